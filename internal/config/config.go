@@ -1,0 +1,158 @@
+// Package config reads the settings. docs/settings.md describes each one.
+package config
+
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Config is the whole of the settings.
+type Config struct {
+	MCP          MCP                `json:"mcp,omitzero"`
+	Orchestrator Orchestrator       `json:"orchestrator,omitzero"`
+	Coordination Coordination       `json:"coordination,omitzero"`
+	Runtimes     map[string]Runtime `json:"runtimes,omitempty"`
+	Terminal     Terminal           `json:"terminal,omitzero"`
+	Logging      Logging            `json:"logging,omitzero"`
+
+	// File is the settings file that was read, if any.
+	File string `json:"-"`
+	// Warnings are about settings that have no effect.
+	Warnings []string `json:"-"`
+
+	env environment
+	// expanded are the values that ${NAME} was replaced with, where NAME looks secret.
+	expanded []string
+}
+
+// MCP says how clients reach the daemon.
+type MCP struct {
+	Transport     string       `json:"transport,omitempty" enum:"http,stdio"`
+	Host          string       `json:"host,omitempty" min:"1"`
+	Port          int          `json:"port,omitempty" min:"0" max:"65535"`
+	TLSEnabled    bool         `json:"tlsEnabled,omitempty"`
+	TLSCertFile   string       `json:"tlsCertFile,omitempty"`
+	TLSKeyFile    string       `json:"tlsKeyFile,omitempty"`
+	EnableMetrics bool         `json:"enableMetrics,omitempty"`
+	CORSEnabled   bool         `json:"corsEnabled,omitempty"`
+	CORSOrigins   []string     `json:"corsOrigins,omitempty"`
+	ToolNaming    string       `json:"toolNaming,omitempty" enum:"camel,snake,slash"`
+	Toolsets      []string     `json:"toolsets,omitempty"`
+	Auth          Auth         `json:"auth,omitzero"`
+	LoadBalancer  LoadBalancer `json:"loadBalancer,omitzero"`
+
+	SessionTimeout schema.Duration `json:"sessionTimeout,omitempty"`
+	MaxSessions    int             `json:"maxSessions,omitempty" min:"1"`
+}
+
+// Auth lists who may call the public listener.
+type Auth struct {
+	Enabled bool    `json:"enabled,omitempty"`
+	Method  string  `json:"method,omitempty" enum:"token,basic,oauth"`
+	Tokens  []Token `json:"tokens,omitempty"`
+	Users   []User  `json:"users,omitempty"`
+
+	JWTSecret string `json:"jwtSecret,omitempty"`
+	Issuer    string `json:"issuer,omitempty"`
+	Audience  string `json:"audience,omitempty"`
+	// SessionTimeout is the longest that a connection lives on one showing of its credential.
+	SessionTimeout schema.Duration `json:"sessionTimeout,omitempty"`
+}
+
+// Token is a bearer token. One written as plain text may do everything.
+type Token struct {
+	Token       string   `json:"token" min:"1"`
+	Name        string   `json:"name,omitempty"`
+	Permissions []string `json:"permissions"`
+}
+
+// User is a name and password for basic authentication.
+type User struct {
+	Username     string   `json:"username" min:"1"`
+	Password     string   `json:"password,omitempty"`
+	PasswordHash string   `json:"passwordHash,omitempty"`
+	Permissions  []string `json:"permissions"`
+}
+
+// Terminal limits the commands that callers run.
+type Terminal struct {
+	// AllowedCommands is nil to allow any command, through a shell.
+	AllowedCommands []string        `json:"allowedCommands,omitzero"`
+	CommandTimeout  schema.Duration `json:"commandTimeout,omitempty"`
+	PoolSize        int             `json:"poolSize,omitempty" min:"1"`
+}
+
+// LoadBalancer limits calls, and says how work is spread.
+type LoadBalancer struct {
+	Enabled                 bool            `json:"enabled,omitempty"`
+	MaxRequestsPerSecond    int             `json:"maxRequestsPerSecond,omitempty" min:"1"`
+	GlobalRequestsPerSecond int             `json:"globalRequestsPerSecond,omitempty" min:"1"`
+	MaxQueuedRequests       int             `json:"maxQueuedRequests,omitempty" min:"0"`
+	CircuitBreakerThreshold int             `json:"circuitBreakerThreshold,omitempty" min:"1"`
+	HealthCheckInterval     schema.Duration `json:"healthCheckInterval,omitempty"`
+	Strategy                string          `json:"strategy,omitempty" enum:"round-robin,least-connections,weighted"`
+}
+
+// Orchestrator holds the limits and defaults of tasks.
+type Orchestrator struct {
+	MaxConcurrentAgents int             `json:"maxConcurrentAgents,omitempty" min:"1"`
+	TaskQueueSize       int             `json:"taskQueueSize,omitempty" min:"1"`
+	TaskTimeout         schema.Duration `json:"taskTimeout,omitempty"`
+	ShutdownTimeout     schema.Duration `json:"shutdownTimeout,omitempty"`
+	IdleExit            schema.Duration `json:"idleExit,omitempty"`
+	DefaultRuntime      string          `json:"defaultRuntime,omitempty"`
+	Verify              []string        `json:"verify,omitempty"`
+	PassEnv             []string        `json:"passEnv,omitempty"`
+}
+
+// Coordination says how failed attempts are retried.
+type Coordination struct {
+	MaxRetries int             `json:"maxRetries,omitempty" min:"0" max:"99"`
+	RetryDelay schema.Duration `json:"retryDelay,omitempty"`
+}
+
+// Runtime adds a way to run agents, or changes a built-in one.
+type Runtime struct {
+	Kind          string            `json:"kind,omitempty" enum:"claude,command"`
+	Command       string            `json:"command,omitempty"`
+	Args          []string          `json:"args,omitempty"`
+	Env           map[string]string `json:"env,omitempty"`
+	Model         string            `json:"model,omitempty"`
+	MaxConcurrent int               `json:"maxConcurrent,omitempty" min:"1"`
+	// Permissions takes only "auto", so that "ask" is refused and not passed over as an unknown key.
+	Permissions string `json:"permissions,omitempty" enum:"auto"`
+}
+
+// Logging says what the daemon logs, and where.
+type Logging struct {
+	Level       string `json:"level,omitempty" enum:"debug,info,warn,error"`
+	Format      string `json:"format,omitempty" enum:"text,json"`
+	Destination string `json:"destination,omitempty" enum:"console,file,both"`
+}
+
+// Default returns the settings of a project that has none.
+func Default() *Config {
+	return &Config{
+		MCP: MCP{
+			Transport: "http", Host: "localhost", Port: 3000,
+			EnableMetrics: true, CORSEnabled: true, ToolNaming: "camel",
+			SessionTimeout: schema.Duration(time.Hour), MaxSessions: 100,
+			Auth: Auth{Method: "token"},
+			LoadBalancer: LoadBalancer{
+				Enabled: true, MaxRequestsPerSecond: 1000, GlobalRequestsPerSecond: 10_000, MaxQueuedRequests: 1000,
+				CircuitBreakerThreshold: 5, HealthCheckInterval: schema.Duration(30 * time.Second), Strategy: "round-robin",
+			},
+		},
+		Orchestrator: Orchestrator{
+			MaxConcurrentAgents: 8,
+			TaskQueueSize:       1_000_000,
+			TaskTimeout:         schema.Duration(time.Hour),
+			ShutdownTimeout:     schema.Duration(30 * time.Second),
+			IdleExit:            schema.Duration(10 * time.Minute),
+		},
+		Coordination: Coordination{MaxRetries: 2, RetryDelay: schema.Duration(time.Second)},
+		Terminal:     Terminal{CommandTimeout: schema.Duration(30 * time.Second), PoolSize: 16},
+		Logging:      Logging{Level: "info", Format: "text", Destination: "console"},
+	}
+}

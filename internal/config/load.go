@@ -1,0 +1,165 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
+)
+
+// Sources are where settings come from. Flags beat Environ, which beats the root's .env, which beats the file.
+type Sources struct {
+	Root    string
+	File    string            // empty for claude-flow.config.json in Root, which need not exist
+	Environ []string          // as os.Environ gives it
+	Flags   map[string]string // by dotted key, such as "mcp.port"
+
+	fileOnly bool
+}
+
+var shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[Config]()) })
+
+// Load reads and checks the settings.
+func Load(sources Sources) (*Config, error) {
+	file, tree, err := readFile(sources)
+	if err != nil {
+		return nil, err
+	}
+	c, problems, err := build(sources, tree)
+	if err != nil {
+		return nil, err
+	}
+	if len(problems) > 0 {
+		return nil, &fault.Error{Kind: fault.Invalid, Problems: problems, Message: fmt.Sprintf(
+			"wrong setting: %s; correct it in %s, .env or the environment", strings.Join(problems, "; "), filepath.Base(sources.file()))}
+	}
+	c.File = file
+	return c, nil
+}
+
+// Validate checks settings as if they were the whole of the file, with no variable or flag over them.
+func Validate(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
+	sources.fileOnly = true
+	return build(sources, tree)
+}
+
+// build lays the other sources over the file's settings.
+func build(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
+	c = Default()
+	if c.env, err = readEnvironment(sources.Root, sources.Environ); err != nil {
+		return nil, nil, err
+	}
+	tree, _ = schema.Loosen(shape(), tree).(map[string]any)
+	delete(tree, "$schema")
+	c.expand(tree, "", &problems)
+	if !sources.fileOnly {
+		c.overlay(tree, sources.Flags)
+	}
+	widenBareTokens(tree)
+
+	loose := schema.Loosen(shape(), tree)
+	report := schema.Check(shape(), loose)
+	problems = append(problems, hideCredentials(report.Problems)...)
+	for _, key := range report.Unknown {
+		if guardsAccess(key) {
+			problems = append(problems, key+" is not a setting, and a rule about access is never passed over")
+		} else {
+			c.Warnings = append(c.Warnings, "the setting "+key+" is unknown and has no effect")
+		}
+	}
+	if len(problems) == 0 {
+		err = schema.Convert(loose, c)
+		problems = c.check()
+	}
+	for i, problem := range problems {
+		problems[i] = c.Mask(problem)
+	}
+	return c, problems, err
+}
+
+func (s Sources) file() string {
+	if s.File != "" {
+		return s.File
+	}
+	return filepath.Join(s.Root, "claude-flow.config.json")
+}
+
+// readFile returns the settings file's path and its content as written. The path is empty if there is no file.
+func readFile(sources Sources) (path string, tree map[string]any, err error) {
+	value, err := document.Read(sources.file())
+	if errors.Is(err, fs.ErrNotExist) && sources.File == "" {
+		return "", map[string]any{}, nil
+	} else if err != nil {
+		return "", nil, fault.New(fault.Invalid, "cannot read the settings: %v; correct the file, or name another with --config", err)
+	}
+	tree, ok := value.(map[string]any)
+	if value == nil {
+		tree = map[string]any{}
+	} else if !ok {
+		return "", nil, fault.New(fault.Invalid, `%s must hold an object of settings, such as {"mcp": {"port": 3000}}`, sources.file())
+	}
+	path, err = filepath.Abs(sources.file())
+	return path, tree, err
+}
+
+var reference = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+
+// expand replaces ${NAME} in every text under value. $${NAME} stands for a literal ${NAME}.
+func (c *Config) expand(value any, key string, problems *[]string) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			v[name] = c.expand(v[name], strings.TrimPrefix(key+"."+name, "."), problems)
+		}
+	case []any:
+		for i := range v {
+			v[i] = c.expand(v[i], key, problems)
+		}
+	case string:
+		return reference.ReplaceAllStringFunc(v, func(match string) string {
+			if strings.HasPrefix(match, "$$") {
+				return match[1:]
+			}
+			name := match[2 : len(match)-1]
+			found, ok := c.env.lookup(name)
+			if secret.Name(name) {
+				c.expanded = append(c.expanded, found)
+			}
+			if !ok {
+				*problems = append(*problems, fmt.Sprintf("%s uses %s, which is not set", key, match))
+			}
+			return found
+		})
+	}
+	return value
+}
+
+// widenBareTokens spells out each token given as plain text.
+func widenBareTokens(tree map[string]any) {
+	mcp, _ := tree["mcp"].(map[string]any)
+	auth, _ := mcp["auth"].(map[string]any)
+	tokens, _ := auth["tokens"].([]any)
+	for i, token := range tokens {
+		if _, spelled := token.(map[string]any); !spelled {
+			tokens[i] = map[string]any{"token": token, "permissions": []any{"*"}}
+		}
+	}
+}
+
+// IsFile reports whether a path leads to the settings file.
+func (c *Config) IsFile(path string) bool {
+	file, err := os.Stat(c.File)
+	other, otherErr := os.Stat(path)
+	return err == nil && otherErr == nil && os.SameFile(file, other)
+}

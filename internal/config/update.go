@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Update is a checked change to the settings file.
+type Update struct {
+	// Config is the settings as they will be.
+	Config *Config
+	// Keys are those that the change sets, and Overridden those of them that a variable or a flag outranks.
+	Keys, Overridden []string
+
+	file   string
+	leaves map[string]any
+}
+
+// NewUpdate checks new values for a section. It takes only what cannot make
+// the daemon run or admit anything new, so admin.config does not amount to exec.
+func NewUpdate(sources Sources, current *Config, section string, values map[string]any) (*Update, error) {
+	var change any = values
+	for _, name := range slices.Backward(strings.Split(section, ".")) {
+		change = map[string]any{name: change}
+	}
+	u := &Update{file: sources.file(), leaves: map[string]any{}}
+	flatten(schema.Loosen(shape(), change), "", u.leaves)
+	u.Keys = slices.Sorted(maps.Keys(u.leaves))
+	var problems checklist
+	problems.add(len(u.Keys) == 0, "config must not be empty")
+	for _, key := range u.Keys {
+		s := shapeAt(key)
+		problems.add(s == nil, "Unknown field: %s", key)
+		problems.add(s != nil && !tunable(key, s),
+			"%s cannot be changed by a call; edit the settings file and run `claude-flow config reload`", key)
+	}
+	if len(problems) > 0 {
+		return nil, fault.Problems(problems)
+	}
+
+	file, tree, err := readFile(sources)
+	if err != nil {
+		return nil, err
+	}
+	edited, wrong, err := build(sources, document.Set(tree, u.leaves))
+	if err := cmp.Or(err, fault.Problems(wrong)); err != nil {
+		return nil, err
+	}
+	// Only these keys are taken from it. Other edits to the file wait for a reload, which someone must ask for.
+	next := *current
+	next.Runtimes = maps.Clone(current.Runtimes)
+	next.File = cmp.Or(file, u.file)
+	asked := *edited
+	asked.Runtimes = maps.Clone(edited.Runtimes)
+	for _, key := range u.Keys {
+		copyKey(&next, edited, key)
+		if err := schema.Convert(document.Set(map[string]any{}, map[string]any{key: u.leaves[key]}), &asked); err != nil {
+			return nil, err
+		}
+		if slices.Contains(Differences(&asked, edited), key) {
+			u.Overridden = append(u.Overridden, key)
+		}
+	}
+	u.Config = &next
+	return u, nil
+}
+
+// copyKey copies one tunable setting.
+func copyKey(to, from *Config, key string) {
+	path := strings.Split(key, ".")
+	if path[0] == "runtimes" { // whose only tunable setting is maxConcurrent
+		if to.Runtimes == nil {
+			to.Runtimes = map[string]Runtime{}
+		}
+		runtime := to.Runtimes[path[1]]
+		runtime.MaxConcurrent = from.Runtimes[path[1]].MaxConcurrent
+		to.Runtimes[path[1]] = runtime
+		return
+	}
+	target, source := reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem()
+	for _, name := range path {
+		named := func(field string) bool { return strings.EqualFold(field, name) }
+		target, source = target.FieldByNameFunc(named), source.FieldByNameFunc(named)
+	}
+	target.Set(source)
+}
+
+// Save writes the change to the settings file.
+func (u *Update) Save() error { return document.Edit(u.file, u.leaves) }
+
+func shapeAt(key string) *schema.Schema {
+	s := shape()
+	for name := range strings.SplitSeq(key, ".") {
+		if s = cmp.Or(s.Properties[name], s.AdditionalProperties); s == nil || s.Not != nil {
+			return nil
+		}
+	}
+	return s
+}
+
+func tunable(key string, s *schema.Schema) bool {
+	return !strings.HasPrefix(key, "mcp.auth") &&
+		(s.Type == "integer" || schema.IsDuration(s) || key == "logging.level" || key == "mcp.loadBalancer.strategy")
+}

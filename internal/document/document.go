@@ -1,0 +1,157 @@
+// Package document reads the text, JSON and YAML files that people write.
+package document
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+const (
+	maxSize = 16 << 20
+	// maxValues stops YAML aliases from multiplying a small file into a huge value.
+	maxValues = 2_000_000
+)
+
+// ErrNotAFile is the error for a folder, a pipe or a device.
+var ErrNotAFile = errors.New("not a regular file")
+
+// Text reads r as UTF-8, or as what its byte-order mark says.
+func Text(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	if len(data) > maxSize {
+		return nil, errors.New("it is larger than the limit of 16 MiB")
+	}
+	return data, err
+}
+
+// ReadText reads a file as Text does.
+func ReadText(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is %w", path, ErrNotAFile)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := Text(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
+// Read returns a JSON or YAML file in the generic form of schema.Parse. An empty file gives nil.
+func Read(path string) (any, error) {
+	data, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	value, err := parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s", path, yaml.FormatError(err, false, false))
+	}
+	return value, nil
+}
+
+func parse(data []byte) (any, error) {
+	if json.Valid(data) {
+		return schema.Parse(data)
+	}
+	return parseYAML(strings.ReplaceAll(string(data), "\r\n", "\n"))
+}
+
+func parseYAML(source string) (any, error) {
+	file, err := parser.ParseBytes([]byte(source), 0)
+	if err != nil {
+		return nil, err
+	}
+	var body ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if body != nil {
+			return nil, errors.New("it holds more than one document")
+		}
+		body = doc.Body
+	}
+	if body == nil {
+		return nil, nil
+	}
+	ast.Walk(keepDigits{}, body)
+	var value any
+	if err := yaml.NodeToValue(body, &value); err != nil {
+		return nil, err
+	}
+	budget := maxValues
+	if value = generic(value, &budget); budget < 0 {
+		return nil, fmt.Errorf("its aliases expand to more than %d values", maxValues)
+	}
+	return value, nil
+}
+
+// keepDigits turns a number into text where reading it as one would change
+// how it is written: version 1.10 must not become 1.1, nor mode 0755 become 493.
+type keepDigits struct{}
+
+func (v keepDigits) Visit(node ast.Node) ast.Visitor {
+	switch n := node.(type) {
+	case *ast.MappingValueNode:
+		n.Value = asWritten(n.Value)
+	case *ast.AnchorNode:
+		n.Value = asWritten(n.Value)
+	case *ast.SequenceNode:
+		for i := range n.Values {
+			n.Values[i] = asWritten(n.Values[i])
+		}
+	}
+	return v
+}
+
+func asWritten(node ast.Node) ast.Node {
+	switch node.(type) {
+	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
+		if fmt.Sprint(node.(ast.ScalarNode).GetValue()) != node.GetToken().Value {
+			return ast.String(node.GetToken())
+		}
+	}
+	return node
+}
+
+func generic(value any, budget *int) any {
+	if *budget--; *budget < 0 {
+		return nil
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, item := range v {
+			object[key] = generic(item, budget)
+		}
+		return object
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = generic(item, budget)
+		}
+		return list
+	case int, int64, uint64, float64:
+		return json.Number(fmt.Sprint(v))
+	case nil, bool, string:
+		return v
+	}
+	return fmt.Sprint(value)
+}

@@ -1,0 +1,139 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Set stores values in tree by their dotted keys, under whatever spelling of a key the tree already has, and returns tree.
+func Set(tree, values map[string]any) map[string]any {
+	for key, value := range values {
+		name, rest, nested := strings.Cut(key, ".")
+		for existing := range tree {
+			if schema.Fold(existing) == schema.Fold(name) {
+				name = existing
+			}
+		}
+		if nested {
+			section, ok := tree[name].(map[string]any)
+			if !ok {
+				section = map[string]any{}
+			}
+			value = Set(section, map[string]any{rest: value})
+		}
+		tree[name] = value
+	}
+	return tree
+}
+
+// Edit applies Set to a JSON or YAML file, or makes a JSON one. The file is
+// replaced in one step, keeps its mode and its comments, and is left alone if anything else in it would change.
+func Edit(path string, values map[string]any) error {
+	mode, source := fs.FileMode(0o644), []byte("{}")
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		info, err := os.Stat(target)
+		if err != nil {
+			return err
+		}
+		path, mode = target, info.Mode().Perm()
+		if source, err = ReadText(path); err != nil {
+			return err
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	before, err := parse(source)
+	if err != nil {
+		return err
+	}
+	tree, ok := before.(map[string]any)
+	if !ok {
+		tree = map[string]any{}
+	}
+	edited, err := encode(Set(tree, values), source, filepath.Ext(path) == ".json")
+	if err != nil {
+		return err
+	}
+	if after, err := parse(edited); err != nil || !reflect.DeepEqual(after, any(tree)) {
+		return fmt.Errorf("%s cannot be rewritten without changing its other values; edit it yourself", path)
+	}
+	return replace(path, edited, mode)
+}
+
+func encode(tree map[string]any, source []byte, asJSON bool) ([]byte, error) {
+	if asJSON || json.Valid(source) {
+		var out bytes.Buffer
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err := encoder.Encode(tree)
+		return out.Bytes(), err
+	}
+	var layout any
+	comments := yaml.CommentMap{}
+	if err := yaml.UnmarshalWithOptions(source, &layout, yaml.UseOrderedMap(), yaml.CommentToMap(comments)); err != nil {
+		return nil, err
+	}
+	return yaml.MarshalWithOptions(inOrder(tree, layout), yaml.WithComment(comments), yaml.IndentSequence(true))
+}
+
+// inOrder returns value for the YAML encoder, with its keys in the order that layout has them and new ones last.
+func inOrder(value, layout any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		items, _ := layout.(yaml.MapSlice)
+		var ordered yaml.MapSlice
+		rest := maps.Clone(v)
+		for _, item := range items {
+			key := fmt.Sprint(item.Key)
+			ordered = append(ordered, yaml.MapItem{Key: key, Value: inOrder(v[key], item.Value)})
+			delete(rest, key)
+		}
+		for _, key := range slices.Sorted(maps.Keys(rest)) {
+			ordered = append(ordered, yaml.MapItem{Key: key, Value: inOrder(v[key], nil)})
+		}
+		return ordered
+	case []any:
+		items, _ := layout.([]any)
+		items = append(items, make([]any, len(v))...)
+		list := make([]any, len(v))
+		for i := range v {
+			list[i] = inOrder(v[i], items[i])
+		}
+		return list
+	case json.Number:
+		if n, err := v.Int64(); err == nil {
+			return n
+		}
+		n, _ := v.Float64()
+		return n
+	}
+	return value
+}
+
+func replace(path string, data []byte, mode fs.FileMode) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(data)
+	if err := cmp.Or(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

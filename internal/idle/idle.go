@@ -1,0 +1,53 @@
+// Package idle tells when nothing has happened for a while.
+package idle
+
+import (
+	"sync"
+	"time"
+)
+
+// Timer calls a function, once, when nothing has held it for some time. A nil Timer never does.
+type Timer struct {
+	after func() time.Duration
+
+	mu    sync.Mutex // guards the fields below
+	holds int
+	fired bool
+	timer *time.Timer
+}
+
+// New returns a running Timer. after is asked each time the wait begins.
+func New(after func() time.Duration, fire func()) *Timer {
+	t := &Timer{after: after}
+	t.timer = time.AfterFunc(after(), func() {
+		t.mu.Lock()
+		due := t.holds == 0 && !t.fired
+		t.fired = t.fired || due
+		t.mu.Unlock()
+		if due {
+			fire()
+		}
+	})
+	return t
+}
+
+// Hold keeps the Timer from firing until release is called. It reports false if that comes too late.
+func (t *Timer) Hold() (release func(), ok bool) {
+	if t == nil {
+		return func() {}, true
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.holds++
+	t.timer.Stop()
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.holds--; t.holds == 0 && !t.fired {
+			t.timer.Reset(t.after())
+		}
+	}, !t.fired
+}
+
+// Stop keeps the Timer from ever firing.
+func (t *Timer) Stop() { t.Hold() }

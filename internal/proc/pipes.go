@@ -1,0 +1,64 @@
+package proc
+
+import (
+	"io"
+	"os"
+	"time"
+)
+
+// pipes are made here and not by os/exec, whose Wait would not return, and so
+// not let us end the tree, while a grandchild still holds one open.
+type pipes struct {
+	all []pipe
+	err error
+}
+
+type pipe struct{ ours, theirs *os.File }
+
+func (p *pipes) open(toChild bool) pipe {
+	r, w, err := os.Pipe()
+	if err != nil {
+		p.err = err
+		return pipe{}
+	}
+	made := pipe{ours: r, theirs: w}
+	if toChild {
+		made = pipe{ours: w, theirs: r}
+	}
+	p.all = append(p.all, made)
+	return made
+}
+
+// handOver closes our copies of the child's ends.
+func (p *pipes) handOver() {
+	for _, one := range p.all {
+		one.theirs.Close()
+	}
+}
+
+func (p *pipes) deadline(at time.Time) {
+	for _, one := range p.all {
+		_ = one.ours.SetDeadline(at) // fails only on a pipe that is finished
+	}
+}
+
+func (p *pipes) close() {
+	p.handOver()
+	for _, one := range p.all {
+		one.ours.Close()
+	}
+}
+
+// feed writes the child's whole input. The child is free not to read it.
+func (p pipe) feed(input string) {
+	_, _ = p.ours.WriteString(input)
+	p.ours.Close()
+}
+
+// drain copies the child's output, and keeps reading if w fails so that the child never blocks.
+func (p pipe) drain(w io.Writer) {
+	if w != nil {
+		_, _ = io.Copy(w, p.ours)
+	}
+	_, _ = io.Copy(io.Discard, p.ours)
+}

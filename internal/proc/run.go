@@ -1,0 +1,111 @@
+// Package proc runs programs and ends everything they start.
+//
+// A process group is not enough for that, since a child can leave it with
+// setsid and be orphaned. So every process carries its Owner's mark, which
+// children inherit, and which still identifies them after the daemon has crashed.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// gate holds a new process until it has been marked, and ends it if the daemon dies first.
+const gate = `read -r _ <&3 || exit 125; exec "$@" 3<&-`
+
+// drainTime is how long output is still read once the tree has ended. It runs
+// out only if a process that escaped, or that we may not signal, holds a pipe.
+const drainTime = 2 * time.Second
+
+// Command is a program to run.
+type Command struct {
+	Path           string
+	Args           []string
+	Dir            string
+	Env            []string
+	Stdin          string
+	Stdout, Stderr io.Writer
+	// TTY, if set, is the program's terminal, and takes the place of the three streams.
+	TTY *os.File
+}
+
+// Run runs c for the Owner in ctx and returns its exit status, which is 128
+// plus the signal's number if one killed it. When Run returns, because c exited or ctx
+// ended, none of the owner's processes is left. The error is for a program that could not start.
+func Run(ctx context.Context, c Command) (status int, err error) {
+	owner, ok := ctx.Value(ownerKey{}).(Owner)
+	if !ok {
+		return 0, errors.New("a process needs an owner")
+	}
+	if strings.Contains(c.Path, "/") && !filepath.IsAbs(c.Path) {
+		c.Path = filepath.Join(c.Dir, c.Path)
+	}
+	path, err := exec.LookPath(c.Path)
+	if err != nil {
+		return 0, err
+	}
+	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+		return 0, fmt.Errorf("the working directory %s does not exist", c.Dir)
+	}
+	var p pipes
+	defer p.close()
+	stdin, stdout, stderr, hold := p.open(true), p.open(false), p.open(false), p.open(true)
+	if p.err != nil {
+		return 0, p.err
+	}
+	files := []*os.File{stdin.theirs, stdout.theirs, stderr.theirs, hold.theirs}
+	if c.TTY != nil {
+		files[0], files[1], files[2] = c.TTY, c.TTY, c.TTY
+	}
+	process, err := os.StartProcess("/bin/sh", append([]string{"sh", "-c", gate, "sh", path}, c.Args...), &os.ProcAttr{
+		Dir:   c.Dir,
+		Env:   (&exec.Cmd{Env: append(slices.Clip(c.Env), owner.Env())}).Environ(), // keeps the last value of each name
+		Files: files,
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: c.TTY != nil},
+	})
+	if errors.Is(err, syscall.E2BIG) {
+		return 0, errors.New("the command or one of its variables is longer than the system allows; pass large values as input")
+	} else if err != nil {
+		return 0, err
+	}
+	p.handOver()
+	owner.mark(process.Pid)
+	hold.feed("\n")
+
+	var copying sync.WaitGroup
+	copying.Go(func() { stdin.feed(c.Stdin) })
+	copying.Go(func() { stdout.drain(c.Stdout) })
+	copying.Go(func() { stderr.drain(c.Stderr) })
+
+	exited := make(chan struct{})
+	var state *os.ProcessState
+	go func() {
+		defer close(exited)
+		state, err = process.Wait()
+	}()
+	select {
+	case <-exited:
+	case <-ctx.Done():
+	}
+	owner.end(process.Pid)
+	<-exited
+	p.deadline(time.Now().Add(drainTime))
+	copying.Wait()
+	if err != nil {
+		return 0, err
+	}
+	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		return 128 + int(wait.Signal()), nil
+	}
+	return state.ExitCode(), nil
+}

@@ -1,0 +1,40 @@
+package proc
+
+import "golang.org/x/sys/unix"
+
+// mark has nothing to add on macOS, where the variable is the only mark.
+func (Owner) mark(int) {}
+
+func (o Owner) marks(pid int) bool {
+	arguments, _ := unix.SysctlRaw("kern.procargs2", pid) // unreadable if another user's
+	return o.inEnvironment(arguments)
+}
+
+func processes() []process {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var list []process
+	for i := range all {
+		if p, ok := living(&all[i]); ok {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+func inspect(pid int) (process, bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, false
+	}
+	return living(info)
+}
+
+func living(info *unix.KinfoProc) (process, bool) {
+	const zombie = 5 // SZOMB
+	return process{
+		pid:     int(info.Proc.P_pid),
+		parent:  int(info.Eproc.Ppid),
+		group:   int(info.Eproc.Pgid),
+		started: uint64(info.Proc.P_starttime.Nano()),
+	}, info.Proc.P_stat != zombie
+}

@@ -1,0 +1,57 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// mark stores the tag in the process's soft limit on file locks. Linux has not
+// enforced that limit since 2.4, and unlike a variable it survives `env -i`.
+// Where a hard limit forbids it, the variable is the only mark.
+func (o Owner) mark(pid int) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.tag, Max: unix.RLIM_INFINITY}, nil)
+}
+
+func (o Owner) marks(pid int) bool {
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == o.tag {
+		return true
+	}
+	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // unreadable if another user's
+	return o.inEnvironment(environment)
+}
+
+func processes() []process {
+	entries, _ := os.ReadDir("/proc")
+	var list []process
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, ok := inspect(pid); ok {
+				list = append(list, p)
+			}
+		}
+	}
+	return list
+}
+
+func inspect(pid int) (process, bool) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return process{}, false
+	}
+	// Counted from after the name, which may hold anything. See proc_pid_stat(5).
+	const state, parent, group, threads, started = 0, 1, 2, 17, 19
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= started || fields[state] == "Z" && fields[threads] <= "1" {
+		return process{}, false
+	}
+	p := process{pid: pid}
+	p.parent, _ = strconv.Atoi(fields[parent])
+	p.group, _ = strconv.Atoi(fields[group])
+	p.started, _ = strconv.ParseUint(fields[started], 10, 64)
+	return p, true
+}

@@ -1,0 +1,80 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// lockFile is held by the daemon for as long as it lives.
+	lockFile = "daemon.lock"
+	// startLock is held by whoever is starting a daemon, or replacing one.
+	startLock  = "start.lock"
+	daemonFile = "daemon.json"
+	lockRetry  = 5 * time.Millisecond
+)
+
+// Daemon tells local clients how to reach the running daemon.
+type Daemon struct {
+	PID        int    `json:"pid"`
+	URL        string `json:"url"`
+	Token      string `json:"token"`
+	Public     string `json:"public,omitempty"` // the URL of the public listener when it started
+	Version    string `json:"version"`
+	Config     string `json:"config,omitempty"` // the settings file it read
+	Background bool   `json:"background,omitempty"`
+}
+
+// Daemon returns the running daemon, or nil if there is none. It waits for one that is starting or stopping.
+func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
+	for {
+		if owned, err := p.owned(); !owned {
+			return nil, err
+		}
+		if data, err := os.ReadFile(p.File(daemonFile)); err == nil {
+			var d Daemon
+			if err := json.Unmarshal(data, &d); err != nil {
+				return nil, fmt.Errorf("%s: %w", p.File(daemonFile), err)
+			}
+			return &d, nil
+		}
+		select {
+		case <-time.After(lockRetry):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("the daemon for %s is still starting or stopping: %w", p.Root, ctx.Err())
+		}
+	}
+}
+
+func (p Project) owned() (bool, error) {
+	lock := flock.New(p.File(lockFile), flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case free:
+		return false, lock.Unlock()
+	}
+	return true, nil
+}
+
+// Starting takes the lock that lets one client at a time start or replace the daemon.
+func (p Project) Starting(ctx context.Context) (release func(), err error) {
+	if err := p.Prepare(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(p.File(startLock))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("waiting for another process to start the daemon: %w", err)
+	}
+	return func() { _ = lock.Unlock() }, nil // the lock goes with the process in any case
+}

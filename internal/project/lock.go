@@ -1,0 +1,89 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/gofrs/flock"
+)
+
+// Lock makes a process the project's daemon, until it is released or the process ends.
+type Lock struct {
+	project Project
+	flock   *flock.Flock
+	file    fs.FileInfo
+}
+
+// Own takes the project's Lock.
+func (p Project) Own(ctx context.Context) (*Lock, error) {
+	// A client that is only looking holds the lock for an instant, so one refusal proves nothing.
+	ctx, cancel := context.WithTimeout(ctx, 50*lockRetry)
+	defer cancel()
+	l := &Lock{project: p, flock: flock.New(p.File(lockFile))}
+	_, err := l.flock.TryLockContext(ctx, lockRetry)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("a daemon already runs for %s; use it, or end it with `claude-flow stop`", p.Root)
+	} else if err != nil {
+		return nil, err
+	}
+	if l.file, err = os.Stat(p.File(lockFile)); err == nil {
+		err = l.Withdraw() // whatever a killed daemon announced must not be taken for ours
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Release())
+	}
+	return l, nil
+}
+
+// Release gives the project up.
+func (l *Lock) Release() error { return l.flock.Unlock() }
+
+// Held reports whether the lock file is still the one that was locked. If not, nothing keeps a second daemon out.
+func (l *Lock) Held() bool {
+	now, err := os.Stat(l.project.File(lockFile))
+	return err == nil && os.SameFile(now, l.file) || err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
+// Vanished waits until the lock is no longer Held, and then reports true. It reports false when ctx ends, or if the file cannot be watched.
+func (l *Lock) Vanished(ctx context.Context) bool {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return false
+	}
+	defer watcher.Close()
+	_ = watcher.Add(l.project.File(lockFile)) // if it has gone already, Held says so
+	for l.Held() {
+		select {
+		case <-watcher.Events:
+		case <-watcher.Errors:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// Announce tells clients that the daemon is ready.
+func (l *Lock) Announce(d Daemon) error {
+	data, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	return l.project.Save(daemonFile, data)
+}
+
+// Withdraw tells clients that the daemon takes no more calls.
+func (l *Lock) Withdraw() error {
+	if !l.Held() {
+		return nil // the file may be another daemon's by now
+	}
+	if err := os.Remove(l.project.File(daemonFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

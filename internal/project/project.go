@@ -1,0 +1,96 @@
+// Package project finds a project's root and looks after its state folder.
+package project
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Project is a root folder and the state folder that one daemon owns. Both paths are absolute, with symlinks resolved.
+type Project struct {
+	Root  string
+	State string
+}
+
+// Find locates a project without creating anything. The root is dir, else the
+// top of the main git work tree, else the working directory.
+func Find(ctx context.Context, dir, dataDir string) (Project, error) {
+	if dir == "" {
+		dir = gitRoot(ctx)
+	}
+	root, err := resolve(dir)
+	if err != nil {
+		return Project{}, err
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return Project{}, fmt.Errorf("%s is not a folder; pass the project's folder as --dir", root)
+	}
+	if dataDir == "" {
+		dataDir = filepath.Join(root, ".claude-flow", "state")
+	}
+	state, err := resolve(dataDir)
+	if err == nil && within(state, root) {
+		err = fmt.Errorf("the data folder %s holds the project itself; pass a folder of its own as --data-dir", state)
+	}
+	return Project{Root: root, State: state}, err
+}
+
+// gitRoot returns the main work tree, so that all worktrees of a repository share one daemon.
+func gitRoot(ctx context.Context) string {
+	out, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
+	if err != nil {
+		return "."
+	}
+	top, common, _ := strings.Cut(strings.TrimSuffix(string(out), "\n"), "\n")
+	if filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
+	}
+	return top // a submodule, or a work tree of a bare repository
+}
+
+// Prepare creates the state folder, private and ignored by git.
+func (p Project) Prepare() error {
+	err := os.MkdirAll(filepath.Dir(p.State), 0o755)
+	if err == nil {
+		err = os.MkdirAll(p.State, 0o700)
+	}
+	if err == nil {
+		err = os.Chmod(p.State, 0o700)
+	}
+	if _, missing := os.Stat(p.File(".gitignore")); err == nil && missing != nil {
+		err = os.WriteFile(p.File(".gitignore"), []byte("*\n"), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create the state folder (%w); pass a writable one as --data-dir", err)
+	}
+	return nil
+}
+
+// File returns a path inside the state folder.
+func (p Project) File(parts ...string) string {
+	return filepath.Join(append([]string{p.State}, parts...)...)
+}
+
+// Save replaces a file in the state folder in one step, so that no reader sees half of it.
+func (p Project) Save(name string, data []byte) error {
+	draft := p.File(name + ".new")
+	if err := os.WriteFile(draft, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, p.File(name))
+}
+
+// OpenLog opens daemon.log for appending. One that has grown past 8 MiB is first set aside, in place of the one before it.
+func (p Project) OpenLog() (*os.File, error) {
+	path := p.File("daemon.log")
+	if info, err := os.Stat(path); err == nil && info.Size() > 8<<20 {
+		if err := os.Rename(path, path+".old"); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}

@@ -1,0 +1,247 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// maxProblems bounds the report on input that is wrong throughout.
+const maxProblems = 100
+
+// Report is what is wrong with a value.
+type Report struct {
+	Problems []string
+	Unknown  []string // paths of fields that the schema does not have; they are removed from the value
+
+	changed bool
+}
+
+// Parse decodes JSON into the generic form that Check takes, keeping numbers as they were written.
+func Parse(data []byte) (any, error) {
+	var value any
+	err := Decode(data, &value)
+	return value, err
+}
+
+// Decode is json.Unmarshal, except that a number in a field of any type stays as it was written.
+func Decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// Check finds every way in which value departs from s. A null field counts as absent, and is removed.
+func Check(s *Schema, value any) Report {
+	var r Report
+	r.value(s, value, "")
+	return r
+}
+
+// Err is the Invalid error for a report in which unknown fields count as problems, or nil.
+func (r Report) Err() error {
+	for _, path := range r.Unknown {
+		r.add("Unknown field: %s", path)
+	}
+	return fault.Problems(r.Problems)
+}
+
+// Clean checks a JSON object against s, and returns it without null fields or MCP's _meta.
+func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
+	if len(data) == 0 || string(data) == "null" {
+		data = json.RawMessage("{}")
+	}
+	value, err := Parse(data)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "params is not JSON: %v", err)
+	}
+	report := Check(s, value)
+	if i := slices.Index(report.Unknown, "_meta"); i >= 0 {
+		report.Unknown = slices.Delete(report.Unknown, i, i+1)
+	}
+	if err := report.Err(); err != nil {
+		return nil, err
+	}
+	if report.changed {
+		return json.Marshal(value)
+	}
+	return data, nil
+}
+
+// Convert fills the struct at into from a value that passed Check.
+func Convert(value, into any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Decode(data, into)
+}
+
+func (r *Report) add(format string, args ...any) {
+	if len(r.Problems) < maxProblems {
+		r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *Report) value(s *Schema, value any, path string) {
+	if IsDuration(s) {
+		if _, err := parseDuration(fmt.Sprint(value)); err != nil {
+			r.add("%s must be %s, not %s", path, durationNote, show(value))
+		}
+		return
+	}
+	if s.Type == "" || s.Comment == scalarNote && typeOf(value) == "integer" {
+		return
+	}
+	if got := typeOf(value); got != s.Type && (got != "integer" || s.Type != "number") {
+		if path == "" {
+			path = "The input"
+		}
+		r.add("%s must be %s, not %s", path, form(s), show(value))
+		return
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		r.object(s, v, path)
+	case []any:
+		r.length(len(v), s.MinItems, s.MaxItems, path, "items")
+		for i, item := range v {
+			r.value(s.Items, item, fmt.Sprintf("%s[%d]", path, i))
+		}
+	case string:
+		r.text(s, v, path)
+	case json.Number:
+		n, _ := v.Float64()
+		if s.Minimum != nil && n < *s.Minimum {
+			r.add("%s must be at least %.0f, not %s", path, *s.Minimum, v)
+		}
+		if s.Maximum != nil && n > *s.Maximum {
+			r.add("%s must be at most %.0f, not %s", path, *s.Maximum, v)
+		}
+	}
+}
+
+func (r *Report) object(s *Schema, object map[string]any, path string) {
+	if s.Properties == nil && s.AdditionalProperties == nil {
+		return // the user's own data, nulls and all
+	}
+	for _, name := range s.Required {
+		if object[name] == nil {
+			r.add("Missing required field: %s", join(path, name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		property := s.Properties[name]
+		if property == nil {
+			property = s.AdditionalProperties
+		}
+		switch {
+		case property == nil:
+		case property.Not != nil: // additionalProperties: false
+			r.Unknown = append(r.Unknown, join(path, name))
+			delete(object, name)
+			r.changed = true
+		case object[name] == nil:
+			delete(object, name)
+			r.changed = true
+		default:
+			r.value(property, object[name], join(path, name))
+		}
+	}
+}
+
+func (r *Report) text(s *Schema, v, path string) {
+	if len(s.Enum) > 0 && !slices.Contains(s.Enum, any(v)) {
+		r.add("%s must be one of %s, not %s", path, encode(s.Enum), show(v))
+	}
+	if s.Format == "date-time" {
+		if _, err := time.Parse(time.RFC3339, v); err != nil {
+			r.add(`%s must be an RFC 3339 time such as "2026-01-31T09:00:00Z", not %s`, path, show(v))
+		}
+	}
+	if s.MinLength != nil && strings.TrimSpace(v) == "" {
+		v = ""
+	}
+	if s.MinLength != nil || s.MaxLength != nil {
+		r.length(utf8.RuneCountInString(v), s.MinLength, s.MaxLength, path, "characters")
+	}
+}
+
+func (r *Report) length(n int, least, most *int, path, unit string) {
+	switch {
+	case least != nil && n == 0:
+		r.add("%s must not be empty", path)
+	case least != nil && n < *least:
+		r.add("%s needs at least %d %s", path, *least, unit)
+	case most != nil && n > *most:
+		r.add("%s has %d %s; the limit is %d", path, n, unit, *most)
+	}
+}
+
+func typeOf(value any) string {
+	switch v := value.(type) {
+	case map[string]any:
+		return "object"
+	case []any:
+		return "array"
+	case string:
+		return "string"
+	case bool:
+		return "boolean"
+	case json.Number:
+		if _, err := v.Int64(); err == nil {
+			return "integer"
+		}
+		return "number"
+	}
+	return "null"
+}
+
+// form shows the right way to write a value, for a model that sent an object or a number as text.
+func form(s *Schema) string {
+	return map[string]string{
+		"object":  `an object such as {"key": "value"}`,
+		"array":   `a list such as ["a", "b"]`,
+		"string":  `text such as "abc"`,
+		"boolean": "true or false",
+		"integer": "a whole number such as 5",
+		"number":  "a number such as 0.5",
+	}[s.Type]
+}
+
+func show(value any) string {
+	shown := text.Line(encode(value), 60)
+	if _, ok := value.(string); ok {
+		return "the text " + shown
+	}
+	return shown
+}
+
+func encode(value any) string {
+	data, _ := Encode(value) // it came from JSON
+	return string(data)
+}
+
+func join(path, name string) string {
+	if path == "" {
+		return name
+	}
+	return path + "." + name
+}
+
+// Encode is json.Marshal without the escapes meant for HTML, which cost a model tokens.
+func Encode(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}

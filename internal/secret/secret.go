@@ -1,0 +1,33 @@
+// Package secret recognises secrets and keeps them out of text.
+package secret
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Mark stands where a secret was.
+const Mark = "***"
+
+// shortest is the least that is masked. Anything shorter would also match ordinary words.
+const shortest = 6
+
+// Name reports whether a variable's or a flag's name says that its value is secret.
+func Name(name string) bool {
+	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") ||
+		slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY"},
+			func(word string) bool { return strings.Contains(name, word) })
+}
+
+// Mask replaces each of the secrets in s with Mark.
+func Mask(s string, secrets []string) string {
+	// The longest goes first, in case one holds another.
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(secret) >= shortest {
+			s = strings.ReplaceAll(s, secret, Mark)
+		}
+	}
+	return s
+}

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// shortestEnding is the least of an id that may stand for it.
+const shortestEnding = 6
+
+// NewID returns an id such as task_01J…, which sorts after those made before it.
+func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
+
+// Ending returns the short form of an id, as the ending columns hold it.
+func Ending(id string) string { return id[max(0, len(id)-shortestEnding):] }
+
+// EndsWith reports whether ref is enough of an id's ending to stand for it.
+func EndsWith(id, ref string) bool {
+	return len(ref) >= shortestEnding && strings.HasSuffix(strings.ToUpper(id), strings.ToUpper(ref))
+}
+
+// Find returns the record in table whose id is ref, or ends with it. noun names the record in errors.
+func Find[T any](tx *Tx, table, noun, ref string) (*T, error) {
+	record, err := First(Docs[T](tx, "SELECT doc FROM "+table+" WHERE id = ?", ref))
+	if record != nil || err != nil {
+		return record, err
+	}
+	candidates, err := Column[string](tx, "SELECT id FROM "+table+" WHERE ending = ?", strings.ToUpper(Ending(ref)))
+	if err != nil {
+		return nil, err
+	}
+	ids := slices.DeleteFunc(candidates, func(id string) bool { return !EndsWith(id, ref) })
+	switch len(ids) {
+	case 0:
+		return nil, fault.New(fault.NotFound, "there is no %s %q; give its id, or at least the last %d characters of it",
+			noun, text.Line(ref, 80), shortestEnding)
+	case 1:
+		return Find[T](tx, table, noun, ids[0])
+	}
+	return nil, fault.New(fault.Conflict, "%q could mean %s; give the whole id", ref, strings.Join(ids, " or "))
+}

@@ -1,0 +1,132 @@
+-- A record is the JSON in its doc column. The other columns repeat what queries need.
+-- Times are Unix milliseconds. An ending column holds the last six characters of the id.
+
+CREATE TABLE counters (
+    name  TEXT PRIMARY KEY,
+    value INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    type    TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    data    TEXT NOT NULL
+);
+
+CREATE TABLE audit (
+    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    at      INTEGER NOT NULL,
+    caller  TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    count   INTEGER NOT NULL
+);
+
+CREATE TABLE agents (
+    id     TEXT PRIMARY KEY,
+    ending TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    type   TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    live   INTEGER NOT NULL,
+    doc    TEXT NOT NULL
+);
+CREATE INDEX agents_ending ON agents (ending);
+CREATE INDEX agents_name ON agents (name, live);
+CREATE INDEX agents_roster ON agents (live, run_id, id);
+
+CREATE TABLE tasks (
+    id              TEXT PRIMARY KEY,
+    ending          TEXT NOT NULL,
+    status          TEXT NOT NULL,
+    type            TEXT NOT NULL,
+    lane            TEXT NOT NULL,
+    priority        INTEGER NOT NULL,
+    agent_id        TEXT NOT NULL,
+    run_id          TEXT NOT NULL,
+    ready_at        INTEGER NOT NULL,
+    attention       INTEGER NOT NULL,
+    idempotency_key TEXT UNIQUE,
+    doc             TEXT NOT NULL
+);
+CREATE INDEX tasks_ending ON tasks (ending);
+CREATE INDEX tasks_status ON tasks (status, id);
+CREATE INDEX tasks_type ON tasks (type, id);
+CREATE INDEX tasks_agent ON tasks (agent_id, id);
+CREATE INDEX tasks_run ON tasks (run_id, status);
+CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane > '';
+CREATE INDEX tasks_timers ON tasks (ready_at) WHERE ready_at > 0;
+CREATE INDEX tasks_attention ON tasks (attention, id) WHERE attention = 1;
+
+CREATE TABLE dependencies (
+    task_id  TEXT NOT NULL REFERENCES tasks (id),
+    needs_id TEXT NOT NULL REFERENCES tasks (id),
+    met      INTEGER NOT NULL,
+    PRIMARY KEY (needs_id, task_id)
+) WITHOUT ROWID;
+CREATE INDEX dependencies_unmet ON dependencies (task_id, met);
+
+-- A row for each attempt whose processes may be alive.
+CREATE TABLE leases (
+    task_id    TEXT PRIMARY KEY REFERENCES tasks (id),
+    attempt    INTEGER NOT NULL,
+    token_hash TEXT NOT NULL UNIQUE,
+    agent_id   TEXT NOT NULL,
+    runtime    TEXT NOT NULL,
+    revoked    TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE runs (
+    id              TEXT PRIMARY KEY,
+    ending          TEXT NOT NULL,
+    idempotency_key TEXT UNIQUE,
+    doc             TEXT NOT NULL
+);
+CREATE INDEX runs_ending ON runs (ending);
+
+CREATE TABLE steps (
+    run_id   TEXT NOT NULL REFERENCES runs (id),
+    step     TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    task_id  TEXT NOT NULL UNIQUE REFERENCES tasks (id),
+    template TEXT NOT NULL,
+    PRIMARY KEY (run_id, step)
+);
+
+CREATE TABLE entries (
+    seq        INTEGER PRIMARY KEY AUTOINCREMENT,
+    id         TEXT NOT NULL UNIQUE,
+    ending     TEXT NOT NULL,
+    namespace  TEXT NOT NULL,
+    key        TEXT NOT NULL,
+    latest     INTEGER NOT NULL,
+    agent_id   TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    type       TEXT NOT NULL,
+    at         INTEGER NOT NULL,
+    doc        TEXT NOT NULL
+);
+CREATE INDEX entries_ending ON entries (ending);
+CREATE INDEX entries_key ON entries (key, namespace, latest);
+CREATE INDEX entries_namespace ON entries (namespace, seq);
+CREATE INDEX entries_agent ON entries (agent_id, seq);
+CREATE INDEX entries_session ON entries (session_id, seq);
+
+CREATE TABLE tags (
+    entry INTEGER NOT NULL REFERENCES entries (seq),
+    tag   TEXT NOT NULL,
+    PRIMARY KEY (entry, tag)
+) WITHOUT ROWID;
+CREATE INDEX tags_tag ON tags (tag);
+
+-- How often each term occurs in each entry, and how many terms that entry has.
+CREATE TABLE postings (
+    term      TEXT NOT NULL,
+    entry     INTEGER NOT NULL,
+    frequency INTEGER NOT NULL,
+    length    INTEGER NOT NULL,
+    PRIMARY KEY (term, entry)
+) WITHOUT ROWID;
+CREATE INDEX postings_entry ON postings (entry);

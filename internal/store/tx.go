@@ -1,0 +1,169 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Tx is a transaction: one write, or one snapshot for reading.
+type Tx struct {
+	// Now is the time of everything that happens in the transaction.
+	Now time.Time
+	// Subject is the id of the first record that the transaction changed.
+	Subject string
+
+	conn     *sql.Conn
+	postgres bool
+}
+
+// Exec runs a statement.
+func (tx *Tx) Exec(query string, args ...any) error {
+	_, err := tx.conn.ExecContext(context.Background(), tx.bind(query), args...)
+	return err
+}
+
+// rollback ends a transaction whose outcome is already decided. It fails only if there is none to end.
+func (tx *Tx) rollback() { _ = tx.Exec("ROLLBACK") }
+
+func (tx *Tx) bind(query string) string {
+	if !tx.postgres {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+// Rows returns a value for each row of a query, never nil. fields gives the places that the columns go.
+func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := tx.conn.QueryContext(context.Background(), tx.bind(query), args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	list := []T{}
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	return list, rows.Err()
+}
+
+// Column returns the only column of a query.
+func Column[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	return Rows(tx, func(v *T) []any { return []any{v} }, query, args...)
+}
+
+// Value returns the only column of a query's first row, or the zero value if there is no row.
+func Value[T any](tx *Tx, query string, args ...any) (T, error) {
+	return First(Column[T](tx, query, args...))
+}
+
+// Docs returns the records held as JSON in the only column of a query.
+func Docs[T any](tx *Tx, query string, args ...any) ([]*T, error) {
+	return Rows(tx, func(v **T) []any { return []any{JSON{v}} }, query, args...)
+}
+
+// First returns the first of a query's results, or the zero value if there are none.
+func First[T any](list []T, err error) (first T, _ error) {
+	if len(list) > 0 {
+		first = list[0]
+	}
+	return first, err
+}
+
+// JSON makes a value, or a pointer to scan into, fit a column of JSON text.
+type JSON struct{ V any }
+
+// Value implements driver.Valuer.
+func (j JSON) Value() (driver.Value, error) {
+	data, err := schema.Encode(j.V)
+	return string(data), err
+}
+
+// Scan implements sql.Scanner.
+func (j JSON) Scan(src any) error {
+	data, _ := src.(string)
+	return json.Unmarshal([]byte(data), j.V)
+}
+
+// Where builds the condition of a query with optional filters.
+type Where struct {
+	terms []string
+	Args  []any
+}
+
+// And adds a term.
+func (w *Where) And(term string, args ...any) {
+	w.terms = append(w.terms, term)
+	w.Args = append(w.Args, args...)
+}
+
+// Equal adds the term "column = value", unless value is empty.
+func (w *Where) Equal(column, value string) {
+	if value != "" {
+		w.And(column+" = ?", value)
+	}
+}
+
+// SQL returns the WHERE clause, which may be empty.
+func (w *Where) SQL() string {
+	if len(w.terms) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.terms, " AND ")
+}
+
+// Page selects part of a list.
+type Page struct {
+	Limit  int `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many to return (default 50)"`
+	Offset int `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
+}
+
+// Size is the most that the page holds.
+func (p Page) Size() int { return cmp.Or(p.Limit, 50) }
+
+// List returns a page of the records in a table's doc column, and how many match in all.
+func List[T any](tx *Tx, table string, where Where, order string, page Page) ([]*T, int, error) {
+	total, err := Value[int](tx, "SELECT COUNT(*) FROM "+table+where.SQL(), where.Args...)
+	if err != nil {
+		return nil, 0, err
+	}
+	list, err := Docs[T](tx, "SELECT doc FROM "+table+where.SQL()+" ORDER BY "+order+" LIMIT ? OFFSET ?",
+		append(where.Args, page.Size(), page.Offset)...)
+	return list, total, err
+}
+
+// Millis scans a column of Unix milliseconds into a time.
+type Millis struct{ T *time.Time }
+
+// Scan implements sql.Scanner.
+func (m Millis) Scan(src any) error {
+	millis, _ := src.(int64)
+	*m.T = time.UnixMilli(millis).UTC()
+	return nil
+}
+
+// Flag returns what an integer column holds for b.
+func Flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Unique returns what a unique column holds for an optional key: NULL, which never collides, if there is none.
+func Unique(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+)
+
+// maxGroup bounds how long the first write of a group waits for the others.
+const maxGroup = 256
+
+type write struct {
+	fn, rider func(*Tx) error
+	err       error
+	done      chan struct{}
+}
+
+type riderKey struct{}
+
+// WithRider returns a context whose writes also run rider, after their own work and in the same transaction.
+func WithRider(ctx context.Context, rider func(*Tx) error) context.Context {
+	return context.WithValue(ctx, riderKey{}, rider)
+}
+
+// Write runs fn in a transaction, and returns once that is on disk. If fn
+// fails, nothing it did is kept. Every other write waits for fn, so it must not
+// start a process, use the network or block.
+//
+// Cancelling ctx only gives up the wait for a turn. Statements never run under
+// it, since SQLite would roll back the whole group with them.
+func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
+	w := &write{fn: fn, done: make(chan struct{})}
+	w.rider, _ = ctx.Value(riderKey{}).(func(*Tx) error)
+	select {
+	case db.queue <- w:
+		<-w.done
+		return w.err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-db.closing:
+		return fault.New(fault.Unavailable, "the daemon is stopping; nothing was written")
+	}
+}
+
+func (db *DB) writeLoop() {
+	defer close(db.closed)
+	for {
+		select {
+		case first := <-db.queue:
+			db.serve(db.gather(first))
+		case <-db.closing:
+			return
+		}
+	}
+}
+
+func (db *DB) gather(first *write) []*write {
+	group := []*write{first}
+	for len(group) < maxGroup {
+		select {
+		case w := <-db.queue:
+			group = append(group, w)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+func (db *DB) serve(group []*write) {
+	err := db.commit(group)
+	db.mu.Lock()
+	close(db.changed)
+	db.changed = make(chan struct{})
+	db.mu.Unlock()
+	for _, w := range group {
+		if err != nil {
+			w.err = fault.New(fault.Unavailable, "the store could not save the change: %v", err)
+		}
+		close(w.done)
+	}
+}
+
+// commit runs each write under its own savepoint. It fails only when the whole group is lost.
+func (db *DB) commit(group []*write) (err error) {
+	conn, err := db.writer.Conn(context.Background())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	outer := &Tx{conn: conn, postgres: db.postgres}
+	begin := "BEGIN IMMEDIATE"
+	if db.postgres {
+		// The lock makes PostgreSQL as serial as SQLite, so event numbers become visible in order.
+		begin = "BEGIN; SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"
+	}
+	defer func() {
+		if err != nil {
+			outer.rollback()
+		}
+	}()
+	if err := outer.Exec(begin); err != nil {
+		return err
+	}
+	for _, w := range group {
+		if err := outer.Exec("SAVEPOINT one"); err != nil {
+			return err
+		}
+		if w.err = w.run(&Tx{Now: now(), conn: conn, postgres: db.postgres}); w.err != nil {
+			if outer.Exec("ROLLBACK TO one") != nil {
+				return w.err // the database dropped the whole transaction, as it does when the disk is full
+			}
+		}
+		if err := outer.Exec("RELEASE one"); err != nil {
+			return err
+		}
+	}
+	return outer.Exec("COMMIT")
+}
+
+func (w *write) run(tx *Tx) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic in a transaction: %v\n%s", r, debug.Stack())
+		}
+	}()
+	if err := w.fn(tx); err != nil || w.rider == nil {
+		return err
+	}
+	return w.rider(tx)
+}
