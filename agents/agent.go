@@ -1,0 +1,75 @@
+// Package agents holds the roster of agents, and the Runtime interface through which they work.
+//
+// An agent is a profile. No process runs for it except while it has a task.
+//
+// Row and everything that takes a *store.Tx belong to the daemon, and are not part of the stable API.
+package agents
+
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Status is where an agent stands.
+type Status string
+
+// The statuses of an agent.
+const (
+	Idle       Status = "idle"
+	Active     Status = "active"
+	Terminated Status = "terminated"
+)
+
+// Spec asks for an agent. It is the input of agents/spawn.
+type Spec struct {
+	Type string `json:"type" min:"1" max:"100" jsonschema:"Any word. These come with a role prompt: coordinator, researcher, implementer, analyst, custom"`
+	Name string `json:"name" min:"1" max:"200" jsonschema:"A name, which can stand for its id while it is unique"`
+	Options
+}
+
+// Options are what a spawned agent and a workflow's agent have in common.
+type Options struct {
+	Capabilities       []string          `json:"capabilities,omitempty" max:"100" jsonschema:"What it can do. Tasks may ask for these"`
+	SystemPrompt       string            `json:"systemPrompt,omitempty" max:"100000" jsonschema:"Instructions in place of its type's role prompt"`
+	MaxConcurrentTasks int               `json:"maxConcurrentTasks,omitempty" min:"1" max:"1000" jsonschema:"How many tasks it works on at once (default 3)"`
+	Priority           int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Its share of tasks under the weighted strategy (default 5)"`
+	Environment        map[string]string `json:"environment,omitempty" jsonschema:"Environment variables for its work"`
+	WorkingDirectory   string            `json:"workingDirectory,omitempty" jsonschema:"Where it works (default: the project root)"`
+	Runtime            string            `json:"runtime,omitempty" jsonschema:"How it runs: claude, or a runtime from the settings"`
+	Model              string            `json:"model,omitempty" max:"200" jsonschema:"The model that its runtime should use"`
+}
+
+// Agent is a profile that tasks are given to.
+type Agent struct {
+	ID                 string      `json:"id" jsonschema:"Its id"`
+	Name               string      `json:"name" jsonschema:"Its name"`
+	Type               string      `json:"type" jsonschema:"Its role"`
+	Capabilities       []string    `json:"capabilities" jsonschema:"What it can do"`
+	SystemPrompt       string      `json:"systemPrompt" jsonschema:"Its instructions"`
+	Runtime            string      `json:"runtime" jsonschema:"How it runs"`
+	Model              string      `json:"model,omitempty" jsonschema:"Its model"`
+	MaxConcurrentTasks int         `json:"maxConcurrentTasks" jsonschema:"Its limit of tasks at once"`
+	Priority           int         `json:"priority" jsonschema:"Its weight"`
+	WorkingDirectory   string      `json:"workingDirectory" jsonschema:"Where it works"`
+	Status             Status      `json:"status" jsonschema:"idle, active or terminated"`
+	Usage              tasks.Usage `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+	SessionID          string      `json:"sessionId" jsonschema:"The session on its memory entries"`
+	RunID              string      `json:"runId,omitempty" jsonschema:"The workflow run that it belongs to and ends with"`
+	CreatedAt          time.Time   `json:"createdAt" jsonschema:"When it was spawned"`
+}
+
+var roles = map[string]string{
+	"coordinator": "You are a coordinator. Break the goal into steps, settle their order, and record decisions that others will need.",
+	"researcher":  "You are a researcher. Find out what is true, say where each finding came from, and keep what you saw apart from what you infer.",
+	"implementer": "You are an implementer. Make the smallest change that does the job well, in the style of the code around it, and run the tests.",
+	"analyst":     "You are an analyst. Examine the material, measure where you can, and give conclusions with the evidence for each.",
+	"custom":      "You are a software agent. Do the task as it is described.",
+}
+
+func rolePrompt(agentType string) string {
+	if prompt, ok := roles[agentType]; ok {
+		return prompt
+	}
+	return "You are a software agent whose role is: " + agentType + "."
+}

@@ -1,0 +1,149 @@
+package agents
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Row is an agent as it is stored, with what callers do not see.
+type Row struct {
+	Agent
+	Environment map[string]string `json:"environment,omitempty"`
+}
+
+// Change is the data of an agent:* event.
+type Change struct {
+	AgentID string `json:"agentId"`
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Status  Status `json:"status"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Insert stores a new agent, filling in the defaults. runID is empty unless it is a workflow's own.
+func Insert(tx *store.Tx, s Spec, runID string) (*Row, error) {
+	r := &Row{Environment: s.Environment, Agent: Agent{
+		ID: store.NewID("agent"), SessionID: store.NewID("session"), Name: s.Name, Type: s.Type,
+		Capabilities:       append([]string{}, s.Capabilities...),
+		SystemPrompt:       cmp.Or(s.SystemPrompt, rolePrompt(s.Type)),
+		MaxConcurrentTasks: cmp.Or(s.MaxConcurrentTasks, 3),
+		Priority:           cmp.Or(s.Priority, 5),
+		Runtime:            s.Runtime, Model: s.Model,
+		WorkingDirectory: cmp.Or(s.WorkingDirectory, "."),
+		Status:           Idle, RunID: runID, CreatedAt: tx.Now,
+	}}
+	err := tx.Exec("INSERT INTO agents (id, ending, name, type, run_id, live, doc) VALUES (?, ?, ?, ?, ?, 1, ?)",
+		r.ID, store.Ending(r.ID), r.Name, r.Type, runID, store.JSON{V: r})
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Count(tx, "agents."+string(Idle), 1); err != nil {
+		return nil, err
+	}
+	return r, Announce(tx, r, "agent:spawned", "")
+}
+
+// Save stores a change to an agent, and announces its status if that is new.
+func Save(tx *store.Tx, r *Row, status Status, reason string) error {
+	was := r.Status
+	r.Status = status
+	err := tx.Exec("UPDATE agents SET live = ?, doc = ? WHERE id = ?", store.Flag(status != Terminated), store.JSON{V: r}, r.ID)
+	if err != nil || was == status {
+		return err
+	}
+	if err := store.Count(tx, "agents."+string(was), -1); err != nil {
+		return err
+	}
+	if err := store.Count(tx, "agents."+string(status), 1); err != nil {
+		return err
+	}
+	return Announce(tx, r, "agent:"+string(status), reason)
+}
+
+// Announce appends an event about an agent.
+func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
+	return events.Append(tx, eventType, r.ID, Change{AgentID: r.ID, Name: r.Name, Type: r.Type, Status: r.Status, Reason: reason})
+}
+
+// Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one.
+func Get(tx *store.Tx, ref string) (*Row, error) {
+	r, err := store.Find[Row](tx, "agents", "agent", ref)
+	if err == nil && r.ID == ref {
+		return r, nil
+	}
+	named, lookupErr := store.Docs[Row](tx, "SELECT doc FROM agents WHERE name = ? ORDER BY live DESC, id DESC LIMIT 2", ref)
+	switch {
+	case lookupErr != nil:
+		return nil, lookupErr
+	case len(named) == 2 && named[1].Status != Terminated:
+		return nil, fault.New(fault.Conflict, "more than one agent is named %q, such as %s and %s; give an id", ref, named[0].ID, named[1].ID)
+	case len(named) > 0:
+		return named[0], nil
+	}
+	return r, err
+}
+
+// Filter selects agents. It is the input of agents/list.
+type Filter struct {
+	IncludeTerminated bool   `json:"includeTerminated,omitempty" jsonschema:"List terminated agents too"`
+	FilterByType      string `json:"filterByType,omitempty" jsonschema:"Only agents of this type"`
+	store.Page
+}
+
+// List returns the matching agents, oldest first, and how many there are in all.
+func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
+	var where store.Where
+	if !f.IncludeTerminated {
+		where.And("live = 1")
+	}
+	where.Equal("type", f.FilterByType)
+	return store.List[Row](tx, "agents", where, "id", f.Page)
+}
+
+// OfRun returns a run's own agents, or with "" those of no run. live says whether to return the live or the terminated.
+func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
+}
+
+// Eligible returns the live agents that may take the tasks in a lane, oldest first. In a run, its own agents come before all others.
+func Eligible(tx *store.Tx, lane tasks.Lane) ([]*Row, error) {
+	if lane.AgentID != "" {
+		return store.Docs[Row](tx, "SELECT doc FROM agents WHERE id = ? AND live = 1", lane.AgentID)
+	}
+	roster, err := OfRun(tx, lane.RunID, true)
+	roster = slices.DeleteFunc(roster, func(r *Row) bool { return r.Lacks(lane) != "" })
+	if err == nil && len(roster) == 0 && lane.RunID != "" {
+		lane.RunID = ""
+		return Eligible(tx, lane)
+	}
+	return roster, err
+}
+
+// Lacks names what a lane asks for that the agent does not have, or returns "".
+func (r *Row) Lacks(lane tasks.Lane) string {
+	var lacks []string
+	if lane.AgentType != "" && lane.AgentType != r.Type {
+		lacks = append(lacks, "the type "+lane.AgentType)
+	}
+	if lane.Runtime != "" && lane.Runtime != r.Runtime {
+		lacks = append(lacks, "the runtime "+lane.Runtime)
+	}
+	for _, capability := range lane.Capabilities {
+		if !slices.Contains(r.Capabilities, capability) {
+			lacks = append(lacks, "the capability "+capability)
+		}
+	}
+	return strings.Join(lacks, " and ")
+}
+
+// Counts returns how many agents have each status.
+func Counts(tx *store.Tx) (map[Status]int64, error) {
+	c, err := store.Counters(tx, "agents.")
+	return map[Status]int64{Idle: c[string(Idle)], Active: c[string(Active)], Terminated: c[string(Terminated)]}, err
+}

@@ -1,0 +1,73 @@
+package attempt
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// resultsRoom is shared among the results of a task's dependencies.
+const resultsRoom = 200_000
+
+type prompt struct{ strings.Builder }
+
+func (p *prompt) say(format string, args ...any) { fmt.Fprintf(p, "\n\n"+format, args...) }
+
+func (p *prompt) quote(s string) {
+	if s = strings.TrimRight(s, "\n"); s != "" {
+		p.say("%s", text.Fence(s))
+	}
+}
+
+func (s Spec) prompt() string {
+	var p prompt
+	p.WriteString(s.Task.Description)
+	if len(s.Task.Input) > 0 {
+		p.say("## Input")
+		p.quote(string(s.Task.Input))
+	}
+	for _, earlier := range s.Results {
+		p.result(earlier, resultsRoom/len(s.Results))
+	}
+	if len(s.Task.Verify) > 0 {
+		p.say("## Checks\n\nWhen you finish, these commands are run in your working directory. The task is done only if all of them pass.")
+		p.quote(strings.Join(s.Task.Verify, "\n"))
+	}
+	if len(s.Task.Attempts) > 0 {
+		p.lastAttempt(s.Task)
+	}
+	if s.Feedback != "" {
+		p.say("## Feedback on the earlier work\n\n%s", s.Feedback)
+	}
+	return p.String() + "\n"
+}
+
+func (p *prompt) result(t tasks.Task, room int) {
+	p.say("## Result of the earlier task %q (%s)", t.Label(), t.Status)
+	if t.Error != nil {
+		p.quote(t.Error.Message)
+	}
+	if t.Output == nil {
+		return
+	}
+	p.quote(text.Head(t.Output.Text, room))
+	if !isObject(t.Output.Text) {
+		p.quote(text.Head(string(t.Output.Data), room))
+	}
+}
+
+func (p *prompt) lastAttempt(t tasks.Task) {
+	last := t.Attempts[len(t.Attempts)-1]
+	p.say("## Attempt %d did not finish the task\n\nWhatever it changed is still in your working directory.", last.Number)
+	if last.Error != nil {
+		p.quote(last.Error.Message)
+	}
+	for _, check := range t.Checks {
+		if !check.Passed {
+			p.say("This check failed with status %d:", check.Result.StatusCode)
+			p.quote("$ " + check.Command + "\n" + check.Result.Stdout + check.Result.Stderr)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package audit records who changed what, and who was refused.
+//
+// It keeps names and ids, never a call's arguments, so no secret can reach it.
+package audit
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+const (
+	// Refusals are counted in memory and written together, so a flood of them cannot fill the disk.
+	flushDelay  = time.Second
+	maxDistinct = 100
+)
+
+// Record is one change, or a number of like refusals.
+type Record struct {
+	Seq     int64     `json:"seq"`
+	At      time.Time `json:"at"`
+	Caller  string    `json:"caller"`
+	Action  string    `json:"action"`
+	Subject string    `json:"subject"` // the id of what was changed, or the reason for a refusal
+	Outcome string    `json:"outcome"` // "ok", or the kind of error
+	Count   int       `json:"count"`
+}
+
+func (r Record) insert(tx *store.Tx) error {
+	return tx.Exec("INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?)",
+		tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
+}
+
+// Changes returns a context in which every write that changes a record commits with its audit row.
+func Changes(ctx context.Context, caller, action string) context.Context {
+	return store.WithRider(ctx, func(tx *store.Tx) error {
+		if tx.Subject == "" {
+			return nil
+		}
+		return Record{Caller: caller, Action: action, Subject: tx.Subject, Outcome: "ok", Count: 1}.insert(tx)
+	})
+}
+
+// Note audits a change that is made outside the store. Call it first, so that nothing is done unrecorded.
+func Note(ctx context.Context, db *store.DB, subject string) error {
+	return db.Write(ctx, func(tx *store.Tx) error {
+		tx.Subject = text.Line(subject, 200)
+		return nil
+	})
+}
+
+// Log takes refusals and reads the audit log.
+type Log struct {
+	db  *store.DB
+	log *zap.Logger
+
+	flushing sync.Mutex // held while counts are on their way to the store
+	mu       sync.Mutex // guards the fields below
+	counts   map[Record]int
+	timer    *time.Timer
+}
+
+// New returns the audit log of db.
+func New(db *store.DB, log *zap.Logger) *Log {
+	return &Log{db: db, log: log, counts: map[Record]int{}}
+}
+
+// Refused counts a refusal.
+func (l *Log) Refused(caller, action, outcome, reason string) {
+	key := Record{Caller: caller, Action: text.Line(action, 80), Outcome: outcome, Subject: text.Line(reason, 200)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.counts[key] == 0 && len(l.counts) >= maxDistinct {
+		key = Record{Caller: "others", Action: "others", Outcome: outcome}
+	}
+	l.counts[key]++
+	if l.timer == nil {
+		l.timer = time.AfterFunc(flushDelay, l.Flush)
+	}
+}
+
+// Flush writes the refusals counted so far.
+func (l *Log) Flush() {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	l.mu.Lock()
+	counts := l.counts
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	l.counts, l.timer = map[Record]int{}, nil
+	l.mu.Unlock()
+	if len(counts) == 0 {
+		return
+	}
+	err := l.db.Write(context.Background(), func(tx *store.Tx) error {
+		for record, count := range counts {
+			record.Count = count
+			if err := record.insert(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		l.log.Error("cannot write refusals to the audit log", zap.Error(err))
+	}
+}
+
+// Query selects records.
+type Query struct {
+	Caller  string `json:"caller,omitempty" jsonschema:"Only this caller's"`
+	Action  string `json:"action,omitempty" jsonschema:"Only this method's"`
+	Refused bool   `json:"refused,omitempty" jsonschema:"Only refusals"`
+	store.Page
+}
+
+// List returns the matching records, newest first, and how many there are in all.
+func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, err error) {
+	l.Flush()
+	var where store.Where
+	where.Equal("caller", q.Caller)
+	where.Equal("action", q.Action)
+	if q.Refused {
+		where.And("outcome <> 'ok'")
+	}
+	err = l.db.Read(ctx, func(tx *store.Tx) error {
+		if total, err = store.Value[int](tx, "SELECT COUNT(*) FROM audit"+where.SQL(), where.Args...); err != nil {
+			return err
+		}
+		records, err = store.Rows(tx, func(r *Record) []any {
+			return []any{&r.Seq, store.Millis{T: &r.At}, &r.Caller, &r.Action, &r.Subject, &r.Outcome, &r.Count}
+		}, "SELECT seq, at, caller, action, subject, outcome, count FROM audit"+where.SQL()+" ORDER BY seq DESC LIMIT ? OFFSET ?",
+			append(where.Args, q.Size(), q.Offset)...)
+		return err
+	})
+	return records, total, err
+}

@@ -1,0 +1,135 @@
+// Package auth turns credentials into a Caller, and says what a Caller may do.
+package auth
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+)
+
+// Exec is the permission to choose what the daemon runs, or where.
+const Exec = "exec"
+
+// Two OAuth scopes stand for many permissions: all reads, and all else that is not privileged.
+const (
+	scopeRead    = "tools:read"
+	scopeExecute = "tools:execute"
+)
+
+var (
+	reads = []string{
+		"agents.list", "agents.info", "tasks.list", "tasks.status", "memory.read", "workflow.list",
+		"system.info", "system.metrics", "system.health",
+	}
+	privileged = []string{Exec, "admin.*", "approvals.decide"}
+)
+
+// Caller is whoever is making a call.
+type Caller struct {
+	// Name stands for the caller in the audit log and in createdBy. It is never a secret.
+	Name string
+	// SessionID is the caller's connection or session, if it has one.
+	SessionID string
+	// TaskID and AgentID are set for a running attempt.
+	TaskID, AgentID string
+
+	allow, deny []string
+	credential  credential
+	expires     time.Time
+}
+
+// Owner is the holder of the token in daemon.json.
+func Owner() *Caller { return &Caller{Name: "cli", allow: []string{"*"}} }
+
+func anonymous() *Caller {
+	return &Caller{Name: "anonymous", allow: []string{"*"}, deny: privileged}
+}
+
+// Attempt is a running attempt at a task.
+func Attempt(taskID, agentID, sessionID string) *Caller {
+	return &Caller{
+		Name: taskID, TaskID: taskID, AgentID: agentID, SessionID: sessionID,
+		allow: []string{"memory.read", "memory.write"},
+	}
+}
+
+// OverStdio returns c as a session of `claude-flow mcp`, where a model and not a person is calling.
+func (c *Caller) OverStdio() *Caller {
+	stdio := *c
+	stdio.deny = append(slices.Clip(c.deny), "approvals.decide")
+	if c.credential.owner {
+		stdio.Name = "stdio"
+	}
+	return &stdio
+}
+
+// InSession returns c with the session's id, unless it brings its own.
+func (c *Caller) InSession(id string) *Caller {
+	if c.SessionID != "" {
+		return c
+	}
+	in := *c
+	in.SessionID = id
+	return &in
+}
+
+// Same reports whether two callers are one, with the same permissions, though their tokens may differ.
+func (c *Caller) Same(other *Caller) bool {
+	return c.Name == other.Name && slices.Equal(c.allow, other.allow) && c.credential.listener == other.credential.listener
+}
+
+// Can reports whether c has a permission.
+func (c *Caller) Can(permission string) bool {
+	return permission == Anyone || covers(c.allow, permission) && !covers(c.deny, permission)
+}
+
+// Anyone is the permission of a method that every authenticated caller may use.
+const Anyone = "anyone"
+
+func covers(patterns []string, permission string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		switch pattern {
+		case scopeRead:
+			return slices.Contains(reads, permission)
+		case scopeExecute:
+			return !slices.Contains(reads, permission) && !covers(privileged, permission)
+		case "memory.query":
+			return permission == "memory.read"
+		}
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		return pattern == permission || wild && strings.HasPrefix(permission, prefix)
+	})
+}
+
+// Need returns a Forbidden error unless c has the permission that what needs.
+func (c *Caller) Need(permission, what string) error {
+	if c.Can(permission) {
+		return nil
+	}
+	remedy := "add it to the caller's permissions in mcp.auth, or to its token's scopes"
+	switch {
+	case c.TaskID != "":
+		remedy = "a running task's token does not have it"
+	case c.Name == "anonymous":
+		remedy = "use the claude-flow command or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
+	}
+	return fault.New(fault.Forbidden, "%s needs the permission %q; %s", what, permission, remedy)
+}
+
+type callerKey struct{}
+
+// With returns a context for calls by c.
+func With(ctx context.Context, c *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// From returns the caller in ctx, or one who may do nothing.
+func From(ctx context.Context) *Caller {
+	if c, ok := ctx.Value(callerKey{}).(*Caller); ok {
+		return c
+	}
+	return &Caller{Name: "unknown"}
+}

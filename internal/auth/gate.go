@@ -1,0 +1,169 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+)
+
+// AttemptPrefix begins the token of an attempt.
+const AttemptPrefix = "cfa_"
+
+// NewToken returns a random token.
+func NewToken(prefix string) string { return prefix + rand.Text() }
+
+// Listener says how far a listener trusts those who reach it.
+type Listener int
+
+// The kinds of listener.
+const (
+	// Private is the loopback listener that always demands a token.
+	Private Listener = iota
+	// Loopback is a public listener that only this machine can reach.
+	Loopback
+	// Exposed is a public listener that other machines can reach.
+	Exposed
+)
+
+// Gate checks credentials.
+type Gate struct {
+	Settings *config.Live
+	// OwnerToken is the token in daemon.json.
+	OwnerToken string
+	// MadeToken stands in for mcp.auth on an Exposed listener while that is off.
+	MadeToken string
+	// Attempt returns the attempt that holds a token, or nil.
+	Attempt func(ctx context.Context, token string) (*Caller, error)
+	// Watch signals changes to a task.
+	Watch func(taskIDs ...string) (signal <-chan struct{}, stop func())
+
+	passwords passwords
+	keys      issuerKeys
+}
+
+// credential is what a caller showed, kept so that it can be checked again.
+type credential struct {
+	listener           Listener
+	bearer             string
+	username, password string
+	owner              bool
+}
+
+// Authenticate returns the caller of a request.
+func (g *Gate) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
+	shown := credential{listener: listener}
+	shown.username, shown.password, _ = r.BasicAuth()
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		shown.bearer = strings.TrimSpace(token)
+	}
+	return g.check(r.Context(), shown)
+}
+
+func (g *Gate) check(ctx context.Context, shown credential) (*Caller, error) {
+	shown.owner = same(shown.bearer, g.OwnerToken)
+	caller, err := g.identify(ctx, shown)
+	if err != nil {
+		return nil, err
+	}
+	caller.credential = shown
+	if settings := g.Settings.Get().MCP.Auth; settings.Enabled && settings.SessionTimeout > 0 && caller.TaskID == "" {
+		if limit := time.Now().Add(settings.SessionTimeout.Std()); caller.expires.IsZero() || limit.Before(caller.expires) {
+			caller.expires = limit
+		}
+	}
+	return caller, nil
+}
+
+func (g *Gate) identify(ctx context.Context, shown credential) (*Caller, error) {
+	settings := g.Settings.Get().MCP.Auth
+	switch {
+	case shown.owner:
+		return Owner(), nil
+	case strings.HasPrefix(shown.bearer, AttemptPrefix):
+		if caller, err := g.Attempt(ctx, shown.bearer); caller != nil || err != nil {
+			return caller, err
+		}
+		return nil, refuse("this token ended with its attempt")
+	case shown.listener == Private:
+		return nil, refuse("this port takes only the token in the state folder's daemon.json")
+	case settings.Enabled && settings.Method == "basic":
+		return g.passwords.identify(settings.Users, shown)
+	case settings.Enabled && settings.Method == "oauth":
+		return g.byJWT(ctx, settings, shown.bearer)
+	case settings.Enabled:
+		return byToken(settings.Tokens, shown.bearer)
+	case shown.listener == Loopback:
+		return anonymous(), nil
+	}
+	return byToken([]config.Token{{Token: g.MadeToken, Name: "access-token", Permissions: []string{"*"}}}, shown.bearer)
+}
+
+func byToken(tokens []config.Token, bearer string) (*Caller, error) {
+	for i, t := range tokens {
+		if same(bearer, t.Token) {
+			return &Caller{Name: cmp.Or(t.Name, fmt.Sprintf("token-%d", i+1)), allow: t.Permissions}, nil
+		}
+	}
+	return nil, refuse(`the token is missing or wrong; send "Authorization: Bearer TOKEN"`)
+}
+
+func refuse(reason string) error { return fault.New(fault.Unauthenticated, "%s", reason) }
+
+// same compares in constant time. Hashing first hides the length too. Nothing matches an empty secret.
+func same(shown, secret string) bool {
+	a, b := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
+}
+
+// Challenge is the WWW-Authenticate header for a refusal. metadata is the URL of the protected-resource metadata.
+func (g *Gate) Challenge(listener Listener, metadata string) string {
+	switch settings := g.Settings.Get().MCP.Auth; {
+	case listener == Private || !settings.Enabled:
+	case settings.Method == "basic":
+		return `Basic realm="claude-flow", charset="UTF-8"`
+	case settings.Method == "oauth":
+		return fmt.Sprintf(`Bearer realm="claude-flow", resource_metadata=%q, scope=%q`, metadata, strings.Join(Scopes(), " "))
+	}
+	return `Bearer realm="claude-flow"`
+}
+
+// While returns a context that ends once c's credential expires, is removed, or
+// grants something else. It is for connections, which outlive the check at their start.
+func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if c.credential.owner {
+		return ctx, func() { cancel(nil) }
+	}
+	go func() {
+		taskChanged, stop := g.Watch(c.TaskID)
+		defer stop()
+		var expired <-chan time.Time
+		if !c.expires.IsZero() {
+			expired = time.After(time.Until(c.expires))
+		}
+		for ctx.Err() == nil {
+			settingsChanged := g.Settings.Changed()
+			now, err := g.check(ctx, c.credential)
+			if fault.Is(err, fault.Unauthenticated) || err == nil && !now.Same(c) {
+				cancel(refuse("the credential was removed or changed"))
+			}
+			select {
+			case <-settingsChanged:
+			case <-taskChanged:
+			case <-expired:
+				cancel(refuse("the credential has expired"))
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

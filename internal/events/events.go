@@ -1,0 +1,84 @@
+// Package events is the log of everything that happened, and its fan-out.
+//
+// An event is appended in the transaction that makes the change, so there is
+// never one without the other. The Bus follows the log after each commit; it
+// is only a cache and a doorbell, and a reader that falls behind reads the log.
+package events
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Event is one change to one record.
+type Event struct {
+	Seq     int64           `json:"seq"`
+	Type    string          `json:"type"`
+	At      time.Time       `json:"at"`
+	Subject string          `json:"subject"`
+	Data    json.RawMessage `json:"data"`
+}
+
+// Append adds an event about the record with the id subject.
+func Append(tx *store.Tx, eventType, subject string, data any) error {
+	if tx.Subject == "" {
+		tx.Subject = subject
+	}
+	return tx.Exec("INSERT INTO events (type, at, subject, data) VALUES (?, ?, ?, ?)",
+		eventType, tx.Now.UnixMilli(), subject, store.JSON{V: data})
+}
+
+// Since returns up to limit events that follow seq, in order.
+func Since(tx *store.Tx, seq int64, limit int) ([]Event, error) {
+	return store.Rows(tx, func(e *Event) []any {
+		return []any{&e.Seq, &e.Type, store.Millis{T: &e.At}, &e.Subject, (*[]byte)(&e.Data)}
+	}, "SELECT seq, type, at, subject, data FROM events WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
+}
+
+// Last returns the number of the newest event.
+func Last(tx *store.Tx) (int64, error) {
+	return store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM events")
+}
+
+// Family returns the part of the type that names the kind of record, such as "task:".
+func (e Event) Family() string { return e.Type[:strings.IndexByte(e.Type, ':')+1] }
+
+var readPermissions = map[string]string{
+	"agent:":    "agents.list",
+	"task:":     "tasks.list",
+	"memory:":   "memory.read",
+	"workflow:": "workflow.list",
+	"system:":   "system.info",
+}
+
+// Permission is what a caller needs to see the event.
+func (e Event) Permission() string { return readPermissions[e.Family()] }
+
+// Filter selects events by type, with patterns such as "task:*". An empty one selects all.
+type Filter []string
+
+// Match reports whether the filter selects e.
+func (f Filter) Match(e Event) bool {
+	return len(f) == 0 || slices.ContainsFunc(f, func(pattern string) bool {
+		matched, _ := path.Match(pattern, e.Type)
+		return matched
+	})
+}
+
+// Problems names the patterns that could never match.
+func (f Filter) Problems() (problems []string) {
+	for _, pattern := range f {
+		_, malformed := path.Match(pattern, "")
+		known := Event{Type: pattern}.Permission() != "" || strings.HasPrefix(pattern, "*") || pattern == "none"
+		if malformed != nil || !known {
+			problems = append(problems, `types must be event types or patterns such as "task:*", or "none", not `+strconv.Quote(pattern))
+		}
+	}
+	return problems
+}

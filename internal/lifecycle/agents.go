@@ -1,0 +1,137 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Spawn adds an agent. runID is empty unless it is a workflow's own.
+func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agents.Row, warnings []string, err error) {
+	if err := fault.Problems(proc.EnvProblems("environment", spec.Environment)); err != nil {
+		return nil, nil, err
+	}
+	spec.Runtime = cmp.Or(spec.Runtime, l.Runtimes.Default())
+	if err := l.Runtimes.Known(spec.Runtime); err != nil {
+		return nil, nil, err
+	}
+	if spec.Runtime == runtimes.External {
+		warnings = append(warnings, "the agent's runtime is external, so the daemon will not run its tasks; for one that it runs, "+runtimes.Install)
+	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	agent, err = agents.Insert(tx, spec, runID)
+	return agent, warnings, err
+}
+
+// Terminate takes an agent off the roster. Unless graceful, its running attempts are interrupted.
+func (l *Rules) Terminate(tx *store.Tx, agent *agents.Row, reason string, graceful bool) error {
+	if err := agents.Save(tx, agent, agents.Terminated, reason); err != nil || graceful {
+		return err
+	}
+	leases, err := tasks.Leases(tx)
+	if err != nil {
+		return err
+	}
+	for _, lease := range leases {
+		if lease.AgentID != agent.ID {
+			continue
+		}
+		if err := tasks.Revoke(tx, lease.TaskID, "its agent was terminated"); err != nil {
+			return err
+		}
+		if err := agents.Announce(tx, agent, "agent:error", "its attempt at "+lease.TaskID+" is being interrupted"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Assign gives a task that is still to run, or could be retried, to one agent.
+func (l *Rules) Assign(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
+	switch {
+	case task.Status == tasks.Running || task.Status == tasks.Completed:
+		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.ID, task.Status)
+	case task.Lane.Command:
+		return fault.New(fault.Conflict, "%s runs a command, which needs no agent", task.ID)
+	}
+	if err := pin(task, agent); err != nil {
+		return err
+	}
+	return tasks.Save(tx, task, "task:assigned")
+}
+
+func pin(task *tasks.Row, agent *agents.Row) error {
+	if agent.Status == agents.Terminated {
+		return fault.New(fault.Conflict, "the agent %s is terminated; choose one from agents/list, or spawn another", agent.Name)
+	}
+	task.Lane, task.AssignedAgent = tasks.Lane{AgentID: agent.ID}, agent.ID
+	return nil
+}
+
+// staff settles who may take a new task.
+func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings []string, err error) {
+	task.Lane = tasks.Lane{
+		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID,
+		Capabilities: slices.Compact(slices.Sorted(slices.Values(spec.Capabilities))),
+	}
+	if spec.AssignToAgent == "" {
+		return l.ensureAgent(tx, task)
+	}
+	agent, err := agents.Get(tx, spec.AssignToAgent)
+	if err != nil {
+		return nil, err
+	}
+	if lacks := agent.Lacks(task.Lane); lacks != "" {
+		return nil, fault.New(fault.Invalid, "the agent %s does not have %s, which the task asks for", agent.Name, lacks)
+	}
+	if err := pin(task, agent); err != nil {
+		return nil, err
+	}
+	return l.warnIfStuck(tx, task)
+}
+
+// ensureAgent makes an agent for a task that none could take.
+func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, err error) {
+	lane := task.Lane
+	if lane.Command || lane.AgentID != "" {
+		return l.warnIfStuck(tx, task)
+	}
+	eligible, err := agents.Eligible(tx, lane)
+	if err != nil || slices.ContainsFunc(eligible, Startable) {
+		return nil, err
+	}
+	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
+	if runtime == runtimes.External {
+		return l.warnIfStuck(tx, task)
+	}
+	if err := l.Runtimes.Installed(runtime); err != nil {
+		return nil, err
+	}
+	agentType := cmp.Or(lane.AgentType, "custom")
+	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.Ending(store.NewID("")), Options: agents.Options{
+		Runtime: runtime, Capabilities: lane.Capabilities,
+	}}, task.RunID)
+	if err != nil {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("no agent could take the task, so %s was made for it on the runtime %s", agent.Name, runtime)}, nil
+}
+
+func (l *Rules) warnIfStuck(tx *store.Tx, task *tasks.Row) ([]string, error) {
+	reason, err := l.Stuck(tx, task.Lane)
+	if reason == "" {
+		return nil, err
+	}
+	return []string{"the task will wait: " + reason}, err
+}
+
+// Startable reports whether the daemon itself runs an agent's tasks.
+func Startable(agent *agents.Row) bool { return agent.Runtime != runtimes.External }

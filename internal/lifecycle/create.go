@@ -1,0 +1,126 @@
+// Package lifecycle is the only place where one transaction spans tasks, agents and runs.
+//
+// Each exported method is one thing that can happen: a task is created,
+// started, settled, cancelled or retried, an agent is spawned or terminated, a
+// run begins. It carries the consequences through before it returns.
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Rules apply the settings to what happens.
+type Rules struct {
+	Settings *config.Live
+	Runtimes *runtimes.Set
+}
+
+// Origin is who asked for work.
+type Origin struct {
+	Caller string
+	// Exec says that the caller needed the exec permission for it.
+	Exec bool
+}
+
+// Create adds a task, or returns the one that has its idempotency key.
+func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *tasks.Row, warnings []string, err error) {
+	if spec.IdempotencyKey != "" {
+		if task, err = tasks.ByKey(tx, spec.IdempotencyKey); task != nil || err != nil {
+			return task, []string{"a task with this idempotencyKey already exists, so nothing was created"}, err
+		}
+	}
+	if err := l.checkRoom(tx, 1); err != nil {
+		return nil, nil, err
+	}
+	if task, warnings, err = l.insert(tx, spec, origin, ""); err != nil {
+		return nil, nil, err
+	}
+	if err := l.advance(tx, task); err != nil {
+		return nil, nil, err
+	}
+	if task.Error != nil {
+		warnings = append(warnings, "the task is already cancelled: "+task.Error.Message)
+	}
+	return task, warnings, nil
+}
+
+func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
+	counts, err := tasks.Counts(tx)
+	limit := l.Settings.Get().Orchestrator.TaskQueueSize
+	if err == nil && counts[tasks.Pending]+counts[tasks.Queued]+int64(wanted) > int64(limit) {
+		return fault.New(fault.Unavailable, "the queue is full (orchestrator.taskQueueSize is %d); wait for tasks to end, or cancel some", limit)
+	}
+	return err
+}
+
+// insert stores a task as Pending.
+func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string) (*tasks.Row, []string, error) {
+	settings := l.Settings.Get()
+	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
+		return nil, nil, err
+	}
+	task := &tasks.Row{
+		Task: tasks.Task{
+			Name: spec.Name, Type: spec.Type, Description: spec.Description, Priority: cmp.Or(spec.Priority, 5),
+			Input: spec.Input, Command: spec.Command, Verify: spec.Verify, MaxAttempts: cmp.Or(spec.MaxAttempts, 1),
+			AllowFailure: spec.AllowFailure, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
+		},
+		Lane: tasks.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
+		Timeout:         cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
+		FailOnInterrupt: spec.OnInterrupt == "fail", NeedsExec: origin.Exec,
+	}
+	for _, ref := range spec.Dependencies {
+		dependency, err := tasks.Get(tx, ref)
+		if err != nil {
+			return nil, nil, err
+		}
+		task.Dependencies = append(task.Dependencies, dependency.ID)
+	}
+	slices.Sort(task.Dependencies)
+	task.Dependencies = slices.Compact(task.Dependencies)
+
+	var warnings []string
+	if spec.Command == "" {
+		task.MaxAttempts = cmp.Or(spec.MaxAttempts, settings.Coordination.MaxRetries+1)
+		if spec.Verify == nil {
+			task.Verify, task.DefaultVerify = settings.Orchestrator.Verify, true
+		}
+		var err error
+		if warnings, err = l.staff(tx, task, spec); err != nil {
+			return nil, nil, err
+		}
+	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 {
+		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime or model has no effect")
+	}
+	return task, warnings, tasks.Insert(tx, task, spec.IdempotencyKey)
+}
+
+func check(spec tasks.Spec, allowed proc.Allowlist) error {
+	for _, line := range append([]string{spec.Command}, spec.Verify...) {
+		if _, err := allowed.Line(line); line != "" && err != nil {
+			return err
+		}
+	}
+	problems := proc.EnvProblems("env", spec.Env)
+	// A blank command succeeds, so it would pass for work done or for a check passed.
+	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
+	if slices.ContainsFunc(spec.Verify, blank) || spec.Command != "" && blank(spec.Command) {
+		problems = append(problems, "command and verify must not be blank")
+	}
+	if strings.Contains(spec.Command+strings.Join(spec.Verify, ""), "\x00") {
+		problems = append(problems, "command and verify cannot hold a NUL character")
+	}
+	if len(strings.Join(spec.Capabilities, "")) > 1000 {
+		problems = append(problems, "capabilities are longer than the limit of 1000 bytes in all")
+	}
+	return fault.Problems(problems)
+}

@@ -1,0 +1,138 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// advance takes a Pending task as far as its dependencies allow.
+func (l *Rules) advance(tx *store.Tx, task *tasks.Row) error {
+	doomed, err := tasks.Doomed(tx, task.ID)
+	if err != nil {
+		return err
+	}
+	if doomed != nil {
+		err = cancelFor(tx, task, doomed)
+	} else {
+		err = release(tx, task)
+	}
+	if err != nil || !task.Status.Ended() {
+		return err
+	}
+	return l.propagate(tx, task)
+}
+
+// release queues a Pending task if its dependencies are done.
+func release(tx *store.Tx, task *tasks.Row) error {
+	if unmet, err := tasks.Unmet(tx, task.ID); unmet != "" || err != nil {
+		return err
+	}
+	if task.RunID != "" {
+		err := workflows.Fill(tx, task)
+		if failure, ok := errors.AsType[*tasks.Error](err); ok {
+			task.Error = failure
+			return tasks.Move(tx, task, tasks.Failed)
+		} else if err != nil {
+			return err
+		}
+	}
+	return tasks.Move(tx, task, tasks.Queued)
+}
+
+func cancelFor(tx *store.Tx, task, dependency *tasks.Row) error {
+	task.Error = &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %q (%s), which is %s; retrying that revives it",
+		dependency.Label(), dependency.ID, dependency.Status)}
+	return tasks.Move(tx, task, tasks.Cancelled)
+}
+
+// propagate carries a task's end, or its revival, to all that depend on it and to its run.
+func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
+	for queue := []*tasks.Row{first}; len(queue) > 0; queue = queue[1:] {
+		dependents, err := tasks.Dependents(tx, queue[0])
+		if err != nil {
+			return err
+		}
+		for _, id := range dependents {
+			changed, err := follow(tx, id, queue[0])
+			if err != nil {
+				return err
+			}
+			if changed != nil {
+				queue = append(queue, changed)
+			}
+		}
+	}
+	return l.settleRun(tx, first.RunID)
+}
+
+// follow updates one dependent, and returns it if it has ended or been revived in turn.
+func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) {
+	if dependency.Done() { // asked first, so that a task with many dependencies is not read for each
+		if unmet, err := tasks.Unmet(tx, id); unmet != "" || err != nil {
+			return nil, err
+		}
+	}
+	task, err := tasks.Get(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	ended := task.Status.Ended()
+	switch waiting := task.Status == tasks.Pending || task.Status == tasks.Queued; {
+	case dependency.Done():
+		if task.Status == tasks.Pending && task.ReadyAt.IsZero() {
+			err = release(tx, task)
+		}
+	case dependency.Status.Ended():
+		if waiting {
+			err = cancelFor(tx, task, dependency)
+		}
+	case task.Status == tasks.Queued:
+		err = tasks.Move(tx, task, tasks.Pending)
+	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
+		err = revive(tx, task)
+	}
+	if ended == task.Status.Ended() {
+		return nil, err
+	}
+	return task, err
+}
+
+func revive(tx *store.Tx, task *tasks.Row) error {
+	if doomed, err := tasks.Doomed(tx, task.ID); doomed != nil || err != nil {
+		return err
+	}
+	task.Error = nil
+	return tasks.Move(tx, task, tasks.Pending)
+}
+
+// Wake releases the tasks whose pause before another attempt is over.
+func (l *Rules) Wake(tx *store.Tx) error {
+	due, err := tasks.Due(tx)
+	if err != nil {
+		return err
+	}
+	for _, id := range due {
+		task, err := tasks.Get(tx, id)
+		if err != nil {
+			return err
+		}
+		if task.Status != tasks.Pending {
+			continue
+		}
+		task.ReadyAt = time.Time{}
+		if err := l.advance(tx, task); err != nil {
+			return err
+		}
+		if task.Status == tasks.Pending {
+			if err := tasks.Save(tx, task, "task:pending"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package runtimes
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+const maxAnswer = 1 << 20
+
+// command runs any program as an agent: the prompt goes to its stdin, and its stdout is the answer.
+type command struct{ config.Runtime }
+
+func (c command) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+	result, err := proc.Capture(ctx, proc.Command{
+		Path: c.Command, Args: c.Args, Dir: job.Dir,
+		Env:   proc.With(job.Env, map[string]string{"CLAUDE_FLOW_MODEL": job.Model}),
+		Stdin: job.SystemPrompt + "\n\n" + job.Prompt,
+	}, maxAnswer, job.Log)
+	if err == nil && result.StatusCode != 0 {
+		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(c.Command) + " " + result.Ending()}
+	}
+	return agents.Result{Text: result.Stdout, StatusCode: result.StatusCode}, err
+}

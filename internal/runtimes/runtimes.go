@@ -1,0 +1,142 @@
+// Package runtimes drives agent CLIs, with a file for each kind, and knows them by name.
+package runtimes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+)
+
+// External is the default runtime when no agent CLI is installed. The daemon starts nothing for its agents.
+const External = "external"
+
+// Install says how to get a runtime that the daemon can start.
+const Install = "install Claude Code (npm install -g @anthropic-ai/claude-code) or add a runtime to the settings"
+
+// NoCLI says why the default runtime is External, and what to do. A daemon keeps the PATH that it started with.
+const NoCLI = "there is no agent CLI on the daemon's PATH; " + Install + ", and then restart it with `claude-flow stop`"
+
+// Set is the runtimes that a daemon knows.
+type Set struct {
+	root    string
+	environ []string
+	own     map[string]agents.Runtime
+	current atomic.Pointer[table]
+}
+
+// table is the runtimes under one version of the settings.
+type table struct {
+	drivers   map[string]agents.Runtime
+	settings  map[string]config.Runtime
+	preferred string
+}
+
+// New returns a Set of the built-in runtimes and an embedder's own. It is ready once settings have been applied.
+func New(root string, environ []string, own map[string]agents.Runtime) *Set {
+	return &Set{root: root, environ: environ, own: own}
+}
+
+// Prepare checks the runtimes in c, and returns the function that puts them in force.
+func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
+	t, err := newTable(c, s.root, s.environ, s.own)
+	return func() { s.current.Store(t) }, err
+}
+
+func newTable(c *config.Config, root string, environ []string, own map[string]agents.Runtime) (*table, error) {
+	s := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{"claude": {}}, preferred: c.Orchestrator.DefaultRuntime}
+	maps.Copy(s.settings, c.Runtimes)
+	for name, r := range s.settings {
+		if name == "claude" {
+			r.Kind = cmp.Or(r.Kind, "claude")
+		}
+		if strings.Contains(r.Command, "/") && !filepath.IsAbs(r.Command) {
+			r.Command = filepath.Join(root, r.Command)
+		}
+		switch {
+		case own[name] != nil:
+			r.Command = ""
+		case name == External:
+			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
+		case r.Kind == "claude":
+			r.Command = cmp.Or(r.Command, "claude")
+			s.drivers[name] = claude{r, environ}
+		case r.Command == "":
+			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s has no command; name the program that it runs", name)
+		default:
+			s.drivers[name] = command{r}
+		}
+		s.settings[name] = r
+	}
+	maps.Copy(s.drivers, own)
+	if err := s.known(cmp.Or(s.preferred, External)); err != nil {
+		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
+	}
+	return s, nil
+}
+
+// Default returns the runtime of an agent that names none.
+func (s *Set) Default() string {
+	switch preferred := s.current.Load().preferred; {
+	case preferred != "":
+		return preferred
+	case s.Installed("claude") == nil:
+		return "claude"
+	}
+	return External
+}
+
+// Names returns the runtimes that the daemon can start, in order.
+func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.current.Load().drivers)) }
+
+// Known returns an error for a name that is no runtime's.
+func (s *Set) Known(name string) error { return s.current.Load().known(name) }
+
+func (s *table) known(name string) error {
+	if s.drivers[name] == nil && name != External {
+		return fault.New(fault.Invalid, "there is no runtime %q; use one of %q, or add it under runtimes in the settings", name, slices.Sorted(maps.Keys(s.drivers)))
+	}
+	return nil
+}
+
+// Installed returns an error for a runtime whose program is missing.
+func (s *Set) Installed(name string) error {
+	r := s.current.Load().settings[name]
+	if _, err := exec.LookPath(r.Command); r.Command == "" || err == nil {
+		return s.Known(name)
+	}
+	remedy := "install it"
+	if r.Kind == "claude" {
+		remedy += " (npm install -g @anthropic-ai/claude-code)"
+	}
+	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot find; %s or set runtimes.%[1]s.command", name, r.Command, remedy)
+}
+
+// Full reports whether a runtime with so many attempts running may start no more.
+func (s *Set) Full(name string, running int) bool {
+	limit := s.current.Load().settings[name].MaxConcurrent
+	return limit > 0 && running >= limit
+}
+
+// Driver returns the runtime with its settings applied. One that is missing fails each attempt, saying why.
+func (s *Set) Driver(name string) agents.Runtime {
+	return agents.RuntimeFunc(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		t := s.current.Load()
+		if err := cmp.Or(t.known(name), s.Installed(name)); err != nil {
+			return agents.Result{}, err
+		}
+		job.Model = cmp.Or(job.Model, t.settings[name].Model)
+		job.Env = proc.With(job.Env, t.settings[name].Env)
+		return t.drivers[name].Run(ctx, job)
+	})
+}

@@ -1,0 +1,130 @@
+package tasks
+
+import (
+	"math"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Row is a task as it is stored, with what callers do not see.
+type Row struct {
+	Task
+	Lane            Lane              `json:"lane"`
+	Env             map[string]string `json:"env,omitempty"`
+	Model           string            `json:"model,omitempty"`
+	Timeout         time.Duration     `json:"timeout"`
+	FailOnInterrupt bool              `json:"failOnInterrupt,omitempty"`
+	// DefaultVerify says that its checks came from the settings, and not from a caller.
+	DefaultVerify bool `json:"defaultVerify,omitempty"`
+	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
+	NeedsExec bool `json:"needsExec,omitempty"`
+
+	// ReadyAt is when the pause before the next attempt ends.
+	ReadyAt time.Time `json:"readyAt,omitzero"`
+	// Failures and Interruptions count attempts since the task was created or last retried by a caller.
+	Failures      int    `json:"failures,omitempty"`
+	Interruptions int    `json:"interruptions,omitempty"`
+	Feedback      string `json:"feedback,omitempty"`
+	Dismissed     bool   `json:"dismissed,omitempty"`
+}
+
+// Get returns the task with the given id, or unique ending of one.
+func Get(tx *store.Tx, ref string) (*Row, error) { return store.Find[Row](tx, "tasks", "task", ref) }
+
+// ByKey returns the task created with an idempotency key, or nil.
+func ByKey(tx *store.Tx, key string) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE idempotency_key = ?", key))
+}
+
+// Insert stores a new task, which is Pending, with its dependencies.
+func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
+	r.ID, r.Status, r.CreatedAt = store.NewID("task"), Pending, tx.Now
+	r.Attempts, r.Checks = []Attempt{}, []Check{}
+	err := tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, ready_at, attention, idempotency_key, doc)
+		VALUES (?, ?, ?, ?, '', ?, ?, ?, 0, 0, ?, ?)`,
+		r.ID, store.Ending(r.ID), r.Status, r.Type, r.Priority, r.AssignedAgent, r.RunID, store.Unique(idempotencyKey), store.JSON{V: r})
+	if err != nil {
+		return err
+	}
+	if err := link(tx, r); err != nil {
+		return err
+	}
+	if err := store.Count(tx, "tasks."+string(Pending), 1); err != nil {
+		return err
+	}
+	return announce(tx, r, "task:created")
+}
+
+// Save stores a change to a task that leaves its status as it is, and announces it.
+func Save(tx *store.Tx, r *Row, eventType string) error {
+	var lane string
+	if r.Status == Queued {
+		lane = r.Lane.key()
+	}
+	var readyAt int64
+	if !r.ReadyAt.IsZero() {
+		readyAt = r.ReadyAt.UnixMilli()
+	}
+	attention := r.Status == Failed && !r.AllowFailure && !r.Dismissed
+	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, attention = ?, doc = ? WHERE id = ?",
+		r.Status, lane, r.AssignedAgent, readyAt, store.Flag(attention), store.JSON{V: r}, r.ID)
+	if err != nil {
+		return err
+	}
+	return announce(tx, r, eventType)
+}
+
+// Filter selects tasks. It is the input of tasks/list.
+type Filter struct {
+	Status  Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled" jsonschema:"Only tasks with this status"`
+	AgentID string `json:"agentId,omitempty" jsonschema:"Only this agent's tasks"`
+	Type    string `json:"type,omitempty" jsonschema:"Only tasks of this type"`
+	RunID   string `json:"runId,omitempty" jsonschema:"Only this workflow run's tasks"`
+	store.Page
+}
+
+// List returns the matching tasks, newest first, and how many there are in all.
+func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
+	var where store.Where
+	where.Equal("status", string(f.Status))
+	where.Equal("agent_id", f.AgentID)
+	where.Equal("type", f.Type)
+	where.Equal("run_id", f.RunID)
+	return store.List[Row](tx, "tasks", where, "id DESC", f.Page)
+}
+
+// NeedingAttention returns the newest failed tasks that nobody has retried or dismissed, and how many there are in all.
+func NeedingAttention(tx *store.Tx, limit int) ([]*Row, int, error) {
+	var where store.Where
+	where.And("attention = 1")
+	return store.List[Row](tx, "tasks", where, "id DESC", store.Page{Limit: limit})
+}
+
+// Counts returns how many tasks have each status.
+func Counts(tx *store.Tx) (map[Status]int64, error) {
+	counters, err := store.Counters(tx, "tasks.")
+	counts := map[Status]int64{}
+	for status := range moves {
+		counts[status] = counters[string(status)]
+	}
+	return counts, err
+}
+
+const nano = 1e9
+
+// Spend adds to the project's total usage.
+func Spend(tx *store.Tx, u Usage) error {
+	for name, amount := range map[string]int64{"input": u.InputTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano))} {
+		if err := store.Count(tx, "usage."+name, amount); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Spent returns the project's total usage.
+func Spent(tx *store.Tx) (Usage, error) {
+	c, err := store.Counters(tx, "usage.")
+	return Usage{InputTokens: c["input"], OutputTokens: c["output"], USD: float64(c["nanousd"]) / nano}, err
+}

@@ -1,0 +1,165 @@
+// Package tasks holds the task: its record, the moves between its statuses,
+// its dependencies, the queue, and the lease of a running attempt.
+//
+// The records here are what the tasks/* methods take and return. Row, Lane,
+// Lease and everything that takes a *store.Tx belong to the daemon: no other
+// program can obtain a transaction, and they are not part of the stable API.
+package tasks
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Status is where a task stands.
+type Status string
+
+// The statuses of a task.
+const (
+	Pending   Status = "pending" // on a dependency, or on the pause before another attempt
+	Queued    Status = "queued"
+	Assigned  Status = "assigned"
+	Running   Status = "running"
+	Completed Status = "completed" // the work ran and succeeded
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Ended reports whether the task will do no more unless it is retried.
+func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled }
+
+// Spec asks for a task. It is the input of tasks/create.
+type Spec struct {
+	Type           string   `json:"type" min:"1" max:"100" jsonschema:"A word for the kind of work, such as research or implement"`
+	Description    string   `json:"description" min:"1" jsonschema:"What to do. It is the agent's prompt"`
+	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Ids of tasks that must complete first. The agent is given their results"`
+	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"Repeating a call with the same key returns the first task"`
+	Options
+}
+
+// Options are what a task and a workflow's step have in common.
+type Options struct {
+	Name              string            `json:"name,omitempty" max:"200" jsonschema:"A short label"`
+	Priority          int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Higher runs first (default 5)"`
+	AssignToAgent     string            `json:"assignToAgent,omitempty" jsonschema:"The id or name of the only agent that may take it"`
+	AssignToAgentType string            `json:"assignToAgentType,omitempty" max:"100" jsonschema:"The type that its agent must have"`
+	Capabilities      []string          `json:"capabilities,omitempty" max:"20" jsonschema:"What its agent must be able to do"`
+	Runtime           string            `json:"runtime,omitempty" jsonschema:"The runtime that its agent must have, such as claude"`
+	Model             string            `json:"model,omitempty" max:"200" jsonschema:"The model, in place of the agent's"`
+	Input             json.RawMessage   `json:"input,omitempty" jsonschema:"Data for the work. A command gets it as JSON on stdin"`
+	Timeout           schema.Duration   `json:"timeout,omitempty" jsonschema:"The limit for each attempt with its checks, such as 10m (default 1h)"`
+	Command           string            `json:"command,omitempty" jsonschema:"A shell command to run, with no agent"`
+	Env               map[string]string `json:"env,omitempty" jsonschema:"Environment variables for the work and its checks"`
+	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Shell commands that the daemon runs afterwards. A failure goes back to the agent as another attempt"`
+	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
+	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"What follows an attempt cut off by a crash or stop (default retry)"`
+	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
+}
+
+// Task is a piece of work and all that the daemon has seen of it.
+type Task struct {
+	ID            string          `json:"id" jsonschema:"Its id"`
+	Name          string          `json:"name,omitempty" jsonschema:"Its label"`
+	Type          string          `json:"type" jsonschema:"The kind of work"`
+	Description   string          `json:"description" jsonschema:"What to do"`
+	Priority      int             `json:"priority" jsonschema:"1 to 10, higher first"`
+	Dependencies  []string        `json:"dependencies" jsonschema:"The tasks it waits for"`
+	AssignedAgent string          `json:"assignedAgent,omitempty" jsonschema:"Its agent's id"`
+	Input         json.RawMessage `json:"input,omitempty" jsonschema:"Its input"`
+	Command       string          `json:"command,omitempty" jsonschema:"Its shell command"`
+	Verify        []string        `json:"verify,omitempty" jsonschema:"Its checks"`
+	MaxAttempts   int             `json:"maxAttempts" jsonschema:"How many tries it gets"`
+	AllowFailure  bool            `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
+
+	Status    Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed or cancelled"`
+	WaitingOn string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
+	Progress  float64   `json:"progress" jsonschema:"0 to 1"`
+	Message   string    `json:"message,omitempty" jsonschema:"Why it was cancelled"`
+	Attempts  []Attempt `json:"attempts" jsonschema:"Each try"`
+	Output    *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
+	Error     *Error    `json:"error,omitempty" jsonschema:"kind and message"`
+	Verified  bool      `json:"verified" jsonschema:"The daemon ran its checks and all passed"`
+	Checks    []Check   `json:"checks" jsonschema:"How each check went"`
+	Usage     Usage     `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+
+	RunID       string    `json:"runId,omitempty" jsonschema:"Its workflow run"`
+	CreatedBy   string    `json:"createdBy" jsonschema:"Who asked for it"`
+	CreatedAt   time.Time `json:"createdAt" jsonschema:"When it was created"`
+	StartedAt   time.Time `json:"startedAt,omitzero" jsonschema:"When it first started"`
+	CompletedAt time.Time `json:"completedAt,omitzero" jsonschema:"When it ended"`
+}
+
+// Attempt is one try at a task.
+type Attempt struct {
+	Number    int       `json:"number"`
+	AgentID   string    `json:"agentId,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	// Outcome is completed, failed, interrupted or cancelled, and empty while the attempt runs.
+	Outcome string `json:"outcome,omitempty"`
+	Error   *Error `json:"error,omitempty"`
+	Usage   Usage  `json:"usage,omitzero"`
+}
+
+// Output is what the latest attempt produced.
+type Output struct {
+	// Text is a command's standard output, or an agent's final answer.
+	Text string `json:"text"`
+	// Data is the JSON object written to the file $CLAUDE_FLOW_OUTPUT, else Text where that is one.
+	Data       json.RawMessage `json:"data,omitempty"`
+	StatusCode int             `json:"statusCode"`
+}
+
+// Check is a verify command and how it went.
+type Check struct {
+	Command string        `json:"command"`
+	Passed  bool          `json:"passed"`
+	Result  CommandResult `json:"result"`
+}
+
+// CommandResult is how a command went. A time-out has the status 124.
+type CommandResult struct {
+	Stdout     string  `json:"stdout"`
+	Stderr     string  `json:"stderr"`
+	StatusCode int     `json:"statusCode"`
+	Duration   float64 `json:"duration"` // in seconds
+	TimedOut   bool    `json:"timedOut"`
+	Truncated  bool    `json:"truncated"`
+}
+
+// ErrorKind says in a word why an attempt or a task failed.
+type ErrorKind string
+
+// The kinds of failure.
+const (
+	KindExit        ErrorKind = "exit"
+	KindVerify      ErrorKind = "verify"
+	KindTimeout     ErrorKind = "timeout"
+	KindAuth        ErrorKind = "auth" // not retried, since only a person can log in
+	KindRuntime     ErrorKind = "runtime"
+	KindDenied      ErrorKind = "denied"
+	KindDependency  ErrorKind = "dependency"
+	KindInterrupted ErrorKind = "interrupted"
+)
+
+// Error is why an attempt or a task failed.
+type Error struct {
+	Kind    ErrorKind `json:"kind"`
+	Message string    `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Usage is what a model was asked for. USD is absent where the runtime reports no cost.
+type Usage struct {
+	InputTokens  int64   `json:"inputTokens" jsonschema:"Tokens read, cached ones included"`
+	OutputTokens int64   `json:"outputTokens" jsonschema:"Tokens written"`
+	USD          float64 `json:"usd,omitempty" jsonschema:"The cost, where the runtime reports one"`
+}
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens, u.USD + other.USD}
+}
