@@ -1,0 +1,153 @@
+package bridge
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+)
+
+// replayID begins the id of a replayed request, whose answer the client must not see.
+const replayID = "claude-flow/replay/"
+
+const (
+	initialize  = "initialize"
+	setLevel    = "logging/setLevel"
+	subscribe   = "events/subscribe"
+	watch       = "resources/subscribe"
+	unwatch     = "resources/unsubscribe"
+	listen      = "subscriptions/listen"
+	cancelled   = "notifications/cancelled"
+	initialized = "notifications/initialized"
+)
+
+// session is what the bridge knows of the conversation.
+type session struct {
+	sentCount int
+	inFlight  map[string]request
+	// setUp holds the requests that succeeded and that a new daemon must be sent again, by what they set.
+	setUp   map[string]request
+	lastSeq int64
+}
+
+type request struct {
+	*jsonrpc.Message
+	order int
+}
+
+func newSession() session {
+	return session{inFlight: map[string]request{}, setUp: map[string]request{}}
+}
+
+// fields are the few values that the bridge reads from params and results.
+type fields struct {
+	RequestID json.RawMessage `json:"requestId"`
+	URI       string          `json:"uri"`
+	Seq       int64           `json:"seq"`
+	Since     int64           `json:"since"`
+}
+
+func fieldsOf(data json.RawMessage) (f fields) {
+	_ = json.Unmarshal(data, &f) // the daemon judges the message
+	return f
+}
+
+func (s *session) sent(m *jsonrpc.Message) {
+	s.cancel(m)
+	if _, taken := s.inFlight[m.Key()]; m.ID != nil && m.IsRequest() && !taken {
+		s.sentCount++
+		s.inFlight[m.Key()] = request{m, s.sentCount}
+	}
+}
+
+// cancel forgets a request that m cancels, since it gets no answer.
+func (s *session) cancel(m *jsonrpc.Message) {
+	if m.Method == cancelled {
+		delete(s.inFlight, (&jsonrpc.Message{ID: fieldsOf(m.Params).RequestID}).Key())
+	}
+}
+
+// received takes note of a frame from the daemon, and reports whether it is for the client.
+func (s *session) received(frame []byte) bool {
+	if frame[0] != '[' {
+		frame = slices.Concat([]byte("["), frame, []byte("]"))
+	}
+	var messages []*jsonrpc.Message
+	_ = json.Unmarshal(frame, &messages) // the daemon wrote it
+	for _, m := range messages {
+		switch asked, ok := s.inFlight[m.Key()]; {
+		case m.Method == "notifications/event":
+			s.lastSeq = fieldsOf(m.Params).Seq
+		case m.Method != "":
+		case strings.HasPrefix(m.Key(), `"`+replayID):
+			return false
+		case ok:
+			if delete(s.inFlight, m.Key()); m.Error == nil {
+				s.succeeded(asked, m.Result)
+			}
+		}
+	}
+	return true
+}
+
+func (s *session) succeeded(r request, result json.RawMessage) {
+	switch r.Method {
+	case subscribe:
+		s.lastSeq = fieldsOf(result).Since
+		s.setUp[r.Method] = r
+	case initialize, setLevel:
+		s.setUp[r.Method] = r
+	case watch:
+		s.setUp[watch+fieldsOf(r.Params).URI] = r
+	case unwatch:
+		delete(s.setUp, watch+fieldsOf(r.Params).URI)
+	}
+}
+
+func inOrder(requests map[string]request) []request {
+	return slices.SortedFunc(maps.Values(requests), func(a, b request) int { return cmp.Compare(a.order, b.order) })
+}
+
+// abandon returns the requests that a lost daemon will never answer. A listen stays open, to be sent again.
+func (s *session) abandon() (lost []request) {
+	for _, r := range inOrder(s.inFlight) {
+		if r.Method != listen {
+			delete(s.inFlight, r.Key())
+			lost = append(lost, r)
+		}
+	}
+	return lost
+}
+
+// listening reports whether the client expects to hear something unasked.
+func (s *session) listening() bool {
+	_, initialized := s.setUp[initialize]
+	return len(s.setUp) > 1 || len(s.setUp) == 1 && !initialized ||
+		slices.ContainsFunc(inOrder(s.inFlight), func(r request) bool { return r.Method == listen })
+}
+
+// replay returns the frames that bring a new connection to where the last one was.
+func (s *session) replay() (frames [][]byte) {
+	for _, r := range inOrder(s.setUp) {
+		again := jsonrpc.Message{ID: jsonrpc.Raw(replayID + strconv.Itoa(r.order)), Method: r.Method, Params: r.Params}
+		if r.Method == subscribe {
+			var params map[string]json.RawMessage
+			if json.Unmarshal(r.Params, &params) != nil || params == nil {
+				params = map[string]json.RawMessage{}
+			}
+			params["since"] = jsonrpc.Raw(s.lastSeq)
+			again.Params = jsonrpc.Raw(params)
+		}
+		if frames = append(frames, again.Encode()); r.Method == initialize {
+			frames = append(frames, (&jsonrpc.Message{Method: initialized}).Encode())
+		}
+	}
+	for _, r := range inOrder(s.inFlight) {
+		frames = append(frames, r.Encode())
+	}
+	return frames
+}

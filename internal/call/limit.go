@@ -1,0 +1,119 @@
+package call
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+)
+
+// maxActive is how many calls are handled at once. It is enough to fill a group commit.
+const maxActive = 256
+
+// limiter is a token bucket for each session or credential, and one for all. Each holds a second's worth.
+type limiter struct {
+	mu      sync.Mutex // guards the fields below
+	global  *rate.Limiter
+	buckets map[string]*rate.Limiter
+	swept   time.Time
+}
+
+// Admit counts a request against the rate limits of the caller in ctx. One that is refused uses up nothing.
+func (p *Pipeline) Admit(ctx context.Context, method string) error {
+	settings := p.Settings.Get().MCP.LoadBalancer
+	if !settings.Enabled {
+		return nil
+	}
+	caller := auth.From(ctx)
+	limit, wait := p.limiter.take(cmp.Or(caller.SessionID, caller.Name), settings.MaxRequestsPerSecond, settings.GlobalRequestsPerSecond, time.Now())
+	if limit == "" {
+		return nil
+	}
+	p.Metrics.Count(metrics.RateLimited, limit)
+	return p.Fail(ctx, method, &fault.Error{
+		Kind: fault.RateLimited, RetryAfter: wait,
+		Message: "too many requests for mcp.loadBalancer." + limit + "; try again after retryAfterMs",
+	})
+}
+
+// take returns the limit that refuses a request, if any, and how long until it would not.
+func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit string, wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now.Sub(l.swept) > time.Minute {
+		// A full bucket is the same as a new one.
+		maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
+		l.swept = now
+	}
+	if l.buckets == nil {
+		l.buckets = map[string]*rate.Limiter{}
+	}
+	own := sized(l.buckets[key], perCaller)
+	l.buckets[key], l.global = own, sized(l.global, overall)
+	if wait := shortfall(own, now); wait > 0 {
+		return "maxRequestsPerSecond", wait
+	}
+	if wait := shortfall(l.global, now); wait > 0 {
+		return "globalRequestsPerSecond", wait
+	}
+	own.AllowN(now, 1)
+	l.global.AllowN(now, 1)
+	return "", 0
+}
+
+func sized(bucket *rate.Limiter, perSecond int) *rate.Limiter {
+	if bucket == nil || bucket.Burst() != perSecond {
+		return rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	}
+	return bucket
+}
+
+func shortfall(bucket *rate.Limiter, now time.Time) time.Duration {
+	return time.Duration((1 - bucket.TokensAt(now)) / float64(bucket.Limit()) * float64(time.Second))
+}
+
+type queue struct {
+	places  chan struct{}
+	waiting atomic.Int64
+}
+
+// enter waits for a place among the calls being handled. leave may be called more than once.
+func (p *Pipeline) enter(ctx context.Context, tool *Tool) (leave func(), err error) {
+	settings := p.Settings.Get().MCP.LoadBalancer
+	if !settings.Enabled {
+		return func() {}, nil
+	}
+	leave = sync.OnceFunc(func() { <-p.queue.places })
+	select {
+	case p.queue.places <- struct{}{}:
+		return leave, nil
+	default:
+	}
+	defer p.queue.waiting.Add(-1)
+	if p.queue.waiting.Add(1) > int64(settings.MaxQueuedRequests) {
+		p.Metrics.Count(metrics.QueueFull, tool.Name)
+		message := fmt.Sprintf("the daemon is busy and its queue is full (mcp.loadBalancer.maxQueuedRequests is %d); try again shortly", settings.MaxQueuedRequests)
+		p.Audit.Refused(auth.From(ctx).Name, tool.Name, string(fault.Unavailable), message)
+		return nil, fault.New(fault.Unavailable, "%s", message)
+	}
+	select {
+	case p.queue.places <- struct{}{}:
+		return leave, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Load returns how many calls are being handled, and how many wait for a place.
+func (p *Pipeline) Load() (active, queued int64) {
+	return int64(len(p.queue.places)), p.queue.waiting.Load()
+}

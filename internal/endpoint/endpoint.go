@@ -1,0 +1,61 @@
+// Package endpoint is the address of a daemon, with the credentials for it.
+package endpoint
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+)
+
+// Endpoint is where a daemon listens.
+type Endpoint struct {
+	// Base has no credentials in it, and no route.
+	Base   string
+	Header http.Header
+}
+
+// Parse takes a URL, which may end in one of the daemon's routes or hold a user and password.
+func Parse(address, token string) (Endpoint, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return Endpoint{}, errors.New("the daemon's URL must look like http://localhost:3000")
+	}
+	request := http.Request{Header: http.Header{}}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	} else if password, ok := u.User.Password(); ok {
+		request.SetBasicAuth(u.User.Username(), password)
+	}
+	path := strings.TrimSuffix(u.Path, "/")
+	for _, route := range []string{"/rpc", "/mcp", "/ws"} {
+		path = strings.TrimSuffix(path, route)
+	}
+	return Endpoint{Base: u.Scheme + "://" + u.Host + path, Header: request.Header}, nil
+}
+
+// Dial opens the daemon's WebSocket.
+func (e Endpoint) Dial(ctx context.Context, query url.Values) (*websocket.Conn, error) {
+	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: 30 * time.Second}
+	socket, response, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(e.Base, "http")+"/ws?"+query.Encode(), e.Header)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	if err == nil {
+		return socket, nil
+	}
+	var refusal jsonrpc.Message
+	if response != nil && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Error != nil {
+		return nil, fault.New(fault.OfCode(refusal.Error.Code), "%s", refusal.Error.Message)
+	}
+	return nil, fmt.Errorf("cannot reach a daemon at %s: %w", e.Base, err)
+}

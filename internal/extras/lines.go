@@ -1,0 +1,69 @@
+// Package extras has the work behind the toolset of that name.
+package extras
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Lines is the result of count_lines.
+type Lines struct {
+	Files int `json:"files" jsonschema:"How many files were counted"`
+	Lines int `json:"lines" jsonschema:"Their lines in all"`
+}
+
+// CountLines counts the regular files under root that have an extension, or all
+// of them for none. It follows no symlink, and passes over git's own files and paths that are not open.
+func CountLines(ctx context.Context, root, extension string, open func(path string) bool) (Lines, error) {
+	var count Lines
+	suffix := ""
+	if extension = strings.TrimLeft(extension, "*."); extension != "" {
+		suffix = "." + strings.ToLower(extension)
+	}
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || ctx.Err() != nil:
+			return cmp.Or(err, ctx.Err())
+		case entry.IsDir() && (!open(path) || entry.Name() == ".git"):
+			return fs.SkipDir
+		case !entry.Type().IsRegular() || !open(path) || !strings.HasSuffix(strings.ToLower(path), suffix):
+			return nil
+		}
+		lines, err := countFile(path)
+		count.Files, count.Lines = count.Files+1, count.Lines+lines
+		return err
+	})
+	return count, err
+}
+
+// countFile counts a last line that has no line break too.
+func countFile(path string) (int, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var counter lineCounter
+	_, err = io.Copy(&counter, file)
+	if counter.unfinished {
+		counter.breaks++
+	}
+	return counter.breaks, err
+}
+
+type lineCounter struct {
+	breaks     int
+	unfinished bool
+}
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	c.breaks += bytes.Count(p, []byte("\n"))
+	c.unfinished = !bytes.HasSuffix(p, []byte("\n"))
+	return len(p), nil
+}

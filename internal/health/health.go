@@ -1,0 +1,115 @@
+// Package health checks whether the daemon can do its work.
+package health
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Status is how well something works.
+type Status string
+
+// The statuses. A daemon that is Degraded can do only some of its work.
+const (
+	Healthy   Status = "healthy"
+	Degraded  Status = "degraded"
+	Unhealthy Status = "unhealthy"
+)
+
+const checkTime = 5 * time.Second
+
+// Report is the result of system/health.
+type Report struct {
+	Healthy    bool                 `json:"healthy" jsonschema:"The status is healthy"`
+	Status     Status               `json:"status" jsonschema:"healthy, degraded or unhealthy: that of the worst component"`
+	Components map[string]Component `json:"components" jsonschema:"Each part's status, and what is wrong with it"`
+}
+
+// Component is the health of one part.
+type Component struct {
+	Status  Status `json:"status" jsonschema:"healthy, degraded or unhealthy"`
+	Message string `json:"message,omitempty" jsonschema:"What is wrong"`
+}
+
+// Probe checks one part.
+type Probe struct {
+	Name string
+	// Failing is the status of the part when Check fails.
+	Failing Status
+	Check   func(ctx context.Context, deep bool) error
+}
+
+// Monitor runs the probes. Set its exported fields first.
+type Monitor struct {
+	Probes   []Probe
+	DB       *store.DB
+	Settings *config.Live
+	Metrics  *metrics.Metrics
+	Log      *zap.Logger
+
+	unready atomic.Bool
+}
+
+// Check runs every probe now.
+func (m *Monitor) Check(ctx context.Context, deep bool) Report {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTime)
+	defer cancel()
+	report := Report{Status: Healthy, Components: map[string]Component{}}
+	for _, probe := range m.Probes {
+		part := Component{Status: Healthy}
+		if err := probe.Check(ctx, deep); err != nil {
+			if part = (Component{probe.Failing, m.Settings.Get().Mask(err.Error())}); report.Status != Unhealthy {
+				report.Status = probe.Failing
+			}
+		}
+		report.Components[probe.Name] = part
+	}
+	report.Healthy = report.Status == Healthy
+	m.unready.Store(report.Status == Unhealthy)
+	return report
+}
+
+// Ready reports whether the last check found the daemon able to work.
+func (m *Monitor) Ready() bool { return !m.unready.Load() }
+
+// Run checks at every mcp.loadBalancer.healthCheckInterval until ctx ends, and announces a turn for the worse.
+func (m *Monitor) Run(ctx context.Context) {
+	last := Healthy
+	for {
+		changed := m.Settings.Changed()
+		select {
+		case <-time.After(m.Settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std()):
+		case <-changed:
+			continue
+		case <-ctx.Done():
+			return
+		}
+		report := m.Check(ctx, false)
+		m.Metrics.Count(metrics.HealthCheck, string(report.Status))
+		if report.Status != last && !report.Healthy {
+			m.Log.Warn("the daemon is "+string(report.Status), zap.Any("components", report.Components))
+			if err := m.DB.Write(ctx, func(tx *store.Tx) error { return events.Append(tx, "system:error", "daemon", report) }); err != nil {
+				m.Log.Error("cannot announce that", zap.Error(err))
+			}
+		}
+		last = report.Status
+	}
+}
+
+// Store returns the probe of the store. A deep check also commits a write.
+func Store(db *store.DB) Probe {
+	return Probe{Name: "store", Failing: Unhealthy, Check: func(ctx context.Context, deep bool) error {
+		if _, err := store.View(ctx, db, events.Last); err != nil || !deep {
+			return err
+		}
+		return db.Write(ctx, func(tx *store.Tx) error { return store.Count(tx, "health.writes", 1) })
+	}}
+}

@@ -1,0 +1,147 @@
+// Package terminal runs callers' commands, one at a time or in a shell that lives on between them.
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// maxOutput is what a result keeps of each stream.
+const maxOutput = 64 << 10
+
+// Pool holds the open terminals.
+type Pool struct {
+	dir string
+
+	mu      sync.Mutex // guards the fields below
+	open    map[string]*Terminal
+	opening int
+	running int
+}
+
+// NewPool ends whatever a crashed daemon's terminals left running. dir has a folder for each owner of processes.
+func NewPool(dir string) *Pool {
+	p := &Pool{dir: dir, open: map[string]*Terminal{}}
+	leftovers, _ := os.ReadDir(dir) // it need not exist
+	var ending sync.WaitGroup
+	for _, entry := range leftovers {
+		ending.Go(func() {
+			proc.NewOwner(dir, entry.Name()).End()
+			os.RemoveAll(filepath.Join(dir, entry.Name()))
+		})
+	}
+	ending.Wait()
+	return p
+}
+
+// own makes the folder by which a later daemon would know of id's processes.
+func (p *Pool) own(ctx context.Context, id string) (owned context.Context, dir string, err error) {
+	dir = filepath.Join(p.dir, id)
+	return proc.NewOwner(p.dir, id).Context(ctx), dir, os.MkdirAll(dir, 0o700)
+}
+
+// Run runs one command outside any terminal, unless limit of them are running. Nothing that it starts outlives it.
+func (p *Pool) Run(ctx context.Context, c proc.Command, limit int) (proc.Result, error) {
+	p.mu.Lock()
+	p.running++
+	full := p.running > limit
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.running--
+	}()
+	if full {
+		return proc.Result{}, fault.New(fault.Unavailable, "%d commands are running, which is terminal.poolSize; wait for one, or create a task, which queues", limit)
+	}
+	ctx, dir, err := p.own(ctx, store.NewID("exec"))
+	if err != nil {
+		return proc.Result{}, err
+	}
+	defer os.RemoveAll(dir)
+	result, err := proc.Capture(ctx, c, maxOutput, io.Discard)
+	if err != nil {
+		return result, fault.New(fault.Invalid, "cannot run the command: %v", err)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return result, ctx.Err()
+	}
+	return result, nil
+}
+
+// Open starts a shell on a new terminal, unless limit of them are open.
+func (p *Pool) Open(ctx context.Context, shell proc.Command, limit int) (*Terminal, error) {
+	p.mu.Lock()
+	if len(p.open)+p.opening >= limit {
+		p.mu.Unlock()
+		return nil, fault.New(fault.Unavailable, "%d terminals are open, which is terminal.poolSize; end one with terminal/close", limit)
+	}
+	p.opening++
+	p.mu.Unlock()
+
+	t, err := p.start(ctx, shell)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.opening--; err != nil {
+		return nil, err
+	}
+	p.open[t.info.ID] = t
+	go func() {
+		<-t.ended
+		p.forget(t)
+	}()
+	return t, nil
+}
+
+func (p *Pool) forget(t *Terminal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, t.info.ID)
+}
+
+func (p *Pool) all() []*Terminal {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	living := slices.DeleteFunc(slices.Collect(maps.Values(p.open)), (*Terminal).hasEnded)
+	slices.SortFunc(living, func(a, b *Terminal) int { return cmp.Compare(a.info.ID, b.info.ID) })
+	return living
+}
+
+// List describes the open terminals, oldest first.
+func (p *Pool) List() []Info {
+	list := []Info{}
+	for _, t := range p.all() {
+		list = append(list, t.Info())
+	}
+	return list
+}
+
+// Get returns the terminal with the given id, or ending of one.
+func (p *Pool) Get(ref string) (*Terminal, error) {
+	matches := slices.DeleteFunc(p.all(), func(t *Terminal) bool { return !store.EndsWith(t.info.ID, ref) })
+	if len(matches) != 1 {
+		return nil, fault.New(fault.NotFound, "there is no open terminal %q; terminal/list shows them, and none outlives the daemon", text.Line(ref, 80))
+	}
+	return matches[0], nil
+}
+
+// Close ends every terminal.
+func (p *Pool) Close() {
+	var closing sync.WaitGroup
+	for _, t := range p.all() {
+		closing.Go(t.Close)
+	}
+	closing.Wait()
+}

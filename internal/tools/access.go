@@ -1,0 +1,84 @@
+package tools
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// These rules say when a call's arguments choose what the daemon runs, or where, and so need exec.
+
+// choosesWhatRuns counts an empty verify too, since that turns off the checks in the settings.
+func choosesWhatRuns(o tasks.Options) bool {
+	return o.Command != "" || o.Verify != nil || len(o.Env) > 0
+}
+
+func needExec(ctx context.Context, needed bool, what string) error {
+	if !needed {
+		return nil
+	}
+	return auth.From(ctx).Need(auth.Exec, what)
+}
+
+// path returns where a caller's path leads. The permission is checked first, so that a refusal says nothing of what is there.
+func (k *Kit) path(ctx context.Context, field, path string) (string, error) {
+	resolved, err := k.Project.Resolve(path)
+	if err := needExec(ctx, err != nil || !k.open(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
+		return "", err
+	}
+	if err != nil {
+		return "", fault.New(fault.Invalid, "%s: %v", field, err)
+	}
+	return resolved, nil
+}
+
+// open reports whether any caller may name a resolved path.
+func (k *Kit) open(path string) bool { return k.Project.Open(path) && !k.Settings.Get().IsFile(path) }
+
+func (k *Kit) folder(ctx context.Context, field, path string) (string, error) {
+	resolved, err := k.path(ctx, field, path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return "", fault.New(fault.Invalid, "%s %q is not a folder", field, path)
+	}
+	return resolved, nil
+}
+
+// admitAgent checks an agent's options, and keeps its folder relative where it can, so that the project may be moved.
+func (k *Kit) admitAgent(ctx context.Context, o *agents.Options) error {
+	if err := needExec(ctx, len(o.Environment) > 0, "an agent's environment"); err != nil || o.WorkingDirectory == "" {
+		return err
+	}
+	dir, err := k.folder(ctx, "workingDirectory", o.WorkingDirectory)
+	if rel, relErr := filepath.Rel(k.Project.Root, dir); relErr == nil && filepath.IsLocal(rel) {
+		dir = rel
+	}
+	o.WorkingDirectory = dir
+	return err
+}
+
+// AttemptCaller returns the running attempt that holds a token, or nil.
+func (k *Kit) AttemptCaller(ctx context.Context, token string) (*auth.Caller, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (*auth.Caller, error) {
+		lease, err := tasks.LeaseByToken(tx, token)
+		if lease == nil {
+			return nil, err
+		}
+		if lease.AgentID == "" {
+			return auth.Attempt(lease.TaskID, "", ""), nil
+		}
+		agent, err := agents.Get(tx, lease.AgentID)
+		if err != nil {
+			return nil, err
+		}
+		return auth.Attempt(lease.TaskID, agent.ID, agent.SessionID), nil
+	})
+}

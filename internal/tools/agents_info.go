@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+type agentRef struct {
+	AgentID string `json:"agentId" min:"1" jsonschema:"The agent's id or name"`
+}
+
+type agentResult struct {
+	Agent agents.Agent `json:"agent" jsonschema:"The agent"`
+}
+
+func (k *Kit) agentsInfo() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: call.Reads,
+		Description: "Show one agent whole. Use it to see its prompt, status and usage.",
+		Returns:     "the agent.",
+		Errors:      "not_found; conflict for a name that two agents have.",
+		Example:     `{"agentId":"Research Assistant"}`,
+	}, func(ctx context.Context, in agentRef) (agentResult, error) {
+		agent, err := k.agent(ctx, in.AgentID)
+		return agentResult{agent}, err
+	})
+}
+
+func (k *Kit) agent(ctx context.Context, ref string) (agents.Agent, error) {
+	row, err := store.View(ctx, k.DB, func(tx *store.Tx) (*agents.Row, error) { return agents.Get(tx, ref) })
+	if err != nil {
+		return agents.Agent{}, err
+	}
+	return row.Agent, nil
+}

@@ -1,0 +1,37 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+type agentList struct {
+	Agents []agents.Agent `json:"agents" jsonschema:"The agents, oldest first"`
+	listing
+}
+
+func (k *Kit) agentsList() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: call.Reads,
+		Description: "List the roster. Use it to find an agent to assign a task to.",
+		Returns:     "agents, with long prompts cut.",
+		Errors:      "invalid for a limit out of range.",
+		Example:     `{"filterByType":"researcher"}`,
+	}, k.listAgents)
+}
+
+func (k *Kit) listAgents(ctx context.Context, in agents.Filter) (agentList, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (agentList, error) {
+		rows, total, err := agents.List(tx, in)
+		out := agentList{[]agents.Agent{}, listing{len(rows), total}}
+		for _, row := range rows {
+			row.SystemPrompt = text.Head(row.SystemPrompt, briefText)
+			out.Agents = append(out.Agents, row.Agent)
+		}
+		return out, err
+	})
+}

@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+type spawned struct {
+	AgentID   string       `json:"agentId" jsonschema:"The new agent's id"`
+	SessionID string       `json:"sessionId" jsonschema:"The session on its memory entries"`
+	Profile   agents.Agent `json:"profile" jsonschema:"The agent"`
+	Status    string       `json:"status" jsonschema:"Always spawned"`
+	warned
+}
+
+func (k *Kit) agentsSpawn() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn",
+		Description: "Add an agent to the roster. Use it when tasks need a particular role, runtime or model. It is only a profile: nothing runs until it has a task.",
+		Returns:     "its id and profile.",
+		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or a folder outside the project.",
+		Example:     `{"type":"researcher","name":"Research Assistant"}`,
+	}, func(ctx context.Context, in agents.Spec) (spawned, error) {
+		if err := k.admitAgent(ctx, &in.Options); err != nil {
+			return spawned{}, err
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (spawned, error) {
+			agent, warnings, err := k.Rules.Spawn(tx, in, "")
+			if err != nil {
+				return spawned{}, err
+			}
+			return spawned{agent.ID, agent.SessionID, agent.Agent, "spawned", warn(warnings...)}, nil
+		})
+	})
+}

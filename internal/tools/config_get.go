@@ -1,0 +1,43 @@
+package tools
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+type sectionInput struct {
+	Section string `json:"section,omitempty" jsonschema:"Only this part, such as mcp or mcp.loadBalancer"`
+}
+
+type settingsResult struct {
+	Config  map[string]any `json:"config" jsonschema:"The settings in force, with *** for secrets"`
+	Section string         `json:"section,omitempty" jsonschema:"The part that you asked for"`
+}
+
+func (k *Kit) configGet() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: call.Reads,
+		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
+		Returns:     "the settings, with secrets masked.",
+		Errors:      "not_found for an unknown section.",
+		Example:     `{"section":"orchestrator"}`,
+	}, func(_ context.Context, in sectionInput) (settingsResult, error) {
+		tree := k.Settings.Get().Masked()
+		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
+			section, ok := tree[name].(map[string]any)
+			if !ok {
+				isValue := func(key string) bool { _, ok := tree[key].(map[string]any); return !ok }
+				return settingsResult{}, fault.New(fault.NotFound, "there is no section %q; the ones at that level are %q",
+					text.Line(in.Section, 80), slices.DeleteFunc(slices.Sorted(maps.Keys(tree)), isValue))
+			}
+			tree = section
+		}
+		return settingsResult{tree, in.Section}, nil
+	})
+}

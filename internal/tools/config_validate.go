@@ -1,0 +1,39 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+)
+
+type validateInput struct {
+	Config map[string]any `json:"config" jsonschema:"Settings, as the whole of a settings file"`
+}
+
+type validated struct {
+	Valid  bool     `json:"valid" jsonschema:"A daemon would take them"`
+	Errors []string `json:"errors" jsonschema:"What would stop it from starting"`
+	warned
+}
+
+func (k *Kit) configValidate() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "config/validate", Title: "Check settings", Permission: "admin.config", Effect: call.Reads,
+		Description: "Check settings without applying them. Use it before you write a settings file.",
+		Returns:     "valid, errors and warnings.",
+		Errors:      "none of its own: wrong settings are a result.",
+		Example:     `{"config":{"mcp":{"port":3000}}}`,
+	}, func(_ context.Context, in validateInput) (validated, error) {
+		c, problems, err := config.Validate(k.Sources, in.Config)
+		if err != nil {
+			return validated{}, err
+		}
+		if len(problems) == 0 {
+			if err := k.Daemon.Check(c); err != nil {
+				problems = []string{c.Mask(err.Error())}
+			}
+		}
+		return validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
+	})
+}

@@ -1,0 +1,50 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+type eventsInput struct {
+	Since int64         `json:"since,omitempty" min:"0" jsonschema:"Only events after the one with this seq"`
+	Types events.Filter `json:"types,omitempty" max:"100" jsonschema:"Only these types, or patterns such as task:*"`
+	Limit int           `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many to return (default 50)"`
+}
+
+type eventList struct {
+	Events []events.Event `json:"events" jsonschema:"The events, oldest first"`
+	Count  int            `json:"count" jsonschema:"How many are here"`
+	Next   int64          `json:"next" jsonschema:"The since for the next call"`
+	More   bool           `json:"more" jsonschema:"There are later events already"`
+}
+
+// maxScanned bounds the work of a call whose filter matches little.
+const maxScanned = 5000
+
+func (k *Kit) eventsList() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true,
+		Description: "Return the events that the caller may see, in order.",
+		Example:     `{"since":0,"types":["task:*"]}`,
+	}, func(ctx context.Context, in eventsInput) (eventList, error) {
+		out := eventList{Events: []events.Event{}, Next: in.Since}
+		if err := fault.Problems(in.Types.Problems()); err != nil {
+			return out, err
+		}
+		batch, err := store.View(ctx, k.DB, func(tx *store.Tx) ([]events.Event, error) { return events.Since(tx, in.Since, maxScanned+1) })
+		for i, e := range batch {
+			if out.More = i == maxScanned || out.Count == (store.Page{Limit: in.Limit}).Size(); out.More {
+				break
+			}
+			if out.Next = e.Seq; in.Types.Match(e) && auth.From(ctx).Can(e.Permission()) {
+				out.Events, out.Count = append(out.Events, e), out.Count+1
+			}
+		}
+		return out, err
+	})
+}

@@ -1,0 +1,107 @@
+// Package tools defines what the daemon offers: a file for each tool, resource and prompt.
+//
+// A tool's file holds all of it: name, description, types, permission, example
+// and handler. tools/list and docs/tools.md are derived from these, and a test runs every example.
+package tools
+
+import (
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/health"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/internal/terminal"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+// Kit is what the tools work with.
+type Kit struct {
+	Project   project.Project
+	Settings  *config.Live
+	Sources   config.Sources
+	DB        *store.DB
+	Bus       *events.Bus
+	Audit     *audit.Log
+	Rules     *lifecycle.Rules
+	Logs      tasklog.Folder
+	Terminals *terminal.Pool
+	Health    *health.Monitor
+	Pipeline  *call.Pipeline
+	Server    *mcp.Server
+	Daemon    Daemon
+	Started   time.Time
+}
+
+// Daemon is what the tools may ask of the process around them.
+type Daemon interface {
+	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
+	Stop(ifIdle, now bool) error
+	// Check returns an error for settings that could not be put in force.
+	Check(c *config.Config) error
+	// Reconfigure puts in force the settings that next returns, after save has succeeded. It says which changed keys took effect and which wait for a restart.
+	Reconfigure(next func() (c *config.Config, save func() error, err error), relisten bool) (applied, waiting []string, err error)
+}
+
+const instructions = `claude-flow runs coding agents and shell commands as durable tasks, and checks their work itself.
+
+The loop:
+1. agentsSpawn, if you want a particular role, runtime or model. Otherwise an agent is made when a task needs one.
+2. tasksCreate, with a description that stands alone and verify commands that prove the work. Order tasks with dependencies.
+3. tasksWait until done is true. Each call returns within 45 s, and the work goes on whether or not you wait.
+4. Read the evidence. Trust status, verified and checks, which the daemon saw, over output.text, which is the agent's own account. tasksLogs has the transcript.
+5. After a failure, tasksRetry with feedback. If a task does not start, its waitingOn says why.
+
+Search memoryQuery before you start, and memoryStore what others should know. systemStatus shows what needs a person. The last six characters of an id stand for it.`
+
+// Catalog returns all that is built in.
+func (k *Kit) Catalog() call.Catalog {
+	return call.Catalog{
+		Instructions: instructions,
+		Tools: []*call.Tool{
+			k.agentsSpawn(), k.agentsList(), k.agentsInfo(), k.agentsTerminate(),
+			k.tasksCreate(), k.tasksList(), k.tasksStatus(), k.tasksWait(), k.tasksLogs(), k.tasksAssign(), k.tasksCancel(), k.tasksRetry(),
+			k.memoryStore(), k.memoryQuery(), k.memoryDelete(),
+			k.workflowExecute(), k.workflowStatus(), k.workflowCancel(),
+			k.systemStatus(), k.systemMetrics(), k.systemHealth(),
+			k.configGet(), k.configValidate(), k.configUpdate(),
+			k.terminalExecute(), k.terminalCreate(), k.terminalList(), k.terminalClose(),
+			k.countLines(), k.queryDB(),
+			k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
+		},
+		Resources: k.resources(),
+		Prompts:   []call.Prompt{summarise(), plan(), k.review()},
+		IDs:       k.ids,
+	}
+}
+
+// ids serves completion. table comes from a definition here, never from a caller.
+func (k *Kit) ids(ctx context.Context, table, prefix string) ([]string, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) ([]string, error) {
+		return store.Column[string](tx, "SELECT id FROM "+table+" WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT 101", prefix, prefix+"~")
+	})
+}
+
+// listing ends the result of every list.
+type listing struct {
+	Count int `json:"count" jsonschema:"How many are here"`
+	Total int `json:"total" jsonschema:"How many match in all"`
+}
+
+type warned struct {
+	Warnings []string `json:"warnings" jsonschema:"What you should know about it"`
+}
+
+func warn(warnings ...string) warned { return warned{append([]string{}, warnings...)} }
+
+// maxWait keeps an answer inside the time that MCP clients allow.
+const maxWait = 45 * time.Second
+
+// stopWait is the longest that ending an attempt's processes can take.
+const stopWait = 20 * time.Second

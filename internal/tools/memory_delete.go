@@ -1,0 +1,34 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+type entryRef struct {
+	EntryID string `json:"entryId" min:"1" jsonschema:"The entry's id"`
+}
+
+type deleted struct {
+	entryRef
+	Status string `json:"status" jsonschema:"Always deleted"`
+}
+
+func (k *Kit) memoryDelete() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: call.Removes,
+		Description: "Delete a memory entry for good. Use it for one that is wrong. Earlier versions of its key stay in the history.",
+		Returns:     "its id.",
+		Errors:      "not_found.",
+		Example:     `{"entryId":"4HX9TB"}`,
+	}, func(ctx context.Context, in entryRef) (deleted, error) {
+		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memory.Delete(tx, in.EntryID) })
+		if err != nil {
+			return deleted{}, err
+		}
+		return deleted{entryRef{entry.ID}, "deleted"}, nil
+	})
+}

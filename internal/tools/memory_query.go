@@ -1,0 +1,43 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+// briefEntry is what a list shows of an entry's content.
+const briefEntry = 1000
+
+type entryList struct {
+	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
+	listing
+}
+
+func (k *Kit) memoryQuery() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: call.Reads,
+		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words in any of their English forms, not meanings.",
+		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
+		Errors:      "not_found for an unknown entryId.",
+		Example:     `{"search":"parser tabs","limit":5}`,
+	}, k.findEntries)
+}
+
+func (k *Kit) findEntries(ctx context.Context, in memory.Query) (entryList, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (_ entryList, err error) {
+		if in.AgentID, err = author(tx, in.AgentID); err != nil {
+			return entryList{}, err
+		}
+		entries, total, err := memory.Find(tx, in)
+		for _, e := range entries {
+			if in.EntryID == "" && in.Key == "" {
+				e.Content, e.Context = text.Head(e.Content, briefEntry), briefJSON(e.Context)
+			}
+		}
+		return entryList{entries, listing{len(entries), total}}, err
+	})
+}

@@ -1,0 +1,55 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+type stored struct {
+	EntryID string        `json:"entryId" jsonschema:"The entry's id"`
+	Entry   *memory.Entry `json:"entry" jsonschema:"The entry"`
+}
+
+func (k *Kit) memoryStore() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "memory/store", Title: "Remember something", Permission: "memory.write",
+		Description: "Write to the memory that all agents share. Use it for a finding, decision or pitfall that a later task should know.",
+		Returns:     "the entry.",
+		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",
+		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,
+	}, func(ctx context.Context, in memory.Spec) (stored, error) {
+		caller := auth.From(ctx)
+		in.SessionID = cmp.Or(in.SessionID, caller.SessionID)
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (_ stored, err error) {
+			if in.AgentID, err = author(tx, cmp.Or(in.AgentID, caller.AgentID)); err != nil {
+				return stored{}, err
+			}
+			entry, err := memory.Store(tx, in)
+			if err != nil {
+				return stored{}, err
+			}
+			return stored{entry.ID, entry}, nil
+		})
+	})
+}
+
+// author returns the id of the agent that ref stands for. Any other text is a label of the caller's own, and stays as it is.
+func author(tx *store.Tx, ref string) (string, error) {
+	if ref == "" {
+		return "", nil
+	}
+	agent, err := agents.Get(tx, ref)
+	if fault.Is(err, fault.NotFound) {
+		return ref, nil
+	} else if err != nil {
+		return "", err
+	}
+	return agent.ID, nil
+}

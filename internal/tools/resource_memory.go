@@ -1,0 +1,23 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+func (k *Kit) memoryResources() []call.Resource {
+	return []call.Resource{{
+		URI: "claude-flow://memory", Name: "memory", Description: "The 50 newest memory entries, in brief.",
+		MIMEType: jsonType, Permission: "memory.read", Family: "memory:",
+		Read: asJSON(func(ctx context.Context, _ string) (entryList, error) { return k.findEntries(ctx, memory.Query{}) }),
+	}, {
+		URI: "claude-flow://memory/{id}", Name: "memory-entry", Description: "A memory entry, whole.",
+		MIMEType: jsonType, Permission: "memory.read", Family: "memory:", Table: "entries",
+		Read: asJSON(func(ctx context.Context, id string) (*memory.Entry, error) {
+			return store.View(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memory.Get(tx, id) })
+		}),
+	}}
+}

@@ -1,0 +1,24 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/health"
+)
+
+type healthInput struct {
+	Deep bool `json:"deep,omitempty" jsonschema:"Also commit a write to the store"`
+}
+
+func (k *Kit) systemHealth() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "system/health", Title: "Check the daemon's health", Permission: "system.health", Effect: call.Reads,
+		Description: "Check the store, the runtimes and the circuit breakers now. Use it when calls or tasks fail for no clear reason.",
+		Returns:     "the status of the whole and of each component.",
+		Errors:      "none of its own.",
+		Example:     `{"deep":true}`,
+	}, func(ctx context.Context, in healthInput) (health.Report, error) {
+		return k.Health.Check(ctx, in.Deep), nil
+	})
+}

@@ -1,0 +1,28 @@
+package tools
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+)
+
+// Info is the result of system/info.
+type Info struct {
+	Name           string   `json:"name" jsonschema:"Always claude-flow"`
+	Version        string   `json:"version" jsonschema:"The daemon's version"`
+	Platform       string   `json:"platform" jsonschema:"Its operating system and processor"`
+	Root           string   `json:"root" jsonschema:"The project root"`
+	Runtimes       []string `json:"runtimes" jsonschema:"The runtimes that it knows"`
+	DefaultRuntime string   `json:"defaultRuntime" jsonschema:"The runtime of an agent that names none"`
+}
+
+func (k *Kit) systemInfo() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: call.Reads, Unlisted: true,
+		Description: "Say which daemon this is, and which runtimes it has.",
+		Example:     `{}`,
+	}, func(context.Context, struct{}) (Info, error) {
+		return Info{"claude-flow", k.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, k.Project.Root, k.Rules.Runtimes.Names(), k.Rules.Runtimes.Default()}, nil
+	})
+}

@@ -1,0 +1,29 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/call"
+)
+
+// StopInput is the input of system/stop.
+type StopInput struct {
+	IfIdle bool `json:"ifIdle,omitempty" jsonschema:"Refuse, with conflict, while attempts are running"`
+	Now    bool `json:"now,omitempty" jsonschema:"Interrupt running attempts at once"`
+}
+
+type stopping struct {
+	Status string `json:"status" jsonschema:"Always stopping"`
+}
+
+func (k *Kit) systemStop() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: call.Removes, Unlisted: true,
+		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
+		Example:     `{}`,
+	}, func(ctx context.Context, in StopInput) (stopping, error) {
+		_ = audit.Note(ctx, k.DB, "daemon") // a store that has failed must not keep the daemon from stopping
+		return stopping{"stopping"}, k.Daemon.Stop(in.IfIdle, in.Now)
+	})
+}

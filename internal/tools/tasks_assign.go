@@ -1,0 +1,52 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type assignInput struct {
+	taskRef
+	agentRef
+}
+
+type assigned struct {
+	TaskID  string       `json:"taskId" jsonschema:"The task's id"`
+	AgentID string       `json:"agentId" jsonschema:"The agent's id"`
+	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
+}
+
+func (k *Kit) tasksAssign() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: call.Executes,
+		Description: "Give a task that is not running to one agent. Use it when waitingOn says that no agent can take it, or before retrying it on another.",
+		Returns:     "both ids, and the task's status.",
+		Errors:      "conflict if the task is running, completed or a command, or the agent is terminated; forbidden if creating the task needed exec.",
+		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
+	}, func(ctx context.Context, in assignInput) (assigned, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (assigned, error) {
+			task, err := restartable(ctx, tx, in.TaskID)
+			if err != nil {
+				return assigned{}, err
+			}
+			agent, err := agents.Get(tx, in.AgentID)
+			if err != nil {
+				return assigned{}, err
+			}
+			return assigned{task.ID, agent.ID, task.Status}, k.Rules.Assign(tx, task, agent)
+		})
+	})
+}
+
+// restartable returns a task if the caller has what creating it needed.
+func restartable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
+	task, err := tasks.Get(tx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return task, needExec(ctx, task.NeedsExec, "a task with command, verify or env")
+}

@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type cancelInput struct {
+	taskRef
+	Reason string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
+}
+
+type cancelled struct {
+	TaskID string       `json:"taskId" jsonschema:"The task's id"`
+	Status tasks.Status `json:"status" jsonschema:"cancelled, or how it had already ended"`
+	Reason string       `json:"reason" jsonschema:"Why"`
+}
+
+func (k *Kit) tasksCancel() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/cancel", Title: "Cancel a task", Permission: "tasks.cancel", Effect: call.Removes,
+		Description: "Stop a task, its processes and the tasks that depend on it. Use it on a failed task too, to dismiss it from systemStatus.",
+		Returns:     "its status, once its processes are gone.",
+		Errors:      "not_found.",
+		Example:     `{"taskId":"7QK2MD","reason":"no longer needed"}`,
+	}, func(ctx context.Context, in cancelInput) (cancelled, error) {
+		out := cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
+		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+			task, err := tasks.Get(tx, in.TaskID)
+			if err == nil {
+				err = k.Rules.Cancel(tx, task, out.Reason)
+				out.TaskID, out.Status = task.ID, task.Status
+			}
+			return err
+		})
+		if err != nil {
+			return out, err
+		}
+		return out, k.awaitStopped(ctx)
+	})
+}
+
+// awaitStopped waits for the attempts that have been told to stop so far.
+func (k *Kit) awaitStopped(ctx context.Context) error {
+	var stopping []*tasks.Lease
+	return k.Bus.Await(ctx, "task:", stopWait, func() (bool, error) {
+		leases, err := store.View(ctx, k.DB, tasks.Leases)
+		first := stopping == nil
+		stopping = slices.DeleteFunc(leases, func(l *tasks.Lease) bool {
+			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *tasks.Lease) bool { return *was == *l })
+		})
+		return len(stopping) == 0, err
+	})
+}

@@ -1,0 +1,46 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type created struct {
+	TaskID string     `json:"taskId" jsonschema:"The task's id"`
+	Task   tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+	warned
+}
+
+func (k *Kit) tasksCreate() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: call.Executes,
+		Description: "Queue work for an agent, or a shell command. Use it for anything that should be done and checked. It returns at once; follow it with tasksWait.",
+		Returns:     "the task, and warnings.",
+		Errors:      "forbidden without exec for command, verify or env; not_found for a dependency or agent; unavailable if the runtime's program is missing or the queue is full.",
+		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
+	}, func(ctx context.Context, in tasks.Spec) (created, error) {
+		origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: choosesWhatRuns(in.Options)}
+		if err := needExec(ctx, origin.Exec, "a task with command, verify or env"); err != nil {
+			return created{}, err
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {
+			row, warnings, err := k.Rules.Create(tx, in, origin)
+			if err != nil {
+				return created{}, err
+			}
+			// A key that is already taken returns another caller's task, which is a read.
+			if row.CreatedBy != origin.Caller {
+				if err := auth.From(ctx).Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
+					return created{}, err
+				}
+			}
+			task, err := k.Rules.Describe(tx, row)
+			return created{task.ID, task, warn(warnings...)}, err
+		})
+	})
+}

@@ -1,0 +1,86 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// briefText is what a list shows of a long text.
+const briefText = 200
+
+type taskList struct {
+	Tasks []tasks.Task `json:"tasks" jsonschema:"The tasks, newest first"`
+	listing
+}
+
+func (k *Kit) tasksList() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: call.Reads,
+		Description: "List tasks. Use it to see what is running, waiting or has failed.",
+		Returns:     "tasks with long text cut and only the last attempt; tasksStatus has each whole.",
+		Errors:      "not_found for an unknown agent or run.",
+		Example:     `{"status":"failed","limit":10}`,
+	}, func(ctx context.Context, in tasks.Filter) (taskList, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (taskList, error) { return k.listTasks(tx, in) })
+	})
+}
+
+func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (taskList, error) {
+	if in.AgentID != "" {
+		agent, err := agents.Get(tx, in.AgentID)
+		if err != nil {
+			return taskList{}, err
+		}
+		in.AgentID = agent.ID
+	}
+	if in.RunID != "" {
+		run, err := workflows.Get(tx, in.RunID)
+		if err != nil {
+			return taskList{}, err
+		}
+		in.RunID = run.ID
+	}
+	rows, total, err := tasks.List(tx, in)
+	if err != nil {
+		return taskList{}, err
+	}
+	out := taskList{[]tasks.Task{}, listing{len(rows), total}}
+	for _, row := range rows {
+		task, err := k.Rules.Describe(tx, row)
+		if err != nil {
+			return taskList{}, err
+		}
+		out.Tasks = append(out.Tasks, brief(task))
+	}
+	return out, nil
+}
+
+// brief cuts a task down for a list. It changes what t points to.
+func brief(t tasks.Task) tasks.Task {
+	t.Description, t.Command, t.Input = text.Head(t.Description, briefText), text.Head(t.Command, briefText), briefJSON(t.Input)
+	t.Attempts = t.Attempts[max(0, len(t.Attempts)-1):]
+	if t.Output != nil {
+		t.Output.Text, t.Output.Data = text.Head(t.Output.Text, briefText), briefJSON(t.Output.Data)
+	}
+	for i := range t.Checks {
+		r := &t.Checks[i].Result
+		r.Truncated = r.Truncated || len(r.Stdout) > briefText || len(r.Stderr) > briefText
+		r.Stdout, r.Stderr = text.Tail(r.Stdout, briefText), text.Tail(r.Stderr, briefText)
+	}
+	return t
+}
+
+func briefJSON(object json.RawMessage) json.RawMessage {
+	if len(object) <= briefText {
+		return object
+	}
+	return fmt.Appendf(nil, `{"…":"[%d bytes left out]"}`, len(object))
+}

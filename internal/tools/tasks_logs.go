@@ -1,0 +1,63 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+)
+
+type logsInput struct {
+	taskRef
+	Attempt int    `json:"attempt,omitempty" min:"1" jsonschema:"Which attempt (default: the latest)"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from where an earlier call ended, into later attempts too"`
+	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only this many lines from the end"`
+}
+
+type logPage struct {
+	Text    string `json:"text" jsonschema:"About 10 KB of the log"`
+	Cursor  string `json:"cursor" jsonschema:"Where to go on from"`
+	More    bool   `json:"more" jsonschema:"There is more to read already"`
+	Attempt int    `json:"attempt" jsonschema:"The attempt that the text is from"`
+}
+
+func (k *Kit) tasksLogs() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: call.Reads,
+		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see why a task failed, or what it is doing now.",
+		Returns:     "text, and a cursor for the rest.",
+		Errors:      "not_found for an unknown task or attempt.",
+		Example:     `{"taskId":"7QK2MD","tail":50}`,
+	}, k.logs)
+}
+
+func (k *Kit) logs(ctx context.Context, in logsInput) (logPage, error) {
+	task, err := k.task(ctx, in.TaskID)
+	if err != nil {
+		return logPage{}, err
+	}
+	latest := max(1, len(task.Attempts))
+	attempt, offset := cmp.Or(in.Attempt, latest), int64(0)
+	if in.Cursor != "" {
+		if _, err := fmt.Sscanf(in.Cursor, "%d:%d", &attempt, &offset); err != nil || attempt < 1 || offset < 0 || in.Tail != 0 {
+			return logPage{}, fault.New(fault.Invalid, "cursor must be one that this tool returned, and cannot go with tail")
+		}
+	}
+	if attempt > latest {
+		return logPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
+	}
+	var page tasklog.Page
+	if in.Tail != 0 {
+		page, err = k.Logs.Tail(task.ID, attempt, in.Tail)
+	} else {
+		page, err = k.Logs.Read(task.ID, attempt, offset)
+	}
+	out := logPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
+	if !page.More && attempt < latest && in.Attempt == 0 {
+		out.Cursor, out.More = fmt.Sprintf("%d:0", attempt+1), true
+	}
+	return out, err
+}

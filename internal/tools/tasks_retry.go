@@ -1,0 +1,35 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+type retryInput struct {
+	taskRef
+	Feedback string `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
+}
+
+func (k *Kit) tasksRetry() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: call.Executes,
+		Description: "Run a failed or cancelled task again, with a fresh set of attempts. Use it once the cause is mended. Tasks that were cancelled for it are revived.",
+		Returns:     "the task.",
+		Errors:      "conflict if it has not failed, or a dependency has; forbidden if creating it needed exec.",
+		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
+	}, func(ctx context.Context, in retryInput) (taskResult, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+			row, err := restartable(ctx, tx, in.TaskID)
+			if err != nil {
+				return taskResult{}, err
+			}
+			if err := k.Rules.Retry(tx, row, in.Feedback); err != nil {
+				return taskResult{}, err
+			}
+			task, err := k.Rules.Describe(tx, row)
+			return taskResult{task}, err
+		})
+	})
+}

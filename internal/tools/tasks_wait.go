@@ -1,0 +1,50 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+type waitInput struct {
+	taskRef
+	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, such as 30s (the default); more than 45s counts as 45s"`
+}
+
+type waited struct {
+	taskResult
+	Done bool `json:"done" jsonschema:"The task has ended. If false, call again"`
+}
+
+func (k *Kit) tasksWait() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: call.Reads,
+		Description: "Wait until a task ends or the time is up. Use it after tasksCreate, in place of asking again and again.",
+		Returns:     "the task, and done. A task that failed is done too, so read its status.",
+		Errors:      "not_found.",
+		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
+	}, func(ctx context.Context, in waitInput) (out waited, err error) {
+		if out.Task, err = k.task(ctx, in.TaskID); err != nil {
+			return out, err
+		}
+		limit := 30 * time.Second
+		if in.Timeout != nil {
+			limit = min(in.Timeout.Std(), maxWait)
+		}
+		id := out.Task.ID
+		err = k.Bus.Await(ctx, id, limit, func() (bool, error) {
+			if out.Task, err = k.task(ctx, id); err != nil {
+				return false, err
+			}
+			if out.Done = out.Task.Status.Ended(); !out.Done {
+				call.Yield(ctx)
+				call.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
+			}
+			return out.Done, nil
+		})
+		return out, err
+	})
+}

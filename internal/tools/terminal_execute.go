@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/terminal"
+)
+
+type commandInput struct {
+	Command string   `json:"command" min:"1" jsonschema:"A line of shell, or with args a program"`
+	Args    []string `json:"args,omitzero" jsonschema:"The program's arguments. With these no shell reads the command"`
+	place
+	Timeout    schema.Duration `json:"timeout,omitempty" jsonschema:"Its time limit, such as 30s (the default)"`
+	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, which keeps its folder and variables and has one output stream"`
+}
+
+// place is where a command or a terminal starts.
+type place struct {
+	Cwd string            `json:"cwd,omitempty" jsonschema:"The folder to start in (default: the project root)"`
+	Env map[string]string `json:"env,omitempty" jsonschema:"Environment variables to add"`
+}
+
+func (k *Kit) terminalExecute() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: call.Executes,
+		Description: "Run a command on the daemon's machine and wait for it. Use it for something quick; for long work, tasksCreate with a command is durable.",
+		Returns:     "stdout, stderr and statusCode. A command that fails is a result, and a time-out is status 124.",
+		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; conflict if the terminal is busy.",
+		Example:     `{"command":"git","args":["status","--short"]}`,
+	}, func(ctx context.Context, in commandInput) (proc.Result, error) {
+		settings := k.Settings.Get().Terminal
+		allowed := proc.Allowlist(settings.AllowedCommands)
+		c, err := allowed.Line(in.Command)
+		if in.Args != nil {
+			c, err = allowed.Program(in.Command, in.Args)
+		}
+		if err != nil {
+			return proc.Result{}, err
+		}
+		var term *terminal.Terminal
+		if in.TerminalID != "" {
+			if term, err = k.usableTerminal(in.TerminalID); err != nil {
+				return proc.Result{}, err
+			}
+		}
+		if err := k.ready(ctx, &c, in.place, program(in.Command)); err != nil {
+			return proc.Result{}, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, cmp.Or(in.Timeout, settings.CommandTimeout).Std())
+		defer cancel()
+		if term != nil {
+			// Its commands build on each other, so the connection's next request waits its turn.
+			return term.Run(ctx, script(in, c.Dir))
+		}
+		call.Yield(ctx)
+		return k.Terminals.Run(ctx, c, settings.PoolSize)
+	})
+}
+
+// ready sets where a command runs, and audits it as subject.
+func (k *Kit) ready(ctx context.Context, c *proc.Command, at place, subject string) (err error) {
+	if err := fault.Problems(proc.EnvProblems("env", at.Env)); err != nil {
+		return err
+	}
+	if c.Dir, err = k.folder(ctx, "cwd", cmp.Or(at.Cwd, ".")); err != nil {
+		return err
+	}
+	settings := k.Settings.Get()
+	c.Env = proc.With(proc.Inherited(k.Sources.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), at.Env)
+	return audit.Note(ctx, k.DB, settings.Mask(subject))
+}
+
+// program returns what the audit log may show of a command line: its first word, unless that sets a variable.
+func program(line string) string {
+	word := strings.Fields(line)[0]
+	if name, _, sets := strings.Cut(word, "="); sets {
+		return name + "=" + secret.Mark
+	}
+	return word
+}
+
+// script returns a command for a terminal's shell. Its own cwd and env last only as long as it does.
+func script(in commandInput, dir string) string {
+	line := in.Command
+	if in.Args != nil {
+		line = shellquote.Join(append([]string{in.Command}, in.Args...)...)
+	}
+	var first []string
+	if in.Cwd != "" {
+		first = append(first, shellquote.Join("cd", dir)+" || exit")
+	}
+	if len(in.Env) > 0 {
+		first = append(first, shellquote.Join(proc.With([]string{"export"}, in.Env)...))
+	}
+	if first == nil {
+		return line
+	}
+	return "(" + strings.Join(append(first, line), "\n") + "\n)"
+}

@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+type schemaInput struct {
+	Name string `json:"name" jsonschema:"A method's or a tool's name"`
+}
+
+type schemaResult struct {
+	Name         string          `json:"name" jsonschema:"Its name as a method"`
+	Description  string          `json:"description" jsonschema:"What it does"`
+	Permission   string          `json:"permission" jsonschema:"What calling it needs"`
+	InputSchema  json.RawMessage `json:"inputSchema" jsonschema:"The JSON Schema of its params"`
+	OutputSchema json.RawMessage `json:"outputSchema" jsonschema:"The JSON Schema of its result"`
+}
+
+func (k *Kit) toolsSchema() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tools/schema", Title: "Describe a method", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true,
+		Description: "Return the schemas of a method that the caller may use.",
+		Example:     `{"name":"agents/spawn"}`,
+	}, func(ctx context.Context, in schemaInput) (schemaResult, error) {
+		tool := k.Pipeline.Resolve(in.Name)
+		if tool == nil || !auth.From(ctx).Can(tool.Permission) {
+			return schemaResult{}, fault.New(fault.NotFound, "there is no tool %q that you may use; tools/list names them", text.Line(in.Name, 80))
+		}
+		return schemaResult{tool.Name, tool.Help(), tool.Permission, jsonrpc.Raw(tool.Input), jsonrpc.Raw(tool.Output)}, nil
+	})
+}

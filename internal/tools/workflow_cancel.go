@@ -1,0 +1,42 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+type runRef struct {
+	RunID string `json:"runId" min:"1" jsonschema:"The run's id"`
+}
+
+func (k *Kit) workflowCancel() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "workflow/cancel", Title: "Cancel a workflow run", Permission: "workflow.execute", Effect: call.Removes,
+		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted. One that has ended stays as it is.",
+		Returns:     "the run, once its processes are gone.",
+		Errors:      "not_found.",
+		Example:     `{"runId":"9WZ3FC"}`,
+	}, func(ctx context.Context, in runRef) (runResult, error) {
+		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+			run, err := workflows.Get(tx, in.RunID)
+			if err != nil {
+				return err
+			}
+			if !run.Status.Ended() {
+				tx.Subject = run.ID
+			}
+			return k.Rules.CancelRun(tx, run)
+		})
+		if err == nil {
+			err = k.awaitStopped(ctx)
+		}
+		if err != nil {
+			return runResult{}, err
+		}
+		run, err := k.run(ctx, in.RunID)
+		return runResult{run}, err
+	})
+}

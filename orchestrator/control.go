@@ -1,0 +1,88 @@
+package orchestrator
+
+import (
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+)
+
+// control is the daemon as the tools may steer it. It is a type of its own to keep these methods out of the public API.
+type control struct{ *Orchestrator }
+
+func (o control) Stop(ifIdle, now bool) error {
+	if ifIdle {
+		if running := o.dispatcher.DrainIfIdle(); running > 0 {
+			return fault.New(fault.Conflict, "the daemon has %d attempts running; wait for them, or end it with `claude-flow stop`", running)
+		}
+	}
+	if now {
+		o.rush()
+	}
+	o.finish()
+	return nil
+}
+
+func (o control) Check(c *config.Config) error {
+	_, err := o.prepare(c)
+	return err
+}
+
+// prepare checks what only the assembled daemon can, and returns the function that puts settings in force.
+func (o *Orchestrator) prepare(c *config.Config) (apply func(), err error) {
+	if err := o.kit.Pipeline.CheckToolsets(c.MCP.Toolsets); err != nil {
+		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
+	}
+	applyRuntimes, err := o.kit.Rules.Runtimes.Prepare(c)
+	return func() {
+		applyRuntimes()
+		_ = o.level.UnmarshalText([]byte(c.Logging.Level)) // it is one of the schema's choices
+		o.kit.Settings.Set(c)
+		for _, warning := range c.Warnings {
+			o.log.Warn(warning)
+		}
+	}, err
+}
+
+// fixed are the settings that are read only when the daemon starts.
+var fixed = []string{"mcp.transport", "mcp.host", "mcp.port", "mcp.tlsEnabled", "mcp.tlsCertFile", "mcp.tlsKeyFile", "logging.format", "logging.destination"}
+
+func (o control) Reconfigure(next func() (*config.Config, func() error, error), relisten bool) (applied, waiting []string, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c, save, err := next()
+	if err != nil {
+		return nil, nil, err
+	}
+	apply, err := o.prepare(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	var moved *listener
+	if relisten && o.public != nil && o.public.settings.Port != c.MCP.Port && o.done.Err() == nil {
+		settings := o.public.settings
+		settings.Port, settings.Auth = c.MCP.Port, c.MCP.Auth
+		if moved, err = o.listenPublic(settings); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := save(); err != nil {
+		if moved != nil {
+			o.retiring.Go(moved.close)
+		}
+		return nil, nil, err
+	}
+	if moved != nil {
+		o.retiring.Go(o.public.close) // not here, since this call may have come through it
+		o.public, o.startedWith.MCP.Port = moved, c.MCP.Port
+	}
+	applied = config.Differences(o.kit.Settings.Get(), c)
+	waiting = slices.DeleteFunc(config.Differences(&o.startedWith, c), func(key string) bool { return !slices.Contains(fixed, key) })
+	applied = slices.DeleteFunc(applied, func(key string) bool { return slices.Contains(waiting, key) })
+	apply()
+	o.log.Info("settings changed", zap.Strings("keys", applied))
+	return applied, waiting, nil
+}

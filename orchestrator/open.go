@@ -1,0 +1,177 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/dispatch"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/idle"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/internal/terminal"
+	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+// claim reads the settings, and makes this the project's only daemon.
+func (o *Orchestrator) claim(ctx context.Context) (err error) {
+	k := o.kit
+	if k.Project, err = project.Find(ctx, o.options.Dir, o.options.DataDir); err != nil {
+		return err
+	}
+	k.Sources = config.Sources{Root: k.Project.Root, Environ: os.Environ(), Flags: o.options.Settings}
+	if o.options.ConfigFile != "" {
+		if k.Sources.File, err = filepath.Abs(o.options.ConfigFile); err != nil {
+			return err
+		}
+	}
+	settings, err := config.Load(k.Sources)
+	if err != nil {
+		return err
+	}
+	k.Settings, k.Started, k.Daemon = config.NewLive(settings), time.Now(), control{o}
+	o.startedWith = *settings
+	if err := k.Project.Prepare(); err != nil {
+		return err
+	}
+	if o.lock, err = k.Project.Own(ctx); err != nil {
+		return err
+	}
+	o.closers = append(o.closers, o.lock.Release)
+	return o.openLog()
+}
+
+func (o *Orchestrator) openStore(ctx context.Context) (err error) {
+	k := o.kit
+	path := k.Project.File("state.db")
+	if k.DB, err = store.OpenSQLite(ctx, path); err != nil {
+		return fmt.Errorf("cannot open %s: %w", path, err)
+	}
+	o.closers = append(o.closers, k.DB.Close)
+	if k.Bus, err = events.NewBus(ctx, k.DB, o.log); err != nil {
+		return err
+	}
+	o.onClose(k.Bus.Close)
+	k.Audit = audit.New(k.DB, o.log)
+	o.onClose(k.Audit.Flush)
+	return nil
+}
+
+// assemble wires the parts to each other. None of them is running yet.
+func (o *Orchestrator) assemble(context.Context) error {
+	k := o.kit
+	var quiet *idle.Timer
+	if o.options.Background {
+		quiet = idle.New(func() time.Duration { return k.Settings.Get().Orchestrator.IdleExit.Std() }, func() {
+			o.log.Info("stopping, since there has been nothing to do for orchestrator.idleExit")
+			o.finish()
+		})
+		o.onClose(quiet.Stop)
+	}
+	counts := metrics.New()
+	k.Logs = tasklog.Folder(k.Project.File("logs"))
+	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes)}
+	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log}
+	k.Terminals = terminal.NewPool(k.Project.File("terminals"))
+	o.onClose(k.Terminals.Close)
+	k.Health = o.monitor(counts)
+	k.Server = &mcp.Server{
+		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready,
+		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Watch: k.Bus.Watch},
+	}
+	o.dispatcher = &dispatch.Dispatcher{
+		DB: k.DB, Bus: k.Bus, Rules: k.Rules, Project: k.Project, Logs: k.Logs,
+		Log: o.log, Metrics: counts, Idle: quiet, Environ: k.Sources.Environ,
+	}
+	catalog := k.Catalog()
+	for _, own := range o.options.Tools {
+		if own.tool == nil {
+			return errors.New("a Tool must come from NewTool")
+		}
+		catalog.Tools = append(catalog.Tools, own.tool)
+	}
+	if err := k.Pipeline.Offer(catalog); err != nil {
+		return err
+	}
+	apply, err := o.prepare(k.Settings.Get())
+	if err == nil {
+		apply()
+	}
+	return err
+}
+
+// serve starts the parts. Attempts call the listeners, so those open before the dispatcher starts and close after it stops.
+func (o *Orchestrator) serve(ctx context.Context) error {
+	k := o.kit
+	release, _ := k.Server.Idle.Hold()
+	defer release()
+	if err := k.Server.Start(ctx); err != nil {
+		return err
+	}
+	private, err := o.listen()
+	if err != nil {
+		return err
+	}
+	o.dispatcher.URL = private
+	if o.client, err = mcp.NewClient(private, k.Server.Gate.OwnerToken); err != nil {
+		return err
+	}
+	o.onClose(o.client.Close)
+	if err := o.announce("system:ready"); err != nil {
+		return err
+	}
+	o.closers = append(o.closers, func() error { return errors.Join(o.announce("system:shutdown"), o.lock.Withdraw()) })
+	if err := o.dispatcher.Start(ctx); err != nil {
+		return err
+	}
+	o.onClose(func() {
+		patience, cancel := context.WithTimeout(o.hurry, k.Settings.Get().Orchestrator.ShutdownTimeout.Std())
+		defer cancel()
+		o.dispatcher.Stop(patience)
+	})
+
+	var watching sync.WaitGroup
+	o.onClose(watching.Wait)
+	watching.Go(func() { k.Health.Run(o.done) })
+	watching.Go(func() {
+		if o.lock.Vanished(o.done) {
+			o.abandon()
+		}
+	})
+	o.log.Info("ready", zap.String("root", k.Project.Root), zap.String("version", k.Server.Version), zap.Int("pid", os.Getpid()))
+	return o.lock.Announce(project.Daemon{
+		PID: os.Getpid(), URL: private, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
+		Public: o.URL(), Config: k.Settings.Get().File, Background: o.options.Background,
+	})
+}
+
+func (o *Orchestrator) announce(eventType string) error {
+	return o.kit.DB.Write(context.Background(), func(tx *store.Tx) error {
+		return events.Append(tx, eventType, "daemon", struct {
+			Version string `json:"version"`
+		}{o.kit.Server.Version})
+	})
+}
+
+// abandon stops at once, since another daemon could now take the project over.
+func (o *Orchestrator) abandon() {
+	o.log.Error("stopping, since the lock file in the state folder has gone")
+	o.rush()
+	o.finish()
+}
