@@ -1,0 +1,129 @@
+// Package cli is the claude-flow command, with a file for each subcommand.
+//
+// All but start are clients of the daemon. Results go to stdout and all else to
+// stderr. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/version"
+)
+
+// app holds the flags that every command takes.
+type app struct {
+	dir, dataDir, configFile string
+	url, token               string
+	json                     bool
+
+	// insistent ends at the second interrupt. A command's own context ends at the first.
+	insistent context.Context
+	warned    bool
+}
+
+// usageError is a command line that makes no sense.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported is a failure that the command's own output has shown.
+var errReported = errors.New("the work failed")
+
+// Main runs a command line, and returns the exit status.
+func Main(args []string) int {
+	a := &app{}
+	var ctx context.Context
+	ctx, a.insistent = interrupts()
+	root := a.root()
+	root.SetArgs(args)
+	began := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if _, misused := errors.AsType[usageError](err); misused || !began {
+		fmt.Fprintf(os.Stderr, "claude-flow: %s\nSee `%s --help`.\n", text.Plain(err.Error()), command.CommandPath())
+		return 2
+	}
+	if !errors.Is(err, errReported) {
+		a.printError(err)
+	}
+	return 1
+}
+
+// interrupts returns contexts that end at the first and at the second signal to stop. A third has its usual effect.
+func interrupts() (first, second context.Context) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	first, endFirst := context.WithCancel(context.Background())
+	second, endSecond := context.WithCancel(context.Background())
+	go func() {
+		<-signals
+		endFirst()
+		<-signals
+		endSecond()
+		signal.Stop(signals)
+	}()
+	return first, second
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "claude-flow",
+		Short: "Run coding agents on a durable task graph, and check their work",
+		Long: `Run coding agents on a durable task graph, and check their work.
+
+One daemon serves a project. A command that needs it starts it in the background.`,
+		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
+  claude-flow run workflow.yaml
+  claude-flow status`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          a.bare,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.dir, "dir", "", "the project root (default: the top of the git work tree, else here)")
+	flags.StringVar(&a.dataDir, "data-dir", "", "the state folder (default: .claude-flow/state in the root)")
+	flags.StringVar(&a.configFile, "config", "", "the settings file, JSON or YAML (default: claude-flow.config.json in the root)")
+	flags.StringVar(&a.url, "url", "", "call the daemon at this URL (or $CLAUDE_FLOW_URL)")
+	flags.StringVar(&a.token, "token", "", "the token for --url (or $CLAUDE_FLOW_TOKEN)")
+	flags.BoolVar(&a.json, "json", false, "print data as JSON")
+	root.AddCommand(a.run(), a.status(), a.start(), a.stop(), a.mcp(), a.mcpCall(), a.audit(), a.config(), a.tools(), a.version())
+	return root
+}
+
+// bare is the program with no command, which is how some MCP clients launch a server.
+func (a *app) bare(command *cobra.Command, _ []string) error {
+	ctx := command.Context()
+	p, err := a.project(ctx)
+	switch {
+	case err != nil:
+		return err
+	case config.AsksForHTTP(p.Root, os.Environ()):
+		return a.serve(ctx, p, startOptions{})
+	case term.IsTerminal(int(os.Stdin.Fd())):
+		return command.Help()
+	}
+	return a.bridge(ctx, nil)
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: use, Short: short, Example: commands[0].Example, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return usagef("%s needs a subcommand, such as %s", use, commands[0].Name())
+	}}
+	parent.AddCommand(commands...)
+	return parent
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+)
+
+func (a *app) mcpCall() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mcp-call METHOD [JSON | @file | -]",
+		Short: "Call one method, and print its result as JSON",
+		Example: `  claude-flow mcp-call agents/spawn '{"type":"researcher","name":"Research Assistant"}'
+  claude-flow mcp-call tasks/create @task.json
+  claude-flow mcp-call tools/list`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			var params, result json.RawMessage
+			if len(args) == 2 {
+				var err error
+				if params, err = readArgument(args[1]); err != nil {
+					return usagef("cannot read the params: %w", err)
+				}
+				if err := json.Unmarshal(params, &params); err != nil {
+					return usagef(`the params are not valid JSON (%w); write an object in single quotes, such as '{"limit": 5}'`, err)
+				}
+			}
+			if err := a.call(command.Context(), true, args[0], params, &result); err != nil {
+				return err
+			}
+			return printJSON(result)
+		},
+	}
+}
+
+// readArgument returns the text that an argument stands for: a file's for @file, the input for -, and otherwise itself.
+func readArgument(arg string) ([]byte, error) {
+	if path, isFile := strings.CutPrefix(arg, "@"); isFile {
+		return document.ReadText(path)
+	} else if arg == "-" {
+		return document.Text(os.Stdin)
+	}
+	return []byte(arg), nil
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+type runOptions struct {
+	verify, params []string
+	runtime        string
+	detach         bool
+}
+
+func (a *app) run() *cobra.Command {
+	var o runOptions
+	command := &cobra.Command{
+		Use:   `run "PROMPT" | @FILE | WORKFLOW`,
+		Short: "Run a task for an agent, or a workflow, and follow it to its end",
+		Long: `Run a task for an agent, or a workflow, and follow it to its end.
+
+A prompt is several words, or @ and a file that holds one. A workflow is a JSON or
+YAML file, or the name of one in .claude-flow/workflows.
+
+Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
+		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
+  claude-flow run @ticket.md --detach
+  claude-flow run release.yaml --param version=1.4`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New(`run takes one argument: a workflow, or a prompt in quotes such as "fix the failing test"`)
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error { return a.runWork(command.Context(), args[0], o) },
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
+	flags.StringArrayVar(&o.params, "param", nil, "name=value for one of a workflow's variables (repeatable)")
+	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
+	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
+	return command
+}
+
+func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
+	arg = strings.TrimSpace(arg)
+	info, err := os.Stat(arg)
+	isFile := err == nil && !info.IsDir()
+	isWord := !strings.ContainsFunc(arg, unicode.IsSpace)
+	named := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(arg)))
+	switch {
+	case arg == "":
+		return usagef("the prompt is empty")
+	case strings.HasPrefix(arg, "@"):
+		prompt, err := readArgument(arg)
+		if err != nil {
+			return usagef("cannot read the prompt: %w", err)
+		}
+		return a.runPrompt(ctx, string(prompt), o)
+	case isFile && named:
+		source, err := document.Read(arg)
+		if _, isObject := source.(map[string]any); err == nil && !isObject {
+			err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
+		}
+		if err != nil {
+			return err
+		}
+		return a.runWorkflow(ctx, workflowRequest{Workflow: source}, o)
+	case isFile && !isWord:
+		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
+	case !isWord:
+		return a.runPrompt(ctx, arg, o)
+	}
+	// A lone word is never a prompt, so that a slip of the finger costs nothing.
+	err = a.runWorkflow(ctx, workflowRequest{Name: arg}, o)
+	if e, ok := errors.AsType[*mcp.Error](err); ok && e.Kind == "not_found" && strings.HasPrefix(e.Message, "there is no workflow") {
+		return usagef("%s, and no workflow file has that path; a prompt is several words in quotes, or @FILE", e.Message)
+	}
+	return err
+}
+
+// follow starts the work and shows its events until it ends. Ctrl-C cancels the work, which is then followed to that end.
+func (a *app) follow(ctx context.Context, client *mcp.Client, f follower) error {
+	events, err := client.Subscribe(a.insistent, "task:*", "workflow:*")
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	if err := f.start(ctx); err != nil {
+		return err
+	}
+	var cancelling sync.WaitGroup
+	defer cancelling.Wait() // which is for the processes to be gone
+	finished := make(chan struct{})
+	defer close(finished)
+	cancelling.Go(func() {
+		select {
+		case <-ctx.Done():
+			note("Cancelling. Ctrl-C again leaves without waiting.")
+			if err := f.cancel(a.insistent); err != nil {
+				a.printError(err)
+			}
+		case <-finished:
+		}
+	})
+	for {
+		event, err := events.Next()
+		if err != nil {
+			return cmp.Or(a.insistent.Err(), errors.New("the daemon went away; the work is saved, and goes on when a daemon next starts"))
+		}
+		if f.show(event) {
+			return nil
+		}
+	}
+}
+
+// follower is a task or a run that the command starts and follows.
+type follower interface {
+	start(ctx context.Context) error
+	show(event mcp.Event) (ended bool)
+	cancel(ctx context.Context) error
+}

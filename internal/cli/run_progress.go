@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+func changeOf(event mcp.Event) (change tasks.Change) {
+	_ = json.Unmarshal(event.Data, &change) // a run's event has the same runId and status
+	return change
+}
+
+// showChange prints a line for the events of a task that a person cares about.
+func showChange(event mcp.Event, began time.Time) {
+	change := changeOf(event)
+	detail := change.Message
+	switch {
+	case event.Type == "task:started" && change.Attempt > 1:
+		detail = fmt.Sprintf("attempt %d", change.Attempt)
+	case change.Error != nil:
+		detail = text.Line(change.Error.Message, 200)
+	case change.Verified:
+		detail = "checks passed"
+	}
+	if detail != "" {
+		detail = ": " + detail
+	}
+	switch event.Type {
+	case "task:started", "task:retrying", "task:completed", "task:failed", "task:cancelled":
+		note("%7s  %-9s  %s%s", formatSpan(time.Since(began)), event.Type[len("task:"):], change.Name, detail)
+	}
+}
+
+// verdict is a task's status, with whether anything but the worker's own word stands behind it.
+func verdict(t tasks.Task) string {
+	switch {
+	case t.Verified:
+		return "completed, verified"
+	case t.Status == tasks.Completed && t.Command == "":
+		return "completed, not verified"
+	case t.Status == tasks.Failed && t.AllowFailure:
+		return "failed, allowed"
+	}
+	return string(t.Status)
+}
+
+func took(t tasks.Task) string {
+	if t.StartedAt.IsZero() || t.CompletedAt.IsZero() {
+		return "-"
+	}
+	return formatSpan(t.CompletedAt.Sub(t.StartedAt))
+}
+
+// gist is why a task did not complete, or else the first line of its output.
+func gist(t tasks.Task) string {
+	switch {
+	case t.Error != nil:
+		return text.Line(t.Error.Message, 120)
+	case t.Output != nil:
+		return cmp.Or(t.Message, text.Line(t.Output.Text, 70))
+	}
+	return t.Message
+}
+
+func exitFor(status tasks.Status) error {
+	if status != tasks.Completed {
+		return errReported
+	}
+	return nil
+}

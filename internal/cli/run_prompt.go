@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// transcriptEvery is how often the log is read. It is a file and has no events.
+const transcriptEvery = 250 * time.Millisecond
+
+// promptRun is one task that `run` follows.
+type promptRun struct {
+	client *mcp.Client
+	spec   tasks.Spec
+	task   tasks.Task
+	began  time.Time
+	ctx    context.Context // for reading the transcript
+
+	mu      sync.Mutex // guards the fields below, and keeps the transcript in order with the events
+	attempt int
+	cursor  string
+}
+
+type taskParams struct {
+	TaskID  string `json:"taskId"`
+	Attempt int    `json:"attempt,omitempty"`
+	Cursor  string `json:"cursor,omitempty"`
+}
+
+func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error {
+	if len(o.params) > 0 {
+		return usagef("--param is for a workflow, and this is a prompt")
+	}
+	return a.withClient(ctx, true, func(client *mcp.Client) error {
+		var info tools.Info
+		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
+			return err
+		}
+		runtime := cmp.Or(o.runtime, info.DefaultRuntime)
+		if runtime == runtimes.External {
+			return errors.New(runtimes.NoCLI)
+		}
+		reading, stopReading := context.WithCancel(a.insistent)
+		defer stopReading()
+		r := &promptRun{client: client, began: time.Now(), ctx: reading, spec: tasks.Spec{
+			Type: "implement", Description: prompt,
+			Options: tasks.Options{AssignToAgentType: "implementer", Runtime: runtime, Verify: o.verify},
+		}}
+		if o.detach {
+			if err := r.create(ctx); err != nil {
+				return err
+			}
+			return a.printDetached("taskId", r.task.ID)
+		}
+		if err := a.follow(ctx, client, r); err != nil {
+			return err
+		}
+		return a.summarizeTask(client, r.task.ID)
+	})
+}
+
+func (r *promptRun) create(ctx context.Context) error {
+	var result struct {
+		Task tasks.Task `json:"task"`
+	}
+	// Not cut off by Ctrl-C, which would leave a task running that we have no id to cancel by.
+	err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result)
+	r.task = result.Task
+	return err
+}
+
+func (r *promptRun) start(ctx context.Context) error {
+	if err := r.create(ctx); err != nil {
+		return err
+	}
+	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
+	if !strings.HasPrefix(r.task.WaitingOn, "it starts as soon") && r.task.WaitingOn != "" {
+		note("Waiting: %s", r.task.WaitingOn)
+	}
+	go func() {
+		for r.ctx.Err() == nil {
+			time.Sleep(transcriptEvery)
+			r.transcribe()
+		}
+	}()
+	return nil
+}
+
+// transcribe prints what is new in the log of the attempt that the events have reached.
+func (r *promptRun) transcribe() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for more := r.attempt > 0; more; {
+		var page struct {
+			Text   string `json:"text"`
+			Cursor string `json:"cursor"`
+			More   bool   `json:"more"`
+		}
+		if r.client.Call(r.ctx, "tasks/logs", taskParams{r.task.ID, r.attempt, r.cursor}, &page) != nil {
+			return // the events show a daemon that has gone
+		}
+		fmt.Fprint(os.Stderr, text.Plain(page.Text))
+		if !page.More && page.Text != "" && !strings.HasSuffix(page.Text, "\n") {
+			fmt.Fprintln(os.Stderr)
+		}
+		r.cursor, more = page.Cursor, page.More
+	}
+}
+
+func (r *promptRun) show(event mcp.Event) bool {
+	if event.Subject != r.task.ID {
+		return false
+	}
+	r.transcribe()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	showChange(event, r.began)
+	change := changeOf(event)
+	if event.Type == "task:started" {
+		r.attempt, r.cursor = change.Attempt, ""
+	}
+	return change.Status.Ended()
+}
+
+func (r *promptRun) cancel(ctx context.Context) error {
+	return r.client.Call(ctx, "tasks/cancel", taskParams{TaskID: r.task.ID}, nil)
+}
+
+func (a *app) summarizeTask(client *mcp.Client, id string) error {
+	var result struct {
+		Task tasks.Task `json:"task"`
+	}
+	if err := client.Call(a.insistent, "tasks/status", taskParams{TaskID: id}, &result); err != nil {
+		return err
+	}
+	t := result.Task
+	if a.json {
+		return cmp.Or(printJSON(t), exitFor(t.Status))
+	}
+	note("")
+	if t.Status == tasks.Completed && strings.TrimSpace(t.Output.Text) != "" {
+		say("%s\n", strings.TrimSpace(t.Output.Text))
+	}
+	say("Task %s: %s (%s, attempts: %d)", store.Ending(t.ID), verdict(t), took(t), len(t.Attempts))
+	if t.Error != nil {
+		say("  %s", t.Error.Message)
+	}
+	for _, check := range t.Checks {
+		say("  %s: %s", map[bool]string{true: "passed", false: "failed"}[check.Passed], check.Command)
+	}
+	if t.Usage != (tasks.Usage{}) {
+		say("  %s", formatUsage(t.Usage))
+	}
+	return exitFor(t.Status)
+}
+
+func (a *app) printDetached(field, id string) error {
+	if a.json {
+		return printJSON(map[string]string{field: id})
+	}
+	say("%s", id)
+	return nil
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/launch"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/orchestrator"
+)
+
+const backgroundFlag = "background"
+
+// settingFlags are the flags of start that stand for a setting.
+var settingFlags = []struct{ flag, key, help string }{
+	{"mcp-transport", "mcp.transport", "http (the default), or stdio to act as claude-flow mcp"},
+	{"host", "mcp.host", "the address to listen on (default localhost)"},
+	{"port", "mcp.port", "the port to listen on (default 3000)"},
+	{"log-level", "logging.level", "debug, info (the default), warn or error"},
+}
+
+type startOptions struct {
+	settings                     map[string]string
+	detach, launched, background bool
+}
+
+func (a *app) start() *cobra.Command {
+	var o startOptions
+	command := &cobra.Command{
+		Use:   "start",
+		Short: "Run the daemon, with a port that other programs can call",
+		Long: `Run the daemon, with a port that other programs can call.
+
+It takes over from a background daemon that has no attempts running. On Ctrl-C or
+SIGTERM it waits for running attempts; a second signal interrupts them.`,
+		Example: `  claude-flow start
+  claude-flow start --port 4000 --detach`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			o.settings = map[string]string{}
+			for _, f := range settingFlags {
+				if given := command.Flag(f.flag); given.Changed {
+					o.settings[f.key] = given.Value.String()
+				}
+			}
+			if problems := config.CheckFlags(o.settings); len(problems) > 0 {
+				return usagef("%s", problems[0])
+			}
+			p, err := a.project(command.Context())
+			if err != nil {
+				return err
+			}
+			return a.serve(command.Context(), p, o)
+		},
+	}
+	flags := command.Flags()
+	for _, f := range settingFlags {
+		flags.String(f.flag, "", f.help)
+	}
+	flags.BoolVar(&o.detach, "detach", false, "return once it is ready, and leave it running")
+	flags.BoolVar(&o.launched, launch.Flag, false, "")
+	flags.BoolVar(&o.background, backgroundFlag, false, "")
+	flags.Lookup(launch.Flag).Hidden, flags.Lookup(backgroundFlag).Hidden = true, true
+	return command
+}
+
+func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
+	if o.launched {
+		return a.runDaemon(ctx, p, o, launch.Reporter())
+	}
+	// Read here too, so that a wrong setting is found before a running daemon is stopped for nothing.
+	settings, err := config.Load(config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ(), Flags: o.settings})
+	if err != nil {
+		return err
+	}
+	if settings.MCP.Transport == "stdio" && !o.detach {
+		return a.bridge(ctx, nil)
+	}
+	release, err := p.Starting(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := takeOver(ctx, p); err != nil {
+		return err
+	}
+	if !o.detach {
+		return a.runDaemon(ctx, p, o, func(error) { release() })
+	}
+	args := a.configArgs()
+	for _, f := range settingFlags {
+		if value, given := o.settings[f.key]; given {
+			args = append(args, "--"+f.flag+"="+value)
+		}
+	}
+	d, err := launch.Start(ctx, p, args...)
+	if err == nil {
+		warn(settings.Warnings...)
+		note("The daemon is listening on %s (pid %d). Its log is %s.", d.Public, d.PID, p.File("daemon.log"))
+	}
+	return err
+}
+
+// takeOver makes way for a new daemon, if the one that runs is an idle background one.
+func takeOver(ctx context.Context, p project.Project) error {
+	d, err := p.Daemon(ctx)
+	if d == nil {
+		return err
+	}
+	if !d.Background {
+		return fmt.Errorf("a daemon already runs for %s (pid %d); use it, or end it with `claude-flow stop`", p.Root, d.PID)
+	}
+	client, err := mcp.NewClient(d.URL, d.Token)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := client.Call(ctx, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !turnedAway(err) {
+		return fmt.Errorf("cannot take over from the background daemon: %s", err.Error())
+	}
+	return launch.AwaitEnd(ctx, p, d)
+}
+
+func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, started func(error)) error {
+	// The reader of the log may go away, and a closed terminal should stop the daemon as cleanly as Ctrl-C does.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
+	daemon, err := orchestrator.Open(ctx, orchestrator.Options{
+		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,
+		Listen: !o.background, Background: o.background,
+	})
+	if started(err); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-daemon.Done():
+		return daemon.Close(ctx) // already asked to stop, so one signal is enough to hurry it
+	}
+	return daemon.Close(a.insistent)
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/launch"
+	"github.com/claudeflow/claude-flow/internal/tools"
+)
+
+func (a *app) stop() *cobra.Command {
+	var input tools.StopInput
+	command := &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the daemon",
+		Long: `Stop the daemon, and wait until it has gone.
+
+Running attempts get orchestrator.shutdownTimeout to end. The rest run again under the next daemon.`,
+		Example: `  claude-flow stop
+  claude-flow stop --now`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			err := a.stopDaemon(command.Context(), input)
+			if errors.Is(err, errNoDaemon) {
+				note("No daemon is running.")
+				return nil
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&input.Now, "now", false, "interrupt running attempts at once")
+	return command
+}
+
+func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
+	if url, _ := a.remote(); url != "" {
+		return a.call(ctx, false, "system/stop", input, nil)
+	}
+	p, err := a.project(ctx)
+	if err != nil {
+		return err
+	}
+	d, err := p.Daemon(ctx)
+	if d == nil {
+		return cmp.Or(err, errNoDaemon)
+	}
+	if err := a.call(ctx, false, "system/stop", input, nil); err != nil {
+		return err
+	}
+	slow := time.AfterFunc(time.Second, func() { note("Waiting for running attempts to end. `claude-flow stop --now` interrupts them.") })
+	defer slow.Stop()
+	if err := launch.AwaitEnd(ctx, p, d); err != nil {
+		return err
+	}
+	note("The daemon has stopped.")
+	return nil
+}

@@ -1,0 +1,113 @@
+// Package launch starts a daemon as a process of its own, and waits for one to end.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/project"
+)
+
+// Flag tells `start` that it was launched from here: its parent holds the start lock, and waits for Report.
+const Flag = "launched"
+
+const (
+	reportFD = 3
+	ready    = "ready"
+)
+
+// Start runs `claude-flow start` with more arguments, apart from this process
+// and its terminal, and returns once it is ready. The caller holds the project's start lock.
+func Start(ctx context.Context, p project.Project, args ...string) (*project.Daemon, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	log, err := p.OpenLog()
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	report, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer report.Close()
+	daemon := exec.CommandContext(context.WithoutCancel(ctx), self, append([]string{"start", "--" + Flag, "--dir", p.Root, "--data-dir", p.State}, args...)...)
+	// None of our own streams: whoever reads those would wait for the daemon to end.
+	daemon.Dir, daemon.Stderr, daemon.ExtraFiles = p.Root, log, []*os.File{theirs}
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = daemon.Start()
+	theirs.Close()
+	if err != nil {
+		return nil, err
+	}
+	go func() { _ = daemon.Wait() }() // so that it leaves no zombie under a long-lived client
+
+	defer context.AfterFunc(ctx, func() { report.Close() })()
+	said, err := io.ReadAll(report)
+	switch {
+	case err != nil:
+		return nil, cmp.Or(ctx.Err(), err)
+	case len(said) == 0:
+		return nil, fmt.Errorf("the daemon ended as it started; its log is %s", log.Name())
+	case string(said) != ready:
+		return nil, errors.New(string(said))
+	}
+	d, err := p.Daemon(ctx)
+	if d == nil && err == nil {
+		err = fmt.Errorf("the daemon ended as soon as it had started; its log is %s", log.Name())
+	}
+	return d, err
+}
+
+// Reporter returns the function by which a launched daemon tells its parent how its start went. Call it before starting any process.
+func Reporter() func(error) {
+	syscall.CloseOnExec(reportFD)
+	parent := os.NewFile(reportFD, "report")
+	return func(err error) {
+		defer parent.Close()
+		if err != nil {
+			fmt.Fprint(parent, err)
+		} else {
+			fmt.Fprint(parent, ready)
+		}
+	}
+}
+
+// Ensure returns the project's daemon, starting one with Start if none runs. Of many callers at once, one starts it and all share it.
+func Ensure(ctx context.Context, p project.Project, args ...string) (*project.Daemon, error) {
+	if d, err := p.Daemon(ctx); d != nil || err != nil {
+		return d, err
+	}
+	release, err := p.Starting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if d, err := p.Daemon(ctx); d != nil || err != nil {
+		return d, err
+	}
+	return Start(ctx, p, args...)
+}
+
+// AwaitEnd returns once a daemon has given up its project.
+func AwaitEnd(ctx context.Context, p project.Project, ending *project.Daemon) error {
+	for {
+		if d, err := p.Daemon(ctx); d == nil || d.Token != ending.Token {
+			return err
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
