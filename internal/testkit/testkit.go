@@ -1,0 +1,63 @@
+// Package testkit is what the tests of several packages share. The product does not import it.
+package testkit
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that should happen at once. It bounds only a failing test.
+const Patience = 60 * time.Second
+
+// Need skips a test that lacks something, or fails it where FLOW_TEST_NO_SKIP says that all must run.
+func Need(t testing.TB, present bool, what string) {
+	t.Helper()
+	switch {
+	case present:
+	case os.Getenv("FLOW_TEST_NO_SKIP") != "":
+		t.Fatalf("this test may not be skipped here, and needs %s", what)
+	default:
+		t.Skipf("needs %s", what)
+	}
+}
+
+// Root returns the top of the repository.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Tool returns a path under .tools, such as "bin/node". Tests never use a client or an agent CLI from anywhere else.
+func Tool(t testing.TB, path string) string {
+	t.Helper()
+	path = filepath.Join(Root(), ".tools", path)
+	_, err := os.Stat(path)
+	Need(t, err == nil, "Node and the npm packages, which scripts/install-tools installs")
+	return path
+}
+
+// Eventually waits until a condition holds.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); <-time.After(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Write puts a file in a folder, making the folders between, and returns its path.
+func Write(t testing.TB, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
