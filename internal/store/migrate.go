@@ -17,7 +17,7 @@ var migrations embed.FS
 
 // toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
 var toPostgres = strings.NewReplacer(
-	"INTEGER PRIMARY KEY AUTOINCREMENT", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+	" INTEGER PRIMARY KEY AUTOINCREMENT", " BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 	" INTEGER", " BIGINT",
 	" TEXT", ` TEXT COLLATE "C"`, // byte order, as in SQLite
 	" WITHOUT ROWID", "",

@@ -1,0 +1,127 @@
+version: "2"
+
+linters:
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - unconvert
+    - unparam
+    - usetesting
+    - wastedassign
+  exclusions:
+    presets:
+      - std-error-handling # Close, Remove and printing
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*os.Process).Release
+        - (*database/sql.Tx).Rollback
+    depguard:
+      # The floors of docs/architecture.md. Each rule denies a floor to itself and to those below it.
+      rules:
+        floor-1:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/events$
+            - pkg: github.com/claudeflow/claude-flow/internal/auth$
+            - pkg: github.com/claudeflow/claude-flow/internal/endpoint$
+        floor-2:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint}/*.go"
+            - "**/{tasks,memory}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/tasks$
+            - pkg: github.com/claudeflow/claude-flow/memory$
+            - pkg: github.com/claudeflow/claude-flow/internal/audit$
+            - pkg: github.com/claudeflow/claude-flow/internal/terminal$
+            - pkg: github.com/claudeflow/claude-flow/internal/health$
+            - pkg: github.com/claudeflow/claude-flow/internal/extras$
+            - pkg: github.com/claudeflow/claude-flow/internal/bridge$
+            - pkg: github.com/claudeflow/claude-flow/internal/launch$
+            - pkg: github.com/claudeflow/claude-flow/internal/toollint$
+        floor-3:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint}/*.go"
+            - "**/{tasks,memory,agents}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/agents$
+        floor-4:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call}/*.go"
+            - "**/{tasks,memory,agents,workflows}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/workflows$
+            - pkg: github.com/claudeflow/claude-flow/internal/attempt$
+            - pkg: github.com/claudeflow/claude-flow/internal/runtimes$
+            - pkg: github.com/claudeflow/claude-flow/internal/call$
+        floor-5:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle}/*.go"
+            - "**/{tasks,memory,agents,workflows,mcp}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/lifecycle$
+            - pkg: github.com/claudeflow/claude-flow/mcp$
+        floor-6:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch}/*.go"
+            - "**/{tasks,memory,agents,workflows,mcp}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/dispatch$
+        floor-7:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/{tasks,memory,agents,workflows,mcp}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/tools$
+        floor-8:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/orchestrator$
+        floor-9:
+          list-mode: lax
+          files:
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools,cli}/*.go"
+            - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
+            - "!$test"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/cli$
+        tests-only:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!**/storetest/*.go"
+          deny:
+            - pkg: github.com/claudeflow/claude-flow/internal/testkit
+
+formatters:
+  enable:
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/claudeflow/claude-flow

@@ -1,0 +1,94 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func load(t *testing.T, file, dotenv string, environ []string, flags map[string]string) (*config.Config, error) {
+	t.Helper()
+	root := t.TempDir()
+	testkit.Write(t, root, "claude-flow.config.json", file)
+	testkit.Write(t, root, ".env", dotenv)
+	return config.Load(config.Sources{Root: root, Environ: environ, Flags: flags})
+}
+
+func TestAFlagBeatsTheEnvironmentThenDotEnvThenTheFile(t *testing.T) {
+	const file = `{"mcp":{"port":1}}`
+	for want, sources := range map[int]struct {
+		dotenv  string
+		environ []string
+		flags   map[string]string
+	}{
+		1: {},
+		2: {dotenv: "\uFEFFexport CLAUDE_FLOW_MCP_PORT=2\r\n"},
+		3: {"CLAUDE_FLOW_MCP_PORT=2", []string{"MCP_PORT=3"}, nil},
+		4: {"", []string{"MCP_PORT=3", "CLAUDE_FLOW_MCP_PORT=4"}, nil},
+		5: {"", []string{"CLAUDE_FLOW_MCP_PORT=4"}, map[string]string{"mcp.port": "5"}},
+	} {
+		c, err := load(t, file, sources.dotenv, sources.environ, sources.flags)
+		testkit.OK(t, err)
+		testkit.Equal(t, c.MCP.Port, want)
+	}
+}
+
+func TestVariables(t *testing.T) {
+	c, err := load(t, `{"orchestrator":{"verify":["echo $${HOME} ${WORD}"]},"memory":{"backend":"sqlite"}}`, "WORD=hello", []string{
+		"MCP_COMMUNICATION=Streamable_HTTP", "CLAUDE_FLOW_MCP_LOAD_BALANCER_ENABLED=false", "CLAUDE_FLOW_ORCHESTRATOR_IDLE_EXIT=2d",
+		"CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=first, second", "CLAUDE_FLOW_MCP_PROT=1", "CLAUDE_FLOW_TASK_ID=x",
+	}, nil)
+	testkit.OK(t, err)
+	testkit.Equal(t, c.Orchestrator.Verify, []string{"echo ${HOME} hello"})
+	testkit.Equal(t, c.MCP.LoadBalancer.Enabled, false)
+	testkit.Equal(t, c.Orchestrator.IdleExit.Std(), 48*time.Hour)
+	testkit.Equal(t, c.MCP.Auth.Tokens, []config.Token{{Token: "first", Permissions: []string{"*"}}, {Token: "second", Permissions: []string{"*"}}})
+	testkit.Equal(t, c.Warnings, []string{"the variable CLAUDE_FLOW_MCP_PROT names no setting and has no effect", "the setting memory is unknown and has no effect"})
+}
+
+func TestAWrongSettingIsNamedAndNoSecretIsShown(t *testing.T) {
+	for file, want := range map[string]string{
+		`{"mcp":{"port":"many"}}`:                                   "mcp.port must be a whole number",
+		`{"mcp":{"port":70000}}`:                                    "at most 65535",
+		`{"mcp":{"host":"${NOT_SET}"}}`:                             "mcp.host uses ${NOT_SET}, which is not set",
+		`{"mcp":{"auth":{"enable":true}}}`:                          "mcp.auth.enable is not a setting",
+		`{"terminal":{"allowCommands":[]}}`:                         "terminal.allowCommands is not a setting",
+		`{"mcp":{"auth":{"enabled":true}}}`:                         "nobody could sign in",
+		`{"mcp":{"auth":"hunter2-hunter2"}}`:                        "mcp.auth must be an object",
+		`{"mcp":{"auth":{"tokens":[{"token":"hunter2-hunter2"}]}}}`: "Missing required field: mcp.auth.tokens[0].permissions",
+		`{"mcp":{"auth":{"users":[{"username":"a","passwordHash":"hunter2-hunter2","permissions":[]}]}}}`: "not a bcrypt hash",
+		`{"mcp":{"auth":{"enabled":true,"method":"oauth","issuer":"https://id.example"}}}`:                "mcp.auth.audience is needed",
+		`{"mcp":{"auth":{"enabled":true,"method":"oauth","issuer":"http://id.example","audience":"a"}}}`:  "https URL",
+		`{"mcp":{"corsOrigins":["example.com"]}}`:                                                         "mcp.corsOrigins",
+		`{"runtimes":{"claude":{"permissions":"ask"}}}`:                                                   "runtimes.claude.permissions",
+		`[1]`:       "must hold an object",
+		`{"mcp": {`: "not valid JSON or YAML",
+	} {
+		_, err := load(t, file, "", nil, nil)
+		testkit.Fails(t, err, want)
+		testkit.Lacks(t, err.Error(), "hunter2")
+	}
+	_, err := load(t, "{}", `KEY="hunter2`, nil, nil)
+	testkit.Fails(t, err, ".env")
+	testkit.Lacks(t, err.Error(), "hunter2")
+}
+
+func TestTheManualNamesEverySetting(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "settings.md"))
+	testkit.OK(t, err)
+	var visit func(s *schema.Schema, key string)
+	visit = func(s *schema.Schema, key string) {
+		if s.Properties == nil {
+			testkit.Has(t, string(manual), "`"+key[1:]+"`")
+		}
+		for name, property := range s.Properties {
+			visit(property, key+"."+name)
+		}
+	}
+	visit(schema.Must(schema.Input[config.Config]()), "")
+}

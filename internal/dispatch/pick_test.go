@@ -1,0 +1,29 @@
+package dispatch
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+func TestStrategies(t *testing.T) {
+	var free []*agents.Row
+	for id, priority := range map[string]int{"a": 1, "b": 2, "c": 3} {
+		free = append(free, &agents.Row{Agent: agents.Agent{ID: id, Priority: priority}})
+	}
+	slices.SortFunc(free, func(a, b *agents.Row) int { return a.Priority - b.Priority })
+	for strategy, want := range map[string]string{"round-robin": "abcabc", "least-connections": "bcbcab", "weighted": "cbacbc"} {
+		var p picker
+		got, load := "", lifecycle.NewLoad([]*tasks.Lease{{AgentID: "a"}, {AgentID: "a"}})
+		for range 6 {
+			chosen := p.pick(strategy, free, load)
+			load.Add(&tasks.Lease{AgentID: chosen.ID})
+			got += chosen.ID
+		}
+		testkit.Equal(t, strategy+" "+got, strategy+" "+want)
+	}
+}

@@ -1,0 +1,66 @@
+package document_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func read(t *testing.T, content string) (string, error) {
+	t.Helper()
+	value, err := document.Read(testkit.Write(t, t.TempDir(), "file.yaml", content))
+	data, _ := json.Marshal(value)
+	return string(data), err
+}
+
+func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
+	const plain = "name: é\nscript: |\n  a\n  b\nn: 2\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+	testkit.OK(t, err)
+	for _, content := range []string{
+		plain, "\uFEFF" + plain, utf16, strings.ReplaceAll(plain, "\n", "\r\n"), "# a title\n\n---\n" + plain,
+		"\uFEFF{\n\t\"name\": \"é\",\n\t\"script\": \"a\\nb\\n\",\n\t\"n\": 2\n}\r\n",
+	} {
+		got, err := read(t, content)
+		testkit.OK(t, err)
+		testkit.Equal(t, got, `{"n":2,"name":"é","script":"a\nb\n"}`)
+	}
+}
+
+func TestNumbersKeepTheirDigits(t *testing.T) {
+	got, err := read(t, "version: 1.10\nmode: 0755\nlist: [007, 1.5, 3]\n")
+	testkit.OK(t, err)
+	testkit.Equal(t, got, `{"list":["007",1.5,3],"mode":"0755","version":"1.10"}`)
+}
+
+func TestAmbiguousFilesAreRefused(t *testing.T) {
+	bomb := "a0: &a0 [x,x,x,x,x,x,x,x,x,x]\n"
+	for i := 1; i < 9; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
+	}
+	for content, want := range map[string]string{
+		"a: 1\n---\nb: 2\n": "more than one document", "a: 1\na: 2\n": "already defined", "a: [1\n": "not valid", bomb: "alias",
+	} {
+		_, err := read(t, content)
+		testkit.Fails(t, err, want)
+	}
+}
+
+func TestEditKeepsTheRestOfTheFile(t *testing.T) {
+	path := testkit.Write(t, t.TempDir(), "settings.yaml", "# ours\nzeta: ${KEEP}\nmcp:\n  max_sessions: 5 # few\n  host: here\n")
+	testkit.OK(t, os.Chmod(path, 0o600))
+	testkit.OK(t, document.Edit(path, map[string]any{"mcp.maxSessions": json.Number("9"), "logging.level": "debug"}))
+	data, err := os.ReadFile(path)
+	testkit.OK(t, err)
+	testkit.Equal(t, string(data), "# ours\nzeta: ${KEEP}\nmcp:\n  max_sessions: 9 # few\n  host: here\nlogging:\n  level: debug\n")
+	info, err := os.Stat(path)
+	testkit.OK(t, err)
+	testkit.Equal(t, info.Mode().Perm(), 0o600)
+}

@@ -1,0 +1,148 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func counter(t *testing.T, db *store.DB, name string) int64 {
+	t.Helper()
+	counters, err := store.View(t.Context(), db, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "test.") })
+	testkit.OK(t, err)
+	return counters[name]
+}
+
+func TestOneWriteFailingSparesItsGroup(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		var writers sync.WaitGroup
+		for i := range 200 {
+			writers.Go(func() {
+				err := db.Write(t.Context(), func(tx *store.Tx) error {
+					if err := store.Count(tx, "test.n", 1); err != nil {
+						return err
+					}
+					switch i % 4 {
+					case 1:
+						return errors.New("changed my mind")
+					case 2:
+						return tx.Exec("INSERT INTO nowhere VALUES (1)")
+					case 3:
+						panic("boom")
+					}
+					return nil
+				})
+				testkit.Equal(t, err == nil, i%4 == 0)
+			})
+		}
+		writers.Wait()
+		testkit.Equal(t, counter(t, db, "n"), 50)
+	})
+}
+
+func TestCancellingACallerDoesNotUndoItsWrite(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		ctx, cancel := context.WithCancel(t.Context())
+		testkit.OK(t, db.Write(ctx, func(tx *store.Tx) error {
+			cancel()
+			return store.Count(tx, "test.n", 1)
+		}))
+		testkit.Equal(t, counter(t, db, "n"), 1)
+	})
+}
+
+func TestARiderCommitsOrFailsWithItsWrite(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		add := func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }
+		testkit.OK(t, db.Write(store.WithRider(t.Context(), add), add))
+		testkit.Fails(t, db.Write(store.WithRider(t.Context(), func(*store.Tx) error { return errors.New("no room") }), add), "no room")
+		testkit.Equal(t, counter(t, db, "n"), 2)
+	})
+}
+
+func TestAReadSeesOneSnapshotAndCannotWrite(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
+			before, err := store.Counters(tx, "test.")
+			testkit.OK(t, err)
+			testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+			after, err := store.Counters(tx, "test.")
+			testkit.Equal(t, after, before)
+			testkit.Fails(t, store.Count(tx, "test.n", 1))
+			return err
+		}))
+		testkit.Equal(t, counter(t, db, "n"), 1)
+	})
+}
+
+func TestAnEndingStandsForAnID(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+			for _, id := range []string{"run_0A123456", "run_0B123456", "run_00ZZZZZZ"} {
+				testkit.OK(t, tx.Exec("INSERT INTO runs (id, ending, doc) VALUES (?, ?, ?)", id, store.Ending(id), store.JSON{V: id}))
+			}
+			for ref, want := range map[string]string{"zzzzzz": "run_00ZZZZZZ", "A123456": "run_0A123456", "run_0B123456": "run_0B123456"} {
+				got, err := store.Find[string](tx, "runs", "run", ref)
+				testkit.OK(t, err)
+				testkit.Equal(t, *got, want)
+			}
+			for ref, want := range map[string]fault.Kind{"123456": fault.Conflict, "ZZZZZ": fault.NotFound, "": fault.NotFound, "%": fault.NotFound} {
+				_, err := store.Find[string](tx, "runs", "run", ref)
+				testkit.Equal(t, fault.From(err).Kind, want)
+			}
+			return nil
+		}))
+	})
+}
+
+func TestSQLiteIsDurableUnderAnyPath(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "a b?c#d%20")
+	testkit.OK(t, os.Mkdir(dir, 0o700))
+	path := filepath.Join(dir, "state.db")
+	db, err := store.OpenSQLite(t.Context(), path)
+	testkit.OK(t, err)
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+		for pragma, want := range map[string]string{"synchronous": "2", "journal_mode": "wal", "foreign_keys": "1"} {
+			got, err := store.Value[string](tx, "PRAGMA "+pragma)
+			testkit.OK(t, err)
+			testkit.Equal(t, got, want)
+		}
+		return tx.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
+	}))
+	testkit.OK(t, db.Close())
+	_, err = os.Stat(path)
+	testkit.OK(t, err)
+
+	_, err = store.OpenSQLite(t.Context(), path)
+	testkit.Fails(t, err, "format 999", "upgrade claude-flow")
+}
+
+func TestAFullDiskRefusesTheWriteAndLosesNothing(t *testing.T) {
+	db := storetest.SQLite(t)
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(store.Count(tx, "test.n", 1), tx.Exec("PRAGMA max_page_count = 1"))
+	}))
+	err := db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test."+strings.Repeat("x", 1<<20), 1) })
+	testkit.Fails(t, err, "full")
+	testkit.Equal(t, fault.From(err).Kind, fault.Unavailable)
+	testkit.Equal(t, counter(t, db, "n"), 1)
+}
+
+func BenchmarkGroupCommit(b *testing.B) {
+	db := storetest.SQLite(b)
+	b.SetParallelism(32)
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			testkit.OK(b, db.Write(b.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+		}
+	})
+}

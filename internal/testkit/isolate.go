@@ -1,0 +1,82 @@
+package testkit
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// utilities are all that tests' commands may run.
+const utilities = `sh bash cat cksum cmp curl cut date dirname env find git grep gzip head id ls mkdir mkfifo mv ps
+	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname wc yes echo printf`
+
+// Isolate gives this process a throwaway HOME, a PATH of plain utilities, and no
+// other variable of the tester's. So no daemon that a test starts can find their agent CLI, login or keys.
+func Isolate(dir string) error {
+	bin, home := filepath.Join(dir, "bin"), filepath.Join(dir, "home")
+	err := errors.Join(os.MkdirAll(bin, 0o755), os.MkdirAll(home, 0o755))
+	for name := range strings.FieldsSeq(utilities) {
+		if path, missing := exec.LookPath(name); missing == nil {
+			err = errors.Join(err, os.Symlink(path, filepath.Join(bin, name)))
+		}
+	}
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, "FLOW_TEST_") && name != "TMPDIR" && name != "GOCOVERDIR" {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
+	}
+	return errors.Join(err, os.Setenv("PATH", bin), os.Setenv("HOME", home), os.Setenv("GIT_CEILING_DIRECTORIES", os.TempDir()),
+		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"))
+}
+
+// Stubborn is a command that leaves three processes which are hard to find, and writes their pids to the file
+// "pids": one in a session of its own, one that is also an orphan with no environment, and one that is its child.
+const Stubborn = `setsid sleep 600 & a=$!
+b=$(env -i "$(command -v setsid)" "$(command -v sleep)" 600 >/dev/null 2>&1 & echo $!)
+sleep 600 & echo $a $b $! > pids.new; mv pids.new pids; wait`
+
+// Pids waits for the file that Stubborn writes in dir, and returns its pids.
+func Pids(t testing.TB, dir string) (pids []int) {
+	t.Helper()
+	Eventually(t, "the command has written its pids", func() bool {
+		data, err := os.ReadFile(filepath.Join(dir, "pids"))
+		for field := range strings.FieldsSeq(string(data)) {
+			pid, _ := strconv.Atoi(field)
+			pids = append(pids, pid)
+		}
+		return err == nil
+	})
+	for _, pid := range pids {
+		if !Alive(pid) {
+			t.Fatalf("process %d of %v never ran", pid, pids)
+		}
+	}
+	return pids
+}
+
+// NeedLinux skips a test that looks at processes through /proc.
+func NeedLinux(t testing.TB) {
+	t.Helper()
+	_, err := exec.LookPath("setsid")
+	Need(t, err == nil && Alive(os.Getpid()), "Linux, with setsid")
+}
+
+// Alive reports whether a process exists and is no zombie.
+func Alive(pid int) bool {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+// AllGone fails the test if any of the processes is alive.
+func AllGone(t testing.TB, pids []int) {
+	t.Helper()
+	for _, pid := range pids {
+		if Alive(pid) {
+			t.Errorf("process %d of %v is still alive", pid, pids)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package orchestrator_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/orchestrator"
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "flow-test")
+	if err == nil {
+		err = testkit.Isolate(dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
+		os.RemoveAll(dir)
+		os.Exit(status)
+	}))
+}
+
+// daemon is a whole daemon in this process, with a public listener on a free port.
+type daemon struct {
+	*orchestrator.Orchestrator
+	t   *testing.T
+	dir string
+	log *text.Buffer
+}
+
+// open starts a daemon in a new project, with the given settings file.
+func open(t *testing.T, settings string, options ...func(*orchestrator.Options)) *daemon {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	testkit.OK(t, err)
+	testkit.Write(t, dir, "claude-flow.config.json", settings)
+	return reopen(t, dir, options...)
+}
+
+func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *daemon {
+	t.Helper()
+	d := &daemon{t: t, dir: dir, log: text.NewBuffer(1 << 20)}
+	o := orchestrator.Options{Dir: dir, Listen: true, Log: d.log, Settings: map[string]string{"mcp.port": "0", "coordination.retryDelay": "1ms"}}
+	for _, option := range options {
+		option(&o)
+	}
+	var err error
+	d.Orchestrator, err = orchestrator.Open(t.Context(), o)
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, d.Close(t.Context())) }) // which has ended by then, so attempts are interrupted
+	return d
+}
+
+// withRuntime makes a function the default runtime.
+func withRuntime(run agents.RuntimeFunc) func(*orchestrator.Options) {
+	return func(o *orchestrator.Options) {
+		o.Runtimes, o.Settings["orchestrator.defaultRuntime"] = map[string]agents.Runtime{"own": run}, "own"
+	}
+}
+
+// value is JSON that a test looks into by path.
+type value struct{ raw json.RawMessage }
+
+// at returns the value at a path such as "task.attempts.0", or null.
+func (v value) at(path string) value {
+	for key := range strings.SplitSeq(path, ".") {
+		var object map[string]json.RawMessage
+		if i, err := strconv.Atoi(key); err == nil && i < len(v.list()) {
+			v = v.list()[i]
+		} else if _ = json.Unmarshal(v.raw, &object); true {
+			v = value{object[key]}
+		}
+	}
+	return v
+}
+
+func (v value) list() (items []value) {
+	var list []json.RawMessage
+	_ = json.Unmarshal(v.raw, &list)
+	for _, item := range list {
+		items = append(items, value{item})
+	}
+	return items
+}
+
+// text returns the string at a path, or any other value there as JSON.
+func (v value) text(path string) string {
+	var s string
+	if v = v.at(path); json.Unmarshal(v.raw, &s) != nil {
+		return string(v.raw)
+	}
+	return s
+}
+
+// column returns a field of each item of the list at a path.
+func (v value) column(path, field string) (texts []string) {
+	for _, item := range v.at(path).list() {
+		texts = append(texts, item.text(field))
+	}
+	return texts
+}
+
+func (v value) String() string { return string(v.raw) }
+
+// params formats JSON, with each argument encoded in place of a %s.
+func params(format string, args ...any) json.RawMessage {
+	if len(args) == 0 {
+		return json.RawMessage(format)
+	}
+	encoded := make([]any, len(args))
+	for i, arg := range args {
+		encoded[i] = jsonrpc.Raw(arg)
+	}
+	return fmt.Appendf(nil, format, encoded...)
+}
+
+func (d *daemon) try(method, format string, args ...any) (result value, err error) {
+	err = d.Client().Call(d.t.Context(), method, params(format, args...), &result.raw)
+	return result, err
+}
+
+func (d *daemon) call(method, format string, args ...any) value {
+	d.t.Helper()
+	result, err := d.try(method, format, args...)
+	if err != nil {
+		d.t.Fatalf("%s: %v", method, err)
+	}
+	return result
+}
+
+// refused asserts that a call fails with a kind of error, and returns its message.
+func (d *daemon) refused(kind, method, format string, args ...any) string {
+	d.t.Helper()
+	result, err := d.try(method, format, args...)
+	e, ok := errors.AsType[*mcp.Error](err)
+	if !ok || e.Kind != kind {
+		d.t.Fatalf("%s: want %s, got %v %s", method, kind, err, result)
+	}
+	return e.Message
+}
+
+// create makes a task with the given fields, and returns its id.
+func (d *daemon) create(fields string, args ...any) string {
+	d.t.Helper()
+	return d.call("tasks/create", `{"type":"test","description":"a test",`+fields+`}`, args...).text("taskId")
+}
+
+func (d *daemon) task(id string) value {
+	d.t.Helper()
+	return d.call("tasks/status", `{"taskId":%s}`, id).at("task")
+}
+
+// wait returns a task once it has ended.
+func (d *daemon) wait(id string) value {
+	d.t.Helper()
+	result := d.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id)
+	if result.text("done") != "true" {
+		d.t.Fatalf("the task did not end: %s", result)
+	}
+	return result.at("task")
+}
+
+func (d *daemon) awaitStatus(id, status string) {
+	d.t.Helper()
+	testkit.Eventually(d.t, id+" is "+status, func() bool { return d.task(id).text("status") == status })
+}
+
+// gated is a command that runs until openGate is called.
+const gated = "until [ -e gate ]; do sleep 0.01; done"
+
+func (d *daemon) openGate() { testkit.Write(d.t, d.dir, "gate", "") }
+
+func (d *daemon) read(name string) string {
+	d.t.Helper()
+	data, err := os.ReadFile(filepath.Join(d.dir, name))
+	testkit.OK(d.t, err)
+	return string(data)
+}
+
+// private returns the private listener and the owner's token.
+func (d *daemon) private() (url, token string) {
+	announced := value{json.RawMessage(d.read(".claude-flow/state/daemon.json"))}
+	return announced.text("url"), announced.text("token")
+}
+
+func (d *daemon) reload(settings string) value {
+	d.t.Helper()
+	testkit.Write(d.t, d.dir, "claude-flow.config.json", settings)
+	return d.call("config/reload", `{}`)
+}

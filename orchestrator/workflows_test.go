@@ -1,0 +1,86 @@
+package orchestrator_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func (d *daemon) awaitRun(started value) value {
+	d.t.Helper()
+	return d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, started.text("runId")).at("run")
+}
+
+func TestStepsRunSideBySideAndValuesStayText(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	// Neither of the first two can end until the other has begun.
+	testkit.Write(t, d.dir, ".claude-flow/workflows/pair.yml", `
+name: pair
+variables: {word: plain}
+tasks:
+  - {id: a, command: 'touch a; until [ -e b ]; do sleep 0.01; done; printf %s "$word"'}
+  - {id: b, command: 'touch b; until [ -e a ]; do sleep 0.01; done; echo "{\"n\": 7}"'}
+  - id: c
+    depends: [a, b]
+    env: {A: "${a.text}", B: "n=${b.data.n}"}
+    command: printf '%s %s' "$A" "$B" > out
+    verify: ['grep -qF "$word" out']`)
+	const hostile = `"; touch pwned; $(touch pwned) ${b.text}`
+	started := d.call("workflow/execute", `{"name":"pair","parameters":{"word":%s},"idempotencyKey":"k"}`, hostile)
+	run := d.awaitRun(started)
+	testkit.Equal(t, run.text("status")+" "+run.text("progress"), "completed 1")
+	testkit.Equal(t, d.read("out"), hostile+" n=7")
+	_, err := os.Stat(filepath.Join(d.dir, "pwned"))
+	testkit.Fails(t, err)
+	testkit.Equal(t, d.call("workflow/execute", `{"name":"pair","idempotencyKey":"k"}`).text("runId"), run.text("id"))
+	testkit.Equal(t, d.call("workflow/status", `{}`).column("runs", "name"), []string{"pair"})
+}
+
+func TestAFailedRunIsReopenedByARetry(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"runtimes":{"echo":{"kind":"command","command":"cat"}}}`)
+	started := d.call("workflow/execute", `{"runtime":"echo","workflow":{"name":"w","agents":[{"id":"dev","type":"implementer"}],"tasks":[
+		{"id":"a","command":"cat result"}, {"id":"b","depends":["a"],"assignTo":"dev","description":"use ${a.text}"}, {"id":"free","command":"true"}]}}`)
+	run := d.awaitRun(started)
+	testkit.Equal(t, run.text("status"), "failed")
+	testkit.Equal(t, run.column("tasks", "status"), []string{"failed", "cancelled", "completed"})
+	testkit.Equal(t, d.call("agents/list", `{}`).text("total"), "0")
+
+	testkit.Write(t, d.dir, "result", "this")
+	d.call("tasks/retry", `{"taskId":%s}`, run.text("tasks.0.taskId"))
+	testkit.Equal(t, d.awaitRun(started).text("status"), "completed")
+	testkit.Has(t, d.task(run.text("tasks.1.taskId")).text("output.text"), "You are an implementer", "use this")
+}
+
+func TestAMissingResultFailsItsStep(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	run := d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[
+		{"id":"a","command":"echo {}"}, {"id":"b","depends":["a"],"env":{"V":"${a.data.version}"},"command":"touch ran"}]}}`))
+	testkit.Equal(t, run.text("status"), "failed")
+	testkit.Has(t, d.task(run.text("tasks.1.taskId")).text("error.message"), "step a produced no data.version")
+}
+
+func TestCancellingARun(t *testing.T) {
+	t.Parallel()
+	testkit.NeedLinux(t)
+	d := open(t, `{}`)
+	started := d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":%s},{"id":"b","depends":["a"],"command":"true"}]}}`, testkit.Stubborn)
+	pids := testkit.Pids(t, d.dir)
+	run := d.call("workflow/cancel", `{"runId":%s}`, started.text("runId")).at("run")
+	testkit.AllGone(t, pids)
+	testkit.Equal(t, append(run.column("tasks", "status"), run.text("status")), []string{"cancelled", "cancelled", "cancelled"})
+}
+
+func TestARunThatCouldNotFinishDoesNotStart(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	message := d.refused("unavailable", "workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"touch ran"},{"id":"b","name":"Think"}]}}`)
+	testkit.Has(t, message, "step b", "no agent CLI")
+	testkit.Equal(t, d.call("tasks/list", `{}`).text("total"), "0")
+	d.refused("invalid", "workflow/execute", `{"name":"a","filePath":"b"}`)
+	d.refused("not_found", "workflow/execute", `{"name":"../../claude-flow.config"}`)
+}
