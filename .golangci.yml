@@ -17,6 +17,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Remove and printing
+    rules:
+      - path: ^mcp/ # 2026-07-28 deprecates logging, sampling and roots, which the earlier revisions still have
+        text: SA1019.*SEP-2577
   settings:
     errcheck:
       exclude-functions:

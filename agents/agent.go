@@ -6,6 +6,7 @@
 package agents
 
 import (
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/tasks"
@@ -68,7 +69,7 @@ var roles = map[string]string{
 }
 
 func rolePrompt(agentType string) string {
-	if prompt, ok := roles[agentType]; ok {
+	if prompt, ok := roles[strings.ToLower(agentType)]; ok {
 		return prompt
 	}
 	return "You are a software agent whose role is: " + agentType + "."

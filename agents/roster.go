@@ -15,6 +15,8 @@ import (
 type Row struct {
 	Agent
 	Environment map[string]string `json:"environment,omitempty"`
+	// EndedWithRun says that it comes back if its run is reopened.
+	EndedWithRun bool `json:"endedWithRun,omitempty"`
 }
 
 // Change is the data of an agent:* event.
@@ -71,17 +73,17 @@ func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
 	return events.Append(tx, eventType, r.ID, Change{AgentID: r.ID, Name: r.Name, Type: r.Type, Status: r.Status, Reason: reason})
 }
 
-// Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one.
+// Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one, and the project's before a run's.
 func Get(tx *store.Tx, ref string) (*Row, error) {
 	r, err := store.Find[Row](tx, "agents", "agent", ref)
 	if err == nil && r.ID == ref {
 		return r, nil
 	}
-	named, lookupErr := store.Docs[Row](tx, "SELECT doc FROM agents WHERE name = ? ORDER BY live DESC, id DESC LIMIT 2", ref)
+	named, lookupErr := store.Docs[Row](tx, "SELECT doc FROM agents WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
 	switch {
 	case lookupErr != nil:
 		return nil, lookupErr
-	case len(named) == 2 && named[1].Status != Terminated:
+	case len(named) == 2 && named[1].Status != Terminated && (named[0].RunID == "") == (named[1].RunID == ""):
 		return nil, fault.New(fault.Conflict, "more than one agent is named %q, such as %s and %s; give an id", ref, named[0].ID, named[1].ID)
 	case len(named) > 0:
 		return named[0], nil
@@ -128,14 +130,14 @@ func Eligible(tx *store.Tx, lane tasks.Lane) ([]*Row, error) {
 // Lacks names what a lane asks for that the agent does not have, or returns "".
 func (r *Row) Lacks(lane tasks.Lane) string {
 	var lacks []string
-	if lane.AgentType != "" && lane.AgentType != r.Type {
+	if lane.AgentType != "" && !strings.EqualFold(lane.AgentType, r.Type) {
 		lacks = append(lacks, "the type "+lane.AgentType)
 	}
 	if lane.Runtime != "" && lane.Runtime != r.Runtime {
 		lacks = append(lacks, "the runtime "+lane.Runtime)
 	}
 	for _, capability := range lane.Capabilities {
-		if !slices.Contains(r.Capabilities, capability) {
+		if !slices.ContainsFunc(r.Capabilities, func(has string) bool { return strings.EqualFold(has, capability) }) {
 			lacks = append(lacks, "the capability "+capability)
 		}
 	}

@@ -22,7 +22,10 @@ USER 1000:1000
 WORKDIR /project
 VOLUME /project/.claude-flow/state
 EXPOSE 3000
-HEALTHCHECK --interval=30s --timeout=5s --start-period=15s CMD ["curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:3000/readyz"]
+# `docker stop` kills after ten seconds, and ending an attempt's processes can take three.
+ENV CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT=5s
+HEALTHCHECK --interval=30s --timeout=5s --start-period=15s \
+  CMD curl -fsS --noproxy '*' http://127.0.0.1:3000/readyz || curl -fsSk --noproxy '*' https://127.0.0.1:3000/readyz
 # tini reaps the orphans of tasks, which would otherwise stay as zombies.
 ENTRYPOINT ["tini", "-s", "--", "claude-flow"]
 CMD ["start", "--mcp-transport", "http", "--host", "0.0.0.0", "--port", "3000"]

@@ -10,8 +10,9 @@ variables:
 tasks:
   - id: list
     command: |
+      set -e # or only the last line's status would count
       mkdir -p "$out"
-      find . -path "./$out" -prune -o -name '.?*' -prune -o -type f -print > "$out/files.txt"
+      find . -samefile "$out" -prune -o -name '.?*' -prune -o -type f -print > "$out/files.txt"
       echo "listed in $out/files.txt"
 
   # These two wait only for the list, so they run side by side.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,13 +74,15 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	request.Header = c.endpoint.Header.Clone()
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
-	if err != nil {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%w; to trust a certificate of your own on Linux, name it in SSL_CERT_FILE", errors.Unwrap(err))
+	} else if err != nil {
 		return fmt.Errorf("no answer from the daemon at %s: %w", c.endpoint.Base, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
 	var reply jsonrpc.Message
 	if body, err := io.ReadAll(response.Body); err != nil || json.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
-		return fmt.Errorf("%s answered %q, and not as a claude-flow daemon does", c.endpoint.Base, response.Status)
+		return fmt.Errorf("%s answered %q, and not as a claude-flow daemon does; check the port, and whether it needs https", c.endpoint.Base, response.Status)
 	}
 	if e := reply.Error; e != nil {
 		var detail jsonrpc.Detail

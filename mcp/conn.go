@@ -88,7 +88,8 @@ func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
 	}
 	defer land()
 	reply := c.route(ctx, m, info, yield)
-	if errors.Is(context.Cause(ctx), errCancelled) {
+	// A subscription is not over because the daemon is: the bridge takes it on to the next one.
+	if errors.Is(context.Cause(ctx), errCancelled) || m.Method == listenMethod && c.server.life.Err() != nil {
 		return nil
 	}
 	return reply
@@ -104,7 +105,7 @@ func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield f
 	}
 	switch {
 	case c.send == nil && needsConnection[m.Method]:
-		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a connection that stays open; use /ws or `claude-flow mcp`", m.Method))
+		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a session; use /ws, `claude-flow mcp`, or a request of its own on /mcp", m.Method))
 	case m.Method == subscribeMethod:
 		return m.Reply(c.subscribe(m.Params))
 	case standardMethods[m.Method]:

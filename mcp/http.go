@@ -46,6 +46,9 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.HandleFunc("GET "+metadataPath, f.serveMetadata)
 	mux.HandleFunc("GET "+metadataPath+"/mcp", f.serveMetadata)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.refuse(w, r, fault.New(fault.NotFound, "there is no such route; use POST /rpc, /mcp, or a WebSocket at /ws"))
+	})
 	return f.guarded(cors.New(cors.Options{
 		AllowOriginFunc: f.allowsOrigin,
 		AllowedMethods:  []string{http.MethodGet, http.MethodPost, http.MethodDelete},
@@ -57,11 +60,12 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 // guarded refuses what a web page could make a browser send: a request from another origin, or to a name that was pointed at this machine.
 func (f front) guarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.WithContext(auth.With(r.Context(), auth.Stranger(r.RemoteAddr)))
 		host := &url.URL{Host: r.Host}
 		origin := r.Header.Get("Origin")
 		switch {
 		case f.listener != auth.Exposed && !config.IsLoopback(host.Hostname()):
-			f.refuse(w, r, fault.New(fault.Forbidden, "the Host %q is not this machine; call it as localhost", text.Line(r.Host, 80)))
+			f.refuse(w, r, fault.New(fault.Forbidden, "the Host %q is not this machine; call it as localhost, and have any proxy send that Host", text.Line(r.Host, 80)))
 		case origin != "" && !ownOrigin(origin, r) && !f.allowsOrigin(origin):
 			f.refuse(w, r, fault.New(fault.Forbidden, "the Origin %q may not call; add it to mcp.corsOrigins", text.Line(origin, 80)))
 		default:

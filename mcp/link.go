@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
@@ -22,6 +24,10 @@ type link struct {
 	closed  chan struct{}
 	closing sync.Once
 	waiting sync.Map // a request's sdkrpc.ID → *asked
+
+	mu      sync.Mutex // guards the fields below
+	outbox  []string
+	sending bool
 }
 
 type asked struct {
@@ -59,7 +65,7 @@ func (c *conn) ask(ctx context.Context, m *jsonrpc.Message, info meta, yield fun
 		return nil // standard methods are never notifications
 	}
 	if m.Method == initializeMethod && c.initialized.Load() {
-		return m.Reply(nil, fault.New(fault.InvalidRequest, "this connection is already initialized"))
+		return m.Reply(nil, errInitialized)
 	}
 	l, err := c.connect(m, info)
 	if err != nil {
@@ -153,11 +159,42 @@ func (l *link) Write(_ context.Context, message sdkrpc.Message) error {
 	if err != nil || l.conn.send == nil {
 		return err
 	}
+	request, _ := message.(*sdkrpc.Request)
+	if request.Method == "notifications/resources/updated" || strings.HasSuffix(request.Method, "/list_changed") {
+		l.broadcast(string(data))
+		return nil
+	}
 	_ = l.conn.send(data) // a lost connection ends the link in its own time
-	if request, ok := message.(*sdkrpc.Request); ok && request.Method == listeningMethod {
+	if request.Method == listeningMethod {
 		l.yieldListener(request.Params)
 	}
 	return nil
+}
+
+// broadcast sends a notification that the SDK is sending to many, without making them wait for this client.
+// These only say that something has changed, so one that is still waiting stands for its repeats.
+func (l *link) broadcast(frame string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.outbox, frame) {
+		l.outbox = append(l.outbox, frame)
+	}
+	if l.sending {
+		return
+	}
+	l.sending = true
+	go func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for len(l.outbox) > 0 {
+			next := l.outbox[0]
+			l.outbox = l.outbox[1:]
+			l.mu.Unlock()
+			_ = l.conn.send([]byte(next))
+			l.mu.Lock()
+		}
+		l.sending = false
+	}()
 }
 
 // yieldListener lets the next request start now that a subscription is in force, and not before.

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
 const idVariable = "{id}"
@@ -50,11 +52,19 @@ func (s *Server) readResource(ctx context.Context, request *sdk.ReadResourceRequ
 		content, err = r.Read(ctx, id)
 	}
 	if fault.Is(err, fault.NotFound) {
-		return nil, sdk.ResourceNotFoundError(uri)
+		return nil, notFound(uri, err)
 	} else if err != nil {
 		return nil, s.wire(ctx, "resources/read", err)
 	}
 	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: uri, MIMEType: r.MIMEType, Text: content}}}, nil
+}
+
+// notFound is the error that MCP has for a missing resource, with our reason and kind.
+func notFound(uri string, reason error) error {
+	return &sdkrpc.Error{Code: sdkrpc.CodeInvalidParams, Message: reason.Error(), Data: jsonrpc.Raw(struct {
+		URI  string     `json:"uri"`
+		Kind fault.Kind `json:"kind"`
+	}{uri, fault.NotFound})}
 }
 
 func (s *Server) subscribeResource(ctx context.Context, request *sdk.SubscribeRequest) error {
@@ -67,7 +77,7 @@ func (s *Server) subscribeResource(ctx context.Context, request *sdk.SubscribeRe
 	if err == nil && id != "" {
 		// Updates are announced under the whole id, so a subscription to its ending would never hear one.
 		if ids, err = s.Pipeline.IDs(ctx, r.Table, id); err == nil && !slices.Contains(ids, id) {
-			return sdk.ResourceNotFoundError(request.Params.URI)
+			err = fault.New(fault.Invalid, "there is no such record; a subscription needs its whole id")
 		}
 	}
 	if err != nil {
@@ -128,6 +138,12 @@ func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}
 		after := s.Pipeline.Settings.Get()
 		if before.MCP.ToolNaming != after.MCP.ToolNaming || !slices.Equal(before.MCP.Toolsets, after.MCP.Toolsets) {
 			s.listTools()
+		}
+		if before.MCP.SessionTimeout != after.MCP.SessionTimeout {
+			for _, open := range s.sessions.overHTTP() {
+				release, _ := open.expiry.Hold()
+				release() // which begins the wait anew
+			}
 		}
 		before = after
 		for _, r := range s.Pipeline.Resources {

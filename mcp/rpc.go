@@ -1,10 +1,13 @@
 package mcp
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
@@ -16,12 +19,23 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, err)
 		return
 	}
-	c := &conn{server: s, ctx: r.Context()}
-	defer c.close()
 	messages, batch := jsonrpc.Split(frame)
-	replies := c.answer(messages, func() {})
+	s.answerAlone(w, r, messages, batch, http.StatusNoContent)
+}
+
+// answerAlone answers messages that need nothing of a session. quiet is the status if none of them is owed a reply.
+func (s *Server) answerAlone(w http.ResponseWriter, r *http.Request, messages []*jsonrpc.Message, batch bool, quiet int) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	c := &conn{server: s, ctx: ctx}
+	defer c.close()
+	// Only a call that waits can outlive its credential, so only that pays for watching it.
+	replies := c.answer(messages, sync.OnceFunc(func() {
+		valid, stop := s.Gate.While(ctx, auth.From(ctx))
+		context.AfterFunc(valid, func() { cancel(context.Cause(valid)); stop() })
+	}))
 	if len(replies) == 0 {
-		w.WriteHeader(http.StatusNoContent)
+		w.WriteHeader(quiet)
 		return
 	}
 	status := http.StatusOK

@@ -25,7 +25,10 @@ import (
 // pageSize is the length of a page of tools, resources or prompts.
 const pageSize = 100
 
-var errStopping = fault.New(fault.Unavailable, fault.Stopping)
+var (
+	errStopping    = fault.New(fault.Unavailable, fault.Stopping)
+	errInitialized = fault.New(fault.InvalidRequest, "this session is already initialized")
+)
 
 // Server serves one daemon. Set its exported fields, then call Start.
 type Server struct {
@@ -80,7 +83,9 @@ func (s *Server) Close() {
 	s.mu.Lock()
 	s.stop(errStopping)
 	s.mu.Unlock()
-	s.sessions.closeAll()
+	for _, open := range s.sessions.overHTTP() {
+		open.sdk.Close()
+	}
 	s.work.Wait()
 }
 

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -33,6 +34,8 @@ type session struct {
 	// These are for /mcp, where a session outlives its requests. They are set under sessions.mu.
 	sdk    *sdk.ServerSession
 	expiry *idle.Timer
+	life   context.Context
+	end    context.CancelFunc
 }
 
 type sessionKey struct{}
@@ -43,7 +46,8 @@ type sessions struct {
 	byHTTP map[string]*session // by MCP-Session-Id, which is not shown to others as ID is
 }
 
-// openSession admits a client. Attempts are not counted, since the daemon limits those itself.
+// openSession admits a client. Attempts are not counted, since the daemon limits those
+// itself. The owner's sessions are counted apart from others', so that nobody can shut the owner out.
 func (s *Server) openSession(transport string, caller *auth.Caller) (*session, error) {
 	limit := s.Pipeline.Settings.Get().MCP.MaxSessions
 	id := store.NewID("session")
@@ -51,8 +55,14 @@ func (s *Server) openSession(transport string, caller *auth.Caller) (*session, e
 	t := &s.sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if caller.TaskID == "" && len(t.clients()) >= limit {
-		return nil, fault.New(fault.Unavailable, "all %d sessions are in use; close one, or raise mcp.maxSessions", limit)
+	taken := 0
+	for open := range t.open {
+		if open.caller.TaskID == "" && open.caller.IsOwner() == caller.IsOwner() {
+			taken++
+		}
+	}
+	if caller.TaskID == "" && taken >= limit {
+		return nil, fault.New(fault.Unavailable, "all %d sessions are in use; wait for one to end, or raise mcp.maxSessions", limit)
 	}
 	if t.open == nil {
 		t.open, t.byHTTP = map[*session]bool{}, map[string]*session{}
@@ -61,22 +71,16 @@ func (s *Server) openSession(transport string, caller *auth.Caller) (*session, e
 	return made, nil
 }
 
-// clients returns the sessions that are not an attempt's. The caller holds t.mu.
-func (t *sessions) clients() []Session {
+// Sessions returns the connected clients other than attempts, oldest first.
+func (s *Server) Sessions() []Session {
+	s.sessions.mu.Lock()
+	defer s.sessions.mu.Unlock()
 	list := []Session{}
-	for open := range t.open {
+	for open := range s.sessions.open {
 		if open.caller.TaskID == "" {
 			list = append(list, open.Session)
 		}
 	}
-	return list
-}
-
-// Sessions returns the connected clients, oldest first.
-func (s *Server) Sessions() []Session {
-	s.sessions.mu.Lock()
-	defer s.sessions.mu.Unlock()
-	list := s.sessions.clients()
 	slices.SortFunc(list, func(a, b Session) int { return cmp.Compare(a.ID, b.ID) })
 	return list
 }
@@ -96,12 +100,9 @@ func (t *sessions) find(httpID string) *session {
 	return t.byHTTP[httpID]
 }
 
-// closeAll ends the sessions of /mcp. The others end with their connections.
-func (t *sessions) closeAll() {
+// overHTTP returns the sessions of /mcp. The others end with their connections.
+func (t *sessions) overHTTP() []*session {
 	t.mu.Lock()
-	open := slices.Collect(maps.Values(t.byHTTP))
-	t.mu.Unlock()
-	for _, s := range open {
-		s.sdk.Close()
-	}
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.byHTTP))
 }

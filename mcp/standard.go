@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -49,6 +50,9 @@ func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
 		ctx, cancel := s.bounded(ctx)
 		defer cancel()
+		if life := s.lifeOf(ctx); life != nil {
+			defer context.AfterFunc(life, cancel)()
+		}
 		defer func() {
 			if r := recover(); r != nil {
 				result, err = nil, s.wire(ctx, method, fmt.Errorf("%s panicked: %v", method, r))
@@ -64,10 +68,21 @@ func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 		}
 		if result, err = next(ctx, method, request); err != nil {
-			return nil, withKind(err)
+			return nil, s.reword(method, err)
 		}
 		return s.adjust(ctx, request, result), nil
 	}
+}
+
+// lifeOf returns the context that ends with the session of /mcp that ctx belongs to, if any.
+func (s *Server) lifeOf(ctx context.Context) context.Context {
+	own, ok := ctx.Value(sessionKey{}).(*session)
+	if !ok {
+		return nil
+	}
+	s.sessions.mu.Lock()
+	defer s.sessions.mu.Unlock()
+	return own.life
 }
 
 type yieldContextKey struct{}
@@ -100,13 +115,17 @@ func (s *Server) wire(ctx context.Context, action string, err error) error {
 	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
 }
 
-// withKind gives an error of the SDK's handlers the data.kind that all of ours have.
-func withKind(err error) error {
+// reword gives an error of the SDK's handlers what all of ours have: a data.kind, no secret, and the next step.
+func (s *Server) reword(method string, err error) error {
 	e, ok := errors.AsType[*sdkrpc.Error](err)
 	if !ok || e.Data != nil {
 		return err
 	}
-	return &sdkrpc.Error{Code: e.Code, Message: err.Error(), Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", err)).Data}
+	message := s.Pipeline.Settings.Get().Mask(err.Error())
+	if family, _, _ := strings.Cut(method, "/"); strings.HasPrefix(message, "unknown ") {
+		message += "; " + family + "/list names them"
+	}
+	return &sdkrpc.Error{Code: e.Code, Message: message, Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", message)).Data}
 }
 
 // version is a revision as the TypeScript Claude-Flow's clients write it.

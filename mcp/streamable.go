@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -36,7 +37,7 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	modern := r.Header.Get(versionHeader) > lastSessionVersion
 	if id := r.Header.Get(sessionHeader); id != "" && !modern {
-		own, release := s.resume(id, caller)
+		own, release := s.resume(r, id)
 		if own == nil {
 			s.refuse(w, r, fault.New(fault.NotFound, "the session has ended; send initialize again"))
 			return
@@ -44,10 +45,14 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		defer release()
 		if r.Method == http.MethodDelete {
 			s.sessions.remove(own) // now, so that its place is free when the client hears back
+			own.end()
+			w.WriteHeader(http.StatusNoContent)
+			return
 		}
+		defer context.AfterFunc(own.life, cancel)()
 		ctx = auth.With(ctx, own.caller)
 	}
-	r = r.WithContext(ctx)
+	w, r = impatient{w}, r.WithContext(ctx)
 	if r.Method != http.MethodPost {
 		s.handlerFor(modern).ServeHTTP(w, r)
 		return
@@ -58,21 +63,34 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	messages, batch := jsonrpc.Split(frame)
-	for _, m := range messages {
-		err := m.Invalid
-		if err == nil && m.IsRequest() {
-			err = s.Pipeline.Admit(ctx, m.Method)
-		}
-		if err != nil {
-			writeError(w, m, err)
-			return
-		}
-	}
-	if batch {
+	switch m := messages[0]; {
+	case !batch && m.Invalid != nil:
+		writeError(w, m, m.Invalid)
+	case batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
+		s.answerAlone(w, r, messages, batch, http.StatusAccepted)
+	case batch:
 		s.handlerFor(modern).ServeHTTP(w, withBody(r, frame))
-	} else {
-		s.servePost(w, r, messages[0], modern || metaOf(messages[0]).Version != "")
+	default:
+		s.servePost(w, r, m, modern || metaOf(m).Version != "")
 	}
+}
+
+func (s *Server) isCall(m *jsonrpc.Message) bool {
+	return m.IsRequest() || s.Pipeline.Resolve(m.Method) != nil
+}
+
+// impatient drops a client that stops reading its stream, since the SDK would hold up others' notifications for it.
+type impatient struct{ http.ResponseWriter }
+
+func (w impatient) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTime))
+	return w.ResponseWriter.Write(p)
+}
+
+func (w impatient) Flush() {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.Flush() // the next write fails too
+	_ = control.SetWriteDeadline(time.Time{})
 }
 
 func (s *Server) handlerFor(modern bool) http.Handler {
@@ -91,13 +109,19 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Me
 	ctx := r.Context()
 	m.Params = plainVersion(m)
 	inSession := r.Header.Get(sessionHeader) != ""
-	switch tool := s.Pipeline.Resolve(m.Method); {
-	case tool != nil && m.IsRequest():
-		writeJSON(w, http.StatusOK, m.Reply(s.Pipeline.Call(ctx, tool, m.Params)).Encode())
+	if m.IsRequest() {
+		if err := s.Pipeline.Admit(ctx, m.Method); err != nil {
+			writeError(w, m, err)
+			return
+		}
+	}
+	switch {
 	case modern:
 		s.stateless.ServeHTTP(w, withBody(r, m.Encode()))
 	case m.IsRequest() && !standardMethods[m.Method]:
 		writeJSON(w, http.StatusOK, m.Reply(nil, s.unknownMethod(ctx, m.Method)).Encode())
+	case inSession && m.Method == initializeMethod:
+		writeError(w, m, errInitialized)
 	case inSession:
 		s.stateful.ServeHTTP(w, withBody(r, m.Encode()))
 	case m.Method != initializeMethod:
@@ -110,7 +134,7 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Me
 func (s *Server) serveInitialize(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) {
 	own, err := s.openSession("http", auth.From(r.Context()))
 	if err != nil {
-		writeError(w, m, err)
+		writeError(w, m, s.Pipeline.Fail(r.Context(), initializeMethod, err))
 		return
 	}
 	// The SDK keeps this context's values for every later request of the session.
@@ -129,15 +153,10 @@ func (s *Server) attach(ctx context.Context, peer *sdk.ServerSession) {
 	if !ok || peer.ID() == "" {
 		return
 	}
-	life, end := context.WithCancel(s.life)
-	if own.caller.TaskID != "" { // an attempt's session goes with its token, since a killed agent cannot close it
-		var cancel context.CancelFunc
-		life, cancel = s.Gate.While(life, own.caller)
-		context.AfterFunc(life, cancel)
-	}
+	life, end := s.Gate.While(s.life, own.caller.Unexpiring())
 	s.sessions.mu.Lock()
 	defer s.sessions.mu.Unlock()
-	own.sdk = peer
+	own.sdk, own.life, own.end = peer, life, end
 	own.expiry = idle.New(func() time.Duration { return s.Pipeline.Settings.Get().MCP.SessionTimeout.Std() }, end)
 	s.sessions.open[own], s.sessions.byHTTP[peer.ID()] = true, own
 	context.AfterFunc(life, func() {
@@ -152,8 +171,12 @@ func (s *Server) attach(ctx context.Context, peer *sdk.ServerSession) {
 }
 
 // resume returns the session with an MCP-Session-Id, and keeps it from expiring. To any caller but its own there is none.
-func (s *Server) resume(id string, caller *auth.Caller) (own *session, release func()) {
-	if own = s.sessions.find(id); own == nil || !own.caller.Same(caller) {
+func (s *Server) resume(r *http.Request, id string) (own *session, release func()) {
+	if own = s.sessions.find(id); own == nil {
+		return nil, nil
+	}
+	if caller := auth.From(r.Context()); !own.caller.Same(caller) {
+		s.Pipeline.Audit.Refused(caller.Name, r.Method+" /mcp", string(fault.Forbidden), "the session is another caller's")
 		return nil, nil
 	}
 	release, ok := own.expiry.Hold()

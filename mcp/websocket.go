@@ -33,6 +33,10 @@ type socket struct {
 }
 
 func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
+	if !websocket.IsWebSocketUpgrade(r) {
+		s.refuse(w, r, fault.New(fault.InvalidRequest, "/ws needs a WebSocket client; for plain HTTP, use POST /rpc"))
+		return
+	}
 	query := r.URL.Query()
 	k := &socket{stdio: query.Has("stdio")}
 	caller, transport := auth.From(r.Context()), "ws"

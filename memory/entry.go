@@ -117,17 +117,16 @@ func (s Spec) checkSize() error {
 }
 
 // supersede makes e the next version of its key.
-func supersede(tx *store.Tx, e *Entry) error {
+func supersede(tx *store.Tx, e *Entry) (err error) {
 	if e.Key == "" {
 		return nil
 	}
-	previous, err := store.First(store.Docs[Entry](tx,
-		"SELECT doc FROM entries WHERE key = ? AND namespace = ? ORDER BY latest DESC, seq DESC LIMIT 1", e.Key, e.Namespace))
-	if previous == nil {
+	e.Version, err = store.Value[int](tx, `INSERT INTO versions (namespace, key, version) VALUES (?, ?, 1)
+		ON CONFLICT (namespace, key) DO UPDATE SET version = versions.version + 1 RETURNING version`, e.Namespace, e.Key)
+	if err != nil {
 		return err
 	}
-	e.Version = previous.Version + 1
-	return tx.Exec("UPDATE entries SET latest = 0 WHERE id = ?", previous.ID)
+	return retire(tx, "key = ? AND namespace = ?", e.Key, e.Namespace)
 }
 
 // Delete removes an entry. Earlier versions of its key stay in the history, and do not take its place.
@@ -136,15 +135,14 @@ func Delete(tx *store.Tx, ref string) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	seq, err := store.Value[int64](tx, "SELECT seq FROM entries WHERE id = ?", e.ID)
-	if err != nil {
+	if err := retire(tx, "id = ?", e.ID); err != nil {
 		return nil, err
 	}
-	if err := unindex(tx, seq); err != nil {
-		return nil, err
-	}
-	if err := tx.Exec("DELETE FROM entries WHERE seq = ?", seq); err != nil {
-		return nil, err
+	const itself = " WHERE entry = (SELECT seq FROM entries WHERE id = ?)"
+	for _, statement := range []string{"DELETE FROM tags" + itself, "DELETE FROM postings" + itself, "DELETE FROM entries WHERE id = ?"} {
+		if err := tx.Exec(statement, e.ID); err != nil {
+			return nil, err
+		}
 	}
 	return e, announce(tx, "memory:deleted", e)
 }

@@ -19,28 +19,28 @@ const (
 // index writes the postings in the entry's own transaction, so search and store never disagree.
 func index(tx *store.Tx, seq int64, e *Entry) error {
 	for _, tag := range e.Tags {
-		if err := tx.Exec("INSERT INTO tags (entry, tag) VALUES (?, ?)", seq, tag); err != nil {
+		if err := tx.Exec("INSERT INTO tags (entry, tag) VALUES (?, ?) ON CONFLICT DO NOTHING", seq, strings.ToLower(tag)); err != nil {
 			return err
 		}
 	}
 	counts, length := frequencies(e.Key + " " + strings.Join(e.Tags, " ") + " " + e.Content)
 	for term, frequency := range counts {
-		if err := tx.Exec("INSERT INTO postings (term, entry, frequency, length) VALUES (?, ?, ?, ?)", term, seq, frequency, length); err != nil {
+		if err := tx.Exec("INSERT INTO postings (term, live, entry, frequency, length) VALUES (?, 1, ?, ?, ?)", term, seq, frequency, length); err != nil {
 			return err
 		}
 	}
 	return tally(tx, 1, int64(length))
 }
 
-func unindex(tx *store.Tx, seq int64) error {
-	length, err := store.Value[int64](tx, "SELECT length FROM postings WHERE entry = ? LIMIT 1", seq)
-	if err != nil {
+// retire takes the current entry that fits a condition, if there is one, out of ordinary searches and out of the figures that rank them.
+func retire(tx *store.Tx, condition string, args ...any) error {
+	seq, err := store.Value[int64](tx, "UPDATE entries SET latest = 0 WHERE latest = 1 AND "+condition+" RETURNING seq", args...)
+	if seq == 0 {
 		return err
 	}
-	for _, table := range []string{"tags", "postings"} {
-		if err := tx.Exec("DELETE FROM "+table+" WHERE entry = ?", seq); err != nil {
-			return err
-		}
+	length, err := store.Value[int64](tx, "UPDATE postings SET live = 0 WHERE entry = ? RETURNING length", seq)
+	if err != nil {
+		return err
 	}
 	return tally(tx, -1, -length)
 }
@@ -58,18 +58,18 @@ type posting struct {
 }
 
 // search ranks the entries that pass where and hold any of the terms.
-func search(tx *store.Tx, terms []string, where store.Where, page store.Page) ([]*Entry, int, error) {
+func search(tx *store.Tx, terms []string, where store.Where, history bool, page store.Page) ([]*Entry, int, error) {
 	totals, err := store.Counters(tx, "memory.")
 	if err != nil {
 		return nil, 0, err
 	}
 	entries := float64(totals["entries"])
-	averageLength := float64(totals["terms"]) / entries
-	where.And("seq = entry AND term = ?")
+	averageLength := max(1, float64(totals["terms"])) / max(1, entries)
+	where.And("seq = entry AND live >= ? AND term = ?", store.Flag(!history))
 
 	scores := map[int64]float64{}
 	for _, term := range terms {
-		holders, err := store.Value[float64](tx, "SELECT COUNT(*) FROM postings WHERE term = ?", term)
+		holders, err := store.Value[float64](tx, "SELECT COUNT(*) FROM postings WHERE term = ? AND live = 1", term)
 		if err != nil {
 			return nil, 0, err
 		}

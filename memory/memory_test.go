@@ -1,6 +1,7 @@
 package memory_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,12 +46,13 @@ func TestSearchRanksByRelevance(t *testing.T) {
 			short = "database notes"
 			long  = "The database is large and it has many tables and many more indexes"
 		)
-		for _, content := range []string{both, rare, short, long, "Café résumé", "数据库连接失败", "to be or not to be"} {
+		for _, content := range []string{both, rare, short, long, "Café résumé", "数据库连接失败", "to be or not to be", "see parseConfig"} {
 			n.store(memory.Spec{Content: content})
 		}
 		for search, want := range map[string][]string{
 			"how is the STAGING database deployed?": {both, rare, short, long},
-			"deploys":                               {both}, "cafe": {"Café résumé"}, "连接": {"数据库连接失败"}, "to be": {"to be or not to be"},
+			"config":                                {"see parseConfig"}, "parseconfig": {"see parseConfig"},
+			"deploys": {both}, "cafe": {"Café résumé"}, "连接": {"数据库连接失败"}, "to be": {"to be or not to be"},
 			"unheard": nil, `"' OR 1=1 --%`: nil, "!!!": nil,
 		} {
 			testkit.Equal(t, n.find(memory.Query{Search: search}), want)
@@ -65,7 +67,7 @@ func TestFiltersApplyWithAndWithoutASearch(t *testing.T) {
 		a := n.store(memory.Spec{Content: "note a", Type: "decision", AgentID: "x", SessionID: "s", Namespace: "one", Key: "k", Tags: []string{"red", "big", "red"}})
 		n.store(memory.Spec{Content: "note b", Tags: []string{"red"}, ParentID: store.Ending(a.ID)})
 		for _, q := range []memory.Query{
-			{Type: "decision"}, {AgentID: "x"}, {SessionID: "s"}, {Namespace: "one"}, {Key: "k"}, {Tags: []string{"red", "big"}}, {EntryID: a.ID},
+			{Type: "decision"}, {AgentID: "x"}, {SessionID: "s"}, {Namespace: "one"}, {Key: "k"}, {Tags: []string{"RED", "big"}}, {EntryID: a.ID},
 		} {
 			for _, q.Search = range []string{"", "note"} {
 				testkit.Equal(t, n.find(q), []string{"note a"})
@@ -94,5 +96,19 @@ func TestVersionsAndDeletion(t *testing.T) {
 		}))
 		testkit.Equal(t, n.find(memory.Query{Search: "port", Namespace: "default"}), nil)
 		testkit.Equal(t, n.find(memory.Query{Search: "81", History: true}), nil)
+		testkit.Equal(t, n.store(memory.Spec{Key: "port", Content: "port 82"}).Version, 3)
+	})
+}
+
+func TestEarlierVersionsDoNotSwayTheRanking(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		n := notes{t, db}
+		for _, content := range append(slices.Repeat([]string{"deploy"}, 20), "unrelated") {
+			n.store(memory.Spec{Key: "k", Content: content})
+		}
+		for _, content := range []string{"deploy once", "cache one", "cache two"} {
+			n.store(memory.Spec{Content: content})
+		}
+		testkit.Equal(t, n.find(memory.Query{Search: "deploy cache"})[0], "deploy once")
 	})
 }

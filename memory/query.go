@@ -41,7 +41,7 @@ func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
 	where.Equal("session_id", q.SessionID)
 	where.Equal("type", q.Type)
 	for _, tag := range q.Tags {
-		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", tag)
+		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", strings.ToLower(tag))
 	}
 	if !q.StartTime.IsZero() {
 		where.And("at >= ?", q.StartTime.UnixMilli())
@@ -50,7 +50,7 @@ func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
 		where.And("at <= ?", q.EndTime.UnixMilli())
 	}
 	if strings.TrimSpace(q.Search) != "" {
-		return search(tx, searchTerms(q.Search), where, q.Page)
+		return search(tx, searchTerms(q.Search), where, q.History || q.EntryID != "", q.Page)
 	}
 	return store.List[Entry](tx, "entries", where, "seq DESC", q.Page)
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,8 +18,9 @@ const maxTerm = 64
 
 const stopWords = " a an and are as at be but by did do does for from how i in is it of on or that the this to was we what when where which who why with "
 
-// words splits text into lower-case words without accents. Scripts that are written without spaces give a word for each character.
-func words(text string) []string {
+// words splits text into lower-case words without accents. A name such as parseConfig gives its parts
+// as well as itself, and scripts that are written without spaces give a word for each character.
+func words(text string) (list []string) {
 	var spaced strings.Builder
 	for _, r := range norm.NFKD.String(text) {
 		switch {
@@ -26,13 +28,24 @@ func words(text string) []string {
 		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
 			spaced.WriteString(" " + string(r) + " ")
 		case unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r):
-			spaced.WriteRune(unicode.ToLower(r))
+			spaced.WriteRune(r)
 		default:
 			spaced.WriteByte(' ')
 		}
 	}
-	return slices.DeleteFunc(strings.Fields(spaced.String()), func(word string) bool { return len(word) > maxTerm })
+	for word := range strings.FieldsSeq(spaced.String()) {
+		if len(word) > maxTerm {
+			continue
+		}
+		list = append(list, strings.ToLower(word))
+		if parts := hump.ReplaceAllString(word, "$1 $2"); parts != word {
+			list = append(list, strings.Fields(strings.ToLower(parts))...)
+		}
+	}
+	return list
 }
+
+var hump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 
 func stem(word string) string {
 	env := snowballstem.NewEnv(word)

@@ -24,9 +24,9 @@ func TestAnAgentIsToldItsRoleItsInputsAndWhatFailed(t *testing.T) {
 	testkit.Has(t, d.read("prompt.1"), "You are a researcher", "a test", `{"topic":"bees"}`, `"count"`, "forty-two")
 	testkit.Lacks(t, d.read("prompt.1"), "\nstill red")
 	testkit.Has(t, d.read("prompt.2"), "Attempt 1 did not finish", "\nstill red")
-	testkit.Equal(t, task.column("attempts", "outcome"), []string{"failed", "completed"})
-	testkit.Equal(t, task.text("verified")+" "+task.text("output.text"), "true done with small\n")
-	testkit.Equal(t, d.call("agents/info", `{"agentId":"Ada"}`).text("agent.status"), "idle")
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "completed"})
+	testkit.Equal(t, task.Text("verified")+" "+task.Text("output.text"), "true done with small\n")
+	testkit.Equal(t, d.call("agents/info", `{"agentId":"Ada"}`).Text("agent.status"), "idle")
 }
 
 func TestTasksGoToAgentsThatFit(t *testing.T) {
@@ -40,13 +40,13 @@ func TestTasksGoToAgentsThatFit(t *testing.T) {
 		`"assignToAgentType":"analyst"`: "A", `"capabilities":["sql","go"]`: "B", `"assignToAgent":"b"`: "B",
 		`"assignToAgentType":"poet"`: "You are a software agent whose role is: poet.",
 	} {
-		testkit.Equal(t, d.wait(d.create(fields)).text("output.text"), want)
+		testkit.Equal(t, d.wait(d.create(fields)).Text("output.text"), want)
 	}
 	testkit.Has(t, d.refused("invalid", "tasks/create", `{"type":"t","description":"d","assignToAgent":"a","capabilities":["go"]}`), "the capability go")
-	testkit.Equal(t, d.call("agents/list", `{}`).column("agents", "type"), []string{"analyst", "coder", "poet"})
-	testkit.Equal(t, d.call("agents/info", `{"agentId":"b"}`).text("agent.usage.usd"), "0.5")
-	testkit.Equal(t, d.call("system/status", `{}`).text("usage"), `{"inputTokens":40,"outputTokens":0,"usd":1}`)
-	testkit.Equal(t, d.call("system/metrics", `{}`).text("metrics.assignments"), `{"round-robin":4}`)
+	testkit.Equal(t, d.call("agents/list", `{}`).Column("agents", "type"), []string{"analyst", "coder", "poet"})
+	testkit.Equal(t, d.call("agents/info", `{"agentId":"b"}`).Text("agent.usage.usd"), "0.5")
+	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"inputTokens":40,"outputTokens":0,"usd":1}`)
+	testkit.Equal(t, d.call("system/metrics", `{}`).Text("metrics.assignments"), `{"round-robin":4}`)
 
 	d.call("agents/spawn", `{"type":"analyst","name":"a"}`)
 	d.refused("conflict", "agents/info", `{"agentId":"a"}`)
@@ -63,12 +63,12 @@ func TestLimitsOfAgentsAndRuntimes(t *testing.T) {
 	}
 	d.wait(d.create(`"command":"true"`)) // it came last, and was not held up
 	for i, want := range []string{"running", "queued", "running", "running", "queued"} {
-		testkit.Equal(t, d.task(ids[i]).text("status"), want)
+		testkit.Equal(t, d.task(ids[i]).Text("status"), want)
 	}
-	testkit.Has(t, d.task(ids[1]).text("waitingOn"), "limit")
+	testkit.Has(t, d.task(ids[1]).Text("waitingOn"), "limit")
 	d.openGate()
 	for _, id := range ids {
-		testkit.Equal(t, d.wait(id).text("status"), "completed")
+		testkit.Equal(t, d.wait(id).Text("status"), "completed")
 	}
 }
 
@@ -84,13 +84,13 @@ func TestTerminatingAnAgent(t *testing.T) {
 	d.call("agents/terminate", `{"agentId":"gently"}`)
 	d.call("agents/terminate", `{"agentId":"at once","graceful":false}`)
 	d.awaitStatus(ids["at once"], "queued")
-	testkit.Has(t, d.task(ids["at once"]).text("waitingOn"), "terminated", "tasks/assign")
+	testkit.Has(t, d.task(ids["at once"]).Text("waitingOn"), "terminated", "tasks/assign")
 	d.refused("conflict", "tasks/assign", `{"taskId":%s,"agentId":"gently"}`, ids["at once"])
 	d.call("tasks/assign", `{"taskId":%s,"agentId":"heir"}`, ids["at once"])
 	d.openGate()
-	testkit.Equal(t, d.wait(ids["gently"]).column("attempts", "outcome"), []string{"completed"})
-	testkit.Equal(t, d.wait(ids["at once"]).column("attempts", "outcome"), []string{"interrupted", "completed"})
-	testkit.Equal(t, d.call("agents/list", `{}`).column("agents", "name"), []string{"heir"})
+	testkit.Equal(t, d.wait(ids["gently"]).Column("attempts", "outcome"), []string{"completed"})
+	testkit.Equal(t, d.wait(ids["at once"]).Column("attempts", "outcome"), []string{"interrupted", "completed"})
+	testkit.Equal(t, d.call("agents/list", `{}`).Column("agents", "name"), []string{"heir"})
 }
 
 func TestARuntimesFailures(t *testing.T) {
@@ -108,9 +108,9 @@ func TestARuntimesFailures(t *testing.T) {
 	}))
 	for model, want := range map[string][]string{"panic": {"runtime", "runtime", "runtime"}, "auth": {"auth"}, "status": {"exit", "exit", "exit"}} {
 		id := d.create(`"model":%s`, model)
-		testkit.Equal(t, d.wait(id).column("attempts", "error.kind"), want)
+		testkit.Equal(t, d.wait(id).Column("attempts", "error.kind"), want)
 		d.call("tasks/retry", `{"taskId":%s,"feedback":"try harder"}`, id)
-		testkit.Equal(t, d.wait(id).text("status"), "completed")
+		testkit.Equal(t, d.wait(id).Text("status"), "completed")
 	}
 }
 
@@ -129,7 +129,36 @@ func TestAnEmbeddersTool(t *testing.T) {
 		return out{}, nil
 	})
 	d := open(t, `{}`, func(o *orchestrator.Options) { o.Tools = []orchestrator.Tool{tool} })
-	testkit.Lacks(t, d.call("tools/call", `{"name":"ownList"}`).text("structuredContent"), "null") // which its schema would not allow
+	testkit.Lacks(t, d.call("tools/call", `{"name":"ownList"}`).Text("structuredContent"), "null") // which its schema would not allow
 	testkit.Equal(t, d.refused("not_found", "own/list", `{"fail":true}`), "none such")
 	d.refused("invalid", "own/list", `{"fail":1}`)
+}
+
+func TestAWaitingTaskGetsAnAgentOnceThereIsARuntime(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	id := d.create(`"env":{"A":"task"}`)
+	testkit.Has(t, d.task(id).Text("waitingOn"), "no agent CLI")
+	const runtimes = `"runtimes":{"r":{"kind":"command","command":"sh","args":["-c","echo $A $B"],"env":{"A":"runtime","B":"runtime"}}}`
+	d.reload(`{` + runtimes + `}`)
+	testkit.Has(t, d.task(id).Text("waitingOn"), "the runtime r", "orchestrator.defaultRuntime")
+	d.reload(`{` + runtimes + `,"orchestrator":{"defaultRuntime":"r"}}`)
+	testkit.Equal(t, d.wait(id).Text("output.text"), "task runtime\n")
+}
+
+func TestAnInterruptionDoesNotHideTheCheckThatFailed(t *testing.T) {
+	t.Parallel()
+	second := make(chan struct{})
+	runtime := withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		if job.Attempt == 2 {
+			close(second)
+			<-ctx.Done()
+		}
+		return agents.Result{Text: job.Prompt}, nil
+	})
+	d := open(t, `{"orchestrator":{"shutdownTimeout":1}}`, runtime)
+	id := d.create(`"verify":["seq 41 42; false"],"maxAttempts":2`)
+	<-second
+	testkit.OK(t, d.Close(t.Context()))
+	testkit.Has(t, reopen(t, d.dir, runtime).wait(id).Text("output.text"), "the daemon was stopped", "41\n42")
 }

@@ -51,10 +51,10 @@ func password(user, password string) []string {
 func (d *daemon) audited(answer response, status int, reason string) {
 	d.t.Helper()
 	testkit.Equal(d.t, answer.status, status)
-	testkit.Has(d.t, answer.text("error.message"), reason)
-	newest := d.call("audit/list", `{"refused":true,"limit":1}`).at("records.0")
-	testkit.Equal(d.t, newest.text("outcome"), answer.text("error.data.kind"))
-	testkit.Has(d.t, newest.text("subject"), reason)
+	testkit.Has(d.t, answer.Text("error.message"), reason)
+	newest := d.call("audit/list", `{"refused":true,"limit":1}`).At("records.0")
+	testkit.Equal(d.t, newest.Text("outcome"), answer.Text("error.data.kind"))
+	testkit.Has(d.t, newest.Text("subject"), reason)
 }
 
 func TestRefusalsAreAudited(t *testing.T) {
@@ -77,7 +77,7 @@ func TestRefusalsAreAudited(t *testing.T) {
 	preflight := fetch(t, "OPTIONS", d.URL()+"/mcp", "", "Origin", "https://app.example", "Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", "authorization")
 	testkit.Equal(t, preflight.header.Get("Access-Control-Allow-Origin"), "https://app.example")
 
-	id := rpc(t, d.URL(), "memory/store", `{"content":"c"}`).text("result.entryId")
+	id := rpc(t, d.URL(), "memory/store", `{"content":"c"}`).Text("result.entryId")
 	rpc(t, d.URL(), "memory/delete", `{"entryId":"nowhere"}`)
 	testkit.Has(t, d.call("audit/list", `{"limit":1,"caller":"anonymous"}`).String(), `"action":"memory/store","subject":"`+id+`","outcome":"ok"`)
 }
@@ -86,8 +86,8 @@ func TestJWTsSignedWithASecret(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"mcp":{"auth":{"enabled":true,"method":"oauth","audience":"flow","jwtSecret":"`+jwtSecret+`"}}}`)
 	health := func(token string) response { return rpc(t, d.URL(), "system/health", `{}`, bearer(token)...) }
-	testkit.Equal(t, health(signed(t, nil)).text("result.healthy"), "true")
-	testkit.Equal(t, health(signed(t, jwt.MapClaims{"scope": nil, "scp": []string{"system.*"}})).text("result.healthy"), "true")
+	testkit.Equal(t, health(signed(t, nil)).Text("result.healthy"), "true")
+	testkit.Equal(t, health(signed(t, jwt.MapClaims{"scope": nil, "scp": []string{"system.*"}})).Text("result.healthy"), "true")
 	d.audited(health(signed(t, jwt.MapClaims{"exp": time.Now().Add(-time.Minute).Unix()})), 401, "expired")
 	d.audited(health(sign(t, jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, nil)), 401, "signed")
 	d.audited(health(signed(t, jwt.MapClaims{"aud": "another"})), 401, "audience")
@@ -119,7 +119,7 @@ func TestJWTsFromAnIssuer(t *testing.T) {
 
 	challenge := fetch(t, "POST", d.URL()+"/mcp", "{}").header.Get("WWW-Authenticate")
 	metadata := fetch(t, "GET", regexp.MustCompile(`resource_metadata="(.*?)"`).FindStringSubmatch(challenge)[1], "")
-	testkit.Equal(t, metadata.text("resource")+" "+metadata.text("authorization_servers.0"), d.URL()+"/mcp "+issuer.URL)
+	testkit.Equal(t, metadata.Text("resource")+" "+metadata.Text("authorization_servers.0"), d.URL()+"/mcp "+issuer.URL)
 
 	ours := jwt.MapClaims{"iss": issuer.URL}
 	for token, want := range map[string]int{
@@ -202,11 +202,13 @@ func TestNoSecretShows(t *testing.T) {
 		"runtimes":{"r":{"kind":"command","command":"cat","args":["--api-key","hush-argument","-H","x: ${VENDOR_API_KEY}"],"env":{"ANY":"hush-runtime"}}}}`)
 	d := reopen(t, dir)
 	_, ownerToken := d.private()
-	environment := d.wait(d.create(`"command":"env"`)).text("output.text")
+	environment := d.wait(d.create(`"command":"env"`)).Text("output.text")
 	testkit.Has(t, environment, "PLAIN=visible", "CLAUDE_FLOW_TASK_ID=task_")
 	shown := []string{
 		environment, d.call("config/get", `{}`).String(), d.call("resources/read", `{"uri":"file:///config/settings.json"}`).String(),
 		d.call("config/validate", `{"config":{"mcp":{"port":"${VENDOR_API_KEY}","auth":{"tokens":{"token":["hush-new"]}}}}}`).String(),
+		d.call("config/validate", `{"config":{"logging":{"level":"${APP_SETTING}"}}}`).String(),
+		d.call("config/validate", `{"config":{"mcp":{"toolsets":["${APP_SETTING}"]}}}`).String(),
 		d.call("terminal/execute", `{"command":"A=hush-inline env | grep -v ^A="}`).String(),
 		rpc(t, d.URL(), "ping", `{}`, bearer("hush-wrong-token")...).String(),
 		rpc(t, d.URL(), "hush-admin-token", `{}`, bearer("hush-admin-token")...).String(),

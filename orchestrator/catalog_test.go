@@ -22,11 +22,11 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			// The examples name records by these endings.
 			example := tool.Example
 			for ending, create := range map[string]func() string{
-				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).text("id") },
-				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).text("entryId") },
-				"2NB8RV": func() string { return d.call("terminal/create", `{}`).text("terminal.id") },
+				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).Text("id") },
+				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).Text("entryId") },
+				"2NB8RV": func() string { return d.call("terminal/create", `{}`).Text("terminal.id") },
 				"9WZ3FC": func() string {
-					return d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"true"}]}}`).text("runId")
+					return d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"true"}]}}`).Text("runId")
 				},
 			} {
 				if strings.Contains(example, ending) {
@@ -41,14 +41,14 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			result := d.call(tool.Name, example)
 
 			// Another library judges, as a client's would.
-			for shape, data := range map[*schema.Schema]json.RawMessage{tool.Input: params(example), tool.Output: result.raw} {
+			for shape, data := range map[*schema.Schema]json.RawMessage{tool.Input: params(example), tool.Output: result.Raw} {
 				var instance any
 				testkit.OK(t, json.Unmarshal(data, &instance))
 				resolved, err := shape.CloneSchemas().Resolve(nil)
 				testkit.OK(t, err)
 				testkit.OK(t, resolved.Validate(instance))
 			}
-			_, err := time.Parse(time.RFC3339, result.text("timestamp"))
+			_, err := time.Parse(time.RFC3339, result.Text("timestamp"))
 			testkit.OK(t, err)
 		})
 	}
@@ -57,22 +57,22 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 func TestTheListIsSmallCleanAndInsideWhatClientsTake(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"mcp":{"toolsets":["agents","tasks","memory","workflow","system","config","terminal","extras"]}}`)
-	list := d.call("tools/list", `{}`).at("tools")
+	list := d.call("tools/list", `{}`).At("tools")
 	linter, err := toollint.New("camel", "info", "text", nil)
 	testkit.OK(t, err)
-	report, err := linter.Check("tools/list", list.raw)
+	report, err := linter.Check("tools/list", list.Raw)
 	testkit.OK(t, err)
 	testkit.Equal(t, report.Findings, []toollint.Finding{})
 
-	withoutOutput := len(list.raw)
-	for _, tool := range list.list() {
-		withoutOutput -= len(tool.at("outputSchema").raw)
-		testkit.Has(t, tool.text("description"), "Use it", "\nArgs: ", "\nReturns: ", "\nErrors: ", "\nExample: {")
-		testkit.Has(t, tool.text("annotations"), "readOnlyHint", "destructiveHint")
-		testkit.Lacks(t, tool.text("inputSchema"), `"$ref"`, `Of":`, `"type":[`, `"items":true`)
+	withoutOutput := len(list.Raw)
+	for _, tool := range list.List() {
+		withoutOutput -= len(tool.At("outputSchema").Raw)
+		testkit.Has(t, tool.Text("description"), "Use it", "\nArgs: ", "\nReturns: ", "\nErrors: ", "\nExample: {")
+		testkit.Has(t, tool.Text("annotations"), "readOnlyHint", "destructiveHint")
+		testkit.Lacks(t, tool.Text("inputSchema"), `"$ref"`, `Of":`, `"type":[`, `"items":true`)
 	}
-	t.Logf("%d tools in %d bytes, and %d without output schemas", len(report.Tools), len(list.raw), withoutOutput)
-	if len(report.Tools) > 40 || len(list.raw) > 80_000 || withoutOutput > 40_000 {
+	t.Logf("%d tools in %d bytes, and %d without output schemas", len(report.Tools), len(list.Raw), withoutOutput)
+	if len(report.Tools) > 40 || len(list.Raw) > 80_000 || withoutOutput > 40_000 {
 		t.Error("the limits are 40 tools, 80 KB, and 40 KB without output schemas")
 	}
 }

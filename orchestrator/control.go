@@ -36,6 +36,7 @@ func (o *Orchestrator) prepare(c *config.Config) (apply func(), err error) {
 	if err := o.kit.Pipeline.CheckToolsets(c.MCP.Toolsets); err != nil {
 		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
 	}
+	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, o.kit.Pipeline.IdlePermissions(c.MCP.Auth)))))
 	applyRuntimes, err := o.kit.Rules.Runtimes.Prepare(c)
 	return func() {
 		applyRuntimes()
@@ -64,7 +65,7 @@ func (o control) Reconfigure(next func() (*config.Config, func() error, error), 
 	var moved *listener
 	if relisten && o.public != nil && o.public.settings.Port != c.MCP.Port && o.done.Err() == nil {
 		settings := o.public.settings
-		settings.Port, settings.Auth = c.MCP.Port, c.MCP.Auth
+		settings.Port = c.MCP.Port
 		if moved, err = o.listenPublic(settings); err != nil {
 			return nil, nil, err
 		}
@@ -84,5 +85,8 @@ func (o control) Reconfigure(next func() (*config.Config, func() error, error), 
 	applied = slices.DeleteFunc(applied, func(key string) bool { return slices.Contains(waiting, key) })
 	apply()
 	o.log.Info("settings changed", zap.Strings("keys", applied))
-	return applied, waiting, nil
+	if o.done.Err() == nil {
+		err = o.publish()
+	}
+	return applied, waiting, err
 }

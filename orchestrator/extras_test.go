@@ -18,7 +18,7 @@ func TestCountLines(t *testing.T) {
 	}
 	for arguments, want := range map[string]string{`".","extension":"go"`: "3 5", `"sub","extension":".go"`: "2 3", `"a.go"`: "1 2", `"."`: "4 6"} {
 		result := d.call("count_lines", `{"path":`+arguments+`}`)
-		testkit.Equal(t, result.text("files")+" "+result.text("lines"), want)
+		testkit.Equal(t, result.Text("files")+" "+result.Text("lines"), want)
 	}
 	d.refused("not_found", "count_lines", `{"path":"nowhere"}`)
 }
@@ -51,10 +51,10 @@ func TestQueryDB(t *testing.T) {
 	testkit.Has(t, d.refused("invalid", "query_db", `{"user_id":"42","query":"SELECT wipe(), :user_id"}`), "READ ONLY")
 	for user, want := range map[any]string{"42": `[["Zoë",30]]`, 43: `[[null,31]]`, "x' OR '1'='1": `[]`} {
 		result := d.call("query_db", `{"user_id":%s,"query":%s}`, user, byID)
-		testkit.Equal(t, result.text("columns")+result.text("rows"), `["name","age"]`+want)
+		testkit.Equal(t, result.Text("columns")+result.Text("rows"), `["name","age"]`+want)
 	}
 	many := d.call("query_db", `{"user_id":"0","query":"SELECT seq FROM seq_1_to_5000 WHERE seq > :user_id"}`)
-	testkit.Equal(t, fmt.Sprint(len(many.at("rows").list()), many.text("truncated")), "1000true")
+	testkit.Equal(t, fmt.Sprint(len(many.At("rows").List()), many.Text("truncated")), "1000true")
 
 	testkit.Write(t, d.dir, ".env", env+"DB_PASSWORD=wrong-password")
 	d.reload(`{}`)

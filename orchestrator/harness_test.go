@@ -3,18 +3,14 @@ package orchestrator_test
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -73,64 +69,12 @@ func withRuntime(run agents.RuntimeFunc) func(*orchestrator.Options) {
 	}
 }
 
-// value is JSON that a test looks into by path.
-type value struct{ raw json.RawMessage }
+type value = testkit.Value
 
-// at returns the value at a path such as "task.attempts.0", or null.
-func (v value) at(path string) value {
-	for key := range strings.SplitSeq(path, ".") {
-		var object map[string]json.RawMessage
-		if i, err := strconv.Atoi(key); err == nil && i < len(v.list()) {
-			v = v.list()[i]
-		} else if _ = json.Unmarshal(v.raw, &object); true {
-			v = value{object[key]}
-		}
-	}
-	return v
-}
-
-func (v value) list() (items []value) {
-	var list []json.RawMessage
-	_ = json.Unmarshal(v.raw, &list)
-	for _, item := range list {
-		items = append(items, value{item})
-	}
-	return items
-}
-
-// text returns the string at a path, or any other value there as JSON.
-func (v value) text(path string) string {
-	var s string
-	if v = v.at(path); json.Unmarshal(v.raw, &s) != nil {
-		return string(v.raw)
-	}
-	return s
-}
-
-// column returns a field of each item of the list at a path.
-func (v value) column(path, field string) (texts []string) {
-	for _, item := range v.at(path).list() {
-		texts = append(texts, item.text(field))
-	}
-	return texts
-}
-
-func (v value) String() string { return string(v.raw) }
-
-// params formats JSON, with each argument encoded in place of a %s.
-func params(format string, args ...any) json.RawMessage {
-	if len(args) == 0 {
-		return json.RawMessage(format)
-	}
-	encoded := make([]any, len(args))
-	for i, arg := range args {
-		encoded[i] = jsonrpc.Raw(arg)
-	}
-	return fmt.Appendf(nil, format, encoded...)
-}
+var params = testkit.JSON
 
 func (d *daemon) try(method, format string, args ...any) (result value, err error) {
-	err = d.Client().Call(d.t.Context(), method, params(format, args...), &result.raw)
+	err = d.Client().Call(d.t.Context(), method, params(format, args...), &result.Raw)
 	return result, err
 }
 
@@ -157,27 +101,27 @@ func (d *daemon) refused(kind, method, format string, args ...any) string {
 // create makes a task with the given fields, and returns its id.
 func (d *daemon) create(fields string, args ...any) string {
 	d.t.Helper()
-	return d.call("tasks/create", `{"type":"test","description":"a test",`+fields+`}`, args...).text("taskId")
+	return d.call("tasks/create", `{"type":"test","description":"a test",`+fields+`}`, args...).Text("taskId")
 }
 
 func (d *daemon) task(id string) value {
 	d.t.Helper()
-	return d.call("tasks/status", `{"taskId":%s}`, id).at("task")
+	return d.call("tasks/status", `{"taskId":%s}`, id).At("task")
 }
 
 // wait returns a task once it has ended.
 func (d *daemon) wait(id string) value {
 	d.t.Helper()
 	result := d.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id)
-	if result.text("done") != "true" {
+	if result.Text("done") != "true" {
 		d.t.Fatalf("the task did not end: %s", result)
 	}
-	return result.at("task")
+	return result.At("task")
 }
 
 func (d *daemon) awaitStatus(id, status string) {
 	d.t.Helper()
-	testkit.Eventually(d.t, id+" is "+status, func() bool { return d.task(id).text("status") == status })
+	testkit.Eventually(d.t, id+" is "+status, func() bool { return d.task(id).Text("status") == status })
 }
 
 // gated is a command that runs until openGate is called.
@@ -194,8 +138,8 @@ func (d *daemon) read(name string) string {
 
 // private returns the private listener and the owner's token.
 func (d *daemon) private() (url, token string) {
-	announced := value{json.RawMessage(d.read(".claude-flow/state/daemon.json"))}
-	return announced.text("url"), announced.text("token")
+	announced := value{Raw: json.RawMessage(d.read(".claude-flow/state/daemon.json"))}
+	return announced.Text("url"), announced.Text("token")
 }
 
 func (d *daemon) reload(settings string) value {

@@ -113,7 +113,7 @@ func (o *Orchestrator) listenPublic(settings config.MCP) (*listener, error) {
 	}
 	sockets, err := openSockets(strings.Trim(settings.Host, "[]"), strconv.Itoa(settings.Port))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fault.New(fault.Unavailable, "port %d is in use; stop the program that has it, or choose another with --port", settings.Port)
+		return nil, settings.PortInUse()
 	} else if err != nil {
 		return nil, fault.New(fault.Unavailable, "cannot listen (%v); choose another address with --host and --port", err)
 	}
@@ -125,17 +125,26 @@ func (o *Orchestrator) listenPublic(settings config.MCP) (*listener, error) {
 	l := o.serveOn(kind, sockets...)
 	l.url, l.settings = scheme+"://"+net.JoinHostPort(strings.Trim(settings.Host, "[]"), portOf(sockets[0])), settings
 	o.log.Info("listening", zap.String("url", l.url))
-	switch {
-	case settings.Auth.Enabled:
-	case kind == auth.Exposed:
-		o.log.Warn("other machines can reach this listener and mcp.auth is off, so it demands the token in a file", zap.String("file", o.kit.Project.File(tokenFile)))
-	default:
-		o.log.Warn("mcp.auth is off, so any program on this machine can give agents tasks, and through them run anything as you")
-	}
-	if kind == auth.Exposed && secure == nil {
-		o.log.Warn("credentials cross the network unencrypted; set mcp.tlsEnabled, or put a proxy with TLS in front")
-	}
 	return l, nil
+}
+
+// exposure says what the user should know of who can reach the public listener. The caller holds o.mu.
+func (o *Orchestrator) exposure(signIn config.Auth) (warnings []string) {
+	if o.public == nil {
+		return nil
+	}
+	exposed := !config.IsLoopback(o.public.settings.Host)
+	switch {
+	case signIn.Enabled:
+	case exposed:
+		warnings = append(warnings, "other machines can reach the daemon and mcp.auth is off, so it demands the token in "+o.kit.Project.File(tokenFile))
+	default:
+		warnings = append(warnings, "mcp.auth is off, so any program on this machine can give agents tasks, and through them run anything as you")
+	}
+	if exposed && !o.public.settings.TLSEnabled {
+		warnings = append(warnings, "credentials cross the network unencrypted; set mcp.tlsEnabled, or put a proxy with TLS in front")
+	}
+	return warnings
 }
 
 // openSockets listens on both of localhost's addresses, since clients differ in which they try.

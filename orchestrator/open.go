@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,7 +89,7 @@ func (o *Orchestrator) assemble(context.Context) error {
 	k.Logs = tasklog.Folder(k.Project.File("logs"))
 	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes)}
 	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log}
-	k.Terminals = terminal.NewPool(k.Project.File("terminals"))
+	k.Terminals = terminal.NewPool(k.Project.Work())
 	o.onClose(k.Terminals.Close)
 	k.Health = o.monitor(counts)
 	k.Server = &mcp.Server{
@@ -155,10 +156,25 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 		}
 	})
 	o.log.Info("ready", zap.String("root", k.Project.Root), zap.String("version", k.Server.Version), zap.Int("pid", os.Getpid()))
-	return o.lock.Announce(project.Daemon{
-		PID: os.Getpid(), URL: private, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
-		Public: o.URL(), Config: k.Settings.Get().File, Background: o.options.Background,
-	})
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, warning := range o.exposure(k.Settings.Get().MCP.Auth) {
+		o.log.Warn(warning)
+	}
+	return o.publish()
+}
+
+// publish tells local clients how to reach the daemon, and what they should pass on to the user. The caller holds o.mu.
+func (o *Orchestrator) publish() error {
+	k, settings := o.kit, o.kit.Settings.Get()
+	d := project.Daemon{
+		PID: os.Getpid(), URL: o.dispatcher.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
+		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: settings.Warnings, Background: o.options.Background,
+	}
+	if o.public != nil {
+		d.Public, d.Warnings = o.public.url, slices.Concat(d.Warnings, o.exposure(settings.MCP.Auth))
+	}
+	return o.lock.Announce(d)
 }
 
 func (o *Orchestrator) announce(eventType string) error {

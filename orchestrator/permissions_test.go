@@ -45,7 +45,7 @@ func transports(t *testing.T, url string, headers []string) map[string]transport
 		return string(params(`{"name":%s,"arguments":`+wrongParams+extra+`}`, method))
 	}
 	kind := func(answer value) string {
-		return answer.text("error.data.kind") + answer.text("result._meta.claude-flow/error.data.kind")
+		return answer.Text("error.data.kind") + answer.Text("result._meta.claude-flow/error.data.kind")
 	}
 	all := map[string]transport{}
 	both := func(name string, call func(method, params string) value) {
@@ -132,7 +132,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 					}
 				}
 			}
-			listed := rpc(t, caller.url, "tools/list", `{}`, caller.headers...).column("result.tools", "name")
+			listed := rpc(t, caller.url, "tools/list", `{}`, caller.headers...).Column("result.tools", "name")
 			for _, tool := range catalog.Tools {
 				if slices.Contains(listed, tool.Spelled("camel")) != (may(tool.Name) && !tool.Unlisted) {
 					t.Errorf("%s is wrongly listed or left out", tool.Name)
@@ -146,7 +146,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 func (d *daemon) attemptToken() (token string) {
 	id := d.create(`"command":%s`, "echo $CLAUDE_FLOW_TOKEN; "+gated)
 	testkit.Eventually(d.t, "the task has printed its token", func() bool {
-		token = strings.TrimSpace(d.call("tasks/logs", `{"taskId":%s}`, id).text("text"))
+		token = strings.TrimSpace(d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"))
 		return token != ""
 	})
 	return token
@@ -168,11 +168,11 @@ func TestWhatNeedsExec(t *testing.T) {
 		task + `}`: false, task + `,"command":"true"}`: true, task + `,"verify":["true"]}`: true, task + `,"verify":[]}`: true, task + `,"env":{"A":"b"}}`: true,
 		agent + `,"workingDirectory":".claude-flow"}`: false, agent + `,"environment":{"A":"b"}}`: true,
 		agent + `,"workingDirectory":".."}`: true, agent + `,"workingDirectory":"door"}`: true, agent + `,"workingDirectory":".claude-flow/state"}`: true,
-		`tasks/retry {"taskId":"` + failed.text("id") + `"}`:                                                   true,
-		`tasks/assign {"taskId":"` + failed.text("id") + `","agentId":"` + failed.text("assignedAgent") + `"}`: true,
+		`tasks/retry {"taskId":"` + failed.Text("id") + `"}`:                                                   true,
+		`tasks/assign {"taskId":"` + failed.Text("id") + `","agentId":"` + failed.Text("assignedAgent") + `"}`: true,
 		`workflow/execute {"name":"saved"}`:                                                                    false, `workflow/execute {"name":"saved","parameters":{"v":"2"}}`: true,
 		`workflow/execute {"name":"linked"}`: true, `workflow/execute {"filePath":"loose.json"}`: true, `workflow/execute {"workflow":` + workflow + `}`: true,
-		`workflow/execute {"filePath":".env"}`: true, `workflow/execute {"filePath":"claude-flow.config.json"}`: true,
+		`workflow/execute {"filePath":".env"}`: true, `count_lines {"path":".env.local"}`: true, `workflow/execute {"filePath":"claude-flow.config.json"}`: true,
 		`workflow/execute {"workflow":{"name":"w","tasks":[{"id":"a","name":"Think"}]}}`:                                               false,
 		`workflow/execute {"workflow":{"name":"w","tasks":[{"id":"a","COMMAND":"true"}]}}`:                                             true,
 		`workflow/execute {"workflow":{"name":"w","agents":[{"id":"x","environment":{"A":"b"}}],"tasks":[{"id":"a","name":"Think"}]}}`: true,
@@ -180,7 +180,7 @@ func TestWhatNeedsExec(t *testing.T) {
 	} {
 		method, arguments, _ := strings.Cut(call, " ")
 		answer := rpc(t, d.URL(), method, arguments)
-		if message := answer.text("error.message"); needsExec != (message != "") || needsExec && !strings.Contains(message, `"exec"`) {
+		if message := answer.Text("error.message"); needsExec != (message != "") || needsExec && !strings.Contains(message, `"exec"`) {
 			t.Errorf("%s: %s", call, answer)
 		}
 	}
@@ -193,9 +193,9 @@ func TestACallerGetsOnlyTheEventsItMayRead(t *testing.T) {
 	s := dial(t, d.URL(), "since=0", reader...)
 	d.wait(d.create(`"command":"true"`))
 	d.call("memory/store", `{"content":"c"}`)
-	testkit.Equal(t, s.await("notifications/event").text("type"), "memory:created")
-	testkit.Equal(t, rpc(t, d.URL(), "events/list", `{}`, reader...).column("result.events", "type"), []string{"memory:created"})
-	testkit.Equal(t, s.initialize().call("resources/subscribe", `{"uri":"claude-flow://tasks"}`).text("error.code"), "-32003")
+	testkit.Equal(t, s.await("notifications/event").Text("type"), "memory:created")
+	testkit.Equal(t, rpc(t, d.URL(), "events/list", `{}`, reader...).Column("result.events", "type"), []string{"memory:created"})
+	testkit.Equal(t, s.initialize().call("resources/subscribe", `{"uri":"claude-flow://tasks"}`).Text("error.code"), "-32003")
 	testkit.Equal(t, fetch(t, "GET", d.URL()+"/metrics", "", reader...).status, 403)
 
 	stolen := append(openHTTP(t, d.URL(), bearer("other-token")...), reader...)

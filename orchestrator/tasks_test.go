@@ -25,14 +25,15 @@ func TestACommandsResultIsWhatTheDaemonSaw(t *testing.T) {
 		`"command":"echo oops >&2; exit 3","verify":["true"]`:                             {"status": "failed", "error.kind": "exit", "output.statusCode": "3", "error.message": "the command ended with status 3: oops", "checks": "[]"},
 		`"command":"true","verify":["echo red; false","true"]`:                            {"status": "failed", "verified": "false", "error.kind": "verify", "checks.0.result.stdout": "red\n", "checks.1.passed": "true"},
 		`"command":"echo nonsense > $CLAUDE_FLOW_OUTPUT"`:                                 {"status": "failed", "error.kind": "runtime"},
+		`"command":"printf '{\"a\":\"caf\\351\"}'"`:                                       {"output.data": "{\"a\":\"caf\uFFFD\"}"},
 		`"command":"false","maxAttempts":3`:                                               {"status": "failed", "attempts.2.outcome": "failed", "attempts.3": ""},
 		`"command":"trap 'exit 0' TERM; sleep 600 & wait","timeout":"300ms"`:              {"status": "failed", "error.kind": "timeout", "output.statusCode": "124"},
 		`"command":"true","verify":["sleep 600"],"timeout":"300ms"`:                       {"status": "failed", "verified": "false", "error.kind": "timeout"},
 	} {
 		task := d.wait(d.create(fields))
 		for path, text := range want {
-			if task.text(path) != text {
-				t.Errorf("%s: %s is %q, want %q", fields, path, task.text(path), text)
+			if task.Text(path) != text {
+				t.Errorf("%s: %s is %q, want %q", fields, path, task.Text(path), text)
 			}
 		}
 	}
@@ -44,14 +45,14 @@ func TestCancelAndTimeoutLeaveNoProcess(t *testing.T) {
 	d := open(t, `{}`)
 	id := d.create(`"command":%s`, testkit.Stubborn)
 	pids := testkit.Pids(t, d.dir)
-	testkit.Equal(t, d.call("tasks/cancel", `{"taskId":%s}`, id).text("status"), "cancelled")
+	testkit.Equal(t, d.call("tasks/cancel", `{"taskId":%s}`, id).Text("status"), "cancelled")
 	testkit.AllGone(t, pids)
-	testkit.Equal(t, d.task(id).text("attempts.0.outcome"), "cancelled")
+	testkit.Equal(t, d.task(id).Text("attempts.0.outcome"), "cancelled")
 
 	testkit.OK(t, os.Remove(filepath.Join(d.dir, "pids")))
 	id = d.create(`"command":%s,"timeout":"3s"`, testkit.Stubborn)
 	pids = testkit.Pids(t, d.dir)
-	testkit.Equal(t, d.wait(id).text("error.kind"), "timeout")
+	testkit.Equal(t, d.wait(id).Text("error.kind"), "timeout")
 	testkit.AllGone(t, pids)
 }
 
@@ -63,7 +64,7 @@ func TestPriorityThenAgeDecidesTheOrder(t *testing.T) {
 	d.create(`"command":"echo older >> order"`)
 	d.create(`"runtime":"log","env":{"NAME":"newer"}`)
 	d.create(`"runtime":"log","env":{"NAME":"high"},"priority":9`)
-	testkit.Has(t, d.task(last).text("waitingOn"), "maxConcurrentAgents")
+	testkit.Has(t, d.task(last).Text("waitingOn"), "maxConcurrentAgents")
 	d.openGate()
 	d.wait(last)
 	testkit.Equal(t, d.read("order"), "high\nolder\nnewer\nlow\n")
@@ -76,16 +77,16 @@ func TestFailureCancelsDependentsAndRetryRevivesThem(t *testing.T) {
 	tolerated := d.create(`"command":"false","allowFailure":true`)
 	second := d.create(`"command":"true","dependencies":[%s]`, strings.ToLower(first[len(first)-6:]))
 	third := d.create(`"command":"true","dependencies":[%s,%s]`, second, tolerated)
-	testkit.Has(t, d.task(second).text("waitingOn"), `"first"`, first)
+	testkit.Has(t, d.task(second).Text("waitingOn"), `"first"`, first)
 	d.openGate()
-	testkit.Equal(t, d.wait(third).text("error.kind"), "dependency")
-	testkit.Equal(t, d.call("system/status", `{}`).column("attention", "taskId"), []string{first})
+	testkit.Equal(t, d.wait(third).Text("error.kind"), "dependency")
+	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "taskId"), []string{first})
 	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, second), "retry that one")
 
 	testkit.Write(t, d.dir, "mended", "")
 	d.call("tasks/retry", `{"taskId":%s}`, first)
-	testkit.Equal(t, d.wait(third).text("status"), "completed")
-	testkit.Equal(t, d.call("system/status", `{}`).text("attention"), "[]")
+	testkit.Equal(t, d.wait(third).Text("status"), "completed")
+	testkit.Equal(t, d.call("system/status", `{}`).Text("attention"), "[]")
 	d.refused("conflict", "tasks/retry", `{"taskId":%s}`, first)
 }
 
@@ -93,7 +94,7 @@ func TestBackOffDoublesAndSaysSo(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`, func(o *orchestrator.Options) { o.Settings["coordination.retryDelay"] = "100ms" })
 	var task tasks.Task
-	testkit.OK(t, json.Unmarshal(d.wait(d.create(`"command":"false","maxAttempts":3`)).raw, &task))
+	testkit.OK(t, json.Unmarshal(d.wait(d.create(`"command":"false","maxAttempts":3`)).Raw, &task))
 	for i, least := range []time.Duration{100 * time.Millisecond, 200 * time.Millisecond} {
 		if pause := task.Attempts[i+1].StartedAt.Sub(task.Attempts[i].EndedAt); pause < least {
 			t.Errorf("pause %d was only %s", i+1, pause)
@@ -101,7 +102,7 @@ func TestBackOffDoublesAndSaysSo(t *testing.T) {
 	}
 	d = open(t, `{}`, func(o *orchestrator.Options) { o.Settings["coordination.retryDelay"] = "1h" })
 	id := d.create(`"command":"false","maxAttempts":2`)
-	testkit.Eventually(t, "it says why it waits", func() bool { return strings.Contains(d.task(id).text("waitingOn"), "the next can start at") })
+	testkit.Eventually(t, "it says why it waits", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), "the next can start at") })
 }
 
 func TestAnIdempotencyKeyMakesOneTask(t *testing.T) {
@@ -133,11 +134,11 @@ func TestBadTasksAreRefusedAndLeaveNothing(t *testing.T) {
 	} {
 		testkit.Has(t, d.refused(want[0], "tasks/create", `{"type":"t","description":"d",`+fields+`}`), want[1])
 	}
-	testkit.Equal(t, d.call("tasks/list", `{}`).text("total"), "0")
+	testkit.Equal(t, d.call("tasks/list", `{}`).Text("total"), "0")
 
 	waiting := d.call("tasks/create", `{"type":"t","description":"d"}`)
-	testkit.Has(t, waiting.text("warnings"), "no agent CLI")
-	testkit.Equal(t, d.call("system/status", `{}`).text("attention.0.kind"), "stuck")
+	testkit.Has(t, waiting.Text("warnings"), "no agent CLI")
+	testkit.Equal(t, d.call("system/status", `{}`).Text("attention.0.kind"), "stuck")
 	testkit.Has(t, d.refused("unavailable", "tasks/create", `{"type":"t","description":"d"}`), "taskQueueSize")
 }
 
@@ -145,22 +146,22 @@ func TestLogsAndLists(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
 	id := d.create(`"command":"seq 5000; false","maxAttempts":2`)
-	once := d.wait(id).text("output.text")
+	once := d.wait(id).Text("output.text")
 	var all string
-	for page := (value{params(`{"cursor":"1:0","more":true}`)}); page.text("more") == "true"; {
-		page = d.call("tasks/logs", `{"taskId":%s,"cursor":%s}`, id, page.text("cursor"))
-		all += page.text("text")
+	for page := (value{Raw: params(`{"cursor":"1:0","more":true}`)}); page.Text("more") == "true"; {
+		page = d.call("tasks/logs", `{"taskId":%s,"cursor":%s}`, id, page.Text("cursor"))
+		all += page.Text("text")
 	}
 	testkit.Equal(t, all == once+once, true)
-	testkit.Equal(t, d.call("tasks/logs", `{"taskId":%s,"tail":2}`, id).text("text"), "4999\n5000\n")
+	testkit.Equal(t, d.call("tasks/logs", `{"taskId":%s,"tail":2}`, id).Text("text"), "4999\n5000\n")
 	d.refused("not_found", "tasks/logs", `{"taskId":%s,"attempt":3}`, id)
 
 	d.wait(d.create(`"command":"true"`))
 	list := d.call("tasks/list", `{"status":"failed"}`)
-	testkit.Equal(t, list.column("tasks", "id"), []string{id})
-	testkit.Has(t, list.text("tasks.0.output.text"), "more bytes")
+	testkit.Equal(t, list.Column("tasks", "id"), []string{id})
+	testkit.Has(t, list.Text("tasks.0.output.text"), "more bytes")
 	list = d.call("tasks/list", `{"limit":1,"offset":1}`)
-	testkit.Equal(t, []string{list.text("count"), list.text("total"), list.text("tasks.0.id")}, []string{"1", "2", id})
+	testkit.Equal(t, []string{list.Text("count"), list.Text("total"), list.Text("tasks.0.id")}, []string{"1", "2", id})
 }
 
 func TestAStopInterruptsAndTheNextDaemonCarriesOn(t *testing.T) {
@@ -171,8 +172,8 @@ func TestAStopInterruptsAndTheNextDaemonCarriesOn(t *testing.T) {
 	testkit.OK(t, d.Close(t.Context()))
 	d.openGate()
 	d = reopen(t, d.dir)
-	testkit.Equal(t, d.wait(again).column("attempts", "outcome"), []string{"interrupted", "completed"})
-	testkit.Equal(t, d.wait(once).text("error.kind"), "interrupted")
+	testkit.Equal(t, d.wait(again).Column("attempts", "outcome"), []string{"interrupted", "completed"})
+	testkit.Equal(t, d.wait(once).Text("error.kind"), "interrupted")
 }
 
 func TestAGracefulStopLetsAttemptsFinish(t *testing.T) {
@@ -188,8 +189,8 @@ func TestAGracefulStopLetsAttemptsFinish(t *testing.T) {
 	_, err := os.Stat(filepath.Join(d.dir, "started"))
 	testkit.Fails(t, err)
 	d = reopen(t, d.dir)
-	testkit.Equal(t, d.task(running).column("attempts", "outcome"), []string{"completed"})
-	testkit.Equal(t, d.wait(queued).text("status"), "completed")
+	testkit.Equal(t, d.task(running).Column("attempts", "outcome"), []string{"completed"})
+	testkit.Equal(t, d.wait(queued).Text("status"), "completed")
 }
 
 func TestADaemonWhoseStateVanishesAsksToStop(t *testing.T) {

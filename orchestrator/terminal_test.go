@@ -18,10 +18,11 @@ func TestExecute(t *testing.T) {
 		`"command":"sleep 600","timeout":"50ms"`:              "||124",
 	} {
 		result := d.call("terminal/execute", "{"+arguments+"}")
-		testkit.Equal(t, result.text("stdout")+"|"+result.text("stderr")+"|"+result.text("statusCode"), want)
+		testkit.Equal(t, result.Text("stdout")+"|"+result.Text("stderr")+"|"+result.Text("statusCode"), want)
 	}
 	d.refused("invalid", "terminal/execute", `{"command":"no-such-program","args":[]}`)
 	d.refused("invalid", "terminal/execute", `{"command":"true","cwd":"nowhere"}`)
+	testkit.Has(t, d.call("audit/list", `{"limit":1}`).String(), `"subject":"no-such-program","outcome":"invalid"`)
 }
 
 func TestATerminalKeepsItsState(t *testing.T) {
@@ -29,7 +30,7 @@ func TestATerminalKeepsItsState(t *testing.T) {
 	for _, shell := range []string{"/bin/sh", "bash"} {
 		d := open(t, `{"terminal":{"poolSize":1}}`)
 		testkit.Write(t, d.dir, "sub/file", "")
-		id := d.call("terminal/create", `{"shell":%s,"env":{"A":"first"}}`, shell).text("terminal.id")
+		id := d.call("terminal/create", `{"shell":%s,"env":{"A":"first"}}`, shell).Text("terminal.id")
 		d.refused("unavailable", "terminal/create", `{}`)
 		for _, step := range [][2]string{
 			{`"command":"test -t 0 && test -t 1 && printf %s $A"`, "first|0"},
@@ -39,27 +40,42 @@ func TestATerminalKeepsItsState(t *testing.T) {
 			{`"command":"echo","args":["$A"]`, "$A\n|0"},
 			{`"command":"echo 'unclosed"`, "|2"},
 			{`"command":"echo before; cat","timeout":"300ms"`, "|124"},
+			{`"command":"sh -c 'trap \"\" INT; stty raw; sleep 600'","timeout":"300ms"`, "|124"},
 			{`"command":"echo $A ` + strings.Repeat("x", 10000) + ` | cut -c1-8; ls"`, "second x\nfile\n|0"},
 			{`"command":"exit 7"`, "|7"},
 		} {
 			result := d.call("terminal/execute", `{"terminalId":"`+id+`",`+step[0]+"}")
-			if got := result.text("stdout") + "|" + result.text("statusCode"); got != step[1] && (step[1][0] != '|' || !strings.HasSuffix(got, step[1])) {
+			if got := result.Text("stdout") + "|" + result.Text("statusCode"); got != step[1] && (step[1][0] != '|' || !strings.HasSuffix(got, step[1])) {
 				t.Errorf("%s: %.80s: got %q, want %q", shell, step[0], got, step[1])
 			}
 		}
-		testkit.Equal(t, d.call("terminal/list", `{}`).text("total"), "0")
+		testkit.Equal(t, d.call("terminal/list", `{}`).Text("total"), "0")
 		testkit.Has(t, d.refused("invalid", "terminal/create", `{"shell":"false"}`), "POSIX shell")
 	}
+}
+
+func TestATerminalsCommandsKeepTheirOrderAndHoldUpNothingElse(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	url, token := d.private()
+	s, id := dial(t, url, "stdio=1", bearer(token)...).initialize(), d.call("terminal/create", `{}`).Text("terminal.id")
+	for i, command := range []string{gated + "; A=1", "A=${A}2", "echo ${A}3 > out; exit"} {
+		s.send(request(i, "terminal/execute", params(`{"terminalId":%s,"command":%s}`, id, command)))
+	}
+	s.call("ping", `{}`)
+	d.openGate()
+	testkit.Has(t, s.next().String()+s.next().String()+s.next().String(), `"terminalClosed":true`)
+	testkit.Equal(t, d.read("out"), "123\n")
 }
 
 func TestClosingATerminalEndsItsProcesses(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	d := open(t, `{}`)
-	id := d.call("terminal/create", `{}`).text("terminal.id")
+	id := d.call("terminal/create", `{}`).Text("terminal.id")
 	d.call("terminal/execute", `{"terminalId":%s,"command":"sh -c \"$S\" &","env":{"S":%s}}`, id, testkit.Stubborn)
 	pids := testkit.Pids(t, d.dir)
-	testkit.Equal(t, d.call("terminal/list", `{"includeIdle":false}`).text("total"), "0")
+	testkit.Equal(t, d.call("terminal/list", `{"includeIdle":false}`).Text("total"), "0")
 	d.call("terminal/close", `{"terminalId":%s}`, id[len(id)-6:])
 	testkit.AllGone(t, pids)
 	d.refused("not_found", "terminal/execute", `{"terminalId":%s,"command":"true"}`, id)
@@ -68,9 +84,9 @@ func TestClosingATerminalEndsItsProcesses(t *testing.T) {
 func TestTheAllowlistBindsEveryCommandOfACaller(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"terminal":{"allowedCommands":["echo"]},"orchestrator":{"verify":["true && true"]},"runtimes":{"r":{"kind":"command","command":"cat"}}}`)
-	testkit.Equal(t, d.call("terminal/execute", `{"command":"echo * 'a;b'"}`).text("stdout"), "* a;b\n")
-	testkit.Equal(t, d.wait(d.create(`"command":"echo *"`)).text("output.text"), "*\n")
-	testkit.Equal(t, d.wait(d.create(`"runtime":"r"`)).text("verified"), "true") // the settings' own check has its shell
+	testkit.Equal(t, d.call("terminal/execute", `{"command":"echo * 'a;b'"}`).Text("stdout"), "* a;b\n")
+	testkit.Equal(t, d.wait(d.create(`"command":"echo *"`)).Text("output.text"), "*\n")
+	testkit.Equal(t, d.wait(d.create(`"runtime":"r"`)).Text("verified"), "true") // the settings' own check has its shell
 	for _, call := range []string{
 		`terminal/execute {"command":"touch x"}`, `terminal/execute {"command":"echo; touch x"}`, `terminal/execute {"command":"sh","args":["-c","echo"]}`,
 		`terminal/create {}`, `tasks/create {"type":"t","description":"d","command":"touch x"}`, `tasks/create {"type":"t","description":"d","command":"echo","verify":["touch x"]}`,

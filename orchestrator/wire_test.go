@@ -3,7 +3,6 @@ package orchestrator_test
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -13,18 +12,15 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // These helpers speak the wire protocols by hand, so that the tests do not depend on our own client.
 
-const hello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+const hello, modernMeta = testkit.Hello, testkit.ModernMeta
 
-func request(id any, method string, params json.RawMessage) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, jsonrpc.Raw(id), method, params)
-}
+var request = testkit.Request
 
 func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
 
@@ -64,7 +60,7 @@ func fetch(t *testing.T, method, url, body string, headers ...string) response {
 	if i := bytes.LastIndex(data, []byte("\ndata: ")); i >= 0 {
 		data = data[i+len("\ndata: "):]
 	}
-	return response{value{bytes.TrimSpace(data)}, answer.StatusCode, answer.Header}
+	return response{value{Raw: bytes.TrimSpace(data)}, answer.StatusCode, answer.Header}
 }
 
 func rpc(t *testing.T, url, method, params string, headers ...string) response {
@@ -116,7 +112,7 @@ func dial(t *testing.T, url, query string, headers ...string) *socket {
 
 func (s *socket) initialize() *socket {
 	s.t.Helper()
-	testkit.Equal(s.t, s.call("initialize", hello).text("result.protocolVersion"), "2025-11-25")
+	testkit.Equal(s.t, s.call("initialize", hello).Text("result.protocolVersion"), "2025-11-25")
 	s.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return s
 }
@@ -129,7 +125,7 @@ func (s *socket) send(frame string) {
 func (s *socket) read() (value, error) {
 	_ = s.SetReadDeadline(time.Now().Add(testkit.Patience))
 	_, frame, err := s.ReadMessage()
-	return value{frame}, err
+	return value{Raw: frame}, err
 }
 
 func (s *socket) next() (message value) {
@@ -150,7 +146,7 @@ func (s *socket) call(method, format string, args ...any) value {
 	for {
 		message, err := s.read()
 		testkit.OK(s.t, err)
-		if message.text("id") == id {
+		if message.Text("id") == id {
 			return message
 		}
 		s.notes = append(s.notes, message)
@@ -161,8 +157,8 @@ func (s *socket) call(method, format string, args ...any) value {
 func (s *socket) await(method string) value {
 	s.t.Helper()
 	for {
-		if message := s.next(); message.text("method") == method {
-			return message.at("params")
+		if message := s.next(); message.Text("method") == method {
+			return message.At("params")
 		}
 	}
 }

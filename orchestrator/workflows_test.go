@@ -10,7 +10,7 @@ import (
 
 func (d *daemon) awaitRun(started value) value {
 	d.t.Helper()
-	return d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, started.text("runId")).at("run")
+	return d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, started.Text("runId")).At("run")
 }
 
 func TestStepsRunSideBySideAndValuesStayText(t *testing.T) {
@@ -31,12 +31,12 @@ tasks:
 	const hostile = `"; touch pwned; $(touch pwned) ${b.text}`
 	started := d.call("workflow/execute", `{"name":"pair","parameters":{"word":%s},"idempotencyKey":"k"}`, hostile)
 	run := d.awaitRun(started)
-	testkit.Equal(t, run.text("status")+" "+run.text("progress"), "completed 1")
+	testkit.Equal(t, run.Text("status")+" "+run.Text("progress"), "completed 1")
 	testkit.Equal(t, d.read("out"), hostile+" n=7")
 	_, err := os.Stat(filepath.Join(d.dir, "pwned"))
 	testkit.Fails(t, err)
-	testkit.Equal(t, d.call("workflow/execute", `{"name":"pair","idempotencyKey":"k"}`).text("runId"), run.text("id"))
-	testkit.Equal(t, d.call("workflow/status", `{}`).column("runs", "name"), []string{"pair"})
+	testkit.Equal(t, d.call("workflow/execute", `{"name":"pair","idempotencyKey":"k"}`).Text("runId"), run.Text("id"))
+	testkit.Equal(t, d.call("workflow/status", `{}`).Column("runs", "name"), []string{"pair"})
 }
 
 func TestAFailedRunIsReopenedByARetry(t *testing.T) {
@@ -45,14 +45,14 @@ func TestAFailedRunIsReopenedByARetry(t *testing.T) {
 	started := d.call("workflow/execute", `{"runtime":"echo","workflow":{"name":"w","agents":[{"id":"dev","type":"implementer"}],"tasks":[
 		{"id":"a","command":"cat result"}, {"id":"b","depends":["a"],"assignTo":"dev","description":"use ${a.text}"}, {"id":"free","command":"true"}]}}`)
 	run := d.awaitRun(started)
-	testkit.Equal(t, run.text("status"), "failed")
-	testkit.Equal(t, run.column("tasks", "status"), []string{"failed", "cancelled", "completed"})
-	testkit.Equal(t, d.call("agents/list", `{}`).text("total"), "0")
+	testkit.Equal(t, run.Text("status"), "failed")
+	testkit.Equal(t, run.Column("tasks", "status"), []string{"failed", "cancelled", "completed"})
+	testkit.Equal(t, d.call("agents/list", `{}`).Text("total"), "0")
 
 	testkit.Write(t, d.dir, "result", "this")
-	d.call("tasks/retry", `{"taskId":%s}`, run.text("tasks.0.taskId"))
-	testkit.Equal(t, d.awaitRun(started).text("status"), "completed")
-	testkit.Has(t, d.task(run.text("tasks.1.taskId")).text("output.text"), "You are an implementer", "use this")
+	d.call("tasks/retry", `{"taskId":%s}`, run.Text("tasks.0.taskId"))
+	testkit.Equal(t, d.awaitRun(started).Text("status"), "completed")
+	testkit.Has(t, d.task(run.Text("tasks.1.taskId")).Text("output.text"), "You are an implementer", "use this")
 }
 
 func TestAMissingResultFailsItsStep(t *testing.T) {
@@ -60,8 +60,8 @@ func TestAMissingResultFailsItsStep(t *testing.T) {
 	d := open(t, `{}`)
 	run := d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[
 		{"id":"a","command":"echo {}"}, {"id":"b","depends":["a"],"env":{"V":"${a.data.version}"},"command":"touch ran"}]}}`))
-	testkit.Equal(t, run.text("status"), "failed")
-	testkit.Has(t, d.task(run.text("tasks.1.taskId")).text("error.message"), "step a produced no data.version")
+	testkit.Equal(t, run.Text("status"), "failed")
+	testkit.Has(t, d.task(run.Text("tasks.1.taskId")).Text("error.message"), "step a produced no data.version")
 }
 
 func TestCancellingARun(t *testing.T) {
@@ -70,9 +70,9 @@ func TestCancellingARun(t *testing.T) {
 	d := open(t, `{}`)
 	started := d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":%s},{"id":"b","depends":["a"],"command":"true"}]}}`, testkit.Stubborn)
 	pids := testkit.Pids(t, d.dir)
-	run := d.call("workflow/cancel", `{"runId":%s}`, started.text("runId")).at("run")
+	run := d.call("workflow/cancel", `{"runId":%s}`, started.Text("runId")).At("run")
 	testkit.AllGone(t, pids)
-	testkit.Equal(t, append(run.column("tasks", "status"), run.text("status")), []string{"cancelled", "cancelled", "cancelled"})
+	testkit.Equal(t, append(run.Column("tasks", "status"), run.Text("status")), []string{"cancelled", "cancelled", "cancelled"})
 }
 
 func TestARunThatCouldNotFinishDoesNotStart(t *testing.T) {
@@ -80,7 +80,32 @@ func TestARunThatCouldNotFinishDoesNotStart(t *testing.T) {
 	d := open(t, `{}`)
 	message := d.refused("unavailable", "workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"touch ran"},{"id":"b","name":"Think"}]}}`)
 	testkit.Has(t, message, "step b", "no agent CLI")
-	testkit.Equal(t, d.call("tasks/list", `{}`).text("total"), "0")
+	testkit.Equal(t, d.call("tasks/list", `{}`).Text("total"), "0")
 	d.refused("invalid", "workflow/execute", `{"name":"a","filePath":"b"}`)
 	d.refused("not_found", "workflow/execute", `{"name":"../../claude-flow.config"}`)
+}
+
+func TestAValueThatNoVariableCanHoldFailsItsStep(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	run := d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[
+		{"id":"a","command":%s}, {"id":"b","depends":["a"],"env":{"V":"${a.text}"},"command":"true"}]}}`, `printf 'x\0y'`))
+	testkit.Has(t, d.task(run.Text("tasks.1.taskId")).Text("error.message"), "the variable V holds a NUL")
+}
+
+func TestARunsAgentIsItsOwn(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"runtimes":{"r":{"kind":"command","command":"sleep","args":["600"]}}}`)
+	const steps = `"tasks":[{"id":"a","name":"A","assignTo":"dev"}]}}`
+	d.call("workflow/execute", `{"workflow":{"name":"w","agents":[{"id":"dev","runtime":"r"}],`+steps)
+	testkit.Has(t, d.refused("conflict", "workflow/execute", `{"workflow":{"name":"w",`+steps), "belongs to run_")
+}
+
+func TestAFileThatIsNoWorkflowIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	for _, name := range []string{"key.pem", "notes.yaml"} {
+		testkit.Write(t, d.dir, name, "hush")
+		testkit.Lacks(t, d.refused("invalid", "workflow/execute", `{"filePath":%s}`, name), "hush")
+	}
 }

@@ -39,7 +39,7 @@ func (h Head) Compare(other Head) int {
 
 func head(tx *store.Tx, comparison, key string) (*Head, error) {
 	heads, err := store.Rows(tx, func(h *Head) []any { return []any{&h.TaskID, &h.priority, &h.key} },
-		"SELECT id, priority, lane FROM tasks WHERE lane > '' AND lane "+comparison+" ? ORDER BY lane, priority DESC, id LIMIT 1", key)
+		"SELECT id, priority, lane FROM tasks WHERE lane "+comparison+" ? ORDER BY lane, priority DESC, id LIMIT 1", key)
 	if len(heads) == 0 {
 		return nil, err
 	}

@@ -26,7 +26,9 @@ type Row struct {
 	Failures      int    `json:"failures,omitempty"`
 	Interruptions int    `json:"interruptions,omitempty"`
 	Feedback      string `json:"feedback,omitempty"`
-	Dismissed     bool   `json:"dismissed,omitempty"`
+	// LastChecks outlive attempts that end before their checks, so that the next is still told what failed.
+	LastChecks []Check `json:"lastChecks,omitempty"`
+	Dismissed  bool    `json:"dismissed,omitempty"`
 }
 
 // Get returns the task with the given id, or unique ending of one.
@@ -42,7 +44,7 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), Pending, tx.Now
 	r.Attempts, r.Checks = []Attempt{}, []Check{}
 	err := tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, ready_at, attention, idempotency_key, doc)
-		VALUES (?, ?, ?, ?, '', ?, ?, ?, 0, 0, ?, ?)`,
+		VALUES (?, ?, ?, ?, NULL, ?, ?, ?, 0, 0, ?, ?)`,
 		r.ID, store.Ending(r.ID), r.Status, r.Type, r.Priority, r.AssignedAgent, r.RunID, store.Unique(idempotencyKey), store.JSON{V: r})
 	if err != nil {
 		return err
@@ -58,9 +60,9 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 
 // Save stores a change to a task that leaves its status as it is, and announces it.
 func Save(tx *store.Tx, r *Row, eventType string) error {
-	var lane string
+	var lane *string
 	if r.Status == Queued {
-		lane = r.Lane.key()
+		lane = new(r.Lane.key())
 	}
 	var readyAt int64
 	if !r.ReadyAt.IsZero() {

@@ -50,7 +50,7 @@ type Options struct {
 	Model             string            `json:"model,omitempty" max:"200" jsonschema:"The model, in place of the agent's"`
 	Input             json.RawMessage   `json:"input,omitempty" jsonschema:"Data for the work. A command gets it as JSON on stdin"`
 	Timeout           schema.Duration   `json:"timeout,omitempty" jsonschema:"The limit for each attempt with its checks, such as 10m (default 1h)"`
-	Command           string            `json:"command,omitempty" jsonschema:"A shell command to run, with no agent"`
+	Command           string            `json:"command,omitempty" min:"1" jsonschema:"A shell command to run, with no agent"`
 	Env               map[string]string `json:"env,omitempty" jsonschema:"Environment variables for the work and its checks"`
 	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Shell commands that the daemon runs afterwards. A failure goes back to the agent as another attempt"`
 	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`

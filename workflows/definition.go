@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -46,8 +47,8 @@ type step struct {
 var shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[definition]()) })
 
 func parse(document any) (*definition, error) {
-	if document == nil {
-		document = map[string]any{}
+	if _, ok := document.(map[string]any); !ok { // said without quoting it, since it may be any file
+		return nil, fault.New(fault.Invalid, "that is not a workflow; one has a name and a list of tasks")
 	}
 	document = schema.Loosen(shape(), document)
 	if err := schema.Check(shape(), document).Err(); err != nil {

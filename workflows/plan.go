@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -64,8 +66,8 @@ func NewPlan(document any, parameters map[string]any, runtime string) (*Plan, er
 	for _, s := range d.Steps {
 		p.order(s.ID, visited, nil, runtime)
 	}
-	for _, s := range p.Steps {
-		p.checkReferences(s)
+	for i := range p.Steps {
+		p.checkReferences(&p.Steps[i])
 	}
 	return &p.Plan, fault.Problems(p.problems)
 }
@@ -86,8 +88,20 @@ func (p *planner) variables(declared, parameters map[string]any) {
 		if !given {
 			value = declared[name]
 		}
-		p.Variables[name], _ = json.Marshal(value) // it came from JSON
+		p.Variables[name], _ = json.Marshal(typedLike(declared[name], value)) // it came from JSON
 	}
+}
+
+// typedLike reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
+func typedLike(preset, value any) any {
+	given, isText := value.(string)
+	if _, wantsText := preset.(string); !isText || wantsText || !json.Valid([]byte(given)) {
+		return value
+	}
+	if parsed, _ := schema.Parse([]byte(given)); preset != nil && reflect.TypeOf(parsed) == reflect.TypeOf(preset) {
+		return parsed
+	}
+	return value
 }
 
 func (p *planner) agents(declared []agent, runtime string) {
@@ -114,8 +128,11 @@ func (p *planner) declare(s *step) {
 	if s.Command == "" && s.Description == "" && s.Name == "" {
 		p.problem("step %s needs a command to run, or a description for an agent", s.ID)
 	}
-	if s.AssignTo != "" && s.AssignToAgent != "" || s.Retries != nil && s.MaxAttempts != 0 {
-		p.problem("step %s says one thing twice; keep one of assignTo and assignToAgent, and one of retries and maxAttempts", s.ID)
+	if s.AssignTo != "" && s.AssignToAgent != "" {
+		p.problem("step %s has both assignTo and assignToAgent; keep one", s.ID)
+	}
+	if s.Retries != nil && s.MaxAttempts != 0 {
+		p.problem("step %s has both retries and maxAttempts; keep one", s.ID)
 	}
 }
 
@@ -151,12 +168,12 @@ func (p *planner) order(id string, visited map[string]bool, path []string, runti
 	p.Steps = append(p.Steps, PlannedStep{ID: id, Spec: spec})
 }
 
-func (p *planner) checkReferences(s PlannedStep) {
+func (p *planner) checkReferences(s *PlannedStep) {
 	_, err := templateOf(s.Spec).fill(func(name string) (json.RawMessage, error) {
 		source, field, isResult := strings.Cut(name, ".")
 		switch {
 		case !isResult && p.Variables[name] == nil:
-			p.problem("step %s uses ${%s}, which is not a variable; declare it, or write $${%[2]s} for that text", s.ID, name)
+			p.problem("step %s uses ${%s}, which is not a variable; declare it, write $${%[2]s} for that text, or read the environment in its command", s.ID, name)
 		case !isResult:
 		case p.steps[source] == nil:
 			p.problem("step %s uses ${%s}, but %q is not a step", s.ID, name, source)
@@ -164,6 +181,9 @@ func (p *planner) checkReferences(s PlannedStep) {
 			p.problem("step %s uses ${%s}; a step's results are ${%s.text} and ${%[3]s.data.FIELD}", s.ID, name, source)
 		case !p.dependsOn(s.ID, source):
 			p.problem("step %s uses ${%s}, so it must depend on %s", s.ID, name, source)
+		case !slices.Contains(s.Dependencies, source):
+			// Made direct, so that the step is held if the source is being retried when those between have ended.
+			s.Dependencies = append(slices.Clip(s.Dependencies), source)
 		}
 		return json.RawMessage(`""`), nil
 	})

@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/document"
@@ -31,6 +32,15 @@ tasks:
 	testkit.Equal(t, p.Steps[0].Command, "true")
 	testkit.Equal(t, p.Steps[1].Description, "Think")
 	testkit.Equal(t, p.Steps[2].MaxAttempts, 1)
+	testkit.Equal(t, p.Steps[2].Dependencies, []string{"middle", "first"})
+}
+
+func TestAParameterTakesTheTypeOfItsDefault(t *testing.T) {
+	p, err := plan(t, "name: x\nvariables: {n: 3, word: a, other: 1, unset: }\ntasks: [{id: a, name: A}]",
+		map[string]any{"n": "4", "word": "5", "other": "many", "unset": "6"})
+	testkit.OK(t, err)
+	got, _ := json.Marshal(p.Variables)
+	testkit.Equal(t, string(got), `{"n":4,"other":"many","unset":"6","word":"5"}`)
 }
 
 func TestEveryProblemIsFoundBeforeAnythingRuns(t *testing.T) {

@@ -28,7 +28,7 @@ const maxOutput = 1 << 20
 
 // Spec is everything that an attempt needs.
 type Spec struct {
-	// Task is as it stood before this attempt, so it still holds the last one's error and checks.
+	// Task is as it stood before this attempt, with the checks of the last attempt that came as far as those.
 	Task     tasks.Task
 	Number   int
 	Timeout  time.Duration
@@ -49,7 +49,6 @@ type Spec struct {
 	// Variables are a workflow's. They reach commands, and not the agent.
 	Variables  map[string]string
 	URL, Token string
-	Owner      proc.Owner
 	Log        io.Writer
 }
 
@@ -69,7 +68,7 @@ func Interrupted(reason string) Result {
 // Run makes the attempt. If ctx ends, the attempt is interrupted with ctx's cause as the reason.
 // None of its processes is left when Run returns.
 func Run(ctx context.Context, s Spec) Result {
-	ctx, cancel := context.WithTimeoutCause(s.Owner.Context(ctx), s.Timeout, &tasks.Error{
+	ctx, cancel := context.WithTimeoutCause(s.owner().Context(ctx), s.Timeout, &tasks.Error{
 		Kind: tasks.KindTimeout, Message: fmt.Sprintf("it ran past its time limit of %s; give it a longer timeout", s.Timeout),
 	})
 	defer cancel()
@@ -93,7 +92,9 @@ func Run(ctx context.Context, s Spec) Result {
 	if err == nil && ctx.Err() == nil {
 		result.Checks, err = s.verify(ctx)
 	}
-	result.Error = failure(ctx, err)
+	if result.Error = failure(ctx, err); result.Error != nil && result.Error.Kind == tasks.KindInterrupted {
+		result.Checks = nil // one that was cut off says nothing about the work
+	}
 	return result
 }
 
@@ -112,6 +113,8 @@ func failure(ctx context.Context, err error) *tasks.Error {
 	return &tasks.Error{Kind: kind, Message: text.Head(fmt.Sprint(err), 2000)}
 }
 
+func (s Spec) owner() proc.Owner { return proc.NewOwner(s.TempDir) }
+
 func (s Spec) outputFile() string { return filepath.Join(s.TempDir, "output.json") }
 
 func (s Spec) env(variables map[string]string) []string {
@@ -121,11 +124,11 @@ func (s Spec) env(variables map[string]string) []string {
 		"CLAUDE_FLOW_TASK_ID":  s.Task.ID,
 		"CLAUDE_FLOW_AGENT_ID": s.Task.AssignedAgent,
 		"CLAUDE_FLOW_OUTPUT":   s.outputFile(),
-	}), s.Owner.Env())
+	}), s.owner().Env())
 }
 
 func (s Spec) runAgent(ctx context.Context) (output *tasks.Output, usage tasks.Usage, err error) {
-	defer s.Owner.End() // an embedder's runtime may not use proc
+	defer s.owner().End() // an embedder's runtime may not use proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)

@@ -66,7 +66,7 @@ func (p *prompt) lastAttempt(t tasks.Task) {
 	}
 	for _, check := range t.Checks {
 		if !check.Passed {
-			p.say("This check failed with status %d:", check.Result.StatusCode)
+			p.say("This check failed when it was last run, with status %d:", check.Result.StatusCode)
 			p.quote("$ " + check.Command + "\n" + check.Result.Stdout + check.Result.Stderr)
 		}
 	}

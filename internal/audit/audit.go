@@ -5,6 +5,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -15,9 +16,9 @@ import (
 )
 
 const (
-	// Refusals are counted in memory and written together, so a flood of them cannot fill the disk.
+	// Refusals are counted in memory and written together, so a flood of them adds only so many rows a second.
 	flushDelay  = time.Second
-	maxDistinct = 100
+	maxDistinct = 20
 )
 
 // Record is one change, or a number of like refusals.
@@ -31,27 +32,55 @@ type Record struct {
 	Count   int       `json:"count"`
 }
 
-func (r Record) insert(tx *store.Tx) error {
-	return tx.Exec("INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?)",
+func (r Record) insert(tx *store.Tx) (seq int64, err error) {
+	return store.Value[int64](tx, "INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?) RETURNING seq",
 		tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
 }
 
+// trail is one call's part in the log.
+type trail struct {
+	Record
+	noted int64 // the row that Note wrote
+}
+
+type trailKey struct{}
+
 // Changes returns a context in which every write that changes a record commits with its audit row.
 func Changes(ctx context.Context, caller, action string) context.Context {
-	return store.WithRider(ctx, func(tx *store.Tx) error {
-		if tx.Subject == "" {
-			return nil
+	t := &trail{Record: Record{Caller: caller, Action: action, Outcome: "ok", Count: 1}}
+	return store.WithRider(context.WithValue(ctx, trailKey{}, t), func(tx *store.Tx) (err error) {
+		if t.Subject = tx.Subject; t.Subject != "" {
+			_, err = t.insert(tx)
 		}
-		return Record{Caller: caller, Action: action, Subject: tx.Subject, Outcome: "ok", Count: 1}.insert(tx)
+		return err
 	})
 }
 
 // Note audits a change that is made outside the store. Call it first, so that nothing is done unrecorded.
-func Note(ctx context.Context, db *store.DB, subject string) error {
-	return db.Write(ctx, func(tx *store.Tx) error {
-		tx.Subject = text.Line(subject, 200)
-		return nil
+func (l *Log) Note(ctx context.Context, subject string) error {
+	t, ok := ctx.Value(trailKey{}).(*trail)
+	if !ok {
+		return errors.New("a tool that only reads has made a change")
+	}
+	return l.db.Write(ctx, func(tx *store.Tx) (err error) {
+		t.Subject = text.Line(subject, 200)
+		t.noted, err = t.insert(tx)
+		return err
 	})
+}
+
+// Failed corrects the outcome of what Note recorded, if anything.
+func (l *Log) Failed(ctx context.Context, outcome string) {
+	t, ok := ctx.Value(trailKey{}).(*trail)
+	if !ok || t.noted == 0 {
+		return
+	}
+	err := l.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		return tx.Exec("UPDATE audit SET outcome = ? WHERE seq = ?", outcome, t.noted)
+	})
+	if err != nil {
+		l.log.Error("cannot correct the audit log", zap.Error(err))
+	}
 }
 
 // Log takes refusals and reads the audit log.
@@ -101,7 +130,7 @@ func (l *Log) Flush() {
 	err := l.db.Write(context.Background(), func(tx *store.Tx) error {
 		for record, count := range counts {
 			record.Count = count
-			if err := record.insert(tx); err != nil {
+			if _, err := record.insert(tx); err != nil {
 				return err
 			}
 		}

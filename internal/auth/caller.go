@@ -2,7 +2,9 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +41,8 @@ type Caller struct {
 	allow, deny []string
 	credential  credential
 	expires     time.Time
+	// identity tells apart tokens whose names may be alike.
+	identity string
 }
 
 // Owner is the holder of the token in daemon.json.
@@ -46,6 +50,12 @@ func Owner() *Caller { return &Caller{Name: "cli", allow: []string{"*"}} }
 
 func anonymous() *Caller {
 	return &Caller{Name: "anonymous", allow: []string{"*"}, deny: privileged}
+}
+
+// Stranger is someone at an address who has not been let in.
+func Stranger(address string) *Caller {
+	host, _, _ := net.SplitHostPort(address)
+	return &Caller{Name: "from " + host}
 }
 
 // Attempt is a running attempt at a task.
@@ -78,8 +88,24 @@ func (c *Caller) InSession(id string) *Caller {
 
 // Same reports whether two callers are one, with the same permissions, though their tokens may differ.
 func (c *Caller) Same(other *Caller) bool {
-	return c.Name == other.Name && slices.Equal(c.allow, other.allow) && c.credential.listener == other.credential.listener
+	return c.Name == other.Name && c.identity == other.identity && slices.Equal(c.allow, other.allow) && c.credential.listener == other.credential.listener
 }
+
+// IsOwner reports whether c holds the token in daemon.json. Others' load never shuts the owner out.
+func (c *Caller) IsOwner() bool { return c.credential.owner }
+
+// Unexpiring returns c for a session that outlives its token, since a client renews that as it goes.
+func (c *Caller) Unexpiring() *Caller {
+	lasting := *c
+	lasting.expires = time.Time{}
+	return &lasting
+}
+
+// Key names whose rate limit c's requests count against: its session's, or else its credential's.
+func (c *Caller) Key() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
+
+// Grants reports whether a permission in the settings, which may be a wildcard, covers one that a method needs.
+func Grants(pattern, permission string) bool { return covers([]string{pattern}, permission) }
 
 // Can reports whether c has a permission.
 func (c *Caller) Can(permission string) bool {
@@ -114,7 +140,7 @@ func (c *Caller) Need(permission, what string) error {
 	case c.TaskID != "":
 		remedy = "a running task's token does not have it"
 	case c.Name == "anonymous":
-		remedy = "use the claude-flow command or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
+		remedy = "use the claude-flow command without --url, or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
 	}
 	return fault.New(fault.Forbidden, "%s needs the permission %q; %s", what, permission, remedy)
 }

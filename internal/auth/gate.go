@@ -96,7 +96,7 @@ func (g *Gate) identify(ctx context.Context, shown credential) (*Caller, error) 
 	case shown.listener == Private:
 		return nil, refuse("this port takes only the token in the state folder's daemon.json")
 	case settings.Enabled && settings.Method == "basic":
-		return g.passwords.identify(settings.Users, shown)
+		return g.passwords.identify(ctx, settings.Users, shown)
 	case settings.Enabled && settings.Method == "oauth":
 		return g.byJWT(ctx, settings, shown.bearer)
 	case settings.Enabled:
@@ -108,9 +108,11 @@ func (g *Gate) identify(ctx context.Context, shown credential) (*Caller, error) 
 }
 
 func byToken(tokens []config.Token, bearer string) (*Caller, error) {
-	for i, t := range tokens {
+	for _, t := range tokens {
 		if same(bearer, t.Token) {
-			return &Caller{Name: cmp.Or(t.Name, fmt.Sprintf("token-%d", i+1)), allow: t.Permissions}, nil
+			// Not named by its place in the list, which changes. Four digits are too few to test a guess against.
+			digest := fmt.Sprintf("%x", sha256.Sum256([]byte(t.Token)))
+			return &Caller{Name: cmp.Or(t.Name, "token-"+digest[:4]), allow: t.Permissions, identity: digest}, nil
 		}
 	}
 	return nil, refuse(`the token is missing or wrong; send "Authorization: Bearer TOKEN"`)

@@ -3,17 +3,11 @@ package auth
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/claudeflow/claude-flow/internal/config"
@@ -64,74 +58,24 @@ func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (
 
 // verify checks the signature, with the secret if there is one and else with the issuer's keys, and never with both.
 func (g *Gate) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
-	badSignature := refuse("the token is not a JWT that is signed as mcp.auth demands")
-	if settings.JWTSecret != "" {
-		secret := func(*jwt.Token) (any, error) { return []byte(settings.JWTSecret), nil }
-		if _, err := jwt.ParseWithClaims(bearer, c, secret, jwt.WithValidMethods(secretAlgorithms), jwt.WithoutClaimsValidation()); err != nil {
-			return badSignature
+	var unreachable error
+	signedWith := func(algorithms []string, keys jwt.Keyfunc) bool {
+		_, err := jwt.ParseWithClaims(bearer, c, keys, jwt.WithValidMethods(algorithms), jwt.WithoutClaimsValidation())
+		return err == nil
+	}
+	issuers := func(maxAge time.Duration) jwt.Keyfunc {
+		return func(*jwt.Token) (keys any, err error) {
+			keys, unreachable = g.keys.of(ctx, settings.Issuer, maxAge)
+			return keys, unreachable
 		}
+	}
+	switch {
+	case settings.JWTSecret != "" && signedWith(secretAlgorithms, func(*jwt.Token) (any, error) { return []byte(settings.JWTSecret), nil }):
 		return nil
+	case settings.JWTSecret == "" && (signedWith(keyAlgorithms, issuers(keyLife)) || signedWith(keyAlgorithms, issuers(fetchPause))):
+		return nil
+	case unreachable != nil:
+		return fault.New(fault.Unavailable, "cannot get the keys of mcp.auth.issuer: %v", unreachable)
 	}
-	token, _, err := jwt.NewParser().ParseUnverified(bearer, c)
-	if err != nil || !slices.Contains(keyAlgorithms, token.Method.Alg()) {
-		return badSignature
-	}
-	keys, err := g.keys.of(ctx, settings.Issuer)
-	if err != nil {
-		return fault.New(fault.Unavailable, "cannot get the keys of mcp.auth.issuer: %v", err)
-	}
-	if _, err := keys.VerifySignature(ctx, bearer); err != nil {
-		return badSignature
-	}
-	return nil
-}
-
-// issuerKeys finds an issuer's key set when it is first needed, so an issuer that is down cannot stop the daemon from starting.
-type issuerKeys struct {
-	mu     sync.Mutex // guards the fields below
-	issuer string
-	keys   oidc.KeySet
-}
-
-func (k *issuerKeys) of(ctx context.Context, issuer string) (oidc.KeySet, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.issuer == issuer {
-		return k.keys, nil
-	}
-	client := &http.Client{Timeout: 10 * time.Second}
-	address, err := discoverKeys(ctx, client, issuer)
-	if err != nil {
-		return nil, err
-	}
-	k.issuer, k.keys = issuer, oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), client), address)
-	return k.keys, nil
-}
-
-// discoverKeys reads an issuer's metadata, which OpenID Connect and RFC 8414 put in different places.
-func discoverKeys(ctx context.Context, client *http.Client, issuer string) (string, error) {
-	u, err := url.Parse(strings.TrimSuffix(issuer, "/"))
-	if err != nil {
-		return "", err
-	}
-	for _, path := range []string{u.Path + "/.well-known/openid-configuration", "/.well-known/oauth-authorization-server" + u.Path} {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.Scheme+"://"+u.Host+path, nil)
-		if err != nil {
-			return "", err
-		}
-		response, err := client.Do(request)
-		if err != nil {
-			return "", err
-		}
-		var metadata struct {
-			Issuer string `json:"issuer"`
-			Keys   string `json:"jwks_uri"`
-		}
-		err = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&metadata)
-		response.Body.Close()
-		if err == nil && metadata.Issuer == issuer && metadata.Keys != "" {
-			return metadata.Keys, nil
-		}
-	}
-	return "", errors.New("it publishes no metadata with a jwks_uri under exactly that issuer name")
+	return refuse("the token is not a JWT that is signed as mcp.auth demands")
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/sha256"
 	"sync"
 
@@ -12,11 +13,13 @@ import (
 // passwords checks basic authentication. bcrypt is slow on purpose and a client
 // sends its password with every request, so a match is remembered.
 type passwords struct {
-	matched sync.Map   // a digest of a hash and its password → true
-	hashing sync.Mutex // keeps a flood of wrong passwords to one core
+	matched sync.Map // a digest of a hash and its password → true
+	// hashing keeps a flood of wrong passwords to one core. Those who give up leave the line.
+	hashing chan struct{}
+	once    sync.Once
 }
 
-func (p *passwords) identify(users []config.User, shown credential) (*Caller, error) {
+func (p *passwords) identify(ctx context.Context, users []config.User, shown credential) (*Caller, error) {
 	if shown.username == "" {
 		return nil, refuse("send a user name and password, with basic authentication")
 	}
@@ -27,13 +30,13 @@ func (p *passwords) identify(users []config.User, shown credential) (*Caller, er
 			user, known = u, true
 		}
 	}
-	if right := same(shown.password, user.Password) || p.matches(user.PasswordHash, shown.password); !right || !known {
+	if right := same(shown.password, user.Password) || p.matches(ctx, user.PasswordHash, shown.password); !right || !known {
 		return nil, refuse("the user name or password is wrong")
 	}
 	return &Caller{Name: user.Username, allow: user.Permissions}, nil
 }
 
-func (p *passwords) matches(hash, password string) bool {
+func (p *passwords) matches(ctx context.Context, hash, password string) bool {
 	const bcryptReads = 72 // it would take any longer text that begins with the password
 	if hash == "" || len(password) > bcryptReads {
 		return false
@@ -42,8 +45,13 @@ func (p *passwords) matches(hash, password string) bool {
 	if _, ok := p.matched.Load(digest); ok {
 		return true
 	}
-	p.hashing.Lock()
-	defer p.hashing.Unlock()
+	p.once.Do(func() { p.hashing = make(chan struct{}, 1) })
+	select {
+	case p.hashing <- struct{}{}:
+		defer func() { <-p.hashing }()
+	case <-ctx.Done():
+		return false
+	}
 	if bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) != nil {
 		return false
 	}

@@ -157,10 +157,11 @@ func unreachable(err error) error {
 }
 
 func (b *bridge) deliver(frame []byte) error {
-	if !b.session.received(frame) {
-		return nil
+	toClient, toDaemon := b.session.received(frame)
+	if toDaemon != nil {
+		b.daemon.queue = append(b.daemon.queue, toDaemon)
 	}
-	return b.print(frame)
+	return b.print(toClient)
 }
 
 // lose answers for a daemon that has gone.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
@@ -31,7 +30,7 @@ type session struct {
 	inFlight  map[string]request
 	// setUp holds the requests that succeeded and that a new daemon must be sent again, by what they set.
 	setUp   map[string]request
-	lastSeq int64
+	lastSeq *int64
 }
 
 type request struct {
@@ -71,33 +70,59 @@ func (s *session) cancel(m *jsonrpc.Message) {
 	}
 }
 
-// received takes note of a frame from the daemon, and reports whether it is for the client.
-func (s *session) received(frame []byte) bool {
+// received takes note of a frame from the daemon. It returns what the client should be sent, and what the daemon should.
+func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
+	list := frame
 	if frame[0] != '[' {
-		frame = slices.Concat([]byte("["), frame, []byte("]"))
+		list = slices.Concat([]byte("["), frame, []byte("]"))
 	}
 	var messages []*jsonrpc.Message
-	_ = json.Unmarshal(frame, &messages) // the daemon wrote it
+	_ = json.Unmarshal(list, &messages) // the daemon wrote it
 	for _, m := range messages {
+		key, replayed := strings.CutPrefix(m.Key(), `"`+replayID)
 		switch asked, ok := s.inFlight[m.Key()]; {
 		case m.Method == "notifications/event":
-			s.lastSeq = fieldsOf(m.Params).Seq
+			s.lastSeq = new(fieldsOf(m.Params).Seq)
 		case m.Method != "":
-		case strings.HasPrefix(m.Key(), `"`+replayID):
-			return false
+		case replayed:
+			return s.replayed(key, m)
 		case ok:
 			if delete(s.inFlight, m.Key()); m.Error == nil {
 				s.succeeded(asked, m.Result)
 			}
 		}
 	}
-	return true
+	return frame, nil
+}
+
+// replayed takes the answer to a request that was sent again.
+func (s *session) replayed(key string, answer *jsonrpc.Message) (toClient, toDaemon []byte) {
+	switch r, ok := s.setUp[key]; {
+	case !ok:
+	case answer.Error != nil && key == subscribe && s.lastSeq != nil: // the new daemon has another log
+		s.lastSeq = nil
+		return nil, s.again(key)
+	case answer.Error != nil:
+		return notification("notifications/message", struct {
+			Level string `json:"level"`
+			Data  string `json:"data"`
+		}{"error", "the daemon has restarted, and " + r.Method + " must be sent again: " + answer.Error.Message}), nil
+	case key == subscribe && s.lastSeq == nil:
+		s.lastSeq = new(fieldsOf(answer.Result).Since)
+	case r.Method == watch: // it may have changed while nobody was watching
+		return notification("notifications/resources/updated", map[string]string{"uri": fieldsOf(r.Params).URI}), nil
+	}
+	return nil, nil
+}
+
+func notification(method string, params any) []byte {
+	return (&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode()
 }
 
 func (s *session) succeeded(r request, result json.RawMessage) {
 	switch r.Method {
 	case subscribe:
-		s.lastSeq = fieldsOf(result).Since
+		s.lastSeq = new(fieldsOf(result).Since)
 		s.setUp[r.Method] = r
 	case initialize, setLevel:
 		s.setUp[r.Method] = r
@@ -130,20 +155,27 @@ func (s *session) listening() bool {
 		slices.ContainsFunc(inOrder(s.inFlight), func(r request) bool { return r.Method == listen })
 }
 
+// again returns the frame that repeats a request of the set-up. Events go on from the last one seen.
+func (s *session) again(key string) []byte {
+	r := s.setUp[key]
+	m := jsonrpc.Message{ID: jsonrpc.Raw(replayID + key), Method: r.Method, Params: r.Params}
+	if key == subscribe {
+		var params struct {
+			Types []string `json:"types"`
+			Since *int64   `json:"since"`
+		}
+		_ = json.Unmarshal(r.Params, &params) // a daemon took them before
+		params.Since = s.lastSeq
+		m.Params = jsonrpc.Raw(params)
+	}
+	return m.Encode()
+}
+
 // replay returns the frames that bring a new connection to where the last one was.
 func (s *session) replay() (frames [][]byte) {
-	for _, r := range inOrder(s.setUp) {
-		again := jsonrpc.Message{ID: jsonrpc.Raw(replayID + strconv.Itoa(r.order)), Method: r.Method, Params: r.Params}
-		if r.Method == subscribe {
-			var params map[string]json.RawMessage
-			if json.Unmarshal(r.Params, &params) != nil || params == nil {
-				params = map[string]json.RawMessage{}
-			}
-			params["since"] = jsonrpc.Raw(s.lastSeq)
-			again.Params = jsonrpc.Raw(params)
-		}
-		if frames = append(frames, again.Encode()); r.Method == initialize {
-			frames = append(frames, (&jsonrpc.Message{Method: initialized}).Encode())
+	for _, key := range slices.SortedFunc(maps.Keys(s.setUp), func(a, b string) int { return s.setUp[a].order - s.setUp[b].order }) {
+		if frames = append(frames, s.again(key)); key == initialize {
+			frames = append(frames, notification(initialized, struct{}{}))
 		}
 	}
 	for _, r := range inOrder(s.inFlight) {

@@ -2,9 +2,12 @@ package call
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
@@ -58,4 +61,21 @@ func (c Catalog) CheckToolsets(names []string) error {
 		}
 	}
 	return nil
+}
+
+// IdlePermissions warns of the permissions in the settings that allow nothing, which are most likely mistyped.
+func (c Catalog) IdlePermissions(settings config.Auth) (warnings []string) {
+	var granted []string
+	for _, t := range settings.Tokens {
+		granted = append(granted, t.Permissions...)
+	}
+	for _, u := range settings.Users {
+		granted = append(granted, u.Permissions...)
+	}
+	for _, pattern := range granted {
+		if !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return auth.Grants(pattern, t.Permission) }) {
+			warnings = append(warnings, fmt.Sprintf("the permission %q in mcp.auth allows nothing; tools/schema names the one that a method needs", pattern))
+		}
+	}
+	return warnings
 }

@@ -1,9 +1,7 @@
 package call
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -30,11 +28,14 @@ type limiter struct {
 // Admit counts a request against the rate limits of the caller in ctx. One that is refused uses up nothing.
 func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	settings := p.Settings.Get().MCP.LoadBalancer
-	if !settings.Enabled {
+	caller, overall := auth.From(ctx), settings.GlobalRequestsPerSecond
+	if !settings.Enabled || caller.IsOwner() && method == "system/stop" {
 		return nil
 	}
-	caller := auth.From(ctx)
-	limit, wait := p.limiter.take(cmp.Or(caller.SessionID, caller.Name), settings.MaxRequestsPerSecond, settings.GlobalRequestsPerSecond, time.Now())
+	if caller.IsOwner() {
+		overall = 0
+	}
+	limit, wait := p.limiter.take(caller.Key(), settings.MaxRequestsPerSecond, overall, time.Now())
 	if limit == "" {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	})
 }
 
-// take returns the limit that refuses a request, if any, and how long until it would not.
+// take returns the limit that refuses a request, if any, and how long until it would not. With overall 0, only the caller's own applies.
 func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit string, wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -58,15 +59,16 @@ func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit
 		l.buckets = map[string]*rate.Limiter{}
 	}
 	own := sized(l.buckets[key], perCaller)
-	l.buckets[key], l.global = own, sized(l.global, overall)
+	l.buckets[key] = own
 	if wait := shortfall(own, now); wait > 0 {
 		return "maxRequestsPerSecond", wait
 	}
-	if wait := shortfall(l.global, now); wait > 0 {
-		return "globalRequestsPerSecond", wait
+	if overall > 0 {
+		if l.global = sized(l.global, overall); !l.global.AllowN(now, 1) {
+			return "globalRequestsPerSecond", shortfall(l.global, now)
+		}
 	}
 	own.AllowN(now, 1)
-	l.global.AllowN(now, 1)
 	return "", 0
 }
 
@@ -101,9 +103,7 @@ func (p *Pipeline) enter(ctx context.Context, tool *Tool) (leave func(), err err
 	defer p.queue.waiting.Add(-1)
 	if p.queue.waiting.Add(1) > int64(settings.MaxQueuedRequests) {
 		p.Metrics.Count(metrics.QueueFull, tool.Name)
-		message := fmt.Sprintf("the daemon is busy and its queue is full (mcp.loadBalancer.maxQueuedRequests is %d); try again shortly", settings.MaxQueuedRequests)
-		p.Audit.Refused(auth.From(ctx).Name, tool.Name, string(fault.Unavailable), message)
-		return nil, fault.New(fault.Unavailable, "%s", message)
+		return nil, fault.New(fault.Unavailable, "the daemon is busy and its queue is full (mcp.loadBalancer.maxQueuedRequests is %d); try again shortly", settings.MaxQueuedRequests)
 	}
 	select {
 	case p.queue.places <- struct{}{}:

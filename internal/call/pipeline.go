@@ -83,12 +83,11 @@ func (p *Pipeline) Fail(ctx context.Context, action string, err error) *fault.Er
 	for i, problem := range failure.Problems {
 		failure.Problems[i] = settings.Mask(problem)
 	}
-	switch failure.Kind {
-	case fault.Forbidden, fault.Unauthenticated, fault.RateLimited:
+	switch kind := failure.Kind; {
+	case kind == fault.Forbidden, kind == fault.Unauthenticated, kind == fault.RateLimited, kind == fault.Unavailable && ctx.Err() == nil:
 		p.Audit.Refused(auth.From(ctx).Name, settings.Mask(action), string(failure.Kind), failure.Message)
-	case fault.Internal:
+	case kind == fault.Internal:
 		p.Log.Error("a call failed", zap.String("method", action), zap.String("error", failure.Message))
-	default:
 	}
 	return failure
 }
@@ -120,7 +119,11 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	if tool.Effect != Reads {
 		ctx = audit.Changes(ctx, caller.Name, tool.Name)
 	}
-	return p.guarded(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
+	result, err := p.guarded(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
+	if err != nil {
+		p.Audit.Failed(ctx, string(classify(ctx, err).Kind))
+	}
+	return result, err
 }
 
 func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) (result json.RawMessage, err error) {

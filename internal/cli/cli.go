@@ -94,7 +94,7 @@ One daemon serves a project. A command that needs it starts it in the background
 		RunE:          a.bare,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.dir, "dir", "", "the project root (default: the top of the git work tree, else here)")
+	flags.StringVar(&a.dir, "dir", "", "the project root (default: the top of the main git work tree, else here)")
 	flags.StringVar(&a.dataDir, "data-dir", "", "the state folder (default: .claude-flow/state in the root)")
 	flags.StringVar(&a.configFile, "config", "", "the settings file, JSON or YAML (default: claude-flow.config.json in the root)")
 	flags.StringVar(&a.url, "url", "", "call the daemon at this URL (or $CLAUDE_FLOW_URL)")

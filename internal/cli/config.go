@@ -19,6 +19,7 @@ If anything in them is wrong, the settings in force stay. Connections whose cred
 		Example: "  claude-flow config reload",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			a.warned = true // this is the remedy for settings that have changed
 			var result tools.Reconfigured
 			if err := a.call(command.Context(), false, "config/reload", nil, &result); err != nil {
 				return err

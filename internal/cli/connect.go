@@ -16,7 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-var errNoDaemon = errors.New("no daemon is running for this project; `claude-flow start` starts one")
+var errNoDaemon = errors.New("no daemon is running for this project; `claude-flow mcp-call system/status` starts one and shows what is saved")
 
 // reachTime covers a daemon's start, which may have to end what a crashed one left running.
 const reachTime = time.Minute
@@ -58,11 +58,18 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 		d, err := p.Daemon(ctx)
 		if d == nil && err == nil && start {
 			d, err = launch.Ensure(ctx, p, append(a.configArgs(), "--"+backgroundFlag)...)
+			if d != nil {
+				warn(d.Warnings...)
+			}
+		}
+		if d == nil && err == nil && p.Crashed() {
+			return errors.New("the daemon ended without stopping, and its tasks' processes may be running; " +
+				"`claude-flow stop` ends them, and `claude-flow mcp-call system/status` starts a daemon that carries on")
 		}
 		if d == nil {
 			return cmp.Or(err, errNoDaemon)
 		}
-		a.warnIfDifferent(d)
+		a.warnIfDifferent(p, d)
 		if err = use(d.URL, d.Token); !turnedAway(err) {
 			return err
 		}
@@ -74,17 +81,28 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 	}
 }
 
+// afterStart marks an error that came once work had been accepted, so that nothing is sent again.
+type afterStart struct{ error }
+
+func (e afterStart) Unwrap() error { return e.error }
+
 func turnedAway(err error) bool {
+	if _, started := errors.AsType[afterStart](err); started {
+		return false
+	}
 	return errors.Is(err, syscall.ECONNREFUSED) || err != nil && err.Error() == fault.Stopping
 }
 
-func (a *app) warnIfDifferent(d *project.Daemon) {
+func (a *app) warnIfDifferent(p project.Project, d *project.Daemon) {
 	if a.warned {
 		return
 	}
 	a.warned = true
 	if d.Version != version.String() {
 		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow stop` lets this one take its place")
+	}
+	if d.Stamp != p.Stamp(d.Config) {
+		warn("the settings have changed since the daemon read them; `claude-flow config reload` puts them in force")
 	}
 	if args := a.configArgs(); args != nil && args[1] != d.Config {
 		warn("--config has no effect, since the running daemon was started with " + cmp.Or(d.Config, "no settings file") + "; `claude-flow stop` ends it")

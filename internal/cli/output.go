@@ -56,6 +56,11 @@ func (a *app) printError(err error) {
 		fmt.Fprintf(os.Stderr, "%s\n", jsonrpc.Raw(wire))
 	case answered && len(e.Problems) > 1:
 		note("claude-flow: there are %d problems (%s, %d):\n  %s", len(e.Problems), e.Kind, e.Code, strings.Join(e.Problems, "\n  "))
+		if _, advice, _ := strings.Cut(e.Message, e.Problems[len(e.Problems)-1]+"; "); advice != "" {
+			note("%s", advice)
+		}
+	case answered && e.RetryAfter > 0:
+		note("claude-flow: %s, which is %s (%s, %d)", err, e.RetryAfter, e.Kind, e.Code)
 	case answered:
 		note("claude-flow: %s (%s, %d)", err, e.Kind, e.Code)
 	default:

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -14,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 type runOptions struct {
@@ -54,11 +54,12 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 }
 
 func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
+	a.noteRoot(ctx)
 	arg = strings.TrimSpace(arg)
 	info, err := os.Stat(arg)
 	isFile := err == nil && !info.IsDir()
 	isWord := !strings.ContainsFunc(arg, unicode.IsSpace)
-	named := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(arg)))
+	named := document.IsNamedAsOne(arg)
 	switch {
 	case arg == "":
 		return usagef("the prompt is empty")
@@ -79,6 +80,8 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 		return a.runWorkflow(ctx, workflowRequest{Workflow: source}, o)
 	case isFile && !isWord:
 		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
+	case named && strings.Contains(strings.Fields(arg)[0], "/"):
+		return usagef("there is no file %s", arg)
 	case !isWord:
 		return a.runPrompt(ctx, arg, o)
 	}
@@ -90,16 +93,74 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 	return err
 }
 
-// follow starts the work and shows its events until it ends. Ctrl-C cancels the work, which is then followed to that end.
-func (a *app) follow(ctx context.Context, client *mcp.Client, f follower) error {
+// noteRoot says where the work will happen when that is not around here, as from a linked git worktree.
+func (a *app) noteRoot(ctx context.Context) {
+	if url, _ := a.remote(); url != "" || a.dir != "" {
+		return
+	}
+	if p, err := a.project(ctx); err == nil && p.Elsewhere(ctx) {
+		note("The work happens in the main work tree, %s. To have it here, pass --dir.", p.Root)
+	}
+}
+
+// work is a task or a run that the command starts and follows.
+type work interface {
+	start(ctx context.Context) error
+	// id returns the field that names the work in a call, and its id.
+	id() (field, id string)
+	// show returns the status that an event leaves the work with, if it is about that.
+	show(event mcp.Event) tasks.Status
+	cancel(ctx context.Context) error
+	summarize(a *app) error
+}
+
+// comeBack says how to follow work that this command no longer does.
+func comeBack(w work) string {
+	field, id := w.id()
+	method, wait := "tasks/wait", "timeout"
+	if field == "runId" {
+		method, wait = "workflow/status", "wait"
+	}
+	return fmt.Sprintf(`claude-flow mcp-call %s '{%q:%q,%q:"45s"}'`, method, field, store.Ending(id), wait)
+}
+
+// perform starts the work and, unless detached, follows it to its end and sums it up.
+func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bool) error {
+	if detach {
+		if err := w.start(ctx); err != nil {
+			return err
+		}
+		note("To follow it: %s", comeBack(w))
+		field, id := w.id()
+		if a.json {
+			return printJSON(map[string]string{field: id})
+		}
+		say("%s", id)
+		return nil
+	}
 	events, err := client.Subscribe(a.insistent, "task:*", "workflow:*")
 	if err != nil {
 		return err
 	}
 	defer events.Close()
-	if err := f.start(ctx); err != nil {
+	if err := w.start(ctx); err != nil {
 		return err
 	}
+	status := a.follow(ctx, events, w)
+	if !status.Ended() {
+		return afterStart{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", comeBack(w))}
+	}
+	if err := w.summarize(a); err != nil { // the daemon stopped just after the work did
+		note("It is %s, but its summary could not be read: %v", status, err)
+	}
+	if status != tasks.Completed {
+		return errReported
+	}
+	return nil
+}
+
+// follow shows events until the work ends or they do. Ctrl-C cancels the work, which is then followed to that end.
+func (a *app) follow(ctx context.Context, events *mcp.Subscription, w work) (status tasks.Status) {
 	var cancelling sync.WaitGroup
 	defer cancelling.Wait() // which is for the processes to be gone
 	finished := make(chan struct{})
@@ -108,26 +169,18 @@ func (a *app) follow(ctx context.Context, client *mcp.Client, f follower) error 
 		select {
 		case <-ctx.Done():
 			note("Cancelling. Ctrl-C again leaves without waiting.")
-			if err := f.cancel(a.insistent); err != nil {
+			if err := w.cancel(a.insistent); err != nil {
 				a.printError(err)
 			}
 		case <-finished:
 		}
 	})
-	for {
+	for !status.Ended() {
 		event, err := events.Next()
 		if err != nil {
-			return cmp.Or(a.insistent.Err(), errors.New("the daemon went away; the work is saved, and goes on when a daemon next starts"))
+			break
 		}
-		if f.show(event) {
-			return nil
-		}
+		status = w.show(event)
 	}
-}
-
-// follower is a task or a run that the command starts and follows.
-type follower interface {
-	start(ctx context.Context) error
-	show(event mcp.Event) (ended bool)
-	cancel(ctx context.Context) error
+	return status
 }

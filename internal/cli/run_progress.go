@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -63,14 +64,11 @@ func gist(t tasks.Task) string {
 	case t.Error != nil:
 		return text.Line(t.Error.Message, 120)
 	case t.Output != nil:
-		return cmp.Or(t.Message, text.Line(t.Output.Text, 70))
+		first := text.Line(t.Output.Text, 70)
+		if first != strings.TrimSpace(t.Output.Text) && !strings.HasSuffix(first, "…") {
+			first += " …"
+		}
+		return cmp.Or(t.Message, first)
 	}
 	return t.Message
-}
-
-func exitFor(status tasks.Status) error {
-	if status != tasks.Completed {
-		return errReported
-	}
-	return nil
 }

@@ -51,41 +51,30 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		}
 		runtime := cmp.Or(o.runtime, info.DefaultRuntime)
 		if runtime == runtimes.External {
-			return errors.New(runtimes.NoCLI)
+			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
 		reading, stopReading := context.WithCancel(a.insistent)
 		defer stopReading()
 		r := &promptRun{client: client, began: time.Now(), ctx: reading, spec: tasks.Spec{
 			Type: "implement", Description: prompt,
-			Options: tasks.Options{AssignToAgentType: "implementer", Runtime: runtime, Verify: o.verify},
+			// The capability keeps it from an agent that someone gave another folder or role.
+			Options: tasks.Options{AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"}, Runtime: runtime, Verify: o.verify},
 		}}
-		if o.detach {
-			if err := r.create(ctx); err != nil {
-				return err
-			}
-			return a.printDetached("taskId", r.task.ID)
-		}
-		if err := a.follow(ctx, client, r); err != nil {
-			return err
-		}
-		return a.summarizeTask(client, r.task.ID)
+		return a.perform(ctx, client, r, o.detach)
 	})
 }
 
-func (r *promptRun) create(ctx context.Context) error {
+func (r *promptRun) id() (field, id string) { return "taskId", r.task.ID }
+
+func (r *promptRun) start(ctx context.Context) error {
 	var result struct {
 		Task tasks.Task `json:"task"`
 	}
 	// Not cut off by Ctrl-C, which would leave a task running that we have no id to cancel by.
-	err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result)
-	r.task = result.Task
-	return err
-}
-
-func (r *promptRun) start(ctx context.Context) error {
-	if err := r.create(ctx); err != nil {
+	if err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result); err != nil {
 		return err
 	}
+	r.task = result.Task
 	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
 	if !strings.HasPrefix(r.task.WaitingOn, "it starts as soon") && r.task.WaitingOn != "" {
 		note("Waiting: %s", r.task.WaitingOn)
@@ -120,9 +109,9 @@ func (r *promptRun) transcribe() {
 	}
 }
 
-func (r *promptRun) show(event mcp.Event) bool {
+func (r *promptRun) show(event mcp.Event) tasks.Status {
 	if event.Subject != r.task.ID {
-		return false
+		return ""
 	}
 	r.transcribe()
 	r.mu.Lock()
@@ -132,23 +121,23 @@ func (r *promptRun) show(event mcp.Event) bool {
 	if event.Type == "task:started" {
 		r.attempt, r.cursor = change.Attempt, ""
 	}
-	return change.Status.Ended()
+	return change.Status
 }
 
 func (r *promptRun) cancel(ctx context.Context) error {
 	return r.client.Call(ctx, "tasks/cancel", taskParams{TaskID: r.task.ID}, nil)
 }
 
-func (a *app) summarizeTask(client *mcp.Client, id string) error {
+func (r *promptRun) summarize(a *app) error {
 	var result struct {
 		Task tasks.Task `json:"task"`
 	}
-	if err := client.Call(a.insistent, "tasks/status", taskParams{TaskID: id}, &result); err != nil {
+	if err := r.client.Call(a.insistent, "tasks/status", taskParams{TaskID: r.task.ID}, &result); err != nil {
 		return err
 	}
 	t := result.Task
 	if a.json {
-		return cmp.Or(printJSON(t), exitFor(t.Status))
+		return printJSON(t)
 	}
 	note("")
 	if t.Status == tasks.Completed && strings.TrimSpace(t.Output.Text) != "" {
@@ -164,13 +153,5 @@ func (a *app) summarizeTask(client *mcp.Client, id string) error {
 	if t.Usage != (tasks.Usage{}) {
 		say("  %s", formatUsage(t.Usage))
 	}
-	return exitFor(t.Status)
-}
-
-func (a *app) printDetached(field, id string) error {
-	if a.json {
-		return printJSON(map[string]string{field: id})
-	}
-	say("%s", id)
 	return nil
 }

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,19 +44,11 @@ func (a *app) runWorkflow(ctx context.Context, request workflowRequest, o runOpt
 		request.Parameters[name] = value
 	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		r := &workflowRun{client: client, request: request, began: time.Now()}
-		if o.detach {
-			if err := r.start(ctx); err != nil {
-				return err
-			}
-			return a.printDetached("runId", r.run.ID)
-		}
-		if err := a.follow(ctx, client, r); err != nil {
-			return err
-		}
-		return a.summarizeRun(client, r.run.ID)
+		return a.perform(ctx, client, &workflowRun{client: client, request: request, began: time.Now()}, o.detach)
 	})
 }
+
+func (r *workflowRun) id() (field, id string) { return "runId", r.run.ID }
 
 func (r *workflowRun) start(ctx context.Context) error {
 	var result struct {
@@ -72,19 +64,23 @@ func (r *workflowRun) start(ctx context.Context) error {
 	return nil
 }
 
-func (r *workflowRun) show(event mcp.Event) bool {
+func (r *workflowRun) show(event mcp.Event) tasks.Status {
 	change := changeOf(event)
 	if change.RunID == r.run.ID {
 		showChange(event, r.began)
 	}
-	return event.Subject == r.run.ID && change.Status.Ended()
+	if event.Subject != r.run.ID {
+		return ""
+	}
+	return change.Status
 }
 
 func (r *workflowRun) cancel(ctx context.Context) error {
 	return r.client.Call(ctx, "workflow/cancel", runParams{r.run.ID}, nil)
 }
 
-func (a *app) summarizeRun(client *mcp.Client, id string) error {
+func (r *workflowRun) summarize(a *app) error {
+	client, id := r.client, r.run.ID
 	var result struct {
 		Run workflows.Run `json:"run"`
 	}
@@ -93,7 +89,7 @@ func (a *app) summarizeRun(client *mcp.Client, id string) error {
 	}
 	run := result.Run
 	if a.json {
-		return cmp.Or(printJSON(run), exitFor(run.Status))
+		return printJSON(run)
 	}
 	byID, counts := map[string]tasks.Task{}, map[tasks.Status]int64{}
 	for page := (store.Page{Limit: 1000}); page.Offset < len(run.Tasks); page.Offset += page.Limit {
@@ -119,8 +115,8 @@ func (a *app) summarizeRun(client *mcp.Client, id string) error {
 	if run.Usage != (tasks.Usage{}) {
 		say("%s", formatUsage(run.Usage))
 	}
-	if run.Status == tasks.Failed {
-		note(`To see what a step printed: claude-flow mcp-call tasks/logs '{"taskId":"TASK"}'`)
+	if i := slices.IndexFunc(run.Tasks, func(s workflows.Step) bool { return s.Status == tasks.Failed && !byID[s.TaskID].AllowFailure }); i >= 0 {
+		note(`To see what %s printed: claude-flow mcp-call tasks/logs '{"taskId":%q}'`, run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
 	}
-	return exitFor(run.Status)
+	return nil
 }

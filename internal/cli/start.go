@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -89,7 +93,7 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 		return err
 	}
 	defer release()
-	if err := takeOver(ctx, p); err != nil {
+	if err := takeOver(ctx, p, settings.MCP); err != nil {
 		return err
 	}
 	if !o.detach {
@@ -103,20 +107,26 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	}
 	d, err := launch.Start(ctx, p, args...)
 	if err == nil {
-		warn(settings.Warnings...)
+		warn(d.Warnings...)
 		note("The daemon is listening on %s (pid %d). Its log is %s.", d.Public, d.PID, p.File("daemon.log"))
 	}
 	return err
 }
 
 // takeOver makes way for a new daemon, if the one that runs is an idle background one.
-func takeOver(ctx context.Context, p project.Project) error {
+func takeOver(ctx context.Context, p project.Project, settings config.MCP) error {
 	d, err := p.Daemon(ctx)
 	if d == nil {
 		return err
 	}
 	if !d.Background {
 		return fmt.Errorf("a daemon already runs for %s (pid %d); use it, or end it with `claude-flow stop`", p.Root, d.PID)
+	}
+	// Tried first, so that a start which must fail does not end a daemon that works.
+	if probe, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port))); err == nil {
+		probe.Close()
+	} else if errors.Is(err, syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
+		return settings.PortInUse()
 	}
 	client, err := mcp.NewClient(d.URL, d.Token)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,6 +45,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 		return printJSON(status)
 	}
 	say("claude-flow %s, up %s, %d clients connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), len(status.Sessions))
+	a.printWhere(ctx)
 	say("Tasks:  %s", tally(status.Tasks, tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Failed, tasks.Cancelled))
 	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle))
 	if status.Usage != (tasks.Usage{}) {
@@ -59,11 +61,17 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 			return err
 		}
 		for _, t := range list {
-			detail := t.WaitingOn
+			if slices.ContainsFunc(status.Attention, func(item tools.Attention) bool { return item.TaskID == t.ID }) {
+				continue
+			}
+			label, detail := t.Label(), t.WaitingOn
+			if t.RunID != "" {
+				label += " (run " + store.Ending(t.RunID) + ")"
+			}
 			if n := len(t.Attempts); s == tasks.Running && n > 0 {
 				detail = fmt.Sprintf("attempt %d, for %s", t.Attempts[n-1].Number, formatSpan(time.Since(t.Attempts[n-1].StartedAt)))
 			}
-			rows = append(rows, []string{store.Ending(t.ID), string(s), t.Label(), detail})
+			rows = append(rows, []string{store.Ending(t.ID), string(s), label, detail})
 		}
 	}
 	if err := printSection("In progress:", rows); err != nil {
@@ -74,6 +82,18 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 		rows = append(rows, []string{store.Ending(item.TaskID), item.Kind, item.Name, item.Reason})
 	}
 	return printSection(fmt.Sprintf("Needs you (%d; tasks/retry runs a task again, and tasks/cancel dismisses it):", status.AttentionTotal), rows)
+}
+
+// printWhere shows what is known only of a local daemon.
+func (a *app) printWhere(ctx context.Context) {
+	p, err := a.project(ctx)
+	if url, _ := a.remote(); url != "" || err != nil {
+		return
+	}
+	if d, _ := p.Daemon(ctx); d != nil {
+		warn(d.Warnings...)
+		say("Serves: %s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port"))
+	}
 }
 
 func printSection(title string, rows [][]string) error {

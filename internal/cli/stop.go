@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/launch"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
 )
 
@@ -45,9 +47,12 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 		return err
 	}
 	d, err := p.Daemon(ctx)
-	if d == nil {
+	if d == nil && err == nil && p.Crashed() {
+		return sweep(ctx, p)
+	} else if d == nil {
 		return cmp.Or(err, errNoDaemon)
 	}
+	a.warned = true // what differs about this daemon no longer matters
 	if err := a.call(ctx, false, "system/stop", input, nil); err != nil {
 		return err
 	}
@@ -58,4 +63,15 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 	}
 	note("The daemon has stopped.")
 	return nil
+}
+
+// sweep ends what a daemon that crashed left running.
+func sweep(ctx context.Context, p project.Project) error {
+	lock, err := p.Own(ctx)
+	if err != nil {
+		return err
+	}
+	owners, err := proc.Sweep(p.Work())
+	note("The daemon had crashed. What its %d attempts and terminals left running has been ended; their tasks run again under the next daemon.", owners)
+	return errors.Join(err, lock.Release())
 }

@@ -4,19 +4,21 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
 // guardsAccess reports whether an unknown key looks meant to restrict callers, so that ignoring it could leave the daemon open.
 func guardsAccess(key string) bool {
-	return slices.ContainsFunc([]string{"auth", "mcp.auth", "mcp.tls", "terminal.allow", "allowedcommands"}, func(prefix string) bool {
-		return strings.HasPrefix(schema.Fold(key), prefix) && key != "author"
-	})
+	key = strings.ReplaceAll(schema.Fold(key), ".", "")
+	return key != "author" && slices.ContainsFunc([]string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands"},
+		func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 type checklist []string
@@ -46,22 +48,45 @@ func (c *Config) check() []string {
 			`mcp.corsOrigins takes "*" or origins such as "https://app.example.com", not %q`, origin)
 	}
 	problems.add(slices.ContainsFunc(c.Orchestrator.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }), "orchestrator.verify holds a blank command")
+	(*checklist)(&c.Warnings).add(!c.MCP.TLSEnabled && c.MCP.TLSCertFile+c.MCP.TLSKeyFile != "", "there is no TLS until mcp.tlsEnabled is true")
 	c.checkAuth(&problems)
+	c.checkCredentials(&problems)
 	slices.Sort(problems)
 	return problems
 }
 
+// unexpanded is a secret that was meant to be read from a variable. As it stands, anyone could guess it.
+var unexpanded = regexp.MustCompile(`^(\$\{?\w+\}?|%\w+%)$`)
+
+func (c *Config) checkCredentials(problems *checklist) {
+	const shortest = 12
+	secrets, names := map[string]string{"mcp.auth.jwtSecret": c.MCP.Auth.JWTSecret}, []string{"cli", "stdio", "anonymous"}
+	name := func(key, name string) {
+		problems.add(name != "" && slices.Contains(names, name), "%s has a name that another caller has", key)
+		names = append(names, name)
+	}
+	for i, u := range c.MCP.Auth.Users {
+		key := fmt.Sprintf("mcp.auth.users[%d]", i)
+		_, err := bcrypt.Cost([]byte(u.PasswordHash))
+		problems.add((u.Password == "") == (u.PasswordHash == ""), "%s needs either password or passwordHash", key)
+		problems.add(u.PasswordHash != "" && err != nil, "%s.passwordHash is not a bcrypt hash", key)
+		name(key, u.Username)
+		secrets[key] = u.Password
+	}
+	for i, t := range c.MCP.Auth.Tokens {
+		key := fmt.Sprintf("mcp.auth.tokens[%d]", i)
+		problems.add(slices.ContainsFunc(c.MCP.Auth.Tokens[:i], func(o Token) bool { return o.Token == t.Token }), "%s repeats a token", key)
+		(*checklist)(&c.Warnings).add(len(t.Token) < shortest, "%s is shorter than %d characters, and could be guessed", key, shortest)
+		name(key, t.Name)
+		secrets[key] = t.Token
+	}
+	for key, secret := range secrets {
+		problems.add(unexpanded.MatchString(secret), "%s is the name of a variable; to read one, write ${NAME} in the settings file", key)
+	}
+}
+
 func (c *Config) checkAuth(problems *checklist) {
 	auth, warnings := c.MCP.Auth, (*checklist)(&c.Warnings)
-	for i, u := range auth.Users {
-		_, err := bcrypt.Cost([]byte(u.PasswordHash))
-		problems.add((u.Password == "") == (u.PasswordHash == ""), "mcp.auth.users[%d] needs either password or passwordHash", i)
-		problems.add(u.PasswordHash != "" && err != nil, "mcp.auth.users[%d].passwordHash is not a bcrypt hash", i)
-		problems.add(slices.ContainsFunc(auth.Users[:i], func(o User) bool { return o.Username == u.Username }), "mcp.auth.users[%d] repeats a username", i)
-	}
-	for i, t := range auth.Tokens {
-		problems.add(slices.ContainsFunc(auth.Tokens[:i], func(o Token) bool { return o.Token == t.Token }), "mcp.auth.tokens[%d] repeats a token", i)
-	}
 	if !auth.Enabled {
 		warnings.add(len(auth.Tokens)+len(auth.Users) > 0 || auth.JWTSecret+auth.Issuer != "",
 			"mcp.auth has credentials, but they are not asked for until mcp.auth.enabled is true")
@@ -77,14 +102,14 @@ func (c *Config) checkAuth(problems *checklist) {
 		problems.add(len(auth.Users) == 0, "mcp.auth.users is empty, so nobody could sign in")
 	case "oauth":
 		byIssuer := auth.JWTSecret == ""
-		problems.add(byIssuer && !trustworthy(auth.Issuer), "mcp.auth.issuer must be an https URL, unless mcp.auth.jwtSecret is set")
+		problems.add(byIssuer && !Trustworthy(auth.Issuer), "mcp.auth.issuer must be an https URL, unless mcp.auth.jwtSecret is set")
 		problems.add(byIssuer && auth.Audience == "", "mcp.auth.audience is needed, or tokens meant for the issuer's other services would be taken")
 		warnings.add(!byIssuer && len(auth.JWTSecret) < 32, "mcp.auth.jwtSecret is shorter than 32 bytes, and could be guessed from any token")
 	}
 }
 
-// trustworthy reports whether keys fetched from an address cannot be swapped on the way.
-func trustworthy(address string) bool {
+// Trustworthy reports whether keys fetched from an address cannot be swapped on the way.
+func Trustworthy(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Hostname()))
 }
@@ -92,4 +117,9 @@ func trustworthy(address string) bool {
 // IsLoopback reports whether a host name or address can mean only this machine.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}
+
+// PortInUse is the error for a port that another program has.
+func (m MCP) PortInUse() error {
+	return fault.New(fault.Unavailable, "port %d is in use; stop the program that has it, or choose another with --port", m.Port)
 }

@@ -24,6 +24,8 @@ type Config struct {
 	env environment
 	// expanded are the values that ${NAME} was replaced with, where NAME looks secret.
 	expanded []string
+	// referring are the keys whose values hold a ${NAME}.
+	referring []string
 }
 
 // MCP says how clients reach the daemon.

@@ -3,6 +3,7 @@ package config_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,13 +42,13 @@ func TestAFlagBeatsTheEnvironmentThenDotEnvThenTheFile(t *testing.T) {
 func TestVariables(t *testing.T) {
 	c, err := load(t, `{"orchestrator":{"verify":["echo $${HOME} ${WORD}"]},"memory":{"backend":"sqlite"}}`, "WORD=hello", []string{
 		"MCP_COMMUNICATION=Streamable_HTTP", "CLAUDE_FLOW_MCP_LOAD_BALANCER_ENABLED=false", "CLAUDE_FLOW_ORCHESTRATOR_IDLE_EXIT=2d",
-		"CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=first, second", "CLAUDE_FLOW_MCP_PROT=1", "CLAUDE_FLOW_TASK_ID=x",
+		"CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=the-first-token, the-second-token", "CLAUDE_FLOW_MCP_PROT=1", "CLAUDE_FLOW_TASK_ID=x",
 	}, nil)
 	testkit.OK(t, err)
 	testkit.Equal(t, c.Orchestrator.Verify, []string{"echo ${HOME} hello"})
 	testkit.Equal(t, c.MCP.LoadBalancer.Enabled, false)
 	testkit.Equal(t, c.Orchestrator.IdleExit.Std(), 48*time.Hour)
-	testkit.Equal(t, c.MCP.Auth.Tokens, []config.Token{{Token: "first", Permissions: []string{"*"}}, {Token: "second", Permissions: []string{"*"}}})
+	testkit.Equal(t, c.MCP.Auth.Tokens, []config.Token{{Token: "the-first-token", Permissions: []string{"*"}}, {Token: "the-second-token", Permissions: []string{"*"}}})
 	testkit.Equal(t, c.Warnings, []string{"the variable CLAUDE_FLOW_MCP_PROT names no setting and has no effect", "the setting memory is unknown and has no effect"})
 }
 
@@ -66,6 +67,8 @@ func TestAWrongSettingIsNamedAndNoSecretIsShown(t *testing.T) {
 		`{"mcp":{"auth":{"enabled":true,"method":"oauth","issuer":"http://id.example","audience":"a"}}}`:  "https URL",
 		`{"mcp":{"corsOrigins":["example.com"]}}`:                                                         "mcp.corsOrigins",
 		`{"runtimes":{"claude":{"permissions":"ask"}}}`:                                                   "runtimes.claude.permissions",
+		`{"mcp":{"auth":{"tokens":["$TOKEN"]}}}`:                                                          "write ${NAME}",
+		`{"mcp":{"auth":{"tokens":[{"token":"a","name":"cli","permissions":[]}]}}}`:                       "another caller has",
 		`[1]`:       "must hold an object",
 		`{"mcp": {`: "not valid JSON or YAML",
 	} {
@@ -73,9 +76,24 @@ func TestAWrongSettingIsNamedAndNoSecretIsShown(t *testing.T) {
 		testkit.Fails(t, err, want)
 		testkit.Lacks(t, err.Error(), "hunter2")
 	}
-	_, err := load(t, "{}", `KEY="hunter2`, nil, nil)
-	testkit.Fails(t, err, ".env")
-	testkit.Lacks(t, err.Error(), "hunter2")
+	for dotenv, want := range map[string]string{
+		"A=1\nCLAUDE_FLOW_MCP_AUTH_TOKENS=\"hunter2":            "line 2 of .env",
+		`CLAUDE_FLOW_MCP_AUTH_TOKENS=[{"token":"hunter2"},]`:    "not valid JSON",
+		"CLAUDE_FLOW_MCP_AUTH_ENABLE=true":                      "never passed over",
+		"ANY=hunter2\nCLAUDE_FLOW_TERMINAL_ALLOWED_COMMAND=git": "never passed over",
+		"ANY=hunter2": "logging.level is wrong once",
+	} {
+		_, err := load(t, `{"logging":{"level":"${ANY}"}}`, dotenv, nil, nil)
+		testkit.Fails(t, err, want)
+		testkit.Lacks(t, err.Error(), "hunter2")
+	}
+}
+
+func TestDotEnvIsLiteralAndMayBeAnApplications(t *testing.T) {
+	c, err := load(t, "{}", "A=ab$CD\nMY-VAR=1\nB=\"two\n${A} lines\"\nFOO\nC='$2y$10'\n", nil, nil)
+	testkit.OK(t, err)
+	testkit.Equal(t, []string{c.Getenv("A"), c.Getenv("B"), c.Getenv("C")}, []string{"ab$CD", "two\n${A} lines", "$2y$10"})
+	testkit.Has(t, strings.Join(c.Warnings, "\n"), "line 2 of .env", "line 5 of .env")
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {

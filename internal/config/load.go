@@ -45,6 +45,11 @@ func Load(sources Sources) (*Config, error) {
 			"wrong setting: %s; correct it in %s, .env or the environment", strings.Join(problems, "; "), filepath.Base(sources.file()))}
 	}
 	c.File = file
+	for _, other := range []string{"claude-flow.config.yaml", "claude-flow.config.yml"} {
+		if _, err := os.Stat(filepath.Join(sources.Root, other)); err == nil && sources.File == "" {
+			c.Warnings = append(c.Warnings, other+" is read only when --config names it")
+		}
+	}
 	return c, nil
 }
 
@@ -57,14 +62,14 @@ func Validate(sources Sources, tree map[string]any) (c *Config, problems []strin
 // build lays the other sources over the file's settings.
 func build(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
 	c = Default()
-	if c.env, err = readEnvironment(sources.Root, sources.Environ); err != nil {
+	if c.env, c.Warnings, err = readEnvironment(sources.Root, sources.Environ); err != nil {
 		return nil, nil, err
 	}
 	tree, _ = schema.Loosen(shape(), tree).(map[string]any)
 	delete(tree, "$schema")
 	c.expand(tree, "", &problems)
 	if !sources.fileOnly {
-		c.overlay(tree, sources.Flags)
+		problems = append(problems, c.overlay(tree, sources.Flags)...)
 	}
 	widenBareTokens(tree)
 
@@ -83,7 +88,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 		problems = c.check()
 	}
 	for i, problem := range problems {
-		problems[i] = c.Mask(problem)
+		problems[i] = c.MaskProblem(problem)
 	}
 	return c, problems, err
 }
@@ -133,7 +138,8 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			}
 			name := match[2 : len(match)-1]
 			found, ok := c.env.lookup(name)
-			if secret.Name(name) {
+			c.referring = append(c.referring, key)
+			if secret.Name(name) || secret.InURL(found) {
 				c.expanded = append(c.expanded, found)
 			}
 			if !ok {
@@ -157,9 +163,14 @@ func widenBareTokens(tree map[string]any) {
 	}
 }
 
-// IsFile reports whether a path leads to the settings file.
-func (c *Config) IsFile(path string) bool {
-	file, err := os.Stat(c.File)
-	other, otherErr := os.Stat(path)
-	return err == nil && otherErr == nil && os.SameFile(file, other)
+// IsPrivate reports whether a path leads to the settings file, or to the TLS key that it names from root.
+func (c *Config) IsPrivate(root, path string) bool {
+	asked, err := os.Stat(path)
+	return err == nil && !asked.IsDir() && slices.ContainsFunc([]string{c.File, c.MCP.TLSKeyFile}, func(private string) bool {
+		if !filepath.IsAbs(private) {
+			private = filepath.Join(root, private)
+		}
+		file, err := os.Stat(private)
+		return err == nil && os.SameFile(file, asked)
+	})
 }

@@ -35,6 +35,16 @@ func (c *Config) Mask(s string) string {
 	return secret.Mask(s, secrets)
 }
 
+// MaskProblem also keeps a problem from quoting a value that came from ${NAME}, or config/validate would read out any variable.
+func (c *Config) MaskProblem(problem string) string {
+	for _, key := range c.referring {
+		if strings.Contains(problem, key) && (strings.Contains(problem, `"`) || strings.Contains(problem, ", not ")) {
+			return key + " is wrong once its ${…} is filled in"
+		}
+	}
+	return c.Mask(problem)
+}
+
 // hideCredentials cuts the offending value from problems with mcp.auth or a runtime's env, as it may be a secret.
 func hideCredentials(problems []string) []string {
 	for i, problem := range problems {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -39,7 +40,8 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 		s := shapeAt(key)
 		problems.add(s == nil, "Unknown field: %s", key)
 		problems.add(s != nil && !tunable(key, s),
-			"%s cannot be changed by a call; edit the settings file and run `claude-flow config reload`", key)
+			"%s cannot be changed by a call; edit the settings file", key)
+		problems.add(strings.Contains(fmt.Sprint(u.leaves[key]), "${"), "%s cannot be given a ${…} by a call", key)
 	}
 	if len(problems) > 0 {
 		return nil, fault.Problems(problems)

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strconv"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -21,16 +18,15 @@ import (
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
-const tempFolder = "tmp"
-
 // launch is an attempt that has its lease. It begins only once that is on disk, so no process runs that a restart would not know of.
 type launch struct {
 	lease *tasks.Lease
 	spec  attempt.Spec
 }
 
-func (d *Dispatcher) owner(lease *tasks.Lease) proc.Owner {
-	return proc.NewOwner(d.Project.State, lease.TaskID, strconv.Itoa(lease.Attempt))
+// folder is an attempt's own, and names the owner of its processes.
+func (d *Dispatcher) folder(lease *tasks.Lease) string {
+	return filepath.Join(d.Project.Work(), fmt.Sprintf("%s.%d", lease.TaskID, lease.Attempt))
 }
 
 func (d *Dispatcher) prepare(tx *store.Tx, taskID string, agent *agents.Row) (*launch, error) {
@@ -65,15 +61,14 @@ func (d *Dispatcher) prepare(tx *store.Tx, taskID string, agent *agents.Row) (*l
 	if err != nil {
 		return nil, err
 	}
-	spec.Number, spec.Owner = lease.Attempt, d.owner(lease)
-	spec.TempDir = d.Project.File(tempFolder, fmt.Sprintf("%s.%d", task.ID, lease.Attempt))
+	spec.Number, spec.TempDir, spec.Task.Checks = lease.Attempt, d.folder(lease), task.LastChecks
 	return &launch{lease, spec}, nil
 }
 
 // brief adds what only an agent's attempt needs.
 func (d *Dispatcher) brief(tx *store.Tx, spec *attempt.Spec, task *tasks.Row, agent *agents.Row) error {
 	spec.Task.AssignedAgent = agent.ID
-	spec.Runtime, spec.Role, spec.Model = d.Rules.Runtimes.Driver(agent.Runtime), agent.SystemPrompt, cmp.Or(task.Model, agent.Model)
+	spec.Runtime, spec.Role, spec.Model = d.Rules.Runtimes.Driver(agent.Runtime, agent.Environment, task.Env), agent.SystemPrompt, cmp.Or(task.Model, agent.Model)
 	spec.Env = proc.With(spec.Env, agent.Environment)
 	if spec.Dir = agent.WorkingDirectory; !filepath.IsAbs(spec.Dir) {
 		spec.Dir = filepath.Join(d.Project.Root, spec.Dir)
@@ -139,12 +134,11 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var ending sync.WaitGroup
+	var owners []proc.Owner // named by their leases too, in case a task removed its folder
 	for _, lease := range leases {
-		ending.Go(d.owner(lease).End)
+		owners = append(owners, proc.NewOwner(d.folder(lease)))
 	}
-	ending.Wait()
-	if err := os.RemoveAll(d.Project.File(tempFolder)); err != nil {
+	if _, err := proc.Sweep(d.Project.Work(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
 	for _, lease := range leases {

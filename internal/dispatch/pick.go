@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -25,16 +26,11 @@ func (d *Dispatcher) fill(tx *store.Tx, load *lifecycle.Load) (started []*launch
 		heads = heads[1:]
 		var agent *agents.Row
 		if !head.Lane.Command {
-			free, err := d.Rules.Free(tx, head.Lane, load)
-			if err != nil {
+			if agent, err = d.choose(tx, head.Lane, load); err != nil {
 				return nil, err
-			}
-			if len(free) == 0 {
+			} else if agent == nil {
 				continue
 			}
-			strategy := d.Rules.Settings.Get().MCP.LoadBalancer.Strategy
-			agent = d.picker.pick(strategy, free, load)
-			d.Metrics.Count(metrics.Assignment, strategy)
 		}
 		l, err := d.prepare(tx, head.TaskID, agent)
 		if err != nil {
@@ -53,6 +49,24 @@ func (d *Dispatcher) fill(tx *store.Tx, load *lifecycle.Load) (started []*launch
 		}
 	}
 	return started, nil
+}
+
+// choose returns the agent for a lane's next task, or nil if it must wait.
+func (d *Dispatcher) choose(tx *store.Tx, lane tasks.Lane, load *lifecycle.Load) (*agents.Row, error) {
+	free, staffed, err := d.Rules.Free(tx, lane, load)
+	if err == nil && !staffed { // its agents were terminated, or there was no runtime when it was created
+		if _, err = d.Rules.Recruit(tx, lane); err == nil {
+			free, _, err = d.Rules.Free(tx, lane, load)
+		} else if fault.From(err).Kind != fault.Internal {
+			err = nil // waitingOn says what is missing
+		}
+	}
+	if len(free) == 0 || err != nil {
+		return nil, err
+	}
+	strategy := d.Rules.Settings.Get().MCP.LoadBalancer.Strategy
+	d.Metrics.Count(metrics.Assignment, strategy)
+	return d.picker.pick(strategy, free, load), nil
 }
 
 // picker chooses among free agents. Its memory is only about fairness, so it may be lost.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -53,6 +55,11 @@ func ReadText(path string) ([]byte, error) {
 	return data, nil
 }
 
+// IsNamedAsOne reports whether a path has the extension of a JSON or YAML file.
+func IsNamedAsOne(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
 // Read returns a JSON or YAML file in the generic form of schema.Parse. An empty file gives nil.
 func Read(path string) (any, error) {
 	data, err := ReadText(path)
@@ -61,7 +68,8 @@ func Read(path string) (any, error) {
 	}
 	value, err := parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s", path, yaml.FormatError(err, false, false))
+		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s (indent with spaces, quote text that holds \": \" or begins with a bracket, and put no comments in JSON)",
+			path, yaml.FormatError(err, false, false))
 	}
 	return value, nil
 }

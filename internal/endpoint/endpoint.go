@@ -28,7 +28,10 @@ type Endpoint struct {
 func Parse(address, token string) (Endpoint, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return Endpoint{}, errors.New("the daemon's URL must look like http://localhost:3000")
+		return Endpoint{}, errors.New("the daemon's URL must look like http://localhost:3000, with any password in it percent-encoded")
+	}
+	if strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") { // so part of a password was taken for the host
+		return Endpoint{}, errors.New("a password in the daemon's URL must be percent-encoded")
 	}
 	request := http.Request{Header: http.Header{}}
 	if token != "" {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -44,6 +45,13 @@ func Start(ctx context.Context, p project.Project, args ...string) (*project.Dae
 	// None of our own streams: whoever reads those would wait for the daemon to end.
 	daemon.Dir, daemon.Stderr, daemon.ExtraFiles = p.Root, log, []*os.File{theirs}
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// Nor any other that we were given, such as a script's lock.
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 	err = daemon.Start()
 	theirs.Close()
 	if err != nil {

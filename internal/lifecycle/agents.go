@@ -23,7 +23,7 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 		return nil, nil, err
 	}
 	if spec.Runtime == runtimes.External {
-		warnings = append(warnings, "the agent's runtime is external, so the daemon will not run its tasks; for one that it runs, "+runtimes.Install)
+		warnings = append(warnings, "the agent's runtime is external, so the daemon will not run its tasks; "+runtimes.Remedy(l.Runtimes.Names()))
 	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil {
 		warnings = append(warnings, err.Error())
 	}
@@ -72,6 +72,9 @@ func pin(task *tasks.Row, agent *agents.Row) error {
 	if agent.Status == agents.Terminated {
 		return fault.New(fault.Conflict, "the agent %s is terminated; choose one from agents/list, or spawn another", agent.Name)
 	}
+	if agent.RunID != "" && agent.RunID != task.RunID {
+		return fault.New(fault.Conflict, "the agent %s belongs to %s and ends with it; choose or declare another", agent.Name, agent.RunID)
+	}
 	task.Lane, task.AssignedAgent = tasks.Lane{AgentID: agent.ID}, agent.ID
 	return nil
 }
@@ -98,19 +101,30 @@ func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings 
 	return l.warnIfStuck(tx, task)
 }
 
-// ensureAgent makes an agent for a task that none could take.
+// ensureAgent makes an agent for a task that none could take, or says why the task will wait.
 func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, err error) {
-	lane := task.Lane
-	if lane.Command || lane.AgentID != "" {
-		return l.warnIfStuck(tx, task)
+	if task.Lane.Command {
+		return nil, nil
 	}
-	eligible, err := agents.Eligible(tx, lane)
+	eligible, err := agents.Eligible(tx, task.Lane)
 	if err != nil || slices.ContainsFunc(eligible, Startable) {
 		return nil, err
 	}
-	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
-	if runtime == runtimes.External {
+	agent, err := l.Recruit(tx, task.Lane)
+	if err != nil {
+		return nil, err
+	} else if agent == nil {
 		return l.warnIfStuck(tx, task)
+	}
+	return []string{fmt.Sprintf("no agent could take the task, so %s was made for it on the runtime %s", agent.Name, agent.Runtime)}, nil
+}
+
+// Recruit makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is
+// no runtime to make one on, and an Unavailable or Invalid error if the runtime's program or settings are missing.
+func (l *Rules) Recruit(tx *store.Tx, lane tasks.Lane) (*agents.Row, error) {
+	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
+	if lane.AgentID != "" || runtime == runtimes.External {
+		return nil, nil
 	}
 	if err := l.Runtimes.Installed(runtime); err != nil {
 		return nil, err
@@ -118,11 +132,8 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, e
 	agentType := cmp.Or(lane.AgentType, "custom")
 	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.Ending(store.NewID("")), Options: agents.Options{
 		Runtime: runtime, Capabilities: lane.Capabilities,
-	}}, task.RunID)
-	if err != nil {
-		return nil, err
-	}
-	return []string{fmt.Sprintf("no agent could take the task, so %s was made for it on the runtime %s", agent.Name, runtime)}, nil
+	}}, lane.RunID)
+	return agent, err
 }
 
 func (l *Rules) warnIfStuck(tx *store.Tx, task *tasks.Row) ([]string, error) {

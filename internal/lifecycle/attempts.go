@@ -24,6 +24,9 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token st
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
 	task.AssignedAgent, task.Message = lease.AgentID, ""
+	if len(task.Checks) > 0 {
+		task.LastChecks = task.Checks
+	}
 	task.Output, task.Error, task.Checks = nil, nil, []tasks.Check{}
 	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: lease.AgentID, StartedAt: tx.Now})
 	for _, status := range []tasks.Status{tasks.Assigned, tasks.Running} {
@@ -87,7 +90,7 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, result attempt.Result) e
 	end, again := tasks.Failed, false
 	switch {
 	case result.Error == nil:
-		end, task.Verified = tasks.Completed, len(result.Checks) > 0
+		end, task.Verified, task.LastChecks = tasks.Completed, len(result.Checks) > 0, nil
 	case result.Error.Kind == tasks.KindInterrupted:
 		task.Interruptions++
 		again, task.ReadyAt = !task.FailOnInterrupt && task.Interruptions <= maxInterruptions, tx.Now

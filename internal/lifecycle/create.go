@@ -7,8 +7,10 @@ package lifecycle
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -101,6 +103,9 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 {
 		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime or model has no effect")
 	}
+	if task.Timeout < time.Second {
+		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
+	}
 	return task, warnings, tasks.Insert(tx, task, spec.IdempotencyKey)
 }
 
@@ -111,10 +116,8 @@ func check(spec tasks.Spec, allowed proc.Allowlist) error {
 		}
 	}
 	problems := proc.EnvProblems("env", spec.Env)
-	// A blank command succeeds, so it would pass for work done or for a check passed.
-	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
-	if slices.ContainsFunc(spec.Verify, blank) || spec.Command != "" && blank(spec.Command) {
-		problems = append(problems, "command and verify must not be blank")
+	if slices.ContainsFunc(spec.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }) {
+		problems = append(problems, "a command in verify must not be blank, since it would pass")
 	}
 	if strings.Contains(spec.Command+strings.Join(spec.Verify, ""), "\x00") {
 		problems = append(problems, "command and verify cannot hold a NUL character")

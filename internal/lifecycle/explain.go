@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -38,12 +39,13 @@ func (l *Rules) Full(load *Load) bool {
 	return load.Total >= l.Settings.Get().Orchestrator.MaxConcurrentAgents
 }
 
-// Free returns the agents that could start on a lane's next task now, oldest first.
-func (l *Rules) Free(tx *store.Tx, lane tasks.Lane, load *Load) ([]*agents.Row, error) {
+// Free returns the agents that could start on a lane's next task now, oldest first, and whether any ever could.
+func (l *Rules) Free(tx *store.Tx, lane tasks.Lane, load *Load) (free []*agents.Row, staffed bool, err error) {
 	eligible, err := agents.Eligible(tx, lane)
+	staffed = slices.ContainsFunc(eligible, Startable)
 	return slices.DeleteFunc(eligible, func(a *agents.Row) bool {
 		return !Startable(a) || load.ByAgent[a.ID] >= a.MaxConcurrentTasks || l.Runtimes.Full(a.Runtime, load.ByRuntime[a.Runtime])
-	}), err
+	}), staffed, err
 }
 
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
@@ -85,7 +87,7 @@ func (l *Rules) explainQueued(tx *store.Tx, lane tasks.Lane) (string, error) {
 		return fmt.Sprintf("all %d places for attempts are in use; it starts when one is free, or orchestrator.maxConcurrentAgents is raised", load.Total), nil
 	}
 	if !lane.Command {
-		if free, err := l.Free(tx, lane, load); len(free) == 0 {
+		if free, staffed, err := l.Free(tx, lane, load); staffed && len(free) == 0 || err != nil {
 			return "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends", err
 		}
 	}
@@ -103,10 +105,15 @@ func (l *Rules) Stuck(tx *store.Tx, lane tasks.Lane) (string, error) {
 		return "", err
 	case len(eligible) == 0 && lane.AgentID != "":
 		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil
-	case lane.Runtime == "" && l.Runtimes.Default() == runtimes.External:
-		return runtimes.NoCLI, nil
-	case len(eligible) > 0:
+	case lane.AgentID != "" || lane.Runtime == runtimes.External:
 		return "only external agents could take it, and the daemon does not run those; give it to another with tasks/assign", nil
 	}
-	return "no agent has the type, runtime and capabilities that it asks for; add one with agents/spawn, or use tasks/assign", nil
+	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
+	if runtime == runtimes.External {
+		return runtimes.NoCLI(l.Runtimes.Names()), nil
+	}
+	if missing := l.Runtimes.Installed(runtime); missing != nil {
+		return missing.Error(), nil
+	}
+	return "", nil // the dispatcher will make an agent for it
 }

@@ -159,6 +159,10 @@ func setAgents(tx *store.Tx, runID string, status agents.Status, reason string) 
 		return err
 	}
 	for _, agent := range own {
+		if status != agents.Terminated && !agent.EndedWithRun {
+			continue // someone terminated it
+		}
+		agent.EndedWithRun = status == agents.Terminated
 		if err := agents.Save(tx, agent, status, reason); err != nil {
 			return err
 		}

@@ -18,8 +18,11 @@ func (a Allowlist) Line(line string) (Command, error) {
 		return Command{Path: "/bin/sh", Args: []string{"-c", line}}, nil
 	}
 	words, err := shellquote.Split(line)
+	if err != nil {
+		return Command{}, fault.New(fault.Forbidden, "the command has an unclosed quote, so it cannot be checked against terminal.allowedCommands")
+	}
 	// Passing an operator on as an argument would run something other than what the caller meant.
-	if err != nil || len(words) == 0 || hasOperator(line) {
+	if len(words) == 0 || hasOperator(line) {
 		return Command{}, fault.New(fault.Forbidden,
 			"terminal.allowedCommands is set, so there is no shell; give one program and its arguments, with any of $`;&|<> in single quotes")
 	}

@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -17,6 +19,8 @@ const (
 	grace = 3 * time.Second
 	// patience is how long SIGKILL gets. Only a process stuck in the kernel, or another user's, outlasts it.
 	patience = 10 * time.Second
+	// maxListings bounds one search on a machine where short-lived processes never stop coming.
+	maxListings = 50
 )
 
 // Owner identifies the processes of one piece of work.
@@ -24,9 +28,9 @@ type Owner struct{ tag uint64 }
 
 type ownerKey struct{}
 
-// NewOwner derives an owner from names that are unique to the work, so a restarted daemon can derive it again.
-func NewOwner(names ...string) Owner {
-	sum := sha256.Sum256([]byte(strings.Join(names, "\x00")))
+// NewOwner derives an owner from the path of the work's own folder, so that after a crash it can be derived again.
+func NewOwner(folder string) Owner {
+	sum := sha256.Sum256([]byte(folder))
 	return Owner{tag: binary.BigEndian.Uint64(sum[:])>>2 | 1<<61}
 }
 
@@ -40,6 +44,22 @@ func (o Owner) Env() string { return "CLAUDE_FLOW_OWNER_" + strconv.FormatUint(o
 
 // End ends all of o's processes, and returns when they are gone.
 func (o Owner) End() { o.end(0) }
+
+// Sweep ends the processes of every owner whose folder is in dir or among others, and removes dir. It returns how many folders that held.
+func Sweep(dir string, others ...Owner) (int, error) {
+	folders, _ := os.ReadDir(dir) // it need not exist
+	for _, folder := range folders {
+		if owner := NewOwner(filepath.Join(dir, folder.Name())); !slices.Contains(others, owner) {
+			others = append(others, owner)
+		}
+	}
+	var ending sync.WaitGroup
+	for _, owner := range others {
+		ending.Go(owner.End)
+	}
+	ending.Wait()
+	return len(folders), os.RemoveAll(dir)
+}
 
 // process is a living process. Its pid and start time together identify it, as a pid alone is reused.
 type process struct {
@@ -70,15 +90,25 @@ func (o Owner) end(group int) {
 // members returns the processes that carry o's mark or are in the given group, and their descendants.
 func (o Owner) members(group int, known map[int]uint64) []process {
 	var members []process
-	children := map[int][]process{}
-	for _, p := range processes() {
-		started, seen := known[p.pid]
-		switch {
-		case p.pid == os.Getpid():
-		case seen && started == p.started, group != 0 && p.group == group, o.marks(p.pid):
-			members = append(members, p)
-		default:
-			children[p.parent] = append(children[p.parent], p)
+	children, listed := map[int][]process{}, map[int]bool{os.Getpid(): true}
+	// One that ended before it was looked at may have forked after the listing, so then there is another.
+	for round, missed := 0, true; missed && round < maxListings; round++ {
+		missed = false
+		for _, pid := range pids() {
+			if listed[pid] {
+				continue
+			}
+			listed[pid] = true
+			marked := o.marks(pid)
+			p, alive := inspect(pid)
+			switch started, seen := known[pid]; {
+			case !alive:
+				missed = true
+			case marked, seen && started == p.started, group != 0 && p.group == group:
+				members = append(members, p)
+			default:
+				children[p.parent] = append(children[p.parent], p)
+			}
 		}
 	}
 	for i := 0; i < len(members); i++ {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -64,6 +65,18 @@ func TestNothingOutlivesItsCommand(t *testing.T) {
 	}
 }
 
+func TestAProcessThatForksAsItIsLookedForIsFound(t *testing.T) {
+	testkit.NeedLinux(t)
+	for range 100 {
+		ctx, c := shell(t, `setsid sh -c 'sleep 600 & echo $!' &`)
+		result, err := proc.Capture(ctx, c, 100, io.Discard)
+		testkit.OK(t, err)
+		if pid, err := strconv.Atoi(strings.TrimSpace(result.Stdout)); err == nil {
+			testkit.AllGone(t, []int{pid})
+		}
+	}
+}
+
 func TestAnotherOwnersProcessesAreLeftAlone(t *testing.T) {
 	testkit.NeedLinux(t)
 	ctx, c := shell(t, testkit.Stubborn)
@@ -73,7 +86,7 @@ func TestAnotherOwnersProcessesAreLeftAlone(t *testing.T) {
 		done <- status
 	}()
 	pids := testkit.Pids(t, c.Dir)
-	proc.NewOwner(c.Dir, "another").End()
+	proc.NewOwner(c.Dir + "2").End()
 	testkit.Equal(t, testkit.Pids(t, c.Dir), pids)
 	proc.NewOwner(c.Dir).End() // as a restarted daemon would, knowing only the name
 	testkit.AllGone(t, pids)

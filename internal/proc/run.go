@@ -57,6 +57,11 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
 		return 0, fmt.Errorf("the working directory %s does not exist", c.Dir)
 	}
+	for _, variable := range c.Env {
+		if name, value, _ := strings.Cut(variable, "="); strings.Contains(value, "\x00") {
+			return 0, fmt.Errorf("the variable %s holds a NUL character, which no variable can; pass the value as input", name)
+		}
+	}
 	var p pipes
 	defer p.close()
 	stdin, stdout, stderr, hold := p.open(true), p.open(false), p.open(false), p.open(true)

@@ -10,13 +10,10 @@ func (o Owner) marks(pid int) bool {
 	return o.inEnvironment(arguments)
 }
 
-func processes() []process {
+func pids() (list []int) {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var list []process
 	for i := range all {
-		if p, ok := living(&all[i]); ok {
-			list = append(list, p)
-		}
+		list = append(list, int(all[i].Proc.P_pid))
 	}
 	return list
 }
@@ -26,10 +23,6 @@ func inspect(pid int) (process, bool) {
 	if err != nil {
 		return process{}, false
 	}
-	return living(info)
-}
-
-func living(info *unix.KinfoProc) (process, bool) {
 	const zombie = 5 // SZOMB
 	return process{
 		pid:     int(info.Proc.P_pid),

@@ -25,14 +25,11 @@ func (o Owner) marks(pid int) bool {
 	return o.inEnvironment(environment)
 }
 
-func processes() []process {
+func pids() (list []int) {
 	entries, _ := os.ReadDir("/proc")
-	var list []process
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, ok := inspect(pid); ok {
-				list = append(list, p)
-			}
+			list = append(list, pid)
 		}
 	}
 	return list

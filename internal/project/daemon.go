@@ -1,12 +1,14 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,13 +25,31 @@ const (
 
 // Daemon tells local clients how to reach the running daemon.
 type Daemon struct {
-	PID        int    `json:"pid"`
-	URL        string `json:"url"`
-	Token      string `json:"token"`
-	Public     string `json:"public,omitempty"` // the URL of the public listener when it started
-	Version    string `json:"version"`
-	Config     string `json:"config,omitempty"` // the settings file it read
-	Background bool   `json:"background,omitempty"`
+	PID        int      `json:"pid"`
+	URL        string   `json:"url"`
+	Token      string   `json:"token"`
+	Public     string   `json:"public,omitempty"` // the URL of the public listener
+	Version    string   `json:"version"`
+	Config     string   `json:"config,omitempty"` // the settings file it read
+	Stamp      string   `json:"stamp"`            // of the settings, when it read them
+	Warnings   []string `json:"warnings,omitempty"`
+	Background bool     `json:"background,omitempty"`
+}
+
+// Stamp changes when the settings file or .env does. file is empty for the default one.
+func (p Project) Stamp(file string) (stamp string) {
+	for _, path := range []string{cmp.Or(file, filepath.Join(p.Root, SettingsFile)), filepath.Join(p.Root, ".env")} {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			stamp += fmt.Sprintf("%x.%x ", info.ModTime().UnixNano(), info.Size())
+		}
+	}
+	return stamp
+}
+
+// Crashed reports, when there is no daemon, whether the last one ended with processes running.
+func (p Project) Crashed() bool {
+	folders, _ := os.ReadDir(p.Work())
+	return len(folders) > 0
 }
 
 // Daemon returns the running daemon, or nil if there is none. It waits for one that is starting or stopping.

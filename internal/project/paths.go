@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
@@ -36,7 +37,7 @@ func (p Project) Open(path string) bool {
 	lower := strings.ToLower(path)
 	parts := strings.Split(strings.TrimPrefix(lower, strings.ToLower(p.Root)), string(filepath.Separator))
 	return !within(strings.ToLower(p.State), lower) && !slices.ContainsFunc(parts, func(part string) bool {
-		return part == ".git" || part == ".env" || part == SettingsFile
+		return part == ".git" || part == ".env" || strings.HasPrefix(part, ".env.") || part == SettingsFile
 	})
 }
 
@@ -67,11 +68,10 @@ func (p Project) Workflow(name string) (string, error) {
 	files, _ := os.ReadDir(p.Workflows()) // the folder need not exist
 	var names, matches []string
 	for _, file := range files {
-		extension := filepath.Ext(file.Name())
-		if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(extension)) {
+		if !document.IsNamedAsOne(file.Name()) {
 			continue
 		}
-		if names = append(names, strings.TrimSuffix(file.Name(), extension)); names[len(names)-1] == name || file.Name() == name {
+		if names = append(names, strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))); names[len(names)-1] == name || file.Name() == name {
 			matches = append(matches, file.Name())
 		}
 	}

@@ -20,7 +20,7 @@ type Project struct {
 // top of the main git work tree, else the working directory.
 func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 	if dir == "" {
-		dir = gitRoot(ctx)
+		dir, _ = gitRoots(ctx)
 	}
 	root, err := resolve(dir)
 	if err != nil {
@@ -39,17 +39,24 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 	return Project{Root: root, State: state}, err
 }
 
-// gitRoot returns the main work tree, so that all worktrees of a repository share one daemon.
-func gitRoot(ctx context.Context) string {
+// gitRoots returns the main work tree, by which all worktrees of a repository share one daemon, and the one that we are in.
+func gitRoots(ctx context.Context) (main, here string) {
 	out, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
 	if err != nil {
-		return "."
+		return ".", "."
 	}
-	top, common, _ := strings.Cut(strings.TrimSuffix(string(out), "\n"), "\n")
+	here, common, _ := strings.Cut(strings.TrimSuffix(string(out), "\n"), "\n")
 	if filepath.Base(common) == ".git" {
-		return filepath.Dir(common)
+		return filepath.Dir(common), here
 	}
-	return top // a submodule, or a work tree of a bare repository
+	return here, here // a submodule, or a work tree of a bare repository
+}
+
+// Elsewhere reports whether the working directory is in another work tree than the root.
+func (p Project) Elsewhere(ctx context.Context) bool {
+	_, here := gitRoots(ctx)
+	here, err := resolve(here)
+	return err == nil && here != p.Root
 }
 
 // Prepare creates the state folder, private and ignored by git.
@@ -74,6 +81,9 @@ func (p Project) Prepare() error {
 func (p Project) File(parts ...string) string {
 	return filepath.Join(append([]string{p.State}, parts...)...)
 }
+
+// Work returns the folder that holds a folder for each attempt and terminal whose processes may be alive.
+func (p Project) Work() string { return p.File("work") }
 
 // Save replaces a file in the state folder in one step, so that no reader sees half of it.
 func (p Project) Save(name string, data []byte) error {

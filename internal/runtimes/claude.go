@@ -89,6 +89,8 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 		"--setting-sources", "user", // or the repository's hooks would run unasked
 		"--strict-mcp-config", "--mcp-config", serversFile,
 		"--permission-mode", "dontAsk", // bypassPermissions refuses to run as root
+		// Named, since the default set has tools that put work off until after the run, and hides ours behind a search.
+		"--tools", "Bash,Read,Edit,Write,Glob,Grep,WebFetch,WebSearch,Agent,Skill",
 		"--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+serverName,
 	)
 	if job.Model != "" {

@@ -4,7 +4,9 @@ package runtimes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +23,20 @@ import (
 // External is the default runtime when no agent CLI is installed. The daemon starts nothing for its agents.
 const External = "external"
 
-// Install says how to get a runtime that the daemon can start.
-const Install = "install Claude Code (npm install -g @anthropic-ai/claude-code) or add a runtime to the settings"
+const installClaude = "npm install -g @anthropic-ai/claude-code"
 
-// NoCLI says why the default runtime is External, and what to do. A daemon keeps the PATH that it started with.
-const NoCLI = "there is no agent CLI on the daemon's PATH; " + Install + ", and then restart it with `claude-flow stop`"
+// Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
+func Remedy(names []string) string {
+	if own := slices.DeleteFunc(names, func(name string) bool { return name == "claude" }); len(own) > 0 {
+		return "name the runtime " + strings.Join(own, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
+	}
+	return "install Claude Code (" + installClaude + ") and run `claude-flow stop` so that the next daemon finds it, or set up a runtime of your own"
+}
+
+// NoCLI says why the default runtime is External, and what to do.
+func NoCLI(names []string) string {
+	return "there is no agent CLI on the daemon's PATH; " + Remedy(names)
+}
 
 // Set is the runtimes that a daemon knows.
 type Set struct {
@@ -112,14 +123,19 @@ func (s *table) known(name string) error {
 // Installed returns an error for a runtime whose program is missing.
 func (s *Set) Installed(name string) error {
 	r := s.current.Load().settings[name]
-	if _, err := exec.LookPath(r.Command); r.Command == "" || err == nil {
+	_, err := exec.LookPath(r.Command)
+	remedy := "install it, or correct runtimes." + name + ".command"
+	switch {
+	case r.Command == "" || err == nil:
 		return s.Known(name)
+	case errors.Is(err, fs.ErrPermission):
+		remedy = "make it executable"
+	case strings.Contains(filepath.Base(r.Command), " "):
+		remedy = "give only the program as its command, and the rest as args"
+	case r.Kind == "claude":
+		remedy = "install it (" + installClaude + "), or set runtimes." + name + ".command"
 	}
-	remedy := "install it"
-	if r.Kind == "claude" {
-		remedy += " (npm install -g @anthropic-ai/claude-code)"
-	}
-	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot find; %s or set runtimes.%[1]s.command", name, r.Command, remedy)
+	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot run; %s", name, r.Command, remedy)
 }
 
 // Full reports whether a runtime with so many attempts running may start no more.
@@ -128,15 +144,20 @@ func (s *Set) Full(name string, running int) bool {
 	return limit > 0 && running >= limit
 }
 
-// Driver returns the runtime with its settings applied. One that is missing fails each attempt, saying why.
-func (s *Set) Driver(name string) agents.Runtime {
+// Driver returns the runtime with its settings applied, but for the variables that an agent or a
+// task has its own values for. One that is missing fails each attempt, saying why.
+func (s *Set) Driver(name string, outranking ...map[string]string) agents.Runtime {
 	return agents.RuntimeFunc(func(ctx context.Context, job agents.Job) (agents.Result, error) {
 		t := s.current.Load()
 		if err := cmp.Or(t.known(name), s.Installed(name)); err != nil {
 			return agents.Result{}, err
 		}
+		env := maps.Clone(t.settings[name].Env)
+		for _, own := range outranking {
+			maps.DeleteFunc(env, func(name, _ string) bool { _, set := own[name]; return set })
+		}
 		job.Model = cmp.Or(job.Model, t.settings[name].Model)
-		job.Env = proc.With(job.Env, t.settings[name].Env)
+		job.Env = proc.With(job.Env, env)
 		return t.drivers[name].Run(ctx, job)
 	})
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -23,6 +24,7 @@ type Report struct {
 	Unknown  []string // paths of fields that the schema does not have; they are removed from the value
 
 	changed bool
+	fields  []string // those that the first object with an unknown one does have
 }
 
 // Parse decodes JSON into the generic form that Check takes, keeping numbers as they were written.
@@ -51,7 +53,14 @@ func (r Report) Err() error {
 	for _, path := range r.Unknown {
 		r.add("Unknown field: %s", path)
 	}
-	return fault.Problems(r.Problems)
+	if len(r.Problems) == 0 {
+		return nil
+	}
+	e := &fault.Error{Kind: fault.Invalid, Message: strings.Join(r.Problems, "; "), Problems: r.Problems}
+	if len(r.Unknown) > 0 {
+		e.Message += "; the fields there are " + cmp.Or(strings.Join(r.fields, ", "), "none")
+	}
+	return e
 }
 
 // Clean checks a JSON object against s, and returns it without null fields or MCP's _meta.
@@ -114,6 +123,9 @@ func (r *Report) value(s *Schema, value any, path string) {
 	case []any:
 		r.length(len(v), s.MinItems, s.MaxItems, path, "items")
 		for i, item := range v {
+			if s.Items == nil {
+				break
+			}
 			r.value(s.Items, item, fmt.Sprintf("%s[%d]", path, i))
 		}
 	case string:
@@ -144,9 +156,12 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 			property = s.AdditionalProperties
 		}
 		switch {
-		case property == nil:
+		case property == nil || property.Type == "" && property.Not == nil: // anything goes
 		case property.Not != nil: // additionalProperties: false
 			r.Unknown = append(r.Unknown, join(path, name))
+			if r.fields == nil && name != "_meta" {
+				r.fields = append([]string{}, s.PropertyOrder...)
+			}
 			delete(object, name)
 			r.changed = true
 		case object[name] == nil:
@@ -243,5 +258,9 @@ func Encode(value any) ([]byte, error) {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+	data := bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	if !utf8.Valid(data) { // a json.RawMessage is copied as it is, and one bad byte ends a WebSocket
+		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
+	}
+	return data, err
 }

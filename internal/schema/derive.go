@@ -43,7 +43,9 @@ func Output[T any]() (*Schema, error) {
 
 func prune(s *Schema, depth int) {
 	if s.Items != nil {
-		prune(s.Items, depth)
+		if prune(s.Items, depth); s.Items.Type == "" {
+			s.Items = nil // it would be written as a bare true, which some clients reject
+		}
 	}
 	if depth == 0 {
 		s.Properties, s.PropertyOrder, s.Required, s.AdditionalProperties = nil, nil, nil, nil

@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -30,4 +31,14 @@ func Mask(s string, secrets []string) string {
 		}
 	}
 	return s
+}
+
+// InURL reports whether a value is a URL with a password in it.
+func InURL(value string) bool {
+	u, err := url.Parse(value)
+	if err != nil {
+		return false
+	}
+	_, has := u.User.Password()
+	return has
 }

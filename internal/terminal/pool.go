@@ -31,25 +31,13 @@ type Pool struct {
 	running int
 }
 
-// NewPool ends whatever a crashed daemon's terminals left running. dir has a folder for each owner of processes.
-func NewPool(dir string) *Pool {
-	p := &Pool{dir: dir, open: map[string]*Terminal{}}
-	leftovers, _ := os.ReadDir(dir) // it need not exist
-	var ending sync.WaitGroup
-	for _, entry := range leftovers {
-		ending.Go(func() {
-			proc.NewOwner(dir, entry.Name()).End()
-			os.RemoveAll(filepath.Join(dir, entry.Name()))
-		})
-	}
-	ending.Wait()
-	return p
-}
+// NewPool returns an empty Pool, which keeps a folder in dir for each owner of processes.
+func NewPool(dir string) *Pool { return &Pool{dir: dir, open: map[string]*Terminal{}} }
 
-// own makes the folder by which a later daemon would know of id's processes.
+// own makes the folder by which proc.Sweep would know of id's processes.
 func (p *Pool) own(ctx context.Context, id string) (owned context.Context, dir string, err error) {
 	dir = filepath.Join(p.dir, id)
-	return proc.NewOwner(p.dir, id).Context(ctx), dir, os.MkdirAll(dir, 0o700)
+	return proc.NewOwner(dir).Context(ctx), dir, os.MkdirAll(dir, 0o700)
 }
 
 // Run runs one command outside any terminal, unless limit of them are running. Nothing that it starts outlives it.
@@ -73,7 +61,7 @@ func (p *Pool) Run(ctx context.Context, c proc.Command, limit int) (proc.Result,
 	defer os.RemoveAll(dir)
 	result, err := proc.Capture(ctx, c, maxOutput, io.Discard)
 	if err != nil {
-		return result, fault.New(fault.Invalid, "cannot run the command: %v", err)
+		return result, fault.New(fault.Invalid, "cannot run the command: %v; with args, command is only the program", err)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return result, ctx.Err()
@@ -114,7 +102,7 @@ func (p *Pool) forget(t *Terminal) {
 func (p *Pool) all() []*Terminal {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	living := slices.DeleteFunc(slices.Collect(maps.Values(p.open)), (*Terminal).hasEnded)
+	living := slices.DeleteFunc(slices.Collect(maps.Values(p.open)), (*Terminal).HasEnded)
 	slices.SortFunc(living, func(a, b *Terminal) int { return cmp.Compare(a.info.ID, b.info.ID) })
 	return living
 }
@@ -132,7 +120,7 @@ func (p *Pool) List() []Info {
 func (p *Pool) Get(ref string) (*Terminal, error) {
 	matches := slices.DeleteFunc(p.all(), func(t *Terminal) bool { return !store.EndsWith(t.info.ID, ref) })
 	if len(matches) != 1 {
-		return nil, fault.New(fault.NotFound, "there is no open terminal %q; terminal/list shows them, and none outlives the daemon", text.Line(ref, 80))
+		return nil, fault.New(fault.NotFound, "there is no open terminal %q; one closes when its shell exits or the daemon stops, and terminal/list shows the rest", text.Line(ref, 80))
 	}
 	return matches[0], nil
 }

@@ -1,27 +1,21 @@
 package terminal
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/creack/pty"
-	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const (
@@ -52,15 +46,12 @@ type Terminal struct {
 	status int           // the shell's, once it has ended
 	err    error
 
-	current atomic.Pointer[exchange]
-}
+	// group is the shell's process group, and mode the terminal's settings at its prompt.
+	group int
+	mode  *term.State
 
-// exchange is one command. The shell prints a mark before and after it, which no output can foresee.
-type exchange struct {
-	mark   string
-	begun  bool // used only by the reader
-	output *text.Buffer
-	status chan int
+	current atomic.Pointer[exchange]
+	last    atomic.Pointer[chan struct{}] // closed when the last command in line is over
 }
 
 func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error) {
@@ -96,10 +87,12 @@ func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error)
 
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	if result, err := t.Run(ctx, setUp); err != nil || result.StatusCode != 0 || t.hasEnded() {
+	if result, err := t.run(ctx, setUp); err != nil || result.StatusCode != 0 || t.HasEnded() {
 		t.Close()
 		return nil, fault.New(fault.Invalid, "cannot use %s: %v; choose a POSIX shell such as sh or bash", shell.Path, cmp.Or(t.err, err, errors.New("it did not answer as one")))
 	}
+	t.group = t.foreground()
+	t.control(func(fd int) { t.mode, _ = term.GetState(fd) })
 	return t, nil
 }
 
@@ -121,89 +114,16 @@ func openPTY() (master, tty *os.File, err error) {
 	return os.NewFile(uintptr(fd), "pty"), tty, nil
 }
 
-// read hands output to the command that is running. Between commands it is dropped, so that a background job never blocks.
-func (t *Terminal) read() {
-	reader := bufio.NewReader(t.master)
-	for {
-		line, err := reader.ReadSlice('\n')
-		if e := t.current.Load(); e != nil {
-			e.take(line)
-		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return
-		}
-	}
+// foreground returns the process group that has the terminal, or 0.
+func (t *Terminal) foreground() (group int) {
+	t.control(func(fd int) { group, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
+	return group
 }
 
-func (e *exchange) take(line []byte) {
-	rest, marked := strings.CutPrefix(string(line), e.mark)
-	status, err := strconv.Atoi(strings.TrimSpace(rest))
-	switch {
-	case !marked && e.begun:
-		_, _ = e.output.Write(line)
-	case marked && err != nil:
-		e.begun = true
-	case marked:
-		e.begun = false
-		select {
-		case e.status <- status:
-		default:
-		}
-	}
-}
-
-// Run runs a script in the terminal's shell, which keeps its directory and variables. A terminal has
-// one stream, so all output is Stdout. When ctx ends the command gets Ctrl-C, and if that does not stop it the terminal is closed.
-func (t *Terminal) Run(ctx context.Context, script string) (proc.Result, error) {
-	e := &exchange{mark: rand.Text(), output: text.NewBuffer(maxOutput), status: make(chan int, 1)}
-	if !t.current.CompareAndSwap(nil, e) {
-		return proc.Result{}, fault.New(fault.Conflict, "%s is running a command; wait for it, or use another terminal", t.info.ID)
-	}
-	defer t.current.Store(nil)
-	// A file, since a terminal takes only short lines and the command may read the terminal itself.
-	file := filepath.Join(t.dir, "command")
-	if err := os.WriteFile(file, []byte(script+"\n"), 0o600); err != nil {
-		return proc.Result{}, err
-	}
-	start := time.Now()
-	var result proc.Result
-	t.typeIn(`printf '\n%%s\n' %s; command . %s; printf '\n%%s %%d\n' %[1]s $?`, e.mark, shellquote.Join(file))
-	select {
-	case result.StatusCode = <-e.status:
-	case <-t.ended:
-		result.StatusCode = t.status
-	case <-ctx.Done():
-		t.interrupt(e)
-		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return result, ctx.Err()
-		}
-		result.StatusCode, result.TimedOut = proc.TimeoutStatus, true
-	}
-	if result.Stdout = e.output.String(); !t.hasEnded() {
-		result.Stdout = strings.TrimSuffix(strings.TrimSuffix(result.Stdout, "\n"), "\r") // the line break before the mark
-	}
-	result.Truncated, result.Duration = e.output.Truncated(), time.Since(start).Round(time.Millisecond).Seconds()
-	return result, nil
-}
-
-// typeIn sends the shell a line. If the shell is gone, t.ended says so.
-func (t *Terminal) typeIn(format string, args ...any) { fmt.Fprintf(t.master, format+"\n", args...) }
-
-func (t *Terminal) interrupt(e *exchange) {
-	fmt.Fprint(t.master, "\x03")
-	// The command may swallow a line as it dies, so the shell is asked until it answers.
-	ask, giveUp := time.NewTicker(50*time.Millisecond), time.After(settleTime)
-	defer ask.Stop()
-	for {
-		select {
-		case <-ask.C:
-			t.typeIn(`printf '\n%%s 0\n' %s`, e.mark)
-		case <-e.status:
-			return
-		case <-giveUp:
-			t.Close()
-			return
-		}
+// control calls use with the master's descriptor, unless that is closed.
+func (t *Terminal) control(use func(fd int)) {
+	if raw, err := t.master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
 	}
 }
 
@@ -214,7 +134,8 @@ func (t *Terminal) Info() Info {
 	return info
 }
 
-func (t *Terminal) hasEnded() bool {
+// HasEnded reports whether the shell is gone.
+func (t *Terminal) HasEnded() bool {
 	select {
 	case <-t.ended:
 		return true

@@ -42,7 +42,10 @@ func New(naming, failOn, format string, overrides []string) (*Linter, error) {
 	for _, override := range overrides {
 		id, grade, _ := strings.Cut(override, "=")
 		i := slices.IndexFunc(l.rules, func(r rule) bool { return r.id == id })
-		if i < 0 || severity(grade).rank() < 0 || severity(grade) == never {
+		if i < 0 {
+			return nil, fmt.Errorf("there is no rule %q", id)
+		}
+		if severity(grade).rank() < 0 || severity(grade) == never {
 			return nil, fmt.Errorf("--rule takes a rule's id, =, and off, info, warning or error, not %q", override)
 		}
 		l.rules[i].severity = severity(grade)

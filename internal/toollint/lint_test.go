@@ -55,7 +55,7 @@ func TestRulesCanBeRegradedAndTheThresholdSet(t *testing.T) {
 		testkit.Equal(t, fmt.Sprint(options, report.Failed), fmt.Sprint(options, want))
 	}
 	_, err := toollint.New("camel", "error", "text", []string{"titel=off"})
-	testkit.Fails(t, err, "titel=off")
+	testkit.Fails(t, err, `no rule "titel"`)
 }
 
 func TestFormats(t *testing.T) {

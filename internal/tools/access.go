@@ -39,7 +39,9 @@ func (k *Kit) path(ctx context.Context, field, path string) (string, error) {
 }
 
 // open reports whether any caller may name a resolved path.
-func (k *Kit) open(path string) bool { return k.Project.Open(path) && !k.Settings.Get().IsFile(path) }
+func (k *Kit) open(path string) bool {
+	return k.Project.Open(path) && !k.Settings.Get().IsPrivate(k.Project.Root, path)
+}
 
 func (k *Kit) folder(ctx context.Context, field, path string) (string, error) {
 	resolved, err := k.path(ctx, field, path)

@@ -31,10 +31,11 @@ func (k *Kit) configGet() *call.Tool {
 		tree := k.Settings.Get().Masked()
 		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
 			section, ok := tree[name].(map[string]any)
-			if !ok {
-				isValue := func(key string) bool { _, ok := tree[key].(map[string]any); return !ok }
-				return settingsResult{}, fault.New(fault.NotFound, "there is no section %q; the ones at that level are %q",
-					text.Line(in.Section, 80), slices.DeleteFunc(slices.Sorted(maps.Keys(tree)), isValue))
+			if value := tree[name]; !ok && value != nil {
+				section = map[string]any{name: value}
+			} else if !ok {
+				return settingsResult{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
+					text.Line(in.Section, 80), strings.Join(slices.Sorted(maps.Keys(tree)), ", "))
 			}
 			tree = section
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
 )
@@ -17,7 +16,7 @@ func (k *Kit) configReload() *call.Tool {
 	}, func(ctx context.Context, _ struct{}) (Reconfigured, error) {
 		applied, waiting, err := k.Daemon.Reconfigure(func() (*config.Config, func() error, error) {
 			c, err := config.Load(k.Sources)
-			return c, func() error { return audit.Note(ctx, k.DB, "settings") }, err
+			return c, func() error { return k.Audit.Note(ctx, "settings") }, err
 		}, false)
 		return reconfigured(applied, waiting, slices.Clip(k.Settings.Get().Warnings)), err
 	})

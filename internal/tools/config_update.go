@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
 )
@@ -44,7 +43,7 @@ func (k *Kit) configUpdate() *call.Tool {
 				return nil, nil, err
 			}
 			return update.Config, func() error {
-				if err := audit.Note(ctx, k.DB, strings.Join(update.Keys, " ")); err != nil {
+				if err := k.Audit.Note(ctx, strings.Join(update.Keys, " ")); err != nil {
 					return err
 				}
 				return update.Save()

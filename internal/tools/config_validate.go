@@ -31,8 +31,11 @@ func (k *Kit) configValidate() *call.Tool {
 		}
 		if len(problems) == 0 {
 			if err := k.Daemon.Check(c); err != nil {
-				problems = []string{c.Mask(err.Error())}
+				problems = []string{c.MaskProblem(err.Error())}
 			}
+		}
+		for i, problem := range problems {
+			problems[i] = k.Settings.Get().Mask(problem)
 		}
 		return validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
 	})

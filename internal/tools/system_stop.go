@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/call"
 )
 
@@ -23,7 +22,7 @@ func (k *Kit) systemStop() *call.Tool {
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in StopInput) (stopping, error) {
-		_ = audit.Note(ctx, k.DB, "daemon") // a store that has failed must not keep the daemon from stopping
+		_ = k.Audit.Note(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
 		return stopping{"stopping"}, k.Daemon.Stop(in.IfIdle, in.Now)
 	})
 }

@@ -36,6 +36,9 @@ func (k *Kit) tasksCancel() *call.Tool {
 			if err == nil {
 				err = k.Rules.Cancel(tx, task, out.Reason)
 				out.TaskID, out.Status = task.ID, task.Status
+				if task.Message != out.Reason {
+					out.Reason = "it had already ended"
+				}
 			}
 			return err
 		})

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 )
@@ -25,7 +24,7 @@ func (k *Kit) terminalClose() *call.Tool {
 			return in, err
 		}
 		in.TerminalID = term.Info().ID
-		if err := audit.Note(ctx, k.DB, in.TerminalID); err != nil {
+		if err := k.Audit.Note(ctx, in.TerminalID); err != nil {
 			return in, err
 		}
 		term.Close()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -35,37 +34,44 @@ func (k *Kit) terminalExecute() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: call.Executes,
 		Description: "Run a command on the daemon's machine and wait for it. Use it for something quick; for long work, tasksCreate with a command is durable.",
-		Returns:     "stdout, stderr and statusCode. A command that fails is a result, and a time-out is status 124.",
-		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; conflict if the terminal is busy.",
+		Returns:     "stdout and stderr, each cut in the middle to 64 KiB, and statusCode. A command that fails is a result, and a time-out is status 124.",
+		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; not_found for a closed terminal.",
 		Example:     `{"command":"git","args":["status","--short"]}`,
-	}, func(ctx context.Context, in commandInput) (proc.Result, error) {
-		settings := k.Settings.Get().Terminal
-		allowed := proc.Allowlist(settings.AllowedCommands)
-		c, err := allowed.Line(in.Command)
-		if in.Args != nil {
-			c, err = allowed.Program(in.Command, in.Args)
-		}
-		if err != nil {
-			return proc.Result{}, err
-		}
-		var term *terminal.Terminal
-		if in.TerminalID != "" {
-			if term, err = k.usableTerminal(in.TerminalID); err != nil {
-				return proc.Result{}, err
-			}
-		}
-		if err := k.ready(ctx, &c, in.place, program(in.Command)); err != nil {
-			return proc.Result{}, err
-		}
-		ctx, cancel := context.WithTimeout(ctx, cmp.Or(in.Timeout, settings.CommandTimeout).Std())
-		defer cancel()
-		if term != nil {
-			// Its commands build on each other, so the connection's next request waits its turn.
-			return term.Run(ctx, script(in, c.Dir))
-		}
-		call.Yield(ctx)
-		return k.Terminals.Run(ctx, c, settings.PoolSize)
-	})
+	}, k.execute)
+}
+
+type commandResult struct {
+	proc.Result
+	TerminalClosed bool `json:"terminalClosed,omitempty" jsonschema:"The terminal's shell ended with this command"`
+}
+
+func (k *Kit) execute(ctx context.Context, in commandInput) (out commandResult, err error) {
+	settings := k.Settings.Get().Terminal
+	allowed, limit := proc.Allowlist(settings.AllowedCommands), cmp.Or(in.Timeout, settings.CommandTimeout).Std()
+	c, err := allowed.Line(in.Command)
+	if in.Args != nil {
+		c, err = allowed.Program(in.Command, in.Args)
+	}
+	var term *terminal.Terminal
+	if err == nil && in.TerminalID != "" {
+		term, err = k.usableTerminal(in.TerminalID)
+	}
+	if err == nil {
+		err = k.ready(ctx, &c, in.place, program(in.Command))
+	}
+	if err != nil {
+		return out, err
+	}
+	if term != nil {
+		out.Result, err = term.Run(ctx, script(in, c.Dir), limit, func() { call.Yield(ctx) })
+		out.TerminalClosed = term.HasEnded()
+		return out, err
+	}
+	call.Yield(ctx)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	out.Result, err = k.Terminals.Run(ctx, c, settings.PoolSize)
+	return out, err
 }
 
 // ready sets where a command runs, and audits it as subject.
@@ -78,7 +84,7 @@ func (k *Kit) ready(ctx context.Context, c *proc.Command, at place, subject stri
 	}
 	settings := k.Settings.Get()
 	c.Env = proc.With(proc.Inherited(k.Sources.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), at.Env)
-	return audit.Note(ctx, k.DB, settings.Mask(subject))
+	return k.Audit.Note(ctx, settings.Mask(subject))
 }
 
 // program returns what the audit log may show of a command line: its first word, unless that sets a variable.

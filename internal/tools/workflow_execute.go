@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/workflows"
 )
@@ -40,6 +42,9 @@ func (k *Kit) workflowExecute() *call.Tool {
 	}, func(ctx context.Context, in executeInput) (executed, error) {
 		source, saved, err := k.loadWorkflow(ctx, in)
 		if err != nil {
+			return executed{}, err
+		}
+		if err := k.Rules.Runtimes.Known(cmp.Or(in.Runtime, runtimes.External)); err != nil {
 			return executed{}, err
 		}
 		plan, err := workflows.NewPlan(source, in.Parameters, in.Runtime)
@@ -77,6 +82,9 @@ func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source any, sa
 	path, err := k.path(ctx, "filePath", in.FilePath)
 	if err != nil {
 		return nil, false, err
+	}
+	if !document.IsNamedAsOne(in.FilePath) {
+		return nil, false, fault.New(fault.Invalid, "filePath must end in .yaml, .yml or .json")
 	}
 	if source, err = document.Read(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, false, fault.New(fault.NotFound, "there is no file %s; a relative path starts at the project root", in.FilePath)

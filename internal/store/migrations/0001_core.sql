@@ -42,7 +42,7 @@ CREATE TABLE tasks (
     ending          TEXT NOT NULL,
     status          TEXT NOT NULL,
     type            TEXT NOT NULL,
-    lane            TEXT NOT NULL,
+    lane            TEXT, -- set while the task is queued
     priority        INTEGER NOT NULL,
     agent_id        TEXT NOT NULL,
     run_id          TEXT NOT NULL,
@@ -56,7 +56,7 @@ CREATE INDEX tasks_status ON tasks (status, id);
 CREATE INDEX tasks_type ON tasks (type, id);
 CREATE INDEX tasks_agent ON tasks (agent_id, id);
 CREATE INDEX tasks_run ON tasks (run_id, status);
-CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane > '';
+CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane IS NOT NULL;
 CREATE INDEX tasks_timers ON tasks (ready_at) WHERE ready_at > 0;
 CREATE INDEX tasks_attention ON tasks (attention, id) WHERE attention = 1;
 
@@ -114,6 +114,15 @@ CREATE INDEX entries_namespace ON entries (namespace, seq);
 CREATE INDEX entries_agent ON entries (agent_id, seq);
 CREATE INDEX entries_session ON entries (session_id, seq);
 
+-- The last version that each key was given, so that none is used again after a deletion.
+CREATE TABLE versions (
+    namespace TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    version   INTEGER NOT NULL,
+    PRIMARY KEY (namespace, key)
+) WITHOUT ROWID;
+
+-- Tags are in lower case here.
 CREATE TABLE tags (
     entry INTEGER NOT NULL REFERENCES entries (seq),
     tag   TEXT NOT NULL,
@@ -121,12 +130,13 @@ CREATE TABLE tags (
 ) WITHOUT ROWID;
 CREATE INDEX tags_tag ON tags (tag);
 
--- How often each term occurs in each entry, and how many terms that entry has.
+-- How often each term occurs in each entry, and how many terms that entry has. live is 0 for an earlier version of a key.
 CREATE TABLE postings (
     term      TEXT NOT NULL,
+    live      INTEGER NOT NULL,
     entry     INTEGER NOT NULL,
     frequency INTEGER NOT NULL,
     length    INTEGER NOT NULL,
-    PRIMARY KEY (term, entry)
+    PRIMARY KEY (term, live, entry)
 ) WITHOUT ROWID;
 CREATE INDEX postings_entry ON postings (entry);

@@ -1,0 +1,92 @@
+package main_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// withClaude returns a project whose PATH has the real Claude Code, talking to a scripted model.
+func withClaude(t *testing.T, script func(testkit.Turn) testkit.Reply) *project {
+	t.Helper()
+	bin := t.TempDir()
+	testkit.OK(t, os.Symlink(testkit.Tool(t, "node_modules/.bin/claude"), filepath.Join(bin, "claude")))
+	return newProject(t, append(testkit.Model(t, script), "PATH="+bin+":"+os.Getenv("PATH"), "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms")...)
+}
+
+// inTurn answers with the reply that follows the tool calls made so far.
+func inTurn(turn testkit.Turn, replies ...testkit.Reply) testkit.Reply {
+	return replies[min(len(turn.Results), len(replies)-1)]
+}
+
+func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
+	t.Parallel()
+	var p *project
+	p = withClaude(t, func(turn testkit.Turn) testkit.Reply {
+		testkit.Has(t, turn.System, "You are an implementer")
+		testkit.Has(t, turn.Prompt, "fix it")
+		if !strings.Contains(turn.Prompt, "add 2 2 gave 0") {
+			return testkit.Reply{Text: "All fixed, and the tests pass."}
+		}
+		testkit.Equal(t, slices.DeleteFunc(turn.Tools, func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), []string{"mcp__flow__memoryQuery", "mcp__flow__memoryStore"})
+		file := filepath.Join(p.dir, "add.sh")
+		return inTurn(turn,
+			testkit.Reply{Tool: "Read", Input: testkit.JSON(`{"file_path":%s}`, file)},
+			testkit.Reply{Tool: "Edit", Input: testkit.JSON(`{"file_path":%s,"old_string":"-","new_string":"+"}`, file)},
+			testkit.Reply{Tool: "mcp__flow__memoryStore", Input: testkit.JSON(`{"content":"add.sh subtracted","type":"insight"}`)},
+			testkit.Reply{Text: "It subtracted; now it adds."},
+		)
+	})
+	testkit.Write(t, p.dir, "add.sh", "echo $(($1 - $2))\n")
+	testkit.Write(t, p.dir, "test.sh", `sum=$(sh add.sh 2 2); echo "add 2 2 gave $sum"; [ $sum = 4 ]`)
+	testkit.Write(t, p.dir, ".claude/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
+	p.must("sh", "-ec", "git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
+
+	run := p.finish(p.command(binary, "run", "fix it", "--verify", "sh test.sh"))
+	testkit.Equal(t, run.status, 0)
+	testkit.Has(t, run.stderr, "All fixed", "retrying", "> Edit", "checks passed")
+	testkit.Has(t, run.stdout, "now it adds", "completed, verified", "attempts: 2", "500 tokens in, 50 out, $0.")
+	testkit.Equal(t, p.must("git", "status", "--short"), " M add.sh\n")
+
+	task := p.call("tasks/status", `{"taskId":%s}`, p.call("tasks/list", `{}`).Text("tasks.0.id")).At("task")
+	testkit.Equal(t, task.Text("status")+" "+task.Text("verified"), "completed true")
+	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", ""})
+	testkit.Equal(t, task.Column("attempts", "usage.inputTokens"), []string{"100", "400"})
+	testkit.Equal(t, p.call("memory/query", `{"search":"subtract"}`).Column("entries", "agentId"), []string{task.Text("assignedAgent")})
+}
+
+func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
+	t.Parallel()
+	outside := filepath.Join(t.TempDir(), "outside")
+	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
+		switch {
+		case strings.Contains(turn.Prompt, "case auth"):
+			return testkit.Reply{Status: 401}
+		case strings.Contains(turn.Prompt, "case runtime"):
+			return testkit.Reply{Status: 500}
+		}
+		return inTurn(turn, testkit.Reply{Tool: "Write", Input: testkit.JSON(`{"file_path":%s,"content":"x"}`, outside)}, testkit.Reply{Text: "Done."})
+	})
+	for kind, want := range map[string][]string{"auth": {"auth"}, "runtime": {"runtime", "runtime"}, "denied": {"denied", "denied"}} {
+		id := p.call("tasks/create", `{"type":"t","description":%s,"maxAttempts":2}`, "case "+kind).Text("taskId")
+		testkit.Equal(t, p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id).Column("task.attempts", "error.kind"), want)
+	}
+}
+
+func TestCancellingClaudeCodeEndsItsCommands(t *testing.T) {
+	t.Parallel()
+	testkit.NeedLinux(t)
+	p := withClaude(t, func(testkit.Turn) testkit.Reply {
+		return testkit.Reply{Tool: "Bash", Input: testkit.JSON(`{"command":"sh stubborn.sh"}`)}
+	})
+	testkit.Write(t, p.dir, "stubborn.sh", testkit.Stubborn)
+	id := p.call("tasks/create", `{"type":"t","description":"d"}`).Text("taskId")
+	pids := testkit.Pids(t, p.dir)
+	p.call("tasks/cancel", `{"taskId":%s}`, id)
+	testkit.AllGone(t, pids)
+	testkit.Equal(t, p.call("tasks/status", `{"taskId":%s}`, id).Text("task.usage.inputTokens"), "100")
+}

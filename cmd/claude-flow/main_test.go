@@ -1,0 +1,168 @@
+package main_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// binary is the built program. These tests use it only as a user could.
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "flow-test")
+	if err == nil {
+		binary = filepath.Join(dir, "bin", "claude-flow")
+		err = errors.Join(os.Chmod(dir, 0o755), build(), testkit.Isolate(dir))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	status := m.Run()
+	os.RemoveAll(dir)
+	os.Exit(status)
+}
+
+func build() error {
+	args := []string{"build", "-o", binary}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if out, err := exec.Command("go", append(args, ".")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
+}
+
+// project is a folder to run programs in, with a HOME of its own. Its daemon is stopped when the test ends.
+type project struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+func newProject(t *testing.T, env ...string) *project {
+	t.Helper()
+	p := &project{t: t, dir: t.TempDir(), env: slices.Concat(os.Environ(), []string{"HOME=" + t.TempDir()}, env)}
+	t.Cleanup(func() { testkit.OK(t, shutDown(p.dir)) })
+	return p
+}
+
+// shutDown stops a folder's daemon, and reports a race or a panic in it.
+func shutDown(dir string) error {
+	if out, err := exec.Command(binary, "stop", "--now", "--dir", dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	if log, _ := os.ReadFile(filepath.Join(dir, ".claude-flow/state/daemon.log")); bytes.Contains(log, []byte("goroutine ")) {
+		return errors.New(string(log))
+	}
+	return nil
+}
+
+func (p *project) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(p.t.Context(), 2*testkit.Patience)
+	p.t.Cleanup(cancel)
+	c := exec.CommandContext(ctx, program, args...)
+	c.Dir, c.Env = p.dir, p.env
+	return c
+}
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+func (p *project) finish(c *exec.Cmd) result {
+	p.t.Helper()
+	var stdout, stderr strings.Builder
+	c.Stdout, c.Stderr = &stdout, &stderr
+	if err := c.Run(); c.ProcessState == nil {
+		p.t.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), c.ProcessState.ExitCode()}
+}
+
+// must runs a program that has to succeed, and returns its stdout.
+func (p *project) must(program string, args ...string) string {
+	p.t.Helper()
+	r := p.finish(p.command(program, args...))
+	if r.status != 0 {
+		p.t.Fatalf("%s %q: %+v", program, args, r)
+	}
+	return r.stdout
+}
+
+func (p *project) call(method, format string, args ...any) testkit.Value {
+	p.t.Helper()
+	return testkit.Parse(p.must(binary, "mcp-call", method, string(testkit.JSON(format, args...))))
+}
+
+func (p *project) read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(p.dir, name))
+	return string(data)
+}
+
+func (p *project) daemon() testkit.Value {
+	return testkit.Parse(p.read(".claude-flow/state/daemon.json"))
+}
+
+// crash kills the daemon with no warning.
+func (p *project) crash() {
+	p.t.Helper()
+	pid, err := strconv.Atoi(p.daemon().Text("pid"))
+	testkit.OK(p.t, err)
+	testkit.OK(p.t, syscall.Kill(pid, syscall.SIGKILL))
+	testkit.Eventually(p.t, "the daemon has died", func() bool { return p.finish(p.command(binary, "status")).status == 1 })
+}
+
+// listen starts a daemon with a public port, and returns its URL.
+func (p *project) listen() string {
+	p.t.Helper()
+	p.must(binary, "start", "--mcp-transport", "http", "--port", "0", "--detach")
+	return p.daemon().Text("public")
+}
+
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("EXAMPLES", filepath.Join(testkit.Root(), "examples"))
+			env.Setenv("PORT", strconv.Itoa(testkit.FreePort(t)))
+			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
+			env.Defer(func() {
+				if err := shutDown(env.WorkDir); err != nil {
+					t.Error(err)
+				}
+			})
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// exits runs claude-flow, and checks its exact status.
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				err, status := ts.Exec(binary, args[1:]...), 0
+				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+					status = exit.ExitCode()
+				}
+				if strconv.Itoa(status) != args[0] {
+					ts.Fatalf("the status is %d (%v)", status, err)
+				}
+			},
+		},
+	})
+}
