@@ -60,7 +60,10 @@ func (l *Lock) Vanished(ctx context.Context) bool {
 	for l.Held() {
 		select {
 		case <-watcher.Events:
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			if !errors.Is(err, fsnotify.ErrEventOverflow) {
+				return false
+			}
 		case <-ctx.Done():
 			return false
 		}

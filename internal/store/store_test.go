@@ -15,11 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-func counter(t *testing.T, db *store.DB, name string) int64 {
+func counter(t *testing.T, db *store.DB) int64 {
 	t.Helper()
 	counters, err := store.View(t.Context(), db, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "test.") })
 	testkit.OK(t, err)
-	return counters[name]
+	return counters["n"]
 }
 
 func TestOneWriteFailingSparesItsGroup(t *testing.T) {
@@ -45,7 +45,7 @@ func TestOneWriteFailingSparesItsGroup(t *testing.T) {
 			})
 		}
 		writers.Wait()
-		testkit.Equal(t, counter(t, db, "n"), 50)
+		testkit.Equal(t, counter(t, db), 50)
 	})
 }
 
@@ -56,7 +56,7 @@ func TestCancellingACallerDoesNotUndoItsWrite(t *testing.T) {
 			cancel()
 			return store.Count(tx, "test.n", 1)
 		}))
-		testkit.Equal(t, counter(t, db, "n"), 1)
+		testkit.Equal(t, counter(t, db), 1)
 	})
 }
 
@@ -65,7 +65,7 @@ func TestARiderCommitsOrFailsWithItsWrite(t *testing.T) {
 		add := func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }
 		testkit.OK(t, db.Write(store.WithRider(t.Context(), add), add))
 		testkit.Fails(t, db.Write(store.WithRider(t.Context(), func(*store.Tx) error { return errors.New("no room") }), add), "no room")
-		testkit.Equal(t, counter(t, db, "n"), 2)
+		testkit.Equal(t, counter(t, db), 2)
 	})
 }
 
@@ -80,7 +80,7 @@ func TestAReadSeesOneSnapshotAndCannotWrite(t *testing.T) {
 			testkit.Fails(t, store.Count(tx, "test.n", 1))
 			return err
 		}))
-		testkit.Equal(t, counter(t, db, "n"), 1)
+		testkit.Equal(t, counter(t, db), 1)
 	})
 }
 
@@ -134,7 +134,7 @@ func TestAFullDiskRefusesTheWriteAndLosesNothing(t *testing.T) {
 	err := db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test."+strings.Repeat("x", 1<<20), 1) })
 	testkit.Fails(t, err, "full")
 	testkit.Equal(t, fault.From(err).Kind, fault.Unavailable)
-	testkit.Equal(t, counter(t, db, "n"), 1)
+	testkit.Equal(t, counter(t, db), 1)
 }
 
 func BenchmarkGroupCommit(b *testing.B) {
