@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -168,6 +169,9 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 			delete(object, name)
 			r.changed = true
 		default:
+			if n, ok := object[name].(json.Number); ok && property.Type == "integer" && strings.Trim(filepath.Ext(string(n)), "0") == "." {
+				object[name], r.changed = n[:strings.IndexByte(string(n), '.')], true // 7.0, which Go would not decode
+			}
 			r.value(property, object[name], join(path, name))
 		}
 	}

@@ -49,9 +49,9 @@ func TestEveryProblemIsReportedWithTheRightForm(t *testing.T) {
 }
 
 func TestNullIsAbsentExceptInTheUsersOwnData(t *testing.T) {
-	got, err := schema.Clean(shape, json.RawMessage(`{"name":"a","tags":null,"_meta":{},"data":{"x":null,"n":12345678901234567890}}`))
+	got, err := schema.Clean(shape, json.RawMessage(`{"name":"a","maxCount":7.0,"tags":null,"_meta":{},"data":{"x":null,"n":12345678901234567890}}`))
 	testkit.OK(t, err)
-	testkit.Equal(t, string(got), `{"data":{"n":12345678901234567890,"x":null},"name":"a"}`)
+	testkit.Equal(t, string(got), `{"data":{"n":12345678901234567890,"x":null},"maxCount":7,"name":"a"}`)
 }
 
 func TestLoosenReadsWhatPeopleType(t *testing.T) {
