@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -41,7 +42,33 @@ type Job struct {
 	URL, Token string
 	// Log receives the transcript that tasks/logs shows. It is safe for concurrent use.
 	Log io.Writer
+
+	// Conversation is the last one that an earlier attempt on this runtime reported, to go on with if that can be done.
+	// Prompt is complete either way.
+	Conversation string
+	// MaxUSD is what the attempt may spend, or 0 for no limit. A runtime that can keep to it fails with tasks.KindBudget there.
+	MaxUSD float64
+	// Report tells the daemon how the attempt is going. Like writing to Log, it shows that the attempt has not stalled.
+	// It is safe for concurrent use.
+	Report func(Progress)
 }
+
+// Progress is what a Runtime knows while it runs. Fields that are zero leave what was reported before.
+type Progress struct {
+	// Conversation is the runtime's own text for finding this conversation again. It is stored at once, so it outlives a crash.
+	Conversation string
+	// Usage is that of this attempt so far.
+	Usage tasks.Usage
+}
+
+// LimitError says that the provider takes no more requests for now. The runtime is paused, and the attempt does not count.
+type LimitError struct {
+	Message string
+	// Until is when the limit resets, if the provider said.
+	Until time.Time
+}
+
+func (e *LimitError) Error() string { return e.Message }
 
 // Result is what an agent answered. Whether the task is done is for the daemon's checks to say.
 type Result struct {

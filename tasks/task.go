@@ -137,6 +137,9 @@ const (
 	KindExit        ErrorKind = "exit"
 	KindVerify      ErrorKind = "verify"
 	KindTimeout     ErrorKind = "timeout"
+	KindStalled     ErrorKind = "stalled"
+	KindBudget      ErrorKind = "budget"
+	KindConflict    ErrorKind = "conflict"
 	KindAuth        ErrorKind = "auth" // not retried, since only a person can log in
 	KindRuntime     ErrorKind = "runtime"
 	KindDenied      ErrorKind = "denied"

@@ -137,6 +137,7 @@ func (s Spec) runAgent(ctx context.Context) (output *tasks.Output, usage tasks.U
 	answer, err := s.Runtime.Run(ctx, agents.Job{
 		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Role, Prompt: s.prompt(), Model: s.Model,
 		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: s.Log,
+		Report: func(agents.Progress) {},
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		answer.StatusCode = proc.TimeoutStatus

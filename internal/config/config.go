@@ -116,7 +116,7 @@ type Coordination struct {
 
 // Runtime adds a way to run agents, or changes a built-in one.
 type Runtime struct {
-	Kind          string            `json:"kind,omitempty" enum:"claude,command"`
+	Kind          string            `json:"kind,omitempty" enum:"claude,codex,acp,command"`
 	Command       string            `json:"command,omitempty"`
 	Args          []string          `json:"args,omitempty"`
 	Env           map[string]string `json:"env,omitempty"`

@@ -23,14 +23,12 @@ import (
 // External is the default runtime when no agent CLI is installed. The daemon starts nothing for its agents.
 const External = "external"
 
-const installClaude = "npm install -g @anthropic-ai/claude-code"
-
 // Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
 func Remedy(names []string) string {
-	if own := slices.DeleteFunc(names, func(name string) bool { return name == "claude" }); len(own) > 0 {
+	if own := slices.DeleteFunc(names, func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
 		return "name the runtime " + strings.Join(own, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
 	}
-	return "install Claude Code (" + installClaude + ") and run `claude-flow stop` so that the next daemon finds it, or set up a runtime of your own"
+	return "install one (such as npm install -g " + builtins[0].npmPackage + ") and run `claude-flow stop` so that the next daemon finds it, or set up a runtime of your own"
 }
 
 // NoCLI says why the default runtime is External, and what to do.
@@ -65,12 +63,16 @@ func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
 }
 
 func newTable(c *config.Config, root string, environ []string, own map[string]agents.Runtime) (*table, error) {
-	s := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{"claude": {}}, preferred: c.Orchestrator.DefaultRuntime}
+	s := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, preferred: c.Orchestrator.DefaultRuntime}
+	for _, b := range builtins {
+		s.settings[b.name] = config.Runtime{}
+	}
 	maps.Copy(s.settings, c.Runtimes)
 	for name, r := range s.settings {
-		if name == "claude" {
-			r.Kind = cmp.Or(r.Kind, "claude")
+		if b := builtinNamed(name); cmp.Or(r.Kind, b.Kind) == b.Kind {
+			r.Kind, r.Command = b.Kind, cmp.Or(r.Command, b.Command)
 		}
+		r.Command = cmp.Or(r.Command, builtinNamed(r.Kind).Command)
 		if strings.Contains(r.Command, "/") && !filepath.IsAbs(r.Command) {
 			r.Command = filepath.Join(root, r.Command)
 		}
@@ -79,13 +81,10 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 			r.Command = ""
 		case name == External:
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
-		case r.Kind == "claude":
-			r.Command = cmp.Or(r.Command, "claude")
-			s.drivers[name] = claude{r, environ}
 		case r.Command == "":
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s has no command; name the program that it runs", name)
 		default:
-			s.drivers[name] = command{r}
+			s.drivers[name] = newDriver(name, r, environ)
 		}
 		s.settings[name] = r
 	}
@@ -98,11 +97,13 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 
 // Default returns the runtime of an agent that names none.
 func (s *Set) Default() string {
-	switch preferred := s.current.Load().preferred; {
-	case preferred != "":
+	if preferred := s.current.Load().preferred; preferred != "" {
 		return preferred
-	case s.Installed("claude") == nil:
-		return "claude"
+	}
+	for _, b := range builtins {
+		if s.Installed(b.name) == nil {
+			return b.name
+		}
 	}
 	return External
 }
@@ -132,8 +133,8 @@ func (s *Set) Installed(name string) error {
 		remedy = "make it executable"
 	case strings.Contains(filepath.Base(r.Command), " "):
 		remedy = "give only the program as its command, and the rest as args"
-	case r.Kind == "claude":
-		remedy = "install it (" + installClaude + "), or set runtimes." + name + ".command"
+	case builtinNamed(r.Command).name != "":
+		remedy = "install it (npm install -g " + builtinNamed(r.Command).npmPackage + "), or set runtimes." + name + ".command"
 	}
 	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot run; %s", name, r.Command, remedy)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Turn is a request to a scripted model.
@@ -18,12 +19,18 @@ type Turn struct {
 	Tools, Results []string
 }
 
-// Reply is what a scripted model does: it fails with Status, calls Tool, or says Text.
+// Reply is what a scripted model does: it fails with Status, runs Shell, calls Flow or Tool, or says Text.
 type Reply struct {
 	Status int
-	Tool   string
-	Input  json.RawMessage
-	Text   string
+	// Resets, with the Status 429, makes it a usage limit that ends then.
+	Resets time.Time
+	// Shell is a command for whichever tool the CLI has for that.
+	Shell string
+	// Flow is one of the daemon's tools, such as "memoryStore", and Tool one of the CLI's own. Both take Input.
+	Flow  string
+	Tool  string
+	Input json.RawMessage
+	Text  string
 }
 
 // Model serves a script as Anthropic's Messages API, on loopback. It returns the
@@ -42,6 +49,11 @@ func Model(t testing.TB, script func(Turn) Reply) (env []string) {
 			w.WriteHeader(reply.Status)
 			fmt.Fprint(w, `{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`)
 			return
+		}
+		if reply.Shell != "" {
+			reply.Tool, reply.Input = "Bash", JSON(`{"command":%s}`, reply.Shell)
+		} else if reply.Flow != "" {
+			reply.Tool = "mcp__flow__" + reply.Flow
 		}
 		stream(w, request.Text("model"), len(request.At("messages").List()), reply)
 	}))

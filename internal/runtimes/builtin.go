@@ -1,0 +1,58 @@
+package runtimes
+
+import (
+	"slices"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/config"
+)
+
+// builtin is a runtime that needs no settings.
+type builtin struct {
+	name string
+	config.Runtime
+	// npmPackage installs its program.
+	npmPackage string
+}
+
+// builtins are in the order in which the default is chosen.
+var builtins = []builtin{
+	{"claude", config.Runtime{Kind: "claude", Command: "claude"}, "@anthropic-ai/claude-code"},
+	{"codex", config.Runtime{Kind: "codex", Command: "codex"}, "@openai/codex"},
+	{"gemini", config.Runtime{Kind: "acp", Command: "gemini"}, "@google/gemini-cli"},
+	{"opencode", config.Runtime{Kind: "acp", Command: "opencode"}, "opencode-ai"},
+}
+
+func builtinNamed(name string) (b builtin) {
+	if i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name }); i >= 0 {
+		b = builtins[i]
+	}
+	return b
+}
+
+// newDriver returns the driver for a runtime's kind. environ is the daemon's own environment, with the vendors' credentials.
+func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
+	switch r.Kind {
+	case "claude":
+		return claude{r, environ}
+	case "codex":
+		return newCodex(r, environ)
+	case "acp":
+		return newACP(name, r, environ)
+	}
+	return command{r}
+}
+
+// resumable is a driver whose conversations a person can go on with.
+type resumable interface {
+	// Interactive returns the program and arguments that open a conversation on a terminal.
+	Interactive(conversation string) []string
+}
+
+// Interactive returns the command by which a person goes on with a runtime's conversation, or nil if there is none.
+func (s *Set) Interactive(name, conversation string) []string {
+	if driver, ok := s.current.Load().drivers[name].(resumable); ok && conversation != "" {
+		return driver.Interactive(conversation)
+	}
+	return nil
+}
