@@ -2,18 +2,19 @@ package runtimes
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // serverName is what an agent knows the daemon's tools by.
@@ -49,26 +50,19 @@ func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 	if err != nil {
 		return agents.Result{}, err
 	}
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-	stream := &claudeStream{log: job.Log, abort: abort}
-	stdout, feed := io.Pipe()
-	read := make(chan struct{})
-	go func() {
-		defer close(read)
-		stream.read(stdout)
-	}()
-	stderr := text.NewBuffer(8 << 10)
-	status, err := proc.Run(ctx, proc.Command{
-		Path: c.Command, Args: args, Dir: job.Dir, Env: c.env(job), Stdin: job.Prompt,
-		Stdout: feed, Stderr: io.MultiWriter(stderr, job.Log),
-	})
-	feed.Close()
-	<-read
-	if err != nil {
-		return agents.Result{}, err
+	stream := &claudeStream{job: job, counted: map[string]bool{}}
+	exit, err := runJSONLines(ctx, job, proc.Command{Path: c.Command, Args: args, Env: c.env(job)}, stream.take)
+	if job.Conversation != "" && !stream.started && err == nil && ctx.Err() == nil {
+		fmt.Fprintln(job.Log, startingOver)
+		job.Conversation = ""
+		return c.Run(ctx, job)
 	}
-	return stream.outcome(proc.Result{StatusCode: status, Stderr: stderr.String()})
+	return stream.outcome(exit, err)
+}
+
+// Interactive returns the command that opens a conversation on a terminal.
+func (c claude) Interactive(conversation string) []string {
+	return slices.Concat([]string{c.Command}, c.Args, []string{"--resume=" + conversation})
 }
 
 func (c claude) arguments(job agents.Job) ([]string, error) {
@@ -82,7 +76,7 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 	}})
 	// Files, since any user of the machine can read a process's arguments.
 	roleFile, serversFile := filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
-	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing), 0o600), os.WriteFile(serversFile, servers, 0o600))
+	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing+claudeInstructions(job.Dir)), 0o600), os.WriteFile(serversFile, servers, 0o600))
 	args := append(slices.Clip(c.Args),
 		"-p", "--output-format", "stream-json", "--verbose",
 		"--append-system-prompt-file", roleFile,
@@ -96,7 +90,21 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 	if job.Model != "" {
 		args = append(args, "--model="+job.Model) // one word, so a model's name can never be read as a flag
 	}
-	return args, err
+	if job.MaxUSD > 0 {
+		args = append(args, "--max-budget-usd="+strconv.FormatFloat(job.MaxUSD, 'f', -1, 64))
+	}
+	if job.Conversation != "" {
+		return append(args, "--resume="+job.Conversation), err
+	}
+	return append(args, "--session-id="+newSessionID()), err
+}
+
+// newSessionID returns a random UUID.
+func newSessionID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
 func (c claude) env(job agents.Job) []string {
@@ -105,10 +113,5 @@ func (c claude) env(job agents.Job) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		patterns = append(patterns, cloudCredentials[name]...)
 	}
-	named := func(variable string, patterns []string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return proc.Named(name, patterns)
-	}
-	credentials := slices.DeleteFunc(slices.Clone(c.environ), func(v string) bool { return !named(v, patterns) })
-	return slices.DeleteFunc(append(credentials, job.Env...), func(v string) bool { return named(v, parentSession) })
+	return withVendor(job, c.environ, patterns, parentSession)
 }

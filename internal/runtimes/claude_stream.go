@@ -1,13 +1,13 @@
 package runtimes
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net/http"
 	"strings"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -15,12 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-const maxLine = 64 << 20
-
 // claudeLine is the union of the lines that Claude Code prints, with only the fields used here.
 type claudeLine struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
+	Session string `json:"session_id"`
 	Error   string `json:"error"`
 	Message struct {
 		ID      string        `json:"id"`
@@ -31,6 +30,10 @@ type claudeLine struct {
 		Name   string `json:"name"`
 		Status string `json:"status"`
 	} `json:"mcp_servers"`
+	Limit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
 
 	IsError bool              `json:"is_error"`
 	Result  string            `json:"result"`
@@ -38,6 +41,26 @@ type claudeLine struct {
 	Cost    float64           `json:"total_cost_usd"`
 	Usage   claudeUsage       `json:"usage"`
 	Denials []json.RawMessage `json:"permission_denials"`
+	Status  int               `json:"api_error_status"`
+	Models  map[string]struct {
+		Input      int64   `json:"inputTokens"`
+		CacheRead  int64   `json:"cacheReadInputTokens"`
+		CacheWrite int64   `json:"cacheCreationInputTokens"`
+		Output     int64   `json:"outputTokens"`
+		Cost       float64 `json:"costUSD"`
+	} `json:"model_usage_since_last_result"`
+}
+
+// spent returns the usage that a result line adds. Its other totals will do only where that is missing:
+// Cost has earlier attempts in it, and Usage lacks the request that passed a cap.
+func (l *claudeLine) spent() (sum tasks.Usage) {
+	if l.Models == nil {
+		return l.Usage.tokens().Plus(tasks.Usage{USD: l.Cost})
+	}
+	for _, m := range l.Models {
+		sum = sum.Plus(tasks.Usage{InputTokens: m.Input + m.CacheRead + m.CacheWrite, OutputTokens: m.Output, USD: m.Cost})
+	}
+	return sum
 }
 
 type claudeBlock struct {
@@ -62,55 +85,31 @@ func (u claudeUsage) tokens() tasks.Usage {
 
 // claudeStream writes a run's transcript to the log, and gathers what decides its outcome.
 type claudeStream struct {
-	log   io.Writer
-	abort func()
+	job agents.Job
 
-	result      *claudeLine
-	failure     error
-	apiError    string
-	toolCalls   int
-	lastMessage string
-	seen        tasks.Usage // stands in for the totals, which a killed run never prints
+	started   bool
+	result    *claudeLine
+	apiError  string
+	resets    time.Time
+	toolCalls int
+	counted   map[string]bool // messages, each of which comes as a line for every block
+	settled   tasks.Usage     // by result lines
+	seen      tasks.Usage     // since then. It stands in for the totals, which a killed run never prints
 }
 
-func (s *claudeStream) read(stdout *io.PipeReader) {
-	defer stdout.Close()
-	lines := bufio.NewScanner(stdout)
-	lines.Buffer(nil, maxLine)
-	for lines.Scan() {
-		var line claudeLine
-		// A field of another type, in a kind of line not used here, leaves the other fields decoded.
-		if _ = json.Unmarshal(lines.Bytes(), &line); line.Type == "" {
-			fmt.Fprintln(s.log, lines.Text())
-		}
-		s.take(&line)
-	}
-	if err := lines.Err(); err != nil {
-		s.fail(fmt.Errorf("cannot read Claude Code's output: %w", err))
-	}
-}
-
-func (s *claudeStream) fail(err error) {
-	s.failure = err
-	s.abort()
-}
-
-func (s *claudeStream) take(line *claudeLine) {
+func (s *claudeStream) take(line *claudeLine) error {
 	switch line.Type {
 	case "system":
-		for _, server := range line.Servers {
-			// Claude Code itself would carry on without them, and report success.
-			if server.Name == serverName && server.Status == "failed" {
-				s.fail(errors.New("the agent could not connect to the daemon's tools; if a proxy is set, add 127.0.0.1 to NO_PROXY"))
-			}
-		}
-		if line.Subtype == "api_retry" {
-			fmt.Fprintf(s.log, "! the model's API failed (%s); Claude Code is trying again\n", line.Error)
+		return s.system(line)
+	case "rate_limit_event":
+		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && line.Limit.ResetsAt > 0 {
+			s.resets = time.Unix(line.Limit.ResetsAt, 0)
 		}
 	case "assistant":
 		s.apiError = line.Error
-		if line.Message.ID != s.lastMessage {
-			s.lastMessage, s.seen = line.Message.ID, s.seen.Plus(line.Message.Usage.tokens())
+		if !s.counted[line.Message.ID] {
+			s.counted[line.Message.ID], s.seen = true, s.seen.Plus(line.Message.Usage.tokens())
+			s.job.Report(agents.Progress{Usage: s.usage()})
 		}
 		fallthrough
 	case "user":
@@ -118,17 +117,38 @@ func (s *claudeStream) take(line *claudeLine) {
 			s.transcribe(block)
 		}
 	case "result":
-		s.result = line
+		s.result, s.settled, s.seen = line, s.settled.Plus(line.spent()), tasks.Usage{}
+		s.job.Report(agents.Progress{Usage: s.usage()})
 	}
+	return nil
+}
+
+func (s *claudeStream) usage() tasks.Usage { return s.settled.Plus(s.seen) }
+
+func (s *claudeStream) system(line *claudeLine) error {
+	switch line.Subtype {
+	case "init":
+		s.started = true
+		s.job.Report(agents.Progress{Conversation: line.Session})
+	case "api_retry":
+		fmt.Fprintf(s.job.Log, "! the model's API failed (%s); Claude Code is trying again\n", line.Error)
+	}
+	for _, server := range line.Servers {
+		// Claude Code itself would carry on without them, and report success.
+		if server.Name == serverName && server.Status == "failed" {
+			return errors.New("the agent could not connect to the daemon's tools; if a proxy is set, add 127.0.0.1 to NO_PROXY")
+		}
+	}
+	return nil
 }
 
 func (s *claudeStream) transcribe(block claudeBlock) {
 	switch block.Type {
 	case "text":
-		fmt.Fprintln(s.log, block.Text)
+		fmt.Fprintln(s.job.Log, block.Text)
 	case "tool_use":
 		s.toolCalls++
-		fmt.Fprintf(s.log, "> %s %s\n", block.Name, text.Head(string(block.Input), 2000))
+		showCall(s.job.Log, block.Name, string(block.Input))
 	case "tool_result":
 		var said string
 		var blocks []claudeBlock
@@ -137,26 +157,25 @@ func (s *claudeStream) transcribe(block claudeBlock) {
 				said += b.Text
 			}
 		}
-		mark := "< "
-		if block.IsError {
-			mark = "! "
-		}
-		fmt.Fprintln(s.log, mark+strings.ReplaceAll(text.Head(strings.TrimSpace(said), 2000), "\n", "\n  "))
+		showReturn(s.job.Log, said, block.IsError)
 	}
 }
 
 // outcome judges the run. Neither status 0 nor the subtype "success" means that it worked.
-func (s *claudeStream) outcome(exit proc.Result) (agents.Result, error) {
-	answer := agents.Result{StatusCode: exit.StatusCode, Usage: s.seen}
+func (s *claudeStream) outcome(exit proc.Result, failure error) (agents.Result, error) {
+	answer := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage()}
 	if s.result == nil {
-		return answer, cmp.Or(s.failure, errors.New("the claude program gave no result, and "+exit.Ending()))
+		return answer, cmp.Or(failure, errors.New("the claude program gave no result, and "+exit.Ending()))
 	}
-	answer.Text, answer.Usage = s.result.Result, s.result.Usage.tokens()
-	answer.Usage.USD = s.result.Cost
+	answer.Text = s.result.Result
 	said := text.Line(cmp.Or(s.result.Result, strings.Join(s.result.Errors, "; "), s.result.Subtype), 500)
 	switch {
-	case s.failure != nil:
-		return answer, s.failure
+	case failure != nil:
+		return answer, failure
+	case s.result.Subtype == "error_max_budget_usd":
+		return answer, &tasks.Error{Kind: tasks.KindBudget, Message: "Claude Code stopped at what this attempt may spend: " + said}
+	case s.result.IsError && (s.apiError == "rate_limit" || s.result.Status == http.StatusTooManyRequests):
+		return answer, &agents.LimitError{Message: "Claude Code has reached a limit: " + said, Until: s.resets}
 	case s.result.IsError && s.apiError == "authentication_failed":
 		return answer, &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + said +
 			"); run `claude` to sign in, or start the daemon with ANTHROPIC_API_KEY set, and then retry the task"}

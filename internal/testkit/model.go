@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +17,9 @@ import (
 type Turn struct {
 	// System and Prompt are all the text of the system prompt, and of the user's messages.
 	System, Prompt string
-	// Tools are the names on offer, and Results what the tools called so far have returned.
+	// Last is the text of the newest user message that is not a tool result.
+	Last string
+	// Tools are the names on offer, and Results what the tools called since that message have returned.
 	Tools, Results []string
 }
 
@@ -46,6 +50,11 @@ func Model(t testing.TB, script func(Turn) Reply) (env []string) {
 		request := Parse(body)
 		reply := script(turnOf(request))
 		if reply.Status != 0 {
+			if !reply.Resets.IsZero() {
+				w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
+				w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
+				w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(reply.Resets.Unix(), 10))
+			}
 			w.WriteHeader(reply.Status)
 			fmt.Fprint(w, `{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`)
 			return
@@ -64,6 +73,13 @@ func Model(t testing.TB, script func(Turn) Reply) (env []string) {
 	}
 }
 
+// ClaudeSubscription returns Claude Code with a dummy login in place of a key. Only then does it tell when a limit resets.
+func ClaudeSubscription(t testing.TB, script func(Turn) Reply) CLI {
+	t.Helper()
+	env := slices.DeleteFunc(Model(t, script), func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
+	return newCLI(t, "claude", Tool(t, "node_modules/.bin/claude"), "", append(env, "CLAUDE_CODE_OAUTH_TOKEN=dummy-token")...)
+}
+
 // textOf joins content that may be text, or a list of blocks.
 func textOf(holder Value, field string) string {
 	if blocks := holder.Column(field, "text"); blocks != nil {
@@ -79,9 +95,16 @@ func turnOf(request Value) Turn {
 			continue
 		}
 		turn.Prompt += textOf(message, "content")
-		for _, block := range message.At("content").List() {
-			if block.Text("type") == "tool_result" {
+		blocks := message.At("content").List()
+		if blocks == nil {
+			blocks = []Value{Parse(JSON(`{"type":"text","text":%s}`, message.Text("content")))}
+		}
+		// One message can hold results, Claude Code's own reminders, and the prompt that resumed the conversation.
+		for _, block := range blocks {
+			if said := block.Text("text"); block.Text("type") == "tool_result" {
 				turn.Results = append(turn.Results, textOf(block, "content"))
+			} else if said != "" && !strings.HasPrefix(said, "<system-reminder>") {
+				turn.Last, turn.Results = said, nil
 			}
 		}
 	}
@@ -95,15 +118,20 @@ func stream(w http.ResponseWriter, model string, number int, reply Reply) {
 		block, stop = JSON(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, "toolu"+id, reply.Tool), "tool_use"
 		delta = JSON(`{"type":"input_json_delta","partial_json":%s}`, string(reply.Input))
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range []json.RawMessage{
+	sendTyped(w,
 		JSON(`{"type":"message_start","message":{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"usage":{"input_tokens":100,"output_tokens":1}}}`, "msg"+id, model),
 		JSON(`{"type":"content_block_start","index":0,"content_block":%s}`, block),
 		JSON(`{"type":"content_block_delta","index":0,"delta":%s}`, delta),
 		JSON(`{"type":"content_block_stop","index":0}`),
 		JSON(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":10}}`, stop),
 		JSON(`{"type":"message_stop"}`),
-	} {
+	)
+}
+
+// sendTyped writes server-sent events, each named by its type.
+func sendTyped(w http.ResponseWriter, events ...json.RawMessage) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", Parse(event).Text("type"), event)
 	}
 }

@@ -1,0 +1,76 @@
+package runtimes
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+const maxInstructions = 256 << 10
+
+// claudeImport is how a CLAUDE.md takes in another file, as in "@docs/style.md".
+var claudeImport = regexp.MustCompile(`(?:^|\s)@([\w./-]*\w)`)
+
+// claudeInstructions returns what the repository tells agents that work in dir, outermost folder first.
+// Claude Code reads that itself only along with the repository's settings, whose hooks would run unasked.
+func claudeInstructions(dir string) string {
+	folders := foldersDownTo(dir)
+	r := instructionReader{seen: map[string]bool{}}
+	r.top, _ = filepath.EvalSymlinks(folders[0])
+	for _, folder := range folders {
+		plain, tucked := r.add(filepath.Join(folder, "CLAUDE.md")), r.add(filepath.Join(folder, ".claude", "CLAUDE.md"))
+		if !plain && !tucked {
+			r.add(filepath.Join(folder, "AGENTS.md"))
+		}
+	}
+	return text.Head(r.all.String(), maxInstructions)
+}
+
+// foldersDownTo returns the folders from the top of dir's repository to dir, or only dir if it is in none.
+func foldersDownTo(dir string) []string {
+	for folders := []string{dir}; ; {
+		if _, err := os.Lstat(filepath.Join(folders[0], ".git")); err == nil {
+			return folders
+		}
+		parent := filepath.Dir(folders[0])
+		if parent == folders[0] {
+			return []string{dir}
+		}
+		folders = append([]string{parent}, folders...)
+	}
+}
+
+type instructionReader struct {
+	top  string
+	seen map[string]bool
+	all  strings.Builder
+}
+
+// add takes in a file and those that it imports, once each, and reports whether there is such a file.
+// Neither a link nor an import leads out of the repository.
+func (r *instructionReader) add(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false
+	}
+	name, _ := filepath.Rel(r.top, path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(name) {
+		return false
+	}
+	if r.seen[path] || r.all.Len() > maxInstructions {
+		return true
+	}
+	r.seen[path] = true
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	r.all.WriteString("\nThe repository's instructions in " + name + ":\n\n" + string(content) + "\n")
+	for _, match := range claudeImport.FindAllStringSubmatch(string(content), -1) {
+		r.add(filepath.Join(filepath.Dir(path), match[1]))
+	}
+	return true
+}
