@@ -50,8 +50,8 @@ func (p *pipes) close() {
 }
 
 // feed writes the child's whole input. The child is free not to read it.
-func (p pipe) feed(input string) {
-	_, _ = p.ours.WriteString(input)
+func (p pipe) feed(input io.Reader) {
+	_, _ = io.Copy(p.ours, input)
 	p.ours.Close()
 }
 

@@ -35,6 +35,8 @@ type Command struct {
 	Env            []string
 	Stdin          string
 	Stdout, Stderr io.Writer
+	// Input, if set, takes the place of Stdin and is passed on as it comes. Run closes it, which must end a Read that waits.
+	Input io.ReadCloser
 	// TTY, if set, is the program's terminal, and takes the place of the three streams.
 	TTY *os.File
 }
@@ -43,6 +45,11 @@ type Command struct {
 // plus the signal's number if one killed it. When Run returns, because c exited or ctx
 // ended, none of the owner's processes is left. The error is for a program that could not start.
 func Run(ctx context.Context, c Command) (status int, err error) {
+	if c.Input == nil {
+		c.Input = io.NopCloser(strings.NewReader(c.Stdin))
+	}
+	closeInput := sync.OnceFunc(func() { c.Input.Close() })
+	defer closeInput()
 	owner, ok := ctx.Value(ownerKey{}).(Owner)
 	if !ok {
 		return 0, errors.New("a process needs an owner")
@@ -85,10 +92,10 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	}
 	p.handOver()
 	owner.mark(process.Pid)
-	hold.feed("\n")
+	hold.feed(strings.NewReader("\n"))
 
 	var copying sync.WaitGroup
-	copying.Go(func() { stdin.feed(c.Stdin) })
+	copying.Go(func() { stdin.feed(c.Input) })
 	copying.Go(func() { stdout.drain(c.Stdout) })
 	copying.Go(func() { stderr.drain(c.Stderr) })
 
@@ -104,6 +111,7 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	}
 	owner.end(process.Pid)
 	<-exited
+	closeInput()
 	p.deadline(time.Now().Add(drainTime))
 	copying.Wait()
 	if err != nil {

@@ -1,8 +1,121 @@
 package runtimes
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-func newACP(_ string, r config.Runtime, _ []string) agents.Runtime { return command{r} }
+// acpExitTime is how long an agent has to save its session and exit, once its input is closed.
+const acpExitTime = 3 * time.Second
+
+// acpAgent runs any program that speaks the Agent Client Protocol on its standard streams.
+type acpAgent struct {
+	config.Runtime
+	name    string
+	preset  acpPreset
+	environ []string // the daemon's own, with the vendors' credentials
+}
+
+func newACP(name string, r config.Runtime, environ []string) agents.Runtime {
+	preset := acpPresets[name]
+	if len(r.Args) == 0 {
+		r.Args = preset.args
+	} else {
+		preset.resumeFlag, preset.record = "", nil // the command may be a launcher, which takes other arguments
+	}
+	return acpAgent{r, name, preset, environ}
+}
+
+func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+	started := time.Now()
+	stream := &acpStream{log: job.Log, report: job.Report}
+	reply, exit, err := a.converse(ctx, job, stream)
+	answer := agents.Result{Text: stream.finish(), Usage: stream.usage}
+	if ctx.Err() != nil {
+		return answer, context.Cause(ctx)
+	}
+	var record acpRecord
+	switch {
+	case !a.preset.lastUsageOnly:
+		record.usage = acpTokens(reply.Usage)
+	case a.preset.record != nil && stream.session != "":
+		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
+	}
+	answer.Usage = answer.Usage.Plus(record.usage)
+	job.Report(agents.Progress{Usage: answer.Usage})
+	if errors.Is(err, errACPGone) {
+		answer.StatusCode = exit.StatusCode
+		return answer, errors.New(a.name + " gave no answer over ACP, and " + exit.Ending())
+	}
+	return answer, a.judge(reply.StopReason, answer.Text, record, err)
+}
+
+// converse starts the program, holds one turn with it, and returns when it has ended.
+func (a acpAgent) converse(ctx context.Context, job agents.Job, stream *acpStream) (acp.PromptResponse, proc.Result, error) {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	stdin, toAgent := io.Pipe()
+	fromAgent, stdout := io.Pipe()
+	calls, toClient := io.Pipe()
+	conn := acp.NewConnection(acpAnswer, toAgent, calls)
+	conn.SetLogger(slog.New(slog.DiscardHandler))
+
+	var running sync.WaitGroup
+	var exit proc.Result
+	var notStarted, unreadable error
+	running.Go(func() {
+		defer stdout.Close()
+		stderr := text.NewBuffer(8 << 10)
+		exit.StatusCode, notStarted = proc.Run(ctx, proc.Command{
+			Path: a.Command, Args: a.Args, Dir: job.Dir, Env: a.env(job),
+			Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, job.Log),
+		})
+		exit.Stderr = stderr.String()
+	})
+	running.Go(func() {
+		defer toClient.Close()
+		defer fromAgent.Close()
+		unreadable = stream.read(fromAgent, toClient)
+	})
+	running.Go(func() {
+		<-conn.Done()
+		calls.Close()
+	})
+
+	reply, err := acpSession{conn, stream, job}.turn(ctx, a.prompt(job))
+	toAgent.Close()
+	defer time.AfterFunc(acpExitTime, abort).Stop()
+	running.Wait()
+	return reply, exit, cmp.Or(notStarted, unreadable, err)
+}
+
+func (a acpAgent) env(job agents.Job) []string {
+	credentials := slices.DeleteFunc(slices.Clone(a.environ), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !proc.Named(name, a.preset.credentials)
+	})
+	return slices.Concat(a.preset.env, credentials, job.Env)
+}
+
+// Interactive implements resumable.
+func (a acpAgent) Interactive(conversation string) []string {
+	if a.preset.resumeFlag == "" {
+		return nil
+	}
+	session, _ := parseACPConversation(conversation)
+	return []string{a.Command, a.preset.resumeFlag + "=" + string(session)}
+}

@@ -1,0 +1,143 @@
+package runtimes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/claudeflow/claude-flow/agents"
+)
+
+// errACPGone says that the agent ended before it answered.
+var errACPGone = errors.New("the agent has ended")
+
+// acpSession makes the requests of one attempt.
+type acpSession struct {
+	conn   *acp.Connection
+	stream *acpStream
+	job    agents.Job
+}
+
+func acpCall[T any](ctx context.Context, conn *acp.Connection, method string, params any) (T, error) {
+	result, err := acp.SendRequest[T](conn, ctx, method, params)
+	// The SDK gives its own failures the form of the agent's, and keeps only the text of their causes.
+	if err != nil && (strings.Contains(err.Error(), "peer disconnected") || strings.Contains(err.Error(), io.ErrClosedPipe.Error())) {
+		err = errACPGone
+	}
+	return result, err
+}
+
+func (s acpSession) turn(ctx context.Context, prompt string) (reply acp.PromptResponse, err error) {
+	hello, err := acpCall[acp.InitializeResponse](ctx, s.conn, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+	if err != nil {
+		return reply, err
+	}
+	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
+		return reply, fmt.Errorf("it speaks version %d of ACP, and the daemon version %d", hello.ProtocolVersion, acp.ProtocolVersionNumber)
+	}
+	session, spent, err := s.open(ctx, hello.AgentCapabilities)
+	if err != nil {
+		return reply, err
+	}
+	if err := s.chooseModel(ctx, session); err != nil {
+		return reply, err
+	}
+	s.stream.begin(session.SessionId, spent)
+	return acpCall[acp.PromptResponse](ctx, s.conn, acp.AgentMethodSessionPrompt, acp.PromptRequest{
+		SessionId: session.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)},
+	})
+}
+
+// open goes on with the job's conversation if it can, and returns what that has cost so far.
+func (s acpSession) open(ctx context.Context, can acp.AgentCapabilities) (session acp.NewSessionResponse, spent float64, err error) {
+	servers := []acp.McpServer{}
+	if can.McpCapabilities.Http {
+		servers = append(servers, acp.McpServer{Http: &acp.McpServerHttpInline{
+			Type: "http", Name: serverName, Url: s.job.URL + "/mcp",
+			Headers: []acp.HttpHeader{{Name: "Authorization", Value: "Bearer " + s.job.Token}},
+		}})
+	} else {
+		fmt.Fprintln(s.job.Log, "! this agent takes no MCP server over HTTP, so it works without the daemon's tools")
+	}
+	if id, spent := parseACPConversation(s.job.Conversation); id != "" && (can.LoadSession || can.SessionCapabilities.Resume != nil) {
+		method := acp.AgentMethodSessionLoad
+		if can.SessionCapabilities.Resume != nil {
+			method = acp.AgentMethodSessionResume // takes the same parameters, and replays nothing
+		}
+		loaded, err := acpCall[acp.LoadSessionResponse](ctx, s.conn, method, acp.LoadSessionRequest{SessionId: id, Cwd: s.job.Dir, McpServers: servers})
+		if err == nil {
+			return acp.NewSessionResponse{SessionId: id, ConfigOptions: loaded.ConfigOptions}, spent, nil
+		}
+		fmt.Fprintf(s.job.Log, "! the earlier conversation cannot be resumed (%s), so this is a new one\n", acpSaid(err))
+	}
+	session, err = acpCall[acp.NewSessionResponse](ctx, s.conn, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: s.job.Dir, McpServers: servers})
+	if err == nil && session.SessionId == "" {
+		err = errors.New("it gave its session no id")
+	}
+	return session, 0, err
+}
+
+func (s acpSession) chooseModel(ctx context.Context, session acp.NewSessionResponse) error {
+	if s.job.Model == "" {
+		return nil
+	}
+	// The method from before there were options, which is all that Gemini CLI has.
+	method, params := "session/set_model", any(struct {
+		SessionID acp.SessionId `json:"sessionId"`
+		ModelID   string        `json:"modelId"`
+	}{session.SessionId, s.job.Model})
+	for _, option := range session.ConfigOptions {
+		if o := option.Select; o != nil && (o.Id == "model" || o.Category != nil && *o.Category == acp.SessionConfigOptionCategoryModel) {
+			method, params = acp.AgentMethodSessionSetConfigOption, acp.SetSessionConfigOptionValueId{
+				SessionId: session.SessionId, ConfigId: o.Id, Value: acp.SessionConfigValueId(s.job.Model),
+			}
+			break
+		}
+	}
+	_, err := acpCall[json.RawMessage](ctx, s.conn, method, params)
+	if err == nil || errors.Is(err, errACPGone) {
+		return err
+	}
+	return fmt.Errorf("it cannot use the model %q (%s); name one that it offers, or none", s.job.Model, acpSaid(err))
+}
+
+// acpAnswer answers the agent's requests. It is offered no files and no terminal, so it uses its own.
+func acpAnswer(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	if method != acp.ClientMethodSessionRequestPermission {
+		return nil, acp.NewMethodNotFound(method)
+	}
+	var request acp.RequestPermissionRequest
+	if err := json.Unmarshal(params, &request); err != nil {
+		return nil, acp.NewInvalidParams(err.Error())
+	}
+	// Once if that is offered, since an agent may save "always" in the user's settings.
+	for _, kind := range []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways} {
+		for _, option := range request.Options {
+			if option.Kind == kind {
+				return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeSelected(option.OptionId)}, nil
+			}
+		}
+	}
+	return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil
+}
+
+// acpConversation is a session's id, and then its cost if it has one. Agents give only
+// a session's whole cost, from which the next attempt has to take what came before it.
+func acpConversation(session acp.SessionId, spent float64) string {
+	if spent == 0 {
+		return string(session)
+	}
+	return string(session) + " $" + strconv.FormatFloat(spent, 'f', -1, 64)
+}
+
+func parseACPConversation(conversation string) (session acp.SessionId, spent float64) {
+	id, cost, _ := strings.Cut(conversation, " $")
+	spent, _ = strconv.ParseFloat(cost, 64)
+	return acp.SessionId(id), spent
+}

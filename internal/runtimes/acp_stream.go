@@ -1,0 +1,173 @@
+package runtimes
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// acpStream writes a turn's transcript to the log, and gathers its answer and its cost.
+type acpStream struct {
+	log    io.Writer
+	report func(agents.Progress)
+
+	mu            sync.Mutex
+	session       acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
+	before, spent float64       // the session's cost at the start of the attempt, and now
+	usage         tasks.Usage
+	calls         map[acp.ToolCallId]*acpToolCall
+	messageID     acp.MessageId
+	message       *text.Buffer // nil if a tool was called after the last one
+	line          []byte       // the end of the message, which is logged when the line is whole
+}
+
+type acpToolCall struct {
+	title, input string
+	logged       bool
+}
+
+// read takes the updates from an agent's output, and passes its other messages on.
+// The SDK would queue them, and drop the connection when a burst outruns the log.
+func (s *acpStream) read(output io.Reader, others io.Writer) error {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		var message struct {
+			JSONRPC, Method string
+			Params          json.RawMessage
+		}
+		switch _ = json.Unmarshal(lines.Bytes(), &message); {
+		case message.JSONRPC == "":
+			fmt.Fprintln(s.log, lines.Text())
+		case message.Method == acp.ClientMethodSessionUpdate:
+			var notice acp.SessionNotification
+			_ = json.Unmarshal(message.Params, &notice) // one of an unknown kind is still a sign of life
+			s.take(notice)
+		default:
+			if _, err := fmt.Fprintln(others, lines.Text()); err != nil {
+				return fmt.Errorf("cannot take a message of %d bytes from it", len(lines.Bytes()))
+			}
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("cannot read its output: %w", err)
+	}
+	return nil
+}
+
+func (s *acpStream) begin(session acp.SessionId, spent float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.session, s.before, s.spent, s.calls = session, spent, spent, map[acp.ToolCallId]*acpToolCall{}
+	s.report(agents.Progress{Conversation: acpConversation(session, spent)})
+}
+
+func (s *acpStream) take(notice acp.SessionNotification) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var progress agents.Progress
+	switch update := notice.Update; {
+	case s.session == "" || notice.SessionId != s.session:
+	case update.AgentMessageChunk != nil:
+		s.say(update.AgentMessageChunk)
+	case update.ToolCall != nil:
+		s.endMessage()
+		call := update.ToolCall
+		s.tool(call.ToolCallId, call.Title, call.RawInput, call.Status, call.Content)
+	case update.ToolCallUpdate != nil:
+		call := update.ToolCallUpdate
+		title, _ := call.Title.Value()
+		input, _ := call.RawInput.Value()
+		status, _ := call.Status.Value()
+		content, _ := call.Content.Value()
+		s.tool(call.ToolCallId, title, input, status, content)
+	case update.UsageUpdate != nil:
+		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > s.spent {
+			s.spent, s.usage.USD = cost.Amount, cost.Amount-s.before
+			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent), Usage: s.usage}
+		}
+	}
+	s.report(progress)
+}
+
+func (s *acpStream) say(chunk *acp.SessionUpdateAgentMessageChunk) {
+	if chunk.Content.Text == nil {
+		return
+	}
+	if id := chunk.MessageId; id != nil && *id != s.messageID {
+		s.endMessage()
+		s.messageID = *id
+	}
+	if s.message == nil {
+		s.message = text.NewBuffer(maxAnswer)
+	}
+	fmt.Fprint(s.message, chunk.Content.Text.Text)
+	s.line = append(s.line, chunk.Content.Text.Text...)
+	if whole := bytes.LastIndexByte(s.line, '\n') + 1; whole > 0 {
+		_, _ = s.log.Write(s.line[:whole])
+		s.line = s.line[whole:]
+	}
+}
+
+func (s *acpStream) endMessage() {
+	if len(s.line) > 0 {
+		fmt.Fprintf(s.log, "%s\n", s.line)
+	}
+	s.message, s.line = nil, nil
+}
+
+// tool logs a call once it has started, when its input is known, and again when it has ended.
+func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage, status acp.ToolCallStatus, content []acp.ToolCallContent) {
+	call := s.calls[id]
+	if call == nil {
+		call = &acpToolCall{}
+		s.calls[id] = call
+	}
+	call.title, call.input = cmp.Or(title, call.title), cmp.Or(string(input), call.input)
+	if status == "" || status == acp.ToolCallStatusPending {
+		return
+	}
+	if !call.logged {
+		s.endMessage()
+		call.logged = true
+		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), 2000))
+	}
+	if status == acp.ToolCallStatusInProgress {
+		return
+	}
+	delete(s.calls, id)
+	var said []string
+	for _, item := range content {
+		if item.Content != nil && item.Content.Content.Text != nil {
+			said = append(said, item.Content.Content.Text.Text)
+		} else if item.Diff != nil {
+			said = append(said, "changed "+item.Diff.Path)
+		}
+	}
+	mark := "< "
+	if status == acp.ToolCallStatusFailed {
+		mark = "! "
+	}
+	result := cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status))
+	fmt.Fprintln(s.log, mark+strings.ReplaceAll(text.Head(result, 2000), "\n", "\n  "))
+}
+
+// finish ends the transcript, and returns the last message.
+func (s *acpStream) finish() (answer string) {
+	if s.message != nil {
+		answer = strings.TrimSpace(s.message.String())
+	}
+	s.endMessage()
+	return answer
+}
