@@ -7,20 +7,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // withClaude returns a project whose PATH has the real Claude Code, talking to a scripted model.
-func withClaude(t *testing.T, script func(testkit.Turn) testkit.Reply) *project {
+func withClaude(t *testing.T, script testkit.Script) *project {
 	t.Helper()
-	bin := t.TempDir()
-	testkit.OK(t, os.Symlink(testkit.Tool(t, "node_modules/.bin/claude"), filepath.Join(bin, "claude")))
-	return newProject(t, append(testkit.Model(t, script), "PATH="+bin+":"+os.Getenv("PATH"), "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms")...)
+	cli, bin := testkit.NewModel(t).On("", script).ClaudeWithKey(), t.TempDir()
+	testkit.OK(t, os.Symlink(cli.Command, filepath.Join(bin, "claude")))
+	cli.Env["PATH"] = bin + ":" + cli.Env["PATH"]
+	return newProject(t, proc.With([]string{"CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, cli.Env)...)
 }
 
 // inTurn answers with the reply that follows the tool calls made so far.
 func inTurn(turn testkit.Turn, replies ...testkit.Reply) testkit.Reply {
-	return replies[min(len(turn.Results), len(replies)-1)]
+	return testkit.InOrder(replies...)(turn)
 }
 
 func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
@@ -32,7 +34,7 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 		if !strings.Contains(turn.Prompt, "add 2 2 gave 0") {
 			return testkit.Reply{Text: "All fixed, and the tests pass."}
 		}
-		testkit.Equal(t, slices.DeleteFunc(turn.Tools, func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), []string{"mcp__flow__memoryQuery", "mcp__flow__memoryStore"})
+		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), []string{"mcp__flow__memoryQuery", "mcp__flow__memoryStore"})
 		file := filepath.Join(p.dir, "add.sh")
 		return inTurn(turn,
 			testkit.Reply{Tool: "Read", Input: testkit.JSON(`{"file_path":%s}`, file)},

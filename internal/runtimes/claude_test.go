@@ -11,7 +11,7 @@ import (
 
 func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.Claude, inOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Shell: "true"}, done))
+	r := newRig(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Shell: "true"}, done))
 	whole := r.succeed().Usage.USD
 	r.job.MaxUSD = whole / 2
 	a := r.run()
@@ -26,7 +26,7 @@ func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 
 func TestClaudeGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.Claude, inOrder(done))
+	r := newRig(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(done))
 	for name, content := range map[string]string{
 		"CLAUDE.md":                  "Above the top.",
 		"private.md":                 "Outside.",

@@ -10,7 +10,7 @@ import (
 
 func TestCodexTakesTheDaemonsKeyAndKeepsItFromCommands(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.Codex, inOrder(testkit.Reply{Shell: "env"}, done))
+	r := newRig(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Shell: "env"}, done))
 	delete(r.settings.Env, "OPENAI_API_KEY")
 	r.environ = []string{"OPENAI_API_KEY=dummy-key"}
 	r.succeed()
@@ -22,7 +22,7 @@ func TestCodexTakesTheDaemonsKeyAndKeepsItFromCommands(t *testing.T) {
 
 func TestCodexKeepsTheUsersLoginAndSettings(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.Codex, inOrder(done))
+	r := newRig(t, (*testkit.Model).Codex, testkit.InOrder(done))
 	home := r.settings.Env["CODEX_HOME"]
 	testkit.Write(t, home, "auth.json", `{"OPENAI_API_KEY":"dummy-key"}`)
 	r.settings.Env["OPENAI_API_KEY"] = "meant-for-another-program"
@@ -38,7 +38,7 @@ func TestCodexKeepsTheUsersLoginAndSettings(t *testing.T) {
 
 func TestCodexTakesARoleTooLongForAnArgument(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.Codex, inOrder(done))
+	r := newRig(t, (*testkit.Model).Codex, testkit.InOrder(done))
 	r.job.SystemPrompt = strings.Repeat("Keep the light. ", 10_000)
 	r.succeed()
 	testkit.Equal(t, strings.Count(r.heard().Prompt, "Keep the light."), 10_000)
@@ -47,7 +47,7 @@ func TestCodexTakesARoleTooLongForAnArgument(t *testing.T) {
 func TestCodexNamesOnlyTheTimeOfALimitThatEndsToday(t *testing.T) {
 	t.Parallel()
 	resets := time.Now().Add(time.Minute).Truncate(time.Minute)
-	r := newRig(t, testkit.Codex, inOrder(testkit.Reply{Status: 429, Resets: resets}))
+	r := newRig(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Status: 429, Resets: resets}))
 	r.settings.Env["TZ"] = "UTC"
 	testkit.Equal(t, limitOf(t, r.run()).Until.Unix(), resets.Add(time.Minute).Unix())
 }

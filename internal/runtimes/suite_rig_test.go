@@ -2,7 +2,6 @@ package runtimes_test
 
 import (
 	"context"
-	"encoding/json"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -38,14 +37,6 @@ func TestMain(m *testing.M) {
 
 const rigToken = "token-of-the-attempt"
 
-// script is a model.
-type script = func(testkit.Turn) testkit.Reply
-
-// inOrder is a model that gives the replies one after another, and starts again at each new prompt.
-func inOrder(replies ...testkit.Reply) script {
-	return func(turn testkit.Turn) testkit.Reply { return replies[min(len(turn.Results), len(replies)-1)] }
-}
-
 // rig is a driver with its real CLI, a scripted model, and a stand-in for the daemon's tools.
 type rig struct {
 	t        *testing.T
@@ -53,9 +44,7 @@ type rig struct {
 	settings config.Runtime
 	environ  []string // the daemon's
 	job      agents.Job
-
-	mu   sync.Mutex
-	turn testkit.Turn // the newest that offered tools
+	model    *testkit.Model
 }
 
 // attempt is all that came of one run.
@@ -67,22 +56,14 @@ type attempt struct {
 	reported agents.Progress
 }
 
-func newRig(t *testing.T, cli func(testing.TB, script) testkit.CLI, model script) *rig {
+func newRig(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Script) *rig {
 	t.Helper()
-	r := &rig{t: t, job: agents.Job{
+	r := &rig{t: t, model: testkit.NewModel(t).On("", script), job: agents.Job{
 		TaskID: "task", Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
 		Dir: t.TempDir(), URL: serveTools(t), Token: rigToken,
 	}}
-	c := cli(t, func(turn testkit.Turn) testkit.Reply {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if turn.Tools != nil {
-			r.turn = turn
-		}
-		return model(turn)
-	})
-	r.name = c.Runtime
-	testkit.OK(t, json.Unmarshal(c.Settings, &r.settings))
+	c := cli(r.model)
+	r.name, r.settings = c.Runtime, config.Runtime{Command: c.Command, Model: c.Model, Env: c.Env}
 	return r
 }
 
@@ -168,9 +149,8 @@ func (r *rig) succeed() attempt {
 
 // heard returns the newest request to the model.
 func (r *rig) heard() testkit.Turn {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.turn
+	r.t.Helper()
+	return r.model.Await("", max(1, len(r.model.Requests(""))))
 }
 
 // sh runs a script in the job's folder, and returns what it printed.

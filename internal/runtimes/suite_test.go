@@ -16,7 +16,7 @@ import (
 // driver is a row of the suite: a CLI, and what it cannot do.
 type driver struct {
 	name string
-	cli  func(testing.TB, script) testkit.CLI
+	cli  func(*testkit.Model) testkit.CLI
 
 	noUsage, noResetTime, noResume bool
 	// skip gives the reason for each behaviour that cannot be tried at all.
@@ -24,8 +24,10 @@ type driver struct {
 }
 
 var drivers = []driver{
-	{name: "claude", cli: testkit.ClaudeSubscription},
-	{name: "codex", cli: testkit.Codex},
+	{name: "claude", cli: (*testkit.Model).Claude},
+	{name: "codex", cli: (*testkit.Model).Codex},
+	{name: "gemini", cli: (*testkit.Model).Gemini},
+	{name: "opencode", cli: (*testkit.Model).OpenCode},
 }
 
 var behaviours = map[string]func(*testing.T, driver){
@@ -69,7 +71,7 @@ func (d driver) spent(t *testing.T, a attempt, replies int64) {
 func works(t *testing.T, d driver) {
 	var r *rig
 	r = newRig(t, d.cli, func(turn testkit.Turn) testkit.Reply {
-		return inOrder(
+		return testkit.InOrder(
 			testkit.Reply{Shell: `echo lit > lamp; echo {} > "$CLAUDE_FLOW_OUTPUT"; echo sum $((40+2)); curl -s ` + r.job.URL + `/nothing; env | grep -F ` + rigToken + `; true`},
 			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":"oil is low"}`)},
 			done,
@@ -94,7 +96,7 @@ func works(t *testing.T, d driver) {
 
 // followsInstructions runs in a folder of a linked worktree.
 func followsInstructions(t *testing.T, d driver) {
-	r := newRig(t, d.cli, inOrder(testkit.Reply{Shell: "touch new; git add new"}, done))
+	r := newRig(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new"}, done))
 	testkit.Write(t, r.job.Dir, "main/CLAUDE.md", "Count the ships.")
 	testkit.Write(t, r.job.Dir, "main/tower/AGENTS.md", "Mind the stairs.")
 	r.sh("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git worktree add -q ../linked")
@@ -105,7 +107,7 @@ func followsInstructions(t *testing.T, d driver) {
 }
 
 func resumes(t *testing.T, d driver) {
-	r := newRig(t, d.cli, inOrder(testkit.Reply{Shell: "echo round >> rounds"}, done))
+	r := newRig(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "echo round >> rounds"}, done))
 	first := r.succeed()
 	r.job.Prompt = "Wind the clock."
 	second := r.succeed()
@@ -120,8 +122,8 @@ func resumes(t *testing.T, d driver) {
 
 // startsOver has a conversation from another home, which this one has never heard of.
 func startsOver(t *testing.T, d driver) {
-	lost := newRig(t, d.cli, inOrder(done)).succeed().reported.Conversation
-	r := newRig(t, d.cli, inOrder(done))
+	lost := newRig(t, d.cli, testkit.InOrder(done)).succeed().reported.Conversation
+	r := newRig(t, d.cli, testkit.InOrder(done))
 	r.job.Conversation = lost
 	a := r.succeed()
 	testkit.Equal(t, a.Text, done.Text)
@@ -140,7 +142,7 @@ func kindOf(err error) tasks.ErrorKind {
 
 func failsWith(status int, kind tasks.ErrorKind) func(*testing.T, driver) {
 	return func(t *testing.T, d driver) {
-		testkit.Equal(t, kindOf(newRig(t, d.cli, inOrder(testkit.Reply{Status: status})).run().err), kind)
+		testkit.Equal(t, kindOf(newRig(t, d.cli, testkit.InOrder(testkit.Reply{Status: status})).run().err), kind)
 	}
 }
 
@@ -160,7 +162,7 @@ func reachesUsageLimit(t *testing.T, d driver) {
 		if strings.Contains(turn.Last, "Go on.") {
 			return done
 		}
-		return inOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Status: 429, Resets: resets})(turn)
+		return testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Status: 429, Resets: resets})(turn)
 	})
 	r.settings.Env["TZ"] = "Asia/Kathmandu"
 	a := r.run()
@@ -173,7 +175,7 @@ func reachesUsageLimit(t *testing.T, d driver) {
 }
 
 func reachesRateLimit(t *testing.T, d driver) {
-	testkit.Equal(t, limitOf(t, newRig(t, d.cli, inOrder(testkit.Reply{Status: 429})).run()).Until, time.Time{})
+	testkit.Equal(t, limitOf(t, newRig(t, d.cli, testkit.InOrder(testkit.Reply{Status: 429})).run()).Until, time.Time{})
 }
 
 // cancels also has the conversation go on afterwards.

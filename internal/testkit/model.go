@@ -1,20 +1,24 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
 
 // Turn is a request to a scripted model.
 type Turn struct {
+	// Runtime is the CLI that made it, and Model the model that it asked for.
+	Runtime, Model string
 	// System and Prompt are all the text of the system prompt, and of the user's messages.
 	System, Prompt string
 	// Last is the text of the newest user message that is not a tool result.
@@ -35,50 +39,120 @@ type Reply struct {
 	Tool  string
 	Input json.RawMessage
 	Text  string
+	// InputTokens and OutputTokens are what the reply counts: 100 and 10 unless set.
+	InputTokens, OutputTokens int
+	// Hold keeps the reply back until the channel yields or is closed, the CLI hangs up, or the test ends.
+	Hold <-chan struct{}
 }
 
-// Model serves a script as Anthropic's Messages API, on loopback. It returns the
-// variables that point Claude Code at it, with a dummy key. Each reply counts 100 tokens in and 10 out.
-func Model(t testing.TB, script func(Turn) Reply) (env []string) {
-	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if r.URL.Path != "/v1/messages" {
-			http.NotFound(w, r)
-			return
-		}
-		request := Parse(body)
-		reply := script(turnOf(request))
-		if reply.Status != 0 {
-			if !reply.Resets.IsZero() {
-				w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
-				w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
-				w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(reply.Resets.Unix(), 10))
+// Script decides a model's replies. It is called concurrently for concurrent requests.
+type Script func(Turn) Reply
+
+// InOrder gives one reply after each tool result, repeats the last, and starts again at each new prompt.
+func InOrder(replies ...Reply) Script {
+	return func(turn Turn) Reply { return replies[min(len(turn.Results), len(replies)-1)] }
+}
+
+// Model is a loopback server that plays the provider of every agent CLI, for any number of tasks at once.
+type Model struct {
+	t    testing.TB
+	url  string
+	ids  atomic.Int64
+	held atomic.Int64
+
+	mu      sync.Mutex
+	scripts map[string]Script // by marker
+	turns   map[string][]Turn
+}
+
+// NewModel serves a model until the test ends. A request that no script is for fails the test.
+func NewModel(t testing.TB) *Model {
+	m := &Model{t: t, scripts: map[string]Script{}, turns: map[string][]Turn{}}
+	apis := http.NewServeMux()
+	for path, serve := range map[string]func(http.ResponseWriter, *http.Request, Value){
+		"/v1/messages": m.serveMessages, "/v1/responses": m.serveResponses,
+		"/v1/chat/completions": m.serveChat, "/v1beta/models/{call}": m.serveGemini,
+	} {
+		apis.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+			if body, err := io.ReadAll(r.Body); err == nil {
+				serve(w, r, Parse(body))
 			}
-			w.WriteHeader(reply.Status)
-			fmt.Fprint(w, `{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`)
-			return
-		}
-		if reply.Shell != "" {
-			reply.Tool, reply.Input = "Bash", JSON(`{"command":%s}`, reply.Shell)
-		} else if reply.Flow != "" {
-			reply.Tool = "mcp__flow__" + reply.Flow
-		}
-		stream(w, request.Text("model"), len(request.At("messages").List()), reply)
-	}))
-	t.Cleanup(server.Close)
-	return []string{
-		"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=dummy-key",
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
+		})
 	}
+	server := httptest.NewServer(apis)
+	t.Cleanup(server.Close)
+	m.url = server.URL
+	return m
 }
 
-// ClaudeSubscription returns Claude Code with a dummy login in place of a key. Only then does it tell when a limit resets.
-func ClaudeSubscription(t testing.TB, script func(Turn) Reply) CLI {
-	t.Helper()
-	env := slices.DeleteFunc(Model(t, script), func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
-	return newCLI(t, "claude", Tool(t, "node_modules/.bin/claude"), "", append(env, "CLAUDE_CODE_OAUTH_TOKEN=dummy-token")...)
+// On sets or replaces the script for prompts that hold marker. The marker "" takes those that hold no other.
+// Of several, the first in the newest prompt counts, since a task's description comes before what it quotes of other tasks.
+func (m *Model) On(marker string, script Script) *Model {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.scripts[marker] = script
+	return m
 }
+
+// Requests returns those that have come for a marker's script, answered or not. A CLI may repeat one that failed.
+func (m *Model) Requests(marker string) []Turn {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.turns[marker])
+}
+
+// Await waits for the nth request for a marker's script, counted from 1, and returns it.
+func (m *Model) Await(marker string, n int) Turn {
+	m.t.Helper()
+	Eventually(m.t, fmt.Sprintf("the model has had %d requests for %q", n, marker), func() bool { return len(m.Requests(marker)) >= n })
+	return m.Requests(marker)[n-1]
+}
+
+// Held returns how many replies are being kept back.
+func (m *Model) Held() int { return int(m.held.Load()) }
+
+// take records a request, and returns its script.
+func (m *Model) take(turn Turn) Script {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	prompts := turn.Last + "\n" + turn.Prompt
+	chosen, first := "", len(prompts)
+	for marker := range m.scripts {
+		// The longer of two in one place, so that "task 1" does not take "task 10".
+		if at := strings.Index(prompts, marker); marker != "" && at >= 0 && (at < first || at == first && len(marker) > len(chosen)) {
+			chosen, first = marker, at
+		}
+	}
+	m.turns[chosen] = append(m.turns[chosen], turn)
+	return m.scripts[chosen]
+}
+
+func (m *Model) answer(r *http.Request, turn Turn) Reply {
+	script := m.take(turn)
+	if script == nil {
+		m.t.Errorf("the model has no script for this prompt from %s:\n%.3000s", turn.Runtime, turn.Last)
+		return Reply{Status: http.StatusBadRequest}
+	}
+	reply := script(turn)
+	if reply.Hold != nil {
+		m.held.Add(1)
+		defer m.held.Add(-1)
+		select {
+		case <-reply.Hold:
+		case <-r.Context().Done():
+		case <-m.t.Context().Done():
+			panic(http.ErrAbortHandler) // so that no command starts while the test cleans up
+		}
+	}
+	if reply.Input == nil {
+		reply.Input = JSON("{}")
+	}
+	reply.InputTokens, reply.OutputTokens = cmp.Or(reply.InputTokens, 100), cmp.Or(reply.OutputTokens, 10)
+	return reply
+}
+
+// id returns a new one for a message or a tool call.
+func (m *Model) id(kind string) string { return fmt.Sprint(kind, "_", m.ids.Add(1)) }
 
 // textOf joins content that may be text, or a list of blocks.
 func textOf(holder Value, field string) string {
@@ -88,44 +162,10 @@ func textOf(holder Value, field string) string {
 	return holder.Text(field)
 }
 
-func turnOf(request Value) Turn {
-	turn := Turn{System: textOf(request, "system"), Tools: request.Column("tools", "name")}
-	for _, message := range request.At("messages").List() {
-		if message.Text("role") != "user" {
-			continue
-		}
-		turn.Prompt += textOf(message, "content")
-		blocks := message.At("content").List()
-		if blocks == nil {
-			blocks = []Value{Parse(JSON(`{"type":"text","text":%s}`, message.Text("content")))}
-		}
-		// One message can hold results, Claude Code's own reminders, and the prompt that resumed the conversation.
-		for _, block := range blocks {
-			if said := block.Text("text"); block.Text("type") == "tool_result" {
-				turn.Results = append(turn.Results, textOf(block, "content"))
-			} else if said != "" && !strings.HasPrefix(said, "<system-reminder>") {
-				turn.Last, turn.Results = said, nil
-			}
-		}
-	}
-	return turn
-}
-
-func stream(w http.ResponseWriter, model string, number int, reply Reply) {
-	id := fmt.Sprintf("_%d", number)
-	block, delta, stop := JSON(`{"type":"text","text":""}`), JSON(`{"type":"text_delta","text":%s}`, reply.Text), "end_turn"
-	if reply.Tool != "" {
-		block, stop = JSON(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, "toolu"+id, reply.Tool), "tool_use"
-		delta = JSON(`{"type":"input_json_delta","partial_json":%s}`, string(reply.Input))
-	}
-	sendTyped(w,
-		JSON(`{"type":"message_start","message":{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"usage":{"input_tokens":100,"output_tokens":1}}}`, "msg"+id, model),
-		JSON(`{"type":"content_block_start","index":0,"content_block":%s}`, block),
-		JSON(`{"type":"content_block_delta","index":0,"delta":%s}`, delta),
-		JSON(`{"type":"content_block_stop","index":0}`),
-		JSON(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":10}}`, stop),
-		JSON(`{"type":"message_stop"}`),
-	)
+func refuse(w http.ResponseWriter, status int, body json.RawMessage) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
 }
 
 // sendTyped writes server-sent events, each named by its type.

@@ -4,44 +4,38 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"testing"
 	"time"
 )
 
-// Gemini returns Gemini CLI. Each reply of its model counts 100 tokens in and 10 out.
-func Gemini(t testing.TB, script func(Turn) Reply) CLI {
-	t.Helper()
-	command := Tool(t, "node_modules/.bin/gemini")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		switch _, method, _ := strings.Cut(r.URL.Path, ":"); method {
-		case "streamGenerateContent":
-			geminiReply(w, script(geminiTurn(Parse(body))))
-		case "generateContent": // routing, summaries and the like
-			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprint(w, geminiCandidate(JSON(`{"text":%s}`, `{"complexity_reasoning":"","complexity_score":1,"reasoning":"","next_speaker":"user"}`)))
-		case "countTokens":
-			fmt.Fprint(w, `{"totalTokens":100}`)
-		default:
-			http.NotFound(w, r)
-		}
-	}))
-	t.Cleanup(server.Close)
-	home := t.TempDir()
-	Write(t, home, ".gemini/settings.json", `{
+// Gemini returns Gemini CLI.
+func (m *Model) Gemini() CLI {
+	cli := m.cli("gemini", "gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL="+m.url, "GEMINI_API_KEY="+dummyKey, "GEMINI_CLI_NO_RELAUNCH=true")
+	Write(m.t, cli.Env["HOME"], ".gemini/settings.json", `{
 		"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"maxAttempts":1},
 		"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},
 		"security":{"auth":{"selectedType":"gemini-api-key"}},"tools":{"useRipgrep":false}}`)
-	return newCLI(t, "gemini", command, "gemini-2.5-pro", "HOME="+home,
-		"GOOGLE_GEMINI_BASE_URL="+server.URL, "GEMINI_API_KEY=dummy-key", "GEMINI_CLI_NO_RELAUNCH=true")
+	return cli
 }
 
-func geminiTurn(request Value) Turn {
-	turn := Turn{System: strings.Join(request.Column("systemInstruction.parts", "text"), "\n")}
+// serveGemini is the Gemini API.
+func (m *Model) serveGemini(w http.ResponseWriter, r *http.Request, request Value) {
+	switch model, method, _ := strings.Cut(r.PathValue("call"), ":"); method {
+	case "streamGenerateContent":
+		geminiReply(w, m.answer(r, geminiTurn(model, request)))
+	case "generateContent": // routing, summaries and the like
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, geminiCandidate(JSON(`{"text":%s}`, `{"complexity_reasoning":"","complexity_score":1,"reasoning":"","next_speaker":"user"}`), Reply{}))
+	case "countTokens":
+		fmt.Fprint(w, `{"totalTokens":100}`)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func geminiTurn(model string, request Value) Turn {
+	turn := Turn{Runtime: "gemini", Model: model, System: strings.Join(request.Column("systemInstruction.parts", "text"), "\n")}
 	for _, group := range request.At("tools").List() {
 		turn.Tools = append(turn.Tools, group.Column("functionDeclarations", "name")...)
 	}
@@ -53,7 +47,7 @@ func geminiTurn(request Value) Turn {
 			if result := part.At("functionResponse.response"); result.Raw != nil {
 				turn.Results = append(turn.Results, cmp.Or(result.Text("output"), result.Text("error"), result.String()))
 			} else if said := part.Text("text"); said != "" {
-				turn.Prompt, turn.Results = turn.Prompt+said, nil
+				turn.Prompt, turn.Last, turn.Results = turn.Prompt+said, said, nil
 			}
 		}
 	}
@@ -66,9 +60,7 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 		if !reply.Resets.IsZero() {
 			message += fmt.Sprintf(". Please retry in %.0fs.", time.Until(reply.Resets).Seconds())
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(reply.Status)
-		fmt.Fprintf(w, "%s", JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
+		refuse(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
 		return
 	}
 	if reply.Shell != "" {
@@ -78,13 +70,14 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 	}
 	part := JSON(`{"text":%s}`, reply.Text)
 	if reply.Tool != "" {
-		part = JSON(`{"functionCall":{"name":%s,"args":%s}}`, reply.Tool, JSON(cmp.Or(string(reply.Input), "{}")))
+		part = JSON(`{"functionCall":{"name":%s,"args":%s}}`, reply.Tool, reply.Input)
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, "data: %s\n\n", geminiCandidate(part))
+	fmt.Fprintf(w, "data: %s\n\n", geminiCandidate(part, reply))
 }
 
-func geminiCandidate(part json.RawMessage) string {
+func geminiCandidate(part json.RawMessage, reply Reply) string {
 	return string(JSON(`{"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],`+
-		`"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":10,"totalTokenCount":110}}`, part))
+		`"usageMetadata":{"promptTokenCount":%s,"candidatesTokenCount":%s,"totalTokenCount":%s}}`,
+		part, reply.InputTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens))
 }
