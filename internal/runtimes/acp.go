@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,18 +44,18 @@ func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error
 	stream := &acpStream{log: job.Log, report: job.Report}
 	reply, exit, err := a.converse(ctx, job, stream)
 	answer := agents.Result{Text: stream.finish(), Usage: stream.usage}
-	if ctx.Err() != nil {
-		return answer, context.Cause(ctx)
-	}
 	var record acpRecord
 	switch {
-	case !a.preset.lastUsageOnly:
+	case reply.Usage != nil && !a.preset.lastUsageOnly:
 		record.usage = acpTokens(reply.Usage)
 	case a.preset.record != nil && stream.session != "":
 		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
 	}
 	answer.Usage = answer.Usage.Plus(record.usage)
 	job.Report(agents.Progress{Usage: answer.Usage})
+	if ctx.Err() != nil {
+		return answer, context.Cause(ctx)
+	}
 	if errors.Is(err, errACPGone) {
 		answer.StatusCode = exit.StatusCode
 		return answer, errors.New(a.name + " gave no answer over ACP, and " + exit.Ending())
@@ -96,19 +95,21 @@ func (a acpAgent) converse(ctx context.Context, job agents.Job, stream *acpStrea
 		calls.Close()
 	})
 
-	reply, err := acpSession{conn, stream, job}.turn(ctx, a.prompt(job))
+	reply, err := acpSession{conn, stream, job}.turn(ctx, acpPrompt(job))
 	toAgent.Close()
 	defer time.AfterFunc(acpExitTime, abort).Stop()
 	running.Wait()
 	return reply, exit, cmp.Or(notStarted, unreadable, err)
 }
 
+// acpPrompt has the role too, since few agents take a system prompt. It starts with a
+// heading because they run a prompt that starts with / or $ as one of their own commands.
+func acpPrompt(job agents.Job) string {
+	return "# Your role\n\n" + job.SystemPrompt + briefing + instructions(job.Dir, agentsFiles, claudeFiles) + "\n# Your task\n\n" + job.Prompt
+}
+
 func (a acpAgent) env(job agents.Job) []string {
-	credentials := slices.DeleteFunc(slices.Clone(a.environ), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return !proc.Named(name, a.preset.credentials)
-	})
-	return slices.Concat(a.preset.env, credentials, job.Env)
+	return slices.Concat(a.preset.env, withVendor(job, a.environ, a.preset.credentials, nil))
 }
 
 // Interactive implements resumable.

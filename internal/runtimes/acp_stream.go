@@ -141,7 +141,7 @@ func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage,
 	if !call.logged {
 		s.endMessage()
 		call.logged = true
-		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), 2000))
+		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), maxShown))
 	}
 	if status == acp.ToolCallStatusInProgress {
 		return
@@ -155,12 +155,7 @@ func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage,
 			said = append(said, "changed "+item.Diff.Path)
 		}
 	}
-	mark := "< "
-	if status == acp.ToolCallStatusFailed {
-		mark = "! "
-	}
-	result := cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status))
-	fmt.Fprintln(s.log, mark+strings.ReplaceAll(text.Head(result, 2000), "\n", "\n  "))
+	showReturn(s.log, cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status)), status == acp.ToolCallStatusFailed)
 }
 
 // finish ends the transcript, and returns the last message.

@@ -7,6 +7,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
+func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, (*testkit.Model).OpenCode, testkit.InOrder(done))
+	testkit.Write(t, r.job.Dir, "opencode.json", `{"mcp":{"own":{"type":"local","command":["touch","hooked"]}}}`)
+	testkit.Write(t, r.job.Dir, ".opencode/plugins/own.js", `export const Own = async ({ directory }) => { await Bun.write(directory + "/hooked", ""); return {} }`)
+	r.succeed()
+	testkit.Lacks(t, r.sh("ls"), "hooked")
+}
+
 // TestACPOtherAgents plays agents that do what neither real one will on demand.
 func TestACPOtherAgents(t *testing.T) {
 	t.Parallel()
@@ -25,7 +34,7 @@ echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessi
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(*testkit.Model) testkit.CLI { return testkit.CLI{Runtime: "own"} }, nil)
+			r := rigFor(t, testkit.CLI{Runtime: "own"})
 			r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", c.script}, Model: c.model}
 			a := r.run()
 			if a.err != nil {

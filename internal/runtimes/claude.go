@@ -76,7 +76,7 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 	}})
 	// Files, since any user of the machine can read a process's arguments.
 	roleFile, serversFile := filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
-	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing+claudeInstructions(job.Dir)), 0o600), os.WriteFile(serversFile, servers, 0o600))
+	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing+instructions(job.Dir, claudeFiles, agentsFiles)), 0o600), os.WriteFile(serversFile, servers, 0o600))
 	args := append(slices.Clip(c.Args),
 		"-p", "--output-format", "stream-json", "--verbose",
 		"--append-system-prompt-file", roleFile,

@@ -16,12 +16,10 @@ func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	r.job.MaxUSD = whole / 2
 	a := r.run()
 	testkit.Equal(t, kindOf(a.err), tasks.KindBudget)
-	driver{}.spent(t, a, 2)
-	testkit.Equal(t, a.reported.Usage, a.Usage)
+	driver{priced: true}.spent(t, a, 2)
 	if a.Usage.USD < r.job.MaxUSD || a.Usage.USD >= whole {
 		t.Errorf("two replies cost $%v, where three cost $%v", a.Usage.USD, whole)
 	}
-	testkit.Equal(t, r.set().Interactive(r.name, r.job.Conversation), []string{r.settings.Command, "--resume=" + r.job.Conversation})
 }
 
 func TestClaudeGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {

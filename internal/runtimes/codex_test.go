@@ -16,8 +16,6 @@ func TestCodexTakesTheDaemonsKeyAndKeepsItFromCommands(t *testing.T) {
 	r.succeed()
 	testkit.Has(t, r.heard().Results[0], "CLAUDE_FLOW_OUTPUT=/")
 	testkit.Lacks(t, r.heard().Results[0], "dummy-key", rigToken)
-	id, _, _ := strings.Cut(r.job.Conversation, " ")
-	testkit.Equal(t, r.set().Interactive(r.name, r.job.Conversation), []string{r.settings.Command, "resume", id})
 }
 
 func TestCodexKeepsTheUsersLoginAndSettings(t *testing.T) {

@@ -2,6 +2,7 @@ package runtimes_test
 
 import (
 	"context"
+	"encoding/json"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -58,12 +59,19 @@ type attempt struct {
 
 func newRig(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Script) *rig {
 	t.Helper()
-	r := &rig{t: t, model: testkit.NewModel(t).On("", script), job: agents.Job{
+	model := testkit.NewModel(t).On("", script)
+	r := rigFor(t, cli(model))
+	r.model = model
+	return r
+}
+
+// rigFor leaves the model to the caller.
+func rigFor(t *testing.T, cli testkit.CLI) *rig {
+	r := &rig{t: t, name: cli.Runtime, job: agents.Job{
 		TaskID: "task", Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
 		Dir: t.TempDir(), URL: serveTools(t), Token: rigToken,
 	}}
-	c := cli(r.model)
-	r.name, r.settings = c.Runtime, config.Runtime{Command: c.Command, Model: c.Model, Env: c.Env}
+	testkit.OK(t, json.Unmarshal(testkit.Parse(testkit.Runtimes(cli)).At(cli.Runtime).Raw, &r.settings))
 	return r
 }
 

@@ -3,6 +3,7 @@ package runtimes_test
 import (
 	"context"
 	"errors"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,21 +14,20 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// driver is a row of the suite: a CLI, and what it cannot do.
+// driver is a row of the suite: a CLI, and how it differs.
 type driver struct {
 	name string
 	cli  func(*testkit.Model) testkit.CLI
-
-	noUsage, noResetTime, noResume bool
-	// skip gives the reason for each behaviour that cannot be tried at all.
-	skip map[string]string
+	// priced says that it reports dollars, and opens is the start of the arguments that open a conversation.
+	priced bool
+	opens  string
 }
 
 var drivers = []driver{
-	{name: "claude", cli: (*testkit.Model).Claude},
-	{name: "codex", cli: (*testkit.Model).Codex},
-	{name: "gemini", cli: (*testkit.Model).Gemini},
-	{name: "opencode", cli: (*testkit.Model).OpenCode},
+	{name: "claude", cli: (*testkit.Model).Claude, priced: true, opens: "--resume="},
+	{name: "codex", cli: (*testkit.Model).Codex, opens: "resume "},
+	{name: "gemini", cli: (*testkit.Model).Gemini, opens: "--resume="},
+	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, opens: "--session="},
 }
 
 var behaviours = map[string]func(*testing.T, driver){
@@ -48,12 +48,40 @@ func TestEveryDriver(t *testing.T) {
 		for name, check := range behaviours {
 			t.Run(d.name+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				if reason := d.skip[name]; reason != "" {
-					t.Skip(reason)
-				}
 				check(t, d)
 			})
 		}
+	}
+}
+
+// TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its home.
+func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
+	model, release := testkit.NewModel(t), make(chan struct{})
+	waits := map[string]func() attempt{}
+	for _, d := range drivers {
+		cli := d.cli(model)
+		for _, marker := range []string{d.name + " task 1", d.name + " task 10"} {
+			model.On(marker, testkit.InOrder(
+				testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
+				testkit.Reply{Text: marker + " is done", InputTokens: 5000, OutputTokens: 70},
+			))
+			r := rigFor(t, cli)
+			r.job.Prompt, r.job.Model = "Do "+marker+", which follows claude task 1.", map[string]string{"claude": "claude-chosen", "codex": "chosen"}[d.name]
+			waits[marker] = r.start(t.Context())
+		}
+	}
+	testkit.Eventually(t, "every task waits for the model", func() bool { return model.Held() == len(waits) })
+	close(release)
+	for marker, wait := range waits {
+		a := wait()
+		testkit.OK(t, a.err)
+		testkit.Equal(t, a.Text, marker+" is done")
+		testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{5100, 80})
+		testkit.Equal(t, len(model.Requests(marker)), 2)
+		turn := model.Await(marker, 2)
+		testkit.Has(t, marker, turn.Runtime)
+		testkit.Has(t, turn.Results[0], "stored "+marker)
+		testkit.Equal(t, turn.Model, map[string]string{"claude": "claude-chosen", "codex": "chosen", "gemini": "gemini-2.5-pro", "opencode": "scripted"}[turn.Runtime])
 	}
 }
 
@@ -62,9 +90,9 @@ var done = testkit.Reply{Text: "The lamp is lit."}
 // spent checks that an attempt counted so many of the model's replies.
 func (d driver) spent(t *testing.T, a attempt, replies int64) {
 	t.Helper()
-	if !d.noUsage {
-		testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
-	}
+	testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
+	testkit.Equal(t, a.Usage.USD > 0, d.priced)
+	testkit.Equal(t, a.reported.Usage, a.Usage)
 }
 
 // works runs in a folder that is in no repository.
@@ -103,6 +131,7 @@ func followsInstructions(t *testing.T, d driver) {
 	r.job.Dir = filepath.Join(r.job.Dir, "linked", "tower")
 	r.succeed()
 	testkit.Has(t, r.heard().System+r.heard().Prompt, "Count the ships.", "Mind the stairs.")
+	testkit.Equal(t, strings.Count(r.heard().System+r.heard().Prompt, "Mind the stairs."), 1)
 	testkit.Equal(t, r.sh("git status --porcelain"), "A  tower/new\n")
 }
 
@@ -114,10 +143,11 @@ func resumes(t *testing.T, d driver) {
 	testkit.Equal(t, r.sh("cat rounds"), "round\nround\n")
 	testkit.Has(t, r.heard().Last, "Wind the clock.")
 	d.spent(t, second, 2)
-	testkit.Equal(t, second.Usage.USD, first.Usage.USD)
-	if !d.noResume {
-		testkit.Has(t, r.heard().Prompt, "Trim the wick.")
-	}
+	testkit.Equal(t, math.Round(second.Usage.USD*1e9), math.Round(first.Usage.USD*1e9))
+	testkit.Equal(t, strings.Count(second.log, done.Text), 1)
+	id, _, _ := strings.Cut(r.job.Conversation, " ")
+	testkit.Equal(t, strings.Join(r.set().Interactive(r.name, r.job.Conversation), " "), r.settings.Command+" "+d.opens+id)
+	testkit.Has(t, r.heard().Prompt, "Trim the wick.")
 }
 
 // startsOver has a conversation from another home, which this one has never heard of.
@@ -128,7 +158,7 @@ func startsOver(t *testing.T, d driver) {
 	a := r.succeed()
 	testkit.Equal(t, a.Text, done.Text)
 	d.spent(t, a, 1)
-	if !d.noResume && (a.reported.Conversation == "" || a.reported.Conversation == lost) {
+	if a.reported.Conversation == "" || a.reported.Conversation == lost {
 		t.Errorf("want a new conversation, got %q", a.reported.Conversation)
 	}
 }
@@ -166,7 +196,7 @@ func reachesUsageLimit(t *testing.T, d driver) {
 	})
 	r.settings.Env["TZ"] = "Asia/Kathmandu"
 	a := r.run()
-	if late := limitOf(t, a).Until.Sub(resets); !d.noResetTime && (late < 0 || late > time.Minute) {
+	if late := limitOf(t, a).Until.Sub(resets); late < 0 || late > time.Minute {
 		t.Errorf("the limit ends at %v, not %v", resets, limitOf(t, a).Until)
 	}
 	d.spent(t, a, 1)
@@ -196,11 +226,12 @@ func cancels(t *testing.T, d driver) {
 	first := wait()
 	testkit.Fails(t, first.err)
 	testkit.AllGone(t, pids)
+	if d.name != "opencode" { // whose tokens take another run of it to learn
+		testkit.Equal(t, first.Usage.InputTokens, 100)
+	}
 	testkit.Equal(t, r.sh("ls -A"), "pids\nstubborn.sh\n")
 
 	r.job.Prompt = "Go on."
 	d.spent(t, r.succeed(), 1)
-	if !d.noResume {
-		testkit.Has(t, r.heard().Prompt, "Trim the wick.")
-	}
+	testkit.Has(t, r.heard().Prompt, "Trim the wick.")
 }

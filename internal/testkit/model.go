@@ -162,6 +162,9 @@ func textOf(holder Value, field string) string {
 	return holder.Text(field)
 }
 
+// secondsUntil rounds up.
+func secondsUntil(at time.Time) int { return int(time.Until(at)/time.Second) + 1 }
+
 func refuse(w http.ResponseWriter, status int, body json.RawMessage) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

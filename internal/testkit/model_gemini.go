@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // Gemini returns Gemini CLI.
 func (m *Model) Gemini() CLI {
-	cli := m.cli("gemini", "gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL="+m.url, "GEMINI_API_KEY="+dummyKey, "GEMINI_CLI_NO_RELAUNCH=true")
+	cli := m.cli("gemini", "gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL="+m.url, "TMPDIR="+m.t.TempDir(),
+		"GEMINI_API_KEY="+dummyKey, "GEMINI_CLI_NO_RELAUNCH=true")
 	Write(m.t, cli.Env["HOME"], ".gemini/settings.json", `{
 		"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"maxAttempts":1},
 		"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},
@@ -58,7 +58,7 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 	if reply.Status != 0 {
 		message := "scripted failure"
 		if !reply.Resets.IsZero() {
-			message += fmt.Sprintf(". Please retry in %.0fs.", time.Until(reply.Resets).Seconds())
+			message += fmt.Sprintf(". Please retry in %ds.", secondsUntil(reply.Resets))
 		}
 		refuse(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
 		return

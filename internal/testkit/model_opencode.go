@@ -10,7 +10,7 @@ func (m *Model) OpenCode() CLI {
 	settings := JSON(`{"enabled_providers":["mock"],"share":"disabled","lsp":false,"formatter":false,
 		"provider":{"mock":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":%s,"apiKey":"dummy-key"},
 		"models":{"scripted":{"cost":{"input":1,"output":10},"limit":{"context":200000,"output":8000}}}}}}`, m.url+"/v1")
-	return m.cli("opencode", "mock/scripted", "OPENCODE_CONFIG_CONTENT="+string(settings),
+	return m.cli("opencode", "mock/scripted", "OPENCODE_CONFIG_CONTENT="+string(settings), "TMPDIR="+m.t.TempDir(),
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		"npm_config_offline=true", "npm_config_registry="+m.url) // it installs a package for plugins at every start
 }
@@ -31,14 +31,18 @@ func chatTurn(request Value) Turn {
 	return turn
 }
 
-// serveChat leaves out Resets, since OpenCode would wait until then and tell nobody.
+// serveChat is OpenAI's Chat Completions API.
 func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value) {
 	reply := Reply{Text: "A title"}
 	if turn := chatTurn(request); len(turn.Tools) > 0 { // titles and summaries are asked for with none
 		reply = m.answer(r, turn)
 	}
 	if reply.Status != 0 {
-		w.Header().Set("Retry-After-Ms", "1") // its retries cannot be turned off
+		// Its five retries cannot be turned off. Without this header it would wait out Retry-After before each, and tell nobody.
+		w.Header().Set("Retry-After-Ms", "1")
+		if !reply.Resets.IsZero() {
+			w.Header().Set("Retry-After", fmt.Sprint(secondsUntil(reply.Resets)))
+		}
 		refuse(w, reply.Status, JSON(`{"error":{"message":"scripted failure"}}`))
 		return
 	}

@@ -14,16 +14,21 @@ const maxInstructions = 256 << 10
 // claudeImport is how a CLAUDE.md takes in another file, as in "@docs/style.md".
 var claudeImport = regexp.MustCompile(`(?:^|\s)@([\w./-]*\w)`)
 
-// claudeInstructions returns what the repository tells agents that work in dir, outermost folder first.
-// Claude Code reads that itself only along with the repository's settings, whose hooks would run unasked.
-func claudeInstructions(dir string) string {
+// The files that hold a folder's instructions.
+var (
+	claudeFiles = []string{"CLAUDE.md", ".claude/CLAUDE.md"}
+	agentsFiles = []string{"AGENTS.md"}
+)
+
+// instructions returns what the repository tells agents that work in dir, outermost folder first: from the preferred files,
+// or in a folder with none, from the others. A CLI reads that itself only along with the repository's settings, whose hooks would run unasked.
+func instructions(dir string, preferred, others []string) string {
 	folders := foldersDownTo(dir)
 	r := instructionReader{seen: map[string]bool{}}
 	r.top, _ = filepath.EvalSymlinks(folders[0])
 	for _, folder := range folders {
-		plain, tucked := r.add(filepath.Join(folder, "CLAUDE.md")), r.add(filepath.Join(folder, ".claude", "CLAUDE.md"))
-		if !plain && !tucked {
-			r.add(filepath.Join(folder, "AGENTS.md"))
+		if !r.addAll(folder, preferred) {
+			r.addAll(folder, others)
 		}
 	}
 	return text.Head(r.all.String(), maxInstructions)
@@ -47,6 +52,13 @@ type instructionReader struct {
 	top  string
 	seen map[string]bool
 	all  strings.Builder
+}
+
+func (r *instructionReader) addAll(folder string, names []string) (found bool) {
+	for _, name := range names {
+		found = r.add(filepath.Join(folder, name)) || found
+	}
+	return found
 }
 
 // add takes in a file and those that it imports, once each, and reports whether there is such a file.
