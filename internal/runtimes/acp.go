@@ -18,8 +18,12 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// acpExitTime is how long an agent has to save its session and exit, once its input is closed.
-const acpExitTime = 3 * time.Second
+const (
+	// acpExitTime is how long an agent has to save its session and exit, once its input is closed.
+	acpExitTime = 3 * time.Second
+	// acpCancelTime is how long an agent has to end its turn when asked, before it is signalled.
+	acpCancelTime = time.Second
+)
 
 // acpAgent runs any program that speaks the Agent Client Protocol on its standard streams.
 type acpAgent struct {
@@ -64,8 +68,8 @@ func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error
 }
 
 // converse starts the program, holds one turn with it, and returns when it has ended.
-func (a acpAgent) converse(ctx context.Context, job agents.Job, stream *acpStream) (acp.PromptResponse, proc.Result, error) {
-	ctx, abort := context.WithCancel(ctx)
+func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpStream) (acp.PromptResponse, proc.Result, error) {
+	ctx, abort := context.WithCancel(context.WithoutCancel(attempt))
 	defer abort()
 	stdin, toAgent := io.Pipe()
 	fromAgent, stdout := io.Pipe()
@@ -95,6 +99,15 @@ func (a acpAgent) converse(ctx context.Context, job agents.Job, stream *acpStrea
 		calls.Close()
 	})
 
+	// Asked first, since Gemini CLI outlives a signal for long enough to tell the model that its command died, and act on the reply.
+	defer context.AfterFunc(attempt, func() {
+		if session := stream.prompted(); session == "" {
+			abort()
+		} else {
+			time.AfterFunc(acpCancelTime, abort)
+			_ = conn.SendNotification(ctx, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: session}) // it may be gone
+		}
+	})()
 	reply, err := acpSession{conn, stream, job}.turn(ctx, acpPrompt(job))
 	toAgent.Close()
 	defer time.AfterFunc(acpExitTime, abort).Stop()

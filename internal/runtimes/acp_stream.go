@@ -73,6 +73,13 @@ func (s *acpStream) begin(session acp.SessionId, spent float64) {
 	s.report(agents.Progress{Conversation: acpConversation(session, spent)})
 }
 
+// prompted returns the session, once its turn has begun.
+func (s *acpStream) prompted() acp.SessionId {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.session
+}
+
 func (s *acpStream) take(notice acp.SessionNotification) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,11 +1,18 @@
 package runtimes_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
+
+// acpStart is a shell script that plays an agent up to the prompt.
+const acpStart = `n=0; answer() { read -r request; n=$((n+1)); eval "$2"; echo '{"jsonrpc":"2.0","id":'$n,"$1}"; }
+say() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$1'"}}}}'; }
+echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessionId":"s"}'
+`
 
 func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
 	t.Parallel()
@@ -16,21 +23,31 @@ func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
 	testkit.Lacks(t, r.sh("ls"), "hooked")
 }
 
+func TestACPAgentThatIgnoresACancelIsEnded(t *testing.T) {
+	t.Parallel()
+	testkit.NeedLinux(t)
+	r := rigFor(t, testkit.CLI{Runtime: "own"})
+	r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + "read -r _\n" + testkit.Stubborn}}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	wait := r.start(ctx)
+	pids := testkit.Pids(t, r.job.Dir)
+	cancel()
+	testkit.Equal(t, wait().err, context.Canceled)
+	testkit.AllGone(t, pids)
+}
+
 // TestACPOtherAgents plays agents that do what neither real one will on demand.
 func TestACPOtherAgents(t *testing.T) {
 	t.Parallel()
-	const start = `n=0; answer() { read -r request; n=$((n+1)); eval "$2"; echo '{"jsonrpc":"2.0","id":'$n,"$1}"; }
-say() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$1'"}}}}'; }
-echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessionId":"s"}'
-`
 	for name, c := range map[string]struct{ script, model, want string }{
-		"burst":      {script: start + `answer '"result":{"stopReason":"end_turn"}' 'for i in $(seq 5000); do say $i; done'`, want: "49995000"},
-		"no answer":  {script: start + `answer '"result":{"stopReason":"end_turn"}'`, want: "with no answer"},
-		"cut short":  {script: start + `answer '"result":{"stopReason":"max_tokens"}' 'say half'`, want: "max_tokens"},
-		"limit":      {script: start + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
-		"no login":   {script: start + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
-		"no models":  {script: start + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
-		"crash":      {script: start + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
+		"burst":      {script: acpStart + `answer '"result":{"stopReason":"end_turn"}' 'for i in $(seq 5000); do say $i; done'`, want: "49995000"},
+		"no answer":  {script: acpStart + `answer '"result":{"stopReason":"end_turn"}'`, want: "with no answer"},
+		"cut short":  {script: acpStart + `answer '"result":{"stopReason":"max_tokens"}' 'say half'`, want: "max_tokens"},
+		"limit":      {script: acpStart + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
+		"no login":   {script: acpStart + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
+		"no models":  {script: acpStart + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
+		"crash":      {script: acpStart + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {

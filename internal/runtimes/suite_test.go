@@ -226,6 +226,7 @@ func cancels(t *testing.T, d driver) {
 	first := wait()
 	testkit.Fails(t, first.err)
 	testkit.AllGone(t, pids)
+	testkit.Equal(t, len(r.model.Requests("")), 1)
 	if d.name != "opencode" { // whose tokens take another run of it to learn
 		testkit.Equal(t, first.Usage.InputTokens, 100)
 	}
