@@ -92,3 +92,23 @@ func TestCancellingClaudeCodeEndsItsCommands(t *testing.T) {
 	testkit.AllGone(t, pids)
 	testkit.Equal(t, p.call("tasks/status", `{"taskId":%s}`, id).Text("task.usage.inputTokens"), "100")
 }
+
+func TestOneDaemonRunsEveryAgentCLI(t *testing.T) {
+	t.Parallel()
+	model := testkit.NewModel(t)
+	clis := []testkit.CLI{model.Claude(), model.Codex(), model.Gemini(), model.OpenCode()}
+	p := newProject(t)
+	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(`{"runtimes":%s}`, testkit.Runtimes(clis...))))
+	for _, cli := range clis {
+		marker := "job for " + cli.Runtime
+		model.On(marker, testkit.InOrder(
+			testkit.Reply{Shell: "touch " + cli.Runtime},
+			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s,"type":"insight"}`, cli.Runtime+" was here")},
+			testkit.Reply{Text: "Done."},
+		))
+		said := p.must(binary, "run", marker, "--runtime", cli.Runtime, "--verify", "test -f "+cli.Runtime)
+		testkit.Has(t, said, "completed, verified", "300 tokens in, 30 out")
+		testkit.Equal(t, model.Await(marker, 3).Runtime, cli.Runtime)
+		testkit.Equal(t, p.call("memory/query", `{"search":%s}`, cli.Runtime).Text("entries.0.content"), cli.Runtime+" was here")
+	}
+}
