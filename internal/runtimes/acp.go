@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -23,6 +24,8 @@ const (
 	acpExitTime = 3 * time.Second
 	// acpCancelTime is how long an agent has to end its turn when asked, before it is signalled.
 	acpCancelTime = time.Second
+	// acpFirstStartTime is the longest that a runtime's first attempt keeps the others waiting.
+	acpFirstStartTime = 30 * time.Second
 )
 
 // acpAgent runs any program that speaks the Agent Client Protocol on its standard streams.
@@ -31,6 +34,27 @@ type acpAgent struct {
 	name    string
 	preset  acpPreset
 	environ []string // the daemon's own, with the vendors' credentials
+	first   *acpFirstStart
+}
+
+// acpFirstStart lets one attempt open its session before any other starts. OpenCode
+// makes or upgrades its database then, and of several that do so at once most fail.
+type acpFirstStart struct {
+	taken atomic.Bool
+	over  chan struct{}
+}
+
+// wait returns at once for the first caller, and for the others when that one has called ready.
+func (f *acpFirstStart) wait(ctx context.Context) (ready func()) {
+	if !f.taken.Swap(true) {
+		return sync.OnceFunc(func() { close(f.over) })
+	}
+	select {
+	case <-f.over:
+	case <-ctx.Done():
+	case <-time.After(acpFirstStartTime):
+	}
+	return func() {}
 }
 
 func newACP(name string, r config.Runtime, environ []string) agents.Runtime {
@@ -40,12 +64,14 @@ func newACP(name string, r config.Runtime, environ []string) agents.Runtime {
 	} else {
 		preset.resumeFlag, preset.record = "", nil // the command may be a launcher, which takes other arguments
 	}
-	return acpAgent{r, name, preset, environ}
+	return acpAgent{r, name, preset, environ, &acpFirstStart{over: make(chan struct{})}}
 }
 
 func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+	ready := a.first.wait(ctx)
+	defer ready()
 	started := time.Now()
-	stream := &acpStream{log: job.Log, report: job.Report}
+	stream := &acpStream{log: job.Log, report: job.Report, ready: ready}
 	reply, exit, err := a.converse(ctx, job, stream)
 	answer := agents.Result{Text: stream.finish(), Usage: stream.usage}
 	var record acpRecord

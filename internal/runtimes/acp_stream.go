@@ -21,6 +21,7 @@ import (
 type acpStream struct {
 	log    io.Writer
 	report func(agents.Progress)
+	ready  func() // called once the session is open
 
 	mu            sync.Mutex
 	session       acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
@@ -67,6 +68,7 @@ func (s *acpStream) read(output io.Reader, others io.Writer) error {
 }
 
 func (s *acpStream) begin(session acp.SessionId, spent float64) {
+	s.ready()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.session, s.before, s.spent, s.calls = session, spent, spent, map[acp.ToolCallId]*acpToolCall{}

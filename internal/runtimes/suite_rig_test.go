@@ -113,9 +113,13 @@ func (r *rig) set() *runtimes.Set {
 
 // start begins an attempt, and returns the function that waits for it. Like the daemon, that keeps its conversation for the next.
 func (r *rig) start(ctx context.Context) (wait func() attempt) {
+	return r.startOn(ctx, r.set().Driver(r.name))
+}
+
+func (r *rig) startOn(ctx context.Context, driver agents.Runtime) (wait func() attempt) {
 	var a attempt
 	var mu sync.Mutex
-	job, transcript, driver := r.job, text.NewBuffer(1<<20), r.set().Driver(r.name)
+	job, transcript := r.job, text.NewBuffer(1<<20)
 	job.TempDir, job.Log = r.t.TempDir(), transcript
 	output := filepath.Join(job.TempDir, "output.json")
 	job.Env = append(os.Environ(), "CLAUDE_FLOW_OUTPUT="+output)
@@ -135,12 +139,14 @@ func (r *rig) start(ctx context.Context) (wait func() attempt) {
 		defer cancel()
 		a.Result, a.err = driver.Run(ctx, job)
 	})
-	r.t.Cleanup(running.Wait)
+	r.t.Cleanup(func() {
+		running.Wait()
+		r.t.Logf("error: %v\n%s", a.err, transcript)
+	})
 	return func() attempt {
 		running.Wait()
 		written, _ := os.ReadFile(output)
 		a.log, a.output, r.job.Conversation = transcript.String(), string(written), a.reported.Conversation
-		r.t.Logf("error: %v\n%s", a.err, a.log)
 		return a
 	}
 }

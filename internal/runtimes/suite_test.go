@@ -54,12 +54,13 @@ func TestEveryDriver(t *testing.T) {
 	}
 }
 
-// TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its home.
+// TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its driver and its new home.
 func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 	model, release := testkit.NewModel(t), make(chan struct{})
 	waits := map[string]func() attempt{}
 	for _, d := range drivers {
 		cli := d.cli(model)
+		shared := rigFor(t, cli).set().Driver(d.name)
 		for _, marker := range []string{d.name + " task 1", d.name + " task 10"} {
 			model.On(marker, testkit.InOrder(
 				testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
@@ -67,7 +68,7 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 			))
 			r := rigFor(t, cli)
 			r.job.Prompt, r.job.Model = "Do "+marker+", which follows claude task 1.", map[string]string{"claude": "claude-chosen", "codex": "chosen"}[d.name]
-			waits[marker] = r.start(t.Context())
+			waits[marker] = r.startOn(t.Context(), shared)
 		}
 	}
 	testkit.Eventually(t, "every task waits for the model", func() bool { return model.Held() == len(waits) })
