@@ -31,16 +31,18 @@ linters:
         floor-1:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/events$
             - pkg: github.com/claudeflow/claude-flow/internal/auth$
             - pkg: github.com/claudeflow/claude-flow/internal/endpoint$
+            - pkg: github.com/claudeflow/claude-flow/internal/budget$
+            - pkg: github.com/claudeflow/claude-flow/internal/workspace$
         floor-2:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks}/*.go"
             - "**/{tasks,memory}/*.go"
             - "!$test"
           deny:
@@ -53,10 +55,11 @@ linters:
             - pkg: github.com/claudeflow/claude-flow/internal/bridge$
             - pkg: github.com/claudeflow/claude-flow/internal/launch$
             - pkg: github.com/claudeflow/claude-flow/internal/toollint$
+            - pkg: github.com/claudeflow/claude-flow/internal/hooks$
         floor-3:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks}/*.go"
             - "**/{tasks,memory,agents}/*.go"
             - "!$test"
           deny:
@@ -64,7 +67,7 @@ linters:
         floor-4:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call}/*.go"
             - "**/{tasks,memory,agents,workflows}/*.go"
             - "!$test"
           deny:
@@ -75,7 +78,7 @@ linters:
         floor-5:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -84,7 +87,7 @@ linters:
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -92,7 +95,7 @@ linters:
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -100,7 +103,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -108,7 +111,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,attempt,runtimes,call,lifecycle,dispatch,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

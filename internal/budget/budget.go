@@ -1,0 +1,117 @@
+// Package budget keeps what has been charged to each thing that can have a spending limit, and shares out what remains.
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Amount is money and tokens. As a limit, a part that is zero sets none.
+type Amount struct {
+	USD    float64 `json:"usd,omitempty" min:"0" max:"1000000" jsonschema:"Dollars"`
+	Tokens int64   `json:"tokens,omitempty" min:"0" jsonschema:"Tokens, in and out together"`
+}
+
+// IsZero reports whether a sets no limit.
+func (a Amount) IsZero() bool { return a == Amount{} }
+
+// Plus returns a sum.
+func (a Amount) Plus(b Amount) Amount { return Amount{round(a.USD + b.USD), a.Tokens + b.Tokens} }
+
+// Minus returns a difference, which is never below zero.
+func (a Amount) Minus(b Amount) Amount {
+	return Amount{max(0, round(a.USD-b.USD)), max(0, a.Tokens-b.Tokens)}
+}
+
+// Share returns one of n equal parts, which is not zero where a is not.
+func (a Amount) Share(n int) Amount {
+	return Amount{math.Ceil(a.USD*nano/float64(n)) / nano, (a.Tokens + int64(n) - 1) / int64(n)}
+}
+
+// Reaches reports whether a is all of a limit, or more.
+func (a Amount) Reaches(limit Amount) bool {
+	return limit.USD > 0 && a.USD >= limit.USD || limit.Tokens > 0 && a.Tokens >= limit.Tokens
+}
+
+// Passes reports whether a is more than a limit.
+func (a Amount) Passes(limit Amount) bool {
+	return limit.USD > 0 && a.USD > limit.USD || limit.Tokens > 0 && a.Tokens > limit.Tokens
+}
+
+// Within returns the parts of a that a limit counts.
+func (a Amount) Within(limit Amount) Amount {
+	if limit.USD == 0 {
+		a.USD = 0
+	}
+	if limit.Tokens == 0 {
+		a.Tokens = 0
+	}
+	return a
+}
+
+func (a Amount) String() string {
+	var parts []string
+	if a.USD > 0 {
+		parts = append(parts, fmt.Sprintf("$%g", math.Round(a.USD*1e6)/1e6))
+	}
+	if a.Tokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens", a.Tokens))
+	}
+	return cmp.Or(strings.Join(parts, " and "), "nothing")
+}
+
+const nano = 1e9
+
+// round keeps three tenths equal to three times one tenth.
+func round(usd float64) float64 { return math.Round(usd*nano) / nano }
+
+// Day names the account of the day that a time is in, on this machine's clock.
+func Day(t time.Time) string { return t.Local().Format(time.DateOnly) }
+
+// Tomorrow returns when the next day begins.
+func Tomorrow(t time.Time) time.Time {
+	year, month, day := t.Local().Date()
+	return time.Date(year, month, day+1, 0, 0, 0, 0, time.Local)
+}
+
+// Charge adds to an account, which is named by a day or by the id of a task, an agent or a run.
+func Charge(tx *store.Tx, account string, a Amount) error {
+	return cmp.Or(store.Count(tx, "charged."+account+"/usd", int64(math.Round(a.USD*nano))), store.Count(tx, "charged."+account+"/tokens", a.Tokens))
+}
+
+// Charged returns the total of an account.
+func Charged(tx *store.Tx, account string) (Amount, error) {
+	c, err := store.Counters(tx, "charged."+account+"/")
+	return Amount{float64(c["usd"]) / nano, c["tokens"]}, err
+}
+
+// Room is where a limit stands.
+type Room struct {
+	Limit Amount
+	// Taken is what has been charged, and what running attempts have reserved.
+	Taken Amount
+}
+
+// Reserve returns what an attempt may spend: wanted, in each part where that is set, and else the least of its
+// equal shares of the rooms. If a room cannot give that, it returns the room's index, and otherwise -1.
+func Reserve(wanted Amount, rooms []Room, sharers int) (reserved Amount, full int) {
+	reserved = wanted
+	for i, room := range rooms {
+		if room.Taken.Reaches(room.Limit) || room.Taken.Plus(wanted).Passes(room.Limit) {
+			return Amount{}, i
+		}
+		share := room.Limit.Minus(room.Taken).Share(max(1, sharers))
+		if wanted.USD == 0 && share.USD > 0 {
+			reserved.USD = min(share.USD, cmp.Or(reserved.USD, share.USD))
+		}
+		if wanted.Tokens == 0 && share.Tokens > 0 {
+			reserved.Tokens = min(share.Tokens, cmp.Or(reserved.Tokens, share.Tokens))
+		}
+	}
+	return reserved, -1
+}

@@ -1,0 +1,104 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Trial is a task's branch merged with its base, in a commit that nothing points to yet.
+type Trial struct {
+	// Onto and Work are the commits of the base and of the branch, and Commit is the two together.
+	Onto   string `json:"onto"`
+	Work   string `json:"work"`
+	Commit string `json:"commit"`
+}
+
+// ErrMoved says that a base moved on while its trial was being checked.
+var ErrMoved = errors.New("the base has moved")
+
+// Plot returns the Trial that merging a branch would be now, with no Commit unless the base has all of the work already.
+// last is where the branch was last seen, which counts if it was deleted after a merge.
+func (r *Repo) Plot(ctx context.Context, branch, last string, base Base) (t Trial, err error) {
+	if err := r.snapshot(ctx, base); err != nil {
+		return t, err
+	}
+	if t.Onto, err = r.resolve(ctx, base); err != nil {
+		return t, err
+	}
+	tip := r.Tip(ctx, branch)
+	if t.Work = cmp.Or(tip, last); r.contains(ctx, t.Onto, t.Work) {
+		t.Commit = t.Onto
+	} else if tip == "" {
+		return t, cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
+	}
+	return t, nil
+}
+
+// Try makes a trial's commit, in a worktree that the caller removes. With conflicts there is neither.
+func (r *Repo) Try(ctx context.Context, name, message string, t *Trial) (tree *Tree, conflicts []string, err error) {
+	if tree, err = r.add(ctx, name, "", t.Onto); err != nil {
+		return nil, nil, err
+	}
+	if conflicts, err = tree.merge(ctx, t.Work, message); err != nil || len(conflicts) > 0 {
+		return nil, conflicts, errors.Join(err, tree.Remove(context.WithoutCancel(ctx)))
+	}
+	t.Commit = r.commit(context.WithoutCancel(ctx), tree.top, "HEAD")
+	return tree, nil, nil
+}
+
+// Land moves a base to a trial's commit, and only from the commit that the trial was made on.
+func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
+	moved := func() bool {
+		now, err := r.resolve(ctx, base)
+		return err == nil && now != t.Onto
+	}
+	dir, err := r.checkedOut(ctx, base.Name)
+	switch {
+	case err != nil:
+		return err
+	case moved():
+		return ErrMoved
+	case base.Remote != "":
+		_, err = r.git(ctx, r.root, "push", "--quiet", "--", base.Remote, t.Commit+":refs/heads/"+base.Name)
+	case dir != "":
+		// Moving only the ref would make the user's next commit undo the merge.
+		_, err = r.git(context.WithoutCancel(ctx), dir, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", t.Commit)
+	default:
+		// This, unlike update-ref, refuses a branch that is being rebased or bisected.
+		_, err = r.git(context.WithoutCancel(ctx), r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", ".", t.Commit+":refs/heads/"+base.Name)
+	}
+	if err != nil && moved() {
+		return ErrMoved
+	}
+	return err
+}
+
+// checkedOut returns the work tree that has a branch checked out, or "".
+func (r *Repo) checkedOut(ctx context.Context, branch string) (dir string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lines, err := r.paths(ctx, r.root, "worktree", "list", "--porcelain", "-z")
+	for _, line := range lines {
+		if path, ok := strings.CutPrefix(line, "worktree "); ok {
+			dir = path
+		} else if line == "branch refs/heads/"+branch {
+			return dir, nil
+		}
+	}
+	return "", err
+}
+
+// snapshot commits what a parent task has done so far, if base is its branch, so that its children start from that and merge with it.
+func (r *Repo) snapshot(ctx context.Context, base Base) error {
+	dir, err := r.checkedOut(ctx, base.Name)
+	if filepath.Base(filepath.Dir(dir)) != filepath.Base(r.trees) {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return (&Tree{repo: r, top: dir}).Commit(ctx, "Keep the work so far, for child tasks")
+}

@@ -1,0 +1,215 @@
+// Package workspace gives tasks git worktrees and branches of their own, and lands their work.
+//
+// A worktree lasts for one attempt. Whatever is in it is committed before it
+// is removed, so between attempts a task's work is its branch and nothing else.
+// The user's own work tree changes only by a fast-forward, which git refuses if it would touch their edits.
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// gitTime bounds one command, such as a fetch from a remote that has stopped answering.
+const gitTime = 10 * time.Minute
+
+// Repo is the git repository that a project's root may be in.
+type Repo struct {
+	root string
+	// trees holds the worktrees. It is outside the root, or build tools would find the root's files above them.
+	trees string
+	env   []string
+
+	mu       sync.Mutex // held to add or remove a worktree and to fetch, which collide on git's own locks
+	identity func() []string
+}
+
+// locating are the variables by which git could be pointed at another repository, as it is inside a hook.
+var locating = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+
+// Open returns a project's Repo. It runs nothing, and the root need not be in a repository.
+func Open(p project.Project, environ []string) *Repo {
+	home, _ := os.UserHomeDir()
+	states := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.TempDir()), ".local", "state"))
+	r := &Repo{
+		root:  p.Root,
+		trees: filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
+		env:   append(Unlocated(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
+	}
+	r.identity = sync.OnceValue(func() []string {
+		if _, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"); err == nil {
+			return nil
+		}
+		return []string{"-c", "user.name=claude-flow", "-c", "user.email=claude-flow@localhost"}
+	})
+	return r
+}
+
+// Unlocated returns an environment in which git finds its repository from the working directory.
+func Unlocated(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return proc.Named(name, locating)
+	})
+}
+
+// git runs a command in dir, with none of the repository's hooks, and returns its output without the last line break.
+func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	defer cancel()
+	command := exec.CommandContext(ctx, "git", append([]string{
+		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
+	}, args...)...)
+	var stderr bytes.Buffer
+	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, &stderr, 2*time.Second
+	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
+	out, err := command.Output()
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return string(out), fmt.Errorf("git: %s", text.Head(cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error()), 500))
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+// paths runs a command that was given -z, and returns the names that it prints.
+func (r *Repo) paths(ctx context.Context, dir string, args ...string) ([]string, error) {
+	out, err := r.git(ctx, dir, args...)
+	return append([]string{}, strings.FieldsFunc(out, func(r rune) bool { return r == 0 })...), err
+}
+
+// commit returns the commit that a revision names, or "".
+func (r *Repo) commit(ctx context.Context, dir, revision string) string {
+	id, _ := r.git(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	return id
+}
+
+// Tip returns the commit of a local branch, or "".
+func (r *Repo) Tip(ctx context.Context, branch string) string {
+	return r.commit(ctx, r.root, "refs/heads/"+branch)
+}
+
+func (r *Repo) contains(ctx context.Context, descendant, ancestor string) bool {
+	_, err := r.git(ctx, r.root, "merge-base", "--is-ancestor", ancestor, descendant)
+	return err == nil
+}
+
+// Subdir returns the path from the root to a folder, or "" if that is outside the root.
+func (r *Repo) Subdir(dir string) string {
+	if filepath.IsAbs(dir) {
+		dir, _ = filepath.Rel(r.root, dir)
+	}
+	if !filepath.IsLocal(dir) {
+		return ""
+	}
+	return filepath.Clean(dir)
+}
+
+// Survey is what a new task needs to know of the repository.
+type Survey struct {
+	// Base is the branch to start from, or a commit if none is checked out. It is empty outside a repository.
+	Base     string
+	IsBranch bool
+	// Uncommitted are the user's changed and untracked files, which a worktree will not have.
+	Uncommitted []string
+}
+
+// Survey looks at the repository. base is empty for the branch that the root has checked out.
+func (r *Repo) Survey(ctx context.Context, base, remote string) (s Survey, err error) {
+	if _, err := r.git(ctx, r.root, "cat-file", "-e", "HEAD:./"); err != nil {
+		return s, ctx.Err() // no repository, no commit, or nothing of the root's in it
+	}
+	current, _ := r.git(ctx, r.root, "symbolic-ref", "--quiet", "HEAD")
+	current = strings.TrimPrefix(current, "refs/heads/")
+	s.Base = cmp.Or(base, current, "HEAD")
+	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
+	if s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != ""); !s.IsBranch {
+		if s.Base = r.commit(ctx, r.root, s.Base); s.Base == "" {
+			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.Line(base, 80))
+		}
+	}
+	if base == "" || base == current {
+		entries, _ := r.paths(ctx, r.root, "status", "--porcelain", "-z", "--no-renames", "--", ".")
+		for _, entry := range entries {
+			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
+				s.Uncommitted = append(s.Uncommitted, name)
+			}
+		}
+	}
+	return s, nil
+}
+
+// Base is where a task's work starts, and where it lands.
+type Base struct {
+	// Name is a branch, or a commit.
+	Name string
+	// Remote, if set, has the branch. It is fetched from there, and pushed there.
+	Remote string
+}
+
+// Ref names the base as it was last seen, without asking the remote.
+func (b Base) Ref() string {
+	if b.Remote != "" {
+		return "refs/remotes/" + b.Remote + "/" + b.Name
+	}
+	return b.Name
+}
+
+// resolve returns the commit that a base is at now.
+func (r *Repo) resolve(ctx context.Context, base Base) (string, error) {
+	revisions := []string{"refs/heads/" + base.Name, base.Name}
+	if base.Remote != "" {
+		revisions = []string{base.Ref()}
+		r.mu.Lock()
+		_, err := r.git(ctx, r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", base.Remote, "+refs/heads/"+base.Name+":"+revisions[0])
+		r.mu.Unlock()
+		if err != nil {
+			return "", err
+		}
+	}
+	for _, revision := range revisions {
+		if id := r.commit(ctx, r.root, revision); id != "" {
+			return id, nil
+		}
+	}
+	return "", cmp.Or(ctx.Err(), fmt.Errorf("its base, %s, is gone", base.Name))
+}
+
+// Diff returns the patch between two commits.
+func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
+	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", from, to, "--")
+}
+
+// Push sends a task's branch to a remote.
+func (r *Repo) Push(ctx context.Context, remote, branch string) error {
+	_, err := r.git(ctx, r.root, "push", "--quiet", "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)
+	return err
+}
+
+// Forget deletes a branch whose every commit is also in holder. Any other is kept, as it may be the only copy.
+func (r *Repo) Forget(ctx context.Context, branch, holder string) bool {
+	if !r.contains(ctx, holder, "refs/heads/"+branch) {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, err := r.git(ctx, r.root, "branch", "--quiet", "-D", branch)
+	return err == nil
+}
