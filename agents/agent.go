@@ -19,6 +19,7 @@ type Status string
 const (
 	Idle       Status = "idle"
 	Active     Status = "active"
+	Paused     Status = "paused" // its runtime is
 	Terminated Status = "terminated"
 )
 
@@ -37,31 +38,35 @@ type Options struct {
 	Priority           int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Its share of tasks under the weighted strategy (default 5)"`
 	Environment        map[string]string `json:"environment,omitempty" jsonschema:"Environment variables for its work"`
 	WorkingDirectory   string            `json:"workingDirectory,omitempty" jsonschema:"Where it works (default: the project root)"`
-	Runtime            string            `json:"runtime,omitempty" jsonschema:"How it runs: claude, or a runtime from the settings"`
+	Runtime            string            `json:"runtime,omitempty" jsonschema:"How it runs: claude, codex, gemini, opencode, one from the settings, or external if you do its tasks through tasksClaim"`
 	Model              string            `json:"model,omitempty" max:"200" jsonschema:"The model that its runtime should use"`
+	Budget             tasks.Budget      `json:"budget,omitzero" jsonschema:"The most that all its tasks may spend"`
 }
 
 // Agent is a profile that tasks are given to.
 type Agent struct {
-	ID                 string      `json:"id" jsonschema:"Its id"`
-	Name               string      `json:"name" jsonschema:"Its name"`
-	Type               string      `json:"type" jsonschema:"Its role"`
-	Capabilities       []string    `json:"capabilities" jsonschema:"What it can do"`
-	SystemPrompt       string      `json:"systemPrompt" jsonschema:"Its instructions"`
-	Runtime            string      `json:"runtime" jsonschema:"How it runs"`
-	Model              string      `json:"model,omitempty" jsonschema:"Its model"`
-	MaxConcurrentTasks int         `json:"maxConcurrentTasks" jsonschema:"Its limit of tasks at once"`
-	Priority           int         `json:"priority" jsonschema:"Its weight"`
-	WorkingDirectory   string      `json:"workingDirectory" jsonschema:"Where it works"`
-	Status             Status      `json:"status" jsonschema:"idle, active or terminated"`
-	Usage              tasks.Usage `json:"usage,omitzero" jsonschema:"Tokens and cost"`
-	SessionID          string      `json:"sessionId" jsonschema:"The session on its memory entries"`
-	RunID              string      `json:"runId,omitempty" jsonschema:"The workflow run that it belongs to and ends with"`
-	CreatedAt          time.Time   `json:"createdAt" jsonschema:"When it was spawned"`
+	ID                 string       `json:"id" jsonschema:"Its id"`
+	Name               string       `json:"name" jsonschema:"Its name"`
+	Type               string       `json:"type" jsonschema:"Its role"`
+	Capabilities       []string     `json:"capabilities" jsonschema:"What it can do"`
+	SystemPrompt       string       `json:"systemPrompt" jsonschema:"Its instructions"`
+	Runtime            string       `json:"runtime" jsonschema:"How it runs"`
+	Model              string       `json:"model,omitempty" jsonschema:"Its model"`
+	MaxConcurrentTasks int          `json:"maxConcurrentTasks" jsonschema:"Its limit of tasks at once"`
+	Priority           int          `json:"priority" jsonschema:"Its weight"`
+	WorkingDirectory   string       `json:"workingDirectory" jsonschema:"Where it works"`
+	Status             Status       `json:"status" jsonschema:"idle, active, paused or terminated"`
+	PausedUntil        time.Time    `json:"pausedUntil,omitzero" jsonschema:"When its runtime starts attempts again"`
+	Budget             tasks.Budget `json:"budget,omitzero" jsonschema:"Its limit"`
+	Usage              tasks.Usage  `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+	SessionID          string       `json:"sessionId" jsonschema:"The session on its memory entries"`
+	RunID              string       `json:"runId,omitempty" jsonschema:"The workflow run that it belongs to and ends with"`
+	CreatedAt          time.Time    `json:"createdAt" jsonschema:"When it was spawned"`
 }
 
 var roles = map[string]string{
-	"coordinator": "You are a coordinator. Break the goal into steps, settle their order, and record decisions that others will need.",
+	"coordinator": "You are a coordinator. Split the goal into tasks that can be done side by side, and delegate each with tasksCreate. " +
+		"Call tasksWait until every one has ended, retry those that failed, and then check that the parts fit together.",
 	"researcher":  "You are a researcher. Find out what is true, say where each finding came from, and keep what you saw apart from what you infer.",
 	"implementer": "You are an implementer. Make the smallest change that does the job well, in the style of the code around it, and run the tests.",
 	"analyst":     "You are an analyst. Examine the material, measure where you can, and give conclusions with the evidence for each.",

@@ -11,6 +11,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
+// External is the runtime of an agent whose tasks a client claims and does itself.
+const External = "external"
+
 // Row is an agent as it is stored, with what callers do not see.
 type Row struct {
 	Agent
@@ -36,7 +39,7 @@ func Insert(tx *store.Tx, s Spec, runID string) (*Row, error) {
 		SystemPrompt:       cmp.Or(s.SystemPrompt, rolePrompt(s.Type)),
 		MaxConcurrentTasks: cmp.Or(s.MaxConcurrentTasks, 3),
 		Priority:           cmp.Or(s.Priority, 5),
-		Runtime:            s.Runtime, Model: s.Model,
+		Runtime:            s.Runtime, Model: s.Model, Budget: s.Budget,
 		WorkingDirectory: cmp.Or(s.WorkingDirectory, "."),
 		Status:           Idle, RunID: runID, CreatedAt: tx.Now,
 	}}
@@ -108,6 +111,11 @@ func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
 	return store.List[Row](tx, "agents", where, "id", f.Page)
 }
 
+// Live returns every agent that is not terminated.
+func Live(tx *store.Tx) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = 1")
+}
+
 // OfRun returns a run's own agents, or with "" those of no run. live says whether to return the live or the terminated.
 func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
@@ -135,6 +143,9 @@ func (r *Row) Lacks(lane tasks.Lane) string {
 	}
 	if lane.Runtime != "" && lane.Runtime != r.Runtime {
 		lacks = append(lacks, "the runtime "+lane.Runtime)
+	}
+	if lane.Worktree && r.Runtime == External {
+		lacks = append(lacks, "a worktree, as it is external")
 	}
 	for _, capability := range lane.Capabilities {
 		if !slices.ContainsFunc(r.Capabilities, func(has string) bool { return strings.EqualFold(has, capability) }) {

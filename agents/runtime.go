@@ -57,7 +57,7 @@ type Job struct {
 type Progress struct {
 	// Conversation is the runtime's own text for finding this conversation again. It is stored at once, so it outlives a crash.
 	Conversation string
-	// Usage is that of this attempt so far.
+	// Usage is that of this attempt so far. The attempt is stopped if that is all it may spend, so leave the final total to the Result.
 	Usage tasks.Usage
 }
 

@@ -45,7 +45,7 @@ func TestTasksGoToAgentsThatFit(t *testing.T) {
 	testkit.Has(t, d.refused("invalid", "tasks/create", `{"type":"t","description":"d","assignToAgent":"a","capabilities":["go"]}`), "the capability go")
 	testkit.Equal(t, d.call("agents/list", `{}`).Column("agents", "type"), []string{"analyst", "coder", "poet"})
 	testkit.Equal(t, d.call("agents/info", `{"agentId":"b"}`).Text("agent.usage.usd"), "0.5")
-	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"inputTokens":40,"outputTokens":0,"usd":1}`)
+	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"inputTokens":40,"usd":1}`)
 	testkit.Equal(t, d.call("system/metrics", `{}`).Text("metrics.assignments"), `{"round-robin":4}`)
 
 	d.call("agents/spawn", `{"type":"analyst","name":"a"}`)

@@ -21,6 +21,16 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			d.call("agents/spawn", `{"type":"researcher","name":"Research Assistant"}`)
 			// The examples name records by these endings.
 			example := tool.Example
+			switch tool.Name {
+			case "tasks/merge":
+				testkit.Commit(t, d.dir, "a.txt", "")
+				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
+			case "tasks/claim", "tasks/progress", "tasks/complete":
+				d.call("agents/spawn", `{"type":"worker","name":"Worker","runtime":"external"}`)
+				d.create(`"assignToAgent":"Worker"`)
+				example = strings.ReplaceAll(example, "7QK2MD", d.create(`"assignToAgent":"Worker","priority":9`))
+				example = strings.ReplaceAll(example, "cfl_TOKEN", d.call("tasks/claim", `{"agentId":"Worker"}`).Text("leaseToken"))
+			}
 			for ending, create := range map[string]func() string{
 				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).Text("id") },
 				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).Text("entryId") },

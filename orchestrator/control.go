@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
@@ -37,6 +38,11 @@ func (o *Orchestrator) prepare(c *config.Config) (apply func(), err error) {
 		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
 	}
 	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, o.kit.Pipeline.IdlePermissions(c.MCP.Auth)))))
+	for _, hook := range c.Orchestrator.OnEvent {
+		if err := fault.Problems(events.Filter(hook.Types).Problems()); err != nil {
+			return nil, fmt.Errorf("wrong setting: orchestrator.onEvent: %w", err)
+		}
+	}
 	applyRuntimes, err := o.kit.Rules.Runtimes.Prepare(c)
 	return func() {
 		applyRuntimes()

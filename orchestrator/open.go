@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/hooks"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
@@ -27,6 +28,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/terminal"
 	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
@@ -87,7 +89,7 @@ func (o *Orchestrator) assemble(context.Context) error {
 	}
 	counts := metrics.New()
 	k.Logs = tasklog.Folder(k.Project.File("logs"))
-	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes)}
+	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: workspace.Open(k.Project, k.Sources.Environ)}
 	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log}
 	k.Terminals = terminal.NewPool(k.Project.Work())
 	o.onClose(k.Terminals.Close)
@@ -134,6 +136,12 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 		return err
 	}
 	o.onClose(o.client.Close)
+	alerts := &hooks.Runner{DB: k.DB, Bus: k.Bus, Settings: k.Settings, Project: k.Project, Environ: k.Sources.Environ, Idle: k.Server.Idle, Log: o.log}
+	stopAlerts, err := alerts.Start(ctx)
+	if err != nil {
+		return err
+	}
+	o.onClose(stopAlerts)
 	if err := o.announce("system:ready"); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ var permissions = map[string]string{
 	"agents/spawn": "agents.spawn", "agents/list": "agents.list", "agents/info": "agents.info", "agents/terminate": "agents.terminate",
 	"tasks/create": "tasks.create", "tasks/assign": "tasks.create", "tasks/retry": "tasks.create", "tasks/list": "tasks.list",
 	"tasks/status": "tasks.status", "tasks/wait": "tasks.status", "tasks/logs": "tasks.status", "tasks/cancel": "tasks.cancel",
+	"tasks/merge": "tasks.merge", "tasks/claim": "tasks.work", "tasks/complete": "tasks.work", "tasks/progress": "tasks.progress", "tasks/open": "admin.system",
 	"memory/store": "memory.write", "memory/query": "memory.read", "memory/delete": "memory.delete",
 	"workflow/execute": "workflow.execute", "workflow/cancel": "workflow.execute", "workflow/status": "workflow.list",
 	"system/status": "system.info", "system/info": "system.info", "system/metrics": "system.metrics", "system/health": "system.health",
@@ -30,7 +31,7 @@ var permissions = map[string]string{
 
 const (
 	readPermissions  = "agents.list agents.info tasks.list tasks.status memory.read workflow.list system.info system.metrics system.health"
-	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel memory.write memory.delete workflow.execute tools.invoke"
+	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel tasks.merge tasks.work tasks.progress memory.write memory.delete workflow.execute tools.invoke"
 	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system"
 )
 
@@ -101,12 +102,12 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 		may     string
 	}{
 		"the owner":                      {privateURL, bearer(ownerToken), allPermissions},
-		"an attempt":                     {privateURL, bearer(off.attemptToken()), "memory.read memory.write"},
+		"an attempt":                     {privateURL, bearer(off.attemptToken()), "memory.read memory.write tasks.create tasks.status tasks.cancel tasks.progress"},
 		"nobody on the private port":     {privateURL, nil, nobody},
 		"anyone while auth is off":       {off.URL(), nil, readPermissions + " " + writePermissions},
 		"a stray token while it is off":  {off.URL(), bearer("unknown"), readPermissions + " " + writePermissions},
 		"a bare token":                   {token.URL(), bearer("bare-token"), allPermissions},
-		"a token with wildcards":         {token.URL(), bearer("narrow-token"), "tasks.create tasks.list tasks.status tasks.cancel memory.read"},
+		"a token with wildcards":         {token.URL(), bearer("narrow-token"), "tasks.create tasks.list tasks.status tasks.cancel tasks.merge tasks.work tasks.progress memory.read"},
 		"a token with no permissions":    {token.URL(), bearer("idle-token"), ""},
 		"a wrong token":                  {token.URL(), bearer("bare-toke"), nobody},
 		"no token":                       {token.URL(), nil, nobody},
@@ -144,12 +145,10 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 
 // attemptToken starts a task that runs until the gate opens, and returns its token.
 func (d *daemon) attemptToken() (token string) {
-	id := d.create(`"command":%s`, "echo $CLAUDE_FLOW_TOKEN; "+gated)
-	testkit.Eventually(d.t, "the task has printed its token", func() bool {
-		token = strings.TrimSpace(d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"))
-		return token != ""
-	})
-	return token
+	testkit.Write(d.t, d.dir, "token", "")
+	d.create(`"command":%s`, "printf $CLAUDE_FLOW_TOKEN > token; "+gated)
+	testkit.Eventually(d.t, "the task has written its token", func() bool { return d.read("token") != "" })
+	return d.read("token")
 }
 
 func TestWhatNeedsExec(t *testing.T) {

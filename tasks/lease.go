@@ -1,52 +1,99 @@
 package tasks
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
+	"time"
 
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// Lease exists for as long as an attempt's processes may be alive, which can be
-// a little longer than its task is running. A task has at most one.
-type Lease struct {
-	TaskID  string
-	Attempt int
-	AgentID string
-	Runtime string
-	// Revoked is why the attempt must stop, or empty.
-	Revoked string
-}
+// Holder is who is working under a lease.
+type Holder string
 
-func leases(tx *store.Tx, where string, args ...any) ([]*Lease, error) {
-	return store.Rows(tx, func(l **Lease) []any {
-		*l = &Lease{}
-		return []any{&(*l).TaskID, &(*l).Attempt, &(*l).AgentID, &(*l).Runtime, &(*l).Revoked}
-	}, "SELECT task_id, attempt, agent_id, runtime, revoked FROM leases "+where, args...)
+// The holders.
+const (
+	// Daemon runs the attempt, or the checks of an external agent's answer.
+	Daemon Holder = "daemon"
+	// Client is an external agent, which must renew its lease.
+	Client Holder = "client"
+	// Answered is between those two: the client has reported, and the checks have not begun.
+	Answered Holder = "answered"
+	// MergeQueue lands the work of an attempt that has succeeded.
+	MergeQueue Holder = "merge"
+)
+
+// Lease exists for as long as someone may be working on a task, which can be
+// a little longer than the task is running. A task has at most one.
+type Lease struct {
+	TaskID   string `json:"taskId"`
+	Attempt  int    `json:"attempt"`
+	Holder   Holder `json:"holder"`
+	AgentID  string `json:"agentId,omitempty"`
+	Runtime  string `json:"runtime,omitempty"`
+	ParentID string `json:"parentId,omitempty"`
+	// Revoked is why the work must stop, or empty.
+	Revoked string `json:"revoked,omitempty"`
+
+	// Reserved is set aside in each of the Accounts. Of that, its agent may spend Cap, and its children Pool.
+	Cap      budget.Amount `json:"cap,omitzero"`
+	Reserved budget.Amount `json:"reserved,omitzero"`
+	Pool     budget.Amount `json:"pool,omitzero"`
+	Accounts []string      `json:"accounts,omitempty"`
+
+	// Term is how far each renewal puts off ExpiresAt, for a Client.
+	Term      time.Duration `json:"term,omitempty"`
+	ExpiresAt time.Time     `json:"expiresAt,omitzero"`
+	// Answer is what the Client reported.
+	Answer *Output `json:"answer,omitempty"`
 }
 
 // Leases returns every lease.
-func Leases(tx *store.Tx) ([]*Lease, error) { return leases(tx, "ORDER BY task_id") }
+func Leases(tx *store.Tx) ([]*Lease, error) {
+	return store.Docs[Lease](tx, "SELECT doc FROM leases ORDER BY task_id")
+}
 
 // LeaseOf returns a task's lease, or nil.
 func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
-	return store.First(leases(tx, "WHERE task_id = ?", taskID))
+	return store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE task_id = ?", taskID))
 }
 
 // LeaseByToken returns the lease that a token still stands for, or nil.
 func LeaseByToken(tx *store.Tx, token string) (*Lease, error) {
-	return store.First(leases(tx, "WHERE token_hash = ? AND revoked = ''", hash(token)))
+	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", hash(token)))
+	if l == nil || l.Revoked != "" || l.Expired(tx.Now) {
+		return nil, err
+	}
+	return l, nil
 }
 
-// Grant stores the lease under a token, of which only a hash is kept.
+// Expired reports whether a client has let the lease run out.
+func (l *Lease) Expired(now time.Time) bool { return l.Holder == Client && !now.Before(l.ExpiresAt) }
+
+// Account names what the task's children are charged to during this attempt.
+func (l *Lease) Account() string { return fmt.Sprintf("%s#%d", l.TaskID, l.Attempt) }
+
+// Grant stores the lease under a token, of which only a hash is kept. Any earlier token stops working.
 func (l *Lease) Grant(tx *store.Tx, token string) error {
-	return tx.Exec("INSERT INTO leases (task_id, attempt, token_hash, agent_id, runtime, revoked) VALUES (?, ?, ?, ?, ?, '')",
-		l.TaskID, l.Attempt, hash(token), l.AgentID, l.Runtime)
+	return cmp.Or(l.Release(tx), tx.Exec("INSERT INTO leases (task_id, token_hash, doc) VALUES (?, ?, ?)", l.TaskID, hash(token), store.JSON{V: l}))
 }
 
-// Revoke tells the task's attempt, if it has one, to stop.
+// Save stores a change to the lease.
+func (l *Lease) Save(tx *store.Tx) error {
+	return tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID)
+}
+
+// Revoke tells whoever is working on a task to stop.
 func Revoke(tx *store.Tx, taskID, reason string) error {
-	return tx.Exec("UPDATE leases SET revoked = ? WHERE task_id = ? AND revoked = ''", reason, taskID)
+	l, err := LeaseOf(tx, taskID)
+	if l == nil || l.Revoked != "" {
+		return err
+	}
+	l.Revoked = reason
+	return l.Save(tx)
 }
 
 // Release removes the lease.

@@ -13,10 +13,10 @@ import (
 // moves lists every legal change of status, with the event that announces it.
 var moves = map[Status]map[Status]string{
 	Pending:   {Queued: "task:queued", Failed: "task:failed", Cancelled: "task:cancelled"},
-	Queued:    {Assigned: "task:assigned", Pending: "task:pending", Cancelled: "task:cancelled"},
+	Queued:    {Assigned: "task:assigned", Pending: "task:pending", Failed: "task:failed", Cancelled: "task:cancelled"},
 	Assigned:  {Running: "task:started", Cancelled: "task:cancelled"},
 	Running:   {Completed: "task:completed", Failed: "task:failed", Pending: "task:retrying", Cancelled: "task:cancelled"},
-	Completed: {},
+	Completed: {Pending: "task:retrying", Running: "task:progress"}, // reopened with feedback, or to be merged
 	Failed:    {Pending: "task:retrying"},
 	Cancelled: {Pending: "task:retrying"},
 }
@@ -37,6 +37,9 @@ func Move(tx *store.Tx, r *Row, to Status) error {
 	if to != Pending {
 		r.ReadyAt = time.Time{}
 	}
+	if to != Running {
+		r.Git.MergeAt, r.Git.Blocked = time.Time{}, ""
+	}
 	if to == Running && r.StartedAt.IsZero() {
 		r.StartedAt = tx.Now
 	}
@@ -54,19 +57,27 @@ func (t Task) Label() string { return cmp.Or(t.Name, text.Line(t.Description, 60
 
 // Change is the data of a task:* event.
 type Change struct {
-	TaskID   string `json:"taskId"`
-	Name     string `json:"name"`
-	Status   Status `json:"status"`
-	AgentID  string `json:"agentId,omitempty"`
-	RunID    string `json:"runId,omitempty"`
-	Attempt  int    `json:"attempt,omitempty"`
-	Message  string `json:"message,omitempty"`
-	Error    *Error `json:"error,omitempty"`
-	Verified bool   `json:"verified,omitempty"`
+	TaskID   string  `json:"taskId"`
+	Name     string  `json:"name"`
+	Status   Status  `json:"status"`
+	AgentID  string  `json:"agentId,omitempty"`
+	RunID    string  `json:"runId,omitempty"`
+	Attempt  int     `json:"attempt,omitempty"`
+	Message  string  `json:"message,omitempty"`
+	Error    *Error  `json:"error,omitempty"`
+	Verified bool    `json:"verified,omitempty"`
+	ParentID string  `json:"parentId,omitempty"`
+	Progress float64 `json:"progress,omitempty"`
+	Branch   string  `json:"branch,omitempty"`
 }
 
 func announce(tx *store.Tx, r *Row, eventType string) error {
+	var branch string
+	if r.Changes != nil {
+		branch = r.Changes.Branch
+	}
 	return events.Append(tx, eventType, r.ID, Change{
+		ParentID: r.ParentID, Progress: r.Progress, Branch: branch,
 		TaskID: r.ID, Name: r.Label(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
 		Attempt: len(r.Attempts), Message: r.Message, Error: r.Error, Verified: r.Verified,
 	})

@@ -16,7 +16,10 @@ type Lane struct {
 	AgentType    string   `json:"agentType,omitempty"`
 	Capabilities []string `json:"capabilities,omitempty"`
 	Runtime      string   `json:"runtime,omitempty"`
-	RunID        string   `json:"runId,omitempty"` // the run whose own agents may take it too
+	Worktree     bool     `json:"worktree,omitempty"` // which rules out external agents
+	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may take it too
+	// ParentID keeps children, whose budget is set aside already, from waiting behind a task that has none.
+	ParentID string `json:"parentId,omitempty"`
 }
 
 func (l Lane) key() string {
@@ -73,4 +76,9 @@ func NextDue(tx *store.Tx) (time.Time, error) {
 		return time.Time{}, err
 	}
 	return time.UnixMilli(millis), err
+}
+
+// NextMerge returns the task whose work is next to be merged, which may not be due yet, or nil.
+func NextMerge(tx *store.Tx) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1"))
 }

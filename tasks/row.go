@@ -1,10 +1,10 @@
 package tasks
 
 import (
-	"math"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/workspace"
 )
 
 // Row is a task as it is stored, with what callers do not see.
@@ -20,6 +20,15 @@ type Row struct {
 	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
 	NeedsExec bool `json:"needsExec,omitempty"`
 
+	// Depth is how many ancestors it has.
+	Depth int `json:"depth,omitempty"`
+	Git   Git `json:"git,omitzero"`
+	// Conversation is the one that its last attempt had on Runtime.
+	Conversation string `json:"conversation,omitempty"`
+	Runtime      string `json:"runtime,omitempty"`
+	// ActiveAt is when its agent last reported progress, or a child of it ended.
+	ActiveAt time.Time `json:"activeAt,omitzero"`
+
 	// ReadyAt is when the pause before the next attempt ends.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// Failures and Interruptions count attempts since the task was created or last retried by a caller.
@@ -29,6 +38,36 @@ type Row struct {
 	// LastChecks outlive attempts that end before their checks, so that the next is still told what failed.
 	LastChecks []Check `json:"lastChecks,omitempty"`
 	Dismissed  bool    `json:"dismissed,omitempty"`
+}
+
+// Git says where a task's work is. It is zero for one that works in the project's own folder.
+type Git struct {
+	// Base is set if the task may have a worktree, and Branch once it has had one.
+	Base     string `json:"base,omitempty"`
+	IsBranch bool   `json:"isBranch,omitempty"`
+	Remote   string `json:"remote,omitempty"`
+	Branch   string `json:"branch,omitempty"`
+	// Required says that it must have one, whoever does it, and Shared that it must not.
+	Shared   bool `json:"shared,omitempty"`
+	Required bool `json:"required,omitempty"`
+	Merge    bool `json:"merge,omitempty"`
+
+	// Refresh says that the next attempt starts by merging in the base, which its work did not fit.
+	Refresh bool `json:"refresh,omitempty"`
+
+	// MergeAt is set while its work waits to be merged or pushed, and is when to try. Blocked is why the last try had to wait.
+	MergeAt time.Time `json:"mergeAt,omitzero"`
+	Blocked string    `json:"blocked,omitempty"`
+	// Passed is the merge that has been checked, so that it is not checked again while it waits.
+	Passed workspace.Trial `json:"passed,omitzero"`
+}
+
+// Work returns the commit that the task's dependents start from, or "".
+func (r *Row) Work() string {
+	if r.Status != Completed || r.Changes == nil || len(r.Changes.Files) == 0 {
+		return ""
+	}
+	return r.Changes.Commit
 }
 
 // Get returns the task with the given id, or unique ending of one.
@@ -43,9 +82,13 @@ func ByKey(tx *store.Tx, key string) (*Row, error) {
 func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), Pending, tx.Now
 	r.Attempts, r.Checks = []Attempt{}, []Check{}
-	err := tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, ready_at, attention, idempotency_key, doc)
-		VALUES (?, ?, ?, ?, NULL, ?, ?, ?, 0, 0, ?, ?)`,
-		r.ID, store.Ending(r.ID), r.Status, r.Type, r.Priority, r.AssignedAgent, r.RunID, store.Unique(idempotencyKey), store.JSON{V: r})
+	var err error
+	if r.EstimatedDuration, err = estimate(tx, r.Type); err != nil {
+		return err
+	}
+	err = tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
+		VALUES (?, ?, ?, ?, NULL, ?, ?, ?, ?, 0, 0, ?, ?)`,
+		r.ID, store.Ending(r.ID), r.Status, r.Type, r.Priority, r.AssignedAgent, r.RunID, store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
 	if err != nil {
 		return err
 	}
@@ -58,7 +101,7 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 	return announce(tx, r, "task:created")
 }
 
-// Save stores a change to a task that leaves its status as it is, and announces it.
+// Save stores a change to a task that leaves its status as it is, and announces it unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	var lane *string
 	if r.Status == Queued {
@@ -68,10 +111,15 @@ func Save(tx *store.Tx, r *Row, eventType string) error {
 	if !r.ReadyAt.IsZero() {
 		readyAt = r.ReadyAt.UnixMilli()
 	}
-	attention := r.Status == Failed && !r.AllowFailure && !r.Dismissed
-	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, attention = ?, doc = ? WHERE id = ?",
-		r.Status, lane, r.AssignedAgent, readyAt, store.Flag(attention), store.JSON{V: r}, r.ID)
-	if err != nil {
+	var mergeAt *int64
+	if !r.Git.MergeAt.IsZero() {
+		mergeAt = new(r.Git.MergeAt.UnixMilli())
+	}
+	// A child's failure is its parent's to deal with.
+	attention := r.Status == Failed && !r.AllowFailure && !r.Dismissed && r.ParentID == "" || r.Git.Blocked != ""
+	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?",
+		r.Status, lane, r.AssignedAgent, readyAt, mergeAt, store.Flag(attention), store.JSON{V: r}, r.ID)
+	if err != nil || eventType == "" {
 		return err
 	}
 	return announce(tx, r, eventType)
@@ -96,7 +144,7 @@ func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
 	return store.List[Row](tx, "tasks", where, "id DESC", f.Page)
 }
 
-// NeedingAttention returns the newest failed tasks that nobody has retried or dismissed, and how many there are in all.
+// NeedingAttention returns the newest tasks that have failed and not been dismissed, or whose merge is blocked, and how many there are in all.
 func NeedingAttention(tx *store.Tx, limit int) ([]*Row, int, error) {
 	var where store.Where
 	where.And("attention = 1")
@@ -111,22 +159,4 @@ func Counts(tx *store.Tx) (map[Status]int64, error) {
 		counts[status] = counters[string(status)]
 	}
 	return counts, err
-}
-
-const nano = 1e9
-
-// Spend adds to the project's total usage.
-func Spend(tx *store.Tx, u Usage) error {
-	for name, amount := range map[string]int64{"input": u.InputTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano))} {
-		if err := store.Count(tx, "usage."+name, amount); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Spent returns the project's total usage.
-func Spent(tx *store.Tx) (Usage, error) {
-	c, err := store.Counters(tx, "usage.")
-	return Usage{InputTokens: c["input"], OutputTokens: c["output"], USD: float64(c["nanousd"]) / nano}, err
 }

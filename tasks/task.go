@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
@@ -56,6 +57,25 @@ type Options struct {
 	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
 	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"What follows an attempt cut off by a crash or stop (default retry)"`
 	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
+	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"The project's own folder, or a git worktree and branch (default for agents in a repository)"`
+	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch that its worktree starts from (default: the current one)"`
+	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
+	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that all its attempts may spend"`
+}
+
+// Budget limits spending. It has the fields USD and Tokens, and one that is zero sets no limit.
+type Budget = budget.Amount
+
+// Changes is what a task did in its worktree.
+type Changes struct {
+	// Branch is empty once it has been deleted, because its base holds all that it did.
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit"`
+	// From is the commit that Files are compared with.
+	From string `json:"from"`
+	// Files is empty if nothing was changed. It names the first 1000.
+	Files  []string `json:"files"`
+	Merged bool     `json:"merged"`
 }
 
 // Task is a piece of work and all that the daemon has seen of it.
@@ -73,17 +93,21 @@ type Task struct {
 	MaxAttempts   int             `json:"maxAttempts" jsonschema:"How many tries it gets"`
 	AllowFailure  bool            `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
 
-	Status    Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed or cancelled"`
-	WaitingOn string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
-	Progress  float64   `json:"progress" jsonschema:"0 to 1"`
-	Message   string    `json:"message,omitempty" jsonschema:"Why it was cancelled"`
-	Attempts  []Attempt `json:"attempts" jsonschema:"Each try"`
-	Output    *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
-	Error     *Error    `json:"error,omitempty" jsonschema:"kind and message"`
-	Verified  bool      `json:"verified" jsonschema:"The daemon ran its checks and all passed"`
-	Checks    []Check   `json:"checks" jsonschema:"How each check went"`
-	Usage     Usage     `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed or cancelled"`
+	WaitingOn         string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
+	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
+	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled"`
+	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
+	Attempts          []Attempt `json:"attempts" jsonschema:"Each try"`
+	Output            *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
+	Error             *Error    `json:"error,omitempty" jsonschema:"kind and message"`
+	Verified          bool      `json:"verified" jsonschema:"The daemon ran its checks and all passed"`
+	Checks            []Check   `json:"checks" jsonschema:"How each check went"`
+	Changes           *Changes  `json:"changes,omitempty" jsonschema:"branch, commit, files and merged, for work in a worktree"`
+	Usage             Usage     `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+	Budget            Budget    `json:"budget,omitzero" jsonschema:"Its limit"`
 
+	ParentID    string    `json:"parentId,omitempty" jsonschema:"The task that delegated it"`
 	RunID       string    `json:"runId,omitempty" jsonschema:"Its workflow run"`
 	CreatedBy   string    `json:"createdBy" jsonschema:"Who asked for it"`
 	CreatedAt   time.Time `json:"createdAt" jsonschema:"When it was created"`
@@ -154,15 +178,3 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
-
-// Usage is what a model was asked for. USD is absent where the runtime reports no cost.
-type Usage struct {
-	InputTokens  int64   `json:"inputTokens" jsonschema:"Tokens read, cached ones included"`
-	OutputTokens int64   `json:"outputTokens" jsonschema:"Tokens written"`
-	USD          float64 `json:"usd,omitempty" jsonschema:"The cost, where the runtime reports one"`
-}
-
-// Plus returns the sum of two usages.
-func (u Usage) Plus(other Usage) Usage {
-	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens, u.USD + other.USD}
-}

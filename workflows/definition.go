@@ -22,7 +22,12 @@ type definition struct {
 	Description string         `json:"description,omitempty"`
 	Variables   map[string]any `json:"variables,omitempty"`
 	Agents      []agent        `json:"agents,omitempty" max:"1000"`
+	Settings    settings       `json:"settings,omitzero"`
 	Steps       []step         `json:"tasks" min:"1" max:"10000"`
+}
+
+type settings struct {
+	Budget tasks.Budget `json:"budget,omitzero"`
 }
 
 type agent struct {

@@ -19,6 +19,7 @@ import (
 // Plan is a workflow that has been checked.
 type Plan struct {
 	Name      string
+	Budget    tasks.Budget
 	Variables map[string]json.RawMessage
 	// Agents are the run's own, by the id that steps know them by.
 	Agents map[string]*agents.Spec
@@ -56,7 +57,7 @@ func NewPlan(document any, parameters map[string]any, runtime string) (*Plan, er
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Plan: Plan{Name: d.Name}, steps: map[string]*step{}}
+	p := &planner{Plan: Plan{Name: d.Name, Budget: d.Settings.Budget}, steps: map[string]*step{}}
 	p.variables(d.Variables, parameters)
 	p.agents(d.Agents, runtime)
 	for i := range d.Steps {

@@ -32,6 +32,7 @@ type Step struct {
 type Row struct {
 	Run
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
+	Budget    tasks.Budget               `json:"budget,omitzero"`
 	// Cancelled outranks the verdict of its tasks.
 	Cancelled bool `json:"cancelled,omitempty"`
 }
@@ -57,9 +58,9 @@ func List(tx *store.Tx, page store.Page) ([]*Row, int, error) {
 
 // Insert stores a new run of a plan.
 func Insert(tx *store.Tx, p *Plan, idempotencyKey string) (*Row, error) {
-	r := &Row{Run: Run{ID: store.NewID("run"), Name: p.Name, Status: tasks.Running, CreatedAt: tx.Now}, Variables: p.Variables}
+	r := &Row{Run: Run{ID: store.NewID("run"), Name: p.Name, Status: tasks.Running, CreatedAt: tx.Now}, Variables: p.Variables, Budget: p.Budget}
 	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, doc) VALUES (?, ?, ?, ?)",
-		r.ID, store.Ending(r.ID), store.Unique(idempotencyKey), store.JSON{V: r})
+		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), store.JSON{V: r})
 	if err != nil {
 		return nil, err
 	}

@@ -27,15 +27,15 @@ func inTurn(turn testkit.Turn, replies ...testkit.Reply) testkit.Reply {
 
 func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 	t.Parallel()
-	var p *project
-	p = withClaude(t, func(turn testkit.Turn) testkit.Reply {
+	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
 		testkit.Has(t, turn.System, "You are an implementer")
 		testkit.Has(t, turn.Prompt, "fix it")
 		if !strings.Contains(turn.Prompt, "add 2 2 gave 0") {
 			return testkit.Reply{Text: "All fixed, and the tests pass."}
 		}
-		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), []string{"mcp__flow__memoryQuery", "mcp__flow__memoryStore"})
-		file := filepath.Join(p.dir, "add.sh")
+		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), strings.Fields(`mcp__flow__memoryQuery mcp__flow__memoryStore
+			mcp__flow__tasksAssign mcp__flow__tasksCancel mcp__flow__tasksCreate mcp__flow__tasksLogs mcp__flow__tasksProgress mcp__flow__tasksRetry mcp__flow__tasksStatus mcp__flow__tasksWait`))
+		const file = "add.sh"
 		return inTurn(turn,
 			testkit.Reply{Tool: "Read", Input: testkit.JSON(`{"file_path":%s}`, file)},
 			testkit.Reply{Tool: "Edit", Input: testkit.JSON(`{"file_path":%s,"old_string":"-","new_string":"+"}`, file)},
@@ -48,11 +48,11 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 	testkit.Write(t, p.dir, ".claude/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
 	p.must("sh", "-ec", "git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
 
-	run := p.finish(p.command(binary, "run", "fix it", "--verify", "sh test.sh"))
+	run := p.finish(p.command(binary, "run", "fix it", "--verify", "sh test.sh", "--merge"))
 	testkit.Equal(t, run.status, 0)
 	testkit.Has(t, run.stderr, "All fixed", "retrying", "> Edit", "checks passed")
 	testkit.Has(t, run.stdout, "now it adds", "completed, verified", "attempts: 2", "500 tokens in, 50 out, $0.")
-	testkit.Equal(t, p.must("git", "status", "--short"), " M add.sh\n")
+	testkit.Equal(t, p.must("git", "status", "--short")+p.read("add.sh"), "echo $(($1 + $2))\n")
 
 	task := p.call("tasks/status", `{"taskId":%s}`, p.call("tasks/list", `{}`).Text("tasks.0.id")).At("task")
 	testkit.Equal(t, task.Text("status")+" "+task.Text("verified"), "completed true")

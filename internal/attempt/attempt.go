@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -35,10 +37,15 @@ type Spec struct {
 	Feedback string
 	// Results are the task's dependencies.
 	Results []tasks.Task
+	// Children has a line for each task that earlier attempts delegated.
+	Children []string
 
-	// Runtime, Role and Model are unset for a task with a command.
-	Runtime     agents.Runtime
-	Role, Model string
+	// Agent is nil for a task with a command, and for one that an external agent has given an Answer to.
+	Agent  *Agent
+	Answer *tasks.Output
+	// Worktree is nil for a task that works in Dir itself.
+	Worktree *Worktree
+	Ledger   Ledger
 
 	// Allowed is terminal.allowedCommands. It does not bind the checks if they are the settings' own.
 	Allowed       proc.Allowlist
@@ -50,6 +57,16 @@ type Spec struct {
 	Variables  map[string]string
 	URL, Token string
 	Log        io.Writer
+	// Secrets are masked in the log, the checks and the error.
+	Secrets []string
+}
+
+// Ledger is the daemon's record of the task, which others change while the attempt runs.
+type Ledger interface {
+	// Note keeps what must outlive a crash. It reports whether the attempt has used up its reservation.
+	Note(agents.Progress) (spent bool)
+	// Activity returns when the task last did something through the daemon's tools, and whether it has unfinished children.
+	Activity() (at time.Time, delegating bool)
 }
 
 // Result is how an attempt went. It succeeded if Error is nil.
@@ -58,6 +75,12 @@ type Result struct {
 	Error  *tasks.Error
 	Checks []tasks.Check
 	Usage  tasks.Usage
+	// Changes is nil unless there was a worktree and its work has been committed.
+	Changes *tasks.Changes
+	// Ran says that the agent's runtime was called, and Broke that the failure was the runtime's own.
+	Ran, Broke bool
+	// Limit is set if the provider would take no more requests.
+	Limit *agents.LimitError
 }
 
 // Interrupted returns the result of an attempt that was cut off.
@@ -67,35 +90,63 @@ func Interrupted(reason string) Result {
 
 // Run makes the attempt. If ctx ends, the attempt is interrupted with ctx's cause as the reason.
 // None of its processes is left when Run returns.
-func Run(ctx context.Context, s Spec) Result {
-	ctx, cancel := context.WithTimeoutCause(s.owner().Context(ctx), s.Timeout, &tasks.Error{
-		Kind: tasks.KindTimeout, Message: fmt.Sprintf("it ran past its time limit of %s; give it a longer timeout", s.Timeout),
+func Run(ctx context.Context, s Spec) (result Result) {
+	result.Error = s.within(ctx, func(ctx context.Context) error {
+		if s.Worktree != nil {
+			return s.inWorktree(ctx, &result)
+		}
+		if err := s.work(ctx, &result); err != nil || ctx.Err() != nil {
+			return err
+		}
+		return s.verify(ctx, &result)
 	})
+	if result.Error != nil && result.Error.Kind == tasks.KindInterrupted {
+		result.Checks = nil // one that was cut off says nothing about the work
+	}
+	return result
+}
+
+// within gives do the time limit, the private folder and the masked log.
+func (s *Spec) within(ctx context.Context, do func(context.Context) error) *tasks.Error {
+	ctx, cancel := context.WithTimeoutCause(s.owner().Context(ctx), s.Timeout, TimedOut(s.Timeout))
 	defer cancel()
 	if err := os.MkdirAll(s.TempDir, 0o700); err != nil {
-		return Result{Error: failure(ctx, err)}
+		return failure(ctx, err)
 	}
 	defer os.RemoveAll(s.TempDir)
+	s.Secrets = slices.Concat(s.Secrets, secret.In(s.Env), []string{s.Token})
+	log := secret.NewWriter(s.Log, s.Secrets)
+	s.Log = log
+	failed := failure(ctx, do(ctx))
+	_ = log.Flush() // the log's owner learns of a failure when it closes the log
+	if failed != nil {
+		failed.Message = secret.Mask(failed.Message, s.Secrets)
+	}
+	return failed
+}
 
-	var result Result
-	var err error
-	if s.Task.Command != "" {
+// TimedOut returns the error of an attempt that ran for all of its time.
+func TimedOut(limit time.Duration) *tasks.Error {
+	return &tasks.Error{Kind: tasks.KindTimeout, Message: fmt.Sprintf("it ran past its time limit of %s; give it a longer timeout", limit)}
+}
+
+// work runs the command or the agent.
+func (s Spec) work(ctx context.Context, result *Result) (err error) {
+	switch {
+	case s.Answer != nil:
+		result.Output, result.Usage.Unknown = s.Answer, true
+		return nil
+	case s.Agent != nil:
+		err = s.runAgent(ctx, result)
+	default:
 		result.Output, err = s.runCommand(ctx)
-	} else {
-		result.Output, result.Usage, err = s.runAgent(ctx)
 	}
 	if ctx.Err() == nil && result.Output != nil {
 		var dataErr error
 		result.Output.Data, dataErr = s.readData(result.Output.Text)
 		err = cmp.Or(err, dataErr)
 	}
-	if err == nil && ctx.Err() == nil {
-		result.Checks, err = s.verify(ctx)
-	}
-	if result.Error = failure(ctx, err); result.Error != nil && result.Error.Kind == tasks.KindInterrupted {
-		result.Checks = nil // one that was cut off says nothing about the work
-	}
-	return result
+	return err
 }
 
 // failure classifies how the work ended. An ended context outranks the work's own word, since a program may answer SIGTERM with status 0.
@@ -127,36 +178,12 @@ func (s Spec) env(variables map[string]string) []string {
 	}), s.owner().Env())
 }
 
-func (s Spec) runAgent(ctx context.Context) (output *tasks.Output, usage tasks.Usage, err error) {
-	defer s.owner().End() // an embedder's runtime may not use proc
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("the runtime panicked: %v", r)
-		}
-	}()
-	answer, err := s.Runtime.Run(ctx, agents.Job{
-		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Role, Prompt: s.prompt(), Model: s.Model,
-		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: s.Log,
-		Report: func(agents.Progress) {},
-	})
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		answer.StatusCode = proc.TimeoutStatus
-	}
-	if err == nil && answer.StatusCode != 0 {
-		err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", answer.StatusCode)}
-	}
-	return &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}, answer.Usage, err
-}
-
 // readData returns the JSON object that the task wrote to its output file, or else gave as its answer.
 func (s Spec) readData(answer string) (json.RawMessage, error) {
 	data, err := document.ReadText(s.outputFile())
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && len(data) == 0:
-		if isObject(answer) {
-			return json.RawMessage(answer), nil
-		}
-		return nil, nil
+		return Data(answer), nil
 	case err != nil:
 		return nil, err
 	case len(data) > maxOutput || !isObject(string(data)):
@@ -164,6 +191,14 @@ func (s Spec) readData(answer string) (json.RawMessage, error) {
 			len(data), text.Line(string(data), 60))
 	}
 	return data, nil
+}
+
+// Data returns an answer that is a JSON object, and nil for any other.
+func Data(answer string) json.RawMessage {
+	if !isObject(answer) {
+		return nil
+	}
+	return json.RawMessage(answer)
 }
 
 // isObject also bounds the depth, so that the object can travel inside a message.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -33,7 +34,7 @@ func (s Spec) runCommand(ctx context.Context) (*tasks.Output, error) {
 }
 
 // verify runs every check, even after one has failed, so that the next attempt learns of them all.
-func (s Spec) verify(ctx context.Context) (checks []tasks.Check, failed error) {
+func (s Spec) verify(ctx context.Context, out *Result) (failed error) {
 	if s.DefaultVerify {
 		s.Allowed = nil
 	}
@@ -41,10 +42,11 @@ func (s Spec) verify(ctx context.Context) (checks []tasks.Check, failed error) {
 		fmt.Fprintf(s.Log, "verify: %s\n", command)
 		result, err := s.run(ctx, command, s.Allowed, "", maxCheckOutput)
 		if err != nil {
-			return checks, err
+			return err
 		}
 		passed := result.StatusCode == 0 && ctx.Err() == nil
-		checks = append(checks, tasks.Check{Command: command, Passed: passed, Result: tasks.CommandResult(result)})
+		result.Stdout, result.Stderr = secret.Mask(result.Stdout, s.Secrets), secret.Mask(result.Stderr, s.Secrets)
+		out.Checks = append(out.Checks, tasks.Check{Command: command, Passed: passed, Result: tasks.CommandResult(result)})
 		if ctx.Err() != nil {
 			break
 		}
@@ -52,5 +54,5 @@ func (s Spec) verify(ctx context.Context) (checks []tasks.Check, failed error) {
 			failed = &tasks.Error{Kind: tasks.KindVerify, Message: "the check `" + text.Line(command, 200) + "` " + result.Ending()}
 		}
 	}
-	return checks, failed
+	return failed
 }

@@ -38,6 +38,17 @@ func (s Spec) prompt() string {
 	if len(s.Task.Attempts) > 0 {
 		p.lastAttempt(s.Task)
 	}
+	if w := s.Worktree; w != nil {
+		p.say("## Workspace\n\nYour working directory is a git worktree of your own, on the branch %s. Stay on it. What you leave there is committed for you.", w.Branch)
+		if len(w.conflicts) > 0 {
+			p.say("Other work was merged into it, and left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no conflict markers.")
+			p.quote(strings.Join(w.conflicts, "\n"))
+		}
+	}
+	if len(s.Children) > 0 {
+		p.say("## Tasks that you delegated earlier\n\nThey were kept. Follow them with tasksWait, and do not create them again.")
+		p.quote(strings.Join(s.Children, "\n"))
+	}
 	if s.Feedback != "" {
 		p.say("## Feedback on the earlier work\n\n%s", s.Feedback)
 	}
@@ -60,6 +71,10 @@ func (p *prompt) result(t tasks.Task, room int) {
 
 func (p *prompt) lastAttempt(t tasks.Task) {
 	last := t.Attempts[len(t.Attempts)-1]
+	if last.Outcome == "completed" {
+		p.say("## Attempt %d finished, and the task has been reopened\n\nWhat it changed is in your working directory.", last.Number)
+		return
+	}
 	p.say("## Attempt %d did not finish the task\n\nWhatever it changed is still in your working directory.", last.Number)
 	if last.Error != nil {
 		p.quote(last.Error.Message)

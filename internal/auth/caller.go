@@ -58,11 +58,11 @@ func Stranger(address string) *Caller {
 	return &Caller{Name: "from " + host}
 }
 
-// Attempt is a running attempt at a task.
+// Attempt is a running attempt at a task. The tools hold it to its own children.
 func Attempt(taskID, agentID, sessionID string) *Caller {
 	return &Caller{
 		Name: taskID, TaskID: taskID, AgentID: agentID, SessionID: sessionID,
-		allow: []string{"memory.read", "memory.write"},
+		allow: []string{"memory.read", "memory.write", "tasks.create", "tasks.status", "tasks.cancel", "tasks.progress"},
 	}
 }
 
@@ -122,6 +122,8 @@ func covers(patterns []string, permission string) bool {
 			return slices.Contains(reads, permission)
 		case scopeExecute:
 			return !slices.Contains(reads, permission) && !covers(privileged, permission)
+		case "tasks.work":
+			return permission == pattern || permission == "tasks.progress"
 		case "memory.query":
 			return permission == "memory.read"
 		}

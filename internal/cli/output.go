@@ -76,9 +76,14 @@ func formatSpan(d time.Duration) string {
 }
 
 func formatUsage(u tasks.Usage) string {
-	cost := "cost unknown"
-	if u.USD > 0 {
-		cost = fmt.Sprintf("$%.4f", u.USD)
+	cost := fmt.Sprintf("$%.4f", u.USD)
+	switch {
+	case u.Amount().IsZero():
+		return "tokens and cost unknown"
+	case u.USD == 0:
+		cost = "cost unknown"
+	case u.Unknown:
+		cost += " and some that is unknown"
 	}
 	return fmt.Sprintf("%d tokens in, %d out, %s", u.InputTokens, u.OutputTokens, cost)
 }

@@ -18,9 +18,10 @@ import (
 )
 
 type runOptions struct {
-	verify, params []string
-	runtime        string
-	detach         bool
+	verify, params                   []string
+	runtime, workspace, base, budget string
+	team                             int
+	merge, detach                    bool
 }
 
 func (a *app) run() *cobra.Command {
@@ -35,7 +36,7 @@ YAML file, or the name of one in .claude-flow/workflows.
 
 Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
-  claude-flow run @ticket.md --detach
+  claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
   claude-flow run release.yaml --param version=1.4`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -43,12 +44,22 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, args []string) error { return a.runWork(command.Context(), args[0], o) },
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("team") && o.team < 1 {
+				return usagef("--team must be 1 or more")
+			}
+			return a.runWork(command.Context(), args[0], o)
+		},
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
 	flags.StringArrayVar(&o.params, "param", nil, "name=value for one of a workflow's variables (repeatable)")
 	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
+	flags.StringVar(&o.workspace, "workspace", "", "shared to work in the project's own folder, or worktree (the default in a git repository)")
+	flags.StringVar(&o.base, "base", "", "the branch to start from (default: the current one)")
+	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
+	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
+	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
 	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -33,7 +34,7 @@ func showChange(event mcp.Event, began time.Time) {
 		detail = ": " + detail
 	}
 	switch event.Type {
-	case "task:started", "task:retrying", "task:completed", "task:failed", "task:cancelled":
+	case "task:started", "task:retrying", "task:merged", "task:completed", "task:failed", "task:cancelled":
 		note("%7s  %-9s  %s%s", formatSpan(time.Since(began)), event.Type[len("task:"):], change.Name, detail)
 	}
 }
@@ -71,4 +72,20 @@ func gist(t tasks.Task) string {
 		return cmp.Or(t.Message, first)
 	}
 	return t.Message
+}
+
+// formatChanges says where a task's work is, and what to do with it.
+func formatChanges(t tasks.Task) string {
+	c := t.Changes
+	if c == nil || len(c.Files) == 0 {
+		return "no files changed"
+	}
+	files := text.Line(strings.Join(c.Files, ", "), 200)
+	switch {
+	case c.Merged:
+		return "merged: " + files
+	case t.Status != tasks.Completed:
+		return fmt.Sprintf("on the branch %s: %s", c.Branch, files)
+	}
+	return fmt.Sprintf(`on the branch %s: %s`+"\n"+`  to land it: claude-flow mcp-call tasks/merge '{"taskId":%q}'`, c.Branch, files, store.Ending(t.ID))
 }

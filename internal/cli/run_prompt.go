@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -44,22 +45,21 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 	if len(o.params) > 0 {
 		return usagef("--param is for a workflow, and this is a prompt")
 	}
+	spec, err := o.spec(prompt)
+	if err != nil {
+		return err
+	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
 		var info tools.Info
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
 			return err
 		}
-		runtime := cmp.Or(o.runtime, info.DefaultRuntime)
-		if runtime == runtimes.External {
+		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); spec.Runtime == runtimes.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
 		reading, stopReading := context.WithCancel(a.insistent)
 		defer stopReading()
-		r := &promptRun{client: client, began: time.Now(), ctx: reading, spec: tasks.Spec{
-			Type: "implement", Description: prompt,
-			// The capability keeps it from an agent that someone gave another folder or role.
-			Options: tasks.Options{AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"}, Runtime: runtime, Verify: o.verify},
-		}}
+		r := &promptRun{client: client, began: time.Now(), ctx: reading, spec: spec}
 		return a.perform(ctx, client, r, o.detach)
 	})
 }
@@ -68,7 +68,8 @@ func (r *promptRun) id() (field, id string) { return "taskId", r.task.ID }
 
 func (r *promptRun) start(ctx context.Context) error {
 	var result struct {
-		Task tasks.Task `json:"task"`
+		Task     tasks.Task `json:"task"`
+		Warnings []string   `json:"warnings"`
 	}
 	// Not cut off by Ctrl-C, which would leave a task running that we have no id to cancel by.
 	if err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result); err != nil {
@@ -76,6 +77,7 @@ func (r *promptRun) start(ctx context.Context) error {
 	}
 	r.task = result.Task
 	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
+	warn(slices.DeleteFunc(result.Warnings, func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
 	if !strings.HasPrefix(r.task.WaitingOn, "it starts as soon") && r.task.WaitingOn != "" {
 		note("Waiting: %s", r.task.WaitingOn)
 	}
@@ -110,6 +112,10 @@ func (r *promptRun) transcribe() {
 }
 
 func (r *promptRun) show(event mcp.Event) tasks.Status {
+	change := changeOf(event)
+	if change.ParentID == r.task.ID {
+		showChange(event, r.began)
+	}
 	if event.Subject != r.task.ID {
 		return ""
 	}
@@ -117,11 +123,27 @@ func (r *promptRun) show(event mcp.Event) tasks.Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	showChange(event, r.began)
-	change := changeOf(event)
-	if event.Type == "task:started" {
+	switch event.Type {
+	case "task:started":
 		r.attempt, r.cursor = change.Attempt, ""
+	case "task:blocked":
+		r.explain()
+	case "task:queued":
+		if change.Attempt > 0 {
+			r.explain()
+		}
 	}
 	return change.Status
+}
+
+// explain says why the task waits, if that may be for long.
+func (r *promptRun) explain() {
+	var result struct {
+		Task tasks.Task `json:"task"`
+	}
+	if r.client.Call(r.ctx, "tasks/status", taskParams{TaskID: r.task.ID}, &result) == nil && result.Task.WaitingOn != "" && !strings.HasPrefix(result.Task.WaitingOn, "it starts as soon") {
+		note("Waiting: %s", result.Task.WaitingOn)
+	}
 }
 
 func (r *promptRun) cancel(ctx context.Context) error {
@@ -149,6 +171,9 @@ func (r *promptRun) summarize(a *app) error {
 	}
 	for _, check := range t.Checks {
 		say("  %s: %s", map[bool]string{true: "passed", false: "failed"}[check.Passed], check.Command)
+	}
+	if t.Changes != nil {
+		say("  %s", formatChanges(t))
 	}
 	if t.Usage != (tasks.Usage{}) {
 		say("  %s", formatUsage(t.Usage))

@@ -32,8 +32,8 @@ type workflowRun struct {
 }
 
 func (a *app) runWorkflow(ctx context.Context, request workflowRequest, o runOptions) error {
-	if len(o.verify) > 0 {
-		return usagef("--verify is for a prompt, which is several words; a workflow's steps have their own verify")
+	if o.forPrompt() {
+		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
 	}
 	request.Runtime, request.Parameters = o.runtime, map[string]string{}
 	for _, param := range o.params {

@@ -47,7 +47,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 	say("claude-flow %s, up %s, %d clients connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), len(status.Sessions))
 	a.printWhere(ctx)
 	say("Tasks:  %s", tally(status.Tasks, tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Failed, tasks.Cancelled))
-	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle))
+	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
 	if status.Usage != (tasks.Usage{}) {
 		say("Usage:  %s", formatUsage(status.Usage))
 	}
@@ -68,7 +68,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 			if t.RunID != "" {
 				label += " (run " + store.Ending(t.RunID) + ")"
 			}
-			if n := len(t.Attempts); s == tasks.Running && n > 0 {
+			if n := len(t.Attempts); s == tasks.Running && n > 0 && detail == "" {
 				detail = fmt.Sprintf("attempt %d, for %s", t.Attempts[n-1].Number, formatSpan(time.Since(t.Attempts[n-1].StartedAt)))
 			}
 			rows = append(rows, []string{store.Ending(t.ID), string(s), label, detail})
@@ -79,7 +79,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 	}
 	rows = nil
 	for _, item := range status.Attention {
-		rows = append(rows, []string{store.Ending(item.TaskID), item.Kind, item.Name, item.Reason})
+		rows = append(rows, []string{store.Ending(cmp.Or(item.TaskID, "-")), item.Kind, item.Name, item.Reason})
 	}
 	return printSection(fmt.Sprintf("Needs you (%d; tasks/retry runs a task again, and tasks/cancel dismisses it):", status.AttentionTotal), rows)
 }

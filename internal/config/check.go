@@ -17,7 +17,7 @@ import (
 // guardsAccess reports whether an unknown key looks meant to restrict callers, so that ignoring it could leave the daemon open.
 func guardsAccess(key string) bool {
 	key = strings.ReplaceAll(schema.Fold(key), ".", "")
-	return key != "author" && slices.ContainsFunc([]string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands"},
+	return strings.Contains(key, "budget") || key != "author" && slices.ContainsFunc([]string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands"},
 		func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
@@ -37,6 +37,7 @@ func (c *Config) check() []string {
 		"mcp.sessionTimeout":                   c.MCP.SessionTimeout,
 		"mcp.loadBalancer.healthCheckInterval": c.MCP.LoadBalancer.HealthCheckInterval,
 		"orchestrator.taskTimeout":             c.Orchestrator.TaskTimeout,
+		"orchestrator.stallTimeout":            c.Orchestrator.StallTimeout,
 		"orchestrator.idleExit":                c.Orchestrator.IdleExit,
 		"terminal.commandTimeout":              c.Terminal.CommandTimeout,
 	} {
@@ -49,6 +50,7 @@ func (c *Config) check() []string {
 	}
 	problems.add(slices.ContainsFunc(c.Orchestrator.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }), "orchestrator.verify holds a blank command")
 	(*checklist)(&c.Warnings).add(!c.MCP.TLSEnabled && c.MCP.TLSCertFile+c.MCP.TLSKeyFile != "", "there is no TLS until mcp.tlsEnabled is true")
+	problems.add(strings.ContainsAny(c.Orchestrator.Remote, ": "), "orchestrator.remote must be the name of a git remote, such as origin")
 	c.checkAuth(&problems)
 	c.checkCredentials(&problems)
 	slices.Sort(problems)

@@ -106,6 +106,13 @@ type Orchestrator struct {
 	DefaultRuntime      string          `json:"defaultRuntime,omitempty"`
 	Verify              []string        `json:"verify,omitempty"`
 	PassEnv             []string        `json:"passEnv,omitempty"`
+	StallTimeout        schema.Duration `json:"stallTimeout,omitempty"`
+	DailyBudget         Budget          `json:"dailyBudget,omitzero"`
+	WorktreeSetup       []string        `json:"worktreeSetup,omitempty"`
+	Remote              string          `json:"remote,omitempty"`
+	MaxTaskDepth        int             `json:"maxTaskDepth,omitempty" min:"0"`
+	MaxChildTasks       int             `json:"maxChildTasks,omitempty" min:"0"`
+	OnEvent             []Hook          `json:"onEvent,omitempty"`
 }
 
 // Coordination says how failed attempts are retried.
@@ -122,8 +129,27 @@ type Runtime struct {
 	Env           map[string]string `json:"env,omitempty"`
 	Model         string            `json:"model,omitempty"`
 	MaxConcurrent int               `json:"maxConcurrent,omitempty" min:"1"`
+	Prices        Prices            `json:"prices,omitzero"`
 	// Permissions takes only "auto", so that "ask" is refused and not passed over as an unknown key.
 	Permissions string `json:"permissions,omitempty" enum:"auto"`
+}
+
+// Prices are dollars for a million tokens. They give a cost where a runtime reports only tokens.
+type Prices struct {
+	Input  float64 `json:"input" min:"0"`
+	Output float64 `json:"output" min:"0"`
+}
+
+// Hook is a command that is run with each event of some types on its stdin.
+type Hook struct {
+	Types   []string `json:"types" min:"1"`
+	Command string   `json:"command" min:"1"`
+}
+
+// Budget limits dollars or tokens.
+type Budget struct {
+	USD    float64 `json:"usd,omitempty" min:"0" max:"1000000"`
+	Tokens int64   `json:"tokens,omitempty" min:"0"`
 }
 
 // Logging says what the daemon logs, and where.
@@ -151,6 +177,9 @@ func Default() *Config {
 			TaskQueueSize:       1_000_000,
 			TaskTimeout:         schema.Duration(time.Hour),
 			ShutdownTimeout:     schema.Duration(30 * time.Second),
+			StallTimeout:        schema.Duration(10 * time.Minute),
+			MaxTaskDepth:        3,
+			MaxChildTasks:       50,
 			IdleExit:            schema.Duration(10 * time.Minute),
 		},
 		Coordination: Coordination{MaxRetries: 2, RetryDelay: schema.Duration(time.Second)},

@@ -108,6 +108,7 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 	for key := range keys {
 		byVariable[schema.Fold(strings.ReplaceAll(key, ".", ""))] = key
 	}
+	byVariable["orchestratordailybudget"] = "orchestrator.dailyBudget.usd"
 	for _, variables := range c.env {
 		for name, key := range aliases {
 			if value := variables[name]; value != "" {
@@ -119,7 +120,7 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 			if key := byVariable[schema.Fold(rest)]; ours && key != "" && variables[name] != "" {
 				problems.add(!set(tree, key, keys[key], variables[name]), "%s begins like JSON, but is not valid JSON", name)
 			} else if ours && key == "" && guardsAccess(rest) {
-				problems.add(true, "%s names no setting, and a rule about access is never passed over", name)
+				problems.add(true, "%s names no setting, and a rule about access or spending is never passed over", name)
 			} else if section, _, _ := strings.Cut(rest, "_"); ours && key == "" && shape().Properties[strings.ToLower(section)] != nil {
 				c.Warnings = append(c.Warnings, "the variable "+name+" names no setting and has no effect")
 			}
@@ -151,7 +152,7 @@ func set(tree map[string]any, key string, shape *schema.Schema, text string) boo
 	case shape == nil || shape.Type != "array" && shape.Type != "object":
 	case likeJSON && json.Valid([]byte(text)):
 		value, _ = schema.Parse([]byte(text))
-	case key == "orchestrator.verify": // a command may hold commas, or begin with [
+	case key == "orchestrator.verify" || key == "orchestrator.worktreeSetup": // a command may hold commas, or begin with [
 	case likeJSON || strings.Contains(text, `"`):
 		return false
 	case shape.Type == "array":

@@ -68,6 +68,11 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	tree, _ = schema.Loosen(shape(), tree).(map[string]any)
 	delete(tree, "$schema")
 	c.expand(tree, "", &problems)
+	if section, _ := tree["orchestrator"].(map[string]any); section["dailyBudget"] != nil {
+		if _, spelled := section["dailyBudget"].(map[string]any); !spelled { // a bare number is dollars
+			section["dailyBudget"] = map[string]any{"usd": section["dailyBudget"]}
+		}
+	}
 	if !sources.fileOnly {
 		problems = append(problems, c.overlay(tree, sources.Flags)...)
 	}
@@ -78,7 +83,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	problems = append(problems, hideCredentials(report.Problems)...)
 	for _, key := range report.Unknown {
 		if guardsAccess(key) {
-			problems = append(problems, key+" is not a setting, and a rule about access is never passed over")
+			problems = append(problems, key+" is not a setting, and a rule about access or spending is never passed over")
 		} else {
 			c.Warnings = append(c.Warnings, "the setting "+key+" is unknown and has no effect")
 		}

@@ -23,7 +23,10 @@ func (c *Config) Secrets() []string {
 }
 
 // Mask hides in s every secret that the settings know of.
-func (c *Config) Mask(s string) string {
+func (c *Config) Mask(s string) string { return secret.Mask(s, c.Hidden()) }
+
+// Hidden returns what Mask hides.
+func (c *Config) Hidden() []string {
 	secrets := append(c.Secrets(), c.expanded...)
 	for _, r := range c.Runtimes {
 		for name, value := range r.Env {
@@ -32,7 +35,7 @@ func (c *Config) Mask(s string) string {
 			}
 		}
 	}
-	return secret.Mask(s, secrets)
+	return secrets
 }
 
 // MaskProblem also keeps a problem from quoting a value that came from ${NAME}, or config/validate would read out any variable.

@@ -109,5 +109,5 @@ func shapeAt(key string) *schema.Schema {
 
 func tunable(key string, s *schema.Schema) bool {
 	return !strings.HasPrefix(key, "mcp.auth") &&
-		(s.Type == "integer" || schema.IsDuration(s) || key == "logging.level" || key == "mcp.loadBalancer.strategy")
+		(s.Type == "integer" || s.Type == "number" && strings.HasPrefix(key, "orchestrator.") || schema.IsDuration(s) || key == "logging.level" || key == "mcp.loadBalancer.strategy")
 }

@@ -1,6 +1,6 @@
 // Package dispatch decides which task runs next and on which agent, and sees each attempt through.
 //
-// It sleeps until a task or an agent changes, or a pause between attempts ends.
+// It sleeps until a task or an agent changes, or a pause or a lease ends.
 // What may run is worked out from the rows each time, so a restart is no special case.
 package dispatch
 
@@ -19,11 +19,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // storeRetry is the wait before trying a store that has failed, as on a full disk.
 const storeRetry = time.Second
+
+// clockCheck bounds a wait, since timers stand still while the machine sleeps.
+const clockCheck = time.Minute
 
 // Dispatcher runs a project's tasks. Set its exported fields, then call Start.
 type Dispatcher struct {
@@ -42,17 +44,13 @@ type Dispatcher struct {
 	picker   picker
 	stop     context.CancelFunc
 	stopping <-chan struct{}
+	settled  chan struct{}
 	loop     sync.WaitGroup
 	attempts sync.WaitGroup
 
 	mu       sync.Mutex // guards the fields below, and is held for the whole of a pass
 	draining bool
-	running  map[attemptID]context.CancelCauseFunc
-}
-
-type attemptID struct {
-	task   string
-	number int
+	running  map[string]context.CancelCauseFunc // by task
 }
 
 // Start clears up after an earlier daemon, and begins to dispatch.
@@ -60,7 +58,7 @@ func (d *Dispatcher) Start(ctx context.Context) error {
 	if err := d.recover(ctx); err != nil {
 		return err
 	}
-	d.running = map[attemptID]context.CancelCauseFunc{}
+	d.running, d.settled = map[string]context.CancelCauseFunc{}, make(chan struct{}, 1)
 	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))
 	d.stopping = ctx.Done()
 	d.loop.Go(func() { d.serve(ctx) })
@@ -81,12 +79,13 @@ func (d *Dispatcher) serve(ctx context.Context) {
 		var due <-chan time.Time
 		releaseLast := release
 		if release = func() {}; !next.IsZero() {
-			due = time.After(time.Until(next))
+			due = time.After(min(time.Until(next), clockCheck))
 			release, _ = d.Idle.Hold()
 		}
 		releaseLast()
 		select {
 		case <-changed:
+		case <-d.settled:
 		case <-settingsChanged:
 		case <-due:
 		case <-ctx.Done():
@@ -98,33 +97,31 @@ func (d *Dispatcher) serve(ctx context.Context) {
 func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var leases []*tasks.Lease
-	var started []*launch
-	err = d.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		if leases, err = tasks.Leases(tx); err != nil || d.draining {
-			return err
-		}
-		if err := d.Rules.Wake(tx); err != nil {
-			return err
-		}
-		if started, err = d.fill(tx, lifecycle.NewLoad(leases)); err != nil {
-			return err
-		}
-		next, err = tasks.NextDue(tx)
-		return err
+	var p pass
+	err = d.DB.Write(ctx, func(tx *store.Tx) error {
+		p = pass{Dispatcher: d, tx: tx}
+		return p.run()
 	})
 	if err != nil {
 		return next, err
 	}
-	for _, lease := range leases {
-		if interrupt := d.running[attemptID{lease.TaskID, lease.Attempt}]; interrupt != nil && lease.Revoked != "" {
+	for _, lease := range p.revoked {
+		if interrupt := d.running[lease.TaskID]; interrupt != nil {
 			interrupt(errors.New(lease.Revoked))
 		}
 	}
-	for _, l := range started {
+	for _, l := range p.started {
 		d.begin(l)
 	}
-	return next, nil
+	return p.next, nil
+}
+
+// wake asks for a pass after a change that has no event.
+func (d *Dispatcher) wake() {
+	select {
+	case d.settled <- struct{}{}:
+	default:
+	}
 }
 
 // DrainIfIdle starts no more attempts, provided that none is running. It returns how many are.

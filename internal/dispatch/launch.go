@@ -1,121 +1,75 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/attempt"
-	"github.com/claudeflow/claude-flow/internal/auth"
-	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
-// launch is an attempt that has its lease. It begins only once that is on disk, so no process runs that a restart would not know of.
-type launch struct {
-	lease *tasks.Lease
-	spec  attempt.Spec
-}
-
-// folder is an attempt's own, and names the owner of its processes.
-func (d *Dispatcher) folder(lease *tasks.Lease) string {
-	return filepath.Join(d.Project.Work(), fmt.Sprintf("%s.%d", lease.TaskID, lease.Attempt))
-}
-
-func (d *Dispatcher) prepare(tx *store.Tx, taskID string, agent *agents.Row) (*launch, error) {
-	task, err := tasks.Get(tx, taskID)
-	if err != nil {
-		return nil, err
-	}
-	settings := d.Rules.Settings.Get()
-	spec := attempt.Spec{
-		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, Dir: d.Project.Root,
-		Env:     proc.Inherited(d.Environ, settings.Orchestrator.PassEnv, settings.Secrets()),
-		Allowed: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
-		URL: d.URL, Token: auth.NewToken(auth.AttemptPrefix),
-	}
-	if agent != nil {
-		if err := d.brief(tx, &spec, task, agent); err != nil {
-			return nil, err
-		}
-	}
-	spec.Env = proc.With(spec.Env, task.Env)
-	if task.RunID != "" {
-		run, err := workflows.Get(tx, task.RunID)
-		if err != nil {
-			return nil, err
-		}
-		spec.Variables = run.Environment()
-		for name := range task.Env { // the step's own value is the more particular
-			delete(spec.Variables, name)
-		}
-	}
-	lease, err := d.Rules.Start(tx, task, agent, spec.Token)
-	if err != nil {
-		return nil, err
-	}
-	spec.Number, spec.TempDir, spec.Task.Checks = lease.Attempt, d.folder(lease), task.LastChecks
-	return &launch{lease, spec}, nil
-}
-
-// brief adds what only an agent's attempt needs.
-func (d *Dispatcher) brief(tx *store.Tx, spec *attempt.Spec, task *tasks.Row, agent *agents.Row) error {
-	spec.Task.AssignedAgent = agent.ID
-	spec.Runtime, spec.Role, spec.Model = d.Rules.Runtimes.Driver(agent.Runtime, agent.Environment, task.Env), agent.SystemPrompt, cmp.Or(task.Model, agent.Model)
-	spec.Env = proc.With(spec.Env, agent.Environment)
-	if spec.Dir = agent.WorkingDirectory; !filepath.IsAbs(spec.Dir) {
-		spec.Dir = filepath.Join(d.Project.Root, spec.Dir)
-	}
-	for _, id := range task.Dependencies {
-		dependency, err := tasks.Get(tx, id)
-		if err != nil {
-			return err
-		}
-		spec.Results = append(spec.Results, dependency.Task)
-	}
-	return nil
-}
-
-// begin runs an attempt in the background. The caller holds d.mu.
+// begin sees a launch through in the background. The caller holds d.mu.
 func (d *Dispatcher) begin(l *launch) {
-	id := attemptID{l.lease.TaskID, l.lease.Attempt}
+	id := l.lease.TaskID
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	d.running[id] = interrupt
 	release, _ := d.Idle.Hold()
 	d.attempts.Go(func() {
 		defer release()
 		defer interrupt(nil)
-		log := d.Log.With(zap.String("task", id.task), zap.Int("attempt", id.number))
-		log.Info("attempt started")
-		transcript := d.Logs.Writer(id.task, id.number)
+		log := d.Log.With(zap.String("task", id), zap.Int("attempt", l.lease.Attempt))
+		transcript := d.Logs.Writer(id, l.lease.Attempt)
 		l.spec.Log = transcript
-		result := attempt.Run(ctx, l.spec)
+		run := d.attempt
+		if l.lease.Holder == tasks.MergeQueue {
+			run = d.deliver
+		}
+		settle := run(ctx, l, log)
 		if err := transcript.Close(); err != nil {
 			log.Warn("the attempt's log is incomplete", zap.Error(err))
-		}
-		if result.Error != nil {
-			log.Info("attempt failed", zap.String("kind", string(result.Error.Kind)))
-		} else {
-			log.Info("attempt succeeded")
 		}
 		d.mu.Lock()
 		delete(d.running, id)
 		d.mu.Unlock()
-		d.report(id, result, log)
+		d.report(settle, log)
 	})
 }
 
+// attempt and deliver do the work, and return what records it.
+func (d *Dispatcher) attempt(ctx context.Context, l *launch, log *zap.Logger) func(*store.Tx) error {
+	log.Info("attempt started")
+	result := attempt.Run(ctx, l.spec)
+	if result.Error != nil {
+		log.Info("attempt failed", zap.String("kind", string(result.Error.Kind)))
+	} else {
+		log.Info("attempt succeeded")
+	}
+	return func(tx *store.Tx) error { return d.Rules.Settle(tx, l.lease.TaskID, l.lease.Attempt, result) }
+}
+
+func (d *Dispatcher) deliver(ctx context.Context, l *launch, log *zap.Logger) func(*store.Tx) error {
+	var landing attempt.Landing
+	if l.git.Merge {
+		landing = attempt.Land(ctx, l.spec, l.git.Passed)
+	} else {
+		landing = attempt.Push(ctx, l.spec)
+	}
+	if landing.Changes != nil {
+		log.Info("merged", zap.String("into", l.git.Base))
+	}
+	return func(tx *store.Tx) error { return d.Rules.SettleMerge(tx, l.lease.TaskID, landing) }
+}
+
 // report keeps trying to store a result, since the work is done and only this goroutine knows it.
-func (d *Dispatcher) report(id attemptID, result attempt.Result, log *zap.Logger) {
+func (d *Dispatcher) report(settle func(*store.Tx) error, log *zap.Logger) {
+	defer d.wake()
 	for {
-		err := d.DB.Write(context.Background(), func(tx *store.Tx) error { return d.Rules.Settle(tx, id.task, id.number, result) })
+		err := d.DB.Write(context.Background(), settle)
 		if err == nil {
 			return
 		}
@@ -128,27 +82,32 @@ func (d *Dispatcher) report(id attemptID, result attempt.Result, log *zap.Logger
 	}
 }
 
-// recover ends what a daemon that crashed left running, and only then lets its tasks run again.
-func (d *Dispatcher) recover(ctx context.Context) error {
-	leases, err := store.View(ctx, d.DB, tasks.Leases)
-	if err != nil {
+// ledger is a running attempt's view of the store.
+type ledger struct {
+	*Dispatcher
+	lease *tasks.Lease
+}
+
+func (l ledger) Note(p agents.Progress) (spent bool) {
+	err := l.DB.Write(context.Background(), func(tx *store.Tx) (err error) {
+		spent, err = lifecycle.Note(tx, l.lease, p)
 		return err
+	})
+	if err != nil {
+		l.Log.Warn("cannot store an attempt's progress", zap.Error(err))
 	}
-	var owners []proc.Owner // named by their leases too, in case a task removed its folder
-	for _, lease := range leases {
-		owners = append(owners, proc.NewOwner(d.folder(lease)))
-	}
-	if _, err := proc.Sweep(d.Project.Work(), owners...); err != nil {
-		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
-	}
-	for _, lease := range leases {
-		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
-		err := d.DB.Write(ctx, func(tx *store.Tx) error {
-			return d.Rules.Settle(tx, lease.TaskID, lease.Attempt, attempt.Interrupted("the daemon ended while it ran"))
-		})
+	return spent || p.Usage.Amount().Reaches(l.lease.Cap)
+}
+
+func (l ledger) Activity() (at time.Time, delegating bool) {
+	err := l.DB.Read(context.Background(), func(tx *store.Tx) error {
+		task, err := tasks.Get(tx, l.lease.TaskID)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		children, err := tasks.UnfinishedChildren(tx, task.ID)
+		at, delegating = task.ActiveAt, len(children) > 0
+		return err
+	})
+	return at, delegating || err != nil // in doubt, nothing is stopped or deleted
 }

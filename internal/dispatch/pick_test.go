@@ -7,7 +7,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 func TestStrategies(t *testing.T) {
@@ -18,10 +17,10 @@ func TestStrategies(t *testing.T) {
 	slices.SortFunc(free, func(a, b *agents.Row) int { return a.Priority - b.Priority })
 	for strategy, want := range map[string]string{"round-robin": "abcabc", "least-connections": "bcbcab", "weighted": "cbacbc"} {
 		var p picker
-		got, load := "", lifecycle.NewLoad([]*tasks.Lease{{AgentID: "a"}, {AgentID: "a"}})
+		got, load := "", &lifecycle.Load{ByAgent: map[string]int{"a": 2}}
 		for range 6 {
 			chosen := p.pick(strategy, free, load)
-			load.Add(&tasks.Lease{AgentID: chosen.ID})
+			load.ByAgent[chosen.ID]++
 			got += chosen.ID
 		}
 		testkit.Equal(t, strategy+" "+got, strategy+" "+want)

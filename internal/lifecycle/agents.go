@@ -18,13 +18,16 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 	if err := fault.Problems(proc.EnvProblems("environment", spec.Environment)); err != nil {
 		return nil, nil, err
 	}
+	chosen := spec.Runtime != ""
 	spec.Runtime = cmp.Or(spec.Runtime, l.Runtimes.Default())
 	if err := l.Runtimes.Known(spec.Runtime); err != nil {
 		return nil, nil, err
 	}
-	if spec.Runtime == runtimes.External {
-		warnings = append(warnings, "the agent's runtime is external, so the daemon will not run its tasks; "+runtimes.Remedy(l.Runtimes.Names()))
-	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil {
+	if spec.Runtime == runtimes.External && !chosen {
+		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.Runtimes.Names()))
+	} else if spec.Runtime == runtimes.External && !spec.Budget.IsZero() {
+		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
+	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil && spec.Runtime != runtimes.External {
 		warnings = append(warnings, err.Error())
 	}
 	agent, err = agents.Insert(tx, spec, runID)
@@ -75,15 +78,22 @@ func pin(task *tasks.Row, agent *agents.Row) error {
 	if agent.RunID != "" && agent.RunID != task.RunID {
 		return fault.New(fault.Conflict, "the agent %s belongs to %s and ends with it; choose or declare another", agent.Name, agent.RunID)
 	}
-	task.Lane, task.AssignedAgent = tasks.Lane{AgentID: agent.ID}, agent.ID
+	lane := tasks.Lane{AgentID: agent.ID, Worktree: task.Lane.Worktree, RunID: task.RunID, ParentID: task.ParentID}
+	if lacks := agent.Lacks(lane); lacks != "" {
+		return fault.New(fault.Invalid, "the agent %s does not have %s, which the task needs", agent.Name, lacks)
+	}
+	task.Lane, task.AssignedAgent = lane, agent.ID
 	return nil
 }
 
 // staff settles who may take a new task.
 func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings []string, err error) {
 	task.Lane = tasks.Lane{
-		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID,
+		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID, ParentID: task.ParentID, Worktree: task.Git.Required,
 		Capabilities: slices.Compact(slices.Sorted(slices.Values(spec.Capabilities))),
+	}
+	if task.Lane.Worktree && spec.Runtime == runtimes.External {
+		return nil, fault.New(fault.Invalid, "an external agent works in its own folder, so its task cannot have a worktree, base or merge")
 	}
 	if spec.AssignToAgent == "" {
 		return l.ensureAgent(tx, task)
@@ -107,8 +117,10 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, e
 		return nil, nil
 	}
 	eligible, err := agents.Eligible(tx, task.Lane)
-	if err != nil || slices.ContainsFunc(eligible, Startable) {
+	if err != nil || slices.ContainsFunc(eligible, Startable) || len(eligible) > 0 && task.Lane.Runtime == runtimes.External {
 		return nil, err
+	} else if len(eligible) > 0 {
+		return l.warnIfStuck(tx, task)
 	}
 	agent, err := l.Recruit(tx, task.Lane)
 	if err != nil {
@@ -131,7 +143,7 @@ func (l *Rules) Recruit(tx *store.Tx, lane tasks.Lane) (*agents.Row, error) {
 	}
 	agentType := cmp.Or(lane.AgentType, "custom")
 	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.Ending(store.NewID("")), Options: agents.Options{
-		Runtime: runtime, Capabilities: lane.Capabilities,
+		Runtime: runtime, Capabilities: lane.Capabilities, MaxConcurrentTasks: max(3, l.Settings.Get().Orchestrator.MaxConcurrentAgents),
 	}}, lane.RunID)
 	return agent, err
 }

@@ -1,14 +1,16 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 const (
@@ -17,13 +19,39 @@ const (
 	maxPause         = 5 * time.Minute
 )
 
-// Start begins an attempt at a queued task, under a token. agent is nil for a task with a command.
-func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token string) (*tasks.Lease, error) {
-	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
+// Start begins the daemon's attempt at a queued task, under a token. agent is nil for a task with a command, and else one that Outlook found free.
+func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token string, load *Load) (*tasks.Lease, error) {
+	lease := &tasks.Lease{Holder: tasks.Daemon}
+	if agent != nil {
+		f, _, err := l.fund(tx, task, agent, load)
+		if err != nil {
+			return nil, err
+		}
+		lease.Reserved, lease.Cap, lease.Pool, lease.Accounts = f.reserved, f.reserved, f.reserved, f.accounts
+		if strings.EqualFold(agent.Type, "coordinator") { // a runtime's cap cannot be lowered once the children spend, so it is split now
+			lease.Cap = f.reserved.Share(4)
+			lease.Pool = cmp.Or(f.reserved.Minus(lease.Cap), f.reserved)
+		}
+	}
+	if err := l.begin(tx, task, agent, lease, token); err != nil {
+		return nil, err
+	}
+	load.add(lease)
+	return lease, nil
+}
+
+func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *tasks.Lease, token string) error {
+	lease.TaskID, lease.ParentID, lease.Attempt = task.ID, task.ParentID, len(task.Attempts)+1
 	if agent != nil {
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
-	task.AssignedAgent, task.Message = lease.AgentID, ""
+	if task.Runtime != lease.Runtime {
+		task.Runtime, task.Conversation = lease.Runtime, ""
+	}
+	if err := l.branch(tx, task, agent); err != nil {
+		return err
+	}
+	task.AssignedAgent, task.Message, task.Progress = lease.AgentID, "", 0
 	if len(task.Checks) > 0 {
 		task.LastChecks = task.Checks
 	}
@@ -31,81 +59,129 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token st
 	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: lease.AgentID, StartedAt: tx.Now})
 	for _, status := range []tasks.Status{tasks.Assigned, tasks.Running} {
 		if err := tasks.Move(tx, task, status); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if agent != nil && agent.Status != agents.Active {
 		if err := agents.Save(tx, agent, agents.Active, ""); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return lease, lease.Grant(tx, token)
+	return lease.Grant(tx, token)
+}
+
+// Note stores what a running attempt has reported, and returns whether it has used up its reservation.
+func Note(tx *store.Tx, lease *tasks.Lease, p agents.Progress) (spent bool, err error) {
+	task, err := tasks.Get(tx, lease.TaskID)
+	if err != nil || !task.Attempts[lease.Attempt-1].EndedAt.IsZero() {
+		return false, err
+	}
+	task.Conversation, task.Attempts[lease.Attempt-1].Usage = cmp.Or(p.Conversation, task.Conversation), p.Usage
+	if err := tasks.Save(tx, task, ""); err != nil {
+		return false, err
+	}
+	return usedUp(tx, lease, p.Usage.Amount())
 }
 
 // Settle records how an attempt went, once its processes are gone, and decides
 // what follows. A report for any attempt but the one that holds the lease changes nothing.
 func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.Result) error {
 	lease, err := tasks.LeaseOf(tx, taskID)
-	if lease == nil || lease.Attempt != number {
+	if lease == nil || lease.Attempt != number || lease.Holder == tasks.MergeQueue {
 		return err
 	}
 	task, err := tasks.Get(tx, taskID)
-	if err != nil {
-		return err
-	}
-	if err := lease.Release(tx); err != nil {
+	if err := cmp.Or(err, lease.Release(tx)); err != nil {
 		return err
 	}
 	record := &task.Attempts[number-1]
 	record.EndedAt, record.Error, record.Usage, record.Outcome = tx.Now, result.Error, result.Usage, outcome(result)
-	task.Output, task.Checks = result.Output, append([]tasks.Check{}, result.Checks...)
-	task.Usage = task.Usage.Plus(result.Usage)
-	if err := charge(tx, task, result.Usage); err != nil {
+	task.Output, task.Checks, task.Changes = result.Output, append([]tasks.Check{}, result.Checks...), cmp.Or(result.Changes, task.Changes)
+	charged, err := charge(tx, task, lease, result.Usage)
+	if err != nil {
 		return err
 	}
 	if task.Status == tasks.Cancelled {
 		record.Outcome, record.Error = "cancelled", nil
 		err = tasks.Save(tx, task, "task:stopped")
 	} else {
-		err = l.conclude(tx, task, result)
+		err = l.conclude(tx, task, lease, result, charged)
 	}
 	if err != nil || lease.AgentID == "" {
 		return err
 	}
-	return relieve(tx, lease.AgentID, result)
+	return l.relieve(tx, lease.AgentID, result)
 }
 
 func outcome(result attempt.Result) string {
 	switch {
 	case result.Error == nil:
 		return "completed"
-	case result.Error.Kind == tasks.KindInterrupted:
+	case result.Error.Kind == tasks.KindInterrupted, result.Limit != nil:
 		return "interrupted"
 	}
 	return "failed"
 }
 
-func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, result attempt.Result) error {
-	task.Error = result.Error
-	end, again := tasks.Failed, false
-	switch {
+func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, result attempt.Result, charged budget.Amount) error {
+	switch task.Error = result.Error; {
 	case result.Error == nil:
-		end, task.Verified, task.LastChecks = tasks.Completed, len(result.Checks) > 0, nil
+		if task.Git.Refresh = false; !undelivered(task) {
+			return l.complete(tx, task)
+		}
+		task.Git.MergeAt = tx.Now
+		return cmp.Or(tasks.Save(tx, task, "task:progress"), l.disown(tx, task))
+	case result.Limit != nil:
+		return again(tx, task, 0)
 	case result.Error.Kind == tasks.KindInterrupted:
-		task.Interruptions++
-		again, task.ReadyAt = !task.FailOnInterrupt && task.Interruptions <= maxInterruptions, tx.Now
-	default:
-		task.Failures++
-		again, task.ReadyAt = result.Error.Kind != tasks.KindAuth && task.Failures < task.MaxAttempts, tx.Now.Add(l.pause(task.Failures))
+		if task.Interruptions++; !task.FailOnInterrupt && task.Interruptions <= maxInterruptions {
+			return again(tx, task, 0)
+		}
+	case result.Error.Kind == tasks.KindBudget:
+		over, err := overdrawn(tx, task)
+		shareSpent, shareErr := usedUp(tx, lease, charged)
+		if err != nil || shareErr != nil {
+			return cmp.Or(err, shareErr)
+		} else if over == nil && shareSpent { // it queues for another share
+			task.Attempts[lease.Attempt-1].Outcome = "interrupted"
+			return again(tx, task, 0)
+		}
+		task.Error = cmp.Or(over, result.Error)
+	case result.Error.Kind != tasks.KindAuth:
+		return l.fail(tx, task, result.Error)
 	}
-	if again {
-		task.AssignedAgent = task.Lane.AgentID
-		return tasks.Move(tx, task, tasks.Pending)
+	return l.end(tx, task, tasks.Failed)
+}
+
+// fail uses up one of a task's attempts.
+func (l *Rules) fail(tx *store.Tx, task *tasks.Row, failure *tasks.Error) error {
+	task.Error, task.Verified = failure, false
+	if task.Failures++; task.Failures < task.MaxAttempts {
+		return again(tx, task, l.pause(task.Failures))
 	}
-	if err := tasks.Move(tx, task, end); err != nil {
+	return l.end(tx, task, tasks.Failed)
+}
+
+func again(tx *store.Tx, task *tasks.Row, after time.Duration) error {
+	task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after)
+	return tasks.Move(tx, task, tasks.Pending)
+}
+
+func (l *Rules) complete(tx *store.Tx, task *tasks.Row) error {
+	var took time.Duration
+	for _, a := range task.Attempts {
+		took += a.EndedAt.Sub(a.StartedAt)
+	}
+	task.Verified, task.LastChecks, task.Feedback = len(task.Checks) > 0, nil, ""
+	return cmp.Or(tasks.Took(tx, task.Type, took), l.end(tx, task, tasks.Completed))
+}
+
+// end gives a task its last status, with all that follows from that.
+func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
+	if err := tasks.Move(tx, task, status); err != nil {
 		return err
 	}
-	return l.propagate(tx, task)
+	return cmp.Or(l.disown(tx, task), stir(tx, task), l.propagate(tx, task))
 }
 
 // pause doubles coordination.retryDelay with each failure.
@@ -117,20 +193,8 @@ func (l *Rules) pause(failures int) time.Duration {
 	return pause
 }
 
-func charge(tx *store.Tx, task *tasks.Row, usage tasks.Usage) error {
-	if err := tasks.Spend(tx, usage); err != nil || task.RunID == "" || usage == (tasks.Usage{}) {
-		return err
-	}
-	run, err := workflows.Get(tx, task.RunID)
-	if err != nil {
-		return err
-	}
-	run.Usage = run.Usage.Plus(usage)
-	return workflows.Save(tx, run, run.Status)
-}
-
 // relieve charges an agent for an attempt, and makes it idle if that was its last.
-func relieve(tx *store.Tx, agentID string, result attempt.Result) error {
+func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) error {
 	agent, err := agents.Get(tx, agentID)
 	if err != nil {
 		return err
@@ -139,8 +203,13 @@ func relieve(tx *store.Tx, agentID string, result attempt.Result) error {
 	if err != nil {
 		return err
 	}
-	if e := result.Error; e != nil && (e.Kind == tasks.KindRuntime || e.Kind == tasks.KindAuth) {
+	if e := result.Error; e != nil && (result.Broke || e.Kind == tasks.KindAuth) {
 		if err := agents.Announce(tx, agent, "agent:error", e.Message); err != nil {
+			return err
+		}
+	}
+	if result.Ran {
+		if err := l.judge(tx, agent, result); err != nil {
 			return err
 		}
 	}

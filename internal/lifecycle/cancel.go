@@ -1,6 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -19,16 +23,43 @@ func (l *Rules) Cancel(tx *store.Tx, task *tasks.Row, reason string) error {
 		return err
 	}
 	task.Message, task.Error = reason, nil
-	if err := tasks.Move(tx, task, tasks.Cancelled); err != nil {
-		return err
-	}
-	return l.propagate(tx, task)
+	return l.end(tx, task, tasks.Cancelled)
 }
 
-// Retry gives a failed or cancelled task a fresh set of attempts, and revives the tasks that were cancelled for it.
-func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string) error {
-	if task.Status != tasks.Failed && task.Status != tasks.Cancelled {
-		return fault.New(fault.Conflict, "%s is %s; only a failed or cancelled task can be retried", task.ID, task.Status)
+// cancelAll cancels those of the tasks that have not ended by their turn.
+func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
+	slices.Sort(ids)
+	for _, id := range ids {
+		task, err := tasks.Get(tx, id)
+		if err == nil && !task.Status.Ended() {
+			err = l.Cancel(tx, task, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
+// limit, unless it is zero, replaces the task's budget.
+func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit tasks.Budget) error {
+	switch {
+	case !task.Status.Ended():
+		return fault.New(fault.Conflict, "%s is %s; only a task that has ended can be retried", task.ID, task.Status)
+	case task.Changes != nil && task.Changes.Merged:
+		return fault.New(fault.Conflict, "the work of %s has been merged; create a new task to change it", task.ID)
+	case task.Status == tasks.Completed && task.Changes == nil:
+		return fault.New(fault.Conflict, "%s is completed, and only work on a branch can be reopened; create a new task", task.ID)
+	}
+	task.Budget = cmp.Or(limit, task.Budget)
+	if over, err := overdrawn(tx, task); err != nil {
+		return err
+	} else if over != nil {
+		return fault.New(fault.Conflict, "%s", over.Message)
+	}
+	if err := checkParent(tx, task); err != nil {
+		return err
 	}
 	if lease, err := tasks.LeaseOf(tx, task.ID); err != nil {
 		return err
@@ -43,7 +74,10 @@ func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string) error {
 	if err := l.checkRoom(tx, 1); err != nil {
 		return err
 	}
-	task.Failures, task.Interruptions, task.Dismissed = 0, 0, false
+	if err := resume(tx, func(p agents.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
+		return err
+	}
+	task.Failures, task.Interruptions, task.Dismissed, task.Verified, task.Progress = 0, 0, false, false, 0
 	task.Feedback, task.Message, task.Error, task.AssignedAgent = feedback, "", nil, task.Lane.AgentID
 	if err := tasks.Move(tx, task, tasks.Pending); err != nil {
 		return err

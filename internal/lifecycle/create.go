@@ -12,11 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -24,6 +26,7 @@ import (
 type Rules struct {
 	Settings *config.Live
 	Runtimes *runtimes.Set
+	Repo     *workspace.Repo
 }
 
 // Origin is who asked for work.
@@ -31,11 +34,18 @@ type Origin struct {
 	Caller string
 	// Exec says that the caller needed the exec permission for it.
 	Exec bool
+	// ParentID is the task whose attempt is the caller, if one is.
+	ParentID string
+
+	surveys map[string]workspace.Survey // by base
 }
 
 // Create adds a task, or returns the one that has its idempotency key.
 func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *tasks.Row, warnings []string, err error) {
 	if spec.IdempotencyKey != "" {
+		if origin.ParentID != "" { // each parent has keys of its own
+			spec.IdempotencyKey = origin.ParentID + "\n" + spec.IdempotencyKey
+		}
 		if task, err = tasks.ByKey(tx, spec.IdempotencyKey); task != nil || err != nil {
 			return task, []string{"a task with this idempotencyKey already exists, so nothing was created"}, err
 		}
@@ -74,34 +84,51 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		Task: tasks.Task{
 			Name: spec.Name, Type: spec.Type, Description: spec.Description, Priority: cmp.Or(spec.Priority, 5),
 			Input: spec.Input, Command: spec.Command, Verify: spec.Verify, MaxAttempts: cmp.Or(spec.MaxAttempts, 1),
-			AllowFailure: spec.AllowFailure, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
+			AllowFailure: spec.AllowFailure, Budget: spec.Budget, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
 		},
 		Lane: tasks.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
 		Timeout:         cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
 		FailOnInterrupt: spec.OnInterrupt == "fail", NeedsExec: origin.Exec,
 	}
+	var parent *tasks.Row
+	var err error
+	if origin.ParentID != "" {
+		if parent, err = l.adopt(tx, task, origin.ParentID); err != nil {
+			return nil, nil, err
+		}
+		inherit(&spec, parent)
+	}
 	for _, ref := range spec.Dependencies {
 		dependency, err := tasks.Get(tx, ref)
 		if err != nil {
 			return nil, nil, err
+		} else if parent != nil && dependency.ParentID != parent.ID { // any other may be waiting for the parent
+			return nil, nil, fault.New(fault.Invalid, "a child task can depend only on other children of its parent, and %s is not one", dependency.ID)
 		}
 		task.Dependencies = append(task.Dependencies, dependency.ID)
 	}
 	slices.Sort(task.Dependencies)
 	task.Dependencies = slices.Compact(task.Dependencies)
 
-	var warnings []string
+	warnings, err := l.place(task, parent, spec, origin)
+	if err != nil {
+		return nil, nil, err
+	}
 	if spec.Command == "" {
 		task.MaxAttempts = cmp.Or(spec.MaxAttempts, settings.Coordination.MaxRetries+1)
-		if spec.Verify == nil {
+		if spec.Verify == nil && parent == nil { // the parent's checks judge the whole
 			task.Verify, task.DefaultVerify = settings.Orchestrator.Verify, true
 		}
-		var err error
-		if warnings, err = l.staff(tx, task, spec); err != nil {
+		notes, err := l.staff(tx, task, spec)
+		if err == nil { // the caller may have logged in since
+			err = resume(tx, func(p agents.Pause) bool { return p.Login && parent == nil })
+		}
+		if err != nil {
 			return nil, nil, err
 		}
-	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 {
-		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime or model has no effect")
+		warnings = append(warnings, notes...)
+	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 || !spec.Budget.IsZero() {
+		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime, model or budget has no effect")
 	}
 	if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))

@@ -12,42 +12,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Load is how many attempts are running.
-type Load struct {
-	Total              int
-	ByAgent, ByRuntime map[string]int
-}
-
-// NewLoad counts leases.
-func NewLoad(leases []*tasks.Lease) *Load {
-	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}}
-	for _, lease := range leases {
-		load.Add(lease)
-	}
-	return load
-}
-
-// Add counts one more lease.
-func (load *Load) Add(lease *tasks.Lease) {
-	load.Total++
-	load.ByAgent[lease.AgentID]++
-	load.ByRuntime[lease.Runtime]++
-}
-
-// Full reports whether the daemon may start no more attempts.
-func (l *Rules) Full(load *Load) bool {
-	return load.Total >= l.Settings.Get().Orchestrator.MaxConcurrentAgents
-}
-
-// Free returns the agents that could start on a lane's next task now, oldest first, and whether any ever could.
-func (l *Rules) Free(tx *store.Tx, lane tasks.Lane, load *Load) (free []*agents.Row, staffed bool, err error) {
-	eligible, err := agents.Eligible(tx, lane)
-	staffed = slices.ContainsFunc(eligible, Startable)
-	return slices.DeleteFunc(eligible, func(a *agents.Row) bool {
-		return !Startable(a) || load.ByAgent[a.ID] >= a.MaxConcurrentTasks || l.Runtimes.Full(a.Runtime, load.ByRuntime[a.Runtime])
-	}), staffed, err
-}
-
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
 func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err error) {
 	task = row.Task
@@ -57,7 +21,13 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	case row.Status == tasks.Pending:
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:
-		task.WaitingOn, err = l.explainQueued(tx, row.Lane)
+		task.WaitingOn, err = l.explainQueued(tx, row)
+	case row.Git.Blocked != "":
+		task.WaitingOn = row.Git.Blocked + "; the daemon keeps trying, and uses no attempt"
+	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
+		task.WaitingOn = "its work is in the queue to be merged into " + row.Git.Base + " and checked there"
+	case !row.Git.MergeAt.IsZero():
+		task.WaitingOn = "its branch is being pushed to " + row.Git.Remote
 	}
 	return task, err
 }
@@ -74,27 +44,27 @@ func explainPending(tx *store.Tx, row *tasks.Row) (string, error) {
 	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), id, dependency.Status), nil
 }
 
-func (l *Rules) explainQueued(tx *store.Tx, lane tasks.Lane) (string, error) {
-	if reason, err := l.Stuck(tx, lane); reason != "" || err != nil {
+func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
+	if reason, err := l.Stuck(tx, row.Lane); reason != "" || err != nil {
 		return reason, err
 	}
-	leases, err := tasks.Leases(tx)
+	load, err := NewLoad(tx)
 	if err != nil {
 		return "", err
 	}
-	load := NewLoad(leases)
+	if !row.Lane.Command {
+		o, err := l.Outlook(tx, row.ID, row.Lane, load)
+		if o.Staffed && len(o.Free) == 0 && (o.Hold.Reason != "" || !l.Full(load)) || err != nil {
+			return cmp.Or(o.Hold.Reason, "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends"), err
+		}
+	}
 	if l.Full(load) {
 		return fmt.Sprintf("all %d places for attempts are in use; it starts when one is free, or orchestrator.maxConcurrentAgents is raised", load.Total), nil
-	}
-	if !lane.Command {
-		if free, staffed, err := l.Free(tx, lane, load); staffed && len(free) == 0 || err != nil {
-			return "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends", err
-		}
 	}
 	return "it starts as soon as the tasks ahead of it have started", nil
 }
 
-// Stuck says why the tasks in a lane cannot run until someone acts, or returns "".
+// Stuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".
 func (l *Rules) Stuck(tx *store.Tx, lane tasks.Lane) (string, error) {
 	if lane.Command {
 		return "", nil
@@ -105,8 +75,8 @@ func (l *Rules) Stuck(tx *store.Tx, lane tasks.Lane) (string, error) {
 		return "", err
 	case len(eligible) == 0 && lane.AgentID != "":
 		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil
-	case lane.AgentID != "" || lane.Runtime == runtimes.External:
-		return "only external agents could take it, and the daemon does not run those; give it to another with tasks/assign", nil
+	case len(eligible) > 0 || lane.Runtime == runtimes.External:
+		return "only an external agent could take it, and none has claimed it yet; call tasks/claim, or give it to another with tasks/assign", nil
 	}
 	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
 	if runtime == runtimes.External {

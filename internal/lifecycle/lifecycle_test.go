@@ -13,11 +13,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
 )
@@ -38,7 +40,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
-	return &world{Rules: &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: set}, t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	return &world{Rules: &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: set, Repo: workspace.Open(project.Project{Root: t.TempDir()}, nil)}, t: t, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (w *world) create(tx *store.Tx) error {
@@ -58,8 +60,9 @@ func (w *world) start(tx *store.Tx, task *tasks.Row) error {
 		return nil
 	}
 	eligible, err := agents.Eligible(tx, task.Lane)
-	if err == nil {
-		_, err = w.Start(tx, task, eligible[0], store.NewID("token"))
+	load, loadErr := lifecycle.NewLoad(tx)
+	if err = errors.Join(err, loadErr); err == nil {
+		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), load)
 	}
 	return err
 }
@@ -77,7 +80,7 @@ func (w *world) step(tx *store.Tx) error {
 	case 0:
 		return w.Cancel(tx, task, "")
 	case 1, 2:
-		return w.Retry(tx, task, "")
+		return w.Retry(tx, task, "", tasks.Budget{})
 	case 3:
 		return w.Wake(tx)
 	case 4, 5, 6:

@@ -83,6 +83,9 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *workflows.Plan, runID string) (i
 
 // checkStaffed refuses a step that nobody could take. A run that stopped half-way for that would be worse than none.
 func (l *Rules) checkStaffed(tx *store.Tx, task *tasks.Row) error {
+	if eligible, err := agents.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
+		return err
+	}
 	reason, err := l.Stuck(tx, task.Lane)
 	if reason != "" {
 		return fault.New(fault.Unavailable, "%s", reason)
@@ -103,17 +106,7 @@ func (l *Rules) CancelRun(tx *store.Tx, run *workflows.Row) error {
 	if err := workflows.Save(tx, run, run.Status); err != nil {
 		return err
 	}
-	slices.Sort(ids)
-	for _, id := range ids {
-		task, err := tasks.Get(tx, id)
-		if err == nil && !task.Status.Ended() {
-			err = l.Cancel(tx, task, "its run was cancelled")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return l.cancelAll(tx, ids, "its run was cancelled")
 }
 
 // settleRun ends a run whose tasks have all ended, and its agents with it.

@@ -82,7 +82,6 @@ func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error
 		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
 	}
 	answer.Usage = answer.Usage.Plus(record.usage)
-	job.Report(agents.Progress{Usage: answer.Usage})
 	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}

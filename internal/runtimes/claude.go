@@ -25,6 +25,7 @@ const briefing = `
 
 You are working unattended, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
 The "flow" tools reach a memory that all agents share: search it before you start, and store what the next agent should know.
+They also let you delegate: tasksCreate makes a child task, and tasksWait follows it. Children that have not ended when you do are cancelled.
 End with a short, true account of what you did and what you could not do. To hand data to later tasks, write one JSON object to the file $CLAUDE_FLOW_OUTPUT.
 `
 
@@ -50,7 +51,7 @@ func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 	if err != nil {
 		return agents.Result{}, err
 	}
-	stream := &claudeStream{job: job, counted: map[string]bool{}}
+	stream := &claudeStream{job: job, counted: map[string]claudeUsage{}}
 	exit, err := runJSONLines(ctx, job, proc.Command{Path: c.Command, Args: args, Env: c.env(job)}, stream.take)
 	if job.Conversation != "" && !stream.started && err == nil && ctx.Err() == nil {
 		fmt.Fprintln(job.Log, startingOver)
@@ -78,7 +79,7 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 	roleFile, serversFile := filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
 	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing+instructions(job.Dir, claudeFiles, agentsFiles)), 0o600), os.WriteFile(serversFile, servers, 0o600))
 	args := append(slices.Clip(c.Args),
-		"-p", "--output-format", "stream-json", "--verbose",
+		"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--append-system-prompt-file", roleFile,
 		"--setting-sources", "user", // or the repository's hooks would run unasked
 		"--strict-mcp-config", "--mcp-config", serversFile,

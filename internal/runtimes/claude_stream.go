@@ -26,6 +26,14 @@ type claudeLine struct {
 		Content []claudeBlock `json:"content"`
 		Usage   claudeUsage   `json:"usage"`
 	} `json:"message"`
+	Event struct {
+		Type    string `json:"type"`
+		Message struct {
+			ID    string      `json:"id"`
+			Usage claudeUsage `json:"usage"`
+		} `json:"message"`
+		Usage claudeUsage `json:"usage"`
+	} `json:"event"`
 	Servers []struct {
 		Name   string `json:"name"`
 		Status string `json:"status"`
@@ -92,9 +100,10 @@ type claudeStream struct {
 	apiError  string
 	resets    time.Time
 	toolCalls int
-	counted   map[string]bool // messages, each of which comes as a line for every block
-	settled   tasks.Usage     // by result lines
-	seen      tasks.Usage     // since then. It stands in for the totals, which a killed run never prints
+	counted   map[string]claudeUsage // by message, each of which comes in several lines
+	streaming string                 // the message that events are about
+	settled   tasks.Usage            // by result lines
+	seen      tasks.Usage            // since then. It stands in for the totals, which a killed run never prints
 }
 
 func (s *claudeStream) take(line *claudeLine) error {
@@ -105,12 +114,17 @@ func (s *claudeStream) take(line *claudeLine) error {
 		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && line.Limit.ResetsAt > 0 {
 			s.resets = time.Unix(line.Limit.ResetsAt, 0)
 		}
+	case "stream_event": // only these tell a message's output tokens before the run ends
+		switch event := line.Event; event.Type {
+		case "message_start":
+			s.streaming = event.Message.ID
+			s.count(s.streaming, event.Message.Usage)
+		case "message_delta":
+			s.count(s.streaming, event.Usage)
+		}
 	case "assistant":
 		s.apiError = line.Error
-		if !s.counted[line.Message.ID] {
-			s.counted[line.Message.ID], s.seen = true, s.seen.Plus(line.Message.Usage.tokens())
-			s.job.Report(agents.Progress{Usage: s.usage()})
-		}
+		s.count(line.Message.ID, line.Message.Usage)
 		fallthrough
 	case "user":
 		for _, block := range line.Message.Content {
@@ -118,9 +132,18 @@ func (s *claudeStream) take(line *claudeLine) error {
 		}
 	case "result":
 		s.result, s.settled, s.seen = line, s.settled.Plus(line.spent()), tasks.Usage{}
-		s.job.Report(agents.Progress{Usage: s.usage()})
 	}
 	return nil
+}
+
+// count takes a message's totals so far.
+func (s *claudeStream) count(message string, u claudeUsage) {
+	was := s.counted[message]
+	u = claudeUsage{max(u.Input, was.Input), max(u.CacheRead, was.CacheRead), max(u.CacheWrite, was.CacheWrite), max(u.Output, was.Output)}
+	s.counted[message] = u
+	s.seen.InputTokens += u.tokens().InputTokens - was.tokens().InputTokens
+	s.seen.OutputTokens += u.Output - was.Output
+	s.job.Report(agents.Progress{Usage: s.usage()})
 }
 
 func (s *claudeStream) usage() tasks.Usage { return s.settled.Plus(s.seen) }

@@ -89,14 +89,14 @@ func (s *codexStream) take(line *codexLine) error {
 	return nil
 }
 
-// report tells the daemon of the thread and this run's usage, and returns the usage.
+// report tells the daemon of the thread, and returns this run's usage.
 func (s *codexStream) report() tasks.Usage {
 	if !s.started {
 		return tasks.Usage{}
 	}
 	s.record.update(&s.thread)
 	usage := tasks.Usage{InputTokens: s.thread.total.Input - s.before.Input, OutputTokens: s.thread.total.Output - s.before.Output}
-	s.job.Report(agents.Progress{Conversation: s.thread.String(), Usage: usage})
+	s.job.Report(agents.Progress{Conversation: s.thread.String()})
 	return usage
 }
 

@@ -20,8 +20,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
 
-// External is the default runtime when no agent CLI is installed. The daemon starts nothing for its agents.
-const External = "external"
+// External is also the default runtime when no agent CLI is installed.
+const External = agents.External
 
 // Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
 func Remedy(names []string) string {
@@ -138,6 +138,9 @@ func (s *Set) Installed(name string) error {
 	}
 	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot run; %s", name, r.Command, remedy)
 }
+
+// Prices returns what a runtime's tokens cost, if the settings say.
+func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
 // Full reports whether a runtime with so many attempts running may start no more.
 func (s *Set) Full(name string, running int) bool {

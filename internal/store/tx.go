@@ -165,5 +165,5 @@ func Flag(b bool) int {
 	return 0
 }
 
-// Unique returns what a unique column holds for an optional key: NULL, which never collides, if there is none.
-func Unique(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
+// Optional returns what a column holds for text that may be absent: NULL, which is in no index and never collides.
+func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }

@@ -42,6 +42,20 @@ func (f Folder) Writer(taskID string, attempt int) *Writer {
 	return &Writer{dir: f.dir(taskID, attempt)}
 }
 
+// resume goes on from the end of a log that exists, as when the attempt's work is merged.
+func (w *Writer) resume() error {
+	list, err := segments(w.dir)
+	if len(list) == 0 {
+		return err
+	}
+	last := list[len(list)-1]
+	if w.offset, w.end = last.end, last.start+segmentSize; last.start == 0 {
+		w.end = headSize
+	}
+	w.file, err = os.OpenFile(segmentPath(w.dir, last.start), os.O_WRONLY|os.O_APPEND, 0o600)
+	return err
+}
+
 func (w *Writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -59,6 +73,9 @@ func (w *Writer) Write(p []byte) (int, error) {
 
 func (w *Writer) nextSegment() (err error) {
 	if w.file == nil {
+		if err := w.resume(); err != nil || w.file != nil {
+			return err
+		}
 		w.end, err = headSize, os.MkdirAll(w.dir, 0o700)
 	} else {
 		w.end, err = w.offset+segmentSize, w.file.Close()

@@ -19,6 +19,32 @@ func choosesWhatRuns(o tasks.Options) bool {
 	return o.Command != "" || o.Verify != nil || len(o.Env) > 0
 }
 
+// admitMerge applies to a task that will land on a branch of the user's. A child lands only on its parent's.
+func admitMerge(ctx context.Context, merge *bool) error {
+	if caller := auth.From(ctx); merge != nil && *merge && caller.TaskID == "" {
+		return caller.Need("tasks.merge", "a task with merge")
+	}
+	return nil
+}
+
+// visible returns a task, but to a running attempt only its own or a child of that.
+func visible(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
+	task, err := tasks.Get(tx, ref)
+	if own := auth.From(ctx).TaskID; err == nil && own != "" && own != task.ID && own != task.ParentID {
+		return nil, fault.New(fault.Forbidden, "a running task's token reaches only the task and its children, and %s is neither", task.ID)
+	}
+	return task, err
+}
+
+// governable is visible for a change, which an attempt cannot make to its own task.
+func governable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
+	task, err := visible(ctx, tx, ref)
+	if err == nil && task.ID == auth.From(ctx).TaskID {
+		return nil, fault.New(fault.Forbidden, "a running task's token can change only the task's children")
+	}
+	return task, err
+}
+
 func needExec(ctx context.Context, needed bool, what string) error {
 	if !needed {
 		return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -30,9 +31,11 @@ func (k *Kit) agentsInfo() *call.Tool {
 }
 
 func (k *Kit) agent(ctx context.Context, ref string) (agents.Agent, error) {
-	row, err := store.View(ctx, k.DB, func(tx *store.Tx) (*agents.Row, error) { return agents.Get(tx, ref) })
-	if err != nil {
-		return agents.Agent{}, err
-	}
-	return row.Agent, nil
+	return store.View(ctx, k.DB, func(tx *store.Tx) (agents.Agent, error) {
+		row, err := agents.Get(tx, ref)
+		if err != nil {
+			return agents.Agent{}, err
+		}
+		return lifecycle.DescribeAgent(tx, row)
+	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
@@ -30,7 +31,11 @@ func (k *Kit) listAgents(ctx context.Context, in agents.Filter) (agentList, erro
 		out := agentList{[]agents.Agent{}, listing{len(rows), total}}
 		for _, row := range rows {
 			row.SystemPrompt = text.Head(row.SystemPrompt, briefText)
-			out.Agents = append(out.Agents, row.Agent)
+			agent, err := lifecycle.DescribeAgent(tx, row)
+			if err != nil {
+				return out, err
+			}
+			out.Agents = append(out.Agents, agent)
 		}
 		return out, err
 	})

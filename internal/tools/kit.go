@@ -57,6 +57,7 @@ The loop:
 3. tasksWait until done is true. Each call returns within 45 s, and the work goes on whether or not you wait.
 4. Read the evidence. Trust status, verified and checks, which the daemon saw, over output.text, which is the agent's own account. tasksLogs has the transcript.
 5. After a failure, tasksRetry with feedback. If a task does not start, its waitingOn says why.
+6. In a git repository an agent works on a branch of its own. Read it with tasksStatus and diff, and land it with tasksMerge, or create the task with merge.
 
 Search memoryQuery before you start, and memoryStore what others should know. systemStatus shows what needs a person. The last six characters of an id stand for it.`
 
@@ -67,13 +68,14 @@ func (k *Kit) Catalog() call.Catalog {
 		Tools: []*call.Tool{
 			k.agentsSpawn(), k.agentsList(), k.agentsInfo(), k.agentsTerminate(),
 			k.tasksCreate(), k.tasksList(), k.tasksStatus(), k.tasksWait(), k.tasksLogs(), k.tasksAssign(), k.tasksCancel(), k.tasksRetry(),
+			k.tasksMerge(), k.tasksClaim(), k.tasksProgress(), k.tasksComplete(),
 			k.memoryStore(), k.memoryQuery(), k.memoryDelete(),
 			k.workflowExecute(), k.workflowStatus(), k.workflowCancel(),
 			k.systemStatus(), k.systemMetrics(), k.systemHealth(),
 			k.configGet(), k.configValidate(), k.configUpdate(),
 			k.terminalExecute(), k.terminalCreate(), k.terminalList(), k.terminalClose(),
 			k.countLines(), k.queryDB(),
-			k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
+			k.tasksOpen(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
 		},
 		Resources: k.resources(),
 		Prompts:   []call.Prompt{summarise(), plan(), k.review()},

@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -25,16 +26,6 @@ type Status struct {
 	Sessions       []mcp.Session           `json:"sessions" jsonschema:"The connected clients"`
 }
 
-// Attention is a task that needs a person.
-type Attention struct {
-	TaskID string `json:"taskId" jsonschema:"The task"`
-	Name   string `json:"name" jsonschema:"Its label"`
-	Kind   string `json:"kind" jsonschema:"failed, or stuck for the first of the tasks that no agent can take"`
-	Reason string `json:"reason" jsonschema:"What is wrong"`
-}
-
-const maxAttention = 20
-
 func (k *Kit) systemStatus() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: call.Reads,
@@ -46,7 +37,7 @@ func (k *Kit) systemStatus() *call.Tool {
 		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
 		err := k.DB.Read(ctx, func(tx *store.Tx) error {
 			var errs [4]error
-			out.Agents, errs[0] = agents.Counts(tx)
+			out.Agents, errs[0] = lifecycle.CountAgents(tx)
 			out.Tasks, errs[1] = tasks.Counts(tx)
 			out.Usage, errs[2] = tasks.Spent(tx)
 			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
@@ -57,29 +48,4 @@ func (k *Kit) systemStatus() *call.Tool {
 		}
 		return out, err
 	})
-}
-
-func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
-	list := []Attention{}
-	heads, err := tasks.Heads(tx)
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, head := range heads {
-		reason, err := k.Rules.Stuck(tx, head.Lane)
-		if reason == "" && err == nil {
-			continue
-		}
-		task, getErr := tasks.Get(tx, head.TaskID)
-		if err := cmp.Or(err, getErr); err != nil {
-			return nil, 0, err
-		}
-		list = append(list, Attention{task.ID, task.Label(), "stuck", reason})
-	}
-	failed, total, err := tasks.NeedingAttention(tx, maxAttention)
-	total += len(list)
-	for _, task := range failed {
-		list = append(list, Attention{task.ID, task.Label(), "failed", task.Error.Message})
-	}
-	return list[:min(len(list), maxAttention)], total, err
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -44,9 +45,9 @@ func (k *Kit) tasksAssign() *call.Tool {
 
 // restartable returns a task if the caller has what creating it needed.
 func restartable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
-	task, err := tasks.Get(tx, ref)
+	task, err := governable(ctx, tx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return task, needExec(ctx, task.NeedsExec, "a task with command, verify or env")
+	return task, cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
 }

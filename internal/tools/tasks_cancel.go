@@ -32,7 +32,7 @@ func (k *Kit) tasksCancel() *call.Tool {
 	}, func(ctx context.Context, in cancelInput) (cancelled, error) {
 		out := cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			task, err := tasks.Get(tx, in.TaskID)
+			task, err := governable(ctx, tx, in.TaskID)
 			if err == nil {
 				err = k.Rules.Cancel(tx, task, out.Reason)
 				out.TaskID, out.Status = task.ID, task.Status
@@ -56,7 +56,7 @@ func (k *Kit) awaitStopped(ctx context.Context) error {
 		leases, err := store.View(ctx, k.DB, tasks.Leases)
 		first := stopping == nil
 		stopping = slices.DeleteFunc(leases, func(l *tasks.Lease) bool {
-			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *tasks.Lease) bool { return *was == *l })
+			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *tasks.Lease) bool { return was.Account() == l.Account() })
 		})
 		return len(stopping) == 0, err
 	})

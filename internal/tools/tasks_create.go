@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
@@ -19,13 +20,16 @@ type created struct {
 func (k *Kit) tasksCreate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: call.Executes,
-		Description: "Queue work for an agent, or a shell command. Use it for anything that should be done and checked. It returns at once; follow it with tasksWait.",
+		Description: "Queue work for an agent, or a shell command. Use it for anything that should be done and checked. It returns at once; follow it with tasksWait. From a running task it creates a child, whose work is merged into that task's.",
 		Returns:     "the task, and warnings.",
 		Errors:      "forbidden without exec for command, verify or env; not_found for a dependency or agent; unavailable if the runtime's program is missing or the queue is full.",
 		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
 	}, func(ctx context.Context, in tasks.Spec) (created, error) {
-		origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: choosesWhatRuns(in.Options)}
-		if err := needExec(ctx, origin.Exec, "a task with command, verify or env"); err != nil {
+		origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: choosesWhatRuns(in.Options), ParentID: auth.From(ctx).TaskID}
+		if err := cmp.Or(needExec(ctx, origin.Exec, "a task with command, verify or env"), admitMerge(ctx, in.Merge)); err != nil {
+			return created{}, err
+		}
+		if err := k.Rules.Survey(ctx, &origin, in); err != nil {
 			return created{}, err
 		}
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {

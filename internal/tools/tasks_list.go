@@ -16,6 +16,8 @@ import (
 // briefText is what a list shows of a long text.
 const briefText = 200
 
+const briefFiles = 5
+
 type taskList struct {
 	Tasks []tasks.Task `json:"tasks" jsonschema:"The tasks, newest first"`
 	listing
@@ -67,6 +69,9 @@ func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (taskList, error) {
 func brief(t tasks.Task) tasks.Task {
 	t.Description, t.Command, t.Input = text.Head(t.Description, briefText), text.Head(t.Command, briefText), briefJSON(t.Input)
 	t.Attempts = t.Attempts[max(0, len(t.Attempts)-1):]
+	if t.Changes != nil && len(t.Changes.Files) > briefFiles {
+		t.Changes.Files = append(t.Changes.Files[:briefFiles], fmt.Sprintf("… [%d more]", len(t.Changes.Files)-briefFiles))
+	}
 	if t.Output != nil {
 		t.Output.Text, t.Output.Data = text.Head(t.Output.Text, briefText), briefJSON(t.Output.Data)
 	}

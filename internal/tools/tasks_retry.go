@@ -5,19 +5,21 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 type retryInput struct {
 	taskRef
-	Feedback string `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
+	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
+	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for all its attempts, earlier ones included"`
 }
 
 func (k *Kit) tasksRetry() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: call.Executes,
-		Description: "Run a failed or cancelled task again, with a fresh set of attempts. Use it once the cause is mended. Tasks that were cancelled for it are revived.",
+		Description: "Run a task again, with a fresh set of attempts. Use it once the cause of a failure is mended, or with feedback on completed work that is not merged. Tasks that were cancelled for it are revived.",
 		Returns:     "the task.",
-		Errors:      "conflict if it has not failed, or a dependency has; forbidden if creating it needed exec.",
+		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in retryInput) (taskResult, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
@@ -25,7 +27,7 @@ func (k *Kit) tasksRetry() *call.Tool {
 			if err != nil {
 				return taskResult{}, err
 			}
-			if err := k.Rules.Retry(tx, row, in.Feedback); err != nil {
+			if err := k.Rules.Retry(tx, row, in.Feedback, in.Budget); err != nil {
 				return taskResult{}, err
 			}
 			task, err := k.Rules.Describe(tx, row)

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -12,8 +14,17 @@ type taskRef struct {
 	TaskID string `json:"taskId" min:"1" jsonschema:"The task's id"`
 }
 
+type statusInput struct {
+	taskRef
+	Diff bool `json:"diff,omitempty" jsonschema:"Add the patch of its changes"`
+}
+
+// maxDiff is about as much as a model can read at once.
+const maxDiff = 200_000
+
 type wholeTask struct {
 	Task tasks.Task `json:"task" jsonschema:"The task"`
+	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
 }
 
 // taskResult is wholeTask for the other tools, whose schemas would otherwise each repeat its fields.
@@ -24,22 +35,31 @@ type taskResult struct {
 func (k *Kit) tasksStatus() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: call.Reads,
-		Description: "Show one task whole. Use it to read the evidence: its output, checks and attempts, or why it is waiting.",
+		Description: "Show one task whole. Use it to read the evidence: its output, checks, attempts and diff, or why it is waiting.",
 		Returns:     "the task.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in taskRef) (wholeTask, error) {
+	}, func(ctx context.Context, in statusInput) (wholeTask, error) {
 		task, err := k.task(ctx, in.TaskID)
-		return wholeTask{task}, err
+		if err != nil || !in.Diff {
+			return wholeTask{Task: task}, err
+		}
+		var patch string
+		if task.Changes != nil {
+			if patch, err = k.Rules.Repo.Diff(ctx, task.Changes.From, task.Changes.Commit); err != nil {
+				return wholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
+			}
+		}
+		return wholeTask{task, new(text.Head(patch, maxDiff))}, nil
 	})
 }
 
 func (k *Kit) task(ctx context.Context, ref string) (tasks.Task, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(tx, ref) })
+	return store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(ctx, tx, ref) })
 }
 
-func (k *Kit) describe(tx *store.Tx, ref string) (tasks.Task, error) {
-	row, err := tasks.Get(tx, ref)
+func (k *Kit) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {
+	row, err := visible(ctx, tx, ref)
 	if err != nil {
 		return tasks.Task{}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
@@ -112,5 +113,13 @@ func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool)
 			return origin, err
 		}
 	}
-	return origin, nil
+	var specs []tasks.Spec
+	for _, step := range plan.Steps {
+		if err := admitMerge(ctx, step.Merge); err != nil {
+			return origin, err
+		}
+		specs = append(specs, step.Spec)
+	}
+	err := k.Rules.Survey(ctx, &origin, specs...)
+	return origin, err
 }

@@ -46,7 +46,9 @@ CREATE TABLE tasks (
     priority        INTEGER NOT NULL,
     agent_id        TEXT NOT NULL,
     run_id          TEXT NOT NULL,
+    parent_id       TEXT,
     ready_at        INTEGER NOT NULL,
+    merge_at        INTEGER, -- set while its work waits to be merged
     attention       INTEGER NOT NULL,
     idempotency_key TEXT UNIQUE,
     doc             TEXT NOT NULL
@@ -57,6 +59,8 @@ CREATE INDEX tasks_type ON tasks (type, id);
 CREATE INDEX tasks_agent ON tasks (agent_id, id);
 CREATE INDEX tasks_run ON tasks (run_id, status);
 CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane IS NOT NULL;
+CREATE INDEX tasks_parent ON tasks (parent_id, status) WHERE parent_id IS NOT NULL;
+CREATE INDEX tasks_merges ON tasks (merge_at) WHERE merge_at IS NOT NULL;
 CREATE INDEX tasks_timers ON tasks (ready_at) WHERE ready_at > 0;
 CREATE INDEX tasks_attention ON tasks (attention, id) WHERE attention = 1;
 
@@ -68,15 +72,17 @@ CREATE TABLE dependencies (
 ) WITHOUT ROWID;
 CREATE INDEX dependencies_unmet ON dependencies (task_id, met);
 
--- A row for each attempt whose processes may be alive.
+-- A row for each task that someone may be working on.
 CREATE TABLE leases (
     task_id    TEXT PRIMARY KEY REFERENCES tasks (id),
-    attempt    INTEGER NOT NULL,
     token_hash TEXT NOT NULL UNIQUE,
-    agent_id   TEXT NOT NULL,
-    runtime    TEXT NOT NULL,
-    revoked    TEXT NOT NULL
-) WITHOUT ROWID;
+    doc        TEXT NOT NULL
+);
+
+CREATE TABLE pauses (
+    runtime TEXT PRIMARY KEY,
+    doc     TEXT NOT NULL
+);
 
 CREATE TABLE runs (
     id              TEXT PRIMARY KEY,

@@ -1,0 +1,131 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Agent is who makes an attempt, and within what bounds.
+type Agent struct {
+	Runtime      agents.Runtime
+	Role, Model  string
+	Conversation string
+	// Stall is how long it may show no sign of life.
+	Stall time.Duration
+	// MaxUSD is what it may spend itself.
+	MaxUSD float64
+	Prices config.Prices
+}
+
+// Priced gives a cost to tokens that came with none.
+func Priced(u tasks.Usage, p config.Prices) tasks.Usage {
+	u.USD = cmp.Or(u.USD, (float64(u.InputTokens)*p.Input+float64(u.OutputTokens)*p.Output)/1e6)
+	return u
+}
+
+// watch follows a running agent, and stops one that has stalled or spent what it may.
+type watch struct {
+	Spec
+	stop context.CancelCauseFunc
+
+	mu     sync.Mutex // guards the fields below
+	seenAt time.Time
+	known  agents.Progress
+}
+
+func (w *watch) Write(p []byte) (int, error) {
+	w.report(agents.Progress{})
+	return w.Log.Write(p)
+}
+
+func (w *watch) report(p agents.Progress) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.seenAt = time.Now()
+	p = agents.Progress{Conversation: cmp.Or(p.Conversation, w.known.Conversation), Usage: cmp.Or(p.Usage, w.known.Usage)}
+	if p == w.known {
+		return
+	}
+	w.known = p
+	if w.Ledger.Note(p) {
+		w.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
+	}
+}
+
+func (w *watch) state() (seenAt time.Time, usage tasks.Usage) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seenAt, w.known.Usage
+}
+
+// guard returns when ctx ends, which it brings about if the agent stalls.
+func (w *watch) guard(ctx context.Context) {
+	for wait := w.Agent.Stall; wait > 0; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		activeAt, delegating := w.Ledger.Activity()
+		seenAt, _ := w.state()
+		if wait = w.Agent.Stall; !delegating {
+			wait -= min(time.Since(seenAt), time.Since(activeAt))
+		}
+	}
+	w.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", w.Agent.Stall)})
+}
+
+func (s Spec) runAgent(ctx context.Context, result *Result) error {
+	watched, stop := context.WithCancelCause(ctx)
+	w := &watch{Spec: s, stop: stop, seenAt: time.Now()}
+	var guard sync.WaitGroup
+	guard.Go(func() { w.guard(watched) })
+	answer, err := s.call(watched, w)
+	stopped := context.Cause(watched)
+	stop(nil)
+	guard.Wait()
+
+	_, reported := w.state()
+	result.Ran, result.Usage = true, Priced(cmp.Or(answer.Usage, reported), s.Agent.Prices)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		answer.StatusCode = proc.TimeoutStatus
+	}
+	result.Output = &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}
+	var refused bool // by the provider, so that no usage means none
+	switch {
+	case stopped != nil:
+		err = stopped
+	case err != nil:
+		kind := failure(ctx, err).Kind
+		result.Limit, _ = errors.AsType[*agents.LimitError](err)
+		result.Broke, refused = kind == tasks.KindRuntime && result.Limit == nil, kind == tasks.KindAuth || result.Limit != nil
+	case answer.StatusCode != 0:
+		err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", answer.StatusCode)}
+	}
+	result.Usage.Unknown = result.Usage.Unknown || result.Usage.USD == 0 && (!refused || result.Usage != tasks.Usage{})
+	return err
+}
+
+func (s Spec) call(ctx context.Context, w *watch) (answer agents.Result, err error) {
+	defer s.owner().End() // an embedder's runtime may not use proc
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("the runtime panicked: %v", r)
+		}
+	}()
+	return s.Agent.Runtime.Run(ctx, agents.Job{
+		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Agent.Role, Prompt: s.prompt(), Model: s.Agent.Model,
+		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: w,
+		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.MaxUSD, Report: w.report,
+	})
+}

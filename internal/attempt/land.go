@@ -1,0 +1,110 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// maxRaces is how often a base may move during its checks before other work gets a turn.
+const maxRaces = 3
+
+// Landing is how a try at delivering a task's work went. It is delivered if Error is nil and Blocked is empty.
+type Landing struct {
+	// Result has the checks of the merged work, if they were run.
+	Result
+	// Blocked is what stands in the way, through no fault of the work.
+	Blocked string
+	// Passed is the last merge whose checks passed.
+	Passed workspace.Trial
+}
+
+// Push sends the task's branch to the remote.
+func Push(ctx context.Context, s Spec) (l Landing) {
+	w := s.Worktree
+	if err := w.Repo.Push(ctx, w.Base.Remote, w.Branch); err != nil {
+		l.Blocked = secret.Mask(fmt.Sprintf("cannot push %s to %s: %v", w.Branch, w.Base.Remote, err), s.Secrets)
+	}
+	if l.Blocked != "" {
+		l.Error = failure(ctx, nil)
+	}
+	return l
+}
+
+// Land merges the task's branch with its base, runs the checks on that, and only then moves the base. passed is not checked again.
+func Land(ctx context.Context, s Spec, passed workspace.Trial) Landing {
+	l := Landing{Passed: passed}
+	failed := s.within(ctx, func(ctx context.Context) (err error) {
+		for range maxRaces {
+			if err = s.land(ctx, &l); !errors.Is(err, workspace.ErrMoved) {
+				break
+			}
+		}
+		return err
+	})
+	switch {
+	case l.Changes != nil && l.Changes.Merged: // whatever happened to ctx since
+	case failed.Kind == tasks.KindRuntime:
+		l.Blocked = fmt.Sprintf("cannot merge into %s: %s", s.Worktree.Base.Name, failed.Message)
+	default:
+		l.Error = failed
+	}
+	return l
+}
+
+func (s Spec) land(ctx context.Context, l *Landing) error {
+	w := s.Worktree
+	trial, err := w.Repo.Plot(ctx, w.Branch, s.Task.Changes.Commit, w.Base)
+	if err != nil {
+		return err
+	}
+	changes := *s.Task.Changes
+	if trial.Commit == "" {
+		latest, err := w.changes(ctx, trial.Onto)
+		if err != nil {
+			return err
+		}
+		if changes = *latest; l.Passed.Onto != trial.Onto || l.Passed.Work != trial.Work {
+			if err := s.try(ctx, &trial, l); err != nil || ctx.Err() != nil {
+				return err
+			}
+			l.Passed = trial
+		}
+		if trial = l.Passed; ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := w.Repo.Land(ctx, w.Base, trial); err != nil {
+			return err
+		}
+	}
+	if w.Repo.Forget(context.WithoutCancel(ctx), w.Branch, trial.Commit) {
+		changes.Branch = ""
+	}
+	changes.Merged, l.Changes = true, &changes
+	return nil
+}
+
+func (s Spec) try(ctx context.Context, trial *workspace.Trial, l *Landing) error {
+	w := s.Worktree
+	fmt.Fprintf(s.Log, "merge: %s into %s\n", w.Branch, w.Base.Name)
+	tree, conflicts, err := w.Repo.Try(ctx, w.Name, fmt.Sprintf("Merge %q\n\n%s", s.Task.Label(), s.trailer()), trial)
+	if err != nil {
+		return err
+	} else if len(conflicts) > 0 {
+		return conflict("its work conflicts with "+w.Base.Name+" in", conflicts)
+	}
+	if l.Checks = nil; len(s.Task.Verify) > 0 {
+		if err = s.enter(ctx, tree); err == nil {
+			err = s.verify(ctx, &l.Result)
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("once merged with %s, %w", w.Base.Name, err)
+	}
+	return cmp.Or(err, tree.Remove(context.WithoutCancel(ctx)))
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+const teamBrief = `
+
+Split this goal among %d implementers, or fewer if it will not divide that far. Create a task for each with tasksCreate, giving it a description that stands alone and files of its own where you can. Then call tasksWait on each until it is done.`
+
+// spec returns the task that the flags make of a prompt.
+func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
+	spec = tasks.Spec{Type: "implement", Description: prompt, Options: tasks.Options{
+		// The capability keeps it from an agent that someone gave another folder or role.
+		AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"},
+		Verify: o.verify, Workspace: o.workspace, Base: o.base,
+	}}
+	if o.merge {
+		spec.Merge = new(true)
+	}
+	if o.team > 0 {
+		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.Line(prompt, 60)
+		spec.Description += fmt.Sprintf(teamBrief, o.team)
+	}
+	if o.budget != "" {
+		spec.Budget, err = parseBudget(o.budget)
+	}
+	return spec, err
+}
+
+func parseBudget(s string) (limit tasks.Budget, err error) {
+	if count, isTokens := strings.CutSuffix(strings.ToLower(s), "tokens"); isTokens {
+		limit.Tokens, err = strconv.ParseInt(strings.TrimSpace(count), 10, 64)
+	} else {
+		limit.USD, err = strconv.ParseFloat(strings.Trim(s, "$ "), 64)
+	}
+	if valid := limit.Tokens > 0 || limit.USD > 0 && !math.IsInf(limit.USD, 0); err != nil || !valid {
+		return limit, usagef(`--budget must be dollars such as 2.50, or a count such as "500000 tokens", not %q`, s)
+	}
+	return limit, nil
+}
+
+// forPrompt reports whether any flag is set that a workflow has its own fields for.
+func (o runOptions) forPrompt() bool {
+	return len(o.verify) > 0 || o.workspace+o.base+o.budget != "" || o.merge || o.team > 0
+}

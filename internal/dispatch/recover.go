@@ -1,0 +1,48 @@
+package dispatch
+
+import (
+	"context"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// recover ends what a daemon that crashed left running, commits what that had written, and only then lets its tasks run again.
+func (d *Dispatcher) recover(ctx context.Context) error {
+	leases, err := store.View(ctx, d.DB, tasks.Leases)
+	if err != nil {
+		return err
+	}
+	leases = slices.DeleteFunc(leases, func(l *tasks.Lease) bool { return l.Holder == tasks.Client })
+	var owners []proc.Owner // named by their leases too, in case a task removed its folder
+	for _, lease := range leases {
+		owners = append(owners, proc.NewOwner(d.folder(lease)))
+	}
+	if _, err := proc.Sweep(d.Project.Work(), owners...); err != nil {
+		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
+	}
+	salvaged := map[string]*tasks.Changes{}
+	for _, lease := range leases {
+		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
+		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*tasks.Row, error) { return tasks.Get(tx, lease.TaskID) })
+		if err != nil {
+			return err
+		}
+		switch w := d.worktree(task, lease); {
+		case lease.Holder == tasks.MergeQueue:
+			err = w.Repo.Salvage(ctx, w.Name, "")
+		case w != nil:
+			if err = w.Repo.Salvage(ctx, w.Name, w.Branch); err == nil {
+				salvaged[task.ID], err = w.Changes(ctx)
+			}
+		}
+		if err != nil {
+			d.Log.Warn("cannot close its worktree", zap.String("task", task.ID), zap.Error(err))
+		}
+	}
+	return d.DB.Write(ctx, func(tx *store.Tx) error { return d.Rules.Restart(tx, salvaged) })
+}

@@ -1,0 +1,138 @@
+// Package hooks runs the commands in orchestrator.onEvent.
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/idle"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+const (
+	hookTime = time.Minute
+	// lastCall is how long a stop waits for the hooks that are due. The rest run under the next daemon.
+	lastCall = 2 * time.Second
+)
+
+// Runner runs hooks one at a time, in the order of their events, and each at least once. Set its fields, then call Start.
+type Runner struct {
+	DB       *store.DB
+	Bus      *events.Bus
+	Settings *config.Live
+	Project  project.Project
+	Environ  []string
+	Idle     *idle.Timer
+	Log      *zap.Logger
+
+	saved int64 // the place in the log that the store has; 0 while there are no hooks
+}
+
+// Start begins with the events that the last daemon's hooks did not get to.
+func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
+	counters, err := store.View(ctx, r.DB, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "hooks.") })
+	now, nowErr := r.Bus.Now(ctx)
+	if err := cmp.Or(err, nowErr); err != nil {
+		return nil, err
+	}
+	r.saved = counters["next"]
+	running, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, stopWaiting := context.WithCancel(running)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		seq := r.follow(waiting, running, cmp.Or(r.saved, now+1)-1, math.MaxInt64)
+		if last, err := r.Bus.Now(running); err == nil {
+			seq = r.follow(running, running, seq, last)
+		}
+		r.save(seq)
+	}()
+	return func() {
+		defer abandon()
+		defer time.AfterFunc(lastCall, abandon).Stop()
+		stopWaiting()
+		<-done
+	}, nil
+}
+
+// follow runs the hooks of the events after seq, and returns the last event that it finished with.
+func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64 {
+	for seq < upTo {
+		if hooked := len(r.Settings.Get().Orchestrator.OnEvent) > 0; hooked != (r.saved > 0) {
+			r.save(seq)
+		}
+		batch, err := r.Bus.Next(waiting, seq)
+		if err != nil {
+			break
+		}
+		for _, e := range batch {
+			ran := r.run(running, e)
+			if running.Err() != nil {
+				return seq
+			}
+			if seq = e.Seq; ran {
+				r.save(seq)
+			}
+		}
+	}
+	return seq
+}
+
+func (r *Runner) save(seq int64) {
+	next := seq + 1
+	if len(r.Settings.Get().Orchestrator.OnEvent) == 0 {
+		next = 0 // so that the first hook ever set is not given the whole history
+	}
+	if err := r.DB.Write(context.Background(), func(tx *store.Tx) error { return store.Count(tx, "hooks.next", next-r.saved) }); err != nil {
+		r.Log.Error("cannot store how far the hooks have got", zap.Error(err))
+		return
+	}
+	r.saved = next
+}
+
+func (r *Runner) run(ctx context.Context, e events.Event) (ran bool) {
+	settings := r.Settings.Get()
+	for _, hook := range settings.Orchestrator.OnEvent {
+		if !events.Filter(hook.Types).Match(e) {
+			continue
+		}
+		c, _ := proc.Allowlist(nil).Line(hook.Command) // with no list, nothing is refused
+		c.Dir, c.Stdin = r.Project.Root, string(jsonrpc.Raw(e))+"\n"
+		c.Env = proc.Inherited(r.Environ, settings.Orchestrator.PassEnv, settings.Secrets())
+		if err := r.execute(ctx, c); err != nil {
+			r.Log.Warn("a command in orchestrator.onEvent failed", zap.String("event", e.Type), zap.Error(err))
+		}
+		ran = true
+	}
+	return ran
+}
+
+func (r *Runner) execute(ctx context.Context, c proc.Command) error {
+	release, _ := r.Idle.Hold()
+	defer release()
+	folder := filepath.Join(r.Project.Work(), "hook")
+	defer os.RemoveAll(folder)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(proc.NewOwner(folder).Context(ctx), hookTime)
+	defer cancel()
+	result, err := proc.Capture(ctx, c, 4<<10, io.Discard)
+	if err == nil && result.StatusCode != 0 {
+		err = errors.New("it " + result.Ending())
+	}
+	return err
+}

@@ -1,0 +1,208 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/budget"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// limit is a budget that an attempt falls under.
+type limit struct {
+	account string
+	amount  budget.Amount
+	// whose and remedy are for the task that it holds up.
+	whose, remedy string
+	renews        time.Time
+	// final says that it cannot grow while the task waits.
+	final bool
+}
+
+// funding is what an attempt may spend, and who pays.
+type funding struct {
+	reserved budget.Amount
+	accounts []string
+}
+
+// limits returns the budgets above a task's own, and every account that it is charged to.
+func (l *Rules) limits(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Load) (limits []limit, accounts []string, err error) {
+	own := limit{account: agent.ID, amount: agent.Budget, whose: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
+	if parent := load.Leases[task.ParentID]; parent != nil && !parent.Pool.IsZero() {
+		limits = []limit{{account: parent.Account(), amount: parent.Pool, whose: "its parent's attempt", remedy: "give the parent a larger one", final: true}}
+		if accounts = append(slices.Clone(parent.Accounts), parent.Account(), task.ID); !slices.Contains(accounts, agent.ID) {
+			limits, accounts = append(limits, own), append(accounts, agent.ID)
+		}
+		return limits, accounts, nil
+	}
+	ancestors, err := tasks.Ancestors(tx, task)
+	if err != nil {
+		return nil, nil, err
+	}
+	root := task
+	for _, root = range ancestors {
+		limits = append(limits, limit{account: root.ID, amount: root.Budget, whose: root.ID, remedy: "give that task a larger one", final: true})
+	}
+	if root.RunID != "" {
+		run, err := workflows.Get(tx, root.RunID)
+		if err != nil {
+			return nil, nil, err
+		}
+		limits = append(limits, limit{account: run.ID, amount: run.Budget, whose: "its run", remedy: "cancel the run, and start it with a larger settings.budget"})
+	}
+	limits = append(limits, own, limit{
+		account: budget.Day(tx.Now), amount: budget.Amount(l.Settings.Get().Orchestrator.DailyBudget),
+		whose: "the day", remedy: "raise orchestrator.dailyBudget, or wait for midnight", renews: budget.Tomorrow(tx.Now),
+	})
+	accounts = []string{task.ID}
+	for _, limit := range limits {
+		accounts = append(accounts, limit.account)
+	}
+	return slices.DeleteFunc(limits, func(l limit) bool { return l.amount.IsZero() }), accounts, nil
+}
+
+// standing returns what has been charged to an account, and what running attempts may still add.
+func (load *Load) standing(tx *store.Tx, account string) (charged, reserved budget.Amount, err error) {
+	for _, lease := range load.Leases {
+		parent := load.Leases[lease.ParentID]
+		covered := parent != nil && slices.Contains(lease.Accounts, parent.Account()) && slices.Contains(parent.Accounts, account)
+		if covered || !slices.Contains(lease.Accounts, account) {
+			continue
+		}
+		byChildren, err := budget.Charged(tx, lease.Account())
+		if err != nil {
+			return charged, reserved, err
+		}
+		reserved = reserved.Plus(lease.Reserved.Minus(byChildren))
+	}
+	charged, err = budget.Charged(tx, account)
+	return charged, reserved, err
+}
+
+// fund works out an attempt's reservation: what is left of its task's budget, else an equal share of what is left of the others.
+func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Load) (f funding, hold Hold, err error) {
+	var wanted budget.Amount
+	if !task.Budget.IsZero() {
+		charged, reserved, err := load.standing(tx, task.ID)
+		if err != nil || charged.Plus(reserved).Reaches(task.Budget) {
+			return f, ownLimit(task).hold(charged, reserved, budget.Amount{}), err
+		}
+		wanted = task.Budget.Minus(charged.Plus(reserved))
+	}
+	limits, accounts, err := l.limits(tx, task, agent, load)
+	if err != nil {
+		return f, hold, err
+	}
+	rooms, charges := make([]budget.Room, len(limits)), make([]budget.Amount, len(limits))
+	for i, limit := range limits {
+		charged, reserved, err := load.standing(tx, limit.account)
+		if err != nil {
+			return f, hold, err
+		}
+		rooms[i], charges[i] = budget.Room{Limit: limit.amount, Taken: charged.Plus(reserved)}, charged
+	}
+	sharers := l.places(load)
+	if task.ParentID != "" && len(rooms) > 0 {
+		siblings, err := tasks.UnfinishedChildren(tx, task.ParentID)
+		if err != nil {
+			return f, hold, err
+		}
+		sharers = max(sharers, len(siblings))
+	}
+	reserved, full := budget.Reserve(wanted, rooms, sharers)
+	if full >= 0 {
+		hold = limits[full].hold(charges[full], rooms[full].Taken.Minus(charges[full]), wanted)
+	}
+	return funding{reserved, accounts}, hold, nil
+}
+
+func ownLimit(task *tasks.Row) limit {
+	return limit{account: task.ID, amount: task.Budget, whose: "the task", remedy: "retry it with a larger budget", final: true}
+}
+
+func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
+	reason := fmt.Sprintf("%s has a budget of %s, with %s charged", l.whose, l.amount, charged.Within(l.amount))
+	if !reserved.IsZero() {
+		reason += fmt.Sprintf(" and %s set aside for running attempts", reserved.Within(l.amount))
+	}
+	if !wanted.IsZero() {
+		reason += fmt.Sprintf(", and the task needs %s", wanted)
+	}
+	if !charged.Reaches(l.amount) && !charged.Plus(wanted).Passes(l.amount) {
+		return Hold{Reason: reason + "; it starts if they leave enough", Until: l.renews}
+	}
+	return Hold{Reason: reason + "; " + l.remedy, Until: l.renews, Hopeless: l.final, Budget: true}
+}
+
+// charge records an attempt's usage. A budget is charged the reservation for any part that is unknown.
+func charge(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, usage tasks.Usage) (amount budget.Amount, err error) {
+	if usage == (tasks.Usage{}) {
+		return amount, nil
+	}
+	if amount = usage.Amount(); usage.Unknown {
+		byChildren, err := budget.Charged(tx, lease.Account())
+		if err != nil {
+			return amount, err
+		}
+		left := lease.Reserved.Minus(byChildren)
+		amount.USD, amount.Tokens = max(amount.USD, min(left.USD, lease.Cap.USD)), cmp.Or(amount.Tokens, min(left.Tokens, lease.Cap.Tokens))
+	}
+	for _, account := range lease.Accounts {
+		if err := budget.Charge(tx, account, amount); err != nil {
+			return amount, err
+		}
+	}
+	task.Usage = task.Usage.Plus(usage)
+	ancestors, err := tasks.Ancestors(tx, task)
+	if err := cmp.Or(err, tasks.Spend(tx, usage)); err != nil {
+		return amount, err
+	}
+	for _, task = range ancestors {
+		task.Usage = task.Usage.Plus(usage)
+		if err := tasks.Save(tx, task, ""); err != nil {
+			return amount, err
+		}
+	}
+	if task.RunID == "" {
+		return amount, nil
+	}
+	run, err := workflows.Get(tx, task.RunID)
+	if err != nil {
+		return amount, err
+	}
+	run.Usage = run.Usage.Plus(usage)
+	return amount, workflows.Save(tx, run, run.Status)
+}
+
+// usedUp reports whether an attempt that has itself spent own has come to the end of its reservation.
+func usedUp(tx *store.Tx, lease *tasks.Lease, own budget.Amount) (bool, error) {
+	if lease.Reserved.IsZero() {
+		return false, nil
+	}
+	byChildren, err := budget.Charged(tx, lease.Account())
+	return own.Reaches(lease.Cap) || own.Plus(byChildren).Reaches(lease.Reserved), err
+}
+
+// overdrawn returns the error of a task that has used up its own budget, or nil.
+func overdrawn(tx *store.Tx, task *tasks.Row) (*tasks.Error, error) {
+	charged, err := budget.Charged(tx, task.ID)
+	if !charged.Reaches(task.Budget) {
+		return nil, err
+	}
+	return &tasks.Error{Kind: tasks.KindBudget, Message: ownLimit(task).hold(charged, budget.Amount{}, budget.Amount{}).Reason}, err
+}
+
+// Starve fails a queued task that a budget has no hope for.
+func (l *Rules) Starve(tx *store.Tx, taskID string, hold Hold) error {
+	task, err := tasks.Get(tx, taskID)
+	if err != nil || task.Status != tasks.Queued {
+		return err
+	}
+	task.Error = &tasks.Error{Kind: tasks.KindBudget, Message: hold.Reason}
+	return l.end(tx, task, tasks.Failed)
+}

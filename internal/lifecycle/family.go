@@ -1,0 +1,75 @@
+package lifecycle
+
+import (
+	"cmp"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// adopt makes a new task the child of the one whose attempt asked for it, and returns that.
+func (l *Rules) adopt(tx *store.Tx, task *tasks.Row, parentID string) (*tasks.Row, error) {
+	parent, err := tasks.Get(tx, parentID)
+	if err != nil {
+		return nil, err
+	}
+	children, err := tasks.CountChildren(tx, parent.ID)
+	if err != nil {
+		return nil, err
+	}
+	switch limits := l.Settings.Get().Orchestrator; {
+	case parent.Status != tasks.Running:
+		return nil, fault.New(fault.Conflict, "%s is %s, so it can delegate no more", parent.ID, parent.Status)
+	case parent.Depth >= limits.MaxTaskDepth:
+		return nil, fault.New(fault.Forbidden, "tasks may be delegated %d deep (orchestrator.maxTaskDepth); do this work yourself", limits.MaxTaskDepth)
+	case children >= limits.MaxChildTasks:
+		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
+	}
+	task.ParentID, task.Depth = parent.ID, parent.Depth+1
+	return parent, nil
+}
+
+// inherit has a child go to an implementer on its parent's runtime, unless it says otherwise.
+func inherit(spec *tasks.Spec, parent *tasks.Row) {
+	if spec.AssignToAgent == "" {
+		spec.AssignToAgentType, spec.Runtime = cmp.Or(spec.AssignToAgentType, "implementer"), cmp.Or(spec.Runtime, parent.Runtime)
+	}
+}
+
+// disown cancels the children of a task that will not wait for them.
+func (l *Rules) disown(tx *store.Tx, task *tasks.Row) error {
+	if len(task.Attempts) == 0 {
+		return nil
+	}
+	ids, err := tasks.UnfinishedChildren(tx, task.ID)
+	if err != nil {
+		return err
+	}
+	return l.cancelAll(tx, ids, "its parent ended")
+}
+
+// stir notes on a child's parent that the child has ended, which restarts the parent's time to stall.
+func stir(tx *store.Tx, child *tasks.Row) error {
+	if child.ParentID == "" {
+		return nil
+	}
+	parent, err := tasks.Get(tx, child.ParentID)
+	if err != nil {
+		return err
+	}
+	parent.ActiveAt = tx.Now
+	return tasks.Save(tx, parent, "")
+}
+
+// checkParent refuses more work on a child whose parent would not gather it.
+func checkParent(tx *store.Tx, task *tasks.Row) error {
+	if task.ParentID == "" {
+		return nil
+	}
+	parent, err := tasks.Get(tx, task.ParentID)
+	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero()) {
+		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package lifecycle
+
+import (
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Load is the work in hand.
+type Load struct {
+	// Total counts the attempts that take one of the daemon's places.
+	Total              int
+	ByAgent, ByRuntime map[string]int
+	Pauses             map[string]agents.Pause
+	Leases             map[string]*tasks.Lease // by task
+}
+
+// NewLoad reads the work in hand. A parent that waits for children takes no place, or they might never get one.
+func NewLoad(tx *store.Tx) (*Load, error) {
+	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, Leases: map[string]*tasks.Lease{}}
+	leases, err := tasks.Leases(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, lease := range leases {
+		var children []string
+		if lease.Holder == tasks.Daemon && lease.AgentID != "" {
+			if children, err = tasks.UnfinishedChildren(tx, lease.TaskID); err != nil {
+				return nil, err
+			}
+		}
+		if load.Leases[lease.TaskID] = lease; len(children) == 0 && lease.Holder != tasks.MergeQueue {
+			load.add(lease)
+		}
+	}
+	load.Pauses, err = agents.Pauses(tx)
+	return load, err
+}
+
+func (load *Load) add(lease *tasks.Lease) {
+	if lease.Holder == tasks.Daemon {
+		load.Total++
+	}
+	load.Leases[lease.TaskID] = lease
+	load.ByAgent[lease.AgentID]++
+	load.ByRuntime[lease.Runtime]++
+}
+
+func (l *Rules) places(load *Load) int {
+	return l.Settings.Get().Orchestrator.MaxConcurrentAgents - load.Total
+}
+
+// Full reports whether the daemon may start no more attempts.
+func (l *Rules) Full(load *Load) bool { return l.places(load) <= 0 }
+
+// Hold is why a queued task cannot start.
+type Hold struct {
+	Reason string
+	// Until is when time alone will end it, if it will.
+	Until time.Time
+	// Hopeless says that nothing will, and Budget that it is for want of a budget which no running attempt could give back.
+	Hopeless, Budget bool
+}
+
+// Outlook is who could start on a queued task now.
+type Outlook struct {
+	// Free is oldest first.
+	Free []*agents.Row
+	// Staffed says that some agent could take it, if not now.
+	Staffed bool
+	// Hold is what keeps an agent that is not at its limit from starting.
+	Hold Hold
+}
+
+// Outlook looks at the agents that the daemon could start on a queued task.
+func (l *Rules) Outlook(tx *store.Tx, taskID string, lane tasks.Lane, load *Load) (o Outlook, err error) {
+	eligible, err := agents.Eligible(tx, lane)
+	if err != nil {
+		return o, err
+	}
+	o.Staffed = len(eligible) > 0
+	task := sync.OnceValues(func() (*tasks.Row, error) { return tasks.Get(tx, taskID) })
+	for _, agent := range eligible {
+		running := load.ByRuntime[agent.Runtime]
+		if !Startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {
+			continue
+		}
+		hold := paused(tx, load.Pauses[agent.Runtime], running)
+		if hold.Reason == "" {
+			row, err := task()
+			if err != nil {
+				return o, err
+			}
+			if _, hold, err = l.fund(tx, row, agent, load); err != nil {
+				return o, err
+			}
+		}
+		if hold.Reason == "" {
+			o.Free = append(o.Free, agent)
+		} else if o.Hold.Until.IsZero() || !hold.Until.IsZero() && hold.Until.Before(o.Hold.Until) {
+			o.Hold = hold
+		}
+	}
+	return o, nil
+}

@@ -1,0 +1,85 @@
+package lifecycle
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Merge puts a completed task's work in the merge queue. The task is running again until that has landed.
+func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
+	switch changes := task.Changes; {
+	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
+		return nil
+	case task.Status != tasks.Completed:
+		return fault.New(fault.Conflict, "%s is %s; only completed work can be merged", task.ID, task.Status)
+	case changes == nil || changes.Branch == "":
+		return fault.New(fault.Conflict, "%s left no work on a branch, so there is nothing to merge", task.ID)
+	case !task.Git.IsBranch:
+		return fault.New(fault.Conflict, "%s started from a commit and not from a branch; merge %s yourself", task.ID, changes.Branch)
+	}
+	if err := checkParent(tx, task); err != nil {
+		return err
+	}
+	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
+	if err := tasks.Move(tx, task, tasks.Running); err != nil {
+		return err
+	}
+	return cmp.Or(reopenRun(tx, task.RunID), l.propagate(tx, task))
+}
+
+// undelivered reports whether a task whose attempt succeeded has work to be merged or pushed.
+func undelivered(task *tasks.Row) bool {
+	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "")
+}
+
+// StartMerge gives the merge queue its lease on a task.
+func StartMerge(tx *store.Tx, task *tasks.Row, token string) (*tasks.Lease, error) {
+	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts), Holder: tasks.MergeQueue}
+	return lease, lease.Grant(tx, token)
+}
+
+// SettleMerge records how a try at delivering a task's work went.
+func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Landing) error {
+	lease, err := tasks.LeaseOf(tx, taskID)
+	if lease == nil || lease.Holder != tasks.MergeQueue {
+		return err
+	}
+	task, err := tasks.Get(tx, taskID)
+	if err := cmp.Or(err, lease.Release(tx)); err != nil {
+		return err
+	}
+	interrupted := outcome(landing.Result) == "interrupted"
+	if task.Git.Passed = landing.Passed; landing.Checks != nil && !interrupted {
+		task.Checks = landing.Checks
+	}
+	if landing.Changes != nil { // even if it was cancelled too late
+		task.Changes = landing.Changes
+		if err := tasks.Save(tx, task, "task:merged"); err != nil {
+			return err
+		}
+	}
+	record := &task.Attempts[len(task.Attempts)-1]
+	switch {
+	case task.Status == tasks.Cancelled:
+		return tasks.Save(tx, task, "task:stopped")
+	case interrupted:
+		return tasks.Save(tx, task, "")
+	case landing.Blocked != "":
+		event := "task:blocked"
+		if landing.Blocked == task.Git.Blocked {
+			event = ""
+		}
+		// The longer it has been in the way, the less often it is looked at.
+		task.Git.Blocked, task.Git.MergeAt = landing.Blocked, tx.Now.Add(min(max(tx.Now.Sub(record.EndedAt)/10, time.Second), time.Minute))
+		return tasks.Save(tx, task, event)
+	case landing.Error != nil:
+		record.Outcome, record.Error, task.Git.Refresh = "failed", landing.Error, true
+		return l.fail(tx, task, landing.Error)
+	}
+	return l.complete(tx, task)
+}

@@ -1,0 +1,93 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Survey looks at the repository for tasks that are about to be created. It runs git, so it is called outside a transaction.
+func (l *Rules) Survey(ctx context.Context, origin *Origin, specs ...tasks.Spec) (err error) {
+	origin.surveys = map[string]workspace.Survey{}
+	for _, spec := range specs {
+		_, done := origin.surveys[spec.Base]
+		ordinary := spec.Command == "" && spec.Runtime != agents.External && spec.Workspace != "shared"
+		if done || origin.ParentID != "" || !ordinary && !wantsWorktree(spec) {
+			continue
+		}
+		if origin.surveys[spec.Base], err = l.Repo.Survey(ctx, spec.Base, l.Settings.Get().Orchestrator.Remote); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func wantsWorktree(spec tasks.Spec) bool {
+	return spec.Workspace == "worktree" || spec.Base != "" || spec.Merge != nil && *spec.Merge
+}
+
+// place settles where a new task may work. parent is nil unless it is a child.
+func (l *Rules) place(task, parent *tasks.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
+	survey := origin.surveys[spec.Base]
+	git := tasks.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
+	if git.IsBranch {
+		git.Remote = l.Settings.Get().Orchestrator.Remote
+	}
+	if parent != nil {
+		if spec.Base != "" || spec.Workspace != "" {
+			return nil, fault.New(fault.Invalid, "a child task works where its parent's work is, so leave out base and workspace")
+		}
+		on := parent.Git.Branch != ""
+		git = tasks.Git{Base: parent.Git.Branch, IsBranch: on, Required: on, Merge: on && (spec.Merge == nil || *spec.Merge)}
+	}
+	switch {
+	case spec.Workspace == "shared" && git.Required:
+		return nil, fault.New(fault.Invalid, "base and merge need a worktree, so they cannot go with the workspace shared")
+	case spec.Workspace == "shared":
+		git = tasks.Git{Shared: true}
+	case git.Required && git.Base == "":
+		return nil, fault.New(fault.Invalid, "a worktree, base and merge need the project to be in a git repository, with its files committed")
+	case git.Merge && !git.IsBranch:
+		return nil, fault.New(fault.Invalid, "merge needs a branch to land on; check one out, or name one as base")
+	case !git.Required && spec.Command != "":
+		git = tasks.Git{}
+	}
+	if task.Git = git; git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
+		warnings = append(warnings, fmt.Sprintf("its worktree starts from the last commit, so it will not see your uncommitted changes to %s",
+			text.Head(strings.Join(survey.Uncommitted, ", "), 500)))
+	}
+	return warnings, nil
+}
+
+// branch gives a task its branch as it starts, if it is to work in a worktree.
+func (l *Rules) branch(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
+	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !Startable(agent) {
+		return nil
+	}
+	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""
+	for _, id := range task.Dependencies {
+		if wanted && task.Git.Base != "" {
+			break
+		}
+		dependency, err := tasks.Get(tx, id)
+		if err != nil {
+			return err
+		}
+		if from := dependency.Git; dependency.Work() != "" {
+			if wanted = true; task.Git.Base == "" {
+				task.Git.Base, task.Git.IsBranch, task.Git.Remote = from.Base, from.IsBranch, from.Remote
+			}
+		}
+	}
+	if wanted && task.Git.Base != "" {
+		task.Git.Branch, task.Lane.Worktree = "claude-flow/"+task.ID, true
+	}
+	return nil
+}

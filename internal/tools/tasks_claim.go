@@ -1,0 +1,63 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type claimInput struct {
+	agentRef
+	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for a task, at most 45s (default: not at all)"`
+	Lease schema.Duration `json:"lease,omitempty" jsonschema:"How long it stays yours after each report (default 5m)"`
+}
+
+type claimed struct {
+	Task           *tasks.Task `json:"task,omitempty" opaque:"true" jsonschema:"The task, as tasksStatus shows it. Absent if there is none"`
+	Feedback       string      `json:"feedback,omitempty" jsonschema:"What was asked for when it was retried"`
+	LeaseToken     string      `json:"leaseToken,omitempty" jsonschema:"For tasksProgress and tasksComplete"`
+	LeaseExpiresAt time.Time   `json:"leaseExpiresAt,omitzero" jsonschema:"When it goes back to the queue, unless you report"`
+}
+
+func (k *Kit) tasksClaim() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/claim", Title: "Claim a task", Permission: "tasks.work", Effect: call.Executes,
+		Description: "Take the next task for an agent with the runtime external. Use it to do tasks yourself: keep the lease with tasksProgress, and end with tasksComplete.",
+		Returns:     "the task and its lease, or neither if there is none or the agent has all it may.",
+		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
+		Example:     `{"agentId":"Worker","wait":"1s"}`,
+	}, func(ctx context.Context, in claimInput) (out claimed, err error) {
+		term := cmp.Or(in.Lease.Std(), 5*time.Minute)
+		err = k.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
+			out, err = store.Update(ctx, k.DB, func(tx *store.Tx) (claimed, error) { return k.claim(tx, in.AgentID, term) })
+			if out.Task == nil {
+				call.Yield(ctx)
+			}
+			return out.Task != nil, err
+		})
+		return out, err
+	})
+}
+
+func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (claimed, error) {
+	agent, err := agents.Get(tx, agentID)
+	if err != nil {
+		return claimed{}, err
+	}
+	token := auth.NewToken("cfl_")
+	task, lease, err := k.Rules.Claim(tx, agent, term, token)
+	if lease == nil || err != nil {
+		return claimed{}, err
+	}
+	if task.LastChecks != nil { // so that the agent sees what failed last time
+		task.Checks = task.LastChecks
+	}
+	return claimed{&task.Task, task.Feedback, token, lease.ExpiresAt}, nil
+}

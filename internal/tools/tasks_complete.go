@@ -1,0 +1,50 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type completeInput struct {
+	taskRef
+	LeaseToken string          `json:"leaseToken" min:"1" jsonschema:"From tasksClaim"`
+	Text       string          `json:"text,omitempty" max:"1000000" jsonschema:"Your answer"`
+	Data       json.RawMessage `json:"data,omitempty" jsonschema:"An object for later tasks"`
+	Error      string          `json:"error,omitempty" max:"2000" jsonschema:"Why you could not do it. This uses up an attempt"`
+}
+
+func (k *Kit) tasksComplete() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: call.Executes,
+		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the task's checks; tasksWait shows how they went.",
+		Returns:     "the task, which is still running if it has checks.",
+		Errors:      "conflict if the lease is no longer yours; not_found.",
+		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","text":"Renamed it in 3 files"}`,
+	}, func(ctx context.Context, in completeInput) (taskResult, error) {
+		output := &tasks.Output{Text: in.Text, Data: in.Data}
+		if in.Data == nil {
+			output.Data = attempt.Data(in.Text)
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+			row, err := tasks.Get(tx, in.TaskID)
+			if err != nil {
+				return taskResult{}, err
+			}
+			lease, err := lifecycle.Held(tx, row, in.LeaseToken)
+			if err == nil {
+				err = k.Rules.Answer(tx, row, lease, output, in.Error)
+			}
+			if err != nil {
+				return taskResult{}, err
+			}
+			task, err := k.describe(ctx, tx, row.ID)
+			return taskResult{task}, err
+		})
+	})
+}

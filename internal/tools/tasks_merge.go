@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+func (k *Kit) tasksMerge() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "tasks/merge", Title: "Merge a task's work", Permission: "tasks.merge", Effect: call.Executes,
+		Description: "Land a completed task's branch on the one it started from, if its checks pass on the two together. Use it after reading the diff in tasksStatus. It returns at once; follow it with tasksWait.",
+		Returns:     "the task, which is running until it has landed. A conflict or a failed check goes back to its agent.",
+		Errors:      "conflict if it is not completed or changed nothing; forbidden if creating it needed exec; not_found.",
+		Example:     `{"taskId":"7QK2MD"}`,
+	}, func(ctx context.Context, in taskRef) (taskResult, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+			row, err := restartable(ctx, tx, in.TaskID)
+			if err == nil {
+				err = k.Rules.Merge(tx, row)
+			}
+			if err != nil {
+				return taskResult{}, err
+			}
+			task, err := k.Rules.Describe(tx, row)
+			return taskResult{task}, err
+		})
+	})
+}

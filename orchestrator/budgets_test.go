@@ -1,0 +1,73 @@
+package orchestrator_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// spending is an agent that spends as many dollars as its description says, a quarter at a time, for as long as it is let.
+func spending(ctx context.Context, job agents.Job) (result agents.Result, _ error) {
+	var wanted float64
+	_, _ = fmt.Sscan(job.Prompt, &wanted)
+	for result.Usage.USD < wanted && ctx.Err() == nil {
+		result.Usage = result.Usage.Plus(tasks.Usage{USD: 0.25, InputTokens: 100})
+		job.Report(agents.Progress{Usage: result.Usage})
+	}
+	return result, ctx.Err()
+}
+
+func (d *daemon) awaitWaiting(id, reason string) {
+	d.t.Helper()
+	testkit.Eventually(d.t, id+" waits as "+reason, func() bool { return strings.Contains(d.task(id).Text("waitingOn"), reason) })
+}
+
+func TestATaskStopsAtItsBudget(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`, withRuntime(spending))
+	testkit.Equal(t, d.wait(d.order("5", `,"budget":{"tokens":300}`)).Text("usage"), `{"inputTokens":300,"usd":0.75}`)
+	task := d.wait(d.order("2", `,"budget":{"usd":1}`))
+	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"budget"})
+	testkit.Has(t, task.Text("error.message"), "a budget of $1, with $1 charged", "retry it with a larger")
+	d.refused("conflict", "tasks/retry", `{"taskId":%s}`, task.Text("id"))
+	d.call("tasks/retry", `{"taskId":%s,"budget":{"usd":4}}`, task.Text("id"))
+	task = d.wait(task.Text("id"))
+	testkit.Equal(t, task.Text("status")+" "+task.Text("usage.usd"), "completed 3")
+}
+
+func TestSharedBudgetsMakeTasksWait(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"dailyBudget":3}}`, withRuntime(spending))
+	d.call("agents/spawn", `{"type":"thrifty","name":"T","budget":{"usd":0.5}}`)
+	byAgent := d.order("9", `,"assignToAgent":"T","maxAttempts":1`)
+	d.awaitWaiting(byAgent, "the agent T has a budget of $0.5, with $0.5 charged")
+	d.call("tasks/cancel", `{"taskId":%s}`, byAgent)
+	d.call("agents/terminate", `{"agentId":"T"}`)
+
+	run := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"budget":{"usd":1}},"tasks":[{"id":"a","description":"9"}]}}`)
+	d.awaitWaiting(run.Text("run.tasks.0.taskId"), "its run has a budget of $1, with $1 charged")
+
+	byDay := d.order("2", `,"maxAttempts":1`)
+	d.awaitWaiting(byDay, "the day has a budget of $3, with $3 charged; raise orchestrator.dailyBudget")
+	status := d.call("system/status", `{}`)
+	testkit.Equal(t, status.Text("usage.usd"), "3")
+	testkit.Equal(t, status.Column("attention", "kind"), []string{"budget", "budget"})
+	testkit.Equal(t, d.wait(d.create(`"command":"true"`)).Text("status"), "completed")
+	d.reload(`{"orchestrator":{"dailyBudget":100}}`)
+	testkit.Equal(t, d.wait(byDay).Text("status"), "completed")
+}
+
+func TestUsageThatIsNotReportedIsUnknownAndCostsItsReservation(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"runtimes":{"mute":{"kind":"command","command":"cat"}},"orchestrator":{"dailyBudget":{"usd":2}}}`)
+	for range 2 {
+		testkit.Equal(t, d.wait(d.create(`"runtime":"mute","budget":{"usd":1}`)).Text("usage"), `{"unknown":true}`)
+	}
+	d.awaitWaiting(d.create(`"runtime":"mute"`), "with $2 charged")
+	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"unknown":true}`)
+}

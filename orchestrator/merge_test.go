@@ -1,0 +1,118 @@
+package orchestrator_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func TestChangesThatFailTogetherNeverBothLand(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["[ ! -e x -o ! -e y ]"]}}`)
+	var ids, landed []string
+	for _, name := range []string{"x", "y"} {
+		ids = append(ids, d.order(fmt.Sprintf("touch %s %s/%[1]s.began; %s; %s", name, d.dir, d.until("x.began"), d.until("y.began")), `,"merge":true,"maxAttempts":2`))
+	}
+	for _, id := range ids {
+		if task := d.wait(id); task.Text("status") == "completed" {
+			landed = append(landed, task.Text("changes.files.0"))
+			testkit.Equal(t, task.Text("verified")+task.Text("changes.merged")+task.Text("changes.branch"), "truetrue")
+		} else {
+			testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", "verify"})
+			testkit.Has(t, task.Text("attempts.0.error.message"), "once merged with main")
+		}
+	}
+	testkit.Equal(t, len(landed), 1)
+	testkit.Equal(t, d.git("ls-tree", "--name-only", "main"), "a.txt\n"+landed[0])
+}
+
+func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	testkit.Commit(t, d.dir, "staged.txt", "old\n", ".gitignore", "ignored\n")
+	d.git("config", "merge.autostash", "true")
+	testkit.Write(t, d.dir, "a.txt", "mine\n")
+	d.git("add", testkit.Write(t, d.dir, "staged.txt", "new\n"))
+	testkit.Write(t, d.dir, "ignored", "precious")
+	before := d.git("status", "--short")
+
+	testkit.Equal(t, d.wait(d.order("echo b > b.txt", `,"merge":true`)).Text("changes.merged"), "true")
+	testkit.Equal(t, d.git("status", "--short")+d.read("b.txt"), before+"b\n")
+
+	edit := d.order("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.dir+"/.git/checks")
+	overwrite := d.order("echo theirs > ignored; git add -f ignored", `,"merge":true`)
+	for id, file := range map[string]string{edit: "a.txt", overwrite: "ignored"} {
+		testkit.Eventually(t, "the merge is blocked", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), file) })
+	}
+	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "kind"), []string{"blocked", "blocked"})
+	testkit.Equal(t, d.git("status", "--short")+d.read("a.txt")+d.read("ignored"), before+"mine\nprecious")
+
+	d.call("tasks/cancel", `{"taskId":%s}`, overwrite)
+	d.git("checkout", "--", "a.txt")
+	testkit.Equal(t, d.wait(edit).Column("attempts", "outcome"), []string{"completed"})
+	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".git/checks"), "theirs\nnew\nran\nran\n")
+}
+
+func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	id := d.order(`if grep -q '<<<' a.txt; then echo both > a.txt; else echo theirs > a.txt; fi`, `,"verify":["echo checked"]`)
+	d.wait(id)
+	testkit.Commit(t, d.dir, "a.txt", "mine\n")
+	d.git("checkout", "--quiet", "-b", "other")
+
+	testkit.Equal(t, d.call("tasks/merge", `{"taskId":%s}`, id).Text("task.status"), "running")
+	testkit.Equal(t, d.wait(id).Column("attempts", "error.kind"), []string{"conflict", ""})
+	testkit.Equal(t, d.git("show", "main:a.txt")+d.read("a.txt"), "bothmine\n")
+	testkit.Has(t, d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"), "checked\nmerge: ", "into main\nverify: ")
+	testkit.Equal(t, d.call("tasks/merge", `{"taskId":%s}`, id).Text("task.status"), "completed")
+	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, id), "merged")
+}
+
+func TestABaseThatMovesDuringTheChecksIsCheckedAgain(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.until("moved"))
+	id := d.order("touch b.txt", `,"merge":true,"verify":[%s]`, check)
+	testkit.Eventually(t, "the merge is being checked", func() bool { return strings.Contains(d.git("status", "--short"), "seen") })
+	testkit.Commit(t, d.dir, "moved", "")
+	testkit.Equal(t, d.wait(id).Text("changes.merged"), "true")
+	testkit.Equal(t, d.read("seen"), "a.txt\nb.txt\na.txt\nb.txt\nmoved\n")
+}
+
+func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
+	t.Parallel()
+	d, hub, laptop := inRepository(t, `{"orchestrator":{"remote":"origin"}}`), t.TempDir(), t.TempDir()
+	d.git("clone", "--quiet", "--bare", ".", hub)
+	d.git("remote", "add", "origin", hub)
+	d.git("clone", "--quiet", hub, laptop)
+	testkit.Commit(t, laptop, "new.txt", "from the laptop\n")
+	testkit.Git(t, laptop, "push", "--quiet")
+
+	task := d.wait(d.order("cp new.txt b.txt", ""))
+	testkit.Equal(t, task.Text("changes.files"), `["b.txt"]`)
+	testkit.Equal(t, testkit.Git(t, hub, "show", task.Text("changes.branch")+":b.txt"), "from the laptop")
+
+	hook := testkit.Write(t, hub, "hooks/pre-receive", "#!/bin/sh\necho closed for the night; exit 1")
+	testkit.OK(t, os.Chmod(hook, 0o700))
+	id := d.order("touch c.txt", `,"merge":true`)
+	testkit.Eventually(t, "the push is refused", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), "closed for the night") })
+	testkit.OK(t, os.Remove(hook))
+	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed"})
+	testkit.Equal(t, testkit.Git(t, hub, "ls-tree", "--name-only", "main"), "a.txt\nc.txt\nnew.txt")
+}
+
+func TestMergingNeedsItsPermission(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"mcp":{"auth":{"enabled":true,"tokens":[{"token":"some-token","permissions":["tasks.create","workflow.execute"]}]}}}`)
+	failed := d.wait(d.order("false", `,"merge":true,"maxAttempts":1`)).Text("id")
+	for method, p := range map[string]string{
+		"tasks/create": `{"type":"t","description":"true","merge":true}`, "tasks/retry": `{"taskId":"` + failed + `"}`,
+		"workflow/execute": `{"workflow":{"name":"w","tasks":[{"id":"a","description":"true","merge":true}]}}`,
+	} {
+		testkit.Has(t, rpc(t, d.URL(), method, p, bearer("some-token")...).Text("error.message"), "tasks.merge")
+	}
+}

@@ -1,0 +1,87 @@
+package orchestrator_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// failing returns an agent that fails with whatever is stored in the pointer, and counts its calls.
+func failing(failure *atomic.Pointer[error], calls *atomic.Int32) agents.RuntimeFunc {
+	return func(context.Context, agents.Job) (agents.Result, error) {
+		calls.Add(1)
+		return agents.Result{}, *failure.Load()
+	}
+}
+
+func TestARuntimeThatCannotWorkIsPaused(t *testing.T) {
+	t.Parallel()
+	const settings = `{"mcp":{"loadBalancer":{"circuitBreakerThreshold":3}}}`
+	for name, c := range map[string]struct {
+		failure error
+		calls   int32
+		says    string
+	}{
+		"limit":   {&agents.LimitError{Message: "no more"}, 1, "usage limit"},
+		"login":   {&tasks.Error{Kind: tasks.KindAuth, Message: "who?"}, 1, "log in again"},
+		"breaker": {errors.New("it crashed"), 3, `failed 3 times in a row, last with "it crashed"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var failure atomic.Pointer[error]
+			var calls atomic.Int32
+			failure.Store(&c.failure)
+			d := open(t, settings, withRuntime(failing(&failure, &calls)))
+			d.call("agents/spawn", `{"type":"t","name":"A","maxConcurrentTasks":1}`)
+			gate := d.create(`"command":%s`, gated)
+			first, second := d.create(`"dependencies":[%s],"priority":9`, gate), d.create(`"dependencies":[%s],"maxAttempts":9`, gate)
+			d.openGate()
+			d.awaitWaiting(second, c.says)
+			testkit.Equal(t, calls.Load(), c.calls)
+			status := d.call("system/status", `{}`)
+			testkit.Equal(t, status.Text("attention.0.kind")+status.Text("agents.paused"), "paused1")
+			testkit.Has(t, status.Text("attention.0.reason"), "own is paused until", c.says)
+			testkit.Has(t, d.call("agents/info", `{"agentId":"A"}`).String(), `"status":"paused"`, "pausedUntil")
+
+			failure.Store(new(error))
+			d.call("tasks/cancel", `{"taskId":%s}`, first)
+			d.call("tasks/retry", `{"taskId":%s}`, first)
+			testkit.Equal(t, d.wait(first).Text("status")+d.wait(second).Text("status"), "completedcompleted")
+		})
+	}
+}
+
+func TestAResetTimeOutlivesARestartWhileOtherRuntimesGoOn(t *testing.T) {
+	t.Parallel()
+	var failure atomic.Pointer[error]
+	var calls atomic.Int32
+	failure.Store(new(error(&agents.LimitError{Message: "no more", Until: time.Now().Add(time.Hour)})))
+	d := open(t, `{"runtimes":{"other":{"kind":"command","command":"cat"}}}`, withRuntime(failing(&failure, &calls)))
+	id := d.create(`"runtime":"own","maxAttempts":1`)
+	d.awaitWaiting(id, "go on by themselves at the reset")
+	testkit.OK(t, d.Close(t.Context()))
+
+	d = reopen(t, d.dir, withRuntime(failing(&failure, &calls)))
+	testkit.Equal(t, d.wait(d.create(`"runtime":"other"`)).Text("status"), "completed")
+	testkit.Equal(t, d.task(id).Column("attempts", "outcome"), []string{"interrupted"})
+	testkit.Equal(t, calls.Load(), 1)
+}
+
+func TestASilentAgentIsEndedAndRetried(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"stallTimeout":"100ms"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		if job.Attempt == 1 {
+			job.Report(agents.Progress{Conversation: "c1"})
+			<-ctx.Done()
+		}
+		return agents.Result{Text: job.Conversation}, nil
+	}))
+	task := d.wait(d.create(`"name":"n"`))
+	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"stalled", ""})
+	testkit.Equal(t, task.Text("output.text"), "c1")
+}

@@ -1,0 +1,119 @@
+package orchestrator_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// obey is an agent that runs the first line of its prompt as a shell command, with $PROMPT and $ATTEMPT set.
+func obey(ctx context.Context, job agents.Job) (agents.Result, error) {
+	line, _, _ := strings.Cut(job.Prompt, "\n")
+	c, _ := proc.Allowlist(nil).Line(line)
+	c.Dir, c.Env = job.Dir, append(job.Env, "PROMPT="+job.Prompt, fmt.Sprint("ATTEMPT=", job.Attempt))
+	ran, err := proc.Capture(ctx, c, 1<<20, job.Log)
+	return agents.Result{Text: ran.Stdout, StatusCode: ran.StatusCode}, err
+}
+
+// inRepository opens a daemon whose agents obey, in a repository that has the file a.txt.
+func inRepository(t *testing.T, settings string) *daemon {
+	t.Helper()
+	d := open(t, settings, withRuntime(obey))
+	testkit.Commit(t, d.dir, "a.txt", "one\n")
+	t.Cleanup(func() {
+		testkit.OK(t, d.Close(t.Context()))
+		testkit.NoWorktrees(t, d.dir)
+	})
+	return d
+}
+
+// order creates a task for an agent that obeys.
+func (d *daemon) order(line, fields string, args ...any) string {
+	d.t.Helper()
+	return d.call("tasks/create", `{"type":"test","description":%s`+fields+`}`, append([]any{line}, args...)...).Text("taskId")
+}
+
+func (d *daemon) git(args ...string) string {
+	d.t.Helper()
+	return testkit.Git(d.t, d.dir, args...)
+}
+
+// until is a command that waits for a file in the root.
+func (d *daemon) until(name string) string {
+	return fmt.Sprintf("until [ -e %s/%s ]; do sleep 0.01; done", d.dir, name)
+}
+
+func TestAnAgentWorksOnABranchOfItsOwn(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"worktreeSetup":["cp $CLAUDE_FLOW_ROOT/local.txt ."]}}`)
+	testkit.Write(t, d.dir, "a.txt", "mine\n")
+	testkit.Write(t, d.dir, "local.txt", "untracked")
+	created := d.call("tasks/create", `{"type":"t","description":"cat a.txt local.txt; echo two >> a.txt","verify":["grep two a.txt","touch built"]}`)
+	testkit.Has(t, created.Text("warnings"), "uncommitted changes to a.txt, local.txt")
+	task := d.wait(created.Text("taskId"))
+	testkit.Equal(t, task.Text("output.text"), "one\nuntracked")
+	testkit.Equal(t, task.Text("verified")+task.Text("changes.files")+task.Text("changes.merged"), `true["a.txt"]false`)
+	testkit.Equal(t, d.git("rev-parse", task.Text("changes.branch")), task.Text("changes.commit"))
+	testkit.Equal(t, d.read("a.txt"), "mine\n")
+	testkit.Has(t, d.call("tasks/status", `{"taskId":%s,"diff":true}`, task.Text("id")).Text("diff"), " one\n+two")
+
+	d.call("tasks/retry", `{"taskId":%s,"feedback":"once more"}`, task.Text("id"))
+	testkit.Equal(t, d.wait(task.Text("id")).Text("output.text"), "one\ntwo\nuntracked")
+
+	idle := d.wait(d.order("true", ""))
+	testkit.Equal(t, idle.Text("changes.files")+idle.Text("changes.branch"), "[]")
+	testkit.Equal(t, d.git("branch", "--list", "*"+idle.Text("id")), "")
+	testkit.Has(t, d.refused("conflict", "tasks/merge", `{"taskId":%s}`, idle.Text("id")), "nothing to merge")
+
+	testkit.Equal(t, d.wait(d.order("cat a.txt", `,"workspace":"shared"`)).Text("output.text"), "mine\n")
+	testkit.Equal(t, d.wait(d.create(`"command":"cat a.txt"`)).Text("output.text"), "mine\n")
+}
+
+func TestWorkThatFailsOrIsCancelledStaysOnItsBranch(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	failed := d.wait(d.order("echo $ATTEMPT >> tries; exit 1", `,"maxAttempts":2`))
+	testkit.Equal(t, d.git("show", failed.Text("changes.branch")+":tries"), "1\n2")
+
+	id := d.order("echo half > b.txt; echo written; sleep 600", "")
+	testkit.Eventually(t, "it has written", func() bool { return d.call("tasks/logs", `{"taskId":%s}`, id).Text("text") != "" })
+	d.call("tasks/cancel", `{"taskId":%s}`, id)
+	testkit.Equal(t, d.git("show", d.task(id).Text("changes.branch")+":b.txt"), "half")
+
+	strayed := d.wait(d.order("git checkout -qb elsewhere; echo x > c.txt", ""))
+	testkit.Equal(t, d.git("show", strayed.Text("changes.branch")+":c.txt"), "x")
+}
+
+func TestDependentsStartFromEarlierWork(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	b, c := d.order("echo b > b.txt", ""), d.order("echo c > c.txt", "")
+	both := d.create(`"command":"cat b.txt c.txt","dependencies":[%s,%s]`, b, c)
+	testkit.Equal(t, d.wait(both).Text("output.text"), "b\nc\n")
+	testkit.Equal(t, d.wait(d.create(`"command":"cat c.txt","dependencies":[%s]`, both)).Text("output.text"), "c\n")
+	testkit.Equal(t, d.git("ls-files", "--cached", "--others", "*.txt"), "a.txt")
+
+	x, y := d.order("echo x > a.txt", ""), d.order("echo y > a.txt", "")
+	testkit.Equal(t, d.wait(d.create(`"command":"true","dependencies":[%s,%s]`, x, y)).Text("error.kind"), "conflict")
+	resolved := d.wait(d.order(`[ $ATTEMPT = 1 ] || echo xy > a.txt; echo "$PROMPT"`, `,"dependencies":[%s,%s]`, x, y))
+	testkit.Equal(t, resolved.Column("attempts", "error.kind"), []string{"conflict", ""})
+	testkit.Has(t, resolved.Text("output.text"), "left conflicts in these files", "a.txt")
+}
+
+func TestPlacesThatMakeNoSenseAreRefused(t *testing.T) {
+	t.Parallel()
+	const task = `{"type":"t","description":"true",`
+	testkit.Has(t, open(t, `{}`, withRuntime(obey)).refused("invalid", "tasks/create", task+`"merge":true}`), "git repository")
+	d := inRepository(t, `{}`)
+	for fields, want := range map[string]string{
+		`"base":"nowhere"`: "no branch", `"base":"--help"`: "no branch", `"workspace":"shared","merge":true`: "need a worktree",
+		`"base":"HEAD~0","merge":true`: "needs a branch", `"runtime":"external","merge":true`: "external",
+	} {
+		testkit.Has(t, d.refused("invalid", "tasks/create", task+fields+"}"), want)
+	}
+}
