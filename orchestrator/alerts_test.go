@@ -14,6 +14,7 @@ func TestAlertsGetEventsOnStdin(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"onEvent":[{"types":["task:failed"],"command":"exit 1"},{"types":["task:failed"],"command":"cat >> alerts"}]}}`)
 	testkit.Write(t, d.dir, "alerts", "")
+	testkit.Has(t, d.call("config/validate", `{"config":{"orchestrator":{"onEvent":[{"types":["task:faild"],"command":"true"}]}}}`).Text("errors"), "task:faild")
 	d.wait(d.create(`"command":"true"`))
 	id := d.create(`"command":"false","name":"$(touch run)"`)
 	testkit.Eventually(t, "the alert has run", func() bool { return d.read("alerts") != "" })

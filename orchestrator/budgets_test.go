@@ -71,3 +71,30 @@ func TestUsageThatIsNotReportedIsUnknownAndCostsItsReservation(t *testing.T) {
 	d.awaitWaiting(d.create(`"runtime":"mute"`), "with $2 charged")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"unknown":true}`)
 }
+
+func TestNoTaskWaitsForABudgetThatCannotCome(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"dailyBudget":10}}`, withRuntime(spending))
+	testkit.Equal(t, d.wait(d.order("1", `,"budget":{"usd":20}`)).Text("status"), "completed")
+	large := d.order("1", `,"budget":{"usd":9.5}`)
+	testkit.Equal(t, d.wait(d.order("1", `,"budget":{"usd":2}`)).Text("status"), "completed")
+	testkit.Equal(t, d.call("events/list", `{"types":["task:blocked"]}`).Column("events", "subject"), []string{large})
+}
+
+func TestATaskThatOutgrowsItsShareGetsALargerOne(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"dailyBudget":16}}`, withRuntime(spending))
+	testkit.Equal(t, d.wait(d.order("3", `,"maxAttempts":1`)).Column("attempts", "usage.usd"), []string{"2", "3"})
+}
+
+func TestAnAttemptThatIsCutOffDoesNotCostItsWholeBudget(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"stallTimeout":"100ms"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		if job.Attempt == 1 {
+			job.Report(agents.Progress{Usage: tasks.Usage{InputTokens: 100_000}})
+			<-ctx.Done()
+		}
+		return agents.Result{Text: fmt.Sprint(job.MaxUSD)}, nil
+	}))
+	testkit.Equal(t, d.wait(d.create(`"budget":{"usd":50}`)).Text("output.text"), "48")
+}

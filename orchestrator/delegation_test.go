@@ -3,11 +3,13 @@ package orchestrator_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // puppet is a running attempt that a test makes calls for.
@@ -75,6 +77,7 @@ func TestChildrenWorkFromAndMergeIntoTheirParent(t *testing.T) {
 	parent.finish <- nil
 	testkit.Equal(t, d.wait(id).Text("checks.0.result.stdout")+d.read("c"), "pppp")
 	testkit.Equal(t, d.wait(orphan).Text("message"), "its parent ended")
+	testkit.Has(t, d.task(id).Text("message"), "1 of its 3 child tasks did not complete")
 	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, orphan), "retry that one")
 }
 
@@ -126,4 +129,28 @@ func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 	testkit.Equal(t, d.task(id).Text("status"), "running")
 	d.call("tasks/cancel", `{"taskId":%s}`, child)
 	testkit.Equal(t, d.wait(id).Text("error.kind"), "stalled")
+}
+
+func TestAChildThatLandsLateIsNotPartOfWhatWasVerified(t *testing.T) {
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, obey)
+	testkit.Commit(t, d.dir, "a.txt", "")
+	id := d.order("puppet", `,"verify":[%s]`, fmt.Sprintf("touch built %s/checking; %s; [ ! -e bad ]", d.dir, d.until("gate")))
+	parent := next()
+	testkit.Write(t, parent.job.Dir, "plan", "")
+	child := parent.delegate(d.until("checking")+"; touch bad", "")
+	parent.finish <- nil
+	testkit.Equal(t, d.wait(child).Text("changes.merged"), "true")
+	d.openGate()
+	task := d.wait(id)
+	testkit.Equal(t, task.Text("verified")+task.Text("changes.files"), `true["plan"]`)
+}
+
+func TestWhatAParentHasSpentIsNotItsChildrens(t *testing.T) {
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, spending)
+	d.order("puppet", `,"budget":{"usd":4}`)
+	parent := next()
+	parent.job.Report(agents.Progress{Usage: tasks.Usage{USD: 3}})
+	testkit.Equal(t, d.wait(parent.delegate("99", "")).Text("usage.usd"), "1")
 }

@@ -96,6 +96,10 @@ func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
 	testkit.Equal(t, task.Text("changes.files"), `["b.txt"]`)
 	testkit.Equal(t, testkit.Git(t, hub, "show", task.Text("changes.branch")+":b.txt"), "from the laptop")
 
+	amended := d.wait(d.order("echo $ATTEMPT > n; [ $ATTEMPT = 1 ] || git -c user.name=a -c user.email=a@example.com commit -qa --amend -m again", "")).Text("id")
+	d.call("tasks/retry", `{"taskId":%s}`, amended)
+	testkit.Equal(t, testkit.Git(t, hub, "show", d.wait(amended).Text("changes.branch")+":n"), "2")
+
 	hook := testkit.Write(t, hub, "hooks/pre-receive", "#!/bin/sh\necho closed for the night; exit 1")
 	testkit.OK(t, os.Chmod(hook, 0o700))
 	id := d.order("touch c.txt", `,"merge":true`)
@@ -115,4 +119,38 @@ func TestMergingNeedsItsPermission(t *testing.T) {
 	} {
 		testkit.Has(t, rpc(t, d.URL(), method, p, bearer("some-token")...).Text("error.message"), "tasks.merge")
 	}
+}
+
+func TestAMergeDoesNotBringBackADroppedCommit(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	testkit.Commit(t, d.dir, "oops", "")
+	id := d.wait(d.order("touch b", "")).Text("id")
+	d.git("reset", "--quiet", "--hard", "HEAD~1")
+	d.call("tasks/merge", `{"taskId":%s}`, id)
+	d.awaitWaiting(id, "would bring back")
+	remedy := strings.Fields(strings.Split(d.task(id).Text("waitingOn"), "`")[1])
+	d.call("tasks/cancel", `{"taskId":%s}`, id)
+
+	d.git(remedy[1:]...)
+	d.git("checkout", "--quiet", "main")
+	d.call("tasks/merge", `{"taskId":%s}`, id)
+	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed"})
+	testkit.Equal(t, d.git("ls-tree", "--name-only", "main"), "a.txt\nb")
+}
+
+func TestACancelThatComesTooLateSaysSo(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	testkit.Commit(t, d.dir, ".gitattributes", "big filter=slow")
+	d.git("config", "filter.slow.smudge", "[ ! -d .git ] || { touch landing; "+d.until("gate")+"; }; cat")
+	id := d.order("echo 1 > big", `,"merge":true`)
+	next := d.create(`"command":"cat big","dependencies":[%s]`, id)
+	testkit.Eventually(t, "it is landing", func() bool { _, err := os.Stat(d.dir + "/landing"); return err == nil })
+	answer := make(chan value)
+	go func() { result, _ := d.try("tasks/cancel", `{"taskId":%s}`, id); answer <- result }()
+	d.awaitStatus(next, "cancelled")
+	d.openGate()
+	testkit.Equal(t, (<-answer).Text("reason"), "its work had already landed")
+	testkit.Equal(t, d.wait(next).Text("output.text"), "1\n")
 }

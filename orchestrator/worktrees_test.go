@@ -117,3 +117,39 @@ func TestPlacesThatMakeNoSenseAreRefused(t *testing.T) {
 		testkit.Has(t, d.refused("invalid", "tasks/create", task+fields+"}"), want)
 	}
 }
+
+func TestWhatTheSetUpDoesIsNoPartOfTheWork(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"worktreeSetup":["echo secret > env; echo lock >> a.txt","[ ! -e broken ]"]}}`)
+	testkit.Equal(t, d.wait(d.order("touch b; git add env", "")).Text("changes.files"), `["b"]`)
+	testkit.Equal(t, d.wait(d.order("echo more >> a.txt", "")).Text("changes.files"), `["a.txt"]`)
+
+	task := d.wait(d.order(`touch c; if [ $ATTEMPT = 1 ]; then touch broken; else rm broken; fi; echo "$PROMPT"`, `,"merge":true,"verify":["true"]`))
+	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", ""})
+	testkit.Has(t, task.Text("output.text"), "Setting it up failed")
+	testkit.Equal(t, d.git("ls-tree", "--name-only", "main"), "a.txt\nc")
+}
+
+func TestOrdinaryMishapsCostNoWorkAndNoAttempts(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	d.git("checkout", "--quiet", "-b", "feature")
+	before := d.git("rev-parse", "main")
+	testkit.Equal(t, d.wait(d.order("git checkout -q main; touch b", "")).Text("changes.files"), `["b"]`)
+	testkit.Equal(t, d.git("rev-parse", "main"), before)
+
+	task := d.wait(d.order("git init -q lib; echo kept > lib/x; git rm -q a.txt; echo $ATTEMPT > c", ""))
+	id := task.Text("id")
+	testkit.Equal(t, task.Text("changes.files"), `["a.txt","c"]`)
+	_, kept, _ := strings.Cut(d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"), "it is now ")
+	testkit.Equal(t, testkit.Git(t, strings.TrimSpace(kept), "ls-files", "--others"), "x")
+
+	d.git("checkout", "--quiet", task.Text("changes.branch"))
+	d.call("tasks/retry", `{"taskId":%s}`, id)
+	d.awaitWaiting(id, "is checked out in "+d.dir)
+	d.git("checkout", "--quiet", "feature")
+	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed", "completed"})
+
+	vanished := d.wait(d.order(`[ $ATTEMPT != 1 ] || rm -rf "$PWD"`, ""))
+	testkit.Equal(t, vanished.Column("attempts", "outcome"), []string{"failed", "completed"})
+}

@@ -44,6 +44,9 @@ type Lease struct {
 	Pool     budget.Amount `json:"pool,omitzero"`
 	Accounts []string      `json:"accounts,omitempty"`
 
+	// Spent is what its agent has reported so far.
+	Spent budget.Amount `json:"spent,omitzero"`
+
 	// Term is how far each renewal puts off ExpiresAt, for a Client.
 	Term      time.Duration `json:"term,omitempty"`
 	ExpiresAt time.Time     `json:"expiresAt,omitzero"`

@@ -18,7 +18,7 @@ var moves = map[Status]map[Status]string{
 	Running:   {Completed: "task:completed", Failed: "task:failed", Pending: "task:retrying", Cancelled: "task:cancelled"},
 	Completed: {Pending: "task:retrying", Running: "task:progress"}, // reopened with feedback, or to be merged
 	Failed:    {Pending: "task:retrying"},
-	Cancelled: {Pending: "task:retrying"},
+	Cancelled: {Pending: "task:retrying", Running: "task:progress"},
 }
 
 // Move changes a task's status, and stores the task. Nothing else does.

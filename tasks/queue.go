@@ -20,6 +20,8 @@ type Lane struct {
 	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may take it too
 	// ParentID keeps children, whose budget is set aside already, from waiting behind a task that has none.
 	ParentID string `json:"parentId,omitempty"`
+	// Budget likewise keeps a task from waiting behind one that asks for more than is left.
+	Budget Budget `json:"budget,omitzero"`
 }
 
 func (l Lane) key() string {

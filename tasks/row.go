@@ -35,6 +35,8 @@ type Row struct {
 	Failures      int    `json:"failures,omitempty"`
 	Interruptions int    `json:"interruptions,omitempty"`
 	Feedback      string `json:"feedback,omitempty"`
+	// Overruns counts attempts that used up their share of a budget. Each doubles the next share.
+	Overruns int `json:"overruns,omitempty"`
 	// LastChecks outlive attempts that end before their checks, so that the next is still told what failed.
 	LastChecks []Check `json:"lastChecks,omitempty"`
 	Dismissed  bool    `json:"dismissed,omitempty"`
@@ -52,6 +54,8 @@ type Git struct {
 	Required bool `json:"required,omitempty"`
 	Merge    bool `json:"merge,omitempty"`
 
+	// Start is the newest commit of the base that the branch was given.
+	Start string `json:"start,omitempty"`
 	// Refresh says that the next attempt starts by merging in the base, which its work did not fit.
 	Refresh bool `json:"refresh,omitempty"`
 
@@ -105,6 +109,7 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	var lane *string
 	if r.Status == Queued {
+		r.Lane.Budget = r.Budget
 		lane = new(r.Lane.key())
 	}
 	var readyAt int64

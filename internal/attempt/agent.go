@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -103,14 +104,16 @@ func (s Spec) runAgent(ctx context.Context, result *Result) error {
 	result.Output = &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}
 	var refused bool // by the provider, so that no usage means none
 	switch {
-	case stopped != nil:
+	case stopped != nil && (err != nil || failure(ctx, stopped).Kind != tasks.KindBudget): // finished work is not thrown away for its cost
 		err = stopped
 	case err != nil:
-		kind := failure(ctx, err).Kind
 		result.Limit, _ = errors.AsType[*agents.LimitError](err)
-		result.Broke, refused = kind == tasks.KindRuntime && result.Limit == nil, kind == tasks.KindAuth || result.Limit != nil
+		refused = failure(ctx, err).Kind == tasks.KindAuth || result.Limit != nil
 	case answer.StatusCode != 0:
 		err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", answer.StatusCode)}
+	}
+	if failed := failure(ctx, err); failed != nil && result.Limit == nil {
+		result.Broke = slices.Contains([]tasks.ErrorKind{tasks.KindRuntime, tasks.KindExit, tasks.KindStalled}, failed.Kind)
 	}
 	result.Usage.Unknown = result.Usage.Unknown || result.Usage.USD == 0 && (!refused || result.Usage != tasks.Usage{})
 	return err

@@ -77,8 +77,10 @@ type Result struct {
 	Usage  tasks.Usage
 	// Changes is nil unless there was a worktree and its work has been committed.
 	Changes *tasks.Changes
-	// Ran says that the agent's runtime was called, and Broke that the failure was the runtime's own.
+	// Ran says that the agent's runtime was called, and Broke that the agent gave no answer.
 	Ran, Broke bool
+	// InUse says that nothing was done, because a person has the branch.
+	InUse bool
 	// Limit is set if the provider would take no more requests.
 	Limit *agents.LimitError
 }

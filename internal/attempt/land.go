@@ -59,13 +59,13 @@ func Land(ctx context.Context, s Spec, passed workspace.Trial) Landing {
 
 func (s Spec) land(ctx context.Context, l *Landing) error {
 	w := s.Worktree
-	trial, err := w.Repo.Plot(ctx, w.Branch, s.Task.Changes.Commit, w.Base)
+	trial, err := w.Repo.Plot(ctx, w.Branch, s.Task.Changes.Commit, w.Start, w.Base)
 	if err != nil {
 		return err
 	}
 	changes := *s.Task.Changes
 	if trial.Commit == "" {
-		latest, err := w.changes(ctx, trial.Onto)
+		latest, err := w.changes(ctx, trial.Work, trial.Onto)
 		if err != nil {
 			return err
 		}
@@ -101,6 +101,8 @@ func (s Spec) try(ctx context.Context, trial *workspace.Trial, l *Landing) error
 	if l.Checks = nil; len(s.Task.Verify) > 0 {
 		if err = s.enter(ctx, tree); err == nil {
 			err = s.verify(ctx, &l.Result)
+		} else {
+			err = &tasks.Error{Kind: tasks.KindVerify, Message: err.Error()}
 		}
 	}
 	if err != nil {

@@ -40,6 +40,10 @@ func (s Spec) prompt() string {
 	}
 	if w := s.Worktree; w != nil {
 		p.say("## Workspace\n\nYour working directory is a git worktree of your own, on the branch %s. Stay on it. What you leave there is committed for you.", w.Branch)
+		if w.broken != nil {
+			p.say("Setting it up failed, perhaps because of earlier work. The set-up is run again when you finish, and must then pass.")
+			p.quote(w.broken.Error())
+		}
 		if len(w.conflicts) > 0 {
 			p.say("Other work was merged into it, and left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no conflict markers.")
 			p.quote(strings.Join(w.conflicts, "\n"))

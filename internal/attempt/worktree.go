@@ -24,46 +24,65 @@ type Worktree struct {
 	// Setup is orchestrator.worktreeSetup, and Subdir is where in the project the work happens.
 	Setup  []string
 	Subdir string
+	// Start is the newest commit of the base that the branch was given.
+	Start string
 
 	conflicts []string
+	broken    error // of the set-up
 }
 
 // inWorktree makes the attempt on the task's branch. However that goes, the work is committed and the worktree removed.
 func (s Spec) inWorktree(ctx context.Context, result *Result) error {
 	w := s.Worktree
 	tree, conflicts, base, err := w.Repo.Checkout(ctx, w.Plan)
-	if err != nil {
+	if result.InUse = errors.Is(err, workspace.ErrInUse); result.InUse {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("cannot make its worktree: %w", err)
 	}
+	lasting := context.WithoutCancel(ctx)
 	w.conflicts = slices.Compact(slices.Sorted(slices.Values(append(conflicts, tree.Unresolved(ctx, base, nil)...))))
 	if len(w.conflicts) > 0 && s.Agent == nil {
-		return errors.Join(conflict("the work that it starts from conflicts in", w.conflicts), tree.Remove(context.WithoutCancel(ctx)))
+		return errors.Join(conflict("the work that it starts from conflicts in", w.conflicts), tree.Remove(lasting))
 	}
-	err = s.enter(ctx, tree)
-	if err == nil {
+	// Earlier work may be what broke the set-up, and only the agent can mend that.
+	mendable := s.Agent != nil && (len(w.Bring) > 0 || s.Task.Changes != nil && len(s.Task.Changes.Files) > 0)
+	if w.broken = s.enter(ctx, tree); w.broken != nil && !mendable || ctx.Err() != nil {
+		return errors.Join(w.broken, tree.Remove(lasting))
+	}
+	if err = tree.Begin(ctx); err == nil {
 		err = s.work(ctx, result)
 	}
 
-	lasting := context.WithoutCancel(ctx)
-	if failed := tree.Commit(lasting, s.Task.Label()+"\n\n"+s.trailer()); failed != nil {
-		return fmt.Errorf("cannot commit the work in %s, which has been kept: %w", tree.Dir, failed)
+	_, delegating := s.Ledger.Activity()
+	commit, failed := tree.End(lasting, s.Task.Label()+"\n\n"+s.trailer(), delegating, s.Log)
+	if failed != nil {
+		return failed
 	}
 	if err == nil && ctx.Err() == nil {
-		if marked := tree.Unresolved(lasting, base, w.conflicts); len(marked) > 0 {
-			err = conflict("conflict markers are still in", marked)
-		} else {
-			err = s.verify(ctx, result)
-		}
+		err = s.judge(ctx, tree, base, result)
 	}
 	if failed := tree.Remove(lasting); failed != nil {
 		fmt.Fprintf(s.Log, "cannot remove the worktree: %v\n", failed)
 	}
-	changes, failed := w.changes(lasting, base)
-	if _, delegating := s.Ledger.Activity(); failed == nil && !delegating && w.Repo.Forget(lasting, w.Branch, base) {
-		changes.Branch = ""
+	result.Changes, failed = w.changes(lasting, commit, base)
+	if failed == nil && !delegating && w.Repo.Forget(lasting, w.Branch, base) {
+		result.Changes.Branch = ""
 	}
-	result.Changes = changes
 	return cmp.Or(err, failed)
+}
+
+// judge checks what has been committed.
+func (s Spec) judge(ctx context.Context, tree *workspace.Tree, base string, result *Result) error {
+	if marked := tree.Unresolved(ctx, base, s.Worktree.conflicts); len(marked) > 0 {
+		return conflict("conflict markers are still in", marked)
+	}
+	if s.Worktree.broken != nil {
+		if err := s.enter(ctx, tree); err != nil {
+			return &tasks.Error{Kind: tasks.KindVerify, Message: err.Error()}
+		}
+	}
+	return s.verify(ctx, result)
 }
 
 // enter prepares a new worktree, and points the attempt at it.
@@ -74,8 +93,8 @@ func (s *Spec) enter(ctx context.Context, tree *workspace.Tree) error {
 
 func (s Spec) trailer() string { return "Task: " + s.Task.ID }
 
-func (w *Worktree) changes(ctx context.Context, base string) (*tasks.Changes, error) {
-	commit, from, files, err := w.Repo.Changes(ctx, w.Branch, base)
+func (w *Worktree) changes(ctx context.Context, commit, base string) (*tasks.Changes, error) {
+	from, files, err := w.Repo.Changes(ctx, commit, base)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +103,10 @@ func (w *Worktree) changes(ctx context.Context, base string) (*tasks.Changes, er
 
 // Changes returns what the branch holds now, or nil if there is no such branch.
 func (w *Worktree) Changes(ctx context.Context) (*tasks.Changes, error) {
-	if w.Branch == "" || w.Repo.Tip(ctx, w.Branch) == "" {
-		return nil, nil
+	if tip := w.Repo.Tip(ctx, w.Branch); tip != "" {
+		return w.changes(ctx, tip, w.Base.Ref())
 	}
-	return w.changes(ctx, w.Base.Ref())
+	return nil, nil
 }
 
 func conflict(what string, files []string) error {

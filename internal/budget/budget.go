@@ -3,6 +3,7 @@ package budget
 
 import (
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"strings"
@@ -97,21 +98,58 @@ type Room struct {
 	Taken Amount
 }
 
-// Reserve returns what an attempt may spend: wanted, in each part where that is set, and else the least of its
-// equal shares of the rooms. If a room cannot give that, it returns the room's index, and otherwise -1.
-func Reserve(wanted Amount, rooms []Room, sharers int) (reserved Amount, full int) {
+// Reserve returns what an attempt may spend: wanted, in each part where that is set and within every limit, and else the least of
+// its shares of the rooms. A share is what remains split among sharers, but no less than the limit split among most.
+// If a room cannot give that, it returns the room's index, and otherwise -1.
+func Reserve(wanted Amount, rooms []Room, sharers, most int) (reserved Amount, full int) {
+	for _, room := range rooms { // it could never be given that much at once
+		wanted = Amount{within(wanted.USD, room.Limit.USD), within(wanted.Tokens, room.Limit.Tokens)}
+	}
 	reserved = wanted
 	for i, room := range rooms {
 		if room.Taken.Reaches(room.Limit) || room.Taken.Plus(wanted).Passes(room.Limit) {
 			return Amount{}, i
 		}
-		share := room.Limit.Minus(room.Taken).Share(max(1, sharers))
-		if wanted.USD == 0 && share.USD > 0 {
-			reserved.USD = min(share.USD, cmp.Or(reserved.USD, share.USD))
+		left, floor := room.Limit.Minus(room.Taken), room.Limit.Share(max(1, sharers, most))
+		share := left.Share(max(1, sharers))
+		if wanted.USD == 0 {
+			reserved.USD = least(reserved.USD, min(left.USD, max(share.USD, floor.USD)))
 		}
-		if wanted.Tokens == 0 && share.Tokens > 0 {
-			reserved.Tokens = min(share.Tokens, cmp.Or(reserved.Tokens, share.Tokens))
+		if wanted.Tokens == 0 {
+			reserved.Tokens = least(reserved.Tokens, min(left.Tokens, max(share.Tokens, floor.Tokens)))
 		}
 	}
 	return reserved, -1
 }
+
+func within[N int64 | float64](n, limit N) N {
+	if limit > 0 && n > limit {
+		return 0
+	}
+	return n
+}
+
+// least returns the lower of two limits, where zero is none.
+func least[N int64 | float64](a, b N) N { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
+// Capped returns a, lowered to a limit.
+func (a Amount) Capped(limit Amount) Amount {
+	return Amount{least(a.USD, limit.USD), least(a.Tokens, limit.Tokens)}
+}
+
+// unseenRate is a high price for a token, in dollars, for a runtime that has never told one.
+const unseenRate = 20 / 1e6
+
+// Observe notes what some of a runtime's tokens really cost.
+func Observe(tx *store.Tx, runtime string, a Amount) error { return Charge(tx, rateOf(runtime), a) }
+
+// Guess returns a cost that errs high for tokens whose cost was not told: twice what the runtime's have cost so far.
+func Guess(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
+	seen, err := Charged(tx, rateOf(runtime))
+	if seen.Tokens == 0 {
+		return float64(tokens) * unseenRate, err
+	}
+	return 2 * float64(tokens) * seen.USD / float64(seen.Tokens), err
+}
+
+func rateOf(runtime string) string { return "rate:" + hex.EncodeToString([]byte(runtime)) }

@@ -45,6 +45,9 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 	if len(o.params) > 0 {
 		return usagef("--param is for a workflow, and this is a prompt")
 	}
+	if strings.TrimSpace(prompt) == "" {
+		return usagef("the prompt is empty")
+	}
 	spec, err := o.spec(prompt)
 	if err != nil {
 		return err
@@ -54,7 +57,9 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
 			return err
 		}
-		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); spec.Runtime == runtimes.External {
+		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == runtimes.External {
+			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
+		} else if spec.Runtime == runtimes.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
 		reading, stopReading := context.WithCancel(a.insistent)
@@ -168,6 +173,9 @@ func (r *promptRun) summarize(a *app) error {
 	say("Task %s: %s (%s, attempts: %d)", store.Ending(t.ID), verdict(t), took(t), len(t.Attempts))
 	if t.Error != nil {
 		say("  %s", t.Error.Message)
+	}
+	if t.Message != "" {
+		say("  %s", t.Message)
 	}
 	for _, check := range t.Checks {
 		say("  %s: %s", map[bool]string{true: "passed", false: "failed"}[check.Passed], check.Command)

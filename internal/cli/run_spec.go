@@ -21,6 +21,9 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 		AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"},
 		Verify: o.verify, Workspace: o.workspace, Base: o.base,
 	}}
+	if o.workspace != "" && o.workspace != "shared" && o.workspace != "worktree" {
+		return spec, usagef("--workspace must be shared or worktree, not %q", o.workspace)
+	}
 	if o.merge {
 		spec.Merge = new(true)
 	}

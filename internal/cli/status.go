@@ -81,7 +81,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 	for _, item := range status.Attention {
 		rows = append(rows, []string{store.Ending(cmp.Or(item.TaskID, "-")), item.Kind, item.Name, item.Reason})
 	}
-	return printSection(fmt.Sprintf("Needs you (%d; tasks/retry runs a task again, and tasks/cancel dismisses it):", status.AttentionTotal), rows)
+	return printSection(fmt.Sprintf("Needs you (%d; tasks/retry runs a failed task again, and tasks/cancel dismisses it):", status.AttentionTotal), rows)
 }
 
 // printWhere shows what is known only of a local daemon.

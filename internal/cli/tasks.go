@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -52,22 +53,29 @@ func (a *app) openTask(ctx context.Context, id string) error {
 		return converse(ctx, o.Command, o.Dir, env)
 	}
 	repo := workspace.Open(p, os.Environ())
-	tree, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
+	tree, leave, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
+	if leave != nil {
+		defer leave() //nolint:errcheck // the lock ends with the process anyway
+	}
 	if err != nil {
 		return err
 	}
 	note("On %s, in %s", o.Branch, tree.Dir)
-	if err = tree.SetUp(ctx, o.Setup, env, os.Stderr); err == nil {
-		err = converse(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
+	if err := tree.SetUp(ctx, o.Setup, env, os.Stderr); err != nil {
+		warn(err.Error())
 	}
-	if err := tree.Close(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID); err != nil {
+	if err := tree.Begin(ctx); err != nil {
 		return err
 	}
-	if err := a.call(ctx, true, "tasks/open", taskParams{TaskID: o.Task.ID}, &o); err != nil {
+	left := converse(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
+	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, os.Stderr); err != nil {
+		return err
+	}
+	if err := cmp.Or(tree.Remove(ctx), a.call(ctx, true, "tasks/open", taskParams{TaskID: o.Task.ID}, &o)); err != nil {
 		return err
 	}
 	note("%s", formatChanges(o.Task))
-	return err
+	return left
 }
 
 // converse hands the terminal to an agent, or with no command to the user's shell.
@@ -76,7 +84,7 @@ func converse(ctx context.Context, args []string, dir string, env []string) erro
 		note("There is no conversation to resume, so this is your shell. Leave it with exit.")
 		args = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
 	}
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = dir, env, os.Stdin, os.Stdout, os.Stderr
 	if err := command.Run(); err != nil {

@@ -90,7 +90,7 @@ type ledger struct {
 
 func (l ledger) Note(p agents.Progress) (spent bool) {
 	err := l.DB.Write(context.Background(), func(tx *store.Tx) (err error) {
-		spent, err = lifecycle.Note(tx, l.lease, p)
+		spent, err = lifecycle.Note(tx, l.lease.TaskID, p)
 		return err
 	})
 	if err != nil {

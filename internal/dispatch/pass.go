@@ -21,7 +21,7 @@ type pass struct {
 
 	started []*launch
 	revoked []*tasks.Lease
-	// starved fails tasks for want of budget. That waits until the rest have started, as it may cancel some of those.
+	// starved deals with tasks that want for budget. That waits until the rest have started, as it may cancel some of those.
 	starved []func() error
 	// next is when a timer next needs a pass.
 	next time.Time
@@ -171,7 +171,7 @@ func (p *pass) offer(head tasks.Head) (left bool, err error) {
 		strategy := p.Rules.Settings.Get().MCP.LoadBalancer.Strategy
 		p.Metrics.Count(metrics.Assignment, strategy)
 		return true, p.add(p.start(p.tx, head.TaskID, p.picker.pick(strategy, o.Free, p.load), p.load))
-	case o.Hold.Hopeless:
+	case o.Hold.Budget:
 		p.starved = append(p.starved, func() error { return p.Rules.Starve(p.tx, head.TaskID, o.Hold) })
 	}
 	p.wakeAt(o.Hold.Until)

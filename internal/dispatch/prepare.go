@@ -38,7 +38,7 @@ func (d *Dispatcher) worktree(task *tasks.Row, lease *tasks.Lease) *attempt.Work
 	if task.Git.Branch == "" {
 		return nil
 	}
-	w := &attempt.Worktree{Repo: d.Rules.Repo, Setup: d.Rules.Settings.Get().Orchestrator.WorktreeSetup, Plan: workspace.Plan{
+	w := &attempt.Worktree{Repo: d.Rules.Repo, Setup: d.Rules.Settings.Get().Orchestrator.WorktreeSetup, Start: task.Git.Start, Plan: workspace.Plan{
 		// Each attempt has the same path, since a CLI finds its conversations by their folder.
 		Name: task.ID, Branch: task.Git.Branch, Base: workspace.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 	}}

@@ -7,6 +7,7 @@ package events
 
 import (
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -25,8 +26,20 @@ type Event struct {
 	Data    json.RawMessage `json:"data"`
 }
 
+// types are all that there are, so that a mistyped one in a filter can be refused.
+var types = strings.Fields(`
+	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:merged task:changed
+	task:completed task:failed task:cancelled task:skipped task:stopped task:dismissed
+	agent:spawned agent:active agent:idle agent:paused agent:error agent:terminated
+	memory:created memory:updated memory:deleted
+	workflow:started workflow:completed workflow:failed workflow:cancelled
+	system:ready system:shutdown system:error`)
+
 // Append adds an event about the record with the id subject.
 func Append(tx *store.Tx, eventType, subject string, data any) error {
+	if !slices.Contains(types, eventType) {
+		return fmt.Errorf("the event type %s is not in the list of types", eventType)
+	}
 	if tx.Subject == "" {
 		tx.Subject = subject
 	}
@@ -74,9 +87,7 @@ func (f Filter) Match(e Event) bool {
 // Problems names the patterns that could never match.
 func (f Filter) Problems() (problems []string) {
 	for _, pattern := range f {
-		_, malformed := path.Match(pattern, "")
-		known := Event{Type: pattern}.Permission() != "" || strings.HasPrefix(pattern, "*") || pattern == "none"
-		if malformed != nil || !known {
+		if pattern != "none" && !slices.ContainsFunc(types, func(t string) bool { return Filter{pattern}.Match(Event{Type: t}) }) {
 			problems = append(problems, `types must be event types or patterns such as "task:*", or "none", not `+strconv.Quote(pattern))
 		}
 	}

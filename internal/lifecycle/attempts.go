@@ -71,9 +71,14 @@ func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *t
 }
 
 // Note stores what a running attempt has reported, and returns whether it has used up its reservation.
-func Note(tx *store.Tx, lease *tasks.Lease, p agents.Progress) (spent bool, err error) {
-	task, err := tasks.Get(tx, lease.TaskID)
-	if err != nil || !task.Attempts[lease.Attempt-1].EndedAt.IsZero() {
+func Note(tx *store.Tx, taskID string, p agents.Progress) (spent bool, err error) {
+	lease, err := tasks.LeaseOf(tx, taskID)
+	if lease == nil {
+		return false, err
+	}
+	lease.Spent = p.Usage.Amount()
+	task, err := tasks.Get(tx, taskID)
+	if err := cmp.Or(err, lease.Save(tx)); err != nil {
 		return false, err
 	}
 	task.Conversation, task.Attempts[lease.Attempt-1].Usage = cmp.Or(p.Conversation, task.Conversation), p.Usage
@@ -90,6 +95,10 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.R
 	if lease == nil || lease.Attempt != number || lease.Holder == tasks.MergeQueue {
 		return err
 	}
+	if lease.Answer != nil && lease.Revoked == "" && outcome(result) == "interrupted" { // only its checks need to run again
+		lease.Holder = tasks.Answered
+		return lease.Save(tx)
+	}
 	task, err := tasks.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Release(tx)); err != nil {
 		return err
@@ -97,6 +106,9 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.R
 	record := &task.Attempts[number-1]
 	record.EndedAt, record.Error, record.Usage, record.Outcome = tx.Now, result.Error, result.Usage, outcome(result)
 	task.Output, task.Checks, task.Changes = result.Output, append([]tasks.Check{}, result.Checks...), cmp.Or(result.Changes, task.Changes)
+	if c := result.Changes; c != nil && (task.Git.Start == "" || task.Git.Refresh) {
+		task.Git.Start = c.From
+	}
 	charged, err := charge(tx, task, lease, result.Usage)
 	if err != nil {
 		return err
@@ -131,6 +143,9 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, resu
 		}
 		task.Git.MergeAt = tx.Now
 		return cmp.Or(tasks.Save(tx, task, "task:progress"), l.disown(tx, task))
+	case result.InUse:
+		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, result.Error.Message
+		return again(tx, task, lookAgain(tx, task))
 	case result.Limit != nil:
 		return again(tx, task, 0)
 	case result.Error.Kind == tasks.KindInterrupted:
@@ -143,7 +158,7 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, resu
 		if err != nil || shareErr != nil {
 			return cmp.Or(err, shareErr)
 		} else if over == nil && shareSpent { // it queues for another share
-			task.Attempts[lease.Attempt-1].Outcome = "interrupted"
+			task.Attempts[lease.Attempt-1].Outcome, task.Overruns = "interrupted", task.Overruns+1
 			return again(tx, task, 0)
 		}
 		task.Error = cmp.Or(over, result.Error)
@@ -163,7 +178,9 @@ func (l *Rules) fail(tx *store.Tx, task *tasks.Row, failure *tasks.Error) error 
 }
 
 func again(tx *store.Tx, task *tasks.Row, after time.Duration) error {
-	task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after)
+	if task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after); task.Error != nil {
+		task.Message = "" // which was about that attempt
+	}
 	return tasks.Move(tx, task, tasks.Pending)
 }
 
@@ -178,10 +195,10 @@ func (l *Rules) complete(tx *store.Tx, task *tasks.Row) error {
 
 // end gives a task its last status, with all that follows from that.
 func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
-	if err := tasks.Move(tx, task, status); err != nil {
+	if err := cmp.Or(l.disown(tx, task), noteChildren(tx, task, status), tasks.Move(tx, task, status)); err != nil {
 		return err
 	}
-	return cmp.Or(l.disown(tx, task), stir(tx, task), l.propagate(tx, task))
+	return cmp.Or(stir(tx, task), l.propagate(tx, task))
 }
 
 // pause doubles coordination.retryDelay with each failure.

@@ -20,6 +20,8 @@ type limit struct {
 	// whose and remedy are for the task that it holds up.
 	whose, remedy string
 	renews        time.Time
+	// drawn has been spent of it without being charged yet.
+	drawn budget.Amount
 	// final says that it cannot grow while the task waits.
 	final bool
 }
@@ -35,6 +37,7 @@ func (l *Rules) limits(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *L
 	own := limit{account: agent.ID, amount: agent.Budget, whose: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
 	if parent := load.Leases[task.ParentID]; parent != nil && !parent.Pool.IsZero() {
 		limits = []limit{{account: parent.Account(), amount: parent.Pool, whose: "its parent's attempt", remedy: "give the parent a larger one", final: true}}
+		limits[0].drawn = parent.Spent.Minus(parent.Reserved.Minus(parent.Pool))
 		if accounts = append(slices.Clone(parent.Accounts), parent.Account(), task.ID); !slices.Contains(accounts, agent.ID) {
 			limits, accounts = append(limits, own), append(accounts, agent.ID)
 		}
@@ -104,6 +107,7 @@ func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Loa
 		if err != nil {
 			return f, hold, err
 		}
+		charged = charged.Plus(limit.drawn)
 		rooms[i], charges[i] = budget.Room{Limit: limit.amount, Taken: charged.Plus(reserved)}, charged
 	}
 	sharers := l.places(load)
@@ -114,11 +118,11 @@ func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Loa
 		}
 		sharers = max(sharers, len(siblings))
 	}
-	reserved, full := budget.Reserve(wanted, rooms, sharers)
+	reserved, full := budget.Reserve(wanted, rooms, sharers>>task.Overruns, l.Settings.Get().Orchestrator.MaxConcurrentAgents)
 	if full >= 0 {
 		hold = limits[full].hold(charges[full], rooms[full].Taken.Minus(charges[full]), wanted)
 	}
-	return funding{reserved, accounts}, hold, nil
+	return funding{reserved.Capped(wanted), accounts}, hold, nil
 }
 
 func ownLimit(task *tasks.Row) limit {
@@ -139,18 +143,30 @@ func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
 	return Hold{Reason: reason + "; " + l.remedy, Until: l.renews, Hopeless: l.final, Budget: true}
 }
 
-// charge records an attempt's usage. A budget is charged the reservation for any part that is unknown.
+// cost returns what budgets are charged for a usage. With none reported, that is the reservation.
+func cost(tx *store.Tx, lease *tasks.Lease, usage tasks.Usage) (budget.Amount, error) {
+	amount := usage.Amount()
+	if !usage.Unknown {
+		return amount, budget.Observe(tx, lease.Runtime, amount)
+	}
+	byChildren, err := budget.Charged(tx, lease.Account())
+	left := lease.Reserved.Minus(byChildren)
+	guess := budget.Amount{USD: min(left.USD, lease.Cap.USD), Tokens: min(left.Tokens, lease.Cap.Tokens)}
+	if amount.Tokens > 0 && err == nil {
+		var usd float64
+		usd, err = budget.Guess(tx, lease.Runtime, amount.Tokens)
+		guess.USD = min(guess.USD, usd)
+	}
+	return budget.Amount{USD: max(amount.USD, guess.USD), Tokens: cmp.Or(amount.Tokens, guess.Tokens)}, err
+}
+
+// charge records an attempt's usage, and returns its cost.
 func charge(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, usage tasks.Usage) (amount budget.Amount, err error) {
 	if usage == (tasks.Usage{}) {
 		return amount, nil
 	}
-	if amount = usage.Amount(); usage.Unknown {
-		byChildren, err := budget.Charged(tx, lease.Account())
-		if err != nil {
-			return amount, err
-		}
-		left := lease.Reserved.Minus(byChildren)
-		amount.USD, amount.Tokens = max(amount.USD, min(left.USD, lease.Cap.USD)), cmp.Or(amount.Tokens, min(left.Tokens, lease.Cap.Tokens))
+	if amount, err = cost(tx, lease, usage); err != nil {
+		return amount, err
 	}
 	for _, account := range lease.Accounts {
 		if err := budget.Charge(tx, account, amount); err != nil {
@@ -197,11 +213,24 @@ func overdrawn(tx *store.Tx, task *tasks.Row) (*tasks.Error, error) {
 	return &tasks.Error{Kind: tasks.KindBudget, Message: ownLimit(task).hold(charged, budget.Amount{}, budget.Amount{}).Reason}, err
 }
 
-// Starve fails a queued task that a budget has no hope for.
+// Starve deals with a queued task that a budget holds up: it fails one that has no hope, and announces any other once.
 func (l *Rules) Starve(tx *store.Tx, taskID string, hold Hold) error {
 	task, err := tasks.Get(tx, taskID)
-	if err != nil || task.Status != tasks.Queued {
+	switch {
+	case err != nil || task.Status != tasks.Queued:
 		return err
+	case hold.Hopeless:
+	case task.Message == "":
+		task.Message = hold.Reason
+		return tasks.Save(tx, task, "task:blocked")
+	default:
+		return nil
+	}
+	if task.Usage.Unknown {
+		hold.Reason += ". Costs that were not reported were assumed"
+	}
+	if last := task.Error; last != nil && last.Kind != tasks.KindBudget {
+		hold.Reason += ". Its last attempt ended with: " + last.Message
 	}
 	task.Error = &tasks.Error{Kind: tasks.KindBudget, Message: hold.Reason}
 	return l.end(tx, task, tasks.Failed)

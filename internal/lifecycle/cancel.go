@@ -22,7 +22,7 @@ func (l *Rules) Cancel(tx *store.Tx, task *tasks.Row, reason string) error {
 	if err := tasks.Revoke(tx, task.ID, "it was cancelled"); err != nil {
 		return err
 	}
-	task.Message, task.Error = reason, nil
+	task.Message, task.Error, task.Verified = reason, nil, false
 	return l.end(tx, task, tasks.Cancelled)
 }
 
@@ -74,7 +74,7 @@ func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit task
 	if err := l.checkRoom(tx, 1); err != nil {
 		return err
 	}
-	if err := resume(tx, func(p agents.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
+	if err := lift(tx, func(p agents.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
 		return err
 	}
 	task.Failures, task.Interruptions, task.Dismissed, task.Verified, task.Progress = 0, 0, false, false, 0

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -120,8 +119,8 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 			task.Verify, task.DefaultVerify = settings.Orchestrator.Verify, true
 		}
 		notes, err := l.staff(tx, task, spec)
-		if err == nil { // the caller may have logged in since
-			err = resume(tx, func(p agents.Pause) bool { return p.Login && parent == nil })
+		if err == nil {
+			err = l.tryLogin(tx, task)
 		}
 		if err != nil {
 			return nil, nil, err

@@ -16,6 +16,8 @@ import (
 func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err error) {
 	task = row.Task
 	switch {
+	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
+		task.WaitingOn = row.Message + "; it starts once that is on another branch, or removed"
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
 		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
 	case row.Status == tasks.Pending:
@@ -25,7 +27,7 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	case row.Git.Blocked != "":
 		task.WaitingOn = row.Git.Blocked + "; the daemon keeps trying, and uses no attempt"
 	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
-		task.WaitingOn = "its work is in the queue to be merged into " + row.Git.Base + " and checked there"
+		task.WaitingOn = "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
 	case !row.Git.MergeAt.IsZero():
 		task.WaitingOn = "its branch is being pushed to " + row.Git.Remote
 	}

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -70,6 +72,24 @@ func checkParent(tx *store.Tx, task *tasks.Row) error {
 	parent, err := tasks.Get(tx, task.ParentID)
 	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero()) {
 		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
+	}
+	return err
+}
+
+// noteChildren has a task that completes say so if it did that without some of what it delegated.
+func noteChildren(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
+	if status != tasks.Completed {
+		return nil
+	}
+	children, err := tasks.Children(tx, task.ID)
+	var lost []string
+	for _, child := range children {
+		if child.Status != tasks.Completed {
+			lost = append(lost, fmt.Sprintf("%s (%s)", store.Ending(child.ID), child.Status))
+		}
+	}
+	if len(lost) > 0 {
+		task.Message = fmt.Sprintf("%d of its %d child tasks did not complete: %s", len(lost), len(children), strings.Join(lost, ", "))
 	}
 	return err
 }

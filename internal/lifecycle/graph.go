@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -24,7 +25,7 @@ func (l *Rules) advance(tx *store.Tx, task *tasks.Row) error {
 	if err != nil || !task.Status.Ended() {
 		return err
 	}
-	return l.propagate(tx, task)
+	return cmp.Or(l.disown(tx, task), l.propagate(tx, task))
 }
 
 // release queues a Pending task if its dependencies are done.
@@ -62,8 +63,13 @@ func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
 			if err != nil {
 				return err
 			}
-			if changed != nil {
-				queue = append(queue, changed)
+			if changed == nil {
+				continue
+			}
+			if queue = append(queue, changed); changed.Status.Ended() {
+				if err := l.disown(tx, changed); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -15,7 +15,7 @@ func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
 	switch changes := task.Changes; {
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
-	case task.Status != tasks.Completed:
+	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // one cancelled in the queue will do
 		return fault.New(fault.Conflict, "%s is %s; only completed work can be merged", task.ID, task.Status)
 	case changes == nil || changes.Branch == "":
 		return fault.New(fault.Conflict, "%s left no work on a branch, so there is nothing to merge", task.ID)
@@ -26,10 +26,28 @@ func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
 		return err
 	}
 	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
+	if lease, err := tasks.LeaseOf(tx, task.ID); lease != nil || err != nil {
+		return cmp.Or(err, fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID))
+	}
+	return l.resume(tx, task)
+}
+
+// resume makes a task that had ended running again.
+func (l *Rules) resume(tx *store.Tx, task *tasks.Row) error {
+	task.Message, task.Error = "", nil
 	if err := tasks.Move(tx, task, tasks.Running); err != nil {
 		return err
 	}
 	return cmp.Or(reopenRun(tx, task.RunID), l.propagate(tx, task))
+}
+
+// lookAgain returns how soon to see whether what a person has put in a task's way is gone. The longer it has been, the less often.
+func lookAgain(tx *store.Tx, task *tasks.Row) time.Duration {
+	since := task.CreatedAt
+	if n := len(task.Attempts); n > 0 {
+		since = task.Attempts[n-1].EndedAt
+	}
+	return min(max(tx.Now.Sub(since)/10, time.Second), time.Minute)
 }
 
 // undelivered reports whether a task whose attempt succeeded has work to be merged or pushed.
@@ -58,12 +76,19 @@ func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Landing
 		task.Checks = landing.Checks
 	}
 	if landing.Changes != nil { // even if it was cancelled too late
-		task.Changes = landing.Changes
+		if task.Changes = landing.Changes; task.Status == tasks.Cancelled {
+			if err := l.resume(tx, task); err != nil {
+				return err
+			}
+		}
 		if err := tasks.Save(tx, task, "task:merged"); err != nil {
 			return err
 		}
 	}
 	record := &task.Attempts[len(task.Attempts)-1]
+	if task.Message == task.Git.Blocked {
+		task.Message = ""
+	}
 	switch {
 	case task.Status == tasks.Cancelled:
 		return tasks.Save(tx, task, "task:stopped")
@@ -74,8 +99,8 @@ func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Landing
 		if landing.Blocked == task.Git.Blocked {
 			event = ""
 		}
-		// The longer it has been in the way, the less often it is looked at.
-		task.Git.Blocked, task.Git.MergeAt = landing.Blocked, tx.Now.Add(min(max(tx.Now.Sub(record.EndedAt)/10, time.Second), time.Minute))
+		task.Git.Blocked, task.Git.MergeAt = landing.Blocked, tx.Now.Add(lookAgain(tx, task))
+		task.Message = landing.Blocked
 		return tasks.Save(tx, task, event)
 	case landing.Error != nil:
 		record.Outcome, record.Error, task.Git.Refresh = "failed", landing.Error, true

@@ -64,12 +64,28 @@ func (l *Rules) judge(tx *store.Tx, agent *agents.Row, result attempt.Result) er
 	return cmp.Or(p.Save(tx), agents.Announce(tx, agent, "agent:paused", p.Describe()))
 }
 
-// resume lifts those pauses that chosen picks, but never one whose end the provider set.
-func resume(tx *store.Tx, chosen func(agents.Pause) bool) error {
+// lift ends those pauses that chosen picks, but never one whose end the provider set.
+func lift(tx *store.Tx, chosen func(agents.Pause) bool) error {
 	pauses, err := agents.Pauses(tx)
 	for _, p := range pauses {
 		if err == nil && !p.Fixed && chosen(p) {
 			err = p.Lift(tx)
+		}
+	}
+	return err
+}
+
+// tryLogin lets one attempt find out whether the caller of a new task has logged in again.
+func (l *Rules) tryLogin(tx *store.Tx, task *tasks.Row) error {
+	pauses, err := agents.Pauses(tx)
+	if len(pauses) == 0 || task.ParentID != "" {
+		return err
+	}
+	eligible, err := agents.Eligible(tx, task.Lane)
+	for _, agent := range eligible {
+		if p := pauses[agent.Runtime]; p.Login && err == nil {
+			p.Until = tx.Now
+			err = p.Save(tx)
 		}
 	}
 	return err

@@ -23,9 +23,6 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 		switch {
 		case lease.Holder == tasks.Client: // it could not renew while there was no daemon
 			err = Renew(tx, task, lease)
-		case lease.Answer != nil:
-			lease.Holder = tasks.Answered
-			err = lease.Save(tx)
 		case lease.Holder == tasks.MergeQueue:
 			err = l.SettleMerge(tx, task.ID, attempt.Landing{Result: result, Passed: task.Git.Passed})
 		default:
@@ -37,5 +34,5 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 			return err
 		}
 	}
-	return resume(tx, func(agents.Pause) bool { return true }) // the new daemon may have a new login, or a mended runtime
+	return lift(tx, func(agents.Pause) bool { return true }) // the new daemon may have a new login, or a mended runtime
 }

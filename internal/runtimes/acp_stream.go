@@ -104,7 +104,7 @@ func (s *acpStream) take(notice acp.SessionNotification) {
 	case update.UsageUpdate != nil:
 		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > s.spent {
 			s.spent, s.usage.USD = cost.Amount, cost.Amount-s.before
-			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent), Usage: s.usage}
+			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent)}
 		}
 	}
 	s.report(progress)

@@ -32,6 +32,9 @@ type claudeLine struct {
 			ID    string      `json:"id"`
 			Usage claudeUsage `json:"usage"`
 		} `json:"message"`
+		Delta struct {
+			Stop string `json:"stop_reason"`
+		} `json:"delta"`
 		Usage claudeUsage `json:"usage"`
 	} `json:"event"`
 	Servers []struct {
@@ -120,11 +123,15 @@ func (s *claudeStream) take(line *claudeLine) error {
 			s.streaming = event.Message.ID
 			s.count(s.streaming, event.Message.Usage)
 		case "message_delta":
-			s.count(s.streaming, event.Usage)
+			if s.count(s.streaming, event.Usage); event.Delta.Stop == "tool_use" { // so another request will follow
+				s.job.Report(agents.Progress{Usage: s.usage()})
+			}
 		}
 	case "assistant":
 		s.apiError = line.Error
-		s.count(line.Message.ID, line.Message.Usage)
+		if s.count(line.Message.ID, line.Message.Usage); line.Message.ID != s.streaming { // a subagent's
+			s.job.Report(agents.Progress{Usage: s.usage()})
+		}
 		fallthrough
 	case "user":
 		for _, block := range line.Message.Content {
@@ -143,7 +150,6 @@ func (s *claudeStream) count(message string, u claudeUsage) {
 	s.counted[message] = u
 	s.seen.InputTokens += u.tokens().InputTokens - was.tokens().InputTokens
 	s.seen.OutputTokens += u.Output - was.Output
-	s.job.Report(agents.Progress{Usage: s.usage()})
 }
 
 func (s *claudeStream) usage() tasks.Usage { return s.settled.Plus(s.seen) }

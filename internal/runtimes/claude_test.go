@@ -16,7 +16,7 @@ func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	r.job.MaxUSD = whole / 2
 	a := r.run()
 	testkit.Equal(t, kindOf(a.err), tasks.KindBudget)
-	driver{name: "claude", priced: true}.spent(t, a, 2)
+	testkit.Equal(t, a.Usage.Amount().Tokens, 220)
 	if a.Usage.USD < r.job.MaxUSD || a.Usage.USD >= whole {
 		t.Errorf("two replies cost $%v, where three cost $%v", a.Usage.USD, whole)
 	}

@@ -93,7 +93,9 @@ func (d driver) spent(t *testing.T, a attempt, replies int64) {
 	t.Helper()
 	testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
 	testkit.Equal(t, a.Usage.USD > 0, d.priced)
-	testkit.Equal(t, a.reported.Usage.Amount().Tokens == a.Usage.Amount().Tokens, d.name == "claude") // no other can be stopped between requests
+	if replies > 1 { // only Claude Code can be stopped between requests, and never after its last
+		testkit.Equal(t, a.reported.Usage.Amount().Tokens, map[string]int64{"claude": 110 * (replies - 1)}[d.name])
+	}
 }
 
 // works runs in a folder that is in no repository.

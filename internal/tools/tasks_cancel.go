@@ -45,7 +45,14 @@ func (k *Kit) tasksCancel() *call.Tool {
 		if err != nil {
 			return out, err
 		}
-		return out, k.awaitStopped(ctx)
+		if err := k.awaitStopped(ctx); err != nil {
+			return out, err
+		}
+		task, err := k.task(ctx, out.TaskID)
+		if task.Status == tasks.Completed && out.Status == tasks.Cancelled {
+			out.Status, out.Reason = task.Status, "its work had already landed"
+		}
+		return out, err
 	})
 }
 

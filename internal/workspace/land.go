@@ -21,19 +21,24 @@ type Trial struct {
 var ErrMoved = errors.New("the base has moved")
 
 // Plot returns the Trial that merging a branch would be now, with no Commit unless the base has all of the work already.
-// last is where the branch was last seen, which counts if it was deleted after a merge.
-func (r *Repo) Plot(ctx context.Context, branch, last string, base Base) (t Trial, err error) {
+// last is where the branch was last seen, which counts if it was deleted after a merge. start is the base's commit that it was made from.
+func (r *Repo) Plot(ctx context.Context, branch, last, start string, base Base) (t Trial, err error) {
 	if err := r.snapshot(ctx, base); err != nil {
 		return t, err
 	}
 	if t.Onto, err = r.resolve(ctx, base); err != nil {
 		return t, err
 	}
+	if dir, _ := r.checkedOut(ctx, branch); filepath.Base(filepath.Dir(dir)) == filepath.Base(r.trees)+"-open" {
+		return t, fmt.Errorf("its work is open in %s; leave that first", dir)
+	}
 	tip := r.Tip(ctx, branch)
 	if t.Work = cmp.Or(tip, last); r.contains(ctx, t.Onto, t.Work) {
 		t.Commit = t.Onto
 	} else if tip == "" {
 		return t, cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
+	} else if r.contains(ctx, t.Work, start) && !r.contains(ctx, t.Onto, start) {
+		return t, fmt.Errorf("that no longer has the commit %.12s, which the work started from and would bring back; move the work with `git rebase --onto %s %.12[1]s %[3]s`", start, base.Ref(), branch)
 	}
 	return t, nil
 }
@@ -56,6 +61,10 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 		now, err := r.resolve(ctx, base)
 		return err == nil && now != t.Onto
 	}
+	if base.Remote == "" {
+		r.moving.Lock()
+		defer r.moving.Unlock()
+	}
 	dir, err := r.checkedOut(ctx, base.Name)
 	switch {
 	case err != nil:
@@ -71,7 +80,8 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 		// This, unlike update-ref, refuses a branch that is being rebased or bisected.
 		_, err = r.git(context.WithoutCancel(ctx), r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", ".", t.Commit+":refs/heads/"+base.Name)
 	}
-	if err != nil && moved() {
+	// The second is for a user who changed branch at that very moment.
+	if err != nil && moved() || err == nil && base.Remote == "" && !r.contains(context.WithoutCancel(ctx), "refs/heads/"+base.Name, t.Commit) {
 		return ErrMoved
 	}
 	return err
@@ -93,12 +103,11 @@ func (r *Repo) checkedOut(ctx context.Context, branch string) (dir string, err e
 }
 
 // snapshot commits what a parent task has done so far, if base is its branch, so that its children start from that and merge with it.
-func (r *Repo) snapshot(ctx context.Context, base Base) error {
-	dir, err := r.checkedOut(ctx, base.Name)
-	if filepath.Base(filepath.Dir(dir)) != filepath.Base(r.trees) {
-		return err
+func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
+	r.moving.Lock()
+	defer r.moving.Unlock()
+	if t := r.working[base.Name]; t != nil {
+		_, err = t.commit(ctx, "Keep the work so far, for child tasks")
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return (&Tree{repo: r, top: dir}).Commit(ctx, "Keep the work so far, for child tasks")
+	return err
 }

@@ -6,12 +6,12 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +37,10 @@ type Repo struct {
 	trees string
 	env   []string
 
-	mu       sync.Mutex // held to add or remove a worktree and to fetch, which collide on git's own locks
+	mu sync.Mutex // held to add or remove a worktree and to fetch, which collide on git's own locks
+	// moving is held to commit in a worktree that others read, and to move a base. It guards working, the worktrees between Begin and End.
+	moving   sync.Mutex
+	working  map[string]*Tree
 	identity func() []string
 }
 
@@ -49,9 +52,10 @@ func Open(p project.Project, environ []string) *Repo {
 	home, _ := os.UserHomeDir()
 	states := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.TempDir()), ".local", "state"))
 	r := &Repo{
-		root:  p.Root,
-		trees: filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
-		env:   append(Unlocated(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
+		working: map[string]*Tree{},
+		root:    p.Root,
+		trees:   filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
+		env:     append(Unlocated(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
 	r.identity = sync.OnceValue(func() []string {
 		if _, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"); err == nil {
@@ -77,14 +81,21 @@ func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, err
 	command := exec.CommandContext(ctx, "git", append([]string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
 	}, args...)...)
-	var stderr bytes.Buffer
-	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, &stderr, 2*time.Second
+	// Not a pipe, or git would die half-way through a checkout when it reports progress to a daemon that has crashed.
+	stderr, err := os.CreateTemp("", "claude-flow-git")
+	if err != nil {
+		return "", err
+	}
+	defer stderr.Close()
+	os.Remove(stderr.Name())
+	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, stderr, 2*time.Second
 	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
 	out, err := command.Output()
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return string(out), fmt.Errorf("git: %s", text.Head(cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error()), 500))
+		said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 8<<10))
+		return string(out), fmt.Errorf("git: %s", text.Head(cmp.Or(strings.Join(strings.Fields(string(said)), " "), err.Error()), 500))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
@@ -197,9 +208,9 @@ func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", from, to, "--")
 }
 
-// Push sends a task's branch to a remote.
+// Push sends a task's branch to a remote. It replaces commits that the agent has amended, but none that someone else added.
 func (r *Repo) Push(ctx context.Context, remote, branch string) error {
-	_, err := r.git(ctx, r.root, "push", "--quiet", "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)
+	_, err := r.git(ctx, r.root, "push", "--quiet", "--force-with-lease", "--force-if-includes", "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)
 	return err
 }
 

@@ -9,14 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/gofrs/flock"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// setUpFile lists, in a worktree's own git folder, the files that its set-up made. It is there so that it outlives a crash.
-const setUpFile = "claude-flow-setup"
+// ErrInUse says that a person has the branch.
+var ErrInUse = errors.New("its branch is in use")
 
 // Tree is a worktree.
 type Tree struct {
@@ -55,7 +56,7 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 	}
 	for _, commit := range p.Bring {
 		// A merge with conflicts is left open for the agent to finish, unless another must follow it.
-		if err = t.Commit(ctx, "Merge earlier work, with conflicts still to resolve"); err != nil {
+		if _, err = t.commit(ctx, "Merge earlier work, with conflicts still to resolve"); err != nil {
 			break
 		}
 		var more []string
@@ -71,8 +72,17 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 }
 
 // Visit makes a worktree for a person, on a branch that is created at start if need be. No daemon touches it.
-func (r *Repo) Visit(ctx context.Context, name, branch, start string) (*Tree, error) {
-	return r.add(ctx, filepath.Join("..", filepath.Base(r.trees)+"-open", name), branch, start)
+func (r *Repo) Visit(ctx context.Context, name, branch, start string) (t *Tree, leave func() error, err error) {
+	name = filepath.Join("..", filepath.Base(r.trees)+"-open", name)
+	lock := flock.New(filepath.Join(r.trees, name+".lock"))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return nil, nil, err
+	}
+	if mine, err := lock.TryLock(); !mine {
+		return nil, nil, cmp.Or(err, errors.New("the task is open in another terminal"))
+	}
+	t, err = r.add(ctx, name, branch, start)
+	return t, func() error { return errors.Join(os.Remove(lock.Path()), lock.Unlock()) }, err
 }
 
 // add makes a worktree on branch, which is created at start if need be. With no branch it is detached at start.
@@ -80,6 +90,9 @@ func (r *Repo) add(ctx context.Context, name, branch, start string) (*Tree, erro
 	t := &Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}
 	if err := cmp.Or(t.salvage(ctx), os.MkdirAll(filepath.Dir(t.top), 0o700)); err != nil {
 		return nil, err
+	}
+	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
+		return nil, fmt.Errorf("%w: %s is checked out in %s", ErrInUse, branch, dir)
 	}
 	args := []string{"--detach", t.top, start}
 	if branch != "" && r.Tip(ctx, branch) != "" {
@@ -107,71 +120,6 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 	return nil, err
 }
 
-func (t *Tree) gitFile(ctx context.Context, name string) (string, error) {
-	return t.repo.git(ctx, t.top, "rev-parse", "--path-format=absolute", "--git-path", name)
-}
-
-// SetUp runs the lines of orchestrator.worktreeSetup. The files that they add, such as a copied .env, are never committed.
-func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) error {
-	if len(lines) == 0 {
-		return nil
-	}
-	var failure error
-	for i := 0; i < len(lines) && failure == nil; i++ {
-		fmt.Fprintf(log, "setup: %s\n", lines[i])
-		failure = t.run(ctx, lines[i], env, log)
-	}
-	ctx = context.WithoutCancel(ctx)
-	made, err := t.repo.git(ctx, t.top, "ls-files", "-z", "--others", "--exclude-standard")
-	list, listErr := t.gitFile(ctx, setUpFile)
-	return cmp.Or(failure, err, listErr, os.WriteFile(list, []byte(made), 0o600))
-}
-
-// Commit puts all that has changed in the worktree on its branch.
-func (t *Tree) Commit(ctx context.Context, message string) error {
-	r := t.repo
-	list, err := t.gitFile(ctx, setUpFile)
-	if err != nil {
-		return err
-	}
-	if _, err := r.git(ctx, t.top, "add", "--all"); err != nil {
-		return err
-	}
-	if info, err := os.Stat(list); err == nil && info.Size() > 0 {
-		if _, err := r.git(ctx, t.top, "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch", "--pathspec-from-file="+list, "--pathspec-file-nul"); err != nil {
-			return err
-		}
-	}
-	staged, err := r.git(ctx, t.top, "diff", "--cached", "--raw")
-	if _, missing := os.Stat(filepath.Join(t.top, ".gitmodules")); missing != nil && strings.Contains(staged, ":000000 160000") {
-		return errors.New("it holds a repository of its own, whose files a commit would leave out")
-	}
-	if err == nil && (staged != "" || r.commit(ctx, t.top, "MERGE_HEAD") != "") {
-		_, err = r.git(ctx, t.top, append(r.identity(), "commit", "--quiet", "--cleanup=whitespace", "-m", message)...)
-	}
-	if head, _ := r.git(ctx, t.top, "symbolic-ref", "--quiet", "HEAD"); err != nil || t.branch == "" || head == "refs/heads/"+t.branch {
-		return err
-	}
-	return t.comeBack(ctx, message)
-}
-
-// comeBack brings to the task's branch what an agent did on another.
-func (t *Tree) comeBack(ctx context.Context, message string) error {
-	elsewhere := t.repo.commit(ctx, t.top, "HEAD")
-	args := []string{"checkout", "--quiet", t.branch, "--"}
-	if t.repo.Tip(ctx, t.branch) == "" { // it renamed the branch
-		args = []string{"checkout", "--quiet", "-b", t.branch}
-	}
-	if _, err := t.repo.git(ctx, t.top, args...); err != nil {
-		return err
-	}
-	conflicts, err := t.merge(ctx, elsewhere, message)
-	if len(conflicts) > 0 {
-		return fmt.Errorf("the agent left its branch, and its commit %s conflicts with that", elsewhere)
-	}
-	return err
-}
-
 // Unresolved returns the files that still have conflict markers, among those named and those where
 // a commit since base has the marker that merging leaves, which ends in a whole commit id.
 func (t *Tree) Unresolved(ctx context.Context, base string, files []string) []string {
@@ -191,35 +139,6 @@ func (t *Tree) Remove(ctx context.Context) error {
 	return err
 }
 
-// Close commits and then removes the worktree. If it cannot commit, the worktree stays.
-func (t *Tree) Close(ctx context.Context, message string) error {
-	if err := t.Commit(ctx, message); err != nil {
-		return fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
-	}
-	return t.Remove(ctx)
-}
-
-// salvage closes a worktree that a crash left at this one's path.
-func (t *Tree) salvage(ctx context.Context) error {
-	if _, err := os.Stat(filepath.Join(t.top, ".git")); err != nil {
-		return nil
-	}
-	locked, err := t.gitFile(ctx, "locked")
-	if err != nil {
-		return err
-	}
-	if reason, _ := os.ReadFile(locked); t.branch == "" || strings.HasPrefix(string(reason), "initializing") {
-		return t.Remove(ctx) // nobody has worked in it
-	}
-	os.Remove(filepath.Join(filepath.Dir(locked), "index.lock")) // its processes are gone
-	return t.Close(ctx, "Keep the work of an interrupted attempt")
-}
-
-// Salvage closes the worktree that a crash may have left under a name.
-func (r *Repo) Salvage(ctx context.Context, name, branch string) error {
-	return (&Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}).salvage(ctx)
-}
-
 func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
 	c, _ := proc.Allowlist(nil).Line(line) // with no list, nothing is refused
 	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
@@ -230,11 +149,10 @@ func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer
 	return cmp.Or(err, ctx.Err())
 }
 
-// Changes returns a branch's commit, the commit at which it parted from base, and the files that differ between them.
-func (r *Repo) Changes(ctx context.Context, branch, base string) (commit, from string, files []string, err error) {
-	commit = r.Tip(ctx, branch)
+// Changes returns the commit at which another parted from base, and the files that differ between those two.
+func (r *Repo) Changes(ctx context.Context, commit, base string) (from string, files []string, err error) {
 	if from, err = r.git(ctx, r.root, "merge-base", base, commit); err == nil {
 		files, err = r.paths(ctx, r.root, "diff", "--name-only", "--no-renames", "-z", from, commit, "--")
 	}
-	return commit, from, files, err
+	return from, files, err
 }

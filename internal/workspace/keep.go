@@ -1,0 +1,219 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// These files are in a worktree's own git folder, so that they outlive a crash.
+const (
+	// setUpFile holds a setUp.
+	setUpFile = "claude-flow-setup"
+	// workFile exists while it may hold work. Before and after, what is in it comes from the set-up or the checks.
+	workFile = "claude-flow-work"
+)
+
+func (t *Tree) gitFile(ctx context.Context, name string) (string, error) {
+	return t.repo.git(ctx, t.top, "rev-parse", "--path-format=absolute", "--git-path", name)
+}
+
+// Begin says that work starts in the worktree. Until End, tasks whose base is its branch start from what is in it.
+func (t *Tree) Begin(ctx context.Context) error {
+	file, err := t.gitFile(context.WithoutCancel(ctx), workFile)
+	if err != nil {
+		return err
+	}
+	t.repo.moving.Lock()
+	defer t.repo.moving.Unlock()
+	t.repo.working[t.branch] = t
+	return os.WriteFile(file, nil, 0o600)
+}
+
+// End commits the work, and returns that commit. With detach the worktree stays at it, even if the branch moves on.
+// A repository that was made inside cannot be committed, so it is moved out, and log says where.
+func (t *Tree) End(ctx context.Context, message string, detach bool, log io.Writer) (commit string, err error) {
+	r := t.repo
+	r.moving.Lock()
+	defer r.moving.Unlock()
+	delete(r.working, t.branch)
+	nested, err := t.commit(ctx, message)
+	for _, dir := range nested {
+		kept := filepath.Join(r.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
+		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)); err == nil {
+			fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
+		}
+	}
+	if err == nil && detach {
+		err = t.detach(ctx)
+	}
+	file, fileErr := t.gitFile(ctx, workFile)
+	if err = cmp.Or(err, fileErr); err != nil {
+		return "", fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
+	}
+	return r.commit(ctx, t.top, "HEAD"), os.Remove(file)
+}
+
+func (t *Tree) detach(ctx context.Context) error {
+	_, err := t.repo.git(ctx, t.top, "update-ref", "--no-deref", "HEAD", "HEAD")
+	return err
+}
+
+// commit puts all that has changed on the worktree's branch, but for the set-up's files and the repositories that it returns.
+func (t *Tree) commit(ctx context.Context, message string) (nested []string, err error) {
+	r := t.repo
+	head, _ := r.git(ctx, t.top, "symbolic-ref", "--quiet", "HEAD")
+	strayed := head != "refs/heads/"+t.branch
+	if strayed { // perhaps to a branch of the user's
+		if err := t.detach(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if nested, err = t.stage(ctx); err != nil {
+		return nil, err
+	}
+	staged, err := r.git(ctx, t.top, "diff", "--cached", "--raw")
+	if err == nil && (staged != "" || r.commit(ctx, t.top, "MERGE_HEAD") != "") {
+		_, err = r.git(ctx, t.top, append(r.identity(), "commit", "--quiet", "--cleanup=whitespace", "-m", message)...)
+	}
+	if err == nil && strayed {
+		err = t.comeBack(ctx, message)
+	}
+	return nested, err
+}
+
+// setUp is what a worktree's set-up did to it.
+type setUp struct {
+	// Made is never committed. Changed, which has when each file was written, is committed only if it is written again.
+	Made    map[string]bool
+	Changed map[string]int64
+}
+
+func (t *Tree) untracked(ctx context.Context) ([]string, error) {
+	return t.repo.paths(ctx, t.top, "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+func (t *Tree) modified(ctx context.Context) ([]string, error) {
+	return t.repo.paths(ctx, t.top, "diff", "--name-only", "--no-renames", "-z")
+}
+
+// written returns when a file was last written, or 0 if it is not there.
+func (t *Tree) written(name string) int64 {
+	if info, err := os.Lstat(filepath.Join(t.top, name)); err == nil {
+		return info.ModTime().UnixNano()
+	}
+	return 0
+}
+
+// SetUp runs the lines of orchestrator.worktreeSetup. What they do, such as copying a .env or rewriting a lock file, is no part of the work.
+func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (failure error) {
+	if len(lines) == 0 {
+		return nil
+	}
+	lasting := context.WithoutCancel(ctx)
+	before, err := t.modified(lasting)
+	for i := 0; i < len(lines) && failure == nil; i++ {
+		fmt.Fprintf(log, "setup: %s\n", lines[i])
+		failure = t.run(ctx, lines[i], env, log)
+	}
+	done := setUp{map[string]bool{}, map[string]int64{}}
+	made, madeErr := t.untracked(lasting)
+	for _, name := range made {
+		done.Made[name] = true
+	}
+	after, afterErr := t.modified(lasting)
+	for _, name := range after {
+		if !slices.Contains(before, name) {
+			done.Changed[name] = t.written(name)
+		}
+	}
+	record, _ := json.Marshal(done)
+	file, fileErr := t.gitFile(lasting, setUpFile)
+	return cmp.Or(failure, err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600))
+}
+
+func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
+	file, err := t.gitFile(ctx, setUpFile)
+	fresh, freshErr := t.untracked(ctx)
+	wanted, wantedErr := t.modified(ctx)
+	if err = cmp.Or(err, freshErr, wantedErr); err != nil {
+		return nil, err
+	}
+	var done setUp
+	if record, err := os.ReadFile(file); err == nil { // there is none without a set-up
+		if err := json.Unmarshal(record, &done); err != nil {
+			return nil, err
+		}
+	}
+	wanted = slices.DeleteFunc(wanted, func(name string) bool {
+		at, bySetUp := done.Changed[name]
+		return bySetUp && at == t.written(name)
+	})
+	for _, name := range fresh {
+		if dir, isRepository := strings.CutSuffix(name, "/"); isRepository && !done.Made[name] {
+			nested = append(nested, dir)
+		} else if !done.Made[name] {
+			wanted = append(wanted, name)
+		}
+	}
+	byList := func(names []string, args ...string) error {
+		if len(names) == 0 {
+			return nil
+		}
+		err := os.WriteFile(file+".paths", []byte(strings.Join(names, "\x00")), 0o600)
+		if err == nil {
+			_, err = t.repo.git(ctx, t.top, append(args, "--pathspec-from-file="+file+".paths", "--pathspec-file-nul")...)
+		}
+		return err
+	}
+	return nested, cmp.Or(byList(wanted, "add", "--force"), byList(slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch"))
+}
+
+// comeBack brings to the task's branch what an agent did on another.
+func (t *Tree) comeBack(ctx context.Context, message string) error {
+	elsewhere := t.repo.commit(ctx, t.top, "HEAD")
+	args := []string{"checkout", "--quiet", t.branch, "--"}
+	if t.repo.Tip(ctx, t.branch) == "" { // it renamed the branch
+		args = []string{"checkout", "--quiet", "-b", t.branch}
+	}
+	if _, err := t.repo.git(ctx, t.top, args...); err != nil {
+		return err
+	}
+	conflicts, err := t.merge(ctx, elsewhere, message)
+	if len(conflicts) > 0 {
+		return fmt.Errorf("the agent left its branch, and its commit %s conflicts with that", elsewhere)
+	}
+	return err
+}
+
+// salvage commits the work in a worktree that a crash left at this one's path, and removes that.
+func (t *Tree) salvage(ctx context.Context) error {
+	if _, err := os.Stat(filepath.Join(t.top, ".git")); err != nil {
+		_ = t.Remove(ctx) // git may still list a folder that someone deleted
+		return nil
+	}
+	file, err := t.gitFile(ctx, workFile)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(file); err == nil {
+		os.Remove(filepath.Join(filepath.Dir(file), "index.lock")) // its processes are gone
+		if _, err := t.End(ctx, "Keep the work of an interrupted attempt", false, io.Discard); err != nil {
+			return err
+		}
+	}
+	return t.Remove(ctx)
+}
+
+// Salvage closes the worktree that a crash may have left under a name.
+func (r *Repo) Salvage(ctx context.Context, name, branch string) error {
+	return (&Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}).salvage(ctx)
+}
