@@ -87,15 +87,16 @@ linters:
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/dispatch$
+            - pkg: github.com/claudeflow/claude-flow/internal/scheduler$
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -103,7 +104,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -111,7 +112,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

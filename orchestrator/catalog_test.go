@@ -22,6 +22,8 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			// The examples name records by these endings.
 			example := tool.Example
 			switch tool.Name {
+			case "workflow/schedule", "workflow/list":
+				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"true"}]}`)
 			case "tasks/merge":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
@@ -36,7 +38,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).Text("entryId") },
 				"2NB8RV": func() string { return d.call("terminal/create", `{}`).Text("terminal.id") },
 				"9WZ3FC": func() string {
-					return d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"true"}]}}`).Text("runId")
+					return d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"false"}]}}`)).Text("id")
 				},
 			} {
 				if strings.Contains(example, ending) {

@@ -24,6 +24,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/terminal"
@@ -158,6 +159,8 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	var watching sync.WaitGroup
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
+	schedules := &scheduler.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
+	watching.Go(func() { schedules.Run(o.done) })
 	watching.Go(func() {
 		if o.lock.Vanished(o.done) {
 			o.abandon()

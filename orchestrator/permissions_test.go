@@ -22,6 +22,7 @@ var permissions = map[string]string{
 	"tasks/merge": "tasks.merge", "tasks/claim": "tasks.work", "tasks/complete": "tasks.work", "tasks/progress": "tasks.progress", "tasks/open": "admin.system",
 	"memory/store": "memory.write", "memory/query": "memory.read", "memory/delete": "memory.delete",
 	"workflow/execute": "workflow.execute", "workflow/cancel": "workflow.execute", "workflow/status": "workflow.list",
+	"workflow/create": "workflow.create", "workflow/schedule": "workflow.create", "workflow/list": "workflow.list", "workflow/retry": "workflow.execute",
 	"system/status": "system.info", "system/info": "system.info", "system/metrics": "system.metrics", "system/health": "system.health",
 	"config/get": "admin.config", "config/validate": "admin.config", "config/update": "admin.config", "config/reload": "admin.config",
 	"terminal/execute": "exec", "terminal/create": "exec", "terminal/list": "exec", "terminal/close": "exec",
@@ -31,7 +32,7 @@ var permissions = map[string]string{
 
 const (
 	readPermissions  = "agents.list agents.info tasks.list tasks.status memory.read workflow.list system.info system.metrics system.health"
-	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel tasks.merge tasks.work tasks.progress memory.write memory.delete workflow.execute tools.invoke"
+	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel tasks.merge tasks.work tasks.progress memory.write memory.delete workflow.create workflow.execute tools.invoke"
 	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system"
 )
 

@@ -2,10 +2,12 @@ package tasks
 
 import "github.com/claudeflow/claude-flow/internal/store"
 
-// A task can depend only on tasks that already exist, so there is never a cycle.
+// A task can depend only on tasks that already exist, or on the items that are made of it, so there is never a cycle.
 
 // Done reports whether the task's dependents may run.
-func (t Task) Done() bool { return t.Status == Completed || t.Status == Failed && t.AllowFailure }
+func (t Task) Done() bool {
+	return t.Status == Completed || t.Status == Skipped || t.Status == Failed && t.AllowFailure
+}
 
 func link(tx *store.Tx, r *Row) error {
 	for _, id := range r.Dependencies {
@@ -13,17 +15,27 @@ func link(tx *store.Tx, r *Row) error {
 		if err != nil {
 			return err
 		}
-		err = tx.Exec("INSERT INTO dependencies (task_id, needs_id, met) VALUES (?, ?, ?)", r.ID, id, store.Flag(dependency.Done()))
-		if err != nil {
+		if err := Link(tx, r.ID, dependency); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Link makes a task wait for another, which must not wait for it.
+func Link(tx *store.Tx, id string, dependency *Row) error {
+	return tx.Exec("INSERT INTO dependencies (task_id, needs_id, met, has_work) VALUES (?, ?, ?, ?)",
+		id, dependency.ID, store.Flag(dependency.Done()), store.Flag(len(dependency.Work()) > 0))
+}
+
+// WithWork returns those of a task's dependencies that have commits for it to start from.
+func WithWork(tx *store.Tx, id string) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
+}
+
 // Dependents records whether r is done, and returns the ids of the tasks that depend on it.
 func Dependents(tx *store.Tx, r *Row) ([]string, error) {
-	if err := tx.Exec("UPDATE dependencies SET met = ? WHERE needs_id = ?", store.Flag(r.Done()), r.ID); err != nil {
+	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.Flag(r.Done()), store.Flag(len(r.Work()) > 0), r.ID); err != nil {
 		return nil, err
 	}
 	return store.Column[string](tx, "SELECT task_id FROM dependencies WHERE needs_id = ? ORDER BY task_id", r.ID)

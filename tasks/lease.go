@@ -35,6 +35,7 @@ type Lease struct {
 	AgentID  string `json:"agentId,omitempty"`
 	Runtime  string `json:"runtime,omitempty"`
 	ParentID string `json:"parentId,omitempty"`
+	RunID    string `json:"runId,omitempty"`
 	// Revoked is why the work must stop, or empty.
 	Revoked string `json:"revoked,omitempty"`
 

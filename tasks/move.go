@@ -12,7 +12,9 @@ import (
 
 // moves lists every legal change of status, with the event that announces it.
 var moves = map[Status]map[Status]string{
-	Pending:   {Queued: "task:queued", Failed: "task:failed", Cancelled: "task:cancelled"},
+	// A step with forEach completes when its items have, with no attempt of its own.
+	Pending:   {Queued: "task:queued", Failed: "task:failed", Cancelled: "task:cancelled", Skipped: "task:skipped", Completed: "task:completed"},
+	Skipped:   {Pending: "task:retrying"},
 	Queued:    {Assigned: "task:assigned", Pending: "task:pending", Failed: "task:failed", Cancelled: "task:cancelled"},
 	Assigned:  {Running: "task:started", Cancelled: "task:cancelled"},
 	Running:   {Completed: "task:completed", Failed: "task:failed", Pending: "task:retrying", Cancelled: "task:cancelled"},
@@ -69,6 +71,7 @@ type Change struct {
 	ParentID string  `json:"parentId,omitempty"`
 	Progress float64 `json:"progress,omitempty"`
 	Branch   string  `json:"branch,omitempty"`
+	Usage    Usage   `json:"usage,omitzero"`
 }
 
 func announce(tx *store.Tx, r *Row, eventType string) error {
@@ -77,7 +80,7 @@ func announce(tx *store.Tx, r *Row, eventType string) error {
 		branch = r.Changes.Branch
 	}
 	return events.Append(tx, eventType, r.ID, Change{
-		ParentID: r.ParentID, Progress: r.Progress, Branch: branch,
+		ParentID: r.ParentID, Progress: r.Progress, Branch: branch, Usage: r.Usage,
 		TaskID: r.ID, Name: r.Label(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
 		Attempt: len(r.Attempts), Message: r.Message, Error: r.Error, Verified: r.Verified,
 	})

@@ -18,6 +18,7 @@ type Lane struct {
 	Runtime      string   `json:"runtime,omitempty"`
 	Worktree     bool     `json:"worktree,omitempty"` // which rules out external agents
 	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may take it too
+	AtOnce       int      `json:"atOnce,omitempty"`   // the limit of that run
 	// ParentID keeps children, whose budget is set aside already, from waiting behind a task that has none.
 	ParentID string `json:"parentId,omitempty"`
 	// Budget likewise keeps a task from waiting behind one that asks for more than is left.

@@ -1,6 +1,8 @@
 package tasks
 
 import (
+	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -19,6 +21,10 @@ type Row struct {
 	DefaultVerify bool `json:"defaultVerify,omitempty"`
 	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
 	NeedsExec bool `json:"needsExec,omitempty"`
+
+	AsStep AsStep `json:"asStep,omitzero"`
+	// Item is the one of a forEach that it is for.
+	Item json.RawMessage `json:"item,omitempty"`
 
 	// Depth is how many ancestors it has.
 	Depth int `json:"depth,omitempty"`
@@ -42,6 +48,17 @@ type Row struct {
 	Dismissed  bool    `json:"dismissed,omitempty"`
 }
 
+// AsStep is what a workflow adds to a task.
+type AsStep struct {
+	// AtOnce is how many tasks of its run may be running, or 0 for any number.
+	AtOnce int `json:"atOnce,omitempty"`
+	// NoPause has another attempt follow a failure at once.
+	NoPause bool `json:"noPause,omitempty"`
+	// Wanted are the fields of its data that its agent is asked for. It fails without those that are Required.
+	Wanted   []string `json:"wanted,omitempty"`
+	Required []string `json:"required,omitempty"`
+}
+
 // Git says where a task's work is. It is zero for one that works in the project's own folder.
 type Git struct {
 	// Base is set if the task may have a worktree, and Branch once it has had one.
@@ -56,6 +73,8 @@ type Git struct {
 
 	// Start is the newest commit of the base that the branch was given.
 	Start string `json:"start,omitempty"`
+	// Carried are the commits of other tasks that it hands on.
+	Carried []string `json:"carried,omitempty"`
 	// Refresh says that the next attempt starts by merging in the base, which its work did not fit.
 	Refresh bool `json:"refresh,omitempty"`
 
@@ -66,12 +85,30 @@ type Git struct {
 	Passed workspace.Trial `json:"passed,omitzero"`
 }
 
-// Work returns the commit that the task's dependents start from, or "".
-func (r *Row) Work() string {
+// Work returns the commits that the task's dependents start from.
+func (r *Row) Work() []string {
 	if r.Status != Completed || r.Changes == nil || len(r.Changes.Files) == 0 {
-		return ""
+		return r.Git.Carried
 	}
-	return r.Changes.Commit
+	return []string{r.Changes.Commit}
+}
+
+// Carry has the task hand on the work of others.
+func (r *Row) Carry(others []*Row) {
+	for _, other := range others {
+		if work := other.Work(); len(work) > 0 {
+			r.Git.Carried = append(r.Git.Carried, work...)
+			r.Git.Follow(other.Git)
+		}
+	}
+	r.Git.Carried = slices.Compact(slices.Sorted(slices.Values(r.Git.Carried)))
+}
+
+// Follow takes another's base, unless g has one.
+func (g *Git) Follow(other Git) {
+	if g.Base == "" {
+		g.Base, g.IsBranch, g.Remote = other.Base, other.IsBranch, other.Remote
+	}
 }
 
 // Get returns the task with the given id, or unique ending of one.
@@ -84,6 +121,23 @@ func ByKey(tx *store.Tx, key string) (*Row, error) {
 
 // Insert stores a new task, which is Pending, with its dependencies.
 func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
+	if err := insert(tx, r, idempotencyKey); err != nil {
+		return err
+	}
+	return link(tx, r)
+}
+
+// InsertCopy is Insert for a copy of a task, whose dependencies it need not read again.
+func InsertCopy(tx *store.Tx, r *Row) error {
+	original := r.ID
+	if err := insert(tx, r, ""); err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO dependencies (task_id, needs_id, met, has_work)
+		SELECT CAST(? AS TEXT), needs_id, met, has_work FROM dependencies WHERE task_id = ?`, r.ID, original)
+}
+
+func insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), Pending, tx.Now
 	r.Attempts, r.Checks = []Attempt{}, []Check{}
 	var err error
@@ -96,9 +150,6 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 	if err != nil {
 		return err
 	}
-	if err := link(tx, r); err != nil {
-		return err
-	}
 	if err := store.Count(tx, "tasks."+string(Pending), 1); err != nil {
 		return err
 	}
@@ -109,7 +160,9 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	var lane *string
 	if r.Status == Queued {
-		r.Lane.Budget = r.Budget
+		if r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce; r.Lane.AtOnce > 0 {
+			r.Lane.RunID = r.RunID
+		}
 		lane = new(r.Lane.key())
 	}
 	var readyAt int64
@@ -132,7 +185,7 @@ func Save(tx *store.Tx, r *Row, eventType string) error {
 
 // Filter selects tasks. It is the input of tasks/list.
 type Filter struct {
-	Status  Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled" jsonschema:"Only tasks with this status"`
+	Status  Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled,skipped" jsonschema:"Only tasks with this status"`
 	AgentID string `json:"agentId,omitempty" jsonschema:"Only this agent's tasks"`
 	Type    string `json:"type,omitempty" jsonschema:"Only tasks of this type"`
 	RunID   string `json:"runId,omitempty" jsonschema:"Only this workflow run's tasks"`

@@ -26,10 +26,11 @@ const (
 	Completed Status = "completed" // the work ran and succeeded
 	Failed    Status = "failed"
 	Cancelled Status = "cancelled"
+	Skipped   Status = "skipped" // a workflow's step whose condition was false
 )
 
 // Ended reports whether the task will do no more unless it is retried.
-func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled }
+func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled || s == Skipped }
 
 // Spec asks for a task. It is the input of tasks/create.
 type Spec struct {
@@ -93,10 +94,10 @@ type Task struct {
 	MaxAttempts   int             `json:"maxAttempts" jsonschema:"How many tries it gets"`
 	AllowFailure  bool            `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
 
-	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed or cancelled"`
+	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
 	WaitingOn         string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
 	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
-	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled"`
+	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
 	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
 	Attempts          []Attempt `json:"attempts" jsonschema:"Each try"`
 	Output            *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`

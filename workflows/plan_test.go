@@ -2,6 +2,9 @@ package workflows_test
 
 import (
 	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/document"
@@ -13,7 +16,7 @@ func plan(t *testing.T, source string, parameters map[string]any) (*workflows.Pl
 	t.Helper()
 	value, err := document.Read(testkit.Write(t, t.TempDir(), "workflow.yaml", source))
 	testkit.OK(t, err)
-	return workflows.NewPlan(value, parameters, "")
+	return workflows.NewPlan(value, workflows.Request{Parameters: parameters})
 }
 
 func TestStepsComeAfterTheirDependencies(t *testing.T) {
@@ -51,14 +54,36 @@ tasks:
   - {id: a, depends: [b], command: "true"}
   - {id: b, depends: [a, nowhere], command: "echo ${a.text}"}
   - {id: b, command: "true"}
-  - {id: c, description: "${unknown} ${a.text} ${z.text} ${a.status} $${fine} ${known}"}
+  - {id: c, description: "${unknown} ${a.text} ${z.text} ${a} ${item} ${b.verifed} ${known.x} $${fine} ${known}"}
   - {id: d}`, map[string]any{"other": "x"})
 	testkit.Fails(t, err,
-		`the parameter "other"`, `the variable "not-a-name"`, "a cycle: a → b → a", `"nowhere", which is not a step`, `two steps have the id "b"`,
+		`the parameter "other"`, "a cycle: a → b → a", `"nowhere", which is not a step`, `two steps have the id "b"`,
 		"${unknown}, which is not a variable", "${a.text}, so it must depend on a", `"z" is not a step`, "a step's results are",
-		"step d needs a command", "in a command, where nothing is filled in")
+		"step d needs a command", "in a command, where nothing is filled in", "needs forEach", "did you mean verified", "known has no x")
 	testkit.Lacks(t, err.Error(), "fine")
 
-	_, err = plan(t, "name: x\nloops: 3\ntasks: [{id: a, command: 'true', condition: no}]", nil)
-	testkit.Fails(t, err, "Unknown field: loops", "Unknown field: tasks[0].condition")
+	for step, want := range map[string]string{
+		"needs: [b]": "use depends", "approval: true": "not supported", "Command: ls": "second spelling", "forEach: 3": "must be a list",
+		"condition: 'n >'": "cannot be read", "condition: n == prod": "put it in quotes", "condition: b.verified": "must depend on b",
+		`condition: 'n == "v${n}"'`: "join the two", "agentId: x, assignTo: y": "both y and x", "priority: soon": "whole number",
+		"forEach: [" + strings.Repeat("1,", 10_000) + "]": "the limit is 10000",
+	} {
+		_, err = plan(t, "name: x\nvariables: {n: 1}\ntasks: [{id: b, name: B}, {id: a, command: 'true', "+step+"}]", nil)
+		testkit.Fails(t, err, want)
+	}
+}
+
+func TestTheExamplesFitTheSchemaForEditors(t *testing.T) {
+	resolved, err := workflows.Schema().Resolve(nil)
+	testkit.OK(t, err)
+	files, _ := filepath.Glob(filepath.Join(testkit.Root(), "examples", "*.yaml"))
+	testkit.Equal(t, len(files), 5)
+	for _, file := range files {
+		read, err := document.Read(file)
+		testkit.OK(t, err)
+		var instance any
+		encoded, _ := json.Marshal(read)
+		testkit.OK(t, errors.Join(json.Unmarshal(encoded, &instance), resolved.Validate(instance)))
+	}
+	testkit.Fails(t, resolved.Validate(map[string]any{"name": "n", "tasks": []any{map[string]any{"id": "a", "priority": "soon"}}}), "priority")
 }

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
@@ -14,6 +15,7 @@ type Run struct {
 	ID          string       `json:"id" jsonschema:"Its id"`
 	Name        string       `json:"name" jsonschema:"The workflow's name"`
 	Status      tasks.Status `json:"status" jsonschema:"running, completed, failed or cancelled"`
+	Error       string       `json:"error,omitempty" jsonschema:"Why it was cut short"`
 	Progress    float64      `json:"progress" jsonschema:"The share of its steps that have ended"`
 	Usage       tasks.Usage  `json:"usage,omitzero" jsonschema:"Tokens and cost"`
 	Tasks       []Step       `json:"tasks,omitempty" jsonschema:"Each step with its taskId and status"`
@@ -32,15 +34,20 @@ type Step struct {
 type Row struct {
 	Run
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
-	Budget    tasks.Budget               `json:"budget,omitzero"`
+	Policy
+	// Source is its file, from the project root, if it has one.
+	Source string `json:"source,omitempty"`
+	// Deadline is set while it is running under a time limit.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Cancelled outranks the verdict of its tasks.
 	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 type change struct {
-	RunID  string       `json:"runId"`
+	RunID  string       `json:"runId,omitempty"`
 	Name   string       `json:"name"`
-	Status tasks.Status `json:"status"`
+	Status tasks.Status `json:"status,omitempty"`
+	Error  string       `json:"error,omitempty"`
 }
 
 // Get returns the run with the given id, or unique ending of one.
@@ -56,31 +63,53 @@ func List(tx *store.Tx, page store.Page) ([]*Row, int, error) {
 	return store.List[Row](tx, "runs", store.Where{}, "id DESC", page)
 }
 
+// Latest returns the newest run of a file, or nil.
+func Latest(tx *store.Tx, source string) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE source = ? ORDER BY id DESC LIMIT 1", source))
+}
+
+// Running reports whether a run of a file has not ended.
+func Running(tx *store.Tx, source string) (bool, error) {
+	id, err := store.Value[string](tx, "SELECT id FROM runs WHERE source = ? AND live = 1 LIMIT 1", source)
+	return id != "", err
+}
+
+// NextDeadline returns the run whose time is up first, or nil.
+func NextDeadline(tx *store.Tx) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
+}
+
 // Insert stores a new run of a plan.
 func Insert(tx *store.Tx, p *Plan, idempotencyKey string) (*Row, error) {
-	r := &Row{Run: Run{ID: store.NewID("run"), Name: p.Name, Status: tasks.Running, CreatedAt: tx.Now}, Variables: p.Variables, Budget: p.Budget}
-	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, doc) VALUES (?, ?, ?, ?)",
-		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), store.JSON{V: r})
+	r := &Row{Run: Run{ID: store.NewID("run"), Name: p.Name, CreatedAt: tx.Now}, Variables: p.Variables, Policy: p.Policy, Source: p.Source}
+	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, source, live, doc) VALUES (?, ?, ?, ?, 1, '{}')",
+		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), r.Source)
 	if err != nil {
 		return nil, err
 	}
-	return r, events.Append(tx, "workflow:started", r.ID, change{r.ID, r.Name, r.Status})
+	return r, Save(tx, r, tasks.Running)
 }
 
-// Save stores a change to a run, and announces its status if that is new.
+// Save stores a change to a run, and announces its status if that is new. Its time limit counts from when it last became running.
 func Save(tx *store.Tx, r *Row, status tasks.Status) error {
-	was := r.Status
+	was, eventType := r.Status, "workflow:started"
 	if status != was {
-		r.Status, r.CompletedAt = status, time.Time{}
+		r.Status, r.CompletedAt, r.Deadline = status, time.Time{}, time.Time{}
+		if status.Ended() {
+			r.CompletedAt, eventType = tx.Now, "workflow:"+string(status)
+		} else if r.Timeout > 0 {
+			r.Deadline = tx.Now.Add(r.Timeout)
+		}
 	}
-	eventType := "workflow:started"
-	if status != was && status.Ended() {
-		r.CompletedAt, eventType = tx.Now, "workflow:"+string(status)
+	var deadline *int64
+	if !r.Deadline.IsZero() {
+		deadline = new(r.Deadline.UnixMilli())
 	}
-	if err := tx.Exec("UPDATE runs SET doc = ? WHERE id = ?", store.JSON{V: r}, r.ID); err != nil || status == was {
+	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), deadline, store.JSON{V: r}, r.ID)
+	if err != nil || status == was {
 		return err
 	}
-	return events.Append(tx, eventType, r.ID, change{r.ID, r.Name, status})
+	return events.Append(tx, eventType, r.ID, change{r.ID, r.Name, status, r.Error})
 }
 
 // Verdict returns the status that a run's tasks give it.
@@ -115,11 +144,20 @@ func (r *Row) Describe(tx *store.Tx) (Run, error) {
 	return run, err
 }
 
-// Environment returns the run's variables as its commands get them.
-func (r *Row) Environment() map[string]string {
+// maxVariable is about the most that Linux lets a variable hold.
+const maxVariable = 120 << 10
+
+// Environment returns the run's variables, and a task's item, as its commands get them.
+// One that is too large, as a list for forEach may be, is left out unless they name it.
+func (r *Row) Environment(task *tasks.Row) map[string]string {
 	env := map[string]string{}
 	for name, value := range r.Variables {
-		env[name] = asText(value)
+		if variableName.MatchString(name) && (len(value) < maxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
+			env[name] = asText(value)
+		}
+	}
+	if task.Item != nil {
+		env["item"] = asText(task.Item)
 	}
 	return env
 }

@@ -2,65 +2,37 @@ package workflows
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
+	"math"
 
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
 )
+
+// whole is the place of a step itself among its items, which is after them.
+const whole = math.MaxInt32
+
+// script is what is left to decide about a step once its dependencies are done.
+type script struct {
+	Sources   map[string]source `json:"sources,omitempty"`
+	Template  *template         `json:"template,omitempty"`
+	Condition *condition        `json:"condition,omitempty"`
+	// ForEach names its list, or List is that. Expanded says that the tasks for its items exist.
+	ForEach  string          `json:"forEach,omitempty"`
+	List     json.RawMessage `json:"list,omitempty"`
+	Expanded bool            `json:"expanded,omitempty"`
+	// Item is set for one of those tasks.
+	Item json.RawMessage `json:"item,omitempty"`
+}
+
+func (s script) fansOut() bool { return s.ForEach != "" || s.List != nil }
 
 // AddStep records that a task is the run's step at a position in its plan.
 func AddStep(tx *store.Tx, runID string, position int, s PlannedStep, taskID string) error {
-	source, err := json.Marshal(templateOf(s.Spec))
-	if err != nil {
-		return err
-	}
-	if !reference.Match(source) {
-		source = nil
-	}
-	return tx.Exec("INSERT INTO steps (run_id, step, position, task_id, template) VALUES (?, ?, ?, ?, ?)",
-		runID, s.ID, position, taskID, string(source))
+	return addStep(tx, runID, s.ID, position, whole, taskID, s.script)
 }
 
-// Fill writes variables and earlier results into a step whose dependencies are
-// done. It returns a *tasks.Error if one of them did not produce what the step uses.
-func Fill(tx *store.Tx, task *tasks.Row) error {
-	source, err := store.Value[string](tx, "SELECT template FROM steps WHERE task_id = ?", task.ID)
-	if source == "" {
-		return err
-	}
-	var t template
-	if err := json.Unmarshal([]byte(source), &t); err != nil {
-		return err
-	}
-	run, err := Get(tx, task.RunID)
-	if err != nil {
-		return err
-	}
-	var storeErr error
-	t, err = t.fill(func(name string) (json.RawMessage, error) {
-		step, field, isResult := strings.Cut(name, ".")
-		if !isResult {
-			return run.Variables[name], nil
-		}
-		var earlier *tasks.Row
-		earlier, storeErr = store.First(store.Docs[tasks.Row](tx,
-			"SELECT doc FROM tasks WHERE id = (SELECT task_id FROM steps WHERE run_id = ? AND step = ?)", run.ID, step))
-		if storeErr != nil {
-			return nil, storeErr
-		}
-		if value, ok := result(earlier.Output, field); ok {
-			return value, nil
-		}
-		return nil, fmt.Errorf("it uses ${%s}, but step %s produced no %s", name, step, field)
-	})
-	if storeErr != nil {
-		return storeErr
-	} else if err != nil {
-		return &tasks.Error{Kind: tasks.KindDependency, Message: err.Error()}
-	}
-	task.Description, task.Input, task.Env = t.Description, t.Input, t.Env
-	return nil
+func addStep(tx *store.Tx, runID, step string, position, item int, taskID string, s script) error {
+	return tx.Exec("INSERT INTO steps (run_id, step, position, item, task_id, fans_out, doc) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		runID, step, position, item, taskID, store.Flag(s.fansOut()), store.JSON{V: s})
 }
 
 // Unfinished returns the ids of up to limit tasks of a run that have not ended.
@@ -69,8 +41,8 @@ func Unfinished(tx *store.Tx, runID string, limit int) ([]string, error) {
 		"SELECT id FROM tasks WHERE run_id = ? AND status IN ('pending', 'queued', 'assigned', 'running') LIMIT ?", runID, limit)
 }
 
-// Steps returns where each step of a run stands, in the order of its plan.
+// Steps returns where each step of a run stands, each after those that it waits for.
 func Steps(tx *store.Tx, runID string) ([]Step, error) {
 	return store.Rows(tx, func(s *Step) []any { return []any{&s.Step, &s.TaskID, &s.Status} },
-		"SELECT s.step, s.task_id, t.status FROM steps s JOIN tasks t ON t.id = s.task_id WHERE s.run_id = ? ORDER BY s.position", runID)
+		"SELECT s.step, s.task_id, t.status FROM steps s JOIN tasks t ON t.id = s.task_id WHERE s.run_id = ? ORDER BY s.position, s.item", runID)
 }

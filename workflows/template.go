@@ -3,12 +3,12 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -47,7 +47,7 @@ func (t template) fill(lookup func(name string) (json.RawMessage, error)) (templ
 	if reference.Match(t.Input) {
 		input, err := schema.Parse(t.Input)
 		if err == nil {
-			filled.Input, err = json.Marshal(f.data(input))
+			filled.Input, err = schema.Encode(f.data(input))
 		}
 		f.err = cmp.Or(f.err, err)
 	}
@@ -60,7 +60,7 @@ func (f *filler) value(name string) json.RawMessage {
 	}
 	value, err := f.lookup(name)
 	if f.size += len(value); err == nil && f.size > maxFilled {
-		err = fmt.Errorf("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
+		err = unusable("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
 	}
 	f.err = err
 	return value
@@ -104,26 +104,23 @@ func asText(value json.RawMessage) string {
 	return s
 }
 
-// result returns the part of a task's output named by "text", "data" or "data.a.0.b".
-func result(output *tasks.Output, field string) (json.RawMessage, bool) {
-	if output == nil {
-		output = &tasks.Output{}
-	}
-	if field == "text" {
-		value, _ := json.Marshal(strings.TrimRight(output.Text, "\r\n")) // trimmed as a shell's $(…) is
-		return value, true
-	}
-	value := output.Data
-	for _, key := range strings.Split(field, ".")[1:] {
+// dig returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
+func dig(value json.RawMessage, path []string) json.RawMessage {
+	for _, key := range path {
 		var object map[string]json.RawMessage
 		var list []json.RawMessage
-		if i, err := strconv.Atoi(key); err == nil && json.Unmarshal(value, &list) == nil && i >= 0 && i < len(list) {
-			value = list[i]
-		} else if json.Unmarshal(value, &object) == nil {
+		var s string
+		i, err := strconv.Atoi(key)
+		switch {
+		case json.Unmarshal(value, &object) == nil:
 			value = object[key]
-		} else {
-			return nil, false
+		case json.Unmarshal(value, &list) == nil && err == nil && i >= 0 && i < len(list):
+			value = list[i]
+		case key == "length" && (list != nil || json.Unmarshal(value, &s) == nil):
+			value = json.RawMessage(strconv.Itoa(len(list) + utf8.RuneCountInString(s)))
+		default:
+			return nil
 		}
 	}
-	return value, value != nil
+	return value
 }

@@ -37,6 +37,8 @@ type Spec struct {
 	Feedback string
 	// Results are the task's dependencies.
 	Results []tasks.Task
+	// Wanted are the fields of its data that an agent is asked for. It fails without those that are Required.
+	Wanted, Required []string
 	// Children has a line for each task that earlier attempts delegated.
 	Children []string
 
@@ -137,7 +139,7 @@ func (s Spec) work(ctx context.Context, result *Result) (err error) {
 	switch {
 	case s.Answer != nil:
 		result.Output, result.Usage.Unknown = s.Answer, true
-		return nil
+		return s.checkFields(s.Answer)
 	case s.Agent != nil:
 		err = s.runAgent(ctx, result)
 	default:
@@ -146,9 +148,23 @@ func (s Spec) work(ctx context.Context, result *Result) (err error) {
 	if ctx.Err() == nil && result.Output != nil {
 		var dataErr error
 		result.Output.Data, dataErr = s.readData(result.Output.Text)
-		err = cmp.Or(err, dataErr)
+		err = cmp.Or(err, dataErr, s.checkFields(result.Output))
 	}
 	return err
+}
+
+func (s Spec) checkFields(output *tasks.Output) error {
+	if len(s.Required) == 0 {
+		return nil
+	}
+	var data map[string]json.RawMessage
+	_ = json.Unmarshal(output.Data, &data) // with no data, all are missing
+	missing := slices.DeleteFunc(slices.Clone(s.Required), func(field string) bool { return data[field] != nil })
+	if len(missing) == 0 {
+		return nil
+	}
+	return &tasks.Error{Kind: tasks.KindVerify, Message: "its output lacks " + strings.Join(missing, ", ") +
+		"; it must write one JSON object with those fields to the file $CLAUDE_FLOW_OUTPUT, or give that as its whole answer"}
 }
 
 // failure classifies how the work ended. An ended context outranks the work's own word, since a program may answer SIGTERM with status 0.

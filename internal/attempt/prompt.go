@@ -31,6 +31,10 @@ func (s Spec) prompt() string {
 	for _, earlier := range s.Results {
 		p.result(earlier, resultsRoom/len(s.Results))
 	}
+	if len(s.Wanted) > 0 {
+		p.say("## Output\n\nLater steps need these fields. Write one JSON object that has them to the file $CLAUDE_FLOW_OUTPUT.")
+		p.quote(strings.Join(s.Wanted, "\n"))
+	}
 	if len(s.Task.Verify) > 0 {
 		p.say("## Checks\n\nWhen you finish, these commands are run in your working directory. The task is done only if all of them pass.")
 		p.quote(strings.Join(s.Task.Verify, "\n"))

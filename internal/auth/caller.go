@@ -66,6 +66,11 @@ func Attempt(taskID, agentID, sessionID string) *Caller {
 	}
 }
 
+// Schedule is a workflow's schedule, with permissions that whoever set it had.
+func Schedule(name string, permissions []string) *Caller {
+	return &Caller{Name: "schedule " + name, allow: permissions}
+}
+
 // OverStdio returns c as a session of `claude-flow mcp`, where a model and not a person is calling.
 func (c *Caller) OverStdio() *Caller {
 	stdio := *c

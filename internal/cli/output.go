@@ -87,3 +87,16 @@ func formatUsage(u tasks.Usage) string {
 	}
 	return fmt.Sprintf("%d tokens in, %d out, %s", u.InputTokens, u.OutputTokens, cost)
 }
+
+// formatCost is for a column. A cost that is not known is never shown as nothing.
+func formatCost(u tasks.Usage) string {
+	switch {
+	case u.USD > 0 && u.Unknown:
+		return fmt.Sprintf("$%.4f+", u.USD)
+	case u.USD > 0:
+		return fmt.Sprintf("$%.4f", u.USD)
+	case u.Unknown:
+		return "unknown"
+	}
+	return "-"
+}

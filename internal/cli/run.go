@@ -21,7 +21,7 @@ type runOptions struct {
 	verify, params                   []string
 	runtime, workspace, base, budget string
 	team                             int
-	merge, detach                    bool
+	merge, dryRun, detach            bool
 }
 
 func (a *app) run() *cobra.Command {
@@ -60,6 +60,7 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
 	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
 	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check a workflow and print its plan, without running it")
 	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
 	return command
 }
@@ -81,14 +82,11 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 		}
 		return a.runPrompt(ctx, string(prompt), o)
 	case isFile && named:
-		source, err := document.Read(arg)
-		if _, isObject := source.(map[string]any); err == nil && !isObject {
-			err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
-		}
+		request, err := a.workflowNamed(arg)
 		if err != nil {
 			return err
 		}
-		return a.runWorkflow(ctx, workflowRequest{Workflow: source}, o)
+		return a.runWorkflow(ctx, request, o)
 	case isFile && !isWord:
 		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
 	case named && strings.Contains(strings.Fields(arg)[0], "/"):
@@ -119,6 +117,8 @@ type work interface {
 	start(ctx context.Context) error
 	// id returns the field that names the work in a call, and its id.
 	id() (field, id string)
+	// watch begins to show what happens between events.
+	watch() (stop func())
 	// show returns the status that an event leaves the work with, if it is about that.
 	show(event mcp.Event) tasks.Status
 	cancel(ctx context.Context) error
@@ -157,7 +157,9 @@ func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bo
 	if err := w.start(ctx); err != nil {
 		return err
 	}
+	stop := w.watch()
 	status := a.follow(ctx, events, w)
+	stop()
 	if !status.Ended() {
 		return afterStart{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", comeBack(w))}
 	}

@@ -18,24 +18,25 @@ func changeOf(event mcp.Event) (change tasks.Change) {
 	return change
 }
 
-// showChange prints a line for the events of a task that a person cares about.
-func showChange(event mcp.Event, began time.Time) {
-	change := changeOf(event)
-	detail := change.Message
+var allStatuses = []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Skipped, tasks.Failed, tasks.Cancelled}
+
+func detailOf(event mcp.Event, change tasks.Change) string {
 	switch {
 	case event.Type == "task:started" && change.Attempt > 1:
-		detail = fmt.Sprintf("attempt %d", change.Attempt)
-	case change.Error != nil:
-		detail = text.Line(change.Error.Message, 200)
-	case change.Verified:
-		detail = "checks passed"
+		return fmt.Sprintf("attempt %d", change.Attempt)
+	case change.Error != nil && event.Type != "task:blocked":
+		return text.Line(change.Error.Message, 200)
+	case change.Verified && change.Status == tasks.Completed:
+		return "checks passed"
 	}
-	if detail != "" {
-		detail = ": " + detail
-	}
-	switch event.Type {
-	case "task:started", "task:retrying", "task:merged", "task:completed", "task:failed", "task:cancelled":
-		note("%7s  %-9s  %s%s", formatSpan(time.Since(began)), event.Type[len("task:"):], change.Name, detail)
+	return text.Line(change.Message, 300)
+}
+
+// showChange prints a line for the events of a task that a person cares about.
+func showChange(event mcp.Event, change tasks.Change, began time.Time) {
+	switch what := strings.TrimPrefix(event.Type, "task:"); what {
+	case "started", "retrying", "blocked", "merged", "completed", "skipped", "failed", "cancelled":
+		note("%7s  %-9s  %s", formatSpan(time.Since(began)), what, strings.TrimSuffix(change.Name+": "+detailOf(event, change), ": "))
 	}
 }
 
@@ -64,6 +65,8 @@ func gist(t tasks.Task) string {
 	switch {
 	case t.Error != nil:
 		return text.Line(t.Error.Message, 120)
+	case t.WaitingOn != "":
+		return text.Line(t.WaitingOn, 120)
 	case t.Output != nil:
 		first := text.Line(t.Output.Text, 70)
 		if first != strings.TrimSpace(t.Output.Text) && !strings.HasSuffix(first, "…") {

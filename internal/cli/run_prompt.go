@@ -42,8 +42,8 @@ type taskParams struct {
 }
 
 func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error {
-	if len(o.params) > 0 {
-		return usagef("--param is for a workflow, and this is a prompt")
+	if len(o.params) > 0 || o.dryRun {
+		return usagef("--param and --dry-run are for a workflow, and this is a prompt")
 	}
 	if strings.TrimSpace(prompt) == "" {
 		return usagef("the prompt is empty")
@@ -62,9 +62,7 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		} else if spec.Runtime == runtimes.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
-		reading, stopReading := context.WithCancel(a.insistent)
-		defer stopReading()
-		r := &promptRun{client: client, began: time.Now(), ctx: reading, spec: spec}
+		r := &promptRun{client: client, began: time.Now(), ctx: a.insistent, spec: spec}
 		return a.perform(ctx, client, r, o.detach)
 	})
 }
@@ -86,13 +84,18 @@ func (r *promptRun) start(ctx context.Context) error {
 	if !strings.HasPrefix(r.task.WaitingOn, "it starts as soon") && r.task.WaitingOn != "" {
 		note("Waiting: %s", r.task.WaitingOn)
 	}
+	return nil
+}
+
+func (r *promptRun) watch() (stop func()) {
+	r.ctx, stop = context.WithCancel(r.ctx)
 	go func() {
 		for r.ctx.Err() == nil {
 			time.Sleep(transcriptEvery)
 			r.transcribe()
 		}
 	}()
-	return nil
+	return stop
 }
 
 // transcribe prints what is new in the log of the attempt that the events have reached.
@@ -119,7 +122,7 @@ func (r *promptRun) transcribe() {
 func (r *promptRun) show(event mcp.Event) tasks.Status {
 	change := changeOf(event)
 	if change.ParentID == r.task.ID {
-		showChange(event, r.began)
+		showChange(event, change, r.began)
 	}
 	if event.Subject != r.task.ID {
 		return ""
@@ -127,12 +130,10 @@ func (r *promptRun) show(event mcp.Event) tasks.Status {
 	r.transcribe()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	showChange(event, r.began)
+	showChange(event, change, r.began)
 	switch event.Type {
 	case "task:started":
 		r.attempt, r.cursor = change.Attempt, ""
-	case "task:blocked":
-		r.explain()
 	case "task:queued":
 		if change.Attempt > 0 {
 			r.explain()

@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -13,10 +18,12 @@ import (
 )
 
 type workflowRequest struct {
-	Name       string            `json:"name,omitempty"`
-	Workflow   any               `json:"workflow,omitempty"`
-	Parameters map[string]string `json:"parameters,omitempty"`
-	Runtime    string            `json:"runtime,omitempty"`
+	Name       string         `json:"name,omitempty"`
+	Workflow   any            `json:"workflow,omitempty"`
+	FilePath   string         `json:"filePath,omitempty"`
+	DryRun     bool           `json:"dryRun,omitempty"`
+	Parameters map[string]any `json:"parameters,omitempty"`
+	Runtime    string         `json:"runtime,omitempty"`
 }
 
 type runParams struct {
@@ -25,26 +32,59 @@ type runParams struct {
 
 // workflowRun is one run that `run` follows.
 type workflowRun struct {
-	client  *mcp.Client
-	request workflowRequest
-	began   time.Time
-	run     workflows.Run
+	client *mcp.Client
+	// method and params start it.
+	method string
+	params any
+	board  *board
+	run    workflows.Run
 }
 
 func (a *app) runWorkflow(ctx context.Context, request workflowRequest, o runOptions) error {
 	if o.forPrompt() {
 		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
 	}
-	request.Runtime, request.Parameters = o.runtime, map[string]string{}
-	for _, param := range o.params {
-		name, value, ok := strings.Cut(param, "=")
-		if !ok {
-			return usagef("--param takes name=value, not %q", param)
-		}
-		request.Parameters[name] = value
+	var err error
+	if request.Parameters, err = parameters(o.params); err != nil {
+		return err
 	}
+	if request.Runtime = o.runtime; o.dryRun {
+		return a.printPlan(ctx, request)
+	}
+	return a.followRun(ctx, "workflow/execute", request, o.detach)
+}
+
+func parameters(pairs []string) (map[string]any, error) {
+	values := map[string]any{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, usagef("--param takes name=value, not %q", pair)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// workflowNamed asks for a file if there is one, and else for a saved workflow. A daemon elsewhere is sent the file's content.
+func (a *app) workflowNamed(arg string) (request workflowRequest, err error) {
+	if _, err := os.Stat(arg); err != nil || !document.IsNamedAsOne(arg) {
+		return workflowRequest{Name: arg}, nil
+	}
+	if url, _ := a.remote(); url == "" {
+		request.FilePath, err = filepath.Abs(arg)
+		return request, err
+	}
+	request.Workflow, err = document.Read(arg)
+	if _, isObject := request.Workflow.(map[string]any); err == nil && !isObject {
+		err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
+	}
+	return request, err
+}
+
+func (a *app) followRun(ctx context.Context, method string, params any, detach bool) error {
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		return a.perform(ctx, client, &workflowRun{client: client, request: request, began: time.Now()}, o.detach)
+		return a.perform(ctx, client, &workflowRun{client: client, method: method, params: params}, detach)
 	})
 }
 
@@ -55,7 +95,7 @@ func (r *workflowRun) start(ctx context.Context) error {
 		Run      workflows.Run `json:"run"`
 		Warnings []string      `json:"warnings"`
 	}
-	if err := r.client.Call(context.WithoutCancel(ctx), "workflow/execute", r.request, &result); err != nil {
+	if err := r.client.Call(context.WithoutCancel(ctx), r.method, r.params, &result); err != nil {
 		return err
 	}
 	r.run = result.Run
@@ -64,10 +104,15 @@ func (r *workflowRun) start(ctx context.Context) error {
 	return nil
 }
 
+func (r *workflowRun) watch() (stop func()) {
+	r.board = newBoard(r.run)
+	return r.board.stop
+}
+
 func (r *workflowRun) show(event mcp.Event) tasks.Status {
 	change := changeOf(event)
-	if change.RunID == r.run.ID {
-		showChange(event, r.began)
+	if change.RunID == r.run.ID && change.TaskID != "" {
+		r.board.take(event, change)
 	}
 	if event.Subject != r.run.ID {
 		return ""
@@ -80,11 +125,15 @@ func (r *workflowRun) cancel(ctx context.Context) error {
 }
 
 func (r *workflowRun) summarize(a *app) error {
-	client, id := r.client, r.run.ID
+	return a.printRun(a.insistent, r.client, "workflow/status", r.run.ID)
+}
+
+// printRun calls a method that returns a run, and shows its steps.
+func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id string) error {
 	var result struct {
 		Run workflows.Run `json:"run"`
 	}
-	if err := client.Call(a.insistent, "workflow/status", runParams{id}, &result); err != nil {
+	if err := client.Call(ctx, method, runParams{id}, &result); err != nil {
 		return err
 	}
 	run := result.Run
@@ -93,7 +142,7 @@ func (r *workflowRun) summarize(a *app) error {
 	}
 	byID, counts := map[string]tasks.Task{}, map[tasks.Status]int64{}
 	for page := (store.Page{Limit: 1000}); page.Offset < len(run.Tasks); page.Offset += page.Limit {
-		list, err := listTasks(a.insistent, client, tasks.Filter{RunID: id, Page: page})
+		list, err := listTasks(ctx, client, tasks.Filter{RunID: run.ID, Page: page})
 		if err != nil {
 			return err
 		}
@@ -102,21 +151,32 @@ func (r *workflowRun) summarize(a *app) error {
 			counts[t.Status]++
 		}
 	}
-	rows := [][]string{{"STEP", "TASK", "STATUS", "TIME", "RESULT"}}
+	rows := [][]string{{"STEP", "TASK", "STATUS", "TIME", "COST", "RESULT"}}
 	for _, step := range run.Tasks {
 		t := byID[step.TaskID]
-		rows = append(rows, []string{step.Step, store.Ending(t.ID), verdict(t), took(t), gist(t)})
+		rows = append(rows, []string{step.Step, store.Ending(t.ID), verdict(t), took(t), formatCost(t.Usage), gist(t)})
 	}
 	note("")
 	if err := printTable(rows); err != nil {
 		return err
 	}
-	say("\n%s %s in %s (steps: %s)", run.Name, run.Status, formatSpan(run.CompletedAt.Sub(run.CreatedAt)), tally(counts, tasks.Completed, tasks.Failed, tasks.Cancelled))
+	say("\n%s %s in %s (steps: %s)", run.Name, run.Status, formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
+	if run.Error != "" {
+		say("  %s", run.Error)
+	}
+	for _, step := range run.Tasks {
+		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 {
+			say("%s: %s", step.Step, formatChanges(t))
+		}
+	}
 	if run.Usage != (tasks.Usage{}) {
 		say("%s", formatUsage(run.Usage))
 	}
 	if i := slices.IndexFunc(run.Tasks, func(s workflows.Step) bool { return s.Status == tasks.Failed && !byID[s.TaskID].AllowFailure }); i >= 0 {
 		note(`To see what %s printed: claude-flow mcp-call tasks/logs '{"taskId":%q}'`, run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
+	}
+	if run.Status == tasks.Failed {
+		note("To run again what did not succeed: claude-flow workflow retry %s", store.Ending(run.ID))
 	}
 	return nil
 }

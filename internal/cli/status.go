@@ -46,7 +46,7 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 	}
 	say("claude-flow %s, up %s, %d clients connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), len(status.Sessions))
 	a.printWhere(ctx)
-	say("Tasks:  %s", tally(status.Tasks, tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Failed, tasks.Cancelled))
+	say("Tasks:  %s", tally(status.Tasks, allStatuses...))
 	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
 	if status.Usage != (tasks.Usage{}) {
 		say("Usage:  %s", formatUsage(status.Usage))

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -37,9 +38,11 @@ func (p *pass) run() (err error) {
 	if err := p.tend(); err != nil || p.draining {
 		return err
 	}
-	if err := p.Rules.Wake(p.tx); err != nil {
+	deadline, err := p.Rules.ExpireRuns(p.tx)
+	if err := cmp.Or(err, p.Rules.Wake(p.tx)); err != nil {
 		return err
 	}
+	p.wakeAt(deadline)
 	if p.load, err = lifecycle.NewLoad(p.tx); err != nil {
 		return err
 	}
@@ -153,7 +156,9 @@ func (p *pass) fill() error {
 
 // offer starts the first task of a lane if it can, and reports whether that has left the queue.
 func (p *pass) offer(head tasks.Head) (left bool, err error) {
-	if head.Lane.Command {
+	if p.load.RunIsFull(head.Lane) {
+		return false, nil
+	} else if head.Lane.Command {
 		return true, p.add(p.start(p.tx, head.TaskID, nil, p.load))
 	}
 	o, err := p.Rules.Outlook(p.tx, head.TaskID, head.Lane, p.load)

@@ -85,6 +85,7 @@ func (d *Dispatcher) prepare(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, 
 	settings := d.Rules.Settings.Get()
 	spec := attempt.Spec{
 		Task: task.Task, Number: lease.Attempt, Timeout: task.Timeout, Feedback: task.Feedback, Answer: lease.Answer,
+		Wanted: task.AsStep.Wanted, Required: task.AsStep.Required,
 		Dir: d.Project.Root, TempDir: d.folder(lease), Worktree: d.worktree(task, lease), Ledger: ledger{d, lease},
 		Env:     proc.Inherited(d.Environ, settings.Orchestrator.PassEnv, settings.Secrets()),
 		Allowed: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
@@ -105,7 +106,7 @@ func (d *Dispatcher) prepare(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, 
 		if err != nil {
 			return nil, err
 		}
-		spec.Variables = run.Environment()
+		spec.Variables = run.Environment(task)
 		for name := range task.Env { // the step's own value is the more particular
 			delete(spec.Variables, name)
 		}
@@ -125,8 +126,8 @@ func (d *Dispatcher) brief(tx *store.Tx, l *launch, task *tasks.Row, agent *agen
 			return err
 		}
 		spec.Results = append(spec.Results, dependency.Task)
-		if commit := dependency.Work(); commit != "" && spec.Worktree != nil {
-			spec.Worktree.Bring = append(spec.Worktree.Bring, commit)
+		if spec.Worktree != nil {
+			spec.Worktree.Bring = append(spec.Worktree.Bring, dependency.Work()...)
 		}
 	}
 	if agent == nil {

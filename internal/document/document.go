@@ -2,12 +2,14 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,11 +62,17 @@ func IsNamedAsOne(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
+var pasted = regexp.MustCompile("\\A\\s*```|(?m:^[ -]*\\w+:\u00a0)")
+
 // Read returns a JSON or YAML file in the generic form of schema.Parse. An empty file gives nil.
 func Read(path string) (any, error) {
 	data, err := ReadText(path)
 	if err != nil {
 		return nil, err
+	}
+	if at := pasted.FindIndex(data); at != nil && !json.Valid(data) {
+		return nil, fmt.Errorf("%s:%d has what copying from a page leaves, a no-break space after a key or a ``` fence; type a plain space, or delete the fence",
+			path, 1+bytes.Count(data[:at[1]], []byte("\n")))
 	}
 	value, err := parse(data)
 	if err != nil {

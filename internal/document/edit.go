@@ -74,6 +74,18 @@ func Edit(path string, values map[string]any) error {
 	return replace(path, edited, mode)
 }
 
+// Write saves a value as a JSON or YAML file, by the path's ending, in one step.
+func Write(path string, tree map[string]any) error {
+	data, err := encode(tree, nil, strings.EqualFold(filepath.Ext(path), ".json"))
+	if after, _ := parse(data); err == nil && !reflect.DeepEqual(after, any(tree)) {
+		data, err = encode(tree, nil, true) // which is YAML too, and holds any value as it is
+	}
+	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+		return err
+	}
+	return replace(path, data, 0o644)
+}
+
 func encode(tree map[string]any, source []byte, asJSON bool) ([]byte, error) {
 	if asJSON || json.Valid(source) {
 		var out bytes.Buffer

@@ -32,7 +32,7 @@ var types = strings.Fields(`
 	task:completed task:failed task:cancelled task:skipped task:stopped task:dismissed
 	agent:spawned agent:active agent:idle agent:paused agent:error agent:terminated
 	memory:created memory:updated memory:deleted
-	workflow:started workflow:completed workflow:failed workflow:cancelled
+	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:scheduled workflow:skipped
 	system:ready system:shutdown system:error`)
 
 // Append adds an event about the record with the id subject.

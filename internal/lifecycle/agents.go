@@ -111,6 +111,8 @@ func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings 
 	return l.warnIfStuck(tx, task)
 }
 
+const recruited = "no agent could take the task"
+
 // ensureAgent makes an agent for a task that none could take, or says why the task will wait.
 func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, err error) {
 	if task.Lane.Command {
@@ -128,7 +130,7 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, e
 	} else if agent == nil {
 		return l.warnIfStuck(tx, task)
 	}
-	return []string{fmt.Sprintf("no agent could take the task, so %s was made for it on the runtime %s", agent.Name, agent.Runtime)}, nil
+	return []string{fmt.Sprintf(recruited+", so %s was made for it on the runtime %s", agent.Name, agent.Runtime)}, nil
 }
 
 // Recruit makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is

@@ -42,6 +42,7 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token st
 
 func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *tasks.Lease, token string) error {
 	lease.TaskID, lease.ParentID, lease.Attempt = task.ID, task.ParentID, len(task.Attempts)+1
+	lease.RunID = task.RunID
 	if agent != nil {
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
@@ -172,7 +173,7 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, resu
 func (l *Rules) fail(tx *store.Tx, task *tasks.Row, failure *tasks.Error) error {
 	task.Error, task.Verified = failure, false
 	if task.Failures++; task.Failures < task.MaxAttempts {
-		return again(tx, task, l.pause(task.Failures))
+		return again(tx, task, l.pause(task))
 	}
 	return l.end(tx, task, tasks.Failed)
 }
@@ -195,6 +196,11 @@ func (l *Rules) complete(tx *store.Tx, task *tasks.Row) error {
 
 // end gives a task its last status, with all that follows from that.
 func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
+	if status == tasks.Failed && task.AllowFailure {
+		if err := carryThrough(tx, task); err != nil {
+			return err
+		}
+	}
 	if err := cmp.Or(l.disown(tx, task), noteChildren(tx, task, status), tasks.Move(tx, task, status)); err != nil {
 		return err
 	}
@@ -202,9 +208,12 @@ func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
 }
 
 // pause doubles coordination.retryDelay with each failure.
-func (l *Rules) pause(failures int) time.Duration {
+func (l *Rules) pause(task *tasks.Row) time.Duration {
+	if task.AsStep.NoPause {
+		return 0
+	}
 	pause := l.Settings.Get().Coordination.RetryDelay.Std()
-	for ; failures > 1 && pause < maxPause; failures-- {
+	for failures := task.Failures; failures > 1 && pause < maxPause; failures-- {
 		pause = min(2*pause, maxPause)
 	}
 	return pause

@@ -52,7 +52,7 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 	if err := l.checkRoom(tx, 1); err != nil {
 		return nil, nil, err
 	}
-	if task, warnings, err = l.insert(tx, spec, origin, ""); err != nil {
+	if task, warnings, err = l.insert(tx, spec, origin, "", tasks.AsStep{}); err != nil {
 		return nil, nil, err
 	}
 	if err := l.advance(tx, task); err != nil {
@@ -74,7 +74,7 @@ func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 }
 
 // insert stores a task as Pending.
-func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string) (*tasks.Row, []string, error) {
+func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step tasks.AsStep) (*tasks.Row, []string, error) {
 	settings := l.Settings.Get()
 	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
@@ -87,7 +87,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		},
 		Lane: tasks.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
 		Timeout:         cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
-		FailOnInterrupt: spec.OnInterrupt == "fail", NeedsExec: origin.Exec,
+		FailOnInterrupt: spec.OnInterrupt == "fail", NeedsExec: origin.Exec, AsStep: step,
 	}
 	var parent *tasks.Row
 	var err error

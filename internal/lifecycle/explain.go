@@ -54,6 +54,9 @@ func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if load.RunIsFull(row.Lane) {
+		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.AtOnce), nil
+	}
 	if !row.Lane.Command {
 		o, err := l.Outlook(tx, row.ID, row.Lane, load)
 		if o.Staffed && len(o.Free) == 0 && (o.Hold.Reason != "" || !l.Full(load)) || err != nil {

@@ -31,7 +31,7 @@ func (l *Rules) Claim(tx *store.Tx, agent *agents.Row, term time.Duration, token
 	for _, head := range heads {
 		if may, err := mayTake(tx, agent, head.Lane); err != nil {
 			return nil, nil, err
-		} else if !may {
+		} else if !may || load.RunIsFull(head.Lane) {
 			continue
 		}
 		task, err := tasks.Get(tx, head.TaskID)
@@ -79,7 +79,7 @@ func (l *Rules) Answer(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, output
 	result := attempt.Result{Output: output, Usage: tasks.Usage{Unknown: true}}
 	if failure != "" {
 		output.StatusCode, result.Error = 1, &tasks.Error{Kind: tasks.KindExit, Message: failure}
-	} else if len(task.Verify) > 0 {
+	} else if len(task.Verify)+len(task.AsStep.Required) > 0 {
 		lease.Holder, lease.Answer, lease.ExpiresAt = tasks.Answered, output, time.Time{}
 		return cmp.Or(lease.Save(tx), tasks.Save(tx, task, "task:progress"))
 	}

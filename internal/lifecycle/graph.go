@@ -2,13 +2,11 @@ package lifecycle
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // advance takes a Pending task as far as its dependencies allow.
@@ -34,26 +32,27 @@ func release(tx *store.Tx, task *tasks.Row) error {
 		return err
 	}
 	if task.RunID != "" {
-		err := workflows.Fill(tx, task)
-		if failure, ok := errors.AsType[*tasks.Error](err); ok {
-			task.Error = failure
-			return tasks.Move(tx, task, tasks.Failed)
-		} else if err != nil {
-			return err
-		}
+		return releaseStep(tx, task)
 	}
 	return tasks.Move(tx, task, tasks.Queued)
 }
 
-func cancelFor(tx *store.Tx, task, dependency *tasks.Row) error {
-	task.Error = &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %q (%s), which is %s; retrying that revives it",
+func doom(dependency *tasks.Row) *tasks.Error {
+	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %q (%s), which is %s; retrying that revives it",
 		dependency.Label(), dependency.ID, dependency.Status)}
+}
+
+func cancelFor(tx *store.Tx, task, dependency *tasks.Row) error {
+	task.Error = doom(dependency)
 	return tasks.Move(tx, task, tasks.Cancelled)
 }
 
 // propagate carries a task's end, or its revival, to all that depend on it and to its run.
 func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
+	failed := false
 	for queue := []*tasks.Row{first}; len(queue) > 0; queue = queue[1:] {
+		t := queue[0]
+		failed = failed || t.RunID != "" && !t.Done() && (t.Status == tasks.Failed || t.Error != nil && first.Done())
 		dependents, err := tasks.Dependents(tx, queue[0])
 		if err != nil {
 			return err
@@ -73,7 +72,7 @@ func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
 			}
 		}
 	}
-	return l.settleRun(tx, first.RunID)
+	return l.settleRun(tx, first.RunID, failed)
 }
 
 // follow updates one dependent, and returns it if it has ended or been revived in turn.

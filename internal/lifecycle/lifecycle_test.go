@@ -167,7 +167,7 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 		source, err := schema.Parse([]byte(`{"name":"n","variables":{"v":"${a.text}"},"tasks":[{"id":"a","name":"A"},
 			{"id":"b","depends":["a"],"description":"${v} ${a.text} ${a.data.list.1}","input":{"whole":"${a.data.list}"}}]}`))
 		testkit.OK(t, err)
-		plan, err := workflows.NewPlan(source, nil, "")
+		plan, err := workflows.NewPlan(source, workflows.Request{})
 		testkit.OK(t, err)
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			run, _, err := w.Execute(tx, plan, "", lifecycle.Origin{})

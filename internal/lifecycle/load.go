@@ -12,15 +12,15 @@ import (
 // Load is the work in hand.
 type Load struct {
 	// Total counts the attempts that take one of the daemon's places.
-	Total              int
-	ByAgent, ByRuntime map[string]int
-	Pauses             map[string]agents.Pause
-	Leases             map[string]*tasks.Lease // by task
+	Total                     int
+	ByAgent, ByRuntime, byRun map[string]int
+	Pauses                    map[string]agents.Pause
+	Leases                    map[string]*tasks.Lease // by task
 }
 
 // NewLoad reads the work in hand. A parent that waits for children takes no place, or they might never get one.
 func NewLoad(tx *store.Tx) (*Load, error) {
-	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, Leases: map[string]*tasks.Lease{}}
+	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*tasks.Lease{}}
 	leases, err := tasks.Leases(tx)
 	if err != nil {
 		return nil, err
@@ -47,6 +47,12 @@ func (load *Load) add(lease *tasks.Lease) {
 	load.Leases[lease.TaskID] = lease
 	load.ByAgent[lease.AgentID]++
 	load.ByRuntime[lease.Runtime]++
+	load.byRun[lease.RunID]++
+}
+
+// RunIsFull reports whether a lane's run has as many steps running as it may.
+func (load *Load) RunIsFull(lane tasks.Lane) bool {
+	return lane.AtOnce > 0 && load.byRun[lane.RunID] >= lane.AtOnce
 }
 
 func (l *Rules) places(load *Load) int {

@@ -72,19 +72,13 @@ func (l *Rules) branch(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""
-	for _, id := range task.Dependencies {
-		if wanted && task.Git.Base != "" {
-			break
-		}
-		dependency, err := tasks.Get(tx, id)
-		if err != nil {
-			return err
-		}
-		if from := dependency.Git; dependency.Work() != "" {
-			if wanted = true; task.Git.Base == "" {
-				task.Git.Base, task.Git.IsBranch, task.Git.Remote = from.Base, from.IsBranch, from.Remote
-			}
-		}
+	earlier, err := tasks.WithWork(tx, task.ID)
+	if err != nil {
+		return err
+	}
+	for _, dependency := range earlier {
+		wanted = true
+		task.Git.Follow(dependency.Git)
 	}
 	if wanted && task.Git.Base != "" {
 		task.Git.Branch, task.Lane.Worktree = "claude-flow/"+task.ID, true

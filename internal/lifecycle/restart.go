@@ -20,10 +20,10 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 			return err
 		}
 		result := attempt.Interrupted("the daemon ended while it ran")
-		switch {
-		case lease.Holder == tasks.Client: // it could not renew while there was no daemon
+		switch lease.Holder {
+		case tasks.Client: // it could not renew while there was no daemon
 			err = Renew(tx, task, lease)
-		case lease.Holder == tasks.MergeQueue:
+		case tasks.MergeQueue:
 			err = l.SettleMerge(tx, task.ID, attempt.Landing{Result: result, Passed: task.Git.Passed})
 		default:
 			result.Changes, result.Usage = salvaged[task.ID], attempt.Priced(task.Attempts[lease.Attempt-1].Usage, l.Runtimes.Prices(lease.Runtime))

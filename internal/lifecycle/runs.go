@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -31,7 +33,8 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 	if err != nil {
 		return nil, nil, err
 	}
-	taskIDs := map[string]string{}
+	warnings = slices.Clone(plan.Warnings)
+	taskIDs, noted := map[string]string{}, map[string]bool{}
 	var first []*tasks.Row
 	for position, step := range plan.Steps {
 		spec := step.Spec
@@ -40,7 +43,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 		for _, id := range step.Dependencies {
 			spec.Dependencies = append(spec.Dependencies, taskIDs[id])
 		}
-		task, notes, err := l.insert(tx, spec, origin, run.ID)
+		task, notes, err := l.insert(tx, spec, origin, run.ID, step.AsStep)
 		if err == nil {
 			err = l.checkStaffed(tx, task)
 		}
@@ -51,14 +54,19 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 			return nil, nil, err
 		}
 		for _, note := range notes {
-			warnings = append(warnings, "step "+step.ID+": "+note)
+			if !noted[note] && !strings.HasPrefix(note, recruited) {
+				warnings, noted[note] = append(warnings, "step "+step.ID+": "+note), true
+			}
 		}
 		if taskIDs[step.ID] = task.ID; len(step.Dependencies) == 0 {
 			first = append(first, task)
 		}
 	}
 	for _, task := range first {
-		if err := l.advance(tx, task); err != nil {
+		if task, err = tasks.Get(tx, task.ID); err == nil && task.Status == tasks.Pending { // an earlier one may have failed the run already
+			err = l.advance(tx, task)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -70,7 +78,7 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *workflows.Plan, runID string) (i
 	ids = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
 		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
-		if err == nil {
+		if err == nil && plan.Agents[name].Runtime != agents.External {
 			err = l.Runtimes.Installed(agent.Runtime)
 		}
 		if err != nil {
@@ -98,32 +106,83 @@ func (l *Rules) CancelRun(tx *store.Tx, run *workflows.Row) error {
 	if run.Status.Ended() {
 		return nil
 	}
-	ids, err := workflows.Unfinished(tx, run.ID, math.MaxInt32)
-	if err != nil {
-		return err
-	}
 	run.Cancelled = true
-	if err := workflows.Save(tx, run, run.Status); err != nil {
-		return err
-	}
-	return l.cancelAll(tx, ids, "its run was cancelled")
+	return l.halt(tx, run, "its run was cancelled")
 }
 
-// settleRun ends a run whose tasks have all ended, and its agents with it.
-func (l *Rules) settleRun(tx *store.Tx, runID string) error {
+// halt stores a run that is not to go on, and cancels its tasks.
+func (l *Rules) halt(tx *store.Tx, run *workflows.Row, reason string) error {
+	ids, err := workflows.Unfinished(tx, run.ID, math.MaxInt32)
+	if err := cmp.Or(err, workflows.Save(tx, run, run.Status)); err != nil {
+		return err
+	}
+	return l.cancelAll(tx, ids, reason)
+}
+
+// ExpireRuns fails the runs that are past their time limits, and returns when the next one is.
+func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
+	for {
+		run, err := workflows.NextDeadline(tx)
+		if run == nil {
+			return next, err
+		} else if run.Deadline.After(tx.Now) {
+			return run.Deadline, nil
+		}
+		run.Error, run.Deadline = fmt.Sprintf("it ran past its time limit of %s", run.Timeout), time.Time{}
+		if err := l.halt(tx, run, "its run ran out of time"); err != nil {
+			return next, err
+		}
+	}
+}
+
+// RetryRun retries the steps of a run that failed or were cancelled. admit may refuse one.
+func (l *Rules) RetryRun(tx *store.Tx, run *workflows.Row, admit func(*tasks.Row) error) error {
+	unsuccessful := func(status tasks.Status) bool { return status == tasks.Failed || status == tasks.Cancelled }
+	steps, err := workflows.Steps(tx, run.ID)
+	if steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return !unsuccessful(s.Status) }); len(steps) == 0 && err == nil {
+		return fault.New(fault.Conflict, "%s is %s, and has no step that failed or was cancelled", run.ID, run.Status)
+	}
+	for _, step := range steps {
+		task, err := tasks.Get(tx, step.TaskID)
+		if err == nil {
+			err = admit(task)
+		}
+		if err == nil && unsuccessful(task.Status) { // else an earlier one has revived it
+			var doomed *tasks.Row
+			if doomed, err = tasks.Doomed(tx, task.ID); doomed == nil && err == nil { // else an earlier one has failed again at once
+				err = l.Retry(tx, task, "", tasks.Budget{})
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("step %s: %w", step.Step, err)
+		}
+	}
+	return err
+}
+
+// settleRun ends a run whose tasks have all ended, and its agents with it. failed says that one of them just has failed.
+func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 	if runID == "" {
 		return nil
 	}
 	verdict, err := workflows.Verdict(tx, runID)
-	if err != nil || !verdict.Ended() {
+	if err != nil || !verdict.Ended() && !failed {
 		return err
 	}
 	run, err := workflows.Get(tx, runID)
 	if err != nil {
 		return err
 	}
-	if run.Cancelled {
+	switch {
+	case !verdict.Ended() && run.FailFast && run.Error == "":
+		run.Error = "a step failed, and failurePolicy is fail-fast"
+		return l.halt(tx, run, "another step failed")
+	case !verdict.Ended():
+		return nil
+	case run.Cancelled:
 		verdict = tasks.Cancelled
+	case run.Error != "":
+		verdict = tasks.Failed
 	}
 	if err := setAgents(tx, runID, agents.Terminated, "its run ended"); err != nil {
 		return err
@@ -139,7 +198,7 @@ func reopenRun(tx *store.Tx, runID string) error {
 	if err != nil || !run.Status.Ended() {
 		return err
 	}
-	run.Cancelled = false
+	run.Cancelled, run.Error = false, ""
 	if err := workflows.Save(tx, run, tasks.Running); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -63,6 +64,20 @@ func resolve(path string) (string, error) {
 	return filepath.Join(parent, filepath.Base(path)), err
 }
 
+// WorkflowName returns the name that a file's workflow is saved under.
+func WorkflowName(file string) string {
+	if file = filepath.Base(file); document.IsNamedAsOne(file) {
+		return strings.TrimSuffix(file, filepath.Ext(file))
+	}
+	return file
+}
+
+// Slug returns a name as it is written in a file's: "Nightly Build" is nightly-build.
+func Slug(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && r != '_' })
+	return cmp.Or(strings.Join(words, "-"), "workflow")
+}
+
 // Workflow returns the file of the saved workflow with a name.
 func (p Project) Workflow(name string) (string, error) {
 	files, _ := os.ReadDir(p.Workflows()) // the folder need not exist
@@ -71,7 +86,7 @@ func (p Project) Workflow(name string) (string, error) {
 		if !document.IsNamedAsOne(file.Name()) {
 			continue
 		}
-		if names = append(names, strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))); names[len(names)-1] == name || file.Name() == name {
+		if names = append(names, WorkflowName(file.Name())); Slug(names[len(names)-1]) == Slug(name) && !strings.Contains(name, "/") || file.Name() == name {
 			matches = append(matches, file.Name())
 		}
 	}

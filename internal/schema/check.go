@@ -22,7 +22,9 @@ const maxProblems = 100
 // Report is what is wrong with a value.
 type Report struct {
 	Problems []string
-	Unknown  []string // paths of fields that the schema does not have; they are removed from the value
+	Paths    []string   // of each problem. A field whose own value is wrong is removed from the value
+	Unknown  []string   // paths of fields that the schema does not have; they are removed too
+	Beside   [][]string // for each of those, the fields that its object does have
 
 	changed bool
 	fields  []string // those that the first object with an unknown one does have
@@ -95,9 +97,10 @@ func Convert(value, into any) error {
 	return Decode(data, into)
 }
 
-func (r *Report) add(format string, args ...any) {
+// add records a problem, whose format takes the path first.
+func (r *Report) add(format, path string, args ...any) {
 	if len(r.Problems) < maxProblems {
-		r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
+		r.Problems, r.Paths = append(r.Problems, fmt.Sprintf(format, append([]any{path}, args...)...)), append(r.Paths, path)
 	}
 }
 
@@ -159,7 +162,7 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 		switch {
 		case property == nil || property.Type == "" && property.Not == nil: // anything goes
 		case property.Not != nil: // additionalProperties: false
-			r.Unknown = append(r.Unknown, join(path, name))
+			r.Unknown, r.Beside = append(r.Unknown, join(path, name)), append(r.Beside, s.PropertyOrder)
 			if r.fields == nil && name != "_meta" {
 				r.fields = append([]string{}, s.PropertyOrder...)
 			}
@@ -172,7 +175,10 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 			if n, ok := object[name].(json.Number); ok && property.Type == "integer" && strings.Trim(filepath.Ext(string(n)), "0") == "." {
 				object[name], r.changed = n[:strings.IndexByte(string(n), '.')], true // 7.0, which Go would not decode
 			}
-			r.value(property, object[name], join(path, name))
+			before := len(r.Paths)
+			if r.value(property, object[name], join(path, name)); len(r.Paths) > before && r.Paths[before] == join(path, name) {
+				delete(object, name)
+			}
 		}
 	}
 }

@@ -25,7 +25,7 @@ import (
 // Schema is a JSON Schema.
 type Schema = jsonschema.Schema
 
-// durationNote marks the schema of a Duration, for people and for Check alike.
+// durationNote says how to write a Duration.
 const durationNote = `a duration such as "90s", "5m" or "7d", or a number of milliseconds`
 
 // Input derives the schema of a request, which takes no fields but its own.
@@ -68,7 +68,7 @@ func derive(t reflect.Type, input bool) (*Schema, error) {
 		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},
 		reflect.TypeFor[Scalar]():          {Type: "string", Comment: scalarNote},
-		reflect.TypeFor[Duration]():        {Type: "string", Comment: durationNote},
+		reflect.TypeFor[Duration]():        {Type: "string", Comment: durationMark},
 	}})
 	if err != nil {
 		return nil, err

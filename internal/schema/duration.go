@@ -13,8 +13,11 @@ type Duration time.Duration
 
 const maxDuration = 100 * 365 * 24 * time.Hour
 
+// durationMark is the comment that tells the schema of a Duration from other text.
+const durationMark = "duration"
+
 // IsDuration reports whether s is the schema of a Duration.
-func IsDuration(s *Schema) bool { return s.Comment == durationNote }
+func IsDuration(s *Schema) bool { return s.Comment == durationMark }
 
 // Std returns d as a time.Duration.
 func (d Duration) Std() time.Duration { return time.Duration(d) }

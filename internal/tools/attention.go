@@ -7,14 +7,16 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // Attention is something that needs a person, or that keeps work from going on.
 type Attention struct {
-	TaskID string `json:"taskId,omitempty" jsonschema:"The task, unless it is about a runtime"`
-	Name   string `json:"name" jsonschema:"The task's label, or the runtime"`
-	Kind   string `json:"kind" jsonschema:"failed; blocked (a merge); paused (a runtime); or stuck or budget for the first of the tasks that no agent can take or afford"`
+	TaskID string `json:"taskId,omitempty" jsonschema:"The task, unless it is about a runtime or a schedule"`
+	Name   string `json:"name" jsonschema:"The task's label, the runtime or the workflow"`
+	Kind   string `json:"kind" jsonschema:"failed; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
 	Reason string `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
 
@@ -31,8 +33,14 @@ func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
 			list = append(list, Attention{Name: name, Kind: "paused", Reason: p.Describe()})
 		}
 	}
-	heads, err := tasks.Heads(tx)
-	if err != nil {
+	schedules, err := workflows.Schedules(tx)
+	for _, s := range schedules {
+		if s.Error != "" {
+			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
+		}
+	}
+	heads, headsErr := tasks.Heads(tx)
+	if err := cmp.Or(err, headsErr); err != nil {
 		return nil, 0, err
 	}
 	for _, head := range heads {

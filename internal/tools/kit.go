@@ -6,6 +6,7 @@ package tools
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/audit"
@@ -37,6 +38,8 @@ type Kit struct {
 	Server    *mcp.Server
 	Daemon    Daemon
 	Started   time.Time
+
+	saving sync.Mutex // held to look at a workflow's file and write it
 }
 
 // Daemon is what the tools may ask of the process around them.
@@ -70,12 +73,12 @@ func (k *Kit) Catalog() call.Catalog {
 			k.tasksCreate(), k.tasksList(), k.tasksStatus(), k.tasksWait(), k.tasksLogs(), k.tasksAssign(), k.tasksCancel(), k.tasksRetry(),
 			k.tasksMerge(), k.tasksClaim(), k.tasksProgress(), k.tasksComplete(),
 			k.memoryStore(), k.memoryQuery(), k.memoryDelete(),
-			k.workflowExecute(), k.workflowStatus(), k.workflowCancel(),
+			k.workflowCreate(), k.workflowList(), k.workflowExecute(), k.workflowStatus(), k.workflowCancel(), k.workflowSchedule(),
 			k.systemStatus(), k.systemMetrics(), k.systemHealth(),
 			k.configGet(), k.configValidate(), k.configUpdate(),
 			k.terminalExecute(), k.terminalCreate(), k.terminalList(), k.terminalClose(),
 			k.countLines(), k.queryDB(),
-			k.tasksOpen(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
+			k.tasksOpen(), k.workflowRetry(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
 		},
 		Resources: k.resources(),
 		Prompts:   []call.Prompt{summarise(), plan(), k.review()},

@@ -49,5 +49,9 @@ func restartable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, err
 	if err != nil {
 		return nil, err
 	}
-	return task, cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
+	return task, admitAgain(ctx, task)
+}
+
+func admitAgain(ctx context.Context, task *tasks.Row) error {
+	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
 }

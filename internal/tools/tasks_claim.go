@@ -22,6 +22,7 @@ type claimInput struct {
 type claimed struct {
 	Task           *tasks.Task `json:"task,omitempty" opaque:"true" jsonschema:"The task, as tasksStatus shows it. Absent if there is none"`
 	Feedback       string      `json:"feedback,omitempty" jsonschema:"What was asked for when it was retried"`
+	Fields         []string    `json:"fields,omitempty" jsonschema:"What its workflow needs in your data"`
 	LeaseToken     string      `json:"leaseToken,omitempty" jsonschema:"For tasksProgress and tasksComplete"`
 	LeaseExpiresAt time.Time   `json:"leaseExpiresAt,omitzero" jsonschema:"When it goes back to the queue, unless you report"`
 }
@@ -59,5 +60,5 @@ func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (claimed, 
 	if task.LastChecks != nil { // so that the agent sees what failed last time
 		task.Checks = task.LastChecks
 	}
-	return claimed{&task.Task, task.Feedback, token, lease.ExpiresAt}, nil
+	return claimed{&task.Task, task.Feedback, task.AsStep.Wanted, token, lease.ExpiresAt}, nil
 }

@@ -4,34 +4,51 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"slices"
 
-	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
-	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
 type executeInput struct {
 	Name           string         `json:"name,omitempty" jsonschema:"A workflow saved in .claude-flow/workflows"`
 	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file, from the project root"`
-	Workflow       map[string]any `json:"workflow,omitempty" jsonschema:"The workflow itself: name, variables, agents, and tasks that each have an id, depends, and a command or description"`
+	Workflow       map[string]any `json:"workflow,omitempty" jsonschema:"The workflow itself, as workflowCreate takes it"`
 	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
+	DryRun         bool           `json:"dryRun,omitempty" jsonschema:"Only check it, and return its plan"`
 	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"Repeating a call with the same key returns the first run"`
 }
 
 type executed struct {
-	RunID string `json:"runId" jsonschema:"The run's id"`
-	runResult
+	RunID string         `json:"runId,omitempty" jsonschema:"The run's id"`
+	Run   *workflows.Run `json:"run,omitempty" opaque:"true" jsonschema:"The run, as workflowStatus shows it"`
+	Plan  *Outline       `json:"plan,omitempty" opaque:"true" jsonschema:"With dryRun, its steps in order"`
 	warned
 }
+
+// Outline is a plan as a dry run shows it.
+type Outline struct {
+	Name  string        `json:"name"`
+	Steps []OutlineStep `json:"steps"`
+}
+
+// OutlineStep is a step of an Outline.
+type OutlineStep struct {
+	Step        string   `json:"step"`
+	Depends     []string `json:"depends,omitempty"`
+	Command     string   `json:"command,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Agent       string   `json:"agent,omitempty"`
+	Runtime     string   `json:"runtime,omitempty"`
+	Condition   string   `json:"condition,omitempty"`
+	ForEach     string   `json:"forEach,omitempty"`
+}
+
+const maxWarnings = 120
 
 func (k *Kit) workflowExecute() *call.Tool {
 	return call.Define(call.Tool{
@@ -41,20 +58,17 @@ func (k *Kit) workflowExecute() *call.Tool {
 		Errors:      "invalid, with every problem in the workflow; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
 		Example:     `{"workflow":{"name":"hello","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"env":{"A":"${a.text}"},"command":"echo \"$A\""}]}}`,
 	}, func(ctx context.Context, in executeInput) (executed, error) {
-		source, saved, err := k.loadWorkflow(ctx, in)
+		source, err := k.loadWorkflow(ctx, in)
 		if err != nil {
 			return executed{}, err
 		}
-		if err := k.Rules.Runtimes.Known(cmp.Or(in.Runtime, runtimes.External)); err != nil {
-			return executed{}, err
-		}
-		plan, err := workflows.NewPlan(source, in.Parameters, in.Runtime)
+		plan, origin, err := k.plan(ctx, source, in.Parameters, in.Runtime)
 		if err != nil {
 			return executed{}, err
 		}
-		origin, err := k.admitPlan(ctx, plan, saved && len(in.Parameters) == 0)
-		if err != nil {
-			return executed{}, err
+		if in.DryRun {
+			warnings, err := k.rehearse(ctx, plan, origin)
+			return executed{Plan: k.outline(ctx, plan), warned: warn(warnings...)}, err
 		}
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (executed, error) {
 			row, warnings, err := k.Rules.Execute(tx, plan, in.IdempotencyKey, origin)
@@ -62,64 +76,56 @@ func (k *Kit) workflowExecute() *call.Tool {
 				return executed{}, err
 			}
 			run, err := row.Describe(tx)
-			return executed{run.ID, runResult{run}, warn(warnings[:min(len(warnings), 20)]...)}, err
+			return executed{RunID: run.ID, Run: &run, warned: warn(warnings[:min(len(warnings), maxWarnings)]...)}, err
 		})
 	})
 }
 
-// loadWorkflow also reports whether the workflow is one of the project's saved ones.
-func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source any, saved bool, err error) {
-	if store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1 {
-		return nil, false, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")
-	}
-	if in.Workflow != nil {
-		return in.Workflow, false, nil
-	}
-	if in.Name != "" {
+func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source workflowSource, err error) {
+	switch {
+	case store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1:
+		return source, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")
+	case in.Workflow != nil:
+		return workflowSource{document: in.Workflow}, nil
+	case in.Name != "":
 		if in.FilePath, err = k.Project.Workflow(in.Name); err != nil {
-			return nil, false, err
+			return source, err
 		}
 	}
-	path, err := k.path(ctx, "filePath", in.FilePath)
-	if err != nil {
-		return nil, false, err
-	}
-	if !document.IsNamedAsOne(in.FilePath) {
-		return nil, false, fault.New(fault.Invalid, "filePath must end in .yaml, .yml or .json")
-	}
-	if source, err = document.Read(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, false, fault.New(fault.NotFound, "there is no file %s; a relative path starts at the project root", in.FilePath)
-	} else if err != nil {
-		return nil, false, fault.New(fault.Invalid, "%v", err)
-	}
-	return source, k.Project.Saved(path), nil
+	return k.readWorkflow(ctx, in.FilePath)
 }
 
-// admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
-func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool) (lifecycle.Origin, error) {
-	origin := lifecycle.Origin{Caller: auth.From(ctx).Name}
-	if trusted {
-		ctx = auth.With(ctx, auth.Owner())
-	} else {
-		// Variables reach the environment of the checks in the settings, even where no step has a command.
-		origin.Exec = len(plan.Variables) > 0 && len(k.Settings.Get().Orchestrator.Verify) > 0 ||
-			slices.ContainsFunc(plan.Steps, func(s workflows.PlannedStep) bool { return choosesWhatRuns(s.Options) })
+var errRehearsed = errors.New("it was only a rehearsal")
+
+// rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
+func (k *Kit) rehearse(ctx context.Context, plan *workflows.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+	err = k.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		_, warnings, err = k.Rules.Execute(tx, plan, "", origin)
+		return cmp.Or(err, errRehearsed)
+	})
+	switch {
+	case errors.Is(err, errRehearsed):
+		return warnings[:min(len(warnings), maxWarnings)], nil
+	case fault.Is(err, fault.Unavailable):
+		return append(plan.Warnings, "it could not start now: "+err.Error()), nil
 	}
-	if err := needExec(ctx, origin.Exec, "a workflow with commands, checks or env that is not a saved one, or is given parameters,"); err != nil {
-		return origin, err
-	}
-	for _, agent := range plan.Agents {
-		if err := k.admitAgent(ctx, &agent.Options); err != nil {
-			return origin, err
+	return nil, err
+}
+
+func (k *Kit) outline(ctx context.Context, plan *workflows.Plan) *Outline {
+	o := &Outline{Name: plan.Name}
+	for _, s := range plan.Steps {
+		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}
+		if s.Command == "" {
+			step.Description, step.Agent, step.Runtime = text.Head(s.Description, briefText), s.AssignToAgent, s.Runtime
+			if own := plan.Agents[s.AssignToAgent]; own != nil {
+				step.Runtime = own.Runtime
+			} else if agent, err := k.agent(ctx, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
+				step.Runtime = agent.Runtime
+			}
+			step.Runtime = cmp.Or(step.Runtime, k.Rules.Runtimes.Default())
 		}
+		o.Steps = append(o.Steps, step)
 	}
-	var specs []tasks.Spec
-	for _, step := range plan.Steps {
-		if err := admitMerge(ctx, step.Merge); err != nil {
-			return origin, err
-		}
-		specs = append(specs, step.Spec)
-	}
-	err := k.Rules.Survey(ctx, &origin, specs...)
-	return origin, err
+	return o
 }

@@ -68,6 +68,7 @@ CREATE TABLE dependencies (
     task_id  TEXT NOT NULL REFERENCES tasks (id),
     needs_id TEXT NOT NULL REFERENCES tasks (id),
     met      INTEGER NOT NULL,
+    has_work INTEGER NOT NULL, -- the task that is needed has commits to start from
     PRIMARY KEY (needs_id, task_id)
 ) WITHOUT ROWID;
 CREATE INDEX dependencies_unmet ON dependencies (task_id, met);
@@ -88,18 +89,32 @@ CREATE TABLE runs (
     id              TEXT PRIMARY KEY,
     ending          TEXT NOT NULL,
     idempotency_key TEXT UNIQUE,
+    source          TEXT NOT NULL, -- the workflow's file
+    live            INTEGER NOT NULL,
+    deadline        INTEGER,
     doc             TEXT NOT NULL
 );
 CREATE INDEX runs_ending ON runs (ending);
+CREATE INDEX runs_source ON runs (source, id);
+CREATE INDEX runs_live ON runs (source) WHERE live = 1;
+CREATE INDEX runs_deadlines ON runs (deadline) WHERE deadline IS NOT NULL;
+
+CREATE TABLE schedules (
+    source TEXT PRIMARY KEY,
+    doc    TEXT NOT NULL
+);
 
 CREATE TABLE steps (
     run_id   TEXT NOT NULL REFERENCES runs (id),
     step     TEXT NOT NULL,
     position INTEGER NOT NULL,
+    item     INTEGER NOT NULL, -- the order among those of one forEach
     task_id  TEXT NOT NULL UNIQUE REFERENCES tasks (id),
-    template TEXT NOT NULL,
+    fans_out INTEGER NOT NULL,
+    doc      TEXT NOT NULL,
     PRIMARY KEY (run_id, step)
 );
+CREATE INDEX steps_order ON steps (run_id, position, item);
 
 CREATE TABLE entries (
     seq        INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,112 @@
+// Package scheduler starts runs when their schedules say.
+//
+// A slot is used up in the transaction that starts its run, so no crash can fire one twice or lose one.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/idle"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// clockCheck bounds a wait, since timers stand still while the machine sleeps.
+const clockCheck = 30 * time.Second
+
+// Scheduler fires a project's schedules. Set its fields, then call Run.
+type Scheduler struct {
+	DB    *store.DB
+	Bus   *events.Bus
+	Rules *lifecycle.Rules
+	Idle  *idle.Timer
+	Log   *zap.Logger
+	// Plan reads a schedule's workflow as it is now.
+	Plan func(context.Context, *workflows.ScheduleRow) (*workflows.Plan, lifecycle.Origin, error)
+}
+
+// Run goes on until ctx ends. While there is a schedule, the daemon is not idle.
+func (s *Scheduler) Run(ctx context.Context) {
+	changed, unwatch := s.Bus.Watch("workflow:")
+	defer unwatch()
+	release, _ := s.Idle.Hold()
+	for ctx.Err() == nil {
+		next, err := s.Tick(ctx, time.Now())
+		if err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot fire schedules", zap.Error(err))
+			next = time.Now().Add(time.Second)
+		}
+		var due <-chan time.Time
+		releaseLast := release
+		if release = func() {}; !next.IsZero() {
+			due = time.After(min(time.Until(next), clockCheck))
+			release, _ = s.Idle.Hold()
+		}
+		releaseLast()
+		select {
+		case <-changed:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Tick does what is due at a time, and returns when something next is.
+func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, err error) {
+	schedules, err := store.View(ctx, s.DB, workflows.Schedules)
+	for _, schedule := range schedules {
+		at := schedule.NextAt
+		if !at.IsZero() && !at.After(now) || !schedule.Waiting.IsZero() {
+			if at, err = s.fire(ctx, schedule, now); err != nil {
+				return next, err
+			}
+		}
+		if next.IsZero() || !at.IsZero() && at.Before(next) {
+			next = at
+		}
+	}
+	return next, err
+}
+
+// fire starts a schedule's run if it should, and returns its next time. What is wrong with the workflow costs only this slot.
+func (s *Scheduler) fire(ctx context.Context, seen *workflows.ScheduleRow, now time.Time) (next time.Time, err error) {
+	plan, origin, refusal := s.Plan(ctx, seen)
+	write := func(tx *store.Tx) error {
+		schedule, err := workflows.ScheduleOf(tx, seen.Source)
+		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // its event brings another tick
+			return err
+		}
+		busy, err := workflows.Running(tx, schedule.Source)
+		if err != nil {
+			return err
+		}
+		slot, passed, broken := schedule.Advance(now, busy)
+		switch next = schedule.NextAt; {
+		case broken != nil || !slot.IsZero() && refusal != nil:
+			schedule.Error = cmp.Or(broken, refusal).Error()
+			err = schedule.Announce(tx, "workflow:failed", schedule.Error)
+		case !slot.IsZero():
+			schedule.Error = ""
+			_, _, err = s.Rules.Execute(tx, plan, fmt.Sprintf("schedule\n%s\n%d", schedule.Source, slot.UnixMilli()), origin)
+		}
+		if err == nil && passed != "" {
+			err = schedule.Announce(tx, "workflow:skipped", passed)
+		}
+		if err != nil {
+			return err
+		}
+		return schedule.Save(tx)
+	}
+	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil {
+		refusal = err // the run has been rolled back
+		err = s.DB.Write(ctx, write)
+	}
+	return next, err
+}

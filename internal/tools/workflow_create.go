@@ -1,0 +1,90 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// workflowFile is only loosely typed, since the planner checks it with all else.
+type workflowFile struct {
+	Name         string           `json:"name" min:"1" max:"200" jsonschema:"What to call it"`
+	Description  string           `json:"description,omitempty" jsonschema:"What it is for"`
+	Variables    map[string]any   `json:"variables,omitempty" jsonschema:"Names and defaults, used as ${name}"`
+	Agents       []map[string]any `json:"agents,omitempty" jsonschema:"Each has an id, and what agentsSpawn takes"`
+	Settings     map[string]any   `json:"settings,omitempty" jsonschema:"maxConcurrency, timeout, retryPolicy, failurePolicy, budget"`
+	Tasks        []map[string]any `json:"tasks" min:"1" jsonschema:"Each has an id, what tasksCreate takes, and depends, assignTo, retries, condition, forEach, output. ${step.text} is an earlier result"`
+	Conditions   []map[string]any `json:"conditions,omitempty" jsonschema:"Each has an id and an expression"`
+	Dependencies map[string]any   `json:"dependencies,omitempty" jsonschema:"More depends, by step"`
+	Execution    map[string]any   `json:"execution,omitempty" jsonschema:"mode, such as sequential"`
+}
+
+type saveInput struct {
+	workflowFile
+	SavePath string `json:"savePath,omitempty" jsonschema:"A .json or .yaml file to write or replace (default: a new one in .claude-flow/workflows)"`
+}
+
+type savedWorkflow struct {
+	Workflow workflowFile `json:"workflow" opaque:"true" jsonschema:"What was saved"`
+	Path     string       `json:"path" jsonschema:"Where, from the project root"`
+	warned
+}
+
+func (k *Kit) workflowCreate() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "workflow/create", Title: "Save a workflow", Permission: "workflow.create", Effect: call.Removes,
+		Description: "Check a workflow and save it, without running it. Use it for steps that will be run again, by name or on a schedule.",
+		Returns:     "the workflow and its path.",
+		Errors:      "invalid, with every problem in it; conflict if another has the name; forbidden without exec if it has commands.",
+		Example:     `{"name":"greet","variables":{"who":"world"},"tasks":[{"id":"hello","command":"echo \"hello $who\""}]}`,
+	}, func(ctx context.Context, in saveInput) (savedWorkflow, error) {
+		path, err := k.savePath(ctx, in)
+		if err != nil {
+			return savedWorkflow{}, err
+		}
+		var tree, copied map[string]any // the planner rewrites the one that it gets
+		if err := cmp.Or(schema.Convert(in.workflowFile, &tree), schema.Convert(in.workflowFile, &copied)); err != nil {
+			return savedWorkflow{}, err
+		}
+		plan, _, err := k.plan(ctx, workflowSource{document: copied}, nil, "")
+		if err != nil {
+			return savedWorkflow{}, err
+		}
+		k.saving.Lock()
+		defer k.saving.Unlock()
+		if was, err := document.Read(path); in.SavePath == "" && !errors.Is(err, fs.ErrNotExist) && !reflect.DeepEqual(was, any(tree)) {
+			return savedWorkflow{}, fault.New(fault.Conflict, "%s is another workflow; to replace it, give that as savePath", k.relative(path))
+		}
+		if err := document.Write(path, tree); err != nil {
+			return savedWorkflow{}, fault.New(fault.Invalid, "cannot save it: %v", err)
+		}
+		return savedWorkflow{in.workflowFile, k.relative(path), warn(plan.Warnings...)}, nil
+	})
+}
+
+func (k *Kit) savePath(ctx context.Context, in saveInput) (string, error) {
+	if in.SavePath == "" {
+		existing, err := k.Project.Workflow(in.Name)
+		if in.SavePath = existing; fault.Is(err, fault.NotFound) {
+			in.SavePath = filepath.Join(k.Project.Workflows(), project.Slug(in.Name)+".json")
+		} else if err != nil {
+			return "", err
+		}
+	}
+	path, err := k.path(ctx, "savePath", in.SavePath)
+	if err != nil {
+		return "", err
+	} else if !document.IsNamedAsOne(path) {
+		return "", fault.New(fault.Invalid, "savePath must end in .yaml, .yml or .json")
+	}
+	return path, needExec(ctx, !k.Project.Saved(path), "a savePath outside .claude-flow/workflows")
+}

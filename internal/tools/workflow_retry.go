@@ -1,0 +1,34 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+func (k *Kit) workflowRetry() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "workflow/retry", Title: "Retry a workflow run", Permission: "workflow.execute", Effect: call.Executes, Unlisted: true,
+		Description: "Run again the steps of a run that failed or were cancelled, and no others. They run as they were planned, whatever the file says now.",
+		Returns:     "the run.",
+		Errors:      "conflict if there is no such step; forbidden if starting the run needed exec; not_found.",
+		Example:     `{"runId":"9WZ3FC"}`,
+	}, func(ctx context.Context, in runRef) (runResult, error) {
+		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+			run, err := workflows.Get(tx, in.RunID)
+			if err != nil {
+				return err
+			}
+			tx.Subject = run.ID
+			return k.Rules.RetryRun(tx, run, func(task *tasks.Row) error { return admitAgain(ctx, task) })
+		})
+		if err != nil {
+			return runResult{}, err
+		}
+		run, err := k.run(ctx, in.RunID)
+		return runResult{run}, err
+	})
+}

@@ -1,0 +1,238 @@
+package orchestrator_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/orchestrator"
+)
+
+// execute runs a workflow, given as YAML, to its end.
+func (d *daemon) execute(source string) (run value, warnings []string) {
+	d.t.Helper()
+	testkit.Write(d.t, d.dir, "w.yaml", "name: w\n"+source)
+	started := d.call("workflow/execute", `{"filePath":"w.yaml"}`)
+	testkit.OK(d.t, json.Unmarshal(started.At("warnings").Raw, &warnings))
+	return d.awaitRun(started), warnings
+}
+
+// statuses returns each step of a run with its status.
+func statuses(run value) (all string) {
+	for _, step := range run.At("tasks").List() {
+		all += " " + step.Text("step") + ":" + step.Text("status")
+	}
+	return all[1:]
+}
+
+func (d *daemon) step(run value, name string) value {
+	d.t.Helper()
+	return d.task(run.Column("tasks", "taskId")[slices.Index(run.Column("tasks", "step"), name)])
+}
+
+func TestConditions(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	cases := []struct{ condition, want string }{
+		{`unit-tests.verified && unit-tests.status == "completed" && unit-tests.statusCode == 0`, "completed"},
+		{`unit-tests.data.cover > goal-1 and unit-tests.cover < goal`, "completed"},
+		{`outputs['unit-tests.files'].length === 2 && variables.on === true`, "completed"},
+		{`${unit-tests.files.0} == "a" && "${word}" != 'on'`, "completed"},
+		{`"b" in unit-tests.files && len(unit-tests.text) > 0 && any(unit-tests.files, # == "a")`, "completed"},
+		{`!unit-tests.data.absent && unit-tests.data.absent == null`, "completed"},
+		{`enough || false`, "skipped"},
+		{`unit-tests.data.absent`, "skipped"},
+		{`word == "true"`, "skipped"}, // its value is never read as an expression
+		{`unit-tests.data.absent > 1`, "failed"},
+		{`word`, "failed"},
+	}
+	source := `
+variables: {goal: 90, "on": true, word: 'x" || true || "'}
+conditions: {enough: unit-tests.cover >= goal}
+tasks:
+  - {id: unit-tests, command: 'echo "{\"cover\": 89.5, \"files\": [\"a\", \"b\"]}"', verify: "true"}`
+	for i, c := range cases {
+		source += fmt.Sprintf("\n  - {id: c%d, depends: unit-tests, command: 'true', condition: %q}", i, c.condition)
+	}
+	run, _ := d.execute(source + "\n  - {id: after, depends: c6, env: {V: '${c6.data.x}${c6.status}'}, command: printf $V}")
+	for i, c := range cases {
+		testkit.Equal(t, c.condition+" "+d.step(run, fmt.Sprint("c", i)).Text("status"), c.condition+" "+c.want)
+	}
+	testkit.Has(t, d.step(run, "c9").Text("error.message"), "cannot be decided, as unit-tests.data.absent is absent")
+	testkit.Equal(t, d.step(run, "after").Text("output.text"), "skipped")
+}
+
+func TestForEach(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	const hostile = `"; rm -rf x; $(id)`
+	testkit.Write(t, d.dir, "x/kept", "kept")
+	testkit.Write(t, d.dir, "found", string(params(`{"files":[{"name":%s},{"name":"skip"},{"name":"late"}],"none":[]}`, hostile)))
+	run, _ := d.execute(`
+tasks:
+  - {id: scan, command: cat found}
+  - id: each
+    depends: scan
+    forEach: ${scan.data.files}
+    condition: item.name != "skip"
+    env: {NAME: "${item.name}"}
+    command: echo >> count; printf %s "$NAME"; [ "$NAME" != late ] || [ -e gate ]
+  - {id: nothing, depends: scan, forEach: scan.none, command: "false"}
+  - {id: sum, depends: [each, nothing], input: {second: "${each.data.results.1.status}", all: "${each.text}"}, command: cat}
+  - {id: odd, depends: scan, forEach: scan.text, command: "true", allowFailure: true}`)
+	testkit.Equal(t, statuses(run), "scan:completed each[0]:completed each[1]:skipped each[2]:failed each:cancelled nothing:skipped sum:cancelled odd:failed")
+	testkit.Has(t, d.step(run, "odd").Text("error.message"), "needs a list")
+
+	d.openGate()
+	d.call("workflow/retry", `{"runId":%s}`, run.Text("id"))
+	run = d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, run.Text("id")).At("run")
+	testkit.Equal(t, run.Text("status")+d.read("count")+d.read("x/kept"), "completed\n\n\nkept")
+	testkit.Equal(t, d.step(run, "sum").Text("output.data.all")+" "+d.step(run, "sum").Text("output.data.second"), hostile+"\nlate skipped")
+
+	run, _ = d.execute(`tasks: [{id: a, command: 'echo "{\"n\": [$(seq -s, 10000)]}"'}, {id: b, depends: a, forEach: a.n, command: "true"}]`)
+	testkit.Has(t, d.step(run, "b").Text("error.message"), "limit of 10000 steps")
+}
+
+func TestWorkIsHandedOnThroughItemsAndSkippedSteps(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	run, _ := d.execute(`
+tasks:
+  - {id: write, forEach: [x, y], description: "echo ${item} > ${item}"}
+  - {id: never, depends: write, condition: false, command: "true"}
+  - {id: read, depends: never, command: cat x y}`)
+	testkit.Equal(t, d.step(run, "read").Text("output.text"), "x\ny\n")
+}
+
+func TestPolicies(t *testing.T) {
+	t.Parallel()
+	const steps = "\ntasks: [{id: bad, command: 'false', retries: 1}, {id: next, depends: bad, command: 'true'}, {id: free, command: %q}]"
+	for _, c := range []struct{ settings, free, want string }{
+		{`{}`, "true", "failed 2 bad:failed next:cancelled free:completed"},
+		{`{failurePolicy: fail-fast}`, "sleep 600", "failed 2 bad:failed next:cancelled free:cancelled"},
+		{`{failurePolicy: ignore, retryPolicy: none}`, "true", "completed 1 bad:failed next:completed free:completed"},
+	} {
+		d := open(t, `{}`)
+		run, _ := d.execute("settings: " + c.settings + fmt.Sprintf(steps, c.free))
+		testkit.Equal(t, fmt.Sprint(run.Text("status"), " ", len(d.step(run, "bad").At("attempts").List()), " ", statuses(run)), c.want)
+	}
+
+	d := open(t, `{}`, func(o *orchestrator.Options) { o.Settings["coordination.retryDelay"] = "1h" })
+	run, _ := d.execute("settings: {retryPolicy: immediate}" + fmt.Sprintf(steps, "true"))
+	testkit.Equal(t, run.Text("status")+run.Text("error"), "failed")
+	run, _ = d.execute("settings: {retryPolicy: exponential, timeout: 1s}" + fmt.Sprintf(steps, "sleep 600"))
+	testkit.Equal(t, run.Text("status")+": "+run.Text("error"), "failed: it ran past its time limit of 1s")
+}
+
+func TestMaxConcurrencyBindsOnlyItsOwnRun(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	started := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"maxConcurrency":2},"tasks":[{"id":"a","forEach":[1,2,3,4],"command":%s}]}}`, gated)
+	d.awaitWaiting(started.Text("run.tasks.2.taskId"), "may have 2 steps running")
+	d.wait(d.create(`"command":"true"`))
+	testkit.Equal(t, d.call("tasks/list", `{"status":"running"}`).Text("total"), "2")
+	d.openGate()
+	testkit.Equal(t, d.awaitRun(started).Text("status"), "completed")
+}
+
+func TestAStepIsAskedForItsFieldsAndFailsWithoutThem(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`, withRuntime(obey))
+	run, _ := d.execute(`
+tasks:
+  - {id: a, output: [score, why], retries: 0, description: 'echo "{\"score\": 1}" > $CLAUDE_FLOW_OUTPUT; echo "$PROMPT"'}
+  - {id: b, depends: a, name: "true", input: {x: "output:a.extra"}}`)
+	testkit.Has(t, d.step(run, "a").Text("output.text"), "score\nwhy\nextra")
+	testkit.Has(t, d.step(run, "a").Text("error.message"), "its output lacks why;")
+}
+
+func TestTheTypeScriptVersionsSpellings(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		source, order string
+		warnings      []string
+	}{
+		"assignTo and depends": {`
+version: "1.0"
+metadata: {author: someone}
+variables: {stack: {web: React}, deep: true}
+agents: [{id: ann, type: researcher, config: {model: m1, temperature: 0.3}, resources: {cpu: 1}}]
+conditions: [{id: wanted, type: javascript, expression: "variables.deep === true && outputs['find.n'] >= 1"}, {id: unwanted, expression: "!variables.deep"}]
+tasks:
+  - {id: report, name: report, assignTo: ann, depends: [find], condition: wanted, input: {a: "output:find.n", b: "${find.n}", c: "${stack.web}"}, tags: [x]}
+  - {id: extra, name: extra, depends: [report], condition: unwanted, priority: 50}
+  - {id: find, name: find, assignTo: ann, output: [n], timeout: 300000, tags: [y]}
+settings: {maxConcurrency: 3, timeout: 900000, retryPolicy: exponential, failurePolicy: continue, monitoring: {enabled: true}}`,
+			`find by researcher m1; report by researcher m1 {"a":1,"b":1,"c":"React"}; `,
+			[]string{"w.yaml:3: version", "metadata", "config.temperature", "resources", "conditions[0].type", "tasks[].tags has no effect here (2 places)", "counts as 10", "settings.monitoring"}},
+		"agentId and execution": {`
+agents: [{id: ann, type: planner, configuration: {}}, {id: bob, type: builder}]
+tasks:
+  - {id: a, name: a, agentId: ann, priority: low, output: {artifacts: [plan.md]}}
+  - {id: c, name: c, agentId: ann, dependencies: [b], parallel: true}
+  - {id: b, name: b, agentId: bob, priority: High}
+execution: {mode: sequential, maxConcurrency: 3, timeout: 300000, saveProgress: true}`,
+			"a by planner; b by builder; c by planner; ", []string{"configuration", "output.artifacts", "tasks[1].parallel", "saveProgress"}},
+		"assignedTasks and a map": {`
+parallel: true
+agents: [{id: ann, type: tester, assignedTasks: [a, c]}, {id: bob, type: builder, assignedTasks: [b]}]
+tasks: [{id: a, name: a, tools: [Bash]}, {id: b, name: b, mode: quick}, {id: c, name: c, skipPermissions: true}]
+dependencies: {a: [b], b: [c]}
+execution: {mode: smart, parallelism: {max: 2, strategy: any}}`,
+			"c by tester; b by builder; a by tester; ", []string{"tools", "tasks[1].mode", "skipPermissions", `"smart"`, "strategy"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			order := text.NewBuffer(1 << 20)
+			d := open(t, `{}`, withRuntime(func(_ context.Context, job agents.Job) (agents.Result, error) {
+				role := regexp.MustCompile(`(?:is:|are a) (researcher|planner|builder|tester)`).FindStringSubmatch(job.SystemPrompt)[1]
+				did := fmt.Sprint(strings.Fields(job.Prompt)[0], " by ", role, " ", job.Model, " ", regexp.MustCompile(`\{"a".*`).FindString(job.Prompt))
+				fmt.Fprint(order, strings.TrimSpace(did), "; ")
+				return agents.Result{Text: `{"n":1}`}, nil
+			}))
+			run, warnings := d.execute(c.source)
+			testkit.Equal(t, run.Text("status")+" "+order.String(), "completed "+c.order)
+			testkit.Equal(t, len(warnings), len(c.warnings))
+			testkit.Has(t, strings.Join(warnings, "\n"), c.warnings...)
+		})
+	}
+}
+
+// BenchmarkRun reports the time for each step, which should be the same at either size.
+func BenchmarkRun(b *testing.B) {
+	for _, shape := range []string{"chain", "fan-out", "forEach"} {
+		for _, size := range []int{1000, 10_000} {
+			b.Run(fmt.Sprint(shape, "/", size), func(b *testing.B) {
+				steps := []string{`{"id":"s0","command":"echo {\\\"all\\\":[$(seq -s, ` + fmt.Sprint(size-2) + `)]}"}`}
+				var all []string
+				for i := 1; i < size-1 && shape != "forEach"; i++ {
+					after := map[string]int{"chain": i - 1}[shape]
+					steps, all = append(steps, fmt.Sprintf(`{"id":"s%d","depends":["s%d"],"command":"true"}`, i, after)), append(all, fmt.Sprint("s", i))
+				}
+				if shape == "forEach" {
+					steps, all = append(steps, `{"id":"each","depends":["s0"],"forEach":"s0.all","command":"true"}`), []string{"each"}
+				}
+				steps = append(steps, string(params(`{"id":"last","depends":%s,"command":"true"}`, all)))
+				o, err := orchestrator.Open(b.Context(), orchestrator.Options{Dir: b.TempDir(), Log: io.Discard})
+				testkit.OK(b, err)
+				defer o.Close(b.Context())
+				for b.Loop() {
+					var result value
+					testkit.OK(b, o.Client().Call(b.Context(), "workflow/execute", json.RawMessage(`{"workflow":{"name":"w","tasks":[`+strings.Join(steps, ",")+`]}}`), &result.Raw))
+					for result.Text("run.status") == "running" {
+						testkit.OK(b, o.Client().Call(b.Context(), "workflow/status", params(`{"runId":%s,"wait":"45s"}`, result.Text("run.id")), &result.Raw))
+					}
+					testkit.Equal(b, result.Text("run.status"), "completed")
+				}
+				b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*size), "ms/step")
+			})
+		}
+	}
+}
