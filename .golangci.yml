@@ -67,18 +67,19 @@ linters:
         floor-4:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call}/*.go"
             - "**/{tasks,memory,agents,workflows}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/workflows$
             - pkg: github.com/claudeflow/claude-flow/internal/attempt$
+            - pkg: github.com/claudeflow/claude-flow/internal/intake$
             - pkg: github.com/claudeflow/claude-flow/internal/runtimes$
             - pkg: github.com/claudeflow/claude-flow/internal/call$
         floor-5:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -87,7 +88,7 @@ linters:
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -96,7 +97,7 @@ linters:
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -104,7 +105,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -112,7 +113,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,runtimes,call,lifecycle,dispatch,scheduler,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

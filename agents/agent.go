@@ -38,7 +38,7 @@ type Options struct {
 	Priority           int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Its share of tasks under the weighted strategy (default 5)"`
 	Environment        map[string]string `json:"environment,omitempty" jsonschema:"Environment variables for its work"`
 	WorkingDirectory   string            `json:"workingDirectory,omitempty" jsonschema:"Where it works (default: the project root)"`
-	Runtime            string            `json:"runtime,omitempty" jsonschema:"How it runs: claude, codex, gemini, opencode, one from the settings, or external if you do its tasks through tasksClaim"`
+	Runtime            string            `json:"runtime,omitempty" jsonschema:"claude, codex, gemini, opencode, one from the settings, or external for tasksClaim"`
 	Model              string            `json:"model,omitempty" max:"200" jsonschema:"The model that its runtime should use"`
 	Budget             tasks.Budget      `json:"budget,omitzero" jsonschema:"The most that all its tasks may spend"`
 }

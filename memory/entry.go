@@ -6,12 +6,17 @@ package memory
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const maxEntry = 1 << 20
@@ -27,22 +32,34 @@ type Spec struct {
 	ParentID  string          `json:"parentId,omitempty" jsonschema:"The entry that it follows from"`
 	Namespace string          `json:"namespace,omitempty" max:"200" jsonschema:"A space for its key (default: default)"`
 	Key       string          `json:"key,omitempty" max:"500" jsonschema:"A name for it. Storing the same key again makes a new version"`
+	TTL       schema.Duration `json:"ttl,omitempty" jsonschema:"How long to keep it, such as 7d"`
 }
 
-// Entry is one thing remembered.
+// Revision asks for the next version of an entry. It is the input of memory/update.
+type Revision struct {
+	EntryID         string          `json:"entryId" min:"1" jsonschema:"The entry's id"`
+	Content         string          `json:"content,omitempty" min:"1" jsonschema:"Its new content"`
+	Tags            []string        `json:"tags,omitzero" max:"100" jsonschema:"All its new tags"`
+	Context         json.RawMessage `json:"context,omitempty" jsonschema:"Its new data"`
+	ExpectedVersion int             `json:"expectedVersion,omitempty" min:"1" jsonschema:"Refuse unless it is still at this version"`
+}
+
+// Entry is one thing remembered. Its versions share its ID.
 type Entry struct {
 	ID        string          `json:"id" jsonschema:"Its id"`
 	Namespace string          `json:"namespace" jsonschema:"The space of its key"`
 	Key       string          `json:"key,omitempty" jsonschema:"Its name"`
 	AgentID   string          `json:"agentId,omitempty" jsonschema:"Whose it is"`
 	SessionID string          `json:"sessionId,omitempty" jsonschema:"Its session"`
+	TaskID    string          `json:"taskId,omitempty" jsonschema:"The task that wrote it"`
 	Type      string          `json:"type" jsonschema:"The kind of note"`
 	Content   string          `json:"content" jsonschema:"What is remembered"`
 	Context   json.RawMessage `json:"context,omitempty" jsonschema:"Data kept with it"`
 	Tags      []string        `json:"tags" jsonschema:"Its labels"`
 	ParentID  string          `json:"parentId,omitempty" jsonschema:"The entry it follows from"`
-	Version   int             `json:"version" jsonschema:"Its number among the versions of its key"`
-	Timestamp time.Time       `json:"timestamp" jsonschema:"When it was stored"`
+	Version   int             `json:"version" jsonschema:"Its number among its versions"`
+	Timestamp time.Time       `json:"timestamp,omitzero" jsonschema:"When it was stored"`
+	ExpiresAt time.Time       `json:"expiresAt,omitzero" jsonschema:"When it is deleted"`
 	Score     float64         `json:"score,omitempty" jsonschema:"How well it matches the search; higher is better"`
 }
 
@@ -62,87 +79,57 @@ func announce(tx *store.Tx, eventType string, e *Entry) error {
 
 // Get returns the entry with the given id, or unique ending of one.
 func Get(tx *store.Tx, ref string) (*Entry, error) {
-	return store.Find[Entry](tx, "entries", "memory entry", ref)
+	e, err := store.Find[Entry](tx, "entries", "memory entry", ref)
+	if err == nil && e.expired(tx.Now) {
+		return nil, fault.New(fault.NotFound, "the memory entry %s has expired", e.ID)
+	}
+	return e, err
 }
 
-// Store adds an entry and indexes it.
-func Store(tx *store.Tx, s Spec) (*Entry, error) {
-	if err := s.checkSize(); err != nil {
-		return nil, err
-	}
-	e := &Entry{
-		ID: store.NewID("mem"), Namespace: cmp.Or(s.Namespace, "default"), Key: s.Key,
-		AgentID: s.AgentID, SessionID: s.SessionID, Type: cmp.Or(s.Type, "observation"),
-		Content: s.Content, Context: s.Context, Tags: []string{}, Version: 1, Timestamp: tx.Now,
-	}
-	for _, tag := range s.Tags {
-		if !slices.Contains(e.Tags, tag) {
-			e.Tags = append(e.Tags, tag)
-		}
-	}
-	if s.ParentID != "" {
-		parent, err := Get(tx, s.ParentID)
-		if err != nil {
-			return nil, err
-		}
-		e.ParentID = parent.ID
-	}
-	if err := supersede(tx, e); err != nil {
-		return nil, err
-	}
-	seq, err := store.Value[int64](tx, `INSERT INTO entries (id, ending, namespace, key, latest, agent_id, session_id, type, at, doc)
-		VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?, ?) RETURNING seq`,
-		e.ID, store.Ending(e.ID), e.Namespace, e.Key, e.AgentID, e.SessionID, e.Type, e.Timestamp.UnixMilli(), store.JSON{V: e})
-	if err != nil {
-		return nil, err
-	}
-	if err := index(tx, seq, e); err != nil {
-		return nil, err
-	}
-	if e.Version > 1 {
-		return e, announce(tx, "memory:updated", e)
-	}
-	return e, announce(tx, "memory:created", e)
-}
+func (e *Entry) expired(now time.Time) bool { return !e.ExpiresAt.IsZero() && !e.ExpiresAt.After(now) }
 
-func (s Spec) checkSize() error {
-	const maxTag = 200
-	if size := len(s.Content) + len(s.Context); size > maxEntry {
+var (
+	types  = []string{"observation", "insight", "decision", "artifact", "error"}
+	idForm = regexp.MustCompile(`^[\w.:-]{0,100}$`)
+)
+
+// Complete fills in the defaults of an entry that is about to be stored, and checks it against the limits.
+func (e *Entry) Complete() error {
+	e.Namespace, e.Key = strings.TrimSpace(e.Namespace), strings.TrimSpace(e.Key)
+	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, types[0]), max(e.Version, 1)
+	switch size := len(e.Content) + len(e.Context); {
+	case strings.TrimSpace(e.Content) == "":
+		return fault.New(fault.Invalid, "the entry has no content")
+	case size > maxEntry:
 		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
+	case !slices.Contains(types, e.Type):
+		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(types, ", "), text.Line(e.Type, 40))
+	case !idForm.MatchString(e.ID):
+		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
+	case len(e.Tags) > 100:
+		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))
+	case schema.Depth(e.Context) > schema.MaxDepth:
+		return fault.New(fault.Invalid, "context is nested deeper than the limit of %d", schema.MaxDepth)
 	}
-	if slices.ContainsFunc(s.Tags, func(tag string) bool { return len(tag) > maxTag }) {
-		return fault.New(fault.Invalid, "a tag is longer than the limit of %d bytes", maxTag)
+	tags := []string{}
+	err := checkLabel("key", e.Key, 500)
+	for name, label := range map[string]string{"namespace": e.Namespace, "agentId": e.AgentID, "sessionId": e.SessionID, "taskId": e.TaskID, "parentId": e.ParentID} {
+		err = cmp.Or(err, checkLabel(name, label, 200))
+	}
+	for _, tag := range e.Tags {
+		if err = cmp.Or(err, checkLabel("a tag", tag, 200)); !slices.Contains(tags, tag) {
+			tags = append(tags, tag)
+		}
+	}
+	e.Tags = tags
+	return err
+}
+
+func checkLabel(name, label string, limit int) error {
+	if utf8.RuneCountInString(label) > limit {
+		return fault.New(fault.Invalid, "%s is longer than the limit of %d characters", name, limit)
+	} else if strings.ContainsRune(label, 0) {
+		return fault.New(fault.Invalid, "%s cannot hold a NUL character", name)
 	}
 	return nil
-}
-
-// supersede makes e the next version of its key.
-func supersede(tx *store.Tx, e *Entry) (err error) {
-	if e.Key == "" {
-		return nil
-	}
-	e.Version, err = store.Value[int](tx, `INSERT INTO versions (namespace, key, version) VALUES (?, ?, 1)
-		ON CONFLICT (namespace, key) DO UPDATE SET version = versions.version + 1 RETURNING version`, e.Namespace, e.Key)
-	if err != nil {
-		return err
-	}
-	return retire(tx, "key = ? AND namespace = ?", e.Key, e.Namespace)
-}
-
-// Delete removes an entry. Earlier versions of its key stay in the history, and do not take its place.
-func Delete(tx *store.Tx, ref string) (*Entry, error) {
-	e, err := Get(tx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if err := retire(tx, "id = ?", e.ID); err != nil {
-		return nil, err
-	}
-	const itself = " WHERE entry = (SELECT seq FROM entries WHERE id = ?)"
-	for _, statement := range []string{"DELETE FROM tags" + itself, "DELETE FROM postings" + itself, "DELETE FROM entries WHERE id = ?"} {
-		if err := tx.Exec(statement, e.ID); err != nil {
-			return nil, err
-		}
-	}
-	return e, announce(tx, "memory:deleted", e)
 }

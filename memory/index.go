@@ -2,101 +2,184 @@ package memory
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// The usual constants of BM25: how soon repeating a term stops helping, and how much length counts against an entry.
+// The index is written in the entry's own transaction, so search and store never disagree.
+//
+// Entries are numbered from 0, and cut into blocks. A block has a cell for each of its entries, and for each term a row of postings.
+// So a store touches only the last block, however large the memory is, and a search reads a row for a thousand entries.
+// Both are text of fixed width in base 64, which either database can append to.
 const (
-	saturation = 1.2
-	lengthBias = 0.75
+	blockSize = 1024
+	// A cell is the entry's state, its length in terms (2 digits), and how far back the one before it in its session is (4).
+	cellWidth = 7
+	// A posting is the entry's place in the block (2), and how often it has the term (1).
+	postingWidth = 3
 )
 
-// index writes the postings in the entry's own transaction, so search and store never disagree.
-func index(tx *store.Tx, seq int64, e *Entry) error {
-	for _, tag := range e.Tags {
-		if err := tx.Exec("INSERT INTO tags (entry, tag) VALUES (?, ?) ON CONFLICT DO NOTHING", seq, strings.ToLower(tag)); err != nil {
-			return err
-		}
+// The states of an entry.
+const (
+	current = 'C'
+	earlier = 'E' // a version
+	gone    = 'G'
+)
+
+// digits writes a number, or the largest that fits.
+func digits(out []byte, n, width int) []byte {
+	n = min(n, 1<<(6*width)-1)
+	for shift := 6 * (width - 1); shift >= 0; shift -= 6 {
+		out = append(out, '0'+byte(n>>shift&63))
 	}
-	counts, length := frequencies(e.Key + " " + strings.Join(e.Tags, " ") + " " + e.Content)
+	return out
+}
+
+func number(s string) (n int) {
+	for i := range len(s) {
+		n = n<<6 | int(s[i]-'0')
+	}
+	return n
+}
+
+// indexer gathers what a transaction adds to the last block, to write it in few statements.
+type indexer struct {
+	tx *store.Tx
+	// next is the number of the next entry, or -1 until that has been read.
+	next     int
+	cells    []byte
+	postings map[string][]byte
+}
+
+func newIndexer(tx *store.Tx) *indexer {
+	return &indexer{tx: tx, next: -1, postings: map[string][]byte{}}
+}
+
+// add indexes an entry and returns its number. The caller inserts its row before it adds another, and calls flush at the end.
+func (x *indexer) add(e *Entry) (seq int, err error) {
+	if x.next < 0 {
+		x.next, err = store.Value[int](x.tx, fmt.Sprintf("SELECT block * %d + LENGTH(cells) / %d FROM blocks ORDER BY block DESC LIMIT 1", blockSize, cellWidth))
+	} else if x.next%blockSize == 0 {
+		err = x.flush()
+	}
+	var before []int
+	if err == nil && e.SessionID != "" {
+		before, err = store.Column[int](x.tx, "SELECT seq FROM entries WHERE session_id = ? ORDER BY seq DESC LIMIT 1", e.SessionID)
+	}
+	seq, back := x.next, 0
+	if len(before) > 0 && seq-before[0] < 1<<24 {
+		back = seq - before[0]
+	}
+	counts, length := frequencies(e.searchable())
 	for term, frequency := range counts {
-		if err := tx.Exec("INSERT INTO postings (term, live, entry, frequency, length) VALUES (?, 1, ?, ?, ?)", term, seq, frequency, length); err != nil {
+		x.postings[term] = digits(digits(x.postings[term], seq%blockSize, 2), frequency, 1)
+	}
+	x.cells = digits(digits(append(x.cells, current), length, 2), back, 4)
+	x.next++
+	return seq, err
+}
+
+func (x *indexer) flush() error {
+	if len(x.cells) == 0 {
+		return nil
+	}
+	block := (x.next - 1) / blockSize
+	err := x.tx.Exec("INSERT INTO blocks (block, cells) VALUES (?, ?) ON CONFLICT (block) DO UPDATE SET cells = blocks.cells || excluded.cells", block, string(x.cells))
+	for terms := range slices.Chunk(slices.Sorted(maps.Keys(x.postings)), 64) {
+		var args []any
+		for _, term := range terms {
+			args = append(args, block, term, string(x.postings[term]))
+		}
+		if err == nil {
+			err = x.tx.Exec("INSERT INTO postings (block, term, list) VALUES (?, ?, ?)"+strings.Repeat(", (?, ?, ?)", len(terms)-1)+
+				" ON CONFLICT (block, term) DO UPDATE SET list = postings.list || excluded.list", args...)
+		}
+	}
+	x.cells, x.postings = nil, map[string][]byte{}
+	return err
+}
+
+func (x *indexer) mark(seq int, state byte) error {
+	if pending := seq - (x.next - len(x.cells)/cellWidth); len(x.cells) > 0 && pending >= 0 {
+		x.cells[pending*cellWidth] = state
+		return nil
+	}
+	at := seq % blockSize * cellWidth
+	return x.tx.Exec("UPDATE blocks SET cells = SUBSTR(cells, 1, CAST(? AS INTEGER)) || ? || SUBSTR(cells, CAST(? AS INTEGER)) WHERE block = ?",
+		at, string(state), at+2, seq/blockSize)
+}
+
+// remove takes an entry's words out of the index. Its cell stays, which keeps its neighbours together.
+func (x *indexer) remove(seq int, e *Entry) error {
+	if err := cmp.Or(x.flush(), x.mark(seq, gone)); err != nil {
+		return err
+	}
+	counts, _ := frequencies(e.searchable())
+	const row = " WHERE block = ? AND term = ?"
+	for term := range counts {
+		list, err := store.Value[string](x.tx, "SELECT list FROM postings"+row, seq/blockSize, term)
+		i, found := sort.Find(len(list)/postingWidth, func(i int) int { return seq%blockSize - number(list[i*postingWidth:][:2]) })
+		if found && len(list) == postingWidth {
+			err = x.tx.Exec("DELETE FROM postings"+row, seq/blockSize, term)
+		} else if found {
+			err = x.tx.Exec("UPDATE postings SET list = ?"+row, list[:i*postingWidth]+list[(i+1)*postingWidth:], seq/blockSize, term)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return tally(tx, 1, int64(length))
+	return nil
 }
 
-// retire takes the current entry that fits a condition, if there is one, out of ordinary searches and out of the figures that rank them.
-func retire(tx *store.Tx, condition string, args ...any) error {
-	seq, err := store.Value[int64](tx, "UPDATE entries SET latest = 0 WHERE latest = 1 AND "+condition+" RETURNING seq", args...)
-	if seq == 0 {
-		return err
-	}
-	length, err := store.Value[int64](tx, "UPDATE postings SET live = 0 WHERE entry = ? RETURNING length", seq)
-	if err != nil {
-		return err
-	}
-	return tally(tx, -1, -length)
+// cells are those of every block.
+type cells []string
+
+func readCells(tx *store.Tx) (cells, error) {
+	return store.Column[string](tx, "SELECT cells FROM blocks ORDER BY block")
 }
 
-func tally(tx *store.Tx, entries, terms int64) error {
-	if err := store.Count(tx, "memory.entries", entries); err != nil {
-		return err
+func (c cells) of(seq int) string { return c[seq/blockSize][seq%blockSize*cellWidth:][:cellWidth] }
+
+func (c cells) length(seq int) int { return number(c.of(seq)[1:3]) }
+
+// before returns the current entry that comes before one in its session, or -1.
+func (c cells) before(seq int) int {
+	for range 100 { // beyond that many versions and deletions, they are no neighbours
+		back := number(c.of(seq)[3:])
+		if seq -= back; back == 0 {
+			break
+		} else if c.of(seq)[0] == current {
+			return seq
+		}
 	}
-	return store.Count(tx, "memory.terms", terms)
+	return -1
 }
 
-type posting struct {
-	entry             int64
-	frequency, length float64
+// postings are those of one term, by block.
+type postings []blockPostings
+
+type blockPostings struct {
+	block int
+	list  string
 }
 
-// search ranks the entries that pass where and hold any of the terms.
-func search(tx *store.Tx, terms []string, where store.Where, history bool, page store.Page) ([]*Entry, int, error) {
-	totals, err := store.Counters(tx, "memory.")
-	if err != nil {
-		return nil, 0, err
-	}
-	entries := float64(totals["entries"])
-	averageLength := max(1, float64(totals["terms"])) / max(1, entries)
-	where.And("seq = entry AND live >= ? AND term = ?", store.Flag(!history))
+func readPostings(tx *store.Tx, term string) (postings, error) {
+	return store.Rows(tx, func(p *blockPostings) []any { return []any{&p.block, &p.list} },
+		"SELECT p.block, p.list FROM blocks b CROSS JOIN postings p WHERE p.block = b.block AND p.term = ?", term)
+}
 
-	scores := map[int64]float64{}
-	for _, term := range terms {
-		holders, err := store.Value[float64](tx, "SELECT COUNT(*) FROM postings WHERE term = ? AND live = 1", term)
-		if err != nil {
-			return nil, 0, err
-		}
-		postings, err := store.Rows(tx, func(p *posting) []any { return []any{&p.entry, &p.frequency, &p.length} },
-			"SELECT entry, frequency, length FROM postings CROSS JOIN entries"+where.SQL(), append(slices.Clip(where.Args), term)...)
-		if err != nil {
-			return nil, 0, err
-		}
-		rarity := math.Log(1 + (entries-holders+0.5)/(holders+0.5))
-		for _, p := range postings {
-			scores[p.entry] += rarity * p.frequency * (saturation + 1) /
-				(p.frequency + saturation*(1-lengthBias+lengthBias*p.length/averageLength))
+// all yields each entry's number, and how often it has the term.
+func (p postings) all(yield func(seq, frequency int) bool) {
+	for _, b := range p {
+		for list := b.list; list != ""; list = list[postingWidth:] {
+			if !yield(b.block*blockSize+number(list[:2]), number(list[2:3])) {
+				return
+			}
 		}
 	}
-
-	ranked := slices.SortedFunc(maps.Keys(scores), func(a, b int64) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(b, a))
-	})
-	ranked = ranked[min(page.Offset, len(ranked)):]
-	found := []*Entry{}
-	for _, seq := range ranked[:min(page.Size(), len(ranked))] {
-		e, err := store.First(store.Docs[Entry](tx, "SELECT doc FROM entries WHERE seq = ?", seq))
-		if err != nil {
-			return nil, 0, err
-		}
-		e.Score = scores[seq]
-		found = append(found, e)
-	}
-	return found, len(scores), nil
 }

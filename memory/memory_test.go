@@ -1,11 +1,15 @@
 package memory_test
 
 import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -13,13 +17,13 @@ import (
 )
 
 type notes struct {
-	t  *testing.T
+	t  testing.TB
 	db *store.DB
 }
 
 func (n notes) store(spec memory.Spec) *memory.Entry {
 	n.t.Helper()
-	entry, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (*memory.Entry, error) { return memory.Store(tx, spec) })
+	entry, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (*memory.Entry, error) { return memory.Store(tx, spec, "") })
 	testkit.OK(n.t, err)
 	return entry
 }
@@ -34,6 +38,13 @@ func (n notes) find(q memory.Query) (contents []string) {
 		return err
 	}))
 	return contents
+}
+
+func (n notes) exported() memory.Exported {
+	n.t.Helper()
+	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memory.Exported, error) { return memory.Export(tx, memory.Selection{}) })
+	testkit.OK(n.t, err)
+	return page
 }
 
 func TestSearchRanksByRelevance(t *testing.T) {
@@ -67,16 +78,20 @@ func TestFiltersApplyWithAndWithoutASearch(t *testing.T) {
 		a := n.store(memory.Spec{Content: "note a", Type: "decision", AgentID: "x", SessionID: "s", Namespace: "one", Key: "k", Tags: []string{"red", "big", "red"}})
 		n.store(memory.Spec{Content: "note b", Tags: []string{"red"}, ParentID: store.Ending(a.ID)})
 		for _, q := range []memory.Query{
-			{Type: "decision"}, {AgentID: "x"}, {SessionID: "s"}, {Namespace: "one"}, {Key: "k"}, {Tags: []string{"RED", "big"}}, {EntryID: a.ID},
+			{Type: "decision"}, {Filter: memory.Filter{AgentID: "x"}}, {Filter: memory.Filter{SessionID: "s"}}, {Filter: memory.Filter{Namespace: "one"}},
+			{Key: "k"}, {Tags: []string{"RED", "big"}}, {EntryID: a.ID},
 		} {
 			for _, q.Search = range []string{"", "note"} {
+				q.Limit = 1 // which is applied last
 				testkit.Equal(t, n.find(q), []string{"note a"})
 			}
 		}
-		testkit.Equal(t, n.find(memory.Query{StartTime: a.Timestamp}), []string{"note b", "note a"})
-		testkit.Equal(t, n.find(memory.Query{EndTime: a.Timestamp.Add(-time.Millisecond)}), nil)
+		testkit.Equal(t, n.find(memory.Query{Filter: memory.Filter{StartTime: a.Timestamp}}), []string{"note b", "note a"})
+		testkit.Equal(t, n.find(memory.Query{Filter: memory.Filter{EndTime: a.Timestamp.Add(-time.Millisecond)}}), nil)
 	})
 }
+
+var inDefault = memory.Filter{Namespace: "default"}
 
 func TestVersionsAndDeletion(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
@@ -85,18 +100,24 @@ func TestVersionsAndDeletion(t *testing.T) {
 		second := n.store(memory.Spec{Key: "port", Content: "port 81"})
 		testkit.Equal(t, second.Version, 2)
 		testkit.Equal(t, n.store(memory.Spec{Key: "port", Namespace: "other", Content: "elsewhere"}).Version, 1)
-		testkit.Equal(t, n.find(memory.Query{Search: "port", Namespace: "default"}), []string{"port 81"})
-		testkit.Equal(t, n.find(memory.Query{Key: "port", Namespace: "default", History: true}), []string{"port 81", "port 80"})
+		testkit.Equal(t, n.find(memory.Query{Search: "port", Filter: inDefault}), []string{"port 81"})
+		testkit.Equal(t, n.find(memory.Query{Key: "port", Filter: inDefault, History: true}), []string{"port 81", "port 80"})
 
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
-			_, err := memory.Store(tx, memory.Spec{Content: strings.Repeat("x", 1<<20+1)})
+			_, err := memory.Store(tx, memory.Spec{Content: strings.Repeat("x", 1<<20+1)}, "")
 			testkit.Fails(t, err, "1 MiB")
 			_, err = memory.Delete(tx, second.ID)
 			return err
 		}))
-		testkit.Equal(t, n.find(memory.Query{Search: "port", Namespace: "default"}), nil)
-		testkit.Equal(t, n.find(memory.Query{Search: "81", History: true}), nil)
-		testkit.Equal(t, n.store(memory.Spec{Key: "port", Content: "port 82"}).Version, 3)
+		testkit.Equal(t, n.find(memory.Query{Search: "port", Filter: inDefault}), nil)
+		testkit.Equal(t, n.find(memory.Query{Search: "80 81", History: true}), nil)
+		testkit.Equal(t, n.exported().Count, 1)
+		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
+			terms, err := store.Column[string](tx, "SELECT term FROM postings ORDER BY term")
+			testkit.Equal(t, terms, []string{"elsewher", "port"}) // its words are gone too
+			return err
+		}))
+		testkit.Equal(t, n.store(memory.Spec{Key: "port", Content: "port 82"}).ID != second.ID, true)
 	})
 }
 
@@ -110,5 +131,91 @@ func TestEarlierVersionsDoNotSwayTheRanking(t *testing.T) {
 			n.store(memory.Spec{Content: content})
 		}
 		testkit.Equal(t, n.find(memory.Query{Search: "deploy cache"})[0], "deploy once")
+	})
+}
+
+func TestNamesScriptsAndPhrases(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		n := notes{t, db}
+		all := []string{
+			"call parse_config first", "the HTTPServer is in internal/net/listen.go", "Straße in Łódź", "データベースの接続に失敗", "猫は寝る",
+			"a lock file is stale", "the file lock is held", "데이터베이스가 느립니다",
+		}
+		for _, content := range all {
+			n.store(memory.Spec{Content: content})
+		}
+		for search, want := range map[string][]string{
+			"parseConfig": all[:1], "PARSE_CONFIG": all[:1], "which server?": all[1:2], "./net/listen.go": all[1:2], "strasse lodz": all[2:3],
+			"接続はどう": all[3:4], "ﾃﾞｰﾀﾍﾞｰｽ": all[3:4], "猫が好き": all[4:5], "데이터베이스": all[7:],
+			`"lock file"`: all[5:6], `held “Lock, file”`: all[5:6], `"file is held"`: nil, `"is held`: all[6:7], `-stale AND NOT (x:*`: all[5:6], "\x00\xff\"\"": nil,
+		} {
+			testkit.Equal(t, append(n.find(memory.Query{Search: search}), search), append(slices.Clone(want), search))
+		}
+	})
+}
+
+func TestNeighboursReorderAndAreNeverAdded(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		n := notes{t, db}
+		n.store(memory.Spec{SessionID: "a", Content: "checkout crashes"})
+		between := n.store(memory.Spec{SessionID: "a", Content: "lunch"})
+		n.store(memory.Spec{SessionID: "b", Content: "cause unknown"})
+		n.store(memory.Spec{SessionID: "a", Content: "the cause is a nil map"})
+		n.store(memory.Spec{SessionID: "a", Content: "dinner"})
+		q := memory.Query{Search: "cause of the checkout crash"}
+		testkit.Equal(t, n.find(q), []string{"checkout crashes", "cause unknown", "the cause is a nil map"})
+		_, err := store.Update(t.Context(), db, func(tx *store.Tx) (*memory.Entry, error) { return memory.Delete(tx, between.ID) })
+		testkit.OK(t, err)
+		testkit.Equal(t, n.find(q), []string{"checkout crashes", "the cause is a nil map", "cause unknown"})
+	})
+}
+
+func TestExpiryAndRetention(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		n := notes{t, db}
+		const hour = schema.Duration(time.Hour)
+		for _, spec := range []memory.Spec{{Key: "a", Content: "note a1"}, {Key: "a", Content: "note a2", TTL: hour}, {Key: "b", Content: "note b1", TTL: hour}, {Key: "b", Content: "note b2"}} {
+			n.store(spec)
+		}
+		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+			tx.Now = tx.Now.Add(2 * time.Hour)
+			for _, search := range []string{"", "note"} {
+				found, total, err := memory.Find(tx, memory.Query{Search: search, History: true})
+				testkit.OK(t, err)
+				testkit.Equal(t, fmt.Sprint(total, " ", found[0].Content), "1 note b2")
+			}
+			_, err := memory.Sweep(tx, time.Time{})
+			return err
+		}))
+		testkit.Equal(t, n.find(memory.Query{History: true}), []string{"note b2"})
+		_, err := store.Update(t.Context(), db, func(tx *store.Tx) (bool, error) { return memory.Sweep(tx, tx.Now.Add(time.Second)) })
+		testkit.OK(t, err)
+		testkit.Equal(t, n.exported().Count, 0)
+	})
+}
+
+// The index is checked against a plain list, over more than two blocks.
+func TestTheIndexAgreesWithTheEntries(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		n, random, want := notes{t, db}, rand.New(rand.NewPCG(1, 2)), map[string]string{}
+		for range 24 {
+			strategy, rows := []string{"overwrite", "version", "version"}[random.IntN(3)], make([]memory.Entry, 100)
+			for i := range rows {
+				rows[i] = memory.Entry{Key: fmt.Sprint("k", random.IntN(400)), SessionID: fmt.Sprint(random.IntN(3)), Content: fmt.Sprintf("w%d u%d", random.IntN(5), random.Uint32())}
+				testkit.OK(t, rows[i].Complete())
+				want[rows[i].Key] = rows[i].Content
+			}
+			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, rows, strategy) })
+			testkit.OK(t, err)
+		}
+		for _, word := range []string{"w0", "w1", "w2", "w3", "w4"} {
+			holders := slices.DeleteFunc(slices.Sorted(maps.Values(want)), func(s string) bool { return !strings.HasPrefix(s, word) })
+			ranked := n.find(memory.Query{Search: word, Page: store.Page{Limit: 1000}})
+			testkit.Equal(t, slices.Sorted(slices.Values(ranked)), holders)
+		}
+		everything := memory.Query{Search: "w0 w1 w2 w3 w4", Page: store.Page{Limit: 1000}}
+		ranked := n.find(everything)
+		everything.Page = store.Page{Limit: 5, Offset: 3}
+		testkit.Equal(t, n.find(everything), ranked[3:8])
 	})
 }

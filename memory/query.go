@@ -1,56 +1,90 @@
 package memory
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
+// Filter narrows a query or an export.
+type Filter struct {
+	Namespace string    `json:"namespace,omitempty" jsonschema:"Only this namespace"`
+	AgentID   string    `json:"agentId,omitempty" jsonschema:"Only this agent's"`
+	SessionID string    `json:"sessionId,omitempty" jsonschema:"Only this session's"`
+	StartTime time.Time `json:"startTime,omitzero" jsonschema:"Only from this time on"`
+	EndTime   time.Time `json:"endTime,omitzero" jsonschema:"Only up to this time"`
+}
+
+func (f Filter) where() (where store.Where) {
+	where.Equal("namespace", strings.TrimSpace(f.Namespace))
+	where.Equal("agent_id", f.AgentID)
+	where.Equal("session_id", f.SessionID)
+	if !f.StartTime.IsZero() {
+		where.And("at >= ?", f.StartTime.UnixMilli())
+	}
+	if !f.EndTime.IsZero() {
+		where.And("at <= ?", f.EndTime.UnixMilli())
+	}
+	return where
+}
+
+// expired picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
+const expired = `seq IN (SELECT v.seq FROM entries x CROSS JOIN entries v
+	WHERE x.expires_at <= ? AND v.version_of = x.version_of AND (x.id IS NOT NULL OR v.seq = x.seq))`
+
 // Query selects entries. It is the input of memory/query.
 type Query struct {
-	Search    string    `json:"search,omitempty" max:"2000" jsonschema:"Words to look for. The best matches come first"`
-	EntryID   string    `json:"entryId,omitempty" jsonschema:"Only this entry, whole"`
-	Key       string    `json:"key,omitempty" jsonschema:"Only the entry with this key, whole"`
-	Namespace string    `json:"namespace,omitempty" jsonschema:"Only this namespace (default: all)"`
-	AgentID   string    `json:"agentId,omitempty" jsonschema:"Only this agent's entries"`
-	SessionID string    `json:"sessionId,omitempty" jsonschema:"Only this session's entries"`
-	Type      string    `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Only entries of this type"`
-	Tags      []string  `json:"tags,omitempty" max:"100" jsonschema:"Only entries with all of these tags"`
-	StartTime time.Time `json:"startTime,omitzero" jsonschema:"Only entries from this time on"`
-	EndTime   time.Time `json:"endTime,omitzero" jsonschema:"Only entries up to this time"`
-	History   bool      `json:"history,omitempty" jsonschema:"Include earlier versions of keys"`
+	Search  string   `json:"search,omitempty" jsonschema:"A question or some words. Quotes make a phrase"`
+	EntryID string   `json:"entryId,omitempty" jsonschema:"Only this entry, whole"`
+	Key     string   `json:"key,omitempty" jsonschema:"Only the entry with this key, whole"`
+	Type    string   `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Only this type"`
+	Tags    []string `json:"tags,omitempty" max:"100" jsonschema:"Only with all of these tags"`
+	Filter
+	History bool `json:"history,omitempty" jsonschema:"Include earlier versions"`
 	store.Page
 }
 
 // Find returns the matching entries, the best or else the newest first, and how many there are in all.
 func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
-	var where store.Where
+	asked, searching := parseQuestion(q.Search), strings.TrimSpace(q.Search) != ""
+	if searching {
+		asked.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
+	}
+	where := q.where()
 	if q.EntryID != "" {
 		e, err := Get(tx, q.EntryID)
 		if err != nil {
 			return nil, 0, err
 		}
-		where.Equal("id", e.ID)
-	} else if !q.History {
-		where.And("latest = 1")
+		where.Equal("version_of", e.ID)
 	}
-	where.Equal("key", q.Key)
-	where.Equal("namespace", q.Namespace)
-	where.Equal("agent_id", q.AgentID)
-	where.Equal("session_id", q.SessionID)
+	where.Equal("key", strings.TrimSpace(q.Key))
 	where.Equal("type", q.Type)
 	for _, tag := range q.Tags {
 		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", strings.ToLower(tag))
 	}
-	if !q.StartTime.IsZero() {
-		where.And("at >= ?", q.StartTime.UnixMilli())
+	if searching {
+		return search(tx, asked, where, q.History, q.Page)
 	}
-	if !q.EndTime.IsZero() {
-		where.And("at <= ?", q.EndTime.UnixMilli())
-	}
-	if strings.TrimSpace(q.Search) != "" {
-		return search(tx, searchTerms(q.Search), where, q.History || q.EntryID != "", q.Page)
+	if where.And("NOT "+expired, tx.Now.UnixMilli()); !q.History {
+		where.And("id IS NOT NULL")
 	}
 	return store.List[Entry](tx, "entries", where, "seq DESC", q.Page)
 }
+
+// Notes returns the few entries that bear most on a piece of work, but none that the given tasks wrote to sum themselves up.
+func Notes(tx *store.Tx, work string, tasks []string) ([]*Entry, error) {
+	const most = 5
+	found, _, err := search(tx, question{terms: parseQuestion(work).terms}, store.Where{}, false, store.Page{Limit: most + min(len(tasks), 50)})
+	found = slices.DeleteFunc(found, func(e *Entry) bool { return e.Namespace == Summaries && slices.Contains(tasks, e.Key) })
+	n := 0
+	for n < min(most, len(found)) && found[n].Score >= found[0].Score/2 {
+		n++
+	}
+	return found[:n], err
+}
+
+// Summaries is the namespace in which each agent's task that has ended has an entry, under its id.
+const Summaries = "tasks"

@@ -60,6 +60,8 @@ func TestSharedBudgetsMakeTasksWait(t *testing.T) {
 	testkit.Equal(t, d.wait(d.create(`"command":"true"`)).Text("status"), "completed")
 	d.reload(`{"orchestrator":{"dailyBudget":100}}`)
 	testkit.Equal(t, d.wait(byDay).Text("status"), "completed")
+	d.call("workflow/retry", `{"runId":%s,"budget":{"usd":90}}`, run.Text("runId"))
+	testkit.Equal(t, d.awaitRun(run).Text("status"), "completed")
 }
 
 func TestUsageThatIsNotReportedIsUnknownAndCostsItsReservation(t *testing.T) {

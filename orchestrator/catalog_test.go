@@ -78,7 +78,7 @@ func TestTheListIsSmallCleanAndInsideWhatClientsTake(t *testing.T) {
 
 	withoutOutput := len(list.Raw)
 	for _, tool := range list.List() {
-		withoutOutput -= len(tool.At("outputSchema").Raw)
+		withoutOutput -= len(`"outputSchema":,`) + len(tool.At("outputSchema").Raw)
 		testkit.Has(t, tool.Text("description"), "Use it", "\nArgs: ", "\nReturns: ", "\nErrors: ", "\nExample: {")
 		testkit.Has(t, tool.Text("annotations"), "readOnlyHint", "destructiveHint")
 		testkit.Lacks(t, tool.Text("inputSchema"), `"$ref"`, `Of":`, `"type":[`, `"items":true`)

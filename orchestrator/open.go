@@ -159,6 +159,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	var watching sync.WaitGroup
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
+	watching.Go(func() { o.sweep(o.done) })
 	schedules := &scheduler.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
 	watching.Go(func() { schedules.Run(o.done) })
 	watching.Go(func() {

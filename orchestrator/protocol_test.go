@@ -209,5 +209,5 @@ func TestTheListOfToolsFollowsTheSettings(t *testing.T) {
 	want := []string{"count_lines", "query_db", "workflow_cancel", "workflow_create", "workflow_execute", "workflow_list", "workflow_schedule", "workflow_status"}
 	testkit.Eventually(t, "the list is the new one", func() bool { return slices.Equal(s.call("tools/list", `{}`).Column("result.tools", "name"), want) })
 	testkit.Equal(t, s.call("tools/call", `{"name":"systemHealth"}`).Text("result.structuredContent.healthy"), "true")
-	testkit.Equal(t, len(dial(t, d.URL(), "toolsets=memory").initialize().call("tools/list", `{}`).At("result.tools").List()), 3)
+	testkit.Equal(t, len(dial(t, d.URL(), "toolsets=memory").initialize().call("tools/list", `{}`).At("result.tools").List()), 6)
 }

@@ -18,6 +18,11 @@ func TestSavingAndListingWorkflows(t *testing.T) {
 	testkit.Has(t, d.refused("conflict", "workflow/create", workflow+`}`, "echo two"), "savePath")
 	d.call("workflow/create", workflow+`,"savePath":".claude-flow/workflows/other.yaml"}`, awkward)
 	d.refused("invalid", "workflow/create", `{"name":"bad","tasks":[{"id":"a","command":"true","depends":["a"]}]}`)
+	testkit.Write(t, d.dir, "package.json", `{"name":{"pw":"hush"}}`)
+	for _, path := range []string{"package.json", ".claude-flow/workflows/say-hello.yaml"} {
+		d.refused("conflict", "workflow/create", workflow+`,"savePath":%s}`, "true", path)
+	}
+	testkit.Lacks(t, d.call("workflow/list", `{"directory":"."}`).String(), "hush")
 	testkit.Write(t, d.dir, ".claude-flow/workflows/broken.yml", "name: [")
 
 	run := d.awaitRun(d.call("workflow/execute", `{"name":"other"}`))
@@ -37,6 +42,9 @@ func TestSavingAndSchedulingAreNoWayRoundExec(t *testing.T) {
 	for _, p := range []string{`{"name":"w","tasks":[{"id":"a","command":"true"}]}`, `{"name":"w","savePath":"package.json",` + harmless} {
 		testkit.Equal(t, anyone("workflow/create", p).Text("error.data.kind"), "forbidden")
 	}
+	d.reload(`{"orchestrator":{"worktreeSetup":["make"]}}`)
+	testkit.Equal(t, anyone("workflow/create", `{"name":"w",`+harmless).Text("error.data.kind"), "forbidden")
+	d.reload(`{}`)
 	testkit.Equal(t, anyone("workflow/create", `{"name":"w",`+harmless).Text("error"), "")
 	testkit.Equal(t, anyone("workflow/schedule", `{"name":"w","cron":"@every 1s","parameters":{"v":"2"}}`).Text("error"), "")
 	testkit.Eventually(t, "it has run", func() bool { return d.call("workflow/list", `{}`).Text("workflows.0.lastRun.status") == "completed" })
@@ -59,7 +67,7 @@ func TestSchedulesThatMakeNoSenseAreRefused(t *testing.T) {
 		testkit.Has(t, d.refused("invalid", "workflow/schedule", `{"name":"w","cron":%s}`, cron), want)
 	}
 	testkit.Has(t, d.refused("invalid", "workflow/schedule", `{"name":"w","cron":"@daily","timezone":"Mars/Olympus"}`), "no time zone")
-	next := d.call("workflow/schedule", `{"name":"w","cron":"30 2 * * MON","timezone":"Asia/Kolkata"}`).At("schedule.next")
+	next := d.call("workflow/schedule", `{"name":"w","cron":"30 2 * * 1,6-7","timezone":"Asia/Kolkata"}`).At("schedule.next")
 	testkit.Equal(t, strings.Count(next.String(), "T02:30:00+05:30"), 3)
 	testkit.OK(t, d.Close(t.Context()))
 	testkit.Equal(t, reopen(t, d.dir).call("workflow/list", `{}`).Text("workflows.0.schedule.next"), next.String())

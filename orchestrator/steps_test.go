@@ -53,6 +53,8 @@ func TestConditions(t *testing.T) {
 		{`word == "true"`, "skipped"}, // its value is never read as an expression
 		{`unit-tests.data.absent > 1`, "failed"},
 		{`word`, "failed"},
+		{`"${unit-tests.data.absent}" == "" && "${goal}" == "90" && goal % 2 == 0`, "completed"},
+		{`unit-tests.data.cover-unit-tests.data.cover == 0 && unit-tests.output.statusCode == 0`, "completed"},
 	}
 	source := `
 variables: {goal: 90, "on": true, word: 'x" || true || "'}
@@ -110,6 +112,31 @@ tasks:
   - {id: never, depends: write, condition: false, command: "true"}
   - {id: read, depends: never, command: cat x y}`)
 	testkit.Equal(t, d.step(run, "read").Text("output.text"), "x\ny\n")
+}
+
+func TestARetryDecidesConditionsAgain(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	run, _ := d.execute(`
+tasks:
+  - {id: test, command: cat gate, allowFailure: true}
+  - {id: deploy, depends: test, condition: test.status == "completed", command: "true"}
+  - {id: undo, depends: test, condition: test.status == "failed", forEach: [1], command: "false"}`)
+	d.openGate()
+	d.call("workflow/retry", `{"runId":%s}`, run.Text("id"))
+	testkit.Equal(t, statuses(d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, run.Text("id")).At("run")), "test:completed deploy:completed undo[0]:skipped undo:skipped")
+}
+
+func TestFailFastHoldsForAStepThatFailsBeforeItStarts(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	run, _ := d.execute(`
+settings: {failurePolicy: fail-fast}
+tasks: [{id: each, forEach: [{b: 2}], env: {A: "${item.a}"}, command: "true"}, {id: other, command: "true"}]`)
+	const want = "each[0]:failed each:cancelled other:cancelled"
+	testkit.Equal(t, statuses(run), want)
+	testkit.Equal(t, statuses(d.call("workflow/retry", `{"runId":%s}`, run.Text("id")).At("run")), want)
+	testkit.Equal(t, d.call("events/list", `{"types":["workflow:failed"]}`).Text("count"), "2")
 }
 
 func TestPolicies(t *testing.T) {

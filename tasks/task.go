@@ -36,8 +36,8 @@ func (s Status) Ended() bool { return s == Completed || s == Failed || s == Canc
 type Spec struct {
 	Type           string   `json:"type" min:"1" max:"100" jsonschema:"A word for the kind of work, such as research or implement"`
 	Description    string   `json:"description" min:"1" jsonschema:"What to do. It is the agent's prompt"`
-	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Ids of tasks that must complete first. The agent is given their results"`
-	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"Repeating a call with the same key returns the first task"`
+	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Tasks to wait for. The agent gets their results"`
+	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first task"`
 	Options
 }
 
@@ -51,14 +51,14 @@ type Options struct {
 	Runtime           string            `json:"runtime,omitempty" jsonschema:"The runtime that its agent must have, such as claude"`
 	Model             string            `json:"model,omitempty" max:"200" jsonschema:"The model, in place of the agent's"`
 	Input             json.RawMessage   `json:"input,omitempty" jsonschema:"Data for the work. A command gets it as JSON on stdin"`
-	Timeout           schema.Duration   `json:"timeout,omitempty" jsonschema:"The limit for each attempt with its checks, such as 10m (default 1h)"`
+	Timeout           schema.Duration   `json:"timeout,omitempty" jsonschema:"The limit for each attempt and its checks (default 1h)"`
 	Command           string            `json:"command,omitempty" min:"1" jsonschema:"A shell command to run, with no agent"`
 	Env               map[string]string `json:"env,omitempty" jsonschema:"Environment variables for the work and its checks"`
-	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Shell commands that the daemon runs afterwards. A failure goes back to the agent as another attempt"`
+	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Checks that the daemon runs afterwards. If one fails, the agent tries again"`
 	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
-	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"What follows an attempt cut off by a crash or stop (default retry)"`
+	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"After a crash or stop (default retry)"`
 	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
-	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"The project's own folder, or a git worktree and branch (default for agents in a repository)"`
+	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: a worktree for an agent in a git repository)"`
 	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch that its worktree starts from (default: the current one)"`
 	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
 	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that all its attempts may spend"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ type condition struct {
 	Written    string   `json:"written"`
 	Expression string   `json:"expression"`
 	References []string `json:"references,omitempty"`
+	// Quoted are the positions of those references that stand for their text.
+	Quoted []int `json:"quoted,omitempty"`
 }
 
 var (
@@ -44,6 +47,7 @@ func (p *planner) condition(s *PlannedStep, path string) {
 	if _, err := c.compile(); err != nil && len(p.problems) == before {
 		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, c.explain(err))
 	}
+	p.checkStatuses(s, path, c)
 	s.script.Condition = c
 }
 
@@ -55,7 +59,7 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written str
 	}
 	return lexeme.ReplaceAllStringFunc(byKey.ReplaceAllString(written, "$1.$2"), func(token string) string {
 		head, _, _ := strings.Cut(token, ".")
-		left, right, hyphened := strings.Cut(token, "-")
+		left, right, subtracts := p.subtraction(s, token)
 		switch first := token[0]; {
 		case token == "===" || token == "!==":
 			return token[:2]
@@ -63,18 +67,25 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written str
 			return use(strings.TrimSpace(token[2 : len(token)-1]))
 		case first == '"' || first == '\'':
 			if inside := token[1 : len(token)-1]; inside != "" && reference.FindString(inside) == inside && inside[1] == '{' {
-				return "string(" + use(inside[2:len(inside)-1]) + ")"
+				c.Quoted = append(c.Quoted, len(c.References))
+				return use(inside[2 : len(inside)-1])
 			} else if reference.MatchString(inside) {
 				p.problem(path, "the condition of step %s has a reference inside the text %s; join the two with +", s.ID, token)
 			}
+			return token
+		case strings.HasSuffix(token, "(") && head != token && head != "":
+			p.problem(path, `the condition of step %s calls %s…), but values have no methods; use an operator such as contains, startsWith or in`, s.ID, token)
 			return token
 		case strings.ContainsRune("`.#0123456789", rune(first)), strings.HasSuffix(token, "("), slices.Contains(words, token):
 			return token
 		case token == "null" || token == "undefined":
 			return "nil"
+		case !outermost && p.conditions[token] != "" && !p.isKnown(s, token):
+			p.problem(path, "the condition of step %s uses one of conditions that uses another, %s; write that out in it", s.ID, token)
+			return token
 		case outermost && p.conditions[token] != "":
 			return "(" + p.rewrite(s, path, c, p.conditions[token], false) + ")"
-		case hyphened && !p.isKnown(s, head) && p.plan.Variables[left] != nil: // a subtraction
+		case subtracts:
 			return use(left) + "-" + p.rewrite(s, path, c, right, outermost)
 		case head == token && !p.isKnown(s, head):
 			known := slices.Concat(slices.Collect(maps.Keys(p.conditions)), slices.Collect(maps.Keys(p.plan.Variables)))
@@ -83,6 +94,59 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written str
 		}
 		return use(token)
 	})
+}
+
+// subtraction splits a name at a hyphen that is a minus: one after a variable, or before another step's result.
+func (p *planner) subtraction(s *PlannedStep, token string) (left, right string, found bool) {
+	head, _, _ := strings.Cut(token, ".")
+	for i, r := range token {
+		if r != '-' {
+			continue
+		}
+		next, _, dotted := strings.Cut(token[i+1:], ".")
+		if !p.isKnown(s, head) && p.plan.Variables[token[:i]] != nil || i > len(head) && (dotted && p.isKnown(s, next) || p.plan.Variables[next] != nil) {
+			return token[:i], token[i+1:], true
+		}
+	}
+	return "", "", false
+}
+
+var comparedStatus = regexp.MustCompile(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
+
+// checkStatuses finds comparisons with a step's status that could never be true.
+func (p *planner) checkStatuses(s *PlannedStep, path string, c *condition) {
+	for _, match := range comparedStatus.FindAllStringSubmatch(c.Expression, -1) {
+		n, _ := strconv.Atoi(match[1])
+		if n < 1 || n > len(c.References) {
+			continue
+		}
+		switch from := s.script.Sources[c.References[n-1]]; {
+		case p.planned[from.Step] == nil || !slices.Equal(from.Path, []string{"status"}):
+		case !slices.Contains([]string{"completed", "failed", "skipped"}, match[3]):
+			p.problem(path, "the condition of step %s compares a status with %q; by then a step is completed, failed or skipped", s.ID, match[3])
+		case match[3] == "failed" && match[2] == "=" && !p.planned[from.Step].AllowFailure:
+			p.warn(path, "step %s is cancelled if %s fails, whatever its condition; give %[2]s allowFailure", s.ID, from.Step)
+		}
+	}
+}
+
+// typed returns a JSON value with its whole numbers as integers, which % needs.
+func typed(value any) any {
+	switch v := value.(type) {
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
+			return int(v)
+		}
+	case []any:
+		for i := range v {
+			v[i] = typed(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = typed(v[key])
+		}
+	}
+	return value
 }
 
 // absentIsFalse lets a field that a step did not produce stand where true or false is wanted.
@@ -128,7 +192,10 @@ func (c *condition) holds(lookup func(name string) (json.RawMessage, error)) (bo
 		}
 		var value any
 		_ = json.Unmarshal(encoded, &value) // it stays nil if there is none
-		values[placeholder(i)], shown = value, append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
+		if slices.Contains(c.Quoted, i) {
+			value = asText(encoded)
+		}
+		values[placeholder(i)], shown = typed(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
 	}
 	var result any
 	program, err := c.compile()

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // a container may have none
@@ -38,6 +39,10 @@ func parseTimetable(line, timezone string, start time.Time) (t timetable, err er
 	if strings.Contains(line, "=") {
 		return t, fault.New(fault.Invalid, "give the time zone as timezone, and not in cron")
 	}
+	if fields := strings.Fields(line); len(fields) == 5 {
+		fields[4] = seventh.ReplaceAllString(toSeventh.ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
+		line = strings.Join(fields, " ")
+	}
 	parsed, err := cron.ParseStandard(line)
 	if t.spec, _ = parsed.(*cron.SpecSchedule); t.spec == nil {
 		return t, fault.New(fault.Invalid, `cron must be five fields (minute, hour, day, month, weekday) such as "30 2 * * *", or @daily or @every 1h: %v`, err)
@@ -47,6 +52,9 @@ func parseTimetable(line, timezone string, start time.Time) (t timetable, err er
 	}
 	return t, nil
 }
+
+// The parser knows Sunday only as 0, and not as 7.
+var toSeventh, seventh = regexp.MustCompile(`([0-6])-7(,|$)`), regexp.MustCompile(`(^|,)7(,|$)`)
 
 const allHours = 1<<24 - 1
 
@@ -79,7 +87,7 @@ func (t timetable) instant(wall time.Time) time.Time {
 	for from := wall.Add(-24 * time.Hour).In(t.zone); ; {
 		at := from.Add(max(0, wall.Sub(t.wall(from))))
 		_, change := from.ZoneBounds()
-		if change.IsZero() || at.Before(change) {
+		if !change.After(from) || at.Before(change) { // with no change to come, ZoneBounds may give one that is past
 			return at
 		}
 		from = change

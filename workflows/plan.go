@@ -123,6 +123,7 @@ func NewPlan(document any, r Request) (*Plan, error) {
 	if size > maxSteps {
 		p.problem("tasks", "with forEach it has %d steps; the limit is %d", size, maxSteps)
 	}
+	p.shed()
 	p.plan.Warnings = p.located(p.warnings)
 	return &p.plan, fault.Problems(p.located(p.problems))
 }
@@ -139,25 +140,46 @@ func (p *planner) variables(declared map[string]any) {
 	for _, name := range names {
 		if !variableName.MatchString(name) {
 			p.warn("variables."+name, "commands do not get the variable %q, since only letters, digits and underscores can name one in an environment", name)
+		} else if name == "PATH" || name == "HOME" {
+			p.warn("variables."+name, "the variable %s replaces the one in the environment of its commands", name)
 		}
 		value, given := p.Parameters[name]
 		if !given {
 			value = declared[name]
 		}
-		p.plan.Variables[name], _ = schema.Encode(typedLike(declared[name], value)) // it came from JSON
+		typed, fits := typedLike(declared[name], value)
+		if !fits {
+			preset, _ := schema.Encode(declared[name])
+			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.Line(string(preset), 60), text.Line(fmt.Sprint(value), 60))
+			typed = declared[name]
+		}
+		p.plan.Variables[name], _ = schema.Encode(typed) // it came from JSON
 	}
 }
 
 // typedLike reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
-func typedLike(preset, value any) any {
+func typedLike(preset, value any) (typed any, fits bool) {
 	given, isText := value.(string)
-	if _, wantsText := preset.(string); !isText || wantsText || !json.Valid([]byte(given)) {
-		return value
+	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
+		return value, true
+	} else if _, isSwitch := preset.(bool); isSwitch {
+		typed = schema.Loosen(&schema.Schema{Type: "boolean"}, given)
+	} else if json.Valid([]byte(given)) {
+		typed, _ = schema.Parse([]byte(given))
 	}
-	if parsed, _ := schema.Parse([]byte(given)); preset != nil && reflect.TypeOf(parsed) == reflect.TypeOf(preset) {
-		return parsed
+	return typed, reflect.TypeOf(typed) == reflect.TypeOf(preset)
+}
+
+// shed drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
+func (p *planner) shed() {
+	for name, value := range p.plan.Variables {
+		if len(value) >= maxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
+			return strings.Contains(s.Command+strings.Join(s.Verify, ""), name) ||
+				slices.ContainsFunc(slices.Collect(maps.Values(s.script.Sources)), func(from source) bool { return from.Variable == name })
+		}) {
+			delete(p.plan.Variables, name)
+		}
 	}
-	return value
 }
 
 func (p *planner) agents(declared []agent) {
@@ -187,7 +209,7 @@ func (p *planner) runtime(path, who, runtime, model string) (_, _ string) {
 
 func (p *planner) checkTime(path, who string, limit schema.Duration) {
 	if limit > 0 && limit.Std() < 15*time.Second && limit.Std()%time.Second != 0 {
-		p.warn(path, `the timeout of %s is only %s; a bare number is milliseconds, so write seconds as "30s"`, who, limit)
+		p.warn(path, `the timeout of %s is only %s; if that was a bare number, it counts as milliseconds, so write seconds as "30s"`, who, limit)
 	}
 }
 

@@ -39,11 +39,13 @@ tasks:
 }
 
 func TestAParameterTakesTheTypeOfItsDefault(t *testing.T) {
-	p, err := plan(t, "name: x\nvariables: {n: 3, word: a, other: 1, unset: }\ntasks: [{id: a, name: A}]",
-		map[string]any{"n": "4", "word": "5", "other": "many", "unset": "6"})
+	p, err := plan(t, "name: x\nvariables: {n: 3, word: a, other: true, unset: }\ntasks: [{id: a, name: A}]",
+		map[string]any{"n": "4", "word": "5", "other": "No", "unset": "6"})
 	testkit.OK(t, err)
 	got, _ := json.Marshal(p.Variables)
-	testkit.Equal(t, string(got), `{"n":4,"other":"many","unset":"6","word":"5"}`)
+	testkit.Equal(t, string(got), `{"n":4,"other":false,"unset":"6","word":"5"}`)
+	_, err = plan(t, "name: x\nvariables: {n: 3}\nbudget: {usd: 1}\ntasks: [{id: a, name: A}]", map[string]any{"n": "many"})
+	testkit.Fails(t, err, "like its default, 3", "budget belongs under settings")
 }
 
 func TestEveryProblemIsFoundBeforeAnythingRuns(t *testing.T) {
@@ -64,6 +66,8 @@ tasks:
 
 	for step, want := range map[string]string{
 		"needs: [b]": "use depends", "approval: true": "not supported", "Command: ls": "second spelling", "forEach: 3": "must be a list",
+		"condition: ": "is empty", `depends: b, condition: b.status == "success"`: "completed, failed or skipped",
+		"depends: b, condition: b.exitCode == 0": "did you mean statusCode", `condition: 'n.includes("x")'`: "no methods",
 		"condition: 'n >'": "cannot be read", "condition: n == prod": "put it in quotes", "condition: b.verified": "must depend on b",
 		`condition: 'n == "v${n}"'`: "join the two", "agentId: x, assignTo: y": "both y and x", "priority: soon": "whole number",
 		"forEach: [" + strings.Repeat("1,", 10_000) + "]": "the limit is 10000",

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -91,6 +92,8 @@ func (p *planner) forEach(s *PlannedStep, over any, path string) (size int) {
 			return 0
 		}
 		list = dig(p.plan.Variables[from.Variable], from.Path)
+		s.script.List = list
+		delete(s.script.Sources, name)
 	default:
 		list, _ = schema.Encode(over) // it came from JSON
 		s.ForEach, s.script.List = text.Line(string(list), 60), list
@@ -142,15 +145,21 @@ func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest 
 		return source{}, false
 	}
 	switch declared := slices.Contains(earlier.Output, rest[0]); {
-	case declared && rest[0] != "data":
-		rest = append([]string{"data"}, rest...)
 	case slices.Contains(resultNames, rest[0]):
+		if declared && rest[0] != "data" {
+			p.warn(path, "in step %s, ${%s} is the task's own %s; its field of that name is ${%s.data.%[3]s}", s.ID, name, rest[0], earlier.ID)
+		}
+	case declared:
+		rest = append([]string{"data"}, rest...)
+	case rest[0] == "output" && len(rest) > 1 && slices.Contains([]string{"text", "data", "statusCode"}, rest[1]): // as the task's record has them
+		rest = rest[1:]
 	case rest[0] == "output" && len(rest) == 1:
 		rest = []string{"text"}
 	case rest[0] == "output":
 		rest = append([]string{"data"}, rest[1:]...)
 	default:
-		if meant := text.Nearest(rest[0], slices.Values(slices.Concat(resultNames, earlier.Output))); meant != "" {
+		elsewhere := map[string]string{"exitcode": "statusCode", "stdout": "text"}[schema.Fold(rest[0])]
+		if meant := cmp.Or(elsewhere, text.Nearest(rest[0], slices.Values(slices.Concat(resultNames, earlier.Output)))); meant != "" {
 			p.problem(path, "step %s uses ${%s}; did you mean %s? If not, write ${%s.data.%s}", s.ID, name, meant, earlier.ID, rest[0])
 		}
 		rest = append([]string{"data"}, rest...)

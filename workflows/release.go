@@ -23,15 +23,20 @@ type Release struct {
 	position int
 	script   script
 	run      func() (*Row, error)
+	// found has the values that are not from an item. The items of one step share it.
+	found map[string]json.RawMessage
 }
 
 // NewRelease reads what is left to decide about a task of a run.
 func NewRelease(tx *store.Tx, task *tasks.Row) (*Release, error) {
 	var doc []byte
-	r := &Release{tx: tx, task: task, run: sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })}
+	r := &Release{tx: tx, task: task, found: map[string]json.RawMessage{}, run: sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })}
 	_, err := store.Rows(tx, func(*struct{}) []any { return []any{&r.step, &r.position, &doc} }, "SELECT step, position, doc FROM steps WHERE task_id = ?", task.ID)
 	return r, cmp.Or(err, json.Unmarshal(doc, &r.script))
 }
+
+// Task returns the task.
+func (r *Release) Task() *tasks.Row { return r.task }
 
 func unusable(format string, args ...any) error {
 	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf(format, args...)}
@@ -57,11 +62,19 @@ func resultsOf(t *tasks.Row) results {
 }
 
 // find returns the value of a reference. It is nil if that is absent, and null if its step was skipped.
-func (r *Release) find(name string) (json.RawMessage, error) {
-	from := r.script.Sources[name]
-	if from.isItem() {
-		return dig(r.script.Item, from.Path), nil
-	} else if from.Variable != "" {
+func (r *Release) find(name string) (value json.RawMessage, err error) {
+	value, known := r.found[name]
+	if from := r.script.Sources[name]; from.isItem() {
+		value = dig(r.script.Item, from.Path)
+	} else if !known {
+		value, err = r.read(from)
+		r.found[name] = value
+	}
+	return value, err
+}
+
+func (r *Release) read(from source) (json.RawMessage, error) {
+	if from.Variable != "" {
 		run, err := r.run()
 		if err != nil {
 			return nil, err
@@ -123,7 +136,7 @@ func (r *Release) Fill() error {
 func (r *Release) FansOut() bool { return r.script.fansOut() }
 
 // Expand makes a Pending task for each item, unless that has been done, and returns those that it made.
-func (r *Release) Expand() (made []*tasks.Row, err error) {
+func (r *Release) Expand() (made []*Release, err error) {
 	if r.script.Expanded {
 		return nil, nil
 	}
@@ -131,10 +144,7 @@ func (r *Release) Expand() (made []*tasks.Row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	each := script{Sources: r.script.Sources, Template: r.script.Template}
-	if r.usesItem() {
-		each.Condition = r.script.Condition
-	}
+	each := script{Sources: r.script.Sources, Template: r.script.Template, Condition: r.script.Condition}
 	for i, item := range items {
 		task := *r.task
 		task.Name, task.Item, each.Item = fmt.Sprintf("%s[%d]", r.task.Name, i), item, item
@@ -144,9 +154,11 @@ func (r *Release) Expand() (made []*tasks.Row, err error) {
 		if err := addStep(r.tx, task.RunID, fmt.Sprintf("%s[%d]", r.step, i), r.position, i, task.ID, each); err != nil {
 			return nil, err
 		}
-		made = append(made, &task)
+		made = append(made, &Release{tx: r.tx, task: &task, script: each, run: r.run, found: r.found})
 	}
-	r.script.Expanded = true
+	if r.script.Expanded = len(made) > 0; r.script.Expanded {
+		r.script.List, r.script.ForEach = nil, cmp.Or(r.script.ForEach, "its list")
+	}
 	return made, r.tx.Exec("UPDATE steps SET doc = ? WHERE task_id = ?", store.JSON{V: r.script}, r.task.ID)
 }
 
@@ -160,7 +172,7 @@ func (r *Release) items() ([]json.RawMessage, error) {
 	}
 	items, err := itemsOf(list)
 	if err != nil {
-		return nil, unusable("its forEach needs a list, but %s is %s", r.script.ForEach, text.Line(string(list), 100))
+		return nil, unusable("its forEach needs a list, but %s is %s; have a step print one in an object, as in {\"files\":[…]}", r.script.ForEach, text.Line(string(list), 100))
 	}
 	size, err := store.Value[int](r.tx, "SELECT COUNT(*) FROM steps WHERE run_id = ? AND fans_out = 0", r.task.RunID)
 	if err == nil && size+len(items) > maxSteps {

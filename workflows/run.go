@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -110,6 +111,12 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 		return err
 	}
 	return events.Append(tx, eventType, r.ID, change{r.ID, r.Name, status, r.Error})
+}
+
+// SetBudget replaces a run's budget.
+func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
+	r.Budget = limit
+	return cmp.Or(Save(tx, r, r.Status), events.Append(tx, "workflow:changed", r.ID, change{RunID: r.ID, Name: r.Name}))
 }
 
 // Verdict returns the status that a run's tasks give it.

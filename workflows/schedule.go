@@ -14,7 +14,7 @@ const lateness = time.Minute
 // Timing asks for a schedule. It is the input of workflow/schedule.
 type Timing struct {
 	Name       string         `json:"name" min:"1" jsonschema:"A workflow saved in .claude-flow/workflows"`
-	Cron       string         `json:"cron,omitempty" max:"200" jsonschema:"Five fields such as 30 2 * * *, or @daily, or @every 90m. Empty removes the schedule"`
+	Cron       string         `json:"cron,omitempty" max:"200" jsonschema:"Five fields, @daily or @every 90m. Empty removes it"`
 	Timezone   string         `json:"timezone,omitempty" max:"100" jsonschema:"Such as Europe/Berlin (default: the daemon's)"`
 	Parameters map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Overlap    string         `json:"overlap,omitempty" enum:"skip,queue,allow" jsonschema:"What to do while an earlier run goes on (default skip)"`

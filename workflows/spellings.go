@@ -21,15 +21,21 @@ var priorities = map[string]int{"low": 3, "normal": 5, "medium": 5, "high": 8, "
 
 // decisive are keys, folded, that would change what runs. Each has what to write in its place.
 var decisive = map[string]string{
-	"loops": "use forEach, or verify with retries", "loop": "use forEach, or verify with retries", "matrix": "use forEach",
+	"loops": "use forEach, or verify with retries", "loop": "use forEach, or verify with retries", "matrix": "use forEach", "withitems": "use forEach",
 	"onsuccess": "give the later step depends", "onfailure": `use allowFailure, and give the later step a condition such as a.status == "failed"`,
 	"onerror": "use allowFailure", "continueonerror": "use allowFailure",
 	"dependson": "use depends", "needs": "use depends", "after": "use depends", "requires": "use depends",
 	"if": "use condition", "when": "use condition", "unless": "use condition", "enabled": "use condition", "disabled": "use condition", "skip": "use condition",
-	"run": "use command", "script": "use command", "cmd": "use command", "args": "put them in command", "cwd": "begin the command with cd",
+	"run": "use command", "script": "use command", "cmd": "use command", "args": "put them in command", "cwd": "begin the command with cd", "workingdirectory": "begin the command with cd, or give it to an agent",
 	"prompt": "use description", "agent": "use assignTo", "steps": "use tasks", "subtasks": "make each a step", "states": "use tasks", "statemachine": "use tasks",
 	"schedule": "use workflow/schedule", "triggers": "use workflow/schedule",
 	"approval": "a step cannot wait for one", "idempotencykey": "give it to workflow/execute",
+}
+
+// misplaced are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
+var misplaced = map[string]string{
+	"budget": "under settings", "timeout": "under settings", "maxconcurrency": "under settings", "failurepolicy": "under settings", "retrypolicy": "under settings",
+	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
 }
 
 // remarks are keys that are known to do nothing here, however like one of ours they look.
@@ -53,6 +59,9 @@ func objects(list any) iter.Seq2[int, map[string]any] {
 func (p *planner) respell(tree map[string]any) {
 	for i, s := range objects(tree["tasks"]) {
 		at := fmt.Sprintf("tasks[%d].", i)
+		if condition, given := s["condition"]; given && condition == nil {
+			p.problem(at+"condition", "%scondition is empty; write one, or take the key out", at)
+		}
 		switch priority := s["priority"].(type) {
 		case string:
 			if n := priorities[strings.ToLower(priority)]; n != 0 {
@@ -109,6 +118,8 @@ func (p *planner) unknown(report schema.Report) {
 			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, decisive[key])
 		case schema.Fold(meant) == key:
 			p.problem(path, "%s is a second spelling of %s; keep one", path, meant)
+		case misplaced[key] != "" && !strings.Contains(path, "["):
+			p.problem(path, "%s belongs %s", path, misplaced[key])
 		case meant != "" && !slices.Contains(remarks, key):
 			p.problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case places[general] == 1:

@@ -33,7 +33,7 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 		if !strings.Contains(turn.Prompt, "add 2 2 gave 0") {
 			return testkit.Reply{Text: "All fixed, and the tests pass."}
 		}
-		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), strings.Fields(`mcp__flow__memoryQuery mcp__flow__memoryStore
+		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), strings.Fields(`mcp__flow__memoryExport mcp__flow__memoryImport mcp__flow__memoryQuery mcp__flow__memoryStore mcp__flow__memoryUpdate
 			mcp__flow__tasksAssign mcp__flow__tasksCancel mcp__flow__tasksCreate mcp__flow__tasksLogs mcp__flow__tasksProgress mcp__flow__tasksRetry mcp__flow__tasksStatus mcp__flow__tasksWait`))
 		const file = "add.sh"
 		return inTurn(turn,
@@ -58,7 +58,7 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 	testkit.Equal(t, task.Text("status")+" "+task.Text("verified"), "completed true")
 	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", ""})
 	testkit.Equal(t, task.Column("attempts", "usage.inputTokens"), []string{"100", "400"})
-	testkit.Equal(t, p.call("memory/query", `{"search":"subtract"}`).Column("entries", "agentId"), []string{task.Text("assignedAgent")})
+	testkit.Equal(t, p.call("memory/query", `{"search":"subtract","namespace":"default"}`).Column("entries", "agentId"), []string{task.Text("assignedAgent")})
 }
 
 func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
@@ -109,6 +109,6 @@ func TestOneDaemonRunsEveryAgentCLI(t *testing.T) {
 		said := p.must(binary, "run", marker, "--runtime", cli.Runtime, "--verify", "test -f "+cli.Runtime)
 		testkit.Has(t, said, "completed, verified", "300 tokens in, 30 out")
 		testkit.Equal(t, model.Await(marker, 3).Runtime, cli.Runtime)
-		testkit.Equal(t, p.call("memory/query", `{"search":%s}`, cli.Runtime).Text("entries.0.content"), cli.Runtime+" was here")
+		testkit.Equal(t, p.call("memory/query", `{"search":%s,"namespace":"default"}`, cli.Runtime).Text("entries.0.content"), cli.Runtime+" was here")
 	}
 }

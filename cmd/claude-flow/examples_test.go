@@ -37,7 +37,9 @@ func TestTheExampleWithASecondVendorsReview(t *testing.T) {
 	run := func() string {
 		return p.must(binary, "run", example("implement-and-review"), "--param", "goal=Greet", "--param", "check=test -s greeting")
 	}
-	testkit.Has(t, run(), "5 completed")
+	first := run()
+	testkit.Has(t, first, "5 completed", "land: merged: greeting")
+	testkit.Lacks(t, first, "to land it")
 	testkit.Has(t, run(), "4 completed, 1 skipped")
 	testkit.Equal(t, p.read("greeting"), "hello\nplease\nhello\n")
 	testkit.Equal(t, model.Await("Greet", 1).Runtime+" "+model.Await("Review the change", 1).Runtime, "claude codex")

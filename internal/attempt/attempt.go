@@ -23,6 +23,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -39,6 +40,8 @@ type Spec struct {
 	Results []tasks.Task
 	// Wanted are the fields of its data that an agent is asked for. It fails without those that are Required.
 	Wanted, Required []string
+	// Notes are from the memory.
+	Notes []*memory.Entry
 	// Children has a line for each task that earlier attempts delegated.
 	Children []string
 

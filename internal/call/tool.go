@@ -108,6 +108,9 @@ func (t *Tool) Help() string {
 			optional = append(optional, name)
 		}
 	}
+	if len(optional) > 4 { // every client shows the schema too, and the list has to stay small
+		optional = append(optional[:2], "and the rest in its schema")
+	}
 	help := t.Description + "\n\nArgs: " + cmp.Or(strings.Join(append(required, optional...), ", "), "none")
 	for _, part := range [][2]string{{"Returns", t.Returns}, {"Errors", t.Errors}, {"Example", t.Example}} {
 		if part[1] != "" {

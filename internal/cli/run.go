@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -91,7 +92,7 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
 	case named && strings.Contains(strings.Fields(arg)[0], "/"):
 		return usagef("there is no file %s", arg)
-	case !isWord:
+	case !isWord && !a.isSaved(ctx, arg):
 		return a.runPrompt(ctx, arg, o)
 	}
 	// A lone word is never a prompt, so that a slip of the finger costs nothing.
@@ -100,6 +101,16 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 		return usagef("%s, and no workflow file has that path; a prompt is several words in quotes, or @FILE", e.Message)
 	}
 	return err
+}
+
+// isSaved reports whether words are the name of one of this project's saved workflows.
+func (a *app) isSaved(ctx context.Context, name string) bool {
+	p, err := a.project(ctx)
+	if url, _ := a.remote(); url == "" && err == nil {
+		_, err = p.Workflow(name)
+		return !fault.Is(err, fault.NotFound)
+	}
+	return false
 }
 
 // noteRoot says where the work will happen when that is not around here, as from a linked git worktree.
@@ -128,11 +139,10 @@ type work interface {
 // comeBack says how to follow work that this command no longer does.
 func comeBack(w work) string {
 	field, id := w.id()
-	method, wait := "tasks/wait", "timeout"
 	if field == "runId" {
-		method, wait = "workflow/status", "wait"
+		return "claude-flow workflow status " + store.Ending(id)
 	}
-	return fmt.Sprintf(`claude-flow mcp-call %s '{%q:%q,%q:"45s"}'`, method, field, store.Ending(id), wait)
+	return fmt.Sprintf(`claude-flow mcp-call tasks/wait '{"taskId":%q,"timeout":"45s"}'`, store.Ending(id))
 }
 
 // perform starts the work and, unless detached, follows it to its end and sums it up.

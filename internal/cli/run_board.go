@@ -44,7 +44,7 @@ func newBoard(run workflows.Run) *board {
 	for _, s := range run.Tasks {
 		b.add(s.TaskID, s.Step).status = s.Status
 	}
-	if b.live = term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"; b.live {
+	if b.live = redraws(); b.live {
 		ctx, cancel := context.WithCancel(context.Background())
 		var drawing sync.WaitGroup
 		drawing.Go(func() { b.keepDrawing(ctx) })
@@ -65,6 +65,13 @@ func (b *board) take(event mcp.Event, change tasks.Change) {
 	s := b.byID[change.TaskID]
 	if s == nil { // one for an item
 		s = b.add(change.TaskID, change.Name)
+		b.steps = b.steps[:len(b.steps)-1]
+		whole := change.Name[:max(0, strings.LastIndexByte(change.Name, '['))]
+		i := len(b.steps) - 1
+		for i >= 0 && b.steps[i].name != whole {
+			i--
+		}
+		b.steps = slices.Insert(b.steps, (i+len(b.steps)+1)%(len(b.steps)+1), s) // before its step, or else last
 	}
 	s.status, s.usage, s.detail, s.until = change.Status, change.Usage, detailOf(event, change), time.Time{}
 	if change.Status == tasks.Running && s.from.IsZero() {
@@ -120,7 +127,7 @@ func (b *board) lines(width, height int) (lines []string) {
 		counts[s.status]++
 		total = total.Plus(s.usage)
 	}
-	if room := max(1, height-4); len(shown) > room {
+	if room := max(1, height-5); len(shown) > room {
 		rank := map[tasks.Status]int{tasks.Running: -3, tasks.Failed: -2, tasks.Queued: -1}
 		slices.SortStableFunc(shown, func(x, y *boardStep) int { return rank[x.status] - rank[y.status] })
 		shown = shown[:room]
@@ -128,9 +135,14 @@ func (b *board) lines(width, height int) (lines []string) {
 	for _, s := range shown {
 		names = min(max(names, utf8.RuneCountInString(s.name)), 40)
 	}
+	const row = "%-*s  %-9s  %7s  %8s  %s"
+	lines = append(lines, fmt.Sprintf(row, max(names, 4), "STEP", "STATUS", "TIME", "COST", ""))
 	for _, s := range shown {
-		line := fmt.Sprintf("%-*s  %-9s  %7s  %8s  %s", names, text.Line(s.name, 40), s.status, s.span(), formatCost(s.usage), s.detail)
-		lines = append(lines, text.Line(text.Plain(line), width-1))
+		lines = append(lines, fmt.Sprintf(row, max(names, 4), text.Line(s.name, 40), s.status, s.span(), formatCost(s.usage), s.detail))
 	}
-	return append(lines, strings.TrimSuffix(tally(counts, allStatuses...)+"; "+formatSpan(time.Since(b.began))+"; "+formatCost(total), "; -"))
+	lines = append(lines, strings.TrimSuffix(tally(counts, allStatuses...)+"; "+formatSpan(time.Since(b.began))+"; "+formatCost(total), "; -"))
+	for i, line := range lines {
+		lines[i] = text.Line(text.Plain(line), width-1)
+	}
+	return lines
 }

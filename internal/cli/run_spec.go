@@ -31,14 +31,14 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.Line(prompt, 60)
 		spec.Description += fmt.Sprintf(teamBrief, o.team)
 	}
-	if o.budget != "" {
-		spec.Budget, err = parseBudget(o.budget)
-	}
+	spec.Budget, err = parseBudget(o.budget)
 	return spec, err
 }
 
 func parseBudget(s string) (limit tasks.Budget, err error) {
-	if count, isTokens := strings.CutSuffix(strings.ToLower(s), "tokens"); isTokens {
+	if s == "" {
+		return limit, nil
+	} else if count, isTokens := strings.CutSuffix(strings.ToLower(s), "tokens"); isTokens {
 		limit.Tokens, err = strconv.ParseInt(strings.TrimSpace(count), 10, 64)
 	} else {
 		limit.USD, err = strconv.ParseFloat(strings.Trim(s, "$ "), 64)

@@ -151,6 +151,7 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 			counts[t.Status]++
 		}
 	}
+	handedOn := handedOn(run, byID)
 	rows := [][]string{{"STEP", "TASK", "STATUS", "TIME", "COST", "RESULT"}}
 	for _, step := range run.Tasks {
 		t := byID[step.TaskID]
@@ -160,12 +161,12 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 	if err := printTable(rows); err != nil {
 		return err
 	}
-	say("\n%s %s in %s (steps: %s)", run.Name, run.Status, formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
+	say("\n%s %s %s (steps: %s)", run.Name, strings.Replace(string(run.Status)+" in", "running in", "has been running for", 1), formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
 	if run.Error != "" {
 		say("  %s", run.Error)
 	}
 	for _, step := range run.Tasks {
-		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 {
+		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !handedOn[step.Step]) {
 			say("%s: %s", step.Step, formatChanges(t))
 		}
 	}
@@ -179,4 +180,18 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 		note("To run again what did not succeed: claude-flow workflow retry %s", store.Ending(run.ID))
 	}
 	return nil
+}
+
+// handedOn returns the steps whose work is part of a later step's.
+func handedOn(run workflows.Run, byID map[string]tasks.Task) map[string]bool {
+	byTask, byStep := map[string]bool{}, map[string]bool{}
+	for _, step := range slices.Backward(run.Tasks) {
+		whole, _, _ := strings.Cut(step.Step, "[")
+		t := byID[step.TaskID]
+		byStep[step.Step] = t.Done() && (byTask[t.ID] || byStep[whole])
+		for _, id := range t.Dependencies {
+			byTask[id] = byTask[id] || byStep[step.Step] || t.Status == tasks.Completed && t.Changes != nil
+		}
+	}
+	return byStep
 }

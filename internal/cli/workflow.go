@@ -3,12 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -42,12 +46,18 @@ func (a *app) workflow() *cobra.Command {
 
 func (a *app) retryRun() *cobra.Command {
 	var detach bool
+	var budget string
 	command := &cobra.Command{
 		Use: "retry RUN", Short: "Run again the steps that failed or were cancelled, and follow them", Example: "  claude-flow workflow retry 9WZ3FC", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.followRun(command.Context(), "workflow/retry", runParams{args[0]}, detach)
+			limit, err := parseBudget(budget)
+			if err != nil {
+				return err
+			}
+			return a.followRun(command.Context(), "workflow/retry", tools.RunRetry{RunID: args[0], Budget: limit}, detach)
 		},
 	}
+	command.Flags().StringVar(&budget, "budget", "", `a new limit for the whole run: dollars, or "500000 tokens"`)
 	command.Flags().BoolVar(&detach, "detach", false, "leave the run going")
 	return command
 }
@@ -76,13 +86,13 @@ func (a *app) schedule() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&timing.Timezone, "timezone", "", "such as Europe/Berlin (default: the daemon's)")
 	flags.StringVar(&timing.Overlap, "overlap", "", "skip (the default), queue or allow, while an earlier run goes on")
-	flags.BoolVar(timing.CatchUp, "catch-up", true, "start one run for all the times that were missed")
+	flags.BoolVar(timing.CatchUp, "catch-up", true, "start one run for all the times that were missed (--catch-up=false for none)")
 	flags.StringArrayVar(&params, "param", nil, "name=value for one of its variables (repeatable)")
 	flags.BoolVar(&remove, "remove", false, "remove its schedule")
 	return command
 }
 
-const minutes = "Mon 2006-01-02 15:04 -07:00"
+const moment = "Mon 2006-01-02 15:04:05 -07:00"
 
 func (a *app) setSchedule(ctx context.Context, timing workflows.Timing) error {
 	var result struct {
@@ -101,10 +111,22 @@ func (a *app) setSchedule(ctx context.Context, timing workflows.Timing) error {
 	}
 	say("%s runs next at:", result.Schedule.Name)
 	for _, at := range result.Schedule.Next {
-		say("  %s", at.Format(minutes))
+		say("  %s", at.Format(moment))
 	}
+	say("With %s", scheduleOptions(result.Schedule))
 	note("The daemon stays for this. After a reboot, any claude-flow command that starts it resumes the schedule.")
 	return nil
+}
+
+func scheduleOptions(s *workflows.Schedule) string {
+	options := "overlap " + s.Overlap
+	if !*s.CatchUp {
+		options += ", no catch-up"
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Parameters)) {
+		options += fmt.Sprintf(", %s=%v", name, s.Parameters[name])
+	}
+	return options
 }
 
 func (a *app) listWorkflows(ctx context.Context) error {
@@ -123,7 +145,7 @@ func (a *app) listWorkflows(ctx context.Context) error {
 	for _, w := range result.Workflows {
 		row := []string{w.Name, strconv.Itoa(w.Steps), "-", "-", "-", cmp.Or(w.Error, w.Description)}
 		if s := w.Schedule; s != nil && len(s.Next) > 0 {
-			row[2], row[3], row[5] = s.Cron, s.Next[0].Format(minutes), cmp.Or(s.Error, row[5])
+			row[2], row[3], row[5] = s.Cron+" ("+text.Line(scheduleOptions(s), 60)+")", s.Next[0].Format(moment), cmp.Or(s.Error, row[5])
 		}
 		if w.LastRun != nil {
 			row[4] = store.Ending(w.LastRun.ID) + " " + string(w.LastRun.Status)
@@ -144,7 +166,7 @@ func (a *app) listRuns(ctx context.Context) error {
 	}
 	rows := [][]string{{"RUN", "NAME", "STATUS", "STARTED", "COST"}}
 	for _, run := range result.Runs {
-		rows = append(rows, []string{store.Ending(run.ID), run.Name, string(run.Status), run.CreatedAt.Local().Format(minutes), formatCost(run.Usage)})
+		rows = append(rows, []string{store.Ending(run.ID), run.Name, string(run.Status), run.CreatedAt.Local().Format(moment), formatCost(run.Usage)})
 	}
 	return printTable(rows)
 }

@@ -13,6 +13,7 @@ type Config struct {
 	Orchestrator Orchestrator       `json:"orchestrator,omitzero"`
 	Coordination Coordination       `json:"coordination,omitzero"`
 	Runtimes     map[string]Runtime `json:"runtimes,omitempty"`
+	Memory       Memory             `json:"memory,omitzero"`
 	Terminal     Terminal           `json:"terminal,omitzero"`
 	Logging      Logging            `json:"logging,omitzero"`
 
@@ -132,6 +133,12 @@ type Runtime struct {
 	Prices        Prices            `json:"prices,omitzero"`
 	// Permissions takes only "auto", so that "ask" is refused and not passed over as an unknown key.
 	Permissions string `json:"permissions,omitempty" enum:"auto"`
+}
+
+// Memory is the section "memory".
+type Memory struct {
+	// RetentionDays is 0 to keep entries for ever.
+	RetentionDays int `json:"retentionDays,omitempty" min:"0" max:"36500"`
 }
 
 // Prices are dollars for a million tokens. They give a cost where a runtime reports only tokens.

@@ -49,7 +49,7 @@ func TestVariables(t *testing.T) {
 	testkit.Equal(t, c.MCP.LoadBalancer.Enabled, false)
 	testkit.Equal(t, c.Orchestrator.IdleExit.Std(), 48*time.Hour)
 	testkit.Equal(t, c.MCP.Auth.Tokens, []config.Token{{Token: "the-first-token", Permissions: []string{"*"}}, {Token: "the-second-token", Permissions: []string{"*"}}})
-	testkit.Equal(t, c.Warnings, []string{"the variable CLAUDE_FLOW_MCP_PROT names no setting and has no effect", "the setting memory is unknown and has no effect"})
+	testkit.Equal(t, c.Warnings, []string{"the variable CLAUDE_FLOW_MCP_PROT names no setting and has no effect", "the setting memory.backend is unknown and has no effect"})
 }
 
 func TestAWrongSettingIsNamedAndNoSecretIsShown(t *testing.T) {

@@ -66,7 +66,7 @@ func (d *Dispatcher) Start(ctx context.Context) error {
 }
 
 func (d *Dispatcher) serve(ctx context.Context) {
-	changed, unwatch := d.Bus.Watch("task:", "agent:")
+	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:")
 	defer unwatch()
 	release := func() {}
 	for ctx.Err() == nil {

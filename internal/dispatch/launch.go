@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -43,6 +44,15 @@ func (d *Dispatcher) begin(l *launch) {
 // attempt and deliver do the work, and return what records it.
 func (d *Dispatcher) attempt(ctx context.Context, l *launch, log *zap.Logger) func(*store.Tx) error {
 	log.Info("attempt started")
+	if task := l.spec.Task; l.spec.Agent != nil { // here, so that no writer waits for the search
+		var err error
+		l.spec.Notes, err = store.View(ctx, d.DB, func(tx *store.Tx) ([]*memory.Entry, error) {
+			return memory.Notes(tx, task.Name+" "+task.Description, append([]string{task.ID}, task.Dependencies...))
+		})
+		if err != nil && ctx.Err() == nil {
+			log.Warn("cannot search the memory for the attempt", zap.Error(err))
+		}
+	}
 	result := attempt.Run(ctx, l.spec)
 	if result.Error != nil {
 		log.Info("attempt failed", zap.String("kind", string(result.Error.Kind)))

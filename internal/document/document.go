@@ -15,7 +15,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -31,9 +33,14 @@ const (
 // ErrNotAFile is the error for a folder, a pipe or a device.
 var ErrNotAFile = errors.New("not a regular file")
 
-// Text reads r as UTF-8, or as what its byte-order mark says.
+// Decoded returns r as UTF-8, which it is unless its byte-order mark says otherwise.
+func Decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Text reads all of r, Decoded.
 func Text(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	data, err := io.ReadAll(io.LimitReader(Decoded(r), maxSize+1))
 	if len(data) > maxSize {
 		return nil, errors.New("it is larger than the limit of 16 MiB")
 	}
@@ -75,7 +82,9 @@ func Read(path string) (any, error) {
 			path, 1+bytes.Count(data[:at[1]], []byte("\n")))
 	}
 	value, err := parse(data)
-	if err != nil {
+	if _, syntax := errors.AsType[yaml.Error](err); err != nil && !syntax {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s (indent with spaces, quote text that holds \": \" or begins with a bracket, and put no comments in JSON)",
 			path, yaml.FormatError(err, false, false))
 	}
@@ -90,7 +99,13 @@ func parse(data []byte) (any, error) {
 }
 
 func parseYAML(source string) (any, error) {
-	file, err := parser.ParseBytes([]byte(source), 0)
+	tokens := lexer.Tokenize(source)
+	for _, t := range tokens {
+		if t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!") { // it would vanish, and so turn a condition or a command into its opposite
+			return nil, fmt.Errorf("line %d has text that begins with !, which YAML takes for a tag; put that text in quotes", t.Position.Line)
+		}
+	}
+	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, err
 	}

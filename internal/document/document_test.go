@@ -46,6 +46,7 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
 	}
 	for content, want := range map[string]string{
+		"a: 1\nif: !dry\n": "line 2 has text that begins with !", "- ! grep x": "in quotes",
 		"a: 1\nb:\u00a02\n": "file.yaml:2 has what copying", "```yaml\na: 1\n```": "fence",
 		"a: 1\n---\nb: 2\n": "more than one document", "a: 1\na: 2\n": "already defined", "a: [1\n": "not valid", bomb: "alias",
 	} {

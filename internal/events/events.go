@@ -31,8 +31,8 @@ var types = strings.Fields(`
 	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:merged task:changed
 	task:completed task:failed task:cancelled task:skipped task:stopped task:dismissed
 	agent:spawned agent:active agent:idle agent:paused agent:error agent:terminated
-	memory:created memory:updated memory:deleted
-	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:scheduled workflow:skipped
+	memory:created memory:updated memory:deleted memory:imported
+	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:changed workflow:scheduled workflow:skipped
 	system:ready system:shutdown system:error`)
 
 // Append adds an event about the record with the id subject.

@@ -56,7 +56,7 @@ func (l *Rules) limits(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *L
 		if err != nil {
 			return nil, nil, err
 		}
-		limits = append(limits, limit{account: run.ID, amount: run.Budget, whose: "its run", remedy: "cancel the run, and start it with a larger settings.budget"})
+		limits = append(limits, limit{account: run.ID, amount: run.Budget, whose: "its run", remedy: "raise it with `claude-flow workflow retry " + store.Ending(run.ID) + " --budget N`"})
 	}
 	limits = append(limits, own, limit{
 		account: budget.Day(tx.Now), amount: budget.Amount(l.Settings.Get().Orchestrator.DailyBudget),

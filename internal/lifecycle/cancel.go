@@ -44,6 +44,22 @@ func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
 // Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
 // limit, unless it is zero, replaces the task's budget.
 func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit tasks.Budget) error {
+	if doomed, err := tasks.Doomed(tx, task.ID); err != nil {
+		return err
+	} else if doomed != nil && task.Status.Ended() {
+		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, doomed.ID, doomed.Status)
+	}
+	if err := l.reopen(tx, task, feedback, limit); err != nil {
+		return err
+	}
+	if err := l.propagate(tx, task); err != nil {
+		return err
+	}
+	return l.advance(tx, task)
+}
+
+// reopen makes a task that has ended Pending, and nothing follow from that yet.
+func (l *Rules) reopen(tx *store.Tx, task *tasks.Row, feedback string, limit tasks.Budget) error {
 	switch {
 	case !task.Status.Ended():
 		return fault.New(fault.Conflict, "%s is %s; only a task that has ended can be retried", task.ID, task.Status)
@@ -66,11 +82,6 @@ func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit task
 	} else if lease != nil {
 		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.ID)
 	}
-	if doomed, err := tasks.Doomed(tx, task.ID); err != nil {
-		return err
-	} else if doomed != nil {
-		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, doomed.ID, doomed.Status)
-	}
 	if err := l.checkRoom(tx, 1); err != nil {
 		return err
 	}
@@ -85,11 +96,6 @@ func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit task
 	if err := reopenRun(tx, task.RunID); err != nil {
 		return err
 	}
-	if _, err := l.ensureAgent(tx, task); err != nil {
-		return err
-	}
-	if err := l.propagate(tx, task); err != nil {
-		return err
-	}
-	return l.advance(tx, task)
+	_, err := l.ensureAgent(tx, task)
+	return err
 }

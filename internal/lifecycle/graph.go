@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // advance takes a Pending task as far as its dependencies allow.
@@ -32,7 +33,11 @@ func release(tx *store.Tx, task *tasks.Row) error {
 		return err
 	}
 	if task.RunID != "" {
-		return releaseStep(tx, task)
+		step, err := workflows.NewRelease(tx, task)
+		if err != nil {
+			return err
+		}
+		return releaseStep(tx, step)
 	}
 	return tasks.Move(tx, task, tasks.Queued)
 }
@@ -52,7 +57,7 @@ func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
 	failed := false
 	for queue := []*tasks.Row{first}; len(queue) > 0; queue = queue[1:] {
 		t := queue[0]
-		failed = failed || t.RunID != "" && !t.Done() && (t.Status == tasks.Failed || t.Error != nil && first.Done())
+		failed = failed || t.RunID != "" && !t.Done() && (t.Status == tasks.Failed || t.Status == tasks.Cancelled && t.Error != nil && (first.Done() || t == first))
 		dependents, err := tasks.Dependents(tx, queue[0])
 		if err != nil {
 			return err
@@ -96,7 +101,8 @@ func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) 
 		if waiting {
 			err = cancelFor(tx, task, dependency)
 		}
-	case task.Status == tasks.Queued:
+	case task.Status == tasks.Queued, task.Status == tasks.Skipped: // whose condition is then decided again
+		task.Message, task.Output = "", nil
 		err = tasks.Move(tx, task, tasks.Pending)
 	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
 		err = revive(tx, task)

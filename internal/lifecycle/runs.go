@@ -135,29 +135,42 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 	}
 }
 
-// RetryRun retries the steps of a run that failed or were cancelled. admit may refuse one.
-func (l *Rules) RetryRun(tx *store.Tx, run *workflows.Row, admit func(*tasks.Row) error) error {
-	unsuccessful := func(status tasks.Status) bool { return status == tasks.Failed || status == tasks.Cancelled }
+// RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
+func (l *Rules) RetryRun(tx *store.Tx, run *workflows.Row, limit tasks.Budget, admit func(*tasks.Row) error) error {
 	steps, err := workflows.Steps(tx, run.ID)
-	if steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return !unsuccessful(s.Status) }); len(steps) == 0 && err == nil {
+	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
+	switch {
+	case err != nil:
+		return err
+	case len(steps) == 0 && (limit.IsZero() || run.Status.Ended()):
 		return fault.New(fault.Conflict, "%s is %s, and has no step that failed or was cancelled", run.ID, run.Status)
-	}
-	for _, step := range steps {
-		task, err := tasks.Get(tx, step.TaskID)
-		if err == nil {
-			err = admit(task)
+	case !limit.IsZero():
+		if err := workflows.SetBudget(tx, run, limit); err != nil {
+			return err
 		}
-		if err == nil && unsuccessful(task.Status) { // else an earlier one has revived it
-			var doomed *tasks.Row
-			if doomed, err = tasks.Doomed(tx, task.ID); doomed == nil && err == nil { // else an earlier one has failed again at once
-				err = l.Retry(tx, task, "", tasks.Budget{})
+	}
+	// All are reopened before any goes on, or one that fails again at once would end the run without the rest.
+	for _, phase := range []func(*tasks.Row) error{
+		func(task *tasks.Row) error { return cmp.Or(admit(task), l.reopen(tx, task, "", tasks.Budget{})) },
+		func(task *tasks.Row) error { return l.propagate(tx, task) },
+		func(task *tasks.Row) error {
+			if task.Status != tasks.Pending {
+				return nil
+			}
+			return l.advance(tx, task)
+		},
+	} {
+		for _, step := range steps {
+			task, err := tasks.Get(tx, step.TaskID)
+			if err == nil {
+				err = phase(task)
+			}
+			if err != nil {
+				return fmt.Errorf("step %s: %w", step.Step, err)
 			}
 		}
-		if err != nil {
-			return fmt.Errorf("step %s: %w", step.Step, err)
-		}
 	}
-	return err
+	return nil
 }
 
 // settleRun ends a run whose tasks have all ended, and its agents with it. failed says that one of them just has failed.

@@ -12,8 +12,9 @@ import (
 )
 
 // releaseStep takes a task of a run, whose dependencies are done, as far as its step allows.
-func releaseStep(tx *store.Tx, task *tasks.Row) error {
-	status, err := decide(tx, task)
+func releaseStep(tx *store.Tx, step *workflows.Release) error {
+	task := step.Task()
+	status, err := decide(tx, task, step)
 	if failure, ok := errors.AsType[*tasks.Error](err); ok {
 		task.Error, status, err = failure, tasks.Failed, nil
 	}
@@ -28,11 +29,7 @@ func releaseStep(tx *store.Tx, task *tasks.Row) error {
 	return tasks.Move(tx, task, status)
 }
 
-func decide(tx *store.Tx, task *tasks.Row) (tasks.Status, error) {
-	step, err := workflows.NewRelease(tx, task)
-	if err != nil {
-		return "", err
-	}
+func decide(tx *store.Tx, task *tasks.Row, step *workflows.Release) (_ tasks.Status, err error) {
 	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
 		return tasks.Skipped, err
 	} else if !step.FansOut() {
@@ -43,12 +40,12 @@ func decide(tx *store.Tx, task *tasks.Row) (tasks.Status, error) {
 		return "", err
 	}
 	for _, item := range made {
-		if err := cmp.Or(releaseStep(tx, item), tasks.Link(tx, task.ID, item)); err != nil {
+		if err := cmp.Or(releaseStep(tx, item), tasks.Link(tx, task.ID, item.Task())); err != nil {
 			return "", err
 		}
 	}
-	if i := slices.IndexFunc(made, func(item *tasks.Row) bool { return item.Status == tasks.Failed && !item.AllowFailure }); i >= 0 {
-		task.Error = doom(made[i])
+	if i := slices.IndexFunc(made, func(item *workflows.Release) bool { return item.Task().Status == tasks.Failed && !task.AllowFailure }); i >= 0 {
+		task.Error = doom(made[i].Task())
 		return tasks.Cancelled, nil
 	}
 	if unmet, err := tasks.Unmet(tx, task.ID); unmet != "" || err != nil {

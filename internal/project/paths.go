@@ -74,8 +74,10 @@ func WorkflowName(file string) string {
 
 // Slug returns a name as it is written in a file's: "Nightly Build" is nightly-build.
 func Slug(name string) string {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && r != '_' })
-	return cmp.Or(strings.Join(words, "-"), "workflow")
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune(`/\:*?"<>|`, r)
+	})
+	return cmp.Or(strings.TrimLeft(strings.Join(words, "-"), ".-"), "workflow")
 }
 
 // Workflow returns the file of the saved workflow with a name.
@@ -86,9 +88,12 @@ func (p Project) Workflow(name string) (string, error) {
 		if !document.IsNamedAsOne(file.Name()) {
 			continue
 		}
-		if names = append(names, WorkflowName(file.Name())); Slug(names[len(names)-1]) == Slug(name) && !strings.Contains(name, "/") || file.Name() == name {
+		if names = append(names, WorkflowName(file.Name())); Slug(names[len(names)-1]) == Slug(name) || file.Name() == name {
 			matches = append(matches, file.Name())
 		}
+	}
+	if exact := slices.DeleteFunc(slices.Clone(matches), func(file string) bool { return file != name && WorkflowName(file) != name }); len(exact) > 0 {
+		matches = exact
 	}
 	switch len(matches) {
 	case 0:

@@ -73,6 +73,7 @@ func TestDaylightSavingNights(t *testing.T) {
 		{"30 2 * * *", "America/New_York", "2026-03-06T12:00:00Z", "07 02:30-05 08 03:00-04 09 02:30-04"},
 		{"30 1 * * *", "America/New_York", "2026-10-30T12:00:00Z", "31 01:30-04 01 01:30-04 02 01:30-05"},
 		{"@daily", "America/Santiago", "2026-09-04T12:00:00Z", "05 00:00-04 06 01:00-03 07 00:00-03"},
+		{"30 2 * * *", "Europe/Berlin", "2040-12-29T12:00:00Z", "30 02:30+01 31 02:30+01 01 02:30+01"}, // past the end of the zone's table
 		{"0,30 2 29 3 *", "Europe/Berlin", "2026-03-27T12:00:00Z", "29 03:00+02"},
 	} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {

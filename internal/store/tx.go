@@ -129,7 +129,7 @@ func (w *Where) SQL() string {
 
 // Page selects part of a list.
 type Page struct {
-	Limit  int `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many to return (default 50)"`
+	Limit  int `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many (default 50)"`
 	Offset int `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
 }
 

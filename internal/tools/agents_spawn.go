@@ -19,9 +19,9 @@ type spawned struct {
 func (k *Kit) agentsSpawn() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn",
-		Description: "Add an agent to the roster. Use it when tasks need a particular role, runtime or model. It is only a profile: nothing runs until it has a task.",
+		Description: "Add an agent to the roster. Use it when tasks need a particular role, runtime or model. Nothing runs until it has a task.",
 		Returns:     "its id and profile.",
-		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or a folder outside the project.",
+		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",
 		Example:     `{"type":"researcher","name":"Research Assistant"}`,
 	}, func(ctx context.Context, in agents.Spec) (spawned, error) {
 		if err := k.admitAgent(ctx, &in.Options); err != nil {

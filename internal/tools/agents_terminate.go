@@ -25,7 +25,7 @@ type terminated struct {
 func (k *Kit) agentsTerminate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "agents/terminate", Title: "Terminate an agent", Permission: "agents.terminate", Effect: call.Removes,
-		Description: "Take an agent off the roster. Use it when it should get no more tasks. Tasks assigned to it wait for tasksAssign; others get another agent, so cancel those that should not run.",
+		Description: "Take an agent off the roster. Use it when it should get no more tasks. Those assigned to it wait; others get another agent.",
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
 		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,

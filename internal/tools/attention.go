@@ -2,6 +2,7 @@ package tools
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -57,6 +58,13 @@ func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
 	rows, total, err := tasks.NeedingAttention(tx, maxAttention)
 	total += len(list)
 	for _, task := range rows {
+		if task.RunID != "" {
+			run, err := workflows.Get(tx, task.RunID)
+			if err != nil {
+				return nil, 0, err
+			}
+			task.Name = fmt.Sprintf("%s in %s (run %s)", task.Label(), run.Name, store.Ending(run.ID))
+		}
 		if task.Git.Blocked != "" {
 			list = append(list, Attention{task.ID, task.Label(), "blocked", task.Git.Blocked})
 		} else {

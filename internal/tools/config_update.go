@@ -32,7 +32,7 @@ func reconfigured(applied, waiting, warnings []string) Reconfigured {
 func (k *Kit) configUpdate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "config/update", Title: "Change settings", Permission: "admin.config", Effect: call.Removes,
-		Description: "Change settings, in the file and in the running daemon. Use it to tune a limit. It takes only numbers, durations, logging.level and strategy, outside mcp.auth.",
+		Description: "Change settings, in the file and in the running daemon. Use it for numbers, durations, logging.level and strategy, outside mcp.auth.",
 		Returns:     "the keys that were applied, and whether a restart is needed.",
 		Errors:      "invalid for a wrong value or any other key; nothing is changed then.",
 		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,

@@ -22,7 +22,7 @@ func (k *Kit) configValidate() *call.Tool {
 		Name: "config/validate", Title: "Check settings", Permission: "admin.config", Effect: call.Reads,
 		Description: "Check settings without applying them. Use it before you write a settings file.",
 		Returns:     "valid, errors and warnings.",
-		Errors:      "none of its own: wrong settings are a result.",
+		Errors:      "none; wrong settings are a result.",
 		Example:     `{"config":{"mcp":{"port":3000}}}`,
 	}, func(_ context.Context, in validateInput) (validated, error) {
 		c, problems, err := config.Validate(k.Sources, in.Config)

@@ -18,7 +18,7 @@ type countInput struct {
 func (k *Kit) countLines() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "count_lines", Title: "Count lines", Permission: "tools.invoke", Effect: call.Reads, Toolset: call.Extras,
-		Description: "Count the lines of the files under a path, binary ones too, but not those of .git, .env, the settings or the state. Use it to size up code.",
+		Description: "Count the lines of all files under a path, but for .git, .env, settings and state. Use it to size up code.",
 		Returns:     "how many files and lines.",
 		Errors:      "not_found; forbidden without exec for a path outside the project.",
 		Example:     `{"path":".","extension":"go"}`,

@@ -13,7 +13,7 @@ import (
 type eventsInput struct {
 	Since int64         `json:"since,omitempty" min:"0" jsonschema:"Only events after the one with this seq"`
 	Types events.Filter `json:"types,omitempty" max:"100" jsonschema:"Only these types, or patterns such as task:*"`
-	Limit int           `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many to return (default 50)"`
+	Limit int           `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many (default 50)"`
 }
 
 type eventList struct {

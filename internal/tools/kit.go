@@ -72,7 +72,7 @@ func (k *Kit) Catalog() call.Catalog {
 			k.agentsSpawn(), k.agentsList(), k.agentsInfo(), k.agentsTerminate(),
 			k.tasksCreate(), k.tasksList(), k.tasksStatus(), k.tasksWait(), k.tasksLogs(), k.tasksAssign(), k.tasksCancel(), k.tasksRetry(),
 			k.tasksMerge(), k.tasksClaim(), k.tasksProgress(), k.tasksComplete(),
-			k.memoryStore(), k.memoryQuery(), k.memoryDelete(),
+			k.memoryStore(), k.memoryQuery(), k.memoryUpdate(), k.memoryDelete(), k.memoryExport(), k.memoryImport(),
 			k.workflowCreate(), k.workflowList(), k.workflowExecute(), k.workflowStatus(), k.workflowCancel(), k.workflowSchedule(),
 			k.systemStatus(), k.systemMetrics(), k.systemHealth(),
 			k.configGet(), k.configValidate(), k.configUpdate(),

@@ -20,7 +20,7 @@ type deleted struct {
 func (k *Kit) memoryDelete() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: call.Removes,
-		Description: "Delete a memory entry for good. Use it for one that is wrong. Earlier versions of its key stay in the history.",
+		Description: "Delete a memory entry and all its versions. Use it for one that is wrong.",
 		Returns:     "its id.",
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,

@@ -20,7 +20,7 @@ type entryList struct {
 func (k *Kit) memoryQuery() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: call.Reads,
-		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words in any of their English forms, not meanings.",
+		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words, not meanings.",
 		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
 		Errors:      "not_found for an unknown entryId.",
 		Example:     `{"search":"parser tabs","limit":5}`,

@@ -26,12 +26,14 @@ func (k *Kit) memoryStore() *call.Tool {
 		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,
 	}, func(ctx context.Context, in memory.Spec) (stored, error) {
 		caller := auth.From(ctx)
-		in.SessionID = cmp.Or(in.SessionID, caller.SessionID)
+		if in.SessionID = cmp.Or(in.SessionID, caller.SessionID); caller.AgentID != "" {
+			in.AgentID = caller.AgentID // an agent cannot put its words in another's mouth
+		}
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (_ stored, err error) {
-			if in.AgentID, err = author(tx, cmp.Or(in.AgentID, caller.AgentID)); err != nil {
+			if in.AgentID, err = author(tx, in.AgentID); err != nil {
 				return stored{}, err
 			}
-			entry, err := memory.Store(tx, in)
+			entry, err := memory.Store(tx, in, caller.TaskID)
 			if err != nil {
 				return stored{}, err
 			}

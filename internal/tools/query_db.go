@@ -18,7 +18,7 @@ func (k *Kit) queryDB() *call.Tool {
 		Name: "query_db", Title: "Query the database", Permission: "tools.invoke", Effect: call.Reads, Toolset: call.Extras,
 		Description: "Run one read-only SELECT on the project's MySQL database. Use it to look up a user's rows.",
 		Returns:     "columns and up to 1000 rows.",
-		Errors:      "invalid for anything but one SELECT with :user_id; unavailable if the database is not set up or not reachable.",
+		Errors:      "invalid for anything but one SELECT with :user_id; unavailable without the database.",
 		Example:     `{"user_id":"42","query":"SELECT name FROM users WHERE id = :user_id"}`,
 	}, func(ctx context.Context, in queryInput) (extras.Table, error) {
 		call.Yield(ctx)

@@ -14,9 +14,9 @@ type healthInput struct {
 func (k *Kit) systemHealth() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "system/health", Title: "Check the daemon's health", Permission: "system.health", Effect: call.Reads,
-		Description: "Check the store, the runtimes and the circuit breakers now. Use it when calls or tasks fail for no clear reason.",
+		Description: "Check the store, the runtimes and the circuit breakers now. Use it when things fail for no clear reason.",
 		Returns:     "the status of the whole and of each component.",
-		Errors:      "none of its own.",
+		Errors:      "none.",
 		Example:     `{"deep":true}`,
 	}, func(ctx context.Context, in healthInput) (health.Report, error) {
 		return k.Health.Check(ctx, in.Deep), nil

@@ -31,7 +31,7 @@ func (k *Kit) systemStatus() *call.Tool {
 		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: call.Reads,
 		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
 		Returns:     "counts of agents and tasks, usage, attention and sessions.",
-		Errors:      "none of its own.",
+		Errors:      "none.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
 		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}

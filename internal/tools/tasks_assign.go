@@ -24,9 +24,9 @@ type assigned struct {
 func (k *Kit) tasksAssign() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: call.Executes,
-		Description: "Give a task that is not running to one agent. Use it when waitingOn says that no agent can take it, or before retrying it on another.",
+		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
 		Returns:     "both ids, and the task's status.",
-		Errors:      "conflict if the task is running, completed or a command, or the agent is terminated; forbidden if creating the task needed exec.",
+		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in assignInput) (assigned, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (assigned, error) {

@@ -25,7 +25,7 @@ type cancelled struct {
 func (k *Kit) tasksCancel() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/cancel", Title: "Cancel a task", Permission: "tasks.cancel", Effect: call.Removes,
-		Description: "Stop a task, its processes and the tasks that depend on it. Use it on a failed task too, to dismiss it from systemStatus.",
+		Description: "Stop a task, its processes and the tasks that depend on it. Use it on a failed one to dismiss it.",
 		Returns:     "its status, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","reason":"no longer needed"}`,

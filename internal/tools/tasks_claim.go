@@ -30,8 +30,8 @@ type claimed struct {
 func (k *Kit) tasksClaim() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/claim", Title: "Claim a task", Permission: "tasks.work", Effect: call.Executes,
-		Description: "Take the next task for an agent with the runtime external. Use it to do tasks yourself: keep the lease with tasksProgress, and end with tasksComplete.",
-		Returns:     "the task and its lease, or neither if there is none or the agent has all it may.",
+		Description: "Take the next task for an agent with the runtime external. Use it to work yourself, then tasksProgress and tasksComplete.",
+		Returns:     "the task and its lease, if it can take one.",
 		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
 	}, func(ctx context.Context, in claimInput) (out claimed, err error) {

@@ -22,7 +22,7 @@ type completeInput struct {
 func (k *Kit) tasksComplete() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: call.Executes,
-		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the task's checks; tasksWait shows how they went.",
+		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the checks.",
 		Returns:     "the task, which is still running if it has checks.",
 		Errors:      "conflict if the lease is no longer yours; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","text":"Renamed it in 3 files"}`,

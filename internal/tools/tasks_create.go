@@ -20,9 +20,9 @@ type created struct {
 func (k *Kit) tasksCreate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: call.Executes,
-		Description: "Queue work for an agent, or a shell command. Use it for anything that should be done and checked. It returns at once; follow it with tasksWait. From a running task it creates a child, whose work is merged into that task's.",
+		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
 		Returns:     "the task, and warnings.",
-		Errors:      "forbidden without exec for command, verify or env; not_found for a dependency or agent; unavailable if the runtime's program is missing or the queue is full.",
+		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
 		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
 	}, func(ctx context.Context, in tasks.Spec) (created, error) {
 		origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: choosesWhatRuns(in.Options), ParentID: auth.From(ctx).TaskID}

@@ -27,7 +27,7 @@ func (k *Kit) tasksList() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: call.Reads,
 		Description: "List tasks. Use it to see what is running, waiting or has failed.",
-		Returns:     "tasks with long text cut and only the last attempt; tasksStatus has each whole.",
+		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
 	}, func(ctx context.Context, in tasks.Filter) (taskList, error) {

@@ -27,7 +27,7 @@ type logPage struct {
 func (k *Kit) tasksLogs() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: call.Reads,
-		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see why a task failed, or what it is doing now.",
+		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",
 		Example:     `{"taskId":"7QK2MD","tail":50}`,

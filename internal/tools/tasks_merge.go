@@ -10,9 +10,9 @@ import (
 func (k *Kit) tasksMerge() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/merge", Title: "Merge a task's work", Permission: "tasks.merge", Effect: call.Executes,
-		Description: "Land a completed task's branch on the one it started from, if its checks pass on the two together. Use it after reading the diff in tasksStatus. It returns at once; follow it with tasksWait.",
-		Returns:     "the task, which is running until it has landed. A conflict or a failed check goes back to its agent.",
-		Errors:      "conflict if it is not completed or changed nothing; forbidden if creating it needed exec; not_found.",
+		Description: "Land a completed task's branch on the one it started from, if its checks pass on the two together. Use it after review. Follow it with tasksWait.",
+		Returns:     "the task, which is running until it has landed.",
+		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in taskRef) (taskResult, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {

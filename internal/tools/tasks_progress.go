@@ -28,7 +28,7 @@ type progressed struct {
 func (k *Kit) tasksProgress() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: call.Adds,
-		Description: "Say how your own task is going. Use it during long work: it renews a lease, and shows that you have not stalled.",
+		Description: "Say how your own task is going. Use it in long work: it renews a lease, and prevents a stall.",
 		Returns:     "the task.",
 		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,

@@ -17,7 +17,7 @@ type retryInput struct {
 func (k *Kit) tasksRetry() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: call.Executes,
-		Description: "Run a task again, with a fresh set of attempts. Use it once the cause of a failure is mended, or with feedback on completed work that is not merged. Tasks that were cancelled for it are revived.",
+		Description: "Run a task again, with a fresh set of attempts. Use it after a failure, or with feedback on unmerged work. It revives its dependents.",
 		Returns:     "the task.",
 		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,

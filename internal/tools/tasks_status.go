@@ -35,7 +35,7 @@ type taskResult struct {
 func (k *Kit) tasksStatus() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: call.Reads,
-		Description: "Show one task whole. Use it to read the evidence: its output, checks, attempts and diff, or why it is waiting.",
+		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
 		Returns:     "the task.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,

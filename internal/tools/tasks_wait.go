@@ -11,7 +11,7 @@ import (
 
 type waitInput struct {
 	taskRef
-	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, such as 30s (the default); more than 45s counts as 45s"`
+	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, at most 45s (default 30s)"`
 }
 
 type waited struct {
@@ -22,8 +22,8 @@ type waited struct {
 func (k *Kit) tasksWait() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: call.Reads,
-		Description: "Wait until a task ends or the time is up. Use it after tasksCreate, in place of asking again and again.",
-		Returns:     "the task, and done. A task that failed is done too, so read its status.",
+		Description: "Wait until a task ends or the time is up. Use it in place of polling.",
+		Returns:     "the task, and done. A failed task is done too.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
 	}, func(ctx context.Context, in waitInput) (out waited, err error) {

@@ -27,7 +27,7 @@ var errNoShell = fault.New(fault.Forbidden, "a terminal is a shell, and terminal
 func (k *Kit) terminalCreate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "terminal/create", Title: "Open a terminal", Permission: auth.Exec, Effect: call.Executes,
-		Description: "Open a shell on a real terminal. Use it when commands must share a folder and variables, or need a TTY. It lasts until terminalClose or the daemon's end.",
+		Description: "Open a shell on a real terminal. Use it when commands share a folder and variables, or need a TTY.",
 		Returns:     "the terminal, whose id terminalExecute takes.",
 		Errors:      "unavailable at terminal.poolSize; forbidden while terminal.allowedCommands is set.",
 		Example:     `{"env":{"STAGE":"test"}}`,

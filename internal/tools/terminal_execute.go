@@ -21,7 +21,7 @@ type commandInput struct {
 	Args    []string `json:"args,omitzero" jsonschema:"The program's arguments. With these no shell reads the command"`
 	place
 	Timeout    schema.Duration `json:"timeout,omitempty" jsonschema:"Its time limit, such as 30s (the default)"`
-	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, which keeps its folder and variables and has one output stream"`
+	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, with one output stream"`
 }
 
 // place is where a command or a terminal starts.
@@ -33,8 +33,8 @@ type place struct {
 func (k *Kit) terminalExecute() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: call.Executes,
-		Description: "Run a command on the daemon's machine and wait for it. Use it for something quick; for long work, tasksCreate with a command is durable.",
-		Returns:     "stdout and stderr, each cut in the middle to 64 KiB, and statusCode. A command that fails is a result, and a time-out is status 124.",
+		Description: "Run a command on the daemon's machine and wait for it. Use it for quick work, and tasksCreate for long.",
+		Returns:     "stdout and stderr, each cut to 64 KiB, and statusCode, which is 124 for a time-out.",
 		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; not_found for a closed terminal.",
 		Example:     `{"command":"git","args":["status","--short"]}`,
 	}, k.execute)

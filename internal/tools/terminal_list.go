@@ -25,7 +25,7 @@ func (k *Kit) terminalList() *call.Tool {
 		Name: "terminal/list", Title: "List terminals", Permission: auth.Exec, Effect: call.Reads,
 		Description: "List the open terminals. Use it to find one to use or close.",
 		Returns:     "terminals.",
-		Errors:      "none of its own.",
+		Errors:      "none.",
 		Example:     `{}`,
 	}, func(_ context.Context, in terminalFilter) (terminalList, error) {
 		all := slices.DeleteFunc(k.Terminals.List(), func(t terminal.Info) bool { return in.IncludeIdle != nil && !*in.IncludeIdle && !t.Busy })

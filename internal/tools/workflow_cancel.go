@@ -15,7 +15,7 @@ type runRef struct {
 func (k *Kit) workflowCancel() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/cancel", Title: "Cancel a workflow run", Permission: "workflow.execute", Effect: call.Removes,
-		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted. One that has ended stays as it is.",
+		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted.",
 		Returns:     "the run, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,

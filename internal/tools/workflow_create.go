@@ -30,7 +30,7 @@ type workflowFile struct {
 
 type saveInput struct {
 	workflowFile
-	SavePath string `json:"savePath,omitempty" jsonschema:"A .json or .yaml file to write or replace (default: a new one in .claude-flow/workflows)"`
+	SavePath string `json:"savePath,omitempty" jsonschema:"A file to write or replace (default: in .claude-flow/workflows)"`
 }
 
 type savedWorkflow struct {
@@ -42,10 +42,10 @@ type savedWorkflow struct {
 func (k *Kit) workflowCreate() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/create", Title: "Save a workflow", Permission: "workflow.create", Effect: call.Removes,
-		Description: "Check a workflow and save it, without running it. Use it for steps that will be run again, by name or on a schedule.",
+		Description: "Check a workflow and save it, without running it. Use it to run one by name or on a schedule.",
 		Returns:     "the workflow and its path.",
-		Errors:      "invalid, with every problem in it; conflict if another has the name; forbidden without exec if it has commands.",
-		Example:     `{"name":"greet","variables":{"who":"world"},"tasks":[{"id":"hello","command":"echo \"hello $who\""}]}`,
+		Errors:      "invalid; conflict if another has the name; forbidden without exec for commands.",
+		Example:     `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`,
 	}, func(ctx context.Context, in saveInput) (savedWorkflow, error) {
 		path, err := k.savePath(ctx, in)
 		if err != nil {
@@ -61,14 +61,31 @@ func (k *Kit) workflowCreate() *call.Tool {
 		}
 		k.saving.Lock()
 		defer k.saving.Unlock()
-		if was, err := document.Read(path); in.SavePath == "" && !errors.Is(err, fs.ErrNotExist) && !reflect.DeepEqual(was, any(tree)) {
-			return savedWorkflow{}, fault.New(fault.Conflict, "%s is another workflow; to replace it, give that as savePath", k.relative(path))
+		if err := k.checkReplaceable(path, tree, in.SavePath != ""); err != nil {
+			return savedWorkflow{}, err
 		}
 		if err := document.Write(path, tree); err != nil {
 			return savedWorkflow{}, fault.New(fault.Invalid, "cannot save it: %v", err)
 		}
 		return savedWorkflow{in.workflowFile, k.relative(path), warn(plan.Warnings...)}, nil
 	})
+}
+
+// checkReplaceable lets a file be replaced only if it is a workflow, and the caller named it or it is the same.
+func (k *Kit) checkReplaceable(path string, tree map[string]any, named bool) error {
+	was, err := document.Read(path)
+	old, _ := was.(map[string]any)
+	switch twin, _ := k.Project.Workflow(project.WorkflowName(path)); {
+	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !k.Project.Saved(path)), reflect.DeepEqual(old, tree):
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		path = twin
+	case !k.Project.Saved(path) && old["tasks"] == nil:
+		return fault.New(fault.Conflict, "%s is not a workflow, so it is not replaced", k.relative(path))
+	case named:
+		return nil
+	}
+	return fault.New(fault.Conflict, "%s is another workflow of that name; to replace it, give that as savePath", k.relative(path))
 }
 
 func (k *Kit) savePath(ctx context.Context, in saveInput) (string, error) {

@@ -20,7 +20,7 @@ type executeInput struct {
 	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
 	DryRun         bool           `json:"dryRun,omitempty" jsonschema:"Only check it, and return its plan"`
-	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"Repeating a call with the same key returns the first run"`
+	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first run"`
 }
 
 type executed struct {
@@ -53,10 +53,10 @@ const maxWarnings = 120
 func (k *Kit) workflowExecute() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/execute", Title: "Run a workflow", Permission: "workflow.execute", Effect: call.Executes,
-		Description: "Start the steps of a workflow as tasks. Use it for several steps that pass results on. Give one of name, filePath and workflow. It returns at once; follow it with workflowStatus.",
+		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, and follow it with workflowStatus.",
 		Returns:     "the run, with a task for each step.",
-		Errors:      "invalid, with every problem in the workflow; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
-		Example:     `{"workflow":{"name":"hello","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"env":{"A":"${a.text}"},"command":"echo \"$A\""}]}}`,
+		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
+		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
 	}, func(ctx context.Context, in executeInput) (executed, error) {
 		source, err := k.loadWorkflow(ctx, in)
 		if err != nil {

@@ -39,7 +39,7 @@ type workflowList struct {
 func (k *Kit) workflowList() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/list", Title: "List workflows", Permission: "workflow.list", Effect: call.Reads,
-		Description: "List saved workflows. Use it to find one to run, or to see schedules and how the last runs went.",
+		Description: "List saved workflows. Use it to find one to run.",
 		Returns:     "each workflow with its schedule and last run.",
 		Errors:      "invalid or forbidden, for the directory.",
 		Example:     `{}`,
@@ -88,8 +88,10 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 		}
 		file = k.relative(source.file)
 	}
-	if err != nil {
+	if err != nil && k.Project.Saved(filepath.Join(k.Project.Root, file)) {
 		w.Error = text.Head(err.Error(), 500)
+	} else if err != nil { // said without quoting it, since it may be any file
+		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
 	}
 	err = k.DB.Read(ctx, func(tx *store.Tx) error {
 		schedule, err := workflows.ScheduleOf(tx, file)

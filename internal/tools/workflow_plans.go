@@ -87,11 +87,16 @@ func (k *Kit) PlanSchedule(ctx context.Context, s *workflows.ScheduleRow) (*work
 // admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
 func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool) (lifecycle.Origin, error) {
 	origin := lifecycle.Origin{Caller: auth.From(ctx).Name}
-	if trusted {
+	for _, step := range plan.Steps {
+		if err := admitMerge(ctx, step.Merge); err != nil {
+			return origin, err
+		}
+	}
+	if settings := k.Settings.Get().Orchestrator; trusted {
 		ctx = auth.With(ctx, auth.Owner())
 	} else {
-		// Variables reach the environment of the checks in the settings, even where no step has a command.
-		origin.Exec = len(plan.Variables) > 0 && len(k.Settings.Get().Orchestrator.Verify) > 0 ||
+		// Variables reach the environment of the checks and the set-up in the settings, even where no step has a command.
+		origin.Exec = len(plan.Variables) > 0 && len(settings.Verify)+len(settings.WorktreeSetup) > 0 ||
 			slices.ContainsFunc(plan.Steps, func(s workflows.PlannedStep) bool { return choosesWhatRuns(s.Options) })
 	}
 	if err := needExec(ctx, origin.Exec, "a workflow with commands, checks or env that is not a saved one, or is given parameters,"); err != nil {
@@ -104,9 +109,6 @@ func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool)
 	}
 	var specs []tasks.Spec
 	for _, step := range plan.Steps {
-		if err := admitMerge(ctx, step.Merge); err != nil {
-			return origin, err
-		}
 		specs = append(specs, step.Spec)
 	}
 	err := k.Rules.Survey(ctx, &origin, specs...)

@@ -9,6 +9,12 @@ import (
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
+// RunRetry is the input of workflow/retry.
+type RunRetry struct {
+	RunID  string       `json:"runId" min:"1" jsonschema:"The run's id"`
+	Budget tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for the whole run"`
+}
+
 func (k *Kit) workflowRetry() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/retry", Title: "Retry a workflow run", Permission: "workflow.execute", Effect: call.Executes, Unlisted: true,
@@ -16,14 +22,14 @@ func (k *Kit) workflowRetry() *call.Tool {
 		Returns:     "the run.",
 		Errors:      "conflict if there is no such step; forbidden if starting the run needed exec; not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,
-	}, func(ctx context.Context, in runRef) (runResult, error) {
+	}, func(ctx context.Context, in RunRetry) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
 			run, err := workflows.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}
 			tx.Subject = run.ID
-			return k.Rules.RetryRun(tx, run, func(task *tasks.Row) error { return admitAgain(ctx, task) })
+			return k.Rules.RetryRun(tx, run, in.Budget, func(task *tasks.Row) error { return admitAgain(ctx, task) })
 		})
 		if err != nil {
 			return runResult{}, err

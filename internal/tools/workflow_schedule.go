@@ -23,7 +23,7 @@ type scheduled struct {
 func (k *Kit) workflowSchedule() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "workflow/schedule", Title: "Schedule a workflow", Permission: "workflow.create", Effect: call.Executes,
-		Description: "Run a saved workflow at set times, in place of any schedule that it has. Use it for nightly jobs. With no cron it removes the schedule.",
+		Description: "Run a saved workflow at set times, in place of any schedule that it has. Use it for nightly jobs.",
 		Returns:     "the schedule with its next times.",
 		Errors:      "invalid; not_found; forbidden as workflowExecute would be.",
 		Example:     `{"name":"greet","cron":"30 2 * * *","timezone":"Europe/Berlin"}`,
@@ -69,7 +69,9 @@ func unschedule(tx *store.Tx, name string) error {
 	i := slices.IndexFunc(schedules, func(s *workflows.ScheduleRow) bool {
 		return project.Slug(s.Name) == project.Slug(project.WorkflowName(name))
 	})
-	if i < 0 {
+	if exact := slices.IndexFunc(schedules, func(s *workflows.ScheduleRow) bool { return s.Name == name }); exact >= 0 {
+		i = exact
+	} else if i < 0 {
 		return cmp.Or(err, fault.New(fault.NotFound, "no workflow %q has a schedule", name))
 	}
 	return cmp.Or(schedules[i].Remove(tx), schedules[i].Announce(tx, "workflow:scheduled", ""))

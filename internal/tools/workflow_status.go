@@ -15,7 +15,7 @@ type runResult struct {
 
 type runQuery struct {
 	RunID string          `json:"runId,omitempty" jsonschema:"The run's id. Without it, recent runs are listed"`
-	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for the run to end, such as 30s; more than 45s counts as 45s"`
+	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for its end, at most 45s"`
 	store.Page
 }
 

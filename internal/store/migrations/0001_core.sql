@@ -116,48 +116,47 @@ CREATE TABLE steps (
 );
 CREATE INDEX steps_order ON steps (run_id, position, item);
 
+-- A row for each version of a memory entry. Only the current one has id and ending.
 CREATE TABLE entries (
-    seq        INTEGER PRIMARY KEY AUTOINCREMENT,
-    id         TEXT NOT NULL UNIQUE,
-    ending     TEXT NOT NULL,
+    seq        INTEGER PRIMARY KEY,
+    id         TEXT UNIQUE,
+    ending     TEXT,
+    version_of TEXT NOT NULL,
     namespace  TEXT NOT NULL,
-    key        TEXT NOT NULL,
-    latest     INTEGER NOT NULL,
-    agent_id   TEXT NOT NULL,
-    session_id TEXT NOT NULL,
+    key        TEXT,
+    agent_id   TEXT,
+    session_id TEXT,
     type       TEXT NOT NULL,
     at         INTEGER NOT NULL,
+    expires_at INTEGER,
     doc        TEXT NOT NULL
 );
 CREATE INDEX entries_ending ON entries (ending);
-CREATE INDEX entries_key ON entries (key, namespace, latest);
+CREATE INDEX entries_versions ON entries (version_of);
+CREATE INDEX entries_key ON entries (key, namespace, id) WHERE key IS NOT NULL;
 CREATE INDEX entries_namespace ON entries (namespace, seq);
-CREATE INDEX entries_agent ON entries (agent_id, seq);
-CREATE INDEX entries_session ON entries (session_id, seq);
-
--- The last version that each key was given, so that none is used again after a deletion.
-CREATE TABLE versions (
-    namespace TEXT NOT NULL,
-    key       TEXT NOT NULL,
-    version   INTEGER NOT NULL,
-    PRIMARY KEY (namespace, key)
-) WITHOUT ROWID;
+CREATE INDEX entries_agent ON entries (agent_id, seq) WHERE agent_id IS NOT NULL;
+CREATE INDEX entries_session ON entries (session_id, seq) WHERE session_id IS NOT NULL;
+CREATE INDEX entries_type ON entries (type, seq);
+CREATE INDEX entries_at ON entries (at);
+CREATE INDEX entries_expiry ON entries (expires_at) WHERE expires_at IS NOT NULL;
 
 -- Tags are in lower case here.
 CREATE TABLE tags (
-    entry INTEGER NOT NULL REFERENCES entries (seq),
     tag   TEXT NOT NULL,
-    PRIMARY KEY (entry, tag)
+    entry INTEGER NOT NULL,
+    PRIMARY KEY (tag, entry)
 ) WITHOUT ROWID;
-CREATE INDEX tags_tag ON tags (tag);
 
--- How often each term occurs in each entry, and how many terms that entry has. live is 0 for an earlier version of a key.
+-- The search index. memory/index.go describes cells and list.
+CREATE TABLE blocks (
+    block INTEGER PRIMARY KEY,
+    cells TEXT NOT NULL
+);
+
 CREATE TABLE postings (
-    term      TEXT NOT NULL,
-    live      INTEGER NOT NULL,
-    entry     INTEGER NOT NULL,
-    frequency INTEGER NOT NULL,
-    length    INTEGER NOT NULL,
-    PRIMARY KEY (term, live, entry)
-) WITHOUT ROWID;
-CREATE INDEX postings_entry ON postings (entry);
+    block INTEGER NOT NULL,
+    term  TEXT NOT NULL,
+    list  TEXT NOT NULL,
+    UNIQUE (block, term)
+);

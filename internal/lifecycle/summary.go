@@ -1,0 +1,37 @@
+package lifecycle
+
+import (
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// remember sums up an agent's task that has completed or failed, for later ones to find. It says what the daemon saw before what the agent said.
+func remember(tx *store.Tx, task *tasks.Row) error {
+	if task.Lane.Command || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
+		return nil
+	}
+	entry := memory.Spec{Namespace: memory.Summaries, Key: task.ID, Type: "artifact", AgentID: task.Attempts[len(task.Attempts)-1].AgentID}
+	outcome := "completed, not verified"
+	if task.Verified {
+		outcome = "completed and verified"
+	} else if task.Error != nil {
+		entry.Type, outcome = "error", "failed: "+text.Head(task.Error.Message, 300)
+	}
+	entry.Content = strings.TrimSpace(task.Name+"\n"+text.Head(task.Description, 300)) + "\nThe task " + outcome
+	if c := task.Changes; c != nil && len(c.Files) > 0 {
+		where := "on the branch " + c.Branch
+		if c.Merged {
+			where = "merged"
+		}
+		entry.Content += "\nFiles, " + where + ": " + text.Head(strings.Join(c.Files, ", "), 300)
+	}
+	if o := task.Output; o != nil && strings.TrimSpace(o.Text) != "" {
+		entry.Content += "\nIts agent said: " + text.Head(strings.TrimSpace(o.Text), 2000)
+	}
+	_, err := memory.Store(tx, entry, task.ID)
+	return err
+}

@@ -1,0 +1,26 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+func (k *Kit) memoryExport() *call.Tool {
+	return call.Define(call.Tool{
+		Name: "memory/export", Title: "Export the memory", Permission: "memory.read", Effect: call.Reads,
+		Description: "Write out entries with their versions. Use it to copy them, not to search.",
+		Returns:     "a page of about 500 KB.",
+		Errors:      "invalid for a cursor.",
+		Example:     `{"format":"csv"}`,
+	}, func(ctx context.Context, in memory.Selection) (memory.Exported, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (_ memory.Exported, err error) {
+			if in.AgentID, err = author(tx, in.AgentID); err != nil {
+				return memory.Exported{}, err
+			}
+			return memory.Export(tx, in)
+		})
+	})
+}

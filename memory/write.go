@@ -1,0 +1,186 @@
+package memory
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// writer changes entries, and keeps the index in step.
+type writer struct {
+	tx    *store.Tx
+	index *indexer
+}
+
+func write(tx *store.Tx, change func(writer) error) error {
+	w := writer{tx, newIndexer(tx)}
+	if err := change(w); err != nil {
+		return err
+	}
+	return w.index.flush()
+}
+
+// put stores e as the current version of its id. replaces says that there was one before.
+func (w writer) put(e *Entry, replaces bool) error {
+	if replaces {
+		seq, err := store.Value[int](w.tx, "UPDATE entries SET id = NULL, ending = NULL WHERE id = ? RETURNING seq", e.ID)
+		if err := cmp.Or(err, w.index.mark(seq, earlier)); err != nil {
+			return err
+		}
+	}
+	var expires *int64
+	if !e.ExpiresAt.IsZero() {
+		expires = new(e.ExpiresAt.UnixMilli())
+	}
+	seq, err := w.index.add(e)
+	if err == nil {
+		err = w.tx.Exec(`INSERT INTO entries (seq, id, ending, version_of, namespace, key, agent_id, session_id, type, at, expires_at, doc)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, seq, e.ID, strings.ToUpper(store.Ending(e.ID)), e.ID, e.Namespace, store.Optional(e.Key),
+			store.Optional(e.AgentID), store.Optional(e.SessionID), e.Type, e.Timestamp.UnixMilli(), expires, store.JSON{V: e})
+	}
+	for _, tag := range e.Tags {
+		if err == nil {
+			err = w.tx.Exec("INSERT INTO tags (tag, entry) VALUES (?, ?) ON CONFLICT DO NOTHING", strings.ToLower(tag), seq)
+		}
+	}
+	return err
+}
+
+// current returns the entry that fits a condition, or nil. One that has expired is erased.
+func (w writer) current(condition string, args ...any) (*Entry, error) {
+	e, err := store.First(store.Docs[Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND "+condition, args...))
+	if e != nil && e.expired(w.tx.Now) {
+		return nil, w.erase("version_of = ?", e.ID)
+	}
+	return e, err
+}
+
+func (w writer) byKey(e *Entry) (*Entry, error) {
+	if e.Key == "" {
+		return nil, nil
+	}
+	return w.current("key = ? AND namespace = ?", e.Key, e.Namespace)
+}
+
+// erase removes the versions that fit a condition.
+func (w writer) erase(condition string, args ...any) error {
+	seqs, err := store.Column[int](w.tx, "SELECT seq FROM entries WHERE "+condition, args...)
+	for _, seq := range seqs {
+		e, err := entryAt(w.tx, seq)
+		if err != nil {
+			return err
+		}
+		for _, tag := range e.Tags {
+			if err := w.tx.Exec("DELETE FROM tags WHERE tag = ? AND entry = ?", strings.ToLower(tag), seq); err != nil {
+				return err
+			}
+		}
+		if err := cmp.Or(w.index.remove(seq, e), w.tx.Exec("DELETE FROM entries WHERE seq = ?", seq)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Store adds an entry, or the next version of the one that has its key. taskID is that of the attempt which writes it, if one does.
+func Store(tx *store.Tx, s Spec, taskID string) (*Entry, error) {
+	e := &Entry{
+		ID: store.NewID("mem"), Namespace: s.Namespace, Key: s.Key, AgentID: s.AgentID, SessionID: s.SessionID, TaskID: taskID,
+		Type: s.Type, Content: s.Content, Context: s.Context, Tags: s.Tags, Timestamp: tx.Now,
+	}
+	if s.TTL > 0 {
+		e.ExpiresAt = tx.Now.Add(s.TTL.Std()).Truncate(time.Millisecond)
+	}
+	if err := e.Complete(); err != nil {
+		return nil, err
+	}
+	if s.ParentID != "" {
+		parent, err := Get(tx, s.ParentID)
+		if err != nil {
+			return nil, err
+		}
+		e.ParentID = parent.ID
+	}
+	return e, write(tx, func(w writer) error {
+		last, err := w.byKey(e)
+		if err != nil {
+			return err
+		} else if last == nil {
+			return cmp.Or(w.put(e, false), announce(tx, "memory:created", e))
+		}
+		e.ID, e.Version = last.ID, last.Version+1
+		return cmp.Or(w.put(e, true), announce(tx, "memory:updated", e))
+	})
+}
+
+// Author is the attempt that makes a change. It is zero for any other caller.
+type Author struct{ AgentID, TaskID, SessionID string }
+
+// Update stores the next version of an entry.
+func Update(tx *store.Tx, c Revision, by Author) (*Entry, error) {
+	if c.Content == "" && c.Tags == nil && c.Context == nil {
+		return nil, fault.New(fault.Invalid, "give content, tags or context to change")
+	}
+	e, err := Get(tx, c.EntryID)
+	if err != nil {
+		return nil, err
+	} else if c.ExpectedVersion != 0 && c.ExpectedVersion != e.Version {
+		return nil, fault.New(fault.Conflict, "%s is at version %d, not %d; read it again, and make your change to that", e.ID, e.Version, c.ExpectedVersion)
+	}
+	e.Content, e.Version, e.Timestamp = cmp.Or(c.Content, e.Content), e.Version+1, tx.Now
+	if e.TaskID = by.TaskID; by.TaskID != "" {
+		e.AgentID, e.SessionID = by.AgentID, by.SessionID
+	}
+	if c.Tags != nil {
+		e.Tags = c.Tags
+	}
+	if c.Context != nil {
+		e.Context = c.Context
+	}
+	if err := e.Complete(); err != nil {
+		return nil, err
+	}
+	return e, write(tx, func(w writer) error { return cmp.Or(w.put(e, true), announce(tx, "memory:updated", e)) })
+}
+
+// Delete removes an entry, with every version of it.
+func Delete(tx *store.Tx, ref string) (*Entry, error) {
+	e, err := Get(tx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return e, write(tx, func(w writer) error {
+		return cmp.Or(w.erase("version_of = ?", e.ID), announce(tx, "memory:deleted", e))
+	})
+}
+
+// sweepBatch keeps other writers from waiting long.
+const sweepBatch = 50
+
+// Sweep deletes some of the versions that have expired, or were stored before a time. It reports whether there may be more.
+// A current version takes the earlier ones with it.
+func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
+	var due []int
+	for column, limit := range map[string]time.Time{"expires_at <=": tx.Now, "at <": storedBefore} {
+		seqs, err := store.Column[int](tx, "SELECT seq FROM entries WHERE "+column+" ? LIMIT ?", limit.UnixMilli(), sweepBatch)
+		if err != nil {
+			return false, err
+		}
+		due = append(due, seqs...)
+	}
+	return len(due) > 0, write(tx, func(w writer) error {
+		for _, seq := range due {
+			e, err := store.First(store.Docs[Entry](tx, "SELECT doc FROM entries WHERE seq = ? AND id IS NOT NULL", seq))
+			if e != nil {
+				err = cmp.Or(w.erase("version_of = ?", e.ID), announce(tx, "memory:deleted", e))
+			}
+			if err := cmp.Or(err, w.erase("seq = ?", seq)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
