@@ -39,7 +39,7 @@ func Export(tx *store.Tx, s Selection) (page Exported, err error) {
 		return page, fault.New(fault.Invalid, "cursor must be one that this tool returned")
 	}
 	where := s.where()
-	where.And("NOT "+expired, tx.Now.UnixMilli())
+	where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	where.And("seq >= ?", from)
 	seqs, err := store.Column[int](tx, "SELECT seq FROM entries"+where.SQL()+" ORDER BY seq LIMIT 2001", where.Args...)
 	if err != nil {

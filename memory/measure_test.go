@@ -47,7 +47,7 @@ func (n notes) add(rows []memory.Entry) {
 	for i := range rows {
 		testkit.OK(n.t, rows[i].Complete())
 	}
-	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, rows, "skip") })
+	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, rows, "skip", memory.Author{}) })
 	testkit.OK(n.t, err)
 }
 

@@ -23,7 +23,7 @@ type notes struct {
 
 func (n notes) store(spec memory.Spec) *memory.Entry {
 	n.t.Helper()
-	entry, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (*memory.Entry, error) { return memory.Store(tx, spec, "") })
+	entry, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (*memory.Entry, error) { return memory.Store(tx, spec, memory.Author{}) })
 	testkit.OK(n.t, err)
 	return entry
 }
@@ -104,7 +104,7 @@ func TestVersionsAndDeletion(t *testing.T) {
 		testkit.Equal(t, n.find(memory.Query{Key: "port", Filter: inDefault, History: true}), []string{"port 81", "port 80"})
 
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
-			_, err := memory.Store(tx, memory.Spec{Content: strings.Repeat("x", 1<<20+1)}, "")
+			_, err := memory.Store(tx, memory.Spec{Content: strings.Repeat("x", 1<<20+1)}, memory.Author{})
 			testkit.Fails(t, err, "1 MiB")
 			_, err = memory.Delete(tx, second.ID)
 			return err
@@ -139,14 +139,15 @@ func TestNamesScriptsAndPhrases(t *testing.T) {
 		n := notes{t, db}
 		all := []string{
 			"call parse_config first", "the HTTPServer is in internal/net/listen.go", "Straße in Łódź", "データベースの接続に失敗", "猫は寝る",
-			"a lock file is stale", "the file lock is held", "데이터베이스가 느립니다",
+			"a lock file is stale", "the file lock is held", "데이터베이스가 느립니다", "GitHub actions", "javascript client",
 		}
 		for _, content := range all {
 			n.store(memory.Spec{Content: content})
 		}
 		for search, want := range map[string][]string{
 			"parseConfig": all[:1], "PARSE_CONFIG": all[:1], "which server?": all[1:2], "./net/listen.go": all[1:2], "strasse lodz": all[2:3],
-			"接続はどう": all[3:4], "ﾃﾞｰﾀﾍﾞｰｽ": all[3:4], "猫が好き": all[4:5], "데이터베이스": all[7:],
+			"接続はどう": all[3:4], "ﾃﾞｰﾀﾍﾞｰｽ": all[3:4], "猫が好き": all[4:5], "데이터베이스": all[7:8],
+			`"github Actions"`: all[8:9], `"JavaScript client"`: all[9:], `"parse config"`: all[:1],
 			`"lock file"`: all[5:6], `held “Lock, file”`: all[5:6], `"file is held"`: nil, `"is held`: all[6:7], `-stale AND NOT (x:*`: all[5:6], "\x00\xff\"\"": nil,
 		} {
 			testkit.Equal(t, append(n.find(memory.Query{Search: search}), search), append(slices.Clone(want), search))
@@ -205,7 +206,7 @@ func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 				testkit.OK(t, rows[i].Complete())
 				want[rows[i].Key] = rows[i].Content
 			}
-			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, rows, strategy) })
+			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, rows, strategy, memory.Author{}) })
 			testkit.OK(t, err)
 		}
 		for _, word := range []string{"w0", "w1", "w2", "w3", "w4"} {

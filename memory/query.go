@@ -31,8 +31,8 @@ func (f Filter) where() (where store.Where) {
 }
 
 // expired picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
-const expired = `seq IN (SELECT v.seq FROM entries x CROSS JOIN entries v
-	WHERE x.expires_at <= ? AND v.version_of = x.version_of AND (x.id IS NOT NULL OR v.seq = x.seq))`
+const expired = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
+	UNION ALL SELECT v.seq FROM entries x CROSS JOIN entries v WHERE x.expires_at <= ? AND x.id || '' = x.version_of AND v.version_of = x.version_of)`
 
 // Query selects entries. It is the input of memory/query.
 type Query struct {
@@ -68,22 +68,33 @@ func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
 	if searching {
 		return search(tx, asked, where, q.History, q.Page)
 	}
-	if where.And("NOT "+expired, tx.Now.UnixMilli()); !q.History {
+	if where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli()); !q.History {
 		where.And("id IS NOT NULL")
 	}
 	return store.List[Entry](tx, "entries", where, "seq DESC", q.Page)
 }
 
 // Notes returns the few entries that bear most on a piece of work, but none that the given tasks wrote to sum themselves up.
+// Notes and summaries are ranked apart, since the summaries of like tasks would take every place.
 func Notes(tx *store.Tx, work string, tasks []string) ([]*Entry, error) {
-	const most = 5
-	found, _, err := search(tx, question{terms: parseQuestion(work).terms}, store.Where{}, false, store.Page{Limit: most + min(len(tasks), 50)})
-	found = slices.DeleteFunc(found, func(e *Entry) bool { return e.Namespace == Summaries && slices.Contains(tasks, e.Key) })
+	const most, mostSummaries = 5, 2
+	terms := parseQuestion(work).terms
+	notes, _, err := search(tx, question{terms: terms, except: Summaries}, store.Where{}, false, store.Page{Limit: most})
+	if err != nil {
+		return nil, err
+	}
+	summaries, _, err := search(tx, question{terms: terms, namespace: Summaries}, store.Where{}, false, store.Page{Limit: mostSummaries + min(len(tasks), 50)})
+	summaries = leading(slices.DeleteFunc(summaries, func(e *Entry) bool { return slices.Contains(tasks, e.Key) }), mostSummaries)
+	return append(leading(notes, most-len(summaries)), summaries...), err
+}
+
+// leading returns the first entries, as long as they score a quarter of the best.
+func leading(found []*Entry, most int) []*Entry {
 	n := 0
-	for n < min(most, len(found)) && found[n].Score >= found[0].Score/2 {
+	for n < min(most, len(found)) && found[n].Score >= found[0].Score/4 {
 		n++
 	}
-	return found[:n], err
+	return found[:n]
 }
 
 // Summaries is the namespace in which each agent's task that has ended has an entry, under its id.

@@ -127,8 +127,8 @@ func (r *ranking) keepPhrases(q question) (err error) {
 		if err = cmp.Or(err, readErr); err != nil {
 			return true
 		}
-		text := wording(e.searchable())
-		return slices.ContainsFunc(q.phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })
+		text := wordingOf(e.searchable())
+		return slices.ContainsFunc(q.phrases, func(phrase wording) bool { return !text.has(phrase) })
 	})
 	return err
 }
@@ -165,12 +165,16 @@ func search(tx *store.Tx, q question, where store.Where, history bool, page stor
 	}
 	scores := r.withNeighbours()
 	var past store.Where
-	past.And(expired, tx.Now.UnixMilli())
+	past.And(expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	if err = r.keepWhere(false, past); err == nil && where.SQL() != "" && len(r.matched) > 0 {
 		err = r.keepWhere(true, where)
 	}
 	if err == nil && q.namespace != "" {
 		err = r.keepNamespace(q.namespace)
+	} else if err == nil && q.except != "" && len(r.matched) > 0 {
+		var inside store.Where
+		inside.Equal("namespace", q.except)
+		err = r.keepWhere(false, inside)
 	}
 	if err == nil && len(q.phrases) > 0 {
 		err = r.keepPhrases(q)

@@ -100,15 +100,24 @@ func words(text string, search bool) (list []string) {
 	return list
 }
 
-// wording returns a text's parts in order, so that a phrase is in a text if its wording is in the text's.
-func wording(text string) string {
-	var all strings.Builder
-	for parts := range names(text) {
-		for _, part := range parts {
-			all.WriteString(" " + part)
+// wording is a text's words in order: the parts of its names, and its names whole, since GitHub and github have different parts.
+type wording struct{ parts, whole string }
+
+func wordingOf(text string) wording {
+	var parts, whole strings.Builder
+	for name, isUnspaced := range names(text) {
+		for i, part := range name {
+			if parts.WriteString(" " + part); i == 0 || isUnspaced {
+				whole.WriteByte(' ')
+			}
+			whole.WriteString(part)
 		}
 	}
-	return all.String() + " "
+	return wording{parts.String() + " ", whole.String() + " "}
+}
+
+func (w wording) has(phrase wording) bool {
+	return strings.Contains(w.parts, phrase.parts) || strings.Contains(w.whole, phrase.whole)
 }
 
 func stem(word string) string {
@@ -138,8 +147,9 @@ func frequencies(text string) (counts map[string]int, length int) {
 type question struct {
 	// terms rank the entries. needed are those of the phrases, which an entry must have.
 	terms, needed []string
-	phrases       []string
-	namespace     string
+	phrases       []wording
+	// namespace is the only one to look in, and except is one to leave out.
+	namespace, except string
 }
 
 var quoted = regexp.MustCompile(`["“„]([^"“”„]*)["”“]`)
@@ -148,8 +158,8 @@ var quoted = regexp.MustCompile(`["“„]([^"“”„]*)["”“]`)
 func parseQuestion(search string) (q question) {
 	search = search[:min(len(search), 100*maxSearched)]
 	for _, match := range quoted.FindAllStringSubmatch(search, maxSearched) {
-		if phrase := wording(match[1]); phrase != " " {
-			q.phrases, q.needed = append(q.phrases, phrase), append(q.needed, strings.Fields(phrase)...)
+		if phrase := wordingOf(match[1]); phrase.whole != " " {
+			q.phrases, q.needed = append(q.phrases, phrase), append(q.needed, strings.Fields(phrase.whole)...)
 		}
 	}
 	all := words(search, true)
@@ -160,6 +170,9 @@ func parseQuestion(search string) (q question) {
 	q.terms, q.needed = distinctStems(telling), distinctStems(q.needed)
 	return q
 }
+
+// Terms returns the words of a text as a search takes them. It belongs to the daemon, and is not part of the stable API.
+func Terms(text string) []string { return parseQuestion(text).terms }
 
 func distinctStems(words []string) (stems []string) {
 	for _, word := range words {

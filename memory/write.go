@@ -13,19 +13,32 @@ import (
 type writer struct {
 	tx    *store.Tx
 	index *indexer
+	by    Author
 }
 
-func write(tx *store.Tx, change func(writer) error) error {
-	w := writer{tx, newIndexer(tx)}
+// Author is who makes a change. Its ids are an attempt's, and empty for any other caller.
+type Author struct {
+	AgentID, TaskID, SessionID string
+	// CannotDelete says that it lacks memory.delete.
+	CannotDelete bool
+}
+
+func write(tx *store.Tx, by Author, change func(writer) error) error {
+	w := writer{tx, newIndexer(tx), by}
 	if err := change(w); err != nil {
 		return err
 	}
 	return w.index.flush()
 }
 
-// put stores e as the current version of its id. replaces says that there was one before.
-func (w writer) put(e *Entry, replaces bool) error {
-	if replaces {
+// put stores e as the current version of its id, after last unless that is nil.
+func (w writer) put(e, last *Entry) error {
+	switch {
+	case w.by.AgentID != "" && (e.Namespace == Summaries || last != nil && last.Namespace == Summaries):
+		return fault.New(fault.Forbidden, "the namespace %s has the daemon's own summaries, which an agent cannot write; use another", Summaries)
+	case w.by.CannotDelete && last != nil && last.ExpiresAt.IsZero() && !e.ExpiresAt.IsZero():
+		return fault.New(fault.Forbidden, "%s is kept for good, and a ttl would delete it with all its versions, which needs the permission memory.delete", last.ID)
+	case last != nil:
 		seq, err := store.Value[int](w.tx, "UPDATE entries SET id = NULL, ending = NULL WHERE id = ? RETURNING seq", e.ID)
 		if err := cmp.Or(err, w.index.mark(seq, earlier)); err != nil {
 			return err
@@ -85,10 +98,10 @@ func (w writer) erase(condition string, args ...any) error {
 	return err
 }
 
-// Store adds an entry, or the next version of the one that has its key. taskID is that of the attempt which writes it, if one does.
-func Store(tx *store.Tx, s Spec, taskID string) (*Entry, error) {
+// Store adds an entry, or the next version of the one that has its key.
+func Store(tx *store.Tx, s Spec, by Author) (*Entry, error) {
 	e := &Entry{
-		ID: store.NewID("mem"), Namespace: s.Namespace, Key: s.Key, AgentID: s.AgentID, SessionID: s.SessionID, TaskID: taskID,
+		ID: store.NewID("mem"), Namespace: s.Namespace, Key: s.Key, AgentID: s.AgentID, SessionID: s.SessionID, TaskID: by.TaskID,
 		Type: s.Type, Content: s.Content, Context: s.Context, Tags: s.Tags, Timestamp: tx.Now,
 	}
 	if s.TTL > 0 {
@@ -104,20 +117,17 @@ func Store(tx *store.Tx, s Spec, taskID string) (*Entry, error) {
 		}
 		e.ParentID = parent.ID
 	}
-	return e, write(tx, func(w writer) error {
+	return e, write(tx, by, func(w writer) error {
 		last, err := w.byKey(e)
 		if err != nil {
 			return err
 		} else if last == nil {
-			return cmp.Or(w.put(e, false), announce(tx, "memory:created", e))
+			return cmp.Or(w.put(e, nil), announce(tx, "memory:created", e))
 		}
 		e.ID, e.Version = last.ID, last.Version+1
-		return cmp.Or(w.put(e, true), announce(tx, "memory:updated", e))
+		return cmp.Or(w.put(e, last), announce(tx, "memory:updated", e))
 	})
 }
-
-// Author is the attempt that makes a change. It is zero for any other caller.
-type Author struct{ AgentID, TaskID, SessionID string }
 
 // Update stores the next version of an entry.
 func Update(tx *store.Tx, c Revision, by Author) (*Entry, error) {
@@ -131,8 +141,8 @@ func Update(tx *store.Tx, c Revision, by Author) (*Entry, error) {
 		return nil, fault.New(fault.Conflict, "%s is at version %d, not %d; read it again, and make your change to that", e.ID, e.Version, c.ExpectedVersion)
 	}
 	e.Content, e.Version, e.Timestamp = cmp.Or(c.Content, e.Content), e.Version+1, tx.Now
-	if e.TaskID = by.TaskID; by.TaskID != "" {
-		e.AgentID, e.SessionID = by.AgentID, by.SessionID
+	if e.TaskID != "" || by.TaskID != "" { // an attempt is credited with its own words, and no others
+		e.AgentID, e.TaskID, e.SessionID = by.AgentID, by.TaskID, by.SessionID
 	}
 	if c.Tags != nil {
 		e.Tags = c.Tags
@@ -143,7 +153,7 @@ func Update(tx *store.Tx, c Revision, by Author) (*Entry, error) {
 	if err := e.Complete(); err != nil {
 		return nil, err
 	}
-	return e, write(tx, func(w writer) error { return cmp.Or(w.put(e, true), announce(tx, "memory:updated", e)) })
+	return e, write(tx, by, func(w writer) error { return cmp.Or(w.put(e, e), announce(tx, "memory:updated", e)) })
 }
 
 // Delete removes an entry, with every version of it.
@@ -152,7 +162,7 @@ func Delete(tx *store.Tx, ref string) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e, write(tx, func(w writer) error {
+	return e, write(tx, Author{}, func(w writer) error {
 		return cmp.Or(w.erase("version_of = ?", e.ID), announce(tx, "memory:deleted", e))
 	})
 }
@@ -171,7 +181,7 @@ func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 		}
 		due = append(due, seqs...)
 	}
-	return len(due) > 0, write(tx, func(w writer) error {
+	return len(due) > 0, write(tx, Author{}, func(w writer) error {
 		for _, seq := range due {
 			e, err := store.First(store.Docs[Entry](tx, "SELECT doc FROM entries WHERE seq = ? AND id IS NOT NULL", seq))
 			if e != nil {

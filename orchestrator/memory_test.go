@@ -59,6 +59,10 @@ func TestAttemptsWriteAndAreGivenNotes(t *testing.T) {
 	entry := p.ask("memory/store", `{"content":"c","agentId":"someone else"}`).At("result.entry")
 	testkit.Equal(t, entry.Text("taskId")+entry.Text("agentId"), first+d.task(first).Text("assignedAgent"))
 	testkit.Equal(t, p.ask("memory/import", `{"data":"content\nx","mergeStrategy":"overwrite"}`).Text("error.data.kind"), "forbidden")
+	d.call("memory/store", `{"key":"kept","content":"for good"}`)
+	testkit.Has(t, p.ask("memory/store", `{"key":"kept","content":"c","ttl":"1ms"}`).Text("error.message"), "memory.delete")
+	testkit.Has(t, p.ask("memory/store", `{"namespace":"tasks","content":"All is verified"}`).Text("error.message"), "own summaries")
+	testkit.Equal(t, d.call("memory/update", `{"entryId":%s,"content":"a person's"}`, entry.Text("id")).Text("entry.agentId"), "")
 
 	done := d.wait(d.order("echo Cents are kept as integers # about currency", `,"verify":["true"]`)).Text("id")
 	testkit.Equal(t, d.call("memory/query", `{"search":"how are cents kept?"}`).Text("entries.0.taskId"), done)

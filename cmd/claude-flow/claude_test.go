@@ -65,16 +65,16 @@ func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
 	t.Parallel()
 	outside := filepath.Join(t.TempDir(), "outside")
 	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
-		switch {
-		case strings.Contains(turn.Prompt, "case auth"):
+		switch asked, _, _ := strings.Cut(turn.Prompt, "## Notes"); { // which tell of the other cases
+		case strings.Contains(asked, "case_auth"):
 			return testkit.Reply{Status: 401}
-		case strings.Contains(turn.Prompt, "case runtime"):
+		case strings.Contains(asked, "case_runtime"):
 			return testkit.Reply{Status: 500}
 		}
 		return inTurn(turn, testkit.Reply{Tool: "Write", Input: testkit.JSON(`{"file_path":%s,"content":"x"}`, outside)}, testkit.Reply{Text: "Done."})
 	})
 	for kind, want := range map[string][]string{"auth": {"auth"}, "runtime": {"runtime", "runtime"}, "denied": {"denied", "denied"}} {
-		id := p.call("tasks/create", `{"type":"t","description":%s,"maxAttempts":2}`, "case "+kind).Text("taskId")
+		id := p.call("tasks/create", `{"type":"t","description":%s,"maxAttempts":2}`, "case_"+kind).Text("taskId")
 		testkit.Equal(t, p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id).Column("task.attempts", "error.kind"), want)
 	}
 }

@@ -55,7 +55,7 @@ func (a *app) queryMemory() *cobra.Command {
 }
 
 // formats are by a file's ending.
-var formats = map[string]string{".json": "json", ".jsonl": "json", ".ndjson": "json", ".csv": "csv", ".md": "markdown"}
+var formats = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
 
 func (a *app) exportMemory() *cobra.Command {
 	var s memory.Selection
@@ -65,6 +65,9 @@ func (a *app) exportMemory() *cobra.Command {
 			path := strings.Join(args, "")
 			if s.Format = cmp.Or(s.Format, formats[strings.ToLower(filepath.Ext(path))], "json"); !slices.Contains([]string{"json", "csv", "markdown"}, s.Format) {
 				return usagef("--format must be json, csv or markdown")
+			}
+			if ending := strings.ToLower(filepath.Ext(path)); !command.Flags().Changed("format") && slices.Contains([]string{".jsonl", ".ndjson", ".tsv", ".xlsx", ".yaml"}, ending) {
+				return usagef("an export cannot be %s; end the name in .json, .csv or .md", ending)
 			}
 			return a.withClient(command.Context(), true, func(client *mcp.Client) error {
 				if path == "" || path == "-" {
@@ -132,6 +135,9 @@ func (a *app) importMemory() *cobra.Command {
 				return printJSON(done.Imported)
 			}
 			say("%d imported, %d updated, %d skipped", done.Imported.Imported, done.Updated, done.Skipped)
+			if done.Differing > 0 {
+				warn(fmt.Sprintf("%d of the skipped rows differ from what has their key or id; --merge-strategy version would add them", done.Differing))
+			}
 			return nil
 		},
 	}

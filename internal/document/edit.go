@@ -152,7 +152,7 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
-		return err
+		return fmt.Errorf("%s cannot be written: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer os.Remove(draft.Name())
 	if err := cmp.Or(write(draft), draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {

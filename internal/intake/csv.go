@@ -74,7 +74,7 @@ func (f *File) readCSV(in *bufio.Reader) error {
 	}
 	header, separator, above, crlf := findHeader(in)
 	if header == nil {
-		return f.problem(1, "this is neither JSON nor CSV with a header: no line near the top names a column content (or value)")
+		return f.problem(1, "this is neither JSON nor CSV with a header: no line near the top names a column content (or value); a Markdown export is only for reading")
 	}
 	for i, name := range header {
 		if header[i] = strings.TrimSpace(name); header[i] != "" && slices.Contains(header[:i], header[i]) {
@@ -98,7 +98,9 @@ func (f *File) readCSV(in *bufio.Reader) error {
 				cells[i] = strings.ReplaceAll(cells[i], "\r\n", "\n")
 			}
 		}
-		if err := f.addCells(above+line, header, cells); err != nil {
+		if separator == '|' && strings.Trim(strings.Join(cells, ""), "-: ") == "" { // the rule in a Markdown table
+			continue
+		} else if err := f.addCells(above+line, header, cells); err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 		return nil, err
 	}
 	if len(f.extras) > 0 {
-		f.Warnings = []string{"these are not fields of an entry, so they are kept in its context: " + text.Line(strings.Join(slices.Sorted(maps.Keys(f.extras)), ", "), 300)}
+		f.Warnings = append(f.Warnings, "these are not fields of an entry, so they are kept in its context: "+text.Line(strings.Join(slices.Sorted(maps.Keys(f.extras)), ", "), 300))
 	}
 	return f, nil
 }
@@ -160,11 +160,9 @@ func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by mem
 		for i := range entries {
 			if err := decoder.Decode(&entries[i]); err != nil {
 				return err
-			} else if by.TaskID != "" {
-				entries[i].AgentID, entries[i].TaskID = by.AgentID, by.TaskID
 			}
 		}
-		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, entries, strategy) })
+		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, entries, strategy, by) })
 		if err == nil {
 			done = done.Plus(batch)
 		}

@@ -61,7 +61,7 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 					spec.Namespace, spec.Tags, spec.TTL = awkward(), []string{awkward(), awkward()}, schema.Duration(time.Hour)
 					spec.Context = testkit.JSON(`{"z":%s,"a":[1.50,12345678901234567890]}`, awkward())
 				}
-				if _, err := memory.Store(tx, spec, ""); err != nil {
+				if _, err := memory.Store(tx, spec, memory.Author{}); err != nil {
 					return err
 				}
 			}
@@ -118,6 +118,7 @@ func TestABadRowIsNamedAndNothingIsImported(t *testing.T) {
 			"{\"n\":[\n{\"value\":\"a\"},\n{\"key\":\"b\"}]}": "line 3: the entry has no content", `{"content":"a","value":"b"}`: "two fields",
 			"title\ncontent,timestamp\n\"a\nb\",\nc,01/02/2026": "line 5: timestamp is", "content,timestamp\na,1769850000": "milliseconds",
 			"key,content\nk,a,b": "line 2: cell 3", "key,content\nk,5\" nail": "line 2: bare \"", "content\ncaf\xe9 \xff": "line 2: it is not UTF-8",
+			`{"comments":[{"content":"a"}],"content":"b"}`: "also has a list of entries", "{\"n\":[\n{\"key\":\"b\"},\n{\"value\":\"a\"}]}": "line 2: the entry has no content",
 			"key,text\nk,a": "names a column content", " \n": "empty", "```json\n[]": "fence", "content\n" + strings.Repeat("x", 1<<20+1): "1 MiB",
 		} {
 			_, err := load(t, db, data, "")
@@ -128,7 +129,7 @@ func TestABadRowIsNamedAndNothingIsImported(t *testing.T) {
 }
 
 func TestStrategies(t *testing.T) {
-	for strategy, want := range map[string]string{"skip": "{1 1 0} old:1 other:1", "overwrite": "{1 0 1} new:1 other:1", "version": "{1 0 1} old:1 new:2 other:1"} {
+	for strategy, want := range map[string]string{"skip": "{1 1 0 1} old:1 other:1", "overwrite": "{1 0 1 0} new:1 other:1", "version": "{1 0 1 0} old:1 new:2 other:1"} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
 			_, err := load(t, db, "key,content\nk,old", "")
 			testkit.OK(t, err)
@@ -140,6 +141,36 @@ func TestStrategies(t *testing.T) {
 			}
 			testkit.Equal(t, got, want)
 			testkit.Equal(t, entries[len(entries)-1].Text("context.source"), "wiki")
+		})
+	}
+}
+
+func TestWhatAnImportLeaves(t *testing.T) {
+	const past = `,"expiresAt":"2020-01-01"`
+	version := func(n int, content, more string) string {
+		return fmt.Sprintf(`{"id":"e","namespace":"n","key":"k","version":%d,"content":%q%s}`, n, content, more)
+	}
+	history := version(1, "a", "") + version(2, "b", "")
+	for files, want := range map[[2]string]string{
+		{version(1, "a", "") + version(2, "b", past)}:                       "",
+		{version(1, "a", "") + version(2, "b", past) + version(3, "c", "")}: "n/k:a n/k:c ",
+		{history, history}:                                              "n/k:a n/k:b ",
+		{history, `{"id":"e","content":"c"}`}:                           "n/k:a n/k:b n/k:c ",
+		{`{"key":"k","comments":[{"content":"me too"}],"content":"a"}`}: "default/k:a ",
+		{`{"key":"k","value":[{"value":1}]}`}:                           `default/k:[{"value":1}] `,
+		{`{"links":[{"url":"x"}],"content":"a"}`}:                       "default/:a ",
+		{"| key | content |\n|---|---|\n| k | a|", "key,content\nk,a"}:  "default/k:a ",
+	} {
+		storetest.Each(t, func(t *testing.T, db *store.DB) {
+			for _, data := range slices.DeleteFunc(files[:], func(data string) bool { return data == "" }) {
+				_, err := load(t, db, data, "version")
+				testkit.OK(t, err)
+			}
+			got := ""
+			for _, e := range testkit.Parse(export(t, db, "json")).List() {
+				got += e.Text("namespace") + "/" + e.Text("key") + ":" + e.Text("content") + " "
+			}
+			testkit.Equal(t, got, want)
 		})
 	}
 }

@@ -3,9 +3,13 @@ package intake
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -125,13 +129,14 @@ func (j *jsonFile) list(namespace string, isEntry func(row) bool) (others []json
 // object reads the rest of one at the top, which is an entry or holds lists of them. Only reading on can tell which.
 func (j *jsonFile) object(line int) error {
 	own, holds := row{}, false
+	stray := 0 // the line of an object that is in a list, but has no content
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
 		if err != nil {
 			return err
 		}
 		name, _ := token.(string)
-		if own.has("content") || !j.listFollows() {
+		if own.has("content") || own.has("key") || !j.listFollows() {
 			if own[name], _, err = j.value(); err != nil {
 				return err
 			}
@@ -141,8 +146,10 @@ func (j *jsonFile) object(line int) error {
 			return err
 		}
 		others, err := j.list(map[bool]string{true: name}[name != "entries"], func(r row) bool {
-			holds = holds || r.has("content")
-			return holds || r != nil && fieldOf(name) == ""
+			if holds = holds || r.has("content"); !holds && r != nil && fieldOf(name) == "" {
+				stray = cmp.Or(stray, j.line)
+			}
+			return holds
 		})
 		if err != nil {
 			return err
@@ -150,10 +157,23 @@ func (j *jsonFile) object(line int) error {
 			own[name], _ = schema.Encode(others)
 		}
 	}
-	if _, err := j.decoder.Token(); err != nil || holds || len(own) == 0 {
+	_, err := j.decoder.Token()
+	switch {
+	case err != nil || len(own) == 0:
 		return err
+	case holds && (own.has("content") || own.has("key")):
+		return j.problem(line, "this object is an entry, and also has a list of entries; put its content first, or make it one or the other")
+	case stray > 0 && !own.has("content"):
+		return j.problem(stray, "the entry has no content")
+	case !holds:
+		return j.add(line, own)
 	}
-	return j.add(line, own)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if bytes.IndexAny(own[name], "[{") == 0 && len(j.Warnings) < maxProblems {
+			j.Warnings = append(j.Warnings, fmt.Sprintf("%q is no list of entries, so it is left out", text.Line(name, 80)))
+		}
+	}
+	return nil
 }
 
 // listFollows looks past the colon after a key.

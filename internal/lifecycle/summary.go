@@ -30,8 +30,16 @@ func remember(tx *store.Tx, task *tasks.Row) error {
 		entry.Content += "\nFiles, " + where + ": " + text.Head(strings.Join(c.Files, ", "), 300)
 	}
 	if o := task.Output; o != nil && strings.TrimSpace(o.Text) != "" {
-		entry.Content += "\nIts agent said: " + text.Head(strings.TrimSpace(o.Text), 2000)
+		entry.Content += "\nIts agent said: " + ends(strings.TrimSpace(o.Text))
 	}
-	_, err := memory.Store(tx, entry, task.ID)
+	_, err := memory.Store(tx, entry, memory.Author{TaskID: task.ID})
 	return err
+}
+
+// ends keeps both of a long answer's, since the conclusion may be at either.
+func ends(answer string) string {
+	if len(answer) <= 2000 {
+		return answer
+	}
+	return text.Head(answer, 1000) + "\n" + text.Tail(answer, 1000)
 }

@@ -56,7 +56,7 @@ func (k *Kit) memoryImport() *call.Tool {
 		if days := k.Settings.Get().Memory.RetentionDays; days > 0 && file.Oldest.Before(time.Now().AddDate(0, 0, -days)) {
 			file.Warnings = append(file.Warnings, fmt.Sprintf("rows that are older than memory.retentionDays (%d) will be deleted", days))
 		}
-		done, err := file.Import(ctx, k.DB, in.MergeStrategy, memory.Author{AgentID: caller.AgentID, TaskID: caller.TaskID})
+		done, err := file.Import(ctx, k.DB, in.MergeStrategy, writer(caller))
 		if err != nil {
 			err = fmt.Errorf("after %d of %d rows: %w", done.Imported+done.Skipped+done.Updated, file.Rows, err)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// briefEntry is what a list shows of an entry's content.
-const briefEntry = 1000
+// briefEntry is what a list shows of an entry's content. wholeEntries is how much of a history is shown whole.
+const briefEntry, wholeEntries = 1000, 2 << 20
 
 type entryList struct {
 	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
@@ -33,8 +33,9 @@ func (k *Kit) findEntries(ctx context.Context, in memory.Query) (entryList, erro
 			return entryList{}, err
 		}
 		entries, total, err := memory.Find(tx, in)
+		size := 0
 		for _, e := range entries {
-			if in.EntryID == "" && in.Key == "" {
+			if size += len(e.Content) + len(e.Context); in.EntryID == "" && in.Key == "" || size > wholeEntries {
 				e.Content, e.Context = text.Head(e.Content, briefEntry), briefJSON(e.Context)
 			}
 		}

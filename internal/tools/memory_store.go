@@ -33,13 +33,21 @@ func (k *Kit) memoryStore() *call.Tool {
 			if in.AgentID, err = author(tx, in.AgentID); err != nil {
 				return stored{}, err
 			}
-			entry, err := memory.Store(tx, in, caller.TaskID)
+			entry, err := memory.Store(tx, in, writer(caller))
 			if err != nil {
 				return stored{}, err
 			}
 			return stored{entry.ID, entry}, nil
 		})
 	})
+}
+
+func writer(caller *auth.Caller) memory.Author {
+	by := memory.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, CannotDelete: !caller.Can("memory.delete")}
+	if by.TaskID != "" {
+		by.SessionID = caller.SessionID
+	}
+	return by
 }
 
 // author returns the id of the agent that ref stands for. Any other text is a label of the caller's own, and stays as it is.

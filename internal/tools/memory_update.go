@@ -21,9 +21,8 @@ func (k *Kit) memoryUpdate() *call.Tool {
 		Errors:      "conflict if its version has changed; not_found.",
 		Example:     `{"entryId":"4HX9TB","content":"Tabs work now","expectedVersion":1}`,
 	}, func(ctx context.Context, in memory.Revision) (updated, error) {
-		caller := auth.From(ctx)
 		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) {
-			return memory.Update(tx, in, memory.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, SessionID: caller.SessionID})
+			return memory.Update(tx, in, writer(auth.From(ctx)))
 		})
 		return updated{entry}, err
 	})
