@@ -31,7 +31,7 @@ linters:
         floor-1:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/events$
@@ -42,7 +42,7 @@ linters:
         floor-2:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals}/*.go"
             - "**/{tasks,memory}/*.go"
             - "!$test"
           deny:
@@ -56,10 +56,11 @@ linters:
             - pkg: github.com/claudeflow/claude-flow/internal/launch$
             - pkg: github.com/claudeflow/claude-flow/internal/toollint$
             - pkg: github.com/claudeflow/claude-flow/internal/hooks$
+            - pkg: github.com/claudeflow/claude-flow/internal/approvals$
         floor-3:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals}/*.go"
             - "**/{tasks,memory,agents}/*.go"
             - "!$test"
           deny:
@@ -67,7 +68,7 @@ linters:
         floor-4:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call}/*.go"
             - "**/{tasks,memory,agents,workflows}/*.go"
             - "!$test"
           deny:
@@ -79,25 +80,27 @@ linters:
         floor-5:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/lifecycle$
+            - pkg: github.com/claudeflow/claude-flow/internal/custom$
             - pkg: github.com/claudeflow/claude-flow/mcp$
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/dispatch$
             - pkg: github.com/claudeflow/claude-flow/internal/scheduler$
+            - pkg: github.com/claudeflow/claude-flow/internal/gateway$
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -105,7 +108,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -113,7 +116,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,attempt,intake,runtimes,call,lifecycle,dispatch,scheduler,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"time"
 
@@ -48,6 +49,9 @@ type Job struct {
 	Conversation string
 	// MaxUSD is what the attempt may spend, or 0 for no limit. A runtime that can keep to it fails with tasks.KindBudget there.
 	MaxUSD float64
+	// Ask is nil unless a person must allow each of the agent's actions. It waits for their answer, and returns an error for a no.
+	// A runtime that cannot ask must then fail.
+	Ask func(ctx context.Context, tool string, input json.RawMessage) error
 	// Report tells the daemon how the attempt is going. Like writing to Log, it shows that the attempt has not stalled.
 	// It is safe for concurrent use.
 	Report func(Progress)

@@ -52,6 +52,8 @@ type Error struct {
 	Problems []string
 	// RetryAfter is how long a rate-limited caller should wait.
 	RetryAfter time.Duration
+	// ApprovalID is the approval that a call is parked as. Repeat the call once that is allowed.
+	ApprovalID string
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -77,6 +79,9 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("%w; to trust a certificate of your own on Linux, name it in SSL_CERT_FILE", errors.Unwrap(err))
 	} else if err != nil {
+		if errors.Is(err, context.Canceled) {
+			return fmt.Errorf("the call was given up, and may or may not have happened: %w", context.Canceled)
+		}
 		return fmt.Errorf("no answer from the daemon at %s: %w", c.endpoint.Base, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
@@ -89,7 +94,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		_ = json.Unmarshal(e.Data, &detail) // standard MCP has errors with other data
 		return &Error{
 			Code: e.Code, Kind: string(fault.OfCode(e.Code)), Message: e.Message,
-			Problems: detail.ValidationErrors, RetryAfter: time.Duration(detail.RetryAfterMs) * time.Millisecond,
+			ApprovalID: detail.ApprovalID, Problems: detail.ValidationErrors, RetryAfter: time.Duration(detail.RetryAfterMs) * time.Millisecond,
 		}
 	}
 	if result == nil {

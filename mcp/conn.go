@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -96,13 +97,6 @@ func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
 }
 
 func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
-	if tool := c.server.Pipeline.Resolve(m.Method); tool != nil {
-		hooks := call.Hooks{Yield: yield}
-		if info.ProgressToken != nil && c.send != nil {
-			hooks.Progress = c.progress(info.ProgressToken)
-		}
-		return m.Reply(c.server.Pipeline.Call(call.WithHooks(ctx, hooks), tool, m.Params))
-	}
 	switch {
 	case c.send == nil && needsConnection[m.Method]:
 		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a session; use /ws, `claude-flow mcp`, or a request of its own on /mcp", m.Method))
@@ -110,6 +104,14 @@ func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield f
 		return m.Reply(c.subscribe(m.Params))
 	case standardMethods[m.Method]:
 		return c.ask(ctx, m, info, yield)
+	}
+	hooks := call.Hooks{Yield: yield}
+	if info.ProgressToken != nil && c.send != nil {
+		hooks.Progress = c.progress(info.ProgressToken)
+	}
+	ctx = call.WithHooks(ctx, hooks)
+	if tool := c.server.Pipeline.Find(ctx, m.Method); tool != nil {
+		return m.Reply(c.server.Pipeline.Call(ctx, tool, m.Params))
 	}
 	return m.Reply(nil, c.server.unknownMethod(ctx, m.Method))
 }
@@ -179,15 +181,16 @@ func (c *conn) notify(method string, params any) error {
 	return c.send((&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode())
 }
 
-func (c *conn) progress(token json.RawMessage) func(string) {
-	count := 0
-	return func(message string) {
-		count++
+func (c *conn) progress(token json.RawMessage) func(call.Step) {
+	count := 0.0
+	return func(step call.Step) {
+		count = cmp.Or(step.Progress, count+1)
 		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
 			Token    json.RawMessage `json:"progressToken"`
-			Progress int             `json:"progress"`
-			Message  string          `json:"message"`
-		}{token, count, message})
+			Progress float64         `json:"progress"`
+			Total    float64         `json:"total,omitempty"`
+			Message  string          `json:"message,omitempty"`
+		}{token, count, step.Total, step.Message})
 	}
 }
 

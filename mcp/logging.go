@@ -10,7 +10,7 @@ import (
 // levels grades the events that a client which set a log level hears of. All others are debug.
 var levels = map[string]sdk.LoggingLevel{
 	"task:failed": "error", "workflow:failed": "error", "agent:error": "error", "system:error": "error",
-	"task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning", "task:cancelled": "warning", "workflow:cancelled": "warning", "system:shutdown": "warning",
+	"approval:requested": "warning", "task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning", "task:cancelled": "warning", "workflow:cancelled": "warning", "system:shutdown": "warning",
 	"task:started": "info", "task:merged": "info", "task:completed": "info", "workflow:started": "info", "workflow:completed": "info",
 	"agent:spawned": "info", "agent:terminated": "info",
 }

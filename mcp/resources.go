@@ -128,8 +128,12 @@ func (s *Server) announceRecords(since int64) {
 
 // announceSettings tells clients of what a change of settings changes for them.
 func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
-	for {
+	for _, attached := s.Pipeline.Attached(); ; {
 		select {
+		case <-attached:
+			_, attached = s.Pipeline.Attached()
+			s.listTools()
+			continue
 		case <-changed:
 		case <-s.life.Done():
 			return

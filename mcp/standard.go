@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,7 +64,7 @@ func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
 			ctx = context.WithValue(ctx, yieldContextKey{}, yield)
 		}
 		if r, ok := request.(*sdk.CallToolRequest); ok && r.Params != nil {
-			if tool := s.Pipeline.Resolve(r.Params.Name); tool != nil {
+			if tool := s.Pipeline.Find(call.WithHooks(ctx, hooks(ctx, r)), r.Params.Name); tool != nil {
 				return s.callTool(ctx, tool, r), nil
 			}
 		}
@@ -163,9 +164,9 @@ func hooks(ctx context.Context, r *sdk.CallToolRequest) call.Hooks {
 	h.Yield, _ = ctx.Value(yieldContextKey{}).(func())
 	if token := r.Params.GetProgressToken(); token != nil {
 		count := 0.0
-		h.Progress = func(message string) {
-			count++
-			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: count, Message: message}) // the caller may have gone
+		h.Progress = func(step call.Step) {
+			count = cmp.Or(step.Progress, count+1)
+			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: count, Total: step.Total, Message: step.Message}) // the caller may have gone
 		}
 	}
 	return h

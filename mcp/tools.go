@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,39 +26,77 @@ func (s *Server) listTools() {
 			continue
 		}
 		s.listed = append(s.listed, tool.Spelled(style))
-		s.sdk.AddTool(&sdk.Tool{
-			Name: tool.Spelled(style), Title: tool.Title, Description: tool.Help(),
-			InputSchema: tool.Input, OutputSchema: tool.Output,
-			Annotations: &sdk.ToolAnnotations{
-				ReadOnlyHint:    tool.Effect == call.Reads,
-				IdempotentHint:  tool.Effect == call.Reads || tool.Effect == call.Removes,
-				DestructiveHint: new(tool.Effect == call.Removes || tool.Effect == call.Executes),
-				OpenWorldHint:   new(tool.Effect == call.Executes),
-			},
-		}, nil) // standard takes the call before the SDK would look for a handler
+		s.sdk.AddTool(listing(tool, style), nil) // standard takes the call before the SDK would look for a handler
 	}
 	s.sdk.RemoveTools(slices.DeleteFunc(stale, func(name string) bool { return slices.Contains(s.listed, name) })...)
 }
 
-// narrowTools leaves the tools that the caller may use, of the toolsets that are on.
+// listing returns a tool's entry in tools/list. An upstream's is its own, under our name for it.
+func listing(tool *call.Tool, style string) *sdk.Tool {
+	if tool.Origin != nil && tool.Origin.Listing != nil {
+		var own sdk.Tool
+		_ = json.Unmarshal(tool.Origin.Listing, &own) // it was made from one
+		own.Name = tool.Name
+		return &own
+	}
+	listed := &sdk.Tool{
+		Name: tool.Spelled(style), Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
+		Annotations: &sdk.ToolAnnotations{
+			ReadOnlyHint:    tool.Effect == call.Reads,
+			IdempotentHint:  tool.Effect == call.Reads || tool.Effect == call.Removes,
+			DestructiveHint: new(tool.Effect == call.Removes || tool.Effect == call.Executes),
+			OpenWorldHint:   new(tool.Effect == call.Executes),
+		},
+	}
+	if !tool.Relayed {
+		listed.OutputSchema = tool.Output
+	}
+	return listed
+}
+
+// maxListed is as many tools as some clients take.
+const maxListed = 40
+
+// narrowTools leaves the tools that the caller may use, of the toolsets that are on, and adds the gateway's or what stands in for those.
 func (s *Server) narrowTools(ctx context.Context, list *sdk.ListToolsResult) {
 	caller, toolsets := auth.From(ctx), s.Pipeline.Settings.Get().MCP.Toolsets
 	if own, ok := ctx.Value(sessionKey{}).(*session); ok && own.toolsets != nil {
 		toolsets = own.toolsets
 	}
 	if caller.TaskID != "" {
-		toolsets = nil // what people's clients are shown must not take an agent's memory away
+		toolsets = nil               // what people's clients are shown must not take an agent's memory away
+		if s.Pipeline.Reach != nil { // some agents read the list only once
+			s.Pipeline.Reach.Settle(ctx, func() bool { return false })
+		}
 	}
+	hidden := func(tool *call.Tool) bool { return !s.Pipeline.May(caller, tool) || !tool.In(toolsets) }
+	var standins []*sdk.Tool
 	list.Tools = slices.DeleteFunc(list.Tools, func(listed *sdk.Tool) bool {
 		tool := s.Pipeline.Resolve(listed.Name)
-		return tool != nil && (!caller.Can(tool.Permission) || !tool.In(toolsets))
+		if tool != nil && tool.Standin {
+			standins = append(standins, listed)
+		}
+		return tool != nil && (tool.Standin || hidden(tool))
 	})
+	attached, _ := s.Pipeline.Attached()
+	if attached = slices.DeleteFunc(slices.Clone(attached), hidden); len(attached) > len(standins) && len(list.Tools)+len(attached) > maxListed {
+		list.Tools = append(list.Tools, standins...)
+	} else if list.NextCursor == "" {
+		for _, tool := range attached {
+			list.Tools = append(list.Tools, listing(tool, ""))
+		}
+	}
 }
 
 // callTool answers tools/call. A failure is a result, since a model is shown results and can then put it right.
 func (s *Server) callTool(ctx context.Context, tool *call.Tool, r *sdk.CallToolRequest) *sdk.CallToolResult {
 	result, err := s.Pipeline.Call(call.WithHooks(ctx, hooks(ctx, r)), tool, r.Params.Arguments)
-	if err == nil {
+	var relayed sdk.CallToolResult
+	if err == nil && tool.Relayed {
+		if err = json.Unmarshal(result, &relayed); err == nil {
+			return &relayed
+		}
+	} else if err == nil {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}, StructuredContent: result}
 	}
 	message := err.Error()

@@ -24,6 +24,8 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			switch tool.Name {
 			case "workflow/schedule", "workflow/list":
 				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"true"}]}`)
+			case "system/logs":
+				d.save("mcp-servers.yaml", "servers:\n"+upstream("files", ""))
 			case "tasks/merge":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
@@ -36,6 +38,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			for ending, create := range map[string]func() string{
 				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).Text("id") },
 				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).Text("entryId") },
+				"5TR1GA": func() string { d.create(`"approval":true`); return d.pending().Text("id") },
 				"2NB8RV": func() string { return d.call("terminal/create", `{}`).Text("terminal.id") },
 				"9WZ3FC": func() string {
 					return d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"false"}]}}`)).Text("id")
@@ -60,8 +63,10 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 				testkit.OK(t, err)
 				testkit.OK(t, resolved.Validate(instance))
 			}
-			_, err := time.Parse(time.RFC3339, result.Text("timestamp"))
-			testkit.OK(t, err)
+			if !tool.Relayed {
+				_, err := time.Parse(time.RFC3339, result.Text("timestamp"))
+				testkit.OK(t, err)
+			}
 		})
 	}
 }

@@ -18,6 +18,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == "upstream" {
+		serveUpstream(os.Args[2], os.Args[3:])
+	}
 	dir, err := os.MkdirTemp("", "flow-test")
 	if err == nil {
 		err = testkit.Isolate(dir)

@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/hooks"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -91,7 +92,8 @@ func (o *Orchestrator) assemble(context.Context) error {
 	counts := metrics.New()
 	k.Logs = tasklog.Folder(k.Project.File("logs"))
 	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: workspace.Open(k.Project, k.Sources.Environ)}
-	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log}
+	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log, Approve: k.Approve}
+	k.Gateway = &gateway.Gateway{Project: k.Project, Settings: k.Settings, Pipeline: k.Pipeline, Environ: k.Sources.Environ, Log: o.log}
 	k.Terminals = terminal.NewPool(k.Project.Work())
 	o.onClose(k.Terminals.Close)
 	k.Health = o.monitor(counts)
@@ -114,10 +116,11 @@ func (o *Orchestrator) assemble(context.Context) error {
 		return err
 	}
 	apply, err := o.prepare(k.Settings.Get())
-	if err == nil {
-		apply()
+	if err != nil {
+		return err
 	}
-	return err
+	apply()
+	return k.Gateway.Load()
 }
 
 // serve starts the parts. Attempts call the listeners, so those open before the dispatcher starts and close after it stops.
@@ -150,6 +153,8 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	if err := o.dispatcher.Start(ctx); err != nil {
 		return err
 	}
+	k.Gateway.Start(ctx) // only now, since the dispatcher begins by ending what an earlier daemon left
+	o.onClose(k.Gateway.Close)
 	o.onClose(func() {
 		patience, cancel := context.WithTimeout(o.hurry, k.Settings.Get().Orchestrator.ShutdownTimeout.Std())
 		defer cancel()
@@ -160,6 +165,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
 	watching.Go(func() { o.sweep(o.done) })
+	watching.Go(func() { o.expire(o.done) })
 	schedules := &scheduler.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
 	watching.Go(func() { schedules.Run(o.done) })
 	watching.Go(func() {

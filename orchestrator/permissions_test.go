@@ -29,12 +29,14 @@ var permissions = map[string]string{
 	"terminal/execute": "exec", "terminal/create": "exec", "terminal/list": "exec", "terminal/close": "exec",
 	"count_lines": "tools.invoke", "query_db": "tools.invoke",
 	"system/stop": "admin.system", "audit/list": "admin.system", "tools/schema": "anyone", "events/list": "anyone",
+	"approvals/list": "approvals.list", "approvals/decide": "approvals.decide", "system/logs": "admin.system",
+	"tools/search": "anyone", "tools/invoke": "anyone", "tools/trace": "tools.invoke",
 }
 
 const (
-	readPermissions  = "agents.list agents.info tasks.list tasks.status memory.read workflow.list system.info system.metrics system.health"
+	readPermissions  = "agents.list agents.info tasks.list tasks.status memory.read workflow.list system.info system.metrics system.health approvals.list"
 	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel tasks.merge tasks.work tasks.progress memory.write memory.delete workflow.create workflow.execute tools.invoke"
-	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system"
+	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system approvals.decide"
 )
 
 // A transport calls a method with params that are wrong for every method, so nothing happens. It returns the kind of the error.
@@ -104,7 +106,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 		may     string
 	}{
 		"the owner":                      {privateURL, bearer(ownerToken), allPermissions},
-		"an attempt":                     {privateURL, bearer(off.attemptToken()), "memory.read memory.write tasks.create tasks.status tasks.cancel tasks.progress"},
+		"an attempt":                     {privateURL, bearer(off.attemptToken()), "memory.read memory.write tasks.create tasks.status tasks.cancel tasks.progress tools/trace"},
 		"nobody on the private port":     {privateURL, nil, nobody},
 		"anyone while auth is off":       {off.URL(), nil, readPermissions + " " + writePermissions},
 		"a stray token while it is off":  {off.URL(), bearer("unknown"), readPermissions + " " + writePermissions},
@@ -122,13 +124,15 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			may := func(method string) bool {
-				return slices.Contains(strings.Fields(caller.may+" anyone"), permissions[method])
+				return slices.ContainsFunc(strings.Fields(caller.may+" anyone"), func(p string) bool { return p == permissions[method] || p == method })
 			}
 			for via, call := range transports(t, caller.url, caller.headers) {
 				for method := range permissions {
 					want := map[bool]string{true: "invalid", false: "forbidden"}[may(method)]
 					if caller.may == nobody {
 						want = nobody
+					} else if method == "approvals/decide" && strings.HasPrefix(via, "stdio") { // a model is at the other end
+						want = "forbidden"
 					}
 					if got := call(method); got != want {
 						t.Errorf("%s over %s: got %q, want %s", method, via, got, want)
@@ -137,7 +141,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 			}
 			listed := rpc(t, caller.url, "tools/list", `{}`, caller.headers...).Column("result.tools", "name")
 			for _, tool := range catalog.Tools {
-				if slices.Contains(listed, tool.Spelled("camel")) != (may(tool.Name) && !tool.Unlisted) {
+				if slices.Contains(listed, tool.Spelled("camel")) != (may(tool.Name) && !tool.Unlisted && !tool.Standin) {
 					t.Errorf("%s is wrongly listed or left out", tool.Name)
 				}
 			}

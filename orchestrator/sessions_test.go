@@ -38,9 +38,8 @@ func TestOnlyASessionWithNoOpenConnectionExpires(t *testing.T) {
 	abandoned := openHTTP(t, d.URL())
 	d.reload(`{"mcp":{"sessionTimeout":"50ms"}}`)
 	ping := request(1, "ping", params(`{}`))
-	for _, session := range [][]string{streaming, abandoned} {
-		testkit.Equal(t, fetch(t, "POST", d.URL()+"/mcp", ping, session...).status, 200)
-	}
+	testkit.Equal(t, fetch(t, "POST", d.URL()+"/mcp", ping, streaming...).status, 200)
+	fetch(t, "POST", d.URL()+"/mcp", ping, abandoned...) // which starts its time anew, unless that is over already
 	testkit.Eventually(t, "one has expired", func() bool { return len(d.call("system/status", `{}`).At("sessions").List()) == 2 })
 	testkit.Equal(t, fetch(t, "POST", d.URL()+"/mcp", ping, abandoned...).status, 404)
 	testkit.Equal(t, fetch(t, "POST", d.URL()+"/mcp", ping, streaming...).status, 200)

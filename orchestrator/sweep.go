@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -29,6 +30,28 @@ func (o *Orchestrator) sweep(ctx context.Context) {
 		}
 		select {
 		case <-time.After(sweepEvery):
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// expire records and announces each approval that nobody answered in time. None is taken for a yes meanwhile, so the daemon may be idle.
+func (o *Orchestrator) expire(ctx context.Context) {
+	changed, unwatch := o.kit.Bus.Watch("approval:")
+	defer unwatch()
+	for ctx.Err() == nil {
+		next, err := store.Update(ctx, o.kit.DB, approvals.Sweep)
+		if err != nil && ctx.Err() == nil {
+			o.log.Error("cannot expire approvals", zap.Error(err))
+			next = time.Now().Add(sweepEvery)
+		}
+		var due <-chan time.Time
+		if !next.IsZero() {
+			due = time.After(min(time.Until(next), sweepEvery))
+		}
+		select {
+		case <-due:
 		case <-changed:
 		case <-ctx.Done():
 		}

@@ -22,6 +22,9 @@ type Row struct {
 	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
 	NeedsExec bool `json:"needsExec,omitempty"`
 
+	// Gated says that it waits for a person before it starts, and Asks that its agent asks one before it acts, as its parent's did.
+	Gated  bool   `json:"gated,omitempty"`
+	Asks   bool   `json:"asks,omitempty"`
 	AsStep AsStep `json:"asStep,omitzero"`
 	// Item is the one of a forEach that it is for.
 	Item json.RawMessage `json:"item,omitempty"`

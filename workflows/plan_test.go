@@ -65,7 +65,7 @@ tasks:
 	testkit.Lacks(t, err.Error(), "fine")
 
 	for step, want := range map[string]string{
-		"needs: [b]": "use depends", "approval: true": "not supported", "Command: ls": "second spelling", "forEach: 3": "must be a list",
+		"needs: [b]": "use depends", "requiresApproval: true": "use approval", "Command: ls": "second spelling", "forEach: 3": "must be a list",
 		"condition: ": "is empty", `depends: b, condition: b.status == "success"`: "completed, failed or skipped",
 		"depends: b, condition: b.exitCode == 0": "did you mean statusCode", `condition: 'n.includes("x")'`: "no methods",
 		"condition: 'n >'": "cannot be read", "condition: n == prod": "put it in quotes", "condition: b.verified": "must depend on b",

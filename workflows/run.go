@@ -38,7 +38,8 @@ type Row struct {
 	Policy
 	// Source is its file, from the project root, if it has one.
 	Source string `json:"source,omitempty"`
-	// Deadline is set while it is running under a time limit.
+	// Deadline is set while it is running under a time limit, which counts from Since.
+	Since    time.Time `json:"since,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Cancelled outranks the verdict of its tasks.
 	Cancelled bool `json:"cancelled,omitempty"`
@@ -99,7 +100,7 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 		if status.Ended() {
 			r.CompletedAt, eventType = tx.Now, "workflow:"+string(status)
 		} else if r.Timeout > 0 {
-			r.Deadline = tx.Now.Add(r.Timeout)
+			r.Since, r.Deadline = tx.Now, tx.Now.Add(r.Timeout)
 		}
 	}
 	var deadline *int64

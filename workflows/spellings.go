@@ -29,13 +29,13 @@ var decisive = map[string]string{
 	"run": "use command", "script": "use command", "cmd": "use command", "args": "put them in command", "cwd": "begin the command with cd", "workingdirectory": "begin the command with cd, or give it to an agent",
 	"prompt": "use description", "agent": "use assignTo", "steps": "use tasks", "subtasks": "make each a step", "states": "use tasks", "statemachine": "use tasks",
 	"schedule": "use workflow/schedule", "triggers": "use workflow/schedule",
-	"approval": "a step cannot wait for one", "idempotencykey": "give it to workflow/execute",
+	"requiresapproval": "use approval", "requireapproval": "use approval", "approve": "use approval", "idempotencykey": "give it to workflow/execute",
 }
 
 // misplaced are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
 var misplaced = map[string]string{
 	"budget": "under settings", "timeout": "under settings", "maxconcurrency": "under settings", "failurepolicy": "under settings", "retrypolicy": "under settings",
-	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
+	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "approval": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
 }
 
 // remarks are keys that are known to do nothing here, however like one of ours they look.

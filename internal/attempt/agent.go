@@ -3,6 +3,7 @@ package attempt
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,8 @@ type Agent struct {
 	Runtime      agents.Runtime
 	Role, Model  string
 	Conversation string
+	// Ask is nil unless it must ask before it acts.
+	Ask func(ctx context.Context, tool string, input json.RawMessage) error
 	// Stall is how long it may show no sign of life.
 	Stall time.Duration
 	// MaxUSD is what it may spend itself.
@@ -80,7 +83,10 @@ func (w *watch) guard(ctx context.Context) {
 		activeAt, delegating := w.Ledger.Activity()
 		seenAt, _ := w.state()
 		if wait = w.Agent.Stall; !delegating {
-			wait -= min(time.Since(seenAt), time.Since(activeAt))
+			since := slices.MaxFunc([]time.Time{seenAt, activeAt}, time.Time.Compare)
+			if wait += w.Ledger.Waited(since) - time.Since(since); wait > 0 {
+				wait = max(wait, min(w.Agent.Stall, time.Second))
+			}
 		}
 	}
 	w.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", w.Agent.Stall)})
@@ -129,6 +135,6 @@ func (s Spec) call(ctx context.Context, w *watch) (answer agents.Result, err err
 	return s.Agent.Runtime.Run(ctx, agents.Job{
 		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Agent.Role, Prompt: s.prompt(), Model: s.Agent.Model,
 		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: w,
-		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.MaxUSD, Report: w.report,
+		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.MaxUSD, Report: w.report, Ask: s.Agent.Ask,
 	})
 }

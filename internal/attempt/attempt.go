@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -72,6 +73,8 @@ type Ledger interface {
 	Note(agents.Progress) (spent bool)
 	// Activity returns when the task last did something through the daemon's tools, and whether it has unfinished children.
 	Activity() (at time.Time, delegating bool)
+	// Waited returns how much of the time since then the task, or a child of it, has waited for a person.
+	Waited(since time.Time) time.Duration
 }
 
 // Result is how an attempt went. It succeeded if Error is nil.
@@ -115,7 +118,7 @@ func Run(ctx context.Context, s Spec) (result Result) {
 
 // within gives do the time limit, the private folder and the masked log.
 func (s *Spec) within(ctx context.Context, do func(context.Context) error) *tasks.Error {
-	ctx, cancel := context.WithTimeoutCause(s.owner().Context(ctx), s.Timeout, TimedOut(s.Timeout))
+	ctx, cancel := s.limited(s.owner().Context(ctx))
 	defer cancel()
 	if err := os.MkdirAll(s.TempDir, 0o700); err != nil {
 		return failure(ctx, err)
@@ -130,6 +133,33 @@ func (s *Spec) within(ctx context.Context, do func(context.Context) error) *task
 		failed.Message = secret.Mask(failed.Message, s.Secrets)
 	}
 	return failed
+}
+
+// limit is a context that ends as at a deadline, once the attempt has had its time. Waiting for a person does not count.
+type limit struct{ context.Context }
+
+func (l limit) Err() error {
+	if e, _ := errors.AsType[*tasks.Error](context.Cause(l.Context)); e != nil && e.Kind == tasks.KindTimeout {
+		return context.DeadlineExceeded
+	}
+	return l.Context.Err()
+}
+
+func (s *Spec) limited(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	began, timeout, ledger := time.Now(), s.Timeout, s.Ledger
+	var clock sync.WaitGroup
+	clock.Go(func() {
+		for left := timeout; left > 0; left = timeout + ledger.Waited(began) - time.Since(began) {
+			select {
+			case <-time.After(max(left, min(timeout, time.Second))):
+			case <-ctx.Done():
+				return
+			}
+		}
+		cancel(TimedOut(timeout))
+	})
+	return limit{ctx}, func() { cancel(nil); clock.Wait() }
 }
 
 // TimedOut returns the error of an attempt that ran for all of its time.

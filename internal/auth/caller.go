@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/policy"
 )
 
 // Exec is the permission to choose what the daemon runs, or where.
@@ -24,7 +25,7 @@ const (
 var (
 	reads = []string{
 		"agents.list", "agents.info", "tasks.list", "tasks.status", "memory.read", "workflow.list",
-		"system.info", "system.metrics", "system.health",
+		"system.info", "system.metrics", "system.health", "approvals.list",
 	}
 	privileged = []string{Exec, "admin.*", "approvals.decide"}
 )
@@ -37,6 +38,8 @@ type Caller struct {
 	SessionID string
 	// TaskID and AgentID are set for a running attempt.
 	TaskID, AgentID string
+	// Agents are those whose rules bind an attempt: its own, and then those of its task's ancestors.
+	Agents []policy.Agent
 
 	allow, deny []string
 	credential  credential
@@ -106,6 +109,9 @@ func (c *Caller) Unexpiring() *Caller {
 	return &lasting
 }
 
+// Identity tells the caller from all others, in any session and under any daemon.
+func (c *Caller) Identity() string { return c.Name + "\n" + c.identity }
+
 // Key names whose rate limit c's requests count against: its session's, or else its credential's.
 func (c *Caller) Key() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
 
@@ -146,6 +152,8 @@ func (c *Caller) Need(permission, what string) error {
 	switch {
 	case c.TaskID != "":
 		remedy = "a running task's token does not have it"
+	case permission == "approvals.decide" && (c.Name == "anonymous" || c.Name == "stdio"):
+		remedy = "a person decides, with `claude-flow approvals`"
 	case c.Name == "anonymous":
 		remedy = "use the claude-flow command without --url, or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
 	}

@@ -24,7 +24,7 @@ var errCallers = errors.New("the caller's own doing")
 // guarded runs a tool behind its circuit breaker. Only our own failures count, or one caller's bad input would shut out all others.
 func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
 	settings := p.Settings.Get().MCP.LoadBalancer
-	if !settings.Enabled || tool.Toolset == "system" { // these are how one finds out what is wrong
+	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == Gateway { // those are how one finds out what is wrong, and each server has its own
 		return run()
 	}
 	done, err := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,20 +19,26 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/metrics"
+	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
 // Pipeline takes a call from its caller to its handler:
-// rate limit, permission, input, queue, breaker, handler, output, metrics.
+// rate limit, permission, input, policy, queue, breaker, handler, output, metrics.
 // Set its exported fields and call Offer before any call.
 type Pipeline struct {
 	Settings *config.Live
 	Audit    *audit.Log
 	Metrics  *metrics.Metrics
 	Log      *zap.Logger
+	// Approve returns nil once a person has allowed a call that a rule asks about.
+	Approve func(ctx context.Context, tool *Tool, params json.RawMessage) error
+	// Reach is nil without a gateway.
+	Reach Reach
 
 	Catalog
 	byName   map[string]*Tool
+	attached atomic.Pointer[attached]
 	limiter  limiter
 	queue    queue
 	breakers sync.Map // *Tool → *breaker
@@ -39,24 +47,23 @@ type Pipeline struct {
 // Offer sets what the pipeline serves.
 func (p *Pipeline) Offer(catalog Catalog) error {
 	p.Catalog, p.byName = catalog, map[string]*Tool{}
+	p.Attach(nil, nil)
 	p.queue.places = make(chan struct{}, maxActive)
 	for _, tool := range catalog.Tools {
 		if err := tool.check(); err != nil {
 			return err
 		}
+		tool.spellings = nil
 		for _, style := range []string{"camel", "snake", "slash"} {
 			name := tool.Spelled(style)
 			if other := p.byName[name]; other != nil && other != tool {
 				return fmt.Errorf("the tools %s and %s are both called %s; rename yours", other.Name, tool.Name, name)
 			}
-			p.byName[name] = tool
+			p.byName[name], tool.spellings = tool, append(tool.spellings, name)
 		}
 	}
 	return nil
 }
-
-// Resolve returns the tool with a name in any spelling, or nil.
-func (p *Pipeline) Resolve(name string) *Tool { return p.byName[name] }
 
 // Call runs a tool for the caller in ctx, who has been admitted. Any error is a *fault.Error with no secret in it.
 func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error) {
@@ -68,7 +75,9 @@ func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage)
 		outcome, err = string(failure.Kind), failure
 	}
 	took := time.Since(start)
-	p.Metrics.Call(tool.Name, outcome, took)
+	if tool.refusal == nil { // whose names are any that a caller sends
+		p.Metrics.Call(tool.Name, outcome, took)
+	}
 	if entry := p.Log.Check(zap.DebugLevel, "call"); entry != nil {
 		entry.Write(zap.String("method", tool.Name), zap.String("caller", auth.From(ctx).Name), zap.String("outcome", outcome), zap.Duration("took", took))
 	}
@@ -100,25 +109,69 @@ func classify(ctx context.Context, err error) *fault.Error {
 	return fault.From(err)
 }
 
+// Vet does all that comes before a call is made or asked about. It returns the params as the tool gets them, and the rule that decides.
+func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, policy.Rule, error) {
+	rule, err := p.Permit(auth.From(ctx), tool)
+	if err = cmp.Or(err, tool.refusal); err != nil {
+		return nil, rule, err
+	}
+	params, err = schema.Clean(cmp.Or(tool.Input, anyObject), params)
+	if err == nil && tool.Input == nil { // so that what a person is shown, with a key given twice, is what the server gets
+		value, _ := schema.Parse(params)
+		delete(value.(map[string]any), "_meta")
+		params, err = schema.Encode(value)
+	}
+	return params, rule, err
+}
+
+type approvedKey struct{}
+
+// Approved reports whether a call is made on a person's yes, which covers it only once.
+func Approved(ctx context.Context) bool { return ctx.Value(approvedKey{}) != nil }
+
+var anyObject = &schema.Schema{Type: "object"}
+
 func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error) {
-	caller := auth.From(ctx)
-	if err := caller.Need(tool.Permission, tool.Name); err != nil {
+	caller, lap := auth.From(ctx), laps(ctx)
+	params, rule, err := p.Vet(ctx, tool, params)
+	if lap("checks"); err != nil {
 		return nil, err
 	}
-	params, err := schema.Clean(tool.Input, params)
-	if err != nil {
-		return nil, err
+	if rule.Level == policy.Ask {
+		Yield(ctx)
+		if tool.Origin != nil && tool.Origin.Down != nil {
+			err = tool.Origin.Down() // so that a yes is not spent on a call that cannot be made
+		}
+		if err == nil {
+			err = p.Approve(ctx, tool, params)
+		}
+		if err != nil {
+			return nil, err
+		}
+		lap("approval")
+		ctx = context.WithValue(ctx, approvedKey{}, true)
+		if _, err := p.Permit(caller, tool); err != nil { // the policy may have changed meanwhile
+			return nil, err
+		}
 	}
 	leave, err := p.enter(ctx, tool)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
+	lap("queue")
 	outer := ctx
 	ctx = WithHooks(ctx, Hooks{Progress: hooksOf(ctx).Progress, Yield: func() { leave(); Yield(outer) }})
 	if tool.Effect != Reads {
 		ctx = audit.Changes(ctx, caller.Name, tool.Name)
 	}
+	if tool.Effect != Reads && tool.Origin != nil {
+		if err := p.Audit.Note(ctx, tool.Origin.Qualified()); err != nil {
+			return nil, err
+		}
+		lap("audit")
+	}
+	defer lap("tool")
 	result, err := p.guarded(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
 	if err != nil {
 		p.Audit.Failed(ctx, string(classify(ctx, err).Kind))
@@ -140,7 +193,9 @@ func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) 
 	if result, err = schema.Encode(out); err != nil {
 		return nil, err
 	}
-	if tool.Foreign {
+	if tool.Relayed {
+		return result, nil
+	} else if tool.Foreign {
 		return conform(tool, result)
 	}
 	return stamp(result), nil

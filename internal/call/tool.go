@@ -43,7 +43,17 @@ type Tool struct {
 	// Foreign marks an embedder's tool, whose results are checked against its schema at each call. Tests check ours.
 	Foreign bool
 
+	// Exempt puts a method beyond the policy, since it is how the daemon is run, looked into or answered.
+	Exempt bool
+	// Standin marks the two tools that are listed in place of the gateway's when those are too many.
+	Standin bool
+	// Origin is set for a tool of the gateway's. Relayed says that its result is that of a tools/call already.
+	Origin  *Origin
+	Relayed bool
+
 	Input, Output *schema.Schema
+	spellings     []string
+	refusal       error
 	handle        func(context.Context, json.RawMessage) (any, error)
 	err           error
 }
@@ -85,6 +95,9 @@ func (t *Tool) check() error {
 
 // Spelled returns the tool's name in the style of mcp.toolNaming: camel, snake or slash.
 func (t *Tool) Spelled(style string) string {
+	if t.Origin != nil {
+		return t.Name
+	}
 	words := strings.FieldsFunc(t.Name, func(r rune) bool { return r == '/' || r == '_' })
 	switch style {
 	case "snake":
@@ -100,6 +113,9 @@ func (t *Tool) Spelled(style string) string {
 
 // Help is the description that a model chooses the tool by.
 func (t *Tool) Help() string {
+	if t.Origin != nil {
+		return t.Description
+	}
 	var required, optional []string
 	for _, name := range t.Input.PropertyOrder {
 		if slices.Contains(t.Input.Required, name) {
@@ -119,6 +135,17 @@ func (t *Tool) Help() string {
 	}
 	return help
 }
+
+// Refusal returns why the tool cannot be called, if it only stands for a name that cannot. t may be nil.
+func (t *Tool) Refusal() error {
+	if t == nil {
+		return nil
+	}
+	return t.refusal
+}
+
+// Spellings returns the names that the policy knows the tool by.
+func (t *Tool) Spellings() []string { return slices.Compact(slices.Clone(t.spellings)) }
 
 // Extras is the toolset that is listed only when it is asked for.
 const Extras = "extras"

@@ -100,7 +100,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	flags.StringVar(&a.url, "url", "", "call the daemon at this URL (or $CLAUDE_FLOW_URL)")
 	flags.StringVar(&a.token, "token", "", "the token for --url (or $CLAUDE_FLOW_TOKEN)")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
-	root.AddCommand(a.run(), a.status(), a.tasks(), a.workflow(), a.memory(), a.start(), a.stop(), a.mcp(), a.mcpCall(), a.audit(), a.config(), a.tools(), a.version())
+	root.AddCommand(a.run(), a.status(), a.tasks(), a.workflow(), a.memory(), a.approvals(), a.metrics(), a.logs(), a.start(), a.stop(), a.mcp(), a.mcpCall(), a.audit(), a.config(), a.tools(), a.version())
 	return root
 }
 

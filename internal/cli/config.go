@@ -28,7 +28,8 @@ If anything in them is wrong, the settings in force stay. Connections whose cred
 				return printJSON(result)
 			}
 			warn(result.Warnings...)
-			say("Applied: %s", cmp.Or(strings.Join(result.Applied, ", "), "no changes"))
+			say("Applied: %s", cmp.Or(strings.Join(result.Applied, ", "), "no changes to the settings"))
+			note("The gateway's files are in force as they are now.")
 			return nil
 		},
 	})

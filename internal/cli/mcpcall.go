@@ -32,7 +32,12 @@ func (a *app) mcpCall() *cobra.Command {
 			if err := a.call(command.Context(), true, args[0], params, &result); err != nil {
 				return err
 			}
-			return printJSON(result)
+			var relayed struct{ IsError bool }
+			_ = json.Unmarshal(result, &relayed) // only the result of a tools/call has it
+			if err := printJSON(result); err != nil || !relayed.IsError {
+				return err
+			}
+			return errReported
 		},
 	}
 }

@@ -52,7 +52,7 @@ func (a *app) printError(err error) {
 	e, answered := errors.AsType[*mcp.Error](err)
 	switch {
 	case answered && a.json:
-		wire := jsonrpc.ErrorOf(&fault.Error{Kind: fault.Kind(e.Kind), Message: e.Message, Problems: e.Problems, RetryAfter: e.RetryAfter})
+		wire := jsonrpc.ErrorOf(&fault.Error{Kind: fault.Kind(e.Kind), Message: e.Message, Problems: e.Problems, RetryAfter: e.RetryAfter, ApprovalID: e.ApprovalID})
 		fmt.Fprintf(os.Stderr, "%s\n", jsonrpc.Raw(wire))
 	case answered && len(e.Problems) > 1:
 		note("claude-flow: there are %d problems (%s, %d):\n  %s", len(e.Problems), e.Kind, e.Code, strings.Join(e.Problems, "\n  "))

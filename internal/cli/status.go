@@ -21,7 +21,8 @@ import (
 const shownPerStatus = 8
 
 func (a *app) status() *cobra.Command {
-	return &cobra.Command{
+	var service string
+	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, what waits and why, and what needs you",
 		Long: `Show what runs, what waits and why, and what needs you.
@@ -31,25 +32,36 @@ It starts no daemon, and exits with 1 if none is running.`,
   claude-flow status --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withClient(command.Context(), false, func(client *mcp.Client) error { return a.printStatus(command.Context(), client) })
+			return a.withClient(command.Context(), false, func(client *mcp.Client) error { return a.printStatus(command.Context(), client, service) })
 		},
 	}
+	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")
+	return command
 }
 
-func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
+func (a *app) printStatus(ctx context.Context, client *mcp.Client, service string) error {
 	var status tools.Status
 	if err := client.Call(ctx, "system/status", nil, &status); err != nil {
 		return err
 	}
-	if a.json {
+	if service != "" {
+		return a.printServers(status.Servers, service)
+	} else if a.json {
 		return printJSON(status)
 	}
 	say("claude-flow %s, up %s, %d clients connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), len(status.Sessions))
 	a.printWhere(ctx)
+	warn(status.Warnings...)
 	say("Tasks:  %s", tally(status.Tasks, allStatuses...))
 	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
 	if status.Usage != (tasks.Usage{}) {
 		say("Usage:  %s", formatUsage(status.Usage))
+	}
+	if status.Approvals > 0 {
+		say("Approvals: %d pending", status.Approvals)
+	}
+	if err := a.printServers(status.Servers, ""); err != nil {
+		return err
 	}
 	var rows [][]string
 	for _, s := range []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending} {
@@ -79,9 +91,13 @@ func (a *app) printStatus(ctx context.Context, client *mcp.Client) error {
 	}
 	rows = nil
 	for _, item := range status.Attention {
-		rows = append(rows, []string{store.Ending(cmp.Or(item.TaskID, "-")), item.Kind, item.Name, item.Reason})
+		rows = append(rows, []string{store.Ending(cmp.Or(item.ApprovalID, item.TaskID, "-")), item.Kind, item.Name, item.Reason})
 	}
-	return printSection(fmt.Sprintf("Needs you (%d; tasks/retry runs a failed task again, and tasks/cancel dismisses it):", status.AttentionTotal), rows)
+	hint := ""
+	if slices.ContainsFunc(status.Attention, func(a tools.Attention) bool { return a.Kind == "failed" }) {
+		hint = "; tasks/retry runs a failed task again, and tasks/cancel dismisses it"
+	}
+	return printSection(fmt.Sprintf("Needs you (%d%s):", status.AttentionTotal, hint), rows)
 }
 
 // printWhere shows what is known only of a local daemon.

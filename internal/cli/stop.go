@@ -72,6 +72,6 @@ func sweep(ctx context.Context, p project.Project) error {
 		return err
 	}
 	owners, err := proc.Sweep(p.Work())
-	note("The daemon had crashed. What its %d attempts and terminals left running has been ended; their tasks run again under the next daemon.", owners)
+	note("The daemon had crashed. What its %d attempts, terminals and servers left running has been ended; interrupted tasks run again under the next daemon.", owners)
 	return errors.Join(err, lock.Release())
 }

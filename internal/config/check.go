@@ -37,6 +37,7 @@ func (c *Config) check() []string {
 		"mcp.sessionTimeout":                   c.MCP.SessionTimeout,
 		"mcp.loadBalancer.healthCheckInterval": c.MCP.LoadBalancer.HealthCheckInterval,
 		"orchestrator.taskTimeout":             c.Orchestrator.TaskTimeout,
+		"orchestrator.approvalTimeout":         c.Orchestrator.ApprovalTimeout,
 		"orchestrator.stallTimeout":            c.Orchestrator.StallTimeout,
 		"orchestrator.idleExit":                c.Orchestrator.IdleExit,
 		"terminal.commandTimeout":              c.Terminal.CommandTimeout,

@@ -107,6 +107,7 @@ type Orchestrator struct {
 	DefaultRuntime      string          `json:"defaultRuntime,omitempty"`
 	Verify              []string        `json:"verify,omitempty"`
 	PassEnv             []string        `json:"passEnv,omitempty"`
+	ApprovalTimeout     schema.Duration `json:"approvalTimeout,omitempty"`
 	StallTimeout        schema.Duration `json:"stallTimeout,omitempty"`
 	DailyBudget         Budget          `json:"dailyBudget,omitzero"`
 	WorktreeSetup       []string        `json:"worktreeSetup,omitempty"`
@@ -131,8 +132,7 @@ type Runtime struct {
 	Model         string            `json:"model,omitempty"`
 	MaxConcurrent int               `json:"maxConcurrent,omitempty" min:"1"`
 	Prices        Prices            `json:"prices,omitzero"`
-	// Permissions takes only "auto", so that "ask" is refused and not passed over as an unknown key.
-	Permissions string `json:"permissions,omitempty" enum:"auto"`
+	Permissions   string            `json:"permissions,omitempty" enum:"auto,ask"`
 }
 
 // Memory is the section "memory".
@@ -184,6 +184,7 @@ func Default() *Config {
 			TaskQueueSize:       1_000_000,
 			TaskTimeout:         schema.Duration(time.Hour),
 			ShutdownTimeout:     schema.Duration(30 * time.Second),
+			ApprovalTimeout:     schema.Duration(24 * time.Hour),
 			StallTimeout:        schema.Duration(10 * time.Minute),
 			MaxTaskDepth:        3,
 			MaxChildTasks:       50,

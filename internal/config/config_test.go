@@ -66,7 +66,7 @@ func TestAWrongSettingIsNamedAndNoSecretIsShown(t *testing.T) {
 		`{"mcp":{"auth":{"enabled":true,"method":"oauth","issuer":"https://id.example"}}}`:                "mcp.auth.audience is needed",
 		`{"mcp":{"auth":{"enabled":true,"method":"oauth","issuer":"http://id.example","audience":"a"}}}`:  "https URL",
 		`{"mcp":{"corsOrigins":["example.com"]}}`:                                                         "mcp.corsOrigins",
-		`{"runtimes":{"claude":{"permissions":"ask"}}}`:                                                   "runtimes.claude.permissions",
+		`{"runtimes":{"claude":{"permissions":"some"}}}`:                                                  "runtimes.claude.permissions",
 		`{"mcp":{"auth":{"tokens":["$TOKEN"]}}}`:                                                          "write ${NAME}",
 		`{"mcp":{"auth":{"tokens":[{"token":"a","name":"cli","permissions":[]}]}}}`:                       "another caller has",
 		`[1]`:       "must hold an object",

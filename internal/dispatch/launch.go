@@ -2,11 +2,13 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -120,4 +122,25 @@ func (l ledger) Activity() (at time.Time, delegating bool) {
 		return err
 	})
 	return at, delegating || err != nil // in doubt, nothing is stopped or deleted
+}
+
+func (l ledger) Waited(since time.Time) time.Duration {
+	waited, err := store.View(context.Background(), l.DB, func(tx *store.Tx) (time.Duration, error) { return approvals.Waited(tx, l.lease.TaskID, since) })
+	if err != nil {
+		l.Log.Warn("cannot tell how long an attempt has waited for a person", zap.Error(err))
+	}
+	return waited
+}
+
+// ask waits for as long as a person takes. It says every minute that it still does, so that a crash does not stop the task's clock for good.
+func (d *Dispatcher) ask(ctx context.Context, q lifecycle.Question) error {
+	for {
+		r, err := d.Rules.Await(ctx, d.DB, d.Bus, q, time.Minute, func(*approvals.Row) {})
+		switch {
+		case err != nil || r.Status == approvals.Allowed:
+			return err
+		case r.Status != approvals.Pending:
+			return errors.New(r.Refusal())
+		}
+	}
 }

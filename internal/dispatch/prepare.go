@@ -2,16 +2,20 @@ package dispatch
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -137,6 +141,13 @@ func (d *Dispatcher) brief(tx *store.Tx, l *launch, task *tasks.Row, agent *agen
 		Runtime: d.Rules.Runtimes.Driver(agent.Runtime, agent.Environment, task.Env),
 		Role:    agent.SystemPrompt, Model: cmp.Or(task.Model, agent.Model), Conversation: task.Conversation,
 		Stall: d.Rules.Settings.Get().Orchestrator.StallTimeout.Std(), MaxUSD: l.lease.Cap.USD, Prices: d.Rules.Runtimes.Prices(agent.Runtime),
+	}
+	if task.Asks || d.Rules.Runtimes.Asks(agent.Runtime) {
+		spec.Agent.Ask = func(ctx context.Context, tool string, input json.RawMessage) error {
+			return d.ask(ctx, lifecycle.Question{
+				Kind: approvals.Permission, Asker: task.ID, About: tool, By: agent.Name, Subject: text.Line(tool, 200), Arguments: input, TaskID: task.ID,
+			})
+		}
 	}
 	children, err := tasks.Children(tx, task.ID)
 	for _, child := range children {

@@ -29,6 +29,9 @@ func ReadLines(path string) Lines {
 	return lines
 }
 
+// Set notes the line of a path.
+func (l Lines) Set(path string, line int) { l["."+schema.Fold(path)] = line }
+
 // Of returns the line of a path, or of the nearest thing around it. It is 0 if there is none.
 func (l Lines) Of(path string) int {
 	for path = "." + schema.Fold(path); l[path] == 0 && path != ""; {

@@ -33,6 +33,7 @@ var types = strings.Fields(`
 	agent:spawned agent:active agent:idle agent:paused agent:error agent:terminated
 	memory:created memory:updated memory:deleted memory:imported
 	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:changed workflow:scheduled workflow:skipped
+	approval:requested approval:decided
 	system:ready system:shutdown system:error`)
 
 // Append adds an event about the record with the id subject.
@@ -67,6 +68,7 @@ var readPermissions = map[string]string{
 	"task:":     "tasks.list",
 	"memory:":   "memory.read",
 	"workflow:": "workflow.list",
+	"approval:": "approvals.list",
 	"system:":   "system.info",
 }
 

@@ -25,6 +25,7 @@ const (
 	NotFound        Kind = "not_found"
 	Conflict        Kind = "conflict"
 	Unavailable     Kind = "unavailable"
+	ApprovalPending Kind = "approval_pending"
 )
 
 var codes = map[Kind]int{
@@ -40,6 +41,7 @@ var codes = map[Kind]int{
 	NotFound:        -32004,
 	Conflict:        -32005,
 	Unavailable:     -32006,
+	ApprovalPending: -32007,
 }
 
 // Code is the kind's JSON-RPC error code.
@@ -62,6 +64,7 @@ type Error struct {
 	Message    string
 	Problems   []string      // every problem with the input, for Invalid
 	RetryAfter time.Duration // for RateLimited
+	ApprovalID string        // for ApprovalPending
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -45,11 +45,12 @@ type Detail struct {
 	Kind             fault.Kind `json:"kind"`
 	ValidationErrors []string   `json:"validation_errors,omitempty"`
 	RetryAfterMs     int64      `json:"retryAfterMs,omitempty"`
+	ApprovalID       string     `json:"approvalId,omitempty"`
 }
 
 // DetailOf returns the data for an error.
 func DetailOf(e *fault.Error) Detail {
-	return Detail{Kind: e.Kind, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
+	return Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
 }
 
 // ErrorOf returns err as it travels.

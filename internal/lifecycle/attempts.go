@@ -204,7 +204,7 @@ func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
 	if err := cmp.Or(l.disown(tx, task), noteChildren(tx, task, status), tasks.Move(tx, task, status)); err != nil {
 		return err
 	}
-	return cmp.Or(remember(tx, task), stir(tx, task), l.propagate(tx, task))
+	return cmp.Or(withdraw(tx, task), remember(tx, task), stir(tx, task), l.propagate(tx, task))
 }
 
 // pause doubles coordination.retryDelay with each failure.

@@ -86,8 +86,8 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 			AllowFailure: spec.AllowFailure, Budget: spec.Budget, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
 		},
 		Lane: tasks.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
-		Timeout:         cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
-		FailOnInterrupt: spec.OnInterrupt == "fail", NeedsExec: origin.Exec, AsStep: step,
+		Timeout: cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
+		Gated:   spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, AsStep: step,
 	}
 	var parent *tasks.Row
 	var err error

@@ -20,6 +20,8 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 		task.WaitingOn = row.Message + "; it starts once that is on another branch, or removed"
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
 		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
+	case row.Status == tasks.Pending && row.Gated && row.Message != "":
+		task.WaitingOn = row.Message
 	case row.Status == tasks.Pending:
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:

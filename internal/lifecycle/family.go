@@ -28,7 +28,7 @@ func (l *Rules) adopt(tx *store.Tx, task *tasks.Row, parentID string) (*tasks.Ro
 	case children >= limits.MaxChildTasks:
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
-	task.ParentID, task.Depth = parent.ID, parent.Depth+1
+	task.ParentID, task.Depth, task.Asks = parent.ID, parent.Depth+1, parent.Asks || l.Runtimes.Asks(parent.Runtime)
 	return parent, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -39,6 +40,9 @@ func release(tx *store.Tx, task *tasks.Row) error {
 		}
 		return releaseStep(tx, step)
 	}
+	if open, err := gate(tx, task); !open {
+		return err
+	}
 	return tasks.Move(tx, task, tasks.Queued)
 }
 
@@ -49,7 +53,7 @@ func doom(dependency *tasks.Row) *tasks.Error {
 
 func cancelFor(tx *store.Tx, task, dependency *tasks.Row) error {
 	task.Error = doom(dependency)
-	return tasks.Move(tx, task, tasks.Cancelled)
+	return cmp.Or(tasks.Move(tx, task, tasks.Cancelled), withdraw(tx, task))
 }
 
 // propagate carries a task's end, or its revival, to all that depend on it and to its run.
@@ -101,9 +105,12 @@ func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) 
 		if waiting {
 			err = cancelFor(tx, task, dependency)
 		}
+	case task.Status == tasks.Pending && task.Gated: // it is asked about again once there is something to show
+		task.Message = ""
+		err = cmp.Or(approvals.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"), tasks.Save(tx, task, ""))
 	case task.Status == tasks.Queued, task.Status == tasks.Skipped: // whose condition is then decided again
 		task.Message, task.Output = "", nil
-		err = tasks.Move(tx, task, tasks.Pending)
+		err = cmp.Or(tasks.Move(tx, task, tasks.Pending), withdraw(tx, task))
 	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
 		err = revive(tx, task)
 	}

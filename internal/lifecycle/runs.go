@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -119,7 +120,7 @@ func (l *Rules) halt(tx *store.Tx, run *workflows.Row, reason string) error {
 	return l.cancelAll(tx, ids, reason)
 }
 
-// ExpireRuns fails the runs that are past their time limits, and returns when the next one is.
+// ExpireRuns fails the runs that are past their time limits, and returns when the next one may be. Waiting for a person does not count.
 func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 	for {
 		run, err := workflows.NextDeadline(tx)
@@ -127,6 +128,14 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 			return next, err
 		} else if run.Deadline.After(tx.Now) {
 			return run.Deadline, nil
+		}
+		waited, err := approvals.Waited(tx, run.ID, run.Since)
+		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
+			run.Deadline = tx.Now.Add(max(left, time.Second))
+			if err := cmp.Or(err, workflows.Save(tx, run, run.Status)); err != nil {
+				return next, err
+			}
+			continue
 		}
 		run.Error, run.Deadline = fmt.Sprintf("it ran past its time limit of %s", run.Timeout), time.Time{}
 		if err := l.halt(tx, run, "its run ran out of time"); err != nil {

@@ -33,7 +33,12 @@ func decide(tx *store.Tx, task *tasks.Row, step *workflows.Release) (_ tasks.Sta
 	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
 		return tasks.Skipped, err
 	} else if !step.FansOut() {
-		return tasks.Queued, step.Fill()
+		if err := step.Fill(); err != nil {
+			return "", err
+		} else if open, err := gate(tx, task); !open {
+			return tasks.Pending, err
+		}
+		return tasks.Queued, nil
 	}
 	made, err := step.Expand()
 	if err != nil {

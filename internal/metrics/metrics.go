@@ -66,6 +66,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	calls    *prometheus.CounterVec
 	seconds  *prometheus.HistogramVec
+	servers  *prometheus.GaugeVec
 	counters map[Counter]*prometheus.CounterVec
 
 	mu      sync.Mutex // guards minutes
@@ -81,7 +82,8 @@ func New() *Metrics {
 	m.seconds = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: namespace, Name: "request_duration_seconds", Help: "How long calls took.", Buckets: prometheus.ExponentialBuckets(0.0005, 5, 8),
 	}, []string{"method"})
-	m.registry.MustRegister(m.calls, m.seconds, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.servers = prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: "server_up", Help: "Whether an upstream server is connected."}, []string{"server"})
+	m.registry.MustRegister(m.calls, m.seconds, m.servers, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, c := range []Counter{RateLimited, QueueFull, BreakerTrip, HealthCheck, Assignment} {
 		m.counters[c] = prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: c.name, Help: c.help}, []string{c.label})
 		m.registry.MustRegister(m.counters[c])
@@ -114,6 +116,14 @@ func (m *Metrics) Call(method, outcome string, took time.Duration) {
 		t.Succeeded++
 	} else {
 		t.Failed++
+	}
+}
+
+// Servers notes which upstream servers there are, and whether each is connected.
+func (m *Metrics) Servers(up map[string]bool) {
+	m.servers.Reset()
+	for id, connected := range up {
+		m.servers.WithLabelValues(id).Set(map[bool]float64{true: 1}[connected])
 	}
 }
 

@@ -38,7 +38,7 @@ func (p Project) Open(path string) bool {
 	lower := strings.ToLower(path)
 	parts := strings.Split(strings.TrimPrefix(lower, strings.ToLower(p.Root)), string(filepath.Separator))
 	return !within(strings.ToLower(p.State), lower) && !slices.ContainsFunc(parts, func(part string) bool {
-		return part == ".git" || part == ".env" || strings.HasPrefix(part, ".env.") || part == SettingsFile
+		return part == ".git" || part == ".env" || strings.HasPrefix(part, ".env.") || part == SettingsFile || strings.HasPrefix(part, "mcp-servers.")
 	})
 }
 

@@ -99,7 +99,7 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 	stdin, toAgent := io.Pipe()
 	fromAgent, stdout := io.Pipe()
 	calls, toClient := io.Pipe()
-	conn := acp.NewConnection(acpAnswer, toAgent, calls)
+	conn := acp.NewConnection(acpAnswerer(attempt, job), toAgent, calls)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 
 	var running sync.WaitGroup
@@ -147,7 +147,11 @@ func acpPrompt(job agents.Job) string {
 }
 
 func (a acpAgent) env(job agents.Job) []string {
-	return slices.Concat(a.preset.env, withVendor(job, a.environ, a.preset.credentials, nil))
+	env := slices.Concat(a.preset.env, withVendor(job, a.environ, a.preset.credentials, nil))
+	if job.Ask != nil {
+		env = append(env, a.preset.askEnv...)
+	}
+	return env
 }
 
 // Interactive implements resumable.

@@ -12,6 +12,8 @@ import (
 // acpPreset is what the protocol does not say about an agent.
 type acpPreset struct {
 	args, env []string
+	// askEnv makes it ask before it acts, if it would not by itself.
+	askEnv []string
 	// credentials are patterns for the daemon's variables that it gets.
 	credentials []string
 	// signIn says how a person signs in.
@@ -34,8 +36,9 @@ var acpPresets = map[string]acpPreset{
 		record:      geminiRecord,
 	},
 	"opencode": {
-		args: []string{"acp"},
-		env:  []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"}, // or the repository's plugins and servers would run unasked
+		args:   []string{"acp"},
+		env:    []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"}, // or the repository's plugins and servers would run unasked
+		askEnv: []string{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`},
 		credentials: []string{
 			"OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_*", "GEMINI_*", "GOOGLE_GENERATIVE_AI_API_KEY",
 			"DEEPSEEK_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "XAI_API_KEY",

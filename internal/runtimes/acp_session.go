@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
 // errACPGone says that the agent ended before it answered.
@@ -107,24 +109,44 @@ func (s acpSession) chooseModel(ctx context.Context, session acp.NewSessionRespo
 	return fmt.Errorf("it cannot use the model %q (%s); name one that it offers, or none", s.job.Model, acpSaid(err))
 }
 
-// acpAnswer answers the agent's requests. It is offered no files and no terminal, so it uses its own.
-func acpAnswer(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
-	if method != acp.ClientMethodSessionRequestPermission {
-		return nil, acp.NewMethodNotFound(method)
-	}
-	var request acp.RequestPermissionRequest
-	if err := json.Unmarshal(params, &request); err != nil {
-		return nil, acp.NewInvalidParams(err.Error())
-	}
-	// Once if that is offered, since an agent may save "always" in the user's settings.
-	for _, kind := range []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways} {
-		for _, option := range request.Options {
-			if option.Kind == kind {
-				return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeSelected(option.OptionId)}, nil
+// acpAnswerer answers the agent's requests. It is offered no files and no terminal, so it uses its own.
+func acpAnswerer(attempt context.Context, job agents.Job) acp.MethodHandler {
+	return func(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+		if method != acp.ClientMethodSessionRequestPermission {
+			return nil, acp.NewMethodNotFound(method)
+		}
+		var request acp.RequestPermissionRequest
+		if err := json.Unmarshal(params, &request); err != nil {
+			return nil, acp.NewInvalidParams(err.Error())
+		}
+		// Once if that is offered, since an agent may save "always" in the user's settings.
+		kinds := []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways}
+		if job.Ask != nil {
+			if kinds = kinds[:1]; acpAsk(attempt, job, params) != nil {
+				kinds[0] = acp.PermissionOptionKindRejectOnce
 			}
 		}
+		for _, kind := range kinds {
+			for _, option := range request.Options {
+				if option.Kind == kind {
+					return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeSelected(option.OptionId)}, nil
+				}
+			}
+		}
+		return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil
 	}
-	return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil
+}
+
+// acpAsk shows a person all that the agent says of a tool call, but for what differs each time that it is made.
+func acpAsk(ctx context.Context, job agents.Job, params json.RawMessage) error {
+	var request struct{ ToolCall map[string]json.RawMessage }
+	var title string
+	_ = json.Unmarshal(params, &request)                  // it has been decoded once
+	_ = json.Unmarshal(request.ToolCall["title"], &title) // there may be none
+	for _, key := range []string{"toolCallId", "status", "title"} {
+		delete(request.ToolCall, key)
+	}
+	return askPerson(ctx, job, cmp.Or(title, "a tool"), jsonrpc.Raw(request.ToolCall))
 }
 
 // acpConversation is a session's id, and then its cost if it has one. Agents give only

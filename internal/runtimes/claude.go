@@ -52,7 +52,12 @@ func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 		return agents.Result{}, err
 	}
 	stream := &claudeStream{job: job, counted: map[string]claudeUsage{}}
-	exit, err := runJSONLines(ctx, job, proc.Command{Path: c.Command, Args: args, Env: c.env(job)}, stream.take)
+	command, take, hangUp := proc.Command{Path: c.Command, Args: args, Env: c.env(job)}, stream.take, func() {}
+	if job.Ask != nil {
+		command.Input, take, hangUp = claudePrompts(ctx, job, take)
+	}
+	exit, err := runJSONLines(ctx, job, command, take)
+	hangUp()
 	if job.Conversation != "" && !stream.started && err == nil && ctx.Err() == nil {
 		fmt.Fprintln(job.Log, startingOver)
 		job.Conversation = ""
@@ -83,11 +88,14 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 		"--append-system-prompt-file", roleFile,
 		"--setting-sources", "user", // or the repository's hooks would run unasked
 		"--strict-mcp-config", "--mcp-config", serversFile,
-		"--permission-mode", "dontAsk", // bypassPermissions refuses to run as root
 		// Named, since the default set has tools that put work off until after the run, and hides ours behind a search.
 		"--tools", "Bash,Read,Edit,Write,Glob,Grep,WebFetch,WebSearch,Agent,Skill",
-		"--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+serverName,
 	)
+	if job.Ask == nil { // bypassPermissions refuses to run as root
+		args = append(args, "--permission-mode", "dontAsk", "--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+serverName)
+	} else { // over its own streams, where no time-out cuts a wait short
+		args = append(args, "--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--input-format", "stream-json", "--allowedTools", "mcp__"+serverName)
+	}
 	if job.Model != "" {
 		args = append(args, "--model="+job.Model) // one word, so a model's name can never be read as a flag
 	}

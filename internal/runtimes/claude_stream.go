@@ -26,6 +26,12 @@ type claudeLine struct {
 		Content []claudeBlock `json:"content"`
 		Usage   claudeUsage   `json:"usage"`
 	} `json:"message"`
+	RequestID string `json:"request_id"`
+	Request   struct {
+		Subtype string          `json:"subtype"`
+		Tool    string          `json:"tool_name"`
+		Input   json.RawMessage `json:"input"`
+	} `json:"request"`
 	Event struct {
 		Type    string `json:"type"`
 		Message struct {

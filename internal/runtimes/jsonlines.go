@@ -95,3 +95,13 @@ func valueIn(env []string, name string) string {
 	}
 	return ""
 }
+
+// askPerson is job.Ask, with the wait and a refusal in the transcript.
+func askPerson(ctx context.Context, job agents.Job, tool string, input json.RawMessage) error {
+	fmt.Fprintf(job.Log, "? %s waits for a person: claude-flow approvals list\n", text.Line(tool, 200))
+	err := job.Ask(ctx, tool, input)
+	if err != nil {
+		fmt.Fprintf(job.Log, "! %v\n", err)
+	}
+	return err
+}

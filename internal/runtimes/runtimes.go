@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // External is also the default runtime when no agent CLI is installed.
@@ -62,6 +63,8 @@ func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
 	return func() { s.current.Store(t) }, err
 }
 
+func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "acp" }
+
 func newTable(c *config.Config, root string, environ []string, own map[string]agents.Runtime) (*table, error) {
 	s := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, preferred: c.Orchestrator.DefaultRuntime}
 	for _, b := range builtins {
@@ -83,6 +86,8 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
 		case r.Command == "":
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s has no command; name the program that it runs", name)
+		case r.Permissions == "ask" && !canAsk(r):
+			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.permissions cannot be ask, since only the kinds claude and acp can ask", name)
 		default:
 			s.drivers[name] = newDriver(name, r, environ)
 		}
@@ -142,6 +147,9 @@ func (s *Set) Installed(name string) error {
 // Prices returns what a runtime's tokens cost, if the settings say.
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
+// Asks reports whether a runtime's agents ask a person before they act.
+func (s *Set) Asks(name string) bool { return s.current.Load().settings[name].Permissions == "ask" }
+
 // Full reports whether a runtime with so many attempts running may start no more.
 func (s *Set) Full(name string, running int) bool {
 	limit := s.current.Load().settings[name].MaxConcurrent
@@ -155,6 +163,9 @@ func (s *Set) Driver(name string, outranking ...map[string]string) agents.Runtim
 		t := s.current.Load()
 		if err := cmp.Or(t.known(name), s.Installed(name)); err != nil {
 			return agents.Result{}, err
+		}
+		if r := t.settings[name]; job.Ask != nil && r.Command != "" && !canAsk(r) {
+			return agents.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: "its parent must ask before it acts, so it must too, which the runtime " + name + " cannot"}
 		}
 		env := maps.Clone(t.settings[name].Env)
 		for _, own := range outranking {

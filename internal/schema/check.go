@@ -2,7 +2,6 @@ package schema
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -61,7 +60,7 @@ func (r Report) Err() error {
 	}
 	e := &fault.Error{Kind: fault.Invalid, Message: strings.Join(r.Problems, "; "), Problems: r.Problems}
 	if len(r.Unknown) > 0 {
-		e.Message += "; the fields there are " + cmp.Or(strings.Join(r.fields, ", "), "none")
+		e.Message += map[bool]string{true: "; the fields there are " + strings.Join(r.fields, ", "), false: "; there are no fields"}[len(r.fields) > 0]
 	}
 	return e
 }

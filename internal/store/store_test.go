@@ -88,15 +88,20 @@ func TestAnEndingStandsForAnID(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			for _, id := range []string{"run_0A123456", "run_0B123456", "run_00ZZZZZZ"} {
-				testkit.OK(t, tx.Exec("INSERT INTO runs (id, ending, doc) VALUES (?, ?, ?)", id, store.Ending(id), store.JSON{V: id}))
+				if err := tx.Exec("INSERT INTO approvals (id, ending, status, doc) VALUES (?, ?, '', ?)", id, store.Ending(id), store.JSON{V: id}); err != nil {
+					return err
+				}
 			}
+			return nil
+		}))
+		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
 			for ref, want := range map[string]string{"zzzzzz": "run_00ZZZZZZ", "A123456": "run_0A123456", "run_0B123456": "run_0B123456"} {
-				got, err := store.Find[string](tx, "runs", "run", ref)
+				got, err := store.Find[string](tx, "approvals", "approval", ref)
 				testkit.OK(t, err)
 				testkit.Equal(t, *got, want)
 			}
 			for ref, want := range map[string]fault.Kind{"123456": fault.Conflict, "ZZZZZ": fault.NotFound, "": fault.NotFound, "%": fault.NotFound} {
-				_, err := store.Find[string](tx, "runs", "run", ref)
+				_, err := store.Find[string](tx, "approvals", "approval", ref)
 				testkit.Equal(t, fault.From(err).Kind, want)
 			}
 			return nil

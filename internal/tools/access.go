@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -100,13 +101,23 @@ func (k *Kit) AttemptCaller(ctx context.Context, token string) (*auth.Caller, er
 		if lease == nil {
 			return nil, err
 		}
-		if lease.AgentID == "" {
-			return auth.Attempt(lease.TaskID, "", ""), nil
+		caller := auth.Attempt(lease.TaskID, lease.AgentID, "")
+		for id := lease.TaskID; id != ""; {
+			task, err := tasks.Get(tx, id)
+			if err != nil {
+				return nil, err
+			}
+			agent := &agents.Row{}
+			if agentID := task.Attempts[len(task.Attempts)-1].AgentID; agentID != "" {
+				if agent, err = agents.Get(tx, agentID); err != nil {
+					return nil, err
+				}
+			}
+			if id == lease.TaskID {
+				caller.SessionID = agent.SessionID
+			}
+			caller.Agents, id = append(caller.Agents, policy.Agent{ID: agent.ID, Name: agent.Name}), task.ParentID
 		}
-		agent, err := agents.Get(tx, lease.AgentID)
-		if err != nil {
-			return nil, err
-		}
-		return auth.Attempt(lease.TaskID, agent.ID, agent.SessionID), nil
+		return caller, nil
 	})
 }

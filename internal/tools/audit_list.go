@@ -14,7 +14,7 @@ type auditPage struct {
 
 func (k *Kit) auditList() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "audit/list", Title: "Read the audit log", Permission: "admin.system", Effect: call.Reads, Unlisted: true,
+		Name: "audit/list", Title: "Read the audit log", Permission: "admin.system", Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "Return who changed what, and who was refused.",
 		Example:     `{"refused":true}`,
 	}, func(ctx context.Context, in audit.Query) (auditPage, error) {

@@ -2,22 +2,54 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 func (k *Kit) configReload() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "config/reload", Title: "Reload the settings", Permission: "admin.config", Effect: call.Removes, Unlisted: true,
-		Description: "Read the settings file and .env again. If anything in them is wrong, the settings in force stay.",
+		Name: "config/reload", Title: "Reload the settings", Permission: "admin.config", Effect: call.Removes, Unlisted: true, Exempt: true,
+		Description: "Read the settings file, .env and the gateway's files again, and try the servers that are down. If anything in a file is wrong, what is in force of it stays.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Reconfigured, error) {
 		applied, waiting, err := k.Daemon.Reconfigure(func() (*config.Config, func() error, error) {
 			c, err := config.Load(k.Sources)
 			return c, func() error { return k.Audit.Note(ctx, "settings") }, err
 		}, false)
-		return reconfigured(applied, waiting, slices.Clip(k.Settings.Get().Warnings)), err
+		k.Gateway.Reload(true)
+		k.Gateway.Settle(ctx, func() bool { return false })
+		broken, warnings := k.remarks(ctx)
+		if err == nil && len(broken) > 0 {
+			err = fault.Problems(broken)
+		}
+		return reconfigured(applied, waiting, slices.Concat(k.Settings.Get().Warnings, warnings, k.outages(""))), err
 	})
+}
+
+// remarks returns the gateway's, with a warning for each rule whose agent may be mistyped.
+func (k *Kit) remarks(ctx context.Context) (broken, warnings []string) {
+	broken, warnings = k.Gateway.Remarks()
+	for _, rule := range k.Pipeline.Rules() {
+		if rule.AgentID == "" {
+			continue
+		} else if _, err := k.agent(ctx, rule.AgentID); fault.Is(err, fault.NotFound) {
+			warnings = append(warnings, fmt.Sprintf("%s is for the agent %q, and there is none of that name now", rule, rule.AgentID))
+		}
+	}
+	return broken, warnings
+}
+
+// outages says what is wrong with each server, or only with one.
+func (k *Kit) outages(only string) (list []string) {
+	for _, s := range k.Gateway.States() {
+		if s.Error != "" && (only == "" || strings.EqualFold(only, s.ID)) {
+			list = append(list, fmt.Sprintf("the server %s is %s: %s", s.ID, s.State, s.Error))
+		}
+	}
+	return list
 }

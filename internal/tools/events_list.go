@@ -28,7 +28,7 @@ const maxScanned = 5000
 
 func (k *Kit) eventsList() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true,
+		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the events that the caller may see, in order.",
 		Example:     `{"since":0,"types":["task:*"]}`,
 	}, func(ctx context.Context, in eventsInput) (eventList, error) {

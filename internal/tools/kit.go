@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -31,6 +32,7 @@ type Kit struct {
 	Bus       *events.Bus
 	Audit     *audit.Log
 	Rules     *lifecycle.Rules
+	Gateway   *gateway.Gateway
 	Logs      tasklog.Folder
 	Terminals *terminal.Pool
 	Health    *health.Monitor
@@ -77,6 +79,7 @@ func (k *Kit) Catalog() call.Catalog {
 			k.systemStatus(), k.systemMetrics(), k.systemHealth(),
 			k.configGet(), k.configValidate(), k.configUpdate(),
 			k.terminalExecute(), k.terminalCreate(), k.terminalList(), k.terminalClose(),
+			k.toolsSearch(), k.toolsInvoke(), k.toolsTrace(), k.approvalsList(), k.approvalsDecide(), k.systemLogs(),
 			k.countLines(), k.queryDB(),
 			k.tasksOpen(), k.workflowRetry(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
 		},

@@ -19,7 +19,7 @@ type Info struct {
 
 func (k *Kit) systemInfo() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: call.Reads, Unlisted: true,
+		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "Say which daemon this is, and which runtimes it has.",
 		Example:     `{}`,
 	}, func(context.Context, struct{}) (Info, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 )
 
@@ -14,7 +15,8 @@ type metricsInput struct {
 	TimeRange string `json:"timeRange,omitempty" enum:"1h,6h,24h,7d" jsonschema:"How far back (default 1h), but no further than the daemon's start"`
 }
 
-type metricsResult struct {
+// Metrics is the result of system/metrics.
+type Metrics struct {
 	TimeRange string  `json:"timeRange" jsonschema:"The range"`
 	Metrics   figures `json:"metrics" jsonschema:"The figures"`
 }
@@ -31,6 +33,7 @@ type figures struct {
 	HealthChecks        map[string]int64 `json:"healthChecks,omitempty" jsonschema:"Periodic checks by result"`
 	Assignments         map[string]int64 `json:"assignments,omitempty" jsonschema:"Tasks given to agents, by strategy"`
 	ActiveSessions      int              `json:"activeSessions" jsonschema:"Sessions now"`
+	Servers             []gateway.State  `json:"servers" jsonschema:"The upstream servers, with their calls whatever the range"`
 	QueuedRequests      int64            `json:"queuedRequests" jsonschema:"Calls in the request queue now"`
 }
 
@@ -41,22 +44,22 @@ func (k *Kit) systemMetrics() *call.Tool {
 		Returns:     "counts and the mean response time.",
 		Errors:      "unavailable if mcp.enableMetrics is false.",
 		Example:     `{"timeRange":"24h"}`,
-	}, func(_ context.Context, in metricsInput) (metricsResult, error) {
+	}, func(_ context.Context, in metricsInput) (Metrics, error) {
 		if !k.Settings.Get().MCP.EnableMetrics {
-			return metricsResult{}, fault.New(fault.Unavailable, "metrics are off; set mcp.enableMetrics")
+			return Metrics{}, fault.New(fault.Unavailable, "metrics are off; set mcp.enableMetrics")
 		}
 		in.TimeRange = cmp.Or(in.TimeRange, "1h")
 		hours := map[string]time.Duration{"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24}[in.TimeRange]
 		t := k.Pipeline.Metrics.Last(hours * time.Hour)
 		_, queued := k.Pipeline.Load()
 		total := t.Succeeded + t.Failed
-		return metricsResult{in.TimeRange, figures{
+		return Metrics{in.TimeRange, figures{
 			TotalRequests: total, SuccessfulRequests: t.Succeeded, FailedRequests: t.Failed,
 			AverageResponseTime: float64(t.Time.Microseconds()/max(1, total)) / 1000,
 			ToolInvocations:     t.Calls,
 			RateLimitedRequests: t.Sum(metrics.RateLimited), QueueRefusals: t.Sum(metrics.QueueFull), CircuitBreakerTrips: t.Sum(metrics.BreakerTrip),
 			HealthChecks: t.Counts[metrics.HealthCheck], Assignments: t.Counts[metrics.Assignment],
-			ActiveSessions: len(k.Server.Sessions()), QueuedRequests: queued,
+			ActiveSessions: len(k.Server.Sessions()), QueuedRequests: queued, Servers: k.Gateway.States(),
 		}}, nil
 	})
 }

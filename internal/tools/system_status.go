@@ -3,11 +3,14 @@ package tools
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -23,6 +26,9 @@ type Status struct {
 	Usage          tasks.Usage             `json:"usage" jsonschema:"Tokens and cost of all tasks so far"`
 	Attention      []Attention             `json:"attention" jsonschema:"The first 20 things that need a person"`
 	AttentionTotal int                     `json:"attentionTotal" jsonschema:"How many there are in all"`
+	Approvals      int                     `json:"approvals" jsonschema:"How many are pending"`
+	Servers        []gateway.State         `json:"servers" jsonschema:"The upstream servers"`
+	Warnings       []string                `json:"warnings" jsonschema:"About the gateway's files"`
 	Sessions       []mcp.Session           `json:"sessions" jsonschema:"The connected clients"`
 }
 
@@ -35,16 +41,21 @@ func (k *Kit) systemStatus() *call.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
 		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
+		_, warnings := k.remarks(ctx)
+		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, warnings...)
 		err := k.DB.Read(ctx, func(tx *store.Tx) error {
-			var errs [4]error
+			var errs [5]error
 			out.Agents, errs[0] = lifecycle.CountAgents(tx)
 			out.Tasks, errs[1] = tasks.Counts(tx)
 			out.Usage, errs[2] = tasks.Spent(tx)
 			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
+			_, out.Approvals, errs[4] = approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: 1}})
 			return cmp.Or(errs[:]...)
 		})
 		if !auth.From(ctx).Can("tasks.list") {
 			out.Attention = []Attention{}
+		} else if !auth.From(ctx).Can("approvals.list") {
+			out.Attention = slices.DeleteFunc(out.Attention, func(a Attention) bool { return a.ApprovalID != "" })
 		}
 		return out, err
 	})

@@ -18,7 +18,7 @@ type stopping struct {
 
 func (k *Kit) systemStop() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: call.Removes, Unlisted: true,
+		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: call.Removes, Unlisted: true, Exempt: true,
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in StopInput) (stopping, error) {

@@ -27,7 +27,7 @@ type Opening struct {
 
 func (k *Kit) tasksOpen() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/open", Title: "Open a task's work", Permission: "admin.system", Effect: call.Adds, Unlisted: true,
+		Name: "tasks/open", Title: "Open a task's work", Permission: "admin.system", Effect: call.Adds, Unlisted: true, Exempt: true,
 		Description: "Bring an ended task's changes up to date with its branch, and say how to resume its agent. `claude-flow tasks open` calls it before and after.",
 		Returns:     "the task, its branch and the command.",
 		Errors:      "conflict if the task has not ended or is merged; not_found.",

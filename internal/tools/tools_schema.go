@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -25,14 +27,14 @@ type schemaResult struct {
 
 func (k *Kit) toolsSchema() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tools/schema", Title: "Describe a method", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true,
+		Name: "tools/schema", Title: "Describe a method", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the schemas of a method that the caller may use.",
 		Example:     `{"name":"agents/spawn"}`,
 	}, func(ctx context.Context, in schemaInput) (schemaResult, error) {
 		tool := k.Pipeline.Resolve(in.Name)
-		if tool == nil || !auth.From(ctx).Can(tool.Permission) {
+		if tool == nil || tool.Refusal() != nil || !k.Pipeline.May(auth.From(ctx), tool) {
 			return schemaResult{}, fault.New(fault.NotFound, "there is no tool %q that you may use; tools/list names them", text.Line(in.Name, 80))
 		}
-		return schemaResult{tool.Name, tool.Help(), tool.Permission, jsonrpc.Raw(tool.Input), jsonrpc.Raw(tool.Output)}, nil
+		return schemaResult{tool.Name, tool.Help(), tool.Permission, k.offered(auth.From(ctx), tool).InputSchema, jsonrpc.Raw(cmp.Or(tool.Output, &schema.Schema{Type: "object"}))}, nil
 	})
 }

@@ -85,6 +85,27 @@ CREATE TABLE pauses (
     doc     TEXT NOT NULL
 );
 
+CREATE TABLE approvals (
+    id         TEXT PRIMARY KEY,
+    ending     TEXT NOT NULL,
+    status     TEXT NOT NULL,
+    key        TEXT UNIQUE, -- the question, until its answer is used
+    task_id    TEXT,
+    expires_at INTEGER, -- set while it is pending
+    doc        TEXT NOT NULL
+);
+CREATE INDEX approvals_ending ON approvals (ending);
+CREATE INDEX approvals_status ON approvals (status, id);
+CREATE INDEX approvals_task ON approvals (task_id) WHERE task_id IS NOT NULL;
+CREATE INDEX approvals_expiry ON approvals (expires_at) WHERE expires_at IS NOT NULL;
+
+-- The tasks and runs whose clocks an approval stops.
+CREATE TABLE holds (
+    held_id     TEXT NOT NULL,
+    approval_id TEXT NOT NULL REFERENCES approvals (id),
+    PRIMARY KEY (held_id, approval_id)
+) WITHOUT ROWID;
+
 CREATE TABLE runs (
     id              TEXT PRIMARY KEY,
     ending          TEXT NOT NULL,

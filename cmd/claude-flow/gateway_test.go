@@ -1,0 +1,84 @@
+package main_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// pending waits for an approval, and returns the newest.
+func (p *project) pending() (approval testkit.Value) {
+	p.t.Helper()
+	testkit.Eventually(p.t, "an approval is pending", func() bool {
+		approval = testkit.Parse(p.must(binary, "approvals", "list", "--json")).At("0")
+		return approval.Text("id") != ""
+	})
+	return approval
+}
+
+func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
+	model := testkit.NewModel(t)
+	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	server := func(name string) string {
+		return testkit.Tool(t, "node_modules/@modelcontextprotocol/server-"+name+"/dist/index.js")
+	}
+	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"everything":{"command":%s,"args":[%s]},"files":{"command":%s,"args":[%s,"."]}}}`,
+		testkit.Tool(t, "bin/node"), server("everything"), testkit.Tool(t, "bin/node"), server("filesystem"))))
+	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions:\n  - {pattern: \"files:edit_*\", level: ask}\n")
+	testkit.Write(t, p.dir, "tally.txt", "end")
+	testkit.Has(t, p.must(binary, "tools", "invoke", "get-sum", "--a", "2", "--b", "3"), "5")
+	testkit.Has(t, p.must(binary, "tools", "invoke", "get-tiny-image"), "[image image/png")
+	testkit.Equal(t, p.finish(p.command(binary, "mcp-call", "read_text_file", `{"path":"nope"}`)).status, 1)
+
+	edit := testkit.JSON(`{"path":%s,"edits":[{"oldText":"end","newText":"once end"}]}`, p.dir+"/tally.txt")
+	model.On("", testkit.InOrder(reply{Flow: "edit_file", Input: edit}, done))
+	id := p.create("count", "")
+	approval := p.pending()
+	testkit.Has(t, p.must(binary, "approvals", "list"), "edit_file", "once end")
+	testkit.Equal(t, p.read("tally.txt")+" "+p.task(id).Text("status"), "end running")
+
+	p.must(binary, "approvals", "allow", approval.Text("id"))
+	testkit.Equal(t, p.wait(id).Text("status")+": "+p.read("tally.txt"), "completed: once end")
+	testkit.Has(t, model.Await("", 2).Results[0], "+once end")
+	testkit.Has(t, p.must(binary, "status", "--service", "files"), "connected", "2 calls, 1 failed")
+}
+
+func TestAPendingApprovalSurvivesAKill(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testkit.Write(t, p.dir, ".claude-flow/custom-tools.json", `{"tools":[{"id":"pay","handler":"tee -a paid","parameters":[{"name":"amount","type":"number"}]}]}`)
+	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions:\n  - {pattern: pay, level: ask}\n")
+	testkit.Has(t, p.must(binary, "tools", "invoke", "pay", "--amount", "5", "--dry-run"), `ask, by the rule "pay" at permissions.yaml:2`)
+	waiting := p.command(binary, "tools", "invoke", "pay", "--amount", "5")
+	testkit.OK(t, waiting.Start())
+	id := p.pending().Text("id")
+	p.crash()
+	testkit.Fails(t, waiting.Wait(), "exit status")
+
+	testkit.Equal(t, p.pending().Text("id"), id)
+	p.must(binary, "approvals", "allow", id)
+	p.crash()
+	timed := p.finish(p.command(binary, "tools", "invoke", "pay", "--amount", "5", "--timing"))
+	testkit.Has(t, timed.stderr, "approval", "total")
+	testkit.Equal(t, p.read("paid"), "{\"amount\":5}\n")
+}
+
+func TestAgentsOwnPromptsReachTheInbox(t *testing.T) {
+	for name, cli := range map[string]func(*testkit.Model) testkit.CLI{"claude": (*testkit.Model).ClaudeWithKey, "gemini": (*testkit.Model).Gemini, "opencode": (*testkit.Model).OpenCode} {
+		t.Run(name, func(t *testing.T) {
+			model := testkit.NewModel(t).On("", testkit.InOrder(reply{Shell: "uname; touch allowed"}, reply{Shell: "uname; touch refused"}, done))
+			p := withTeam(t, `{}`, cli(model))
+			settings := strings.Replace(p.read("claude-flow.config.json"), `"command":`, `"permissions":"ask","command":`, 1)
+			testkit.Write(t, p.dir, "claude-flow.config.json", settings)
+			id := p.create("work", `,"maxAttempts":1`)
+			for _, step := range [][2]string{{"allow", "touch allowed"}, {"deny", "touch refused"}} {
+				approval := p.pending()
+				testkit.Has(t, fmt.Sprint(approval), `"permission"`, step[1], id)
+				p.must(binary, "approvals", step[0], approval.Text("id"))
+			}
+			testkit.Equal(t, fmt.Sprint(p.wait(id).At("changes.files").List()), `["allowed"]`)
+		})
+	}
+}

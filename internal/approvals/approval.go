@@ -1,0 +1,202 @@
+// Package approvals keeps what waits for a person's yes or no.
+package approvals
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Kind is where an approval came from.
+type Kind string
+
+// The kinds.
+const (
+	Tool       Kind = "tool"       // an ask rule
+	Task       Kind = "task"       // a task with approval
+	Permission Kind = "permission" // an agent's own prompt
+)
+
+// Status is where an approval stands. Only Allowed is a yes.
+type Status string
+
+// The statuses.
+const (
+	Pending Status = "pending"
+	Allowed Status = "allowed"
+	Denied  Status = "denied"
+	Expired Status = "expired" // nobody answered in time, or the question is gone
+)
+
+// Approval is a question for a person.
+type Approval struct {
+	ID          string          `json:"id" jsonschema:"Its id"`
+	Kind        Kind            `json:"kind" jsonschema:"tool, task or permission"`
+	Subject     string          `json:"subject" jsonschema:"The tool, or the task's id"`
+	Arguments   json.RawMessage `json:"arguments" jsonschema:"Exactly what a yes covers"`
+	RequestedBy string          `json:"requestedBy" jsonschema:"Who asks"`
+	TaskID      string          `json:"taskId,omitempty" jsonschema:"The task that waits for it"`
+	Status      Status          `json:"status" jsonschema:"pending, allowed, denied or expired"`
+	CreatedAt   time.Time       `json:"createdAt" jsonschema:"When it was asked"`
+	ExpiresAt   time.Time       `json:"expiresAt,omitzero" jsonschema:"When a call's question, or its answer, lapses"`
+	DecidedBy   string          `json:"decidedBy,omitempty" jsonschema:"Who answered"`
+	DecidedAt   time.Time       `json:"decidedAt,omitzero" jsonschema:"When it stopped being pending"`
+	Reason      string          `json:"reason,omitempty" jsonschema:"Why"`
+}
+
+// Row is an approval as it is stored.
+type Row struct {
+	Approval
+	// Key stands for the asker, the subject and the arguments. It is empty once the answer has been used.
+	Key string `json:"key,omitempty"`
+	// Holds are the ids of the task, its ancestors and its run, whose clocks stand still while it waits.
+	Holds []string `json:"holds,omitempty"`
+	// WaitedUntil, unless it is zero, is when the asker last stopped waiting, or will.
+	WaitedUntil time.Time `json:"waitedUntil,omitzero"`
+}
+
+// KeyOf returns the Key of a question. The order of keys in the arguments, and spaces, do not count.
+func KeyOf(asker, subject string, arguments json.RawMessage) string {
+	value, _ := schema.Parse(arguments) // it has been checked
+	canonical, _ := json.Marshal([]any{asker, subject, value})
+	return fmt.Sprintf("%x", sha256.Sum256(canonical))
+}
+
+// Get returns the approval with the given id, or unique ending of one.
+func Get(tx *store.Tx, ref string) (*Row, error) {
+	r, err := store.Find[Row](tx, "approvals", "approval", ref)
+	return r.asOf(tx.Now), err
+}
+
+// asOf shows a pending approval as expired from the moment that it is, though the store has it so only after a sweep.
+func (r *Row) asOf(now time.Time) *Row {
+	if r != nil && r.Status == Pending && r.Lapsed(now) {
+		r.Status, r.DecidedAt = Expired, r.ExpiresAt
+	}
+	return r
+}
+
+// Lapsed reports whether its time is over.
+func (r *Row) Lapsed(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
+
+// Open returns the approval for a question whose answer has not been used, or nil.
+func Open(tx *store.Tx, key string) (*Row, error) {
+	r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE key = ?", key))
+	return r.asOf(tx.Now), err
+}
+
+// Insert stores a new question.
+func Insert(tx *store.Tx, r *Row) error {
+	r.ID, r.Status, r.CreatedAt = store.NewID("approval"), Pending, tx.Now
+	err := tx.Exec("INSERT INTO approvals (id, ending, status, task_id, doc) VALUES (?, ?, '', ?, '{}')", r.ID, store.Ending(r.ID), store.Optional(r.TaskID))
+	for _, id := range r.Holds {
+		if err == nil {
+			err = tx.Exec("INSERT INTO holds (held_id, approval_id) VALUES (?, ?)", id, r.ID)
+		}
+	}
+	return cmp.Or(err, r.Save(tx), r.announce(tx, "approval:requested"))
+}
+
+// Save stores a change that is no decision.
+func (r *Row) Save(tx *store.Tx) error {
+	var expires *int64
+	if r.Status == Pending && !r.ExpiresAt.IsZero() {
+		expires = new(r.ExpiresAt.UnixMilli())
+	}
+	return tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), expires, store.JSON{V: r}, r.ID)
+}
+
+// Close gives an approval its last status.
+func (r *Row) Close(tx *store.Tx, status Status, by, reason string) error {
+	r.Status, r.DecidedBy, r.Reason, r.DecidedAt = status, by, reason, cmp.Or(r.DecidedAt, tx.Now)
+	return cmp.Or(r.Save(tx), r.announce(tx, "approval:decided"))
+}
+
+func (r *Row) announce(tx *store.Tx, eventType string) error {
+	brief := r.Approval
+	brief.Arguments = json.RawMessage("{}") // an event reaches alerts and logs; approvals/list has them
+	return events.Append(tx, eventType, r.ID, brief)
+}
+
+// Sweep records the approvals that have expired, and returns when the next one will.
+func Sweep(tx *store.Tx) (next time.Time, err error) {
+	for {
+		r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1"))
+		if r == nil {
+			return next, err
+		} else if !r.Lapsed(tx.Now) {
+			return r.ExpiresAt, nil
+		}
+		if err := r.asOf(tx.Now).Close(tx, Expired, "", "nobody answered in time"); err != nil {
+			return next, err
+		}
+	}
+}
+
+// Withdraw ends the questions of a task, but for the one with a key, and voids the answers that it has not used.
+func Withdraw(tx *store.Tx, taskID, keep, reason string) error {
+	open, err := store.Docs[Row](tx, "SELECT doc FROM approvals WHERE task_id = ? AND key IS NOT NULL AND key <> ?", taskID, keep)
+	for _, r := range open {
+		if r.Key = ""; r.Status == Pending {
+			err = cmp.Or(err, r.Close(tx, Expired, "", reason))
+		} else {
+			err = cmp.Or(err, r.Save(tx))
+		}
+	}
+	return err
+}
+
+// Filter selects approvals. It is the input of approvals/list.
+type Filter struct {
+	Status     Status `json:"status,omitempty" enum:"pending,allowed,denied,expired" jsonschema:"Only those with this status"`
+	ApprovalID string `json:"approvalId,omitempty" jsonschema:"Only this one"`
+	store.Page
+}
+
+// List returns the matching approvals, newest first, and how many there are in all.
+func List(tx *store.Tx, f Filter) ([]Approval, int, error) {
+	var where store.Where
+	if f.ApprovalID != "" {
+		r, err := Get(tx, f.ApprovalID)
+		if err != nil {
+			return nil, 0, err
+		}
+		where.Equal("id", r.ID)
+	}
+	where.Equal("status", string(f.Status))
+	rows, total, err := store.List[Row](tx, "approvals", where, "id DESC", f.Page)
+	list := []Approval{}
+	for _, r := range rows {
+		list = append(list, r.asOf(tx.Now).Approval)
+	}
+	return list, total, err
+}
+
+// Waited returns how long a task or a run has waited for people since a time. Waits that overlap count once.
+func Waited(tx *store.Tx, id string, since time.Time) (waited time.Duration, err error) {
+	rows, err := store.Docs[Row](tx, "SELECT a.doc FROM holds h CROSS JOIN approvals a WHERE h.held_id = ? AND a.id = h.approval_id ORDER BY a.id", id)
+	for _, r := range rows {
+		from := slices.MaxFunc([]time.Time{r.CreatedAt, since}, time.Time.Compare)
+		until := slices.MinFunc([]time.Time{cmp.Or(r.DecidedAt, tx.Now), cmp.Or(r.WaitedUntil, tx.Now)}, time.Time.Compare)
+		if until.After(from) {
+			waited, since = waited+until.Sub(from), until
+		}
+	}
+	return waited, err
+}
+
+// Refusal says why an approval that is not a yes is none.
+func (r *Row) Refusal() string {
+	if r.Status == Expired {
+		return "its approval expired, which is a refusal: " + r.Reason
+	}
+	return strings.TrimSuffix(r.DecidedBy+" refused it: "+r.Reason, ": ")
+}

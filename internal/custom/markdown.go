@@ -1,0 +1,147 @@
+package custom
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	gtext "github.com/yuin/goldmark/text"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+var (
+	// field is a bullet such as "**ID**: x", and parameterLine one such as "**a** (number, required): text". The emphasis may be left out.
+	field         = regexp.MustCompile("(?s)^[*_`]*([\\pL][\\pL _-]*?)[*_`]*\\s*[:：][*_]*\\s*(.*)$")
+	parameterLine = regexp.MustCompile("(?s)^(?:\\*\\*|__|[*`])*([^\\s*`(]+?)(?:\\*\\*|__|[*`])*\\s*\\(([^)]*)\\)[*_]*\\s*[:–—-]?\\s*(.*)$")
+	typeWord      = regexp.MustCompile(`(?i)\b(string|number|boolean|object|array)\b`)
+	defaultOption = regexp.MustCompile(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
+)
+
+// markdown turns the sections of custom-tools.md into what custom-tools.json would have, and keeps their lines.
+type markdown struct {
+	source  []byte
+	remarks *document.Remarks
+	tools   []any
+	// tool is the section being read, and part is its subsection, folded.
+	tool map[string]any
+	part string
+	// listed says that it is among tools. A section with none of a tool's fields is prose.
+	listed bool
+}
+
+// LoadMarkdown reads custom-tools.md.
+func LoadMarkdown(path string) ([]Tool, []string, error) {
+	source, err := document.ReadText(path)
+	if err != nil {
+		return nil, nil, err
+	} else if !utf8.Valid(source) {
+		return nil, nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", filepath.Base(path))
+	}
+	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
+	m := &markdown{source: source, remarks: &document.Remarks{Path: path, Lines: document.Lines{}}, tools: []any{}}
+	_ = ast.Walk(goldmark.DefaultParser().Parse(gtext.NewReader(source)), m.visit) // visit returns no error
+	if len(m.tools) == 0 && len(bytes.TrimSpace(source)) > 0 {
+		m.remarks.Warn("", "the file describes no tool; each is a ## section with bullets such as - **ID**: name")
+	}
+	return decode(m.remarks, map[string]any{"tools": m.tools})
+}
+
+func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	if !entering || node.Type() != ast.TypeBlock || node.Lines().Len() == 0 {
+		return ast.WalkContinue, nil
+	}
+	content := strings.Join(strings.Fields(string(node.Lines().Value(m.source))), " ")
+	line := 1 + bytes.Count(m.source[:node.Lines().At(0).Start], []byte("\n"))
+	heading, isHeading := node.(*ast.Heading)
+	switch {
+	case isHeading && heading.Level <= 2:
+		m.tool, m.part, m.listed = nil, "", false
+		if heading.Level == 2 {
+			m.tool = map[string]any{"name": content}
+		}
+	case m.tool == nil, node.Kind() != ast.KindParagraph && node.Kind() != ast.KindTextBlock && !isHeading:
+	case isHeading:
+		m.part = schema.Fold(strings.Trim(content, "*_: "))
+	case m.part == "parameters" && node.Parent().Kind() == ast.KindListItem:
+		m.parameter(content, line)
+	case m.part == "parameters" && strings.HasPrefix(content, "|"):
+		m.remarks.Problem(m.place("parameters", line), "write each parameter as a bullet, such as - **a** (number, required): text, and not as a table")
+	case !strings.HasPrefix(m.part, "return") && node.Parent().Kind() == ast.KindListItem && m.listed && typedParameter(content):
+		m.remarks.Problem(m.place("parameters", line), "this looks like a parameter, but is not under the heading ### Parameters")
+	case m.part == "returns" || m.part == "return":
+		if word := typeWord.FindString(content); word != "" && m.tool["return_type"] == nil {
+			m.tool["return_type"] = word
+			m.place("return_type", line)
+		}
+	case node.Parent().Kind() == ast.KindListItem:
+		m.field(content, line)
+	}
+	return ast.WalkSkipChildren, nil
+}
+
+func typedParameter(content string) bool {
+	match := parameterLine.FindStringSubmatch(content)
+	return match != nil && typeWord.MatchString(match[2])
+}
+
+// place notes the line of something in the section, which so turns out to be a tool, and returns its path.
+func (m *markdown) place(key string, line int) string {
+	if !m.listed {
+		m.tools, m.listed = append(m.tools, m.tool), true
+		m.remarks.Lines.Set(fmt.Sprintf("tools[%d]", len(m.tools)-1), line)
+	}
+	path := fmt.Sprintf("tools[%d].%s", len(m.tools)-1, key)
+	m.remarks.Lines.Set(path, line)
+	return path
+}
+
+func (m *markdown) field(content string, line int) {
+	match := field.FindStringSubmatch(content)
+	if match == nil {
+		return
+	}
+	switch key, value := schema.Fold(match[1]), match[2]; key {
+	case "id", "handler", "category", "description":
+		if at := m.place(key, line); m.tool[key] != nil {
+			m.remarks.Problem(at, "the section %q has a second %s; begin each tool with a ## heading", m.tool["name"], match[1])
+		}
+		if m.tool[key] = value; key != "description" && strings.HasPrefix(value, "`") {
+			m.tool[key] = strings.Trim(value, "` ")
+		}
+	}
+}
+
+func (m *markdown) parameter(content string, line int) {
+	list, _ := m.tool["parameters"].([]any)
+	match := parameterLine.FindStringSubmatch(content)
+	if strings.EqualFold(strings.Trim(content, "*_. "), "none") {
+		return
+	} else if at := m.place(fmt.Sprintf("parameters[%d]", len(list)), line); match == nil {
+		m.remarks.Problem(at, "a parameter must be written as - **a** (number, required): text, not %q", text.Line(content, 60))
+		return
+	}
+	p := map[string]any{"name": match[1], "description": match[3]}
+	options := match[2]
+	if at := defaultOption.FindStringSubmatchIndex(options); at != nil {
+		p["default"], options = strings.Trim(options[at[2]:], "`\"' "), options[:at[0]]
+	}
+	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return strings.ContainsRune(",; `", r) }) {
+		switch option = strings.ToLower(option); {
+		case option == "required" || option == "optional":
+			p["required"] = option == "required"
+		case p["type"] == nil:
+			p["type"] = option
+		default:
+			m.remarks.Problem(fmt.Sprintf("tools[%d].parameters[%d]", len(m.tools)-1, len(list)), "%q must be required, optional or default: VALUE", option)
+		}
+	}
+	m.tool["parameters"] = append(list, p)
+}

@@ -1,0 +1,104 @@
+// Package custom makes tools of the scripts that a project describes in custom-tools.json and custom-tools.md.
+package custom
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Server stands in the place of an upstream's id, as in custom:sum.
+const Server = "custom"
+
+// Tool is one as its file describes it.
+type Tool struct {
+	ID          string      `json:"id" min:"1" max:"64"`
+	Name        string      `json:"name,omitempty"`
+	Description string      `json:"description,omitempty"`
+	Category    string      `json:"category,omitempty"`
+	Parameters  []parameter `json:"parameters,omitempty"`
+	ReturnType  string      `json:"return_type,omitempty" enum:"string,number,boolean,object,array"`
+	Handler     string      `json:"handler,omitempty"`
+}
+
+type parameter struct {
+	Name        string `json:"name" min:"1" max:"64"`
+	Type        string `json:"type" enum:"string,number,boolean,object,array"`
+	Description string `json:"description,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	Default     any    `json:"default,omitempty"`
+}
+
+type file struct {
+	Tools []Tool `json:"tools" max:"1000"`
+}
+
+var (
+	shape     = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
+	wellNamed = regexp.MustCompile(`^[A-Za-z0-9_][\w.-]*$`)
+)
+
+// LoadJSON reads custom-tools.json.
+func LoadJSON(path string) ([]Tool, []string, error) {
+	read, err := document.Read(path)
+	if read == nil || err != nil {
+		return nil, nil, err
+	}
+	return decode(&document.Remarks{Path: path}, read)
+}
+
+func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
+	var f file
+	remarks.Decode(shape(), read, &f, false)
+	for i := range f.Tools {
+		t, at := &f.Tools[i], fmt.Sprintf("tools[%d]", i)
+		switch t.ID, t.Handler = strings.TrimSpace(t.ID), strings.TrimSpace(t.Handler); {
+		case t.ID == "":
+		case !wellNamed.MatchString(t.ID):
+			remarks.Problem(at+".id", "the id %q may hold only letters, digits and _.-", t.ID)
+		case slices.ContainsFunc(f.Tools[:i], func(other Tool) bool { return other.ID == t.ID }):
+			remarks.Problem(at+".id", "two tools have the id %q; rename one", t.ID)
+		case isFunction.MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
+			remarks.Warn(at+".handler", "%v", unknownFunction(t.Handler))
+		}
+		for j := range t.Parameters {
+			p, at := &t.Parameters[j], fmt.Sprintf("%s.parameters[%d]", at, j)
+			if p.Name = strings.TrimSpace(p.Name); p.Name != "" && !wellNamed.MatchString(p.Name) || slices.ContainsFunc(t.Parameters[:j], func(other parameter) bool { return other.Name == p.Name }) {
+				remarks.Problem(at, "the parameter %q of %s needs a name of its own, made of letters, digits and _.-", p.Name, t.ID)
+			}
+			if s, isText := p.Default.(string); isText && p.Type != "string" && json.Valid([]byte(s)) {
+				p.Default, _ = schema.Parse([]byte(s))
+			}
+			if p.Default = schema.Loosen(&schema.Schema{Type: p.Type}, p.Default); p.Default != nil && len(schema.Check(&schema.Schema{Type: p.Type}, p.Default).Problems) > 0 {
+				remarks.Problem(at+".default", "the default of %s in %s must be of the type %s", p.Name, t.ID, p.Type)
+			}
+		}
+	}
+	return f.Tools, remarks.Warnings, remarks.Err()
+}
+
+func (t Tool) input() *schema.Schema {
+	s := schema.Must(schema.Input[struct{}]())
+	s.Properties = map[string]*schema.Schema{}
+	for _, p := range t.Parameters {
+		property := &schema.Schema{Type: p.Type, Description: p.Description}
+		if p.Default != nil {
+			property.Default = jsonrpc.Raw(p.Default)
+		} else if p.Required {
+			s.Required = append(s.Required, p.Name)
+		}
+		s.Properties[p.Name], s.PropertyOrder = property, append(s.PropertyOrder, p.Name)
+	}
+	return s
+}
+
+func (t Tool) output() *schema.Schema {
+	return &schema.Schema{Type: "object", Required: []string{"result"}, Properties: map[string]*schema.Schema{"result": {Type: t.ReturnType, Description: "What it returned"}}}
+}

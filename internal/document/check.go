@@ -1,0 +1,83 @@
+package document
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// Remarks gathers what there is to say about a file, each with its line.
+type Remarks struct {
+	Path               string
+	Problems, Warnings []string
+	// Lines are read from the file when they are first needed, unless they are set.
+	Lines Lines
+
+	aliases map[string]string
+}
+
+// Alias says that what is checked under one path is under another in the file.
+func (r *Remarks) Alias(path, inFile string) {
+	if r.aliases == nil {
+		r.aliases = map[string]string{}
+	}
+	r.aliases[path] = inFile
+}
+
+// At returns the file and line of a path in it, such as permissions.yaml:3.
+func (r *Remarks) At(path string) string {
+	if r.Lines == nil {
+		r.Lines = ReadLines(r.Path)
+	}
+	if head, _, _ := strings.Cut(path, "."); r.aliases[head] != "" {
+		path = r.aliases[head] + path[len(head):]
+	}
+	if line := r.Lines.Of(path); line > 0 {
+		return fmt.Sprintf("%s:%d", filepath.Base(r.Path), line)
+	}
+	return filepath.Base(r.Path)
+}
+
+// Problem notes what keeps the file from being used.
+func (r *Remarks) Problem(path, format string, args ...any) {
+	r.Problems = append(r.Problems, r.At(path)+": "+fmt.Sprintf(format, args...))
+}
+
+// Warn notes what does not.
+func (r *Remarks) Warn(path, format string, args ...any) {
+	r.Warnings = append(r.Warnings, r.At(path)+": "+fmt.Sprintf(format, args...))
+}
+
+// Decode fills into from a value that was read from the file, as far as that fits a shape. A key that the
+// shape lacks is a warning, unless strict or it looks like a slip. No value is quoted if it may be a secret.
+func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
+	value = schema.Loosen(shape, value)
+	report := schema.Check(shape, value)
+	for i, problem := range report.Problems {
+		if at := report.Paths[i]; strings.Contains(at, ".env") || strings.Contains(at, ".headers") {
+			problem, _, _ = strings.Cut(problem, ", not ")
+		}
+		r.Problem(report.Paths[i], "%s", problem)
+	}
+	for i, path := range report.Unknown {
+		switch meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.Beside[i])); {
+		case meant != "":
+			r.Problem(path, "%s is not a key; did you mean %s?", path, meant)
+		case strict:
+			r.Problem(path, "%s is not a key; the keys there are %s", path, strings.Join(report.Beside[i], ", "))
+		default:
+			r.Warn(path, "%s has no effect here", path)
+		}
+	}
+	if err := schema.Convert(value, into); err != nil && len(r.Problems) == 0 {
+		r.Problem("", "%v", err)
+	}
+}
+
+// Err returns the problems as one error, or nil.
+func (r *Remarks) Err() error { return fault.Problems(r.Problems) }

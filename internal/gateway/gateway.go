@@ -1,0 +1,238 @@
+// Package gateway puts upstream MCP servers and custom tools behind the daemon, and keeps them and the policy in step with their files.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// settleTime is how long anyone waits for a server that is starting.
+const settleTime = 10 * time.Second
+
+// Gateway serves a project. Set its exported fields, call Load, and then Start.
+type Gateway struct {
+	Project  project.Project
+	Settings *config.Live
+	Pipeline *call.Pipeline
+	Environ  []string
+	Log      *zap.Logger
+
+	life  context.Context
+	stop  context.CancelFunc
+	work  sync.WaitGroup
+	ready chan struct{} // closed once the servers have been started
+
+	loading sync.Mutex // held for the whole of a load
+	mu      sync.Mutex // guards the fields below
+	files
+	upstreams []*upstream
+	began     time.Time // when servers were last started
+}
+
+// Start connects to the servers in the background, and follows the files.
+func (g *Gateway) Start(ctx context.Context) {
+	g.loading.Lock()
+	g.life, g.stop = context.WithCancel(context.WithoutCancel(ctx))
+	g.reconcile(false)
+	g.loading.Unlock()
+	close(g.ready)
+	g.work.Go(g.watch)
+}
+
+// Close ends every server.
+func (g *Gateway) Close() {
+	g.loading.Lock()
+	g.stop()
+	g.loading.Unlock()
+	g.work.Wait()
+}
+
+// reconcile starts the servers that are new or changed, and stops those that they replace once their calls have ended.
+// With again, those that are down start anew too. The caller holds g.loading.
+func (g *Gateway) reconcile(again bool) {
+	g.mu.Lock()
+	old := g.upstreams
+	g.upstreams = nil
+	for _, s := range g.servers {
+		var last standing
+		i := slices.IndexFunc(old, func(u *upstream) bool { return u.ID == s.ID })
+		if i >= 0 {
+			last, _ = old[i].now()
+		}
+		if i >= 0 && reflect.DeepEqual(old[i].server, s) && (!again || last.state == connected || last.state == connecting) {
+			g.upstreams, old = append(g.upstreams, old[i]), slices.Delete(slices.Clone(old), i, i+1)
+			continue
+		}
+		if i < 0 || old[i].Prefix != s.Prefix {
+			last.tools = nil
+		}
+		g.upstreams, g.began = append(g.upstreams, g.launch(s, last.tools)), time.Now()
+	}
+	g.mu.Unlock()
+	for _, u := range old {
+		g.work.Go(func() {
+			u.calls.Lock()
+			defer u.calls.Unlock()
+			u.stop()
+		})
+	}
+	g.publish()
+}
+
+// launch starts a server, which has its forerunner's tools until it has listed its own.
+func (g *Gateway) launch(s server, tools []*call.Tool) *upstream {
+	u := &upstream{server: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{}), standing: standing{state: connecting, tools: tools}}
+	u.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:    g.Settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std(),
+		IsExcluded: func(err error) bool { return errors.Is(err, errCallers) },
+		ReadyToTrip: func(counts gobreaker.Counts) bool {
+			return int(counts.ConsecutiveFailures) >= g.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
+		},
+		OnStateChange: func(_ string, _, to gobreaker.State) {
+			if to == gobreaker.StateOpen {
+				g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*")
+			}
+		},
+	})
+	var ctx context.Context
+	ctx, u.stop = context.WithCancel(g.life)
+	file := g.logs().Writer(s.ID, 1)
+	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().Hidden(), secret.In(g.Environ))
+	u.log = secret.NewWriter(file, u.secrets)
+	g.work.Go(func() {
+		u.keep(ctx)
+		if err := cmp.Or(u.log.Flush(), file.Close()); err != nil {
+			g.Log.Warn("a server's log is incomplete", zap.String("server", s.ID), zap.Error(err))
+		}
+	})
+	return u
+}
+
+func (g *Gateway) logs() tasklog.Folder { return tasklog.Folder(g.Project.File("servers")) }
+
+func (g *Gateway) all() []*upstream {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.upstreams
+}
+
+// current returns the upstream that has taken another's place, or else that one.
+func (g *Gateway) current(u *upstream) *upstream {
+	for _, other := range g.all() {
+		if other.ID == u.ID {
+			return other
+		}
+	}
+	return u
+}
+
+// publish gives the pipeline the tools and rules as they are now, if they have changed.
+func (g *Gateway) publish() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	tools, up := slices.Clone(g.tools), map[string]bool{}
+	for _, u := range g.upstreams {
+		s, _ := u.now()
+		tools, up[u.ID] = append(tools, s.tools...), s.state == connected
+	}
+	g.Pipeline.Metrics.Servers(up)
+	if g.unpublished || !slices.Equal(tools, g.published) {
+		g.Pipeline.Attach(tools, g.rules)
+	}
+	g.published, g.unpublished = tools, false
+}
+
+// Settle implements call.Reach.
+func (g *Gateway) Settle(ctx context.Context, done func() bool) {
+	select {
+	case <-g.ready:
+	case <-ctx.Done():
+	}
+	g.mu.Lock()
+	ctx, cancel := context.WithDeadline(ctx, g.began.Add(settleTime))
+	g.mu.Unlock()
+	defer cancel()
+	for ctx.Err() == nil {
+		_, listed := g.Pipeline.Attached()
+		var starting <-chan struct{}
+		for _, u := range g.all() {
+			if s, changed := u.now(); !s.tried {
+				starting = changed
+			}
+		}
+		if g.publish(); starting == nil || done() {
+			return
+		}
+		call.Yield(ctx)
+		select {
+		case <-starting:
+		case <-listed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Unreached implements call.Reach.
+func (g *Gateway) Unreached(name string) *call.Tool {
+	for _, u := range g.all() {
+		named := strings.HasPrefix(name, u.ID+":") || strings.HasPrefix(name, u.ID+"-") || u.Prefix != "" && strings.HasPrefix(name, u.Prefix+"-")
+		if s, _ := u.now(); named && s.state != connected {
+			return call.Refusing(name, u.down(s))
+		}
+	}
+	return nil
+}
+
+// State is where a server stands.
+type State struct {
+	ID    string `json:"id" jsonschema:"Its id"`
+	Name  string `json:"name,omitempty" jsonschema:"Its name"`
+	State string `json:"state" jsonschema:"connecting, connected, retrying or failed"`
+	Error string `json:"error,omitempty" jsonschema:"What is wrong"`
+	Tools int    `json:"tools" jsonschema:"How many it has"`
+	Figures
+}
+
+// States returns each server's, in the order of the file.
+func (g *Gateway) States() []State {
+	states := []State{}
+	for _, u := range g.all() {
+		open := u.breaker.State() == gobreaker.StateOpen
+		u.mu.Lock()
+		state := State{u.ID, u.Name, u.state, u.problem, len(u.tools), u.figures}
+		u.mu.Unlock()
+		if state.MeanMs = math.Round(state.MeanMs*1000) / 1000; open && state.Error == "" {
+			state.Error = "its calls keep failing, so its circuit breaker is open"
+		}
+		states = append(states, state)
+	}
+	return states
+}
+
+// Tail returns the last lines of a server's log.
+func (g *Gateway) Tail(id string, lines int) (string, error) {
+	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
+		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(id, 80))
+	}
+	page, err := g.logs().Tail(id, 1, lines)
+	return page.Text, err
+}

@@ -1,0 +1,108 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+const maxMessage = 64 << 20
+
+// program is an upstream's process, whose standard streams carry MCP.
+type program struct {
+	transport sdk.Transport
+	// ended closes when it and all that it started are gone, and then why says how that was.
+	ended chan struct{}
+	why   error
+}
+
+// start runs the server's command until ctx ends.
+func (u *upstream) start(ctx context.Context) *program {
+	stdin, toServer := io.Pipe()
+	printed, stdout := io.Pipe()
+	messages, toClient := io.Pipe()
+	p := &program{transport: &sdk.IOTransport{Reader: messages, Writer: toServer}, ended: make(chan struct{})}
+	stderr, sifted := text.NewBuffer(8<<10), make(chan struct{})
+	go func() {
+		defer close(sifted)
+		lines := bufio.NewScanner(printed)
+		lines.Buffer(nil, maxMessage)
+		for lines.Scan() { // the SDK would give up at a banner, or a line of a JSON log
+			var message struct{ JSONRPC string }
+			if line := bytes.TrimSpace(lines.Bytes()); json.Unmarshal(line, &message) == nil && message.JSONRPC != "" {
+				_, _ = toClient.Write(append(slices.Clip(line), '\n')) // the client may have gone
+			} else if len(line) > 0 {
+				fmt.Fprintf(u.log, "stdout: %s\n", line)
+			}
+		}
+		printed.CloseWithError(lines.Err())
+		toClient.Close()
+	}()
+	go func() {
+		defer close(p.ended)
+		status, err := u.run(ctx, proc.Command{Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, u.log)})
+		p.why = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.Ending()))
+		stdin.Close()
+		stdout.Close()
+		<-sifted
+	}()
+	context.AfterFunc(ctx, func() { messages.Close() })
+	return p
+}
+
+func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err error) {
+	g, settings := u.gateway, u.gateway.Settings.Get()
+	folder := filepath.Join(g.Project.Work(), store.NewID("server")) // by which the next daemon finds it after a crash
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(folder)
+	owner := proc.NewOwner(folder)
+	if c.Path, c.Args, c.Dir = u.Command, u.Args, u.Cwd; !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(g.Project.Root, c.Dir)
+	}
+	c.Env = append(proc.With(proc.Inherited(g.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), u.Env), owner.Env())
+	return proc.Run(owner.Context(ctx), c)
+}
+
+// withHeaders adds a server's headers to its requests.
+type withHeaders struct {
+	*http.Transport
+	headers map[string]string
+}
+
+func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	for name, value := range t.headers {
+		r.Header.Set(name, value)
+	}
+	return t.Transport.RoundTrip(r)
+}
+
+// dial returns the transport to a server's URL, and what ends its idle connections.
+func (u *upstream) dial() (sdk.Transport, func()) {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second}
+	client := &http.Client{Transport: withHeaders{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 { // its headers are for this host alone
+			return fmt.Errorf("it redirects to %s; give that as its url", next.URL.Redacted())
+		}
+		return nil
+	}}
+	return &sdk.StreamableClientTransport{Endpoint: u.URL, HTTPClient: client, MaxEventSize: maxMessage}, transport.CloseIdleConnections
+}

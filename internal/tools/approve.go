@@ -1,0 +1,37 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/internal/approvals"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// Approve parks a call that a rule asks about, and waits a while for a person. It returns nil for a yes, which it uses up.
+func (k *Kit) Approve(ctx context.Context, tool *call.Tool, params json.RawMessage) error {
+	caller := auth.From(ctx)
+	q := lifecycle.Question{Kind: approvals.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, TaskID: caller.TaskID}
+	if tool.Origin != nil {
+		q.About = tool.Origin.Qualified()
+	}
+	if len(caller.Agents) > 0 && caller.Agents[0].Name != "" {
+		q.By = caller.Agents[0].Name
+	}
+	r, err := k.Rules.Await(ctx, k.DB, k.Bus, q, maxWait, func(r *approvals.Row) {
+		call.Progress(ctx, "it waits for a person: claude-flow approvals allow "+store.Ending(r.ID))
+	})
+	switch {
+	case err != nil || r.Status == approvals.Allowed:
+		return err
+	case r.Status == approvals.Pending:
+		return &fault.Error{Kind: fault.ApprovalPending, ApprovalID: r.ID, Message: fmt.Sprintf(
+			"%s has not run, and waits for a person (claude-flow approvals allow %s); call it again with the very same arguments to go on waiting", tool.Name, store.Ending(r.ID))}
+	}
+	return fault.New(fault.Forbidden, "%s has not run: %s", tool.Name, r.Refusal())
+}

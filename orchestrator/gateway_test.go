@@ -1,0 +1,206 @@
+package orchestrator_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/orchestrator"
+)
+
+func withServers(t *testing.T, settings string, lines ...string) *daemon {
+	t.Helper()
+	return open(t, settings, func(o *orchestrator.Options) {
+		testkit.Write(t, o.Dir, ".claude-flow/mcp-servers.yaml", "servers:\n"+strings.Join(lines, ""))
+		testkit.Write(t, o.Dir, ".env", "API_TOKEN=hunter2-hunter2")
+	})
+}
+
+func TestBrokenServersCostOnlyThemselves(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{}`, upstream("hangs", ", timeout_ms: 300", "hang"), upstream("chatty", `, env: {API_TOKEN: "${API_TOKEN}"}`, "banner"), upstream("frail", ""),
+		"  - {id: absent, command: no-such-program, max_retries: 0}\n", fmt.Sprintf("  - {id: closed, url: \"http://127.0.0.1:%d/mcp?api_key=swordfish\"}\n", testkit.FreePort(t)),
+		"  - {id: keyless, command: cat, env: {K: \"${NOT_SET}\"}}\n")
+	testkit.Equal(t, d.said("chatty:echo"), "chatty echo")
+	for name, cause := range map[string]string{"hangs:echo": "has not answered within 300ms", "absent:echo": "no-such-program", "keyless:echo": "NOT_SET", "closed:echo": "api_key=***"} {
+		testkit.Eventually(t, name+" is refused with its cause", func() bool { return strings.Contains(d.said(name), cause) })
+		testkit.Has(t, d.call("system/status", `{}`).Text("servers"), cause)
+	}
+	testkit.Has(t, d.said("frail:crash"), "may or may not have run", "status 3", "out of memory")
+	testkit.Equal(t, d.said("frail:peek"), "frail peek") // which crashed it too
+	testkit.Equal(t, d.read("crash")+"and\n"+d.read("peek"), "ran\nand\nran\nran\n")
+
+	log := d.call("system/logs", `{"service":"chatty"}`).Text("text")
+	testkit.Has(t, log, "started with", "Welcome!")
+	testkit.Lacks(t, log, "hunter2")
+
+	testkit.OK(t, d.Close(t.Context()))
+	for _, field := range strings.Fields(d.read("hangs.pids") + d.read("chatty.pids") + d.read("frail.pids")) {
+		pid, _ := strconv.Atoi(field)
+		testkit.Equal(t, testkit.Alive(pid), false)
+	}
+}
+
+func TestNamesClashesAndStandins(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{"mcp":{"toolsets":["memory","tools"]}}`, upstream("a", ""), upstream("b", ""), upstream("c", ", tool_prefix: db"))
+	testkit.Equal(t, d.call("tools/search", `{"server":"c"}`).Text("total"), "8")
+	d.refused("not_found", "tools/search", `{"server":"d"}`)
+	d.call("tools/search", `{}`) // which waits for them all
+	testkit.Has(t, d.listed(), " a-echo ", " b-echo ", " db-echo ", " a-tasksList ")
+	testkit.Lacks(t, d.listed(), " echo ", "toolsSearch")
+	testkit.Has(t, d.said("echo"), "a:echo or b:echo")
+	testkit.Equal(t, d.said("b-echo")+d.said("db-echo")+d.said("c:echo"), "b echoc echoc echo")
+	testkit.Has(t, d.said("tasksList"), `"tasks":[]`)
+
+	d.said("db-grow")
+	testkit.Eventually(t, "the stand-ins are listed", func() bool { return strings.Contains(d.listed(), " toolsSearch ") })
+	testkit.Lacks(t, d.listed(), "echo")
+	testkit.Eventually(t, "the last tool is found", func() bool {
+		return d.use("toolsSearch", `{"query":"fruit 29"}`).Text("structuredContent.tools.0.name") == "db-fruit_29"
+	})
+	testkit.Equal(t, d.use("toolsInvoke", `{"name":"db-fruit_29"}`).Text("content.0.text"), "c fruit_29")
+}
+
+func TestResultsProgressAndCancellationPassThrough(t *testing.T) {
+	t.Parallel()
+	remote := newUpstream("web")
+	handler := sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server {
+		return map[string]*sdk.Server{"Bearer hunter2-hunter2": remote}[r.Header.Get("Authorization")]
+	}, nil)
+	web := httptest.NewServer(handler)
+	t.Cleanup(web.Close)
+	d := withServers(t, `{}`, upstream("local", ""), upstream("hasty", ", timeout_ms: 200"), `  - {id: web, url: "`+web.URL+`", headers: {Authorization: "Bearer ${API_TOKEN}"}}`)
+	for _, name := range []string{"local:echo", "web:echo"} {
+		result := d.use(name, `{"n":[1,"two"]}`)
+		testkit.Equal(t, result.Text("structuredContent")+result.Text("content.1.data"), `{"n":[1,"two"]}cG5n`)
+	}
+
+	s := dial(t, d.URL(), "types=none").initialize()
+	s.send(request(70, "tools/call", params(`{"name":"local:slow","_meta":{"progressToken":"mine"}}`)))
+	step := s.await("notifications/progress")
+	testkit.Has(t, step.String(), `"mine"`, `"total":4`, "a quarter")
+	s.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":70}}`)
+	d.awaitFile("slow", "cancelled")
+
+	testkit.Eventually(t, "a call times out", func() bool { return strings.Contains(d.said("hasty:slow"), "did not answer within 200ms") })
+	testkit.Equal(t, d.call("system/metrics", `{}`).Column("metrics.servers", "calls")[2], "1")
+}
+
+func TestABareNameWaitsForWhoeverElseMayHaveIt(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{}`, upstream("a", ""), upstream("b", "", "late"))
+	bare := d.begin("echo", `{}`)
+	testkit.Equal(t, d.said("a:echo"), "a echo")
+	d.openGate()
+	testkit.Has(t, (<-bare).String(), "a:echo or b:echo")
+}
+
+func TestACallToAServerThatHasStoppedReadingTimesOut(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{}`, upstream("a", ", timeout_ms: 300"))
+	testkit.Eventually(t, "it has frozen", func() bool { return strings.Contains(d.said("a:freeze"), "did not answer") })
+	testkit.Has(t, d.use("a:echo", `{"s":"`+strings.Repeat("x", 1<<20)+`"}`).String(), "did not answer")
+}
+
+func TestAServerThatKeepsFailingIsSpared(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{"mcp":{"loadBalancer":{"circuitBreakerThreshold":2}}}`, upstream("a", ", auto_reconnect: false"), upstream("b", ""))
+	testkit.Has(t, d.said("a:crash")+d.said("a:echo")+d.said("a:echo"), "was lost", "is not connected", "breaker is open")
+	testkit.Equal(t, d.said("b:echo"), "b echo")
+	d.call("config/reload", `{}`)
+	testkit.Equal(t, d.said("a:echo"), "a echo")
+}
+
+func TestADeniedToolIsGoneUnderEverySpelling(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{}`, upstream("bank", ", tool_prefix: b"))
+	d.save("custom-tools.json", `{"tools":[{"id":"sum","handler":"math::sum"}]}`)
+	reloaded := d.save("permissions.yaml", `permissions:
+  - {pattern: "b-pa*", level: deny}
+  - {pattern: memoryStore, level: deny}
+  - {pattern: "custom:*", level: deny}
+  - {pattern: b-pay, level: allow}
+  - {pattern: "bank:echo", level: deny, agent_id: intern}`)
+	testkit.Has(t, reloaded.Text("warnings"), `\"b-pay\" never decides`, `\"intern\", and there is none`)
+	for _, name := range strings.Fields("b-pay bank:pay bank-pay memory/store memory_store memoryStore sum custom:sum") {
+		testkit.Has(t, d.said(name), "is denied by the rule")
+		testkit.Has(t, d.use("toolsInvoke", `{"name":"`+name+`"}`).String(), "is denied by the rule")
+		d.refused("forbidden", "tools/trace", `{"name":%s,"mode":"run"}`, name)
+	}
+	d.refused("forbidden", "memory/store", `{"content":"c"}`)
+	testkit.Lacks(t, d.listed()+d.call("tools/search", `{"limit":99}`).String(), "b-pay", "memoryStore ", " sum ")
+	testkit.Equal(t, d.said("b-echo"), "bank echo")
+	testkit.Equal(t, d.call("tools/trace", `{"name":"b-echo","mode":"info","agentId":"intern"}`).Text("rule.where"), "permissions.yaml:6")
+}
+
+func TestFilesTakeEffectWithoutDroppingACall(t *testing.T) {
+	t.Parallel()
+	d := withServers(t, `{}`, upstream("kept", ""), upstream("changed", ""))
+	byRename := func(name, content string) {
+		testkit.OK(t, os.Rename(testkit.Write(t, d.dir, "draft", content), filepath.Join(d.dir, ".claude-flow", name)))
+	}
+	d.said("kept:echo")
+	inFlight := d.begin("changed:slow", `{}`)
+	d.awaitFile("slow", "began")
+
+	byRename("mcp-servers.yaml", "servers:\n"+upstream("kept", "")+upstream("changed", ", category: new"))
+	byRename("permissions.yaml", `permissions: [{pattern: "*slow", level: deny}]`)
+	testkit.Eventually(t, "the rule holds", func() bool {
+		return d.call("tools/trace", `{"name":"changed:slow","mode":"info"}`).Text("rule.level") == "deny"
+	})
+	testkit.Eventually(t, "one server has restarted", func() bool { return len(strings.Fields(d.read("changed.pids"))) == 2 })
+	d.openGate()
+	testkit.Equal(t, (<-inFlight).Text("content.0.text"), "changed slow")
+	testkit.Equal(t, len(strings.Fields(d.read("kept.pids"))), 1)
+
+	byRename("permissions.yaml", `permissions: [{pattern: "*slow", level: never}]`)
+	testkit.Eventually(t, "the status says so", func() bool {
+		return strings.Contains(d.call("system/status", `{}`).String(), "last good version stays")
+	})
+	testkit.Has(t, d.said("kept:slow"), "denied")
+	testkit.OK(t, d.Close(t.Context()))
+	_, err := orchestrator.Open(t.Context(), orchestrator.Options{Dir: d.dir})
+	testkit.Fails(t, err, "permissions.yaml:1", "level")
+}
+
+func TestCustomTools(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	testkit.Write(t, d.dir, ".claude-flow/custom-tools.md", `# Ours
+
+## Adder
+- **ID**: add
+- **Handler**: math::sum
+### Parameters
+- **a** (number, required): The first
+- **b** (number, default: 10): The second
+### Returns
+number
+
+## Same
+- **ID**: same
+- **Handler**: false
+
+## Planned
+- **ID**: planned
+`)
+	d.save("custom-tools.json", `{"tools":[{"id":"same","handler":"cat","parameters":[{"name":"s","type":"string"}],"return_type":"object"},
+		{"id":"wordy","handler":"echo many","return_type":"number"},{"id":"fails","handler":"sh -c 'echo no disk >&2; exit 4'"}]}`)
+	testkit.Equal(t, d.use("add", `{"a":1.5}`).Text("structuredContent.result"), "11.5")
+	testkit.Equal(t, d.use("same", `{"s":"$(exit 1)'"}`).Text("structuredContent.result.s"), "$(exit 1)'")
+	testkit.Has(t, d.use("add", `{"a":"x"}`).Text("content.0.text"), "a must be a number")
+	for name, want := range map[string]string{"add": "Missing required field: a", "planned": "has no handler", "wordy": "must return the type number", "fails": "no disk"} {
+		testkit.Has(t, d.said(name), want)
+	}
+	testkit.Write(t, d.dir, ".claude-flow/custom-tools.md", strings.Replace(d.read(".claude-flow/custom-tools.md"), "Parameters", "Params", 1))
+	testkit.Has(t, d.refused("invalid", "config/reload", `{}`), "custom-tools.md:7", "### Parameters")
+}
