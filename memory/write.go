@@ -44,15 +44,11 @@ func (w writer) put(e, last *Entry) error {
 			return err
 		}
 	}
-	var expires *int64
-	if !e.ExpiresAt.IsZero() {
-		expires = new(e.ExpiresAt.UnixMilli())
-	}
 	seq, err := w.index.add(e)
 	if err == nil {
 		err = w.tx.Exec(`INSERT INTO entries (seq, id, ending, version_of, namespace, key, agent_id, session_id, type, at, expires_at, doc)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, seq, e.ID, strings.ToUpper(store.Ending(e.ID)), e.ID, e.Namespace, store.Optional(e.Key),
-			store.Optional(e.AgentID), store.Optional(e.SessionID), e.Type, e.Timestamp.UnixMilli(), expires, store.JSON{V: e})
+			store.Optional(e.AgentID), store.Optional(e.SessionID), e.Type, e.Timestamp.UnixMilli(), store.OptionalTime(e.ExpiresAt), store.JSON{V: e})
 	}
 	for _, tag := range e.Tags {
 		if err == nil {

@@ -172,14 +172,10 @@ func Save(tx *store.Tx, r *Row, eventType string) error {
 	if !r.ReadyAt.IsZero() {
 		readyAt = r.ReadyAt.UnixMilli()
 	}
-	var mergeAt *int64
-	if !r.Git.MergeAt.IsZero() {
-		mergeAt = new(r.Git.MergeAt.UnixMilli())
-	}
 	// A child's failure is its parent's to deal with.
 	attention := r.Status == Failed && !r.AllowFailure && !r.Dismissed && r.ParentID == "" || r.Git.Blocked != ""
 	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?",
-		r.Status, lane, r.AssignedAgent, readyAt, mergeAt, store.Flag(attention), store.JSON{V: r}, r.ID)
+		r.Status, lane, r.AssignedAgent, readyAt, store.OptionalTime(r.Git.MergeAt), store.Flag(attention), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return err
 	}

@@ -103,11 +103,7 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 			r.Since, r.Deadline = tx.Now, tx.Now.Add(r.Timeout)
 		}
 	}
-	var deadline *int64
-	if !r.Deadline.IsZero() {
-		deadline = new(r.Deadline.UnixMilli())
-	}
-	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), deadline, store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), store.OptionalTime(r.Deadline), store.JSON{V: r}, r.ID)
 	if err != nil || status == was {
 		return err
 	}

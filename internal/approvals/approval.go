@@ -107,11 +107,11 @@ func Insert(tx *store.Tx, r *Row) error {
 
 // Save stores a change that is no decision.
 func (r *Row) Save(tx *store.Tx) error {
-	var expires *int64
-	if r.Status == Pending && !r.ExpiresAt.IsZero() {
-		expires = new(r.ExpiresAt.UnixMilli())
+	var expires time.Time
+	if r.Status == Pending {
+		expires = r.ExpiresAt
 	}
-	return tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), expires, store.JSON{V: r}, r.ID)
+	return tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), store.OptionalTime(expires), store.JSON{V: r}, r.ID)
 }
 
 // Close gives an approval its last status.

@@ -140,7 +140,7 @@ func (s parameterShape) set(arguments map[string]any, f flag) error {
 
 func (a *app) printTrace(trace tools.Trace, in tools.TraceInput, o *invokeOptions, took time.Duration) (err error) {
 	var result struct {
-		Content []struct{ Type, Text, MimeType, Data, URI string }
+		Content []struct{ Type, Text, MimeType, URI string }
 		IsError bool
 	}
 	_ = json.Unmarshal(trace.Result, &result) // only an upstream's has these

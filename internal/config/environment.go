@@ -14,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
@@ -180,4 +181,9 @@ func CheckFlags(flags map[string]string) []string {
 	tree := map[string]any{}
 	problems := (&Config{}).overlay(tree, flags)
 	return append(problems, schema.Check(shape(), schema.Loosen(shape(), tree)).Problems...)
+}
+
+// Inherited returns what a process that the daemon starts gets of the daemon's environment.
+func (c *Config) Inherited(environ []string) []string {
+	return proc.Inherited(environ, c.Orchestrator.PassEnv, c.Secrets())
 }

@@ -86,13 +86,12 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 func (r Runner) script(ctx context.Context, t Tool, arguments []byte) (any, error) {
 	call.Yield(ctx)
 	settings := r.Settings.Get()
-	folder := filepath.Join(r.Project.Work(), store.NewID("tool")) // by which the next daemon finds it after a crash
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.Work(), store.NewID("tool")))
+	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
-	owner := proc.NewOwner(folder)
-	c, _ := proc.Allowlist(nil).Line(t.Handler) // with no list, nothing is refused
+	defer release()
+	c := proc.Shell(t.Handler)
 	for _, dir := range []string{".claude-flow", "."} {
 		if path := filepath.Join(r.Project.Root, dir, t.Handler); filepath.IsLocal(t.Handler) {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
@@ -101,7 +100,7 @@ func (r Runner) script(ctx context.Context, t Tool, arguments []byte) (any, erro
 		}
 	}
 	c.Dir, c.Stdin = r.Project.Root, string(arguments)+"\n"
-	c.Env = append(proc.Inherited(r.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), owner.Env())
+	c.Env = settings.Inherited(r.Environ)
 	limited, cancel := context.WithTimeout(owner.Context(ctx), settings.Terminal.CommandTimeout.Std())
 	defer cancel()
 	ran, err := proc.Capture(limited, c, maxResult, io.Discard)

@@ -91,7 +91,7 @@ func (d *Dispatcher) prepare(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, 
 		Task: task.Task, Number: lease.Attempt, Timeout: task.Timeout, Feedback: task.Feedback, Answer: lease.Answer,
 		Wanted: task.AsStep.Wanted, Required: task.AsStep.Required,
 		Dir: d.Project.Root, TempDir: d.folder(lease), Worktree: d.worktree(task, lease), Ledger: ledger{d, lease},
-		Env:     proc.Inherited(d.Environ, settings.Orchestrator.PassEnv, settings.Secrets()),
+		Env:     settings.Inherited(d.Environ),
 		Allowed: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
 		URL: d.URL, Token: token, Secrets: append(settings.Hidden(), secret.In(d.Environ)...),
 	}

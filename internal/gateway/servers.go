@@ -133,7 +133,7 @@ func (s *server) resolve(getenv func(string) string) {
 	}
 	for _, values := range []map[string]string{s.Env, s.Headers} {
 		for name := range values {
-			if values[name] = expand(values[name]); secret.Name(strings.ReplaceAll(name, "-", "_")) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
+			if values[name] = expand(values[name]); secret.Name(name) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
 				s.Secrets = append(s.Secrets, strings.TrimPrefix(values[name], "Bearer "))
 			}
 		}

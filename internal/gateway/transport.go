@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -68,16 +67,15 @@ func (u *upstream) start(ctx context.Context) *program {
 
 func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err error) {
 	g, settings := u.gateway, u.gateway.Settings.Get()
-	folder := filepath.Join(g.Project.Work(), store.NewID("server")) // by which the next daemon finds it after a crash
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	owner, release, err := proc.MakeOwner(filepath.Join(g.Project.Work(), store.NewID("server")))
+	if err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(folder)
-	owner := proc.NewOwner(folder)
+	defer release()
 	if c.Path, c.Args, c.Dir = u.Command, u.Args, u.Cwd; !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(g.Project.Root, c.Dir)
 	}
-	c.Env = append(proc.With(proc.Inherited(g.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), u.Env), owner.Env())
+	c.Env = proc.With(settings.Inherited(g.Environ), u.Env)
 	return proc.Run(owner.Context(ctx), c)
 }
 

@@ -142,10 +142,11 @@ func (u *upstream) connect(life context.Context) (err error) {
 		}()
 	}
 	u.set(func(s *standing) { s.state = connecting })
-	slow := time.AfterFunc(min(u.timeout(), 10*time.Second), func() {
+	patience := min(u.timeout(), settleTime)
+	slow := time.AfterFunc(patience, func() {
 		u.set(func(s *standing) {
 			if s.state == connecting {
-				s.problem, s.tried = fmt.Sprintf("it has not answered within %s of starting", min(u.timeout(), 10*time.Second)), true
+				s.problem, s.tried = fmt.Sprintf("it has not answered within %s of starting", patience), true
 			}
 		})
 	})

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -109,9 +108,9 @@ func (r *Runner) run(ctx context.Context, e events.Event) (ran bool) {
 		if !events.Filter(hook.Types).Match(e) {
 			continue
 		}
-		c, _ := proc.Allowlist(nil).Line(hook.Command) // with no list, nothing is refused
+		c := proc.Shell(hook.Command)
 		c.Dir, c.Stdin = r.Project.Root, string(jsonrpc.Raw(e))+"\n"
-		c.Env = proc.Inherited(r.Environ, settings.Orchestrator.PassEnv, settings.Secrets())
+		c.Env = settings.Inherited(r.Environ)
 		if err := r.execute(ctx, c); err != nil {
 			r.Log.Warn("a command in orchestrator.onEvent failed", zap.String("event", e.Type), zap.Error(err))
 		}
@@ -123,12 +122,12 @@ func (r *Runner) run(ctx context.Context, e events.Event) (ran bool) {
 func (r *Runner) execute(ctx context.Context, c proc.Command) error {
 	release, _ := r.Idle.Hold()
 	defer release()
-	folder := filepath.Join(r.Project.Work(), "hook")
-	defer os.RemoveAll(folder)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	owner, disown, err := proc.MakeOwner(filepath.Join(r.Project.Work(), "hook"))
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(proc.NewOwner(folder).Context(ctx), hookTime)
+	defer disown()
+	ctx, cancel := context.WithTimeout(owner.Context(ctx), hookTime)
 	defer cancel()
 	result, err := proc.Capture(ctx, c, 4<<10, io.Discard)
 	if err == nil && result.StatusCode != 0 {

@@ -12,10 +12,13 @@ import (
 // Allowlist is the programs that callers may run. A nil one allows any, and a shell with them.
 type Allowlist []string
 
+// Shell returns the command that has a shell run a line. It is for the project's own lines; a caller's go through Line.
+func Shell(line string) Command { return Command{Path: "/bin/sh", Args: []string{"-c", line}} }
+
 // Line returns the command for a command line: through a shell, or else split into words with no expansion.
 func (a Allowlist) Line(line string) (Command, error) {
 	if a == nil {
-		return Command{Path: "/bin/sh", Args: []string{"-c", line}}, nil
+		return Shell(line), nil
 	}
 	words, err := shellquote.Split(line)
 	if err != nil {

@@ -34,6 +34,11 @@ func NewOwner(folder string) Owner {
 	return Owner{tag: binary.BigEndian.Uint64(sum[:])>>2 | 1<<61}
 }
 
+// MakeOwner is NewOwner for work that has no folder yet. It makes that, so Sweep finds the work after a crash. Call release when the work has ended.
+func MakeOwner(folder string) (o Owner, release func(), err error) {
+	return NewOwner(folder), func() { os.RemoveAll(folder) }, os.MkdirAll(folder, 0o700)
+}
+
 // Context returns a context in which Run starts processes for o.
 func (o Owner) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, ownerKey{}, o)

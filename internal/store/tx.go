@@ -167,3 +167,8 @@ func Flag(b bool) int {
 
 // Optional returns what a column holds for text that may be absent: NULL, which is in no index and never collides.
 func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
+
+// OptionalTime is Optional for a time, which a column holds as milliseconds.
+func OptionalTime(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
+}

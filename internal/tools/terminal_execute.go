@@ -83,7 +83,7 @@ func (k *Kit) ready(ctx context.Context, c *proc.Command, at place, subject stri
 		return err
 	}
 	settings := k.Settings.Get()
-	c.Env = proc.With(proc.Inherited(k.Sources.Environ, settings.Orchestrator.PassEnv, settings.Secrets()), at.Env)
+	c.Env = proc.With(settings.Inherited(k.Sources.Environ), at.Env)
 	return k.Audit.Note(ctx, settings.Mask(subject))
 }
 

@@ -140,7 +140,7 @@ func (t *Tree) Remove(ctx context.Context) error {
 }
 
 func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
-	c, _ := proc.Allowlist(nil).Line(line) // with no list, nothing is refused
+	c := proc.Shell(line)
 	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
 	ran, err := proc.Capture(ctx, c, 8<<10, log)
 	if err == nil && ran.StatusCode != 0 {
