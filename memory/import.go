@@ -49,9 +49,9 @@ func (w writer) merge(e *Entry, strategy string, done *Imported) error {
 		return w.put(e, before)
 	}
 	byKey, keyErr := w.byKey(e)
-	byID, idErr := w.current("id = ?", e.ID)
+	byID, idErr := w.unexpired(before, err)
 	last := cmp.Or(byKey, byID)
-	switch err = cmp.Or(err, keyErr, idErr); {
+	switch err = cmp.Or(idErr, keyErr); {
 	case err != nil:
 		return err
 	case e.expired(w.tx.Now):

@@ -75,15 +75,24 @@ func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
 }
 
 // Notes returns the few entries that bear most on a piece of work, but none that the given tasks wrote to sum themselves up.
-// Notes and summaries are ranked apart, since the summaries of like tasks would take every place.
+// Notes and summaries have places of their own, since the summaries of like tasks would take every place.
 func Notes(tx *store.Tx, work string, tasks []string) ([]*Entry, error) {
 	const most, mostSummaries = 5, 2
-	terms := parseQuestion(work).terms
-	notes, _, err := search(tx, question{terms: terms, except: Summaries}, store.Where{}, false, store.Page{Limit: most})
+	others, err := rank(tx, parseQuestion(work).terms, false)
 	if err != nil {
 		return nil, err
 	}
-	summaries, _, err := search(tx, question{terms: terms, namespace: Summaries}, store.Where{}, false, store.Page{Limit: mostSummaries + min(len(tasks), 50)})
+	summed := *others
+	summed.matched = slices.Clone(others.matched)
+	if err := summed.keepNamespace(Summaries); err != nil {
+		return nil, err
+	}
+	others.keep(false, slices.Values(summed.matched))
+	notes, err := others.page(store.Page{Limit: most})
+	if err != nil {
+		return nil, err
+	}
+	summaries, err := summed.page(store.Page{Limit: mostSummaries + min(len(tasks), 50)})
 	summaries = leading(slices.DeleteFunc(summaries, func(e *Entry) bool { return slices.Contains(tasks, e.Key) }), mostSummaries)
 	return append(leading(notes, most-len(summaries)), summaries...), err
 }

@@ -26,6 +26,8 @@ type ranking struct {
 	// own is each entry's score by its own words, and matched are those that have one.
 	own     []float32
 	matched []int
+	// scores count the neighbours too.
+	scores []float32
 }
 
 func (r *ranking) score(terms []string, history bool) error {
@@ -154,42 +156,53 @@ func entryAt(tx *store.Tx, seq int) (*Entry, error) {
 	return store.First(store.Docs[Entry](tx, "SELECT doc FROM entries WHERE seq = ?", seq))
 }
 
-// search ranks the entries that pass where and hold any of the question's terms.
-func search(tx *store.Tx, q question, where store.Where, history bool, page store.Page) (found []*Entry, total int, err error) {
-	r := &ranking{tx: tx}
+// rank scores the entries that hold any of the terms and have not expired.
+func rank(tx *store.Tx, terms []string, history bool) (r *ranking, err error) {
+	r = &ranking{tx: tx}
 	if r.cells, err = readCells(tx); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	if err := r.score(q.terms, history); err != nil {
-		return nil, 0, err
+	if err := r.score(terms, history); err != nil {
+		return nil, err
 	}
-	scores := r.withNeighbours()
+	r.scores = r.withNeighbours()
 	var past store.Where
 	past.And(expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
-	if err = r.keepWhere(false, past); err == nil && where.SQL() != "" && len(r.matched) > 0 {
+	return r, r.keepWhere(false, past)
+}
+
+// page returns some of the matches, the best first.
+func (r *ranking) page(page store.Page) ([]*Entry, error) {
+	found := []*Entry{}
+	if page.Offset >= len(r.matched) {
+		return found, nil
+	}
+	for _, seq := range best(r.matched, r.scores, page.Offset+page.Size())[page.Offset:] {
+		e, err := entryAt(r.tx, seq)
+		if err != nil {
+			return nil, err
+		}
+		e.Score, _ = strconv.ParseFloat(strconv.FormatFloat(float64(r.scores[seq]), 'g', 4, 32), 64)
+		found = append(found, e)
+	}
+	return found, nil
+}
+
+// search ranks the entries that pass where and hold any of the question's terms.
+func search(tx *store.Tx, q question, where store.Where, history bool, page store.Page) (found []*Entry, total int, err error) {
+	r, err := rank(tx, q.terms, history)
+	if err == nil && where.SQL() != "" && len(r.matched) > 0 {
 		err = r.keepWhere(true, where)
 	}
 	if err == nil && q.namespace != "" {
 		err = r.keepNamespace(q.namespace)
-	} else if err == nil && q.except != "" && len(r.matched) > 0 {
-		var inside store.Where
-		inside.Equal("namespace", q.except)
-		err = r.keepWhere(false, inside)
 	}
 	if err == nil && len(q.phrases) > 0 {
 		err = r.keepPhrases(q)
 	}
-	found = []*Entry{}
-	if err != nil || page.Offset >= len(r.matched) {
-		return found, len(r.matched), err
+	if err != nil {
+		return nil, 0, err
 	}
-	for _, seq := range best(r.matched, scores, page.Offset+page.Size())[page.Offset:] {
-		e, err := entryAt(tx, seq)
-		if err != nil {
-			return nil, 0, err
-		}
-		e.Score, _ = strconv.ParseFloat(strconv.FormatFloat(float64(scores[seq]), 'g', 4, 32), 64)
-		found = append(found, e)
-	}
-	return found, len(r.matched), nil
+	found, err = r.page(page)
+	return found, len(r.matched), err
 }

@@ -148,8 +148,7 @@ type question struct {
 	// terms rank the entries. needed are those of the phrases, which an entry must have.
 	terms, needed []string
 	phrases       []wording
-	// namespace is the only one to look in, and except is one to leave out.
-	namespace, except string
+	namespace     string
 }
 
 var quoted = regexp.MustCompile(`["“„]([^"“”„]*)["”“]`)

@@ -58,9 +58,8 @@ func (w writer) put(e, last *Entry) error {
 	return err
 }
 
-// current returns the entry that fits a condition, or nil. One that has expired is erased.
-func (w writer) current(condition string, args ...any) (*Entry, error) {
-	e, err := store.First(store.Docs[Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND "+condition, args...))
+// unexpired returns a current version that has been read, or nil. One that has expired is erased.
+func (w writer) unexpired(e *Entry, err error) (*Entry, error) {
 	if e != nil && e.expired(w.tx.Now) {
 		return nil, w.erase("version_of = ?", e.ID)
 	}
@@ -71,7 +70,7 @@ func (w writer) byKey(e *Entry) (*Entry, error) {
 	if e.Key == "" {
 		return nil, nil
 	}
-	return w.current("key = ? AND namespace = ?", e.Key, e.Namespace)
+	return w.unexpired(store.First(store.Docs[Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND key = ? AND namespace = ?", e.Key, e.Namespace)))
 }
 
 // erase removes the versions that fit a condition.

@@ -151,8 +151,9 @@ func (p *Pipeline) Rules() policy.Rules { return p.attached.Load().rules }
 // IdleRules returns the rules that match no tool, which are most likely mistyped.
 func (p *Pipeline) IdleRules() (idle []policy.Rule) {
 	a := p.attached.Load()
+	tools := slices.Concat(p.Tools, a.tools)
 	for _, rule := range a.rules {
-		if !slices.ContainsFunc(slices.Concat(p.Tools, a.tools), func(t *Tool) bool { return !t.Exempt && rule.Covers(t.spellings) }) {
+		if !slices.ContainsFunc(tools, func(t *Tool) bool { return !t.Exempt && rule.Covers(t.spellings) }) {
 			idle = append(idle, rule)
 		}
 	}

@@ -124,22 +124,29 @@ func (g *Gateway) Reload(again bool) {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	if g.life.Err() == nil {
-		_ = g.load() // which Remarks reports
+		_ = g.load() // which Broken reports
 		g.reconcile(again)
 	}
 }
 
-// Remarks returns which files are broken, and the warnings about the rest.
-func (g *Gateway) Remarks() (broken, warnings []string) {
+// Broken says which files are not in force, and why.
+func (g *Gateway) Broken() []string {
 	g.mu.Lock()
-	broken, warnings = g.broken, g.allWarnings()
+	defer g.mu.Unlock()
+	return g.broken
+}
+
+// Warnings are about the files that are in force.
+func (g *Gateway) Warnings() []string {
+	g.mu.Lock()
+	warnings := g.allWarnings()
 	g.mu.Unlock()
 	if !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
 		for _, rule := range g.Pipeline.IdleRules() {
 			warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
 		}
 	}
-	return broken, warnings
+	return warnings
 }
 
 const (

@@ -105,10 +105,8 @@ func compile(pattern string) *regexp.Regexp {
 	return regexp.MustCompile(`(?is)^` + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + `$`)
 }
 
-// Matches reports whether a pattern such as a rule has matches any of the names.
-func Matches(pattern string, names []string) bool {
-	return pattern == "*" || Rule{matcher: compile(pattern)}.Covers(names)
-}
+// Matcher returns what reports whether a pattern such as a rule has matches any of a tool's spellings.
+func Matcher(pattern string) func(names []string) bool { return Rule{matcher: compile(pattern)}.Covers }
 
 // hiddenBy takes the rule's wildcards for text, which only the other's can match. A ? in that would match too much of a *.
 func (r Rule) hiddenBy(other Rule) bool {

@@ -40,8 +40,7 @@ func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
 		reason := fmt.Sprintf("%s asks; see claude-flow approvals list, and allow or deny %s", r.RequestedBy, store.Ending(r.ID))
 		list = append(list, Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: reason})
 	}
-	broken, _ := k.Gateway.Remarks()
-	for _, reason := range broken {
+	for _, reason := range k.Gateway.Broken() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
 	for _, s := range k.Gateway.States() {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,17 +24,14 @@ func (k *Kit) configReload() *call.Tool {
 		}, false)
 		k.Gateway.Reload(true)
 		k.Gateway.Settle(ctx, func() bool { return false })
-		broken, warnings := k.remarks(ctx)
-		if err == nil && len(broken) > 0 {
-			err = fault.Problems(broken)
-		}
-		return reconfigured(applied, waiting, slices.Concat(k.Settings.Get().Warnings, warnings, k.outages(""))), err
+		err = cmp.Or(err, fault.Problems(k.Gateway.Broken()))
+		return reconfigured(applied, waiting, slices.Concat(k.Settings.Get().Warnings, k.gatewayWarnings(ctx), k.outages(""))), err
 	})
 }
 
-// remarks returns the gateway's, with a warning for each rule whose agent may be mistyped.
-func (k *Kit) remarks(ctx context.Context) (broken, warnings []string) {
-	broken, warnings = k.Gateway.Remarks()
+// gatewayWarnings adds one for each rule whose agent may be mistyped.
+func (k *Kit) gatewayWarnings(ctx context.Context) []string {
+	warnings := k.Gateway.Warnings()
 	for _, rule := range k.Pipeline.Rules() {
 		if rule.AgentID == "" {
 			continue
@@ -41,7 +39,7 @@ func (k *Kit) remarks(ctx context.Context) (broken, warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s is for the agent %q, and there is none of that name now", rule, rule.AgentID))
 		}
 	}
-	return broken, warnings
+	return warnings
 }
 
 // outages says what is wrong with each server, or only with one.

@@ -41,8 +41,7 @@ func (k *Kit) systemStatus() *call.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
 		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
-		_, warnings := k.remarks(ctx)
-		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, warnings...)
+		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, k.gatewayWarnings(ctx)...)
 		err := k.DB.Read(ctx, func(tx *store.Tx) error {
 			var errs [5]error
 			out.Agents, errs[0] = lifecycle.CountAgents(tx)

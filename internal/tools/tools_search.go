@@ -76,14 +76,15 @@ func (k *Kit) toolsSearch() *call.Tool {
 		}
 		attached, _ := k.Pipeline.Attached()
 		caller, scores, all := auth.From(ctx), map[string]int{}, []Offered{}
+		terms, matches := memory.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
 		for _, tool := range slices.Concat(attached, k.Pipeline.Tools) {
 			if tool.Unlisted || tool.Standin || !k.Pipeline.May(caller, tool) {
 				continue
 			}
 			o := k.offered(caller, tool)
-			scores[o.Name] = relevance(in.Query, o)
-			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && policy.Matches(cmp.Or(in.Pattern, "*"), tool.Spellings()) {
+			scores[o.Name] = relevance(in.Query, terms, o)
+			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Spellings()) {
 				all = append(all, o)
 			}
 		}
@@ -98,9 +99,8 @@ func (k *Kit) toolsSearch() *call.Tool {
 	})
 }
 
-// relevance counts the query's words that a tool has, those in its name thrice. With no query, every tool has some.
-func relevance(query string, o Offered) (score int) {
-	wanted := memory.Terms(query)
+// relevance counts the query's words, wanted, that a tool has, those in its name thrice. With no query, every tool has some.
+func relevance(query string, wanted []string, o Offered) (score int) {
 	if len(wanted) == 0 {
 		return store.Flag(strings.TrimSpace(query) == "")
 	}
