@@ -46,6 +46,9 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.HandleFunc("GET "+metadataPath, f.serveMetadata)
 	mux.HandleFunc("GET "+metadataPath+"/mcp", f.serveMetadata)
+	if s.Pages != nil {
+		s.Pages(mux, s.refuse)
+	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, fault.New(fault.NotFound, "there is no such route; use POST /rpc, /mcp, or a WebSocket at /ws"))
 	})

@@ -11,6 +11,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,6 +40,8 @@ type Server struct {
 	Version  string
 	// Ready reports whether the daemon can do its work.
 	Ready func() bool
+	// Pages adds routes that need no credentials, if it is set.
+	Pages func(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error))
 
 	sdk                 *sdk.Server
 	stateful, stateless *sdk.StreamableHTTPHandler

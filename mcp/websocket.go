@@ -60,7 +60,7 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, err)
 		return
 	}
-	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // guarded has done so
+	upgrader := websocket.Upgrader{Subprotocols: []string{"mcp"}, CheckOrigin: func(*http.Request) bool { return true }} // guarded has checked it
 	if k.ws, err = upgrader.Upgrade(w, r, nil); err == nil {
 		k.serve()
 	}

@@ -1,13 +1,11 @@
 package orchestrator
 
 import (
-	"fmt"
 	"slices"
 
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
@@ -27,23 +25,9 @@ func (o control) Stop(ifIdle, now bool) error {
 	return nil
 }
 
-func (o control) Check(c *config.Config) error {
-	_, err := o.prepare(c)
-	return err
-}
-
-// prepare checks what only the assembled daemon can, and returns the function that puts settings in force.
+// prepare returns the function that puts settings in force.
 func (o *Orchestrator) prepare(c *config.Config) (apply func(), err error) {
-	if err := o.kit.Pipeline.CheckToolsets(c.MCP.Toolsets); err != nil {
-		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
-	}
-	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, o.kit.Pipeline.IdlePermissions(c.MCP.Auth)))))
-	for _, hook := range c.Orchestrator.OnEvent {
-		if err := fault.Problems(events.Filter(hook.Types).Problems()); err != nil {
-			return nil, fmt.Errorf("wrong setting: orchestrator.onEvent: %w", err)
-		}
-	}
-	applyRuntimes, err := o.kit.Rules.Runtimes.Prepare(c)
+	applyRuntimes, err := o.kit.Prepare(c)
 	return func() {
 		applyRuntimes()
 		_ = o.level.UnmarshalText([]byte(c.Logging.Level)) // it is one of the schema's choices

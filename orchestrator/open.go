@@ -16,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/dashboard"
 	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/gateway"
@@ -64,7 +65,7 @@ func (o *Orchestrator) claim(ctx context.Context) (err error) {
 
 func (o *Orchestrator) openStore(ctx context.Context) (err error) {
 	k := o.kit
-	path := k.Project.File("state.db")
+	path := k.Project.File(project.Database)
 	if k.DB, err = store.OpenSQLite(ctx, path); err != nil {
 		return fmt.Errorf("cannot open %s: %w", path, err)
 	}
@@ -97,9 +98,10 @@ func (o *Orchestrator) assemble(context.Context) error {
 	k.Terminals = terminal.NewPool(k.Project.Work())
 	o.onClose(k.Terminals.Close)
 	k.Health = o.monitor(counts)
+	page := dashboard.Dashboard{DB: k.DB}
 	k.Server = &mcp.Server{
-		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready,
-		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Watch: k.Bus.Watch},
+		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready, Pages: page.Route,
+		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Dashboard: page.Caller, Watch: k.Bus.Watch},
 	}
 	o.dispatcher = &dispatch.Dispatcher{
 		DB: k.DB, Bus: k.Bus, Rules: k.Rules, Project: k.Project, Logs: k.Logs,
@@ -188,6 +190,7 @@ func (o *Orchestrator) publish() error {
 	d := project.Daemon{
 		PID: os.Getpid(), URL: o.dispatcher.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
 		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: settings.Warnings, Background: o.options.Background,
+		Flags: o.options.Settings,
 	}
 	if o.public != nil {
 		d.Public, d.Warnings = o.public.url, slices.Concat(d.Warnings, o.exposure(settings.MCP.Auth))

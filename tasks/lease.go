@@ -2,8 +2,6 @@ package tasks
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"time"
 
@@ -46,7 +44,7 @@ type Lease struct {
 	Accounts []string      `json:"accounts,omitempty"`
 
 	// Spent is what its agent has reported so far.
-	Spent budget.Amount `json:"spent,omitzero"`
+	Spent Usage `json:"spent,omitzero"`
 
 	// Term is how far each renewal puts off ExpiresAt, for a Client.
 	Term      time.Duration `json:"term,omitempty"`
@@ -67,7 +65,7 @@ func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
 
 // LeaseByToken returns the lease that a token still stands for, or nil.
 func LeaseByToken(tx *store.Tx, token string) (*Lease, error) {
-	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", hash(token)))
+	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", store.Hash(token)))
 	if l == nil || l.Revoked != "" || l.Expired(tx.Now) {
 		return nil, err
 	}
@@ -82,7 +80,7 @@ func (l *Lease) Account() string { return fmt.Sprintf("%s#%d", l.TaskID, l.Attem
 
 // Grant stores the lease under a token, of which only a hash is kept. Any earlier token stops working.
 func (l *Lease) Grant(tx *store.Tx, token string) error {
-	return cmp.Or(l.Release(tx), tx.Exec("INSERT INTO leases (task_id, token_hash, doc) VALUES (?, ?, ?)", l.TaskID, hash(token), store.JSON{V: l}))
+	return cmp.Or(l.Release(tx), tx.Exec("INSERT INTO leases (task_id, token_hash, doc) VALUES (?, ?, ?)", l.TaskID, store.Hash(token), store.JSON{V: l}))
 }
 
 // Save stores a change to the lease.
@@ -103,9 +101,4 @@ func Revoke(tx *store.Tx, taskID, reason string) error {
 // Release removes the lease.
 func (l *Lease) Release(tx *store.Tx) error {
 	return tx.Exec("DELETE FROM leases WHERE task_id = ?", l.TaskID)
-}
-
-func hash(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
 }

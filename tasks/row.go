@@ -48,7 +48,8 @@ type Row struct {
 	Overruns int `json:"overruns,omitempty"`
 	// LastChecks outlive attempts that end before their checks, so that the next is still told what failed.
 	LastChecks []Check `json:"lastChecks,omitempty"`
-	Dismissed  bool    `json:"dismissed,omitempty"`
+	// Dismissed says that a person has seen how it ended, or that another task has taken up its work.
+	Dismissed bool `json:"dismissed,omitempty"`
 }
 
 // AsStep is what a workflow adds to a task.
@@ -172,10 +173,8 @@ func Save(tx *store.Tx, r *Row, eventType string) error {
 	if !r.ReadyAt.IsZero() {
 		readyAt = r.ReadyAt.UnixMilli()
 	}
-	// A child's failure is its parent's to deal with.
-	attention := r.Status == Failed && !r.AllowFailure && !r.Dismissed && r.ParentID == "" || r.Git.Blocked != ""
 	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?",
-		r.Status, lane, r.AssignedAgent, readyAt, store.OptionalTime(r.Git.MergeAt), store.Flag(attention), store.JSON{V: r}, r.ID)
+		r.Status, lane, r.AssignedAgent, readyAt, store.OptionalTime(r.Git.MergeAt), r.Need(), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return err
 	}
@@ -199,13 +198,6 @@ func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
 	where.Equal("type", f.Type)
 	where.Equal("run_id", f.RunID)
 	return store.List[Row](tx, "tasks", where, "id DESC", f.Page)
-}
-
-// NeedingAttention returns the newest tasks that have failed and not been dismissed, or whose merge is blocked, and how many there are in all.
-func NeedingAttention(tx *store.Tx, limit int) ([]*Row, int, error) {
-	var where store.Where
-	where.And("attention = 1")
-	return store.List[Row](tx, "tasks", where, "id DESC", store.Page{Limit: limit})
 }
 
 // Counts returns how many tasks have each status.

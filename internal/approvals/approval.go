@@ -41,6 +41,7 @@ type Approval struct {
 	ID          string          `json:"id" jsonschema:"Its id"`
 	Kind        Kind            `json:"kind" jsonschema:"tool, task or permission"`
 	Subject     string          `json:"subject" jsonschema:"The tool, or the task's id"`
+	Server      string          `json:"server,omitempty" jsonschema:"The upstream server, if the tool is one's"`
 	Arguments   json.RawMessage `json:"arguments" jsonschema:"Exactly what a yes covers"`
 	RequestedBy string          `json:"requestedBy" jsonschema:"Who asks"`
 	TaskID      string          `json:"taskId,omitempty" jsonschema:"The task that waits for it"`

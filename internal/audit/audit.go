@@ -145,6 +145,7 @@ func (l *Log) Flush() {
 type Query struct {
 	Caller  string `json:"caller,omitempty" jsonschema:"Only this caller's"`
 	Action  string `json:"action,omitempty" jsonschema:"Only this method's"`
+	Service string `json:"service,omitempty" jsonschema:"Only calls to this upstream server"`
 	Refused bool   `json:"refused,omitempty" jsonschema:"Only refusals"`
 	store.Page
 }
@@ -155,6 +156,9 @@ func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, e
 	var where store.Where
 	where.Equal("caller", q.Caller)
 	where.Equal("action", q.Action)
+	if q.Service != "" { // whose calls have the subject SERVER:TOOL
+		where.And("subject > ? AND subject < ?", q.Service+":", q.Service+";")
+	}
 	if q.Refused {
 		where.And("outcome <> 'ok'")
 	}

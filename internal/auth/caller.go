@@ -40,6 +40,8 @@ type Caller struct {
 	TaskID, AgentID string
 	// Agents are those whose rules bind an attempt: its own, and then those of its task's ancestors.
 	Agents []policy.Agent
+	// Barred is a toolset that the caller may not use, whatever its permissions.
+	Barred string
 
 	allow, deny []string
 	credential  credential
@@ -67,6 +69,11 @@ func Attempt(taskID, agentID, sessionID string) *Caller {
 		Name: taskID, TaskID: taskID, AgentID: agentID, SessionID: sessionID,
 		allow: []string{"memory.read", "memory.write", "tasks.create", "tasks.status", "tasks.cancel", "tasks.progress"},
 	}
+}
+
+// Dashboard is a page that a person has opened by a one-time link.
+func Dashboard(identity string, expires time.Time) *Caller {
+	return &Caller{Name: "dashboard", allow: []string{"*"}, deny: []string{"admin.*"}, Barred: "terminal", identity: identity, expires: expires}
 }
 
 // Schedule is a workflow's schedule, with permissions that whoever set it had.
@@ -154,6 +161,8 @@ func (c *Caller) Need(permission, what string) error {
 		remedy = "a running task's token does not have it"
 	case permission == "approvals.decide" && (c.Name == "anonymous" || c.Name == "stdio"):
 		remedy = "a person decides, with `claude-flow approvals`"
+	case strings.HasPrefix(c.credential.bearer, DashboardPrefix):
+		remedy = "the dashboard does not have it; use the claude-flow command"
 	case c.Name == "anonymous":
 		remedy = "use the claude-flow command without --url, or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
 	}

@@ -11,12 +11,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gorilla/websocket"
+
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// AttemptPrefix begins the token of an attempt.
-const AttemptPrefix = "cfa_"
+// The beginnings of the tokens that the daemon issues.
+const (
+	AttemptPrefix   = "cfa_"
+	DashboardPrefix = "cfd_"
+)
 
 // NewToken returns a random token.
 func NewToken(prefix string) string { return prefix + rand.Text() }
@@ -41,8 +46,8 @@ type Gate struct {
 	OwnerToken string
 	// MadeToken stands in for mcp.auth on an Exposed listener while that is off.
 	MadeToken string
-	// Attempt returns the attempt that holds a token, or nil.
-	Attempt func(ctx context.Context, token string) (*Caller, error)
+	// Attempt and Dashboard return the holder of a token of their kind, or nil.
+	Attempt, Dashboard func(ctx context.Context, token string) (*Caller, error)
 	// Watch signals changes to a task.
 	Watch func(taskIDs ...string) (signal <-chan struct{}, stop func())
 
@@ -60,12 +65,22 @@ type credential struct {
 
 // Authenticate returns the caller of a request.
 func (g *Gate) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
-	shown := credential{listener: listener}
+	shown := credential{listener: listener, bearer: Bearer(r)}
 	shown.username, shown.password, _ = r.BasicAuth()
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		shown.bearer = strings.TrimSpace(token)
-	}
 	return g.check(r.Context(), shown)
+}
+
+// Bearer returns a request's token. A browser cannot give a WebSocket headers, so it offers the subprotocol bearer.TOKEN instead.
+func Bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	for _, protocol := range websocket.Subprotocols(r) {
+		if token, ok := strings.CutPrefix(protocol, "bearer."); ok {
+			return token
+		}
+	}
+	return ""
 }
 
 func (g *Gate) check(ctx context.Context, shown credential) (*Caller, error) {
@@ -93,6 +108,11 @@ func (g *Gate) identify(ctx context.Context, shown credential) (*Caller, error) 
 			return caller, err
 		}
 		return nil, refuse("this token ended with its attempt")
+	case strings.HasPrefix(shown.bearer, DashboardPrefix):
+		if caller, err := g.Dashboard(ctx, shown.bearer); caller != nil || err != nil {
+			return caller, err
+		}
+		return nil, refuse("this page's token has lapsed; `claude-flow ui` opens a new one")
 	case shown.listener == Private:
 		return nil, refuse("this port takes only the token in the state folder's daemon.json")
 	case settings.Enabled && settings.Method == "basic":

@@ -165,6 +165,8 @@ func (p *Pipeline) Permit(caller *auth.Caller, tool *Tool) (policy.Rule, error) 
 	rule := p.Rule(caller, tool)
 	if byPolicyAlone := caller.TaskID != "" && tool.Toolset == Gateway; !byPolicyAlone && !caller.Can(tool.Permission) {
 		return rule, caller.Need(tool.Permission, tool.Name)
+	} else if caller.Barred != "" && caller.Barred == tool.Toolset {
+		return rule, fault.New(fault.Forbidden, "the %s may not use the %s tools", caller.Name, caller.Barred)
 	} else if rule.Level == policy.Deny {
 		return rule, fault.New(fault.Forbidden, "%s is denied by %s", tool.Name, rule)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -19,7 +18,7 @@ import (
 func (a *app) approvals() *cobra.Command {
 	var all bool
 	list := &cobra.Command{
-		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1),
+		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1), ValidArgsFunction: at(a.approvalIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			filter := approvals.Filter{ApprovalID: strings.Join(args, "")}
 			if !all && len(args) == 0 {
@@ -29,7 +28,7 @@ func (a *app) approvals() *cobra.Command {
 		},
 	}
 	list.Flags().BoolVar(&all, "all", false, "show those that have been answered or have expired too")
-	return group("approvals", "Answer what waits for a person", list, a.decide("allow", true), a.decide("deny", false))
+	return group("approvals", "Answer what waits for a person", list, a.decide("allow", true), a.decide("deny", false), a.decideByFlag())
 }
 
 func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error {
@@ -42,11 +41,11 @@ func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error 
 		note("Nothing waits for you.")
 	}
 	for _, r := range result.Approvals {
-		about := fmt.Sprintf("asked by %s, %s ago", r.RequestedBy, formatSpan(time.Since(r.CreatedAt)))
+		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, when(r.CreatedAt))
 		if r.TaskID != "" && r.Kind != approvals.Task {
 			about += ", for the task " + store.Ending(r.TaskID)
 		}
-		say("%s  %s  %s %q (%s)", store.Ending(r.ID), r.Status, r.Kind, r.Subject, about)
+		say("%s  %s  %s %q (%s)", shortID(r.ID), state(r.Status), r.Kind, r.Subject, about)
 		var shown bytes.Buffer
 		_ = json.Indent(&shown, r.Arguments, "    ", "  ") // it came as JSON
 		if say("    %s", visible(shown.String())); bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) {
@@ -61,28 +60,41 @@ func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error 
 
 // visible spells out the characters that would hide or reorder what a person is asked to allow.
 func visible(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		if r == '\n' || unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		}
-	}
-	return out.String()
+	return spelled(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
 }
 
-func (a *app) decide(verb string, allow bool) *cobra.Command {
+func (a *app) decideByFlag() *cobra.Command {
+	command := verb[tools.Decision, tools.Decided]{
+		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", args: cobra.ExactArgs(1), complete: at(a.approvalIDs()),
+		example: "  claude-flow approvals decide 5TR1GA --allow=false", positional: []string{"approvalId"},
+		take: func(in *tools.Decision, args []string) error { in.ApprovalID = args[0]; return nil },
+		data: func(out tools.Decided) any { return out.Approval },
+		show: func(_ tools.Decision, out tools.Decided) { printDecision(out.Approval) },
+	}.command(a)
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if !command.Flags().Changed("allow") {
+			return usagef("say which with --allow=true or --allow=false")
+		}
+		return nil
+	}
+	return command
+}
+
+func printDecision(r approvals.Approval) {
+	say("%s %s: %s %q", shortID(r.ID), state(r.Status), r.Kind, r.Subject)
+}
+
+func (a *app) decide(word string, allow bool) *cobra.Command {
 	var reason string
 	command := &cobra.Command{
-		Use: verb + " ID...", Short: map[bool]string{true: "Say yes", false: "Say no"}[allow], Example: "  claude-flow approvals " + verb + " 5TR1GA", Args: cobra.MinimumNArgs(1),
+		Use: word + " ID...", Short: map[bool]string{true: "Say yes", false: "Say no"}[allow], Example: "  claude-flow approvals " + word + " 5TR1GA", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.approvalIDs(),
 		RunE: func(command *cobra.Command, ids []string) error {
 			for _, id := range ids {
 				var result tools.Decided
 				if err := a.call(command.Context(), true, "approvals/decide", tools.Decision{ApprovalID: id, Allow: allow, Reason: reason}, &result); err != nil {
 					return err
 				} else if r := result.Approval; !a.json {
-					say("%s %s: %s %q", store.Ending(r.ID), r.Status, r.Kind, r.Subject)
+					printDecision(r)
 				} else if err := printJSON(r); err != nil {
 					return err
 				}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,21 +27,15 @@ func (a *app) audit() *cobra.Command {
 			if a.json {
 				return printJSON(page)
 			}
-			rows := [][]string{{"TIME", "CALLER", "ACTION", "OUTCOME", "COUNT", "SUBJECT"}}
+			t := newTable("TIME", "CALLER", "ACTION", "OUTCOME", "COUNT", "SUBJECT")
 			for _, r := range slices.Backward(page.Records) {
-				rows = append(rows, []string{r.At.Format(time.RFC3339), r.Caller, r.Action, r.Outcome, strconv.Itoa(r.Count), r.Subject})
+				t.add(when(r.At), r.Caller, r.Action, state(r.Outcome), r.Count, r.Subject)
 			}
-			if earlier := page.Total - query.Offset - len(page.Records); earlier > 0 {
-				note("There are %d earlier records; --limit and --offset reach them.", earlier)
-			}
-			return printTable(rows)
+			t.list("There is no such record.")
+			noteRest(query.Page, len(page.Records), page.Total)
+			return nil
 		},
 	}
-	flags := command.Flags()
-	flags.StringVar(&query.Caller, "caller", "", "only this caller's records")
-	flags.StringVar(&query.Action, "action", "", "only this method's records, such as tasks/create")
-	flags.BoolVar(&query.Refused, "refused", false, "only refusals")
-	flags.IntVar(&query.Limit, "limit", 50, "how many of the newest to show, at most 1000")
-	flags.IntVar(&query.Offset, "offset", 0, "how many of the newest to skip")
+	bindFields(command, &query)
 	return command
 }

@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -44,6 +44,7 @@ func Main(args []string) int {
 	a := &app{}
 	var ctx context.Context
 	ctx, a.insistent = interrupts()
+	cobra.EnableCommandSorting = false // they are added with the most used first
 	root := a.root()
 	root.SetArgs(args)
 	began := false
@@ -85,8 +86,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Run coding agents on a durable task graph, and check their work.
 
 One daemon serves a project. A command that needs it starts it in the background.`,
-		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
-  claude-flow run workflow.yaml
+		Example: `  claude-flow init
+  claude-flow run "fix the failing test" --verify "go test ./..."
   claude-flow status`,
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -100,7 +101,28 @@ One daemon serves a project. A command that needs it starts it in the background
 	flags.StringVar(&a.url, "url", "", "call the daemon at this URL (or $CLAUDE_FLOW_URL)")
 	flags.StringVar(&a.token, "token", "", "the token for --url (or $CLAUDE_FLOW_TOKEN)")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
-	root.AddCommand(a.run(), a.status(), a.tasks(), a.workflow(), a.memory(), a.approvals(), a.metrics(), a.logs(), a.start(), a.stop(), a.mcp(), a.mcpCall(), a.audit(), a.config(), a.tools(), a.version())
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Work:", []*cobra.Command{a.run(), a.status(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
+		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart()}},
+		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
+		for _, command := range section.commands {
+			command.GroupID = section.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.version())
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = `  source <(claude-flow completion bash)
+  claude-flow completion fish > ~/.config/fish/completions/claude-flow.fish`
+	needSubcommand(completion)
+	a.completeFlags(root)
 	return root
 }
 
@@ -113,7 +135,7 @@ func (a *app) bare(command *cobra.Command, _ []string) error {
 		return err
 	case config.AsksForHTTP(p.Root, os.Environ()):
 		return a.serve(ctx, p, startOptions{})
-	case term.IsTerminal(int(os.Stdin.Fd())):
+	case isTerminal(os.Stdin):
 		return command.Help()
 	}
 	return a.bridge(ctx, nil)
@@ -121,9 +143,24 @@ func (a *app) bare(command *cobra.Command, _ []string) error {
 
 // group returns a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: use, Short: short, Example: commands[0].Example, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		return usagef("%s needs a subcommand, such as %s", use, commands[0].Name())
-	}}
+	parent := &cobra.Command{Use: use, Short: short, Example: commands[0].Example}
 	parent.AddCommand(commands...)
+	needSubcommand(parent)
 	return parent
+}
+
+func needSubcommand(parent *cobra.Command) {
+	parent.Args, parent.SuggestionsMinimumDistance = cobra.ArbitraryArgs, 2
+	parent.RunE = func(_ *cobra.Command, args []string) error {
+		var names []string
+		for _, command := range parent.Commands() {
+			names = append(names, command.Name())
+		}
+		if len(args) == 0 {
+			return usagef("%s needs one of these after it: %s", parent.Name(), strings.Join(names, ", "))
+		} else if near := parent.SuggestionsFor(args[0]); len(near) > 0 {
+			return usagef("there is no %s %s; did you mean %s?", parent.Name(), args[0], strings.Join(near, " or "))
+		}
+		return usagef("there is no %s %s; there are %s", parent.Name(), args[0], strings.Join(names, ", "))
+	}
 }

@@ -16,13 +16,25 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-var errNoDaemon = errors.New("no daemon is running for this project; `claude-flow mcp-call system/status` starts one and shows what is saved")
+var (
+	errNoDaemon = errors.New("no daemon is running for this project; any command with work for one starts it, as does `claude-flow restart`")
+	errCrashed  = errors.New("the daemon ended without stopping, and its tasks' processes may be running; " +
+		"`claude-flow restart` ends them and carries on, and `claude-flow stop` only ends them")
+)
 
 // reachTime covers a daemon's start, which may have to end what a crashed one left running.
 const reachTime = time.Minute
 
 func (a *app) project(ctx context.Context) (project.Project, error) {
 	return project.Find(ctx, a.dir, a.dataDir)
+}
+
+// localProject is project for a command that works on the daemon's own machine.
+func (a *app) localProject(ctx context.Context, command string) (project.Project, error) {
+	if url, _ := a.remote(); url != "" {
+		return project.Project{}, usagef("%s works on the daemon's own machine, so it cannot go with --url or CLAUDE_FLOW_URL", command)
+	}
+	return a.project(ctx)
 }
 
 // remote returns the daemon that --url or the environment names, if any.
@@ -63,8 +75,7 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 			}
 		}
 		if d == nil && err == nil && p.Crashed() {
-			return errors.New("the daemon ended without stopping, and its tasks' processes may be running; " +
-				"`claude-flow stop` ends them, and `claude-flow mcp-call system/status` starts a daemon that carries on")
+			return errCrashed
 		}
 		if d == nil {
 			return cmp.Or(err, errNoDaemon)
@@ -99,7 +110,7 @@ func (a *app) warnIfDifferent(p project.Project, d *project.Daemon) {
 	}
 	a.warned = true
 	if d.Version != version.String() {
-		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow stop` lets this one take its place")
+		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow restart` puts this one in its place")
 	}
 	if d.Stamp != p.Stamp(d.Config) {
 		warn("the settings have changed since the daemon read them; `claude-flow config reload` puts them in force")

@@ -2,180 +2,87 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/internal/document"
-	"github.com/claudeflow/claude-flow/internal/intake"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
-	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/memory"
 )
 
 func (a *app) memory() *cobra.Command {
-	return group("memory", "Search, export and import the shared memory", a.queryMemory(), a.exportMemory(), a.importMemory())
+	return group("memory", "Search and change the memory that agents share", a.queryMemory(), a.storeEntry(), a.updateEntry(), a.deleteEntry(), a.exportMemory(), a.importMemory())
 }
 
 func (a *app) queryMemory() *cobra.Command {
-	var q memory.Query
-	command := &cobra.Command{
-		Use: "query [QUESTION]", Short: "Search the memory, or list its newest entries", Example: `  claude-flow memory query "why does the parser reject tabs?"`,
-		RunE: func(command *cobra.Command, args []string) error {
-			var result struct {
-				Entries []memory.Entry `json:"entries"`
+	return verb[memory.Query, tools.Entries]{
+		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query",
+		example: `  claude-flow memory query "why does the parser reject tabs?"
+  claude-flow memory query --entry-id 4HX9TB`,
+		input: memory.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
+		take: func(in *memory.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
+		data: func(out tools.Entries) any { return out.Entries },
+		show: func(in memory.Query, out tools.Entries) {
+			if in.EntryID+in.Key != "" && len(out.Entries) == 1 {
+				printEntry(out.Entries[0])
+				return
 			}
-			q.Search = strings.Join(args, " ")
-			if err := a.call(command.Context(), true, "memory/query", q, &result); err != nil {
-				return err
-			} else if a.json {
-				return printJSON(result.Entries)
-			} else if len(result.Entries) == 0 {
-				note("No entry was found.")
-				return nil
+			t := newTable("ID", "TYPE", "KEY", "CONTENT", "STORED")
+			for _, e := range out.Entries {
+				t.add(shortID(e.ID), e.Type, cmp.Or(e.Key, "-"), e.Content, when(e.Timestamp))
 			}
-			rows := [][]string{{"ENTRY", "TYPE", "KEY", "CONTENT"}}
-			for _, e := range result.Entries {
-				rows = append(rows, []string{store.Ending(e.ID), e.Type, cmp.Or(text.Line(e.Key, 32), "-"), text.Line(strings.Join(strings.Fields(e.Content), " "), 120)})
-			}
-			return printTable(rows)
+			t.list("No entry was found.")
 		},
-	}
-	command.Flags().StringVar(&q.Namespace, "namespace", "", "only this namespace")
-	command.Flags().IntVar(&q.Limit, "limit", 10, "how many to show")
-	return command
+	}.command(a)
 }
 
-// formats are by a file's ending.
-var formats = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
+func printEntry(e *memory.Entry) {
+	say("%s  %s", bold.of(cmp.Or(e.Key, e.Type)), faint.of(e.ID))
+	fact("Type", e.Type)
+	fact("Namespace", e.Namespace)
+	fact("Tags", strings.Join(e.Tags, ", "))
+	fact("Stored", fmt.Sprintf("%s, as version %d", when(e.Timestamp), e.Version))
+	passage("Content", e.Content)
+	passage("Context", string(e.Context))
+}
 
-func (a *app) exportMemory() *cobra.Command {
-	var s memory.Selection
-	command := &cobra.Command{
-		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout", Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			path := strings.Join(args, "")
-			if s.Format = cmp.Or(s.Format, formats[strings.ToLower(filepath.Ext(path))], "json"); !slices.Contains([]string{"json", "csv", "markdown"}, s.Format) {
-				return usagef("--format must be json, csv or markdown")
-			}
-			if ending := strings.ToLower(filepath.Ext(path)); !command.Flags().Changed("format") && slices.Contains([]string{".jsonl", ".ndjson", ".tsv", ".xlsx", ".yaml"}, ending) {
-				return usagef("an export cannot be %s; end the name in .json, .csv or .md", ending)
-			}
-			return a.withClient(command.Context(), true, func(client *mcp.Client) error {
-				if path == "" || path == "-" {
-					_, err := export(command.Context(), client, s, os.Stdout, &progress{})
-					return err
-				}
-				return document.Replace(path, 0o600, func(out io.Writer) error {
-					bar := newProgress()
-					count, err := export(command.Context(), client, s, out, bar)
-					if bar.clear(); err == nil {
-						note("Exported %d entries and versions to %s.", count, path)
-					}
-					return err
-				})
-			})
+type aboutEntry struct {
+	Entry memory.Entry `json:"entry"`
+}
+
+func theEntry(out aboutEntry) any { return out.Entry }
+
+func (a *app) storeEntry() *cobra.Command {
+	return verb[memory.Spec, aboutEntry]{
+		use: `store "CONTENT" | @FILE | -`, short: "Remember something for every agent, and print its id", method: "memory/store", args: cobra.MinimumNArgs(1),
+		example: `  claude-flow memory store "the parser rejects tabs in keys" --type insight --tags parser`, positional: []string{"content"}, data: theEntry,
+		take: func(in *memory.Spec, args []string) (err error) { in.Content, err = readText(args); return err },
+		show: func(_ memory.Spec, out aboutEntry) { say("%s", out.Entry.ID) },
+	}.command(a)
+}
+
+func (a *app) updateEntry() *cobra.Command {
+	return verb[memory.Revision, aboutEntry]{
+		use: `update ID ["CONTENT" | @FILE | -]`, short: "Store the next version of an entry", method: "memory/update", args: cobra.MinimumNArgs(1), complete: at(a.entryIDs()),
+		example: `  claude-flow memory update 4HX9TB "tabs work now"`, positional: []string{"entryId", "content"}, data: theEntry,
+		take: func(in *memory.Revision, args []string) (err error) {
+			in.EntryID = args[0]
+			in.Content, err = readText(args[1:])
+			return err
 		},
-	}
-	command.Flags().StringVar(&s.Format, "format", "", "json, csv or markdown (default: by the file's ending, else json)")
-	command.Flags().StringVar(&s.Namespace, "namespace", "", "only this namespace")
-	return command
-}
-
-// export joins the pages into one document.
-func export(ctx context.Context, client *mcp.Client, s memory.Selection, out io.Writer, bar *progress) (count int, err error) {
-	var all struct {
-		Total int64 `json:"total"`
-	}
-	if err := client.Call(ctx, "memory/query", memory.Query{Filter: s.Filter, History: true, Page: store.Page{Limit: 1}}, &all); err != nil {
-		return 0, err
-	}
-	for first := true; first || s.Cursor != ""; first = false {
-		var page memory.Exported
-		if err := client.Call(ctx, "memory/export", s, &page); err != nil {
-			return count, afterStart{err}
-		}
-		if s.Format == "json" && page.Cursor != "" {
-			page.Data = strings.TrimSuffix(page.Data, "\n]\n")
-		}
-		if s.Format == "json" && !first {
-			page.Data = strings.Repeat(",", min(1, page.Count)) + page.Data[1:]
-		} else if s.Format == "csv" && !first {
-			_, page.Data, _ = strings.Cut(page.Data, "\n")
-		}
-		if _, err := io.WriteString(out, page.Data); err != nil {
-			return count, err
-		}
-		count, s.Cursor = count+page.Count, page.Cursor
-		bar.show("Exporting", int64(count), all.Total)
-	}
-	return count, nil
-}
-
-func (a *app) importMemory() *cobra.Command {
-	var in tools.ImportInput
-	command := &cobra.Command{
-		Use: "import FILE | -", Short: "Add the entries in a JSON, JSON Lines or CSV file", Example: "  claude-flow memory import notes.csv --merge-strategy version", Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if !slices.Contains([]string{"skip", "overwrite", "version"}, in.MergeStrategy) || !slices.Contains([]string{"", "json", "csv"}, in.Format) {
-				return usagef("--merge-strategy must be skip, overwrite or version, and --format json or csv")
-			}
-			done, err := a.importFile(command.Context(), args[0], in)
-			if err != nil {
-				return err
-			} else if warn(done.Warnings...); a.json {
-				return printJSON(done.Imported)
-			}
-			say("%d imported, %d updated, %d skipped", done.Imported.Imported, done.Updated, done.Skipped)
-			if done.Differing > 0 {
-				warn(fmt.Sprintf("%d of the skipped rows differ from what has their key or id; --merge-strategy version would add them", done.Differing))
-			}
-			return nil
+		show: func(_ memory.Revision, out aboutEntry) {
+			say("%s is at version %d", shortID(out.Entry.ID), out.Entry.Version)
 		},
-	}
-	command.Flags().StringVar(&in.Format, "format", "", "json or csv (default: as it looks)")
-	command.Flags().StringVar(&in.MergeStrategy, "merge-strategy", "skip", "skip, overwrite or version, for a key or id that is taken")
-	return command
+	}.command(a)
 }
 
-// importFile checks the whole file here and sends it in batches, so the daemon need not be on this machine.
-func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput) (done tools.Imported, err error) {
-	source, size, bar := os.Stdin, int64(0), newProgress()
-	defer bar.clear()
-	if path != "-" {
-		if source, size, err = intake.Open(path); err != nil {
-			return done, err
-		}
-		defer source.Close()
-	}
-	file, err := intake.Read(ctx, io.TeeReader(source, bar.counter("Checking", size)), in.Format)
-	if err != nil {
-		return done, err
-	}
-	defer file.Close()
-	in.Format, done.Warnings = "json", file.Warnings
-	sent := 0
-	err = a.withClient(ctx, true, func(client *mcp.Client) error {
-		return file.Batches(func(lines []byte, rows int) error {
-			var batch tools.Imported
-			in.Data = string(lines)
-			if err := client.Call(ctx, "memory/import", in, &batch); err != nil && sent > 0 {
-				return afterStart{fmt.Errorf("after %d of %d rows: %w", sent, file.Rows, err)}
-			} else if err != nil {
-				return err
-			}
-			done.Imported, done.Warnings, sent = done.Plus(batch.Imported), slices.Compact(append(done.Warnings, batch.Warnings...)), sent+rows
-			bar.show("Importing", int64(sent), int64(file.Rows))
-			return nil
-		})
-	})
-	return done, err
+func (a *app) deleteEntry() *cobra.Command {
+	return verb[tools.EntryRef, tools.EntryRef]{
+		use: "delete ID", short: "Forget an entry and all its versions", method: "memory/delete", args: cobra.ExactArgs(1), complete: at(a.entryIDs()),
+		example: "  claude-flow memory delete 4HX9TB", positional: []string{"entryId"},
+		take: func(in *tools.EntryRef, args []string) error { in.EntryID = args[0]; return nil },
+		show: func(_, out tools.EntryRef) { say("%s deleted", shortID(out.EntryID)) },
+	}.command(a)
 }

@@ -1,13 +1,15 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf16"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
@@ -16,36 +18,74 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, text.Plain(fmt.Sprintf(format, args...)))
-}
+func note(format string, args ...any) { printLine(os.Stderr, format, args...) }
+
+func say(format string, args ...any) { printLine(os.Stdout, format, args...) }
 
 func warn(warnings ...string) {
 	for _, warning := range warnings {
-		note("warning: %s", warning)
+		note("%s %s", yellow.of("warning:"), warning)
 	}
 }
 
-func say(format string, args ...any) {
-	fmt.Fprintln(os.Stdout, text.Plain(fmt.Sprintf(format, args...)))
+// fact prints a named value on a line, unless it is empty.
+func fact(name string, value any) {
+	if fmt.Sprint(value) != "" {
+		say("%-10s %v", faint.of(name+":"), value)
+	}
+}
+
+// passage prints text under a title, unless it is blank. The indent keeps it from passing for the command's own words.
+func passage(title, content string) {
+	if strings.TrimSpace(content) != "" {
+		say("\n%s\n  %s", bold.of(title), strings.ReplaceAll(strings.Trim(content, "\n"), "\n", "\n  "))
+	}
+}
+
+func printSpending(usage tasks.Usage, limit tasks.Budget) {
+	if usage != (tasks.Usage{}) {
+		fact("Usage", formatUsage(usage))
+	}
+	if !limit.IsZero() {
+		fact("Budget", limit)
+	}
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.WriteString(escaped(out.Bytes()))
+	return err
 }
 
-func printTable(rows [][]string) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = strings.Join(strings.Fields(text.Plain(cell)), " ")
+// escaped returns the same JSON with no character in it that could steer a terminal.
+func escaped(encoded []byte) string { return spelled(string(encoded), text.Steers) }
+
+// spelled writes some characters as JSON escapes them.
+func spelled(s string, chosen func(rune) bool) string {
+	var out strings.Builder
+	for _, r := range s {
+		if !chosen(r) {
+			out.WriteRune(r)
+			continue
 		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		for _, unit := range utf16.Encode([]rune{r}) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
 	}
-	return table.Flush()
+	return out.String()
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }
 
 func (a *app) printError(err error) {
@@ -53,7 +93,7 @@ func (a *app) printError(err error) {
 	switch {
 	case answered && a.json:
 		wire := jsonrpc.ErrorOf(&fault.Error{Kind: fault.Kind(e.Kind), Message: e.Message, Problems: e.Problems, RetryAfter: e.RetryAfter, ApprovalID: e.ApprovalID})
-		fmt.Fprintf(os.Stderr, "%s\n", jsonrpc.Raw(wire))
+		fmt.Fprintf(os.Stderr, "%s\n", escaped(jsonrpc.Raw(wire)))
 	case answered && len(e.Problems) > 1:
 		note("claude-flow: there are %d problems (%s, %d):\n  %s", len(e.Problems), e.Kind, e.Code, strings.Join(e.Problems, "\n  "))
 		if _, advice, _ := strings.Cut(e.Message, e.Problems[len(e.Problems)-1]+"; "); advice != "" {
@@ -62,10 +102,17 @@ func (a *app) printError(err error) {
 	case answered && e.RetryAfter > 0:
 		note("claude-flow: %s, which is %s (%s, %d)", err, e.RetryAfter, e.Kind, e.Code)
 	case answered:
-		note("claude-flow: %s (%s, %d)", err, e.Kind, e.Code)
+		note("claude-flow: %s (%s, %d)", inCommands(e.Message), e.Kind, e.Code)
 	default:
 		note("claude-flow: %s", err)
 	}
+}
+
+var methodName = regexp.MustCompile(`\b(with|from|call) (tasks|agents)/([a-z]+)\b`)
+
+// inCommands words the daemon's advice, which names methods, for someone at a shell.
+func inCommands(advice string) string {
+	return methodName.ReplaceAllString(advice, "$1 `claude-flow $2 $3`")
 }
 
 func formatSpan(d time.Duration) string {
@@ -75,8 +122,16 @@ func formatSpan(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
+// dollars has more places for a sum that would otherwise be lost in rounding.
+func dollars(usd float64) string {
+	if usd < 0.1 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
 func formatUsage(u tasks.Usage) string {
-	cost := fmt.Sprintf("$%.4f", u.USD)
+	cost := dollars(u.USD)
 	switch {
 	case u.Amount().IsZero():
 		return "tokens and cost unknown"
@@ -92,9 +147,9 @@ func formatUsage(u tasks.Usage) string {
 func formatCost(u tasks.Usage) string {
 	switch {
 	case u.USD > 0 && u.Unknown:
-		return fmt.Sprintf("$%.4f+", u.USD)
+		return dollars(u.USD) + "+"
 	case u.USD > 0:
-		return fmt.Sprintf("$%.4f", u.USD)
+		return dollars(u.USD)
 	case u.Unknown:
 		return "unknown"
 	}

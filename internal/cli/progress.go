@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // progress draws a bar on a terminal. Elsewhere, and as its zero value, it does nothing.
@@ -17,7 +15,7 @@ type progress struct {
 }
 
 // redraws reports whether stderr is a terminal that can be drawn on.
-func redraws() bool { return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" }
+func redraws() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
 
 func newProgress() *progress { return &progress{live: redraws()} }
 

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/spf13/pflag"
+
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/document"
@@ -45,6 +47,7 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 			}
 			return nil
 		},
+		ValidArgsFunction: at(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("team") && o.team < 1 {
 				return usagef("--team must be 1 or more")
@@ -54,16 +57,20 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
-	flags.StringArrayVar(&o.params, "param", nil, "name=value for one of a workflow's variables (repeatable)")
-	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
 	flags.StringVar(&o.workspace, "workspace", "", "shared to work in the project's own folder, or worktree (the default in a git repository)")
 	flags.StringVar(&o.base, "base", "", "the branch to start from (default: the current one)")
 	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
 	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
 	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
+	o.addWorkflowFlags(flags)
+	return command
+}
+
+func (o *runOptions) addWorkflowFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&o.params, "param", nil, "name=value for one of a workflow's variables (repeatable)")
+	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check a workflow and print its plan, without running it")
 	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
-	return command
 }
 
 func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
@@ -142,7 +149,7 @@ func comeBack(w work) string {
 	if field == "runId" {
 		return "claude-flow workflow status " + store.Ending(id)
 	}
-	return fmt.Sprintf(`claude-flow mcp-call tasks/wait '{"taskId":%q,"timeout":"45s"}'`, store.Ending(id))
+	return following(id)
 }
 
 // perform starts the work and, unless detached, follows it to its end and sums it up.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -36,7 +37,7 @@ func detailOf(event mcp.Event, change tasks.Change) string {
 func showChange(event mcp.Event, change tasks.Change, began time.Time) {
 	switch what := strings.TrimPrefix(event.Type, "task:"); what {
 	case "started", "retrying", "blocked", "merged", "completed", "skipped", "failed", "cancelled":
-		note("%7s  %-9s  %s", formatSpan(time.Since(began)), what, strings.TrimSuffix(change.Name+": "+detailOf(event, change), ": "))
+		note("%7s  %-9s  %s", formatSpan(time.Since(began)), state(what), strings.TrimSuffix(change.Name+": "+detailOf(event, change), ": "))
 	}
 }
 
@@ -54,11 +55,22 @@ func verdict(t tasks.Task) string {
 }
 
 func took(t tasks.Task) string {
-	if t.StartedAt.IsZero() || t.CompletedAt.IsZero() {
+	if t.StartedAt.IsZero() {
 		return "-"
 	}
-	return formatSpan(t.CompletedAt.Sub(t.StartedAt))
+	return formatSpan(cmp.Or(t.CompletedAt, time.Now()).Sub(t.StartedAt))
 }
+
+// spentOn includes what a running attempt has reported, which the task's own usage does once that ends.
+func spentOn(t tasks.Task) tasks.Usage {
+	if n := len(t.Attempts); n > 0 && t.Attempts[n-1].Outcome == "" {
+		return t.Usage.Plus(t.Attempts[n-1].Usage)
+	}
+	return t.Usage
+}
+
+// heldUp reports whether a task waits for more than its turn.
+func heldUp(t tasks.Task) bool { return t.WaitingOn != "" && t.WaitingOn != lifecycle.InTurn }
 
 // gist is why a task did not complete, or else the first line of its output.
 func gist(t tasks.Task) string {
@@ -90,5 +102,5 @@ func formatChanges(t tasks.Task) string {
 	case t.Status != tasks.Completed:
 		return fmt.Sprintf("on the branch %s: %s", c.Branch, files)
 	}
-	return fmt.Sprintf(`on the branch %s: %s`+"\n"+`  to land it: claude-flow mcp-call tasks/merge '{"taskId":%q}'`, c.Branch, files, store.Ending(t.ID))
+	return fmt.Sprintf("on the branch %s: %s\nto see it:  claude-flow tasks diff %s\nto land it: claude-flow tasks merge %[3]s", c.Branch, files, store.Ending(t.ID))
 }

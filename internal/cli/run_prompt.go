@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/runtimes"
-	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -30,15 +27,8 @@ type promptRun struct {
 	began  time.Time
 	ctx    context.Context // for reading the transcript
 
-	mu      sync.Mutex // guards the fields below, and keeps the transcript in order with the events
-	attempt int
-	cursor  string
-}
-
-type taskParams struct {
-	TaskID  string `json:"taskId"`
-	Attempt int    `json:"attempt,omitempty"`
-	Cursor  string `json:"cursor,omitempty"`
+	mu  sync.Mutex // guards log, and keeps it in order with the events
+	log transcript
 }
 
 func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error {
@@ -71,8 +61,8 @@ func (r *promptRun) id() (field, id string) { return "taskId", r.task.ID }
 
 func (r *promptRun) start(ctx context.Context) error {
 	var result struct {
-		Task     tasks.Task `json:"task"`
-		Warnings []string   `json:"warnings"`
+		aboutTask
+		Warnings []string `json:"warnings"`
 	}
 	// Not cut off by Ctrl-C, which would leave a task running that we have no id to cancel by.
 	if err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result); err != nil {
@@ -81,7 +71,7 @@ func (r *promptRun) start(ctx context.Context) error {
 	r.task = result.Task
 	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
 	warn(slices.DeleteFunc(result.Warnings, func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
-	if !strings.HasPrefix(r.task.WaitingOn, "it starts as soon") && r.task.WaitingOn != "" {
+	if heldUp(r.task) {
 		note("Waiting: %s", r.task.WaitingOn)
 	}
 	return nil
@@ -102,20 +92,8 @@ func (r *promptRun) watch() (stop func()) {
 func (r *promptRun) transcribe() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for more := r.attempt > 0; more; {
-		var page struct {
-			Text   string `json:"text"`
-			Cursor string `json:"cursor"`
-			More   bool   `json:"more"`
-		}
-		if r.client.Call(r.ctx, "tasks/logs", taskParams{r.task.ID, r.attempt, r.cursor}, &page) != nil {
-			return // the events show a daemon that has gone
-		}
-		fmt.Fprint(os.Stderr, text.Plain(page.Text))
-		if !page.More && page.Text != "" && !strings.HasSuffix(page.Text, "\n") {
-			fmt.Fprintln(os.Stderr)
-		}
-		r.cursor, more = page.Cursor, page.More
+	if r.log.query.Attempt > 0 {
+		_ = r.log.print(r.ctx, r.client) // the events show a daemon that has gone
 	}
 }
 
@@ -130,10 +108,11 @@ func (r *promptRun) show(event mcp.Event) tasks.Status {
 	r.transcribe()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.log.endLine()
 	showChange(event, change, r.began)
 	switch event.Type {
 	case "task:started":
-		r.attempt, r.cursor = change.Attempt, ""
+		r.log = transcript{out: os.Stderr, query: tools.LogsInput{TaskRef: tools.TaskRef{TaskID: r.task.ID}, Attempt: change.Attempt}}
 	case "task:queued":
 		if change.Attempt > 0 {
 			r.explain()
@@ -144,48 +123,20 @@ func (r *promptRun) show(event mcp.Event) tasks.Status {
 
 // explain says why the task waits, if that may be for long.
 func (r *promptRun) explain() {
-	var result struct {
-		Task tasks.Task `json:"task"`
-	}
-	if r.client.Call(r.ctx, "tasks/status", taskParams{TaskID: r.task.ID}, &result) == nil && result.Task.WaitingOn != "" && !strings.HasPrefix(result.Task.WaitingOn, "it starts as soon") {
-		note("Waiting: %s", result.Task.WaitingOn)
+	if t, err := getTask(r.ctx, r.client, r.task.ID); err == nil && heldUp(t) {
+		note("Waiting: %s", t.WaitingOn)
 	}
 }
 
 func (r *promptRun) cancel(ctx context.Context) error {
-	return r.client.Call(ctx, "tasks/cancel", taskParams{TaskID: r.task.ID}, nil)
+	return r.client.Call(ctx, "tasks/cancel", tools.TaskRef{TaskID: r.task.ID}, nil)
 }
 
 func (r *promptRun) summarize(a *app) error {
-	var result struct {
-		Task tasks.Task `json:"task"`
-	}
-	if err := r.client.Call(a.insistent, "tasks/status", taskParams{TaskID: r.task.ID}, &result); err != nil {
+	t, err := getTask(a.insistent, r.client, r.task.ID)
+	if err != nil {
 		return err
 	}
-	t := result.Task
-	if a.json {
-		return printJSON(t)
-	}
 	note("")
-	if t.Status == tasks.Completed && strings.TrimSpace(t.Output.Text) != "" {
-		say("%s\n", strings.TrimSpace(t.Output.Text))
-	}
-	say("Task %s: %s (%s, attempts: %d)", store.Ending(t.ID), verdict(t), took(t), len(t.Attempts))
-	if t.Error != nil {
-		say("  %s", t.Error.Message)
-	}
-	if t.Message != "" {
-		say("  %s", t.Message)
-	}
-	for _, check := range t.Checks {
-		say("  %s: %s", map[bool]string{true: "passed", false: "failed"}[check.Passed], check.Command)
-	}
-	if t.Changes != nil {
-		say("  %s", formatChanges(t))
-	}
-	if t.Usage != (tasks.Usage{}) {
-		say("  %s", formatUsage(t.Usage))
-	}
-	return nil
+	return a.sumUp(t)
 }

@@ -152,29 +152,27 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 		}
 	}
 	handedOn := handedOn(run, byID)
-	rows := [][]string{{"STEP", "TASK", "STATUS", "TIME", "COST", "RESULT"}}
+	steps := newTable("STEP", "TASK", "STATUS", "TIME", "COST", "RESULT")
 	for _, step := range run.Tasks {
 		t := byID[step.TaskID]
-		rows = append(rows, []string{step.Step, store.Ending(t.ID), verdict(t), took(t), formatCost(t.Usage), gist(t)})
+		steps.add(step.Step, shortID(t.ID), state(verdict(t)), took(t), formatCost(spentOn(t)), gist(t))
 	}
 	note("")
-	if err := printTable(rows); err != nil {
-		return err
-	}
+	steps.print()
 	say("\n%s %s %s (steps: %s)", run.Name, strings.Replace(string(run.Status)+" in", "running in", "has been running for", 1), formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
 	if run.Error != "" {
 		say("  %s", run.Error)
 	}
 	for _, step := range run.Tasks {
 		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !handedOn[step.Step]) {
-			say("%s: %s", step.Step, formatChanges(t))
+			say("%s: %s", step.Step, strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
 		}
 	}
 	if run.Usage != (tasks.Usage{}) {
 		say("%s", formatUsage(run.Usage))
 	}
 	if i := slices.IndexFunc(run.Tasks, func(s workflows.Step) bool { return s.Status == tasks.Failed && !byID[s.TaskID].AllowFailure }); i >= 0 {
-		note(`To see what %s printed: claude-flow mcp-call tasks/logs '{"taskId":%q}'`, run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
+		note("To see what %s printed: claude-flow tasks logs %s", run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
 	}
 	if run.Status == tasks.Failed {
 		note("To run again what did not succeed: claude-flow workflow retry %s", store.Ending(run.ID))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,18 +100,29 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	if !o.detach {
 		return a.runDaemon(ctx, p, o, func(error) { release() })
 	}
+	return startDetached(ctx, p, a.startArgs(o.settings))
+}
+
+// startArgs passes settings that were given as flags on to a daemon.
+func (a *app) startArgs(settings map[string]string) []string {
 	args := a.configArgs()
 	for _, f := range settingFlags {
-		if value, given := o.settings[f.key]; given {
+		if value, given := settings[f.key]; given {
 			args = append(args, "--"+f.flag+"="+value)
 		}
 	}
+	return args
+}
+
+// startDetached is for a caller that holds the start lock.
+func startDetached(ctx context.Context, p project.Project, args []string) error {
 	d, err := launch.Start(ctx, p, args...)
-	if err == nil {
-		warn(d.Warnings...)
-		note("The daemon is listening on %s (pid %d). Its log is %s.", d.Public, d.PID, p.File("daemon.log"))
+	if err != nil {
+		return err
 	}
-	return err
+	warn(d.Warnings...)
+	note("The daemon is listening on %s (pid %d). Its log is %s.", cmp.Or(d.Public, "its private port"), d.PID, p.File("daemon.log"))
+	return nil
 }
 
 // takeOver makes way for a new daemon, if the one that runs is an idle background one.
@@ -123,9 +135,7 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 		return fmt.Errorf("a daemon already runs for %s (pid %d); use it, or end it with `claude-flow stop`", p.Root, d.PID)
 	}
 	// Tried first, so that a start which must fail does not end a daemon that works.
-	if probe, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port))); err == nil {
-		probe.Close()
-	} else if errors.Is(err, syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
+	if errors.Is(tryPort(ctx, settings), syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
 		return settings.PortInUse()
 	}
 	client, err := mcp.NewClient(d.URL, d.Token)
@@ -137,6 +147,14 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 		return fmt.Errorf("cannot take over from the background daemon: %s", err.Error())
 	}
 	return launch.AwaitEnd(ctx, p, d)
+}
+
+func tryPort(ctx context.Context, settings config.MCP) error {
+	probe, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(strings.Trim(settings.Host, "[]"), strconv.Itoa(settings.Port)))
+	if err != nil {
+		return err
+	}
+	return probe.Close()
 }
 
 func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, started func(error)) error {

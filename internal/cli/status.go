@@ -4,100 +4,163 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// shownPerStatus keeps the status to one screen.
+// shownPerStatus keeps the status to about a screen.
 const shownPerStatus = 8
 
 func (a *app) status() *cobra.Command {
 	var service string
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show what runs, what waits and why, and what needs you",
-		Long: `Show what runs, what waits and why, and what needs you.
-
-It starts no daemon, and exits with 1 if none is running.`,
+		Short: "Show what needs you, what runs, what waits and why, and today's spending",
+		Long: `Show what needs you, what runs, what waits and why, and today's spending.
+It starts no daemon. If none is running, it shows what the last one saved, and exits with 1.`,
 		Example: `  claude-flow status
   claude-flow status --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withClient(command.Context(), false, func(client *mcp.Client) error { return a.printStatus(command.Context(), client, service) })
+			absent, err := a.look(command.Context(), func(source caller) error { return a.printStatus(command.Context(), source, service) })
+			return cmp.Or(err, absent)
 		},
 	}
 	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")
 	return command
 }
 
-func (a *app) printStatus(ctx context.Context, client *mcp.Client, service string) error {
+func (a *app) printStatus(ctx context.Context, source caller, service string) error {
+	_, live := source.(*mcp.Client)
 	var status tools.Status
-	if err := client.Call(ctx, "system/status", nil, &status); err != nil {
+	if err := source.Call(ctx, "system/status", nil, &status); err != nil {
 		return err
 	}
-	if service != "" {
-		return a.printServers(status.Servers, service)
-	} else if a.json {
+	switch {
+	case service != "" && !live:
+		return nil
+	case service != "":
+		return a.printServer(status.Servers, service)
+	case a.json:
 		return printJSON(status)
 	}
-	say("claude-flow %s, up %s, %d clients connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), len(status.Sessions))
-	a.printWhere(ctx)
 	warn(status.Warnings...)
-	say("Tasks:  %s", tally(status.Tasks, allStatuses...))
-	say("Agents: %s", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
-	if status.Usage != (tasks.Usage{}) {
-		say("Usage:  %s", formatUsage(status.Usage))
-	}
-	if status.Approvals > 0 {
-		say("Approvals: %d pending", status.Approvals)
-	}
-	if err := a.printServers(status.Servers, ""); err != nil {
+	printNeeds(status)
+	if err := printInHand(ctx, source, status, live); err != nil {
 		return err
 	}
-	var rows [][]string
-	for _, s := range []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending} {
+	serverTable(status.Servers).section("Servers")
+	say("")
+	fact("Today", formatSpent(status.Today))
+	if status.Usage != status.Today {
+		fact("In all", formatSpent(status.Usage))
+	}
+	fact("Tasks", tally(status.Tasks, allStatuses...))
+	fact("Agents", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
+	if live {
+		fact("Daemon", fmt.Sprintf("%s, up %s, %s connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), count(len(status.Sessions), "client")))
+		a.printWhere(ctx)
+	}
+	return nil
+}
+
+func formatSpent(u tasks.Usage) string {
+	if u == (tasks.Usage{}) {
+		return "nothing spent"
+	}
+	return formatUsage(u)
+}
+
+func printNeeds(status tools.Status) {
+	if status.AttentionTotal == 0 {
+		say("%s", green.of("Nothing needs you."))
+		return
+	}
+	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
+	for _, item := range status.Attention {
+		command, aside := remedy(item)
+		say("  %-8s  %s", state(item.Kind), bold.of(text.Line(item.Name, 120)))
+		say("            %s", text.Line(strings.Join(strings.Fields(item.Reason), " "), 400))
+		say("            %s  %s", cyan.of(command), faint.of("# "+aside))
+	}
+	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
+		say("  and %d more, once these are dealt with", rest)
+	}
+}
+
+// remedy returns the command that deals with something, and what else to know.
+func remedy(item tools.Attention) (command, aside string) {
+	id := store.Ending(cmp.Or(item.ApprovalID, item.TaskID))
+	switch item.Kind {
+	case "approval":
+		return "claude-flow approvals allow " + id, "or deny; `approvals list` shows what a yes covers"
+	case "failed":
+		return "claude-flow tasks retry " + id, "or show, for the evidence; cancel dismisses it"
+	case "unmerged":
+		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
+	case "blocked":
+		return "git status", "task " + id + " lands by itself once the way is clear"
+	case "stuck":
+		return "claude-flow tasks assign " + id + " AGENT", "or mend what `claude-flow doctor` finds"
+	case "budget":
+		return "claude-flow tasks show " + id, "it starts once the budget is raised"
+	case "paused":
+		if !item.EndsAt.IsZero() {
+			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", when(item.EndsAt))
+		}
+		return "claude-flow restart", "once that is mended"
+	case "server":
+		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
+	case "schedule":
+		return "claude-flow run --dry-run " + shellquote.Join(item.Name), "checks the workflow"
+	}
+	return "claude-flow doctor", "checks the file again"
+}
+
+// printInHand shows the tasks that have not ended.
+func printInHand(ctx context.Context, source caller, status tools.Status, live bool) error {
+	running, waiting := newTable(), newTable()
+	for _, s := range unended {
 		if status.Tasks[s] == 0 {
 			continue
 		}
-		list, err := listTasks(ctx, client, tasks.Filter{Status: s, Page: store.Page{Limit: shownPerStatus}})
+		list, err := listTasks(ctx, source, tasks.Filter{Status: s, Page: store.Page{Limit: shownPerStatus}})
 		if err != nil {
 			return err
 		}
+		into := waiting
+		if s == tasks.Running && live {
+			into = running
+		}
 		for _, t := range list {
-			if slices.ContainsFunc(status.Attention, func(item tools.Attention) bool { return item.TaskID == t.ID }) {
-				continue
-			}
 			label, detail := t.Label(), t.WaitingOn
 			if t.RunID != "" {
 				label += " (run " + store.Ending(t.RunID) + ")"
 			}
-			if n := len(t.Attempts); s == tasks.Running && n > 0 && detail == "" {
-				detail = fmt.Sprintf("attempt %d, for %s", t.Attempts[n-1].Number, formatSpan(time.Since(t.Attempts[n-1].StartedAt)))
+			if n := len(t.Attempts); !live && !heldUp(t) {
+				detail = "it goes on when a daemon runs"
+			} else if s == tasks.Running && n > 0 && detail == "" {
+				detail = strings.TrimSuffix(fmt.Sprintf("attempt %d, for %s, %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt)), formatCost(spentOn(t))), ", -")
 			}
-			rows = append(rows, []string{store.Ending(t.ID), string(s), label, detail})
+			into.add(shortID(t.ID), label, detail)
+		}
+		if rest := status.Tasks[s] - int64(len(list)); rest > 0 {
+			into.add("", fmt.Sprintf("and %d more", rest), faint.of("claude-flow tasks list --status "+string(s)))
 		}
 	}
-	if err := printSection("In progress:", rows); err != nil {
-		return err
-	}
-	rows = nil
-	for _, item := range status.Attention {
-		rows = append(rows, []string{store.Ending(cmp.Or(item.ApprovalID, item.TaskID, "-")), item.Kind, item.Name, item.Reason})
-	}
-	hint := ""
-	if slices.ContainsFunc(status.Attention, func(a tools.Attention) bool { return a.Kind == "failed" }) {
-		hint = "; tasks/retry runs a failed task again, and tasks/cancel dismisses it"
-	}
-	return printSection(fmt.Sprintf("Needs you (%d%s):", status.AttentionTotal, hint), rows)
+	running.section("Running")
+	waiting.section("Waiting")
+	return nil
 }
 
 // printWhere shows what is known only of a local daemon.
@@ -107,16 +170,9 @@ func (a *app) printWhere(ctx context.Context) {
 		return
 	}
 	if d, _ := p.Daemon(ctx); d != nil {
+		fact("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
 		warn(d.Warnings...)
-		say("Serves: %s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port"))
 	}
-}
-
-func printSection(title string, rows [][]string) error {
-	if len(rows) > 0 {
-		say("\n%s", title)
-	}
-	return printTable(rows)
 }
 
 func tally[Status ~string](counts map[Status]int64, order ...Status) string {
@@ -127,12 +183,4 @@ func tally[Status ~string](counts map[Status]int64, order ...Status) string {
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
-}
-
-func listTasks(ctx context.Context, client *mcp.Client, filter tasks.Filter) ([]tasks.Task, error) {
-	var list struct {
-		Tasks []tasks.Task `json:"tasks"`
-	}
-	err := client.Call(ctx, "tasks/list", filter, &list)
-	return list.Tasks, err
 }

@@ -52,8 +52,12 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 	} else if d == nil {
 		return cmp.Or(err, errNoDaemon)
 	}
+	return a.endDaemon(ctx, p, d, input)
+}
+
+func (a *app) endDaemon(ctx context.Context, p project.Project, d *project.Daemon, input tools.StopInput) error {
 	a.warned = true // what differs about this daemon no longer matters
-	if err := a.call(ctx, false, "system/stop", input, nil); err != nil {
+	if err := a.call(ctx, false, "system/stop", input, nil); err != nil && !errors.Is(err, errNoDaemon) {
 		return err
 	}
 	slow := time.AfterFunc(time.Second, func() { note("Waiting for running attempts to end. `claude-flow stop --now` interrupts them.") })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +45,7 @@ func (a *app) lint() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			if err := linter.Write(os.Stdout, report); err != nil || !report.Failed {
+			if err := linter.Write(stdout(), report); err != nil || !report.Failed {
 				return err
 			}
 			return errReported

@@ -24,15 +24,13 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 				return err
 			} else if warn(found.Warnings...); a.json {
 				return printJSON(found.Tools)
-			} else if found.Total == 0 {
-				note("No tool fits.")
-				return nil
 			}
-			rows := [][]string{{"NAME", "SERVER", "CATEGORY", "LEVEL", "DESCRIPTION"}}
+			list := newTable("NAME", "SERVER", "CATEGORY", "LEVEL", "DESCRIPTION")
 			for _, t := range found.Tools {
-				rows = append(rows, []string{t.Name, t.Server, cmp.Or(t.Category, "-"), string(t.Level), text.Line(t.Description, 70)})
+				list.add(t.Name, t.Server, cmp.Or(t.Category, "-"), state(t.Level), text.Line(t.Description, 200))
 			}
-			return printTable(rows)
+			list.list("No tool fits.")
+			return nil
 		},
 	}
 	command.Flags().StringVar(&q.Server, "server", "", "only this server's, or custom, or built-in")
@@ -58,7 +56,7 @@ func shapeOf(t tools.Offered) (s parameterShape) {
 func (a *app) toolInfo() *cobra.Command {
 	in := tools.TraceInput{Mode: "info"}
 	command := &cobra.Command{
-		Use: "info NAME", Short: "Show a tool's parameters, and the rule that decides its calls", Example: "  claude-flow tools info db-query --agent reviewer", Args: cobra.ExactArgs(1),
+		Use: "info NAME", Short: "Show a tool's parameters, and the rule that decides its calls", Example: "  claude-flow tools info db-query --agent reviewer", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.toolNames()),
 		RunE: func(command *cobra.Command, args []string) error {
 			var trace tools.Trace
 			in.Name = args[0]
@@ -69,7 +67,7 @@ func (a *app) toolInfo() *cobra.Command {
 			}
 			t, shape := trace.Tool, shapeOf(trace.Tool)
 			say("%s\n\n%s\n\nServer:    %s\nCategory:  %s\nSpellings: %s\nPolicy:    %s, by %s", t.Name, t.Description, t.Server, cmp.Or(t.Category, "-"), strings.Join(trace.Spellings, ", "), trace.Rule.Level, trace.Rule)
-			var rows [][]string
+			parameters := newTable()
 			for _, name := range slices.Sorted(maps.Keys(shape.Properties)) {
 				p, need := shape.Properties[name], "optional"
 				if slices.Contains(shape.Required, name) {
@@ -77,9 +75,10 @@ func (a *app) toolInfo() *cobra.Command {
 				} else if p.Default != nil {
 					need = "default " + text.Line(string(p.Default), 30)
 				}
-				rows = append(rows, []string{"--" + name, cmp.Or(strings.Trim(string(p.Type), `"`), "any"), need, text.Line(p.Description, 100)})
+				parameters.add("--"+name, cmp.Or(strings.Trim(string(p.Type), `"`), "any"), need, text.Line(p.Description, 200))
 			}
-			return printSection("Parameters:", rows)
+			parameters.section("Parameters")
+			return nil
 		},
 	}
 	command.Flags().StringVar(&in.AgentID, "agent", "", "show the rule for this agent, by its id or name")

@@ -33,7 +33,7 @@ Flags after NAME are the tool's parameters, unless it has none of that name and 
 A list or an object is written as JSON. A list of texts may also be given by repeating its flag.`,
 		Example: `  claude-flow tools invoke db-query --sql "select 1" --timing
   claude-flow tools invoke db-drop --table users --dry-run`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: at(a.toolNames()),
 		RunE: func(command *cobra.Command, args []string) error { return a.invoke(command, args[0], args[1:], &o) },
 	}
 	flags := command.Flags()

@@ -30,18 +30,16 @@ func (a *app) printPlan(ctx context.Context, request workflowRequest) error {
 	} else if a.json {
 		return printJSON(plan)
 	}
-	rows := [][]string{{"STEP", "AFTER", "BY", "DOES"}}
+	steps := newTable("STEP", "AFTER", "BY", "DOES")
 	for _, s := range plan.Steps {
 		by := "shell"
 		if s.Command == "" {
 			by = cmp.Or(s.Agent, "an agent") + " (" + s.Runtime + ")"
 		}
 		does := append(qualifiers(s), text.Line(strings.Join(strings.Fields(cmp.Or(s.Command, s.Description)), " "), 80))
-		rows = append(rows, []string{s.Step, cmp.Or(text.Line(strings.Join(s.Depends, ", "), 40), "-"), by, strings.Join(does, ": ")})
+		steps.add(s.Step, cmp.Or(text.Line(strings.Join(s.Depends, ", "), 40), "-"), by, strings.Join(does, ": "))
 	}
-	if err := printTable(rows); err != nil {
-		return err
-	}
+	steps.print()
 	note("\n%s is in order. Nothing was run.", plan.Name)
 	return nil
 }

@@ -133,6 +133,13 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 	return problems
 }
 
+// Keys returns the dotted key of each setting, in order.
+func Keys() []string {
+	keys := map[string]*schema.Schema{}
+	collectKeys(shape(), "", keys)
+	return slices.Sorted(maps.Keys(keys))
+}
+
 func collectKeys(s *schema.Schema, key string, keys map[string]*schema.Schema) {
 	if s.Properties == nil {
 		keys[key] = s

@@ -44,17 +44,10 @@ func Set(tree, values map[string]any) map[string]any {
 // Edit applies Set to a JSON or YAML file, or makes a JSON one. The file is
 // replaced in one step, keeps its mode and its comments, and is left alone if anything else in it would change.
 func Edit(path string, values map[string]any) error {
-	mode, source := fs.FileMode(0o644), []byte("{}")
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		info, err := os.Stat(target)
-		if err != nil {
-			return err
-		}
-		path, mode = target, info.Mode().Perm()
-		if source, err = ReadText(path); err != nil {
-			return err
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	source, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		source = []byte("{}")
+	} else if err != nil {
 		return err
 	}
 	before, err := parse(source)
@@ -72,7 +65,7 @@ func Edit(path string, values map[string]any) error {
 	if after, err := parse(edited); err != nil || !reflect.DeepEqual(after, any(tree)) {
 		return fmt.Errorf("%s cannot be rewritten without changing its other values; edit it yourself", path)
 	}
-	return replace(path, edited, mode)
+	return Rewrite(path, edited)
 }
 
 // Write saves a value as a JSON or YAML file, by the path's ending, in one step.
@@ -81,10 +74,10 @@ func Write(path string, tree map[string]any) error {
 	if after, _ := parse(data); err == nil && !reflect.DeepEqual(after, any(tree)) {
 		data, err = encode(tree, nil, true) // which is YAML too, and holds any value as it is
 	}
-	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+	if err != nil {
 		return err
 	}
-	return replace(path, data, 0o644)
+	return Rewrite(path, data)
 }
 
 func encode(tree map[string]any, source []byte, asJSON bool) ([]byte, error) {
@@ -138,7 +131,17 @@ func inOrder(value, layout any) any {
 	return value
 }
 
-func replace(path string, data []byte, mode fs.FileMode) error {
+// Rewrite gives a file new content in one step. One that exists keeps its mode, and stays behind any symlink.
+func Rewrite(path string, data []byte) error {
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
 	return Replace(path, mode, func(out io.Writer) error {
 		_, err := out.Write(data)
 		return err

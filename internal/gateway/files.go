@@ -141,7 +141,7 @@ func (g *Gateway) Warnings() []string {
 	g.mu.Lock()
 	warnings := g.allWarnings()
 	g.mu.Unlock()
-	if !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
+	if g.ready != nil && !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
 		for _, rule := range g.Pipeline.IdleRules() {
 			warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
 		}

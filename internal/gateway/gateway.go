@@ -163,6 +163,9 @@ func (g *Gateway) publish() {
 
 // Settle implements call.Reach.
 func (g *Gateway) Settle(ctx context.Context, done func() bool) {
+	if g.ready == nil { // it has only had a Glance
+		return
+	}
 	select {
 	case <-g.ready:
 	case <-ctx.Done():

@@ -23,8 +23,10 @@ type Question struct {
 	// Asker and About identify the caller and the tool. By and Subject are how a person sees them.
 	Asker, About string
 	By, Subject  string
-	Arguments    json.RawMessage
-	TaskID       string
+	// Server is the tool's upstream, if it has one.
+	Server    string
+	Arguments json.RawMessage
+	TaskID    string
 }
 
 // Ask returns the approval for a question, making one if need be, and notes that the asker waits for so long.
@@ -41,7 +43,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*approvals.Ro
 		return nil, err
 	case r == nil:
 		r = &approvals.Row{Key: key, WaitedUntil: tx.Now.Add(wait), Approval: approvals.Approval{
-			Kind: q.Kind, Subject: q.Subject, Arguments: q.Arguments, RequestedBy: q.By, TaskID: q.TaskID,
+			Kind: q.Kind, Subject: q.Subject, Server: q.Server, Arguments: q.Arguments, RequestedBy: q.By, TaskID: q.TaskID,
 		}}
 		if q.Kind == approvals.Tool {
 			r.ExpiresAt = tx.Now.Add(l.Settings.Get().Orchestrator.ApprovalTimeout.Std())

@@ -77,7 +77,7 @@ func Note(tx *store.Tx, taskID string, p agents.Progress) (spent bool, err error
 	if lease == nil {
 		return false, err
 	}
-	lease.Spent = p.Usage.Amount()
+	lease.Spent = p.Usage
 	task, err := tasks.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Save(tx)); err != nil {
 		return false, err

@@ -37,7 +37,7 @@ func (l *Rules) limits(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *L
 	own := limit{account: agent.ID, amount: agent.Budget, whose: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
 	if parent := load.Leases[task.ParentID]; parent != nil && !parent.Pool.IsZero() {
 		limits = []limit{{account: parent.Account(), amount: parent.Pool, whose: "its parent's attempt", remedy: "give the parent a larger one", final: true}}
-		limits[0].drawn = parent.Spent.Minus(parent.Reserved.Minus(parent.Pool))
+		limits[0].drawn = parent.Spent.Amount().Minus(parent.Reserved.Minus(parent.Pool))
 		if accounts = append(slices.Clone(parent.Accounts), parent.Account(), task.ID); !slices.Contains(accounts, agent.ID) {
 			limits, accounts = append(limits, own), append(accounts, agent.ID)
 		}

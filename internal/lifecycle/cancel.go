@@ -10,10 +10,10 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Cancel ends a task and tells its attempt to stop. A task that has failed is only dismissed from attention.
+// Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
 func (l *Rules) Cancel(tx *store.Tx, task *tasks.Row, reason string) error {
 	if task.Status.Ended() {
-		if task.Status != tasks.Failed || task.Dismissed {
+		if task.Need() == tasks.NeedsNothing {
 			return nil
 		}
 		task.Dismissed = true

@@ -12,6 +12,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
+// Two texts of waitingOn that the command line tells from the others.
+const (
+	// InTurn is all that is said of a task that nothing holds up.
+	InTurn = "it starts as soon as the tasks ahead of it have started"
+	// KeepsTrying ends what is said of a merge that is blocked.
+	KeepsTrying = "; the daemon keeps trying, and uses no attempt"
+)
+
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
 func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err error) {
 	task = row.Task
@@ -27,7 +35,7 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
 	case row.Git.Blocked != "":
-		task.WaitingOn = row.Git.Blocked + "; the daemon keeps trying, and uses no attempt"
+		task.WaitingOn = row.Git.Blocked + KeepsTrying
 	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
 		task.WaitingOn = "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
 	case !row.Git.MergeAt.IsZero():
@@ -68,7 +76,7 @@ func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
 	if l.Full(load) {
 		return fmt.Sprintf("all %d places for attempts are in use; it starts when one is free, or orchestrator.maxConcurrentAgents is raised", load.Total), nil
 	}
-	return "it starts as soon as the tasks ahead of it have started", nil
+	return InTurn, nil
 }
 
 // Stuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".

@@ -34,7 +34,7 @@ func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
 
 // resume makes a task that had ended running again.
 func (l *Rules) resume(tx *store.Tx, task *tasks.Row) error {
-	task.Message, task.Error = "", nil
+	task.Message, task.Error, task.Dismissed = "", nil, false
 	if err := tasks.Move(tx, task, tasks.Running); err != nil {
 		return err
 	}

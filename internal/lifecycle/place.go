@@ -79,6 +79,12 @@ func (l *Rules) branch(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
 	for _, dependency := range earlier {
 		wanted = true
 		task.Git.Follow(dependency.Git)
+		if dependency.Need() == tasks.NeedsReview { // its work is now reviewed as part of this task's
+			dependency.Dismissed = true
+			if err := tasks.Save(tx, dependency, ""); err != nil {
+				return err
+			}
+		}
 	}
 	if wanted && task.Git.Base != "" {
 		task.Git.Branch, task.Lane.Worktree = "claude-flow/"+task.ID, true

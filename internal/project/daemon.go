@@ -25,15 +25,16 @@ const (
 
 // Daemon tells local clients how to reach the running daemon.
 type Daemon struct {
-	PID        int      `json:"pid"`
-	URL        string   `json:"url"`
-	Token      string   `json:"token"`
-	Public     string   `json:"public,omitempty"` // the URL of the public listener
-	Version    string   `json:"version"`
-	Config     string   `json:"config,omitempty"` // the settings file it read
-	Stamp      string   `json:"stamp"`            // of the settings, when it read them
-	Warnings   []string `json:"warnings,omitempty"`
-	Background bool     `json:"background,omitempty"`
+	PID        int               `json:"pid"`
+	URL        string            `json:"url"`
+	Token      string            `json:"token"`
+	Public     string            `json:"public,omitempty"` // the URL of the public listener
+	Version    string            `json:"version"`
+	Config     string            `json:"config,omitempty"` // the settings file it read
+	Stamp      string            `json:"stamp"`            // of the settings, when it read them
+	Warnings   []string          `json:"warnings,omitempty"`
+	Flags      map[string]string `json:"flags,omitempty"` // the settings that it was started with, by key
+	Background bool              `json:"background,omitempty"`
 }
 
 // Stamp changes when the settings file or .env does. file is empty for the default one.

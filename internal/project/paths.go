@@ -17,6 +17,9 @@ import (
 // SettingsFile is the name of the settings file in the root.
 const SettingsFile = "claude-flow.config.json"
 
+// Database is the name of the SQLite store in the state folder.
+const Database = "state.db"
+
 // Workflows returns the folder of saved workflows.
 func (p Project) Workflows() string { return filepath.Join(p.Root, ".claude-flow", "workflows") }
 

@@ -29,7 +29,7 @@ func Remedy(names []string) string {
 	if own := slices.DeleteFunc(names, func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
 		return "name the runtime " + strings.Join(own, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
 	}
-	return "install one (such as npm install -g " + builtins[0].npmPackage + ") and run `claude-flow stop` so that the next daemon finds it, or set up a runtime of your own"
+	return "install one (such as npm install -g " + builtins[0].npmPackage + ") and run `claude-flow restart` so that the daemon finds it, or set up a runtime of your own"
 }
 
 // NoCLI says why the default runtime is External, and what to do.
@@ -142,6 +142,26 @@ func (s *Set) Installed(name string) error {
 		remedy = "install it (npm install -g " + builtinNamed(r.Command).npmPackage + "), or set runtimes." + name + ".command"
 	}
 	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot run; %s", name, r.Command, remedy)
+}
+
+// Found is where a runtime's program is.
+type Found struct {
+	Name    string `json:"name" jsonschema:"The runtime"`
+	Program string `json:"program,omitempty" jsonschema:"The path of its program"`
+	Problem string `json:"problem,omitempty" jsonschema:"Why it cannot run"`
+}
+
+// Find looks for the program of each runtime.
+func (s *Set) Find() (list []Found) {
+	for _, name := range s.Names() {
+		f := Found{Name: name}
+		if err := s.Installed(name); err != nil {
+			f.Problem = err.Error()
+		}
+		f.Program, _ = exec.LookPath(s.current.Load().settings[name].Command)
+		list = append(list, f)
+	}
+	return list
 }
 
 // Prices returns what a runtime's tokens cost, if the settings say.

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"runtime"
 	"sync"
 	"time"
@@ -38,9 +39,28 @@ type DB struct {
 
 // OpenSQLite opens the database file at path, creating and migrating it as needed.
 func OpenSQLite(ctx context.Context, path string) (*DB, error) {
-	dsn := (&url.URL{Scheme: "file", Path: path}).String() +
-		"?_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_stmt_cache_size=128"
-	return open(ctx, "sqlite3", dsn, dsn+"&_query_only=on")
+	return open(ctx, "sqlite3", sqliteDSN(path), sqliteDSN(path)+"&_query_only=on")
+}
+
+func sqliteDSN(path string) string {
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_stmt_cache_size=128"
+}
+
+// OpenReadOnly opens a database file that a daemon has made, without changing or migrating it.
+func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	return open(ctx, "sqlite3", sqliteDSN(path)+"&_query_only=on", sqliteDSN(path)+"&_query_only=on")
+}
+
+// Check looks for damage in all of a SQLite store.
+func (db *DB) Check(ctx context.Context) error {
+	verdict, err := View(ctx, db, func(tx *Tx) (string, error) { return Value[string](tx, "PRAGMA quick_check(1)") })
+	if err == nil && verdict != "ok" {
+		return errors.New(verdict)
+	}
+	return err
 }
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed.

@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -57,10 +58,21 @@ func Fence(s string) string {
 	return fence + "\n" + s + "\n" + fence
 }
 
-// Plain removes control characters other than line breaks and tabs, so that another's text cannot drive a terminal.
+// sequence is an instruction to a terminal, such as a colour or a title, as far as its line goes.
+var sequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+
+// Steers reports whether a character can drive a terminal, or reorder the text around it.
+func Steers(r rune) bool {
+	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+}
+
+// Plain removes from another's text all that Steers, with the rest of each escape sequence.
 func Plain(s string) string {
+	if strings.Contains(s, "\x1b") {
+		s = sequence.ReplaceAllString(s, "")
+	}
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if Steers(r) {
 			return -1
 		}
 		return r

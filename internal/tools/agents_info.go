@@ -9,11 +9,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-type agentRef struct {
+// AgentRef names an agent.
+type AgentRef struct {
 	AgentID string `json:"agentId" min:"1" jsonschema:"The agent's id or name"`
 }
 
-type agentResult struct {
+// AgentResult is the result of agents/info.
+type AgentResult struct {
 	Agent agents.Agent `json:"agent" jsonschema:"The agent"`
 }
 
@@ -24,9 +26,9 @@ func (k *Kit) agentsInfo() *call.Tool {
 		Returns:     "the agent.",
 		Errors:      "not_found; conflict for a name that two agents have.",
 		Example:     `{"agentId":"Research Assistant"}`,
-	}, func(ctx context.Context, in agentRef) (agentResult, error) {
+	}, func(ctx context.Context, in AgentRef) (AgentResult, error) {
 		agent, err := k.agent(ctx, in.AgentID)
-		return agentResult{agent}, err
+		return AgentResult{agent}, err
 	})
 }
 

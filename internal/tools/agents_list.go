@@ -10,7 +10,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-type agentList struct {
+// AgentList is the result of agents/list.
+type AgentList struct {
 	Agents []agents.Agent `json:"agents" jsonschema:"The agents, oldest first"`
 	listing
 }
@@ -25,10 +26,10 @@ func (k *Kit) agentsList() *call.Tool {
 	}, k.listAgents)
 }
 
-func (k *Kit) listAgents(ctx context.Context, in agents.Filter) (agentList, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (agentList, error) {
+func (k *Kit) listAgents(ctx context.Context, in agents.Filter) (AgentList, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (AgentList, error) {
 		rows, total, err := agents.List(tx, in)
-		out := agentList{[]agents.Agent{}, listing{len(rows), total}}
+		out := AgentList{[]agents.Agent{}, listing{len(rows), total}}
 		for _, row := range rows {
 			row.SystemPrompt = text.Head(row.SystemPrompt, briefText)
 			agent, err := lifecycle.DescribeAgent(tx, row)

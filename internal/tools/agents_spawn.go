@@ -8,7 +8,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-type spawned struct {
+// Spawned is the result of agents/spawn.
+type Spawned struct {
 	AgentID   string       `json:"agentId" jsonschema:"The new agent's id"`
 	SessionID string       `json:"sessionId" jsonschema:"The session on its memory entries"`
 	Profile   agents.Agent `json:"profile" jsonschema:"The agent"`
@@ -23,16 +24,16 @@ func (k *Kit) agentsSpawn() *call.Tool {
 		Returns:     "its id and profile.",
 		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",
 		Example:     `{"type":"researcher","name":"Research Assistant"}`,
-	}, func(ctx context.Context, in agents.Spec) (spawned, error) {
+	}, func(ctx context.Context, in agents.Spec) (Spawned, error) {
 		if err := k.admitAgent(ctx, &in.Options); err != nil {
-			return spawned{}, err
+			return Spawned{}, err
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (spawned, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (Spawned, error) {
 			agent, warnings, err := k.Rules.Spawn(tx, in, "")
 			if err != nil {
-				return spawned{}, err
+				return Spawned{}, err
 			}
-			return spawned{agent.ID, agent.SessionID, agent.Agent, "spawned", warn(warnings...)}, nil
+			return Spawned{agent.ID, agent.SessionID, agent.Agent, "spawned", warn(warnings...)}, nil
 		})
 	})
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-type terminateInput struct {
-	agentRef
+// Termination is the input of agents/terminate.
+type Termination struct {
+	AgentRef
 	Reason   string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
 	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true). If false they are stopped and queued again"`
 }
@@ -29,7 +30,7 @@ func (k *Kit) agentsTerminate() *call.Tool {
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
 		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,
-	}, func(ctx context.Context, in terminateInput) (terminated, error) {
+	}, func(ctx context.Context, in Termination) (terminated, error) {
 		out := terminated{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {

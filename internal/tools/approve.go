@@ -18,7 +18,7 @@ func (k *Kit) Approve(ctx context.Context, tool *call.Tool, params json.RawMessa
 	caller := auth.From(ctx)
 	q := lifecycle.Question{Kind: approvals.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, TaskID: caller.TaskID}
 	if tool.Origin != nil {
-		q.About = tool.Origin.Qualified()
+		q.About, q.Server = tool.Origin.Qualified(), tool.Origin.Server
 	}
 	if len(caller.Agents) > 0 && caller.Agents[0].Name != "" {
 		q.By = caller.Agents[0].Name

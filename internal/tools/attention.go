@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -17,40 +18,87 @@ import (
 
 // Attention is something that needs a person, or that keeps work from going on.
 type Attention struct {
-	TaskID     string `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
-	ApprovalID string `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
-	Name       string `json:"name" jsonschema:"What it is about"`
-	Kind       string `json:"kind" jsonschema:"approval; file; server; failed; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
-	Reason     string `json:"reason" jsonschema:"What is wrong, and what to do"`
+	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
+	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
+	Name       string    `json:"name" jsonschema:"What it is about"`
+	Kind       string    `json:"kind" jsonschema:"approval; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
+	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
+	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
 
 const maxAttention = 20
 
-func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
+// attention returns the first things that need a person, the most pressing first, and how many there are in all.
+func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
+	pending, total, err := approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: maxAttention / 2}})
+	if err != nil {
+		return nil, 0, err
+	}
+	list = []Attention{}
+	for _, r := range pending {
+		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
+		if r.Kind == approvals.Task {
+			task, err := tasks.Get(tx, r.TaskID)
+			if err != nil {
+				return nil, 0, err
+			}
+			item.Name = task.Label()
+		}
+		list = append(list, item)
+	}
+	obstacles, err := k.obstacles(tx)
+	list, total = append(list, obstacles...), total+len(obstacles)
+	for _, need := range []tasks.Need{tasks.NeedsMending, tasks.NeedsReview} {
+		rows, count, listErr := tasks.Needing(tx, need, maxAttention)
+		err, total = cmp.Or(err, listErr), total+count
+		for _, task := range rows[:min(len(rows), max(0, maxAttention-len(list)))] {
+			item, itemErr := needOf(tx, task)
+			list, err = append(list, item), cmp.Or(err, itemErr)
+		}
+	}
+	return list[:min(len(list), maxAttention)], total, err
+}
+
+func needOf(tx *store.Tx, task *tasks.Row) (Attention, error) {
+	item := Attention{TaskID: task.ID, Name: task.Label()}
+	switch {
+	case task.Git.Blocked != "":
+		item.Kind, item.Reason = "blocked", task.Git.Blocked
+	case task.Status == tasks.Failed:
+		item.Kind, item.Reason = "failed", task.Error.Message
+	default:
+		checked := map[bool]string{true: "its checks passed", false: "nothing has checked it"}[task.Verified]
+		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.Line(strings.Join(task.Changes.Files, ", "), 200)
+	}
+	if task.RunID == "" {
+		return item, nil
+	}
+	run, err := workflows.Get(tx, task.RunID)
+	if err == nil {
+		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.Ending(run.ID))
+	}
+	return item, err
+}
+
+// obstacles returns what keeps work from going on.
+func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 	load, err := lifecycle.NewLoad(tx)
 	if err != nil {
-		return nil, 0, err
-	}
-	pending, waiting, err := approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: maxAttention / 2}})
-	if err != nil {
-		return nil, 0, err
-	}
-	list := []Attention{}
-	for _, r := range pending {
-		reason := fmt.Sprintf("%s asks; see claude-flow approvals list, and allow or deny %s", r.RequestedBy, store.Ending(r.ID))
-		list = append(list, Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: reason})
+		return nil, err
 	}
 	for _, reason := range k.Gateway.Broken() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
 	for _, s := range k.Gateway.States() {
 		if s.Error != "" {
-			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error + "; see claude-flow logs --service " + s.ID})
+			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(load.Pauses)) {
 		if p := load.Pauses[name]; p.Holds(tx) {
-			list = append(list, Attention{Name: name, Kind: "paused", Reason: p.Describe()})
+			if list = append(list, Attention{Name: name, Kind: "paused", Reason: p.Describe()}); p.Fixed {
+				list[len(list)-1].EndsAt = p.Until.UTC()
+			}
 		}
 	}
 	schedules, err := workflows.Schedules(tx)
@@ -61,7 +109,7 @@ func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
 	}
 	heads, headsErr := tasks.Heads(tx)
 	if err := cmp.Or(err, headsErr); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	for _, head := range heads {
 		kind, reason, err := k.held(tx, head, load)
@@ -70,27 +118,11 @@ func (k *Kit) attention(tx *store.Tx) ([]Attention, int, error) {
 		}
 		task, getErr := tasks.Get(tx, head.TaskID)
 		if err := cmp.Or(err, getErr); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: kind, Reason: reason})
 	}
-	rows, total, err := tasks.NeedingAttention(tx, maxAttention)
-	total += len(list) + waiting - len(pending)
-	for _, task := range rows {
-		if task.RunID != "" {
-			run, err := workflows.Get(tx, task.RunID)
-			if err != nil {
-				return nil, 0, err
-			}
-			task.Name = fmt.Sprintf("%s in %s (run %s)", task.Label(), run.Name, store.Ending(run.ID))
-		}
-		if task.Git.Blocked != "" {
-			list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: "blocked", Reason: task.Git.Blocked})
-		} else {
-			list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: "failed", Reason: task.Error.Message})
-		}
-	}
-	return list[:min(len(list), maxAttention)], total, err
+	return list, nil
 }
 
 // held says why the first task of a lane will not start unless someone acts.

@@ -11,11 +11,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-type sectionInput struct {
+// Section is the input of config/get.
+type Section struct {
 	Section string `json:"section,omitempty" jsonschema:"Only this part, such as mcp or mcp.loadBalancer"`
 }
 
-type settingsResult struct {
+// Settings is its result.
+type Settings struct {
 	Config  map[string]any `json:"config" jsonschema:"The settings in force, with *** for secrets"`
 	Section string         `json:"section,omitempty" jsonschema:"The part that you asked for"`
 }
@@ -27,18 +29,18 @@ func (k *Kit) configGet() *call.Tool {
 		Returns:     "the settings, with secrets masked.",
 		Errors:      "not_found for an unknown section.",
 		Example:     `{"section":"orchestrator"}`,
-	}, func(_ context.Context, in sectionInput) (settingsResult, error) {
+	}, func(_ context.Context, in Section) (Settings, error) {
 		tree := k.Settings.Get().Masked()
 		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
 			section, ok := tree[name].(map[string]any)
 			if value := tree[name]; !ok && value != nil {
 				section = map[string]any{name: value}
 			} else if !ok {
-				return settingsResult{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
+				return Settings{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
 					text.Line(in.Section, 80), strings.Join(slices.Sorted(maps.Keys(tree)), ", "))
 			}
 			tree = section
 		}
-		return settingsResult{tree, in.Section}, nil
+		return Settings{tree, in.Section}, nil
 	})
 }

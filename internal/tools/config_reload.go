@@ -33,7 +33,7 @@ func (k *Kit) configReload() *call.Tool {
 func (k *Kit) gatewayWarnings(ctx context.Context) []string {
 	warnings := k.Gateway.Warnings()
 	for _, rule := range k.Pipeline.Rules() {
-		if rule.AgentID == "" {
+		if rule.AgentID == "" || k.DB == nil {
 			continue
 		} else if _, err := k.agent(ctx, rule.AgentID); fault.Is(err, fault.NotFound) {
 			warnings = append(warnings, fmt.Sprintf("%s is for the agent %q, and there is none of that name now", rule, rule.AgentID))

@@ -9,7 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
-type updateInput struct {
+// SettingsChange is the input of config/update.
+type SettingsChange struct {
 	Section string         `json:"section" min:"1" jsonschema:"The part to change, such as orchestrator"`
 	Config  map[string]any `json:"config" jsonschema:"Its new values. Others stay as they are"`
 	Restart bool           `json:"restart,omitempty" jsonschema:"Move the public listener now, if the port changes"`
@@ -36,7 +37,7 @@ func (k *Kit) configUpdate() *call.Tool {
 		Returns:     "the keys that were applied, and whether a restart is needed.",
 		Errors:      "invalid for a wrong value or any other key; nothing is changed then.",
 		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,
-	}, func(ctx context.Context, in updateInput) (Reconfigured, error) {
+	}, func(ctx context.Context, in SettingsChange) (Reconfigured, error) {
 		var update *config.Update
 		_, waiting, err := k.Daemon.Reconfigure(func() (_ *config.Config, _ func() error, err error) {
 			if update, err = config.NewUpdate(k.Sources, k.Settings.Get(), in.Section, in.Config); err != nil {

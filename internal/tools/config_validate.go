@@ -11,7 +11,8 @@ type validateInput struct {
 	Config map[string]any `json:"config" jsonschema:"Settings, as the whole of a settings file"`
 }
 
-type validated struct {
+// Validated is the result of config/validate.
+type Validated struct {
 	Valid  bool     `json:"valid" jsonschema:"A daemon would take them"`
 	Errors []string `json:"errors" jsonschema:"What would stop it from starting"`
 	warned
@@ -24,19 +25,19 @@ func (k *Kit) configValidate() *call.Tool {
 		Returns:     "valid, errors and warnings.",
 		Errors:      "none; wrong settings are a result.",
 		Example:     `{"config":{"mcp":{"port":3000}}}`,
-	}, func(_ context.Context, in validateInput) (validated, error) {
+	}, func(_ context.Context, in validateInput) (Validated, error) {
 		c, problems, err := config.Validate(k.Sources, in.Config)
 		if err != nil {
-			return validated{}, err
+			return Validated{}, err
 		}
 		if len(problems) == 0 {
-			if err := k.Daemon.Check(c); err != nil {
+			if _, err := k.Prepare(c); err != nil {
 				problems = []string{c.MaskProblem(err.Error())}
 			}
 		}
 		for i, problem := range problems {
 			problems[i] = k.Settings.Get().Mask(problem)
 		}
-		return validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
+		return Validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
 	})
 }

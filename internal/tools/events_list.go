@@ -10,16 +10,19 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-type eventsInput struct {
+// EventQuery is the input of events/list.
+type EventQuery struct {
 	Since int64         `json:"since,omitempty" min:"0" jsonschema:"Only events after the one with this seq"`
 	Types events.Filter `json:"types,omitempty" max:"100" jsonschema:"Only these types, or patterns such as task:*"`
 	Limit int           `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many (default 50)"`
 }
 
-type eventList struct {
+// EventList is its result.
+type EventList struct {
 	Events []events.Event `json:"events" jsonschema:"The events, oldest first"`
 	Count  int            `json:"count" jsonschema:"How many are here"`
 	Next   int64          `json:"next" jsonschema:"The since for the next call"`
+	Last   int64          `json:"last" jsonschema:"The seq of the newest event of all"`
 	More   bool           `json:"more" jsonschema:"There are later events already"`
 }
 
@@ -31,12 +34,17 @@ func (k *Kit) eventsList() *call.Tool {
 		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the events that the caller may see, in order.",
 		Example:     `{"since":0,"types":["task:*"]}`,
-	}, func(ctx context.Context, in eventsInput) (eventList, error) {
-		out := eventList{Events: []events.Event{}, Next: in.Since}
+	}, func(ctx context.Context, in EventQuery) (EventList, error) {
+		out := EventList{Events: []events.Event{}, Next: in.Since}
 		if err := fault.Problems(in.Types.Problems()); err != nil {
 			return out, err
 		}
-		batch, err := store.View(ctx, k.DB, func(tx *store.Tx) ([]events.Event, error) { return events.Since(tx, in.Since, maxScanned+1) })
+		batch, err := store.View(ctx, k.DB, func(tx *store.Tx) (_ []events.Event, err error) {
+			if out.Last, err = events.Last(tx); err != nil {
+				return nil, err
+			}
+			return events.Since(tx, in.Since, maxScanned+1)
+		})
 		for i, e := range batch {
 			if out.More = i == maxScanned || out.Count == (store.Page{Limit: in.Limit}).Size(); out.More {
 				break

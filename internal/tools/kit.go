@@ -6,6 +6,8 @@ package tools
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -48,8 +51,6 @@ type Kit struct {
 type Daemon interface {
 	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
 	Stop(ifIdle, now bool) error
-	// Check returns an error for settings that could not be put in force.
-	Check(c *config.Config) error
 	// Reconfigure puts in force the settings that next returns, after save has succeeded. It says which changed keys took effect and which wait for a restart.
 	Reconfigure(next func() (c *config.Config, save func() error, err error), relisten bool) (applied, waiting []string, err error)
 }
@@ -82,11 +83,26 @@ func (k *Kit) Catalog() call.Catalog {
 			k.toolsSearch(), k.toolsInvoke(), k.toolsTrace(), k.approvalsList(), k.approvalsDecide(), k.systemLogs(),
 			k.countLines(), k.queryDB(),
 			k.tasksOpen(), k.workflowRetry(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
+			k.systemSpending(), k.systemEnvironment(), k.dashboardLink(),
 		},
 		Resources: k.resources(),
 		Prompts:   []call.Prompt{summarise(), plan(), k.review()},
 		IDs:       k.ids,
 	}
+}
+
+// Prepare checks in settings what takes the catalog and the runtimes to check, and returns the function that puts their runtimes in force.
+func (k *Kit) Prepare(c *config.Config) (apply func(), err error) {
+	if err := k.Pipeline.CheckToolsets(c.MCP.Toolsets); err != nil {
+		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
+	}
+	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, k.Pipeline.IdlePermissions(c.MCP.Auth)))))
+	for _, hook := range c.Orchestrator.OnEvent {
+		if err := fault.Problems(events.Filter(hook.Types).Problems()); err != nil {
+			return nil, fmt.Errorf("wrong setting: orchestrator.onEvent: %w", err)
+		}
+	}
+	return k.Rules.Runtimes.Prepare(c)
 }
 
 // ids serves completion. table comes from a definition here, never from a caller.

@@ -8,12 +8,13 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-type entryRef struct {
+// EntryRef names a memory entry.
+type EntryRef struct {
 	EntryID string `json:"entryId" min:"1" jsonschema:"The entry's id"`
 }
 
 type deleted struct {
-	entryRef
+	EntryRef
 	Status string `json:"status" jsonschema:"Always deleted"`
 }
 
@@ -24,11 +25,11 @@ func (k *Kit) memoryDelete() *call.Tool {
 		Returns:     "its id.",
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,
-	}, func(ctx context.Context, in entryRef) (deleted, error) {
+	}, func(ctx context.Context, in EntryRef) (deleted, error) {
 		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memory.Delete(tx, in.EntryID) })
 		if err != nil {
 			return deleted{}, err
 		}
-		return deleted{entryRef{entry.ID}, "deleted"}, nil
+		return deleted{EntryRef{entry.ID}, "deleted"}, nil
 	})
 }

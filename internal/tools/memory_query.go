@@ -12,7 +12,8 @@ import (
 // briefEntry is what a list shows of an entry's content. wholeEntries is how much of a history is shown whole.
 const briefEntry, wholeEntries = 1000, 2 << 20
 
-type entryList struct {
+// Entries is the result of memory/query.
+type Entries struct {
 	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
 	listing
 }
@@ -27,10 +28,10 @@ func (k *Kit) memoryQuery() *call.Tool {
 	}, k.findEntries)
 }
 
-func (k *Kit) findEntries(ctx context.Context, in memory.Query) (entryList, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (_ entryList, err error) {
+func (k *Kit) findEntries(ctx context.Context, in memory.Query) (Entries, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (_ Entries, err error) {
 		if in.AgentID, err = author(tx, in.AgentID); err != nil {
-			return entryList{}, err
+			return Entries{}, err
 		}
 		entries, total, err := memory.Find(tx, in)
 		size := 0
@@ -39,6 +40,6 @@ func (k *Kit) findEntries(ctx context.Context, in memory.Query) (entryList, erro
 				e.Content, e.Context = text.Head(e.Content, briefEntry), briefJSON(e.Context)
 			}
 		}
-		return entryList{entries, listing{len(entries), total}}, err
+		return Entries{entries, listing{len(entries), total}}, err
 	})
 }

@@ -11,7 +11,7 @@ func (k *Kit) agentResources() []call.Resource {
 	return []call.Resource{{
 		URI: "claude-flow://agents", Name: "agents", Description: "The first 50 agents on the roster.",
 		MIMEType: jsonType, Permission: "agents.list", Family: "agent:",
-		Read: asJSON(func(ctx context.Context, _ string) (agentList, error) { return k.listAgents(ctx, agents.Filter{}) }),
+		Read: asJSON(func(ctx context.Context, _ string) (AgentList, error) { return k.listAgents(ctx, agents.Filter{}) }),
 	}, {
 		URI: "claude-flow://agents/{id}", Name: "agent", Description: "An agent, with its prompt and usage.",
 		MIMEType: jsonType, Permission: "agents.info", Family: "agent:", Table: "agents",

@@ -12,7 +12,7 @@ func (k *Kit) memoryResources() []call.Resource {
 	return []call.Resource{{
 		URI: "claude-flow://memory", Name: "memory", Description: "The 50 newest memory entries, in brief.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:",
-		Read: asJSON(func(ctx context.Context, _ string) (entryList, error) { return k.findEntries(ctx, memory.Query{}) }),
+		Read: asJSON(func(ctx context.Context, _ string) (Entries, error) { return k.findEntries(ctx, memory.Query{}) }),
 	}, {
 		URI: "claude-flow://memory/{id}", Name: "memory-entry", Description: "A memory entry, whole.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:", Table: "entries",

@@ -13,8 +13,8 @@ func (k *Kit) taskResources() []call.Resource {
 	return []call.Resource{{
 		URI: "claude-flow://tasks", Name: "tasks", Description: "The 50 newest tasks, in brief.",
 		MIMEType: jsonType, Permission: "tasks.list", Family: "task:",
-		Read: asJSON(func(ctx context.Context, _ string) (taskList, error) {
-			return store.View(ctx, k.DB, func(tx *store.Tx) (taskList, error) { return k.listTasks(tx, tasks.Filter{}) })
+		Read: asJSON(func(ctx context.Context, _ string) (TaskList, error) {
+			return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, tasks.Filter{}) })
 		}),
 	}, {
 		URI: "claude-flow://tasks/{id}", Name: "task", Description: "A task, with its output, checks and attempts.",
@@ -24,7 +24,7 @@ func (k *Kit) taskResources() []call.Resource {
 		URI: "claude-flow://tasks/{id}/log", Name: "task-log", Description: "The last 1000 lines of a task's latest attempt. Updates come when the task changes, not for each line.",
 		MIMEType: "text/plain", Permission: "tasks.status", Family: "task:", Table: "tasks",
 		Read: func(ctx context.Context, id string) (string, error) {
-			page, err := k.logs(ctx, logsInput{taskRef: taskRef{id}, Tail: 1000})
+			page, err := k.logs(ctx, LogsInput{TaskRef: TaskRef{id}, Tail: 1000})
 			return cmp.Or(page.Text, "\n"), err // the SDK would leave an empty text out, and clients demand one
 		},
 	}}

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -24,6 +25,7 @@ type Status struct {
 	Agents         map[agents.Status]int64 `json:"agents" jsonschema:"How many agents have each status"`
 	Tasks          map[tasks.Status]int64  `json:"tasks" jsonschema:"How many tasks have each status"`
 	Usage          tasks.Usage             `json:"usage" jsonschema:"Tokens and cost of all tasks so far"`
+	Today          tasks.Usage             `json:"today" opaque:"true" jsonschema:"The part of that which is from today"`
 	Attention      []Attention             `json:"attention" jsonschema:"The first 20 things that need a person"`
 	AttentionTotal int                     `json:"attentionTotal" jsonschema:"How many there are in all"`
 	Approvals      int                     `json:"approvals" jsonschema:"How many are pending"`
@@ -43,10 +45,11 @@ func (k *Kit) systemStatus() *call.Tool {
 		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
 		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, k.gatewayWarnings(ctx)...)
 		err := k.DB.Read(ctx, func(tx *store.Tx) error {
-			var errs [5]error
+			var errs [6]error
 			out.Agents, errs[0] = lifecycle.CountAgents(tx)
 			out.Tasks, errs[1] = tasks.Counts(tx)
-			out.Usage, errs[2] = tasks.Spent(tx)
+			out.Usage, errs[2] = tasks.Spent(tx, tasks.Ever)
+			out.Today, errs[5] = tasks.Spent(tx, budget.Day(tx.Now))
 			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
 			_, out.Approvals, errs[4] = approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: 1}})
 			return cmp.Or(errs[:]...)

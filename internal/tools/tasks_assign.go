@@ -10,12 +10,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type assignInput struct {
-	taskRef
-	agentRef
+// Assignment is the input of tasks/assign.
+type Assignment struct {
+	TaskRef
+	AgentRef
 }
 
-type assigned struct {
+// Assigned is its result.
+type Assigned struct {
 	TaskID  string       `json:"taskId" jsonschema:"The task's id"`
 	AgentID string       `json:"agentId" jsonschema:"The agent's id"`
 	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
@@ -28,17 +30,17 @@ func (k *Kit) tasksAssign() *call.Tool {
 		Returns:     "both ids, and the task's status.",
 		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
-	}, func(ctx context.Context, in assignInput) (assigned, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (assigned, error) {
+	}, func(ctx context.Context, in Assignment) (Assigned, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (Assigned, error) {
 			task, err := restartable(ctx, tx, in.TaskID)
 			if err != nil {
-				return assigned{}, err
+				return Assigned{}, err
 			}
 			agent, err := agents.Get(tx, in.AgentID)
 			if err != nil {
-				return assigned{}, err
+				return Assigned{}, err
 			}
-			return assigned{task.ID, agent.ID, task.Status}, k.Rules.Assign(tx, task, agent)
+			return Assigned{task.ID, agent.ID, task.Status}, k.Rules.Assign(tx, task, agent)
 		})
 	})
 }

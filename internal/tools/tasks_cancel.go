@@ -11,12 +11,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type cancelInput struct {
-	taskRef
+// Cancellation is the input of tasks/cancel.
+type Cancellation struct {
+	TaskRef
 	Reason string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
 }
 
-type cancelled struct {
+// Cancelled is its result.
+type Cancelled struct {
 	TaskID string       `json:"taskId" jsonschema:"The task's id"`
 	Status tasks.Status `json:"status" jsonschema:"cancelled, or how it had already ended"`
 	Reason string       `json:"reason" jsonschema:"Why"`
@@ -25,12 +27,12 @@ type cancelled struct {
 func (k *Kit) tasksCancel() *call.Tool {
 	return call.Define(call.Tool{
 		Name: "tasks/cancel", Title: "Cancel a task", Permission: "tasks.cancel", Effect: call.Removes,
-		Description: "Stop a task, its processes and the tasks that depend on it. Use it on a failed one to dismiss it.",
+		Description: "Stop a task, its processes and the tasks that depend on it. Use it on an ended one to dismiss it.",
 		Returns:     "its status, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","reason":"no longer needed"}`,
-	}, func(ctx context.Context, in cancelInput) (cancelled, error) {
-		out := cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
+	}, func(ctx context.Context, in Cancellation) (Cancelled, error) {
+		out := Cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
 			task, err := governable(ctx, tx, in.TaskID)
 			if err == nil {

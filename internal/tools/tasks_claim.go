@@ -13,13 +13,15 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type claimInput struct {
-	agentRef
+// Claim is the input of tasks/claim.
+type Claim struct {
+	AgentRef
 	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for a task, at most 45s (default: not at all)"`
 	Lease schema.Duration `json:"lease,omitempty" jsonschema:"How long it stays yours after each report (default 5m)"`
 }
 
-type claimed struct {
+// Claimed is its result.
+type Claimed struct {
 	Task           *tasks.Task `json:"task,omitempty" opaque:"true" jsonschema:"The task, as tasksStatus shows it. Absent if there is none"`
 	Feedback       string      `json:"feedback,omitempty" jsonschema:"What was asked for when it was retried"`
 	Fields         []string    `json:"fields,omitempty" jsonschema:"What its workflow needs in your data"`
@@ -34,10 +36,10 @@ func (k *Kit) tasksClaim() *call.Tool {
 		Returns:     "the task and its lease, if it can take one.",
 		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
-	}, func(ctx context.Context, in claimInput) (out claimed, err error) {
+	}, func(ctx context.Context, in Claim) (out Claimed, err error) {
 		term := cmp.Or(in.Lease.Std(), 5*time.Minute)
 		err = k.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
-			out, err = store.Update(ctx, k.DB, func(tx *store.Tx) (claimed, error) { return k.claim(tx, in.AgentID, term) })
+			out, err = store.Update(ctx, k.DB, func(tx *store.Tx) (Claimed, error) { return k.claim(tx, in.AgentID, term) })
 			if out.Task == nil {
 				call.Yield(ctx)
 			}
@@ -47,18 +49,18 @@ func (k *Kit) tasksClaim() *call.Tool {
 	})
 }
 
-func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (claimed, error) {
+func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
 	agent, err := agents.Get(tx, agentID)
 	if err != nil {
-		return claimed{}, err
+		return Claimed{}, err
 	}
 	token := auth.NewToken("cfl_")
 	task, lease, err := k.Rules.Claim(tx, agent, term, token)
 	if lease == nil || err != nil {
-		return claimed{}, err
+		return Claimed{}, err
 	}
 	if task.LastChecks != nil { // so that the agent sees what failed last time
 		task.Checks = task.LastChecks
 	}
-	return claimed{&task.Task, task.Feedback, task.AsStep.Wanted, token, lease.ExpiresAt}, nil
+	return Claimed{&task.Task, task.Feedback, task.AsStep.Wanted, token, lease.ExpiresAt}, nil
 }

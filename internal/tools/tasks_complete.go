@@ -11,8 +11,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type completeInput struct {
-	taskRef
+// Completion is the input of tasks/complete.
+type Completion struct {
+	TaskRef
 	LeaseToken string          `json:"leaseToken" min:"1" jsonschema:"From tasksClaim"`
 	Text       string          `json:"text,omitempty" max:"1000000" jsonschema:"Your answer"`
 	Data       json.RawMessage `json:"data,omitempty" jsonschema:"An object for later tasks"`
@@ -26,7 +27,7 @@ func (k *Kit) tasksComplete() *call.Tool {
 		Returns:     "the task, which is still running if it has checks.",
 		Errors:      "conflict if the lease is no longer yours; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","text":"Renamed it in 3 files"}`,
-	}, func(ctx context.Context, in completeInput) (taskResult, error) {
+	}, func(ctx context.Context, in Completion) (taskResult, error) {
 		output := &tasks.Output{Text: in.Text, Data: in.Data}
 		if in.Data == nil {
 			output.Data = attempt.Data(in.Text)

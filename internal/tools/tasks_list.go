@@ -18,7 +18,8 @@ const briefText = 200
 
 const briefFiles = 5
 
-type taskList struct {
+// TaskList is the result of tasks/list.
+type TaskList struct {
 	Tasks []tasks.Task `json:"tasks" jsonschema:"The tasks, newest first"`
 	listing
 }
@@ -30,35 +31,35 @@ func (k *Kit) tasksList() *call.Tool {
 		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
-	}, func(ctx context.Context, in tasks.Filter) (taskList, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (taskList, error) { return k.listTasks(tx, in) })
+	}, func(ctx context.Context, in tasks.Filter) (TaskList, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, in) })
 	})
 }
 
-func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (taskList, error) {
+func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (TaskList, error) {
 	if in.AgentID != "" {
 		agent, err := agents.Get(tx, in.AgentID)
 		if err != nil {
-			return taskList{}, err
+			return TaskList{}, err
 		}
 		in.AgentID = agent.ID
 	}
 	if in.RunID != "" {
 		run, err := workflows.Get(tx, in.RunID)
 		if err != nil {
-			return taskList{}, err
+			return TaskList{}, err
 		}
 		in.RunID = run.ID
 	}
 	rows, total, err := tasks.List(tx, in)
 	if err != nil {
-		return taskList{}, err
+		return TaskList{}, err
 	}
-	out := taskList{[]tasks.Task{}, listing{len(rows), total}}
+	out := TaskList{[]tasks.Task{}, listing{len(rows), total}}
 	for _, row := range rows {
 		task, err := k.Rules.Describe(tx, row)
 		if err != nil {
-			return taskList{}, err
+			return TaskList{}, err
 		}
 		out.Tasks = append(out.Tasks, brief(task))
 	}

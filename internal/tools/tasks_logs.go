@@ -10,14 +10,16 @@ import (
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 )
 
-type logsInput struct {
-	taskRef
+// LogsInput is the input of tasks/logs.
+type LogsInput struct {
+	TaskRef
 	Attempt int    `json:"attempt,omitempty" min:"1" jsonschema:"Which attempt (default: the latest)"`
 	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from where an earlier call ended, into later attempts too"`
 	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only this many lines from the end"`
 }
 
-type logPage struct {
+// LogPage is its result.
+type LogPage struct {
 	Text    string `json:"text" jsonschema:"About 10 KB of the log"`
 	Cursor  string `json:"cursor" jsonschema:"Where to go on from"`
 	More    bool   `json:"more" jsonschema:"There is more to read already"`
@@ -34,20 +36,20 @@ func (k *Kit) tasksLogs() *call.Tool {
 	}, k.logs)
 }
 
-func (k *Kit) logs(ctx context.Context, in logsInput) (logPage, error) {
+func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
 	task, err := k.task(ctx, in.TaskID)
 	if err != nil {
-		return logPage{}, err
+		return LogPage{}, err
 	}
 	latest := max(1, len(task.Attempts))
 	attempt, offset := cmp.Or(in.Attempt, latest), int64(0)
 	if in.Cursor != "" {
 		if _, err := fmt.Sscanf(in.Cursor, "%d:%d", &attempt, &offset); err != nil || attempt < 1 || offset < 0 || in.Tail != 0 {
-			return logPage{}, fault.New(fault.Invalid, "cursor must be one that this tool returned, and cannot go with tail")
+			return LogPage{}, fault.New(fault.Invalid, "cursor must be one that this tool returned, and cannot go with tail")
 		}
 	}
 	if attempt > latest {
-		return logPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
+		return LogPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
 	}
 	var page tasklog.Page
 	if in.Tail != 0 {
@@ -55,7 +57,7 @@ func (k *Kit) logs(ctx context.Context, in logsInput) (logPage, error) {
 	} else {
 		page, err = k.Logs.Read(task.ID, attempt, offset)
 	}
-	out := logPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
+	out := LogPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
 	if !page.More && attempt < latest && in.Attempt == 0 {
 		out.Cursor, out.More = fmt.Sprintf("%d:0", attempt+1), true
 	}

@@ -14,7 +14,7 @@ func (k *Kit) tasksMerge() *call.Tool {
 		Returns:     "the task, which is running until it has landed.",
 		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in taskRef) (taskResult, error) {
+	}, func(ctx context.Context, in TaskRef) (taskResult, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := restartable(ctx, tx, in.TaskID)
 			if err == nil {

@@ -32,7 +32,7 @@ func (k *Kit) tasksOpen() *call.Tool {
 		Returns:     "the task, its branch and the command.",
 		Errors:      "conflict if the task has not ended or is merged; not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in taskRef) (Opening, error) {
+	}, func(ctx context.Context, in TaskRef) (Opening, error) {
 		seen, err := store.View(ctx, k.DB, func(tx *store.Tx) (*tasks.Row, error) { return openable(tx, in.TaskID) })
 		if err != nil {
 			return Opening{}, err

@@ -13,8 +13,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type progressInput struct {
-	taskRef
+// Report is the input of tasks/progress.
+type Report struct {
+	TaskRef
 	LeaseToken string   `json:"leaseToken,omitempty" jsonschema:"From tasksClaim. An agent that the daemon runs needs none"`
 	Progress   *float64 `json:"progress,omitempty" min:"0" max:"1" jsonschema:"How much is done"`
 	Message    string   `json:"message,omitempty" max:"1000" jsonschema:"What you are doing"`
@@ -32,7 +33,7 @@ func (k *Kit) tasksProgress() *call.Tool {
 		Returns:     "the task.",
 		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,
-	}, func(ctx context.Context, in progressInput) (progressed, error) {
+	}, func(ctx context.Context, in Report) (progressed, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (out progressed, err error) {
 			task, err := visible(ctx, tx, in.TaskID)
 			if err != nil {

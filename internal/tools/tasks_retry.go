@@ -8,8 +8,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type retryInput struct {
-	taskRef
+// TaskRetry is the input of tasks/retry.
+type TaskRetry struct {
+	TaskRef
 	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
 	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for all its attempts, earlier ones included"`
 }
@@ -21,7 +22,7 @@ func (k *Kit) tasksRetry() *call.Tool {
 		Returns:     "the task.",
 		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
-	}, func(ctx context.Context, in retryInput) (taskResult, error) {
+	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := restartable(ctx, tx, in.TaskID)
 			if err != nil {

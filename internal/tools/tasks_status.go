@@ -10,24 +10,27 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type taskRef struct {
+// TaskRef names a task.
+type TaskRef struct {
 	TaskID string `json:"taskId" min:"1" jsonschema:"The task's id"`
 }
 
-type statusInput struct {
-	taskRef
+// TaskQuery is the input of tasks/status.
+type TaskQuery struct {
+	TaskRef
 	Diff bool `json:"diff,omitempty" jsonschema:"Add the patch of its changes"`
 }
 
-// maxDiff is about as much as a model can read at once.
-const maxDiff = 200_000
+// MaxDiff is about as much as a model can read at once.
+const MaxDiff = 200_000
 
-type wholeTask struct {
+// WholeTask is its result.
+type WholeTask struct {
 	Task tasks.Task `json:"task" jsonschema:"The task"`
 	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
 }
 
-// taskResult is wholeTask for the other tools, whose schemas would otherwise each repeat its fields.
+// taskResult is WholeTask for the other tools, whose schemas would otherwise each repeat its fields.
 type taskResult struct {
 	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
 }
@@ -39,18 +42,18 @@ func (k *Kit) tasksStatus() *call.Tool {
 		Returns:     "the task.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in statusInput) (wholeTask, error) {
+	}, func(ctx context.Context, in TaskQuery) (WholeTask, error) {
 		task, err := k.task(ctx, in.TaskID)
 		if err != nil || !in.Diff {
-			return wholeTask{Task: task}, err
+			return WholeTask{Task: task}, err
 		}
 		var patch string
 		if task.Changes != nil {
 			if patch, err = k.Rules.Repo.Diff(ctx, task.Changes.From, task.Changes.Commit); err != nil {
-				return wholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
+				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
 			}
 		}
-		return wholeTask{task, new(text.Head(patch, maxDiff))}, nil
+		return WholeTask{task, new(text.Head(patch, MaxDiff))}, nil
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 type waitInput struct {
-	taskRef
+	TaskRef
 	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, at most 45s (default 30s)"`
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-// workflowFile is only loosely typed, since the planner checks it with all else.
-type workflowFile struct {
+// WorkflowFile is only loosely typed, since the planner checks it with all else.
+type WorkflowFile struct {
 	Name         string           `json:"name" min:"1" max:"200" jsonschema:"What to call it"`
 	Description  string           `json:"description,omitempty" jsonschema:"What it is for"`
 	Variables    map[string]any   `json:"variables,omitempty" jsonschema:"Names and defaults, used as ${name}"`
@@ -28,13 +28,14 @@ type workflowFile struct {
 	Execution    map[string]any   `json:"execution,omitempty" jsonschema:"mode, such as sequential"`
 }
 
-type saveInput struct {
-	workflowFile
+// WorkflowToSave is the input of workflow/create.
+type WorkflowToSave struct {
+	WorkflowFile
 	SavePath string `json:"savePath,omitempty" jsonschema:"A file to write or replace (default: in .claude-flow/workflows)"`
 }
 
 type savedWorkflow struct {
-	Workflow workflowFile `json:"workflow" opaque:"true" jsonschema:"What was saved"`
+	Workflow WorkflowFile `json:"workflow" opaque:"true" jsonschema:"What was saved"`
 	Path     string       `json:"path" jsonschema:"Where, from the project root"`
 	warned
 }
@@ -46,13 +47,13 @@ func (k *Kit) workflowCreate() *call.Tool {
 		Returns:     "the workflow and its path.",
 		Errors:      "invalid; conflict if another has the name; forbidden without exec for commands.",
 		Example:     `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`,
-	}, func(ctx context.Context, in saveInput) (savedWorkflow, error) {
+	}, func(ctx context.Context, in WorkflowToSave) (savedWorkflow, error) {
 		path, err := k.savePath(ctx, in)
 		if err != nil {
 			return savedWorkflow{}, err
 		}
 		var tree, copied map[string]any // the planner rewrites the one that it gets
-		if err := cmp.Or(schema.Convert(in.workflowFile, &tree), schema.Convert(in.workflowFile, &copied)); err != nil {
+		if err := cmp.Or(schema.Convert(in.WorkflowFile, &tree), schema.Convert(in.WorkflowFile, &copied)); err != nil {
 			return savedWorkflow{}, err
 		}
 		plan, _, err := k.plan(ctx, workflowSource{document: copied}, nil, "")
@@ -67,7 +68,7 @@ func (k *Kit) workflowCreate() *call.Tool {
 		if err := document.Write(path, tree); err != nil {
 			return savedWorkflow{}, fault.New(fault.Invalid, "cannot save it: %v", err)
 		}
-		return savedWorkflow{in.workflowFile, k.relative(path), warn(plan.Warnings...)}, nil
+		return savedWorkflow{in.WorkflowFile, k.relative(path), warn(plan.Warnings...)}, nil
 	})
 }
 
@@ -88,7 +89,7 @@ func (k *Kit) checkReplaceable(path string, tree map[string]any, named bool) err
 	return fault.New(fault.Conflict, "%s is another workflow of that name; to replace it, give that as savePath", k.relative(path))
 }
 
-func (k *Kit) savePath(ctx context.Context, in saveInput) (string, error) {
+func (k *Kit) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
 	if in.SavePath == "" {
 		existing, err := k.Project.Workflow(in.Name)
 		if in.SavePath = existing; fault.Is(err, fault.NotFound) {

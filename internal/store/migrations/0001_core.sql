@@ -49,7 +49,7 @@ CREATE TABLE tasks (
     parent_id       TEXT,
     ready_at        INTEGER NOT NULL,
     merge_at        INTEGER, -- set while its work waits to be merged
-    attention       INTEGER NOT NULL,
+    attention       INTEGER NOT NULL, -- a tasks.Need
     idempotency_key TEXT UNIQUE,
     doc             TEXT NOT NULL
 );
@@ -62,7 +62,7 @@ CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane IS NOT NU
 CREATE INDEX tasks_parent ON tasks (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX tasks_merges ON tasks (merge_at) WHERE merge_at IS NOT NULL;
 CREATE INDEX tasks_timers ON tasks (ready_at) WHERE ready_at > 0;
-CREATE INDEX tasks_attention ON tasks (attention, id) WHERE attention = 1;
+CREATE INDEX tasks_attention ON tasks (attention, id) WHERE attention > 0;
 
 CREATE TABLE dependencies (
     task_id  TEXT NOT NULL REFERENCES tasks (id),
@@ -79,6 +79,12 @@ CREATE TABLE leases (
     token_hash TEXT NOT NULL UNIQUE,
     doc        TEXT NOT NULL
 );
+
+-- The dashboard's links and tokens.
+CREATE TABLE passes (
+    hash       TEXT PRIMARY KEY,
+    expires_at INTEGER NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE pauses (
     runtime TEXT PRIMARY KEY,

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// bindFields gives a command a flag for each field of a method's input, but for those named in skip.
+// So a field that is added to a method is a flag at once, with the same help and the same limits.
+func bindFields(command *cobra.Command, input any, skip ...string) {
+	value := reflect.ValueOf(input).Elem()
+	for _, declared := range reflect.VisibleFields(value.Type()) {
+		name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
+		if name == "" || slices.Contains(skip, name) {
+			continue
+		}
+		f := field{value.FieldByIndex(declared.Index), declared.Tag}
+		help := declared.Tag.Get("jsonschema")
+		if kind := f.Type(); kind == "strings" || kind == "name=value" {
+			help += " (repeatable)"
+		}
+		name = strings.ToLower(capital.ReplaceAllString(name, "-$0"))
+		if choices := f.choices(); choices != nil {
+			help += ": " + strings.Join(choices, ", ")
+		}
+		if added := command.Flags().VarPF(f, name, "", strings.ToLower(help[:1])+help[1:]); f.Type() == "bool" {
+			added.NoOptDefVal = "true"
+		}
+		if choices := f.choices(); choices != nil {
+			completeFlag(command, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+	}
+}
+
+var capital = regexp.MustCompile(`[A-Z]`)
+
+// field is a flag that sets one field.
+type field struct {
+	value reflect.Value
+	tag   reflect.StructTag
+}
+
+func (f field) choices() []string {
+	if f.tag.Get("enum") == "" {
+		return nil
+	}
+	return strings.Split(f.tag.Get("enum"), ",")
+}
+
+// String returns the default, which help shows.
+func (f field) String() string {
+	if f.value.IsZero() {
+		return ""
+	}
+	return fmt.Sprint(f.value)
+}
+
+func (f field) Type() string {
+	switch f.value.Interface().(type) {
+	case bool, *bool:
+		return "bool"
+	case int, *float64:
+		return "number"
+	case []string:
+		return "strings"
+	case map[string]string:
+		return "name=value"
+	case json.RawMessage:
+		return "json"
+	case schema.Duration:
+		return "duration"
+	case time.Time:
+		return "time"
+	case tasks.Budget:
+		return "dollars"
+	}
+	return "string"
+}
+
+func (f field) Set(s string) (err error) {
+	switch into := f.value.Addr().Interface().(type) {
+	case *[]string:
+		*into = append(*into, s)
+	case *map[string]string:
+		name, value, ok := strings.Cut(s, "=")
+		if !ok {
+			return errors.New("write it as name=value")
+		} else if *into == nil {
+			*into = map[string]string{}
+		}
+		(*into)[name] = value
+	case *json.RawMessage:
+		if *into, err = readArgument(s); err == nil && !json.Valid(*into) {
+			return errors.New("it is not JSON, or @ and a file that holds JSON")
+		}
+	case *schema.Duration:
+		return into.UnmarshalJSON([]byte(s))
+	case *time.Time:
+		if *into, err = time.Parse(time.RFC3339, s); err != nil {
+			*into, err = time.ParseInLocation(time.DateOnly, s, time.Local)
+		}
+		if err != nil {
+			return errors.New("write it as 2026-01-31, or 2026-01-31T09:00:00Z")
+		}
+	case *tasks.Budget:
+		*into, err = parseBudget(s)
+	case *bool, **bool:
+		if json.Unmarshal([]byte(s), into) != nil {
+			return errors.New("it must be true or false")
+		}
+	case *int, **float64:
+		return f.setNumber(s)
+	default:
+		if choices := f.choices(); choices != nil && !slices.Contains(choices, s) {
+			return errors.New("it must be one of " + strings.Join(choices, ", "))
+		}
+		f.value.SetString(s)
+	}
+	return err
+}
+
+// setNumber checks the range here, since a zero would not even be sent.
+func (f field) setNumber(s string) error {
+	n, err := strconv.ParseFloat(s, 64)
+	if err != nil || json.Unmarshal([]byte(s), f.value.Addr().Interface()) != nil {
+		return errors.New("it must be a number, and whole if it is a count")
+	}
+	if least, err := strconv.ParseFloat(f.tag.Get("min"), 64); err == nil && n < least {
+		return fmt.Errorf("it must be at least %g", least)
+	}
+	if most, err := strconv.ParseFloat(f.tag.Get("max"), 64); err == nil && n > most {
+		return fmt.Errorf("it must be at most %g", most)
+	}
+	return nil
+}
+
+// verb is a command that makes one call.
+type verb[In, Out any] struct {
+	use, short, example, method string
+	aliases                     []string
+	args                        cobra.PositionalArgs
+	complete                    cobra.CompletionFunc
+	// input holds the defaults. take fills in, from the arguments, the fields that positional names; the others are flags.
+	input      In
+	positional []string
+	take       func(in *In, args []string) error
+	// show prints the result for a person. data picks what --json prints, if that is not all of it.
+	show func(in In, out Out)
+	data func(out Out) any
+}
+
+func (v verb[In, Out]) command(a *app) *cobra.Command {
+	command := &cobra.Command{Use: v.use, Short: v.short, Example: v.example, Aliases: v.aliases, Args: v.args, ValidArgsFunction: v.complete}
+	bindFields(command, &v.input, v.positional...)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if v.take != nil {
+			if err := v.take(&v.input, args); err != nil {
+				return usageError{err}
+			}
+		}
+		var whole json.RawMessage
+		var out Out
+		if err := a.call(command.Context(), true, v.method, v.input, &whole); err != nil {
+			return err
+		} else if err := json.Unmarshal(whole, &out); err != nil {
+			return err
+		}
+		var remarks struct{ Warnings []string }
+		_ = json.Unmarshal(whole, &remarks) // it has been read once already
+		switch warn(remarks.Warnings...); {
+		case !a.json:
+			v.show(v.input, out)
+			return nil
+		case v.data != nil:
+			return printJSON(v.data(out))
+		}
+		return printJSON(whole)
+	}
+	return command
+}
+
+// readText returns what words stand for: a file's text for @file, the input for -, and otherwise themselves.
+func readText(words []string) (string, error) {
+	content, err := readArgument(strings.Join(words, " "))
+	return string(content), err
+}

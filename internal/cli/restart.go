@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/tools"
+)
+
+func (a *app) restart() *cobra.Command {
+	var input tools.StopInput
+	command := &cobra.Command{
+		Use:   "restart",
+		Short: "Stop the daemon, and start another like it in the background",
+		Long: `Stop the daemon, and start another like it in the background.
+The new one is this program, with this environment, and has the old one's flags and public port. If none is running, it starts one with no public port.`,
+		Example: "  claude-flow restart --now",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			p, err := a.localProject(ctx, "restart")
+			if err != nil {
+				return err
+			}
+			release, err := p.Starting(ctx)
+			if err != nil {
+				return err
+			}
+			defer release()
+			old, err := p.Daemon(ctx)
+			if err != nil {
+				return err
+			}
+			args, err := a.successor(p, cmp.Or(old, &project.Daemon{Background: true}))
+			if err == nil && old != nil {
+				err = a.endDaemon(ctx, p, old, input)
+			}
+			if err != nil {
+				return err
+			}
+			return startDetached(ctx, p, args)
+		},
+	}
+	command.Flags().BoolVar(&input.Now, "now", false, "interrupt running attempts at once")
+	return command
+}
+
+// successor returns the arguments for a daemon like another. It reads the settings, so that a wrong one is found before a daemon that works is stopped.
+func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error) {
+	if old.Config != filepath.Join(p.Root, project.SettingsFile) {
+		a.configFile = cmp.Or(a.configFile, old.Config)
+	}
+	sources := a.sources(p)
+	sources.Flags = old.Flags
+	settings, err := config.Load(sources)
+	if err == nil {
+		_, err = tools.NewOffline(p, sources, settings, nil)
+	}
+	args := a.startArgs(old.Flags)
+	if old.Background {
+		args = append(args, "--"+backgroundFlag)
+	}
+	return args, err
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+// caller is a daemon's client, or the reader of what the last daemon saved.
+type caller interface {
+	Call(ctx context.Context, method string, params, result any) error
+}
+
+// look calls use with the running daemon, or else with the saved state. It starts nothing.
+// absent says why no daemon answered, if none did.
+func (a *app) look(ctx context.Context, use func(caller) error) (absent, err error) {
+	absent = a.withClient(ctx, false, func(client *mcp.Client) error { return use(client) })
+	if !errors.Is(absent, errNoDaemon) && !errors.Is(absent, errCrashed) {
+		return nil, absent
+	}
+	p, settings, err := a.settings(ctx)
+	if err != nil {
+		return absent, err
+	}
+	db, err := store.OpenReadOnly(ctx, p.File(project.Database))
+	if errors.Is(err, fs.ErrNotExist) {
+		return absent, absent
+	} else if err != nil {
+		return absent, err
+	}
+	defer db.Close()
+	saved, err := tools.NewOffline(p, a.sources(p), settings, db)
+	if err != nil {
+		return absent, err
+	}
+	return absent, use(saved)
+}
+
+func (a *app) sources(p project.Project) config.Sources {
+	return config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ()}
+}
+
+// settings returns those that a daemon started from here would have.
+func (a *app) settings(ctx context.Context) (project.Project, *config.Config, error) {
+	p, err := a.project(ctx)
+	if err != nil {
+		return p, nil, err
+	}
+	settings, err := config.Load(a.sources(p))
+	return p, settings, err
+}

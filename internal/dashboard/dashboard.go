@@ -1,0 +1,90 @@
+// Package dashboard serves the web page, and trades a one-time link for the token that the page calls with.
+//
+// The page is an ordinary client: it calls /rpc and listens to /ws. Its files in web/ are served as they
+// are written, and hold no data. It builds every element itself and never parses markup, which the policy
+// below has the browser enforce, so what users and agents wrote can only ever be text.
+package dashboard
+
+import (
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+//go:embed web
+var embedded embed.FS
+
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Dashboard is the page of a store.
+type Dashboard struct{ DB *store.DB }
+
+// Route adds the page to a listener's routes. refuse answers a request that is turned away.
+func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error)) {
+	files, _ := fs.Sub(embedded, "web") // the name is a valid one
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-cache")
+		http.ServeFileFS(w, r, files, strings.TrimPrefix(r.URL.Path, "/ui"))
+	}
+	mux.HandleFunc("GET /{$}", serve)
+	mux.HandleFunc("GET /ui/{file}", serve)
+	mux.HandleFunc("POST /ui/session", func(w http.ResponseWriter, r *http.Request) {
+		pass, err := d.signIn(r)
+		if err != nil {
+			refuse(w, r, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Cache-Control", "no-store")
+		_ = json.NewEncoder(w).Encode(pass) // the browser may have gone
+	})
+	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := d.spend(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
+			tx.Subject = "dashboard"
+			return Pass{}, nil
+		}); err != nil {
+			refuse(w, r, err)
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	})
+}
+
+func (d Dashboard) signIn(r *http.Request) (Pass, error) {
+	return d.spend(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) { return issue(tx, auth.DashboardPrefix, tokenLife) })
+}
+
+// spend ends the pass that a request bears, and in the same transaction does what it pays for.
+func (d Dashboard) spend(r *http.Request, action, prefix string, then func(*store.Tx) (Pass, error)) (Pass, error) {
+	secret := auth.Bearer(r)
+	check := func(tx *store.Tx) error {
+		until, err := expiry(tx, secret)
+		if err == nil && (until.IsZero() || !strings.HasPrefix(secret, prefix)) {
+			return fault.New(fault.Unauthenticated, "this link has been used or has lapsed; `claude-flow ui` makes another")
+		}
+		return err
+	}
+	if err := d.DB.Read(r.Context(), check); err != nil { // so that strangers cannot keep the writer busy
+		return Pass{}, err
+	}
+	return store.Update(audit.Changes(r.Context(), auth.From(r.Context()).Name, action), d.DB, func(tx *store.Tx) (Pass, error) {
+		if err := check(tx); err != nil {
+			return Pass{}, err
+		}
+		if err := revoke(tx, secret); err != nil {
+			return Pass{}, err
+		}
+		return then(tx)
+	})
+}

@@ -1,0 +1,81 @@
+// Package setup writes the files that `claude-flow init` gives a project. It adds to what is there, and replaces nothing of the user's.
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/project"
+)
+
+// Outcome is what became of one file.
+type Outcome struct {
+	// File is from the project root.
+	File string `json:"file"`
+	// Done is created, updated or kept.
+	Done   string `json:"done"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Settings writes a settings file with a proposal, unless there is one.
+func Settings(root string, proposal Proposal) (Outcome, error) {
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(map[string]Proposal{"orchestrator": proposal}); err != nil {
+		return Outcome{}, err
+	}
+	detail := "add the command that tests this project as orchestrator.verify"
+	if len(proposal.Verify) > 0 {
+		detail = "agents' work is checked with: " + strings.Join(proposal.Verify, "; ")
+	}
+	return create(root, project.SettingsFile, content.Bytes(), detail)
+}
+
+const example = `# Runs the checks. If they fail, an agent mends the cause on a branch, for you to review.
+#
+#   claude-flow run example
+name: example
+description: Run the checks, and have an agent mend what fails
+
+variables:
+  test: %q
+
+settings:
+  budget: {usd: 5}
+
+tasks:
+  - id: check
+    command: sh -c "$test" 2>&1
+    allowFailure: true
+
+  - id: mend
+    depends: [check]
+    condition: check.status == "failed"
+    description: |
+      The command ${test} fails. Find the cause and mend it. Do not weaken or delete a test.
+    verify: ['sh -c "$test"']
+`
+
+// Example saves a workflow to start from, unless the project has any.
+func Example(p project.Project, proposal Proposal) (Outcome, error) {
+	if saved, _ := os.ReadDir(p.Workflows()); len(saved) > 0 {
+		return Outcome{File: ".claude-flow/workflows", Done: "kept"}, nil
+	}
+	check := cmp.Or(strings.Join(proposal.Verify, " && "), "echo put your test command here")
+	return create(p.Root, ".claude-flow/workflows/example.yaml", fmt.Appendf(nil, example, check), "run it with: claude-flow run example")
+}
+
+func create(root, name string, content []byte, detail string) (Outcome, error) {
+	if _, err := os.Lstat(filepath.Join(root, name)); err == nil {
+		return Outcome{File: name, Done: "kept"}, nil
+	}
+	return Outcome{name, "created", detail}, document.Rewrite(filepath.Join(root, name), content)
+}

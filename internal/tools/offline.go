@@ -1,0 +1,64 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/gateway"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+// Offline answers the methods that only read, from a project's saved state, with no daemon. It starts nothing and changes nothing.
+type Offline struct{ kit *Kit }
+
+// NewOffline returns the reader of a store. db may be nil, for the methods that need none.
+func NewOffline(p project.Project, sources config.Sources, settings *config.Config, db *store.DB) (Offline, error) {
+	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: tasklog.Folder(p.File("logs")), Started: time.Now()}
+	k.Server = &mcp.Server{Version: version.String()}
+	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: workspace.Open(p, sources.Environ)}
+	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: audit.New(db, zap.NewNop()), Metrics: metrics.New(), Log: zap.NewNop()}
+	k.Gateway = &gateway.Gateway{Project: p, Settings: k.Settings, Pipeline: k.Pipeline, Environ: sources.Environ, Log: zap.NewNop()}
+	if err := k.Pipeline.Offer(k.Catalog()); err != nil {
+		return Offline{}, err
+	}
+	apply, err := k.Prepare(settings)
+	if err != nil {
+		return Offline{}, err
+	}
+	apply()
+	k.Gateway.Glance()
+	return Offline{k}, nil
+}
+
+// Call is mcp.Client's.
+func (o Offline) Call(ctx context.Context, method string, params, result any) error {
+	tool := o.kit.Pipeline.Resolve(method)
+	if tool == nil || tool.Effect != call.Reads {
+		return fmt.Errorf("%s needs a daemon", method)
+	}
+	encoded, err := schema.Encode(params)
+	if err == nil {
+		encoded, err = o.kit.Pipeline.Call(auth.With(ctx, auth.Owner()), tool, encoded)
+	}
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, result)
+}
