@@ -42,7 +42,7 @@ linters:
         floor-2:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup}/*.go"
             - "**/{tasks,memory}/*.go"
             - "!$test"
           deny:
@@ -57,18 +57,20 @@ linters:
             - pkg: github.com/claudeflow/claude-flow/internal/toollint$
             - pkg: github.com/claudeflow/claude-flow/internal/hooks$
             - pkg: github.com/claudeflow/claude-flow/internal/approvals$
+            - pkg: github.com/claudeflow/claude-flow/internal/setup$
         floor-3:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard}/*.go"
             - "**/{tasks,memory,agents}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/agents$
+            - pkg: github.com/claudeflow/claude-flow/internal/dashboard$
         floor-4:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call}/*.go"
             - "**/{tasks,memory,agents,workflows}/*.go"
             - "!$test"
           deny:
@@ -80,7 +82,7 @@ linters:
         floor-5:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -90,7 +92,7 @@ linters:
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -100,7 +102,7 @@ linters:
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -108,7 +110,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -116,7 +118,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

@@ -24,7 +24,12 @@ import (
 // binary is the built program. These tests use it only as a user could.
 var binary string
 
+// chromium is empty if there is none. Its launcher is a script, which alone is given the tester's PATH.
+var chromium, testersPath string
+
 func TestMain(m *testing.M) {
+	testersPath = os.Getenv("PATH")
+	chromium, _ = exec.LookPath("chromium")
 	dir, err := os.MkdirTemp("", "flow-test")
 	if err == nil {
 		binary = filepath.Join(dir, "bin", "claude-flow")
@@ -51,12 +56,12 @@ func build() error {
 
 // project is a folder to run programs in, with a HOME of its own. Its daemon is stopped when the test ends.
 type project struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	env []string
 }
 
-func newProject(t *testing.T, env ...string) *project {
+func newProject(t testing.TB, env ...string) *project {
 	t.Helper()
 	p := &project{t: t, dir: t.TempDir(), env: slices.Concat(os.Environ(), []string{"HOME=" + t.TempDir()}, env)}
 	t.Cleanup(func() { testkit.OK(t, shutDown(p.dir)) })

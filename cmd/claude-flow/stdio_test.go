@@ -97,7 +97,7 @@ func TestFourClientsShareOneDaemonAndACrashLosesNothing(t *testing.T) {
 
 // editor is a client that keeps a bridge open.
 type editor struct {
-	t     *testing.T
+	t     testing.TB
 	stdin io.Writer
 	lines *bufio.Scanner
 	seen  []testkit.Value

@@ -1,0 +1,121 @@
+package main_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// browser is a real Chromium with a profile of its own. It can reach nothing but loopback.
+type browser struct {
+	t   testing.TB
+	ctx context.Context
+
+	mu       sync.Mutex
+	messages []string
+}
+
+func newBrowser(t testing.TB) *browser {
+	t.Helper()
+	testkit.Need(t, chromium != "", "chromium on PATH, which scripts/install-packages installs")
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(testkit.Patience),
+		chromedp.Env("PATH="+testersPath), chromedp.WindowSize(1280, 800), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, closeBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	b := &browser{t: t, ctx: ctx}
+	testkit.OK(t, chromedp.Do(ctx))
+	console := chromedp.Console(ctx)
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		for message, err := range console {
+			if err == nil {
+				b.mu.Lock()
+				b.messages = append(b.messages, message.Text)
+				b.mu.Unlock()
+			}
+		}
+	})
+	t.Cleanup(func() { closeTab(); closeBrowser(); reading.Wait() })
+	return b
+}
+
+// dashboard returns a browser that has followed the link of `claude-flow ui`.
+func (p *project) dashboard() *browser {
+	p.t.Helper()
+	b := newBrowser(p.t)
+	b.do(chromedp.Navigate(strings.TrimSpace(p.must(binary, "ui"))))
+	b.see("Overview", "New task")
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testkit.Patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.t.Fatalf("%v; the page says:\n%s\n%s", err, b.text(), b.console())
+	}
+}
+
+// eval returns the value of a script, with each argument put in as JSON.
+func (b *browser) eval(script string, args ...any) string {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String(await ("+string(testkit.JSON(script, args...))+")))()", chromedp.EvalAwaitPromise))
+	testkit.OK(b.t, err)
+	return value
+}
+
+func (b *browser) text() string { return b.eval("document.body.innerText") }
+
+func (b *browser) console() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return strings.Join(b.messages, "\n")
+}
+
+// until waits for a script to be true.
+func (b *browser) until(script string, args ...any) {
+	b.t.Helper()
+	for deadline := time.Now().Add(2 * testkit.Patience); b.eval(script, args...) != "true"; <-time.After(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("gave up waiting for %s; the page says:\n%s\n%s", testkit.JSON(script, args...), b.text(), b.console())
+		}
+	}
+}
+
+func (b *browser) see(texts ...string) {
+	b.t.Helper()
+	b.until("%s.every((text) => document.body.innerText.includes(text))", texts)
+}
+
+// click presses, with the mouse, the first link or button that has these words: in the dialog if one is open.
+func (b *browser) click(words string) {
+	b.t.Helper()
+	const find = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, label")].find((e) => (e.ariaLabel ?? e.textContent).startsWith(%s))`
+	b.until("Boolean("+find+")", words)
+	var x, y float64
+	_, err := fmt.Sscan(b.eval(`((e) => (e.scrollIntoView({block: "center"}), e = e.getBoundingClientRect(), e.x + e.width / 2 + " " + (e.y + e.height / 2)))(`+find+`)`, words), &x, &y)
+	testkit.OK(b.t, err)
+	b.do(chromedp.MouseClickXY(x, y))
+}
+
+func (b *browser) fill(selector, words string) {
+	b.t.Helper()
+	b.do(chromedp.SendKeys(chromedp.CSS(selector), words))
+}
+
+// visit goes to a view with no reload, and waits for some of its words.
+func (b *browser) visit(path string, texts ...string) {
+	b.t.Helper()
+	b.eval(`new Promise((done) => location.hash === %[1]s ? done() : (addEventListener("hashchange", () => setTimeout(done), {once: true}), location.hash = %[1]s))`, "#/"+path)
+	b.see(texts...)
+}

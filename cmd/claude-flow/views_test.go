@@ -1,0 +1,98 @@
+package main_test
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// survey looks at a view on a desk and on a phone. With $FLOW_TEST_SCREENSHOTS set to a folder, it saves what it sees there.
+func (b *browser) survey(name, path string, texts ...string) {
+	b.t.Helper()
+	b.visit(path, texts...)
+	for _, screen := range []struct {
+		name, theme   string
+		width, height int64
+	}{{"narrow", "dark", 390, 800}, {"wide", "light", 1280, 760}} {
+		b.do(chromedp.EmulateViewport(screen.width, screen.height))
+		b.eval("document.documentElement.dataset.theme = %s", screen.theme)
+		if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
+			b.t.Errorf("%s scrolls sideways on a %s screen", name, screen.name)
+		}
+		if folder := os.Getenv("FLOW_TEST_SCREENSHOTS"); folder != "" {
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			testkit.OK(b.t, errors.Join(err, os.WriteFile(filepath.Join(folder, name+"-"+screen.name+".png"), picture, 0o644)))
+		}
+	}
+}
+
+func TestEveryViewWhenEmpty(t *testing.T) {
+	b := newProject(t).dashboard()
+	for path, advice := range map[string]string{
+		"": "Nothing has run yet", "tasks": "There is no task yet", "runs": "No workflow has run yet", "approvals": "Nothing waits for you",
+		"agents": "There is no agent yet", "memory": "Nothing is remembered yet", "tools": "init --gateway", "tasks/NOSUCH": "there is no task",
+	} {
+		b.survey("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "overview"), path, advice)
+	}
+	b.click("Sign out")
+	b.survey("signed-out", "", "not signed in")
+	testkit.Equal(t, b.console(), "")
+}
+
+const release = `name: release
+tasks:
+  - {id: packages, command: "echo '{\"all\":[\"api\",\"cart\",\"billing\"]}'"}
+  - {id: lint, command: "true"}
+  - {id: test, depends: [packages], forEach: "${packages.data.all}", command: 'test "$item" != ""'}
+  - {id: build, depends: [lint, test], command: "true", verify: ["true"]}
+  - {id: publish, depends: [build, lint], approval: true, command: ./publish.sh}
+`
+
+func TestEveryViewInTheMorning(t *testing.T) {
+	model := testkit.NewModel(t)
+	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	testkit.Commit(t, p.dir, "cart.sh", "total() {\n  echo $(($1 * $2))\n}\n", "test.sh", ". ./cart.sh\ntest $(total 100 2 10) = 180 && echo 'ok  discount'\n", "release.yaml", release)
+	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"files":{"command":%s,"args":[%s,"."]}}}`,
+		testkit.Tool(t, "bin/node"), testkit.Tool(t, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"))))
+	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", `permissions: [{pattern: "files:write_*", level: ask}]`)
+	p.must(binary, "agents", "spawn", "builder", "--type", "implementer", "--max-concurrent-tasks", "5")
+	p.must(binary, "memory", "store", "Prices are whole cents. Never use floating point for money.", "--type", "decision", "--tags", "billing")
+	give := func(name, marker, fields string, replies ...reply) string {
+		replies[0].InputTokens, replies[0].OutputTokens = 90_000, 6000
+		model.On(marker, testkit.InOrder(replies...))
+		return p.create(name+". "+marker, `,"name":%s`+fields, name)
+	}
+	fixed := give("Apply discounts to the cart total", "The third argument is a percentage.", `,"verify":["sh test.sh"]`,
+		reply{Shell: `sed -i 's|$2))|$2 * (100 - $3) / 100))|' cart.sh && sh test.sh`}, reply{Text: "The total now takes the discount off, in whole cents."})
+	p.wait(fixed)
+	p.wait(give("Upgrade the payment client", "Go to version 5.", `,"maxAttempts":1,"verify":["ls vendor/payments"]`, reply{Text: "All done."}))
+	running := give("Add CSV export to the orders page", "Quote each field.", "", reply{Shell: "ls"}, reply{Hold: make(chan struct{})})
+	p.create("Document the export", `,"dependencies":[%s]`, running)
+	run := strings.TrimSpace(p.must(binary, "run", "release.yaml", "--detach"))
+	p.pending()
+	model.Await("Quote each field.", 2)
+
+	b := p.dashboard()
+	b.survey("overview", "", "unmerged", "failed", "approval", "Add CSV export", "In all: $")
+	b.survey("board", "tasks", "Document the export", "Upgrade the payment client")
+	b.survey("task", "tasks/"+fixed, "passed", "+  echo $(($1 * $2 * (100 - $3) / 100))", "whole cents")
+	b.survey("runs", "runs", "release")
+	b.survey("run", "runs/"+run, "7 of 8 steps")
+	testkit.Equal(t, b.eval(`document.querySelectorAll(".node").length + " " + document.querySelectorAll(".edge").length`), "8 10")
+	b.survey("approvals", "approvals", "./publish.sh")
+	b.survey("agents", "agents", "builder", "active")
+	b.survey("memory", "memory", "floating point", "Upgrade the payment client")
+	b.fill("input", "money")
+	b.until(`!document.body.innerText.includes("Upgrade the payment client") && document.body.innerText.includes("floating point")`)
+	b.survey("tools", "tools", "connected", "asks first")
+	b.click("New task")
+	b.survey("new-task", "tools", "What should be done?")
+	testkit.Equal(t, b.console(), "")
+}

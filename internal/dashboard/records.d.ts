@@ -1,0 +1,71 @@
+// What the page reads of the daemon's answers, for scripts/lint. docs/tools.md has all of each.
+
+type Usage = { inputTokens?: number; outputTokens?: number; usd?: number; unknown?: boolean };
+type Failure = { kind: string; message: string };
+type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage };
+type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
+type Changes = { branch?: string; commit: string; files: string[]; merged: boolean };
+
+type Task = {
+  id: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
+  assignedAgent?: string; waitingOn?: string; message?: string; progress: number; attempts: Attempt[];
+  output?: { text: string }; error?: Failure; verify?: string[]; verified: boolean; checks: Check[]; changes?: Changes;
+  usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; startedAt?: string; completedAt?: string;
+};
+type Step = { step: string; taskId: string; status: string };
+type Run = { id: string; name: string; status: string; error?: string; progress: number; usage?: Usage; tasks?: Step[]; createdAt: string; completedAt?: string };
+type Agent = { id: string; name: string; type: string; runtime: string; model?: string; status: string; pausedUntil?: string; usage?: Usage; runId?: string };
+type Approval = {
+  id: string; kind: string; subject: string; arguments: Record<string, unknown>; requestedBy: string; taskId?: string;
+  status: string; createdAt: string; expiresAt?: string; decidedAt?: string; decidedBy?: string; reason?: string;
+};
+type Entry = { id: string; key?: string; type: string; content: string; tags: string[]; taskId?: string; timestamp: string };
+type Tool = {
+  name: string; server: string; description: string; level: string;
+  inputSchema?: { required?: string[]; properties?: Record<string, { type?: string | string[]; description?: string }> };
+};
+type Need = { kind: string; name: string; reason: string; taskId?: string; approvalId?: string };
+type Upstream = { id: string; state: string; tools: number; error?: string };
+type Status = { tasks: Record<string, number>; today: Usage; usage: Usage; attention: Need[]; attentionTotal: number; approvals: number; servers: Upstream[] };
+type Day = { day: string; usage: Usage };
+
+/** The result of each method that the page calls. */
+type Results = {
+  "system/info": { root: string };
+  "system/status": Status;
+  "system/spending": { days: Day[] };
+  "tasks/list": { tasks: Task[]; total: number };
+  "tasks/status": { task: Task; diff?: string };
+  "tasks/logs": { text: string; cursor: string; more: boolean };
+  "tasks/create": { taskId: string; warnings: string[] };
+  "tasks/cancel": unknown;
+  "tasks/retry": unknown;
+  "tasks/merge": unknown;
+  "workflow/status": { run: Run; runs: Run[]; total: number };
+  "workflow/cancel": unknown;
+  "workflow/retry": unknown;
+  "agents/list": { agents: Agent[]; total: number };
+  "agents/info": { agent: Agent };
+  "approvals/list": { approvals: Approval[]; total: number };
+  "approvals/decide": unknown;
+  "memory/query": { entries: Entry[]; total: number };
+  "tools/search": { tools: Tool[]; total: number };
+};
+
+type Paged = { [Method in keyof Results]: Results[Method] extends { total: number } ? Method : never }[keyof Results];
+
+/** A description of an element. A string is always text. */
+type Shape = { tag: string; props: Props; children: (Shape | string)[] };
+type Props = Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>;
+type Content = Shape | string | number | false | null | undefined | Content[];
+
+/** One screen. load fetches what draw shows, and is called again when something changes. */
+type View = {
+  title(): string;
+  load(status: Status): Promise<void>;
+  draw(status: Status): Content;
+  /** The families of events that it is loaded again for. Without it, all. */
+  follows?: string[];
+  /** Milliseconds until it should be loaded again although no event comes, or 0. */
+  poll?(): number;
+};

@@ -1,0 +1,155 @@
+// The frame around the views: signing in, routing, and keeping what is shown up to date.
+
+import { newTask } from "./actions.js";
+import { agents } from "./agents.js";
+import { Refusal, call, hangUp, listen, signIn, signOut, signedIn } from "./api.js";
+import { approvals } from "./approvals.js";
+import { board } from "./board.js";
+import { attempt, reasonOf } from "./dialog.js";
+import { byId, h, paint } from "./dom.js";
+import { memory } from "./memory.js";
+import { overview } from "./overview.js";
+import { button, empty } from "./parts.js";
+import { run, runs } from "./runs.js";
+import { task } from "./task.js";
+import { tools } from "./tools.js";
+
+/** @type {{path: string, name: string, all: () => View, one?: (id: string) => View}[]} */
+const sections = [
+  { path: "", name: "Overview", all: overview },
+  { path: "tasks", name: "Tasks", all: board, one: task },
+  { path: "runs", name: "Runs", all: runs, one: run },
+  { path: "approvals", name: "Approvals", all: approvals },
+  { path: "agents", name: "Agents", all: agents },
+  { path: "memory", name: "Memory", all: memory },
+  { path: "tools", name: "Tools", all: tools },
+];
+
+/** The least time between two loads, so that the work done here does not grow with the rate of events. */
+const rest = 250;
+
+/**
+ * What is on the screen. outdated says that the view needs loading, and drawn that it has been loaded once.
+ * @typedef {{section: typeof sections[number], view: View, outdated: boolean, drawn: boolean, problem: string}} Showing
+ */
+
+/** @type {Showing} */
+let screen = { section: sections[0], view: overview(), outdated: true, drawn: false, problem: "" };
+/** @type {Status | undefined} */
+let status;
+let project = "";
+let reachable = true;
+let loading = false;
+let wanted = false;
+let timer = 0;
+
+async function route() {
+  const code = /^#link=(\w+)$/.exec(location.hash)?.[1];
+  let problem = "";
+  if (code) {
+    history.replaceState(null, "", "#/");
+    await signIn(code).catch((error) => (problem = signedIn() ? "" : reasonOf(error)));
+  }
+  const [, path = "", id] = location.hash.split("/");
+  const section = sections.find((s) => s.path === path) ?? sections[0];
+  screen = { section, view: id && section.one ? section.one(id) : section.all(), outdated: true, drawn: false, problem };
+  changed();
+}
+
+/** @param {string} [family] That of the event that has come. Without one, anything may have changed. */
+function changed(family) {
+  screen.outdated ||= !family || (screen.view.follows?.includes(family) ?? true);
+  wanted = true;
+  if (!loading) void keepLoading();
+}
+
+async function keepLoading() {
+  for (loading = true; wanted; await new Promise((wake) => setTimeout(wake, screen.drawn ? rest : 0))) {
+    wanted = false;
+    clearTimeout(timer);
+    if (signedIn()) await load(screen);
+    if (!signedIn()) {
+      hangUp();
+      status = undefined;
+    }
+    draw();
+    const again = !reachable ? 1000 : screen.view.poll?.() || (status?.tasks.running ? 5000 : 0); // a cost grows with no event
+    if (again && signedIn()) timer = setTimeout(changed, again);
+  }
+  loading = false;
+}
+
+/** @param {Showing} shown */
+async function load(shown) {
+  const first = !shown.drawn;
+  try {
+    project ||= (await call("system/info")).root;
+    status = await call("system/status");
+    reachable = true;
+    listen(changed);
+    if (!shown.outdated) return;
+    shown.outdated = false;
+    await shown.view.load(status);
+    Object.assign(shown, { drawn: true, problem: "" });
+  } catch (error) {
+    reachable = error instanceof Refusal;
+    shown.problem = reachable ? reasonOf(error) : "";
+  }
+  if (first && shown.drawn && shown === screen) {
+    draw();
+    scrollTo(0, 0);
+    focusHeading();
+  }
+}
+
+const focusHeading = () => document.querySelector("h1")?.focus({ preventScroll: true });
+
+function draw() {
+  const { view, drawn, problem } = screen;
+  if (!signedIn()) {
+    document.title = "claude-flow";
+    paint(byId("app"), h("main.welcome", {},
+      h("img", { src: "ui/icon.svg", alt: "", width: 48, height: 48 }),
+      h("h1", {}, "claude-flow"),
+      problem && h("p.notice.wary", {}, problem),
+      empty("This browser is not signed in", "Run this in your project. It opens the dashboard with a link that works once.", "claude-flow ui")));
+    return;
+  }
+  document.title = `${status?.attentionTotal ? `(${status.attentionTotal}) ` : ""}${drawn ? `${view.title()} · ` : ""}claude-flow`;
+  paint(byId("app"), [
+    h("button.skip", { type: "button", onclick: focusHeading }, "Skip to the content"),
+    header(),
+    !reachable && h("p.notice.wary.offline", { role: "alert" },
+      "The daemon is not answering, so this may be out of date. It resumes when one is back: ", h("code", {}, "claude-flow restart")),
+    h("main", { key: location.hash }, problem && h("p.notice.bad", { role: "alert" }, problem), drawn && status && view.draw(status)),
+    h("footer", {}, h("span.muted.grow", {}, project), button("Light or dark", switchTheme), button("Sign out", () => attempt(signOut))),
+  ]);
+}
+
+function header() {
+  /** @type {Record<string, number | undefined>} */
+  const counts = { "": status?.attentionTotal, approvals: status?.approvals };
+  return h("header", {},
+    h("a.brand", { href: "#/" }, h("img", { src: "ui/icon.svg", alt: "", width: 24, height: 24 }), h("span", {}, project.split("/").at(-1) || "claude-flow")),
+    h("nav", { "aria-label": "Views" }, sections.map((s) =>
+      h("a", { href: `#/${s.path}`, "aria-current": s === screen.section && "page" }, s.name, Boolean(counts[s.path]) && h("span.count", {}, counts[s.path])))),
+    button("New task", () => newTask(), "primary"));
+}
+
+/** Goes to the theme that the system does not have, and back to following the system. */
+function switchTheme() {
+  if (localStorage.getItem("theme")) localStorage.removeItem("theme");
+  else localStorage.setItem("theme", matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark");
+  applyTheme();
+}
+
+function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+}
+
+applyTheme();
+addEventListener("hashchange", route);
+addEventListener("refresh", () => changed());
+addEventListener("storage", () => changed()); // another tab has signed in or out
+setInterval(() => screen.drawn && !document.hidden && draw(), 1000); // for the clocks
+void route();

@@ -1,0 +1,57 @@
+// How times, sums and others' text are worded.
+
+/** @param {string} id */
+export const short = (id) => id.slice(-6);
+
+/** @param {Task} task */
+export const label = (task) => task.name || task.description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
+
+/** @param {{status: string}} work */
+export const ended = ({ status }) => ["completed", "failed", "cancelled", "skipped"].includes(status);
+
+/** @param {number} n @param {string} noun */
+export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {string} from @param {string} [to] Now, if it is absent. */
+export function span(from, to) {
+  const seconds = Math.max(0, Math.floor(((to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000));
+  if (seconds < 60) return to && seconds === 0 ? "<1s" : `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+  return `${Math.floor(seconds / 3600)}h ${Math.floor((seconds % 3600) / 60)}m`;
+}
+
+/** @param {string} time */
+export function ago(time) {
+  const minutes = (Date.now() - Date.parse(time)) / 60_000;
+  const far = Math.abs(minutes);
+  if (far < 1) return minutes < -0.1 ? "in a moment" : "just now";
+  const amount = far < 60 ? `${Math.floor(far)}m` : far < 2880 ? `${Math.floor(far / 60)}h` : `${Math.floor(far / 1440)}d`;
+  return minutes < 0 ? `in ${amount}` : `${amount} ago`;
+}
+
+/** @param {number} usd */
+export const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+
+/** A cost that is not known is never shown as nothing. @param {Usage} [usage] */
+export function cost({ usd = 0, unknown } = {}) {
+  if (usd > 0) return dollars(usd) + (unknown ? "+" : "");
+  return unknown ? "cost unknown" : "";
+}
+
+/** @param {Usage} [usage] */
+export const tokens = ({ inputTokens = 0, outputTokens = 0 } = {}) => inputTokens + outputTokens;
+
+/** @param {number} n */
+export const compact = (n) => n.toLocaleString("en", { notation: "compact" });
+
+/** A task's cost, with what its running attempt has reported so far. @param {Task} task */
+export function costOf({ usage = {}, attempts }) {
+  const last = attempts.at(-1);
+  return cost({ ...usage, usd: (usage.usd ?? 0) + ((!last?.outcome && last?.usage?.usd) || 0) });
+}
+
+/** Drops a terminal's colours from what a program printed. @param {string} text */
+export const plain = (text) => text.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))/g, "");
+
+/** Spells out the characters that would hide or reorder what a person is reviewing. @param {string} text */
+export const visible = (text) => text.replace(/[^\P{C}\n\t]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);

@@ -1,0 +1,111 @@
+// The pieces that several views are made of.
+
+import { call } from "./api.js";
+import { h, refresh } from "./dom.js";
+import { ago, costOf, label, short, span } from "./format.js";
+
+/** @type {Record<string, string>} */
+const tones = Object.fromEntries(
+  Object.entries({
+    good: "completed verified passed merged allowed connected",
+    busy: "running active unmerged",
+    bad: "failed denied file server schedule",
+    wary: "pending queued paused retrying connecting interrupted approval blocked stuck budget ask unverified",
+  }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
+);
+
+/** @param {string} status */
+export const toneOf = (status) => tones[status] ?? "quiet";
+
+/** @param {string} status @param {string} [words] */
+export const badge = (status, words = status) => h("span.badge", { class: toneOf(status) }, words);
+
+/** Whether anything but the worker's own word stands behind a completed task. @param {Task} task */
+export function evidence(task) {
+  if (task.status !== "completed") return null;
+  return [
+    task.verified ? badge("verified") : !task.command && badge("unverified", "not verified"),
+    task.changes?.merged ? badge("merged") : task.changes?.files.length === 0 && !task.command && badge("", "no changes"),
+  ];
+}
+
+/** @param {string} [at] */
+export const time = (at) => at && h("time", { datetime: at, title: new Date(at).toLocaleString() }, ago(at));
+
+/** Short facts on one line. @param {Content[]} facts */
+export const meta = (...facts) => h("p.meta", {}, facts.filter(Boolean).map((fact) => h("span", {}, fact)));
+
+/** @param {string} title @param {Content} [actions] */
+export const heading = (title, actions) => h("div.heading", {}, h("h1", { tabindex: -1 }, title), h("div.actions", {}, actions));
+
+/** @param {string} title @param {Content[]} content */
+export const panel = (title, ...content) => h("section.panel", { key: title }, h("h2", {}, title), content);
+
+/** @param {string} title @param {Content} advice @param {Content} [next] A command, or a button. */
+export const empty = (title, advice, next) =>
+  h("div.empty", {}, h("p.lead", {}, title), h("p", {}, advice), typeof next === "string" ? h("code.command", {}, next) : next);
+
+/** @param {string} words @param {() => unknown} onclick @param {string} [kind] primary or danger */
+export const button = (words, onclick, kind) => h("button", { type: "button", key: words, class: kind, onclick }, words);
+
+/** @param {string} id @param {Content} [words] */
+export const taskLink = (id, words = short(id)) => h("a", { href: `#/tasks/${id}` }, words);
+
+/** @param {Task} task */
+export const taskFacts = (task) =>
+  meta(h("code", {}, short(task.id)), task.startedAt ? span(task.startedAt, task.completedAt) : time(task.createdAt), costOf(task));
+
+/** @param {Task} task */
+export const taskRow = (task) =>
+  h("li.row", { key: task.id },
+    h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, task.waitingOn ?? task.message), taskFacts(task)),
+    h("div.badges", {}, task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(task.status)));
+
+/** @param {string[]} columns @param {[string, ...Content[]][]} rows Each begins with its key. */
+export const table = (columns, rows) =>
+  h("table", {},
+    h("thead", {}, h("tr", {}, columns.map((name) => h("th", { scope: "col" }, name)))),
+    h("tbody", {}, rows.map(([key, ...cells]) => h("tr", { key }, cells.map((cell) => h("td", {}, cell))))));
+
+/** Which part of a long list is shown. */
+export class Pager {
+  offset = 0;
+  total = 0;
+
+  /** @param {number} limit */
+  constructor(limit) {
+    this.limit = limit;
+  }
+
+  /**
+   * @template {Paged} Method
+   * @param {Method} method
+   * @param {object} [params]
+   * @returns {Promise<Results[Method]>}
+   */
+  async load(method, params) {
+    const result = await call(method, { ...params, limit: this.limit, offset: this.offset });
+    this.total = result.total;
+    if (this.offset === 0 || this.offset < this.total) return result;
+    this.offset = Math.max(0, Math.ceil(this.total / this.limit) - 1) * this.limit; // the list has shrunk
+    return this.load(method, params);
+  }
+
+  draw() {
+    const { offset, limit, total } = this;
+    /** @param {string} name @param {string} arrow @param {number} to */
+    const turn = (name, arrow, to) =>
+      h("button", { type: "button", "aria-label": name, disabled: to < 0 || to >= total, onclick: () => ((this.offset = to), refresh()) }, arrow);
+    return total > limit && h("div.pager", {},
+      turn("Previous page", "‹", offset - limit),
+      h("span", {}, offset + 1, "–", Math.min(total, offset + limit), " of ", total),
+      turn("Next page", "›", offset + limit));
+  }
+}
+
+/** @param {string} prompt @param {(words: string) => void} changed */
+export const searchBox = (prompt, changed) =>
+  h("input.search", {
+    type: "search", placeholder: prompt, "aria-label": prompt, maxlength: 1000,
+    oninput: (event) => (changed(/** @type {HTMLInputElement} */ (event.target).value), refresh()),
+  });

@@ -1,0 +1,95 @@
+// One task: what the daemon saw of it, and then what its agent said.
+
+import { cancelTask, mergeTask, retryTask } from "./actions.js";
+import { call } from "./api.js";
+import { drawDiff } from "./diff.js";
+import { h } from "./dom.js";
+import { compact, cost, costOf, ended, label, plain, short, span, tokens } from "./format.js";
+import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
+import { Transcript } from "./transcript.js";
+
+/** @param {string} taskId @returns {View} */
+export function task(taskId) {
+  /** @type {Task} */
+  let t;
+  /** @type {Agent | undefined} */
+  let agent;
+  let patch = { commit: "", text: "", problem: "" };
+  const transcript = new Transcript(taskId);
+
+  async function loadPatch() {
+    const commit = t.changes?.commit ?? "";
+    if (commit === patch.commit) return;
+    patch = await call("tasks/status", { taskId, diff: true }).then(
+      ({ diff = "" }) => ({ commit, text: diff, problem: "" }),
+      (error) => ({ commit: "", text: "", problem: error.message }));
+  }
+
+  return {
+    title: () => label(t),
+    poll: () => (t?.status === "running" ? 500 : 0), // a log has no events
+    async load() {
+      t = (await call("tasks/status", { taskId })).task;
+      if (t.assignedAgent !== agent?.id) agent = t.assignedAgent ? (await call("agents/info", { agentId: t.assignedAgent })).agent : undefined;
+      await Promise.all([transcript.load(t), loadPatch()]);
+    },
+    draw: ({ attention }) => [
+      heading(label(t), actions(t)),
+      h("div.summary", {}, h("div.badges", { id: "standing" }, badge(t.status), evidence(t)),
+        meta(h("code", { title: t.id }, short(t.id)), t.startedAt && span(t.startedAt, t.completedAt), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
+      t.error && h("p.notice.bad", {}, t.error.message),
+      t.waitingOn
+        ? h("p.notice.wary", {}, "Waiting: ", t.waitingOn)
+        : t.message && h("p.notice.quiet", {}, t.message),
+      attention.some((need) => need.approvalId && need.taskId === t.id) && h("p.notice.wary", {}, "It needs your yes or no. ", h("a", { href: "#/approvals" }, "See what it asks")),
+      h("div.columns.wide-first", {},
+        h("div.stack", {},
+          Boolean(t.verify?.length) && panel("Checks", checks(t)),
+          t.changes && panel("Changes", meta(t.changes.merged ? "Merged" : t.changes.branch && h("code", {}, t.changes.branch)),
+            patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text)),
+          !t.command && t.output?.text.trim() && panel("The agent's own account", h("p.prose", {}, t.output.text)),
+          panel(t.command ? "Output" : "Transcript", transcript.draw(t))),
+        h("div.stack", {},
+          panel(t.command ? "Command" : "Description", t.command ? h("pre", {}, t.command) : h("p.prose", {}, t.description)),
+          t.attempts.length > 0 && panel("Attempts", h("ul", {}, t.attempts.map(attemptRow))),
+          panel("About", about(t)))),
+    ],
+  };
+}
+
+/** @param {Task} t */
+function actions(t) {
+  if (!ended(t)) return button("Cancel", () => cancelTask(t.id), "danger");
+  const unmerged = Boolean(t.changes?.branch && t.changes.files.length > 0 && !t.changes.merged);
+  if (t.status === "completed") return unmerged && [button("Send back", () => retryTask(t.id)), button("Merge", () => mergeTask(t.id), "primary")];
+  return t.status !== "skipped" && button("Retry", () => retryTask(t.id), "primary");
+}
+
+/** @param {Task} t */
+const checks = (t) => [
+  t.checks.map(({ command, passed, result }, i) =>
+    h("details.check", { key: `${t.attempts.length} ${i} ${passed}`, open: !passed },
+      h("summary", {}, badge(passed ? "passed" : "failed"), h("code.grow", {}, command), h("span.muted", {}, `${result.duration.toFixed(1)}s`)),
+      h("pre", { tabindex: 0 }, plain(result.stdout + result.stderr).trimEnd() || `It printed nothing, and ended with status ${result.statusCode}.`))),
+  t.verify?.slice(t.checks.length).map((command) => h("p.check", {}, badge("", "not run"), h("code.grow", {}, command))),
+];
+
+/** @param {Attempt} a */
+const attemptRow = (a) =>
+  h("li.row", { key: a.number },
+    h("div.grow", {}, meta(`Attempt ${a.number}`, span(a.startedAt, a.endedAt), cost(a.usage)), h("p.muted.clamp", { title: a.error?.message }, a.error?.message)),
+    badge(a.outcome ?? "running"));
+
+/** @param {Task} t */
+function about(t) {
+  /** @type {[string, Content][]} */
+  const facts = [
+    ["Created", [time(t.createdAt), ` by ${t.createdBy}`]],
+    ["Ended", time(t.completedAt)],
+    ["Tokens", tokens(t.usage) > 0 && compact(tokens(t.usage))],
+    ["Run", t.runId && h("a", { href: `#/runs/${t.runId}` }, short(t.runId))],
+    ["Parent", t.parentId && taskLink(t.parentId)],
+    ["After", t.dependencies.length > 0 && [t.dependencies.slice(0, 20).map((id) => [taskLink(id), " "]), t.dependencies.length > 20 && "…"]],
+  ];
+  return h("dl.facts", {}, facts.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
