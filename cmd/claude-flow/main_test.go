@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -24,12 +25,15 @@ import (
 // binary is the built program. These tests use it only as a user could.
 var binary string
 
-// chromium is empty if there is none. Its launcher is a script, which alone is given the tester's PATH.
-var chromium, testersPath string
+// These are found before the tests shut out the tester's environment. chromium is empty if there is none.
+// Its launcher is a script, which alone is given the tester's PATH.
+var chromium, testersPath, goRoot, goCache string
 
 func TestMain(m *testing.M) {
 	testersPath = os.Getenv("PATH")
 	chromium, _ = exec.LookPath("chromium")
+	goEnv, _ := exec.Command("go", "env", "GOROOT", "GOCACHE").Output() // build reports a go that does not run
+	goRoot, goCache, _ = strings.Cut(strings.TrimSpace(string(goEnv)), "\n")
 	dir, err := os.MkdirTemp("", "flow-test")
 	if err == nil {
 		binary = filepath.Join(dir, "bin", "claude-flow")
@@ -63,7 +67,8 @@ type project struct {
 
 func newProject(t testing.TB, env ...string) *project {
 	t.Helper()
-	p := &project{t: t, dir: t.TempDir(), env: slices.Concat(os.Environ(), []string{"HOME=" + t.TempDir()}, env)}
+	p := &project{t: t, dir: filepath.Join(t.TempDir(), "shop"), env: slices.Concat(os.Environ(), []string{"HOME=" + t.TempDir()}, env)}
+	testkit.OK(t, os.Mkdir(p.dir, 0o755))
 	t.Cleanup(func() { testkit.OK(t, shutDown(p.dir)) })
 	return p
 }
@@ -158,6 +163,14 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// keep sets a variable to what a pattern's group matches in the last stdout.
+			"keep": func(ts *testscript.TestScript, _ bool, args []string) {
+				match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+				if match == nil {
+					ts.Fatalf("nothing matches %s", args[1])
+				}
+				ts.Setenv(args[0], match[1])
+			},
 			// exits runs claude-flow, and checks its exact status.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				err, status := ts.Exec(binary, args[1:]...), 0

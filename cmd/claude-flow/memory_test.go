@@ -30,7 +30,7 @@ func TestALargeMemoryMovesThroughFiles(t *testing.T) {
 	screen, _ := io.ReadAll(terminal) // which ends in an error on Linux
 	testkit.OK(t, command.Wait())
 	testkit.Has(t, string(screen), "Checking", "Importing [##############################] 100%", "2500 imported, 0 updated, 0 skipped")
-	testkit.Has(t, p.must(binary, "memory", "query", "note 2499"), "k2499  =note 2499 of many")
+	testkit.Has(t, p.must(binary, "memory", "query", "note 2499"), "k2499\t=note 2499 of many")
 
 	whole := p.must(binary, "memory", "export")
 	testkit.Equal(t, len(testkit.Parse(whole).List()), 2500)

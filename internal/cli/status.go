@@ -90,7 +90,7 @@ func printNeeds(status tools.Status) {
 	for _, item := range status.Attention {
 		command, aside := remedy(item)
 		say("  %-8s  %s", state(item.Kind), bold.of(text.Line(item.Name, 120)))
-		say("            %s", text.Line(strings.Join(strings.Fields(item.Reason), " "), 400))
+		say("            %s", text.Line(strings.Join(strings.Fields(inCommands(item.Reason)), " "), 400))
 		say("            %s  %s", cyan.of(command), faint.of("# "+aside))
 	}
 	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
@@ -152,7 +152,7 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 			} else if s == tasks.Running && n > 0 && detail == "" {
 				detail = strings.TrimSuffix(fmt.Sprintf("attempt %d, for %s, %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt)), formatCost(spentOn(t))), ", -")
 			}
-			into.add(shortID(t.ID), label, detail)
+			into.add(shortID(t.ID), label, inCommands(detail))
 		}
 		if rest := status.Tasks[s] - int64(len(list)); rest > 0 {
 			into.add("", fmt.Sprintf("and %d more", rest), faint.of("claude-flow tasks list --status "+string(s)))

@@ -64,7 +64,7 @@ func (a *app) listTasks() *cobra.Command {
 func (a *app) createTask() *cobra.Command {
 	return verb[tasks.Spec, aboutTask]{
 		use: `create ["DESCRIPTION" | @FILE | -]`, short: "Queue a task for an agent, or a command, and print its id", method: "tasks/create", args: cobra.MaximumNArgs(1),
-		example: `  claude-flow tasks create "add a --verbose flag" --verify "go test ./..." --priority 8
+		example: `  claude-flow tasks create "log each request" --verify "go test ./..." --priority 8
   claude-flow tasks create --command "make release" --dependencies 7QK2MD --approval`,
 		input: tasks.Spec{Type: "implement"}, positional: []string{"description"}, data: theTask,
 		take: func(in *tasks.Spec, args []string) (err error) {

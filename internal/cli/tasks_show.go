@@ -33,7 +33,7 @@ func printTask(t tasks.Task) {
 	if t.Error != nil {
 		fact("Error", string(t.Error.Kind)+": "+t.Error.Message)
 	}
-	if fact("Waiting", t.WaitingOn); !strings.Contains(t.WaitingOn, t.Message) {
+	if fact("Waiting", inCommands(t.WaitingOn)); !strings.Contains(t.WaitingOn, t.Message) {
 		fact("Message", t.Message)
 	}
 	fact("Created", fmt.Sprintf("%s by %s", when(t.CreatedAt), t.CreatedBy))

@@ -26,6 +26,8 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	switch {
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
 		task.WaitingOn = row.Message + "; it starts once that is on another branch, or removed"
+	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error.Kind == tasks.KindInterrupted:
+		task.WaitingOn = fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts))
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
 		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
 	case row.Status == tasks.Pending && row.Gated && row.Message != "":

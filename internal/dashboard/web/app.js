@@ -42,6 +42,7 @@ let reachable = true;
 let loading = false;
 let wanted = false;
 let timer = 0;
+let endRest = () => {};
 
 async function route() {
   const code = /^#link=(\w+)$/.exec(location.hash)?.[1];
@@ -53,7 +54,9 @@ async function route() {
   const [, path = "", id] = location.hash.split("/");
   const section = sections.find((s) => s.path === path) ?? sections[0];
   screen = { section, view: id && section.one ? section.one(id) : section.all(), outdated: true, drawn: false, problem };
+  draw();
   changed();
+  endRest();
 }
 
 /** @param {string} [family] That of the event that has come. Without one, anything may have changed. */
@@ -64,7 +67,7 @@ function changed(family) {
 }
 
 async function keepLoading() {
-  for (loading = true; wanted; await new Promise((wake) => setTimeout(wake, screen.drawn ? rest : 0))) {
+  for (loading = true; wanted; await takeRest()) {
     wanted = false;
     clearTimeout(timer);
     if (signedIn()) await load(screen);
@@ -78,6 +81,9 @@ async function keepLoading() {
   }
   loading = false;
 }
+
+/** @returns {Promise<void>} */
+const takeRest = () => new Promise((wake) => setTimeout((endRest = wake), screen.drawn ? rest : 0));
 
 /** @param {Showing} shown */
 async function load(shown) {
@@ -121,8 +127,10 @@ function draw() {
     header(),
     !reachable && h("p.notice.wary.offline", { role: "alert" },
       "The daemon is not answering, so this may be out of date. It resumes when one is back: ", h("code", {}, "claude-flow restart")),
-    h("main", { key: location.hash }, problem && h("p.notice.bad", { role: "alert" }, problem), drawn && status && view.draw(status)),
-    h("footer", {}, h("span.muted.grow", {}, project), button("Light or dark", switchTheme), button("Sign out", () => attempt(signOut))),
+    h("main", { key: location.hash }, drawn && status
+      ? [problem && h("p.notice.bad", { role: "alert" }, problem), view.draw(status)]
+      : problem && h("div.panel", {}, empty("This cannot be shown", problem, h("a.button", { href: "#/" }, "Go to the overview")))),
+    h("footer", {}, h("span.muted.grow.clipped", {}, project), button("Light or dark", switchTheme), button("Sign out", () => attempt(signOut))),
   ]);
 }
 
@@ -130,7 +138,7 @@ function header() {
   /** @type {Record<string, number | undefined>} */
   const counts = { "": status?.attentionTotal, approvals: status?.approvals };
   return h("header", {},
-    h("a.brand", { href: "#/" }, h("img", { src: "ui/icon.svg", alt: "", width: 24, height: 24 }), h("span", {}, project.split("/").at(-1) || "claude-flow")),
+    h("a.brand", { href: "#/" }, h("img", { src: "ui/icon.svg", alt: "", width: 24, height: 24 }), h("span.clipped", {}, project.split("/").at(-1) || "claude-flow")),
     h("nav", { "aria-label": "Views" }, sections.map((s) =>
       h("a", { href: `#/${s.path}`, "aria-current": s === screen.section && "page" }, s.name, Boolean(counts[s.path]) && h("span.count", {}, counts[s.path])))),
     button("New task", () => newTask(), "primary"));

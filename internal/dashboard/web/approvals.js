@@ -47,7 +47,7 @@ export function approvals() {
 }
 
 /** @param {Approval} a */
-const subject = (a) => (a.kind === "task" ? ["Start the task ", taskLink(a.subject)] : [a.kind === "tool" ? "Call " : "Use ", h("code", {}, visible(a.subject))]);
+const subject = (a) => (a.kind === "task" ? ["Start ", taskLink(a.subject, String(a.arguments.name || "a task"))] : [a.kind === "tool" ? "Call " : "Use ", h("code", {}, visible(a.subject))]);
 
 /** @param {Approval} a */
 function question(a) {

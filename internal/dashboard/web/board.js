@@ -2,7 +2,7 @@
 
 import { newTask } from "./actions.js";
 import { h } from "./dom.js";
-import { label } from "./format.js";
+import { brief, label } from "./format.js";
 import { Pager, button, empty, evidence, heading, taskFacts, toneOf } from "./parts.js";
 
 /** @returns {View} */
@@ -36,7 +36,7 @@ const card = (task) =>
   h("li", { key: task.id },
     h("a.card", { href: `#/tasks/${task.id}` },
       h("strong.clamp", {}, label(task)),
-      h("p.muted.clamp", {}, task.status === "queued" && task.waitingOn?.startsWith("it starts as soon") ? "" : task.waitingOn ?? task.error?.message ?? task.message),
+      h("p.muted.clamp", {}, task.status === "queued" && task.waitingOn?.startsWith("it starts as soon") ? "" : brief(task.waitingOn ?? task.error?.message ?? task.message)),
       task.status === "running" && task.progress > 0 && h("progress", { value: task.progress, "aria-label": "Progress" }),
       h("div.badges", {}, evidence(task)),
       taskFacts(task)));

@@ -3,6 +3,9 @@
 /** @param {string} id */
 export const short = (id) => id.slice(-6);
 
+/** Shortens the ids in a sentence of the daemon's. @param {string} [sentence] */
+export const brief = (sentence) => sentence?.replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, short);
+
 /** @param {Task} task */
 export const label = (task) => task.name || task.description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
 

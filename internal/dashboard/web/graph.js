@@ -27,7 +27,7 @@ function layOut(steps, tasks) {
   const tallest = Math.max(...columns.map((column) => column.length));
   const pull = (/** @type {Box} */ box) => box.after.reduce((sum, other) => sum + other.y / box.after.length, 0);
   for (const column of columns) {
-    const top = Math.min((tallest - column.length) / 2, 3); // centred, but never out of sight
+    const top = Math.min((tallest - column.length) >> 1, 3); // centred, but never out of sight
     column.sort((a, b) => pull(a) - pull(b)).forEach((box, row) => Object.assign(box, { x: 4 + box.column * across, y: margin + (top + row) * down }));
   }
   return boxes;
@@ -37,7 +37,7 @@ function layOut(steps, tasks) {
 function arrow(from, to) {
   const [x1, y1, x2, y2] = [from.x + width, from.y + height / 2, to.x - 2, to.y + height / 2];
   const bend = (across - width) / 2;
-  const over = Math.min(from.y, to.y) - (down - height) / 2; // the gap above the boxes between them
+  const over = from.y + (height + down) / 2; // along the gap below its row, where it crosses no box
   const d = to.column - from.column === 1
     ? `M${x1} ${y1} C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}`
     : `M${x1} ${y1} C${x1 + bend} ${y1} ${x1 + bend} ${over} ${x1 + 2 * bend} ${over} H${x2 - 2 * bend} C${x2 - bend} ${over} ${x2 - bend} ${y2} ${x2} ${y2}`;

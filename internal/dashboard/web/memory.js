@@ -32,5 +32,4 @@ const row = (e) =>
   h("li.row", { key: e.id },
     h("div.grow", {},
       h("p.prose", {}, e.content),
-      meta(h("code", {}, short(e.id)), e.key !== e.taskId && e.key, e.tags.map((tag) => `#${tag}`).join(" "), e.taskId && ["task ", taskLink(e.taskId)], time(e.timestamp))),
-    badge(e.type === "error" ? "failed" : "", e.type));
+      meta(badge(e.type === "error" ? "failed" : "", e.type), h("code", {}, short(e.id)), e.key !== e.taskId && e.key, e.tags.map((tag) => `#${tag}`).join(" "), e.taskId && ["task ", taskLink(e.taskId)], time(e.timestamp))));

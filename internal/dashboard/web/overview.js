@@ -4,7 +4,7 @@ import { dismissTask, newTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { h } from "./dom.js";
 import { compact, cost, count, dollars, tokens } from "./format.js";
-import { badge, button, empty, heading, panel, taskLink, taskRow } from "./parts.js";
+import { badge, button, empty, heading, meta, panel, taskLink, taskRow, time } from "./parts.js";
 
 /** @returns {View} */
 export function overview() {
@@ -12,11 +12,15 @@ export function overview() {
   let [running, queued, pending, completed] = [[], [], [], []];
   /** @type {Day[]} */
   let days = [];
+  /** @type {Run[]} */
+  let runs = [];
   return {
     title: () => "Overview",
     async load() {
-      const lists = ["running", "queued", "pending", "completed"].map(async (status) => (await call("tasks/list", { status, limit: 5 })).tasks);
-      [{ days }, running, queued, pending, completed] = await Promise.all([call("system/spending"), ...lists]);
+      const lists = ["running", "queued", "pending", "completed"].map(async (status) =>
+        (await call("tasks/list", { status, limit: status === "completed" ? 50 : 6 })).tasks);
+      [{ days }, { runs }, running, queued, pending, completed] = await Promise.all([call("system/spending"), call("workflow/status", { limit: 3 }), ...lists]);
+      completed = completed.filter((task) => !task.runId && !task.parentId).slice(0, 5); // a run or a parent stands for the others
     },
     draw(status) {
       if (Object.values(status.tasks).every((n) => n === 0) && status.attentionTotal === 0) {
@@ -42,7 +46,8 @@ export function overview() {
               rest > 0 && h("a.more", { href: "#/tasks" }, `${rest.toLocaleString()} more on the board`))),
           h("div.stack", {},
             panel("Spending", chart(days, status.usage)),
-            panel("Completed", completed.length ? h("ul", {}, completed.map(taskRow)) : h("p.muted", {}, "No task has completed yet.")))),
+            completed.length > 0 && panel("Completed", h("ul", {}, completed.map(taskRow))),
+            runs.length > 0 && panel("Latest runs", h("ul", {}, runs.map(runRow))))),
       ];
     },
   };
@@ -50,6 +55,10 @@ export function overview() {
 
 /** @param {string} name @param {Content} value @param {string} [tone] */
 const tile = (name, value, tone) => h("div.tile", { key: name, class: tone }, h("dt", {}, name), h("dd", {}, value));
+
+/** @param {Run} run */
+const runRow = (run) =>
+  h("li.row", { key: run.id }, h("div.grow", {}, h("a", { href: `#/runs/${run.id}` }, run.name), meta(time(run.createdAt), cost(run.usage))), badge(run.status));
 
 /** @param {Status} status */
 function needs({ attention, attentionTotal }) {

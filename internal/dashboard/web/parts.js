@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { h, refresh } from "./dom.js";
-import { ago, costOf, label, short, span } from "./format.js";
+import { ago, brief, costOf, label, short, span } from "./format.js";
 
 /** @type {Record<string, string>} */
 const tones = Object.fromEntries(
@@ -53,12 +53,13 @@ export const taskLink = (id, words = short(id)) => h("a", { href: `#/tasks/${id}
 
 /** @param {Task} task */
 export const taskFacts = (task) =>
-  meta(h("code", {}, short(task.id)), task.startedAt ? span(task.startedAt, task.completedAt) : time(task.createdAt), costOf(task));
+  meta(h("code", {}, short(task.id)), task.runId && `run ${short(task.runId)}`,
+    task.startedAt ? span(task.startedAt, task.completedAt) : time(task.createdAt), costOf(task));
 
 /** @param {Task} task */
 export const taskRow = (task) =>
   h("li.row", { key: task.id },
-    h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, task.waitingOn ?? task.message), taskFacts(task)),
+    h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, brief(task.waitingOn ?? task.message)), taskFacts(task)),
     h("div.badges", {}, task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(task.status)));
 
 /** @param {string[]} columns @param {[string, ...Content[]][]} rows Each begins with its key. */

@@ -4,7 +4,7 @@ import { cancelTask, mergeTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { drawDiff } from "./diff.js";
 import { h } from "./dom.js";
-import { compact, cost, costOf, ended, label, plain, short, span, tokens } from "./format.js";
+import { brief, compact, cost, costOf, ended, label, plain, short, span, tokens } from "./format.js";
 import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
 import { Transcript } from "./transcript.js";
 
@@ -39,7 +39,7 @@ export function task(taskId) {
         meta(h("code", { title: t.id }, short(t.id)), t.startedAt && span(t.startedAt, t.completedAt), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
       t.error && h("p.notice.bad", {}, t.error.message),
       t.waitingOn
-        ? h("p.notice.wary", {}, "Waiting: ", t.waitingOn)
+        ? h("p.notice.wary", {}, "Waiting: ", brief(t.waitingOn))
         : t.message && h("p.notice.quiet", {}, t.message),
       attention.some((need) => need.approvalId && need.taskId === t.id) && h("p.notice.wary", {}, "It needs your yes or no. ", h("a", { href: "#/approvals" }, "See what it asks")),
       h("div.columns.wide-first", {},

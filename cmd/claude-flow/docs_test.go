@@ -1,0 +1,101 @@
+package main_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// asReader returns a project in which Go and a signed-in Claude Code are installed, as the manual assumes.
+func asReader(t *testing.T) *project {
+	t.Helper()
+	model := testkit.NewModel(t)
+	model.On("", func(turn testkit.Turn) reply {
+		if strings.Contains(turn.Last, "add a comment") {
+			return inTurn(turn, reply{Shell: "echo '// Double doubles.' >> demo.go"}, done)
+		}
+		return inTurn(turn, reply{Shell: "sed -i 's/n + 2/n * 2/' demo.go"}, done)
+	})
+	claude, bin := model.ClaudeWithKey(), t.TempDir()
+	testkit.OK(t, os.Symlink(claude.Command, filepath.Join(bin, "claude")))
+	claude.Env["PATH"] += ":" + bin + ":" + filepath.Join(goRoot, "bin")
+	p := newProject(t, "GOCACHE="+goCache, "GOFLAGS=-vet=off", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
+	for name, value := range claude.Env {
+		p.env = append(p.env, name+"="+value)
+	}
+	return p
+}
+
+// shellBlocks returns the commands of a page. The tests have built the program, and are the test command themselves.
+func shellBlocks(t *testing.T, page string) (blocks []string) {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(testkit.Root(), page))
+	testkit.OK(t, err)
+	built := strings.NewReplacer("go install ./cmd/claude-flow", "", "go run ./cmd/claude-flow", "claude-flow", "examples/", testkit.Root()+"/examples/")
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(source), -1) {
+		blocks = append(blocks, built.Replace(block[1]))
+	}
+	return blocks
+}
+
+func TestTheGuide(t *testing.T) {
+	p := asReader(t)
+	var printed string
+	for _, block := range shellBlocks(t, "docs/guide.md") {
+		if id := regexp.MustCompile(`tasks merge (\w+)`).FindStringSubmatch(printed); id != nil {
+			block = strings.ReplaceAll(block, "7QK2MD", id[1])
+		}
+		if printed += p.must("bash", "-ec", block); strings.Contains(block, "cd demo") {
+			p.dir = filepath.Join(p.dir, "demo")
+		}
+	}
+	testkit.Has(t, printed, "checked with: go test ./...", "completed, verified", "+package demo; func Double(n int) int { return n * 2 }", "merged: demo.go", "/#link=")
+	testkit.Has(t, p.read("demo.go"), "n * 2", "// Double doubles.")
+	testkit.Has(t, p.must(binary, "run", "example"), "1 completed, 1 skipped")
+}
+
+func TestTheReadme(t *testing.T) {
+	p := asReader(t)
+	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
+		"demo_test.go", "package demo\nimport \"testing\"\nfunc TestDouble(t *testing.T) { if Double(5) != 10 { t.Fail() } }\n")
+	port := strconv.Itoa(testkit.FreePort(t))
+	p.env = append(p.env, "MCP_PORT="+port)
+	here := strings.NewReplacer("cd ~/my-project", "", ":3000", ":"+port, "\ngo test ./...", "\n")
+	printed := p.must("bash", "-ec", here.Replace(strings.Join(shellBlocks(t, "README.md"), "\n")))
+	testkit.Has(t, printed, "snapshot completed", "merged: demo.go", "Today:", "/#link=", `"healthy":true`, `"status": "spawned"`)
+}
+
+func TestEveryCommandHasExamplesThatUseItsOwnFlags(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	var check func(path ...string)
+	check = func(path ...string) {
+		help := p.must(binary, append(path, "--help")...)
+		_, examples, found := strings.Cut(help, "Examples:\n")
+		if examples, _, _ = strings.Cut(examples, "\n\n"); !found {
+			t.Errorf("%s has no example", path)
+		}
+		_, listed, isGroup := strings.Cut(help, "Available Commands:")
+		if len(path) == 0 {
+			listed, isGroup = help[strings.Index(help, "Work:"):], true
+		}
+		listed, _, _ = strings.Cut(listed, "Flags:")
+		for _, name := range regexp.MustCompile(`(?m)^  ([a-z-]+) `).FindAllStringSubmatch(listed, -1) {
+			if name[1] != "help" && name[1] != "completion" {
+				check(append(slices.Clone(path), name[1])...)
+			}
+		}
+		for _, flag := range regexp.MustCompile(` --[a-z-]+`).FindAllString(examples, -1) {
+			if _, flags, _ := strings.Cut(help, "Flags:"); !isGroup && !strings.Contains(flags, flag) && path[len(path)-1] != "invoke" {
+				t.Errorf("%s has no flag%s", path, flag)
+			}
+		}
+	}
+	check()
+}
