@@ -61,16 +61,17 @@ linters:
         floor-3:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention}/*.go"
             - "**/{tasks,memory,agents}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/claudeflow/claude-flow/agents$
             - pkg: github.com/claudeflow/claude-flow/internal/dashboard$
+            - pkg: github.com/claudeflow/claude-flow/internal/retention$
         floor-4:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call}/*.go"
             - "**/{tasks,memory,agents,workflows}/*.go"
             - "!$test"
           deny:
@@ -82,7 +83,7 @@ linters:
         floor-5:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call,lifecycle,custom}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -92,7 +93,7 @@ linters:
         floor-6:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -102,7 +103,7 @@ linters:
         floor-7:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp}/*.go"
             - "!$test"
           deny:
@@ -110,7 +111,7 @@ linters:
         floor-8:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:
@@ -118,7 +119,7 @@ linters:
         floor-9:
           list-mode: lax
           files:
-            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools,cli}/*.go"
+            - "**/internal/{store,config,proc,project,schema,jsonrpc,fault,text,document,secret,idle,version,metrics,tasklog,policy,events,budget,workspace,auth,endpoint,audit,terminal,health,extras,bridge,launch,toollint,hooks,approvals,setup,dashboard,retention,attempt,intake,runtimes,call,lifecycle,custom,dispatch,scheduler,gateway,tools,cli}/*.go"
             - "**/{tasks,memory,agents,workflows,mcp,orchestrator}/*.go"
             - "!$test"
           deny:

@@ -60,9 +60,13 @@ func metaOf(m *jsonrpc.Message) meta {
 
 // answer handles the messages of a frame in order. yield is called when one of them begins to wait.
 func (c *conn) answer(messages []*jsonrpc.Message, yield func()) (replies []*jsonrpc.Message) {
+	size := 0
 	for _, m := range messages {
+		if size > maxReplies && m.IsRequest() {
+			m.Invalid = fault.New(fault.Unavailable, "it was not run, since the answers before it in the batch are past the limit of %d MiB; send it again", maxReplies>>20)
+		}
 		if reply := c.answerOne(m, yield); reply != nil && m.IsRequest() {
-			replies = append(replies, reply)
+			replies, size = append(replies, reply), size+len(reply.Result)
 		}
 	}
 	return replies

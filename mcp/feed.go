@@ -65,6 +65,11 @@ func (c *conn) setFeed(sub subscription) (int64, error) {
 	if sub.Since != nil && *sub.Since > now {
 		return 0, fault.New(fault.Conflict, "since is %d, but this daemon's last event is %d; subscribe without it", *sub.Since, now)
 	}
+	if sub.Since != nil {
+		if err := c.server.Bus.Kept(c.ctx, *sub.Since); err != nil {
+			return 0, err
+		}
+	}
 	f := &c.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -124,6 +129,9 @@ func (c *conn) pump(ctx context.Context, upTo int64) error {
 	f, caller := &c.feed, auth.From(c.ctx)
 	for f.seq < upTo && ctx.Err() == nil {
 		batch, err := c.server.Bus.Next(ctx, f.seq)
+		if err == nil && batch[0].Seq > f.seq+1 { // it has fallen behind the retention, or a number was not used
+			err = c.server.Bus.Kept(ctx, f.seq)
+		}
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"net"
 	"net/http"
@@ -153,23 +152,11 @@ func retryAfter(w http.ResponseWriter, wait time.Duration) {
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if len(body) > 4<<10 { // a client that stops reading must not hold it in memory for good
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(frameTime))
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(append(body, '\n')) // the client may have gone
-}
-
-// readFrame reads a request's body, unless the client takes too long over it or the server closes.
-func readFrame(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(2 * time.Minute))
-	stop := context.AfterFunc(r.Context(), func() { _ = control.SetReadDeadline(time.Now()) })
-	frame, err := jsonrpc.Read(r.Body)
-	if stop() {
-		_ = control.SetReadDeadline(time.Time{})
-	}
-	if err != nil {
-		return nil, fault.New(fault.InvalidRequest, "cannot read the request: %v", err)
-	}
-	return frame, nil
 }
 
 func (s *Server) serveAlive(w http.ResponseWriter, _ *http.Request) {

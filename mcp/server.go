@@ -48,6 +48,8 @@ type Server struct {
 	sessions            sessions
 	listed              []string // the names under which the SDK has our tools
 
+	large chan struct{} // a place for each large message in hand
+
 	life context.Context
 	stop context.CancelCauseFunc
 	mu   sync.RWMutex // held to add to work, and exclusively to end life
@@ -60,6 +62,7 @@ func (s *Server) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.large = make(chan struct{}, largeAtOnce)
 	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "claude-flow", Title: "claude-flow", Version: s.Version}, &sdk.ServerOptions{
 		Instructions:       s.Pipeline.Instructions,

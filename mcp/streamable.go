@@ -57,17 +57,21 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		s.handlerFor(modern).ServeHTTP(w, r)
 		return
 	}
-	frame, err := readFrame(w, r)
+	frame, done, err := s.readBody(w, r)
+	defer done()
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
 	messages, batch := jsonrpc.Split(frame)
+	if len(frame) >= largeFrame { // inside the SDK there is no telling when a call begins to wait
+		defer time.AfterFunc(writeTime, done).Stop()
+	}
 	switch m := messages[0]; {
 	case !batch && m.Invalid != nil:
 		writeError(w, m, m.Invalid)
 	case batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
-		s.answerAlone(w, r, messages, batch, http.StatusAccepted)
+		s.answerAlone(w, r, messages, batch, http.StatusAccepted, done)
 	case batch:
 		s.handlerFor(modern).ServeHTTP(w, withBody(r, frame))
 	default:

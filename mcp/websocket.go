@@ -154,16 +154,18 @@ func (k *socket) read(requests *sync.WaitGroup) error {
 		if err != nil {
 			return err
 		}
-		frame, err := jsonrpc.Read(reader)
+		frame, done, err := k.server.readMessage(k.ctx, reader, func() { k.drop(errors.New("the message took too long")) })
 		if err != nil {
+			done()
 			return err
 		}
 		turn := make(chan struct{})
-		yield := sync.OnceFunc(func() { close(turn) })
+		yield := sync.OnceFunc(func() { done(); close(turn) })
 		requests.Go(func() {
 			defer yield()
 			messages, batch := jsonrpc.Split(frame)
-			if reply := jsonrpc.Join(k.answer(messages, yield), batch); len(reply) > 0 {
+			reply := jsonrpc.Join(k.answer(messages, yield), batch)
+			if done(); len(reply) > 0 {
 				_ = k.write(reply) // which drops the connection if it fails
 			}
 			k.resumeFeed()

@@ -25,6 +25,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/retention"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -166,7 +167,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	var watching sync.WaitGroup
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
-	watching.Go(func() { o.sweep(o.done) })
+	watching.Go(func() { retention.Sweeper{DB: k.DB, Logs: k.Logs, Settings: k.Settings, Log: o.log}.Run(o.done) })
 	watching.Go(func() { o.expire(o.done) })
 	schedules := &scheduler.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
 	watching.Go(func() { schedules.Run(o.done) })
@@ -190,7 +191,7 @@ func (o *Orchestrator) publish() error {
 	d := project.Daemon{
 		PID: os.Getpid(), URL: o.dispatcher.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
 		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: settings.Warnings, Background: o.options.Background,
-		Flags: o.options.Settings,
+		Flags: o.options.Settings, Guarded: settings.MCP.Auth.Enabled,
 	}
 	if o.public != nil {
 		d.Public, d.Warnings = o.public.url, slices.Concat(d.Warnings, o.exposure(settings.MCP.Auth))

@@ -49,6 +49,8 @@ type Lease struct {
 	// Term is how far each renewal puts off ExpiresAt, for a Client.
 	Term      time.Duration `json:"term,omitempty"`
 	ExpiresAt time.Time     `json:"expiresAt,omitzero"`
+	// Skipped is how much of the time since the attempt began does not count against its timeout.
+	Skipped time.Duration `json:"skipped,omitempty"`
 	// Answer is what the Client reported.
 	Answer *Output `json:"answer,omitempty"`
 }
@@ -64,9 +66,10 @@ func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
 }
 
 // LeaseByToken returns the lease that a token still stands for, or nil.
+// One that has run out does until the dispatcher ends it, since only that can tell whether the time really passed.
 func LeaseByToken(tx *store.Tx, token string) (*Lease, error) {
 	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", store.Hash(token)))
-	if l == nil || l.Revoked != "" || l.Expired(tx.Now) {
+	if l == nil || l.Revoked != "" {
 		return nil, err
 	}
 	return l, nil

@@ -85,3 +85,8 @@ func NextDue(tx *store.Tx) (time.Time, error) {
 func NextMerge(tx *store.Tx) (*Row, error) {
 	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1"))
 }
+
+// Timed returns the tasks that wait for a time: that of another attempt, or of another try at merging.
+func Timed(tx *store.Tx) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM tasks WHERE ready_at > 0 UNION ALL SELECT doc FROM tasks WHERE merge_at IS NOT NULL")
+}

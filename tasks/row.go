@@ -190,14 +190,29 @@ type Filter struct {
 	store.Page
 }
 
-// List returns the matching tasks, newest first, and how many there are in all.
-func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
+// List returns the ids of the matching tasks, newest first, and how many there are in all.
+func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
 	var where store.Where
 	where.Equal("status", string(f.Status))
 	where.Equal("agent_id", f.AgentID)
 	where.Equal("type", f.Type)
 	where.Equal("run_id", f.RunID)
-	return store.List[Row](tx, "tasks", where, "id DESC", f.Page)
+	if f.AgentID+f.Type+f.RunID != "" {
+		total, err = store.Value[int](tx, "SELECT COUNT(*) FROM tasks"+where.SQL(), where.Args...)
+	} else {
+		var counts map[Status]int64
+		counts, err = Counts(tx)
+		for status, n := range counts {
+			if f.Status == "" || f.Status == status {
+				total += int(n)
+			}
+		}
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	ids, err = store.Column[string](tx, "SELECT id FROM tasks"+where.SQL()+" ORDER BY id DESC LIMIT ? OFFSET ?", append(where.Args, f.Size(), f.Offset)...)
+	return ids, total, err
 }
 
 // Counts returns how many tasks have each status.

@@ -100,6 +100,7 @@ type Task struct {
 	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
 	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
 	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
+	Duration          int64     `json:"duration,omitempty" jsonschema:"Milliseconds that its attempts have run"`
 	Attempts          []Attempt `json:"attempts" jsonschema:"Each try"`
 	Output            *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
 	Error             *Error    `json:"error,omitempty" jsonschema:"kind and message"`

@@ -81,6 +81,11 @@ func NextDeadline(tx *store.Tx) (*Row, error) {
 	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
 }
 
+// Timed returns the runs that are under a time limit.
+func Timed(tx *store.Tx) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL")
+}
+
 // Insert stores a new run of a plan.
 func Insert(tx *store.Tx, p *Plan, idempotencyKey string) (*Row, error) {
 	r := &Row{Run: Run{ID: store.NewID("run"), Name: p.Name, CreatedAt: tx.Now}, Variables: p.Variables, Policy: p.Policy, Source: p.Source}

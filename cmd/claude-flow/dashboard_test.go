@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/mcp"
 )
 
 // withScript returns a repository whose default runtime runs each task's description as a shell script.
@@ -120,7 +121,7 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 func TestThePageShowsNothingWithoutALink(t *testing.T) {
 	p := newProject(t)
 	public := p.listen() // where anyone on this machine may call
-	p.must(binary, "tasks", "create", "--command", "true", "--name", "a private matter")
+	p.wait(p.create("d", `,"command":"true","name":"a private matter"`))
 	link := strings.TrimSpace(p.must(binary, "ui"))
 	b := newBrowser(t)
 	for _, address := range []string{public + "/#/tasks", p.daemon().Text("url") + "/#/tasks"} {
@@ -141,8 +142,15 @@ func TestThePageShowsNothingWithoutALink(t *testing.T) {
 	testkit.Has(t, call("config", "get").stderr, "admin.config")
 	testkit.Has(t, call("ui").stderr, "admin.system")
 
+	client, err := mcp.NewClient(public, token)
+	testkit.OK(t, err)
+	events, err := client.Subscribe(t.Context(), "task:*")
+	testkit.OK(t, err)
+	defer events.Close()
 	b.click("Sign out")
 	b.see("not signed in")
+	_, err = events.Next()
+	testkit.Fails(t, err, "credential was removed")
 	testkit.Has(t, call("tasks", "list").stderr, "has lapsed")
 	b.do(chromedp.Navigate(link))
 	b.see("this link has been used")

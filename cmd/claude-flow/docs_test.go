@@ -67,7 +67,7 @@ func TestTheReadme(t *testing.T) {
 	port := strconv.Itoa(testkit.FreePort(t))
 	p.env = append(p.env, "MCP_PORT="+port)
 	here := strings.NewReplacer("cd ~/my-project", "", ":3000", ":"+port, "\ngo test ./...", "\n")
-	printed := p.must("bash", "-ec", here.Replace(strings.Join(shellBlocks(t, "README.md"), "\n")))
+	printed := p.must("bash", "-ec", here.Replace(strings.Join(shellBlocks(t, "README.md"), "\nclaude-flow stop --now\n")))
 	testkit.Has(t, printed, "snapshot completed", "merged: demo.go", "Today:", "/#link=", `"healthy":true`, `"status": "spawned"`)
 }
 

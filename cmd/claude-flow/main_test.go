@@ -25,6 +25,9 @@ import (
 // binary is the built program. These tests use it only as a user could.
 var binary string
 
+// plainBinary is the same without the race detector.
+var plainBinary string
+
 // These are found before the tests shut out the tester's environment. chromium is empty if there is none.
 // Its launcher is a script, which alone is given the tester's PATH.
 var chromium, testersPath, goRoot, goCache string
@@ -48,12 +51,16 @@ func TestMain(m *testing.M) {
 }
 
 func build() error {
-	args := []string{"build", "-o", binary}
+	builds := [][]string{{"build", "-o", binary, "."}}
+	plainBinary = binary
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		plainBinary += "-plain"
+		builds = [][]string{{"build", "-race", "-o", binary, "."}, {"build", "-o", plainBinary, "."}}
 	}
-	if out, err := exec.Command("go", append(args, ".")...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+	for _, args := range builds {
+		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, out)
+		}
 	}
 	return nil
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// onTerminal runs a command on a terminal 60 columns wide, with some typed input, and returns all that the terminal gets.
+// onTerminal runs a command on a terminal 70 columns wide, with some typed input, and returns all that the terminal gets.
 func (p *project) onTerminal(typed string, args ...string) string {
 	p.t.Helper()
 	command := p.command(binary, args...)
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 60})
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 70})
 	testkit.OK(p.t, err)
 	defer terminal.Close()
 	_, err = terminal.WriteString(typed)
@@ -42,9 +42,9 @@ func TestATerminalGetsAColouredTableThatFits(t *testing.T) {
 	testkit.Has(t, lines[1], "a long name", "…", "s ago")
 	for _, line := range lines[1:] {
 		testkit.Lacks(t, line, "\x1b", "task_")
-		before, _, _ := strings.Cut(line, " - ") // the cost
-		testkit.Equal(t, uniseg.StringWidth(before)+1, strings.Index(lines[0], "COST"))
-		testkit.Equal(t, uniseg.StringWidth(line) <= 60, true)
+		before, _, _ := strings.Cut(line, " - ")
+		testkit.Equal(t, uniseg.StringWidth(before)+1, strings.Index(lines[0], "RESULT"))
+		testkit.Equal(t, uniseg.StringWidth(line) <= 70, true)
 	}
 }
 

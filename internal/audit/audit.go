@@ -174,3 +174,12 @@ func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, e
 	})
 	return records, total, err
 }
+
+// Drop deletes a few of the oldest records if they are from before a time, and reports whether it did.
+func Drop(tx *store.Tx, before time.Time) (bool, error) {
+	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest WHERE at < ?", before.UnixMilli())
+	if last == 0 {
+		return false, err
+	}
+	return true, tx.Exec("DELETE FROM audit WHERE seq <= ? AND at < ?", last, before.UnixMilli())
+}

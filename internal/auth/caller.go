@@ -71,9 +71,12 @@ func Attempt(taskID, agentID, sessionID string) *Caller {
 	}
 }
 
+// Pages is the name of every dashboard as a caller, and the subject of events about them.
+const Pages = "dashboard"
+
 // Dashboard is a page that a person has opened by a one-time link.
 func Dashboard(identity string, expires time.Time) *Caller {
-	return &Caller{Name: "dashboard", allow: []string{"*"}, deny: []string{"admin.*"}, Barred: "terminal", identity: identity, expires: expires}
+	return &Caller{Name: Pages, allow: []string{"*"}, deny: []string{"admin.*"}, Barred: "terminal", identity: identity, expires: expires}
 }
 
 // Schedule is a workflow's schedule, with permissions that whoever set it had.

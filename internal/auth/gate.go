@@ -48,8 +48,8 @@ type Gate struct {
 	MadeToken string
 	// Attempt and Dashboard return the holder of a token of their kind, or nil.
 	Attempt, Dashboard func(ctx context.Context, token string) (*Caller, error)
-	// Watch signals changes to a task.
-	Watch func(taskIDs ...string) (signal <-chan struct{}, stop func())
+	// Watch signals events about a subject.
+	Watch func(subjects ...string) (signal <-chan struct{}, stop func())
 
 	passwords passwords
 	keys      issuerKeys
@@ -166,7 +166,7 @@ func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.C
 		return ctx, func() { cancel(nil) }
 	}
 	go func() {
-		taskChanged, stop := g.Watch(c.TaskID)
+		changed, stop := g.Watch(c.Name) // which for an attempt is its task's id
 		defer stop()
 		var expired <-chan time.Time
 		if !c.expires.IsZero() {
@@ -180,7 +180,7 @@ func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.C
 			}
 			select {
 			case <-settingsChanged:
-			case <-taskChanged:
+			case <-changed:
 			case <-expired:
 				cancel(refuse("the credential has expired"))
 			case <-ctx.Done():

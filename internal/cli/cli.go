@@ -54,6 +54,11 @@ func Main(args []string) int {
 		return 0
 	}
 	if _, misused := errors.AsType[usageError](err); misused || !began {
+		if strings.Contains(err.Error(), " arg(s)") {
+			err = errors.New("the form is: " + strings.TrimSuffix(command.UseLine(), " [flags]"))
+		} else if wrong, _, isNumber := strings.Cut(err.Error(), "strconv.ParseInt"); isNumber {
+			err = errors.New(wrong + "it must be a whole number")
+		}
 		fmt.Fprintf(os.Stderr, "claude-flow: %s\nSee `%s --help`.\n", text.Plain(err.Error()), command.CommandPath())
 		return 2
 	}
@@ -107,7 +112,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	}{
 		{"Work:", []*cobra.Command{a.run(), a.status(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
 		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
-		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore()}},
 		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -75,7 +75,7 @@ func (a *app) validateSettings() *cobra.Command {
 			if warn(result.Warnings...); a.json {
 				return cmp.Or(printJSON(result), err)
 			} else if result.Valid {
-				say("The settings are in order.")
+				say("The settings are in order%s.", map[bool]string{true: ", but for " + count(len(result.Warnings), "warning")}[len(result.Warnings) > 0])
 			}
 			return err
 		},

@@ -60,6 +60,9 @@ func (c *checkup) database(ctx context.Context, p project.Project) {
 	if errors.Is(err, fs.ErrNotExist) {
 		c.ok("database", "there is none yet")
 		return
+	} else if errors.Is(err, store.ErrOlder) {
+		c.warn("database", "an earlier version saved it", "`claude-flow restart` backs it up and migrates it")
+		return
 	} else if err == nil {
 		err = errors.Join(db.Check(ctx), db.Close())
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -66,10 +65,12 @@ func (r *eventReader) read(ctx context.Context, client *mcp.Client) error {
 	var held []events.Event
 	page, wanted := tools.EventList{More: true}, r.query.Limit
 	if r.latest && len(r.query.Types) == 0 && r.service == "" { // there is no need to read the rest
-		if err := client.Call(ctx, "events/list", tools.EventQuery{Since: math.MaxInt32 << 20}, &page); err != nil {
+		if err := client.Call(ctx, "events/list", tools.EventQuery{Limit: 1}, &page); err != nil {
 			return err
 		}
-		r.query.Since, page.More = max(0, page.Last-int64(wanted)), true
+		if page.More = true; page.Last-int64(wanted) >= page.Next {
+			r.query.Since = page.Last - int64(wanted)
+		}
 	}
 	for page.More {
 		page = tools.EventList{}

@@ -19,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/setup"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 type initOptions struct {
@@ -87,8 +88,7 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 		record(kept, nil)
 	}
 	record(setup.Example(p, proposal))
-	home, _ := os.UserHomeDir()
-	if found := setup.FindServers(p.Root, home); len(found) > 0 && (o.gateway || offer && offerGateway(ctx, found)) {
+	if found := o.servers(ctx, p, offer); len(found.Servers) > 0 {
 		record(found.Adopt(p.Root))
 	}
 	for _, editor := range o.editors {
@@ -101,13 +101,31 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 	return failures
 }
 
+// servers returns those that the user wants behind the gateway.
+func (o initOptions) servers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
+	home, _ := os.UserHomeDir()
+	found := setup.FindServers(p.Root, home)
+	switch has := setup.HasGateway(p.Root); {
+	case has && o.gateway:
+		note("The gateway has its list of servers already, in .claude-flow. Add others to that.")
+	case !has && (o.gateway || offer && len(found.Servers) > 0 && offerGateway(ctx, found)):
+		if len(found.Skipped) > 0 {
+			warn("the gateway does not get " + strings.Join(found.Skipped, ", "))
+		} else if len(found.Servers) == 0 {
+			note("Your editors list no MCP server for the gateway.")
+		}
+		return found
+	}
+	return none
+}
+
 func offerGateway(ctx context.Context, found setup.Candidates) bool {
-	names := strings.Join(slices.Sorted(maps.Keys(found)), ", ")
+	names := strings.Join(slices.Sorted(maps.Keys(found.Servers)), ", ")
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 		note("Your editors have these MCP servers: %s. `claude-flow init --gateway` lets every agent use them.", names)
 		return false
 	}
-	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+names+".\nLet every agent use them, through the gateway? [y/N] ")
+	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+text.Plain(names)+".\nLet every agent use them, through the gateway? [y/N] ")
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')

@@ -31,7 +31,11 @@ func (a *app) queryMemory() *cobra.Command {
 			}
 			t := newTable("ID", "TYPE", "KEY", "CONTENT", "STORED")
 			for _, e := range out.Entries {
-				t.add(shortID(e.ID), e.Type, cmp.Or(e.Key, "-"), e.Content, when(e.Timestamp))
+				key := cell{text: cmp.Or(e.Key, "-")}
+				if e.Key == e.TaskID {
+					key = shortID(e.TaskID)
+				}
+				t.add(shortID(e.ID), e.Type, key, e.Content, when(e.Timestamp))
 			}
 			t.list("No entry was found.")
 		},

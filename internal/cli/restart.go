@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +19,8 @@ func (a *app) restart() *cobra.Command {
 		Use:   "restart",
 		Short: "Stop the daemon, and start another like it in the background",
 		Long: `Stop the daemon, and start another like it in the background.
-The new one is this program, with this environment, and has the old one's flags and public port. If none is running, it starts one with no public port.`,
+The new one is this program, with this environment and the old one's flags. It has a public port if that had.
+If none is running, it starts one with no public port.`,
 		Example: "  claude-flow restart --now",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -59,6 +62,9 @@ func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error
 	settings, err := config.Load(sources)
 	if err == nil {
 		_, err = tools.NewOffline(p, sources, settings, nil)
+	}
+	if err == nil && old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
+		err = errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
 	}
 	args := a.startArgs(old.Flags)
 	if old.Background {

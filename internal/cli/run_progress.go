@@ -55,10 +55,10 @@ func verdict(t tasks.Task) string {
 }
 
 func took(t tasks.Task) string {
-	if t.StartedAt.IsZero() {
+	if t.Duration == 0 {
 		return "-"
 	}
-	return formatSpan(cmp.Or(t.CompletedAt, time.Now()).Sub(t.StartedAt))
+	return formatSpan(time.Duration(t.Duration) * time.Millisecond)
 }
 
 // spentOn includes what a running attempt has reported, which the task's own usage does once that ends.

@@ -105,6 +105,9 @@ func remedy(item tools.Attention) (command, aside string) {
 	case "approval":
 		return "claude-flow approvals allow " + id, "or deny; `approvals list` shows what a yes covers"
 	case "failed":
+		if strings.Contains(item.Reason, "a larger budget") {
+			return "claude-flow tasks retry " + id + " --budget DOLLARS", "or show, for the evidence; cancel dismisses it"
+		}
 		return "claude-flow tasks retry " + id, "or show, for the evidence; cancel dismisses it"
 	case "unmerged":
 		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
@@ -150,7 +153,9 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 			if n := len(t.Attempts); !live && !heldUp(t) {
 				detail = "it goes on when a daemon runs"
 			} else if s == tasks.Running && n > 0 && detail == "" {
-				detail = strings.TrimSuffix(fmt.Sprintf("attempt %d, for %s, %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt)), formatCost(spentOn(t))), ", -")
+				if detail = fmt.Sprintf("attempt %d, for %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt))); spentOn(t).USD > 0 {
+					detail += ", " + formatCost(spentOn(t))
+				}
 			}
 			into.add(shortID(t.ID), label, inCommands(detail))
 		}

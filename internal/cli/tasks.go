@@ -45,11 +45,13 @@ func (a *app) listTasks() *cobra.Command {
 		example: "  claude-flow tasks list --status failed",
 		data:    func(out tools.TaskList) any { return out.Tasks },
 		show: func(in tasks.Filter, out tools.TaskList) {
-			t := newTable("ID", "STATUS", "NAME", "TIME", "COST", "CREATED")
+			t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
 			for _, task := range out.Tasks {
-				status := state(verdict(task))
-				status.piped = string(task.Status)
-				t.add(shortID(task.ID), status, task.Label(), took(task), formatCost(spentOn(task)), when(task.CreatedAt))
+				_, evidence, _ := strings.Cut(verdict(task), ", ")
+				if task.Changes != nil && task.Changes.Merged {
+					evidence += ", merged"
+				}
+				t.add(shortID(task.ID), state(task.Status), task.Label(), cmp.Or(evidence, "-"), took(task), formatCost(spentOn(task)), when(task.CreatedAt))
 			}
 			if in == (tasks.Filter{}) {
 				t.list("There is no task yet. Try: claude-flow run \"fix the failing test\"")

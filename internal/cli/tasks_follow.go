@@ -37,6 +37,9 @@ With --follow it goes on until the task ends, and exits with 1 unless that compl
 				return a.withClient(ctx, true, func(client *mcp.Client) error { return log.print(ctx, client) })
 			}
 			t, err := a.await(ctx, q.TaskID, transcriptEvery, func(client *mcp.Client, t tasks.Task) (bool, error) {
+				if q.Attempt > len(t.Attempts) && !t.Status.Ended() {
+					return false, nil
+				}
 				return t.Status.Ended() || q.Attempt > 0 && q.Attempt < len(t.Attempts), log.print(ctx, client)
 			})
 			if err != nil || !t.Status.Ended() {

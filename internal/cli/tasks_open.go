@@ -59,14 +59,14 @@ func (a *app) visit(ctx context.Context, id string) error {
 		return err
 	}
 	note("On %s, in %s", o.Branch, tree.Dir)
-	if err := tree.SetUp(ctx, o.Setup, env, os.Stderr); err != nil {
+	if err := tree.SetUp(ctx, o.Setup, env, plainWriter{os.Stderr}); err != nil {
 		warn(err.Error())
 	}
 	if err := tree.Begin(ctx); err != nil {
 		return err
 	}
 	left := converse(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
-	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, os.Stderr); err != nil {
+	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, plainWriter{os.Stderr}); err != nil {
 		return err
 	}
 	if err := cmp.Or(tree.Remove(ctx), a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)); err != nil {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -39,11 +40,12 @@ func (c *Config) check() []string {
 		"orchestrator.taskTimeout":             c.Orchestrator.TaskTimeout,
 		"orchestrator.approvalTimeout":         c.Orchestrator.ApprovalTimeout,
 		"orchestrator.stallTimeout":            c.Orchestrator.StallTimeout,
-		"orchestrator.idleExit":                c.Orchestrator.IdleExit,
 		"terminal.commandTimeout":              c.Terminal.CommandTimeout,
 	} {
 		problems.add(d == 0, "%s must be more than zero", key)
 	}
+	problems.add(c.Orchestrator.Retention.Std() < time.Hour, `orchestrator.retention must be an hour or more; a bare number is milliseconds, so write days as "30d"`)
+	problems.add(c.Orchestrator.IdleExit.Std() < 100*time.Millisecond, `orchestrator.idleExit is too short for a client to connect; a bare number is milliseconds, so write minutes as "5m"`)
 	for _, origin := range c.MCP.CORSOrigins {
 		u, err := url.Parse(origin)
 		problems.add(origin != "*" && (err != nil || u.Host == "" || strings.Trim(u.Path, "/") != "" || strings.Contains(origin, "*")),
@@ -63,7 +65,7 @@ var unexpanded = regexp.MustCompile(`^(\$\{?\w+\}?|%\w+%)$`)
 
 func (c *Config) checkCredentials(problems *checklist) {
 	const shortest = 12
-	secrets, names := map[string]string{"mcp.auth.jwtSecret": c.MCP.Auth.JWTSecret}, []string{"cli", "stdio", "anonymous"}
+	secrets, names := map[string]string{"mcp.auth.jwtSecret": c.MCP.Auth.JWTSecret}, []string{"cli", "stdio", "anonymous", "dashboard"}
 	name := func(key, name string) {
 		problems.add(name != "" && slices.Contains(names, name), "%s has a name that another caller has", key)
 		names = append(names, name)

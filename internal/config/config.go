@@ -104,6 +104,7 @@ type Orchestrator struct {
 	TaskTimeout         schema.Duration `json:"taskTimeout,omitempty"`
 	ShutdownTimeout     schema.Duration `json:"shutdownTimeout,omitempty"`
 	IdleExit            schema.Duration `json:"idleExit,omitempty"`
+	Retention           schema.Duration `json:"retention,omitempty"`
 	DefaultRuntime      string          `json:"defaultRuntime,omitempty"`
 	Verify              []string        `json:"verify,omitempty"`
 	PassEnv             []string        `json:"passEnv,omitempty"`
@@ -186,6 +187,7 @@ func Default() *Config {
 			ShutdownTimeout:     schema.Duration(30 * time.Second),
 			ApprovalTimeout:     schema.Duration(24 * time.Hour),
 			StallTimeout:        schema.Duration(10 * time.Minute),
+			Retention:           schema.Duration(30 * 24 * time.Hour),
 			MaxTaskDepth:        3,
 			MaxChildTasks:       50,
 			IdleExit:            schema.Duration(10 * time.Minute),

@@ -14,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
@@ -51,8 +52,7 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 	})
 	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := d.spend(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
-			tx.Subject = "dashboard"
-			return Pass{}, nil
+			return Pass{}, events.Append(tx, "system:signout", auth.Pages, struct{}{}) // which ends its connections
 		}); err != nil {
 			refuse(w, r, err)
 			return

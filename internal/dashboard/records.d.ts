@@ -4,13 +4,13 @@ type Usage = { inputTokens?: number; outputTokens?: number; usd?: number; unknow
 type Failure = { kind: string; message: string };
 type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage };
 type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
-type Changes = { branch?: string; commit: string; files: string[]; merged: boolean };
+type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean };
 
 type Task = {
   id: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
   assignedAgent?: string; waitingOn?: string; message?: string; progress: number; attempts: Attempt[];
   output?: { text: string }; error?: Failure; verify?: string[]; verified: boolean; checks: Check[]; changes?: Changes;
-  usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; startedAt?: string; completedAt?: string;
+  usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; completedAt?: string; duration?: number; allowFailure?: boolean;
 };
 type Step = { step: string; taskId: string; status: string };
 type Run = { id: string; name: string; status: string; error?: string; progress: number; usage?: Usage; tasks?: Step[]; createdAt: string; completedAt?: string };

@@ -42,6 +42,7 @@ type Dispatcher struct {
 	URL     string
 
 	picker   picker
+	vigil    vigil
 	stop     context.CancelFunc
 	stopping <-chan struct{}
 	settled  chan struct{}
@@ -98,12 +99,21 @@ func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var p pass
+	var looked time.Time
 	err = d.DB.Write(ctx, func(tx *store.Tx) error {
-		p = pass{Dispatcher: d, tx: tx}
+		p, looked = pass{Dispatcher: d, tx: tx}, time.Now()
+		if lost := d.vigil.lost(looked); lost != 0 {
+			if err := lifecycle.Skip(tx, lost); err != nil {
+				return err
+			}
+		}
 		return p.run()
 	})
 	if err != nil {
 		return next, err
+	}
+	if d.vigil = (vigil{at: looked}); !p.next.IsZero() {
+		d.vigil.wait = min(max(p.next.Sub(looked), time.Millisecond), clockCheck)
 	}
 	for _, lease := range p.revoked {
 		if interrupt := d.running[lease.TaskID]; interrupt != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -85,7 +86,7 @@ func Read(path string) (any, error) {
 	if _, syntax := errors.AsType[yaml.Error](err); err != nil && !syntax {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s (indent with spaces, quote text that holds \": \" or begins with a bracket, and put no comments in JSON)",
+		return nil, fmt.Errorf("%s is not valid JSON or YAML: %s (indent with spaces, and quote text that holds \": \" or begins with a bracket)",
 			path, yaml.FormatError(err, false, false))
 	}
 	return value, nil
@@ -94,6 +95,9 @@ func Read(path string) (any, error) {
 func parse(data []byte) (any, error) {
 	if json.Valid(data) {
 		return schema.Parse(data)
+	}
+	if standard, err := hujson.Standardize(append(bytes.Clone(data), '\n')); err == nil && json.Valid(standard) { // YAML would take a comment for part of a key
+		return schema.Parse(standard)
 	}
 	return parseYAML(strings.ReplaceAll(string(data), "\r\n", "\n"))
 }

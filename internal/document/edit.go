@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/tailscale/hujson"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
@@ -49,6 +50,9 @@ func Edit(path string, values map[string]any) error {
 		source = []byte("{}")
 	} else if err != nil {
 		return err
+	}
+	if tree, err := hujson.Parse(append(bytes.Clone(source), '\n')); err == nil && !tree.IsStandard() {
+		return fmt.Errorf("%s has comments or trailing commas that rewriting it would lose; edit it yourself", path)
 	}
 	before, err := parse(source)
 	if err != nil {
@@ -134,7 +138,11 @@ func inOrder(value, layout any) any {
 // Rewrite gives a file new content in one step. One that exists keeps its mode, and stays behind any symlink.
 func Rewrite(path string, data []byte) error {
 	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
+	if _, err := os.Lstat(path); err == nil {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
 		mode = info.Mode().Perm()
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err

@@ -34,7 +34,7 @@ var types = strings.Fields(`
 	memory:created memory:updated memory:deleted memory:imported
 	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:changed workflow:scheduled workflow:skipped
 	approval:requested approval:decided
-	system:ready system:shutdown system:error`)
+	system:ready system:shutdown system:error system:signout`)
 
 // Append adds an event about the record with the id subject.
 func Append(tx *store.Tx, eventType, subject string, data any) error {

@@ -111,6 +111,7 @@ func loadServers(path string, getenv func(string) string) ([]server, []string, e
 
 // resolve fills in the server's variables. What is wrong here costs only this server.
 func (s *server) resolve(getenv func(string) string) {
+	var missing []string
 	expand := func(value string) string {
 		return variable.ReplaceAllStringFunc(value, func(match string) string {
 			if match[1] == '$' {
@@ -122,7 +123,7 @@ func (s *server) resolve(getenv func(string) string) {
 				s.Secrets = append(s.Secrets, value)
 			}
 			if value == "" && parts[2] == "" {
-				s.Unusable = "it needs " + parts[1] + ", which is set neither in the daemon's environment nor in .env"
+				missing = append(missing, parts[1])
 			}
 			return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
 		})
@@ -146,7 +147,9 @@ func (s *server) resolve(getenv func(string) string) {
 		}
 	}
 	slices.Sort(s.Secrets)
-	switch {
+	switch slices.Sort(missing); {
+	case len(missing) > 0:
+		s.Unusable = "it needs " + strings.Join(slices.Compact(missing), " and ") + ", which neither the daemon's environment nor .env has"
 	case s.Type == "sse":
 		s.Unusable = "the type sse is not supported; use the server's Streamable HTTP address"
 	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, func(a string) bool { return strings.HasPrefix(a, "--dir") || strings.HasPrefix(a, "--url") }):

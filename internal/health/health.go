@@ -104,10 +104,10 @@ func (m *Monitor) Run(ctx context.Context) {
 	}
 }
 
-// Store returns the probe of the store. A deep check also commits a write.
+// Store returns the probe of the store. A deep check also commits a write, and so does any once the disk has refused one.
 func Store(db *store.DB) Probe {
 	return Probe{Name: "store", Failing: Unhealthy, Check: func(ctx context.Context, deep bool) error {
-		if _, err := store.View(ctx, db, events.Last); err != nil || !deep {
+		if _, err := store.View(ctx, db, events.Last); err != nil || !deep && db.Refusal() == nil {
 			return err
 		}
 		return db.Write(ctx, func(tx *store.Tx) error { return store.Count(tx, "health.writes", 1) })

@@ -18,6 +18,8 @@ import (
 const (
 	MaxSize  = 16 << 20
 	MaxBatch = 100
+	// maxValues keeps a message of tiny values from taking fifty times its size once it is decoded.
+	maxValues = 1_000_000
 )
 
 // Message is a request, a notification or a response.
@@ -123,8 +125,10 @@ func Split(frame []byte) (messages []*Message, batch bool) {
 		return refuse(fault.InvalidRequest, "the message is larger than the limit of 16 MiB")
 	}
 	frame = bytes.TrimSpace(bytes.TrimPrefix(frame, []byte("\uFEFF")))
-	if schema.Depth(frame) > schema.MaxDepth {
+	if depth, values := schema.Measure(frame); depth > schema.MaxDepth {
 		return refuse(fault.InvalidRequest, "the message nests deeper than the limit of %d", schema.MaxDepth)
+	} else if values > maxValues {
+		return refuse(fault.InvalidRequest, "the message holds %d values, and the limit is %d", values, maxValues)
 	}
 	var parts []json.RawMessage
 	var err error

@@ -30,6 +30,9 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil && spec.Runtime != runtimes.External {
 		warnings = append(warnings, err.Error())
 	}
+	if namesake, _ := agents.Get(tx, spec.Name); namesake != nil && runID+namesake.RunID == "" && namesake.Status != agents.Terminated {
+		warnings = append(warnings, "another agent has that name, so each is now reached only by its id")
+	}
 	agent, err = agents.Insert(tx, spec, runID)
 	return agent, warnings, err
 }

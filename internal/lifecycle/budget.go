@@ -230,7 +230,7 @@ func (l *Rules) Starve(tx *store.Tx, taskID string, hold Hold) error {
 		hold.Reason += ". Costs that were not reported were assumed"
 	}
 	if last := task.Error; last != nil && last.Kind != tasks.KindBudget {
-		hold.Reason += ". Its last attempt ended with: " + last.Message
+		hold.Reason = last.Message + ". It was not tried again, since " + hold.Reason
 	}
 	task.Error = &tasks.Error{Kind: tasks.KindBudget, Message: hold.Reason}
 	return l.end(tx, task, tasks.Failed)

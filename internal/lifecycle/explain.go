@@ -23,6 +23,9 @@ const (
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
 func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err error) {
 	task = row.Task
+	for _, a := range row.Attempts {
+		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
+	}
 	switch {
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
 		task.WaitingOn = row.Message + "; it starts once that is on another branch, or removed"

@@ -64,13 +64,13 @@ func Held(tx *store.Tx, task *tasks.Row, token string) (*tasks.Lease, error) {
 }
 
 // deadline returns when the task's latest attempt runs out of time.
-func deadline(task *tasks.Row) time.Time {
-	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout)
+func deadline(task *tasks.Row, lease *tasks.Lease) time.Time {
+	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout + lease.Skipped)
 }
 
 // Renew puts off the end of a client's lease, though not past the task's timeout.
 func Renew(tx *store.Tx, task *tasks.Row, lease *tasks.Lease) error {
-	lease.ExpiresAt = tx.Now.Add(min(lease.Term, deadline(task).Sub(tx.Now)))
+	lease.ExpiresAt = tx.Now.Add(min(lease.Term, deadline(task, lease).Sub(tx.Now)))
 	return lease.Save(tx)
 }
 
@@ -100,7 +100,7 @@ func (l *Rules) Lapse(tx *store.Tx, lease *tasks.Lease) error {
 		return err
 	}
 	result := attempt.Interrupted(cmp.Or(lease.Revoked, "its agent let the lease expire"))
-	if lease.Revoked == "" && !lease.ExpiresAt.Before(deadline(task)) {
+	if lease.Revoked == "" && !lease.ExpiresAt.Before(deadline(task, lease)) {
 		result.Error = attempt.TimedOut(task.Timeout)
 	}
 	result.Usage.Unknown = true

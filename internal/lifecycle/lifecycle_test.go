@@ -92,7 +92,7 @@ func (w *world) step(tx *store.Tx) error {
 // check asserts what must hold between any two operations.
 func (w *world) check(tx *store.Tx) error {
 	t, counts, byID := w.t, map[tasks.Status]int64{}, map[string]*tasks.Row{}
-	rows, _, err := tasks.List(tx, tasks.Filter{})
+	rows, err := store.Docs[tasks.Row](tx, "SELECT doc FROM tasks")
 	testkit.OK(t, err)
 	for _, task := range rows {
 		byID[task.ID] = task

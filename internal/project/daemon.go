@@ -33,7 +33,8 @@ type Daemon struct {
 	Config     string            `json:"config,omitempty"` // the settings file it read
 	Stamp      string            `json:"stamp"`            // of the settings, when it read them
 	Warnings   []string          `json:"warnings,omitempty"`
-	Flags      map[string]string `json:"flags,omitempty"` // the settings that it was started with, by key
+	Flags      map[string]string `json:"flags,omitempty"`   // the settings that it was started with, by key
+	Guarded    bool              `json:"guarded,omitempty"` // mcp.auth is on
 	Background bool              `json:"background,omitempty"`
 }
 

@@ -45,23 +45,20 @@ const example = `# Runs the checks. If they fail, an agent mends the cause on a 
 name: example
 description: Run the checks, and have an agent mend what fails
 
-variables:
-  test: %q
-
 settings:
   budget: {usd: 5}
 
 tasks:
   - id: check
-    command: sh -c "$test" 2>&1
+    command: %[1]q
     allowFailure: true
 
   - id: mend
     depends: [check]
     condition: check.status == "failed"
     description: |
-      The command ${test} fails. Find the cause and mend it. Do not weaken or delete a test.
-    verify: ['sh -c "$test"']
+      The project's check fails. Find the cause and mend it. Do not weaken or delete a test.
+    verify: [%[1]q]
 `
 
 // Example saves a workflow to start from, unless the project has any.

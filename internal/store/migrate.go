@@ -13,7 +13,17 @@ import (
 // Migrations apply in the order of their names, and a released one never changes.
 //
 //go:embed migrations/*.sql
-var migrations embed.FS
+var migrationFiles embed.FS
+
+// migrations returns the statements of each. A database's format is how many of them it has had.
+var migrations = func() (all []string) {
+	files, _ := migrationFiles.ReadDir("migrations") // they are in the binary
+	for _, file := range files {
+		source, _ := migrationFiles.ReadFile("migrations/" + file.Name())
+		all = append(all, string(source))
+	}
+	return all
+}
 
 // toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
 var toPostgres = strings.NewReplacer(
@@ -23,18 +33,24 @@ var toPostgres = strings.NewReplacer(
 	" WITHOUT ROWID", "",
 )
 
-func (db *DB) migrate(ctx context.Context) error {
-	files, err := migrations.ReadDir("migrations")
-	if err != nil {
-		return err
+func (db *DB) format(ctx context.Context) (format int, err error) {
+	hasTable := "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'goose_db_version'"
+	if db.postgres {
+		hasTable = "SELECT COUNT(to_regclass('goose_db_version'))"
 	}
+	if err = db.writer.QueryRowContext(ctx, hasTable).Scan(&format); err == nil && format > 0 {
+		err = db.writer.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM goose_db_version").Scan(&format)
+	}
+	if known := len(migrations()); format > known {
+		return 0, fmt.Errorf("it has format %d and this build knows only up to %d; upgrade claude-flow", format, known)
+	}
+	return format, err
+}
+
+// migrate brings a database from a format to the newest, each step in a transaction.
+func (db *DB) migrate(ctx context.Context, format int) error {
 	var steps []*goose.Migration
-	for i, file := range files {
-		source, err := migrations.ReadFile("migrations/" + file.Name())
-		if err != nil {
-			return err
-		}
-		statements := string(source)
+	for i, statements := range migrations() {
 		if db.postgres {
 			statements = toPostgres.Replace(statements)
 		}
@@ -43,21 +59,16 @@ func (db *DB) migrate(ctx context.Context) error {
 			return err
 		}}, nil))
 	}
+	if format == len(steps) {
+		return nil
+	}
 	dialect := goose.DialectSQLite3
 	if db.postgres {
 		dialect = goose.DialectPostgres
 	}
 	provider, err := goose.NewProvider(dialect, db.writer, nil, goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = provider.Up(ctx)
 	}
-	version, err := provider.GetDBVersion(ctx)
-	if err != nil {
-		return err
-	}
-	if version > int64(len(steps)) {
-		return fmt.Errorf("it has format %d and this build knows only up to %d; upgrade claude-flow", version, len(steps))
-	}
-	_, err = provider.Up(ctx)
 	return err
 }

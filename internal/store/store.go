@@ -13,14 +13,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"runtime"
 	"sync"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
-	_ "github.com/mattn/go-sqlite3"    // registers "sqlite3"
 )
 
 // DB is an open store.
@@ -33,42 +30,19 @@ type DB struct {
 	closing chan struct{}
 	closed  chan struct{}
 
-	mu      sync.Mutex // guards changed
+	mu      sync.Mutex // guards the fields below
 	changed chan struct{}
-}
-
-// OpenSQLite opens the database file at path, creating and migrating it as needed.
-func OpenSQLite(ctx context.Context, path string) (*DB, error) {
-	return open(ctx, "sqlite3", sqliteDSN(path), sqliteDSN(path)+"&_query_only=on")
-}
-
-func sqliteDSN(path string) string {
-	return (&url.URL{Scheme: "file", Path: path}).String() + "?_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_stmt_cache_size=128"
-}
-
-// OpenReadOnly opens a database file that a daemon has made, without changing or migrating it.
-func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
-	if _, err := os.Stat(path); err != nil {
-		return nil, err
-	}
-	return open(ctx, "sqlite3", sqliteDSN(path)+"&_query_only=on", sqliteDSN(path)+"&_query_only=on")
-}
-
-// Check looks for damage in all of a SQLite store.
-func (db *DB) Check(ctx context.Context) error {
-	verdict, err := View(ctx, db, func(tx *Tx) (string, error) { return Value[string](tx, "PRAGMA quick_check(1)") })
-	if err == nil && verdict != "ok" {
-		return errors.New(verdict)
-	}
-	return err
+	// refusal is why the disk last refused a write, until it has taken another.
+	refusal error
 }
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed.
 func OpenPostgres(ctx context.Context, address string) (*DB, error) {
-	return open(ctx, "pgx", address, address)
+	return open(ctx, "pgx", address, address, func(db *DB, format int) error { return db.migrate(ctx, format) })
 }
 
-func open(ctx context.Context, driver, writerDSN, readerDSN string) (*DB, error) {
+// open calls ready with the format of the database, which is 0 for a new one, unless that is newer than this build.
+func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(db *DB, format int) error) (*DB, error) {
 	db := &DB{
 		postgres: driver == "pgx",
 		queue:    make(chan *write),
@@ -80,11 +54,15 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string) (*DB, error)
 	if db.writer, err = sql.Open(driver, writerDSN); err != nil {
 		return nil, err
 	}
-	if err = db.migrate(ctx); err == nil {
+	format, err := db.format(ctx)
+	if err == nil {
+		err = ready(db, format)
+	}
+	if err == nil {
 		db.readers, err = sql.Open(driver, readerDSN)
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.writer.Close())
+		return nil, errors.Join(explain(err), db.writer.Close())
 	}
 	db.writer.SetMaxOpenConns(1)
 	connections := max(4, runtime.GOMAXPROCS(0))
@@ -105,10 +83,10 @@ func (db *DB) Close() error {
 func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 	conn, err := db.readers.Conn(ctx)
 	if err != nil {
-		return fmt.Errorf("reading the store: %w", err)
+		return fmt.Errorf("reading the store: %w", explain(err))
 	}
 	defer conn.Close()
-	tx := &Tx{Now: now(), conn: conn, postgres: db.postgres}
+	tx := &Tx{Now: now(), conn: conn, postgres: db.postgres, room: maxRead}
 	begin := "BEGIN"
 	if db.postgres {
 		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -125,6 +103,13 @@ func (db *DB) Changed() <-chan struct{} {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return db.changed
+}
+
+// Refusal returns why the disk refused a write, unless it has taken one since.
+func (db *DB) Refusal() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.refusal
 }
 
 // View is Read for a function with a result.

@@ -6,10 +6,12 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
@@ -22,12 +24,19 @@ type Tx struct {
 
 	conn     *sql.Conn
 	postgres bool
+	wrote    bool
+	// room is how much JSON one query may return, or 0 for any amount.
+	room int
 }
+
+// maxRead bounds the memory that a caller can take by listing large records.
+const maxRead = 128 << 20
 
 // Exec runs a statement.
 func (tx *Tx) Exec(query string, args ...any) error {
 	_, err := tx.conn.ExecContext(context.Background(), tx.bind(query), args...)
-	return err
+	tx.wrote = true
+	return explain(err)
 }
 
 // rollback ends a transaction whose outcome is already decided. It fails only if there is none to end.
@@ -48,18 +57,18 @@ func (tx *Tx) bind(query string) string {
 func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := tx.conn.QueryContext(context.Background(), tx.bind(query), args...)
 	if err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	defer rows.Close()
 	list := []T{}
 	for rows.Next() {
 		var item T
 		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
+			return nil, cmp.Or(errors.Unwrap(err), err)
 		}
 		list = append(list, item)
 	}
-	return list, rows.Err()
+	return list, explain(rows.Err())
 }
 
 // Column returns the only column of a query.
@@ -74,8 +83,21 @@ func Value[T any](tx *Tx, query string, args ...any) (T, error) {
 
 // Docs returns the records held as JSON in the only column of a query.
 func Docs[T any](tx *Tx, query string, args ...any) ([]*T, error) {
-	return Rows(tx, func(v **T) []any { return []any{JSON{v}} }, query, args...)
+	size := 0
+	return Rows(tx, func(v **T) []any {
+		return []any{scanner(func(src any) error {
+			doc, _ := src.(string)
+			if size += len(doc); tx.room > 0 && size > tx.room {
+				return fault.New(fault.Invalid, "those records hold more than the limit of %d MiB; ask for fewer at a time", tx.room>>20)
+			}
+			return JSON{v}.Scan(src)
+		})}
+	}, query, args...)
 }
+
+type scanner func(src any) error
+
+func (s scanner) Scan(src any) error { return s(src) }
 
 // First returns the first of a query's results, or the zero value if there are none.
 func First[T any](list []T, err error) (first T, _ error) {

@@ -70,24 +70,30 @@ func (db *DB) gather(first *write) []*write {
 }
 
 func (db *DB) serve(group []*write) {
-	err := db.commit(group)
+	wrote, err := db.commit(group)
+	if err != nil {
+		err = fault.New(fault.Unavailable, "the store could not save the change: %v", explain(err))
+	}
 	db.mu.Lock()
+	if wrote || err != nil {
+		db.refusal = err
+	}
 	close(db.changed)
 	db.changed = make(chan struct{})
 	db.mu.Unlock()
 	for _, w := range group {
 		if err != nil {
-			w.err = fault.New(fault.Unavailable, "the store could not save the change: %v", err)
+			w.err = err
 		}
 		close(w.done)
 	}
 }
 
 // commit runs each write under its own savepoint. It fails only when the whole group is lost.
-func (db *DB) commit(group []*write) (err error) {
+func (db *DB) commit(group []*write) (wrote bool, err error) {
 	conn, err := db.writer.Conn(context.Background())
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer conn.Close()
 	outer := &Tx{conn: conn, postgres: db.postgres}
@@ -102,22 +108,23 @@ func (db *DB) commit(group []*write) (err error) {
 		}
 	}()
 	if err := outer.Exec(begin); err != nil {
-		return err
+		return false, err
 	}
 	for _, w := range group {
 		if err := outer.Exec("SAVEPOINT one"); err != nil {
-			return err
+			return false, err
 		}
-		if w.err = w.run(&Tx{Now: now(), conn: conn, postgres: db.postgres}); w.err != nil {
-			if outer.Exec("ROLLBACK TO one") != nil {
-				return w.err // the database dropped the whole transaction, as it does when the disk is full
-			}
+		tx := &Tx{Now: now(), conn: conn, postgres: db.postgres}
+		if w.err = w.run(tx); w.err == nil {
+			wrote = wrote || tx.wrote
+		} else if outer.Exec("ROLLBACK TO one") != nil {
+			return false, w.err // the database dropped the whole transaction, as it does when the disk is full
 		}
 		if err := outer.Exec("RELEASE one"); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return outer.Exec("COMMIT")
+	return wrote, outer.Exec("COMMIT")
 }
 
 func (w *write) run(tx *Tx) (err error) {

@@ -26,6 +26,9 @@ func (f Folder) dir(taskID string, attempt int) string {
 	return filepath.Join(string(f), taskID, strconv.Itoa(attempt))
 }
 
+// Remove deletes the logs of all of a task's attempts.
+func (f Folder) Remove(taskID string) error { return os.RemoveAll(filepath.Join(string(f), taskID)) }
+
 // Writer appends to one attempt's log. It is safe for concurrent use. A log
 // that cannot be written must not fail the work, so only Close reports errors.
 type Writer struct {

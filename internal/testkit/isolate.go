@@ -11,8 +11,8 @@ import (
 )
 
 // utilities are all that tests' commands may run.
-const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ls mkdir mkfifo mv ps
-	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname wc yes echo printf`
+const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ls mkdir mkfifo mount mv prlimit ps
+	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname unshare wc yes echo printf`
 
 // Isolate gives this process a throwaway HOME, a PATH of plain utilities, and no
 // other variable of the tester's. So no daemon that a test starts can find their agent CLI, login or keys.

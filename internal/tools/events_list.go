@@ -12,7 +12,7 @@ import (
 
 // EventQuery is the input of events/list.
 type EventQuery struct {
-	Since int64         `json:"since,omitempty" min:"0" jsonschema:"Only events after the one with this seq"`
+	Since int64         `json:"since,omitempty" min:"0" jsonschema:"Only events after the one with this seq (default: all that are kept)"`
 	Types events.Filter `json:"types,omitempty" max:"100" jsonschema:"Only these types, or patterns such as task:*"`
 	Limit int           `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many (default 50)"`
 }
@@ -40,7 +40,10 @@ func (k *Kit) eventsList() *call.Tool {
 			return out, err
 		}
 		batch, err := store.View(ctx, k.DB, func(tx *store.Tx) (_ []events.Event, err error) {
-			if out.Last, err = events.Last(tx); err != nil {
+			if out.Last, err = events.Last(tx); err == nil && in.Since > 0 {
+				err = events.Kept(tx, in.Since)
+			}
+			if err != nil {
 				return nil, err
 			}
 			return events.Since(tx, in.Since, maxScanned+1)

@@ -51,12 +51,16 @@ func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (TaskList, error) {
 		}
 		in.RunID = run.ID
 	}
-	rows, total, err := tasks.List(tx, in)
+	ids, total, err := tasks.List(tx, in)
 	if err != nil {
 		return TaskList{}, err
 	}
-	out := TaskList{[]tasks.Task{}, listing{len(rows), total}}
-	for _, row := range rows {
+	out := TaskList{[]tasks.Task{}, listing{len(ids), total}}
+	for _, id := range ids { // one at a time, since each may be large until it is cut
+		row, err := tasks.Get(tx, id)
+		if err != nil {
+			return TaskList{}, err
+		}
 		task, err := k.Rules.Describe(tx, row)
 		if err != nil {
 			return TaskList{}, err

@@ -41,7 +41,7 @@ let project = "";
 let reachable = true;
 let loading = false;
 let wanted = false;
-let timer = 0;
+let timer = { id: 0, due: Infinity };
 let endRest = () => {};
 
 async function route() {
@@ -69,15 +69,17 @@ function changed(family) {
 async function keepLoading() {
   for (loading = true; wanted; await takeRest()) {
     wanted = false;
-    clearTimeout(timer);
     if (signedIn()) await load(screen);
     if (!signedIn()) {
       hangUp();
       status = undefined;
     }
     draw();
-    const again = !reachable ? 1000 : screen.view.poll?.() || (status?.tasks.running ? 5000 : 0); // a cost grows with no event
-    if (again && signedIn()) timer = setTimeout(changed, again);
+    const again = !reachable ? 1000 : screen.view.poll?.() || (screen.problem || status?.tasks.running ? 3000 : 0); // times and costs grow with no event
+    if (again && signedIn() && Date.now() + again < timer.due) {
+      clearTimeout(timer.id);
+      timer = { id: setTimeout(() => ((timer.due = Infinity), changed()), again), due: Date.now() + again };
+    }
   }
   loading = false;
 }

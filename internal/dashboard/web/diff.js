@@ -9,11 +9,14 @@ const kinds = { "+": "added", "-": "removed", "@": "hunk" };
 /** The last patch that was drawn, since the page is drawn every second. */
 let last = { patch: "", drawn: /** @type {Content} */ (null) };
 
-/** @param {string} patch */
-export function drawDiff(patch) {
+/** @param {string} patch @param {Changes} changes */
+export function drawDiff(patch, { files, from, commit }) {
   if (!patch) return h("p.muted", {}, "It changed no file.");
-  if (patch !== last.patch) last = { patch, drawn: patch.split(/^diff --git /m).slice(1).map(file) };
-  return last.drawn;
+  if (patch !== last.patch) last = { patch, drawn: patch.split(/(?:^|\n)diff --git /).slice(1).map(file) };
+  const cut = !patch.endsWith("\n") && h("p.notice.wary", {},
+    "Only the beginning of this patch is shown. For all of it: ", h("code", {}, `git diff ${from.slice(0, 12)} ${commit.slice(0, 12)}`),
+    ". It changes ", visible(files.join(", ")), ".");
+  return [cut, last.drawn];
 }
 
 /** @param {string} section */

@@ -3,8 +3,8 @@
 /** @param {string} id */
 export const short = (id) => id.slice(-6);
 
-/** Shortens the ids in a sentence of the daemon's. @param {string} [sentence] */
-export const brief = (sentence) => sentence?.replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, short);
+/** Words a sentence of the daemon's for the page. @param {string} [sentence] */
+export const brief = (sentence) => sentence?.replace(/: claude-flow approvals allow \w+$/, ", under Approvals").replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, short);
 
 /** @param {Task} task */
 export const label = (task) => task.name || task.description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
@@ -16,9 +16,15 @@ export const ended = ({ status }) => ["completed", "failed", "cancelled", "skipp
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {string} from @param {string} [to] Now, if it is absent. */
-export function span(from, to) {
-  const seconds = Math.max(0, Math.floor(((to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000));
-  if (seconds < 60) return to && seconds === 0 ? "<1s" : `${seconds}s`;
+export const span = (from, to) => length((to ? Date.parse(to) : Date.now()) - Date.parse(from));
+
+/** How long a task's attempts have run. @param {Task} task */
+export const took = ({ duration }) => (duration ? length(duration) : "");
+
+/** @param {number} milliseconds */
+function length(milliseconds) {
+  const seconds = Math.floor(milliseconds / 1000);
+  if (seconds < 60) return seconds < 1 ? "<1s" : `${seconds}s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
   return `${Math.floor(seconds / 3600)}h ${Math.floor((seconds % 3600) / 60)}m`;
 }

@@ -1,7 +1,7 @@
 // A run's steps as boxes, each to the right of those that it waits for.
 
 import { h } from "./dom.js";
-import { costOf, span } from "./format.js";
+import { costOf, took } from "./format.js";
 import { toneOf } from "./parts.js";
 
 const [width, height, across, down, margin] = [176, 56, 232, 76, 24];
@@ -46,7 +46,7 @@ function arrow(from, to) {
 
 /** @param {Box} box */
 function node({ step, task, after, x, y }) {
-  const facts = [task?.verified ? "verified" : step.status, task?.startedAt && span(task.startedAt, task.completedAt), task && costOf(task)];
+  const facts = [task?.verified ? "verified" : step.status, task && took(task), task && costOf(task)];
   const spoken = `${step.step}: ${step.status}${after.length > 0 ? `, after ${after.map((other) => other.step.step).join(", ")}` : ""}`;
   return h("a.node", { key: step.taskId, href: `#/tasks/${step.taskId}`, class: toneOf(step.status), "aria-label": spoken },
     h("title", {}, spoken),

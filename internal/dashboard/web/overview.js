@@ -37,7 +37,7 @@ export function overview() {
           tile("Needs you", status.attentionTotal, status.attentionTotal ? "wary" : ""),
           tile("Running", status.tasks.running),
           tile("Waiting", waiting),
-          tile("Spent today", cost(status.today) || dollars(0))),
+          tile("Spent today", cost(status.today).replace("cost ", "") || dollars(0))),
         h("div.columns", {},
           h("div.stack", {},
             panel("Needs you", needs(status)),

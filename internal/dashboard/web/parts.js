@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { h, refresh } from "./dom.js";
-import { ago, brief, costOf, label, short, span } from "./format.js";
+import { ago, brief, costOf, label, short, took } from "./format.js";
 
 /** @type {Record<string, string>} */
 const tones = Object.fromEntries(
@@ -22,7 +22,7 @@ export const badge = (status, words = status) => h("span.badge", { class: toneOf
 
 /** Whether anything but the worker's own word stands behind a completed task. @param {Task} task */
 export function evidence(task) {
-  if (task.status !== "completed") return null;
+  if (task.status !== "completed") return task.status === "failed" && task.allowFailure && badge("", "allowed to fail");
   return [
     task.verified ? badge("verified") : !task.command && badge("unverified", "not verified"),
     task.changes?.merged ? badge("merged") : task.changes?.files.length === 0 && !task.command && badge("", "no changes"),
@@ -54,7 +54,7 @@ export const taskLink = (id, words = short(id)) => h("a", { href: `#/tasks/${id}
 /** @param {Task} task */
 export const taskFacts = (task) =>
   meta(h("code", {}, short(task.id)), task.runId && `run ${short(task.runId)}`,
-    task.startedAt ? span(task.startedAt, task.completedAt) : time(task.createdAt), costOf(task));
+    took(task) || time(task.createdAt), costOf(task));
 
 /** @param {Task} task */
 export const taskRow = (task) =>

@@ -4,7 +4,7 @@ import { cancelTask, mergeTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { drawDiff } from "./diff.js";
 import { h } from "./dom.js";
-import { brief, compact, cost, costOf, ended, label, plain, short, span, tokens } from "./format.js";
+import { brief, compact, cost, costOf, ended, label, plain, short, span, tokens, took } from "./format.js";
 import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
 import { Transcript } from "./transcript.js";
 
@@ -36,7 +36,7 @@ export function task(taskId) {
     draw: ({ attention }) => [
       heading(label(t), actions(t)),
       h("div.summary", {}, h("div.badges", { id: "standing" }, badge(t.status), evidence(t)),
-        meta(h("code", { title: t.id }, short(t.id)), t.startedAt && span(t.startedAt, t.completedAt), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
+        meta(h("code", { title: t.id }, short(t.id)), took(t), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
       t.error && h("p.notice.bad", {}, t.error.message),
       t.waitingOn
         ? h("p.notice.wary", {}, "Waiting: ", brief(t.waitingOn))
@@ -46,7 +46,7 @@ export function task(taskId) {
         h("div.stack", {},
           Boolean(t.verify?.length) && panel("Checks", checks(t)),
           t.changes && panel("Changes", meta(t.changes.merged ? "Merged" : t.changes.branch && h("code", {}, t.changes.branch)),
-            patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text)),
+            patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text, t.changes)),
           !t.command && t.output?.text.trim() && panel("The agent's own account", h("p.prose", {}, t.output.text)),
           panel(t.command ? "Output" : "Transcript", transcript.draw(t))),
         h("div.stack", {},

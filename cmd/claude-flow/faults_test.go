@@ -1,0 +1,173 @@
+package main_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+// foreground starts a daemon by a command line that ends in running "$@", and returns once it answers.
+func (p *project) foreground(program string, launcher ...string) (*exec.Cmd, *mcp.Client) {
+	p.t.Helper()
+	port, log := strconv.Itoa(testkit.FreePort(p.t)), text.NewBuffer(1<<20)
+	args := slices.Concat(launcher, []string{program, "start", "--port", port})
+	daemon := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
+	daemon.Dir, daemon.Stderr = p.dir, log
+	daemon.Env = append(p.env, "CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=the-tests-own-token")
+	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
+	testkit.OK(p.t, daemon.Start())
+	client, err := mcp.NewClient("http://127.0.0.1:"+port, "the-tests-own-token")
+	testkit.OK(p.t, err)
+	p.t.Cleanup(func() {
+		client.Close()
+		_ = daemon.Wait() // which the test may have done
+		testkit.Lacks(p.t, log.String(), "goroutine ")
+	})
+	testkit.Eventually(p.t, "the daemon answers", func() bool { return strings.Contains(log.String(), "\tready\t") })
+	return daemon, client
+}
+
+func try(t testing.TB, client *mcp.Client, method, format string, args ...any) (result testkit.Value, err error) {
+	err = client.Call(t.Context(), method, testkit.JSON(format, args...), &result.Raw)
+	return result, err
+}
+
+// onOwnDisk returns a launcher under which the state folder is a small file system with some options.
+func (p *project) onOwnDisk(options string) []string {
+	p.t.Helper()
+	testkit.Need(p.t, p.finish(p.command("sh", "-c", "unshare -Urm true")).status == 0, "Linux, with unshare and user namespaces")
+	return []string{"unshare", "-Urm", "sh", "-c", `mkdir -p .claude-flow/state && mount -t tmpfs -o ` + options + ` none .claude-flow/state && exec "$@"`, "sh"}
+}
+
+func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	daemon, client := p.foreground(binary, p.onOwnDisk("size=16m")...)
+	must := func(method, format string, args ...any) testkit.Value {
+		t.Helper()
+		result, err := try(t, client, method, format, args...)
+		testkit.OK(t, err)
+		return result
+	}
+	id := must("tasks/create", `{"type":"t","description":"d","command":"touch begun; until [ -e gate ]; do sleep 0.01; done; echo done; echo ran >> runs"}`).Text("taskId")
+	testkit.Eventually(t, "it has begun", func() bool { _, err := os.Stat(p.dir + "/begun"); return err == nil })
+	filler := fmt.Sprintf("/proc/%d/root%s/.claude-flow/state/filler", daemon.Process.Pid, p.dir)
+	testkit.Fails(t, os.WriteFile(filler, make([]byte, 16<<20), 0o600), "no space")
+
+	testkit.Write(t, p.dir, "gate", "")
+	testkit.Eventually(t, "it has run", func() bool { return p.read("runs") != "" })
+	for range 10 { // which is more than it takes to open a circuit breaker
+		_, err := try(t, client, "memory/store", `{"content":"refused"}`)
+		testkit.Fails(t, err, "disk is full", "make room")
+		refusal, _ := errors.AsType[*mcp.Error](err)
+		testkit.Equal(t, refusal.Kind, "unavailable")
+	}
+	testkit.Equal(t, must("tasks/status", `{"taskId":%s}`, id).Text("task.status"), "running")
+	testkit.Has(t, must("system/health", `{}`).String(), `"unhealthy"`, "disk is full")
+
+	testkit.OK(t, os.Remove(filler))
+	must("memory/store", `{"content":"kept"}`)
+	testkit.Equal(t, must("memory/query", `{}`).Column("entries", "content"), []string{"kept"})
+	task := must("tasks/wait", `{"taskId":%s}`, id).At("task")
+	testkit.Equal(t, task.Text("status")+" "+task.Text("output.text")+p.read("runs"), "completed done\nran\n")
+	testkit.Equal(t, must("system/health", `{}`).Text("status"), "healthy")
+}
+
+func TestAReadOnlyStateFolderIsNamed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	launcher := p.onOwnDisk("ro")
+	r := p.finish(p.command(launcher[0], append(launcher[1:], binary, "tasks", "list")...))
+	testkit.Equal(t, r.status, 1)
+	testkit.Has(t, r.stderr, "state folder", "read-only", "--data-dir")
+}
+
+func TestADamagedDatabaseIsNeverTakenForANewOne(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]func(path string, content []byte) error{
+		"deleted":   func(path string, _ []byte) error { return os.Remove(path) },
+		"emptied":   func(path string, _ []byte) error { return os.Truncate(path, 0) },
+		"cut short": func(path string, content []byte) error { return os.Truncate(path, int64(len(content)/2)) },
+		"text":      func(path string, _ []byte) error { return os.WriteFile(path, []byte("not a database\n"), 0o600) },
+		"overwritten": func(path string, content []byte) error {
+			copy(content[8192:], bytes.Repeat([]byte{0xAA}, len(content)))
+			return os.WriteFile(path, content, 0o600)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			p.must(binary, "memory", "store", "worth keeping")
+			p.must(binary, "backup", "saved.db")
+			p.must(binary, "stop")
+			const database = ".claude-flow/state/state.db"
+			testkit.OK(t, damage(filepath.Join(p.dir, database), []byte(p.read(database))))
+			damaged := p.read(database)
+			for _, command := range []string{"memory query", "status", "doctor"} {
+				r := p.finish(p.command(binary, strings.Fields(command)...))
+				testkit.Equal(t, r.status, 1)
+				testkit.Has(t, r.stdout+r.stderr, "claude-flow restore")
+			}
+			testkit.Equal(t, p.finish(p.command(binary, "backup", "saved.db")).status, 1)
+			testkit.Equal(t, p.read(database) == damaged, true)
+			p.must(binary, "restore", "saved.db")
+			testkit.Has(t, p.must(binary, "memory", "query"), "worth keeping")
+		})
+	}
+}
+
+func TestALeaseOutlastsAFrozenDaemon(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.must(binary, "agents", "spawn", "w", "--runtime", "external")
+	id := p.create("d", "")
+	claim := p.call("tasks/claim", `{"agentId":"w","lease":"3s"}`)
+	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
+	pid, err := strconv.Atoi(p.daemon().Text("pid"))
+	expires, timeErr := time.Parse(time.RFC3339, claim.Text("leaseExpiresAt"))
+	testkit.OK(t, errors.Join(err, timeErr, syscall.Kill(pid, syscall.SIGSTOP)))
+	stoppedInTime := time.Now().Before(expires)
+	testkit.Eventually(t, "the lease is long past its time", func() bool { return time.Since(expires) > 3*time.Second })
+	testkit.OK(t, syscall.Kill(pid, syscall.SIGCONT))
+	if stoppedInTime {
+		p.wait(p.create("d", `,"command":"true"`))
+		p.must(binary, "tasks", "complete", id, "--lease-token", claim.Text("leaseToken"))
+		testkit.Equal(t, p.task(id).Column("attempts", "outcome"), []string{"completed"})
+	}
+}
+
+func TestSIGTERMLetsWorkEndAndRequeuesTheRest(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT=5s", "CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=2")
+	daemon, _ := p.foreground(binary)
+	quick := p.create("d", `,"command":"echo quick >> begun; until [ -e gate ]; do sleep 0.01; done"`)
+	slow := p.create("d", `,"command":"echo slow >> begun; test -e again || sleep 600"`)
+	later := p.create("d", `,"command":"echo later >> begun"`)
+	testkit.Eventually(t, "two have begun", func() bool { return len(strings.Fields(p.read("begun"))) == 2 })
+
+	testkit.OK(t, daemon.Process.Signal(syscall.SIGTERM))
+	testkit.Eventually(t, "it is stopping", func() bool {
+		return strings.Contains(daemon.Stderr.(*text.Buffer).String(), "waiting for running attempts")
+	})
+	testkit.Write(t, p.dir, "gate", "")
+	testkit.OK(t, daemon.Wait())
+	testkit.Lacks(t, p.read("begun"), "later")
+	testkit.Equal(t, len(processesOf(quick, slow)), 0)
+
+	testkit.Write(t, p.dir, "again", "")
+	for id, outcomes := range map[string][]string{quick: {"completed"}, slow: {"interrupted", "completed"}, later: {"completed"}} {
+		testkit.Equal(t, p.wait(id).Column("attempts", "outcome"), outcomes)
+	}
+}

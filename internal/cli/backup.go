@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tools"
+)
+
+func (a *app) backup() *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Copy the project's state to a file, while work goes on",
+		Long: `Copy the project's state to a file, while work goes on.
+It holds the tasks, agents, runs, schedules, approvals, memory, events and audit log as they were at one moment.
+It does not hold the tasks' logs, their git branches, or the settings.`,
+		Example: "  claude-flow backup ~/backups/shop.db", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			p, err := a.localProject(command.Context(), "backup")
+			if err != nil {
+				return err
+			}
+			file, err := filepath.Abs(args[0])
+			if err != nil {
+				return err
+			} else if sameFile(filepath.Dir(file), p.State) {
+				return usagef("a backup cannot go in the state folder; name a file elsewhere")
+			}
+			if err := store.Backup(command.Context(), p.File(project.Database), file); errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), file) {
+				return fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
+			} else if err != nil {
+				return fmt.Errorf("no backup was made: %w", err)
+			}
+			note("Saved and checked %s.", file)
+			return nil
+		},
+	}
+}
+
+func (a *app) restore() *cobra.Command {
+	return &cobra.Command{
+		Use: "restore FILE", Short: "Put a backup in place of the project's state",
+		Long: `Put a backup in place of the project's state, which is set aside and not deleted.
+It stops a daemon that has no attempts running, and starts none. Tasks that had not ended
+when the backup was made run under the next daemon, even if they have run since.`,
+		Example: "  claude-flow restore ~/backups/shop.db", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			p, err := a.localProject(ctx, "restore")
+			if err != nil {
+				return err
+			}
+			file, err := filepath.Abs(args[0])
+			if err = cmp.Or(err, store.CheckBackup(ctx, file)); err != nil {
+				reason, _, _ := strings.Cut(err.Error(), "; the database is damaged")
+				return fmt.Errorf("%s cannot be restored, so nothing was changed: %s", args[0], reason)
+			}
+			return a.replaceState(ctx, p, file)
+		},
+	}
+}
+
+func (a *app) replaceState(ctx context.Context, p project.Project, file string) error {
+	release, err := p.Starting(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	old, err := p.Daemon(ctx)
+	if old != nil {
+		err = a.endDaemon(ctx, p, old, tools.StopInput{IfIdle: true})
+	}
+	if err != nil {
+		return err
+	}
+	lock, err := p.Own(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
+	aside := ""
+	if err == nil {
+		aside, err = store.Restore(ctx, file, p.File(project.Database))
+	}
+	if aside != "" {
+		note("The state that was there is now %s.", aside)
+	}
+	if err = errors.Join(err, lock.Release()); err == nil {
+		note("Restored. `claude-flow status` shows what will run when a daemon next starts.")
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package events
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+const dropped = "events.dropped"
+
+// Old returns the first few events if they are from before a time. The newest of all is never among them, so that numbers go on from it.
+func Old(tx *store.Tx, before time.Time) ([]Event, error) {
+	last, err := Last(tx)
+	if err != nil {
+		return nil, err
+	}
+	if oldest, err := store.First(Since(tx, 0, 1)); err != nil || !oldest.At.Before(before) {
+		return nil, err
+	}
+	list, err := Since(tx, 0, batch)
+	if kept := slices.IndexFunc(list, func(e Event) bool { return e.Seq == last || !e.At.Before(before) }); kept >= 0 {
+		list = list[:kept]
+	}
+	return list, err
+}
+
+// Drop deletes the events up to seq.
+func Drop(tx *store.Tx, seq int64) error {
+	was, err := lastDropped(tx)
+	if err != nil || seq <= was {
+		return err
+	}
+	return cmp.Or(tx.Exec("DELETE FROM events WHERE seq <= ?", seq), store.Count(tx, dropped, seq-was))
+}
+
+func lastDropped(tx *store.Tx) (int64, error) {
+	return store.Value[int64](tx, "SELECT value FROM counters WHERE name = ?", dropped)
+}
+
+// Kept returns an error if any event after seq has been deleted, since a reader must not take a gap for a quiet time.
+func Kept(tx *store.Tx, seq int64) error {
+	last, err := lastDropped(tx)
+	if err == nil && seq < last {
+		return fault.New(fault.Conflict, "the events up to %d are older than orchestrator.retention, and are gone; read the state anew, and go on with since %[1]d or later", last)
+	}
+	return err
+}
+
+// Kept is the function of that name, for one who holds no transaction.
+func (b *Bus) Kept(ctx context.Context, seq int64) error {
+	return b.db.Read(ctx, func(tx *store.Tx) error { return Kept(tx, seq) })
+}

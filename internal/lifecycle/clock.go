@@ -1,0 +1,40 @@
+package lifecycle
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// Skip moves the limits on running work by a time that did not pass for it: the machine slept, the daemon was frozen,
+// or the clock was set. So no lease or run ends for that alone. If the clock went back, lost is negative, and no wait grows by it.
+func Skip(tx *store.Tx, lost time.Duration) error {
+	leases, err := tasks.Leases(tx)
+	for _, lease := range leases {
+		if lease.Holder == tasks.Client && err == nil {
+			lease.ExpiresAt, lease.Skipped = lease.ExpiresAt.Add(lost), lease.Skipped+lost
+			err = lease.Save(tx)
+		}
+	}
+	runs, runsErr := workflows.Timed(tx)
+	for _, run := range runs {
+		run.Since, run.Deadline = run.Since.Add(lost), run.Deadline.Add(lost)
+		err = cmp.Or(err, workflows.Save(tx, run, run.Status))
+	}
+	if err := cmp.Or(err, runsErr); err != nil || lost > 0 {
+		return err
+	}
+	waiting, err := tasks.Timed(tx)
+	for _, task := range waiting {
+		for _, due := range []*time.Time{&task.ReadyAt, &task.Git.MergeAt} {
+			if !due.IsZero() {
+				*due = due.Add(lost)
+			}
+		}
+		err = cmp.Or(err, tasks.Save(tx, task, ""))
+	}
+	return err
+}

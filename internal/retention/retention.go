@@ -1,0 +1,98 @@
+// Package retention deletes what is past its time: events, audit records, tasks' logs and memory entries.
+//
+// It works in small batches, each its own write, so that no caller waits long for the writer however much is due.
+package retention
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// every is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
+const every = time.Minute
+
+// Sweeper sweeps one project. Set its fields, then call Run.
+type Sweeper struct {
+	DB       *store.DB
+	Logs     tasklog.Folder
+	Settings *config.Live
+	Log      *zap.Logger
+}
+
+// Run goes on until ctx ends.
+func (s Sweeper) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		changed := s.Settings.Changed()
+		for _, batch := range []func(context.Context) (more bool, err error){s.entries, s.events, s.audit} {
+			more, err := true, error(nil)
+			for more && err == nil {
+				more, err = batch(ctx)
+			}
+			if err != nil && ctx.Err() == nil {
+				s.Log.Error("cannot delete what is past its time", zap.Error(err))
+			}
+		}
+		select {
+		case <-time.After(every):
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s Sweeper) cutoff() time.Time {
+	return time.Now().Add(-s.Settings.Get().Orchestrator.Retention.Std())
+}
+
+func (s Sweeper) entries(ctx context.Context) (more bool, err error) {
+	var storedBefore time.Time
+	if days := s.Settings.Get().Memory.RetentionDays; days > 0 {
+		storedBefore = time.Now().AddDate(0, 0, -days)
+	}
+	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return memory.Sweep(tx, storedBefore) })
+}
+
+func (s Sweeper) audit(ctx context.Context) (more bool, err error) {
+	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return audit.Drop(tx, s.cutoff()) })
+}
+
+// events also removes a task's log with the event of its end, and before that, so that a crash in between leaves no log for good.
+func (s Sweeper) events(ctx context.Context) (more bool, err error) {
+	var old []events.Event
+	var ended []string
+	cutoff := s.cutoff()
+	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
+		old, err = events.Old(tx, cutoff)
+		for _, e := range old {
+			if !(events.Filter{"task:completed", "task:failed", "task:cancelled", "task:skipped"}).Match(e) {
+				continue
+			}
+			task, err := tasks.Get(tx, e.Subject)
+			if err != nil {
+				return err
+			} else if task.Status.Ended() && task.CompletedAt.Before(cutoff) {
+				ended = append(ended, task.ID)
+			}
+		}
+		return err
+	})
+	if len(old) == 0 || err != nil {
+		return false, err
+	}
+	for _, id := range ended {
+		if err := s.Logs.Remove(id); err != nil {
+			s.Log.Warn("cannot delete an old log", zap.Error(err))
+		}
+	}
+	return true, s.DB.Write(ctx, func(tx *store.Tx) error { return events.Drop(tx, old[len(old)-1].Seq) })
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+)
+
+const restoreAdvice = "bring back a backup with `claude-flow restore FILE`, or move the state folder away to start anew"
+
+// marker names the file that says that there has been a database at a path. SQLite takes a missing
+// or empty file for a new one, and a project must never seem to have had no tasks for that reason.
+func marker(path string) string { return path + ".made" }
+
+// OpenSQLite opens the database file at path, creating and migrating it as needed.
+func OpenSQLite(ctx context.Context, path string) (*DB, error) {
+	made, err := look(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	db, err := open(ctx, "sqlite3", sqliteDSN(path, "&_journal_mode=WAL"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
+		switch {
+		case format == 0 && made:
+			return errEmptied
+		case format > 0 && format < len(migrations()):
+			if err := copyTo(ctx, path, fmt.Sprintf("%s.format-%d", path, format)); err != nil {
+				return fmt.Errorf("it needs migrating, and the backup that comes first failed: %w", err)
+			}
+		}
+		return db.migrate(ctx, format)
+	})
+	if err == nil && !made {
+		if err = os.WriteFile(marker(path), nil, 0o600); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	return db, err
+}
+
+// OpenReadOnly opens a database file without changing or migrating it. The error is fs.ErrNotExist if there has never been one.
+func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
+	made, err := look(path)
+	if err != nil {
+		return nil, err
+	}
+	dsn := sqliteDSN(path, "&_query_only=on")
+	return open(ctx, "sqlite3", dsn, dsn, func(_ *DB, format int) error {
+		switch {
+		case format == 0 && made:
+			return errEmptied
+		case format == 0:
+			return fs.ErrNotExist
+		case format < len(migrations()):
+			return ErrOlder
+		}
+		return nil
+	})
+}
+
+var errEmptied = fault.New(fault.Unavailable, "the database has been deleted or emptied; %s", restoreAdvice)
+
+// ErrOlder is for a database that only a daemon may open, since it needs migrating.
+var ErrOlder = errors.New("an earlier version saved it; `claude-flow restart` backs it up and migrates it")
+
+// look reports whether there has been a database at a path, and fails if there is none now.
+func look(path string) (made bool, err error) {
+	_, err = os.Stat(marker(path))
+	made = err == nil
+	info, err := os.Stat(path)
+	if made && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
+		return true, errEmptied
+	}
+	return made, err
+}
+
+func sqliteDSN(path, more string) string {
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_stmt_cache_size=128" + more
+}
+
+// troubles are SQLite's words for what is wrong with the disk or the file, rather than with a statement.
+var troubles = []struct{ words, advice string }{
+	{"database or disk is full", "nothing was changed; make room on the disk of the state folder, and try again"},
+	{"disk I/O error", "see whether the disk of the state folder is full or failing"},
+	{"readonly database", "make the state folder writable"},
+	{"unable to open database file", "see whether the state folder is there and writable"},
+	{"database disk image is malformed", "the database is damaged; " + restoreAdvice},
+	{"file is not a database", "the database is damaged; " + restoreAdvice},
+}
+
+// explain makes such trouble Unavailable, with its remedy, so that it is neither taken for a fault of ours nor opens a circuit breaker.
+func explain(err error) error {
+	if err == nil || fault.Is(err, fault.Unavailable) {
+		return err
+	}
+	for _, trouble := range troubles {
+		if strings.Contains(err.Error(), trouble.words) {
+			return fault.New(fault.Unavailable, "%v; %s", err, trouble.advice)
+		}
+	}
+	return err
+}
