@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -87,6 +88,12 @@ func (m *Message) Reply(result json.RawMessage, err error) *Message {
 
 // Encode returns m on one line.
 func (m *Message) Encode() []byte {
+	// A result can be large and has been encoded once already, so it is not read again.
+	if m.Result != nil && m.ID != nil && m.Method == "" && m.Error == nil && m.Params == nil && bytes.IndexByte(m.Result, '\n') < 0 && bytes.IndexByte(m.Result, '\r') < 0 {
+		if out := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), m.ID, []byte(`,"result":`), m.Result, []byte("}\n")); utf8.Valid(out) {
+			return out[:len(out)-1] // with room for the line break that HTTP adds
+		}
+	}
 	out := *m
 	out.Version = "2.0"
 	return Raw(out)
@@ -107,10 +114,15 @@ func Join(replies []*Message, batch bool) []byte {
 	for _, reply := range replies {
 		parts = append(parts, reply.Encode())
 	}
-	if !batch || len(parts) == 0 {
-		return bytes.Join(parts, nil)
+	switch {
+	case len(parts) == 0:
+		return nil
+	case !batch:
+		return parts[0]
 	}
-	return slices.Concat([]byte("["), bytes.Join(parts, []byte(",")), []byte("]"))
+	parts[0] = append([]byte("["), parts[0]...)
+	parts[len(parts)-1] = append(parts[len(parts)-1], ']')
+	return bytes.Join(parts, []byte(","))
 }
 
 // Read returns one frame from r, reading no further than it takes to know that the frame is too large.

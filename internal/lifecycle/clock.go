@@ -14,9 +14,15 @@ import (
 func Skip(tx *store.Tx, lost time.Duration) error {
 	leases, err := tasks.Leases(tx)
 	for _, lease := range leases {
-		if lease.Holder == tasks.Client && err == nil {
-			lease.ExpiresAt, lease.Skipped = lease.ExpiresAt.Add(lost), lease.Skipped+lost
-			err = lease.Save(tx)
+		if lease.Holder != tasks.Client {
+			continue
+		}
+		task, err := tasks.Get(tx, lease.TaskID)
+		if lease.Skipped += lost; err == nil {
+			err = Renew(tx, task, lease) // which its holder had no chance to
+		}
+		if err != nil {
+			return err
 		}
 	}
 	runs, runsErr := workflows.Timed(tx)
