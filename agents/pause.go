@@ -23,7 +23,7 @@ type Pause struct {
 
 // Pauses returns the runtimes that are paused or have been failing, by name.
 func Pauses(tx *store.Tx) (map[string]Pause, error) {
-	list, err := store.Docs[Pause](tx, "SELECT doc FROM pauses")
+	list, err := store.Often[Pause](tx, "pauses", "")
 	pauses := map[string]Pause{}
 	for _, p := range list {
 		pauses[p.Runtime] = *p

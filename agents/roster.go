@@ -78,10 +78,10 @@ func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
 
 // Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one, and the project's before a run's.
 func Get(tx *store.Tx, ref string) (*Row, error) {
-	r, err := store.Find[Row](tx, "agents", "agent", ref)
-	if err == nil && r.ID == ref {
-		return r, nil
+	if r, err := store.First(store.Often[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
+		return r, err
 	}
+	r, err := store.Find[Row](tx, "agents", "agent", ref)
 	named, lookupErr := store.Docs[Row](tx, "SELECT doc FROM agents WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
 	switch {
 	case lookupErr != nil:
@@ -118,13 +118,13 @@ func Live(tx *store.Tx) ([]*Row, error) {
 
 // OfRun returns a run's own agents, or with "" those of no run. live says whether to return the live or the terminated.
 func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
-	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
+	return store.Often[Row](tx, "agents", "WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
 }
 
 // Eligible returns the live agents that may take the tasks in a lane, oldest first. In a run, its own agents come before all others.
 func Eligible(tx *store.Tx, lane tasks.Lane) ([]*Row, error) {
 	if lane.AgentID != "" {
-		return store.Docs[Row](tx, "SELECT doc FROM agents WHERE id = ? AND live = 1", lane.AgentID)
+		return store.Often[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)
 	}
 	roster, err := OfRun(tx, lane.RunID, true)
 	roster = slices.DeleteFunc(roster, func(r *Row) bool { return r.Lacks(lane) != "" })

@@ -101,19 +101,22 @@ func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
 }
 
 func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
+	own, arguments := c.server.ownCall(m, info)
 	switch {
 	case c.send == nil && needsConnection[m.Method]:
 		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a session; use /ws, `claude-flow mcp`, or a request of its own on /mcp", m.Method))
 	case m.Method == subscribeMethod:
 		return m.Reply(c.subscribe(m.Params))
-	case standardMethods[m.Method]:
+	case standardMethods[m.Method] && own == nil:
 		return c.ask(ctx, m, info, yield)
 	}
 	hooks := call.Hooks{Yield: yield}
 	if info.ProgressToken != nil && c.send != nil {
 		hooks.Progress = c.progress(info.ProgressToken)
 	}
-	ctx = call.WithHooks(ctx, hooks)
+	if ctx = call.WithHooks(ctx, hooks); own != nil {
+		return m.Reply(c.server.callOwn(ctx, own, arguments), nil)
+	}
 	if tool := c.server.Pipeline.Find(ctx, m.Method); tool != nil {
 		return m.Reply(c.server.Pipeline.Call(ctx, tool, m.Params))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -139,8 +140,8 @@ func (c *conn) pump(ctx context.Context, upTo int64) error {
 			if e.Seq > upTo || ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if f.types.Match(e) && caller.Can(e.Permission()) {
-				if err := c.notify(eventMethod, e); err != nil {
+			if f.types.Match(e.Event) && caller.Can(e.Permission()) {
+				if err := c.send(slices.Concat([]byte(`{"jsonrpc":"2.0","method":"`+eventMethod+`","params":`), e.JSON(), []byte("}"))); err != nil {
 					return err
 				}
 			}

@@ -99,6 +99,34 @@ func (s *Server) callTool(ctx context.Context, tool *call.Tool, r *sdk.CallToolR
 	} else if err == nil {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}, StructuredContent: result}
 	}
+	return failure(tool, err)
+}
+
+// ownCall returns the tool and the arguments of a tools/call that needs nothing of the SDK, which would only
+// decode and encode it several times more: one of a tool that is not the gateway's, in a revision with sessions.
+func (s *Server) ownCall(m *jsonrpc.Message, info meta) (*call.Tool, json.RawMessage) {
+	var params struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	}
+	if m.Method != "tools/call" || m.ID == nil || info.Version != "" || json.Unmarshal(m.Params, &params) != nil {
+		return nil, nil
+	}
+	if tool := s.Pipeline.Resolve(params.Name); tool != nil && tool.Origin == nil && !tool.Relayed {
+		return tool, params.Arguments
+	}
+	return nil, nil
+}
+
+func (s *Server) callOwn(ctx context.Context, tool *call.Tool, arguments json.RawMessage) json.RawMessage {
+	result, err := s.Pipeline.Call(ctx, tool, arguments)
+	if err != nil {
+		return jsonrpc.Raw(failure(tool, err))
+	}
+	return slices.Concat([]byte(`{"content":[{"type":"text","text":`), jsonrpc.Raw(string(result)), []byte(`}],"structuredContent":`), result, []byte("}"))
+}
+
+func failure(tool *call.Tool, err error) *sdk.CallToolResult {
 	message := err.Error()
 	if fault.Is(err, fault.Invalid) && tool.Example != "" {
 		message += "\nCorrect the arguments and call again. Example: " + tool.Example

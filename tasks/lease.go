@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -34,6 +33,8 @@ type Lease struct {
 	Runtime  string `json:"runtime,omitempty"`
 	ParentID string `json:"parentId,omitempty"`
 	RunID    string `json:"runId,omitempty"`
+	// Delegated says that the task has children, so that only then is it asked whether it waits for any.
+	Delegated bool `json:"delegated,omitempty"`
 	// Revoked is why the work must stop, or empty.
 	Revoked string `json:"revoked,omitempty"`
 
@@ -57,7 +58,7 @@ type Lease struct {
 
 // Leases returns every lease.
 func Leases(tx *store.Tx) ([]*Lease, error) {
-	return store.Docs[Lease](tx, "SELECT doc FROM leases ORDER BY task_id")
+	return store.Often[Lease](tx, "leases", "ORDER BY task_id")
 }
 
 // LeaseOf returns a task's lease, or nil.
@@ -83,12 +84,19 @@ func (l *Lease) Account() string { return fmt.Sprintf("%s#%d", l.TaskID, l.Attem
 
 // Grant stores the lease under a token, of which only a hash is kept. Any earlier token stops working.
 func (l *Lease) Grant(tx *store.Tx, token string) error {
-	return cmp.Or(l.Release(tx), tx.Exec("INSERT INTO leases (task_id, token_hash, doc) VALUES (?, ?, ?)", l.TaskID, store.Hash(token), store.JSON{V: l}))
+	return tx.Exec("INSERT INTO leases (task_id, agent_id, token_hash, doc) VALUES (?, ?, ?, ?) ON CONFLICT (task_id) DO UPDATE SET agent_id = excluded.agent_id, token_hash = excluded.token_hash, doc = excluded.doc",
+		l.TaskID, l.AgentID, store.Hash(token), store.JSON{V: l})
 }
 
 // Save stores a change to the lease.
 func (l *Lease) Save(tx *store.Tx) error {
 	return tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID)
+}
+
+// Busy reports whether any lease is an agent's.
+func Busy(tx *store.Tx, agentID string) (bool, error) {
+	found, err := store.Value[int](tx, "SELECT 1 FROM leases WHERE agent_id = ? LIMIT 1", agentID)
+	return found == 1, err
 }
 
 // Revoke tells whoever is working on a task to stop.

@@ -23,8 +23,18 @@ var moves = map[Status]map[Status]string{
 	Cancelled: {Pending: "task:retrying", Running: "task:progress"},
 }
 
-// Move changes a task's status, and stores the task. Nothing else does.
-func Move(tx *store.Tx, r *Row, to Status) error {
+// Move takes a task through one status or several, and stores it.
+func Move(tx *store.Tx, r *Row, through ...Status) error {
+	for _, to := range through {
+		if err := step(tx, r, to); err != nil {
+			return err
+		}
+	}
+	return Save(tx, r, "")
+}
+
+// step changes a task's status and announces that. Nothing else does.
+func step(tx *store.Tx, r *Row, to Status) error {
 	eventType, legal := moves[r.Status][to]
 	if !legal {
 		return fault.New(fault.Conflict, "%s is %s, so it cannot become %s", r.ID, r.Status, to)
@@ -51,7 +61,7 @@ func Move(tx *store.Tx, r *Row, to Status) error {
 	if to == Completed {
 		r.Progress = 1
 	}
-	return Save(tx, r, eventType)
+	return announce(tx, r, eventType)
 }
 
 // Label returns a few words that tell the task from others.

@@ -1,6 +1,8 @@
 package tasks
 
 import (
+	"cmp"
+	"database/sql"
 	"encoding/json"
 	"slices"
 	"time"
@@ -29,9 +31,10 @@ type Row struct {
 	// Item is the one of a forEach that it is for.
 	Item json.RawMessage `json:"item,omitempty"`
 
-	// Depth is how many ancestors it has.
-	Depth int `json:"depth,omitempty"`
-	Git   Git `json:"git,omitzero"`
+	// Depth is how many ancestors it has, and Delegated says that it has children.
+	Depth     int  `json:"depth,omitempty"`
+	Delegated bool `json:"delegated,omitempty"`
+	Git       Git  `json:"git,omitzero"`
 	// Conversation is the one that its last attempt had on Runtime.
 	Conversation string `json:"conversation,omitempty"`
 	Runtime      string `json:"runtime,omitempty"`
@@ -123,9 +126,9 @@ func ByKey(tx *store.Tx, key string) (*Row, error) {
 	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE idempotency_key = ?", key))
 }
 
-// Insert stores a new task, which is Pending, with its dependencies.
-func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
-	if err := insert(tx, r, idempotencyKey); err != nil {
+// Insert stores a new task with its dependencies. It is Pending, unless it is ready to be Queued at once.
+func Insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) error {
+	if err := insert(tx, r, idempotencyKey, ready); err != nil {
 		return err
 	}
 	return link(tx, r)
@@ -134,47 +137,43 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string) error {
 // InsertCopy is Insert for a copy of a task, whose dependencies it need not read again.
 func InsertCopy(tx *store.Tx, r *Row) error {
 	original := r.ID
-	if err := insert(tx, r, ""); err != nil {
+	if err := insert(tx, r, "", false); err != nil {
 		return err
 	}
 	return tx.Exec(`INSERT INTO dependencies (task_id, needs_id, met, has_work)
 		SELECT CAST(? AS TEXT), needs_id, met, has_work FROM dependencies WHERE task_id = ?`, r.ID, original)
 }
 
-func insert(tx *store.Tx, r *Row, idempotencyKey string) error {
+func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error) {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), Pending, tx.Now
 	r.Attempts, r.Checks = []Attempt{}, []Check{}
-	var err error
-	if r.EstimatedDuration, err = estimate(tx, r.Type); err != nil {
-		return err
+	r.EstimatedDuration, err = estimate(tx, r.Type)
+	if err = cmp.Or(err, store.Count(tx, "tasks."+string(Pending), 1), announce(tx, r, "task:created")); err == nil && ready {
+		err = step(tx, r, Queued)
 	}
-	err = tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
-		VALUES (?, ?, ?, ?, NULL, ?, ?, ?, ?, 0, 0, ?, ?)`,
-		r.ID, store.Ending(r.ID), r.Status, r.Type, r.Priority, r.AssignedAgent, r.RunID, store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
 	if err != nil {
 		return err
 	}
-	if err := store.Count(tx, "tasks."+string(Pending), 1); err != nil {
-		return err
+	return tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.Ending(r.ID), string(r.Status), r.Type, r.queuedIn(), r.Priority,
+		store.Optional(r.AssignedAgent), store.Optional(r.RunID), store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
+}
+
+// queuedIn brings the lane of a task that is queued up to date, and returns its key.
+func (r *Row) queuedIn() sql.NullString {
+	if r.Status != Queued {
+		return sql.NullString{}
 	}
-	return announce(tx, r, "task:created")
+	if r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce; r.Lane.AtOnce > 0 {
+		r.Lane.RunID = r.RunID
+	}
+	return store.Optional(r.Lane.key())
 }
 
 // Save stores a change to a task that leaves its status as it is, and announces it unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
-	var lane *string
-	if r.Status == Queued {
-		if r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce; r.Lane.AtOnce > 0 {
-			r.Lane.RunID = r.RunID
-		}
-		lane = new(r.Lane.key())
-	}
-	var readyAt int64
-	if !r.ReadyAt.IsZero() {
-		readyAt = r.ReadyAt.UnixMilli()
-	}
-	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?",
-		r.Status, lane, r.AssignedAgent, readyAt, store.OptionalTime(r.Git.MergeAt), r.Need(), store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.queuedIn(),
+		store.Optional(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.OptionalTime(r.Git.MergeAt), int(r.Need()), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return err
 	}

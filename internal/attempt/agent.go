@@ -126,7 +126,7 @@ func (s Spec) runAgent(ctx context.Context, result *Result) error {
 }
 
 func (s Spec) call(ctx context.Context, w *watch) (answer agents.Result, err error) {
-	defer s.owner().End() // an embedder's runtime may not use proc
+	defer proc.End(ctx) // an embedder's runtime may not use proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)

@@ -32,8 +32,8 @@ type Record struct {
 	Count   int       `json:"count"`
 }
 
-func (r Record) insert(tx *store.Tx) (seq int64, err error) {
-	return store.Value[int64](tx, "INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?) RETURNING seq",
+func (r Record) insert(tx *store.Tx) error {
+	return tx.Exec("INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?)",
 		tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
 }
 
@@ -50,7 +50,7 @@ func Changes(ctx context.Context, caller, action string) context.Context {
 	t := &trail{Record: Record{Caller: caller, Action: action, Outcome: "ok", Count: 1}}
 	return store.WithRider(context.WithValue(ctx, trailKey{}, t), func(tx *store.Tx) (err error) {
 		if t.Subject = tx.Subject; t.Subject != "" {
-			_, err = t.insert(tx)
+			err = t.insert(tx)
 		}
 		return err
 	})
@@ -64,7 +64,9 @@ func (l *Log) Note(ctx context.Context, subject string) error {
 	}
 	return l.db.Write(ctx, func(tx *store.Tx) (err error) {
 		t.Subject = text.Line(subject, 200)
-		t.noted, err = t.insert(tx)
+		if err = t.insert(tx); err == nil {
+			t.noted, err = store.Value[int64](tx, "SELECT MAX(seq) FROM audit")
+		}
 		return err
 	})
 }
@@ -130,7 +132,7 @@ func (l *Log) Flush() {
 	err := l.db.Write(context.Background(), func(tx *store.Tx) error {
 		for record, count := range counts {
 			record.Count = count
-			if _, err := record.insert(tx); err != nil {
+			if err := record.insert(tx); err != nil {
 				return err
 			}
 		}

@@ -149,6 +149,9 @@ func (d *Dispatcher) brief(tx *store.Tx, l *launch, task *tasks.Row, agent *agen
 			})
 		}
 	}
+	if !task.Delegated {
+		return nil
+	}
 	children, err := tasks.Children(tx, task.ID)
 	for _, child := range children {
 		spec.Children = append(spec.Children, fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label()))

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -23,7 +24,7 @@ type Bus struct {
 	stopped chan struct{}
 
 	mu       sync.Mutex // guards the fields below
-	cache    []Event    // every event after floor; only ever appended to or replaced
+	cache    []Shared   // every event after floor; only ever appended to or replaced
 	floor    int64
 	grown    chan struct{}
 	watchers map[string]map[chan struct{}]bool
@@ -74,17 +75,22 @@ func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 	}
 }
 
-func (b *Bus) read(ctx context.Context, after int64) ([]Event, error) {
-	return store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batch) })
+func (b *Bus) read(ctx context.Context, after int64) ([]Shared, error) {
+	list, err := store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batch) })
+	shared := make([]Shared, len(list))
+	for i := range list {
+		shared[i] = Shared{list[i], sync.OnceValue(func() []byte { return jsonrpc.Raw(list[i]) })}
+	}
+	return shared, err
 }
 
-func (b *Bus) publish(list []Event) {
+func (b *Bus) publish(list []Shared) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.cache = append(b.cache, list...)
 	if extra := len(b.cache) - recent; extra >= recent {
 		b.floor = b.cache[extra-1].Seq
-		b.cache = append([]Event(nil), b.cache[extra:]...)
+		b.cache = append([]Shared(nil), b.cache[extra:]...)
 	}
 	close(b.grown)
 	b.grown = make(chan struct{})
@@ -104,7 +110,7 @@ func (b *Bus) publish(list []Event) {
 func (b *Bus) Now(ctx context.Context) (int64, error) { return store.View(ctx, b.db, Last) }
 
 // Next returns the events that follow seq, waiting until there are some. Callers must not change them.
-func (b *Bus) Next(ctx context.Context, seq int64) ([]Event, error) {
+func (b *Bus) Next(ctx context.Context, seq int64) ([]Shared, error) {
 	for {
 		b.mu.Lock()
 		cache, floor, grown := b.cache, b.floor, b.grown

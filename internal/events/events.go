@@ -26,6 +26,12 @@ type Event struct {
 	Data    json.RawMessage `json:"data"`
 }
 
+// Shared is an event with its JSON, which is worked out once however many readers want it.
+type Shared struct {
+	Event
+	JSON func() []byte
+}
+
 // types are all that there are, so that a mistyped one in a filter can be refused.
 var types = strings.Fields(`
 	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:merged task:changed

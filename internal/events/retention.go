@@ -10,8 +10,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-const dropped = "events.dropped"
-
 // Old returns the first few events if they are from before a time. The newest of all is never among them, so that numbers go on from it.
 func Old(tx *store.Tx, before time.Time) ([]Event, error) {
 	last, err := Last(tx)
@@ -34,11 +32,12 @@ func Drop(tx *store.Tx, seq int64) error {
 	if err != nil || seq <= was {
 		return err
 	}
-	return cmp.Or(tx.Exec("DELETE FROM events WHERE seq <= ?", seq), store.Count(tx, dropped, seq-was))
+	return cmp.Or(tx.Exec("DELETE FROM events WHERE seq <= ?", seq), store.Count(tx, "events.dropped", seq-was))
 }
 
 func lastDropped(tx *store.Tx) (int64, error) {
-	return store.Value[int64](tx, "SELECT value FROM counters WHERE name = ?", dropped)
+	counters, err := store.Counters(tx, "events.")
+	return counters["dropped"], err
 }
 
 // Kept returns an error if any event after seq has been deleted, since a reader must not take a gap for a quiet time.

@@ -78,7 +78,7 @@ func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64
 			break
 		}
 		for _, e := range batch {
-			ran := r.run(running, e)
+			ran := r.run(running, e.Event)
 			if running.Err() != nil {
 				return seq
 			}

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +41,7 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token st
 
 func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *tasks.Lease, token string) error {
 	lease.TaskID, lease.ParentID, lease.Attempt = task.ID, task.ParentID, len(task.Attempts)+1
-	lease.RunID = task.RunID
+	lease.RunID, lease.Delegated = task.RunID, task.Delegated
 	if agent != nil {
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
@@ -58,10 +57,8 @@ func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *t
 	}
 	task.Output, task.Error, task.Checks = nil, nil, []tasks.Check{}
 	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: lease.AgentID, StartedAt: tx.Now})
-	for _, status := range []tasks.Status{tasks.Assigned, tasks.Running} {
-		if err := tasks.Move(tx, task, status); err != nil {
-			return err
-		}
+	if err := tasks.Move(tx, task, tasks.Assigned, tasks.Running); err != nil {
+		return err
 	}
 	if agent != nil && agent.Status != agents.Active {
 		if err := agents.Save(tx, agent, agents.Active, ""); err != nil {
@@ -225,7 +222,7 @@ func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) err
 	if err != nil {
 		return err
 	}
-	leases, err := tasks.Leases(tx)
+	busy, err := tasks.Busy(tx, agentID)
 	if err != nil {
 		return err
 	}
@@ -240,7 +237,7 @@ func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) err
 		}
 	}
 	status := agent.Status
-	if status == agents.Active && !slices.ContainsFunc(leases, func(l *tasks.Lease) bool { return l.AgentID == agentID }) {
+	if status == agents.Active && !busy {
 		status = agents.Idle
 	}
 	agent.Usage = agent.Usage.Plus(result.Usage)

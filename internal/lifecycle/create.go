@@ -55,8 +55,10 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 	if task, warnings, err = l.insert(tx, spec, origin, "", tasks.AsStep{}); err != nil {
 		return nil, nil, err
 	}
-	if err := l.advance(tx, task); err != nil {
-		return nil, nil, err
+	if task.Status == tasks.Pending {
+		if err := l.advance(tx, task); err != nil {
+			return nil, nil, err
+		}
 	}
 	if task.Error != nil {
 		warnings = append(warnings, "the task is already cancelled: "+task.Error.Message)
@@ -73,7 +75,7 @@ func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 	return err
 }
 
-// insert stores a task as Pending.
+// insert stores a task, as Queued if nothing could hold it back and else as Pending.
 func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step tasks.AsStep) (*tasks.Row, []string, error) {
 	settings := l.Settings.Get()
 	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
@@ -132,7 +134,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
-	return task, warnings, tasks.Insert(tx, task, spec.IdempotencyKey)
+	return task, warnings, tasks.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.Gated && len(task.Dependencies) == 0)
 }
 
 func check(spec tasks.Spec, allowed proc.Allowlist) error {

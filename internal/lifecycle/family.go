@@ -29,7 +29,15 @@ func (l *Rules) adopt(tx *store.Tx, task *tasks.Row, parentID string) (*tasks.Ro
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
 	task.ParentID, task.Depth, task.Asks = parent.ID, parent.Depth+1, parent.Asks || l.Runtimes.Asks(parent.Runtime)
-	return parent, nil
+	if parent.Delegated {
+		return parent, nil
+	}
+	lease, err := tasks.LeaseOf(tx, parent.ID)
+	if parent.Delegated = true; lease != nil {
+		lease.Delegated = true
+		err = lease.Save(tx)
+	}
+	return parent, cmp.Or(err, tasks.Save(tx, parent, ""))
 }
 
 // inherit has a child go to an implementer on its parent's runtime, unless it says otherwise.
@@ -41,7 +49,7 @@ func inherit(spec *tasks.Spec, parent *tasks.Row) {
 
 // disown cancels the children of a task that will not wait for them.
 func (l *Rules) disown(tx *store.Tx, task *tasks.Row) error {
-	if len(task.Attempts) == 0 {
+	if !task.Delegated {
 		return nil
 	}
 	ids, err := tasks.UnfinishedChildren(tx, task.ID)
@@ -78,7 +86,7 @@ func checkParent(tx *store.Tx, task *tasks.Row) error {
 
 // noteChildren has a task that completes say so if it did that without some of what it delegated.
 func noteChildren(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
-	if status != tasks.Completed {
+	if status != tasks.Completed || !task.Delegated {
 		return nil
 	}
 	children, err := tasks.Children(tx, task.ID)

@@ -27,7 +27,7 @@ func NewLoad(tx *store.Tx) (*Load, error) {
 	}
 	for _, lease := range leases {
 		var children []string
-		if lease.Holder == tasks.Daemon && lease.AgentID != "" {
+		if lease.Holder == tasks.Daemon && lease.AgentID != "" && lease.Delegated {
 			if children, err = tasks.UnfinishedChildren(tx, lease.TaskID); err != nil {
 				return nil, err
 			}

@@ -24,7 +24,15 @@ const (
 )
 
 // Owner identifies the processes of one piece of work.
-type Owner struct{ tag uint64 }
+type Owner struct {
+	tag uint64
+	// began, if it is set, is a moment before any of its processes, and lastPID the newest process then.
+	began   time.Time
+	lastPID int
+}
+
+// brief is a time in which no machine goes through all its pids.
+const brief = 200 * time.Millisecond
 
 type ownerKey struct{}
 
@@ -39,8 +47,9 @@ func MakeOwner(folder string) (o Owner, release func(), err error) {
 	return NewOwner(folder), func() { os.RemoveAll(folder) }, os.MkdirAll(folder, 0o700)
 }
 
-// Context returns a context in which Run starts processes for o.
+// Context returns a context in which Run starts processes for o, which has none yet.
 func (o Owner) Context(ctx context.Context) context.Context {
+	o.began, o.lastPID = time.Now(), lastPID()
 	return context.WithValue(ctx, ownerKey{}, o)
 }
 
@@ -49,6 +58,24 @@ func (o Owner) Env() string { return "CLAUDE_FLOW_OWNER_" + strconv.FormatUint(o
 
 // End ends all of o's processes, and returns when they are gone.
 func (o Owner) End() { o.end(0) }
+
+// End ends the processes of the Owner in ctx.
+func End(ctx context.Context) {
+	if o, ok := ctx.Value(ownerKey{}).(Owner); ok {
+		o.End()
+	}
+}
+
+// candidates returns the pids that could be o's. Looking at every process of the machine costs more than a short task does, so for one it is only the new ones.
+func (o Owner) candidates() (list []int) {
+	last := lastPID()
+	if o.lastPID == 0 || last < o.lastPID || time.Since(o.began) > brief {
+		return pids()
+	} else if last == o.lastPID {
+		return nil
+	}
+	return slices.DeleteFunc(pids(), func(pid int) bool { return pid <= o.lastPID })
+}
 
 // Sweep ends the processes of every owner whose folder is in dir or among others, and removes dir. It returns how many folders that held.
 func Sweep(dir string, others ...Owner) (int, error) {
@@ -99,7 +126,7 @@ func (o Owner) members(group int, known map[int]uint64) []process {
 	// One that ended before it was looked at may have forked after the listing, so then there is another.
 	for round, missed := 0, true; missed && round < maxListings; round++ {
 		missed = false
-		for _, pid := range pids() {
+		for _, pid := range o.candidates() {
 			if listed[pid] {
 				continue
 			}

@@ -31,3 +31,6 @@ func inspect(pid int) (process, bool) {
 		started: uint64(info.Proc.P_starttime.Nano()),
 	}, info.Proc.P_stat != zombie
 }
+
+// lastPID is not known here.
+func lastPID() int { return 0 }

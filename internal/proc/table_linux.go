@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,6 +25,19 @@ func (o Owner) marks(pid int) bool {
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // unreadable if another user's
 	return o.inEnvironment(environment)
 }
+
+// lastPID returns the pid that was last given out, or 0 if that is not known.
+func lastPID() int {
+	var line [128]byte
+	n, _ := loadavg().ReadAt(line[:], 0)
+	pid, _ := strconv.Atoi(string(bytes.TrimSpace(line[bytes.LastIndexByte(line[:n], ' ')+1 : n])))
+	return pid
+}
+
+var loadavg = sync.OnceValue(func() *os.File {
+	file, _ := os.Open("/proc/loadavg") // one that is nil fails to read
+	return file
+})
 
 func pids() (list []int) {
 	entries, _ := os.ReadDir("/proc")

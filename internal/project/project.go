@@ -39,8 +39,23 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 	return Project{Root: root, State: state}, err
 }
 
+// InRepository reports whether git could find a repository from a folder. It is far cheaper than asking git.
+func InRepository(dir string) bool {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+			return err == nil
+		}
+	}
+}
+
 // gitRoots returns the main work tree, by which all worktrees of a repository share one daemon, and the one that we are in.
 func gitRoots(ctx context.Context) (main, here string) {
+	wd, _ := resolve(".")
+	if os.Getenv("GIT_DIR") == "" && !InRepository(wd) {
+		return ".", "."
+	} else if head, err := os.Stat(".git/HEAD"); err == nil && head.Mode().IsRegular() && os.Getenv("GIT_DIR") == "" { // the usual case, which needs no process
+		return wd, wd
+	}
 	out, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
 	if err != nil {
 		return ".", "."

@@ -27,7 +27,7 @@ var migrations = func() (all []string) {
 
 // toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
 var toPostgres = strings.NewReplacer(
-	" INTEGER PRIMARY KEY AUTOINCREMENT", " BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+	" INTEGER PRIMARY KEY /* numbered */", " BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 	" INTEGER", " BIGINT",
 	" TEXT", ` TEXT COLLATE "C"`, // byte order, as in SQLite
 	" WITHOUT ROWID", "",

@@ -26,7 +26,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	db, err := open(ctx, "sqlite3", sqliteDSN(path, "&_journal_mode=WAL"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
+	db, err := open(ctx, "sqlite3", sqliteDSN(path, "&_journal_mode=WAL&_cache_size=-8000"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
 		switch {
 		case format == 0 && made:
 			return errEmptied
@@ -82,7 +82,7 @@ func look(path string) (made bool, err error) {
 }
 
 func sqliteDSN(path, more string) string {
-	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_stmt_cache_size=128" + more
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_mutex=no" + more
 }
 
 // troubles are SQLite's words for what is wrong with the disk or the file, rather than with a statement.

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 // DB is an open store.
@@ -25,6 +27,11 @@ type DB struct {
 	postgres bool
 	writer   *sql.DB
 	readers  *sql.DB
+
+	// writing and memo are the write loop's. reading holds the sessions that no snapshot is using.
+	writing *session
+	memo    memo
+	reading chan *session
 
 	queue   chan *write
 	closing chan struct{}
@@ -64,10 +71,13 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(d
 	if err != nil {
 		return nil, errors.Join(explain(err), db.writer.Close())
 	}
-	db.writer.SetMaxOpenConns(1)
-	connections := max(4, runtime.GOMAXPROCS(0))
-	db.readers.SetMaxOpenConns(connections)
-	db.readers.SetMaxIdleConns(connections)
+	db.readers.SetMaxIdleConns(0) // sessions keep their own connections, and give back only those that are no good
+	db.writer.SetMaxIdleConns(0)
+	db.writing, db.memo = &session{pool: db.writer, postgres: db.postgres}, memo{}
+	db.reading = make(chan *session, max(4, runtime.GOMAXPROCS(0)))
+	for range cap(db.reading) {
+		db.reading <- &session{pool: db.readers, postgres: db.postgres}
+	}
 	go db.writeLoop()
 	return db, nil
 }
@@ -76,29 +86,38 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(d
 func (db *DB) Close() error {
 	close(db.closing)
 	<-db.closed
+	for range cap(db.reading) {
+		(<-db.reading).close()
+	}
 	return errors.Join(db.readers.Close(), db.writer.Close())
 }
 
 // Read runs fn on a snapshot that holds every write acknowledged so far.
 func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
-	conn, err := db.readers.Conn(ctx)
-	if err != nil {
-		return fmt.Errorf("reading the store: %w", explain(err))
+	var s *session
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	defer conn.Close()
-	tx := &Tx{Now: now(), conn: conn, postgres: db.postgres, room: maxRead}
+	select {
+	case s = <-db.reading:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-db.closing:
+		return fault.New(fault.Unavailable, fault.Stopping)
+	}
+	defer func() { db.reading <- s }()
 	begin := "BEGIN"
 	if db.postgres {
 		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	}
-	if err := tx.Exec(begin); err != nil {
-		return err
+	if err := s.begin(begin); err != nil {
+		return fmt.Errorf("reading the store: %w", err)
 	}
-	defer tx.rollback()
-	return fn(tx)
+	defer s.rollback()
+	return fn(&Tx{Now: now(), session: s, memo: memo{}, room: maxRead})
 }
 
-// Changed returns a channel that is closed by the next commit. Take it before reading, and no commit is missed.
+// Changed returns a channel that is closed by the next commit that changes anything. Take it before reading, and no commit is missed.
 func (db *DB) Changed() <-chan struct{} {
 	db.mu.Lock()
 	defer db.mu.Unlock()

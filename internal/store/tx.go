@@ -5,11 +5,11 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"encoding/json"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -22,9 +22,12 @@ type Tx struct {
 	// Subject is the id of the first record that the transaction changed.
 	Subject string
 
-	conn     *sql.Conn
-	postgres bool
-	wrote    bool
+	session *session
+	memo    memo
+	wrote   bool
+	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
+	counts []count
+	group  map[string]int64
 	// room is how much JSON one query may return, or 0 for any amount.
 	room int
 }
@@ -34,28 +37,29 @@ const maxRead = 128 << 20
 
 // Exec runs a statement.
 func (tx *Tx) Exec(query string, args ...any) error {
-	_, err := tx.conn.ExecContext(context.Background(), tx.bind(query), args...)
-	tx.wrote = true
+	stmt, err := tx.prepare(query)
+	if err == nil {
+		_, err = stmt.ExecContext(context.Background(), args...)
+	}
 	return explain(err)
 }
 
-// rollback ends a transaction whose outcome is already decided. It fails only if there is none to end.
-func (tx *Tx) rollback() { _ = tx.Exec("ROLLBACK") }
-
-func (tx *Tx) bind(query string) string {
-	if !tx.postgres {
-		return query
+func (tx *Tx) prepare(query string) (*statement, error) {
+	stmt, err := tx.session.prepare(query)
+	if err == nil && stmt.changes != "" {
+		tx.wrote = true
+		delete(tx.memo, stmt.changes)
 	}
-	parts := strings.Split(query, "?")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = "$" + strconv.Itoa(i) + parts[i]
-	}
-	return strings.Join(parts, "")
+	return stmt, err
 }
 
 // Rows returns a value for each row of a query, never nil. fields gives the places that the columns go.
 func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := tx.conn.QueryContext(context.Background(), tx.bind(query), args...)
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := stmt.QueryContext(context.Background(), args...)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -119,7 +123,7 @@ func (j JSON) Value() (driver.Value, error) {
 // Scan implements sql.Scanner.
 func (j JSON) Scan(src any) error {
 	data, _ := src.(string)
-	return json.Unmarshal([]byte(data), j.V)
+	return fastjson.Unmarshal([]byte(data), j.V)
 }
 
 // Where builds the condition of a query with optional filters.

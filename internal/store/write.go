@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -46,6 +47,7 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 
 func (db *DB) writeLoop() {
 	defer close(db.closed)
+	defer db.writing.close()
 	for {
 		select {
 		case first := <-db.queue:
@@ -74,57 +76,57 @@ func (db *DB) serve(group []*write) {
 	if err != nil {
 		err = fault.New(fault.Unavailable, "the store could not save the change: %v", explain(err))
 	}
-	db.mu.Lock()
 	if wrote || err != nil {
-		db.refusal = err
+		db.mu.Lock()
+		close(db.changed)
+		db.changed, db.refusal = make(chan struct{}), err
+		db.mu.Unlock()
 	}
-	close(db.changed)
-	db.changed = make(chan struct{})
-	db.mu.Unlock()
 	for _, w := range group {
-		if err != nil {
-			w.err = err
-		}
+		w.err = cmp.Or(err, w.err)
 		close(w.done)
 	}
 }
 
 // commit runs each write under its own savepoint. It fails only when the whole group is lost.
 func (db *DB) commit(group []*write) (wrote bool, err error) {
-	conn, err := db.writer.Conn(context.Background())
-	if err != nil {
-		return false, err
-	}
-	defer conn.Close()
-	outer := &Tx{conn: conn, postgres: db.postgres}
-	begin := "BEGIN IMMEDIATE"
+	s, begin := db.writing, []string{"BEGIN IMMEDIATE"}
 	if db.postgres {
 		// The lock makes PostgreSQL as serial as SQLite, so event numbers become visible in order.
-		begin = "BEGIN; SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"
+		begin = []string{"BEGIN", "SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"}
+		clear(db.memo) // another daemon may have written
+	}
+	if err := s.begin(begin...); err != nil {
+		return false, err
 	}
 	defer func() {
 		if err != nil {
-			outer.rollback()
+			clear(db.memo)
+			s.rollback()
 		}
 	}()
-	if err := outer.Exec(begin); err != nil {
-		return false, err
-	}
+	whole := &Tx{session: s, memo: db.memo, group: map[string]int64{}}
 	for _, w := range group {
-		if err := outer.Exec("SAVEPOINT one"); err != nil {
+		if err := s.run("SAVEPOINT one"); err != nil {
 			return false, err
 		}
-		tx := &Tx{Now: now(), conn: conn, postgres: db.postgres}
+		tx := &Tx{Now: now(), session: s, memo: db.memo, group: whole.group}
 		if w.err = w.run(tx); w.err == nil {
-			wrote = wrote || tx.wrote
-		} else if outer.Exec("ROLLBACK TO one") != nil {
+			whole.wrote = whole.wrote || tx.wrote
+			for _, c := range tx.counts {
+				whole.group[c.name] += c.value
+			}
+		} else if clear(db.memo); s.run("ROLLBACK TO one") != nil {
 			return false, w.err // the database dropped the whole transaction, as it does when the disk is full
 		}
-		if err := outer.Exec("RELEASE one"); err != nil {
+		if err := s.run("RELEASE one"); err != nil {
 			return false, err
 		}
 	}
-	return wrote, outer.Exec("COMMIT")
+	if err := storeCounts(whole); err != nil {
+		return false, err
+	}
+	return whole.wrote, s.run("COMMIT")
 }
 
 func (w *write) run(tx *Tx) (err error) {

@@ -144,6 +144,9 @@ type Survey struct {
 
 // Survey looks at the repository. base is empty for the branch that the root has checked out.
 func (r *Repo) Survey(ctx context.Context, base, remote string) (s Survey, err error) {
+	if !project.InRepository(r.root) {
+		return s, nil
+	}
 	if _, err := r.git(ctx, r.root, "cat-file", "-e", "HEAD:./"); err != nil {
 		return s, ctx.Err() // no repository, no commit, or nothing of the root's in it
 	}

@@ -7,7 +7,7 @@ CREATE TABLE counters (
 ) WITHOUT ROWID;
 
 CREATE TABLE events (
-    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq     INTEGER PRIMARY KEY /* numbered */,
     type    TEXT NOT NULL,
     at      INTEGER NOT NULL,
     subject TEXT NOT NULL,
@@ -15,7 +15,7 @@ CREATE TABLE events (
 );
 
 CREATE TABLE audit (
-    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq     INTEGER PRIMARY KEY /* numbered */,
     at      INTEGER NOT NULL,
     caller  TEXT NOT NULL,
     action  TEXT NOT NULL,
@@ -44,20 +44,21 @@ CREATE TABLE tasks (
     type            TEXT NOT NULL,
     lane            TEXT, -- set while the task is queued
     priority        INTEGER NOT NULL,
-    agent_id        TEXT NOT NULL,
-    run_id          TEXT NOT NULL,
+    agent_id        TEXT,
+    run_id          TEXT,
     parent_id       TEXT,
     ready_at        INTEGER NOT NULL,
     merge_at        INTEGER, -- set while its work waits to be merged
     attention       INTEGER NOT NULL, -- a tasks.Need
-    idempotency_key TEXT UNIQUE,
+    idempotency_key TEXT,
     doc             TEXT NOT NULL
 );
+CREATE UNIQUE INDEX tasks_key ON tasks (idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX tasks_ending ON tasks (ending);
 CREATE INDEX tasks_status ON tasks (status, id);
 CREATE INDEX tasks_type ON tasks (type, id);
-CREATE INDEX tasks_agent ON tasks (agent_id, id);
-CREATE INDEX tasks_run ON tasks (run_id, status);
+CREATE INDEX tasks_agent ON tasks (agent_id, id) WHERE agent_id IS NOT NULL;
+CREATE INDEX tasks_run ON tasks (run_id, status) WHERE run_id IS NOT NULL;
 CREATE INDEX tasks_queue ON tasks (lane, priority DESC, id) WHERE lane IS NOT NULL;
 CREATE INDEX tasks_parent ON tasks (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX tasks_merges ON tasks (merge_at) WHERE merge_at IS NOT NULL;
@@ -76,6 +77,7 @@ CREATE INDEX dependencies_unmet ON dependencies (task_id, met);
 -- A row for each task that someone may be working on.
 CREATE TABLE leases (
     task_id    TEXT PRIMARY KEY REFERENCES tasks (id),
+    agent_id   TEXT NOT NULL,
     token_hash TEXT NOT NULL UNIQUE,
     doc        TEXT NOT NULL
 );

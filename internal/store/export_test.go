@@ -1,0 +1,17 @@
+package store
+
+import (
+	"maps"
+	"slices"
+)
+
+// Prepared returns every statement that the store has run. Nothing else may be using it.
+func (db *DB) Prepared() []string {
+	queries := slices.Collect(maps.Keys(db.writing.prepared))
+	for range cap(db.reading) {
+		s := <-db.reading
+		queries = slices.AppendSeq(queries, maps.Keys(s.prepared))
+		db.reading <- s
+	}
+	return slices.Compact(slices.Sorted(slices.Values(queries)))
+}

@@ -1,0 +1,93 @@
+package store_test
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// work runs a task's whole life and the calls that clients repeat, so that the store has seen their statements.
+func work(t *testing.T, db *store.DB) {
+	settings, p := config.Default(), project.Project{Root: t.TempDir(), State: t.TempDir()}
+	settings.Orchestrator.DefaultRuntime = agents.External
+	rules := &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: runtimes.New(p.Root, nil, nil), Repo: workspace.Open(p, nil)}
+	apply, err := rules.Runtimes.Prepare(settings)
+	testkit.OK(t, err)
+	apply()
+	var first *tasks.Row
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+		agent, _, err := rules.Spawn(tx, agents.Spec{Type: "t", Name: "w"}, "")
+		testkit.OK(t, err)
+		first, _, err = rules.Create(tx, tasks.Spec{Type: "t", Description: "first", IdempotencyKey: "k"}, lifecycle.Origin{})
+		testkit.OK(t, err)
+		_, _, err = rules.Create(tx, tasks.Spec{Type: "t", Description: "second", Dependencies: []string{first.ID}}, lifecycle.Origin{})
+		task, lease, claimErr := rules.Claim(tx, agent, time.Minute, "token")
+		_, heldErr := lifecycle.Held(tx, task, "token")
+		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), rules.Wake(tx)))
+		_, runsErr := rules.ExpireRuns(tx)
+		_, dueErr := tasks.NextDue(tx)
+		_, mergeErr := tasks.NextMerge(tx)
+		_, notesErr := memory.Notes(tx, "first", nil)
+		_, oldErr := events.Old(tx, tx.Now)
+		_, sweepErr := memory.Sweep(tx, time.Time{})
+		_, approvalsErr := approvals.Sweep(tx)
+		return errors.Join(runsErr, dueErr, mergeErr, notesErr, oldErr, sweepErr, approvalsErr)
+	}))
+	reader, err := tools.NewOffline(p, config.Sources{Root: p.Root}, settings, db)
+	testkit.OK(t, err)
+	for _, call := range []string{
+		`system/status {}`, `tasks/list {}`, `tasks/list {"status":"queued"}`, `tasks/list {"type":"t"}`, `tasks/list {"agentId":"w"}`,
+		`tasks/status {"taskId":"` + store.Ending(first.ID) + `"}`, `agents/list {}`, `memory/query {"search":"first"}`, `memory/query {"key":"k"}`, `events/list {"since":1}`,
+	} {
+		method, params, _ := strings.Cut(call, " ")
+		testkit.OK(t, reader.Call(t.Context(), method, json.RawMessage(params), new(json.RawMessage)))
+	}
+}
+
+func TestNoHotStatementReadsAWholeTableThatGrows(t *testing.T) {
+	db := storetest.SQLite(t)
+	work(t, db)
+	// These are as large as the work in hand, but for blocks, which has a row for a thousand entries.
+	small := regexp.MustCompile(`^SCAN (leases|pauses|schedules|blocks|b|CONSTANT ROW|others|\d+-ROW VALUES CLAUSE)\b`)
+	statements := db.Prepared()
+	if len(statements) < 50 {
+		t.Fatalf("only %d statements were run", len(statements))
+	}
+	testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
+		for _, query := range statements {
+			if !regexp.MustCompile(`^(SELECT|UPDATE|DELETE)`).MatchString(query) {
+				continue
+			}
+			steps, err := store.Rows(tx, func(detail *string) []any { return []any{new(any), new(any), new(any), detail} },
+				"EXPLAIN QUERY PLAN "+query, slices.Repeat([]any{1}, strings.Count(query, "?"))...)
+			testkit.OK(t, err)
+			limited := strings.Contains(query, " LIMIT ")
+			for _, step := range steps {
+				firstFew := limited && !strings.Contains(query, " WHERE ") && strings.Contains(step, " INDEX ")
+				if strings.HasPrefix(step, "SCAN ") && !small.MatchString(step) && !firstFew || limited && strings.Contains(query, "FROM tasks") && strings.Contains(step, "TEMP B-TREE") {
+					t.Errorf("%s: %s", step, query)
+				}
+			}
+		}
+		return nil
+	}))
+}

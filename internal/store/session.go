@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxPrepared bounds the statements that a session keeps, since some are put together from a caller's filters.
+const maxPrepared = 256
+
+// session is one connection, which one goroutine uses at a time. It connects when it is first used, and again after it has been lost.
+type session struct {
+	pool     *sql.DB
+	postgres bool
+
+	conn     *sql.Conn
+	prepared map[string]*statement
+}
+
+type statement struct {
+	*sql.Stmt
+	// changes is the table that it writes to, if any.
+	changes string
+}
+
+var target = regexp.MustCompile(`^(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)`)
+
+func (s *session) prepare(query string) (*statement, error) {
+	if known := s.prepared[query]; known != nil {
+		return known, nil
+	}
+	if len(s.prepared) == maxPrepared {
+		s.forget()
+	}
+	stmt, err := s.conn.PrepareContext(context.Background(), s.bind(query))
+	if err != nil {
+		return nil, explain(err)
+	}
+	made := &statement{Stmt: stmt}
+	if match := target.FindStringSubmatch(query); match != nil {
+		made.changes = match[1]
+	}
+	s.prepared[query] = made
+	return made, nil
+}
+
+func (s *session) bind(query string) string {
+	if !s.postgres {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+// begin starts a transaction. A connection that was lost while it was idle shows only here, so it is replaced once.
+func (s *session) begin(statements ...string) (err error) {
+	for try := 0; try == 0 || try == 1 && err != nil; try++ {
+		if err = nil; s.conn == nil {
+			s.prepared = map[string]*statement{}
+			if s.conn, err = s.pool.Conn(context.Background()); err == nil && !s.postgres {
+				err = s.run("PRAGMA temp_store = MEMORY") // or each savepoint would copy its pages to a file
+			}
+		}
+		for _, query := range statements {
+			if err == nil {
+				err = s.run(query)
+			}
+		}
+		if err != nil {
+			s.close()
+		}
+	}
+	return explain(err)
+}
+
+// run runs a statement that has no arguments and no rows.
+func (s *session) run(query string) error {
+	stmt, err := s.prepare(query)
+	if err == nil {
+		_, err = stmt.ExecContext(context.Background())
+	}
+	return explain(err)
+}
+
+// rollback ends a transaction whose outcome is already decided. If it cannot, the connection is not trusted with another.
+func (s *session) rollback() {
+	if s.run("ROLLBACK") != nil {
+		s.close()
+	}
+}
+
+func (s *session) forget() {
+	for _, stmt := range s.prepared {
+		stmt.Close()
+	}
+	clear(s.prepared)
+}
+
+func (s *session) close() {
+	if s.forget(); s.conn != nil {
+		s.conn.Close()
+	}
+	s.conn = nil
+}
