@@ -74,6 +74,8 @@ func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "params is not JSON: %v", err)
 	}
+	// Of a key given twice only the last value is checked, but a struct would be filled from both.
+	repeats := keysWritten(data) != keysHeld(value)
 	report := Check(s, value)
 	if i := slices.Index(report.Unknown, "_meta"); i >= 0 {
 		report.Unknown = slices.Delete(report.Unknown, i, i+1)
@@ -81,7 +83,7 @@ func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 	if err := report.Err(); err != nil {
 		return nil, err
 	}
-	if report.changed {
+	if report.changed || repeats {
 		return json.Marshal(value)
 	}
 	return data, nil
@@ -134,7 +136,11 @@ func (r *Report) value(s *Schema, value any, path string) {
 	case string:
 		r.text(s, v, path)
 	case json.Number:
-		n, _ := v.Float64()
+		n, err := v.Float64()
+		if err != nil {
+			r.add("%s is too large a number: %s", path, show(v))
+			return
+		}
 		if s.Minimum != nil && n < *s.Minimum {
 			r.add("%s must be at least %.0f, not %s", path, *s.Minimum, v)
 		}

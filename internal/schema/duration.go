@@ -29,7 +29,11 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()
 
 // UnmarshalJSON reads either form.
 func (d *Duration) UnmarshalJSON(data []byte) (err error) {
-	*d, err = parseDuration(strings.Trim(string(data), `"`))
+	var written Scalar
+	if err := written.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	*d, err = parseDuration(string(written))
 	return err
 }
 
