@@ -24,11 +24,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-const (
-	maxSize = 16 << 20
-	// maxValues stops YAML aliases from multiplying a small file into a huge value.
-	maxValues = 2_000_000
-)
+const maxSize = 16 << 20
 
 // ErrNotAFile is the error for a folder, a pipe or a device.
 var ErrNotAFile = errors.New("not a regular file")
@@ -92,20 +88,29 @@ func Read(path string) (any, error) {
 }
 
 func parse(data []byte) (any, error) {
-	if json.Valid(data) {
-		return schema.Parse(data)
+	if !json.Valid(data) {
+		return parseYAML(data)
+	} else if schema.Depth(data) > schema.MaxDepth {
+		return nil, errTooDeep
 	}
-	return parseYAML(strings.ReplaceAll(string(data), "\r\n", "\n"))
+	return schema.Parse(data)
 }
 
-func parseYAML(source string) (any, error) {
-	tokens := lexer.Tokenize(source)
+func syntaxOf(data []byte) (*ast.File, error) {
+	tokens := lexer.Tokenize(strings.ReplaceAll(string(data), "\r\n", "\n"))
 	for _, t := range tokens {
 		if t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!") { // it would vanish, and so turn a condition or a command into its opposite
 			return nil, fmt.Errorf("line %d has text that begins with !, which YAML takes for a tag; put that text in quotes", t.Position.Line)
 		}
 	}
-	file, err := parser.Parse(tokens, 0)
+	if err := checkDepth(tokens); err != nil {
+		return nil, err
+	}
+	return parser.Parse(tokens, 0)
+}
+
+func parseYAML(data []byte) (any, error) {
+	file, err := syntaxOf(data)
 	if err != nil {
 		return nil, err
 	}
@@ -122,16 +127,15 @@ func parseYAML(source string) (any, error) {
 	if body == nil {
 		return nil, nil
 	}
+	if err := checkAliases(body); err != nil {
+		return nil, err
+	}
 	ast.Walk(keepDigits{}, body)
 	var value any
 	if err := yaml.NodeToValue(body, &value); err != nil {
 		return nil, err
 	}
-	budget := maxValues
-	if value = generic(value, &budget); budget < 0 {
-		return nil, fmt.Errorf("its aliases expand to more than %d values", maxValues)
-	}
-	return value, nil
+	return generic(value), nil
 }
 
 // keepDigits turns a number into text where reading it as one would change
@@ -162,25 +166,24 @@ func asWritten(node ast.Node) ast.Node {
 	return node
 }
 
-func generic(value any, budget *int) any {
-	if *budget--; *budget < 0 {
-		return nil
-	}
+func generic(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		object := make(map[string]any, len(v))
 		for key, item := range v {
-			object[key] = generic(item, budget)
+			object[key] = generic(item)
 		}
 		return object
 	case []any:
 		list := make([]any, len(v))
 		for i, item := range v {
-			list[i] = generic(item, budget)
+			list[i] = generic(item)
 		}
 		return list
 	case int, int64, uint64, float64:
-		return json.Number(fmt.Sprint(v))
+		if number := fmt.Sprint(v); json.Valid([]byte(number)) { // which infinity is not
+			return json.Number(number)
+		}
 	case nil, bool, string:
 		return v
 	}

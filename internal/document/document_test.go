@@ -55,6 +55,27 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestSmallFilesThatWouldTakeAllMemoryAreRefused(t *testing.T) {
+	merges, redefined, lists := "a0: &a0 {x: 1}\n", "", "a0: &a0 [x]\n"
+	for i := 1; i < 40; i++ {
+		merges += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d]}\n", i, i-1)
+		redefined += fmt.Sprintf("b%d: &a%d {x: 1}\nc%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d]}\n", i, i+1)
+		lists += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+	}
+	long := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1000) + "]"
+	for _, content := range []string{merges, redefined + "z: {<<: *a1}", lists + "z: !!str *a39", long, "a: &a [*a]"} {
+		_, err := read(t, content)
+		testkit.Fails(t, err, "aliases expand")
+	}
+	for _, content := range []string{strings.Repeat("[", 50_000), strings.Repeat("- ", 50_000), strings.Repeat("[", 65) + strings.Repeat("]", 65)} {
+		_, err := read(t, content)
+		testkit.Fails(t, err, "deeper than the limit of 64")
+	}
+	got, err := read(t, "a: &a {x: 1}\nb: &b {<<: *a, y: 2}\nc: [*b, &a 3, *a]")
+	testkit.OK(t, err)
+	testkit.Equal(t, got, `{"a":{"x":1},"b":{"x":1,"y":2},"c":[{"x":1,"y":2},3,3]}`)
+}
+
 func TestEditKeepsTheRestOfTheFile(t *testing.T) {
 	path := testkit.Write(t, t.TempDir(), "settings.yaml", "# ours\nzeta: ${KEEP}\nmcp:\n  max_sessions: 5 # few\n  host: here\n")
 	testkit.OK(t, os.Chmod(path, 0o600))

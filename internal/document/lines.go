@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
@@ -21,7 +20,7 @@ func ReadLines(path string) Lines {
 	data, _ := ReadText(path)
 	if json.Valid(data) {
 		(&jsonWalk{lines: lines, data: data, decoder: json.NewDecoder(bytes.NewReader(data)), line: 1}).value("")
-	} else if file, err := parser.ParseBytes(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), 0); err == nil {
+	} else if file, err := syntaxOf(data); err == nil {
 		for _, doc := range file.Docs {
 			lines.walk(doc.Body, "")
 		}
