@@ -81,7 +81,7 @@ func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error
 	case a.preset.record != nil && stream.session != "":
 		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
 	}
-	answer.Usage = answer.Usage.Plus(record.usage)
+	answer.Usage = answer.Usage.Plus(credible(record.usage))
 	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}

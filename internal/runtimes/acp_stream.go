@@ -102,7 +102,7 @@ func (s *acpStream) take(notice acp.SessionNotification) {
 		content, _ := call.Content.Value()
 		s.tool(call.ToolCallId, title, input, status, content)
 	case update.UsageUpdate != nil:
-		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > s.spent {
+		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && upTo(cost.Amount, maxUSD) > s.spent {
 			s.spent, s.usage.USD = cost.Amount, cost.Amount-s.before
 			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent)}
 		}

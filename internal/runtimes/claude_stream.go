@@ -120,8 +120,10 @@ func (s *claudeStream) take(line *claudeLine) error {
 	case "system":
 		return s.system(line)
 	case "rate_limit_event":
-		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && line.Limit.ResetsAt > 0 {
-			s.resets = time.Unix(line.Limit.ResetsAt, 0)
+		// A time more than a year off is a mistake, such as milliseconds, which would pause the runtime for good.
+		at := upTo(line.Limit.ResetsAt, time.Now().AddDate(1, 0, 0).Unix())
+		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && at > 0 {
+			s.resets = time.Unix(at, 0)
 		}
 	case "stream_event": // only these tell a message's output tokens before the run ends
 		switch event := line.Event; event.Type {
@@ -158,7 +160,7 @@ func (s *claudeStream) count(message string, u claudeUsage) {
 	s.seen.OutputTokens += u.Output - was.Output
 }
 
-func (s *claudeStream) usage() tasks.Usage { return s.settled.Plus(s.seen) }
+func (s *claudeStream) usage() tasks.Usage { return credible(s.settled.Plus(s.seen)) }
 
 func (s *claudeStream) system(line *claudeLine) error {
 	switch line.Subtype {

@@ -97,7 +97,7 @@ func (s *codexStream) report() tasks.Usage {
 	s.record.update(&s.thread)
 	usage := tasks.Usage{InputTokens: s.thread.total.Input - s.before.Input, OutputTokens: s.thread.total.Output - s.before.Output}
 	s.job.Report(agents.Progress{Conversation: s.thread.String()})
-	return usage
+	return credible(usage)
 }
 
 func (s *codexStream) began(item *codexItem) {

@@ -24,30 +24,14 @@ const (
 )
 
 // runJSONLines runs a CLI that takes the prompt on stdin and prints lines of JSON, and gives each to take.
-// An error from take ends the program. What is not JSON goes to the log as it is.
+// An error from take ends the program.
 func runJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, take func(*Line) error) (proc.Result, error) {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	stdout, feed := io.Pipe()
 	read := make(chan error)
 	go func() {
-		var failure error
-		lines := bufio.NewScanner(stdout)
-		lines.Buffer(nil, maxLine)
-		for failure == nil && lines.Scan() {
-			job.Report(agents.Progress{})
-			if !json.Valid(lines.Bytes()) {
-				fmt.Fprintln(job.Log, lines.Text())
-				continue
-			}
-			var line Line
-			// A field of another type, in a kind of line not used here, leaves the other fields decoded.
-			_ = json.Unmarshal(lines.Bytes(), &line)
-			failure = take(&line)
-		}
-		if err := lines.Err(); err != nil {
-			failure = fmt.Errorf("cannot read the output of %s: %w", filepath.Base(c.Path), err)
-		}
+		failure := readJSONLines(stdout, job, filepath.Base(c.Path), take)
 		abort()
 		stdout.Close()
 		read <- failure
@@ -60,6 +44,29 @@ func runJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command,
 		err = failure
 	}
 	return proc.Result{StatusCode: status, Stderr: stderr.String()}, err
+}
+
+// readJSONLines gives each line of a program's output to take, until that fails. What is not JSON goes to the log as it is.
+func readJSONLines[Line any](output io.Reader, job agents.Job, program string, take func(*Line) error) error {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		job.Report(agents.Progress{})
+		if !json.Valid(lines.Bytes()) {
+			fmt.Fprintln(job.Log, lines.Text())
+			continue
+		}
+		var line Line
+		// A field of another type, in a kind of line not used here, leaves the other fields decoded.
+		_ = json.Unmarshal(lines.Bytes(), &line)
+		if err := take(&line); err != nil {
+			return err
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("cannot read the output of %s: %w", program, err)
+	}
+	return nil
 }
 
 // showCall writes a tool call to a transcript.
