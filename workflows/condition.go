@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -166,12 +167,32 @@ func (absentIsFalse) Visit(node *ast.Node) {
 	}
 }
 
+// maxTurns bounds the loops of a condition, since it is decided in a transaction that every other write waits for.
+const maxTurns = 5_000_000
+
+// countTurns has each turn of a loop such as all or filter call $turn.
+type countTurns struct{}
+
+func (countTurns) Visit(node *ast.Node) {
+	if n, ok := (*node).(*ast.PredicateNode); ok {
+		n.Node = &ast.SequenceNode{Nodes: []ast.Node{&ast.CallNode{Callee: &ast.IdentifierNode{Value: "$turn"}}, n.Node}}
+	}
+}
+
+// compile returns a program that is good for one run.
 func (c *condition) compile() (*vm.Program, error) {
+	turns := 0
+	turn := expr.Function("$turn", func(...any) (any, error) {
+		if turns++; turns > maxTurns {
+			return nil, fmt.Errorf("its loops take more than the limit of %d turns; work it out in a step", maxTurns)
+		}
+		return nil, nil
+	})
 	names := types.Map{}
 	for i := range c.References {
 		names[placeholder(i)] = types.Any
 	}
-	return expr.Compile(c.Expression, expr.Env(names), expr.Patch(absentIsFalse{}))
+	return expr.Compile(c.Expression, expr.Env(names), expr.Patch(absentIsFalse{}), expr.Patch(countTurns{}), turn)
 }
 
 // explain returns what went wrong, without the rewritten expression.
