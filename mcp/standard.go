@@ -34,6 +34,7 @@ var (
 	standardMethods = setOf(initializeMethod, "server/discover", "ping", "logging/setLevel", "completion/complete", listenMethod,
 		"tools/list", "tools/call", "prompts/list", "prompts/get",
 		"resources/list", "resources/templates/list", "resources/read", "resources/subscribe", "resources/unsubscribe")
+	sessionVersions  = setOf("", "2024-11-05", "2025-03-26", "2025-06-18", lastSessionVersion)
 	beforeInitialize = setOf(initializeMethod, "server/discover", "ping")
 	needsConnection  = setOf(subscribeMethod, listenMethod, "resources/subscribe", "resources/unsubscribe", "logging/setLevel")
 )

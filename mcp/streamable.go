@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/policy"
 )
 
 const (
@@ -68,6 +69,8 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		defer time.AfterFunc(writeTime, done).Stop()
 	}
 	switch m := messages[0]; {
+	case !batch && s.isBrief(r, m):
+		s.answerAlone(w, r, messages, false, http.StatusAccepted, done)
 	case !batch && m.Invalid != nil:
 		writeError(w, m, m.Invalid)
 	case batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
@@ -77,6 +80,15 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	default:
 		s.servePost(w, r, m, modern || metaOf(m).Version != "")
 	}
+}
+
+// isBrief reports whether a request is a call, in a session, that is answered at once. It then needs no stream to report progress on or to resume.
+func (s *Server) isBrief(r *http.Request, m *jsonrpc.Message) bool {
+	if revision := r.Header.Get(versionHeader); m.Invalid != nil || r.Header.Get(sessionHeader) == "" || !sessionVersions[revision] {
+		return false
+	}
+	tool, _ := s.ownCall(m, metaOf(m))
+	return tool != nil && tool.Brief && s.Pipeline.Rule(auth.From(r.Context()), tool).Level != policy.Ask
 }
 
 func (s *Server) isCall(m *jsonrpc.Message) bool {

@@ -71,6 +71,7 @@ func TestEveryLimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 	testkit.Write(t, p.dir, "wide.yaml", "name: w\nvariables:\n  a: &a "+strings.Repeat("x", 1<<20)+"\n  b: "+list("*a", 100_000)+"\ntasks: [{id: a, command: 'true'}]\n")
 	testkit.Write(t, p.dir, "dense.yaml", "name: d\nv: "+list("0", 7_000_000))
 	testkit.Write(t, p.dir, "deep.yaml", "name: d\nv: "+strings.Repeat("[", 200_000)+strings.Repeat("]", 200_000))
+	testkit.Write(t, p.dir, "full.yaml", "name: f\nv: "+list("&a !!str 0", 299_000))
 	var steps []string
 	for i := range 10_001 {
 		steps = append(steps, fmt.Sprintf(`{"id":"s%d","command":"true"}`, i))
@@ -87,6 +88,7 @@ func TestEveryLimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 		{request("workflow/execute", `{"filePath":"bomb.yaml"}`), "aliases expand"},
 		{request("workflow/execute", `{"filePath":"wide.yaml"}`), "aliases expand"},
 		{request("workflow/execute", `{"filePath":"dense.yaml"}`), "limit"},
+		{request("workflow/execute", `{"filePath":"full.yaml"}`), "tasks"},
 		{request("workflow/execute", `{"filePath":"deep.yaml"}`), "limit"},
 	} {
 		answer := p.post("/rpc", c.body)

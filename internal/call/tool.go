@@ -38,6 +38,8 @@ type Tool struct {
 	Effect     Effect
 	// Toolset is the part of Name before the slash, unless it is set.
 	Toolset string
+	// Brief marks one that waits for nothing but the store and the disk.
+	Brief bool
 	// Unlisted marks a method for programs and people, which is no tool for a model.
 	Unlisted bool
 	// Foreign marks an embedder's tool, whose results are checked against its schema at each call. Tests check ours.

@@ -51,12 +51,12 @@ func Edit(path string, values map[string]any) error {
 	} else if err != nil {
 		return err
 	}
-	if tree, err := hujson.Parse(append(bytes.Clone(source), '\n')); err == nil && !tree.IsStandard() {
-		return fmt.Errorf("%s has comments or trailing commas that rewriting it would lose; edit it yourself", path)
-	}
 	before, err := parse(source)
 	if err != nil {
 		return err
+	}
+	if tree, err := hujson.Parse(append(bytes.Clone(source), '\n')); err == nil && !tree.IsStandard() {
+		return fmt.Errorf("%s has comments or trailing commas that rewriting it would lose; edit it yourself", path)
 	}
 	tree, ok := before.(map[string]any)
 	if !ok {

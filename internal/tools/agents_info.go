@@ -21,7 +21,7 @@ type AgentResult struct {
 
 func (k *Kit) agentsInfo() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: call.Reads,
+		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: call.Reads, Brief: true,
 		Description: "Show one agent whole. Use it to see its prompt, status and usage.",
 		Returns:     "the agent.",
 		Errors:      "not_found; conflict for a name that two agents have.",

@@ -18,7 +18,7 @@ type AgentList struct {
 
 func (k *Kit) agentsList() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: call.Reads,
+		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: call.Reads, Brief: true,
 		Description: "List the roster. Use it to find an agent to assign a task to.",
 		Returns:     "agents, with long prompts cut.",
 		Errors:      "invalid for a limit out of range.",

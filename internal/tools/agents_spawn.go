@@ -19,7 +19,7 @@ type Spawned struct {
 
 func (k *Kit) agentsSpawn() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn",
+		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn", Brief: true,
 		Description: "Add an agent to the roster. Use it when tasks need a particular role, runtime or model. Nothing runs until it has a task.",
 		Returns:     "its id and profile.",
 		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",

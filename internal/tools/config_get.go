@@ -24,7 +24,7 @@ type Settings struct {
 
 func (k *Kit) configGet() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: call.Reads,
+		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: call.Reads, Brief: true,
 		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
 		Returns:     "the settings, with secrets masked.",
 		Errors:      "not_found for an unknown section.",

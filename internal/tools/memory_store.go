@@ -19,7 +19,7 @@ type stored struct {
 
 func (k *Kit) memoryStore() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "memory/store", Title: "Remember something", Permission: "memory.write",
+		Name: "memory/store", Title: "Remember something", Permission: "memory.write", Brief: true,
 		Description: "Write to the memory that all agents share. Use it for a finding, decision or pitfall that a later task should know.",
 		Returns:     "the entry.",
 		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",

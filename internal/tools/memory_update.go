@@ -15,7 +15,7 @@ type updated struct {
 
 func (k *Kit) memoryUpdate() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write",
+		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write", Brief: true,
 		Description: "Store the next version of an entry. Use it with expectedVersion, so that no other writer's change is lost.",
 		Returns:     "the entry.",
 		Errors:      "conflict if its version has changed; not_found.",

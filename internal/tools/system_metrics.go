@@ -39,7 +39,7 @@ type figures struct {
 
 func (k *Kit) systemMetrics() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: call.Reads,
+		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: call.Reads, Brief: true,
 		Description: "Count the calls that the daemon has served. Use it to judge its load and its rate of errors.",
 		Returns:     "counts and the mean response time.",
 		Errors:      "unavailable if mcp.enableMetrics is false.",

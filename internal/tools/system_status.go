@@ -36,7 +36,7 @@ type Status struct {
 
 func (k *Kit) systemStatus() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: call.Reads,
+		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: call.Reads, Brief: true,
 		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
 		Returns:     "counts of agents and tasks, usage, attention and sessions.",
 		Errors:      "none.",

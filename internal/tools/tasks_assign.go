@@ -25,7 +25,7 @@ type Assigned struct {
 
 func (k *Kit) tasksAssign() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: call.Executes,
+		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: call.Executes, Brief: true,
 		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
 		Returns:     "both ids, and the task's status.",
 		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",

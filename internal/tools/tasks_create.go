@@ -19,7 +19,7 @@ type created struct {
 
 func (k *Kit) tasksCreate() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: call.Executes,
+		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: call.Executes, Brief: true,
 		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
 		Returns:     "the task, and warnings.",
 		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",

@@ -26,7 +26,7 @@ type TaskList struct {
 
 func (k *Kit) tasksList() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: call.Reads,
+		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: call.Reads, Brief: true,
 		Description: "List tasks. Use it to see what is running, waiting or has failed.",
 		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",

@@ -28,7 +28,7 @@ type LogPage struct {
 
 func (k *Kit) tasksLogs() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: call.Reads,
+		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: call.Reads, Brief: true,
 		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",

@@ -28,7 +28,7 @@ type progressed struct {
 
 func (k *Kit) tasksProgress() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: call.Adds,
+		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: call.Adds, Brief: true,
 		Description: "Say how your own task is going. Use it in long work: it renews a lease, and prevents a stall.",
 		Returns:     "the task.",
 		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",

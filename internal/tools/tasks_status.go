@@ -37,7 +37,7 @@ type taskResult struct {
 
 func (k *Kit) tasksStatus() *call.Tool {
 	return call.Define(call.Tool{
-		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: call.Reads,
+		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: call.Reads, Brief: true,
 		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
 		Returns:     "the task.",
 		Errors:      "not_found.",
