@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+const (
+	subscribers = 1000
+	eventEvery  = time.Second / 50
+	// eventGrace is how late an event may be before it counts as lost.
+	eventGrace = 5 * time.Second
+)
+
+// subscriber notes when it heard of each task.
+type subscriber struct {
+	socket *websocket.Conn
+	heard  map[string]time.Time
+}
+
+// listen returns after n events, or when the socket fails. A repeated event takes the place of another, and so shows as a loss.
+func (s subscriber) listen(n int) {
+	var frame bytes.Buffer
+	for range n {
+		_, message, err := s.socket.NextReader()
+		if err != nil {
+			return
+		}
+		frame.Reset()
+		if _, err := frame.ReadFrom(message); err != nil {
+			return
+		}
+		_, rest, _ := bytes.Cut(frame.Bytes(), []byte(`"subject":"`))
+		id, _, _ := bytes.Cut(rest, []byte(`"`))
+		s.heard[string(id)] = time.Now()
+	}
+}
+
+// events times each delivery from when its tasks/create was due, so the commit counts, and so does any wait behind an earlier call.
+func events(ctx context.Context, t *trial) (readings, error) {
+	s, err := startOurs(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	defer s.stop()
+	n := int(3 * t.window / eventEvery)
+	var all []subscriber
+	var listening sync.WaitGroup
+	hangUp := func() {
+		for _, sub := range all {
+			sub.socket.Close()
+		}
+	}
+	defer hangUp()
+	for range subscribers {
+		socket, answer, err := new(websocket.Dialer).DialContext(ctx, "ws://"+s.address+"/ws?types=task:created", http.Header{"Authorization": {"Bearer " + s.token}})
+		if err != nil {
+			return nil, err
+		}
+		answer.Body.Close()
+		sub := subscriber{socket, make(map[string]time.Time, n)}
+		all = append(all, sub)
+		listening.Go(func() { sub.listen(n) })
+	}
+	due, err := t.publish(ctx, s, n)
+	if err != nil {
+		return nil, err
+	}
+	giveUp := time.AfterFunc(eventGrace, hangUp)
+	listening.Wait()
+	giveUp.Stop()
+
+	var delays []float64
+	for _, sub := range all {
+		for id, at := range due {
+			if heard, ok := sub.heard[id]; ok {
+				delays = append(delays, millis(heard.Sub(at)))
+			}
+		}
+	}
+	if len(delays) == 0 {
+		return nil, errors.New("no event arrived")
+	}
+	return readings{"lost": float64(n*subscribers - len(delays)), "p99": quantile(delays, 0.99)}, nil
+}
+
+// publish creates n tasks on a timetable, and returns when each was due.
+func (t *trial) publish(ctx context.Context, s *server, n int) (map[string]time.Time, error) {
+	due := map[string]time.Time{}
+	first := time.Now().Add(200 * time.Millisecond) // for the last subscribers to settle
+	for i := range n {
+		at := first.Add(time.Duration(i) * eventEvery)
+		if err := pause(ctx, time.Until(at)); err != nil {
+			return nil, err
+		}
+		var task created
+		if err := s.control.call("tasks/create", t.corpus.task(i, s.agent), &task); err != nil {
+			return nil, err
+		}
+		due[task.TaskID] = at
+	}
+	return due, nil
+}

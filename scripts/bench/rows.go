@@ -1,0 +1,121 @@
+package main
+
+import "fmt"
+
+// groups returns the table. The sides of a group take turns.
+func groups(o options) [][]row {
+	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows()}
+}
+
+func launchRows() []row {
+	npm := figure{&side{"launch-npm", true, launchNPM}, "launch"}
+	return []row{{
+		id: "launch-warm", measure: "`claude-flow mcp` to its `initialize` answer, daemon running, against the npm peer", unit: "ms",
+		ours: figure{&side{"launch-warm", false, launchWarm}, "launch"}, other: npm, speedup: true, target: target{atLeast, 10},
+	}, {
+		id: "launch-cold", measure: "`claude-flow mcp` to its `initialize` answer, daemon not running, against the npm peer", unit: "ms",
+		ours: figure{&side{"launch-cold", false, launchCold}, "launch"}, other: npm, speedup: true, target: target{atLeast, 2},
+	}}
+}
+
+func stdioRows(o options) []row {
+	ours, npm := &side{"stdio", false, stdioOurs}, &side{"stdio-npm", true, stdioNPM}
+	call := func(name, what string, times float64) row {
+		return row{
+			id: "stdio-" + name, measure: fmt.Sprintf("%s over stdio, median of %d, against the npm peer", what, o.calls), unit: "ms",
+			ours: figure{ours, name}, other: figure{npm, name}, speedup: true, target: target{atLeast, times},
+		}
+	}
+	return []row{call("create", "task creation", 15), call("store", "memory store", 30), call("search", "memory search", 40)}
+}
+
+func idleRows() []row {
+	ours := &side{"idle", false, idle}
+	return []row{
+		{id: "idle-memory", measure: "idle daemon, resident", unit: "MiB", ours: figure{ours, "memory"}, target: target{atMost, 40}},
+		{id: "idle-cpu", measure: "idle daemon, share of a core", unit: "%", ours: figure{ours, "cpu"}, target: target{atMost, 0.1}},
+	}
+}
+
+func statusRows() []row {
+	return []row{{
+		id: "rpc-status", measure: "`tasks/status` over `/rpc`, 64 clients, against a bare `net/http` JSON echo", unit: "/s",
+		ours:  figure{&side{"rpc-status", false, statusOurs}, "rate"},
+		other: figure{&side{"echo", true, statusEcho}, "rate"}, target: target{atLeast, 0.5},
+	}}
+}
+
+func mcpRows() []row {
+	return []row{{
+		id: "mcp-call", measure: "a trivial `tools/call` over `/mcp`, 64 clients, against a bare go-sdk server", unit: "/s",
+		ours:  figure{&side{"mcp-call", false, toolCalls(startOurs)}, "rate"},
+		other: figure{&side{"go-sdk", true, toolCalls(startPeer(sdkRole))}, "rate"}, target: target{atLeast, 0.9},
+	}}
+}
+
+func createRows() []row {
+	ours := figure{&side{"rpc-create", false, creations(startWith(externalRuntime))}, "rate"}
+	against := func(id, what string, other *side, goal target) row {
+		return row{id: id, measure: "`tasks/create` over `/rpc`, 64 clients, against " + what, unit: "/s", ours: ours, other: figure{other, "rate"}, target: goal}
+	}
+	return []row{
+		against("create-commits", "one-row SQLite commits", &side{"commits", true, creations(startPeer(commitRole))}, target{atLeast, 1.25}),
+		against("create-river", "River's single inserts", &side{"river-inserts", true, creations(startPeer(riverRole, riverInserting))}, target{atLeast, 2.5}),
+		against("loop-commits", "one-row commits in a loop, with no HTTP", &side{"commits-loop", true, looped(startPeer(commitRole))}, target{}),
+		against("loop-river", "River's single inserts in a loop, with no HTTP", &side{"river-loop", true, looped(startPeer(riverRole, riverInserting))}, target{}),
+	}
+}
+
+func lifeRows() []row {
+	return []row{{
+		id: "lives", measure: "whole task lives with a no-op runtime, against River's insert and work", unit: "/s",
+		ours:  figure{&side{"lives", false, lives(startWith(noopRuntime))}, "rate"},
+		other: figure{&side{"river-lives", true, lives(startPeer(riverRole, riverWorking))}, "rate"}, target: target{atLeast, 2},
+	}}
+}
+
+func dispatchRows() []row {
+	ours := &side{"dispatch", false, dispatches(startWith(stampRuntime))}
+	notified := &side{"river-notified", true, dispatches(startPeer(riverRole, riverNotified))}
+	polling := &side{"river-polling", true, dispatches(startPeer(riverRole, riverPolling))}
+	at := func(id, quantile, what string, other *side) row {
+		return row{
+			id: id, measure: "from `tasks/create` to the runtime starting, when idle, " + quantile + ", against " + what, unit: "ms",
+			ours: figure{ours, quantile}, other: figure{other, quantile}, speedup: true, target: target{above, 1},
+		}
+	}
+	return []row{
+		at("dispatch-p50", "p50", "River", notified), at("dispatch-p99", "p99", "River", notified),
+		at("polling-p50", "p50", "River polling each millisecond", polling), at("polling-p99", "p99", "River polling each millisecond", polling),
+	}
+}
+
+func eventRows() []row {
+	const what = "events to 1,000 `/ws` subscribers at 50 a second, "
+	ours := &side{"events", false, events}
+	return []row{
+		{id: "events-lost", measure: what + "in the worst repeat", unit: "lost", ours: figure{ours, "lost"}, worst: true, target: target{atMost, 0}},
+		{id: "events-p99", measure: what + "p99", unit: "ms", ours: figure{ours, "p99"}, target: target{below, 50}},
+	}
+}
+
+func scaleRows(o options) []row {
+	large, small := &side{"scale-large", false, scaleLarge}, &side{"scale-small", false, scaleSmall}
+	cost := func(name, what string) row {
+		return row{
+			id: "scale-" + name, measure: fmt.Sprintf("%s with %s tasks stored, a tenth queued, against 1,000", what, number(float64(o.stored))), unit: "ms",
+			ours: figure{large, name}, other: figure{small, name}, target: target{atMost, 2},
+		}
+	}
+	return []row{
+		cost("create", "`tasks/create`"), cost("dispatch", "dispatch"), cost("list", "`tasks/list`"),
+		cost("status", "`system/status`"), cost("start", "start-up"),
+	}
+}
+
+func attemptRows() []row {
+	return []row{{
+		id: "attempts", measure: "daemon memory for each of 500 attempts running at once", unit: "KiB",
+		ours: figure{&side{"attempts", false, attempts}, "memory"}, target: target{atMost, 200},
+	}}
+}
