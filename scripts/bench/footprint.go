@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"syscall"
 	"time"
 )
 
@@ -52,7 +53,7 @@ func attempts(ctx context.Context, t *trial) (readings, error) {
 		if err := all.repeat(ctx, runningAtOnce, t.creating(sleepRuntime)); err != nil {
 			return nil, err
 		}
-		err = until(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return countChildren(pid) >= runningAtOnce, nil })
+		err = until(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
 		if err := cmp.Or(err, pause(ctx, settle)); err != nil {
 			return nil, err
 		}
@@ -60,6 +61,14 @@ func attempts(ctx context.Context, t *trial) (readings, error) {
 		if err != nil {
 			return nil, err
 		}
-		return readings{"memory": (after - before) / runningAtOnce}, s.expect("running", runningAtOnce)
+		if err := s.expect("running", runningAtOnce); err != nil {
+			return nil, err
+		}
+		if t.profile == "" { // an orderly stop of so many attempts takes longer than the measure, and only a profile needs one
+			for _, each := range append([]int{pid}, children(pid)...) {
+				_ = syscall.Kill(each, syscall.SIGKILL)
+			}
+		}
+		return readings{"memory": (after - before) / runningAtOnce}, nil
 	})(ctx, t)
 }

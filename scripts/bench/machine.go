@@ -70,12 +70,12 @@ func cpuTime(pid int) (time.Duration, error) {
 	return time.Duration(used.Nano()), err
 }
 
-func countChildren(pid int) (n int) {
+func children(pid int) (pids []int) {
 	paths, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, path := range paths {
-		if procField(path, "PPid") == strconv.Itoa(pid) {
-			n++
+		if child, err := strconv.Atoi(filepath.Base(filepath.Dir(path))); err == nil && procField(path, "PPid") == strconv.Itoa(pid) {
+			pids = append(pids, child)
 		}
 	}
-	return n
+	return pids
 }

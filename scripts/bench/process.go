@@ -31,7 +31,7 @@ func (t *trial) command(ctx context.Context, dir string, argv ...string) *exec.C
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 30 * time.Second
+	cmd.WaitDelay = patience
 	return cmd
 }
 
