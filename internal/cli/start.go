@@ -8,9 +8,12 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -158,6 +161,9 @@ func tryPort(ctx context.Context, settings config.MCP) error {
 }
 
 func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, started func(error)) error {
+	// The daemon keeps little in memory, so under load the collector would run hundreds of times a second.
+	// It paces itself by the size of the heap, and this counts toward that without ever being touched.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
 	// The reader of the log may go away, and a closed terminal should stop the daemon as cleanly as Ctrl-C does.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -172,6 +178,7 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	if started(err); err != nil {
 		return err
 	}
+	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop() // what starting took, once the first client has been served
 	select {
 	case <-ctx.Done():
 	case <-daemon.Done():

@@ -8,13 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/custom"
 	"github.com/claudeflow/claude-flow/internal/policy"
-	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 // The gateway's files, each with the names that it may have.
@@ -147,45 +144,4 @@ func (g *Gateway) Warnings() []string {
 		}
 	}
 	return warnings
-}
-
-const (
-	// lookEvery is how often the files are looked at. Looking works through symlinks, renames and mounts, where notification does not.
-	lookEvery = 250 * time.Millisecond
-	// vacancy is how many looks a file must stay gone or empty for, as it is for a moment while some editors save.
-	vacancy = 8
-)
-
-// stamp changes when a file does. filled counts those that have any content.
-func (g *Gateway) stamp() (stamp string, filled int) {
-	for _, name := range slices.Concat(policyFile, serverFile, jsonTools, markdownFile) {
-		if info, err := os.Stat(filepath.Join(g.folder(), name)); err == nil {
-			stamp += fmt.Sprint(name, info.Size(), info.ModTime().UnixNano(), info.Mode(), info.Sys().(*syscall.Stat_t).Ino)
-			filled += store.Flag(info.Size() > 0)
-		}
-	}
-	return stamp, filled
-}
-
-// watch reloads once the files have changed and then stayed as they are.
-func (g *Gateway) watch() {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for seen, steady := "", 0; ; steady++ {
-		select {
-		case <-ticker.C:
-		case <-g.life.Done():
-			return
-		}
-		stamp, filled := g.stamp()
-		if stamp != seen {
-			seen, steady = stamp, 0
-		}
-		g.mu.Lock()
-		due := stamp != g.loaded && (steady >= vacancy || steady > 0 && filled >= g.filled)
-		g.mu.Unlock()
-		if due {
-			g.Reload(false)
-		}
-	}
 }

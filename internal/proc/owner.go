@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -18,9 +17,8 @@ const (
 	// grace is the time between SIGTERM and SIGKILL.
 	grace = 3 * time.Second
 	// patience is how long SIGKILL gets. Only a process stuck in the kernel, or another user's, outlasts it.
-	patience = 10 * time.Second
-	// maxListings bounds one search on a machine where short-lived processes never stop coming.
-	maxListings = 50
+	patience   = 10 * time.Second
+	markPrefix = "CLAUDE_FLOW_OWNER_"
 )
 
 // Owner identifies the processes of one piece of work.
@@ -54,7 +52,7 @@ func (o Owner) Context(ctx context.Context) context.Context {
 }
 
 // Env is the variable that marks a process as o's. Its name is o's own, so nested owners do not hide each other.
-func (o Owner) Env() string { return "CLAUDE_FLOW_OWNER_" + strconv.FormatUint(o.tag, 36) + "=1" }
+func (o Owner) Env() string { return markPrefix + strconv.FormatUint(o.tag, 36) + "=1" }
 
 // End ends all of o's processes, and returns when they are gone.
 func (o Owner) End() { o.end(0) }
@@ -66,15 +64,15 @@ func End(ctx context.Context) {
 	}
 }
 
-// candidates returns the pids that could be o's. Looking at every process of the machine costs more than a short task does, so for one it is only the new ones.
-func (o Owner) candidates() (list []int) {
+// candidates returns the processes that could be o's. Looking at all of the machine's costs more than a short task does, so for one it is only the new ones.
+func (o Owner) candidates() []process {
 	last := lastPID()
 	if o.lastPID == 0 || last < o.lastPID || time.Since(o.began) > brief {
-		return pids()
+		return everyProcess()
 	} else if last == o.lastPID {
 		return nil
 	}
-	return slices.DeleteFunc(pids(), func(pid int) bool { return pid <= o.lastPID })
+	return census(o.lastPID)
 }
 
 // Sweep ends the processes of every owner whose folder is in dir or among others, and removes dir. It returns how many folders that held.
@@ -91,12 +89,6 @@ func Sweep(dir string, others ...Owner) (int, error) {
 	}
 	ending.Wait()
 	return len(folders), os.RemoveAll(dir)
-}
-
-// process is a living process. Its pid and start time together identify it, as a pid alone is reused.
-type process struct {
-	pid, parent, group int
-	started            uint64
 }
 
 func (o Owner) end(group int) {
@@ -122,25 +114,12 @@ func (o Owner) end(group int) {
 // members returns the processes that carry o's mark or are in the given group, and their descendants.
 func (o Owner) members(group int, known map[int]uint64) []process {
 	var members []process
-	children, listed := map[int][]process{}, map[int]bool{os.Getpid(): true}
-	// One that ended before it was looked at may have forked after the listing, so then there is another.
-	for round, missed := 0, true; missed && round < maxListings; round++ {
-		missed = false
-		for _, pid := range o.candidates() {
-			if listed[pid] {
-				continue
-			}
-			listed[pid] = true
-			marked := o.marks(pid)
-			p, alive := inspect(pid)
-			switch started, seen := known[pid]; {
-			case !alive:
-				missed = true
-			case marked, seen && started == p.started, group != 0 && p.group == group:
-				members = append(members, p)
-			default:
-				children[p.parent] = append(children[p.parent], p)
-			}
+	children := map[int][]process{}
+	for _, p := range o.candidates() {
+		if started, seen := known[p.pid]; slices.Contains(p.marks, o.tag) || seen && started == p.started || group != 0 && p.group == group {
+			members = append(members, p)
+		} else {
+			children[p.parent] = append(children[p.parent], p)
 		}
 	}
 	for i := 0; i < len(members); i++ {
@@ -148,8 +127,6 @@ func (o Owner) members(group int, known map[int]uint64) []process {
 	}
 	return members
 }
-
-func (o Owner) inEnvironment(block []byte) bool { return bytes.Contains(block, []byte(o.Env()+"\x00")) }
 
 func (p process) signal(signal syscall.Signal) {
 	// On Linux the handle pins the process, so once the start time matches no other can take its place.

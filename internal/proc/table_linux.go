@@ -17,13 +17,11 @@ func (o Owner) mark(pid int) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.tag, Max: unix.RLIM_INFINITY}, nil)
 }
 
-func (o Owner) marks(pid int) bool {
+func marksOf(pid int) []uint64 {
 	var limit unix.Rlimit
-	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == o.tag {
-		return true
-	}
-	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // unreadable if another user's
-	return o.inEnvironment(environment)
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) // neither can be read of another user's
+	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return append(marksIn(environment), limit.Cur)
 }
 
 // lastPID returns the pid that was last given out, or 0 if that is not known.
