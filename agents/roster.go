@@ -81,17 +81,16 @@ func Get(tx *store.Tx, ref string) (*Row, error) {
 	if r, err := store.First(store.Often[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
 		return r, err
 	}
-	r, err := store.Find[Row](tx, "agents", "agent", ref)
-	named, lookupErr := store.Docs[Row](tx, "SELECT doc FROM agents WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
+	named, err := store.Often[Row](tx, "agents", "WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
 	switch {
-	case lookupErr != nil:
-		return nil, lookupErr
+	case err != nil:
+		return nil, err
 	case len(named) == 2 && named[1].Status != Terminated && (named[0].RunID == "") == (named[1].RunID == ""):
 		return nil, fault.New(fault.Conflict, "more than one agent is named %q, such as %s and %s; give an id", ref, named[0].ID, named[1].ID)
 	case len(named) > 0:
 		return named[0], nil
 	}
-	return r, err
+	return store.Find[Row](tx, "agents", "agent", ref)
 }
 
 // Filter selects agents. It is the input of agents/list.
