@@ -82,10 +82,24 @@ func (s Spec) land(ctx context.Context, l *Landing) error {
 			return err
 		}
 	}
-	if w.Repo.Forget(context.WithoutCancel(ctx), w.Branch, trial.Commit) {
+	l.Changes = w.merged(ctx, changes, trial.Commit)
+	return nil
+}
+
+// merged deletes the branch, whose work is now in holder.
+func (w *Worktree) merged(ctx context.Context, changes tasks.Changes, holder string) *tasks.Changes {
+	if w.Repo.Forget(context.WithoutCancel(ctx), w.Branch, holder) {
 		changes.Branch = ""
 	}
-	changes.Merged, l.Changes = true, &changes
+	changes.Merged = true
+	return &changes
+}
+
+// Landed finishes a merge that a crash cut off after the base had moved. It returns nil if that had not.
+func (w *Worktree) Landed(ctx context.Context, changes tasks.Changes) *tasks.Changes {
+	if onto, landed := w.Repo.Landed(ctx, w.Branch, changes.Commit, w.Base); landed {
+		return w.merged(ctx, changes, onto)
+	}
 	return nil
 }
 

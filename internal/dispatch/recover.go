@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -25,7 +26,10 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	if _, err := proc.Sweep(d.Project.Work(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
-	salvaged := map[string]*tasks.Changes{}
+	if err := d.Rules.Repo.AwaitOrphans(ctx); err != nil {
+		d.Log.Warn("cannot wait for git to finish", zap.Error(err))
+	}
+	salvaged, landed := map[string]*tasks.Changes{}, map[string]attempt.Landing{}
 	for _, lease := range leases {
 		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
 		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*tasks.Row, error) { return tasks.Get(tx, lease.TaskID) })
@@ -35,6 +39,13 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 		switch w := d.worktree(task, lease); {
 		case lease.Holder == tasks.MergeQueue:
 			err = w.Repo.Salvage(ctx, w.Name, "")
+			if !task.Git.Merge {
+				break // it was only being pushed
+			}
+			// Found now, since a task that has been cancelled gets no second try at which to find it.
+			if changes := w.Landed(ctx, *task.Changes); changes != nil {
+				landed[task.ID] = attempt.Landing{Result: attempt.Result{Changes: changes}}
+			}
 		case w != nil:
 			if err = w.Repo.Salvage(ctx, w.Name, w.Branch); err == nil {
 				salvaged[task.ID], err = w.Changes(ctx)
@@ -44,5 +55,12 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 			d.Log.Warn("cannot close its worktree", zap.String("task", task.ID), zap.Error(err))
 		}
 	}
-	return d.DB.Write(ctx, func(tx *store.Tx) error { return d.Rules.Restart(tx, salvaged) })
+	return d.DB.Write(ctx, func(tx *store.Tx) error {
+		for id, landing := range landed {
+			if err := d.Rules.SettleMerge(tx, id, landing); err != nil {
+				return err
+			}
+		}
+		return d.Rules.Restart(tx, salvaged)
+	})
 }

@@ -87,6 +87,14 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 	return err
 }
 
+// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for Plot.
+func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
+	if onto = base.Ref(); base.Remote == "" {
+		onto = "refs/heads/" + base.Name
+	}
+	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
+}
+
 // checkedOut returns the work tree that has a branch checked out, or "".
 func (r *Repo) checkedOut(ctx context.Context, branch string) (dir string, err error) {
 	r.mu.Lock()

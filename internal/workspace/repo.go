@@ -36,6 +36,8 @@ type Repo struct {
 	// trees holds the worktrees. It is outside the root, or build tools would find the root's files above them.
 	trees string
 	env   []string
+	// running is the file that each git command holds a lock on.
+	running string
 
 	mu sync.Mutex // held to add or remove a worktree and to fetch, which collide on git's own locks
 	// moving is held to commit in a worktree that others read, and to move a base. It guards working, the worktrees between Begin and End.
@@ -54,6 +56,7 @@ func Open(p project.Project, environ []string) *Repo {
 	r := &Repo{
 		working: map[string]*Tree{},
 		root:    p.Root,
+		running: p.File("git.lock"),
 		trees:   filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
 		env:     append(Unlocated(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
@@ -89,6 +92,10 @@ func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, err
 	defer stderr.Close()
 	os.Remove(stderr.Name())
 	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, stderr, 2*time.Second
+	if presence := r.presence(); presence != nil {
+		defer presence.Close()
+		command.Stdin = presence
+	}
 	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
