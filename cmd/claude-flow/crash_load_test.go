@@ -35,6 +35,12 @@ func (l *ledger) note(id string, f fact) {
 	l.facts[id], l.recent = append(l.facts[id], f), append(l.recent, id)
 }
 
+func (l *ledger) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writes
+}
+
 // row notes that a record holds some text.
 func (l *ledger) row(table, id, holds string) {
 	l.note(id, fact{"SELECT doc FROM " + table + " WHERE id = $1", holds})

@@ -82,7 +82,7 @@ func TestKillsLoseNothing(t *testing.T) {
 		c.load()
 		for ; c.dice.IntN(5) == 0; early++ {
 			c.launch()
-			<-time.After(time.Duration(c.dice.Float64() * float64(c.startUp)))
+			<-time.After(time.Duration(c.dice.Float64() * 1.5 * float64(c.startUp))) // in its recovery, or just after
 			c.kill()
 		}
 		c.start()
@@ -98,7 +98,7 @@ func TestKillsLoseNothing(t *testing.T) {
 		}
 	}
 	t.Logf("%d rounds and %d kills in start-up, seed %d, %s: %d acknowledged writes, %d tasks, %d interrupted attempts, %d merges; nothing lost",
-		rounds, early, seed, time.Since(began).Round(time.Second), c.ledger.writes, found.tasks, found.interrupted, found.merges)
+		rounds, early, seed, time.Since(began).Round(time.Second), c.ledger.count(), found.tasks, found.interrupted, found.merges)
 }
 
 func newCrashRig(t *testing.T, seed uint64) *crashRig {
@@ -174,7 +174,7 @@ func (c *crashRig) load() {
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer hangUp()
-	at := c.address
+	at, before := c.address, c.ledger.count()
 	during := func(do func() error) {
 		clients.Go(func() {
 			if err := do(); refusal(err) != "" || doomed.Err() == nil {
@@ -191,6 +191,8 @@ func (c *crashRig) load() {
 			return true
 		})
 	})
+	// Or on a busy machine most daemons would die before they had promised anything.
+	testkit.Eventually(c.t, "a write is acknowledged", func() bool { return c.t.Failed() || c.ledger.count() > before })
 	<-time.After(time.Duration(math.Pow(c.dice.Float64(), 2) * float64(longestLife)))
 	doom()
 	c.kill()

@@ -24,7 +24,7 @@ import (
 const (
 	soakClients, soakSubscribers = 200, 100
 	// soakPause is the mean time between one client's visits.
-	soakPause = 4 * time.Second
+	soakPause = 2500 * time.Millisecond
 )
 
 // gauges must stay flat: the median of the last third may pass that of the middle third by a share of it, plus a little.
@@ -32,7 +32,8 @@ var gauges = []struct {
 	name, metric      string
 	unit, share, plus float64
 }{
-	{"MiB resident", "process_resident_memory_bytes", 1 << 20, 0.10, 0},
+	{"MiB resident", "process_resident_memory_bytes", 1 << 20, 0.10, 5},
+	{"MiB of live heap", "go_memstats_next_gc_bytes", 2 << 20, 0.10, 2}, // the collector aims at twice what is live
 	{"goroutines", "go_goroutines", 1, 0.03, 0},
 	{"descriptors", "process_open_fds", 1, 0.03, 0},
 	{"MiB of WAL", "wal_bytes", 1 << 20, 0.10, 1},
