@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,6 +22,8 @@ const (
 	startLock  = "start.lock"
 	daemonFile = "daemon.json"
 	lockRetry  = 5 * time.Millisecond
+	// lockLinger bounds how long a dead daemon's lock is waited for. A process that it was starting shares that until its exec.
+	lockLinger = 2 * time.Second
 )
 
 // Daemon tells local clients how to reach the running daemon.
@@ -55,7 +58,7 @@ func (p Project) Crashed() bool {
 
 // Daemon returns the running daemon, or nil if there is none. It waits for one that is starting or stopping.
 func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
-	for {
+	for began := time.Now(); ; {
 		if owned, err := p.owned(); !owned {
 			return nil, err
 		}
@@ -64,7 +67,10 @@ func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
 			if err := json.Unmarshal(data, &d); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.File(daemonFile), err)
 			}
-			return &d, nil
+			// Past the bound, it is a living daemon in another pid namespace.
+			if dead := errors.Is(syscall.Kill(d.PID, 0), syscall.ESRCH); !dead || time.Since(began) > lockLinger {
+				return &d, nil
+			}
 		}
 		select {
 		case <-time.After(lockRetry):
