@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"container/list"
 	"context"
 	"io"
 	"net/http"
@@ -27,7 +28,7 @@ func (s *Server) startStreamable() {
 	server := func(*http.Request) *sdk.Server { return s.sdk }
 	options := sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: 2 * jsonrpc.MaxSize} // both are checked before
 	stateless := options
-	options.EventStore = sdk.NewMemoryEventStore(nil)
+	options.EventStore = &streams{byKey: map[streamKey]*list.Element{}}
 	stateless.Stateless, stateless.PropagateRequestCancellation = true, true
 	s.stateful, s.stateless = sdk.NewStreamableHTTPHandler(server, &options), sdk.NewStreamableHTTPHandler(server, &stateless)
 }

@@ -53,6 +53,7 @@ type indexer struct {
 	// next is the number of the next entry, or -1 until that has been read.
 	next     int
 	cells    []byte
+	notes    int
 	postings map[string][]byte
 }
 
@@ -80,7 +81,7 @@ func (x *indexer) add(e *Entry) (seq int, err error) {
 		x.postings[term] = digits(digits(x.postings[term], seq%blockSize, 2), frequency, 1)
 	}
 	x.cells = digits(digits(append(x.cells, current), length, 2), back, 4)
-	x.next++
+	x.next, x.notes = x.next+1, x.notes+store.Flag(e.Namespace != Summaries)
 	return seq, err
 }
 
@@ -89,7 +90,8 @@ func (x *indexer) flush() error {
 		return nil
 	}
 	block := (x.next - 1) / blockSize
-	err := x.tx.Exec("INSERT INTO blocks (block, cells) VALUES (?, ?) ON CONFLICT (block) DO UPDATE SET cells = blocks.cells || excluded.cells", block, string(x.cells))
+	err := x.tx.Exec(`INSERT INTO blocks (block, cells, notes) VALUES (?, ?, ?)
+		ON CONFLICT (block) DO UPDATE SET cells = blocks.cells || excluded.cells, notes = blocks.notes + excluded.notes`, block, string(x.cells), x.notes)
 	for terms := range slices.Chunk(slices.Sorted(maps.Keys(x.postings)), 64) {
 		var args []any
 		for _, term := range terms {
@@ -100,7 +102,7 @@ func (x *indexer) flush() error {
 				" ON CONFLICT (block, term) DO UPDATE SET list = postings.list || excluded.list", args...)
 		}
 	}
-	x.cells, x.postings = nil, map[string][]byte{}
+	x.cells, x.notes, x.postings = nil, 0, map[string][]byte{}
 	return err
 }
 
@@ -136,11 +138,25 @@ func (x *indexer) remove(seq int, e *Entry) error {
 	return nil
 }
 
-// cells are those of every block.
+// scope selects the blocks that a search reads.
+type scope string
+
+const (
+	everything scope = "b.block >= 0"
+	// lately leaves out the blocks that hold only summaries of old tasks, so that starting a task does not cost more as they mount up.
+	lately scope = "(b.notes > 0 OR b.block >= (SELECT MAX(block) - 1 FROM blocks))"
+)
+
+// cells are those of every block, and empty for one that is out of scope.
 type cells []string
 
-func readCells(tx *store.Tx) (cells, error) {
-	return store.Column[string](tx, "SELECT cells FROM blocks ORDER BY block")
+func readCells(tx *store.Tx, in scope) (all cells, err error) {
+	blocks, err := store.Rows(tx, func(b *blockText) []any { return []any{&b.block, &b.list} }, "SELECT block, cells FROM blocks b WHERE "+string(in))
+	for _, b := range blocks {
+		all = append(all, make(cells, max(0, b.block+1-len(all)))...)
+		all[b.block] = b.list
+	}
+	return all, err
 }
 
 func (c cells) of(seq int) string { return c[seq/blockSize][seq%blockSize*cellWidth:][:cellWidth] }
@@ -151,7 +167,7 @@ func (c cells) length(seq int) int { return number(c.of(seq)[1:3]) }
 func (c cells) before(seq int) int {
 	for range 100 { // beyond that many versions and deletions, they are no neighbours
 		back := number(c.of(seq)[3:])
-		if seq -= back; back == 0 {
+		if seq -= back; back == 0 || c[seq/blockSize] == "" {
 			break
 		} else if c.of(seq)[0] == current {
 			return seq
@@ -161,16 +177,17 @@ func (c cells) before(seq int) int {
 }
 
 // postings are those of one term, by block.
-type postings []blockPostings
+type postings []blockText
 
-type blockPostings struct {
+// blockText is a block's cells, or its postings of one term.
+type blockText struct {
 	block int
 	list  string
 }
 
-func readPostings(tx *store.Tx, term string) (postings, error) {
-	return store.Rows(tx, func(p *blockPostings) []any { return []any{&p.block, &p.list} },
-		"SELECT p.block, p.list FROM blocks b CROSS JOIN postings p WHERE p.block = b.block AND p.term = ?", term)
+func readPostings(tx *store.Tx, in scope, term string) (postings, error) {
+	return store.Rows(tx, func(p *blockText) []any { return []any{&p.block, &p.list} },
+		"SELECT p.block, p.list FROM blocks b CROSS JOIN postings p WHERE "+string(in)+" AND p.block = b.block AND p.term = ?", term)
 }
 
 // all yields each entry's number, and how often it has the term.

@@ -78,7 +78,7 @@ func Find(tx *store.Tx, q Query) ([]*Entry, int, error) {
 // Notes and summaries have places of their own, since the summaries of like tasks would take every place.
 func Notes(tx *store.Tx, work string, tasks []string) ([]*Entry, error) {
 	const most, mostSummaries = 5, 2
-	others, err := rank(tx, parseQuestion(work).terms, false)
+	others, err := rank(tx, lately, parseQuestion(work).terms, false)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ const (
 // ranking scores every entry for a question.
 type ranking struct {
 	tx    *store.Tx
+	scope scope
 	cells cells
 	// own is each entry's score by its own words, and matched are those that have one.
 	own     []float32
@@ -42,7 +43,7 @@ func (r *ranking) score(terms []string, history bool) error {
 	average := max(1, length) / max(1, entries)
 	r.own = make([]float32, len(r.cells)*blockSize)
 	for _, term := range terms {
-		list, err := readPostings(r.tx, term)
+		list, err := readPostings(r.tx, r.scope, term)
 		if err != nil {
 			return err
 		}
@@ -118,7 +119,7 @@ func (r *ranking) keepNamespace(namespace string) error {
 
 func (r *ranking) keepPhrases(q question) (err error) {
 	for _, term := range q.needed {
-		list, err := readPostings(r.tx, term)
+		list, err := readPostings(r.tx, r.scope, term)
 		if err != nil {
 			return err
 		}
@@ -157,9 +158,9 @@ func entryAt(tx *store.Tx, seq int) (*Entry, error) {
 }
 
 // rank scores the entries that hold any of the terms and have not expired.
-func rank(tx *store.Tx, terms []string, history bool) (r *ranking, err error) {
-	r = &ranking{tx: tx}
-	if r.cells, err = readCells(tx); err != nil {
+func rank(tx *store.Tx, in scope, terms []string, history bool) (r *ranking, err error) {
+	r = &ranking{tx: tx, scope: in}
+	if r.cells, err = readCells(tx, in); err != nil {
 		return nil, err
 	}
 	if err := r.score(terms, history); err != nil {
@@ -190,7 +191,7 @@ func (r *ranking) page(page store.Page) ([]*Entry, error) {
 
 // search ranks the entries that pass where and hold any of the question's terms.
 func search(tx *store.Tx, q question, where store.Where, history bool, page store.Page) (found []*Entry, total int, err error) {
-	r, err := rank(tx, q.terms, history)
+	r, err := rank(tx, everything, q.terms, history)
 	if err == nil && where.SQL() != "" && len(r.matched) > 0 {
 		err = r.keepWhere(true, where)
 	}

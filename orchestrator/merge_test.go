@@ -75,10 +75,11 @@ func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 func TestABaseThatMovesDuringTheChecksIsCheckedAgain(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
-	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.until("moved"))
+	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.until("gate"))
 	id := d.order("touch b.txt", `,"merge":true,"verify":[%s]`, check)
 	testkit.Eventually(t, "the merge is being checked", func() bool { return strings.Contains(d.git("status", "--short"), "seen") })
 	testkit.Commit(t, d.dir, "moved", "")
+	d.openGate()
 	testkit.Equal(t, d.wait(id).Text("changes.merged"), "true")
 	testkit.Equal(t, d.read("seen"), "a.txt\nb.txt\na.txt\nb.txt\nmoved\n")
 }

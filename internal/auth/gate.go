@@ -84,7 +84,7 @@ func Bearer(r *http.Request) string {
 }
 
 func (g *Gate) check(ctx context.Context, shown credential) (*Caller, error) {
-	shown.owner = same(shown.bearer, g.OwnerToken)
+	shown.owner = g.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(shown.bearer), []byte(g.OwnerToken)) == 1 // whose length is no secret
 	caller, err := g.identify(ctx, shown)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
@@ -77,7 +79,7 @@ func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
 		list = slices.Concat([]byte("["), frame, []byte("]"))
 	}
 	var messages []*jsonrpc.Message
-	_ = json.Unmarshal(list, &messages) // the daemon wrote it
+	_ = fastjson.Unmarshal(list, &messages) // the daemon wrote it
 	for _, m := range messages {
 		key, replayed := strings.CutPrefix(m.Key(), `"`+replayID)
 		switch asked, ok := s.inFlight[m.Key()]; {

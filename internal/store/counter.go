@@ -41,15 +41,28 @@ func Counters(tx *Tx, prefix string) (map[string]int64, error) {
 	return counters, err
 }
 
+// storeCounts keeps what the writer remembers of the counters that it leaves alone, and brings the rest up to date.
 func storeCounts(tx *Tx) error {
+	known := tx.memo["counters"]
+	if len(known) > 16 { // which would cost more to keep up than to read again
+		clear(known)
+	}
 	for name, delta := range tx.group {
 		if delta == 0 {
 			continue
+		}
+		for prefix, stored := range known {
+			if i := slices.IndexFunc(stored.([]count), func(c count) bool { return c.name == name }); i >= 0 {
+				stored.([]count)[i].value += delta
+			} else if strings.HasPrefix(name, prefix) {
+				delete(known, prefix)
+			}
 		}
 		err := tx.Exec("INSERT INTO counters (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value", name, delta)
 		if err != nil {
 			return err
 		}
 	}
+	tx.memo["counters"] = known
 	return nil
 }

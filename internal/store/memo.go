@@ -3,13 +3,17 @@ package store
 import "fmt"
 
 // memo keeps what small tables held when they were last read, by table and query. A statement that changes a table
-// clears its part, and a rollback clears it all. A snapshot has one of its own, and the writer keeps one between its writes.
+// clears its part, and a rollback clears it all. The writer keeps one between its writes, and each reading session one while nothing is committed.
 type memo map[string]map[string]any
 
 // maxRemembered bounds a table's part.
 const maxRemembered = 1024
 
 func remembered[T any](tx *Tx, table, key string, read func() (T, error)) (T, error) {
+	if tx.inherited != nil && !tx.inherited() {
+		clear(tx.memo)
+		tx.inherited = nil
+	}
 	if known, ok := tx.memo[table][key]; ok {
 		return known.(T), nil
 	}

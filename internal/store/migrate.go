@@ -2,12 +2,9 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"embed"
 	"fmt"
 	"strings"
-
-	"github.com/pressly/goose/v3"
 )
 
 // Migrations apply in the order of their names, and a released one never changes.
@@ -34,12 +31,12 @@ var toPostgres = strings.NewReplacer(
 )
 
 func (db *DB) format(ctx context.Context) (format int, err error) {
-	hasTable := "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'goose_db_version'"
+	hasTable := "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'formats'"
 	if db.postgres {
-		hasTable = "SELECT COUNT(to_regclass('goose_db_version'))"
+		hasTable = "SELECT COUNT(to_regclass('formats'))"
 	}
 	if err = db.writer.QueryRowContext(ctx, hasTable).Scan(&format); err == nil && format > 0 {
-		err = db.writer.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM goose_db_version").Scan(&format)
+		err = db.writer.QueryRowContext(ctx, "SELECT MAX(format) FROM formats").Scan(&format)
 	}
 	if known := len(migrations()); format > known {
 		return 0, fmt.Errorf("it has format %d and this build knows only up to %d; upgrade claude-flow", format, known)
@@ -47,28 +44,24 @@ func (db *DB) format(ctx context.Context) (format int, err error) {
 	return format, err
 }
 
-// migrate brings a database from a format to the newest, each step in a transaction.
+// migrate brings a database from a format to the newest, in one transaction.
 func (db *DB) migrate(ctx context.Context, format int) error {
-	var steps []*goose.Migration
-	for i, statements := range migrations() {
-		if db.postgres {
-			statements = toPostgres.Replace(statements)
-		}
-		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, statements)
-			return err
-		}}, nil))
+	var script string
+	for i, statements := range migrations()[format:] {
+		script += fmt.Sprintf("%s;\nINSERT INTO formats (format) VALUES (%d);\n", statements, format+i+1)
 	}
-	if format == len(steps) {
+	if script == "" {
 		return nil
+	} else if db.postgres {
+		script = toPostgres.Replace(script)
 	}
-	dialect := goose.DialectSQLite3
-	if db.postgres {
-		dialect = goose.DialectPostgres
+	tx, err := db.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
 	}
-	provider, err := goose.NewProvider(dialect, db.writer, nil, goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true))
-	if err == nil {
-		_, err = provider.Up(ctx)
+	defer tx.Rollback()
+	if _, err := tx.ExecContext(ctx, script); err != nil {
+		return err
 	}
-	return err
+	return tx.Commit()
 }

@@ -18,6 +18,9 @@ type session struct {
 
 	conn     *sql.Conn
 	prepared map[string]*statement
+	// memo is a reader's, as of when DB.commits was memoAt.
+	memo   memo
+	memoAt uint64
 }
 
 type statement struct {

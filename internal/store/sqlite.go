@@ -52,7 +52,8 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	dsn := sqliteDSN(path, "&_query_only=on")
-	return open(ctx, "sqlite3", dsn, dsn, func(_ *DB, format int) error {
+	return open(ctx, "sqlite3", dsn, dsn, func(db *DB, format int) error {
+		db.commits.Add(1) // a daemon may be committing at any time
 		switch {
 		case format == 0 && made:
 			return errEmptied

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
@@ -32,6 +33,8 @@ type DB struct {
 	writing *session
 	memo    memo
 	reading chan *session
+	// commits rises before each commit that changes anything, and again after it.
+	commits atomic.Uint64
 
 	queue   chan *write
 	closing chan struct{}
@@ -76,7 +79,7 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(d
 	db.writing, db.memo = &session{pool: db.writer, postgres: db.postgres}, memo{}
 	db.reading = make(chan *session, max(4, runtime.GOMAXPROCS(0)))
 	for range cap(db.reading) {
-		db.reading <- &session{pool: db.readers, postgres: db.postgres}
+		db.reading <- &session{pool: db.readers, postgres: db.postgres, memo: memo{}}
 	}
 	go db.writeLoop()
 	return db, nil
@@ -114,7 +117,15 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 		return fmt.Errorf("reading the store: %w", err)
 	}
 	defer s.rollback()
-	return fn(&Tx{Now: now(), session: s, memo: memo{}, room: maxRead})
+	at := db.commits.Load()
+	tx := &Tx{Now: now(), session: s, memo: s.memo, room: maxRead}
+	if db.postgres || at != s.memoAt || at%2 == 1 {
+		clear(s.memo)
+	} else { // SQLite takes the snapshot at the first query
+		tx.inherited = func() bool { return tx.began && db.commits.Load() == at }
+	}
+	s.memoAt = at
+	return fn(tx)
 }
 
 // Changed returns a channel that is closed by the next commit that changes anything. Take it before reading, and no commit is missed.

@@ -121,7 +121,7 @@ func TestSQLiteIsDurableUnderAnyPath(t *testing.T) {
 			testkit.OK(t, err)
 			testkit.Equal(t, got, want)
 		}
-		return tx.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
+		return tx.Exec("INSERT INTO formats (format) VALUES (999)")
 	}))
 	testkit.OK(t, db.Close())
 	_, err = os.Stat(path)

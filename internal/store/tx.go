@@ -24,7 +24,9 @@ type Tx struct {
 
 	session *session
 	memo    memo
-	wrote   bool
+	// inherited is set while memo holds what an earlier snapshot read, and reports whether this one would read the same.
+	inherited    func() bool
+	wrote, began bool
 	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
 	counts []count
 	group  map[string]int64
@@ -45,6 +47,7 @@ func (tx *Tx) Exec(query string, args ...any) error {
 }
 
 func (tx *Tx) prepare(query string) (*statement, error) {
+	tx.began = true
 	stmt, err := tx.session.prepare(query)
 	if err == nil && stmt.changes != "" {
 		tx.wrote = true

@@ -126,6 +126,10 @@ func (db *DB) commit(group []*write) (wrote bool, err error) {
 	if err := storeCounts(whole); err != nil {
 		return false, err
 	}
+	if whole.wrote {
+		db.commits.Add(1)
+		defer db.commits.Add(1)
+	}
 	return whole.wrote, s.run("COMMIT")
 }
 

@@ -1,6 +1,11 @@
 -- A record is the JSON in its doc column. The other columns repeat what queries need.
 -- Times are Unix milliseconds. An ending column holds the last six characters of the id.
 
+-- A row for each migration that has been applied.
+CREATE TABLE formats (
+    format INTEGER PRIMARY KEY
+);
+
 CREATE TABLE counters (
     name  TEXT PRIMARY KEY,
     value INTEGER NOT NULL
@@ -180,6 +185,7 @@ CREATE TABLE tags (
 -- The search index. memory/index.go describes cells and list.
 CREATE TABLE blocks (
     block INTEGER PRIMARY KEY,
+    notes INTEGER NOT NULL, -- how many of its entries are not summaries of tasks
     cells TEXT NOT NULL
 );
 
