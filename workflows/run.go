@@ -78,7 +78,7 @@ func Running(tx *store.Tx, source string) (bool, error) {
 
 // NextDeadline returns the run whose time is up first, or nil.
 func NextDeadline(tx *store.Tx) (*Row, error) {
-	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
+	return store.First(store.Often[Row](tx, "runs", "WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
 }
 
 // Timed returns the runs that are under a time limit.

@@ -53,19 +53,29 @@ func (b *Bus) Close() {
 
 func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 	defer close(b.stopped)
-	for ctx.Err() == nil {
+	for caughtUp := false; ctx.Err() == nil; {
 		changed := b.db.Changed()
 		var retry <-chan time.Time
-		list, err := b.read(ctx, last)
-		if err != nil && ctx.Err() == nil {
-			log.Error("cannot read the event log", zap.Error(err))
-			retry = time.After(time.Second)
+		var list []Shared
+		if told, whole := b.db.Told(); whole && caughtUp {
+			for _, record := range told {
+				if e := record.(Event); e.Seq > last {
+					list = append(list, share(e))
+				}
+			}
+		} else {
+			var err error
+			if list, err = b.read(ctx, last); err != nil && ctx.Err() == nil {
+				log.Error("cannot read the event log", zap.Error(err))
+				retry = time.After(time.Second)
+			}
+			caughtUp = err == nil && len(list) < batch
 		}
 		if len(list) > 0 {
 			last = list[len(list)-1].Seq
 			b.publish(list)
 		}
-		if len(list) < batch {
+		if caughtUp || retry != nil {
 			select {
 			case <-changed:
 			case <-retry:
@@ -75,11 +85,13 @@ func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 	}
 }
 
+func share(e Event) Shared { return Shared{e, sync.OnceValue(func() []byte { return jsonrpc.Raw(e) })} }
+
 func (b *Bus) read(ctx context.Context, after int64) ([]Shared, error) {
 	list, err := store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batch) })
 	shared := make([]Shared, len(list))
-	for i := range list {
-		shared[i] = Shared{list[i], sync.OnceValue(func() []byte { return jsonrpc.Raw(list[i]) })}
+	for i, e := range list {
+		shared[i] = share(e)
 	}
 	return shared, err
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -50,8 +51,12 @@ func Append(tx *store.Tx, eventType, subject string, data any) error {
 	if tx.Subject == "" {
 		tx.Subject = subject
 	}
-	return tx.Exec("INSERT INTO events (type, at, subject, data) VALUES (?, ?, ?, ?)",
-		eventType, tx.Now.UnixMilli(), subject, store.JSON{V: data})
+	encoded, err := schema.Encode(data)
+	if err != nil {
+		return err
+	}
+	return tx.Append(func(seq int64) any { return Event{seq, eventType, tx.Now, subject, encoded} },
+		"INSERT INTO events (type, at, subject, data) VALUES (?, ?, ?, ?)", eventType, tx.Now.UnixMilli(), subject, string(encoded))
 }
 
 // Since returns up to limit events that follow seq, in order.

@@ -44,6 +44,8 @@ type DB struct {
 	changed chan struct{}
 	// refusal is why the disk last refused a write, until it has taken another.
 	refusal error
+	told    []any
+	untold  bool
 }
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed.
@@ -133,6 +135,15 @@ func (db *DB) Changed() <-chan struct{} {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return db.changed
+}
+
+// Told returns, in order, what Tx.Append has committed since the last call. If whole is false, that is not all, and the table must be read.
+func (db *DB) Told() (records []any, whole bool) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	records, whole = db.told, !db.untold && !db.postgres
+	db.told, db.untold = nil, false
+	return records, whole
 }
 
 // Refusal returns why the disk refused a write, unless it has taken one since.

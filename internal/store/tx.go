@@ -30,6 +30,7 @@ type Tx struct {
 	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
 	counts []count
 	group  map[string]int64
+	told   []any
 	// room is how much JSON one query may return, or 0 for any amount.
 	room int
 }
@@ -44,6 +45,22 @@ func (tx *Tx) Exec(query string, args ...any) error {
 		_, err = stmt.ExecContext(context.Background(), args...)
 	}
 	return explain(err)
+}
+
+// Append inserts a row into a table that numbers its rows. Once that is committed, DB.Told has what record makes of its number, which spares reading it back.
+func (tx *Tx) Append(record func(number int64) any, query string, args ...any) error {
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return err
+	}
+	result, err := stmt.ExecContext(context.Background(), args...)
+	if err != nil {
+		return explain(err)
+	}
+	if number, err := result.LastInsertId(); err == nil { // which PostgreSQL does not tell
+		tx.told = append(tx.told, record(number))
+	}
+	return nil
 }
 
 func (tx *Tx) prepare(query string) (*statement, error) {

@@ -12,6 +12,9 @@ import (
 // maxGroup bounds how long the first write of a group waits for the others.
 const maxGroup = 256
 
+// maxTold bounds what is kept for DB.Told.
+const maxTold = 4096
+
 type write struct {
 	fn, rider func(*Tx) error
 	err       error
@@ -72,12 +75,18 @@ func (db *DB) gather(first *write) []*write {
 }
 
 func (db *DB) serve(group []*write) {
-	wrote, err := db.commit(group)
+	whole := &Tx{session: db.writing, memo: db.memo, group: map[string]int64{}}
+	err := db.commit(whole, group)
 	if err != nil {
 		err = fault.New(fault.Unavailable, "the store could not save the change: %v", explain(err))
 	}
-	if wrote || err != nil {
+	if whole.wrote || err != nil {
 		db.mu.Lock()
+		if err == nil && len(db.told)+len(whole.told) <= maxTold {
+			db.told = append(db.told, whole.told...)
+		} else {
+			db.told, db.untold = nil, true
+		}
 		close(db.changed)
 		db.changed, db.refusal = make(chan struct{}), err
 		db.mu.Unlock()
@@ -89,7 +98,7 @@ func (db *DB) serve(group []*write) {
 }
 
 // commit runs each write under its own savepoint. It fails only when the whole group is lost.
-func (db *DB) commit(group []*write) (wrote bool, err error) {
+func (db *DB) commit(whole *Tx, group []*write) (err error) {
 	s, begin := db.writing, []string{"BEGIN IMMEDIATE"}
 	if db.postgres {
 		// The lock makes PostgreSQL as serial as SQLite, so event numbers become visible in order.
@@ -97,7 +106,7 @@ func (db *DB) commit(group []*write) (wrote bool, err error) {
 		clear(db.memo) // another daemon may have written
 	}
 	if err := s.begin(begin...); err != nil {
-		return false, err
+		return err
 	}
 	defer func() {
 		if err != nil {
@@ -105,32 +114,31 @@ func (db *DB) commit(group []*write) (wrote bool, err error) {
 			s.rollback()
 		}
 	}()
-	whole := &Tx{session: s, memo: db.memo, group: map[string]int64{}}
 	for _, w := range group {
 		if err := s.run("SAVEPOINT one"); err != nil {
-			return false, err
+			return err
 		}
 		tx := &Tx{Now: now(), session: s, memo: db.memo, group: whole.group}
 		if w.err = w.run(tx); w.err == nil {
-			whole.wrote = whole.wrote || tx.wrote
+			whole.wrote, whole.told = whole.wrote || tx.wrote, append(whole.told, tx.told...)
 			for _, c := range tx.counts {
 				whole.group[c.name] += c.value
 			}
 		} else if clear(db.memo); s.run("ROLLBACK TO one") != nil {
-			return false, w.err // the database dropped the whole transaction, as it does when the disk is full
+			return w.err // the database dropped the whole transaction, as it does when the disk is full
 		}
 		if err := s.run("RELEASE one"); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if err := storeCounts(whole); err != nil {
-		return false, err
+		return err
 	}
 	if whole.wrote {
 		db.commits.Add(1)
 		defer db.commits.Add(1)
 	}
-	return whole.wrote, s.run("COMMIT")
+	return s.run("COMMIT")
 }
 
 func (w *write) run(tx *Tx) (err error) {
