@@ -9,11 +9,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -28,12 +26,7 @@ func capped(t *testing.T) (*project, *mcp.Client) {
 	t.Helper()
 	p := newProject(t)
 	testkit.Need(t, p.finish(p.command("sh", "-c", "prlimit --version")).status == 0, "Linux, with prlimit")
-	daemon, client := p.foreground(plainBinary, "prlimit", "--data="+strconv.Itoa(memoryCap))
-	daemon.Cancel = func() error {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", daemon.Process.Pid))
-		fmt.Println(t.Name(), regexp.MustCompile(`VmHWM.*`).FindString(string(status))) // DEBUG
-		return daemon.Process.Signal(syscall.SIGTERM)
-	}
+	_, client := p.foreground(plainBinary, "prlimit", "--data="+strconv.Itoa(memoryCap))
 	return p, client
 }
 

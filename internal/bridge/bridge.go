@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -99,6 +100,7 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) {
 		if len(bytes.TrimSpace(line)) > 0 {
 			select {
 			case lines <- line:
+				runtime.Gosched() // so that this thread passes it on before it blocks in the next read, and none has to be woken for that
 			case <-ctx.Done():
 				return
 			}
