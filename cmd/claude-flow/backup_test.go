@@ -37,7 +37,7 @@ func TestABackupUnderLoadIsOneMomentAndComesBack(t *testing.T) {
 
 	busy := p.create("d", `,"command":"touch begun; sleep 600"`)
 	testkit.Eventually(t, "it runs", func() bool { return p.task(busy).Text("status") == "running" })
-	testkit.Has(t, p.finish(p.command(binary, "restore", "saved.db")).stderr, "1 attempts running")
+	testkit.Has(t, p.finish(p.command(binary, "restore", "saved.db")).stderr, "has attempts running")
 	p.must(binary, "tasks", "cancel", busy)
 	restored := p.finish(p.command(binary, "restore", "saved.db"))
 	aside := regexp.MustCompile(`is now (.+)\.\n`).FindStringSubmatch(restored.stderr)

@@ -32,6 +32,8 @@ It does not hold the tasks' logs, their git branches, or the settings.`,
 			file, err := filepath.Abs(args[0])
 			if err != nil {
 				return err
+			} else if strings.HasSuffix(args[0], "/") {
+				return usagef("name a file, such as %sbackup.db", args[0])
 			} else if sameFile(filepath.Dir(file), p.State) {
 				return usagef("a backup cannot go in the state folder; name a file elsewhere")
 			}
@@ -86,6 +88,9 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file string) 
 	if err != nil {
 		return err
 	}
+	if p.Crashed() {
+		warn("the last daemon crashed, and the worktrees of its tasks are left as they are; `git worktree list` names them")
+	}
 	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
 	aside := ""
 	if err == nil {
@@ -96,6 +101,9 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file string) 
 	}
 	if err = errors.Join(err, lock.Release()); err == nil {
 		note("Restored. `claude-flow status` shows what will run when a daemon next starts.")
+		if old != nil && old.Public != "" {
+			note("To have the public port again: claude-flow start")
+		}
 	}
 	return err
 }

@@ -21,6 +21,14 @@ func Backup(ctx context.Context, path, file string) error {
 	if _, err := look(path); err != nil {
 		return err
 	}
+	if target, err := filepath.EvalSymlinks(file); err == nil {
+		file = target
+	} else if _, err := os.Lstat(file); err == nil {
+		return fmt.Errorf("%s is a link to nothing", file)
+	}
+	if inUse, _ := look(file); inUse {
+		return fmt.Errorf("%s is a project's own database; choose another name", file)
+	}
 	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && inspect(ctx, file, false) != nil) {
 		return fmt.Errorf("%s is there already and is no backup, so it is not replaced; choose another name", file)
 	}
@@ -32,7 +40,7 @@ func Backup(ctx context.Context, path, file string) error {
 func Restore(ctx context.Context, file, path string) (aside string, err error) {
 	next := path + ".next"
 	if err := copyTo(ctx, file, next); err != nil {
-		return "", err
+		return "", fmt.Errorf("%w, so nothing was changed", err)
 	}
 	defer os.Remove(next)
 	// With the marker in place, a crash between the moves is reported, and is not taken for a new project.
@@ -55,8 +63,8 @@ func CheckBackup(ctx context.Context, file string) error { return inspect(ctx, f
 
 // inspect reads a file's format, and with whole every page and index of it.
 func inspect(ctx context.Context, file string, whole bool) error {
-	if _, err := os.Stat(file); err != nil {
-		return err
+	if info, err := os.Stat(file); err != nil || info.IsDir() {
+		return cmp.Or(err, errors.New("it is a folder"))
 	}
 	dsn := sqliteDSN(file, "&_query_only=on")
 	db, err := open(ctx, "sqlite3", dsn, dsn, func(_ *DB, format int) error {

@@ -93,7 +93,7 @@ func (s *session) run(query string) error {
 
 // rollback ends a transaction whose outcome is already decided. If it cannot, the connection is not trusted with another.
 func (s *session) rollback() {
-	if s.run("ROLLBACK") != nil {
+	if err := s.run("ROLLBACK"); err != nil && !strings.Contains(err.Error(), "no transaction is active") {
 		s.close()
 	}
 }

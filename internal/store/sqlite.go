@@ -35,6 +35,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 				return fmt.Errorf("it needs migrating, and the backup that comes first failed: %w", err)
 			}
 		}
+		db.files = &files{path: path}
 		return db.migrate(ctx, format)
 	})
 	if err == nil && !made {
@@ -82,7 +83,11 @@ func look(path string) (made bool, err error) {
 	return made, err
 }
 
+// sqliteDSN creates the file only for the writer, which more gives its journal.
 func sqliteDSN(path, more string) string {
+	if !strings.Contains(more, "_journal_mode") {
+		more += "&mode=rw"
+	}
 	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_mutex=no" + more
 }
 

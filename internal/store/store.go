@@ -33,6 +33,7 @@ type DB struct {
 	writing *session
 	memo    memo
 	reading chan *session
+	files   *files
 	// commits rises before each commit that changes anything, and again after it.
 	commits atomic.Uint64
 
@@ -77,11 +78,17 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(d
 		return nil, errors.Join(explain(err), db.writer.Close())
 	}
 	db.readers.SetMaxIdleConns(0) // sessions keep their own connections, and give back only those that are no good
-	db.writer.SetMaxIdleConns(0)
 	db.writing, db.memo = &session{pool: db.writer, postgres: db.postgres}, memo{}
+	db.writer.SetMaxIdleConns(0)
 	db.reading = make(chan *session, max(4, runtime.GOMAXPROCS(0)))
 	for range cap(db.reading) {
 		db.reading <- &session{pool: db.readers, postgres: db.postgres, memo: memo{}}
+	}
+	if db.files != nil { // the writer connects now, so that there is a log to know again
+		if err := db.writing.begin("BEGIN IMMEDIATE", "ROLLBACK"); err != nil {
+			return nil, errors.Join(err, db.readers.Close(), db.writer.Close())
+		}
+		_ = db.files.check(db.writing) // which has nothing to compare with yet
 	}
 	go db.writeLoop()
 	return db, nil

@@ -140,6 +140,17 @@ func TestAFullDiskRefusesTheWriteAndLosesNothing(t *testing.T) {
 	testkit.Fails(t, err, "full")
 	testkit.Equal(t, fault.From(err).Kind, fault.Unavailable)
 	testkit.Equal(t, counter(t, db), 1)
+
+	// SQLite ends the transaction at the second, and would commit the third by itself.
+	insert := func(tx *store.Tx, name string) error {
+		return tx.Exec("INSERT INTO pauses (runtime, doc) VALUES (?, '')", name)
+	}
+	testkit.Fails(t, db.Write(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(insert(tx, "a"), insert(tx, strings.Repeat("x", 1<<20)), insert(tx, "c"))
+	}), "full")
+	kept, err := store.View(t.Context(), db, func(tx *store.Tx) (int, error) { return store.Value[int](tx, "SELECT COUNT(*) FROM pauses") })
+	testkit.OK(t, err)
+	testkit.Equal(t, kept, 0)
 }
 
 func BenchmarkGroupCommit(b *testing.B) {

@@ -27,6 +27,7 @@ type Tx struct {
 	// inherited is set while memo holds what an earlier snapshot read, and reports whether this one would read the same.
 	inherited    func() bool
 	wrote, began bool
+	failed       error
 	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
 	counts []count
 	group  map[string]int64
@@ -44,7 +45,17 @@ func (tx *Tx) Exec(query string, args ...any) error {
 	if err == nil {
 		_, err = stmt.ExecContext(context.Background(), args...)
 	}
-	return explain(err)
+	return tx.fail(err)
+}
+
+// outcome is the error of a write that has returned err, and may have passed over that of a statement.
+func (tx *Tx) outcome(err error) error { return cmp.Or(err, tx.failed) }
+
+// fail keeps a statement's error, so that none runs after it. On a full disk SQLite
+// drops the whole transaction, and a later statement would then be committed by itself.
+func (tx *Tx) fail(err error) error {
+	tx.failed = cmp.Or(tx.failed, explain(err))
+	return tx.failed
 }
 
 // Append inserts a row into a table that numbers its rows. Once that is committed, DB.Told has what record makes of its number, which spares reading it back.
@@ -55,7 +66,7 @@ func (tx *Tx) Append(record func(number int64) any, query string, args ...any) e
 	}
 	result, err := stmt.ExecContext(context.Background(), args...)
 	if err != nil {
-		return explain(err)
+		return tx.fail(err)
 	}
 	if number, err := result.LastInsertId(); err == nil { // which PostgreSQL does not tell
 		tx.told = append(tx.told, record(number))
@@ -64,13 +75,15 @@ func (tx *Tx) Append(record func(number int64) any, query string, args ...any) e
 }
 
 func (tx *Tx) prepare(query string) (*statement, error) {
-	tx.began = true
+	if tx.began = true; tx.failed != nil {
+		return nil, tx.failed
+	}
 	stmt, err := tx.session.prepare(query)
 	if err == nil && stmt.changes != "" {
 		tx.wrote = true
 		delete(tx.memo, stmt.changes)
 	}
-	return stmt, err
+	return stmt, tx.fail(err)
 }
 
 // Rows returns a value for each row of a query, never nil. fields gives the places that the columns go.
@@ -81,7 +94,7 @@ func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T,
 	}
 	rows, err := stmt.QueryContext(context.Background(), args...)
 	if err != nil {
-		return nil, explain(err)
+		return nil, tx.fail(err)
 	}
 	defer rows.Close()
 	list := []T{}
@@ -92,7 +105,7 @@ func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T,
 		}
 		list = append(list, item)
 	}
-	return list, explain(rows.Err())
+	return list, tx.fail(rows.Err())
 }
 
 // Column returns the only column of a query.

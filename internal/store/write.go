@@ -105,6 +105,9 @@ func (db *DB) commit(whole *Tx, group []*write) (err error) {
 		begin = []string{"BEGIN", "SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"}
 		clear(db.memo) // another daemon may have written
 	}
+	if err := db.files.check(s); err != nil {
+		return err
+	}
 	if err := s.begin(begin...); err != nil {
 		return err
 	}
@@ -147,7 +150,7 @@ func (w *write) run(tx *Tx) (err error) {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", r, debug.Stack())
 		}
 	}()
-	if err := w.fn(tx); err != nil || w.rider == nil {
+	if err := tx.outcome(w.fn(tx)); err != nil || w.rider == nil {
 		return err
 	}
 	return w.rider(tx)
