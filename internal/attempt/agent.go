@@ -74,18 +74,16 @@ func (w *watch) state() (seenAt time.Time, usage tasks.Usage) {
 
 // guard returns when ctx ends, which it brings about if the agent stalls.
 func (w *watch) guard(ctx context.Context) {
-	for wait := w.Agent.Stall; wait > 0; {
-		select {
-		case <-ctx.Done():
+	for left := w.Agent.Stall; left > 0; {
+		if !wait(ctx, left) {
 			return
-		case <-time.After(wait):
 		}
 		activeAt, delegating := w.Ledger.Activity()
 		seenAt, _ := w.state()
-		if wait = w.Agent.Stall; !delegating {
+		if left = w.Agent.Stall; !delegating {
 			since := slices.MaxFunc([]time.Time{seenAt, activeAt}, time.Time.Compare)
-			if wait += w.Ledger.Waited(since) - time.Since(since); wait > 0 {
-				wait = max(wait, min(w.Agent.Stall, time.Second))
+			if left += w.Ledger.Waited(since) - time.Since(since); left > 0 {
+				left = max(left, min(w.Agent.Stall, time.Second))
 			}
 		}
 	}

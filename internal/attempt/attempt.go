@@ -151,15 +151,28 @@ func (s *Spec) limited(ctx context.Context) (context.Context, func()) {
 	var clock sync.WaitGroup
 	clock.Go(func() {
 		for left := timeout; left > 0; left = timeout + ledger.Waited(began) - time.Since(began) {
-			select {
-			case <-time.After(max(left, min(timeout, time.Second))):
-			case <-ctx.Done():
+			if !wait(ctx, max(left, min(timeout, time.Second))) {
 				return
 			}
 		}
 		cancel(TimedOut(timeout))
 	})
 	return limit{ctx}, func() { cancel(nil); clock.Wait() }
+}
+
+// wait reports whether the time passed before ctx ended. If it wakes late, the daemon was frozen while
+// the work went on, so it leaves a moment in which to learn what the work has done meanwhile.
+func wait(ctx context.Context, d time.Duration) bool {
+	for due := time.Now().Add(d); ; due = time.Now().Add(time.Second) {
+		select {
+		case <-time.After(time.Until(due)):
+		case <-ctx.Done():
+			return false
+		}
+		if time.Since(due) < 250*time.Millisecond {
+			return true
+		}
+	}
 }
 
 // TimedOut returns the error of an attempt that ran for all of its time.

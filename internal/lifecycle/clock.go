@@ -12,23 +12,32 @@ import (
 // Skip moves the limits on running work by a time that did not pass for it: the machine slept, the daemon was frozen,
 // or the clock was set. So no lease or run ends for that alone. If the clock went back, lost is negative, and no wait grows by it.
 func Skip(tx *store.Tx, lost time.Duration) error {
+	// Work may have begun between the jump and its being noticed. What is in doubt is given the longer time.
+	before := func(began time.Time) bool {
+		return lost > 0 && !began.After(tx.Now.Add(-lost)) || lost < 0 && began.After(tx.Now)
+	}
 	leases, err := tasks.Leases(tx)
 	for _, lease := range leases {
 		if lease.Holder != tasks.Client {
 			continue
 		}
 		task, err := tasks.Get(tx, lease.TaskID)
-		if lease.Skipped += lost; err == nil {
-			err = Renew(tx, task, lease) // which its holder had no chance to
-		}
 		if err != nil {
+			return err
+		}
+		if before(deadline(task, lease).Add(-task.Timeout)) {
+			lease.Skipped += lost
+		}
+		if err := Renew(tx, task, lease); err != nil { // which its holder had no chance to
 			return err
 		}
 	}
 	runs, runsErr := workflows.Timed(tx)
 	for _, run := range runs {
-		run.Since, run.Deadline = run.Since.Add(lost), run.Deadline.Add(lost)
-		err = cmp.Or(err, workflows.Save(tx, run, run.Status))
+		if before(run.Since) {
+			run.Since, run.Deadline = run.Since.Add(lost), run.Deadline.Add(lost)
+			err = cmp.Or(err, workflows.Save(tx, run, run.Status))
+		}
 	}
 	if err := cmp.Or(err, runsErr); err != nil || lost > 0 {
 		return err

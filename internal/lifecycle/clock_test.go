@@ -35,7 +35,11 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			testkit.OK(t, err)
 
 			tx.Now = tx.Now.Add(jump)
+			fresh, _ := claim("fresh")
 			testkit.OK(t, lifecycle.Skip(tx, jump))
+			lease, err = lifecycle.Held(tx, fresh, "fresh")
+			testkit.OK(t, err)
+			testkit.Equal(t, lease.Skipped, 0)
 			inAMinute := tx.Now.Add(time.Minute)
 			lease, err = lifecycle.Held(tx, held, "held")
 			testkit.OK(t, err)

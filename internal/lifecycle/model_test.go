@@ -99,7 +99,7 @@ func (m *model) next() (best *modelTask) {
 
 // holds reports whether a client may still answer for an attempt.
 func (m *model) holds(t *modelTask, attempt int) bool {
-	return t.status == tasks.Running && attempt == t.attempts && m.now.Before(t.expires)
+	return t.status == tasks.Running && attempt == t.attempts // however late, until the lease is ended
 }
 
 func (t *modelTask) settle(attempt int, how ending) {
@@ -145,7 +145,7 @@ func (m *model) wake() {
 
 func (m *model) lapse() {
 	for _, t := range m.tasks {
-		if t.external && !m.holds(t, t.attempts) {
+		if t.external && (t.status != tasks.Running || !m.now.Before(t.expires)) {
 			t.settle(t.attempts, interrupted)
 			m.derive()
 		}

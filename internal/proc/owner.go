@@ -65,14 +65,17 @@ func End(ctx context.Context) {
 }
 
 // candidates returns the processes that could be o's. Looking at all of the machine's costs more than a short task does, so for one it is only the new ones.
-func (o Owner) candidates() []process {
+func (o Owner) candidates(group int) (found []process) {
 	last := lastPID()
-	if o.lastPID == 0 || last < o.lastPID || time.Since(o.began) > brief {
+	if o.lastPID == 0 || last < o.lastPID || group != 0 && (group <= o.lastPID || group > last) || time.Since(o.began) > brief {
 		return everyProcess()
-	} else if last == o.lastPID {
-		return nil
+	} else if last > o.lastPID {
+		found = census(o.lastPID)
 	}
-	return census(o.lastPID)
+	if lastPID() < last { // the numbers have just begun again
+		return everyProcess()
+	}
+	return found
 }
 
 // Sweep ends the processes of every owner whose folder is in dir or among others, and removes dir. It returns how many folders that held.
@@ -115,7 +118,7 @@ func (o Owner) end(group int) {
 func (o Owner) members(group int, known map[int]uint64) []process {
 	var members []process
 	children := map[int][]process{}
-	for _, p := range o.candidates() {
+	for _, p := range o.candidates(group) {
 		if started, seen := known[p.pid]; slices.Contains(p.marks, o.tag) || seen && started == p.started || group != 0 && p.group == group {
 			members = append(members, p)
 		} else {

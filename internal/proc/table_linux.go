@@ -34,6 +34,10 @@ func lastPID() int {
 
 var loadavg = sync.OnceValue(func() *os.File {
 	file, _ := os.Open("/proc/loadavg") // one that is nil fails to read
+	var mounted unix.Statfs_t
+	if unix.Statfs("/proc/loadavg", &mounted) != nil || mounted.Type != unix.PROC_SUPER_MAGIC { // a container's stand-in may be out of date
+		file.Close()
+	}
 	return file
 })
 
