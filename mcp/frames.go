@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A message takes many times its size while it is decoded and checked, so only a few large ones are handled at once.
-	largeFrame, largeAtOnce = 1 << 20, 2
+	// A message takes many times its size while it is decoded and checked, so large ones are handled one at a time.
+	largeFrame = 1 << 20
 	// frameTime is how long a client may take to send a message, or to accept a large answer.
 	frameTime = 2 * time.Minute
 	// maxReplies bounds the answer to one batch.

@@ -40,7 +40,7 @@ func (s *Server) startLogging(ctx context.Context, peer *sdk.ServerSession) {
 				for _, e := range batch {
 					if since = e.Seq; own.caller.Can(e.Permission()) {
 						// On /mcp this fails while the client has no stream open, and the next may get through.
-						_ = peer.Log(life, &sdk.LoggingMessageParams{Level: cmp.Or(levels[e.Type], "debug"), Logger: "events", Data: e})
+						_ = peer.Log(life, &sdk.LoggingMessageParams{Level: cmp.Or(levels[e.Type], "debug"), Logger: "events", Data: e.Event})
 					}
 				}
 			}

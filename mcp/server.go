@@ -48,7 +48,7 @@ type Server struct {
 	sessions            sessions
 	listed              []string // the names under which the SDK has our tools
 
-	large chan struct{} // a place for each large message in hand
+	large chan struct{} // full while a large message is in hand
 
 	life context.Context
 	stop context.CancelCauseFunc
@@ -62,7 +62,7 @@ func (s *Server) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.large = make(chan struct{}, largeAtOnce)
+	s.large = make(chan struct{}, 1)
 	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "claude-flow", Title: "claude-flow", Version: s.Version}, &sdk.ServerOptions{
 		Instructions:       s.Pipeline.Instructions,

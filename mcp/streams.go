@@ -57,7 +57,9 @@ func (s *streams) Append(_ context.Context, session, id string, data []byte) err
 	}
 	one := element.Value.(*stream)
 	one.events, s.bytes = append(one.events, data), s.bytes+len(data)
-	s.shorten(one, maxEvents)
+	if s.shorten(one, maxEvents); len(data) > maxStreamBytes/4 { // which must not push out all the others
+		s.shorten(one, 0)
+	}
 	s.order.MoveToBack(element)
 	s.trim()
 	return nil
@@ -92,6 +94,9 @@ func (s *streams) After(_ context.Context, session, id string, index int) iter.S
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	element := s.byKey[streamKey{session, id}]
+	if element != nil && id == "" && index < 0 { // a new listener, which resumes nothing and is numbered from what it is given
+		element.Value.(*stream).first = 0
+	}
 	if element == nil || index+1 < element.Value.(*stream).first {
 		return func(yield func([]byte, error) bool) { yield(nil, sdk.ErrEventsPurged) }
 	}

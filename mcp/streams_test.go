@@ -31,6 +31,7 @@ func TestOldStreamsAreForgottenAndNoneIsResumedWithAGap(t *testing.T) {
 	write("", "c")
 	testkit.Equal(t, len(s.byKey), maxStreams)
 	testkit.Equal(t, []string{after("0", -1), after(strconv.Itoa(2*maxStreams-1), 0), after("", 0), after("", 1)}, []string{"purged", "y", "purged", "c"})
+	testkit.Equal(t, after("", -1)+after("", 0), "c")
 	testkit.OK(t, s.SessionClosed(ctx, "session"))
 	testkit.Equal(t, len(s.byKey)+s.bytes, 0)
 }
