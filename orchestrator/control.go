@@ -15,7 +15,7 @@ type control struct{ *Orchestrator }
 func (o control) Stop(ifIdle, now bool) error {
 	if ifIdle {
 		if running := o.dispatcher.DrainIfIdle(); running > 0 {
-			return fault.New(fault.Conflict, "the daemon has %d attempts running; wait for them, or end it with `claude-flow stop`", running)
+			return fault.New(fault.Conflict, "the daemon has attempts running (%d); wait for them, or end it with `claude-flow stop`", running)
 		}
 	}
 	if now {

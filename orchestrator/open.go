@@ -152,7 +152,12 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	if err := o.announce("system:ready"); err != nil {
 		return err
 	}
-	o.closers = append(o.closers, func() error { return errors.Join(o.announce("system:shutdown"), o.lock.Withdraw()) })
+	o.closers = append(o.closers, func() error { return o.lock.Withdraw() })
+	o.onClose(func() {
+		if err := o.announce("system:shutdown"); err != nil {
+			o.log.Error("cannot announce the stop", zap.Error(err))
+		}
+	})
 	if err := o.dispatcher.Start(ctx); err != nil {
 		return err
 	}

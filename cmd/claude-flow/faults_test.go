@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,16 +129,18 @@ func TestADamagedDatabaseIsNeverTakenForANewOne(t *testing.T) {
 	}
 }
 
-func TestALeaseOutlastsAFrozenDaemon(t *testing.T) {
+func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.must(binary, "agents", "spawn", "w", "--runtime", "external")
 	id := p.create("d", "")
 	claim := p.call("tasks/claim", `{"agentId":"w","lease":"3s"}`)
+	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.01; done"`)
 	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
 	pid, err := strconv.Atoi(p.daemon().Text("pid"))
 	expires, timeErr := time.Parse(time.RFC3339, claim.Text("leaseExpiresAt"))
 	testkit.OK(t, errors.Join(err, timeErr, syscall.Kill(pid, syscall.SIGSTOP)))
+	testkit.Write(t, p.dir, "gate", "")
 	stoppedInTime := time.Now().Before(expires)
 	testkit.Eventually(t, "the lease is long past its time", func() bool { return time.Since(expires) > 3*time.Second })
 	testkit.OK(t, syscall.Kill(pid, syscall.SIGCONT))
@@ -145,6 +148,22 @@ func TestALeaseOutlastsAFrozenDaemon(t *testing.T) {
 		p.wait(p.create("d", `,"command":"true"`))
 		p.must(binary, "tasks", "complete", id, "--lease-token", claim.Text("leaseToken"))
 		testkit.Equal(t, p.task(id).Column("attempts", "outcome"), []string{"completed"})
+		testkit.Equal(t, p.wait(quick).Text("status"), "completed")
+	}
+}
+
+func TestWhatADeletedDatabaseHeldIsRescued(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"state.db", "state.db-wal"} {
+		p := newProject(t)
+		p.must(binary, "memory", "store", "worth keeping")
+		testkit.OK(t, os.Remove(filepath.Join(p.dir, ".claude-flow/state", file)))
+		refused := p.finish(p.command(binary, "memory", "store", "too late"))
+		testkit.Has(t, refused.stderr, file+" has been deleted")
+		testkit.Has(t, p.must(binary, "status"), "Needs you (1)", "has been deleted")
+		p.must(binary, "stop", "--now")
+		p.must(binary, "restore", regexp.MustCompile("restore (.+)`").FindStringSubmatch(refused.stderr)[1])
+		testkit.Equal(t, p.call("memory/query", `{}`).Column("entries", "content"), []string{"worth keeping"})
 	}
 }
 

@@ -30,9 +30,9 @@ func capped(t *testing.T) (*project, *mcp.Client) {
 	return p, client
 }
 
-// post sends a body to the daemon as it is, and returns the answer.
-func (p *project) post(route, body string) string {
-	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodPost, p.daemon().Text("url")+route, strings.NewReader(body))
+// post sends a body to /rpc as it is, and returns the answer.
+func (p *project) post(body string) string {
+	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodPost, p.daemon().Text("url")+"/rpc", strings.NewReader(body))
 	if err != nil {
 		return err.Error()
 	}
@@ -64,7 +64,7 @@ func TestEveryLimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 	testkit.Write(t, p.dir, "wide.yaml", "name: w\nvariables:\n  a: &a "+strings.Repeat("x", 1<<20)+"\n  b: "+list("*a", 100_000)+"\ntasks: [{id: a, command: 'true'}]\n")
 	testkit.Write(t, p.dir, "dense.yaml", "name: d\nv: "+list("0", 7_000_000))
 	testkit.Write(t, p.dir, "deep.yaml", "name: d\nv: "+strings.Repeat("[", 200_000)+strings.Repeat("]", 200_000))
-	testkit.Write(t, p.dir, "full.yaml", "name: f\nv: "+list("&a !!str 0", 299_000))
+	testkit.Write(t, p.dir, "full.yaml", "name: f\nv: "+list("0", 299_000))
 	var steps []string
 	for i := range 10_001 {
 		steps = append(steps, fmt.Sprintf(`{"id":"s%d","command":"true"}`, i))
@@ -84,7 +84,7 @@ func TestEveryLimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 		{request("workflow/execute", `{"filePath":"full.yaml"}`), "tasks"},
 		{request("workflow/execute", `{"filePath":"deep.yaml"}`), "limit"},
 	} {
-		answer := p.post("/rpc", c.body)
+		answer := p.post(c.body)
 		if !strings.Contains(strings.ReplaceAll(answer, "10,000", "10000"), c.refusal) {
 			t.Errorf("%.120s got %.400s", c.body, answer)
 		}
@@ -101,15 +101,15 @@ func TestManyLargeMessagesAndRecordsFitUnderTheCap(t *testing.T) {
 	long := request("tasks/create", `{"type":"t","description":"`+strings.Repeat("x", 15<<20)+`"}`)
 	var senders sync.WaitGroup
 	for range 12 {
-		senders.Go(func() { testkit.Has(t, p.post("/rpc", dense), "1 MiB") })
-		senders.Go(func() { testkit.Has(t, p.post("/rpc", long), "taskId") })
+		senders.Go(func() { testkit.Has(t, p.post(dense), "1 MiB") })
+		senders.Go(func() { testkit.Has(t, p.post(long), "taskId") })
 	}
 	senders.Wait()
 
 	tasks, err := try(t, client, "tasks/list", `{"limit":1000}`)
 	testkit.OK(t, err)
 	testkit.Equal(t, tasks.Text("count"), "12")
-	answers := p.post("/rpc", list(request("tasks/status", `{"taskId":"`+tasks.Text("tasks.0.id")+`"}`), 100))
+	answers := p.post(list(request("tasks/status", `{"taskId":"`+tasks.Text("tasks.0.id")+`"}`), 100))
 	testkit.Equal(t, strings.Count(answers, "past the limit of 64 MiB"), 95)
 }
 

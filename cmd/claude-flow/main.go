@@ -3,8 +3,12 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/claudeflow/claude-flow/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	runtime.MemProfileRate = 0 // nothing reads the profile, which a dependency turns on
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -177,9 +177,9 @@ func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, e
 	return records, total, err
 }
 
-// Drop deletes a few of the oldest records if they are from before a time, and reports whether it did.
+// Drop deletes a few of the oldest records if they are from before a time, and reports whether it did. The newest stays, so that numbers go on from it.
 func Drop(tx *store.Tx, before time.Time) (bool, error) {
-	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest WHERE at < ?", before.UnixMilli())
+	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest WHERE at < ? AND seq < (SELECT MAX(seq) FROM audit)", before.UnixMilli())
 	if last == 0 {
 		return false, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
 )
@@ -97,7 +98,12 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 		daemonErr = a.call(patient, false, "system/environment", nil, &seen)
 	}
 	c.daemon(p, daemon, daemonErr)
-	c.database(ctx, p)
+	var report health.Report
+	if daemon != nil && a.call(patient, false, "system/health", map[string]bool{"deep": true}, &report) == nil && report.Components["store"].Message != "" {
+		c.failWith("database", report.Components["store"].Message, "")
+	} else {
+		c.database(ctx, p)
+	}
 	c.git(ctx, p)
 	if daemonErr == nil {
 		c.runtimes(seen, settings)

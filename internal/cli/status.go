@@ -122,6 +122,8 @@ func remedy(item tools.Attention) (command, aside string) {
 			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", when(item.EndsAt))
 		}
 		return "claude-flow restart", "once that is mended"
+	case "store":
+		return "df -h .claude-flow/state", "no work is saved until this is mended"
 	case "server":
 		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
 	case "schedule":
@@ -151,7 +153,7 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 				label += " (run " + store.Ending(t.RunID) + ")"
 			}
 			if n := len(t.Attempts); !live && !heldUp(t) {
-				detail = "it goes on when a daemon runs"
+				detail = "it waits for a daemon"
 			} else if s == tasks.Running && n > 0 && detail == "" {
 				if detail = fmt.Sprintf("attempt %d, for %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt))); spentOn(t).USD > 0 {
 					detail += ", " + formatCost(spentOn(t))

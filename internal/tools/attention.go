@@ -21,7 +21,7 @@ type Attention struct {
 	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
+	Kind       string    `json:"kind" jsonschema:"approval; store; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
@@ -85,6 +85,9 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 	load, err := lifecycle.NewLoad(tx)
 	if err != nil {
 		return nil, err
+	}
+	if err := k.DB.Refusal(); err != nil {
+		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
 	}
 	for _, reason := range k.Gateway.Broken() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
