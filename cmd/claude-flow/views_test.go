@@ -41,9 +41,9 @@ func TestEveryViewWhenEmpty(t *testing.T) {
 	} {
 		b.survey("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "overview"), path, advice)
 	}
+	testkit.Equal(t, b.console(), "") // before signing out, since Chromium logs the refusal of a call that is then under way
 	b.click("Sign out")
 	b.survey("signed-out", "", "not signed in")
-	testkit.Equal(t, b.console(), "")
 }
 
 const release = `name: release
