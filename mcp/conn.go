@@ -188,17 +188,25 @@ func (c *conn) notify(method string, params any) error {
 	return c.send((&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode())
 }
 
-func (c *conn) progress(token json.RawMessage) func(call.Step) {
-	count := 0.0
+// counted gives a step that has no progress of its own one more than the last, since MCP wants it to rise.
+func counted(send func(call.Step)) func(call.Step) {
+	last := 0.0
 	return func(step call.Step) {
-		count = cmp.Or(step.Progress, count+1)
+		last = cmp.Or(step.Progress, last+1)
+		step.Progress = last
+		send(step)
+	}
+}
+
+func (c *conn) progress(token json.RawMessage) func(call.Step) {
+	return counted(func(step call.Step) {
 		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
 			Token    json.RawMessage `json:"progressToken"`
 			Progress float64         `json:"progress"`
 			Total    float64         `json:"total,omitempty"`
 			Message  string          `json:"message,omitempty"`
-		}{token, count, step.Total, step.Message})
-	}
+		}{token, step.Progress, step.Total, step.Message})
+	})
 }
 
 // close is called once every request has been answered.

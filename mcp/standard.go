@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -164,11 +163,9 @@ func hooks(ctx context.Context, r *sdk.CallToolRequest) call.Hooks {
 	var h call.Hooks
 	h.Yield, _ = ctx.Value(yieldContextKey{}).(func())
 	if token := r.Params.GetProgressToken(); token != nil {
-		count := 0.0
-		h.Progress = func(step call.Step) {
-			count = cmp.Or(step.Progress, count+1)
-			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: count, Total: step.Total, Message: step.Message}) // the caller may have gone
-		}
+		h.Progress = counted(func(step call.Step) {
+			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message}) // the caller may have gone
+		})
 	}
 	return h
 }
