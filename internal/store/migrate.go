@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 // Migrations apply in the order of their names, and a released one never changes.
@@ -13,14 +14,14 @@ import (
 var migrationFiles embed.FS
 
 // migrations returns the statements of each. A database's format is how many of them it has had.
-var migrations = func() (all []string) {
+var migrations = sync.OnceValue(func() (all []string) {
 	files, _ := migrationFiles.ReadDir("migrations") // they are in the binary
 	for _, file := range files {
 		source, _ := migrationFiles.ReadFile("migrations/" + file.Name())
 		all = append(all, string(source))
 	}
 	return all
-}
+})
 
 // toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
 var toPostgres = strings.NewReplacer(
