@@ -22,6 +22,9 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			// The examples name records by these endings.
 			example := tool.Example
 			switch tool.Name {
+			case "fleet/join", "fleet/take", "fleet/report": // only a real worker can have an attempt, and the fleet's own tests have those
+				testkit.Has(t, d.refused("invalid", tool.Name, example), "set fleet.temporal.address")
+				return
 			case "workflow/schedule", "workflow/list":
 				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"true"}]}`)
 			case "system/logs":

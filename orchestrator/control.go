@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -14,7 +15,7 @@ type control struct{ *Orchestrator }
 
 func (o control) Stop(ifIdle, now bool) error {
 	if ifIdle {
-		if running := o.dispatcher.DrainIfIdle(); running > 0 {
+		if running := o.kit.Dispatcher.DrainIfIdle(); running > 0 {
 			return fault.New(fault.Conflict, "the daemon has attempts running (%d); wait for them, or end it with `claude-flow stop`", running)
 		}
 	}
@@ -38,8 +39,12 @@ func (o *Orchestrator) prepare(c *config.Config) (apply func(), err error) {
 	}, err
 }
 
-// fixed are the settings that are read only when the daemon starts.
-var fixed = []string{"mcp.transport", "mcp.host", "mcp.port", "mcp.tlsEnabled", "mcp.tlsCertFile", "mcp.tlsKeyFile", "logging.format", "logging.destination"}
+// fixed reports whether a setting is read only when the daemon starts.
+func fixed(key string) bool {
+	return strings.HasPrefix(key, "fleet.") || slices.Contains([]string{
+		"mcp.transport", "mcp.host", "mcp.port", "mcp.tlsEnabled", "mcp.tlsCertFile", "mcp.tlsKeyFile", "logging.format", "logging.destination", "store.url",
+	}, key)
+}
 
 func (o control) Reconfigure(next func() (*config.Config, func() error, error), relisten bool) (applied, waiting []string, err error) {
 	o.mu.Lock()
@@ -47,6 +52,9 @@ func (o control) Reconfigure(next func() (*config.Config, func() error, error), 
 	c, save, err := next()
 	if err != nil {
 		return nil, nil, err
+	}
+	if o.kit.Rules.Roams() && c.Orchestrator.Remote != o.startedWith.Orchestrator.Remote {
+		return nil, nil, fault.New(fault.Invalid, "orchestrator.remote cannot change while other machines may be using it; run `claude-flow restart`")
 	}
 	apply, err := o.prepare(c)
 	if err != nil {
@@ -71,7 +79,7 @@ func (o control) Reconfigure(next func() (*config.Config, func() error, error), 
 		o.public, o.startedWith.MCP.Port = moved, c.MCP.Port
 	}
 	applied = config.Differences(o.kit.Settings.Get(), c)
-	waiting = slices.DeleteFunc(config.Differences(&o.startedWith, c), func(key string) bool { return !slices.Contains(fixed, key) })
+	waiting = slices.DeleteFunc(config.Differences(&o.startedWith, c), func(key string) bool { return !fixed(key) })
 	applied = slices.DeleteFunc(applied, func(key string) bool { return slices.Contains(waiting, key) })
 	apply()
 	o.log.Info("settings changed", zap.Strings("keys", applied))

@@ -21,11 +21,11 @@ func (o *Orchestrator) expire(ctx context.Context) {
 		next, err := store.Update(ctx, o.kit.DB, approvals.Sweep)
 		if err != nil && ctx.Err() == nil {
 			o.log.Error("cannot expire approvals", zap.Error(err))
-			next = time.Now().Add(clockCheck)
+			next = o.kit.DB.Now().Add(clockCheck)
 		}
 		var due <-chan time.Time
 		if !next.IsZero() {
-			due = time.After(min(time.Until(next), clockCheck))
+			due = time.After(min(o.kit.DB.Until(next), clockCheck))
 		}
 		select {
 		case <-due:

@@ -6,11 +6,13 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -34,6 +36,12 @@ func TestMain(m *testing.M) {
 	}))
 }
 
+// onPostgres has every daemon of these tests keep its state there. databases has the URL of each project's.
+var (
+	onPostgres = os.Getenv("FLOW_TEST_STORE") == "postgres"
+	databases  sync.Map
+)
+
 // daemon is a whole daemon in this process, with a public listener on a free port.
 type daemon struct {
 	*orchestrator.Orchestrator
@@ -55,6 +63,13 @@ func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *d
 	t.Helper()
 	d := &daemon{t: t, dir: dir, log: text.NewBuffer(1 << 20)}
 	o := orchestrator.Options{Dir: dir, Listen: true, Log: d.log, Settings: map[string]string{"mcp.port": "0", "coordination.retryDelay": "1ms"}}
+	if onPostgres {
+		if _, known := databases.Load(dir); !known {
+			databases.Store(dir, storetest.PostgresURL(t))
+		}
+		address, _ := databases.Load(dir)
+		o.Settings["store.url"] = address.(string)
+	}
 	for _, option := range options {
 		option(&o)
 	}

@@ -8,14 +8,10 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
-
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/health"
+	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -36,17 +32,7 @@ func (o *Orchestrator) openLog() error {
 			out = file
 		}
 	}
-	format := zap.NewProductionEncoderConfig()
-	format.EncodeDuration = zapcore.StringDurationEncoder
-	format.EncodeTime = func(t time.Time, e zapcore.PrimitiveArrayEncoder) {
-		e.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
-	}
-	encoder := zapcore.NewConsoleEncoder(format)
-	if settings.Format == "json" {
-		encoder = zapcore.NewJSONEncoder(format)
-	}
-	o.level = zap.NewAtomicLevel()
-	o.log = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(masked{out, o.kit.Settings})), o.level))
+	o.log, o.level = logging.New(out, o.kit.Settings)
 	return nil
 }
 
@@ -59,17 +45,6 @@ func sameFile(w io.Writer, file *os.File) bool {
 	a, errA := other.Stat()
 	b, errB := file.Stat()
 	return errA == nil && errB == nil && os.SameFile(a, b)
-}
-
-// masked keeps the secrets in the settings out of the log. zap writes a whole entry at a time.
-type masked struct {
-	out      io.Writer
-	settings *config.Live
-}
-
-func (m masked) Write(entry []byte) (int, error) {
-	_, err := io.WriteString(m.out, m.settings.Get().Mask(string(entry)))
-	return len(entry), err
 }
 
 // monitor returns the health checks, and shows Prometheus the state of the parts.
@@ -99,7 +74,7 @@ func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
 		}},
 		{Name: "runtimes", Failing: health.Degraded, Check: func(context.Context, bool) (err error) {
 			for _, name := range k.Rules.Runtimes.Names() {
-				if _, asked := k.Settings.Get().Runtimes[name]; asked || name == k.Rules.Runtimes.Default() {
+				if _, asked := k.Settings.Get().Runtimes[name]; k.Rules.Fleet == nil && (asked || name == k.Rules.Runtimes.Default()) {
 					err = errors.Join(err, k.Rules.Runtimes.Installed(name))
 				}
 			}

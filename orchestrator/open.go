@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
@@ -66,8 +67,14 @@ func (o *Orchestrator) claim(ctx context.Context) (err error) {
 
 func (o *Orchestrator) openStore(ctx context.Context) (err error) {
 	k := o.kit
-	path := k.Project.File(project.Database)
-	if k.DB, err = store.OpenSQLite(ctx, path); err != nil {
+	path, address := k.Project.File(project.Database), k.Settings.Get().Store.URL
+	if address == "" {
+		k.DB, err = store.OpenSQLite(ctx, path)
+	} else {
+		path = "the database in store.url"
+		k.DB, err = store.OpenPostgres(ctx, address)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot open %s: %w", path, err)
 	}
 	o.closers = append(o.closers, k.DB.Close)
@@ -104,10 +111,10 @@ func (o *Orchestrator) assemble(context.Context) error {
 		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready, Pages: page.Route,
 		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Dashboard: page.Caller, Watch: k.Bus.Watch},
 	}
-	o.dispatcher = &dispatch.Dispatcher{
-		DB: k.DB, Bus: k.Bus, Rules: k.Rules, Project: k.Project, Logs: k.Logs,
-		Log: o.log, Metrics: counts, Idle: quiet, Environ: k.Sources.Environ,
-	}
+	d := dispatch.New()
+	d.DB, d.Bus, d.Rules, d.Logs, d.Log, d.Metrics, d.Idle = k.DB, k.Bus, k.Rules, k.Logs, o.log, counts, quiet
+	d.Site = &attempt.Site{Project: k.Project, Repo: k.Rules.Repo, Settings: k.Settings, Driver: k.Rules.Runtimes.Driver, Environ: k.Sources.Environ}
+	k.Dispatcher = d
 	catalog := k.Catalog()
 	for _, own := range o.options.Tools {
 		if own.tool == nil {
@@ -138,12 +145,12 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	o.dispatcher.URL = private
+	k.Dispatcher.Site.URL = private
 	if o.client, err = mcp.NewClient(private, k.Server.Gate.OwnerToken); err != nil {
 		return err
 	}
 	o.onClose(o.client.Close)
-	alerts := &hooks.Runner{DB: k.DB, Bus: k.Bus, Settings: k.Settings, Project: k.Project, Environ: k.Sources.Environ, Idle: k.Server.Idle, Log: o.log}
+	alerts := &hooks.Runner{DB: k.DB, Bus: k.Bus, Settings: k.Settings, Project: k.Project, Environ: k.Sources.Environ, Idle: k.Server.Idle, Log: o.log, Presence: k.Dispatcher.Presence}
 	stopAlerts, err := alerts.Start(ctx)
 	if err != nil {
 		return err
@@ -158,7 +165,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 			o.log.Error("cannot announce the stop", zap.Error(err))
 		}
 	})
-	if err := o.dispatcher.Start(ctx); err != nil {
+	if err := k.Dispatcher.Start(ctx); err != nil {
 		return err
 	}
 	k.Gateway.Start(ctx) // only now, since the dispatcher begins by ending what an earlier daemon left
@@ -166,7 +173,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	o.onClose(func() {
 		patience, cancel := context.WithTimeout(o.hurry, k.Settings.Get().Orchestrator.ShutdownTimeout.Std())
 		defer cancel()
-		o.dispatcher.Stop(patience)
+		k.Dispatcher.Stop(patience)
 	})
 
 	var watching sync.WaitGroup
@@ -194,8 +201,8 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 func (o *Orchestrator) publish() error {
 	k, settings := o.kit, o.kit.Settings.Get()
 	d := project.Daemon{
-		PID: os.Getpid(), URL: o.dispatcher.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
-		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: settings.Warnings, Background: o.options.Background,
+		PID: os.Getpid(), URL: k.Dispatcher.Site.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
+		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: slices.Concat(settings.Warnings, o.notices), Background: o.options.Background,
 		Flags: o.options.Settings, Guarded: settings.MCP.Auth.Enabled,
 	}
 	if o.public != nil {

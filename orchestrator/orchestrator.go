@@ -16,7 +16,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -49,13 +48,14 @@ type Options struct {
 
 // Orchestrator is a running daemon.
 type Orchestrator struct {
-	options    Options
-	kit        *tools.Kit
-	dispatcher *dispatch.Dispatcher
-	client     *mcp.Client
-	lock       *project.Lock
-	log        *zap.Logger
-	level      zap.AtomicLevel
+	options Options
+	kit     *tools.Kit
+	client  *mcp.Client
+	lock    *project.Lock
+	log     *zap.Logger
+	level   zap.AtomicLevel
+	// notices are what the user should know of the start, besides the settings' warnings.
+	notices []string
 
 	// done ends when the daemon should be closed, and hurry when running attempts should no longer be waited for.
 	done, hurry  context.Context
@@ -83,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Orchestrator, error) {
 		}
 		return err
 	})
-	for _, step := range []func(context.Context) error{o.claim, o.openStore, o.assemble, o.serve} {
+	for _, step := range []func(context.Context) error{o.claim, o.openStore, o.assemble, o.join, o.enlist, o.serve} {
 		if err := step(ctx); err != nil {
 			o.rush()
 			return nil, errors.Join(err, o.close())

@@ -1,7 +1,9 @@
 package tasks
 
 import (
+	"crypto/rand"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/budget"
@@ -26,6 +28,8 @@ const (
 // Lease exists for as long as someone may be working on a task, which can be
 // a little longer than the task is running. A task has at most one.
 type Lease struct {
+	// ID is new each time that the daemon takes up work under the lease. What is reported under an earlier one changes nothing.
+	ID       string `json:"id,omitempty"`
 	TaskID   string `json:"taskId"`
 	Attempt  int    `json:"attempt"`
 	Holder   Holder `json:"holder"`
@@ -35,6 +39,11 @@ type Lease struct {
 	RunID    string `json:"runId,omitempty"`
 	// Delegated says that the task has children, so that only then is it asked whether it waits for any.
 	Delegated bool `json:"delegated,omitempty"`
+	// Node is the daemon that answers for it, where there may be several.
+	Node string `json:"node,omitempty"`
+	// Queue is set if the work is sent to a worker, and Worker once one has taken it.
+	Queue  string `json:"queue,omitempty"`
+	Worker string `json:"worker,omitempty"`
 	// Revoked is why the work must stop, or empty.
 	Revoked string `json:"revoked,omitempty"`
 
@@ -65,6 +74,24 @@ func Leases(tx *store.Tx) ([]*Lease, error) {
 func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
 	return store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE task_id = ?", taskID))
 }
+
+// LeaseByID returns the lease that still has an id, or nil.
+func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
+	taskID, _, _ := strings.Cut(id, ".")
+	l, err := LeaseOf(tx, taskID)
+	if l == nil || l.ID != id {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Assume makes the lease that of a daemon, which does the work itself or, with a queue, has a worker do it.
+func (l *Lease) Assume(holder Holder, node, queue string) {
+	l.ID, l.Holder, l.Node, l.Queue = fmt.Sprintf("%s.%d.%s", l.TaskID, l.Attempt, rand.Text()[:8]), holder, node, queue
+}
+
+// Ours reports whether a daemon or a worker holds the lease, and not a client.
+func (l *Lease) Ours() bool { return l.Holder == Daemon || l.Holder == MergeQueue }
 
 // LeaseByToken returns the lease that a token still stands for, or nil.
 // One that has run out does until the dispatcher ends it, since only that can tell whether the time really passed.

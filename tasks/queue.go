@@ -81,9 +81,9 @@ func NextDue(tx *store.Tx) (time.Time, error) {
 	return time.UnixMilli(millis), err
 }
 
-// NextMerge returns the task whose work is next to be merged, which may not be due yet, or nil.
-func NextMerge(tx *store.Tx) (*Row, error) {
-	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1"))
+// NextMerge returns the task whose work is next to be merged, after so many others, or nil. It may not be due yet.
+func NextMerge(tx *store.Tx, after int) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1 OFFSET ?", after))
 }
 
 // Timed returns the tasks that wait for a time: that of another attempt, or of another try at merging.

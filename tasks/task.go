@@ -120,8 +120,10 @@ type Task struct {
 
 // Attempt is one try at a task.
 type Attempt struct {
-	Number    int       `json:"number"`
-	AgentID   string    `json:"agentId,omitempty"`
+	Number  int    `json:"number"`
+	AgentID string `json:"agentId,omitempty"`
+	// Node is the worker or the daemon that made it, where there are several.
+	Node      string    `json:"node,omitempty"`
 	StartedAt time.Time `json:"startedAt"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	// Outcome is completed, failed, interrupted or cancelled, and empty while the attempt runs.

@@ -10,5 +10,5 @@ import (
 
 func main() {
 	runtime.MemProfileRate = 0 // nothing reads the profile, which a dependency turns on
-	os.Exit(cli.Main(os.Args[1:]))
+	os.Exit(cli.Main(os.Args[1:], nil))
 }

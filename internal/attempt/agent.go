@@ -3,7 +3,6 @@ package attempt
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -19,15 +19,14 @@ import (
 
 // Agent is who makes an attempt, and within what bounds.
 type Agent struct {
-	Runtime      agents.Runtime
-	Role, Model  string
-	Conversation string
-	// Ask is nil unless it must ask before it acts.
-	Ask func(ctx context.Context, tool string, input json.RawMessage) error
+	Runtime, Role, Model string
+	Conversation         string
+	// Asks says that it must ask before it acts.
+	Asks bool
 	// Stall is how long it may show no sign of life.
 	Stall time.Duration
-	// MaxUSD is what it may spend itself.
-	MaxUSD float64
+	// Cap is what it may spend itself.
+	Cap    budget.Amount
 	Prices config.Prices
 }
 
@@ -39,7 +38,7 @@ func Priced(u tasks.Usage, p config.Prices) tasks.Usage {
 
 // watch follows a running agent, and stops one that has stalled or spent what it may.
 type watch struct {
-	Spec
+	spec
 	stop context.CancelCauseFunc
 
 	mu     sync.Mutex // guards the fields below
@@ -61,7 +60,8 @@ func (w *watch) report(p agents.Progress) {
 		return
 	}
 	w.known = p
-	if w.Ledger.Note(p) {
+	// What must outlive a crash is stored at once. If that fails, the next report has all that this one had.
+	if reply, _ := w.Ledger.once(Update{Progress: &p}); reply.Spent || p.Usage.Amount().Reaches(w.Agent.Cap) {
 		w.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
 	}
 }
@@ -78,11 +78,11 @@ func (w *watch) guard(ctx context.Context) {
 		if !wait(ctx, left) {
 			return
 		}
-		activeAt, delegating := w.Ledger.Activity()
+		active, delegating := w.Ledger.activity()
 		seenAt, _ := w.state()
 		if left = w.Agent.Stall; !delegating {
-			since := slices.MaxFunc([]time.Time{seenAt, activeAt}, time.Time.Compare)
-			if left += w.Ledger.Waited(since) - time.Since(since); left > 0 {
+			quiet := min(time.Since(seenAt), active)
+			if left += w.Ledger.waited(ctx, quiet) - quiet; left > 0 {
 				left = max(left, min(w.Agent.Stall, time.Second))
 			}
 		}
@@ -90,9 +90,9 @@ func (w *watch) guard(ctx context.Context) {
 	w.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", w.Agent.Stall)})
 }
 
-func (s Spec) runAgent(ctx context.Context, result *Result) error {
+func (s spec) runAgent(ctx context.Context, result *Result) error {
 	watched, stop := context.WithCancelCause(ctx)
-	w := &watch{Spec: s, stop: stop, seenAt: time.Now()}
+	w := &watch{spec: s, stop: stop, seenAt: time.Now()}
 	var guard sync.WaitGroup
 	guard.Go(func() { w.guard(watched) })
 	answer, err := s.call(watched, w)
@@ -123,16 +123,20 @@ func (s Spec) runAgent(ctx context.Context, result *Result) error {
 	return err
 }
 
-func (s Spec) call(ctx context.Context, w *watch) (answer agents.Result, err error) {
+func (s spec) call(ctx context.Context, w *watch) (answer agents.Result, err error) {
 	defer proc.End(ctx) // an embedder's runtime may not use proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)
 		}
 	}()
-	return s.Agent.Runtime.Run(ctx, agents.Job{
+	job := agents.Job{
 		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Agent.Role, Prompt: s.prompt(), Model: s.Agent.Model,
 		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: w,
-		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.MaxUSD, Report: w.report, Ask: s.Agent.Ask,
-	})
+		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.Cap.USD, Report: w.report,
+	}
+	if s.Agent.Asks {
+		job.Ask = s.Ledger.ask
+	}
+	return s.runtime.Run(ctx, job)
 }

@@ -1,6 +1,7 @@
 // Package attempt makes one try at one task: it runs the command or the agent, and then the checks.
 //
-// It believes only what it sees for itself, and it uses no database.
+// It believes only what it sees for itself, and it uses no database. So a worker runs it just as a daemon does:
+// an Order says what to do, a Site has the machine's part, and a Report comes back.
 package attempt
 
 import (
@@ -24,86 +25,29 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 const maxOutput = 1 << 20
 
-// Spec is everything that an attempt needs.
-type Spec struct {
-	// Task is as it stood before this attempt, with the checks of the last attempt that came as far as those.
-	Task     tasks.Task
-	Number   int
-	Timeout  time.Duration
-	Feedback string
-	// Results are the task's dependencies.
-	Results []tasks.Task
-	// Wanted are the fields of its data that an agent is asked for. It fails without those that are Required.
-	Wanted, Required []string
-	// Notes are from the memory.
-	Notes []*memory.Entry
-	// Children has a line for each task that earlier attempts delegated.
-	Children []string
-
-	// Agent is nil for a task with a command, and for one that an external agent has given an Answer to.
-	Agent  *Agent
-	Answer *tasks.Output
-	// Worktree is nil for a task that works in Dir itself.
-	Worktree *Worktree
-	Ledger   Ledger
-
-	// Allowed is terminal.allowedCommands. It does not bind the checks if they are the settings' own.
-	Allowed       proc.Allowlist
-	DefaultVerify bool
+// spec is an order as it is carried out on one machine.
+type spec struct {
+	Order
+	Ledger  Ledger
+	runtime agents.Runtime
 
 	Dir, TempDir string
 	Env          []string
-	// Variables are a workflow's. They reach commands, and not the agent.
-	Variables  map[string]string
-	URL, Token string
-	Log        io.Writer
+	URL          string
+	Log          io.Writer
 	// Secrets are masked in the log, the checks and the error.
 	Secrets []string
 }
 
-// Ledger is the daemon's record of the task, which others change while the attempt runs.
-type Ledger interface {
-	// Note keeps what must outlive a crash. It reports whether the attempt has used up its reservation.
-	Note(agents.Progress) (spent bool)
-	// Activity returns when the task last did something through the daemon's tools, and whether it has unfinished children.
-	Activity() (at time.Time, delegating bool)
-	// Waited returns how much of the time since then the task, or a child of it, has waited for a person.
-	Waited(since time.Time) time.Duration
-}
-
-// Result is how an attempt went. It succeeded if Error is nil.
-type Result struct {
-	Output *tasks.Output
-	Error  *tasks.Error
-	Checks []tasks.Check
-	Usage  tasks.Usage
-	// Changes is nil unless there was a worktree and its work has been committed.
-	Changes *tasks.Changes
-	// Ran says that the agent's runtime was called, and Broke that the agent gave no answer.
-	Ran, Broke bool
-	// InUse says that nothing was done, because a person has the branch.
-	InUse bool
-	// Limit is set if the provider would take no more requests.
-	Limit *agents.LimitError
-}
-
-// Interrupted returns the result of an attempt that was cut off.
-func Interrupted(reason string) Result {
-	return Result{Error: &tasks.Error{Kind: tasks.KindInterrupted, Message: reason}}
-}
-
-// Run makes the attempt. If ctx ends, the attempt is interrupted with ctx's cause as the reason.
-// None of its processes is left when Run returns.
-func Run(ctx context.Context, s Spec) (result Result) {
+func (s spec) attempt(ctx context.Context) (result Result) {
 	result.Error = s.within(ctx, func(ctx context.Context) error {
 		if s.Worktree != nil {
-			return s.inWorktree(ctx, &result)
+			return s.onBranch(ctx, &result)
 		}
 		if err := s.work(ctx, &result); err != nil || ctx.Err() != nil {
 			return err
@@ -117,7 +61,7 @@ func Run(ctx context.Context, s Spec) (result Result) {
 }
 
 // within gives do the time limit, the private folder and the masked log.
-func (s *Spec) within(ctx context.Context, do func(context.Context) error) *tasks.Error {
+func (s *spec) within(ctx context.Context, do func(context.Context) error) *tasks.Error {
 	ctx, cancel := s.limited(s.owner().Context(ctx))
 	defer cancel()
 	if err := os.MkdirAll(s.TempDir, 0o700); err != nil {
@@ -145,12 +89,12 @@ func (l limit) Err() error {
 	return l.Context.Err()
 }
 
-func (s *Spec) limited(ctx context.Context) (context.Context, func()) {
+func (s *spec) limited(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	began, timeout, ledger := time.Now(), s.Timeout, s.Ledger
 	var clock sync.WaitGroup
 	clock.Go(func() {
-		for left := timeout; left > 0; left = timeout + ledger.Waited(began) - time.Since(began) {
+		for left := timeout; left > 0; left = timeout + ledger.waited(ctx, time.Since(began)) - time.Since(began) {
 			if !wait(ctx, max(left, min(timeout, time.Second))) {
 				return
 			}
@@ -181,7 +125,7 @@ func TimedOut(limit time.Duration) *tasks.Error {
 }
 
 // work runs the command or the agent.
-func (s Spec) work(ctx context.Context, result *Result) (err error) {
+func (s spec) work(ctx context.Context, result *Result) (err error) {
 	switch {
 	case s.Answer != nil:
 		result.Output, result.Usage.Unknown = s.Answer, true
@@ -199,7 +143,7 @@ func (s Spec) work(ctx context.Context, result *Result) (err error) {
 	return err
 }
 
-func (s Spec) checkFields(output *tasks.Output) error {
+func (s spec) checkFields(output *tasks.Output) error {
 	if len(s.Required) == 0 {
 		return nil
 	}
@@ -228,11 +172,11 @@ func failure(ctx context.Context, err error) *tasks.Error {
 	return &tasks.Error{Kind: kind, Message: text.Head(fmt.Sprint(err), 2000)}
 }
 
-func (s Spec) owner() proc.Owner { return proc.NewOwner(s.TempDir) }
+func (s spec) owner() proc.Owner { return proc.NewOwner(s.TempDir) }
 
-func (s Spec) outputFile() string { return filepath.Join(s.TempDir, "output.json") }
+func (s spec) outputFile() string { return filepath.Join(s.TempDir, "output.json") }
 
-func (s Spec) env(variables map[string]string) []string {
+func (s spec) env(variables map[string]string) []string {
 	return append(proc.With(s.Env, variables, map[string]string{
 		"CLAUDE_FLOW_URL":      s.URL,
 		"CLAUDE_FLOW_TOKEN":    s.Token,
@@ -243,7 +187,7 @@ func (s Spec) env(variables map[string]string) []string {
 }
 
 // readData returns the JSON object that the task wrote to its output file, or else gave as its answer.
-func (s Spec) readData(answer string) (json.RawMessage, error) {
+func (s spec) readData(answer string) (json.RawMessage, error) {
 	data, err := document.ReadText(s.outputFile())
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && len(data) == 0:

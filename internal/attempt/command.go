@@ -13,7 +13,7 @@ import (
 // maxCheckOutput is what a task's record keeps of each stream of a check. Its log has the rest.
 const maxCheckOutput = 8 << 10
 
-func (s Spec) run(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int) (proc.Result, error) {
+func (s spec) run(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int) (proc.Result, error) {
 	c, err := allowed.Line(line)
 	if err != nil {
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
@@ -22,7 +22,7 @@ func (s Spec) run(ctx context.Context, line string, allowed proc.Allowlist, stdi
 	return proc.Capture(ctx, c, limit, s.Log)
 }
 
-func (s Spec) runCommand(ctx context.Context) (*tasks.Output, error) {
+func (s spec) runCommand(ctx context.Context) (*tasks.Output, error) {
 	result, err := s.run(ctx, s.Task.Command, s.Allowed, string(s.Task.Input), maxOutput)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s Spec) runCommand(ctx context.Context) (*tasks.Output, error) {
 }
 
 // verify runs every check, even after one has failed, so that the next attempt learns of them all.
-func (s Spec) verify(ctx context.Context, out *Result) (failed error) {
+func (s spec) verify(ctx context.Context, out *Result) (failed error) {
 	if s.DefaultVerify {
 		s.Allowed = nil
 	}

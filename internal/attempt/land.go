@@ -14,32 +14,35 @@ import (
 // maxRaces is how often a base may move during its checks before other work gets a turn.
 const maxRaces = 3
 
-// Landing is how a try at delivering a task's work went. It is delivered if Error is nil and Blocked is empty.
-type Landing struct {
-	// Result has the checks of the merged work, if they were run.
-	Result
-	// Blocked is what stands in the way, through no fault of the work.
-	Blocked string
-	// Passed is the last merge whose checks passed.
-	Passed workspace.Trial
-}
-
-// Push sends the task's branch to the remote.
-func Push(ctx context.Context, s Spec) (l Landing) {
-	w := s.Worktree
-	if err := w.Repo.Push(ctx, w.Base.Remote, w.Branch); err != nil {
-		l.Blocked = secret.Mask(fmt.Sprintf("cannot push %s to %s: %v", w.Branch, w.Base.Remote, err), s.Secrets)
+// push sends the task's branch to the remote.
+func (s spec) push(ctx context.Context) (l Report) {
+	w, send := s.Worktree, s.Worktree.Repo.Push
+	if w.Share != "" {
+		send = w.Repo.Deliver
 	}
-	if l.Blocked != "" {
-		l.Error = failure(ctx, nil)
+	leave, err := w.arrive(ctx)
+	defer leave("")
+	if err == nil {
+		err = send(ctx, w.Base.Remote, w.Branch)
+	}
+	if err != nil {
+		l.Blocked, l.Error = secret.Mask(fmt.Sprintf("cannot push %s to %s: %v", w.Branch, w.Base.Remote, err), s.Secrets), failure(ctx, nil)
 	}
 	return l
 }
 
-// Land merges the task's branch with its base, runs the checks on that, and only then moves the base. passed is not checked again.
-func Land(ctx context.Context, s Spec, passed workspace.Trial) Landing {
-	l := Landing{Passed: passed}
-	failed := s.within(ctx, func(ctx context.Context) (err error) {
+// merge merges the task's branch with its base, runs the checks on that, and only then moves the base.
+func (s spec) merge(ctx context.Context) Report {
+	l := Report{Passed: s.Passed}
+	failed := s.within(ctx, func(ctx context.Context) error {
+		leave, err := s.Worktree.arrive(ctx)
+		defer leave("")
+		if err != nil {
+			return err
+		}
+		if s.Worktree.Share != "" && !s.Worktree.Repo.Has(ctx, l.Passed.Commit) { // another machine made it
+			l.Passed = workspace.Trial{}
+		}
 		for range maxRaces {
 			if err = s.land(ctx, &l); !errors.Is(err, workspace.ErrMoved) {
 				break
@@ -57,7 +60,7 @@ func Land(ctx context.Context, s Spec, passed workspace.Trial) Landing {
 	return l
 }
 
-func (s Spec) land(ctx context.Context, l *Landing) error {
+func (s spec) land(ctx context.Context, l *Report) error {
 	w := s.Worktree
 	trial, err := w.Repo.Plot(ctx, w.Branch, s.Task.Changes.Commit, w.Start, w.Base)
 	if err != nil {
@@ -81,6 +84,11 @@ func (s Spec) land(ctx context.Context, l *Landing) error {
 		if err := w.Repo.Land(ctx, w.Base, trial); err != nil {
 			return err
 		}
+		if w.Share != "" && w.Base.Remote != "" {
+			if err := w.Repo.Prune(ctx, w.Share, trial); err != nil {
+				fmt.Fprintf(s.Log, "cannot delete the refs of its attempts from %s: %v\n", w.Share, err)
+			}
+		}
 	}
 	l.Changes = w.merged(ctx, changes, trial.Commit)
 	return nil
@@ -103,7 +111,7 @@ func (w *Worktree) Landed(ctx context.Context, changes tasks.Changes) *tasks.Cha
 	return nil
 }
 
-func (s Spec) try(ctx context.Context, trial *workspace.Trial, l *Landing) error {
+func (s spec) try(ctx context.Context, trial *workspace.Trial, l *Report) error {
 	w := s.Worktree
 	fmt.Fprintf(s.Log, "merge: %s into %s\n", w.Branch, w.Base.Name)
 	tree, conflicts, err := w.Repo.Try(ctx, w.Name, fmt.Sprintf("Merge %q\n\n%s", s.Task.Label(), s.trailer()), trial)

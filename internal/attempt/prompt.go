@@ -26,7 +26,7 @@ func (p *prompt) quote(s string) {
 	}
 }
 
-func (s Spec) prompt() string {
+func (s spec) prompt() string {
 	var p prompt
 	p.WriteString(s.Task.Description)
 	if len(s.Task.Input) > 0 {
@@ -46,7 +46,7 @@ func (s Spec) prompt() string {
 		p.quote(strings.Join(s.Task.Verify, "\n"))
 	}
 	if len(s.Task.Attempts) > 0 {
-		p.lastAttempt(s.Task)
+		p.lastAttempt(s.Task, s.Roams)
 	}
 	if w := s.Worktree; w != nil {
 		p.say("## Workspace\n\nYour working directory is a git worktree of your own, on the branch %s. Stay on it. What you leave there is committed for you.", w.Branch)
@@ -94,13 +94,17 @@ func (p *prompt) result(t tasks.Task, room int) {
 	}
 }
 
-func (p *prompt) lastAttempt(t tasks.Task) {
+func (p *prompt) lastAttempt(t tasks.Task, moved bool) {
 	last := t.Attempts[len(t.Attempts)-1]
 	if last.Outcome == "completed" {
 		p.say("## Attempt %d finished, and the task has been reopened\n\nWhat it changed is in your working directory.", last.Number)
 		return
 	}
-	p.say("## Attempt %d did not finish the task\n\nWhatever it changed is still in your working directory.", last.Number)
+	kept := "Whatever it changed is still in your working directory."
+	if moved {
+		kept = "It may have run on another machine, so look in your working directory for what it changed."
+	}
+	p.say("## Attempt %d did not finish the task\n\n%s", last.Number, kept)
 	if last.Error != nil {
 		p.quote(last.Error.Message)
 	}

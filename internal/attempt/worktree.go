@@ -19,26 +19,57 @@ const maxFiles = 1000
 
 // Worktree says how to make the place where an attempt works.
 type Worktree struct {
-	Repo *workspace.Repo
+	Repo *workspace.Repo `json:"-"`
 	workspace.Plan
-	// Setup is orchestrator.worktreeSetup, and Subdir is where in the project the work happens.
-	Setup  []string
-	Subdir string
+	// Setup is orchestrator.worktreeSetup.
+	Setup []string
 	// Start is the newest commit of the base that the branch was given.
 	Start string
+	// Share is the remote through which several machines hand work on, if they do. Accepted is then the commit that the branch is at, if it has one.
+	Share, Accepted string
 
+	subdir    string // where in the project the work happens
 	conflicts []string
 	broken    error // of the set-up
 }
 
-// inWorktree makes the attempt on the task's branch. However that goes, the work is committed and the worktree removed.
-func (s Spec) inWorktree(ctx context.Context, result *Result) error {
+// onBranch makes the attempt on the task's branch, wherever that was last.
+func (s spec) onBranch(ctx context.Context, result *Result) error {
+	leave, err := s.Worktree.arrive(ctx)
+	if err != nil {
+		return result.homeless(err)
+	}
+	published := ""
+	defer func() { leave(published) }()
+	if err = s.inWorktree(ctx, result); result.Changes == nil {
+		return err
+	}
+	if failed := s.publish(ctx, result.Changes); failed != nil {
+		result.Changes = nil
+		return failed
+	}
+	published = result.Changes.Commit
+	return err
+}
+
+// homeless says why there is no worktree, and whether that will pass.
+func (r *Result) homeless(err error) error {
+	switch r.Unstarted = true; {
+	case errors.Is(err, workspace.ErrInUse):
+		return fmt.Errorf("%w; it starts once that is on another branch, or removed", err)
+	case errors.Is(err, workspace.ErrAway):
+		return fmt.Errorf("%w; it starts once that is", err)
+	}
+	r.Unstarted = false
+	return fmt.Errorf("cannot make its worktree: %w", err)
+}
+
+// inWorktree makes the attempt in a worktree. However that goes, the work is committed and the worktree removed.
+func (s spec) inWorktree(ctx context.Context, result *Result) error {
 	w := s.Worktree
 	tree, conflicts, base, err := w.Repo.Checkout(ctx, w.Plan)
-	if result.InUse = errors.Is(err, workspace.ErrInUse); result.InUse {
-		return err
-	} else if err != nil {
-		return fmt.Errorf("cannot make its worktree: %w", err)
+	if err != nil {
+		return result.homeless(err)
 	}
 	lasting := context.WithoutCancel(ctx)
 	w.conflicts = slices.Compact(slices.Sorted(slices.Values(append(conflicts, tree.Unresolved(ctx, base, nil)...))))
@@ -54,7 +85,7 @@ func (s Spec) inWorktree(ctx context.Context, result *Result) error {
 		err = s.work(ctx, result)
 	}
 
-	_, delegating := s.Ledger.Activity()
+	_, delegating := s.Ledger.activity()
 	commit, failed := tree.End(lasting, s.Task.Label()+"\n\n"+s.trailer(), delegating, s.Log)
 	if failed != nil {
 		return failed
@@ -73,7 +104,7 @@ func (s Spec) inWorktree(ctx context.Context, result *Result) error {
 }
 
 // judge checks what has been committed.
-func (s Spec) judge(ctx context.Context, tree *workspace.Tree, base string, result *Result) error {
+func (s spec) judge(ctx context.Context, tree *workspace.Tree, base string, result *Result) error {
 	if marked := tree.Unresolved(ctx, base, s.Worktree.conflicts); len(marked) > 0 {
 		return conflict("conflict markers are still in", marked)
 	}
@@ -86,12 +117,12 @@ func (s Spec) judge(ctx context.Context, tree *workspace.Tree, base string, resu
 }
 
 // enter prepares a new worktree, and points the attempt at it.
-func (s *Spec) enter(ctx context.Context, tree *workspace.Tree) error {
-	s.Dir, s.Env = filepath.Join(tree.Dir, s.Worktree.Subdir), workspace.Unlocated(s.Env)
+func (s *spec) enter(ctx context.Context, tree *workspace.Tree) error {
+	s.Dir, s.Env = filepath.Join(tree.Dir, s.Worktree.subdir), workspace.Unlocated(s.Env)
 	return tree.SetUp(ctx, s.Worktree.Setup, s.env(s.Variables), s.Log)
 }
 
-func (s Spec) trailer() string { return "Task: " + s.Task.ID }
+func (s spec) trailer() string { return "Task: " + s.Task.ID }
 
 func (w *Worktree) changes(ctx context.Context, commit, base string) (*tasks.Changes, error) {
 	from, files, err := w.Repo.Changes(ctx, commit, base)

@@ -32,9 +32,10 @@ type Record struct {
 	Count   int       `json:"count"`
 }
 
+var insert = "INSERT INTO audit (seq, at, caller, action, subject, outcome, count) VALUES (" + store.Next("audit") + ", ?, ?, ?, ?, ?, ?)"
+
 func (r Record) insert(tx *store.Tx) error {
-	return tx.Exec("INSERT INTO audit (at, caller, action, subject, outcome, count) VALUES (?, ?, ?, ?, ?, ?)",
-		tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
+	return tx.Exec(insert, tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
 }
 
 // trail is one call's part in the log.

@@ -27,7 +27,7 @@ var (
 		"agents.list", "agents.info", "tasks.list", "tasks.status", "memory.read", "workflow.list",
 		"system.info", "system.metrics", "system.health", "approvals.list",
 	}
-	privileged = []string{Exec, "admin.*", "approvals.decide"}
+	privileged = []string{Exec, "admin.*", "approvals.decide", "fleet.work"}
 )
 
 // Caller is whoever is making a call.
@@ -76,7 +76,7 @@ const Pages = "dashboard"
 
 // Dashboard is a page that a person has opened by a one-time link.
 func Dashboard(identity string, expires time.Time) *Caller {
-	return &Caller{Name: Pages, allow: []string{"*"}, deny: []string{"admin.*"}, Barred: "terminal", identity: identity, expires: expires}
+	return &Caller{Name: Pages, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, Barred: "terminal", identity: identity, expires: expires}
 }
 
 // Schedule is a workflow's schedule, with permissions that whoever set it had.

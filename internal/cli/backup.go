@@ -22,7 +22,7 @@ func (a *app) backup() *cobra.Command {
 		Use: "backup FILE", Short: "Copy the project's state to a file, while work goes on",
 		Long: `Copy the project's state to a file, while work goes on.
 It holds the tasks, agents, runs, schedules, approvals, memory, events and audit log as they were at one moment.
-It does not hold the tasks' logs, their git branches, or the settings.`,
+It does not hold the logs that are kept as files, the tasks' git branches, or the settings.`,
 		Example: "  claude-flow backup ~/backups/shop.db", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			p, err := a.localProject(command.Context(), "backup")
@@ -37,7 +37,7 @@ It does not hold the tasks' logs, their git branches, or the settings.`,
 			} else if sameFile(filepath.Dir(file), p.State) {
 				return usagef("a backup cannot go in the state folder; name a file elsewhere")
 			}
-			if err := store.Backup(command.Context(), p.File(project.Database), file); errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), file) {
+			if err := a.copyState(command.Context(), p, file); errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), file) {
 				return fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
 			} else if err != nil {
 				return fmt.Errorf("no backup was made: %w", err)
@@ -48,12 +48,27 @@ It does not hold the tasks' logs, their git branches, or the settings.`,
 	}
 }
 
+func (a *app) copyState(ctx context.Context, p project.Project, file string) error {
+	address, err := a.storeURL(p)
+	if err != nil {
+		return err
+	} else if address == "" {
+		return store.Backup(ctx, p.File(project.Database), file)
+	}
+	db, err := store.ReadPostgres(ctx, address)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.Backup(ctx, file), db.Close())
+}
+
 func (a *app) restore() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Put a backup in place of the project's state",
 		Long: `Put a backup in place of the project's state, which is set aside and not deleted.
 It stops a daemon that has no attempts running, and starts none. Tasks that had not ended
-when the backup was made run under the next daemon, even if they have run since.`,
+when the backup was made run under the next daemon, even if they have run since.
+With store.url it fills that database, which must be empty. This is how a project moves to PostgreSQL.`,
 		Example: "  claude-flow restore ~/backups/shop.db", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
@@ -66,12 +81,27 @@ when the backup was made run under the next daemon, even if they have run since.
 				reason, _, _ := strings.Cut(err.Error(), "; the database is damaged")
 				return fmt.Errorf("%s cannot be restored, so nothing was changed: %s", args[0], reason)
 			}
-			return a.replaceState(ctx, p, file)
+			address, err := a.storeURL(p)
+			if err != nil {
+				return err
+			}
+			return a.replaceState(ctx, p, file, address)
 		},
 	}
 }
 
-func (a *app) replaceState(ctx context.Context, p project.Project, file string) error {
+func fill(ctx context.Context, address, file string) error {
+	db, err := store.OpenPostgres(ctx, address)
+	if err == nil {
+		err = errors.Join(db.Fill(ctx, file), db.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was restored: %w", err)
+	}
+	return nil
+}
+
+func (a *app) replaceState(ctx context.Context, p project.Project, file, address string) error {
 	release, err := p.Starting(ctx)
 	if err != nil {
 		return err
@@ -93,7 +123,9 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file string) 
 	}
 	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
 	aside := ""
-	if err == nil {
+	if err == nil && address != "" {
+		err = fill(ctx, address, file)
+	} else if err == nil {
 		aside, err = store.Restore(ctx, file, p.File(project.Database))
 	}
 	if aside != "" {

@@ -1,6 +1,6 @@
 // Package cli is the claude-flow command, with a file for each subcommand.
 //
-// All but start are clients of the daemon. Results go to stdout and all else to
+// All but start, worker, backup and restore are clients of the daemon. Results go to stdout and all else to
 // stderr. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.
 package cli
 
@@ -29,6 +29,7 @@ type app struct {
 	// insistent ends at the second interrupt. A command's own context ends at the first.
 	insistent context.Context
 	warned    bool
+	fleet     *Fleet
 }
 
 // usageError is a command line that makes no sense.
@@ -39,9 +40,9 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported is a failure that the command's own output has shown.
 var errReported = errors.New("the work failed")
 
-// Main runs a command line, and returns the exit status.
-func Main(args []string) int {
-	a := &app{}
+// Main runs a command line, and returns the exit status. fleet is nil in the program that is built without it.
+func Main(args []string, fleet *Fleet) int {
+	a := &app{fleet: fleet}
 	var ctx context.Context
 	ctx, a.insistent = interrupts()
 	cobra.EnableCommandSorting = false // they are added with the most used first
@@ -112,7 +113,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	}{
 		{"Work:", []*cobra.Command{a.run(), a.status(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
 		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
-		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore(), a.worker()}},
 		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

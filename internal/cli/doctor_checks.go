@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -51,6 +52,38 @@ func (c *checkup) daemon(p project.Project, d *project.Daemon, err error) {
 		c.warn("daemon", "the settings have changed since it read them", "claude-flow config reload")
 	default:
 		c.ok("daemon", fmt.Sprintf("running as pid %d; what follows is what it sees", d.PID))
+	}
+}
+
+func (c *checkup) postgres(ctx context.Context, address string) {
+	db, err := store.ReadPostgres(ctx, address)
+	if err == nil {
+		err = db.Close()
+	}
+	switch {
+	case err == nil:
+		c.ok("database", "PostgreSQL answers, and has the project's state")
+	case errors.Is(err, fs.ErrNotExist):
+		c.ok("database", "PostgreSQL answers, and has no state yet")
+	default:
+		c.failWith("database", err.Error(), "start PostgreSQL, or correct store.url")
+	}
+}
+
+// fleet takes the running daemon's health, if there is one. Agent CLIs are then the workers' concern.
+func (c *checkup) fleet(report health.Report) {
+	temporal, running := report.Components["temporal"]
+	switch _, missing := findFleet(); {
+	case missing != nil:
+		c.failWith("fleet", missing.Error(), "")
+	case !running:
+		c.ok("fleet", "attempts will go to workers; whether Temporal answers shows once a daemon runs")
+	case temporal.Message != "":
+		c.fail("fleet", temporal.Message, "start Temporal, or correct fleet.temporal")
+	case report.Components["workers"].Message != "":
+		c.failWith("fleet", report.Components["workers"].Message, "")
+	default:
+		c.ok("fleet", "Temporal answers, and `claude-flow status` lists the workers")
 	}
 }
 

@@ -63,6 +63,9 @@ func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error
 	if err == nil {
 		_, err = tools.NewOffline(p, sources, settings, nil)
 	}
+	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil {
+		_, err = findFleet()
+	}
 	if err == nil && old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
 		err = errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
 	}

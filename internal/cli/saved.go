@@ -29,7 +29,7 @@ func (a *app) look(ctx context.Context, use func(caller) error) (absent, err err
 	if err != nil {
 		return absent, err
 	}
-	db, err := store.OpenReadOnly(ctx, p.File(project.Database))
+	db, err := readStore(ctx, p, settings)
 	if errors.Is(err, fs.ErrNotExist) {
 		return absent, absent
 	} else if err != nil {
@@ -41,6 +41,25 @@ func (a *app) look(ctx context.Context, use func(caller) error) (absent, err err
 		return absent, err
 	}
 	return absent, use(saved)
+}
+
+// readStore opens the project's store without changing it. The error is fs.ErrNotExist if no daemon has made one.
+func readStore(ctx context.Context, p project.Project, settings *config.Config) (*store.DB, error) {
+	if settings.Store.URL != "" {
+		return store.ReadPostgres(ctx, settings.Store.URL)
+	}
+	return store.OpenReadOnly(ctx, p.File(project.Database))
+}
+
+// storeURL returns store.url. No other setting is read, so that a wrong one does not stand in the way of a backup.
+func (a *app) storeURL(p project.Project) (string, error) {
+	sources := a.sources(p)
+	sources.Only = []string{"store"}
+	settings, err := config.Load(sources)
+	if err != nil {
+		return "", err
+	}
+	return settings.Store.URL, nil
 }
 
 func (a *app) sources(p project.Project) config.Sources {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/launch"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
@@ -81,11 +81,16 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 }
 
 func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
-	if o.launched {
-		return a.runDaemon(ctx, p, o, launch.Reporter())
-	}
 	// Read here too, so that a wrong setting is found before a running daemon is stopped for nothing.
 	settings, err := config.Load(config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ(), Flags: o.settings})
+	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && (o.launched || settings.MCP.Transport != "stdio" || o.detach) {
+		err = handOver()
+	}
+	if o.launched && err == nil {
+		return a.runDaemon(ctx, p, o, launch.Reporter())
+	} else if o.launched {
+		launch.Reporter()(err)
+	}
 	if err != nil {
 		return err
 	}
@@ -164,12 +169,10 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	// The daemon keeps little in memory, so under load the collector would run hundreds of times a second.
 	// It paces itself by the size of the heap, and this counts toward that without ever being touched.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
-	// The reader of the log may go away, and a closed terminal should stop the daemon as cleanly as Ctrl-C does.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if !signal.Ignored(syscall.SIGHUP) {
-		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer stop()
+	ctx, stop := untilHangUp(ctx)
+	defer stop()
+	if a.fleet != nil {
+		ctx = dispatch.WithDialer(ctx, a.fleet.Dial)
 	}
 	daemon, err := orchestrator.Open(ctx, orchestrator.Options{
 		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
@@ -70,8 +71,22 @@ func (a *app) printStatus(ctx context.Context, source caller, service string) er
 	if live {
 		fact("Daemon", fmt.Sprintf("%s, up %s, %s connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), count(len(status.Sessions), "client")))
 		a.printWhere(ctx)
+		printNodes(status.Nodes)
 	}
 	return nil
+}
+
+func printNodes(list []*nodes.Node) {
+	for _, n := range list {
+		about := []string{n.Name}
+		if n.Kind == nodes.Worker {
+			about = append(about, count(n.Places, "place"))
+		}
+		if about = append(about, cmp.Or(strings.Join(n.Runtimes, ", "), "commands only")); n.Draining {
+			about = append(about, "takes no more")
+		}
+		fact("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
+	}
 }
 
 func formatSpent(u tasks.Usage) string {
@@ -113,6 +128,8 @@ func remedy(item tools.Attention) (command, aside string) {
 		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
 	case "blocked":
 		return "git status", "task " + id + " lands by itself once the way is clear"
+	case "waiting":
+		return "claude-flow doctor", "task " + id + " starts by itself once that is mended"
 	case "stuck":
 		return "claude-flow tasks assign " + id + " AGENT", "or mend what `claude-flow doctor` finds"
 	case "budget":

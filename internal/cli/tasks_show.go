@@ -54,7 +54,7 @@ func printTask(t tasks.Task) {
 	attempts := newTable()
 	for _, try := range t.Attempts {
 		attempts.add(try.Number, state(cmp.Or(try.Outcome, "running")), when(try.StartedAt), formatSpan(cmp.Or(try.EndedAt, time.Now()).Sub(try.StartedAt)),
-			formatCost(try.Usage), text.Line(cmp.Or(try.Error, &tasks.Error{}).Message, 200))
+			formatCost(try.Usage), store.Ending(try.Node), text.Line(cmp.Or(try.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)

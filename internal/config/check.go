@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // guardsAccess reports whether an unknown key looks meant to restrict callers, so that ignoring it could leave the daemon open.
 func guardsAccess(key string) bool {
 	key = strings.ReplaceAll(schema.Fold(key), ".", "")
-	return strings.Contains(key, "budget") || key != "author" && slices.ContainsFunc([]string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands"},
+	return strings.Contains(key, "budget") || key != "author" && slices.ContainsFunc([]string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands", "fleettemporaltls"},
 		func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
@@ -54,10 +55,25 @@ func (c *Config) check() []string {
 	problems.add(slices.ContainsFunc(c.Orchestrator.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }), "orchestrator.verify holds a blank command")
 	(*checklist)(&c.Warnings).add(!c.MCP.TLSEnabled && c.MCP.TLSCertFile+c.MCP.TLSKeyFile != "", "there is no TLS until mcp.tlsEnabled is true")
 	problems.add(strings.ContainsAny(c.Orchestrator.Remote, ": "), "orchestrator.remote must be the name of a git remote, such as origin")
+	c.checkScale(&problems)
 	c.checkAuth(&problems)
 	c.checkCredentials(&problems)
 	slices.Sort(problems)
 	return problems
+}
+
+func (c *Config) checkScale(problems *checklist) {
+	u, err := url.Parse(c.Store.URL)
+	problems.add(c.Store.URL != "" && (err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql"),
+		"store.url must be like postgres://USER:PASSWORD@HOST/DATABASE, with any @, / or # in the password written as %%40, %%2F or %%23")
+	problems.add(c.Coordination.LeaseTime.Std() < time.Second, `coordination.leaseTime must be a second or more; a bare number is milliseconds, so write seconds as "30s"`)
+	t := c.Fleet.Temporal
+	_, port, _ := net.SplitHostPort(t.Address)
+	_, err = strconv.ParseUint(port, 10, 16)
+	problems.add(t.Address != "" && err != nil, "fleet.temporal.address must be HOST:PORT, such as localhost:7233")
+	problems.add((t.TLSCertFile == "") != (t.TLSKeyFile == ""), "fleet.temporal.tlsCertFile and tlsKeyFile go together")
+	problems.add(!t.TLSEnabled && t.TLSCAFile+t.TLSCertFile != "", "fleet.temporal names files for TLS, so set its tlsEnabled to true")
+	(*checklist)(&c.Warnings).add(t.Address == "" && t != Default().Fleet.Temporal, "fleet.temporal has no effect without its address")
 }
 
 // unexpanded is a secret that was meant to be read from a variable. As it stands, anyone could guess it.

@@ -16,6 +16,8 @@ type Config struct {
 	Memory       Memory             `json:"memory,omitzero"`
 	Terminal     Terminal           `json:"terminal,omitzero"`
 	Logging      Logging            `json:"logging,omitzero"`
+	Store        Store              `json:"store,omitzero"`
+	Fleet        Fleet              `json:"fleet,omitzero"`
 
 	// File is the settings file that was read, if any.
 	File string `json:"-"`
@@ -118,10 +120,32 @@ type Orchestrator struct {
 	OnEvent             []Hook          `json:"onEvent,omitempty"`
 }
 
-// Coordination says how failed attempts are retried.
+// Coordination says how failed attempts are retried, and when a machine counts as lost.
 type Coordination struct {
 	MaxRetries int             `json:"maxRetries,omitempty" min:"0" max:"99"`
 	RetryDelay schema.Duration `json:"retryDelay,omitempty"`
+	LeaseTime  schema.Duration `json:"leaseTime,omitempty"`
+}
+
+// Store says where the state is kept.
+type Store struct {
+	// URL is empty for SQLite.
+	URL string `json:"url,omitempty"`
+}
+
+// Fleet says where attempts run.
+type Fleet struct {
+	Temporal Temporal `json:"temporal,omitzero"`
+}
+
+// Temporal is the server that carries attempts to workers. Address is empty if there is none.
+type Temporal struct {
+	Address     string `json:"address,omitempty"`
+	Namespace   string `json:"namespace,omitempty" min:"1"`
+	TLSEnabled  bool   `json:"tlsEnabled,omitempty"`
+	TLSCAFile   string `json:"tlsCaFile,omitempty"`
+	TLSCertFile string `json:"tlsCertFile,omitempty"`
+	TLSKeyFile  string `json:"tlsKeyFile,omitempty"`
 }
 
 // Runtime adds a way to run agents, or changes a built-in one.
@@ -192,7 +216,8 @@ func Default() *Config {
 			MaxChildTasks:       50,
 			IdleExit:            schema.Duration(10 * time.Minute),
 		},
-		Coordination: Coordination{MaxRetries: 2, RetryDelay: schema.Duration(time.Second)},
+		Coordination: Coordination{MaxRetries: 2, RetryDelay: schema.Duration(time.Second), LeaseTime: schema.Duration(30 * time.Second)},
+		Fleet:        Fleet{Temporal{Namespace: "default"}},
 		Terminal:     Terminal{CommandTimeout: schema.Duration(30 * time.Second), PoolSize: 16},
 		Logging:      Logging{Level: "info", Format: "text", Destination: "console"},
 	}

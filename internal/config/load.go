@@ -24,6 +24,8 @@ type Sources struct {
 	File    string            // empty for claude-flow.config.json in Root, which need not exist
 	Environ []string          // as os.Environ gives it
 	Flags   map[string]string // by dotted key, such as "mcp.port"
+	// Only, if it is set, has the sections that are read. The others may need variables that a worker has no business with.
+	Only []string
 
 	fileOnly bool
 }
@@ -66,7 +68,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 		return nil, nil, err
 	}
 	tree, _ = schema.Loosen(shape(), tree).(map[string]any)
-	delete(tree, "$schema")
+	maps.DeleteFunc(tree, func(key string, _ any) bool { return key == "$schema" || sources.skips(key) })
 	c.expand(tree, "", &problems)
 	if section, _ := tree["orchestrator"].(map[string]any); section["dailyBudget"] != nil {
 		if _, spelled := section["dailyBudget"].(map[string]any); !spelled { // a bare number is dollars
@@ -76,6 +78,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	if !sources.fileOnly {
 		problems = append(problems, c.overlay(tree, sources.Flags)...)
 	}
+	maps.DeleteFunc(tree, func(key string, _ any) bool { return sources.skips(key) })
 	widenBareTokens(tree)
 
 	loose := schema.Loosen(shape(), tree)
@@ -96,6 +99,10 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 		problems[i] = c.MaskProblem(problem)
 	}
 	return c, problems, err
+}
+
+func (s Sources) skips(section string) bool {
+	return s.Only != nil && !slices.Contains(s.Only, section)
 }
 
 func (s Sources) file() string {
@@ -168,10 +175,10 @@ func widenBareTokens(tree map[string]any) {
 	}
 }
 
-// IsPrivate reports whether a path leads to the settings file, or to the TLS key that it names from root.
+// IsPrivate reports whether a path leads to the settings file, or to a TLS key that it names from root.
 func (c *Config) IsPrivate(root, path string) bool {
 	asked, err := os.Stat(path)
-	return err == nil && !asked.IsDir() && slices.ContainsFunc([]string{c.File, c.MCP.TLSKeyFile}, func(private string) bool {
+	return err == nil && !asked.IsDir() && slices.ContainsFunc([]string{c.File, c.MCP.TLSKeyFile, c.Fleet.Temporal.TLSKeyFile}, func(private string) bool {
 		if !filepath.IsAbs(private) {
 			private = filepath.Join(root, private)
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +13,11 @@ import (
 
 // Secrets returns the daemon's own credentials.
 func (c *Config) Secrets() []string {
-	secrets := []string{c.MCP.Auth.JWTSecret, c.Getenv("DB_PASSWORD")}
+	secrets := []string{c.MCP.Auth.JWTSecret, c.Getenv("DB_PASSWORD"), c.Store.URL}
+	if u, err := url.Parse(c.Store.URL); err == nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, password, u.Query().Get("password"))
+	}
 	for _, t := range c.MCP.Auth.Tokens {
 		secrets = append(secrets, t.Token)
 	}
@@ -52,7 +57,7 @@ func (c *Config) MaskProblem(problem string) string {
 func hideCredentials(problems []string) []string {
 	for i, problem := range problems {
 		key, _, _ := strings.Cut(problem, " ")
-		if strings.HasPrefix(key, "mcp.auth") && key != "mcp.auth.method" || strings.HasPrefix(key, "runtimes") && !strings.HasSuffix(key, ".kind") || key == "mcp" {
+		if strings.HasPrefix(key, "mcp.auth") && key != "mcp.auth.method" || strings.HasPrefix(key, "runtimes") && !strings.HasSuffix(key, ".kind") || key == "mcp" || strings.HasPrefix(key, "store") {
 			problems[i], _, _ = strings.Cut(problem, ", not ")
 		}
 	}

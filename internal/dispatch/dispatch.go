@@ -1,22 +1,25 @@
 // Package dispatch decides which task runs next and on which agent, and sees each attempt through.
 //
 // It sleeps until a task or an agent changes, or a pause or a lease ends.
-// What may run is worked out from the rows each time, so a restart is no special case.
+// What may run is worked out from the rows each time, so a restart is no special case, and neither is
+// a second daemon. An attempt runs on this machine, or goes to a worker through a Fleet. Either reports to Hear.
 package dispatch
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
-	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 )
@@ -27,47 +30,51 @@ const storeRetry = time.Second
 // clockCheck bounds a wait, since timers stand still while the machine sleeps.
 const clockCheck = time.Minute
 
-// Dispatcher runs a project's tasks. Set its exported fields, then call Start.
+// Dispatcher runs a project's tasks. Set the exported fields of a New one, then call Start.
 type Dispatcher struct {
 	DB      *store.DB
 	Bus     *events.Bus
 	Rules   *lifecycle.Rules
-	Project project.Project
+	Site    *attempt.Site
 	Logs    tasklog.Folder
 	Log     *zap.Logger
 	Metrics *metrics.Metrics
 	Idle    *idle.Timer
-	// Environ is the daemon's environment, and URL the listener that attempts call.
-	Environ []string
-	URL     string
+	// Presence is nil unless the store is shared, and Fleet unless attempts go to workers.
+	Presence *nodes.Presence
+	Fleet    Fleet
 
-	picker   picker
-	vigil    vigil
+	picker picker
+	vigil  vigil
+	// excuse says that the last pass failed, as it does when clients cannot renew their leases either.
+	excuse bool
+	// living ends when running attempts are no longer waited for.
+	living   context.Context
 	stop     context.CancelFunc
-	stopping <-chan struct{}
-	settled  chan struct{}
+	woken    chan struct{}
 	loop     sync.WaitGroup
 	attempts sync.WaitGroup
+	draining atomic.Bool
 
-	mu       sync.Mutex // guards the fields below, and is held for the whole of a pass
-	draining bool
-	running  map[string]context.CancelCauseFunc // by task
+	mu   sync.Mutex       // guards held, and is held for the whole of a pass
+	held map[string]*work // by the id of its lease
 }
+
+// New returns a Dispatcher that can be woken already.
+func New() *Dispatcher { return &Dispatcher{held: map[string]*work{}, woken: make(chan struct{}, 1)} }
 
 // Start clears up after an earlier daemon, and begins to dispatch.
 func (d *Dispatcher) Start(ctx context.Context) error {
 	if err := d.recover(ctx); err != nil {
 		return err
 	}
-	d.running, d.settled = map[string]context.CancelCauseFunc{}, make(chan struct{}, 1)
-	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))
-	d.stopping = ctx.Done()
-	d.loop.Go(func() { d.serve(ctx) })
+	d.living, d.stop = context.WithCancel(context.WithoutCancel(ctx))
+	d.loop.Go(func() { d.serve(d.living) })
 	return nil
 }
 
 func (d *Dispatcher) serve(ctx context.Context) {
-	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:")
+	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:", "system:")
 	defer unwatch()
 	release := func() {}
 	for ctx.Err() == nil {
@@ -75,18 +82,18 @@ func (d *Dispatcher) serve(ctx context.Context) {
 		next, err := d.pass(ctx)
 		if err != nil && ctx.Err() == nil {
 			d.Log.Error("cannot dispatch tasks", zap.Error(err))
-			next = time.Now().Add(storeRetry)
+			next = d.DB.Now().Add(storeRetry)
 		}
 		var due <-chan time.Time
 		releaseLast := release
 		if release = func() {}; !next.IsZero() {
-			due = time.After(min(time.Until(next), clockCheck))
+			due = time.After(min(d.DB.Until(next), clockCheck))
 			release, _ = d.Idle.Hold()
 		}
 		releaseLast()
 		select {
 		case <-changed:
-		case <-d.settled:
+		case <-d.woken:
 		case <-settingsChanged:
 		case <-due:
 		case <-ctx.Done():
@@ -100,53 +107,80 @@ func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 	defer d.mu.Unlock()
 	var p pass
 	var looked time.Time
-	err = d.DB.Write(ctx, func(tx *store.Tx) error {
-		p, looked = pass{Dispatcher: d, tx: tx}, time.Now()
-		if lost := d.vigil.lost(looked); lost != 0 {
-			if err := lifecycle.Skip(tx, lost); err != nil {
-				return err
-			}
+	tenure := d.Presence.Tenure()
+	err = d.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		p, looked = pass{Dispatcher: d, tx: tx, draining: d.Draining() || tenure.Err() != nil, kept: map[string]string{}}, time.Now()
+		if d.excuse {
+			err = lifecycle.Excuse(tx)
+		} else if lost := d.vigil.lost(looked); lost != 0 && !d.DB.Shared() { // where time went on for the others
+			err = lifecycle.Skip(tx, lost)
+		}
+		if err != nil {
+			return err
 		}
 		return p.run()
 	})
-	if err != nil {
+	if d.excuse = err != nil && d.DB.Shared(); err != nil {
 		return next, err
 	}
 	if d.vigil = (vigil{at: looked}); !p.next.IsZero() {
 		d.vigil.wait = min(max(p.next.Sub(looked), time.Millisecond), clockCheck)
 	}
-	for _, lease := range p.revoked {
-		if interrupt := d.running[lease.TaskID]; interrupt != nil {
-			interrupt(errors.New(lease.Revoked))
+	for id, w := range d.held {
+		if _, kept := p.kept[id]; !kept {
+			w.abandon(errStale)
 		}
 	}
 	for _, l := range p.started {
-		d.begin(l)
+		if l.lease.Queue != "" {
+			d.follow(l.lease)
+		} else {
+			d.begin(tenure, l)
+		}
+	}
+	for id, reason := range p.kept {
+		if reason != "" {
+			d.held[id].revoke(errors.New(reason))
+		}
 	}
 	return p.next, nil
 }
 
-// wake asks for a pass after a change that has no event.
-func (d *Dispatcher) wake() {
+// Wake asks for a pass after a change that has no event.
+func (d *Dispatcher) Wake() {
 	select {
-	case d.settled <- struct{}{}:
+	case d.woken <- struct{}{}:
 	default:
 	}
 }
 
-// DrainIfIdle starts no more attempts, provided that none is running. It returns how many are.
+// Draining reports whether the dispatcher starts no more attempts.
+func (d *Dispatcher) Draining() bool { return d.draining.Load() }
+
+// running counts the attempts on this machine. The caller holds d.mu.
+func (d *Dispatcher) running() (n int) {
+	for _, w := range d.held {
+		n += store.Flag(w.running)
+	}
+	return n
+}
+
+// DrainIfIdle starts no more attempts, provided that none is running here. It returns how many are.
 func (d *Dispatcher) DrainIfIdle() (running int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.draining = d.draining || len(d.running) == 0
-	return len(d.running)
+	if running = d.running(); running == 0 {
+		d.draining.Store(true)
+	}
+	return running
 }
 
-// Stop starts no more attempts, and lets those that are running go on until ctx ends. The rest are interrupted, to run again later.
+// Stop starts no more attempts, and lets those that are running here go on until ctx ends. The rest
+// of those are interrupted, to run again later. Workers go on with theirs, and report to the next daemon.
 func (d *Dispatcher) Stop(ctx context.Context) {
 	d.mu.Lock()
-	d.draining = true
-	if n := len(d.running); n > 0 && ctx.Err() == nil {
+	d.draining.Store(true)
+	if n := d.running(); n > 0 && ctx.Err() == nil {
 		d.Log.Info("waiting for running attempts, for up to orchestrator.shutdownTimeout", zap.Int("attempts", n))
 	}
 	d.mu.Unlock()
@@ -154,8 +188,8 @@ func (d *Dispatcher) Stop(ctx context.Context) {
 		d.stop()
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		for _, interrupt := range d.running {
-			interrupt(errors.New("the daemon was stopped"))
+		for _, w := range d.held {
+			w.abandon(errors.New("the daemon was stopped"))
 		}
 	})()
 	d.attempts.Wait()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -21,7 +22,10 @@ type pass struct {
 	load *lifecycle.Load
 
 	started []*launch
-	revoked []*tasks.Lease
+	// kept are the ids of the leases whose work this daemon goes on with, each with why it is revoked, if it is.
+	kept map[string]string
+	// Nothing starts while the daemon is draining, or is absent from the nodes of a shared store.
+	draining, absent bool
 	// starved deals with tasks that want for budget. That waits until the rest have started, as it may cancel some of those.
 	starved []func() error
 	// next is when a timer next needs a pass.
@@ -35,7 +39,7 @@ func (p *pass) wakeAt(t time.Time) {
 }
 
 func (p *pass) run() (err error) {
-	if err := p.tend(); err != nil || p.draining {
+	if err := p.tend(); err != nil || p.draining || p.absent {
 		return err
 	}
 	deadline, err := p.Rules.ExpireRuns(p.tx)
@@ -43,7 +47,7 @@ func (p *pass) run() (err error) {
 		return err
 	}
 	p.wakeAt(deadline)
-	if p.load, err = lifecycle.NewLoad(p.tx); err != nil {
+	if p.load, err = p.Rules.NewLoad(p.tx); err != nil {
 		return err
 	}
 	for _, step := range []func() error{p.check, p.merge, p.fill} {
@@ -61,65 +65,68 @@ func (p *pass) run() (err error) {
 	return err
 }
 
-// tend ends the leases that clients have lost, and finds the daemon's own that are revoked.
-func (p *pass) tend() error {
-	leases, err := tasks.Leases(p.tx)
-	for _, lease := range leases {
-		switch {
-		case lease.Revoked == "" && !lease.Expired(p.tx.Now):
-			p.wakeAt(lease.ExpiresAt)
-		case lease.Holder == tasks.Client || lease.Holder == tasks.Answered:
-			if err := p.Rules.Lapse(p.tx, lease); err != nil {
-				return err
-			}
-		default:
-			p.revoked = append(p.revoked, lease)
-		}
-	}
-	return err
-}
-
-// check starts the checks of external agents' answers.
+// check starts the checks of external agents' answers. They run here, even with a fleet: the work was not done on a worker.
 func (p *pass) check() error {
 	for _, id := range slices.Sorted(maps.Keys(p.load.Leases)) {
 		lease := p.load.Leases[id]
 		if lease.Holder != tasks.Answered || p.Rules.Full(p.load) {
 			continue
 		}
-		token := auth.NewToken(auth.AttemptPrefix)
-		if err := lifecycle.Check(p.tx, lease, token, p.load); err != nil {
-			return err
+		task, err := tasks.Get(p.tx, id)
+		if err == nil {
+			err = p.launch(task, func(token string) (*tasks.Lease, error) { return lease, p.Rules.Check(p.tx, lease, token, p.load) })
 		}
-		if err := p.add(p.takeOver(p.tx, lease, token)); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// merge starts the next merge, unless one is under way.
+// merge starts the next merge that has a place, unless one is under way.
 func (p *pass) merge() error {
 	for _, lease := range p.load.Leases {
 		if lease.Holder == tasks.MergeQueue {
 			return nil
 		}
 	}
-	task, err := tasks.NextMerge(p.tx)
-	if task == nil {
-		return err
-	} else if task.Git.MergeAt.After(p.tx.Now) {
-		p.wakeAt(task.Git.MergeAt)
-		return nil
+	for passed := 0; passed < maxPassed; passed++ {
+		task, err := tasks.NextMerge(p.tx, passed)
+		if task == nil {
+			return err
+		} else if task.Git.MergeAt.After(p.tx.Now) {
+			p.wakeAt(task.Git.MergeAt)
+			return nil
+		}
+		if route := p.Rules.RouteMerge(p.load, task); route.Open() {
+			return p.launch(task, func(token string) (*tasks.Lease, error) {
+				return p.Rules.StartMerge(p.tx, task, token, route.Queue, p.load)
+			})
+		}
 	}
-	token := auth.NewToken(auth.AttemptPrefix)
-	lease, err := lifecycle.StartMerge(p.tx, task, token)
+	return nil
+}
+
+// maxPassed bounds how many merges that have no place a pass looks beyond.
+const maxPassed = 100
+
+// start begins an attempt at a queued task. agent is nil for a task with a command.
+func (p *pass) start(taskID string, agent *agents.Row, route lifecycle.Route) error {
+	task, err := tasks.Get(p.tx, taskID)
 	if err != nil {
 		return err
 	}
-	return p.add(p.takeOver(p.tx, lease, token))
+	return p.launch(task, func(token string) (*tasks.Lease, error) {
+		return p.Rules.Start(p.tx, task, agent, token, route.Queue, p.load)
+	})
 }
 
-func (p *pass) add(l *launch, err error) error {
+// launch has grant make a lease under a new token, and readies its work to begin once the pass has committed.
+func (p *pass) launch(task *tasks.Row, grant func(token string) (*tasks.Lease, error)) (err error) {
+	l, token := &launch{}, auth.NewToken(auth.AttemptPrefix)
+	if l.lease, err = grant(token); err == nil && l.lease.Queue == "" {
+		l.order, err = p.order(p.tx, task, l.lease, token)
+	}
 	p.started = append(p.started, l)
 	return err
 }
@@ -159,7 +166,10 @@ func (p *pass) offer(head tasks.Head) (left bool, err error) {
 	if p.load.RunIsFull(head.Lane) {
 		return false, nil
 	} else if head.Lane.Command {
-		return true, p.add(p.start(p.tx, head.TaskID, nil, p.load))
+		if route := p.Rules.Route(p.load, head.Lane.ParentID, ""); route.Open() {
+			return true, p.start(head.TaskID, nil, route)
+		}
+		return false, nil
 	}
 	o, err := p.Rules.Outlook(p.tx, head.TaskID, head.Lane, p.load)
 	if err == nil && !o.Staffed { // its agents were terminated, or there was no runtime when it was created
@@ -169,14 +179,18 @@ func (p *pass) offer(head tasks.Head) (left bool, err error) {
 			err = nil // waitingOn says what is missing
 		}
 	}
-	switch {
+	route := func(agent *agents.Row) lifecycle.Route {
+		return p.Rules.Route(p.load, head.Lane.ParentID, agent.Runtime)
+	}
+	switch free := slices.DeleteFunc(o.Free, func(agent *agents.Row) bool { return !route(agent).Open() }); {
 	case err != nil:
 		return false, err
-	case len(o.Free) > 0:
+	case len(free) > 0:
 		strategy := p.Rules.Settings.Get().MCP.LoadBalancer.Strategy
 		p.Metrics.Count(metrics.Assignment, strategy)
-		return true, p.add(p.start(p.tx, head.TaskID, p.picker.pick(strategy, o.Free, p.load), p.load))
-	case o.Hold.Budget:
+		agent := p.picker.pick(strategy, free, p.load)
+		return true, p.start(head.TaskID, agent, route(agent))
+	case len(o.Free) == 0 && o.Hold.Budget:
 		p.starved = append(p.starved, func() error { return p.Rules.Starve(p.tx, head.TaskID, o.Hold) })
 	}
 	p.wakeAt(o.Hold.Until)

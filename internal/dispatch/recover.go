@@ -18,18 +18,18 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	leases = slices.DeleteFunc(leases, func(l *tasks.Lease) bool { return l.Holder == tasks.Client })
+	leases = slices.DeleteFunc(leases, func(l *tasks.Lease) bool { return !d.Rules.RanHere(l) })
 	var owners []proc.Owner // named by their leases too, in case a task removed its folder
 	for _, lease := range leases {
-		owners = append(owners, proc.NewOwner(d.folder(lease)))
+		owners = append(owners, proc.NewOwner(d.Site.Folder(folder(lease))))
 	}
-	if _, err := proc.Sweep(d.Project.Work(), owners...); err != nil {
+	if _, err := proc.Sweep(d.Site.Project.Work(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
 	if err := d.Rules.Repo.AwaitOrphans(ctx); err != nil {
 		d.Log.Warn("cannot wait for git to finish", zap.Error(err))
 	}
-	salvaged, landed := map[string]*tasks.Changes{}, map[string]attempt.Landing{}
+	salvaged, landed := map[string]*tasks.Changes{}, map[string]attempt.Report{}
 	for _, lease := range leases {
 		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
 		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*tasks.Row, error) { return tasks.Get(tx, lease.TaskID) })
@@ -44,20 +44,27 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 			}
 			// Found now, since a task that has been cancelled gets no second try at which to find it.
 			if changes := w.Landed(ctx, *task.Changes); changes != nil {
-				landed[task.ID] = attempt.Landing{Result: attempt.Result{Changes: changes}}
+				landed[lease.ID] = attempt.Report{Result: attempt.Result{Changes: changes}}
 			}
 		case w != nil:
-			if err = w.Repo.Salvage(ctx, w.Name, w.Branch); err == nil {
-				salvaged[task.ID], err = w.Changes(ctx)
-			}
+			salvaged[task.ID], err = w.Salvage(ctx, lease.Attempt)
 		}
 		if err != nil {
 			d.Log.Warn("cannot close its worktree", zap.String("task", task.ID), zap.Error(err))
 		}
 	}
+	if remote := d.Rules.Share(); remote != "" {
+		if err := d.Rules.Repo.Rejoin(ctx, remote); err != nil {
+			d.Log.Warn("cannot hand on the branches that tasks have here", zap.Error(err))
+		}
+	}
 	return d.DB.Write(ctx, func(tx *store.Tx) error {
-		for id, landing := range landed {
-			if err := d.Rules.SettleMerge(tx, id, landing); err != nil {
+		for id, report := range landed {
+			lease, err := tasks.LeaseByID(tx, id) // another daemon may have ended it meanwhile
+			if lease != nil {
+				err = d.Rules.Record(tx, lease, report)
+			}
+			if err != nil {
 				return err
 			}
 		}

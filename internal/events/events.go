@@ -41,7 +41,9 @@ var types = strings.Fields(`
 	memory:created memory:updated memory:deleted memory:imported
 	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:changed workflow:scheduled workflow:skipped
 	approval:requested approval:decided
-	system:ready system:shutdown system:error system:signout`)
+	system:ready system:shutdown system:error system:signout system:joined system:left`)
+
+var insert = "INSERT INTO events (seq, type, at, subject, data) VALUES (" + store.Next("events") + ", ?, ?, ?, ?)"
 
 // Append adds an event about the record with the id subject.
 func Append(tx *store.Tx, eventType, subject string, data any) error {
@@ -56,7 +58,7 @@ func Append(tx *store.Tx, eventType, subject string, data any) error {
 		return err
 	}
 	return tx.Append(func(seq int64) any { return Event{seq, eventType, tx.Now, subject, encoded} },
-		"INSERT INTO events (type, at, subject, data) VALUES (?, ?, ?, ?)", eventType, tx.Now.UnixMilli(), subject, string(encoded))
+		insert, eventType, tx.Now.UnixMilli(), subject, string(encoded))
 }
 
 // Since returns up to limit events that follow seq, in order.

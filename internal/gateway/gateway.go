@@ -236,6 +236,6 @@ func (g *Gateway) Tail(id string, lines int) (string, error) {
 	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
 		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(id, 80))
 	}
-	page, err := g.logs().Tail(id, 1, lines)
+	page, err := g.logs().Tail(nil, id, 1, lines)
 	return page.Text, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -37,27 +38,33 @@ type Runner struct {
 	Idle     *idle.Timer
 	Log      *zap.Logger
 
+	// Presence is nil unless the store is shared. Then only the daemon that leads runs hooks.
+	Presence *nodes.Presence
+
 	saved int64 // the place in the log that the store has; 0 while there are no hooks
 }
 
 // Start begins with the events that the last daemon's hooks did not get to.
 func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
-	counters, err := store.View(ctx, r.DB, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "hooks.") })
-	now, nowErr := r.Bus.Now(ctx)
-	if err := cmp.Or(err, nowErr); err != nil {
+	seq, err := r.place(ctx)
+	if err != nil {
 		return nil, err
 	}
-	r.saved = counters["next"]
 	running, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	waiting, stopWaiting := context.WithCancel(running)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		seq := r.follow(waiting, running, cmp.Or(r.saved, now+1)-1, math.MaxInt64)
-		if last, err := r.Bus.Now(running); err == nil {
-			seq = r.follow(running, running, seq, last)
+		for lead := r.Presence.Lead(waiting); lead != nil; lead = r.Presence.Lead(waiting) {
+			if r.Presence != nil { // another daemon may have gone on meanwhile
+				if last, err := r.place(running); err == nil && r.saved > 0 {
+					seq = last
+				}
+			}
+			if seq = r.serve(lead, waiting, running, seq); waiting.Err() != nil {
+				return
+			}
 		}
-		r.save(seq)
 	}()
 	return func() {
 		defer abandon()
@@ -67,6 +74,31 @@ func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
 	}, nil
 }
 
+// place returns the last event that hooks have been run for.
+func (r *Runner) place(ctx context.Context) (int64, error) {
+	counters, err := store.View(ctx, r.DB, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "hooks.") })
+	now, nowErr := r.Bus.Now(ctx)
+	r.saved = counters["next"]
+	return cmp.Or(r.saved, now+1) - 1, cmp.Or(err, nowErr)
+}
+
+// serve runs hooks until the daemon no longer leads, or stops. In that case it first runs those that are due.
+func (r *Runner) serve(lead, waiting, running context.Context, seq int64) int64 {
+	waiting, stopWaiting := context.WithCancel(waiting)
+	defer stopWaiting()
+	running, abandon := context.WithCancel(running)
+	defer abandon()
+	defer context.AfterFunc(lead, func() { stopWaiting(); abandon() })()
+	seq = r.follow(waiting, running, seq, math.MaxInt64)
+	if last, err := r.Bus.Now(running); err == nil {
+		seq = r.follow(running, running, seq, last)
+	}
+	if lead.Err() == nil {
+		r.save(seq)
+	}
+	return seq
+}
+
 // follow runs the hooks of the events after seq, and returns the last event that it finished with.
 func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64 {
 	for seq < upTo {
@@ -74,8 +106,10 @@ func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64
 			r.save(seq)
 		}
 		batch, err := r.Bus.Next(waiting, seq)
-		if err != nil {
+		if waiting.Err() != nil && err != nil {
 			break
+		} else if err != nil { // the store is away
+			<-time.After(time.Second)
 		}
 		for _, e := range batch {
 			ran := r.run(running, e.Event)
@@ -95,7 +129,11 @@ func (r *Runner) save(seq int64) {
 	if len(r.Settings.Get().Orchestrator.OnEvent) == 0 {
 		next = 0 // so that the first hook ever set is not given the whole history
 	}
-	if err := r.DB.Write(context.Background(), func(tx *store.Tx) error { return store.Count(tx, "hooks.next", next-r.saved) }); err != nil {
+	err := r.DB.Write(context.Background(), func(tx *store.Tx) error {
+		counters, err := store.Counters(tx, "hooks.")
+		return cmp.Or(err, store.Count(tx, "hooks.next", next-counters["next"]))
+	})
+	if err != nil {
 		r.Log.Error("cannot store how far the hooks have got", zap.Error(err))
 		return
 	}

@@ -19,7 +19,7 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 		return nil, nil, err
 	}
 	chosen := spec.Runtime != ""
-	spec.Runtime = cmp.Or(spec.Runtime, l.Runtimes.Default())
+	spec.Runtime = cmp.Or(spec.Runtime, l.DefaultRuntime(tx))
 	if err := l.Runtimes.Known(spec.Runtime); err != nil {
 		return nil, nil, err
 	}
@@ -27,7 +27,7 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.Runtimes.Names()))
 	} else if spec.Runtime == runtimes.External && !spec.Budget.IsZero() {
 		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
-	} else if err := l.Runtimes.Installed(spec.Runtime); err != nil && spec.Runtime != runtimes.External {
+	} else if err := l.installed(tx, spec.Runtime); err != nil && spec.Runtime != runtimes.External {
 		warnings = append(warnings, err.Error())
 	}
 	if namesake, _ := agents.Get(tx, spec.Name); namesake != nil && runID+namesake.RunID == "" && namesake.Status != agents.Terminated {
@@ -139,11 +139,11 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, e
 // Recruit makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is
 // no runtime to make one on, and an Unavailable or Invalid error if the runtime's program or settings are missing.
 func (l *Rules) Recruit(tx *store.Tx, lane tasks.Lane) (*agents.Row, error) {
-	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
+	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
 	if lane.AgentID != "" || runtime == runtimes.External {
 		return nil, nil
 	}
-	if err := l.Runtimes.Installed(runtime); err != nil {
+	if err := l.installed(tx, runtime); err != nil {
 		return nil, err
 	}
 	agentType := cmp.Or(lane.AgentType, "custom")

@@ -18,9 +18,10 @@ const (
 	maxPause         = 5 * time.Minute
 )
 
-// Start begins the daemon's attempt at a queued task, under a token. agent is nil for a task with a command, and else one that Outlook found free.
-func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token string, load *Load) (*tasks.Lease, error) {
-	lease := &tasks.Lease{Holder: tasks.Daemon}
+// Start begins the daemon's attempt at a queued task, under a token, here or on a queue of workers. agent is nil for a task with a command, and else one that Outlook found free.
+func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token, queue string, load *Load) (*tasks.Lease, error) {
+	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
+	lease.Assume(tasks.Daemon, l.Node, queue)
 	if agent != nil {
 		f, _, err := l.fund(tx, task, agent, load)
 		if err != nil {
@@ -36,6 +37,7 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token st
 		return nil, err
 	}
 	load.add(lease)
+	load.occupy(lease)
 	return lease, nil
 }
 
@@ -51,12 +53,16 @@ func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *t
 	if err := l.branch(tx, task, agent); err != nil {
 		return err
 	}
+	l.share(task)
 	task.AssignedAgent, task.Message, task.Progress = lease.AgentID, "", 0
 	if len(task.Checks) > 0 {
 		task.LastChecks = task.Checks
 	}
 	task.Output, task.Error, task.Checks = nil, nil, []tasks.Check{}
 	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: lease.AgentID, StartedAt: tx.Now})
+	if lease.Queue == "" {
+		task.Attempts[lease.Attempt-1].Node = lease.Node
+	}
 	if err := tasks.Move(tx, task, tasks.Assigned, tasks.Running); err != nil {
 		return err
 	}
@@ -141,8 +147,11 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, resu
 		}
 		task.Git.MergeAt = tx.Now
 		return cmp.Or(tasks.Save(tx, task, "task:progress"), l.disown(tx, task))
-	case result.InUse:
+	case result.Unstarted:
 		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, result.Error.Message
+		if lease.Queue != "" && lease.Worker == "" { // it has had its wait
+			return again(tx, task, 0)
+		}
 		return again(tx, task, lookAgain(tx, task))
 	case result.Limit != nil:
 		return again(tx, task, 0)

@@ -26,6 +26,10 @@ type Rules struct {
 	Settings *config.Live
 	Runtimes *runtimes.Set
 	Repo     *workspace.Repo
+	// Node is this daemon's id if its store is shared, and else empty.
+	Node string
+	// Fleet is nil unless attempts go to workers. It says why they cannot now, if so.
+	Fleet func() error
 }
 
 // Origin is who asked for work.

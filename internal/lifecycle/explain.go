@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -28,7 +29,7 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	}
 	switch {
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
-		task.WaitingOn = row.Message + "; it starts once that is on another branch, or removed"
+		task.WaitingOn = row.Message
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error.Kind == tasks.KindInterrupted:
 		task.WaitingOn = fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts))
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
@@ -39,14 +40,46 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
-	case row.Git.Blocked != "":
-		task.WaitingOn = row.Git.Blocked + KeepsTrying
-	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
-		task.WaitingOn = "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
-	case !row.Git.MergeAt.IsZero():
-		task.WaitingOn = "its branch is being pushed to " + row.Git.Remote
+	case row.Status == tasks.Running && l.Roams() && row.Git.Blocked == "":
+		if task.WaitingOn, err = l.explainAway(tx, row); task.WaitingOn == "" {
+			task.WaitingOn = explainDelivery(row)
+		}
+	default:
+		task.WaitingOn = explainDelivery(row)
 	}
 	return task, err
+}
+
+func explainDelivery(row *tasks.Row) string {
+	switch {
+	case row.Git.Blocked != "":
+		return row.Git.Blocked + KeepsTrying
+	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
+		return "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
+	case !row.Git.MergeAt.IsZero():
+		return "its branch is being pushed to " + row.Git.Remote
+	}
+	return ""
+}
+
+// explainAway says what holds up a running task whose work is, or will be, another machine's.
+func (l *Rules) explainAway(tx *store.Tx, row *tasks.Row) (string, error) {
+	load, err := l.NewLoad(tx)
+	if err != nil {
+		return "", err
+	}
+	switch lease := load.Leases[row.ID]; {
+	case lease == nil:
+		return l.RouteMerge(load, row).Hold.Reason, nil
+	case !lease.Ours():
+	case lease.Queue != "" && l.Fleet != nil && l.Fleet() != nil:
+		return unreachable(l.Fleet()).Reason, nil
+	case lease.Queue != "" && lease.Worker == "":
+		return "it has been sent to the workers, and none has taken it yet", nil
+	case nodes.Find(load.Nodes, cmp.Or(lease.Worker, lease.Node)) == nil:
+		return "the machine that has it has not been heard from; it runs again unless that is back soon", nil
+	}
+	return "", nil
 }
 
 func explainPending(tx *store.Tx, row *tasks.Row) (string, error) {
@@ -65,14 +98,16 @@ func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
 	if reason, err := l.Stuck(tx, row.Lane); reason != "" || err != nil {
 		return reason, err
 	}
-	load, err := NewLoad(tx)
+	load, err := l.NewLoad(tx)
 	if err != nil {
 		return "", err
 	}
 	if load.RunIsFull(row.Lane) {
 		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.AtOnce), nil
 	}
-	if !row.Lane.Command {
+	if hold := l.Route(load, row.ParentID, "").Hold; hold.Reason != "" {
+		return hold.Reason, nil
+	} else if !row.Lane.Command {
 		o, err := l.Outlook(tx, row.ID, row.Lane, load)
 		if o.Staffed && len(o.Free) == 0 && (o.Hold.Reason != "" || !l.Full(load)) || err != nil {
 			return cmp.Or(o.Hold.Reason, "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends"), err
@@ -98,11 +133,13 @@ func (l *Rules) Stuck(tx *store.Tx, lane tasks.Lane) (string, error) {
 	case len(eligible) > 0 || lane.Runtime == runtimes.External:
 		return "only an external agent could take it, and none has claimed it yet; call tasks/claim, or give it to another with tasks/assign", nil
 	}
-	runtime := cmp.Or(lane.Runtime, l.Runtimes.Default())
-	if runtime == runtimes.External {
+	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
+	if runtime == runtimes.External && l.Fleet != nil {
+		return "no worker has an agent CLI; start `claude-flow worker` on a machine that has one, or set orchestrator.defaultRuntime", nil
+	} else if runtime == runtimes.External {
 		return runtimes.NoCLI(l.Runtimes.Names()), nil
 	}
-	if missing := l.Runtimes.Installed(runtime); missing != nil {
+	if missing := l.installed(tx, runtime); missing != nil {
 		return missing.Error(), nil
 	}
 	return "", nil // the dispatcher will make an agent for it

@@ -19,7 +19,7 @@ func (l *Rules) Claim(tx *store.Tx, agent *agents.Row, term time.Duration, token
 	} else if agent.Status == agents.Terminated {
 		return nil, nil, fault.New(fault.Conflict, "the agent %s is terminated; spawn another", agent.Name)
 	}
-	load, err := NewLoad(tx)
+	load, err := l.NewLoad(tx)
 	if err != nil || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks {
 		return nil, nil, err
 	}
@@ -87,8 +87,8 @@ func (l *Rules) Answer(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, output
 }
 
 // Check has the daemon take over a lease whose client has answered.
-func Check(tx *store.Tx, lease *tasks.Lease, token string, load *Load) error {
-	lease.Holder = tasks.Daemon
+func (l *Rules) Check(tx *store.Tx, lease *tasks.Lease, token string, load *Load) error {
+	lease.Assume(tasks.Daemon, l.Node, "")
 	load.Total++
 	return lease.Grant(tx, token)
 }

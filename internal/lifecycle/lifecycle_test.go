@@ -60,9 +60,9 @@ func (w *world) start(tx *store.Tx, task *tasks.Row) error {
 		return nil
 	}
 	eligible, err := agents.Eligible(tx, task.Lane)
-	load, loadErr := lifecycle.NewLoad(tx)
+	load, loadErr := w.NewLoad(tx)
 	if err = errors.Join(err, loadErr); err == nil {
-		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), load)
+		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), "", load)
 	}
 	return err
 }

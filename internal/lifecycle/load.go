@@ -1,10 +1,12 @@
 package lifecycle
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -16,12 +18,20 @@ type Load struct {
 	ByAgent, ByRuntime, byRun map[string]int
 	Pauses                    map[string]agents.Pause
 	Leases                    map[string]*tasks.Lease // by task
+
+	// Nodes are the live ones, where work may run on several machines. byPlace counts the attempts of each daemon, and on each queue of workers.
+	Nodes   []*nodes.Node
+	byPlace map[string]int
 }
 
 // NewLoad reads the work in hand. A parent that waits for children takes no place, or they might never get one.
-func NewLoad(tx *store.Tx) (*Load, error) {
+func (l *Rules) NewLoad(tx *store.Tx) (*Load, error) {
 	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*tasks.Lease{}}
 	leases, err := tasks.Leases(tx)
+	if err == nil && l.Roams() {
+		load.byPlace = map[string]int{}
+		load.Nodes, err = nodes.Live(tx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +44,10 @@ func NewLoad(tx *store.Tx) (*Load, error) {
 		}
 		if load.Leases[lease.TaskID] = lease; len(children) == 0 && lease.Holder != tasks.MergeQueue {
 			load.add(lease)
+		}
+		// A parent that waits holds a worker's place all the same, unless it is a child itself and so has none of those.
+		if len(children) == 0 || lease.Queue != "" && lease.ParentID == "" {
+			load.occupy(lease)
 		}
 	}
 	load.Pauses, err = agents.Pauses(tx)
@@ -69,6 +83,8 @@ type Hold struct {
 	Until time.Time
 	// Hopeless says that nothing will, and Budget that it is for want of a budget which no running attempt could give back.
 	Hopeless, Budget bool
+	// Absent says that it waits for a worker or for Temporal, which a person may have to bring back.
+	Absent bool
 }
 
 // Outlook is who could start on a queued task now.
@@ -94,7 +110,7 @@ func (l *Rules) Outlook(tx *store.Tx, taskID string, lane tasks.Lane, load *Load
 		if !Startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {
 			continue
 		}
-		hold := paused(tx, load.Pauses[agent.Runtime], running)
+		hold := cmp.Or(paused(tx, load.Pauses[agent.Runtime], running), l.Route(load, lane.ParentID, agent.Runtime).Hold)
 		if hold.Reason == "" {
 			row, err := task()
 			if err != nil {

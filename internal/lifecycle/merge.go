@@ -56,13 +56,20 @@ func undelivered(task *tasks.Row) bool {
 }
 
 // StartMerge gives the merge queue its lease on a task.
-func StartMerge(tx *store.Tx, task *tasks.Row, token string) (*tasks.Lease, error) {
-	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts), Holder: tasks.MergeQueue}
+func (l *Rules) StartMerge(tx *store.Tx, task *tasks.Row, token, queue string, load *Load) (*tasks.Lease, error) {
+	if l.share(task) {
+		if err := tasks.Save(tx, task, ""); err != nil {
+			return nil, err
+		}
+	}
+	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
+	lease.Assume(tasks.MergeQueue, l.Node, queue)
+	load.occupy(lease)
 	return lease, lease.Grant(tx, token)
 }
 
 // SettleMerge records how a try at delivering a task's work went.
-func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Landing) error {
+func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report) error {
 	lease, err := tasks.LeaseOf(tx, taskID)
 	if lease == nil || lease.Holder != tasks.MergeQueue {
 		return err

@@ -87,7 +87,7 @@ func (l *Rules) branch(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
 		}
 	}
 	if wanted && task.Git.Base != "" {
-		task.Git.Branch, task.Lane.Worktree = "claude-flow/"+task.ID, true
+		task.Git.Branch, task.Lane.Worktree = workspace.BranchPrefix+task.ID, true
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *workflows.Plan, runID string) (i
 	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
 		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
 		if err == nil && plan.Agents[name].Runtime != agents.External {
-			err = l.Runtimes.Installed(agent.Runtime)
+			err = l.installed(tx, agent.Runtime)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("agent %s: %w", name, err)

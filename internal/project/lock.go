@@ -19,6 +19,9 @@ type Lock struct {
 	file    fs.FileInfo
 }
 
+// ErrOwned says that another process has the state folder.
+var ErrOwned = errors.New("a daemon already runs")
+
 // Own takes the project's Lock.
 func (p Project) Own(ctx context.Context) (*Lock, error) {
 	// A client that is only looking holds the lock for an instant, so one refusal proves nothing.
@@ -27,7 +30,7 @@ func (p Project) Own(ctx context.Context) (*Lock, error) {
 	l := &Lock{project: p, flock: flock.New(p.File(lockFile))}
 	_, err := l.flock.TryLockContext(ctx, lockRetry)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("a daemon already runs for %s; use it, or end it with `claude-flow stop`", p.Root)
+		return nil, fmt.Errorf("%w for %s; use it, or end it with `claude-flow stop`", ErrOwned, p.Root)
 	} else if err != nil {
 		return nil, err
 	}

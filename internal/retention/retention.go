@@ -4,6 +4,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -51,13 +52,13 @@ func (s Sweeper) Run(ctx context.Context) {
 }
 
 func (s Sweeper) cutoff() time.Time {
-	return time.Now().Add(-s.Settings.Get().Orchestrator.Retention.Std())
+	return s.DB.Now().Add(-s.Settings.Get().Orchestrator.Retention.Std())
 }
 
 func (s Sweeper) entries(ctx context.Context) (more bool, err error) {
 	var storedBefore time.Time
 	if days := s.Settings.Get().Memory.RetentionDays; days > 0 {
-		storedBefore = time.Now().AddDate(0, 0, -days)
+		storedBefore = s.DB.Now().AddDate(0, 0, -days)
 	}
 	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return memory.Sweep(tx, storedBefore) })
 }
@@ -94,5 +95,10 @@ func (s Sweeper) events(ctx context.Context) (more bool, err error) {
 			s.Log.Warn("cannot delete an old log", zap.Error(err))
 		}
 	}
-	return true, s.DB.Write(ctx, func(tx *store.Tx) error { return events.Drop(tx, old[len(old)-1].Seq) })
+	return true, s.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		for _, id := range ended {
+			err = cmp.Or(err, tasklog.Drop(tx, id))
+		}
+		return cmp.Or(err, events.Drop(tx, old[len(old)-1].Seq))
+	})
 }

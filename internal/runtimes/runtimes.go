@@ -102,15 +102,25 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 
 // Default returns the runtime of an agent that names none.
 func (s *Set) Default() string {
+	return s.DefaultOf(func(name string) bool { return s.Installed(name) == nil })
+}
+
+// DefaultOf is Default where has says which runtimes can be run.
+func (s *Set) DefaultOf(has func(name string) bool) string {
 	if preferred := s.current.Load().preferred; preferred != "" {
 		return preferred
 	}
 	for _, b := range builtins {
-		if s.Installed(b.name) == nil {
+		if has(b.name) {
 			return b.name
 		}
 	}
 	return External
+}
+
+// Present returns the runtimes whose programs are on this machine, in order.
+func (s *Set) Present() []string {
+	return slices.DeleteFunc(s.Names(), func(name string) bool { return s.Installed(name) != nil })
 }
 
 // Names returns the runtimes that the daemon can start, in order.

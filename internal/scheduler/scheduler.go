@@ -21,6 +21,9 @@ import (
 // clockCheck bounds a wait, since timers stand still while the machine sleeps.
 const clockCheck = 30 * time.Second
 
+// courtesy is how long a daemon that cannot read a workflow leaves its slot to the others, whose checkouts may have it.
+const courtesy = 3 * time.Second
+
 // Scheduler fires a project's schedules. Set its fields, then call Run.
 type Scheduler struct {
 	DB    *store.DB
@@ -38,15 +41,15 @@ func (s *Scheduler) Run(ctx context.Context) {
 	defer unwatch()
 	release, _ := s.Idle.Hold()
 	for ctx.Err() == nil {
-		next, err := s.Tick(ctx, time.Now())
+		next, err := s.Tick(ctx, s.DB.Now())
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot fire schedules", zap.Error(err))
-			next = time.Now().Add(time.Second)
+			next = s.DB.Now().Add(time.Second)
 		}
 		var due <-chan time.Time
 		releaseLast := release
 		if release = func() {}; !next.IsZero() {
-			due = time.After(min(time.Until(next), clockCheck))
+			due = time.After(min(s.DB.Until(next), clockCheck))
 			release, _ = s.Idle.Hold()
 		}
 		releaseLast()
@@ -78,6 +81,11 @@ func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, er
 // fire starts a schedule's run if it should, and returns its next time. What is wrong with the workflow costs only this slot.
 func (s *Scheduler) fire(ctx context.Context, seen *workflows.ScheduleRow, now time.Time) (next time.Time, err error) {
 	plan, origin, refusal := s.Plan(ctx, seen)
+	if later := seen.NextAt.Add(courtesy); refusal != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
+		return later, nil
+	} else if store.Lost(refusal) {
+		return next, refusal
+	}
 	write := func(tx *store.Tx) error {
 		schedule, err := workflows.ScheduleOf(tx, seen.Source)
 		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // its event brings another tick
@@ -104,7 +112,7 @@ func (s *Scheduler) fire(ctx context.Context, seen *workflows.ScheduleRow, now t
 		}
 		return schedule.Save(tx)
 	}
-	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil {
+	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil && !store.Lost(err) {
 		refusal = err // the run has been rolled back
 		err = s.DB.Write(ctx, write)
 	}

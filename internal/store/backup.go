@@ -21,18 +21,27 @@ func Backup(ctx context.Context, path, file string) error {
 	if _, err := look(path); err != nil {
 		return err
 	}
+	file, err := replaceable(ctx, file)
+	if err != nil {
+		return err
+	}
+	return copyTo(ctx, path, file)
+}
+
+// replaceable returns where a backup to a file would go, unless something else is there.
+func replaceable(ctx context.Context, file string) (string, error) {
 	if target, err := filepath.EvalSymlinks(file); err == nil {
 		file = target
 	} else if _, err := os.Lstat(file); err == nil {
-		return fmt.Errorf("%s is a link to nothing", file)
+		return "", fmt.Errorf("%s is a link to nothing", file)
 	}
 	if inUse, _ := look(file); inUse {
-		return fmt.Errorf("%s is a project's own database; choose another name", file)
+		return "", fmt.Errorf("%s is a project's own database; choose another name", file)
 	}
 	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && inspect(ctx, file, false) != nil) {
-		return fmt.Errorf("%s is there already and is no backup, so it is not replaced; choose another name", file)
+		return "", fmt.Errorf("%s is there already and is no backup, so it is not replaced; choose another name", file)
 	}
-	return copyTo(ctx, path, file)
+	return file, nil
 }
 
 // Restore puts a backup in the place of the database at path, which nothing may have open.
@@ -67,7 +76,7 @@ func inspect(ctx context.Context, file string, whole bool) error {
 		return cmp.Or(err, errors.New("it is a folder"))
 	}
 	dsn := sqliteDSN(file, "&_query_only=on")
-	db, err := open(ctx, "sqlite3", dsn, dsn, func(_ *DB, format int) error {
+	db, err := openSQLite(ctx, dsn, dsn, func(_ *DB, format int) error {
 		if format == 0 {
 			return errors.New("it holds no state of claude-flow's")
 		}
@@ -83,8 +92,11 @@ func inspect(ctx context.Context, file string, whole bool) error {
 	return db.Check(ctx)
 }
 
-// Check looks for damage in all of a SQLite store.
+// Check looks for damage in all of a SQLite store. PostgreSQL looks after its own.
 func (db *DB) Check(ctx context.Context) error {
+	if db.Shared() {
+		return nil
+	}
 	verdict, err := View(ctx, db, func(tx *Tx) (string, error) { return Value[string](tx, "PRAGMA integrity_check(1)") })
 	if err == nil && verdict != "ok" {
 		return fault.New(fault.Unavailable, "%s; the database is damaged; %s", strings.Join(strings.Fields(verdict), " "), restoreAdvice)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"strings"
@@ -25,19 +26,24 @@ var migrations = sync.OnceValue(func() (all []string) {
 
 // toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
 var toPostgres = strings.NewReplacer(
-	" INTEGER PRIMARY KEY /* numbered */", " BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+	" BLOB", " BYTEA",
 	" INTEGER", " BIGINT",
 	" TEXT", ` TEXT COLLATE "C"`, // byte order, as in SQLite
 	" WITHOUT ROWID", "",
 )
 
-func (db *DB) format(ctx context.Context) (format int, err error) {
+// querier is a database or a transaction.
+type querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+func (db *DB) format(ctx context.Context, q querier) (format int, err error) {
 	hasTable := "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'formats'"
-	if db.postgres {
-		hasTable = "SELECT COUNT(to_regclass('formats'))"
+	if db.Shared() {
+		hasTable = "SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'formats'"
 	}
-	if err = db.writer.QueryRowContext(ctx, hasTable).Scan(&format); err == nil && format > 0 {
-		err = db.writer.QueryRowContext(ctx, "SELECT MAX(format) FROM formats").Scan(&format)
+	if err = q.QueryRowContext(ctx, hasTable).Scan(&format); err == nil && format > 0 {
+		err = q.QueryRowContext(ctx, "SELECT MAX(format) FROM formats").Scan(&format)
 	}
 	if known := len(migrations()); format > known {
 		return 0, fmt.Errorf("it has format %d and this build knows only up to %d; upgrade claude-flow", format, known)
@@ -45,22 +51,29 @@ func (db *DB) format(ctx context.Context) (format int, err error) {
 	return format, err
 }
 
-// migrate brings a database from a format to the newest, in one transaction.
-func (db *DB) migrate(ctx context.Context, format int) error {
-	var script string
-	for i, statements := range migrations()[format:] {
-		script += fmt.Sprintf("%s;\nINSERT INTO formats (format) VALUES (%d);\n", statements, format+i+1)
-	}
-	if script == "" {
-		return nil
-	} else if db.postgres {
-		script = toPostgres.Replace(script)
-	}
+// migrate brings a database to the newest format, in one transaction.
+func (db *DB) migrate(ctx context.Context) error {
 	tx, err := db.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
+	if db.Shared() { // another daemon may be starting too
+		if _, err := tx.ExecContext(ctx, takeTurn); err != nil {
+			return err
+		}
+	}
+	format, err := db.format(ctx, tx)
+	if err != nil || format == len(migrations()) {
+		return err
+	}
+	var script string
+	for i, statements := range migrations()[format:] {
+		script += fmt.Sprintf("%s;\nINSERT INTO formats (format) VALUES (%d);\n", statements, format+i+1)
+	}
+	if db.Shared() {
+		script = toPostgres.Replace(script)
+	}
 	if _, err := tx.ExecContext(ctx, script); err != nil {
 		return err
 	}

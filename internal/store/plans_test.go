@@ -45,7 +45,7 @@ func work(t *testing.T, db *store.DB) {
 		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), rules.Wake(tx)))
 		_, runsErr := rules.ExpireRuns(tx)
 		_, dueErr := tasks.NextDue(tx)
-		_, mergeErr := tasks.NextMerge(tx)
+		_, mergeErr := tasks.NextMerge(tx, 0)
 		_, notesErr := memory.Notes(tx, "first", nil)
 		_, oldErr := events.Old(tx, tx.Now)
 		_, sweepErr := memory.Sweep(tx, time.Time{})

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"regexp"
 	"strconv"
@@ -13,8 +12,8 @@ const maxPrepared = 256
 
 // session is one connection, which one goroutine uses at a time. It connects when it is first used, and again after it has been lost.
 type session struct {
-	pool     *sql.DB
-	postgres bool
+	pool   *sql.DB
+	server *server
 
 	conn     *sql.Conn
 	prepared map[string]*statement
@@ -38,9 +37,9 @@ func (s *session) prepare(query string) (*statement, error) {
 	if len(s.prepared) == maxPrepared {
 		s.forget()
 	}
-	stmt, err := s.conn.PrepareContext(context.Background(), s.bind(query))
+	stmt, err := s.conn.PrepareContext(s.server.context(), s.bind(query))
 	if err != nil {
-		return nil, explain(err)
+		return nil, s.server.explain(err)
 	}
 	made := &statement{Stmt: stmt}
 	if match := target.FindStringSubmatch(query); match != nil {
@@ -51,7 +50,7 @@ func (s *session) prepare(query string) (*statement, error) {
 }
 
 func (s *session) bind(query string) string {
-	if !s.postgres {
+	if s.server == nil {
 		return query
 	}
 	parts := strings.Split(query, "?")
@@ -66,7 +65,7 @@ func (s *session) begin(statements ...string) (err error) {
 	for try := 0; try == 0 || try == 1 && err != nil; try++ {
 		if err = nil; s.conn == nil {
 			s.prepared = map[string]*statement{}
-			if s.conn, err = s.pool.Conn(context.Background()); err == nil && !s.postgres {
+			if s.conn, err = s.pool.Conn(s.server.context()); err == nil && s.server == nil {
 				err = s.run("PRAGMA temp_store = MEMORY") // or each savepoint would copy its pages to a file
 			}
 		}
@@ -79,16 +78,18 @@ func (s *session) begin(statements ...string) (err error) {
 			s.close()
 		}
 	}
-	return explain(err)
+	return s.server.explain(err)
 }
 
-// run runs a statement that has no arguments and no rows.
+// run runs a statement that has no arguments, and no rows but for the time.
 func (s *session) run(query string) error {
 	stmt, err := s.prepare(query)
-	if err == nil {
-		_, err = stmt.ExecContext(context.Background())
+	if err == nil && strings.HasPrefix(query, readClock) {
+		err = s.server.setClock(stmt.QueryRowContext(s.server.context()))
+	} else if err == nil {
+		_, err = stmt.ExecContext(s.server.context())
 	}
-	return explain(err)
+	return s.server.explain(err)
 }
 
 // rollback ends a transaction whose outcome is already decided. If it cannot, the connection is not trusted with another.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,7 +27,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	db, err := open(ctx, "sqlite3", sqliteDSN(path, "&_journal_mode=WAL&_cache_size=-8000"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
+	db, err := openSQLite(ctx, sqliteDSN(path, "&_journal_mode=WAL&_cache_size=-8000"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
 		switch {
 		case format == 0 && made:
 			return errEmptied
@@ -36,7 +37,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 			}
 		}
 		db.files = &files{path: path}
-		return db.migrate(ctx, format)
+		return db.migrate(ctx)
 	})
 	if err == nil && !made {
 		if err = os.WriteFile(marker(path), nil, 0o600); err != nil {
@@ -53,7 +54,7 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	dsn := sqliteDSN(path, "&_query_only=on")
-	return open(ctx, "sqlite3", dsn, dsn, func(db *DB, format int) error {
+	return openSQLite(ctx, dsn, dsn, func(db *DB, format int) error {
 		db.commits.Add(1) // a daemon may be committing at any time
 		switch {
 		case format == 0 && made:
@@ -67,10 +68,19 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 	})
 }
 
+func openSQLite(ctx context.Context, writerDSN, readerDSN string, ready func(db *DB, format int) error) (*DB, error) {
+	writer, err := sql.Open("sqlite3", writerDSN)
+	readers, readersErr := sql.Open("sqlite3", readerDSN)
+	if err := errors.Join(err, readersErr); err != nil { // neither has connected yet
+		return nil, err
+	}
+	return open(ctx, nil, writer, readers, ready)
+}
+
 var errEmptied = fault.New(fault.Unavailable, "the database has been deleted or emptied; %s", restoreAdvice)
 
 // ErrOlder is for a database that only a daemon may open, since it needs migrating.
-var ErrOlder = errors.New("an earlier version saved it; `claude-flow restart` backs it up and migrates it")
+var ErrOlder = errors.New("an earlier version saved it; `claude-flow restart` migrates it")
 
 // look reports whether there has been a database at a path, and fails if there is none now.
 func look(path string) (made bool, err error) {
@@ -101,8 +111,8 @@ var troubles = []struct{ words, advice string }{
 	{"file is not a database", "the database is damaged; " + restoreAdvice},
 }
 
-// explain makes such trouble Unavailable, with its remedy, so that it is neither taken for a fault of ours nor opens a circuit breaker.
-func explain(err error) error {
+// explainSQLite makes such trouble Unavailable, with its remedy.
+func explainSQLite(err error) error {
 	if err == nil || fault.Is(err, fault.Unavailable) {
 		return err
 	}

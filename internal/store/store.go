@@ -5,41 +5,43 @@
 // other, is durable when it returns, and shares the cost of its fsync. Reads
 // run on their own connections and see one snapshot each.
 //
-// Queries are written once, with ? placeholders, for both databases.
+// Queries are written once, with ? placeholders, for both databases. On PostgreSQL
+// the writers of several daemons take turns by a lock, and tell the time by the server's clock.
 package store
 
 import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 // DB is an open store.
 type DB struct {
-	postgres bool
-	writer   *sql.DB
-	readers  *sql.DB
+	// server is nil for SQLite, and files and aside for the other.
+	server  *server
+	writer  *sql.DB
+	readers *sql.DB
 
 	// writing and memo are the write loop's. reading holds the sessions that no snapshot is using.
 	writing *session
 	memo    memo
 	reading chan *session
+	aside   *session
 	files   *files
 	// commits rises before each commit that changes anything, and again after it.
 	commits atomic.Uint64
 
-	queue   chan *write
-	closing chan struct{}
-	closed  chan struct{}
+	queue chan *write
+	// living ends at Close, and loops with it.
+	living context.Context
+	end    context.CancelFunc
+	loops  sync.WaitGroup
 
 	mu      sync.Mutex // guards the fields below
 	changed chan struct{}
@@ -49,40 +51,22 @@ type DB struct {
 	untold  bool
 }
 
-// OpenPostgres opens the database at a postgres:// URL, migrating it as needed.
-func OpenPostgres(ctx context.Context, address string) (*DB, error) {
-	return open(ctx, "pgx", address, address, func(db *DB, format int) error { return db.migrate(ctx, format) })
-}
-
 // open calls ready with the format of the database, which is 0 for a new one, unless that is newer than this build.
-func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(db *DB, format int) error) (*DB, error) {
-	db := &DB{
-		postgres: driver == "pgx",
-		queue:    make(chan *write),
-		closing:  make(chan struct{}),
-		closed:   make(chan struct{}),
-		changed:  make(chan struct{}),
-	}
-	var err error
-	if db.writer, err = sql.Open(driver, writerDSN); err != nil {
-		return nil, err
-	}
-	format, err := db.format(ctx)
+func open(ctx context.Context, s *server, writer, readers *sql.DB, ready func(db *DB, format int) error) (*DB, error) {
+	db := &DB{server: s, writer: writer, readers: readers, queue: make(chan *write), changed: make(chan struct{})}
+	format, err := db.format(ctx, writer)
 	if err == nil {
 		err = ready(db, format)
 	}
-	if err == nil {
-		db.readers, err = sql.Open(driver, readerDSN)
-	}
 	if err != nil {
-		return nil, errors.Join(explain(err), db.writer.Close())
+		return nil, errors.Join(s.explain(err), readers.Close(), writer.Close())
 	}
 	db.readers.SetMaxIdleConns(0) // sessions keep their own connections, and give back only those that are no good
-	db.writing, db.memo = &session{pool: db.writer, postgres: db.postgres}, memo{}
+	db.writing, db.memo = &session{pool: db.writer, server: s}, memo{}
 	db.writer.SetMaxIdleConns(0)
-	db.reading = make(chan *session, max(4, runtime.GOMAXPROCS(0)))
+	db.reading = make(chan *session, min(max(4, runtime.GOMAXPROCS(0)), maxReaders))
 	for range cap(db.reading) {
-		db.reading <- &session{pool: db.readers, postgres: db.postgres, memo: memo{}}
+		db.reading <- &session{pool: db.readers, server: s, memo: memo{}}
 	}
 	if db.files != nil { // the writer connects now, so that there is a log to know again
 		if err := db.writing.begin("BEGIN IMMEDIATE", "ROLLBACK"); err != nil {
@@ -90,16 +74,26 @@ func open(ctx context.Context, driver, writerDSN, readerDSN string, ready func(d
 		}
 		_ = db.files.check(db.writing) // which has nothing to compare with yet
 	}
-	go db.writeLoop()
+	db.living, db.end = context.WithCancel(context.Background())
+	db.loops.Go(db.writeLoop)
 	return db, nil
 }
 
+// maxReaders keeps a daemon on a large machine from using up a server's connections.
+const maxReaders = 16
+
 // Close finishes the commit in progress and closes the database.
 func (db *DB) Close() error {
-	close(db.closing)
-	<-db.closed
+	db.end()
+	if db.Shared() { // the server may never answer, and the listener is no longer there to find that out
+		defer time.AfterFunc(answerTime, func() { db.server.found(context.Canceled) }).Stop()
+	}
+	db.loops.Wait()
 	for range cap(db.reading) {
 		(<-db.reading).close()
+	}
+	if db.aside != nil {
+		db.aside.close()
 	}
 	return errors.Join(db.readers.Close(), db.writer.Close())
 }
@@ -114,21 +108,21 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 	case s = <-db.reading:
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-db.closing:
+	case <-db.living.Done():
 		return fault.New(fault.Unavailable, fault.Stopping)
 	}
 	defer func() { db.reading <- s }()
 	begin := "BEGIN"
-	if db.postgres {
+	if db.Shared() {
 		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	}
 	if err := s.begin(begin); err != nil {
-		return fmt.Errorf("reading the store: %w", err)
+		return err
 	}
 	defer s.rollback()
 	at := db.commits.Load()
-	tx := &Tx{Now: now(), session: s, memo: s.memo, room: maxRead}
-	if db.postgres || at != s.memoAt || at%2 == 1 {
+	tx := &Tx{Now: db.Now(), session: s, memo: s.memo, room: maxRead}
+	if db.Shared() || at != s.memoAt || at%2 == 1 {
 		clear(s.memo)
 	} else { // SQLite takes the snapshot at the first query
 		tx.inherited = func() bool { return tx.began && db.commits.Load() == at }
@@ -138,17 +132,25 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 }
 
 // Changed returns a channel that is closed by the next commit that changes anything. Take it before reading, and no commit is missed.
+// On a shared store it is also closed when another daemon may have added events.
 func (db *DB) Changed() <-chan struct{} {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return db.changed
 }
 
+func (db *DB) signal() {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	close(db.changed)
+	db.changed = make(chan struct{})
+}
+
 // Told returns, in order, what Tx.Append has committed since the last call. If whole is false, that is not all, and the table must be read.
 func (db *DB) Told() (records []any, whole bool) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	records, whole = db.told, !db.untold && !db.postgres
+	records, whole = db.told, !db.untold && !db.Shared()
 	db.told, db.untold = nil, false
 	return records, whole
 }
@@ -177,6 +179,3 @@ func Update[T any](ctx context.Context, db *DB, fn func(*Tx) (T, error)) (result
 	})
 	return result, err
 }
-
-// now is rounded to what the time columns hold, so a record and its row agree.
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

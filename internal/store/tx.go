@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -25,9 +24,9 @@ type Tx struct {
 	session *session
 	memo    memo
 	// inherited is set while memo holds what an earlier snapshot read, and reports whether this one would read the same.
-	inherited    func() bool
-	wrote, began bool
-	failed       error
+	inherited              func() bool
+	wrote, began, appended bool
+	failed                 error
 	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
 	counts []count
 	group  map[string]int64
@@ -43,7 +42,7 @@ const maxRead = 128 << 20
 func (tx *Tx) Exec(query string, args ...any) error {
 	stmt, err := tx.prepare(query)
 	if err == nil {
-		_, err = stmt.ExecContext(context.Background(), args...)
+		_, err = stmt.ExecContext(tx.session.server.context(), tx.session.server.fit(args)...)
 	}
 	return tx.fail(err)
 }
@@ -54,9 +53,12 @@ func (tx *Tx) outcome(err error) error { return cmp.Or(err, tx.failed) }
 // fail keeps a statement's error, so that none runs after it. On a full disk SQLite
 // drops the whole transaction, and a later statement would then be committed by itself.
 func (tx *Tx) fail(err error) error {
-	tx.failed = cmp.Or(tx.failed, explain(err))
+	tx.failed = cmp.Or(tx.failed, tx.session.server.explain(err))
 	return tx.failed
 }
+
+// Next is the SQL for the number of a table's next row. Writes are serial, so the numbers have no gaps.
+func Next(table string) string { return "(SELECT COALESCE(MAX(seq), 0) + 1 FROM " + table + ")" }
 
 // Append inserts a row into a table that numbers its rows. Once that is committed, DB.Told has what record makes of its number, which spares reading it back.
 func (tx *Tx) Append(record func(number int64) any, query string, args ...any) error {
@@ -64,10 +66,11 @@ func (tx *Tx) Append(record func(number int64) any, query string, args ...any) e
 	if err != nil {
 		return err
 	}
-	result, err := stmt.ExecContext(context.Background(), args...)
+	result, err := stmt.ExecContext(tx.session.server.context(), tx.session.server.fit(args)...)
 	if err != nil {
 		return tx.fail(err)
 	}
+	tx.appended = true
 	if number, err := result.LastInsertId(); err == nil { // which PostgreSQL does not tell
 		tx.told = append(tx.told, record(number))
 	}
@@ -92,7 +95,7 @@ func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T,
 	if err != nil {
 		return nil, err
 	}
-	rows, err := stmt.QueryContext(context.Background(), args...)
+	rows, err := stmt.QueryContext(tx.session.server.context(), tx.session.server.fit(args)...)
 	if err != nil {
 		return nil, tx.fail(err)
 	}

@@ -43,19 +43,18 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 		return w.err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-db.closing:
+	case <-db.living.Done():
 		return fault.New(fault.Unavailable, "the daemon is stopping; nothing was written")
 	}
 }
 
 func (db *DB) writeLoop() {
-	defer close(db.closed)
 	defer db.writing.close()
 	for {
 		select {
 		case first := <-db.queue:
 			db.serve(db.gather(first))
-		case <-db.closing:
+		case <-db.living.Done():
 			return
 		}
 	}
@@ -77,8 +76,8 @@ func (db *DB) gather(first *write) []*write {
 func (db *DB) serve(group []*write) {
 	whole := &Tx{session: db.writing, memo: db.memo, group: map[string]int64{}}
 	err := db.commit(whole, group)
-	if err != nil {
-		err = fault.New(fault.Unavailable, "the store could not save the change: %v", explain(err))
+	if err != nil && !(db.Shared() && fault.Is(err, fault.Unavailable)) {
+		err = fault.New(fault.Unavailable, "the store could not save the change: %v", db.server.explain(err))
 	}
 	if whole.wrote || err != nil {
 		db.mu.Lock()
@@ -100,9 +99,8 @@ func (db *DB) serve(group []*write) {
 // commit runs each write under its own savepoint. It fails only when the whole group is lost.
 func (db *DB) commit(whole *Tx, group []*write) (err error) {
 	s, begin := db.writing, []string{"BEGIN IMMEDIATE"}
-	if db.postgres {
-		// The lock makes PostgreSQL as serial as SQLite, so event numbers become visible in order.
-		begin = []string{"BEGIN", "SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"}
+	if db.Shared() {
+		begin = []string{"BEGIN", takeTurn}
 		clear(db.memo) // another daemon may have written
 	}
 	if err := db.files.check(s); err != nil {
@@ -121,9 +119,9 @@ func (db *DB) commit(whole *Tx, group []*write) (err error) {
 		if err := s.run("SAVEPOINT one"); err != nil {
 			return err
 		}
-		tx := &Tx{Now: now(), session: s, memo: db.memo, group: whole.group}
+		tx := &Tx{Now: db.Now(), session: s, memo: db.memo, group: whole.group}
 		if w.err = w.run(tx); w.err == nil {
-			whole.wrote, whole.told = whole.wrote || tx.wrote, append(whole.told, tx.told...)
+			whole.wrote, whole.appended, whole.told = whole.wrote || tx.wrote, whole.appended || tx.appended, append(whole.told, tx.told...)
 			for _, c := range tx.counts {
 				whole.group[c.name] += c.value
 			}
@@ -141,7 +139,15 @@ func (db *DB) commit(whole *Tx, group []*write) (err error) {
 		db.commits.Add(1)
 		defer db.commits.Add(1)
 	}
-	return s.run("COMMIT")
+	if db.Shared() && whole.appended {
+		if err := s.run("SELECT pg_notify(" + channel + ", '')"); err != nil {
+			return err
+		}
+	}
+	if err = s.run("COMMIT"); db.Shared() && fault.Is(err, fault.Unavailable) {
+		return fault.New(fault.Unavailable, "%v; that was as the change was being saved, so look whether it was before you repeat it", err)
+	}
+	return err
 }
 
 func (w *write) run(tx *Tx) (err error) {

@@ -1,16 +1,12 @@
 package tasklog
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 // pageSize is about what a model should be handed at once.
@@ -23,82 +19,66 @@ type Page struct {
 	More bool  // there is already more after Next
 }
 
-type segment struct{ start, end int64 }
+// source is where one attempt's log is kept.
+type source interface {
+	// pieces returns, in order, at least those that hold the next limit bytes from an offset, or that end at a gap.
+	pieces(offset, limit int64) ([]Piece, error)
+}
 
-func segments(dir string) ([]segment, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var list []segment
-	for _, entry := range entries {
-		start, _ := strconv.ParseInt(entry.Name(), 10, 64)
-		if info, err := entry.Info(); err == nil { // else it has just been removed
-			list = append(list, segment{start, start + info.Size()})
+// open calls use with an attempt's log and its end. The log is in the store if any of it is, and else in the folder.
+// tx is nil for a log that is never in the store.
+func (f Folder) open(tx *store.Tx, taskID string, attempt int, use func(log source, end int64) (Page, error)) (Page, error) {
+	if tx != nil {
+		if end, err := End(tx, taskID, attempt); err != nil {
+			return Page{}, err
+		} else if end > 0 {
+			return use(stored{tx, taskID, attempt}, end)
 		}
 	}
-	slices.SortFunc(list, func(a, b segment) int { return cmp.Compare(a.start, b.start) })
-	return list, err
+	log, err := openFiles(f.dir(taskID, attempt))
+	if err != nil {
+		return Page{}, err
+	} else if len(log.segments) == 0 {
+		return use(log, 0)
+	}
+	return use(log, log.segments[len(log.segments)-1].end)
 }
 
 // Read returns the page of an attempt's log that begins at offset.
-func (f Folder) Read(taskID string, attempt int, offset int64) (Page, error) {
-	dir := f.dir(taskID, attempt)
-	list, err := segments(dir)
-	if err != nil {
-		return Page{}, err
-	}
-	return read(dir, list, offset, pageSize)
+func (f Folder) Read(tx *store.Tx, taskID string, attempt int, offset int64) (Page, error) {
+	return f.open(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, offset, pageSize, end) })
 }
 
 // Tail returns up to the given number of lines from the end of an attempt's log, and at most ten pages of them.
-func (f Folder) Tail(taskID string, attempt, lines int) (Page, error) {
-	dir := f.dir(taskID, attempt)
-	list, err := segments(dir)
-	if len(list) == 0 {
-		return Page{}, err
-	}
+func (f Folder) Tail(tx *store.Tx, taskID string, attempt, lines int) (Page, error) {
 	const limit = 10 * pageSize
-	page, err := read(dir, list, max(0, list[len(list)-1].end-limit), limit)
+	page, err := f.open(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, max(0, end-limit), limit, end) })
 	all := slices.Collect(strings.Lines(page.Text))
 	page.Text = strings.Join(all[max(0, len(all)-lines):], "")
 	return page, err
 }
 
-func read(dir string, list []segment, offset, limit int64) (Page, error) {
+func read(log source, offset, limit, end int64) (Page, error) {
+	pieces, err := log.pieces(offset, limit)
 	var data []byte
-	more := false
-	for _, s := range list {
-		if s.end <= offset {
-			continue
-		}
+	for _, p := range pieces {
 		if limit == 0 {
-			more = true
 			break
+		} else if p.Start > offset {
+			data = fmt.Appendf(data, "\n… [%d bytes left out] …\n", p.Start-offset)
+			offset = p.Start
 		}
-		file, err := os.Open(segmentPath(dir, s.start))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return Page{}, err
-		}
-		if s.start > offset {
-			data = fmt.Appendf(data, "\n… [%d bytes left out] …\n", s.start-offset)
-			offset = s.start
-		}
-		part, err := io.ReadAll(io.NewSectionReader(file, offset-s.start, min(limit, s.end-offset)))
-		if err := cmp.Or(err, file.Close()); err != nil {
-			return Page{}, err
-		}
+		part := p.Data[min(offset, p.end())-p.Start:]
+		part = part[:min(limit, int64(len(part)))]
 		data, offset, limit = append(data, part...), offset+int64(len(part)), limit-int64(len(part))
-		more = offset < s.end
 	}
+	more := offset < end
 	// A character that the page's end cuts in two goes whole to the next page.
-	for back := 1; more && back < utf8.UTFMax && back <= len(data); back++ {
+	for back := 1; more && limit == 0 && back < utf8.UTFMax && back <= len(data); back++ {
 		if cut := len(data) - back; utf8.RuneStart(data[cut]) && !utf8.FullRune(data[cut:]) {
 			data, offset = data[:cut], offset-int64(back)
 			break
 		}
 	}
-	return Page{Text: string(data), Next: offset, More: more}, nil
+	return Page{Text: string(data), Next: offset, More: more}, err
 }

@@ -15,7 +15,7 @@ func readAll(t *testing.T, logs tasklog.Folder) string {
 	var all strings.Builder
 	for page := (tasklog.Page{More: true}); page.More; {
 		var err error
-		page, err = logs.Read("task", 1, page.Next)
+		page, err = logs.Read(nil, "task", 1, page.Next)
 		testkit.OK(t, err)
 		if !utf8.ValidString(page.Text) {
 			t.Fatalf("the page before offset %d splits a character", page.Next)
@@ -44,7 +44,7 @@ func TestALongLogKeepsItsBeginningAndItsEnd(t *testing.T) {
 	head, tail, _ := strings.Cut(readAll(t, logs), "\n… [13631488 bytes left out] …\n")
 	testkit.Equal(t, len(head), 8<<20)
 	testkit.Equal(t, len(tail), 9<<20)
-	page, err := logs.Tail("task", 1, 2)
+	page, err := logs.Tail(nil, "task", 1, 2)
 	testkit.OK(t, err)
 	testkit.Equal(t, page, tasklog.Page{Text: fmt.Sprintf("%01023d\n%01023d\n", 30<<10-2, 30<<10-1), Next: 30 << 20})
 }

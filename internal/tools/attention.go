@@ -21,7 +21,7 @@ type Attention struct {
 	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; store; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck or budget for the first of the tasks that no agent can take or afford"`
+	Kind       string    `json:"kind" jsonschema:"approval; store; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
@@ -82,11 +82,11 @@ func needOf(tx *store.Tx, task *tasks.Row) (Attention, error) {
 
 // obstacles returns what keeps work from going on.
 func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
-	load, err := lifecycle.NewLoad(tx)
+	load, err := k.Rules.NewLoad(tx)
 	if err != nil {
 		return nil, err
 	}
-	if err := k.DB.Refusal(); err != nil {
+	if err := k.DB.Refusal(); err != nil && !store.Lost(err) {
 		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
 	}
 	for _, reason := range k.Gateway.Broken() {
@@ -130,14 +130,18 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 
 // held says why the first task of a lane will not start unless someone acts.
 func (k *Kit) held(tx *store.Tx, head tasks.Head, load *lifecycle.Load) (kind, reason string, err error) {
-	if head.Lane.Command {
+	if hold := k.Rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
+		return "waiting", hold.Reason, nil
+	} else if head.Lane.Command {
 		return "", "", nil
 	}
 	if reason, err = k.Rules.Stuck(tx, head.Lane); reason != "" || err != nil {
 		return "stuck", reason, err
 	}
 	o, err := k.Rules.Outlook(tx, head.TaskID, head.Lane, load)
-	if len(o.Free) > 0 || !o.Hold.Budget {
+	if len(o.Free) == 0 && o.Hold.Absent {
+		return "waiting", o.Hold.Reason, err
+	} else if len(o.Free) > 0 || !o.Hold.Budget {
 		return "", "", err
 	}
 	return "budget", o.Hold.Reason, err

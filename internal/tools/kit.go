@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/gateway"
@@ -28,23 +29,28 @@ import (
 
 // Kit is what the tools work with.
 type Kit struct {
-	Project   project.Project
-	Settings  *config.Live
-	Sources   config.Sources
-	DB        *store.DB
-	Bus       *events.Bus
-	Audit     *audit.Log
-	Rules     *lifecycle.Rules
-	Gateway   *gateway.Gateway
-	Logs      tasklog.Folder
-	Terminals *terminal.Pool
-	Health    *health.Monitor
-	Pipeline  *call.Pipeline
-	Server    *mcp.Server
-	Daemon    Daemon
-	Started   time.Time
+	Project    project.Project
+	Settings   *config.Live
+	Sources    config.Sources
+	DB         *store.DB
+	Bus        *events.Bus
+	Audit      *audit.Log
+	Rules      *lifecycle.Rules
+	Dispatcher *dispatch.Dispatcher
+	// Temporal is as it was set when the daemon started, and QueuePrefix is empty if it was not.
+	Temporal    config.Temporal
+	QueuePrefix string
+	Gateway     *gateway.Gateway
+	Logs        tasklog.Folder
+	Terminals   *terminal.Pool
+	Health      *health.Monitor
+	Pipeline    *call.Pipeline
+	Server      *mcp.Server
+	Daemon      Daemon
+	Started     time.Time
 
 	saving sync.Mutex // held to look at a workflow's file and write it
+	seen   lastSeen
 }
 
 // Daemon is what the tools may ask of the process around them.
@@ -84,6 +90,7 @@ func (k *Kit) Catalog() call.Catalog {
 			k.countLines(), k.queryDB(),
 			k.tasksOpen(), k.workflowRetry(), k.systemInfo(), k.toolsSchema(), k.eventsList(), k.auditList(), k.configReload(), k.systemStop(),
 			k.systemSpending(), k.systemEnvironment(), k.dashboardLink(),
+			k.fleetJoin(), k.fleetTake(), k.fleetReport(),
 		},
 		Resources: k.resources(),
 		Prompts:   []call.Prompt{summarise(), plan(), k.review()},
@@ -101,6 +108,9 @@ func (k *Kit) Prepare(c *config.Config) (apply func(), err error) {
 		if err := fault.Problems(events.Filter(hook.Types).Problems()); err != nil {
 			return nil, fmt.Errorf("wrong setting: orchestrator.onEvent: %w", err)
 		}
+	}
+	if c.Fleet.Temporal.Address != "" && c.Orchestrator.Remote == "" && project.InRepository(k.Project.Root) {
+		return nil, fault.New(fault.Invalid, "wrong setting: workers share a git repository only through a remote, so fleet.temporal needs orchestrator.remote, such as origin")
 	}
 	return k.Rules.Runtimes.Prepare(c)
 }

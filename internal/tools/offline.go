@@ -33,6 +33,12 @@ func NewOffline(p project.Project, sources config.Sources, settings *config.Conf
 	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: tasklog.Folder(p.File("logs")), Started: time.Now()}
 	k.Server = &mcp.Server{Version: version.String()}
 	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: workspace.Open(p, sources.Environ)}
+	if settings.Store.URL != "" {
+		k.Rules.Node = "none"
+	}
+	if settings.Fleet.Temporal.Address != "" {
+		k.Rules.Fleet = func() error { return nil }
+	}
 	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: audit.New(db, zap.NewNop()), Metrics: metrics.New(), Log: zap.NewNop()}
 	k.Gateway = &gateway.Gateway{Project: p, Settings: k.Settings, Pipeline: k.Pipeline, Environ: sources.Environ, Log: zap.NewNop()}
 	if err := k.Pipeline.Offer(k.Catalog()); err != nil {
@@ -50,7 +56,7 @@ func NewOffline(p project.Project, sources config.Sources, settings *config.Conf
 // Call is mcp.Client's.
 func (o Offline) Call(ctx context.Context, method string, params, result any) error {
 	tool := o.kit.Pipeline.Resolve(method)
-	if tool == nil || tool.Effect != call.Reads {
+	if tool == nil || tool.Effect != call.Reads || tool.Toolset == "fleet" {
 		return fmt.Errorf("%s needs a daemon", method)
 	}
 	encoded, err := schema.Encode(params)

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 // Info is the result of system/info.
@@ -22,7 +23,16 @@ func (k *Kit) systemInfo() *call.Tool {
 		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: call.Reads, Unlisted: true, Exempt: true, Brief: true,
 		Description: "Say which daemon this is, and which runtimes it has.",
 		Example:     `{}`,
-	}, func(context.Context, struct{}) (Info, error) {
-		return Info{"claude-flow", k.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, k.Project.Root, k.Rules.Runtimes.Names(), k.Rules.Runtimes.Default()}, nil
+	}, func(ctx context.Context, _ struct{}) (Info, error) {
+		return Info{"claude-flow", k.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, k.Project.Root, k.Rules.Runtimes.Names(), k.defaultRuntime(ctx)}, nil
 	})
+}
+
+// defaultRuntime falls back on what this machine has, if the store cannot say what the others do.
+func (k *Kit) defaultRuntime(ctx context.Context) string {
+	name := k.Rules.Runtimes.Default()
+	if k.Rules.Roams() && k.DB != nil {
+		_ = k.DB.Read(ctx, func(tx *store.Tx) error { name = k.Rules.DefaultRuntime(tx); return nil })
+	}
+	return name
 }

@@ -32,7 +32,7 @@ func (k *Kit) tasksCreate() *call.Tool {
 		if err := k.Rules.Survey(ctx, &origin, in); err != nil {
 			return created{}, err
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {
+		out, err := store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {
 			row, warnings, err := k.Rules.Create(tx, in, origin)
 			if err != nil {
 				return created{}, err
@@ -46,5 +46,9 @@ func (k *Kit) tasksCreate() *call.Tool {
 			task, err := k.Rules.Describe(tx, row)
 			return created{task.ID, task, warn(warnings...)}, err
 		})
+		if err == nil {
+			k.keep(out.Task)
+		}
+		return out, err
 	})
 }

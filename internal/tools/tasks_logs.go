@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 )
 
@@ -51,12 +52,12 @@ func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
 	if attempt > latest {
 		return LogPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
 	}
-	var page tasklog.Page
-	if in.Tail != 0 {
-		page, err = k.Logs.Tail(task.ID, attempt, in.Tail)
-	} else {
-		page, err = k.Logs.Read(task.ID, attempt, offset)
-	}
+	page, err := store.View(ctx, k.DB, func(tx *store.Tx) (tasklog.Page, error) {
+		if in.Tail != 0 {
+			return k.Logs.Tail(tx, task.ID, attempt, in.Tail)
+		}
+		return k.Logs.Read(tx, task.ID, attempt, offset)
+	})
 	out := LogPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
 	if !page.More && attempt < latest && in.Attempt == 0 {
 		out.Cursor, out.More = fmt.Sprintf("%d:0", attempt+1), true

@@ -38,7 +38,8 @@ func (k *Kit) tasksOpen() *call.Tool {
 			return Opening{}, err
 		}
 		w := attempt.Worktree{Repo: k.Rules.Repo, Plan: workspace.Plan{Branch: seen.Git.Branch, Base: workspace.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
-		changes, err := w.Changes(ctx)
+		w.Share = k.Rules.Share()
+		changes, err := w.Revisit(ctx, seen.Changes)
 		if err != nil {
 			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}

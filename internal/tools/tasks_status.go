@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -48,8 +49,14 @@ func (k *Kit) tasksStatus() *call.Tool {
 			return WholeTask{Task: task}, err
 		}
 		var patch string
-		if task.Changes != nil {
-			if patch, err = k.Rules.Repo.Diff(ctx, task.Changes.From, task.Changes.Commit); err != nil {
+		if c := task.Changes; c != nil && c.From != c.Commit {
+			if remote := k.Rules.Share(); remote != "" {
+				err = k.Rules.Repo.Fetch(ctx, remote, c.Commit)
+			}
+			if err == nil {
+				patch, err = k.Rules.Repo.Diff(ctx, c.From, c.Commit)
+			}
+			if err != nil {
 				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
 			}
 		}
@@ -58,7 +65,13 @@ func (k *Kit) tasksStatus() *call.Tool {
 }
 
 func (k *Kit) task(ctx context.Context, ref string) (tasks.Task, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(ctx, tx, ref) })
+	task, err := store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(ctx, tx, ref) })
+	if store.Lost(err) && auth.From(ctx).TaskID == "" {
+		return k.seen.recall(ref, err)
+	} else if err == nil {
+		k.keep(task)
+	}
+	return task, err
 }
 
 func (k *Kit) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {

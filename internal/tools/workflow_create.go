@@ -48,6 +48,9 @@ func (k *Kit) workflowCreate() *call.Tool {
 		Errors:      "invalid; conflict if another has the name; forbidden without exec for commands.",
 		Example:     `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`,
 	}, func(ctx context.Context, in WorkflowToSave) (savedWorkflow, error) {
+		if err := k.receiveWorkflows(ctx); err != nil {
+			return savedWorkflow{}, err
+		}
 		path, err := k.savePath(ctx, in)
 		if err != nil {
 			return savedWorkflow{}, err
@@ -68,7 +71,7 @@ func (k *Kit) workflowCreate() *call.Tool {
 		if err := document.Write(path, tree); err != nil {
 			return savedWorkflow{}, fault.New(fault.Invalid, "cannot save it: %v", err)
 		}
-		return savedWorkflow{in.WorkflowFile, k.relative(path), warn(plan.Warnings...)}, nil
+		return savedWorkflow{in.WorkflowFile, k.relative(path), warn(plan.Warnings...)}, k.shareWorkflow(ctx, path, tree)
 	})
 }
 

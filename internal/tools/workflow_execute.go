@@ -88,6 +88,9 @@ func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source workflo
 	case in.Workflow != nil:
 		return workflowSource{document: in.Workflow}, nil
 	case in.Name != "":
+		if err := k.receiveWorkflows(ctx); err != nil {
+			return source, err
+		}
 		if in.FilePath, err = k.Project.Workflow(in.Name); err != nil {
 			return source, err
 		}
@@ -123,7 +126,7 @@ func (k *Kit) outline(ctx context.Context, plan *workflows.Plan) *Outline {
 			} else if agent, err := k.agent(ctx, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
 				step.Runtime = agent.Runtime
 			}
-			step.Runtime = cmp.Or(step.Runtime, k.Rules.Runtimes.Default())
+			step.Runtime = cmp.Or(step.Runtime, k.defaultRuntime(ctx))
 		}
 		o.Steps = append(o.Steps, step)
 	}

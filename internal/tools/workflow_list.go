@@ -59,6 +59,9 @@ func (k *Kit) workflowList() *call.Tool {
 
 // workflowFiles includes, for the saved ones, any that has a schedule and has been deleted.
 func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, err error) {
+	if err := k.receiveWorkflows(ctx); err != nil {
+		return nil, err
+	}
 	if dir == "" {
 		var schedules []*workflows.ScheduleRow
 		schedules, err = store.View(ctx, k.DB, workflows.Schedules)

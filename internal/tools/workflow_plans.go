@@ -26,7 +26,7 @@ type workflowSource struct {
 
 func (k *Kit) readWorkflow(ctx context.Context, file string) (workflowSource, error) {
 	path, err := k.path(ctx, "filePath", file)
-	if err != nil {
+	if err = cmp.Or(err, k.receiveWorkflows(ctx)); err != nil {
 		return workflowSource{}, err
 	}
 	if !document.IsNamedAsOne(file) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
@@ -35,6 +34,9 @@ func (k *Kit) workflowSchedule() *call.Tool {
 		if strings.TrimSpace(in.Cron) == "" {
 			return scheduled{warned: warn()}, k.DB.Write(ctx, func(tx *store.Tx) error { return unschedule(tx, in.Name) })
 		}
+		if err := k.receiveWorkflows(ctx); err != nil {
+			return scheduled{}, err
+		}
 		file, err := k.Project.Workflow(in.Name)
 		if err != nil {
 			return scheduled{}, err
@@ -48,7 +50,7 @@ func (k *Kit) workflowSchedule() *call.Tool {
 			return scheduled{}, err
 		}
 		in.Name = project.WorkflowName(file)
-		schedule, err := workflows.NewSchedule(in, plan.Source, time.Now())
+		schedule, err := workflows.NewSchedule(in, plan.Source, k.DB.Now())
 		if err != nil {
 			return scheduled{}, err
 		}

@@ -69,6 +69,8 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 	switch {
 	case err != nil:
 		return err
+	case r.away(base) != nil:
+		return ErrAway
 	case moved():
 		return ErrMoved
 	case base.Remote != "":
@@ -117,5 +119,5 @@ func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
 	if t := r.working[base.Name]; t != nil {
 		_, err = t.commit(ctx, "Keep the work so far, for child tasks")
 	}
-	return err
+	return cmp.Or(r.away(base), err)
 }

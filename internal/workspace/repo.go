@@ -183,6 +183,8 @@ type Base struct {
 	Name string
 	// Remote, if set, has the branch. It is fetched from there, and pushed there.
 	Remote string
+	// Live says that it is a parent task's branch, which is here only while the parent is at work.
+	Live bool
 }
 
 // Ref names the base as it was last seen, without asking the remote.

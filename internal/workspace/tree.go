@@ -19,6 +19,10 @@ import (
 // ErrInUse says that a person has the branch.
 var ErrInUse = errors.New("its branch is in use")
 
+func inUse(branch, dir string) error {
+	return fmt.Errorf("%w: %s is checked out in %s", ErrInUse, branch, dir)
+}
+
 // Tree is a worktree.
 type Tree struct {
 	repo *Repo
@@ -46,7 +50,7 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 		return nil, nil, "", err
 	}
 	if base, err = r.resolve(ctx, p.Base); err != nil {
-		return nil, nil, "", err
+		return nil, nil, "", cmp.Or(r.snapshot(ctx, p.Base), err) // its parent may have just left
 	}
 	if t, err = r.add(ctx, p.Name, p.Branch, base); err != nil {
 		return nil, nil, "", err
@@ -92,7 +96,7 @@ func (r *Repo) add(ctx context.Context, name, branch, start string) (*Tree, erro
 		return nil, err
 	}
 	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
-		return nil, fmt.Errorf("%w: %s is checked out in %s", ErrInUse, branch, dir)
+		return nil, inUse(branch, dir)
 	}
 	args := []string{"--detach", t.top, start}
 	if branch != "" && r.Tip(ctx, branch) != "" {

@@ -12,7 +12,7 @@ CREATE TABLE counters (
 ) WITHOUT ROWID;
 
 CREATE TABLE events (
-    seq     INTEGER PRIMARY KEY /* numbered */,
+    seq     INTEGER PRIMARY KEY,
     type    TEXT NOT NULL,
     at      INTEGER NOT NULL,
     subject TEXT NOT NULL,
@@ -20,7 +20,7 @@ CREATE TABLE events (
 );
 
 CREATE TABLE audit (
-    seq     INTEGER PRIMARY KEY /* numbered */,
+    seq     INTEGER PRIMARY KEY,
     at      INTEGER NOT NULL,
     caller  TEXT NOT NULL,
     action  TEXT NOT NULL,
@@ -87,6 +87,23 @@ CREATE TABLE leases (
     doc        TEXT NOT NULL
 );
 
+-- The daemons of a shared store, and the workers. Each renews its own row.
+CREATE TABLE nodes (
+    id         TEXT PRIMARY KEY,
+    expires_at INTEGER NOT NULL,
+    doc        TEXT NOT NULL
+);
+
+-- The logs of attempts that another daemon or a worker may have made, in pieces. start and finish are offsets.
+CREATE TABLE logs (
+    task_id TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    start   INTEGER NOT NULL,
+    finish  INTEGER NOT NULL,
+    data    BLOB NOT NULL,
+    PRIMARY KEY (task_id, attempt, start)
+);
+
 -- The dashboard's links and tokens.
 CREATE TABLE passes (
     hash       TEXT PRIMARY KEY,
@@ -132,6 +149,13 @@ CREATE INDEX runs_ending ON runs (ending);
 CREATE INDEX runs_source ON runs (source, id);
 CREATE INDEX runs_live ON runs (source) WHERE live = 1;
 CREATE INDEX runs_deadlines ON runs (deadline) WHERE deadline IS NOT NULL;
+
+-- What workflow/create has saved through any daemon of a shared store, for the others to save too.
+CREATE TABLE workflows (
+    source TEXT PRIMARY KEY,
+    seq    INTEGER NOT NULL,
+    doc    TEXT NOT NULL
+);
 
 CREATE TABLE schedules (
     source TEXT PRIMARY KEY,

@@ -33,19 +33,34 @@ func SQLite(t testing.TB) *store.DB {
 
 func postgres(t testing.TB) *store.DB {
 	t.Helper()
+	return Open(t, PostgresURL(t))
+}
+
+// Open returns the store at a PostgreSQL URL.
+func Open(t testing.TB, address string) *store.DB {
+	t.Helper()
+	db, err := store.OpenPostgres(t.Context(), address)
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, db.Close()) })
+	return db
+}
+
+// PostgresURL returns the URL of a new schema, which is dropped when the test ends.
+func PostgresURL(t testing.TB) string {
+	t.Helper()
 	address := os.Getenv("FLOW_TEST_POSTGRES")
 	testkit.Need(t, address != "", "PostgreSQL, which scripts/databases starts")
+	schema := "test_" + strings.ToLower(rand.Text())
+	Exec(t, address, "CREATE SCHEMA "+schema)
+	t.Cleanup(func() { Exec(t, address, "DROP SCHEMA "+schema+" CASCADE") })
+	return address + "&search_path=" + schema
+}
+
+// Exec runs statements at a PostgreSQL URL.
+func Exec(t testing.TB, address, statements string) {
+	t.Helper()
 	admin, err := sql.Open("pgx", address)
 	testkit.OK(t, err)
-	schema := "test_" + strings.ToLower(rand.Text())
-	_, err = admin.ExecContext(t.Context(), "CREATE SCHEMA "+schema)
-	testkit.OK(t, err)
-	db, err := store.OpenPostgres(t.Context(), address+"&search_path="+schema)
-	testkit.OK(t, err)
-	t.Cleanup(func() {
-		testkit.OK(t, db.Close())
-		_, err := admin.ExecContext(context.Background(), "DROP SCHEMA "+schema+" CASCADE")
-		testkit.OK(t, errors.Join(err, admin.Close()))
-	})
-	return db
+	_, err = admin.ExecContext(context.Background(), statements)
+	testkit.OK(t, errors.Join(err, admin.Close()))
 }

@@ -1,14 +1,19 @@
 // Package tasklog keeps what an attempt printed, in bounded space.
 //
-// A log is a folder of segments, each named by the offset of its first byte.
+// A log that other machines write or read is kept in the store, in pieces.
+// Any other is a folder of segments, each named by the offset of its first byte.
 // The first segment holds the beginning. Later ones are small, and the oldest
 // of them is removed as a new one is begun, so offsets never change.
 package tasklog
 
 import (
 	"cmp"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -17,6 +22,7 @@ const (
 	headSize     = 8 << 20
 	segmentSize  = 1 << 20
 	tailSegments = 8 // whole ones, besides the one being written
+	tailSize     = tailSegments * segmentSize
 )
 
 // Folder holds the logs of all tasks.
@@ -47,11 +53,11 @@ func (f Folder) Writer(taskID string, attempt int) *Writer {
 
 // resume goes on from the end of a log that exists, as when the attempt's work is merged.
 func (w *Writer) resume() error {
-	list, err := segments(w.dir)
-	if len(list) == 0 {
+	log, err := openFiles(w.dir)
+	if len(log.segments) == 0 {
 		return err
 	}
-	last := list[len(list)-1]
+	last := log.segments[len(log.segments)-1]
 	if w.offset, w.end = last.end, last.start+segmentSize; last.start == 0 {
 		w.end = headSize
 	}
@@ -106,4 +112,49 @@ func (w *Writer) Close() error {
 
 func segmentPath(dir string, offset int64) string {
 	return filepath.Join(dir, strconv.FormatInt(offset, 10))
+}
+
+// files is one attempt's log in a folder.
+type files struct {
+	dir      string
+	segments []segment
+}
+
+type segment struct{ start, end int64 }
+
+func openFiles(dir string) (files, error) {
+	log := files{dir: dir}
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return log, nil
+	}
+	for _, entry := range entries {
+		start, _ := strconv.ParseInt(entry.Name(), 10, 64)
+		if info, err := entry.Info(); err == nil { // else it has just been removed
+			log.segments = append(log.segments, segment{start, start + info.Size()})
+		}
+	}
+	slices.SortFunc(log.segments, func(a, b segment) int { return cmp.Compare(a.start, b.start) })
+	return log, err
+}
+
+func (f files) pieces(offset, limit int64) (list []Piece, err error) {
+	for _, s := range f.segments {
+		if s.end <= offset || limit == 0 {
+			continue
+		}
+		file, err := os.Open(segmentPath(f.dir, s.start))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		p := Piece{Start: max(offset, s.start)}
+		p.Data, err = io.ReadAll(io.NewSectionReader(file, p.Start-s.start, min(limit, s.end-p.Start)))
+		if err := cmp.Or(err, file.Close()); err != nil {
+			return nil, err
+		}
+		list, limit = append(list, p), limit-int64(len(p.Data))
+	}
+	return list, nil
 }

@@ -1,0 +1,95 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+const (
+	// pushTime bounds one try at publishing, which is made even for an attempt that has been told to stop.
+	pushTime = 5 * time.Minute
+	// pushTries, with pauses that double from a second, span about a minute.
+	pushTries = 7
+)
+
+// arrive brings the task's work to this machine, if it may be on another. leave takes away the local branch, given the commit that was published from it.
+func (w *Worktree) arrive(ctx context.Context) (leave func(published string), err error) {
+	if w.Share == "" {
+		return func(string) {}, nil
+	}
+	wanted := w.Bring
+	if !w.Base.Live && w.Base.Remote == "" { // the base is a commit
+		wanted = append([]string{w.Base.Name}, wanted...)
+	}
+	if err := cmp.Or(w.Repo.Salvage(ctx, w.Name, w.Branch), w.Repo.Fetch(ctx, w.Share, wanted...)); err != nil {
+		return func(string) {}, err
+	}
+	adopted, err := w.Repo.Adopt(ctx, w.Share, w.Branch, w.Accepted)
+	if err != nil {
+		return func(string) {}, err
+	}
+	return func(published string) {
+		_ = w.Repo.Drop(context.WithoutCancel(ctx), w.Branch, cmp.Or(published, adopted)) // the next to arrive tries again
+	}, nil
+}
+
+// publish pushes the attempt's own ref. Until that is done no other machine could go on from its changes.
+func (s spec) publish(ctx context.Context, changes *tasks.Changes) (err error) {
+	w := s.Worktree
+	if w.Share == "" || changes.Branch == "" {
+		return nil
+	}
+	for try := 1; ; try++ {
+		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTime)
+		err = w.Repo.Publish(limited, w.Share, w.Branch, strconv.Itoa(s.Number), changes.Commit)
+		if cancel(); err == nil {
+			return nil
+		}
+		fmt.Fprintf(s.Log, "cannot push its work to %s: %v\n", w.Share, err)
+		if try == pushTries || !wait(ctx, time.Second<<(try-1)) {
+			return fmt.Errorf("cannot push its work to %s, so that is only in the clone that it ran in, as the commit %.12s: %w", w.Share, changes.Commit, err)
+		}
+	}
+}
+
+// Salvage closes the worktree that a crash left of an attempt, and returns the changes that its task can go on from, if any.
+func (w *Worktree) Salvage(ctx context.Context, number int) (*tasks.Changes, error) {
+	if err := w.Repo.Salvage(ctx, w.Name, w.Branch); err != nil {
+		return nil, err
+	}
+	changes, err := w.Changes(ctx)
+	if changes == nil || w.Share == "" {
+		return changes, err
+	}
+	limited, cancel := context.WithTimeout(ctx, callTime) // the daemon is waiting to start
+	defer cancel()
+	if err := w.Repo.Publish(limited, w.Share, w.Branch, strconv.Itoa(number), changes.Commit); err != nil {
+		return nil, errors.Join(err, w.Repo.Drop(ctx, w.Branch, ""))
+	}
+	return changes, w.Repo.Drop(ctx, w.Branch, changes.Commit)
+}
+
+// Revisit is Changes for a person who opens the task on this machine. It first brings the accepted work here, and afterwards publishes theirs.
+func (w *Worktree) Revisit(ctx context.Context, accepted *tasks.Changes) (*tasks.Changes, error) {
+	if w.Share == "" || w.Branch == "" {
+		return w.Changes(ctx)
+	}
+	err := w.Repo.Refresh(ctx, w.Base)
+	if err == nil && accepted != nil && accepted.Branch != "" && !w.Repo.Grown(ctx, w.Branch, accepted.Commit) {
+		_, err = w.Repo.Adopt(ctx, w.Share, w.Branch, accepted.Commit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := w.Changes(ctx)
+	if changes != nil && (accepted == nil || changes.Commit != accepted.Commit) {
+		err = w.Repo.Publish(ctx, w.Share, w.Branch, changes.Commit[:12], changes.Commit)
+	}
+	return changes, err
+}

@@ -1,0 +1,98 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/approvals"
+	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// askTime is how long one question waits. It is then put again, so that a crash does not stop the task's clock for good.
+const askTime = 45 * time.Second
+
+var errStale = fault.New(fault.Conflict, "that attempt no longer holds its task's lease")
+
+// held returns the lease that has an id, unless a worker other than the one named has it.
+func held(tx *store.Tx, id, worker string) (*tasks.Lease, error) {
+	lease, err := tasks.LeaseByID(tx, id)
+	if lease == nil || !lease.Ours() || lease.Worker != worker {
+		return nil, cmp.Or(err, errStale)
+	}
+	return lease, nil
+}
+
+// Hear answers the attempt that holds the lease with an id. worker is empty for one that runs here. Nothing that any other says counts.
+func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Update) (reply attempt.Reply, err error) {
+	if u.Question != nil {
+		return d.ask(ctx, id, worker, *u.Question)
+	}
+	transact := d.DB.Write
+	if u.Progress == nil && u.Log == nil && u.Report == nil {
+		transact = d.DB.Read
+	}
+	err = transact(ctx, func(tx *store.Tx) error {
+		lease, err := held(tx, id, worker)
+		switch {
+		case err != nil:
+		case u.Progress != nil:
+			reply.Spent, err = lifecycle.Note(tx, lease.TaskID, *u.Progress)
+		case u.Log != nil:
+			err = tasklog.Append(tx, lease.TaskID, lease.Attempt, *u.Log)
+		case u.Report != nil:
+			if e := u.Report.Error; e != nil && e.Kind == tasks.KindInterrupted { // a worker is told to stop, and not why
+				e.Message = cmp.Or(lease.Revoked, e.Message)
+			}
+			err = d.Rules.Record(tx, lease, *u.Report)
+		default:
+			reply, err = survey(tx, lease.TaskID, u.Stretch)
+		}
+		return err
+	})
+	return reply, err
+}
+
+func survey(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply, error) {
+	task, err := tasks.Get(tx, taskID)
+	if err != nil {
+		return attempt.Reply{}, err
+	}
+	children, err := tasks.UnfinishedChildren(tx, taskID)
+	waited, waitedErr := approvals.Waited(tx, taskID, tx.Now.Add(-stretch))
+	return attempt.Reply{Waited: waited, Quiet: tx.Now.Sub(task.ActiveAt), Delegating: len(children) > 0}, cmp.Or(err, waitedErr)
+}
+
+func (d *Dispatcher) ask(ctx context.Context, id, worker string, q attempt.Question) (attempt.Reply, error) {
+	question, err := store.View(ctx, d.DB, func(tx *store.Tx) (lifecycle.Question, error) {
+		var agent *agents.Row
+		lease, err := held(tx, id, worker)
+		if err == nil {
+			agent, err = agents.Get(tx, lease.AgentID)
+		}
+		if err != nil {
+			return lifecycle.Question{}, err
+		}
+		return lifecycle.Question{
+			Kind: approvals.Permission, Asker: lease.TaskID, About: q.Tool, By: agent.Name, Subject: text.Line(q.Tool, 200), Arguments: q.Input, TaskID: lease.TaskID,
+		}, nil
+	})
+	if err != nil {
+		return attempt.Reply{}, err
+	}
+	switch r, err := d.Rules.Await(ctx, d.DB, d.Bus, question, askTime, func(*approvals.Row) {}); {
+	case err != nil || r.Status == approvals.Allowed:
+		return attempt.Reply{}, err
+	case r.Status == approvals.Pending:
+		return attempt.Reply{Pending: true}, nil
+	default:
+		return attempt.Reply{Refusal: r.Refusal()}, nil
+	}
+}

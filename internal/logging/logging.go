@@ -1,0 +1,38 @@
+// Package logging makes the log of a daemon or a worker.
+package logging
+
+import (
+	"io"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+)
+
+// New returns a log in the settings' format that has none of their secrets, and its level.
+func New(out io.Writer, settings *config.Live) (*zap.Logger, zap.AtomicLevel) {
+	format := zap.NewProductionEncoderConfig()
+	format.EncodeDuration = zapcore.StringDurationEncoder
+	format.EncodeTime = func(t time.Time, e zapcore.PrimitiveArrayEncoder) {
+		e.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+	}
+	encoder := zapcore.NewConsoleEncoder(format)
+	if settings.Get().Logging.Format == "json" {
+		encoder = zapcore.NewJSONEncoder(format)
+	}
+	level, _ := zap.ParseAtomicLevel(settings.Get().Logging.Level) // it is one of the schema's choices
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(masked{out, settings})), level)), level
+}
+
+// masked relies on zap's writing a whole entry at a time.
+type masked struct {
+	out      io.Writer
+	settings *config.Live
+}
+
+func (m masked) Write(entry []byte) (int, error) {
+	_, err := io.WriteString(m.out, m.settings.Get().Mask(string(entry)))
+	return len(entry), err
+}

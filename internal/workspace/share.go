@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/project"
+)
+
+// Between machines a task's work is a commit on a remote. Each attempt pushes a ref of its own, refs/BRANCH/N, so two that
+// overlap cannot overwrite each other, and the task's record says which commit counts. A local branch lasts only while it is worked on.
+
+// BranchPrefix begins the branch of every task.
+const BranchPrefix = "claude-flow/"
+
+// ErrAway says that a child task came to a machine on which its parent is not at work.
+var ErrAway = errors.New("its parent is not at work where it was to run")
+
+// away is for a caller that holds r.moving.
+func (r *Repo) away(base Base) error {
+	if base.Live && r.working[base.Name] == nil {
+		return ErrAway
+	}
+	return nil
+}
+
+// CheckRemote returns an error unless git could push to a remote.
+func (r *Repo) CheckRemote(ctx context.Context, remote string) error {
+	_, err := r.git(ctx, r.root, "push", "--quiet", "--dry-run", "--", remote, "HEAD:refs/"+BranchPrefix+"trial")
+	return err
+}
+
+// Has reports whether a commit is here.
+func (r *Repo) Has(ctx context.Context, commit string) bool {
+	return r.commit(ctx, r.root, commit) != ""
+}
+
+// Fetch gets from a remote those of the commits that are not here.
+func (r *Repo) Fetch(ctx context.Context, remote string, commits ...string) error {
+	missing := slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return id == "" || r.Has(ctx, id) })
+	if len(missing) == 0 {
+		return nil
+	}
+	_, err := r.git(ctx, r.root, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote}, missing...)...)
+	return err
+}
+
+// Publish sends a commit of a task's to a remote, under a name that is no other attempt's.
+func (r *Repo) Publish(ctx context.Context, remote, branch, name, commit string) error {
+	_, err := r.git(ctx, r.root, "push", "--quiet", "--", remote, "+"+commit+":refs/"+branch+"/"+name)
+	return err
+}
+
+// listRemote returns the commits of a remote's refs that match, by ref.
+func (r *Repo) listRemote(ctx context.Context, remote string, patterns ...string) (map[string]string, error) {
+	out, err := r.git(ctx, r.root, append([]string{"ls-remote", "--refs", "--", remote}, patterns...)...)
+	refs := map[string]string{}
+	for line := range strings.Lines(out) {
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		refs[ref] = commit
+	}
+	return refs, err
+}
+
+// published returns where a remote has a task's branch, if it does, and the commits of the task's attempts there.
+func (r *Repo) published(ctx context.Context, remote, branch string) (tip string, attempts []string, err error) {
+	refs, err := r.listRemote(ctx, remote, "refs/heads/"+branch, "refs/"+branch+"/*")
+	tip = refs["refs/heads/"+branch]
+	delete(refs, "refs/heads/"+branch)
+	return tip, slices.Collect(maps.Values(refs)), err
+}
+
+// Adopt puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
+// With no accepted commit it leaves no branch.
+func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
+	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
+		return "", inUse(branch, dir)
+	} else if accepted == "" {
+		return "", r.Drop(ctx, branch, "")
+	}
+	tip, attempts, err := r.published(ctx, remote, branch)
+	if err = cmp.Or(err, r.Fetch(ctx, remote, accepted, tip)); err != nil {
+		return "", err
+	}
+	if commit = accepted; tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
+		commit = tip
+	} else if tip != accepted && !slices.Contains(attempts, accepted) { // it is from before the work was shared, and the branch here will not last
+		err = r.Publish(ctx, remote, branch, accepted[:12], accepted)
+	}
+	if err == nil {
+		err = r.Drop(ctx, branch, commit)
+	}
+	if err == nil {
+		_, err = r.git(ctx, r.root, "branch", "--quiet", "--no-track", branch, commit)
+	}
+	return commit, err
+}
+
+// Drop deletes a local branch. What it has that the commit published lacks is kept here, under refs/BRANCH/.
+func (r *Repo) Drop(ctx context.Context, branch, published string) error {
+	tip := r.Tip(ctx, branch)
+	if tip == "" || r.Forget(ctx, branch, published) {
+		return nil
+	}
+	if _, err := r.git(ctx, r.root, "update-ref", "refs/"+branch+"/"+tip[:12], tip); err != nil {
+		return err
+	} else if !r.Forget(ctx, branch, tip) {
+		return fmt.Errorf("cannot delete the branch %s", branch)
+	}
+	return nil
+}
+
+// Deliver is Push for a branch that Adopt has made. It replaces what an earlier attempt left there, but nothing that a person added.
+func (r *Repo) Deliver(ctx context.Context, remote, branch string) error {
+	tip, attempts, err := r.published(ctx, remote, branch)
+	args := []string{"push", "--quiet"}
+	if slices.Contains(attempts, tip) {
+		args = append(args, "--force-with-lease=refs/heads/"+branch+":"+tip)
+	}
+	if err == nil {
+		_, err = r.git(ctx, r.root, append(args, "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)...)
+	}
+	return err
+}
+
+// Prune deletes from a remote the refs of the attempts whose commits have landed with a trial.
+func (r *Repo) Prune(ctx context.Context, remote string, t Trial) error {
+	landed, err := r.git(ctx, r.root, "rev-list", t.Commit, "^"+t.Onto)
+	refs, listErr := r.listRemote(ctx, remote, "refs/"+BranchPrefix+"*")
+	maps.DeleteFunc(refs, func(_, commit string) bool { return !strings.Contains(landed, commit) })
+	if err = cmp.Or(err, listErr); err == nil && len(refs) > 0 {
+		_, err = r.git(ctx, r.root, slices.AppendSeq([]string{"push", "--quiet", "--delete", "--", remote}, maps.Keys(refs))...)
+	}
+	return err
+}
+
+// Rejoin is for a machine that starts to take part. It closes the worktrees that a crash left, whose tasks have gone on
+// elsewhere, and keeps their work as Drop does. It publishes the branches that are from before the work was shared.
+func (r *Repo) Rejoin(ctx context.Context, remote string) (err error) {
+	if !project.InRepository(r.root) {
+		return nil
+	}
+	left, _ := os.ReadDir(r.trees) // it need not exist
+	for _, folder := range left {
+		task, merging := strings.CutSuffix(folder.Name(), ".merge")
+		branch := BranchPrefix + task
+		if merging {
+			branch = ""
+		}
+		err = errors.Join(err, cmp.Or(r.Salvage(ctx, folder.Name(), branch), r.Drop(ctx, BranchPrefix+task, "")))
+	}
+	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
+	if specs != "" {
+		ctx, cancel := context.WithTimeout(ctx, orphanTime)
+		defer cancel()
+		_, failed = r.git(ctx, r.root, append([]string{"push", "--quiet", "--", remote}, strings.Fields(specs)...)...)
+	}
+	return errors.Join(err, failed)
+}
+
+// Refresh fetches a base, if it is a remote's.
+func (r *Repo) Refresh(ctx context.Context, base Base) error {
+	if base.Remote == "" {
+		return nil
+	}
+	_, err := r.resolve(ctx, base)
+	return err
+}
+
+// Grown reports whether a local branch has been at a commit, whatever a person has added or amended since.
+func (r *Repo) Grown(ctx context.Context, branch, commit string) bool {
+	places, _ := r.git(ctx, r.root, "log", "--walk-reflogs", "--format=%H", "refs/heads/"+branch, "--") // there may be no such branch
+	return strings.Contains(places, commit) || r.contains(ctx, "refs/heads/"+branch, commit)
+}

@@ -1,0 +1,84 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/dispatch"
+	"github.com/claudeflow/claude-flow/internal/health"
+	"github.com/claudeflow/claude-flow/internal/nodes"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// join makes the daemon one of those that share its store, if that is shared.
+func (o *Orchestrator) join(ctx context.Context) error {
+	k := o.kit
+	if !k.DB.Shared() {
+		return nil
+	}
+	self, err := nodes.Identify(k.Project, nodes.Daemon)
+	if err != nil {
+		return err
+	}
+	k.Rules.Node = self.ID
+	self.Alone = k.Rules.Share() == "" && project.InRepository(k.Project.Root)
+	k.Dispatcher.Presence = &nodes.Presence{DB: k.DB, Log: o.log, Changed: k.Dispatcher.Wake, Describe: func() (nodes.Node, time.Duration) {
+		now := self
+		now.Runtimes, now.Draining = k.Rules.Runtimes.Present(), k.Dispatcher.Draining()
+		return now, k.Settings.Get().Coordination.LeaseTime.Std()
+	}}
+	leave, err := k.Dispatcher.Presence.Start(ctx)
+	if err != nil {
+		return err
+	}
+	o.onClose(leave)
+	return o.warnOfLeftBehind(ctx)
+}
+
+// warnOfLeftBehind keeps a project that has changed its store from seeming to have had no work.
+func (o *Orchestrator) warnOfLeftBehind(ctx context.Context) error {
+	path := o.kit.Project.File(project.Database)
+	if _, err := os.Stat(path); err != nil {
+		return nil
+	}
+	held, err := store.View(ctx, o.kit.DB, store.Holding)
+	if held == "" && err == nil {
+		warning := "the database in store.url is empty, and what the project did before is in " + path + "; to move that, run `claude-flow restore " + path + "`"
+		o.log.Warn(warning)
+		o.notices = append(o.notices, warning)
+	}
+	return err
+}
+
+// enlist has attempts go to workers, if the settings say so.
+func (o *Orchestrator) enlist(ctx context.Context) (err error) {
+	k, dial := o.kit, dispatch.DialerOf(ctx)
+	if k.Temporal = k.Settings.Get().Fleet.Temporal; k.Temporal.Address == "" {
+		return nil
+	} else if dial == nil {
+		return errors.New("fleet.temporal works only in the claude-flow command, and not in a daemon that another program embeds")
+	}
+	if k.QueuePrefix, err = store.Update(ctx, k.DB, dispatch.Prefix); err != nil {
+		return err
+	}
+	fleet, err := dial(k.Temporal, k.Project.Root, k.QueuePrefix, o.log, k.Dispatcher.Wake)
+	if err != nil {
+		return err
+	}
+	o.onClose(fleet.Close)
+	k.Dispatcher.Fleet, k.Rules.Fleet = fleet, fleet.Trouble
+	k.Health.Probes = append(k.Health.Probes,
+		health.Probe{Name: "temporal", Failing: health.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
+		health.Probe{Name: "workers", Failing: health.Degraded, Check: func(ctx context.Context, _ bool) error {
+			live, err := store.View(ctx, k.DB, nodes.Live)
+			if err == nil && !slices.ContainsFunc(live, func(n *nodes.Node) bool { return n.Kind == nodes.Worker && n.Takes("") }) {
+				return errors.New("no worker is running; start one with `claude-flow worker`")
+			}
+			return err
+		}})
+	return nil
+}
