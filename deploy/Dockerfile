@@ -7,17 +7,18 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=1 go build -trimpath -ldflags='-s -w' -o /out/claude-flow ./cmd/claude-flow
+RUN CGO_ENABLED=1 go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/claude-flow ./cmd/claude-flow-fleet
 
 FROM node:22-bookworm-slim AS node
 
 FROM debian:bookworm-slim AS daemon
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates curl git tini \
+ && apt-get install -y --no-install-recommends ca-certificates curl git openssh-client tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --create-home --uid 1000 flow \
  && install -d -o flow -g flow /project /project/.claude-flow /project/.claude-flow/state
-COPY --from=build /out/claude-flow /usr/local/bin/claude-flow
+COPY --from=build /out/ /usr/local/bin/
+COPY deploy/with-clone /usr/local/bin/
 USER 1000:1000
 WORKDIR /project
 VOLUME /project/.claude-flow/state
