@@ -32,12 +32,13 @@ var permissions = map[string]string{
 	"approvals/list": "approvals.list", "approvals/decide": "approvals.decide", "system/logs": "admin.system",
 	"system/spending": "system.info", "system/environment": "admin.system", "dashboard/link": "admin.system",
 	"tools/search": "anyone", "tools/invoke": "anyone", "tools/trace": "tools.invoke",
+	"fleet/join": "fleet.work", "fleet/take": "fleet.work", "fleet/report": "fleet.work",
 }
 
 const (
 	readPermissions  = "agents.list agents.info tasks.list tasks.status memory.read workflow.list system.info system.metrics system.health approvals.list"
 	writePermissions = "agents.spawn agents.terminate tasks.create tasks.cancel tasks.merge tasks.work tasks.progress memory.write memory.delete workflow.create workflow.execute tools.invoke"
-	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system approvals.decide"
+	allPermissions   = readPermissions + " " + writePermissions + " exec admin.config admin.system approvals.decide fleet.work"
 )
 
 // A transport calls a method with params that are wrong for every method, so nothing happens. It returns the kind of the error.

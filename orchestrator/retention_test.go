@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -20,6 +21,10 @@ func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
 	}
 	testkit.OK(t, d.Close(t.Context()))
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(d.dir, ".claude-flow/state/state.db"))
+	if address, shared := databases.Load(d.dir); shared && err == nil {
+		testkit.OK(t, db.Close())
+		db, err = store.OpenPostgres(t.Context(), address.(string))
+	}
 	testkit.OK(t, err)
 	testkit.OK(t, errors.Join(db.Write(t.Context(), func(tx *store.Tx) error {
 		then := tx.Now.AddDate(0, 0, -40)
@@ -31,7 +36,7 @@ func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
 	d = reopen(t, d.dir)
 	testkit.Eventually(t, "the old records have gone", func() bool { return d.call("audit/list", `{}`).Text("total") == "1" })
 	kept := d.call("events/list", `{}`)
-	testkit.Equal(t, kept.Column("events", "type"), []string{"system:ready"})
+	testkit.Equal(t, slices.DeleteFunc(kept.Column("events", "type"), func(t string) bool { return t == "system:joined" }), []string{"system:ready"})
 	testkit.Has(t, d.refused("conflict", "events/list", `{"since":5}`), "orchestrator.retention")
 	_, status := tryDial(t, d.URL(), "since=5")
 	testkit.Equal(t, status, http.StatusBadRequest)

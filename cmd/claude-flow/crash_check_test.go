@@ -19,12 +19,13 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// integrityCheck and database are all that is particular to SQLite.
-const integrityCheck = "PRAGMA integrity_check"
-
 // database is open only while a daemon runs, or it would be the test that recovers the WAL.
 func (c *crashRig) database() *sql.DB {
-	db, err := sql.Open("sqlite3", "file:"+filepath.Join(c.dir, ".claude-flow/state/state.db")+"?mode=ro&_busy_timeout=60000&_stmt_cache_size=16")
+	driver, source := "sqlite3", "file:"+filepath.Join(c.dir, ".claude-flow/state/state.db")+"?mode=ro&_busy_timeout=60000&_stmt_cache_size=16"
+	if c.storeURL != "" {
+		driver, source = "pgx", c.storeURL
+	}
+	db, err := sql.Open(driver, source)
 	testkit.OK(c.t, err)
 	return db
 }
@@ -77,7 +78,9 @@ func (c *crashRig) checkAll() (found tally) {
 	db := c.database()
 	defer db.Close()
 	c.checkFacts(db, slices.Collect(maps.Keys(c.ledger.facts)))
-	testkit.Equal(c.t, c.column(db, integrityCheck), []string{"ok"})
+	if c.storeURL == "" {
+		testkit.Equal(c.t, c.column(db, "PRAGMA integrity_check"), []string{"ok"})
+	}
 	testkit.Equal(c.t, c.column(db, "SELECT seq FROM events GROUP BY seq HAVING count(*) > 1"), nil)
 	testkit.Equal(c.t, c.column(db, "SELECT doc FROM approvals WHERE status = 'pending'"), nil)
 

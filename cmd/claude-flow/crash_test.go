@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp"
 )
@@ -46,6 +47,8 @@ printf %s "$id"
 type crashRig struct {
 	*project
 	dice *rand.Rand
+	// storeURL is empty for SQLite.
+	storeURL string
 	// marks is where crashWork writes. It is in the environment of the daemon and of all that it starts.
 	marks, work, trees, log string
 	ledger                  ledger
@@ -71,9 +74,14 @@ func setting(t *testing.T, name string, usual int) int {
 // TestKillsLoseNothing is what scripts/crash runs at length. The seed fixes the choices, and not how they interleave.
 func TestKillsLoseNothing(t *testing.T) {
 	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { killAgainAndAgain(t, "") })
+	t.Run("postgres", func(t *testing.T) { killAgainAndAgain(t, storetest.PostgresURL(t)) })
+}
+
+func killAgainAndAgain(t *testing.T, storeURL string) {
 	testkit.NeedLinux(t)
 	rounds, seed := setting(t, "FLOW_TEST_CRASH_ROUNDS", 10), setting(t, "FLOW_TEST_CRASH_SEED", 1)
-	c := newCrashRig(t, uint64(seed))
+	c := newCrashRig(t, uint64(seed), storeURL)
 	began, early := time.Now(), 0
 	c.start()
 	c.hire()
@@ -101,10 +109,10 @@ func TestKillsLoseNothing(t *testing.T) {
 		rounds, early, seed, time.Since(began).Round(time.Second), c.ledger.count(), found.tasks, found.interrupted, found.merges)
 }
 
-func newCrashRig(t *testing.T, seed uint64) *crashRig {
+func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
 	marks, states := t.TempDir(), t.TempDir()
 	c := &crashRig{
-		project: newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states), dice: rand.New(rand.NewPCG(seed, 0)),
+		project: newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL), storeURL: storeURL, dice: rand.New(rand.NewPCG(seed, 0)),
 		marks: marks, work: testkit.Write(t, t.TempDir(), "work", crashWork), trees: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
 	}
 	c.ledger.facts = map[string][]fact{}

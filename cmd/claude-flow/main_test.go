@@ -51,11 +51,12 @@ func TestMain(m *testing.M) {
 }
 
 func build() error {
-	builds := [][]string{{"build", "-o", binary, "."}}
+	packages := []string{"-o", filepath.Dir(binary) + "/", ".", "../claude-flow-fleet"}
+	builds := [][]string{append([]string{"build"}, packages...)}
 	plainBinary = binary
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		plainBinary += "-plain"
-		builds = [][]string{{"build", "-race", "-o", binary, "."}, {"build", "-o", plainBinary, "."}}
+		builds = [][]string{append([]string{"build", "-race"}, packages...), {"build", "-o", plainBinary, "."}}
 	}
 	for _, args := range builds {
 		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {

@@ -28,6 +28,8 @@ type Update struct {
 	Log      *tasklog.Piece   `json:",omitempty"`
 	Question *Question        `json:",omitempty"`
 	Report   *Report          `json:",omitempty"`
+	// Blocked says what keeps its work from being published.
+	Blocked string `json:",omitempty"`
 	// Stretch, with none of those, asks what has happened in so long a time up to now.
 	Stretch time.Duration `json:",omitempty"`
 }

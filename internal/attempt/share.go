@@ -8,14 +8,15 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 const (
-	// pushTime bounds one try at publishing, which is made even for an attempt that has been told to stop.
+	// pushTime bounds one try at publishing. One is made even for an attempt that has been told to stop.
 	pushTime = 5 * time.Minute
-	// pushTries, with pauses that double from a second, span about a minute.
-	pushTries = 7
+	// longestPause bounds the time between tries, which doubles.
+	longestPause = 30 * time.Second
 )
 
 // arrive brings the task's work to this machine, if it may be on another. leave takes away the local branch, given the commit that was published from it.
@@ -39,21 +40,24 @@ func (w *Worktree) arrive(ctx context.Context) (leave func(published string), er
 	}, nil
 }
 
-// publish pushes the attempt's own ref. Until that is done no other machine could go on from its changes.
+// publish pushes the attempt's own ref. Until that is done no other machine could go on from its changes,
+// so it keeps trying for as long as the attempt may last.
 func (s spec) publish(ctx context.Context, changes *tasks.Changes) (err error) {
 	w := s.Worktree
 	if w.Share == "" || changes.Branch == "" {
 		return nil
 	}
-	for try := 1; ; try++ {
+	for pause := time.Second; ; pause = min(2*pause, longestPause) {
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTime)
 		err = w.Repo.Publish(limited, w.Share, w.Branch, strconv.Itoa(s.Number), changes.Commit)
 		if cancel(); err == nil {
 			return nil
 		}
-		fmt.Fprintf(s.Log, "cannot push its work to %s: %v\n", w.Share, err)
-		if try == pushTries || !wait(ctx, time.Second<<(try-1)) {
-			return fmt.Errorf("cannot push its work to %s, so that is only in the clone that it ran in, as the commit %.12s: %w", w.Share, changes.Commit, err)
+		err = fmt.Errorf("cannot push its work to %s: %w", w.Share, err)
+		_, _ = s.Ledger.once(Update{Blocked: secret.Mask(err.Error(), s.Secrets)}) // the next try says it again
+		if !wait(ctx, pause) {
+			fmt.Fprintf(s.Log, "%v\nthat is now only in the clone at %s, as the commit %.12s\n", err, w.Repo.Root(), changes.Commit)
+			return err
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 		return d.ask(ctx, id, worker, *u.Question)
 	}
 	transact := d.DB.Write
-	if u.Progress == nil && u.Log == nil && u.Report == nil {
+	if u.Progress == nil && u.Log == nil && u.Report == nil && u.Blocked == "" {
 		transact = d.DB.Read
 	}
 	err = transact(ctx, func(tx *store.Tx) error {
@@ -45,6 +45,8 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 		case err != nil:
 		case u.Progress != nil:
 			reply.Spent, err = lifecycle.Note(tx, lease.TaskID, *u.Progress)
+		case u.Blocked != "":
+			err = lifecycle.Block(tx, lease.TaskID, u.Blocked)
 		case u.Log != nil:
 			err = tasklog.Append(tx, lease.TaskID, lease.Attempt, *u.Log)
 		case u.Report != nil:

@@ -92,6 +92,16 @@ func Note(tx *store.Tx, taskID string, p agents.Progress) (spent bool, err error
 	return usedUp(tx, lease, p.Usage.Amount())
 }
 
+// Block says what keeps a running attempt from handing its work on.
+func Block(tx *store.Tx, taskID, reason string) error {
+	task, err := tasks.Get(tx, taskID)
+	if err != nil || task.Status != tasks.Running || task.Git.Blocked == reason {
+		return err
+	}
+	task.Git.Blocked, task.Message = reason, reason
+	return tasks.Save(tx, task, "task:blocked")
+}
+
 // Settle records how an attempt went, once its processes are gone, and decides
 // what follows. A report for any attempt but the one that holds the lease changes nothing.
 func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.Result) error {
@@ -106,6 +116,9 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.R
 	task, err := tasks.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Release(tx)); err != nil {
 		return err
+	}
+	if task.Git.Blocked != "" {
+		task.Git.Blocked, task.Message = "", ""
 	}
 	record := &task.Attempts[number-1]
 	record.EndedAt, record.Error, record.Usage, record.Outcome = tx.Now, result.Error, result.Usage, outcome(result)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
@@ -161,4 +165,40 @@ func BenchmarkGroupCommit(b *testing.B) {
 			testkit.OK(b, db.Write(b.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
 		}
 	})
+}
+
+func TestOddTextIsFoundAgainAndEventsHaveNoGaps(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		const odd = "a\x00b\xff"
+		for _, outcome := range []error{nil, errors.New("changed my mind"), nil} {
+			testkit.Equal(t, db.Write(t.Context(), func(tx *store.Tx) error {
+				return cmp.Or(events.Append(tx, "task:created", odd, struct{}{}), outcome)
+			}), outcome)
+		}
+		found, err := store.View(t.Context(), db, func(tx *store.Tx) ([]int64, error) {
+			return store.Column[int64](tx, "SELECT seq FROM events WHERE subject = ? ORDER BY seq", odd)
+		})
+		testkit.OK(t, err)
+		testkit.Equal(t, found, []int64{1, 2})
+	})
+}
+
+func TestDaemonsThatStartTogetherMigrateOnceAndHearEachOther(t *testing.T) {
+	url, dbs := storetest.PostgresURL(t), make([]*store.DB, 4)
+	var starting sync.WaitGroup
+	for i := range dbs {
+		starting.Go(func() { dbs[i] = storetest.Open(t, url) })
+	}
+	starting.Wait()
+	bus, err := events.NewBus(t.Context(), dbs[0], zap.NewNop())
+	testkit.OK(t, err)
+	defer bus.Close()
+	// The second is written with no notification, as if that were lost.
+	testkit.OK(t, dbs[1].Write(t.Context(), func(tx *store.Tx) error { return events.Append(tx, "task:created", "first", struct{}{}) }))
+	for seq, subject := range []string{"first", "second"} {
+		heard, err := bus.Next(t.Context(), int64(seq))
+		testkit.OK(t, err)
+		testkit.Equal(t, heard[0].Subject, subject)
+		storetest.Exec(t, url, "INSERT INTO events VALUES (2, 'task:created', 0, 'second', '{}') ON CONFLICT DO NOTHING")
+	}
 }

@@ -1,11 +1,15 @@
 package tasklog_test
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
@@ -47,4 +51,41 @@ func TestALongLogKeepsItsBeginningAndItsEnd(t *testing.T) {
 	page, err := logs.Tail(nil, "task", 1, 2)
 	testkit.OK(t, err)
 	testkit.Equal(t, page, tasklog.Page{Text: fmt.Sprintf("%01023d\n%01023d\n", 30<<10-2, 30<<10-1), Next: 30 << 20})
+}
+
+func TestALogInTheStoreKeepsBothEndsThoughItCouldNotBeSentInTime(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		away := make(chan struct{})
+		send := func(p tasklog.Piece) error {
+			<-away
+			return db.Write(t.Context(), func(tx *store.Tx) error { // twice, as after an answer that was lost
+				return errors.Join(tasklog.Append(tx, "task", 1, p), tasklog.Append(tx, "task", 1, p))
+			})
+		}
+		w := tasklog.NewRelay(0, send)
+		for i := range 30 << 10 {
+			fmt.Fprintf(w, "%01023d\n", i)
+		}
+		close(away)
+		testkit.OK(t, w.Close())
+		w = tasklog.NewRelay(30<<20, send) // as for its merge
+		fmt.Fprint(w, "merged €\n")
+		testkit.OK(t, w.Close())
+
+		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
+			read := func(offset int64) tasklog.Page {
+				page, err := tasklog.Folder("").Read(tx, "task", 1, offset)
+				testkit.OK(t, err)
+				return page
+			}
+			testkit.Equal(t, read(8<<20-3), tasklog.Page{Text: "91\n", Next: 8 << 20, More: true})
+			gap, tail, _ := strings.Cut(read(8<<20).Text, "] …\n")
+			left, _ := strconv.Atoi(strings.Trim(gap, "\n… [bytesleftout"))
+			testkit.Equal(t, left > 13<<20 && left <= 14<<20, true)
+			testkit.Equal(t, tail[:1024], fmt.Sprintf("%01023d\n", 8<<10+left>>10))
+			page, err := tasklog.Folder("").Tail(tx, "task", 1, 2)
+			testkit.Equal(t, page, tasklog.Page{Text: fmt.Sprintf("%01023d\nmerged €\n", 30<<10-1), Next: 30<<20 + 11})
+			return err
+		}))
+	})
 }

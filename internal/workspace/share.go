@@ -36,6 +36,9 @@ func (r *Repo) CheckRemote(ctx context.Context, remote string) error {
 	return err
 }
 
+// Root returns the project's root.
+func (r *Repo) Root() string { return r.root }
+
 // Has reports whether a commit is here.
 func (r *Repo) Has(ctx context.Context, commit string) bool {
 	return r.commit(ctx, r.root, commit) != ""
