@@ -37,7 +37,7 @@ func shellBlocks(t *testing.T, page string) (blocks []string) {
 	t.Helper()
 	source, err := os.ReadFile(filepath.Join(testkit.Root(), page))
 	testkit.OK(t, err)
-	built := strings.NewReplacer("go install ./cmd/claude-flow", "", "go run ./cmd/claude-flow", "claude-flow", "examples/", testkit.Root()+"/examples/")
+	built := strings.NewReplacer("go install ./cmd/...", "", "go run ./cmd/claude-flow", "claude-flow", "examples/", testkit.Root()+"/examples/")
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(source), -1) {
 		blocks = append(blocks, built.Replace(block[1]))
 	}
