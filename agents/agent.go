@@ -1,12 +1,11 @@
-// Package agents holds the roster of agents, and the Runtime interface through which they work.
+// Package agents has the records of the agents/* methods, and the [Runtime] interface through which agents work.
 //
-// An agent is a profile. No process runs for it except while it has a task.
-//
-// Row and everything that takes a *store.Tx belong to the daemon, and are not part of the stable API.
+// An [Agent] is a profile: a role, a runtime and limits. No process runs for it except while it has a task.
+// To run agents in a way of your own, implement Runtime and name it in orchestrator.Options.
+// The daemon gives it a folder and a prompt, and then checks the work itself.
 package agents
 
 import (
-	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/tasks"
@@ -62,20 +61,4 @@ type Agent struct {
 	SessionID          string       `json:"sessionId" jsonschema:"The session on its memory entries"`
 	RunID              string       `json:"runId,omitempty" jsonschema:"The workflow run that it belongs to and ends with"`
 	CreatedAt          time.Time    `json:"createdAt" jsonschema:"When it was spawned"`
-}
-
-var roles = map[string]string{
-	"coordinator": "You are a coordinator. Split the goal into tasks that can be done side by side, and delegate each with tasksCreate. " +
-		"Call tasksWait until every one has ended, retry those that failed, and then check that the parts fit together.",
-	"researcher":  "You are a researcher. Find out what is true, say where each finding came from, and keep what you saw apart from what you infer.",
-	"implementer": "You are an implementer. Make the smallest change that does the job well, in the style of the code around it, and run the tests.",
-	"analyst":     "You are an analyst. Examine the material, measure where you can, and give conclusions with the evidence for each.",
-	"custom":      "You are a software agent. Do the task as it is described.",
-}
-
-func rolePrompt(agentType string) string {
-	if prompt, ok := roles[strings.ToLower(agentType)]; ok {
-		return prompt
-	}
-	return "You are a software agent whose role is: " + agentType + "."
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
+// External is the runtime of an agent whose tasks a client claims and does itself.
+const External = "external"
+
 // Runtime is a way of running agents, such as a vendor's CLI.
 type Runtime interface {
 	// Run makes one attempt at a task. It must return soon after ctx ends, and

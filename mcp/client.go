@@ -1,3 +1,8 @@
+// Package mcp has the [Client] with which a Go program calls a claude-flow daemon and follows its events.
+//
+// Each MCP tool is also a method, such as "tasks/create"; docs/tools.md lists them. The packages tasks,
+// agents, memory and workflows have the records to send and to decode into. A daemon that
+// runs inside your program gives you a Client itself: see the package orchestrator.
 package mcp
 
 import (

@@ -1,25 +1,16 @@
-// Package memory holds what agents and people write down for each other, and finds it again.
+// Package memory has the records that the memory/* methods take and return.
 //
-// Everything that takes a *store.Tx belongs to the daemon, and is not part of the stable API.
+// An [Entry] is a note that agents and people leave for each other. Send a [Spec] to memory/store,
+// and find entries with memory/query, by their words or by their labels. Storing a key
+// again, or memory/update, makes a new version and keeps the old one.
 package memory
 
 import (
-	"cmp"
 	"encoding/json"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/claudeflow/claude-flow/internal/events"
-	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/schema"
-	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
 )
-
-const maxEntry = 1 << 20
 
 // Spec asks for an entry. It is the input of memory/store.
 type Spec struct {
@@ -32,16 +23,7 @@ type Spec struct {
 	ParentID  string          `json:"parentId,omitempty" jsonschema:"The entry that it follows from"`
 	Namespace string          `json:"namespace,omitempty" max:"200" jsonschema:"A space for its key (default: default)"`
 	Key       string          `json:"key,omitempty" max:"500" jsonschema:"A name for it. Storing the same key again makes a new version"`
-	TTL       schema.Duration `json:"ttl,omitempty" jsonschema:"How long to keep it, such as 7d"`
-}
-
-// Revision asks for the next version of an entry. It is the input of memory/update.
-type Revision struct {
-	EntryID         string          `json:"entryId" min:"1" jsonschema:"The entry's id"`
-	Content         string          `json:"content,omitempty" min:"1" jsonschema:"Its new content"`
-	Tags            []string        `json:"tags,omitzero" max:"100" jsonschema:"All its new tags"`
-	Context         json.RawMessage `json:"context,omitempty" jsonschema:"Its new data"`
-	ExpectedVersion int             `json:"expectedVersion,omitempty" min:"1" jsonschema:"Refuse unless it is still at this version"`
+	TTL       tasks.Duration  `json:"ttl,omitempty" jsonschema:"How long to keep it, such as 7d"`
 }
 
 // Entry is one thing remembered. Its versions share its ID.
@@ -61,75 +43,4 @@ type Entry struct {
 	Timestamp time.Time       `json:"timestamp,omitzero" jsonschema:"When it was stored"`
 	ExpiresAt time.Time       `json:"expiresAt,omitzero" jsonschema:"When it is deleted"`
 	Score     float64         `json:"score,omitempty" jsonschema:"How well it matches the search; higher is better"`
-}
-
-// change is the data of a memory:* event.
-type change struct {
-	EntryID   string `json:"entryId"`
-	Namespace string `json:"namespace"`
-	Key       string `json:"key,omitempty"`
-	AgentID   string `json:"agentId,omitempty"`
-	Type      string `json:"type"`
-	Version   int    `json:"version"`
-}
-
-func announce(tx *store.Tx, eventType string, e *Entry) error {
-	return events.Append(tx, eventType, e.ID, change{e.ID, e.Namespace, e.Key, e.AgentID, e.Type, e.Version})
-}
-
-// Get returns the entry with the given id, or unique ending of one.
-func Get(tx *store.Tx, ref string) (*Entry, error) {
-	e, err := store.Find[Entry](tx, "entries", "memory entry", ref)
-	if err == nil && e.expired(tx.Now) {
-		return nil, fault.New(fault.NotFound, "the memory entry %s has expired", e.ID)
-	}
-	return e, err
-}
-
-func (e *Entry) expired(now time.Time) bool { return !e.ExpiresAt.IsZero() && !e.ExpiresAt.After(now) }
-
-var (
-	types  = []string{"observation", "insight", "decision", "artifact", "error"}
-	idForm = regexp.MustCompile(`^[\w.:-]{0,100}$`)
-)
-
-// Complete fills in the defaults of an entry that is about to be stored, and checks it against the limits.
-func (e *Entry) Complete() error {
-	e.Namespace, e.Key = strings.TrimSpace(e.Namespace), strings.TrimSpace(e.Key)
-	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, types[0]), max(e.Version, 1)
-	switch size := len(e.Content) + len(e.Context); {
-	case strings.TrimSpace(e.Content) == "":
-		return fault.New(fault.Invalid, "the entry has no content")
-	case size > maxEntry:
-		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
-	case !slices.Contains(types, e.Type):
-		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(types, ", "), text.Line(e.Type, 40))
-	case !idForm.MatchString(e.ID):
-		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
-	case len(e.Tags) > 100:
-		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))
-	case schema.Depth(e.Context) > schema.MaxDepth:
-		return fault.New(fault.Invalid, "context is nested deeper than the limit of %d", schema.MaxDepth)
-	}
-	tags := []string{}
-	err := checkLabel("key", e.Key, 500)
-	for name, label := range map[string]string{"namespace": e.Namespace, "agentId": e.AgentID, "sessionId": e.SessionID, "taskId": e.TaskID, "parentId": e.ParentID} {
-		err = cmp.Or(err, checkLabel(name, label, 200))
-	}
-	for _, tag := range e.Tags {
-		if err = cmp.Or(err, checkLabel("a tag", tag, 200)); !slices.Contains(tags, tag) {
-			tags = append(tags, tag)
-		}
-	}
-	e.Tags = tags
-	return err
-}
-
-func checkLabel(name, label string, limit int) error {
-	if utf8.RuneCountInString(label) > limit {
-		return fault.New(fault.Invalid, "%s is longer than the limit of %d characters", name, limit)
-	} else if strings.ContainsRune(label, 0) {
-		return fault.New(fault.Invalid, "%s cannot hold a NUL character", name)
-	}
-	return nil
 }

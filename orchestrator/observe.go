@@ -9,12 +9,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 func (o *Orchestrator) openLog() error {
@@ -50,8 +50,8 @@ func sameFile(w io.Writer, file *os.File) bool {
 // monitor returns the health checks, and shows Prometheus the state of the parts.
 func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
 	k := o.kit
-	counts.Gauge("tasks", "status", "Tasks by status.", counted(k.DB, tasks.Counts))
-	counts.Gauge("agents", "status", "Agents by status.", counted(k.DB, agents.Counts))
+	counts.Gauge("tasks", "status", "Tasks by status.", counted(k.DB, taskdb.Counts))
+	counts.Gauge("agents", "status", "Agents by status.", counted(k.DB, agentdb.Counts))
 	counts.Gauge("sessions", "transport", "Connected clients.", func() map[string]int64 {
 		sessions := map[string]int64{"stdio": 0, "ws": 0, "http": 0}
 		for _, s := range k.Server.Sessions() {

@@ -24,6 +24,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/hooks"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/retention"
@@ -107,7 +108,7 @@ func (o *Orchestrator) assemble(context.Context) error {
 	o.onClose(k.Terminals.Close)
 	k.Health = o.monitor(counts)
 	page := dashboard.Dashboard{DB: k.DB}
-	k.Server = &mcp.Server{
+	k.Server = &mcpserver.Server{
 		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready, Pages: page.Route,
 		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Dashboard: page.Caller, Watch: k.Bus.Watch},
 	}

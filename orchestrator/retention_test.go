@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
@@ -28,9 +28,9 @@ func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.OK(t, errors.Join(db.Write(t.Context(), func(tx *store.Tx) error {
 		then := tx.Now.AddDate(0, 0, -40)
-		task, err := tasks.Get(tx, old)
+		task, err := taskdb.Get(tx, old)
 		task.CompletedAt = then
-		return errors.Join(err, tasks.Save(tx, task, ""), tx.Exec("UPDATE events SET at = ?", then.UnixMilli()), tx.Exec("UPDATE audit SET at = ?", then.UnixMilli()))
+		return errors.Join(err, taskdb.Save(tx, task, ""), tx.Exec("UPDATE events SET at = ?", then.UnixMilli()), tx.Exec("UPDATE audit SET at = ?", then.UnixMilli()))
 	}), db.Close()))
 
 	d = reopen(t, d.dir)

@@ -1,17 +1,19 @@
-// Package tasks holds the task: its record, the moves between its statuses,
-// its dependencies, the queue, and the lease of a running attempt.
+// Package tasks has the records that the tasks/* methods take and return.
 //
-// The records here are what the tasks/* methods take and return. Row, Lane,
-// Lease and everything that takes a *store.Tx belong to the daemon: no other
-// program can obtain a transaction, and they are not part of the stable API.
+// Send a [Spec] to tasks/create, and decode the "task" of any result into a [Task].
+// A task is pending until its dependencies are done, is queued until an agent is
+// free, and then runs as one [Attempt] after another until its status has ended.
+//
+// Trust Status and Verified over Output: they say what the daemon itself saw,
+// while Output.Text is what the agent said.
 package tasks
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/budget"
-	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Status is where a task stands.
@@ -31,42 +33,6 @@ const (
 
 // Ended reports whether the task will do no more unless it is retried.
 func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled || s == Skipped }
-
-// Spec asks for a task. It is the input of tasks/create.
-type Spec struct {
-	Type           string   `json:"type" min:"1" max:"100" jsonschema:"A word for the kind of work, such as research"`
-	Description    string   `json:"description" min:"1" jsonschema:"What to do. It is the agent's prompt"`
-	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Tasks to wait for. The agent gets their results"`
-	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first task"`
-	Options
-}
-
-// Options are what a task and a workflow's step have in common.
-type Options struct {
-	Name              string            `json:"name,omitempty" max:"200" jsonschema:"A short label"`
-	Priority          int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Higher runs first (default 5)"`
-	AssignToAgent     string            `json:"assignToAgent,omitempty" jsonschema:"The only agent that may take it"`
-	AssignToAgentType string            `json:"assignToAgentType,omitempty" max:"100" jsonschema:"The type that its agent must have"`
-	Capabilities      []string          `json:"capabilities,omitempty" max:"20" jsonschema:"What its agent must be able to do"`
-	Runtime           string            `json:"runtime,omitempty" jsonschema:"Its agent's runtime, such as claude"`
-	Model             string            `json:"model,omitempty" max:"200" jsonschema:"The model, in place of the agent's"`
-	Input             json.RawMessage   `json:"input,omitempty" jsonschema:"Data, which a command gets as JSON on stdin"`
-	Timeout           schema.Duration   `json:"timeout,omitempty" jsonschema:"The limit for each attempt and its checks (default 1h)"`
-	Command           string            `json:"command,omitempty" min:"1" jsonschema:"A shell command to run, with no agent"`
-	Env               map[string]string `json:"env,omitempty" jsonschema:"Variables for the work and its checks"`
-	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Checks that the daemon runs afterwards. If one fails, the agent tries again"`
-	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
-	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"After a crash or stop (default retry; fail with approval)"`
-	Approval          bool              `json:"approval,omitempty" jsonschema:"Wait for a person's yes"`
-	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
-	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: a worktree for an agent in a git repository)"`
-	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch that its worktree starts from (default: the current one)"`
-	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
-	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that all its attempts may spend"`
-}
-
-// Budget limits spending. It has the fields USD and Tokens, and one that is zero sets no limit.
-type Budget = budget.Amount
 
 // Changes is what a task did in its worktree.
 type Changes struct {
@@ -117,6 +83,9 @@ type Task struct {
 	StartedAt   time.Time `json:"startedAt,omitzero" jsonschema:"When it first started"`
 	CompletedAt time.Time `json:"completedAt,omitzero" jsonschema:"When it ended"`
 }
+
+// Label returns a few words that tell the task from others.
+func (t Task) Label() string { return cmp.Or(t.Name, text.Line(t.Description, 60)) }
 
 // Attempt is one try at a task.
 type Attempt struct {

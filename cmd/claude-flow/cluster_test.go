@@ -14,9 +14,9 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // onStore returns the variables of a daemon of a shared store, whose lease is short.
@@ -166,8 +166,8 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		t.Errorf("%d attempts ran at once", most)
 	}
 
-	rows, err := store.View(t.Context(), db, func(tx *store.Tx) ([]*tasks.Row, error) {
-		return store.Docs[tasks.Row](tx, "SELECT doc FROM tasks WHERE type = 'work'")
+	rows, err := store.View(t.Context(), db, func(tx *store.Tx) ([]*taskdb.Row, error) {
+		return store.Docs[taskdb.Row](tx, "SELECT doc FROM tasks WHERE type = 'work'")
 	})
 	testkit.OK(t, err)
 	testkit.Equal(t, len(rows), total)

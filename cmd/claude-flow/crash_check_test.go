@@ -15,6 +15,7 @@ import (
 
 	_ "github.com/mattn/go-sqlite3" // registers "sqlite3"
 
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -87,7 +88,7 @@ func (c *crashRig) checkAll() (found tally) {
 	histories, allowed := c.replay(db), c.column(db, "SELECT task_id FROM approvals WHERE status = 'allowed'")
 	merged := map[string][]string{}
 	for _, doc := range c.column(db, "SELECT doc FROM tasks") {
-		var task tasks.Row
+		var task taskdb.Row
 		testkit.OK(c.t, json.Unmarshal([]byte(doc), &task))
 		outcomes := map[string]int{}
 		for _, attempt := range task.Attempts {
@@ -123,7 +124,7 @@ func (c *crashRig) replay(db *sql.DB) map[string]history {
 	histories := map[string]history{}
 	for _, row := range c.column(db, "SELECT type || ' ' || data FROM events WHERE type LIKE 'task:%' ORDER BY seq") {
 		eventType, data, _ := strings.Cut(row, " ")
-		var change tasks.Change
+		var change taskdb.Change
 		testkit.OK(c.t, json.Unmarshal([]byte(data), &change))
 		h := histories[change.TaskID]
 		if h.count == nil {
@@ -137,7 +138,7 @@ func (c *crashRig) replay(db *sql.DB) map[string]history {
 }
 
 // judge says what is wrong with a task that has ended, if anything.
-func judge(task tasks.Row, outcomes map[string]int, h history) string {
+func judge(task taskdb.Row, outcomes map[string]int, h history) string {
 	completed, merged := task.Status == tasks.Completed, task.Changes != nil && task.Changes.Merged
 	switch {
 	case h.status != task.Status || h.count["task:created"] != 1 || h.count["task:started"] != len(task.Attempts):

@@ -61,7 +61,7 @@ func (w *watch) report(p agents.Progress) {
 	}
 	w.known = p
 	// What must outlive a crash is stored at once. If that fails, the next report has all that this one had.
-	if reply, _ := w.Ledger.once(Update{Progress: &p}); reply.Spent || p.Usage.Amount().Reaches(w.Agent.Cap) {
+	if reply, _ := w.Ledger.once(Update{Progress: &p}); reply.Spent || budget.Of(p.Usage).Reaches(w.Agent.Cap) {
 		w.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
 	}
 }

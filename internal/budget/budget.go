@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // Amount is money and tokens. As a limit, a part that is zero sets none.
-type Amount struct {
-	USD    float64 `json:"usd,omitempty" min:"0" max:"1000000" jsonschema:"Dollars"`
-	Tokens int64   `json:"tokens,omitempty" min:"0" jsonschema:"Tokens, in and out together"`
-}
+type Amount tasks.Budget
+
+// Of returns a usage as a budget counts it.
+func Of(u tasks.Usage) Amount { return Amount{u.USD, u.InputTokens + u.OutputTokens} }
 
 // IsZero reports whether a sets no limit.
 func (a Amount) IsZero() bool { return a == Amount{} }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/tools"
 )
 
@@ -14,11 +15,11 @@ func (a *app) agents() *cobra.Command {
 }
 
 func (a *app) listAgents() *cobra.Command {
-	return verb[agents.Filter, tools.AgentList]{
+	return verb[agentdb.Filter, tools.AgentList]{
 		use: "list", aliases: []string{"ls"}, short: "List the agents", method: "agents/list", args: cobra.NoArgs,
 		example: "  claude-flow agents list",
 		data:    func(out tools.AgentList) any { return out.Agents },
-		show: func(in agents.Filter, out tools.AgentList) {
+		show: func(in agentdb.Filter, out tools.AgentList) {
 			t := newTable("ID", "NAME", "TYPE", "RUNTIME", "STATUS", "COST", "SPAWNED")
 			for _, agent := range out.Agents {
 				t.add(shortID(agent.ID), agent.Name, agent.Type, agent.Runtime, state(agent.Status), formatCost(agent.Usage), when(agent.CreatedAt))

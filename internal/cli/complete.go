@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -80,7 +81,7 @@ func (a *app) taskIDs(statuses ...tasks.Status) cobra.CompletionFunc {
 	}
 	return a.completing(func(ctx context.Context, source caller, typed string) (choices []string) {
 		for _, status := range statuses {
-			list, _ := listTasks(ctx, source, tasks.Filter{Status: status, Page: store.Page{Limit: 200}})
+			list, _ := listTasks(ctx, source, taskdb.Filter{Status: status, Page: store.Page{Limit: 200}})
 			for _, t := range list {
 				choices = append(choices, choice(t.ID, typed, string(t.Status)+": "+t.Label()))
 			}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -138,7 +139,7 @@ func (c *checkup) runtimes(seen tools.Environment, settings *config.Config) {
 			c.failWith("runtimes", r.Problem, "")
 		}
 	}
-	if seen.DefaultRuntime == runtimes.External && settings.Orchestrator.DefaultRuntime == "" {
+	if seen.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
 		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.Remedy(slices.Collect(maps.Keys(settings.Runtimes))))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/memory"
@@ -17,14 +18,14 @@ func (a *app) memory() *cobra.Command {
 }
 
 func (a *app) queryMemory() *cobra.Command {
-	return verb[memory.Query, tools.Entries]{
+	return verb[memorydb.Query, tools.Entries]{
 		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query",
 		example: `  claude-flow memory query "why does the parser reject tabs?"
   claude-flow memory query --entry-id 4HX9TB`,
-		input: memory.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
-		take: func(in *memory.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
+		input: memorydb.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
+		take: func(in *memorydb.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
 		data: func(out tools.Entries) any { return out.Entries },
-		show: func(in memory.Query, out tools.Entries) {
+		show: func(in memorydb.Query, out tools.Entries) {
 			if in.EntryID+in.Key != "" && len(out.Entries) == 1 {
 				printEntry(out.Entries[0])
 				return
@@ -68,15 +69,15 @@ func (a *app) storeEntry() *cobra.Command {
 }
 
 func (a *app) updateEntry() *cobra.Command {
-	return verb[memory.Revision, aboutEntry]{
+	return verb[memorydb.Revision, aboutEntry]{
 		use: `update ID ["CONTENT" | @FILE | -]`, short: "Store the next version of an entry", method: "memory/update", args: cobra.MinimumNArgs(1), complete: at(a.entryIDs()),
 		example: `  claude-flow memory update 4HX9TB "tabs work now"`, positional: []string{"entryId", "content"}, data: theEntry,
-		take: func(in *memory.Revision, args []string) (err error) {
+		take: func(in *memorydb.Revision, args []string) (err error) {
 			in.EntryID = args[0]
 			in.Content, err = readText(args[1:])
 			return err
 		},
-		show: func(_ memory.Revision, out aboutEntry) {
+		show: func(_ memorydb.Revision, out aboutEntry) {
 			say("%s is at version %d", shortID(out.Entry.ID), out.Entry.Version)
 		},
 	}.command(a)

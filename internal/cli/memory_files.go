@@ -14,17 +14,17 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/intake"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/memory"
 )
 
 // formats are by a file's ending.
 var formats = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
 
 func (a *app) exportMemory() *cobra.Command {
-	var s memory.Selection
+	var s memorydb.Selection
 	command := &cobra.Command{
 		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout", Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -57,15 +57,15 @@ func (a *app) exportMemory() *cobra.Command {
 }
 
 // export joins the pages into one document.
-func export(ctx context.Context, client *mcp.Client, s memory.Selection, out io.Writer, bar *progress) (count int, err error) {
+func export(ctx context.Context, client *mcp.Client, s memorydb.Selection, out io.Writer, bar *progress) (count int, err error) {
 	var all struct {
 		Total int64 `json:"total"`
 	}
-	if err := client.Call(ctx, "memory/query", memory.Query{Filter: s.Filter, History: true, Page: store.Page{Limit: 1}}, &all); err != nil {
+	if err := client.Call(ctx, "memory/query", memorydb.Query{Filter: s.Filter, History: true, Page: store.Page{Limit: 1}}, &all); err != nil {
 		return 0, err
 	}
 	for first := true; first || s.Cursor != ""; first = false {
-		var page memory.Exported
+		var page memorydb.Exported
 		if err := client.Call(ctx, "memory/export", s, &page); err != nil {
 			return count, afterStart{err}
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -46,8 +47,8 @@ func printSpending(usage tasks.Usage, limit tasks.Budget) {
 	if usage != (tasks.Usage{}) {
 		fact("Usage", formatUsage(usage))
 	}
-	if !limit.IsZero() {
-		fact("Budget", limit)
+	if limit != (tasks.Budget{}) {
+		fact("Budget", budget.Amount(limit))
 	}
 }
 
@@ -133,7 +134,7 @@ func dollars(usd float64) string {
 func formatUsage(u tasks.Usage) string {
 	cost := dollars(u.USD)
 	switch {
-	case u.Amount().IsZero():
+	case budget.Of(u).IsZero():
 		return "tokens and cost unknown"
 	case u.USD == 0:
 		cost = "cost unknown"

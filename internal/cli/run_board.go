@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -59,7 +60,7 @@ func (b *board) add(taskID, name string) *boardStep {
 	return b.byID[taskID]
 }
 
-func (b *board) take(event mcp.Event, change tasks.Change) {
+func (b *board) take(event mcp.Event, change taskdb.Change) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.byID[change.TaskID]

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -47,9 +48,9 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
 			return err
 		}
-		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == runtimes.External {
+		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == agents.External {
 			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
-		} else if spec.Runtime == runtimes.External {
+		} else if spec.Runtime == agents.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
 		r := &promptRun{client: client, began: time.Now(), ctx: a.insistent, spec: spec}

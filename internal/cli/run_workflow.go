@@ -12,6 +12,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -142,7 +143,7 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 	}
 	byID, counts := map[string]tasks.Task{}, map[tasks.Status]int64{}
 	for page := (store.Page{Limit: 1000}); page.Offset < len(run.Tasks); page.Offset += page.Limit {
-		list, err := listTasks(ctx, client, tasks.Filter{RunID: run.ID, Page: page})
+		list, err := listTasks(ctx, client, taskdb.Filter{RunID: run.ID, Page: page})
 		if err != nil {
 			return err
 		}
@@ -186,7 +187,7 @@ func handedOn(run workflows.Run, byID map[string]tasks.Task) map[string]bool {
 	for _, step := range slices.Backward(run.Tasks) {
 		whole, _, _ := strings.Cut(step.Step, "[")
 		t := byID[step.TaskID]
-		byStep[step.Step] = t.Done() && (byTask[t.ID] || byStep[whole])
+		byStep[step.Step] = taskdb.Met(&t) && (byTask[t.ID] || byStep[whole])
 		for _, id := range t.Dependencies {
 			byTask[id] = byTask[id] || byStep[step.Step] || t.Status == tasks.Completed && t.Changes != nil
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -156,7 +157,7 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 		if status.Tasks[s] == 0 {
 			continue
 		}
-		list, err := listTasks(ctx, source, tasks.Filter{Status: s, Page: store.Page{Limit: shownPerStatus}})
+		list, err := listTasks(ctx, source, taskdb.Filter{Status: s, Page: store.Page{Limit: shownPerStatus}})
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -40,11 +41,11 @@ func printStanding(t tasks.Task) {
 }
 
 func (a *app) listTasks() *cobra.Command {
-	return verb[tasks.Filter, tools.TaskList]{
+	return verb[taskdb.Filter, tools.TaskList]{
 		use: "list", aliases: []string{"ls"}, short: "List tasks, the newest first", method: "tasks/list", args: cobra.NoArgs,
 		example: "  claude-flow tasks list --status failed",
 		data:    func(out tools.TaskList) any { return out.Tasks },
-		show: func(in tasks.Filter, out tools.TaskList) {
+		show: func(in taskdb.Filter, out tools.TaskList) {
 			t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
 			for _, task := range out.Tasks {
 				_, evidence, _ := strings.Cut(verdict(task), ", ")
@@ -53,7 +54,7 @@ func (a *app) listTasks() *cobra.Command {
 				}
 				t.add(shortID(task.ID), state(task.Status), task.Label(), cmp.Or(evidence, "-"), took(task), formatCost(spentOn(task)), when(task.CreatedAt))
 			}
-			if in == (tasks.Filter{}) {
+			if in == (taskdb.Filter{}) {
 				t.list("There is no task yet. Try: claude-flow run \"fix the failing test\"")
 			} else {
 				t.list("No task fits.")
@@ -124,7 +125,7 @@ func (a *app) assignTask() *cobra.Command {
 	}.command(a)
 }
 
-func listTasks(ctx context.Context, source caller, filter tasks.Filter) ([]tasks.Task, error) {
+func listTasks(ctx context.Context, source caller, filter taskdb.Filter) ([]tasks.Task, error) {
 	var list tools.TaskList
 	err := source.Call(ctx, "tasks/list", filter, &list)
 	return list.Tasks, err

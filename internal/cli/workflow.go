@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -41,7 +42,7 @@ func (a *app) workflow() *cobra.Command {
 		},
 	}, a.retryRun(), a.schedule(), &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of workflow files, for editors", Example: "  claude-flow workflow schema > workflow.schema.json", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return printJSON(workflows.Schema()) },
+		RunE: func(*cobra.Command, []string) error { return printJSON(flow.Schema()) },
 	})
 }
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/internal/flow"
 )
 
 func (a *app) schedule() *cobra.Command {
-	var timing workflows.Timing
+	var timing flow.Timing
 	var params []string
 	var remove bool
 	timing.CatchUp = new(bool)
@@ -44,10 +44,10 @@ func (a *app) schedule() *cobra.Command {
 
 const moment = "Mon 2006-01-02 15:04:05 -07:00"
 
-func (a *app) setSchedule(ctx context.Context, timing workflows.Timing) error {
+func (a *app) setSchedule(ctx context.Context, timing flow.Timing) error {
 	var result struct {
-		Schedule *workflows.Schedule `json:"schedule"`
-		Warnings []string            `json:"warnings"`
+		Schedule *flow.Schedule `json:"schedule"`
+		Warnings []string       `json:"warnings"`
 	}
 	if err := a.call(ctx, true, "workflow/schedule", timing, &result); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (a *app) setSchedule(ctx context.Context, timing workflows.Timing) error {
 	return nil
 }
 
-func scheduleOptions(s *workflows.Schedule) string {
+func scheduleOptions(s *flow.Schedule) string {
 	options := "overlap " + s.Overlap
 	if !*s.CatchUp {
 		options += ", no catch-up"

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // Config is the whole of the settings.
@@ -112,7 +113,7 @@ type Orchestrator struct {
 	PassEnv             []string        `json:"passEnv,omitempty"`
 	ApprovalTimeout     schema.Duration `json:"approvalTimeout,omitempty"`
 	StallTimeout        schema.Duration `json:"stallTimeout,omitempty"`
-	DailyBudget         Budget          `json:"dailyBudget,omitzero"`
+	DailyBudget         tasks.Budget    `json:"dailyBudget,omitzero"`
 	WorktreeSetup       []string        `json:"worktreeSetup,omitempty"`
 	Remote              string          `json:"remote,omitempty"`
 	MaxTaskDepth        int             `json:"maxTaskDepth,omitempty" min:"0"`
@@ -176,12 +177,6 @@ type Prices struct {
 type Hook struct {
 	Types   []string `json:"types" min:"1"`
 	Command string   `json:"command" min:"1"`
-}
-
-// Budget limits dollars or tokens.
-type Budget struct {
-	USD    float64 `json:"usd,omitempty" min:"0" max:"1000000"`
-	Tokens int64   `json:"tokens,omitempty" min:"0"`
 }
 
 // Logging says what the daemon logs, and where.

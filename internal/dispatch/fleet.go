@@ -15,7 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // Fleet carries attempts to workers. It learns only their ids: a worker fetches its order with Take, and reports through Hear.
@@ -56,7 +56,7 @@ func Prefix(tx *store.Tx) (string, error) {
 }
 
 // follow sees work that is a worker's through, in the background. The caller holds d.mu.
-func (d *Dispatcher) follow(lease *tasks.Lease) {
+func (d *Dispatcher) follow(lease *taskdb.Lease) {
 	ctx, abandon := context.WithCancelCause(d.living)
 	revoked, revoke := context.WithCancelCause(context.Background())
 	d.held[lease.ID] = &work{revoke: revoke, abandon: abandon}
@@ -78,7 +78,7 @@ func (d *Dispatcher) follow(lease *tasks.Lease) {
 
 // unreported ends a lease whose work is over, unless its report has.
 func (d *Dispatcher) unreported(tx *store.Tx, id string) error {
-	lease, err := tasks.LeaseByID(tx, id)
+	lease, err := taskdb.LeaseByID(tx, id)
 	if lease == nil {
 		return err
 	} else if lease.Worker == "" {
@@ -98,19 +98,19 @@ func (d *Dispatcher) Enlist(ctx context.Context, worker *nodes.Node) error {
 // Take gives a worker the order of the work that has an id. No other can have it after that.
 func (d *Dispatcher) Take(ctx context.Context, id, worker string) (attempt.Order, error) {
 	o, err := store.Update(ctx, d.DB, func(tx *store.Tx) (attempt.Order, error) {
-		lease, err := tasks.LeaseByID(tx, id)
+		lease, err := taskdb.LeaseByID(tx, id)
 		if lease == nil || lease.Queue == "" || lease.Revoked != "" || cmp.Or(lease.Worker, worker) != worker {
 			return attempt.Order{}, cmp.Or(err, errStale)
 		}
-		task, err := tasks.Get(tx, lease.TaskID)
+		task, err := taskdb.Get(tx, lease.TaskID)
 		if err != nil {
 			return attempt.Order{}, err
 		}
-		if lease.Worker = worker; lease.Holder == tasks.Daemon {
+		if lease.Worker = worker; lease.Holder == taskdb.Daemon {
 			task.Attempts[lease.Attempt-1].Node = worker
 		}
 		token := auth.NewToken(auth.AttemptPrefix)
-		if err := cmp.Or(lease.Grant(tx, token), tasks.Save(tx, task, "task:progress")); err != nil {
+		if err := cmp.Or(lease.Grant(tx, token), taskdb.Save(tx, task, "task:progress")); err != nil {
 			return attempt.Order{}, err
 		}
 		return d.order(tx, task, lease, token)

@@ -5,12 +5,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -22,8 +23,8 @@ const askTime = 45 * time.Second
 var errStale = fault.New(fault.Conflict, "that attempt no longer holds its task's lease")
 
 // held returns the lease that has an id, unless a worker other than the one named has it.
-func held(tx *store.Tx, id, worker string) (*tasks.Lease, error) {
-	lease, err := tasks.LeaseByID(tx, id)
+func held(tx *store.Tx, id, worker string) (*taskdb.Lease, error) {
+	lease, err := taskdb.LeaseByID(tx, id)
 	if lease == nil || !lease.Ours() || lease.Worker != worker {
 		return nil, cmp.Or(err, errStale)
 	}
@@ -63,21 +64,21 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 }
 
 func survey(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply, error) {
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	if err != nil {
 		return attempt.Reply{}, err
 	}
-	children, err := tasks.UnfinishedChildren(tx, taskID)
+	children, err := taskdb.UnfinishedChildren(tx, taskID)
 	waited, waitedErr := approvals.Waited(tx, taskID, tx.Now.Add(-stretch))
 	return attempt.Reply{Waited: waited, Quiet: tx.Now.Sub(task.ActiveAt), Delegating: len(children) > 0}, cmp.Or(err, waitedErr)
 }
 
 func (d *Dispatcher) ask(ctx context.Context, id, worker string, q attempt.Question) (attempt.Reply, error) {
 	question, err := store.View(ctx, d.DB, func(tx *store.Tx) (lifecycle.Question, error) {
-		var agent *agents.Row
+		var agent *agentdb.Row
 		lease, err := held(tx, id, worker)
 		if err == nil {
-			agent, err = agents.Get(tx, lease.AgentID)
+			agent, err = agentdb.Get(tx, lease.AgentID)
 		}
 		if err != nil {
 			return lifecycle.Question{}, err

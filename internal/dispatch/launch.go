@@ -8,12 +8,12 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // launch is work that has its lease. It begins only once that is on disk, so no process runs that a restart would not know of.
 type launch struct {
-	lease *tasks.Lease
+	lease *taskdb.Lease
 	// order is empty for work that a worker will fetch.
 	order attempt.Order
 }
@@ -57,7 +57,7 @@ func (d *Dispatcher) begin(tenure context.Context, l *launch) {
 	})
 }
 
-func (d *Dispatcher) forget(lease *tasks.Lease) {
+func (d *Dispatcher) forget(lease *taskdb.Lease) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.held, lease.ID)
@@ -65,7 +65,7 @@ func (d *Dispatcher) forget(lease *tasks.Lease) {
 }
 
 // ledger returns the line of an attempt that runs here.
-func (d *Dispatcher) ledger(lease *tasks.Lease, log *zap.Logger) attempt.Ledger {
+func (d *Dispatcher) ledger(lease *taskdb.Lease, log *zap.Logger) attempt.Ledger {
 	return func(ctx context.Context, u attempt.Update) (attempt.Reply, error) {
 		reply, err := d.Hear(ctx, lease.ID, "", u)
 		if err != nil && ctx.Err() == nil && !fault.Is(err, fault.Conflict) {

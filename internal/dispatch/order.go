@@ -7,27 +7,28 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/flow"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/memory"
-	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // folder names a lease's own, and so the owner of its processes.
-func folder(lease *tasks.Lease) string {
+func folder(lease *taskdb.Lease) string {
 	name := fmt.Sprintf("%s.%d", lease.TaskID, lease.Attempt)
-	if lease.Holder == tasks.MergeQueue {
+	if lease.Holder == taskdb.MergeQueue {
 		name += ".merge"
 	}
 	return name
 }
 
 // worktree returns nil for a task that has no branch.
-func (d *Dispatcher) worktree(task *tasks.Row, lease *tasks.Lease) *attempt.Worktree {
+func (d *Dispatcher) worktree(task *taskdb.Row, lease *taskdb.Lease) *attempt.Worktree {
 	if task.Git.Branch == "" {
 		return nil
 	}
@@ -35,7 +36,7 @@ func (d *Dispatcher) worktree(task *tasks.Row, lease *tasks.Lease) *attempt.Work
 		// Each attempt has the same path, since a CLI finds its conversations by their folder.
 		Name: task.ID, Branch: task.Git.Branch, Base: workspace.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 	}}
-	if lease.Holder == tasks.MergeQueue {
+	if lease.Holder == taskdb.MergeQueue {
 		w.Name += ".merge"
 	}
 	if task.Changes != nil && task.Changes.Branch != "" {
@@ -48,21 +49,21 @@ func (d *Dispatcher) worktree(task *tasks.Row, lease *tasks.Lease) *attempt.Work
 }
 
 // order gathers all that the work under a lease needs, but for the notes.
-func (d *Dispatcher) order(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, token string) (o attempt.Order, err error) {
+func (d *Dispatcher) order(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, token string) (o attempt.Order, err error) {
 	o = attempt.Order{
 		Phase: attempt.Work, Folder: folder(lease), Task: task.Task, Number: lease.Attempt, Timeout: task.Timeout, Feedback: task.Feedback, Answer: lease.Answer,
 		Wanted: task.AsStep.Wanted, Required: task.AsStep.Required, Worktree: d.worktree(task, lease), Passed: task.Git.Passed,
 		Allowed: d.Rules.Settings.Get().Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, TaskEnv: task.Env, Token: token, Roams: d.Rules.Roams(),
 	}
-	var agent *agents.Row
+	var agent *agentdb.Row
 	if task.AssignedAgent != "" {
-		if agent, err = agents.Get(tx, task.AssignedAgent); err != nil {
+		if agent, err = agentdb.Get(tx, task.AssignedAgent); err != nil {
 			return o, err
 		}
 		o.WorkDir, o.AgentEnv = agent.WorkingDirectory, agent.Environment
 	}
 	if task.RunID != "" {
-		run, err := workflows.Get(tx, task.RunID)
+		run, err := flow.Get(tx, task.RunID)
 		if err != nil {
 			return o, err
 		}
@@ -77,9 +78,9 @@ func (d *Dispatcher) order(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, to
 		}
 	}
 	switch {
-	case lease.Holder == tasks.MergeQueue && task.Git.Merge:
+	case lease.Holder == taskdb.MergeQueue && task.Git.Merge:
 		o.Phase = attempt.Merge
-	case lease.Holder == tasks.MergeQueue:
+	case lease.Holder == taskdb.MergeQueue:
 		o.Phase = attempt.Push
 	case lease.Answer == nil:
 		o.Task.Attempts, o.Task.Checks = task.Attempts[:lease.Attempt-1], task.LastChecks
@@ -89,12 +90,12 @@ func (d *Dispatcher) order(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, to
 }
 
 // brief adds the agent, and the earlier work that an attempt starts from.
-func (d *Dispatcher) brief(tx *store.Tx, o *attempt.Order, task *tasks.Row, agent *agents.Row, lease *tasks.Lease) error {
+func (d *Dispatcher) brief(tx *store.Tx, o *attempt.Order, task *taskdb.Row, agent *agentdb.Row, lease *taskdb.Lease) error {
 	if agent == nil && o.Worktree == nil {
 		return nil
 	}
 	for _, id := range task.Dependencies {
-		dependency, err := tasks.Get(tx, id)
+		dependency, err := taskdb.Get(tx, id)
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (d *Dispatcher) brief(tx *store.Tx, o *attempt.Order, task *tasks.Row, agen
 	if !task.Delegated {
 		return nil
 	}
-	children, err := tasks.Children(tx, task.ID)
+	children, err := taskdb.Children(tx, task.ID)
 	for _, child := range children {
 		o.Children = append(o.Children, fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label()))
 		// The branch that it was merged into may have been lost with a machine.
@@ -133,7 +134,7 @@ func (d *Dispatcher) addNotes(ctx context.Context, o *attempt.Order) {
 	}
 	var err error
 	o.Notes, err = store.View(ctx, d.DB, func(tx *store.Tx) ([]*memory.Entry, error) {
-		return memory.Notes(tx, o.Task.Name+" "+o.Task.Description, append([]string{o.Task.ID}, o.Task.Dependencies...))
+		return memorydb.Notes(tx, o.Task.Name+" "+o.Task.Description, append([]string{o.Task.ID}, o.Task.Dependencies...))
 	})
 	if err != nil && ctx.Err() == nil {
 		d.Log.Warn("cannot search the memory for an attempt", zap.String("task", o.Task.ID), zap.Error(err))

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // pass is one look at the store, in one transaction.
@@ -60,7 +60,7 @@ func (p *pass) run() (err error) {
 			return err
 		}
 	}
-	due, err := tasks.NextDue(p.tx)
+	due, err := taskdb.NextDue(p.tx)
 	p.wakeAt(due)
 	return err
 }
@@ -69,12 +69,12 @@ func (p *pass) run() (err error) {
 func (p *pass) check() error {
 	for _, id := range slices.Sorted(maps.Keys(p.load.Leases)) {
 		lease := p.load.Leases[id]
-		if lease.Holder != tasks.Answered || p.Rules.Full(p.load) {
+		if lease.Holder != taskdb.Answered || p.Rules.Full(p.load) {
 			continue
 		}
-		task, err := tasks.Get(p.tx, id)
+		task, err := taskdb.Get(p.tx, id)
 		if err == nil {
-			err = p.launch(task, func(token string) (*tasks.Lease, error) { return lease, p.Rules.Check(p.tx, lease, token, p.load) })
+			err = p.launch(task, func(token string) (*taskdb.Lease, error) { return lease, p.Rules.Check(p.tx, lease, token, p.load) })
 		}
 		if err != nil {
 			return err
@@ -86,12 +86,12 @@ func (p *pass) check() error {
 // merge starts the next merge that has a place, unless one is under way.
 func (p *pass) merge() error {
 	for _, lease := range p.load.Leases {
-		if lease.Holder == tasks.MergeQueue {
+		if lease.Holder == taskdb.MergeQueue {
 			return nil
 		}
 	}
 	for passed := 0; passed < maxPassed; passed++ {
-		task, err := tasks.NextMerge(p.tx, passed)
+		task, err := taskdb.NextMerge(p.tx, passed)
 		if task == nil {
 			return err
 		} else if task.Git.MergeAt.After(p.tx.Now) {
@@ -99,7 +99,7 @@ func (p *pass) merge() error {
 			return nil
 		}
 		if route := p.Rules.RouteMerge(p.load, task); route.Open() {
-			return p.launch(task, func(token string) (*tasks.Lease, error) {
+			return p.launch(task, func(token string) (*taskdb.Lease, error) {
 				return p.Rules.StartMerge(p.tx, task, token, route.Queue, p.load)
 			})
 		}
@@ -111,18 +111,18 @@ func (p *pass) merge() error {
 const maxPassed = 100
 
 // start begins an attempt at a queued task. agent is nil for a task with a command.
-func (p *pass) start(taskID string, agent *agents.Row, route lifecycle.Route) error {
-	task, err := tasks.Get(p.tx, taskID)
+func (p *pass) start(taskID string, agent *agentdb.Row, route lifecycle.Route) error {
+	task, err := taskdb.Get(p.tx, taskID)
 	if err != nil {
 		return err
 	}
-	return p.launch(task, func(token string) (*tasks.Lease, error) {
+	return p.launch(task, func(token string) (*taskdb.Lease, error) {
 		return p.Rules.Start(p.tx, task, agent, token, route.Queue, p.load)
 	})
 }
 
 // launch has grant make a lease under a new token, and readies its work to begin once the pass has committed.
-func (p *pass) launch(task *tasks.Row, grant func(token string) (*tasks.Lease, error)) (err error) {
+func (p *pass) launch(task *taskdb.Row, grant func(token string) (*taskdb.Lease, error)) (err error) {
 	l, token := &launch{}, auth.NewToken(auth.AttemptPrefix)
 	if l.lease, err = grant(token); err == nil && l.lease.Queue == "" {
 		l.order, err = p.order(p.tx, task, l.lease, token)
@@ -136,11 +136,11 @@ func (p *pass) fill() error {
 	if p.Rules.Full(p.load) {
 		return nil
 	}
-	heads, err := tasks.Heads(p.tx)
+	heads, err := taskdb.Heads(p.tx)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(heads, tasks.Head.Compare)
+	slices.SortFunc(heads, taskdb.Head.Compare)
 	for len(heads) > 0 && !p.Rules.Full(p.load) {
 		head := heads[0]
 		heads = heads[1:]
@@ -154,7 +154,7 @@ func (p *pass) fill() error {
 			return err
 		}
 		if next != nil {
-			i, _ := slices.BinarySearchFunc(heads, *next, tasks.Head.Compare)
+			i, _ := slices.BinarySearchFunc(heads, *next, taskdb.Head.Compare)
 			heads = slices.Insert(heads, i, *next)
 		}
 	}
@@ -162,7 +162,7 @@ func (p *pass) fill() error {
 }
 
 // offer starts the first task of a lane if it can, and reports whether that has left the queue.
-func (p *pass) offer(head tasks.Head) (left bool, err error) {
+func (p *pass) offer(head taskdb.Head) (left bool, err error) {
 	if p.load.RunIsFull(head.Lane) {
 		return false, nil
 	} else if head.Lane.Command {
@@ -179,10 +179,10 @@ func (p *pass) offer(head tasks.Head) (left bool, err error) {
 			err = nil // waitingOn says what is missing
 		}
 	}
-	route := func(agent *agents.Row) lifecycle.Route {
+	route := func(agent *agentdb.Row) lifecycle.Route {
 		return p.Rules.Route(p.load, head.Lane.ParentID, agent.Runtime)
 	}
-	switch free := slices.DeleteFunc(o.Free, func(agent *agents.Row) bool { return !route(agent).Open() }); {
+	switch free := slices.DeleteFunc(o.Free, func(agent *agentdb.Row) bool { return !route(agent).Open() }); {
 	case err != nil:
 		return false, err
 	case len(free) > 0:

@@ -3,7 +3,7 @@ package dispatch
 import (
 	"slices"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 )
 
@@ -21,7 +21,7 @@ type standing struct {
 // maxRemembered bounds the memory of agents that have long been terminated.
 const maxRemembered = 10_000
 
-func (p *picker) pick(strategy string, free []*agents.Row, load *lifecycle.Load) *agents.Row {
+func (p *picker) pick(strategy string, free []*agentdb.Row, load *lifecycle.Load) *agentdb.Row {
 	if p.agents == nil || len(p.agents) > maxRemembered {
 		p.agents = map[string]*standing{}
 	}
@@ -35,7 +35,7 @@ func (p *picker) pick(strategy string, free []*agents.Row, load *lifecycle.Load)
 			weight += a.Priority
 		}
 	}
-	chosen := slices.MinFunc(free, func(a, b *agents.Row) int {
+	chosen := slices.MinFunc(free, func(a, b *agentdb.Row) int {
 		x, y := p.agents[a.ID], p.agents[b.ID]
 		switch {
 		case strategy == "least-connections" && load.ByAgent[a.ID] != load.ByAgent[b.ID]:

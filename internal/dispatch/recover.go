@@ -9,16 +9,17 @@ import (
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // recover ends what a daemon that crashed left running, commits what that had written, and only then lets its tasks run again.
 func (d *Dispatcher) recover(ctx context.Context) error {
-	leases, err := store.View(ctx, d.DB, tasks.Leases)
+	leases, err := store.View(ctx, d.DB, taskdb.Leases)
 	if err != nil {
 		return err
 	}
-	leases = slices.DeleteFunc(leases, func(l *tasks.Lease) bool { return !d.Rules.RanHere(l) })
+	leases = slices.DeleteFunc(leases, func(l *taskdb.Lease) bool { return !d.Rules.RanHere(l) })
 	var owners []proc.Owner // named by their leases too, in case a task removed its folder
 	for _, lease := range leases {
 		owners = append(owners, proc.NewOwner(d.Site.Folder(folder(lease))))
@@ -32,12 +33,12 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	salvaged, landed := map[string]*tasks.Changes{}, map[string]attempt.Report{}
 	for _, lease := range leases {
 		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
-		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*tasks.Row, error) { return tasks.Get(tx, lease.TaskID) })
+		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*taskdb.Row, error) { return taskdb.Get(tx, lease.TaskID) })
 		if err != nil {
 			return err
 		}
 		switch w := d.worktree(task, lease); {
-		case lease.Holder == tasks.MergeQueue:
+		case lease.Holder == taskdb.MergeQueue:
 			err = w.Repo.Salvage(ctx, w.Name, "")
 			if !task.Git.Merge {
 				break // it was only being pushed
@@ -60,7 +61,7 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	}
 	return d.DB.Write(ctx, func(tx *store.Tx) error {
 		for id, report := range landed {
-			lease, err := tasks.LeaseByID(tx, id) // another daemon may have ended it meanwhile
+			lease, err := taskdb.LeaseByID(tx, id) // another daemon may have ended it meanwhile
 			if lease != nil {
 				err = d.Rules.Record(tx, lease, report)
 			}

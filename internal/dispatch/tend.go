@@ -2,7 +2,7 @@ package dispatch
 
 import (
 	"github.com/claudeflow/claude-flow/internal/nodes"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // tend looks at every lease. It ends those that nobody is working under any more, and finds this daemon's that must stop.
@@ -20,7 +20,7 @@ func (p *pass) tend() (err error) {
 		return err
 	}
 	p.absent = p.Presence != nil && nodes.Find(present, p.Rules.Node) == nil
-	leases, err := tasks.Leases(p.tx)
+	leases, err := taskdb.Leases(p.tx)
 	for _, lease := range leases {
 		if lease.Ours() {
 			err = p.tendOurs(lease, lease.Node == p.Rules.Node || nodes.Find(present, lease.Node) != nil)
@@ -37,7 +37,7 @@ func (p *pass) tend() (err error) {
 }
 
 // tendOurs is for a lease of a daemon's, who may be gone.
-func (p *pass) tendOurs(lease *tasks.Lease, present bool) error {
+func (p *pass) tendOurs(lease *taskdb.Lease, present bool) error {
 	mine := lease.Node == p.Rules.Node
 	switch {
 	case lease.Queue != "" && lease.Worker == "" && lease.Revoked != "":

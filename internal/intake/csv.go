@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/schema"
-	"github.com/claudeflow/claude-flow/memory"
 )
 
 // maxPreamble is how many lines may come before the header.
@@ -117,7 +117,7 @@ func (f *File) addCells(line int, header, cells []string) error {
 			_ = f.problem(line, notUTF8)
 			return errEnough
 		case i < len(header) && header[i] != "":
-			r[header[i]], _ = schema.Encode(memory.FromCell(cell)) // it is only text
+			r[header[i]], _ = schema.Encode(memorydb.FromCell(cell)) // it is only text
 		case strings.TrimSpace(cell) != "":
 			return f.problem(line, "cell %d has no name in the header; name its column, or put a cell that has the separator inside quotes", i+1)
 		}

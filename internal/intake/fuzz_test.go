@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/intake"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -51,7 +52,7 @@ func FuzzImports(f *testing.F) {
 		for line := range strings.Lines(rows) {
 			var e memory.Entry
 			testkit.OK(t, json.Unmarshal([]byte(line), &e))
-			testkit.OK(t, e.Complete())
+			testkit.OK(t, memorydb.Complete(&e))
 			again, err := accepted(t, strings.NewReader(line)) // as an export of it would be read
 			testkit.OK(t, err)
 			testkit.Equal(t, again, line)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -153,7 +154,7 @@ func (f *File) Batches(take func(lines []byte, rows int) error) error {
 }
 
 // Import stores the rows in batches. If that stops half-way, it returns what was stored with the error.
-func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memory.Author) (done memory.Imported, err error) {
+func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memorydb.Author) (done memorydb.Imported, err error) {
 	err = f.Batches(func(lines []byte, rows int) error {
 		entries := make([]memory.Entry, rows)
 		decoder := json.NewDecoder(bytes.NewReader(lines))
@@ -162,7 +163,7 @@ func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by mem
 				return err
 			}
 		}
-		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memory.Imported, error) { return memory.Import(tx, entries, strategy, by) })
+		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memorydb.Imported, error) { return memorydb.Import(tx, entries, strategy, by) })
 		if err == nil {
 			done = done.Plus(batch)
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/claudeflow/claude-flow/internal/intake"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
@@ -21,20 +22,20 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-func load(t *testing.T, db *store.DB, data, strategy string) (memory.Imported, error) {
+func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.Imported, error) {
 	t.Helper()
 	file, err := intake.Read(t.Context(), iotest.HalfReader(strings.NewReader(data)), "")
 	if err != nil {
-		return memory.Imported{}, err
+		return memorydb.Imported{}, err
 	}
 	defer file.Close()
-	return file.Import(t.Context(), db, strategy, memory.Author{})
+	return file.Import(t.Context(), db, strategy, memorydb.Author{})
 }
 
 func export(t *testing.T, db *store.DB, format string) string {
 	t.Helper()
-	page, err := store.View(t.Context(), db, func(tx *store.Tx) (memory.Exported, error) {
-		return memory.Export(tx, memory.Selection{Format: format})
+	page, err := store.View(t.Context(), db, func(tx *store.Tx) (memorydb.Exported, error) {
+		return memorydb.Export(tx, memorydb.Selection{Format: format})
 	})
 	testkit.OK(t, err)
 	return page.Data
@@ -61,7 +62,7 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 					spec.Namespace, spec.Tags, spec.TTL = awkward(), []string{awkward(), awkward()}, schema.Duration(time.Hour)
 					spec.Context = testkit.JSON(`{"z":%s,"a":[1.50,12345678901234567890]}`, awkward())
 				}
-				if _, err := memory.Store(tx, spec, memory.Author{}); err != nil {
+				if _, err := memorydb.Store(tx, spec, memorydb.Author{}); err != nil {
 					return err
 				}
 			}
@@ -71,7 +72,7 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 			storetest.Each(t, func(t *testing.T, empty *store.DB) {
 				done, err := load(t, empty, export(t, source, format), "")
 				testkit.OK(t, err)
-				testkit.Equal(t, done, memory.Imported{Imported: 400})
+				testkit.Equal(t, done, memorydb.Imported{Imported: 400})
 				for want, got := strings.Split(export(t, source, "json"), "\n"), strings.Split(export(t, empty, "json"), "\n"); len(want) > 0; want, got = want[1:], got[1:] {
 					testkit.Equal(t, got[0], want[0])
 				}

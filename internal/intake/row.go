@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
@@ -70,7 +71,7 @@ func (r row) entry(extras map[string]bool) (*memory.Entry, error) {
 	e.Context, errs[2] = parseContext(word("context"), other)
 	e.Timestamp, errs[3] = parseTime("timestamp", word("timestamp"))
 	e.ExpiresAt, errs[4] = parseTime("expiresAt", word("expiresAt"))
-	return e, cmp.Or(cmp.Or(errs[:]...), e.Complete())
+	return e, cmp.Or(cmp.Or(errs[:]...), memorydb.Complete(e))
 }
 
 func parseVersion(s string) (int, error) {

@@ -6,15 +6,17 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // Spawn adds an agent. runID is empty unless it is a workflow's own.
-func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agents.Row, warnings []string, err error) {
+func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agentdb.Row, warnings []string, err error) {
 	if err := fault.Problems(proc.EnvProblems("environment", spec.Environment)); err != nil {
 		return nil, nil, err
 	}
@@ -23,26 +25,26 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *agen
 	if err := l.Runtimes.Known(spec.Runtime); err != nil {
 		return nil, nil, err
 	}
-	if spec.Runtime == runtimes.External && !chosen {
+	if spec.Runtime == agents.External && !chosen {
 		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.Runtimes.Names()))
-	} else if spec.Runtime == runtimes.External && !spec.Budget.IsZero() {
+	} else if spec.Runtime == agents.External && spec.Budget != (tasks.Budget{}) {
 		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
-	} else if err := l.installed(tx, spec.Runtime); err != nil && spec.Runtime != runtimes.External {
+	} else if err := l.installed(tx, spec.Runtime); err != nil && spec.Runtime != agents.External {
 		warnings = append(warnings, err.Error())
 	}
-	if namesake, _ := agents.Get(tx, spec.Name); namesake != nil && runID+namesake.RunID == "" && namesake.Status != agents.Terminated {
+	if namesake, _ := agentdb.Get(tx, spec.Name); namesake != nil && runID+namesake.RunID == "" && namesake.Status != agents.Terminated {
 		warnings = append(warnings, "another agent has that name, so each is now reached only by its id")
 	}
-	agent, err = agents.Insert(tx, spec, runID)
+	agent, err = agentdb.Insert(tx, spec, runID)
 	return agent, warnings, err
 }
 
 // Terminate takes an agent off the roster. Unless graceful, its running attempts are interrupted.
-func (l *Rules) Terminate(tx *store.Tx, agent *agents.Row, reason string, graceful bool) error {
-	if err := agents.Save(tx, agent, agents.Terminated, reason); err != nil || graceful {
+func (l *Rules) Terminate(tx *store.Tx, agent *agentdb.Row, reason string, graceful bool) error {
+	if err := agentdb.Save(tx, agent, agents.Terminated, reason); err != nil || graceful {
 		return err
 	}
-	leases, err := tasks.Leases(tx)
+	leases, err := taskdb.Leases(tx)
 	if err != nil {
 		return err
 	}
@@ -50,10 +52,10 @@ func (l *Rules) Terminate(tx *store.Tx, agent *agents.Row, reason string, gracef
 		if lease.AgentID != agent.ID {
 			continue
 		}
-		if err := tasks.Revoke(tx, lease.TaskID, "its agent was terminated"); err != nil {
+		if err := taskdb.Revoke(tx, lease.TaskID, "its agent was terminated"); err != nil {
 			return err
 		}
-		if err := agents.Announce(tx, agent, "agent:error", "its attempt at "+lease.TaskID+" is being interrupted"); err != nil {
+		if err := agentdb.Announce(tx, agent, "agent:error", "its attempt at "+lease.TaskID+" is being interrupted"); err != nil {
 			return err
 		}
 	}
@@ -61,7 +63,7 @@ func (l *Rules) Terminate(tx *store.Tx, agent *agents.Row, reason string, gracef
 }
 
 // Assign gives a task that is still to run, or could be retried, to one agent.
-func (l *Rules) Assign(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
+func (l *Rules) Assign(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error {
 	switch {
 	case task.Status == tasks.Running || task.Status == tasks.Completed:
 		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.ID, task.Status)
@@ -71,17 +73,17 @@ func (l *Rules) Assign(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
 	if err := pin(task, agent); err != nil {
 		return err
 	}
-	return tasks.Save(tx, task, "task:assigned")
+	return taskdb.Save(tx, task, "task:assigned")
 }
 
-func pin(task *tasks.Row, agent *agents.Row) error {
+func pin(task *taskdb.Row, agent *agentdb.Row) error {
 	if agent.Status == agents.Terminated {
 		return fault.New(fault.Conflict, "the agent %s is terminated; choose one from agents/list, or spawn another", agent.Name)
 	}
 	if agent.RunID != "" && agent.RunID != task.RunID {
 		return fault.New(fault.Conflict, "the agent %s belongs to %s and ends with it; choose or declare another", agent.Name, agent.RunID)
 	}
-	lane := tasks.Lane{AgentID: agent.ID, Worktree: task.Lane.Worktree, RunID: task.RunID, ParentID: task.ParentID}
+	lane := taskdb.Lane{AgentID: agent.ID, Worktree: task.Lane.Worktree, RunID: task.RunID, ParentID: task.ParentID}
 	if lacks := agent.Lacks(lane); lacks != "" {
 		return fault.New(fault.Invalid, "the agent %s does not have %s, which the task needs", agent.Name, lacks)
 	}
@@ -90,18 +92,18 @@ func pin(task *tasks.Row, agent *agents.Row) error {
 }
 
 // staff settles who may take a new task.
-func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings []string, err error) {
-	task.Lane = tasks.Lane{
+func (l *Rules) staff(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) (warnings []string, err error) {
+	task.Lane = taskdb.Lane{
 		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID, ParentID: task.ParentID, Worktree: task.Git.Required,
 		Capabilities: slices.Compact(slices.Sorted(slices.Values(spec.Capabilities))),
 	}
-	if task.Lane.Worktree && spec.Runtime == runtimes.External {
+	if task.Lane.Worktree && spec.Runtime == agents.External {
 		return nil, fault.New(fault.Invalid, "an external agent works in its own folder, so its task cannot have a worktree, base or merge")
 	}
 	if spec.AssignToAgent == "" {
 		return l.ensureAgent(tx, task)
 	}
-	agent, err := agents.Get(tx, spec.AssignToAgent)
+	agent, err := agentdb.Get(tx, spec.AssignToAgent)
 	if err != nil {
 		return nil, err
 	}
@@ -117,12 +119,12 @@ func (l *Rules) staff(tx *store.Tx, task *tasks.Row, spec tasks.Spec) (warnings 
 const recruited = "no agent could take the task"
 
 // ensureAgent makes an agent for a task that none could take, or says why the task will wait.
-func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, err error) {
+func (l *Rules) ensureAgent(tx *store.Tx, task *taskdb.Row) (warnings []string, err error) {
 	if task.Lane.Command {
 		return nil, nil
 	}
-	eligible, err := agents.Eligible(tx, task.Lane)
-	if err != nil || slices.ContainsFunc(eligible, Startable) || len(eligible) > 0 && task.Lane.Runtime == runtimes.External {
+	eligible, err := agentdb.Eligible(tx, task.Lane)
+	if err != nil || slices.ContainsFunc(eligible, Startable) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
 		return nil, err
 	} else if len(eligible) > 0 {
 		return l.warnIfStuck(tx, task)
@@ -138,9 +140,9 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *tasks.Row) (warnings []string, e
 
 // Recruit makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is
 // no runtime to make one on, and an Unavailable or Invalid error if the runtime's program or settings are missing.
-func (l *Rules) Recruit(tx *store.Tx, lane tasks.Lane) (*agents.Row, error) {
+func (l *Rules) Recruit(tx *store.Tx, lane taskdb.Lane) (*agentdb.Row, error) {
 	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
-	if lane.AgentID != "" || runtime == runtimes.External {
+	if lane.AgentID != "" || runtime == agents.External {
 		return nil, nil
 	}
 	if err := l.installed(tx, runtime); err != nil {
@@ -153,7 +155,7 @@ func (l *Rules) Recruit(tx *store.Tx, lane tasks.Lane) (*agents.Row, error) {
 	return agent, err
 }
 
-func (l *Rules) warnIfStuck(tx *store.Tx, task *tasks.Row) ([]string, error) {
+func (l *Rules) warnIfStuck(tx *store.Tx, task *taskdb.Row) ([]string, error) {
 	reason, err := l.Stuck(tx, task.Lane)
 	if reason == "" {
 		return nil, err
@@ -162,4 +164,4 @@ func (l *Rules) warnIfStuck(tx *store.Tx, task *tasks.Row) ([]string, error) {
 }
 
 // Startable reports whether the daemon itself runs an agent's tasks.
-func Startable(agent *agents.Row) bool { return agent.Runtime != runtimes.External }
+func Startable(agent *agentdb.Row) bool { return agent.Runtime != agents.External }

@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -65,7 +66,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*approvals.Ro
 // request stores a question, with all whose clocks it stops.
 func request(tx *store.Tx, r *approvals.Row) error {
 	for id := r.TaskID; id != ""; {
-		task, err := tasks.Get(tx, id)
+		task, err := taskdb.Get(tx, id)
 		if err != nil {
 			return err
 		} else if task.Status.Ended() {
@@ -94,7 +95,7 @@ func (l *Rules) Decide(tx *store.Tx, r *approvals.Row, allow bool, by, reason st
 	if err := r.Close(tx, status, by, reason); err != nil || r.Kind != approvals.Task {
 		return err
 	}
-	task, err := tasks.Get(tx, r.TaskID)
+	task, err := taskdb.Get(tx, r.TaskID)
 	if err != nil {
 		return err
 	} else if allow {
@@ -105,12 +106,12 @@ func (l *Rules) Decide(tx *store.Tx, r *approvals.Row, allow bool, by, reason st
 }
 
 // withdraw ends the questions of a task that is not going to need their answers.
-func withdraw(tx *store.Tx, task *tasks.Row) error {
+func withdraw(tx *store.Tx, task *taskdb.Row) error {
 	return approvals.Withdraw(tx, task.ID, "", "its task is "+string(task.Status))
 }
 
 // gate reports whether a task that is ready to be queued may be. A yes covers the task as it was shown, for all its attempts.
-func gate(tx *store.Tx, task *tasks.Row) (open bool, err error) {
+func gate(tx *store.Tx, task *taskdb.Row) (open bool, err error) {
 	if !task.Gated {
 		return true, nil
 	}
@@ -144,5 +145,5 @@ func gate(tx *store.Tx, task *tasks.Row) (open bool, err error) {
 		return false, err
 	}
 	task.Message = "it needs a person's approval: claude-flow approvals allow " + store.Ending(r.ID)
-	return false, tasks.Save(tx, task, "task:blocked")
+	return false, taskdb.Save(tx, task, "task:blocked")
 }

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -19,9 +21,9 @@ const (
 )
 
 // Start begins the daemon's attempt at a queued task, under a token, here or on a queue of workers. agent is nil for a task with a command, and else one that Outlook found free.
-func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token, queue string, load *Load) (*tasks.Lease, error) {
-	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
-	lease.Assume(tasks.Daemon, l.Node, queue)
+func (l *Rules) Start(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row, token, queue string, load *Load) (*taskdb.Lease, error) {
+	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
+	lease.Assume(taskdb.Daemon, l.Node, queue)
 	if agent != nil {
 		f, _, err := l.fund(tx, task, agent, load)
 		if err != nil {
@@ -41,7 +43,7 @@ func (l *Rules) Start(tx *store.Tx, task *tasks.Row, agent *agents.Row, token, q
 	return lease, nil
 }
 
-func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *tasks.Lease, token string) error {
+func (l *Rules) begin(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row, lease *taskdb.Lease, token string) error {
 	lease.TaskID, lease.ParentID, lease.Attempt = task.ID, task.ParentID, len(task.Attempts)+1
 	lease.RunID, lease.Delegated = task.RunID, task.Delegated
 	if agent != nil {
@@ -63,11 +65,11 @@ func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *t
 	if lease.Queue == "" {
 		task.Attempts[lease.Attempt-1].Node = lease.Node
 	}
-	if err := tasks.Move(tx, task, tasks.Assigned, tasks.Running); err != nil {
+	if err := taskdb.Move(tx, task, tasks.Assigned, tasks.Running); err != nil {
 		return err
 	}
 	if agent != nil && agent.Status != agents.Active {
-		if err := agents.Save(tx, agent, agents.Active, ""); err != nil {
+		if err := agentdb.Save(tx, agent, agents.Active, ""); err != nil {
 			return err
 		}
 	}
@@ -76,44 +78,44 @@ func (l *Rules) begin(tx *store.Tx, task *tasks.Row, agent *agents.Row, lease *t
 
 // Note stores what a running attempt has reported, and returns whether it has used up its reservation.
 func Note(tx *store.Tx, taskID string, p agents.Progress) (spent bool, err error) {
-	lease, err := tasks.LeaseOf(tx, taskID)
+	lease, err := taskdb.LeaseOf(tx, taskID)
 	if lease == nil {
 		return false, err
 	}
 	lease.Spent = p.Usage
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Save(tx)); err != nil {
 		return false, err
 	}
 	task.Conversation, task.Attempts[lease.Attempt-1].Usage = cmp.Or(p.Conversation, task.Conversation), p.Usage
-	if err := tasks.Save(tx, task, ""); err != nil {
+	if err := taskdb.Save(tx, task, ""); err != nil {
 		return false, err
 	}
-	return usedUp(tx, lease, p.Usage.Amount())
+	return usedUp(tx, lease, budget.Of(p.Usage))
 }
 
 // Block says what keeps a running attempt from handing its work on.
 func Block(tx *store.Tx, taskID, reason string) error {
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	if err != nil || task.Status != tasks.Running || task.Git.Blocked == reason {
 		return err
 	}
 	task.Git.Blocked, task.Message = reason, reason
-	return tasks.Save(tx, task, "task:blocked")
+	return taskdb.Save(tx, task, "task:blocked")
 }
 
 // Settle records how an attempt went, once its processes are gone, and decides
 // what follows. A report for any attempt but the one that holds the lease changes nothing.
 func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.Result) error {
-	lease, err := tasks.LeaseOf(tx, taskID)
-	if lease == nil || lease.Attempt != number || lease.Holder == tasks.MergeQueue {
+	lease, err := taskdb.LeaseOf(tx, taskID)
+	if lease == nil || lease.Attempt != number || lease.Holder == taskdb.MergeQueue {
 		return err
 	}
 	if lease.Answer != nil && lease.Revoked == "" && outcome(result) == "interrupted" { // only its checks need to run again
-		lease.Holder = tasks.Answered
+		lease.Holder = taskdb.Answered
 		return lease.Save(tx)
 	}
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Release(tx)); err != nil {
 		return err
 	}
@@ -132,7 +134,7 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.R
 	}
 	if task.Status == tasks.Cancelled {
 		record.Outcome, record.Error = "cancelled", nil
-		err = tasks.Save(tx, task, "task:stopped")
+		err = taskdb.Save(tx, task, "task:stopped")
 	} else {
 		err = l.conclude(tx, task, lease, result, charged)
 	}
@@ -152,14 +154,14 @@ func outcome(result attempt.Result) string {
 	return "failed"
 }
 
-func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, result attempt.Result, charged budget.Amount) error {
+func (l *Rules) conclude(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, result attempt.Result, charged budget.Amount) error {
 	switch task.Error = result.Error; {
 	case result.Error == nil:
 		if task.Git.Refresh = false; !undelivered(task) {
 			return l.complete(tx, task)
 		}
 		task.Git.MergeAt = tx.Now
-		return cmp.Or(tasks.Save(tx, task, "task:progress"), l.disown(tx, task))
+		return cmp.Or(taskdb.Save(tx, task, "task:progress"), l.disown(tx, task))
 	case result.Unstarted:
 		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, result.Error.Message
 		if lease.Queue != "" && lease.Worker == "" { // it has had its wait
@@ -189,7 +191,7 @@ func (l *Rules) conclude(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, resu
 }
 
 // fail uses up one of a task's attempts.
-func (l *Rules) fail(tx *store.Tx, task *tasks.Row, failure *tasks.Error) error {
+func (l *Rules) fail(tx *store.Tx, task *taskdb.Row, failure *tasks.Error) error {
 	task.Error, task.Verified = failure, false
 	if task.Failures++; task.Failures < task.MaxAttempts {
 		return again(tx, task, l.pause(task))
@@ -197,37 +199,37 @@ func (l *Rules) fail(tx *store.Tx, task *tasks.Row, failure *tasks.Error) error 
 	return l.end(tx, task, tasks.Failed)
 }
 
-func again(tx *store.Tx, task *tasks.Row, after time.Duration) error {
+func again(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
 	if task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after); task.Error != nil {
 		task.Message = "" // which was about that attempt
 	}
-	return tasks.Move(tx, task, tasks.Pending)
+	return taskdb.Move(tx, task, tasks.Pending)
 }
 
-func (l *Rules) complete(tx *store.Tx, task *tasks.Row) error {
+func (l *Rules) complete(tx *store.Tx, task *taskdb.Row) error {
 	var took time.Duration
 	for _, a := range task.Attempts {
 		took += a.EndedAt.Sub(a.StartedAt)
 	}
 	task.Verified, task.LastChecks, task.Feedback = len(task.Checks) > 0, nil, ""
-	return cmp.Or(tasks.Took(tx, task.Type, took), l.end(tx, task, tasks.Completed))
+	return cmp.Or(taskdb.Took(tx, task.Type, took), l.end(tx, task, tasks.Completed))
 }
 
 // end gives a task its last status, with all that follows from that.
-func (l *Rules) end(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
+func (l *Rules) end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if status == tasks.Failed && task.AllowFailure {
 		if err := carryThrough(tx, task); err != nil {
 			return err
 		}
 	}
-	if err := cmp.Or(l.disown(tx, task), noteChildren(tx, task, status), tasks.Move(tx, task, status)); err != nil {
+	if err := cmp.Or(l.disown(tx, task), noteChildren(tx, task, status), taskdb.Move(tx, task, status)); err != nil {
 		return err
 	}
 	return cmp.Or(withdraw(tx, task), remember(tx, task), stir(tx, task), l.propagate(tx, task))
 }
 
 // pause doubles coordination.retryDelay with each failure.
-func (l *Rules) pause(task *tasks.Row) time.Duration {
+func (l *Rules) pause(task *taskdb.Row) time.Duration {
 	if task.AsStep.NoPause {
 		return 0
 	}
@@ -240,16 +242,16 @@ func (l *Rules) pause(task *tasks.Row) time.Duration {
 
 // relieve charges an agent for an attempt, and makes it idle if that was its last.
 func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) error {
-	agent, err := agents.Get(tx, agentID)
+	agent, err := agentdb.Get(tx, agentID)
 	if err != nil {
 		return err
 	}
-	busy, err := tasks.Busy(tx, agentID)
+	busy, err := taskdb.Busy(tx, agentID)
 	if err != nil {
 		return err
 	}
 	if e := result.Error; e != nil && (result.Broke || e.Kind == tasks.KindAuth) {
-		if err := agents.Announce(tx, agent, "agent:error", e.Message); err != nil {
+		if err := agentdb.Announce(tx, agent, "agent:error", e.Message); err != nil {
 			return err
 		}
 	}
@@ -263,5 +265,5 @@ func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) err
 		status = agents.Idle
 	}
 	agent.Usage = agent.Usage.Plus(result.Usage)
-	return agents.Save(tx, agent, status, "")
+	return agentdb.Save(tx, agent, status, "")
 }

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/budget"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // limit is a budget that an attempt falls under.
@@ -33,30 +34,30 @@ type funding struct {
 }
 
 // limits returns the budgets above a task's own, and every account that it is charged to.
-func (l *Rules) limits(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Load) (limits []limit, accounts []string, err error) {
-	own := limit{account: agent.ID, amount: agent.Budget, whose: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
+func (l *Rules) limits(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row, load *Load) (limits []limit, accounts []string, err error) {
+	own := limit{account: agent.ID, amount: budget.Amount(agent.Budget), whose: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
 	if parent := load.Leases[task.ParentID]; parent != nil && !parent.Pool.IsZero() {
 		limits = []limit{{account: parent.Account(), amount: parent.Pool, whose: "its parent's attempt", remedy: "give the parent a larger one", final: true}}
-		limits[0].drawn = parent.Spent.Amount().Minus(parent.Reserved.Minus(parent.Pool))
+		limits[0].drawn = budget.Of(parent.Spent).Minus(parent.Reserved.Minus(parent.Pool))
 		if accounts = append(slices.Clone(parent.Accounts), parent.Account(), task.ID); !slices.Contains(accounts, agent.ID) {
 			limits, accounts = append(limits, own), append(accounts, agent.ID)
 		}
 		return limits, accounts, nil
 	}
-	ancestors, err := tasks.Ancestors(tx, task)
+	ancestors, err := taskdb.Ancestors(tx, task)
 	if err != nil {
 		return nil, nil, err
 	}
 	root := task
 	for _, root = range ancestors {
-		limits = append(limits, limit{account: root.ID, amount: root.Budget, whose: root.ID, remedy: "give that task a larger one", final: true})
+		limits = append(limits, limit{account: root.ID, amount: budget.Amount(root.Budget), whose: root.ID, remedy: "give that task a larger one", final: true})
 	}
 	if root.RunID != "" {
-		run, err := workflows.Get(tx, root.RunID)
+		run, err := flow.Get(tx, root.RunID)
 		if err != nil {
 			return nil, nil, err
 		}
-		limits = append(limits, limit{account: run.ID, amount: run.Budget, whose: "its run", remedy: "raise it with `claude-flow workflow retry " + store.Ending(run.ID) + " --budget N`"})
+		limits = append(limits, limit{account: run.ID, amount: budget.Amount(run.Budget), whose: "its run", remedy: "raise it with `claude-flow workflow retry " + store.Ending(run.ID) + " --budget N`"})
 	}
 	limits = append(limits, own, limit{
 		account: budget.Day(tx.Now), amount: budget.Amount(l.Settings.Get().Orchestrator.DailyBudget),
@@ -88,14 +89,14 @@ func (load *Load) standing(tx *store.Tx, account string) (charged, reserved budg
 }
 
 // fund works out an attempt's reservation: what is left of its task's budget, else an equal share of what is left of the others.
-func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Load) (f funding, hold Hold, err error) {
+func (l *Rules) fund(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row, load *Load) (f funding, hold Hold, err error) {
 	var wanted budget.Amount
-	if !task.Budget.IsZero() {
+	if task.Budget != (tasks.Budget{}) {
 		charged, reserved, err := load.standing(tx, task.ID)
-		if err != nil || charged.Plus(reserved).Reaches(task.Budget) {
+		if err != nil || charged.Plus(reserved).Reaches(budget.Amount(task.Budget)) {
 			return f, ownLimit(task).hold(charged, reserved, budget.Amount{}), err
 		}
-		wanted = task.Budget.Minus(charged.Plus(reserved))
+		wanted = budget.Amount(task.Budget).Minus(charged.Plus(reserved))
 	}
 	limits, accounts, err := l.limits(tx, task, agent, load)
 	if err != nil {
@@ -112,7 +113,7 @@ func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Loa
 	}
 	sharers := l.places(load)
 	if task.ParentID != "" && len(rooms) > 0 {
-		siblings, err := tasks.UnfinishedChildren(tx, task.ParentID)
+		siblings, err := taskdb.UnfinishedChildren(tx, task.ParentID)
 		if err != nil {
 			return f, hold, err
 		}
@@ -125,8 +126,8 @@ func (l *Rules) fund(tx *store.Tx, task *tasks.Row, agent *agents.Row, load *Loa
 	return funding{reserved.Capped(wanted), accounts}, hold, nil
 }
 
-func ownLimit(task *tasks.Row) limit {
-	return limit{account: task.ID, amount: task.Budget, whose: "the task", remedy: "retry it with a larger budget", final: true}
+func ownLimit(task *taskdb.Row) limit {
+	return limit{account: task.ID, amount: budget.Amount(task.Budget), whose: "the task", remedy: "retry it with a larger budget", final: true}
 }
 
 func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
@@ -144,8 +145,8 @@ func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
 }
 
 // cost returns what budgets are charged for a usage. With none reported, that is the reservation.
-func cost(tx *store.Tx, lease *tasks.Lease, usage tasks.Usage) (budget.Amount, error) {
-	amount := usage.Amount()
+func cost(tx *store.Tx, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, error) {
+	amount := budget.Of(usage)
 	if !usage.Unknown {
 		return amount, budget.Observe(tx, lease.Runtime, amount)
 	}
@@ -161,7 +162,7 @@ func cost(tx *store.Tx, lease *tasks.Lease, usage tasks.Usage) (budget.Amount, e
 }
 
 // charge records an attempt's usage, and returns its cost.
-func charge(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, usage tasks.Usage) (amount budget.Amount, err error) {
+func charge(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usage) (amount budget.Amount, err error) {
 	if usage == (tasks.Usage{}) {
 		return amount, nil
 	}
@@ -174,29 +175,29 @@ func charge(tx *store.Tx, task *tasks.Row, lease *tasks.Lease, usage tasks.Usage
 		}
 	}
 	task.Usage = task.Usage.Plus(usage)
-	ancestors, err := tasks.Ancestors(tx, task)
-	if err := cmp.Or(err, tasks.Spend(tx, usage)); err != nil {
+	ancestors, err := taskdb.Ancestors(tx, task)
+	if err := cmp.Or(err, taskdb.Spend(tx, usage)); err != nil {
 		return amount, err
 	}
 	for _, task = range ancestors {
 		task.Usage = task.Usage.Plus(usage)
-		if err := tasks.Save(tx, task, ""); err != nil {
+		if err := taskdb.Save(tx, task, ""); err != nil {
 			return amount, err
 		}
 	}
 	if task.RunID == "" {
 		return amount, nil
 	}
-	run, err := workflows.Get(tx, task.RunID)
+	run, err := flow.Get(tx, task.RunID)
 	if err != nil {
 		return amount, err
 	}
 	run.Usage = run.Usage.Plus(usage)
-	return amount, workflows.Save(tx, run, run.Status)
+	return amount, flow.Save(tx, run, run.Status)
 }
 
 // usedUp reports whether an attempt that has itself spent own has come to the end of its reservation.
-func usedUp(tx *store.Tx, lease *tasks.Lease, own budget.Amount) (bool, error) {
+func usedUp(tx *store.Tx, lease *taskdb.Lease, own budget.Amount) (bool, error) {
 	if lease.Reserved.IsZero() {
 		return false, nil
 	}
@@ -205,9 +206,9 @@ func usedUp(tx *store.Tx, lease *tasks.Lease, own budget.Amount) (bool, error) {
 }
 
 // overdrawn returns the error of a task that has used up its own budget, or nil.
-func overdrawn(tx *store.Tx, task *tasks.Row) (*tasks.Error, error) {
+func overdrawn(tx *store.Tx, task *taskdb.Row) (*tasks.Error, error) {
 	charged, err := budget.Charged(tx, task.ID)
-	if !charged.Reaches(task.Budget) {
+	if !charged.Reaches(budget.Amount(task.Budget)) {
 		return nil, err
 	}
 	return &tasks.Error{Kind: tasks.KindBudget, Message: ownLimit(task).hold(charged, budget.Amount{}, budget.Amount{}).Reason}, err
@@ -215,14 +216,14 @@ func overdrawn(tx *store.Tx, task *tasks.Row) (*tasks.Error, error) {
 
 // Starve deals with a queued task that a budget holds up: it fails one that has no hope, and announces any other once.
 func (l *Rules) Starve(tx *store.Tx, taskID string, hold Hold) error {
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	switch {
 	case err != nil || task.Status != tasks.Queued:
 		return err
 	case hold.Hopeless:
 	case task.Message == "":
 		task.Message = hold.Reason
-		return tasks.Save(tx, task, "task:blocked")
+		return taskdb.Save(tx, task, "task:blocked")
 	default:
 		return nil
 	}

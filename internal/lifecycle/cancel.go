@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
-func (l *Rules) Cancel(tx *store.Tx, task *tasks.Row, reason string) error {
+func (l *Rules) Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 	if task.Status.Ended() {
-		if task.Need() == tasks.NeedsNothing {
+		if task.Need() == taskdb.NeedsNothing {
 			return nil
 		}
 		task.Dismissed = true
-		return tasks.Save(tx, task, "task:dismissed")
+		return taskdb.Save(tx, task, "task:dismissed")
 	}
-	if err := tasks.Revoke(tx, task.ID, "it was cancelled"); err != nil {
+	if err := taskdb.Revoke(tx, task.ID, "it was cancelled"); err != nil {
 		return err
 	}
 	task.Message, task.Error, task.Verified = reason, nil, false
@@ -30,7 +31,7 @@ func (l *Rules) Cancel(tx *store.Tx, task *tasks.Row, reason string) error {
 func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
 	slices.Sort(ids)
 	for _, id := range ids {
-		task, err := tasks.Get(tx, id)
+		task, err := taskdb.Get(tx, id)
 		if err == nil && !task.Status.Ended() {
 			err = l.Cancel(tx, task, reason)
 		}
@@ -43,8 +44,8 @@ func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
 
 // Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
 // limit, unless it is zero, replaces the task's budget.
-func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit tasks.Budget) error {
-	if doomed, err := tasks.Doomed(tx, task.ID); err != nil {
+func (l *Rules) Retry(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
+	if doomed, err := taskdb.Doomed(tx, task.ID); err != nil {
 		return err
 	} else if doomed != nil && task.Status.Ended() {
 		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, doomed.ID, doomed.Status)
@@ -59,7 +60,7 @@ func (l *Rules) Retry(tx *store.Tx, task *tasks.Row, feedback string, limit task
 }
 
 // reopen makes a task that has ended Pending, and nothing follow from that yet.
-func (l *Rules) reopen(tx *store.Tx, task *tasks.Row, feedback string, limit tasks.Budget) error {
+func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
 	switch {
 	case !task.Status.Ended():
 		return fault.New(fault.Conflict, "%s is %s; only a task that has ended can be retried", task.ID, task.Status)
@@ -77,7 +78,7 @@ func (l *Rules) reopen(tx *store.Tx, task *tasks.Row, feedback string, limit tas
 	if err := checkParent(tx, task); err != nil {
 		return err
 	}
-	if lease, err := tasks.LeaseOf(tx, task.ID); err != nil {
+	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
 		return err
 	} else if lease != nil {
 		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.ID)
@@ -85,12 +86,12 @@ func (l *Rules) reopen(tx *store.Tx, task *tasks.Row, feedback string, limit tas
 	if err := l.checkRoom(tx, 1); err != nil {
 		return err
 	}
-	if err := lift(tx, func(p agents.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
+	if err := lift(tx, func(p agentdb.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
 		return err
 	}
 	task.Failures, task.Interruptions, task.Dismissed, task.Verified, task.Progress = 0, 0, false, false, 0
 	task.Feedback, task.Message, task.Error, task.AssignedAgent = feedback, "", nil, task.Lane.AgentID
-	if err := tasks.Move(tx, task, tasks.Pending); err != nil {
+	if err := taskdb.Move(tx, task, tasks.Pending); err != nil {
 		return err
 	}
 	if err := reopenRun(tx, task.RunID); err != nil {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // Skip moves the limits on running work by a time that did not pass for it: the machine slept, the daemon was frozen,
@@ -16,12 +16,12 @@ func Skip(tx *store.Tx, lost time.Duration) error {
 	before := func(began time.Time) bool {
 		return lost > 0 && !began.After(tx.Now.Add(-lost)) || lost < 0 && began.After(tx.Now)
 	}
-	leases, err := tasks.Leases(tx)
+	leases, err := taskdb.Leases(tx)
 	for _, lease := range leases {
-		if lease.Holder != tasks.Client {
+		if lease.Holder != taskdb.Client {
 			continue
 		}
-		task, err := tasks.Get(tx, lease.TaskID)
+		task, err := taskdb.Get(tx, lease.TaskID)
 		if err != nil {
 			return err
 		}
@@ -32,24 +32,24 @@ func Skip(tx *store.Tx, lost time.Duration) error {
 			return err
 		}
 	}
-	runs, runsErr := workflows.Timed(tx)
+	runs, runsErr := flow.Timed(tx)
 	for _, run := range runs {
 		if before(run.Since) {
 			run.Since, run.Deadline = run.Since.Add(lost), run.Deadline.Add(lost)
-			err = cmp.Or(err, workflows.Save(tx, run, run.Status))
+			err = cmp.Or(err, flow.Save(tx, run, run.Status))
 		}
 	}
 	if err := cmp.Or(err, runsErr); err != nil || lost > 0 {
 		return err
 	}
-	waiting, err := tasks.Timed(tx)
+	waiting, err := taskdb.Timed(tx)
 	for _, task := range waiting {
 		for _, due := range []*time.Time{&task.ReadyAt, &task.Git.MergeAt} {
 			if !due.IsZero() {
 				*due = due.Add(lost)
 			}
 		}
-		err = cmp.Or(err, tasks.Save(tx, task, ""))
+		err = cmp.Or(err, taskdb.Save(tx, task, ""))
 	}
 	return err
 }

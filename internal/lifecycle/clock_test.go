@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 		testkit.OK(t, storetest.SQLite(t).Write(t.Context(), func(tx *store.Tx) error {
 			agent, _, err := w.Spawn(tx, agents.Spec{Type: "t", Name: "w", Options: agents.Options{Runtime: agents.External}}, "")
 			testkit.OK(t, err)
-			claim := func(token string) (*tasks.Row, *tasks.Lease) {
+			claim := func(token string) (*taskdb.Row, *taskdb.Lease) {
 				_, _, err := w.Create(tx, tasks.Spec{Type: "t", Description: "d"}, lifecycle.Origin{})
 				task, lease, claimErr := w.Claim(tx, agent, time.Minute, token)
 				testkit.OK(t, errors.Join(err, claimErr))
@@ -31,7 +32,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			held, _ := claim("held")
 			failed, lease := claim("failed")
 			testkit.OK(t, w.Answer(tx, failed, lease, &tasks.Output{}, "it did not work"))
-			_, err = workflows.Insert(tx, &workflows.Plan{Name: "r", Policy: workflows.Policy{Timeout: time.Minute}}, "")
+			_, err = flow.Insert(tx, &flow.Plan{Name: "r", Policy: flow.Policy{Timeout: time.Minute}}, "")
 			testkit.OK(t, err)
 
 			tx.Now = tx.Now.Add(jump)
@@ -48,7 +49,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			testkit.Equal(t, lease.ExpiresAt, inAMinute) // so its timeout has not run either
 			deadline, err := w.ExpireRuns(tx)
 			testkit.Equal(t, deadline, inAMinute)
-			due, dueErr := tasks.NextDue(tx)
+			due, dueErr := taskdb.NextDue(tx)
 			testkit.Equal(t, due.After(inAMinute), false)
 			return errors.Join(err, dueErr)
 		}))

@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -44,19 +45,19 @@ type Origin struct {
 }
 
 // Create adds a task, or returns the one that has its idempotency key.
-func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *tasks.Row, warnings []string, err error) {
+func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *taskdb.Row, warnings []string, err error) {
 	if spec.IdempotencyKey != "" {
 		if origin.ParentID != "" { // each parent has keys of its own
 			spec.IdempotencyKey = origin.ParentID + "\n" + spec.IdempotencyKey
 		}
-		if task, err = tasks.ByKey(tx, spec.IdempotencyKey); task != nil || err != nil {
+		if task, err = taskdb.ByKey(tx, spec.IdempotencyKey); task != nil || err != nil {
 			return task, []string{"a task with this idempotencyKey already exists, so nothing was created"}, err
 		}
 	}
 	if err := l.checkRoom(tx, 1); err != nil {
 		return nil, nil, err
 	}
-	if task, warnings, err = l.insert(tx, spec, origin, "", tasks.AsStep{}); err != nil {
+	if task, warnings, err = l.insert(tx, spec, origin, "", taskdb.AsStep{}); err != nil {
 		return nil, nil, err
 	}
 	if task.Status == tasks.Pending {
@@ -71,7 +72,7 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 }
 
 func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
-	counts, err := tasks.Counts(tx)
+	counts, err := taskdb.Counts(tx)
 	limit := l.Settings.Get().Orchestrator.TaskQueueSize
 	if err == nil && counts[tasks.Pending]+counts[tasks.Queued]+int64(wanted) > int64(limit) {
 		return fault.New(fault.Unavailable, "the queue is full (orchestrator.taskQueueSize is %d); wait for tasks to end, or cancel some", limit)
@@ -80,22 +81,22 @@ func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 }
 
 // insert stores a task, as Queued if nothing could hold it back and else as Pending.
-func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step tasks.AsStep) (*tasks.Row, []string, error) {
+func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.AsStep) (*taskdb.Row, []string, error) {
 	settings := l.Settings.Get()
 	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
 	}
-	task := &tasks.Row{
+	task := &taskdb.Row{
 		Task: tasks.Task{
 			Name: spec.Name, Type: spec.Type, Description: spec.Description, Priority: cmp.Or(spec.Priority, 5),
 			Input: spec.Input, Command: spec.Command, Verify: spec.Verify, MaxAttempts: cmp.Or(spec.MaxAttempts, 1),
 			AllowFailure: spec.AllowFailure, Budget: spec.Budget, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
 		},
-		Lane: tasks.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
+		Lane: taskdb.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
 		Timeout: cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
 		Gated:   spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, AsStep: step,
 	}
-	var parent *tasks.Row
+	var parent *taskdb.Row
 	var err error
 	if origin.ParentID != "" {
 		if parent, err = l.adopt(tx, task, origin.ParentID); err != nil {
@@ -104,7 +105,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		inherit(&spec, parent)
 	}
 	for _, ref := range spec.Dependencies {
-		dependency, err := tasks.Get(tx, ref)
+		dependency, err := taskdb.Get(tx, ref)
 		if err != nil {
 			return nil, nil, err
 		} else if parent != nil && dependency.ParentID != parent.ID { // any other may be waiting for the parent
@@ -132,13 +133,13 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 			return nil, nil, err
 		}
 		warnings = append(warnings, notes...)
-	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 || !spec.Budget.IsZero() {
+	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 || spec.Budget != (tasks.Budget{}) {
 		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime, model or budget has no effect")
 	}
 	if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
-	return task, warnings, tasks.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.Gated && len(task.Dependencies) == 0)
+	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.Gated && len(task.Dependencies) == 0)
 }
 
 func check(spec tasks.Spec, allowed proc.Allowlist) error {

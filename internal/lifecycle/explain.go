@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -22,7 +24,7 @@ const (
 )
 
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
-func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err error) {
+func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err error) {
 	task = row.Task
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
@@ -50,7 +52,7 @@ func (l *Rules) Describe(tx *store.Tx, row *tasks.Row) (task tasks.Task, err err
 	return task, err
 }
 
-func explainDelivery(row *tasks.Row) string {
+func explainDelivery(row *taskdb.Row) string {
 	switch {
 	case row.Git.Blocked != "":
 		return row.Git.Blocked + KeepsTrying
@@ -63,7 +65,7 @@ func explainDelivery(row *tasks.Row) string {
 }
 
 // explainAway says what holds up a running task whose work is, or will be, another machine's.
-func (l *Rules) explainAway(tx *store.Tx, row *tasks.Row) (string, error) {
+func (l *Rules) explainAway(tx *store.Tx, row *taskdb.Row) (string, error) {
 	load, err := l.NewLoad(tx)
 	if err != nil {
 		return "", err
@@ -82,19 +84,19 @@ func (l *Rules) explainAway(tx *store.Tx, row *tasks.Row) (string, error) {
 	return "", nil
 }
 
-func explainPending(tx *store.Tx, row *tasks.Row) (string, error) {
-	id, err := tasks.Unmet(tx, row.ID)
+func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
+	id, err := taskdb.Unmet(tx, row.ID)
 	if id == "" {
 		return "", err
 	}
-	dependency, err := tasks.Get(tx, id)
+	dependency, err := taskdb.Get(tx, id)
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), id, dependency.Status), nil
 }
 
-func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
+func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {
 	if reason, err := l.Stuck(tx, row.Lane); reason != "" || err != nil {
 		return reason, err
 	}
@@ -120,23 +122,23 @@ func (l *Rules) explainQueued(tx *store.Tx, row *tasks.Row) (string, error) {
 }
 
 // Stuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".
-func (l *Rules) Stuck(tx *store.Tx, lane tasks.Lane) (string, error) {
+func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	if lane.Command {
 		return "", nil
 	}
-	eligible, err := agents.Eligible(tx, lane)
+	eligible, err := agentdb.Eligible(tx, lane)
 	switch {
 	case err != nil || slices.ContainsFunc(eligible, Startable):
 		return "", err
 	case len(eligible) == 0 && lane.AgentID != "":
 		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil
-	case len(eligible) > 0 || lane.Runtime == runtimes.External:
+	case len(eligible) > 0 || lane.Runtime == agents.External:
 		return "only an external agent could take it, and none has claimed it yet; call tasks/claim, or give it to another with tasks/assign", nil
 	}
 	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
-	if runtime == runtimes.External && l.Fleet != nil {
+	if runtime == agents.External && l.Fleet != nil {
 		return "no worker has an agent CLI; start `claude-flow worker` on a machine that has one, or set orchestrator.defaultRuntime", nil
-	} else if runtime == runtimes.External {
+	} else if runtime == agents.External {
 		return runtimes.NoCLI(l.Runtimes.Names()), nil
 	}
 	if missing := l.installed(tx, runtime); missing != nil {

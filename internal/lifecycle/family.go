@@ -7,16 +7,17 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // adopt makes a new task the child of the one whose attempt asked for it, and returns that.
-func (l *Rules) adopt(tx *store.Tx, task *tasks.Row, parentID string) (*tasks.Row, error) {
-	parent, err := tasks.Get(tx, parentID)
+func (l *Rules) adopt(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.Row, error) {
+	parent, err := taskdb.Get(tx, parentID)
 	if err != nil {
 		return nil, err
 	}
-	children, err := tasks.CountChildren(tx, parent.ID)
+	children, err := taskdb.CountChildren(tx, parent.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -32,27 +33,27 @@ func (l *Rules) adopt(tx *store.Tx, task *tasks.Row, parentID string) (*tasks.Ro
 	if parent.Delegated {
 		return parent, nil
 	}
-	lease, err := tasks.LeaseOf(tx, parent.ID)
+	lease, err := taskdb.LeaseOf(tx, parent.ID)
 	if parent.Delegated = true; lease != nil {
 		lease.Delegated = true
 		err = lease.Save(tx)
 	}
-	return parent, cmp.Or(err, tasks.Save(tx, parent, ""))
+	return parent, cmp.Or(err, taskdb.Save(tx, parent, ""))
 }
 
 // inherit has a child go to an implementer on its parent's runtime, unless it says otherwise.
-func inherit(spec *tasks.Spec, parent *tasks.Row) {
+func inherit(spec *tasks.Spec, parent *taskdb.Row) {
 	if spec.AssignToAgent == "" {
 		spec.AssignToAgentType, spec.Runtime = cmp.Or(spec.AssignToAgentType, "implementer"), cmp.Or(spec.Runtime, parent.Runtime)
 	}
 }
 
 // disown cancels the children of a task that will not wait for them.
-func (l *Rules) disown(tx *store.Tx, task *tasks.Row) error {
+func (l *Rules) disown(tx *store.Tx, task *taskdb.Row) error {
 	if !task.Delegated {
 		return nil
 	}
-	ids, err := tasks.UnfinishedChildren(tx, task.ID)
+	ids, err := taskdb.UnfinishedChildren(tx, task.ID)
 	if err != nil {
 		return err
 	}
@@ -60,24 +61,24 @@ func (l *Rules) disown(tx *store.Tx, task *tasks.Row) error {
 }
 
 // stir notes on a child's parent that the child has ended, which restarts the parent's time to stall.
-func stir(tx *store.Tx, child *tasks.Row) error {
+func stir(tx *store.Tx, child *taskdb.Row) error {
 	if child.ParentID == "" {
 		return nil
 	}
-	parent, err := tasks.Get(tx, child.ParentID)
+	parent, err := taskdb.Get(tx, child.ParentID)
 	if err != nil {
 		return err
 	}
 	parent.ActiveAt = tx.Now
-	return tasks.Save(tx, parent, "")
+	return taskdb.Save(tx, parent, "")
 }
 
 // checkParent refuses more work on a child whose parent would not gather it.
-func checkParent(tx *store.Tx, task *tasks.Row) error {
+func checkParent(tx *store.Tx, task *taskdb.Row) error {
 	if task.ParentID == "" {
 		return nil
 	}
-	parent, err := tasks.Get(tx, task.ParentID)
+	parent, err := taskdb.Get(tx, task.ParentID)
 	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero()) {
 		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
 	}
@@ -85,11 +86,11 @@ func checkParent(tx *store.Tx, task *tasks.Row) error {
 }
 
 // noteChildren has a task that completes say so if it did that without some of what it delegated.
-func noteChildren(tx *store.Tx, task *tasks.Row, status tasks.Status) error {
+func noteChildren(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if status != tasks.Completed || !task.Delegated {
 		return nil
 	}
-	children, err := tasks.Children(tx, task.ID)
+	children, err := taskdb.Children(tx, task.ID)
 	var lost []string
 	for _, child := range children {
 		if child.Status != tasks.Completed {

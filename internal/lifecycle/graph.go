@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/approvals"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // advance takes a Pending task as far as its dependencies allow.
-func (l *Rules) advance(tx *store.Tx, task *tasks.Row) error {
-	doomed, err := tasks.Doomed(tx, task.ID)
+func (l *Rules) advance(tx *store.Tx, task *taskdb.Row) error {
+	doomed, err := taskdb.Doomed(tx, task.ID)
 	if err != nil {
 		return err
 	}
@@ -29,12 +30,12 @@ func (l *Rules) advance(tx *store.Tx, task *tasks.Row) error {
 }
 
 // release queues a Pending task if its dependencies are done.
-func release(tx *store.Tx, task *tasks.Row) error {
-	if unmet, err := tasks.Unmet(tx, task.ID); unmet != "" || err != nil {
+func release(tx *store.Tx, task *taskdb.Row) error {
+	if unmet, err := taskdb.Unmet(tx, task.ID); unmet != "" || err != nil {
 		return err
 	}
 	if task.RunID != "" {
-		step, err := workflows.NewRelease(tx, task)
+		step, err := flow.NewRelease(tx, task)
 		if err != nil {
 			return err
 		}
@@ -43,26 +44,26 @@ func release(tx *store.Tx, task *tasks.Row) error {
 	if open, err := gate(tx, task); !open {
 		return err
 	}
-	return tasks.Move(tx, task, tasks.Queued)
+	return taskdb.Move(tx, task, tasks.Queued)
 }
 
-func doom(dependency *tasks.Row) *tasks.Error {
+func doom(dependency *taskdb.Row) *tasks.Error {
 	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %q (%s), which is %s; retrying that revives it",
 		dependency.Label(), dependency.ID, dependency.Status)}
 }
 
-func cancelFor(tx *store.Tx, task, dependency *tasks.Row) error {
+func cancelFor(tx *store.Tx, task, dependency *taskdb.Row) error {
 	task.Error = doom(dependency)
-	return cmp.Or(tasks.Move(tx, task, tasks.Cancelled), withdraw(tx, task))
+	return cmp.Or(taskdb.Move(tx, task, tasks.Cancelled), withdraw(tx, task))
 }
 
 // propagate carries a task's end, or its revival, to all that depend on it and to its run.
-func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
+func (l *Rules) propagate(tx *store.Tx, first *taskdb.Row) error {
 	failed := false
-	for queue := []*tasks.Row{first}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*taskdb.Row{first}; len(queue) > 0; queue = queue[1:] {
 		t := queue[0]
 		failed = failed || t.RunID != "" && !t.Done() && (t.Status == tasks.Failed || t.Status == tasks.Cancelled && t.Error != nil && (first.Done() || t == first))
-		dependents, err := tasks.Dependents(tx, queue[0])
+		dependents, err := taskdb.Dependents(tx, queue[0])
 		if err != nil {
 			return err
 		}
@@ -85,13 +86,13 @@ func (l *Rules) propagate(tx *store.Tx, first *tasks.Row) error {
 }
 
 // follow updates one dependent, and returns it if it has ended or been revived in turn.
-func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) {
+func follow(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.Row, error) {
 	if dependency.Done() { // asked first, so that a task with many dependencies is not read for each
-		if unmet, err := tasks.Unmet(tx, id); unmet != "" || err != nil {
+		if unmet, err := taskdb.Unmet(tx, id); unmet != "" || err != nil {
 			return nil, err
 		}
 	}
-	task, err := tasks.Get(tx, id)
+	task, err := taskdb.Get(tx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +108,10 @@ func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) 
 		}
 	case task.Status == tasks.Pending && task.Gated: // it is asked about again once there is something to show
 		task.Message = ""
-		err = cmp.Or(approvals.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"), tasks.Save(tx, task, ""))
+		err = cmp.Or(approvals.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"), taskdb.Save(tx, task, ""))
 	case task.Status == tasks.Queued, task.Status == tasks.Skipped: // whose condition is then decided again
 		task.Message, task.Output = "", nil
-		err = cmp.Or(tasks.Move(tx, task, tasks.Pending), withdraw(tx, task))
+		err = cmp.Or(taskdb.Move(tx, task, tasks.Pending), withdraw(tx, task))
 	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
 		err = revive(tx, task)
 	}
@@ -120,22 +121,22 @@ func follow(tx *store.Tx, id string, dependency *tasks.Row) (*tasks.Row, error) 
 	return task, err
 }
 
-func revive(tx *store.Tx, task *tasks.Row) error {
-	if doomed, err := tasks.Doomed(tx, task.ID); doomed != nil || err != nil {
+func revive(tx *store.Tx, task *taskdb.Row) error {
+	if doomed, err := taskdb.Doomed(tx, task.ID); doomed != nil || err != nil {
 		return err
 	}
 	task.Error = nil
-	return tasks.Move(tx, task, tasks.Pending)
+	return taskdb.Move(tx, task, tasks.Pending)
 }
 
 // Wake releases the tasks whose pause before another attempt is over.
 func (l *Rules) Wake(tx *store.Tx) error {
-	due, err := tasks.Due(tx)
+	due, err := taskdb.Due(tx)
 	if err != nil {
 		return err
 	}
 	for _, id := range due {
-		task, err := tasks.Get(tx, id)
+		task, err := taskdb.Get(tx, id)
 		if err != nil {
 			return err
 		}
@@ -147,7 +148,7 @@ func (l *Rules) Wake(tx *store.Tx) error {
 			return err
 		}
 		if task.Status == tasks.Pending {
-			if err := tasks.Save(tx, task, "task:pending"); err != nil {
+			if err := taskdb.Save(tx, task, "task:pending"); err != nil {
 				return err
 			}
 		}

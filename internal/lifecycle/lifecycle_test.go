@@ -9,19 +9,21 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // world applies random operations to a store, with no processes.
@@ -55,11 +57,11 @@ func (w *world) create(tx *store.Tx) error {
 	return err
 }
 
-func (w *world) start(tx *store.Tx, task *tasks.Row) error {
+func (w *world) start(tx *store.Tx, task *taskdb.Row) error {
 	if task.Status != tasks.Queued {
 		return nil
 	}
-	eligible, err := agents.Eligible(tx, task.Lane)
+	eligible, err := agentdb.Eligible(tx, task.Lane)
 	load, loadErr := w.NewLoad(tx)
 	if err = errors.Join(err, loadErr); err == nil {
 		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), "", load)
@@ -71,7 +73,7 @@ func (w *world) step(tx *store.Tx) error {
 	if len(w.ids) == 0 || len(w.ids) < 10 && w.random.IntN(5) == 0 {
 		return w.create(tx)
 	}
-	task, err := tasks.Get(tx, w.ids[w.random.IntN(len(w.ids))])
+	task, err := taskdb.Get(tx, w.ids[w.random.IntN(len(w.ids))])
 	if err != nil {
 		return err
 	}
@@ -91,8 +93,8 @@ func (w *world) step(tx *store.Tx) error {
 
 // check asserts what must hold between any two operations.
 func (w *world) check(tx *store.Tx) error {
-	t, counts, byID := w.t, map[tasks.Status]int64{}, map[string]*tasks.Row{}
-	rows, err := store.Docs[tasks.Row](tx, "SELECT doc FROM tasks")
+	t, counts, byID := w.t, map[tasks.Status]int64{}, map[string]*taskdb.Row{}
+	rows, err := store.Docs[taskdb.Row](tx, "SELECT doc FROM tasks")
 	testkit.OK(t, err)
 	for _, task := range rows {
 		byID[task.ID] = task
@@ -103,7 +105,7 @@ func (w *world) check(tx *store.Tx) error {
 		for _, id := range task.Dependencies {
 			ready, doomed = ready && byID[id].Done(), doomed || byID[id].Status.Ended() && !byID[id].Done()
 		}
-		lease, err := tasks.LeaseOf(tx, task.ID)
+		lease, err := taskdb.LeaseOf(tx, task.ID)
 		testkit.OK(t, err)
 		for problem, present := range map[string]bool{
 			"is queued before its dependencies are done": task.Status == tasks.Queued && !ready,
@@ -119,7 +121,7 @@ func (w *world) check(tx *store.Tx) error {
 			}
 		}
 	}
-	kept, err := tasks.Counts(tx)
+	kept, err := taskdb.Counts(tx)
 	maps.DeleteFunc(kept, func(_ tasks.Status, n int64) bool { return n == 0 })
 	testkit.Equal(t, kept, counts)
 	return err
@@ -152,7 +154,7 @@ func TestLeasesAreFencedAndInterruptionsAreBounded(t *testing.T) {
 					w.Settle(tx, task.ID, number, attempt.Interrupted("crash")),
 					w.Wake(tx),
 				)
-				task, _ = tasks.Get(tx, task.ID)
+				task, _ = taskdb.Get(tx, task.ID)
 				statuses = append(statuses, task.Status)
 			}
 			testkit.Equal(t, statuses, append(slices.Repeat([]tasks.Status{tasks.Queued}, 5), tasks.Failed))
@@ -167,23 +169,23 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 		source, err := schema.Parse([]byte(`{"name":"n","variables":{"v":"${a.text}"},"tasks":[{"id":"a","name":"A"},
 			{"id":"b","depends":["a"],"description":"${v} ${a.text} ${a.data.list.1}","input":{"whole":"${a.data.list}"}}]}`))
 		testkit.OK(t, err)
-		plan, err := workflows.NewPlan(source, workflows.Request{})
+		plan, err := flow.NewPlan(source, flow.Request{})
 		testkit.OK(t, err)
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			run, _, err := w.Execute(tx, plan, "", lifecycle.Origin{})
-			var task *tasks.Row
+			var task *taskdb.Row
 			for err == nil && !run.Status.Ended() {
-				heads, _ := tasks.Heads(tx)
-				task, _ = tasks.Get(tx, heads[0].TaskID)
+				heads, _ := taskdb.Heads(tx)
+				task, _ = taskdb.Get(tx, heads[0].TaskID)
 				result := attempt.Result{Output: &tasks.Output{Text: "${v}\n", Data: json.RawMessage(`{"list":[1,"two"]}`)}, Usage: tasks.Usage{USD: 0.25}}
 				err = errors.Join(w.start(tx, task), w.Settle(tx, task.ID, 1, result))
-				run, _ = workflows.Get(tx, run.ID)
+				run, _ = flow.Get(tx, run.ID)
 			}
 			testkit.Equal(t, task.Description, "${a.text} ${v} two") // a value is never read again as a reference
 			testkit.Equal(t, string(task.Input), `{"whole":[1,"two"]}`)
 			testkit.Equal(t, run.Status, tasks.Completed)
 			testkit.Equal(t, run.Usage.USD, 0.5)
-			counts, _ := agents.Counts(tx)
+			counts, _ := agentdb.Counts(tx)
 			testkit.Equal(t, counts, map[agents.Status]int64{agents.Idle: 0, agents.Active: 0, agents.Terminated: 1})
 			return err
 		}))

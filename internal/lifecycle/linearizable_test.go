@@ -12,11 +12,12 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -95,7 +96,7 @@ func (c *clients) call(t *testing.T, random *rand.Rand) (any, error) {
 	}
 	claim := recent[random.IntN(len(recent))]
 	if kind == 2 {
-		task, err := store.View(t.Context(), c.db, func(tx *store.Tx) (*tasks.Row, error) { return tasks.Get(tx, c.ids[claim.task]) })
+		task, err := store.View(t.Context(), c.db, func(tx *store.Tx) (*taskdb.Row, error) { return taskdb.Get(tx, c.ids[claim.task]) })
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +115,7 @@ func (c *clients) call(t *testing.T, random *rand.Rand) (any, error) {
 func (c *clients) claim(t *testing.T, agentID string) (claimed, error) {
 	claim := claimed{agentID, store.NewID("token"), -1}
 	err := c.db.Write(t.Context(), func(tx *store.Tx) error {
-		agent, err := agents.Get(tx, agentID)
+		agent, err := agentdb.Get(tx, agentID)
 		if err != nil {
 			return err
 		}
@@ -137,8 +138,8 @@ func TestClaimsAndAnswersAreLinearizable(t *testing.T) {
 		w := newWorld(t, 0)
 		c := &clients{w: w, db: db, agents: []string{spawnExternal(t, w, db, "one"), spawnExternal(t, w, db, "two")}}
 		for range queueLength {
-			task, err := store.Update(t.Context(), db, func(tx *store.Tx) (*tasks.Row, error) {
-				task, _, err := w.Create(tx, tasks.Spec{Type: "t", Description: "d", Options: tasks.Options{Runtime: runtimes.External, MaxAttempts: 1000}}, lifecycle.Origin{})
+			task, err := store.Update(t.Context(), db, func(tx *store.Tx) (*taskdb.Row, error) {
+				task, _, err := w.Create(tx, tasks.Spec{Type: "t", Description: "d", Options: tasks.Options{Runtime: agents.External, MaxAttempts: 1000}}, lifecycle.Origin{})
 				return task, err
 			})
 			testkit.OK(t, err)

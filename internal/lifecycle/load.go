@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // Load is the work in hand.
@@ -16,8 +16,8 @@ type Load struct {
 	// Total counts the attempts that take one of the daemon's places.
 	Total                     int
 	ByAgent, ByRuntime, byRun map[string]int
-	Pauses                    map[string]agents.Pause
-	Leases                    map[string]*tasks.Lease // by task
+	Pauses                    map[string]agentdb.Pause
+	Leases                    map[string]*taskdb.Lease // by task
 
 	// Nodes are the live ones, where work may run on several machines. byPlace counts the attempts of each daemon, and on each queue of workers.
 	Nodes   []*nodes.Node
@@ -26,8 +26,8 @@ type Load struct {
 
 // NewLoad reads the work in hand. A parent that waits for children takes no place, or they might never get one.
 func (l *Rules) NewLoad(tx *store.Tx) (*Load, error) {
-	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*tasks.Lease{}}
-	leases, err := tasks.Leases(tx)
+	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*taskdb.Lease{}}
+	leases, err := taskdb.Leases(tx)
 	if err == nil && l.Roams() {
 		load.byPlace = map[string]int{}
 		load.Nodes, err = nodes.Live(tx)
@@ -37,12 +37,12 @@ func (l *Rules) NewLoad(tx *store.Tx) (*Load, error) {
 	}
 	for _, lease := range leases {
 		var children []string
-		if lease.Holder == tasks.Daemon && lease.AgentID != "" && lease.Delegated {
-			if children, err = tasks.UnfinishedChildren(tx, lease.TaskID); err != nil {
+		if lease.Holder == taskdb.Daemon && lease.AgentID != "" && lease.Delegated {
+			if children, err = taskdb.UnfinishedChildren(tx, lease.TaskID); err != nil {
 				return nil, err
 			}
 		}
-		if load.Leases[lease.TaskID] = lease; len(children) == 0 && lease.Holder != tasks.MergeQueue {
+		if load.Leases[lease.TaskID] = lease; len(children) == 0 && lease.Holder != taskdb.MergeQueue {
 			load.add(lease)
 		}
 		// A parent that waits holds a worker's place all the same, unless it is a child itself and so has none of those.
@@ -50,12 +50,12 @@ func (l *Rules) NewLoad(tx *store.Tx) (*Load, error) {
 			load.occupy(lease)
 		}
 	}
-	load.Pauses, err = agents.Pauses(tx)
+	load.Pauses, err = agentdb.Pauses(tx)
 	return load, err
 }
 
-func (load *Load) add(lease *tasks.Lease) {
-	if lease.Holder == tasks.Daemon {
+func (load *Load) add(lease *taskdb.Lease) {
+	if lease.Holder == taskdb.Daemon {
 		load.Total++
 	}
 	load.Leases[lease.TaskID] = lease
@@ -65,7 +65,7 @@ func (load *Load) add(lease *tasks.Lease) {
 }
 
 // RunIsFull reports whether a lane's run has as many steps running as it may.
-func (load *Load) RunIsFull(lane tasks.Lane) bool {
+func (load *Load) RunIsFull(lane taskdb.Lane) bool {
 	return lane.AtOnce > 0 && load.byRun[lane.RunID] >= lane.AtOnce
 }
 
@@ -90,7 +90,7 @@ type Hold struct {
 // Outlook is who could start on a queued task now.
 type Outlook struct {
 	// Free is oldest first.
-	Free []*agents.Row
+	Free []*agentdb.Row
 	// Staffed says that some agent could take it, if not now.
 	Staffed bool
 	// Hold is what keeps an agent that is not at its limit from starting.
@@ -98,13 +98,13 @@ type Outlook struct {
 }
 
 // Outlook looks at the agents that the daemon could start on a queued task.
-func (l *Rules) Outlook(tx *store.Tx, taskID string, lane tasks.Lane, load *Load) (o Outlook, err error) {
-	eligible, err := agents.Eligible(tx, lane)
+func (l *Rules) Outlook(tx *store.Tx, taskID string, lane taskdb.Lane, load *Load) (o Outlook, err error) {
+	eligible, err := agentdb.Eligible(tx, lane)
 	if err != nil {
 		return o, err
 	}
 	o.Staffed = len(eligible) > 0
-	task := sync.OnceValues(func() (*tasks.Row, error) { return tasks.Get(tx, taskID) })
+	task := sync.OnceValues(func() (*taskdb.Row, error) { return taskdb.Get(tx, taskID) })
 	for _, agent := range eligible {
 		running := load.ByRuntime[agent.Runtime]
 		if !Startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {

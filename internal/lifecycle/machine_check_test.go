@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -35,7 +36,7 @@ func (m *machine) replay(tx *store.Tx) error {
 		if status, moves := announced[e.Type]; moves {
 			m.replayed[e.Subject] = status
 		}
-		var change tasks.Change
+		var change taskdb.Change
 		if err := json.Unmarshal(e.Data, &change); err != nil || change.Status != m.replayed[e.Subject] {
 			return fmt.Errorf("by the types of its events the task is %s, but %s has %s", m.replayed[e.Subject], e.Type, e.Data)
 		}
@@ -50,13 +51,13 @@ func (m *machine) compareRows(tx *store.Tx) error {
 		Failures, Interruptions int
 		Leased, ForADependency  bool
 	}
-	leases, err := tasks.Leases(tx)
+	leases, err := taskdb.Leases(tx)
 	leased := map[string]bool{}
 	for _, lease := range leases {
 		leased[lease.TaskID] = true
 	}
 	for i, task := range m.tasks {
-		row, err := tasks.Get(tx, task.id)
+		row, err := taskdb.Get(tx, task.id)
 		if err != nil {
 			return err
 		}
@@ -88,7 +89,7 @@ func compareCounters(tx *store.Tx) error {
 	for _, g := range groups {
 		rows[g.status] = g.n
 	}
-	counters, countErr := tasks.Counts(tx)
+	counters, countErr := taskdb.Counts(tx)
 	maps.DeleteFunc(counters, func(_ tasks.Status, n int64) bool { return n == 0 })
 	if err = errors.Join(err, countErr); err == nil && !maps.Equal(counters, rows) {
 		return fmt.Errorf("the counters say %v, and the rows %v", counters, rows)

@@ -11,13 +11,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -59,8 +60,8 @@ func TestTasksFollowTheModel(t *testing.T) {
 
 func spawnExternal(t *testing.T, w *world, db *store.DB, name string) (id string) {
 	t.Helper()
-	agent, err := store.Update(t.Context(), db, func(tx *store.Tx) (*agents.Row, error) {
-		agent, _, err := w.Spawn(tx, agents.Spec{Type: "t", Name: name, Options: agents.Options{Runtime: runtimes.External, MaxConcurrentTasks: claimLimit}}, "")
+	agent, err := store.Update(t.Context(), db, func(tx *store.Tx) (*agentdb.Row, error) {
+		agent, _, err := w.Spawn(tx, agents.Spec{Type: "t", Name: name, Options: agents.Options{Runtime: agents.External, MaxConcurrentTasks: claimLimit}}, "")
 		return agent, err
 	})
 	testkit.OK(t, err)
@@ -71,7 +72,7 @@ func spawnExternal(t *testing.T, w *world, db *store.DB, name string) (id string
 func (m *machine) clear(tx *store.Tx) error {
 	ids, err := store.Column[string](tx, "SELECT id FROM tasks WHERE status IN ('pending', 'queued', 'running') OR id IN (SELECT task_id FROM leases)")
 	for _, id := range ids {
-		task, err := tasks.Get(tx, id)
+		task, err := taskdb.Get(tx, id)
 		if err != nil {
 			return err
 		}
@@ -99,9 +100,9 @@ func (m *machine) expect(t *rapid.T, accepted bool, change func(*store.Tx) error
 
 func (m *machine) must(t *rapid.T, change func(*store.Tx) error) { m.expect(t, true, change) }
 
-func withTask(id string, change func(*store.Tx, *tasks.Row) error) func(*store.Tx) error {
+func withTask(id string, change func(*store.Tx, *taskdb.Row) error) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
-		task, err := tasks.Get(tx, id)
+		task, err := taskdb.Get(tx, id)
 		if err != nil {
 			return err
 		}
@@ -129,7 +130,7 @@ func (m *machine) create(t *rapid.T) {
 	}
 	spec := tasks.Spec{Type: "t", Description: "d", Options: tasks.Options{Priority: task.priority, MaxAttempts: task.maxAttempts, AllowFailure: task.allowFailure, Runtime: "own"}}
 	if task.external {
-		spec.Runtime = runtimes.External
+		spec.Runtime = agents.External
 	}
 	if task.failOnInterrupt {
 		spec.OnInterrupt = "fail"
@@ -162,7 +163,7 @@ func (m *machine) claim(t *rapid.T) {
 	want, got := cmp.Or(m.next(), &modelTask{}), ""
 	m.start(want)
 	m.must(t, func(tx *store.Tx) error {
-		agent, err := agents.Get(tx, m.agentID)
+		agent, err := agentdb.Get(tx, m.agentID)
 		if err != nil {
 			return err
 		}
@@ -205,7 +206,7 @@ func (m *machine) reportOn(t *rapid.T, task *modelTask, number int) {
 
 // answer is what tasks/complete does.
 func answer(w *world, id, token string, how ending) func(*store.Tx) error {
-	return withTask(id, func(tx *store.Tx, task *tasks.Row) error {
+	return withTask(id, func(tx *store.Tx, task *taskdb.Row) error {
 		lease, err := lifecycle.Held(tx, task, token)
 		if err != nil {
 			return err
@@ -217,12 +218,12 @@ func answer(w *world, id, token string, how ending) func(*store.Tx) error {
 func (m *machine) cancelOne(t *rapid.T) {
 	task := m.pick(t, anyTask)
 	task.cancel()
-	m.must(t, withTask(task.id, func(tx *store.Tx, row *tasks.Row) error { return m.w.Cancel(tx, row, "") }))
+	m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error { return m.w.Cancel(tx, row, "") }))
 }
 
 func (m *machine) retryOne(t *rapid.T) {
 	task := m.pick(t, func(task *modelTask) bool { return task.status != tasks.Pending && task.status != tasks.Queued })
-	m.expect(t, task.retry(), withTask(task.id, func(tx *store.Tx, row *tasks.Row) error { return m.w.Retry(tx, row, "", tasks.Budget{}) }))
+	m.expect(t, task.retry(), withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error { return m.w.Retry(tx, row, "", tasks.Budget{}) }))
 }
 
 func (m *machine) wakeAll(t *rapid.T) {
@@ -240,9 +241,9 @@ func (m *machine) lapseAll(t *rapid.T) {
 	m.pick(t, func(task *modelTask) bool { return task.external && task.leased })
 	m.lapse()
 	m.must(t, func(tx *store.Tx) error {
-		leases, err := tasks.Leases(tx)
+		leases, err := taskdb.Leases(tx)
 		for _, lease := range leases {
-			if lease.Holder == tasks.Client && (lease.Revoked != "" || lease.Expired(tx.Now)) {
+			if lease.Holder == taskdb.Client && (lease.Revoked != "" || lease.Expired(tx.Now)) {
 				err = errors.Join(err, m.w.Lapse(tx, lease))
 			}
 		}
@@ -263,7 +264,7 @@ func (m *machine) crashLoop(t *rapid.T) {
 		m.start(task)
 		m.restart()
 		m.wake()
-		m.must(t, withTask(task.id, func(tx *store.Tx, row *tasks.Row) error {
+		m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error {
 			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), m.w.Wake(tx))
 		}))
 	}

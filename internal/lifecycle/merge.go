@@ -7,11 +7,12 @@ import (
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // Merge puts a completed task's work in the merge queue. The task is running again until that has landed.
-func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
+func (l *Rules) Merge(tx *store.Tx, task *taskdb.Row) error {
 	switch changes := task.Changes; {
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
@@ -26,23 +27,23 @@ func (l *Rules) Merge(tx *store.Tx, task *tasks.Row) error {
 		return err
 	}
 	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
-	if lease, err := tasks.LeaseOf(tx, task.ID); lease != nil || err != nil {
+	if lease, err := taskdb.LeaseOf(tx, task.ID); lease != nil || err != nil {
 		return cmp.Or(err, fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID))
 	}
 	return l.resume(tx, task)
 }
 
 // resume makes a task that had ended running again.
-func (l *Rules) resume(tx *store.Tx, task *tasks.Row) error {
+func (l *Rules) resume(tx *store.Tx, task *taskdb.Row) error {
 	task.Message, task.Error, task.Dismissed = "", nil, false
-	if err := tasks.Move(tx, task, tasks.Running); err != nil {
+	if err := taskdb.Move(tx, task, tasks.Running); err != nil {
 		return err
 	}
 	return cmp.Or(reopenRun(tx, task.RunID), l.propagate(tx, task))
 }
 
 // lookAgain returns how soon to see whether what a person has put in a task's way is gone. The longer it has been, the less often.
-func lookAgain(tx *store.Tx, task *tasks.Row) time.Duration {
+func lookAgain(tx *store.Tx, task *taskdb.Row) time.Duration {
 	since := task.CreatedAt
 	if n := len(task.Attempts); n > 0 {
 		since = task.Attempts[n-1].EndedAt
@@ -51,30 +52,30 @@ func lookAgain(tx *store.Tx, task *tasks.Row) time.Duration {
 }
 
 // undelivered reports whether a task whose attempt succeeded has work to be merged or pushed.
-func undelivered(task *tasks.Row) bool {
+func undelivered(task *taskdb.Row) bool {
 	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "")
 }
 
 // StartMerge gives the merge queue its lease on a task.
-func (l *Rules) StartMerge(tx *store.Tx, task *tasks.Row, token, queue string, load *Load) (*tasks.Lease, error) {
+func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, load *Load) (*taskdb.Lease, error) {
 	if l.share(task) {
-		if err := tasks.Save(tx, task, ""); err != nil {
+		if err := taskdb.Save(tx, task, ""); err != nil {
 			return nil, err
 		}
 	}
-	lease := &tasks.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
-	lease.Assume(tasks.MergeQueue, l.Node, queue)
+	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
+	lease.Assume(taskdb.MergeQueue, l.Node, queue)
 	load.occupy(lease)
 	return lease, lease.Grant(tx, token)
 }
 
 // SettleMerge records how a try at delivering a task's work went.
 func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report) error {
-	lease, err := tasks.LeaseOf(tx, taskID)
-	if lease == nil || lease.Holder != tasks.MergeQueue {
+	lease, err := taskdb.LeaseOf(tx, taskID)
+	if lease == nil || lease.Holder != taskdb.MergeQueue {
 		return err
 	}
-	task, err := tasks.Get(tx, taskID)
+	task, err := taskdb.Get(tx, taskID)
 	if err := cmp.Or(err, lease.Release(tx)); err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report)
 				return err
 			}
 		}
-		if err := tasks.Save(tx, task, "task:merged"); err != nil {
+		if err := taskdb.Save(tx, task, "task:merged"); err != nil {
 			return err
 		}
 	}
@@ -98,9 +99,9 @@ func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report)
 	}
 	switch {
 	case task.Status == tasks.Cancelled:
-		return tasks.Save(tx, task, "task:stopped")
+		return taskdb.Save(tx, task, "task:stopped")
 	case interrupted:
-		return tasks.Save(tx, task, "")
+		return taskdb.Save(tx, task, "")
 	case landing.Blocked != "":
 		event := "task:blocked"
 		if landing.Blocked == task.Git.Blocked {
@@ -108,7 +109,7 @@ func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report)
 		}
 		task.Git.Blocked, task.Git.MergeAt = landing.Blocked, tx.Now.Add(lookAgain(tx, task))
 		task.Message = landing.Blocked
-		return tasks.Save(tx, task, event)
+		return taskdb.Save(tx, task, event)
 	case landing.Error != nil:
 		record.Outcome, record.Error, task.Git.Refresh = "failed", landing.Error, true
 		return l.fail(tx, task, landing.Error)

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -18,7 +20,7 @@ const (
 )
 
 // paused says what keeps a runtime from starting an attempt. After a pause whose end was a guess, one attempt goes first.
-func paused(tx *store.Tx, p agents.Pause, running int) Hold {
+func paused(tx *store.Tx, p agentdb.Pause, running int) Hold {
 	switch {
 	case p.Holds(tx):
 		return Hold{Reason: p.Describe(), Until: p.Until}
@@ -29,18 +31,18 @@ func paused(tx *store.Tx, p agents.Pause, running int) Hold {
 }
 
 // judge pauses a runtime whose attempt showed that the next would fail too, and forgives one that worked.
-func (l *Rules) judge(tx *store.Tx, agent *agents.Row, result attempt.Result) error {
-	pauses, err := agents.Pauses(tx)
+func (l *Rules) judge(tx *store.Tx, agent *agentdb.Row, result attempt.Result) error {
+	pauses, err := agentdb.Pauses(tx)
 	if err != nil {
 		return err
 	}
 	was, known := pauses[agent.Runtime]
-	p := agents.Pause{Runtime: agent.Runtime, Failures: was.Failures + 1}
+	p := agentdb.Pause{Runtime: agent.Runtime, Failures: was.Failures + 1}
 	rest := func(doublings int) time.Time { return tx.Now.Add(min(firstRest<<min(doublings, 10), longestRest)) }
 	threshold := l.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
 	switch {
 	case result.Limit != nil && result.Limit.Until.After(tx.Now):
-		p = agents.Pause{Runtime: agent.Runtime, Until: result.Limit.Until, Fixed: true}
+		p = agentdb.Pause{Runtime: agent.Runtime, Until: result.Limit.Until, Fixed: true}
 		p.Reason = "its provider's usage limit was reached, and its tasks go on by themselves at the reset"
 		if was.Fixed && !p.Until.After(was.Until) {
 			return nil
@@ -61,12 +63,12 @@ func (l *Rules) judge(tx *store.Tx, agent *agents.Row, result attempt.Result) er
 	default:
 		return nil
 	}
-	return cmp.Or(p.Save(tx), agents.Announce(tx, agent, "agent:paused", p.Describe()))
+	return cmp.Or(p.Save(tx), agentdb.Announce(tx, agent, "agent:paused", p.Describe()))
 }
 
 // lift ends those pauses that chosen picks, but never one whose end the provider set.
-func lift(tx *store.Tx, chosen func(agents.Pause) bool) error {
-	pauses, err := agents.Pauses(tx)
+func lift(tx *store.Tx, chosen func(agentdb.Pause) bool) error {
+	pauses, err := agentdb.Pauses(tx)
 	for _, p := range pauses {
 		if err == nil && !p.Fixed && chosen(p) {
 			err = p.Lift(tx)
@@ -76,12 +78,12 @@ func lift(tx *store.Tx, chosen func(agents.Pause) bool) error {
 }
 
 // tryLogin lets one attempt find out whether the caller of a new task has logged in again.
-func (l *Rules) tryLogin(tx *store.Tx, task *tasks.Row) error {
-	pauses, err := agents.Pauses(tx)
+func (l *Rules) tryLogin(tx *store.Tx, task *taskdb.Row) error {
+	pauses, err := agentdb.Pauses(tx)
 	if len(pauses) == 0 || task.ParentID != "" {
 		return err
 	}
-	eligible, err := agents.Eligible(tx, task.Lane)
+	eligible, err := agentdb.Eligible(tx, task.Lane)
 	for _, agent := range eligible {
 		if p := pauses[agent.Runtime]; p.Login && err == nil {
 			p.Until = tx.Now
@@ -92,8 +94,8 @@ func (l *Rules) tryLogin(tx *store.Tx, task *tasks.Row) error {
 }
 
 // DescribeAgent returns an agent as callers see it, which is paused while its runtime is.
-func DescribeAgent(tx *store.Tx, row *agents.Row) (agents.Agent, error) {
-	pauses, err := agents.Pauses(tx)
+func DescribeAgent(tx *store.Tx, row *agentdb.Row) (agents.Agent, error) {
+	pauses, err := agentdb.Pauses(tx)
 	agent := row.Agent
 	if p := pauses[agent.Runtime]; p.Holds(tx) && agent.Status != agents.Terminated {
 		agent.Status, agent.PausedUntil = agents.Paused, p.Until.UTC()
@@ -103,12 +105,12 @@ func DescribeAgent(tx *store.Tx, row *agents.Row) (agents.Agent, error) {
 
 // CountAgents returns how many agents have each status, as callers see them.
 func CountAgents(tx *store.Tx) (map[agents.Status]int64, error) {
-	counts, err := agents.Counts(tx)
-	pauses, pausesErr := agents.Pauses(tx)
+	counts, err := agentdb.Counts(tx)
+	pauses, pausesErr := agentdb.Pauses(tx)
 	if counts[agents.Paused] = 0; len(pauses) == 0 {
 		return counts, cmp.Or(err, pausesErr)
 	}
-	roster, err := agents.Live(tx)
+	roster, err := agentdb.Live(tx)
 	for _, agent := range roster {
 		if pauses[agent.Runtime].Holds(tx) {
 			counts[agent.Status]--

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -34,9 +36,9 @@ func wantsWorktree(spec tasks.Spec) bool {
 }
 
 // place settles where a new task may work. parent is nil unless it is a child.
-func (l *Rules) place(task, parent *tasks.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
+func (l *Rules) place(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
 	survey := origin.surveys[spec.Base]
-	git := tasks.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
+	git := taskdb.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
 	if git.IsBranch {
 		git.Remote = l.Settings.Get().Orchestrator.Remote
 	}
@@ -45,19 +47,19 @@ func (l *Rules) place(task, parent *tasks.Row, spec tasks.Spec, origin Origin) (
 			return nil, fault.New(fault.Invalid, "a child task works where its parent's work is, so leave out base and workspace")
 		}
 		on := parent.Git.Branch != ""
-		git = tasks.Git{Base: parent.Git.Branch, IsBranch: on, Required: on, Merge: on && (spec.Merge == nil || *spec.Merge)}
+		git = taskdb.Git{Base: parent.Git.Branch, IsBranch: on, Required: on, Merge: on && (spec.Merge == nil || *spec.Merge)}
 	}
 	switch {
 	case spec.Workspace == "shared" && git.Required:
 		return nil, fault.New(fault.Invalid, "base and merge need a worktree, so they cannot go with the workspace shared")
 	case spec.Workspace == "shared":
-		git = tasks.Git{Shared: true}
+		git = taskdb.Git{Shared: true}
 	case git.Required && git.Base == "":
 		return nil, fault.New(fault.Invalid, "a worktree, base and merge need the project to be in a git repository, with its files committed")
 	case git.Merge && !git.IsBranch:
 		return nil, fault.New(fault.Invalid, "merge needs a branch to land on; check one out, or name one as base")
 	case !git.Required && spec.Command != "":
-		git = tasks.Git{}
+		git = taskdb.Git{}
 	}
 	if task.Git = git; git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("its worktree starts from the last commit, so it will not see your uncommitted changes to %s",
@@ -67,21 +69,21 @@ func (l *Rules) place(task, parent *tasks.Row, spec tasks.Spec, origin Origin) (
 }
 
 // branch gives a task its branch as it starts, if it is to work in a worktree.
-func (l *Rules) branch(tx *store.Tx, task *tasks.Row, agent *agents.Row) error {
+func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error {
 	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !Startable(agent) {
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""
-	earlier, err := tasks.WithWork(tx, task.ID)
+	earlier, err := taskdb.WithWork(tx, task.ID)
 	if err != nil {
 		return err
 	}
 	for _, dependency := range earlier {
 		wanted = true
 		task.Git.Follow(dependency.Git)
-		if dependency.Need() == tasks.NeedsReview { // its work is now reviewed as part of this task's
+		if dependency.Need() == taskdb.NeedsReview { // its work is now reviewed as part of this task's
 			dependency.Dismissed = true
-			if err := tasks.Save(tx, dependency, ""); err != nil {
+			if err := taskdb.Save(tx, dependency, ""); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 // Roams reports whether a task's attempts may run on different machines.
@@ -22,7 +22,7 @@ func (l *Rules) Share() string {
 }
 
 // share has a task from before there was a remote land there too, since no one clone's base is the real one any more.
-func (l *Rules) share(task *tasks.Row) (changed bool) {
+func (l *Rules) share(task *taskdb.Row) (changed bool) {
 	if changed = task.Git.IsBranch && task.Git.Remote == "" && task.ParentID == "" && l.Share() != ""; changed {
 		task.Git.Remote = l.Share()
 	}
@@ -57,7 +57,7 @@ func (l *Rules) Route(load *Load, parentID, runtime string) Route {
 }
 
 // RouteMerge finds a place for delivering a task's work. A machine with its runtime is the likeliest to have what its checks need.
-func (l *Rules) RouteMerge(load *Load, task *tasks.Row) Route {
+func (l *Rules) RouteMerge(load *Load, task *taskdb.Row) Route {
 	if l.Fleet == nil && task.ParentID == "" {
 		return Route{} // it takes no place, so any daemon will do
 	}
@@ -75,11 +75,11 @@ func unreachable(err error) Hold {
 // besideParent keeps a child on its parent's machine, whose files and unfinished branch it starts from and merges into.
 func (l *Rules) besideParent(load *Load, parentID string) Route {
 	parent := load.Leases[parentID]
-	if parent != nil && parent.Holder == tasks.Daemon && parent.Queue == "" {
+	if parent != nil && parent.Holder == taskdb.Daemon && parent.Queue == "" {
 		return Route{Elsewhere: parent.Node != l.Node}
 	}
 	var worker *nodes.Node
-	if parent != nil && parent.Holder == tasks.Daemon {
+	if parent != nil && parent.Holder == taskdb.Daemon {
 		worker = nodes.Find(load.Nodes, parent.Worker)
 	}
 	switch {
@@ -127,11 +127,11 @@ func (l *Rules) amongDaemons(load *Load, runtime string) Route {
 }
 
 // occupy counts a lease against its daemon or its queue. One on a worker that has gone or is going takes nothing from the others.
-func (load *Load) occupy(lease *tasks.Lease) {
+func (load *Load) occupy(lease *taskdb.Lease) {
 	worker := nodes.Find(load.Nodes, lease.Worker)
 	switch {
 	case load.byPlace == nil:
-	case lease.Queue == "" && lease.Holder == tasks.Daemon:
+	case lease.Queue == "" && lease.Holder == taskdb.Daemon:
 		load.byPlace[lease.Node]++
 	case lease.Queue != "" && (lease.Worker == "" || lease.Queue == lease.Worker):
 		load.byPlace[lease.Queue]++

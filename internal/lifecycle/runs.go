@@ -10,24 +10,27 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // Execute starts a run of a plan, or returns the one that has the idempotency key.
-func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin Origin) (run *workflows.Row, warnings []string, err error) {
+func (l *Rules) Execute(tx *store.Tx, plan *flow.Plan, key string, origin Origin) (run *flow.Row, warnings []string, err error) {
 	if key != "" {
-		if run, err = workflows.ByKey(tx, key); run != nil || err != nil {
+		if run, err = flow.ByKey(tx, key); run != nil || err != nil {
 			return run, []string{"a run with this idempotencyKey already exists, so nothing was started"}, err
 		}
 	}
 	if err := l.checkRoom(tx, len(plan.Steps)); err != nil {
 		return nil, nil, err
 	}
-	if run, err = workflows.Insert(tx, plan, key); err != nil {
+	if run, err = flow.Insert(tx, plan, key); err != nil {
 		return nil, nil, err
 	}
 	agentIDs, err := l.spawnAgents(tx, plan, run.ID)
@@ -36,7 +39,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 	}
 	warnings = slices.Clone(plan.Warnings)
 	taskIDs, noted := map[string]string{}, map[string]bool{}
-	var first []*tasks.Row
+	var first []*taskdb.Row
 	for position, step := range plan.Steps {
 		spec := step.Spec
 		spec.AssignToAgent = cmp.Or(agentIDs[spec.AssignToAgent], spec.AssignToAgent)
@@ -51,7 +54,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 		if err != nil {
 			return nil, nil, fmt.Errorf("step %s: %w", step.ID, err)
 		}
-		if err := workflows.AddStep(tx, run.ID, position, step, task.ID); err != nil {
+		if err := flow.AddStep(tx, run.ID, position, step, task.ID); err != nil {
 			return nil, nil, err
 		}
 		for _, note := range notes {
@@ -64,18 +67,18 @@ func (l *Rules) Execute(tx *store.Tx, plan *workflows.Plan, key string, origin O
 		}
 	}
 	for _, task := range first {
-		if task, err = tasks.Get(tx, task.ID); err == nil && task.Status == tasks.Pending { // an earlier one may have failed the run already
+		if task, err = taskdb.Get(tx, task.ID); err == nil && task.Status == tasks.Pending { // an earlier one may have failed the run already
 			err = l.advance(tx, task)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	run, err = workflows.Get(tx, run.ID)
+	run, err = flow.Get(tx, run.ID)
 	return run, warnings, err
 }
 
-func (l *Rules) spawnAgents(tx *store.Tx, plan *workflows.Plan, runID string) (ids map[string]string, err error) {
+func (l *Rules) spawnAgents(tx *store.Tx, plan *flow.Plan, runID string) (ids map[string]string, err error) {
 	ids = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
 		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
@@ -91,8 +94,8 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *workflows.Plan, runID string) (i
 }
 
 // checkStaffed refuses a step that nobody could take. A run that stopped half-way for that would be worse than none.
-func (l *Rules) checkStaffed(tx *store.Tx, task *tasks.Row) error {
-	if eligible, err := agents.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
+func (l *Rules) checkStaffed(tx *store.Tx, task *taskdb.Row) error {
+	if eligible, err := agentdb.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
 		return err
 	}
 	reason, err := l.Stuck(tx, task.Lane)
@@ -103,7 +106,7 @@ func (l *Rules) checkStaffed(tx *store.Tx, task *tasks.Row) error {
 }
 
 // CancelRun ends a run and all of its tasks.
-func (l *Rules) CancelRun(tx *store.Tx, run *workflows.Row) error {
+func (l *Rules) CancelRun(tx *store.Tx, run *flow.Row) error {
 	if run.Status.Ended() {
 		return nil
 	}
@@ -112,9 +115,9 @@ func (l *Rules) CancelRun(tx *store.Tx, run *workflows.Row) error {
 }
 
 // halt stores a run that is not to go on, and cancels its tasks.
-func (l *Rules) halt(tx *store.Tx, run *workflows.Row, reason string) error {
-	ids, err := workflows.Unfinished(tx, run.ID, math.MaxInt32)
-	if err := cmp.Or(err, workflows.Save(tx, run, run.Status)); err != nil {
+func (l *Rules) halt(tx *store.Tx, run *flow.Row, reason string) error {
+	ids, err := flow.Unfinished(tx, run.ID, math.MaxInt32)
+	if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
 		return err
 	}
 	return l.cancelAll(tx, ids, reason)
@@ -123,7 +126,7 @@ func (l *Rules) halt(tx *store.Tx, run *workflows.Row, reason string) error {
 // ExpireRuns fails the runs that are past their time limits, and returns when the next one may be. Waiting for a person does not count.
 func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 	for {
-		run, err := workflows.NextDeadline(tx)
+		run, err := flow.NextDeadline(tx)
 		if run == nil {
 			return next, err
 		} else if run.Deadline.After(tx.Now) {
@@ -132,7 +135,7 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 		waited, err := approvals.Waited(tx, run.ID, run.Since)
 		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
 			run.Deadline = tx.Now.Add(max(left, time.Second))
-			if err := cmp.Or(err, workflows.Save(tx, run, run.Status)); err != nil {
+			if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
 				return next, err
 			}
 			continue
@@ -145,24 +148,24 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 }
 
 // RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
-func (l *Rules) RetryRun(tx *store.Tx, run *workflows.Row, limit tasks.Budget, admit func(*tasks.Row) error) error {
-	steps, err := workflows.Steps(tx, run.ID)
+func (l *Rules) RetryRun(tx *store.Tx, run *flow.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
+	steps, err := flow.Steps(tx, run.ID)
 	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
 	switch {
 	case err != nil:
 		return err
-	case len(steps) == 0 && (limit.IsZero() || run.Status.Ended()):
+	case len(steps) == 0 && (limit == (tasks.Budget{}) || run.Status.Ended()):
 		return fault.New(fault.Conflict, "%s is %s, and has no step that failed or was cancelled", run.ID, run.Status)
-	case !limit.IsZero():
-		if err := workflows.SetBudget(tx, run, limit); err != nil {
+	case limit != (tasks.Budget{}):
+		if err := flow.SetBudget(tx, run, limit); err != nil {
 			return err
 		}
 	}
 	// All are reopened before any goes on, or one that fails again at once would end the run without the rest.
-	for _, phase := range []func(*tasks.Row) error{
-		func(task *tasks.Row) error { return cmp.Or(admit(task), l.reopen(tx, task, "", tasks.Budget{})) },
-		func(task *tasks.Row) error { return l.propagate(tx, task) },
-		func(task *tasks.Row) error {
+	for _, phase := range []func(*taskdb.Row) error{
+		func(task *taskdb.Row) error { return cmp.Or(admit(task), l.reopen(tx, task, "", tasks.Budget{})) },
+		func(task *taskdb.Row) error { return l.propagate(tx, task) },
+		func(task *taskdb.Row) error {
 			if task.Status != tasks.Pending {
 				return nil
 			}
@@ -170,7 +173,7 @@ func (l *Rules) RetryRun(tx *store.Tx, run *workflows.Row, limit tasks.Budget, a
 		},
 	} {
 		for _, step := range steps {
-			task, err := tasks.Get(tx, step.TaskID)
+			task, err := taskdb.Get(tx, step.TaskID)
 			if err == nil {
 				err = phase(task)
 			}
@@ -187,11 +190,11 @@ func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 	if runID == "" {
 		return nil
 	}
-	verdict, err := workflows.Verdict(tx, runID)
+	verdict, err := flow.Verdict(tx, runID)
 	if err != nil || !verdict.Ended() && !failed {
 		return err
 	}
-	run, err := workflows.Get(tx, runID)
+	run, err := flow.Get(tx, runID)
 	if err != nil {
 		return err
 	}
@@ -209,26 +212,26 @@ func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 	if err := setAgents(tx, runID, agents.Terminated, "its run ended"); err != nil {
 		return err
 	}
-	return workflows.Save(tx, run, verdict)
+	return flow.Save(tx, run, verdict)
 }
 
 func reopenRun(tx *store.Tx, runID string) error {
 	if runID == "" {
 		return nil
 	}
-	run, err := workflows.Get(tx, runID)
+	run, err := flow.Get(tx, runID)
 	if err != nil || !run.Status.Ended() {
 		return err
 	}
 	run.Cancelled, run.Error = false, ""
-	if err := workflows.Save(tx, run, tasks.Running); err != nil {
+	if err := flow.Save(tx, run, tasks.Running); err != nil {
 		return err
 	}
 	return setAgents(tx, runID, agents.Idle, "its run was reopened")
 }
 
 func setAgents(tx *store.Tx, runID string, status agents.Status, reason string) error {
-	own, err := agents.OfRun(tx, runID, status == agents.Terminated)
+	own, err := agentdb.OfRun(tx, runID, status == agents.Terminated)
 	if err != nil {
 		return err
 	}
@@ -237,7 +240,7 @@ func setAgents(tx *store.Tx, runID string, status agents.Status, reason string) 
 			continue // someone terminated it
 		}
 		agent.EndedWithRun = status == agents.Terminated
-		if err := agents.Save(tx, agent, status, reason); err != nil {
+		if err := agentdb.Save(tx, agent, status, reason); err != nil {
 			return err
 		}
 	}

@@ -3,18 +3,20 @@ package lifecycle
 import (
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // remember sums up an agent's task that has completed or failed, for later ones to find. It says what the daemon saw before what the agent said.
-func remember(tx *store.Tx, task *tasks.Row) error {
+func remember(tx *store.Tx, task *taskdb.Row) error {
 	if task.Lane.Command || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
 		return nil
 	}
-	entry := memory.Spec{Namespace: memory.Summaries, Key: task.ID, Type: "artifact", AgentID: task.Attempts[len(task.Attempts)-1].AgentID}
+	entry := memory.Spec{Namespace: memorydb.Summaries, Key: task.ID, Type: "artifact", AgentID: task.Attempts[len(task.Attempts)-1].AgentID}
 	outcome := "completed, not verified"
 	if task.Verified {
 		outcome = "completed and verified"
@@ -32,7 +34,7 @@ func remember(tx *store.Tx, task *tasks.Row) error {
 	if o := task.Output; o != nil && strings.TrimSpace(o.Text) != "" {
 		entry.Content += "\nIts agent said: " + ends(strings.TrimSpace(o.Text))
 	}
-	_, err := memory.Store(tx, entry, memory.Author{TaskID: task.ID})
+	_, err := memorydb.Store(tx, entry, memorydb.Author{TaskID: task.ID})
 	return err
 }
 

@@ -13,10 +13,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
-	"github.com/claudeflow/claude-flow/memory"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // every is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
@@ -60,7 +60,7 @@ func (s Sweeper) entries(ctx context.Context) (more bool, err error) {
 	if days := s.Settings.Get().Memory.RetentionDays; days > 0 {
 		storedBefore = s.DB.Now().AddDate(0, 0, -days)
 	}
-	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return memory.Sweep(tx, storedBefore) })
+	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return memorydb.Sweep(tx, storedBefore) })
 }
 
 func (s Sweeper) audit(ctx context.Context) (more bool, err error) {
@@ -78,7 +78,7 @@ func (s Sweeper) events(ctx context.Context) (more bool, err error) {
 			if !(events.Filter{"task:completed", "task:failed", "task:cancelled", "task:skipped"}).Match(e) {
 				continue
 			}
-			task, err := tasks.Get(tx, e.Subject)
+			task, err := taskdb.Get(tx, e.Subject)
 			if err != nil {
 				return err
 			} else if task.Status.Ended() && task.CompletedAt.Before(cutoff) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -16,7 +17,7 @@ func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	r.job.MaxUSD = whole / 2
 	a := r.run()
 	testkit.Equal(t, kindOf(a.err), tasks.KindBudget)
-	testkit.Equal(t, a.Usage.Amount().Tokens, 220)
+	testkit.Equal(t, budget.Of(a.Usage).Tokens, 220)
 	if a.Usage.USD < r.job.MaxUSD || a.Usage.USD >= whole {
 		t.Errorf("two replies cost $%v, where three cost $%v", a.Usage.USD, whole)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -51,7 +52,7 @@ func FuzzAgentStreams(f *testing.F) {
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, output string) {
 		chargeable := func(u tasks.Usage) {
-			if u.InputTokens < 0 || u.OutputTokens < 0 || u.Amount().Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
+			if u.InputTokens < 0 || u.OutputTokens < 0 || budget.Of(u).Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
 				t.Errorf("the usage is %+v", u)
 			}
 		}

@@ -21,9 +21,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// External is also the default runtime when no agent CLI is installed.
-const External = agents.External
-
 // Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
 func Remedy(names []string) string {
 	if own := slices.DeleteFunc(names, func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
@@ -82,7 +79,7 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 		switch {
 		case own[name] != nil:
 			r.Command = ""
-		case name == External:
+		case name == agents.External:
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
 		case r.Command == "":
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s has no command; name the program that it runs", name)
@@ -94,7 +91,7 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 		s.settings[name] = r
 	}
 	maps.Copy(s.drivers, own)
-	if err := s.known(cmp.Or(s.preferred, External)); err != nil {
+	if err := s.known(cmp.Or(s.preferred, agents.External)); err != nil {
 		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
 	}
 	return s, nil
@@ -115,7 +112,7 @@ func (s *Set) DefaultOf(has func(name string) bool) string {
 			return b.name
 		}
 	}
-	return External
+	return agents.External
 }
 
 // Present returns the runtimes whose programs are on this machine, in order.
@@ -130,7 +127,7 @@ func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.current.Load()
 func (s *Set) Known(name string) error { return s.current.Load().known(name) }
 
 func (s *table) known(name string) error {
-	if s.drivers[name] == nil && name != External {
+	if s.drivers[name] == nil && name != agents.External {
 		return fault.New(fault.Invalid, "there is no runtime %q; use one of %q, or add it under runtimes in the settings", name, slices.Sorted(maps.Keys(s.drivers)))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -94,7 +95,7 @@ func (d driver) spent(t *testing.T, a attempt, replies int64) {
 	testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
 	testkit.Equal(t, a.Usage.USD > 0, d.priced)
 	if replies > 1 { // only Claude Code can be stopped between requests, and never after its last
-		testkit.Equal(t, a.reported.Usage.Amount().Tokens, map[string]int64{"claude": 110 * (replies - 1)}[d.name])
+		testkit.Equal(t, budget.Of(a.reported.Usage).Tokens, map[string]int64{"claude": 110 * (replies - 1)}[d.name])
 	}
 }
 

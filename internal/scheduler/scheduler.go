@@ -12,10 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // clockCheck bounds a wait, since timers stand still while the machine sleeps.
@@ -32,7 +32,7 @@ type Scheduler struct {
 	Idle  *idle.Timer
 	Log   *zap.Logger
 	// Plan reads a schedule's workflow as it is now.
-	Plan func(context.Context, *workflows.ScheduleRow) (*workflows.Plan, lifecycle.Origin, error)
+	Plan func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error)
 }
 
 // Run goes on until ctx ends. While there is a schedule, the daemon is not idle.
@@ -63,7 +63,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 
 // Tick does what is due at a time, and returns when something next is.
 func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, err error) {
-	schedules, err := store.View(ctx, s.DB, workflows.Schedules)
+	schedules, err := store.View(ctx, s.DB, flow.Schedules)
 	for _, schedule := range schedules {
 		at := schedule.NextAt
 		if !at.IsZero() && !at.After(now) || !schedule.Waiting.IsZero() {
@@ -79,7 +79,7 @@ func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, er
 }
 
 // fire starts a schedule's run if it should, and returns its next time. What is wrong with the workflow costs only this slot.
-func (s *Scheduler) fire(ctx context.Context, seen *workflows.ScheduleRow, now time.Time) (next time.Time, err error) {
+func (s *Scheduler) fire(ctx context.Context, seen *flow.ScheduleRow, now time.Time) (next time.Time, err error) {
 	plan, origin, refusal := s.Plan(ctx, seen)
 	if later := seen.NextAt.Add(courtesy); refusal != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
 		return later, nil
@@ -87,11 +87,11 @@ func (s *Scheduler) fire(ctx context.Context, seen *workflows.ScheduleRow, now t
 		return next, refusal
 	}
 	write := func(tx *store.Tx) error {
-		schedule, err := workflows.ScheduleOf(tx, seen.Source)
+		schedule, err := flow.ScheduleOf(tx, seen.Source)
 		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // its event brings another tick
 			return err
 		}
-		busy, err := workflows.Running(tx, schedule.Source)
+		busy, err := flow.Running(tx, schedule.Source)
 		if err != nil {
 			return err
 		}

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // clock drives a schedule through time. Each tick is made by a new Scheduler, as after a restart.
@@ -26,11 +26,11 @@ type clock struct {
 	runs  int
 }
 
-func newClock(t *testing.T, db *store.DB, timing workflows.Timing, start string) *clock {
+func newClock(t *testing.T, db *store.DB, timing flow.Timing, start string) *clock {
 	t.Helper()
 	now, err := time.Parse(time.RFC3339, start)
 	testkit.OK(t, err)
-	schedule, err := workflows.NewSchedule(timing, "w.yaml", now)
+	schedule, err := flow.NewSchedule(timing, "w.yaml", now)
 	testkit.OK(t, err)
 	testkit.OK(t, db.Write(t.Context(), schedule.Save))
 	return &clock{t: t, db: db, now: now, rules: &lifecycle.Rules{Settings: config.NewLive(config.Default())}}
@@ -40,16 +40,16 @@ func newClock(t *testing.T, db *store.DB, timing workflows.Timing, start string)
 func (c *clock) tick(after time.Duration) (started int) {
 	c.t.Helper()
 	c.now = c.now.Add(after)
-	s := &scheduler.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *workflows.ScheduleRow) (*workflows.Plan, lifecycle.Origin, error) {
+	s := &scheduler.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
 		source, _ := schema.Parse([]byte(`{"name":"w","tasks":[{"id":"a","command":"true"}]}`))
-		plan, err := workflows.NewPlan(source, workflows.Request{Source: "w.yaml"})
+		plan, err := flow.NewPlan(source, flow.Request{Source: "w.yaml"})
 		return plan, lifecycle.Origin{}, err
 	}}
 	_, err := s.Tick(c.t.Context(), c.now)
 	testkit.OK(c.t, err)
 	before := c.runs
 	testkit.OK(c.t, c.db.Read(c.t.Context(), func(tx *store.Tx) (err error) {
-		_, c.runs, err = workflows.List(tx, store.Page{Limit: 1})
+		_, c.runs, err = flow.List(tx, store.Page{Limit: 1})
 		return err
 	}))
 	return c.runs - before
@@ -58,7 +58,7 @@ func (c *clock) tick(after time.Duration) (started int) {
 func (c *clock) endRuns() {
 	c.t.Helper()
 	testkit.OK(c.t, c.db.Write(c.t.Context(), func(tx *store.Tx) error {
-		runs, _, err := workflows.List(tx, store.Page{})
+		runs, _, err := flow.List(tx, store.Page{})
 		for _, run := range runs {
 			err = errors.Join(err, c.rules.CancelRun(tx, run))
 		}
@@ -77,7 +77,7 @@ func TestDaylightSavingNights(t *testing.T) {
 		{"0,30 2 29 3 *", "Europe/Berlin", "2026-03-27T12:00:00Z", "29 03:00+02"},
 	} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			clock := newClock(t, db, workflows.Timing{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
+			clock := newClock(t, db, flow.Timing{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
 			zone, err := time.LoadLocation(c.zone)
 			testkit.OK(t, err)
 			var fired []string
@@ -93,7 +93,7 @@ func TestDaylightSavingNights(t *testing.T) {
 
 func TestAnHourlyScheduleFollowsRealTime(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		c := newClock(t, db, workflows.Timing{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
+		c := newClock(t, db, flow.Timing{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
 		for range 5 {
 			testkit.Equal(t, c.tick(time.Hour), 1)
 		}
@@ -104,7 +104,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 	for catchUp, want := range map[bool]int{true: 1, false: 0} {
 		for _, cron := range []string{"0 */6 * * *", "@every 6h"} {
 			storetest.Each(t, func(t *testing.T, db *store.DB) {
-				c := newClock(t, db, workflows.Timing{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
+				c := newClock(t, db, flow.Timing{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
 				testkit.Equal(t, c.tick(25*time.Hour), want)
 				testkit.Equal(t, []int{c.tick(0), c.tick(5 * time.Hour), c.tick(0), c.tick(-time.Hour), c.tick(time.Hour)}, []int{0, 1, 0, 0, 0})
 				testkit.Equal(t, c.tick(24*time.Hour+time.Second), 1) // the newest of those is on time
@@ -116,7 +116,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 func TestOverlap(t *testing.T) {
 	for overlap, want := range map[string][]int{"skip": {1, 0, 0, 0, 0}, "queue": {1, 0, 0, 1, 0}, "allow": {1, 1, 1, 0, 0}} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			c := newClock(t, db, workflows.Timing{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
+			c := newClock(t, db, flow.Timing{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
 			started := []int{c.tick(time.Hour), c.tick(time.Hour), c.tick(time.Hour)}
 			for range 2 {
 				c.endRuns()

@@ -14,14 +14,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/internal/workspace"
-	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -33,7 +34,7 @@ func work(t *testing.T, db *store.DB) {
 	apply, err := rules.Runtimes.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
-	var first *tasks.Row
+	var first *taskdb.Row
 	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 		agent, _, err := rules.Spawn(tx, agents.Spec{Type: "t", Name: "w"}, "")
 		testkit.OK(t, err)
@@ -44,11 +45,11 @@ func work(t *testing.T, db *store.DB) {
 		_, heldErr := lifecycle.Held(tx, task, "token")
 		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), rules.Wake(tx)))
 		_, runsErr := rules.ExpireRuns(tx)
-		_, dueErr := tasks.NextDue(tx)
-		_, mergeErr := tasks.NextMerge(tx, 0)
-		_, notesErr := memory.Notes(tx, "first", nil)
+		_, dueErr := taskdb.NextDue(tx)
+		_, mergeErr := taskdb.NextMerge(tx, 0)
+		_, notesErr := memorydb.Notes(tx, "first", nil)
 		_, oldErr := events.Old(tx, tx.Now)
-		_, sweepErr := memory.Sweep(tx, time.Time{})
+		_, sweepErr := memorydb.Sweep(tx, time.Time{})
 		_, approvalsErr := approvals.Sweep(tx)
 		return errors.Join(runsErr, dueErr, mergeErr, notesErr, oldErr, sweepErr, approvalsErr)
 	}))

@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -29,8 +31,8 @@ func admitMerge(ctx context.Context, merge *bool) error {
 }
 
 // visible returns a task, but to a running attempt only its own or a child of that.
-func visible(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
-	task, err := tasks.Get(tx, ref)
+func visible(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := taskdb.Get(tx, ref)
 	if own := auth.From(ctx).TaskID; err == nil && own != "" && own != task.ID && own != task.ParentID {
 		return nil, fault.New(fault.Forbidden, "a running task's token reaches only the task and its children, and %s is neither", task.ID)
 	}
@@ -38,7 +40,7 @@ func visible(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) 
 }
 
 // governable is visible for a change, which an attempt cannot make to its own task.
-func governable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
+func governable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := visible(ctx, tx, ref)
 	if err == nil && task.ID == auth.From(ctx).TaskID {
 		return nil, fault.New(fault.Forbidden, "a running task's token can change only the task's children")
@@ -97,19 +99,19 @@ func (k *Kit) admitAgent(ctx context.Context, o *agents.Options) error {
 // AttemptCaller returns the running attempt that holds a token, or nil.
 func (k *Kit) AttemptCaller(ctx context.Context, token string) (*auth.Caller, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (*auth.Caller, error) {
-		lease, err := tasks.LeaseByToken(tx, token)
+		lease, err := taskdb.LeaseByToken(tx, token)
 		if lease == nil {
 			return nil, err
 		}
 		caller := auth.Attempt(lease.TaskID, lease.AgentID, "")
 		for id := lease.TaskID; id != ""; {
-			task, err := tasks.Get(tx, id)
+			task, err := taskdb.Get(tx, id)
 			if err != nil {
 				return nil, err
 			}
-			agent := &agents.Row{}
+			agent := &agentdb.Row{}
 			if agentID := task.Attempts[len(task.Attempts)-1].AgentID; agentID != "" {
-				if agent, err = agents.Get(tx, agentID); err != nil {
+				if agent, err = agentdb.Get(tx, agentID); err != nil {
 					return nil, err
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -34,7 +35,7 @@ func (k *Kit) agentsInfo() *call.Tool {
 
 func (k *Kit) agent(ctx context.Context, ref string) (agents.Agent, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (agents.Agent, error) {
-		row, err := agents.Get(tx, ref)
+		row, err := agentdb.Get(tx, ref)
 		if err != nil {
 			return agents.Agent{}, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -26,9 +27,9 @@ func (k *Kit) agentsList() *call.Tool {
 	}, k.listAgents)
 }
 
-func (k *Kit) listAgents(ctx context.Context, in agents.Filter) (AgentList, error) {
+func (k *Kit) listAgents(ctx context.Context, in agentdb.Filter) (AgentList, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (AgentList, error) {
-		rows, total, err := agents.List(tx, in)
+		rows, total, err := agentdb.List(tx, in)
 		out := AgentList{[]agents.Agent{}, listing{len(rows), total}}
 		for _, row := range rows {
 			row.SystemPrompt = text.Head(row.SystemPrompt, briefText)

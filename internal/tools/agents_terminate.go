@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -34,7 +35,7 @@ func (k *Kit) agentsTerminate() *call.Tool {
 		out := terminated{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			agent, err := agents.Get(tx, in.AgentID)
+			agent, err := agentdb.Get(tx, in.AgentID)
 			if err != nil {
 				return err
 			}

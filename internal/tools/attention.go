@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/approvals"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // Attention is something that needs a person, or that keeps work from going on.
@@ -38,7 +39,7 @@ func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
 	for _, r := range pending {
 		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
 		if r.Kind == approvals.Task {
-			task, err := tasks.Get(tx, r.TaskID)
+			task, err := taskdb.Get(tx, r.TaskID)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -48,8 +49,8 @@ func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
 	}
 	obstacles, err := k.obstacles(tx)
 	list, total = append(list, obstacles...), total+len(obstacles)
-	for _, need := range []tasks.Need{tasks.NeedsMending, tasks.NeedsReview} {
-		rows, count, listErr := tasks.Needing(tx, need, maxAttention)
+	for _, need := range []taskdb.Need{taskdb.NeedsMending, taskdb.NeedsReview} {
+		rows, count, listErr := taskdb.Needing(tx, need, maxAttention)
 		err, total = cmp.Or(err, listErr), total+count
 		for _, task := range rows[:min(len(rows), max(0, maxAttention-len(list)))] {
 			item, itemErr := needOf(tx, task)
@@ -59,7 +60,7 @@ func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
 	return list[:min(len(list), maxAttention)], total, err
 }
 
-func needOf(tx *store.Tx, task *tasks.Row) (Attention, error) {
+func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 	item := Attention{TaskID: task.ID, Name: task.Label()}
 	switch {
 	case task.Git.Blocked != "":
@@ -73,7 +74,7 @@ func needOf(tx *store.Tx, task *tasks.Row) (Attention, error) {
 	if task.RunID == "" {
 		return item, nil
 	}
-	run, err := workflows.Get(tx, task.RunID)
+	run, err := flow.Get(tx, task.RunID)
 	if err == nil {
 		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.Ending(run.ID))
 	}
@@ -104,13 +105,13 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 			}
 		}
 	}
-	schedules, err := workflows.Schedules(tx)
+	schedules, err := flow.Schedules(tx)
 	for _, s := range schedules {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
 		}
 	}
-	heads, headsErr := tasks.Heads(tx)
+	heads, headsErr := taskdb.Heads(tx)
 	if err := cmp.Or(err, headsErr); err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 		if reason == "" && err == nil {
 			continue
 		}
-		task, getErr := tasks.Get(tx, head.TaskID)
+		task, getErr := taskdb.Get(tx, head.TaskID)
 		if err := cmp.Or(err, getErr); err != nil {
 			return nil, err
 		}
@@ -129,7 +130,7 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 }
 
 // held says why the first task of a lane will not start unless someone acts.
-func (k *Kit) held(tx *store.Tx, head tasks.Head, load *lifecycle.Load) (kind, reason string, err error) {
+func (k *Kit) held(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
 	if hold := k.Rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
 		return "waiting", hold.Reason, nil
 	} else if head.Lane.Command {

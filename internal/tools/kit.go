@@ -20,11 +20,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/terminal"
-	"github.com/claudeflow/claude-flow/mcp"
 )
 
 // Kit is what the tools work with.
@@ -45,7 +45,7 @@ type Kit struct {
 	Terminals   *terminal.Pool
 	Health      *health.Monitor
 	Pipeline    *call.Pipeline
-	Server      *mcp.Server
+	Server      *mcpserver.Server
 	Daemon      Daemon
 	Started     time.Time
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -26,7 +27,7 @@ func (k *Kit) memoryDelete() *call.Tool {
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,
 	}, func(ctx context.Context, in EntryRef) (deleted, error) {
-		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memory.Delete(tx, in.EntryID) })
+		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, in.EntryID) })
 		if err != nil {
 			return deleted{}, err
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/memory"
 )
 
 func (k *Kit) memoryExport() *call.Tool {
@@ -15,12 +15,12 @@ func (k *Kit) memoryExport() *call.Tool {
 		Returns:     "a page of about 500 KB.",
 		Errors:      "invalid for a cursor.",
 		Example:     `{"format":"csv"}`,
-	}, func(ctx context.Context, in memory.Selection) (memory.Exported, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (_ memory.Exported, err error) {
+	}, func(ctx context.Context, in memorydb.Selection) (memorydb.Exported, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
 			if in.AgentID, err = author(tx, in.AgentID); err != nil {
-				return memory.Exported{}, err
+				return memorydb.Exported{}, err
 			}
-			return memory.Export(tx, in)
+			return memorydb.Export(tx, in)
 		})
 	})
 }

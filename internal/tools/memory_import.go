@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/intake"
-	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 )
 
 // ImportInput is the input of memory/import.
@@ -24,7 +24,7 @@ type ImportInput struct {
 
 // Imported is its result.
 type Imported struct {
-	memory.Imported
+	memorydb.Imported
 	warned
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
@@ -28,12 +29,12 @@ func (k *Kit) memoryQuery() *call.Tool {
 	}, k.findEntries)
 }
 
-func (k *Kit) findEntries(ctx context.Context, in memory.Query) (Entries, error) {
+func (k *Kit) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (_ Entries, err error) {
 		if in.AgentID, err = author(tx, in.AgentID); err != nil {
 			return Entries{}, err
 		}
-		entries, total, err := memory.Find(tx, in)
+		entries, total, err := memorydb.Find(tx, in)
 		size := 0
 		for _, e := range entries {
 			if size += len(e.Content) + len(e.Context); in.EntryID == "" && in.Key == "" || size > wholeEntries {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -33,7 +34,7 @@ func (k *Kit) memoryStore() *call.Tool {
 			if in.AgentID, err = author(tx, in.AgentID); err != nil {
 				return stored{}, err
 			}
-			entry, err := memory.Store(tx, in, writer(caller))
+			entry, err := memorydb.Store(tx, in, writer(caller))
 			if err != nil {
 				return stored{}, err
 			}
@@ -42,8 +43,8 @@ func (k *Kit) memoryStore() *call.Tool {
 	})
 }
 
-func writer(caller *auth.Caller) memory.Author {
-	by := memory.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, CannotDelete: !caller.Can("memory.delete")}
+func writer(caller *auth.Caller) memorydb.Author {
+	by := memorydb.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, CannotDelete: !caller.Can("memory.delete")}
 	if by.TaskID != "" {
 		by.SessionID = caller.SessionID
 	}
@@ -55,7 +56,7 @@ func author(tx *store.Tx, ref string) (string, error) {
 	if ref == "" {
 		return "", nil
 	}
-	agent, err := agents.Get(tx, ref)
+	agent, err := agentdb.Get(tx, ref)
 	if fault.Is(err, fault.NotFound) {
 		return ref, nil
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -20,9 +21,9 @@ func (k *Kit) memoryUpdate() *call.Tool {
 		Returns:     "the entry.",
 		Errors:      "conflict if its version has changed; not_found.",
 		Example:     `{"entryId":"4HX9TB","content":"Tabs work now","expectedVersion":1}`,
-	}, func(ctx context.Context, in memory.Revision) (updated, error) {
+	}, func(ctx context.Context, in memorydb.Revision) (updated, error) {
 		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) {
-			return memory.Update(tx, in, writer(auth.From(ctx)))
+			return memorydb.Update(tx, in, writer(auth.From(ctx)))
 		})
 		return updated{entry}, err
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
@@ -22,7 +23,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/internal/workspace"
-	"github.com/claudeflow/claude-flow/mcp"
 )
 
 // Offline answers the methods that only read, from a project's saved state, with no daemon. It starts nothing and changes nothing.
@@ -31,7 +31,7 @@ type Offline struct{ kit *Kit }
 // NewOffline returns the reader of a store. db may be nil, for the methods that need none.
 func NewOffline(p project.Project, sources config.Sources, settings *config.Config, db *store.DB) (Offline, error) {
 	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: tasklog.Folder(p.File("logs")), Started: time.Now()}
-	k.Server = &mcp.Server{Version: version.String()}
+	k.Server = &mcpserver.Server{Version: version.String()}
 	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: workspace.Open(p, sources.Environ)}
 	if settings.Store.URL != "" {
 		k.Rules.Node = "none"

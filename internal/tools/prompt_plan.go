@@ -14,7 +14,7 @@ func plan() call.Prompt {
 		Text: func(_ context.Context, goal string) (string, error) {
 			return "Plan this goal as claude-flow tasks:\n\n" + text.Fence(goal) + `
 
-Search memoryQuery for what is already known. Then split the goal into tasks that one agent can each finish alone. Give each a description that needs no other context, and verify commands that fail now and will pass when it is done. Agents share one folder, so make tasks that touch the same files depend on each other. Show me the plan, and once I agree, queue it with tasksCreate.`, nil
+Search memoryQuery for what is already known. Then split the goal into tasks that one agent can each finish alone. Give each a description that needs no other context, and verify commands that fail now and will pass when it is done. Make a task depend on those whose work it builds on, or whose files it changes too. Show me the plan, and once I agree, queue it with tasksCreate.`, nil
 		},
 	}
 }

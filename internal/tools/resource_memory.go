@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -12,12 +13,12 @@ func (k *Kit) memoryResources() []call.Resource {
 	return []call.Resource{{
 		URI: "claude-flow://memory", Name: "memory", Description: "The 50 newest memory entries, in brief.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:",
-		Read: asJSON(func(ctx context.Context, _ string) (Entries, error) { return k.findEntries(ctx, memory.Query{}) }),
+		Read: asJSON(func(ctx context.Context, _ string) (Entries, error) { return k.findEntries(ctx, memorydb.Query{}) }),
 	}, {
 		URI: "claude-flow://memory/{id}", Name: "memory-entry", Description: "A memory entry, whole.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:", Table: "entries",
 		Read: asJSON(func(ctx context.Context, id string) (*memory.Entry, error) {
-			return store.View(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memory.Get(tx, id) })
+			return store.View(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Get(tx, id) })
 		}),
 	}}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
 
 func (k *Kit) taskResources() []call.Resource {
@@ -14,7 +14,7 @@ func (k *Kit) taskResources() []call.Resource {
 		URI: "claude-flow://tasks", Name: "tasks", Description: "The 50 newest tasks, in brief.",
 		MIMEType: jsonType, Permission: "tasks.list", Family: "task:",
 		Read: asJSON(func(ctx context.Context, _ string) (TaskList, error) {
-			return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, tasks.Filter{}) })
+			return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, taskdb.Filter{}) })
 		}),
 	}, {
 		URI: "claude-flow://tasks/{id}", Name: "task", Description: "A task, with its output, checks and attempts.",

@@ -7,6 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -32,7 +33,7 @@ func (k *Kit) systemSpending() *call.Tool {
 		return store.View(ctx, k.DB, func(tx *store.Tx) (out spending, err error) {
 			for back := cmp.Or(in.Days, 14) - 1; back >= 0 && err == nil; back-- {
 				day := daySpent{Day: budget.Day(tx.Now.Local().AddDate(0, 0, -back))}
-				day.Usage, err = tasks.Spent(tx, day.Day)
+				day.Usage, err = taskdb.Spent(tx, day.Day)
 				out.Days = append(out.Days, day)
 			}
 			return out, err

@@ -13,9 +13,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
+	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -32,7 +33,7 @@ type Status struct {
 	Approvals      int                     `json:"approvals" jsonschema:"How many are pending"`
 	Servers        []gateway.State         `json:"servers" jsonschema:"The upstream servers"`
 	Warnings       []string                `json:"warnings" jsonschema:"About the gateway's files"`
-	Sessions       []mcp.Session           `json:"sessions" jsonschema:"The connected clients"`
+	Sessions       []mcpserver.Session     `json:"sessions" jsonschema:"The connected clients"`
 	Nodes          []*nodes.Node           `json:"nodes,omitempty" opaque:"true" jsonschema:"The daemons that share the database, and the workers"`
 }
 
@@ -49,9 +50,9 @@ func (k *Kit) systemStatus() *call.Tool {
 		err := k.DB.Read(ctx, func(tx *store.Tx) error {
 			var errs [7]error
 			out.Agents, errs[0] = lifecycle.CountAgents(tx)
-			out.Tasks, errs[1] = tasks.Counts(tx)
-			out.Usage, errs[2] = tasks.Spent(tx, tasks.Ever)
-			out.Today, errs[5] = tasks.Spent(tx, budget.Day(tx.Now))
+			out.Tasks, errs[1] = taskdb.Counts(tx)
+			out.Usage, errs[2] = taskdb.Spent(tx, taskdb.Ever)
+			out.Today, errs[5] = taskdb.Spent(tx, budget.Day(tx.Now))
 			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
 			_, out.Approvals, errs[4] = approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: 1}})
 			out.Nodes, errs[6] = nodes.Live(tx)

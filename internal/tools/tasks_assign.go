@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -36,7 +37,7 @@ func (k *Kit) tasksAssign() *call.Tool {
 			if err != nil {
 				return Assigned{}, err
 			}
-			agent, err := agents.Get(tx, in.AgentID)
+			agent, err := agentdb.Get(tx, in.AgentID)
 			if err != nil {
 				return Assigned{}, err
 			}
@@ -46,7 +47,7 @@ func (k *Kit) tasksAssign() *call.Tool {
 }
 
 // restartable returns a task if the caller has what creating it needed.
-func restartable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, error) {
+func restartable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := governable(ctx, tx, ref)
 	if err != nil {
 		return nil, err
@@ -54,6 +55,6 @@ func restartable(ctx context.Context, tx *store.Tx, ref string) (*tasks.Row, err
 	return task, admitAgain(ctx, task)
 }
 
-func admitAgain(ctx context.Context, task *tasks.Row) error {
+func admitAgain(ctx context.Context, task *taskdb.Row) error {
 	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -60,12 +61,12 @@ func (k *Kit) tasksCancel() *call.Tool {
 
 // awaitStopped waits for the attempts that have been told to stop so far.
 func (k *Kit) awaitStopped(ctx context.Context) error {
-	var stopping []*tasks.Lease
+	var stopping []*taskdb.Lease
 	return k.Bus.Await(ctx, "task:", stopWait, func() (bool, error) {
-		leases, err := store.View(ctx, k.DB, tasks.Leases)
+		leases, err := store.View(ctx, k.DB, taskdb.Leases)
 		first := stopping == nil
-		stopping = slices.DeleteFunc(leases, func(l *tasks.Lease) bool {
-			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *tasks.Lease) bool { return was.Account() == l.Account() })
+		stopping = slices.DeleteFunc(leases, func(l *taskdb.Lease) bool {
+			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *taskdb.Lease) bool { return was.Account() == l.Account() })
 		})
 		return len(stopping) == 0, err
 	})

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -50,7 +50,7 @@ func (k *Kit) tasksClaim() *call.Tool {
 }
 
 func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
-	agent, err := agents.Get(tx, agentID)
+	agent, err := agentdb.Get(tx, agentID)
 	if err != nil {
 		return Claimed{}, err
 	}

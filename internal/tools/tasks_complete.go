@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -33,7 +34,7 @@ func (k *Kit) tasksComplete() *call.Tool {
 			output.Data = attempt.Data(in.Text)
 		}
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
-			row, err := tasks.Get(tx, in.TaskID)
+			row, err := taskdb.Get(tx, in.TaskID)
 			if err != nil {
 				return taskResult{}, err
 			}

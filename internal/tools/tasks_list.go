@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // briefText is what a list shows of a long text.
@@ -31,33 +32,33 @@ func (k *Kit) tasksList() *call.Tool {
 		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
-	}, func(ctx context.Context, in tasks.Filter) (TaskList, error) {
+	}, func(ctx context.Context, in taskdb.Filter) (TaskList, error) {
 		return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, in) })
 	})
 }
 
-func (k *Kit) listTasks(tx *store.Tx, in tasks.Filter) (TaskList, error) {
+func (k *Kit) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
 	if in.AgentID != "" {
-		agent, err := agents.Get(tx, in.AgentID)
+		agent, err := agentdb.Get(tx, in.AgentID)
 		if err != nil {
 			return TaskList{}, err
 		}
 		in.AgentID = agent.ID
 	}
 	if in.RunID != "" {
-		run, err := workflows.Get(tx, in.RunID)
+		run, err := flow.Get(tx, in.RunID)
 		if err != nil {
 			return TaskList{}, err
 		}
 		in.RunID = run.ID
 	}
-	ids, total, err := tasks.List(tx, in)
+	ids, total, err := taskdb.List(tx, in)
 	if err != nil {
 		return TaskList{}, err
 	}
 	out := TaskList{[]tasks.Task{}, listing{len(ids), total}}
 	for _, id := range ids { // one at a time, since each may be large until it is cut
-		row, err := tasks.Get(tx, id)
+		row, err := taskdb.Get(tx, id)
 		if err != nil {
 			return TaskList{}, err
 		}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"maps"
 
-	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -33,7 +34,7 @@ func (k *Kit) tasksOpen() *call.Tool {
 		Errors:      "conflict if the task has not ended or is merged; not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (Opening, error) {
-		seen, err := store.View(ctx, k.DB, func(tx *store.Tx) (*tasks.Row, error) { return openable(tx, in.TaskID) })
+		seen, err := store.View(ctx, k.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openable(tx, in.TaskID) })
 		if err != nil {
 			return Opening{}, err
 		}
@@ -50,7 +51,7 @@ func (k *Kit) tasksOpen() *call.Tool {
 			}
 			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // which its checks have not seen
 				task.Changes, task.Verified = changes, false
-				if err := tasks.Save(tx, task, "task:changed"); err != nil {
+				if err := taskdb.Save(tx, task, "task:changed"); err != nil {
 					return Opening{}, err
 				}
 			}
@@ -59,8 +60,8 @@ func (k *Kit) tasksOpen() *call.Tool {
 	})
 }
 
-func openable(tx *store.Tx, ref string) (*tasks.Row, error) {
-	task, err := tasks.Get(tx, ref)
+func openable(tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := taskdb.Get(tx, ref)
 	switch {
 	case err != nil:
 		return nil, err
@@ -72,7 +73,7 @@ func openable(tx *store.Tx, ref string) (*tasks.Row, error) {
 	return task, nil
 }
 
-func (k *Kit) opening(tx *store.Tx, task *tasks.Row, base string) (Opening, error) {
+func (k *Kit) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
 	settings := k.Settings.Get()
 	out := Opening{
 		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
@@ -83,7 +84,7 @@ func (k *Kit) opening(tx *store.Tx, task *tasks.Row, base string) (Opening, erro
 	}
 	maps.Copy(out.Env, settings.Runtimes[task.Runtime].Env)
 	if n := len(task.Attempts); n > 0 && task.Attempts[n-1].AgentID != "" {
-		agent, err := agents.Get(tx, task.Attempts[n-1].AgentID)
+		agent, err := agentdb.Get(tx, task.Attempts[n-1].AgentID)
 		if err != nil {
 			return out, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -53,7 +54,7 @@ func (k *Kit) tasksProgress() *call.Tool {
 			}
 			task.Progress, task.Message, task.ActiveAt = *cmp.Or(in.Progress, &task.Progress), cmp.Or(in.Message, task.Message), tx.Now
 			out.Task = task.Task
-			return out, tasks.Save(tx, task, "task:progress")
+			return out, taskdb.Save(tx, task, "task:progress")
 		})
 	})
 }

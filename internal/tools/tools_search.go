@@ -13,10 +13,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/memory"
 )
 
 // ToolQuery is the input of tools/search.
@@ -76,7 +76,7 @@ func (k *Kit) toolsSearch() *call.Tool {
 		}
 		attached, _ := k.Pipeline.Attached()
 		caller, scores, all := auth.From(ctx), map[string]int{}, []Offered{}
-		terms, matches := memory.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
+		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
 		for _, tool := range slices.Concat(attached, k.Pipeline.Tools) {
 			if tool.Unlisted || tool.Standin || !k.Pipeline.May(caller, tool) {
@@ -104,7 +104,7 @@ func relevance(query string, wanted []string, o Offered) (score int) {
 	if len(wanted) == 0 {
 		return store.Flag(strings.TrimSpace(query) == "")
 	}
-	name, about := memory.Terms(o.Name), memory.Terms(o.Server+" "+o.Category+" "+o.Description)
+	name, about := memorydb.Terms(o.Name), memorydb.Terms(o.Server+" "+o.Category+" "+o.Description)
 	for _, term := range wanted {
 		score += 3*store.Flag(slices.Contains(name, term)) + store.Flag(slices.Contains(about, term))
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 type runRef struct {
@@ -21,7 +21,7 @@ func (k *Kit) workflowCancel() *call.Tool {
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in runRef) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			run, err := workflows.Get(tx, in.RunID)
+			run, err := flow.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -101,7 +102,7 @@ func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source workflo
 var errRehearsed = errors.New("it was only a rehearsal")
 
 // rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
-func (k *Kit) rehearse(ctx context.Context, plan *workflows.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+func (k *Kit) rehearse(ctx context.Context, plan *flow.Plan, origin lifecycle.Origin) (warnings []string, err error) {
 	err = k.DB.Write(ctx, func(tx *store.Tx) (err error) {
 		_, warnings, err = k.Rules.Execute(tx, plan, "", origin)
 		return cmp.Or(err, errRehearsed)
@@ -115,7 +116,7 @@ func (k *Kit) rehearse(ctx context.Context, plan *workflows.Plan, origin lifecyc
 	return nil, err
 }
 
-func (k *Kit) outline(ctx context.Context, plan *workflows.Plan) *Outline {
+func (k *Kit) outline(ctx context.Context, plan *flow.Plan) *Outline {
 	o := &Outline{Name: plan.Name}
 	for _, s := range plan.Steps {
 		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}

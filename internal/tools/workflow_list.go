@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -22,13 +23,13 @@ type workflowsQuery struct {
 
 // Workflow is a file in workflow/list.
 type Workflow struct {
-	Name        string              `json:"name" jsonschema:"What to give as name, if it is a saved one"`
-	Path        string              `json:"path" jsonschema:"Its file"`
-	Description string              `json:"description,omitempty" jsonschema:"What it is for"`
-	Steps       int                 `json:"steps" jsonschema:"How many it has"`
-	Error       string              `json:"error,omitempty" jsonschema:"Why it cannot run"`
-	Schedule    *workflows.Schedule `json:"schedule,omitempty" jsonschema:"Its cron and next times"`
-	LastRun     *workflows.Run      `json:"lastRun,omitempty" jsonschema:"Its newest run, without the steps"`
+	Name        string         `json:"name" jsonschema:"What to give as name, if it is a saved one"`
+	Path        string         `json:"path" jsonschema:"Its file"`
+	Description string         `json:"description,omitempty" jsonschema:"What it is for"`
+	Steps       int            `json:"steps" jsonschema:"How many it has"`
+	Error       string         `json:"error,omitempty" jsonschema:"Why it cannot run"`
+	Schedule    *flow.Schedule `json:"schedule,omitempty" jsonschema:"Its cron and next times"`
+	LastRun     *workflows.Run `json:"lastRun,omitempty" jsonschema:"Its newest run, without the steps"`
 }
 
 type workflowList struct {
@@ -63,8 +64,8 @@ func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, er
 		return nil, err
 	}
 	if dir == "" {
-		var schedules []*workflows.ScheduleRow
-		schedules, err = store.View(ctx, k.DB, workflows.Schedules)
+		var schedules []*flow.ScheduleRow
+		schedules, err = store.View(ctx, k.DB, flow.Schedules)
 		for _, s := range schedules {
 			files = append(files, s.Source)
 		}
@@ -85,7 +86,7 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 	w := Workflow{Name: project.WorkflowName(file), Path: file}
 	source, err := k.readWorkflow(ctx, file)
 	if err == nil {
-		var plan *workflows.Plan
+		var plan *flow.Plan
 		if plan, err = k.check(ctx, source, nil, ""); err == nil {
 			w.Description, w.Steps = text.Head(plan.Description, briefText), len(plan.Steps)
 		}
@@ -97,11 +98,11 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
 	}
 	err = k.DB.Read(ctx, func(tx *store.Tx) error {
-		schedule, err := workflows.ScheduleOf(tx, file)
+		schedule, err := flow.ScheduleOf(tx, file)
 		if schedule != nil {
 			w.Schedule = schedule.Describe()
 		}
-		last, lastErr := workflows.Latest(tx, file)
+		last, lastErr := flow.Latest(tx, file)
 		if last != nil {
 			var run workflows.Run
 			run, lastErr = last.Describe(tx)

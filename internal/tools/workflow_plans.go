@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // workflowSource is a workflow that has been read.
@@ -50,13 +50,13 @@ func (k *Kit) relative(path string) string {
 }
 
 // check plans a workflow for this project.
-func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*workflows.Plan, error) {
-	if err := k.Rules.Runtimes.Known(cmp.Or(runtime, runtimes.External)); err != nil {
+func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*flow.Plan, error) {
+	if err := k.Rules.Runtimes.Known(cmp.Or(runtime, agents.External)); err != nil {
 		return nil, err
 	}
-	return workflows.NewPlan(source.document, workflows.Request{
+	return flow.NewPlan(source.document, flow.Request{
 		Parameters: parameters, Runtime: runtime, File: source.file, Source: k.relative(source.file),
-		Runtimes: append(k.Rules.Runtimes.Names(), runtimes.External),
+		Runtimes: append(k.Rules.Runtimes.Names(), agents.External),
 		HasAgent: func(name string) bool {
 			_, err := k.agent(ctx, name)
 			return !fault.Is(err, fault.NotFound)
@@ -65,7 +65,7 @@ func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[s
 }
 
 // plan checks a workflow, and that the caller may run it.
-func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*workflows.Plan, lifecycle.Origin, error) {
+func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*flow.Plan, lifecycle.Origin, error) {
 	plan, err := k.check(ctx, source, parameters, runtime)
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
@@ -75,7 +75,7 @@ func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[st
 }
 
 // PlanSchedule plans a schedule's workflow as it is now, with no more rights than whoever set the schedule had.
-func (k *Kit) PlanSchedule(ctx context.Context, s *workflows.ScheduleRow) (*workflows.Plan, lifecycle.Origin, error) {
+func (k *Kit) PlanSchedule(ctx context.Context, s *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
 	ctx = auth.With(ctx, auth.Schedule(s.Name, s.Granted))
 	source, err := k.readWorkflow(ctx, s.Source)
 	if err != nil {
@@ -85,7 +85,7 @@ func (k *Kit) PlanSchedule(ctx context.Context, s *workflows.ScheduleRow) (*work
 }
 
 // admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
-func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool) (lifecycle.Origin, error) {
+func (k *Kit) admitPlan(ctx context.Context, plan *flow.Plan, trusted bool) (lifecycle.Origin, error) {
 	origin := lifecycle.Origin{Caller: auth.From(ctx).Name}
 	for _, step := range plan.Steps {
 		if err := admitMerge(ctx, step.Merge); err != nil {
@@ -97,7 +97,7 @@ func (k *Kit) admitPlan(ctx context.Context, plan *workflows.Plan, trusted bool)
 	} else {
 		// Variables reach the environment of the checks and the set-up in the settings, even where no step has a command.
 		origin.Exec = len(plan.Variables) > 0 && len(settings.Verify)+len(settings.WorktreeSetup) > 0 ||
-			slices.ContainsFunc(plan.Steps, func(s workflows.PlannedStep) bool { return choosesWhatRuns(s.Options) })
+			slices.ContainsFunc(plan.Steps, func(s flow.PlannedStep) bool { return choosesWhatRuns(s.Options) })
 	}
 	if err := needExec(ctx, origin.Exec, "a workflow with commands, checks or env that is not a saved one, or is given parameters,"); err != nil {
 		return origin, err

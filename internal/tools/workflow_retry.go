@@ -4,9 +4,10 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // RunRetry is the input of workflow/retry.
@@ -24,12 +25,12 @@ func (k *Kit) workflowRetry() *call.Tool {
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in RunRetry) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			run, err := workflows.Get(tx, in.RunID)
+			run, err := flow.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}
 			tx.Subject = run.ID
-			return k.Rules.RetryRun(tx, run, in.Budget, func(task *tasks.Row) error { return admitAgain(ctx, task) })
+			return k.Rules.RetryRun(tx, run, in.Budget, func(task *taskdb.Row) error { return admitAgain(ctx, task) })
 		})
 		if err != nil {
 			return runResult{}, err

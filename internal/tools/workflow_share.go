@@ -7,10 +7,10 @@ import (
 	"strconv"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/workflows"
 )
 
 // Each daemon of a shared store has a checkout of its own. So that any can run what workflow/create has saved through
@@ -24,7 +24,7 @@ func (k *Kit) shareWorkflow(ctx context.Context, path string, tree map[string]an
 		return nil
 	}
 	return k.DB.Write(ctx, func(tx *store.Tx) error {
-		return workflows.Share(tx, workflows.Shared{Source: k.relative(path), Document: jsonrpc.Raw(tree)})
+		return flow.Share(tx, flow.Shared{Source: k.relative(path), Document: jsonrpc.Raw(tree)})
 	})
 }
 
@@ -36,7 +36,7 @@ func (k *Kit) receiveWorkflows(ctx context.Context) error {
 	defer k.saving.Unlock()
 	text, _ := os.ReadFile(k.Project.File(receivedFile)) // there is none before the first
 	last, _ := strconv.ParseInt(string(text), 10, 64)
-	list, err := store.View(ctx, k.DB, func(tx *store.Tx) ([]*workflows.Shared, error) { return workflows.SharedSince(tx, last) })
+	list, err := store.View(ctx, k.DB, func(tx *store.Tx) ([]*flow.Shared, error) { return flow.SharedSince(tx, last) })
 	for _, w := range list {
 		if path := filepath.Join(k.Project.Root, w.Source); err == nil && k.Project.Saved(path) {
 			value, _ := schema.Parse(w.Document) // which keeps its numbers exact

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -51,7 +52,7 @@ func (k *Kit) workflowStatus() *call.Tool {
 
 func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (workflows.Run, error) {
-		row, err := workflows.Get(tx, ref)
+		row, err := flow.Get(tx, ref)
 		if err != nil {
 			return workflows.Run{}, err
 		}
@@ -61,7 +62,7 @@ func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
 
 func (k *Kit) recentRuns(ctx context.Context, page store.Page) (runStatus, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (runStatus, error) {
-		rows, total, err := workflows.List(tx, page)
+		rows, total, err := flow.List(tx, page)
 		out := runStatus{Runs: []workflows.Run{}, Count: new(len(rows)), Total: &total}
 		for _, row := range rows {
 			run, err := row.Describe(tx)

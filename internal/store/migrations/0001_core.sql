@@ -206,7 +206,7 @@ CREATE TABLE tags (
     PRIMARY KEY (tag, entry)
 ) WITHOUT ROWID;
 
--- The search index. memory/index.go describes cells and list.
+-- The search index. internal/memorydb/index.go describes cells and list.
 CREATE TABLE blocks (
     block INTEGER PRIMARY KEY,
     notes INTEGER NOT NULL, -- how many of its entries are not summaries of tasks

@@ -1,0 +1,95 @@
+package flow
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // a container may have none
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// timetable gives the times of a schedule.
+type timetable struct {
+	zone *time.Location
+	// Either spec is set, or it is every so often from start.
+	spec  *cron.SpecSchedule
+	every time.Duration
+	start time.Time
+}
+
+func parseTimetable(line, timezone string, start time.Time) (t timetable, err error) {
+	if t.zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
+		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.Line(timezone, 60))
+	}
+	line = strings.ToLower(strings.Join(strings.Fields(line), " "))
+	if interval, ok := strings.CutPrefix(line, "@every "); ok {
+		var every schema.Duration
+		if every.UnmarshalJSON([]byte(interval)) != nil || every.Std() < time.Second || interval[len(interval)-1] <= '9' {
+			return t, fault.New(fault.Invalid, "@every needs a time of a second or more, with its unit, such as @every 90m")
+		}
+		t.every, t.start = every.Std(), start
+		return t, nil
+	}
+	if strings.Contains(line, "=") {
+		return t, fault.New(fault.Invalid, "give the time zone as timezone, and not in cron")
+	}
+	if fields := strings.Fields(line); len(fields) == 5 {
+		fields[4] = seventh.ReplaceAllString(toSeventh.ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
+		line = strings.Join(fields, " ")
+	}
+	parsed, err := cron.ParseStandard(line)
+	if t.spec, _ = parsed.(*cron.SpecSchedule); t.spec == nil {
+		return t, fault.New(fault.Invalid, `cron must be five fields (minute, hour, day, month, weekday) such as "30 2 * * *", or @daily or @every 1h: %v`, err)
+	}
+	if t.next(start).IsZero() {
+		return t, fault.New(fault.Invalid, "%q names no date that comes", line)
+	}
+	return t, nil
+}
+
+// The parser knows Sunday only as 0, and not as 7.
+var toSeventh, seventh = regexp.MustCompile(`([0-6])-7(,|$)`), regexp.MustCompile(`(^|,)7(,|$)`)
+
+const allHours = 1<<24 - 1
+
+// next returns the first time after another.
+//
+// A time of day comes once on each day: the first time that the clocks show it, or when they jump over it.
+// A schedule that names every hour follows real time.
+func (t timetable) next(after time.Time) time.Time {
+	if t.spec == nil {
+		return t.start.Add((max(0, after.Sub(t.start))/t.every + 1) * t.every)
+	} else if t.spec.Hour&allHours == allHours {
+		return t.spec.Next(after.In(t.zone)).UTC()
+	}
+	for wall := t.spec.Next(t.wall(after)); !wall.IsZero(); wall = t.spec.Next(wall) {
+		if at := t.instant(wall); at.After(after) {
+			return at.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// wall returns what the zone's clocks show, as a time in UTC, where no hour is missing or repeated.
+func (t timetable) wall(at time.Time) time.Time {
+	_, offset := at.In(t.zone).Zone()
+	return at.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// instant returns when the zone's clocks first show a wall time, or a later one.
+func (t timetable) instant(wall time.Time) time.Time {
+	for from := wall.Add(-24 * time.Hour).In(t.zone); ; {
+		at := from.Add(max(0, wall.Sub(t.wall(from))))
+		_, change := from.ZoneBounds()
+		if !change.After(from) || at.Before(change) { // with no change to come, ZoneBounds may give one that is past
+			return at
+		}
+		from = change
+	}
+}

@@ -1,0 +1,135 @@
+// Package flow turns a file of steps into ordinary tasks, follows them as a run, and keeps schedules.
+//
+// A definition is checked as a whole into a Plan. Each step then becomes a
+// task at once, and waits on its dependencies like any other. When it is
+// released its condition is decided, its list expanded and its references filled in.
+package flow
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// maxSteps bounds a run, counting each item of a forEach as a step.
+const maxSteps = 10_000
+
+// definition is a workflow as it is written.
+type definition struct {
+	Schema      string         `json:"$schema,omitempty" jsonschema:"For editors"`
+	Name        string         `json:"name" min:"1" max:"200" jsonschema:"What its runs are called"`
+	Description string         `json:"description,omitempty" jsonschema:"What it is for"`
+	Variables   map[string]any `json:"variables,omitempty" jsonschema:"Names and their defaults. Parameters may override only these"`
+	Agents      []agent        `json:"agents,omitempty" max:"1000" jsonschema:"Agents that serve only this run, and end with it"`
+	Conditions  []named        `json:"conditions,omitempty" max:"1000" jsonschema:"Conditions that steps can use by id"`
+	Settings    settings       `json:"settings,omitzero" jsonschema:"Limits and policies for the whole run"`
+	Steps       []step         `json:"tasks" min:"1" max:"10000" jsonschema:"The steps"`
+
+	Dependencies map[string][]string `json:"dependencies,omitempty" jsonschema:"More depends, by step"`
+	Execution    execution           `json:"execution,omitzero" jsonschema:"Another spelling of some settings"`
+	Parallel     *bool               `json:"parallel,omitempty" jsonschema:"false is the mode sequential"`
+}
+
+type settings struct {
+	MaxConcurrency int             `json:"maxConcurrency,omitempty" min:"1" jsonschema:"How many steps may run at once"`
+	Timeout        schema.Duration `json:"timeout,omitempty" jsonschema:"The limit for the whole run, such as 30m"`
+	RetryPolicy    string          `json:"retryPolicy,omitempty" enum:"none,immediate,exponential" jsonschema:"Whether and when a failed attempt is followed by another"`
+	FailurePolicy  string          `json:"failurePolicy,omitempty" enum:"fail-fast,continue,ignore" jsonschema:"What a failed step does to the others"`
+	Budget         tasks.Budget    `json:"budget,omitzero" jsonschema:"The most that the run may spend"`
+}
+
+type execution struct {
+	Mode           string          `json:"mode,omitempty" jsonschema:"sequential makes each step depend on the one before"`
+	MaxConcurrency int             `json:"maxConcurrency,omitempty" min:"1"`
+	Timeout        schema.Duration `json:"timeout,omitempty"`
+	Parallelism    struct {
+		Max int `json:"max,omitempty" min:"1"`
+	} `json:"parallelism,omitzero"`
+}
+
+type named struct {
+	ID          string `json:"id" min:"1" max:"100"`
+	Expression  string `json:"expression" min:"1" max:"10000"`
+	Description string `json:"description,omitempty"`
+}
+
+type agent struct {
+	ID   string `json:"id" min:"1" max:"100" jsonschema:"What steps call it in assignTo"`
+	Type string `json:"type,omitempty" max:"100" jsonschema:"Its role, such as implementer or researcher"`
+	Name string `json:"name,omitempty" max:"200"`
+	agents.Options
+	AssignedTasks []string       `json:"assignedTasks,omitempty" jsonschema:"Steps that are assigned to it"`
+	Config        agents.Options `json:"config,omitzero" jsonschema:"Another place for its options"`
+}
+
+type step struct {
+	ID          string   `json:"id" min:"1" max:"100" jsonschema:"What other steps call it"`
+	Type        string   `json:"type,omitempty" max:"100" jsonschema:"A word for the kind of work"`
+	Description string   `json:"description,omitempty" jsonschema:"The agent's prompt"`
+	Depends     []string `json:"depends,omitempty" jsonschema:"Steps that must be done first"`
+	AssignTo    string   `json:"assignTo,omitempty" jsonschema:"One of the workflow's agents, or of the project's"`
+	Retries     *int     `json:"retries,omitempty" min:"0" max:"99" jsonschema:"How many more attempts it gets after a failure"`
+	Condition   string   `json:"condition,omitempty" min:"1" max:"10000" jsonschema:"It is skipped unless this is true, such as review.data.approved"`
+	ForEach     any      `json:"forEach,omitempty" jsonschema:"A list, or the name of one such as scan.data.files. It runs once for each item"`
+	Output      []string `json:"output,omitempty" max:"100" jsonschema:"Fields that its data must have"`
+	tasks.Options
+
+	Dependencies []string `json:"dependencies,omitempty" jsonschema:"Another spelling of depends"`
+	AgentID      string   `json:"agentId,omitempty" jsonschema:"Another spelling of assignTo"`
+
+	path string // in the file
+}
+
+var shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[definition]()) })
+
+// Schema returns the JSON Schema of a workflow file, for editors.
+func Schema() *schema.Schema {
+	s := schema.Must(schema.Input[definition]())
+	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", "claude-flow workflow"
+	widen(s)
+	priority := s.Properties["tasks"].Items.Properties["priority"]
+	priority.Type, priority.Types, priority.Pattern = "", []string{"integer", "string"}, "^("+strings.Join(slices.Sorted(maps.Keys(priorities)), "|")+")$"
+	return s
+}
+
+// widen lets durations be milliseconds too. A tool's schema cannot say that, as some clients reject a list of types.
+func widen(s *schema.Schema) {
+	if schema.IsDuration(s) {
+		s.Type, s.Types, s.Comment = "", []string{"string", "number"}, ""
+	}
+	if s.Items != nil {
+		widen(s.Items)
+	}
+	for _, property := range s.Properties {
+		widen(property)
+	}
+}
+
+// parse reads as much of a document as fits the shape, so that the checks which follow still find their problems.
+func (p *planner) parse(document any) *definition {
+	tree, _ := schema.Loosen(shape(), document).(map[string]any)
+	p.respell(tree)
+	report := schema.Check(shape(), tree)
+	for i, problem := range report.Problems {
+		p.problem(report.Paths[i], "%s", problem)
+	}
+	p.unknown(report)
+	for _, a := range objects(tree["agents"]) {
+		config, _ := a["config"].(map[string]any)
+		for key, value := range config {
+			if a[key] == nil {
+				a[key] = value
+			}
+		}
+	}
+	var d definition
+	if err := schema.Convert(tree, &d); err != nil && len(report.Problems) == 0 {
+		p.problem("", "%v", err)
+	}
+	return &d
+}

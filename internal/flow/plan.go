@@ -1,0 +1,290 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Request is what a workflow is planned for.
+type Request struct {
+	// Parameters override its variables, and Runtime, unless empty, is used for all of its agents.
+	Parameters map[string]any
+	Runtime    string
+	// File is where it was read from, if anywhere, and Source is what to call that.
+	File, Source string
+	// HasAgent and Runtimes say what the project has. Where they are nil, any name is taken.
+	HasAgent func(name string) bool
+	Runtimes []string
+}
+
+// Plan is a workflow that has been checked.
+type Plan struct {
+	Name, Description, Source string
+	Policy
+	Variables map[string]json.RawMessage
+	// Agents are the run's own, by the id that steps know them by.
+	Agents map[string]*agents.Spec
+	// Steps come after those they depend on. Their Dependencies are step ids, and
+	// their AssignToAgent is a key of Agents or else an agent of the project.
+	Steps    []PlannedStep
+	Warnings []string
+}
+
+// Policy is what holds for a whole run.
+type Policy struct {
+	Budget   tasks.Budget  `json:"budget,omitzero"`
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	FailFast bool          `json:"failFast,omitempty"`
+}
+
+// PlannedStep is a step as the task that it will become.
+type PlannedStep struct {
+	ID string
+	tasks.Spec
+	taskdb.AsStep
+	// Depends leaves out the Dependencies that only references add. Condition and ForEach are as they were written.
+	Depends            []string
+	Condition, ForEach string
+
+	script script
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	stepID       = regexp.MustCompile(`^[\pL\pN_-]+$`)
+)
+
+// planner gathers every problem, so that one try shows them all.
+type planner struct {
+	Request
+	plan       Plan
+	settings   settings
+	steps      map[string]*step
+	planned    map[string]*PlannedStep
+	conditions map[string]string
+	// waitsFor has, for a step whose result is used, the steps that are known to depend on it.
+	waitsFor map[string]map[string]bool
+
+	problems, warnings []remark
+}
+
+// NewPlan checks a workflow, given in the generic form of a JSON or YAML file.
+func NewPlan(document any, r Request) (*Plan, error) {
+	if _, ok := document.(map[string]any); !ok { // said without quoting it, since it may be any file
+		return nil, fault.New(fault.Invalid, "%s is not a workflow; one has a name and a list of tasks", cmp.Or(r.Source, "that"))
+	}
+	p := &planner{Request: r, steps: map[string]*step{}, planned: map[string]*PlannedStep{}, conditions: map[string]string{}, waitsFor: map[string]map[string]bool{}}
+	d := p.parse(document)
+	for i := range d.Steps {
+		p.declare(&d.Steps[i], fmt.Sprintf("tasks[%d]", i))
+	}
+	sequential := p.gather(d)
+	p.settings = d.Settings
+	p.plan = Plan{Name: d.Name, Description: d.Description, Source: r.Source, Policy: Policy{
+		Budget: d.Settings.Budget, Timeout: d.Settings.Timeout.Std(), FailFast: d.Settings.FailurePolicy == "fail-fast",
+	}}
+	p.checkTime("settings.timeout", "the run", d.Settings.Timeout)
+	p.variables(d.Variables)
+	p.agents(d.Agents)
+	for i, c := range d.Conditions {
+		if p.conditions[c.ID] != "" {
+			p.problem(fmt.Sprintf("conditions[%d]", i), "two conditions have the id %q; rename one", c.ID)
+		}
+		p.conditions[c.ID] = c.Expression
+	}
+	visited := map[string]bool{}
+	for _, s := range d.Steps {
+		if p.steps[s.ID] != nil {
+			p.order(p.steps[s.ID], visited, nil)
+		}
+	}
+	size := 0
+	for i := range p.plan.Steps {
+		s := &p.plan.Steps[i]
+		if p.planned[s.ID] = s; sequential && i > 0 && !slices.Contains(s.Dependencies, p.plan.Steps[i-1].ID) {
+			s.Dependencies = append(s.Dependencies, p.plan.Steps[i-1].ID)
+		}
+		s.Depends = s.Dependencies
+		size += p.compile(s)
+	}
+	if size > maxSteps {
+		p.problem("tasks", "with forEach it has %d steps; the limit is %d", size, maxSteps)
+	}
+	p.shed()
+	p.plan.Warnings = p.located(p.warnings)
+	return &p.plan, fault.Problems(p.located(p.problems))
+}
+
+func (p *planner) variables(declared map[string]any) {
+	p.plan.Variables = map[string]json.RawMessage{}
+	names := slices.Sorted(maps.Keys(declared))
+	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
+		if _, ok := declared[name]; !ok {
+			p.problem("variables", "the parameter %q is not among the workflow's variables; %s", name,
+				p.suggest(name, slices.Values(names), "it has "+cmp.Or(strings.Join(names, ", "), "none")))
+		}
+	}
+	for _, name := range names {
+		if !variableName.MatchString(name) {
+			p.warn("variables."+name, "commands do not get the variable %q, since only letters, digits and underscores can name one in an environment", name)
+		} else if name == "PATH" || name == "HOME" {
+			p.warn("variables."+name, "the variable %s replaces the one in the environment of its commands", name)
+		}
+		value, given := p.Parameters[name]
+		if !given {
+			value = declared[name]
+		}
+		typed, fits := typedLike(declared[name], value)
+		if !fits {
+			preset, _ := schema.Encode(declared[name])
+			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.Line(string(preset), 60), text.Line(fmt.Sprint(value), 60))
+			typed = declared[name]
+		}
+		p.plan.Variables[name], _ = schema.Encode(typed) // it came from JSON
+	}
+}
+
+// typedLike reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
+func typedLike(preset, value any) (typed any, fits bool) {
+	given, isText := value.(string)
+	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
+		return value, true
+	} else if _, isSwitch := preset.(bool); isSwitch {
+		typed = schema.Loosen(&schema.Schema{Type: "boolean"}, given)
+	} else if json.Valid([]byte(given)) {
+		typed, _ = schema.Parse([]byte(given))
+	}
+	return typed, reflect.TypeOf(typed) == reflect.TypeOf(preset)
+}
+
+// shed drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
+func (p *planner) shed() {
+	for name, value := range p.plan.Variables {
+		if len(value) >= maxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
+			return strings.Contains(s.Command+strings.Join(s.Verify, ""), name) ||
+				slices.ContainsFunc(slices.Collect(maps.Values(s.script.Sources)), func(from source) bool { return from.Variable == name })
+		}) {
+			delete(p.plan.Variables, name)
+		}
+	}
+}
+
+func (p *planner) agents(declared []agent) {
+	p.plan.Agents = map[string]*agents.Spec{}
+	for i, a := range declared {
+		path := fmt.Sprintf("agents[%d]", i)
+		if p.plan.Agents[a.ID] != nil && a.ID != "" {
+			p.problem(path, "two agents have the id %q; rename one", a.ID)
+		}
+		a.Runtime, a.Model = p.runtime(path, "the agent "+a.ID, a.Runtime, a.Model)
+		p.plan.Agents[a.ID] = &agents.Spec{Type: cmp.Or(a.Type, "custom"), Name: cmp.Or(a.Name, a.ID), Options: a.Options}
+	}
+}
+
+// runtime applies the request's choice. A model that was named for another runtime would not be known to it.
+func (p *planner) runtime(path, who, runtime, model string) (_, _ string) {
+	if p.Runtime != "" && runtime != "" && runtime != p.Runtime && model != "" {
+		p.warn(path+".model", "%s runs on %s, and so without its model %s", who, p.Runtime, model)
+		model = ""
+	}
+	if p.Runtime == "" && runtime != "" && p.Runtimes != nil && !slices.Contains(p.Runtimes, runtime) {
+		p.problem(path+".runtime", "%s has the runtime %q, which there is not; %s", who, runtime,
+			p.suggest(runtime, slices.Values(p.Runtimes), "there are "+strings.Join(p.Runtimes, ", ")))
+	}
+	return cmp.Or(p.Runtime, runtime), model
+}
+
+func (p *planner) checkTime(path, who string, limit schema.Duration) {
+	if limit > 0 && limit.Std() < 15*time.Second && limit.Std()%time.Second != 0 {
+		p.warn(path, `the timeout of %s is only %s; if that was a bare number, it counts as milliseconds, so write seconds as "30s"`, who, limit)
+	}
+}
+
+func (p *planner) declare(s *step, path string) {
+	switch s.path = path; {
+	case s.ID == "": // which the shape has reported
+		return
+	case p.steps[s.ID] != nil:
+		p.problem(path+".id", "two steps have the id %q; rename one", s.ID)
+		return
+	case !stepID.MatchString(s.ID):
+		p.problem(path+".id", "the step id %q may hold only letters, digits, - and _", s.ID)
+	}
+	p.steps[s.ID] = s
+	if s.Command == "" && s.Description == "" && s.Name == "" {
+		p.problem(path, "step %s needs a command to run, or a description for an agent", s.ID)
+	}
+	if s.Retries != nil && s.MaxAttempts != 0 {
+		p.problem(path+".retries", "step %s has both retries and maxAttempts; keep one", s.ID)
+	}
+}
+
+// order adds a step to the plan after its dependencies. visited is false for a step on the trail, and true once it is planned.
+func (p *planner) order(s *step, visited map[string]bool, trail []string) {
+	if planned, seen := visited[s.ID]; seen {
+		if !planned {
+			p.problem(p.steps[trail[len(trail)-1]].dependsPath(), "steps depend on each other in a cycle: %s → %s; take one of these out",
+				text.Head(strings.Join(trail[slices.Index(trail, s.ID):], " → "), 1000), s.ID)
+		}
+		return
+	}
+	visited[s.ID] = false
+	trail = append(trail, s.ID)
+	s.Depends = slices.Compact(slices.Sorted(slices.Values(s.Depends)))
+	for _, id := range s.Depends {
+		if dependency := p.step(s.dependsPath(), "step "+s.ID, id); dependency != nil {
+			p.order(dependency, visited, trail)
+		}
+	}
+	visited[s.ID] = true
+	p.plan.Steps = append(p.plan.Steps, p.task(s))
+}
+
+func (s *step) dependsPath() string {
+	if len(s.Dependencies) > 0 {
+		return s.path + ".dependencies"
+	}
+	return s.path + ".depends"
+}
+
+// task applies the run's settings to a step.
+func (p *planner) task(s *step) PlannedStep {
+	spec := tasks.Spec{Type: cmp.Or(s.Type, "step"), Description: cmp.Or(s.Description, s.Name, s.ID), Dependencies: s.Depends, Options: s.Options}
+	spec.Name, spec.AssignToAgent = cmp.Or(s.Name, s.ID), s.AssignTo
+	spec.AllowFailure = s.AllowFailure || p.settings.FailurePolicy == "ignore"
+	if s.AssignTo != "" && p.plan.Agents[s.AssignTo] == nil && p.HasAgent != nil && !p.HasAgent(s.AssignTo) {
+		p.problem(s.path+".assignTo", "step %s is assigned to %q, which is not an agent; %s", s.ID, s.AssignTo, p.suggest(s.AssignTo, maps.Keys(p.plan.Agents), "add it under agents"))
+	}
+	if s.Retries != nil {
+		spec.MaxAttempts = *s.Retries + 1
+	}
+	if p.settings.RetryPolicy == "none" {
+		if spec.MaxAttempts > 1 {
+			p.warn(s.path+".retries", "the retries of step %s have no effect, since retryPolicy is none", s.ID)
+		}
+		spec.MaxAttempts = 1
+	}
+	if s.Command == "" {
+		spec.Runtime, spec.Model = p.runtime(s.path, "step "+s.ID, s.Runtime, s.Model)
+	}
+	if s.Timeout.Std() >= time.Second { // any task warns of less
+		p.checkTime(s.path+".timeout", "step "+s.ID, s.Timeout)
+	}
+	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, AsStep: taskdb.AsStep{
+		AtOnce: p.settings.MaxConcurrency, NoPause: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),
+	}}
+}

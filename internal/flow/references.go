@@ -1,0 +1,203 @@
+package flow
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// source is where a reference gets its value: a path in a step's results, in a variable, or else in the item.
+type source struct {
+	Step     string   `json:"step,omitempty"`
+	Variable string   `json:"variable,omitempty"`
+	Path     []string `json:"path,omitempty"`
+}
+
+func (s source) isItem() bool { return s.Step == "" && s.Variable == "" }
+
+// resultNames are what a step has. Any other name is a field of its data.
+var resultNames = []string{"text", "data", "status", "statusCode", "verified", "changes"}
+
+// compile works out what a step will do when it is released, and returns how many steps it is known to count as.
+func (p *planner) compile(s *PlannedStep) (size int) {
+	written := p.steps[s.ID]
+	s.script = script{Sources: map[string]source{}}
+	size = p.forEach(s, written.ForEach, written.path+".forEach")
+	if s.Condition != "" {
+		p.condition(s, written.path+".condition")
+	}
+	t := templateOf(s.Spec)
+	if bytes.Contains(t.Input, []byte(`"output:`)) {
+		input, _ := schema.Parse(t.Input) // it came from JSON
+		t.Input, _ = schema.Encode(p.outputs(input))
+	}
+	for key, part := range map[string]template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
+		if encoded, _ := json.Marshal(part); !reference.Match(encoded) {
+			continue
+		}
+		s.script.Template = &t
+		_, _ = part.fill(func(name string) (json.RawMessage, error) {
+			p.refer(s, written.path+"."+key, name)
+			return json.RawMessage(`""`), nil
+		})
+	}
+	for key, commands := range map[string][]string{"command": {s.Command}, "verify": s.Verify} {
+		for _, match := range reference.FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
+			if head, _, deep := strings.Cut(match[2], "."); deep && p.isKnown(s, head) {
+				p.problem(written.path+"."+key, `step %s has %s in a command, where nothing is filled in; pass it as env: {NAME: "%[2]s"} and use "$NAME"`, s.ID, match[0])
+			}
+		}
+	}
+	return size
+}
+
+// outputs rewrites each text such as "output:step.field" as a reference.
+func (p *planner) outputs(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key := range v {
+			v[key] = p.outputs(v[key])
+		}
+	case []any:
+		for i := range v {
+			v[i] = p.outputs(v[i])
+		}
+	case string:
+		name, marked := strings.CutPrefix(v, "output:")
+		if id, field, _ := strings.Cut(name, "."); marked && p.steps[id] != nil && field == "" {
+			return "${" + id + ".text}"
+		} else if marked && p.steps[id] != nil {
+			return "${" + id + ".data." + field + "}"
+		}
+	}
+	return value
+}
+
+func (p *planner) forEach(s *PlannedStep, over any, path string) (size int) {
+	var list json.RawMessage
+	switch name := over.(type) {
+	case nil:
+		return 1
+	case string:
+		name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(name), "${"), "}")
+		from, ok := p.refer(s, path, name)
+		if s.ForEach, s.script.ForEach = name, name; !ok || from.Step != "" {
+			return 0
+		}
+		list = dig(p.plan.Variables[from.Variable], from.Path)
+		s.script.List = list
+		delete(s.script.Sources, name)
+	default:
+		list, _ = schema.Encode(over) // it came from JSON
+		s.ForEach, s.script.List = text.Line(string(list), 60), list
+	}
+	items, err := itemsOf(list)
+	if err != nil {
+		p.problem(path, `the forEach of step %s must be a list such as ["a", "b"], not %s`, s.ID, text.Line(string(list), 60))
+	}
+	return len(items)
+}
+
+func (p *planner) isKnown(s *PlannedStep, head string) bool {
+	return p.steps[head] != nil || p.plan.Variables[head] != nil || head == "item" && s.ForEach != ""
+}
+
+// refer finds the source of a name that a step uses, or reports why there is none.
+func (p *planner) refer(s *PlannedStep, path, name string) (from source, ok bool) {
+	parts := strings.Split(name, ".")
+	if len(parts) > 1 && !p.isKnown(s, parts[0]) && slices.Contains([]string{"variables", "outputs", "steps"}, parts[0]) {
+		parts = parts[1:]
+	}
+	head, rest := parts[0], parts[1:]
+	switch earlier := p.steps[head]; {
+	case head == "item" && s.ForEach != "":
+		from, ok = source{Path: rest}, true
+	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || dig(p.plan.Variables[head], rest) != nil):
+		from = source{Variable: head, Path: rest}
+		if ok = dig(p.plan.Variables[head], rest) != nil; !ok {
+			p.problem(path, "step %s uses ${%s}, but the variable %s has no %s; add it", s.ID, name, head, strings.Join(rest, "."))
+		}
+	case earlier != nil:
+		from, ok = p.result(s, path, name, earlier, rest)
+	case head == "item":
+		p.problem(path, "step %s uses ${%s}, so it needs forEach", s.ID, name)
+	case len(rest) == 0:
+		p.problem(path, "step %s uses ${%s}, which is not a variable; %s", s.ID, name,
+			p.suggest(head, maps.Keys(p.plan.Variables), "declare it, write $${"+name+"} for that text, or read the environment in its command"))
+	default:
+		p.problem(path, "step %s uses ${%s}, but %q is not a step or a variable; %s", s.ID, name, head,
+			p.suggest(head, maps.Keys(p.steps), p.suggest(head, maps.Keys(p.plan.Variables), "write $${"+name+"} for that text")))
+	}
+	s.script.Sources[name] = from
+	return from, ok
+}
+
+func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest []string) (source, bool) {
+	if len(rest) == 0 {
+		p.problem(path, "step %s uses ${%s}; a step's results are such as ${%[2]s.text} and ${%[2]s.data.FIELD}", s.ID, name)
+		return source{}, false
+	}
+	switch declared := slices.Contains(earlier.Output, rest[0]); {
+	case slices.Contains(resultNames, rest[0]):
+		if declared && rest[0] != "data" {
+			p.warn(path, "in step %s, ${%s} is the task's own %s; its field of that name is ${%s.data.%[3]s}", s.ID, name, rest[0], earlier.ID)
+		}
+	case declared:
+		rest = append([]string{"data"}, rest...)
+	case rest[0] == "output" && len(rest) > 1 && slices.Contains([]string{"text", "data", "statusCode"}, rest[1]): // as the task's record has them
+		rest = rest[1:]
+	case rest[0] == "output" && len(rest) == 1:
+		rest = []string{"text"}
+	case rest[0] == "output":
+		rest = append([]string{"data"}, rest[1:]...)
+	default:
+		elsewhere := map[string]string{"exitcode": "statusCode", "stdout": "text"}[schema.Fold(rest[0])]
+		if meant := cmp.Or(elsewhere, text.Nearest(rest[0], slices.Values(slices.Concat(resultNames, earlier.Output)))); meant != "" {
+			p.problem(path, "step %s uses ${%s}; did you mean %s? If not, write ${%s.data.%s}", s.ID, name, meant, earlier.ID, rest[0])
+		}
+		rest = append([]string{"data"}, rest...)
+	}
+	if !p.dependsOn(s, earlier.ID) {
+		p.problem(path, "step %s uses ${%s}, so it must depend on %s; add that to its depends", s.ID, name, earlier.ID)
+		return source{}, false
+	}
+	if !slices.Contains(s.Dependencies, earlier.ID) {
+		// Made direct, so that the step is held if the source is being retried when those between have ended.
+		s.Dependencies = append(slices.Clip(s.Dependencies), earlier.ID)
+	}
+	if giver := p.planned[earlier.ID]; giver != nil && giver.ForEach == "" && len(rest) > 1 && rest[0] == "data" && !slices.Contains(giver.Wanted, rest[1]) {
+		giver.Wanted = append(giver.Wanted, rest[1])
+	}
+	return source{Step: earlier.ID, Path: rest}, true
+}
+
+// dependsOn reports whether a step waits for another, directly or through others.
+func (p *planner) dependsOn(s *PlannedStep, earlier string) bool {
+	if p.waitsFor[earlier] == nil {
+		p.waitsFor[earlier] = map[string]bool{}
+	}
+	known, seen := p.waitsFor[earlier], map[string]bool{}
+	for queue := slices.Clip(s.Dependencies); len(queue) > 0 && !known[s.ID]; queue = queue[1:] {
+		if id := queue[0]; id == earlier || known[id] {
+			known[s.ID] = true
+		} else if between := p.planned[id]; between != nil && !seen[id] {
+			seen[id] = true
+			queue = append(queue, between.Dependencies...)
+		}
+	}
+	return known[s.ID]
+}
+
+func itemsOf(list json.RawMessage) (items []json.RawMessage, err error) {
+	if err = json.Unmarshal(list, &items); items == nil {
+		err = errors.New("not a list")
+	}
+	return items, err
+}

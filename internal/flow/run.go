@@ -1,0 +1,154 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// Row is a run as it is stored, with what callers do not see.
+type Row struct {
+	workflows.Run
+	Variables map[string]json.RawMessage `json:"variables,omitempty"`
+	Policy
+	// Source is its file, from the project root, if it has one.
+	Source string `json:"source,omitempty"`
+	// Deadline is set while it is running under a time limit, which counts from Since.
+	Since    time.Time `json:"since,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Cancelled outranks the verdict of its tasks.
+	Cancelled bool `json:"cancelled,omitempty"`
+}
+
+type change struct {
+	RunID  string       `json:"runId,omitempty"`
+	Name   string       `json:"name"`
+	Status tasks.Status `json:"status,omitempty"`
+	Error  string       `json:"error,omitempty"`
+}
+
+// Get returns the run with the given id, or unique ending of one.
+func Get(tx *store.Tx, ref string) (*Row, error) { return store.Find[Row](tx, "runs", "run", ref) }
+
+// ByKey returns the run started with an idempotency key, or nil.
+func ByKey(tx *store.Tx, key string) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE idempotency_key = ?", key))
+}
+
+// List returns runs, newest first, and how many there are in all.
+func List(tx *store.Tx, page store.Page) ([]*Row, int, error) {
+	return store.List[Row](tx, "runs", store.Where{}, "id DESC", page)
+}
+
+// Latest returns the newest run of a file, or nil.
+func Latest(tx *store.Tx, source string) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM runs WHERE source = ? ORDER BY id DESC LIMIT 1", source))
+}
+
+// Running reports whether a run of a file has not ended.
+func Running(tx *store.Tx, source string) (bool, error) {
+	id, err := store.Value[string](tx, "SELECT id FROM runs WHERE source = ? AND live = 1 LIMIT 1", source)
+	return id != "", err
+}
+
+// NextDeadline returns the run whose time is up first, or nil.
+func NextDeadline(tx *store.Tx) (*Row, error) {
+	return store.First(store.Often[Row](tx, "runs", "WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
+}
+
+// Timed returns the runs that are under a time limit.
+func Timed(tx *store.Tx) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL")
+}
+
+// Insert stores a new run of a plan.
+func Insert(tx *store.Tx, p *Plan, idempotencyKey string) (*Row, error) {
+	r := &Row{Run: workflows.Run{ID: store.NewID("run"), Name: p.Name, CreatedAt: tx.Now}, Variables: p.Variables, Policy: p.Policy, Source: p.Source}
+	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, source, live, doc) VALUES (?, ?, ?, ?, 1, '{}')",
+		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), r.Source)
+	if err != nil {
+		return nil, err
+	}
+	return r, Save(tx, r, tasks.Running)
+}
+
+// Save stores a change to a run, and announces its status if that is new. Its time limit counts from when it last became running.
+func Save(tx *store.Tx, r *Row, status tasks.Status) error {
+	was, eventType := r.Status, "workflow:started"
+	if status != was {
+		r.Status, r.CompletedAt, r.Deadline = status, time.Time{}, time.Time{}
+		if status.Ended() {
+			r.CompletedAt, eventType = tx.Now, "workflow:"+string(status)
+		} else if r.Timeout > 0 {
+			r.Since, r.Deadline = tx.Now, tx.Now.Add(r.Timeout)
+		}
+	}
+	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), store.OptionalTime(r.Deadline), store.JSON{V: r}, r.ID)
+	if err != nil || status == was {
+		return err
+	}
+	return events.Append(tx, eventType, r.ID, change{r.ID, r.Name, status, r.Error})
+}
+
+// SetBudget replaces a run's budget.
+func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
+	r.Budget = limit
+	return cmp.Or(Save(tx, r, r.Status), events.Append(tx, "workflow:changed", r.ID, change{RunID: r.ID, Name: r.Name}))
+}
+
+// Verdict returns the status that a run's tasks give it.
+func Verdict(tx *store.Tx, runID string) (tasks.Status, error) {
+	if unfinished, err := Unfinished(tx, runID, 1); len(unfinished) > 0 || err != nil {
+		return tasks.Running, err
+	}
+	unsuccessful, err := store.Docs[taskdb.Row](tx, "SELECT doc FROM tasks WHERE run_id = ? AND status IN ('failed', 'cancelled')", runID)
+	verdict := tasks.Completed
+	for _, t := range unsuccessful {
+		if t.Status == tasks.Cancelled {
+			verdict = tasks.Cancelled
+		} else if !t.AllowFailure {
+			return tasks.Failed, err
+		}
+	}
+	return verdict, err
+}
+
+// Describe returns the run with its steps and progress.
+func (r *Row) Describe(tx *store.Tx) (workflows.Run, error) {
+	run := r.Run
+	var err error
+	run.Tasks, err = Steps(tx, r.ID)
+	ended := 0
+	for _, s := range run.Tasks {
+		if s.Status.Ended() {
+			ended++
+		}
+	}
+	run.Progress = float64(ended) / float64(max(1, len(run.Tasks)))
+	return run, err
+}
+
+// maxVariable is about the most that Linux lets a variable hold.
+const maxVariable = 120 << 10
+
+// Environment returns the run's variables, and a task's item, as its commands get them.
+// One that is too large, as a list for forEach may be, is left out unless they name it.
+func (r *Row) Environment(task *taskdb.Row) map[string]string {
+	env := map[string]string{}
+	for name, value := range r.Variables {
+		if variableName.MatchString(name) && (len(value) < maxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
+			env[name] = asText(value)
+		}
+	}
+	if task.Item != nil {
+		env["item"] = asText(task.Item)
+	}
+	return env
+}

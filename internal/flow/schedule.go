@@ -1,0 +1,117 @@
+package flow
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/store"
+)
+
+// lateness is how long after its time a slot is still not a missed one.
+const lateness = time.Minute
+
+// Timing asks for a schedule. It is the input of workflow/schedule.
+type Timing struct {
+	Name       string         `json:"name" min:"1" jsonschema:"A workflow saved in .claude-flow/workflows"`
+	Cron       string         `json:"cron,omitempty" max:"200" jsonschema:"Five fields, @daily or @every 90m. Empty removes it"`
+	Timezone   string         `json:"timezone,omitempty" max:"100" jsonschema:"Such as Europe/Berlin (default: the daemon's)"`
+	Parameters map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
+	Overlap    string         `json:"overlap,omitempty" enum:"skip,queue,allow" jsonschema:"What to do while an earlier run goes on (default skip)"`
+	CatchUp    *bool          `json:"catchUp,omitempty" jsonschema:"Start one run for all the times that were missed (default true)"`
+}
+
+// Schedule starts a saved workflow at set times.
+type Schedule struct {
+	Timing
+	Next  []time.Time `json:"next" jsonschema:"Its next three times, in its time zone"`
+	Error string      `json:"error,omitempty" jsonschema:"Why it could not start a run at its last time"`
+}
+
+// ScheduleRow is a schedule as it is stored.
+type ScheduleRow struct {
+	Schedule
+	// Source is its file, from the project root.
+	Source    string    `json:"source"`
+	CreatedAt time.Time `json:"createdAt"`
+	// Granted are the permissions that whoever set it had, of those that a workflow can need.
+	Granted []string `json:"granted,omitempty"`
+	// NextAt is its first slot that has not been dealt with, and Waiting is one that is queued behind a run.
+	NextAt  time.Time `json:"nextAt"`
+	Waiting time.Time `json:"waiting,omitzero"`
+}
+
+// NewSchedule checks a timing, and fills in its defaults.
+func NewSchedule(t Timing, source string, now time.Time) (*ScheduleRow, error) {
+	t.Overlap, t.CatchUp = cmp.Or(t.Overlap, "skip"), cmp.Or(t.CatchUp, new(true))
+	times, err := parseTimetable(t.Cron, t.Timezone, now)
+	if err != nil {
+		return nil, err
+	}
+	return &ScheduleRow{Schedule: Schedule{Timing: t}, Source: source, CreatedAt: now, NextAt: times.next(now)}, nil
+}
+
+// Schedules returns every schedule.
+func Schedules(tx *store.Tx) ([]*ScheduleRow, error) {
+	return store.Docs[ScheduleRow](tx, "SELECT doc FROM schedules ORDER BY source")
+}
+
+// ScheduleOf returns a file's schedule, or nil.
+func ScheduleOf(tx *store.Tx, source string) (*ScheduleRow, error) {
+	return store.First(store.Docs[ScheduleRow](tx, "SELECT doc FROM schedules WHERE source = ?", source))
+}
+
+// Save stores the schedule, in place of any other for its file.
+func (s *ScheduleRow) Save(tx *store.Tx) error {
+	return tx.Exec("INSERT INTO schedules (source, doc) VALUES (?, ?) ON CONFLICT (source) DO UPDATE SET doc = excluded.doc", s.Source, store.JSON{V: s})
+}
+
+// Remove deletes the schedule.
+func (s *ScheduleRow) Remove(tx *store.Tx) error {
+	return tx.Exec("DELETE FROM schedules WHERE source = ?", s.Source)
+}
+
+// Announce appends an event about the schedule.
+func (s *ScheduleRow) Announce(tx *store.Tx, eventType, message string) error {
+	return events.Append(tx, eventType, s.Source, change{Name: s.Name, Error: message})
+}
+
+// Describe returns the schedule with its next times.
+func (s *ScheduleRow) Describe() *Schedule {
+	described := s.Schedule
+	if times, err := parseTimetable(s.Cron, s.Timezone, s.CreatedAt); err == nil {
+		for at := s.NextAt; len(described.Next) < 3 && !at.IsZero(); at = times.next(at) {
+			described.Next = append(described.Next, at.In(times.zone))
+		}
+	}
+	return &described
+}
+
+// Advance deals with the slots up to now. It returns the one to start a run for, or the zero time, and why it passed over any.
+// busy says that a run of the workflow is going on.
+func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, passed string, err error) {
+	if !busy {
+		slot, s.Waiting = s.Waiting, time.Time{}
+	}
+	if s.NextAt.IsZero() || s.NextAt.After(now) {
+		return slot, "", nil
+	}
+	times, err := parseTimetable(s.Cron, s.Timezone, s.CreatedAt)
+	if err != nil {
+		s.NextAt = time.Time{}
+		return slot, "", err
+	}
+	due, missed := s.NextAt, now.Sub(s.NextAt) > lateness && times.next(now.Add(-lateness)).After(now)
+	s.NextAt = times.next(now)
+	switch busy = busy || !slot.IsZero(); {
+	case missed && !*s.CatchUp:
+		passed = "no daemon was running at its time"
+	case !busy || s.Overlap == "allow":
+		slot = due
+	case s.Overlap == "queue" && s.Waiting.IsZero():
+		s.Waiting = due
+	default:
+		passed = "an earlier run is still going"
+	}
+	return slot, passed, nil
+}

@@ -1,0 +1,177 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// This file is about what other programs' workflows say, above all those of the TypeScript Claude-Flow.
+
+var priorities = map[string]int{"low": 3, "normal": 5, "medium": 5, "high": 8, "urgent": 10, "critical": 10}
+
+// decisive are keys, folded, that would change what runs. Each has what to write in its place.
+var decisive = map[string]string{
+	"loops": "use forEach, or verify with retries", "loop": "use forEach, or verify with retries", "matrix": "use forEach", "withitems": "use forEach",
+	"onsuccess": "give the later step depends", "onfailure": `use allowFailure, and give the later step a condition such as a.status == "failed"`,
+	"onerror": "use allowFailure", "continueonerror": "use allowFailure",
+	"dependson": "use depends", "needs": "use depends", "after": "use depends", "requires": "use depends",
+	"if": "use condition", "when": "use condition", "unless": "use condition", "enabled": "use condition", "disabled": "use condition", "skip": "use condition",
+	"run": "use command", "script": "use command", "cmd": "use command", "args": "put them in command", "cwd": "begin the command with cd", "workingdirectory": "begin the command with cd, or give it to an agent",
+	"prompt": "use description", "agent": "use assignTo", "steps": "use tasks", "subtasks": "make each a step", "states": "use tasks", "statemachine": "use tasks",
+	"schedule": "use workflow/schedule", "triggers": "use workflow/schedule",
+	"requiresapproval": "use approval", "requireapproval": "use approval", "approve": "use approval", "idempotencykey": "give it to workflow/execute",
+}
+
+// misplaced are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
+var misplaced = map[string]string{
+	"budget": "under settings", "timeout": "under settings", "maxconcurrency": "under settings", "failurepolicy": "under settings", "retrypolicy": "under settings",
+	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "approval": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
+}
+
+// remarks are keys that are known to do nothing here, however like one of ours they look.
+var remarks = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
+
+var index = regexp.MustCompile(`\[\d+\]`)
+
+// objects yields the objects in a list, by position.
+func objects(list any) iter.Seq2[int, map[string]any] {
+	return func(yield func(int, map[string]any) bool) {
+		items, _ := list.([]any)
+		for i, item := range items {
+			if object, ok := item.(map[string]any); ok && !yield(i, object) {
+				return
+			}
+		}
+	}
+}
+
+// respell rewrites the values that have more than one form.
+func (p *planner) respell(tree map[string]any) {
+	for i, s := range objects(tree["tasks"]) {
+		at := fmt.Sprintf("tasks[%d].", i)
+		if condition, given := s["condition"]; given && condition == nil {
+			p.problem(at+"condition", "%scondition is empty; write one, or take the key out", at)
+		}
+		switch priority := s["priority"].(type) {
+		case string:
+			if n := priorities[strings.ToLower(priority)]; n != 0 {
+				s["priority"] = json.Number(strconv.Itoa(n))
+			}
+		case json.Number:
+			if n, _ := priority.Float64(); n > 10 || n < 1 {
+				s["priority"] = json.Number(fmt.Sprint(min(max(n, 1), 10)))
+				p.warn(at+"priority", "%spriority is %s, which counts as %s; priorities are 1 to 10", at, priority, s["priority"])
+			}
+		}
+		for _, fields := range objects(s["output"]) {
+			var names []any
+			for _, name := range slices.Sorted(maps.Keys(fields)) {
+				if name == "artifacts" {
+					p.warn(at+"output", "%soutput.artifacts has no effect here; name the files in description, or check for them with verify", at)
+				} else {
+					names = append(names, name)
+				}
+			}
+			if len(s["output"].([]any)) == 1 {
+				s["output"] = append([]any{}, names...)
+			}
+		}
+	}
+	if list, _ := tree["conditions"].([]any); len(list) == 1 {
+		if byID, _ := list[0].(map[string]any); byID != nil && byID["expression"] == nil { // a map of id to expression
+			list = nil
+			for _, id := range slices.Sorted(maps.Keys(byID)) {
+				condition, spelled := byID[id].(map[string]any)
+				if !spelled {
+					condition = map[string]any{"expression": byID[id]}
+				}
+				condition["id"] = id
+				list = append(list, condition)
+			}
+			tree["conditions"] = schema.Loosen(shape().Properties["conditions"], append([]any{}, list...))
+		}
+	}
+}
+
+// unknown warns once of each key that has no effect, and refuses one that was meant to have some.
+func (p *planner) unknown(report schema.Report) {
+	places := map[string]int{}
+	for _, path := range report.Unknown {
+		places[index.ReplaceAllString(path, "[]")]++
+	}
+	for i, path := range report.Unknown {
+		key := schema.Fold(path[strings.LastIndexByte(path, '.')+1:])
+		meant := text.Nearest(key, slices.Values(report.Beside[i]))
+		general := index.ReplaceAllString(path, "[]")
+		switch {
+		case decisive[key] != "" && !strings.HasPrefix(path, "agents"):
+			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, decisive[key])
+		case schema.Fold(meant) == key:
+			p.problem(path, "%s is a second spelling of %s; keep one", path, meant)
+		case misplaced[key] != "" && !strings.Contains(path, "["):
+			p.problem(path, "%s belongs %s", path, misplaced[key])
+		case meant != "" && !slices.Contains(remarks, key):
+			p.problem(path, "%s is not a key; did you mean %s?", path, meant)
+		case places[general] == 1:
+			p.warn(path, "%s has no effect here", path)
+		case places[general] > 1:
+			p.warn(path, "%s has no effect here (%d places)", general, places[general])
+			places[general] = 0
+		}
+	}
+}
+
+// gather folds the other spellings of a definition into the first.
+func (p *planner) gather(d *definition) (sequential bool) {
+	for _, id := range slices.Sorted(maps.Keys(d.Dependencies)) {
+		if s := p.step("dependencies."+id, "dependencies", id); s != nil {
+			s.Depends = append(s.Depends, d.Dependencies[id]...)
+		}
+	}
+	for i, a := range d.Agents {
+		for _, id := range a.AssignedTasks {
+			if s := p.step(fmt.Sprintf("agents[%d].assignedTasks", i), "the agent "+a.ID, id); s != nil {
+				s.AssignTo = one(p, s.path, "the agent of step "+s.ID, s.AssignTo, a.ID)
+			}
+		}
+	}
+	for i := range d.Steps {
+		s := &d.Steps[i]
+		s.Depends = append(s.Depends, s.Dependencies...)
+		s.AssignTo = one(p, s.path, "the agent of step "+s.ID, s.AssignTo, s.AgentID, s.AssignToAgent)
+	}
+	e := d.Execution
+	d.Settings.MaxConcurrency = one(p, "execution", "maxConcurrency", d.Settings.MaxConcurrency, e.MaxConcurrency, e.Parallelism.Max)
+	d.Settings.Timeout = one(p, "execution", "the run's timeout", d.Settings.Timeout, e.Timeout)
+	switch mode := schema.Fold(e.Mode); {
+	case mode == "sequential":
+		return true
+	case text.Nearest(mode, slices.Values([]string{"sequential"})) != "":
+		p.problem("execution.mode", "execution.mode is %q; did you mean sequential?", e.Mode)
+	case mode != "" && mode != "parallel":
+		p.warn("execution.mode", "execution.mode %q has no effect here; each step starts once those that it depends on are done", e.Mode)
+	}
+	return d.Parallel != nil && !*d.Parallel
+}
+
+// one returns a value that may be given in several places, which must agree.
+func one[T comparable](p *planner, path, what string, values ...T) T {
+	var unset T
+	first := cmp.Or(values...)
+	for _, value := range values {
+		if value != unset && value != first {
+			p.problem(path, "%s is given as both %v and %v; keep one", what, first, value)
+		}
+	}
+	return first
+}

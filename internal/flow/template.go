@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// reference matches ${name}. With a second $ in front, it is that text itself.
+var reference = regexp.MustCompile(`(\$?)\$\{([\pL\pN_.-]+)\}`)
+
+// maxFilled bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
+const maxFilled = 16 << 20
+
+// template is the part of a step that references are filled into. Commands are not in it, so a value is never parsed as shell.
+type template struct {
+	Description string            `json:"description"`
+	Input       json.RawMessage   `json:"input,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+}
+
+func templateOf(s tasks.Spec) template {
+	return template{Description: s.Description, Input: s.Input, Env: s.Env}
+}
+
+// filler fills references in one pass, so a value that looks like a reference stays as it is.
+type filler struct {
+	lookup func(name string) (json.RawMessage, error)
+	size   int
+	err    error
+}
+
+func (t template) fill(lookup func(name string) (json.RawMessage, error)) (template, error) {
+	f := &filler{lookup: lookup}
+	filled := template{Description: f.text(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		filled.Env[name] = f.text(t.Env[name])
+	}
+	if reference.Match(t.Input) {
+		input, err := schema.Parse(t.Input)
+		if err == nil {
+			filled.Input, err = schema.Encode(f.data(input))
+		}
+		f.err = cmp.Or(f.err, err)
+	}
+	return filled, f.err
+}
+
+func (f *filler) value(name string) json.RawMessage {
+	if f.err != nil {
+		return nil
+	}
+	value, err := f.lookup(name)
+	if f.size += len(value); err == nil && f.size > maxFilled {
+		err = unusable("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
+	}
+	f.err = err
+	return value
+}
+
+func (f *filler) text(s string) string {
+	return reference.ReplaceAllStringFunc(s, func(match string) string {
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
+		}
+		return asText(f.value(match[2 : len(match)-1]))
+	})
+}
+
+// data fills every text in a JSON value. One that is nothing but a reference takes the value's own type.
+func (f *filler) data(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			v[key] = f.data(v[key])
+		}
+	case []any:
+		for i := range v {
+			v[i] = f.data(v[i])
+		}
+	case string:
+		if match := reference.FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
+			return f.value(match[2])
+		}
+		return f.text(v)
+	}
+	return value
+}
+
+// asText returns a JSON string's content, nothing for null, and any other value as JSON.
+func asText(value json.RawMessage) string {
+	var s string
+	if json.Unmarshal(value, &s) != nil {
+		return string(value)
+	}
+	return s
+}
+
+// dig returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
+func dig(value json.RawMessage, path []string) json.RawMessage {
+	for _, key := range path {
+		var object map[string]json.RawMessage
+		var list []json.RawMessage
+		var s string
+		i, err := strconv.Atoi(key)
+		switch {
+		case json.Unmarshal(value, &object) == nil:
+			value = object[key]
+		case json.Unmarshal(value, &list) == nil && err == nil && i >= 0 && i < len(list):
+			value = list[i]
+		case key == "length" && (list != nil || json.Unmarshal(value, &s) == nil):
+			value = json.RawMessage(strconv.Itoa(len(list) + utf8.RuneCountInString(s)))
+		default:
+			return nil
+		}
+	}
+	return value
+}

@@ -1,0 +1,159 @@
+package mcpserver
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/call"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+)
+
+const idVariable = "{id}"
+
+func (s *Server) addResources() {
+	for _, r := range s.Pipeline.Resources {
+		if strings.Contains(r.URI, idVariable) {
+			s.sdk.AddResourceTemplate(&sdk.ResourceTemplate{URITemplate: r.URI, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType}, s.readResource)
+		} else {
+			s.sdk.AddResource(&sdk.Resource{URI: r.URI, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType}, s.readResource)
+		}
+	}
+}
+
+// findResource returns the resource that a URI or a template names, and the id in it.
+func (s *Server) findResource(uri string) (found *call.Resource, id string) {
+	for i, r := range s.Pipeline.Resources {
+		before, after, templated := strings.Cut(r.URI, idVariable)
+		rest, begins := strings.CutPrefix(uri, before)
+		id, ends := strings.CutSuffix(rest, after)
+		if begins && ends && !strings.Contains(id, "/") && templated == (id != "") {
+			return &s.Pipeline.Resources[i], id
+		}
+	}
+	return nil, ""
+}
+
+func (s *Server) readResource(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	uri := request.Params.URI
+	r, id := s.findResource(uri)
+	if r == nil {
+		return nil, sdk.ResourceNotFoundError(uri)
+	}
+	var content string
+	err := auth.From(ctx).Need(r.Permission, r.URI)
+	if err == nil {
+		content, err = r.Read(ctx, id)
+	}
+	if fault.Is(err, fault.NotFound) {
+		return nil, notFound(uri, err)
+	} else if err != nil {
+		return nil, s.wire(ctx, "resources/read", err)
+	}
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: uri, MIMEType: r.MIMEType, Text: content}}}, nil
+}
+
+// notFound is the error that MCP has for a missing resource, with our reason and kind.
+func notFound(uri string, reason error) error {
+	return &sdkrpc.Error{Code: sdkrpc.CodeInvalidParams, Message: reason.Error(), Data: jsonrpc.Raw(struct {
+		URI  string     `json:"uri"`
+		Kind fault.Kind `json:"kind"`
+	}{uri, fault.NotFound})}
+}
+
+func (s *Server) subscribeResource(ctx context.Context, request *sdk.SubscribeRequest) error {
+	r, id := s.findResource(request.Params.URI)
+	if r == nil {
+		return sdk.ResourceNotFoundError(request.Params.URI)
+	}
+	var ids []string
+	err := auth.From(ctx).Need(r.Permission, r.URI)
+	if err == nil && id != "" {
+		// Updates are announced under the whole id, so a subscription to its ending would never hear one.
+		if ids, err = s.Pipeline.IDs(ctx, r.Table, id); err == nil && !slices.Contains(ids, id) {
+			err = fault.New(fault.Invalid, "there is no such record; a subscription needs its whole id")
+		}
+	}
+	if err != nil {
+		return s.wire(ctx, "resources/subscribe", err)
+	}
+	return nil
+}
+
+func (s *Server) narrowResources(ctx context.Context, list sdk.Result) {
+	hidden := func(uri string) bool {
+		r, _ := s.findResource(uri)
+		return r != nil && !auth.From(ctx).Can(r.Permission)
+	}
+	switch l := list.(type) {
+	case *sdk.ListResourcesResult:
+		l.Resources = slices.DeleteFunc(l.Resources, func(r *sdk.Resource) bool { return hidden(r.URI) })
+	case *sdk.ListResourceTemplatesResult:
+		l.ResourceTemplates = slices.DeleteFunc(l.ResourceTemplates, func(r *sdk.ResourceTemplate) bool { return hidden(r.URITemplate) })
+	}
+}
+
+func (s *Server) updated(uri string) {
+	_ = s.sdk.ResourceUpdated(s.life, &sdk.ResourceUpdatedNotificationParams{URI: uri}) // it never fails
+}
+
+// announceRecords tells subscribers of the resources that events change, once for each batch of events.
+func (s *Server) announceRecords(since int64) {
+	for {
+		batch, err := s.Bus.Next(s.life, since)
+		if err != nil {
+			return
+		}
+		since = batch[len(batch)-1].Seq
+		told := map[string]bool{}
+		for _, e := range batch {
+			for _, r := range s.Pipeline.Resources {
+				if r.Family != e.Family() {
+					continue
+				}
+				if uri := strings.Replace(r.URI, idVariable, e.Subject, 1); !told[uri] {
+					told[uri] = true
+					s.updated(uri)
+				}
+			}
+		}
+	}
+}
+
+// announceSettings tells clients of what a change of settings changes for them.
+func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
+	for _, attached := s.Pipeline.Attached(); ; {
+		select {
+		case <-attached:
+			_, attached = s.Pipeline.Attached()
+			s.listTools()
+			continue
+		case <-changed:
+		case <-s.life.Done():
+			return
+		}
+		changed = s.Pipeline.Settings.Changed()
+		after := s.Pipeline.Settings.Get()
+		if before.MCP.ToolNaming != after.MCP.ToolNaming || !slices.Equal(before.MCP.Toolsets, after.MCP.Toolsets) {
+			s.listTools()
+		}
+		if before.MCP.SessionTimeout != after.MCP.SessionTimeout {
+			for _, open := range s.sessions.overHTTP() {
+				release, _ := open.expiry.Hold()
+				release() // which begins the wait anew
+			}
+		}
+		before = after
+		for _, r := range s.Pipeline.Resources {
+			if r.Family == "" {
+				s.updated(r.URI)
+			}
+		}
+	}
+}

@@ -1,0 +1,105 @@
+// Package memorydb keeps memory entries and their versions in the store, and finds them again.
+//
+// The search index is written in the entry's own transaction, so the two never disagree.
+package memorydb
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+const maxEntry = 1 << 20
+
+// Revision asks for the next version of an entry. It is the input of memory/update.
+type Revision struct {
+	EntryID         string          `json:"entryId" min:"1" jsonschema:"The entry's id"`
+	Content         string          `json:"content,omitempty" min:"1" jsonschema:"Its new content"`
+	Tags            []string        `json:"tags,omitzero" max:"100" jsonschema:"All its new tags"`
+	Context         json.RawMessage `json:"context,omitempty" jsonschema:"Its new data"`
+	ExpectedVersion int             `json:"expectedVersion,omitempty" min:"1" jsonschema:"Refuse unless it is still at this version"`
+}
+
+// change is the data of a memory:* event.
+type change struct {
+	EntryID   string `json:"entryId"`
+	Namespace string `json:"namespace"`
+	Key       string `json:"key,omitempty"`
+	AgentID   string `json:"agentId,omitempty"`
+	Type      string `json:"type"`
+	Version   int    `json:"version"`
+}
+
+func announce(tx *store.Tx, eventType string, e *memory.Entry) error {
+	return events.Append(tx, eventType, e.ID, change{e.ID, e.Namespace, e.Key, e.AgentID, e.Type, e.Version})
+}
+
+// Get returns the entry with the given id, or unique ending of one.
+func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
+	e, err := store.Find[memory.Entry](tx, "entries", "memory entry", ref)
+	if err == nil && hasExpired(e, tx.Now) {
+		return nil, fault.New(fault.NotFound, "the memory entry %s has expired", e.ID)
+	}
+	return e, err
+}
+
+var (
+	types  = []string{"observation", "insight", "decision", "artifact", "error"}
+	idForm = regexp.MustCompile(`^[\w.:-]{0,100}$`)
+)
+
+func hasExpired(e *memory.Entry, now time.Time) bool {
+	return !e.ExpiresAt.IsZero() && !e.ExpiresAt.After(now)
+}
+
+// Complete fills in the defaults of an entry that is about to be stored, and checks it against the limits.
+func Complete(e *memory.Entry) error {
+	e.Namespace, e.Key = strings.TrimSpace(e.Namespace), strings.TrimSpace(e.Key)
+	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, types[0]), max(e.Version, 1)
+	switch size := len(e.Content) + len(e.Context); {
+	case strings.TrimSpace(e.Content) == "":
+		return fault.New(fault.Invalid, "the entry has no content")
+	case size > maxEntry:
+		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
+	case !slices.Contains(types, e.Type):
+		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(types, ", "), text.Line(e.Type, 40))
+	case !idForm.MatchString(e.ID):
+		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
+	case len(e.Tags) > 100:
+		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))
+	case schema.Depth(e.Context) > schema.MaxDepth:
+		return fault.New(fault.Invalid, "context is nested deeper than the limit of %d", schema.MaxDepth)
+	}
+	tags := []string{}
+	err := checkLabel("key", e.Key, 500)
+	for name, label := range map[string]string{"namespace": e.Namespace, "agentId": e.AgentID, "sessionId": e.SessionID, "taskId": e.TaskID, "parentId": e.ParentID} {
+		err = cmp.Or(err, checkLabel(name, label, 200))
+	}
+	for _, tag := range e.Tags {
+		if err = cmp.Or(err, checkLabel("a tag", tag, 200)); !slices.Contains(tags, tag) {
+			tags = append(tags, tag)
+		}
+	}
+	e.Tags = tags
+	return err
+}
+
+func checkLabel(name, label string, limit int) error {
+	if utf8.RuneCountInString(label) > limit {
+		return fault.New(fault.Invalid, "%s is longer than the limit of %d characters", name, limit)
+	} else if strings.ContainsRune(label, 0) {
+		return fault.New(fault.Invalid, "%s cannot hold a NUL character", name)
+	}
+	return nil
+}

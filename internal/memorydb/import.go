@@ -1,0 +1,90 @@
+package memorydb
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+// Imported counts what an import did with its rows.
+type Imported struct {
+	Imported  int `json:"imported" jsonschema:"Rows that were new"`
+	Skipped   int `json:"skipped" jsonschema:"Rows that were left out"`
+	Updated   int `json:"updated" jsonschema:"Rows that replaced an entry, or became its next version"`
+	Differing int `json:"differing,omitempty" jsonschema:"Skipped rows that differ from what has their key or id"`
+}
+
+// Plus returns a sum.
+func (i Imported) Plus(other Imported) Imported {
+	return Imported{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
+}
+
+// Import stores rows that have been checked. strategy is what to do with one whose key or id is taken: skip, overwrite or version.
+func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Imported, err error) {
+	err = write(tx, by, func(w writer) error {
+		for _, e := range rows {
+			if err := w.merge(&e, strategy, &done); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || done.Imported+done.Updated == 0 {
+		return done, err
+	}
+	return done, events.Append(tx, "memory:imported", "", done)
+}
+
+func (w writer) merge(e *memory.Entry, strategy string, done *Imported) error {
+	if e.ID, e.Timestamp = cmp.Or(e.ID, store.NewID("mem")), cmp.Or(e.Timestamp, w.tx.Now); w.by.TaskID != "" {
+		e.AgentID, e.TaskID = w.by.AgentID, w.by.TaskID
+	}
+	// A later version is no clash. One that has expired goes in too, or the one before it would be current again.
+	before, err := store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE id = ?", e.ID))
+	if before != nil && before.Version < e.Version && before.Key == e.Key && before.Namespace == e.Namespace {
+		done.Imported++
+		return w.put(e, before)
+	}
+	byKey, keyErr := w.byKey(e)
+	byID, idErr := w.unexpired(before, err)
+	last := cmp.Or(byKey, byID)
+	switch err = cmp.Or(idErr, keyErr); {
+	case err != nil:
+		return err
+	case hasExpired(e, w.tx.Now):
+		done.Skipped++
+		return nil
+	case last == nil, last.ID == e.ID && last.Version < e.Version:
+		done.Imported++
+		return w.put(e, last)
+	case strategy == "overwrite":
+		done.Updated++
+		return cmp.Or(w.erase("version_of IN (?, ?)", last.ID, e.ID), w.put(e, nil))
+	}
+	same, err := w.has(last, e)
+	if err != nil || same || strategy != "version" {
+		done.Skipped, done.Differing = done.Skipped+1, done.Differing+store.Flag(!same)
+		return err
+	}
+	done.Updated++
+	if e.ID, e.Version = last.ID, last.Version+1; e.Key == "" {
+		e.Key, e.Namespace = last.Key, last.Namespace
+	}
+	return w.put(e, last)
+}
+
+// has reports whether a row says nothing new: it is an entry's current version, or the earlier one whose id and number it has.
+func (w writer) has(last, e *memory.Entry) (bool, error) {
+	same := func(v *memory.Entry) bool {
+		return v != nil && v.Content == e.Content && v.Type == e.Type && slices.Equal(v.Tags, e.Tags) && bytes.Equal(v.Context, e.Context)
+	}
+	if same(last) || last.ID != e.ID {
+		return same(last), nil
+	}
+	v, err := store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE version_of = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", e.ID, last.Version-e.Version))
+	return same(v), err
+}

@@ -1,0 +1,111 @@
+package memorydb
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+)
+
+// Filter narrows a query or an export.
+type Filter struct {
+	Namespace string    `json:"namespace,omitempty" jsonschema:"Only this namespace"`
+	AgentID   string    `json:"agentId,omitempty" jsonschema:"Only this agent's"`
+	SessionID string    `json:"sessionId,omitempty" jsonschema:"Only this session's"`
+	StartTime time.Time `json:"startTime,omitzero" jsonschema:"Only from this time on"`
+	EndTime   time.Time `json:"endTime,omitzero" jsonschema:"Only up to this time"`
+}
+
+func (f Filter) where() (where store.Where) {
+	where.Equal("namespace", strings.TrimSpace(f.Namespace))
+	where.Equal("agent_id", f.AgentID)
+	where.Equal("session_id", f.SessionID)
+	if !f.StartTime.IsZero() {
+		where.And("at >= ?", f.StartTime.UnixMilli())
+	}
+	if !f.EndTime.IsZero() {
+		where.And("at <= ?", f.EndTime.UnixMilli())
+	}
+	return where
+}
+
+// expired picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
+const expired = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
+	UNION ALL SELECT v.seq FROM entries x CROSS JOIN entries v WHERE x.expires_at <= ? AND x.id || '' = x.version_of AND v.version_of = x.version_of)`
+
+// Query selects entries. It is the input of memory/query.
+type Query struct {
+	Search  string   `json:"search,omitempty" jsonschema:"A question or some words. Quotes make a phrase"`
+	EntryID string   `json:"entryId,omitempty" jsonschema:"Only this entry, whole"`
+	Key     string   `json:"key,omitempty" jsonschema:"Only the entry with this key, whole"`
+	Type    string   `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Only this type"`
+	Tags    []string `json:"tags,omitempty" max:"100" jsonschema:"Only with all of these tags"`
+	Filter
+	History bool `json:"history,omitempty" jsonschema:"Include earlier versions"`
+	store.Page
+}
+
+// Find returns the matching entries, the best or else the newest first, and how many there are in all.
+func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
+	asked, searching := parseQuestion(q.Search), strings.TrimSpace(q.Search) != ""
+	if searching {
+		asked.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
+	}
+	where := q.where()
+	if q.EntryID != "" {
+		e, err := Get(tx, q.EntryID)
+		if err != nil {
+			return nil, 0, err
+		}
+		where.Equal("version_of", e.ID)
+	}
+	where.Equal("key", strings.TrimSpace(q.Key))
+	where.Equal("type", q.Type)
+	for _, tag := range q.Tags {
+		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", strings.ToLower(tag))
+	}
+	if searching {
+		return search(tx, asked, where, q.History, q.Page)
+	}
+	if where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli()); !q.History {
+		where.And("id IS NOT NULL")
+	}
+	return store.List[memory.Entry](tx, "entries", where, "seq DESC", q.Page)
+}
+
+// Notes returns the few entries that bear most on a piece of work, but none that the given tasks wrote to sum themselves up.
+// Notes and summaries have places of their own, since the summaries of like tasks would take every place.
+func Notes(tx *store.Tx, work string, tasks []string) ([]*memory.Entry, error) {
+	const most, mostSummaries = 5, 2
+	others, err := rank(tx, lately, parseQuestion(work).terms, false)
+	if err != nil {
+		return nil, err
+	}
+	summed := *others
+	summed.matched = slices.Clone(others.matched)
+	if err := summed.keepNamespace(Summaries); err != nil {
+		return nil, err
+	}
+	others.keep(false, slices.Values(summed.matched))
+	notes, err := others.page(store.Page{Limit: most})
+	if err != nil {
+		return nil, err
+	}
+	summaries, err := summed.page(store.Page{Limit: mostSummaries + min(len(tasks), 50)})
+	summaries = leading(slices.DeleteFunc(summaries, func(e *memory.Entry) bool { return slices.Contains(tasks, e.Key) }), mostSummaries)
+	return append(leading(notes, most-len(summaries)), summaries...), err
+}
+
+// leading returns the first entries, as long as they score a quarter of the best.
+func leading(found []*memory.Entry, most int) []*memory.Entry {
+	n := 0
+	for n < min(most, len(found)) && found[n].Score >= found[0].Score/4 {
+		n++
+	}
+	return found[:n]
+}
+
+// Summaries is the namespace in which each agent's task that has ended has an entry, under its id.
+const Summaries = "tasks"

@@ -1,0 +1,59 @@
+package taskdb
+
+import (
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// A task can depend only on tasks that already exist, or on the items that are made of it, so there is never a cycle.
+
+func link(tx *store.Tx, r *Row) error {
+	for _, id := range r.Dependencies {
+		dependency, err := Get(tx, id)
+		if err != nil {
+			return err
+		}
+		if err := Link(tx, r.ID, dependency); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Link makes a task wait for another, which must not wait for it.
+func Link(tx *store.Tx, id string, dependency *Row) error {
+	return tx.Exec("INSERT INTO dependencies (task_id, needs_id, met, has_work) VALUES (?, ?, ?, ?)",
+		id, dependency.ID, store.Flag(dependency.Done()), store.Flag(len(dependency.Work()) > 0))
+}
+
+// WithWork returns those of a task's dependencies that have commits for it to start from.
+func WithWork(tx *store.Tx, id string) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
+}
+
+// Dependents records whether r is done, and returns the ids of the tasks that depend on it.
+func Dependents(tx *store.Tx, r *Row) ([]string, error) {
+	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.Flag(r.Done()), store.Flag(len(r.Work()) > 0), r.ID); err != nil {
+		return nil, err
+	}
+	return store.Column[string](tx, "SELECT task_id FROM dependencies WHERE needs_id = ? ORDER BY task_id", r.ID)
+}
+
+// Unmet returns the id of a dependency of the task that is not done, or "".
+func Unmet(tx *store.Tx, id string) (string, error) {
+	return store.Value[string](tx, "SELECT needs_id FROM dependencies WHERE task_id = ? AND met = 0 LIMIT 1", id)
+}
+
+// Doomed returns a dependency of the task that has ended without being done, or nil.
+func Doomed(tx *store.Tx, id string) (*Row, error) {
+	return store.First(store.Docs[Row](tx, `SELECT t.doc FROM dependencies d CROSS JOIN tasks t
+		WHERE d.task_id = ? AND d.met = 0 AND t.id = d.needs_id AND t.status IN ('failed', 'cancelled') LIMIT 1`, id))
+}
+
+// Met reports whether a task's dependents may run.
+func Met(t *tasks.Task) bool {
+	return t.Status == tasks.Completed || t.Status == tasks.Skipped || t.Status == tasks.Failed && t.AllowFailure
+}
+
+// Done reports whether the task's dependents may run.
+func (r *Row) Done() bool { return Met(&r.Task) }

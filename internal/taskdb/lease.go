@@ -1,0 +1,143 @@
+package taskdb
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/budget"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Holder is who is working under a lease.
+type Holder string
+
+// The holders.
+const (
+	// Daemon runs the attempt, or the checks of an external agent's answer.
+	Daemon Holder = "daemon"
+	// Client is an external agent, which must renew its lease.
+	Client Holder = "client"
+	// Answered is between those two: the client has reported, and the checks have not begun.
+	Answered Holder = "answered"
+	// MergeQueue lands the work of an attempt that has succeeded.
+	MergeQueue Holder = "merge"
+)
+
+// Lease exists for as long as someone may be working on a task, which can be
+// a little longer than the task is running. A task has at most one.
+type Lease struct {
+	// ID is new each time that the daemon takes up work under the lease. What is reported under an earlier one changes nothing.
+	ID       string `json:"id,omitempty"`
+	TaskID   string `json:"taskId"`
+	Attempt  int    `json:"attempt"`
+	Holder   Holder `json:"holder"`
+	AgentID  string `json:"agentId,omitempty"`
+	Runtime  string `json:"runtime,omitempty"`
+	ParentID string `json:"parentId,omitempty"`
+	RunID    string `json:"runId,omitempty"`
+	// Delegated says that the task has children, so that only then is it asked whether it waits for any.
+	Delegated bool `json:"delegated,omitempty"`
+	// Node is the daemon that answers for it, where there may be several.
+	Node string `json:"node,omitempty"`
+	// Queue is set if the work is sent to a worker, and Worker once one has taken it.
+	Queue  string `json:"queue,omitempty"`
+	Worker string `json:"worker,omitempty"`
+	// Revoked is why the work must stop, or empty.
+	Revoked string `json:"revoked,omitempty"`
+
+	// Reserved is set aside in each of the Accounts. Of that, its agent may spend Cap, and its children Pool.
+	Cap      budget.Amount `json:"cap,omitzero"`
+	Reserved budget.Amount `json:"reserved,omitzero"`
+	Pool     budget.Amount `json:"pool,omitzero"`
+	Accounts []string      `json:"accounts,omitempty"`
+
+	// Spent is what its agent has reported so far.
+	Spent tasks.Usage `json:"spent,omitzero"`
+
+	// Term is how far each renewal puts off ExpiresAt, for a Client.
+	Term      time.Duration `json:"term,omitempty"`
+	ExpiresAt time.Time     `json:"expiresAt,omitzero"`
+	// Skipped is how much of the time since the attempt began does not count against its timeout.
+	Skipped time.Duration `json:"skipped,omitempty"`
+	// Answer is what the Client reported.
+	Answer *tasks.Output `json:"answer,omitempty"`
+}
+
+// Leases returns every lease.
+func Leases(tx *store.Tx) ([]*Lease, error) {
+	return store.Often[Lease](tx, "leases", "ORDER BY task_id")
+}
+
+// LeaseOf returns a task's lease, or nil.
+func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
+	return store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE task_id = ?", taskID))
+}
+
+// LeaseByID returns the lease that still has an id, or nil.
+func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
+	taskID, _, _ := strings.Cut(id, ".")
+	l, err := LeaseOf(tx, taskID)
+	if l == nil || l.ID != id {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Assume makes the lease that of a daemon, which does the work itself or, with a queue, has a worker do it.
+func (l *Lease) Assume(holder Holder, node, queue string) {
+	l.ID, l.Holder, l.Node, l.Queue = fmt.Sprintf("%s.%d.%s", l.TaskID, l.Attempt, rand.Text()[:8]), holder, node, queue
+}
+
+// Ours reports whether a daemon or a worker holds the lease, and not a client.
+func (l *Lease) Ours() bool { return l.Holder == Daemon || l.Holder == MergeQueue }
+
+// LeaseByToken returns the lease that a token still stands for, or nil.
+// One that has run out does until the dispatcher ends it, since only that can tell whether the time really passed.
+func LeaseByToken(tx *store.Tx, token string) (*Lease, error) {
+	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", store.Hash(token)))
+	if l == nil || l.Revoked != "" {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Expired reports whether a client has let the lease run out.
+func (l *Lease) Expired(now time.Time) bool { return l.Holder == Client && !now.Before(l.ExpiresAt) }
+
+// Account names what the task's children are charged to during this attempt.
+func (l *Lease) Account() string { return fmt.Sprintf("%s#%d", l.TaskID, l.Attempt) }
+
+// Grant stores the lease under a token, of which only a hash is kept. Any earlier token stops working.
+func (l *Lease) Grant(tx *store.Tx, token string) error {
+	return tx.Exec("INSERT INTO leases (task_id, agent_id, token_hash, doc) VALUES (?, ?, ?, ?) ON CONFLICT (task_id) DO UPDATE SET agent_id = excluded.agent_id, token_hash = excluded.token_hash, doc = excluded.doc",
+		l.TaskID, l.AgentID, store.Hash(token), store.JSON{V: l})
+}
+
+// Save stores a change to the lease.
+func (l *Lease) Save(tx *store.Tx) error {
+	return tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID)
+}
+
+// Busy reports whether any lease is an agent's.
+func Busy(tx *store.Tx, agentID string) (bool, error) {
+	found, err := store.Value[int](tx, "SELECT 1 FROM leases WHERE agent_id = ? LIMIT 1", agentID)
+	return found == 1, err
+}
+
+// Revoke tells whoever is working on a task to stop.
+func Revoke(tx *store.Tx, taskID, reason string) error {
+	l, err := LeaseOf(tx, taskID)
+	if l == nil || l.Revoked != "" {
+		return err
+	}
+	l.Revoked = reason
+	return l.Save(tx)
+}
+
+// Release removes the lease.
+func (l *Lease) Release(tx *store.Tx) error {
+	return tx.Exec("DELETE FROM leases WHERE task_id = ?", l.TaskID)
+}
