@@ -69,7 +69,9 @@ func (o *Orchestrator) claim(ctx context.Context) (err error) {
 func (o *Orchestrator) openStore(ctx context.Context) (err error) {
 	k := o.kit
 	path, address := k.Project.File(project.Database), k.Settings.Get().Store.URL
-	if address == "" {
+	if err := k.Project.CheckStore(address); err != nil {
+		return err
+	} else if address == "" {
 		k.DB, err = store.OpenSQLite(ctx, path)
 	} else {
 		path = "the database in store.url"

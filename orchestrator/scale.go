@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -26,6 +27,7 @@ func (o *Orchestrator) join(ctx context.Context) error {
 	}
 	k.Rules.Node = self.ID
 	self.Alone = k.Rules.Share() == "" && project.InRepository(k.Project.Root)
+	self.HasFleet = k.Settings.Get().Fleet.Temporal.Address != ""
 	k.Dispatcher.Presence = &nodes.Presence{DB: k.DB, Log: o.log, Changed: k.Dispatcher.Wake, Describe: func() (nodes.Node, time.Duration) {
 		now := self
 		now.Runtimes, now.Draining = k.Rules.Runtimes.Present(), k.Dispatcher.Draining()
@@ -36,7 +38,7 @@ func (o *Orchestrator) join(ctx context.Context) error {
 		return err
 	}
 	o.onClose(leave)
-	return o.warnOfLeftBehind(ctx)
+	return cmp.Or(k.Project.NoteStore(k.Settings.Get().Store.URL), o.warnOfLeftBehind(ctx))
 }
 
 // warnOfLeftBehind keeps a project that has changed its store from seeming to have had no work.
@@ -76,7 +78,7 @@ func (o *Orchestrator) enlist(ctx context.Context) (err error) {
 		health.Probe{Name: "workers", Failing: health.Degraded, Check: func(ctx context.Context, _ bool) error {
 			live, err := store.View(ctx, k.DB, nodes.Live)
 			if err == nil && !slices.ContainsFunc(live, func(n *nodes.Node) bool { return n.Kind == nodes.Worker && n.Takes("") }) {
-				return errors.New("no worker is running; start one with `claude-flow worker`")
+				return errors.New(nodes.NoWorker(live))
 			}
 			return err
 		}})

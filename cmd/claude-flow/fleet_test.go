@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -148,6 +149,7 @@ func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 
 	f.temporal.Stop()
 	f.awaitText("system/health", `{}`, "components.temporal.message", "cannot be reached")
+	f.awaitText("system/health", `{}`, "components.workers.message", "takes no work: the Temporal server")
 	id = f.create("d", `,"command":"true"`)
 	testkit.Has(t, f.task(id).Text("waitingOn")+f.ask("system/health", `{}`).Text("status"), "Temporal", "cannot be reached", "degraded")
 	f.temporal.Start()
@@ -243,7 +245,38 @@ func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	testkit.Git(t, w.dir, "remote", "rename", "origin", "upstream")
 	testkit.Has(t, refusal("--token", workersToken), "must be able to push to the remote origin")
 	testkit.Git(t, w.dir, "remote", "rename", "upstream", "origin")
+	testkit.Git(t, w.dir, "remote", "set-url", "origin", newHub(t, "another", "project"))
+	testkit.Has(t, refusal("--token", workersToken), "another repository than the daemon's")
+	testkit.Git(t, w.dir, "remote", "set-url", "origin", f.hub)
 	w.launch("worker", "--token", workersToken)
 	testkit.Has(t, refusal("--token", workersToken), "a worker already runs")
 	testkit.Equal(t, f.wait(f.create("d", `,"command":"pwd"`)).Text("output.text"), w.dir+"\n")
+}
+
+func TestAWorkerThatIsCutOffOrRefusedHoldsNoWork(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "", `,"runtimes":{"r":{"kind":"command","command":"env","env":{"DSN":"${DSN}"}}}`, "DSN=postgres://app:a-runtime-secret@db/x")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.OK(t, err)
+	network := testkit.NewRelay(t, listener, strings.TrimPrefix(f.url, "http://"))
+	w := newMachine(t, "", "CLAUDE_FLOW_URL=http://"+network.Address, "CLAUDE_FLOW_TOKEN="+workersToken).launch("worker", "--temporal", f.temporal.Address)
+	testkit.Has(t, f.must(binary, "tasks", "logs", f.wait(f.create("d", `,"runtime":"r"`)).Text("id")), "DSN=***")
+
+	id := f.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.Stubborn+"; }")
+	pids := testkit.Pids(t, w.dir)
+	release := network.Hold()
+	defer release()
+	testkit.Eventually(t, "the attempt is ended", func() bool { return !slices.ContainsFunc(pids, testkit.Alive) })
+	release()
+	task := f.wait(id)
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
+	testkit.Has(t, task.Text("attempts.0.error.message"), "its worker cannot reach the daemon")
+
+	id = f.create("d", `,"command":%s`, "echo now > begun; "+until("go"))
+	awaitFile(t, w.dir+"/begun")
+	testkit.Write(t, f.dir, "claude-flow.config.json", strings.Replace(f.read("claude-flow.config.json"), workersToken, "a-token-that-is-new", 1))
+	f.must(binary, "config", "reload")
+	testkit.Write(t, w.dir, "go", "")
+	f.awaitTask(id, "attempts.0.outcome", "interrupted")
+	f.awaitTask(id, "waitingOn", "no worker is running")
 }

@@ -3,8 +3,11 @@ package main_test
 import (
 	"fmt"
 	"net"
+	neturl "net/url"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -153,6 +156,28 @@ func TestDaemonsShareARepositoryOnlyThroughARemote(t *testing.T) {
 	newMachine(t, hub, onStore(url)...).serve()
 	second := newMachine(t, hub, onStore(url, throughOrigin)...)
 	testkit.Has(t, second.finish(second.command(binary, "start", "--port", "0")).stderr, "set orchestrator.remote for both")
+	third := newMachine(t, hub, onStore(url, throughOrigin, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=127.0.0.1:"+strconv.Itoa(testkit.FreePort(t)))...)
+	testkit.Has(t, third.finish(third.command(binary, "start", "--port", "0")).stderr, "only one of the two has workers")
+}
+
+func TestAWrongStoreURLIsExplained(t *testing.T) {
+	t.Parallel()
+	taken := storetest.PostgresURL(t)
+	storetest.Exec(t, taken, "CREATE TABLE tasks (theirs INTEGER)")
+	wrong := func(change func(*neturl.URL)) string {
+		u, err := neturl.Parse(taken)
+		testkit.OK(t, err)
+		change(u)
+		return u.String()
+	}
+	for url, want := range map[string]string{
+		taken: "another program's tables",
+		wrong(func(u *neturl.URL) { u.Path = "/missing" }):                         "create it",
+		wrong(func(u *neturl.URL) { u.User = neturl.UserPassword("nobody", "x") }): "refused the login",
+	} {
+		p := newProject(t, onStore(url)...)
+		testkit.Has(t, p.finish(p.command(binary, "start", "--port", "0")).stderr, want)
+	}
 }
 
 func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
@@ -183,7 +208,17 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 	testkit.Has(t, p.finish(p.command(binary, "status")).stdout, "Needs you (3)")
 	testkit.Equal(t, state(p), before)
 	testkit.Has(t, p.finish(p.command(binary, "restore", backup)).stderr, "already holds tasks")
-	testkit.Has(t, p.finish(p.command(binary, "doctor")).stdout, "PostgreSQL answers")
+	testkit.Has(t, p.finish(p.command(binary, "doctor")).stdout, "PostgreSQL answers", "running as pid")
+	testkit.Has(t, p.finish(p.command(binary, "backup", "missing/x.db")).stderr, "cannot be written")
+
+	// A shell that lacks the variable never falls back on what was left behind.
+	forgetful := &project{t, p.dir, onSQLite}
+	for _, args := range [][]string{{"backup", backup}, {"restart"}, {"doctor"}, {"stop"}, {"status"}, {"tasks", "list"}} {
+		if r := forgetful.finish(forgetful.command(binary, args...)); args[0] != "stop" {
+			testkit.Has(t, r.stdout+r.stderr, "state is in PostgreSQL, and store.url is not set")
+			testkit.Equal(t, r.status, 1)
+		}
+	}
 
 	// What was under way goes on, and comes back.
 	p.must(binary, "approvals", "allow", p.pending().Text("id"))
@@ -196,4 +231,53 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 	p.must(binary, "restore", backup)
 	testkit.Equal(t, state(p), after)
 	testkit.Equal(t, p.must(binary, "tasks", "logs", logged), "on PostgreSQL\n")
+}
+
+func TestUnmergedWorkSurvivesTheMoveBack(t *testing.T) {
+	t.Parallel()
+	hub, backup := newHub(t, "work", "start\n"), filepath.Join(t.TempDir(), "backup.db")
+	shared := newMachine(t, hub, onStore(storetest.PostgresURL(t), throughOrigin)...).serve()
+	id := shared.wait(shared.create("d", `,"workspace":"worktree","command":"echo agent >> work"`)).Text("id")
+	shared.must(binary, "backup", backup)
+
+	alone := newMachine(t, "", throughOrigin)
+	testkit.Git(t, alone.dir, "clone", "--quiet", "--no-local", "--single-branch", hub, ".")
+	alone.must(binary, "restore", backup)
+	alone.serve().ask("tasks/merge", `{"taskId":%s}`, id)
+	testkit.Equal(t, alone.wait(id).Text("changes.merged")+" "+testkit.Git(t, hub, "show", "main:work"), "true start\nagent")
+}
+
+func TestASharedWorkflowNeverReplacesALaterEdit(t *testing.T) {
+	t.Parallel()
+	const file = ".claude-flow/workflows/greet.json"
+	url := storetest.PostgresURL(t)
+	a, b := newMachine(t, "", onStore(url)...).serve(), newMachine(t, "", onStore(url)...).serve()
+	seen := func(m *machine) string { return m.ask("workflow/list", `{}`).Text("workflows.0.description") }
+	save := func(description string) {
+		a.ask("workflow/create", `{"name":"greet","description":%s,"tasks":[{"id":"a","command":"true"}],"savePath":%s}`, description, file)
+	}
+	for _, description := range []string{"first", "second"} {
+		save(description)
+		testkit.Equal(t, seen(b), description)
+	}
+	save("third")
+	for _, m := range []*machine{a, b} {
+		path := testkit.Write(t, m.dir, file, `{"name":"greet","description":"edited","tasks":[{"id":"a","command":"true"}]}`)
+		testkit.OK(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Second))) // beyond what the clocks can differ by
+		testkit.Equal(t, seen(m), "edited")
+	}
+}
+
+func TestADaemonThatJoinsLiftsNoPause(t *testing.T) {
+	t.Parallel()
+	url := storetest.PostgresURL(t)
+	join := func() *machine {
+		m := newMachine(t, "", onStore(url)...)
+		testkit.Write(t, m.dir, "claude-flow.config.json", `{"runtimes":{"r":{"kind":"command","command":"false"}},"mcp":{"loadBalancer":{"circuitBreakerThreshold":1}}}`)
+		return m.serve()
+	}
+	first := join()
+	first.create("d", `,"runtime":"r","maxAttempts":1`)
+	first.awaitText("agents/list", `{}`, "agents.0.status", "paused")
+	testkit.Equal(t, join().ask("agents/list", `{}`).Text("agents.0.status"), "paused")
 }

@@ -1,6 +1,9 @@
 package attempt
 
 import (
+	"cmp"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -91,4 +94,13 @@ type Report struct {
 	Blocked string
 	// Passed is the last merge whose checks passed.
 	Passed workspace.Trial
+}
+
+var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
+
+// NamesCommits reports whether all that should be a commit's id is one. They come from another machine, and become arguments of git.
+func (r Report) NamesCommits() bool {
+	c := cmp.Or(r.Changes, &tasks.Changes{})
+	ids := []string{c.Commit, c.From, r.Passed.Onto, r.Passed.Work, r.Passed.Commit}
+	return !slices.ContainsFunc(ids, func(id string) bool { return !commitID.MatchString(id) })
 }

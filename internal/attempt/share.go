@@ -22,6 +22,7 @@ const (
 // arrive brings the task's work to this machine, if it may be on another. leave takes away the local branch, given the commit that was published from it.
 func (w *Worktree) arrive(ctx context.Context) (leave func(published string), err error) {
 	if w.Share == "" {
+		w.recall(ctx)
 		return func(string) {}, nil
 	}
 	wanted := w.Bring
@@ -38,6 +39,17 @@ func (w *Worktree) arrive(ctx context.Context) (leave func(published string), er
 	return func(published string) {
 		_ = w.Repo.Drop(context.WithoutCancel(ctx), w.Branch, cmp.Or(published, adopted)) // the next to arrive tries again
 	}, nil
+}
+
+// recall brings home what was done while the work was shared, and so is only on the remote. What it cannot find is missed later, as any branch that is gone.
+func (w *Worktree) recall(ctx context.Context) {
+	if w.Base.Remote == "" {
+		return
+	}
+	_ = w.Repo.Fetch(ctx, w.Base.Remote, w.Bring...)
+	if w.Accepted != "" && w.Repo.Tip(ctx, w.Branch) == "" {
+		_, _ = w.Repo.Adopt(ctx, w.Base.Remote, w.Branch, w.Accepted)
+	}
 }
 
 // publish pushes the attempt's own ref. Until that is done no other machine could go on from its changes,
@@ -81,12 +93,16 @@ func (w *Worktree) Salvage(ctx context.Context, number int) (*tasks.Changes, err
 
 // Revisit is Changes for a person who opens the task on this machine. It first brings the accepted work here, and afterwards publishes theirs.
 func (w *Worktree) Revisit(ctx context.Context, accepted *tasks.Changes) (*tasks.Changes, error) {
+	if accepted != nil && accepted.Branch != "" {
+		w.Accepted = accepted.Commit
+	}
 	if w.Share == "" || w.Branch == "" {
+		w.recall(ctx)
 		return w.Changes(ctx)
 	}
 	err := w.Repo.Refresh(ctx, w.Base)
-	if err == nil && accepted != nil && accepted.Branch != "" && !w.Repo.Grown(ctx, w.Branch, accepted.Commit) {
-		_, err = w.Repo.Adopt(ctx, w.Share, w.Branch, accepted.Commit)
+	if err == nil && w.Accepted != "" && !w.Repo.Grown(ctx, w.Branch, w.Accepted) {
+		_, err = w.Repo.Adopt(ctx, w.Share, w.Branch, w.Accepted)
 	}
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -37,9 +38,7 @@ It does not hold the logs that are kept as files, the tasks' git branches, or th
 			} else if sameFile(filepath.Dir(file), p.State) {
 				return usagef("a backup cannot go in the state folder; name a file elsewhere")
 			}
-			if err := a.copyState(command.Context(), p, file); errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), file) {
-				return fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
-			} else if err != nil {
+			if err := a.copyState(command.Context(), p, file); err != nil {
 				return fmt.Errorf("no backup was made: %w", err)
 			}
 			note("Saved and checked %s.", file)
@@ -49,14 +48,20 @@ It does not hold the logs that are kept as files, the tasks' git branches, or th
 }
 
 func (a *app) copyState(ctx context.Context, p project.Project, file string) error {
+	empty := fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
 	address, err := a.storeURL(p)
-	if err != nil {
+	if err = cmp.Or(err, p.CheckStore(address)); err != nil {
 		return err
 	} else if address == "" {
+		if _, err := os.Stat(p.File(project.Database)); errors.Is(err, fs.ErrNotExist) {
+			return empty
+		}
 		return store.Backup(ctx, p.File(project.Database), file)
 	}
 	db, err := store.ReadPostgres(ctx, address)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return empty
+	} else if err != nil {
 		return err
 	}
 	return errors.Join(db.Backup(ctx, file), db.Close())
@@ -82,6 +87,9 @@ With store.url it fills that database, which must be empty. This is how a projec
 				return fmt.Errorf("%s cannot be restored, so nothing was changed: %s", args[0], reason)
 			}
 			address, err := a.storeURL(p)
+			if address != "" { // before a daemon is stopped for nothing
+				err = inPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.Vacant) })
+			}
 			if err != nil {
 				return err
 			}
@@ -90,10 +98,11 @@ With store.url it fills that database, which must be empty. This is how a projec
 	}
 }
 
-func fill(ctx context.Context, address, file string) error {
+// inPostgres calls use with the database at an address.
+func inPostgres(ctx context.Context, address string, use func(*store.DB) error) error {
 	db, err := store.OpenPostgres(ctx, address)
 	if err == nil {
-		err = errors.Join(db.Fill(ctx, file), db.Close())
+		err = errors.Join(use(db), db.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
@@ -124,9 +133,12 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file, address
 	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
 	aside := ""
 	if err == nil && address != "" {
-		err = fill(ctx, address, file)
+		err = inPostgres(ctx, address, func(db *store.DB) error { return db.Fill(ctx, file) })
 	} else if err == nil {
 		aside, err = store.Restore(ctx, file, p.File(project.Database))
+	}
+	if err == nil {
+		err = p.NoteStore(address)
 	}
 	if aside != "" {
 		note("The state that was there is now %s.", aside)

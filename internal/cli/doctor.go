@@ -101,13 +101,11 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	var report health.Report
 	if daemon != nil && a.call(patient, false, "system/health", map[string]bool{"deep": true}, &report) == nil && report.Components["store"].Message != "" {
 		c.failWith("database", report.Components["store"].Message, "")
-	} else if settings.Store.URL != "" {
-		c.postgres(ctx, settings.Store.URL)
 	} else {
-		c.database(ctx, p)
+		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
 	c.git(ctx, p)
-	if settings.Fleet.Temporal.Address != "" {
+	if _, hasFleet := report.Components["temporal"]; hasFleet || daemon == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)
 	} else if daemonErr == nil {
 		c.runtimes(seen, settings)

@@ -62,6 +62,7 @@ func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error
 	settings, err := config.Load(sources)
 	if err == nil {
 		_, err = tools.NewOffline(p, sources, settings, nil)
+		err = cmp.Or(err, p.CheckStore(settings.Store.URL))
 	}
 	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil {
 		_, err = findFleet()

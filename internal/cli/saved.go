@@ -47,6 +47,8 @@ func (a *app) look(ctx context.Context, use func(caller) error) (absent, err err
 func readStore(ctx context.Context, p project.Project, settings *config.Config) (*store.DB, error) {
 	if settings.Store.URL != "" {
 		return store.ReadPostgres(ctx, settings.Store.URL)
+	} else if err := p.CheckStore(""); err != nil {
+		return nil, err
 	}
 	return store.OpenReadOnly(ctx, p.File(project.Database))
 }

@@ -84,7 +84,7 @@ func printNodes(list []*nodes.Node) {
 			about = append(about, count(n.Places, "place"))
 		}
 		if about = append(about, cmp.Or(strings.Join(n.Runtimes, ", "), "commands only")); n.Draining {
-			about = append(about, "takes no more")
+			about = append(about, cmp.Or(n.Problem, "stopping"))
 		}
 		fact("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
 	}
@@ -130,7 +130,7 @@ func remedy(item tools.Attention) (command, aside string) {
 	case "blocked":
 		return "git status", "task " + id + " lands by itself once the way is clear"
 	case "waiting":
-		return "claude-flow doctor", "task " + id + " starts by itself once that is mended"
+		return "claude-flow tasks status " + id, "it starts by itself once that is mended"
 	case "stuck":
 		return "claude-flow tasks assign " + id + " AGENT", "or mend what `claude-flow doctor` finds"
 	case "budget":
@@ -141,7 +141,7 @@ func remedy(item tools.Attention) (command, aside string) {
 		}
 		return "claude-flow restart", "once that is mended"
 	case "store":
-		return "df -h .claude-flow/state", "no work is saved until this is mended"
+		return "claude-flow doctor", "no work is saved until this is mended"
 	case "server":
 		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
 	case "schedule":

@@ -29,7 +29,9 @@ func (a *app) watch(ctx context.Context, types []string, every time.Duration, lo
 		if done || ctx.Err() != nil || first && !connected || refused && refusal.Kind != string(fault.Unavailable) {
 			return cmp.Or(ctx.Err(), err)
 		}
-		if !told {
+		if !told && refused && refusal.Message != fault.Stopping {
+			note("%s. This goes on when that has passed; Ctrl-C leaves.", refusal.Message)
+		} else if !told {
 			note("The daemon has gone. This goes on when one is back; Ctrl-C leaves.")
 		}
 		told = true

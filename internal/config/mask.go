@@ -43,6 +43,22 @@ func (c *Config) Hidden() []string {
 	return secrets
 }
 
+// RuntimeSecrets returns those of Hidden that the runtimes' settings hold, which a worker is given and must hide too.
+func (c *Config) RuntimeSecrets() []string {
+	var values []string
+	for _, r := range c.Runtimes {
+		values = slices.AppendSeq(append(append(values, r.Command), r.Args...), maps.Values(r.Env))
+	}
+	return slices.DeleteFunc(c.Hidden(), func(hidden string) bool {
+		return !slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, hidden) })
+	})
+}
+
+// Hide has Mask hide more values.
+func (c *Config) Hide(secrets []string) {
+	c.expanded = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.expanded, secrets))))
+}
+
 // MaskProblem also keeps a problem from quoting a value that came from ${NAME}, or config/validate would read out any variable.
 func (c *Config) MaskProblem(problem string) string {
 	for _, key := range c.referring {

@@ -48,6 +48,8 @@ type Dispatcher struct {
 	vigil  vigil
 	// excuse says that the last pass failed, as it does when clients cannot renew their leases either.
 	excuse bool
+	// missing says since when the worker of each lease has been off the roll, if it is.
+	missing map[string]time.Time
 	// living ends when running attempts are no longer waited for.
 	living   context.Context
 	stop     context.CancelFunc
@@ -109,7 +111,7 @@ func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 	var looked time.Time
 	tenure := d.Presence.Tenure()
 	err = d.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		p, looked = pass{Dispatcher: d, tx: tx, draining: d.Draining() || tenure.Err() != nil, kept: map[string]string{}}, time.Now()
+		p, looked = pass{Dispatcher: d, tx: tx, draining: d.Draining() || tenure.Err() != nil, kept: map[string]string{}, missed: map[string]time.Time{}}, time.Now()
 		if d.excuse {
 			err = lifecycle.Excuse(tx)
 		} else if lost := d.vigil.lost(looked); lost != 0 && !d.DB.Shared() { // where time went on for the others
@@ -121,8 +123,10 @@ func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 		return p.run()
 	})
 	if d.excuse = err != nil && d.DB.Shared(); err != nil {
+		d.missing = nil // workers could not be enrolled either
 		return next, err
 	}
+	d.missing = p.missed
 	if d.vigil = (vigil{at: looked}); !p.next.IsZero() {
 		d.vigil.wait = min(max(p.next.Sub(looked), time.Millisecond), clockCheck)
 	}

@@ -50,6 +50,8 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 			err = lifecycle.Block(tx, lease.TaskID, u.Blocked)
 		case u.Log != nil:
 			err = tasklog.Append(tx, lease.TaskID, lease.Attempt, *u.Log)
+		case u.Report != nil && !u.Report.NamesCommits():
+			err = fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 		case u.Report != nil:
 			if e := u.Report.Error; e != nil && e.Kind == tasks.KindInterrupted { // a worker is told to stop, and not why
 				e.Message = cmp.Or(lease.Revoked, e.Message)

@@ -24,6 +24,8 @@ type pass struct {
 	started []*launch
 	// kept are the ids of the leases whose work this daemon goes on with, each with why it is revoked, if it is.
 	kept map[string]string
+	// missed is the next value of missing.
+	missed map[string]time.Time
 	// Nothing starts while the daemon is draining, or is absent from the nodes of a shared store.
 	draining, absent bool
 	// starved deals with tasks that want for budget. That waits until the rest have started, as it may cancel some of those.

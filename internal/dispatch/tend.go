@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"cmp"
+
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
 )
@@ -23,7 +25,12 @@ func (p *pass) tend() (err error) {
 	leases, err := taskdb.Leases(p.tx)
 	for _, lease := range leases {
 		if lease.Ours() {
-			err = p.tendOurs(lease, lease.Node == p.Rules.Node || nodes.Find(present, lease.Node) != nil)
+			if worker := nodes.Find(present, lease.Worker); worker != nil {
+				p.wakeAt(worker.ExpiresAt)
+			} else if lease.Worker != "" {
+				err = p.miss(lease)
+			}
+			err = cmp.Or(err, p.tendOurs(lease, lease.Node == p.Rules.Node || nodes.Find(present, lease.Node) != nil))
 		} else if lease.Revoked != "" || lease.Expired(p.tx.Now) {
 			err = p.Rules.Lapse(p.tx, lease)
 		} else {
@@ -34,6 +41,21 @@ func (p *pass) tend() (err error) {
 		}
 	}
 	return err
+}
+
+// miss is for a lease whose worker is off the roll. Temporal would keep that work alive for as long as the worker reaches it,
+// though no report could come. It is revoked after a term, in which a worker finds a daemon that was away.
+func (p *pass) miss(lease *taskdb.Lease) error {
+	if lease.Node != p.Rules.Node || lease.Revoked != "" {
+		return nil
+	}
+	p.missed[lease.ID] = cmp.Or(p.missing[lease.ID], p.tx.Now)
+	if due := p.missed[lease.ID].Add(p.Rules.Settings.Get().Coordination.LeaseTime.Std()); due.After(p.tx.Now) {
+		p.wakeAt(due)
+		return nil
+	}
+	lease.Revoked = "its worker cannot reach the daemon, or is refused by it"
+	return lease.Save(p.tx)
 }
 
 // tendOurs is for a lease of a daemon's, who may be gone.

@@ -77,22 +77,29 @@ func (w *worker) activity(task context.Context, id string) error {
 		log.Warn("cannot fetch an attempt", zap.Error(err))
 		return nil
 	}
+	// An attempt that has been stopped has one more term in which to get its report through.
+	patience, giveUp := context.WithCancel(leased)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		pause(patience, info.HeartbeatTimeout)
+		giveUp()
+	})()
 	ledger := attempt.Ledger(func(ctx context.Context, u attempt.Update) (reply attempt.Reply, err error) {
 		in := tools.Dispatch{AttemptRef: ref}
 		if in.Parcel, err = parcel.Pack(u); err == nil {
 			reply, err = call[attempt.Reply](ctx, w.daemon, "fleet/report", in)
 		}
-		if fault.Is(err, fault.Conflict) {
+		if refused(err) {
 			interrupt(err)
 		}
 		return reply, err
 	})
-	transcript := ledger.Log(leased, order)
+	transcript := ledger.Log(patience, order)
 	report := w.site.Do(ctx, order, ledger, transcript, log)
 	if err := transcript.Close(); err != nil {
 		log.Warn("the attempt's log is incomplete", zap.Error(err))
 	}
-	if _, err := ledger.Insist(leased, attempt.Update{Report: &report}); err != nil {
+	if _, err := ledger.Insist(patience, attempt.Update{Report: &report}); err != nil {
 		log.Warn("the attempt's result was not taken", zap.Error(err))
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/internal/workspace"
@@ -43,6 +45,8 @@ type worker struct {
 	// pool polls the queue of the workers with its runtimes, and own the one for the children of its attempts.
 	pool, own *poller
 	retired   sync.WaitGroup
+	// heard is when the daemon last took the worker's word.
+	heard time.Time
 }
 
 // Work runs a worker until ctx ends. Its attempts then get orchestrator.shutdownTimeout, or until hurry ends.
@@ -97,6 +101,8 @@ func (w *worker) prepare(ctx context.Context) error {
 		err := w.join(ctx, "starting")
 		if err == nil {
 			break
+		} else if fault.Is(err, fault.Unauthenticated) {
+			return errors.New("the token is missing or wrong; give one with the permission fleet.work in CLAUDE_FLOW_TOKEN or --token")
 		} else if !fault.Is(err, fault.Unavailable) {
 			return err
 		} else if !told {
@@ -114,10 +120,27 @@ func (w *worker) prepare(ctx context.Context) error {
 	} else if err := w.site.Repo.CheckRemote(ctx, remote); err != nil {
 		return fmt.Errorf("the worker must be able to push to the remote %s with no prompt, and cannot: %w", remote, err)
 	}
+	if err := w.recognise(ctx, remote); err != nil {
+		return err
+	}
 	if err := w.site.Repo.Rejoin(ctx, remote); err != nil {
 		w.log.Warn("cannot close the worktrees of earlier attempts", zap.Error(err))
 	}
 	return nil
+}
+
+// recognise returns an error if the clone's remote is another repository than the daemon's: no branch of the two is at the same commit.
+func (w *worker) recognise(ctx context.Context, remote string) error {
+	for range 3 { // since a merge may land between the two looks
+		own, err := w.site.Repo.Tips(ctx, remote)
+		theirs := w.terms.Load().Tips
+		if err != nil || len(own)+len(theirs) == 0 || slices.ContainsFunc(theirs, func(tip string) bool { return slices.Contains(own, tip) }) {
+			return err
+		} else if err := w.join(ctx, "starting"); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the remote %s of %s is another repository than the daemon's; run the worker in a clone of that", remote, w.site.Project.Root)
 }
 
 // attend calls renew several times in each term, until ctx ends.
@@ -138,10 +161,16 @@ func (w *worker) attend(ctx context.Context, renew func(context.Context) error) 
 
 // stand offers the worker's places, and polls the queue that its runtimes now put it on.
 func (w *worker) stand(ctx context.Context) (err error) {
+	w.self.Problem = ""
 	if trouble := w.link.Trouble(); trouble != nil {
+		w.self.Problem = text.Line(trouble.Error(), 300)
 		return errors.Join(trouble, w.join(ctx, "draining"))
 	}
 	if err := w.join(ctx, "ready"); err != nil {
+		if refused(err) || time.Since(w.heard) > w.terms.Load().LeaseTime { // or it would take attempts that others could make
+			w.retired.Go(w.pool.stop)
+			w.pool = nil
+		}
 		return err
 	}
 	was := w.pool
@@ -176,12 +205,15 @@ func (w *worker) join(ctx context.Context, state string) error {
 	if w.terms.Load() != nil {
 		w.self.Runtimes = w.runtimes.Present()
 	}
-	terms, err := call[tools.Terms](ctx, w.daemon, "fleet/join", tools.Enlistment{WorkerRef: w.ref(), State: state, Name: w.self.Name, Runtimes: w.self.Runtimes, Places: w.self.Places})
+	terms, err := call[tools.Terms](ctx, w.daemon, "fleet/join", tools.Enlistment{
+		WorkerRef: w.ref(), State: state, Name: w.self.Name, Runtimes: w.self.Runtimes, Places: w.self.Places, Problem: w.self.Problem,
+	})
 	if err != nil {
 		return err
 	}
 	settings := *w.site.Settings.Get()
 	settings.Runtimes, settings.Orchestrator = terms.Runtimes, config.Orchestrator{PassEnv: terms.PassEnv}
+	settings.Hide(terms.Secrets)
 	apply, err := w.runtimes.Prepare(&settings)
 	if err != nil {
 		return err
@@ -189,11 +221,17 @@ func (w *worker) join(ctx context.Context, state string) error {
 	apply()
 	w.site.Settings.Set(&settings)
 	w.terms.Store(&terms)
+	w.heard = time.Now()
 	return nil
 }
 
 func (w *worker) ref() tools.WorkerRef {
 	return tools.WorkerRef{WorkerID: w.self.ID, Version: version.String()}
+}
+
+// refused reports whether the daemon has said no, as it would again.
+func refused(err error) bool {
+	return err != nil && !fault.Is(err, fault.Unavailable) && !fault.Is(err, fault.Internal)
 }
 
 // call returns what is in the parcel that a method answers with. Any failure that may pass is Unavailable.

@@ -77,8 +77,10 @@ func (m *Monitor) Check(ctx context.Context, deep bool) Report {
 	return report
 }
 
-// Ready reports whether the last check found the daemon able to work.
-func (m *Monitor) Ready() bool { return !m.unready.Load() }
+// Ready reports whether the last check found the daemon able to work. If not it checks again, so that a recovery shows at once.
+func (m *Monitor) Ready() bool {
+	return !m.unready.Load() || m.Check(context.Background(), false).Status != Unhealthy
+}
 
 // Run checks at every mcp.loadBalancer.healthCheckInterval until ctx ends, and announces a turn for the worse.
 func (m *Monitor) Run(ctx context.Context) {

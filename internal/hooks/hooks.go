@@ -57,7 +57,13 @@ func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
 		defer close(done)
 		for lead := r.Presence.Lead(waiting); lead != nil; lead = r.Presence.Lead(waiting) {
 			if r.Presence != nil { // another daemon may have gone on meanwhile
-				if last, err := r.place(running); err == nil && r.saved > 0 {
+				last, err := r.place(running)
+				if waiting.Err() != nil {
+					return
+				} else if err != nil { // the store is away
+					<-time.After(time.Second)
+					continue
+				} else if r.saved > 0 {
 					seq = last
 				}
 			}

@@ -2,9 +2,11 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -24,8 +26,9 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 			err = l.Lose(tx, lease, "the daemon ended while it ran", salvaged[lease.TaskID])
 		}
 	}
-	if err != nil {
-		return err
+	live, liveErr := nodes.Live(tx)
+	if err = cmp.Or(err, liveErr); err != nil || slices.ContainsFunc(live, func(n *nodes.Node) bool { return n.Kind == nodes.Daemon && n.ID != l.Node }) {
+		return err // for the others nothing has changed
 	}
 	return cmp.Or(Excuse(tx), lift(tx, func(agentdb.Pause) bool { return true })) // the new daemon may have a new login, or a mended runtime
 }

@@ -99,8 +99,8 @@ func (load *Load) amongWorkers(runtime string) Route {
 			free[n.Queue] += n.Places
 		}
 	}
-	if len(free) == 0 && runtime == "" {
-		return Route{Hold: Hold{Reason: "no worker is running; start one with `claude-flow worker`", Absent: true}}
+	if !slices.ContainsFunc(load.Nodes, func(n *nodes.Node) bool { return n.Kind == nodes.Worker && n.Takes("") }) {
+		return Route{Hold: Hold{Reason: nodes.NoWorker(load.Nodes), Absent: true}}
 	} else if len(free) == 0 {
 		return Route{Hold: Hold{Reason: "no worker has the runtime " + runtime + "; start `claude-flow worker` on a machine that has its program", Absent: true}}
 	}

@@ -31,6 +31,8 @@ type Node struct {
 	Places   int       `json:"places,omitempty" jsonschema:"How many attempts a worker takes at once"`
 	Queue    string    `json:"queue,omitempty" jsonschema:"The Temporal task queue that a worker shares with those that have the same runtimes"`
 	Draining bool      `json:"draining,omitempty" jsonschema:"It is stopping, and starts no more"`
+	Problem  string    `json:"problem,omitempty" jsonschema:"Why a worker takes no work for now"`
+	HasFleet bool      `json:"hasFleet,omitempty" jsonschema:"A daemon sends its attempts to workers"`
 	Alone    bool      `json:"alone,omitempty" jsonschema:"Its branches are on no remote, so no other daemon may join"`
 	Since    time.Time `json:"since" jsonschema:"When it joined"`
 
@@ -40,6 +42,16 @@ type Node struct {
 // Takes reports whether the node would start work on a runtime, which is empty for work that needs none.
 func (n *Node) Takes(runtime string) bool {
 	return !n.Draining && (runtime == "" || slices.Contains(n.Runtimes, runtime))
+}
+
+// NoWorker says why none of the nodes in a list takes work from a fleet, and what to do.
+func NoWorker(list []*Node) string {
+	for _, n := range list {
+		if n.Problem != "" {
+			return "the worker at " + n.Name + " takes no work: " + n.Problem + "; start Temporal, or correct the worker's --temporal"
+		}
+	}
+	return "no worker is running, or all are stopping; start one with `claude-flow worker`"
 }
 
 // All returns the nodes, the oldest first, with those whose time has run out but whom nobody has yet removed.

@@ -133,7 +133,11 @@ func admit(tx *store.Tx, self *Node, term time.Duration) ([]*Node, error) {
 		return nil, err
 	}
 	for _, other := range live {
-		if other.Kind == Daemon && other.ID != self.ID && (other.Alone || self.Alone) {
+		switch {
+		case other.Kind != Daemon || other.ID == self.ID:
+		case other.HasFleet != self.HasFleet:
+			return nil, fault.New(fault.Conflict, "the daemon at %s uses this database too, and only one of the two has workers; give both the same fleet.temporal", other.Name)
+		case other.Alone || self.Alone:
 			return nil, fault.New(fault.Conflict, "the daemon at %s uses this database too, and daemons share a git repository only through a remote; set orchestrator.remote for both", other.Name)
 		}
 	}

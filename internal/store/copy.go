@@ -49,9 +49,18 @@ func Holding(tx *Tx) (string, error) {
 	return "", nil
 }
 
+// Vacant returns an error if a store holds work, so that Fill would refuse it.
+func Vacant(tx *Tx) error {
+	held, err := Holding(tx)
+	if held != "" && err == nil {
+		return fmt.Errorf("the database already holds %s; name an empty one in store.url", held)
+	}
+	return err
+}
+
 func vacate(tx *Tx) error {
-	if held, err := Holding(tx); held != "" {
-		return cmp.Or(err, fmt.Errorf("the database already holds %s; name an empty one in store.url", held))
+	if err := Vacant(tx); err != nil {
+		return err
 	}
 	if using, err := Value[int](tx, "SELECT 1 FROM nodes WHERE expires_at > ? LIMIT 1", tx.Now.UnixMilli()); err != nil || using > 0 {
 		return cmp.Or(err, errors.New("a daemon or a worker is using the database; stop it, and try again"))

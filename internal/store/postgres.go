@@ -74,15 +74,29 @@ func openPostgres(ctx context.Context, address string, ready func(db *DB, format
 	s.reach, s.cut = context.WithCancelCause(context.Background())
 	listener, err := s.listen(ctx)
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, cmp.Or(misnamed(err), s.explain(err))
 	}
 	db, err := open(ctx, s, stdlib.OpenDB(*config), stdlib.OpenDB(*config), ready)
 	if err != nil {
-		return nil, errors.Join(err, listener.Close(ctx))
+		return nil, errors.Join(cmp.Or(misnamed(err), err), listener.Close(ctx))
 	}
 	db.aside = &session{pool: db.readers, server: s}
 	db.loops.Go(func() { db.listenLoop(listener) })
 	return db, nil
+}
+
+// misnamed returns an error if err shows that the server is there, and the URL is wrong for it.
+func misnamed(err error) error {
+	switch said, _ := errors.AsType[*pgconn.PgError](err); {
+	case said == nil:
+	case said.Code == "3D000":
+		return fmt.Errorf("PostgreSQL says that %s; create it, as with createdb, or correct store.url", said.Message)
+	case strings.HasPrefix(said.Code, "28"):
+		return fmt.Errorf("PostgreSQL refused the login (%s); correct the user and password in store.url", said.Message)
+	case said.Code == "42P07":
+		return fmt.Errorf("the database has another program's tables (%s); name a database or a schema of its own in store.url", said.Message)
+	}
+	return nil
 }
 
 // Shared reports whether other daemons may be using the store too.

@@ -27,6 +27,7 @@ type Enlistment struct {
 	State    string   `json:"state" enum:"starting,ready,draining,gone" jsonschema:"Only one that is ready is sent work"`
 	Name     string   `json:"name,omitempty" max:"1000" jsonschema:"Its machine and folder"`
 	Runtimes []string `json:"runtimes,omitempty" jsonschema:"The runtimes whose programs it has"`
+	Problem  string   `json:"problem,omitempty" max:"1000" jsonschema:"Why it is draining, unless it is stopping"`
 	Places   int      `json:"places,omitempty" min:"1" max:"10000" jsonschema:"How many attempts it takes at once"`
 }
 
@@ -41,9 +42,12 @@ type Terms struct {
 	Namespace, Prefix, Queue string
 	LeaseTime, ShutdownTime  time.Duration
 	Runtimes                 map[string]config.Runtime
-	PassEnv                  []string
+	// Secrets are the values in Runtimes to mask.
+	PassEnv, Secrets []string
 	// Remote is empty unless the project is a git repository.
 	Remote string
+	// Tips are the commits of that remote's branches, by which a worker that is starting knows that its own is the same.
+	Tips []string
 }
 
 func pack(value any, err error) (Parcel, error) {
@@ -75,7 +79,7 @@ func (k *Kit) fleetJoin() *call.Tool {
 		Errors:      "invalid if the daemon has no fleet, or is another version.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","state":"starting"}`,
 	}, func(ctx context.Context, in Enlistment) (Parcel, error) {
-		worker := &nodes.Node{ID: in.WorkerID, Name: in.Name, Places: max(1, in.Places), Draining: in.State == "draining"}
+		worker := &nodes.Node{ID: in.WorkerID, Name: in.Name, Places: max(1, in.Places), Draining: in.State == "draining", Problem: in.Problem}
 		worker.Runtimes = slices.DeleteFunc(k.Rules.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
 		err := k.admitWorker(in.WorkerRef)
 		switch {
@@ -89,10 +93,17 @@ func (k *Kit) fleetJoin() *call.Tool {
 		if project.InRepository(k.Project.Root) {
 			remote = k.Rules.Share()
 		}
+		var tips []string
+		if in.State == "starting" && remote != "" && err == nil {
+			call.Yield(ctx)
+			if tips, err = k.Rules.Repo.Tips(ctx, remote); err != nil {
+				err = fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", remote, settings.Mask(err.Error()))
+			}
+		}
 		return pack(Terms{
 			Namespace: k.Temporal.Namespace, Prefix: k.QueuePrefix, Queue: worker.Queue,
 			LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
-			Runtimes: settings.Runtimes, PassEnv: settings.Orchestrator.PassEnv, Remote: remote,
+			Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv, Remote: remote, Tips: tips,
 		}, err)
 	})
 }

@@ -50,7 +50,7 @@ func (k *Kit) tasksStatus() *call.Tool {
 		}
 		var patch string
 		if c := task.Changes; c != nil && c.From != c.Commit {
-			if remote := k.Rules.Share(); remote != "" {
+			if remote := k.Settings.Get().Orchestrator.Remote; remote != "" {
 				err = k.Rules.Repo.Fetch(ctx, remote, c.Commit)
 			}
 			if err == nil {

@@ -217,7 +217,7 @@ func (r *Repo) resolve(ctx context.Context, base Base) (string, error) {
 
 // Diff returns the patch between two commits.
 func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
-	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", from, to, "--")
+	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--end-of-options", from, to, "--")
 }
 
 // Push sends a task's branch to a remote. It replaces commits that the agent has amended, but none that someone else added.

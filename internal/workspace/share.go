@@ -71,6 +71,12 @@ func (r *Repo) listRemote(ctx context.Context, remote string, patterns ...string
 	return refs, err
 }
 
+// Tips returns the commits of a remote's branches.
+func (r *Repo) Tips(ctx context.Context, remote string) ([]string, error) {
+	refs, err := r.listRemote(ctx, remote, "refs/heads/*")
+	return slices.Collect(maps.Values(refs)), err
+}
+
 // published returns where a remote has a task's branch, if it does, and the commits of the task's attempts there.
 func (r *Repo) published(ctx context.Context, remote, branch string) (tip string, attempts []string, err error) {
 	refs, err := r.listRemote(ctx, remote, "refs/heads/"+branch, "refs/"+branch+"/*")

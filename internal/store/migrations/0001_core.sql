@@ -153,7 +153,6 @@ CREATE INDEX runs_deadlines ON runs (deadline) WHERE deadline IS NOT NULL;
 -- What workflow/create has saved through any daemon of a shared store, for the others to save too.
 CREATE TABLE workflows (
     source TEXT PRIMARY KEY,
-    seq    INTEGER NOT NULL,
     doc    TEXT NOT NULL
 );
 

@@ -1,0 +1,23 @@
+package attempt_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/attempt"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+func TestAReportNamesOnlyCommits(t *testing.T) {
+	for id, want := range map[string]bool{"": true, strings.Repeat("a", 40): true, strings.Repeat("0", 64): true, "abc": false, "main": false, "--output=file": false} {
+		for _, report := range []attempt.Report{
+			{Result: attempt.Result{Changes: &tasks.Changes{From: id}}},
+			{Result: attempt.Result{Changes: &tasks.Changes{Commit: id}}},
+			{Passed: workspace.Trial{Commit: id}},
+		} {
+			testkit.Equal(t, report.NamesCommits(), want)
+		}
+	}
+}
