@@ -67,10 +67,10 @@ func acpReset(retryAfter, message string) time.Time {
 		delay = match[1]
 	}
 	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {
-		return time.Now().Add(wait)
+		return credibleReset(time.Now().Add(wait), time.Now())
 	}
 	at, _ := http.ParseTime(retryAfter)
-	return at
+	return credibleReset(at, time.Now())
 }
 
 func acpTokens(u *acp.Usage) (usage tasks.Usage) {

@@ -43,7 +43,7 @@ func codexResets(message string, now time.Time) time.Time {
 		date = now.Format(day)
 	}
 	at, err := time.ParseInLocation(day+" 3:04 PM", date+" "+match[3], now.Location())
-	if err != nil || at.After(now.AddDate(1, 0, 0)) { // which would pause the runtime for good
+	if err != nil || credibleReset(at, now).IsZero() {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)

@@ -1,6 +1,10 @@
 package runtimes
 
-import "github.com/claudeflow/claude-flow/tasks"
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/tasks"
+)
 
 // These are far above what any attempt uses, and far below what the totals can hold.
 const (
@@ -20,4 +24,12 @@ func upTo[N int64 | float64](n, most N) N {
 		return n
 	}
 	return 0
+}
+
+// credibleReset returns the zero time for the reset of a limit that is more than a year off, which would pause the runtime for good.
+func credibleReset(at, now time.Time) time.Time {
+	if at.After(now.AddDate(1, 0, 0)) {
+		return time.Time{}
+	}
+	return at
 }
