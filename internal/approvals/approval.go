@@ -3,9 +3,7 @@ package approvals
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +66,7 @@ type Row struct {
 func KeyOf(asker, subject string, arguments json.RawMessage) string {
 	value, _ := schema.Parse(arguments) // it has been checked
 	canonical, _ := json.Marshal([]any{asker, subject, value})
-	return fmt.Sprintf("%x", sha256.Sum256(canonical))
+	return store.Hash(string(canonical))
 }
 
 // Get returns the approval with the given id, or unique ending of one.

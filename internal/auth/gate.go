@@ -15,6 +15,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 // The beginnings of the tokens that the daemon issues.
@@ -131,7 +132,7 @@ func byToken(tokens []config.Token, bearer string) (*Caller, error) {
 	for _, t := range tokens {
 		if same(bearer, t.Token) {
 			// Not named by its place in the list, which changes. Four digits are too few to test a guess against.
-			digest := fmt.Sprintf("%x", sha256.Sum256([]byte(t.Token)))
+			digest := store.Hash(t.Token)
 			return &Caller{Name: cmp.Or(t.Name, "token-"+digest[:4]), allow: t.Permissions, identity: digest}, nil
 		}
 	}

@@ -51,15 +51,11 @@ type Detail struct {
 	ApprovalID       string     `json:"approvalId,omitempty"`
 }
 
-// DetailOf returns the data for an error.
-func DetailOf(e *fault.Error) Detail {
-	return Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
-}
-
 // ErrorOf returns err as it travels.
 func ErrorOf(err error) *Error {
 	e := fault.From(err)
-	return &Error{Code: e.Kind.Code(), Message: e.Message, Data: Raw(DetailOf(e))}
+	detail := Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
+	return &Error{Code: e.Kind.Code(), Message: e.Message, Data: Raw(detail)}
 }
 
 // IsRequest reports whether m is owed a response.

@@ -137,7 +137,7 @@ func (c *conn) takeOff(m *jsonrpc.Message) (ctx context.Context, land func(), er
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, taken := c.inFlight[key]; taken {
-		return nil, nil, fault.New(fault.InvalidRequest, "a request with this id has not been answered yet; give each its own")
+		return nil, nil, errIDInUse
 	}
 	if len(c.inFlight) >= maxInFlight {
 		return nil, nil, fault.New(fault.Unavailable, "this connection has the limit of %d calls waiting", maxInFlight)

@@ -79,7 +79,7 @@ func (c *conn) ask(ctx context.Context, m *jsonrpc.Message, info meta, yield fun
 	}
 	a := &asked{make(chan *sdkrpc.Response, 1), yield}
 	if _, taken := l.waiting.LoadOrStore(id, a); taken {
-		return m.Reply(nil, fault.New(fault.InvalidRequest, "a request with this id has not been answered yet; give each its own"))
+		return m.Reply(nil, errIDInUse)
 	}
 	defer l.waiting.Delete(id)
 	// TokenInfo is the one place where the SDK carries a value from a request to its handler.

@@ -27,6 +27,7 @@ const pageSize = 100
 var (
 	errStopping    = fault.New(fault.Unavailable, fault.Stopping)
 	errInitialized = fault.New(fault.InvalidRequest, "this session is already initialized")
+	errIDInUse     = fault.New(fault.InvalidRequest, "a request with this id has not been answered yet; give each its own")
 )
 
 // Server serves one daemon. Set its exported fields, then call Start.

@@ -36,7 +36,7 @@ func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 	case "claude":
 		return claude{r, environ}
 	case "codex":
-		return newCodex(r, environ)
+		return codex{r, environ}
 	case "acp":
 		return newACP(name, r, environ)
 	}

@@ -34,8 +34,6 @@ type codex struct {
 	environ []string // the daemon's own, with the vendor's credentials
 }
 
-func newCodex(r config.Runtime, environ []string) agents.Runtime { return codex{r, environ} }
-
 func (c codex) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	role := job.SystemPrompt + briefing
 	if len(tomlString(role)) > maxCodexRole {

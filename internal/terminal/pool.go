@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -34,12 +33,6 @@ type Pool struct {
 // NewPool returns an empty Pool, which keeps a folder in dir for each owner of processes.
 func NewPool(dir string) *Pool { return &Pool{dir: dir, open: map[string]*Terminal{}} }
 
-// own makes the folder by which proc.Sweep would know of id's processes.
-func (p *Pool) own(ctx context.Context, id string) (owned context.Context, dir string, err error) {
-	dir = filepath.Join(p.dir, id)
-	return proc.NewOwner(dir).Context(ctx), dir, os.MkdirAll(dir, 0o700)
-}
-
 // Run runs one command outside any terminal, unless limit of them are running. Nothing that it starts outlives it.
 func (p *Pool) Run(ctx context.Context, c proc.Command, limit int) (proc.Result, error) {
 	p.mu.Lock()
@@ -54,12 +47,12 @@ func (p *Pool) Run(ctx context.Context, c proc.Command, limit int) (proc.Result,
 	if full {
 		return proc.Result{}, fault.New(fault.Unavailable, "%d commands are running, which is terminal.poolSize; wait for one, or create a task, which queues", limit)
 	}
-	ctx, dir, err := p.own(ctx, store.NewID("exec"))
+	owner, release, err := proc.MakeOwner(filepath.Join(p.dir, store.NewID("exec")))
 	if err != nil {
 		return proc.Result{}, err
 	}
-	defer os.RemoveAll(dir)
-	result, err := proc.Capture(ctx, c, maxOutput, io.Discard)
+	defer release()
+	result, err := proc.Capture(owner.Context(ctx), c, maxOutput, io.Discard)
 	if err != nil {
 		return result, fault.New(fault.Invalid, "cannot run the command: %v; with args, command is only the program", err)
 	}

@@ -59,17 +59,20 @@ func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error)
 		info:  Info{ID: store.NewID("term"), Shell: shell.Path, Cwd: shell.Dir, CreatedAt: time.Now().UTC().Truncate(time.Millisecond)},
 		ended: make(chan struct{}),
 	}
-	life, dir, err := p.own(context.WithoutCancel(ctx), t.info.ID)
+	t.dir = filepath.Join(p.dir, t.info.ID)
+	owner, release, err := proc.MakeOwner(t.dir)
 	if err == nil {
 		t.master, shell.TTY, err = openPTY()
 	}
-	if t.dir = dir; err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+	if err != nil {
+		release()
+		return nil, err
 	}
 	if filepath.Base(shell.Path) == "bash" {
 		shell.Args = []string{"--norc", "--noediting"}
 	}
-	life, t.stop = context.WithCancel(life)
+	life, stop := context.WithCancel(owner.Context(context.WithoutCancel(ctx)))
+	t.stop = stop
 	read := make(chan struct{})
 	go func() {
 		defer close(read)
@@ -82,7 +85,7 @@ func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error)
 		_ = t.master.SetReadDeadline(time.Now().Add(settleTime)) // it may be closed already
 		<-read
 		t.master.Close()
-		os.RemoveAll(dir)
+		release()
 	}()
 
 	ctx, cancel := context.WithTimeout(ctx, startTime)
