@@ -10,16 +10,51 @@ import (
 	"github.com/sony/gobreaker/v2"
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 )
 
-type breaker struct {
-	*gobreaker.TwoStepCircuitBreaker[struct{}]
-	rest time.Duration
+// Breaker is a circuit breaker. Once mcp.loadBalancer.circuitBreakerThreshold calls in a row
+// have failed it refuses all for one healthCheckInterval, and then lets one through to find out.
+type Breaker struct {
+	circuit *gobreaker.TwoStepCircuitBreaker[struct{}]
+	rest    time.Duration
 }
 
-var errCallers = errors.New("the caller's own doing")
+var errNotCounted = errors.New("the caller's own doing")
+
+// NewBreaker returns a closed Breaker, which calls opened whenever it opens. It keeps the interval that is set now.
+func NewBreaker(settings *config.Live, opened func()) *Breaker {
+	rest := settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std()
+	return &Breaker{rest: rest, circuit: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:    rest,
+		IsExcluded: func(err error) bool { return errors.Is(err, errNotCounted) },
+		ReadyToTrip: func(counts gobreaker.Counts) bool {
+			return int(counts.ConsecutiveFailures) >= settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
+		},
+		OnStateChange: func(_ string, _, to gobreaker.State) {
+			if to == gobreaker.StateOpen {
+				opened()
+			}
+		},
+	})}
+}
+
+// Allow reports whether a call may be made. If so, done must be told how it ended.
+// An error that is the caller's own doing counts as neither a failure nor a success.
+func (b *Breaker) Allow() (done func(err error, callers bool), ok bool) {
+	ended, refusal := b.circuit.Allow()
+	return func(err error, callers bool) {
+		if err != nil && callers {
+			err = errNotCounted
+		}
+		ended(err)
+	}, refusal == nil
+}
+
+// IsOpen reports whether calls are being refused.
+func (b *Breaker) IsOpen() bool { return b.circuit.State() == gobreaker.StateOpen }
 
 // guarded runs a tool behind its circuit breaker. Only our own failures count, or one caller's bad input would shut out all others.
 func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
@@ -27,48 +62,35 @@ func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.Raw
 	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == Gateway { // those are how one finds out what is wrong, and each server has its own
 		return run()
 	}
-	done, err := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()
-	if err != nil {
+	done, ok := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()
+	if !ok {
 		return nil, fault.New(fault.Unavailable, "%s keeps failing, so its circuit breaker is open; it is tried again within %s, and the daemon's log has the cause",
 			tool.Name, settings.HealthCheckInterval)
 	}
 	result, err := run()
-	if err != nil && classify(ctx, err).Kind != fault.Internal {
-		done(errCallers)
-	} else {
-		done(err)
-	}
+	done(err, err != nil && classify(ctx, err).Kind != fault.Internal)
 	return result, err
 }
 
-func (p *Pipeline) breaker(tool *Tool, rest time.Duration) *breaker {
+// breaker returns a tool's, which is made anew when the interval has changed.
+func (p *Pipeline) breaker(tool *Tool, rest time.Duration) *Breaker {
 	stored, _ := p.breakers.Load(tool)
-	if b, ok := stored.(*breaker); ok && b.rest == rest {
+	if b, ok := stored.(*Breaker); ok && b.rest == rest {
 		return b
 	}
-	b := &breaker{rest: rest, TwoStepCircuitBreaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Name:       tool.Name,
-		Timeout:    rest,
-		IsExcluded: func(err error) bool { return errors.Is(err, errCallers) },
-		ReadyToTrip: func(counts gobreaker.Counts) bool {
-			return int(counts.ConsecutiveFailures) >= p.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
-		},
-		OnStateChange: func(name string, _, to gobreaker.State) {
-			if to == gobreaker.StateOpen {
-				p.Metrics.Count(metrics.BreakerTrip, name)
-				p.Log.Warn("a circuit breaker opened", zap.String("method", name))
-			}
-		},
-	})}
+	b := NewBreaker(p.Settings, func() {
+		p.Metrics.Count(metrics.BreakerTrip, tool.Name)
+		p.Log.Warn("a circuit breaker opened", zap.String("method", tool.Name))
+	})
 	p.breakers.Store(tool, b)
 	return b
 }
 
 // OpenBreakers returns the methods that are being refused.
 func (p *Pipeline) OpenBreakers() (names []string) {
-	for _, stored := range p.breakers.Range {
-		if b, ok := stored.(*breaker); ok && b.State() == gobreaker.StateOpen {
-			names = append(names, b.Name())
+	for tool, b := range p.breakers.Range {
+		if b.(*Breaker).IsOpen() {
+			names = append(names, tool.(*Tool).Name)
 		}
 	}
 	slices.Sort(names)

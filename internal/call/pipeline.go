@@ -41,7 +41,7 @@ type Pipeline struct {
 	attached atomic.Pointer[attached]
 	limiter  limiter
 	queue    queue
-	breakers sync.Map // *Tool → *breaker
+	breakers sync.Map // *Tool → *Breaker
 }
 
 // Offer sets what the pipeline serves.

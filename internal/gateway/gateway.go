@@ -4,7 +4,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sony/gobreaker/v2"
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/call"
@@ -101,18 +99,7 @@ func (g *Gateway) reconcile(again bool) {
 // launch starts a server, which has its forerunner's tools until it has listed its own.
 func (g *Gateway) launch(s server, tools []*call.Tool) *upstream {
 	u := &upstream{server: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{}), standing: standing{state: connecting, tools: tools}}
-	u.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:    g.Settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std(),
-		IsExcluded: func(err error) bool { return errors.Is(err, errCallers) },
-		ReadyToTrip: func(counts gobreaker.Counts) bool {
-			return int(counts.ConsecutiveFailures) >= g.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
-		},
-		OnStateChange: func(_ string, _, to gobreaker.State) {
-			if to == gobreaker.StateOpen {
-				g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*")
-			}
-		},
-	})
+	u.breaker = call.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
 	var ctx context.Context
 	ctx, u.stop = context.WithCancel(g.life)
 	file := g.logs().Writer(s.ID, 1)
@@ -219,7 +206,7 @@ type State struct {
 func (g *Gateway) States() []State {
 	states := []State{}
 	for _, u := range g.all() {
-		open := u.breaker.State() == gobreaker.StateOpen
+		open := u.breaker.IsOpen()
 		u.mu.Lock()
 		state := State{u.ID, u.Name, u.state, u.problem, len(u.tools), u.figures}
 		u.mu.Unlock()

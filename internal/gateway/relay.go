@@ -10,7 +10,6 @@ import (
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/sony/gobreaker/v2"
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -39,30 +38,24 @@ func (u *upstream) tool(listed *sdk.Tool) *call.Tool {
 	})
 }
 
-var (
-	errLost    = errors.New("the connection was lost")
-	errCallers = errors.New("the caller's own doing")
-)
+var errLost = errors.New("the connection was lost")
 
 // relay makes a call. One that may have run is made again only if it is repeatable.
 func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (result *sdk.CallToolResult, err error) {
 	call.Yield(ctx)
 	u.calls.RLock()
 	defer u.calls.RUnlock()
-	done := func(error) {}
+	done, allowed := func(error, bool) {}, true
 	if u.gateway.Settings.Get().MCP.LoadBalancer.Enabled {
-		if done, err = u.breaker.Allow(); err != nil {
-			return nil, u.spared()
-		}
+		done, allowed = u.breaker.Allow()
+	}
+	if !allowed {
+		return nil, u.spared()
 	}
 	began := time.Now()
 	defer func() {
 		u.count(time.Since(began), err != nil || result.IsError)
-		if err != nil && (ctx.Err() != nil || !fault.Is(err, fault.Unavailable)) {
-			done(errCallers)
-		} else {
-			done(err)
-		}
+		done(err, ctx.Err() != nil || !fault.Is(err, fault.Unavailable))
 	}()
 	var lost *sdk.ClientSession
 	for {
@@ -124,7 +117,7 @@ func (u *upstream) spared() error {
 func (u *upstream) outage() error {
 	if s, _ := u.now(); s.state == failed {
 		return u.down(s)
-	} else if u.breaker.State() == gobreaker.StateOpen {
+	} else if u.breaker.IsOpen() {
 		return u.spared()
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/sony/gobreaker/v2"
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/call"
@@ -41,7 +40,7 @@ type upstream struct {
 	gateway *Gateway
 	secrets []string
 	log     *secret.Writer
-	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	breaker *call.Breaker
 	stop    context.CancelFunc
 	// calls is held, shared, for each call in flight.
 	calls    sync.RWMutex
