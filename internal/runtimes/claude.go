@@ -17,18 +17,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
 
-// serverName is what an agent knows the daemon's tools by.
-const serverName = "flow"
-
-// briefing follows the role of an agent that has the daemon's tools.
-const briefing = `
-
-You are working unattended, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
-The "flow" tools reach a memory that all agents share: search it before you start, and store what the next agent should know.
-They also let you delegate: tasksCreate makes a child task, and tasksWait follows it. Children that have not ended when you do are cancelled.
-End with a short, true account of what you did and what you could not do. To hand data to later tasks, write one JSON object to the file $CLAUDE_FLOW_OUTPUT.
-`
-
 var (
 	claudeCredentials = []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN"}
 	// cloudCredentials are passed on only when the variable that they are keyed by sends Claude Code to that cloud.
@@ -47,12 +35,12 @@ type claude struct {
 }
 
 func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
-	args, err := c.arguments(job)
+	roleFile, serversFile, err := writeClaudeFiles(job)
 	if err != nil {
 		return agents.Result{}, err
 	}
 	stream := &claudeStream{job: job, counted: map[string]claudeUsage{}}
-	command, take, hangUp := proc.Command{Path: c.Command, Args: args, Env: c.env(job)}, stream.take, func() {}
+	command, take, hangUp := proc.Command{Path: c.Command, Args: c.arguments(job, roleFile, serversFile), Env: c.env(job)}, stream.take, func() {}
 	if job.Ask != nil {
 		command.Input, take, hangUp = claudePrompts(ctx, job, take)
 	}
@@ -71,7 +59,8 @@ func (c claude) Interactive(conversation string) []string {
 	return slices.Concat([]string{c.Command}, c.Args, []string{"--resume=" + conversation})
 }
 
-func (c claude) arguments(job agents.Job) ([]string, error) {
+// writeClaudeFiles puts the role and the address of the daemon's tools in files, since any user of the machine can read a process's arguments.
+func writeClaudeFiles(job agents.Job) (roleFile, serversFile string, err error) {
 	type server struct {
 		Type    string            `json:"type"`
 		URL     string            `json:"url"`
@@ -80,9 +69,12 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 	servers, err := json.Marshal(map[string]map[string]server{"mcpServers": {
 		serverName: {Type: "http", URL: job.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer " + job.Token}},
 	}})
-	// Files, since any user of the machine can read a process's arguments.
-	roleFile, serversFile := filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
-	err = errors.Join(err, os.WriteFile(roleFile, []byte(job.SystemPrompt+briefing+instructions(job.Dir, claudeFiles, agentsFiles)), 0o600), os.WriteFile(serversFile, servers, 0o600))
+	role := job.SystemPrompt + briefing + instructions(job.Dir, claudeFiles, agentsFiles)
+	roleFile, serversFile = filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
+	return roleFile, serversFile, errors.Join(err, os.WriteFile(roleFile, []byte(role), 0o600), os.WriteFile(serversFile, servers, 0o600))
+}
+
+func (c claude) arguments(job agents.Job, roleFile, serversFile string) []string {
 	args := append(slices.Clip(c.Args),
 		"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--append-system-prompt-file", roleFile,
@@ -103,9 +95,9 @@ func (c claude) arguments(job agents.Job) ([]string, error) {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(job.MaxUSD, 'f', -1, 64))
 	}
 	if job.Conversation != "" {
-		return append(args, "--resume="+job.Conversation), err
+		return append(args, "--resume="+job.Conversation)
 	}
-	return append(args, "--session-id="+newSessionID()), err
+	return append(args, "--session-id="+newSessionID())
 }
 
 // newSessionID returns a random UUID.

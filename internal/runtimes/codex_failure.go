@@ -2,8 +2,6 @@ package runtimes
 
 import (
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -47,14 +45,4 @@ func codexResets(message string, now time.Time) time.Time {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)
-}
-
-// zoneOf returns the time zone of a process with the environment env.
-func zoneOf(env []string) *time.Location {
-	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
-		if zone, err := time.LoadLocation(strings.TrimPrefix(valueIn(env, "TZ"), ":")); err == nil {
-			return zone
-		}
-	}
-	return time.Local
 }

@@ -9,6 +9,18 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
+// serverName is what an agent knows the daemon's tools by.
+const serverName = "flow"
+
+// briefing follows the role of an agent that has the daemon's tools.
+const briefing = `
+
+You are working unattended, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
+The "flow" tools reach a memory that all agents share: search it before you start, and store what the next agent should know.
+They also let you delegate: tasksCreate makes a child task, and tasksWait follows it. Children that have not ended when you do are cancelled.
+End with a short, true account of what you did and what you could not do. To hand data to later tasks, write one JSON object to the file $CLAUDE_FLOW_OUTPUT.
+`
+
 const maxInstructions = 256 << 10
 
 // claudeImport is how a CLAUDE.md takes in another file, as in "@docs/style.md".

@@ -7,21 +7,14 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-const (
-	maxLine = 64 << 20
-	// maxShown is how much of a tool's input or result a transcript holds.
-	maxShown = 2000
-	// startingOver goes in the transcript when a conversation cannot be resumed.
-	startingOver = "! the earlier conversation is gone, so this attempt starts a new one"
-)
+// maxLine is the longest line that an agent may print.
+const maxLine = 64 << 20
 
 // runJSONLines runs a CLI that takes the prompt on stdin and prints lines of JSON, and gives each to take.
 // An error from take ends the program.
@@ -67,48 +60,4 @@ func readJSONLines[Line any](output io.Reader, job agents.Job, program string, t
 		return fmt.Errorf("cannot read the output of %s: %w", program, err)
 	}
 	return nil
-}
-
-// showCall writes a tool call to a transcript.
-func showCall(log io.Writer, tool, input string) {
-	fmt.Fprintf(log, "> %s %s\n", tool, text.Head(input, maxShown))
-}
-
-// showReturn writes what a tool returned to a transcript.
-func showReturn(log io.Writer, said string, failed bool) {
-	mark := "< "
-	if failed {
-		mark = "! "
-	}
-	fmt.Fprintln(log, mark+strings.ReplaceAll(text.Head(strings.TrimSpace(said), maxShown), "\n", "\n  "))
-}
-
-// withVendor returns job's environment on top of the variables of environ that vendor names, less those that drop names.
-func withVendor(job agents.Job, environ, vendor, drop []string) []string {
-	named := func(variable string, patterns []string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return proc.Named(name, patterns)
-	}
-	env := slices.DeleteFunc(slices.Clone(environ), func(v string) bool { return !named(v, vendor) })
-	return slices.DeleteFunc(append(env, job.Env...), func(v string) bool { return named(v, drop) })
-}
-
-// valueIn returns the value that a process with the environment env has for a variable.
-func valueIn(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// askPerson is job.Ask, with the wait and a refusal in the transcript.
-func askPerson(ctx context.Context, job agents.Job, tool string, input json.RawMessage) error {
-	fmt.Fprintf(job.Log, "? %s waits for a person: claude-flow approvals list\n", text.Line(tool, 200))
-	err := job.Ask(ctx, tool, input)
-	if err != nil {
-		fmt.Fprintf(job.Log, "! %v\n", err)
-	}
-	return err
 }

@@ -23,7 +23,7 @@ import (
 
 // Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
 func Remedy(names []string) string {
-	if own := slices.DeleteFunc(names, func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
+	if own := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
 		return "name the runtime " + strings.Join(own, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
 	}
 	return "install one (such as npm install -g " + builtins[0].npmPackage + ") and run `claude-flow restart` so that the daemon finds it, or set up a runtime of your own"
@@ -63,12 +63,12 @@ func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
 func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "acp" }
 
 func newTable(c *config.Config, root string, environ []string, own map[string]agents.Runtime) (*table, error) {
-	s := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, preferred: c.Orchestrator.DefaultRuntime}
+	t := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, preferred: c.Orchestrator.DefaultRuntime}
 	for _, b := range builtins {
-		s.settings[b.name] = config.Runtime{}
+		t.settings[b.name] = config.Runtime{}
 	}
-	maps.Copy(s.settings, c.Runtimes)
-	for name, r := range s.settings {
+	maps.Copy(t.settings, c.Runtimes)
+	for name, r := range t.settings {
 		if b := builtinNamed(name); cmp.Or(r.Kind, b.Kind) == b.Kind {
 			r.Kind, r.Command = b.Kind, cmp.Or(r.Command, b.Command)
 		}
@@ -86,15 +86,15 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 		case r.Permissions == "ask" && !canAsk(r):
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.permissions cannot be ask, since only the kinds claude and acp can ask", name)
 		default:
-			s.drivers[name] = newDriver(name, r, environ)
+			t.drivers[name] = newDriver(name, r, environ)
 		}
-		s.settings[name] = r
+		t.settings[name] = r
 	}
-	maps.Copy(s.drivers, own)
-	if err := s.known(cmp.Or(s.preferred, agents.External)); err != nil {
+	maps.Copy(t.drivers, own)
+	if err := t.known(cmp.Or(t.preferred, agents.External)); err != nil {
 		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
 	}
-	return s, nil
+	return t, nil
 }
 
 // Default returns the runtime of an agent that names none.
@@ -126,9 +126,9 @@ func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.current.Load()
 // Known returns an error for a name that is no runtime's.
 func (s *Set) Known(name string) error { return s.current.Load().known(name) }
 
-func (s *table) known(name string) error {
-	if s.drivers[name] == nil && name != agents.External {
-		return fault.New(fault.Invalid, "there is no runtime %q; use one of %q, or add it under runtimes in the settings", name, slices.Sorted(maps.Keys(s.drivers)))
+func (t *table) known(name string) error {
+	if t.drivers[name] == nil && name != agents.External {
+		return fault.New(fault.Invalid, "there is no runtime %q; use one of %q, or add it under runtimes in the settings", name, slices.Sorted(maps.Keys(t.drivers)))
 	}
 	return nil
 }
