@@ -6,28 +6,9 @@ import (
 	"context"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/policy"
-)
-
-// Exec is the permission to choose what the daemon runs, or where.
-const Exec = "exec"
-
-// Two OAuth scopes stand for many permissions: all reads, and all else that is not privileged.
-const (
-	scopeRead    = "tools:read"
-	scopeExecute = "tools:execute"
-)
-
-var (
-	reads = []string{
-		"agents.list", "agents.info", "tasks.list", "tasks.status", "memory.read", "workflow.list",
-		"system.info", "system.metrics", "system.health", "approvals.list",
-	}
-	privileged = []string{Exec, "admin.*", "approvals.decide", "fleet.work"}
 )
 
 // Caller is whoever is making a call.
@@ -71,12 +52,12 @@ func Attempt(taskID, agentID, sessionID string) *Caller {
 	}
 }
 
-// Pages is the name of every dashboard as a caller, and the subject of events about them.
-const Pages = "dashboard"
+// DashboardName is the name of every dashboard as a caller, and the subject of events about them.
+const DashboardName = "dashboard"
 
 // Dashboard is a page that a person has opened by a one-time link.
 func Dashboard(identity string, expires time.Time) *Caller {
-	return &Caller{Name: Pages, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, Barred: "terminal", identity: identity, expires: expires}
+	return &Caller{Name: DashboardName, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, Barred: "terminal", identity: identity, expires: expires}
 }
 
 // Schedule is a workflow's schedule, with permissions that whoever set it had.
@@ -124,53 +105,6 @@ func (c *Caller) Identity() string { return c.Name + "\n" + c.identity }
 
 // Key names whose rate limit c's requests count against: its session's, or else its credential's.
 func (c *Caller) Key() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
-
-// Grants reports whether a permission in the settings, which may be a wildcard, covers one that a method needs.
-func Grants(pattern, permission string) bool { return covers([]string{pattern}, permission) }
-
-// Can reports whether c has a permission.
-func (c *Caller) Can(permission string) bool {
-	return permission == Anyone || covers(c.allow, permission) && !covers(c.deny, permission)
-}
-
-// Anyone is the permission of a method that every authenticated caller may use.
-const Anyone = "anyone"
-
-func covers(patterns []string, permission string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		switch pattern {
-		case scopeRead:
-			return slices.Contains(reads, permission)
-		case scopeExecute:
-			return !slices.Contains(reads, permission) && !covers(privileged, permission)
-		case "tasks.work":
-			return permission == pattern || permission == "tasks.progress"
-		case "memory.query":
-			return permission == "memory.read"
-		}
-		prefix, wild := strings.CutSuffix(pattern, "*")
-		return pattern == permission || wild && strings.HasPrefix(permission, prefix)
-	})
-}
-
-// Need returns a Forbidden error unless c has the permission that what needs.
-func (c *Caller) Need(permission, what string) error {
-	if c.Can(permission) {
-		return nil
-	}
-	remedy := "add it to the caller's permissions in mcp.auth, or to its token's scopes"
-	switch {
-	case c.TaskID != "":
-		remedy = "a running task's token does not have it"
-	case permission == "approvals.decide" && (c.Name == "anonymous" || c.Name == "stdio"):
-		remedy = "a person decides, with `claude-flow approvals`"
-	case strings.HasPrefix(c.credential.bearer, DashboardPrefix):
-		remedy = "the dashboard does not have it; use the claude-flow command"
-	case c.Name == "anonymous":
-		remedy = "use the claude-flow command without --url, or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
-	}
-	return fault.New(fault.Forbidden, "%s needs the permission %q; %s", what, permission, remedy)
-}
 
 type callerKey struct{}
 

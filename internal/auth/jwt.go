@@ -14,9 +14,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// Scopes returns the OAuth scopes that a client should ask for.
-func Scopes() []string { return []string{scopeRead, scopeExecute} }
-
 var (
 	secretAlgorithms = []string{"HS256", "HS384", "HS512"}
 	keyAlgorithms    = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}

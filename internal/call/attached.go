@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/policy"
 )
@@ -39,13 +38,13 @@ func (o *Origin) names() (own, apart string) {
 
 // Attachment returns a tool of the gateway's. With no Input, its arguments are passed on unchecked.
 func Attachment(t Tool, handle func(context.Context, json.RawMessage) (any, error)) *Tool {
-	t.Permission, t.Toolset, t.handle = "tools.invoke", Gateway, handle
+	t.Permission, t.Toolset, t.handle = "tools.invoke", gatewayToolset, handle
 	t.Name, _ = t.Origin.names()
 	return &t
 }
 
-// Gateway is the toolset of upstream and custom tools.
-const Gateway = "tools"
+// gatewayToolset is that of upstream and custom tools.
+const gatewayToolset = "tools"
 
 // Reach is the gateway, as the pipeline sees it.
 type Reach interface {
@@ -108,7 +107,7 @@ func ambiguous(name string, origins []*Origin) *Tool {
 
 // Refusing returns a tool that only says why its name cannot be called.
 func Refusing(name string, why error) *Tool {
-	return &Tool{Name: name, Permission: "tools.invoke", Toolset: Gateway, Origin: &Origin{}, Unlisted: true, refusal: why, spellings: []string{name}}
+	return &Tool{Name: name, Permission: "tools.invoke", Toolset: gatewayToolset, Origin: &Origin{}, Unlisted: true, refusal: why, spellings: []string{name}}
 }
 
 // Attached returns the gateway's tools, and a channel that closes when they or the policy change.
@@ -135,46 +134,4 @@ func (p *Pipeline) Find(ctx context.Context, name string) *Tool {
 		return tool
 	}
 	return p.Reach.Unreached(name)
-}
-
-// Rule returns the rule of the policy that decides a caller's use of a tool.
-func (p *Pipeline) Rule(caller *auth.Caller, tool *Tool) policy.Rule {
-	if tool.Exempt {
-		return policy.Rule{Level: policy.Allow}
-	}
-	return p.attached.Load().rules.Decide(tool.spellings, caller.Agents)
-}
-
-// Rules returns the policy.
-func (p *Pipeline) Rules() policy.Rules { return p.attached.Load().rules }
-
-// IdleRules returns the rules that match no tool, which are most likely mistyped.
-func (p *Pipeline) IdleRules() (idle []policy.Rule) {
-	a := p.attached.Load()
-	tools := slices.Concat(p.Tools, a.tools)
-	for _, rule := range a.rules {
-		if !slices.ContainsFunc(tools, func(t *Tool) bool { return !t.Exempt && rule.Covers(t.spellings) }) {
-			idle = append(idle, rule)
-		}
-	}
-	return idle
-}
-
-// Permit returns a Forbidden error unless a caller has a tool's permission and the policy does not deny it. Otherwise it returns the rule.
-func (p *Pipeline) Permit(caller *auth.Caller, tool *Tool) (policy.Rule, error) {
-	rule := p.Rule(caller, tool)
-	if byPolicyAlone := caller.TaskID != "" && tool.Toolset == Gateway; !byPolicyAlone && !caller.Can(tool.Permission) {
-		return rule, caller.Need(tool.Permission, tool.Name)
-	} else if caller.Barred != "" && caller.Barred == tool.Toolset {
-		return rule, fault.New(fault.Forbidden, "the %s may not use the %s tools", caller.Name, caller.Barred)
-	} else if rule.Level == policy.Deny {
-		return rule, fault.New(fault.Forbidden, "%s is denied by %s", tool.Name, rule)
-	}
-	return rule, nil
-}
-
-// May reports whether Permit would pass.
-func (p *Pipeline) May(caller *auth.Caller, tool *Tool) bool {
-	_, err := p.Permit(caller, tool)
-	return err == nil
 }

@@ -59,7 +59,7 @@ func (b *Breaker) IsOpen() bool { return b.circuit.State() == gobreaker.StateOpe
 // guarded runs a tool behind its circuit breaker. Only our own failures count, or one caller's bad input would shut out all others.
 func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
 	settings := p.Settings.Get().MCP.LoadBalancer
-	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == Gateway { // those are how one finds out what is wrong, and each server has its own
+	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == gatewayToolset { // those are how one finds out what is wrong, and each server has its own
 		return run()
 	}
 	done, ok := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()

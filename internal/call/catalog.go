@@ -49,7 +49,7 @@ type Catalog struct {
 
 // CheckToolsets returns an error for a name that is no toolset's.
 func (c Catalog) CheckToolsets(names []string) error {
-	known := []string{Gateway}
+	known := []string{gatewayToolset}
 	for _, tool := range c.Tools {
 		if !tool.Unlisted && !slices.Contains(known, tool.Toolset) {
 			known = append(known, tool.Toolset)

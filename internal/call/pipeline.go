@@ -23,8 +23,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-// Pipeline takes a call from its caller to its handler:
-// rate limit, permission, input, policy, queue, breaker, handler, output, metrics.
+// Pipeline takes a call from its caller to its handler. Admit applies the rate limits, and Call does the rest:
+// permission, policy, input, approval, queue, audit, breaker, handler, output, metrics.
 // Set its exported fields and call Offer before any call.
 type Pipeline struct {
 	Settings *config.Live
@@ -111,7 +111,7 @@ func classify(ctx context.Context, err error) *fault.Error {
 
 // Vet does all that comes before a call is made or asked about. It returns the params as the tool gets them, and the rule that decides.
 func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, policy.Rule, error) {
-	rule, err := p.Permit(auth.From(ctx), tool)
+	rule, err := p.permit(auth.From(ctx), tool)
 	if err = cmp.Or(err, tool.refusal); err != nil {
 		return nil, rule, err
 	}
@@ -138,19 +138,12 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 		return nil, err
 	}
 	if rule.Level == policy.Ask {
-		Yield(ctx)
-		if tool.Origin != nil && tool.Origin.Down != nil {
-			err = tool.Origin.Down() // so that a yes is not spent on a call that cannot be made
-		}
-		if err == nil {
-			err = p.Approve(ctx, tool, params)
-		}
-		if err != nil {
+		if err := p.ask(ctx, tool, params); err != nil {
 			return nil, err
 		}
 		lap("approval")
 		ctx = context.WithValue(ctx, approvedKey{}, true)
-		if _, err := p.Permit(caller, tool); err != nil { // the policy may have changed meanwhile
+		if _, err := p.permit(caller, tool); err != nil { // the policy may have changed meanwhile
 			return nil, err
 		}
 	}
@@ -179,6 +172,18 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	return result, err
 }
 
+// ask waits for a person's yes.
+func (p *Pipeline) ask(ctx context.Context, tool *Tool, params json.RawMessage) error {
+	Yield(ctx)
+	if tool.Origin != nil && tool.Origin.Down != nil {
+		if err := tool.Origin.Down(); err != nil { // so that a yes is not spent on a call that cannot be made
+			return err
+		}
+	}
+	return p.Approve(ctx, tool, params)
+}
+
+// run calls the handler, and encodes its result.
 func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) (result json.RawMessage, err error) {
 	defer func() {
 		if r := recover(); r != nil {

@@ -52,7 +52,7 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 	})
 	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := d.spend(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
-			return Pass{}, events.Append(tx, "system:signout", auth.Pages, struct{}{}) // which ends its connections
+			return Pass{}, events.Append(tx, "system:signout", auth.DashboardName, struct{}{}) // which ends its connections
 		}); err != nil {
 			refuse(w, r, err)
 			return

@@ -28,7 +28,7 @@ func NewLink(tx *store.Tx) (Pass, error) { return issue(tx, linkPrefix, linkLife
 
 func issue(tx *store.Tx, prefix string, life time.Duration) (Pass, error) {
 	pass := Pass{auth.NewToken(prefix), tx.Now.Add(life)}
-	tx.Subject = auth.Pages
+	tx.Subject = auth.DashboardName
 	return pass, cmp.Or(
 		tx.Exec("DELETE FROM passes WHERE expires_at <= ?", tx.Now.UnixMilli()),
 		tx.Exec("INSERT INTO passes (hash, expires_at) VALUES (?, ?)", store.Hash(pass.Secret), pass.ExpiresAt.UnixMilli()))
