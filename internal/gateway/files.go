@@ -16,10 +16,10 @@ import (
 
 // The gateway's files, each with the names that it may have.
 var (
-	policyFile   = []string{"permissions.yaml", "permissions.yml", "permissions.json"}
-	serverFile   = []string{"mcp-servers.yaml", "mcp-servers.yml", "mcp-servers.json"}
-	jsonTools    = []string{"custom-tools.json"}
-	markdownFile = []string{"custom-tools.md"}
+	policyNames        = []string{"permissions.yaml", "permissions.yml", "permissions.json"}
+	serversNames       = []string{"mcp-servers.yaml", "mcp-servers.yml", "mcp-servers.json"}
+	jsonToolsNames     = []string{"custom-tools.json"}
+	markdownToolsNames = []string{"custom-tools.md"}
 )
 
 // files is what the last good version of each holds.
@@ -79,11 +79,11 @@ func (g *Gateway) load() error {
 	before := slices.Concat(next.broken, next.allWarnings())
 	next.broken, next.warnings = nil, maps.Clone(next.warnings)
 	next.loaded, next.filled = g.stamp()
-	err := read(g, &next, policyFile, &next.rules, policy.Load)
+	err := read(g, &next, policyNames, &next.rules, policy.Load)
 	// The errors of these three are in next.broken.
-	_ = read(g, &next, serverFile, &next.servers, func(path string) ([]server, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
-	_ = read(g, &next, jsonTools, &next.fromJSON, custom.LoadJSON)
-	_ = read(g, &next, markdownFile, &next.fromMarkdown, custom.LoadMarkdown)
+	_ = read(g, &next, serversNames, &next.servers, func(path string) ([]server, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
+	_ = read(g, &next, jsonToolsNames, &next.fromJSON, custom.LoadJSON)
+	_ = read(g, &next, markdownToolsNames, &next.fromMarkdown, custom.LoadMarkdown)
 	runner := custom.Runner{Project: g.Project, Settings: g.Settings, Environ: g.Environ}
 	next.tools, next.unpublished = runner.Tools(next.fromJSON, next.fromMarkdown), true
 	for _, remark := range slices.Concat(next.broken, next.allWarnings()) {
@@ -113,6 +113,12 @@ func (g *Gateway) Load() error {
 	g.Pipeline.Reach = g
 	g.publish()
 	return nil
+}
+
+// Glance reads the files for a gateway that will never be started. Its tools and its policy are not put in force.
+func (g *Gateway) Glance() {
+	g.warnings = map[string][]string{}
+	_ = g.load() // which Broken reports
 }
 
 // Reload reads the files again. With again, servers that are down are tried at once.

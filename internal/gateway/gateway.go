@@ -4,7 +4,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,12 +14,10 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // settleTime is how long anyone waits for a server that is starting.
@@ -190,39 +187,4 @@ func (g *Gateway) Unreached(name string) *call.Tool {
 		}
 	}
 	return nil
-}
-
-// State is where a server stands.
-type State struct {
-	ID    string `json:"id" jsonschema:"Its id"`
-	Name  string `json:"name,omitempty" jsonschema:"Its name"`
-	State string `json:"state" jsonschema:"connecting, connected, retrying or failed"`
-	Error string `json:"error,omitempty" jsonschema:"What is wrong"`
-	Tools int    `json:"tools" jsonschema:"How many it has"`
-	Figures
-}
-
-// States returns each server's, in the order of the file.
-func (g *Gateway) States() []State {
-	states := []State{}
-	for _, u := range g.all() {
-		open := u.breaker.IsOpen()
-		u.mu.Lock()
-		state := State{u.ID, u.Name, u.state, u.problem, len(u.tools), u.figures}
-		u.mu.Unlock()
-		if state.MeanMs = math.Round(state.MeanMs*1000) / 1000; open && state.Error == "" {
-			state.Error = "its calls keep failing, so its circuit breaker is open"
-		}
-		states = append(states, state)
-	}
-	return states
-}
-
-// Tail returns the last lines of a server's log.
-func (g *Gateway) Tail(id string, lines int) (string, error) {
-	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
-		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(id, 80))
-	}
-	page, err := g.logs().Tail(nil, id, 1, lines)
-	return page.Text, err
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
-	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -193,20 +192,4 @@ func (u *upstream) refused(ctx context.Context, s standing, err error) (*sdk.Cal
 		return nil, fault.New(fault.Invalid, "%s", message)
 	}
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: message}}}, nil
-}
-
-// Figures count a server's calls since it was started.
-type Figures struct {
-	Calls    int64   `json:"calls" jsonschema:"Calls since it was started"`
-	Failures int64   `json:"failures" jsonschema:"Those that failed"`
-	MeanMs   float64 `json:"meanMs" jsonschema:"Their mean time"`
-	MaxMs    float64 `json:"maxMs" jsonschema:"The longest"`
-}
-
-func (u *upstream) count(took time.Duration, failed bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	f, ms := &u.figures, float64(took.Microseconds())/1000
-	f.Calls, f.Failures, f.MaxMs = f.Calls+1, f.Failures+int64(store.Flag(failed)), max(f.MaxMs, ms)
-	f.MeanMs += (ms - f.MeanMs) / float64(f.Calls)
 }

@@ -53,6 +53,7 @@ var (
 	variable     = regexp.MustCompile(`\$?\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
 )
 
+// loadServers returns the servers that are enabled, and warnings.
 func loadServers(path string, getenv func(string) string) ([]server, []string, error) {
 	read, err := document.Read(path)
 	if read == nil || err != nil {
@@ -60,32 +61,10 @@ func loadServers(path string, getenv func(string) string) ([]server, []string, e
 	}
 	remarks := &document.Remarks{Path: path}
 	tree, _ := read.(map[string]any)
-	var list []any
-	found := false
-	for _, key := range slices.Sorted(maps.Keys(tree)) {
-		if name := schema.Fold(key); name != "servers" && name != "mcpservers" {
-			continue
-		}
-		byID, asEditorsDo := tree[key].(map[string]any)
-		items, isList := tree[key].([]any)
-		if !asEditorsDo && !isList && tree[key] != nil {
-			continue
-		}
-		for _, id := range slices.Sorted(maps.Keys(byID)) {
-			if fields, ok := byID[id].(map[string]any); ok {
-				fields["id"] = id
-			}
-			remarks.Alias(fmt.Sprintf("servers[%d]", len(list)+len(items)), key+"."+id)
-			items = append(items, byID[id])
-		}
-		list, found = append(list, items...), true
-		delete(tree, key)
-	}
-	if !found {
+	if !unifyLists(tree, remarks) {
 		remarks.Problem("", "the file must have servers, with a list, or mcpServers")
 		return nil, nil, remarks.Err()
 	}
-	tree["servers"] = append([]any{}, list...)
 	var f serversFile
 	remarks.Decode(serversShape(), tree, &f, false)
 	seen := map[string]bool{custom.Server: true}
@@ -107,6 +86,35 @@ func loadServers(path string, getenv func(string) string) ([]server, []string, e
 		s.resolve(getenv)
 	}
 	return slices.DeleteFunc(f.Servers, func(s server) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled }), remarks.Warnings, remarks.Err()
+}
+
+// unifyLists leaves all servers in one list under servers, whether the file lists them or, as editors do, maps them by id.
+// It reports whether the file has either.
+func unifyLists(tree map[string]any, remarks *document.Remarks) (found bool) {
+	list := []any{}
+	for _, key := range slices.Sorted(maps.Keys(tree)) {
+		if name := schema.Fold(key); name != "servers" && name != "mcpservers" {
+			continue
+		}
+		byID, asEditorsDo := tree[key].(map[string]any)
+		items, isList := tree[key].([]any)
+		if !asEditorsDo && !isList && tree[key] != nil {
+			continue
+		}
+		for _, id := range slices.Sorted(maps.Keys(byID)) {
+			if fields, ok := byID[id].(map[string]any); ok {
+				fields["id"] = id
+			}
+			remarks.Alias(fmt.Sprintf("servers[%d]", len(list)+len(items)), key+"."+id)
+			items = append(items, byID[id])
+		}
+		list, found = append(list, items...), true
+		delete(tree, key)
+	}
+	if found {
+		tree["servers"] = list
+	}
+	return found
 }
 
 // resolve fills in the server's variables. What is wrong here costs only this server.

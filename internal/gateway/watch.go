@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// lookEvery is how often the files are looked at while they change.
-	lookEvery = 250 * time.Millisecond
-	// glanceEvery is how often they are otherwise. Looking works through symlinks and mounts, where notification does not.
-	glanceEvery = 2 * time.Second
+	// busyPoll is how often the files are looked at while they change.
+	busyPoll = 250 * time.Millisecond
+	// idlePoll is how often they are otherwise. Looking works through symlinks and mounts, where notification does not.
+	idlePoll = 2 * time.Second
 	// vacancy is how many looks a file must stay gone or empty for, as it is for a moment while some editors save.
 	vacancy = 8
 )
 
 // stamp changes when a file does. filled counts those that have any content.
 func (g *Gateway) stamp() (stamp string, filled int) {
-	for _, name := range slices.Concat(policyFile, serverFile, jsonTools, markdownFile) {
+	for _, name := range slices.Concat(policyNames, serversNames, jsonToolsNames, markdownToolsNames) {
 		if info, err := os.Stat(filepath.Join(g.folder(), name)); err == nil {
 			stamp += fmt.Sprint(name, info.Size(), info.ModTime().UnixNano(), info.Mode(), info.Sys().(*syscall.Stat_t).Ino)
 			filled += store.Flag(info.Size() > 0)
@@ -42,9 +42,9 @@ func (g *Gateway) watch() {
 		_ = watcher.Add(g.folder()) // which need not exist
 		stirred, overflowed = watcher.Events, watcher.Errors
 	}
-	for seen, steady, wait := "", 0, lookEvery; ; steady++ {
+	for seen, steady, wait := "", 0, busyPoll; ; steady++ {
 		var early <-chan fsnotify.Event
-		if wait == glanceEvery {
+		if wait == idlePoll {
 			early = stirred
 		}
 		select {
@@ -59,8 +59,8 @@ func (g *Gateway) watch() {
 			seen, steady = stamp, 0
 		}
 		g.mu.Lock()
-		if wait = glanceEvery; stamp != g.loaded {
-			wait = lookEvery
+		if wait = idlePoll; stamp != g.loaded {
+			wait = busyPoll
 		}
 		due := stamp != g.loaded && (steady >= vacancy || steady > 0 && filled >= g.filled)
 		g.mu.Unlock()
