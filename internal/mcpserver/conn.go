@@ -100,6 +100,7 @@ func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
 	return reply
 }
 
+// route sends a request to whatever answers it: the feed of events, the SDK, or the pipeline.
 func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
 	own, arguments := c.server.ownCall(m, info)
 	switch {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
@@ -96,64 +95,5 @@ func (s *Server) narrowResources(ctx context.Context, list sdk.Result) {
 		l.Resources = slices.DeleteFunc(l.Resources, func(r *sdk.Resource) bool { return hidden(r.URI) })
 	case *sdk.ListResourceTemplatesResult:
 		l.ResourceTemplates = slices.DeleteFunc(l.ResourceTemplates, func(r *sdk.ResourceTemplate) bool { return hidden(r.URITemplate) })
-	}
-}
-
-func (s *Server) updated(uri string) {
-	_ = s.sdk.ResourceUpdated(s.life, &sdk.ResourceUpdatedNotificationParams{URI: uri}) // it never fails
-}
-
-// announceRecords tells subscribers of the resources that events change, once for each batch of events.
-func (s *Server) announceRecords(since int64) {
-	for {
-		batch, err := s.Bus.Next(s.life, since)
-		if err != nil {
-			return
-		}
-		since = batch[len(batch)-1].Seq
-		told := map[string]bool{}
-		for _, e := range batch {
-			for _, r := range s.Pipeline.Resources {
-				if r.Family != e.Family() {
-					continue
-				}
-				if uri := strings.Replace(r.URI, idVariable, e.Subject, 1); !told[uri] {
-					told[uri] = true
-					s.updated(uri)
-				}
-			}
-		}
-	}
-}
-
-// announceSettings tells clients of what a change of settings changes for them.
-func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
-	for _, attached := s.Pipeline.Attached(); ; {
-		select {
-		case <-attached:
-			_, attached = s.Pipeline.Attached()
-			s.listTools()
-			continue
-		case <-changed:
-		case <-s.life.Done():
-			return
-		}
-		changed = s.Pipeline.Settings.Changed()
-		after := s.Pipeline.Settings.Get()
-		if before.MCP.ToolNaming != after.MCP.ToolNaming || !slices.Equal(before.MCP.Toolsets, after.MCP.Toolsets) {
-			s.listTools()
-		}
-		if before.MCP.SessionTimeout != after.MCP.SessionTimeout {
-			for _, open := range s.sessions.overHTTP() {
-				release, _ := open.expiry.Hold()
-				release() // which begins the wait anew
-			}
-		}
-		before = after
-		for _, r := range s.Pipeline.Resources {
-			if r.Family == "" {
-				s.updated(r.URI)
-			}
-		}
 	}
 }

@@ -73,7 +73,7 @@ func (s *Server) Start(ctx context.Context) error {
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	s.sdk.AddReceivingMiddleware(s.standard)
-	s.listTools()
+	s.addTools()
 	s.addResources()
 	s.addPrompts()
 	s.startStreamable()

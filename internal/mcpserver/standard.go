@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,8 +24,6 @@ const (
 	listeningMethod  = "notifications/subscriptions/acknowledged"
 
 	yieldKey = "yield"
-	// objectVersionKey marks, in _meta, an initialize whose version came as an object.
-	objectVersionKey = "claude-flow/objectVersion"
 )
 
 var (
@@ -88,6 +85,7 @@ func (s *Server) lifeOf(ctx context.Context) context.Context {
 
 type yieldContextKey struct{}
 
+// adjust fits a result of the SDK to its caller, and starts what must follow an initialize or a logging/setLevel.
 func (s *Server) adjust(ctx context.Context, request sdk.Request, result sdk.Result) sdk.Result {
 	switch r := result.(type) {
 	case *sdk.ListToolsResult:
@@ -98,7 +96,7 @@ func (s *Server) adjust(ctx context.Context, request sdk.Request, result sdk.Res
 		s.narrowPrompts(ctx, r)
 	case *sdk.InitializeResult:
 		if session, ok := request.GetSession().(*sdk.ServerSession); ok {
-			s.attach(ctx, session)
+			s.bindSession(ctx, session)
 		}
 		if request.GetParams().GetMeta()[objectVersionKey] != nil {
 			return objectVersion(r)
@@ -127,35 +125,6 @@ func (s *Server) reword(method string, err error) error {
 		message += "; " + family + "/list names them"
 	}
 	return &sdkrpc.Error{Code: e.Code, Message: message, Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", message)).Data}
-}
-
-// version is a revision as the TypeScript Claude-Flow's clients write it.
-type version struct {
-	Major int `json:"major"`
-	Minor int `json:"minor"`
-	Patch int `json:"patch"`
-}
-
-// plainVersion returns a request's params, with a protocolVersion that came as an object turned into text for the SDK.
-func plainVersion(m *jsonrpc.Message) json.RawMessage {
-	var params map[string]json.RawMessage
-	var v *version
-	if m.Method != initializeMethod || json.Unmarshal(m.Params, &params) != nil || json.Unmarshal(params["protocolVersion"], &v) != nil || v == nil {
-		return m.Params
-	}
-	params["protocolVersion"] = jsonrpc.Raw(fmt.Sprintf("%04d-%02d-%02d", v.Major, v.Minor, v.Patch))
-	params["_meta"] = jsonrpc.Raw(map[string]bool{objectVersionKey: true})
-	return jsonrpc.Raw(params)
-}
-
-func objectVersion(r *sdk.InitializeResult) sdk.Result {
-	answer := &struct {
-		*sdk.InitializeResult
-		ProtocolVersion version `json:"protocolVersion"`
-	}{InitializeResult: r}
-	v := &answer.ProtocolVersion
-	_, _ = fmt.Sscanf(r.ProtocolVersion, "%d-%d-%d", &v.Major, &v.Minor, &v.Patch) // the SDK answers with a date
-	return answer
 }
 
 // hooks returns the means by which a tool that the SDK called speaks to its caller.

@@ -33,6 +33,7 @@ func (s *Server) startStreamable() {
 	s.stateful, s.stateless = sdk.NewStreamableHTTPHandler(server, &options), sdk.NewStreamableHTTPHandler(server, &stateless)
 }
 
+// serveStreamable serves /mcp. It answers brief calls and direct methods itself, and leaves the rest to the SDK.
 func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	caller := auth.From(r.Context())
 	ctx, cancel := s.Gate.While(r.Context(), caller)
@@ -164,8 +165,8 @@ func (s *Server) serveInitialize(w http.ResponseWriter, r *http.Request, m *json
 	}
 }
 
-// attach joins a session of /mcp to the SDK's, once that has been initialized, and sees to its end.
-func (s *Server) attach(ctx context.Context, peer *sdk.ServerSession) {
+// bindSession joins a session of /mcp to the SDK's, once that has been initialized, and sees to its end.
+func (s *Server) bindSession(ctx context.Context, peer *sdk.ServerSession) {
 	own, ok := ctx.Value(sessionKey{}).(*session)
 	if !ok || peer.ID() == "" {
 		return

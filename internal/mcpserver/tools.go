@@ -16,8 +16,8 @@ import (
 // errorKey holds, in the _meta of a failed tools/call, what a direct call would have had as its error.
 const errorKey = "claude-flow/error"
 
-// listTools gives the SDK our tools under the names that mcp.toolNaming asks for. The SDK then tells clients that the list has changed.
-func (s *Server) listTools() {
+// addTools gives the SDK our tools under the names that mcp.toolNaming asks for. The SDK then tells clients that the list has changed.
+func (s *Server) addTools() {
 	style := s.Pipeline.Settings.Get().MCP.ToolNaming
 	stale := s.listed
 	s.listed = nil
