@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -29,20 +28,6 @@ type Report struct {
 	fields  []string // those that the first object with an unknown one does have
 }
 
-// Parse decodes JSON into the generic form that Check takes, keeping numbers as they were written.
-func Parse(data []byte) (any, error) {
-	var value any
-	err := Decode(data, &value)
-	return value, err
-}
-
-// Decode is json.Unmarshal, except that a number in a field of any type stays as it was written.
-func Decode(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(into)
-}
-
 // Check finds every way in which value departs from s. A null field counts as absent, and is removed.
 func Check(s *Schema, value any) Report {
 	var r Report
@@ -59,8 +44,10 @@ func (r Report) Err() error {
 		return nil
 	}
 	e := &fault.Error{Kind: fault.Invalid, Message: strings.Join(r.Problems, "; "), Problems: r.Problems}
-	if len(r.Unknown) > 0 {
-		e.Message += map[bool]string{true: "; the fields there are " + strings.Join(r.fields, ", "), false: "; there are no fields"}[len(r.fields) > 0]
+	if len(r.Unknown) > 0 && len(r.fields) > 0 {
+		e.Message += "; the fields there are " + strings.Join(r.fields, ", ")
+	} else if len(r.Unknown) > 0 {
+		e.Message += "; there are no fields"
 	}
 	return e
 }
@@ -87,15 +74,6 @@ func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 		return json.Marshal(value)
 	}
 	return data, nil
-}
-
-// Convert fills the struct at into from a value that passed Check.
-func Convert(value, into any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return Decode(data, into)
 }
 
 // add records a problem, whose format takes the path first.
@@ -265,17 +243,4 @@ func join(path, name string) string {
 		return name
 	}
 	return path + "." + name
-}
-
-// Encode is json.Marshal without the escapes meant for HTML, which cost a model tokens.
-func Encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	data := bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-	if !utf8.Valid(data) { // a json.RawMessage is copied as it is, and one bad byte ends a WebSocket
-		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
-	}
-	return data, err
 }

@@ -1,24 +1,16 @@
 package setup
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 
 	"github.com/claudeflow/claude-flow/internal/document"
-	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
 // Register lists this program in an editor's file for the project. All else in the file keeps its place and its comments.
@@ -83,55 +75,4 @@ func repointed(listed, self Server) Server {
 		}
 	}
 	return listed
-}
-
-func lineEnding(source []byte) string {
-	if bytes.Contains(source, []byte("\r\n")) {
-		return "\r\n"
-	}
-	return "\n"
-}
-
-// setInJSON gives the object at a JSON pointer a member, indented as the file is.
-func setInJSON(source []byte, parent, key string, value any) ([]byte, error) {
-	tree, err := hujson.Parse([]byte(cmp.Or(string(source), "{}\n")))
-	if err != nil {
-		return nil, err
-	}
-	step, newline := "  ", lineEnding(source)
-	if first := regexp.MustCompile(`(?m)^([ \t]+)"`).FindSubmatch(source); first != nil {
-		step = string(first[1])
-	}
-	outer := strings.Repeat(step, strings.Count(parent, "/"))
-	encoded, err := json.MarshalIndent(value, outer+step, step)
-	added, parseErr := hujson.Parse(bytes.ReplaceAll(encoded, []byte("\n"), []byte(newline)))
-	object, isObject := tree.Find(parent).Value.(*hujson.Object)
-	if err := cmp.Or(err, parseErr); err != nil || !isObject {
-		return nil, cmp.Or(err, errors.New("it holds no object"))
-	}
-	if there := tree.Find(parent + "/" + key); there != nil {
-		there.Value = added.Value
-		return tree.Pack(), nil
-	}
-	// Comments before the closing brace stay with what they follow.
-	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\r\n"), []byte(newline+outer+step))
-	added.BeforeExtra, object.AfterExtra = []byte(" "), []byte(newline+outer)
-	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{BeforeExtra: before, Value: hujson.String(key)}, Value: added})
-	return tree.Pack(), nil
-}
-
-// setInTOML adds a table at the end, or replaces the two lines that it once wrote.
-func (e editor) setInTOML(source []byte, name string, self, listed Server) ([]byte, error) {
-	newline := lineEnding(source)
-	lines := func(s Server) string { // JSON's strings and lists are TOML's too
-		return fmt.Sprintf("command = %s%sargs = %s", jsonrpc.Raw(s.Command), newline, jsonrpc.Raw(s.Args))
-	}
-	edited := strings.TrimRight(string(source), "\r\n") + strings.Join([]string{"", "", "[" + e.key + "." + name + "]", lines(self), ""}, newline)
-	if listed.Command != "" {
-		if strings.Count(string(source), lines(listed)) != 1 {
-			return nil, errors.New("it lists this program in another way")
-		}
-		edited = strings.Replace(string(source), lines(listed), lines(self), 1)
-	}
-	return []byte(strings.TrimLeft(edited, "\r\n")), toml.Unmarshal([]byte(edited), new(map[string]any))
 }
