@@ -1,24 +1,11 @@
 package flow
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/types"
-	"github.com/expr-lang/expr/vm"
-
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // condition is an expression in which each reference has been replaced by a name of its own, so that a value is never read as one.
@@ -129,105 +116,4 @@ func (p *planner) checkStatuses(s *PlannedStep, path string, c *condition) {
 			p.warn(path, "step %s is cancelled if %s fails, whatever its condition; give %[2]s allowFailure", s.ID, from.Step)
 		}
 	}
-}
-
-// typed returns a JSON value with its whole numbers as integers, which % needs.
-func typed(value any) any {
-	switch v := value.(type) {
-	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
-			return int(v)
-		}
-	case []any:
-		for i := range v {
-			v[i] = typed(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = typed(v[key])
-		}
-	}
-	return value
-}
-
-// absentIsFalse lets a field that a step did not produce stand where true or false is wanted.
-type absentIsFalse struct{}
-
-func (absentIsFalse) Visit(node *ast.Node) {
-	orFalse := func(n ast.Node) ast.Node { return &ast.BinaryNode{Operator: "??", Left: n, Right: &ast.BoolNode{}} }
-	switch n := (*node).(type) {
-	case *ast.UnaryNode:
-		if n.Operator == "!" || n.Operator == "not" {
-			n.Node = orFalse(n.Node)
-		}
-	case *ast.BinaryNode:
-		if slices.Contains([]string{"&&", "and", "||", "or"}, n.Operator) {
-			n.Left, n.Right = orFalse(n.Left), orFalse(n.Right)
-		}
-	}
-}
-
-// maxTurns bounds the loops of a condition, since it is decided in a transaction that every other write waits for.
-const maxTurns = 5_000_000
-
-// countTurns has each turn of a loop such as all or filter call $turn.
-type countTurns struct{}
-
-func (countTurns) Visit(node *ast.Node) {
-	if n, ok := (*node).(*ast.PredicateNode); ok {
-		n.Node = &ast.SequenceNode{Nodes: []ast.Node{&ast.CallNode{Callee: &ast.IdentifierNode{Value: "$turn"}}, n.Node}}
-	}
-}
-
-// compile returns a program that is good for one run.
-func (c *condition) compile() (*vm.Program, error) {
-	turns := 0
-	turn := expr.Function("$turn", func(...any) (any, error) {
-		if turns++; turns > maxTurns {
-			return nil, fmt.Errorf("its loops take more than the limit of %d turns; work it out in a step", maxTurns)
-		}
-		return nil, nil
-	})
-	names := types.Map{}
-	for i := range c.References {
-		names[placeholder(i)] = types.Any
-	}
-	return expr.Compile(c.Expression, expr.Env(names), expr.Patch(absentIsFalse{}), expr.Patch(countTurns{}), turn)
-}
-
-// explain returns what went wrong, without the rewritten expression.
-func (c *condition) explain(err error) string {
-	if located, ok := errors.AsType[*file.Error](err); ok {
-		return located.Message
-	}
-	return err.Error()
-}
-
-// holds decides the condition. lookup returns nil for what is absent.
-func (c *condition) holds(lookup func(name string) (json.RawMessage, error)) (bool, error) {
-	values, shown := map[string]any{}, []string{}
-	for i, name := range c.References {
-		encoded, err := lookup(name)
-		if err != nil {
-			return false, err
-		}
-		var value any
-		_ = json.Unmarshal(encoded, &value) // it stays nil if there is none
-		if slices.Contains(c.Quoted, i) {
-			value = asText(encoded)
-		}
-		values[placeholder(i)], shown = typed(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
-	}
-	var result any
-	program, err := c.compile()
-	if err == nil {
-		result, err = expr.Run(program, values)
-	}
-	if _, decided := result.(bool); err == nil && !decided && result != nil {
-		err = errors.New("it is neither true nor false")
-	}
-	if err != nil {
-		return false, unusable("its condition `%s` cannot be decided, as %s: %s", c.Written, strings.Join(shown, " and "), c.explain(err))
-	}
-	return result == true, nil
 }

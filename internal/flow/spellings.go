@@ -38,8 +38,8 @@ var misplaced = map[string]string{
 	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "approval": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
 }
 
-// remarks are keys that are known to do nothing here, however like one of ours they look.
-var remarks = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
+// inert are keys that are known to do nothing here, however like one of ours they look.
+var inert = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
 
 var index = regexp.MustCompile(`\[\d+\]`)
 
@@ -120,7 +120,7 @@ func (p *planner) unknown(report schema.Report) {
 			p.problem(path, "%s is a second spelling of %s; keep one", path, meant)
 		case misplaced[key] != "" && !strings.Contains(path, "["):
 			p.problem(path, "%s belongs %s", path, misplaced[key])
-		case meant != "" && !slices.Contains(remarks, key):
+		case meant != "" && !slices.Contains(inert, key):
 			p.problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case places[general] == 1:
 			p.warn(path, "%s has no effect here", path)
@@ -131,8 +131,8 @@ func (p *planner) unknown(report schema.Report) {
 	}
 }
 
-// gather folds the other spellings of a definition into the first.
-func (p *planner) gather(d *definition) (sequential bool) {
+// unify folds the other spellings of a definition into the first.
+func (p *planner) unify(d *definition) (sequential bool) {
 	for _, id := range slices.Sorted(maps.Keys(d.Dependencies)) {
 		if s := p.step("dependencies."+id, "dependencies", id); s != nil {
 			s.Depends = append(s.Depends, d.Dependencies[id]...)

@@ -1,0 +1,68 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+func (p *planner) variables(declared map[string]any) {
+	p.plan.Variables = map[string]json.RawMessage{}
+	names := slices.Sorted(maps.Keys(declared))
+	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
+		if _, ok := declared[name]; !ok {
+			p.problem("variables", "the parameter %q is not among the workflow's variables; %s", name,
+				p.suggest(name, slices.Values(names), "it has "+cmp.Or(strings.Join(names, ", "), "none")))
+		}
+	}
+	for _, name := range names {
+		if !variableName.MatchString(name) {
+			p.warn("variables."+name, "commands do not get the variable %q, since only letters, digits and underscores can name one in an environment", name)
+		} else if name == "PATH" || name == "HOME" {
+			p.warn("variables."+name, "the variable %s replaces the one in the environment of its commands", name)
+		}
+		value, given := p.Parameters[name]
+		if !given {
+			value = declared[name]
+		}
+		typed, fits := typedLike(declared[name], value)
+		if !fits {
+			preset, _ := schema.Encode(declared[name])
+			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.Line(string(preset), 60), text.Line(fmt.Sprint(value), 60))
+			typed = declared[name]
+		}
+		p.plan.Variables[name], _ = schema.Encode(typed) // it came from JSON
+	}
+}
+
+// typedLike reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
+func typedLike(preset, value any) (typed any, fits bool) {
+	given, isText := value.(string)
+	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
+		return value, true
+	} else if _, isSwitch := preset.(bool); isSwitch {
+		typed = schema.Loosen(&schema.Schema{Type: "boolean"}, given)
+	} else if json.Valid([]byte(given)) {
+		typed, _ = schema.Parse([]byte(given))
+	}
+	return typed, reflect.TypeOf(typed) == reflect.TypeOf(preset)
+}
+
+// shed drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
+func (p *planner) shed() {
+	for name, value := range p.plan.Variables {
+		if len(value) >= maxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
+			return strings.Contains(s.Command+strings.Join(s.Verify, ""), name) ||
+				slices.ContainsFunc(slices.Collect(maps.Values(s.script.Sources)), func(from source) bool { return from.Variable == name })
+		}) {
+			delete(p.plan.Variables, name)
+		}
+	}
+}
