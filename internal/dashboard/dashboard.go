@@ -22,7 +22,7 @@ import (
 //go:embed web
 var embedded embed.FS
 
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Dashboard is the page of a store.
@@ -32,7 +32,7 @@ type Dashboard struct{ DB *store.DB }
 func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error)) {
 	files, _ := fs.Sub(embedded, "web") // the name is a valid one
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-cache")

@@ -145,7 +145,11 @@ func (j *jsonFile) object(line int) error {
 		if _, err := j.decoder.Token(); err != nil {
 			return err
 		}
-		others, err := j.list(map[bool]string{true: name}[name != "entries"], func(r row) bool {
+		namespace := name
+		if name == "entries" {
+			namespace = ""
+		}
+		others, err := j.list(namespace, func(r row) bool {
 			if holds = holds || r.has("content"); !holds && r != nil && fieldOf(name) == "" {
 				stray = cmp.Or(stray, j.line)
 			}

@@ -16,8 +16,8 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// pageSize is about how many bytes of entries one page of an export holds.
-const pageSize = 512 << 10
+// A page of an export ends at about so many bytes, or at so many entries.
+const pageBytes, pageEntries = 512 << 10, 2000
 
 // Selection asks for a page of an export. It is the input of memory/export.
 type Selection struct {
@@ -42,14 +42,14 @@ func Export(tx *store.Tx, s Selection) (page Exported, err error) {
 	where := s.where()
 	where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	where.And("seq >= ?", from)
-	seqs, err := store.Column[int](tx, "SELECT seq FROM entries"+where.SQL()+" ORDER BY seq LIMIT 2001", where.Args...)
+	seqs, err := store.Column[int](tx, "SELECT seq FROM entries"+where.SQL()+" ORDER BY seq LIMIT ?", append(where.Args, pageEntries+1)...)
 	if err != nil {
 		return page, err
 	}
 	var entries []*memory.Entry
-	for size := 0; len(entries) < len(seqs) && page.Cursor == ""; {
-		seq := seqs[len(entries)]
-		if size > pageSize || len(entries) == 2000 {
+	size := 0
+	for _, seq := range seqs {
+		if size > pageBytes || len(entries) == pageEntries {
 			page.Cursor = strconv.Itoa(seq)
 			break
 		}

@@ -82,6 +82,7 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
+// checker is at one rule and one tool of a list.
 type checker struct {
 	*Linter
 	report Report
@@ -110,13 +111,7 @@ func (l *Linter) Check(source string, data []byte) (Report, error) {
 		return Report{}, errors.New(`it holds no list of tools; a tools/list result looks like {"tools": [...]}`)
 	}
 	c := &checker{Linter: l, report: Report{Source: source, Tools: []string{}, Findings: []Finding{}}, names: map[string]bool{}}
-	for _, c.rule = range l.rules {
-		for _, wrapper := range []*node{root, root.get("result")} {
-			if c.tool = "(the list)"; c.rule.id == "duplicate-key" && wrapper.isObject() {
-				c.checkKeys(wrapper)
-			}
-		}
-	}
+	c.checkWrappers(root, root.get("result"))
 	for i, tool := range list.children {
 		c.tool = cmp.Or(tool.get("name").text(), fmt.Sprintf("(tool %d)", i+1))
 		c.report.Tools = append(c.report.Tools, c.tool)
@@ -125,4 +120,15 @@ func (l *Linter) Check(source string, data []byte) (Report, error) {
 		}
 	}
 	return c.report, nil
+}
+
+// checkWrappers looks for repeated keys in the objects around the list. No other rule is about those.
+func (c *checker) checkWrappers(wrappers ...*node) {
+	i := slices.IndexFunc(c.rules, func(r rule) bool { return r.id == "duplicate-key" })
+	for _, wrapper := range wrappers {
+		if i >= 0 && wrapper.isObject() {
+			c.rule, c.tool = c.rules[i], "(the list)"
+			c.checkKeys(wrapper)
+		}
+	}
 }
