@@ -1,6 +1,7 @@
 // Package audit records who changed what, and who was refused.
 //
-// It keeps names and ids, never a call's arguments, so no secret can reach it.
+// It keeps names and ids, never a call's arguments, so no secret can reach it. There are three ways in:
+// Changes for writes to the store, Log.Note for a change outside it, and Log.Refused for refusals.
 package audit
 
 import (

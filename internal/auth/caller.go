@@ -1,4 +1,8 @@
 // Package auth turns credentials into a Caller, and says what a Caller may do.
+//
+// The Gate makes a Caller of a request, which then travels in the context. Its permissions are patterns such as
+// tasks.*, and are apart from the rules of package policy: a call must pass both. Gate.identify lists every way in,
+// and Gate.While ends a connection whose credential is no longer good.
 package auth
 
 import (

@@ -3,6 +3,7 @@
 // It passes lines on as they are, and watches only for what it needs to outlive
 // a daemon: which requests are unanswered, and which ones set up the session.
 // Those it replays on the next connection. It never repeats any other.
+// Start at the loop in Run; session has what is remembered.
 package bridge
 
 import (

@@ -1,4 +1,8 @@
 // Package call holds what the daemon offers, and the one pipeline that every call goes through, whatever its transport.
+//
+// A Tool is built in, made by Define and fixed at start, or is an Attachment, which the gateway may replace at any time.
+// A call holds a place in the queue and its connection's turn, so a handler that is about to wait must Yield.
+// Start at Tool, and then Pipeline.Call.
 package call
 
 import (

@@ -1,4 +1,7 @@
 // Package custom makes tools of the scripts that a project describes in custom-tools.json and custom-tools.md.
+//
+// The Markdown is turned into what the JSON would hold, so decode checks both. A handler is a built-in function
+// such as math::sum, or a program that gets the arguments as JSON on stdin. Start at Tool, and then Runner.
 package custom
 
 import (

@@ -1,8 +1,8 @@
 // Package dashboard serves the web page, and trades a one-time link for the token that the page calls with.
 //
 // The page is an ordinary client: it calls /rpc and listens to /ws. Its files in web/ are served as they
-// are written, and hold no data. It builds every element itself and never parses markup, which the policy
-// below has the browser enforce, so what users and agents wrote can only ever be text.
+// are written, and hold no data. It builds every element itself and never parses markup, which
+// contentPolicy has the browser enforce, so what users and agents wrote can only ever be text.
 package dashboard
 
 import (

@@ -1,4 +1,7 @@
-// Package document reads the text, JSON and YAML files that people write.
+// Package document reads and rewrites the text, JSON and YAML files that people write.
+//
+// Read gives either format in the generic form of package schema, within bounds that a hostile file cannot get around.
+// Remarks then decodes that into a struct, and gives each problem its line. Edit, Write and Rewrite replace a file in one step.
 package document
 
 import (

@@ -1,4 +1,6 @@
 // Package endpoint is the address of a daemon, with the credentials for it.
+//
+// Parse moves any credentials out of a URL and into a header, so the address that is left is safe to print.
 package endpoint
 
 import (

@@ -1,4 +1,6 @@
-// Package extras has the work behind the toolset of that name.
+// Package extras has the work behind the toolset of that name, which is listed only when it is asked for.
+//
+// CountLines serves count_lines, and Query serves query_db. They share nothing, and know nothing of tasks.
 package extras
 
 import (

@@ -3,6 +3,8 @@
 // A definition is checked as a whole into a Plan. Each step then becomes a
 // task at once, and waits on its dependencies like any other. When it is
 // released its condition is decided, its list expanded and its references filled in.
+//
+// Start at NewPlan for the first half, and at Release for the second. A step's script is what the one stores for the other.
 package flow
 
 import (

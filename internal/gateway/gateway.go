@@ -1,4 +1,8 @@
 // Package gateway puts upstream MCP servers and custom tools behind the daemon, and keeps them and the policy in step with their files.
+//
+// Changes flow one way. load reads the files, and keeps the last good version of one that is broken. reconcile starts
+// and stops an upstream for each server, which keeps itself connected. publish then gives the pipeline all the tools
+// and rules at once. Start at Gateway; relay.go has the way of one call.
 package gateway
 
 import (

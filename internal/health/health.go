@@ -1,4 +1,7 @@
 // Package health checks whether the daemon can do its work.
+//
+// Each part brings a Probe, and the daemon is as well as its worst part. The Monitor runs the probes
+// at intervals and when it is asked, and /readyz answers from the last result.
 package health
 
 import (

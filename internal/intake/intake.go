@@ -2,6 +2,7 @@
 //
 // A file is checked as a whole, and its rows are set aside on disk meanwhile.
 // So a large one takes little memory, and what is imported is what was checked.
+// Start at Read. JSON and CSV both become rows, and row.entry makes an entry of each.
 package intake
 
 import (

@@ -1,4 +1,7 @@
 // Package jsonrpc reads and writes JSON-RPC 2.0 messages, within limits.
+//
+// A frame is one message or a batch. Split never fails: what it cannot read becomes a Message that is Invalid,
+// which is answered like any request, so one bad frame ends no connection. Reply and Join make the frame that goes back.
 package jsonrpc
 
 import (

@@ -4,6 +4,9 @@
 // /ws (which carries stdio too) and /rpc itself, because the SDK ends a session
 // at one bad line and knows no direct methods. Transports only frame bytes:
 // every call, however it came, goes through one pipeline.
+//
+// Start at Handler for the routes, and at conn.route for where a message goes.
+// A link takes a conn's messages to the SDK, and standard wraps all that the SDK handles.
 package mcpserver
 
 import (

@@ -1,6 +1,8 @@
 // Package memorydb keeps memory entries and their versions in the store, and finds them again.
 //
+// Each version is a row with a number of its own, seq. version_of has the entry's id, and id is set only on the current one.
 // The search index is written in the entry's own transaction, so the two never disagree.
+// Start at Store and Find. terms.go makes words of text, index.go stores those, and search.go ranks by them.
 package memorydb
 
 import (

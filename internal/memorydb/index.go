@@ -12,8 +12,6 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// The index is written in the entry's own transaction, so search and store never disagree.
-//
 // Entries are numbered from 0, and cut into blocks. A block has a cell for each of its entries, and for each term a row of postings.
 // So a store touches only the last block, however large the memory is, and a search reads a row for a thousand entries.
 // Both are text of fixed width in base 64, which either database can append to.

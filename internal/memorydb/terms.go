@@ -168,7 +168,7 @@ func parseQuestion(search string) (q question) {
 	return q
 }
 
-// Terms returns the words of a text as a search takes them. It belongs to the daemon, and is not part of the stable API.
+// Terms returns the words of a text as a search takes them.
 func Terms(text string) []string { return parseQuestion(text).terms }
 
 func distinctStems(words []string) (stems []string) {

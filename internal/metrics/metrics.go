@@ -1,4 +1,6 @@
 // Package metrics counts what the daemon does, for system/metrics and for Prometheus. Counts begin anew with each daemon.
+//
+// Each is kept twice: in Prometheus's registry, which only adds up, and by the minute for a week, so that Last can answer for a span.
 package metrics
 
 import (

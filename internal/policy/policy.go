@@ -1,4 +1,7 @@
 // Package policy reads permissions.yaml, and says which of its rules decides a call.
+//
+// A rule allows, denies or asks about the tools whose names match its pattern. The first that matches decides,
+// and with none the call is allowed. The pipeline in package call enforces that. Start at Rules.Decide.
 package policy
 
 import (

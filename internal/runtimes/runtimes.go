@@ -1,4 +1,10 @@
-// Package runtimes drives agent CLIs, with a file for each kind, and knows them by name.
+// Package runtimes drives agent CLIs, and knows them by name.
+//
+// A runtime is a name with settings, and its kind picks the driver: claude, codex, acp or command.
+// A driver starts the program for a Job, writes a transcript to the job's log, and judges how it ended:
+// a usage limit, a refused login and a failure each lead to something else. What it is told of usage is held to what is credible.
+//
+// Start at Set.Driver, and then command.go, the shortest driver. The files of the others begin with their kind.
 package runtimes
 
 import (

@@ -8,6 +8,9 @@
 //	enum:"a,b"       the allowed values
 //	min:"1" max:"9"  bounds on a number, or on the length of a text or list
 //	opaque:"true"    a record whose fields another tool's schema already spells out
+//
+// Values are checked in a generic form, which Parse returns: maps, slices, strings, bools and json.Number.
+// A call's input goes through Clean. What people write in files goes through Loosen, Check and Convert.
 package schema
 
 import (

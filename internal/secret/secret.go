@@ -1,4 +1,7 @@
 // Package secret recognises secrets and keeps them out of text.
+//
+// A secret is known by its name, or as a URL with a password, and is then masked by its value wherever that appears.
+// Mask does so for a string, and Writer for a stream.
 package secret
 
 import (

@@ -1,4 +1,7 @@
 // Package setup writes the files that `claude-flow init` gives a project. It adds to what is there, and replaces nothing of the user's.
+//
+// Each step returns an Outcome, and may be run again. Propose guesses how the project is tested, for Settings and Example.
+// Register lists this program in an editor's file. FindServers and Adopt offer the editors' other servers to the gateway.
 package setup
 
 import (

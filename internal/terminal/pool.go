@@ -1,4 +1,7 @@
 // Package terminal runs callers' commands, one at a time or in a shell that lives on between them.
+//
+// A Terminal is a shell on a PTY, whose one stream does not say where a command ends. So the shell
+// is made to print a random mark before and after each, with its status. Start at Pool, and then Terminal.Run.
 package terminal
 
 import (

@@ -1,4 +1,7 @@
-// Package text shortens text for readers with little room, and says so where it does.
+// Package text readies text for a reader, who may be a person or a model.
+//
+// Head, Tail, Line and Buffer shorten it, and say so where they do. Plain and Fence keep another's text
+// from steering a terminal or a prompt. Nearest finds the word that was probably meant.
 package text
 
 import (

@@ -1,4 +1,7 @@
 // Package toollint checks a list of MCP tools for what makes clients reject them, or models misuse them.
+//
+// It reads the list as a tree of nodes, which keeps the lines and the repeated keys that decoding would lose.
+// Start at the table in rules.go, where a new rule is one more row.
 package toollint
 
 import (
