@@ -1,11 +1,13 @@
 // Package approvals keeps what waits for a person's yes or no.
+//
+// A question is known by its Key, which stands for the asker, the subject and the exact arguments. So asking again
+// finds the same row, and a yes covers nothing else. Using an answer clears the key, so it is good once.
+// This package has the rows; package lifecycle asks and decides. Start at Row.
 package approvals
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +70,7 @@ type Row struct {
 func KeyOf(asker, subject string, arguments json.RawMessage) string {
 	value, _ := schema.Parse(arguments) // it has been checked
 	canonical, _ := json.Marshal([]any{asker, subject, value})
-	return fmt.Sprintf("%x", sha256.Sum256(canonical))
+	return store.Hash(string(canonical))
 }
 
 // Get returns the approval with the given id, or unique ending of one.

@@ -1,8 +1,8 @@
 // Package dashboard serves the web page, and trades a one-time link for the token that the page calls with.
 //
 // The page is an ordinary client: it calls /rpc and listens to /ws. Its files in web/ are served as they
-// are written, and hold no data. It builds every element itself and never parses markup, which the policy
-// below has the browser enforce, so what users and agents wrote can only ever be text.
+// are written, and hold no data. It builds every element itself and never parses markup, which
+// contentPolicy has the browser enforce, so what users and agents wrote can only ever be text.
 package dashboard
 
 import (
@@ -22,7 +22,7 @@ import (
 //go:embed web
 var embedded embed.FS
 
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Dashboard is the page of a store.
@@ -32,7 +32,7 @@ type Dashboard struct{ DB *store.DB }
 func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error)) {
 	files, _ := fs.Sub(embedded, "web") // the name is a valid one
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-cache")
@@ -52,7 +52,7 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 	})
 	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := d.spend(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
-			return Pass{}, events.Append(tx, "system:signout", auth.Pages, struct{}{}) // which ends its connections
+			return Pass{}, events.Append(tx, "system:signout", auth.DashboardName, struct{}{}) // which ends its connections
 		}); err != nil {
 			refuse(w, r, err)
 			return

@@ -1,28 +1,27 @@
 // Package gateway puts upstream MCP servers and custom tools behind the daemon, and keeps them and the policy in step with their files.
+//
+// Changes flow one way. load reads the files, and keeps the last good version of one that is broken. reconcile starts
+// and stops an upstream for each server, which keeps itself connected. publish then gives the pipeline all the tools
+// and rules at once. Start at Gateway; relay.go has the way of one call.
 package gateway
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/sony/gobreaker/v2"
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/tasklog"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // settleTime is how long anyone waits for a server that is starting.
@@ -101,18 +100,7 @@ func (g *Gateway) reconcile(again bool) {
 // launch starts a server, which has its forerunner's tools until it has listed its own.
 func (g *Gateway) launch(s server, tools []*call.Tool) *upstream {
 	u := &upstream{server: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{}), standing: standing{state: connecting, tools: tools}}
-	u.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:    g.Settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std(),
-		IsExcluded: func(err error) bool { return errors.Is(err, errCallers) },
-		ReadyToTrip: func(counts gobreaker.Counts) bool {
-			return int(counts.ConsecutiveFailures) >= g.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
-		},
-		OnStateChange: func(_ string, _, to gobreaker.State) {
-			if to == gobreaker.StateOpen {
-				g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*")
-			}
-		},
-	})
+	u.breaker = call.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
 	var ctx context.Context
 	ctx, u.stop = context.WithCancel(g.life)
 	file := g.logs().Writer(s.ID, 1)
@@ -203,39 +191,4 @@ func (g *Gateway) Unreached(name string) *call.Tool {
 		}
 	}
 	return nil
-}
-
-// State is where a server stands.
-type State struct {
-	ID    string `json:"id" jsonschema:"Its id"`
-	Name  string `json:"name,omitempty" jsonschema:"Its name"`
-	State string `json:"state" jsonschema:"connecting, connected, retrying or failed"`
-	Error string `json:"error,omitempty" jsonschema:"What is wrong"`
-	Tools int    `json:"tools" jsonschema:"How many it has"`
-	Figures
-}
-
-// States returns each server's, in the order of the file.
-func (g *Gateway) States() []State {
-	states := []State{}
-	for _, u := range g.all() {
-		open := u.breaker.State() == gobreaker.StateOpen
-		u.mu.Lock()
-		state := State{u.ID, u.Name, u.state, u.problem, len(u.tools), u.figures}
-		u.mu.Unlock()
-		if state.MeanMs = math.Round(state.MeanMs*1000) / 1000; open && state.Error == "" {
-			state.Error = "its calls keep failing, so its circuit breaker is open"
-		}
-		states = append(states, state)
-	}
-	return states
-}
-
-// Tail returns the last lines of a server's log.
-func (g *Gateway) Tail(id string, lines int) (string, error) {
-	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
-		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(id, 80))
-	}
-	page, err := g.logs().Tail(nil, id, 1, lines)
-	return page.Text, err
 }

@@ -1,4 +1,7 @@
 // Package jsonrpc reads and writes JSON-RPC 2.0 messages, within limits.
+//
+// A frame is one message or a batch. Split never fails: what it cannot read becomes a Message that is Invalid,
+// which is answered like any request, so one bad frame ends no connection. Reply and Join make the frame that goes back.
 package jsonrpc
 
 import (
@@ -51,15 +54,11 @@ type Detail struct {
 	ApprovalID       string     `json:"approvalId,omitempty"`
 }
 
-// DetailOf returns the data for an error.
-func DetailOf(e *fault.Error) Detail {
-	return Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
-}
-
 // ErrorOf returns err as it travels.
 func ErrorOf(err error) *Error {
 	e := fault.From(err)
-	return &Error{Code: e.Kind.Code(), Message: e.Message, Data: Raw(DetailOf(e))}
+	detail := Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
+	return &Error{Code: e.Kind.Code(), Message: e.Message, Data: Raw(detail)}
 }
 
 // IsRequest reports whether m is owed a response.

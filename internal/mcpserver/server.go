@@ -4,6 +4,9 @@
 // /ws (which carries stdio too) and /rpc itself, because the SDK ends a session
 // at one bad line and knows no direct methods. Transports only frame bytes:
 // every call, however it came, goes through one pipeline.
+//
+// Start at Handler for the routes, and at conn.route for where a message goes.
+// A link takes a conn's messages to the SDK, and standard wraps all that the SDK handles.
 package mcpserver
 
 import (
@@ -27,6 +30,7 @@ const pageSize = 100
 var (
 	errStopping    = fault.New(fault.Unavailable, fault.Stopping)
 	errInitialized = fault.New(fault.InvalidRequest, "this session is already initialized")
+	errIDInUse     = fault.New(fault.InvalidRequest, "a request with this id has not been answered yet; give each its own")
 )
 
 // Server serves one daemon. Set its exported fields, then call Start.
@@ -72,7 +76,7 @@ func (s *Server) Start(ctx context.Context) error {
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	s.sdk.AddReceivingMiddleware(s.standard)
-	s.listTools()
+	s.addTools()
 	s.addResources()
 	s.addPrompts()
 	s.startStreamable()

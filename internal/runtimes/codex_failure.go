@@ -2,8 +2,6 @@ package runtimes
 
 import (
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -43,18 +41,8 @@ func codexResets(message string, now time.Time) time.Time {
 		date = now.Format(day)
 	}
 	at, err := time.ParseInLocation(day+" 3:04 PM", date+" "+match[3], now.Location())
-	if err != nil || at.After(now.AddDate(1, 0, 0)) { // which would pause the runtime for good
+	if err != nil || credibleReset(at, now).IsZero() {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)
-}
-
-// zoneOf returns the time zone of a process with the environment env.
-func zoneOf(env []string) *time.Location {
-	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
-		if zone, err := time.LoadLocation(strings.TrimPrefix(valueIn(env, "TZ"), ":")); err == nil {
-			return zone
-		}
-	}
-	return time.Local
 }
