@@ -69,7 +69,7 @@ func (o *Orchestrator) claim(ctx context.Context) (err error) {
 func (o *Orchestrator) openStore(ctx context.Context) (err error) {
 	k := o.kit
 	path, address := k.Project.File(project.Database), k.Settings.Get().Store.URL
-	if err := k.Project.CheckStore(address); err != nil {
+	if err = k.Project.CheckStore(address); err != nil {
 		return err
 	} else if address == "" {
 		k.DB, err = store.OpenSQLite(ctx, path)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,4 +165,29 @@ func TestABridgeOutlivesItsDaemonAndRepeatsNoWrite(t *testing.T) {
 	testkit.Equal(t, e.await("id", "read").Text("result.total"), "1")
 	testkit.Equal(t, p.read("ran"), "ran\n")
 	testkit.Lacks(t, fmt.Sprint(e.seen, modern.seen), "replay", "error")
+}
+
+func TestAPipedQuerySeesTheImportBeforeIt(t *testing.T) {
+	t.Parallel()
+	answers := newProject(t).pipe([]string{"mcp"}, hello,
+		testkit.Request(1, "memory/import", testkit.JSON(`{"data":%s}`, "content\n"+strings.Repeat(strings.Repeat("word ", 300)+"\n", 50))),
+		testkit.Request(2, "memory/query", testkit.JSON(`{}`)),
+	)
+	testkit.Equal(t, answers[1].Text("result.imported")+" "+answers[2].Text("result.count"), "50 50")
+	// The first are shown at length, and the page stays small.
+	contents := answers[2].Column("result.entries", "content")
+	testkit.Equal(t, len(contents[0]) > 900 && len(strings.Join(contents, "")) < 20_000, true)
+}
+
+func TestALinkedWorktreesBranchIsTheDefaultBase(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testkit.Commit(t, p.dir, "log", "start\n")
+	linked := &project{t, filepath.Join(t.TempDir(), "a feature é"), p.env}
+	testkit.Git(t, p.dir, "worktree", "add", "--quiet", "-b", "feature", linked.dir)
+	linked.must(binary, "tasks", "wait", strings.TrimSpace(linked.must(binary, "tasks", "create", "--command", "echo command >> log", "--merge")))
+	editor := linked.pipe([]string{"mcp"}, hello, testkit.Request(1, "tasks/create", testkit.JSON(`{"type":"t","description":"d","command":"echo editor >> log","merge":true}`)))
+	p.wait(editor[1].Text("result.taskId"))
+	linked.must(binary, "run", testkit.Write(t, t.TempDir(), "w.yaml", "{name: w, tasks: [{id: a, command: echo step >> log, merge: true}]}"))
+	testkit.Equal(t, linked.read("log")+p.read("log"), "start\ncommand\neditor\nstep\nstart\n")
 }

@@ -90,8 +90,8 @@ func (r *Row) asOf(now time.Time) *Row {
 // Lapsed reports whether its time is over.
 func (r *Row) Lapsed(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
 
-// Open returns the approval for a question whose answer has not been used, or nil.
-func Open(tx *store.Tx, key string) (*Row, error) {
+// Unspent returns the approval for a question whose answer has not been used, or nil.
+func Unspent(tx *store.Tx, key string) (*Row, error) {
 	r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE key = ?", key))
 	return r.asOf(tx.Now), err
 }

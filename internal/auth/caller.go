@@ -25,6 +25,8 @@ type Caller struct {
 	TaskID, AgentID string
 	// Agents are those whose rules bind an attempt: its own, and then those of its task's ancestors.
 	Agents []policy.Agent
+	// Tree is the linked git work tree that the owner calls from, if any. Its branch is the default base of their tasks.
+	Tree string
 	// Barred is a toolset that the caller may not use, whatever its permissions.
 	Barred string
 

@@ -8,6 +8,7 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -68,7 +70,11 @@ type credential struct {
 func (g *Gate) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
 	shown := credential{listener: listener, bearer: Bearer(r)}
 	shown.username, shown.password, _ = r.BasicAuth()
-	return g.check(r.Context(), shown)
+	caller, err := g.check(r.Context(), shown)
+	if err == nil && caller.IsOwner() {
+		caller.Tree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a wrong one is none
+	}
+	return caller, err
 }
 
 // Bearer returns a request's token. A browser cannot give a WebSocket headers, so it offers the subprotocol bearer.TOKEN instead.

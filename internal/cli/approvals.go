@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,16 +18,17 @@ import (
 
 func (a *app) approvals() *cobra.Command {
 	var all bool
+	var filter approvals.Filter
 	list := &cobra.Command{
 		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1), ValidArgsFunction: at(a.approvalIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
-			filter := approvals.Filter{ApprovalID: strings.Join(args, "")}
-			if !all && len(args) == 0 {
-				filter.Status = approvals.Pending
+			if filter.ApprovalID = strings.Join(args, ""); !all && len(args) == 0 {
+				filter.Status = cmp.Or(filter.Status, approvals.Pending)
 			}
 			return a.listApprovals(command.Context(), filter)
 		},
 	}
+	bindFields(list, &filter, "approvalId")
 	list.Flags().BoolVar(&all, "all", false, "show those that have been answered or have expired too")
 	return group("approvals", "Answer what waits for a person", list, a.decide("allow", true), a.decide("deny", false), a.decideByFlag())
 }
@@ -53,7 +55,7 @@ func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error 
 		}
 	}
 	if result.Total > result.Count {
-		note("There are %d older ones.", result.Total-result.Count)
+		note("There are %d more; --limit and --offset show them.", result.Total-result.Count)
 	}
 	return nil
 }

@@ -169,7 +169,7 @@ func (a *app) workflowNames(command *cobra.Command, _ []string, typed string) (n
 	p, _ := a.project(command.Context())
 	files, _ := os.ReadDir(p.Workflows())
 	for _, file := range files {
-		if name := project.WorkflowName(file.Name()); document.IsNamedAsOne(file.Name()) && strings.HasPrefix(name, typed) {
+		if name := project.WorkflowName(file.Name()); document.HasExtension(file.Name()) && strings.HasPrefix(name, typed) {
 			names = append(names, name)
 		}
 	}

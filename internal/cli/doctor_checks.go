@@ -130,7 +130,7 @@ func (c *checkup) git(ctx context.Context, p project.Project) {
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // one that says something else counts as too old
-	survey, _ := workspace.Open(p, os.Environ()).Survey(ctx, "", "")
+	survey, _ := workspace.Open(p, os.Environ()).Survey(ctx, "", "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")

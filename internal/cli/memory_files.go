@@ -52,7 +52,7 @@ func (a *app) exportMemory() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&s.Format, "format", "", "json, csv or markdown (default: by the file's ending, else json)")
-	command.Flags().StringVar(&s.Namespace, "namespace", "", "only this namespace")
+	bindFields(command, &s.Filter)
 	return command
 }
 
@@ -98,9 +98,9 @@ func (a *app) importMemory() *cobra.Command {
 			if err != nil {
 				return err
 			} else if warn(done.Warnings...); a.json {
-				return printJSON(done.Imported)
+				return printJSON(done.Tally)
 			}
-			say("%d imported, %d updated, %d skipped", done.Imported.Imported, done.Updated, done.Skipped)
+			say("%d imported, %d updated, %d skipped", done.Imported, done.Updated, done.Skipped)
 			if done.Differing > 0 {
 				warn(fmt.Sprintf("%d of the skipped rows differ from what has their key or id; --merge-strategy version would add them", done.Differing))
 			}
@@ -113,7 +113,7 @@ func (a *app) importMemory() *cobra.Command {
 }
 
 // importFile checks the whole file here and sends it in batches, so the daemon need not be on this machine.
-func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput) (done tools.Imported, err error) {
+func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput) (done tools.ImportResult, err error) {
 	source, size, bar := os.Stdin, int64(0), newProgress()
 	defer bar.clear()
 	if path != "-" {
@@ -131,14 +131,14 @@ func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput)
 	sent := 0
 	err = a.withClient(ctx, true, func(client *mcp.Client) error {
 		return file.Batches(func(lines []byte, rows int) error {
-			var batch tools.Imported
+			var batch tools.ImportResult
 			in.Data = string(lines)
 			if err := client.Call(ctx, "memory/import", in, &batch); err != nil && sent > 0 {
 				return afterStart{fmt.Errorf("after %d of %d rows: %w", sent, file.Rows, err)}
 			} else if err != nil {
 				return err
 			}
-			done.Imported, done.Warnings, sent = done.Plus(batch.Imported), slices.Compact(append(done.Warnings, batch.Warnings...)), sent+rows
+			done.Tally, done.Warnings, sent = done.Plus(batch.Tally), slices.Compact(append(done.Warnings, batch.Warnings...)), sent+rows
 			bar.show("Importing", int64(sent), int64(file.Rows))
 			return nil
 		})

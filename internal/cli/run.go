@@ -79,7 +79,7 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 	info, err := os.Stat(arg)
 	isFile := err == nil && !info.IsDir()
 	isWord := !strings.ContainsFunc(arg, unicode.IsSpace)
-	named := document.IsNamedAsOne(arg)
+	named := document.HasExtension(arg)
 	switch {
 	case arg == "":
 		return usagef("the prompt is empty")
@@ -122,11 +122,8 @@ func (a *app) isSaved(ctx context.Context, name string) bool {
 
 // noteRoot says where the work will happen when that is not around here, as from a linked git worktree.
 func (a *app) noteRoot(ctx context.Context) {
-	if url, _ := a.remote(); url != "" || a.dir != "" {
-		return
-	}
-	if p, err := a.project(ctx); err == nil && p.Elsewhere(ctx) {
-		note("The work happens in the main work tree, %s. To have it here, pass --dir.", p.Root)
+	if p, err := a.localProject(ctx, "run"); err == nil && a.linkedTree(ctx, p) != "" {
+		note("Work on a branch starts from this one. Any other happens in the main work tree, %s; to have that here, pass --dir.", p.Root)
 	}
 }
 

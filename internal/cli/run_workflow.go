@@ -69,7 +69,7 @@ func parameters(pairs []string) (map[string]any, error) {
 
 // workflowNamed asks for a file if there is one, and else for a saved workflow. A daemon elsewhere is sent the file's content.
 func (a *app) workflowNamed(arg string) (request workflowRequest, err error) {
-	if _, err := os.Stat(arg); err != nil || !document.IsNamedAsOne(arg) {
+	if _, err := os.Stat(arg); err != nil || !document.HasExtension(arg) {
 		return workflowRequest{Name: arg}, nil
 	}
 	if url, _ := a.remote(); url == "" {

@@ -60,8 +60,8 @@ func ReadText(path string) ([]byte, error) {
 	return data, nil
 }
 
-// IsNamedAsOne reports whether a path has the extension of a JSON or YAML file.
-func IsNamedAsOne(path string) bool {
+// HasExtension reports whether a path has the extension of a JSON or YAML file.
+func HasExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/project"
 )
 
 // Endpoint is where a daemon listens.
@@ -41,11 +42,24 @@ func Parse(address, token string) (Endpoint, error) {
 	} else if password, ok := u.User.Password(); ok {
 		request.SetBasicAuth(u.User.Username(), password)
 	}
+	if tree := u.Query().Get(treeKey); tree != "" {
+		request.Header.Set(project.TreeHeader, url.QueryEscape(tree))
+	}
 	path := strings.TrimSuffix(u.Path, "/")
 	for _, route := range []string{"/rpc", "/mcp", "/ws"} {
 		path = strings.TrimSuffix(path, route)
 	}
 	return Endpoint{Base: u.Scheme + "://" + u.Host + path, Header: request.Header}, nil
+}
+
+const treeKey = "tree"
+
+// From returns the address by which a local client in a linked work tree calls the daemon. tree is empty for any other.
+func From(address, tree string) string {
+	if tree == "" {
+		return address
+	}
+	return address + "?" + url.Values{treeKey: {tree}}.Encode()
 }
 
 // Dial opens the daemon's WebSocket.

@@ -155,7 +155,7 @@ func (f *File) Batches(take func(lines []byte, rows int) error) error {
 }
 
 // Import stores the rows in batches. If that stops half-way, it returns what was stored with the error.
-func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memorydb.Author) (done memorydb.Imported, err error) {
+func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memorydb.Author) (done memorydb.Tally, err error) {
 	err = f.Batches(func(lines []byte, rows int) error {
 		entries := make([]memory.Entry, rows)
 		decoder := json.NewDecoder(bytes.NewReader(lines))
@@ -164,7 +164,7 @@ func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by mem
 				return err
 			}
 		}
-		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memorydb.Imported, error) { return memorydb.Import(tx, entries, strategy, by) })
+		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memorydb.Tally, error) { return memorydb.Import(tx, entries, strategy, by) })
 		if err == nil {
 			done = done.Plus(batch)
 		}

@@ -22,11 +22,11 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.Imported, error) {
+func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.Tally, error) {
 	t.Helper()
 	file, err := intake.Read(t.Context(), iotest.HalfReader(strings.NewReader(data)), "")
 	if err != nil {
-		return memorydb.Imported{}, err
+		return memorydb.Tally{}, err
 	}
 	defer file.Close()
 	return file.Import(t.Context(), db, strategy, memorydb.Author{})
@@ -72,7 +72,7 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 			storetest.Each(t, func(t *testing.T, empty *store.DB) {
 				done, err := load(t, empty, export(t, source, format), "")
 				testkit.OK(t, err)
-				testkit.Equal(t, done, memorydb.Imported{Imported: 400})
+				testkit.Equal(t, done, memorydb.Tally{Imported: 400})
 				for want, got := strings.Split(export(t, source, "json"), "\n"), strings.Split(export(t, empty, "json"), "\n"); len(want) > 0; want, got = want[1:], got[1:] {
 					testkit.Equal(t, got[0], want[0])
 				}

@@ -34,7 +34,7 @@ type Question struct {
 // An answer that it returns is used up: a yes covers one call.
 func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*approvals.Row, error) {
 	key := approvals.KeyOf(q.Asker, q.About, q.Arguments)
-	r, err := approvals.Open(tx, key)
+	r, err := approvals.Unspent(tx, key)
 	if r != nil && r.Status != approvals.Expired && r.Lapsed(tx.Now) { // an old answer
 		r.Key = ""
 		r, err = nil, r.Save(tx)
@@ -128,7 +128,7 @@ func gate(tx *store.Tx, task *taskdb.Row) (open bool, err error) {
 		MergesInto  string            `json:"mergesInto,omitempty"`
 	}{task.Name, task.RunID, task.Description, task.Command, task.Verify, task.Input, task.Item, maps.Clone(task.Env), task.Feedback, map[bool]string{true: task.Git.Base}[task.Git.Merge]}
 	key := approvals.KeyOf(task.ID, "", jsonrpc.Raw(shown))
-	r, err := approvals.Open(tx, key)
+	r, err := approvals.Unspent(tx, key)
 	if r != nil && r.Status == approvals.Allowed {
 		task.Message = ""
 		return true, nil

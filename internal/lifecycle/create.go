@@ -35,6 +35,8 @@ type Rules struct {
 
 // Origin is who asked for work.
 type Origin struct {
+	// Tree is the linked work tree whose branch is the default base, or empty for the root.
+	Tree   string
 	Caller string
 	// Exec says that the caller needed the exec permission for it.
 	Exec bool

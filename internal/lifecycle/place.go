@@ -24,7 +24,7 @@ func (l *Rules) Survey(ctx context.Context, origin *Origin, specs ...tasks.Spec)
 		if done || origin.ParentID != "" || !ordinary && !wantsWorktree(spec) {
 			continue
 		}
-		if origin.surveys[spec.Base], err = l.Repo.Survey(ctx, spec.Base, l.Settings.Get().Orchestrator.Remote); err != nil {
+		if origin.surveys[spec.Base], err = l.Repo.Survey(ctx, origin.Tree, spec.Base, l.Settings.Get().Orchestrator.Remote); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// Imported counts what an import did with its rows.
-type Imported struct {
+// Tally counts what an import did with its rows.
+type Tally struct {
 	Imported  int `json:"imported" jsonschema:"Rows that were new"`
 	Skipped   int `json:"skipped" jsonschema:"Rows that were left out"`
 	Updated   int `json:"updated" jsonschema:"Rows that replaced an entry, or became its next version"`
@@ -19,12 +19,12 @@ type Imported struct {
 }
 
 // Plus returns a sum.
-func (i Imported) Plus(other Imported) Imported {
-	return Imported{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
+func (i Tally) Plus(other Tally) Tally {
+	return Tally{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
 }
 
 // Import stores rows that have been checked. strategy is what to do with one whose key or id is taken: skip, overwrite or version.
-func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Imported, err error) {
+func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Tally, err error) {
 	err = write(tx, by, func(w writer) error {
 		for _, e := range rows {
 			if err := w.merge(&e, strategy, &done); err != nil {
@@ -39,7 +39,7 @@ func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done
 	return done, events.Append(tx, "memory:imported", "", done)
 }
 
-func (w writer) merge(e *memory.Entry, strategy string, done *Imported) error {
+func (w writer) merge(e *memory.Entry, strategy string, done *Tally) error {
 	if e.ID, e.Timestamp = cmp.Or(e.ID, store.NewID("mem")), cmp.Or(e.Timestamp, w.tx.Now); w.by.TaskID != "" {
 		e.AgentID, e.TaskID = w.by.AgentID, w.by.TaskID
 	}

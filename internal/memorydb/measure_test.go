@@ -48,7 +48,7 @@ func (n notes) add(rows []memory.Entry) {
 	for i := range rows {
 		testkit.OK(n.t, memorydb.Complete(&rows[i]))
 	}
-	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.Imported, error) {
+	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.Tally, error) {
 		return memorydb.Import(tx, rows, "skip", memorydb.Author{})
 	})
 	testkit.OK(n.t, err)

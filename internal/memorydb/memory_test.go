@@ -207,7 +207,7 @@ func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 				testkit.OK(t, memorydb.Complete(&rows[i]))
 				want[rows[i].Key] = rows[i].Content
 			}
-			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memorydb.Imported, error) {
+			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memorydb.Tally, error) {
 				return memorydb.Import(tx, rows, strategy, memorydb.Author{})
 			})
 			testkit.OK(t, err)

@@ -69,7 +69,7 @@ func resolve(path string) (string, error) {
 
 // WorkflowName returns the name that a file's workflow is saved under.
 func WorkflowName(file string) string {
-	if file = filepath.Base(file); document.IsNamedAsOne(file) {
+	if file = filepath.Base(file); document.HasExtension(file) {
 		return strings.TrimSuffix(file, filepath.Ext(file))
 	}
 	return file
@@ -88,7 +88,7 @@ func (p Project) Workflow(name string) (string, error) {
 	files, _ := os.ReadDir(p.Workflows()) // the folder need not exist
 	var names, matches []string
 	for _, file := range files {
-		if !document.IsNamedAsOne(file.Name()) {
+		if !document.HasExtension(file.Name()) {
 			continue
 		}
 		if names = append(names, WorkflowName(file.Name())); Slug(names[len(names)-1]) == Slug(name) || file.Name() == name {

@@ -67,11 +67,17 @@ func gitRoots(ctx context.Context) (main, here string) {
 	return here, here // a submodule, or a work tree of a bare repository
 }
 
-// Elsewhere reports whether the working directory is in another work tree than the root.
-func (p Project) Elsewhere(ctx context.Context) bool {
-	_, here := gitRoots(ctx)
-	here, err := resolve(here)
-	return err == nil && here != p.Root
+// TreeHeader is where a local client names its LinkedTree, with URL escapes.
+const TreeHeader = "Claude-Flow-Tree"
+
+// LinkedTree returns the git work tree that the working directory is in, if that is a linked one of the root's.
+func (p Project) LinkedTree(ctx context.Context) string {
+	main, here := gitRoots(ctx)
+	main, _ = resolve(main) // one that cannot be is not the root
+	if here, err := resolve(here); err == nil && main == p.Root && here != p.Root {
+		return here
+	}
+	return ""
 }
 
 // Prepare creates the state folder, private and ignored by git.

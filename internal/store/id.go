@@ -18,7 +18,7 @@ const shortestEnding = 6
 // NewID returns an id such as task_01J…, which sorts after those made before it.
 func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
 
-// Hash returns what a column holds for a random token, from which the token cannot be had.
+// Hash returns what a column holds in place of a secret or a long text.
 func Hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
 // Ending returns the short form of an id, as the ending columns hold it.

@@ -22,9 +22,9 @@ type ImportInput struct {
 	MergeStrategy string `json:"mergeStrategy,omitempty" enum:"skip,overwrite,version" jsonschema:"For a key or id that is taken (default skip)"`
 }
 
-// Imported is its result.
-type Imported struct {
-	memorydb.Imported
+// ImportResult is its result.
+type ImportResult struct {
+	memorydb.Tally
 	warned
 }
 
@@ -35,22 +35,21 @@ func (k *Kit) memoryImport() *call.Tool {
 		Returns:     "counts of rows.",
 		Errors:      "invalid, naming each bad line, with nothing imported; not_found.",
 		Example:     `{"data":"key,content\nport,It is 8080"}`,
-	}, func(ctx context.Context, in ImportInput) (Imported, error) {
+	}, func(ctx context.Context, in ImportInput) (ImportResult, error) {
 		caller := auth.From(ctx)
 		if in.MergeStrategy == "overwrite" {
 			if err := caller.Need("memory.delete", "overwrite, which deletes versions,"); err != nil {
-				return Imported{}, err
+				return ImportResult{}, err
 			}
 		}
 		source, err := k.importSource(ctx, in)
 		if err != nil {
-			return Imported{}, err
+			return ImportResult{}, err
 		}
 		defer source.Close()
-		call.Yield(ctx)
 		file, err := intake.Read(ctx, source, in.Format)
 		if err != nil {
-			return Imported{}, err
+			return ImportResult{}, err
 		}
 		defer file.Close()
 		if days := k.Settings.Get().Memory.RetentionDays; days > 0 && file.Oldest.Before(time.Now().AddDate(0, 0, -days)) {
@@ -60,7 +59,7 @@ func (k *Kit) memoryImport() *call.Tool {
 		if err != nil {
 			err = fmt.Errorf("after %d of %d rows: %w", done.Imported+done.Skipped+done.Updated, file.Rows, err)
 		}
-		return Imported{done, warn(file.Warnings...)}, err
+		return ImportResult{done, warn(file.Warnings...)}, err
 	})
 }
 

@@ -10,8 +10,12 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// briefEntry is what a list shows of an entry's content. wholeEntries is how much of a history is shown whole.
-const briefEntry, wholeEntries = 1000, 2 << 20
+const (
+	// A list shows briefEntry of each entry's content until it has shown briefPage, and briefText of the rest.
+	briefEntry, briefPage = 1000, 8000
+	// wholeEntries is how much of a history is shown whole.
+	wholeEntries = 2 << 20
+)
 
 // Entries is the result of memory/query.
 type Entries struct {
@@ -35,10 +39,11 @@ func (k *Kit) findEntries(ctx context.Context, in memorydb.Query) (Entries, erro
 			return Entries{}, err
 		}
 		entries, total, err := memorydb.Find(tx, in)
-		size := 0
+		size, shown := 0, 0
 		for _, e := range entries {
 			if size += len(e.Content) + len(e.Context); in.EntryID == "" && in.Key == "" || size > wholeEntries {
-				e.Content, e.Context = text.Head(e.Content, briefEntry), briefJSON(e.Context)
+				e.Content, e.Context = text.Head(e.Content, min(briefEntry, max(briefText, briefPage-shown))), briefJSON(e.Context)
+				shown += len(e.Content)
 			}
 		}
 		return Entries{entries, listing{len(entries), total}}, err

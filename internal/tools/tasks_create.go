@@ -25,7 +25,8 @@ func (k *Kit) tasksCreate() *call.Tool {
 		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
 		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
 	}, func(ctx context.Context, in tasks.Spec) (created, error) {
-		origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: choosesWhatRuns(in.Options), ParentID: auth.From(ctx).TaskID}
+		caller := auth.From(ctx)
+		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Tree}
 		if err := cmp.Or(needExec(ctx, origin.Exec, "a task with command, verify or env"), admitMerge(ctx, in.Merge)); err != nil {
 			return created{}, err
 		}
@@ -39,7 +40,7 @@ func (k *Kit) tasksCreate() *call.Tool {
 			}
 			// A key that is already taken returns another caller's task, which is a read.
 			if row.CreatedBy != origin.Caller {
-				if err := auth.From(ctx).Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
+				if err := caller.Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
 					return created{}, err
 				}
 			}

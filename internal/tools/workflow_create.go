@@ -104,7 +104,7 @@ func (k *Kit) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
 	path, err := k.path(ctx, "savePath", in.SavePath)
 	if err != nil {
 		return "", err
-	} else if !document.IsNamedAsOne(path) {
+	} else if !document.HasExtension(path) {
 		return "", fault.New(fault.Invalid, "savePath must end in .yaml, .yml or .json")
 	}
 	return path, needExec(ctx, !k.Project.Saved(path), "a savePath outside .claude-flow/workflows")

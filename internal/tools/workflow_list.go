@@ -75,7 +75,7 @@ func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, er
 	}
 	entries, _ := os.ReadDir(dir) // the saved ones' need not exist
 	for _, entry := range entries {
-		if document.IsNamedAsOne(entry.Name()) && entry.Name() != project.SettingsFile {
+		if document.HasExtension(entry.Name()) && entry.Name() != project.SettingsFile {
 			files = append(files, k.relative(filepath.Join(dir, entry.Name())))
 		}
 	}

@@ -29,7 +29,7 @@ func (k *Kit) readWorkflow(ctx context.Context, file string) (workflowSource, er
 	if err = cmp.Or(err, k.receiveWorkflows(ctx)); err != nil {
 		return workflowSource{}, err
 	}
-	if !document.IsNamedAsOne(file) {
+	if !document.HasExtension(file) {
 		return workflowSource{}, fault.New(fault.Invalid, "filePath must end in .yaml, .yml or .json")
 	}
 	read, err := document.Read(path)
@@ -86,7 +86,7 @@ func (k *Kit) PlanSchedule(ctx context.Context, s *flow.ScheduleRow) (*flow.Plan
 
 // admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
 func (k *Kit) admitPlan(ctx context.Context, plan *flow.Plan, trusted bool) (lifecycle.Origin, error) {
-	origin := lifecycle.Origin{Caller: auth.From(ctx).Name}
+	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Tree}
 	for _, step := range plan.Steps {
 		if err := admitMerge(ctx, step.Merge); err != nil {
 			return origin, err

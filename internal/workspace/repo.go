@@ -21,7 +21,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -138,43 +137,6 @@ func (r *Repo) Subdir(dir string) string {
 		return ""
 	}
 	return filepath.Clean(dir)
-}
-
-// Survey is what a new task needs to know of the repository.
-type Survey struct {
-	// Base is the branch to start from, or a commit if none is checked out. It is empty outside a repository.
-	Base     string
-	IsBranch bool
-	// Uncommitted are the user's changed and untracked files, which a worktree will not have.
-	Uncommitted []string
-}
-
-// Survey looks at the repository. base is empty for the branch that the root has checked out.
-func (r *Repo) Survey(ctx context.Context, base, remote string) (s Survey, err error) {
-	if !project.InRepository(r.root) {
-		return s, nil
-	}
-	if _, err := r.git(ctx, r.root, "cat-file", "-e", "HEAD:./"); err != nil {
-		return s, ctx.Err() // no repository, no commit, or nothing of the root's in it
-	}
-	current, _ := r.git(ctx, r.root, "symbolic-ref", "--quiet", "HEAD")
-	current = strings.TrimPrefix(current, "refs/heads/")
-	s.Base = cmp.Or(base, current, "HEAD")
-	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
-	if s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != ""); !s.IsBranch {
-		if s.Base = r.commit(ctx, r.root, s.Base); s.Base == "" {
-			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.Line(base, 80))
-		}
-	}
-	if base == "" || base == current {
-		entries, _ := r.paths(ctx, r.root, "status", "--porcelain", "-z", "--no-renames", "--", ".")
-		for _, entry := range entries {
-			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
-				s.Uncommitted = append(s.Uncommitted, name)
-			}
-		}
-	}
-	return s, nil
 }
 
 // Base is where a task's work starts, and where it lands.

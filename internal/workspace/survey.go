@@ -1,0 +1,54 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// Survey is what a new task needs to know of the repository.
+type Survey struct {
+	// Base is the branch to start from, or a commit if none is checked out. It is empty outside a repository.
+	Base     string
+	IsBranch bool
+	// Uncommitted are the user's changed and untracked files, which a worktree will not have.
+	Uncommitted []string
+}
+
+// Survey looks at the repository. base is empty for the branch that is checked out in tree, and tree for the root.
+func (r *Repo) Survey(ctx context.Context, tree, base, remote string) (s Survey, err error) {
+	if !project.InRepository(r.root) {
+		return s, nil
+	}
+	if _, err := r.git(ctx, r.root, "cat-file", "-e", "HEAD:./"); err != nil {
+		return s, ctx.Err() // no repository, no commit, or nothing of the root's in it
+	}
+	tree = cmp.Or(tree, r.root)
+	if _, err := os.Stat(tree); err != nil {
+		return s, fault.New(fault.Invalid, "the work tree %s that you call from is gone; start again from another", tree)
+	}
+	current, _ := r.git(ctx, tree, "symbolic-ref", "--quiet", "HEAD")
+	current = strings.TrimPrefix(current, "refs/heads/")
+	s.Base = cmp.Or(base, current, "HEAD")
+	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
+	if s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != ""); !s.IsBranch {
+		if s.Base = r.commit(ctx, tree, s.Base); s.Base == "" {
+			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.Line(base, 80))
+		}
+	}
+	if base == "" || base == current {
+		entries, _ := r.paths(ctx, tree, "status", "--porcelain", "-z", "--no-renames", "--", ".")
+		for _, entry := range entries {
+			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
+				s.Uncommitted = append(s.Uncommitted, name)
+			}
+		}
+	}
+	return s, nil
+}
