@@ -76,7 +76,7 @@ func (db *DB) gather(first *write) []*write {
 func (db *DB) serve(group []*write) {
 	whole := &Tx{session: db.writing, memo: db.memo, group: map[string]int64{}}
 	err := db.commit(whole, group)
-	if err != nil && !(db.Shared() && fault.Is(err, fault.Unavailable)) {
+	if err != nil && (!db.Shared() || !fault.Is(err, fault.Unavailable)) {
 		err = fault.New(fault.Unavailable, "the store could not save the change: %v", db.server.explain(err))
 	}
 	if whole.wrote || err != nil {

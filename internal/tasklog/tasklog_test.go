@@ -80,7 +80,7 @@ func TestALogInTheStoreKeepsBothEndsThoughItCouldNotBeSentInTime(t *testing.T) {
 			}
 			testkit.Equal(t, read(8<<20-3), tasklog.Page{Text: "91\n", Next: 8 << 20, More: true})
 			gap, tail, _ := strings.Cut(read(8<<20).Text, "] …\n")
-			left, _ := strconv.Atoi(strings.Trim(gap, "\n… [bytesleftout"))
+			left, _ := strconv.Atoi(strings.Trim(gap, "\n… [bytesfolu"))
 			testkit.Equal(t, left > 13<<20 && left <= 14<<20, true)
 			testkit.Equal(t, tail[:1024], fmt.Sprintf("%01023d\n", 8<<10+left>>10))
 			page, err := tasklog.Folder("").Tail(tx, "task", 1, 2)

@@ -49,7 +49,7 @@ func Temporal(t testing.TB) *Service {
 }
 
 func newService(t testing.TB, script string, ready func(dir string) bool) *Service {
-	dir, err := os.MkdirTemp("", "flow-"+script) // not in the test's own folder, which a server that is not root could not reach
+	dir, err := os.MkdirTemp("", "flow-"+script) //nolint:usetesting // not in the test's own folder, which a server that is not root could not reach
 	OK(t, err)
 	port := strconv.Itoa(LowPort(t))
 	s := &Service{t: t, Listens: "127.0.0.1:" + port, args: []string{filepath.Join(Root(), "scripts", script), dir, port}, ready: func() bool { return ready(dir) }}
