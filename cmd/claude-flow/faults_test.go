@@ -152,6 +152,19 @@ func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	}
 }
 
+func TestStatusGivesUpOnAFrozenDaemon(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.call("system/info", `{}`)
+	pid, err := strconv.Atoi(p.daemon().Text("pid"))
+	testkit.OK(t, err)
+	testkit.OK(t, syscall.Kill(pid, syscall.SIGSTOP))
+	r := p.finish(p.command(binary, "status"))
+	testkit.OK(t, syscall.Kill(pid, syscall.SIGCONT))
+	testkit.Equal(t, r.status, 1)
+	testkit.Has(t, r.stderr, "has not answered", "kill -CONT "+strconv.Itoa(pid))
+}
+
 func TestWhatADeletedDatabaseHeldIsRescued(t *testing.T) {
 	t.Parallel()
 	for _, file := range []string{"state.db", "state.db-wal"} {

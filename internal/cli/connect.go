@@ -23,8 +23,12 @@ var (
 		"`claude-flow restart` ends them and carries on, and `claude-flow stop` only ends them")
 )
 
-// reachTime covers a daemon's start, which may have to end what a crashed one left running.
-const reachTime = time.Minute
+const (
+	// reachTime covers a daemon's start, which may have to end what a crashed one left running.
+	reachTime = time.Minute
+	// answerTime is how long the commands that find out what is wrong wait for a daemon that is running.
+	answerTime = 15 * time.Second
+)
 
 func (a *app) project(ctx context.Context) (project.Project, error) {
 	return project.Find(ctx, a.dir, a.dataDir)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/nodes"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -34,12 +36,29 @@ It starts no daemon. If none is running, it shows what the last one saved, and e
   claude-flow status --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			absent, err := a.look(command.Context(), func(source caller) error { return a.printStatus(command.Context(), source, service) })
+			absent, err := a.look(command.Context(), func(source caller) error {
+				ctx, cancel := context.WithTimeout(command.Context(), answerTime)
+				defer cancel()
+				err := a.printStatus(ctx, source, service)
+				if _, live := source.(*mcp.Client); live && errors.Is(err, context.DeadlineExceeded) {
+					return a.unanswered(command.Context())
+				}
+				return err
+			})
 			return cmp.Or(err, absent)
 		},
 	}
 	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")
 	return command
+}
+
+// unanswered returns the error for a daemon that has let answerTime pass.
+func (a *app) unanswered(ctx context.Context) error {
+	problem := fmt.Sprintf("the daemon has not answered in %s", answerTime)
+	if _, d := a.localDaemon(ctx); d != nil {
+		return fmt.Errorf("%s, and may be suspended or overloaded; `kill -CONT %d` resumes one that is suspended, and `claude-flow logs` shows its log", problem, d.PID)
+	}
+	return errors.New(problem)
 }
 
 func (a *app) printStatus(ctx context.Context, source caller, service string) error {
@@ -190,14 +209,19 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 
 // printWhere shows what is known only of a local daemon.
 func (a *app) printWhere(ctx context.Context) {
-	p, err := a.project(ctx)
-	if url, _ := a.remote(); url != "" || err != nil {
-		return
-	}
-	if d, _ := p.Daemon(ctx); d != nil {
+	if p, d := a.localDaemon(ctx); d != nil {
 		fact("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
 		warn(d.Warnings...)
 	}
+}
+
+// localDaemon returns the daemon that was called, or nil if that is elsewhere or has gone.
+func (a *app) localDaemon(ctx context.Context) (p project.Project, d *project.Daemon) {
+	p, err := a.localProject(ctx, "status")
+	if err == nil {
+		d, _ = p.Daemon(ctx)
+	}
+	return p, d
 }
 
 func tally[Status ~string](counts map[Status]int64, order ...Status) string {
