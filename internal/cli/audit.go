@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/mcp"
 )
 
 func (a *app) audit() *cobra.Command {
@@ -21,10 +22,13 @@ func (a *app) audit() *cobra.Command {
 				Records []audit.Record `json:"records"`
 				Total   int            `json:"total"`
 			}
-			if err := a.call(command.Context(), true, "audit/list", query, &page); err != nil {
+			err := a.withClient(command.Context(), true, func(client *mcp.Client) error {
+				noteUnknownServer(command.Context(), client, query.Service)
+				return client.Call(command.Context(), "audit/list", query, &page)
+			})
+			if err != nil {
 				return err
-			}
-			if a.json {
+			} else if a.json {
 				return printJSON(page)
 			}
 			t := newTable("TIME", "CALLER", "ACTION", "OUTCOME", "COUNT", "SUBJECT")

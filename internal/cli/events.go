@@ -59,9 +59,14 @@ type eventReader struct {
 	service string
 	// latest says that the first read shows only the last few.
 	latest bool
+	begun  bool
 }
 
 func (r *eventReader) read(ctx context.Context, client *mcp.Client) error {
+	if !r.begun {
+		r.begun = true
+		noteUnknownServer(ctx, client, r.service)
+	}
 	var held []events.Event
 	page, wanted := tools.EventList{More: true}, r.query.Limit
 	if r.latest && len(r.query.Types) == 0 && r.service == "" { // there is no need to read the rest

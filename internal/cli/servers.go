@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/claudeflow/claude-flow/internal/custom"
 	"github.com/claudeflow/claude-flow/internal/gateway"
+	"github.com/claudeflow/claude-flow/internal/tools"
 )
 
 func serverTable(servers []gateway.State) *table {
@@ -25,4 +28,15 @@ func (a *app) printServer(all []gateway.State, id string) error {
 	}
 	serverTable(all).print()
 	return nil
+}
+
+// noteUnknownServer is for --service on records. Those of a server that has been removed are still there, so it is no error.
+func noteUnknownServer(ctx context.Context, source caller, id string) {
+	var status tools.Status
+	if id == "" || id == custom.Server || source.Call(ctx, "system/status", nil, &status) != nil { // the caller may lack its permission
+		return
+	}
+	if !slices.ContainsFunc(status.Servers, func(s gateway.State) bool { return s.ID == id }) {
+		note("There is no server %q in mcp-servers.yaml now; `claude-flow status` lists them.", id)
+	}
 }
