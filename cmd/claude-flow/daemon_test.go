@@ -1,9 +1,13 @@
 package main_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gorilla/websocket"
@@ -62,6 +66,29 @@ tasks:
 		p.must(binary, "stop")
 		testkit.Equal(t, strings.Count(p.read("ran"), "ran"), i+1)
 	}
+}
+
+func TestAFollowerIsToldOnceOfAnOutage(t *testing.T) {
+	t.Parallel()
+	// As a daemon does whose database is away, this takes a subscriber and refuses its calls.
+	var calls atomic.Int32
+	daemon := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ws" {
+			if ws, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
+				_, _, _ = ws.ReadMessage() // which ends when the client leaves
+				ws.Close()
+			}
+		} else if calls.Add(1) <= 3 {
+			fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32006,"message":"the database is away"}}`)
+		} else {
+			fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"result":{"task":{"status":"completed"}}}`)
+		}
+	}))
+	defer daemon.Close()
+	p := newProject(t)
+	r := p.finish(p.command(binary, "tasks", "wait", "7QK2MD", "--url", daemon.URL))
+	testkit.Equal(t, r.status, 0)
+	testkit.Equal(t, strings.Count(r.stderr, "the database is away"), 1)
 }
 
 func TestStopEndsWhatACrashLeft(t *testing.T) {

@@ -21,8 +21,12 @@ func (a *app) watch(ctx context.Context, types []string, every time.Duration, lo
 				return err
 			}
 			defer events.Close()
-			connected, told = true, false
-			done, err = lookUntilLost(events, every, func() (bool, error) { return look(client) })
+			connected = true
+			done, err = lookUntilLost(events, every, func() (bool, error) {
+				done, err := look(client)
+				told = told && err != nil // a daemon whose database is away takes a subscriber, so only an answer ends an outage
+				return done, err
+			})
 			return err
 		})
 		refusal, refused := errors.AsType[*mcp.Error](err)
