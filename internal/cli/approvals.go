@@ -39,8 +39,10 @@ func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error 
 		return err
 	} else if a.json {
 		return printJSON(result.Approvals)
-	} else if result.Total == 0 {
+	} else if result.Total == 0 && filter.Status == approvals.Pending {
 		note("Nothing waits for you.")
+	} else if result.Total == 0 {
+		note("No approval fits.")
 	}
 	for _, r := range result.Approvals {
 		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, when(r.CreatedAt))
@@ -54,9 +56,7 @@ func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error 
 			say("    To see them: claude-flow approvals list %s", store.Ending(r.ID))
 		}
 	}
-	if result.Total > result.Count {
-		note("There are %d more; --limit and --offset show them.", result.Total-result.Count)
-	}
+	noteRest(filter.Page, result.Count, result.Total)
 	return nil
 }
 
