@@ -183,8 +183,9 @@ func TestALinkedWorktreesBranchIsTheDefaultBase(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	testkit.Commit(t, p.dir, "log", "start\n")
-	linked := &project{t, filepath.Join(t.TempDir(), "a feature é"), p.env}
+	linked := &project{t, filepath.Join(t.TempDir(), "a feature é"), append(slices.Clip(p.env), "MCP_PORT=0")}
 	testkit.Git(t, p.dir, "worktree", "add", "--quiet", "-b", "feature", linked.dir)
+	testkit.Has(t, linked.finish(linked.command(binary, "doctor")).stdout, "agents start from feature")
 	linked.must(binary, "tasks", "wait", strings.TrimSpace(linked.must(binary, "tasks", "create", "--command", "echo command >> log", "--merge")))
 	editor := linked.pipe([]string{"mcp"}, hello, testkit.Request(1, "tasks/create", testkit.JSON(`{"type":"t","description":"d","command":"echo editor >> log","merge":true}`)))
 	p.wait(editor[1].Text("result.taskId"))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -78,7 +77,7 @@ It starts nothing. If a daemon is running, it shows what that sees. The exit sta
 }
 
 func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
-	patient, cancel := context.WithTimeout(ctx, 15*time.Second)
+	patient, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	daemon, daemonErr := p.Daemon(patient)
 	if daemon != nil && daemon.Config != filepath.Join(p.Root, project.SettingsFile) {
@@ -92,6 +91,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	if c.settings(settings, err); err != nil { // the rest is then checked as if there were none
 		settings = config.Default()
 		seen, _ = a.ownEnvironment(ctx, p, settings)
+		settings.Store.URL, _ = a.storeURL(p) // but for this one, or the wrong database would be checked
 	}
 	if daemon != nil {
 		seen = tools.Environment{}
@@ -104,7 +104,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	} else {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
-	c.git(ctx, p)
+	c.git(ctx, p, a.linkedTree(ctx, p))
 	if _, hasFleet := report.Components["temporal"]; hasFleet || daemon == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)
 	} else if daemonErr == nil {
