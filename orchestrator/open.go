@@ -162,7 +162,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 	if err := o.announce("system:ready"); err != nil {
 		return err
 	}
-	o.closers = append(o.closers, func() error { return o.lock.Withdraw() })
+	o.closers = append(o.closers, o.lock.Withdraw)
 	o.onClose(func() {
 		if err := o.announce("system:shutdown"); err != nil {
 			o.log.Error("cannot announce the stop", zap.Error(err))
@@ -179,6 +179,19 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 		k.Dispatcher.Stop(patience)
 	})
 
+	o.startUpkeep()
+	o.log.Info("ready", zap.String("root", k.Project.Root), zap.String("version", k.Server.Version), zap.Int("pid", os.Getpid()))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, warning := range o.exposure(k.Settings.Get().MCP.Auth) {
+		o.log.Warn(warning)
+	}
+	return o.publish()
+}
+
+// startUpkeep starts the loops that run until the daemon is asked to stop.
+func (o *Orchestrator) startUpkeep() {
+	k := o.kit
 	var watching sync.WaitGroup
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
@@ -191,13 +204,6 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 			o.abandon()
 		}
 	})
-	o.log.Info("ready", zap.String("root", k.Project.Root), zap.String("version", k.Server.Version), zap.Int("pid", os.Getpid()))
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, warning := range o.exposure(k.Settings.Get().MCP.Auth) {
-		o.log.Warn(warning)
-	}
-	return o.publish()
 }
 
 // publish tells local clients how to reach the daemon, and what they should pass on to the user. The caller holds o.mu.

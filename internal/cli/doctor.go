@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -80,9 +78,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	patient, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	daemon, daemonErr := p.Daemon(patient)
-	if daemon != nil && daemon.Config != filepath.Join(p.Root, project.SettingsFile) {
-		a.configFile = cmp.Or(a.configFile, daemon.Config)
-	}
+	a.shareSettingsFile(p, daemon)
 	var seen tools.Environment
 	_, settings, err := a.settings(ctx)
 	if err == nil {

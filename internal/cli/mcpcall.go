@@ -2,12 +2,8 @@ package cli
 
 import (
 	"encoding/json"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/claudeflow/claude-flow/internal/document"
 )
 
 func (a *app) mcpCall() *cobra.Command {
@@ -40,14 +36,4 @@ func (a *app) mcpCall() *cobra.Command {
 			return errReported
 		},
 	}
-}
-
-// readArgument returns the text that an argument stands for: a file's for @file, the input for -, and otherwise itself.
-func readArgument(arg string) ([]byte, error) {
-	if path, isFile := strings.CutPrefix(arg, "@"); isFile {
-		return document.ReadText(path)
-	} else if arg == "-" {
-		return document.Text(os.Stdin)
-	}
-	return []byte(arg), nil
 }

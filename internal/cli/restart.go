@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,9 +53,7 @@ If none is running, it starts one with no public port.`,
 
 // successor returns the arguments for a daemon like another. It reads the settings, so that a wrong one is found before a daemon that works is stopped.
 func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error) {
-	if old.Config != filepath.Join(p.Root, project.SettingsFile) {
-		a.configFile = cmp.Or(a.configFile, old.Config)
-	}
+	a.shareSettingsFile(p, old)
 	sources := a.sources(p)
 	sources.Flags = old.Flags
 	settings, err := config.Load(sources)

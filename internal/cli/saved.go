@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -51,29 +50,4 @@ func readStore(ctx context.Context, p project.Project, settings *config.Config) 
 		return nil, err
 	}
 	return store.OpenReadOnly(ctx, p.File(project.Database))
-}
-
-// storeURL returns store.url. No other setting is read, so that a wrong one does not stand in the way of a backup.
-func (a *app) storeURL(p project.Project) (string, error) {
-	sources := a.sources(p)
-	sources.Only = []string{"store"}
-	settings, err := config.Load(sources)
-	if err != nil {
-		return "", err
-	}
-	return settings.Store.URL, nil
-}
-
-func (a *app) sources(p project.Project) config.Sources {
-	return config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ()}
-}
-
-// settings returns those that a daemon started from here would have.
-func (a *app) settings(ctx context.Context) (project.Project, *config.Config, error) {
-	p, err := a.project(ctx)
-	if err != nil {
-		return p, nil, err
-	}
-	settings, err := config.Load(a.sources(p))
-	return p, settings, err
 }

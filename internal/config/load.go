@@ -174,15 +174,3 @@ func widenBareTokens(tree map[string]any) {
 		}
 	}
 }
-
-// IsPrivate reports whether a path leads to the settings file, or to a TLS key that it names from root.
-func (c *Config) IsPrivate(root, path string) bool {
-	asked, err := os.Stat(path)
-	return err == nil && !asked.IsDir() && slices.ContainsFunc([]string{c.File, c.MCP.TLSKeyFile, c.Fleet.Temporal.TLSKeyFile}, func(private string) bool {
-		if !filepath.IsAbs(private) {
-			private = filepath.Join(root, private)
-		}
-		file, err := os.Stat(private)
-		return err == nil && os.SameFile(file, asked)
-	})
-}

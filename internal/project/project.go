@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // Project is a root folder and the state folder that one daemon owns. Both paths are absolute, with symlinks resolved.
@@ -37,47 +35,6 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 		err = fmt.Errorf("the data folder %s holds the project itself; pass a folder of its own as --data-dir", state)
 	}
 	return Project{Root: root, State: state}, err
-}
-
-// InRepository reports whether git could find a repository from a folder. It is far cheaper than asking git.
-func InRepository(dir string) bool {
-	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
-			return err == nil
-		}
-	}
-}
-
-// gitRoots returns the main work tree, by which all worktrees of a repository share one daemon, and the one that we are in.
-func gitRoots(ctx context.Context) (main, here string) {
-	wd, _ := resolve(".")
-	if os.Getenv("GIT_DIR") == "" && !InRepository(wd) {
-		return ".", "."
-	} else if head, err := os.Stat(".git/HEAD"); err == nil && head.Mode().IsRegular() && os.Getenv("GIT_DIR") == "" { // the usual case, which needs no process
-		return wd, wd
-	}
-	out, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
-	if err != nil {
-		return ".", "."
-	}
-	here, common, _ := strings.Cut(strings.TrimSuffix(string(out), "\n"), "\n")
-	if filepath.Base(common) == ".git" {
-		return filepath.Dir(common), here
-	}
-	return here, here // a submodule, or a work tree of a bare repository
-}
-
-// TreeHeader is where a local client names its LinkedTree, with URL escapes.
-const TreeHeader = "Claude-Flow-Tree"
-
-// LinkedTree returns the git work tree that the working directory is in, if that is a linked one of the root's.
-func (p Project) LinkedTree(ctx context.Context) string {
-	main, here := gitRoots(ctx)
-	main, _ = resolve(main) // one that cannot be is not the root
-	if here, err := resolve(here); err == nil && main == p.Root && here != p.Root {
-		return here
-	}
-	return ""
 }
 
 // Prepare creates the state folder, private and ignored by git.

@@ -89,21 +89,30 @@ func (k *Kit) fleetJoin() *call.Tool {
 		default:
 			err = k.Dispatcher.Enlist(ctx, worker)
 		}
-		settings, remote := k.Settings.Get(), ""
-		if project.InRepository(k.Project.Root) {
-			remote = k.Rules.Share()
+		if err != nil {
+			return Parcel{}, err
 		}
-		var tips []string
-		if in.State == "starting" && remote != "" && err == nil {
-			call.Yield(ctx)
-			if tips, err = k.Rules.Repo.Tips(ctx, remote); err != nil {
-				err = fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", remote, settings.Mask(err.Error()))
-			}
-		}
-		return pack(Terms{
-			Namespace: k.Temporal.Namespace, Prefix: k.QueuePrefix, Queue: worker.Queue,
-			LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
-			Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv, Remote: remote, Tips: tips,
-		}, err)
+		return pack(k.terms(ctx, worker, in.State == "starting"))
 	})
+}
+
+func (k *Kit) terms(ctx context.Context, worker *nodes.Node, starting bool) (Terms, error) {
+	settings := k.Settings.Get()
+	terms := Terms{
+		Namespace: k.Temporal.Namespace, Prefix: k.QueuePrefix, Queue: worker.Queue,
+		LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
+		Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv,
+	}
+	if project.InRepository(k.Project.Root) {
+		terms.Remote = k.Rules.Share()
+	}
+	if !starting || terms.Remote == "" {
+		return terms, nil
+	}
+	call.Yield(ctx)
+	var err error
+	if terms.Tips, err = k.Rules.Repo.Tips(ctx, terms.Remote); err != nil {
+		return Terms{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", terms.Remote, settings.Mask(err.Error()))
+	}
+	return terms, nil
 }

@@ -2,45 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 )
-
-func changeOf(event mcp.Event) (change taskdb.Change) {
-	_ = json.Unmarshal(event.Data, &change) // a run's event has the same runId and status
-	return change
-}
-
-var allStatuses = []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Skipped, tasks.Failed, tasks.Cancelled}
-
-func detailOf(event mcp.Event, change taskdb.Change) string {
-	switch {
-	case event.Type == "task:started" && change.Attempt > 1:
-		return fmt.Sprintf("attempt %d", change.Attempt)
-	case change.Error != nil && event.Type != "task:blocked":
-		return text.Line(change.Error.Message, 200)
-	case change.Verified && change.Status == tasks.Completed:
-		return "checks passed"
-	}
-	return text.Line(change.Message, 300)
-}
-
-// showChange prints a line for the events of a task that a person cares about.
-func showChange(event mcp.Event, change taskdb.Change, began time.Time) {
-	switch what := strings.TrimPrefix(event.Type, "task:"); what {
-	case "started", "retrying", "blocked", "merged", "completed", "skipped", "failed", "cancelled":
-		note("%7s  %-9s  %s", formatSpan(time.Since(began)), state(what), strings.TrimSuffix(change.Name+": "+detailOf(event, change), ": "))
-	}
-}
 
 // verdict is a task's status, with whether anything but the worker's own word stands behind it.
 func verdict(t tasks.Task) string {
