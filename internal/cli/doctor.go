@@ -95,7 +95,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	}
 	c.daemon(p, daemon, daemonErr)
 	var report health.Report
-	if daemon != nil && a.call(patient, false, "system/health", map[string]bool{"deep": true}, &report) == nil && report.Components["store"].Message != "" {
+	if daemon != nil && a.call(patient, false, "system/health", tools.HealthQuery{Deep: true}, &report) == nil && report.Components["store"].Message != "" {
 		c.failWith("database", report.Components["store"].Message, "")
 	} else {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 )
@@ -46,7 +47,7 @@ func (a *app) daemonLog(ctx context.Context, lines int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	data, err := os.ReadFile(p.File("daemon.log"))
+	data, err := os.ReadFile(p.File(project.LogFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("no daemon has logged to a file here; one in the foreground logs to its terminal, unless logging.destination says otherwise")
 	}

@@ -15,7 +15,7 @@ func (a *app) metrics() *cobra.Command {
 		Use: "metrics", Short: "Show how many calls the daemon and each upstream server have had, and their times", Example: "  claude-flow metrics --service db", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			var result tools.Metrics
-			if err := a.call(command.Context(), false, "system/metrics", map[string]string{"timeRange": span}, &result); err != nil {
+			if err := a.call(command.Context(), false, "system/metrics", tools.MetricsQuery{TimeRange: span}, &result); err != nil {
 				return err
 			}
 			m := result.Metrics
@@ -24,7 +24,7 @@ func (a *app) metrics() *cobra.Command {
 			} else if a.json {
 				return printJSON(result)
 			}
-			say("In the last %s: %d calls, %d failed, mean %.1f ms; %d refused by a rate limit", span, m.TotalRequests, m.FailedRequests, m.AverageResponseTime, m.RateLimitedRequests)
+			say("In the last %s: %d calls, %d failed, mean %.1f ms; %d refused by a rate limit", result.TimeRange, m.TotalRequests, m.FailedRequests, m.AverageResponseTime, m.RateLimitedRequests)
 			calls := newTable()
 			for _, name := range slices.Sorted(maps.Keys(m.ToolInvocations)) {
 				calls.add(name, m.ToolInvocations[name])

@@ -15,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -102,7 +103,7 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 		return a.runPrompt(ctx, arg, o)
 	}
 	// A lone word is never a prompt, so that a slip of the finger costs nothing.
-	err = a.runWorkflow(ctx, workflowRequest{Name: arg}, o)
+	err = a.runWorkflow(ctx, tools.RunRequest{Name: arg}, o)
 	if e, ok := errors.AsType[*mcp.Error](err); ok && e.Kind == "not_found" && strings.HasPrefix(e.Message, "there is no workflow") {
 		return usagef("%s, and no workflow file has that path; a prompt is several words in quotes, or @FILE", e.Message)
 	}

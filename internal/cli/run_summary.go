@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
@@ -19,7 +20,7 @@ func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id strin
 	var result struct {
 		Run workflows.Run `json:"run"`
 	}
-	if err := client.Call(ctx, method, runParams{id}, &result); err != nil {
+	if err := client.Call(ctx, method, tools.RunRef{RunID: id}, &result); err != nil {
 		return err
 	}
 	run := result.Run

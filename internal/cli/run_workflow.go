@@ -8,23 +8,11 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/workflows"
 )
-
-type workflowRequest struct {
-	Name       string         `json:"name,omitempty"`
-	Workflow   any            `json:"workflow,omitempty"`
-	FilePath   string         `json:"filePath,omitempty"`
-	DryRun     bool           `json:"dryRun,omitempty"`
-	Parameters map[string]any `json:"parameters,omitempty"`
-	Runtime    string         `json:"runtime,omitempty"`
-}
-
-type runParams struct {
-	RunID string `json:"runId"`
-}
 
 // workflowRun is one run that `run` follows.
 type workflowRun struct {
@@ -36,7 +24,7 @@ type workflowRun struct {
 	run    workflows.Run
 }
 
-func (a *app) runWorkflow(ctx context.Context, request workflowRequest, o runOptions) error {
+func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
 	if o.forPrompt() {
 		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
 	}
@@ -63,16 +51,16 @@ func parameters(pairs []string) (map[string]any, error) {
 }
 
 // workflowNamed asks for a file if there is one, and else for a saved workflow. A daemon elsewhere is sent the file's content.
-func (a *app) workflowNamed(arg string) (request workflowRequest, err error) {
+func (a *app) workflowNamed(arg string) (request tools.RunRequest, err error) {
 	if _, err := os.Stat(arg); err != nil || !document.HasExtension(arg) {
-		return workflowRequest{Name: arg}, nil
+		return tools.RunRequest{Name: arg}, nil
 	}
 	if url, _ := a.remote(); url == "" {
 		request.FilePath, err = filepath.Abs(arg)
 		return request, err
 	}
-	request.Workflow, err = document.Read(arg)
-	if _, isObject := request.Workflow.(map[string]any); err == nil && !isObject {
+	content, err := document.Read(arg)
+	if request.Workflow, _ = content.(map[string]any); err == nil && request.Workflow == nil {
 		err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
 	}
 	return request, err
@@ -117,7 +105,7 @@ func (r *workflowRun) show(event mcp.Event) tasks.Status {
 }
 
 func (r *workflowRun) cancel(ctx context.Context) error {
-	return r.client.Call(ctx, "workflow/cancel", runParams{r.run.ID}, nil)
+	return r.client.Call(ctx, "workflow/cancel", tools.RunRef{RunID: r.run.ID}, nil)
 }
 
 func (r *workflowRun) summarize(a *app) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -82,7 +81,9 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 
 func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
 	// Read here too, so that a wrong setting is found before a running daemon is stopped for nothing.
-	settings, err := config.Load(config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ(), Flags: o.settings})
+	sources := a.sources(p)
+	sources.Flags = o.settings
+	settings, err := config.Load(sources)
 	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && (o.launched || settings.MCP.Transport != "stdio" || o.detach) {
 		err = handOver()
 	}
@@ -129,7 +130,7 @@ func startDetached(ctx context.Context, p project.Project, args []string) error 
 		return err
 	}
 	warn(d.Warnings...)
-	note("The daemon is listening on %s (pid %d). Its log is %s.", cmp.Or(d.Public, "its private port"), d.PID, p.File("daemon.log"))
+	note("The daemon is listening on %s (pid %d). Its log is %s.", cmp.Or(d.Public, "its private port"), d.PID, p.File(project.LogFile))
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // rehearse returns the plan of a workflow, and runs nothing.
-func (a *app) rehearse(ctx context.Context, request workflowRequest) (*tools.Outline, error) {
+func (a *app) rehearse(ctx context.Context, request tools.RunRequest) (*tools.Outline, error) {
 	var result struct {
 		Plan     *tools.Outline `json:"plan"`
 		Warnings []string       `json:"warnings"`
@@ -23,7 +23,7 @@ func (a *app) rehearse(ctx context.Context, request workflowRequest) (*tools.Out
 	return result.Plan, err
 }
 
-func (a *app) printPlan(ctx context.Context, request workflowRequest) error {
+func (a *app) printPlan(ctx context.Context, request tools.RunRequest) error {
 	plan, err := a.rehearse(ctx, request)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
 )
@@ -109,7 +110,7 @@ func (s Sources) file() string {
 	if s.File != "" {
 		return s.File
 	}
-	return filepath.Join(s.Root, "claude-flow.config.json")
+	return filepath.Join(s.Root, project.SettingsFile)
 }
 
 // readFile returns the settings file's path and its content as written. The path is empty if there is no file.

@@ -14,6 +14,9 @@ const SettingsFile = "claude-flow.config.json"
 // Database is the name of the SQLite store in the state folder.
 const Database = "state.db"
 
+// LogFile is the name of the daemon's log there.
+const LogFile = "daemon.log"
+
 // Resolve returns where path really leads, taking a relative one from the root.
 func (p Project) Resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {

@@ -74,7 +74,7 @@ func (p Project) Save(name string, data []byte) error {
 
 // OpenLog opens daemon.log for appending. One that has grown past 8 MiB is first set aside, in place of the one before it.
 func (p Project) OpenLog() (*os.File, error) {
-	path := p.File("daemon.log")
+	path := p.File(LogFile)
 	if info, err := os.Stat(path); err == nil && info.Size() > 8<<20 {
 		if err := os.Rename(path, path+".old"); err != nil {
 			return nil, err

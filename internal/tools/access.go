@@ -83,16 +83,21 @@ func (k *Kit) folder(ctx context.Context, field, path string) (string, error) {
 	return resolved, nil
 }
 
+// relative returns a path from the root, if it is inside that.
+func (k *Kit) relative(path string) string {
+	if rel, err := filepath.Rel(k.Project.Root, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
 // admitAgent checks an agent's options, and keeps its folder relative where it can, so that the project may be moved.
 func (k *Kit) admitAgent(ctx context.Context, o *agents.Options) error {
 	if err := needExec(ctx, len(o.Environment) > 0, "an agent's environment"); err != nil || o.WorkingDirectory == "" {
 		return err
 	}
 	dir, err := k.folder(ctx, "workingDirectory", o.WorkingDirectory)
-	if rel, relErr := filepath.Rel(k.Project.Root, dir); relErr == nil && filepath.IsLocal(rel) {
-		dir = rel
-	}
-	o.WorkingDirectory = dir
+	o.WorkingDirectory = k.relative(dir)
 	return err
 }
 

@@ -7,7 +7,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/health"
 )
 
-type healthInput struct {
+// HealthQuery is the input of system/health.
+type HealthQuery struct {
 	Deep bool `json:"deep,omitempty" jsonschema:"Also commit a write to the store"`
 }
 
@@ -18,7 +19,7 @@ func (k *Kit) systemHealth() *call.Tool {
 		Returns:     "the status of the whole and of each component.",
 		Errors:      "none.",
 		Example:     `{"deep":true}`,
-	}, func(ctx context.Context, in healthInput) (health.Report, error) {
+	}, func(ctx context.Context, in HealthQuery) (health.Report, error) {
 		return k.Health.Check(ctx, in.Deep), nil
 	})
 }

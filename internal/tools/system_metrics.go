@@ -11,7 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/metrics"
 )
 
-type metricsInput struct {
+// MetricsQuery is the input of system/metrics.
+type MetricsQuery struct {
 	TimeRange string `json:"timeRange,omitempty" enum:"1h,6h,24h,7d" jsonschema:"How far back (default 1h), but no further than the daemon's start"`
 }
 
@@ -44,7 +45,7 @@ func (k *Kit) systemMetrics() *call.Tool {
 		Returns:     "counts and the mean response time.",
 		Errors:      "unavailable if mcp.enableMetrics is false.",
 		Example:     `{"timeRange":"24h"}`,
-	}, func(_ context.Context, in metricsInput) (Metrics, error) {
+	}, func(_ context.Context, in MetricsQuery) (Metrics, error) {
 		if !k.Settings.Get().MCP.EnableMetrics {
 			return Metrics{}, fault.New(fault.Unavailable, "metrics are off; set mcp.enableMetrics")
 		}

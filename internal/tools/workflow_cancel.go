@@ -8,7 +8,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-type runRef struct {
+// RunRef names a run.
+type RunRef struct {
 	RunID string `json:"runId" min:"1" jsonschema:"The run's id"`
 }
 
@@ -19,7 +20,7 @@ func (k *Kit) workflowCancel() *call.Tool {
 		Returns:     "the run, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,
-	}, func(ctx context.Context, in runRef) (runResult, error) {
+	}, func(ctx context.Context, in RunRef) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
 			run, err := flow.Get(tx, in.RunID)
 			if err != nil {

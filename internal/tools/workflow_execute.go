@@ -14,10 +14,11 @@ import (
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
-type executeInput struct {
+// RunRequest is the input of workflow/execute.
+type RunRequest struct {
 	Name           string         `json:"name,omitempty" jsonschema:"A workflow saved in .claude-flow/workflows"`
 	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file, from the project root"`
-	Workflow       map[string]any `json:"workflow,omitempty" jsonschema:"The workflow itself, as workflowCreate takes it"`
+	Workflow       map[string]any `json:"workflow,omitzero" jsonschema:"The workflow itself, as workflowCreate takes it"`
 	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
 	DryRun         bool           `json:"dryRun,omitempty" jsonschema:"Only check it, and return its plan"`
@@ -58,7 +59,7 @@ func (k *Kit) workflowExecute() *call.Tool {
 		Returns:     "the run, with a task for each step.",
 		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
 		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
-	}, func(ctx context.Context, in executeInput) (executed, error) {
+	}, func(ctx context.Context, in RunRequest) (executed, error) {
 		source, err := k.loadWorkflow(ctx, in)
 		if err != nil {
 			return executed{}, err
@@ -82,7 +83,7 @@ func (k *Kit) workflowExecute() *call.Tool {
 	})
 }
 
-func (k *Kit) loadWorkflow(ctx context.Context, in executeInput) (source workflowSource, err error) {
+func (k *Kit) loadWorkflow(ctx context.Context, in RunRequest) (source workflowSource, err error) {
 	switch {
 	case store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1:
 		return source, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")

@@ -47,7 +47,7 @@ func (k *Kit) workflowList() *call.Tool {
 	}, func(ctx context.Context, in workflowsQuery) (workflowList, error) {
 		files, err := k.workflowFiles(ctx, in.Directory)
 		out := workflowList{Workflows: []Workflow{}, listing: listing{Total: len(files)}}
-		for _, file := range files[min(in.Offset, len(files)):min(in.Offset+cmp.Or(in.Limit, 50), len(files))] {
+		for _, file := range files[min(in.Offset, len(files)):min(in.Offset+in.Size(), len(files))] {
 			w, err := k.describeWorkflow(ctx, file)
 			if err != nil {
 				return out, err

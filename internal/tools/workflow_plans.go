@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -39,14 +38,6 @@ func (k *Kit) readWorkflow(ctx context.Context, file string) (workflowSource, er
 		return workflowSource{}, fault.New(fault.Invalid, "%v", err)
 	}
 	return workflowSource{read, path}, nil
-}
-
-// relative returns a path from the root, if it is inside that.
-func (k *Kit) relative(path string) string {
-	if rel, err := filepath.Rel(k.Project.Root, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
 }
 
 // check plans a workflow for this project.
