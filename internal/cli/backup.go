@@ -111,7 +111,7 @@ func inPostgres(ctx context.Context, address string, use func(*store.DB) error) 
 }
 
 func (a *app) replaceState(ctx context.Context, p project.Project, file, address string) error {
-	release, err := p.Starting(ctx)
+	release, err := p.LockStart(ctx)
 	if err != nil {
 		return err
 	}

@@ -59,14 +59,14 @@ func (c *checkup) daemon(p project.Project, d *project.Daemon, err error) {
 // store looks at the database of the daemon that has answered for it, or else at the one that store.url names here.
 func (c *checkup) store(ctx context.Context, p project.Project, address string, answered bool) {
 	switch {
-	case answered && p.Moved():
+	case answered && p.OnPostgres():
 		c.ok("database", "PostgreSQL answers, and has the project's state")
 	case answered && address != "":
 		c.database(ctx, p)
 		c.warn("database", "store.url is set here, and the daemon is still on SQLite", "move the state with `claude-flow backup` and `restore`, as docs/scaling.md says")
 	case address != "":
 		c.postgres(ctx, address)
-	case !p.Moved():
+	case !p.OnPostgres():
 		c.database(ctx, p)
 	}
 	if err := p.CheckStore(address); err != nil {

@@ -28,7 +28,7 @@ If none is running, it starts one with no public port.`,
 			if err != nil {
 				return err
 			}
-			release, err := p.Starting(ctx)
+			release, err := p.LockStart(ctx)
 			if err != nil {
 				return err
 			}

@@ -98,7 +98,7 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	if settings.MCP.Transport == "stdio" && !o.detach {
 		return a.bridge(ctx, nil)
 	}
-	release, err := p.Starting(ctx)
+	release, err := p.LockStart(ctx)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func Ensure(ctx context.Context, p project.Project, args ...string) (*project.Da
 	if d, err := p.Daemon(ctx); d != nil || err != nil {
 		return d, err
 	}
-	release, err := p.Starting(ctx)
+	release, err := p.LockStart(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -95,8 +95,8 @@ func (p Project) owned() (bool, error) {
 	return true, nil
 }
 
-// Starting takes the lock that lets one client at a time start or replace the daemon.
-func (p Project) Starting(ctx context.Context) (release func(), err error) {
+// LockStart takes the lock that lets one client at a time start or replace the daemon.
+func (p Project) LockStart(ctx context.Context) (release func(), err error) {
 	if err := p.Prepare(); err != nil {
 		return nil, err
 	}

@@ -25,9 +25,9 @@ func (p Project) Resolve(path string) (string, error) {
 	return resolve(path)
 }
 
-// Open reports whether any caller may name a resolved path: it lies inside
+// IsOpen reports whether any caller may name a resolved path: it lies inside
 // the root, and is not the state, git's own files, a .env file or the settings.
-func (p Project) Open(path string) bool {
+func (p Project) IsOpen(path string) bool {
 	if !within(p.Root, path) {
 		return false
 	}

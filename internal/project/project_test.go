@@ -41,8 +41,8 @@ func TestWhichPathsAreOpen(t *testing.T) {
 	} {
 		resolved, err := p.Resolve(path)
 		testkit.OK(t, err)
-		if p.Open(resolved) != want {
-			t.Errorf("Open(%q) = %v", path, !want)
+		if p.IsOpen(resolved) != want {
+			t.Errorf("IsOpen(%q) = %v", path, !want)
 		}
 	}
 }

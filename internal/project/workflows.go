@@ -15,8 +15,8 @@ import (
 // Workflows returns the folder of saved workflows.
 func (p Project) Workflows() string { return filepath.Join(p.Root, ".claude-flow", "workflows") }
 
-// Saved reports whether a resolved path is among the saved workflows.
-func (p Project) Saved(path string) bool { return within(p.Workflows(), path) }
+// InWorkflows reports whether a resolved path is among the saved workflows.
+func (p Project) InWorkflows(path string) bool { return within(p.Workflows(), path) }
 
 // WorkflowName returns the name that a file's workflow is saved under.
 func WorkflowName(file string) string {

@@ -58,7 +58,7 @@ func needExec(ctx context.Context, needed bool, what string) error {
 // path returns where a caller's path leads. The permission is checked first, so that a refusal says nothing of what is there.
 func (k *Kit) path(ctx context.Context, field, path string) (string, error) {
 	resolved, err := k.Project.Resolve(path)
-	if err := needExec(ctx, err != nil || !k.open(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
+	if err := needExec(ctx, err != nil || !k.isOpen(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
 		return "", err
 	}
 	if err != nil {
@@ -67,9 +67,9 @@ func (k *Kit) path(ctx context.Context, field, path string) (string, error) {
 	return resolved, nil
 }
 
-// open reports whether any caller may name a resolved path.
-func (k *Kit) open(path string) bool {
-	return k.Project.Open(path) && !k.Settings.Get().IsPrivate(k.Project.Root, path)
+// isOpen reports whether any caller may name a resolved path.
+func (k *Kit) isOpen(path string) bool {
+	return k.Project.IsOpen(path) && !k.Settings.Get().IsPrivate(k.Project.Root, path)
 }
 
 func (k *Kit) folder(ctx context.Context, field, path string) (string, error) {

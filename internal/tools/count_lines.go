@@ -29,7 +29,7 @@ func (k *Kit) countLines() *call.Tool {
 		}
 		call.Yield(ctx)
 		// The same files count for every caller: the project's private ones only if they were asked for.
-		open := func(path string) bool { return !k.open(root) || k.open(path) }
+		open := func(path string) bool { return !k.isOpen(root) || k.isOpen(path) }
 		count, err := extras.CountLines(ctx, root, in.Extension, open)
 		if errors.Is(err, fs.ErrNotExist) {
 			return count, fault.New(fault.NotFound, "%v; a relative path starts at the project root", err)

@@ -80,11 +80,11 @@ func (k *Kit) checkReplaceable(path string, tree map[string]any, named bool) err
 	was, err := document.Read(path)
 	old, _ := was.(map[string]any)
 	switch twin, _ := k.Project.Workflow(project.WorkflowName(path)); {
-	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !k.Project.Saved(path)), reflect.DeepEqual(old, tree):
+	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !k.Project.InWorkflows(path)), reflect.DeepEqual(old, tree):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		path = twin
-	case !k.Project.Saved(path) && old["tasks"] == nil:
+	case !k.Project.InWorkflows(path) && old["tasks"] == nil:
 		return fault.New(fault.Conflict, "%s is not a workflow, so it is not replaced", k.relative(path))
 	case named:
 		return nil
@@ -107,5 +107,5 @@ func (k *Kit) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
 	} else if !document.HasExtension(path) {
 		return "", fault.New(fault.Invalid, "savePath must end in .yaml, .yml or .json")
 	}
-	return path, needExec(ctx, !k.Project.Saved(path), "a savePath outside .claude-flow/workflows")
+	return path, needExec(ctx, !k.Project.InWorkflows(path), "a savePath outside .claude-flow/workflows")
 }

@@ -92,7 +92,7 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 		}
 		file = k.relative(source.file)
 	}
-	if err != nil && k.Project.Saved(filepath.Join(k.Project.Root, file)) {
+	if err != nil && k.Project.InWorkflows(filepath.Join(k.Project.Root, file)) {
 		w.Error = text.Head(err.Error(), 500)
 	} else if err != nil { // said without quoting it, since it may be any file
 		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"

@@ -61,7 +61,7 @@ func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[st
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
 	}
-	origin, err := k.admitPlan(ctx, plan, source.file != "" && k.Project.Saved(source.file) && len(parameters) == 0)
+	origin, err := k.admitPlan(ctx, plan, source.file != "" && k.Project.InWorkflows(source.file) && len(parameters) == 0)
 	return plan, origin, err
 }
 

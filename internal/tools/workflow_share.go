@@ -32,7 +32,7 @@ func (k *Kit) received() received {
 
 // shareWorkflow is for a caller that holds k.saving.
 func (k *Kit) shareWorkflow(ctx context.Context, path string, tree map[string]any) error {
-	if !k.DB.Shared() || !k.Project.Saved(path) {
+	if !k.DB.Shared() || !k.Project.InWorkflows(path) {
 		return nil
 	}
 	known, source := k.received(), k.relative(path)
@@ -68,7 +68,7 @@ func (k *Kit) receiveWorkflows(ctx context.Context) error {
 // receive writes a workflow's file, unless that has been changed since. As in one folder, the later write stands.
 func (k *Kit) receive(w *flow.Shared) error {
 	path, saved := filepath.Join(k.Project.Root, w.Source), time.Now().Add(k.DB.Until(w.SavedAt))
-	if info, err := os.Stat(path); !k.Project.Saved(path) || err == nil && info.ModTime().After(saved) {
+	if info, err := os.Stat(path); !k.Project.InWorkflows(path) || err == nil && info.ModTime().After(saved) {
 		return nil
 	}
 	value, _ := schema.Parse(w.Document) // which keeps its numbers exact

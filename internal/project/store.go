@@ -1,0 +1,31 @@
+package project
+
+import (
+	"fmt"
+	"os"
+)
+
+// postgresFile says that the state was last kept in PostgreSQL. state.db is then out of date, and its tasks may have run since.
+const postgresFile = "on-postgresql"
+
+// OnPostgres reports whether the state was last kept in PostgreSQL.
+func (p Project) OnPostgres() bool {
+	_, err := os.Stat(p.File(postgresFile))
+	return err == nil
+}
+
+// CheckStore returns an error if store.url is empty only by an oversight, as in a shell that lacks the variable.
+func (p Project) CheckStore(url string) error {
+	if url != "" || !p.OnPostgres() {
+		return nil
+	}
+	return fmt.Errorf("the project's state is in PostgreSQL, and store.url is not set here; set it in .env, or go back to SQLite: `claude-flow restore` a backup, or delete %s to leave that state behind", p.File(postgresFile))
+}
+
+// NoteStore records where the state is from now on, given store.url.
+func (p Project) NoteStore(url string) error {
+	if url == "" {
+		return os.RemoveAll(p.File(postgresFile))
+	}
+	return p.Save(postgresFile, nil)
+}
