@@ -18,7 +18,7 @@ type Status string
 const (
 	Idle       Status = "idle"
 	Active     Status = "active"
-	Paused     Status = "paused" // its runtime is
+	Paused     Status = "paused" // its runtime starts no attempts for now
 	Terminated Status = "terminated"
 )
 

@@ -137,7 +137,8 @@ func (c *Client) Subscribe(ctx context.Context, types ...string) (*Subscription,
 	return &Subscription{ws: ws, ctx: ctx, stop: context.AfterFunc(ctx, func() { ws.Close() })}, nil
 }
 
-// Next waits for the next event.
+// Next waits for the next event. Only one goroutine may call it at a time, and its first error ends the subscription.
+// The method events/list has what was missed after that.
 func (s *Subscription) Next() (Event, error) {
 	var message struct {
 		Params Event `json:"params"`

@@ -1,8 +1,11 @@
 // Package orchestrator runs a claude-flow daemon inside a Go program.
 //
-// Open starts it on a project, with any tools and runtimes of your own, and
-// Client calls it. It is the same daemon that `claude-flow start` runs, so the
-// claude-flow command and MCP clients can reach it too. It handles no signals.
+// [Open] starts it on a project, with any tools and runtimes of your own, and
+// [Orchestrator.Client] calls it. It is the same daemon that `claude-flow start` runs, so the
+// claude-flow command and MCP clients can reach it too, but it cannot send attempts to workers.
+//
+// It handles no signals, and never closes itself: call [Orchestrator.Close] when your program
+// ends, or once [Orchestrator.Done] says that it has been asked to stop.
 package orchestrator
 
 import (
@@ -23,7 +26,7 @@ import (
 
 // Options say which project to serve, and how. The zero value serves the project of the working directory.
 type Options struct {
-	// Dir is the project root. The default is the top of the git work tree, else the working directory.
+	// Dir is the project root. The default is the top of the main git work tree, else the working directory.
 	Dir string
 	// DataDir holds the state. The default is .claude-flow/state in the root.
 	DataDir string

@@ -23,7 +23,7 @@ type Status string
 const (
 	Pending   Status = "pending" // on a dependency, an approval, or the pause before another attempt
 	Queued    Status = "queued"
-	Assigned  Status = "assigned"
+	Assigned  Status = "assigned" // seen only in the event task:assigned, since the task starts in the same step
 	Running   Status = "running"
 	Completed Status = "completed" // the work ran and succeeded
 	Failed    Status = "failed"

@@ -120,7 +120,7 @@ func (a *app) isSaved(ctx context.Context, name string) bool {
 	return false
 }
 
-// noteRoot says where the work will happen when that is not around here, as from a linked git worktree.
+// noteRoot tells someone in a linked git work tree where the work will happen.
 func (a *app) noteRoot(ctx context.Context) {
 	if p, err := a.localProject(ctx, "run"); err == nil && a.linkedTree(ctx, p) != "" {
 		note("Work on a branch starts from this one. Any other happens in the main work tree, %s; to have that here, pass --dir.", p.Root)

@@ -1,4 +1,9 @@
 // Package config reads the settings. docs/settings.md describes each one.
+//
+// The tags of Config are the one definition: the schema, the dotted keys and the names of the variables come from them.
+// Load lays .env, the environment and flags over the file, checks the result, and reports all its problems at once.
+// Start at build, which does that. The parts of a daemon hold a Live and Get from it for each use, so that a reload
+// reaches them. A Config also knows which values are secret, and Mask hides those in any text.
 package config
 
 import (
@@ -22,12 +27,12 @@ type Config struct {
 
 	// File is the settings file that was read, if any.
 	File string `json:"-"`
-	// Warnings are about settings that have no effect.
+	// Warnings are about settings that have no effect, or are unsafe.
 	Warnings []string `json:"-"`
 
 	env environment
-	// expanded are the values that ${NAME} was replaced with, where NAME looks secret.
-	expanded []string
+	// hidden are more values to mask: those that a ${NAME} which looks secret stood for, and those given to Hide.
+	hidden []string
 	// referring are the keys whose values hold a ${NAME}.
 	referring []string
 }
@@ -161,7 +166,7 @@ type Runtime struct {
 	Permissions   string            `json:"permissions,omitempty" enum:"auto,ask"`
 }
 
-// Memory is the section "memory".
+// Memory says how long entries are kept.
 type Memory struct {
 	// RetentionDays is 0 to keep entries for ever.
 	RetentionDays int `json:"retentionDays,omitempty" min:"0" max:"36500"`

@@ -153,7 +153,7 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			found, ok := c.env.lookup(name)
 			c.referring = append(c.referring, key)
 			if secret.Name(name) || secret.InURL(found) {
-				c.expanded = append(c.expanded, found)
+				c.hidden = append(c.hidden, found)
 			}
 			if !ok {
 				*problems = append(*problems, fmt.Sprintf("%s uses %s, which is not set", key, match))

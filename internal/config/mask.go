@@ -32,7 +32,7 @@ func (c *Config) Mask(s string) string { return secret.Mask(s, c.Hidden()) }
 
 // Hidden returns what Mask hides.
 func (c *Config) Hidden() []string {
-	secrets := append(c.Secrets(), c.expanded...)
+	secrets := append(c.Secrets(), c.hidden...)
 	for _, r := range c.Runtimes {
 		for name, value := range r.Env {
 			if secret.Name(name) {
@@ -54,9 +54,9 @@ func (c *Config) RuntimeSecrets() []string {
 	})
 }
 
-// Hide has Mask hide more values.
+// Hide has Mask hide more values. It changes c, so it is for one that is not in force yet.
 func (c *Config) Hide(secrets []string) {
-	c.expanded = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.expanded, secrets))))
+	c.hidden = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.hidden, secrets))))
 }
 
 // MaskProblem also keeps a problem from quoting a value that came from ${NAME}, or config/validate would read out any variable.

@@ -1,4 +1,7 @@
 // Package launch starts a daemon as a process of its own, and waits for one to end.
+//
+// The daemon is this same program, run as `start` in a new session. It says through a pipe that it is ready, or why it
+// cannot start, so the user sees that error and need not look in a log. Start at Ensure; Reporter is the daemon's end.
 package launch
 
 import (
@@ -16,7 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 )
 
-// Flag tells `start` that it was launched from here: its parent holds the start lock, and waits for Report.
+// Flag tells `start` that it was launched from here: its parent holds the start lock, and waits to hear from its Reporter.
 const Flag = "launched"
 
 const (

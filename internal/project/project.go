@@ -1,4 +1,8 @@
 // Package project finds a project's root and looks after its state folder.
+//
+// Find gives every work tree of a repository the same Project, and so the same daemon. That daemon holds a file lock
+// for as long as it lives (Own), and says in daemon.json how to reach it (Lock.Announce). Clients believe that file
+// only while the lock is held (Project.Daemon), so one that a crash leaves behind misleads nobody.
 package project
 
 import (

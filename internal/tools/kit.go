@@ -2,6 +2,10 @@
 //
 // A tool's file holds all of it: name, description, types, permission, example
 // and handler. tools/list and docs/tools.md are derived from these, and a test runs every example.
+//
+// Package call has checked the input and the permission before a handler runs. The handler checks what depends on the
+// arguments, by the rules in access.go, and leaves changes of tasks to package lifecycle. Kit.Catalog lists all of them,
+// and agents_info.go is the one to read first. A type is exported where the command line or a worker uses it too.
 package tools
 
 import (

@@ -53,7 +53,7 @@ func NewOffline(p project.Project, sources config.Sources, settings *config.Conf
 	return Offline{k}, nil
 }
 
-// Call is mcp.Client's.
+// Call runs a method as the owner, and takes what mcp.Client.Call does.
 func (o Offline) Call(ctx context.Context, method string, params, result any) error {
 	tool := o.kit.Pipeline.Resolve(method)
 	if tool == nil || tool.Effect != call.Reads || tool.Toolset == "fleet" {

@@ -25,7 +25,7 @@ type TaskQuery struct {
 // MaxDiff is about as much as a model can read at once.
 const MaxDiff = 200_000
 
-// WholeTask is its result.
+// WholeTask is the result of tasks/status.
 type WholeTask struct {
 	Task tasks.Task `json:"task" jsonschema:"The task"`
 	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`

@@ -1,4 +1,7 @@
 // Package version names this build.
+//
+// The number is the one that Go records from the module's tag, so a release has no constant or linker flag to set.
+// In a program that embeds the daemon it is this module's version, and not that program's.
 package version
 
 import (
