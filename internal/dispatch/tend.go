@@ -25,12 +25,7 @@ func (p *pass) tend() (err error) {
 	leases, err := taskdb.Leases(p.tx)
 	for _, lease := range leases {
 		if lease.Ours() {
-			if worker := nodes.Find(present, lease.Worker); worker != nil {
-				p.wakeAt(worker.ExpiresAt)
-			} else if lease.Worker != "" {
-				err = p.miss(lease)
-			}
-			err = cmp.Or(err, p.tendOurs(lease, lease.Node == p.Rules.Node || nodes.Find(present, lease.Node) != nil))
+			err = cmp.Or(p.watchWorker(lease, nodes.Find(present, lease.Worker)), p.tendOurs(lease, lease.Node == p.Rules.Node || nodes.Find(present, lease.Node) != nil))
 		} else if lease.Revoked != "" || lease.Expired(p.tx.Now) {
 			err = p.Rules.Lapse(p.tx, lease)
 		} else {
@@ -43,10 +38,13 @@ func (p *pass) tend() (err error) {
 	return err
 }
 
-// miss is for a lease whose worker is off the roll. Temporal would keep that work alive for as long as the worker reaches it,
-// though no report could come. It is revoked after a term, in which a worker finds a daemon that was away.
-func (p *pass) miss(lease *taskdb.Lease) error {
-	if lease.Node != p.Rules.Node || lease.Revoked != "" {
+// watchWorker revokes a lease whose worker has had no row for a term, which is time enough to find a daemon that was away.
+// Temporal would keep that work alive for as long as the worker reaches it, though no report could come.
+func (p *pass) watchWorker(lease *taskdb.Lease, worker *nodes.Node) error {
+	if worker != nil && worker.ExpiresAt.After(p.tx.Now) { // an expired row stays until this daemon is steady, and Presence wakes it for that
+		p.wakeAt(worker.ExpiresAt)
+	}
+	if worker != nil || lease.Worker == "" || lease.Node != p.Rules.Node || lease.Revoked != "" {
 		return nil
 	}
 	p.missed[lease.ID] = cmp.Or(p.missing[lease.ID], p.tx.Now)
