@@ -124,7 +124,7 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *taskdb.Row) (warnings []string, 
 		return nil, nil
 	}
 	eligible, err := agentdb.Eligible(tx, task.Lane)
-	if err != nil || slices.ContainsFunc(eligible, Startable) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
+	if err != nil || slices.ContainsFunc(eligible, startable) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
 		return nil, err
 	} else if len(eligible) > 0 {
 		return l.warnIfStuck(tx, task)
@@ -163,5 +163,5 @@ func (l *Rules) warnIfStuck(tx *store.Tx, task *taskdb.Row) ([]string, error) {
 	return []string{"the task will wait: " + reason}, err
 }
 
-// Startable reports whether the daemon itself runs an agent's tasks.
-func Startable(agent *agentdb.Row) bool { return agent.Runtime != agents.External }
+// startable reports whether the daemon itself runs an agent's tasks.
+func startable(agent *agentdb.Row) bool { return agent.Runtime != agents.External }

@@ -141,7 +141,7 @@ func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
 	if !charged.Reaches(l.amount) && !charged.Plus(wanted).Passes(l.amount) {
 		return Hold{Reason: reason + "; it starts if they leave enough", Until: l.renews}
 	}
-	return Hold{Reason: reason + "; " + l.remedy, Until: l.renews, Hopeless: l.final, Budget: true}
+	return Hold{Reason: reason + "; " + l.remedy, Until: l.renews, hopeless: l.final, Budget: true}
 }
 
 // cost returns what budgets are charged for a usage. With none reported, that is the reservation.
@@ -220,7 +220,7 @@ func (l *Rules) Starve(tx *store.Tx, taskID string, hold Hold) error {
 	switch {
 	case err != nil || task.Status != tasks.Queued:
 		return err
-	case hold.Hopeless:
+	case hold.hopeless:
 	case task.Message == "":
 		task.Message = hold.Reason
 		return taskdb.Save(tx, task, "task:blocked")

@@ -128,7 +128,7 @@ func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	}
 	eligible, err := agentdb.Eligible(tx, lane)
 	switch {
-	case err != nil || slices.ContainsFunc(eligible, Startable):
+	case err != nil || slices.ContainsFunc(eligible, startable):
 		return "", err
 	case len(eligible) == 0 && lane.AgentID != "":
 		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil

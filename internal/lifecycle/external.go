@@ -16,7 +16,7 @@ import (
 
 // Claim starts an external agent on the first task that it may take. It returns no lease if there is none, or the agent is at its limit.
 func (l *Rules) Claim(tx *store.Tx, agent *agentdb.Row, term time.Duration, token string) (*taskdb.Row, *taskdb.Lease, error) {
-	if Startable(agent) {
+	if startable(agent) {
 		return nil, nil, fault.New(fault.Invalid, "the daemon itself runs the tasks of %s; to claim tasks, spawn an agent with the runtime external", agent.Name)
 	} else if agent.Status == agents.Terminated {
 		return nil, nil, fault.New(fault.Conflict, "the agent %s is terminated; spawn another", agent.Name)

@@ -81,8 +81,10 @@ type Hold struct {
 	Reason string
 	// Until is when time alone will end it, if it will.
 	Until time.Time
-	// Hopeless says that nothing will, and Budget that it is for want of a budget which no running attempt could give back.
-	Hopeless, Budget bool
+	// hopeless says that nothing will end it.
+	hopeless bool
+	// Budget says that it is for want of a budget which no running attempt could give back.
+	Budget bool
 	// Absent says that it waits for a worker or for Temporal, which a person may have to bring back.
 	Absent bool
 }
@@ -107,7 +109,7 @@ func (l *Rules) Outlook(tx *store.Tx, taskID string, lane taskdb.Lane, load *Loa
 	task := sync.OnceValues(func() (*taskdb.Row, error) { return taskdb.Get(tx, taskID) })
 	for _, agent := range eligible {
 		running := load.ByRuntime[agent.Runtime]
-		if !Startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {
+		if !startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {
 			continue
 		}
 		hold := cmp.Or(paused(tx, load.Pauses[agent.Runtime], running), l.Route(load, lane.ParentID, agent.Runtime).Hold)

@@ -69,8 +69,8 @@ func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, 
 	return lease, lease.Grant(tx, token)
 }
 
-// SettleMerge records how a try at delivering a task's work went.
-func (l *Rules) SettleMerge(tx *store.Tx, taskID string, landing attempt.Report) error {
+// settleMerge records how a try at delivering a task's work went.
+func (l *Rules) settleMerge(tx *store.Tx, taskID string, landing attempt.Report) error {
 	lease, err := taskdb.LeaseOf(tx, taskID)
 	if lease == nil || lease.Holder != taskdb.MergeQueue {
 		return err

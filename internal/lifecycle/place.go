@@ -70,7 +70,7 @@ func (l *Rules) place(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) 
 
 // branch gives a task its branch as it starts, if it is to work in a worktree.
 func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error {
-	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !Startable(agent) {
+	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !startable(agent) {
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""

@@ -68,7 +68,7 @@ func (l *Rules) Lose(tx *store.Tx, lease *taskdb.Lease, reason string, salvaged 
 // Record stores the report of the work under a lease, which the caller has just read.
 func (l *Rules) Record(tx *store.Tx, lease *taskdb.Lease, report attempt.Report) error {
 	if lease.Holder == taskdb.MergeQueue {
-		return l.SettleMerge(tx, lease.TaskID, report)
+		return l.settleMerge(tx, lease.TaskID, report)
 	}
 	return l.Settle(tx, lease.TaskID, lease.Attempt, report.Result)
 }

@@ -19,8 +19,8 @@ const Beats = 6
 // retry is the wait after a renewal that failed.
 const retry = 250 * time.Millisecond
 
-// ErrLapsed is why a tenure ends.
-var ErrLapsed = errors.New("its daemon could not renew its lease")
+// errLapsed is why a tenure ends.
+var errLapsed = errors.New("its daemon could not renew its lease")
 
 // Presence keeps a daemon's row in a shared store. Set its exported fields, then call Start.
 // A nil Presence is that of a daemon with a store of its own, which is always present and always leads.
@@ -151,7 +151,7 @@ func (p *Presence) resign() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tenure.lasts() {
-		p.tenure.end(ErrLapsed)
+		p.tenure.end(errLapsed)
 	}
 }
 
@@ -161,12 +161,12 @@ func (p *Presence) renewed(self Node, all []*Node, until time.Time, term time.Du
 	defer p.mu.Unlock()
 	if p.since = self.Since; p.lapse == nil || !p.lapse.Stop() || !p.tenure.lasts() {
 		if p.tenure.lasts() {
-			p.tenure.end(ErrLapsed)
+			p.tenure.end(errLapsed)
 		}
 		p.tenure, p.steadyAt, changed = begin(context.Background()), time.Now().Add(term/2), true
 	}
 	tenure := p.tenure
-	p.lapse = time.AfterFunc(time.Until(until), func() { tenure.end(ErrLapsed) })
+	p.lapse = time.AfterFunc(time.Until(until), func() { tenure.end(errLapsed) })
 
 	oldest := slices.IndexFunc(all, func(n *Node) bool { return n.Kind == Daemon })
 	switch leads := oldest >= 0 && all[oldest].ID == self.ID; {
