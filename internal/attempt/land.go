@@ -15,7 +15,7 @@ import (
 const maxRaces = 3
 
 // push sends the task's branch to the remote.
-func (s spec) push(ctx context.Context) (l Report) {
+func (s spec) push(ctx context.Context) (report Report) {
 	w, send := s.Worktree, s.Worktree.Repo.Push
 	if w.Share != "" {
 		send = w.Repo.Deliver
@@ -26,41 +26,41 @@ func (s spec) push(ctx context.Context) (l Report) {
 		err = send(ctx, w.Base.Remote, w.Branch)
 	}
 	if err != nil {
-		l.Blocked, l.Error = secret.Mask(fmt.Sprintf("cannot push %s to %s: %v", w.Branch, w.Base.Remote, err), s.Secrets), failure(ctx, nil)
+		report.Blocked, report.Error = secret.Mask(fmt.Sprintf("cannot push %s to %s: %v", w.Branch, w.Base.Remote, err), s.Secrets), failure(ctx, nil)
 	}
-	return l
+	return report
 }
 
 // merge merges the task's branch with its base, runs the checks on that, and only then moves the base.
 func (s spec) merge(ctx context.Context) Report {
-	l := Report{Passed: s.Passed}
+	report := Report{Passed: s.Passed}
 	failed := s.within(ctx, func(ctx context.Context) error {
 		leave, err := s.Worktree.arrive(ctx)
 		defer leave("")
 		if err != nil {
 			return err
 		}
-		if s.Worktree.Share != "" && !s.Worktree.Repo.Has(ctx, l.Passed.Commit) { // another machine made it
-			l.Passed = workspace.Trial{}
+		if s.Worktree.Share != "" && !s.Worktree.Repo.Has(ctx, report.Passed.Commit) { // another machine made it
+			report.Passed = workspace.Trial{}
 		}
 		for range maxRaces {
-			if err = s.land(ctx, &l); !errors.Is(err, workspace.ErrMoved) {
+			if err = s.land(ctx, &report); !errors.Is(err, workspace.ErrMoved) {
 				break
 			}
 		}
 		return err
 	})
 	switch {
-	case l.Changes != nil && l.Changes.Merged: // whatever happened to ctx since
+	case report.Changes != nil && report.Changes.Merged: // whatever happened to ctx since
 	case failed.Kind == tasks.KindRuntime:
-		l.Blocked = fmt.Sprintf("cannot merge into %s: %s", s.Worktree.Base.Name, failed.Message)
+		report.Blocked = fmt.Sprintf("cannot merge into %s: %s", s.Worktree.Base.Name, failed.Message)
 	default:
-		l.Error = failed
+		report.Error = failed
 	}
-	return l
+	return report
 }
 
-func (s spec) land(ctx context.Context, l *Report) error {
+func (s spec) land(ctx context.Context, report *Report) error {
 	w := s.Worktree
 	trial, err := w.Repo.Plot(ctx, w.Branch, s.Task.Changes.Commit, w.Start, w.Base)
 	if err != nil {
@@ -72,13 +72,13 @@ func (s spec) land(ctx context.Context, l *Report) error {
 		if err != nil {
 			return err
 		}
-		if changes = *latest; l.Passed.Onto != trial.Onto || l.Passed.Work != trial.Work {
-			if err := s.try(ctx, &trial, l); err != nil || ctx.Err() != nil {
+		if changes = *latest; report.Passed.Onto != trial.Onto || report.Passed.Work != trial.Work {
+			if err := s.try(ctx, &trial, report); err != nil || ctx.Err() != nil {
 				return err
 			}
-			l.Passed = trial
+			report.Passed = trial
 		}
-		if trial = l.Passed; ctx.Err() != nil {
+		if trial = report.Passed; ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err := w.Repo.Land(ctx, w.Base, trial); err != nil {
@@ -90,7 +90,7 @@ func (s spec) land(ctx context.Context, l *Report) error {
 			}
 		}
 	}
-	l.Changes = w.merged(ctx, changes, trial.Commit)
+	report.Changes = w.merged(ctx, changes, trial.Commit)
 	return nil
 }
 
@@ -111,7 +111,7 @@ func (w *Worktree) Landed(ctx context.Context, changes tasks.Changes) *tasks.Cha
 	return nil
 }
 
-func (s spec) try(ctx context.Context, trial *workspace.Trial, l *Report) error {
+func (s spec) try(ctx context.Context, trial *workspace.Trial, report *Report) error {
 	w := s.Worktree
 	fmt.Fprintf(s.Log, "merge: %s into %s\n", w.Branch, w.Base.Name)
 	tree, conflicts, err := w.Repo.Try(ctx, w.Name, fmt.Sprintf("Merge %q\n\n%s", s.Task.Label(), s.trailer()), trial)
@@ -120,9 +120,9 @@ func (s spec) try(ctx context.Context, trial *workspace.Trial, l *Report) error 
 	} else if len(conflicts) > 0 {
 		return conflict("its work conflicts with "+w.Base.Name+" in", conflicts)
 	}
-	if l.Checks = nil; len(s.Task.Verify) > 0 {
+	if report.Checks = nil; len(s.Task.Verify) > 0 {
 		if err = s.enter(ctx, tree); err == nil {
-			err = s.verify(ctx, &l.Result)
+			err = s.verify(ctx, &report.Result)
 		} else {
 			err = &tasks.Error{Kind: tasks.KindVerify, Message: err.Error()}
 		}

@@ -22,8 +22,8 @@ const askTime = 45 * time.Second
 
 var errStale = fault.New(fault.Conflict, "that attempt no longer holds its task's lease")
 
-// held returns the lease that has an id, unless a worker other than the one named has it.
-func held(tx *store.Tx, id, worker string) (*taskdb.Lease, error) {
+// leaseFor returns the lease that has an id, unless a worker other than the one named has it.
+func leaseFor(tx *store.Tx, id, worker string) (*taskdb.Lease, error) {
 	lease, err := taskdb.LeaseByID(tx, id)
 	if lease == nil || !lease.Ours() || lease.Worker != worker {
 		return nil, cmp.Or(err, errStale)
@@ -41,7 +41,7 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 		transact = d.DB.Read
 	}
 	err = transact(ctx, func(tx *store.Tx) error {
-		lease, err := held(tx, id, worker)
+		lease, err := leaseFor(tx, id, worker)
 		switch {
 		case err != nil:
 		case u.Progress != nil:
@@ -58,14 +58,15 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 			}
 			err = d.Rules.Record(tx, lease, *u.Report)
 		default:
-			reply, err = survey(tx, lease.TaskID, u.Stretch)
+			reply, err = lookBack(tx, lease.TaskID, u.Stretch)
 		}
 		return err
 	})
 	return reply, err
 }
 
-func survey(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply, error) {
+// lookBack tells an attempt what its own clocks cannot see: its waits for a person, its calls of tools, and its children.
+func lookBack(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply, error) {
 	task, err := taskdb.Get(tx, taskID)
 	if err != nil {
 		return attempt.Reply{}, err
@@ -78,7 +79,7 @@ func survey(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply, 
 func (d *Dispatcher) ask(ctx context.Context, id, worker string, q attempt.Question) (attempt.Reply, error) {
 	question, err := store.View(ctx, d.DB, func(tx *store.Tx) (lifecycle.Question, error) {
 		var agent *agentdb.Row
-		lease, err := held(tx, id, worker)
+		lease, err := leaseFor(tx, id, worker)
 		if err == nil {
 			agent, err = agentdb.Get(tx, lease.AgentID)
 		}

@@ -45,7 +45,7 @@ func (p *pass) run() (err error) {
 		return err
 	}
 	deadline, err := p.Rules.ExpireRuns(p.tx)
-	if err := cmp.Or(err, p.Rules.Wake(p.tx)); err != nil {
+	if err := cmp.Or(err, p.Rules.ReleaseDue(p.tx)); err != nil {
 		return err
 	}
 	p.wakeAt(deadline)

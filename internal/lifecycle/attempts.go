@@ -194,7 +194,7 @@ func (l *Rules) conclude(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, re
 func (l *Rules) fail(tx *store.Tx, task *taskdb.Row, failure *tasks.Error) error {
 	task.Error, task.Verified = failure, false
 	if task.Failures++; task.Failures < task.MaxAttempts {
-		return again(tx, task, l.pause(task))
+		return again(tx, task, l.retryDelay(task))
 	}
 	return l.end(tx, task, tasks.Failed)
 }
@@ -228,8 +228,8 @@ func (l *Rules) end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	return cmp.Or(withdraw(tx, task), remember(tx, task), stir(tx, task), l.propagate(tx, task))
 }
 
-// pause doubles coordination.retryDelay with each failure.
-func (l *Rules) pause(task *taskdb.Row) time.Duration {
+// retryDelay doubles coordination.retryDelay with each failure.
+func (l *Rules) retryDelay(task *taskdb.Row) time.Duration {
 	if task.AsStep.NoPause {
 		return 0
 	}

@@ -118,7 +118,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	slices.Sort(task.Dependencies)
 	task.Dependencies = slices.Compact(task.Dependencies)
 
-	warnings, err := l.place(task, parent, spec, origin)
+	warnings, err := l.planGit(task, parent, spec, origin)
 	if err != nil {
 		return nil, nil, err
 	}

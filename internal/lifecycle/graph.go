@@ -63,7 +63,7 @@ func (l *Rules) propagate(tx *store.Tx, first *taskdb.Row) error {
 	for queue := []*taskdb.Row{first}; len(queue) > 0; queue = queue[1:] {
 		t := queue[0]
 		failed = failed || t.RunID != "" && !t.Done() && (t.Status == tasks.Failed || t.Status == tasks.Cancelled && t.Error != nil && (first.Done() || t == first))
-		dependents, err := taskdb.Dependents(tx, queue[0])
+		dependents, err := taskdb.TellDependents(tx, queue[0])
 		if err != nil {
 			return err
 		}
@@ -129,8 +129,8 @@ func revive(tx *store.Tx, task *taskdb.Row) error {
 	return taskdb.Move(tx, task, tasks.Pending)
 }
 
-// Wake releases the tasks whose pause before another attempt is over.
-func (l *Rules) Wake(tx *store.Tx) error {
+// ReleaseDue releases the tasks whose pause before another attempt is over.
+func (l *Rules) ReleaseDue(tx *store.Tx) error {
 	due, err := taskdb.Due(tx)
 	if err != nil {
 		return err

@@ -84,7 +84,7 @@ func (w *world) step(tx *store.Tx) error {
 	case 1, 2:
 		return w.Retry(tx, task, "", tasks.Budget{})
 	case 3:
-		return w.Wake(tx)
+		return w.ReleaseDue(tx)
 	case 4, 5, 6:
 		return w.start(tx, task)
 	}
@@ -152,7 +152,7 @@ func TestLeasesAreFencedAndInterruptionsAreBounded(t *testing.T) {
 					w.start(tx, task),
 					w.Settle(tx, task.ID, number-1, attempt.Result{}), // a success, but from an attempt that is over
 					w.Settle(tx, task.ID, number, attempt.Interrupted("crash")),
-					w.Wake(tx),
+					w.ReleaseDue(tx),
 				)
 				task, _ = taskdb.Get(tx, task.ID)
 				statuses = append(statuses, task.Status)

@@ -228,7 +228,7 @@ func (m *machine) retryOne(t *rapid.T) {
 
 func (m *machine) wakeAll(t *rapid.T) {
 	m.wake()
-	m.must(t, m.w.Wake)
+	m.must(t, m.w.ReleaseDue)
 }
 
 func (m *machine) wait(t *rapid.T) {
@@ -265,7 +265,7 @@ func (m *machine) crashLoop(t *rapid.T) {
 		m.restart()
 		m.wake()
 		m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error {
-			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), m.w.Wake(tx))
+			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), m.w.ReleaseDue(tx))
 		}))
 	}
 }

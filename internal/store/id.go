@@ -19,7 +19,7 @@ const shortestEnding = 6
 func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
 
 // Hash returns what a column holds in place of a secret or a long text.
-func Hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+func Hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
 
 // Ending returns the short form of an id, as the ending columns hold it.
 func Ending(id string) string { return id[max(0, len(id)-shortestEnding):] }

@@ -43,7 +43,7 @@ func work(t *testing.T, db *store.DB) {
 		_, _, err = rules.Create(tx, tasks.Spec{Type: "t", Description: "second", Dependencies: []string{first.ID}}, lifecycle.Origin{})
 		task, lease, claimErr := rules.Claim(tx, agent, time.Minute, "token")
 		_, heldErr := lifecycle.Held(tx, task, "token")
-		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), rules.Wake(tx)))
+		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), rules.ReleaseDue(tx)))
 		_, runsErr := rules.ExpireRuns(tx)
 		_, dueErr := taskdb.NextDue(tx)
 		_, mergeErr := taskdb.NextMerge(tx, 0)

@@ -31,8 +31,8 @@ func WithWork(tx *store.Tx, id string) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
 }
 
-// Dependents records whether r is done, and returns the ids of the tasks that depend on it.
-func Dependents(tx *store.Tx, r *Row) ([]string, error) {
+// TellDependents records whether r is done, and returns the ids of the tasks that depend on it.
+func TellDependents(tx *store.Tx, r *Row) ([]string, error) {
 	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.Flag(r.Done()), store.Flag(len(r.Work()) > 0), r.ID); err != nil {
 		return nil, err
 	}

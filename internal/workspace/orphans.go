@@ -26,9 +26,9 @@ func (r *Repo) AwaitOrphans(ctx context.Context) error {
 	return errors.Join(err, lock.Unlock())
 }
 
-// presence returns an empty file whose lock AwaitOrphans waits for, or nil if no daemon has made that.
+// lockRunning returns an empty file whose lock AwaitOrphans waits for, or nil if no daemon has made that.
 // It is git's standard input, so it is not kept by what git leaves in the background, such as a credential cache.
-func (r *Repo) presence() *os.File {
+func (r *Repo) lockRunning() *os.File {
 	file, err := os.Open(r.running)
 	if err == nil {
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // refused only for the instant in which a daemon starts

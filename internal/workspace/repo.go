@@ -91,9 +91,9 @@ func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, err
 	defer stderr.Close()
 	os.Remove(stderr.Name())
 	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, stderr, 2*time.Second
-	if presence := r.presence(); presence != nil {
-		defer presence.Close()
-		command.Stdin = presence
+	if lock := r.lockRunning(); lock != nil {
+		defer lock.Close()
+		command.Stdin = lock
 	}
 	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

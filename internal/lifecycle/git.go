@@ -35,8 +35,8 @@ func wantsWorktree(spec tasks.Spec) bool {
 	return spec.Workspace == "worktree" || spec.Base != "" || spec.Merge != nil && *spec.Merge
 }
 
-// place settles where a new task may work. parent is nil unless it is a child.
-func (l *Rules) place(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
+// planGit settles where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
+func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
 	survey := origin.surveys[spec.Base]
 	git := taskdb.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
 	if git.IsBranch {
