@@ -53,3 +53,21 @@ func Skip(tx *store.Tx, lost time.Duration) error {
 	}
 	return err
 }
+
+// Excuse renews the leases of clients, who could not while there was no daemon or no database.
+func Excuse(tx *store.Tx) error {
+	leases, err := taskdb.Leases(tx)
+	for _, lease := range leases {
+		if lease.Holder != taskdb.Client {
+			continue
+		}
+		task, err := taskdb.Get(tx, lease.TaskID)
+		if err == nil {
+			err = Renew(tx, task, lease)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}

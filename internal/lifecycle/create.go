@@ -1,8 +1,3 @@
-// Package lifecycle is the only place where one transaction spans tasks, agents and runs.
-//
-// Each exported method is one thing that can happen: a task is created,
-// started, settled, cancelled or retried, an agent is spawned or terminated, a
-// run begins. It carries the consequences through before it returns.
 package lifecycle
 
 import (
@@ -12,26 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 )
-
-// Rules apply the settings to what happens.
-type Rules struct {
-	Settings *config.Live
-	Runtimes *runtimes.Set
-	Repo     *workspace.Repo
-	// Node is this daemon's id if its store is shared, and else empty.
-	Node string
-	// Fleet is nil unless attempts go to workers. It says why they cannot now, if so.
-	Fleet func() error
-}
 
 // Origin is who asked for work.
 type Origin struct {

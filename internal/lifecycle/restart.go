@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
@@ -31,44 +30,4 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 		return err // for the others nothing has changed
 	}
 	return cmp.Or(Excuse(tx), lift(tx, func(agentdb.Pause) bool { return true })) // the new daemon may have a new login, or a mended runtime
-}
-
-// Excuse renews the leases of clients, who could not while there was no daemon or no database.
-func Excuse(tx *store.Tx) error {
-	leases, err := taskdb.Leases(tx)
-	for _, lease := range leases {
-		if lease.Holder != taskdb.Client {
-			continue
-		}
-		task, err := taskdb.Get(tx, lease.TaskID)
-		if err == nil {
-			err = Renew(tx, task, lease)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-// Lose ends work of which no report will come. It is charged what it had reported, and else its reservation.
-func (l *Rules) Lose(tx *store.Tx, lease *taskdb.Lease, reason string, salvaged *tasks.Changes) error {
-	task, err := taskdb.Get(tx, lease.TaskID)
-	if err != nil {
-		return err
-	}
-	report := attempt.Report{Result: attempt.Interrupted(reason), Passed: task.Git.Passed}
-	if report.Unstarted = lease.Queue != "" && lease.Worker == ""; !report.Unstarted && lease.Holder != taskdb.MergeQueue {
-		report.Changes, report.Usage = salvaged, attempt.Priced(task.Attempts[lease.Attempt-1].Usage, l.Runtimes.Prices(lease.Runtime))
-		report.Usage.Unknown = lease.AgentID != "" && report.Usage.USD == 0
-	}
-	return l.Record(tx, lease, report)
-}
-
-// Record stores the report of the work under a lease, which the caller has just read.
-func (l *Rules) Record(tx *store.Tx, lease *taskdb.Lease, report attempt.Report) error {
-	if lease.Holder == taskdb.MergeQueue {
-		return l.settleMerge(tx, lease.TaskID, report)
-	}
-	return l.Settle(tx, lease.TaskID, lease.Attempt, report.Result)
 }
