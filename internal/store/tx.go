@@ -2,16 +2,10 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
-	"strings"
 	"time"
 
-	fastjson "github.com/segmentio/encoding/json"
-
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
 // Tx is a transaction: one write, or one snapshot for reading.
@@ -145,92 +139,4 @@ func First[T any](list []T, err error) (first T, _ error) {
 		first = list[0]
 	}
 	return first, err
-}
-
-// JSON makes a value, or a pointer to scan into, fit a column of JSON text.
-type JSON struct{ V any }
-
-// Value implements driver.Valuer.
-func (j JSON) Value() (driver.Value, error) {
-	data, err := schema.Encode(j.V)
-	return string(data), err
-}
-
-// Scan implements sql.Scanner.
-func (j JSON) Scan(src any) error {
-	data, _ := src.(string)
-	return fastjson.Unmarshal([]byte(data), j.V)
-}
-
-// Where builds the condition of a query with optional filters.
-type Where struct {
-	terms []string
-	Args  []any
-}
-
-// And adds a term.
-func (w *Where) And(term string, args ...any) {
-	w.terms = append(w.terms, term)
-	w.Args = append(w.Args, args...)
-}
-
-// Equal adds the term "column = value", unless value is empty.
-func (w *Where) Equal(column, value string) {
-	if value != "" {
-		w.And(column+" = ?", value)
-	}
-}
-
-// SQL returns the WHERE clause, which may be empty.
-func (w *Where) SQL() string {
-	if len(w.terms) == 0 {
-		return ""
-	}
-	return " WHERE " + strings.Join(w.terms, " AND ")
-}
-
-// Page selects part of a list.
-type Page struct {
-	Limit  int `json:"limit,omitempty" min:"1" max:"1000" jsonschema:"How many (default 50)"`
-	Offset int `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
-}
-
-// Size is the most that the page holds.
-func (p Page) Size() int { return cmp.Or(p.Limit, 50) }
-
-// List returns a page of the records in a table's doc column, and how many match in all.
-func List[T any](tx *Tx, table string, where Where, order string, page Page) ([]*T, int, error) {
-	total, err := Value[int](tx, "SELECT COUNT(*) FROM "+table+where.SQL(), where.Args...)
-	if err != nil {
-		return nil, 0, err
-	}
-	list, err := Docs[T](tx, "SELECT doc FROM "+table+where.SQL()+" ORDER BY "+order+" LIMIT ? OFFSET ?",
-		append(where.Args, page.Size(), page.Offset)...)
-	return list, total, err
-}
-
-// Millis scans a column of Unix milliseconds into a time.
-type Millis struct{ T *time.Time }
-
-// Scan implements sql.Scanner.
-func (m Millis) Scan(src any) error {
-	millis, _ := src.(int64)
-	*m.T = time.UnixMilli(millis).UTC()
-	return nil
-}
-
-// Flag returns what an integer column holds for b.
-func Flag(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-// Optional returns what a column holds for text that may be absent: NULL, which is in no index and never collides.
-func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
-
-// OptionalTime is Optional for a time, which a column holds as milliseconds.
-func OptionalTime(t time.Time) sql.NullInt64 {
-	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
 }

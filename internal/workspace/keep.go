@@ -90,54 +90,12 @@ func (t *Tree) commit(ctx context.Context, message string) (nested []string, err
 	return nested, err
 }
 
-// setUp is what a worktree's set-up did to it.
-type setUp struct {
-	// Made is never committed. Changed, which has when each file was written, is committed only if it is written again.
-	Made    map[string]bool
-	Changed map[string]int64
-}
-
 func (t *Tree) untracked(ctx context.Context) ([]string, error) {
 	return t.repo.paths(ctx, t.top, "ls-files", "-z", "--others", "--exclude-standard")
 }
 
 func (t *Tree) modified(ctx context.Context) ([]string, error) {
 	return t.repo.paths(ctx, t.top, "diff", "--name-only", "--no-renames", "-z")
-}
-
-// written returns when a file was last written, or 0 if it is not there.
-func (t *Tree) written(name string) int64 {
-	if info, err := os.Lstat(filepath.Join(t.top, name)); err == nil {
-		return info.ModTime().UnixNano()
-	}
-	return 0
-}
-
-// SetUp runs the lines of orchestrator.worktreeSetup. What they do, such as copying a .env or rewriting a lock file, is no part of the work.
-func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (failure error) {
-	if len(lines) == 0 {
-		return nil
-	}
-	lasting := context.WithoutCancel(ctx)
-	before, err := t.modified(lasting)
-	for i := 0; i < len(lines) && failure == nil; i++ {
-		fmt.Fprintf(log, "setup: %s\n", lines[i])
-		failure = t.run(ctx, lines[i], env, log)
-	}
-	done := setUp{map[string]bool{}, map[string]int64{}}
-	made, madeErr := t.untracked(lasting)
-	for _, name := range made {
-		done.Made[name] = true
-	}
-	after, afterErr := t.modified(lasting)
-	for _, name := range after {
-		if !slices.Contains(before, name) {
-			done.Changed[name] = t.written(name)
-		}
-	}
-	record, _ := json.Marshal(done)
-	file, fileErr := t.gitFile(lasting, setUpFile)
-	return cmp.Or(failure, err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600))
 }
 
 func (t *Tree) stage(ctx context.Context) (nested []string, err error) {

@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/gofrs/flock"
-
-	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // ErrInUse says that a person has the branch.
@@ -141,16 +137,6 @@ func (t *Tree) Remove(ctx context.Context) error {
 	defer t.repo.mu.Unlock()
 	_, err := t.repo.git(ctx, t.repo.root, "worktree", "remove", "--force", "--force", t.top)
 	return err
-}
-
-func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
-	c := proc.Shell(line)
-	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
-	ran, err := proc.Capture(ctx, c, 8<<10, log)
-	if err == nil && ran.StatusCode != 0 {
-		return fmt.Errorf("`%s` in orchestrator.worktreeSetup %s", text.Line(line, 200), ran.Ending())
-	}
-	return cmp.Or(err, ctx.Err())
 }
 
 // Changes returns the commit at which another parted from base, and the files that differ between those two.

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// JSON makes a value, or a pointer to scan into, fit a column of JSON text.
+type JSON struct{ V any }
+
+// Value implements driver.Valuer.
+func (j JSON) Value() (driver.Value, error) {
+	data, err := schema.Encode(j.V)
+	return string(data), err
+}
+
+// Scan implements sql.Scanner.
+func (j JSON) Scan(src any) error {
+	data, _ := src.(string)
+	return fastjson.Unmarshal([]byte(data), j.V)
+}
+
+// Millis scans a column of Unix milliseconds into a time.
+type Millis struct{ T *time.Time }
+
+// Scan implements sql.Scanner.
+func (m Millis) Scan(src any) error {
+	millis, _ := src.(int64)
+	*m.T = time.UnixMilli(millis).UTC()
+	return nil
+}
+
+// Flag returns what an integer column holds for b.
+func Flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Optional returns what a column holds for text that may be absent: NULL, which is in no index and never collides.
+func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
+
+// OptionalTime is Optional for a time, which a column holds as milliseconds.
+func OptionalTime(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
+}

@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// setUp is what a worktree's set-up did to it.
+type setUp struct {
+	// Made is never committed. Changed, which has when each file was written, is committed only if it is written again.
+	Made    map[string]bool
+	Changed map[string]int64
+}
+
+// SetUp runs the lines of orchestrator.worktreeSetup. What they do, such as copying a .env or rewriting a lock file, is no part of the work.
+func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (failure error) {
+	if len(lines) == 0 {
+		return nil
+	}
+	lasting := context.WithoutCancel(ctx)
+	before, err := t.modified(lasting)
+	for i := 0; i < len(lines) && failure == nil; i++ {
+		fmt.Fprintf(log, "setup: %s\n", lines[i])
+		failure = t.run(ctx, lines[i], env, log)
+	}
+	done := setUp{map[string]bool{}, map[string]int64{}}
+	made, madeErr := t.untracked(lasting)
+	for _, name := range made {
+		done.Made[name] = true
+	}
+	after, afterErr := t.modified(lasting)
+	for _, name := range after {
+		if !slices.Contains(before, name) {
+			done.Changed[name] = t.written(name)
+		}
+	}
+	record, _ := json.Marshal(done)
+	file, fileErr := t.gitFile(lasting, setUpFile)
+	return cmp.Or(failure, err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600))
+}
+
+func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
+	c := proc.Shell(line)
+	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
+	ran, err := proc.Capture(ctx, c, 8<<10, log)
+	if err == nil && ran.StatusCode != 0 {
+		return fmt.Errorf("`%s` in orchestrator.worktreeSetup %s", text.Line(line, 200), ran.Ending())
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// written returns when a file was last written, or 0 if it is not there.
+func (t *Tree) written(name string) int64 {
+	if info, err := os.Lstat(filepath.Join(t.top, name)); err == nil {
+		return info.ModTime().UnixNano()
+	}
+	return 0
+}
