@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// Pause is why a runtime starts no attempts for a time. It belongs to the daemon, and is not part of the stable API.
+// Pause is why a runtime starts no attempts for a time.
 type Pause struct {
 	Runtime string    `json:"runtime"`
 	Until   time.Time `json:"until,omitzero"`

@@ -1,6 +1,7 @@
 // Package agentdb keeps the roster of agents in the store, and which runtimes are paused.
 //
-// A Row is the public agents.Agent with what only the daemon needs.
+// An agent is a record, not a process: a role, a runtime and limits, under which attempts are started.
+// A Row is the public agents.Agent with what only the daemon needs. Start at Eligible, which matches agents to a lane of the queue.
 package agentdb
 
 import (

@@ -1,7 +1,9 @@
 // Package attempt makes one try at one task: it runs the command or the agent, and then the checks.
+// As a phase of its own, it merges or pushes the work of a try that has succeeded.
 //
 // It believes only what it sees for itself, and it uses no database. So a worker runs it just as a daemon does:
-// an Order says what to do, a Site has the machine's part, and a Report comes back.
+// an Order says what to do, a Site has the machine's part, a Ledger is its line to the daemon meanwhile,
+// and a Report comes back. Start at Site.Do.
 package attempt
 
 import (

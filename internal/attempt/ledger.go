@@ -40,7 +40,7 @@ type Question struct {
 	Input json.RawMessage `json:",omitempty"`
 }
 
-// Reply is the daemon's.
+// Reply is the daemon's answer to an Update.
 type Reply struct {
 	// Spent says that the attempt has used up its reservation.
 	Spent bool

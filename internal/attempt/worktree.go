@@ -25,8 +25,10 @@ type Worktree struct {
 	Setup []string
 	// Start is the newest commit of the base that the branch was given.
 	Start string
-	// Share is the remote through which several machines hand work on, if they do. Accepted is then the commit that the branch is at, if it has one.
-	Share, Accepted string
+	// Share is the remote through which several machines hand work on, if they do.
+	Share string
+	// Accepted is the commit that the task's record has for the branch, if it has one.
+	Accepted string
 
 	subdir    string // where in the project the work happens
 	conflicts []string

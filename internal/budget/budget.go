@@ -1,4 +1,8 @@
 // Package budget keeps what has been charged to each thing that can have a spending limit, and shares out what remains.
+//
+// An account is a pair of the store's counters, for money and for tokens. Before an attempt starts, Reserve
+// works out what it may spend within every limit above it. Once it has ended, Charge adds what it did spend.
+// Which limits and accounts those are is for lifecycle to say.
 package budget
 
 import (

@@ -1,8 +1,11 @@
 // Package dispatch decides which task runs next and on which agent, and sees each attempt through.
 //
-// It sleeps until a task or an agent changes, or a pause or a lease ends.
+// It sleeps until a task or an agent changes, or a pause or a lease ends. It then makes a pass: one
+// transaction that looks at every lease and grants new ones, whose work begins once that has committed.
 // What may run is worked out from the rows each time, so a restart is no special case, and neither is
 // a second daemon. An attempt runs on this machine, or goes to a worker through a Fleet. Either reports to Hear.
+//
+// Start at pass.run for the decisions, and at Dispatcher.begin for the life of an attempt.
 package dispatch
 
 import (
@@ -48,7 +51,7 @@ type Dispatcher struct {
 	vigil  vigil
 	// excuse says that the last pass failed, as it does when clients cannot renew their leases either.
 	excuse bool
-	// missing says since when the worker of each lease has been off the roll, if it is.
+	// missing says since when a lease's worker has had no row among the nodes, by the lease's id.
 	missing map[string]time.Time
 	// living ends when running attempts are no longer waited for.
 	living   context.Context
@@ -123,7 +126,7 @@ func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
 		return p.run()
 	})
 	if d.excuse = err != nil && d.DB.Shared(); err != nil {
-		d.missing = nil // workers could not be enrolled either
+		d.missing = nil // workers could not renew their rows either
 		return next, err
 	}
 	d.missing = p.missed

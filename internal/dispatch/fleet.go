@@ -87,7 +87,7 @@ func (d *Dispatcher) unreported(tx *store.Tx, id string) error {
 	return d.Rules.Lose(tx, lease, cmp.Or(lease.Revoked, "its worker stopped answering"), nil)
 }
 
-// Enlist keeps a worker on the roll for another term, and sets its queue.
+// Enlist keeps a worker among the nodes for another term, and sets its queue.
 func (d *Dispatcher) Enlist(ctx context.Context, worker *nodes.Node) error {
 	worker.Kind, worker.Queue = nodes.Worker, strings.Join(append([]string{"commands"}, worker.Runtimes...), "+")
 	return d.DB.Write(ctx, func(tx *store.Tx) error {

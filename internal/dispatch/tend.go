@@ -56,7 +56,7 @@ func (p *pass) watchWorker(lease *taskdb.Lease, worker *nodes.Node) error {
 	return lease.Save(p.tx)
 }
 
-// tendOurs is for a lease of a daemon's, who may be gone.
+// tendOurs keeps, takes over or ends a lease that a daemon answers for. present says that the daemon is still there.
 func (p *pass) tendOurs(lease *taskdb.Lease, present bool) error {
 	mine := lease.Node == p.Rules.Node
 	switch {

@@ -3,6 +3,8 @@
 // An event is appended in the transaction that makes the change, so there is
 // never one without the other. The Bus follows the log after each commit; it
 // is only a cache and a doorbell, and a reader that falls behind reads the log.
+//
+// Writers call Append. Bus.Next is for a reader that wants every event, and Bus.Watch for one that only needs waking.
 package events
 
 import (

@@ -1,4 +1,7 @@
 // Package fault defines the kinds of error that callers see, and their codes on the wire.
+//
+// Code that knows why a request cannot be met returns New with a Kind, and others may wrap that.
+// From finds the kind again where the error is answered. An error that has none is Internal: a fault of ours.
 package fault
 
 import (

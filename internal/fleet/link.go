@@ -4,6 +4,7 @@
 // to a worker, watches the worker's heartbeats and passes on a cancellation. All else goes between the worker and the
 // daemon, so no prompt, secret or result enters Temporal's history. The activity is tried once: what follows a failure is the daemon's to say.
 //
+// Dial is the daemon's side, and Work the worker's.
 // Only claude-flow-fleet links this package, since the SDK would add a third to the memory of every daemon.
 package fleet
 

@@ -1,4 +1,7 @@
 // Package hooks runs the commands in orchestrator.onEvent.
+//
+// A Runner reads the event log like any other reader, and stores how far it has got after each event that had a hook.
+// So a crash may repeat a hook, but skips none. Start at Runner.follow.
 package hooks
 
 import (

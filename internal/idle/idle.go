@@ -1,4 +1,7 @@
-// Package idle tells when nothing has happened for a while.
+// Package idle tells when nothing has happened for a while, so that a daemon which was started on demand can stop.
+//
+// Whatever should keep the daemon up, such as a request, an attempt or a schedule, takes a Hold on the Timer.
+// The wait begins anew when the last hold is released.
 package idle
 
 import (

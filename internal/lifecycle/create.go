@@ -17,9 +17,9 @@ import (
 
 // Origin is who asked for work.
 type Origin struct {
-	// Tree is the linked work tree whose branch is the default base, or empty for the root.
-	Tree   string
 	Caller string
+	// Tree is the linked work tree whose branch is the default base, or empty for the root.
+	Tree string
 	// Exec says that the caller needed the exec permission for it.
 	Exec bool
 	// ParentID is the task whose attempt is the caller, if one is.

@@ -14,7 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/workspace"
 )
 
-// Rules apply the settings to what happens.
+// Rules apply the settings to what happens. They keep no state of their own: all of that is in the transaction.
 type Rules struct {
 	Settings *config.Live
 	Runtimes *runtimes.Set

@@ -41,7 +41,7 @@ func (l *Rules) judge(tx *store.Tx, agent *agentdb.Row, result attempt.Result) e
 	rest := func(doublings int) time.Time { return tx.Now.Add(min(firstRest<<min(doublings, 10), longestRest)) }
 	threshold := l.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
 	switch {
-	case result.Limit != nil && result.Limit.Until.After(tx.Now) && result.Limit.Until.Before(tx.Now.AddDate(1, 0, 1)): // since nothing lifts it
+	case result.Limit != nil && result.Limit.Until.After(tx.Now) && result.Limit.Until.Before(tx.Now.AddDate(1, 0, 1)): // nothing lifts a fixed pause, so a time over a year off is not believed
 		p = agentdb.Pause{Runtime: agent.Runtime, Until: result.Limit.Until, Fixed: true}
 		p.Reason = "its provider's usage limit was reached, and its tasks go on by themselves at the reset"
 		if was.Fixed && !p.Until.After(was.Until) {

@@ -27,7 +27,7 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 	}
 	live, liveErr := nodes.Live(tx)
 	if err = cmp.Or(err, liveErr); err != nil || slices.ContainsFunc(live, func(n *nodes.Node) bool { return n.Kind == nodes.Daemon && n.ID != l.Node }) {
-		return err // for the others nothing has changed
+		return err // while another daemon has been serving, clients could renew and pauses stand
 	}
 	return cmp.Or(Excuse(tx), lift(tx, func(agentdb.Pause) bool { return true })) // the new daemon may have a new login, or a mended runtime
 }

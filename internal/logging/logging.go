@@ -1,4 +1,6 @@
-// Package logging makes the log of a daemon or a worker.
+// Package logging makes the log of a daemon or a worker. What an attempt prints is tasklog's.
+//
+// Each entry is masked as it is written, by the settings then in force, so no caller has to keep their secrets out.
 package logging
 
 import (

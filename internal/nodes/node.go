@@ -1,7 +1,8 @@
 // Package nodes knows which daemons share a store, and which workers take its attempts.
 //
 // Each has a row that it must keep renewing, by the database's clock. A daemon's leases last as long as its
-// row does. A worker's row only says what it can run and how much: whether its attempts live is for Temporal to say.
+// row does, and Presence is how it keeps that. A worker's row says what it can run and how much. Whether its
+// attempts live is for Temporal to say, though the dispatcher revokes those of one that has had no row for a term.
 package nodes
 
 import (

@@ -3,6 +3,8 @@
 // A process group is not enough for that, since a child can leave it with
 // setsid and be orphaned. So every process carries its Owner's mark, which
 // children inherit, and which still identifies them after the daemon has crashed.
+//
+// Put an Owner in a context, and call Run or Capture with that. Sweep ends what a crash left.
 package proc
 
 import (

@@ -1,6 +1,7 @@
 // Package scheduler starts runs when their schedules say.
 //
-// A slot is used up in the transaction that starts its run, so no crash can fire one twice or lose one.
+// A slot is one time at which a schedule is due; package flow works those out. It is used up in the transaction
+// that starts its run, so no crash can fire one twice or lose one, and every daemon of a store may try. Start at Tick.
 package scheduler
 
 import (

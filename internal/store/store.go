@@ -7,6 +7,9 @@
 //
 // Queries are written once, with ? placeholders, for both databases. On PostgreSQL
 // the writers of several daemons take turns by a lock, and tell the time by the server's clock.
+//
+// Start at DB.Write and DB.Read, and at Rows for what a Tx can ask. The tables are in migrations/,
+// and each one's SQL is in the package that owns its records.
 package store
 
 import (

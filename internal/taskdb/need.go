@@ -5,7 +5,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Need is what a task wants of a person. It belongs to the daemon, and is not part of the stable API.
+// Need is what a task wants of a person.
 type Need int
 
 // The needs. Their numbers are stored.

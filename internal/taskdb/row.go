@@ -3,6 +3,8 @@
 //
 // A Row is the public tasks.Task with what only the daemon needs. Functions here change
 // one task. What follows from that for agents, runs and budgets is for lifecycle to say.
+//
+// Start at moves, the table of every legal change of status, and then read Lane and Lease.
 package taskdb
 
 import (

@@ -4,6 +4,8 @@
 // Any other is a folder of segments, each named by the offset of its first byte.
 // The first segment holds the beginning. Later ones are small, and the oldest
 // of them is removed as a new one is begun, so offsets never change.
+//
+// A Writer fills a folder, and a Relay sends pieces towards Append. Folder.Read and Folder.Tail read either kind.
 package tasklog
 
 import (

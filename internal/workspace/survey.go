@@ -21,7 +21,7 @@ type Survey struct {
 	Uncommitted []string
 }
 
-// Survey looks at the repository. base is empty for the branch that is checked out in tree, and tree for the root.
+// Survey looks at the repository. An empty tree stands for the root, and an empty base for the branch that tree has checked out.
 func (r *Repo) Survey(ctx context.Context, tree, base, remote string) (s Survey, err error) {
 	if !project.InRepository(r.root) {
 		return s, nil
