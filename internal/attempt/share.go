@@ -47,7 +47,7 @@ func (w *Worktree) recall(ctx context.Context) {
 		return
 	}
 	_ = w.Repo.Fetch(ctx, w.Base.Remote, w.Bring...)
-	if w.Accepted != "" && w.Repo.Tip(ctx, w.Branch) == "" {
+	if w.Accepted != "" && w.Repo.Tip(ctx, w.Branch) == "" && w.Repo.Holds(ctx, w.Base.Remote, w.Branch, w.Accepted) { // or Adopt would push it
 		_, _ = w.Repo.Adopt(ctx, w.Base.Remote, w.Branch, w.Accepted)
 	}
 }

@@ -85,6 +85,12 @@ func (r *Repo) published(ctx context.Context, remote, branch string) (tip string
 	return tip, slices.Collect(maps.Values(refs)), err
 }
 
+// Holds reports whether a remote has a commit as a task's branch, or as one of its attempts.
+func (r *Repo) Holds(ctx context.Context, remote, branch, commit string) bool {
+	tip, attempts, _ := r.published(ctx, remote, branch) // one that cannot be reached shows none
+	return tip == commit || slices.Contains(attempts, commit)
+}
+
 // Adopt puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
 // With no accepted commit it leaves no branch.
 func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
