@@ -1,8 +1,3 @@
-// Package lifecycle is the only place where one transaction spans tasks, agents and runs.
-//
-// Each exported method is one thing that can happen: a task is created,
-// started, settled, cancelled or retried, an agent is spawned or terminated, a
-// run begins. It carries the consequences through before it returns.
 package lifecycle
 
 import (
@@ -12,32 +7,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Rules apply the settings to what happens.
-type Rules struct {
-	Settings *config.Live
-	Runtimes *runtimes.Set
-	Repo     *workspace.Repo
-	// Node is this daemon's id if its store is shared, and else empty.
-	Node string
-	// Fleet is nil unless attempts go to workers. It says why they cannot now, if so.
-	Fleet func() error
-}
-
 // Origin is who asked for work.
 type Origin struct {
-	// Tree is the linked work tree whose branch is the default base, or empty for the root.
-	Tree   string
 	Caller string
+	// Tree is the linked work tree whose branch is the default base, or empty for the root.
+	Tree string
 	// Exec says that the caller needed the exec permission for it.
 	Exec bool
 	// ParentID is the task whose attempt is the caller, if one is.
@@ -118,7 +100,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	slices.Sort(task.Dependencies)
 	task.Dependencies = slices.Compact(task.Dependencies)
 
-	warnings, err := l.place(task, parent, spec, origin)
+	warnings, err := l.planGit(task, parent, spec, origin)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,6 +3,9 @@
 // A worktree lasts for one attempt. Whatever is in it is committed before it
 // is removed, so between attempts a task's work is its branch and nothing else.
 // The user's own work tree changes only by a fast-forward, which git refuses if it would touch their edits.
+//
+// An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End and Remove. A merge calls Plot, Try and Land.
+// How work moves between machines is in share.go.
 package workspace
 
 import (
@@ -91,9 +94,9 @@ func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, err
 	defer stderr.Close()
 	os.Remove(stderr.Name())
 	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, stderr, 2*time.Second
-	if presence := r.presence(); presence != nil {
-		defer presence.Close()
-		command.Stdin = presence
+	if lock := r.lockRunning(); lock != nil {
+		defer lock.Close()
+		command.Stdin = lock
 	}
 	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

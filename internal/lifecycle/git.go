@@ -35,8 +35,8 @@ func wantsWorktree(spec tasks.Spec) bool {
 	return spec.Workspace == "worktree" || spec.Base != "" || spec.Merge != nil && *spec.Merge
 }
 
-// place settles where a new task may work. parent is nil unless it is a child.
-func (l *Rules) place(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
+// planGit settles where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
+func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
 	survey := origin.surveys[spec.Base]
 	git := taskdb.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
 	if git.IsBranch {
@@ -70,7 +70,7 @@ func (l *Rules) place(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) 
 
 // branch gives a task its branch as it starts, if it is to work in a worktree.
 func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error {
-	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !Startable(agent) {
+	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !startable(agent) {
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""
