@@ -23,6 +23,7 @@ tasks:
     depends: [update]
     condition: update.changes.files.length > 0
     command: sh -c "$check" 2>&1
+    verify: ['sh -c "$check"'] # so that merging it runs the check again
     allowFailure: true
 
   - id: mend

@@ -58,7 +58,7 @@ func TestAGatedTaskWaitsForAPerson(t *testing.T) {
 
 	id = d.create(`"command":"true","approval":true`)
 	d.decide(false)
-	testkit.Equal(t, d.wait(id).Text("error.kind")+d.task(id).Text("attempts"), "denied[]")
+	testkit.Equal(t, d.wait(id).Text("error.kind")+d.task(id).Text("attempts")+d.task(id).Text("message"), "denied[]")
 
 	d.call("tasks/cancel", `{"taskId":%s}`, d.create(`"command":"true","approval":true`))
 	testkit.Equal(t, d.call("approvals/list", `{}`).Column("approvals", "status"), []string{"expired", "denied", "allowed"})

@@ -94,7 +94,7 @@ func (o *Orchestrator) openStore(ctx context.Context) (err error) {
 func (o *Orchestrator) assemble(context.Context) error {
 	k := o.kit
 	var quiet *idle.Timer
-	if o.options.Background {
+	if o.background {
 		quiet = idle.New(func() time.Duration { return k.Settings.Get().Orchestrator.IdleExit.Std() }, func() {
 			o.log.Info("stopping, since there has been nothing to do for orchestrator.idleExit")
 			o.finish()
@@ -211,7 +211,7 @@ func (o *Orchestrator) publish() error {
 	k, settings := o.kit, o.kit.Settings.Get()
 	d := project.Daemon{
 		PID: os.Getpid(), URL: k.Dispatcher.Site.URL, Token: k.Server.Gate.OwnerToken, Version: k.Server.Version,
-		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: slices.Concat(settings.Warnings, o.notices), Background: o.options.Background,
+		Config: settings.File, Stamp: k.Project.Stamp(settings.File), Warnings: slices.Concat(settings.Warnings, o.notices), Background: o.background,
 		Flags: o.options.Settings, Guarded: settings.MCP.Auth.Enabled,
 	}
 	if o.public != nil {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -42,9 +43,6 @@ type Options struct {
 
 	// Listen opens the public listener at mcp.host and mcp.port. A private one on loopback is always open.
 	Listen bool
-	// Background makes the daemon one that nobody is watching: it asks to be
-	// closed after orchestrator.idleExit, and `claude-flow start` may take over from it.
-	Background bool
 	// Log receives the daemon's log in place of standard error.
 	Log io.Writer
 }
@@ -52,11 +50,13 @@ type Options struct {
 // Orchestrator is a running daemon.
 type Orchestrator struct {
 	options Options
-	kit     *tools.Kit
-	client  *mcp.Client
-	lock    *project.Lock
-	log     *zap.Logger
-	level   zap.AtomicLevel
+	// background is for a daemon that a command started, and nobody is watching.
+	background bool
+	kit        *tools.Kit
+	client     *mcp.Client
+	lock       *project.Lock
+	log        *zap.Logger
+	level      zap.AtomicLevel
 	// notices are what the user should know of the start, besides the settings' warnings.
 	notices []string
 
@@ -76,7 +76,7 @@ type Orchestrator struct {
 
 // Open starts a daemon. ctx bounds only the start. It fails if the project already has one.
 func Open(ctx context.Context, options Options) (*Orchestrator, error) {
-	o := &Orchestrator{options: options, kit: &tools.Kit{}}
+	o := &Orchestrator{options: options, background: idle.IsBackground(ctx), kit: &tools.Kit{}}
 	o.done, o.finish = context.WithCancel(context.Background())
 	o.hurry, o.rush = context.WithCancel(context.Background())
 	o.close = sync.OnceValue(func() (err error) {
@@ -108,7 +108,7 @@ func (o *Orchestrator) URL() string {
 	return o.public.url
 }
 
-// Done is closed when the daemon should be closed: `claude-flow stop` asked for it, it was idle, or its state folder has gone.
+// Done is closed when the daemon should be closed: `claude-flow stop` asked for it, or its state folder has gone.
 func (o *Orchestrator) Done() <-chan struct{} { return o.done.Done() }
 
 // Close stops the daemon. Running attempts get until orchestrator.shutdownTimeout

@@ -6,8 +6,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gorilla/websocket"
@@ -111,4 +113,16 @@ func TestABackgroundDaemonLeavesOnlyWhenNothingIsToCome(t *testing.T) {
 	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemon().String() == "" })
 	testkit.Equal(t, p.read("tries"), "tried\ntried\n")
 	testkit.Has(t, p.read(".claude-flow/state/daemon.log"), "idleExit")
+}
+
+func TestARestartAfterACrashOpensThePortAgain(t *testing.T) {
+	t.Parallel()
+	port := strconv.Itoa(testkit.LowPort(t))
+	m := newMachine(t, "").launch("start", "--port", port)
+	testkit.Fails(t, m.end(syscall.SIGKILL), "killed")
+	m.must(binary, "restart")
+	testkit.Has(t, m.daemon().Text("public"), ":"+port)
+	m.must(binary, "stop")
+	m.must(binary, "restart")
+	testkit.Equal(t, m.daemon().Text("public"), "")
 }

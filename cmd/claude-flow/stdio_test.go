@@ -190,5 +190,6 @@ func TestALinkedWorktreesBranchIsTheDefaultBase(t *testing.T) {
 	editor := linked.pipe([]string{"mcp"}, hello, testkit.Request(1, "tasks/create", testkit.JSON(`{"type":"t","description":"d","command":"echo editor >> log","merge":true}`)))
 	p.wait(editor[1].Text("result.taskId"))
 	linked.must(binary, "run", testkit.Write(t, t.TempDir(), "w.yaml", "{name: w, tasks: [{id: a, command: echo step >> log, merge: true}]}"))
+	testkit.Has(t, linked.finish(linked.command(binary, "tasks", "create", "--command", "true")).stderr, "runs in the main work tree")
 	testkit.Equal(t, linked.read("log")+p.read("log"), "start\ncommand\neditor\nstep\nstart\n")
 }

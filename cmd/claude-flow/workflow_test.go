@@ -48,3 +48,16 @@ func TestARunIsDrawnLiveOnATerminal(t *testing.T) {
 	<-copied
 	testkit.Has(t, screen.String(), "live cancelled in", "1 completed, 2 cancelled")
 }
+
+func TestItemsThatAStepBuildsOnNeedNoReview(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testkit.Commit(t, p.dir, "w.yaml", `{name: w, tasks: [
+		{id: list, command: "echo '{\"names\":[\"a\",\"b\"]}'"},
+		{id: each, depends: [list], forEach: list.names, workspace: worktree, env: {NAME: "${item}"}, command: touch $NAME},
+		{id: join, depends: [each], command: cat a b > both}]}`)
+	p.must(binary, "run", "w.yaml")
+	needs := p.call("system/status", `{}`).Column("attention", "name")
+	testkit.Equal(t, len(needs), 1)
+	testkit.Has(t, needs[0], "join")
+}

@@ -24,7 +24,7 @@ func (a *app) backup() *cobra.Command {
 		Long: `Copy the project's state to a file, while work goes on.
 It holds the tasks, agents, runs, schedules, approvals, memory, events and audit log as they were at one moment.
 It does not hold the logs that are kept as files, the tasks' git branches, or the settings.`,
-		Example: "  claude-flow backup ~/backups/shop.db", Args: cobra.ExactArgs(1),
+		Example: "  claude-flow backup ~/shop.db", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			p, err := a.localProject(command.Context(), "backup")
 			if err != nil {
@@ -74,7 +74,7 @@ func (a *app) restore() *cobra.Command {
 It stops a daemon that has no attempts running, and starts none. Tasks that had not ended
 when the backup was made run under the next daemon, even if they have run since.
 With store.url it fills that database, which must be empty. This is how a project moves to PostgreSQL.`,
-		Example: "  claude-flow restore ~/backups/shop.db", Args: cobra.ExactArgs(1),
+		Example: "  claude-flow restore ~/shop.db", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			p, err := a.localProject(ctx, "restore")

@@ -19,7 +19,7 @@ func (a *app) restart() *cobra.Command {
 		Short: "Stop the daemon, and start another like it in the background",
 		Long: `Stop the daemon, and start another like it in the background.
 The new one is this program, with this environment and the old one's flags. It has a public port if that had.
-If none is running, it starts one with no public port.`,
+After a crash it starts one like the last. Otherwise, if none is running, it starts one with no public port.`,
 		Example: "  claude-flow restart --now",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -37,7 +37,7 @@ If none is running, it starts one with no public port.`,
 			if err != nil {
 				return err
 			}
-			args, err := a.successor(p, cmp.Or(old, &project.Daemon{Background: true}))
+			args, err := a.successor(p, cmp.Or(old, p.Fallen(), &project.Daemon{Background: true}))
 			if err == nil && old != nil {
 				err = a.endDaemon(ctx, p, old, input)
 			}

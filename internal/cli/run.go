@@ -74,7 +74,6 @@ func (o *runOptions) addWorkflowFlags(flags *pflag.FlagSet) {
 }
 
 func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
-	a.noteRoot(ctx)
 	arg = strings.TrimSpace(arg)
 	info, err := os.Stat(arg)
 	isFile := err == nil && !info.IsDir()
@@ -118,13 +117,6 @@ func (a *app) isSaved(ctx context.Context, name string) bool {
 		return !fault.Is(err, fault.NotFound)
 	}
 	return false
-}
-
-// noteRoot tells someone in a linked git work tree where the work will happen.
-func (a *app) noteRoot(ctx context.Context) {
-	if p, err := a.localProject(ctx, "run"); err == nil && a.linkedTree(ctx, p) != "" {
-		note("Work on a branch starts from this one. Any other happens in the main work tree, %s; to have that here, pass --dir.", p.Root)
-	}
 }
 
 // work is a task or a run that the command starts and follows.

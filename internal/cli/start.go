@@ -17,6 +17,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/dispatch"
+	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/launch"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/tools"
@@ -175,9 +176,12 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	if a.fleet != nil {
 		ctx = dispatch.WithDialer(ctx, a.fleet.Dial)
 	}
+	if o.background {
+		ctx = idle.InBackground(ctx)
+	}
 	daemon, err := orchestrator.Open(ctx, orchestrator.Options{
 		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,
-		Listen: !o.background, Background: o.background,
+		Listen: !o.background,
 	})
 	if started(err); err != nil {
 		return err

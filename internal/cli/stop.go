@@ -57,7 +57,11 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 
 func (a *app) endDaemon(ctx context.Context, p project.Project, d *project.Daemon, input tools.StopInput) error {
 	a.warned = true // what differs about this daemon no longer matters
-	if err := a.call(ctx, false, "system/stop", input, nil); err != nil && !errors.Is(err, errNoDaemon) {
+	patient, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	if err := a.call(patient, false, "system/stop", input, nil); errors.Is(err, context.DeadlineExceeded) {
+		return a.unanswered(ctx)
+	} else if err != nil && !errors.Is(err, errNoDaemon) {
 		return err
 	}
 	slow := time.AfterFunc(time.Second, func() { note("Waiting for running attempts to end. `claude-flow stop --now` interrupts them.") })

@@ -60,7 +60,7 @@ func (w *worker) recognise(ctx context.Context, remote string) error {
 		theirs := w.terms.Load().Tips
 		if err != nil || len(own)+len(theirs) == 0 || slices.ContainsFunc(theirs, func(tip string) bool { return slices.Contains(own, tip) }) {
 			return err
-		} else if err := w.join(ctx, "starting"); err != nil {
+		} else if err := w.join(ctx, "starting"); refused(err) {
 			return err
 		}
 	}

@@ -101,7 +101,7 @@ func (l *Rules) Decide(tx *store.Tx, r *approvals.Row, allow bool, by, reason st
 	} else if allow {
 		return l.advance(tx, task)
 	}
-	task.Error = &tasks.Error{Kind: tasks.KindDenied, Message: r.Refusal()}
+	task.Error, task.Message = &tasks.Error{Kind: tasks.KindDenied, Message: r.Refusal()}, ""
 	return l.end(tx, task, tasks.Failed)
 }
 

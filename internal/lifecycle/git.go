@@ -61,6 +61,9 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	case !git.Required && spec.Command != "":
 		git = taskdb.Git{}
 	}
+	if origin.Tree != "" && !git.Required && (spec.Command != "" || git.Shared) {
+		warnings = append(warnings, "what has no worktree runs in the main work tree, "+l.Repo.Root()+", and not in the one that you call from; for your branch, give it the workspace worktree")
+	}
 	if task.Git = git; git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("its worktree starts from the last commit, so it will not see your uncommitted changes to %s",
 			text.Head(strings.Join(survey.Uncommitted, ", "), 500)))
@@ -81,15 +84,34 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error
 	for _, dependency := range earlier {
 		wanted = true
 		task.Git.Follow(dependency.Git)
-		if dependency.Need() == taskdb.NeedsReview { // its work is now reviewed as part of this task's
-			dependency.Dismissed = true
-			if err := taskdb.Save(tx, dependency, ""); err != nil {
-				return err
-			}
+		if err := subsume(tx, dependency); err != nil {
+			return err
 		}
 	}
 	if wanted && task.Git.Base != "" {
 		task.Git.Branch, task.Lane.Worktree = workspace.BranchPrefix+task.ID, true
+	}
+	return nil
+}
+
+// subsume is for a task whose work another builds on, and so is now reviewed as part of that one's. The same goes for work that it only hands on.
+func subsume(tx *store.Tx, task *taskdb.Row) error {
+	for todo, seen := []*taskdb.Row{task}, map[string]bool{}; len(todo) > 0; todo = todo[1:] {
+		switch t := todo[0]; {
+		case seen[t.ID]:
+		case t.Need() == taskdb.NeedsReview:
+			t.Dismissed = true
+			if err := taskdb.Save(tx, t, ""); err != nil {
+				return err
+			}
+		case len(t.Git.Carried) > 0:
+			earlier, err := taskdb.WithWork(tx, t.ID)
+			if err != nil {
+				return err
+			}
+			todo = append(todo, earlier...)
+		}
+		seen[todo[0].ID] = true
 	}
 	return nil
 }

@@ -57,6 +57,15 @@ func (p Project) Crashed() bool {
 	return len(folders) > 0
 }
 
+// Fallen returns, when there is no daemon, the last one if it ended without stopping, and else nil.
+func (p Project) Fallen() (d *Daemon) {
+	data, _ := os.ReadFile(p.File(daemonFile)) // which a daemon removes as it stops
+	if json.Unmarshal(data, &d) != nil {
+		return nil
+	}
+	return d
+}
+
 // Daemon returns the running daemon, or nil if there is none. It waits for one that is starting or stopping.
 func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
 	for began := time.Now(); ; {

@@ -55,17 +55,24 @@ func TestALongLogKeepsItsBeginningAndItsEnd(t *testing.T) {
 
 func TestALogInTheStoreKeepsBothEndsThoughItCouldNotBeSentInTime(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		away := make(chan struct{})
+		away, sending := make(chan struct{}), make(chan struct{})
 		send := func(p tasklog.Piece) error {
+			if p.Start == 0 {
+				close(sending)
+			}
 			<-away
 			return db.Write(t.Context(), func(tx *store.Tx) error { // twice, as after an answer that was lost
 				return errors.Join(tasklog.Append(tx, "task", 1, p), tasklog.Append(tx, "task", 1, p))
 			})
 		}
-		w := tasklog.NewRelay(0, send)
+		var lines []byte
 		for i := range 30 << 10 {
-			fmt.Fprintf(w, "%01023d\n", i)
+			lines = fmt.Appendf(lines, "%01023d\n", i)
 		}
+		w := tasklog.NewRelay(0, send)
+		fmt.Fprintf(w, "%s", lines[:1<<20])
+		<-sending // so the pieces begin at round offsets, however slow the machine
+		fmt.Fprintf(w, "%s", lines[1<<20:])
 		close(away)
 		testkit.OK(t, w.Close())
 		w = tasklog.NewRelay(30<<20, send) // as for its merge

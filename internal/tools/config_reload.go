@@ -45,8 +45,8 @@ func (k *Kit) gatewayWarnings(ctx context.Context) []string {
 // outages says what is wrong with each server, or only with one.
 func (k *Kit) outages(only string) (list []string) {
 	for _, s := range k.Gateway.States() {
-		if s.Error != "" && (only == "" || strings.EqualFold(only, s.ID)) {
-			list = append(list, fmt.Sprintf("the server %s is %s: %s", s.ID, s.State, s.Error))
+		if (s.Error != "" || s.State == "connecting") && (only == "" || strings.EqualFold(only, s.ID)) {
+			list = append(list, fmt.Sprintf("the server %s is %s: %s", s.ID, s.State, cmp.Or(s.Error, "its tools are listed once it has answered")))
 		}
 	}
 	return list
