@@ -168,7 +168,7 @@ func TestFilesTakeEffectWithoutDroppingACall(t *testing.T) {
 	})
 	testkit.Has(t, d.said("kept:slow"), "denied")
 	testkit.OK(t, d.Close(t.Context()))
-	_, err := orchestrator.Open(t.Context(), orchestrator.Options{Dir: d.dir})
+	_, err := orchestrator.Open(t.Context(), optionsFor(t, d.dir))
 	testkit.Fails(t, err, "permissions.yaml:1", "level")
 }
 

@@ -59,10 +59,10 @@ func open(t *testing.T, settings string, options ...func(*orchestrator.Options))
 	return reopen(t, dir, options...)
 }
 
-func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *daemon {
+// optionsFor returns the options of a project's daemon.
+func optionsFor(t *testing.T, dir string) orchestrator.Options {
 	t.Helper()
-	d := &daemon{t: t, dir: dir, log: text.NewBuffer(1 << 20)}
-	o := orchestrator.Options{Dir: dir, Listen: true, Log: d.log, Settings: map[string]string{"mcp.port": "0", "coordination.retryDelay": "1ms"}}
+	o := orchestrator.Options{Dir: dir, Listen: true, Settings: map[string]string{"mcp.port": "0", "coordination.retryDelay": "1ms"}}
 	if onPostgres {
 		if _, known := databases.Load(dir); !known {
 			databases.Store(dir, storetest.PostgresURL(t))
@@ -70,6 +70,13 @@ func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *d
 		address, _ := databases.Load(dir)
 		o.Settings["store.url"] = address.(string)
 	}
+	return o
+}
+
+func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *daemon {
+	t.Helper()
+	d, o := &daemon{t: t, dir: dir, log: text.NewBuffer(1 << 20)}, optionsFor(t, dir)
+	o.Log = d.log
 	for _, option := range options {
 		option(&o)
 	}

@@ -96,8 +96,8 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error
 
 // subsume is for a task whose work another builds on, and so is now reviewed as part of that one's. The same goes for work that it only hands on.
 func subsume(tx *store.Tx, task *taskdb.Row) error {
-	for todo, seen := []*taskdb.Row{task}, map[string]bool{}; len(todo) > 0; todo = todo[1:] {
-		switch t := todo[0]; {
+	for left, seen := []*taskdb.Row{task}, map[string]bool{}; len(left) > 0; left = left[1:] {
+		switch t := left[0]; {
 		case seen[t.ID]:
 		case t.Need() == taskdb.NeedsReview:
 			t.Dismissed = true
@@ -109,9 +109,9 @@ func subsume(tx *store.Tx, task *taskdb.Row) error {
 			if err != nil {
 				return err
 			}
-			todo = append(todo, earlier...)
+			left = append(left, earlier...)
 		}
-		seen[todo[0].ID] = true
+		seen[left[0].ID] = true
 	}
 	return nil
 }
