@@ -2,9 +2,10 @@ package attempt
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -96,11 +97,11 @@ type Report struct {
 	Passed workspace.Trial
 }
 
-var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
+var commitID = text.Pattern(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
 
 // NamesCommits reports whether all that should be a commit's id is one. They come from another machine, and become arguments of git.
 func (r Report) NamesCommits() bool {
 	c := cmp.Or(r.Changes, &tasks.Changes{})
 	ids := []string{c.Commit, c.From, r.Passed.Onto, r.Passed.Work, r.Passed.Commit}
-	return !slices.ContainsFunc(ids, func(id string) bool { return !commitID.MatchString(id) })
+	return !slices.ContainsFunc(ids, func(id string) bool { return !commitID().MatchString(id) })
 }

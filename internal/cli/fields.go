@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +32,7 @@ func bindFields(command *cobra.Command, input any, skip ...string) {
 		if kind := f.Type(); kind == "strings" || kind == "name=value" {
 			help += " (repeatable)"
 		}
-		name = strings.ToLower(capital.ReplaceAllString(name, "-$0"))
+		name = strings.ToLower(capital().ReplaceAllString(name, "-$0"))
 		if choices := f.choices(); choices != nil {
 			help += ": " + strings.Join(choices, ", ")
 		}
@@ -44,7 +45,7 @@ func bindFields(command *cobra.Command, input any, skip ...string) {
 	}
 }
 
-var capital = regexp.MustCompile(`[A-Z]`)
+var capital = text.Pattern(`[A-Z]`)
 
 // field is a flag that sets one field.
 type field struct {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -109,11 +108,11 @@ func (a *app) printError(err error) {
 	}
 }
 
-var methodName = regexp.MustCompile(`\b(with|from|call) (tasks|agents)/([a-z]+)\b`)
+var methodName = text.Pattern(`\b(with|from|call) (tasks|agents)/([a-z]+)\b`)
 
 // inCommands words the daemon's advice, which names methods, for someone at a shell.
 func inCommands(advice string) string {
-	return methodName.ReplaceAllString(advice, "$1 `claude-flow $2 $3`")
+	return methodName().ReplaceAllString(advice, "$1 `claude-flow $2 $3`")
 }
 
 func formatSpan(d time.Duration) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -55,7 +54,7 @@ func qualifiers(s tools.OutlineStep) (words []string) {
 }
 
 // notLabel is what could end a Mermaid label, or be read as markup in one.
-var notLabel = regexp.MustCompile(`[^\pL\pN .,:_=!()/'-]`)
+var notLabel = text.Pattern(`[^\pL\pN .,:_=!()/'-]`)
 
 func (a *app) graph(ctx context.Context, arg string) error {
 	request, err := a.workflowNamed(arg)
@@ -72,7 +71,7 @@ func (a *app) graph(ctx context.Context, arg string) error {
 		nodes[s.Step] = i
 		lines := append([]string{s.Step}, qualifiers(s)...)
 		for i, line := range lines {
-			lines[i] = notLabel.ReplaceAllStringFunc(line, func(c string) string { return fmt.Sprintf("#%d;", []rune(c)[0]) })
+			lines[i] = notLabel().ReplaceAllStringFunc(line, func(c string) string { return fmt.Sprintf("#%d;", []rune(c)[0]) })
 		}
 		shape := `s%d["%s"]`
 		if s.Command == "" {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-var isFunction = regexp.MustCompile(`^\w+::\w+$`)
+var isFunction = text.Pattern(`^\w+::\w+$`)
 
 // functions work on every number among a call's arguments, lists included.
 var functions = map[string]func([]float64) float64{

@@ -27,7 +27,7 @@ func FuzzCustomTools(f *testing.F) {
 		}
 		ids := map[string]bool{}
 		for _, tool := range tools {
-			if ids[tool.ID] || !wellNamed.MatchString(tool.ID) {
+			if ids[tool.ID] || !wellNamed().MatchString(tool.ID) {
 				t.Errorf("a tool has the id %q", tool.ID)
 			}
 			ids[tool.ID] = true

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -19,10 +18,10 @@ import (
 
 var (
 	// field is a bullet such as "**ID**: x", and parameterLine one such as "**a** (number, required): text". The emphasis may be left out.
-	field         = regexp.MustCompile("(?s)^[*_`]*([\\pL][\\pL _-]*?)[*_`]*\\s*[:：][*_]*\\s*(.*)$")
-	parameterLine = regexp.MustCompile("(?s)^(?:\\*\\*|__|[*`])*([^\\s*`(]+?)(?:\\*\\*|__|[*`])*\\s*\\(([^)]*)\\)[*_]*\\s*[:–—-]?\\s*(.*)$")
-	typeWord      = regexp.MustCompile(`(?i)\b(string|number|boolean|object|array)\b`)
-	defaultOption = regexp.MustCompile(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
+	field         = text.Pattern("(?s)^[*_`]*([\\pL][\\pL _-]*?)[*_`]*\\s*[:：][*_]*\\s*(.*)$")
+	parameterLine = text.Pattern("(?s)^(?:\\*\\*|__|[*`])*([^\\s*`(]+?)(?:\\*\\*|__|[*`])*\\s*\\(([^)]*)\\)[*_]*\\s*[:–—-]?\\s*(.*)$")
+	typeWord      = text.Pattern(`(?i)\b(string|number|boolean|object|array)\b`)
+	defaultOption = text.Pattern(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
 )
 
 // markdown turns the sections of custom-tools.md into what custom-tools.json would have, and keeps their lines.
@@ -77,7 +76,7 @@ func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	case !strings.HasPrefix(m.part, "return") && node.Parent().Kind() == ast.KindListItem && m.listed && typedParameter(content):
 		m.remarks.Problem(m.place("parameters", line), "this looks like a parameter, but is not under the heading ### Parameters")
 	case m.part == "returns" || m.part == "return":
-		if word := typeWord.FindString(content); word != "" && m.tool["return_type"] == nil {
+		if word := typeWord().FindString(content); word != "" && m.tool["return_type"] == nil {
 			m.tool["return_type"] = word
 			m.place("return_type", line)
 		}
@@ -88,8 +87,8 @@ func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 }
 
 func typedParameter(content string) bool {
-	match := parameterLine.FindStringSubmatch(content)
-	return match != nil && typeWord.MatchString(match[2])
+	match := parameterLine().FindStringSubmatch(content)
+	return match != nil && typeWord().MatchString(match[2])
 }
 
 // place notes the line of something in the section, which so turns out to be a tool, and returns its path.
@@ -104,7 +103,7 @@ func (m *markdown) place(key string, line int) string {
 }
 
 func (m *markdown) field(content string, line int) {
-	match := field.FindStringSubmatch(content)
+	match := field().FindStringSubmatch(content)
 	if match == nil {
 		return
 	}
@@ -121,7 +120,7 @@ func (m *markdown) field(content string, line int) {
 
 func (m *markdown) parameter(content string, line int) {
 	list, _ := m.tool["parameters"].([]any)
-	match := parameterLine.FindStringSubmatch(content)
+	match := parameterLine().FindStringSubmatch(content)
 	if strings.EqualFold(strings.Trim(content, "*_. "), "none") {
 		return
 	} else if at := m.place(fmt.Sprintf("parameters[%d]", len(list)), line); match == nil {
@@ -130,7 +129,7 @@ func (m *markdown) parameter(content string, line int) {
 	}
 	p := map[string]any{"name": match[1], "description": match[3]}
 	options := match[2]
-	if at := defaultOption.FindStringSubmatchIndex(options); at != nil {
+	if at := defaultOption().FindStringSubmatchIndex(options); at != nil {
 		p["default"], options = strings.Trim(options[at[2]:], "`\"' "), options[:at[0]]
 	}
 	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return strings.ContainsRune(",; `", r) }) {

@@ -39,7 +39,7 @@ func (r Runner) Tools(files ...[]Tool) (tools []*call.Tool) {
 		}
 		seen[t.ID] = true
 		effect := call.Executes
-		if isFunction.MatchString(t.Handler) {
+		if isFunction().MatchString(t.Handler) {
 			effect = call.Reads
 		}
 		tools = append(tools, call.Attachment(call.Tool{
@@ -71,7 +71,7 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 		return out, fault.New(fault.Unavailable, "the tool %s has no handler; give it one in its file", t.ID)
 	case function != nil:
 		out.Result, err = calculate(function, inOrder)
-	case isFunction.MatchString(t.Handler):
+	case isFunction().MatchString(t.Handler):
 		err = unknownFunction(t.Handler)
 	default:
 		out.Result, err = r.script(ctx, t, jsonrpc.Raw(arguments))

@@ -7,10 +7,11 @@ package custom
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
@@ -45,7 +46,7 @@ type file struct {
 
 var (
 	shape     = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
-	wellNamed = regexp.MustCompile(`^[A-Za-z0-9_][\w.-]*$`)
+	wellNamed = text.Pattern(`^[A-Za-z0-9_][\w.-]*$`)
 )
 
 // LoadJSON reads custom-tools.json.
@@ -64,16 +65,16 @@ func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
 		t, at := &f.Tools[i], fmt.Sprintf("tools[%d]", i)
 		switch t.ID, t.Handler = strings.TrimSpace(t.ID), strings.TrimSpace(t.Handler); {
 		case t.ID == "":
-		case !wellNamed.MatchString(t.ID):
+		case !wellNamed().MatchString(t.ID):
 			remarks.Problem(at+".id", "the id %q may hold only letters, digits and _.-", t.ID)
 		case slices.ContainsFunc(f.Tools[:i], func(other Tool) bool { return other.ID == t.ID }):
 			remarks.Problem(at+".id", "two tools have the id %q; rename one", t.ID)
-		case isFunction.MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
+		case isFunction().MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
 			remarks.Warn(at+".handler", "%v", unknownFunction(t.Handler))
 		}
 		for j := range t.Parameters {
 			p, at := &t.Parameters[j], fmt.Sprintf("%s.parameters[%d]", at, j)
-			if p.Name = strings.TrimSpace(p.Name); p.Name != "" && !wellNamed.MatchString(p.Name) || slices.ContainsFunc(t.Parameters[:j], func(other parameter) bool { return other.Name == p.Name }) {
+			if p.Name = strings.TrimSpace(p.Name); p.Name != "" && !wellNamed().MatchString(p.Name) || slices.ContainsFunc(t.Parameters[:j], func(other parameter) bool { return other.Name == p.Name }) {
 				remarks.Problem(at, "the parameter %q of %s needs a name of its own, made of letters, digits and _.-", p.Name, t.ID)
 			}
 			if s, isText := p.Default.(string); isText && p.Type != "string" && json.Valid([]byte(s)) {

@@ -2,10 +2,11 @@ package flow
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // condition is an expression in which each reference has been replaced by a name of its own, so that a value is never read as one.
@@ -19,9 +20,9 @@ type condition struct {
 
 var (
 	// byKey matches outputs['step.field'].
-	byKey = regexp.MustCompile(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
+	byKey = text.Pattern(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
 	// lexeme matches text in quotes, a number, a reference in braces, a dotted name with what is before and after it, and JavaScript's comparisons.
-	lexeme = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
+	lexeme = text.Pattern(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
 	words  = strings.Fields("true false nil and or not in matches contains startsWith endsWith")
 )
 
@@ -45,7 +46,7 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written str
 		c.References = append(c.References, name)
 		return placeholder(len(c.References) - 1)
 	}
-	return lexeme.ReplaceAllStringFunc(byKey.ReplaceAllString(written, "$1.$2"), func(token string) string {
+	return lexeme().ReplaceAllStringFunc(byKey().ReplaceAllString(written, "$1.$2"), func(token string) string {
 		head, _, _ := strings.Cut(token, ".")
 		left, right, subtracts := p.subtraction(s, token)
 		switch first := token[0]; {
@@ -54,10 +55,10 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written str
 		case first == '$':
 			return use(strings.TrimSpace(token[2 : len(token)-1]))
 		case first == '"' || first == '\'':
-			if inside := token[1 : len(token)-1]; inside != "" && reference.FindString(inside) == inside && inside[1] == '{' {
+			if inside := token[1 : len(token)-1]; inside != "" && reference().FindString(inside) == inside && inside[1] == '{' {
 				c.Quoted = append(c.Quoted, len(c.References))
 				return use(inside[2 : len(inside)-1])
-			} else if reference.MatchString(inside) {
+			} else if reference().MatchString(inside) {
 				p.problem(path, "the condition of step %s has a reference inside the text %s; join the two with +", s.ID, token)
 			}
 			return token
@@ -99,11 +100,11 @@ func (p *planner) subtraction(s *PlannedStep, token string) (left, right string,
 	return "", "", false
 }
 
-var comparedStatus = regexp.MustCompile(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
+var comparedStatus = text.Pattern(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
 
 // checkStatuses finds comparisons with a step's status that could never be true.
 func (p *planner) checkStatuses(s *PlannedStep, path string, c *condition) {
-	for _, match := range comparedStatus.FindAllStringSubmatch(c.Expression, -1) {
+	for _, match := range comparedStatus().FindAllStringSubmatch(c.Expression, -1) {
 		n, _ := strconv.Atoi(match[1])
 		if n < 1 || n > len(c.References) {
 			continue

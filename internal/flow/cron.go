@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // a container may have none
@@ -40,7 +39,7 @@ func parseTimetable(line, timezone string, start time.Time) (t timetable, err er
 		return t, fault.New(fault.Invalid, "give the time zone as timezone, and not in cron")
 	}
 	if fields := strings.Fields(line); len(fields) == 5 {
-		fields[4] = seventh.ReplaceAllString(toSeventh.ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
+		fields[4] = seventh().ReplaceAllString(toSeventh().ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
 		line = strings.Join(fields, " ")
 	}
 	parsed, err := cron.ParseStandard(line)
@@ -54,7 +53,7 @@ func parseTimetable(line, timezone string, start time.Time) (t timetable, err er
 }
 
 // The parser knows Sunday only as 0, and not as 7.
-var toSeventh, seventh = regexp.MustCompile(`([0-6])-7(,|$)`), regexp.MustCompile(`(^|,)7(,|$)`)
+var toSeventh, seventh = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^|,)7(,|$)`)
 
 const allHours = 1<<24 - 1
 

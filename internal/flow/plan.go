@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +62,8 @@ type PlannedStep struct {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	stepID       = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	variableName = text.Pattern(`^[A-Za-z_]\w*$`)
+	stepID       = text.Pattern(`^[\pL\pN_-]+$`)
 )
 
 // planner gathers every problem, so that one try shows them all.
@@ -166,7 +165,7 @@ func (p *planner) declare(s *step, path string) {
 	case p.steps[s.ID] != nil:
 		p.problem(path+".id", "two steps have the id %q; rename one", s.ID)
 		return
-	case !stepID.MatchString(s.ID):
+	case !stepID().MatchString(s.ID):
 		p.problem(path+".id", "the step id %q may hold only letters, digits, - and _", s.ID)
 	}
 	p.steps[s.ID] = s

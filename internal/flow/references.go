@@ -39,7 +39,7 @@ func (p *planner) compile(s *PlannedStep) (size int) {
 		t.Input, _ = schema.Encode(p.outputs(input))
 	}
 	for key, part := range map[string]template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
-		if encoded, _ := json.Marshal(part); !reference.Match(encoded) {
+		if encoded, _ := json.Marshal(part); !reference().Match(encoded) {
 			continue
 		}
 		s.script.Template = &t
@@ -49,7 +49,7 @@ func (p *planner) compile(s *PlannedStep) (size int) {
 		})
 	}
 	for key, commands := range map[string][]string{"command": {s.Command}, "verify": s.Verify} {
-		for _, match := range reference.FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
+		for _, match := range reference().FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
 			if head, _, deep := strings.Cut(match[2], "."); deep && p.isKnown(s, head) {
 				p.problem(written.path+"."+key, `step %s has %s in a command, where nothing is filled in; pass it as env: {NAME: "%[2]s"} and use "$NAME"`, s.ID, match[0])
 			}

@@ -143,7 +143,7 @@ const maxVariable = 120 << 10
 func (r *Row) Environment(task *taskdb.Row) map[string]string {
 	env := map[string]string{}
 	for name, value := range r.Variables {
-		if variableName.MatchString(name) && (len(value) < maxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
+		if variableName().MatchString(name) && (len(value) < maxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
 			env[name] = asText(value)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +40,7 @@ var misplaced = map[string]string{
 // inert are keys that are known to do nothing here, however like one of ours they look.
 var inert = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
 
-var index = regexp.MustCompile(`\[\d+\]`)
+var index = text.Pattern(`\[\d+\]`)
 
 // objects yields the objects in a list, by position.
 func objects(list any) iter.Seq2[int, map[string]any] {
@@ -107,12 +106,12 @@ func (p *planner) respell(tree map[string]any) {
 func (p *planner) unknown(report schema.Report) {
 	places := map[string]int{}
 	for _, path := range report.Unknown {
-		places[index.ReplaceAllString(path, "[]")]++
+		places[index().ReplaceAllString(path, "[]")]++
 	}
 	for i, path := range report.Unknown {
 		key := schema.Fold(path[strings.LastIndexByte(path, '.')+1:])
 		meant := text.Nearest(key, slices.Values(report.Beside[i]))
-		general := index.ReplaceAllString(path, "[]")
+		general := index().ReplaceAllString(path, "[]")
 		switch {
 		case decisive[key] != "" && !strings.HasPrefix(path, "agents"):
 			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, decisive[key])

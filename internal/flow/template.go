@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // reference matches ${name}. With a second $ in front, it is that text itself.
-var reference = regexp.MustCompile(`(\$?)\$\{([\pL\pN_.-]+)\}`)
+var reference = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
 
 // maxFilled bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
 const maxFilled = 16 << 20
@@ -44,7 +45,7 @@ func (t template) fill(lookup func(name string) (json.RawMessage, error)) (templ
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
 		filled.Env[name] = f.text(t.Env[name])
 	}
-	if reference.Match(t.Input) {
+	if reference().Match(t.Input) {
 		input, err := schema.Parse(t.Input)
 		if err == nil {
 			filled.Input, err = schema.Encode(f.data(input))
@@ -67,7 +68,7 @@ func (f *filler) value(name string) json.RawMessage {
 }
 
 func (f *filler) text(s string) string {
-	return reference.ReplaceAllStringFunc(s, func(match string) string {
+	return reference().ReplaceAllStringFunc(s, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
@@ -87,7 +88,7 @@ func (f *filler) data(value any) any {
 			v[i] = f.data(v[i])
 		}
 	case string:
-		if match := reference.FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
+		if match := reference().FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
 			return f.value(match[2])
 		}
 		return f.text(v)

@@ -23,7 +23,7 @@ func (p *planner) variables(declared map[string]any) {
 		}
 	}
 	for _, name := range names {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			p.warn("variables."+name, "commands do not get the variable %q, since only letters, digits and underscores can name one in an environment", name)
 		} else if name == "PATH" || name == "HOME" {
 			p.warn("variables."+name, "the variable %s replaces the one in the environment of its commands", name)

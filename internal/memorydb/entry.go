@@ -8,7 +8,6 @@ package memorydb
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +57,7 @@ func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
 
 var (
 	types  = []string{"observation", "insight", "decision", "artifact", "error"}
-	idForm = regexp.MustCompile(`^[\w.:-]{0,100}$`)
+	idForm = text.Pattern(`^[\w.:-]{0,100}$`)
 )
 
 func hasExpired(e *memory.Entry, now time.Time) bool {
@@ -76,7 +75,7 @@ func Complete(e *memory.Entry) error {
 		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
 	case !slices.Contains(types, e.Type):
 		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(types, ", "), text.Line(e.Type, 40))
-	case !idForm.MatchString(e.ID):
+	case !idForm().MatchString(e.ID):
 		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
 	case len(e.Tags) > 100:
 		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))

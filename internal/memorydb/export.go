@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -88,11 +87,11 @@ func asJSON(entries []*memory.Entry) (string, error) {
 var columns = strings.Fields("id namespace key version type content tags context agentId sessionId taskId parentId timestamp expiresAt")
 
 // formula matches a cell that a spreadsheet would work out, and one that looks like such a cell made safe.
-var formula = regexp.MustCompile(`^'*(\s*[=+\-@]|[\t\r])`)
+var formula = text.Pattern(`^'*(\s*[=+\-@]|[\t\r])`)
 
 // FromCell returns the text that an export made a CSV cell of.
 func FromCell(cell string) string {
-	if rest, marked := strings.CutPrefix(cell, "'"); marked && formula.MatchString(rest) {
+	if rest, marked := strings.CutPrefix(cell, "'"); marked && formula().MatchString(rest) {
 		return rest
 	}
 	return cell
@@ -110,7 +109,7 @@ func asCSV(entries []*memory.Entry) (string, error) {
 			e.AgentID, e.SessionID, e.TaskID, e.ParentID, formatTime(e.Timestamp), formatTime(e.ExpiresAt),
 		}
 		for i, cell := range row {
-			if formula.MatchString(cell) {
+			if formula().MatchString(cell) {
 				row[i] = "'" + cell
 			}
 		}

@@ -3,11 +3,12 @@ package memorydb
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
@@ -149,12 +150,12 @@ type question struct {
 	namespace     string
 }
 
-var quoted = regexp.MustCompile(`["“„]([^"“”„]*)["”“]`)
+var quoted = text.Pattern(`["“„]([^"“”„]*)["”“]`)
 
 // parseQuestion leaves out the words that say nothing, unless there are no others.
 func parseQuestion(search string) (q question) {
 	search = search[:min(len(search), 100*maxSearched)]
-	for _, match := range quoted.FindAllStringSubmatch(search, maxSearched) {
+	for _, match := range quoted().FindAllStringSubmatch(search, maxSearched) {
 		if phrase := wordingOf(match[1]); phrase.whole != " " {
 			q.phrases, q.needed = append(q.phrases, phrase), append(q.needed, strings.Fields(phrase.whole)...)
 		}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/claudeflow/claude-flow/internal/text"
+
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -63,7 +65,7 @@ type file struct {
 var (
 	shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
 	// plain is all that a pattern may hold. Anything else is likely meant as a kind of pattern that would silently match nothing.
-	plain = regexp.MustCompile(`^[\pL\pN_./:*?@-]+$`)
+	plain = text.Pattern(`^[\pL\pN_./:*?@-]+$`)
 )
 
 // Load reads a policy. Nothing in it is passed over, since a rule that is misread would allow what it should not.
@@ -90,7 +92,7 @@ func Load(path string) (rules Rules, warnings []string, err error) {
 	for i, w := range f.Permissions {
 		at := fmt.Sprintf("permissions[%d]", i)
 		rule := Rule{Level: w.Level, Pattern: strings.TrimSpace(w.Pattern), AgentID: strings.TrimSpace(w.AgentID), Where: remarks.At(at)}
-		if w.Pattern != "" && (!plain.MatchString(rule.Pattern) || strings.Contains(rule.Pattern, ".*") || strings.HasSuffix(rule.Pattern, ".")) {
+		if w.Pattern != "" && (!plain().MatchString(rule.Pattern) || strings.Contains(rule.Pattern, ".*") || strings.HasSuffix(rule.Pattern, ".")) {
 			remarks.Problem(at+".pattern", "the pattern %q must be one tool's name, with * for any text and ? for one character; it is no regular expression or list", w.Pattern)
 		} else if strings.ContainsAny(rule.AgentID, "*?,") {
 			remarks.Problem(at+".agent_id", "agent_id must be one agent's id or name, not %q; leave it out to mean every caller", rule.AgentID)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,9 +20,9 @@ import (
 const acpAuthRequired = -32000
 
 var (
-	acpAuthWords  = regexp.MustCompile(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
-	acpLimitWords = regexp.MustCompile(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
-	acpResetWords = regexp.MustCompile(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
+	acpAuthWords  = text.Pattern(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
+	acpLimitWords = text.Pattern(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
+	acpResetWords = text.Pattern(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
 )
 
 // judge gives the error, if any, that a turn ended in.
@@ -42,9 +41,9 @@ func (a acpAgent) judge(stop acp.StopReason, answer string, record acpRecord, er
 	}
 	said, status := acpSaid(err), cmp.Or(record.status, refusal.Code)
 	switch {
-	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && acpLimitWords.MatchString(said):
+	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && acpLimitWords().MatchString(said):
 		return &agents.LimitError{Message: a.name + " has reached a usage limit: " + said, Until: acpReset(record.retryAfter, refusal.Message)}
-	case status == acpAuthRequired || status == http.StatusUnauthorized || acpAuthWords.MatchString(said):
+	case status == acpAuthRequired || status == http.StatusUnauthorized || acpAuthWords().MatchString(said):
 		return &tasks.Error{Kind: tasks.KindAuth, Message: a.name + " is not signed in (" + said + "); " +
 			cmp.Or(a.preset.signIn, "sign in with its own program, or put its key in runtimes."+a.name+".env") + ", and then retry the task"}
 	}
@@ -63,7 +62,7 @@ func acpSaid(err error) string {
 // acpReset reads a Retry-After header, or else words such as "Please retry in 90s". The time is zero if neither says.
 func acpReset(retryAfter, message string) time.Time {
 	delay := retryAfter + "s"
-	if match := acpResetWords.FindStringSubmatch(message); retryAfter == "" && match != nil {
+	if match := acpResetWords().FindStringSubmatch(message); retryAfter == "" && match != nil {
 		delay = match[1]
 	}
 	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {

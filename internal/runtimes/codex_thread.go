@@ -9,7 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 type codexTokens struct {
@@ -23,11 +24,11 @@ type codexThread struct {
 	total codexTokens
 }
 
-var codexThreadID = regexp.MustCompile(`^\w[\w-]*$`)
+var codexThreadID = text.Pattern(`^\w[\w-]*$`)
 
 // parseCodexThread undoes String. Any other text is no thread.
 func parseCodexThread(conversation string) (t codexThread) {
-	if _, _ = fmt.Sscan(conversation, &t.id, &t.total.Input, &t.total.Output); !codexThreadID.MatchString(t.id) {
+	if _, _ = fmt.Sscan(conversation, &t.id, &t.total.Input, &t.total.Output); !codexThreadID().MatchString(t.id) {
 		return codexThread{}
 	}
 	return t

@@ -3,7 +3,6 @@ package runtimes
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -24,7 +23,7 @@ End with a short, true account of what you did and what you could not do. To han
 const maxInstructions = 256 << 10
 
 // claudeImport is how a CLAUDE.md takes in another file, as in "@docs/style.md".
-var claudeImport = regexp.MustCompile(`(?:^|\s)@([\w./-]*\w)`)
+var claudeImport = text.Pattern(`(?:^|\s)@([\w./-]*\w)`)
 
 // The files that hold a folder's instructions.
 var (
@@ -93,7 +92,7 @@ func (r *instructionReader) add(path string) bool {
 		return false
 	}
 	r.all.WriteString("\nThe repository's instructions in " + name + ":\n\n" + string(content) + "\n")
-	for _, match := range claudeImport.FindAllStringSubmatch(string(content), -1) {
+	for _, match := range claudeImport().FindAllStringSubmatch(string(content), -1) {
 		r.add(filepath.Join(filepath.Dir(path), match[1]))
 	}
 	return true

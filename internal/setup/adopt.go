@@ -5,9 +5,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -27,14 +28,14 @@ func (c Candidates) Adopt(root string) (Outcome, error) {
 	var wanted []string
 	for id, s := range c.Servers {
 		hide := func(what, value string) string {
-			if reference.MatchString(value) {
+			if reference().MatchString(value) {
 				return value
 			}
-			wanted = append(wanted, strings.ToUpper(notInName.ReplaceAllString(id+"_"+what, "_")))
+			wanted = append(wanted, strings.ToUpper(notInName().ReplaceAllString(id+"_"+what, "_")))
 			return "${" + wanted[len(wanted)-1] + "}"
 		}
 		for name, value := range s.Env {
-			if secretWord.MatchString(name) || !harmless.MatchString(value) || mayHoldSecret(value) {
+			if secretWord().MatchString(name) || !harmless().MatchString(value) || mayHoldSecret(value) {
 				s.Env[name] = hide(name, value)
 			}
 		}
@@ -42,7 +43,7 @@ func (c Candidates) Adopt(root string) (Outcome, error) {
 			s.Headers[name] = hide(name, value)
 		}
 		for i, arg := range slices.Backward(s.Args) {
-			if mayHoldSecret(arg) || i > 0 && secretFlag.MatchString(s.Args[i-1]) && !strings.HasPrefix(arg, "-") {
+			if mayHoldSecret(arg) || i > 0 && secretFlag().MatchString(s.Args[i-1]) && !strings.HasPrefix(arg, "-") {
 				s.Args[i] = hide(fmt.Sprint("ARG_", i+1), arg)
 			}
 		}
@@ -66,15 +67,15 @@ const secretWords = `(?i:token|secret|pass|pwd|key|auth|credential|cookie|header
 
 var (
 	// reference is a value that only names a variable.
-	reference  = regexp.MustCompile(`^(Bearer )?\$\{(env:)?\w+\}$`)
-	secretWord = regexp.MustCompile(secretWords)
-	secretFlag = regexp.MustCompile(`^(-[pHk]|--?[\w-]*` + secretWords + `[\w-]*)$`)
+	reference  = text.Pattern(`^(Bearer )?\$\{(env:)?\w+\}$`)
+	secretWord = text.Pattern(secretWords)
+	secretFlag = text.Pattern(`^(-[pHk]|--?[\w-]*` + secretWords + `[\w-]*)$`)
 	// harmless is a short word or number, or a path.
-	harmless = regexp.MustCompile(`^([a-z]{0,12}|[0-9]{1,5}|[./~][\w./ -]*)$`)
+	harmless = text.Pattern(`^([a-z]{0,12}|[0-9]{1,5}|[./~][\w./ -]*)$`)
 	// keyLike is a run too long for a word, a UUID, a secret's name with its value, a URL's query, or what an editor asks a person for.
-	keyLike = regexp.MustCompile(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|(?i:bearer )|` + secretWords + `[\w-]*"?\s*[=:]|://.*\?.*=|\$\{input:|:-`)
+	keyLike = text.Pattern(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|(?i:bearer )|` + secretWords + `[\w-]*"?\s*[=:]|://.*\?.*=|\$\{input:|:-`)
 )
 
 func mayHoldSecret(value string) bool {
-	return secret.InURL(value) || keyLike.MatchString(value) && !filepath.IsAbs(value)
+	return secret.InURL(value) || keyLike().MatchString(value) && !filepath.IsAbs(value)
 }

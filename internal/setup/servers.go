@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
@@ -50,7 +51,7 @@ func FindServers(root, home string) Candidates {
 	return found
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+var notInName = text.Pattern(`[^A-Za-z0-9]+`)
 
 // add returns why a server is left out, unless it is this program, its namesake, or one that has been added.
 func (c Candidates) add(name string, entry json.RawMessage, root string) (why string) {
@@ -62,7 +63,7 @@ func (c Candidates) add(name string, entry json.RawMessage, root string) (why st
 		Disabled    bool
 		Enabled     *bool
 	}
-	id := strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
+	id := strings.Trim(notInName().ReplaceAllString(name, "-"), "-")
 	err := schema.Decode(bytes.ReplaceAll(entry, []byte("${workspaceFolder}"), bytes.Trim(jsonrpc.Raw(root), `"`)), &s)
 	s.URL = cmp.Or(s.HTTPURL, s.URL)
 	switch _, taken := c.Servers[id]; {
