@@ -86,7 +86,7 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 			return cmp.Or(err, errNoDaemon)
 		}
 		a.warnIfDifferent(p, d)
-		if err = use(endpoint.From(d.URL, a.linkedTree(ctx, p)), d.Token); !turnedAway(err) {
+		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !turnedAway(err) {
 			return err
 		}
 		select {
@@ -95,14 +95,6 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 			return err
 		}
 	}
-}
-
-// linkedTree returns the linked git work tree that the command is run in, unless --dir says where to work.
-func (a *app) linkedTree(ctx context.Context, p project.Project) string {
-	if a.dir != "" {
-		return ""
-	}
-	return p.LinkedTree(ctx)
 }
 
 // afterStart marks an error that came once work had been accepted, so that nothing is sent again.

@@ -100,7 +100,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 	} else {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
-	c.git(ctx, p, a.linkedTree(ctx, p))
+	c.git(ctx, p)
 	if _, hasFleet := report.Components["temporal"]; hasFleet || daemon == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)
 	} else if daemonErr == nil {

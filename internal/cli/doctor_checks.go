@@ -125,12 +125,12 @@ func (c *checkup) database(ctx context.Context, p project.Project) {
 	}
 }
 
-func (c *checkup) git(ctx context.Context, p project.Project, linkedTree string) {
+func (c *checkup) git(ctx context.Context, p project.Project) {
 	const without = "agents share the project's folder, and nothing can be diffed or merged"
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // one that says something else counts as too old
-	survey, _ := workspace.Open(p, os.Environ()).Survey(ctx, linkedTree, "", "")
+	survey, _ := workspace.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")

@@ -97,7 +97,7 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 	if a.json {
 		return cmp.Or(printJSON(report), failures)
 	}
-	if a.linkedTree(ctx, p) != "" {
+	if p.LinkedTree != "" {
 		note("These files are in the main work tree, %s.", p.Root)
 	}
 	printInit(report, seen.DefaultRuntime)

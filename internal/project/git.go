@@ -36,15 +36,5 @@ func gitRoots(ctx context.Context) (main, here string) {
 	return here, here // a submodule, or a work tree of a bare repository
 }
 
-// TreeHeader is where a local client names its LinkedTree, with URL escapes.
+// TreeHeader is where a local client names its project's LinkedTree, with URL escapes.
 const TreeHeader = "Claude-Flow-Tree"
-
-// LinkedTree returns the git work tree that the working directory is in, if that is a linked one of the root's.
-func (p Project) LinkedTree(ctx context.Context) string {
-	main, here := gitRoots(ctx)
-	main, _ = resolve(main) // one that cannot be is not the root
-	if here, err := resolve(here); err == nil && main == p.Root && here != p.Root {
-		return here
-	}
-	return ""
-}

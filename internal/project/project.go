@@ -12,17 +12,20 @@ import (
 	"path/filepath"
 )
 
-// Project is a root folder and the state folder that one daemon owns. Both paths are absolute, with symlinks resolved.
+// Project is a root folder and the state folder that one daemon owns. Its paths are absolute, with symlinks resolved.
 type Project struct {
 	Root  string
 	State string
+	// LinkedTree is the linked git work tree from which Find came to the root, if it did.
+	LinkedTree string
 }
 
 // Find locates a project without creating anything. The root is dir, else the
 // top of the main git work tree, else the working directory.
 func Find(ctx context.Context, dir, dataDir string) (Project, error) {
+	here := dir
 	if dir == "" {
-		dir, _ = gitRoots(ctx)
+		dir, here = gitRoots(ctx)
 	}
 	root, err := resolve(dir)
 	if err != nil {
@@ -38,7 +41,11 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 	if err == nil && within(state, root) {
 		err = fmt.Errorf("the data folder %s holds the project itself; pass a folder of its own as --data-dir", state)
 	}
-	return Project{Root: root, State: state}, err
+	p := Project{Root: root, State: state}
+	if tree, err := resolve(here); err == nil && tree != root {
+		p.LinkedTree = tree
+	}
+	return p, err
 }
 
 // Prepare creates the state folder, private and ignored by git.
