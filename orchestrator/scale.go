@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/dispatch"
@@ -77,8 +76,8 @@ func (o *Orchestrator) enlist(ctx context.Context) (err error) {
 		health.Probe{Name: "temporal", Failing: health.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
 		health.Probe{Name: "workers", Failing: health.Degraded, Check: func(ctx context.Context, _ bool) error {
 			live, err := store.View(ctx, k.DB, nodes.Live)
-			if err == nil && !slices.ContainsFunc(live, func(n *nodes.Node) bool { return n.Kind == nodes.Worker && n.Takes("") }) {
-				return errors.New(nodes.NoWorker(live))
+			if reason := nodes.NoWorker(live); err == nil && reason != "" {
+				return errors.New(reason)
 			}
 			return err
 		}})

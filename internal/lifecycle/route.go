@@ -98,8 +98,8 @@ func (load *Load) amongWorkers(runtime string) Route {
 			free[n.Queue] += n.Places
 		}
 	}
-	if !slices.ContainsFunc(load.Nodes, func(n *nodes.Node) bool { return n.Kind == nodes.Worker && n.Takes("") }) {
-		return Route{Hold: Hold{Reason: nodes.NoWorker(load.Nodes), Absent: true}}
+	if reason := nodes.NoWorker(load.Nodes); reason != "" {
+		return Route{Hold: Hold{Reason: reason, Absent: true}}
 	} else if len(free) == 0 {
 		return Route{Hold: Hold{Reason: "no worker has the runtime " + runtime + "; start `claude-flow worker` on a machine that has its program", Absent: true}}
 	}

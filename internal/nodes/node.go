@@ -45,8 +45,11 @@ func (n *Node) Takes(runtime string) bool {
 	return !n.Draining && (runtime == "" || slices.Contains(n.Runtimes, runtime))
 }
 
-// NoWorker says why none of the nodes in a list takes work from a fleet, and what to do.
+// NoWorker says why none of the nodes in a list takes work from a fleet, and what to do. It is empty if one does.
 func NoWorker(list []*Node) string {
+	if slices.ContainsFunc(list, func(n *Node) bool { return n.Kind == Worker && n.Takes("") }) {
+		return ""
+	}
 	for _, n := range list {
 		if n.Problem != "" {
 			return "the worker at " + n.Name + " takes no work: " + n.Problem + "; start Temporal, or correct the worker's --temporal"
