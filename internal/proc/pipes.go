@@ -1,10 +1,15 @@
 package proc
 
 import (
+	"errors"
 	"io"
 	"os"
+	"syscall"
 	"time"
 )
+
+// maxPipe is the most that an ordinary process can make a pipe hold.
+const maxPipe = 1 << 20
 
 // pipes are made here and not by os/exec, whose Wait would not return, and so
 // not let us end the tree, while a grandchild still holds one open.
@@ -57,8 +62,22 @@ func (p pipe) feed(input io.Reader) {
 
 // drain copies the child's output, and keeps reading if w fails so that the child never blocks.
 func (p pipe) drain(w io.Writer) {
-	if w != nil {
-		_, _ = io.Copy(w, p.ours)
+	if w == nil {
+		w = io.Discard
 	}
-	_, _ = io.Copy(io.Discard, p.ours)
+	_, err := io.Copy(w, p.ours)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_, _ = w.Write(p.unread()) // a slow w may have used up the time
+	} else if err != nil {
+		_, _ = io.Copy(io.Discard, p.ours)
+	}
+}
+
+// unread returns what the pipe holds, without waiting and whatever its deadline.
+func (p pipe) unread() []byte {
+	held, n := make([]byte, maxPipe), 0
+	if raw, err := p.ours.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), held) })
+	}
+	return held[:max(n, 0)]
 }

@@ -25,8 +25,8 @@ import (
 // gate holds a new process until it has been marked, and ends it if the daemon dies first.
 const gate = `read -r _ <&3 || exit 125; exec "$@" 3<&-`
 
-// drainTime is how long output is still read once the tree has ended. It runs
-// out only if a process that escaped, or that we may not signal, holds a pipe.
+// drainTime is how long more output is awaited once the tree has ended, since a
+// process that escaped, or that we may not signal, may hold a pipe open.
 const drainTime = 2 * time.Second
 
 // Command is a program to run.
