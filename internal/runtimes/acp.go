@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
@@ -98,9 +98,7 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 	defer abort()
 	stdin, toAgent := io.Pipe()
 	fromAgent, stdout := io.Pipe()
-	calls, toClient := io.Pipe()
-	conn := acp.NewConnection(acpAnswerer(attempt, job), toAgent, calls)
-	conn.SetLogger(slog.New(slog.DiscardHandler))
+	conn := newACPConn(toAgent, stream, acpAnswerer(attempt, job))
 
 	var running sync.WaitGroup
 	var exit proc.Result
@@ -115,13 +113,8 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 		exit.Stderr = stderr.String()
 	})
 	running.Go(func() {
-		defer toClient.Close()
 		defer fromAgent.Close()
-		unreadable = stream.read(fromAgent, toClient)
-	})
-	running.Go(func() {
-		<-conn.Done()
-		calls.Close()
+		unreadable = conn.read(fromAgent)
 	})
 
 	// Asked first, since Gemini CLI outlives a signal for long enough to tell the model that its command died, and act on the reply.
@@ -130,10 +123,10 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 			abort()
 		} else {
 			time.AfterFunc(acpCancelTime, abort)
-			_ = conn.SendNotification(ctx, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: session}) // it may be gone
+			conn.send(&jsonrpc.Message{Method: acp.AgentMethodSessionCancel, Params: jsonrpc.Raw(acp.CancelNotification{SessionId: session})})
 		}
 	})()
-	reply, err := acpSession{conn, stream, job}.turn(ctx, acpPrompt(job))
+	reply, err := acpSession{conn, job}.turn(acpPrompt(job))
 	toAgent.Close()
 	defer time.AfterFunc(acpExitTime, abort).Stop()
 	running.Wait()

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -16,48 +15,35 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// errACPGone says that the agent ended before it answered.
-var errACPGone = errors.New("the agent has ended")
-
 // acpSession makes the requests of one attempt.
 type acpSession struct {
-	conn   *acp.Connection
-	stream *acpStream
-	job    agents.Job
+	conn *acpConn
+	job  agents.Job
 }
 
-func acpCall[T any](ctx context.Context, conn *acp.Connection, method string, params any) (T, error) {
-	result, err := acp.SendRequest[T](conn, ctx, method, params)
-	// The SDK gives its own failures the form of the agent's, and keeps only the text of their causes.
-	if err != nil && (strings.Contains(err.Error(), "peer disconnected") || strings.Contains(err.Error(), io.ErrClosedPipe.Error())) {
-		err = errACPGone
-	}
-	return result, err
-}
-
-func (s acpSession) turn(ctx context.Context, prompt string) (reply acp.PromptResponse, err error) {
-	hello, err := acpCall[acp.InitializeResponse](ctx, s.conn, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+func (s acpSession) turn(prompt string) (reply acp.PromptResponse, err error) {
+	hello, err := acpCall[acp.InitializeResponse](s.conn, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
 	if err != nil {
 		return reply, err
 	}
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
 		return reply, fmt.Errorf("it speaks version %d of ACP, and the daemon version %d", hello.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
-	session, spent, err := s.open(ctx, hello.AgentCapabilities)
+	session, spent, err := s.open(hello.AgentCapabilities)
 	if err != nil {
 		return reply, err
 	}
-	if err := s.chooseModel(ctx, session); err != nil {
+	if err := s.chooseModel(session); err != nil {
 		return reply, err
 	}
-	s.stream.begin(session.SessionId, spent)
-	return acpCall[acp.PromptResponse](ctx, s.conn, acp.AgentMethodSessionPrompt, acp.PromptRequest{
+	s.conn.stream.begin(session.SessionId, spent)
+	return acpCall[acp.PromptResponse](s.conn, acp.AgentMethodSessionPrompt, acp.PromptRequest{
 		SessionId: session.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)},
 	})
 }
 
 // open goes on with the job's conversation if it can, and returns what that has cost so far.
-func (s acpSession) open(ctx context.Context, can acp.AgentCapabilities) (session acp.NewSessionResponse, spent float64, err error) {
+func (s acpSession) open(can acp.AgentCapabilities) (session acp.NewSessionResponse, spent float64, err error) {
 	servers := []acp.McpServer{}
 	if can.McpCapabilities.Http {
 		servers = append(servers, acp.McpServer{Http: &acp.McpServerHttpInline{
@@ -72,20 +58,20 @@ func (s acpSession) open(ctx context.Context, can acp.AgentCapabilities) (sessio
 		if can.SessionCapabilities.Resume != nil {
 			method = acp.AgentMethodSessionResume // takes the same parameters, and replays nothing
 		}
-		loaded, err := acpCall[acp.LoadSessionResponse](ctx, s.conn, method, acp.LoadSessionRequest{SessionId: id, Cwd: s.job.Dir, McpServers: servers})
+		loaded, err := acpCall[acp.LoadSessionResponse](s.conn, method, acp.LoadSessionRequest{SessionId: id, Cwd: s.job.Dir, McpServers: servers})
 		if err == nil {
 			return acp.NewSessionResponse{SessionId: id, ConfigOptions: loaded.ConfigOptions}, spent, nil
 		}
 		fmt.Fprintf(s.job.Log, "! the earlier conversation cannot be resumed (%s), so this is a new one\n", acpSaid(err))
 	}
-	session, err = acpCall[acp.NewSessionResponse](ctx, s.conn, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: s.job.Dir, McpServers: servers})
+	session, err = acpCall[acp.NewSessionResponse](s.conn, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: s.job.Dir, McpServers: servers})
 	if err == nil && session.SessionId == "" {
 		err = errors.New("it gave its session no id")
 	}
 	return session, 0, err
 }
 
-func (s acpSession) chooseModel(ctx context.Context, session acp.NewSessionResponse) error {
+func (s acpSession) chooseModel(session acp.NewSessionResponse) error {
 	if s.job.Model == "" {
 		return nil
 	}
@@ -102,7 +88,7 @@ func (s acpSession) chooseModel(ctx context.Context, session acp.NewSessionRespo
 			break
 		}
 	}
-	_, err := acpCall[json.RawMessage](ctx, s.conn, method, params)
+	_, err := acpCall[json.RawMessage](s.conn, method, params)
 	if err == nil || errors.Is(err, errACPGone) {
 		return err
 	}
@@ -110,8 +96,8 @@ func (s acpSession) chooseModel(ctx context.Context, session acp.NewSessionRespo
 }
 
 // acpAnswerer answers the agent's requests. It is offered no files and no terminal, so it uses its own.
-func acpAnswerer(attempt context.Context, job agents.Job) acp.MethodHandler {
-	return func(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+func acpAnswerer(attempt context.Context, job agents.Job) acpHandler {
+	return func(method string, params json.RawMessage) (any, *acp.RequestError) {
 		if method != acp.ClientMethodSessionRequestPermission {
 			return nil, acp.NewMethodNotFound(method)
 		}

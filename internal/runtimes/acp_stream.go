@@ -1,7 +1,6 @@
 package runtimes
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -36,35 +35,6 @@ type acpStream struct {
 type acpToolCall struct {
 	title, input string
 	logged       bool
-}
-
-// read takes the updates from an agent's output, and passes its other messages on.
-// The SDK would queue them, and drop the connection when a burst outruns the log.
-func (s *acpStream) read(output io.Reader, others io.Writer) error {
-	lines := bufio.NewScanner(output)
-	lines.Buffer(nil, maxLine)
-	for lines.Scan() {
-		var message struct {
-			JSONRPC, Method string
-			Params          json.RawMessage
-		}
-		switch _ = json.Unmarshal(lines.Bytes(), &message); {
-		case message.JSONRPC == "":
-			fmt.Fprintln(s.log, lines.Text())
-		case message.Method == acp.ClientMethodSessionUpdate:
-			var notice acp.SessionNotification
-			_ = json.Unmarshal(message.Params, &notice) // one of an unknown kind is still a sign of life
-			s.take(notice)
-		default:
-			if _, err := fmt.Fprintln(others, lines.Text()); err != nil {
-				return fmt.Errorf("cannot take a message of %d bytes from it", len(lines.Bytes()))
-			}
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("cannot read its output: %w", err)
-	}
-	return nil
 }
 
 func (s *acpStream) begin(session acp.SessionId, spent float64) {

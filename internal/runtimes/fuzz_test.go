@@ -35,6 +35,7 @@ var streamSeeds = []string{
 {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed","content":[{"type":"diff","path":"a","newText":""}]}}}
 {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","messageId":"m","content":{"type":"text","text":"a\nb"}}}}
 {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"usage_update","used":1,"size":2,"cost":{"amount":2,"currency":"USD"}}}}
+{"jsonrpc":"2.0","id":"r","method":"session/request_permission","params":{"options":[{"kind":"allow_once","optionId":"o"}]}}
 {"jsonrpc":"2.0","id":1,"result":{}}`,
 	`{"type":"turn.failed","error":{"message":"Quota exceeded. Try again at Dec 31st, 9999 11:59 PM."}}`,
 	`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"usage_update","used":1,"size":2,"cost":{"amount":1e300,"currency":"USD"}}}}`,
@@ -77,13 +78,9 @@ func FuzzAgentStreams(f *testing.F) {
 			t.Error("Codex succeeded without saying so")
 		}
 
-		var passedOn strings.Builder
 		acp := &acpStream{log: job.Log, report: job.Report, ready: func() {}}
 		acp.begin("s", 1)
-		testkit.OK(t, acp.read(strings.NewReader(output), &passedOn))
+		testkit.OK(t, newACPConn(io.Discard, acp, acpAnswerer(t.Context(), job)).read(strings.NewReader(output)))
 		judged(agents.Result{Text: acp.finish(), Usage: acp.usage}, nil)
-		for line := range strings.Lines(passedOn.String()) {
-			testkit.Equal(t, json.Valid([]byte(line)), true)
-		}
 	})
 }
