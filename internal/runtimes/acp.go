@@ -99,6 +99,7 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 	stdin, toAgent := io.Pipe()
 	fromAgent, stdout := io.Pipe()
 	conn := newACPConn(toAgent, stream, acpAnswerer(attempt, job))
+	context.AfterFunc(ctx, func() { toAgent.Close() }) // which ends an agent that ignores the signal
 
 	var running sync.WaitGroup
 	var exit proc.Result

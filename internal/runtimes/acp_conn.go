@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"sync/atomic"
 
@@ -45,12 +46,15 @@ func acpCall[T any](c *acpConn, method string, params any) (result T, err error)
 	switch answer, answered := <-c.answers; {
 	case !answered:
 		return result, errACPGone
+	case answer.Invalid != nil:
+		err = answer.Invalid
 	case answer.Error != nil:
 		return result, (*acp.RequestError)(answer.Error)
 	case answer.Result != nil:
-		if err := json.Unmarshal(answer.Result, &result); err != nil {
-			return result, fmt.Errorf("its answer to %s cannot be read: %w", method, err)
-		}
+		err = json.Unmarshal(answer.Result, &result)
+	}
+	if err != nil {
+		return result, fmt.Errorf("its answer to %s cannot be read: %w", method, err)
 	}
 	return result, nil
 }
@@ -60,16 +64,19 @@ func (c *acpConn) send(message *jsonrpc.Message) {
 	_, _ = c.toAgent.Write(append(message.Encode(), '\n'))
 }
 
-// read takes the agent's output to its end. What is not a message goes to the log.
+// read takes the agent's output to its end. What is not a well-formed message goes to the log.
 func (c *acpConn) read(output io.Reader) error {
 	defer close(c.answers)
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
 		var message jsonrpc.Message
-		switch _ = json.Unmarshal(lines.Bytes(), &message); {
-		case message.Version == "":
+		malformed := json.Unmarshal(lines.Bytes(), &message)
+		if malformed != nil || message.Version == "" {
 			fmt.Fprintln(c.stream.log, lines.Text())
+		}
+		switch {
+		case message.Version == "":
 		case message.Method == acp.ClientMethodSessionUpdate:
 			var notice acp.SessionNotification
 			_ = json.Unmarshal(message.Params, &notice) // one of an unknown kind is still a sign of life
@@ -77,6 +84,7 @@ func (c *acpConn) read(output io.Reader) error {
 		case message.IsRequest():
 			go c.reply(message) // it may wait for a person
 		case message.Method == "" && c.settle(message.ID):
+			message.Invalid = malformed
 			c.answers <- message
 		}
 	}
@@ -89,7 +97,7 @@ func (c *acpConn) read(output io.Reader) error {
 // settle reports whether id is that of the call that waits, and does so once.
 func (c *acpConn) settle(id json.RawMessage) bool {
 	n, _ := strconv.ParseFloat(string(id), 64)
-	return n >= 1 && c.awaited.CompareAndSwap(int64(n), 0)
+	return n >= 1 && n == math.Trunc(n) && c.awaited.CompareAndSwap(int64(n), 0)
 }
 
 func (c *acpConn) reply(request jsonrpc.Message) {

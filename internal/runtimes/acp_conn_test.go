@@ -51,8 +51,12 @@ func TestACPRefusalCountsThoughTheAgentHasEnded(t *testing.T) {
 }
 
 func TestACPCallWithNoAnswerToUse(t *testing.T) {
-	_, err := askHastyAgent(`{"jsonrpc":"2.0","id":2,"result":"stray"}`)
-	testkit.Equal(t, err, errACPGone)
-	_, err = askHastyAgent(`{"jsonrpc":"2.0","id":1,"result":5}`)
-	testkit.Has(t, err.Error(), "its answer to ask cannot be read")
+	for _, id := range []string{`2`, `1.5`, `"1"`} {
+		_, err := askHastyAgent(`{"jsonrpc":"2.0","id":` + id + `,"result":"stray"}`)
+		testkit.Equal(t, err, errACPGone)
+	}
+	for _, rest := range []string{`"result":5`, `"error":"no"`, `"method":5`} {
+		_, err := askHastyAgent(`{"jsonrpc":"2.0","id":1,` + rest + `}`)
+		testkit.Has(t, err.Error(), "its answer to ask cannot be read")
+	}
 }

@@ -2,6 +2,7 @@ package runtimes_test
 
 import (
 	"context"
+	"encoding/json"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/config"
@@ -37,6 +38,48 @@ func TestACPAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	testkit.AllGone(t, pids)
 }
 
+func TestACPAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
+	t.Parallel()
+	for name, before := range map[string]string{"at its start": "", "in its turn": acpStart} {
+		t.Run(name, func(t *testing.T) {
+			r := rigFor(t, testkit.CLI{Runtime: "own"})
+			script := before + `trap "" TERM; read -r _; echo $$ > pids; while read -r _; do :; done; echo saved >&2`
+			r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", script}}
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			wait := r.start(ctx)
+			testkit.Pids(t, r.job.Dir)
+			cancel()
+			testkit.Has(t, wait().log, "saved")
+		})
+	}
+}
+
+func TestACPAgentIsHeardWhileAPersonIsAsked(t *testing.T) {
+	t.Parallel()
+	r := rigFor(t, testkit.CLI{Runtime: "own"})
+	r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + `read -r _
+echo '{"jsonrpc":"2.0","id":"ask","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c"},"options":[{"kind":"allow_once","name":"Yes","optionId":"yes"}]}}'
+echo '{"jsonrpc":"2.0","id":"file","method":"fs/read_text_file","params":{}}'
+read -r reply; echo "$reply" > replies; echo $$ > pids
+read -r reply; echo "$reply" >> replies
+say done; echo '{"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn"}}'`}}
+	allowed := make(chan struct{})
+	r.job.Ask = func(ctx context.Context, _ string, _ json.RawMessage) error {
+		select {
+		case <-allowed:
+		case <-ctx.Done():
+		}
+		return ctx.Err()
+	}
+	wait := r.start(t.Context())
+	testkit.Pids(t, r.job.Dir)
+	close(allowed)
+	testkit.OK(t, wait().err)
+	testkit.Has(t, r.sh("head -1 replies"), `"id":"file"`, "-32601")
+	testkit.Has(t, r.sh("tail -1 replies"), `"id":"ask"`, `"optionId":"yes"`)
+}
+
 // TestACPOtherAgents plays agents that do what neither real one will on demand.
 func TestACPOtherAgents(t *testing.T) {
 	t.Parallel()
@@ -47,6 +90,7 @@ func TestACPOtherAgents(t *testing.T) {
 		"limit":      {script: acpStart + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
 		"no login":   {script: acpStart + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
 		"no models":  {script: acpStart + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
+		"malformed":  {script: acpStart + `answer '"error":"out of credit"'`, want: "cannot be read"},
 		"crash":      {script: acpStart + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
