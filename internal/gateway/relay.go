@@ -160,7 +160,9 @@ func (u *upstream) send(caller context.Context, s standing, name string, argumen
 		case p := <-steps:
 			call.Report(caller, call.Step{Progress: p.Progress, Total: p.Total, Message: p.Message})
 		case <-ctx.Done(): // which a write to a server that has stopped reading does not heed
-			return nil, cmp.Or(caller.Err(), context.Cause(ctx))
+			if len(answered) == 0 { // or it came while a slow caller was told of progress
+				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
+			}
 		case err := <-answered:
 			for len(steps) > 0 {
 				p := <-steps
@@ -168,7 +170,7 @@ func (u *upstream) send(caller context.Context, s standing, name string, argumen
 			}
 			if err == nil {
 				return result, nil
-			} else if ctx.Err() != nil {
+			} else if _, said := errors.AsType[*sdkrpc.Error](err); !said && ctx.Err() != nil {
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
 			return u.refused(ctx, s, err)
@@ -179,7 +181,10 @@ func (u *upstream) send(caller context.Context, s standing, name string, argumen
 // refused tells a server's own error, which the caller may be able to mend, from the loss of the server.
 func (u *upstream) refused(ctx context.Context, s standing, err error) (*sdk.CallToolResult, error) {
 	e, answered := errors.AsType[*sdkrpc.Error](err)
-	if !answered && s.session.Ping(ctx, nil) == nil {
+	alive := !answered && s.session.Ping(ctx, nil) == nil
+	if alive && errors.Is(err, sdk.ErrConnectionClosed) { // the SDK takes this code for its own, and drops the words
+		e = &sdkrpc.Error{Message: "error -32004"}
+	} else if alive {
 		return nil, fault.New(fault.Unavailable, "the server %s gave no answer that can be read, and the call may have run: %s", u.ID, text.Head(u.mask(err.Error()), 300))
 	} else if !answered || errors.Is(err, sdk.ErrConnectionClosed) || e.Message == "rejected by transport" {
 		if u.URL != "" { // a program's end is noticed by itself
