@@ -90,8 +90,12 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		return fmt.Errorf("no answer from the daemon at %s: %w", c.endpoint.Base, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return fmt.Errorf("the answer from %s was cut off, and the call may have happened: %w", c.endpoint.Base, err)
+	}
 	var reply jsonrpc.Message
-	if body, err := io.ReadAll(response.Body); err != nil || json.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
+	if json.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
 		return fmt.Errorf("%s answered %q, and not as a claude-flow daemon does; check the port, and whether it needs https", c.endpoint.Base, response.Status)
 	}
 	if e := reply.Error; e != nil {
