@@ -66,8 +66,7 @@ func TestAGatedTaskWaitsForAPerson(t *testing.T) {
 
 // outlast waits until an approval has been pending for longer than a time-out.
 func (d *daemon) outlast(timeout time.Duration) {
-	asked, err := time.Parse(time.RFC3339, d.pending().Text("createdAt"))
-	testkit.OK(d.t, err)
+	asked := d.pending().Time(d.t, "createdAt")
 	testkit.Eventually(d.t, "the time-out would have passed", func() bool { return time.Since(asked) > timeout+timeout/4 })
 }
 

@@ -82,7 +82,7 @@ func TestAReportUnderALostLeaseIsRefused(t *testing.T) {
 	d = reopen(t, d.dir)
 	renewed := d.call("tasks/progress", report+`,"progress":0.5,"message":"half"}`, id, token)
 	testkit.Equal(t, renewed.Text("task.progress")+renewed.Text("task.message"), "0.5half")
-	testkit.Equal(t, renewed.Text("leaseExpiresAt") > held.Text("leaseExpiresAt"), true)
+	testkit.Equal(t, renewed.Time(t, "leaseExpiresAt").After(held.Time(t, "leaseExpiresAt")), true)
 	task := d.call("tasks/complete", report+`,"data":{"n":1}}`, id, token).At("task")
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
 	testkit.Equal(t, task.Text("output.data")+task.Text("verified"), `{"n":1}false`)

@@ -138,8 +138,8 @@ func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.01; done"`)
 	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
 	pid, err := strconv.Atoi(p.daemon().Text("pid"))
-	expires, timeErr := time.Parse(time.RFC3339, claim.Text("leaseExpiresAt"))
-	testkit.OK(t, errors.Join(err, timeErr, syscall.Kill(pid, syscall.SIGSTOP)))
+	expires := claim.Time(t, "leaseExpiresAt")
+	testkit.OK(t, errors.Join(err, syscall.Kill(pid, syscall.SIGSTOP)))
 	testkit.Write(t, p.dir, "gate", "")
 	stoppedInTime := time.Now().Before(expires)
 	testkit.Eventually(t, "the lease is long past its time", func() bool { return time.Since(expires) > 3*time.Second })

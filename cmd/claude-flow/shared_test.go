@@ -143,8 +143,7 @@ func TestTimeIsTheDatabases(t *testing.T) {
 	m := newMachine(t, "", onStore(url+",pg_catalog")...).serve()
 	m.ask("agents/spawn", `{"type":"t","name":"outsider","runtime":"external"}`)
 	id := m.create("d", `,"assignToAgent":"outsider"`)
-	expires, err := time.Parse(time.RFC3339, m.ask("tasks/claim", `{"agentId":"outsider","lease":"1s"}`).Text("leaseExpiresAt"))
-	testkit.OK(t, err)
+	expires := m.ask("tasks/claim", `{"agentId":"outsider","lease":"1s"}`).Time(t, "leaseExpiresAt")
 	testkit.Equal(t, time.Until(expires).Round(time.Hour), 5*time.Hour)
 	m.awaitTask(id, "attempts.0.outcome", "interrupted") // in a second, and not in five hours
 	testkit.Equal(t, m.wait(m.create("d", `,"command":"test -e once || ! touch once","maxAttempts":2`)).Text("status"), "completed")

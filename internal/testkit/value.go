@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"testing"
+	"time"
 )
 
 // Value is JSON that a test looks into by path.
@@ -44,6 +46,14 @@ func (v Value) Text(path string) string {
 		return string(v.Raw)
 	}
 	return s
+}
+
+// Time returns the time at a path. The texts of times do not sort, since they leave out a fraction's last zeros.
+func (v Value) Time(t testing.TB, path string) time.Time {
+	t.Helper()
+	at, err := time.Parse(time.RFC3339, v.Text(path))
+	OK(t, err)
+	return at
 }
 
 // Column returns a field of each item of the list at a path.
