@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -15,8 +16,10 @@ func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
 	t.Parallel()
 	const clients, total = 32, 1000
 	d := open(t, `{"mcp":{"loadBalancer":{"maxRequestsPerSecond":100000}}}`)
-	ctx, stop := context.WithTimeout(t.Context(), 3*testkit.Patience)
+	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
+	stalled := time.AfterFunc(testkit.Patience, func() { t.Error("tasks are no longer being completed"); stop() })
+	defer stalled.Stop()
 	var done atomic.Int32
 	var claims sync.Map
 	var working sync.WaitGroup
@@ -34,6 +37,7 @@ func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
 						t.Errorf("%s was claimed twice", id)
 					}
 					err = client.Call(t.Context(), "tasks/complete", params(`{"taskId":%s,"leaseToken":%s,"text":%s}`, id, claim.Text("leaseToken"), agent), nil)
+					stalled.Reset(testkit.Patience)
 					if done.Add(1) == total {
 						stop()
 					}
@@ -51,6 +55,7 @@ func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
 		d.create(`"runtime":"external"`)
 	}
 	working.Wait()
+	stalled.Stop()
 	testkit.Equal(t, d.call("system/status", `{}`).Text("tasks.completed"), fmt.Sprint(total))
 	for id, agent := range claims.Range {
 		task := d.task(id.(string))
