@@ -50,7 +50,7 @@ func (g *Gateway) watch() {
 		select {
 		case <-time.After(wait):
 		case <-early:
-		case <-overflowed: //nolint:errcheck // the files are looked at whatever went wrong
+		case <-overflowed: // the files are looked at whatever went wrong
 		case <-g.life.Done():
 			return
 		}
