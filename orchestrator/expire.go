@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
 // clockCheck bounds a wait, since timers stand still while the machine sleeps.
@@ -18,7 +18,7 @@ func (o *Orchestrator) expire(ctx context.Context) {
 	changed, unwatch := o.kit.Bus.Watch("approval:")
 	defer unwatch()
 	for ctx.Err() == nil {
-		next, err := store.Update(ctx, o.kit.DB, approvals.Sweep)
+		next, err := store.Update(ctx, o.kit.DB, inbox.Sweep)
 		if err != nil && ctx.Err() == nil {
 			o.log.Error("cannot expire approvals", zap.Error(err))
 			next = o.kit.DB.Now().Add(clockCheck)

@@ -14,7 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 func (o *Orchestrator) openLog() error {

@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
@@ -31,11 +30,12 @@ import (
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/terminal"
 	"github.com/claudeflow/claude-flow/internal/version"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // claim reads the settings, and makes this the project's only daemon.
@@ -102,8 +102,8 @@ func (o *Orchestrator) assemble(context.Context) error {
 		o.onClose(quiet.Stop)
 	}
 	counts := metrics.New()
-	k.Logs = tasklog.Folder(k.Project.File("logs"))
-	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: workspace.Open(k.Project, k.Sources.Environ)}
+	k.Logs = logs.Folder(k.Project.File("logs"))
+	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: checkout.Open(k.Project, k.Sources.Environ)}
 	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log, Approve: k.Approve}
 	k.Gateway = &gateway.Gateway{Project: k.Project, Settings: k.Settings, Pipeline: k.Pipeline, Environ: k.Sources.Environ, Log: o.log}
 	k.Terminals = terminal.NewPool(k.Project.Work())

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 	_ "github.com/mattn/go-sqlite3" // registers "sqlite3"
 
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // database is open only while a daemon runs, or it would be the test that recovers the WAL.

@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Row is an agent as it is stored, with what callers do not see.

@@ -11,19 +11,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
 func (a *app) approvals() *cobra.Command {
 	var all bool
-	var filter approvals.Filter
+	var filter inbox.Filter
 	list := &cobra.Command{
 		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1), ValidArgsFunction: at(a.approvalIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			if filter.ApprovalID = strings.Join(args, ""); !all && len(args) == 0 {
-				filter.Status = cmp.Or(filter.Status, approvals.Pending)
+				filter.Status = cmp.Or(filter.Status, inbox.Pending)
 			}
 			return a.listApprovals(command.Context(), filter)
 		},
@@ -33,20 +33,20 @@ func (a *app) approvals() *cobra.Command {
 	return group("approvals", "Answer what waits for a person", list, a.decide("allow", true), a.decide("deny", false), a.decideByFlag())
 }
 
-func (a *app) listApprovals(ctx context.Context, filter approvals.Filter) error {
+func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 	var result tools.Approvals
 	if err := a.call(ctx, true, "approvals/list", filter, &result); err != nil {
 		return err
 	} else if a.json {
 		return printJSON(result.Approvals)
-	} else if result.Total == 0 && filter.Status == approvals.Pending {
+	} else if result.Total == 0 && filter.Status == inbox.Pending {
 		note("Nothing waits for you.")
 	} else if result.Total == 0 {
 		note("No approval fits.")
 	}
 	for _, r := range result.Approvals {
 		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, when(r.CreatedAt))
-		if r.TaskID != "" && r.Kind != approvals.Task {
+		if r.TaskID != "" && r.Kind != inbox.Task {
 			about += ", for the task " + store.Ending(r.TaskID)
 		}
 		say("%s  %s  %s %q (%s)", shortID(r.ID), state(r.Status), r.Kind, r.Subject, about)
@@ -82,7 +82,7 @@ func (a *app) decideByFlag() *cobra.Command {
 	return command
 }
 
-func printDecision(r approvals.Approval) {
+func printDecision(r inbox.Approval) {
 	say("%s %s: %s %q", shortID(r.ID), state(r.Status), r.Kind, r.Subject)
 }
 

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
@@ -118,7 +118,7 @@ func (a *app) runIDs() cobra.CompletionFunc {
 }
 
 func (a *app) approvalIDs() cobra.CompletionFunc {
-	return listed(a, "approvals/list", approvals.Filter{Status: approvals.Pending}, func(r tools.Approvals, offer func(word, about string)) {
+	return listed(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.Approvals, offer func(word, about string)) {
 		for _, approval := range r.Approvals {
 			offer(approval.ID, approval.Subject)
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/internal/version"
-	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 func (c *checkup) settings(settings *config.Config, err error) {
@@ -130,7 +130,7 @@ func (c *checkup) git(ctx context.Context, p project.Project) {
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // one that says something else counts as too old
-	survey, _ := workspace.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
+	survey, _ := checkout.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")

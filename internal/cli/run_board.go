@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 

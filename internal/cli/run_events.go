@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 func changeOf(event mcp.Event) (change taskdb.Change) {

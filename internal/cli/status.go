@@ -15,11 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // shownPerStatus keeps the status to about a screen.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/tools"
-	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 func (a *app) openTask() *cobra.Command {
@@ -43,14 +43,14 @@ func (a *app) visit(ctx context.Context, id string) error {
 	}
 	// Ctrl-C is for the agent. It must not keep the work from being committed.
 	ctx = context.WithoutCancel(ctx)
-	env := proc.With(workspace.Unlocated(os.Environ()), o.Env)
+	env := proc.With(checkout.Unlocated(os.Environ()), o.Env)
 	if o.Branch == "" {
 		if !filepath.IsAbs(o.Dir) {
 			o.Dir = filepath.Join(p.Root, o.Dir)
 		}
 		return converse(ctx, o.Command, o.Dir, env)
 	}
-	repo := workspace.Open(p, os.Environ())
+	repo := checkout.Open(p, os.Environ())
 	tree, leave, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
 	if leave != nil {
 		defer leave() //nolint:errcheck // the lock ends with the process anyway

@@ -17,14 +17,14 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // storeRetry is the wait before trying a store that has failed, as on a full disk.
@@ -39,7 +39,7 @@ type Dispatcher struct {
 	Bus     *events.Bus
 	Rules   *lifecycle.Rules
 	Site    *attempt.Site
-	Logs    tasklog.Folder
+	Logs    logs.Folder
 	Log     *zap.Logger
 	Metrics *metrics.Metrics
 	Idle    *idle.Timer

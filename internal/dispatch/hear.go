@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/approvals"
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // askTime is how long one question waits. It is then put again, so that a crash does not stop the task's clock for good.
@@ -49,7 +49,7 @@ func (d *Dispatcher) Hear(ctx context.Context, id, worker string, u attempt.Upda
 		case u.Blocked != "":
 			err = lifecycle.Block(tx, lease.TaskID, u.Blocked)
 		case u.Log != nil:
-			err = tasklog.Append(tx, lease.TaskID, lease.Attempt, *u.Log)
+			err = logs.Append(tx, lease.TaskID, lease.Attempt, *u.Log)
 		case u.Report != nil && !u.Report.NamesCommits():
 			err = fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 		case u.Report != nil:
@@ -72,7 +72,7 @@ func lookBack(tx *store.Tx, taskID string, stretch time.Duration) (attempt.Reply
 		return attempt.Reply{}, err
 	}
 	children, err := taskdb.UnfinishedChildren(tx, taskID)
-	waited, waitedErr := approvals.Waited(tx, taskID, tx.Now.Add(-stretch))
+	waited, waitedErr := inbox.Waited(tx, taskID, tx.Now.Add(-stretch))
 	return attempt.Reply{Waited: waited, Quiet: tx.Now.Sub(task.ActiveAt), Delegating: len(children) > 0}, cmp.Or(err, waitedErr)
 }
 
@@ -87,16 +87,16 @@ func (d *Dispatcher) ask(ctx context.Context, id, worker string, q attempt.Quest
 			return lifecycle.Question{}, err
 		}
 		return lifecycle.Question{
-			Kind: approvals.Permission, Asker: lease.TaskID, About: q.Tool, By: agent.Name, Subject: text.Line(q.Tool, 200), Arguments: q.Input, TaskID: lease.TaskID,
+			Kind: inbox.Permission, Asker: lease.TaskID, About: q.Tool, By: agent.Name, Subject: text.Line(q.Tool, 200), Arguments: q.Input, TaskID: lease.TaskID,
 		}, nil
 	})
 	if err != nil {
 		return attempt.Reply{}, err
 	}
-	switch r, err := d.Rules.Await(ctx, d.DB, d.Bus, question, askTime, func(*approvals.Row) {}); {
-	case err != nil || r.Status == approvals.Allowed:
+	switch r, err := d.Rules.Await(ctx, d.DB, d.Bus, question, askTime, func(*inbox.Row) {}); {
+	case err != nil || r.Status == inbox.Allowed:
 		return attempt.Reply{}, err
-	case r.Status == approvals.Pending:
+	case r.Status == inbox.Pending:
 		return attempt.Reply{Pending: true}, nil
 	default:
 		return attempt.Reply{Refusal: r.Refusal()}, nil

@@ -6,9 +6,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // launch is work that has its lease. It begins only once that is on disk, so no process runs that a restart would not know of.

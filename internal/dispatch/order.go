@@ -8,14 +8,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // folder names a lease's own, and so the owner of its processes.
@@ -32,9 +32,9 @@ func (d *Dispatcher) worktree(task *taskdb.Row, lease *taskdb.Lease) *attempt.Wo
 	if task.Git.Branch == "" {
 		return nil
 	}
-	w := &attempt.Worktree{Repo: d.Rules.Repo, Setup: d.Rules.Settings.Get().Orchestrator.WorktreeSetup, Start: task.Git.Start, Share: d.Rules.Share(), Plan: workspace.Plan{
+	w := &attempt.Worktree{Repo: d.Rules.Repo, Setup: d.Rules.Settings.Get().Orchestrator.WorktreeSetup, Start: task.Git.Start, Share: d.Rules.Share(), Plan: checkout.Plan{
 		// Each attempt has the same path, since a CLI finds its conversations by their folder.
-		Name: task.ID, Branch: task.Git.Branch, Base: workspace.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
+		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 	}}
 	if lease.Holder == taskdb.MergeQueue {
 		w.Name += ".merge"
@@ -73,7 +73,7 @@ func (d *Dispatcher) order(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		}
 	}
 	if o.Roams {
-		if o.LogStart, err = tasklog.End(tx, task.ID, lease.Attempt); err != nil {
+		if o.LogStart, err = logs.End(tx, task.ID, lease.Attempt); err != nil {
 			return o, err
 		}
 	}

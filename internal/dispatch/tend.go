@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/claudeflow/claude-flow/internal/nodes"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // tend looks at every lease. It ends those that nobody is working under any more, and finds this daemon's that must stop.

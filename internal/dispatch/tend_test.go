@@ -8,8 +8,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // A daemon that is not steady leaves expired rows in place. A timer for one would be due at once, pass after pass.

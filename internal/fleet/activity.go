@@ -13,11 +13,11 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/parcel"
 	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
 // longestBeat bounds the time between heartbeats, since a cancellation arrives as the answer to one.

@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/nodes"
@@ -19,8 +18,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/internal/version"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // lastWord is how long a worker that is stopping tries to deliver the reports of the attempts that it interrupted.
@@ -49,7 +49,7 @@ type worker struct {
 // site needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
 func Work(ctx, hurry context.Context, site *attempt.Site, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
 	w := &worker{daemon: daemon, site: site, runtimes: runtimes.New(site.Project.Root, site.Environ, nil), log: log}
-	site.Repo, site.Driver = workspace.Open(site.Project, site.Environ), w.runtimes.Driver
+	site.Repo, site.Driver = checkout.Open(site.Project, site.Environ), w.runtimes.Driver
 	if w.self, err = nodes.Identify(site.Project, nodes.Worker); err != nil {
 		return err
 	}

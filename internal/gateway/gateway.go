@@ -21,7 +21,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // settleTime is how long anyone waits for a server that is starting.
@@ -115,7 +115,7 @@ func (g *Gateway) launch(s server, tools []*call.Tool) *upstream {
 	return u
 }
 
-func (g *Gateway) logs() tasklog.Folder { return tasklog.Folder(g.Project.File("servers")) }
+func (g *Gateway) logs() logs.Folder { return logs.Folder(g.Project.File("servers")) }
 
 func (g *Gateway) all() []*upstream {
 	g.mu.Lock()

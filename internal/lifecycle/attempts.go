@@ -6,10 +6,10 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Start begins the daemon's attempt at a queued task, under a token, here or on a queue of workers. agent is nil for a task with a command, and else one that Outlook found free.

@@ -7,8 +7,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.

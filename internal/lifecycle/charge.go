@@ -3,11 +3,11 @@ package lifecycle
 import (
 	"cmp"
 
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // cost returns what budgets are charged for a usage. With none reported, that is the reservation.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Skip moves the limits on running work by a time that did not pass for it: the machine slept, the daemon was frozen,

@@ -10,9 +10,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Origin is who asked for work.
@@ -25,7 +25,7 @@ type Origin struct {
 	// ParentID is the task whose attempt is the caller, if one is.
 	ParentID string
 
-	surveys map[string]workspace.Survey // by base
+	surveys map[string]checkout.Survey // by base
 }
 
 // Create adds a task, or returns the one that has its idempotency key.

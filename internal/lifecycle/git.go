@@ -9,15 +9,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Survey looks at the repository for tasks that are about to be created. It runs git, so it is called outside a transaction.
 func (l *Rules) Survey(ctx context.Context, origin *Origin, specs ...tasks.Spec) (err error) {
-	origin.surveys = map[string]workspace.Survey{}
+	origin.surveys = map[string]checkout.Survey{}
 	for _, spec := range specs {
 		_, done := origin.surveys[spec.Base]
 		ordinary := spec.Command == "" && spec.Runtime != agents.External && spec.Workspace != "shared"
@@ -89,7 +89,7 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *agentdb.Row) error
 		}
 	}
 	if wanted && task.Git.Base != "" {
-		task.Git.Branch, task.Lane.Worktree = workspace.BranchPrefix+task.ID, true
+		task.Git.Branch, task.Lane.Worktree = checkout.BranchPrefix+task.ID, true
 	}
 	return nil
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // advance takes a Pending task as far as its dependencies allow.
@@ -108,7 +108,7 @@ func follow(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.Row, error
 		}
 	case task.Status == tasks.Pending && task.Gated: // it is asked about again once there is something to show
 		task.Message = ""
-		err = cmp.Or(approvals.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"), taskdb.Save(tx, task, ""))
+		err = cmp.Or(inbox.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"), taskdb.Save(tx, task, ""))
 	case task.Status == tasks.Queued, task.Status == tasks.Skipped: // whose condition is then decided again
 		task.Message, task.Output = "", nil
 		err = cmp.Or(taskdb.Move(tx, task, tasks.Pending), withdraw(tx, task))

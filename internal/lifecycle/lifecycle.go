@@ -11,14 +11,14 @@ package lifecycle
 import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/runtimes"
-	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Rules apply the settings to what happens. They keep no state of their own: all of that is in the transaction.
 type Rules struct {
 	Settings *config.Live
 	Runtimes *runtimes.Set
-	Repo     *workspace.Repo
+	Repo     *checkout.Repo
 	// Node is this daemon's id if its store is shared, and else empty.
 	Node string
 	// Fleet is nil unless attempts go to workers. It says why they cannot now, if so.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/flow"
@@ -20,10 +19,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // world applies random operations to a store, with no processes.
@@ -42,7 +42,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
-	return &world{Rules: &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: set, Repo: workspace.Open(project.Project{Root: t.TempDir()}, nil)}, t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	return &world{Rules: &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: set, Repo: checkout.Open(project.Project{Root: t.TempDir()}, nil)}, t: t, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (w *world) create(tx *store.Tx) error {

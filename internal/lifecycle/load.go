@@ -8,7 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Load is the work in hand.

@@ -7,8 +7,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // RanHere reports whether the work under a lease is this daemon's own, or was that of the last one with its state folder.

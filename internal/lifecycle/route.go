@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/nodes"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Roams reports whether a task's attempts may run on different machines.

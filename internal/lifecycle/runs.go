@@ -11,12 +11,12 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
@@ -132,7 +132,7 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 		} else if run.Deadline.After(tx.Now) {
 			return run.Deadline, nil
 		}
-		waited, err := approvals.Waited(tx, run.ID, run.Since)
+		waited, err := inbox.Waited(tx, run.ID, run.Since)
 		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
 			run.Deadline = tx.Now.Add(max(left, time.Second))
 			if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // remember sums up an agent's task that has completed or failed, for later ones to find. It says what the daemon saw before what the agent said.

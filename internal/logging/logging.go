@@ -1,4 +1,4 @@
-// Package logging makes the log of a daemon or a worker. What an attempt prints is tasklog's.
+// Package logging makes the log of a daemon or a worker. What an attempt prints is in package logs.
 //
 // Each entry is masked as it is written, by the settings then in force, so no caller has to keep their secrets out.
 package logging

@@ -15,8 +15,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // every is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
@@ -25,7 +25,7 @@ const every = time.Minute
 // Sweeper sweeps one project. Set its fields, then call Run.
 type Sweeper struct {
 	DB       *store.DB
-	Logs     tasklog.Folder
+	Logs     logs.Folder
 	Settings *config.Live
 	Log      *zap.Logger
 }
@@ -97,7 +97,7 @@ func (s Sweeper) events(ctx context.Context) (more bool, err error) {
 	}
 	return true, s.DB.Write(ctx, func(tx *store.Tx) (err error) {
 		for _, id := range ended {
-			err = cmp.Or(err, tasklog.Drop(tx, id))
+			err = cmp.Or(err, logs.Drop(tx, id))
 		}
 		return cmp.Or(err, events.Drop(tx, old[len(old)-1].Seq))
 	})

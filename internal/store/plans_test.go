@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
@@ -19,18 +18,19 @@ import (
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/tools"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // work runs a task's whole life and the calls that clients repeat, so that the store has seen their statements.
 func work(t *testing.T, db *store.DB) {
 	settings, p := config.Default(), project.Project{Root: t.TempDir(), State: t.TempDir()}
 	settings.Orchestrator.DefaultRuntime = agents.External
-	rules := &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: runtimes.New(p.Root, nil, nil), Repo: workspace.Open(p, nil)}
+	rules := &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: runtimes.New(p.Root, nil, nil), Repo: checkout.Open(p, nil)}
 	apply, err := rules.Runtimes.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
@@ -50,7 +50,7 @@ func work(t *testing.T, db *store.DB) {
 		_, notesErr := memorydb.Notes(tx, "first", nil)
 		_, oldErr := events.Old(tx, tx.Now)
 		_, sweepErr := memorydb.Sweep(tx, time.Time{})
-		_, approvalsErr := approvals.Sweep(tx)
+		_, approvalsErr := inbox.Sweep(tx)
 		return errors.Join(runsErr, dueErr, mergeErr, notesErr, oldErr, sweepErr, approvalsErr)
 	}))
 	reader, err := tools.NewOffline(p, config.Sources{Root: p.Root}, settings, db)

@@ -3,10 +3,10 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
 // Decision is the input of approvals/decide.
@@ -18,7 +18,7 @@ type Decision struct {
 
 // Decided is its result.
 type Decided struct {
-	Approval approvals.Approval `json:"approval" jsonschema:"The approval"`
+	Approval inbox.Approval `json:"approval" jsonschema:"The approval"`
 }
 
 func (k *Kit) approvalsDecide() *call.Tool {
@@ -29,7 +29,7 @@ func (k *Kit) approvalsDecide() *call.Tool {
 		Example:     `{"approvalId":"5TR1GA","allow":true}`,
 	}, func(ctx context.Context, in Decision) (Decided, error) {
 		return store.Update(ctx, k.DB, func(tx *store.Tx) (Decided, error) {
-			r, err := approvals.Get(tx, in.ApprovalID)
+			r, err := inbox.Get(tx, in.ApprovalID)
 			if err != nil {
 				return Decided{}, err
 			}

@@ -3,14 +3,14 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
 // Approvals is the result of approvals/list.
 type Approvals struct {
-	Approvals []approvals.Approval `json:"approvals" jsonschema:"The approvals, newest first"`
+	Approvals []inbox.Approval `json:"approvals" jsonschema:"The approvals, newest first"`
 	listing
 }
 
@@ -19,9 +19,9 @@ func (k *Kit) approvalsList() *call.Tool {
 		Name: "approvals/list", Title: "List approvals", Permission: "approvals.list", Effect: call.Reads, Unlisted: true, Exempt: true,
 		Description: "List what waits for a person's yes or no, and what has had one. Long arguments are left out, unless you ask by approvalId.",
 		Example:     `{"status":"pending"}`,
-	}, func(ctx context.Context, in approvals.Filter) (Approvals, error) {
+	}, func(ctx context.Context, in inbox.Filter) (Approvals, error) {
 		return store.View(ctx, k.DB, func(tx *store.Tx) (Approvals, error) {
-			list, total, err := approvals.List(tx, in)
+			list, total, err := inbox.List(tx, in)
 			for i := range list {
 				if len(list[i].Arguments) > 10_000 && in.ApprovalID == "" {
 					list[i].Arguments = briefJSON(list[i].Arguments)

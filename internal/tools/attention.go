@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Attention is something that needs a person, or that keeps work from going on.
@@ -31,14 +31,14 @@ const maxAttention = 20
 
 // attention returns the first things that need a person, the most pressing first, and how many there are in all.
 func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
-	pending, total, err := approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: maxAttention / 2}})
+	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: maxAttention / 2}})
 	if err != nil {
 		return nil, 0, err
 	}
 	list = []Attention{}
 	for _, r := range pending {
 		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
-		if r.Kind == approvals.Task {
+		if r.Kind == inbox.Task {
 			task, err := taskdb.Get(tx, r.TaskID)
 			if err != nil {
 				return nil, 0, err

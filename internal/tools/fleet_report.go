@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/parcel"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
 // Dispatch is the input of fleet/report.

@@ -27,8 +27,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/terminal"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // Kit is what the tools work with.
@@ -45,7 +45,7 @@ type Kit struct {
 	Temporal    config.Temporal
 	QueuePrefix string
 	Gateway     *gateway.Gateway
-	Logs        tasklog.Folder
+	Logs        logs.Folder
 	Terminals   *terminal.Pool
 	Health      *health.Monitor
 	Pipeline    *call.Pipeline

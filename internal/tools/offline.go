@@ -20,9 +20,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
 	"github.com/claudeflow/claude-flow/internal/version"
-	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // Offline answers the methods that only read, from a project's saved state, with no daemon. It starts nothing and changes nothing.
@@ -30,9 +30,9 @@ type Offline struct{ kit *Kit }
 
 // NewOffline returns the reader of a store. db may be nil, for the methods that need none.
 func NewOffline(p project.Project, sources config.Sources, settings *config.Config, db *store.DB) (Offline, error) {
-	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: tasklog.Folder(p.File("logs")), Started: time.Now()}
+	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: logs.Folder(p.File("logs")), Started: time.Now()}
 	k.Server = &mcpserver.Server{Version: version.String()}
-	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: workspace.Open(p, sources.Environ)}
+	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: checkout.Open(p, sources.Environ)}
 	if settings.Store.URL != "" {
 		k.Rules.Node = "none"
 	}

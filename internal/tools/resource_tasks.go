@@ -6,7 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 func (k *Kit) taskResources() []call.Resource {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 type spendingInput struct {

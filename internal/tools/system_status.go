@@ -7,17 +7,17 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/approvals"
 	"github.com/claudeflow/claude-flow/internal/auth"
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Status is the result of system/status.
@@ -54,7 +54,7 @@ func (k *Kit) systemStatus() *call.Tool {
 			out.Usage, errs[2] = taskdb.Spent(tx, taskdb.Ever)
 			out.Today, errs[5] = taskdb.Spent(tx, budget.Day(tx.Now))
 			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
-			_, out.Approvals, errs[4] = approvals.List(tx, approvals.Filter{Status: approvals.Pending, Page: store.Page{Limit: 1}})
+			_, out.Approvals, errs[4] = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}})
 			out.Nodes, errs[6] = nodes.Live(tx)
 			return cmp.Or(errs[:]...)
 		})

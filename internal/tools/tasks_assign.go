@@ -7,8 +7,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/agentdb"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Assignment is the input of tasks/assign.

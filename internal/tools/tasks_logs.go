@@ -8,7 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 // LogsInput is the input of tasks/logs.
@@ -52,7 +52,7 @@ func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
 	if attempt > latest {
 		return LogPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
 	}
-	page, err := store.View(ctx, k.DB, func(tx *store.Tx) (tasklog.Page, error) {
+	page, err := store.View(ctx, k.DB, func(tx *store.Tx) (logs.Page, error) {
 		if in.Tail != 0 {
 			return k.Logs.Tail(tx, task.ID, attempt, in.Tail)
 		}

@@ -5,13 +5,13 @@ import (
 	"maps"
 
 	"github.com/claudeflow/claude-flow/internal/agentdb"
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/taskdb"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Opening is the result of tasks/open.
@@ -38,7 +38,7 @@ func (k *Kit) tasksOpen() *call.Tool {
 		if err != nil {
 			return Opening{}, err
 		}
-		w := attempt.Worktree{Repo: k.Rules.Repo, Plan: workspace.Plan{Branch: seen.Git.Branch, Base: workspace.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
+		w := attempt.Worktree{Repo: k.Rules.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
 		w.Share = k.Rules.Share()
 		changes, err := w.Revisit(ctx, seen.Changes)
 		if err != nil {

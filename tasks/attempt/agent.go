@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
 // Agent is who makes an attempt, and within what bounds.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/claudeflow/claude-flow/internal/budget"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
 const nano = 1e9

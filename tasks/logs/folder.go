@@ -1,4 +1,4 @@
-// Package tasklog keeps what an attempt printed, in bounded space.
+// Package logs keeps what an attempt printed, in bounded space.
 //
 // A log that other machines write or read is kept in the store, in pieces.
 // Any other is a folder of segments, each named by the offset of its first byte.
@@ -6,7 +6,7 @@
 // of them is removed as a new one is begun, so offsets never change.
 //
 // A Writer fills a folder, and a Relay sends pieces towards Append. Folder.Read and Folder.Tail read either kind.
-package tasklog
+package logs
 
 import (
 	"cmp"

@@ -4,15 +4,15 @@ import (
 	"os"
 	"testing"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 func TestOnlyWorkThatTheRemoteHasIsRecalled(t *testing.T) {
-	const branch = workspace.BranchPrefix + "task_1"
+	const branch = checkout.BranchPrefix + "task_1"
 	root, remote := t.TempDir(), t.TempDir()
 	testkit.Git(t, remote, "init", "--bare")
 	testkit.Commit(t, root, "a", "base")
@@ -21,8 +21,8 @@ func TestOnlyWorkThatTheRemoteHasIsRecalled(t *testing.T) {
 	testkit.Commit(t, root, "a", "work")
 	accepted := &tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", "HEAD")}
 	w := attempt.Worktree{
-		Repo: workspace.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ()),
-		Plan: workspace.Plan{Branch: branch, Base: workspace.Base{Name: "main", Remote: "origin"}},
+		Repo: checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ()),
+		Plan: checkout.Plan{Branch: branch, Base: checkout.Base{Name: "main", Remote: "origin"}},
 	}
 
 	changes, err := w.Revisit(t.Context(), accepted)

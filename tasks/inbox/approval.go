@@ -1,9 +1,9 @@
-// Package approvals keeps what waits for a person's yes or no.
+// Package inbox keeps what waits for a person's yes or no.
 //
 // A question is known by its Key, which stands for the asker, the subject and the exact arguments. So asking again
 // finds the same row, and a yes covers nothing else. Using an answer clears the key, so it is good once.
 // This package has the rows; package lifecycle asks and decides. Start at Row.
-package approvals
+package inbox
 
 import (
 	"cmp"

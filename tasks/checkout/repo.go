@@ -1,4 +1,4 @@
-// Package workspace gives tasks git worktrees and branches of their own, and lands their work.
+// Package checkout gives tasks git worktrees and branches of their own, and lands their work.
 //
 // A worktree lasts for one attempt. Whatever is in it is committed before it
 // is removed, so between attempts a task's work is its branch and nothing else.
@@ -6,7 +6,7 @@
 //
 // An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End and Remove. A merge calls Plot, Try and Land.
 // How work moves between machines is in share.go.
-package workspace
+package checkout
 
 import (
 	"cmp"

@@ -13,13 +13,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
-	"github.com/claudeflow/claude-flow/internal/workspace"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Site is a machine's part in its attempts: a daemon's, or a worker's. Set its exported fields first.
 type Site struct {
 	Project  project.Project
-	Repo     *workspace.Repo
+	Repo     *checkout.Repo
 	Settings *config.Live
 	// Driver returns a runtime by its name.
 	Driver func(name string, outranking ...map[string]string) agents.Runtime

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/claudeflow/claude-flow/internal/attempt"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 func TestAReportNamesOnlyCommits(t *testing.T) {
@@ -15,7 +15,7 @@ func TestAReportNamesOnlyCommits(t *testing.T) {
 		for _, report := range []attempt.Report{
 			{Result: attempt.Result{Changes: &tasks.Changes{From: id}}},
 			{Result: attempt.Result{Changes: &tasks.Changes{Commit: id}}},
-			{Passed: workspace.Trial{Commit: id}},
+			{Passed: checkout.Trial{Commit: id}},
 		} {
 			testkit.Equal(t, report.NamesCommits(), want)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/tasklog"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
 const (
@@ -25,7 +25,7 @@ type Ledger func(context.Context, Update) (Reply, error)
 // Update is one thing that an attempt tells or asks. It speaks of lengths of time, since its clock may be another machine's.
 type Update struct {
 	Progress *agents.Progress `json:",omitempty"`
-	Log      *tasklog.Piece   `json:",omitempty"`
+	Log      *logs.Piece      `json:",omitempty"`
 	Question *Question        `json:",omitempty"`
 	Report   *Report          `json:",omitempty"`
 	// Blocked says what keeps its work from being published.
@@ -70,8 +70,8 @@ func (l Ledger) Insist(ctx context.Context, u Update) (Reply, error) {
 }
 
 // Log returns the writer of an order's log in the store. What is written is sent for as long as ctx lasts.
-func (l Ledger) Log(ctx context.Context, o Order) *tasklog.Relay {
-	return tasklog.NewRelay(o.LogStart, func(p tasklog.Piece) error {
+func (l Ledger) Log(ctx context.Context, o Order) *logs.Relay {
+	return logs.NewRelay(o.LogStart, func(p logs.Piece) error {
 		_, err := l.Insist(ctx, Update{Log: &p})
 		return err
 	})

@@ -1,4 +1,4 @@
-package tasklog
+package logs
 
 import (
 	"fmt"

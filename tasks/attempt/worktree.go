@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // maxFiles is how many changed files a task's record names.
@@ -19,8 +19,8 @@ const maxFiles = 1000
 
 // Worktree says how to make the place where an attempt works.
 type Worktree struct {
-	Repo *workspace.Repo `json:"-"`
-	workspace.Plan
+	Repo *checkout.Repo `json:"-"`
+	checkout.Plan
 	// Setup is orchestrator.worktreeSetup.
 	Setup []string
 	// Start is the newest commit of the base that the branch was given.
@@ -57,9 +57,9 @@ func (s spec) onBranch(ctx context.Context, result *Result) error {
 // homeless says why there is no worktree, and whether that will pass.
 func (r *Result) homeless(err error) error {
 	switch r.Unstarted = true; {
-	case errors.Is(err, workspace.ErrInUse):
+	case errors.Is(err, checkout.ErrInUse):
 		return fmt.Errorf("%w; it starts once that is on another branch, or removed", err)
-	case errors.Is(err, workspace.ErrAway):
+	case errors.Is(err, checkout.ErrAway):
 		return fmt.Errorf("%w; it starts once that is", err)
 	}
 	r.Unstarted = false
@@ -106,7 +106,7 @@ func (s spec) inWorktree(ctx context.Context, result *Result) error {
 }
 
 // judge checks what has been committed.
-func (s spec) judge(ctx context.Context, tree *workspace.Tree, base string, result *Result) error {
+func (s spec) judge(ctx context.Context, tree *checkout.Tree, base string, result *Result) error {
 	if marked := tree.Unresolved(ctx, base, s.Worktree.conflicts); len(marked) > 0 {
 		return conflict("conflict markers are still in", marked)
 	}
@@ -119,8 +119,8 @@ func (s spec) judge(ctx context.Context, tree *workspace.Tree, base string, resu
 }
 
 // enter prepares a new worktree, and points the attempt at it.
-func (s *spec) enter(ctx context.Context, tree *workspace.Tree) error {
-	s.Dir, s.Env = filepath.Join(tree.Dir, s.Worktree.subdir), workspace.Unlocated(s.Env)
+func (s *spec) enter(ctx context.Context, tree *checkout.Tree) error {
+	s.Dir, s.Env = filepath.Join(tree.Dir, s.Worktree.subdir), checkout.Unlocated(s.Env)
 	return tree.SetUp(ctx, s.Worktree.Setup, s.env(s.Variables), s.Log)
 }
 

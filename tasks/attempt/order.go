@@ -9,9 +9,9 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Phase is what is to be done with a task.
@@ -49,7 +49,7 @@ type Order struct {
 	// Worktree is nil for a task that works in the project's own folder.
 	Worktree *Worktree
 	// Passed is a merge that need not be checked again.
-	Passed workspace.Trial
+	Passed checkout.Trial
 
 	// Allowed is terminal.allowedCommands. It does not bind the checks if they are the settings' own.
 	Allowed       proc.Allowlist
@@ -94,7 +94,7 @@ type Report struct {
 	// Blocked is what stands in the way of delivering, through no fault of the work.
 	Blocked string
 	// Passed is the last merge whose checks passed.
-	Passed workspace.Trial
+	Passed checkout.Trial
 }
 
 var commitID = text.Pattern(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/claudeflow/claude-flow/internal/secret"
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // maxRaces is how often a base may move during its checks before other work gets a turn.
@@ -41,10 +41,10 @@ func (s spec) merge(ctx context.Context) Report {
 			return err
 		}
 		if s.Worktree.Share != "" && !s.Worktree.Repo.Has(ctx, report.Passed.Commit) { // another machine made it
-			report.Passed = workspace.Trial{}
+			report.Passed = checkout.Trial{}
 		}
 		for range maxRaces {
-			if err = s.land(ctx, &report); !errors.Is(err, workspace.ErrMoved) {
+			if err = s.land(ctx, &report); !errors.Is(err, checkout.ErrMoved) {
 				break
 			}
 		}
@@ -111,7 +111,7 @@ func (w *Worktree) Landed(ctx context.Context, changes tasks.Changes) *tasks.Cha
 	return nil
 }
 
-func (s spec) try(ctx context.Context, trial *workspace.Trial, report *Report) error {
+func (s spec) try(ctx context.Context, trial *checkout.Trial, report *Report) error {
 	w := s.Worktree
 	fmt.Fprintf(s.Log, "merge: %s into %s\n", w.Branch, w.Base.Name)
 	tree, conflicts, err := w.Repo.Try(ctx, w.Name, fmt.Sprintf("Merge %q\n\n%s", s.Task.Label(), s.trailer()), trial)

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/workspace"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Git says where a task's work is. It is zero for one that works in the project's own folder.
@@ -31,7 +31,7 @@ type Git struct {
 	MergeAt time.Time `json:"mergeAt,omitzero"`
 	Blocked string    `json:"blocked,omitempty"`
 	// Passed is the merge that has been checked, so that it is not checked again while it waits.
-	Passed workspace.Trial `json:"passed,omitzero"`
+	Passed checkout.Trial `json:"passed,omitzero"`
 }
 
 // Follow takes another's base, unless g has one.
