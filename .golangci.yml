@@ -22,7 +22,7 @@ linters:
     presets:
       - std-error-handling # Close, Remove and printing
     rules:
-      - path: ^internal/mcpserver/ # 2026-07-28 deprecates logging, sampling and roots, which the earlier revisions still have
+      - path: ^mcp/server/ # 2026-07-28 deprecates logging, sampling and roots, which the earlier revisions still have
         text: SA1019.*SEP-2577
   settings:
     errcheck:

@@ -9,8 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/internal/toollint"
-	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/mcp/toollint"
+	"github.com/claudeflow/claude-flow/mcp/tools"
 )
 
 func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/agentdb"
+	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/metrics"
@@ -51,7 +51,7 @@ func sameFile(w io.Writer, file *os.File) bool {
 func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
 	k := o.kit
 	counts.Gauge("tasks", "status", "Tasks by status.", counted(k.DB, taskdb.Counts))
-	counts.Gauge("agents", "status", "Agents by status.", counted(k.DB, agentdb.Counts))
+	counts.Gauge("agents", "status", "Agents by status.", counted(k.DB, roster.Counts))
 	counts.Gauge("sessions", "transport", "Connected clients.", func() map[string]int64 {
 		sessions := map[string]int64{"stdio": 0, "ws": 0, "http": 0}
 		for _, s := range k.Server.Sessions() {

@@ -12,27 +12,27 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
-	"github.com/claudeflow/claude-flow/internal/call"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/dashboard"
-	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/events"
-	"github.com/claudeflow/claude-flow/internal/gateway"
 	"github.com/claudeflow/claude-flow/internal/hooks"
 	"github.com/claudeflow/claude-flow/internal/idle"
-	"github.com/claudeflow/claude-flow/internal/lifecycle"
-	"github.com/claudeflow/claude-flow/internal/mcpserver"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/retention"
-	"github.com/claudeflow/claude-flow/internal/runtimes"
 	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/internal/terminal"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/gateway"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/mcp/server"
+	"github.com/claudeflow/claude-flow/mcp/terminal"
+	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
+	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
@@ -104,13 +104,13 @@ func (o *Orchestrator) assemble(context.Context) error {
 	counts := metrics.New()
 	k.Logs = logs.Folder(k.Project.File("logs"))
 	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: checkout.Open(k.Project, k.Sources.Environ)}
-	k.Pipeline = &call.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log, Approve: k.Approve}
+	k.Pipeline = &pipeline.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log, Approve: k.Approve}
 	k.Gateway = &gateway.Gateway{Project: k.Project, Settings: k.Settings, Pipeline: k.Pipeline, Environ: k.Sources.Environ, Log: o.log}
 	k.Terminals = terminal.NewPool(k.Project.Work())
 	o.onClose(k.Terminals.Close)
 	k.Health = o.monitor(counts)
 	page := dashboard.Dashboard{DB: k.DB}
-	k.Server = &mcpserver.Server{
+	k.Server = &server.Server{
 		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready, Pages: page.Route,
 		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Dashboard: page.Caller, Watch: k.Bus.Watch},
 	}

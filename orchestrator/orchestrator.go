@@ -21,8 +21,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/internal/tools"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
 )
 
 // Options say which project to serve, and how. The zero value serves the project of the working directory.

@@ -10,7 +10,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/internal/tools"
+	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator"
 )
 

@@ -7,11 +7,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/dispatch"
 	"github.com/claudeflow/claude-flow/internal/health"
-	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 )
 
 // join makes the daemon one of those that share its store, if that is shared.
@@ -20,14 +20,14 @@ func (o *Orchestrator) join(ctx context.Context) error {
 	if !k.DB.Shared() {
 		return nil
 	}
-	self, err := nodes.Identify(k.Project, nodes.Daemon)
+	self, err := cluster.Identify(k.Project, cluster.Daemon)
 	if err != nil {
 		return err
 	}
 	k.Rules.Node = self.ID
 	self.Alone = k.Rules.Share() == "" && project.InRepository(k.Project.Root)
 	self.HasFleet = k.Settings.Get().Fleet.Temporal.Address != ""
-	k.Dispatcher.Presence = &nodes.Presence{DB: k.DB, Log: o.log, Changed: k.Dispatcher.Wake, Describe: func() (nodes.Node, time.Duration) {
+	k.Dispatcher.Presence = &cluster.Presence{DB: k.DB, Log: o.log, Changed: k.Dispatcher.Wake, Describe: func() (cluster.Node, time.Duration) {
 		now := self
 		now.Runtimes, now.Draining = k.Rules.Runtimes.Present(), k.Dispatcher.Draining()
 		return now, k.Settings.Get().Coordination.LeaseTime.Std()
@@ -75,8 +75,8 @@ func (o *Orchestrator) enlist(ctx context.Context) (err error) {
 	k.Health.Probes = append(k.Health.Probes,
 		health.Probe{Name: "temporal", Failing: health.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
 		health.Probe{Name: "workers", Failing: health.Degraded, Check: func(ctx context.Context, _ bool) error {
-			live, err := store.View(ctx, k.DB, nodes.Live)
-			if reason := nodes.NoWorker(live); err == nil && reason != "" {
+			live, err := store.View(ctx, k.DB, cluster.Live)
+			if reason := cluster.NoWorker(live); err == nil && reason != "" {
 				return errors.New(reason)
 			}
 			return err

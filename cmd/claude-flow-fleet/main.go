@@ -5,8 +5,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/claudeflow/claude-flow/internal/cli"
-	"github.com/claudeflow/claude-flow/internal/fleet"
+	"github.com/claudeflow/claude-flow/cmd/cli"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster/fleet"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/claudeflow/claude-flow/internal/cli"
+	"github.com/claudeflow/claude-flow/cmd/cli"
 )
 
 func main() {

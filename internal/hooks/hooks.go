@@ -19,10 +19,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
-	"github.com/claudeflow/claude-flow/internal/nodes"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
 const (
@@ -42,7 +42,7 @@ type Runner struct {
 	Log      *zap.Logger
 
 	// Presence is nil unless the store is shared. Then only the daemon that leads runs hooks.
-	Presence *nodes.Presence
+	Presence *cluster.Presence
 
 	saved int64 // the place in the log that the store has; 0 while there are no hooks
 }

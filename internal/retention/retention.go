@@ -13,8 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
-	"github.com/claudeflow/claude-flow/internal/memorydb"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )

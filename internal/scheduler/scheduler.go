@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/events"
-	"github.com/claudeflow/claude-flow/internal/flow"
 	"github.com/claudeflow/claude-flow/internal/idle"
-	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/workflows/flow"
 )
 
 // clockCheck bounds a wait, since timers stand still while the machine sleeps.

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/flow"
-	"github.com/claudeflow/claude-flow/internal/lifecycle"
 	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/workflows/flow"
 )
 
 // clock drives a schedule through time. Each tick is made by a new Scheduler, as after a restart.

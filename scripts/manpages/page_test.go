@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/internal/cli"
+	"github.com/claudeflow/claude-flow/cmd/cli"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 

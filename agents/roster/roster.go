@@ -1,0 +1,163 @@
+// Package roster keeps the roster of agents in the store, and which runtimes are paused.
+//
+// An agent is a record, not a process: a role, a runtime and limits, under which attempts are started.
+// A Row is the public agents.Agent with what only the daemon needs. Start at Eligible, which matches agents to a lane of the queue.
+package roster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Row is an agent as it is stored, with what callers do not see.
+type Row struct {
+	agents.Agent
+	Environment map[string]string `json:"environment,omitempty"`
+	// EndedWithRun says that it comes back if its run is reopened.
+	EndedWithRun bool `json:"endedWithRun,omitempty"`
+}
+
+// Change is the data of an agent:* event.
+type Change struct {
+	AgentID string        `json:"agentId"`
+	Name    string        `json:"name"`
+	Type    string        `json:"type"`
+	Status  agents.Status `json:"status"`
+	Reason  string        `json:"reason,omitempty"`
+}
+
+// Insert stores a new agent, filling in the defaults. runID is empty unless it is a workflow's own.
+func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
+	r := &Row{Environment: s.Environment, Agent: agents.Agent{
+		ID: store.NewID("agent"), SessionID: store.NewID("session"), Name: s.Name, Type: s.Type,
+		Capabilities:       append([]string{}, s.Capabilities...),
+		SystemPrompt:       cmp.Or(s.SystemPrompt, rolePrompt(s.Type)),
+		MaxConcurrentTasks: cmp.Or(s.MaxConcurrentTasks, 3),
+		Priority:           cmp.Or(s.Priority, 5),
+		Runtime:            s.Runtime, Model: s.Model, Budget: s.Budget,
+		WorkingDirectory: cmp.Or(s.WorkingDirectory, "."),
+		Status:           agents.Idle, RunID: runID, CreatedAt: tx.Now,
+	}}
+	err := tx.Exec("INSERT INTO agents (id, ending, name, type, run_id, live, doc) VALUES (?, ?, ?, ?, ?, 1, ?)",
+		r.ID, store.Ending(r.ID), r.Name, r.Type, runID, store.JSON{V: r})
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Count(tx, "agents."+string(agents.Idle), 1); err != nil {
+		return nil, err
+	}
+	return r, Announce(tx, r, "agent:spawned", "")
+}
+
+// Save stores a change to an agent, and announces its status if that is new.
+func Save(tx *store.Tx, r *Row, status agents.Status, reason string) error {
+	was := r.Status
+	r.Status = status
+	err := tx.Exec("UPDATE agents SET live = ?, doc = ? WHERE id = ?", store.Flag(status != agents.Terminated), store.JSON{V: r}, r.ID)
+	if err != nil || was == status {
+		return err
+	}
+	if err := store.Count(tx, "agents."+string(was), -1); err != nil {
+		return err
+	}
+	if err := store.Count(tx, "agents."+string(status), 1); err != nil {
+		return err
+	}
+	return Announce(tx, r, "agent:"+string(status), reason)
+}
+
+// Announce appends an event about an agent.
+func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
+	return events.Append(tx, eventType, r.ID, Change{AgentID: r.ID, Name: r.Name, Type: r.Type, Status: r.Status, Reason: reason})
+}
+
+// Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one, and the project's before a run's.
+func Get(tx *store.Tx, ref string) (*Row, error) {
+	if r, err := store.First(store.Often[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
+		return r, err
+	}
+	named, err := store.Often[Row](tx, "agents", "WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(named) == 2 && named[1].Status != agents.Terminated && (named[0].RunID == "") == (named[1].RunID == ""):
+		return nil, fault.New(fault.Conflict, "more than one agent is named %q, such as %s and %s; give an id", ref, named[0].ID, named[1].ID)
+	case len(named) > 0:
+		return named[0], nil
+	}
+	return store.Find[Row](tx, "agents", "agent", ref)
+}
+
+// Filter selects agents. It is the input of agents/list.
+type Filter struct {
+	IncludeTerminated bool   `json:"includeTerminated,omitempty" jsonschema:"List terminated agents too"`
+	FilterByType      string `json:"filterByType,omitempty" jsonschema:"Only agents of this type"`
+	store.Page
+}
+
+// List returns the matching agents, oldest first, and how many there are in all.
+func List(tx *store.Tx, f Filter) ([]*Row, int, error) {
+	var where store.Where
+	if !f.IncludeTerminated {
+		where.And("live = 1")
+	}
+	where.Equal("type", f.FilterByType)
+	return store.List[Row](tx, "agents", where, "id", f.Page)
+}
+
+// Live returns every agent that is not terminated.
+func Live(tx *store.Tx) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = 1")
+}
+
+// OfRun returns a run's own agents, or with "" those of no run. live says whether to return the live or the terminated.
+func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
+	return store.Often[Row](tx, "agents", "WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
+}
+
+// Eligible returns the live agents that may take the tasks in a lane, oldest first. In a run, its own agents come before all others.
+func Eligible(tx *store.Tx, lane taskdb.Lane) ([]*Row, error) {
+	if lane.AgentID != "" {
+		return store.Often[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)
+	}
+	roster, err := OfRun(tx, lane.RunID, true)
+	roster = slices.DeleteFunc(roster, func(r *Row) bool { return r.Lacks(lane) != "" })
+	if err == nil && len(roster) == 0 && lane.RunID != "" {
+		lane.RunID = ""
+		return Eligible(tx, lane)
+	}
+	return roster, err
+}
+
+// Lacks names what a lane asks for that the agent does not have, or returns "".
+func (r *Row) Lacks(lane taskdb.Lane) string {
+	var lacks []string
+	if lane.AgentType != "" && !strings.EqualFold(lane.AgentType, r.Type) {
+		lacks = append(lacks, "the type "+lane.AgentType)
+	}
+	if lane.Runtime != "" && lane.Runtime != r.Runtime {
+		lacks = append(lacks, "the runtime "+lane.Runtime)
+	}
+	if lane.Worktree && r.Runtime == agents.External {
+		lacks = append(lacks, "a worktree, as it is external")
+	}
+	for _, capability := range lane.Capabilities {
+		if !slices.ContainsFunc(r.Capabilities, func(has string) bool { return strings.EqualFold(has, capability) }) {
+			lacks = append(lacks, "the capability "+capability)
+		}
+	}
+	return strings.Join(lacks, " and ")
+}
+
+// Counts returns how many agents have each status.
+func Counts(tx *store.Tx) (map[agents.Status]int64, error) {
+	c, err := store.Counters(tx, "agents.")
+	return map[agents.Status]int64{agents.Idle: c[string(agents.Idle)], agents.Active: c[string(agents.Active)], agents.Terminated: c[string(agents.Terminated)]}, err
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+)
+
+func (a *app) backup() *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Copy the project's state to a file, while work goes on",
+		Long: `Copy the project's state to a file, while work goes on.
+It holds the tasks, agents, runs, schedules, approvals, memory, events and audit log as they were at one moment.
+It does not hold the logs that are kept as files, the tasks' git branches, or the settings.`,
+		Example: "  claude-flow backup ~/shop.db", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			p, err := a.localProject(command.Context(), "backup")
+			if err != nil {
+				return err
+			}
+			file, err := filepath.Abs(args[0])
+			if err != nil {
+				return err
+			} else if strings.HasSuffix(args[0], "/") {
+				return usagef("name a file, such as %sbackup.db", args[0])
+			} else if sameFile(filepath.Dir(file), p.State) {
+				return usagef("a backup cannot go in the state folder; name a file elsewhere")
+			}
+			if err := a.copyState(command.Context(), p, file); err != nil {
+				return fmt.Errorf("no backup was made: %w", err)
+			}
+			note("Saved and checked %s.", file)
+			return nil
+		},
+	}
+}
+
+func (a *app) copyState(ctx context.Context, p project.Project, file string) error {
+	empty := fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
+	address, err := a.storeURL(p)
+	if err = cmp.Or(err, p.CheckStore(address)); err != nil {
+		return err
+	} else if address == "" {
+		if _, err := os.Stat(p.File(project.Database)); errors.Is(err, fs.ErrNotExist) {
+			return empty
+		}
+		return store.Backup(ctx, p.File(project.Database), file)
+	}
+	db, err := store.ReadPostgres(ctx, address)
+	if errors.Is(err, fs.ErrNotExist) {
+		return empty
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(db.Backup(ctx, file), db.Close())
+}
+
+func (a *app) restore() *cobra.Command {
+	return &cobra.Command{
+		Use: "restore FILE", Short: "Put a backup in place of the project's state",
+		Long: `Put a backup in place of the project's state, which is set aside and not deleted.
+It stops a daemon that has no attempts running, and starts none. Tasks that had not ended
+when the backup was made run under the next daemon, even if they have run since.
+With store.url it fills that database, which must be empty. This is how a project moves to PostgreSQL.`,
+		Example: "  claude-flow restore ~/shop.db", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			p, err := a.localProject(ctx, "restore")
+			if err != nil {
+				return err
+			}
+			file, err := filepath.Abs(args[0])
+			if err = cmp.Or(err, store.CheckBackup(ctx, file)); err != nil {
+				reason, _, _ := strings.Cut(err.Error(), "; the database is damaged")
+				return fmt.Errorf("%s cannot be restored, so nothing was changed: %s", args[0], reason)
+			}
+			address, err := a.storeURL(p)
+			if address != "" { // before a daemon is stopped for nothing
+				err = inPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.Vacant) })
+			}
+			if err != nil {
+				return err
+			}
+			return a.replaceState(ctx, p, file, address)
+		},
+	}
+}
+
+// inPostgres calls use with the database at an address.
+func inPostgres(ctx context.Context, address string, use func(*store.DB) error) error {
+	db, err := store.OpenPostgres(ctx, address)
+	if err == nil {
+		err = errors.Join(use(db), db.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was restored: %w", err)
+	}
+	return nil
+}
+
+func (a *app) replaceState(ctx context.Context, p project.Project, file, address string) error {
+	release, err := p.LockStart(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	old, err := p.Daemon(ctx)
+	if old != nil {
+		err = a.endDaemon(ctx, p, old, tools.StopInput{IfIdle: true})
+	}
+	if err != nil {
+		return err
+	}
+	lock, err := p.Own(ctx)
+	if err != nil {
+		return err
+	}
+	if p.Crashed() {
+		warn("the last daemon crashed, and the worktrees of its tasks are left as they are; `git worktree list` names them")
+	}
+	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
+	aside := ""
+	if err == nil && address != "" {
+		err = inPostgres(ctx, address, func(db *store.DB) error { return db.Fill(ctx, file) })
+	} else if err == nil {
+		aside, err = store.Restore(ctx, file, p.File(project.Database))
+	}
+	if err == nil {
+		err = p.NoteStore(address)
+	}
+	if aside != "" {
+		note("The state that was there is now %s.", aside)
+	}
+	if err = errors.Join(err, lock.Release()); err == nil {
+		note("Restored. `claude-flow status` shows what will run when a daemon next starts.")
+		if old != nil && old.Public != "" {
+			note("To have the public port again: claude-flow start")
+		}
+	}
+	return err
+}

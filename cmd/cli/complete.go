@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// Completion starts no daemon, since that would resume whatever work is queued.
+
+// completing returns a completion that reads the daemon, or else the saved state.
+func (a *app) completing(choices func(ctx context.Context, source caller, typed string) []string) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, typed string) (all []string, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
+		defer cancel()
+		a.warned = true
+		_, _ = a.look(ctx, func(source caller) error { // with nothing to read, there is nothing to offer
+			all = choices(ctx, source, typed)
+			return nil
+		})
+		all = slices.DeleteFunc(all, func(choice string) bool { return !strings.HasPrefix(strings.ToUpper(choice), strings.ToUpper(typed)) })
+		return all, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+// choice is a word and what it stands for. An id is offered in short, unless its beginning has been typed.
+func choice(word, typed, about string) string {
+	if kind, _, isID := strings.Cut(word, "_"); isID && len(word) == len(store.NewID(kind)) && !strings.Contains(typed, "_") {
+		word = store.Ending(word)
+	}
+	return text.Line(text.Plain(word), 200) + "\t" + text.Line(text.Plain(about), 60)
+}
+
+// at completes each argument in its own way, and offers nothing after the last.
+func at(positions ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(positions) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return positions[len(args)](command, args, typed)
+	}
+}
+
+func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {
+	_ = command.RegisterFlagCompletionFunc(name, complete) // it fails only for a flag that is missing or has one
+}
+
+// completeFlags gives every flag that takes an id or a name its completion, in all commands.
+func (a *app) completeFlags(command *cobra.Command) {
+	for name, complete := range map[string]func() cobra.CompletionFunc{
+		"agent": a.agentNames, "agent-id": a.agentNames, "assign-to-agent": a.agentNames, "run-id": a.runIDs,
+		"dependencies": func() cobra.CompletionFunc { return a.taskIDs() }, "runtime": a.runtimeNames, "service": a.serverIDs, "server": a.serverIDs,
+	} {
+		if command.Flags().Lookup(name) != nil {
+			completeFlag(command, name, complete())
+		}
+	}
+	for _, child := range command.Commands() {
+		a.completeFlags(child)
+	}
+}
+
+// taskIDs offers the newest tasks, of any of the statuses if some are given.
+func (a *app) taskIDs(statuses ...tasks.Status) cobra.CompletionFunc {
+	if statuses == nil {
+		statuses = []tasks.Status{""}
+	}
+	return a.completing(func(ctx context.Context, source caller, typed string) (choices []string) {
+		for _, status := range statuses {
+			list, _ := listTasks(ctx, source, taskdb.Filter{Status: status, Page: store.Page{Limit: 200}})
+			for _, t := range list {
+				choices = append(choices, choice(t.ID, typed, string(t.Status)+": "+t.Label()))
+			}
+		}
+		return choices
+	})
+}
+
+// listed offers the records in the result of a method.
+func listed[Result any](a *app, method string, params any, each func(result Result, offer func(word, about string))) cobra.CompletionFunc {
+	return a.completing(func(ctx context.Context, source caller, typed string) (choices []string) {
+		var result Result
+		if source.Call(ctx, method, params, &result) == nil {
+			each(result, func(word, about string) { choices = append(choices, choice(word, typed, about)) })
+		}
+		return choices
+	})
+}
+
+func (a *app) agentNames() cobra.CompletionFunc {
+	return listed(a, "agents/list", store.Page{Limit: 1000}, func(r tools.AgentList, offer func(word, about string)) {
+		for _, agent := range r.Agents {
+			offer(agent.Name, agent.Type+" on "+agent.Runtime)
+		}
+	})
+}
+
+func (a *app) runIDs() cobra.CompletionFunc {
+	return listed(a, "workflow/status", nil, func(r struct{ Runs []workflows.Run }, offer func(word, about string)) {
+		for _, run := range r.Runs {
+			offer(run.ID, string(run.Status)+": "+run.Name)
+		}
+	})
+}
+
+func (a *app) approvalIDs() cobra.CompletionFunc {
+	return listed(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.Approvals, offer func(word, about string)) {
+		for _, approval := range r.Approvals {
+			offer(approval.ID, approval.Subject)
+		}
+	})
+}
+
+func (a *app) entryIDs() cobra.CompletionFunc {
+	return listed(a, "memory/query", nil, func(r tools.Entries, offer func(word, about string)) {
+		for _, entry := range r.Entries {
+			offer(entry.ID, entry.Content)
+		}
+	})
+}
+
+func (a *app) runtimeNames() cobra.CompletionFunc {
+	return listed(a, "system/info", nil, func(r tools.Info, offer func(word, about string)) {
+		for _, name := range r.Runtimes {
+			offer(name, "")
+		}
+	})
+}
+
+func (a *app) serverIDs() cobra.CompletionFunc {
+	return listed(a, "system/environment", nil, func(r tools.Environment, offer func(word, about string)) {
+		for _, server := range r.Servers {
+			offer(server.ID, server.State)
+		}
+	})
+}
+
+func (a *app) toolNames() cobra.CompletionFunc {
+	return listed(a, "tools/search", tools.ToolQuery{Limit: 10_000}, func(r tools.Found, offer func(word, about string)) {
+		for _, tool := range r.Tools {
+			offer(tool.Name, tool.Description)
+		}
+	})
+}
+
+func methodNames(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	for _, tool := range new(tools.Kit).Catalog().Tools {
+		names = append(names, tool.Name+"\t"+tool.Title)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// workflowNames offers the saved workflows, and where none fits the shell offers files.
+func (a *app) workflowNames(command *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	p, _ := a.project(command.Context())
+	files, _ := os.ReadDir(p.Workflows())
+	for _, file := range files {
+		if name := project.WorkflowName(file.Name()); document.HasExtension(file.Name()) && strings.HasPrefix(name, typed) {
+			names = append(names, name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveDefault
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+)
+
+func (a *app) config() *cobra.Command {
+	return group("config", "Show, check and change the settings", a.getSettings(), a.validateSettings(), a.updateSetting(), a.reloadSettings())
+}
+
+func (a *app) getSettings() *cobra.Command {
+	return verb[tools.Section, tools.Settings]{
+		use: "get [SECTION]", short: "Show the settings in force, with secrets masked", method: "config/get", args: cobra.MaximumNArgs(1), complete: at(settingKeys),
+		example: "  claude-flow config get orchestrator", positional: []string{"section"},
+		take: func(in *tools.Section, args []string) error { in.Section = strings.Join(args, ""); return nil },
+		data: func(out tools.Settings) any { return out.Config },
+		show: func(in tools.Section, out tools.Settings) {
+			t := newTable("KEY", "VALUE")
+			var walk func(key string, value any)
+			walk = func(key string, value any) {
+				section, isSection := value.(map[string]any)
+				for _, name := range slices.Sorted(maps.Keys(section)) {
+					if _, deeper := section[name].(map[string]any); !deeper && strings.HasSuffix(key, "."+name) { // one setting was asked for
+						walk(key, section[name])
+					} else {
+						walk(strings.TrimPrefix(key+"."+name, "."), section[name])
+					}
+				}
+				if s, isText := value.(string); isText {
+					t.add(key, s)
+				} else if !isSection {
+					t.add(key, string(jsonrpc.Raw(value)))
+				}
+			}
+			walk(in.Section, out.Config)
+			t.list("Nothing is set there.")
+		},
+	}.command(a)
+}
+
+func settingKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return config.Keys(), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) validateSettings() *cobra.Command {
+	return &cobra.Command{
+		Use: "validate [FILE]", Short: "Check the settings, or another file of them, with no daemon", Example: "  claude-flow config validate", Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			a.configFile = cmp.Or(strings.Join(args, ""), a.configFile)
+			result := tools.Validated{Errors: []string{}}
+			result.Warnings = []string{}
+			p, settings, err := a.settings(command.Context())
+			if err == nil {
+				_, err = tools.NewOffline(p, a.sources(p), settings, nil)
+				result.Warnings = append(result.Warnings, settings.Warnings...)
+			}
+			if result.Valid = err == nil; !result.Valid {
+				result.Errors = fault.From(err).Problems
+				if len(result.Errors) == 0 {
+					result.Errors = []string{err.Error()}
+				}
+			}
+			if warn(result.Warnings...); a.json {
+				return cmp.Or(printJSON(result), err)
+			} else if result.Valid {
+				say("The settings are in order%s.", map[bool]string{true: ", but for " + count(len(result.Warnings), "warning")}[len(result.Warnings) > 0])
+			}
+			return err
+		},
+	}
+}
+
+func (a *app) updateSetting() *cobra.Command {
+	return verb[tools.SettingsChange, tools.Reconfigured]{
+		use: "update KEY VALUE", aliases: []string{"set"}, short: "Change a number, a duration or the log level, in the file and in the daemon", method: "config/update",
+		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", args: cobra.ExactArgs(2), complete: at(settingKeys), positional: []string{"section", "config"},
+		take: func(in *tools.SettingsChange, args []string) error {
+			dot := strings.LastIndexByte(args[0], '.')
+			if dot < 1 {
+				return errors.New("a key names its section too, as in orchestrator.taskTimeout; `claude-flow config get` lists them")
+			}
+			var value any = args[1]
+			if json.Valid([]byte(args[1])) {
+				value = json.RawMessage(args[1])
+			}
+			in.Section, in.Config = args[0][:dot], map[string]any{args[0][dot+1:]: value}
+			return nil
+		},
+		show: func(_ tools.SettingsChange, out tools.Reconfigured) { printApplied(out) },
+	}.command(a)
+}
+
+func printApplied(result tools.Reconfigured) {
+	say("Applied: %s", cmp.Or(strings.Join(result.Applied, ", "), "no changes to the settings"))
+}
+
+func (a *app) reloadSettings() *cobra.Command {
+	return &cobra.Command{
+		Use:   "reload",
+		Short: "Make the running daemon read its settings file and .env again",
+		Long: `Make the running daemon read its settings file and .env again.
+If anything in them is wrong, the settings in force stay. Connections whose credential was removed are closed.`,
+		Example: "  claude-flow config reload",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			a.warned = true // this is the remedy for settings that have changed
+			var result tools.Reconfigured
+			if err := a.call(command.Context(), false, "config/reload", nil, &result); err != nil {
+				return err
+			} else if a.json {
+				return printJSON(result)
+			}
+			warn(result.Warnings...)
+			printApplied(result)
+			note("The gateway's files are in force as they are now.")
+			return nil
+		},
+	}
+}

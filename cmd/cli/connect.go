@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/claudeflow/claude-flow/cmd/cli/launch"
+	"github.com/claudeflow/claude-flow/internal/endpoint"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/mcp"
+)
+
+var (
+	errNoDaemon = errors.New("no daemon is running for this project; any command with work for one starts it, as does `claude-flow restart`")
+	errCrashed  = errors.New("the daemon ended without stopping, and its tasks' processes may be running; " +
+		"`claude-flow restart` ends them and carries on, and `claude-flow stop` only ends them")
+)
+
+const (
+	// reachTime covers a daemon's start, which may have to end what a crashed one left running.
+	reachTime = time.Minute
+	// answerTime is how long the commands that find out what is wrong wait for a daemon that is running.
+	answerTime = 15 * time.Second
+)
+
+func (a *app) project(ctx context.Context) (project.Project, error) {
+	return project.Find(ctx, a.dir, a.dataDir)
+}
+
+// localProject is project for a command that works on the daemon's own machine.
+func (a *app) localProject(ctx context.Context, command string) (project.Project, error) {
+	if url, _ := a.remote(); url != "" {
+		return project.Project{}, usagef("%s works on the daemon's own machine, so it cannot go with --url or CLAUDE_FLOW_URL", command)
+	}
+	return a.project(ctx)
+}
+
+// remote returns the daemon that --url or the environment names, if any.
+func (a *app) remote() (url, token string) {
+	return cmp.Or(a.url, os.Getenv("CLAUDE_FLOW_URL")), cmp.Or(a.token, os.Getenv("CLAUDE_FLOW_TOKEN"))
+}
+
+// configArgs passes --config on to a daemon, which has another working directory.
+func (a *app) configArgs() []string {
+	if a.configFile == "" {
+		return nil
+	}
+	path, _ := filepath.Abs(a.configFile) // the project was found, so there is a working directory
+	return []string{"--config", path}
+}
+
+// reach calls use with the daemon's address. With start, it starts a daemon if none runs.
+// A local daemon may be on its way out, so while use is turned away before anything was done, it is tried again.
+func (a *app) reach(ctx context.Context, start bool, use func(url, token string) error) error {
+	if url, token := a.remote(); url != "" {
+		return use(url, token)
+	}
+	if a.token != "" {
+		return usagef("--token goes with --url; this project's own daemon needs none")
+	}
+	p, err := a.project(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachTime)
+	defer cancel()
+	for {
+		d, err := p.Daemon(ctx)
+		if d == nil && err == nil && start {
+			d, err = launch.Ensure(ctx, p, append(a.configArgs(), "--"+backgroundFlag)...)
+			if d != nil {
+				warn(d.Warnings...)
+			}
+		}
+		if d == nil && err == nil && p.Crashed() {
+			return errCrashed
+		}
+		if d == nil {
+			return cmp.Or(err, errNoDaemon)
+		}
+		a.warnIfDifferent(p, d)
+		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !turnedAway(err) {
+			return err
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// afterStart marks an error that came once work had been accepted, so that nothing is sent again.
+type afterStart struct{ error }
+
+func (e afterStart) Unwrap() error { return e.error }
+
+func turnedAway(err error) bool {
+	if _, started := errors.AsType[afterStart](err); started {
+		return false
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) || err != nil && err.Error() == fault.Stopping
+}
+
+func (a *app) warnIfDifferent(p project.Project, d *project.Daemon) {
+	if a.warned {
+		return
+	}
+	a.warned = true
+	if d.Version != version.String() {
+		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow restart` puts this one in its place")
+	}
+	if d.Stamp != p.Stamp(d.Config) {
+		warn("the settings have changed since the daemon read them; `claude-flow config reload` puts them in force")
+	}
+	if args := a.configArgs(); args != nil && args[1] != d.Config {
+		warn("--config has no effect, since the running daemon was started with " + cmp.Or(d.Config, "no settings file") + "; `claude-flow stop` ends it")
+	}
+}
+
+// call makes one call.
+func (a *app) call(ctx context.Context, start bool, method string, params, result any) error {
+	return a.withClient(ctx, start, func(client *mcp.Client) error { return client.Call(ctx, method, params, result) })
+}
+
+func (a *app) withClient(ctx context.Context, start bool, use func(*mcp.Client) error) error {
+	return a.reach(ctx, start, func(url, token string) error {
+		client, err := mcp.NewClient(url, token)
+		if err != nil {
+			return usageError{err}
+		}
+		defer client.Close()
+		return use(client)
+	})
+}

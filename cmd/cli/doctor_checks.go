@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/health"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+func (c *checkup) settings(settings *config.Config, err error) {
+	if err != nil {
+		c.failWith("settings", err.Error(), "correct it in the settings file")
+		return
+	}
+	c.ok("settings", cmp.Or(settings.File, "there is no file, so the defaults hold"))
+	for _, warning := range settings.Warnings {
+		c.warn("settings", warning, "correct it, or take it out")
+	}
+	if len(settings.Orchestrator.Verify) == 0 {
+		c.warn("settings", "orchestrator.verify is not set, so an agent's work is checked only if its task says how", "set it to the command that tests this project; `claude-flow init` proposes one")
+	}
+}
+
+func (c *checkup) daemon(p project.Project, d *project.Daemon, err error) {
+	switch {
+	case err != nil:
+		c.fail("daemon", "it does not answer: "+err.Error(), "read `claude-flow logs`, then try `claude-flow restart --now`")
+	case d == nil && p.Crashed():
+		c.warn("daemon", "it ended without stopping, and its tasks' processes may be running", "`claude-flow restart` ends them and carries on")
+	case d == nil:
+		c.ok("daemon", "none is running; what follows is what one started from here would see")
+	case d.Version != version.String():
+		c.warn("daemon", "it is version "+d.Version+", and this is "+version.String(), "claude-flow restart")
+	case d.Stamp != p.Stamp(d.Config):
+		c.warn("daemon", "the settings have changed since it read them", "claude-flow config reload")
+	default:
+		c.ok("daemon", fmt.Sprintf("running as pid %d; what follows is what it sees", d.PID))
+	}
+}
+
+// store looks at the database of the daemon that has answered for it, or else at the one that store.url names here.
+func (c *checkup) store(ctx context.Context, p project.Project, address string, answered bool) {
+	switch {
+	case answered && p.OnPostgres():
+		c.ok("database", "PostgreSQL answers, and has the project's state")
+	case answered && address != "":
+		c.database(ctx, p)
+		c.warn("database", "store.url is set here, and the daemon is still on SQLite", "move the state with `claude-flow backup` and `restore`, as docs/scaling.md says")
+	case address != "":
+		c.postgres(ctx, address)
+	case !p.OnPostgres():
+		c.database(ctx, p)
+	}
+	if err := p.CheckStore(address); err != nil {
+		c.failWith("database", err.Error(), "")
+	}
+}
+
+func (c *checkup) postgres(ctx context.Context, address string) {
+	db, err := store.ReadPostgres(ctx, address)
+	if err == nil {
+		err = db.Close()
+	}
+	switch {
+	case err == nil:
+		c.ok("database", "PostgreSQL answers, and has the project's state")
+	case errors.Is(err, fs.ErrNotExist):
+		c.ok("database", "PostgreSQL answers, and has no state yet")
+	default:
+		c.failWith("database", err.Error(), "start PostgreSQL, or correct store.url")
+	}
+}
+
+// fleet takes the running daemon's health, if there is one. Agent CLIs are then the workers' concern.
+func (c *checkup) fleet(report health.Report) {
+	temporal, running := report.Components["temporal"]
+	switch _, missing := findFleet(); {
+	case missing != nil:
+		c.failWith("fleet", missing.Error(), "")
+	case !running:
+		c.ok("fleet", "attempts will go to workers; whether Temporal answers shows once a daemon runs")
+	case temporal.Message != "":
+		c.fail("fleet", temporal.Message, "start Temporal, or correct fleet.temporal")
+	case report.Components["workers"].Message != "":
+		c.failWith("fleet", report.Components["workers"].Message, "")
+	default:
+		c.ok("fleet", "Temporal answers, and `claude-flow status` lists the workers")
+	}
+}
+
+func (c *checkup) database(ctx context.Context, p project.Project) {
+	path := p.File(project.Database)
+	db, err := store.OpenReadOnly(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		c.ok("database", "there is none yet")
+		return
+	} else if errors.Is(err, store.ErrOlder) {
+		c.warn("database", "an earlier version saved it", "`claude-flow restart` backs it up and migrates it")
+		return
+	} else if err == nil {
+		err = errors.Join(db.Check(ctx), db.Close())
+	}
+	if err != nil {
+		c.failWith("database", path+": "+err.Error(), "bring back a backup with `claude-flow restore FILE`")
+	} else {
+		c.ok("database", path+" is whole")
+	}
+}
+
+func (c *checkup) git(ctx context.Context, p project.Project) {
+	const without = "agents share the project's folder, and nothing can be diffed or merged"
+	out, err := exec.CommandContext(ctx, "git", "version").Output()
+	var major, minor int
+	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // one that says something else counts as too old
+	survey, _ := checkout.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
+	switch {
+	case err != nil:
+		c.warn("git", "it is not on PATH, so "+without, "install git")
+	case major*100+minor < 231:
+		c.fail("git", strings.TrimSpace(string(out))+" is too old", "install git 2.31 or later")
+	case survey.Base == "":
+		c.warn("git", "the project has no commit, so "+without, "git init && git add . && git commit")
+	case !survey.IsBranch:
+		c.warn("git", "no branch is checked out, so there is nothing to merge into", "git switch BRANCH")
+	case len(survey.Uncommitted) > 0:
+		c.warn("git", "agents start from "+survey.Base+", and will not see your changes to "+text.Line(strings.Join(survey.Uncommitted, ", "), 100), "commit them")
+	default:
+		c.ok("git", "agents start from "+survey.Base)
+	}
+}
+
+func (c *checkup) runtimes(seen tools.Environment, settings *config.Config) {
+	for _, r := range seen.Runtimes {
+		_, asked := settings.Runtimes[r.Name]
+		switch isDefault := r.Name == seen.DefaultRuntime; {
+		case r.Problem == "":
+			c.ok("runtimes", strings.TrimSuffix(r.Name+": "+r.Program, ": ")+map[bool]string{true: " (the default)"}[isDefault])
+		case asked || isDefault:
+			c.failWith("runtimes", r.Problem, "")
+		}
+	}
+	if seen.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
+		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.Remedy(slices.Collect(maps.Keys(settings.Runtimes))))
+	}
+}
+
+func (c *checkup) upstreams(seen tools.Environment) {
+	for _, problem := range seen.Broken {
+		c.fail("upstreams", problem, "correct the file; a running daemon reads it again by itself")
+	}
+	for _, warning := range seen.Warnings {
+		c.warn("upstreams", warning, "correct it, or take it out")
+	}
+	for _, s := range seen.Servers {
+		switch {
+		case s.Problem != "":
+			c.fail("upstreams", s.ID+": "+s.Problem, "correct it in mcp-servers.yaml or .env; `claude-flow logs --service "+s.ID+"` shows what it printed")
+		case s.State == "":
+			c.ok("upstreams", s.ID+" looks right, and has not been tried; `claude-flow tools list` connects to it")
+		default:
+			c.ok("upstreams", fmt.Sprintf("%s is %s, with %s", s.ID, s.State, count(s.Tools, "tool")))
+		}
+	}
+	if len(seen.Broken)+len(seen.Servers) == 0 {
+		c.ok("upstreams", "there are none")
+	}
+}
+
+func (c *checkup) variables(withheld []string) {
+	if len(withheld) == 0 {
+		c.ok("variables", "none is kept from commands, checks and agents")
+		return
+	}
+	*c = append(*c, finding{"variables", "ok", "commands and checks do not get " + strings.Join(withheld, ", ") + ", and an agent CLI gets only its own vendor's",
+		"name any that they need in orchestrator.passEnv"})
+}
+
+func (c *checkup) port(ctx context.Context, settings config.MCP, d *project.Daemon) {
+	if d != nil && d.Public != "" {
+		c.ok("port", "the daemon listens on "+d.Public)
+	} else if err := tryPort(ctx, settings); err != nil {
+		c.warn("port", fmt.Sprintf("`claude-flow start` could not listen (%v); no other command needs the port", err), "choose another with mcp.port, or with --port")
+	} else {
+		c.ok("port", fmt.Sprintf("%d is free for `claude-flow start`", settings.Port))
+	}
+}
+
+func (c *checkup) path() {
+	self, _ := os.Executable()
+	first, err := exec.LookPath("claude-flow")
+	target, _ := filepath.EvalSymlinks(first)
+	remedy := "put " + filepath.Dir(self) + " first on PATH"
+	switch {
+	case err != nil:
+		c.warn("PATH", "claude-flow is not on it", remedy)
+	case sameFile(first, self):
+		c.ok("PATH", "claude-flow is this program")
+	case strings.Contains(target, "/node_modules/"):
+		c.fail("PATH", first+" is npm's claude-flow, another program, and comes before this one", "run `npm uninstall -g claude-flow`, or "+remedy)
+	default:
+		c.warn("PATH", "claude-flow is "+first+", and not this program", remedy)
+	}
+}

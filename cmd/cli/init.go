@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/cmd/cli/setup"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+type initOptions struct {
+	editors []string
+	gateway bool
+}
+
+// initReport is what init prints.
+type initReport struct {
+	Agents []runtimes.Found `json:"agents"`
+	Files  []setup.Outcome  `json:"files"`
+}
+
+func (a *app) setUp() *cobra.Command {
+	var o initOptions
+	command := &cobra.Command{
+		Use:   "init",
+		Short: "Set a project up: settings, an example workflow, and the tools for your editor",
+		Long: `Set a project up: settings, an example workflow, and the tools for your editor.
+It proposes checks from the project's language, and offers to put your MCP servers behind the gateway.
+It replaces nothing of yours, so it is safe to run again.`,
+		Example: `  claude-flow init
+  claude-flow init --editor cursor,codex --gateway`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			for i, name := range o.editors {
+				if o.editors[i] = strings.ToLower(strings.TrimSpace(name)); !slices.Contains(setup.Editors(), o.editors[i]) {
+					return usagef("--editor takes %s, not %q", strings.Join(setup.Editors(), ", "), name)
+				}
+			}
+			return a.initProject(command.Context(), o, !command.Flags().Changed("gateway"))
+		},
+	}
+	command.Flags().StringSliceVar(&o.editors, "editor", []string{"claude"}, "where to register the MCP server: "+strings.Join(setup.Editors(), ", "))
+	command.Flags().BoolVar(&o.gateway, "gateway", false, "put the MCP servers of your editors behind the gateway, without asking")
+	completeFlag(command, "editor", cobra.FixedCompletions(setup.Editors(), cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error {
+	p, settings, err := a.settings(ctx)
+	if err != nil {
+		return err
+	}
+	seen, err := a.ownEnvironment(ctx, p, settings)
+	if err != nil {
+		return err
+	}
+	report := initReport{Agents: slices.DeleteFunc(seen.Runtimes, func(r runtimes.Found) bool { return r.Problem != "" })}
+	var failures error // one file that cannot be written does not keep the others from it
+	record := func(outcome setup.Outcome, err error) {
+		if failures = errors.Join(failures, err); err == nil {
+			report.Files = append(report.Files, outcome)
+		}
+	}
+	proposal := setup.Propose(p.Root)
+	if settings.File == "" {
+		record(setup.Settings(p.Root, proposal))
+	} else {
+		kept := setup.Outcome{File: filepath.Base(settings.File), Done: "kept"}
+		if len(settings.Orchestrator.Verify) > 0 {
+			proposal.Verify = settings.Orchestrator.Verify
+		} else if len(proposal.Verify) > 0 {
+			kept.Detail = "it sets no orchestrator.verify; this may do: " + string(jsonrpc.Raw(proposal.Verify))
+		}
+		record(kept, nil)
+	}
+	record(setup.Example(p, proposal))
+	if found := o.servers(ctx, p, offer); len(found.Servers) > 0 {
+		record(found.Adopt(p.Root))
+	}
+	for _, editor := range o.editors {
+		record(a.register(p, editor))
+	}
+	if a.json {
+		return cmp.Or(printJSON(report), failures)
+	}
+	if p.LinkedTree != "" {
+		note("These files are in the main work tree, %s.", p.Root)
+	}
+	printInit(report, seen.DefaultRuntime)
+	return failures
+}
+
+// servers returns those that the user wants behind the gateway.
+func (o initOptions) servers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
+	home, _ := os.UserHomeDir()
+	found := setup.FindServers(p.Root, home)
+	switch has := setup.HasGateway(p.Root); {
+	case has && o.gateway:
+		note("The gateway has its list of servers already, in .claude-flow. Add others to that.")
+	case !has && (o.gateway || offer && len(found.Servers) > 0 && offerGateway(ctx, found)):
+		if len(found.Skipped) > 0 {
+			warn("the gateway does not get " + strings.Join(found.Skipped, ", "))
+		} else if len(found.Servers) == 0 {
+			note("Your editors list no MCP server for the gateway.")
+		}
+		return found
+	}
+	return none
+}
+
+func offerGateway(ctx context.Context, found setup.Candidates) bool {
+	names := strings.Join(slices.Sorted(maps.Keys(found.Servers)), ", ")
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+		note("Your editors have these MCP servers: %s. `claude-flow init --gateway` lets every agent use them.", names)
+		return false
+	}
+	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+text.Plain(names)+".\nLet every agent use them, through the gateway? [y/N] ")
+	answered := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answered <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case answer := <-answered:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// register names the program by its whole path, since an editor's PATH may lack it, or find npm's claude-flow first.
+func (a *app) register(p project.Project, editor string) (setup.Outcome, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return setup.Outcome{}, err
+	} else if strings.Contains(self, "/go-build") {
+		return setup.Outcome{}, errors.New("no editor was told of this program, since `go run` keeps it only for now; install it with `go install`, and run init again")
+	}
+	if onPath, err := exec.LookPath("claude-flow"); err == nil && sameFile(onPath, self) { // a link there outlives an upgrade
+		self = onPath
+	}
+	args := append([]string{"mcp"}, a.configArgs()...)
+	if editor != "claude" || a.dir != "" { // only Claude Code is sure to launch it in the project
+		args = append(args, "--dir", p.Root)
+	}
+	if a.dataDir != "" {
+		args = append(args, "--data-dir", p.State)
+	}
+	return setup.Register(p.Root, editor, setup.Server{Command: self, Args: args})
+}
+
+func sameFile(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
+}
+
+func printInit(report initReport, preferred string) {
+	for _, found := range report.Agents {
+		say("%-8s %s  %s", green.of("found"), found.Name, faint.of(found.Program+map[bool]string{true: " (the default)"}[found.Name == preferred]))
+	}
+	for _, file := range report.Files {
+		say("%-8s %s", map[bool]ink{true: faint, false: green}[file.Done == "kept"].of(file.Done), strings.TrimSuffix(file.File+": "+file.Detail, ": "))
+	}
+	if len(report.Agents) == 0 {
+		warn(runtimes.NoCLI(nil))
+		return
+	}
+	note("\nNext: %s", cyan.of(`claude-flow run "describe a small change here"`))
+}

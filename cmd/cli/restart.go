@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+)
+
+func (a *app) restart() *cobra.Command {
+	var input tools.StopInput
+	command := &cobra.Command{
+		Use:   "restart",
+		Short: "Stop the daemon, and start another like it in the background",
+		Long: `Stop the daemon, and start another like it in the background.
+The new one is this program, with this environment and the old one's flags. It has a public port if that had.
+After a crash it starts one like the last. Otherwise, if none is running, it starts one with no public port.`,
+		Example: "  claude-flow restart --now",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			p, err := a.localProject(ctx, "restart")
+			if err != nil {
+				return err
+			}
+			release, err := p.LockStart(ctx)
+			if err != nil {
+				return err
+			}
+			defer release()
+			old, err := p.Daemon(ctx)
+			if err != nil {
+				return err
+			}
+			args, err := a.successor(p, cmp.Or(old, p.Fallen(), &project.Daemon{Background: true}))
+			if err == nil && old != nil {
+				err = a.endDaemon(ctx, p, old, input)
+			}
+			if err != nil {
+				return err
+			}
+			return startDetached(ctx, p, args)
+		},
+	}
+	command.Flags().BoolVar(&input.Now, "now", false, "interrupt running attempts at once")
+	return command
+}
+
+// successor returns the arguments for a daemon like another. It reads the settings, so that a wrong one is found before a daemon that works is stopped.
+func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error) {
+	a.shareSettingsFile(p, old)
+	sources := a.sources(p)
+	sources.Flags = old.Flags
+	settings, err := config.Load(sources)
+	if err == nil {
+		_, err = tools.NewOffline(p, sources, settings, nil)
+		err = cmp.Or(err, p.CheckStore(settings.Store.URL))
+	}
+	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil {
+		_, err = findFleet()
+	}
+	if err == nil && old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
+		err = errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
+	}
+	args := a.startArgs(old.Flags)
+	if old.Background {
+		args = append(args, "--"+backgroundFlag)
+	}
+	return args, err
+}

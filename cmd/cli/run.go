@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type runOptions struct {
+	verify, params                   []string
+	runtime, workspace, base, budget string
+	team                             int
+	merge, dryRun, detach            bool
+}
+
+func (a *app) run() *cobra.Command {
+	var o runOptions
+	command := &cobra.Command{
+		Use:   `run "PROMPT" | @FILE | WORKFLOW`,
+		Short: "Run a task for an agent, or a workflow, and follow it to its end",
+		Long: `Run a task for an agent, or a workflow, and follow it to its end.
+
+A prompt is several words, or @ and a file that holds one. A workflow is a JSON or
+YAML file, or the name of one in .claude-flow/workflows.
+
+Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
+		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
+  claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
+  claude-flow run release.yaml --param version=1.4`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New(`run takes one argument: a workflow, or a prompt in quotes such as "fix the failing test"`)
+			}
+			return nil
+		},
+		ValidArgsFunction: at(a.workflowNames),
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("team") && o.team < 1 {
+				return usagef("--team must be 1 or more")
+			}
+			return a.runWork(command.Context(), args[0], o)
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
+	flags.StringVar(&o.workspace, "workspace", "", "shared to work in the project's own folder, or worktree (the default in a git repository)")
+	flags.StringVar(&o.base, "base", "", "the branch to start from (default: the current one)")
+	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
+	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
+	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
+	o.addWorkflowFlags(flags)
+	return command
+}
+
+func (o *runOptions) addWorkflowFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&o.params, "param", nil, "name=value for one of a workflow's variables (repeatable)")
+	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check a workflow and print its plan, without running it")
+	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
+}
+
+func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
+	arg = strings.TrimSpace(arg)
+	info, err := os.Stat(arg)
+	isFile := err == nil && !info.IsDir()
+	isWord := !strings.ContainsFunc(arg, unicode.IsSpace)
+	named := document.HasExtension(arg)
+	switch {
+	case arg == "":
+		return usagef("the prompt is empty")
+	case strings.HasPrefix(arg, "@"):
+		prompt, err := readArgument(arg)
+		if err != nil {
+			return usagef("cannot read the prompt: %w", err)
+		}
+		return a.runPrompt(ctx, string(prompt), o)
+	case isFile && named:
+		request, err := a.workflowNamed(arg)
+		if err != nil {
+			return err
+		}
+		return a.runWorkflow(ctx, request, o)
+	case isFile && !isWord:
+		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
+	case named && strings.Contains(strings.Fields(arg)[0], "/"):
+		return usagef("there is no file %s", arg)
+	case !isWord && !a.isSaved(ctx, arg):
+		return a.runPrompt(ctx, arg, o)
+	}
+	// A lone word is never a prompt, so that a slip of the finger costs nothing.
+	err = a.runWorkflow(ctx, tools.RunRequest{Name: arg}, o)
+	if e, ok := errors.AsType[*mcp.Error](err); ok && e.Kind == "not_found" && strings.HasPrefix(e.Message, "there is no workflow") {
+		return usagef("%s, and no workflow file has that path; a prompt is several words in quotes, or @FILE", e.Message)
+	}
+	return err
+}
+
+// isSaved reports whether words are the name of one of this project's saved workflows.
+func (a *app) isSaved(ctx context.Context, name string) bool {
+	p, err := a.project(ctx)
+	if url, _ := a.remote(); url == "" && err == nil {
+		_, err = p.Workflow(name)
+		return !fault.Is(err, fault.NotFound)
+	}
+	return false
+}
+
+// work is a task or a run that the command starts and follows.
+type work interface {
+	start(ctx context.Context) error
+	// id returns the field that names the work in a call, and its id.
+	id() (field, id string)
+	// watch begins to show what happens between events.
+	watch() (stop func())
+	// show returns the status that an event leaves the work with, if it is about that.
+	show(event mcp.Event) tasks.Status
+	cancel(ctx context.Context) error
+	summarize(a *app) error
+}
+
+// comeBack says how to follow work that this command no longer does.
+func comeBack(w work) string {
+	field, id := w.id()
+	if field == "runId" {
+		return "claude-flow workflow status " + store.Ending(id)
+	}
+	return following(id)
+}
+
+// perform starts the work and, unless detached, follows it to its end and sums it up.
+func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bool) error {
+	if detach {
+		if err := w.start(ctx); err != nil {
+			return err
+		}
+		note("To follow it: %s", comeBack(w))
+		field, id := w.id()
+		if a.json {
+			return printJSON(map[string]string{field: id})
+		}
+		say("%s", id)
+		return nil
+	}
+	events, err := client.Subscribe(a.insistent, "task:*", "workflow:*")
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	if err := w.start(ctx); err != nil {
+		return err
+	}
+	stop := w.watch()
+	status := a.follow(ctx, events, w)
+	stop()
+	if !status.Ended() {
+		return afterStart{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", comeBack(w))}
+	}
+	if err := w.summarize(a); err != nil { // the daemon stopped just after the work did
+		note("It is %s, but its summary could not be read: %v", status, err)
+	}
+	if status != tasks.Completed {
+		return errReported
+	}
+	return nil
+}
+
+// follow shows events until the work ends or they do. Ctrl-C cancels the work, which is then followed to that end.
+func (a *app) follow(ctx context.Context, events *mcp.Subscription, w work) (status tasks.Status) {
+	var cancelling sync.WaitGroup
+	defer cancelling.Wait() // which is for the processes to be gone
+	finished := make(chan struct{})
+	defer close(finished)
+	cancelling.Go(func() {
+		select {
+		case <-ctx.Done():
+			note("Cancelling. Ctrl-C again leaves without waiting.")
+			if err := w.cancel(a.insistent); err != nil {
+				a.printError(err)
+			}
+		case <-finished:
+		}
+	})
+	for !status.Ended() {
+		event, err := events.Next()
+		if err != nil {
+			break
+		}
+		status = w.show(event)
+	}
+	return status
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// printRun calls a method that returns a run, and shows its steps.
+func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id string) error {
+	var result struct {
+		Run workflows.Run `json:"run"`
+	}
+	if err := client.Call(ctx, method, tools.RunRef{RunID: id}, &result); err != nil {
+		return err
+	}
+	run := result.Run
+	if a.json {
+		return printJSON(run)
+	}
+	byID := map[string]tasks.Task{}
+	for page := (store.Page{Limit: 1000}); page.Offset < len(run.Tasks); page.Offset += page.Limit {
+		list, err := listTasks(ctx, client, taskdb.Filter{RunID: run.ID, Page: page})
+		if err != nil {
+			return err
+		}
+		for _, t := range list {
+			byID[t.ID] = t
+		}
+	}
+	printSteps(run, byID)
+	return nil
+}
+
+func printSteps(run workflows.Run, byID map[string]tasks.Task) {
+	counts := map[tasks.Status]int64{}
+	for _, t := range byID {
+		counts[t.Status]++
+	}
+	handedOn := handedOn(run, byID)
+	steps := newTable("STEP", "TASK", "STATUS", "TIME", "COST", "RESULT")
+	for _, step := range run.Tasks {
+		t := byID[step.TaskID]
+		steps.add(step.Step, shortID(t.ID), state(verdict(t)), took(t), formatCost(spentOn(t)), gist(t))
+	}
+	note("")
+	steps.print()
+	say("\n%s %s %s (steps: %s)", run.Name, strings.Replace(string(run.Status)+" in", "running in", "has been running for", 1), formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
+	if run.Error != "" {
+		say("  %s", run.Error)
+	}
+	for _, step := range run.Tasks {
+		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !handedOn[step.Step]) {
+			say("%s: %s", step.Step, strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
+		}
+	}
+	if run.Usage != (tasks.Usage{}) {
+		say("%s", formatUsage(run.Usage))
+	}
+	if i := slices.IndexFunc(run.Tasks, func(s workflows.Step) bool { return s.Status == tasks.Failed && !byID[s.TaskID].AllowFailure }); i >= 0 {
+		note("To see what %s printed: claude-flow tasks logs %s", run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
+	}
+	if run.Status == tasks.Failed {
+		note("To run again what did not succeed: claude-flow workflow retry %s", store.Ending(run.ID))
+	}
+}
+
+// handedOn returns the steps whose work is part of a later step's.
+func handedOn(run workflows.Run, byID map[string]tasks.Task) map[string]bool {
+	byTask, byStep := map[string]bool{}, map[string]bool{}
+	for _, step := range slices.Backward(run.Tasks) {
+		whole, _, _ := strings.Cut(step.Step, "[")
+		t := byID[step.TaskID]
+		byStep[step.Step] = taskdb.Met(&t) && (byTask[t.ID] || byStep[whole])
+		for _, id := range t.Dependencies {
+			byTask[id] = byTask[id] || byStep[step.Step] || t.Status == tasks.Completed && t.Changes != nil
+		}
+	}
+	return byStep
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/workflows"
+)
+
+// workflowRun is one run that `run` follows.
+type workflowRun struct {
+	client *mcp.Client
+	// method and params start it.
+	method string
+	params any
+	board  *board
+	run    workflows.Run
+}
+
+func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
+	if o.forPrompt() {
+		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
+	}
+	var err error
+	if request.Parameters, err = parameters(o.params); err != nil {
+		return err
+	}
+	if request.Runtime = o.runtime; o.dryRun {
+		return a.printPlan(ctx, request)
+	}
+	return a.followRun(ctx, "workflow/execute", request, o.detach)
+}
+
+func parameters(pairs []string) (map[string]any, error) {
+	values := map[string]any{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, usagef("--param takes name=value, not %q", pair)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// workflowNamed asks for a file if there is one, and else for a saved workflow. A daemon elsewhere is sent the file's content.
+func (a *app) workflowNamed(arg string) (request tools.RunRequest, err error) {
+	if _, err := os.Stat(arg); err != nil || !document.HasExtension(arg) {
+		return tools.RunRequest{Name: arg}, nil
+	}
+	if url, _ := a.remote(); url == "" {
+		request.FilePath, err = filepath.Abs(arg)
+		return request, err
+	}
+	content, err := document.Read(arg)
+	if request.Workflow, _ = content.(map[string]any); err == nil && request.Workflow == nil {
+		err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
+	}
+	return request, err
+}
+
+func (a *app) followRun(ctx context.Context, method string, params any, detach bool) error {
+	return a.withClient(ctx, true, func(client *mcp.Client) error {
+		return a.perform(ctx, client, &workflowRun{client: client, method: method, params: params}, detach)
+	})
+}
+
+func (r *workflowRun) id() (field, id string) { return "runId", r.run.ID }
+
+func (r *workflowRun) start(ctx context.Context) error {
+	var result struct {
+		Run      workflows.Run `json:"run"`
+		Warnings []string      `json:"warnings"`
+	}
+	if err := r.client.Call(context.WithoutCancel(ctx), r.method, r.params, &result); err != nil {
+		return err
+	}
+	r.run = result.Run
+	warn(result.Warnings...)
+	note("Running %s as %s", r.run.Name, r.run.ID)
+	return nil
+}
+
+func (r *workflowRun) watch() (stop func()) {
+	r.board = newBoard(r.run)
+	return r.board.stop
+}
+
+func (r *workflowRun) show(event mcp.Event) tasks.Status {
+	change := changeOf(event)
+	if change.RunID == r.run.ID && change.TaskID != "" {
+		r.board.take(event, change)
+	}
+	if event.Subject != r.run.ID {
+		return ""
+	}
+	return change.Status
+}
+
+func (r *workflowRun) cancel(ctx context.Context) error {
+	return r.client.Call(ctx, "workflow/cancel", tools.RunRef{RunID: r.run.ID}, nil)
+}
+
+func (r *workflowRun) summarize(a *app) error {
+	return a.printRun(a.insistent, r.client, "workflow/status", r.run.ID)
+}

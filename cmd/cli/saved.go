@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+)
+
+// caller is a daemon's client, or the reader of what the last daemon saved.
+type caller interface {
+	Call(ctx context.Context, method string, params, result any) error
+}
+
+// look calls use with the running daemon, or else with the saved state. It starts nothing.
+// absent says why no daemon answered, if none did.
+func (a *app) look(ctx context.Context, use func(caller) error) (absent, err error) {
+	absent = a.withClient(ctx, false, func(client *mcp.Client) error { return use(client) })
+	if !errors.Is(absent, errNoDaemon) && !errors.Is(absent, errCrashed) {
+		return nil, absent
+	}
+	p, settings, err := a.settings(ctx)
+	if err != nil {
+		return absent, err
+	}
+	db, err := readStore(ctx, p, settings)
+	if errors.Is(err, fs.ErrNotExist) {
+		return absent, absent
+	} else if err != nil {
+		return absent, err
+	}
+	defer db.Close()
+	saved, err := tools.NewOffline(p, a.sources(p), settings, db)
+	if err != nil {
+		return absent, err
+	}
+	return absent, use(saved)
+}
+
+// readStore opens the project's store without changing it. The error is fs.ErrNotExist if no daemon has made one.
+func readStore(ctx context.Context, p project.Project, settings *config.Config) (*store.DB, error) {
+	if settings.Store.URL != "" {
+		return store.ReadPostgres(ctx, settings.Store.URL)
+	} else if err := p.CheckStore(""); err != nil {
+		return nil, err
+	}
+	return store.OpenReadOnly(ctx, p.File(project.Database))
+}

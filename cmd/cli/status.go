@@ -1,0 +1,235 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// shownPerStatus keeps the status to about a screen.
+const shownPerStatus = 8
+
+func (a *app) status() *cobra.Command {
+	var service string
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show what needs you, what runs, what waits and why, and today's spending",
+		Long: `Show what needs you, what runs, what waits and why, and today's spending.
+It starts no daemon. If none is running, it shows what the last one saved, and exits with 1.`,
+		Example: `  claude-flow status
+  claude-flow status --json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			absent, err := a.look(command.Context(), func(source caller) error {
+				ctx, cancel := context.WithTimeout(command.Context(), answerTime)
+				defer cancel()
+				err := a.printStatus(ctx, source, service)
+				if _, live := source.(*mcp.Client); live && errors.Is(err, context.DeadlineExceeded) {
+					return a.unanswered(command.Context())
+				}
+				return err
+			})
+			return cmp.Or(err, absent)
+		},
+	}
+	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")
+	return command
+}
+
+// unanswered returns the error for a daemon that has let answerTime pass.
+func (a *app) unanswered(ctx context.Context) error {
+	problem := fmt.Sprintf("the daemon has not answered in %s", answerTime)
+	if _, d := a.localDaemon(ctx); d != nil {
+		return fmt.Errorf("%s, and may be suspended or overloaded; `kill -CONT %d` resumes one that is suspended, and `claude-flow logs` shows its log", problem, d.PID)
+	}
+	return errors.New(problem)
+}
+
+func (a *app) printStatus(ctx context.Context, source caller, service string) error {
+	_, live := source.(*mcp.Client)
+	var status tools.Status
+	if err := source.Call(ctx, "system/status", nil, &status); err != nil {
+		return err
+	}
+	switch {
+	case service != "" && !live:
+		return nil
+	case service != "":
+		return a.printServer(status.Servers, service)
+	case a.json:
+		return printJSON(status)
+	}
+	warn(status.Warnings...)
+	printNeeds(status)
+	if err := printInHand(ctx, source, status, live); err != nil {
+		return err
+	}
+	serverTable(status.Servers).section("Servers")
+	say("")
+	fact("Today", formatSpent(status.Today))
+	if status.Usage != status.Today {
+		fact("In all", formatSpent(status.Usage))
+	}
+	fact("Tasks", tally(status.Tasks, allStatuses...))
+	fact("Agents", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
+	if live {
+		fact("Daemon", fmt.Sprintf("%s, up %s, %s connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), count(len(status.Sessions), "client")))
+		a.printWhere(ctx)
+		printNodes(status.Nodes)
+	}
+	return nil
+}
+
+func printNodes(list []*cluster.Node) {
+	for _, n := range list {
+		about := []string{n.Name}
+		if n.Kind == cluster.Worker {
+			about = append(about, count(n.Places, "place"))
+		}
+		if about = append(about, cmp.Or(strings.Join(n.Runtimes, ", "), "commands only")); n.Draining {
+			about = append(about, cmp.Or(n.Problem, "stopping"))
+		}
+		fact("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
+	}
+}
+
+func formatSpent(u tasks.Usage) string {
+	if u == (tasks.Usage{}) {
+		return "nothing spent"
+	}
+	return formatUsage(u)
+}
+
+func printNeeds(status tools.Status) {
+	if status.AttentionTotal == 0 {
+		say("%s", green.of("Nothing needs you."))
+		return
+	}
+	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
+	for _, item := range status.Attention {
+		command, aside := remedy(item)
+		say("  %-8s  %s", state(item.Kind), bold.of(text.Line(item.Name, 120)))
+		say("            %s", text.Line(strings.Join(strings.Fields(inCommands(item.Reason)), " "), 400))
+		say("            %s  %s", cyan.of(command), faint.of("# "+aside))
+	}
+	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
+		say("  and %d more, once these are dealt with", rest)
+	}
+}
+
+// remedy returns the command that deals with something, and what else to know.
+func remedy(item tools.Attention) (command, aside string) {
+	id := store.Ending(cmp.Or(item.ApprovalID, item.TaskID))
+	switch item.Kind {
+	case "approval":
+		return "claude-flow approvals allow " + id, "or deny; `approvals list` shows what a yes covers"
+	case "failed":
+		if strings.Contains(item.Reason, "a larger budget") {
+			return "claude-flow tasks retry " + id + " --budget DOLLARS", "or show, for the evidence; cancel dismisses it"
+		}
+		return "claude-flow tasks retry " + id, "or show, for the evidence; cancel dismisses it"
+	case "unmerged":
+		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
+	case "blocked":
+		return "git status", "task " + id + " lands by itself once the way is clear"
+	case "waiting":
+		return "claude-flow tasks status " + id, "it starts by itself once that is mended"
+	case "stuck":
+		return "claude-flow tasks assign " + id + " AGENT", "or mend what `claude-flow doctor` finds"
+	case "budget":
+		return "claude-flow tasks show " + id, "it starts once the budget is raised"
+	case "paused":
+		if !item.EndsAt.IsZero() {
+			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", when(item.EndsAt))
+		}
+		return "claude-flow restart", "once that is mended"
+	case "store":
+		return "claude-flow doctor", "no work is saved until this is mended"
+	case "server":
+		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
+	case "schedule":
+		return "claude-flow run --dry-run " + shellquote.Join(item.Name), "checks the workflow"
+	}
+	return "claude-flow doctor", "checks the file again"
+}
+
+// printInHand shows the tasks that have not ended.
+func printInHand(ctx context.Context, source caller, status tools.Status, live bool) error {
+	running, waiting := newTable(), newTable()
+	for _, s := range unended {
+		if status.Tasks[s] == 0 {
+			continue
+		}
+		list, err := listTasks(ctx, source, taskdb.Filter{Status: s, Page: store.Page{Limit: shownPerStatus}})
+		if err != nil {
+			return err
+		}
+		into := waiting
+		if s == tasks.Running && live {
+			into = running
+		}
+		for _, t := range list {
+			label, detail := t.Label(), t.WaitingOn
+			if t.RunID != "" {
+				label += " (run " + store.Ending(t.RunID) + ")"
+			}
+			if n := len(t.Attempts); !live && !heldUp(t) {
+				detail = "it waits for a daemon"
+			} else if s == tasks.Running && n > 0 && detail == "" {
+				if detail = fmt.Sprintf("attempt %d, for %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt))); spentOn(t).USD > 0 {
+					detail += ", " + formatCost(spentOn(t))
+				}
+			}
+			into.add(shortID(t.ID), label, inCommands(detail))
+		}
+		if rest := status.Tasks[s] - int64(len(list)); rest > 0 {
+			into.add("", fmt.Sprintf("and %d more", rest), faint.of("claude-flow tasks list --status "+string(s)))
+		}
+	}
+	running.section("Running")
+	waiting.section("Waiting")
+	return nil
+}
+
+// printWhere shows what is known only of a local daemon.
+func (a *app) printWhere(ctx context.Context) {
+	if p, d := a.localDaemon(ctx); d != nil {
+		fact("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
+		warn(d.Warnings...)
+	}
+}
+
+// localDaemon returns the daemon that was called, or nil if that is elsewhere or has gone.
+func (a *app) localDaemon(ctx context.Context) (p project.Project, d *project.Daemon) {
+	p, err := a.localProject(ctx, "status")
+	if err == nil {
+		d, _ = p.Daemon(ctx)
+	}
+	return p, d
+}
+
+func tally[Status ~string](counts map[Status]int64, order ...Status) string {
+	var parts []string
+	for _, status := range order {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+func (a *app) openTask() *cobra.Command {
+	return &cobra.Command{
+		Use:   "open ID",
+		Short: "Go on with a task's agent yourself, on the task's branch",
+		Long: `Go on with a task's agent yourself, on the task's branch.
+
+It resumes the agent's conversation in a worktree, or starts your shell there if the
+runtime cannot resume. When you leave, what changed is committed to the branch.`,
+		Example:           "  claude-flow tasks open 7QK2MD",
+		Args:              cobra.ExactArgs(1),
+		RunE:              func(command *cobra.Command, args []string) error { return a.visit(command.Context(), args[0]) },
+		ValidArgsFunction: at(a.taskIDs(ended...)),
+	}
+}
+
+func (a *app) visit(ctx context.Context, id string) error {
+	p, err := a.localProject(ctx, "tasks open")
+	if err != nil {
+		return err
+	}
+	var o tools.Opening
+	if err := a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: id}, &o); err != nil {
+		return err
+	}
+	// Ctrl-C is for the agent. It must not keep the work from being committed.
+	ctx = context.WithoutCancel(ctx)
+	env := proc.With(checkout.Unlocated(os.Environ()), o.Env)
+	if o.Branch == "" {
+		if !filepath.IsAbs(o.Dir) {
+			o.Dir = filepath.Join(p.Root, o.Dir)
+		}
+		return converse(ctx, o.Command, o.Dir, env)
+	}
+	repo := checkout.Open(p, os.Environ())
+	tree, leave, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
+	if leave != nil {
+		defer leave() //nolint:errcheck // the lock ends with the process anyway
+	}
+	if err != nil {
+		return err
+	}
+	note("On %s, in %s", o.Branch, tree.Dir)
+	if err := tree.SetUp(ctx, o.Setup, env, plainWriter{os.Stderr}); err != nil {
+		warn(err.Error())
+	}
+	if err := tree.Begin(ctx); err != nil {
+		return err
+	}
+	left := converse(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
+	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, plainWriter{os.Stderr}); err != nil {
+		return err
+	}
+	if err := cmp.Or(tree.Remove(ctx), a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)); err != nil {
+		return err
+	}
+	note("%s", formatChanges(o.Task))
+	return left
+}
+
+// converse hands the terminal to an agent, or with no command to the user's shell.
+func converse(ctx context.Context, args []string, dir string, env []string) error {
+	if len(args) == 0 {
+		note("There is no conversation to resume, so this is your shell. Leave it with exit.")
+		args = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = dir, env, os.Stdin, os.Stdout, os.Stderr
+	if err := command.Run(); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Base(args[0]), err)
+	}
+	return nil
+}

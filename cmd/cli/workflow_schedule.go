@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+func (a *app) schedule() *cobra.Command {
+	var timing flow.Timing
+	var params []string
+	var remove bool
+	timing.CatchUp = new(bool)
+	command := &cobra.Command{
+		Use:   "schedule NAME CRON",
+		Short: "Run a saved workflow at set times",
+		Example: `  claude-flow workflow schedule nightly "30 2 * * *" --timezone Europe/Berlin
+  claude-flow workflow schedule nightly --remove`,
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: at(a.workflowNames),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if timing.Name, timing.Cron = args[0], strings.TrimSpace(strings.Join(args[1:], "")); remove != (timing.Cron == "") {
+				return usagef(`give either a cron line in quotes, such as "30 2 * * *", or --remove`)
+			}
+			if timing.Parameters, err = parameters(params); err != nil {
+				return err
+			}
+			return a.setSchedule(command.Context(), timing)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&timing.Timezone, "timezone", "", "such as Europe/Berlin (default: the daemon's)")
+	flags.StringVar(&timing.Overlap, "overlap", "", "skip (the default), queue or allow, while an earlier run goes on")
+	flags.BoolVar(timing.CatchUp, "catch-up", true, "start one run for all the times that were missed (--catch-up=false for none)")
+	flags.StringArrayVar(&params, "param", nil, "name=value for one of its variables (repeatable)")
+	flags.BoolVar(&remove, "remove", false, "remove its schedule")
+	return command
+}
+
+const moment = "Mon 2006-01-02 15:04:05 -07:00"
+
+func (a *app) setSchedule(ctx context.Context, timing flow.Timing) error {
+	var result struct {
+		Schedule *flow.Schedule `json:"schedule"`
+		Warnings []string       `json:"warnings"`
+	}
+	if err := a.call(ctx, true, "workflow/schedule", timing, &result); err != nil {
+		return err
+	}
+	switch warn(result.Warnings...); {
+	case a.json:
+		return printJSON(result.Schedule)
+	case result.Schedule == nil:
+		say("%s has no schedule now.", timing.Name)
+		return nil
+	}
+	say("%s runs next at:", result.Schedule.Name)
+	for _, at := range result.Schedule.Next {
+		say("  %s", at.Format(moment))
+	}
+	say("With %s", scheduleOptions(result.Schedule))
+	note("The daemon stays for this. After a reboot, any claude-flow command that starts it resumes the schedule.")
+	return nil
+}
+
+func scheduleOptions(s *flow.Schedule) string {
+	options := "overlap " + s.Overlap
+	if !*s.CatchUp {
+		options += ", no catch-up"
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Parameters)) {
+		options += fmt.Sprintf(", %s=%v", name, s.Parameters[name])
+	}
+	return options
+}

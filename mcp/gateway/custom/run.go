@@ -1,0 +1,135 @@
+package custom
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+const maxResult = 8 << 20
+
+// Runner runs handlers.
+type Runner struct {
+	Project  project.Project
+	Settings *config.Live
+	Environ  []string
+}
+
+// Tools returns the tools of several files. Of those with one id, the first counts.
+func (r Runner) Tools(files ...[]Tool) (tools []*pipeline.Tool) {
+	seen := map[string]bool{}
+	for _, t := range slices.Concat(files...) {
+		if seen[t.ID] {
+			continue
+		}
+		seen[t.ID] = true
+		effect := pipeline.Executes
+		if isFunction().MatchString(t.Handler) {
+			effect = pipeline.Reads
+		}
+		tools = append(tools, pipeline.Attachment(pipeline.Tool{
+			Title: t.Name, Description: cmp.Or(t.Description, t.Name, t.ID), Effect: effect, Input: t.input(), Output: t.output(),
+			Origin: &pipeline.Origin{Server: Server, Name: t.ID, Category: t.Category},
+		}, func(ctx context.Context, arguments json.RawMessage) (any, error) { return r.call(ctx, t, arguments) }))
+	}
+	return tools
+}
+
+type result struct {
+	Result any `json:"result"`
+}
+
+func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out result, err error) {
+	var arguments map[string]any
+	if err := schema.Decode(params, &arguments); err != nil {
+		return out, err
+	}
+	var inOrder []any
+	for _, p := range t.Parameters {
+		if arguments[p.Name] == nil && p.Default != nil {
+			arguments[p.Name] = p.Default
+		}
+		inOrder = append(inOrder, arguments[p.Name])
+	}
+	switch function := functions[strings.ToLower(t.Handler)]; {
+	case t.Handler == "":
+		return out, fault.New(fault.Unavailable, "the tool %s has no handler; give it one in its file", t.ID)
+	case function != nil:
+		out.Result, err = calculate(function, inOrder)
+	case isFunction().MatchString(t.Handler):
+		err = unknownFunction(t.Handler)
+	default:
+		out.Result, err = r.script(ctx, t, jsonrpc.Raw(arguments))
+	}
+	if err == nil && t.ReturnType != "" && len(schema.Check(&schema.Schema{Type: t.ReturnType}, out.Result).Problems) > 0 {
+		err = fault.New(fault.Unavailable, "the handler of %s must return the type %s, but gave %s", t.ID, t.ReturnType, text.Line(string(jsonrpc.Raw(out.Result)), 100))
+	}
+	return out, err
+}
+
+// script runs the handler in the root. Its arguments come on stdin, so no shell ever reads them.
+func (r Runner) script(ctx context.Context, t Tool, arguments []byte) (any, error) {
+	pipeline.Yield(ctx)
+	settings := r.Settings.Get()
+	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.Work(), store.NewID("tool")))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	c := proc.Shell(t.Handler)
+	for _, dir := range []string{".claude-flow", "."} {
+		if path := filepath.Join(r.Project.Root, dir, t.Handler); filepath.IsLocal(t.Handler) {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				c = proc.Command{Path: path}
+			}
+		}
+	}
+	c.Dir, c.Stdin = r.Project.Root, string(arguments)+"\n"
+	c.Env = settings.Inherited(r.Environ)
+	limited, cancel := context.WithTimeout(owner.Context(ctx), settings.Terminal.CommandTimeout.Std())
+	defer cancel()
+	ran, err := proc.Capture(limited, c, maxResult, io.Discard)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		return nil, fault.New(fault.Unavailable, "the handler of %s cannot be run: %v; a script must be executable and begin with #!", t.ID, err)
+	case limited.Err() != nil:
+		return nil, fault.New(fault.Unavailable, "the handler of %s ran past terminal.commandTimeout (%s)", t.ID, settings.Terminal.CommandTimeout)
+	case ran.StatusCode != 0:
+		return nil, fault.New(fault.Unavailable, "the handler of %s %s", t.ID, ran.Ending())
+	case len(ran.Stdout) > maxResult:
+		return nil, fault.New(fault.Unavailable, "the handler of %s printed more than the limit of 8 MiB", t.ID)
+	}
+	return t.read(strings.TrimRight(ran.Stdout, "\r\n")), nil
+}
+
+// read takes what a handler printed as JSON, or else as text. For a string, only a JSON string is JSON.
+func (t Tool) read(printed string) any {
+	if !json.Valid([]byte(printed)) || schema.Depth([]byte(printed)) > schema.MaxDepth {
+		return printed
+	}
+	value, _ := schema.Parse([]byte(printed))
+	if wrapped, _ := value.(map[string]any); len(wrapped) == 1 && wrapped["result"] != nil && t.ReturnType != "object" {
+		value = wrapped["result"]
+	}
+	if _, isText := value.(string); t.ReturnType == "string" && !isText {
+		return printed
+	}
+	return value
+}

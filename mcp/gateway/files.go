@@ -1,0 +1,153 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/policy"
+	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// The gateway's files, each with the names that it may have.
+var (
+	policyNames        = []string{"permissions.yaml", "permissions.yml", "permissions.json"}
+	serversNames       = []string{"mcp-servers.yaml", "mcp-servers.yml", "mcp-servers.json"}
+	jsonToolsNames     = []string{"custom-tools.json"}
+	markdownToolsNames = []string{"custom-tools.md"}
+)
+
+// files is what the last good version of each holds.
+type files struct {
+	rules                  policy.Rules
+	servers                []server
+	fromJSON, fromMarkdown []custom.Tool
+	tools                  []*pipeline.Tool
+	// broken says which are not in force, and why. warnings are about those that are, by file.
+	broken   []string
+	warnings map[string][]string
+
+	// loaded and filled are what stamp gave as they were read.
+	loaded string
+	filled int
+
+	published   []*pipeline.Tool
+	unpublished bool
+}
+
+func (g *Gateway) folder() string { return filepath.Join(g.Project.Root, ".claude-flow") }
+
+// find returns the file that has one of the names, or "".
+func (g *Gateway) find(names []string) (path string, err error) {
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(g.folder(), name)); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if path != "" {
+			return "", fmt.Errorf("there are both %s and %s; keep one", filepath.Base(path), name)
+		}
+		path = filepath.Join(g.folder(), name)
+	}
+	return path, nil
+}
+
+// read puts a file in force in next, unless it is broken.
+func read[T any](g *Gateway, next *files, names []string, into *T, load func(path string) (T, []string, error)) error {
+	var value T
+	var warnings []string
+	path, err := g.find(names)
+	if path != "" {
+		value, warnings, err = load(path)
+	}
+	if err != nil {
+		next.broken = append(next.broken, fmt.Sprintf("%s is not in force, and its last good version stays: %s", names[0], g.Settings.Get().Mask(err.Error())))
+		return err
+	}
+	*into, next.warnings[names[0]] = value, warnings
+	return nil
+}
+
+// load reads every file, and returns the policy's error. The caller holds g.loading.
+func (g *Gateway) load() error {
+	g.mu.Lock()
+	next := g.files
+	g.mu.Unlock()
+	before := slices.Concat(next.broken, next.allWarnings())
+	next.broken, next.warnings = nil, maps.Clone(next.warnings)
+	next.loaded, next.filled = g.stamp()
+	err := read(g, &next, policyNames, &next.rules, policy.Load)
+	// The errors of these three are in next.broken.
+	_ = read(g, &next, serversNames, &next.servers, func(path string) ([]server, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
+	_ = read(g, &next, jsonToolsNames, &next.fromJSON, custom.LoadJSON)
+	_ = read(g, &next, markdownToolsNames, &next.fromMarkdown, custom.LoadMarkdown)
+	runner := custom.Runner{Project: g.Project, Settings: g.Settings, Environ: g.Environ}
+	next.tools, next.unpublished = runner.Tools(next.fromJSON, next.fromMarkdown), true
+	for _, remark := range slices.Concat(next.broken, next.allWarnings()) {
+		if !slices.Contains(before, remark) {
+			g.Log.Warn(remark)
+		}
+	}
+	g.mu.Lock()
+	g.files = next
+	g.mu.Unlock()
+	return err
+}
+
+func (f files) allWarnings() (all []string) {
+	for _, name := range slices.Sorted(maps.Keys(f.warnings)) {
+		all = append(all, f.warnings[name]...)
+	}
+	return all
+}
+
+// Load reads the files for the first time. It fails if the policy is broken, since there is no last good one to keep.
+func (g *Gateway) Load() error {
+	g.ready, g.warnings = make(chan struct{}), map[string][]string{}
+	if err := g.load(); err != nil {
+		return fmt.Errorf("the daemon does not start with a policy that it cannot read: %w", err)
+	}
+	g.Pipeline.Reach = g
+	g.publish()
+	return nil
+}
+
+// Glance reads the files for a gateway that will never be started. Its tools and its policy are not put in force.
+func (g *Gateway) Glance() {
+	g.warnings = map[string][]string{}
+	_ = g.load() // which Broken reports
+}
+
+// Reload reads the files again. With again, servers that are down are tried at once.
+func (g *Gateway) Reload(again bool) {
+	<-g.ready
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	if g.life.Err() == nil {
+		_ = g.load() // which Broken reports
+		g.reconcile(again)
+	}
+}
+
+// Broken says which files are not in force, and why.
+func (g *Gateway) Broken() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.broken
+}
+
+// Warnings are about the files that are in force.
+func (g *Gateway) Warnings() []string {
+	g.mu.Lock()
+	warnings := g.allWarnings()
+	g.mu.Unlock()
+	if g.ready != nil && !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
+		for _, rule := range g.Pipeline.IdleRules() {
+			warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,168 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
+)
+
+// server is an upstream as its file has it.
+type server struct {
+	ID          string            `json:"id" min:"1" max:"64"`
+	Name        string            `json:"name,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Command     string            `json:"command,omitempty"`
+	Args        []string          `json:"args,omitempty"`
+	Cwd         string            `json:"cwd,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	URL         string            `json:"url,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+	Type        string            `json:"type,omitempty" enum:"stdio,http,streamable-http,sse"`
+	Timeout     schema.Duration   `json:"timeout_ms,omitempty"`
+	Reconnect   *bool             `json:"auto_reconnect,omitempty"`
+	MaxRetries  *int              `json:"max_retries,omitempty" min:"0"`
+	Prefix      string            `json:"tool_prefix,omitempty" max:"32"`
+	Category    string            `json:"category,omitempty"`
+	Enabled     *bool             `json:"enabled,omitempty"`
+	Disabled    bool              `json:"disabled,omitempty"`
+
+	// Unusable is why it is not even tried. Secrets are the values that its output must not show.
+	Unusable string   `json:"-"`
+	Secrets  []string `json:"-"`
+}
+
+type serversFile struct {
+	Servers []server `json:"servers,omitempty" max:"200"`
+}
+
+var (
+	serversShape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[serversFile]()) })
+	wellNamed    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	variable     = regexp.MustCompile(`\$?\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
+)
+
+// loadServers returns the servers that are enabled, and warnings.
+func loadServers(path string, getenv func(string) string) ([]server, []string, error) {
+	read, err := document.Read(path)
+	if read == nil || err != nil {
+		return nil, nil, err
+	}
+	remarks := &document.Remarks{Path: path}
+	tree, _ := read.(map[string]any)
+	if !unifyLists(tree, remarks) {
+		remarks.Problem("", "the file must have servers, with a list, or mcpServers")
+		return nil, nil, remarks.Err()
+	}
+	var f serversFile
+	remarks.Decode(serversShape(), tree, &f, false)
+	seen := map[string]bool{custom.Server: true}
+	for i := range f.Servers {
+		s, at := &f.Servers[i], fmt.Sprintf("servers[%d]", i)
+		s.ID, s.Prefix, s.Command, s.URL = strings.TrimSpace(s.ID), strings.TrimRight(strings.TrimSpace(s.Prefix), "-"), strings.TrimSpace(s.Command), strings.TrimSpace(s.URL)
+		switch {
+		case s.ID == "":
+		case !wellNamed.MatchString(s.ID) || s.Prefix != "" && !wellNamed.MatchString(s.Prefix):
+			remarks.Problem(at, "the id and tool_prefix of %q may hold only letters, digits and _.-", s.ID)
+		case seen[s.ID]:
+			remarks.Problem(at, "the id %q is taken; give the server another", s.ID)
+		case (s.Command == "") == (s.URL == ""):
+			remarks.Problem(at, "the server %s needs either a command or a url", s.ID)
+		case s.Timeout > 0 && s.Timeout.Std() < 100*time.Millisecond:
+			remarks.Warn(at, "the time-out of %s is only %s, since timeout_ms is in milliseconds", s.ID, s.Timeout)
+		}
+		seen[s.ID] = true
+		s.resolve(getenv)
+	}
+	return slices.DeleteFunc(f.Servers, func(s server) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled }), remarks.Warnings, remarks.Err()
+}
+
+// unifyLists leaves all servers in one list under servers, whether the file lists them or, as editors do, maps them by id.
+// It reports whether the file has either.
+func unifyLists(tree map[string]any, remarks *document.Remarks) (found bool) {
+	list := []any{}
+	for _, key := range slices.Sorted(maps.Keys(tree)) {
+		if name := schema.Fold(key); name != "servers" && name != "mcpservers" {
+			continue
+		}
+		byID, asEditorsDo := tree[key].(map[string]any)
+		items, isList := tree[key].([]any)
+		if !asEditorsDo && !isList && tree[key] != nil {
+			continue
+		}
+		for _, id := range slices.Sorted(maps.Keys(byID)) {
+			if fields, ok := byID[id].(map[string]any); ok {
+				fields["id"] = id
+			}
+			remarks.Alias(fmt.Sprintf("servers[%d]", len(list)+len(items)), key+"."+id)
+			items = append(items, byID[id])
+		}
+		list, found = append(list, items...), true
+		delete(tree, key)
+	}
+	if found {
+		tree["servers"] = list
+	}
+	return found
+}
+
+// resolve fills in the server's variables. What is wrong here costs only this server.
+func (s *server) resolve(getenv func(string) string) {
+	var missing []string
+	expand := func(value string) string {
+		return variable.ReplaceAllStringFunc(value, func(match string) string {
+			if match[1] == '$' {
+				return match[1:]
+			}
+			parts := variable.FindStringSubmatch(match)
+			value := getenv(parts[1])
+			if secret.Name(parts[1]) || secret.InURL(value) {
+				s.Secrets = append(s.Secrets, value)
+			}
+			if value == "" && parts[2] == "" {
+				missing = append(missing, parts[1])
+			}
+			return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
+		})
+	}
+	s.Command, s.Cwd, s.URL = expand(s.Command), expand(s.Cwd), expand(s.URL)
+	for i := range s.Args {
+		s.Args[i] = expand(s.Args[i])
+	}
+	for _, values := range []map[string]string{s.Env, s.Headers} {
+		for name := range values {
+			if values[name] = expand(values[name]); secret.Name(name) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
+				s.Secrets = append(s.Secrets, strings.TrimPrefix(values[name], "Bearer "))
+			}
+		}
+	}
+	if address, err := url.Parse(s.URL); err == nil {
+		for name, values := range address.Query() {
+			if secret.Name("_" + name) {
+				s.Secrets = append(s.Secrets, values[0], url.QueryEscape(values[0]))
+			}
+		}
+	}
+	slices.Sort(s.Secrets)
+	switch slices.Sort(missing); {
+	case len(missing) > 0:
+		s.Unusable = "it needs " + strings.Join(slices.Compact(missing), " and ") + ", which neither the daemon's environment nor .env has"
+	case s.Type == "sse":
+		s.Unusable = "the type sse is not supported; use the server's Streamable HTTP address"
+	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, func(a string) bool { return strings.HasPrefix(a, "--dir") || strings.HasPrefix(a, "--url") }):
+		s.Unusable = "it is this daemon itself; take it out of the file"
+	}
+}
+
+func (s server) timeout() time.Duration { return cmp.Or(s.Timeout.Std(), time.Minute) }

@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/metrics"
+)
+
+// limiter is a token bucket for each session or credential, and one for all. Each holds a second's worth.
+type limiter struct {
+	mu      sync.Mutex // guards the fields below
+	global  *rate.Limiter
+	buckets map[string]*rate.Limiter
+	swept   time.Time
+}
+
+// Admit counts a request against the rate limits of the caller in ctx. One that is refused uses up nothing.
+func (p *Pipeline) Admit(ctx context.Context, method string) error {
+	settings := p.Settings.Get().MCP.LoadBalancer
+	caller, overall := auth.From(ctx), settings.GlobalRequestsPerSecond
+	if !settings.Enabled || caller.IsOwner() && method == "system/stop" {
+		return nil
+	}
+	if caller.IsOwner() {
+		overall = 0
+	}
+	limit, wait := p.limiter.take(caller.Key(), settings.MaxRequestsPerSecond, overall, time.Now())
+	if limit == "" {
+		return nil
+	}
+	p.Metrics.Count(metrics.RateLimited, limit)
+	return p.Fail(ctx, method, &fault.Error{
+		Kind: fault.RateLimited, RetryAfter: wait,
+		Message: "too many requests for mcp.loadBalancer." + limit + "; try again after retryAfterMs",
+	})
+}
+
+// take returns the limit that refuses a request, if any, and how long until it would not. With overall 0, only the caller's own applies.
+func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit string, wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now.Sub(l.swept) > time.Minute {
+		// A full bucket is the same as a new one.
+		maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
+		l.swept = now
+	}
+	if l.buckets == nil {
+		l.buckets = map[string]*rate.Limiter{}
+	}
+	own := sized(l.buckets[key], perCaller)
+	l.buckets[key] = own
+	if wait := shortfall(own, now); wait > 0 {
+		return "maxRequestsPerSecond", wait
+	}
+	if overall > 0 {
+		if l.global = sized(l.global, overall); !l.global.AllowN(now, 1) {
+			return "globalRequestsPerSecond", shortfall(l.global, now)
+		}
+	}
+	own.AllowN(now, 1)
+	return "", 0
+}
+
+func sized(bucket *rate.Limiter, perSecond int) *rate.Limiter {
+	if bucket == nil || bucket.Burst() != perSecond {
+		return rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	}
+	return bucket
+}
+
+func shortfall(bucket *rate.Limiter, now time.Time) time.Duration {
+	return time.Duration((1 - bucket.TokensAt(now)) / float64(bucket.Limit()) * float64(time.Second))
+}

@@ -1,0 +1,162 @@
+// Package pipeline holds what the daemon offers, and the one pipeline that every call goes through, whatever its transport.
+//
+// A Tool is built in, made by Define and fixed at start, or is an Attachment, which the gateway may replace at any time.
+// A call holds a place in the queue and its connection's turn, so a handler that is about to wait must Yield.
+// Start at Tool, and then Pipeline.Call.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/schema"
+)
+
+// Effect is what a tool does to the world, for clients that ask before some calls.
+type Effect int
+
+// The effects.
+const (
+	Adds     Effect = iota // it makes something new
+	Reads                  // it changes nothing
+	Removes                // it ends, deletes or overwrites; repeating it does no more
+	Executes               // it runs programs, which may do anything
+)
+
+// Tool is a method, and unless Unlisted an MCP tool too.
+type Tool struct {
+	// Name is its name as a direct method, such as "agents/spawn".
+	Name  string
+	Title string
+	// Description says what it does and when to use it. Returns and Errors finish the sentences that they begin.
+	Description, Returns, Errors string
+	// Example is a JSON object of arguments.
+	Example    string
+	Permission string
+	Effect     Effect
+	// Toolset is the part of Name before the slash, unless it is set.
+	Toolset string
+	// Brief marks one that waits for nothing but the store and the disk.
+	Brief bool
+	// Unlisted marks a method for programs and people, which is no tool for a model.
+	Unlisted bool
+	// Foreign marks an embedder's tool, whose results are checked against its schema at each call. Tests check ours.
+	Foreign bool
+
+	// Exempt puts a method beyond the policy, since it is how the daemon is run, looked into or answered.
+	Exempt bool
+	// Standin marks the two tools that are listed in place of the gateway's when those are too many.
+	Standin bool
+	// Origin is set for a tool of the gateway's. Relayed says that its result is that of a tools/call already.
+	Origin  *Origin
+	Relayed bool
+
+	Input, Output *schema.Schema
+	spellings     []string
+	refusal       error
+	handle        func(context.Context, json.RawMessage) (any, error)
+	err           error
+}
+
+// Define gives a tool its handler, from whose types its schemas are derived.
+func Define[In, Out any](t Tool, handler func(context.Context, In) (Out, error)) *Tool {
+	var inErr, outErr error
+	t.Input, inErr = schema.Input[In]()
+	t.Output, outErr = schema.Output[Out]()
+	if t.err = cmp.Or(inErr, outErr); t.err == nil && t.Output.Properties != nil && t.Output.Properties["timestamp"] == nil {
+		t.Output.Properties["timestamp"] = &schema.Schema{Type: "string", Description: "When it was answered"}
+	}
+	if t.Toolset == "" {
+		t.Toolset, _, _ = strings.Cut(t.Name, "/")
+	}
+	t.handle = func(ctx context.Context, params json.RawMessage) (any, error) {
+		var in In
+		if err := schema.Decode(params, &in); err != nil {
+			return nil, fault.New(fault.Invalid, "%v", err)
+		}
+		return handler(ctx, in)
+	}
+	return &t
+}
+
+var toolName = regexp.MustCompile(`^[a-z][a-zA-Z0-9]*([/_][a-z][a-zA-Z0-9]*)*$`)
+
+func (t *Tool) check() error {
+	switch {
+	case t.err != nil:
+		return fmt.Errorf("tool %s: %w", t.Name, t.err)
+	case t.handle == nil || !toolName.MatchString(t.Name) || len(t.Name) > 64:
+		return fmt.Errorf(`tool %q needs a handler, and a name such as "weather/today" of at most 64 characters`, t.Name)
+	case t.Permission == "" || t.Description == "":
+		return fmt.Errorf("tool %s needs a description and a permission", t.Name)
+	}
+	return nil
+}
+
+// Spelled returns the tool's name in the style of mcp.toolNaming: camel, snake or slash.
+func (t *Tool) Spelled(style string) string {
+	if t.Origin != nil {
+		return t.Name
+	}
+	words := strings.FieldsFunc(t.Name, func(r rune) bool { return r == '/' || r == '_' })
+	switch style {
+	case "snake":
+		return strings.Join(words, "_")
+	case "slash":
+		return t.Name
+	}
+	for i := 1; i < len(words); i++ {
+		words[i] = strings.ToUpper(words[i][:1]) + words[i][1:]
+	}
+	return strings.Join(words, "")
+}
+
+// Help is the description that a model chooses the tool by.
+func (t *Tool) Help() string {
+	if t.Origin != nil {
+		return t.Description
+	}
+	var required, optional []string
+	for _, name := range t.Input.PropertyOrder {
+		if slices.Contains(t.Input.Required, name) {
+			required = append(required, name+" (required)")
+		} else {
+			optional = append(optional, name)
+		}
+	}
+	if len(optional) > 4 { // every client shows the schema too, and the list has to stay small
+		optional = append(optional[:2], "and the rest in its schema")
+	}
+	help := t.Description + "\n\nArgs: " + cmp.Or(strings.Join(append(required, optional...), ", "), "none")
+	for _, part := range [][2]string{{"Returns", t.Returns}, {"Errors", t.Errors}, {"Example", t.Example}} {
+		if part[1] != "" {
+			help += "\n" + part[0] + ": " + part[1]
+		}
+	}
+	return help
+}
+
+// Refusal returns why the tool cannot be called, if it only stands for a name that cannot. t may be nil.
+func (t *Tool) Refusal() error {
+	if t == nil {
+		return nil
+	}
+	return t.refusal
+}
+
+// Spellings returns the names that the policy knows the tool by.
+func (t *Tool) Spellings() []string { return slices.Compact(slices.Clone(t.spellings)) }
+
+// Extras is the toolset that is listed only when it is asked for.
+const Extras = "extras"
+
+// In reports whether the tool is in one of the toolsets. None stands for all but Extras.
+func (t *Tool) In(toolsets []string) bool {
+	return len(toolsets) == 0 && t.Toolset != Extras || slices.Contains(toolsets, t.Toolset)
+}

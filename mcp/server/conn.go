@@ -1,0 +1,219 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// errCancelled ends a request that its sender gave up. MCP has it go unanswered.
+var errCancelled = errors.New("the caller cancelled it")
+
+// conn routes the messages of one WebSocket, or of one request to /rpc.
+type conn struct {
+	server *Server
+	ctx    context.Context // holds the caller
+	// send writes a frame. It is nil on /rpc, where nothing but the reply can be sent.
+	send func([]byte) error
+	// drop ends the connection.
+	drop context.CancelCauseFunc
+
+	initialized atomic.Bool
+	feed        feed
+
+	mu       sync.Mutex // guards the fields below
+	link     *link
+	inFlight map[string]flight
+}
+
+type flight struct {
+	cancel context.CancelCauseFunc
+	// endless is for subscriptions/listen, which is answered only when it is over.
+	endless bool
+}
+
+// meta is the part of a request's params that is about the request.
+type meta struct {
+	Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
+	ProgressToken json.RawMessage `json:"progressToken"`
+}
+
+func metaOf(m *jsonrpc.Message) meta {
+	var params struct {
+		Meta meta `json:"_meta"`
+	}
+	if bytes.Contains(m.Params, []byte(`"_meta"`)) {
+		_ = json.Unmarshal(m.Params, &params) // the method's own check reports bad params
+	}
+	return params.Meta
+}
+
+// answer handles the messages of a frame in order. yield is called when one of them begins to wait.
+func (c *conn) answer(messages []*jsonrpc.Message, yield func()) (replies []*jsonrpc.Message) {
+	size := 0
+	for _, m := range messages {
+		if size > maxReplies && m.IsRequest() {
+			m.Invalid = fault.New(fault.Unavailable, "it was not run, since the answers before it in the batch are past the limit of %d MiB; send it again", maxReplies>>20)
+		}
+		if reply := c.answerOne(m, yield); reply != nil && m.IsRequest() {
+			replies, size = append(replies, reply), size+len(reply.Result)
+		}
+	}
+	return replies
+}
+
+func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
+	if m.Invalid != nil {
+		return m.Reply(nil, m.Invalid)
+	}
+	if m.Method == "" || m.ID == nil && strings.HasPrefix(m.Method, "notifications/") {
+		c.note(m)
+		return nil
+	}
+	if err := c.server.Pipeline.Admit(c.ctx, m.Method); err != nil {
+		return m.Reply(nil, err)
+	}
+	info := metaOf(m)
+	if c.send != nil && !c.initialized.Load() && info.Version == "" && !beforeInitialize[m.Method] {
+		return m.Reply(nil, fault.New(fault.NotInitialized, "send initialize first, or use POST /rpc, which needs none"))
+	}
+	ctx, land, err := c.takeOff(m)
+	if err != nil {
+		return m.Reply(nil, err)
+	}
+	defer land()
+	reply := c.route(ctx, m, info, yield)
+	// A subscription is not over because the daemon is: the bridge takes it on to the next one.
+	if errors.Is(context.Cause(ctx), errCancelled) || m.Method == listenMethod && c.server.life.Err() != nil {
+		return nil
+	}
+	return reply
+}
+
+// route sends a request to whatever answers it: the feed of events, the SDK, or the pipeline.
+func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
+	own, arguments := c.server.ownCall(m, info)
+	switch {
+	case c.send == nil && needsConnection[m.Method]:
+		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a session; use /ws, `claude-flow mcp`, or a request of its own on /mcp", m.Method))
+	case m.Method == subscribeMethod:
+		return m.Reply(c.subscribe(m.Params))
+	case standardMethods[m.Method] && own == nil:
+		return c.ask(ctx, m, info, yield)
+	}
+	hooks := pipeline.Hooks{Yield: yield}
+	if info.ProgressToken != nil && c.send != nil {
+		hooks.Progress = c.progress(info.ProgressToken)
+	}
+	if ctx = pipeline.WithHooks(ctx, hooks); own != nil {
+		return m.Reply(c.server.callOwn(ctx, own, arguments), nil)
+	}
+	if tool := c.server.Pipeline.Find(ctx, m.Method); tool != nil {
+		return m.Reply(c.server.Pipeline.Call(ctx, tool, m.Params))
+	}
+	return m.Reply(nil, c.server.unknownMethod(ctx, m.Method))
+}
+
+func (s *Server) unknownMethod(ctx context.Context, method string) error {
+	return s.Pipeline.Fail(ctx, method, fault.New(fault.UnknownMethod,
+		"there is no method %q; tools/list names the tools, and each is a method too", text.Line(method, 80)))
+}
+
+// takeOff makes a request cancellable by its id.
+func (c *conn) takeOff(m *jsonrpc.Message) (ctx context.Context, land func(), err error) {
+	if m.ID == nil || c.send == nil {
+		return c.ctx, func() {}, nil
+	}
+	key := m.Key()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, taken := c.inFlight[key]; taken {
+		return nil, nil, errIDInUse
+	}
+	if len(c.inFlight) >= maxInFlight {
+		return nil, nil, fault.New(fault.Unavailable, "this connection has the limit of %d calls waiting", maxInFlight)
+	}
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	c.inFlight[key] = flight{cancel, m.Method == listenMethod}
+	return ctx, func() {
+		cancel(nil)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.inFlight, key)
+	}, nil
+}
+
+const maxInFlight = 1000
+
+// note takes a notification, or the response to a request of ours.
+func (c *conn) note(m *jsonrpc.Message) {
+	c.mu.Lock()
+	link := c.link
+	var params struct {
+		RequestID json.RawMessage `json:"requestId"`
+	}
+	if m.Method == cancelledMethod && json.Unmarshal(m.Params, &params) == nil {
+		if f, ok := c.inFlight[(&jsonrpc.Message{ID: params.RequestID}).Key()]; ok {
+			f.cancel(errCancelled)
+		}
+		link = nil // ask tells the SDK, if it has the request
+	}
+	c.mu.Unlock()
+	if link != nil {
+		link.pass(m)
+	}
+}
+
+// hangUp ends the requests that would otherwise never be answered.
+func (c *conn) hangUp() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.inFlight {
+		if f.endless {
+			f.cancel(errCancelled)
+		}
+	}
+}
+
+func (c *conn) notify(method string, params any) error {
+	return c.send((&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode())
+}
+
+// counted gives a step that has no progress of its own one more than the last, since MCP wants it to rise.
+func counted(send func(pipeline.Step)) func(pipeline.Step) {
+	last := 0.0
+	return func(step pipeline.Step) {
+		last = cmp.Or(step.Progress, last+1)
+		step.Progress = last
+		send(step)
+	}
+}
+
+func (c *conn) progress(token json.RawMessage) func(pipeline.Step) {
+	return counted(func(step pipeline.Step) {
+		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
+			Token    json.RawMessage `json:"progressToken"`
+			Progress float64         `json:"progress"`
+			Total    float64         `json:"total,omitempty"`
+			Message  string          `json:"message,omitempty"`
+		}{token, step.Progress, step.Total, step.Message})
+	})
+}
+
+// close is called once every request has been answered.
+func (c *conn) close() {
+	if c.link != nil {
+		c.link.Close()
+		c.link.session.Close()
+	}
+}

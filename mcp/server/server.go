@@ -1,0 +1,118 @@
+// Package server serves the daemon's tools over MCP and plain JSON-RPC.
+//
+// The official SDK answers standard MCP. This package reads the messages of
+// /ws (which carries stdio too) and /rpc itself, because the SDK ends a session
+// at one bad line and knows no direct methods. Transports only frame bytes:
+// every call, however it came, goes through one pipeline.
+//
+// Start at Handler for the routes, and at conn.route for where a message goes.
+// A link takes a conn's messages to the SDK, and standard wraps all that the SDK handles.
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/idle"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// pageSize is the length of a page of tools, resources or prompts.
+const pageSize = 100
+
+var (
+	errStopping    = fault.New(fault.Unavailable, fault.Stopping)
+	errInitialized = fault.New(fault.InvalidRequest, "this session is already initialized")
+	errIDInUse     = fault.New(fault.InvalidRequest, "a request with this id has not been answered yet; give each its own")
+)
+
+// Server serves one daemon. Set its exported fields, then call Start.
+type Server struct {
+	Pipeline *pipeline.Pipeline
+	Gate     *auth.Gate
+	Bus      *events.Bus
+	Idle     *idle.Timer
+	Version  string
+	// Ready reports whether the daemon can do its work.
+	Ready func() bool
+	// Pages adds routes that need no credentials, if it is set.
+	Pages func(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error))
+
+	sdk                 *sdk.Server
+	stateful, stateless *sdk.StreamableHTTPHandler
+	sessions            sessions
+	listed              []string // the names under which the SDK has our tools
+
+	large chan struct{} // full while a large message is in hand
+
+	life context.Context
+	stop context.CancelCauseFunc
+	mu   sync.RWMutex // held to add to work, and exclusively to end life
+	work sync.WaitGroup
+}
+
+// Start readies the server for Handler.
+func (s *Server) Start(ctx context.Context) error {
+	since, err := s.Bus.Now(ctx)
+	if err != nil {
+		return err
+	}
+	s.large = make(chan struct{}, 1)
+	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "claude-flow", Title: "claude-flow", Version: s.Version}, &sdk.ServerOptions{
+		Instructions:       s.Pipeline.Instructions,
+		PageSize:           pageSize,
+		CompletionHandler:  s.complete,
+		SubscribeHandler:   s.subscribeResource,
+		UnsubscribeHandler: func(context.Context, *sdk.UnsubscribeRequest) error { return nil },
+		// What is listed depends on who asks.
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
+	})
+	s.sdk.AddReceivingMiddleware(s.standard)
+	s.addTools()
+	s.addResources()
+	s.addPrompts()
+	s.startStreamable()
+	s.work.Go(func() { s.announceRecords(since) })
+	settings, changed := s.Pipeline.Settings.Get(), s.Pipeline.Settings.Changed()
+	s.work.Go(func() { s.announceSettings(settings, changed) })
+	return nil
+}
+
+// Close cuts off the calls that wait, sends subscribers what they are still owed, and ends every session.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.stop(errStopping)
+	s.mu.Unlock()
+	for _, open := range s.sessions.overHTTP() {
+		open.sdk.Close()
+	}
+	s.work.Wait()
+}
+
+// enter counts some work that Close must wait for, and that keeps the daemon from being idle.
+func (s *Server) enter() (leave func(), err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	release, ok := s.Idle.Hold()
+	if !ok || s.life.Err() != nil {
+		release()
+		return nil, errStopping
+	}
+	s.work.Add(1)
+	return func() { release(); s.work.Done() }, nil
+}
+
+// bounded returns ctx, ending also when the server closes.
+func (s *Server) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.life, func() { cancel(errStopping) })
+	return ctx, func() { stop(); cancel(errors.New("the request ended")) }
+}

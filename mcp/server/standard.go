@@ -1,0 +1,140 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+const (
+	// lastSessionVersion is the last revision of MCP that begins with initialize. Later ones name themselves in each request.
+	lastSessionVersion = "2025-11-25"
+
+	initializeMethod = "initialize"
+	cancelledMethod  = "notifications/cancelled"
+	listenMethod     = "subscriptions/listen"
+	listeningMethod  = "notifications/subscriptions/acknowledged"
+
+	yieldKey = "yield"
+)
+
+var (
+	standardMethods = setOf(initializeMethod, "server/discover", "ping", "logging/setLevel", "completion/complete", listenMethod,
+		"tools/list", "tools/call", "prompts/list", "prompts/get",
+		"resources/list", "resources/templates/list", "resources/read", "resources/subscribe", "resources/unsubscribe")
+	sessionVersions  = setOf("", "2024-11-05", "2025-03-26", "2025-06-18", lastSessionVersion)
+	beforeInitialize = setOf(initializeMethod, "server/discover", "ping")
+	needsConnection  = setOf(subscribeMethod, listenMethod, "resources/subscribe", "resources/unsubscribe", "logging/setLevel")
+)
+
+func setOf(names ...string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// standard wraps every handler of the SDK. ctx holds the session's caller.
+func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
+		ctx, cancel := s.bounded(ctx)
+		defer cancel()
+		if life := s.lifeOf(ctx); life != nil {
+			defer context.AfterFunc(life, cancel)()
+		}
+		defer func() {
+			if r := recover(); r != nil {
+				result, err = nil, s.wire(ctx, method, fmt.Errorf("%s panicked: %v", method, r))
+			}
+		}()
+		if extra := request.GetExtra(); extra != nil && extra.TokenInfo != nil {
+			yield, _ := extra.TokenInfo.Extra[yieldKey].(func())
+			ctx = context.WithValue(ctx, yieldContextKey{}, yield)
+		}
+		if r, ok := request.(*sdk.CallToolRequest); ok && r.Params != nil {
+			if tool := s.Pipeline.Find(pipeline.WithHooks(ctx, hooks(ctx, r)), r.Params.Name); tool != nil {
+				return s.callTool(ctx, tool, r), nil
+			}
+		}
+		if result, err = next(ctx, method, request); err != nil {
+			return nil, s.reword(method, err)
+		}
+		return s.adjust(ctx, request, result), nil
+	}
+}
+
+// lifeOf returns the context that ends with the session of /mcp that ctx belongs to, if any.
+func (s *Server) lifeOf(ctx context.Context) context.Context {
+	own, ok := ctx.Value(sessionKey{}).(*session)
+	if !ok {
+		return nil
+	}
+	s.sessions.mu.Lock()
+	defer s.sessions.mu.Unlock()
+	return own.life
+}
+
+type yieldContextKey struct{}
+
+// adjust fits a result of the SDK to its caller, and starts what must follow an initialize or a logging/setLevel.
+func (s *Server) adjust(ctx context.Context, request sdk.Request, result sdk.Result) sdk.Result {
+	switch r := result.(type) {
+	case *sdk.ListToolsResult:
+		s.narrowTools(ctx, r)
+	case *sdk.ListResourcesResult, *sdk.ListResourceTemplatesResult:
+		s.narrowResources(ctx, r)
+	case *sdk.ListPromptsResult:
+		s.narrowPrompts(ctx, r)
+	case *sdk.InitializeResult:
+		if session, ok := request.GetSession().(*sdk.ServerSession); ok {
+			s.bindSession(ctx, session)
+		}
+		if request.GetParams().GetMeta()[objectVersionKey] != nil {
+			return objectVersion(r)
+		}
+	}
+	if r, ok := request.(*sdk.ServerRequest[*sdk.SetLoggingLevelParams]); ok {
+		s.startLogging(ctx, r.Session)
+	}
+	return result
+}
+
+// wire returns one of our errors as the SDK sends it.
+func (s *Server) wire(ctx context.Context, action string, err error) error {
+	e := jsonrpc.ErrorOf(s.Pipeline.Fail(ctx, action, err))
+	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
+}
+
+// reword gives an error of the SDK's handlers what all of ours have: a data.kind, no secret, and the next step.
+func (s *Server) reword(method string, err error) error {
+	e, ok := errors.AsType[*sdkrpc.Error](err)
+	if !ok || e.Data != nil {
+		return err
+	}
+	message := s.Pipeline.Settings.Get().Mask(err.Error())
+	if family, _, _ := strings.Cut(method, "/"); strings.HasPrefix(message, "unknown ") {
+		message += "; " + family + "/list names them"
+	}
+	return &sdkrpc.Error{Code: e.Code, Message: message, Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", message)).Data}
+}
+
+// hooks returns the means by which a tool that the SDK called speaks to its caller.
+func hooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
+	var h pipeline.Hooks
+	h.Yield, _ = ctx.Value(yieldContextKey{}).(func())
+	if token := r.Params.GetProgressToken(); token != nil {
+		h.Progress = counted(func(step pipeline.Step) {
+			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message}) // the caller may have gone
+		})
+	}
+	return h
+}

@@ -1,0 +1,50 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// Termination is the input of agents/terminate.
+type Termination struct {
+	AgentRef
+	Reason   string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
+	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true). If false they are stopped and queued again"`
+}
+
+type terminated struct {
+	AgentID string        `json:"agentId" jsonschema:"The agent's id"`
+	Status  agents.Status `json:"status" jsonschema:"Always terminated"`
+	Reason  string        `json:"reason" jsonschema:"Why"`
+}
+
+func (k *Kit) agentsTerminate() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "agents/terminate", Title: "Terminate an agent", Permission: "agents.terminate", Effect: pipeline.Removes,
+		Description: "Take an agent off the roster. Use it when it should get no more tasks. Those assigned to it wait; others get another agent.",
+		Returns:     "its id and status.",
+		Errors:      "not_found.",
+		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,
+	}, func(ctx context.Context, in Termination) (terminated, error) {
+		out := terminated{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
+		graceful := in.Graceful == nil || *in.Graceful
+		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+			agent, err := roster.Get(tx, in.AgentID)
+			if err != nil {
+				return err
+			}
+			out.AgentID = agent.ID
+			return k.Rules.Terminate(tx, agent, out.Reason, graceful)
+		})
+		if err == nil && !graceful {
+			err = k.awaitStopped(ctx)
+		}
+		return out, err
+	})
+}

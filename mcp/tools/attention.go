@@ -1,0 +1,149 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// Attention is something that needs a person, or that keeps work from going on.
+type Attention struct {
+	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
+	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
+	Name       string    `json:"name" jsonschema:"What it is about"`
+	Kind       string    `json:"kind" jsonschema:"approval; store; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
+	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
+}
+
+const maxAttention = 20
+
+// attention returns the first things that need a person, the most pressing first, and how many there are in all.
+func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
+	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: maxAttention / 2}})
+	if err != nil {
+		return nil, 0, err
+	}
+	list = []Attention{}
+	for _, r := range pending {
+		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
+		if r.Kind == inbox.Task {
+			task, err := taskdb.Get(tx, r.TaskID)
+			if err != nil {
+				return nil, 0, err
+			}
+			item.Name = task.Label()
+		}
+		list = append(list, item)
+	}
+	obstacles, err := k.obstacles(tx)
+	list, total = append(list, obstacles...), total+len(obstacles)
+	for _, need := range []taskdb.Need{taskdb.NeedsMending, taskdb.NeedsReview} {
+		rows, count, listErr := taskdb.Needing(tx, need, maxAttention)
+		err, total = cmp.Or(err, listErr), total+count
+		for _, task := range rows[:min(len(rows), max(0, maxAttention-len(list)))] {
+			item, itemErr := needOf(tx, task)
+			list, err = append(list, item), cmp.Or(err, itemErr)
+		}
+	}
+	return list[:min(len(list), maxAttention)], total, err
+}
+
+func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
+	item := Attention{TaskID: task.ID, Name: task.Label()}
+	switch {
+	case task.Git.Blocked != "":
+		item.Kind, item.Reason = "blocked", task.Git.Blocked
+	case task.Status == tasks.Failed:
+		item.Kind, item.Reason = "failed", task.Error.Message
+	default:
+		checked := map[bool]string{true: "its checks passed", false: "nothing has checked it"}[task.Verified]
+		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.Line(strings.Join(task.Changes.Files, ", "), 200)
+	}
+	if task.RunID == "" {
+		return item, nil
+	}
+	run, err := flow.Get(tx, task.RunID)
+	if err == nil {
+		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.Ending(run.ID))
+	}
+	return item, err
+}
+
+// obstacles returns what keeps work from going on.
+func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
+	load, err := k.Rules.NewLoad(tx)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.DB.Refusal(); err != nil && !store.Lost(err) {
+		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
+	}
+	for _, reason := range k.Gateway.Broken() {
+		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
+	}
+	for _, s := range k.Gateway.States() {
+		if s.Error != "" {
+			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(load.Pauses)) {
+		if p := load.Pauses[name]; p.Holds(tx) {
+			if list = append(list, Attention{Name: name, Kind: "paused", Reason: p.Describe()}); p.Fixed {
+				list[len(list)-1].EndsAt = p.Until.UTC()
+			}
+		}
+	}
+	schedules, err := flow.Schedules(tx)
+	for _, s := range schedules {
+		if s.Error != "" {
+			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
+		}
+	}
+	heads, headsErr := taskdb.Heads(tx)
+	if err := cmp.Or(err, headsErr); err != nil {
+		return nil, err
+	}
+	for _, head := range heads {
+		kind, reason, err := k.held(tx, head, load)
+		if reason == "" && err == nil {
+			continue
+		}
+		task, getErr := taskdb.Get(tx, head.TaskID)
+		if err := cmp.Or(err, getErr); err != nil {
+			return nil, err
+		}
+		list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: kind, Reason: reason})
+	}
+	return list, nil
+}
+
+// held says why the first task of a lane will not start unless someone acts.
+func (k *Kit) held(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
+	if hold := k.Rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
+		return "waiting", hold.Reason, nil
+	} else if head.Lane.Command {
+		return "", "", nil
+	}
+	if reason, err = k.Rules.Stuck(tx, head.Lane); reason != "" || err != nil {
+		return "stuck", reason, err
+	}
+	o, err := k.Rules.Outlook(tx, head.TaskID, head.Lane, load)
+	if len(o.Free) == 0 && o.Hold.Absent {
+		return "waiting", o.Hold.Reason, err
+	} else if len(o.Free) > 0 || !o.Hold.Budget {
+		return "", "", err
+	}
+	return "budget", o.Hold.Reason, err
+}

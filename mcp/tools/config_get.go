@@ -1,0 +1,46 @@
+package tools
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// Section is the input of config/get.
+type Section struct {
+	Section string `json:"section,omitempty" jsonschema:"Only this part, such as mcp or mcp.loadBalancer"`
+}
+
+// Settings is its result.
+type Settings struct {
+	Config  map[string]any `json:"config" jsonschema:"The settings in force, with *** for secrets"`
+	Section string         `json:"section,omitempty" jsonschema:"The part that you asked for"`
+}
+
+func (k *Kit) configGet() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: pipeline.Reads, Brief: true,
+		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
+		Returns:     "the settings, with secrets masked.",
+		Errors:      "not_found for an unknown section.",
+		Example:     `{"section":"orchestrator"}`,
+	}, func(_ context.Context, in Section) (Settings, error) {
+		tree := k.Settings.Get().Masked()
+		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
+			section, ok := tree[name].(map[string]any)
+			if value := tree[name]; !ok && value != nil {
+				section = map[string]any{name: value}
+			} else if !ok {
+				return Settings{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
+					text.Line(in.Section, 80), strings.Join(slices.Sorted(maps.Keys(tree)), ", "))
+			}
+			tree = section
+		}
+		return Settings{tree, in.Section}, nil
+	})
+}

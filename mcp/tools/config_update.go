@@ -1,0 +1,66 @@
+package tools
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// SettingsChange is the input of config/update.
+type SettingsChange struct {
+	Section string         `json:"section" min:"1" jsonschema:"The part to change, such as orchestrator"`
+	Config  map[string]any `json:"config" jsonschema:"Its new values. Others stay as they are"`
+	Restart bool           `json:"restart,omitempty" jsonschema:"Move the public listener now, if the port changes"`
+}
+
+// Reconfigured is the result of config/update and config/reload.
+type Reconfigured struct {
+	Applied         []string `json:"applied" jsonschema:"The keys whose new values are in force"`
+	RestartRequired bool     `json:"restartRequired" jsonschema:"Some take effect only when the daemon next starts"`
+	warned
+}
+
+func reconfigured(applied, waiting, warnings []string) Reconfigured {
+	for _, key := range waiting {
+		warnings = append(warnings, key+" takes effect when the daemon next starts")
+	}
+	return Reconfigured{append([]string{}, applied...), len(waiting) > 0, warn(warnings...)}
+}
+
+func (k *Kit) configUpdate() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "config/update", Title: "Change settings", Permission: "admin.config", Effect: pipeline.Removes,
+		Description: "Change settings, in the file and in the running daemon. Use it for numbers, durations, logging.level and strategy, outside mcp.auth.",
+		Returns:     "the keys that were applied, and whether a restart is needed.",
+		Errors:      "invalid for a wrong value or any other key; nothing is changed then.",
+		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,
+	}, func(ctx context.Context, in SettingsChange) (Reconfigured, error) {
+		var update *config.Update
+		_, waiting, err := k.Daemon.Reconfigure(func() (_ *config.Config, _ func() error, err error) {
+			if update, err = config.NewUpdate(k.Sources, k.Settings.Get(), in.Section, in.Config); err != nil {
+				return nil, nil, err
+			}
+			return update.Config, func() error {
+				if err := k.Audit.Note(ctx, strings.Join(update.Keys, " ")); err != nil {
+					return err
+				}
+				return update.Save()
+			}, nil
+		}, in.Restart)
+		if err != nil {
+			return Reconfigured{}, err
+		}
+		var applied, warnings []string
+		for _, key := range update.Keys {
+			if slices.Contains(update.Overridden, key) {
+				warnings = append(warnings, key+" is saved, but a variable or a flag outranks the file")
+			} else if !slices.Contains(waiting, key) {
+				applied = append(applied, key)
+			}
+		}
+		return reconfigured(applied, waiting, warnings), nil
+	})
+}

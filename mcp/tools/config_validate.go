@@ -1,0 +1,43 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+type validateInput struct {
+	Config map[string]any `json:"config" jsonschema:"Settings, as the whole of a settings file"`
+}
+
+// Validated is the result of config/validate.
+type Validated struct {
+	Valid  bool     `json:"valid" jsonschema:"A daemon would take them"`
+	Errors []string `json:"errors" jsonschema:"What would stop it from starting"`
+	warned
+}
+
+func (k *Kit) configValidate() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "config/validate", Title: "Check settings", Permission: "admin.config", Effect: pipeline.Reads,
+		Description: "Check settings without applying them. Use it before you write a settings file.",
+		Returns:     "valid, errors and warnings.",
+		Errors:      "none; wrong settings are a result.",
+		Example:     `{"config":{"mcp":{"port":3000}}}`,
+	}, func(_ context.Context, in validateInput) (Validated, error) {
+		c, problems, err := config.Validate(k.Sources, in.Config)
+		if err != nil {
+			return Validated{}, err
+		}
+		if len(problems) == 0 {
+			if _, err := k.Prepare(c); err != nil {
+				problems = []string{c.MaskProblem(err.Error())}
+			}
+		}
+		for i, problem := range problems {
+			problems[i] = k.Settings.Get().Mask(problem)
+		}
+		return Validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
+	})
+}

@@ -1,0 +1,25 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
+)
+
+func (k *Kit) dashboardLink() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "dashboard/link", Title: "Make a link to the dashboard", Permission: "admin.system", Unlisted: true, Exempt: true,
+		Description: "Return the code of a link that signs one browser in, once.",
+		Example:     `{}`,
+	}, func(ctx context.Context, _ struct{}) (dashboard.Pass, error) {
+		for _, permission := range []string{auth.Exec, "approvals.decide"} { // or the link would give its maker more than they have
+			if err := auth.From(ctx).Need(permission, "a link to the dashboard"); err != nil {
+				return dashboard.Pass{}, err
+			}
+		}
+		return store.Update(ctx, k.DB, dashboard.NewLink)
+	})
+}

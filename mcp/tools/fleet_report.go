@@ -1,0 +1,39 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/parcel"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+)
+
+// Dispatch is the input of fleet/report.
+type Dispatch struct {
+	AttemptRef
+	Parcel string `json:"parcel" jsonschema:"Part of the log, usage, a question or the result"`
+}
+
+func (k *Kit) fleetReport() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		// Like the reports of the daemon's own attempts, these are not audited. Taking the attempt was.
+		Name: "fleet/report", Title: "Report on an attempt", Permission: "fleet.work", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
+		Description: "Tell the daemon how an attempt that the worker took is going, or how it went.",
+		Returns:     "the daemon's reply.",
+		Errors:      "conflict if the attempt has lost its lease.",
+		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA","parcel":"H4sIAAAAAAAAA6uuBQBDv6ajAgAAAA=="}`,
+	}, func(ctx context.Context, in Dispatch) (Parcel, error) {
+		if err := k.admitWorker(in.WorkerRef); err != nil {
+			return Parcel{}, err
+		}
+		update, err := parcel.Unpack[attempt.Update](in.Parcel)
+		if update.Question != nil {
+			pipeline.Yield(ctx)
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return Parcel{}, err
+		}
+		return pack(k.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))
+	})
+}

@@ -1,0 +1,28 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// AttemptRef is the input of fleet/take.
+type AttemptRef struct {
+	WorkerRef
+	AttemptID string `json:"attemptId" min:"1" max:"200" jsonschema:"What Temporal gave the worker"`
+}
+
+func (k *Kit) fleetTake() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "fleet/take", Title: "Fetch an attempt", Permission: "fleet.work", Effect: pipeline.Adds, Unlisted: true, Exempt: true,
+		Description: "Give a worker the attempt that Temporal has sent it. No other worker can then have that.",
+		Returns:     "all that the attempt needs.",
+		Errors:      "conflict if it has ended, or is another worker's.",
+		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA"}`,
+	}, func(ctx context.Context, in AttemptRef) (Parcel, error) {
+		if err := k.admitWorker(in.WorkerRef); err != nil {
+			return Parcel{}, err
+		}
+		return pack(k.Dispatcher.Take(ctx, in.AttemptID, in.WorkerID))
+	})
+}

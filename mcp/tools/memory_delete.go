@@ -1,0 +1,36 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+)
+
+// EntryRef names a memory entry.
+type EntryRef struct {
+	EntryID string `json:"entryId" min:"1" jsonschema:"The entry's id"`
+}
+
+type deleted struct {
+	EntryRef
+	Status string `json:"status" jsonschema:"Always deleted"`
+}
+
+func (k *Kit) memoryDelete() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: pipeline.Removes, Brief: true,
+		Description: "Delete a memory entry and all its versions. Use it for one that is wrong.",
+		Returns:     "its id.",
+		Errors:      "not_found.",
+		Example:     `{"entryId":"4HX9TB"}`,
+	}, func(ctx context.Context, in EntryRef) (deleted, error) {
+		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, in.EntryID) })
+		if err != nil {
+			return deleted{}, err
+		}
+		return deleted{EntryRef{entry.ID}, "deleted"}, nil
+	})
+}

@@ -1,0 +1,26 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+)
+
+func (k *Kit) memoryExport() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "memory/export", Title: "Export the memory", Permission: "memory.read", Effect: pipeline.Reads,
+		Description: "Write out entries with their versions. Use it to copy them, not to search.",
+		Returns:     "a page of about 500 KB.",
+		Errors:      "invalid for a cursor.",
+		Example:     `{"format":"csv"}`,
+	}, func(ctx context.Context, in memorydb.Selection) (memorydb.Exported, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
+			if in.AgentID, err = author(tx, in.AgentID); err != nil {
+				return memorydb.Exported{}, err
+			}
+			return memorydb.Export(tx, in)
+		})
+	})
+}

@@ -1,0 +1,51 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+)
+
+const (
+	// A list shows briefEntry of each entry's content until it has shown briefPage, and briefText of the rest.
+	briefEntry, briefPage = 1000, 8000
+	// wholeEntries is how much of a history is shown whole.
+	wholeEntries = 2 << 20
+)
+
+// Entries is the result of memory/query.
+type Entries struct {
+	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
+	listing
+}
+
+func (k *Kit) memoryQuery() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Brief: true,
+		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words, not meanings.",
+		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
+		Errors:      "not_found for an unknown entryId.",
+		Example:     `{"search":"parser tabs","limit":5}`,
+	}, k.findEntries)
+}
+
+func (k *Kit) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
+	return store.View(ctx, k.DB, func(tx *store.Tx) (_ Entries, err error) {
+		if in.AgentID, err = author(tx, in.AgentID); err != nil {
+			return Entries{}, err
+		}
+		entries, total, err := memorydb.Find(tx, in)
+		size, shown := 0, 0
+		for _, e := range entries {
+			if size += len(e.Content) + len(e.Context); in.EntryID == "" && in.Key == "" || size > wholeEntries {
+				e.Content, e.Context = text.Head(e.Content, min(briefEntry, max(briefText, briefPage-shown))), briefJSON(e.Context)
+				shown += len(e.Content)
+			}
+		}
+		return Entries{entries, listing{len(entries), total}}, err
+	})
+}

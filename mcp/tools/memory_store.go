@@ -1,0 +1,66 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+)
+
+type stored struct {
+	EntryID string        `json:"entryId" jsonschema:"The entry's id"`
+	Entry   *memory.Entry `json:"entry" jsonschema:"The entry"`
+}
+
+func (k *Kit) memoryStore() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "memory/store", Title: "Remember something", Permission: "memory.write", Brief: true,
+		Description: "Write to the memory that all agents share. Use it for a finding, decision or pitfall that a later task should know.",
+		Returns:     "the entry.",
+		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",
+		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,
+	}, func(ctx context.Context, in memory.Spec) (stored, error) {
+		caller := auth.From(ctx)
+		if in.SessionID = cmp.Or(in.SessionID, caller.SessionID); caller.AgentID != "" {
+			in.AgentID = caller.AgentID // an agent cannot put its words in another's mouth
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (_ stored, err error) {
+			if in.AgentID, err = author(tx, in.AgentID); err != nil {
+				return stored{}, err
+			}
+			entry, err := memorydb.Store(tx, in, writer(caller))
+			if err != nil {
+				return stored{}, err
+			}
+			return stored{entry.ID, entry}, nil
+		})
+	})
+}
+
+func writer(caller *auth.Caller) memorydb.Author {
+	by := memorydb.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, CannotDelete: !caller.Can("memory.delete")}
+	if by.TaskID != "" {
+		by.SessionID = caller.SessionID
+	}
+	return by
+}
+
+// author returns the id of the agent that ref stands for. Any other text is a label of the caller's own, and stays as it is.
+func author(tx *store.Tx, ref string) (string, error) {
+	if ref == "" {
+		return "", nil
+	}
+	agent, err := roster.Get(tx, ref)
+	if fault.Is(err, fault.NotFound) {
+		return ref, nil
+	} else if err != nil {
+		return "", err
+	}
+	return agent.ID, nil
+}

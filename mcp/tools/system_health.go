@@ -1,0 +1,25 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/health"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// HealthQuery is the input of system/health.
+type HealthQuery struct {
+	Deep bool `json:"deep,omitempty" jsonschema:"Also commit a write to the store"`
+}
+
+func (k *Kit) systemHealth() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "system/health", Title: "Check the daemon's health", Permission: "system.health", Effect: pipeline.Reads,
+		Description: "Check the store, the runtimes and the circuit breakers now. Use it when things fail for no clear reason.",
+		Returns:     "the status of the whole and of each component.",
+		Errors:      "none.",
+		Example:     `{"deep":true}`,
+	}, func(ctx context.Context, in HealthQuery) (health.Report, error) {
+		return k.Health.Check(ctx, in.Deep), nil
+	})
+}

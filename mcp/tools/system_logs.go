@@ -1,0 +1,32 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+// LogQuery is the input of system/logs.
+type LogQuery struct {
+	Service string `json:"service" min:"1" jsonschema:"An upstream server's id"`
+	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"How many lines from the end (default 200)"`
+}
+
+// Logged is its result.
+type Logged struct {
+	Text string `json:"text" jsonschema:"What it has printed besides its answers, and why it was lost"`
+}
+
+func (k *Kit) systemLogs() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "system/logs", Title: "Read a server's log", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
+		Description: "Return the end of an upstream server's log.",
+		Errors:      "not_found.",
+		Example:     `{"service":"files"}`,
+	}, func(ctx context.Context, in LogQuery) (Logged, error) {
+		k.Gateway.Settle(ctx, func() bool { return true })
+		lines, err := k.Gateway.Tail(in.Service, cmp.Or(in.Tail, 200))
+		return Logged{lines}, err
+	})
+}

@@ -1,0 +1,68 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/gateway"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/mcp/server"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Status is the result of system/status.
+type Status struct {
+	Version        string                  `json:"version" jsonschema:"The daemon's version"`
+	Uptime         int64                   `json:"uptime" jsonschema:"Milliseconds since it started"`
+	Agents         map[agents.Status]int64 `json:"agents" jsonschema:"How many agents have each status"`
+	Tasks          map[tasks.Status]int64  `json:"tasks" jsonschema:"How many tasks have each status"`
+	Usage          tasks.Usage             `json:"usage" jsonschema:"Tokens and cost of all tasks so far"`
+	Today          tasks.Usage             `json:"today" opaque:"true" jsonschema:"The part of that which is from today"`
+	Attention      []Attention             `json:"attention" jsonschema:"The first 20 things that need a person"`
+	AttentionTotal int                     `json:"attentionTotal" jsonschema:"How many there are in all"`
+	Approvals      int                     `json:"approvals" jsonschema:"How many are pending"`
+	Servers        []gateway.State         `json:"servers" jsonschema:"The upstream servers"`
+	Warnings       []string                `json:"warnings" jsonschema:"About the gateway's files"`
+	Sessions       []server.Session        `json:"sessions" jsonschema:"The connected clients"`
+	Nodes          []*cluster.Node         `json:"nodes,omitempty" opaque:"true" jsonschema:"The daemons that share the database, and the workers"`
+}
+
+func (k *Kit) systemStatus() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: pipeline.Reads, Brief: true,
+		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
+		Returns:     "counts of agents and tasks, usage, attention and sessions.",
+		Errors:      "none.",
+		Example:     `{}`,
+	}, func(ctx context.Context, _ struct{}) (Status, error) {
+		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
+		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, k.gatewayWarnings(ctx)...)
+		err := k.DB.Read(ctx, func(tx *store.Tx) error {
+			var errs [7]error
+			out.Agents, errs[0] = lifecycle.CountAgents(tx)
+			out.Tasks, errs[1] = taskdb.Counts(tx)
+			out.Usage, errs[2] = taskdb.Spent(tx, taskdb.Ever)
+			out.Today, errs[5] = taskdb.Spent(tx, budget.Day(tx.Now))
+			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
+			_, out.Approvals, errs[4] = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}})
+			out.Nodes, errs[6] = cluster.Live(tx)
+			return cmp.Or(errs[:]...)
+		})
+		if !auth.From(ctx).Can("tasks.list") {
+			out.Attention = []Attention{}
+		} else if !auth.From(ctx).Can("approvals.list") {
+			out.Attention = slices.DeleteFunc(out.Attention, func(a Attention) bool { return a.ApprovalID != "" })
+		}
+		return out, err
+	})
+}

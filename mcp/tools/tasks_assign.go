@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Assignment is the input of tasks/assign.
+type Assignment struct {
+	TaskRef
+	AgentRef
+}
+
+// Assigned is its result.
+type Assigned struct {
+	TaskID  string       `json:"taskId" jsonschema:"The task's id"`
+	AgentID string       `json:"agentId" jsonschema:"The agent's id"`
+	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
+}
+
+func (k *Kit) tasksAssign() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
+		Returns:     "both ids, and the task's status.",
+		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
+		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
+	}, func(ctx context.Context, in Assignment) (Assigned, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (Assigned, error) {
+			task, err := restartable(ctx, tx, in.TaskID)
+			if err != nil {
+				return Assigned{}, err
+			}
+			agent, err := roster.Get(tx, in.AgentID)
+			if err != nil {
+				return Assigned{}, err
+			}
+			return Assigned{task.ID, agent.ID, task.Status}, k.Rules.Assign(tx, task, agent)
+		})
+	})
+}
+
+// restartable returns a task if the caller has what creating it needed.
+func restartable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := governable(ctx, tx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return task, admitAgain(ctx, task)
+}
+
+func admitAgain(ctx context.Context, task *taskdb.Row) error {
+	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
+}

@@ -1,0 +1,66 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// Claim is the input of tasks/claim.
+type Claim struct {
+	AgentRef
+	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for a task, at most 45s (default: not at all)"`
+	Lease schema.Duration `json:"lease,omitempty" jsonschema:"How long it stays yours after each report (default 5m)"`
+}
+
+// Claimed is its result.
+type Claimed struct {
+	Task           *tasks.Task `json:"task,omitempty" opaque:"true" jsonschema:"The task, as tasksStatus shows it. Absent if there is none"`
+	Feedback       string      `json:"feedback,omitempty" jsonschema:"What was asked for when it was retried"`
+	Fields         []string    `json:"fields,omitempty" jsonschema:"What its workflow needs in your data"`
+	LeaseToken     string      `json:"leaseToken,omitempty" jsonschema:"For tasksProgress and tasksComplete"`
+	LeaseExpiresAt time.Time   `json:"leaseExpiresAt,omitzero" jsonschema:"When it goes back to the queue, unless you report"`
+}
+
+func (k *Kit) tasksClaim() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/claim", Title: "Claim a task", Permission: "tasks.work", Effect: pipeline.Executes,
+		Description: "Take the next task for an agent with the runtime external. Use it to work yourself, then tasksProgress and tasksComplete.",
+		Returns:     "the task and its lease, if it can take one.",
+		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
+		Example:     `{"agentId":"Worker","wait":"1s"}`,
+	}, func(ctx context.Context, in Claim) (out Claimed, err error) {
+		term := cmp.Or(in.Lease.Std(), 5*time.Minute)
+		err = k.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
+			out, err = store.Update(ctx, k.DB, func(tx *store.Tx) (Claimed, error) { return k.claim(tx, in.AgentID, term) })
+			if out.Task == nil {
+				pipeline.Yield(ctx)
+			}
+			return out.Task != nil, err
+		})
+		return out, err
+	})
+}
+
+func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
+	agent, err := roster.Get(tx, agentID)
+	if err != nil {
+		return Claimed{}, err
+	}
+	token := auth.NewToken("cfl_")
+	task, lease, err := k.Rules.Claim(tx, agent, term, token)
+	if lease == nil || err != nil {
+		return Claimed{}, err
+	}
+	if task.LastChecks != nil { // so that the agent sees what failed last time
+		task.Checks = task.LastChecks
+	}
+	return Claimed{&task.Task, task.Feedback, task.AsStep.Wanted, token, lease.ExpiresAt}, nil
+}

@@ -1,0 +1,55 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+type created struct {
+	TaskID string     `json:"taskId" jsonschema:"The task's id"`
+	Task   tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+	warned
+}
+
+func (k *Kit) tasksCreate() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
+		Returns:     "the task, and warnings.",
+		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
+		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
+	}, func(ctx context.Context, in tasks.Spec) (created, error) {
+		caller := auth.From(ctx)
+		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Tree}
+		if err := cmp.Or(needExec(ctx, origin.Exec, "a task with command, verify or env"), admitMerge(ctx, in.Merge)); err != nil {
+			return created{}, err
+		}
+		if err := k.Rules.Survey(ctx, &origin, in); err != nil {
+			return created{}, err
+		}
+		out, err := store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {
+			row, warnings, err := k.Rules.Create(tx, in, origin)
+			if err != nil {
+				return created{}, err
+			}
+			// A key that is already taken returns another caller's task, which is a read.
+			if row.CreatedBy != origin.Caller {
+				if err := caller.Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
+					return created{}, err
+				}
+			}
+			task, err := k.Rules.Describe(tx, row)
+			return created{task.ID, task, warn(warnings...)}, err
+		})
+		if err == nil {
+			k.keep(out.Task)
+		}
+		return out, err
+	})
+}

@@ -1,0 +1,97 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// briefText is what a list shows of a long text.
+const briefText = 200
+
+const briefFiles = 5
+
+// TaskList is the result of tasks/list.
+type TaskList struct {
+	Tasks []tasks.Task `json:"tasks" jsonschema:"The tasks, newest first"`
+	listing
+}
+
+func (k *Kit) tasksList() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: pipeline.Reads, Brief: true,
+		Description: "List tasks. Use it to see what is running, waiting or has failed.",
+		Returns:     "tasks in brief; tasksStatus has each whole.",
+		Errors:      "not_found for an unknown agent or run.",
+		Example:     `{"status":"failed","limit":10}`,
+	}, func(ctx context.Context, in taskdb.Filter) (TaskList, error) {
+		return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, in) })
+	})
+}
+
+func (k *Kit) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
+	if in.AgentID != "" {
+		agent, err := roster.Get(tx, in.AgentID)
+		if err != nil {
+			return TaskList{}, err
+		}
+		in.AgentID = agent.ID
+	}
+	if in.RunID != "" {
+		run, err := flow.Get(tx, in.RunID)
+		if err != nil {
+			return TaskList{}, err
+		}
+		in.RunID = run.ID
+	}
+	ids, total, err := taskdb.List(tx, in)
+	if err != nil {
+		return TaskList{}, err
+	}
+	out := TaskList{[]tasks.Task{}, listing{len(ids), total}}
+	for _, id := range ids { // one at a time, since each may be large until it is cut
+		row, err := taskdb.Get(tx, id)
+		if err != nil {
+			return TaskList{}, err
+		}
+		task, err := k.Rules.Describe(tx, row)
+		if err != nil {
+			return TaskList{}, err
+		}
+		out.Tasks = append(out.Tasks, brief(task))
+	}
+	return out, nil
+}
+
+// brief cuts a task down for a list. It changes what t points to.
+func brief(t tasks.Task) tasks.Task {
+	t.Description, t.Command, t.Input = text.Head(t.Description, briefText), text.Head(t.Command, briefText), briefJSON(t.Input)
+	t.Attempts = t.Attempts[max(0, len(t.Attempts)-1):]
+	if t.Changes != nil && len(t.Changes.Files) > briefFiles {
+		t.Changes.Files = append(t.Changes.Files[:briefFiles], fmt.Sprintf("… [%d more]", len(t.Changes.Files)-briefFiles))
+	}
+	if t.Output != nil {
+		t.Output.Text, t.Output.Data = text.Head(t.Output.Text, briefText), briefJSON(t.Output.Data)
+	}
+	for i := range t.Checks {
+		r := &t.Checks[i].Result
+		r.Truncated = r.Truncated || len(r.Stdout) > briefText || len(r.Stderr) > briefText
+		r.Stdout, r.Stderr = text.Tail(r.Stdout, briefText), text.Tail(r.Stderr, briefText)
+	}
+	return t
+}
+
+func briefJSON(object json.RawMessage) json.RawMessage {
+	if len(object) <= briefText {
+		return object
+	}
+	return fmt.Appendf(nil, `{"…":"[%d bytes left out]"}`, len(object))
+}

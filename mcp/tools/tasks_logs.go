@@ -1,0 +1,66 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+)
+
+// LogsInput is the input of tasks/logs.
+type LogsInput struct {
+	TaskRef
+	Attempt int    `json:"attempt,omitempty" min:"1" jsonschema:"Which attempt (default: the latest)"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from where an earlier call ended, into later attempts too"`
+	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only this many lines from the end"`
+}
+
+// LogPage is its result.
+type LogPage struct {
+	Text    string `json:"text" jsonschema:"About 10 KB of the log"`
+	Cursor  string `json:"cursor" jsonschema:"Where to go on from"`
+	More    bool   `json:"more" jsonschema:"There is more to read already"`
+	Attempt int    `json:"attempt" jsonschema:"The attempt that the text is from"`
+}
+
+func (k *Kit) tasksLogs() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
+		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
+		Returns:     "text, and a cursor for the rest.",
+		Errors:      "not_found for an unknown task or attempt.",
+		Example:     `{"taskId":"7QK2MD","tail":50}`,
+	}, k.logs)
+}
+
+func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
+	task, err := k.task(ctx, in.TaskID)
+	if err != nil {
+		return LogPage{}, err
+	}
+	latest := max(1, len(task.Attempts))
+	attempt, offset := cmp.Or(in.Attempt, latest), int64(0)
+	if in.Cursor != "" {
+		if _, err := fmt.Sscanf(in.Cursor, "%d:%d", &attempt, &offset); err != nil || attempt < 1 || offset < 0 || in.Tail != 0 {
+			return LogPage{}, fault.New(fault.Invalid, "cursor must be one that this tool returned, and cannot go with tail")
+		}
+	}
+	if attempt > latest {
+		return LogPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
+	}
+	page, err := store.View(ctx, k.DB, func(tx *store.Tx) (logs.Page, error) {
+		if in.Tail != 0 {
+			return k.Logs.Tail(tx, task.ID, attempt, in.Tail)
+		}
+		return k.Logs.Read(tx, task.ID, attempt, offset)
+	})
+	out := LogPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
+	if !page.More && attempt < latest && in.Attempt == 0 {
+		out.Cursor, out.More = fmt.Sprintf("%d:0", attempt+1), true
+	}
+	return out, err
+}

@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"context"
+	"maps"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Opening is the result of tasks/open.
+type Opening struct {
+	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+	// Branch and Start are empty for a task that worked in the project's own folder.
+	Branch  string            `json:"branch,omitempty" jsonschema:"Its branch"`
+	Start   string            `json:"start,omitempty" jsonschema:"Where to make the branch, if it has been deleted"`
+	Dir     string            `json:"dir" jsonschema:"Its agent's working directory"`
+	Setup   []string          `json:"setup,omitempty" jsonschema:"The commands that prepare a worktree"`
+	Command []string          `json:"command,omitempty" jsonschema:"What resumes its agent's conversation, if anything can"`
+	Env     map[string]string `json:"env,omitempty" jsonschema:"The variables that its runtime, its agent and it add"`
+}
+
+func (k *Kit) tasksOpen() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/open", Title: "Open a task's work", Permission: "admin.system", Effect: pipeline.Adds, Unlisted: true, Exempt: true,
+		Description: "Bring an ended task's changes up to date with its branch, and say how to resume its agent. `claude-flow tasks open` calls it before and after.",
+		Returns:     "the task, its branch and the command.",
+		Errors:      "conflict if the task has not ended or is merged; not_found.",
+		Example:     `{"taskId":"7QK2MD"}`,
+	}, func(ctx context.Context, in TaskRef) (Opening, error) {
+		seen, err := store.View(ctx, k.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openable(tx, in.TaskID) })
+		if err != nil {
+			return Opening{}, err
+		}
+		w := attempt.Worktree{Repo: k.Rules.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
+		w.Share = k.Rules.Share()
+		changes, err := w.Revisit(ctx, seen.Changes)
+		if err != nil {
+			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (Opening, error) {
+			task, err := openable(tx, seen.ID)
+			if err != nil {
+				return Opening{}, err
+			}
+			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // which its checks have not seen
+				task.Changes, task.Verified = changes, false
+				if err := taskdb.Save(tx, task, "task:changed"); err != nil {
+					return Opening{}, err
+				}
+			}
+			return k.opening(tx, task, w.Base.Ref())
+		})
+	})
+}
+
+func openable(tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := taskdb.Get(tx, ref)
+	switch {
+	case err != nil:
+		return nil, err
+	case !task.Status.Ended():
+		return nil, fault.New(fault.Conflict, "%s is %s; wait for it to end, or cancel it", task.ID, task.Status)
+	case task.Changes != nil && task.Changes.Merged:
+		return nil, fault.New(fault.Conflict, "the work of %s has been merged into %s", task.ID, task.Git.Base)
+	}
+	return task, nil
+}
+
+func (k *Kit) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
+	settings := k.Settings.Get()
+	out := Opening{
+		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
+		Command: k.Rules.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
+	}
+	if out.Branch != "" {
+		out.Start = base
+	}
+	maps.Copy(out.Env, settings.Runtimes[task.Runtime].Env)
+	if n := len(task.Attempts); n > 0 && task.Attempts[n-1].AgentID != "" {
+		agent, err := roster.Get(tx, task.Attempts[n-1].AgentID)
+		if err != nil {
+			return out, err
+		}
+		out.Dir = agent.WorkingDirectory
+		maps.Copy(out.Env, agent.Environment)
+	}
+	maps.Copy(out.Env, task.Env)
+	return out, nil
+}

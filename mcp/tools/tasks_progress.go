@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Report is the input of tasks/progress.
+type Report struct {
+	TaskRef
+	LeaseToken string   `json:"leaseToken,omitempty" jsonschema:"From tasksClaim. An agent that the daemon runs needs none"`
+	Progress   *float64 `json:"progress,omitempty" min:"0" max:"1" jsonschema:"How much is done"`
+	Message    string   `json:"message,omitempty" max:"1000" jsonschema:"What you are doing"`
+}
+
+type progressed struct {
+	taskResult
+	LeaseExpiresAt time.Time `json:"leaseExpiresAt,omitzero" jsonschema:"When a claimed task's lease now ends"`
+}
+
+func (k *Kit) tasksProgress() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: pipeline.Adds, Brief: true,
+		Description: "Say how your own task is going. Use it in long work: it renews a lease, and prevents a stall.",
+		Returns:     "the task.",
+		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
+		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,
+	}, func(ctx context.Context, in Report) (progressed, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (out progressed, err error) {
+			task, err := visible(ctx, tx, in.TaskID)
+			if err != nil {
+				return out, err
+			}
+			if auth.From(ctx).TaskID != task.ID {
+				lease, err := lifecycle.Held(tx, task, in.LeaseToken)
+				if err == nil {
+					err = lifecycle.Renew(tx, task, lease)
+				}
+				if err != nil {
+					return out, err
+				}
+				out.LeaseExpiresAt = lease.ExpiresAt
+			} else if task.Status != tasks.Running {
+				return out, fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
+			}
+			task.Progress, task.Message, task.ActiveAt = *cmp.Or(in.Progress, &task.Progress), cmp.Or(in.Message, task.Message), tx.Now
+			out.Task = task.Task
+			return out, taskdb.Save(tx, task, "task:progress")
+		})
+	})
+}

@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// TaskRetry is the input of tasks/retry.
+type TaskRetry struct {
+	TaskRef
+	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
+	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for all its attempts, earlier ones included"`
+}
+
+func (k *Kit) tasksRetry() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Description: "Run a task again, with a fresh set of attempts. Use it after a failure, or with feedback on unmerged work. It revives its dependents.",
+		Returns:     "the task.",
+		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
+		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
+	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+			row, err := restartable(ctx, tx, in.TaskID)
+			if err != nil {
+				return taskResult{}, err
+			}
+			if err := k.Rules.Retry(tx, row, in.Feedback, in.Budget); err != nil {
+				return taskResult{}, err
+			}
+			task, err := k.Rules.Describe(tx, row)
+			return taskResult{task}, err
+		})
+	})
+}

@@ -1,0 +1,83 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// TaskRef names a task.
+type TaskRef struct {
+	TaskID string `json:"taskId" min:"1" jsonschema:"The task's id"`
+}
+
+// TaskQuery is the input of tasks/status.
+type TaskQuery struct {
+	TaskRef
+	Diff bool `json:"diff,omitempty" jsonschema:"Add the patch of its changes"`
+}
+
+// MaxDiff is about as much as a model can read at once.
+const MaxDiff = 200_000
+
+// WholeTask is the result of tasks/status.
+type WholeTask struct {
+	Task tasks.Task `json:"task" jsonschema:"The task"`
+	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
+}
+
+// taskResult is WholeTask for the other tools, whose schemas would otherwise each repeat its fields.
+type taskResult struct {
+	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+}
+
+func (k *Kit) tasksStatus() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
+		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
+		Returns:     "the task.",
+		Errors:      "not_found.",
+		Example:     `{"taskId":"7QK2MD"}`,
+	}, func(ctx context.Context, in TaskQuery) (WholeTask, error) {
+		task, err := k.task(ctx, in.TaskID)
+		if err != nil || !in.Diff {
+			return WholeTask{Task: task}, err
+		}
+		var patch string
+		if c := task.Changes; c != nil && c.From != c.Commit {
+			if remote := k.Settings.Get().Orchestrator.Remote; remote != "" {
+				err = k.Rules.Repo.Fetch(ctx, remote, c.Commit)
+			}
+			if err == nil {
+				patch, err = k.Rules.Repo.Diff(ctx, c.From, c.Commit)
+			}
+			if err != nil {
+				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
+			}
+		}
+		return WholeTask{task, new(text.Head(patch, MaxDiff))}, nil
+	})
+}
+
+func (k *Kit) task(ctx context.Context, ref string) (tasks.Task, error) {
+	task, err := store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(ctx, tx, ref) })
+	if store.Lost(err) && auth.From(ctx).TaskID == "" {
+		return k.seen.recall(ref, err)
+	} else if err == nil {
+		k.keep(task)
+	}
+	return task, err
+}
+
+func (k *Kit) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {
+	row, err := visible(ctx, tx, ref)
+	if err != nil {
+		return tasks.Task{}, err
+	}
+	return k.Rules.Describe(tx, row)
+}

@@ -1,0 +1,50 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+)
+
+type waitInput struct {
+	TaskRef
+	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, at most 45s (default 30s)"`
+}
+
+type waited struct {
+	taskResult
+	Done bool `json:"done" jsonschema:"The task has ended. If false, call again"`
+}
+
+func (k *Kit) tasksWait() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: pipeline.Reads,
+		Description: "Wait until a task ends or the time is up. Use it in place of polling.",
+		Returns:     "the task, and done. A failed task is done too.",
+		Errors:      "not_found.",
+		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
+	}, func(ctx context.Context, in waitInput) (out waited, err error) {
+		if out.Task, err = k.task(ctx, in.TaskID); err != nil {
+			return out, err
+		}
+		limit := 30 * time.Second
+		if in.Timeout != nil {
+			limit = min(in.Timeout.Std(), maxWait)
+		}
+		id := out.Task.ID
+		err = k.Bus.Await(ctx, id, limit, func() (bool, error) {
+			if out.Task, err = k.task(ctx, id); err != nil {
+				return false, err
+			}
+			if out.Done = out.Task.Status.Ended(); !out.Done {
+				pipeline.Yield(ctx)
+				pipeline.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
+			}
+			return out.Done, nil
+		})
+		return out, err
+	})
+}

@@ -1,0 +1,116 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/mcp/terminal"
+)
+
+type commandInput struct {
+	Command string   `json:"command" min:"1" jsonschema:"A line of shell, or with args a program"`
+	Args    []string `json:"args,omitzero" jsonschema:"The program's arguments. With these no shell reads the command"`
+	place
+	Timeout    schema.Duration `json:"timeout,omitempty" jsonschema:"Its time limit, such as 30s (the default)"`
+	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, with one output stream"`
+}
+
+// place is where a command or a terminal starts.
+type place struct {
+	Cwd string            `json:"cwd,omitempty" jsonschema:"The folder to start in (default: the project root)"`
+	Env map[string]string `json:"env,omitempty" jsonschema:"Environment variables to add"`
+}
+
+func (k *Kit) terminalExecute() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: pipeline.Executes,
+		Description: "Run a command on the daemon's machine and wait for it. Use it for quick work, and tasksCreate for long.",
+		Returns:     "stdout and stderr, each cut to 64 KiB, and statusCode, which is 124 for a time-out.",
+		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; not_found for a closed terminal.",
+		Example:     `{"command":"git","args":["status","--short"]}`,
+	}, k.execute)
+}
+
+type commandResult struct {
+	proc.Result
+	TerminalClosed bool `json:"terminalClosed,omitempty" jsonschema:"The terminal's shell ended with this command"`
+}
+
+func (k *Kit) execute(ctx context.Context, in commandInput) (out commandResult, err error) {
+	settings := k.Settings.Get().Terminal
+	allowed, limit := proc.Allowlist(settings.AllowedCommands), cmp.Or(in.Timeout, settings.CommandTimeout).Std()
+	c, err := allowed.Line(in.Command)
+	if in.Args != nil {
+		c, err = allowed.Program(in.Command, in.Args)
+	}
+	var term *terminal.Terminal
+	if err == nil && in.TerminalID != "" {
+		term, err = k.usableTerminal(in.TerminalID)
+	}
+	if err == nil {
+		err = k.ready(ctx, &c, in.place, program(in.Command))
+	}
+	if err != nil {
+		return out, err
+	}
+	if term != nil {
+		out.Result, err = term.Run(ctx, script(in, c.Dir), limit, func() { pipeline.Yield(ctx) })
+		out.TerminalClosed = term.HasEnded()
+		return out, err
+	}
+	pipeline.Yield(ctx)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	out.Result, err = k.Terminals.Run(ctx, c, settings.PoolSize)
+	return out, err
+}
+
+// ready sets where a command runs, and audits it as subject.
+func (k *Kit) ready(ctx context.Context, c *proc.Command, at place, subject string) (err error) {
+	if err := fault.Problems(proc.EnvProblems("env", at.Env)); err != nil {
+		return err
+	}
+	if c.Dir, err = k.folder(ctx, "cwd", cmp.Or(at.Cwd, ".")); err != nil {
+		return err
+	}
+	settings := k.Settings.Get()
+	c.Env = proc.With(settings.Inherited(k.Sources.Environ), at.Env)
+	return k.Audit.Note(ctx, settings.Mask(subject))
+}
+
+// program returns what the audit log may show of a command line: its first word, unless that sets a variable.
+func program(line string) string {
+	word := strings.Fields(line)[0]
+	if name, _, sets := strings.Cut(word, "="); sets {
+		return name + "=" + secret.Mark
+	}
+	return word
+}
+
+// script returns a command for a terminal's shell. Its own cwd and env last only as long as it does.
+func script(in commandInput, dir string) string {
+	line := in.Command
+	if in.Args != nil {
+		line = shellquote.Join(append([]string{in.Command}, in.Args...)...)
+	}
+	var first []string
+	if in.Cwd != "" {
+		first = append(first, shellquote.Join("cd", dir)+" || exit")
+	}
+	if len(in.Env) > 0 {
+		first = append(first, shellquote.Join(proc.With([]string{"export"}, in.Env)...))
+	}
+	if first == nil {
+		return line
+	}
+	return "(" + strings.Join(append(first, line), "\n") + "\n)"
+}

@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/policy"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/gateway"
+	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+)
+
+// ToolQuery is the input of tools/search.
+type ToolQuery struct {
+	Query    string `json:"query,omitempty" max:"1000" jsonschema:"Words for what you want to do"`
+	Server   string `json:"server,omitempty" jsonschema:"Only this server's, or custom, or built-in"`
+	Category string `json:"category,omitempty" jsonschema:"Only this category's"`
+	Pattern  string `json:"pattern,omitempty" max:"200" jsonschema:"Only names such as db-*"`
+	Limit    int    `json:"limit,omitempty" min:"1" max:"10000" jsonschema:"How many (default 10)"`
+	Offset   int    `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
+}
+
+// Offered is a tool, as a caller may use it.
+type Offered struct {
+	Name        string          `json:"name" jsonschema:"What to call it"`
+	Server      string          `json:"server" jsonschema:"Where it comes from"`
+	Category    string          `json:"category,omitempty" jsonschema:"Its category"`
+	Description string          `json:"description" jsonschema:"What it does"`
+	Level       policy.Level    `json:"level" jsonschema:"allow, or ask if a person must allow each call"`
+	InputSchema json.RawMessage `json:"inputSchema" jsonschema:"Its arguments"`
+}
+
+// Found is the result of tools/search.
+type Found struct {
+	Tools []Offered `json:"tools" jsonschema:"The best matches first"`
+	listing
+	warned
+}
+
+func (k *Kit) offered(caller *auth.Caller, tool *pipeline.Tool) Offered {
+	o := Offered{
+		Name: tool.Spelled(k.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
+		Level: k.Pipeline.Rule(caller, tool).Level, InputSchema: jsonrpc.Raw(tool.Input),
+	}
+	if origin := tool.Origin; origin != nil {
+		o.Server, o.Category = origin.Server, origin.Category
+		_ = json.Unmarshal(origin.Listing, &struct{ InputSchema *json.RawMessage }{&o.InputSchema}) // a custom tool has no listing
+	}
+	return o
+}
+
+func (k *Kit) toolsSearch() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "tools/search", Title: "Search the project's tools", Permission: auth.Anyone, Effect: pipeline.Reads, Standin: true, Exempt: true,
+		Description: "Search the tools of the project's MCP servers, which are too many to list. Use it when no listed tool does what you need, and then call toolsInvoke.",
+		Returns:     "tools with their input schemas.",
+		Errors:      "not_found.",
+		Example:     `{"query":"read a file"}`,
+	}, func(ctx context.Context, in ToolQuery) (Found, error) {
+		ours := strings.EqualFold(in.Server, "built-in") || strings.EqualFold(in.Server, custom.Server)
+		named := func(s gateway.State) bool { return strings.EqualFold(s.ID, in.Server) }
+		k.Gateway.Settle(ctx, func() bool {
+			return ours || slices.ContainsFunc(k.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
+		})
+		if in.Server != "" && !ours && !slices.ContainsFunc(k.Gateway.States(), named) {
+			return Found{}, fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(in.Server, 80))
+		}
+		attached, _ := k.Pipeline.Attached()
+		caller, scores, all := auth.From(ctx), map[string]int{}, []Offered{}
+		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
+		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
+		for _, tool := range slices.Concat(attached, k.Pipeline.Tools) {
+			if tool.Unlisted || tool.Standin || !k.Pipeline.May(caller, tool) {
+				continue
+			}
+			o := k.offered(caller, tool)
+			scores[o.Name] = relevance(in.Query, terms, o)
+			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Spellings()) {
+				all = append(all, o)
+			}
+		}
+		slices.SortStableFunc(all, func(a, b Offered) int { return scores[b.Name] - scores[a.Name] })
+		page := all[min(in.Offset, len(all)):]
+		page = page[:min(cmp.Or(in.Limit, 10), len(page))]
+		out := Found{page, listing{len(page), len(all)}, warn()}
+		if caller.TaskID != "" || caller.Can("tools.invoke") {
+			out.Warnings = append(out.Warnings, k.outages(in.Server)...)
+		}
+		return out, nil
+	})
+}
+
+// relevance counts the query's words, wanted, that a tool has, those in its name thrice. With no query, every tool has some.
+func relevance(query string, wanted []string, o Offered) (score int) {
+	if len(wanted) == 0 {
+		return store.Flag(strings.TrimSpace(query) == "")
+	}
+	name, about := memorydb.Terms(o.Name), memorydb.Terms(o.Server+" "+o.Category+" "+o.Description)
+	for _, term := range wanted {
+		score += 3*store.Flag(slices.Contains(name, term)) + store.Flag(slices.Contains(about, term))
+	}
+	return score
+}

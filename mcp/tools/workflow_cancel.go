@@ -1,0 +1,43 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// RunRef names a run.
+type RunRef struct {
+	RunID string `json:"runId" min:"1" jsonschema:"The run's id"`
+}
+
+func (k *Kit) workflowCancel() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "workflow/cancel", Title: "Cancel a workflow run", Permission: "workflow.execute", Effect: pipeline.Removes,
+		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted.",
+		Returns:     "the run, once its processes are gone.",
+		Errors:      "not_found.",
+		Example:     `{"runId":"9WZ3FC"}`,
+	}, func(ctx context.Context, in RunRef) (runResult, error) {
+		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+			run, err := flow.Get(tx, in.RunID)
+			if err != nil {
+				return err
+			}
+			if !run.Status.Ended() {
+				tx.Subject = run.ID
+			}
+			return k.Rules.CancelRun(tx, run)
+		})
+		if err == nil {
+			err = k.awaitStopped(ctx)
+		}
+		if err != nil {
+			return runResult{}, err
+		}
+		run, err := k.run(ctx, in.RunID)
+		return runResult{run}, err
+	})
+}

@@ -1,0 +1,136 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// RunRequest is the input of workflow/execute.
+type RunRequest struct {
+	Name           string         `json:"name,omitempty" jsonschema:"A workflow saved in .claude-flow/workflows"`
+	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file, from the project root"`
+	Workflow       map[string]any `json:"workflow,omitzero" jsonschema:"The workflow itself, as workflowCreate takes it"`
+	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
+	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
+	DryRun         bool           `json:"dryRun,omitempty" jsonschema:"Only check it, and return its plan"`
+	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first run"`
+}
+
+type executed struct {
+	RunID string         `json:"runId,omitempty" jsonschema:"The run's id"`
+	Run   *workflows.Run `json:"run,omitempty" opaque:"true" jsonschema:"The run, as workflowStatus shows it"`
+	Plan  *Outline       `json:"plan,omitempty" opaque:"true" jsonschema:"With dryRun, its steps in order"`
+	warned
+}
+
+// Outline is a plan as a dry run shows it.
+type Outline struct {
+	Name  string        `json:"name"`
+	Steps []OutlineStep `json:"steps"`
+}
+
+// OutlineStep is a step of an Outline.
+type OutlineStep struct {
+	Step        string   `json:"step"`
+	Depends     []string `json:"depends,omitempty"`
+	Command     string   `json:"command,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Agent       string   `json:"agent,omitempty"`
+	Runtime     string   `json:"runtime,omitempty"`
+	Condition   string   `json:"condition,omitempty"`
+	ForEach     string   `json:"forEach,omitempty"`
+}
+
+const maxWarnings = 120
+
+func (k *Kit) workflowExecute() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "workflow/execute", Title: "Run a workflow", Permission: "workflow.execute", Effect: pipeline.Executes,
+		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, and follow it with workflowStatus.",
+		Returns:     "the run, with a task for each step.",
+		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
+		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
+	}, func(ctx context.Context, in RunRequest) (executed, error) {
+		source, err := k.loadWorkflow(ctx, in)
+		if err != nil {
+			return executed{}, err
+		}
+		plan, origin, err := k.plan(ctx, source, in.Parameters, in.Runtime)
+		if err != nil {
+			return executed{}, err
+		}
+		if in.DryRun {
+			warnings, err := k.rehearse(ctx, plan, origin)
+			return executed{Plan: k.outline(ctx, plan), warned: warn(warnings...)}, err
+		}
+		return store.Update(ctx, k.DB, func(tx *store.Tx) (executed, error) {
+			row, warnings, err := k.Rules.Execute(tx, plan, in.IdempotencyKey, origin)
+			if err != nil {
+				return executed{}, err
+			}
+			run, err := row.Describe(tx)
+			return executed{RunID: run.ID, Run: &run, warned: warn(warnings[:min(len(warnings), maxWarnings)]...)}, err
+		})
+	})
+}
+
+func (k *Kit) loadWorkflow(ctx context.Context, in RunRequest) (source workflowSource, err error) {
+	switch {
+	case store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1:
+		return source, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")
+	case in.Workflow != nil:
+		return workflowSource{document: in.Workflow}, nil
+	case in.Name != "":
+		if err := k.receiveWorkflows(ctx); err != nil {
+			return source, err
+		}
+		if in.FilePath, err = k.Project.Workflow(in.Name); err != nil {
+			return source, err
+		}
+	}
+	return k.readWorkflow(ctx, in.FilePath)
+}
+
+var errRehearsed = errors.New("it was only a rehearsal")
+
+// rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
+func (k *Kit) rehearse(ctx context.Context, plan *flow.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+	err = k.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		_, warnings, err = k.Rules.Execute(tx, plan, "", origin)
+		return cmp.Or(err, errRehearsed)
+	})
+	switch {
+	case errors.Is(err, errRehearsed):
+		return warnings[:min(len(warnings), maxWarnings)], nil
+	case fault.Is(err, fault.Unavailable):
+		return append(plan.Warnings, "it could not start now: "+err.Error()), nil
+	}
+	return nil, err
+}
+
+func (k *Kit) outline(ctx context.Context, plan *flow.Plan) *Outline {
+	o := &Outline{Name: plan.Name}
+	for _, s := range plan.Steps {
+		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}
+		if s.Command == "" {
+			step.Description, step.Agent, step.Runtime = text.Head(s.Description, briefText), s.AssignToAgent, s.Runtime
+			if own := plan.Agents[s.AssignToAgent]; own != nil {
+				step.Runtime = own.Runtime
+			} else if agent, err := k.agent(ctx, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
+				step.Runtime = agent.Runtime
+			}
+			step.Runtime = cmp.Or(step.Runtime, k.defaultRuntime(ctx))
+		}
+		o.Steps = append(o.Steps, step)
+	}
+	return o
+}

@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+type workflowsQuery struct {
+	Directory string `json:"directory,omitempty" jsonschema:"Where to look (default .claude-flow/workflows)"`
+	store.Page
+}
+
+// Workflow is a file in workflow/list.
+type Workflow struct {
+	Name        string         `json:"name" jsonschema:"What to give as name, if it is a saved one"`
+	Path        string         `json:"path" jsonschema:"Its file"`
+	Description string         `json:"description,omitempty" jsonschema:"What it is for"`
+	Steps       int            `json:"steps" jsonschema:"How many it has"`
+	Error       string         `json:"error,omitempty" jsonschema:"Why it cannot run"`
+	Schedule    *flow.Schedule `json:"schedule,omitempty" jsonschema:"Its cron and next times"`
+	LastRun     *workflows.Run `json:"lastRun,omitempty" jsonschema:"Its newest run, without the steps"`
+}
+
+type workflowList struct {
+	Workflows []Workflow `json:"workflows" jsonschema:"The workflows, by file"`
+	listing
+}
+
+func (k *Kit) workflowList() *pipeline.Tool {
+	return pipeline.Define(pipeline.Tool{
+		Name: "workflow/list", Title: "List workflows", Permission: "workflow.list", Effect: pipeline.Reads,
+		Description: "List saved workflows. Use it to find one to run.",
+		Returns:     "each workflow with its schedule and last run.",
+		Errors:      "invalid or forbidden, for the directory.",
+		Example:     `{}`,
+	}, func(ctx context.Context, in workflowsQuery) (workflowList, error) {
+		files, err := k.workflowFiles(ctx, in.Directory)
+		out := workflowList{Workflows: []Workflow{}, listing: listing{Total: len(files)}}
+		for _, file := range files[min(in.Offset, len(files)):min(in.Offset+in.Size(), len(files))] {
+			w, err := k.describeWorkflow(ctx, file)
+			if err != nil {
+				return out, err
+			}
+			out.Workflows, out.Count = append(out.Workflows, w), out.Count+1
+		}
+		return out, err
+	})
+}
+
+// workflowFiles includes, for the saved ones, any that has a schedule and has been deleted.
+func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, err error) {
+	if err := k.receiveWorkflows(ctx); err != nil {
+		return nil, err
+	}
+	if dir == "" {
+		var schedules []*flow.ScheduleRow
+		schedules, err = store.View(ctx, k.DB, flow.Schedules)
+		for _, s := range schedules {
+			files = append(files, s.Source)
+		}
+		dir = k.Project.Workflows()
+	} else if dir, err = k.folder(ctx, "directory", dir); err != nil {
+		return nil, err
+	}
+	entries, _ := os.ReadDir(dir) // the saved ones' need not exist
+	for _, entry := range entries {
+		if document.HasExtension(entry.Name()) && entry.Name() != project.SettingsFile {
+			files = append(files, k.relative(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files))), err
+}
+
+func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, error) {
+	w := Workflow{Name: project.WorkflowName(file), Path: file}
+	source, err := k.readWorkflow(ctx, file)
+	if err == nil {
+		var plan *flow.Plan
+		if plan, err = k.check(ctx, source, nil, ""); err == nil {
+			w.Description, w.Steps = text.Head(plan.Description, briefText), len(plan.Steps)
+		}
+		file = k.relative(source.file)
+	}
+	if err != nil && k.Project.InWorkflows(filepath.Join(k.Project.Root, file)) {
+		w.Error = text.Head(err.Error(), 500)
+	} else if err != nil { // said without quoting it, since it may be any file
+		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
+	}
+	err = k.DB.Read(ctx, func(tx *store.Tx) error {
+		schedule, err := flow.ScheduleOf(tx, file)
+		if schedule != nil {
+			w.Schedule = schedule.Describe()
+		}
+		last, lastErr := flow.Latest(tx, file)
+		if last != nil {
+			var run workflows.Run
+			run, lastErr = last.Describe(tx)
+			run.Tasks, w.LastRun = nil, &run
+		}
+		return cmp.Or(err, lastErr)
+	})
+	return w, err
+}

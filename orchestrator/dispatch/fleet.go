@@ -1,0 +1,122 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Fleet carries attempts to workers. It learns only their ids: a worker fetches its order with Take, and reports through Hear.
+type Fleet interface {
+	// Carry has a worker on a queue do the work that has an id, or follows that if it has been sent before. The worker must
+	// show within each term that it lives. Once revoked ends, it is told to stop. Carry returns when the work or ctx has ended.
+	Carry(ctx, revoked context.Context, id, queue string, term time.Duration)
+	// Trouble says why no work can be carried now, if so.
+	Trouble() error
+	Close()
+}
+
+// Dialer returns the Fleet of the project whose queues begin with prefix. That calls changed when its Trouble does.
+type Dialer func(settings config.Temporal, root, prefix string, log *zap.Logger, changed func()) (Fleet, error)
+
+type dialerKey struct{}
+
+// WithDialer returns the context for starting a daemon that can have a fleet. Only one of the two programs has the code for that.
+func WithDialer(ctx context.Context, dial Dialer) context.Context {
+	return context.WithValue(ctx, dialerKey{}, dial)
+}
+
+// DialerOf returns the Dialer in ctx, or nil.
+func DialerOf(ctx context.Context) Dialer {
+	dial, _ := ctx.Value(dialerKey{}).(Dialer)
+	return dial
+}
+
+// Prefix returns what the project's queues begin with, so that several projects can use one namespace. It is chosen once.
+func Prefix(tx *store.Tx) (string, error) {
+	counters, err := store.Counters(tx, "fleet.")
+	id := counters["id"]
+	if id == 0 && err == nil {
+		id = rand.Int64N(1<<50) + 1
+		err = store.Count(tx, "fleet.id", id)
+	}
+	return "claude-flow-" + strconv.FormatInt(id, 36), err
+}
+
+// follow sees work that is a worker's through, in the background. The caller holds d.mu.
+func (d *Dispatcher) follow(lease *taskdb.Lease) {
+	ctx, abandon := context.WithCancelCause(d.living)
+	revoked, revoke := context.WithCancelCause(context.Background())
+	d.held[lease.ID] = &work{revoke: revoke, abandon: abandon}
+	release, _ := d.Idle.Hold()
+	d.loop.Go(func() {
+		defer release()
+		defer d.forget(lease) // if the lease is still there, the next pass follows it again
+		defer abandon(nil)
+		defer revoke(nil)
+		if d.Fleet.Carry(ctx, revoked, lease.ID, lease.Queue, d.Rules.Settings.Get().Coordination.LeaseTime.Std()); ctx.Err() != nil {
+			return
+		}
+		if err := d.DB.Write(ctx, func(tx *store.Tx) error { return d.unreported(tx, lease.ID) }); err != nil && ctx.Err() == nil {
+			d.Log.Error("cannot end the lease of a worker", zap.String("task", lease.TaskID), zap.Error(err))
+			<-time.After(storeRetry)
+		}
+	})
+}
+
+// unreported ends a lease whose work is over, unless its report has.
+func (d *Dispatcher) unreported(tx *store.Tx, id string) error {
+	lease, err := taskdb.LeaseByID(tx, id)
+	if lease == nil {
+		return err
+	} else if lease.Worker == "" {
+		return d.Rules.Lose(tx, lease, "no worker took it in time; it is sent again", nil)
+	}
+	return d.Rules.Lose(tx, lease, cmp.Or(lease.Revoked, "its worker stopped answering"), nil)
+}
+
+// Enlist keeps a worker among the nodes for another term, and sets its queue.
+func (d *Dispatcher) Enlist(ctx context.Context, worker *cluster.Node) error {
+	worker.Kind, worker.Queue = cluster.Worker, strings.Join(append([]string{"commands"}, worker.Runtimes...), "+")
+	return d.DB.Write(ctx, func(tx *store.Tx) error {
+		return cluster.Join(tx, worker, d.Rules.Settings.Get().Coordination.LeaseTime.Std())
+	})
+}
+
+// Take gives a worker the order of the work that has an id. No other can have it after that.
+func (d *Dispatcher) Take(ctx context.Context, id, worker string) (attempt.Order, error) {
+	o, err := store.Update(ctx, d.DB, func(tx *store.Tx) (attempt.Order, error) {
+		lease, err := taskdb.LeaseByID(tx, id)
+		if lease == nil || lease.Queue == "" || lease.Revoked != "" || cmp.Or(lease.Worker, worker) != worker {
+			return attempt.Order{}, cmp.Or(err, errStale)
+		}
+		task, err := taskdb.Get(tx, lease.TaskID)
+		if err != nil {
+			return attempt.Order{}, err
+		}
+		if lease.Worker = worker; lease.Holder == taskdb.Daemon {
+			task.Attempts[lease.Attempt-1].Node = worker
+		}
+		token := auth.NewToken(auth.AttemptPrefix)
+		if err := cmp.Or(lease.Grant(tx, token), taskdb.Save(tx, task, "task:progress")); err != nil {
+			return attempt.Order{}, err
+		}
+		return d.order(tx, task, lease, token)
+	})
+	if err == nil {
+		d.addNotes(ctx, &o)
+	}
+	return o, err
+}

@@ -1,0 +1,102 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
+func (l *Rules) Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
+	if task.Status.Ended() {
+		if task.Need() == taskdb.NeedsNothing {
+			return nil
+		}
+		task.Dismissed = true
+		return taskdb.Save(tx, task, "task:dismissed")
+	}
+	if err := taskdb.Revoke(tx, task.ID, "it was cancelled"); err != nil {
+		return err
+	}
+	task.Message, task.Error, task.Verified = reason, nil, false
+	return l.end(tx, task, tasks.Cancelled)
+}
+
+// cancelAll cancels those of the tasks that have not ended by their turn.
+func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
+	slices.Sort(ids)
+	for _, id := range ids {
+		task, err := taskdb.Get(tx, id)
+		if err == nil && !task.Status.Ended() {
+			err = l.Cancel(tx, task, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
+// limit, unless it is zero, replaces the task's budget.
+func (l *Rules) Retry(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
+	if doomed, err := taskdb.Doomed(tx, task.ID); err != nil {
+		return err
+	} else if doomed != nil && task.Status.Ended() {
+		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, doomed.ID, doomed.Status)
+	}
+	if err := l.reopen(tx, task, feedback, limit); err != nil {
+		return err
+	}
+	if err := l.propagate(tx, task); err != nil {
+		return err
+	}
+	return l.advance(tx, task)
+}
+
+// reopen makes a task that has ended Pending, and nothing follow from that yet.
+func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
+	switch {
+	case !task.Status.Ended():
+		return fault.New(fault.Conflict, "%s is %s; only a task that has ended can be retried", task.ID, task.Status)
+	case task.Changes != nil && task.Changes.Merged:
+		return fault.New(fault.Conflict, "the work of %s has been merged; create a new task to change it", task.ID)
+	case task.Status == tasks.Completed && task.Changes == nil:
+		return fault.New(fault.Conflict, "%s is completed, and only work on a branch can be reopened; create a new task", task.ID)
+	}
+	task.Budget = cmp.Or(limit, task.Budget)
+	if over, err := overdrawn(tx, task); err != nil {
+		return err
+	} else if over != nil {
+		return fault.New(fault.Conflict, "%s", over.Message)
+	}
+	if err := checkParent(tx, task); err != nil {
+		return err
+	}
+	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
+		return err
+	} else if lease != nil {
+		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.ID)
+	}
+	if err := l.checkRoom(tx, 1); err != nil {
+		return err
+	}
+	if err := lift(tx, func(p roster.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
+		return err
+	}
+	task.Failures, task.Interruptions, task.Dismissed, task.Verified, task.Progress = 0, 0, false, false, 0
+	task.Feedback, task.Message, task.Error, task.AssignedAgent = feedback, "", nil, task.Lane.AgentID
+	if err := taskdb.Move(tx, task, tasks.Pending); err != nil {
+		return err
+	}
+	if err := reopenRun(tx, task.RunID); err != nil {
+		return err
+	}
+	_, err := l.ensureAgent(tx, task)
+	return err
+}

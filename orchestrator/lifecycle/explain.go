@@ -1,0 +1,148 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Two texts of waitingOn that the command line tells from the others.
+const (
+	// InTurn is all that is said of a task that nothing holds up.
+	InTurn = "it starts as soon as the tasks ahead of it have started"
+	// KeepsTrying ends what is said of a merge that is blocked.
+	KeepsTrying = "; the daemon keeps trying, and uses no attempt"
+)
+
+// Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
+func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err error) {
+	task = row.Task
+	for _, a := range row.Attempts {
+		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
+	}
+	switch {
+	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
+		task.WaitingOn = row.Message
+	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error.Kind == tasks.KindInterrupted:
+		task.WaitingOn = fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts))
+	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
+		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
+	case row.Status == tasks.Pending && row.Gated && row.Message != "":
+		task.WaitingOn = row.Message
+	case row.Status == tasks.Pending:
+		task.WaitingOn, err = explainPending(tx, row)
+	case row.Status == tasks.Queued:
+		task.WaitingOn, err = l.explainQueued(tx, row)
+	case row.Status == tasks.Running && l.Roams() && row.Git.Blocked == "":
+		if task.WaitingOn, err = l.explainAway(tx, row); task.WaitingOn == "" {
+			task.WaitingOn = explainDelivery(row)
+		}
+	default:
+		task.WaitingOn = explainDelivery(row)
+	}
+	return task, err
+}
+
+func explainDelivery(row *taskdb.Row) string {
+	switch {
+	case row.Git.Blocked != "":
+		return row.Git.Blocked + KeepsTrying
+	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
+		return "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
+	case !row.Git.MergeAt.IsZero():
+		return "its branch is being pushed to " + row.Git.Remote
+	}
+	return ""
+}
+
+// explainAway says what holds up a running task whose work is, or will be, another machine's.
+func (l *Rules) explainAway(tx *store.Tx, row *taskdb.Row) (string, error) {
+	load, err := l.NewLoad(tx)
+	if err != nil {
+		return "", err
+	}
+	switch lease := load.Leases[row.ID]; {
+	case lease == nil:
+		return l.RouteMerge(load, row).Hold.Reason, nil
+	case !lease.Ours():
+	case lease.Queue != "" && l.Fleet != nil && l.Fleet() != nil:
+		return unreachable(l.Fleet()).Reason, nil
+	case lease.Queue != "" && lease.Worker == "":
+		return "it has been sent to the workers, and none has taken it yet", nil
+	case cluster.Find(load.Nodes, cmp.Or(lease.Worker, lease.Node)) == nil:
+		return "the machine that has it has not been heard from; it runs again unless that is back soon", nil
+	}
+	return "", nil
+}
+
+func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
+	id, err := taskdb.Unmet(tx, row.ID)
+	if id == "" {
+		return "", err
+	}
+	dependency, err := taskdb.Get(tx, id)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), id, dependency.Status), nil
+}
+
+func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {
+	if reason, err := l.Stuck(tx, row.Lane); reason != "" || err != nil {
+		return reason, err
+	}
+	load, err := l.NewLoad(tx)
+	if err != nil {
+		return "", err
+	}
+	if load.RunIsFull(row.Lane) {
+		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.AtOnce), nil
+	}
+	if hold := l.Route(load, row.ParentID, "").Hold; hold.Reason != "" {
+		return hold.Reason, nil
+	} else if !row.Lane.Command {
+		o, err := l.Outlook(tx, row.ID, row.Lane, load)
+		if o.Staffed && len(o.Free) == 0 && (o.Hold.Reason != "" || !l.Full(load)) || err != nil {
+			return cmp.Or(o.Hold.Reason, "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends"), err
+		}
+	}
+	if l.Full(load) {
+		return fmt.Sprintf("all %d places for attempts are in use; it starts when one is free, or orchestrator.maxConcurrentAgents is raised", load.Total), nil
+	}
+	return InTurn, nil
+}
+
+// Stuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".
+func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
+	if lane.Command {
+		return "", nil
+	}
+	eligible, err := roster.Eligible(tx, lane)
+	switch {
+	case err != nil || slices.ContainsFunc(eligible, startable):
+		return "", err
+	case len(eligible) == 0 && lane.AgentID != "":
+		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil
+	case len(eligible) > 0 || lane.Runtime == agents.External:
+		return "only an external agent could take it, and none has claimed it yet; call tasks/claim, or give it to another with tasks/assign", nil
+	}
+	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
+	if runtime == agents.External && l.Fleet != nil {
+		return "no worker has an agent CLI; start `claude-flow worker` on a machine that has one, or set orchestrator.defaultRuntime", nil
+	} else if runtime == agents.External {
+		return runtimes.NoCLI(l.Runtimes.Names()), nil
+	}
+	if missing := l.installed(tx, runtime); missing != nil {
+		return missing.Error(), nil
+	}
+	return "", nil // the dispatcher will make an agent for it
+}

@@ -1,0 +1,110 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Claim starts an external agent on the first task that it may take. It returns no lease if there is none, or the agent is at its limit.
+func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, term time.Duration, token string) (*taskdb.Row, *taskdb.Lease, error) {
+	if startable(agent) {
+		return nil, nil, fault.New(fault.Invalid, "the daemon itself runs the tasks of %s; to claim tasks, spawn an agent with the runtime external", agent.Name)
+	} else if agent.Status == agents.Terminated {
+		return nil, nil, fault.New(fault.Conflict, "the agent %s is terminated; spawn another", agent.Name)
+	}
+	load, err := l.NewLoad(tx)
+	if err != nil || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks {
+		return nil, nil, err
+	}
+	heads, err := taskdb.Heads(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.SortFunc(heads, taskdb.Head.Compare)
+	for _, head := range heads {
+		if may, err := mayTake(tx, agent, head.Lane); err != nil {
+			return nil, nil, err
+		} else if !may || load.RunIsFull(head.Lane) {
+			continue
+		}
+		task, err := taskdb.Get(tx, head.TaskID)
+		if err != nil {
+			return nil, nil, err
+		}
+		lease := &taskdb.Lease{Holder: taskdb.Client, Term: term, ExpiresAt: tx.Now.Add(min(term, task.Timeout))}
+		return task, lease, l.begin(tx, task, agent, lease, token)
+	}
+	return nil, nil, nil
+}
+
+func mayTake(tx *store.Tx, agent *roster.Row, lane taskdb.Lane) (bool, error) {
+	if lane.Command || agent.Lacks(lane) != "" {
+		return false, nil
+	} else if lane.AgentID == "" && lane.RunID == "" {
+		return agent.RunID == "", nil
+	}
+	eligible, err := roster.Eligible(tx, lane)
+	return slices.ContainsFunc(eligible, func(a *roster.Row) bool { return a.ID == agent.ID }), err
+}
+
+// Held returns the lease that a client's token stands for, and refuses one that no longer does.
+func Held(tx *store.Tx, task *taskdb.Row, token string) (*taskdb.Lease, error) {
+	lease, err := taskdb.LeaseByToken(tx, token)
+	if err == nil && (lease == nil || lease.TaskID != task.ID || lease.Holder != taskdb.Client) {
+		return nil, fault.New(fault.Conflict, "that leaseToken does not hold %s, which is %s: the lease has expired, ended or been revoked; stop work on it and claim again", task.ID, task.Status)
+	}
+	return lease, err
+}
+
+// deadline returns when the task's latest attempt runs out of time.
+func deadline(task *taskdb.Row, lease *taskdb.Lease) time.Time {
+	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout + lease.Skipped)
+}
+
+// Renew puts off the end of a client's lease, though not past the task's timeout.
+func Renew(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
+	lease.ExpiresAt = tx.Now.Add(min(lease.Term, deadline(task, lease).Sub(tx.Now)))
+	return lease.Save(tx)
+}
+
+// Answer takes an external agent's report. Unless that is of a failure, the daemon goes on to run the task's checks.
+func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, output *tasks.Output, failure string) error {
+	result := attempt.Result{Output: output, Usage: tasks.Usage{Unknown: true}}
+	if failure != "" {
+		output.StatusCode, result.Error = 1, &tasks.Error{Kind: tasks.KindExit, Message: failure}
+	} else if len(task.Verify)+len(task.AsStep.Required) > 0 {
+		lease.Holder, lease.Answer, lease.ExpiresAt = taskdb.Answered, output, time.Time{}
+		return cmp.Or(lease.Save(tx), taskdb.Save(tx, task, "task:progress"))
+	}
+	return l.Settle(tx, task.ID, lease.Attempt, result)
+}
+
+// Check has the daemon take over a lease whose client has answered.
+func (l *Rules) Check(tx *store.Tx, lease *taskdb.Lease, token string, load *Load) error {
+	lease.Assume(taskdb.Daemon, l.Node, "")
+	load.Total++
+	return lease.Grant(tx, token)
+}
+
+// Lapse ends the attempt of an external agent whose lease has expired or been revoked.
+func (l *Rules) Lapse(tx *store.Tx, lease *taskdb.Lease) error {
+	task, err := taskdb.Get(tx, lease.TaskID)
+	if err != nil {
+		return err
+	}
+	result := attempt.Interrupted(cmp.Or(lease.Revoked, "its agent let the lease expire"))
+	if lease.Revoked == "" && !lease.ExpiresAt.Before(deadline(task, lease)) {
+		result.Error = attempt.TimedOut(task.Timeout)
+	}
+	result.Usage.Unknown = true
+	return l.Settle(tx, lease.TaskID, lease.Attempt, result)
+}

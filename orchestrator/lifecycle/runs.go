@@ -1,0 +1,248 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// Execute starts a run of a plan, or returns the one that has the idempotency key.
+func (l *Rules) Execute(tx *store.Tx, plan *flow.Plan, key string, origin Origin) (run *flow.Row, warnings []string, err error) {
+	if key != "" {
+		if run, err = flow.ByKey(tx, key); run != nil || err != nil {
+			return run, []string{"a run with this idempotencyKey already exists, so nothing was started"}, err
+		}
+	}
+	if err := l.checkRoom(tx, len(plan.Steps)); err != nil {
+		return nil, nil, err
+	}
+	if run, err = flow.Insert(tx, plan, key); err != nil {
+		return nil, nil, err
+	}
+	agentIDs, err := l.spawnAgents(tx, plan, run.ID)
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings = slices.Clone(plan.Warnings)
+	taskIDs, noted := map[string]string{}, map[string]bool{}
+	var first []*taskdb.Row
+	for position, step := range plan.Steps {
+		spec := step.Spec
+		spec.AssignToAgent = cmp.Or(agentIDs[spec.AssignToAgent], spec.AssignToAgent)
+		spec.Dependencies = nil
+		for _, id := range step.Dependencies {
+			spec.Dependencies = append(spec.Dependencies, taskIDs[id])
+		}
+		task, notes, err := l.insert(tx, spec, origin, run.ID, step.AsStep)
+		if err == nil {
+			err = l.checkStaffed(tx, task)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("step %s: %w", step.ID, err)
+		}
+		if err := flow.AddStep(tx, run.ID, position, step, task.ID); err != nil {
+			return nil, nil, err
+		}
+		for _, note := range notes {
+			if !noted[note] && !strings.HasPrefix(note, recruited) {
+				warnings, noted[note] = append(warnings, "step "+step.ID+": "+note), true
+			}
+		}
+		if taskIDs[step.ID] = task.ID; len(step.Dependencies) == 0 {
+			first = append(first, task)
+		}
+	}
+	for _, task := range first {
+		if task, err = taskdb.Get(tx, task.ID); err == nil && task.Status == tasks.Pending { // an earlier one may have failed the run already
+			err = l.advance(tx, task)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	run, err = flow.Get(tx, run.ID)
+	return run, warnings, err
+}
+
+func (l *Rules) spawnAgents(tx *store.Tx, plan *flow.Plan, runID string) (ids map[string]string, err error) {
+	ids = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
+		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
+		if err == nil && plan.Agents[name].Runtime != agents.External {
+			err = l.installed(tx, agent.Runtime)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("agent %s: %w", name, err)
+		}
+		ids[name] = agent.ID
+	}
+	return ids, nil
+}
+
+// checkStaffed refuses a step that nobody could take. A run that stopped half-way for that would be worse than none.
+func (l *Rules) checkStaffed(tx *store.Tx, task *taskdb.Row) error {
+	if eligible, err := roster.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
+		return err
+	}
+	reason, err := l.Stuck(tx, task.Lane)
+	if reason != "" {
+		return fault.New(fault.Unavailable, "%s", reason)
+	}
+	return err
+}
+
+// CancelRun ends a run and all of its tasks.
+func (l *Rules) CancelRun(tx *store.Tx, run *flow.Row) error {
+	if run.Status.Ended() {
+		return nil
+	}
+	run.Cancelled = true
+	return l.halt(tx, run, "its run was cancelled")
+}
+
+// halt stores a run that is not to go on, and cancels its tasks.
+func (l *Rules) halt(tx *store.Tx, run *flow.Row, reason string) error {
+	ids, err := flow.Unfinished(tx, run.ID, math.MaxInt32)
+	if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
+		return err
+	}
+	return l.cancelAll(tx, ids, reason)
+}
+
+// ExpireRuns fails the runs that are past their time limits, and returns when the next one may be. Waiting for a person does not count.
+func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
+	for {
+		run, err := flow.NextDeadline(tx)
+		if run == nil {
+			return next, err
+		} else if run.Deadline.After(tx.Now) {
+			return run.Deadline, nil
+		}
+		waited, err := inbox.Waited(tx, run.ID, run.Since)
+		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
+			run.Deadline = tx.Now.Add(max(left, time.Second))
+			if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
+				return next, err
+			}
+			continue
+		}
+		run.Error, run.Deadline = fmt.Sprintf("it ran past its time limit of %s", run.Timeout), time.Time{}
+		if err := l.halt(tx, run, "its run ran out of time"); err != nil {
+			return next, err
+		}
+	}
+}
+
+// RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
+func (l *Rules) RetryRun(tx *store.Tx, run *flow.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
+	steps, err := flow.Steps(tx, run.ID)
+	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
+	switch {
+	case err != nil:
+		return err
+	case len(steps) == 0 && (limit == (tasks.Budget{}) || run.Status.Ended()):
+		return fault.New(fault.Conflict, "%s is %s, and has no step that failed or was cancelled", run.ID, run.Status)
+	case limit != (tasks.Budget{}):
+		if err := flow.SetBudget(tx, run, limit); err != nil {
+			return err
+		}
+	}
+	// All are reopened before any goes on, or one that fails again at once would end the run without the rest.
+	for _, phase := range []func(*taskdb.Row) error{
+		func(task *taskdb.Row) error { return cmp.Or(admit(task), l.reopen(tx, task, "", tasks.Budget{})) },
+		func(task *taskdb.Row) error { return l.propagate(tx, task) },
+		func(task *taskdb.Row) error {
+			if task.Status != tasks.Pending {
+				return nil
+			}
+			return l.advance(tx, task)
+		},
+	} {
+		for _, step := range steps {
+			task, err := taskdb.Get(tx, step.TaskID)
+			if err == nil {
+				err = phase(task)
+			}
+			if err != nil {
+				return fmt.Errorf("step %s: %w", step.Step, err)
+			}
+		}
+	}
+	return nil
+}
+
+// settleRun ends a run whose tasks have all ended, and its agents with it. failed says that one of them just has failed.
+func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
+	if runID == "" {
+		return nil
+	}
+	verdict, err := flow.Verdict(tx, runID)
+	if err != nil || !verdict.Ended() && !failed {
+		return err
+	}
+	run, err := flow.Get(tx, runID)
+	if err != nil {
+		return err
+	}
+	switch {
+	case !verdict.Ended() && run.FailFast && run.Error == "":
+		run.Error = "a step failed, and failurePolicy is fail-fast"
+		return l.halt(tx, run, "another step failed")
+	case !verdict.Ended():
+		return nil
+	case run.Cancelled:
+		verdict = tasks.Cancelled
+	case run.Error != "":
+		verdict = tasks.Failed
+	}
+	if err := setAgents(tx, runID, agents.Terminated, "its run ended"); err != nil {
+		return err
+	}
+	return flow.Save(tx, run, verdict)
+}
+
+func reopenRun(tx *store.Tx, runID string) error {
+	if runID == "" {
+		return nil
+	}
+	run, err := flow.Get(tx, runID)
+	if err != nil || !run.Status.Ended() {
+		return err
+	}
+	run.Cancelled, run.Error = false, ""
+	if err := flow.Save(tx, run, tasks.Running); err != nil {
+		return err
+	}
+	return setAgents(tx, runID, agents.Idle, "its run was reopened")
+}
+
+func setAgents(tx *store.Tx, runID string, status agents.Status, reason string) error {
+	own, err := roster.OfRun(tx, runID, status == agents.Terminated)
+	if err != nil {
+		return err
+	}
+	for _, agent := range own {
+		if status != agents.Terminated && !agent.EndedWithRun {
+			continue // someone terminated it
+		}
+		agent.EndedWithRun = status == agents.Terminated
+		if err := roster.Save(tx, agent, status, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+)
+
+// DefaultRuntime returns the runtime of an agent that names none.
+func (l *Rules) DefaultRuntime(tx *store.Tx) string {
+	return l.Runtimes.DefaultOf(func(name string) bool {
+		return l.Fleet == nil && l.Runtimes.Installed(name) == nil || l.elsewhere(tx, name)
+	})
+}
+
+// installed returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.
+func (l *Rules) installed(tx *store.Tx, runtime string) error {
+	err := l.Runtimes.Installed(runtime)
+	if err != nil && (l.Fleet != nil || l.elsewhere(tx, runtime)) {
+		return l.Runtimes.Known(runtime)
+	}
+	return err
+}
+
+// elsewhere reports whether another machine that takes attempts has a runtime's program.
+func (l *Rules) elsewhere(tx *store.Tx, runtime string) bool {
+	if !l.Roams() {
+		return false
+	}
+	live, _ := cluster.Live(tx) // the transaction keeps the error
+	return slices.ContainsFunc(live, func(n *cluster.Node) bool {
+		return n.ID != l.Node && (n.Kind == cluster.Worker) == (l.Fleet != nil) && n.Takes(runtime)
+	})
+}

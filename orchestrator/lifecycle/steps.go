@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+// releaseStep takes a task of a run, whose dependencies are done, as far as its step allows.
+func releaseStep(tx *store.Tx, step *flow.Release) error {
+	task := step.Task()
+	status, err := decide(tx, task, step)
+	if failure, ok := errors.AsType[*tasks.Error](err); ok {
+		task.Error, status, err = failure, tasks.Failed, nil
+	}
+	if err != nil || status == task.Status {
+		return err
+	}
+	if status.Ended() { // with its items among its dependencies, if it has any
+		if err := carryThrough(tx, task); err != nil {
+			return err
+		}
+	}
+	return taskdb.Move(tx, task, status)
+}
+
+func decide(tx *store.Tx, task *taskdb.Row, step *flow.Release) (_ tasks.Status, err error) {
+	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
+		return tasks.Skipped, err
+	} else if !step.FansOut() {
+		if err := step.Fill(); err != nil {
+			return "", err
+		} else if open, err := gate(tx, task); !open {
+			return tasks.Pending, err
+		}
+		return tasks.Queued, nil
+	}
+	made, err := step.Expand()
+	if err != nil {
+		return "", err
+	}
+	for _, item := range made {
+		if err := cmp.Or(releaseStep(tx, item), taskdb.Link(tx, task.ID, item.Task())); err != nil {
+			return "", err
+		}
+	}
+	if i := slices.IndexFunc(made, func(item *flow.Release) bool { return item.Task().Status == tasks.Failed && !task.AllowFailure }); i >= 0 {
+		task.Error = doom(made[i].Task())
+		return tasks.Cancelled, nil
+	}
+	if unmet, err := taskdb.Unmet(tx, task.ID); unmet != "" || err != nil {
+		return tasks.Pending, err
+	}
+	items, err := step.Gather()
+	if !slices.ContainsFunc(items, func(item *taskdb.Row) bool { return item.Status != tasks.Skipped }) {
+		task.Message = "it had no item to run for"
+		return tasks.Skipped, err
+	}
+	if failed := len(slices.DeleteFunc(items, func(item *taskdb.Row) bool { return item.Status != tasks.Failed })); failed > 0 {
+		return "", &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("%d of its items failed", failed)} // which allowFailure let through
+	}
+	return tasks.Completed, err
+}
+
+// carryThrough lets the dependents of a task that leaves no work of its own start from what it would have.
+func carryThrough(tx *store.Tx, task *taskdb.Row) error {
+	earlier, err := taskdb.WithWork(tx, task.ID)
+	task.Git.Carried = nil
+	task.Carry(earlier)
+	return err
+}

@@ -1,0 +1,47 @@
+package lifecycle
+
+import (
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// remember sums up an agent's task that has completed or failed, for later ones to find. It says what the daemon saw before what the agent said.
+func remember(tx *store.Tx, task *taskdb.Row) error {
+	if task.Lane.Command || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
+		return nil
+	}
+	entry := memory.Spec{Namespace: memorydb.Summaries, Key: task.ID, Type: "artifact", AgentID: task.Attempts[len(task.Attempts)-1].AgentID}
+	outcome := "completed, not verified"
+	if task.Verified {
+		outcome = "completed and verified"
+	} else if task.Error != nil {
+		entry.Type, outcome = "error", "failed: "+text.Head(task.Error.Message, 300)
+	}
+	entry.Content = strings.TrimSpace(task.Name+"\n"+text.Head(task.Description, 300)) + "\nThe task " + outcome
+	if c := task.Changes; c != nil && len(c.Files) > 0 {
+		where := "on the branch " + c.Branch
+		if c.Merged {
+			where = "merged"
+		}
+		entry.Content += "\nFiles, " + where + ": " + text.Head(strings.Join(c.Files, ", "), 300)
+	}
+	if o := task.Output; o != nil && strings.TrimSpace(o.Text) != "" {
+		entry.Content += "\nIts agent said: " + ends(strings.TrimSpace(o.Text))
+	}
+	_, err := memorydb.Store(tx, entry, memorydb.Author{TaskID: task.ID})
+	return err
+}
+
+// ends keeps both of a long answer's, since the conclusion may be at either.
+func ends(answer string) string {
+	if len(answer) <= 2000 {
+		return answer
+	}
+	return text.Head(answer, 1000) + "\n" + text.Tail(answer, 1000)
+}

@@ -1,0 +1,93 @@
+package flow_test
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/workflows/flow"
+)
+
+func plan(t *testing.T, source string, parameters map[string]any) (*flow.Plan, error) {
+	t.Helper()
+	value, err := document.Read(testkit.Write(t, t.TempDir(), "workflow.yaml", source))
+	testkit.OK(t, err)
+	return flow.NewPlan(value, flow.Request{Parameters: parameters})
+}
+
+func TestStepsComeAfterTheirDependencies(t *testing.T) {
+	p, err := plan(t, `
+name: order
+tasks:
+  - {id: last, Depends: middle, description: "${first.text}", retries: 0}
+  - {id: middle, dependencies: [first], name: Think}
+  - {id: first, command: true}`, nil)
+	testkit.OK(t, err)
+	var ids []string
+	for _, step := range p.Steps {
+		ids = append(ids, step.ID)
+	}
+	testkit.Equal(t, ids, []string{"first", "middle", "last"})
+	testkit.Equal(t, p.Steps[0].Command, "true")
+	testkit.Equal(t, p.Steps[1].Description, "Think")
+	testkit.Equal(t, p.Steps[2].MaxAttempts, 1)
+	testkit.Equal(t, p.Steps[2].Dependencies, []string{"middle", "first"})
+}
+
+func TestAParameterTakesTheTypeOfItsDefault(t *testing.T) {
+	p, err := plan(t, "name: x\nvariables: {n: 3, word: a, other: true, unset: }\ntasks: [{id: a, name: A}]",
+		map[string]any{"n": "4", "word": "5", "other": "No", "unset": "6"})
+	testkit.OK(t, err)
+	got, _ := json.Marshal(p.Variables)
+	testkit.Equal(t, string(got), `{"n":4,"other":false,"unset":"6","word":"5"}`)
+	_, err = plan(t, "name: x\nvariables: {n: 3}\nbudget: {usd: 1}\ntasks: [{id: a, name: A}]", map[string]any{"n": "many"})
+	testkit.Fails(t, err, "like its default, 3", "budget belongs under settings")
+}
+
+func TestEveryProblemIsFoundBeforeAnythingRuns(t *testing.T) {
+	_, err := plan(t, `
+name: wrong
+variables: {known: 1, not-a-name: 2}
+tasks:
+  - {id: a, depends: [b], command: "true"}
+  - {id: b, depends: [a, nowhere], command: "echo ${a.text}"}
+  - {id: b, command: "true"}
+  - {id: c, description: "${unknown} ${a.text} ${z.text} ${a} ${item} ${b.verifed} ${known.x} $${fine} ${known}"}
+  - {id: d}`, map[string]any{"other": "x"})
+	testkit.Fails(t, err,
+		`the parameter "other"`, "a cycle: a → b → a", `"nowhere", which is not a step`, `two steps have the id "b"`,
+		"${unknown}, which is not a variable", "${a.text}, so it must depend on a", `"z" is not a step`, "a step's results are",
+		"step d needs a command", "in a command, where nothing is filled in", "needs forEach", "did you mean verified", "known has no x")
+	testkit.Lacks(t, err.Error(), "fine")
+
+	for step, want := range map[string]string{
+		"needs: [b]": "use depends", "requiresApproval: true": "use approval", "Command: ls": "second spelling", "forEach: 3": "must be a list",
+		"condition: ": "is empty", `depends: b, condition: b.status == "success"`: "completed, failed or skipped",
+		"depends: b, condition: b.exitCode == 0": "did you mean statusCode", `condition: 'n.includes("x")'`: "no methods",
+		"condition: 'n >'": "cannot be read", "condition: n == prod": "put it in quotes", "condition: b.verified": "must depend on b",
+		`condition: 'n == "v${n}"'`: "join the two", "agentId: x, assignTo: y": "both y and x", "priority: soon": "whole number",
+		"forEach: [" + strings.Repeat("1,", 10_000) + "]": "the limit is 10000",
+	} {
+		_, err = plan(t, "name: x\nvariables: {n: 1}\ntasks: [{id: b, name: B}, {id: a, command: 'true', "+step+"}]", nil)
+		testkit.Fails(t, err, want)
+	}
+}
+
+func TestTheExamplesFitTheSchemaForEditors(t *testing.T) {
+	resolved, err := flow.Schema().Resolve(nil)
+	testkit.OK(t, err)
+	files, _ := filepath.Glob(filepath.Join(testkit.Root(), "examples", "*.yaml"))
+	testkit.Equal(t, len(files), 5)
+	for _, file := range files {
+		read, err := document.Read(file)
+		testkit.OK(t, err)
+		var instance any
+		encoded, _ := json.Marshal(read)
+		testkit.OK(t, errors.Join(json.Unmarshal(encoded, &instance), resolved.Validate(instance)))
+	}
+	testkit.Fails(t, resolved.Validate(map[string]any{"name": "n", "tasks": []any{map[string]any{"id": "a", "priority": "soon"}}}), "priority")
+}
