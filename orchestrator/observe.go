@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -48,7 +48,7 @@ func sameFile(w io.Writer, file *os.File) bool {
 }
 
 // monitor returns the health checks, and shows Prometheus the state of the parts.
-func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
+func (o *Orchestrator) monitor(counts *metrics.Metrics) *maintenance.Monitor {
 	k := o.kit
 	counts.Gauge("tasks", "status", "Tasks by status.", counted(k.DB, taskdb.Counts))
 	counts.Gauge("agents", "status", "Agents by status.", counted(k.DB, roster.Counts))
@@ -63,16 +63,16 @@ func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
 		active, queued := k.Pipeline.Load()
 		return map[string]int64{"active": active, "queued": queued}
 	})
-	return &health.Monitor{DB: k.DB, Settings: k.Settings, Metrics: counts, Log: o.log, Probes: []health.Probe{
-		health.Store(k.DB),
-		{Name: "lock", Failing: health.Unhealthy, Check: func(context.Context, bool) error {
+	return &maintenance.Monitor{DB: k.DB, Settings: k.Settings, Metrics: counts, Log: o.log, Probes: []maintenance.Probe{
+		maintenance.StoreProbe(k.DB),
+		{Name: "lock", Failing: maintenance.Unhealthy, Check: func(context.Context, bool) error {
 			if o.lock.Held() {
 				return nil
 			}
 			o.abandon() // a watch on the file misses the move of a folder above it
 			return errors.New("the lock file has gone")
 		}},
-		{Name: "runtimes", Failing: health.Degraded, Check: func(context.Context, bool) (err error) {
+		{Name: "runtimes", Failing: maintenance.Degraded, Check: func(context.Context, bool) (err error) {
 			for _, name := range k.Rules.Runtimes.Names() {
 				if _, asked := k.Settings.Get().Runtimes[name]; k.Rules.Fleet == nil && (asked || name == k.Rules.Runtimes.Default()) {
 					err = errors.Join(err, k.Rules.Runtimes.Installed(name))
@@ -80,7 +80,7 @@ func (o *Orchestrator) monitor(counts *metrics.Metrics) *health.Monitor {
 			}
 			return err
 		}},
-		{Name: "breakers", Failing: health.Degraded, Check: func(context.Context, bool) error {
+		{Name: "breakers", Failing: maintenance.Degraded, Check: func(context.Context, bool) error {
 			if open := k.Pipeline.OpenBreakers(); len(open) > 0 {
 				return fmt.Errorf("the circuit breaker is open for %s", strings.Join(open, ", "))
 			}

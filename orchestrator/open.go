@@ -17,12 +17,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
-	"github.com/claudeflow/claude-flow/internal/hooks"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/internal/retention"
-	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -33,6 +30,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
 	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
@@ -153,7 +151,7 @@ func (o *Orchestrator) serve(ctx context.Context) error {
 		return err
 	}
 	o.onClose(o.client.Close)
-	alerts := &hooks.Runner{DB: k.DB, Bus: k.Bus, Settings: k.Settings, Project: k.Project, Environ: k.Sources.Environ, Idle: k.Server.Idle, Log: o.log, Presence: k.Dispatcher.Presence}
+	alerts := &maintenance.Alerts{DB: k.DB, Bus: k.Bus, Settings: k.Settings, Project: k.Project, Environ: k.Sources.Environ, Idle: k.Server.Idle, Log: o.log, Presence: k.Dispatcher.Presence}
 	stopAlerts, err := alerts.Start(ctx)
 	if err != nil {
 		return err
@@ -195,9 +193,9 @@ func (o *Orchestrator) startUpkeep() {
 	var watching sync.WaitGroup
 	o.onClose(watching.Wait)
 	watching.Go(func() { k.Health.Run(o.done) })
-	watching.Go(func() { retention.Sweeper{DB: k.DB, Logs: k.Logs, Settings: k.Settings, Log: o.log}.Run(o.done) })
+	watching.Go(func() { maintenance.Sweeper{DB: k.DB, Logs: k.Logs, Settings: k.Settings, Log: o.log}.Run(o.done) })
 	watching.Go(func() { o.expire(o.done) })
-	schedules := &scheduler.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
+	schedules := &maintenance.Scheduler{DB: k.DB, Bus: k.Bus, Rules: k.Rules, Idle: k.Server.Idle, Log: o.log, Plan: k.PlanSchedule}
 	watching.Go(func() { schedules.Run(o.done) })
 	watching.Go(func() {
 		if o.lock.Vanished(o.done) {

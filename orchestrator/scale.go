@@ -7,11 +7,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 )
 
 // join makes the daemon one of those that share its store, if that is shared.
@@ -73,8 +73,8 @@ func (o *Orchestrator) enlist(ctx context.Context) (err error) {
 	o.onClose(fleet.Close)
 	k.Dispatcher.Fleet, k.Rules.Fleet = fleet, fleet.Trouble
 	k.Health.Probes = append(k.Health.Probes,
-		health.Probe{Name: "temporal", Failing: health.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
-		health.Probe{Name: "workers", Failing: health.Degraded, Check: func(ctx context.Context, _ bool) error {
+		maintenance.Probe{Name: "temporal", Failing: maintenance.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
+		maintenance.Probe{Name: "workers", Failing: maintenance.Degraded, Check: func(ctx context.Context, _ bool) error {
 			live, err := store.View(ctx, k.DB, cluster.Live)
 			if reason := cluster.NoWorker(live); err == nil && reason != "" {
 				return errors.New(reason)

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 )
 
 // finding is one thing that doctor looked at. A Status of warning limits what works, and one of failed keeps something from working.
@@ -94,7 +94,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 		daemonErr = a.call(patient, false, "system/environment", nil, &seen)
 	}
 	c.daemon(p, daemon, daemonErr)
-	var report health.Report
+	var report maintenance.HealthReport
 	if daemon != nil && a.call(patient, false, "system/health", tools.HealthQuery{Deep: true}, &report) == nil && report.Components["store"].Message != "" {
 		c.failWith("database", report.Components["store"].Message, "")
 	} else {

@@ -16,12 +16,12 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -90,7 +90,7 @@ func (c *checkup) postgres(ctx context.Context, address string) {
 }
 
 // fleet takes the running daemon's health, if there is one. Agent CLIs are then the workers' concern.
-func (c *checkup) fleet(report health.Report) {
+func (c *checkup) fleet(report maintenance.HealthReport) {
 	temporal, running := report.Components["temporal"]
 	switch _, missing := findFleet(); {
 	case missing != nil:

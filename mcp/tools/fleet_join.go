@@ -8,7 +8,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/parcel"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -54,7 +53,7 @@ func pack(value any, err error) (Parcel, error) {
 	if err != nil {
 		return Parcel{}, err
 	}
-	text, err := parcel.Pack(value)
+	text, err := cluster.Pack(value)
 	return Parcel{text}, err
 }
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/parcel"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
@@ -27,7 +27,7 @@ func (k *Kit) fleetReport() *pipeline.Tool {
 		if err := k.admitWorker(in.WorkerRef); err != nil {
 			return Parcel{}, err
 		}
-		update, err := parcel.Unpack[attempt.Update](in.Parcel)
+		update, err := cluster.Unpack[attempt.Update](in.Parcel)
 		if update.Question != nil {
 			pipeline.Yield(ctx)
 		}

@@ -19,7 +19,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/gateway"
@@ -28,6 +27,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/terminal"
 	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -47,7 +47,7 @@ type Kit struct {
 	Gateway     *gateway.Gateway
 	Logs        logs.Folder
 	Terminals   *terminal.Pool
-	Health      *health.Monitor
+	Health      *maintenance.Monitor
 	Pipeline    *pipeline.Pipeline
 	Server      *server.Server
 	Daemon      Daemon

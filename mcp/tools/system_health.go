@@ -3,8 +3,8 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/health"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 )
 
 // HealthQuery is the input of system/health.
@@ -19,7 +19,7 @@ func (k *Kit) systemHealth() *pipeline.Tool {
 		Returns:     "the status of the whole and of each component.",
 		Errors:      "none.",
 		Example:     `{"deep":true}`,
-	}, func(ctx context.Context, in HealthQuery) (health.Report, error) {
+	}, func(ctx context.Context, in HealthQuery) (maintenance.HealthReport, error) {
 		return k.Health.Check(ctx, in.Deep), nil
 	})
 }

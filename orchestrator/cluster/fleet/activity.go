@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/parcel"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -86,7 +85,7 @@ func (w *worker) activity(task context.Context, id string) error {
 	})()
 	ledger := attempt.Ledger(func(ctx context.Context, u attempt.Update) (reply attempt.Reply, err error) {
 		in := tools.Dispatch{AttemptRef: ref}
-		if in.Parcel, err = parcel.Pack(u); err == nil {
+		if in.Parcel, err = cluster.Pack(u); err == nil {
 			reply, err = call[attempt.Reply](ctx, w.daemon, "fleet/report", in)
 		}
 		if refused(err) {

@@ -13,7 +13,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/parcel"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -180,7 +179,7 @@ func refused(err error) bool {
 func call[T any](ctx context.Context, daemon *mcp.Client, method string, params any) (answer T, err error) {
 	var out tools.Parcel
 	if err = daemon.Call(ctx, method, params, &out); err == nil {
-		return parcel.Unpack[T](out.Parcel)
+		return cluster.Unpack[T](out.Parcel)
 	}
 	refusal, _ := errors.AsType[*mcp.Error](err)
 	kind := fault.Kind(cmp.Or(refusal, &mcp.Error{}).Kind)

@@ -1,8 +1,4 @@
-// Package parcel wraps what a daemon and its workers send each other as one piece of text.
-//
-// Both are the same version, so the contents need no schema, and are no part of the stable interface. A parcel
-// is compressed, so that the largest result still fits in a message however much of it JSON must escape.
-package parcel
+package cluster
 
 import (
 	"compress/gzip"
@@ -15,8 +11,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// largest bounds what one unpacks to.
-const largest = 256 << 20
+// This file wraps what a daemon and its workers send each other as one piece of text.
+//
+// Both are the same version, so the contents need no schema, and are no part of the stable interface. A parcel
+// is compressed, so that the largest result still fits in a message however much of it JSON must escape.
+
+// maxParcelSize bounds what one unpacks to.
+const maxParcelSize = 256 << 20
 
 // Pack wraps a value.
 func Pack(value any) (string, error) {
@@ -31,7 +32,7 @@ func Pack(value any) (string, error) {
 func Unpack[T any](text string) (value T, err error) {
 	unzipper, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)))
 	if err == nil {
-		err = json.NewDecoder(io.LimitReader(unzipper, largest)).Decode(&value)
+		err = json.NewDecoder(io.LimitReader(unzipper, maxParcelSize)).Decode(&value)
 	}
 	if err != nil {
 		return value, fault.New(fault.Invalid, "that is no parcel of this version of claude-flow: %v", err)

@@ -1,4 +1,4 @@
-package scheduler_test
+package maintenance_test
 
 import (
 	"context"
@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/scheduler"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/workflows/flow"
 )
 
@@ -40,7 +40,7 @@ func newClock(t *testing.T, db *store.DB, timing flow.Timing, start string) *clo
 func (c *clock) tick(after time.Duration) (started int) {
 	c.t.Helper()
 	c.now = c.now.Add(after)
-	s := &scheduler.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
+	s := &maintenance.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
 		source, _ := schema.Parse([]byte(`{"name":"w","tasks":[{"id":"a","command":"true"}]}`))
 		plan, err := flow.NewPlan(source, flow.Request{Source: "w.yaml"})
 		return plan, lifecycle.Origin{}, err

@@ -1,8 +1,4 @@
-// Package hooks runs the commands in orchestrator.onEvent.
-//
-// A Runner reads the event log like any other reader, and stores how far it has got after each event that had a hook.
-// So a crash may repeat a hook, but skips none. Start at Runner.follow.
-package hooks
+package maintenance
 
 import (
 	"cmp"
@@ -25,14 +21,19 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
+// This file runs the commands in orchestrator.onEvent.
+//
+// A Runner reads the event log like any other reader, and stores how far it has got after each event that had a hook.
+// So a crash may repeat a hook, but skips none. Start at Runner.follow.
+
 const (
 	hookTime = time.Minute
 	// lastCall is how long a stop waits for the hooks that are due. The rest run under the next daemon.
 	lastCall = 2 * time.Second
 )
 
-// Runner runs hooks one at a time, in the order of their events, and each at least once. Set its fields, then call Start.
-type Runner struct {
+// Alerts runs hooks one at a time, in the order of their events, and each at least once. Set its fields, then call Start.
+type Alerts struct {
 	DB       *store.DB
 	Bus      *events.Bus
 	Settings *config.Live
@@ -48,7 +49,7 @@ type Runner struct {
 }
 
 // Start begins with the events that the last daemon's hooks did not get to.
-func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
+func (r *Alerts) Start(ctx context.Context) (stop func(), err error) {
 	seq, err := r.place(ctx)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (r *Runner) Start(ctx context.Context) (stop func(), err error) {
 }
 
 // place returns the last event that hooks have been run for.
-func (r *Runner) place(ctx context.Context) (int64, error) {
+func (r *Alerts) place(ctx context.Context) (int64, error) {
 	counters, err := store.View(ctx, r.DB, func(tx *store.Tx) (map[string]int64, error) { return store.Counters(tx, "hooks.") })
 	now, nowErr := r.Bus.Now(ctx)
 	r.saved = counters["next"]
@@ -92,7 +93,7 @@ func (r *Runner) place(ctx context.Context) (int64, error) {
 }
 
 // serve runs hooks until the daemon no longer leads, or stops. In that case it first runs those that are due.
-func (r *Runner) serve(lead, waiting, running context.Context, seq int64) int64 {
+func (r *Alerts) serve(lead, waiting, running context.Context, seq int64) int64 {
 	waiting, stopWaiting := context.WithCancel(waiting)
 	defer stopWaiting()
 	running, abandon := context.WithCancel(running)
@@ -109,7 +110,7 @@ func (r *Runner) serve(lead, waiting, running context.Context, seq int64) int64 
 }
 
 // follow runs the hooks of the events after seq, and returns the last event that it finished with.
-func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64 {
+func (r *Alerts) follow(waiting, running context.Context, seq, upTo int64) int64 {
 	for seq < upTo {
 		if hooked := len(r.Settings.Get().Orchestrator.OnEvent) > 0; hooked != (r.saved > 0) {
 			r.save(seq)
@@ -133,7 +134,7 @@ func (r *Runner) follow(waiting, running context.Context, seq, upTo int64) int64
 	return seq
 }
 
-func (r *Runner) save(seq int64) {
+func (r *Alerts) save(seq int64) {
 	next := seq + 1
 	if len(r.Settings.Get().Orchestrator.OnEvent) == 0 {
 		next = 0 // so that the first hook ever set is not given the whole history
@@ -149,7 +150,7 @@ func (r *Runner) save(seq int64) {
 	r.saved = next
 }
 
-func (r *Runner) run(ctx context.Context, e events.Event) (ran bool) {
+func (r *Alerts) run(ctx context.Context, e events.Event) (ran bool) {
 	settings := r.Settings.Get()
 	for _, hook := range settings.Orchestrator.OnEvent {
 		if !events.Filter(hook.Types).Match(e) {
@@ -166,7 +167,7 @@ func (r *Runner) run(ctx context.Context, e events.Event) (ran bool) {
 	return ran
 }
 
-func (r *Runner) execute(ctx context.Context, c proc.Command) error {
+func (r *Alerts) execute(ctx context.Context, c proc.Command) error {
 	release, _ := r.Idle.Hold()
 	defer release()
 	owner, disown, err := proc.MakeOwner(filepath.Join(r.Project.Work(), "hook"))

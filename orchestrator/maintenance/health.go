@@ -1,8 +1,4 @@
-// Package health checks whether the daemon can do its work.
-//
-// Each part brings a Probe, and the daemon is as well as its worst part. The Monitor runs the probes
-// at intervals and when it is asked, and /readyz answers from the last result.
-package health
+package maintenance
 
 import (
 	"context"
@@ -17,36 +13,41 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// Status is how well something works.
-type Status string
+// This file checks whether the daemon can do its work.
+//
+// Each part brings a Probe, and the daemon is as well as its worst part. The Monitor runs the probes
+// at intervals and when it is asked, and /readyz answers from the last result.
+
+// HealthStatus is how well something works.
+type HealthStatus string
 
 // The statuses. A daemon that is Degraded can do only some of its work.
 const (
-	Healthy   Status = "healthy"
-	Degraded  Status = "degraded"
-	Unhealthy Status = "unhealthy"
+	Healthy   HealthStatus = "healthy"
+	Degraded  HealthStatus = "degraded"
+	Unhealthy HealthStatus = "unhealthy"
 )
 
-const checkTime = 5 * time.Second
+const probeTimeout = 5 * time.Second
 
-// Report is the result of system/health.
-type Report struct {
+// HealthReport is the result of system/health.
+type HealthReport struct {
 	Healthy    bool                 `json:"healthy" jsonschema:"The status is healthy"`
-	Status     Status               `json:"status" jsonschema:"healthy, degraded or unhealthy: that of the worst component"`
+	Status     HealthStatus         `json:"status" jsonschema:"healthy, degraded or unhealthy: that of the worst component"`
 	Components map[string]Component `json:"components" jsonschema:"Each part's status, and what is wrong with it"`
 }
 
 // Component is the health of one part.
 type Component struct {
-	Status  Status `json:"status" jsonschema:"healthy, degraded or unhealthy"`
-	Message string `json:"message,omitempty" jsonschema:"What is wrong"`
+	Status  HealthStatus `json:"status" jsonschema:"healthy, degraded or unhealthy"`
+	Message string       `json:"message,omitempty" jsonschema:"What is wrong"`
 }
 
 // Probe checks one part.
 type Probe struct {
 	Name string
 	// Failing is the status of the part when Check fails.
-	Failing Status
+	Failing HealthStatus
 	Check   func(ctx context.Context, deep bool) error
 }
 
@@ -62,10 +63,10 @@ type Monitor struct {
 }
 
 // Check runs every probe now.
-func (m *Monitor) Check(ctx context.Context, deep bool) Report {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTime)
+func (m *Monitor) Check(ctx context.Context, deep bool) HealthReport {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 	defer cancel()
-	report := Report{Status: Healthy, Components: map[string]Component{}}
+	report := HealthReport{Status: Healthy, Components: map[string]Component{}}
 	for _, probe := range m.Probes {
 		part := Component{Status: Healthy}
 		if err := probe.Check(ctx, deep); err != nil {
@@ -109,8 +110,8 @@ func (m *Monitor) Run(ctx context.Context) {
 	}
 }
 
-// Store returns the probe of the store. A deep check also commits a write, and so does any once the disk has refused one.
-func Store(db *store.DB) Probe {
+// StoreProbe returns the probe of the store. A deep check also commits a write, and so does any once the disk has refused one.
+func StoreProbe(db *store.DB) Probe {
 	return Probe{Name: "store", Failing: Unhealthy, Check: func(ctx context.Context, deep bool) error {
 		if _, err := store.View(ctx, db, events.Last); err != nil || !deep && db.Refusal() == nil {
 			return err

@@ -1,8 +1,4 @@
-// Package scheduler starts runs when their schedules say.
-//
-// A slot is one time at which a schedule is due; package flow works those out. It is used up in the transaction
-// that starts its run, so no crash can fire one twice or lose one, and every daemon of a store may try. Start at Tick.
-package scheduler
+package maintenance
 
 import (
 	"cmp"
@@ -19,8 +15,13 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/flow"
 )
 
-// clockCheck bounds a wait, since timers stand still while the machine sleeps.
-const clockCheck = 30 * time.Second
+// This file starts runs when their schedules say.
+//
+// A slot is one time at which a schedule is due; package flow works those out. It is used up in the transaction
+// that starts its run, so no crash can fire one twice or lose one, and every daemon of a store may try. Start at Tick.
+
+// maxScheduleWait bounds a wait, since timers stand still while the machine sleeps.
+const maxScheduleWait = 30 * time.Second
 
 // courtesy is how long a daemon that cannot read a workflow leaves its slot to the others, whose checkouts may have it.
 const courtesy = 3 * time.Second
@@ -50,7 +51,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		var due <-chan time.Time
 		releaseLast := release
 		if release = func() {}; !next.IsZero() {
-			due = time.After(min(s.DB.Until(next), clockCheck))
+			due = time.After(min(s.DB.Until(next), maxScheduleWait))
 			release, _ = s.Idle.Hold()
 		}
 		releaseLast()

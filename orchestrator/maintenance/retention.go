@@ -1,7 +1,4 @@
-// Package retention deletes what is past its time: events, audit records, tasks' logs and memory entries.
-//
-// It works in small batches, each its own write, so that no caller waits long for the writer however much is due.
-package retention
+package maintenance
 
 import (
 	"cmp"
@@ -19,8 +16,12 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// every is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
-const every = time.Minute
+// This file deletes what is past its time: events, audit records, tasks' logs and memory entries.
+//
+// It works in small batches, each its own write, so that no caller waits long for the writer however much is due.
+
+// sweepInterval is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
+const sweepInterval = time.Minute
 
 // Sweeper sweeps one project. Set its fields, then call Run.
 type Sweeper struct {
@@ -44,7 +45,7 @@ func (s Sweeper) Run(ctx context.Context) {
 			}
 		}
 		select {
-		case <-time.After(every):
+		case <-time.After(sweepInterval):
 		case <-changed:
 		case <-ctx.Done():
 		}
