@@ -1,4 +1,4 @@
-package main_test
+package e2e_test
 
 import (
 	"bytes"
@@ -51,12 +51,12 @@ func TestMain(m *testing.M) {
 }
 
 func build() error {
-	packages := []string{"-o", filepath.Dir(binary) + "/", ".", "../claude-flow-fleet"}
+	packages := []string{"-o", filepath.Dir(binary) + "/", "../cmd/claude-flow", "../cmd/claude-flow-fleet"}
 	builds := [][]string{append([]string{"build"}, packages...)}
 	plainBinary = binary
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		plainBinary += "-plain"
-		builds = [][]string{append([]string{"build", "-race"}, packages...), {"build", "-o", plainBinary, "."}}
+		builds = [][]string{append([]string{"build", "-race"}, packages...), {"build", "-o", plainBinary, "../cmd/claude-flow"}}
 	}
 	for _, args := range builds {
 		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {

@@ -1,4 +1,4 @@
-package main_test
+package e2e_test
 
 import (
 	"flag"
@@ -59,7 +59,7 @@ func TestEveryFormatStillOpens(t *testing.T) {
 	t.Parallel()
 	migrations, _ := filepath.Glob(filepath.Join(testkit.Root(), "internal/store/migrations/*.sql"))
 	for format := range migrations {
-		fixture := filepath.Join(testkit.Root(), "cmd/claude-flow/testdata", fmt.Sprintf("format-%d.db", format+1))
+		fixture := filepath.Join(testkit.Root(), "e2e/testdata", fmt.Sprintf("format-%d.db", format+1))
 		if _, err := os.Stat(fixture); err != nil && *update {
 			makeFixture(t, fixture)
 		}

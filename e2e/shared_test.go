@@ -1,4 +1,4 @@
-package main_test
+package e2e_test
 
 import (
 	"fmt"
@@ -181,7 +181,7 @@ func TestAWrongStoreURLIsExplained(t *testing.T) {
 
 func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 	t.Parallel()
-	url, fixture := storetest.PostgresURL(t), filepath.Join(testkit.Root(), "cmd/claude-flow/testdata/format-1.db")
+	url, fixture := storetest.PostgresURL(t), filepath.Join(testkit.Root(), "e2e/testdata/format-1.db")
 	p := newProject(t)
 	testkit.Write(t, p.dir, ".claude-flow/workflows/ship.yaml", ship)
 	p.must(binary, "restore", fixture)
