@@ -53,7 +53,7 @@ func (o control) Reconfigure(next func() (*config.Config, func() error, error), 
 	if err != nil {
 		return nil, nil, err
 	}
-	if o.kit.Rules.Roams() && c.Orchestrator.Remote != o.startedWith.Orchestrator.Remote {
+	if o.kit.Topology.Distributed() && c.Orchestrator.Remote != o.startedWith.Orchestrator.Remote {
 		return nil, nil, fault.New(fault.Invalid, "orchestrator.remote cannot change while other machines may be using it; run `claude-flow restart`")
 	}
 	apply, err := o.prepare(c)

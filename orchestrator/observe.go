@@ -73,9 +73,9 @@ func (o *Orchestrator) monitor(counts *metrics.Metrics) *maintenance.Monitor {
 			return errors.New("the lock file has gone")
 		}},
 		{Name: "runtimes", Failing: maintenance.Degraded, Check: func(context.Context, bool) (err error) {
-			for _, name := range k.Rules.Runtimes.Names() {
-				if _, asked := k.Settings.Get().Runtimes[name]; k.Rules.Fleet == nil && (asked || name == k.Rules.Runtimes.Default()) {
-					err = errors.Join(err, k.Rules.Runtimes.Installed(name))
+			for _, name := range k.Runtimes.Names() {
+				if _, asked := k.Settings.Get().Runtimes[name]; k.Topology.Fleet == nil && (asked || name == k.Runtimes.Default()) {
+					err = errors.Join(err, k.Runtimes.Installed(name))
 				}
 			}
 			return err

@@ -28,7 +28,6 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/server"
 	"github.com/claudeflow/claude-flow/mcp/terminal"
 	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
-	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -101,7 +100,8 @@ func (o *Orchestrator) assemble(context.Context) error {
 	}
 	counts := metrics.New()
 	k.Logs = logs.Folder(k.Project.File("logs"))
-	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), Repo: checkout.Open(k.Project, k.Sources.Environ)}
+	k.Runtimes, k.Repo = runtimes.New(k.Project.Root, k.Sources.Environ, o.options.Runtimes), checkout.Open(k.Project, k.Sources.Environ)
+	k.Rules = lifecycle.New(k.Settings, k.Runtimes, k.Repo, k.Topology)
 	k.Pipeline = &pipeline.Pipeline{Settings: k.Settings, Audit: k.Audit, Metrics: counts, Log: o.log, Approve: k.Approve}
 	k.Gateway = &gateway.Gateway{Project: k.Project, Settings: k.Settings, Pipeline: k.Pipeline, Environ: k.Sources.Environ, Log: o.log}
 	k.Terminals = terminal.NewPool(k.Project.Work())
@@ -112,10 +112,10 @@ func (o *Orchestrator) assemble(context.Context) error {
 		Pipeline: k.Pipeline, Bus: k.Bus, Idle: quiet, Version: version.String(), Ready: k.Health.Ready, Pages: page.Route,
 		Gate: &auth.Gate{Settings: k.Settings, OwnerToken: auth.NewToken("cf_"), Attempt: k.AttemptCaller, Dashboard: page.Caller, Watch: k.Bus.Watch},
 	}
-	d := dispatch.New()
+	d := k.Dispatcher
+	d.Settings, d.Runtimes, d.Repo, d.Topology = k.Settings, k.Runtimes, k.Repo, k.Topology
 	d.DB, d.Bus, d.Rules, d.Logs, d.Log, d.Metrics, d.Idle = k.DB, k.Bus, k.Rules, k.Logs, o.log, counts, quiet
-	d.Site = &attempt.Site{Project: k.Project, Repo: k.Rules.Repo, Settings: k.Settings, Driver: k.Rules.Runtimes.Driver, Environ: k.Sources.Environ}
-	k.Dispatcher = d
+	d.Site = &attempt.Site{Project: k.Project, Repo: k.Repo, Settings: k.Settings, Driver: k.Runtimes.Driver, Environ: k.Sources.Environ}
 	catalog := k.Catalog()
 	for _, own := range o.options.Tools {
 		if own.tool == nil {

@@ -23,6 +23,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 )
 
 // Options say which project to serve, and how. The zero value serves the project of the working directory.
@@ -55,6 +57,7 @@ type Orchestrator struct {
 	kit        *tools.Kit
 	client     *mcp.Client
 	lock       *project.Lock
+	self       cluster.Node
 	log        *zap.Logger
 	level      zap.AtomicLevel
 	// notices are what the user should know of the start, besides the settings' warnings.
@@ -76,7 +79,7 @@ type Orchestrator struct {
 
 // Open starts a daemon. ctx bounds only the start. It fails if the project already has one.
 func Open(ctx context.Context, options Options) (*Orchestrator, error) {
-	o := &Orchestrator{options: options, background: idle.IsBackground(ctx), kit: &tools.Kit{}}
+	o := &Orchestrator{options: options, background: idle.IsBackground(ctx), kit: &tools.Kit{Dispatcher: dispatch.New()}}
 	o.done, o.finish = context.WithCancel(context.Background())
 	o.hurry, o.rush = context.WithCancel(context.Background())
 	o.close = sync.OnceValue(func() (err error) {
@@ -86,7 +89,7 @@ func Open(ctx context.Context, options Options) (*Orchestrator, error) {
 		}
 		return err
 	})
-	for _, step := range []func(context.Context) error{o.claim, o.openStore, o.assemble, o.join, o.enlist, o.serve} {
+	for _, step := range []func(context.Context) error{o.claim, o.openStore, o.findTopology, o.assemble, o.join, o.probeFleet, o.serve} {
 		if err := step(ctx); err != nil {
 			o.rush()
 			return nil, errors.Join(err, o.close())

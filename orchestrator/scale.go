@@ -20,16 +20,12 @@ func (o *Orchestrator) join(ctx context.Context) error {
 	if !k.DB.Shared() {
 		return nil
 	}
-	self, err := cluster.Identify(k.Project, cluster.Daemon)
-	if err != nil {
-		return err
-	}
-	k.Rules.Node = self.ID
-	self.Alone = k.Rules.Share() == "" && project.InRepository(k.Project.Root)
+	self := o.self
+	self.Alone = k.Topology.SharedRemote(k.Settings.Get()) == "" && project.InRepository(k.Project.Root)
 	self.HasFleet = k.Settings.Get().Fleet.Temporal.Address != ""
 	k.Dispatcher.Presence = &cluster.Presence{DB: k.DB, Log: o.log, Changed: k.Dispatcher.Wake, Describe: func() (cluster.Node, time.Duration) {
 		now := self
-		now.Runtimes, now.Draining = k.Rules.Runtimes.Present(), k.Dispatcher.Draining()
+		now.Runtimes, now.Draining = k.Runtimes.Present(), k.Dispatcher.Draining()
 		return now, k.Settings.Get().Coordination.LeaseTime.Std()
 	}}
 	leave, err := k.Dispatcher.Presence.Start(ctx)
@@ -55,9 +51,15 @@ func (o *Orchestrator) warnOfLeftBehind(ctx context.Context) error {
 	return err
 }
 
-// enlist has attempts go to workers, if the settings say so.
-func (o *Orchestrator) enlist(ctx context.Context) (err error) {
+// findTopology names the daemon if its store is shared, and dials the fleet if the settings have one.
+func (o *Orchestrator) findTopology(ctx context.Context) (err error) {
 	k, dial := o.kit, dispatch.DialerOf(ctx)
+	if k.DB.Shared() {
+		if o.self, err = cluster.Identify(k.Project, cluster.Daemon); err != nil {
+			return err
+		}
+		k.Topology.NodeID = o.self.ID
+	}
 	if k.Temporal = k.Settings.Get().Fleet.Temporal; k.Temporal.Address == "" {
 		return nil
 	} else if dial == nil {
@@ -71,9 +73,18 @@ func (o *Orchestrator) enlist(ctx context.Context) (err error) {
 		return err
 	}
 	o.onClose(fleet.Close)
-	k.Dispatcher.Fleet, k.Rules.Fleet = fleet, fleet.Trouble
+	k.Topology.Fleet = fleet
+	return nil
+}
+
+// probeFleet adds the health checks of a daemon whose attempts go to workers.
+func (o *Orchestrator) probeFleet(context.Context) error {
+	k, fleet := o.kit, o.kit.Topology.Fleet
+	if fleet == nil {
+		return nil
+	}
 	k.Health.Probes = append(k.Health.Probes,
-		maintenance.Probe{Name: "temporal", Failing: maintenance.Degraded, Check: func(context.Context, bool) error { return fleet.Trouble() }},
+		maintenance.Probe{Name: "temporal", Failing: maintenance.Degraded, Check: func(context.Context, bool) error { return fleet.Err() }},
 		maintenance.Probe{Name: "workers", Failing: maintenance.Degraded, Check: func(ctx context.Context, _ bool) error {
 			live, err := store.View(ctx, k.DB, cluster.Live)
 			if reason := cluster.NoWorker(live); err == nil && reason != "" {

@@ -18,7 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/logging"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
@@ -27,7 +27,7 @@ const fleetProgram = "claude-flow-fleet"
 
 // Fleet is the code that needs Temporal's SDK.
 type Fleet struct {
-	Dial dispatch.Dialer
+	Dial cluster.Dialer
 	Work func(ctx, hurry context.Context, site *attempt.Site, daemon *mcp.Client, places int, log *zap.Logger) error
 }
 

@@ -89,6 +89,15 @@ func Problems(problems []string) error {
 	return &Error{Kind: Invalid, Message: strings.Join(problems, "; "), Problems: problems}
 }
 
+// Wrap says what was being done, as in Wrap(err, "cannot save %s", id). It returns nil for nil.
+// An Error is returned as it is, since its message is already written for the caller.
+func Wrap(err error, format string, args ...any) error {
+	if _, worded := errors.AsType[*Error](err); err == nil || worded {
+		return err
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
+}
+
 // From classifies err, keeping any context wrapped around it. An error with no kind is Internal.
 func From(err error) *Error {
 	e, ok := errors.AsType[*Error](err)

@@ -19,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/memory/memorydb"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -30,8 +31,9 @@ import (
 func work(t *testing.T, db *store.DB) {
 	settings, p := config.Default(), project.Project{Root: t.TempDir(), State: t.TempDir()}
 	settings.Orchestrator.DefaultRuntime = agents.External
-	rules := &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: runtimes.New(p.Root, nil, nil), Repo: checkout.Open(p, nil)}
-	apply, err := rules.Runtimes.Prepare(settings)
+	set := runtimes.New(p.Root, nil, nil)
+	rules := lifecycle.New(config.NewLive(settings), set, checkout.Open(p, nil), cluster.Topology{})
+	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
 	var first *taskdb.Row

@@ -4,9 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -14,52 +12,17 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
-// WorkerRef names the worker that calls.
-type WorkerRef struct {
-	WorkerID string `json:"workerId" min:"1" max:"100" jsonschema:"The worker's id"`
-	Version  string `json:"version" jsonschema:"Its version, which must be the daemon's"`
-}
-
-// Enlistment is the input of fleet/join.
-type Enlistment struct {
-	WorkerRef
-	State    string   `json:"state" enum:"starting,ready,draining,gone" jsonschema:"Only one that is ready is sent work"`
-	Name     string   `json:"name,omitempty" max:"1000" jsonschema:"Its machine and folder"`
-	Runtimes []string `json:"runtimes,omitempty" jsonschema:"The runtimes whose programs it has"`
-	Problem  string   `json:"problem,omitempty" max:"1000" jsonschema:"Why it is draining, unless it is stopping"`
-	Places   int      `json:"places,omitempty" min:"1" max:"10000" jsonschema:"How many attempts it takes at once"`
-}
-
-// Parcel is the result of the methods that workers call.
-type Parcel struct {
-	Parcel string `json:"parcel" jsonschema:"For a worker of this version to read"`
-}
-
-// Terms are what a worker needs of the daemon's settings. None of the daemon's own credentials is among them.
-type Terms struct {
-	// Prefix begins the project's queues. Queue is the worker's, once it is ready.
-	Namespace, Prefix, Queue string
-	LeaseTime, ShutdownTime  time.Duration
-	Runtimes                 map[string]config.Runtime
-	// Secrets are the values in Runtimes to mask.
-	PassEnv, Secrets []string
-	// Remote is empty unless the project is a git repository.
-	Remote string
-	// Tips are the commits of that remote's branches, by which a worker that is starting knows that its own is the same.
-	Tips []string
-}
-
-func pack(value any, err error) (Parcel, error) {
+func pack(value any, err error) (cluster.Parcel, error) {
 	if err != nil {
-		return Parcel{}, err
+		return cluster.Parcel{}, err
 	}
 	text, err := cluster.Pack(value)
-	return Parcel{text}, err
+	return cluster.Parcel{Parcel: text}, err
 }
 
-func (k *Kit) admitWorker(w WorkerRef) error {
+func (k *Kit) admitWorker(w cluster.WorkerRef) error {
 	switch {
-	case k.Rules.Fleet == nil:
+	case k.Topology.Fleet == nil:
 		return fault.New(fault.Invalid, "this daemon runs its attempts itself; to use workers, set fleet.temporal.address and restart it")
 	case w.Version != k.Server.Version:
 		return fault.New(fault.Invalid, "the daemon is version %s and the worker is %s; run the same on both", k.Server.Version, w.Version)
@@ -77,9 +40,9 @@ func (k *Kit) fleetJoin() *pipeline.Tool {
 		Returns:     "the settings that the worker needs.",
 		Errors:      "invalid if the daemon has no fleet, or is another version.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","state":"starting"}`,
-	}, func(ctx context.Context, in Enlistment) (Parcel, error) {
+	}, func(ctx context.Context, in cluster.JoinRequest) (cluster.Parcel, error) {
 		worker := &cluster.Node{ID: in.WorkerID, Name: in.Name, Places: max(1, in.Places), Draining: in.State == "draining", Problem: in.Problem}
-		worker.Runtimes = slices.DeleteFunc(k.Rules.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
+		worker.Runtimes = slices.DeleteFunc(k.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
 		err := k.admitWorker(in.WorkerRef)
 		switch {
 		case err != nil, in.State == "starting":
@@ -89,29 +52,29 @@ func (k *Kit) fleetJoin() *pipeline.Tool {
 			err = k.Dispatcher.Enlist(ctx, worker)
 		}
 		if err != nil {
-			return Parcel{}, err
+			return cluster.Parcel{}, err
 		}
 		return pack(k.terms(ctx, worker, in.State == "starting"))
 	})
 }
 
-func (k *Kit) terms(ctx context.Context, worker *cluster.Node, starting bool) (Terms, error) {
+func (k *Kit) terms(ctx context.Context, worker *cluster.Node, starting bool) (cluster.WorkerSettings, error) {
 	settings := k.Settings.Get()
-	terms := Terms{
+	terms := cluster.WorkerSettings{
 		Namespace: k.Temporal.Namespace, Prefix: k.QueuePrefix, Queue: worker.Queue,
 		LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
 		Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv,
 	}
 	if project.InRepository(k.Project.Root) {
-		terms.Remote = k.Rules.Share()
+		terms.Remote = k.Topology.SharedRemote(k.Settings.Get())
 	}
 	if !starting || terms.Remote == "" {
 		return terms, nil
 	}
 	pipeline.Yield(ctx)
 	var err error
-	if terms.Tips, err = k.Rules.Repo.Tips(ctx, terms.Remote); err != nil {
-		return Terms{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", terms.Remote, settings.Mask(err.Error()))
+	if terms.Tips, err = k.Repo.Tips(ctx, terms.Remote); err != nil {
+		return cluster.WorkerSettings{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", terms.Remote, settings.Mask(err.Error()))
 	}
 	return terms, nil
 }

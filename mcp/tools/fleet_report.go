@@ -9,12 +9,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
-// Dispatch is the input of fleet/report.
-type Dispatch struct {
-	AttemptRef
-	Parcel string `json:"parcel" jsonschema:"Part of the log, usage, a question or the result"`
-}
-
 func (k *Kit) fleetReport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		// Like the reports of the daemon's own attempts, these are not audited. Taking the attempt was.
@@ -23,16 +17,16 @@ func (k *Kit) fleetReport() *pipeline.Tool {
 		Returns:     "the daemon's reply.",
 		Errors:      "conflict if the attempt has lost its lease.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA","parcel":"H4sIAAAAAAAAA6uuBQBDv6ajAgAAAA=="}`,
-	}, func(ctx context.Context, in Dispatch) (Parcel, error) {
+	}, func(ctx context.Context, in cluster.ReportRequest) (cluster.Parcel, error) {
 		if err := k.admitWorker(in.WorkerRef); err != nil {
-			return Parcel{}, err
+			return cluster.Parcel{}, err
 		}
 		update, err := cluster.Unpack[attempt.Update](in.Parcel)
 		if update.Question != nil {
 			pipeline.Yield(ctx)
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return Parcel{}, err
+			return cluster.Parcel{}, err
 		}
 		return pack(k.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))
 	})

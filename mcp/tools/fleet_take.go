@@ -4,13 +4,8 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
-
-// AttemptRef is the input of fleet/take.
-type AttemptRef struct {
-	WorkerRef
-	AttemptID string `json:"attemptId" min:"1" max:"200" jsonschema:"What Temporal gave the worker"`
-}
 
 func (k *Kit) fleetTake() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
@@ -19,9 +14,9 @@ func (k *Kit) fleetTake() *pipeline.Tool {
 		Returns:     "all that the attempt needs.",
 		Errors:      "conflict if it has ended, or is another worker's.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA"}`,
-	}, func(ctx context.Context, in AttemptRef) (Parcel, error) {
+	}, func(ctx context.Context, in cluster.AttemptRef) (cluster.Parcel, error) {
 		if err := k.admitWorker(in.WorkerRef); err != nil {
-			return Parcel{}, err
+			return cluster.Parcel{}, err
 		}
 		return pack(k.Dispatcher.Take(ctx, in.AttemptID, in.WorkerID))
 	})

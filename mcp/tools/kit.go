@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
@@ -25,9 +26,11 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/mcp/server"
 	"github.com/claudeflow/claude-flow/mcp/terminal"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -40,6 +43,9 @@ type Kit struct {
 	Bus        *events.Bus
 	Audit      *audit.Log
 	Rules      *lifecycle.Rules
+	Runtimes   *runtimes.Set
+	Repo       *checkout.Repo
+	Topology   cluster.Topology
 	Dispatcher *dispatch.Dispatcher
 	// Temporal is as it was set when the daemon started, and QueuePrefix is empty if it was not.
 	Temporal    config.Temporal
@@ -116,7 +122,7 @@ func (k *Kit) Prepare(c *config.Config) (apply func(), err error) {
 	if c.Fleet.Temporal.Address != "" && c.Orchestrator.Remote == "" && project.InRepository(k.Project.Root) {
 		return nil, fault.New(fault.Invalid, "wrong setting: workers share a git repository only through a remote, so fleet.temporal needs orchestrator.remote, such as origin")
 	}
-	return k.Rules.Runtimes.Prepare(c)
+	return k.Runtimes.Prepare(c)
 }
 
 // ids serves completion. table comes from a definition here, never from a caller.

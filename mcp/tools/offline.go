@@ -20,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/mcp/server"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
@@ -32,13 +33,14 @@ type Offline struct{ kit *Kit }
 func NewOffline(p project.Project, sources config.Sources, settings *config.Config, db *store.DB) (Offline, error) {
 	k := &Kit{Project: p, Sources: sources, Settings: config.NewLive(settings), DB: db, Logs: logs.Folder(p.File("logs")), Started: time.Now()}
 	k.Server = &server.Server{Version: version.String()}
-	k.Rules = &lifecycle.Rules{Settings: k.Settings, Runtimes: runtimes.New(p.Root, sources.Environ, nil), Repo: checkout.Open(p, sources.Environ)}
+	k.Runtimes, k.Repo = runtimes.New(p.Root, sources.Environ, nil), checkout.Open(p, sources.Environ)
 	if settings.Store.URL != "" {
-		k.Rules.Node = "none"
+		k.Topology.NodeID = "none"
 	}
 	if settings.Fleet.Temporal.Address != "" {
-		k.Rules.Fleet = func() error { return nil }
+		k.Topology.Fleet = undialedFleet{}
 	}
+	k.Rules = lifecycle.New(k.Settings, k.Runtimes, k.Repo, k.Topology)
 	k.Pipeline = &pipeline.Pipeline{Settings: k.Settings, Audit: audit.New(db, zap.NewNop()), Metrics: metrics.New(), Log: zap.NewNop()}
 	k.Gateway = &gateway.Gateway{Project: p, Settings: k.Settings, Pipeline: k.Pipeline, Environ: sources.Environ, Log: zap.NewNop()}
 	if err := k.Pipeline.Offer(k.Catalog()); err != nil {
@@ -52,6 +54,11 @@ func NewOffline(p project.Project, sources config.Sources, settings *config.Conf
 	k.Gateway.Glance()
 	return Offline{k}, nil
 }
+
+// undialedFleet says that attempts go to workers, for a reader that sends none.
+type undialedFleet struct{ cluster.Fleet }
+
+func (undialedFleet) Err() error { return nil }
 
 // Call runs a method as the owner, and takes what mcp.Client.Call does.
 func (o Offline) Call(ctx context.Context, method string, params, result any) error {

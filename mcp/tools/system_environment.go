@@ -27,7 +27,7 @@ func (k *Kit) systemEnvironment() *pipeline.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Environment, error) {
 		out := Environment{
-			Runtimes: k.Rules.Runtimes.Find(), DefaultRuntime: k.Rules.Runtimes.Default(), Withheld: []string{},
+			Runtimes: k.Runtimes.Find(), DefaultRuntime: k.Runtimes.Default(), Withheld: []string{},
 			Servers: k.Gateway.Outlooks(ctx), Broken: append([]string{}, k.Gateway.Broken()...), warned: warn(k.gatewayWarnings(ctx)...),
 		}
 		inherited := k.Settings.Get().Inherited(k.Sources.Environ)

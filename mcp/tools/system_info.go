@@ -24,14 +24,14 @@ func (k *Kit) systemInfo() *pipeline.Tool {
 		Description: "Say which daemon this is, and which runtimes it has.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Info, error) {
-		return Info{"claude-flow", k.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, k.Project.Root, k.Rules.Runtimes.Names(), k.defaultRuntime(ctx)}, nil
+		return Info{"claude-flow", k.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, k.Project.Root, k.Runtimes.Names(), k.defaultRuntime(ctx)}, nil
 	})
 }
 
 // defaultRuntime falls back on what this machine has, if the store cannot say what the others do.
 func (k *Kit) defaultRuntime(ctx context.Context) string {
-	name := k.Rules.Runtimes.Default()
-	if k.Rules.Roams() && k.DB != nil {
+	name := k.Runtimes.Default()
+	if k.Topology.Distributed() && k.DB != nil {
 		_ = k.DB.Read(ctx, func(tx *store.Tx) error { name = k.Rules.DefaultRuntime(tx); return nil })
 	}
 	return name

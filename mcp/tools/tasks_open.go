@@ -38,8 +38,8 @@ func (k *Kit) tasksOpen() *pipeline.Tool {
 		if err != nil {
 			return Opening{}, err
 		}
-		w := attempt.Worktree{Repo: k.Rules.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
-		w.Share = k.Rules.Share()
+		w := attempt.Worktree{Repo: k.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
+		w.Share = k.Topology.SharedRemote(k.Settings.Get())
 		changes, err := w.Revisit(ctx, seen.Changes)
 		if err != nil {
 			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
@@ -77,7 +77,7 @@ func (k *Kit) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, err
 	settings := k.Settings.Get()
 	out := Opening{
 		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
-		Command: k.Rules.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
+		Command: k.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
 	}
 	if out.Branch != "" {
 		out.Start = base

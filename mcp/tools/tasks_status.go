@@ -51,10 +51,10 @@ func (k *Kit) tasksStatus() *pipeline.Tool {
 		var patch string
 		if c := task.Changes; c != nil && c.From != c.Commit {
 			if remote := k.Settings.Get().Orchestrator.Remote; remote != "" {
-				err = k.Rules.Repo.Fetch(ctx, remote, c.Commit)
+				err = k.Repo.Fetch(ctx, remote, c.Commit)
 			}
 			if err == nil {
-				patch, err = k.Rules.Repo.Diff(ctx, c.From, c.Commit)
+				patch, err = k.Repo.Diff(ctx, c.From, c.Commit)
 			}
 			if err != nil {
 				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)

@@ -42,12 +42,12 @@ func (k *Kit) readWorkflow(ctx context.Context, file string) (workflowSource, er
 
 // check plans a workflow for this project.
 func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*flow.Plan, error) {
-	if err := k.Rules.Runtimes.Known(cmp.Or(runtime, agents.External)); err != nil {
+	if err := k.Runtimes.Known(cmp.Or(runtime, agents.External)); err != nil {
 		return nil, err
 	}
 	return flow.NewPlan(source.document, flow.Request{
 		Parameters: parameters, Runtime: runtime, File: source.file, Source: k.relative(source.file),
-		Runtimes: append(k.Rules.Runtimes.Names(), agents.External),
+		Runtimes: append(k.Runtimes.Names(), agents.External),
 		HasAgent: func(name string) bool {
 			_, err := k.agent(ctx, name)
 			return !fault.Is(err, fault.NotFound)

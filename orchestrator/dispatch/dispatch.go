@@ -17,6 +17,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
@@ -24,6 +26,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -35,17 +38,20 @@ const clockCheck = time.Minute
 
 // Dispatcher runs a project's tasks. Set the exported fields of a New one, then call Start.
 type Dispatcher struct {
-	DB      *store.DB
-	Bus     *events.Bus
-	Rules   *lifecycle.Rules
-	Site    *attempt.Site
-	Logs    logs.Folder
-	Log     *zap.Logger
-	Metrics *metrics.Metrics
-	Idle    *idle.Timer
-	// Presence is nil unless the store is shared, and Fleet unless attempts go to workers.
+	DB       *store.DB
+	Bus      *events.Bus
+	Rules    *lifecycle.Rules
+	Settings *config.Live
+	Runtimes *runtimes.Set
+	Repo     *checkout.Repo
+	Topology cluster.Topology
+	Site     *attempt.Site
+	Logs     logs.Folder
+	Log      *zap.Logger
+	Metrics  *metrics.Metrics
+	Idle     *idle.Timer
+	// Presence is nil unless the store is shared.
 	Presence *cluster.Presence
-	Fleet    Fleet
 
 	picker picker
 	vigil  vigil
@@ -83,7 +89,7 @@ func (d *Dispatcher) serve(ctx context.Context) {
 	defer unwatch()
 	release := func() {}
 	for ctx.Err() == nil {
-		settingsChanged := d.Rules.Settings.Changed()
+		settingsChanged := d.Settings.Changed()
 		next, err := d.pass(ctx)
 		if err != nil && ctx.Err() == nil {
 			d.Log.Error("cannot dispatch tasks", zap.Error(err))

@@ -11,36 +11,22 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Fleet carries attempts to workers. It learns only their ids: a worker fetches its order with Take, and reports through Hear.
-type Fleet interface {
-	// Carry has a worker on a queue do the work that has an id, or follows that if it has been sent before. The worker must
-	// show within each term that it lives. Once revoked ends, it is told to stop. Carry returns when the work or ctx has ended.
-	Carry(ctx, revoked context.Context, id, queue string, term time.Duration)
-	// Trouble says why no work can be carried now, if so.
-	Trouble() error
-	Close()
-}
-
-// Dialer returns the Fleet of the project whose queues begin with prefix. That calls changed when its Trouble does.
-type Dialer func(settings config.Temporal, root, prefix string, log *zap.Logger, changed func()) (Fleet, error)
-
 type dialerKey struct{}
 
 // WithDialer returns the context for starting a daemon that can have a fleet. Only one of the two programs has the code for that.
-func WithDialer(ctx context.Context, dial Dialer) context.Context {
+func WithDialer(ctx context.Context, dial cluster.Dialer) context.Context {
 	return context.WithValue(ctx, dialerKey{}, dial)
 }
 
 // DialerOf returns the Dialer in ctx, or nil.
-func DialerOf(ctx context.Context) Dialer {
-	dial, _ := ctx.Value(dialerKey{}).(Dialer)
+func DialerOf(ctx context.Context) cluster.Dialer {
+	dial, _ := ctx.Value(dialerKey{}).(cluster.Dialer)
 	return dial
 }
 
@@ -66,7 +52,7 @@ func (d *Dispatcher) follow(lease *taskdb.Lease) {
 		defer d.forget(lease) // if the lease is still there, the next pass follows it again
 		defer abandon(nil)
 		defer revoke(nil)
-		if d.Fleet.Carry(ctx, revoked, lease.ID, lease.Queue, d.Rules.Settings.Get().Coordination.LeaseTime.Std()); ctx.Err() != nil {
+		if d.Topology.Fleet.Run(ctx, revoked, lease.ID, lease.Queue, d.Settings.Get().Coordination.LeaseTime.Std()); ctx.Err() != nil {
 			return
 		}
 		if err := d.DB.Write(ctx, func(tx *store.Tx) error { return d.unreported(tx, lease.ID) }); err != nil && ctx.Err() == nil {
@@ -91,7 +77,7 @@ func (d *Dispatcher) unreported(tx *store.Tx, id string) error {
 func (d *Dispatcher) Enlist(ctx context.Context, worker *cluster.Node) error {
 	worker.Kind, worker.Queue = cluster.Worker, strings.Join(append([]string{"commands"}, worker.Runtimes...), "+")
 	return d.DB.Write(ctx, func(tx *store.Tx) error {
-		return cluster.Join(tx, worker, d.Rules.Settings.Get().Coordination.LeaseTime.Std())
+		return cluster.Join(tx, worker, d.Settings.Get().Coordination.LeaseTime.Std())
 	})
 }
 

@@ -32,7 +32,7 @@ func (d *Dispatcher) worktree(task *taskdb.Row, lease *taskdb.Lease) *attempt.Wo
 	if task.Git.Branch == "" {
 		return nil
 	}
-	w := &attempt.Worktree{Repo: d.Rules.Repo, Setup: d.Rules.Settings.Get().Orchestrator.WorktreeSetup, Start: task.Git.Start, Share: d.Rules.Share(), Plan: checkout.Plan{
+	w := &attempt.Worktree{Repo: d.Repo, Setup: d.Settings.Get().Orchestrator.WorktreeSetup, Start: task.Git.Start, Share: d.Topology.SharedRemote(d.Settings.Get()), Plan: checkout.Plan{
 		// Each attempt has the same path, since a CLI finds its conversations by their folder.
 		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 	}}
@@ -53,7 +53,7 @@ func (d *Dispatcher) order(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 	o = attempt.Order{
 		Phase: attempt.Work, Folder: folder(lease), Task: task.Task, Number: lease.Attempt, Timeout: task.Timeout, Feedback: task.Feedback, Answer: lease.Answer,
 		Wanted: task.AsStep.Wanted, Required: task.AsStep.Required, Worktree: d.worktree(task, lease), Passed: task.Git.Passed,
-		Allowed: d.Rules.Settings.Get().Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, TaskEnv: task.Env, Token: token, Roams: d.Rules.Roams(),
+		Allowed: d.Settings.Get().Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, TaskEnv: task.Env, Token: token, Roams: d.Topology.Distributed(),
 	}
 	var agent *roster.Row
 	if task.AssignedAgent != "" {
@@ -109,8 +109,8 @@ func (d *Dispatcher) brief(tx *store.Tx, o *attempt.Order, task *taskdb.Row, age
 	if agent != nil {
 		o.Agent = &attempt.Agent{
 			Runtime: agent.Runtime, Role: agent.SystemPrompt, Model: cmp.Or(task.Model, agent.Model), Conversation: task.Conversation,
-			Stall: d.Rules.Settings.Get().Orchestrator.StallTimeout.Std(), Cap: lease.Cap, Prices: d.Rules.Runtimes.Prices(agent.Runtime),
-			Asks: task.Asks || d.Rules.Runtimes.Asks(agent.Runtime),
+			Stall: d.Settings.Get().Orchestrator.StallTimeout.Std(), Cap: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
+			Asks: task.Asks || d.Runtimes.Asks(agent.Runtime),
 		}
 	}
 	if !task.Delegated {

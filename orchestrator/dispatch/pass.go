@@ -188,7 +188,7 @@ func (p *pass) offer(head taskdb.Head) (left bool, err error) {
 	case err != nil:
 		return false, err
 	case len(free) > 0:
-		strategy := p.Rules.Settings.Get().MCP.LoadBalancer.Strategy
+		strategy := p.Settings.Get().MCP.LoadBalancer.Strategy
 		p.Metrics.Count(metrics.Assignment, strategy)
 		agent := p.picker.pick(strategy, free, p.load)
 		return true, p.start(head.TaskID, agent, route(agent))

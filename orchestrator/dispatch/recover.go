@@ -27,7 +27,7 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 	if _, err := proc.Sweep(d.Site.Project.Work(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
-	if err := d.Rules.Repo.AwaitOrphans(ctx); err != nil {
+	if err := d.Repo.AwaitOrphans(ctx); err != nil {
 		d.Log.Warn("cannot wait for git to finish", zap.Error(err))
 	}
 	salvaged, landed := map[string]*tasks.Changes{}, map[string]attempt.Report{}
@@ -54,8 +54,8 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 			d.Log.Warn("cannot close its worktree", zap.String("task", task.ID), zap.Error(err))
 		}
 	}
-	if remote := d.Rules.Share(); remote != "" {
-		if err := d.Rules.Repo.Rejoin(ctx, remote); err != nil {
+	if remote := d.Topology.SharedRemote(d.Settings.Get()); remote != "" {
+		if err := d.Repo.Rejoin(ctx, remote); err != nil {
 			d.Log.Warn("cannot hand on the branches that tasks have here", zap.Error(err))
 		}
 	}

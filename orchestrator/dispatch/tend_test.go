@@ -8,7 +8,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
-	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -28,7 +27,7 @@ func TestOnlyALiveWorkerSetsATimer(t *testing.T) {
 			if err := cluster.Join(tx, &cluster.Node{ID: lease.Worker, Kind: cluster.Worker}, term); err != nil {
 				return err
 			}
-			unsteady := &Dispatcher{Rules: &lifecycle.Rules{Node: lease.Node}, Presence: &cluster.Presence{}, held: map[string]*work{lease.ID: {}}}
+			unsteady := &Dispatcher{Topology: cluster.Topology{NodeID: lease.Node}, Presence: &cluster.Presence{}, held: map[string]*work{lease.ID: {}}}
 			p := pass{Dispatcher: unsteady, tx: tx, kept: map[string]string{}}
 			err := p.tend()
 			if p.next.IsZero() == timed {

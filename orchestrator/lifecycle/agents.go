@@ -22,11 +22,11 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *rost
 	}
 	chosen := spec.Runtime != ""
 	spec.Runtime = cmp.Or(spec.Runtime, l.DefaultRuntime(tx))
-	if err := l.Runtimes.Known(spec.Runtime); err != nil {
+	if err := l.runtimes.Known(spec.Runtime); err != nil {
 		return nil, nil, err
 	}
 	if spec.Runtime == agents.External && !chosen {
-		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.Runtimes.Names()))
+		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.runtimes.Names()))
 	} else if spec.Runtime == agents.External && spec.Budget != (tasks.Budget{}) {
 		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
 	} else if err := l.installed(tx, spec.Runtime); err != nil && spec.Runtime != agents.External {
@@ -150,7 +150,7 @@ func (l *Rules) Recruit(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error) {
 	}
 	agentType := cmp.Or(lane.AgentType, "custom")
 	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.Ending(store.NewID("")), Options: agents.Options{
-		Runtime: runtime, Capabilities: lane.Capabilities, MaxConcurrentTasks: max(3, l.Settings.Get().Orchestrator.MaxConcurrentAgents),
+		Runtime: runtime, Capabilities: lane.Capabilities, MaxConcurrentTasks: max(3, l.settings.Get().Orchestrator.MaxConcurrentAgents),
 	}}, lane.RunID)
 	return agent, err
 }

@@ -47,7 +47,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 			Kind: q.Kind, Subject: q.Subject, Server: q.Server, Arguments: q.Arguments, RequestedBy: q.By, TaskID: q.TaskID,
 		}}
 		if q.Kind == inbox.Tool {
-			r.ExpiresAt = tx.Now.Add(l.Settings.Get().Orchestrator.ApprovalTimeout.Std())
+			r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 		}
 		return r, request(tx, r)
 	case r.Status == inbox.Pending:
@@ -90,7 +90,7 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 	if !allow && r.Kind != inbox.Task {
 		r.ExpiresAt = tx.Now.Add(refusalStands)
 	} else if r.Kind == inbox.Tool {
-		r.ExpiresAt = tx.Now.Add(l.Settings.Get().Orchestrator.ApprovalTimeout.Std())
+		r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 	}
 	if err := r.Close(tx, status, by, reason); err != nil || r.Kind != inbox.Task {
 		return err

@@ -15,7 +15,7 @@ import (
 // Start begins the daemon's attempt at a queued task, under a token, here or on a queue of workers. agent is nil for a task with a command, and else one that Outlook found free.
 func (l *Rules) Start(tx *store.Tx, task *taskdb.Row, agent *roster.Row, token, queue string, load *Load) (*taskdb.Lease, error) {
 	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
-	lease.Assume(taskdb.Daemon, l.Node, queue)
+	lease.Assume(taskdb.Daemon, l.topology.NodeID, queue)
 	if agent != nil {
 		f, _, err := l.fund(tx, task, agent, load)
 		if err != nil {

@@ -59,7 +59,7 @@ func (l *Rules) limits(tx *store.Tx, task *taskdb.Row, agent *roster.Row, load *
 		limits = append(limits, limit{account: run.ID, amount: budget.Amount(run.Budget), whose: "its run", remedy: "raise it with `claude-flow workflow retry " + store.Ending(run.ID) + " --budget N`"})
 	}
 	limits = append(limits, own, limit{
-		account: budget.Day(tx.Now), amount: budget.Amount(l.Settings.Get().Orchestrator.DailyBudget),
+		account: budget.Day(tx.Now), amount: budget.Amount(l.settings.Get().Orchestrator.DailyBudget),
 		whose: "the day", remedy: "raise orchestrator.dailyBudget, or wait for midnight", renews: budget.Tomorrow(tx.Now),
 	})
 	accounts = []string{task.ID}
@@ -118,7 +118,7 @@ func (l *Rules) fund(tx *store.Tx, task *taskdb.Row, agent *roster.Row, load *Lo
 		}
 		sharers = max(sharers, len(siblings))
 	}
-	reserved, full := budget.Reserve(wanted, rooms, sharers>>task.Overruns, l.Settings.Get().Orchestrator.MaxConcurrentAgents)
+	reserved, full := budget.Reserve(wanted, rooms, sharers>>task.Overruns, l.settings.Get().Orchestrator.MaxConcurrentAgents)
 	if full >= 0 {
 		hold = limits[full].hold(charges[full], rooms[full].Taken.Minus(charges[full]), wanted)
 	}

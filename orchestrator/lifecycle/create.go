@@ -57,7 +57,7 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 
 func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 	counts, err := taskdb.Counts(tx)
-	limit := l.Settings.Get().Orchestrator.TaskQueueSize
+	limit := l.settings.Get().Orchestrator.TaskQueueSize
 	if err == nil && counts[tasks.Pending]+counts[tasks.Queued]+int64(wanted) > int64(limit) {
 		return fault.New(fault.Unavailable, "the queue is full (orchestrator.taskQueueSize is %d); wait for tasks to end, or cancel some", limit)
 	}
@@ -66,7 +66,7 @@ func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 
 // insert stores a task, as Queued if nothing could hold it back and else as Pending.
 func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.AsStep) (*taskdb.Row, []string, error) {
-	settings := l.Settings.Get()
+	settings := l.settings.Get()
 	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
 	}

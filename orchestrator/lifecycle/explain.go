@@ -42,7 +42,7 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
-	case row.Status == tasks.Running && l.Roams() && row.Git.Blocked == "":
+	case row.Status == tasks.Running && l.topology.Distributed() && row.Git.Blocked == "":
 		if task.WaitingOn, err = l.explainAway(tx, row); task.WaitingOn == "" {
 			task.WaitingOn = explainDelivery(row)
 		}
@@ -74,8 +74,8 @@ func (l *Rules) explainAway(tx *store.Tx, row *taskdb.Row) (string, error) {
 	case lease == nil:
 		return l.RouteMerge(load, row).Hold.Reason, nil
 	case !lease.Ours():
-	case lease.Queue != "" && l.Fleet != nil && l.Fleet() != nil:
-		return unreachable(l.Fleet()).Reason, nil
+	case lease.Queue != "" && l.topology.Fleet != nil && l.topology.Fleet.Err() != nil:
+		return unreachable(l.topology.Fleet.Err()).Reason, nil
 	case lease.Queue != "" && lease.Worker == "":
 		return "it has been sent to the workers, and none has taken it yet", nil
 	case cluster.Find(load.Nodes, cmp.Or(lease.Worker, lease.Node)) == nil:
@@ -136,10 +136,10 @@ func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 		return "only an external agent could take it, and none has claimed it yet; call tasks/claim, or give it to another with tasks/assign", nil
 	}
 	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
-	if runtime == agents.External && l.Fleet != nil {
+	if runtime == agents.External && l.topology.Fleet != nil {
 		return "no worker has an agent CLI; start `claude-flow worker` on a machine that has one, or set orchestrator.defaultRuntime", nil
 	} else if runtime == agents.External {
-		return runtimes.NoCLI(l.Runtimes.Names()), nil
+		return runtimes.NoCLI(l.runtimes.Names()), nil
 	}
 	if missing := l.installed(tx, runtime); missing != nil {
 		return missing.Error(), nil

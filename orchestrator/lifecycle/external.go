@@ -90,7 +90,7 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 
 // Check has the daemon take over a lease whose client has answered.
 func (l *Rules) Check(tx *store.Tx, lease *taskdb.Lease, token string, load *Load) error {
-	lease.Assume(taskdb.Daemon, l.Node, "")
+	lease.Assume(taskdb.Daemon, l.topology.NodeID, "")
 	load.Total++
 	return lease.Grant(tx, token)
 }

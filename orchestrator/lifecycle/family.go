@@ -21,7 +21,7 @@ func (l *Rules) adopt(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.
 	if err != nil {
 		return nil, err
 	}
-	switch limits := l.Settings.Get().Orchestrator; {
+	switch limits := l.settings.Get().Orchestrator; {
 	case parent.Status != tasks.Running:
 		return nil, fault.New(fault.Conflict, "%s is %s, so it can delegate no more", parent.ID, parent.Status)
 	case parent.Depth >= limits.MaxTaskDepth:
@@ -29,7 +29,7 @@ func (l *Rules) adopt(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.
 	case children >= limits.MaxChildTasks:
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
-	task.ParentID, task.Depth, task.Asks = parent.ID, parent.Depth+1, parent.Asks || l.Runtimes.Asks(parent.Runtime)
+	task.ParentID, task.Depth, task.Asks = parent.ID, parent.Depth+1, parent.Asks || l.runtimes.Asks(parent.Runtime)
 	if parent.Delegated {
 		return parent, nil
 	}

@@ -24,7 +24,7 @@ func (l *Rules) Survey(ctx context.Context, origin *Origin, specs ...tasks.Spec)
 		if done || origin.ParentID != "" || !ordinary && !wantsWorktree(spec) {
 			continue
 		}
-		if origin.surveys[spec.Base], err = l.Repo.Survey(ctx, origin.Tree, spec.Base, l.Settings.Get().Orchestrator.Remote); err != nil {
+		if origin.surveys[spec.Base], err = l.repo.Survey(ctx, origin.Tree, spec.Base, l.settings.Get().Orchestrator.Remote); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	survey := origin.surveys[spec.Base]
 	git := taskdb.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
 	if git.IsBranch {
-		git.Remote = l.Settings.Get().Orchestrator.Remote
+		git.Remote = l.settings.Get().Orchestrator.Remote
 	}
 	if parent != nil {
 		if spec.Base != "" || spec.Workspace != "" {
@@ -62,7 +62,7 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 		git = taskdb.Git{}
 	}
 	if origin.Tree != "" && !git.Required && (spec.Command != "" || git.Shared) {
-		warnings = append(warnings, "what has no worktree runs in the main work tree, "+l.Repo.Root()+", and not in the one that you call from; for your branch, give it the workspace worktree")
+		warnings = append(warnings, "what has no worktree runs in the main work tree, "+l.repo.Root()+", and not in the one that you call from; for your branch, give it the workspace worktree")
 	}
 	if task.Git = git; git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("its worktree starts from the last commit, so it will not see your uncommitted changes to %s",
@@ -76,7 +76,7 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error 
 	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !startable(agent) {
 		return nil
 	}
-	wanted := task.Git.Required || agent != nil && l.Repo.Subdir(agent.WorkingDirectory) != ""
+	wanted := task.Git.Required || agent != nil && l.repo.Subdir(agent.WorkingDirectory) != ""
 	earlier, err := taskdb.WithWork(tx, task.ID)
 	if err != nil {
 		return err

@@ -11,16 +11,19 @@ package lifecycle
 import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Rules apply the settings to what happens. They keep no state of their own: all of that is in the transaction.
 type Rules struct {
-	Settings *config.Live
-	Runtimes *runtimes.Set
-	Repo     *checkout.Repo
-	// Node is this daemon's id if its store is shared, and else empty.
-	Node string
-	// Fleet is nil unless attempts go to workers. It says why they cannot now, if so.
-	Fleet func() error
+	settings *config.Live
+	runtimes *runtimes.Set
+	repo     *checkout.Repo
+	topology cluster.Topology
+}
+
+// New returns the rules of one daemon.
+func New(settings *config.Live, runtimes *runtimes.Set, repo *checkout.Repo, topology cluster.Topology) *Rules {
+	return &Rules{settings: settings, runtimes: runtimes, repo: repo, topology: topology}
 }

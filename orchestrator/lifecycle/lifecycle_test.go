@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -29,9 +30,10 @@ import (
 // world applies random operations to a store, with no processes.
 type world struct {
 	*lifecycle.Rules
-	t      *testing.T
-	random *rand.Rand
-	ids    []string
+	Settings *config.Live
+	t        *testing.T
+	random   *rand.Rand
+	ids      []string
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -42,7 +44,8 @@ func newWorld(t *testing.T, seed uint64) *world {
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()
-	return &world{Rules: &lifecycle.Rules{Settings: config.NewLive(settings), Runtimes: set, Repo: checkout.Open(project.Project{Root: t.TempDir()}, nil)}, t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	live := config.NewLive(settings)
+	return &world{Settings: live, Rules: lifecycle.New(live, set, checkout.Open(project.Project{Root: t.TempDir()}, nil), cluster.Topology{}), t: t, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (w *world) create(tx *store.Tx) error {

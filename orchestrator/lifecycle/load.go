@@ -28,7 +28,7 @@ type Load struct {
 func (l *Rules) NewLoad(tx *store.Tx) (*Load, error) {
 	load := &Load{ByAgent: map[string]int{}, ByRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*taskdb.Lease{}}
 	leases, err := taskdb.Leases(tx)
-	if err == nil && l.Roams() {
+	if err == nil && l.topology.Distributed() {
 		load.byPlace = map[string]int{}
 		load.Nodes, err = cluster.Live(tx)
 	}
@@ -70,7 +70,7 @@ func (load *Load) RunIsFull(lane taskdb.Lane) bool {
 }
 
 func (l *Rules) places(load *Load) int {
-	return l.Settings.Get().Orchestrator.MaxConcurrentAgents - load.Total
+	return l.settings.Get().Orchestrator.MaxConcurrentAgents - load.Total
 }
 
 // Full reports whether the daemon may start no more attempts.
@@ -109,7 +109,7 @@ func (l *Rules) Outlook(tx *store.Tx, taskID string, lane taskdb.Lane, load *Loa
 	task := sync.OnceValues(func() (*taskdb.Row, error) { return taskdb.Get(tx, taskID) })
 	for _, agent := range eligible {
 		running := load.ByRuntime[agent.Runtime]
-		if !startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.Runtimes.Full(agent.Runtime, running) {
+		if !startable(agent) || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || l.runtimes.Full(agent.Runtime, running) {
 			continue
 		}
 		hold := cmp.Or(paused(tx, load.Pauses[agent.Runtime], running), l.Route(load, lane.ParentID, agent.Runtime).Hold)

@@ -64,7 +64,7 @@ func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, 
 		}
 	}
 	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
-	lease.Assume(taskdb.MergeQueue, l.Node, queue)
+	lease.Assume(taskdb.MergeQueue, l.topology.NodeID, queue)
 	load.occupy(lease)
 	return lease, lease.Grant(tx, token)
 }

@@ -39,7 +39,7 @@ func (l *Rules) judge(tx *store.Tx, agent *roster.Row, result attempt.Result) er
 	was, known := pauses[agent.Runtime]
 	p := roster.Pause{Runtime: agent.Runtime, Failures: was.Failures + 1}
 	rest := func(doublings int) time.Time { return tx.Now.Add(min(firstRest<<min(doublings, 10), longestRest)) }
-	threshold := l.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
+	threshold := l.settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
 	switch {
 	case result.Limit != nil && result.Limit.Until.After(tx.Now) && result.Limit.Until.Before(tx.Now.AddDate(1, 0, 1)): // nothing lifts a fixed pause, so a time over a year off is not believed
 		p = roster.Pause{Runtime: agent.Runtime, Until: result.Limit.Until, Fixed: true}

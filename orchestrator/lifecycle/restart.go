@@ -13,7 +13,7 @@ import (
 
 // RanHere reports whether the work under a lease is this daemon's own, or was that of the last one with its state folder.
 func (l *Rules) RanHere(lease *taskdb.Lease) bool {
-	return lease.Ours() && lease.Node == l.Node && lease.Queue == ""
+	return lease.Ours() && lease.Node == l.topology.NodeID && lease.Queue == ""
 }
 
 // Restart deals with the leases and pauses that an earlier daemon left, once its processes are gone.
@@ -26,7 +26,7 @@ func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error 
 		}
 	}
 	live, liveErr := cluster.Live(tx)
-	if err = cmp.Or(err, liveErr); err != nil || slices.ContainsFunc(live, func(n *cluster.Node) bool { return n.Kind == cluster.Daemon && n.ID != l.Node }) {
+	if err = cmp.Or(err, liveErr); err != nil || slices.ContainsFunc(live, func(n *cluster.Node) bool { return n.Kind == cluster.Daemon && n.ID != l.topology.NodeID }) {
 		return err // while another daemon has been serving, clients could renew and pauses stand
 	}
 	return cmp.Or(Excuse(tx), lift(tx, func(roster.Pause) bool { return true })) // the new daemon may have a new login, or a mended runtime

@@ -9,21 +9,10 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Roams reports whether a task's attempts may run on different machines.
-func (l *Rules) Roams() bool { return l.Node != "" || l.Fleet != nil }
-
-// Share returns the git remote through which those machines hand work on, or "".
-func (l *Rules) Share() string {
-	if !l.Roams() {
-		return ""
-	}
-	return l.Settings.Get().Orchestrator.Remote
-}
-
 // share has a task from before there was a remote land there too, since no one clone's base is the real one any more.
 func (l *Rules) share(task *taskdb.Row) (changed bool) {
-	if changed = task.Git.IsBranch && task.Git.Remote == "" && task.ParentID == "" && l.Share() != ""; changed {
-		task.Git.Remote = l.Share()
+	if changed = task.Git.IsBranch && task.Git.Remote == "" && task.ParentID == "" && l.topology.SharedRemote(l.settings.Get()) != ""; changed {
+		task.Git.Remote = l.topology.SharedRemote(l.settings.Get())
 	}
 	return changed
 }
@@ -43,13 +32,13 @@ func (r Route) Open() bool { return !r.Elsewhere && r.Hold.Reason == "" }
 // Route finds a place for an attempt on a runtime, which is empty for a command.
 func (l *Rules) Route(load *Load, parentID, runtime string) Route {
 	switch {
-	case !l.Roams():
+	case !l.topology.Distributed():
 		return Route{}
-	case l.Fleet != nil && l.Fleet() != nil:
-		return Route{Hold: unreachable(l.Fleet())}
+	case l.topology.Fleet != nil && l.topology.Fleet.Err() != nil:
+		return Route{Hold: unreachable(l.topology.Fleet.Err())}
 	case parentID != "":
 		return l.besideParent(load, parentID)
-	case l.Fleet != nil:
+	case l.topology.Fleet != nil:
 		return load.amongWorkers(runtime)
 	}
 	return l.amongDaemons(load, runtime)
@@ -57,7 +46,7 @@ func (l *Rules) Route(load *Load, parentID, runtime string) Route {
 
 // RouteMerge finds a place for delivering a task's work. A machine with its runtime is the likeliest to have what its checks need.
 func (l *Rules) RouteMerge(load *Load, task *taskdb.Row) Route {
-	if l.Fleet == nil && task.ParentID == "" {
+	if l.topology.Fleet == nil && task.ParentID == "" {
 		return Route{} // it takes no place, so any daemon will do
 	}
 	route := l.Route(load, task.ParentID, task.Runtime)
@@ -75,7 +64,7 @@ func unreachable(err error) Hold {
 func (l *Rules) besideParent(load *Load, parentID string) Route {
 	parent := load.Leases[parentID]
 	if parent != nil && parent.Holder == taskdb.Daemon && parent.Queue == "" {
-		return Route{Elsewhere: parent.Node != l.Node}
+		return Route{Elsewhere: parent.Node != l.topology.NodeID}
 	}
 	var worker *cluster.Node
 	if parent != nil && parent.Holder == taskdb.Daemon {
@@ -87,7 +76,7 @@ func (l *Rules) besideParent(load *Load, parentID string) Route {
 	case load.byPlace[worker.ID] >= worker.Places:
 		return Route{Hold: Hold{Reason: "its parent's worker has as many child tasks as it has places; it starts when one of them ends"}}
 	}
-	return Route{Queue: worker.ID, Elsewhere: l.Fleet == nil}
+	return Route{Queue: worker.ID, Elsewhere: l.topology.Fleet == nil}
 }
 
 // amongWorkers picks the queue with the most free places. Which of its workers gets the attempt is for Temporal to say.
@@ -122,7 +111,7 @@ func (l *Rules) amongDaemons(load *Load, runtime string) Route {
 	if len(able) == 0 {
 		able = having("")
 	}
-	return Route{Elsewhere: cluster.Find(able, l.Node) == nil || load.byPlace[l.Node]*len(able) >= l.Settings.Get().Orchestrator.MaxConcurrentAgents}
+	return Route{Elsewhere: cluster.Find(able, l.topology.NodeID) == nil || load.byPlace[l.topology.NodeID]*len(able) >= l.settings.Get().Orchestrator.MaxConcurrentAgents}
 }
 
 // occupy counts a lease against its daemon or its queue. One on a worker that has gone or is going takes nothing from the others.

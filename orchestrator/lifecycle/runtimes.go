@@ -9,27 +9,27 @@ import (
 
 // DefaultRuntime returns the runtime of an agent that names none.
 func (l *Rules) DefaultRuntime(tx *store.Tx) string {
-	return l.Runtimes.DefaultOf(func(name string) bool {
-		return l.Fleet == nil && l.Runtimes.Installed(name) == nil || l.elsewhere(tx, name)
+	return l.runtimes.DefaultOf(func(name string) bool {
+		return l.topology.Fleet == nil && l.runtimes.Installed(name) == nil || l.elsewhere(tx, name)
 	})
 }
 
 // installed returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.
 func (l *Rules) installed(tx *store.Tx, runtime string) error {
-	err := l.Runtimes.Installed(runtime)
-	if err != nil && (l.Fleet != nil || l.elsewhere(tx, runtime)) {
-		return l.Runtimes.Known(runtime)
+	err := l.runtimes.Installed(runtime)
+	if err != nil && (l.topology.Fleet != nil || l.elsewhere(tx, runtime)) {
+		return l.runtimes.Known(runtime)
 	}
 	return err
 }
 
 // elsewhere reports whether another machine that takes attempts has a runtime's program.
 func (l *Rules) elsewhere(tx *store.Tx, runtime string) bool {
-	if !l.Roams() {
+	if !l.topology.Distributed() {
 		return false
 	}
 	live, _ := cluster.Live(tx) // the transaction keeps the error
 	return slices.ContainsFunc(live, func(n *cluster.Node) bool {
-		return n.ID != l.Node && (n.Kind == cluster.Worker) == (l.Fleet != nil) && n.Takes(runtime)
+		return n.ID != l.topology.NodeID && (n.Kind == cluster.Worker) == (l.topology.Fleet != nil) && n.Takes(runtime)
 	})
 }

@@ -148,7 +148,7 @@ func (l *Rules) retryDelay(task *taskdb.Row) time.Duration {
 	if task.AsStep.NoPause {
 		return 0
 	}
-	pause := l.Settings.Get().Coordination.RetryDelay.Std()
+	pause := l.settings.Get().Coordination.RetryDelay.Std()
 	for failures := task.Failures; failures > 1 && pause < maxPause; failures-- {
 		pause = min(2*pause, maxPause)
 	}
@@ -199,7 +199,7 @@ func (l *Rules) Lose(tx *store.Tx, lease *taskdb.Lease, reason string, salvaged 
 	}
 	report := attempt.Report{Result: attempt.Interrupted(reason), Passed: task.Git.Passed}
 	if report.Unstarted = lease.Queue != "" && lease.Worker == ""; !report.Unstarted && lease.Holder != taskdb.MergeQueue {
-		report.Changes, report.Usage = salvaged, attempt.Priced(task.Attempts[lease.Attempt-1].Usage, l.Runtimes.Prices(lease.Runtime))
+		report.Changes, report.Usage = salvaged, attempt.Priced(task.Attempts[lease.Attempt-1].Usage, l.runtimes.Prices(lease.Runtime))
 		report.Usage.Unknown = lease.AgentID != "" && report.Usage.USD == 0
 	}
 	return l.Record(tx, lease, report)

@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/workflows/flow"
@@ -33,7 +34,7 @@ func newClock(t *testing.T, db *store.DB, timing flow.Timing, start string) *clo
 	schedule, err := flow.NewSchedule(timing, "w.yaml", now)
 	testkit.OK(t, err)
 	testkit.OK(t, db.Write(t.Context(), schedule.Save))
-	return &clock{t: t, db: db, now: now, rules: &lifecycle.Rules{Settings: config.NewLive(config.Default())}}
+	return &clock{t: t, db: db, now: now, rules: lifecycle.New(config.NewLive(config.Default()), nil, nil, cluster.Topology{})}
 }
 
 // tick returns how many runs it started.

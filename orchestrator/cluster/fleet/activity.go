@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
@@ -70,7 +69,7 @@ func (w *worker) activity(task context.Context, id string) error {
 		lose()
 	})
 
-	ref := tools.AttemptRef{WorkerRef: w.ref(), AttemptID: id}
+	ref := cluster.AttemptRef{WorkerRef: w.ref(), AttemptID: id}
 	order, err := w.take(ctx, ref, info.HeartbeatTimeout)
 	if err != nil {
 		log.Warn("cannot fetch an attempt", zap.Error(err))
@@ -84,7 +83,7 @@ func (w *worker) activity(task context.Context, id string) error {
 		giveUp()
 	})()
 	ledger := attempt.Ledger(func(ctx context.Context, u attempt.Update) (reply attempt.Reply, err error) {
-		in := tools.Dispatch{AttemptRef: ref}
+		in := cluster.ReportRequest{AttemptRef: ref}
 		if in.Parcel, err = cluster.Pack(u); err == nil {
 			reply, err = call[attempt.Reply](ctx, w.daemon, "fleet/report", in)
 		}
@@ -105,7 +104,7 @@ func (w *worker) activity(task context.Context, id string) error {
 }
 
 // take gives a daemon that is restarting a term to come back.
-func (w *worker) take(ctx context.Context, ref tools.AttemptRef, term time.Duration) (attempt.Order, error) {
+func (w *worker) take(ctx context.Context, ref cluster.AttemptRef, term time.Duration) (attempt.Order, error) {
 	patience, cancel := context.WithTimeout(ctx, term)
 	defer cancel()
 	for {

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
 // The names by which Temporal knows the workflow and its activity.
@@ -45,8 +45,8 @@ type carrier struct {
 	failed atomic.Bool
 }
 
-// Dial is a dispatch.Dialer. It succeeds whether or not Temporal can be reached.
-func Dial(settings config.Temporal, root, prefix string, log *zap.Logger, changed func()) (dispatch.Fleet, error) {
+// Dial is a cluster.Dialer. It succeeds whether or not Temporal can be reached.
+func Dial(settings config.Temporal, root, prefix string, log *zap.Logger, changed func()) (cluster.Fleet, error) {
 	l, err := newLink(settings, root)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (c *carrier) Close() {
 	c.Client.Close()
 }
 
-func (c *carrier) Carry(ctx, revoked context.Context, id, queue string, term time.Duration) {
+func (c *carrier) Run(ctx, revoked context.Context, id, queue string, term time.Duration) {
 	var run client.WorkflowRun
 	insist(ctx, func() (err error) {
 		// A second start with the same id finds the first, whether that still runs or has ended.

@@ -86,7 +86,7 @@ func tlsConfig(settings config.Temporal, root string) (*tls.Config, error) {
 	return secure, err
 }
 
-// watch looks at Temporal now, and then until Close. It calls ready whenever that answers, and changed when Trouble does.
+// watch looks at Temporal now, and then until Close. It calls ready whenever that answers, and changed when Err does.
 func (l *link) watch(logger *zap.Logger, ready func() error, changed func()) {
 	var ctx context.Context
 	ctx, l.stop = context.WithCancel(context.Background())
@@ -128,8 +128,8 @@ func (l *link) look(ctx context.Context, ready func() error) error {
 	return nil
 }
 
-// Trouble says why Temporal could not be used at the last look, if so.
-func (l *link) Trouble() error {
+// Err says why Temporal could not be used at the last look, if so.
+func (l *link) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.trouble

@@ -16,7 +16,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -33,7 +32,7 @@ type worker struct {
 	runtimes *runtimes.Set
 	link     *link
 	log      *zap.Logger
-	terms    atomic.Pointer[tools.Terms]
+	terms    atomic.Pointer[cluster.WorkerSettings]
 
 	// working ends when running attempts are to be interrupted, and living when their reports are given up.
 	working, living context.Context
@@ -103,7 +102,7 @@ func (w *worker) attend(ctx context.Context, renew func(context.Context) error) 
 // stand offers the worker's places, and polls the queue that its runtimes now put it on.
 func (w *worker) stand(ctx context.Context) (err error) {
 	w.self.Problem = ""
-	if trouble := w.link.Trouble(); trouble != nil {
+	if trouble := w.link.Err(); trouble != nil {
 		w.self.Problem = text.Line(trouble.Error(), 300)
 		return errors.Join(trouble, w.join(ctx, "draining"))
 	}
@@ -146,7 +145,7 @@ func (w *worker) join(ctx context.Context, state string) error {
 	if w.terms.Load() != nil {
 		w.self.Runtimes = w.runtimes.Present()
 	}
-	terms, err := call[tools.Terms](ctx, w.daemon, "fleet/join", tools.Enlistment{
+	terms, err := call[cluster.WorkerSettings](ctx, w.daemon, "fleet/join", cluster.JoinRequest{
 		WorkerRef: w.ref(), State: state, Name: w.self.Name, Runtimes: w.self.Runtimes, Places: w.self.Places, Problem: w.self.Problem,
 	})
 	if err != nil {
@@ -166,8 +165,8 @@ func (w *worker) join(ctx context.Context, state string) error {
 	return nil
 }
 
-func (w *worker) ref() tools.WorkerRef {
-	return tools.WorkerRef{WorkerID: w.self.ID, Version: version.String()}
+func (w *worker) ref() cluster.WorkerRef {
+	return cluster.WorkerRef{WorkerID: w.self.ID, Version: version.String()}
 }
 
 // refused reports whether the daemon has said no, as it would again.
@@ -177,7 +176,7 @@ func refused(err error) bool {
 
 // call returns what is in the parcel that a method answers with. Any failure that may pass is Unavailable.
 func call[T any](ctx context.Context, daemon *mcp.Client, method string, params any) (answer T, err error) {
-	var out tools.Parcel
+	var out cluster.Parcel
 	if err = daemon.Call(ctx, method, params, &out); err == nil {
 		return cluster.Unpack[T](out.Parcel)
 	}

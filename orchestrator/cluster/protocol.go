@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+)
+
+// WorkerRef names the worker that calls.
+type WorkerRef struct {
+	WorkerID string `json:"workerId" min:"1" max:"100" jsonschema:"The worker's id"`
+	Version  string `json:"version" jsonschema:"Its version, which must be the daemon's"`
+}
+
+// JoinRequest is the input of fleet/join.
+type JoinRequest struct {
+	WorkerRef
+	State    string   `json:"state" enum:"starting,ready,draining,gone" jsonschema:"Only one that is ready is sent work"`
+	Name     string   `json:"name,omitempty" max:"1000" jsonschema:"Its machine and folder"`
+	Runtimes []string `json:"runtimes,omitempty" jsonschema:"The runtimes whose programs it has"`
+	Problem  string   `json:"problem,omitempty" max:"1000" jsonschema:"Why it is draining, unless it is stopping"`
+	Places   int      `json:"places,omitempty" min:"1" max:"10000" jsonschema:"How many attempts it takes at once"`
+}
+
+// Parcel is the result of the methods that workers call.
+type Parcel struct {
+	Parcel string `json:"parcel" jsonschema:"For a worker of this version to read"`
+}
+
+// WorkerSettings are what a worker needs of the daemon's settings. None of the daemon's own credentials is among them.
+type WorkerSettings struct {
+	// Prefix begins the project's queues. Queue is the worker's, once it is ready.
+	Namespace, Prefix, Queue string
+	LeaseTime, ShutdownTime  time.Duration
+	Runtimes                 map[string]config.Runtime
+	// Secrets are the values in Runtimes to mask.
+	PassEnv, Secrets []string
+	// Remote is empty unless the project is a git repository.
+	Remote string
+	// Tips are the commits of that remote's branches, by which a worker that is starting knows that its own is the same.
+	Tips []string
+}
+
+// AttemptRef is the input of fleet/take.
+type AttemptRef struct {
+	WorkerRef
+	AttemptID string `json:"attemptId" min:"1" max:"200" jsonschema:"What Temporal gave the worker"`
+}
+
+// ReportRequest is the input of fleet/report.
+type ReportRequest struct {
+	AttemptRef
+	Parcel string `json:"parcel" jsonschema:"Part of the log, usage, a question or the result"`
+}
