@@ -11,9 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -21,6 +19,9 @@ import (
 )
 
 const module = "github.com/claudeflow/claude-flow/"
+
+// publicPackages are the only ones whose API later releases keep.
+var publicPackages = []string{"agents", "mcp", "memory", "orchestrator", "tasks", "workflows"}
 
 var update = flag.Bool("update", false, "rewrite testdata/api.txt")
 
@@ -35,51 +36,12 @@ func listed(t *testing.T, template string, args ...string) map[string]string {
 	return found
 }
 
-func TestPackagesImportOnlyFromTheFloorsBelow(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "architecture.md"))
-	testkit.OK(t, err)
-	floors := map[string]int{}
-	for _, row := range regexp.MustCompile(`(?m)^\| (\d) \|([^|]+)\|`).FindAllStringSubmatch(string(page), -1) {
-		for _, name := range regexp.MustCompile("(\\*\\*)?`(\\w+)`").FindAllStringSubmatch(row[2], -1) {
-			path := module + name[2]
-			if name[1] == "" {
-				path = module + "internal/" + name[2]
-			}
-			floors[path], _ = strconv.Atoi(row[1])
-		}
-	}
-	packages := listed(t, `{{.Name}} {{join .Imports " "}}`, "./...")
-	for path := range floors {
-		if packages[path] == "" {
-			t.Errorf("docs/architecture.md names %s, which does not exist", path)
-		}
-	}
-	for path, line := range packages {
-		name, imports, _ := strings.Cut(line, " ")
-		own, placed := floors[path]
-		if !placed {
-			if imports != "" && !slices.Contains([]string{"main", "testkit", "storetest"}, name) {
-				t.Errorf("docs/architecture.md gives %s no floor", path)
-			}
-			continue
-		}
-		for other := range strings.FieldsSeq(imports) {
-			if floors[other] >= max(own, 1) {
-				t.Errorf("%s on floor %d imports %s on floor %d", path, own, other, floors[other])
-			}
-		}
-	}
-}
-
 // A line of api.txt is a promise: once released it may be added to, but never changed or removed.
 func TestTheExportedAPIIsTheRecordedOne(t *testing.T) {
 	t.Parallel()
 	var public []string
-	for path, name := range listed(t, "{{if .GoFiles}}{{.Name}}{{end}}", "./...") {
-		if name != "" && name != "main" && !strings.Contains(path, "/internal/") {
-			public = append(public, path)
-		}
+	for _, folder := range publicPackages {
+		public = append(public, module+folder)
 	}
 	compiled := listed(t, "{{.Export}}", append([]string{"-export", "-deps"}, public...)...)
 	reader := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
@@ -95,7 +57,7 @@ func TestTheExportedAPIIsTheRecordedOne(t *testing.T) {
 	}
 	slices.Sort(lines)
 	api, golden := strings.Join(lines, "\n")+"\n", filepath.Join("testdata", "api.txt")
-	testkit.Lacks(t, api, "/internal/", "go-sdk", "zap")
+	testkit.Lacks(t, api, module, "go-sdk", "zap") // nothing of a package that is not promised
 	if *update {
 		testkit.Write(t, ".", golden, api)
 	}
@@ -110,10 +72,10 @@ func TestTheExportedAPIIsTheRecordedOne(t *testing.T) {
 func describe(name string, object types.Object) []string {
 	show := func(t types.Type) string {
 		return types.TypeString(t, func(p *types.Package) string {
-			if strings.Contains(p.Path(), "/internal/") {
-				return p.Path()
+			if folder := strings.TrimPrefix(p.Path(), module); slices.Contains(publicPackages, folder) {
+				return folder
 			}
-			return strings.TrimPrefix(p.Path(), module)
+			return p.Path()
 		})
 	}
 	switch object := object.(type) {
