@@ -17,7 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/workflows"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
 func (a *app) workflow() *cobra.Command {
@@ -42,7 +42,7 @@ func (a *app) workflow() *cobra.Command {
 		},
 	}, a.retryRun(), a.schedule(), &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of workflow files, for editors", Example: "  claude-flow workflow schema > workflow.schema.json", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return printJSON(flow.Schema()) },
+		RunE: func(*cobra.Command, []string) error { return printJSON(plan.Schema()) },
 	})
 }
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 func (a *app) schedule() *cobra.Command {
-	var timing flow.Timing
+	var timing runs.Timing
 	var params []string
 	var remove bool
 	timing.CatchUp = new(bool)
@@ -44,9 +44,9 @@ func (a *app) schedule() *cobra.Command {
 
 const moment = "Mon 2006-01-02 15:04:05 -07:00"
 
-func (a *app) setSchedule(ctx context.Context, timing flow.Timing) error {
+func (a *app) setSchedule(ctx context.Context, timing runs.Timing) error {
 	var result struct {
-		Schedule *flow.Schedule `json:"schedule"`
+		Schedule *runs.Schedule `json:"schedule"`
 		Warnings []string       `json:"warnings"`
 	}
 	if err := a.call(ctx, true, "workflow/schedule", timing, &result); err != nil {
@@ -68,7 +68,7 @@ func (a *app) setSchedule(ctx context.Context, timing flow.Timing) error {
 	return nil
 }
 
-func scheduleOptions(s *flow.Schedule) string {
+func scheduleOptions(s *runs.Schedule) string {
 	options := "overlap " + s.Overlap
 	if !*s.CatchUp {
 		options += ", no catch-up"

@@ -14,7 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // Attention is something that needs a person, or that keeps work from going on.
@@ -74,7 +74,7 @@ func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 	if task.RunID == "" {
 		return item, nil
 	}
-	run, err := flow.Get(tx, task.RunID)
+	run, err := runs.Get(tx, task.RunID)
 	if err == nil {
 		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.Ending(run.ID))
 	}
@@ -105,7 +105,7 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 			}
 		}
 	}
-	schedules, err := flow.Schedules(tx)
+	schedules, err := runs.Schedules(tx)
 	for _, s := range schedules {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})

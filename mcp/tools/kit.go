@@ -103,7 +103,7 @@ func (k *Kit) Catalog() pipeline.Catalog {
 			k.fleetJoin(), k.fleetTake(), k.fleetReport(),
 		},
 		Resources: k.resources(),
-		Prompts:   []pipeline.Prompt{summarise(), plan(), k.review()},
+		Prompts:   []pipeline.Prompt{summarise(), planPrompt(), k.review()},
 		IDs:       k.ids,
 	}
 }

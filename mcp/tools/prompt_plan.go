@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-func plan() pipeline.Prompt {
+func planPrompt() pipeline.Prompt {
 	return pipeline.Prompt{
 		Name: "plan", Title: "Plan work for agents", Description: "Split a goal into tasks that can be checked, and queue them.",
 		Argument: "goal", About: "What should be true in the end", Permission: "tasks.create",

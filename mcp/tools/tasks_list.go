@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // briefText is what a list shows of a long text.
@@ -46,7 +46,7 @@ func (k *Kit) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
 		in.AgentID = agent.ID
 	}
 	if in.RunID != "" {
-		run, err := flow.Get(tx, in.RunID)
+		run, err := runs.Get(tx, in.RunID)
 		if err != nil {
 			return TaskList{}, err
 		}

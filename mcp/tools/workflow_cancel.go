@@ -5,7 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // RunRef names a run.
@@ -22,7 +22,7 @@ func (k *Kit) workflowCancel() *pipeline.Tool {
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in RunRef) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			run, err := flow.Get(tx, in.RunID)
+			run, err := runs.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/workflows"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
 // RunRequest is the input of workflow/execute.
@@ -103,7 +103,7 @@ func (k *Kit) loadWorkflow(ctx context.Context, in RunRequest) (source workflowS
 var errRehearsed = errors.New("it was only a rehearsal")
 
 // rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
-func (k *Kit) rehearse(ctx context.Context, plan *flow.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+func (k *Kit) rehearse(ctx context.Context, plan *plan.Plan, origin lifecycle.Origin) (warnings []string, err error) {
 	err = k.DB.Write(ctx, func(tx *store.Tx) (err error) {
 		_, warnings, err = k.Rules.Execute(tx, plan, "", origin)
 		return cmp.Or(err, errRehearsed)
@@ -117,7 +117,7 @@ func (k *Kit) rehearse(ctx context.Context, plan *flow.Plan, origin lifecycle.Or
 	return nil, err
 }
 
-func (k *Kit) outline(ctx context.Context, plan *flow.Plan) *Outline {
+func (k *Kit) outline(ctx context.Context, plan *plan.Plan) *Outline {
 	o := &Outline{Name: plan.Name}
 	for _, s := range plan.Steps {
 		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}

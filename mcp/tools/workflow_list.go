@@ -13,7 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/workflows"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 type workflowsQuery struct {
@@ -28,7 +29,7 @@ type Workflow struct {
 	Description string         `json:"description,omitempty" jsonschema:"What it is for"`
 	Steps       int            `json:"steps" jsonschema:"How many it has"`
 	Error       string         `json:"error,omitempty" jsonschema:"Why it cannot run"`
-	Schedule    *flow.Schedule `json:"schedule,omitempty" jsonschema:"Its cron and next times"`
+	Schedule    *runs.Schedule `json:"schedule,omitempty" jsonschema:"Its cron and next times"`
 	LastRun     *workflows.Run `json:"lastRun,omitempty" jsonschema:"Its newest run, without the steps"`
 }
 
@@ -64,8 +65,8 @@ func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, er
 		return nil, err
 	}
 	if dir == "" {
-		var schedules []*flow.ScheduleRow
-		schedules, err = store.View(ctx, k.DB, flow.Schedules)
+		var schedules []*runs.ScheduleRow
+		schedules, err = store.View(ctx, k.DB, runs.Schedules)
 		for _, s := range schedules {
 			files = append(files, s.Source)
 		}
@@ -86,7 +87,7 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 	w := Workflow{Name: project.WorkflowName(file), Path: file}
 	source, err := k.readWorkflow(ctx, file)
 	if err == nil {
-		var plan *flow.Plan
+		var plan *plan.Plan
 		if plan, err = k.check(ctx, source, nil, ""); err == nil {
 			w.Description, w.Steps = text.Head(plan.Description, briefText), len(plan.Steps)
 		}
@@ -98,11 +99,11 @@ func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, erro
 		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
 	}
 	err = k.DB.Read(ctx, func(tx *store.Tx) error {
-		schedule, err := flow.ScheduleOf(tx, file)
+		schedule, err := runs.ScheduleOf(tx, file)
 		if schedule != nil {
 			w.Schedule = schedule.Describe()
 		}
-		last, lastErr := flow.Latest(tx, file)
+		last, lastErr := runs.Latest(tx, file)
 		if last != nil {
 			var run workflows.Run
 			run, lastErr = last.Describe(tx)

@@ -13,7 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // workflowSource is a workflow that has been read.
@@ -41,11 +42,11 @@ func (k *Kit) readWorkflow(ctx context.Context, file string) (workflowSource, er
 }
 
 // check plans a workflow for this project.
-func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*flow.Plan, error) {
+func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*plan.Plan, error) {
 	if err := k.Runtimes.Known(cmp.Or(runtime, agents.External)); err != nil {
 		return nil, err
 	}
-	return flow.NewPlan(source.document, flow.Request{
+	return plan.New(source.document, plan.Request{
 		Parameters: parameters, Runtime: runtime, File: source.file, Source: k.relative(source.file),
 		Runtimes: append(k.Runtimes.Names(), agents.External),
 		HasAgent: func(name string) bool {
@@ -56,7 +57,7 @@ func (k *Kit) check(ctx context.Context, source workflowSource, parameters map[s
 }
 
 // plan checks a workflow, and that the caller may run it.
-func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*flow.Plan, lifecycle.Origin, error) {
+func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*plan.Plan, lifecycle.Origin, error) {
 	plan, err := k.check(ctx, source, parameters, runtime)
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
@@ -66,7 +67,7 @@ func (k *Kit) plan(ctx context.Context, source workflowSource, parameters map[st
 }
 
 // PlanSchedule plans a schedule's workflow as it is now, with no more rights than whoever set the schedule had.
-func (k *Kit) PlanSchedule(ctx context.Context, s *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
+func (k *Kit) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) (*plan.Plan, lifecycle.Origin, error) {
 	ctx = auth.With(ctx, auth.Schedule(s.Name, s.Granted))
 	source, err := k.readWorkflow(ctx, s.Source)
 	if err != nil {
@@ -76,9 +77,9 @@ func (k *Kit) PlanSchedule(ctx context.Context, s *flow.ScheduleRow) (*flow.Plan
 }
 
 // admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
-func (k *Kit) admitPlan(ctx context.Context, plan *flow.Plan, trusted bool) (lifecycle.Origin, error) {
+func (k *Kit) admitPlan(ctx context.Context, p *plan.Plan, trusted bool) (lifecycle.Origin, error) {
 	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Tree}
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		if err := admitMerge(ctx, step.Merge); err != nil {
 			return origin, err
 		}
@@ -87,19 +88,19 @@ func (k *Kit) admitPlan(ctx context.Context, plan *flow.Plan, trusted bool) (lif
 		ctx = auth.With(ctx, auth.Owner())
 	} else {
 		// Variables reach the environment of the checks and the set-up in the settings, even where no step has a command.
-		origin.Exec = len(plan.Variables) > 0 && len(settings.Verify)+len(settings.WorktreeSetup) > 0 ||
-			slices.ContainsFunc(plan.Steps, func(s flow.PlannedStep) bool { return choosesWhatRuns(s.Options) })
+		origin.Exec = len(p.Variables) > 0 && len(settings.Verify)+len(settings.WorktreeSetup) > 0 ||
+			slices.ContainsFunc(p.Steps, func(s plan.PlannedStep) bool { return choosesWhatRuns(s.Options) })
 	}
 	if err := needExec(ctx, origin.Exec, "a workflow with commands, checks or env that is not a saved one, or is given parameters,"); err != nil {
 		return origin, err
 	}
-	for _, agent := range plan.Agents {
+	for _, agent := range p.Agents {
 		if err := k.admitAgent(ctx, &agent.Options); err != nil {
 			return origin, err
 		}
 	}
 	var specs []tasks.Spec
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		specs = append(specs, step.Spec)
 	}
 	err := k.Rules.Survey(ctx, &origin, specs...)

@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // RunRetry is the input of workflow/retry.
@@ -25,7 +25,7 @@ func (k *Kit) workflowRetry() *pipeline.Tool {
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in RunRetry) (runResult, error) {
 		err := k.DB.Write(ctx, func(tx *store.Tx) error {
-			run, err := flow.Get(tx, in.RunID)
+			run, err := runs.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}

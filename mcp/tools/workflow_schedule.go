@@ -11,11 +11,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 type scheduled struct {
-	Schedule *flow.Schedule `json:"schedule,omitempty" jsonschema:"The schedule with its next times, unless it was removed"`
+	Schedule *runs.Schedule `json:"schedule,omitempty" jsonschema:"The schedule with its next times, unless it was removed"`
 	warned
 }
 
@@ -26,7 +26,7 @@ func (k *Kit) workflowSchedule() *pipeline.Tool {
 		Returns:     "the schedule with its next times.",
 		Errors:      "invalid; not_found; forbidden as workflowExecute would be.",
 		Example:     `{"name":"greet","cron":"30 2 * * *","timezone":"Europe/Berlin"}`,
-	}, func(ctx context.Context, in flow.Timing) (scheduled, error) {
+	}, func(ctx context.Context, in runs.Timing) (scheduled, error) {
 		caller := auth.From(ctx)
 		if err := caller.Need("workflow.execute", "workflow/schedule"); err != nil {
 			return scheduled{}, err
@@ -50,7 +50,7 @@ func (k *Kit) workflowSchedule() *pipeline.Tool {
 			return scheduled{}, err
 		}
 		in.Name = project.WorkflowName(file)
-		schedule, err := flow.NewSchedule(in, plan.Source, k.DB.Now())
+		schedule, err := runs.NewSchedule(in, plan.Source, k.DB.Now())
 		if err != nil {
 			return scheduled{}, err
 		}
@@ -67,11 +67,11 @@ func (k *Kit) workflowSchedule() *pipeline.Tool {
 
 // unschedule goes by the name alone, since the file may be gone.
 func unschedule(tx *store.Tx, name string) error {
-	schedules, err := flow.Schedules(tx)
-	i := slices.IndexFunc(schedules, func(s *flow.ScheduleRow) bool {
+	schedules, err := runs.Schedules(tx)
+	i := slices.IndexFunc(schedules, func(s *runs.ScheduleRow) bool {
 		return project.Slug(s.Name) == project.Slug(project.WorkflowName(name))
 	})
-	if exact := slices.IndexFunc(schedules, func(s *flow.ScheduleRow) bool { return s.Name == name }); exact >= 0 {
+	if exact := slices.IndexFunc(schedules, func(s *runs.ScheduleRow) bool { return s.Name == name }); exact >= 0 {
 		i = exact
 	} else if i < 0 {
 		return cmp.Or(err, fault.New(fault.NotFound, "no workflow %q has a schedule", name))

@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // Each daemon of a shared store has a checkout of its own. So that any can run what workflow/create has saved through
@@ -38,7 +38,7 @@ func (k *Kit) shareWorkflow(ctx context.Context, path string, tree map[string]an
 	known, source := k.received(), k.relative(path)
 	err := k.DB.Write(ctx, func(tx *store.Tx) error {
 		known[source] = tx.Now
-		return flow.Share(tx, flow.Shared{Source: source, SavedAt: tx.Now, Document: jsonrpc.Raw(tree)})
+		return runs.Share(tx, runs.Shared{Source: source, SavedAt: tx.Now, Document: jsonrpc.Raw(tree)})
 	})
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (k *Kit) receiveWorkflows(ctx context.Context) error {
 	k.saving.Lock()
 	defer k.saving.Unlock()
 	known := k.received()
-	list, err := store.View(ctx, k.DB, flow.AllShared)
+	list, err := store.View(ctx, k.DB, runs.AllShared)
 	for _, w := range list {
 		if err == nil && !known[w.Source].Equal(w.SavedAt) {
 			if err = k.receive(w); err == nil {
@@ -66,7 +66,7 @@ func (k *Kit) receiveWorkflows(ctx context.Context) error {
 }
 
 // receive writes a workflow's file, unless that has been changed since. As in one folder, the later write stands.
-func (k *Kit) receive(w *flow.Shared) error {
+func (k *Kit) receive(w *runs.Shared) error {
 	path, saved := filepath.Join(k.Project.Root, w.Source), time.Now().Add(k.DB.Until(w.SavedAt))
 	if info, err := os.Stat(path); !k.Project.InWorkflows(path) || err == nil && info.ModTime().After(saved) {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/workflows"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 type runResult struct {
@@ -52,7 +52,7 @@ func (k *Kit) workflowStatus() *pipeline.Tool {
 
 func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (workflows.Run, error) {
-		row, err := flow.Get(tx, ref)
+		row, err := runs.Get(tx, ref)
 		if err != nil {
 			return workflows.Run{}, err
 		}
@@ -62,7 +62,7 @@ func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
 
 func (k *Kit) recentRuns(ctx context.Context, page store.Page) (runStatus, error) {
 	return store.View(ctx, k.DB, func(tx *store.Tx) (runStatus, error) {
-		rows, total, err := flow.List(tx, page)
+		rows, total, err := runs.List(tx, page)
 		out := runStatus{Runs: []workflows.Run{}, Count: new(len(rows)), Total: &total}
 		for _, row := range rows {
 			run, err := row.Describe(tx)

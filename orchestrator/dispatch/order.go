@@ -15,7 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // folder names a lease's own, and so the owner of its processes.
@@ -63,7 +63,7 @@ func (d *Dispatcher) order(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		o.WorkDir, o.AgentEnv = agent.WorkingDirectory, agent.Environment
 	}
 	if task.RunID != "" {
-		run, err := flow.Get(tx, task.RunID)
+		run, err := runs.Get(tx, task.RunID)
 		if err != nil {
 			return o, err
 		}

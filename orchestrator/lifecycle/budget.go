@@ -10,7 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // limit is a budget that an attempt falls under.
@@ -52,7 +52,7 @@ func (l *Rules) limits(tx *store.Tx, task *taskdb.Row, agent *roster.Row, load *
 		limits = append(limits, limit{account: root.ID, amount: budget.Amount(root.Budget), whose: root.ID, remedy: "give that task a larger one", final: true})
 	}
 	if root.RunID != "" {
-		run, err := flow.Get(tx, root.RunID)
+		run, err := runs.Get(tx, root.RunID)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // cost returns what budgets are charged for a usage. With none reported, that is the reservation.
@@ -54,12 +54,12 @@ func charge(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usa
 	if task.RunID == "" {
 		return amount, nil
 	}
-	run, err := flow.Get(tx, task.RunID)
+	run, err := runs.Get(tx, task.RunID)
 	if err != nil {
 		return amount, err
 	}
 	run.Usage = run.Usage.Plus(usage)
-	return amount, flow.Save(tx, run, run.Status)
+	return amount, runs.Save(tx, run, run.Status)
 }
 
 // usedUp reports whether an attempt that has itself spent own has come to the end of its reservation.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // Skip moves the limits on running work by a time that did not pass for it: the machine slept, the daemon was frozen,
@@ -32,11 +32,11 @@ func Skip(tx *store.Tx, lost time.Duration) error {
 			return err
 		}
 	}
-	runs, runsErr := flow.Timed(tx)
-	for _, run := range runs {
+	timedRuns, runsErr := runs.Timed(tx)
+	for _, run := range timedRuns {
 		if before(run.Since) {
 			run.Since, run.Deadline = run.Since.Add(lost), run.Deadline.Add(lost)
-			err = cmp.Or(err, flow.Save(tx, run, run.Status))
+			err = cmp.Or(err, runs.Save(tx, run, run.Status))
 		}
 	}
 	if err := cmp.Or(err, runsErr); err != nil || lost > 0 {

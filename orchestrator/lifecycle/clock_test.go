@@ -13,7 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
@@ -32,7 +33,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			held, _ := claim("held")
 			failed, lease := claim("failed")
 			testkit.OK(t, w.Answer(tx, failed, lease, &tasks.Output{}, "it did not work"))
-			_, err = flow.Insert(tx, &flow.Plan{Name: "r", Policy: flow.Policy{Timeout: time.Minute}}, "")
+			_, err = runs.Insert(tx, &plan.Plan{Name: "r", Policy: plan.Policy{Timeout: time.Minute}}, "")
 			testkit.OK(t, err)
 
 			tx.Now = tx.Now.Add(jump)

@@ -9,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // advance takes a Pending task as far as its dependencies allow.
@@ -35,7 +35,7 @@ func release(tx *store.Tx, task *taskdb.Row) error {
 		return err
 	}
 	if task.RunID != "" {
-		step, err := flow.NewRelease(tx, task)
+		step, err := runs.NewRelease(tx, task)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // world applies random operations to a store, with no processes.
@@ -172,7 +173,7 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 		source, err := schema.Parse([]byte(`{"name":"n","variables":{"v":"${a.text}"},"tasks":[{"id":"a","name":"A"},
 			{"id":"b","depends":["a"],"description":"${v} ${a.text} ${a.data.list.1}","input":{"whole":"${a.data.list}"}}]}`))
 		testkit.OK(t, err)
-		plan, err := flow.NewPlan(source, flow.Request{})
+		plan, err := plan.New(source, plan.Request{})
 		testkit.OK(t, err)
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			run, _, err := w.Execute(tx, plan, "", lifecycle.Origin{})
@@ -182,7 +183,7 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 				task, _ = taskdb.Get(tx, heads[0].TaskID)
 				result := attempt.Result{Output: &tasks.Output{Text: "${v}\n", Data: json.RawMessage(`{"list":[1,"two"]}`)}, Usage: tasks.Usage{USD: 0.25}}
 				err = errors.Join(w.start(tx, task), w.Settle(tx, task.ID, 1, result))
-				run, _ = flow.Get(tx, run.ID)
+				run, _ = runs.Get(tx, run.ID)
 			}
 			testkit.Equal(t, task.Description, "${a.text} ${v} two") // a value is never read again as a reference
 			testkit.Equal(t, string(task.Input), `{"whole":[1,"two"]}`)

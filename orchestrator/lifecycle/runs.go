@@ -17,20 +17,21 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/workflows"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // Execute starts a run of a plan, or returns the one that has the idempotency key.
-func (l *Rules) Execute(tx *store.Tx, plan *flow.Plan, key string, origin Origin) (run *flow.Row, warnings []string, err error) {
+func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin) (run *runs.Row, warnings []string, err error) {
 	if key != "" {
-		if run, err = flow.ByKey(tx, key); run != nil || err != nil {
+		if run, err = runs.ByKey(tx, key); run != nil || err != nil {
 			return run, []string{"a run with this idempotencyKey already exists, so nothing was started"}, err
 		}
 	}
 	if err := l.checkRoom(tx, len(plan.Steps)); err != nil {
 		return nil, nil, err
 	}
-	if run, err = flow.Insert(tx, plan, key); err != nil {
+	if run, err = runs.Insert(tx, plan, key); err != nil {
 		return nil, nil, err
 	}
 	agentIDs, err := l.spawnAgents(tx, plan, run.ID)
@@ -54,7 +55,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *flow.Plan, key string, origin Origin
 		if err != nil {
 			return nil, nil, fmt.Errorf("step %s: %w", step.ID, err)
 		}
-		if err := flow.AddStep(tx, run.ID, position, step, task.ID); err != nil {
+		if err := runs.AddStep(tx, run.ID, position, step, task.ID); err != nil {
 			return nil, nil, err
 		}
 		for _, note := range notes {
@@ -74,11 +75,11 @@ func (l *Rules) Execute(tx *store.Tx, plan *flow.Plan, key string, origin Origin
 			return nil, nil, err
 		}
 	}
-	run, err = flow.Get(tx, run.ID)
+	run, err = runs.Get(tx, run.ID)
 	return run, warnings, err
 }
 
-func (l *Rules) spawnAgents(tx *store.Tx, plan *flow.Plan, runID string) (ids map[string]string, err error) {
+func (l *Rules) spawnAgents(tx *store.Tx, plan *plan.Plan, runID string) (ids map[string]string, err error) {
 	ids = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
 		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
@@ -106,7 +107,7 @@ func (l *Rules) checkStaffed(tx *store.Tx, task *taskdb.Row) error {
 }
 
 // CancelRun ends a run and all of its tasks.
-func (l *Rules) CancelRun(tx *store.Tx, run *flow.Row) error {
+func (l *Rules) CancelRun(tx *store.Tx, run *runs.Row) error {
 	if run.Status.Ended() {
 		return nil
 	}
@@ -115,9 +116,9 @@ func (l *Rules) CancelRun(tx *store.Tx, run *flow.Row) error {
 }
 
 // halt stores a run that is not to go on, and cancels its tasks.
-func (l *Rules) halt(tx *store.Tx, run *flow.Row, reason string) error {
-	ids, err := flow.Unfinished(tx, run.ID, math.MaxInt32)
-	if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
+func (l *Rules) halt(tx *store.Tx, run *runs.Row, reason string) error {
+	ids, err := runs.Unfinished(tx, run.ID, math.MaxInt32)
+	if err := cmp.Or(err, runs.Save(tx, run, run.Status)); err != nil {
 		return err
 	}
 	return l.cancelAll(tx, ids, reason)
@@ -126,7 +127,7 @@ func (l *Rules) halt(tx *store.Tx, run *flow.Row, reason string) error {
 // ExpireRuns fails the runs that are past their time limits, and returns when the next one may be. Waiting for a person does not count.
 func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 	for {
-		run, err := flow.NextDeadline(tx)
+		run, err := runs.NextDeadline(tx)
 		if run == nil {
 			return next, err
 		} else if run.Deadline.After(tx.Now) {
@@ -135,7 +136,7 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 		waited, err := inbox.Waited(tx, run.ID, run.Since)
 		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
 			run.Deadline = tx.Now.Add(max(left, time.Second))
-			if err := cmp.Or(err, flow.Save(tx, run, run.Status)); err != nil {
+			if err := cmp.Or(err, runs.Save(tx, run, run.Status)); err != nil {
 				return next, err
 			}
 			continue
@@ -148,8 +149,8 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 }
 
 // RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
-func (l *Rules) RetryRun(tx *store.Tx, run *flow.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
-	steps, err := flow.Steps(tx, run.ID)
+func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
+	steps, err := runs.Steps(tx, run.ID)
 	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
 	switch {
 	case err != nil:
@@ -157,7 +158,7 @@ func (l *Rules) RetryRun(tx *store.Tx, run *flow.Row, limit tasks.Budget, admit 
 	case len(steps) == 0 && (limit == (tasks.Budget{}) || run.Status.Ended()):
 		return fault.New(fault.Conflict, "%s is %s, and has no step that failed or was cancelled", run.ID, run.Status)
 	case limit != (tasks.Budget{}):
-		if err := flow.SetBudget(tx, run, limit); err != nil {
+		if err := runs.SetBudget(tx, run, limit); err != nil {
 			return err
 		}
 	}
@@ -190,11 +191,11 @@ func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 	if runID == "" {
 		return nil
 	}
-	verdict, err := flow.Verdict(tx, runID)
+	verdict, err := runs.Verdict(tx, runID)
 	if err != nil || !verdict.Ended() && !failed {
 		return err
 	}
-	run, err := flow.Get(tx, runID)
+	run, err := runs.Get(tx, runID)
 	if err != nil {
 		return err
 	}
@@ -212,19 +213,19 @@ func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 	if err := setAgents(tx, runID, agents.Terminated, "its run ended"); err != nil {
 		return err
 	}
-	return flow.Save(tx, run, verdict)
+	return runs.Save(tx, run, verdict)
 }
 
 func reopenRun(tx *store.Tx, runID string) error {
 	if runID == "" {
 		return nil
 	}
-	run, err := flow.Get(tx, runID)
+	run, err := runs.Get(tx, runID)
 	if err != nil || !run.Status.Ended() {
 		return err
 	}
 	run.Cancelled, run.Error = false, ""
-	if err := flow.Save(tx, run, tasks.Running); err != nil {
+	if err := runs.Save(tx, run, tasks.Running); err != nil {
 		return err
 	}
 	return setAgents(tx, runID, agents.Idle, "its run was reopened")

@@ -9,11 +9,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // releaseStep takes a task of a run, whose dependencies are done, as far as its step allows.
-func releaseStep(tx *store.Tx, step *flow.Release) error {
+func releaseStep(tx *store.Tx, step *runs.Release) error {
 	task := step.Task()
 	status, err := decide(tx, task, step)
 	if failure, ok := errors.AsType[*tasks.Error](err); ok {
@@ -30,7 +30,7 @@ func releaseStep(tx *store.Tx, step *flow.Release) error {
 	return taskdb.Move(tx, task, status)
 }
 
-func decide(tx *store.Tx, task *taskdb.Row, step *flow.Release) (_ tasks.Status, err error) {
+func decide(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status, err error) {
 	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
 		return tasks.Skipped, err
 	} else if !step.FansOut() {
@@ -50,7 +50,7 @@ func decide(tx *store.Tx, task *taskdb.Row, step *flow.Release) (_ tasks.Status,
 			return "", err
 		}
 	}
-	if i := slices.IndexFunc(made, func(item *flow.Release) bool { return item.Task().Status == tasks.Failed && !task.AllowFailure }); i >= 0 {
+	if i := slices.IndexFunc(made, func(item *runs.Release) bool { return item.Task().Status == tasks.Failed && !task.AllowFailure }); i >= 0 {
 		task.Error = doom(made[i].Task())
 		return tasks.Cancelled, nil
 	}

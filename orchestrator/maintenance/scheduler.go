@@ -12,7 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // This file starts runs when their schedules say.
@@ -34,7 +35,7 @@ type Scheduler struct {
 	Idle  *idle.Timer
 	Log   *zap.Logger
 	// Plan reads a schedule's workflow as it is now.
-	Plan func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error)
+	Plan func(context.Context, *runs.ScheduleRow) (*plan.Plan, lifecycle.Origin, error)
 }
 
 // Run goes on until ctx ends. While there is a schedule, the daemon is not idle.
@@ -65,7 +66,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 
 // Tick does what is due at a time, and returns when something next is.
 func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, err error) {
-	schedules, err := store.View(ctx, s.DB, flow.Schedules)
+	schedules, err := store.View(ctx, s.DB, runs.Schedules)
 	for _, schedule := range schedules {
 		at := schedule.NextAt
 		if !at.IsZero() && !at.After(now) || !schedule.Waiting.IsZero() {
@@ -81,7 +82,7 @@ func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, er
 }
 
 // fire starts a schedule's run if it should, and returns its next time. What is wrong with the workflow costs only this slot.
-func (s *Scheduler) fire(ctx context.Context, seen *flow.ScheduleRow, now time.Time) (next time.Time, err error) {
+func (s *Scheduler) fire(ctx context.Context, seen *runs.ScheduleRow, now time.Time) (next time.Time, err error) {
 	plan, origin, refusal := s.Plan(ctx, seen)
 	if later := seen.NextAt.Add(courtesy); refusal != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
 		return later, nil
@@ -89,11 +90,11 @@ func (s *Scheduler) fire(ctx context.Context, seen *flow.ScheduleRow, now time.T
 		return next, refusal
 	}
 	write := func(tx *store.Tx) error {
-		schedule, err := flow.ScheduleOf(tx, seen.Source)
+		schedule, err := runs.ScheduleOf(tx, seen.Source)
 		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // its event brings another tick
 			return err
 		}
-		busy, err := flow.Running(tx, schedule.Source)
+		busy, err := runs.Running(tx, schedule.Source)
 		if err != nil {
 			return err
 		}

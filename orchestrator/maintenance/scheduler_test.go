@@ -15,7 +15,8 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
+	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
 // clock drives a schedule through time. Each tick is made by a new Scheduler, as after a restart.
@@ -27,11 +28,11 @@ type clock struct {
 	runs  int
 }
 
-func newClock(t *testing.T, db *store.DB, timing flow.Timing, start string) *clock {
+func newClock(t *testing.T, db *store.DB, timing runs.Timing, start string) *clock {
 	t.Helper()
 	now, err := time.Parse(time.RFC3339, start)
 	testkit.OK(t, err)
-	schedule, err := flow.NewSchedule(timing, "w.yaml", now)
+	schedule, err := runs.NewSchedule(timing, "w.yaml", now)
 	testkit.OK(t, err)
 	testkit.OK(t, db.Write(t.Context(), schedule.Save))
 	return &clock{t: t, db: db, now: now, rules: lifecycle.New(config.NewLive(config.Default()), nil, nil, cluster.Topology{})}
@@ -41,16 +42,16 @@ func newClock(t *testing.T, db *store.DB, timing flow.Timing, start string) *clo
 func (c *clock) tick(after time.Duration) (started int) {
 	c.t.Helper()
 	c.now = c.now.Add(after)
-	s := &maintenance.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *flow.ScheduleRow) (*flow.Plan, lifecycle.Origin, error) {
+	s := &maintenance.Scheduler{DB: c.db, Rules: c.rules, Plan: func(context.Context, *runs.ScheduleRow) (*plan.Plan, lifecycle.Origin, error) {
 		source, _ := schema.Parse([]byte(`{"name":"w","tasks":[{"id":"a","command":"true"}]}`))
-		plan, err := flow.NewPlan(source, flow.Request{Source: "w.yaml"})
+		plan, err := plan.New(source, plan.Request{Source: "w.yaml"})
 		return plan, lifecycle.Origin{}, err
 	}}
 	_, err := s.Tick(c.t.Context(), c.now)
 	testkit.OK(c.t, err)
 	before := c.runs
 	testkit.OK(c.t, c.db.Read(c.t.Context(), func(tx *store.Tx) (err error) {
-		_, c.runs, err = flow.List(tx, store.Page{Limit: 1})
+		_, c.runs, err = runs.List(tx, store.Page{Limit: 1})
 		return err
 	}))
 	return c.runs - before
@@ -59,8 +60,8 @@ func (c *clock) tick(after time.Duration) (started int) {
 func (c *clock) endRuns() {
 	c.t.Helper()
 	testkit.OK(c.t, c.db.Write(c.t.Context(), func(tx *store.Tx) error {
-		runs, _, err := flow.List(tx, store.Page{})
-		for _, run := range runs {
+		rows, _, err := runs.List(tx, store.Page{})
+		for _, run := range rows {
 			err = errors.Join(err, c.rules.CancelRun(tx, run))
 		}
 		return err
@@ -78,7 +79,7 @@ func TestDaylightSavingNights(t *testing.T) {
 		{"0,30 2 29 3 *", "Europe/Berlin", "2026-03-27T12:00:00Z", "29 03:00+02"},
 	} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			clock := newClock(t, db, flow.Timing{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
+			clock := newClock(t, db, runs.Timing{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
 			zone, err := time.LoadLocation(c.zone)
 			testkit.OK(t, err)
 			var fired []string
@@ -94,7 +95,7 @@ func TestDaylightSavingNights(t *testing.T) {
 
 func TestAnHourlyScheduleFollowsRealTime(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		c := newClock(t, db, flow.Timing{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
+		c := newClock(t, db, runs.Timing{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
 		for range 5 {
 			testkit.Equal(t, c.tick(time.Hour), 1)
 		}
@@ -105,7 +106,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 	for catchUp, want := range map[bool]int{true: 1, false: 0} {
 		for _, cron := range []string{"0 */6 * * *", "@every 6h"} {
 			storetest.Each(t, func(t *testing.T, db *store.DB) {
-				c := newClock(t, db, flow.Timing{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
+				c := newClock(t, db, runs.Timing{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
 				testkit.Equal(t, c.tick(25*time.Hour), want)
 				testkit.Equal(t, []int{c.tick(0), c.tick(5 * time.Hour), c.tick(0), c.tick(-time.Hour), c.tick(time.Hour)}, []int{0, 1, 0, 0, 0})
 				testkit.Equal(t, c.tick(24*time.Hour+time.Second), 1) // the newest of those is on time
@@ -117,7 +118,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 func TestOverlap(t *testing.T) {
 	for overlap, want := range map[string][]int{"skip": {1, 0, 0, 0, 0}, "queue": {1, 0, 0, 1, 0}, "allow": {1, 1, 1, 0, 0}} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			c := newClock(t, db, flow.Timing{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
+			c := newClock(t, db, runs.Timing{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
 			started := []int{c.tick(time.Hour), c.tick(time.Hour), c.tick(time.Hour)}
 			for range 2 {
 				c.endRuns()

@@ -1,4 +1,4 @@
-package flow_test
+package plan_test
 
 import (
 	"encoding/json"
@@ -9,18 +9,18 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/workflows/flow"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
-func plan(t *testing.T, source string, parameters map[string]any) (*flow.Plan, error) {
+func planOf(t *testing.T, source string, parameters map[string]any) (*plan.Plan, error) {
 	t.Helper()
 	value, err := document.Read(testkit.Write(t, t.TempDir(), "workflow.yaml", source))
 	testkit.OK(t, err)
-	return flow.NewPlan(value, flow.Request{Parameters: parameters})
+	return plan.New(value, plan.Request{Parameters: parameters})
 }
 
 func TestStepsComeAfterTheirDependencies(t *testing.T) {
-	p, err := plan(t, `
+	p, err := planOf(t, `
 name: order
 tasks:
   - {id: last, Depends: middle, description: "${first.text}", retries: 0}
@@ -39,17 +39,17 @@ tasks:
 }
 
 func TestAParameterTakesTheTypeOfItsDefault(t *testing.T) {
-	p, err := plan(t, "name: x\nvariables: {n: 3, word: a, other: true, unset: }\ntasks: [{id: a, name: A}]",
+	p, err := planOf(t, "name: x\nvariables: {n: 3, word: a, other: true, unset: }\ntasks: [{id: a, name: A}]",
 		map[string]any{"n": "4", "word": "5", "other": "No", "unset": "6"})
 	testkit.OK(t, err)
 	got, _ := json.Marshal(p.Variables)
 	testkit.Equal(t, string(got), `{"n":4,"other":false,"unset":"6","word":"5"}`)
-	_, err = plan(t, "name: x\nvariables: {n: 3}\nbudget: {usd: 1}\ntasks: [{id: a, name: A}]", map[string]any{"n": "many"})
+	_, err = planOf(t, "name: x\nvariables: {n: 3}\nbudget: {usd: 1}\ntasks: [{id: a, name: A}]", map[string]any{"n": "many"})
 	testkit.Fails(t, err, "like its default, 3", "budget belongs under settings")
 }
 
 func TestEveryProblemIsFoundBeforeAnythingRuns(t *testing.T) {
-	_, err := plan(t, `
+	_, err := planOf(t, `
 name: wrong
 variables: {known: 1, not-a-name: 2}
 tasks:
@@ -72,13 +72,13 @@ tasks:
 		`condition: 'n == "v${n}"'`: "join the two", "agentId: x, assignTo: y": "both y and x", "priority: soon": "whole number",
 		"forEach: [" + strings.Repeat("1,", 10_000) + "]": "the limit is 10000",
 	} {
-		_, err = plan(t, "name: x\nvariables: {n: 1}\ntasks: [{id: b, name: B}, {id: a, command: 'true', "+step+"}]", nil)
+		_, err = planOf(t, "name: x\nvariables: {n: 1}\ntasks: [{id: b, name: B}, {id: a, command: 'true', "+step+"}]", nil)
 		testkit.Fails(t, err, want)
 	}
 }
 
 func TestTheExamplesFitTheSchemaForEditors(t *testing.T) {
-	resolved, err := flow.Schema().Resolve(nil)
+	resolved, err := plan.Schema().Resolve(nil)
 	testkit.OK(t, err)
 	files, _ := filepath.Glob(filepath.Join(testkit.Root(), "examples", "*.yaml"))
 	testkit.Equal(t, len(files), 5)

@@ -1,4 +1,8 @@
-package flow
+// Package runs stores workflow runs, their steps, and schedules.
+//
+// Each step of a plan becomes a task at once, and waits on its dependencies like any other task. When they are done,
+// a Release evaluates the step's condition, expands its forEach list and fills in its references.
+package runs
 
 import (
 	"cmp"
@@ -11,13 +15,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/workflows"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
 // Row is a run as it is stored, with what callers do not see.
 type Row struct {
 	workflows.Run
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
-	Policy
+	plan.Policy
 	// Source is its file, from the project root, if it has one.
 	Source string `json:"source,omitempty"`
 	// Deadline is set while it is running under a time limit, which counts from Since.
@@ -69,7 +74,7 @@ func Timed(tx *store.Tx) ([]*Row, error) {
 }
 
 // Insert stores a new run of a plan.
-func Insert(tx *store.Tx, p *Plan, idempotencyKey string) (*Row, error) {
+func Insert(tx *store.Tx, p *plan.Plan, idempotencyKey string) (*Row, error) {
 	r := &Row{Run: workflows.Run{ID: store.NewID("run"), Name: p.Name, CreatedAt: tx.Now}, Variables: p.Variables, Policy: p.Policy, Source: p.Source}
 	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, source, live, doc) VALUES (?, ?, ?, ?, 1, '{}')",
 		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), r.Source)
@@ -135,20 +140,17 @@ func (r *Row) Describe(tx *store.Tx) (workflows.Run, error) {
 	return run, err
 }
 
-// maxVariable is about the most that Linux lets a variable hold.
-const maxVariable = 120 << 10
-
 // Environment returns the run's variables, and a task's item, as its commands get them.
 // One that is too large, as a list for forEach may be, is left out unless they name it.
 func (r *Row) Environment(task *taskdb.Row) map[string]string {
 	env := map[string]string{}
 	for name, value := range r.Variables {
-		if variableName().MatchString(name) && (len(value) < maxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
-			env[name] = asText(value)
+		if plan.VariableName().MatchString(name) && (len(value) < plan.MaxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
+			env[name] = plan.AsText(value)
 		}
 	}
 	if task.Item != nil {
-		env["item"] = asText(task.Item)
+		env["item"] = plan.AsText(task.Item)
 	}
 	return env
 }

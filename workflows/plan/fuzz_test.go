@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"encoding/json"
@@ -31,7 +31,7 @@ func FuzzWorkflows(f *testing.F) {
 		if err != nil {
 			return
 		}
-		plan, err := NewPlan(read, Request{File: path, Source: "workflow.yaml"})
+		plan, err := New(read, Request{File: path, Source: "workflow.yaml"})
 		if err != nil {
 			testkit.Equal(t, fault.From(err).Kind, fault.Invalid)
 			return
@@ -55,24 +55,24 @@ func FuzzWorkflows(f *testing.F) {
 
 // releaseWith decides a step's condition and fills it in from what is stored of it. Every reference digs into produced.
 func releaseWith(t *testing.T, s PlannedStep, earlier map[string]bool, produced json.RawMessage) {
-	var stored script
-	doc, err := json.Marshal(s.script)
+	var stored Script
+	doc, err := json.Marshal(s.Script)
 	testkit.OK(t, errors.Join(err, json.Unmarshal(doc, &stored)))
 	lookup := func(name string) (json.RawMessage, error) {
 		from, planned := stored.Sources[name]
-		if !planned || from.Step != "" && !earlier[from.Step] || from.isItem() && !stored.fansOut() {
+		if !planned || from.Step != "" && !earlier[from.Step] || from.IsItem() && !stored.FansOut() {
 			t.Errorf("nothing gives step %s its ${%s}", s.ID, name)
 		}
-		return dig(produced, from.Path), nil
+		return Dig(produced, from.Path), nil
 	}
 	if stored.Condition != nil {
-		_, err := stored.Condition.holds(lookup)
+		_, err := stored.Condition.Holds(lookup)
 		if _, failsTheStep := errors.AsType[*tasks.Error](err); !failsTheStep {
 			testkit.OK(t, err)
 		}
 	}
 	if stored.Template != nil {
-		filled, err := stored.Template.fill(lookup)
+		filled, err := stored.Template.Fill(lookup)
 		testkit.OK(t, err)
 		testkit.Equal(t, json.Valid(filled.Input), s.Input != nil)
 	}

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -18,18 +18,18 @@ import (
 // reference matches ${name}. With a second $ in front, it is that text itself.
 var reference = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
 
-// maxFilled bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
-const maxFilled = 16 << 20
+// MaxFilled bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
+const MaxFilled = 16 << 20
 
-// template is the part of a step that references are filled into. Commands are not in it, so a value is never parsed as shell.
-type template struct {
+// Template is the part of a step that references are filled into. Commands are not in it, so a value is never parsed as shell.
+type Template struct {
 	Description string            `json:"description"`
 	Input       json.RawMessage   `json:"input,omitempty"`
 	Env         map[string]string `json:"env,omitempty"`
 }
 
-func templateOf(s tasks.Spec) template {
-	return template{Description: s.Description, Input: s.Input, Env: s.Env}
+func templateOf(s tasks.Spec) Template {
+	return Template{Description: s.Description, Input: s.Input, Env: s.Env}
 }
 
 // filler fills references in one pass, so a value that looks like a reference stays as it is.
@@ -39,9 +39,9 @@ type filler struct {
 	err    error
 }
 
-func (t template) fill(lookup func(name string) (json.RawMessage, error)) (template, error) {
+func (t Template) Fill(lookup func(name string) (json.RawMessage, error)) (Template, error) {
 	f := &filler{lookup: lookup}
-	filled := template{Description: f.text(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
+	filled := Template{Description: f.text(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
 		filled.Env[name] = f.text(t.Env[name])
 	}
@@ -60,8 +60,8 @@ func (f *filler) value(name string) json.RawMessage {
 		return nil
 	}
 	value, err := f.lookup(name)
-	if f.size += len(value); err == nil && f.size > maxFilled {
-		err = unusable("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
+	if f.size += len(value); err == nil && f.size > MaxFilled {
+		err = StepError("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
 	}
 	f.err = err
 	return value
@@ -72,7 +72,7 @@ func (f *filler) text(s string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
-		return asText(f.value(match[2 : len(match)-1]))
+		return AsText(f.value(match[2 : len(match)-1]))
 	})
 }
 
@@ -96,8 +96,8 @@ func (f *filler) data(value any) any {
 	return value
 }
 
-// asText returns a JSON string's content, nothing for null, and any other value as JSON.
-func asText(value json.RawMessage) string {
+// AsText returns a JSON string's content, nothing for null, and any other value as JSON.
+func AsText(value json.RawMessage) string {
 	var s string
 	if json.Unmarshal(value, &s) != nil {
 		return string(value)
@@ -105,8 +105,8 @@ func asText(value json.RawMessage) string {
 	return s
 }
 
-// dig returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
-func dig(value json.RawMessage, path []string) json.RawMessage {
+// Dig returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
+func Dig(value json.RawMessage, path []string) json.RawMessage {
 	for _, key := range path {
 		var object map[string]json.RawMessage
 		var list []json.RawMessage

@@ -1,11 +1,8 @@
-// Package flow turns a file of steps into ordinary tasks, follows them as a run, and keeps schedules.
+// Package plan reads and checks workflow files. It never touches the store.
 //
-// A definition is checked as a whole into a Plan. Each step then becomes a
-// task at once, and waits on its dependencies like any other. When it is
-// released its condition is decided, its list expanded and its references filled in.
-//
-// Start at NewPlan for the first half, and at Release for the second. A step's script is what the one stores for the other.
-package flow
+// New checks a definition as a whole and returns a Plan. Each step of the plan has a Script: the condition, forEach list
+// and references that package runs evaluates once the step's dependencies are done. Timetable gives a cron schedule's times.
+package plan
 
 import (
 	"maps"
@@ -18,8 +15,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// maxSteps bounds a run, counting each item of a forEach as a step.
-const maxSteps = 10_000
+// MaxSteps bounds a run, counting each item of a forEach as a step.
+const MaxSteps = 10_000
 
 // definition is a workflow as it is written.
 type definition struct {

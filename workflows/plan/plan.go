@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -58,11 +58,11 @@ type PlannedStep struct {
 	Depends            []string
 	Condition, ForEach string
 
-	script script
+	Script Script
 }
 
 var (
-	variableName = text.Pattern(`^[A-Za-z_]\w*$`)
+	VariableName = text.Pattern(`^[A-Za-z_]\w*$`)
 	stepID       = text.Pattern(`^[\pL\pN_-]+$`)
 )
 
@@ -80,8 +80,8 @@ type planner struct {
 	problems, warnings []remark
 }
 
-// NewPlan checks a workflow, given in the generic form of a JSON or YAML file.
-func NewPlan(document any, r Request) (*Plan, error) {
+// New checks a workflow, given in the generic form of a JSON or YAML file.
+func New(document any, r Request) (*Plan, error) {
 	if _, ok := document.(map[string]any); !ok { // said without quoting it, since it may be any file
 		return nil, fault.New(fault.Invalid, "%s is not a workflow; one has a name and a list of tasks", cmp.Or(r.Source, "that"))
 	}
@@ -119,8 +119,8 @@ func NewPlan(document any, r Request) (*Plan, error) {
 		s.Depends = s.Dependencies
 		size += p.compile(s)
 	}
-	if size > maxSteps {
-		p.problem("tasks", "with forEach it has %d steps; the limit is %d", size, maxSteps)
+	if size > MaxSteps {
+		p.problem("tasks", "with forEach it has %d steps; the limit is %d", size, MaxSteps)
 	}
 	p.shed()
 	p.plan.Warnings = p.located(p.warnings)

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -13,17 +13,17 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// timetable gives the times of a schedule.
-type timetable struct {
-	zone *time.Location
+// Timetable gives the times of a schedule.
+type Timetable struct {
+	Zone *time.Location
 	// Either spec is set, or it is every so often from start.
 	spec  *cron.SpecSchedule
 	every time.Duration
 	start time.Time
 }
 
-func parseTimetable(line, timezone string, start time.Time) (t timetable, err error) {
-	if t.zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
+func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err error) {
+	if t.Zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
 		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.Line(timezone, 60))
 	}
 	line = strings.ToLower(strings.Join(strings.Fields(line), " "))
@@ -46,7 +46,7 @@ func parseTimetable(line, timezone string, start time.Time) (t timetable, err er
 	if t.spec, _ = parsed.(*cron.SpecSchedule); t.spec == nil {
 		return t, fault.New(fault.Invalid, `cron must be five fields (minute, hour, day, month, weekday) such as "30 2 * * *", or @daily or @every 1h: %v`, err)
 	}
-	if t.next(start).IsZero() {
+	if t.Next(start).IsZero() {
 		return t, fault.New(fault.Invalid, "%q names no date that comes", line)
 	}
 	return t, nil
@@ -57,15 +57,15 @@ var toSeventh, seventh = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^|,)7(,|
 
 const allHours = 1<<24 - 1
 
-// next returns the first time after another.
+// Next returns the first time after another.
 //
 // A time of day comes once on each day: the first time that the clocks show it, or when they jump over it.
 // A schedule that names every hour follows real time.
-func (t timetable) next(after time.Time) time.Time {
+func (t Timetable) Next(after time.Time) time.Time {
 	if t.spec == nil {
 		return t.start.Add((max(0, after.Sub(t.start))/t.every + 1) * t.every)
 	} else if t.spec.Hour&allHours == allHours {
-		return t.spec.Next(after.In(t.zone)).UTC()
+		return t.spec.Next(after.In(t.Zone)).UTC()
 	}
 	for wall := t.spec.Next(t.wall(after)); !wall.IsZero(); wall = t.spec.Next(wall) {
 		if at := t.instant(wall); at.After(after) {
@@ -76,14 +76,14 @@ func (t timetable) next(after time.Time) time.Time {
 }
 
 // wall returns what the zone's clocks show, as a time in UTC, where no hour is missing or repeated.
-func (t timetable) wall(at time.Time) time.Time {
-	_, offset := at.In(t.zone).Zone()
+func (t Timetable) wall(at time.Time) time.Time {
+	_, offset := at.In(t.Zone).Zone()
 	return at.UTC().Add(time.Duration(offset) * time.Second)
 }
 
 // instant returns when the zone's clocks first show a wall time, or a later one.
-func (t timetable) instant(wall time.Time) time.Time {
-	for from := wall.Add(-24 * time.Hour).In(t.zone); ; {
+func (t Timetable) instant(wall time.Time) time.Time {
+	for from := wall.Add(-24 * time.Hour).In(t.Zone); ; {
 		at := from.Add(max(0, wall.Sub(t.wall(from))))
 		_, change := from.ZoneBounds()
 		if !change.After(from) || at.Before(change) { // with no change to come, ZoneBounds may give one that is past

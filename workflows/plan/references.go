@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"bytes"
@@ -13,14 +13,14 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// source is where a reference gets its value: a path in a step's results, in a variable, or else in the item.
-type source struct {
+// Source is where a reference gets its value: a path in a step's results, in a variable, or else in the item.
+type Source struct {
 	Step     string   `json:"step,omitempty"`
 	Variable string   `json:"variable,omitempty"`
 	Path     []string `json:"path,omitempty"`
 }
 
-func (s source) isItem() bool { return s.Step == "" && s.Variable == "" }
+func (s Source) IsItem() bool { return s.Step == "" && s.Variable == "" }
 
 // resultNames are what a step has. Any other name is a field of its data.
 var resultNames = []string{"text", "data", "status", "statusCode", "verified", "changes"}
@@ -28,7 +28,7 @@ var resultNames = []string{"text", "data", "status", "statusCode", "verified", "
 // compile works out what a step will do when it is released, and returns how many steps it is known to count as.
 func (p *planner) compile(s *PlannedStep) (size int) {
 	written := p.steps[s.ID]
-	s.script = script{Sources: map[string]source{}}
+	s.Script = Script{Sources: map[string]Source{}}
 	size = p.forEach(s, written.ForEach, written.path+".forEach")
 	if s.Condition != "" {
 		p.condition(s, written.path+".condition")
@@ -38,12 +38,12 @@ func (p *planner) compile(s *PlannedStep) (size int) {
 		input, _ := schema.Parse(t.Input) // it came from JSON
 		t.Input, _ = schema.Encode(p.outputs(input))
 	}
-	for key, part := range map[string]template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
+	for key, part := range map[string]Template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
 		if encoded, _ := json.Marshal(part); !reference().Match(encoded) {
 			continue
 		}
-		s.script.Template = &t
-		_, _ = part.fill(func(name string) (json.RawMessage, error) {
+		s.Script.Template = &t
+		_, _ = part.Fill(func(name string) (json.RawMessage, error) {
 			p.refer(s, written.path+"."+key, name)
 			return json.RawMessage(`""`), nil
 		})
@@ -88,17 +88,17 @@ func (p *planner) forEach(s *PlannedStep, over any, path string) (size int) {
 	case string:
 		name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(name), "${"), "}")
 		from, ok := p.refer(s, path, name)
-		if s.ForEach, s.script.ForEach = name, name; !ok || from.Step != "" {
+		if s.ForEach, s.Script.ForEach = name, name; !ok || from.Step != "" {
 			return 0
 		}
-		list = dig(p.plan.Variables[from.Variable], from.Path)
-		s.script.List = list
-		delete(s.script.Sources, name)
+		list = Dig(p.plan.Variables[from.Variable], from.Path)
+		s.Script.List = list
+		delete(s.Script.Sources, name)
 	default:
 		list, _ = schema.Encode(over) // it came from JSON
-		s.ForEach, s.script.List = text.Line(string(list), 60), list
+		s.ForEach, s.Script.List = text.Line(string(list), 60), list
 	}
-	items, err := itemsOf(list)
+	items, err := ItemsOf(list)
 	if err != nil {
 		p.problem(path, `the forEach of step %s must be a list such as ["a", "b"], not %s`, s.ID, text.Line(string(list), 60))
 	}
@@ -110,7 +110,7 @@ func (p *planner) isKnown(s *PlannedStep, head string) bool {
 }
 
 // refer finds the source of a name that a step uses, or reports why there is none.
-func (p *planner) refer(s *PlannedStep, path, name string) (from source, ok bool) {
+func (p *planner) refer(s *PlannedStep, path, name string) (from Source, ok bool) {
 	parts := strings.Split(name, ".")
 	if len(parts) > 1 && !p.isKnown(s, parts[0]) && slices.Contains([]string{"variables", "outputs", "steps"}, parts[0]) {
 		parts = parts[1:]
@@ -118,10 +118,10 @@ func (p *planner) refer(s *PlannedStep, path, name string) (from source, ok bool
 	head, rest := parts[0], parts[1:]
 	switch earlier := p.steps[head]; {
 	case head == "item" && s.ForEach != "":
-		from, ok = source{Path: rest}, true
-	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || dig(p.plan.Variables[head], rest) != nil):
-		from = source{Variable: head, Path: rest}
-		if ok = dig(p.plan.Variables[head], rest) != nil; !ok {
+		from, ok = Source{Path: rest}, true
+	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || Dig(p.plan.Variables[head], rest) != nil):
+		from = Source{Variable: head, Path: rest}
+		if ok = Dig(p.plan.Variables[head], rest) != nil; !ok {
 			p.problem(path, "step %s uses ${%s}, but the variable %s has no %s; add it", s.ID, name, head, strings.Join(rest, "."))
 		}
 	case earlier != nil:
@@ -135,14 +135,14 @@ func (p *planner) refer(s *PlannedStep, path, name string) (from source, ok bool
 		p.problem(path, "step %s uses ${%s}, but %q is not a step or a variable; %s", s.ID, name, head,
 			p.suggest(head, maps.Keys(p.steps), p.suggest(head, maps.Keys(p.plan.Variables), "write $${"+name+"} for that text")))
 	}
-	s.script.Sources[name] = from
+	s.Script.Sources[name] = from
 	return from, ok
 }
 
-func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest []string) (source, bool) {
+func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest []string) (Source, bool) {
 	if len(rest) == 0 {
 		p.problem(path, "step %s uses ${%s}; a step's results are such as ${%[2]s.text} and ${%[2]s.data.FIELD}", s.ID, name)
-		return source{}, false
+		return Source{}, false
 	}
 	switch declared := slices.Contains(earlier.Output, rest[0]); {
 	case slices.Contains(resultNames, rest[0]):
@@ -166,7 +166,7 @@ func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest 
 	}
 	if !p.dependsOn(s, earlier.ID) {
 		p.problem(path, "step %s uses ${%s}, so it must depend on %s; add that to its depends", s.ID, name, earlier.ID)
-		return source{}, false
+		return Source{}, false
 	}
 	if !slices.Contains(s.Dependencies, earlier.ID) {
 		// Made direct, so that the step is held if the source is being retried when those between have ended.
@@ -175,7 +175,7 @@ func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest 
 	if giver := p.planned[earlier.ID]; giver != nil && giver.ForEach == "" && len(rest) > 1 && rest[0] == "data" && !slices.Contains(giver.Wanted, rest[1]) {
 		giver.Wanted = append(giver.Wanted, rest[1])
 	}
-	return source{Step: earlier.ID, Path: rest}, true
+	return Source{Step: earlier.ID, Path: rest}, true
 }
 
 // dependsOn reports whether a step waits for another, directly or through others.
@@ -195,7 +195,7 @@ func (p *planner) dependsOn(s *PlannedStep, earlier string) bool {
 	return known[s.ID]
 }
 
-func itemsOf(list json.RawMessage) (items []json.RawMessage, err error) {
+func ItemsOf(list json.RawMessage) (items []json.RawMessage, err error) {
 	if err = json.Unmarshal(list, &items); items == nil {
 		err = errors.New("not a list")
 	}

@@ -1,4 +1,4 @@
-package flow
+package runs
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
 // lateness is how long after its time a slot is still not a missed one.
@@ -44,11 +45,11 @@ type ScheduleRow struct {
 // NewSchedule checks a timing, and fills in its defaults.
 func NewSchedule(t Timing, source string, now time.Time) (*ScheduleRow, error) {
 	t.Overlap, t.CatchUp = cmp.Or(t.Overlap, "skip"), cmp.Or(t.CatchUp, new(true))
-	times, err := parseTimetable(t.Cron, t.Timezone, now)
+	times, err := plan.ParseTimetable(t.Cron, t.Timezone, now)
 	if err != nil {
 		return nil, err
 	}
-	return &ScheduleRow{Schedule: Schedule{Timing: t}, Source: source, CreatedAt: now, NextAt: times.next(now)}, nil
+	return &ScheduleRow{Schedule: Schedule{Timing: t}, Source: source, CreatedAt: now, NextAt: times.Next(now)}, nil
 }
 
 // Schedules returns every schedule.
@@ -79,9 +80,9 @@ func (s *ScheduleRow) Announce(tx *store.Tx, eventType, message string) error {
 // Describe returns the schedule with its next times.
 func (s *ScheduleRow) Describe() *Schedule {
 	described := s.Schedule
-	if times, err := parseTimetable(s.Cron, s.Timezone, s.CreatedAt); err == nil {
-		for at := s.NextAt; len(described.Next) < 3 && !at.IsZero(); at = times.next(at) {
-			described.Next = append(described.Next, at.In(times.zone))
+	if times, err := plan.ParseTimetable(s.Cron, s.Timezone, s.CreatedAt); err == nil {
+		for at := s.NextAt; len(described.Next) < 3 && !at.IsZero(); at = times.Next(at) {
+			described.Next = append(described.Next, at.In(times.Zone))
 		}
 	}
 	return &described
@@ -96,13 +97,13 @@ func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, passed 
 	if s.NextAt.IsZero() || s.NextAt.After(now) {
 		return slot, "", nil
 	}
-	times, err := parseTimetable(s.Cron, s.Timezone, s.CreatedAt)
+	times, err := plan.ParseTimetable(s.Cron, s.Timezone, s.CreatedAt)
 	if err != nil {
 		s.NextAt = time.Time{}
 		return slot, "", err
 	}
-	due, missed := s.NextAt, now.Sub(s.NextAt) > lateness && times.next(now.Add(-lateness)).After(now)
-	s.NextAt = times.next(now)
+	due, missed := s.NextAt, now.Sub(s.NextAt) > lateness && times.Next(now.Add(-lateness)).After(now)
+	s.NextAt = times.Next(now)
 	switch busy = busy || !slot.IsZero(); {
 	case missed && !*s.CatchUp:
 		passed = "no daemon was running at its time"

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"maps"
@@ -9,8 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// condition is an expression in which each reference has been replaced by a name of its own, so that a value is never read as one.
-type condition struct {
+// Condition is an expression in which each reference has been replaced by a name of its own, so that a value is never read as one.
+type Condition struct {
 	Written    string   `json:"written"`
 	Expression string   `json:"expression"`
 	References []string `json:"references,omitempty"`
@@ -30,17 +30,17 @@ func placeholder(i int) string { return "value" + strconv.Itoa(i+1) }
 
 // condition checks a step's condition.
 func (p *planner) condition(s *PlannedStep, path string) {
-	c := &condition{Written: s.Condition}
+	c := &Condition{Written: s.Condition}
 	before := len(p.problems)
 	c.Expression = p.rewrite(s, path, c, s.Condition, true)
 	if _, err := c.compile(); err != nil && len(p.problems) == before {
 		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, c.explain(err))
 	}
 	p.checkStatuses(s, path, c)
-	s.script.Condition = c
+	s.Script.Condition = c
 }
 
-func (p *planner) rewrite(s *PlannedStep, path string, c *condition, written string, outermost bool) string {
+func (p *planner) rewrite(s *PlannedStep, path string, c *Condition, written string, outermost bool) string {
 	use := func(name string) string {
 		p.refer(s, path, name)
 		c.References = append(c.References, name)
@@ -103,13 +103,13 @@ func (p *planner) subtraction(s *PlannedStep, token string) (left, right string,
 var comparedStatus = text.Pattern(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
 
 // checkStatuses finds comparisons with a step's status that could never be true.
-func (p *planner) checkStatuses(s *PlannedStep, path string, c *condition) {
+func (p *planner) checkStatuses(s *PlannedStep, path string, c *Condition) {
 	for _, match := range comparedStatus().FindAllStringSubmatch(c.Expression, -1) {
 		n, _ := strconv.Atoi(match[1])
 		if n < 1 || n > len(c.References) {
 			continue
 		}
-		switch from := s.script.Sources[c.References[n-1]]; {
+		switch from := s.Script.Sources[c.References[n-1]]; {
 		case p.planned[from.Step] == nil || !slices.Equal(from.Path, []string{"status"}):
 		case !slices.Contains([]string{"completed", "failed", "skipped"}, match[3]):
 			p.problem(path, "the condition of step %s compares a status with %q; by then a step is completed, failed or skipped", s.ID, match[3])

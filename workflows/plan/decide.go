@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -18,8 +18,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// holds decides the condition. lookup returns nil for what is absent.
-func (c *condition) holds(lookup func(name string) (json.RawMessage, error)) (bool, error) {
+// Holds decides the condition. lookup returns nil for what is absent.
+func (c *Condition) Holds(lookup func(name string) (json.RawMessage, error)) (bool, error) {
 	values, shown := map[string]any{}, []string{}
 	for i, name := range c.References {
 		encoded, err := lookup(name)
@@ -29,7 +29,7 @@ func (c *condition) holds(lookup func(name string) (json.RawMessage, error)) (bo
 		var value any
 		_ = json.Unmarshal(encoded, &value) // it stays nil if there is none
 		if slices.Contains(c.Quoted, i) {
-			value = asText(encoded)
+			value = AsText(encoded)
 		}
 		values[placeholder(i)], shown = typed(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
 	}
@@ -42,13 +42,13 @@ func (c *condition) holds(lookup func(name string) (json.RawMessage, error)) (bo
 		err = errors.New("it is neither true nor false")
 	}
 	if err != nil {
-		return false, unusable("its condition `%s` cannot be decided, as %s: %s", c.Written, strings.Join(shown, " and "), c.explain(err))
+		return false, StepError("its condition `%s` cannot be decided, as %s: %s", c.Written, strings.Join(shown, " and "), c.explain(err))
 	}
 	return result == true, nil
 }
 
 // compile returns a program that is good for one run.
-func (c *condition) compile() (*vm.Program, error) {
+func (c *Condition) compile() (*vm.Program, error) {
 	turns := 0
 	turn := expr.Function("$turn", func(...any) (any, error) {
 		if turns++; turns > maxTurns {
@@ -64,7 +64,7 @@ func (c *condition) compile() (*vm.Program, error) {
 }
 
 // explain returns what went wrong, without the rewritten expression.
-func (c *condition) explain(err error) string {
+func (c *Condition) explain(err error) string {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		return located.Message
 	}

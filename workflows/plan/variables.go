@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ func (p *planner) variables(declared map[string]any) {
 		}
 	}
 	for _, name := range names {
-		if !variableName().MatchString(name) {
+		if !VariableName().MatchString(name) {
 			p.warn("variables."+name, "commands do not get the variable %q, since only letters, digits and underscores can name one in an environment", name)
 		} else if name == "PATH" || name == "HOME" {
 			p.warn("variables."+name, "the variable %s replaces the one in the environment of its commands", name)
@@ -58,11 +58,14 @@ func typedLike(preset, value any) (typed any, fits bool) {
 // shed drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
 func (p *planner) shed() {
 	for name, value := range p.plan.Variables {
-		if len(value) >= maxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
+		if len(value) >= MaxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
 			return strings.Contains(s.Command+strings.Join(s.Verify, ""), name) ||
-				slices.ContainsFunc(slices.Collect(maps.Values(s.script.Sources)), func(from source) bool { return from.Variable == name })
+				slices.ContainsFunc(slices.Collect(maps.Values(s.Script.Sources)), func(from Source) bool { return from.Variable == name })
 		}) {
 			delete(p.plan.Variables, name)
 		}
 	}
 }
+
+// MaxVariable is about the most that Linux lets a variable hold.
+const MaxVariable = 120 << 10

@@ -1,4 +1,4 @@
-package flow
+package runs
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
 // Release is a step whose dependencies are done. Its methods return a *tasks.Error for what fails the step.
@@ -22,7 +23,7 @@ type Release struct {
 
 	step     string
 	position int
-	script   script
+	script   plan.Script
 	run      func() (*Row, error)
 	// found has the values that are not from an item. The items of one step share it.
 	found map[string]json.RawMessage
@@ -38,10 +39,6 @@ func NewRelease(tx *store.Tx, task *taskdb.Row) (*Release, error) {
 
 // Task returns the task.
 func (r *Release) Task() *taskdb.Row { return r.task }
-
-func unusable(format string, args ...any) error {
-	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf(format, args...)}
-}
 
 // results is what later steps can use of a task.
 type results struct {
@@ -65,8 +62,8 @@ func resultsOf(t *taskdb.Row) results {
 // find returns the value of a reference. It is nil if that is absent, and null if its step was skipped.
 func (r *Release) find(name string) (value json.RawMessage, err error) {
 	value, known := r.found[name]
-	if from := r.script.Sources[name]; from.isItem() {
-		value = dig(r.script.Item, from.Path)
+	if from := r.script.Sources[name]; from.IsItem() {
+		value = plan.Dig(r.script.Item, from.Path)
 	} else if !known {
 		value, err = r.read(from)
 		r.found[name] = value
@@ -74,13 +71,13 @@ func (r *Release) find(name string) (value json.RawMessage, err error) {
 	return value, err
 }
 
-func (r *Release) read(from source) (json.RawMessage, error) {
+func (r *Release) read(from plan.Source) (json.RawMessage, error) {
 	if from.Variable != "" {
 		run, err := r.run()
 		if err != nil {
 			return nil, err
 		}
-		return dig(run.Variables[from.Variable], from.Path), nil
+		return plan.Dig(run.Variables[from.Variable], from.Path), nil
 	}
 	earlier, err := store.First(store.Docs[taskdb.Row](r.tx,
 		"SELECT doc FROM tasks WHERE id = (SELECT task_id FROM steps WHERE run_id = ? AND step = ?)", r.task.RunID, from.Step))
@@ -88,7 +85,7 @@ func (r *Release) read(from source) (json.RawMessage, error) {
 		return nil, err
 	}
 	all, err := schema.Encode(resultsOf(earlier))
-	if value := dig(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
+	if value := plan.Dig(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
 		return value, err
 	}
 	return json.RawMessage("null"), err
@@ -97,10 +94,10 @@ func (r *Release) read(from source) (json.RawMessage, error) {
 // need is find for what must be there.
 func (r *Release) need(name string) (json.RawMessage, error) {
 	value, err := r.find(name)
-	if from := r.script.Sources[name]; value == nil && err == nil && from.isItem() {
-		return nil, unusable("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
+	if from := r.script.Sources[name]; value == nil && err == nil && from.IsItem() {
+		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
 	} else if value == nil && err == nil {
-		return nil, unusable("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
+		return nil, plan.StepError("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
 	}
 	return value, err
 }
@@ -111,14 +108,14 @@ func (r *Release) Skip() (reason string, err error) {
 	if c == nil || r.script.Expanded || r.FansOut() && r.usesItem() {
 		return "", nil
 	}
-	if holds, err := c.holds(r.find); holds || err != nil {
+	if holds, err := c.Holds(r.find); holds || err != nil {
 		return "", err
 	}
 	return "its condition `" + text.Line(c.Written, 200) + "` is false", nil
 }
 
 func (r *Release) usesItem() bool {
-	return r.script.Condition != nil && slices.ContainsFunc(r.script.Condition.References, func(name string) bool { return r.script.Sources[name].isItem() })
+	return r.script.Condition != nil && slices.ContainsFunc(r.script.Condition.References, func(name string) bool { return r.script.Sources[name].IsItem() })
 }
 
 // Fill writes variables and earlier results into the task.
@@ -126,7 +123,7 @@ func (r *Release) Fill() error {
 	if r.script.Template == nil {
 		return nil
 	}
-	t, err := r.script.Template.fill(r.need)
+	t, err := r.script.Template.Fill(r.need)
 	if err == nil {
 		r.task.Description, r.task.Input, r.task.Env = t.Description, t.Input, t.Env
 	}
@@ -134,7 +131,7 @@ func (r *Release) Fill() error {
 }
 
 // FansOut reports whether the step has forEach. Its own task then never runs, and only gathers those of its items.
-func (r *Release) FansOut() bool { return r.script.fansOut() }
+func (r *Release) FansOut() bool { return r.script.FansOut() }
 
 // Expand makes a Pending task for each item, unless that has been done, and returns those that it made.
 func (r *Release) Expand() (made []*Release, err error) {
@@ -145,7 +142,7 @@ func (r *Release) Expand() (made []*Release, err error) {
 	if err != nil {
 		return nil, err
 	}
-	each := script{Sources: r.script.Sources, Template: r.script.Template, Condition: r.script.Condition}
+	each := plan.Script{Sources: r.script.Sources, Template: r.script.Template, Condition: r.script.Condition}
 	for i, item := range items {
 		task := *r.task
 		task.Name, task.Item, each.Item = fmt.Sprintf("%s[%d]", r.task.Name, i), item, item
@@ -171,13 +168,13 @@ func (r *Release) items() ([]json.RawMessage, error) {
 			return nil, err
 		}
 	}
-	items, err := itemsOf(list)
+	items, err := plan.ItemsOf(list)
 	if err != nil {
-		return nil, unusable("its forEach needs a list, but %s is %s; have a step print one in an object, as in {\"files\":[…]}", r.script.ForEach, text.Line(string(list), 100))
+		return nil, plan.StepError("its forEach needs a list, but %s is %s; have a step print one in an object, as in {\"files\":[…]}", r.script.ForEach, text.Line(string(list), 100))
 	}
 	size, err := store.Value[int](r.tx, "SELECT COUNT(*) FROM steps WHERE run_id = ? AND fans_out = 0", r.task.RunID)
-	if err == nil && size+len(items) > maxSteps {
-		return nil, unusable("with its %d items the run would have more than the limit of %d steps", len(items), maxSteps)
+	if err == nil && size+len(items) > plan.MaxSteps {
+		return nil, plan.StepError("with its %d items the run would have more than the limit of %d steps", len(items), plan.MaxSteps)
 	}
 	return items, err
 }
@@ -203,8 +200,8 @@ func (r *Release) Gather() ([]*taskdb.Row, error) {
 		}
 	}
 	data, err := schema.Encode(gathered)
-	if len(data) > maxFilled {
-		return nil, unusable("the results of its items are larger than the limit of 16 MiB")
+	if len(data) > plan.MaxFilled {
+		return nil, plan.StepError("the results of its items are larger than the limit of 16 MiB")
 	}
 	r.task.Output, r.task.Verified = &tasks.Output{Text: strings.Join(texts, "\n"), Data: data}, ran > 0 && verified == ran
 	return items, err
