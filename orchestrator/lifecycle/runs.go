@@ -117,7 +117,7 @@ func (l *Rules) CancelRun(tx *store.Tx, run *runs.Row) error {
 
 // halt stores a run that is not to go on, and cancels its tasks.
 func (l *Rules) halt(tx *store.Tx, run *runs.Row, reason string) error {
-	ids, err := runs.Unfinished(tx, run.ID, math.MaxInt32)
+	ids, err := taskdb.UnfinishedInRun(tx, run.ID, math.MaxInt32)
 	if err := cmp.Or(err, runs.Save(tx, run, run.Status)); err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 
 // RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
 func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
-	steps, err := runs.Steps(tx, run.ID)
+	steps, err := taskdb.RunSteps(tx, run.ID)
 	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
 	switch {
 	case err != nil:

@@ -79,8 +79,7 @@ func (r *Release) read(from plan.Source) (json.RawMessage, error) {
 		}
 		return plan.Dig(run.Variables[from.Variable], from.Path), nil
 	}
-	earlier, err := store.First(store.Docs[taskdb.Row](r.tx,
-		"SELECT doc FROM tasks WHERE id = (SELECT task_id FROM steps WHERE run_id = ? AND step = ?)", r.task.RunID, from.Step))
+	earlier, err := taskdb.StepTask(r.tx, r.task.RunID, from.Step)
 	if err != nil {
 		return nil, err
 	}
@@ -181,8 +180,7 @@ func (r *Release) items() ([]json.RawMessage, error) {
 
 // Gather gives the task the results of its items, which are done, and returns those.
 func (r *Release) Gather() ([]*taskdb.Row, error) {
-	items, err := store.Docs[taskdb.Row](r.tx, `SELECT t.doc FROM steps s JOIN tasks t ON t.id = s.task_id
-		WHERE s.run_id = ? AND s.position = ? AND s.item < ? ORDER BY s.item`, r.task.RunID, r.position, whole)
+	items, err := taskdb.ItemTasks(r.tx, r.task.RunID, r.position)
 	if err != nil {
 		return nil, err
 	}

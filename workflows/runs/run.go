@@ -110,10 +110,10 @@ func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
 
 // Verdict returns the status that a run's tasks give it.
 func Verdict(tx *store.Tx, runID string) (tasks.Status, error) {
-	if unfinished, err := Unfinished(tx, runID, 1); len(unfinished) > 0 || err != nil {
+	if unfinished, err := taskdb.UnfinishedInRun(tx, runID, 1); len(unfinished) > 0 || err != nil {
 		return tasks.Running, err
 	}
-	unsuccessful, err := store.Docs[taskdb.Row](tx, "SELECT doc FROM tasks WHERE run_id = ? AND status IN ('failed', 'cancelled')", runID)
+	unsuccessful, err := taskdb.UnsuccessfulInRun(tx, runID)
 	verdict := tasks.Completed
 	for _, t := range unsuccessful {
 		if t.Status == tasks.Cancelled {
@@ -129,7 +129,7 @@ func Verdict(tx *store.Tx, runID string) (tasks.Status, error) {
 func (r *Row) Describe(tx *store.Tx) (workflows.Run, error) {
 	run := r.Run
 	var err error
-	run.Tasks, err = Steps(tx, r.ID)
+	run.Tasks, err = taskdb.RunSteps(tx, r.ID)
 	ended := 0
 	for _, s := range run.Tasks {
 		if s.Status.Ended() {
