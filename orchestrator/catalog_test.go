@@ -15,7 +15,7 @@ import (
 
 func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 	t.Parallel()
-	for _, tool := range (&tools.Kit{}).Catalog().Tools {
+	for _, tool := range new(tools.Toolsets).Catalog().Tools {
 		t.Run(tool.Name, func(t *testing.T) {
 			d := open(t, `{"runtimes":{"r":{"kind":"command","command":"cat"}},"orchestrator":{"defaultRuntime":"r"}}`)
 			d.call("agents/spawn", `{"type":"researcher","name":"Research Assistant"}`)

@@ -16,8 +16,8 @@ type layer struct {
 // layers are listed from the top down. A package may import its own layer and those below it.
 var layers = []layer{
 	{[]string{"cmd/*", "examples/*", "scripts/*", "deploy", "e2e"}, ""},
-	{[]string{"orchestrator"}, "a program that embeds the daemon must not link the command line"},
-	{[]string{"mcp/*"}, "tools and transports are handed their parts, and only package orchestrator wires those"},
+	{[]string{"orchestrator", "orchestrator/daemon"}, "a program that embeds the daemon must not link the command line"},
+	{[]string{"mcp/*"}, "tools and transports are handed their parts, and only package daemon wires those"},
 	{[]string{"orchestrator/*"}, "the engine works the same whichever tool or transport asked"},
 	{[]string{"workflows/*", "memory/*", "agents/*"}, "a transaction that spans tasks, agents and runs belongs in orchestrator/lifecycle"},
 	{[]string{"tasks/*"}, "a task is stored, attempted and checked without knowing who asked for it or runs it"},

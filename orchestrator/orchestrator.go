@@ -12,19 +12,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"sync"
-
-	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/idle"
-	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/mcp/tools"
-	"github.com/claudeflow/claude-flow/orchestrator/cluster"
-	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 // Options say which project to serve, and how. The zero value serves the project of the working directory.
@@ -50,80 +42,36 @@ type Options struct {
 }
 
 // Orchestrator is a running daemon.
-type Orchestrator struct {
-	options Options
-	// background is for a daemon that a command started, and nobody is watching.
-	background bool
-	kit        *tools.Kit
-	client     *mcp.Client
-	lock       *project.Lock
-	self       cluster.Node
-	log        *zap.Logger
-	level      zap.AtomicLevel
-	// notices are what the user should know of the start, besides the settings' warnings.
-	notices []string
-
-	// done ends when the daemon should be closed, and hurry when running attempts should no longer be waited for.
-	done, hurry  context.Context
-	finish, rush context.CancelFunc
-	// closers undo Open, last first.
-	closers []func() error
-	close   func() error
-
-	mu          sync.Mutex // serialises changes of settings, and guards the fields below
-	startedWith config.Config
-	public      *listener
-	// retiring are public listeners that another has replaced.
-	retiring sync.WaitGroup
-}
+type Orchestrator struct{ daemon *daemon.Daemon }
 
 // Open starts a daemon. ctx bounds only the start. It fails if the project already has one.
 func Open(ctx context.Context, options Options) (*Orchestrator, error) {
-	o := &Orchestrator{options: options, background: idle.IsBackground(ctx), kit: &tools.Kit{Dispatcher: dispatch.New()}}
-	o.done, o.finish = context.WithCancel(context.Background())
-	o.hurry, o.rush = context.WithCancel(context.Background())
-	o.close = sync.OnceValue(func() (err error) {
-		o.finish()
-		for _, undo := range slices.Backward(o.closers) {
-			err = errors.Join(err, undo())
+	var tools []*pipeline.Tool
+	for _, own := range options.Tools {
+		if own.tool == nil {
+			return nil, errors.New("a Tool must come from NewTool")
 		}
-		return err
-	})
-	for _, step := range []func(context.Context) error{o.claim, o.openStore, o.findTopology, o.assemble, o.join, o.probeFleet, o.serve} {
-		if err := step(ctx); err != nil {
-			o.rush()
-			return nil, errors.Join(err, o.close())
-		}
+		tools = append(tools, own.tool)
 	}
-	return o, nil
+	d, err := daemon.Open(ctx, daemon.Options{
+		Dir: options.Dir, DataDir: options.DataDir, ConfigFile: options.ConfigFile, Settings: options.Settings,
+		Tools: tools, Runtimes: options.Runtimes, Listen: options.Listen, Log: options.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Orchestrator{d}, nil
 }
 
 // Client returns a client that may do everything. It works until Close.
-func (o *Orchestrator) Client() *mcp.Client { return o.client }
+func (o *Orchestrator) Client() *mcp.Client { return o.daemon.Client() }
 
 // URL returns the address of the public listener, or "" without Options.Listen.
-func (o *Orchestrator) URL() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.public == nil {
-		return ""
-	}
-	return o.public.url
-}
+func (o *Orchestrator) URL() string { return o.daemon.URL() }
 
 // Done is closed when the daemon should be closed: `claude-flow stop` asked for it, or its state folder has gone.
-func (o *Orchestrator) Done() <-chan struct{} { return o.done.Done() }
+func (o *Orchestrator) Done() <-chan struct{} { return o.daemon.Done() }
 
 // Close stops the daemon. Running attempts get until orchestrator.shutdownTimeout
 // has passed or ctx ends. The rest are interrupted, and run again under the next daemon.
-func (o *Orchestrator) Close(ctx context.Context) error {
-	defer context.AfterFunc(ctx, o.rush)()
-	return o.close()
-}
-
-func (o *Orchestrator) onClose(undo func()) {
-	o.closers = append(o.closers, func() error {
-		undo()
-		return nil
-	})
-}
+func (o *Orchestrator) Close(ctx context.Context) error { return o.daemon.Close(ctx) }

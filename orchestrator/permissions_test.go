@@ -82,7 +82,7 @@ func transports(t *testing.T, url string, headers []string) map[string]transport
 
 func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 	t.Parallel()
-	catalog := (&tools.Kit{}).Catalog()
+	catalog := new(tools.Toolsets).Catalog()
 	testkit.Equal(t, len(catalog.Tools), len(permissions))
 	for _, tool := range catalog.Tools {
 		if permissions[tool.Name] == "" {

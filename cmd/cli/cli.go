@@ -2,7 +2,7 @@
 //
 // The rules are the daemon's, and most commands only call its methods: app.reach finds it, or starts one. A command that
 // makes one call is a verb, whose flags come from the method's input type. Start at app.root, and then read agents.go.
-// Those that must work with no daemon, such as status and doctor, get the same methods from tools.Offline.
+// Those that must work with no daemon, such as status and doctor, get the same methods from daemon.Offline.
 //
 // Results go to stdout, through say, and all else to stderr, through note. Both keep an agent's text from steering
 // the terminal. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.

@@ -158,7 +158,7 @@ func (a *app) toolNames() cobra.CompletionFunc {
 }
 
 func methodNames(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	for _, tool := range new(tools.Kit).Catalog().Tools {
+	for _, tool := range new(tools.Toolsets).Catalog().Tools {
 		names = append(names, tool.Name+"\t"+tool.Title)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 func (a *app) config() *cobra.Command {
@@ -63,7 +64,7 @@ func (a *app) validateSettings() *cobra.Command {
 			result.Warnings = []string{}
 			p, settings, err := a.settings(command.Context())
 			if err == nil {
-				_, err = tools.NewOffline(p, a.sources(p), settings, nil)
+				_, err = daemon.NewOffline(p, a.sources(p), settings, nil)
 				result.Warnings = append(result.Warnings, settings.Warnings...)
 			}
 			if result.Valid = err == nil; !result.Valid {

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 )
 
@@ -117,7 +118,7 @@ func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
 
 // ownEnvironment returns what a daemon started from here would see.
 func (a *app) ownEnvironment(ctx context.Context, p project.Project, settings *config.Config) (seen tools.Environment, err error) {
-	unstarted, err := tools.NewOffline(p, a.sources(p), settings, nil)
+	unstarted, err := daemon.NewOffline(p, a.sources(p), settings, nil)
 	if err == nil {
 		err = unstarted.Call(ctx, "system/environment", nil, &seen)
 	}

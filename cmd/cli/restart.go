@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 func (a *app) restart() *cobra.Command {
@@ -58,7 +59,7 @@ func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error
 	sources.Flags = old.Flags
 	settings, err := config.Load(sources)
 	if err == nil {
-		_, err = tools.NewOffline(p, sources, settings, nil)
+		_, err = daemon.NewOffline(p, sources, settings, nil)
 		err = cmp.Or(err, p.CheckStore(settings.Store.URL))
 	}
 	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp"
-	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 // caller is a daemon's client, or the reader of what the last daemon saved.
@@ -35,7 +35,7 @@ func (a *app) look(ctx context.Context, use func(caller) error) (absent, err err
 		return absent, err
 	}
 	defer db.Close()
-	saved, err := tools.NewOffline(p, a.sources(p), settings, db)
+	saved, err := daemon.NewOffline(p, a.sources(p), settings, db)
 	if err != nil {
 		return absent, err
 	}

@@ -17,12 +17,10 @@ import (
 
 	"github.com/claudeflow/claude-flow/cmd/cli/launch"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
-	"github.com/claudeflow/claude-flow/orchestrator"
-	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 const backgroundFlag = "background"
@@ -173,24 +171,23 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	defer runtime.KeepAlive(make([]byte, 12<<20))
 	ctx, stop := untilHangUp(ctx)
 	defer stop()
-	if a.fleet != nil {
-		ctx = dispatch.WithDialer(ctx, a.fleet.Dial)
-	}
-	if o.background {
-		ctx = idle.InBackground(ctx)
-	}
-	daemon, err := orchestrator.Open(ctx, orchestrator.Options{
+	options := daemon.Options{
 		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,
-		Listen: !o.background,
-	})
-	if started(err); err != nil {
+		Listen: !o.background, Background: o.background,
+	}
+	if a.fleet != nil {
+		options.DialFleet = a.fleet.Dial
+	}
+	d, err := daemon.Open(ctx, options)
+	started(err)
+	if err != nil {
 		return err
 	}
 	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop() // what starting took, once the first client has been served
 	select {
 	case <-ctx.Done():
-	case <-daemon.Done():
-		return daemon.Close(ctx) // already asked to stop, so one signal is enough to hurry it
+	case <-d.Done():
+		return d.Close(ctx) // already asked to stop, so one signal is enough to hurry it
 	}
-	return daemon.Close(a.insistent)
+	return d.Close(a.insistent)
 }

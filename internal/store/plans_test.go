@@ -17,9 +17,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -55,7 +55,7 @@ func work(t *testing.T, db *store.DB) {
 		_, approvalsErr := inbox.Sweep(tx)
 		return errors.Join(runsErr, dueErr, mergeErr, notesErr, oldErr, sweepErr, approvalsErr)
 	}))
-	reader, err := tools.NewOffline(p, config.Sources{Root: p.Root}, settings, db)
+	reader, err := daemon.NewOffline(p, config.Sources{Root: p.Root}, settings, db)
 	testkit.OK(t, err)
 	for _, call := range []string{
 		`system/status {}`, `tasks/list {}`, `tasks/list {"status":"queued"}`, `tasks/list {"type":"t"}`, `tasks/list {"agentId":"w"}`,

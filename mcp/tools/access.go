@@ -1,15 +1,11 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 
-	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -48,83 +44,22 @@ func governable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, err
 	return task, err
 }
 
+// restartable returns a task if the caller has what creating it needed.
+func restartable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := governable(ctx, tx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return task, admitAgain(ctx, task)
+}
+
+func admitAgain(ctx context.Context, task *taskdb.Row) error {
+	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
+}
+
 func needExec(ctx context.Context, needed bool, what string) error {
 	if !needed {
 		return nil
 	}
 	return auth.From(ctx).Need(auth.Exec, what)
-}
-
-// path returns where a caller's path leads. The permission is checked first, so that a refusal says nothing of what is there.
-func (k *Kit) path(ctx context.Context, field, path string) (string, error) {
-	resolved, err := k.Project.Resolve(path)
-	if err := needExec(ctx, err != nil || !k.isOpen(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
-		return "", err
-	}
-	if err != nil {
-		return "", fault.New(fault.Invalid, "%s: %v", field, err)
-	}
-	return resolved, nil
-}
-
-// isOpen reports whether any caller may name a resolved path.
-func (k *Kit) isOpen(path string) bool {
-	return k.Project.IsOpen(path) && !k.Settings.Get().IsPrivate(k.Project.Root, path)
-}
-
-func (k *Kit) folder(ctx context.Context, field, path string) (string, error) {
-	resolved, err := k.path(ctx, field, path)
-	if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
-		return "", fault.New(fault.Invalid, "%s %q is not a folder", field, path)
-	}
-	return resolved, nil
-}
-
-// relative returns a path from the root, if it is inside that.
-func (k *Kit) relative(path string) string {
-	if rel, err := filepath.Rel(k.Project.Root, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
-
-// admitAgent checks an agent's options, and keeps its folder relative where it can, so that the project may be moved.
-func (k *Kit) admitAgent(ctx context.Context, o *agents.Options) error {
-	if err := needExec(ctx, len(o.Environment) > 0, "an agent's environment"); err != nil || o.WorkingDirectory == "" {
-		return err
-	}
-	dir, err := k.folder(ctx, "workingDirectory", o.WorkingDirectory)
-	o.WorkingDirectory = k.relative(dir)
-	return err
-}
-
-// AttemptCaller returns the running attempt that holds a token, or nil.
-func (k *Kit) AttemptCaller(ctx context.Context, token string) (*auth.Caller, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (*auth.Caller, error) {
-		lease, err := taskdb.LeaseByToken(tx, token)
-		if lease == nil {
-			return nil, err
-		}
-		caller := auth.Attempt(lease.TaskID, lease.AgentID, "")
-		for id := lease.TaskID; id != ""; {
-			task, err := taskdb.Get(tx, id)
-			if err != nil {
-				return nil, err
-			}
-			agent := &roster.Row{}
-			if agentID := task.Attempts[len(task.Attempts)-1].AgentID; agentID != "" {
-				if agent, err = roster.Get(tx, agentID); err != nil {
-					return nil, err
-				}
-			}
-			if id == lease.TaskID {
-				caller.SessionID = agent.SessionID
-			}
-			caller.Agents, id = append(caller.Agents, policy.Agent{ID: agent.ID, Name: agent.Name}), task.ParentID
-		}
-		return caller, nil
-	})
 }

@@ -20,7 +20,7 @@ type AgentResult struct {
 	Agent agents.Agent `json:"agent" jsonschema:"The agent"`
 }
 
-func (k *Kit) agentsInfo() *pipeline.Tool {
+func (ts *AgentTools) agentsInfo() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: pipeline.Reads, Brief: true,
 		Description: "Show one agent whole. Use it to see its prompt, status and usage.",
@@ -28,13 +28,13 @@ func (k *Kit) agentsInfo() *pipeline.Tool {
 		Errors:      "not_found; conflict for a name that two agents have.",
 		Example:     `{"agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in AgentRef) (AgentResult, error) {
-		agent, err := k.agent(ctx, in.AgentID)
+		agent, err := getAgent(ctx, ts.DB, in.AgentID)
 		return AgentResult{agent}, err
 	})
 }
 
-func (k *Kit) agent(ctx context.Context, ref string) (agents.Agent, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (agents.Agent, error) {
+func getAgent(ctx context.Context, db *store.DB, ref string) (agents.Agent, error) {
+	return store.View(ctx, db, func(tx *store.Tx) (agents.Agent, error) {
 		row, err := roster.Get(tx, ref)
 		if err != nil {
 			return agents.Agent{}, err

@@ -17,18 +17,18 @@ type AgentList struct {
 	listing
 }
 
-func (k *Kit) agentsList() *pipeline.Tool {
+func (ts *AgentTools) agentsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: pipeline.Reads, Brief: true,
 		Description: "List the roster. Use it to find an agent to assign a task to.",
 		Returns:     "agents, with long prompts cut.",
 		Errors:      "invalid for a limit out of range.",
 		Example:     `{"filterByType":"researcher"}`,
-	}, k.listAgents)
+	}, ts.listAgents)
 }
 
-func (k *Kit) listAgents(ctx context.Context, in roster.Filter) (AgentList, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (AgentList, error) {
+func (ts *AgentTools) listAgents(ctx context.Context, in roster.Filter) (AgentList, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) (AgentList, error) {
 		rows, total, err := roster.List(tx, in)
 		out := AgentList{[]agents.Agent{}, listing{len(rows), total}}
 		for _, row := range rows {

@@ -17,7 +17,7 @@ type Spawned struct {
 	warned
 }
 
-func (k *Kit) agentsSpawn() *pipeline.Tool {
+func (ts *AgentTools) agentsSpawn() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn", Brief: true,
 		Description: "Add an agent to the roster. Use it when tasks need a particular role, runtime or model. Nothing runs until it has a task.",
@@ -25,11 +25,11 @@ func (k *Kit) agentsSpawn() *pipeline.Tool {
 		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",
 		Example:     `{"type":"researcher","name":"Research Assistant"}`,
 	}, func(ctx context.Context, in agents.Spec) (Spawned, error) {
-		if err := k.admitAgent(ctx, &in.Options); err != nil {
+		if err := ts.Paths.admitAgent(ctx, &in.Options); err != nil {
 			return Spawned{}, err
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (Spawned, error) {
-			agent, warnings, err := k.Rules.Spawn(tx, in, "")
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Spawned, error) {
+			agent, warnings, err := ts.Rules.Spawn(tx, in, "")
 			if err != nil {
 				return Spawned{}, err
 			}

@@ -24,7 +24,7 @@ type terminated struct {
 	Reason  string        `json:"reason" jsonschema:"Why"`
 }
 
-func (k *Kit) agentsTerminate() *pipeline.Tool {
+func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/terminate", Title: "Terminate an agent", Permission: "agents.terminate", Effect: pipeline.Removes,
 		Description: "Take an agent off the roster. Use it when it should get no more tasks. Those assigned to it wait; others get another agent.",
@@ -34,16 +34,16 @@ func (k *Kit) agentsTerminate() *pipeline.Tool {
 	}, func(ctx context.Context, in Termination) (terminated, error) {
 		out := terminated{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful
-		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			agent, err := roster.Get(tx, in.AgentID)
 			if err != nil {
 				return err
 			}
 			out.AgentID = agent.ID
-			return k.Rules.Terminate(tx, agent, out.Reason, graceful)
+			return ts.Rules.Terminate(tx, agent, out.Reason, graceful)
 		})
 		if err == nil && !graceful {
-			err = k.awaitStopped(ctx)
+			err = awaitStopped(ctx, ts.DB, ts.Bus)
 		}
 		return out, err
 	})

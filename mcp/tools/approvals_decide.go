@@ -21,19 +21,19 @@ type Decided struct {
 	Approval inbox.Approval `json:"approval" jsonschema:"The approval"`
 }
 
-func (k *Kit) approvalsDecide() *pipeline.Tool {
+func (ts *ApprovalTools) approvalsDecide() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "approvals/decide", Title: "Allow or deny", Permission: "approvals.decide", Effect: pipeline.Executes, Unlisted: true, Exempt: true,
 		Description: "Answer an approval that is pending.",
 		Errors:      "conflict if it has had the other answer, or has expired; not_found.",
 		Example:     `{"approvalId":"5TR1GA","allow":true}`,
 	}, func(ctx context.Context, in Decision) (Decided, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (Decided, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Decided, error) {
 			r, err := inbox.Get(tx, in.ApprovalID)
 			if err != nil {
 				return Decided{}, err
 			}
-			err = k.Rules.Decide(tx, r, in.Allow, auth.From(ctx).Name, in.Reason)
+			err = ts.Rules.Decide(tx, r, in.Allow, auth.From(ctx).Name, in.Reason)
 			return Decided{r.Approval}, err
 		})
 	})

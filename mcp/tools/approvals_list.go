@@ -14,13 +14,13 @@ type Approvals struct {
 	listing
 }
 
-func (k *Kit) approvalsList() *pipeline.Tool {
+func (ts *ApprovalTools) approvalsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "approvals/list", Title: "List approvals", Permission: "approvals.list", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "List what waits for a person's yes or no, and what has had one. Long arguments are left out, unless you ask by approvalId.",
 		Example:     `{"status":"pending"}`,
 	}, func(ctx context.Context, in inbox.Filter) (Approvals, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (Approvals, error) {
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (Approvals, error) {
 			list, total, err := inbox.List(tx, in)
 			for i := range list {
 				if len(list[i].Arguments) > 10_000 && in.ApprovalID == "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -13,8 +14,15 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
+// Approver asks a person about the calls that a policy rule marks "ask".
+type Approver struct {
+	DB    *store.DB
+	Bus   *events.Bus
+	Rules *lifecycle.Rules
+}
+
 // Approve parks a call that a rule asks about, and waits a while for a person. It returns nil for a yes, which it uses up.
-func (k *Kit) Approve(ctx context.Context, tool *pipeline.Tool, params json.RawMessage) error {
+func (a Approver) Approve(ctx context.Context, tool *pipeline.Tool, params json.RawMessage) error {
 	caller := auth.From(ctx)
 	q := lifecycle.Question{Kind: inbox.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, TaskID: caller.TaskID}
 	if tool.Origin != nil {
@@ -23,7 +31,7 @@ func (k *Kit) Approve(ctx context.Context, tool *pipeline.Tool, params json.RawM
 	if len(caller.Agents) > 0 && caller.Agents[0].Name != "" {
 		q.By = caller.Agents[0].Name
 	}
-	r, err := k.Rules.Await(ctx, k.DB, k.Bus, q, maxWait, func(r *inbox.Row) {
+	r, err := a.Rules.Await(ctx, a.DB, a.Bus, q, maxWait, func(r *inbox.Row) {
 		pipeline.Progress(ctx, "it waits for a person: claude-flow approvals allow "+store.Ending(r.ID))
 	})
 	switch {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
@@ -29,8 +30,15 @@ type Attention struct {
 
 const maxAttention = 20
 
-// attention returns the first things that need a person, the most pressing first, and how many there are in all.
-func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
+// attentionFinder gathers the attention list of system/status.
+type attentionFinder struct {
+	db      *store.DB
+	rules   *lifecycle.Rules
+	gateway *gateway.Gateway
+}
+
+// find returns the first things that need a person, the most pressing first, and how many there are in all.
+func (f attentionFinder) find(tx *store.Tx) (list []Attention, total int, err error) {
 	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: maxAttention / 2}})
 	if err != nil {
 		return nil, 0, err
@@ -47,7 +55,7 @@ func (k *Kit) attention(tx *store.Tx) (list []Attention, total int, err error) {
 		}
 		list = append(list, item)
 	}
-	obstacles, err := k.obstacles(tx)
+	obstacles, err := f.obstacles(tx)
 	list, total = append(list, obstacles...), total+len(obstacles)
 	for _, need := range []taskdb.Need{taskdb.NeedsMending, taskdb.NeedsReview} {
 		rows, count, listErr := taskdb.Needing(tx, need, maxAttention)
@@ -82,18 +90,18 @@ func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 }
 
 // obstacles returns what keeps work from going on.
-func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
-	load, err := k.Rules.NewLoad(tx)
+func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
+	load, err := f.rules.NewLoad(tx)
 	if err != nil {
 		return nil, err
 	}
-	if err := k.DB.Refusal(); err != nil && !store.Lost(err) {
+	if err := f.db.Refusal(); err != nil && !store.Lost(err) {
 		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
 	}
-	for _, reason := range k.Gateway.Broken() {
+	for _, reason := range f.gateway.Broken() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
-	for _, s := range k.Gateway.States() {
+	for _, s := range f.gateway.States() {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
 		}
@@ -116,7 +124,7 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 		return nil, err
 	}
 	for _, head := range heads {
-		kind, reason, err := k.held(tx, head, load)
+		kind, reason, err := f.held(tx, head, load)
 		if reason == "" && err == nil {
 			continue
 		}
@@ -130,16 +138,16 @@ func (k *Kit) obstacles(tx *store.Tx) (list []Attention, err error) {
 }
 
 // held says why the first task of a lane will not start unless someone acts.
-func (k *Kit) held(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
-	if hold := k.Rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
+func (f attentionFinder) held(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
+	if hold := f.rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
 		return "waiting", hold.Reason, nil
 	} else if head.Lane.Command {
 		return "", "", nil
 	}
-	if reason, err = k.Rules.Stuck(tx, head.Lane); reason != "" || err != nil {
+	if reason, err = f.rules.Stuck(tx, head.Lane); reason != "" || err != nil {
 		return "stuck", reason, err
 	}
-	o, err := k.Rules.Outlook(tx, head.TaskID, head.Lane, load)
+	o, err := f.rules.Outlook(tx, head.TaskID, head.Lane, load)
 	if len(o.Free) == 0 && o.Hold.Absent {
 		return "waiting", o.Hold.Reason, err
 	} else if len(o.Free) > 0 || !o.Hold.Budget {

@@ -12,13 +12,13 @@ type auditPage struct {
 	listing
 }
 
-func (k *Kit) auditList() *pipeline.Tool {
+func (ts *AdminTools) auditList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "audit/list", Title: "Read the audit log", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return who changed what, and who was refused.",
 		Example:     `{"refused":true}`,
 	}, func(ctx context.Context, in audit.Query) (auditPage, error) {
-		records, total, err := k.Audit.List(ctx, in)
+		records, total, err := ts.Audit.List(ctx, in)
 		return auditPage{records, listing{len(records), total}}, err
 	})
 }

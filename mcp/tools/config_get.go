@@ -22,7 +22,7 @@ type Settings struct {
 	Section string         `json:"section,omitempty" jsonschema:"The part that you asked for"`
 }
 
-func (k *Kit) configGet() *pipeline.Tool {
+func (ts *ConfigTools) configGet() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: pipeline.Reads, Brief: true,
 		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
@@ -30,7 +30,7 @@ func (k *Kit) configGet() *pipeline.Tool {
 		Errors:      "not_found for an unknown section.",
 		Example:     `{"section":"orchestrator"}`,
 	}, func(_ context.Context, in Section) (Settings, error) {
-		tree := k.Settings.Get().Masked()
+		tree := ts.Settings.Get().Masked()
 		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
 			section, ok := tree[name].(map[string]any)
 			if value := tree[name]; !ok && value != nil {

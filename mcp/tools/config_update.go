@@ -30,7 +30,7 @@ func reconfigured(applied, waiting, warnings []string) Reconfigured {
 	return Reconfigured{append([]string{}, applied...), len(waiting) > 0, warn(warnings...)}
 }
 
-func (k *Kit) configUpdate() *pipeline.Tool {
+func (ts *ConfigTools) configUpdate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/update", Title: "Change settings", Permission: "admin.config", Effect: pipeline.Removes,
 		Description: "Change settings, in the file and in the running daemon. Use it for numbers, durations, logging.level and strategy, outside mcp.auth.",
@@ -39,12 +39,12 @@ func (k *Kit) configUpdate() *pipeline.Tool {
 		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,
 	}, func(ctx context.Context, in SettingsChange) (Reconfigured, error) {
 		var update *config.Update
-		_, waiting, err := k.Daemon.Reconfigure(func() (_ *config.Config, _ func() error, err error) {
-			if update, err = config.NewUpdate(k.Sources, k.Settings.Get(), in.Section, in.Config); err != nil {
+		_, waiting, err := ts.Reconfigure(func() (_ *config.Config, _ func() error, err error) {
+			if update, err = config.NewUpdate(ts.Sources, ts.Settings.Get(), in.Section, in.Config); err != nil {
 				return nil, nil, err
 			}
 			return update.Config, func() error {
-				if err := k.Audit.Note(ctx, strings.Join(update.Keys, " ")); err != nil {
+				if err := ts.Audit.Note(ctx, strings.Join(update.Keys, " ")); err != nil {
 					return err
 				}
 				return update.Save()

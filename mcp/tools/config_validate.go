@@ -18,7 +18,7 @@ type Validated struct {
 	warned
 }
 
-func (k *Kit) configValidate() *pipeline.Tool {
+func (ts *ConfigTools) configValidate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/validate", Title: "Check settings", Permission: "admin.config", Effect: pipeline.Reads,
 		Description: "Check settings without applying them. Use it before you write a settings file.",
@@ -26,17 +26,17 @@ func (k *Kit) configValidate() *pipeline.Tool {
 		Errors:      "none; wrong settings are a result.",
 		Example:     `{"config":{"mcp":{"port":3000}}}`,
 	}, func(_ context.Context, in validateInput) (Validated, error) {
-		c, problems, err := config.Validate(k.Sources, in.Config)
+		c, problems, err := config.Validate(ts.Sources, in.Config)
 		if err != nil {
 			return Validated{}, err
 		}
 		if len(problems) == 0 {
-			if _, err := k.Prepare(c); err != nil {
+			if err := ts.Check(c); err != nil {
 				problems = []string{c.MaskProblem(err.Error())}
 			}
 		}
 		for i, problem := range problems {
-			problems[i] = k.Settings.Get().Mask(problem)
+			problems[i] = ts.Settings.Get().Mask(problem)
 		}
 		return Validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
 )
 
-func (k *Kit) dashboardLink() *pipeline.Tool {
+func (ts *AdminTools) dashboardLink() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "dashboard/link", Title: "Make a link to the dashboard", Permission: "admin.system", Unlisted: true, Exempt: true,
 		Description: "Return the code of a link that signs one browser in, once.",
@@ -20,6 +20,6 @@ func (k *Kit) dashboardLink() *pipeline.Tool {
 				return dashboard.Pass{}, err
 			}
 		}
-		return store.Update(ctx, k.DB, dashboard.NewLink)
+		return store.Update(ctx, ts.DB, dashboard.NewLink)
 	})
 }

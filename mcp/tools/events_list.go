@@ -29,7 +29,7 @@ type EventList struct {
 // maxScanned bounds the work of a call whose filter matches little.
 const maxScanned = 5000
 
-func (k *Kit) eventsList() *pipeline.Tool {
+func (ts *AdminTools) eventsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the events that the caller may see, in order.",
@@ -39,7 +39,7 @@ func (k *Kit) eventsList() *pipeline.Tool {
 		if err := fault.Problems(in.Types.Problems()); err != nil {
 			return out, err
 		}
-		batch, err := store.View(ctx, k.DB, func(tx *store.Tx) (_ []events.Event, err error) {
+		batch, err := store.View(ctx, ts.DB, func(tx *store.Tx) (_ []events.Event, err error) {
 			if out.Last, err = events.Last(tx); err == nil && in.Since > 0 {
 				err = events.Kept(tx, in.Since)
 			}

@@ -20,19 +20,19 @@ func pack(value any, err error) (cluster.Parcel, error) {
 	return cluster.Parcel{Parcel: text}, err
 }
 
-func (k *Kit) admitWorker(w cluster.WorkerRef) error {
+func (ts *FleetTools) admitWorker(w cluster.WorkerRef) error {
 	switch {
-	case k.Topology.Fleet == nil:
+	case ts.Topology.Fleet == nil:
 		return fault.New(fault.Invalid, "this daemon runs its attempts itself; to use workers, set fleet.temporal.address and restart it")
-	case w.Version != k.Server.Version:
-		return fault.New(fault.Invalid, "the daemon is version %s and the worker is %s; run the same on both", k.Server.Version, w.Version)
+	case w.Version != ts.Version:
+		return fault.New(fault.Invalid, "the daemon is version %s and the worker is %s; run the same on both", ts.Version, w.Version)
 	case !strings.HasPrefix(w.WorkerID, string(cluster.Worker)+"_"):
 		return fault.New(fault.Invalid, "workerId must begin with worker_")
 	}
 	return nil
 }
 
-func (k *Kit) fleetJoin() *pipeline.Tool {
+func (ts *FleetTools) fleetJoin() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		// It counts as a read, since an audit record for each sign of life would bury the rest. The events system:joined and system:left tell of it.
 		Name: "fleet/join", Title: "Enlist a worker", Permission: "fleet.work", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
@@ -42,38 +42,38 @@ func (k *Kit) fleetJoin() *pipeline.Tool {
 		Example:     `{"workerId":"worker_1","version":"1.0.0","state":"starting"}`,
 	}, func(ctx context.Context, in cluster.JoinRequest) (cluster.Parcel, error) {
 		worker := &cluster.Node{ID: in.WorkerID, Name: in.Name, Places: max(1, in.Places), Draining: in.State == "draining", Problem: in.Problem}
-		worker.Runtimes = slices.DeleteFunc(k.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
-		err := k.admitWorker(in.WorkerRef)
+		worker.Runtimes = slices.DeleteFunc(ts.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
+		err := ts.admitWorker(in.WorkerRef)
 		switch {
 		case err != nil, in.State == "starting":
 		case in.State == "gone":
-			err = k.DB.Write(ctx, func(tx *store.Tx) error { return cluster.Leave(tx, in.WorkerID) })
+			err = ts.DB.Write(ctx, func(tx *store.Tx) error { return cluster.Leave(tx, in.WorkerID) })
 		default:
-			err = k.Dispatcher.Enlist(ctx, worker)
+			err = ts.Dispatcher.Enlist(ctx, worker)
 		}
 		if err != nil {
 			return cluster.Parcel{}, err
 		}
-		return pack(k.terms(ctx, worker, in.State == "starting"))
+		return pack(ts.terms(ctx, worker, in.State == "starting"))
 	})
 }
 
-func (k *Kit) terms(ctx context.Context, worker *cluster.Node, starting bool) (cluster.WorkerSettings, error) {
-	settings := k.Settings.Get()
+func (ts *FleetTools) terms(ctx context.Context, worker *cluster.Node, starting bool) (cluster.WorkerSettings, error) {
+	settings := ts.Settings.Get()
 	terms := cluster.WorkerSettings{
-		Namespace: k.Temporal.Namespace, Prefix: k.QueuePrefix, Queue: worker.Queue,
+		Namespace: ts.Namespace, Prefix: ts.QueuePrefix, Queue: worker.Queue,
 		LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
 		Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv,
 	}
-	if project.InRepository(k.Project.Root) {
-		terms.Remote = k.Topology.SharedRemote(k.Settings.Get())
+	if project.InRepository(ts.Root) {
+		terms.Remote = ts.Topology.SharedRemote(ts.Settings.Get())
 	}
 	if !starting || terms.Remote == "" {
 		return terms, nil
 	}
 	pipeline.Yield(ctx)
 	var err error
-	if terms.Tips, err = k.Repo.Tips(ctx, terms.Remote); err != nil {
+	if terms.Tips, err = ts.Repo.Tips(ctx, terms.Remote); err != nil {
 		return cluster.WorkerSettings{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", terms.Remote, settings.Mask(err.Error()))
 	}
 	return terms, nil

@@ -9,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
-func (k *Kit) fleetReport() *pipeline.Tool {
+func (ts *FleetTools) fleetReport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		// Like the reports of the daemon's own attempts, these are not audited. Taking the attempt was.
 		Name: "fleet/report", Title: "Report on an attempt", Permission: "fleet.work", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
@@ -18,7 +18,7 @@ func (k *Kit) fleetReport() *pipeline.Tool {
 		Errors:      "conflict if the attempt has lost its lease.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA","parcel":"H4sIAAAAAAAAA6uuBQBDv6ajAgAAAA=="}`,
 	}, func(ctx context.Context, in cluster.ReportRequest) (cluster.Parcel, error) {
-		if err := k.admitWorker(in.WorkerRef); err != nil {
+		if err := ts.admitWorker(in.WorkerRef); err != nil {
 			return cluster.Parcel{}, err
 		}
 		update, err := cluster.Unpack[attempt.Update](in.Parcel)
@@ -28,6 +28,6 @@ func (k *Kit) fleetReport() *pipeline.Tool {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return cluster.Parcel{}, err
 		}
-		return pack(k.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))
+		return pack(ts.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))
 	})
 }

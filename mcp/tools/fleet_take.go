@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
-func (k *Kit) fleetTake() *pipeline.Tool {
+func (ts *FleetTools) fleetTake() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "fleet/take", Title: "Fetch an attempt", Permission: "fleet.work", Effect: pipeline.Adds, Unlisted: true, Exempt: true,
 		Description: "Give a worker the attempt that Temporal has sent it. No other worker can then have that.",
@@ -15,9 +15,9 @@ func (k *Kit) fleetTake() *pipeline.Tool {
 		Errors:      "conflict if it has ended, or is another worker's.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA"}`,
 	}, func(ctx context.Context, in cluster.AttemptRef) (cluster.Parcel, error) {
-		if err := k.admitWorker(in.WorkerRef); err != nil {
+		if err := ts.admitWorker(in.WorkerRef); err != nil {
 			return cluster.Parcel{}, err
 		}
-		return pack(k.Dispatcher.Take(ctx, in.AttemptID, in.WorkerID))
+		return pack(ts.Dispatcher.Take(ctx, in.AttemptID, in.WorkerID))
 	})
 }

@@ -19,7 +19,7 @@ import (
 var update = flag.Bool("update", false, "write docs/tools.md")
 
 func TestTheManualIsCurrent(t *testing.T) {
-	path, want := filepath.Join(testkit.Root(), "docs", "tools.md"), manual((&tools.Kit{}).Catalog())
+	path, want := filepath.Join(testkit.Root(), "docs", "tools.md"), manual(new(tools.Toolsets).Catalog())
 	if *update {
 		testkit.OK(t, os.WriteFile(path, []byte(want), 0o644))
 	}

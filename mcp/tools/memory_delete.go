@@ -19,7 +19,7 @@ type deleted struct {
 	Status string `json:"status" jsonschema:"Always deleted"`
 }
 
-func (k *Kit) memoryDelete() *pipeline.Tool {
+func (ts *MemoryTools) memoryDelete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: pipeline.Removes, Brief: true,
 		Description: "Delete a memory entry and all its versions. Use it for one that is wrong.",
@@ -27,7 +27,7 @@ func (k *Kit) memoryDelete() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,
 	}, func(ctx context.Context, in EntryRef) (deleted, error) {
-		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, in.EntryID) })
+		entry, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, in.EntryID) })
 		if err != nil {
 			return deleted{}, err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
-func (k *Kit) memoryExport() *pipeline.Tool {
+func (ts *MemoryTools) memoryExport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/export", Title: "Export the memory", Permission: "memory.read", Effect: pipeline.Reads,
 		Description: "Write out entries with their versions. Use it to copy them, not to search.",
@@ -16,7 +16,7 @@ func (k *Kit) memoryExport() *pipeline.Tool {
 		Errors:      "invalid for a cursor.",
 		Example:     `{"format":"csv"}`,
 	}, func(ctx context.Context, in memorydb.Selection) (memorydb.Exported, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
 			if in.AgentID, err = author(tx, in.AgentID); err != nil {
 				return memorydb.Exported{}, err
 			}

@@ -28,7 +28,7 @@ type ImportResult struct {
 	warned
 }
 
-func (k *Kit) memoryImport() *pipeline.Tool {
+func (ts *MemoryTools) memoryImport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/import", Title: "Import into the memory", Permission: "memory.write", Effect: pipeline.Removes,
 		Description: "Add entries from JSON or CSV. Use it to load an export.",
@@ -42,7 +42,7 @@ func (k *Kit) memoryImport() *pipeline.Tool {
 				return ImportResult{}, err
 			}
 		}
-		source, err := k.importSource(ctx, in)
+		source, err := ts.importSource(ctx, in)
 		if err != nil {
 			return ImportResult{}, err
 		}
@@ -52,10 +52,10 @@ func (k *Kit) memoryImport() *pipeline.Tool {
 			return ImportResult{}, err
 		}
 		defer file.Close()
-		if days := k.Settings.Get().Memory.RetentionDays; days > 0 && file.Oldest.Before(time.Now().AddDate(0, 0, -days)) {
+		if days := ts.Settings.Get().Memory.RetentionDays; days > 0 && file.Oldest.Before(time.Now().AddDate(0, 0, -days)) {
 			file.Warnings = append(file.Warnings, fmt.Sprintf("rows that are older than memory.retentionDays (%d) will be deleted", days))
 		}
-		done, err := file.Import(ctx, k.DB, in.MergeStrategy, writer(caller))
+		done, err := file.Import(ctx, ts.DB, in.MergeStrategy, writer(caller))
 		if err != nil {
 			err = fmt.Errorf("after %d of %d rows: %w", done.Imported+done.Skipped+done.Updated, file.Rows, err)
 		}
@@ -63,13 +63,13 @@ func (k *Kit) memoryImport() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) importSource(ctx context.Context, in ImportInput) (io.ReadCloser, error) {
+func (ts *MemoryTools) importSource(ctx context.Context, in ImportInput) (io.ReadCloser, error) {
 	if (in.FilePath == "") == (in.Data == "") {
 		return nil, fault.New(fault.Invalid, "give exactly one of filePath and data")
 	} else if in.Data != "" {
 		return io.NopCloser(strings.NewReader(in.Data)), nil
 	}
-	path, err := k.path(ctx, "filePath", in.FilePath)
+	path, err := ts.Paths.resolve(ctx, "filePath", in.FilePath)
 	if err != nil {
 		return nil, err
 	}

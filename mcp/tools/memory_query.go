@@ -23,18 +23,18 @@ type Entries struct {
 	listing
 }
 
-func (k *Kit) memoryQuery() *pipeline.Tool {
+func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Brief: true,
 		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words, not meanings.",
 		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
 		Errors:      "not_found for an unknown entryId.",
 		Example:     `{"search":"parser tabs","limit":5}`,
-	}, k.findEntries)
+	}, ts.findEntries)
 }
 
-func (k *Kit) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (_ Entries, err error) {
+func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) (_ Entries, err error) {
 		if in.AgentID, err = author(tx, in.AgentID); err != nil {
 			return Entries{}, err
 		}

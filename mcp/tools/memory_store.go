@@ -18,7 +18,7 @@ type stored struct {
 	Entry   *memory.Entry `json:"entry" jsonschema:"The entry"`
 }
 
-func (k *Kit) memoryStore() *pipeline.Tool {
+func (ts *MemoryTools) memoryStore() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/store", Title: "Remember something", Permission: "memory.write", Brief: true,
 		Description: "Write to the memory that all agents share. Use it for a finding, decision or pitfall that a later task should know.",
@@ -30,7 +30,7 @@ func (k *Kit) memoryStore() *pipeline.Tool {
 		if in.SessionID = cmp.Or(in.SessionID, caller.SessionID); caller.AgentID != "" {
 			in.AgentID = caller.AgentID // an agent cannot put its words in another's mouth
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (_ stored, err error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (_ stored, err error) {
 			if in.AgentID, err = author(tx, in.AgentID); err != nil {
 				return stored{}, err
 			}

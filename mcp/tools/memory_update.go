@@ -14,7 +14,7 @@ type updated struct {
 	Entry *memory.Entry `json:"entry" opaque:"true" jsonschema:"The new version"`
 }
 
-func (k *Kit) memoryUpdate() *pipeline.Tool {
+func (ts *MemoryTools) memoryUpdate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write", Brief: true,
 		Description: "Store the next version of an entry. Use it with expectedVersion, so that no other writer's change is lost.",
@@ -22,7 +22,7 @@ func (k *Kit) memoryUpdate() *pipeline.Tool {
 		Errors:      "conflict if its version has changed; not_found.",
 		Example:     `{"entryId":"4HX9TB","content":"Tabs work now","expectedVersion":1}`,
 	}, func(ctx context.Context, in memorydb.Revision) (updated, error) {
-		entry, err := store.Update(ctx, k.DB, func(tx *store.Tx) (*memory.Entry, error) {
+		entry, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (*memory.Entry, error) {
 			return memorydb.Update(tx, in, writer(auth.From(ctx)))
 		})
 		return updated{entry}, err

@@ -8,7 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-func summarise() pipeline.Prompt {
+func summarisePrompt() pipeline.Prompt {
 	return pipeline.Prompt{
 		Name: "summarise", Title: "Summarise a text", Description: "Ask for a short summary of a text.",
 		Argument: "text", About: "The text to summarise", Permission: auth.Anyone,

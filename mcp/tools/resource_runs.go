@@ -7,14 +7,14 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-func (k *Kit) runResources() []pipeline.Resource {
+func (ts *WorkflowTools) resources() []pipeline.Resource {
 	return []pipeline.Resource{{
 		URI: "claude-flow://runs", Name: "runs", Description: "The 50 newest workflow runs.",
 		MIMEType: jsonType, Permission: "workflow.list", Family: "workflow:",
-		Read: asJSON(func(ctx context.Context, _ string) (runStatus, error) { return k.recentRuns(ctx, store.Page{}) }),
+		Read: asJSON(func(ctx context.Context, _ string) (runStatus, error) { return ts.recentRuns(ctx, store.Page{}) }),
 	}, {
 		URI: "claude-flow://runs/{id}", Name: "run", Description: "A workflow run with its steps. Updates come when it starts and ends.",
 		MIMEType: jsonType, Permission: "workflow.list", Family: "workflow:", Table: "runs",
-		Read: asJSON(k.run),
+		Read: asJSON(ts.run),
 	}}
 }

@@ -2,10 +2,10 @@ package tools
 
 import (
 	"context"
-	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
-	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // asJSON makes a resource's reader of a function that returns a record.
@@ -22,6 +22,7 @@ func asJSON[T any](read func(context.Context, string) (T, error)) func(context.C
 
 const jsonType = "application/json"
 
-func (k *Kit) resources() []pipeline.Resource {
-	return slices.Concat(k.taskResources(), k.agentResources(), k.memoryResources(), k.runResources(), []pipeline.Resource{k.settingsResource()})
+// completeID completes the id in a resource's URI or a prompt's argument.
+func (ts *TaskTools) completeID(ctx context.Context, table, prefix string) ([]string, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) ([]string, error) { return taskdb.IDsWithPrefix(tx, table, prefix) })
 }

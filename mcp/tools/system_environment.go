@@ -20,18 +20,18 @@ type Environment struct {
 	warned
 }
 
-func (k *Kit) systemEnvironment() *pipeline.Tool {
+func (ts *AdminTools) systemEnvironment() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/environment", Title: "Show what the daemon sees", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Say which programs the daemon finds and which variables it keeps back. It has the environment of whoever started it. `claude-flow doctor` calls this.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Environment, error) {
 		out := Environment{
-			Runtimes: k.Runtimes.Find(), DefaultRuntime: k.Runtimes.Default(), Withheld: []string{},
-			Servers: k.Gateway.Outlooks(ctx), Broken: append([]string{}, k.Gateway.Broken()...), warned: warn(k.gatewayWarnings(ctx)...),
+			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Withheld: []string{},
+			Servers: ts.Gateway.Outlooks(ctx), Broken: append([]string{}, ts.Gateway.Broken()...), warned: warn(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
 		}
-		inherited := k.Settings.Get().Inherited(k.Sources.Environ)
-		for _, variable := range k.Sources.Environ {
+		inherited := ts.Settings.Get().Inherited(ts.Environ)
+		for _, variable := range ts.Environ {
 			if name, _, _ := strings.Cut(variable, "="); !slices.Contains(inherited, variable) && !strings.HasPrefix(name, "CLAUDE_FLOW_") {
 				out.Withheld = append(out.Withheld, name)
 			}

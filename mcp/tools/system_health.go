@@ -12,7 +12,7 @@ type HealthQuery struct {
 	Deep bool `json:"deep,omitempty" jsonschema:"Also commit a write to the store"`
 }
 
-func (k *Kit) systemHealth() *pipeline.Tool {
+func (ts *SystemTools) systemHealth() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/health", Title: "Check the daemon's health", Permission: "system.health", Effect: pipeline.Reads,
 		Description: "Check the store, the runtimes and the circuit breakers now. Use it when things fail for no clear reason.",
@@ -20,6 +20,6 @@ func (k *Kit) systemHealth() *pipeline.Tool {
 		Errors:      "none.",
 		Example:     `{"deep":true}`,
 	}, func(ctx context.Context, in HealthQuery) (maintenance.HealthReport, error) {
-		return k.Health.Check(ctx, in.Deep), nil
+		return ts.Health.Check(ctx, in.Deep), nil
 	})
 }

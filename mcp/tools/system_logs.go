@@ -18,15 +18,15 @@ type Logged struct {
 	Text string `json:"text" jsonschema:"What it has printed besides its answers, and why it was lost"`
 }
 
-func (k *Kit) systemLogs() *pipeline.Tool {
+func (ts *AdminTools) systemLogs() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/logs", Title: "Read a server's log", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the end of an upstream server's log.",
 		Errors:      "not_found.",
 		Example:     `{"service":"files"}`,
 	}, func(ctx context.Context, in LogQuery) (Logged, error) {
-		k.Gateway.Settle(ctx, func() bool { return true })
-		lines, err := k.Gateway.Tail(in.Service, cmp.Or(in.Tail, 200))
+		ts.Gateway.Settle(ctx, func() bool { return true })
+		lines, err := ts.Gateway.Tail(in.Service, cmp.Or(in.Tail, 200))
 		return Logged{lines}, err
 	})
 }

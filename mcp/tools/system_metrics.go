@@ -38,7 +38,7 @@ type figures struct {
 	QueuedRequests      int64            `json:"queuedRequests" jsonschema:"Calls in the request queue now"`
 }
 
-func (k *Kit) systemMetrics() *pipeline.Tool {
+func (ts *SystemTools) systemMetrics() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: pipeline.Reads, Brief: true,
 		Description: "Count the calls that the daemon has served. Use it to judge its load and its rate of errors.",
@@ -46,13 +46,13 @@ func (k *Kit) systemMetrics() *pipeline.Tool {
 		Errors:      "unavailable if mcp.enableMetrics is false.",
 		Example:     `{"timeRange":"24h"}`,
 	}, func(_ context.Context, in MetricsQuery) (Metrics, error) {
-		if !k.Settings.Get().MCP.EnableMetrics {
+		if !ts.Settings.Get().MCP.EnableMetrics {
 			return Metrics{}, fault.New(fault.Unavailable, "metrics are off; set mcp.enableMetrics")
 		}
 		in.TimeRange = cmp.Or(in.TimeRange, "1h")
 		hours := map[string]time.Duration{"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24}[in.TimeRange]
-		t := k.Pipeline.Metrics.Last(hours * time.Hour)
-		_, queued := k.Pipeline.Load()
+		t := ts.Pipeline.Metrics.Last(hours * time.Hour)
+		_, queued := ts.Pipeline.Load()
 		total := t.Succeeded + t.Failed
 		return Metrics{in.TimeRange, figures{
 			TotalRequests: total, SuccessfulRequests: t.Succeeded, FailedRequests: t.Failed,
@@ -60,7 +60,7 @@ func (k *Kit) systemMetrics() *pipeline.Tool {
 			ToolInvocations:     t.Calls,
 			RateLimitedRequests: t.Sum(metrics.RateLimited), QueueRefusals: t.Sum(metrics.QueueFull), CircuitBreakerTrips: t.Sum(metrics.BreakerTrip),
 			HealthChecks: t.Counts[metrics.HealthCheck], Assignments: t.Counts[metrics.Assignment],
-			ActiveSessions: len(k.Server.Sessions()), QueuedRequests: queued, Servers: k.Gateway.States(),
+			ActiveSessions: len(ts.Sessions()), QueuedRequests: queued, Servers: ts.Gateway.States(),
 		}}, nil
 	})
 }

@@ -24,13 +24,13 @@ type spending struct {
 	Days []daySpent `json:"days" jsonschema:"Oldest first"`
 }
 
-func (k *Kit) systemSpending() *pipeline.Tool {
+func (ts *AdminTools) systemSpending() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/spending", Title: "Show spending by day", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the tokens and cost that runtimes have reported, for each recent day.",
 		Example:     `{"days":7}`,
 	}, func(ctx context.Context, in spendingInput) (spending, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (out spending, err error) {
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (out spending, err error) {
 			for back := cmp.Or(in.Days, 14) - 1; back >= 0 && err == nil; back-- {
 				day := daySpent{Day: budget.Day(tx.Now.Local().AddDate(0, 0, -back))}
 				day.Usage, err = taskdb.Spent(tx, day.Day)

@@ -37,7 +37,7 @@ type Status struct {
 	Nodes          []*cluster.Node         `json:"nodes,omitempty" opaque:"true" jsonschema:"The daemons that share the database, and the workers"`
 }
 
-func (k *Kit) systemStatus() *pipeline.Tool {
+func (ts *SystemTools) systemStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: pipeline.Reads, Brief: true,
 		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
@@ -45,15 +45,15 @@ func (k *Kit) systemStatus() *pipeline.Tool {
 		Errors:      "none.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
-		out := Status{Version: k.Server.Version, Uptime: time.Since(k.Started).Milliseconds(), Sessions: k.Server.Sessions()}
-		out.Servers, out.Warnings = k.Gateway.States(), append([]string{}, k.gatewayWarnings(ctx)...)
-		err := k.DB.Read(ctx, func(tx *store.Tx) error {
+		out := Status{Version: ts.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Sessions()}
+		out.Servers, out.Warnings = ts.Gateway.States(), append([]string{}, gatewayWarnings(ctx, ts.Gateway, ts.DB)...)
+		err := ts.DB.Read(ctx, func(tx *store.Tx) error {
 			var errs [7]error
 			out.Agents, errs[0] = lifecycle.CountAgents(tx)
 			out.Tasks, errs[1] = taskdb.Counts(tx)
 			out.Usage, errs[2] = taskdb.Spent(tx, taskdb.Ever)
 			out.Today, errs[5] = taskdb.Spent(tx, budget.Day(tx.Now))
-			out.Attention, out.AttentionTotal, errs[3] = k.attention(tx)
+			out.Attention, out.AttentionTotal, errs[3] = attentionFinder{ts.DB, ts.Rules, ts.Gateway}.find(tx)
 			_, out.Approvals, errs[4] = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}})
 			out.Nodes, errs[6] = cluster.Live(tx)
 			return cmp.Or(errs[:]...)

@@ -16,13 +16,13 @@ type stopping struct {
 	Status string `json:"status" jsonschema:"Always stopping"`
 }
 
-func (k *Kit) systemStop() *pipeline.Tool {
+func (ts *AdminTools) systemStop() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: pipeline.Removes, Unlisted: true, Exempt: true,
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in StopInput) (stopping, error) {
-		_ = k.Audit.Note(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
-		return stopping{"stopping"}, k.Daemon.Stop(in.IfIdle, in.Now)
+		_ = ts.Audit.Note(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
+		return stopping{"stopping"}, ts.Stop(in.IfIdle, in.Now)
 	})
 }

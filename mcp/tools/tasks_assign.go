@@ -1,14 +1,12 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Assignment is the input of tasks/assign.
@@ -24,7 +22,7 @@ type Assigned struct {
 	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
 }
 
-func (k *Kit) tasksAssign() *pipeline.Tool {
+func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
 		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
@@ -32,7 +30,7 @@ func (k *Kit) tasksAssign() *pipeline.Tool {
 		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in Assignment) (Assigned, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (Assigned, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Assigned, error) {
 			task, err := restartable(ctx, tx, in.TaskID)
 			if err != nil {
 				return Assigned{}, err
@@ -41,20 +39,7 @@ func (k *Kit) tasksAssign() *pipeline.Tool {
 			if err != nil {
 				return Assigned{}, err
 			}
-			return Assigned{task.ID, agent.ID, task.Status}, k.Rules.Assign(tx, task, agent)
+			return Assigned{task.ID, agent.ID, task.Status}, ts.Rules.Assign(tx, task, agent)
 		})
 	})
-}
-
-// restartable returns a task if the caller has what creating it needed.
-func restartable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
-	task, err := governable(ctx, tx, ref)
-	if err != nil {
-		return nil, err
-	}
-	return task, admitAgain(ctx, task)
-}
-
-func admitAgain(ctx context.Context, task *taskdb.Row) error {
-	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
 }

@@ -29,7 +29,7 @@ type Claimed struct {
 	LeaseExpiresAt time.Time   `json:"leaseExpiresAt,omitzero" jsonschema:"When it goes back to the queue, unless you report"`
 }
 
-func (k *Kit) tasksClaim() *pipeline.Tool {
+func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/claim", Title: "Claim a task", Permission: "tasks.work", Effect: pipeline.Executes,
 		Description: "Take the next task for an agent with the runtime external. Use it to work yourself, then tasksProgress and tasksComplete.",
@@ -38,8 +38,8 @@ func (k *Kit) tasksClaim() *pipeline.Tool {
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
 	}, func(ctx context.Context, in Claim) (out Claimed, err error) {
 		term := cmp.Or(in.Lease.Std(), 5*time.Minute)
-		err = k.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
-			out, err = store.Update(ctx, k.DB, func(tx *store.Tx) (Claimed, error) { return k.claim(tx, in.AgentID, term) })
+		err = ts.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
+			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (Claimed, error) { return ts.claim(tx, in.AgentID, term) })
 			if out.Task == nil {
 				pipeline.Yield(ctx)
 			}
@@ -49,13 +49,13 @@ func (k *Kit) tasksClaim() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
+func (ts *TaskTools) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
 	agent, err := roster.Get(tx, agentID)
 	if err != nil {
 		return Claimed{}, err
 	}
 	token := auth.NewToken("cfl_")
-	task, lease, err := k.Rules.Claim(tx, agent, term, token)
+	task, lease, err := ts.Rules.Claim(tx, agent, term, token)
 	if lease == nil || err != nil {
 		return Claimed{}, err
 	}

@@ -21,7 +21,7 @@ type Completion struct {
 	Error      string          `json:"error,omitempty" max:"2000" jsonschema:"Why you could not do it. This uses up an attempt"`
 }
 
-func (k *Kit) tasksComplete() *pipeline.Tool {
+func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: pipeline.Executes, Brief: true,
 		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the checks.",
@@ -33,19 +33,19 @@ func (k *Kit) tasksComplete() *pipeline.Tool {
 		if in.Data == nil {
 			output.Data = attempt.Data(in.Text)
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := taskdb.Get(tx, in.TaskID)
 			if err != nil {
 				return taskResult{}, err
 			}
 			lease, err := lifecycle.Held(tx, row, in.LeaseToken)
 			if err == nil {
-				err = k.Rules.Answer(tx, row, lease, output, in.Error)
+				err = ts.Rules.Answer(tx, row, lease, output, in.Error)
 			}
 			if err != nil {
 				return taskResult{}, err
 			}
-			task, err := k.describe(ctx, tx, row.ID)
+			task, err := ts.describe(ctx, tx, row.ID)
 			return taskResult{task}, err
 		})
 	})

@@ -17,7 +17,7 @@ type created struct {
 	warned
 }
 
-func (k *Kit) tasksCreate() *pipeline.Tool {
+func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
 		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
@@ -30,11 +30,11 @@ func (k *Kit) tasksCreate() *pipeline.Tool {
 		if err := cmp.Or(needExec(ctx, origin.Exec, "a task with command, verify or env"), admitMerge(ctx, in.Merge)); err != nil {
 			return created{}, err
 		}
-		if err := k.Rules.Survey(ctx, &origin, in); err != nil {
+		if err := ts.Rules.Survey(ctx, &origin, in); err != nil {
 			return created{}, err
 		}
-		out, err := store.Update(ctx, k.DB, func(tx *store.Tx) (created, error) {
-			row, warnings, err := k.Rules.Create(tx, in, origin)
+		out, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (created, error) {
+			row, warnings, err := ts.Rules.Create(tx, in, origin)
 			if err != nil {
 				return created{}, err
 			}
@@ -44,11 +44,11 @@ func (k *Kit) tasksCreate() *pipeline.Tool {
 					return created{}, err
 				}
 			}
-			task, err := k.Rules.Describe(tx, row)
+			task, err := ts.Rules.Describe(tx, row)
 			return created{task.ID, task, warn(warnings...)}, err
 		})
 		if err == nil {
-			k.keep(out.Task)
+			ts.seen.keep(ts.DB, out.Task)
 		}
 		return out, err
 	})

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
@@ -14,9 +13,6 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
-// briefText is what a list shows of a long text.
-const briefText = 200
-
 const briefFiles = 5
 
 // TaskList is the result of tasks/list.
@@ -25,7 +21,7 @@ type TaskList struct {
 	listing
 }
 
-func (k *Kit) tasksList() *pipeline.Tool {
+func (ts *TaskTools) tasksList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: pipeline.Reads, Brief: true,
 		Description: "List tasks. Use it to see what is running, waiting or has failed.",
@@ -33,11 +29,11 @@ func (k *Kit) tasksList() *pipeline.Tool {
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
 	}, func(ctx context.Context, in taskdb.Filter) (TaskList, error) {
-		return store.View(ctx, k.DB, func(tx *store.Tx) (TaskList, error) { return k.listTasks(tx, in) })
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (TaskList, error) { return ts.listTasks(tx, in) })
 	})
 }
 
-func (k *Kit) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
+func (ts *TaskTools) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
 	if in.AgentID != "" {
 		agent, err := roster.Get(tx, in.AgentID)
 		if err != nil {
@@ -62,7 +58,7 @@ func (k *Kit) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error) {
 		if err != nil {
 			return TaskList{}, err
 		}
-		task, err := k.Rules.Describe(tx, row)
+		task, err := ts.Rules.Describe(tx, row)
 		if err != nil {
 			return TaskList{}, err
 		}
@@ -87,11 +83,4 @@ func brief(t tasks.Task) tasks.Task {
 		r.Stdout, r.Stderr = text.Tail(r.Stdout, briefText), text.Tail(r.Stderr, briefText)
 	}
 	return t
-}
-
-func briefJSON(object json.RawMessage) json.RawMessage {
-	if len(object) <= briefText {
-		return object
-	}
-	return fmt.Appendf(nil, `{"…":"[%d bytes left out]"}`, len(object))
 }

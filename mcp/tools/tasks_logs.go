@@ -27,18 +27,18 @@ type LogPage struct {
 	Attempt int    `json:"attempt" jsonschema:"The attempt that the text is from"`
 }
 
-func (k *Kit) tasksLogs() *pipeline.Tool {
+func (ts *TaskTools) tasksLogs() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
 		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",
 		Example:     `{"taskId":"7QK2MD","tail":50}`,
-	}, k.logs)
+	}, ts.logs)
 }
 
-func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
-	task, err := k.task(ctx, in.TaskID)
+func (ts *TaskTools) logs(ctx context.Context, in LogsInput) (LogPage, error) {
+	task, err := ts.task(ctx, in.TaskID)
 	if err != nil {
 		return LogPage{}, err
 	}
@@ -52,11 +52,11 @@ func (k *Kit) logs(ctx context.Context, in LogsInput) (LogPage, error) {
 	if attempt > latest {
 		return LogPage{}, fault.New(fault.NotFound, "%s has had only %d attempts", task.ID, len(task.Attempts))
 	}
-	page, err := store.View(ctx, k.DB, func(tx *store.Tx) (logs.Page, error) {
+	page, err := store.View(ctx, ts.DB, func(tx *store.Tx) (logs.Page, error) {
 		if in.Tail != 0 {
-			return k.Logs.Tail(tx, task.ID, attempt, in.Tail)
+			return ts.Logs.Tail(tx, task.ID, attempt, in.Tail)
 		}
-		return k.Logs.Read(tx, task.ID, attempt, offset)
+		return ts.Logs.Read(tx, task.ID, attempt, offset)
 	})
 	out := LogPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
 	if !page.More && attempt < latest && in.Attempt == 0 {

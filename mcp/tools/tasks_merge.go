@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-func (k *Kit) tasksMerge() *pipeline.Tool {
+func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/merge", Title: "Merge a task's work", Permission: "tasks.merge", Effect: pipeline.Executes, Brief: true,
 		Description: "Land a completed task's branch on the one it started from, if its checks pass on the two together. Use it after review. Follow it with tasksWait.",
@@ -15,15 +15,15 @@ func (k *Kit) tasksMerge() *pipeline.Tool {
 		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (taskResult, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := restartable(ctx, tx, in.TaskID)
 			if err == nil {
-				err = k.Rules.Merge(tx, row)
+				err = ts.Rules.Merge(tx, row)
 			}
 			if err != nil {
 				return taskResult{}, err
 			}
-			task, err := k.Rules.Describe(tx, row)
+			task, err := ts.Rules.Describe(tx, row)
 			return taskResult{task}, err
 		})
 	})

@@ -26,7 +26,7 @@ type Opening struct {
 	Env     map[string]string `json:"env,omitempty" jsonschema:"The variables that its runtime, its agent and it add"`
 }
 
-func (k *Kit) tasksOpen() *pipeline.Tool {
+func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/open", Title: "Open a task's work", Permission: "admin.system", Effect: pipeline.Adds, Unlisted: true, Exempt: true,
 		Description: "Bring an ended task's changes up to date with its branch, and say how to resume its agent. `claude-flow tasks open` calls it before and after.",
@@ -34,17 +34,17 @@ func (k *Kit) tasksOpen() *pipeline.Tool {
 		Errors:      "conflict if the task has not ended or is merged; not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (Opening, error) {
-		seen, err := store.View(ctx, k.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openable(tx, in.TaskID) })
+		seen, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openable(tx, in.TaskID) })
 		if err != nil {
 			return Opening{}, err
 		}
-		w := attempt.Worktree{Repo: k.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
-		w.Share = k.Topology.SharedRemote(k.Settings.Get())
+		w := attempt.Worktree{Repo: ts.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
+		w.Share = ts.Topology.SharedRemote(ts.Settings.Get())
 		changes, err := w.Revisit(ctx, seen.Changes)
 		if err != nil {
 			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (Opening, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Opening, error) {
 			task, err := openable(tx, seen.ID)
 			if err != nil {
 				return Opening{}, err
@@ -55,7 +55,7 @@ func (k *Kit) tasksOpen() *pipeline.Tool {
 					return Opening{}, err
 				}
 			}
-			return k.opening(tx, task, w.Base.Ref())
+			return ts.opening(tx, task, w.Base.Ref())
 		})
 	})
 }
@@ -73,11 +73,11 @@ func openable(tx *store.Tx, ref string) (*taskdb.Row, error) {
 	return task, nil
 }
 
-func (k *Kit) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
-	settings := k.Settings.Get()
+func (ts *TaskTools) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
+	settings := ts.Settings.Get()
 	out := Opening{
 		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
-		Command: k.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
+		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
 	}
 	if out.Branch != "" {
 		out.Start = base

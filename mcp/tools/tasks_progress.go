@@ -27,7 +27,7 @@ type progressed struct {
 	LeaseExpiresAt time.Time `json:"leaseExpiresAt,omitzero" jsonschema:"When a claimed task's lease now ends"`
 }
 
-func (k *Kit) tasksProgress() *pipeline.Tool {
+func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: pipeline.Adds, Brief: true,
 		Description: "Say how your own task is going. Use it in long work: it renews a lease, and prevents a stall.",
@@ -35,7 +35,7 @@ func (k *Kit) tasksProgress() *pipeline.Tool {
 		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,
 	}, func(ctx context.Context, in Report) (progressed, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (out progressed, err error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (out progressed, err error) {
 			task, err := visible(ctx, tx, in.TaskID)
 			if err != nil {
 				return out, err

@@ -15,7 +15,7 @@ type TaskRetry struct {
 	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for all its attempts, earlier ones included"`
 }
 
-func (k *Kit) tasksRetry() *pipeline.Tool {
+func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
 		Description: "Run a task again, with a fresh set of attempts. Use it after a failure, or with feedback on unmerged work. It revives its dependents.",
@@ -23,15 +23,15 @@ func (k *Kit) tasksRetry() *pipeline.Tool {
 		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (taskResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := restartable(ctx, tx, in.TaskID)
 			if err != nil {
 				return taskResult{}, err
 			}
-			if err := k.Rules.Retry(tx, row, in.Feedback, in.Budget); err != nil {
+			if err := ts.Rules.Retry(tx, row, in.Feedback, in.Budget); err != nil {
 				return taskResult{}, err
 			}
-			task, err := k.Rules.Describe(tx, row)
+			task, err := ts.Rules.Describe(tx, row)
 			return taskResult{task}, err
 		})
 	})

@@ -36,7 +36,7 @@ type taskResult struct {
 	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
 }
 
-func (k *Kit) tasksStatus() *pipeline.Tool {
+func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
 		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
@@ -44,17 +44,17 @@ func (k *Kit) tasksStatus() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskQuery) (WholeTask, error) {
-		task, err := k.task(ctx, in.TaskID)
+		task, err := ts.task(ctx, in.TaskID)
 		if err != nil || !in.Diff {
 			return WholeTask{Task: task}, err
 		}
 		var patch string
 		if c := task.Changes; c != nil && c.From != c.Commit {
-			if remote := k.Settings.Get().Orchestrator.Remote; remote != "" {
-				err = k.Repo.Fetch(ctx, remote, c.Commit)
+			if remote := ts.Settings.Get().Orchestrator.Remote; remote != "" {
+				err = ts.Repo.Fetch(ctx, remote, c.Commit)
 			}
 			if err == nil {
-				patch, err = k.Repo.Diff(ctx, c.From, c.Commit)
+				patch, err = ts.Repo.Diff(ctx, c.From, c.Commit)
 			}
 			if err != nil {
 				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
@@ -64,20 +64,20 @@ func (k *Kit) tasksStatus() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) task(ctx context.Context, ref string) (tasks.Task, error) {
-	task, err := store.View(ctx, k.DB, func(tx *store.Tx) (tasks.Task, error) { return k.describe(ctx, tx, ref) })
+func (ts *TaskTools) task(ctx context.Context, ref string) (tasks.Task, error) {
+	task, err := store.View(ctx, ts.DB, func(tx *store.Tx) (tasks.Task, error) { return ts.describe(ctx, tx, ref) })
 	if store.Lost(err) && auth.From(ctx).TaskID == "" {
-		return k.seen.recall(ref, err)
+		return ts.seen.recall(ref, err)
 	} else if err == nil {
-		k.keep(task)
+		ts.seen.keep(ts.DB, task)
 	}
 	return task, err
 }
 
-func (k *Kit) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {
+func (ts *TaskTools) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {
 	row, err := visible(ctx, tx, ref)
 	if err != nil {
 		return tasks.Task{}, err
 	}
-	return k.Rules.Describe(tx, row)
+	return ts.Rules.Describe(tx, row)
 }

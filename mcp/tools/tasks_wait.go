@@ -19,7 +19,7 @@ type waited struct {
 	Done bool `json:"done" jsonschema:"The task has ended. If false, call again"`
 }
 
-func (k *Kit) tasksWait() *pipeline.Tool {
+func (ts *TaskTools) tasksWait() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: pipeline.Reads,
 		Description: "Wait until a task ends or the time is up. Use it in place of polling.",
@@ -27,7 +27,7 @@ func (k *Kit) tasksWait() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
 	}, func(ctx context.Context, in waitInput) (out waited, err error) {
-		if out.Task, err = k.task(ctx, in.TaskID); err != nil {
+		if out.Task, err = ts.task(ctx, in.TaskID); err != nil {
 			return out, err
 		}
 		limit := 30 * time.Second
@@ -35,8 +35,8 @@ func (k *Kit) tasksWait() *pipeline.Tool {
 			limit = min(in.Timeout.Std(), maxWait)
 		}
 		id := out.Task.ID
-		err = k.Bus.Await(ctx, id, limit, func() (bool, error) {
-			if out.Task, err = k.task(ctx, id); err != nil {
+		err = ts.Bus.Await(ctx, id, limit, func() (bool, error) {
+			if out.Task, err = ts.task(ctx, id); err != nil {
 				return false, err
 			}
 			if out.Done = out.Task.Status.Ended(); !out.Done {

@@ -11,7 +11,7 @@ type terminalRef struct {
 	TerminalID string `json:"terminalId" min:"1" jsonschema:"The terminal's id"`
 }
 
-func (k *Kit) terminalClose() *pipeline.Tool {
+func (ts *TerminalTools) terminalClose() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/close", Title: "Close a terminal", Permission: auth.Exec, Effect: pipeline.Removes,
 		Description: "End a terminal's shell and all that it started. Use it when you are done with it.",
@@ -19,12 +19,12 @@ func (k *Kit) terminalClose() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"terminalId":"2NB8RV"}`,
 	}, func(ctx context.Context, in terminalRef) (terminalRef, error) {
-		term, err := k.Terminals.Get(in.TerminalID)
+		term, err := ts.Terminals.Get(in.TerminalID)
 		if err != nil {
 			return in, err
 		}
 		in.TerminalID = term.Info().ID
-		if err := k.Audit.Note(ctx, in.TerminalID); err != nil {
+		if err := ts.Audit.Note(ctx, in.TerminalID); err != nil {
 			return in, err
 		}
 		term.Close()

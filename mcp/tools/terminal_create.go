@@ -24,7 +24,7 @@ type terminalResult struct {
 
 var errNoShell = fault.New(fault.Forbidden, "a terminal is a shell, and terminal.allowedCommands rules those out; use terminal/execute without one")
 
-func (k *Kit) terminalCreate() *pipeline.Tool {
+func (ts *TerminalTools) terminalCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/create", Title: "Open a terminal", Permission: auth.Exec, Effect: pipeline.Executes,
 		Description: "Open a shell on a real terminal. Use it when commands share a folder and variables, or need a TTY.",
@@ -32,7 +32,7 @@ func (k *Kit) terminalCreate() *pipeline.Tool {
 		Errors:      "unavailable at terminal.poolSize; forbidden while terminal.allowedCommands is set.",
 		Example:     `{"env":{"STAGE":"test"}}`,
 	}, func(ctx context.Context, in terminalInput) (terminalResult, error) {
-		settings := k.Settings.Get().Terminal
+		settings := ts.Settings.Get().Terminal
 		if settings.AllowedCommands != nil {
 			return terminalResult{}, errNoShell
 		}
@@ -40,10 +40,10 @@ func (k *Kit) terminalCreate() *pipeline.Tool {
 		// Nobody is there to page through output.
 		env := map[string]string{"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "HISTFILE": os.DevNull}
 		maps.Copy(env, in.Env)
-		if err := k.ready(ctx, &shell, place{in.Cwd, env}, shell.Path); err != nil {
+		if err := ts.ready(ctx, &shell, place{in.Cwd, env}, shell.Path); err != nil {
 			return terminalResult{}, err
 		}
-		term, err := k.Terminals.Open(ctx, shell, settings.PoolSize)
+		term, err := ts.Terminals.Open(ctx, shell, settings.PoolSize)
 		if err != nil {
 			return terminalResult{}, err
 		}
@@ -52,9 +52,9 @@ func (k *Kit) terminalCreate() *pipeline.Tool {
 }
 
 // usableTerminal refuses one that was opened before the list was set.
-func (k *Kit) usableTerminal(ref string) (*terminal.Terminal, error) {
-	if k.Settings.Get().Terminal.AllowedCommands != nil {
+func (ts *TerminalTools) usableTerminal(ref string) (*terminal.Terminal, error) {
+	if ts.Settings.Get().Terminal.AllowedCommands != nil {
 		return nil, errNoShell
 	}
-	return k.Terminals.Get(ref)
+	return ts.Terminals.Get(ref)
 }

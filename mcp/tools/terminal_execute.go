@@ -30,14 +30,14 @@ type place struct {
 	Env map[string]string `json:"env,omitempty" jsonschema:"Environment variables to add"`
 }
 
-func (k *Kit) terminalExecute() *pipeline.Tool {
+func (ts *TerminalTools) terminalExecute() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: pipeline.Executes,
 		Description: "Run a command on the daemon's machine and wait for it. Use it for quick work, and tasksCreate for long.",
 		Returns:     "stdout and stderr, each cut to 64 KiB, and statusCode, which is 124 for a time-out.",
 		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; not_found for a closed terminal.",
 		Example:     `{"command":"git","args":["status","--short"]}`,
-	}, k.execute)
+	}, ts.execute)
 }
 
 type commandResult struct {
@@ -45,8 +45,8 @@ type commandResult struct {
 	TerminalClosed bool `json:"terminalClosed,omitempty" jsonschema:"The terminal's shell ended with this command"`
 }
 
-func (k *Kit) execute(ctx context.Context, in commandInput) (out commandResult, err error) {
-	settings := k.Settings.Get().Terminal
+func (ts *TerminalTools) execute(ctx context.Context, in commandInput) (out commandResult, err error) {
+	settings := ts.Settings.Get().Terminal
 	allowed, limit := proc.Allowlist(settings.AllowedCommands), cmp.Or(in.Timeout, settings.CommandTimeout).Std()
 	c, err := allowed.Line(in.Command)
 	if in.Args != nil {
@@ -54,10 +54,10 @@ func (k *Kit) execute(ctx context.Context, in commandInput) (out commandResult, 
 	}
 	var term *terminal.Terminal
 	if err == nil && in.TerminalID != "" {
-		term, err = k.usableTerminal(in.TerminalID)
+		term, err = ts.usableTerminal(in.TerminalID)
 	}
 	if err == nil {
-		err = k.ready(ctx, &c, in.place, program(in.Command))
+		err = ts.ready(ctx, &c, in.place, program(in.Command))
 	}
 	if err != nil {
 		return out, err
@@ -70,21 +70,21 @@ func (k *Kit) execute(ctx context.Context, in commandInput) (out commandResult, 
 	pipeline.Yield(ctx)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	out.Result, err = k.Terminals.Run(ctx, c, settings.PoolSize)
+	out.Result, err = ts.Terminals.Run(ctx, c, settings.PoolSize)
 	return out, err
 }
 
 // ready sets where a command runs, and audits it as subject.
-func (k *Kit) ready(ctx context.Context, c *proc.Command, at place, subject string) (err error) {
+func (ts *TerminalTools) ready(ctx context.Context, c *proc.Command, at place, subject string) (err error) {
 	if err := fault.Problems(proc.EnvProblems("env", at.Env)); err != nil {
 		return err
 	}
-	if c.Dir, err = k.folder(ctx, "cwd", cmp.Or(at.Cwd, ".")); err != nil {
+	if c.Dir, err = ts.Paths.folder(ctx, "cwd", cmp.Or(at.Cwd, ".")); err != nil {
 		return err
 	}
-	settings := k.Settings.Get()
-	c.Env = proc.With(settings.Inherited(k.Sources.Environ), at.Env)
-	return k.Audit.Note(ctx, settings.Mask(subject))
+	settings := ts.Settings.Get()
+	c.Env = proc.With(settings.Inherited(ts.Environ), at.Env)
+	return ts.Audit.Note(ctx, settings.Mask(subject))
 }
 
 // program returns what the audit log may show of a command line: its first word, unless that sets a variable.

@@ -20,7 +20,7 @@ type terminalList struct {
 	listing
 }
 
-func (k *Kit) terminalList() *pipeline.Tool {
+func (ts *TerminalTools) terminalList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/list", Title: "List terminals", Permission: auth.Exec, Effect: pipeline.Reads,
 		Description: "List the open terminals. Use it to find one to use or close.",
@@ -28,7 +28,7 @@ func (k *Kit) terminalList() *pipeline.Tool {
 		Errors:      "none.",
 		Example:     `{}`,
 	}, func(_ context.Context, in terminalFilter) (terminalList, error) {
-		all := slices.DeleteFunc(k.Terminals.List(), func(t terminal.Info) bool { return in.IncludeIdle != nil && !*in.IncludeIdle && !t.Busy })
+		all := slices.DeleteFunc(ts.Terminals.List(), func(t terminal.Info) bool { return in.IncludeIdle != nil && !*in.IncludeIdle && !t.Busy })
 		page := all[min(in.Offset, len(all)):]
 		page = page[:min(in.Size(), len(page))]
 		return terminalList{page, listing{len(page), len(all)}}, nil

@@ -26,14 +26,14 @@ type toolResult struct {
 }
 
 // reach returns a tool that could be listed.
-func (k *Kit) reach(ctx context.Context, name string) (*pipeline.Tool, error) {
-	if tool := k.Pipeline.Find(ctx, name); tool != nil && !tool.Exempt {
+func (ts *GatewayTools) reach(ctx context.Context, name string) (*pipeline.Tool, error) {
+	if tool := ts.Pipeline.Find(ctx, name); tool != nil && !tool.Exempt {
 		return tool, nil
 	}
 	return nil, fault.New(fault.NotFound, "there is no tool %q; toolsSearch, or `claude-flow tools list`, names them", text.Line(name, 80))
 }
 
-func (k *Kit) toolsInvoke() *pipeline.Tool {
+func (ts *GatewayTools) toolsInvoke() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		// It is exempt and open to anyone because the call that it makes is neither.
 		Name: "tools/invoke", Title: "Call a tool that was found", Permission: auth.Anyone, Effect: pipeline.Executes, Standin: true, Exempt: true, Relayed: true,
@@ -43,11 +43,11 @@ func (k *Kit) toolsInvoke() *pipeline.Tool {
 		Example:     `{"name":"systemHealth","arguments":{}}`,
 	}, func(ctx context.Context, in invocation) (out toolResult, err error) {
 		pipeline.Yield(ctx)
-		tool, err := k.reach(ctx, in.Name)
+		tool, err := ts.reach(ctx, in.Name)
 		if err != nil {
 			return out, err
 		}
-		result, err := k.Pipeline.Call(ctx, tool, in.Arguments)
+		result, err := ts.Pipeline.Call(ctx, tool, in.Arguments)
 		if err != nil || tool.Relayed {
 			err = cmp.Or(err, schema.Decode(result, &out))
 			return out, err

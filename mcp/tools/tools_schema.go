@@ -25,16 +25,16 @@ type schemaResult struct {
 	OutputSchema json.RawMessage `json:"outputSchema" jsonschema:"The JSON Schema of its result"`
 }
 
-func (k *Kit) toolsSchema() *pipeline.Tool {
+func (ts *GatewayTools) toolsSchema() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tools/schema", Title: "Describe a method", Permission: auth.Anyone, Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the schemas of a method that the caller may use.",
 		Example:     `{"name":"agents/spawn"}`,
 	}, func(ctx context.Context, in schemaInput) (schemaResult, error) {
-		tool := k.Pipeline.Resolve(in.Name)
-		if tool == nil || tool.Refusal() != nil || !k.Pipeline.May(auth.From(ctx), tool) {
+		tool := ts.Pipeline.Resolve(in.Name)
+		if tool == nil || tool.Refusal() != nil || !ts.Pipeline.May(auth.From(ctx), tool) {
 			return schemaResult{}, fault.New(fault.NotFound, "there is no tool %q that you may use; tools/list names them", text.Line(in.Name, 80))
 		}
-		return schemaResult{tool.Name, tool.Help(), tool.Permission, k.offered(auth.From(ctx), tool).InputSchema, jsonrpc.Raw(cmp.Or(tool.Output, &schema.Schema{Type: "object"}))}, nil
+		return schemaResult{tool.Name, tool.Help(), tool.Permission, ts.offered(auth.From(ctx), tool).InputSchema, jsonrpc.Raw(cmp.Or(tool.Output, &schema.Schema{Type: "object"}))}, nil
 	})
 }

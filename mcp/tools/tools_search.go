@@ -46,10 +46,10 @@ type Found struct {
 	warned
 }
 
-func (k *Kit) offered(caller *auth.Caller, tool *pipeline.Tool) Offered {
+func (ts *GatewayTools) offered(caller *auth.Caller, tool *pipeline.Tool) Offered {
 	o := Offered{
-		Name: tool.Spelled(k.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
-		Level: k.Pipeline.Rule(caller, tool).Level, InputSchema: jsonrpc.Raw(tool.Input),
+		Name: tool.Spelled(ts.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
+		Level: ts.Pipeline.Rule(caller, tool).Level, InputSchema: jsonrpc.Raw(tool.Input),
 	}
 	if origin := tool.Origin; origin != nil {
 		o.Server, o.Category = origin.Server, origin.Category
@@ -58,7 +58,7 @@ func (k *Kit) offered(caller *auth.Caller, tool *pipeline.Tool) Offered {
 	return o
 }
 
-func (k *Kit) toolsSearch() *pipeline.Tool {
+func (ts *GatewayTools) toolsSearch() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tools/search", Title: "Search the project's tools", Permission: auth.Anyone, Effect: pipeline.Reads, Standin: true, Exempt: true,
 		Description: "Search the tools of the project's MCP servers, which are too many to list. Use it when no listed tool does what you need, and then call toolsInvoke.",
@@ -68,21 +68,21 @@ func (k *Kit) toolsSearch() *pipeline.Tool {
 	}, func(ctx context.Context, in ToolQuery) (Found, error) {
 		ours := strings.EqualFold(in.Server, "built-in") || strings.EqualFold(in.Server, custom.Server)
 		named := func(s gateway.State) bool { return strings.EqualFold(s.ID, in.Server) }
-		k.Gateway.Settle(ctx, func() bool {
-			return ours || slices.ContainsFunc(k.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
+		ts.Gateway.Settle(ctx, func() bool {
+			return ours || slices.ContainsFunc(ts.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
 		})
-		if in.Server != "" && !ours && !slices.ContainsFunc(k.Gateway.States(), named) {
+		if in.Server != "" && !ours && !slices.ContainsFunc(ts.Gateway.States(), named) {
 			return Found{}, fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(in.Server, 80))
 		}
-		attached, _ := k.Pipeline.Attached()
+		attached, _ := ts.Pipeline.Attached()
 		caller, scores, all := auth.From(ctx), map[string]int{}, []Offered{}
 		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
-		for _, tool := range slices.Concat(attached, k.Pipeline.Tools) {
-			if tool.Unlisted || tool.Standin || !k.Pipeline.May(caller, tool) {
+		for _, tool := range slices.Concat(attached, ts.Pipeline.Tools) {
+			if tool.Unlisted || tool.Standin || !ts.Pipeline.May(caller, tool) {
 				continue
 			}
-			o := k.offered(caller, tool)
+			o := ts.offered(caller, tool)
 			scores[o.Name] = relevance(in.Query, terms, o)
 			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Spellings()) {
 				all = append(all, o)
@@ -93,7 +93,7 @@ func (k *Kit) toolsSearch() *pipeline.Tool {
 		page = page[:min(cmp.Or(in.Limit, 10), len(page))]
 		out := Found{page, listing{len(page), len(all)}, warn()}
 		if caller.TaskID != "" || caller.Can("tools.invoke") {
-			out.Warnings = append(out.Warnings, k.outages(in.Server)...)
+			out.Warnings = append(out.Warnings, outages(ts.Gateway, in.Server)...)
 		}
 		return out, nil
 	})

@@ -30,7 +30,7 @@ type Trace struct {
 	Timing    []pipeline.Lap  `json:"timing,omitempty" opaque:"true" jsonschema:"Each stage, with its milliseconds"`
 }
 
-func (k *Kit) toolsTrace() *pipeline.Tool {
+func (ts *GatewayTools) toolsTrace() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tools/trace", Title: "Explain a call", Permission: "tools.invoke", Effect: pipeline.Executes, Unlisted: true, Exempt: true,
 		Description: "Say which rule decides a tool's calls, and make one to show where its time goes. `claude-flow tools info` and `invoke` use it.",
@@ -38,20 +38,20 @@ func (k *Kit) toolsTrace() *pipeline.Tool {
 		Example:     `{"name":"systemHealth","mode":"run"}`,
 	}, func(ctx context.Context, in TraceInput) (Trace, error) {
 		pipeline.Yield(ctx)
-		tool, err := k.reach(ctx, in.Name)
+		tool, err := ts.reach(ctx, in.Name)
 		if err = cmp.Or(err, tool.Refusal()); err != nil {
 			return Trace{}, err
 		}
-		asked, err := k.onBehalfOf(ctx, in)
+		asked, err := ts.onBehalfOf(ctx, in)
 		if err != nil {
 			return Trace{}, err
 		}
-		out := Trace{Tool: k.offered(asked, tool), Spellings: tool.Spellings(), Rule: k.Pipeline.Rule(asked, tool)}
+		out := Trace{Tool: ts.offered(asked, tool), Spellings: tool.Spellings(), Rule: ts.Pipeline.Rule(asked, tool)}
 		switch {
 		case in.Mode == "run":
-			out.Result, err = k.Pipeline.Call(pipeline.WithLaps(ctx, &out.Timing), tool, in.Arguments)
+			out.Result, err = ts.Pipeline.Call(pipeline.WithLaps(ctx, &out.Timing), tool, in.Arguments)
 		case in.Mode == "dry-run" && out.Rule.Level != policy.Deny:
-			_, _, err = k.Pipeline.Vet(auth.With(ctx, asked), tool, in.Arguments)
+			_, _, err = ts.Pipeline.Vet(auth.With(ctx, asked), tool, in.Arguments)
 			if err == nil && tool.Relayed {
 				err = fits(out.Tool.InputSchema, in.Arguments)
 			}
@@ -60,14 +60,14 @@ func (k *Kit) toolsTrace() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) onBehalfOf(ctx context.Context, in TraceInput) (*auth.Caller, error) {
+func (ts *GatewayTools) onBehalfOf(ctx context.Context, in TraceInput) (*auth.Caller, error) {
 	asked := *auth.From(ctx)
 	if in.AgentID == "" {
 		return &asked, nil
 	} else if in.Mode == "run" {
 		return nil, fault.New(fault.Invalid, "a call is made as its caller, so agentId cannot go with run")
 	}
-	agent, err := k.agent(ctx, in.AgentID)
+	agent, err := getAgent(ctx, ts.DB, in.AgentID)
 	if fault.Is(err, fault.NotFound) { // a workflow's exists only while it runs
 		agent, err = agents.Agent{ID: in.AgentID, Name: in.AgentID}, nil
 	}

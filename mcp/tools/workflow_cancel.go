@@ -13,7 +13,7 @@ type RunRef struct {
 	RunID string `json:"runId" min:"1" jsonschema:"The run's id"`
 }
 
-func (k *Kit) workflowCancel() *pipeline.Tool {
+func (ts *WorkflowTools) workflowCancel() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/cancel", Title: "Cancel a workflow run", Permission: "workflow.execute", Effect: pipeline.Removes,
 		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted.",
@@ -21,7 +21,7 @@ func (k *Kit) workflowCancel() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in RunRef) (runResult, error) {
-		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			run, err := runs.Get(tx, in.RunID)
 			if err != nil {
 				return err
@@ -29,15 +29,15 @@ func (k *Kit) workflowCancel() *pipeline.Tool {
 			if !run.Status.Ended() {
 				tx.Subject = run.ID
 			}
-			return k.Rules.CancelRun(tx, run)
+			return ts.Rules.CancelRun(tx, run)
 		})
 		if err == nil {
-			err = k.awaitStopped(ctx)
+			err = awaitStopped(ctx, ts.DB, ts.Bus)
 		}
 		if err != nil {
 			return runResult{}, err
 		}
-		run, err := k.run(ctx, in.RunID)
+		run, err := ts.run(ctx, in.RunID)
 		return runResult{run}, err
 	})
 }

@@ -3,10 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"path/filepath"
-	"reflect"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -40,7 +37,7 @@ type savedWorkflow struct {
 	warned
 }
 
-func (k *Kit) workflowCreate() *pipeline.Tool {
+func (ts *WorkflowTools) workflowCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/create", Title: "Save a workflow", Permission: "workflow.create", Effect: pipeline.Removes,
 		Description: "Check a workflow and save it, without running it. Use it to run one by name or on a schedule.",
@@ -48,10 +45,10 @@ func (k *Kit) workflowCreate() *pipeline.Tool {
 		Errors:      "invalid; conflict if another has the name; forbidden without exec for commands.",
 		Example:     `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`,
 	}, func(ctx context.Context, in WorkflowToSave) (savedWorkflow, error) {
-		if err := k.receiveWorkflows(ctx); err != nil {
+		if err := ts.Files.sync(ctx); err != nil {
 			return savedWorkflow{}, err
 		}
-		path, err := k.savePath(ctx, in)
+		path, err := ts.savePath(ctx, in)
 		if err != nil {
 			return savedWorkflow{}, err
 		}
@@ -59,53 +56,31 @@ func (k *Kit) workflowCreate() *pipeline.Tool {
 		if err := cmp.Or(schema.Convert(in.WorkflowFile, &tree), schema.Convert(in.WorkflowFile, &copied)); err != nil {
 			return savedWorkflow{}, err
 		}
-		plan, _, err := k.plan(ctx, workflowSource{document: copied}, nil, "")
+		plan, _, err := ts.Planner.plan(ctx, workflowSource{document: copied}, nil, "")
 		if err != nil {
 			return savedWorkflow{}, err
 		}
-		k.saving.Lock()
-		defer k.saving.Unlock()
-		if err := k.checkReplaceable(path, tree, in.SavePath != ""); err != nil {
+		if err := ts.Files.save(ctx, path, tree, in.SavePath != ""); err != nil {
 			return savedWorkflow{}, err
 		}
-		if err := document.Write(path, tree); err != nil {
-			return savedWorkflow{}, fault.New(fault.Invalid, "cannot save it: %v", err)
-		}
-		return savedWorkflow{in.WorkflowFile, k.relative(path), warn(plan.Warnings...)}, k.shareWorkflow(ctx, path, tree)
+		return savedWorkflow{in.WorkflowFile, ts.Paths.relative(path), warn(plan.Warnings...)}, nil
 	})
 }
 
-// checkReplaceable lets a file be replaced only if it is a workflow, and the caller named it or it is the same.
-func (k *Kit) checkReplaceable(path string, tree map[string]any, named bool) error {
-	was, err := document.Read(path)
-	old, _ := was.(map[string]any)
-	switch twin, _ := k.Project.Workflow(project.WorkflowName(path)); {
-	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !k.Project.InWorkflows(path)), reflect.DeepEqual(old, tree):
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		path = twin
-	case !k.Project.InWorkflows(path) && old["tasks"] == nil:
-		return fault.New(fault.Conflict, "%s is not a workflow, so it is not replaced", k.relative(path))
-	case named:
-		return nil
-	}
-	return fault.New(fault.Conflict, "%s is another workflow of that name; to replace it, give that as savePath", k.relative(path))
-}
-
-func (k *Kit) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
+func (ts *WorkflowTools) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
 	if in.SavePath == "" {
-		existing, err := k.Project.Workflow(in.Name)
+		existing, err := ts.Project.Workflow(in.Name)
 		if in.SavePath = existing; fault.Is(err, fault.NotFound) {
-			in.SavePath = filepath.Join(k.Project.Workflows(), project.Slug(in.Name)+".json")
+			in.SavePath = filepath.Join(ts.Project.Workflows(), project.Slug(in.Name)+".json")
 		} else if err != nil {
 			return "", err
 		}
 	}
-	path, err := k.path(ctx, "savePath", in.SavePath)
+	path, err := ts.Paths.resolve(ctx, "savePath", in.SavePath)
 	if err != nil {
 		return "", err
 	} else if !document.HasExtension(path) {
 		return "", fault.New(fault.Invalid, "savePath must end in .yaml, .yml or .json")
 	}
-	return path, needExec(ctx, !k.Project.InWorkflows(path), "a savePath outside .claude-flow/workflows")
+	return path, needExec(ctx, !ts.Project.InWorkflows(path), "a savePath outside .claude-flow/workflows")
 }

@@ -52,7 +52,7 @@ type OutlineStep struct {
 
 const maxWarnings = 120
 
-func (k *Kit) workflowExecute() *pipeline.Tool {
+func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/execute", Title: "Run a workflow", Permission: "workflow.execute", Effect: pipeline.Executes,
 		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, and follow it with workflowStatus.",
@@ -60,20 +60,20 @@ func (k *Kit) workflowExecute() *pipeline.Tool {
 		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
 		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
 	}, func(ctx context.Context, in RunRequest) (executed, error) {
-		source, err := k.loadWorkflow(ctx, in)
+		source, err := ts.loadWorkflow(ctx, in)
 		if err != nil {
 			return executed{}, err
 		}
-		plan, origin, err := k.plan(ctx, source, in.Parameters, in.Runtime)
+		plan, origin, err := ts.Planner.plan(ctx, source, in.Parameters, in.Runtime)
 		if err != nil {
 			return executed{}, err
 		}
 		if in.DryRun {
-			warnings, err := k.rehearse(ctx, plan, origin)
-			return executed{Plan: k.outline(ctx, plan), warned: warn(warnings...)}, err
+			warnings, err := ts.rehearse(ctx, plan, origin)
+			return executed{Plan: ts.outline(ctx, plan), warned: warn(warnings...)}, err
 		}
-		return store.Update(ctx, k.DB, func(tx *store.Tx) (executed, error) {
-			row, warnings, err := k.Rules.Execute(tx, plan, in.IdempotencyKey, origin)
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (executed, error) {
+			row, warnings, err := ts.Rules.Execute(tx, plan, in.IdempotencyKey, origin)
 			if err != nil {
 				return executed{}, err
 			}
@@ -83,29 +83,29 @@ func (k *Kit) workflowExecute() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) loadWorkflow(ctx context.Context, in RunRequest) (source workflowSource, err error) {
+func (ts *WorkflowTools) loadWorkflow(ctx context.Context, in RunRequest) (source workflowSource, err error) {
 	switch {
 	case store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1:
 		return source, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")
 	case in.Workflow != nil:
 		return workflowSource{document: in.Workflow}, nil
 	case in.Name != "":
-		if err := k.receiveWorkflows(ctx); err != nil {
+		if err := ts.Files.sync(ctx); err != nil {
 			return source, err
 		}
-		if in.FilePath, err = k.Project.Workflow(in.Name); err != nil {
+		if in.FilePath, err = ts.Project.Workflow(in.Name); err != nil {
 			return source, err
 		}
 	}
-	return k.readWorkflow(ctx, in.FilePath)
+	return ts.Files.read(ctx, in.FilePath)
 }
 
 var errRehearsed = errors.New("it was only a rehearsal")
 
 // rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
-func (k *Kit) rehearse(ctx context.Context, plan *plan.Plan, origin lifecycle.Origin) (warnings []string, err error) {
-	err = k.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		_, warnings, err = k.Rules.Execute(tx, plan, "", origin)
+func (ts *WorkflowTools) rehearse(ctx context.Context, plan *plan.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+	err = ts.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		_, warnings, err = ts.Rules.Execute(tx, plan, "", origin)
 		return cmp.Or(err, errRehearsed)
 	})
 	switch {
@@ -117,7 +117,7 @@ func (k *Kit) rehearse(ctx context.Context, plan *plan.Plan, origin lifecycle.Or
 	return nil, err
 }
 
-func (k *Kit) outline(ctx context.Context, plan *plan.Plan) *Outline {
+func (ts *WorkflowTools) outline(ctx context.Context, plan *plan.Plan) *Outline {
 	o := &Outline{Name: plan.Name}
 	for _, s := range plan.Steps {
 		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}
@@ -125,10 +125,10 @@ func (k *Kit) outline(ctx context.Context, plan *plan.Plan) *Outline {
 			step.Description, step.Agent, step.Runtime = text.Head(s.Description, briefText), s.AssignToAgent, s.Runtime
 			if own := plan.Agents[s.AssignToAgent]; own != nil {
 				step.Runtime = own.Runtime
-			} else if agent, err := k.agent(ctx, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
+			} else if agent, err := getAgent(ctx, ts.DB, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
 				step.Runtime = agent.Runtime
 			}
-			step.Runtime = cmp.Or(step.Runtime, k.defaultRuntime(ctx))
+			step.Runtime = cmp.Or(step.Runtime, ts.DefaultRuntime(ctx))
 		}
 		o.Steps = append(o.Steps, step)
 	}

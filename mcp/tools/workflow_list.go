@@ -38,7 +38,7 @@ type workflowList struct {
 	listing
 }
 
-func (k *Kit) workflowList() *pipeline.Tool {
+func (ts *WorkflowTools) workflowList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/list", Title: "List workflows", Permission: "workflow.list", Effect: pipeline.Reads,
 		Description: "List saved workflows. Use it to find one to run.",
@@ -46,10 +46,10 @@ func (k *Kit) workflowList() *pipeline.Tool {
 		Errors:      "invalid or forbidden, for the directory.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in workflowsQuery) (workflowList, error) {
-		files, err := k.workflowFiles(ctx, in.Directory)
+		files, err := ts.workflowFiles(ctx, in.Directory)
 		out := workflowList{Workflows: []Workflow{}, listing: listing{Total: len(files)}}
 		for _, file := range files[min(in.Offset, len(files)):min(in.Offset+in.Size(), len(files))] {
-			w, err := k.describeWorkflow(ctx, file)
+			w, err := ts.describeWorkflow(ctx, file)
 			if err != nil {
 				return out, err
 			}
@@ -60,45 +60,45 @@ func (k *Kit) workflowList() *pipeline.Tool {
 }
 
 // workflowFiles includes, for the saved ones, any that has a schedule and has been deleted.
-func (k *Kit) workflowFiles(ctx context.Context, dir string) (files []string, err error) {
-	if err := k.receiveWorkflows(ctx); err != nil {
+func (ts *WorkflowTools) workflowFiles(ctx context.Context, dir string) (files []string, err error) {
+	if err := ts.Files.sync(ctx); err != nil {
 		return nil, err
 	}
 	if dir == "" {
 		var schedules []*runs.ScheduleRow
-		schedules, err = store.View(ctx, k.DB, runs.Schedules)
+		schedules, err = store.View(ctx, ts.DB, runs.Schedules)
 		for _, s := range schedules {
 			files = append(files, s.Source)
 		}
-		dir = k.Project.Workflows()
-	} else if dir, err = k.folder(ctx, "directory", dir); err != nil {
+		dir = ts.Project.Workflows()
+	} else if dir, err = ts.Paths.folder(ctx, "directory", dir); err != nil {
 		return nil, err
 	}
 	entries, _ := os.ReadDir(dir) // the saved ones' need not exist
 	for _, entry := range entries {
 		if document.HasExtension(entry.Name()) && entry.Name() != project.SettingsFile {
-			files = append(files, k.relative(filepath.Join(dir, entry.Name())))
+			files = append(files, ts.Paths.relative(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(files))), err
 }
 
-func (k *Kit) describeWorkflow(ctx context.Context, file string) (Workflow, error) {
+func (ts *WorkflowTools) describeWorkflow(ctx context.Context, file string) (Workflow, error) {
 	w := Workflow{Name: project.WorkflowName(file), Path: file}
-	source, err := k.readWorkflow(ctx, file)
+	source, err := ts.Files.read(ctx, file)
 	if err == nil {
 		var plan *plan.Plan
-		if plan, err = k.check(ctx, source, nil, ""); err == nil {
+		if plan, err = ts.Planner.check(ctx, source, nil, ""); err == nil {
 			w.Description, w.Steps = text.Head(plan.Description, briefText), len(plan.Steps)
 		}
-		file = k.relative(source.file)
+		file = ts.Paths.relative(source.file)
 	}
-	if err != nil && k.Project.InWorkflows(filepath.Join(k.Project.Root, file)) {
+	if err != nil && ts.Project.InWorkflows(filepath.Join(ts.Project.Root, file)) {
 		w.Error = text.Head(err.Error(), 500)
 	} else if err != nil { // said without quoting it, since it may be any file
 		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
 	}
-	err = k.DB.Read(ctx, func(tx *store.Tx) error {
+	err = ts.DB.Read(ctx, func(tx *store.Tx) error {
 		schedule, err := runs.ScheduleOf(tx, file)
 		if schedule != nil {
 			w.Schedule = schedule.Describe()

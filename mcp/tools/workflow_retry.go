@@ -16,7 +16,7 @@ type RunRetry struct {
 	Budget tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for the whole run"`
 }
 
-func (k *Kit) workflowRetry() *pipeline.Tool {
+func (ts *WorkflowTools) workflowRetry() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/retry", Title: "Retry a workflow run", Permission: "workflow.execute", Effect: pipeline.Executes, Unlisted: true,
 		Description: "Run again the steps of a run that failed or were cancelled, and no others. They run as they were planned, whatever the file says now.",
@@ -24,18 +24,18 @@ func (k *Kit) workflowRetry() *pipeline.Tool {
 		Errors:      "conflict if there is no such step; forbidden if starting the run needed exec; not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,
 	}, func(ctx context.Context, in RunRetry) (runResult, error) {
-		err := k.DB.Write(ctx, func(tx *store.Tx) error {
+		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			run, err := runs.Get(tx, in.RunID)
 			if err != nil {
 				return err
 			}
 			tx.Subject = run.ID
-			return k.Rules.RetryRun(tx, run, in.Budget, func(task *taskdb.Row) error { return admitAgain(ctx, task) })
+			return ts.Rules.RetryRun(tx, run, in.Budget, func(task *taskdb.Row) error { return admitAgain(ctx, task) })
 		})
 		if err != nil {
 			return runResult{}, err
 		}
-		run, err := k.run(ctx, in.RunID)
+		run, err := ts.run(ctx, in.RunID)
 		return runResult{run}, err
 	})
 }

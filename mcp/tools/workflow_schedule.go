@@ -19,7 +19,7 @@ type scheduled struct {
 	warned
 }
 
-func (k *Kit) workflowSchedule() *pipeline.Tool {
+func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/schedule", Title: "Schedule a workflow", Permission: "workflow.create", Effect: pipeline.Executes,
 		Description: "Run a saved workflow at set times, in place of any schedule that it has. Use it for nightly jobs.",
@@ -32,34 +32,34 @@ func (k *Kit) workflowSchedule() *pipeline.Tool {
 			return scheduled{}, err
 		}
 		if strings.TrimSpace(in.Cron) == "" {
-			return scheduled{warned: warn()}, k.DB.Write(ctx, func(tx *store.Tx) error { return unschedule(tx, in.Name) })
+			return scheduled{warned: warn()}, ts.DB.Write(ctx, func(tx *store.Tx) error { return unschedule(tx, in.Name) })
 		}
-		if err := k.receiveWorkflows(ctx); err != nil {
+		if err := ts.Files.sync(ctx); err != nil {
 			return scheduled{}, err
 		}
-		file, err := k.Project.Workflow(in.Name)
+		file, err := ts.Project.Workflow(in.Name)
 		if err != nil {
 			return scheduled{}, err
 		}
-		source, err := k.readWorkflow(ctx, file)
+		source, err := ts.Files.read(ctx, file)
 		if err != nil {
 			return scheduled{}, err
 		}
-		plan, origin, err := k.plan(ctx, source, in.Parameters, "")
+		plan, origin, err := ts.Planner.plan(ctx, source, in.Parameters, "")
 		if err != nil {
 			return scheduled{}, err
 		}
 		in.Name = project.WorkflowName(file)
-		schedule, err := runs.NewSchedule(in, plan.Source, k.DB.Now())
+		schedule, err := runs.NewSchedule(in, plan.Source, ts.DB.Now())
 		if err != nil {
 			return scheduled{}, err
 		}
 		schedule.Granted = slices.DeleteFunc([]string{auth.Exec, "tasks.merge"}, func(p string) bool { return !caller.Can(p) })
-		warnings, err := k.rehearse(ctx, plan, origin)
+		warnings, err := ts.rehearse(ctx, plan, origin)
 		if err != nil {
 			return scheduled{}, err
 		}
-		return scheduled{schedule.Describe(), warn(warnings...)}, k.DB.Write(ctx, func(tx *store.Tx) error {
+		return scheduled{schedule.Describe(), warn(warnings...)}, ts.DB.Write(ctx, func(tx *store.Tx) error {
 			return cmp.Or(schedule.Save(tx), schedule.Announce(tx, "workflow:scheduled", ""))
 		})
 	})

@@ -27,7 +27,7 @@ type runStatus struct {
 	Total *int            `json:"total,omitempty" jsonschema:"How many there are in all"`
 }
 
-func (k *Kit) workflowStatus() *pipeline.Tool {
+func (ts *WorkflowTools) workflowStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/status", Title: "Show a workflow run", Permission: "workflow.list", Effect: pipeline.Reads,
 		Description: "Show a run, or list recent ones. Use it with wait to follow a run to its end.",
@@ -36,13 +36,13 @@ func (k *Kit) workflowStatus() *pipeline.Tool {
 		Example:     `{"runId":"9WZ3FC","wait":"30s"}`,
 	}, func(ctx context.Context, in runQuery) (runStatus, error) {
 		if in.RunID == "" {
-			return k.recentRuns(ctx, in.Page)
+			return ts.recentRuns(ctx, in.Page)
 		}
-		run, err := k.run(ctx, in.RunID)
+		run, err := ts.run(ctx, in.RunID)
 		if id := run.ID; err == nil && in.Wait > 0 && !run.Status.Ended() {
 			pipeline.Yield(ctx)
-			err = k.Bus.Await(ctx, id, min(in.Wait.Std(), maxWait), func() (_ bool, err error) {
-				run, err = k.run(ctx, id)
+			err = ts.Bus.Await(ctx, id, min(in.Wait.Std(), maxWait), func() (_ bool, err error) {
+				run, err = ts.run(ctx, id)
 				return run.Status.Ended(), err
 			})
 		}
@@ -50,8 +50,8 @@ func (k *Kit) workflowStatus() *pipeline.Tool {
 	})
 }
 
-func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (workflows.Run, error) {
+func (ts *WorkflowTools) run(ctx context.Context, ref string) (workflows.Run, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) (workflows.Run, error) {
 		row, err := runs.Get(tx, ref)
 		if err != nil {
 			return workflows.Run{}, err
@@ -60,8 +60,8 @@ func (k *Kit) run(ctx context.Context, ref string) (workflows.Run, error) {
 	})
 }
 
-func (k *Kit) recentRuns(ctx context.Context, page store.Page) (runStatus, error) {
-	return store.View(ctx, k.DB, func(tx *store.Tx) (runStatus, error) {
+func (ts *WorkflowTools) recentRuns(ctx context.Context, page store.Page) (runStatus, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) (runStatus, error) {
 		rows, total, err := runs.List(tx, page)
 		out := runStatus{Runs: []workflows.Run{}, Count: new(len(rows)), Total: &total}
 		for _, row := range rows {

@@ -17,19 +17,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-type dialerKey struct{}
-
-// WithDialer returns the context for starting a daemon that can have a fleet. Only one of the two programs has the code for that.
-func WithDialer(ctx context.Context, dial cluster.Dialer) context.Context {
-	return context.WithValue(ctx, dialerKey{}, dial)
-}
-
-// DialerOf returns the Dialer in ctx, or nil.
-func DialerOf(ctx context.Context) cluster.Dialer {
-	dial, _ := ctx.Value(dialerKey{}).(cluster.Dialer)
-	return dial
-}
-
 // Prefix returns what the project's queues begin with, so that several projects can use one namespace. It is chosen once.
 func Prefix(tx *store.Tx) (string, error) {
 	counters, err := store.Counters(tx, "fleet.")

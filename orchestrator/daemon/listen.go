@@ -1,4 +1,4 @@
-package orchestrator
+package daemon
 
 import (
 	"cmp"
@@ -35,14 +35,14 @@ type listener struct {
 	serving  sync.WaitGroup
 }
 
-func (o *Orchestrator) serveOn(kind auth.Listener, sockets ...net.Listener) *listener {
-	errorLog, _ := zap.NewStdLogAt(o.log, zap.DebugLevel) // the level is a valid one
+func (d *Daemon) serveOn(kind auth.Listener, sockets ...net.Listener) *listener {
+	errorLog, _ := zap.NewStdLogAt(d.log, zap.DebugLevel) // the level is a valid one
 	l := &listener{server: &http.Server{
-		Handler: o.kit.Server.Handler(kind), ErrorLog: errorLog,
+		Handler: d.server.Handler(kind), ErrorLog: errorLog,
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 	}}
 	for _, socket := range sockets {
-		l.serving.Go(func() { _ = l.server.Serve(socket) }) // it ends with close
+		l.serving.Go(func() { _ = l.server.Serve(socket) }) // Serve returns when the listener is closed
 	}
 	return l
 }
@@ -57,41 +57,42 @@ func (l *listener) close() {
 	l.serving.Wait()
 }
 
-// listen opens the listeners, and returns the private one's URL.
-func (o *Orchestrator) listen() (string, error) {
+// listen opens the private listener, and the public one if the options ask for it.
+func (d *Daemon) listen() error {
 	var private *listener
-	o.onClose(func() {
+	d.onClose(func() {
 		var closing sync.WaitGroup
-		closing.Go(o.kit.Server.Close) // which ends the requests that the listeners wait for
-		o.mu.Lock()
-		for _, l := range []*listener{o.public, private} {
+		closing.Go(d.server.Close) // which ends the requests that the listeners wait for
+		d.mu.Lock()
+		for _, l := range []*listener{d.public, private} {
 			if l != nil {
 				closing.Go(l.close)
 			}
 		}
-		o.mu.Unlock()
+		d.mu.Unlock()
 		closing.Wait()
-		o.retiring.Wait()
+		d.retiring.Wait()
 	})
-	if o.options.Listen {
-		public, err := o.listenPublic(o.kit.Settings.Get().MCP)
+	if d.options.Listen {
+		public, err := d.listenPublic(d.settings.Get().MCP)
 		if err != nil {
-			return "", err
+			return err
 		}
-		o.mu.Lock()
-		o.public = public
-		o.mu.Unlock()
+		d.mu.Lock()
+		d.public = public
+		d.mu.Unlock()
 	}
-	// The last port again, so that a client which was set up with it goes on working.
-	last, _ := os.ReadFile(o.kit.Project.File(portFile))
+	// Try the previous daemon's port first, so that a client which was set up with it goes on working.
+	last, _ := os.ReadFile(d.project.File(portFile))
 	socket, err := net.Listen("tcp", "127.0.0.1:"+string(last))
 	if err != nil {
 		if socket, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return "", err
+			return fault.Wrap(err, "cannot open the private listener")
 		}
 	}
-	private = o.serveOn(auth.Private, socket)
-	return "http://" + socket.Addr().String(), o.kit.Project.Save(portFile, []byte(portOf(socket)))
+	private = d.serveOn(auth.Private, socket)
+	d.privateURL = "http://" + socket.Addr().String()
+	return d.project.Save(portFile, []byte(portOf(socket)))
 }
 
 func portOf(socket net.Listener) string {
@@ -99,49 +100,52 @@ func portOf(socket net.Listener) string {
 	return port
 }
 
-func (o *Orchestrator) listenPublic(settings config.MCP) (*listener, error) {
+func (d *Daemon) listenPublic(settings config.MCP) (*listener, error) {
 	kind, scheme := auth.Loopback, "http"
 	if !config.IsLoopback(settings.Host) {
 		kind = auth.Exposed
-		if err := o.makeToken(); err != nil {
+		if err := d.loadAccessToken(); err != nil {
 			return nil, err
 		}
 	}
-	secure, err := o.tlsConfig(settings)
+	secure, err := d.tlsConfig(settings)
 	if err != nil {
 		return nil, err
 	}
-	sockets, err := openSockets(strings.Trim(settings.Host, "[]"), strconv.Itoa(settings.Port))
+	host := strings.Trim(settings.Host, "[]")
+	sockets, err := openSockets(host, strconv.Itoa(settings.Port))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, settings.PortInUse()
 	} else if err != nil {
 		return nil, fault.New(fault.Unavailable, "cannot listen (%v); choose another address with --host and --port", err)
 	}
-	for i := range sockets {
-		if secure != nil {
-			sockets[i], scheme = tls.NewListener(sockets[i], secure), "https"
+	if secure != nil {
+		scheme = "https"
+		for i := range sockets {
+			sockets[i] = tls.NewListener(sockets[i], secure)
 		}
 	}
-	l := o.serveOn(kind, sockets...)
-	l.url, l.settings = scheme+"://"+net.JoinHostPort(strings.Trim(settings.Host, "[]"), portOf(sockets[0])), settings
-	o.log.Info("listening", zap.String("url", l.url))
+	l := d.serveOn(kind, sockets...)
+	l.url = scheme + "://" + net.JoinHostPort(host, portOf(sockets[0]))
+	l.settings = settings
+	d.log.Info("listening", zap.String("url", l.url))
 	return l, nil
 }
 
-// exposure says what the user should know of who can reach the public listener. The caller holds o.mu.
-func (o *Orchestrator) exposure(signIn config.Auth) (warnings []string) {
-	if o.public == nil {
+// exposureWarnings says what the user should know of who can reach the public listener. The caller holds d.mu.
+func (d *Daemon) exposureWarnings(signIn config.Auth) (warnings []string) {
+	if d.public == nil {
 		return nil
 	}
-	exposed := !config.IsLoopback(o.public.settings.Host)
+	exposed := !config.IsLoopback(d.public.settings.Host)
 	switch {
 	case signIn.Enabled:
 	case exposed:
-		warnings = append(warnings, "other machines can reach the daemon and mcp.auth is off, so it demands the token in "+o.kit.Project.File(tokenFile))
+		warnings = append(warnings, "other machines can reach the daemon and mcp.auth is off, so it demands the token in "+d.project.File(tokenFile))
 	default:
 		warnings = append(warnings, "mcp.auth is off, so any program on this machine can give agents tasks, and through them run anything as you")
 	}
-	if exposed && !o.public.settings.TLSEnabled {
+	if exposed && !d.public.settings.TLSEnabled {
 		warnings = append(warnings, "credentials cross the network unencrypted; set mcp.tlsEnabled, or put a proxy with TLS in front")
 	}
 	return warnings
@@ -167,12 +171,12 @@ func openSockets(host, port string) ([]net.Listener, error) {
 	return []net.Listener{v4}, nil // the machine has no IPv6
 }
 
-func (o *Orchestrator) tlsConfig(settings config.MCP) (*tls.Config, error) {
+func (d *Daemon) tlsConfig(settings config.MCP) (*tls.Config, error) {
 	if !settings.TLSEnabled {
 		return nil, nil
 	}
-	certFile, certErr := o.kit.Project.Resolve(settings.TLSCertFile)
-	keyFile, keyErr := o.kit.Project.Resolve(settings.TLSKeyFile)
+	certFile, certErr := d.project.Resolve(settings.TLSCertFile)
+	keyFile, keyErr := d.project.Resolve(settings.TLSKeyFile)
 	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if err := cmp.Or(certErr, keyErr, err); err != nil {
 		return nil, fault.New(fault.Invalid, "cannot use mcp.tlsCertFile and mcp.tlsKeyFile (%v); name a PEM certificate and its key", err)
@@ -180,16 +184,16 @@ func (o *Orchestrator) tlsConfig(settings config.MCP) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }
 
-// makeToken gives the gate the token that stands in for mcp.auth, which is kept so that it outlives a restart.
-func (o *Orchestrator) makeToken() error {
-	gate := o.kit.Server.Gate
+// loadAccessToken gives the gate the token that other machines need while mcp.auth is off. It is made once, and kept in a file.
+func (d *Daemon) loadAccessToken() error {
+	gate := d.server.Gate
 	if gate.MadeToken != "" {
 		return nil
 	}
-	data, err := os.ReadFile(o.kit.Project.File(tokenFile))
+	data, err := os.ReadFile(d.project.File(tokenFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(data)) == "" {
 		data = []byte(auth.NewToken("cf_") + "\n")
-		err = o.kit.Project.Save(tokenFile, data)
+		err = d.project.Save(tokenFile, data)
 	}
 	gate.MadeToken = strings.TrimSpace(string(data))
 	return err

@@ -15,7 +15,7 @@ type countInput struct {
 	Extension string `json:"extension,omitempty" jsonschema:"Only files with this extension, such as go"`
 }
 
-func (k *Kit) countLines() *pipeline.Tool {
+func (ts *ExtraTools) countLines() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "count_lines", Title: "Count lines", Permission: "tools.invoke", Effect: pipeline.Reads, Toolset: pipeline.Extras,
 		Description: "Count the lines of all files under a path, but for .git, .env, settings and state. Use it to size up code.",
@@ -23,13 +23,13 @@ func (k *Kit) countLines() *pipeline.Tool {
 		Errors:      "not_found; forbidden without exec for a path outside the project.",
 		Example:     `{"path":".","extension":"go"}`,
 	}, func(ctx context.Context, in countInput) (extras.Lines, error) {
-		root, err := k.path(ctx, "path", in.Path)
+		root, err := ts.Paths.resolve(ctx, "path", in.Path)
 		if err != nil {
 			return extras.Lines{}, err
 		}
 		pipeline.Yield(ctx)
 		// The same files count for every caller: the project's private ones only if they were asked for.
-		open := func(path string) bool { return !k.isOpen(root) || k.isOpen(path) }
+		open := func(path string) bool { return !ts.Paths.isOpen(root) || ts.Paths.isOpen(path) }
 		count, err := extras.CountLines(ctx, root, in.Extension, open)
 		if errors.Is(err, fs.ErrNotExist) {
 			return count, fault.New(fault.NotFound, "%v; a relative path starts at the project root", err)

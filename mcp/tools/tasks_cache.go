@@ -25,17 +25,16 @@ type sighting struct {
 }
 
 // keep notes a task that a caller has been shown.
-func (k *Kit) keep(task tasks.Task) {
-	if !k.DB.Shared() {
+func (s *lastSeen) keep(db *store.DB, task tasks.Task) {
+	if !db.Shared() {
 		return
 	}
-	s := &k.seen
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.list = slices.DeleteFunc(s.list, func(was sighting) bool { return was.task.ID == task.ID })
 	if !task.Status.Ended() {
 		task.Output, task.Checks, task.Changes = nil, []tasks.Check{}, nil // which may be large, and which brief would cut for the caller too
-		s.list = append(s.list[max(0, len(s.list)-maxSeen+1):], sighting{brief(task), k.DB.Now()})
+		s.list = append(s.list[max(0, len(s.list)-maxSeen+1):], sighting{brief(task), db.Now()})
 	}
 }
 

@@ -13,7 +13,7 @@ type queryInput struct {
 	Query  string        `json:"query" max:"10000" jsonschema:"One SELECT that holds :user_id exactly once"`
 }
 
-func (k *Kit) queryDB() *pipeline.Tool {
+func (ts *ExtraTools) queryDB() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "query_db", Title: "Query the database", Permission: "tools.invoke", Effect: pipeline.Reads, Toolset: pipeline.Extras,
 		Description: "Run one read-only SELECT on the project's MySQL database. Use it to look up a user's rows.",
@@ -22,6 +22,6 @@ func (k *Kit) queryDB() *pipeline.Tool {
 		Example:     `{"user_id":"42","query":"SELECT name FROM users WHERE id = :user_id"}`,
 	}, func(ctx context.Context, in queryInput) (extras.Table, error) {
 		pipeline.Yield(ctx)
-		return extras.Query(ctx, k.Settings.Get().Getenv, in.Query, string(in.UserID))
+		return extras.Query(ctx, ts.Settings.Get().Getenv, in.Query, string(in.UserID))
 	})
 }

@@ -1,0 +1,202 @@
+package tools
+
+import (
+	"context"
+	"time"
+
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/internal/audit"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/mcp/gateway"
+	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/mcp/server"
+	"github.com/claudeflow/claude-flow/mcp/terminal"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+)
+
+// AgentTools manage the roster.
+type AgentTools struct {
+	DB    *store.DB
+	Bus   *events.Bus
+	Rules *lifecycle.Rules
+	Paths Paths
+}
+
+func (ts *AgentTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.agentsSpawn(), ts.agentsList(), ts.agentsInfo(), ts.agentsTerminate()}
+}
+
+// TaskTools create, follow and steer tasks, and let external agents work on them.
+type TaskTools struct {
+	DB       *store.DB
+	Bus      *events.Bus
+	Rules    *lifecycle.Rules
+	Settings *config.Live
+	Runtimes *runtimes.Set
+	Repo     *checkout.Repo
+	Topology cluster.Topology
+	Logs     logs.Folder
+
+	seen lastSeen
+}
+
+func (ts *TaskTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{
+		ts.tasksCreate(), ts.tasksList(), ts.tasksStatus(), ts.tasksWait(), ts.tasksLogs(), ts.tasksAssign(), ts.tasksCancel(), ts.tasksRetry(),
+		ts.tasksMerge(), ts.tasksClaim(), ts.tasksProgress(), ts.tasksComplete(),
+	}
+}
+
+// MemoryTools read and write the memory that agents share.
+type MemoryTools struct {
+	DB       *store.DB
+	Settings *config.Live
+	Paths    Paths
+}
+
+func (ts *MemoryTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.memoryStore(), ts.memoryQuery(), ts.memoryUpdate(), ts.memoryDelete(), ts.memoryExport(), ts.memoryImport()}
+}
+
+// WorkflowTools save, run and schedule workflows.
+type WorkflowTools struct {
+	DB             *store.DB
+	Bus            *events.Bus
+	Rules          *lifecycle.Rules
+	Project        project.Project
+	Paths          Paths
+	Files          *WorkflowFiles
+	Planner        *Planner
+	DefaultRuntime func(context.Context) string
+}
+
+func (ts *WorkflowTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{
+		ts.workflowCreate(), ts.workflowList(), ts.workflowExecute(), ts.workflowStatus(), ts.workflowCancel(), ts.workflowSchedule(),
+	}
+}
+
+// SystemTools report the daemon's status, load and health.
+type SystemTools struct {
+	DB       *store.DB
+	Rules    *lifecycle.Rules
+	Settings *config.Live
+	Gateway  *gateway.Gateway
+	Pipeline *pipeline.Pipeline
+	Health   *maintenance.Monitor
+	Sessions func() []server.Session
+	Version  string
+	Started  time.Time
+}
+
+func (ts *SystemTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.systemStatus(), ts.systemMetrics(), ts.systemHealth()}
+}
+
+// ConfigTools read and change the settings.
+type ConfigTools struct {
+	DB       *store.DB
+	Settings *config.Live
+	Sources  config.Sources
+	Audit    *audit.Log
+	Gateway  *gateway.Gateway
+	// Check returns what would keep a daemon from starting with the settings, and adds to their warnings.
+	Check func(*config.Config) error
+	// Reconfigure applies the settings that next returns, once save has succeeded. With relisten, a new mcp.port takes effect at once.
+	// It returns the changed keys that took effect, and those that wait for a restart.
+	Reconfigure func(next func() (c *config.Config, save func() error, err error), relisten bool) (applied, waiting []string, err error)
+}
+
+func (ts *ConfigTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.configGet(), ts.configValidate(), ts.configUpdate()}
+}
+
+// TerminalTools run commands on the daemon's machine.
+type TerminalTools struct {
+	Settings  *config.Live
+	Paths     Paths
+	Audit     *audit.Log
+	Terminals *terminal.Pool
+	Environ   []string
+}
+
+func (ts *TerminalTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.terminalExecute(), ts.terminalCreate(), ts.terminalList(), ts.terminalClose()}
+}
+
+// GatewayTools (tools/*) find, explain and call other tools, above all those of upstream servers.
+type GatewayTools struct {
+	DB       *store.DB
+	Settings *config.Live
+	Gateway  *gateway.Gateway
+	Pipeline *pipeline.Pipeline
+}
+
+func (ts *GatewayTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.toolsSearch(), ts.toolsInvoke(), ts.toolsTrace()}
+}
+
+// ApprovalTools list and answer approvals.
+type ApprovalTools struct {
+	DB    *store.DB
+	Rules *lifecycle.Rules
+}
+
+func (ts *ApprovalTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.approvalsList(), ts.approvalsDecide()}
+}
+
+// ExtraTools are listed only if mcp.toolsets names extras.
+type ExtraTools struct {
+	Settings *config.Live
+	Paths    Paths
+}
+
+func (ts *ExtraTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.countLines(), ts.queryDB()}
+}
+
+// AdminTools are unlisted methods with which the command line and the dashboard inspect and stop the daemon.
+type AdminTools struct {
+	DB             *store.DB
+	Settings       *config.Live
+	Runtimes       *runtimes.Set
+	Audit          *audit.Log
+	Gateway        *gateway.Gateway
+	Root           string
+	Version        string
+	Environ        []string
+	DefaultRuntime func(context.Context) string
+	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
+	Stop func(ifIdle, now bool) error
+}
+
+func (ts *AdminTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.systemStop(), ts.systemSpending(), ts.systemEnvironment(), ts.dashboardLink()}
+}
+
+// FleetTools are the unlisted methods that workers call.
+type FleetTools struct {
+	DB         *store.DB
+	Settings   *config.Live
+	Runtimes   *runtimes.Set
+	Repo       *checkout.Repo
+	Topology   cluster.Topology
+	Dispatcher *dispatch.Dispatcher
+	Root       string
+	Version    string
+	// Namespace and QueuePrefix locate the project's Temporal queues, as they were when the daemon started.
+	Namespace, QueuePrefix string
+}
+
+func (ts *FleetTools) tools() []*pipeline.Tool {
+	return []*pipeline.Tool{ts.fleetJoin(), ts.fleetTake(), ts.fleetReport()}
+}

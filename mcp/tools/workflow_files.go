@@ -1,0 +1,152 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/workflows/runs"
+)
+
+// WorkflowFiles reads and writes the project's workflow files.
+//
+// Each daemon of a shared store has a checkout of its own. So that any can run what workflow/create has saved through
+// another, that goes into the store too, and each writes it to its own folder once. After that it is a file like any other.
+type WorkflowFiles struct {
+	DB      *store.DB
+	Project project.Project
+	Paths   Paths
+	// Shared turns on that exchange through the store. It is off in an offline reader, which must change nothing.
+	Shared bool
+
+	mu sync.Mutex // held to look at a workflow's file and write it
+}
+
+// workflowSource is a workflow that has been read.
+type workflowSource struct {
+	document any
+	// file is empty for one that came in the call.
+	file string
+}
+
+func (f *WorkflowFiles) read(ctx context.Context, file string) (workflowSource, error) {
+	path, err := f.Paths.resolve(ctx, "filePath", file)
+	if err = cmp.Or(err, f.sync(ctx)); err != nil {
+		return workflowSource{}, err
+	}
+	if !document.HasExtension(file) {
+		return workflowSource{}, fault.New(fault.Invalid, "filePath must end in .yaml, .yml or .json")
+	}
+	read, err := document.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return workflowSource{}, fault.New(fault.NotFound, "there is no file %s; a relative path starts at the project root", file)
+	} else if err != nil {
+		return workflowSource{}, fault.New(fault.Invalid, "%v", err)
+	}
+	return workflowSource{read, path}, nil
+}
+
+// save writes a workflow's file and shares it. named says that the caller chose the path, and so may replace another workflow.
+func (f *WorkflowFiles) save(ctx context.Context, path string, tree map[string]any, named bool) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.checkReplaceable(path, tree, named); err != nil {
+		return err
+	}
+	if err := document.Write(path, tree); err != nil {
+		return fault.New(fault.Invalid, "cannot save it: %v", err)
+	}
+	return f.share(ctx, path, tree)
+}
+
+// checkReplaceable lets a file be replaced only if it is a workflow, and the caller named it or it is the same.
+func (f *WorkflowFiles) checkReplaceable(path string, tree map[string]any, named bool) error {
+	was, err := document.Read(path)
+	old, _ := was.(map[string]any)
+	switch twin, _ := f.Project.Workflow(project.WorkflowName(path)); {
+	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !f.Project.InWorkflows(path)), reflect.DeepEqual(old, tree):
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		path = twin
+	case !f.Project.InWorkflows(path) && old["tasks"] == nil:
+		return fault.New(fault.Conflict, "%s is not a workflow, so it is not replaced", f.Paths.relative(path))
+	case named:
+		return nil
+	}
+	return fault.New(fault.Conflict, "%s is another workflow of that name; to replace it, give that as savePath", f.Paths.relative(path))
+}
+
+// receivedFile holds a received.
+const receivedFile = "workflows-received.json"
+
+// received says, for each file, when the last version that this daemon has dealt with was saved.
+type received map[string]time.Time
+
+func (f *WorkflowFiles) received() received {
+	known := received{}
+	data, _ := os.ReadFile(f.Project.File(receivedFile))
+	_ = json.Unmarshal(data, &known) // there is none before the first
+	return known
+}
+
+// share is for a caller that holds f.mu.
+func (f *WorkflowFiles) share(ctx context.Context, path string, tree map[string]any) error {
+	if !f.Shared || !f.Project.InWorkflows(path) {
+		return nil
+	}
+	known, source := f.received(), f.Paths.relative(path)
+	err := f.DB.Write(ctx, func(tx *store.Tx) error {
+		known[source] = tx.Now
+		return runs.Share(tx, runs.Shared{Source: source, SavedAt: tx.Now, Document: jsonrpc.Raw(tree)})
+	})
+	if err != nil {
+		return err
+	}
+	return f.Project.Save(receivedFile, jsonrpc.Raw(known))
+}
+
+func (f *WorkflowFiles) sync(ctx context.Context) error {
+	if !f.Shared {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	known := f.received()
+	list, err := store.View(ctx, f.DB, runs.AllShared)
+	for _, w := range list {
+		if err == nil && !known[w.Source].Equal(w.SavedAt) {
+			if err = f.receive(w); err == nil {
+				known[w.Source] = w.SavedAt
+				err = f.Project.Save(receivedFile, jsonrpc.Raw(known))
+			}
+		}
+	}
+	return err
+}
+
+// receive writes a workflow's file, unless that has been changed since. As in one folder, the later write stands.
+func (f *WorkflowFiles) receive(w *runs.Shared) error {
+	path, saved := filepath.Join(f.Project.Root, w.Source), time.Now().Add(f.DB.Until(w.SavedAt))
+	if info, err := os.Stat(path); !f.Project.InWorkflows(path) || err == nil && info.ModTime().After(saved) {
+		return nil
+	}
+	value, _ := schema.Parse(w.Document) // which keeps its numbers exact
+	tree, _ := value.(map[string]any)
+	if err := document.Write(path, tree); err != nil {
+		return err
+	}
+	return os.Chtimes(path, time.Time{}, saved)
+}

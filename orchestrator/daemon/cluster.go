@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
+)
+
+// findTopology gives the daemon an id if its store is shared, and dials the fleet if the settings have one.
+func (d *Daemon) findTopology(ctx context.Context) (err error) {
+	if d.db.Shared() {
+		if d.self, err = cluster.Identify(d.project, cluster.Daemon); err != nil {
+			return err
+		}
+		d.topology.NodeID = d.self.ID
+	}
+	temporal := d.settings.Get().Fleet.Temporal
+	if temporal.Address == "" {
+		return nil
+	}
+	if d.options.DialFleet == nil {
+		return errors.New("fleet.temporal works only in the claude-flow command, and not in a daemon that another program embeds")
+	}
+	if d.queuePrefix, err = store.Update(ctx, d.db, dispatch.Prefix); err != nil {
+		return err
+	}
+	fleet, err := d.options.DialFleet(temporal, d.project.Root, d.queuePrefix, d.log, d.dispatcher.Wake)
+	if err != nil {
+		return err
+	}
+	d.onClose(fleet.Close)
+	d.topology.Fleet = fleet
+	return nil
+}
+
+// joinCluster makes the daemon one of those that share its store, if that is shared.
+func (d *Daemon) joinCluster(ctx context.Context) error {
+	if !d.db.Shared() {
+		return nil
+	}
+	self := d.self
+	self.Alone = d.topology.SharedRemote(d.settings.Get()) == "" && project.InRepository(d.project.Root)
+	self.HasFleet = d.settings.Get().Fleet.Temporal.Address != ""
+	d.dispatcher.Presence = &cluster.Presence{DB: d.db, Log: d.log, Changed: d.dispatcher.Wake, Describe: func() (cluster.Node, time.Duration) {
+		now := self
+		now.Runtimes, now.Draining = d.runtimes.Present(), d.dispatcher.Draining()
+		return now, d.settings.Get().Coordination.LeaseTime.Std()
+	}}
+	leave, err := d.dispatcher.Presence.Start(ctx)
+	if err != nil {
+		return err
+	}
+	d.onClose(leave)
+	if err := d.project.NoteStore(d.settings.Get().Store.URL); err != nil {
+		return err
+	}
+	return d.warnOfUnmovedData(ctx)
+}
+
+// warnOfUnmovedData warns if the shared store is empty while the project has an SQLite file, so that its work does not seem lost.
+func (d *Daemon) warnOfUnmovedData(ctx context.Context) error {
+	path := d.project.File(project.Database)
+	if _, err := os.Stat(path); err != nil {
+		return nil
+	}
+	held, err := store.View(ctx, d.db, store.Holding)
+	if held == "" && err == nil {
+		warning := "the database in store.url is empty, and what the project did before is in " + path + "; to move that, run `claude-flow restore " + path + "`"
+		d.log.Warn(warning)
+		d.startWarnings = append(d.startWarnings, warning)
+	}
+	return err
+}
