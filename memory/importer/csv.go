@@ -35,34 +35,34 @@ func findHeader(in *bufio.Reader) (header []string, separator rune, line int, cr
 	return nil, 0, 0, false
 }
 
-// standIn is a byte that no UTF-8 text has.
-const standIn = 0xFF
+// crPlaceholder is a byte that no UTF-8 text has.
+const crPlaceholder = 0xFF
 
-// returnKeeper hides each carriage return in a quoted cell from encoding/csv, which would drop one that is before a line feed.
-type returnKeeper struct {
+// crPreserver hides each carriage return in a quoted cell from encoding/csv, which would drop one that is before a line feed.
+type crPreserver struct {
 	io.Reader
 	quoted bool
 }
 
-func (k *returnKeeper) Read(p []byte) (int, error) {
+func (k *crPreserver) Read(p []byte) (int, error) {
 	n, err := k.Reader.Read(p)
 	for i, b := range p[:n] {
 		switch {
 		case b == '"':
 			k.quoted = !k.quoted
-		case b == standIn:
+		case b == crPlaceholder:
 			p[i]-- // as invalid as it was
 		case b == '\r' && k.quoted:
-			p[i] = standIn
+			p[i] = crPlaceholder
 		}
 	}
 	return n, err
 }
 
-// lineFeeder turns each carriage return into a line feed.
-type lineFeeder struct{ io.Reader }
+// crToLF turns each carriage return into a line feed.
+type crToLF struct{ io.Reader }
 
-func (l lineFeeder) Read(p []byte) (int, error) {
+func (l crToLF) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
 	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
 	return n, err
@@ -70,7 +70,7 @@ func (l lineFeeder) Read(p []byte) (int, error) {
 
 func (f *File) readCSV(in *bufio.Reader) error {
 	if start, _ := in.Peek(in.Size()); !bytes.Contains(start, []byte("\n")) && bytes.Contains(start, []byte("\r")) { // Excel's "Macintosh" CSV
-		in = bufio.NewReader(lineFeeder{in})
+		in = bufio.NewReader(crToLF{in})
 	}
 	header, separator, above, crlf := findHeader(in)
 	if header == nil {
@@ -81,7 +81,7 @@ func (f *File) readCSV(in *bufio.Reader) error {
 			return f.problem(above, "two columns are named %q; rename one", name)
 		}
 	}
-	r := csv.NewReader(&returnKeeper{Reader: in})
+	r := csv.NewReader(&crPreserver{Reader: in})
 	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord = separator, separator != '\t', -1
 	for {
 		cells, err := r.Read()
@@ -94,7 +94,7 @@ func (f *File) readCSV(in *bufio.Reader) error {
 		}
 		line, _ := r.FieldPos(0)
 		for i, cell := range cells {
-			if cells[i] = strings.ReplaceAll(cell, string([]byte{standIn}), "\r"); crlf { // whatever changed the line ends changed those in cells too
+			if cells[i] = strings.ReplaceAll(cell, string([]byte{crPlaceholder}), "\r"); crlf { // whatever changed the line ends changed those in cells too
 				cells[i] = strings.ReplaceAll(cells[i], "\r\n", "\n")
 			}
 		}
@@ -115,7 +115,7 @@ func (f *File) addCells(line int, header, cells []string) error {
 		switch {
 		case !utf8.ValidString(cell):
 			_ = f.problem(line, notUTF8)
-			return errEnough
+			return errStopReading
 		case i < len(header) && header[i] != "":
 			r[header[i]], _ = schema.Encode(memorydb.FromCell(cell)) // it is only text
 		case strings.TrimSpace(cell) != "":

@@ -18,23 +18,23 @@ import (
 
 const notUTF8 = "it is not UTF-8 text; save the file as UTF-8"
 
-// jsonFile reads any number of JSON values: entries, lists of them, and objects that hold such lists.
-type jsonFile struct {
+// jsonReader reads any number of JSON values: entries, lists of them, and objects that hold such lists.
+type jsonReader struct {
 	*File
 	decoder *json.Decoder
 
 	in *bufio.Reader
-	// breaks has the offsets of the line breaks that the decoder has read ahead, and line is the one before those.
-	breaks []int64
-	read   int64
-	line   int
+	// newlines has the offsets of the line breaks that the decoder has read ahead, and line is the one before those.
+	newlines []int64
+	read     int64
+	line     int
 }
 
-func (j *jsonFile) Read(p []byte) (int, error) {
+func (j *jsonReader) Read(p []byte) (int, error) {
 	n, err := j.in.Read(p)
 	for i, b := range p[:n] {
 		if b == '\n' {
-			j.breaks = append(j.breaks, j.read+int64(i))
+			j.newlines = append(j.newlines, j.read+int64(i))
 		}
 	}
 	j.read += int64(n)
@@ -42,15 +42,15 @@ func (j *jsonFile) Read(p []byte) (int, error) {
 }
 
 // lineAt must be asked in the order of the file.
-func (j *jsonFile) lineAt(offset int64) int {
-	for len(j.breaks) > 0 && j.breaks[0] < offset {
-		j.breaks, j.line = j.breaks[1:], j.line+1
+func (j *jsonReader) lineAt(offset int64) int {
+	for len(j.newlines) > 0 && j.newlines[0] < offset {
+		j.newlines, j.line = j.newlines[1:], j.line+1
 	}
 	return j.line
 }
 
 func (f *File) readJSON(in *bufio.Reader) (err error) {
-	j := &jsonFile{File: f, in: in, line: 1}
+	j := &jsonReader{File: f, in: in, line: 1}
 	j.decoder = json.NewDecoder(j)
 	j.decoder.UseNumber()
 	for err == nil {
@@ -62,23 +62,23 @@ func (f *File) readJSON(in *bufio.Reader) (err error) {
 			return nil
 		case err != nil:
 		case token == json.Delim('['):
-			_, err = j.list("", func(row) bool { return true })
+			_, err = j.readList("", func(row) bool { return true })
 		case token == json.Delim('{'):
-			err = j.object(line)
+			err = j.readObject(line)
 		default:
 			err = j.problem(line, `an entry must be an object such as {"content":"…"}`)
 		}
 	}
 	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
-		return j.problem(j.faultyLine(), "this is not valid JSON: %v (it can have no comment, and no comma after the last item)", err)
+		return j.problem(j.syntaxErrorLine(), "this is not valid JSON: %v (it can have no comment, and no comma after the last item)", err)
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return j.problem(j.lineAt(j.read-1), "the file ends in the middle of its JSON")
 	}
 	return err
 }
 
-// faultyLine finds a syntax error in the value that the decoder has stopped at, since the error's own offset is not the file's.
-func (j *jsonFile) faultyLine() int {
+// syntaxErrorLine finds a syntax error in the value that the decoder has stopped at, since the error's own offset is not the file's.
+func (j *jsonReader) syntaxErrorLine() int {
 	rest, _ := io.ReadAll(j.decoder.Buffered())
 	offset := j.decoder.InputOffset()
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.NewDecoder(bytes.NewReader(rest)).Decode(new(json.RawMessage))); ok {
@@ -87,22 +87,22 @@ func (j *jsonFile) faultyLine() int {
 	return j.lineAt(offset)
 }
 
-// value returns the next one, and the line that it begins on.
-func (j *jsonFile) value() (value json.RawMessage, line int, err error) {
+// readValue returns the next one, and the line that it begins on.
+func (j *jsonReader) readValue() (value json.RawMessage, line int, err error) {
 	if err := j.decoder.Decode(&value); err != nil {
 		return nil, 0, err
 	}
 	if line = j.lineAt(j.decoder.InputOffset() - int64(len(value))); !utf8.Valid(value) {
 		_ = j.problem(line, notUTF8)
-		err = errEnough
+		err = errStopReading
 	}
 	return value, line, err
 }
 
-// list reads the rest of one. Its objects that isEntry accepts are entries, in a namespace unless they name one. It returns the other items.
-func (j *jsonFile) list(namespace string, isEntry func(row) bool) (others []json.RawMessage, err error) {
+// readList reads the rest of one. Its objects that isEntry accepts are entries, in a namespace unless they name one. It returns the other items.
+func (j *jsonReader) readList(namespace string, isEntry func(row) bool) (others []json.RawMessage, err error) {
 	for j.decoder.More() {
-		item, line, err := j.value()
+		item, line, err := j.readValue()
 		if err != nil {
 			return nil, err
 		}
@@ -126,8 +126,8 @@ func (j *jsonFile) list(namespace string, isEntry func(row) bool) (others []json
 	return others, err
 }
 
-// object reads the rest of one at the top, which is an entry or holds lists of them. Only reading on can tell which.
-func (j *jsonFile) object(line int) error {
+// readObject reads the rest of one at the top, which is an entry or holds lists of them. Only reading on can tell which.
+func (j *jsonReader) readObject(line int) error {
 	own, holds := row{}, false
 	stray := 0 // the line of an object that is in a list, but has no content
 	for j.decoder.More() {
@@ -137,7 +137,7 @@ func (j *jsonFile) object(line int) error {
 		}
 		name, _ := token.(string)
 		if own.has("content") || own.has("key") || !j.listFollows() {
-			if own[name], _, err = j.value(); err != nil {
+			if own[name], _, err = j.readValue(); err != nil {
 				return err
 			}
 			continue
@@ -149,7 +149,7 @@ func (j *jsonFile) object(line int) error {
 		if name == "entries" {
 			namespace = ""
 		}
-		others, err := j.list(namespace, func(r row) bool {
+		others, err := j.readList(namespace, func(r row) bool {
 			if holds = holds || r.has("content"); !holds && r != nil && fieldOf(name) == "" {
 				stray = cmp.Or(stray, j.line)
 			}
@@ -181,7 +181,7 @@ func (j *jsonFile) object(line int) error {
 }
 
 // listFollows looks past the colon after a key.
-func (j *jsonFile) listFollows() bool {
+func (j *jsonReader) listFollows() bool {
 	j.decoder.More()
 	ahead := make([]byte, 256)
 	n, _ := j.decoder.Buffered().Read(ahead)

@@ -46,8 +46,8 @@ func asText(value json.RawMessage) string {
 	return string(compact)
 }
 
-// entry makes an entry of the row, and notes in extras the names that no field has.
-func (r row) entry(extras map[string]bool) (*memory.Entry, error) {
+// toEntry makes an entry of the row, and notes in extras the names that no field has.
+func (r row) toEntry(extras map[string]bool) (*memory.Entry, error) {
 	known, other := map[string]string{}, map[string]json.RawMessage{}
 	for name, value := range r {
 		switch field, s := fieldOf(name), asText(value); {

@@ -21,7 +21,7 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-const maxEntry = 1 << 20
+const maxEntrySize = 1 << 20
 
 // Revision asks for the next version of an entry. It is the input of memory/update.
 type Revision struct {
@@ -32,8 +32,8 @@ type Revision struct {
 	ExpectedVersion int             `json:"expectedVersion,omitempty" min:"1" jsonschema:"Refuse unless it is still at this version"`
 }
 
-// change is the data of a memory:* event.
-type change struct {
+// eventData is the data of a memory:* event.
+type eventData struct {
 	EntryID   string `json:"entryId"`
 	Namespace string `json:"namespace"`
 	Key       string `json:"key,omitempty"`
@@ -42,8 +42,8 @@ type change struct {
 	Version   int    `json:"version"`
 }
 
-func announce(tx *store.Tx, eventType string, e *memory.Entry) error {
-	return events.Append(tx, eventType, e.ID, change{e.ID, e.Namespace, e.Key, e.AgentID, e.Type, e.Version})
+func appendEvent(tx *store.Tx, eventType string, e *memory.Entry) error {
+	return events.Append(tx, eventType, e.ID, eventData{e.ID, e.Namespace, e.Key, e.AgentID, e.Type, e.Version})
 }
 
 // Get returns the entry with the given id, or unique ending of one.
@@ -56,8 +56,8 @@ func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
 }
 
 var (
-	types  = []string{"observation", "insight", "decision", "artifact", "error"}
-	idForm = text.Pattern(`^[\w.:-]{0,100}$`)
+	entryTypes = []string{"observation", "insight", "decision", "artifact", "error"}
+	idPattern  = text.Pattern(`^[\w.:-]{0,100}$`)
 )
 
 func hasExpired(e *memory.Entry, now time.Time) bool {
@@ -67,15 +67,15 @@ func hasExpired(e *memory.Entry, now time.Time) bool {
 // Complete fills in the defaults of an entry that is about to be stored, and checks it against the limits.
 func Complete(e *memory.Entry) error {
 	e.Namespace, e.Key = strings.TrimSpace(e.Namespace), strings.TrimSpace(e.Key)
-	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, types[0]), max(e.Version, 1)
+	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, entryTypes[0]), max(e.Version, 1)
 	switch size := len(e.Content) + len(e.Context); {
 	case strings.TrimSpace(e.Content) == "":
 		return fault.New(fault.Invalid, "the entry has no content")
-	case size > maxEntry:
+	case size > maxEntrySize:
 		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
-	case !slices.Contains(types, e.Type):
-		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(types, ", "), text.Line(e.Type, 40))
-	case !idForm().MatchString(e.ID):
+	case !slices.Contains(entryTypes, e.Type):
+		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(entryTypes, ", "), text.Line(e.Type, 40))
+	case !idPattern().MatchString(e.ID):
 		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
 	case len(e.Tags) > 100:
 		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))

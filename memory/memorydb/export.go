@@ -39,7 +39,7 @@ func Export(tx *store.Tx, s Selection) (page Exported, err error) {
 		return page, fault.New(fault.Invalid, "cursor must be one that this tool returned")
 	}
 	where := s.where()
-	where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
+	where.And("NOT "+expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	where.And("seq >= ?", from)
 	seqs, err := store.Column[int](tx, "SELECT seq FROM entries"+where.SQL()+" ORDER BY seq LIMIT ?", append(where.Args, pageEntries+1)...)
 	if err != nil {
@@ -56,7 +56,7 @@ func Export(tx *store.Tx, s Selection) (page Exported, err error) {
 		if err != nil {
 			return page, err
 		}
-		entries, size = append(entries, e), size+len(searchable(e))+len(e.Context)+200
+		entries, size = append(entries, e), size+len(indexedText(e))+len(e.Context)+200
 	}
 	page.Count = len(entries)
 	switch s.Format {

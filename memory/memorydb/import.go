@@ -27,7 +27,7 @@ func (i Tally) Plus(other Tally) Tally {
 func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Tally, err error) {
 	err = write(tx, by, func(w writer) error {
 		for _, e := range rows {
-			if err := w.merge(&e, strategy, &done); err != nil {
+			if err := w.importRow(&e, strategy, &done); err != nil {
 				return err
 			}
 		}
@@ -39,7 +39,7 @@ func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done
 	return done, events.Append(tx, "memory:imported", "", done)
 }
 
-func (w writer) merge(e *memory.Entry, strategy string, done *Tally) error {
+func (w writer) importRow(e *memory.Entry, strategy string, done *Tally) error {
 	if e.ID, e.Timestamp = cmp.Or(e.ID, store.NewID("mem")), cmp.Or(e.Timestamp, w.tx.Now); w.by.TaskID != "" {
 		e.AgentID, e.TaskID = w.by.AgentID, w.by.TaskID
 	}
@@ -50,7 +50,7 @@ func (w writer) merge(e *memory.Entry, strategy string, done *Tally) error {
 		return w.put(e, before)
 	}
 	byKey, keyErr := w.byKey(e)
-	byID, idErr := w.unexpired(before, err)
+	byID, idErr := w.eraseIfExpired(before, err)
 	last := cmp.Or(byKey, byID)
 	switch err = cmp.Or(idErr, keyErr); {
 	case err != nil:
@@ -65,7 +65,7 @@ func (w writer) merge(e *memory.Entry, strategy string, done *Tally) error {
 		done.Updated++
 		return cmp.Or(w.erase("version_of IN (?, ?)", last.ID, e.ID), w.put(e, nil))
 	}
-	same, err := w.has(last, e)
+	same, err := w.isDuplicate(last, e)
 	if err != nil || same || strategy != "version" {
 		done.Skipped, done.Differing = done.Skipped+1, done.Differing+store.Flag(!same)
 		return err
@@ -77,8 +77,8 @@ func (w writer) merge(e *memory.Entry, strategy string, done *Tally) error {
 	return w.put(e, last)
 }
 
-// has reports whether a row says nothing new: it is an entry's current version, or the earlier one whose id and number it has.
-func (w writer) has(last, e *memory.Entry) (bool, error) {
+// isDuplicate reports whether a row says nothing new: it is an entry's current version, or the earlier one whose id and number it has.
+func (w writer) isDuplicate(last, e *memory.Entry) (bool, error) {
 	same := func(v *memory.Entry) bool {
 		return v != nil && v.Content == e.Content && v.Type == e.Type && slices.Equal(v.Tags, e.Tags) && bytes.Equal(v.Context, e.Context)
 	}

@@ -25,13 +25,13 @@ const (
 
 // The states of an entry.
 const (
-	current = 'C'
-	earlier = 'E' // a version
-	gone    = 'G'
+	stateCurrent    = 'C'
+	stateSuperseded = 'E' // a version
+	stateDeleted    = 'G'
 )
 
-// digits writes a number, or the largest that fits.
-func digits(out []byte, n, width int) []byte {
+// appendNumber writes a number, or the largest that fits.
+func appendNumber(out []byte, n, width int) []byte {
 	n = min(n, 1<<(6*width)-1)
 	for shift := 6 * (width - 1); shift >= 0; shift -= 6 {
 		out = append(out, '0'+byte(n>>shift&63))
@@ -39,7 +39,7 @@ func digits(out []byte, n, width int) []byte {
 	return out
 }
 
-func number(s string) (n int) {
+func parseNumber(s string) (n int) {
 	for i := range len(s) {
 		n = n<<6 | int(s[i]-'0')
 	}
@@ -75,11 +75,11 @@ func (x *indexer) add(e *memory.Entry) (seq int, err error) {
 	if len(before) > 0 && seq-before[0] < 1<<24 {
 		back = seq - before[0]
 	}
-	counts, length := frequencies(searchable(e))
+	counts, length := termFrequencies(indexedText(e))
 	for term, frequency := range counts {
-		x.postings[term] = digits(digits(x.postings[term], seq%blockSize, 2), frequency, 1)
+		x.postings[term] = appendNumber(appendNumber(x.postings[term], seq%blockSize, 2), frequency, 1)
 	}
-	x.cells = digits(digits(append(x.cells, current), length, 2), back, 4)
+	x.cells = appendNumber(appendNumber(append(x.cells, stateCurrent), length, 2), back, 4)
 	x.next, x.notes = x.next+1, x.notes+store.Flag(e.Namespace != Summaries)
 	return seq, err
 }
@@ -105,7 +105,7 @@ func (x *indexer) flush() error {
 	return err
 }
 
-func (x *indexer) mark(seq int, state byte) error {
+func (x *indexer) setState(seq int, state byte) error {
 	if pending := seq - (x.next - len(x.cells)/cellWidth); len(x.cells) > 0 && pending >= 0 {
 		x.cells[pending*cellWidth] = state
 		return nil
@@ -117,14 +117,14 @@ func (x *indexer) mark(seq int, state byte) error {
 
 // remove takes an entry's words out of the index. Its cell stays, which keeps its neighbours together.
 func (x *indexer) remove(seq int, e *memory.Entry) error {
-	if err := cmp.Or(x.flush(), x.mark(seq, gone)); err != nil {
+	if err := cmp.Or(x.flush(), x.setState(seq, stateDeleted)); err != nil {
 		return err
 	}
-	counts, _ := frequencies(searchable(e))
+	counts, _ := termFrequencies(indexedText(e))
 	const row = " WHERE block = ? AND term = ?"
 	for term := range counts {
 		list, err := store.Value[string](x.tx, "SELECT list FROM postings"+row, seq/blockSize, term)
-		i, found := sort.Find(len(list)/postingWidth, func(i int) int { return seq%blockSize - number(list[i*postingWidth:][:2]) })
+		i, found := sort.Find(len(list)/postingWidth, func(i int) int { return seq%blockSize - parseNumber(list[i*postingWidth:][:2]) })
 		if found && len(list) == postingWidth {
 			err = x.tx.Exec("DELETE FROM postings"+row, seq/blockSize, term)
 		} else if found {
@@ -141,9 +141,9 @@ func (x *indexer) remove(seq int, e *memory.Entry) error {
 type scope string
 
 const (
-	everything scope = "b.block >= 0"
-	// lately leaves out the blocks that hold only summaries of old tasks, so that starting a task does not cost more as they mount up.
-	lately scope = "(b.notes > 0 OR b.block >= (SELECT MAX(block) - 1 FROM blocks))"
+	allBlocks scope = "b.block >= 0"
+	// notesAndRecent leaves out the blocks that hold only summaries of old tasks, so that starting a task does not cost more as they mount up.
+	notesAndRecent scope = "(b.notes > 0 OR b.block >= (SELECT MAX(block) - 1 FROM blocks))"
 )
 
 // cells are those of every block, and empty for one that is out of scope.
@@ -160,15 +160,15 @@ func readCells(tx *store.Tx, in scope) (all cells, err error) {
 
 func (c cells) of(seq int) string { return c[seq/blockSize][seq%blockSize*cellWidth:][:cellWidth] }
 
-func (c cells) length(seq int) int { return number(c.of(seq)[1:3]) }
+func (c cells) length(seq int) int { return parseNumber(c.of(seq)[1:3]) }
 
-// before returns the current entry that comes before one in its session, or -1.
-func (c cells) before(seq int) int {
+// previousInSession returns the current entry that comes before one in its session, or -1.
+func (c cells) previousInSession(seq int) int {
 	for range 100 { // beyond that many versions and deletions, they are no neighbours
-		back := number(c.of(seq)[3:])
+		back := parseNumber(c.of(seq)[3:])
 		if seq -= back; back == 0 || c[seq/blockSize] == "" {
 			break
-		} else if c.of(seq)[0] == current {
+		} else if c.of(seq)[0] == stateCurrent {
 			return seq
 		}
 	}
@@ -193,7 +193,7 @@ func readPostings(tx *store.Tx, in scope, term string) (postings, error) {
 func (p postings) all(yield func(seq, frequency int) bool) {
 	for _, b := range p {
 		for list := b.list; list != ""; list = list[postingWidth:] {
-			if !yield(b.block*blockSize+number(list[:2]), number(list[2:3])) {
+			if !yield(b.block*blockSize+parseNumber(list[:2]), parseNumber(list[2:3])) {
 				return
 			}
 		}

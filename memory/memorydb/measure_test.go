@@ -30,7 +30,7 @@ func lines[T any](t testing.TB, name string) (list []T) {
 	return list
 }
 
-type question struct {
+type parsedSearch struct {
 	Question string
 	Evidence []string
 }
@@ -57,7 +57,7 @@ func (n notes) add(rows []memory.Entry) {
 // recall returns the mean share of a question's evidence that is in its first results.
 func recall(t *testing.T, entries []memory.Entry, first int) (mean float64) {
 	t.Helper()
-	n, keys, questions := notes{t, openSQLite(t)}, map[string]string{}, lines[question](t, "questions.jsonl")
+	n, keys, questions := notes{t, openSQLite(t)}, map[string]string{}, lines[parsedSearch](t, "questions.jsonl")
 	for _, e := range entries {
 		keys[e.Content] = e.Key
 	}
@@ -93,7 +93,7 @@ func BenchmarkScale(b *testing.B) {
 	for _, e := range lines[memory.Entry](b, "entries.jsonl") {
 		words = append(words, strings.Fields(e.Content)...)
 	}
-	n, random, questions, size := notes{b, openSQLite(b)}, rand.New(rand.NewPCG(1, 1)), lines[question](b, "questions.jsonl"), 0
+	n, random, questions, size := notes{b, openSQLite(b)}, rand.New(rand.NewPCG(1, 1)), lines[parsedSearch](b, "questions.jsonl"), 0
 	next := func() memory.Spec {
 		var content []string
 		for range 5 {

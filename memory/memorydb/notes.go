@@ -14,7 +14,7 @@ const Summaries = "tasks"
 // Notes and summaries have places of their own, since the summaries of like tasks would take every place.
 func Notes(tx *store.Tx, work string, tasks []string) ([]*memory.Entry, error) {
 	const most, mostSummaries = 5, 2
-	others, err := rank(tx, lately, parseQuestion(work).terms, false)
+	others, err := rank(tx, notesAndRecent, parseSearch(work).terms, false)
 	if err != nil {
 		return nil, err
 	}
@@ -29,12 +29,12 @@ func Notes(tx *store.Tx, work string, tasks []string) ([]*memory.Entry, error) {
 		return nil, err
 	}
 	summaries, err := summed.page(store.Page{Limit: mostSummaries + min(len(tasks), 50)})
-	summaries = leading(slices.DeleteFunc(summaries, func(e *memory.Entry) bool { return slices.Contains(tasks, e.Key) }), mostSummaries)
-	return append(leading(notes, most-len(summaries)), summaries...), err
+	summaries = topScoring(slices.DeleteFunc(summaries, func(e *memory.Entry) bool { return slices.Contains(tasks, e.Key) }), mostSummaries)
+	return append(topScoring(notes, most-len(summaries)), summaries...), err
 }
 
-// leading returns the first entries, as long as they score a quarter of the best.
-func leading(found []*memory.Entry, most int) []*memory.Entry {
+// topScoring returns the first entries, as long as they score a quarter of the best.
+func topScoring(found []*memory.Entry, most int) []*memory.Entry {
 	n := 0
 	for n < min(most, len(found)) && found[n].Score >= found[0].Score/4 {
 		n++

@@ -30,8 +30,8 @@ func (f Filter) where() (where store.Where) {
 	return where
 }
 
-// expired picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
-const expired = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
+// expiredSQL picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
+const expiredSQL = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
 	UNION ALL SELECT v.seq FROM entries x CROSS JOIN entries v WHERE x.expires_at <= ? AND x.id || '' = x.version_of AND v.version_of = x.version_of)`
 
 // Query selects entries. It is the input of memory/query.
@@ -48,7 +48,7 @@ type Query struct {
 
 // Find returns the matching entries, the best or else the newest first, and how many there are in all.
 func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
-	asked, searching := parseQuestion(q.Search), strings.TrimSpace(q.Search) != ""
+	asked, searching := parseSearch(q.Search), strings.TrimSpace(q.Search) != ""
 	if searching {
 		asked.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
 	}
@@ -68,7 +68,7 @@ func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
 	if searching {
 		return search(tx, asked, where, q.History, q.Page)
 	}
-	if where.And("NOT "+expired, tx.Now.UnixMilli(), tx.Now.UnixMilli()); !q.History {
+	if where.And("NOT "+expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli()); !q.History {
 		where.And("id IS NOT NULL")
 	}
 	return store.List[memory.Entry](tx, "entries", where, "seq DESC", q.Page)

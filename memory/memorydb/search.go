@@ -25,9 +25,9 @@ type ranking struct {
 	tx    *store.Tx
 	scope scope
 	cells cells
-	// own is each entry's score by its own words, and matched are those that have one.
-	own     []float32
-	matched []int
+	// termScores is each entry's score by its own words, and matched are those that have one.
+	termScores []float32
+	matched    []int
 	// scores count the neighbours too.
 	scores []float32
 }
@@ -36,13 +36,13 @@ func (r *ranking) score(terms []string, history bool) error {
 	var entries, length float32
 	for _, block := range r.cells {
 		for ; block != ""; block = block[cellWidth:] {
-			if block[0] == current {
-				entries, length = entries+1, length+float32(number(block[1:3]))
+			if block[0] == stateCurrent {
+				entries, length = entries+1, length+float32(parseNumber(block[1:3]))
 			}
 		}
 	}
 	average := max(1, length) / max(1, entries)
-	r.own = make([]float32, len(r.cells)*blockSize)
+	r.termScores = make([]float32, len(r.cells)*blockSize)
 	for _, term := range terms {
 		list, err := readPostings(r.tx, r.scope, term)
 		if err != nil {
@@ -50,20 +50,20 @@ func (r *ranking) score(terms []string, history bool) error {
 		}
 		holders := 0.5
 		for seq := range list.all {
-			if r.cells.of(seq)[0] == current {
+			if r.cells.of(seq)[0] == stateCurrent {
 				holders++
 			}
 		}
 		rarity := float32(math.Log((float64(entries) + 1) / holders))
 		for seq, n := range list.all {
-			if !history && r.cells.of(seq)[0] != current {
+			if !history && r.cells.of(seq)[0] != stateCurrent {
 				continue
 			}
-			if r.own[seq] == 0 {
+			if r.termScores[seq] == 0 {
 				r.matched = append(r.matched, seq)
 			}
 			frequency := float32(n)
-			r.own[seq] += rarity * frequency * (saturation + 1) / (frequency + saturation*(1-lengthBias+lengthBias*float32(r.cells.length(seq))/average))
+			r.termScores[seq] += rarity * frequency * (saturation + 1) / (frequency + saturation*(1-lengthBias+lengthBias*float32(r.cells.length(seq))/average))
 		}
 	}
 	return nil
@@ -71,11 +71,11 @@ func (r *ranking) score(terms []string, history bool) error {
 
 // withNeighbours returns the final scores. Neighbours only reorder, since only entries that matched are ever returned.
 func (r *ranking) withNeighbours() []float32 {
-	scores := slices.Clone(r.own)
+	scores := slices.Clone(r.termScores)
 	for _, seq := range r.matched {
-		if before := r.cells.before(seq); before >= 0 && r.cells.of(seq)[0] == current {
-			scores[seq] += neighbourWeight * r.own[before]
-			scores[before] += neighbourWeight * r.own[seq]
+		if before := r.cells.previousInSession(seq); before >= 0 && r.cells.of(seq)[0] == stateCurrent {
+			scores[seq] += neighbourWeight * r.termScores[before]
+			scores[before] += neighbourWeight * r.termScores[seq]
 		}
 	}
 	return scores
@@ -83,7 +83,7 @@ func (r *ranking) withNeighbours() []float32 {
 
 // keep narrows the matches to those that are, or are not, among some entries.
 func (r *ranking) keep(among bool, entries iter.Seq[int]) {
-	listed := make([]bool, len(r.own))
+	listed := make([]bool, len(r.termScores))
 	for seq := range entries {
 		listed[seq] = true
 	}
@@ -108,7 +108,7 @@ func (r *ranking) keepNamespace(namespace string) error {
 	var inside, outside store.Where
 	inside.Equal("namespace", namespace)
 	outside.And("(namespace < ? OR namespace > ?)", namespace, namespace)
-	few := len(r.own) / 5
+	few := len(r.termScores) / 5
 	n, err := store.Value[int](r.tx, "SELECT COUNT(*) FROM (SELECT 1 FROM entries"+outside.SQL()+" LIMIT ?) AS others", namespace, namespace, few)
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (r *ranking) keepNamespace(namespace string) error {
 	return r.keepWhere(true, inside)
 }
 
-func (r *ranking) keepPhrases(q question) (err error) {
+func (r *ranking) keepPhrases(q parsedSearch) (err error) {
 	for _, term := range q.needed {
 		list, err := readPostings(r.tx, r.scope, term)
 		if err != nil {
@@ -131,14 +131,14 @@ func (r *ranking) keepPhrases(q question) (err error) {
 		if err = cmp.Or(err, readErr); err != nil {
 			return true
 		}
-		text := wordingOf(searchable(e))
-		return slices.ContainsFunc(q.phrases, func(phrase wording) bool { return !text.has(phrase) })
+		text := phraseTextOf(indexedText(e))
+		return slices.ContainsFunc(q.phrases, func(phrase phraseText) bool { return !text.contains(phrase) })
 	})
 	return err
 }
 
-// best returns the n matches that score highest, the newer first among equals.
-func best(matched []int, scores []float32, n int) (top []int) {
+// topN returns the n matches that score highest, the newer first among equals.
+func topN(matched []int, scores []float32, n int) (top []int) {
 	order := func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), b-a) }
 	var cut float32
 	for _, seq := range matched {
@@ -169,7 +169,7 @@ func rank(tx *store.Tx, in scope, terms []string, history bool) (r *ranking, err
 	}
 	r.scores = r.withNeighbours()
 	var past store.Where
-	past.And(expired, tx.Now.UnixMilli(), tx.Now.UnixMilli())
+	past.And(expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	return r, r.keepWhere(false, past)
 }
 
@@ -179,7 +179,7 @@ func (r *ranking) page(page store.Page) ([]*memory.Entry, error) {
 	if page.Offset >= len(r.matched) {
 		return found, nil
 	}
-	for _, seq := range best(r.matched, r.scores, page.Offset+page.Size())[page.Offset:] {
+	for _, seq := range topN(r.matched, r.scores, page.Offset+page.Size())[page.Offset:] {
 		e, err := entryAt(r.tx, seq)
 		if err != nil {
 			return nil, err
@@ -191,8 +191,8 @@ func (r *ranking) page(page store.Page) ([]*memory.Entry, error) {
 }
 
 // search ranks the entries that pass where and hold any of the question's terms.
-func search(tx *store.Tx, q question, where store.Where, history bool, page store.Page) (found []*memory.Entry, total int, err error) {
-	r, err := rank(tx, everything, q.terms, history)
+func search(tx *store.Tx, q parsedSearch, where store.Where, history bool, page store.Page) (found []*memory.Entry, total int, err error) {
+	r, err := rank(tx, allBlocks, q.terms, history)
 	if err == nil && where.SQL() != "" && len(r.matched) > 0 {
 		err = r.keepWhere(true, where)
 	}

@@ -21,25 +21,25 @@ import (
 
 // Stored postings were made by these functions, so changing them needs a migration that indexes again.
 
-// maxTerm is how many characters of a word count. It leaves room for a hash, and keeps a blob out of the index.
-const maxTerm = 64
+// maxTermLength is how many characters of a word count. It leaves room for a hash, and keeps a blob out of the index.
+const maxTermLength = 64
 
-// maxSearched is how many distinct words of a search count.
-const maxSearched = 100
+// maxSearchTerms is how many distinct words of a search count.
+const maxSearchTerms = 100
 
 var stopWords = strings.Fields(`a about an and any are as at be been but by can could d did do does for from had has have he her his how i if in into is it its
 	ll m me my of on or our re s she should so t than that the their them then there these they this those to us ve was we were what when where which who why will with would you your`)
 
-// plain takes off accents, and spells out the letters that have none to take off.
-func plain(s string) string {
+// foldAccents takes off accents, and spells out the letters that have none to take off.
+func foldAccents(s string) string {
 	if !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return s
 	}
 	s, _, _ = transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.In(unicode.Mn)), norm.NFC), s)
-	return letters.Replace(s)
+	return letterFolds.Replace(s)
 }
 
-var letters = strings.NewReplacer("ß", "ss", "ø", "o", "Ø", "O", "ł", "l", "Ł", "L", "đ", "d", "Đ", "D", "æ", "ae", "Æ", "Ae", "œ", "oe", "Œ", "Oe", "ı", "i", "ς", "σ")
+var letterFolds = strings.NewReplacer("ß", "ss", "ø", "o", "Ø", "O", "ł", "l", "Ł", "L", "đ", "d", "Đ", "D", "æ", "ae", "Æ", "Ae", "œ", "oe", "Œ", "Oe", "ı", "i", "ς", "σ")
 
 // unspaced reports whether a character's script does not set each word apart.
 func unspaced(r rune) bool {
@@ -50,17 +50,17 @@ func inWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) || r == '_'
 }
 
-// names yields each run of letters in lower-case parts: parseConfig and parse_config have two, and an unspaced script has one for each character.
-func names(text string) iter.Seq2[[]string, bool] {
+// tokens yields each run of letters in lower-case parts: parseConfig and parse_config have two, and an unspaced script has one for each character.
+func tokens(text string) iter.Seq2[[]string, bool] {
 	return func(yield func(parts []string, isUnspaced bool) bool) {
-		for run := range strings.FieldsFuncSeq(plain(text), func(r rune) bool { return !inWord(r) }) {
+		for run := range strings.FieldsFuncSeq(foldAccents(text), func(r rune) bool { return !inWord(r) }) {
 			for rest := []rune(run); len(rest) > 0; {
 				script := unspaced(rest[0])
 				end := slices.IndexFunc(rest, func(r rune) bool { return unspaced(r) != script })
 				if end < 0 {
 					end = len(rest)
 				}
-				if !yield(split(rest[:end], script), script) {
+				if !yield(splitToken(rest[:end], script), script) {
 					return
 				}
 				rest = rest[end:]
@@ -69,7 +69,7 @@ func names(text string) iter.Seq2[[]string, bool] {
 	}
 }
 
-func split(name []rune, each bool) (parts []string) {
+func splitToken(name []rune, each bool) (parts []string) {
 	start := 0
 	for i := 1; i <= len(name); i++ {
 		// A capital begins a part after a small letter, and before two as in HTTPServer, which leaves URLs whole.
@@ -87,7 +87,7 @@ func split(name []rune, each bool) (parts []string) {
 // words returns what a text is found by: each part, each name whole, and in an unspaced script each pair of characters.
 // For a search, a lone kana or the like is left out where it is in a pair, since it means nothing by itself.
 func words(text string, search bool) (list []string) {
-	for parts, isUnspaced := range names(text) {
+	for parts, isUnspaced := range tokens(text) {
 		for i, part := range parts {
 			if first, _ := utf8.DecodeRuneInString(part); !search || !isUnspaced || len(parts) == 1 || unicode.Is(unicode.Han, first) {
 				list = append(list, part)
@@ -103,12 +103,12 @@ func words(text string, search bool) (list []string) {
 	return list
 }
 
-// wording is a text's words in order: the parts of its names, and its names whole, since GitHub and github have different parts.
-type wording struct{ parts, whole string }
+// phraseText is a text's words in order: the parts of its names, and its names whole, since GitHub and github have different parts.
+type phraseText struct{ parts, whole string }
 
-func wordingOf(text string) wording {
+func phraseTextOf(text string) phraseText {
 	var parts, whole strings.Builder
-	for name, isUnspaced := range names(text) {
+	for name, isUnspaced := range tokens(text) {
 		for i, part := range name {
 			if parts.WriteString(" " + part); i == 0 || isUnspaced {
 				whole.WriteByte(' ')
@@ -116,24 +116,24 @@ func wordingOf(text string) wording {
 			whole.WriteString(part)
 		}
 	}
-	return wording{parts.String() + " ", whole.String() + " "}
+	return phraseText{parts.String() + " ", whole.String() + " "}
 }
 
-func (w wording) has(phrase wording) bool {
+func (w phraseText) contains(phrase phraseText) bool {
 	return strings.Contains(w.parts, phrase.parts) || strings.Contains(w.whole, phrase.whole)
 }
 
 func stem(word string) string {
-	if len(word) > maxTerm {
-		return fmt.Sprintf("%.*s", maxTerm, word)
+	if len(word) > maxTermLength {
+		return fmt.Sprintf("%.*s", maxTermLength, word)
 	}
 	env := snowballstem.NewEnv(word)
 	english.Stem(env)
 	return env.Current()
 }
 
-// frequencies counts the stems in text.
-func frequencies(text string) (counts map[string]int, length int) {
+// termFrequencies counts the stems in text.
+func termFrequencies(text string) (counts map[string]int, length int) {
 	counts = map[string]int{}
 	for _, word := range words(text, false) {
 		counts[stem(word)]++
@@ -142,21 +142,21 @@ func frequencies(text string) (counts map[string]int, length int) {
 	return counts, length
 }
 
-// question is a search, taken apart.
-type question struct {
+// parsedSearch is a search, taken apart.
+type parsedSearch struct {
 	// terms rank the entries. needed are those of the phrases, which an entry must have.
 	terms, needed []string
-	phrases       []wording
+	phrases       []phraseText
 	namespace     string
 }
 
 var quoted = text.Pattern(`["“„]([^"“”„]*)["”“]`)
 
-// parseQuestion leaves out the words that say nothing, unless there are no others.
-func parseQuestion(search string) (q question) {
-	search = search[:min(len(search), 100*maxSearched)]
-	for _, match := range quoted().FindAllStringSubmatch(search, maxSearched) {
-		if phrase := wordingOf(match[1]); phrase.whole != " " {
+// parseSearch leaves out the words that say nothing, unless there are no others.
+func parseSearch(search string) (q parsedSearch) {
+	search = search[:min(len(search), 100*maxSearchTerms)]
+	for _, match := range quoted().FindAllStringSubmatch(search, maxSearchTerms) {
+		if phrase := phraseTextOf(match[1]); phrase.whole != " " {
 			q.phrases, q.needed = append(q.phrases, phrase), append(q.needed, strings.Fields(phrase.whole)...)
 		}
 	}
@@ -170,17 +170,17 @@ func parseQuestion(search string) (q question) {
 }
 
 // Terms returns the words of a text as a search takes them.
-func Terms(text string) []string { return parseQuestion(text).terms }
+func Terms(text string) []string { return parseSearch(text).terms }
 
 func distinctStems(words []string) (stems []string) {
 	for _, word := range words {
-		if len(stems) < maxSearched && !slices.Contains(stems, stem(word)) {
+		if len(stems) < maxSearchTerms && !slices.Contains(stems, stem(word)) {
 			stems = append(stems, stem(word))
 		}
 	}
 	return stems
 }
 
-func searchable(e *memory.Entry) string {
+func indexedText(e *memory.Entry) string {
 	return e.Key + "\n" + strings.Join(e.Tags, "\n") + "\n" + e.Content
 }

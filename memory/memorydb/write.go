@@ -41,7 +41,7 @@ func (w writer) put(e, last *memory.Entry) error {
 		return fault.New(fault.Forbidden, "%s is kept for good, and a ttl would delete it with all its versions, which needs the permission memory.delete", last.ID)
 	case last != nil:
 		seq, err := store.Value[int](w.tx, "UPDATE entries SET id = NULL, ending = NULL WHERE id = ? RETURNING seq", e.ID)
-		if err := cmp.Or(err, w.index.mark(seq, earlier)); err != nil {
+		if err := cmp.Or(err, w.index.setState(seq, stateSuperseded)); err != nil {
 			return err
 		}
 	}
@@ -59,8 +59,8 @@ func (w writer) put(e, last *memory.Entry) error {
 	return err
 }
 
-// unexpired returns a current version that has been read, or nil. One that has expired is erased.
-func (w writer) unexpired(e *memory.Entry, err error) (*memory.Entry, error) {
+// eraseIfExpired returns a current version that has been read, or nil. One that has expired is erased.
+func (w writer) eraseIfExpired(e *memory.Entry, err error) (*memory.Entry, error) {
 	if e != nil && hasExpired(e, w.tx.Now) {
 		return nil, w.erase("version_of = ?", e.ID)
 	}
@@ -71,7 +71,7 @@ func (w writer) byKey(e *memory.Entry) (*memory.Entry, error) {
 	if e.Key == "" {
 		return nil, nil
 	}
-	return w.unexpired(store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND key = ? AND namespace = ?", e.Key, e.Namespace)))
+	return w.eraseIfExpired(store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND key = ? AND namespace = ?", e.Key, e.Namespace)))
 }
 
 // erase removes the versions that fit a condition.
@@ -118,10 +118,10 @@ func Store(tx *store.Tx, s memory.Spec, by Author) (*memory.Entry, error) {
 		if err != nil {
 			return err
 		} else if last == nil {
-			return cmp.Or(w.put(e, nil), announce(tx, "memory:created", e))
+			return cmp.Or(w.put(e, nil), appendEvent(tx, "memory:created", e))
 		}
 		e.ID, e.Version = last.ID, last.Version+1
-		return cmp.Or(w.put(e, last), announce(tx, "memory:updated", e))
+		return cmp.Or(w.put(e, last), appendEvent(tx, "memory:updated", e))
 	})
 }
 
@@ -149,7 +149,7 @@ func Update(tx *store.Tx, c Revision, by Author) (*memory.Entry, error) {
 	if err := Complete(e); err != nil {
 		return nil, err
 	}
-	return e, write(tx, by, func(w writer) error { return cmp.Or(w.put(e, e), announce(tx, "memory:updated", e)) })
+	return e, write(tx, by, func(w writer) error { return cmp.Or(w.put(e, e), appendEvent(tx, "memory:updated", e)) })
 }
 
 // Delete removes an entry, with every version of it.
@@ -159,7 +159,7 @@ func Delete(tx *store.Tx, ref string) (*memory.Entry, error) {
 		return nil, err
 	}
 	return e, write(tx, Author{}, func(w writer) error {
-		return cmp.Or(w.erase("version_of = ?", e.ID), announce(tx, "memory:deleted", e))
+		return cmp.Or(w.erase("version_of = ?", e.ID), appendEvent(tx, "memory:deleted", e))
 	})
 }
 
@@ -181,7 +181,7 @@ func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 		for _, seq := range due {
 			e, err := store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE seq = ? AND id IS NOT NULL", seq))
 			if e != nil {
-				err = cmp.Or(w.erase("version_of = ?", e.ID), announce(tx, "memory:deleted", e))
+				err = cmp.Or(w.erase("version_of = ?", e.ID), appendEvent(tx, "memory:deleted", e))
 			}
 			if err := cmp.Or(err, w.erase("seq = ?", seq)); err != nil {
 				return err

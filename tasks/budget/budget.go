@@ -108,7 +108,7 @@ type Room struct {
 // If a room cannot give that, it returns the room's index, and otherwise -1.
 func Reserve(wanted Amount, rooms []Room, sharers, most int) (reserved Amount, full int) {
 	for _, room := range rooms { // it could never be given that much at once
-		wanted = Amount{within(wanted.USD, room.Limit.USD), within(wanted.Tokens, room.Limit.Tokens)}
+		wanted = Amount{zeroIfAbove(wanted.USD, room.Limit.USD), zeroIfAbove(wanted.Tokens, room.Limit.Tokens)}
 	}
 	reserved = wanted
 	for i, room := range rooms {
@@ -118,43 +118,45 @@ func Reserve(wanted Amount, rooms []Room, sharers, most int) (reserved Amount, f
 		left, floor := room.Limit.Minus(room.Taken), room.Limit.Share(max(1, sharers, most))
 		share := left.Share(max(1, sharers))
 		if wanted.USD == 0 {
-			reserved.USD = least(reserved.USD, min(left.USD, max(share.USD, floor.USD)))
+			reserved.USD = lowerLimit(reserved.USD, min(left.USD, max(share.USD, floor.USD)))
 		}
 		if wanted.Tokens == 0 {
-			reserved.Tokens = least(reserved.Tokens, min(left.Tokens, max(share.Tokens, floor.Tokens)))
+			reserved.Tokens = lowerLimit(reserved.Tokens, min(left.Tokens, max(share.Tokens, floor.Tokens)))
 		}
 	}
 	return reserved, -1
 }
 
-func within[N int64 | float64](n, limit N) N {
+func zeroIfAbove[N int64 | float64](n, limit N) N {
 	if limit > 0 && n > limit {
 		return 0
 	}
 	return n
 }
 
-// least returns the lower of two limits, where zero is none.
-func least[N int64 | float64](a, b N) N { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+// lowerLimit returns the lower of two limits, where zero is none.
+func lowerLimit[N int64 | float64](a, b N) N { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // Capped returns a, lowered to a limit.
 func (a Amount) Capped(limit Amount) Amount {
-	return Amount{least(a.USD, limit.USD), least(a.Tokens, limit.Tokens)}
+	return Amount{lowerLimit(a.USD, limit.USD), lowerLimit(a.Tokens, limit.Tokens)}
 }
 
-// unseenRate is a high price for a token, in dollars, for a runtime that has never told one.
-const unseenRate = 20 / 1e6
+// fallbackPrice is a high price for a token, in dollars, for a runtime that has never told one.
+const fallbackPrice = 20 / 1e6
 
 // Observe notes what some of a runtime's tokens really cost.
-func Observe(tx *store.Tx, runtime string, a Amount) error { return Charge(tx, rateOf(runtime), a) }
+func Observe(tx *store.Tx, runtime string, a Amount) error {
+	return Charge(tx, priceAccount(runtime), a)
+}
 
 // Guess returns a cost that errs high for tokens whose cost was not told: twice what the runtime's have cost so far.
 func Guess(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
-	seen, err := Charged(tx, rateOf(runtime))
+	seen, err := Charged(tx, priceAccount(runtime))
 	if seen.Tokens == 0 {
-		return float64(tokens) * unseenRate, err
+		return float64(tokens) * fallbackPrice, err
 	}
 	return 2 * float64(tokens) * seen.USD / float64(seen.Tokens), err
 }
 
-func rateOf(runtime string) string { return "rate:" + hex.EncodeToString([]byte(runtime)) }
+func priceAccount(runtime string) string { return "rate:" + hex.EncodeToString([]byte(runtime)) }

@@ -105,7 +105,7 @@ func Insert(tx *store.Tx, r *Row) error {
 			err = tx.Exec("INSERT INTO holds (held_id, approval_id) VALUES (?, ?)", id, r.ID)
 		}
 	}
-	return cmp.Or(err, r.Save(tx), r.announce(tx, "approval:requested"))
+	return cmp.Or(err, r.Save(tx), r.appendEvent(tx, "approval:requested"))
 }
 
 // Save stores a change that is no decision.
@@ -120,10 +120,10 @@ func (r *Row) Save(tx *store.Tx) error {
 // Close gives an approval its last status.
 func (r *Row) Close(tx *store.Tx, status Status, by, reason string) error {
 	r.Status, r.DecidedBy, r.Reason, r.DecidedAt = status, by, reason, cmp.Or(r.DecidedAt, tx.Now)
-	return cmp.Or(r.Save(tx), r.announce(tx, "approval:decided"))
+	return cmp.Or(r.Save(tx), r.appendEvent(tx, "approval:decided"))
 }
 
-func (r *Row) announce(tx *store.Tx, eventType string) error {
+func (r *Row) appendEvent(tx *store.Tx, eventType string) error {
 	brief := r.Approval
 	brief.Arguments = json.RawMessage("{}") // an event reaches alerts and logs; approvals/list has them
 	return events.Append(tx, eventType, r.ID, brief)

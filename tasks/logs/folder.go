@@ -116,16 +116,16 @@ func segmentPath(dir string, offset int64) string {
 	return filepath.Join(dir, strconv.FormatInt(offset, 10))
 }
 
-// files is one attempt's log in a folder.
-type files struct {
+// fileLog is one attempt's log in a folder.
+type fileLog struct {
 	dir      string
 	segments []segment
 }
 
 type segment struct{ start, end int64 }
 
-func openFiles(dir string) (files, error) {
-	log := files{dir: dir}
+func openFiles(dir string) (fileLog, error) {
+	log := fileLog{dir: dir}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return log, nil
@@ -140,7 +140,7 @@ func openFiles(dir string) (files, error) {
 	return log, err
 }
 
-func (f files) pieces(offset, limit int64) (list []Piece, err error) {
+func (f fileLog) pieces(offset, limit int64) (list []Piece, err error) {
 	for _, s := range f.segments {
 		if s.end <= offset || limit == 0 {
 			continue

@@ -25,14 +25,14 @@ type source interface {
 	pieces(offset, limit int64) ([]Piece, error)
 }
 
-// open calls use with an attempt's log and its end. The log is in the store if any of it is, and else in the folder.
+// withLog calls use with an attempt's log and its end. The log is in the store if any of it is, and else in the folder.
 // tx is nil for a log that is never in the store.
-func (f Folder) open(tx *store.Tx, taskID string, attempt int, use func(log source, end int64) (Page, error)) (Page, error) {
+func (f Folder) withLog(tx *store.Tx, taskID string, attempt int, use func(log source, end int64) (Page, error)) (Page, error) {
 	if tx != nil {
 		if end, err := End(tx, taskID, attempt); err != nil {
 			return Page{}, err
 		} else if end > 0 {
-			return use(stored{tx, taskID, attempt}, end)
+			return use(storedLog{tx, taskID, attempt}, end)
 		}
 	}
 	log, err := openFiles(f.dir(taskID, attempt))
@@ -46,13 +46,13 @@ func (f Folder) open(tx *store.Tx, taskID string, attempt int, use func(log sour
 
 // Read returns the page of an attempt's log that begins at offset.
 func (f Folder) Read(tx *store.Tx, taskID string, attempt int, offset int64) (Page, error) {
-	return f.open(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, offset, pageSize, end) })
+	return f.withLog(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, offset, pageSize, end) })
 }
 
 // Tail returns up to the given number of lines from the end of an attempt's log, and at most ten pages of them.
 func (f Folder) Tail(tx *store.Tx, taskID string, attempt, lines int) (Page, error) {
 	const limit = 10 * pageSize
-	page, err := f.open(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, max(0, end-limit), limit, end) })
+	page, err := f.withLog(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, max(0, end-limit), limit, end) })
 	all := slices.Collect(strings.Lines(page.Text))
 	page.Text = strings.Join(all[max(0, len(all)-lines):], "")
 	return page, err

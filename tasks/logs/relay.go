@@ -8,26 +8,26 @@ import (
 
 const (
 	pieceSize = 256 << 10
-	// gather is how long output may wait to be sent with what follows it.
-	gather = 200 * time.Millisecond
+	// minDelay is how long output may wait to be sent with what follows it.
+	minDelay = 200 * time.Millisecond
 )
 
 // Relay sends a log elsewhere in pieces, and never holds up the work that writes it. Of what it cannot send
 // in time it keeps as much as the log itself would. It is safe for concurrent use.
 type Relay struct {
 	send    func(Piece) error
-	more    chan struct{}
+	wake    chan struct{}
 	closing chan struct{}
 	done    chan error
 
 	mu      sync.Mutex // guards the fields below
 	offset  int64
-	waiting []Piece
+	pending []Piece
 }
 
 // NewRelay returns a Relay of the log from an offset on. It gives up at the first piece that send fails with.
 func NewRelay(offset int64, send func(Piece) error) *Relay {
-	r := &Relay{send: send, offset: offset, more: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan error, 1)}
+	r := &Relay{send: send, offset: offset, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan error, 1)}
 	go func() { r.done <- r.run() }()
 	return r
 }
@@ -36,24 +36,24 @@ func (r *Relay) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for rest := p; len(rest) > 0; {
-		if n := len(r.waiting); n == 0 || len(r.waiting[n-1].Data) == pieceSize {
-			r.waiting = append(slices.DeleteFunc(r.waiting, func(p Piece) bool { return p.Start >= headSize && p.end() <= r.offset-tailSize }), Piece{Start: r.offset})
+		if n := len(r.pending); n == 0 || len(r.pending[n-1].Data) == pieceSize {
+			r.pending = append(slices.DeleteFunc(r.pending, func(p Piece) bool { return p.Start >= headSize && p.end() <= r.offset-tailSize }), Piece{Start: r.offset})
 		}
-		last := &r.waiting[len(r.waiting)-1]
+		last := &r.pending[len(r.pending)-1]
 		n := min(len(rest), pieceSize-len(last.Data))
 		last.Data, rest, r.offset = append(last.Data, rest[:n]...), rest[n:], r.offset+int64(n)
 	}
 	select {
-	case r.more <- struct{}{}:
+	case r.wake <- struct{}{}:
 	default:
 	}
 	return len(p), nil
 }
 
 func (r *Relay) run() error {
-	for pause, last := gather, false; !last; {
+	for pause, last := minDelay, false; !last; {
 		select {
-		case <-r.more:
+		case <-r.wake:
 		case <-r.closing:
 		}
 		select {
@@ -62,8 +62,8 @@ func (r *Relay) run() error {
 			last = true
 		}
 		r.mu.Lock()
-		pieces := r.waiting
-		r.waiting = nil
+		pieces := r.pending
+		r.pending = nil
 		r.mu.Unlock()
 		began := time.Now()
 		for _, p := range pieces {
@@ -71,7 +71,7 @@ func (r *Relay) run() error {
 				return err
 			}
 		}
-		pause = min(max(gather, 4*time.Since(began)), 25*gather) // a flood leaves the store most of its time
+		pause = min(max(minDelay, 4*time.Since(began)), 25*minDelay) // a flood leaves the store most of its time
 	}
 	return nil
 }

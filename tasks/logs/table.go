@@ -34,14 +34,14 @@ func Drop(tx *store.Tx, taskID string) error {
 	return tx.Exec("DELETE FROM logs WHERE task_id = ?", taskID)
 }
 
-// stored is one attempt's log in the store.
-type stored struct {
+// storedLog is one attempt's log in the store.
+type storedLog struct {
 	tx      *store.Tx
 	taskID  string
 	attempt int
 }
 
-func (s stored) pieces(offset, limit int64) ([]Piece, error) {
+func (s storedLog) pieces(offset, limit int64) ([]Piece, error) {
 	const which = " FROM logs WHERE task_id = ? AND attempt = ? AND start > ? AND finish > ?"
 	args := []any{s.taskID, s.attempt, offset - pieceSize, offset}
 	first, err := store.Value[int64](s.tx, "SELECT start"+which+" ORDER BY start LIMIT 1", args...)

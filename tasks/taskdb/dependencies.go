@@ -7,7 +7,7 @@ import (
 
 // A task can depend only on tasks that already exist, or on the items that are made of it, so there is never a cycle.
 
-func link(tx *store.Tx, r *Row) error {
+func linkDependencies(tx *store.Tx, r *Row) error {
 	for _, id := range r.Dependencies {
 		dependency, err := Get(tx, id)
 		if err != nil {

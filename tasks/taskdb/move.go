@@ -9,8 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// moves lists every legal change of status, with the event that announces it.
-var moves = map[tasks.Status]map[tasks.Status]string{
+// transitions lists every legal change of status, with the event that announces it.
+var transitions = map[tasks.Status]map[tasks.Status]string{
 	// A step with forEach completes when its items have, with no attempt of its own.
 	tasks.Pending:   {tasks.Queued: "task:queued", tasks.Failed: "task:failed", tasks.Cancelled: "task:cancelled", tasks.Skipped: "task:skipped", tasks.Completed: "task:completed"},
 	tasks.Skipped:   {tasks.Pending: "task:retrying"},
@@ -25,16 +25,16 @@ var moves = map[tasks.Status]map[tasks.Status]string{
 // Move takes a task through one status or several, and stores it.
 func Move(tx *store.Tx, r *Row, through ...tasks.Status) error {
 	for _, to := range through {
-		if err := step(tx, r, to); err != nil {
+		if err := setStatus(tx, r, to); err != nil {
 			return err
 		}
 	}
 	return Save(tx, r, "")
 }
 
-// step changes a task's status and announces that. Nothing else does.
-func step(tx *store.Tx, r *Row, to tasks.Status) error {
-	eventType, legal := moves[r.Status][to]
+// setStatus changes a task's status and announces that. Nothing else does.
+func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
+	eventType, legal := transitions[r.Status][to]
 	if !legal {
 		return fault.New(fault.Conflict, "%s is %s, so it cannot become %s", r.ID, r.Status, to)
 	}
@@ -60,7 +60,7 @@ func step(tx *store.Tx, r *Row, to tasks.Status) error {
 	if to == tasks.Completed {
 		r.Progress = 1
 	}
-	return announce(tx, r, eventType)
+	return appendEvent(tx, r, eventType)
 }
 
 // Change is the data of a task:* event.
@@ -80,7 +80,7 @@ type Change struct {
 	Usage    tasks.Usage  `json:"usage,omitzero"`
 }
 
-func announce(tx *store.Tx, r *Row, eventType string) error {
+func appendEvent(tx *store.Tx, r *Row, eventType string) error {
 	var branch string
 	if r.Changes != nil {
 		branch = r.Changes.Branch

@@ -44,7 +44,7 @@ func (h Head) Compare(other Head) int {
 	return cmp.Or(other.priority-h.priority, cmp.Compare(h.TaskID, other.TaskID))
 }
 
-func head(tx *store.Tx, comparison, key string) (*Head, error) {
+func firstInLane(tx *store.Tx, comparison, key string) (*Head, error) {
 	heads, err := store.Rows(tx, func(h *Head) []any { return []any{&h.TaskID, &h.priority, &h.key} },
 		"SELECT id, priority, lane FROM tasks WHERE lane "+comparison+" ? ORDER BY lane, priority DESC, id LIMIT 1", key)
 	if len(heads) == 0 {
@@ -57,7 +57,7 @@ func head(tx *store.Tx, comparison, key string) (*Head, error) {
 func Heads(tx *store.Tx) ([]Head, error) {
 	var heads []Head
 	for after := ""; ; {
-		next, err := head(tx, ">", after)
+		next, err := firstInLane(tx, ">", after)
 		if next == nil || err != nil {
 			return heads, err
 		}
@@ -66,7 +66,7 @@ func Heads(tx *store.Tx) ([]Head, error) {
 }
 
 // Next returns what is now first in h's lane, or nil.
-func (h Head) Next(tx *store.Tx) (*Head, error) { return head(tx, "=", h.key) }
+func (h Head) Next(tx *store.Tx) (*Head, error) { return firstInLane(tx, "=", h.key) }
 
 // Due returns the ids of tasks whose pause before another attempt is over.
 func Due(tx *store.Tx) ([]string, error) {

@@ -85,7 +85,7 @@ func Insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) error {
 	if err := insert(tx, r, idempotencyKey, ready); err != nil {
 		return err
 	}
-	return link(tx, r)
+	return linkDependencies(tx, r)
 }
 
 // InsertCopy is Insert for a copy of a task, whose dependencies it need not read again.
@@ -101,20 +101,20 @@ func InsertCopy(tx *store.Tx, r *Row) error {
 func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error) {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), tasks.Pending, tx.Now
 	r.Attempts, r.Checks = []tasks.Attempt{}, []tasks.Check{}
-	r.EstimatedDuration, err = estimate(tx, r.Type)
-	if err = cmp.Or(err, store.Count(tx, "tasks."+string(tasks.Pending), 1), announce(tx, r, "task:created")); err == nil && ready {
-		err = step(tx, r, tasks.Queued)
+	r.EstimatedDuration, err = meanDuration(tx, r.Type)
+	if err = cmp.Or(err, store.Count(tx, "tasks."+string(tasks.Pending), 1), appendEvent(tx, r, "task:created")); err == nil && ready {
+		err = setStatus(tx, r, tasks.Queued)
 	}
 	if err != nil {
 		return err
 	}
 	return tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.Ending(r.ID), string(r.Status), r.Type, r.queuedIn(), r.Priority,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.Ending(r.ID), string(r.Status), r.Type, r.laneKey(), r.Priority,
 		store.Optional(r.AssignedAgent), store.Optional(r.RunID), store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
 }
 
-// queuedIn brings the lane of a task that is queued up to date, and returns its key.
-func (r *Row) queuedIn() sql.NullString {
+// laneKey brings the lane of a task that is queued up to date, and returns its key.
+func (r *Row) laneKey() sql.NullString {
 	if r.Status != tasks.Queued {
 		return sql.NullString{}
 	}
@@ -126,12 +126,12 @@ func (r *Row) queuedIn() sql.NullString {
 
 // Save stores a change to a task that leaves its status as it is, and announces it unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
-	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.queuedIn(),
+	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.laneKey(),
 		store.Optional(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.OptionalTime(r.Git.MergeAt), int(r.Need()), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return err
 	}
-	return announce(tx, r, eventType)
+	return appendEvent(tx, r, eventType)
 }
 
 // Filter selects tasks. It is the input of tasks/list.
@@ -172,7 +172,7 @@ func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
 func Counts(tx *store.Tx) (map[tasks.Status]int64, error) {
 	counters, err := store.Counters(tx, "tasks.")
 	counts := map[tasks.Status]int64{}
-	for status := range moves {
+	for status := range transitions {
 		counts[status] = counters[string(status)]
 	}
 	return counts, err

@@ -19,20 +19,20 @@ type Condition struct {
 }
 
 var (
-	// byKey matches outputs['step.field'].
-	byKey = text.Pattern(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
-	// lexeme matches text in quotes, a number, a reference in braces, a dotted name with what is before and after it, and JavaScript's comparisons.
-	lexeme = text.Pattern(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
-	words  = strings.Fields("true false nil and or not in matches contains startsWith endsWith")
+	// bracketReference matches outputs['step.field'].
+	bracketReference = text.Pattern(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
+	// conditionToken matches text in quotes, a number, a reference in braces, a dotted name with what is before and after it, and JavaScript's comparisons.
+	conditionToken = text.Pattern(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
+	keywords       = strings.Fields("true false nil and or not in matches contains startsWith endsWith")
 )
 
 func placeholder(i int) string { return "value" + strconv.Itoa(i+1) }
 
-// condition checks a step's condition.
-func (p *planner) condition(s *PlannedStep, path string) {
+// compileCondition checks a step's condition.
+func (p *planner) compileCondition(s *PlannedStep, path string) {
 	c := &Condition{Written: s.Condition}
 	before := len(p.problems)
-	c.Expression = p.rewrite(s, path, c, s.Condition, true)
+	c.Expression = p.rewriteCondition(s, path, c, s.Condition, true)
 	if _, err := c.compile(); err != nil && len(p.problems) == before {
 		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, c.explain(err))
 	}
@@ -40,32 +40,32 @@ func (p *planner) condition(s *PlannedStep, path string) {
 	s.Script.Condition = c
 }
 
-func (p *planner) rewrite(s *PlannedStep, path string, c *Condition, written string, outermost bool) string {
+func (p *planner) rewriteCondition(s *PlannedStep, path string, c *Condition, written string, outermost bool) string {
 	use := func(name string) string {
-		p.refer(s, path, name)
+		p.resolve(s, path, name)
 		c.References = append(c.References, name)
 		return placeholder(len(c.References) - 1)
 	}
-	return lexeme().ReplaceAllStringFunc(byKey().ReplaceAllString(written, "$1.$2"), func(token string) string {
+	return conditionToken().ReplaceAllStringFunc(bracketReference().ReplaceAllString(written, "$1.$2"), func(token string) string {
 		head, _, _ := strings.Cut(token, ".")
-		left, right, subtracts := p.subtraction(s, token)
+		left, right, subtracts := p.splitSubtraction(s, token)
 		switch first := token[0]; {
 		case token == "===" || token == "!==":
 			return token[:2]
 		case first == '$':
 			return use(strings.TrimSpace(token[2 : len(token)-1]))
 		case first == '"' || first == '\'':
-			if inside := token[1 : len(token)-1]; inside != "" && reference().FindString(inside) == inside && inside[1] == '{' {
+			if inside := token[1 : len(token)-1]; inside != "" && referencePattern().FindString(inside) == inside && inside[1] == '{' {
 				c.Quoted = append(c.Quoted, len(c.References))
 				return use(inside[2 : len(inside)-1])
-			} else if reference().MatchString(inside) {
+			} else if referencePattern().MatchString(inside) {
 				p.problem(path, "the condition of step %s has a reference inside the text %s; join the two with +", s.ID, token)
 			}
 			return token
 		case strings.HasSuffix(token, "(") && head != token && head != "":
 			p.problem(path, `the condition of step %s calls %s…), but values have no methods; use an operator such as contains, startsWith or in`, s.ID, token)
 			return token
-		case strings.ContainsRune("`.#0123456789", rune(first)), strings.HasSuffix(token, "("), slices.Contains(words, token):
+		case strings.ContainsRune("`.#0123456789", rune(first)), strings.HasSuffix(token, "("), slices.Contains(keywords, token):
 			return token
 		case token == "null" || token == "undefined":
 			return "nil"
@@ -73,9 +73,9 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *Condition, written str
 			p.problem(path, "the condition of step %s uses one of conditions that uses another, %s; write that out in it", s.ID, token)
 			return token
 		case outermost && p.conditions[token] != "":
-			return "(" + p.rewrite(s, path, c, p.conditions[token], false) + ")"
+			return "(" + p.rewriteCondition(s, path, c, p.conditions[token], false) + ")"
 		case subtracts:
-			return use(left) + "-" + p.rewrite(s, path, c, right, outermost)
+			return use(left) + "-" + p.rewriteCondition(s, path, c, right, outermost)
 		case head == token && !p.isKnown(s, head):
 			known := slices.Concat(slices.Collect(maps.Keys(p.conditions)), slices.Collect(maps.Keys(p.plan.Variables)))
 			p.problem(path, "the condition of step %s has %s, which is not a variable or one of conditions; %s", s.ID, token, p.suggest(token, slices.Values(known), "if it is text, put it in quotes"))
@@ -85,8 +85,8 @@ func (p *planner) rewrite(s *PlannedStep, path string, c *Condition, written str
 	})
 }
 
-// subtraction splits a name at a hyphen that is a minus: one after a variable, or before another step's result.
-func (p *planner) subtraction(s *PlannedStep, token string) (left, right string, found bool) {
+// splitSubtraction splits a name at a hyphen that is a minus: one after a variable, or before another step's result.
+func (p *planner) splitSubtraction(s *PlannedStep, token string) (left, right string, found bool) {
 	head, _, _ := strings.Cut(token, ".")
 	for i, r := range token {
 		if r != '-' {

@@ -39,7 +39,7 @@ func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err er
 		return t, fault.New(fault.Invalid, "give the time zone as timezone, and not in cron")
 	}
 	if fields := strings.Fields(line); len(fields) == 5 {
-		fields[4] = seventh().ReplaceAllString(toSeventh().ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
+		fields[4] = loneSunday().ReplaceAllString(rangeToSunday().ReplaceAllString(fields[4], "$1-6,0$2"), "${1}0$2")
 		line = strings.Join(fields, " ")
 	}
 	parsed, err := cron.ParseStandard(line)
@@ -53,7 +53,7 @@ func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err er
 }
 
 // The parser knows Sunday only as 0, and not as 7.
-var toSeventh, seventh = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^|,)7(,|$)`)
+var rangeToSunday, loneSunday = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^|,)7(,|$)`)
 
 const allHours = 1<<24 - 1
 
@@ -67,7 +67,7 @@ func (t Timetable) Next(after time.Time) time.Time {
 	} else if t.spec.Hour&allHours == allHours {
 		return t.spec.Next(after.In(t.Zone)).UTC()
 	}
-	for wall := t.spec.Next(t.wall(after)); !wall.IsZero(); wall = t.spec.Next(wall) {
+	for wall := t.spec.Next(t.wallClock(after)); !wall.IsZero(); wall = t.spec.Next(wall) {
 		if at := t.instant(wall); at.After(after) {
 			return at.UTC()
 		}
@@ -75,8 +75,8 @@ func (t Timetable) Next(after time.Time) time.Time {
 	return time.Time{}
 }
 
-// wall returns what the zone's clocks show, as a time in UTC, where no hour is missing or repeated.
-func (t Timetable) wall(at time.Time) time.Time {
+// wallClock returns what the zone's clocks show, as a time in UTC, where no hour is missing or repeated.
+func (t Timetable) wallClock(at time.Time) time.Time {
 	_, offset := at.In(t.Zone).Zone()
 	return at.UTC().Add(time.Duration(offset) * time.Second)
 }
@@ -84,7 +84,7 @@ func (t Timetable) wall(at time.Time) time.Time {
 // instant returns when the zone's clocks first show a wall time, or a later one.
 func (t Timetable) instant(wall time.Time) time.Time {
 	for from := wall.Add(-24 * time.Hour).In(t.Zone); ; {
-		at := from.Add(max(0, wall.Sub(t.wall(from))))
+		at := from.Add(max(0, wall.Sub(t.wallClock(from))))
 		_, change := from.ZoneBounds()
 		if !change.After(from) || at.Before(change) { // with no change to come, ZoneBounds may give one that is past
 			return at

@@ -20,14 +20,14 @@ const MaxSteps = 10_000
 
 // definition is a workflow as it is written.
 type definition struct {
-	Schema      string         `json:"$schema,omitempty" jsonschema:"For editors"`
-	Name        string         `json:"name" min:"1" max:"200" jsonschema:"What its runs are called"`
-	Description string         `json:"description,omitempty" jsonschema:"What it is for"`
-	Variables   map[string]any `json:"variables,omitempty" jsonschema:"Names and their defaults. Parameters may override only these"`
-	Agents      []agent        `json:"agents,omitempty" max:"1000" jsonschema:"Agents that serve only this run, and end with it"`
-	Conditions  []named        `json:"conditions,omitempty" max:"1000" jsonschema:"Conditions that steps can use by id"`
-	Settings    settings       `json:"settings,omitzero" jsonschema:"Limits and policies for the whole run"`
-	Steps       []step         `json:"tasks" min:"1" max:"10000" jsonschema:"The steps"`
+	Schema      string           `json:"$schema,omitempty" jsonschema:"For editors"`
+	Name        string           `json:"name" min:"1" max:"200" jsonschema:"What its runs are called"`
+	Description string           `json:"description,omitempty" jsonschema:"What it is for"`
+	Variables   map[string]any   `json:"variables,omitempty" jsonschema:"Names and their defaults. Parameters may override only these"`
+	Agents      []agent          `json:"agents,omitempty" max:"1000" jsonschema:"Agents that serve only this run, and end with it"`
+	Conditions  []namedCondition `json:"conditions,omitempty" max:"1000" jsonschema:"Conditions that steps can use by id"`
+	Settings    settings         `json:"settings,omitzero" jsonschema:"Limits and policies for the whole run"`
+	Steps       []step           `json:"tasks" min:"1" max:"10000" jsonschema:"The steps"`
 
 	Dependencies map[string][]string `json:"dependencies,omitempty" jsonschema:"More depends, by step"`
 	Execution    execution           `json:"execution,omitzero" jsonschema:"Another spelling of some settings"`
@@ -51,7 +51,7 @@ type execution struct {
 	} `json:"parallelism,omitzero"`
 }
 
-type named struct {
+type namedCondition struct {
 	ID          string `json:"id" min:"1" max:"100"`
 	Expression  string `json:"expression" min:"1" max:"10000"`
 	Description string `json:"description,omitempty"`
@@ -84,40 +84,40 @@ type step struct {
 	path string // in the file
 }
 
-var shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[definition]()) })
+var definitionSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[definition]()) })
 
 // Schema returns the JSON Schema of a workflow file, for editors.
 func Schema() *schema.Schema {
 	s := schema.Must(schema.Input[definition]())
 	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", "claude-flow workflow"
-	widen(s)
+	allowMillis(s)
 	priority := s.Properties["tasks"].Items.Properties["priority"]
 	priority.Type, priority.Types, priority.Pattern = "", []string{"integer", "string"}, "^("+strings.Join(slices.Sorted(maps.Keys(priorities)), "|")+")$"
 	return s
 }
 
-// widen lets durations be milliseconds too. A tool's schema cannot say that, as some clients reject a list of types.
-func widen(s *schema.Schema) {
+// allowMillis lets durations be milliseconds too. A tool's schema cannot say that, as some clients reject a list of types.
+func allowMillis(s *schema.Schema) {
 	if schema.IsDuration(s) {
 		s.Type, s.Types, s.Comment = "", []string{"string", "number"}, ""
 	}
 	if s.Items != nil {
-		widen(s.Items)
+		allowMillis(s.Items)
 	}
 	for _, property := range s.Properties {
-		widen(property)
+		allowMillis(property)
 	}
 }
 
 // parse reads as much of a document as fits the shape, so that the checks which follow still find their problems.
 func (p *planner) parse(document any) *definition {
-	tree, _ := schema.Loosen(shape(), document).(map[string]any)
-	p.respell(tree)
-	report := schema.Check(shape(), tree)
+	tree, _ := schema.Loosen(definitionSchema(), document).(map[string]any)
+	p.normalize(tree)
+	report := schema.Check(definitionSchema(), tree)
 	for i, problem := range report.Problems {
 		p.problem(report.Paths[i], "%s", problem)
 	}
-	p.unknown(report)
+	p.checkUnknownKeys(report)
 	for _, a := range objects(tree["agents"]) {
 		config, _ := a["config"].(map[string]any)
 		for key, value := range config {

@@ -63,10 +63,10 @@ func releaseWith(t *testing.T, s PlannedStep, earlier map[string]bool, produced 
 		if !planned || from.Step != "" && !earlier[from.Step] || from.IsItem() && !stored.FansOut() {
 			t.Errorf("nothing gives step %s its ${%s}", s.ID, name)
 		}
-		return Dig(produced, from.Path), nil
+		return ValueAt(produced, from.Path), nil
 	}
 	if stored.Condition != nil {
-		_, err := stored.Condition.Holds(lookup)
+		_, err := stored.Condition.Evaluate(lookup)
 		if _, failsTheStep := errors.AsType[*tasks.Error](err); !failsTheStep {
 			testkit.OK(t, err)
 		}

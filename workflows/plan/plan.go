@@ -74,10 +74,10 @@ type planner struct {
 	steps      map[string]*step
 	planned    map[string]*PlannedStep
 	conditions map[string]string
-	// waitsFor has, for a step whose result is used, the steps that are known to depend on it.
-	waitsFor map[string]map[string]bool
+	// dependents has, for a step whose result is used, the steps that are known to depend on it.
+	dependents map[string]map[string]bool
 
-	problems, warnings []remark
+	problems, warnings []diagnostic
 }
 
 // New checks a workflow, given in the generic form of a JSON or YAML file.
@@ -85,19 +85,19 @@ func New(document any, r Request) (*Plan, error) {
 	if _, ok := document.(map[string]any); !ok { // said without quoting it, since it may be any file
 		return nil, fault.New(fault.Invalid, "%s is not a workflow; one has a name and a list of tasks", cmp.Or(r.Source, "that"))
 	}
-	p := &planner{Request: r, steps: map[string]*step{}, planned: map[string]*PlannedStep{}, conditions: map[string]string{}, waitsFor: map[string]map[string]bool{}}
+	p := &planner{Request: r, steps: map[string]*step{}, planned: map[string]*PlannedStep{}, conditions: map[string]string{}, dependents: map[string]map[string]bool{}}
 	d := p.parse(document)
 	for i := range d.Steps {
 		p.declare(&d.Steps[i], fmt.Sprintf("tasks[%d]", i))
 	}
-	sequential := p.unify(d)
+	sequential := p.mergeAliases(d)
 	p.settings = d.Settings
 	p.plan = Plan{Name: d.Name, Description: d.Description, Source: r.Source, Policy: Policy{
 		Budget: d.Settings.Budget, Timeout: d.Settings.Timeout.Std(), FailFast: d.Settings.FailurePolicy == "fail-fast",
 	}}
-	p.checkTime("settings.timeout", "the run", d.Settings.Timeout)
-	p.variables(d.Variables)
-	p.agents(d.Agents)
+	p.checkTimeout("settings.timeout", "the run", d.Settings.Timeout)
+	p.planVariables(d.Variables)
+	p.planAgents(d.Agents)
 	for i, c := range d.Conditions {
 		if p.conditions[c.ID] != "" {
 			p.problem(fmt.Sprintf("conditions[%d]", i), "two conditions have the id %q; rename one", c.ID)
@@ -107,7 +107,7 @@ func New(document any, r Request) (*Plan, error) {
 	visited := map[string]bool{}
 	for _, s := range d.Steps {
 		if p.steps[s.ID] != nil {
-			p.order(p.steps[s.ID], visited, nil)
+			p.addInOrder(p.steps[s.ID], visited, nil)
 		}
 	}
 	size := 0
@@ -117,30 +117,30 @@ func New(document any, r Request) (*Plan, error) {
 			s.Dependencies = append(s.Dependencies, p.plan.Steps[i-1].ID)
 		}
 		s.Depends = s.Dependencies
-		size += p.compile(s)
+		size += p.compileStep(s)
 	}
 	if size > MaxSteps {
 		p.problem("tasks", "with forEach it has %d steps; the limit is %d", size, MaxSteps)
 	}
-	p.shed()
-	p.plan.Warnings = p.located(p.warnings)
-	return &p.plan, fault.Problems(p.located(p.problems))
+	p.dropUnusedVariables()
+	p.plan.Warnings = p.withLines(p.warnings)
+	return &p.plan, fault.Problems(p.withLines(p.problems))
 }
 
-func (p *planner) agents(declared []agent) {
+func (p *planner) planAgents(declared []agent) {
 	p.plan.Agents = map[string]*agents.Spec{}
 	for i, a := range declared {
 		path := fmt.Sprintf("agents[%d]", i)
 		if p.plan.Agents[a.ID] != nil && a.ID != "" {
 			p.problem(path, "two agents have the id %q; rename one", a.ID)
 		}
-		a.Runtime, a.Model = p.runtime(path, "the agent "+a.ID, a.Runtime, a.Model)
+		a.Runtime, a.Model = p.chooseRuntime(path, "the agent "+a.ID, a.Runtime, a.Model)
 		p.plan.Agents[a.ID] = &agents.Spec{Type: cmp.Or(a.Type, "custom"), Name: cmp.Or(a.Name, a.ID), Options: a.Options}
 	}
 }
 
-// runtime applies the request's choice. A model that was named for another runtime would not be known to it.
-func (p *planner) runtime(path, who, runtime, model string) (_, _ string) {
+// chooseRuntime applies the request's choice. A model that was named for another runtime would not be known to it.
+func (p *planner) chooseRuntime(path, who, runtime, model string) (_, _ string) {
 	if p.Runtime != "" && runtime != "" && runtime != p.Runtime && model != "" {
 		p.warn(path+".model", "%s runs on %s, and so without its model %s", who, p.Runtime, model)
 		model = ""
@@ -152,7 +152,7 @@ func (p *planner) runtime(path, who, runtime, model string) (_, _ string) {
 	return cmp.Or(p.Runtime, runtime), model
 }
 
-func (p *planner) checkTime(path, who string, limit schema.Duration) {
+func (p *planner) checkTimeout(path, who string, limit schema.Duration) {
 	if limit > 0 && limit.Std() < 15*time.Second && limit.Std()%time.Second != 0 {
 		p.warn(path, `the timeout of %s is only %s; if that was a bare number, it counts as milliseconds, so write seconds as "30s"`, who, limit)
 	}
@@ -177,8 +177,8 @@ func (p *planner) declare(s *step, path string) {
 	}
 }
 
-// order adds a step to the plan after its dependencies. visited is false for a step on the trail, and true once it is planned.
-func (p *planner) order(s *step, visited map[string]bool, trail []string) {
+// addInOrder adds a step to the plan after its dependencies. visited is false for a step on the trail, and true once it is planned.
+func (p *planner) addInOrder(s *step, visited map[string]bool, trail []string) {
 	if planned, seen := visited[s.ID]; seen {
 		if !planned {
 			p.problem(p.steps[trail[len(trail)-1]].dependsPath(), "steps depend on each other in a cycle: %s → %s; take one of these out",
@@ -190,12 +190,12 @@ func (p *planner) order(s *step, visited map[string]bool, trail []string) {
 	trail = append(trail, s.ID)
 	s.Depends = slices.Compact(slices.Sorted(slices.Values(s.Depends)))
 	for _, id := range s.Depends {
-		if dependency := p.step(s.dependsPath(), "step "+s.ID, id); dependency != nil {
-			p.order(dependency, visited, trail)
+		if dependency := p.findStep(s.dependsPath(), "step "+s.ID, id); dependency != nil {
+			p.addInOrder(dependency, visited, trail)
 		}
 	}
 	visited[s.ID] = true
-	p.plan.Steps = append(p.plan.Steps, p.task(s))
+	p.plan.Steps = append(p.plan.Steps, p.planStep(s))
 }
 
 func (s *step) dependsPath() string {
@@ -205,8 +205,8 @@ func (s *step) dependsPath() string {
 	return s.path + ".depends"
 }
 
-// task applies the run's settings to a step.
-func (p *planner) task(s *step) PlannedStep {
+// planStep applies the run's settings to a step.
+func (p *planner) planStep(s *step) PlannedStep {
 	spec := tasks.Spec{Type: cmp.Or(s.Type, "step"), Description: cmp.Or(s.Description, s.Name, s.ID), Dependencies: s.Depends, Options: s.Options}
 	spec.Name, spec.AssignToAgent = cmp.Or(s.Name, s.ID), s.AssignTo
 	spec.AllowFailure = s.AllowFailure || p.settings.FailurePolicy == "ignore"
@@ -223,10 +223,10 @@ func (p *planner) task(s *step) PlannedStep {
 		spec.MaxAttempts = 1
 	}
 	if s.Command == "" {
-		spec.Runtime, spec.Model = p.runtime(s.path, "step "+s.ID, s.Runtime, s.Model)
+		spec.Runtime, spec.Model = p.chooseRuntime(s.path, "step "+s.ID, s.Runtime, s.Model)
 	}
 	if s.Timeout.Std() >= time.Second { // any task warns of less
-		p.checkTime(s.path+".timeout", "step "+s.ID, s.Timeout)
+		p.checkTimeout(s.path+".timeout", "step "+s.ID, s.Timeout)
 	}
 	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, AsStep: taskdb.AsStep{
 		AtOnce: p.settings.MaxConcurrency, NoPause: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),

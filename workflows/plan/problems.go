@@ -10,31 +10,31 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// maxRemarks bounds the problems and the warnings of a file that is wrong throughout.
-const maxRemarks = 100
+// maxDiagnostics bounds the problems and the warnings of a file that is wrong throughout.
+const maxDiagnostics = 100
 
-// remark is something to say about a place in a workflow.
-type remark struct{ path, text string }
+// diagnostic is something to say about a place in a workflow.
+type diagnostic struct{ path, text string }
 
 func (p *planner) problem(path, format string, args ...any) {
-	if len(p.problems) < maxRemarks {
-		p.problems = append(p.problems, remark{path, fmt.Sprintf(format, args...)})
+	if len(p.problems) < maxDiagnostics {
+		p.problems = append(p.problems, diagnostic{path, fmt.Sprintf(format, args...)})
 	}
 }
 
 func (p *planner) warn(path, format string, args ...any) {
-	if len(p.warnings) < maxRemarks {
-		p.warnings = append(p.warnings, remark{path, fmt.Sprintf(format, args...)})
+	if len(p.warnings) < maxDiagnostics {
+		p.warnings = append(p.warnings, diagnostic{path, fmt.Sprintf(format, args...)})
 	}
 }
 
-// located returns remarks in the order of their file, each after that and its line.
-func (p *planner) located(remarks []remark) (texts []string) {
+// withLines returns remarks in the order of their file, each after that and its line.
+func (p *planner) withLines(remarks []diagnostic) (texts []string) {
 	var lines document.Lines
 	if p.File != "" && len(remarks) > 0 {
 		lines = document.ReadLines(p.File)
 	}
-	slices.SortStableFunc(remarks, func(a, b remark) int { return lines.Of(a.path) - lines.Of(b.path) })
+	slices.SortStableFunc(remarks, func(a, b diagnostic) int { return lines.Of(a.path) - lines.Of(b.path) })
 	for _, r := range remarks {
 		if line := lines.Of(r.path); line > 0 {
 			r.text = fmt.Sprintf("%s:%d: %s", p.Source, line, r.text)
@@ -48,7 +48,7 @@ func (p *planner) located(remarks []remark) (texts []string) {
 
 // suggest returns the end of a sentence about a name that is none of the known ones.
 func (p *planner) suggest(name string, known iter.Seq[string], otherwise string) string {
-	if len(p.problems) < maxRemarks {
+	if len(p.problems) < maxDiagnostics {
 		if meant := text.Nearest(name, known); meant != "" {
 			return "did you mean " + meant + "?"
 		}
@@ -56,8 +56,8 @@ func (p *planner) suggest(name string, known iter.Seq[string], otherwise string)
 	return otherwise
 }
 
-// step returns the step that someone names, or reports that there is none.
-func (p *planner) step(path, who, id string) *step {
+// findStep returns the step that someone names, or reports that there is none.
+func (p *planner) findStep(path, who, id string) *step {
 	if p.steps[id] == nil {
 		p.problem(path, "%s names %q, which is not a step; %s", who, id, p.suggest(id, maps.Keys(p.steps), "add it under tasks, or leave it out"))
 	}

@@ -25,31 +25,31 @@ func (s Source) IsItem() bool { return s.Step == "" && s.Variable == "" }
 // resultNames are what a step has. Any other name is a field of its data.
 var resultNames = []string{"text", "data", "status", "statusCode", "verified", "changes"}
 
-// compile works out what a step will do when it is released, and returns how many steps it is known to count as.
-func (p *planner) compile(s *PlannedStep) (size int) {
+// compileStep works out what a step will do when it is released, and returns how many steps it is known to count as.
+func (p *planner) compileStep(s *PlannedStep) (size int) {
 	written := p.steps[s.ID]
 	s.Script = Script{Sources: map[string]Source{}}
-	size = p.forEach(s, written.ForEach, written.path+".forEach")
+	size = p.compileForEach(s, written.ForEach, written.path+".forEach")
 	if s.Condition != "" {
-		p.condition(s, written.path+".condition")
+		p.compileCondition(s, written.path+".condition")
 	}
 	t := templateOf(s.Spec)
 	if bytes.Contains(t.Input, []byte(`"output:`)) {
 		input, _ := schema.Parse(t.Input) // it came from JSON
-		t.Input, _ = schema.Encode(p.outputs(input))
+		t.Input, _ = schema.Encode(p.rewriteOutputs(input))
 	}
 	for key, part := range map[string]Template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
-		if encoded, _ := json.Marshal(part); !reference().Match(encoded) {
+		if encoded, _ := json.Marshal(part); !referencePattern().Match(encoded) {
 			continue
 		}
 		s.Script.Template = &t
 		_, _ = part.Fill(func(name string) (json.RawMessage, error) {
-			p.refer(s, written.path+"."+key, name)
+			p.resolve(s, written.path+"."+key, name)
 			return json.RawMessage(`""`), nil
 		})
 	}
 	for key, commands := range map[string][]string{"command": {s.Command}, "verify": s.Verify} {
-		for _, match := range reference().FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
+		for _, match := range referencePattern().FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
 			if head, _, deep := strings.Cut(match[2], "."); deep && p.isKnown(s, head) {
 				p.problem(written.path+"."+key, `step %s has %s in a command, where nothing is filled in; pass it as env: {NAME: "%[2]s"} and use "$NAME"`, s.ID, match[0])
 			}
@@ -58,16 +58,16 @@ func (p *planner) compile(s *PlannedStep) (size int) {
 	return size
 }
 
-// outputs rewrites each text such as "output:step.field" as a reference.
-func (p *planner) outputs(value any) any {
+// rewriteOutputs rewrites each text such as "output:step.field" as a reference.
+func (p *planner) rewriteOutputs(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for key := range v {
-			v[key] = p.outputs(v[key])
+			v[key] = p.rewriteOutputs(v[key])
 		}
 	case []any:
 		for i := range v {
-			v[i] = p.outputs(v[i])
+			v[i] = p.rewriteOutputs(v[i])
 		}
 	case string:
 		name, marked := strings.CutPrefix(v, "output:")
@@ -80,18 +80,18 @@ func (p *planner) outputs(value any) any {
 	return value
 }
 
-func (p *planner) forEach(s *PlannedStep, over any, path string) (size int) {
+func (p *planner) compileForEach(s *PlannedStep, over any, path string) (size int) {
 	var list json.RawMessage
 	switch name := over.(type) {
 	case nil:
 		return 1
 	case string:
 		name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(name), "${"), "}")
-		from, ok := p.refer(s, path, name)
+		from, ok := p.resolve(s, path, name)
 		if s.ForEach, s.Script.ForEach = name, name; !ok || from.Step != "" {
 			return 0
 		}
-		list = Dig(p.plan.Variables[from.Variable], from.Path)
+		list = ValueAt(p.plan.Variables[from.Variable], from.Path)
 		s.Script.List = list
 		delete(s.Script.Sources, name)
 	default:
@@ -109,8 +109,8 @@ func (p *planner) isKnown(s *PlannedStep, head string) bool {
 	return p.steps[head] != nil || p.plan.Variables[head] != nil || head == "item" && s.ForEach != ""
 }
 
-// refer finds the source of a name that a step uses, or reports why there is none.
-func (p *planner) refer(s *PlannedStep, path, name string) (from Source, ok bool) {
+// resolve finds the source of a name that a step uses, or reports why there is none.
+func (p *planner) resolve(s *PlannedStep, path, name string) (from Source, ok bool) {
 	parts := strings.Split(name, ".")
 	if len(parts) > 1 && !p.isKnown(s, parts[0]) && slices.Contains([]string{"variables", "outputs", "steps"}, parts[0]) {
 		parts = parts[1:]
@@ -119,13 +119,13 @@ func (p *planner) refer(s *PlannedStep, path, name string) (from Source, ok bool
 	switch earlier := p.steps[head]; {
 	case head == "item" && s.ForEach != "":
 		from, ok = Source{Path: rest}, true
-	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || Dig(p.plan.Variables[head], rest) != nil):
+	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || ValueAt(p.plan.Variables[head], rest) != nil):
 		from = Source{Variable: head, Path: rest}
-		if ok = Dig(p.plan.Variables[head], rest) != nil; !ok {
+		if ok = ValueAt(p.plan.Variables[head], rest) != nil; !ok {
 			p.problem(path, "step %s uses ${%s}, but the variable %s has no %s; add it", s.ID, name, head, strings.Join(rest, "."))
 		}
 	case earlier != nil:
-		from, ok = p.result(s, path, name, earlier, rest)
+		from, ok = p.resolveResult(s, path, name, earlier, rest)
 	case head == "item":
 		p.problem(path, "step %s uses ${%s}, so it needs forEach", s.ID, name)
 	case len(rest) == 0:
@@ -139,7 +139,7 @@ func (p *planner) refer(s *PlannedStep, path, name string) (from Source, ok bool
 	return from, ok
 }
 
-func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest []string) (Source, bool) {
+func (p *planner) resolveResult(s *PlannedStep, path, name string, earlier *step, rest []string) (Source, bool) {
 	if len(rest) == 0 {
 		p.problem(path, "step %s uses ${%s}; a step's results are such as ${%[2]s.text} and ${%[2]s.data.FIELD}", s.ID, name)
 		return Source{}, false
@@ -180,10 +180,10 @@ func (p *planner) result(s *PlannedStep, path, name string, earlier *step, rest 
 
 // dependsOn reports whether a step waits for another, directly or through others.
 func (p *planner) dependsOn(s *PlannedStep, earlier string) bool {
-	if p.waitsFor[earlier] == nil {
-		p.waitsFor[earlier] = map[string]bool{}
+	if p.dependents[earlier] == nil {
+		p.dependents[earlier] = map[string]bool{}
 	}
-	known, seen := p.waitsFor[earlier], map[string]bool{}
+	known, seen := p.dependents[earlier], map[string]bool{}
 	for queue := slices.Clip(s.Dependencies); len(queue) > 0 && !known[s.ID]; queue = queue[1:] {
 		if id := queue[0]; id == earlier || known[id] {
 			known[s.ID] = true

@@ -15,11 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// reference matches ${name}. With a second $ in front, it is that text itself.
-var reference = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
+// referencePattern matches ${name}. With a second $ in front, it is that text itself.
+var referencePattern = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
 
-// MaxFilled bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
-const MaxFilled = 16 << 20
+// MaxFilledSize bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
+const MaxFilledSize = 16 << 20
 
 // Template is the part of a step that references are filled into. Commands are not in it, so a value is never parsed as shell.
 type Template struct {
@@ -41,14 +41,14 @@ type filler struct {
 
 func (t Template) Fill(lookup func(name string) (json.RawMessage, error)) (Template, error) {
 	f := &filler{lookup: lookup}
-	filled := Template{Description: f.text(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
+	filled := Template{Description: f.fillText(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		filled.Env[name] = f.text(t.Env[name])
+		filled.Env[name] = f.fillText(t.Env[name])
 	}
-	if reference().Match(t.Input) {
+	if referencePattern().Match(t.Input) {
 		input, err := schema.Parse(t.Input)
 		if err == nil {
-			filled.Input, err = schema.Encode(f.data(input))
+			filled.Input, err = schema.Encode(f.fillJSON(input))
 		}
 		f.err = cmp.Or(f.err, err)
 	}
@@ -60,15 +60,15 @@ func (f *filler) value(name string) json.RawMessage {
 		return nil
 	}
 	value, err := f.lookup(name)
-	if f.size += len(value); err == nil && f.size > MaxFilled {
+	if f.size += len(value); err == nil && f.size > MaxFilledSize {
 		err = StepError("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
 	}
 	f.err = err
 	return value
 }
 
-func (f *filler) text(s string) string {
-	return reference().ReplaceAllStringFunc(s, func(match string) string {
+func (f *filler) fillText(s string) string {
+	return referencePattern().ReplaceAllStringFunc(s, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
@@ -76,22 +76,22 @@ func (f *filler) text(s string) string {
 	})
 }
 
-// data fills every text in a JSON value. One that is nothing but a reference takes the value's own type.
-func (f *filler) data(value any) any {
+// fillJSON fills every text in a JSON value. One that is nothing but a reference takes the value's own type.
+func (f *filler) fillJSON(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			v[key] = f.data(v[key])
+			v[key] = f.fillJSON(v[key])
 		}
 	case []any:
 		for i := range v {
-			v[i] = f.data(v[i])
+			v[i] = f.fillJSON(v[i])
 		}
 	case string:
-		if match := reference().FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
+		if match := referencePattern().FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
 			return f.value(match[2])
 		}
-		return f.text(v)
+		return f.fillText(v)
 	}
 	return value
 }
@@ -105,8 +105,8 @@ func AsText(value json.RawMessage) string {
 	return s
 }
 
-// Dig returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
-func Dig(value json.RawMessage, path []string) json.RawMessage {
+// ValueAt returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
+func ValueAt(value json.RawMessage, path []string) json.RawMessage {
 	for _, key := range path {
 		var object map[string]json.RawMessage
 		var list []json.RawMessage

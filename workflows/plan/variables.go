@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-func (p *planner) variables(declared map[string]any) {
+func (p *planner) planVariables(declared map[string]any) {
 	p.plan.Variables = map[string]json.RawMessage{}
 	names := slices.Sorted(maps.Keys(declared))
 	for _, name := range slices.Sorted(maps.Keys(p.Parameters)) {
@@ -32,7 +32,7 @@ func (p *planner) variables(declared map[string]any) {
 		if !given {
 			value = declared[name]
 		}
-		typed, fits := typedLike(declared[name], value)
+		typed, fits := coerceParameter(declared[name], value)
 		if !fits {
 			preset, _ := schema.Encode(declared[name])
 			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.Line(string(preset), 60), text.Line(fmt.Sprint(value), 60))
@@ -42,8 +42,8 @@ func (p *planner) variables(declared map[string]any) {
 	}
 }
 
-// typedLike reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
-func typedLike(preset, value any) (typed any, fits bool) {
+// coerceParameter reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
+func coerceParameter(preset, value any) (typed any, fits bool) {
 	given, isText := value.(string)
 	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
 		return value, true
@@ -55,10 +55,10 @@ func typedLike(preset, value any) (typed any, fits bool) {
 	return typed, reflect.TypeOf(typed) == reflect.TypeOf(preset)
 }
 
-// shed drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
-func (p *planner) shed() {
+// dropUnusedVariables drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
+func (p *planner) dropUnusedVariables() {
 	for name, value := range p.plan.Variables {
-		if len(value) >= MaxVariable && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
+		if len(value) >= MaxVariableSize && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
 			return strings.Contains(s.Command+strings.Join(s.Verify, ""), name) ||
 				slices.ContainsFunc(slices.Collect(maps.Values(s.Script.Sources)), func(from Source) bool { return from.Variable == name })
 		}) {
@@ -67,5 +67,5 @@ func (p *planner) shed() {
 	}
 }
 
-// MaxVariable is about the most that Linux lets a variable hold.
-const MaxVariable = 120 << 10
+// MaxVariableSize is about the most that Linux lets a variable hold.
+const MaxVariableSize = 120 << 10

@@ -25,14 +25,14 @@ type Release struct {
 	position int
 	script   plan.Script
 	run      func() (*Row, error)
-	// found has the values that are not from an item. The items of one step share it.
-	found map[string]json.RawMessage
+	// cache has the values that are not from an item. The items of one step share it.
+	cache map[string]json.RawMessage
 }
 
 // NewRelease reads what is left to decide about a task of a run.
 func NewRelease(tx *store.Tx, task *taskdb.Row) (*Release, error) {
 	var doc []byte
-	r := &Release{tx: tx, task: task, found: map[string]json.RawMessage{}, run: sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })}
+	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}, run: sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })}
 	_, err := store.Rows(tx, func(*struct{}) []any { return []any{&r.step, &r.position, &doc} }, "SELECT step, position, doc FROM steps WHERE task_id = ?", task.ID)
 	return r, cmp.Or(err, json.Unmarshal(doc, &r.script))
 }
@@ -59,14 +59,14 @@ func resultsOf(t *taskdb.Row) results {
 	return r
 }
 
-// find returns the value of a reference. It is nil if that is absent, and null if its step was skipped.
-func (r *Release) find(name string) (value json.RawMessage, err error) {
-	value, known := r.found[name]
+// lookup returns the value of a reference. It is nil if that is absent, and null if its step was skipped.
+func (r *Release) lookup(name string) (value json.RawMessage, err error) {
+	value, known := r.cache[name]
 	if from := r.script.Sources[name]; from.IsItem() {
-		value = plan.Dig(r.script.Item, from.Path)
+		value = plan.ValueAt(r.script.Item, from.Path)
 	} else if !known {
 		value, err = r.read(from)
-		r.found[name] = value
+		r.cache[name] = value
 	}
 	return value, err
 }
@@ -77,22 +77,22 @@ func (r *Release) read(from plan.Source) (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		return plan.Dig(run.Variables[from.Variable], from.Path), nil
+		return plan.ValueAt(run.Variables[from.Variable], from.Path), nil
 	}
 	earlier, err := taskdb.StepTask(r.tx, r.task.RunID, from.Step)
 	if err != nil {
 		return nil, err
 	}
 	all, err := schema.Encode(resultsOf(earlier))
-	if value := plan.Dig(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
+	if value := plan.ValueAt(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
 		return value, err
 	}
 	return json.RawMessage("null"), err
 }
 
-// need is find for what must be there.
-func (r *Release) need(name string) (json.RawMessage, error) {
-	value, err := r.find(name)
+// require is find for what must be there.
+func (r *Release) require(name string) (json.RawMessage, error) {
+	value, err := r.lookup(name)
 	if from := r.script.Sources[name]; value == nil && err == nil && from.IsItem() {
 		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
 	} else if value == nil && err == nil {
@@ -107,7 +107,7 @@ func (r *Release) Skip() (reason string, err error) {
 	if c == nil || r.script.Expanded || r.FansOut() && r.usesItem() {
 		return "", nil
 	}
-	if holds, err := c.Holds(r.find); holds || err != nil {
+	if holds, err := c.Evaluate(r.lookup); holds || err != nil {
 		return "", err
 	}
 	return "its condition `" + text.Line(c.Written, 200) + "` is false", nil
@@ -122,7 +122,7 @@ func (r *Release) Fill() error {
 	if r.script.Template == nil {
 		return nil
 	}
-	t, err := r.script.Template.Fill(r.need)
+	t, err := r.script.Template.Fill(r.require)
 	if err == nil {
 		r.task.Description, r.task.Input, r.task.Env = t.Description, t.Input, t.Env
 	}
@@ -151,7 +151,7 @@ func (r *Release) Expand() (made []*Release, err error) {
 		if err := addStep(r.tx, task.RunID, fmt.Sprintf("%s[%d]", r.step, i), r.position, i, task.ID, each); err != nil {
 			return nil, err
 		}
-		made = append(made, &Release{tx: r.tx, task: &task, script: each, run: r.run, found: r.found})
+		made = append(made, &Release{tx: r.tx, task: &task, script: each, run: r.run, cache: r.cache})
 	}
 	if r.script.Expanded = len(made) > 0; r.script.Expanded {
 		r.script.List, r.script.ForEach = nil, cmp.Or(r.script.ForEach, "its list")
@@ -163,7 +163,7 @@ func (r *Release) items() ([]json.RawMessage, error) {
 	list := r.script.List
 	if list == nil {
 		var err error
-		if list, err = r.need(r.script.ForEach); err != nil || string(list) == "null" {
+		if list, err = r.require(r.script.ForEach); err != nil || string(list) == "null" {
 			return nil, err
 		}
 	}
@@ -198,7 +198,7 @@ func (r *Release) Gather() ([]*taskdb.Row, error) {
 		}
 	}
 	data, err := schema.Encode(gathered)
-	if len(data) > plan.MaxFilled {
+	if len(data) > plan.MaxFilledSize {
 		return nil, plan.StepError("the results of its items are larger than the limit of 16 MiB")
 	}
 	r.task.Output, r.task.Verified = &tasks.Output{Text: strings.Join(texts, "\n"), Data: data}, ran > 0 && verified == ran

@@ -32,7 +32,7 @@ type Row struct {
 	Cancelled bool `json:"cancelled,omitempty"`
 }
 
-type change struct {
+type eventData struct {
 	RunID  string       `json:"runId,omitempty"`
 	Name   string       `json:"name"`
 	Status tasks.Status `json:"status,omitempty"`
@@ -99,13 +99,13 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 	if err != nil || status == was {
 		return err
 	}
-	return events.Append(tx, eventType, r.ID, change{r.ID, r.Name, status, r.Error})
+	return events.Append(tx, eventType, r.ID, eventData{r.ID, r.Name, status, r.Error})
 }
 
 // SetBudget replaces a run's budget.
 func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
 	r.Budget = limit
-	return cmp.Or(Save(tx, r, r.Status), events.Append(tx, "workflow:changed", r.ID, change{RunID: r.ID, Name: r.Name}))
+	return cmp.Or(Save(tx, r, r.Status), events.Append(tx, "workflow:changed", r.ID, eventData{RunID: r.ID, Name: r.Name}))
 }
 
 // Verdict returns the status that a run's tasks give it.
@@ -145,7 +145,7 @@ func (r *Row) Describe(tx *store.Tx) (workflows.Run, error) {
 func (r *Row) Environment(task *taskdb.Row) map[string]string {
 	env := map[string]string{}
 	for name, value := range r.Variables {
-		if plan.VariableName().MatchString(name) && (len(value) < plan.MaxVariable || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
+		if plan.VariableName().MatchString(name) && (len(value) < plan.MaxVariableSize || strings.Contains(task.Command+strings.Join(task.Verify, ""), name)) {
 			env[name] = plan.AsText(value)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
-// lateness is how long after its time a slot is still not a missed one.
-const lateness = time.Minute
+// gracePeriod is how long after its time a slot is still not a missed one.
+const gracePeriod = time.Minute
 
 // Timing asks for a schedule. It is the input of workflow/schedule.
 type Timing struct {
@@ -74,7 +74,7 @@ func (s *ScheduleRow) Remove(tx *store.Tx) error {
 
 // Announce appends an event about the schedule.
 func (s *ScheduleRow) Announce(tx *store.Tx, eventType, message string) error {
-	return events.Append(tx, eventType, s.Source, change{Name: s.Name, Error: message})
+	return events.Append(tx, eventType, s.Source, eventData{Name: s.Name, Error: message})
 }
 
 // Describe returns the schedule with its next times.
@@ -102,7 +102,7 @@ func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, passed 
 		s.NextAt = time.Time{}
 		return slot, "", err
 	}
-	due, missed := s.NextAt, now.Sub(s.NextAt) > lateness && times.Next(now.Add(-lateness)).After(now)
+	due, missed := s.NextAt, now.Sub(s.NextAt) > gracePeriod && times.Next(now.Add(-gracePeriod)).After(now)
 	s.NextAt = times.Next(now)
 	switch busy = busy || !slot.IsZero(); {
 	case missed && !*s.CatchUp:

@@ -18,8 +18,8 @@ import (
 
 var priorities = map[string]int{"low": 3, "normal": 5, "medium": 5, "high": 8, "urgent": 10, "critical": 10}
 
-// decisive are keys, folded, that would change what runs. Each has what to write in its place.
-var decisive = map[string]string{
+// unsupportedKeys are keys, folded, that would change what runs. Each has what to write in its place.
+var unsupportedKeys = map[string]string{
 	"loops": "use forEach, or verify with retries", "loop": "use forEach, or verify with retries", "matrix": "use forEach", "withitems": "use forEach",
 	"onsuccess": "give the later step depends", "onfailure": `use allowFailure, and give the later step a condition such as a.status == "failed"`,
 	"onerror": "use allowFailure", "continueonerror": "use allowFailure",
@@ -31,16 +31,16 @@ var decisive = map[string]string{
 	"requiresapproval": "use approval", "requireapproval": "use approval", "approve": "use approval", "idempotencykey": "give it to workflow/execute",
 }
 
-// misplaced are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
-var misplaced = map[string]string{
+// misplacedKeys are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
+var misplacedKeys = map[string]string{
 	"budget": "under settings", "timeout": "under settings", "maxconcurrency": "under settings", "failurepolicy": "under settings", "retrypolicy": "under settings",
 	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "approval": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
 }
 
-// inert are keys that are known to do nothing here, however like one of ours they look.
-var inert = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
+// ignoredKeys are keys that are known to do nothing here, however like one of ours they look.
+var ignoredKeys = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
 
-var index = text.Pattern(`\[\d+\]`)
+var listIndex = text.Pattern(`\[\d+\]`)
 
 // objects yields the objects in a list, by position.
 func objects(list any) iter.Seq2[int, map[string]any] {
@@ -54,8 +54,8 @@ func objects(list any) iter.Seq2[int, map[string]any] {
 	}
 }
 
-// respell rewrites the values that have more than one form.
-func (p *planner) respell(tree map[string]any) {
+// normalize rewrites the values that have more than one form.
+func (p *planner) normalize(tree map[string]any) {
 	for i, s := range objects(tree["tasks"]) {
 		at := fmt.Sprintf("tasks[%d].", i)
 		if condition, given := s["condition"]; given && condition == nil {
@@ -97,29 +97,29 @@ func (p *planner) respell(tree map[string]any) {
 				condition["id"] = id
 				list = append(list, condition)
 			}
-			tree["conditions"] = schema.Loosen(shape().Properties["conditions"], append([]any{}, list...))
+			tree["conditions"] = schema.Loosen(definitionSchema().Properties["conditions"], append([]any{}, list...))
 		}
 	}
 }
 
-// unknown warns once of each key that has no effect, and refuses one that was meant to have some.
-func (p *planner) unknown(report schema.Report) {
+// checkUnknownKeys warns once of each key that has no effect, and refuses one that was meant to have some.
+func (p *planner) checkUnknownKeys(report schema.Report) {
 	places := map[string]int{}
 	for _, path := range report.Unknown {
-		places[index().ReplaceAllString(path, "[]")]++
+		places[listIndex().ReplaceAllString(path, "[]")]++
 	}
 	for i, path := range report.Unknown {
 		key := schema.Fold(path[strings.LastIndexByte(path, '.')+1:])
 		meant := text.Nearest(key, slices.Values(report.Beside[i]))
-		general := index().ReplaceAllString(path, "[]")
+		general := listIndex().ReplaceAllString(path, "[]")
 		switch {
-		case decisive[key] != "" && !strings.HasPrefix(path, "agents"):
-			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, decisive[key])
+		case unsupportedKeys[key] != "" && !strings.HasPrefix(path, "agents"):
+			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, unsupportedKeys[key])
 		case schema.Fold(meant) == key:
 			p.problem(path, "%s is a second spelling of %s; keep one", path, meant)
-		case misplaced[key] != "" && !strings.Contains(path, "["):
-			p.problem(path, "%s belongs %s", path, misplaced[key])
-		case meant != "" && !slices.Contains(inert, key):
+		case misplacedKeys[key] != "" && !strings.Contains(path, "["):
+			p.problem(path, "%s belongs %s", path, misplacedKeys[key])
+		case meant != "" && !slices.Contains(ignoredKeys, key):
 			p.problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case places[general] == 1:
 			p.warn(path, "%s has no effect here", path)
@@ -130,28 +130,28 @@ func (p *planner) unknown(report schema.Report) {
 	}
 }
 
-// unify folds the other spellings of a definition into the first.
-func (p *planner) unify(d *definition) (sequential bool) {
+// mergeAliases folds the other spellings of a definition into the first.
+func (p *planner) mergeAliases(d *definition) (sequential bool) {
 	for _, id := range slices.Sorted(maps.Keys(d.Dependencies)) {
-		if s := p.step("dependencies."+id, "dependencies", id); s != nil {
+		if s := p.findStep("dependencies."+id, "dependencies", id); s != nil {
 			s.Depends = append(s.Depends, d.Dependencies[id]...)
 		}
 	}
 	for i, a := range d.Agents {
 		for _, id := range a.AssignedTasks {
-			if s := p.step(fmt.Sprintf("agents[%d].assignedTasks", i), "the agent "+a.ID, id); s != nil {
-				s.AssignTo = one(p, s.path, "the agent of step "+s.ID, s.AssignTo, a.ID)
+			if s := p.findStep(fmt.Sprintf("agents[%d].assignedTasks", i), "the agent "+a.ID, id); s != nil {
+				s.AssignTo = agreedValue(p, s.path, "the agent of step "+s.ID, s.AssignTo, a.ID)
 			}
 		}
 	}
 	for i := range d.Steps {
 		s := &d.Steps[i]
 		s.Depends = append(s.Depends, s.Dependencies...)
-		s.AssignTo = one(p, s.path, "the agent of step "+s.ID, s.AssignTo, s.AgentID, s.AssignToAgent)
+		s.AssignTo = agreedValue(p, s.path, "the agent of step "+s.ID, s.AssignTo, s.AgentID, s.AssignToAgent)
 	}
 	e := d.Execution
-	d.Settings.MaxConcurrency = one(p, "execution", "maxConcurrency", d.Settings.MaxConcurrency, e.MaxConcurrency, e.Parallelism.Max)
-	d.Settings.Timeout = one(p, "execution", "the run's timeout", d.Settings.Timeout, e.Timeout)
+	d.Settings.MaxConcurrency = agreedValue(p, "execution", "maxConcurrency", d.Settings.MaxConcurrency, e.MaxConcurrency, e.Parallelism.Max)
+	d.Settings.Timeout = agreedValue(p, "execution", "the run's timeout", d.Settings.Timeout, e.Timeout)
 	switch mode := schema.Fold(e.Mode); {
 	case mode == "sequential":
 		return true
@@ -163,8 +163,8 @@ func (p *planner) unify(d *definition) (sequential bool) {
 	return d.Parallel != nil && !*d.Parallel
 }
 
-// one returns a value that may be given in several places, which must agree.
-func one[T comparable](p *planner, path, what string, values ...T) T {
+// agreedValue returns a value that may be given in several places, which must agree.
+func agreedValue[T comparable](p *planner, path, what string, values ...T) T {
 	var unset T
 	first := cmp.Or(values...)
 	for _, value := range values {

@@ -47,14 +47,14 @@ type File struct {
 	Oldest   time.Time
 	Warnings []string
 
-	ctx      context.Context
-	spool    *os.File
-	out      *bufio.Writer
-	problems []string
-	extras   map[string]bool
+	ctx           context.Context
+	spool         *os.File
+	out           *bufio.Writer
+	problems      []string
+	unknownFields map[string]bool
 }
 
-var errEnough = errors.New("there are enough problems to report")
+var errStopReading = errors.New("there are enough problems to report")
 
 // Open opens a file that is within the limit, and returns its size.
 func Open(path string) (file *os.File, size int64, err error) {
@@ -81,7 +81,7 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 		return nil, err
 	}
 	os.Remove(spool.Name())
-	f := &File{Oldest: time.Now(), ctx: ctx, spool: spool, out: bufio.NewWriter(spool), extras: map[string]bool{}}
+	f := &File{Oldest: time.Now(), ctx: ctx, spool: spool, out: bufio.NewWriter(spool), unknownFields: map[string]bool{}}
 	limited := &io.LimitedReader{R: r, N: maxSize + 1}
 	in := bufio.NewReaderSize(document.Decoded(limited), 64<<10)
 	start, _ := in.Peek(1 << 10)
@@ -103,8 +103,8 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 		f.Close()
 		return nil, err
 	}
-	if len(f.extras) > 0 {
-		f.Warnings = append(f.Warnings, "these are not fields of an entry, so they are kept in its context: "+text.Line(strings.Join(slices.Sorted(maps.Keys(f.extras)), ", "), 300))
+	if len(f.unknownFields) > 0 {
+		f.Warnings = append(f.Warnings, "these are not fields of an entry, so they are kept in its context: "+text.Line(strings.Join(slices.Sorted(maps.Keys(f.unknownFields)), ", "), 300))
 	}
 	return f, nil
 }
@@ -114,14 +114,14 @@ func (f *File) Close() error { return f.spool.Close() }
 
 func (f *File) problem(line int, format string, args ...any) error {
 	if f.problems = append(f.problems, fmt.Sprintf("line %d: ", line)+fmt.Sprintf(format, args...)); len(f.problems) == maxProblems {
-		return errEnough
+		return errStopReading
 	}
 	return nil
 }
 
 // add takes the row that begins on a line.
 func (f *File) add(line int, r row) error {
-	e, err := r.entry(f.extras)
+	e, err := r.toEntry(f.unknownFields)
 	if err != nil {
 		return f.problem(line, "%v", err)
 	}

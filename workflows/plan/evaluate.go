@@ -18,8 +18,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Holds decides the condition. lookup returns nil for what is absent.
-func (c *Condition) Holds(lookup func(name string) (json.RawMessage, error)) (bool, error) {
+// Evaluate decides the condition. lookup returns nil for what is absent.
+func (c *Condition) Evaluate(lookup func(name string) (json.RawMessage, error)) (bool, error) {
 	values, shown := map[string]any{}, []string{}
 	for i, name := range c.References {
 		encoded, err := lookup(name)
@@ -31,7 +31,7 @@ func (c *Condition) Holds(lookup func(name string) (json.RawMessage, error)) (bo
 		if slices.Contains(c.Quoted, i) {
 			value = AsText(encoded)
 		}
-		values[placeholder(i)], shown = typed(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
+		values[placeholder(i)], shown = withIntegers(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
 	}
 	var result any
 	program, err := c.compile()
@@ -51,8 +51,8 @@ func (c *Condition) Holds(lookup func(name string) (json.RawMessage, error)) (bo
 func (c *Condition) compile() (*vm.Program, error) {
 	turns := 0
 	turn := expr.Function("$turn", func(...any) (any, error) {
-		if turns++; turns > maxTurns {
-			return nil, fmt.Errorf("its loops take more than the limit of %d turns; work it out in a step", maxTurns)
+		if turns++; turns > maxIterations {
+			return nil, fmt.Errorf("its loops take more than the limit of %d turns; work it out in a step", maxIterations)
 		}
 		return nil, nil
 	})
@@ -60,7 +60,7 @@ func (c *Condition) compile() (*vm.Program, error) {
 	for i := range c.References {
 		names[placeholder(i)] = types.Any
 	}
-	return expr.Compile(c.Expression, expr.Env(names), expr.Patch(absentIsFalse{}), expr.Patch(countTurns{}), turn)
+	return expr.Compile(c.Expression, expr.Env(names), expr.Patch(absentIsFalse{}), expr.Patch(countIterations{}), turn)
 }
 
 // explain returns what went wrong, without the rewritten expression.
@@ -71,8 +71,8 @@ func (c *Condition) explain(err error) string {
 	return err.Error()
 }
 
-// typed returns a JSON value with its whole numbers as integers, which % needs.
-func typed(value any) any {
+// withIntegers returns a JSON value with its whole numbers as integers, which % needs.
+func withIntegers(value any) any {
 	switch v := value.(type) {
 	case float64:
 		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
@@ -80,11 +80,11 @@ func typed(value any) any {
 		}
 	case []any:
 		for i := range v {
-			v[i] = typed(v[i])
+			v[i] = withIntegers(v[i])
 		}
 	case map[string]any:
 		for key := range v {
-			v[key] = typed(v[key])
+			v[key] = withIntegers(v[key])
 		}
 	}
 	return value
@@ -107,13 +107,13 @@ func (absentIsFalse) Visit(node *ast.Node) {
 	}
 }
 
-// maxTurns bounds the loops of a condition, since it is decided in a transaction that every other write waits for.
-const maxTurns = 5_000_000
+// maxIterations bounds the loops of a condition, since it is decided in a transaction that every other write waits for.
+const maxIterations = 5_000_000
 
-// countTurns has each turn of a loop such as all or filter call $turn.
-type countTurns struct{}
+// countIterations has each turn of a loop such as all or filter call $turn.
+type countIterations struct{}
 
-func (countTurns) Visit(node *ast.Node) {
+func (countIterations) Visit(node *ast.Node) {
 	if n, ok := (*node).(*ast.PredicateNode); ok {
 		n.Node = &ast.SequenceNode{Nodes: []ast.Node{&ast.CallNode{Callee: &ast.IdentifierNode{Value: "$turn"}}, n.Node}}
 	}
