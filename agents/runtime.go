@@ -40,31 +40,31 @@ type Job struct {
 	Dir string
 	// TempDir is private, and is removed after the attempt.
 	TempDir string
-	// Env is the environment for any process that the runtime starts. Those that have it are ended with the attempt.
+	// Env is the environment for any process that the runtime starts. Processes that have it are killed when the attempt ends.
 	Env []string
 	// URL and Token reach the daemon's tools, at URL + "/mcp", for as long as the attempt runs.
 	URL, Token string
 	// Log receives the transcript that tasks/logs shows. It is safe for concurrent use.
 	Log io.Writer
 
-	// Conversation is the last one that an earlier attempt on this runtime reported, to go on with if that can be done.
+	// Conversation is the last Progress.Conversation of an earlier attempt on this runtime. The runtime may resume it;
 	// Prompt is complete either way.
 	Conversation string
-	// MaxUSD is what the attempt may spend, or 0 for no limit. A runtime that can keep to it fails with tasks.KindBudget there.
+	// MaxUSD is what the attempt may spend, or 0 for no limit. A runtime that can enforce it fails with tasks.KindBudget at the limit.
 	MaxUSD float64
 	// Ask is nil unless a person must allow each of the agent's actions. It waits for their answer, and returns an error for a no.
-	// A runtime that cannot ask must then fail.
+	// If Ask is set, a runtime that cannot ask must fail.
 	Ask func(ctx context.Context, tool string, input json.RawMessage) error
 	// Report tells the daemon how the attempt is going. Like writing to Log, it shows that the attempt has not stalled.
 	// It is safe for concurrent use.
 	Report func(Progress)
 }
 
-// Progress is what a Runtime knows while it runs. Fields that are zero leave what was reported before.
+// Progress is what a Runtime knows while it runs. Zero fields keep their earlier values.
 type Progress struct {
-	// Conversation is the runtime's own text for finding this conversation again. It is stored at once, so it outlives a crash.
+	// Conversation is the runtime's own id for resuming this conversation. It is stored at once, so it survives a crash.
 	Conversation string
-	// Usage is that of this attempt so far. The attempt is stopped if that is all it may spend, so leave the final total to the Result.
+	// Usage is the attempt's total so far. Reaching the budget stops the attempt, so report the final total only in the Result.
 	Usage tasks.Usage
 }
 
@@ -77,7 +77,7 @@ type LimitError struct {
 
 func (e *LimitError) Error() string { return e.Message }
 
-// Result is what an agent answered. Whether the task is done is for the daemon's checks to say.
+// Result is what an agent answered. The daemon's checks decide whether the task is done.
 type Result struct {
 	Text       string
 	StatusCode int

@@ -31,12 +31,12 @@ const (
 	Skipped   Status = "skipped" // a workflow's step whose condition was false
 )
 
-// Ended reports whether the task will do no more unless it is retried.
+// Ended reports whether the task has reached a final status, which only a retry changes.
 func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled || s == Skipped }
 
 // Changes is what a task did in its worktree.
 type Changes struct {
-	// Branch is empty once it has been deleted, because its base holds all that it did.
+	// Branch is empty once the branch has been deleted, because the base has all of its commits.
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit"`
 	// From is the commit that Files are compared with.
@@ -84,14 +84,14 @@ type Task struct {
 	CompletedAt time.Time `json:"completedAt,omitzero" jsonschema:"When it ended"`
 }
 
-// Label returns a few words that tell the task from others.
+// Label returns a short title: the task's name, or else the start of its description.
 func (t Task) Label() string { return cmp.Or(t.Name, text.Line(t.Description, 60)) }
 
 // Attempt is one try at a task.
 type Attempt struct {
 	Number  int    `json:"number"`
 	AgentID string `json:"agentId,omitempty"`
-	// Node is the worker or the daemon that made it, where there are several.
+	// Node is the worker or the daemon that ran the attempt, in a cluster.
 	Node      string    `json:"node,omitempty"`
 	StartedAt time.Time `json:"startedAt"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
@@ -105,7 +105,7 @@ type Attempt struct {
 type Output struct {
 	// Text is a command's standard output, or an agent's final answer.
 	Text string `json:"text"`
-	// Data is the JSON object written to the file $CLAUDE_FLOW_OUTPUT, else Text where that is one.
+	// Data is the JSON object written to the file $CLAUDE_FLOW_OUTPUT, or else Text if that is a JSON object.
 	Data       json.RawMessage `json:"data,omitempty"`
 	StatusCode int             `json:"statusCode"`
 }

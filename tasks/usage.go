@@ -1,6 +1,6 @@
 package tasks
 
-// Usage is what a model was asked for. What a runtime did not report is absent, and never zero.
+// Usage counts tokens and cost. A figure that the runtime did not report is left out of the JSON, rather than shown as zero.
 type Usage struct {
 	InputTokens  int64   `json:"inputTokens,omitempty" jsonschema:"Tokens read, cached ones included"`
 	OutputTokens int64   `json:"outputTokens,omitempty" jsonschema:"Tokens written"`

@@ -13,11 +13,11 @@ type Pause struct {
 	Until   time.Time `json:"until,omitzero"`
 	// Reason says what happened and what to do.
 	Reason string `json:"reason,omitempty"`
-	// Fixed says that the provider set the time, so nothing that a person does here can shorten it.
+	// Fixed is set if the provider chose Until, so a person cannot end the pause early.
 	Fixed bool `json:"fixed,omitempty"`
-	// Login says that it waits for a person to log in.
+	// Login is set if the runtime waits for a person to log in.
 	Login bool `json:"login,omitempty"`
-	// Failures counts the runtime's own failures in a row.
+	// Failures counts the runtime's own consecutive failures.
 	Failures int `json:"failures,omitempty"`
 }
 
@@ -42,9 +42,10 @@ func (p Pause) Describe() string {
 // Save stores the pause.
 func (p Pause) Save(tx *store.Tx) error {
 	return tx.Exec("INSERT INTO pauses (runtime, doc) VALUES (?, ?) ON CONFLICT (runtime) DO UPDATE SET doc = excluded.doc", p.Runtime, store.JSON{V: p})
+
 }
 
-// Lift ends the pause and forgets the failures.
+// Lift ends the pause and resets the count of failures.
 func (p Pause) Lift(tx *store.Tx) error {
 	return tx.Exec("DELETE FROM pauses WHERE runtime = ?", p.Runtime)
 }

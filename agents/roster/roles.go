@@ -1,8 +1,6 @@
 package roster
 
-import (
-	"strings"
-)
+import "strings"
 
 var roles = map[string]string{
 	"coordinator": "You are a coordinator. Split the goal into tasks that can be done side by side, and delegate each with tasksCreate. " +

@@ -1,7 +1,7 @@
 // Package roster keeps the roster of agents in the store, and which runtimes are paused.
 //
 // An agent is a record, not a process: a role, a runtime and limits, under which attempts are started.
-// A Row is the public agents.Agent with what only the daemon needs. Start at Eligible, which matches agents to a lane of the queue.
+// A Row is the public agents.Agent plus fields that only the daemon needs. Start at Eligible, which matches agents to a lane of the queue.
 package roster
 
 import (
@@ -16,11 +16,11 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Row is an agent as it is stored, with what callers do not see.
+// Row is an agent as it is stored, with fields that the API hides.
 type Row struct {
 	agents.Agent
 	Environment map[string]string `json:"environment,omitempty"`
-	// EndedWithRun says that it comes back if its run is reopened.
+	// EndedWithRun is set if the agent was terminated because its run ended. Reopening the run revives it.
 	EndedWithRun bool `json:"endedWithRun,omitempty"`
 }
 
@@ -33,7 +33,7 @@ type Change struct {
 	Reason  string        `json:"reason,omitempty"`
 }
 
-// Insert stores a new agent, filling in the defaults. runID is empty unless it is a workflow's own.
+// Insert stores a new agent, filling in the defaults. runID is empty unless a workflow declared the agent.
 func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
 	r := &Row{Environment: s.Environment, Agent: agents.Agent{
 		ID: store.NewID("agent"), SessionID: store.NewID("session"), Name: s.Name, Type: s.Type,
@@ -48,7 +48,7 @@ func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
 	err := tx.Exec("INSERT INTO agents (id, ending, name, type, run_id, live, doc) VALUES (?, ?, ?, ?, ?, 1, ?)",
 		r.ID, store.Ending(r.ID), r.Name, r.Type, runID, store.JSON{V: r})
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "cannot store the agent %s", r.Name)
 	}
 	if err := store.Count(tx, "agents."+string(agents.Idle), 1); err != nil {
 		return nil, err
@@ -56,13 +56,13 @@ func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
 	return r, Announce(tx, r, "agent:spawned", "")
 }
 
-// Save stores a change to an agent, and announces its status if that is new.
+// Save stores a change to an agent, and appends an event if its status changed.
 func Save(tx *store.Tx, r *Row, status agents.Status, reason string) error {
 	was := r.Status
 	r.Status = status
 	err := tx.Exec("UPDATE agents SET live = ?, doc = ? WHERE id = ?", store.Flag(status != agents.Terminated), store.JSON{V: r}, r.ID)
 	if err != nil || was == status {
-		return err
+		return fault.Wrap(err, "cannot save the agent %s", r.Name)
 	}
 	if err := store.Count(tx, "agents."+string(was), -1); err != nil {
 		return err
@@ -78,7 +78,8 @@ func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
 	return events.Append(tx, eventType, r.ID, Change{AgentID: r.ID, Name: r.Name, Type: r.Type, Status: r.Status, Reason: reason})
 }
 
-// Get returns the agent with the given id, name, or ending of an id. A name means a live agent if there is one, and the project's before a run's.
+// Get returns the agent with the given id, name, or ending of an id.
+// Among agents of one name, a live agent comes before a terminated one, and the project's before a run's.
 func Get(tx *store.Tx, ref string) (*Row, error) {
 	if r, err := store.First(store.Often[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
 		return r, err
@@ -117,12 +118,13 @@ func Live(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM agents WHERE live = 1")
 }
 
-// OfRun returns a run's own agents, or with "" those of no run. live says whether to return the live or the terminated.
+// OfRun returns the live or the terminated agents of a run. An empty runID selects the agents that belong to no run.
 func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
 	return store.Often[Row](tx, "agents", "WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
 }
 
-// Eligible returns the live agents that may take the tasks in a lane, oldest first. In a run, its own agents come before all others.
+// Eligible returns the live agents that may take the tasks in a lane, oldest first.
+// For a run's lane these are the run's own agents, or the project's if none of those fits.
 func Eligible(tx *store.Tx, lane taskdb.Lane) ([]*Row, error) {
 	if lane.AgentID != "" {
 		return store.Often[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)

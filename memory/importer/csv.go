@@ -51,7 +51,7 @@ func (k *crPreserver) Read(p []byte) (int, error) {
 		case b == '"':
 			k.quoted = !k.quoted
 		case b == crPlaceholder:
-			p[i]-- // as invalid as it was
+			p[i]-- // still invalid UTF-8, but not the placeholder
 		case b == '\r' && k.quoted:
 			p[i] = crPlaceholder
 		}
@@ -77,7 +77,8 @@ func (f *File) readCSV(in *bufio.Reader) error {
 		return f.problem(1, "this is neither JSON nor CSV with a header: no line near the top names a column content (or value); a Markdown export is only for reading")
 	}
 	for i, name := range header {
-		if header[i] = strings.TrimSpace(name); header[i] != "" && slices.Contains(header[:i], header[i]) {
+		header[i] = strings.TrimSpace(name)
+		if header[i] != "" && slices.Contains(header[:i], header[i]) {
 			return f.problem(above, "two columns are named %q; rename one", name)
 		}
 	}
@@ -94,7 +95,8 @@ func (f *File) readCSV(in *bufio.Reader) error {
 		}
 		line, _ := r.FieldPos(0)
 		for i, cell := range cells {
-			if cells[i] = strings.ReplaceAll(cell, string([]byte{crPlaceholder}), "\r"); crlf { // whatever changed the line ends changed those in cells too
+			cells[i] = strings.ReplaceAll(cell, string([]byte{crPlaceholder}), "\r")
+			if crlf { // whatever changed the line ends changed those in cells too
 				cells[i] = strings.ReplaceAll(cells[i], "\r\n", "\n")
 			}
 		}

@@ -1,14 +1,13 @@
 // Package importer reads the files that memory is imported from.
 //
-// A file is checked as a whole, and its rows are set aside on disk meanwhile.
-// So a large one takes little memory, and what is imported is what was checked.
-// Start at Read. JSON and CSV both become rows, and row.entry makes an entry of each.
+// A file is checked as a whole, and its rows are spooled to disk meanwhile.
+// So a large file takes little memory, and what is imported is what was checked.
+// Start at Read. JSON and CSV both become rows, and row.toEntry makes an entry of each.
 package importer
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,7 +77,7 @@ func Open(path string) (file *os.File, size int64, err error) {
 func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 	spool, err := os.CreateTemp("", "claude-flow-import")
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "cannot spool the rows")
 	}
 	os.Remove(spool.Name())
 	f := &File{Oldest: time.Now(), ctx: ctx, spool: spool, out: bufio.NewWriter(spool), unknownFields: map[string]bool{}}
@@ -99,7 +98,10 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 	} else if len(f.problems) > 0 {
 		err = &fault.Error{Kind: fault.Invalid, Message: strings.Join(f.problems, "; ") + "; nothing was imported", Problems: f.problems}
 	}
-	if err = cmp.Or(err, f.out.Flush()); err != nil {
+	if err == nil {
+		err = fault.Wrap(f.out.Flush(), "cannot spool the rows")
+	}
+	if err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -113,24 +115,31 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 func (f *File) Close() error { return f.spool.Close() }
 
 func (f *File) problem(line int, format string, args ...any) error {
-	if f.problems = append(f.problems, fmt.Sprintf("line %d: ", line)+fmt.Sprintf(format, args...)); len(f.problems) == maxProblems {
+	f.problems = append(f.problems, fmt.Sprintf("line %d: ", line)+fmt.Sprintf(format, args...))
+	if len(f.problems) == maxProblems {
 		return errStopReading
 	}
 	return nil
 }
 
-// add takes the row that begins on a line.
+// add checks and spools the row that begins on a line.
 func (f *File) add(line int, r row) error {
 	e, err := r.toEntry(f.unknownFields)
 	if err != nil {
 		return f.problem(line, "%v", err)
 	}
-	if f.Rows++; !e.Timestamp.IsZero() && e.Timestamp.Before(f.Oldest) {
+	f.Rows++
+	if !e.Timestamp.IsZero() && e.Timestamp.Before(f.Oldest) {
 		f.Oldest = e.Timestamp
 	}
 	data, err := schema.Encode(e)
-	_, writeErr := f.out.Write(append(data, '\n'))
-	return cmp.Or(err, writeErr, f.ctx.Err())
+	if err != nil {
+		return err
+	}
+	if _, err := f.out.Write(append(data, '\n')); err != nil {
+		return err
+	}
+	return f.ctx.Err()
 }
 
 // Batches calls take with the rows in order, a few at a time, as JSON Lines.

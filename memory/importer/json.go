@@ -41,7 +41,7 @@ func (j *jsonReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// lineAt must be asked in the order of the file.
+// lineAt must be called with offsets in ascending order.
 func (j *jsonReader) lineAt(offset int64) int {
 	for len(j.newlines) > 0 && j.newlines[0] < offset {
 		j.newlines, j.line = j.newlines[1:], j.line+1
@@ -57,7 +57,8 @@ func (f *File) readJSON(in *bufio.Reader) (err error) {
 		j.decoder.More() // which moves to where the next value begins
 		line := j.lineAt(j.decoder.InputOffset())
 		var token json.Token
-		switch token, err = j.decoder.Token(); {
+		token, err = j.decoder.Token()
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -87,19 +88,20 @@ func (j *jsonReader) syntaxErrorLine() int {
 	return j.lineAt(offset)
 }
 
-// readValue returns the next one, and the line that it begins on.
+// readValue returns the next value, and the line that it begins on.
 func (j *jsonReader) readValue() (value json.RawMessage, line int, err error) {
 	if err := j.decoder.Decode(&value); err != nil {
 		return nil, 0, err
 	}
-	if line = j.lineAt(j.decoder.InputOffset() - int64(len(value))); !utf8.Valid(value) {
+	line = j.lineAt(j.decoder.InputOffset() - int64(len(value)))
+	if !utf8.Valid(value) {
 		_ = j.problem(line, notUTF8)
 		err = errStopReading
 	}
 	return value, line, err
 }
 
-// readList reads the rest of one. Its objects that isEntry accepts are entries, in a namespace unless they name one. It returns the other items.
+// readList reads the rest of a list. Objects that isEntry accepts become entries, by default in namespace. It returns the other items.
 func (j *jsonReader) readList(namespace string, isEntry func(row) bool) (others []json.RawMessage, err error) {
 	for j.decoder.More() {
 		item, line, err := j.readValue()
@@ -107,7 +109,8 @@ func (j *jsonReader) readList(namespace string, isEntry func(row) bool) (others 
 			return nil, err
 		}
 		var r row
-		switch _ = json.Unmarshal(item, &r); { // r stays nil for anything but an object
+		_ = json.Unmarshal(item, &r) // r stays nil for anything but an object
+		switch {
 		case !isEntry(r):
 			others = append(others, item)
 		case r == nil:
@@ -126,9 +129,9 @@ func (j *jsonReader) readList(namespace string, isEntry func(row) bool) (others 
 	return others, err
 }
 
-// readObject reads the rest of one at the top, which is an entry or holds lists of them. Only reading on can tell which.
+// readObject reads the rest of a top-level object, which turns out to be either an entry or a container of lists of entries.
 func (j *jsonReader) readObject(line int) error {
-	own, holds := row{}, false
+	own, hasEntries := row{}, false
 	stray := 0 // the line of an object that is in a list, but has no content
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
@@ -150,10 +153,11 @@ func (j *jsonReader) readObject(line int) error {
 			namespace = ""
 		}
 		others, err := j.readList(namespace, func(r row) bool {
-			if holds = holds || r.has("content"); !holds && r != nil && fieldOf(name) == "" {
+			hasEntries = hasEntries || r.has("content")
+			if !hasEntries && r != nil && fieldOf(name) == "" {
 				stray = cmp.Or(stray, j.line)
 			}
-			return holds
+			return hasEntries
 		})
 		if err != nil {
 			return err
@@ -165,11 +169,11 @@ func (j *jsonReader) readObject(line int) error {
 	switch {
 	case err != nil || len(own) == 0:
 		return err
-	case holds && (own.has("content") || own.has("key")):
+	case hasEntries && (own.has("content") || own.has("key")):
 		return j.problem(line, "this object is an entry, and also has a list of entries; put its content first, or make it one or the other")
 	case stray > 0 && !own.has("content"):
 		return j.problem(stray, "the entry has no content")
-	case !holds:
+	case !hasEntries:
 		return j.add(line, own)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {

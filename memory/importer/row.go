@@ -46,14 +46,14 @@ func asText(value json.RawMessage) string {
 	return string(compact)
 }
 
-// toEntry makes an entry of the row, and notes in extras the names that no field has.
-func (r row) toEntry(extras map[string]bool) (*memory.Entry, error) {
+// toEntry converts the row, and adds to unknown the names that are not fields of an entry.
+func (r row) toEntry(unknown map[string]bool) (*memory.Entry, error) {
 	known, other := map[string]string{}, map[string]json.RawMessage{}
 	for name, value := range r {
 		switch field, s := fieldOf(name), asText(value); {
 		case s == "":
 		case field == "":
-			other[name], extras[name] = value, true
+			other[name], unknown[name] = value, true
 		case known[field] != "":
 			return nil, fmt.Errorf("it has two fields for the %s; keep one", field)
 		default:
@@ -65,13 +65,23 @@ func (r row) toEntry(extras map[string]bool) (*memory.Entry, error) {
 		ID: word("id"), Namespace: known["namespace"], Key: known["key"], Type: strings.ToLower(word("type")), Content: known["content"],
 		AgentID: known["agentId"], SessionID: known["sessionId"], TaskID: word("taskId"), ParentID: word("parentId"),
 	}
-	var errs [5]error
-	e.Version, errs[0] = parseVersion(word("version"))
-	e.Tags, errs[1] = parseTags(word("tags"))
-	e.Context, errs[2] = parseContext(word("context"), other)
-	e.Timestamp, errs[3] = parseTime("timestamp", word("timestamp"))
-	e.ExpiresAt, errs[4] = parseTime("expiresAt", word("expiresAt"))
-	return e, cmp.Or(cmp.Or(errs[:]...), memorydb.Complete(e))
+	var err error
+	if e.Version, err = parseVersion(word("version")); err != nil {
+		return nil, err
+	}
+	if e.Tags, err = parseTags(word("tags")); err != nil {
+		return nil, err
+	}
+	if e.Context, err = parseContext(word("context"), other); err != nil {
+		return nil, err
+	}
+	if e.Timestamp, err = parseTime("timestamp", word("timestamp")); err != nil {
+		return nil, err
+	}
+	if e.ExpiresAt, err = parseTime("expiresAt", word("expiresAt")); err != nil {
+		return nil, err
+	}
+	return e, memorydb.Complete(e)
 }
 
 func parseVersion(s string) (int, error) {

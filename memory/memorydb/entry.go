@@ -2,7 +2,7 @@
 //
 // Each version is a row with a number of its own, seq. version_of has the entry's id, and id is set only on the current one.
 // The search index is written in the entry's own transaction, so the two never disagree.
-// Start at Store and Find. terms.go makes words of text, index.go stores those, and search.go ranks by them.
+// Start at Store and Find. terms.go splits text into terms, index.go stores them, and search.go ranks by them.
 package memorydb
 
 import (
@@ -55,6 +55,11 @@ func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
 	return e, err
 }
 
+// entryWhere returns the first version that matches an SQL condition, or nil.
+func entryWhere(tx *store.Tx, condition string, args ...any) (*memory.Entry, error) {
+	return store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE "+condition, args...))
+}
+
 var (
 	entryTypes = []string{"observation", "insight", "decision", "artifact", "error"}
 	idPattern  = text.Pattern(`^[\w.:-]{0,100}$`)
@@ -82,18 +87,25 @@ func Complete(e *memory.Entry) error {
 	case schema.Depth(e.Context) > schema.MaxDepth:
 		return fault.New(fault.Invalid, "context is nested deeper than the limit of %d", schema.MaxDepth)
 	}
-	tags := []string{}
-	err := checkLabel("key", e.Key, 500)
-	for name, label := range map[string]string{"namespace": e.Namespace, "agentId": e.AgentID, "sessionId": e.SessionID, "taskId": e.TaskID, "parentId": e.ParentID} {
-		err = cmp.Or(err, checkLabel(name, label, 200))
+	if err := checkLabel("key", e.Key, 500); err != nil {
+		return err
 	}
+	for name, label := range map[string]string{"namespace": e.Namespace, "agentId": e.AgentID, "sessionId": e.SessionID, "taskId": e.TaskID, "parentId": e.ParentID} {
+		if err := checkLabel(name, label, 200); err != nil {
+			return err
+		}
+	}
+	tags := []string{}
 	for _, tag := range e.Tags {
-		if err = cmp.Or(err, checkLabel("a tag", tag, 200)); !slices.Contains(tags, tag) {
+		if err := checkLabel("a tag", tag, 200); err != nil {
+			return err
+		}
+		if !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
 	}
 	e.Tags = tags
-	return err
+	return nil
 }
 
 func checkLabel(name, label string, limit int) error {

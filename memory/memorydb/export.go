@@ -15,7 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// A page of an export ends at about so many bytes, or at so many entries.
+// A page of an export ends at about pageBytes, or at pageEntries.
 const pageBytes, pageEntries = 512 << 10, 2000
 
 // Selection asks for a page of an export. It is the input of memory/export.
@@ -56,7 +56,8 @@ func Export(tx *store.Tx, s Selection) (page Exported, err error) {
 		if err != nil {
 			return page, err
 		}
-		entries, size = append(entries, e), size+len(indexedText(e))+len(e.Context)+200
+		entries = append(entries, e)
+		size += len(indexedText(e)) + len(e.Context) + 200
 	}
 	page.Count = len(entries)
 	switch s.Format {
@@ -86,10 +87,10 @@ func asJSON(entries []*memory.Entry) (string, error) {
 // columns are the names of an entry's fields, in the order of a CSV export.
 var columns = strings.Fields("id namespace key version type content tags context agentId sessionId taskId parentId timestamp expiresAt")
 
-// formula matches a cell that a spreadsheet would work out, and one that looks like such a cell made safe.
+// formula matches a cell that a spreadsheet would evaluate, or that looks like such a cell escaped.
 var formula = text.Pattern(`^'*(\s*[=+\-@]|[\t\r])`)
 
-// FromCell returns the text that an export made a CSV cell of.
+// FromCell undoes the escaping of a formula in an exported CSV cell.
 func FromCell(cell string) string {
 	if rest, marked := strings.CutPrefix(cell, "'"); marked && formula().MatchString(rest) {
 		return rest

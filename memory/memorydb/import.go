@@ -23,7 +23,7 @@ func (i Tally) Plus(other Tally) Tally {
 	return Tally{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
 }
 
-// Import stores rows that have been checked. strategy is what to do with one whose key or id is taken: skip, overwrite or version.
+// Import stores rows that have been checked. strategy handles a row whose key or id is taken: skip, overwrite or version.
 func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Tally, err error) {
 	err = write(tx, by, func(w writer) error {
 		for _, e := range rows {
@@ -40,21 +40,30 @@ func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done
 }
 
 func (w writer) importRow(e *memory.Entry, strategy string, done *Tally) error {
-	if e.ID, e.Timestamp = cmp.Or(e.ID, store.NewID("mem")), cmp.Or(e.Timestamp, w.tx.Now); w.by.TaskID != "" {
+	e.ID = cmp.Or(e.ID, store.NewID("mem"))
+	e.Timestamp = cmp.Or(e.Timestamp, w.tx.Now)
+	if w.by.TaskID != "" {
 		e.AgentID, e.TaskID = w.by.AgentID, w.by.TaskID
 	}
-	// A later version is no clash. One that has expired goes in too, or the one before it would be current again.
-	before, err := store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE id = ?", e.ID))
+	// A later version is not a conflict. It is stored even if expired, or the previous version would be current again.
+	before, err := entryWhere(w.tx, "id = ?", e.ID)
+	if err != nil {
+		return err
+	}
 	if before != nil && before.Version < e.Version && before.Key == e.Key && before.Namespace == e.Namespace {
 		done.Imported++
 		return w.put(e, before)
 	}
-	byKey, keyErr := w.byKey(e)
-	byID, idErr := w.eraseIfExpired(before, err)
-	last := cmp.Or(byKey, byID)
-	switch err = cmp.Or(idErr, keyErr); {
-	case err != nil:
+	byKey, err := w.byKey(e)
+	if err != nil {
 		return err
+	}
+	byID, err := w.eraseIfExpired(before)
+	if err != nil {
+		return err
+	}
+	last := cmp.Or(byKey, byID)
+	switch {
 	case hasExpired(e, w.tx.Now):
 		done.Skipped++
 		return nil
@@ -63,21 +72,26 @@ func (w writer) importRow(e *memory.Entry, strategy string, done *Tally) error {
 		return w.put(e, last)
 	case strategy == "overwrite":
 		done.Updated++
-		return cmp.Or(w.erase("version_of IN (?, ?)", last.ID, e.ID), w.put(e, nil))
+		if err := w.erase("version_of IN (?, ?)", last.ID, e.ID); err != nil {
+			return err
+		}
+		return w.put(e, nil)
 	}
 	same, err := w.isDuplicate(last, e)
 	if err != nil || same || strategy != "version" {
-		done.Skipped, done.Differing = done.Skipped+1, done.Differing+store.Flag(!same)
+		done.Skipped++
+		done.Differing += store.Flag(!same)
 		return err
 	}
 	done.Updated++
-	if e.ID, e.Version = last.ID, last.Version+1; e.Key == "" {
+	e.ID, e.Version = last.ID, last.Version+1
+	if e.Key == "" {
 		e.Key, e.Namespace = last.Key, last.Namespace
 	}
 	return w.put(e, last)
 }
 
-// isDuplicate reports whether a row says nothing new: it is an entry's current version, or the earlier one whose id and number it has.
+// isDuplicate reports whether e equals last, or the earlier version of last that has e's version number.
 func (w writer) isDuplicate(last, e *memory.Entry) (bool, error) {
 	same := func(v *memory.Entry) bool {
 		return v != nil && v.Content == e.Content && v.Type == e.Type && slices.Equal(v.Tags, e.Tags) && bytes.Equal(v.Context, e.Context)
@@ -85,6 +99,6 @@ func (w writer) isDuplicate(last, e *memory.Entry) (bool, error) {
 	if same(last) || last.ID != e.ID {
 		return same(last), nil
 	}
-	v, err := store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE version_of = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", e.ID, last.Version-e.Version))
+	v, err := entryWhere(w.tx, "version_of = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", e.ID, last.Version-e.Version)
 	return same(v), err
 }

@@ -1,7 +1,6 @@
 package memorydb
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +16,7 @@ import (
 // Both are text of fixed width in base 64, which either database can append to.
 const (
 	blockSize = 1024
-	// A cell is the entry's state, its length in terms (2 digits), and how far back the one before it in its session is (4).
+	// A cell is the entry's state, its length in terms (2 digits), and the distance to the previous entry of its session (4).
 	cellWidth = 7
 	// A posting is the entry's place in the block (2), and how often it has the term (1).
 	postingWidth = 3
@@ -26,11 +25,11 @@ const (
 // The states of an entry.
 const (
 	stateCurrent    = 'C'
-	stateSuperseded = 'E' // a version
+	stateSuperseded = 'E' // by a later version
 	stateDeleted    = 'G'
 )
 
-// appendNumber writes a number, or the largest that fits.
+// appendNumber appends n as width digits, or the largest number that fits.
 func appendNumber(out []byte, n, width int) []byte {
 	n = min(n, 1<<(6*width)-1)
 	for shift := 6 * (width - 1); shift >= 0; shift -= 6 {
@@ -46,7 +45,7 @@ func parseNumber(s string) (n int) {
 	return n
 }
 
-// indexer gathers what a transaction adds to the last block, to write it in few statements.
+// indexer buffers what a transaction adds to the last block, to write it in few statements.
 type indexer struct {
 	tx *store.Tx
 	// next is the number of the next entry, or -1 until that has been read.
@@ -80,7 +79,8 @@ func (x *indexer) add(e *memory.Entry) (seq int, err error) {
 		x.postings[term] = appendNumber(appendNumber(x.postings[term], seq%blockSize, 2), frequency, 1)
 	}
 	x.cells = appendNumber(appendNumber(append(x.cells, stateCurrent), length, 2), back, 4)
-	x.next, x.notes = x.next+1, x.notes+store.Flag(e.Namespace != Summaries)
+	x.next++
+	x.notes += store.Flag(e.Namespace != Summaries)
 	return seq, err
 }
 
@@ -115,9 +115,12 @@ func (x *indexer) setState(seq int, state byte) error {
 		at, string(state), at+2, seq/blockSize)
 }
 
-// remove takes an entry's words out of the index. Its cell stays, which keeps its neighbours together.
+// remove takes an entry's words out of the index. Its cell stays, to link its neighbours in the session.
 func (x *indexer) remove(seq int, e *memory.Entry) error {
-	if err := cmp.Or(x.flush(), x.setState(seq, stateDeleted)); err != nil {
+	if err := x.flush(); err != nil {
+		return err
+	}
+	if err := x.setState(seq, stateDeleted); err != nil {
 		return err
 	}
 	counts, _ := termFrequencies(indexedText(e))
@@ -142,7 +145,7 @@ type scope string
 
 const (
 	allBlocks scope = "b.block >= 0"
-	// notesAndRecent leaves out the blocks that hold only summaries of old tasks, so that starting a task does not cost more as they mount up.
+	// notesAndRecent leaves out the blocks that hold only summaries of old tasks, so that starting a task does not slow down as those grow.
 	notesAndRecent scope = "(b.notes > 0 OR b.block >= (SELECT MAX(block) - 1 FROM blocks))"
 )
 
@@ -164,9 +167,10 @@ func (c cells) length(seq int) int { return parseNumber(c.of(seq)[1:3]) }
 
 // previousInSession returns the current entry that comes before one in its session, or -1.
 func (c cells) previousInSession(seq int) int {
-	for range 100 { // beyond that many versions and deletions, they are no neighbours
+	for range 100 { // beyond that many versions and deletions, entries are not neighbours
 		back := parseNumber(c.of(seq)[3:])
-		if seq -= back; back == 0 || c[seq/blockSize] == "" {
+		seq -= back
+		if back == 0 || c[seq/blockSize] == "" {
 			break
 		} else if c.of(seq)[0] == stateCurrent {
 			return seq

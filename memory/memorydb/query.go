@@ -30,7 +30,7 @@ func (f Filter) where() (where store.Where) {
 	return where
 }
 
-// expiredSQL picks the versions that are past their time, or whose entry is, until a sweep has deleted them.
+// expiredSQL selects the expired versions, and all versions of expired entries, that Sweep has not deleted yet.
 const expiredSQL = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
 	UNION ALL SELECT v.seq FROM entries x CROSS JOIN entries v WHERE x.expires_at <= ? AND x.id || '' = x.version_of AND v.version_of = x.version_of)`
 
@@ -48,9 +48,9 @@ type Query struct {
 
 // Find returns the matching entries, the best or else the newest first, and how many there are in all.
 func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
-	asked, searching := parseSearch(q.Search), strings.TrimSpace(q.Search) != ""
+	parsed, searching := parseSearch(q.Search), strings.TrimSpace(q.Search) != ""
 	if searching {
-		asked.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
+		parsed.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
 	}
 	where := q.where()
 	if q.EntryID != "" {
@@ -66,9 +66,10 @@ func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
 		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", strings.ToLower(tag))
 	}
 	if searching {
-		return search(tx, asked, where, q.History, q.Page)
+		return search(tx, parsed, where, q.History, q.Page)
 	}
-	if where.And("NOT "+expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli()); !q.History {
+	where.And("NOT "+expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli())
+	if !q.History {
 		where.And("id IS NOT NULL")
 	}
 	return store.List[memory.Entry](tx, "entries", where, "seq DESC", q.Page)

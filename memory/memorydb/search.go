@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -16,11 +17,11 @@ const (
 	// The usual constants of BM25: how soon repeating a term stops helping, and how much length counts against an entry.
 	saturation = 1.2
 	lengthBias = 0.75
-	// neighbourWeight is how much the entries just before and after count, since a note often leans on the last for its subject.
+	// neighbourWeight is how much the entries just before and after count, since a note often shares the subject of the last.
 	neighbourWeight = 0.5
 )
 
-// ranking scores every entry for a question.
+// ranking scores every entry for a search.
 type ranking struct {
 	tx    *store.Tx
 	scope scope
@@ -48,13 +49,13 @@ func (r *ranking) score(terms []string, history bool) error {
 		if err != nil {
 			return err
 		}
-		holders := 0.5
+		containing := 0.5
 		for seq := range list.all {
 			if r.cells.of(seq)[0] == stateCurrent {
-				holders++
+				containing++
 			}
 		}
-		rarity := float32(math.Log((float64(entries) + 1) / holders))
+		idf := float32(math.Log((float64(entries) + 1) / containing))
 		for seq, n := range list.all {
 			if !history && r.cells.of(seq)[0] != stateCurrent {
 				continue
@@ -63,7 +64,7 @@ func (r *ranking) score(terms []string, history bool) error {
 				r.matched = append(r.matched, seq)
 			}
 			frequency := float32(n)
-			r.termScores[seq] += rarity * frequency * (saturation + 1) / (frequency + saturation*(1-lengthBias+lengthBias*float32(r.cells.length(seq))/average))
+			r.termScores[seq] += idf * frequency * (saturation + 1) / (frequency + saturation*(1-lengthBias+lengthBias*float32(r.cells.length(seq))/average))
 		}
 	}
 	return nil
@@ -90,7 +91,7 @@ func (r *ranking) keep(among bool, entries iter.Seq[int]) {
 	r.matched = slices.DeleteFunc(r.matched, func(seq int) bool { return listed[seq] != among })
 }
 
-// keepWhere reads the entries as one text, which is several times faster than a row for each.
+// keepWhere is keep for an SQL condition. It reads the numbers as one string, which is several times faster than a row for each.
 func (r *ranking) keepWhere(among bool, where store.Where) error {
 	list, err := store.Value[string](r.tx, "SELECT COALESCE(STRING_AGG(CAST(seq AS TEXT), ' '), '') FROM entries"+where.SQL(), where.Args...)
 	r.keep(among, func(yield func(int) bool) {
@@ -103,7 +104,7 @@ func (r *ranking) keepWhere(among bool, where store.Where) error {
 	return err
 }
 
-// keepNamespace lists the entries outside a namespace where those are few, as they are when nearly all are in one.
+// keepNamespace keeps the matches in a namespace. If few entries are outside it, it reads those instead, which is faster.
 func (r *ranking) keepNamespace(namespace string) error {
 	var inside, outside store.Where
 	inside.Equal("namespace", namespace)
@@ -118,7 +119,7 @@ func (r *ranking) keepNamespace(namespace string) error {
 	return r.keepWhere(true, inside)
 }
 
-func (r *ranking) keepPhrases(q parsedSearch) (err error) {
+func (r *ranking) keepPhrases(q parsedSearch) error {
 	for _, term := range q.needed {
 		list, err := readPostings(r.tx, r.scope, term)
 		if err != nil {
@@ -126,15 +127,19 @@ func (r *ranking) keepPhrases(q parsedSearch) (err error) {
 		}
 		r.keep(true, func(yield func(int) bool) { list.all(func(seq, _ int) bool { return yield(seq) }) })
 	}
-	r.matched = slices.DeleteFunc(r.matched, func(seq int) bool {
-		e, readErr := entryAt(r.tx, seq)
-		if err = cmp.Or(err, readErr); err != nil {
-			return true
+	kept := r.matched[:0]
+	for _, seq := range r.matched {
+		e, err := entryAt(r.tx, seq)
+		if err != nil {
+			return err
 		}
 		text := phraseTextOf(indexedText(e))
-		return slices.ContainsFunc(q.phrases, func(phrase phraseText) bool { return !text.contains(phrase) })
-	})
-	return err
+		if !slices.ContainsFunc(q.phrases, func(phrase phraseText) bool { return !text.contains(phrase) }) {
+			kept = append(kept, seq)
+		}
+	}
+	r.matched = kept
+	return nil
 }
 
 // topN returns the n matches that score highest, the newer first among equals.
@@ -145,7 +150,8 @@ func topN(matched []int, scores []float32, n int) (top []int) {
 		if scores[seq] < cut {
 			continue
 		}
-		if top = append(top, seq); len(top) > 2*n+100 {
+		top = append(top, seq)
+		if len(top) > 2*n+100 {
 			slices.SortFunc(top, order)
 			top, cut = top[:n], scores[top[n-1]]
 		}
@@ -155,7 +161,7 @@ func topN(matched []int, scores []float32, n int) (top []int) {
 }
 
 func entryAt(tx *store.Tx, seq int) (*memory.Entry, error) {
-	return store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE seq = ?", seq))
+	return entryWhere(tx, "seq = ?", seq)
 }
 
 // rank scores the entries that hold any of the terms and have not expired.
@@ -190,7 +196,7 @@ func (r *ranking) page(page store.Page) ([]*memory.Entry, error) {
 	return found, nil
 }
 
-// search ranks the entries that pass where and hold any of the question's terms.
+// search ranks the entries that pass where and hold any of the search's terms.
 func search(tx *store.Tx, q parsedSearch, where store.Where, history bool, page store.Page) (found []*memory.Entry, total int, err error) {
 	r, err := rank(tx, allBlocks, q.terms, history)
 	if err == nil && where.SQL() != "" && len(r.matched) > 0 {
@@ -203,7 +209,7 @@ func search(tx *store.Tx, q parsedSearch, where store.Where, history bool, page 
 		err = r.keepPhrases(q)
 	}
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, fault.Wrap(err, "cannot search the memory")
 	}
 	found, err = r.page(page)
 	return found, len(r.matched), err

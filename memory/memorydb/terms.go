@@ -8,14 +8,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
 )
 
@@ -30,7 +29,7 @@ const maxSearchTerms = 100
 var stopWords = strings.Fields(`a about an and any are as at be been but by can could d did do does for from had has have he her his how i if in into is it its
 	ll m me my of on or our re s she should so t than that the their them then there these they this those to us ve was we were what when where which who why will with would you your`)
 
-// foldAccents takes off accents, and spells out the letters that have none to take off.
+// foldAccents removes accents, and replaces letters such as ß that do not decompose.
 func foldAccents(s string) string {
 	if !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return s
@@ -41,7 +40,7 @@ func foldAccents(s string) string {
 
 var letterFolds = strings.NewReplacer("ß", "ss", "ø", "o", "Ø", "O", "ł", "l", "Ł", "L", "đ", "d", "Đ", "D", "æ", "ae", "Æ", "Ae", "œ", "oe", "Œ", "Oe", "ı", "i", "ς", "σ")
 
-// unspaced reports whether a character's script does not set each word apart.
+// unspaced reports whether a character's script has no spaces between words.
 func unspaced(r rune) bool {
 	return r > unicode.MaxLatin1 && (unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) || r == 'ー')
 }
@@ -69,11 +68,11 @@ func tokens(text string) iter.Seq2[[]string, bool] {
 	}
 }
 
-func splitToken(name []rune, each bool) (parts []string) {
+func splitToken(name []rune, perCharacter bool) (parts []string) {
 	start := 0
 	for i := 1; i <= len(name); i++ {
 		// A capital begins a part after a small letter, and before two as in HTTPServer, which leaves URLs whole.
-		if i == len(name) || each || name[i] == '_' ||
+		if i == len(name) || perCharacter || name[i] == '_' ||
 			unicode.IsUpper(name[i]) && (unicode.IsLower(name[i-1]) || i+2 < len(name) && unicode.IsLower(name[i+1]) && unicode.IsLower(name[i+2])) {
 			if part := strings.Trim(string(name[start:i]), "_"); part != "" {
 				parts = append(parts, strings.ToLower(part))
@@ -84,7 +83,7 @@ func splitToken(name []rune, each bool) (parts []string) {
 	return parts
 }
 
-// words returns what a text is found by: each part, each name whole, and in an unspaced script each pair of characters.
+// words returns the words to index: each part, each whole token, and in an unspaced script each pair of characters.
 // For a search, a lone kana or the like is left out where it is in a pair, since it means nothing by itself.
 func words(text string, search bool) (list []string) {
 	for parts, isUnspaced := range tokens(text) {
@@ -103,14 +102,15 @@ func words(text string, search bool) (list []string) {
 	return list
 }
 
-// phraseText is a text's words in order: the parts of its names, and its names whole, since GitHub and github have different parts.
+// phraseText is a text's words in order: the parts of its tokens, and its tokens whole, since GitHub and github have different parts.
 type phraseText struct{ parts, whole string }
 
 func phraseTextOf(text string) phraseText {
 	var parts, whole strings.Builder
 	for name, isUnspaced := range tokens(text) {
 		for i, part := range name {
-			if parts.WriteString(" " + part); i == 0 || isUnspaced {
+			parts.WriteString(" " + part)
+			if i == 0 || isUnspaced {
 				whole.WriteByte(' ')
 			}
 			whole.WriteString(part)
@@ -142,7 +142,7 @@ func termFrequencies(text string) (counts map[string]int, length int) {
 	return counts, length
 }
 
-// parsedSearch is a search, taken apart.
+// parsedSearch is a search, split into terms and phrases.
 type parsedSearch struct {
 	// terms rank the entries. needed are those of the phrases, which an entry must have.
 	terms, needed []string
@@ -152,7 +152,7 @@ type parsedSearch struct {
 
 var quoted = text.Pattern(`["“„]([^"“”„]*)["”“]`)
 
-// parseSearch leaves out the words that say nothing, unless there are no others.
+// parseSearch leaves out stop words, unless there are no others.
 func parseSearch(search string) (q parsedSearch) {
 	search = search[:min(len(search), 100*maxSearchTerms)]
 	for _, match := range quoted().FindAllStringSubmatch(search, maxSearchTerms) {
@@ -161,11 +161,11 @@ func parseSearch(search string) (q parsedSearch) {
 		}
 	}
 	all := words(search, true)
-	telling := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return slices.Contains(stopWords, word) })
-	if len(telling) == 0 {
-		telling = all
+	keywords := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return slices.Contains(stopWords, word) })
+	if len(keywords) == 0 {
+		keywords = all
 	}
-	q.terms, q.needed = distinctStems(telling), distinctStems(q.needed)
+	q.terms, q.needed = distinctStems(keywords), distinctStems(q.needed)
 	return q
 }
 

@@ -20,16 +20,17 @@ type writer struct {
 // Author is who makes a change. Its ids are an attempt's, and empty for any other caller.
 type Author struct {
 	AgentID, TaskID, SessionID string
-	// CannotDelete says that it lacks memory.delete.
+	// CannotDelete is set if the caller lacks memory.delete.
 	CannotDelete bool
 }
 
 func write(tx *store.Tx, by Author, change func(writer) error) error {
 	w := writer{tx, newIndexer(tx), by}
-	if err := change(w); err != nil {
-		return err
+	err := change(w)
+	if err == nil {
+		err = w.index.flush()
 	}
-	return w.index.flush()
+	return fault.Wrap(err, "cannot write to the memory")
 }
 
 // put stores e as the current version of its id, after last unless that is nil.
@@ -41,7 +42,10 @@ func (w writer) put(e, last *memory.Entry) error {
 		return fault.New(fault.Forbidden, "%s is kept for good, and a ttl would delete it with all its versions, which needs the permission memory.delete", last.ID)
 	case last != nil:
 		seq, err := store.Value[int](w.tx, "UPDATE entries SET id = NULL, ending = NULL WHERE id = ? RETURNING seq", e.ID)
-		if err := cmp.Or(err, w.index.setState(seq, stateSuperseded)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := w.index.setState(seq, stateSuperseded); err != nil {
 			return err
 		}
 	}
@@ -59,19 +63,23 @@ func (w writer) put(e, last *memory.Entry) error {
 	return err
 }
 
-// eraseIfExpired returns a current version that has been read, or nil. One that has expired is erased.
-func (w writer) eraseIfExpired(e *memory.Entry, err error) (*memory.Entry, error) {
+// eraseIfExpired returns e, or nil after erasing it if it has expired.
+func (w writer) eraseIfExpired(e *memory.Entry) (*memory.Entry, error) {
 	if e != nil && hasExpired(e, w.tx.Now) {
 		return nil, w.erase("version_of = ?", e.ID)
 	}
-	return e, err
+	return e, nil
 }
 
 func (w writer) byKey(e *memory.Entry) (*memory.Entry, error) {
 	if e.Key == "" {
 		return nil, nil
 	}
-	return w.eraseIfExpired(store.First(store.Docs[memory.Entry](w.tx, "SELECT doc FROM entries WHERE id IS NOT NULL AND key = ? AND namespace = ?", e.Key, e.Namespace)))
+	e, err := entryWhere(w.tx, "id IS NOT NULL AND key = ? AND namespace = ?", e.Key, e.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return w.eraseIfExpired(e)
 }
 
 // erase removes the versions that fit a condition.
@@ -87,11 +95,30 @@ func (w writer) erase(condition string, args ...any) error {
 				return err
 			}
 		}
-		if err := cmp.Or(w.index.remove(seq, e), w.tx.Exec("DELETE FROM entries WHERE seq = ?", seq)); err != nil {
+		if err := w.index.remove(seq, e); err != nil {
+			return err
+		}
+		if err := w.tx.Exec("DELETE FROM entries WHERE seq = ?", seq); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// save is put with an event.
+func (w writer) save(e, last *memory.Entry, eventType string) error {
+	if err := w.put(e, last); err != nil {
+		return err
+	}
+	return appendEvent(w.tx, eventType, e)
+}
+
+// delete erases every version of e, and appends an event.
+func (w writer) delete(e *memory.Entry) error {
+	if err := w.erase("version_of = ?", e.ID); err != nil {
+		return err
+	}
+	return appendEvent(w.tx, "memory:deleted", e)
 }
 
 // Store adds an entry, or the next version of the one that has its key.
@@ -118,10 +145,10 @@ func Store(tx *store.Tx, s memory.Spec, by Author) (*memory.Entry, error) {
 		if err != nil {
 			return err
 		} else if last == nil {
-			return cmp.Or(w.put(e, nil), appendEvent(tx, "memory:created", e))
+			return w.save(e, nil, "memory:created")
 		}
 		e.ID, e.Version = last.ID, last.Version+1
-		return cmp.Or(w.put(e, last), appendEvent(tx, "memory:updated", e))
+		return w.save(e, last, "memory:updated")
 	})
 }
 
@@ -149,7 +176,7 @@ func Update(tx *store.Tx, c Revision, by Author) (*memory.Entry, error) {
 	if err := Complete(e); err != nil {
 		return nil, err
 	}
-	return e, write(tx, by, func(w writer) error { return cmp.Or(w.put(e, e), appendEvent(tx, "memory:updated", e)) })
+	return e, write(tx, by, func(w writer) error { return w.save(e, e, "memory:updated") })
 }
 
 // Delete removes an entry, with every version of it.
@@ -158,16 +185,14 @@ func Delete(tx *store.Tx, ref string) (*memory.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e, write(tx, Author{}, func(w writer) error {
-		return cmp.Or(w.erase("version_of = ?", e.ID), appendEvent(tx, "memory:deleted", e))
-	})
+	return e, write(tx, Author{}, func(w writer) error { return w.delete(e) })
 }
 
 // sweepBatch keeps other writers from waiting long.
 const sweepBatch = 50
 
 // Sweep deletes some of the versions that have expired, or were stored before a time. It reports whether there may be more.
-// A current version takes the earlier ones with it.
+// Deleting a current version deletes the earlier ones too.
 func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 	var due []int
 	for column, limit := range map[string]time.Time{"expires_at <=": tx.Now, "at <": storedBefore} {
@@ -179,11 +204,13 @@ func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 	}
 	return len(due) > 0, write(tx, Author{}, func(w writer) error {
 		for _, seq := range due {
-			e, err := store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE seq = ? AND id IS NOT NULL", seq))
+			e, err := entryWhere(tx, "seq = ? AND id IS NOT NULL", seq)
 			if e != nil {
-				err = cmp.Or(w.erase("version_of = ?", e.ID), appendEvent(tx, "memory:deleted", e))
+				err = w.delete(e)
+			} else if err == nil {
+				err = w.erase("seq = ?", seq)
 			}
-			if err := cmp.Or(err, w.erase("seq = ?", seq)); err != nil {
+			if err != nil {
 				return err
 			}
 		}

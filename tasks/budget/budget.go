@@ -1,8 +1,8 @@
-// Package budget keeps what has been charged to each thing that can have a spending limit, and shares out what remains.
+// Package budget records what has been charged to each account that can have a spending limit, and divides up what remains.
 //
 // An account is a pair of the store's counters, for money and for tokens. Before an attempt starts, Reserve
-// works out what it may spend within every limit above it. Once it has ended, Charge adds what it did spend.
-// Which limits and accounts those are is for lifecycle to say.
+// works out what it may spend within all of its limits. After the attempt, Charge adds what it did spend.
+// Package lifecycle decides which limits and accounts apply.
 package budget
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Amount is money and tokens. As a limit, a part that is zero sets none.
+// Amount is money and tokens. In a limit, a zero field means no limit.
 type Amount tasks.Budget
 
 // Of returns a usage as a budget counts it.
@@ -34,12 +34,12 @@ func (a Amount) Minus(b Amount) Amount {
 	return Amount{max(0, round(a.USD-b.USD)), max(0, a.Tokens-b.Tokens)}
 }
 
-// Share returns one of n equal parts, which is not zero where a is not.
+// Share returns one of n equal parts, rounded up so that a nonzero field stays nonzero.
 func (a Amount) Share(n int) Amount {
 	return Amount{math.Ceil(a.USD*nano/float64(n)) / nano, (a.Tokens + int64(n) - 1) / int64(n)}
 }
 
-// Reaches reports whether a is all of a limit, or more.
+// Reaches reports whether a is at or above a limit.
 func (a Amount) Reaches(limit Amount) bool {
 	return limit.USD > 0 && a.USD >= limit.USD || limit.Tokens > 0 && a.Tokens >= limit.Tokens
 }
@@ -49,7 +49,7 @@ func (a Amount) Passes(limit Amount) bool {
 	return limit.USD > 0 && a.USD > limit.USD || limit.Tokens > 0 && a.Tokens > limit.Tokens
 }
 
-// Within returns the parts of a that a limit counts.
+// Within zeroes the fields of a that limit does not restrict.
 func (a Amount) Within(limit Amount) Amount {
 	if limit.USD == 0 {
 		a.USD = 0
@@ -73,7 +73,7 @@ func (a Amount) String() string {
 
 const nano = 1e9
 
-// round keeps three tenths equal to three times one tenth.
+// round removes floating-point error, so that 0.1+0.1+0.1 equals 0.3.
 func round(usd float64) float64 { return math.Round(usd*nano) / nano }
 
 // Day names the account of the day that a time is in, on this machine's clock.
@@ -87,7 +87,10 @@ func Tomorrow(t time.Time) time.Time {
 
 // Charge adds to an account, which is named by a day or by the id of a task, an agent or a run.
 func Charge(tx *store.Tx, account string, a Amount) error {
-	return cmp.Or(store.Count(tx, "charged."+account+"/usd", int64(math.Round(a.USD*nano))), store.Count(tx, "charged."+account+"/tokens", a.Tokens))
+	if err := store.Count(tx, "charged."+account+"/usd", int64(math.Round(a.USD*nano))); err != nil {
+		return err
+	}
+	return store.Count(tx, "charged."+account+"/tokens", a.Tokens)
 }
 
 // Charged returns the total of an account.
@@ -96,26 +99,26 @@ func Charged(tx *store.Tx, account string) (Amount, error) {
 	return Amount{float64(c["usd"]) / nano, c["tokens"]}, err
 }
 
-// Room is where a limit stands.
+// Room is a limit and how much of it is used.
 type Room struct {
 	Limit Amount
 	// Taken is what has been charged, and what running attempts have reserved.
 	Taken Amount
 }
 
-// Reserve returns what an attempt may spend: wanted, in each part where that is set and within every limit, and else the least of
-// its shares of the rooms. A share is what remains split among sharers, but no less than the limit split among most.
-// If a room cannot give that, it returns the room's index, and otherwise -1.
-func Reserve(wanted Amount, rooms []Room, sharers, most int) (reserved Amount, full int) {
-	for _, room := range rooms { // it could never be given that much at once
-		wanted = Amount{zeroIfAbove(wanted.USD, room.Limit.USD), zeroIfAbove(wanted.Tokens, room.Limit.Tokens)}
+// Reserve returns what an attempt may spend. For each of dollars and tokens, that is wanted, if it is set and no larger than
+// any limit. Otherwise it is the attempt's smallest share of the balances. A share is what remains divided by sharers, but
+// at least the limit divided by maxSharers. exhausted is the index of a balance that cannot cover the attempt, or -1.
+func Reserve(wanted Amount, balances []Room, sharers, maxSharers int) (reserved Amount, exhausted int) {
+	for _, b := range balances { // an amount above a limit could never be reserved at once
+		wanted = Amount{zeroIfAbove(wanted.USD, b.Limit.USD), zeroIfAbove(wanted.Tokens, b.Limit.Tokens)}
 	}
 	reserved = wanted
-	for i, room := range rooms {
-		if room.Taken.Reaches(room.Limit) || room.Taken.Plus(wanted).Passes(room.Limit) {
+	for i, b := range balances {
+		if b.Taken.Reaches(b.Limit) || b.Taken.Plus(wanted).Passes(b.Limit) {
 			return Amount{}, i
 		}
-		left, floor := room.Limit.Minus(room.Taken), room.Limit.Share(max(1, sharers, most))
+		left, floor := b.Limit.Minus(b.Taken), b.Limit.Share(max(1, sharers, maxSharers))
 		share := left.Share(max(1, sharers))
 		if wanted.USD == 0 {
 			reserved.USD = lowerLimit(reserved.USD, min(left.USD, max(share.USD, floor.USD)))
@@ -142,15 +145,15 @@ func (a Amount) Capped(limit Amount) Amount {
 	return Amount{lowerLimit(a.USD, limit.USD), lowerLimit(a.Tokens, limit.Tokens)}
 }
 
-// fallbackPrice is a high price for a token, in dollars, for a runtime that has never told one.
+// fallbackPrice is a deliberately high price per token, in dollars, for a runtime that has never reported a cost.
 const fallbackPrice = 20 / 1e6
 
-// Observe notes what some of a runtime's tokens really cost.
+// Observe records what some of a runtime's tokens really cost.
 func Observe(tx *store.Tx, runtime string, a Amount) error {
 	return Charge(tx, priceAccount(runtime), a)
 }
 
-// Guess returns a cost that errs high for tokens whose cost was not told: twice what the runtime's have cost so far.
+// Guess returns a high estimate for tokens whose cost was not reported: twice the runtime's mean price so far.
 func Guess(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
 	seen, err := Charged(tx, priceAccount(runtime))
 	if seen.Tokens == 0 {

@@ -1,9 +1,9 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -48,15 +48,19 @@ func (t *Tree) End(ctx context.Context, message string, detach bool, log io.Writ
 	nested, err := t.commit(ctx, message)
 	for _, dir := range nested {
 		kept := filepath.Join(r.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)); err == nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)) // even after a failure
+		if err == nil {
 			fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
 		}
 	}
 	if err == nil && detach {
 		err = t.detach(ctx)
 	}
-	file, fileErr := t.gitFile(ctx, workFile)
-	if err = cmp.Or(err, fileErr); err != nil {
+	var file string
+	if err == nil {
+		file, err = t.gitFile(ctx, workFile)
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
 	}
 	return r.commit(ctx, t.top, "HEAD"), os.Remove(file)
@@ -100,9 +104,15 @@ func (t *Tree) modified(ctx context.Context) ([]string, error) {
 
 func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
 	file, err := t.gitFile(ctx, setUpFile)
-	fresh, freshErr := t.untracked(ctx)
-	wanted, wantedErr := t.modified(ctx)
-	if err = cmp.Or(err, freshErr, wantedErr); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := t.untracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := t.modified(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var done setUp
@@ -132,7 +142,10 @@ func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
 		}
 		return err
 	}
-	return nested, cmp.Or(byList(wanted, "add", "--force"), byList(slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch"))
+	if err := byList(wanted, "add", "--force"); err != nil {
+		return nested, err
+	}
+	return nested, byList(slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch")
 }
 
 // comeBack brings to the task's branch what an agent did on another.

@@ -17,10 +17,10 @@ type Trial struct {
 	Commit string `json:"commit"`
 }
 
-// ErrMoved says that a base moved on while its trial was being checked.
+// ErrMoved says that a base moved on while its candidate was being checked.
 var ErrMoved = errors.New("the base has moved")
 
-// Plot returns the Trial that merging a branch would be now, with no Commit unless the base has all of the work already.
+// Plot returns the candidate that merging a branch would be now, with no Commit unless the base has all of the work already.
 // last is where the branch was last seen, which counts if it was deleted after a merge. start is the base's commit that it was made from.
 func (r *Repo) Plot(ctx context.Context, branch, last, start string, base Base) (t Trial, err error) {
 	if err := r.snapshot(ctx, base); err != nil {
@@ -43,7 +43,7 @@ func (r *Repo) Plot(ctx context.Context, branch, last, start string, base Base) 
 	return t, nil
 }
 
-// Try makes a trial's commit, in a worktree that the caller removes. With conflicts there is neither.
+// Try makes a candidate's commit, in a worktree that the caller removes. With conflicts there is neither.
 func (r *Repo) Try(ctx context.Context, name, message string, t *Trial) (tree *Tree, conflicts []string, err error) {
 	if tree, err = r.add(ctx, name, "", t.Onto); err != nil {
 		return nil, nil, err
@@ -55,7 +55,7 @@ func (r *Repo) Try(ctx context.Context, name, message string, t *Trial) (tree *T
 	return tree, nil, nil
 }
 
-// Land moves a base to a trial's commit, and only from the commit that the trial was made on.
+// Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.
 func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 	moved := func() bool {
 		now, err := r.resolve(ctx, base)
@@ -89,7 +89,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 	return err
 }
 
-// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for Plot.
+// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanMerge.
 func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
 	if onto = base.Ref(); base.Remote == "" {
 		onto = "refs/heads/" + base.Name

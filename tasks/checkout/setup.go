@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,7 +46,8 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	}
 	record, _ := json.Marshal(done)
 	file, fileErr := t.gitFile(lasting, setUpFile)
-	return cmp.Or(failure, err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600))
+	err = errors.Join(err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600)) // recorded even after a failure
+	return cmp.Or(failure, err)
 }
 
 func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +99,10 @@ func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (comm
 		return "", r.Drop(ctx, branch, "")
 	}
 	tip, attempts, err := r.published(ctx, remote, branch)
-	if err = cmp.Or(err, r.Fetch(ctx, remote, accepted, tip)); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := r.Fetch(ctx, remote, accepted, tip); err != nil {
 		return "", err
 	}
 	if commit = accepted; tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
@@ -131,7 +133,7 @@ func (r *Repo) Drop(ctx context.Context, branch, published string) error {
 	return nil
 }
 
-// Deliver is Push for a branch that Adopt has made. It replaces what an earlier attempt left there, but nothing that a person added.
+// Deliver is Push for a branch that RestoreBranch has made. It replaces what an earlier attempt left there, but nothing that a person added.
 func (r *Repo) Deliver(ctx context.Context, remote, branch string) error {
 	tip, attempts, err := r.published(ctx, remote, branch)
 	args := []string{"push", "--quiet"}
@@ -147,16 +149,19 @@ func (r *Repo) Deliver(ctx context.Context, remote, branch string) error {
 // Prune deletes from a remote the refs of the attempts whose commits have landed with a trial.
 func (r *Repo) Prune(ctx context.Context, remote string, t Trial) error {
 	landed, err := r.git(ctx, r.root, "rev-list", t.Commit, "^"+t.Onto)
-	refs, listErr := r.listRemote(ctx, remote, "refs/"+BranchPrefix+"*")
+	if err != nil {
+		return err
+	}
+	refs, err := r.listRemote(ctx, remote, "refs/"+BranchPrefix+"*")
 	maps.DeleteFunc(refs, func(_, commit string) bool { return !strings.Contains(landed, commit) })
-	if err = cmp.Or(err, listErr); err == nil && len(refs) > 0 {
+	if err == nil && len(refs) > 0 {
 		_, err = r.git(ctx, r.root, slices.AppendSeq([]string{"push", "--quiet", "--delete", "--", remote}, maps.Keys(refs))...)
 	}
 	return err
 }
 
 // Rejoin is for a machine that starts to take part. It closes the worktrees that a crash left, whose tasks have gone on
-// elsewhere, and keeps their work as Drop does. It publishes the branches that are from before the work was shared.
+// elsewhere, and keeps their work as ArchiveBranch does. It publishes the branches that are from before the work was shared.
 func (r *Repo) Rejoin(ctx context.Context, remote string) (err error) {
 	if !project.InRepository(r.root) {
 		return nil
@@ -168,7 +173,7 @@ func (r *Repo) Rejoin(ctx context.Context, remote string) (err error) {
 		if merging {
 			branch = ""
 		}
-		err = errors.Join(err, cmp.Or(r.Salvage(ctx, folder.Name(), branch), r.Drop(ctx, BranchPrefix+task, "")))
+		err = errors.Join(err, r.Salvage(ctx, folder.Name(), branch), r.Drop(ctx, BranchPrefix+task, ""))
 	}
 	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
 	if specs != "" {

@@ -46,7 +46,10 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 		return nil, nil, "", err
 	}
 	if base, err = r.resolve(ctx, p.Base); err != nil {
-		return nil, nil, "", cmp.Or(r.snapshot(ctx, p.Base), err) // its parent may have just left
+		if err := r.snapshot(ctx, p.Base); err != nil { // its parent may have just left
+			return nil, nil, "", err
+		}
+		return nil, nil, "", err
 	}
 	if t, err = r.add(ctx, p.Name, p.Branch, base); err != nil {
 		return nil, nil, "", err
@@ -88,7 +91,10 @@ func (r *Repo) Visit(ctx context.Context, name, branch, start string) (t *Tree, 
 // add makes a worktree on branch, which is created at start if need be. With no branch it is detached at start.
 func (r *Repo) add(ctx context.Context, name, branch, start string) (*Tree, error) {
 	t := &Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}
-	if err := cmp.Or(t.salvage(ctx), os.MkdirAll(filepath.Dir(t.top), 0o700)); err != nil {
+	if err := t.salvage(ctx); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(t.top), 0o700); err != nil {
 		return nil, err
 	}
 	if dir, _ := r.checkedOut(ctx, branch); dir != "" {

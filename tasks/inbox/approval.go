@@ -1,8 +1,8 @@
-// Package inbox keeps what waits for a person's yes or no.
+// Package inbox stores approvals: requests that wait for a person's yes or no.
 //
-// A question is known by its Key, which stands for the asker, the subject and the exact arguments. So asking again
-// finds the same row, and a yes covers nothing else. Using an answer clears the key, so it is good once.
-// This package has the rows; package lifecycle asks and decides. Start at Row.
+// An approval's Key is a hash of the asker, the subject and the exact arguments. So asking again finds
+// the same row, and a yes covers nothing else. Using an answer clears the key, so each answer is used once.
+// This package only stores the rows; package lifecycle asks and decides. Start at Row.
 package inbox
 
 import (
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
@@ -58,15 +59,15 @@ type Approval struct {
 // Row is an approval as it is stored.
 type Row struct {
 	Approval
-	// Key stands for the asker, the subject and the arguments. It is empty once the answer has been used.
+	// Key comes from KeyOf. It is empty once the answer has been used.
 	Key string `json:"key,omitempty"`
-	// Holds are the ids of the task, its ancestors and its run, whose clocks stand still while it waits.
+	// Holds are the ids of the task, its ancestors and its run, whose timeouts are paused while the approval is pending.
 	Holds []string `json:"holds,omitempty"`
 	// WaitedUntil, unless it is zero, is when the asker last stopped waiting, or will.
 	WaitedUntil time.Time `json:"waitedUntil,omitzero"`
 }
 
-// KeyOf returns the Key of a question. The order of keys in the arguments, and spaces, do not count.
+// KeyOf returns the Key of a question. The order of keys in the arguments and white space do not matter.
 func KeyOf(asker, subject string, arguments json.RawMessage) string {
 	value, _ := schema.Parse(arguments) // it has been checked
 	canonical, _ := json.Marshal([]any{asker, subject, value})
@@ -79,7 +80,7 @@ func Get(tx *store.Tx, ref string) (*Row, error) {
 	return r.asOf(tx.Now), err
 }
 
-// asOf shows a pending approval as expired from the moment that it is, though the store has it so only after a sweep.
+// asOf marks a pending approval as expired once its time is up, since the stored row changes only at the next Sweep.
 func (r *Row) asOf(now time.Time) *Row {
 	if r != nil && r.Status == Pending && r.Lapsed(now) {
 		r.Status, r.DecidedAt = Expired, r.ExpiresAt
@@ -87,10 +88,10 @@ func (r *Row) asOf(now time.Time) *Row {
 	return r
 }
 
-// Lapsed reports whether its time is over.
+// Lapsed reports whether ExpiresAt has passed.
 func (r *Row) Lapsed(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
 
-// Unspent returns the approval for a question whose answer has not been used, or nil.
+// Unspent returns the approval with a key, or nil if there is none or its answer has been used.
 func Unspent(tx *store.Tx, key string) (*Row, error) {
 	r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE key = ?", key))
 	return r.asOf(tx.Now), err
@@ -100,32 +101,39 @@ func Unspent(tx *store.Tx, key string) (*Row, error) {
 func Insert(tx *store.Tx, r *Row) error {
 	r.ID, r.Status, r.CreatedAt = store.NewID("approval"), Pending, tx.Now
 	err := tx.Exec("INSERT INTO approvals (id, ending, status, task_id, doc) VALUES (?, ?, '', ?, '{}')", r.ID, store.Ending(r.ID), store.Optional(r.TaskID))
+	if err != nil {
+		return fault.Wrap(err, "cannot store the new approval")
+	}
 	for _, id := range r.Holds {
-		if err == nil {
-			err = tx.Exec("INSERT INTO holds (held_id, approval_id) VALUES (?, ?)", id, r.ID)
+		if err := tx.Exec("INSERT INTO holds (held_id, approval_id) VALUES (?, ?)", id, r.ID); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, r.Save(tx), r.appendEvent(tx, "approval:requested"))
+	return r.saveWithEvent(tx, "approval:requested")
 }
 
-// Save stores a change that is no decision.
+// Save stores a change to the approval, without an event.
 func (r *Row) Save(tx *store.Tx) error {
 	var expires time.Time
 	if r.Status == Pending {
 		expires = r.ExpiresAt
 	}
-	return tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), store.OptionalTime(expires), store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), store.OptionalTime(expires), store.JSON{V: r}, r.ID)
+	return fault.Wrap(err, "cannot save the approval %s", r.ID)
 }
 
-// Close gives an approval its last status.
+// Close gives an approval its final status.
 func (r *Row) Close(tx *store.Tx, status Status, by, reason string) error {
 	r.Status, r.DecidedBy, r.Reason, r.DecidedAt = status, by, reason, cmp.Or(r.DecidedAt, tx.Now)
-	return cmp.Or(r.Save(tx), r.appendEvent(tx, "approval:decided"))
+	return r.saveWithEvent(tx, "approval:decided")
 }
 
-func (r *Row) appendEvent(tx *store.Tx, eventType string) error {
+func (r *Row) saveWithEvent(tx *store.Tx, eventType string) error {
+	if err := r.Save(tx); err != nil {
+		return err
+	}
 	brief := r.Approval
-	brief.Arguments = json.RawMessage("{}") // an event reaches alerts and logs; approvals/list has them
+	brief.Arguments = json.RawMessage("{}") // events reach alerts and logs, so only approvals/list shows the arguments
 	return events.Append(tx, eventType, r.ID, brief)
 }
 
@@ -144,17 +152,21 @@ func Sweep(tx *store.Tx) (next time.Time, err error) {
 	}
 }
 
-// Withdraw ends the questions of a task, but for the one with a key, and voids the answers that it has not used.
+// Withdraw expires a task's pending approvals and voids its unused answers, except for the approval whose key is keep.
 func Withdraw(tx *store.Tx, taskID, keep, reason string) error {
 	open, err := store.Docs[Row](tx, "SELECT doc FROM approvals WHERE task_id = ? AND key IS NOT NULL AND key <> ?", taskID, keep)
 	for _, r := range open {
-		if r.Key = ""; r.Status == Pending {
-			err = cmp.Or(err, r.Close(tx, Expired, "", reason))
+		r.Key = ""
+		if r.Status == Pending {
+			err = r.Close(tx, Expired, "", reason)
 		} else {
-			err = cmp.Or(err, r.Save(tx))
+			err = r.Save(tx)
+		}
+		if err != nil {
+			break
 		}
 	}
-	return err
+	return fault.Wrap(err, "cannot withdraw the approvals of %s", taskID)
 }
 
 // Filter selects approvals. It is the input of approvals/list.
@@ -180,7 +192,7 @@ func List(tx *store.Tx, f Filter) ([]Approval, int, error) {
 	for _, r := range rows {
 		list = append(list, r.asOf(tx.Now).Approval)
 	}
-	return list, total, err
+	return list, total, fault.Wrap(err, "cannot list the approvals")
 }
 
 // Waited returns how long a task or a run has waited for people since a time. Waits that overlap count once.
@@ -196,7 +208,7 @@ func Waited(tx *store.Tx, id string, since time.Time) (waited time.Duration, err
 	return waited, err
 }
 
-// Refusal says why an approval that is not a yes is none.
+// Refusal explains why the approval was denied or expired.
 func (r *Row) Refusal() string {
 	if r.Status == Expired {
 		return "its approval expired, which is a refusal: " + r.Reason

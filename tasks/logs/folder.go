@@ -1,11 +1,11 @@
 // Package logs keeps what an attempt printed, in bounded space.
 //
-// A log that other machines write or read is kept in the store, in pieces.
-// Any other is a folder of segments, each named by the offset of its first byte.
-// The first segment holds the beginning. Later ones are small, and the oldest
-// of them is removed as a new one is begun, so offsets never change.
+// A log that other machines write or read is kept in the store, as rows called pieces.
+// Any other log is a folder of segment files, each named by the offset of its first byte.
+// The first segment holds the head of the log. Later segments are small, and the oldest
+// is removed when a new one begins, so offsets never change.
 //
-// A Writer fills a folder, and a Relay sends pieces towards Append. Folder.Read and Folder.Tail read either kind.
+// A Writer writes to a folder, and a Relay sends pieces to be stored by Append. Folder.Read and Folder.Tail read either kind.
 package logs
 
 import (
@@ -23,7 +23,7 @@ import (
 const (
 	headSize     = 8 << 20
 	segmentSize  = 1 << 20
-	tailSegments = 8 // whole ones, besides the one being written
+	tailSegments = 8 // full segments, besides the open one
 	tailSize     = tailSegments * segmentSize
 )
 
@@ -53,14 +53,15 @@ func (f Folder) Writer(taskID string, attempt int) *Writer {
 	return &Writer{dir: f.dir(taskID, attempt)}
 }
 
-// resume goes on from the end of a log that exists, as when the attempt's work is merged.
+// resume reopens the last segment of an existing log, as when the attempt's work is merged.
 func (w *Writer) resume() error {
 	log, err := openFiles(w.dir)
 	if len(log.segments) == 0 {
 		return err
 	}
 	last := log.segments[len(log.segments)-1]
-	if w.offset, w.end = last.end, last.start+segmentSize; last.start == 0 {
+	w.offset, w.end = last.end, last.start+segmentSize
+	if last.start == 0 {
 		w.end = headSize
 	}
 	w.file, err = os.OpenFile(segmentPath(w.dir, last.start), os.O_WRONLY|os.O_APPEND, 0o600)
@@ -87,16 +88,21 @@ func (w *Writer) nextSegment() (err error) {
 		if err := w.resume(); err != nil || w.file != nil {
 			return err
 		}
-		w.end, err = headSize, os.MkdirAll(w.dir, 0o700)
+		w.end = headSize
+		err = os.MkdirAll(w.dir, 0o700)
 	} else {
-		w.end, err = w.offset+segmentSize, w.file.Close()
+		w.end = w.offset + segmentSize
+		err = w.file.Close()
 	}
-	if expired := w.offset - (tailSegments+1)*segmentSize; err == nil && expired >= headSize {
-		err = os.Remove(segmentPath(w.dir, expired))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		w.file, err = os.OpenFile(segmentPath(w.dir, w.offset), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if expired := w.offset - (tailSegments+1)*segmentSize; expired >= headSize {
+		if err := os.Remove(segmentPath(w.dir, expired)); err != nil {
+			return err
+		}
 	}
+	w.file, err = os.OpenFile(segmentPath(w.dir, w.offset), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	return err
 }
 
@@ -106,7 +112,9 @@ func (w *Writer) Close() error {
 	defer w.mu.Unlock()
 	err := w.err
 	if w.file != nil {
-		err = cmp.Or(err, w.file.Close())
+		if closeErr := w.file.Close(); err == nil {
+			err = closeErr
+		}
 	}
 	w.err = os.ErrClosed
 	return err
@@ -153,7 +161,7 @@ func (f fileLog) pieces(offset, limit int64) (list []Piece, err error) {
 		}
 		p := Piece{Start: max(offset, s.start)}
 		p.Data, err = io.ReadAll(io.NewSectionReader(file, p.Start-s.start, min(limit, s.end-p.Start)))
-		if err := cmp.Or(err, file.Close()); err != nil {
+		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
 		list, limit = append(list, p), limit-int64(len(p.Data))

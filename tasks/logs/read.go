@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -21,38 +22,42 @@ type Page struct {
 
 // source is where one attempt's log is kept.
 type source interface {
-	// pieces returns, in order, at least those that hold the next limit bytes from an offset, or that end at a gap.
+	// pieces returns, in order, at least the pieces that cover limit bytes from offset. It may stop early at a gap.
 	pieces(offset, limit int64) ([]Piece, error)
 }
 
-// withLog calls use with an attempt's log and its end. The log is in the store if any of it is, and else in the folder.
+// open returns an attempt's log and its end offset. The log is in the store if any of it is, and otherwise in the folder.
 // tx is nil for a log that is never in the store.
-func (f Folder) withLog(tx *store.Tx, taskID string, attempt int, use func(log source, end int64) (Page, error)) (Page, error) {
+func (f Folder) open(tx *store.Tx, taskID string, attempt int) (source, int64, error) {
 	if tx != nil {
-		if end, err := End(tx, taskID, attempt); err != nil {
-			return Page{}, err
-		} else if end > 0 {
-			return use(storedLog{tx, taskID, attempt}, end)
+		if end, err := End(tx, taskID, attempt); err != nil || end > 0 {
+			return storedLog{tx, taskID, attempt}, end, err
 		}
 	}
 	log, err := openFiles(f.dir(taskID, attempt))
-	if err != nil {
-		return Page{}, err
-	} else if len(log.segments) == 0 {
-		return use(log, 0)
+	if len(log.segments) == 0 {
+		return log, 0, err
 	}
-	return use(log, log.segments[len(log.segments)-1].end)
+	return log, log.segments[len(log.segments)-1].end, err
 }
 
 // Read returns the page of an attempt's log that begins at offset.
 func (f Folder) Read(tx *store.Tx, taskID string, attempt int, offset int64) (Page, error) {
-	return f.withLog(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, offset, pageSize, end) })
+	log, end, err := f.open(tx, taskID, attempt)
+	if err != nil {
+		return Page{}, err
+	}
+	return read(log, offset, pageSize, end)
 }
 
 // Tail returns up to the given number of lines from the end of an attempt's log, and at most ten pages of them.
 func (f Folder) Tail(tx *store.Tx, taskID string, attempt, lines int) (Page, error) {
 	const limit = 10 * pageSize
-	page, err := f.withLog(tx, taskID, attempt, func(log source, end int64) (Page, error) { return read(log, max(0, end-limit), limit, end) })
+	log, end, err := f.open(tx, taskID, attempt)
+	if err != nil {
+		return Page{}, err
+	}
+	page, err := read(log, max(0, end-limit), limit, end)
 	all := slices.Collect(strings.Lines(page.Text))
 	page.Text = strings.Join(all[max(0, len(all)-lines):], "")
 	return page, err
@@ -70,7 +75,8 @@ func read(log source, offset, limit, end int64) (Page, error) {
 		}
 		part := p.Data[min(offset, p.end())-p.Start:]
 		part = part[:min(limit, int64(len(part)))]
-		data, offset, limit = append(data, part...), offset+int64(len(part)), limit-int64(len(part))
+		data = append(data, part...)
+		offset, limit = offset+int64(len(part)), limit-int64(len(part))
 	}
 	more := offset < end
 	// A character that the page's end cuts in two goes whole to the next page.
@@ -80,5 +86,5 @@ func read(log source, offset, limit, end int64) (Page, error) {
 			break
 		}
 	}
-	return Page{Text: string(data), Next: offset, More: more}, err
+	return Page{Text: string(data), Next: offset, More: more}, fault.Wrap(err, "cannot read the log")
 }

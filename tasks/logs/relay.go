@@ -8,12 +8,12 @@ import (
 
 const (
 	pieceSize = 256 << 10
-	// minDelay is how long output may wait to be sent with what follows it.
+	// minDelay is how long output is buffered, so that it is sent in fewer pieces.
 	minDelay = 200 * time.Millisecond
 )
 
-// Relay sends a log elsewhere in pieces, and never holds up the work that writes it. Of what it cannot send
-// in time it keeps as much as the log itself would. It is safe for concurrent use.
+// Relay sends a log elsewhere in pieces, and never blocks the writer. If sending falls behind, it buffers only
+// the head and the tail, as the log itself does. It is safe for concurrent use.
 type Relay struct {
 	send    func(Piece) error
 	wake    chan struct{}
@@ -25,7 +25,7 @@ type Relay struct {
 	pending []Piece
 }
 
-// NewRelay returns a Relay of the log from an offset on. It gives up at the first piece that send fails with.
+// NewRelay returns a Relay for a log that starts at offset. It stops at the first error from send.
 func NewRelay(offset int64, send func(Piece) error) *Relay {
 	r := &Relay{send: send, offset: offset, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan error, 1)}
 	go func() { r.done <- r.run() }()
@@ -37,11 +37,13 @@ func (r *Relay) Write(p []byte) (int, error) {
 	defer r.mu.Unlock()
 	for rest := p; len(rest) > 0; {
 		if n := len(r.pending); n == 0 || len(r.pending[n-1].Data) == pieceSize {
-			r.pending = append(slices.DeleteFunc(r.pending, func(p Piece) bool { return p.Start >= headSize && p.end() <= r.offset-tailSize }), Piece{Start: r.offset})
+			r.pending = slices.DeleteFunc(r.pending, func(p Piece) bool { return p.Start >= headSize && p.end() <= r.offset-tailSize })
+			r.pending = append(r.pending, Piece{Start: r.offset})
 		}
 		last := &r.pending[len(r.pending)-1]
 		n := min(len(rest), pieceSize-len(last.Data))
-		last.Data, rest, r.offset = append(last.Data, rest[:n]...), rest[n:], r.offset+int64(n)
+		last.Data = append(last.Data, rest[:n]...)
+		rest, r.offset = rest[n:], r.offset+int64(n)
 	}
 	select {
 	case r.wake <- struct{}{}:
@@ -71,7 +73,7 @@ func (r *Relay) run() error {
 				return err
 			}
 		}
-		pause = min(max(minDelay, 4*time.Since(began)), 25*minDelay) // a flood leaves the store most of its time
+		pause = min(max(minDelay, 4*time.Since(began)), 25*minDelay) // so that a flood of output takes only about a fifth of the store's time
 	}
 	return nil
 }

@@ -1,8 +1,7 @@
 package logs
 
 import (
-	"cmp"
-
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -14,17 +13,17 @@ type Piece struct {
 
 func (p Piece) end() int64 { return p.Start + int64(len(p.Data)) }
 
-// Append adds a piece to a log in the store, and drops what is then in neither its head nor its tail. Adding one twice changes nothing.
+// Append adds a piece to a log in the store, and deletes the pieces between the head and the tail. It is idempotent.
 func Append(tx *store.Tx, taskID string, attempt int, p Piece) error {
 	err := tx.Exec("INSERT INTO logs (task_id, attempt, start, finish, data) VALUES (?, ?, ?, ?, ?) ON CONFLICT (task_id, attempt, start) DO NOTHING",
 		taskID, attempt, p.Start, p.end(), p.Data)
 	if tail := p.end() - tailSize; err == nil && tail > headSize {
-		return tx.Exec("DELETE FROM logs WHERE task_id = ? AND attempt = ? AND start >= ? AND finish <= ?", taskID, attempt, headSize, tail)
+		err = tx.Exec("DELETE FROM logs WHERE task_id = ? AND attempt = ? AND start >= ? AND finish <= ?", taskID, attempt, headSize, tail)
 	}
-	return err
+	return fault.Wrap(err, "cannot store the log of %s", taskID)
 }
 
-// End returns the offset at which a log in the store goes on, which is 0 if there is none.
+// End returns the end offset of a log in the store, or 0 if there is none.
 func End(tx *store.Tx, taskID string, attempt int) (int64, error) {
 	return store.Value[int64](tx, "SELECT finish FROM logs WHERE task_id = ? AND attempt = ? ORDER BY start DESC LIMIT 1", taskID, attempt)
 }
@@ -45,7 +44,9 @@ func (s storedLog) pieces(offset, limit int64) ([]Piece, error) {
 	const which = " FROM logs WHERE task_id = ? AND attempt = ? AND start > ? AND finish > ?"
 	args := []any{s.taskID, s.attempt, offset - pieceSize, offset}
 	first, err := store.Value[int64](s.tx, "SELECT start"+which+" ORDER BY start LIMIT 1", args...)
-	list, listErr := store.Rows(s.tx, func(p *Piece) []any { return []any{&p.Start, &p.Data} },
+	if err != nil {
+		return nil, err
+	}
+	return store.Rows(s.tx, func(p *Piece) []any { return []any{&p.Start, &p.Data} },
 		"SELECT start, data"+which+" AND start < ? ORDER BY start", append(args, max(first, offset)+limit)...)
-	return list, cmp.Or(err, listErr)
 }

@@ -5,19 +5,19 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Need is what a task wants of a person.
+// Need is the kind of attention that a task needs from a person.
 type Need int
 
-// The needs. Their numbers are stored.
+// The kinds of attention. Their numbers are stored.
 const (
 	NeedsNothing Need = iota
-	// NeedsMending has failed, or its merge is blocked.
+	// NeedsMending is for a task that failed, or whose merge is blocked.
 	NeedsMending
-	// NeedsReview has completed, and its work is on its branch alone.
+	// NeedsReview is for a completed task whose work has not been merged.
 	NeedsReview
 )
 
-// Need returns what the task wants of a person. What becomes of a child is its parent's to deal with.
+// Need returns the attention that the task needs. A child's outcome is left to its parent.
 func (r *Row) Need() Need {
 	switch {
 	case r.Git.Blocked != "":
@@ -31,7 +31,7 @@ func (r *Row) Need() Need {
 	return NeedsNothing
 }
 
-// Needing returns the newest tasks that have a need, and how many there are in all.
+// Needing returns the newest tasks that need a kind of attention, and how many there are in all.
 func Needing(tx *store.Tx, need Need, limit int) ([]*Row, int, error) {
 	var where store.Where
 	where.And("attention > 0 AND attention = ?", need)

@@ -17,13 +17,13 @@ func CountChildren(tx *store.Tx, id string) (int, error) {
 	return store.Value[int](tx, "SELECT COUNT(*) FROM tasks WHERE parent_id = ?", id)
 }
 
-// Ancestors returns a task's parent, then that one's, and so on.
-func Ancestors(tx *store.Tx, r *Row) (line []*Row, err error) {
+// Ancestors returns a task's parent, then its grandparent, and so on.
+func Ancestors(tx *store.Tx, r *Row) (ancestors []*Row, err error) {
 	for r.ParentID != "" {
 		if r, err = Get(tx, r.ParentID); err != nil {
 			return nil, err
 		}
-		line = append(line, r)
+		ancestors = append(ancestors, r)
 	}
-	return line, nil
+	return ancestors, nil
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// A task can depend only on tasks that already exist, or on the items that are made of it, so there is never a cycle.
+// A task can depend only on tasks that already exist, or on its own forEach items, so there is never a cycle.
 
 func linkDependencies(tx *store.Tx, r *Row) error {
 	for _, id := range r.Dependencies {
@@ -20,18 +20,18 @@ func linkDependencies(tx *store.Tx, r *Row) error {
 	return nil
 }
 
-// Link makes a task wait for another, which must not wait for it.
+// Link makes a task depend on another. The caller must not create a cycle.
 func Link(tx *store.Tx, id string, dependency *Row) error {
 	return tx.Exec("INSERT INTO dependencies (task_id, needs_id, met, has_work) VALUES (?, ?, ?, ?)",
 		id, dependency.ID, store.Flag(dependency.Done()), store.Flag(len(dependency.Work()) > 0))
 }
 
-// WithWork returns those of a task's dependencies that have commits for it to start from.
+// WithWork returns the dependencies of a task that have commits for it to start from.
 func WithWork(tx *store.Tx, id string) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
 }
 
-// TellDependents records whether r is done, and returns the ids of the tasks that depend on it.
+// TellDependents records in each dependency on r whether it is now met, and returns the ids of r's dependents.
 func TellDependents(tx *store.Tx, r *Row) ([]string, error) {
 	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.Flag(r.Done()), store.Flag(len(r.Work()) > 0), r.ID); err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func Unmet(tx *store.Tx, id string) (string, error) {
 	return store.Value[string](tx, "SELECT needs_id FROM dependencies WHERE task_id = ? AND met = 0 LIMIT 1", id)
 }
 
-// Doomed returns a dependency of the task that has ended without being done, or nil.
+// Doomed returns a dependency of the task that failed or was cancelled, and is unmet, or nil.
 func Doomed(tx *store.Tx, id string) (*Row, error) {
 	return store.First(store.Docs[Row](tx, `SELECT t.doc FROM dependencies d CROSS JOIN tasks t
 		WHERE d.task_id = ? AND d.met = 0 AND t.id = d.needs_id AND t.status IN ('failed', 'cancelled') LIMIT 1`, id))

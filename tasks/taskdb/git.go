@@ -8,33 +8,33 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-// Git says where a task's work is. It is zero for one that works in the project's own folder.
+// Git says where a task's work is. It is zero for a task that works in the project's own folder.
 type Git struct {
 	// Base is set if the task may have a worktree, and Branch once it has had one.
 	Base     string `json:"base,omitempty"`
 	IsBranch bool   `json:"isBranch,omitempty"`
 	Remote   string `json:"remote,omitempty"`
 	Branch   string `json:"branch,omitempty"`
-	// Required says that it must have one, whoever does it, and Shared that it must not.
+	// Shared forbids a worktree. Required demands one, whichever agent does the task.
 	Shared   bool `json:"shared,omitempty"`
 	Required bool `json:"required,omitempty"`
 	Merge    bool `json:"merge,omitempty"`
 
-	// Start is the newest commit of the base that the branch was given.
+	// Start is the newest commit of the base that the branch has been given.
 	Start string `json:"start,omitempty"`
-	// Carried are the commits of other tasks that it hands on.
+	// Carried are other tasks' commits that this task passes on to its dependents.
 	Carried []string `json:"carried,omitempty"`
-	// Refresh says that the next attempt starts by merging in the base, which its work did not fit.
+	// Refresh makes the next attempt start by merging in the base, after the work failed to merge with it.
 	Refresh bool `json:"refresh,omitempty"`
 
-	// MergeAt is set while its work waits to be merged or pushed, and is when to try. Blocked is why the last try had to wait.
+	// MergeAt is when to try merging or pushing, and is set only while the work waits for that. Blocked is why the last try had to wait.
 	MergeAt time.Time `json:"mergeAt,omitzero"`
 	Blocked string    `json:"blocked,omitempty"`
-	// Passed is the merge that has been checked, so that it is not checked again while it waits.
+	// Passed is the merge candidate whose checks have passed, so that it is not checked again while it waits.
 	Passed checkout.Trial `json:"passed,omitzero"`
 }
 
-// Follow takes another's base, unless g has one.
+// Follow copies other's base, unless g has one.
 func (g *Git) Follow(other Git) {
 	if g.Base == "" {
 		g.Base, g.IsBranch, g.Remote = other.Base, other.IsBranch, other.Remote
@@ -49,7 +49,7 @@ func (r *Row) Work() []string {
 	return []string{r.Changes.Commit}
 }
 
-// Carry has the task hand on the work of others.
+// Carry adds the commits of other tasks to those that the task passes on to its dependents.
 func (r *Row) Carry(others []*Row) {
 	for _, other := range others {
 		if work := other.Work(); len(work) > 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
@@ -20,7 +21,7 @@ const (
 	Daemon Holder = "daemon"
 	// Client is an external agent, which must renew its lease.
 	Client Holder = "client"
-	// Answered is between those two: the client has reported, and the checks have not begun.
+	// Answered is the state between Client and Daemon: the client has reported, and the checks have not begun.
 	Answered Holder = "answered"
 	// MergeQueue lands the work of an attempt that has succeeded.
 	MergeQueue Holder = "merge"
@@ -29,7 +30,7 @@ const (
 // Lease exists for as long as someone may be working on a task, which can be
 // a little longer than the task is running. A task has at most one.
 type Lease struct {
-	// ID is new each time that the daemon takes up work under the lease. What is reported under an earlier one changes nothing.
+	// ID changes each time that a daemon takes up work under the lease. Reports under an earlier ID are ignored.
 	ID       string `json:"id,omitempty"`
 	TaskID   string `json:"taskId"`
 	Attempt  int    `json:"attempt"`
@@ -38,9 +39,9 @@ type Lease struct {
 	Runtime  string `json:"runtime,omitempty"`
 	ParentID string `json:"parentId,omitempty"`
 	RunID    string `json:"runId,omitempty"`
-	// Delegated says that the task has children, so that only then is it asked whether it waits for any.
+	// Delegated is set if the task has children. Only then does the daemon look up whether it waits for any.
 	Delegated bool `json:"delegated,omitempty"`
-	// Node is the daemon that answers for it, where there may be several.
+	// Node is the daemon responsible for the lease, in a cluster.
 	Node string `json:"node,omitempty"`
 	// Queue is set if the work is sent to a worker, and Worker once one has taken it.
 	Queue  string `json:"queue,omitempty"`
@@ -48,16 +49,16 @@ type Lease struct {
 	// Revoked is why the work must stop, or empty.
 	Revoked string `json:"revoked,omitempty"`
 
-	// Reserved is set aside in each of the Accounts. Of that, its agent may spend Cap, and its children Pool.
+	// Reserved is set aside in each of the Accounts. Of that, the agent may spend Cap, and the task's children Pool.
 	Cap      budget.Amount `json:"cap,omitzero"`
 	Reserved budget.Amount `json:"reserved,omitzero"`
 	Pool     budget.Amount `json:"pool,omitzero"`
 	Accounts []string      `json:"accounts,omitempty"`
 
-	// Spent is what its agent has reported so far.
+	// Spent is what the agent has reported so far.
 	Spent tasks.Usage `json:"spent,omitzero"`
 
-	// Term is how far each renewal puts off ExpiresAt, for a Client.
+	// Term is how far each renewal by a Client extends ExpiresAt.
 	Term      time.Duration `json:"term,omitempty"`
 	ExpiresAt time.Time     `json:"expiresAt,omitzero"`
 	// Skipped is how much of the time since the attempt began does not count against its timeout.
@@ -76,7 +77,7 @@ func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
 	return store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE task_id = ?", taskID))
 }
 
-// LeaseByID returns the lease that still has an id, or nil.
+// LeaseByID returns the lease whose current ID is id, or nil.
 func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
 	taskID, _, _ := strings.Cut(id, ".")
 	l, err := LeaseOf(tx, taskID)
@@ -86,16 +87,17 @@ func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
 	return l, nil
 }
 
-// Assume makes the lease that of a daemon, which does the work itself or, with a queue, has a worker do it.
+// Assume gives the lease to a daemon under a new ID. The daemon does the work itself or, if queue is set, sends it to a worker.
 func (l *Lease) Assume(holder Holder, node, queue string) {
-	l.ID, l.Holder, l.Node, l.Queue = fmt.Sprintf("%s.%d.%s", l.TaskID, l.Attempt, rand.Text()[:8]), holder, node, queue
+	l.ID = fmt.Sprintf("%s.%d.%s", l.TaskID, l.Attempt, rand.Text()[:8])
+	l.Holder, l.Node, l.Queue = holder, node, queue
 }
 
 // Ours reports whether a daemon or a worker holds the lease, and not a client.
 func (l *Lease) Ours() bool { return l.Holder == Daemon || l.Holder == MergeQueue }
 
-// LeaseByToken returns the lease that a token still stands for, or nil.
-// One that has run out does until the dispatcher ends it, since only that can tell whether the time really passed.
+// LeaseByToken returns the unrevoked lease that has a token, or nil. An expired lease is returned until the
+// dispatcher ends it, since only the dispatcher can tell whether the time really passed.
 func LeaseByToken(tx *store.Tx, token string) (*Lease, error) {
 	l, err := store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE token_hash = ?", store.Hash(token)))
 	if l == nil || l.Revoked != "" {
@@ -112,16 +114,17 @@ func (l *Lease) Account() string { return fmt.Sprintf("%s#%d", l.TaskID, l.Attem
 
 // Grant stores the lease under a token, of which only a hash is kept. Any earlier token stops working.
 func (l *Lease) Grant(tx *store.Tx, token string) error {
-	return tx.Exec("INSERT INTO leases (task_id, agent_id, token_hash, doc) VALUES (?, ?, ?, ?) ON CONFLICT (task_id) DO UPDATE SET agent_id = excluded.agent_id, token_hash = excluded.token_hash, doc = excluded.doc",
+	err := tx.Exec("INSERT INTO leases (task_id, agent_id, token_hash, doc) VALUES (?, ?, ?, ?) ON CONFLICT (task_id) DO UPDATE SET agent_id = excluded.agent_id, token_hash = excluded.token_hash, doc = excluded.doc",
 		l.TaskID, l.AgentID, store.Hash(token), store.JSON{V: l})
+	return fault.Wrap(err, "cannot grant a lease on %s", l.TaskID)
 }
 
 // Save stores a change to the lease.
 func (l *Lease) Save(tx *store.Tx) error {
-	return tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID)
+	return fault.Wrap(tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID), "cannot save the lease on %s", l.TaskID)
 }
 
-// Busy reports whether any lease is an agent's.
+// Busy reports whether an agent holds any lease.
 func Busy(tx *store.Tx, agentID string) (bool, error) {
 	found, err := store.Value[int](tx, "SELECT 1 FROM leases WHERE agent_id = ? LIMIT 1", agentID)
 	return found == 1, err
@@ -139,5 +142,5 @@ func Revoke(tx *store.Tx, taskID, reason string) error {
 
 // Release removes the lease.
 func (l *Lease) Release(tx *store.Tx) error {
-	return tx.Exec("DELETE FROM leases WHERE task_id = ?", l.TaskID)
+	return fault.Wrap(tx.Exec("DELETE FROM leases WHERE task_id = ?", l.TaskID), "cannot release the lease on %s", l.TaskID)
 }

@@ -32,7 +32,7 @@ func Move(tx *store.Tx, r *Row, through ...tasks.Status) error {
 	return Save(tx, r, "")
 }
 
-// setStatus changes a task's status and announces that. Nothing else does.
+// setStatus is the only place where a task's status changes. It updates the counters and appends the event, but does not save the task.
 func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	eventType, legal := transitions[r.Status][to]
 	if !legal {

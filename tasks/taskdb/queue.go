@@ -17,10 +17,10 @@ type Lane struct {
 	AgentType    string   `json:"agentType,omitempty"`
 	Capabilities []string `json:"capabilities,omitempty"`
 	Runtime      string   `json:"runtime,omitempty"`
-	Worktree     bool     `json:"worktree,omitempty"` // which rules out external agents
-	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may take it too
-	AtOnce       int      `json:"atOnce,omitempty"`   // the limit of that run
-	// ParentID keeps children, whose budget is set aside already, from waiting behind a task that has none.
+	Worktree     bool     `json:"worktree,omitempty"` // rules out external agents
+	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may also take the task
+	AtOnce       int      `json:"atOnce,omitempty"`   // that run's concurrency limit
+	// ParentID separates children, whose budget is already reserved, so they do not wait behind a task that is out of budget.
 	ParentID string `json:"parentId,omitempty"`
 	// Budget likewise keeps a task from waiting behind one that asks for more than is left.
 	Budget tasks.Budget `json:"budget,omitzero"`
@@ -65,15 +65,15 @@ func Heads(tx *store.Tx) ([]Head, error) {
 	}
 }
 
-// Next returns what is now first in h's lane, or nil.
+// Next returns the task that is now first in h's lane, or nil.
 func (h Head) Next(tx *store.Tx) (*Head, error) { return firstInLane(tx, "=", h.key) }
 
-// Due returns the ids of tasks whose pause before another attempt is over.
+// Due returns the ids of tasks whose retry delay is over.
 func Due(tx *store.Tx) ([]string, error) {
 	return store.Column[string](tx, "SELECT id FROM tasks WHERE ready_at > 0 AND ready_at <= ? ORDER BY ready_at LIMIT 256", tx.Now.UnixMilli())
 }
 
-// NextDue returns when the next such pause ends, or the zero time if no task is in one.
+// NextDue returns when the next retry delay ends, or the zero time if there is none.
 func NextDue(tx *store.Tx) (time.Time, error) {
 	millis, err := store.Value[int64](tx, "SELECT ready_at FROM tasks WHERE ready_at > 0 ORDER BY ready_at LIMIT 1")
 	if millis == 0 {
@@ -82,12 +82,12 @@ func NextDue(tx *store.Tx) (time.Time, error) {
 	return time.UnixMilli(millis), err
 }
 
-// NextMerge returns the task whose work is next to be merged, after so many others, or nil. It may not be due yet.
-func NextMerge(tx *store.Tx, after int) (*Row, error) {
-	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1 OFFSET ?", after))
+// NextMerge returns the task at an offset in the merge queue, or nil. It may not be due yet.
+func NextMerge(tx *store.Tx, offset int) (*Row, error) {
+	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1 OFFSET ?", offset))
 }
 
-// Timed returns the tasks that wait for a time: that of another attempt, or of another try at merging.
+// Timed returns the tasks that have a timer: a retry delay, or a time to try merging.
 func Timed(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM tasks WHERE ready_at > 0 UNION ALL SELECT doc FROM tasks WHERE merge_at IS NOT NULL")
 }

@@ -1,23 +1,22 @@
-// Package taskdb keeps tasks in the store: the moves between their statuses,
-// their dependencies, the queue, and the lease of each running attempt.
+// Package taskdb has the SQL on tasks: their status transitions, their dependencies, the queue, and the lease of each running attempt.
 //
-// A Row is the public tasks.Task with what only the daemon needs. Functions here change
-// one task. What follows from that for agents, runs and budgets is for lifecycle to say.
+// A Row is the public tasks.Task plus fields that only the daemon needs. Functions here change one task;
+// package lifecycle handles the consequences for agents, runs and budgets.
 //
-// Start at moves, the table of every legal change of status, and then read Lane and Lease.
+// Start at transitions, the table of every legal change of status, and then read Lane and Lease.
 package taskdb
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Row is a task as it is stored, with what callers do not see.
+// Row is a task as it is stored, with fields that the API hides.
 type Row struct {
 	tasks.Task
 	Lane            Lane              `json:"lane"`
@@ -25,29 +24,30 @@ type Row struct {
 	Model           string            `json:"model,omitempty"`
 	Timeout         time.Duration     `json:"timeout"`
 	FailOnInterrupt bool              `json:"failOnInterrupt,omitempty"`
-	// DefaultVerify says that its checks came from the settings, and not from a caller.
+	// DefaultVerify is set if the task's checks came from the settings rather than from a caller.
 	DefaultVerify bool `json:"defaultVerify,omitempty"`
 	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
 	NeedsExec bool `json:"needsExec,omitempty"`
 
-	// Gated says that it waits for a person before it starts, and Asks that its agent asks one before it acts, as its parent's did.
+	// Gated is set if the task needs approval before it starts.
+	// Asks is set if its agent needs permission for each action, because the parent task's agent did.
 	Gated  bool   `json:"gated,omitempty"`
 	Asks   bool   `json:"asks,omitempty"`
 	AsStep AsStep `json:"asStep,omitzero"`
-	// Item is the one of a forEach that it is for.
+	// Item is the forEach item that the task runs for.
 	Item json.RawMessage `json:"item,omitempty"`
 
-	// Depth is how many ancestors it has, and Delegated says that it has children.
+	// Depth is the number of ancestors. Delegated is set if the task has children.
 	Depth     int  `json:"depth,omitempty"`
 	Delegated bool `json:"delegated,omitempty"`
 	Git       Git  `json:"git,omitzero"`
-	// Conversation is the one that its last attempt had on Runtime.
+	// Conversation identifies the last attempt's conversation, which only Runtime can resume.
 	Conversation string `json:"conversation,omitempty"`
 	Runtime      string `json:"runtime,omitempty"`
-	// ActiveAt is when its agent last reported progress, or a child of it ended.
+	// ActiveAt is when the agent last reported progress, or a child task ended.
 	ActiveAt time.Time `json:"activeAt,omitzero"`
 
-	// ReadyAt is when the pause before the next attempt ends.
+	// ReadyAt is when the retry delay ends.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// Failures and Interruptions count attempts since the task was created or last retried by a caller.
 	Failures      int    `json:"failures,omitempty"`
@@ -55,19 +55,19 @@ type Row struct {
 	Feedback      string `json:"feedback,omitempty"`
 	// Overruns counts attempts that used up their share of a budget. Each doubles the next share.
 	Overruns int `json:"overruns,omitempty"`
-	// LastChecks outlive attempts that end before their checks, so that the next is still told what failed.
+	// LastChecks is kept across attempts that end before their checks, so that the next attempt is still told what failed.
 	LastChecks []tasks.Check `json:"lastChecks,omitempty"`
-	// Dismissed says that a person has seen how it ended, or that another task has taken up its work.
+	// Dismissed is set once a person has seen how the task ended, or another task has taken over its work.
 	Dismissed bool `json:"dismissed,omitempty"`
 }
 
-// AsStep is what a workflow adds to a task.
+// AsStep holds the options that a workflow adds to a task.
 type AsStep struct {
-	// AtOnce is how many tasks of its run may be running, or 0 for any number.
+	// AtOnce limits how many tasks of the run may be running. 0 is no limit.
 	AtOnce int `json:"atOnce,omitempty"`
-	// NoPause has another attempt follow a failure at once.
+	// NoPause skips the retry delay after a failure.
 	NoPause bool `json:"noPause,omitempty"`
-	// Wanted are the fields of its data that its agent is asked for. It fails without those that are Required.
+	// Wanted are the output fields that the agent is asked for. The task fails if a Required field is missing.
 	Wanted   []string `json:"wanted,omitempty"`
 	Required []string `json:"required,omitempty"`
 }
@@ -83,16 +83,16 @@ func ByKey(tx *store.Tx, key string) (*Row, error) {
 // Insert stores a new task with its dependencies. It is Pending, unless it is ready to be Queued at once.
 func Insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) error {
 	if err := insert(tx, r, idempotencyKey, ready); err != nil {
-		return err
+		return fault.Wrap(err, "cannot store the new task")
 	}
 	return linkDependencies(tx, r)
 }
 
-// InsertCopy is Insert for a copy of a task, whose dependencies it need not read again.
+// InsertCopy stores r as a Pending task under a new id, with the dependencies of the original.
 func InsertCopy(tx *store.Tx, r *Row) error {
 	original := r.ID
 	if err := insert(tx, r, "", false); err != nil {
-		return err
+		return fault.Wrap(err, "cannot copy the task %s", original)
 	}
 	return tx.Exec(`INSERT INTO dependencies (task_id, needs_id, met, has_work)
 		SELECT CAST(? AS TEXT), needs_id, met, has_work FROM dependencies WHERE task_id = ?`, r.ID, original)
@@ -101,35 +101,43 @@ func InsertCopy(tx *store.Tx, r *Row) error {
 func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error) {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), tasks.Pending, tx.Now
 	r.Attempts, r.Checks = []tasks.Attempt{}, []tasks.Check{}
-	r.EstimatedDuration, err = meanDuration(tx, r.Type)
-	if err = cmp.Or(err, store.Count(tx, "tasks."+string(tasks.Pending), 1), appendEvent(tx, r, "task:created")); err == nil && ready {
-		err = setStatus(tx, r, tasks.Queued)
-	}
-	if err != nil {
+	if r.EstimatedDuration, err = meanDuration(tx, r.Type); err != nil {
 		return err
+	}
+	if err := store.Count(tx, "tasks."+string(tasks.Pending), 1); err != nil {
+		return err
+	}
+	if err := appendEvent(tx, r, "task:created"); err != nil {
+		return err
+	}
+	if ready {
+		if err := setStatus(tx, r, tasks.Queued); err != nil {
+			return err
+		}
 	}
 	return tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.Ending(r.ID), string(r.Status), r.Type, r.laneKey(), r.Priority,
 		store.Optional(r.AssignedAgent), store.Optional(r.RunID), store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
 }
 
-// laneKey brings the lane of a task that is queued up to date, and returns its key.
+// laneKey updates a queued task's Lane and returns its key. It returns NULL for a task that is not queued.
 func (r *Row) laneKey() sql.NullString {
 	if r.Status != tasks.Queued {
 		return sql.NullString{}
 	}
-	if r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce; r.Lane.AtOnce > 0 {
+	r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce
+	if r.Lane.AtOnce > 0 {
 		r.Lane.RunID = r.RunID
 	}
 	return store.Optional(r.Lane.key())
 }
 
-// Save stores a change to a task that leaves its status as it is, and announces it unless eventType is empty.
+// Save stores a change to a task other than of its status, and appends an event unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.laneKey(),
 		store.Optional(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.OptionalTime(r.Git.MergeAt), int(r.Need()), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
-		return err
+		return fault.Wrap(err, "cannot save the task %s", r.ID)
 	}
 	return appendEvent(tx, r, eventType)
 }
@@ -162,10 +170,10 @@ func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
 		}
 	}
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, fault.Wrap(err, "cannot count the tasks")
 	}
 	ids, err = store.Column[string](tx, "SELECT id FROM tasks"+where.SQL()+" ORDER BY id DESC LIMIT ? OFFSET ?", append(where.Args, f.Size(), f.Offset)...)
-	return ids, total, err
+	return ids, total, fault.Wrap(err, "cannot list the tasks")
 }
 
 // Counts returns how many tasks have each status.

@@ -14,11 +14,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// This file is about what other programs' workflows say, above all those of the TypeScript Claude-Flow.
+// This file handles the keys and spellings of other programs' workflows, above all those of the TypeScript Claude-Flow.
 
 var priorities = map[string]int{"low": 3, "normal": 5, "medium": 5, "high": 8, "urgent": 10, "critical": 10}
 
-// unsupportedKeys are keys, folded, that would change what runs. Each has what to write in its place.
+// unsupportedKeys are folded keys that cannot be ignored without changing what runs, each with what to write instead.
 var unsupportedKeys = map[string]string{
 	"loops": "use forEach, or verify with retries", "loop": "use forEach, or verify with retries", "matrix": "use forEach", "withitems": "use forEach",
 	"onsuccess": "give the later step depends", "onfailure": `use allowFailure, and give the later step a condition such as a.status == "failed"`,
@@ -31,13 +31,13 @@ var unsupportedKeys = map[string]string{
 	"requiresapproval": "use approval", "requireapproval": "use approval", "approve": "use approval", "idempotencykey": "give it to workflow/execute",
 }
 
-// misplacedKeys are keys of ours, folded, that are easily put at the wrong level. Each has where it belongs.
+// misplacedKeys are valid folded keys that are often put at the wrong level, each with where it belongs.
 var misplacedKeys = map[string]string{
 	"budget": "under settings", "timeout": "under settings", "maxconcurrency": "under settings", "failurepolicy": "under settings", "retrypolicy": "under settings",
 	"env": "on each step", "verify": "on each step", "retries": "on each step", "merge": "on a step", "approval": "on a step", "runtime": "on an agent or a step", "model": "on an agent or a step",
 }
 
-// ignoredKeys are keys that are known to do nothing here, however like one of ours they look.
+// ignoredKeys are known to have no effect here, so they are not reported as typos of valid keys.
 var ignoredKeys = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
 
 var listIndex = text.Pattern(`\[\d+\]`)
@@ -102,7 +102,7 @@ func (p *planner) normalize(tree map[string]any) {
 	}
 }
 
-// checkUnknownKeys warns once of each key that has no effect, and refuses one that was meant to have some.
+// checkUnknownKeys warns once of each key that has no effect, and refuses keys that were probably meant to have one.
 func (p *planner) checkUnknownKeys(report schema.Report) {
 	places := map[string]int{}
 	for _, path := range report.Unknown {
@@ -130,7 +130,7 @@ func (p *planner) checkUnknownKeys(report schema.Report) {
 	}
 }
 
-// mergeAliases folds the other spellings of a definition into the first.
+// mergeAliases copies the values of alternative keys, such as dependencies, into the main ones.
 func (p *planner) mergeAliases(d *definition) (sequential bool) {
 	for _, id := range slices.Sorted(maps.Keys(d.Dependencies)) {
 		if s := p.findStep("dependencies."+id, "dependencies", id); s != nil {

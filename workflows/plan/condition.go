@@ -9,12 +9,12 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Condition is an expression in which each reference has been replaced by a name of its own, so that a value is never read as one.
+// Condition is an expression in which each reference is replaced by a placeholder, so that a value is never parsed as code.
 type Condition struct {
 	Written    string   `json:"written"`
 	Expression string   `json:"expression"`
 	References []string `json:"references,omitempty"`
-	// Quoted are the positions of those references that stand for their text.
+	// Quoted are the indexes of the references that were written in quotes, and so are compared as text.
 	Quoted []int `json:"quoted,omitempty"`
 }
 
@@ -28,18 +28,20 @@ var (
 
 func placeholder(i int) string { return "value" + strconv.Itoa(i+1) }
 
-// compileCondition checks a step's condition.
+// compileCondition rewrites and checks a step's condition.
 func (p *planner) compileCondition(s *PlannedStep, path string) {
 	c := &Condition{Written: s.Condition}
 	before := len(p.problems)
 	c.Expression = p.rewriteCondition(s, path, c, s.Condition, true)
 	if _, err := c.compile(); err != nil && len(p.problems) == before {
-		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, c.explain(err))
+		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, explain(err))
 	}
 	p.checkStatuses(s, path, c)
 	s.Script.Condition = c
 }
 
+// rewriteCondition returns an expression with placeholders for its references, which it adds to c.
+// Named conditions are expanded only in the outermost expression.
 func (p *planner) rewriteCondition(s *PlannedStep, path string, c *Condition, written string, outermost bool) string {
 	use := func(name string) string {
 		p.resolve(s, path, name)

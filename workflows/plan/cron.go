@@ -16,12 +16,13 @@ import (
 // Timetable gives the times of a schedule.
 type Timetable struct {
 	Zone *time.Location
-	// Either spec is set, or it is every so often from start.
+	// spec is nil for @every, which repeats at the interval every from start.
 	spec  *cron.SpecSchedule
 	every time.Duration
 	start time.Time
 }
 
+// ParseTimetable parses a cron line in a time zone, by default the local one. An @every interval counts from start.
 func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err error) {
 	if t.Zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
 		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.Line(timezone, 60))
@@ -43,7 +44,8 @@ func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err er
 		line = strings.Join(fields, " ")
 	}
 	parsed, err := cron.ParseStandard(line)
-	if t.spec, _ = parsed.(*cron.SpecSchedule); t.spec == nil {
+	t.spec, _ = parsed.(*cron.SpecSchedule)
+	if t.spec == nil {
 		return t, fault.New(fault.Invalid, `cron must be five fields (minute, hour, day, month, weekday) such as "30 2 * * *", or @daily or @every 1h: %v`, err)
 	}
 	if t.Next(start).IsZero() {
@@ -57,10 +59,10 @@ var rangeToSunday, loneSunday = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^
 
 const allHours = 1<<24 - 1
 
-// Next returns the first time after another.
+// Next returns the first scheduled time after the given one, or the zero time.
 //
-// A time of day comes once on each day: the first time that the clocks show it, or when they jump over it.
-// A schedule that names every hour follows real time.
+// Across daylight saving changes a time of day fires once a day: when the clocks first show it, or when they jump over it.
+// A schedule that names every hour follows elapsed time.
 func (t Timetable) Next(after time.Time) time.Time {
 	if t.spec == nil {
 		return t.start.Add((max(0, after.Sub(t.start))/t.every + 1) * t.every)

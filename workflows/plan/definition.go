@@ -109,7 +109,7 @@ func allowMillis(s *schema.Schema) {
 	}
 }
 
-// parse reads as much of a document as fits the shape, so that the checks which follow still find their problems.
+// parse reads as much of a document as fits the schema, so that later checks can still report their problems.
 func (p *planner) parse(document any) *definition {
 	tree, _ := schema.Loosen(definitionSchema(), document).(map[string]any)
 	p.normalize(tree)

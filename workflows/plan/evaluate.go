@@ -18,7 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Evaluate decides the condition. lookup returns nil for what is absent.
+// Evaluate reports whether the condition is true. lookup returns nil for an absent value.
 func (c *Condition) Evaluate(lookup func(name string) (json.RawMessage, error)) (bool, error) {
 	values, shown := map[string]any{}, []string{}
 	for i, name := range c.References {
@@ -31,7 +31,8 @@ func (c *Condition) Evaluate(lookup func(name string) (json.RawMessage, error)) 
 		if slices.Contains(c.Quoted, i) {
 			value = AsText(encoded)
 		}
-		values[placeholder(i)], shown = withIntegers(value), append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
+		values[placeholder(i)] = mapLeaves(value, wholeToInt)
+		shown = append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
 	}
 	var result any
 	program, err := c.compile()
@@ -42,16 +43,17 @@ func (c *Condition) Evaluate(lookup func(name string) (json.RawMessage, error)) 
 		err = errors.New("it is neither true nor false")
 	}
 	if err != nil {
-		return false, StepError("its condition `%s` cannot be decided, as %s: %s", c.Written, strings.Join(shown, " and "), c.explain(err))
+		return false, StepError("its condition `%s` cannot be decided, as %s: %s", c.Written, strings.Join(shown, " and "), explain(err))
 	}
 	return result == true, nil
 }
 
-// compile returns a program that is good for one run.
+// compile returns a program that may be run only once, since it counts its loop iterations.
 func (c *Condition) compile() (*vm.Program, error) {
 	turns := 0
 	turn := expr.Function("$turn", func(...any) (any, error) {
-		if turns++; turns > maxIterations {
+		turns++
+		if turns > maxIterations {
 			return nil, fmt.Errorf("its loops take more than the limit of %d turns; work it out in a step", maxIterations)
 		}
 		return nil, nil
@@ -64,30 +66,19 @@ func (c *Condition) compile() (*vm.Program, error) {
 }
 
 // explain returns what went wrong, without the rewritten expression.
-func (c *Condition) explain(err error) string {
+func explain(err error) string {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		return located.Message
 	}
 	return err.Error()
 }
 
-// withIntegers returns a JSON value with its whole numbers as integers, which % needs.
-func withIntegers(value any) any {
-	switch v := value.(type) {
-	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
-			return int(v)
-		}
-	case []any:
-		for i := range v {
-			v[i] = withIntegers(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = withIntegers(v[key])
-		}
+// wholeToInt turns a whole number into an int, which the operator % needs.
+func wholeToInt(leaf any) any {
+	if v, ok := leaf.(float64); ok && v == math.Trunc(v) && math.Abs(v) < 1<<53 {
+		return int(v)
 	}
-	return value
+	return leaf
 }
 
 // absentIsFalse lets a field that a step did not produce stand where true or false is wanted.
@@ -107,10 +98,10 @@ func (absentIsFalse) Visit(node *ast.Node) {
 	}
 }
 
-// maxIterations bounds the loops of a condition, since it is decided in a transaction that every other write waits for.
+// maxIterations bounds the loops of a condition, since it is evaluated in a transaction that blocks every other write.
 const maxIterations = 5_000_000
 
-// countIterations has each turn of a loop such as all or filter call $turn.
+// countIterations makes each iteration of a loop such as all or filter call $turn.
 type countIterations struct{}
 
 func (countIterations) Visit(node *ast.Node) {

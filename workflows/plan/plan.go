@@ -17,14 +17,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Request is what a workflow is planned for.
+// Request is the context in which a workflow is planned.
 type Request struct {
-	// Parameters override its variables, and Runtime, unless empty, is used for all of its agents.
+	// Parameters override the workflow's variables. Runtime, if set, is used for all of its agents.
 	Parameters map[string]any
 	Runtime    string
-	// File is where it was read from, if anywhere, and Source is what to call that.
+	// File is the path that the workflow was read from, if any. Source is its name in messages.
 	File, Source string
-	// HasAgent and Runtimes say what the project has. Where they are nil, any name is taken.
+	// HasAgent and Runtimes say what the project has. Where they are nil, any name is accepted.
 	HasAgent func(name string) bool
 	Runtimes []string
 }
@@ -42,7 +42,7 @@ type Plan struct {
 	Warnings []string
 }
 
-// Policy is what holds for a whole run.
+// Policy has the settings that apply to a whole run.
 type Policy struct {
 	Budget   tasks.Budget  `json:"budget,omitzero"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
@@ -62,11 +62,12 @@ type PlannedStep struct {
 }
 
 var (
+	// VariableName matches the names that an environment variable can have.
 	VariableName = text.Pattern(`^[A-Za-z_]\w*$`)
 	stepID       = text.Pattern(`^[\pL\pN_-]+$`)
 )
 
-// planner gathers every problem, so that one try shows them all.
+// planner builds a Plan. It collects problems instead of stopping at the first.
 type planner struct {
 	Request
 	plan       Plan
@@ -74,7 +75,7 @@ type planner struct {
 	steps      map[string]*step
 	planned    map[string]*PlannedStep
 	conditions map[string]string
-	// dependents has, for a step whose result is used, the steps that are known to depend on it.
+	// dependents caches, for each step whose result is used, the steps known to depend on it.
 	dependents map[string]map[string]bool
 
 	problems, warnings []diagnostic
@@ -82,7 +83,7 @@ type planner struct {
 
 // New checks a workflow, given in the generic form of a JSON or YAML file.
 func New(document any, r Request) (*Plan, error) {
-	if _, ok := document.(map[string]any); !ok { // said without quoting it, since it may be any file
+	if _, ok := document.(map[string]any); !ok { // the message must not quote the document, which may be any file
 		return nil, fault.New(fault.Invalid, "%s is not a workflow; one has a name and a list of tasks", cmp.Or(r.Source, "that"))
 	}
 	p := &planner{Request: r, steps: map[string]*step{}, planned: map[string]*PlannedStep{}, conditions: map[string]string{}, dependents: map[string]map[string]bool{}}
@@ -113,7 +114,8 @@ func New(document any, r Request) (*Plan, error) {
 	size := 0
 	for i := range p.plan.Steps {
 		s := &p.plan.Steps[i]
-		if p.planned[s.ID] = s; sequential && i > 0 && !slices.Contains(s.Dependencies, p.plan.Steps[i-1].ID) {
+		p.planned[s.ID] = s
+		if sequential && i > 0 && !slices.Contains(s.Dependencies, p.plan.Steps[i-1].ID) {
 			s.Dependencies = append(s.Dependencies, p.plan.Steps[i-1].ID)
 		}
 		s.Depends = s.Dependencies
@@ -139,7 +141,7 @@ func (p *planner) planAgents(declared []agent) {
 	}
 }
 
-// chooseRuntime applies the request's choice. A model that was named for another runtime would not be known to it.
+// chooseRuntime applies Request.Runtime, and drops a model that was meant for another runtime.
 func (p *planner) chooseRuntime(path, who, runtime, model string) (_, _ string) {
 	if p.Runtime != "" && runtime != "" && runtime != p.Runtime && model != "" {
 		p.warn(path+".model", "%s runs on %s, and so without its model %s", who, p.Runtime, model)
@@ -159,8 +161,9 @@ func (p *planner) checkTimeout(path, who string, limit schema.Duration) {
 }
 
 func (p *planner) declare(s *step, path string) {
-	switch s.path = path; {
-	case s.ID == "": // which the shape has reported
+	s.path = path
+	switch {
+	case s.ID == "": // the schema check has reported this
 		return
 	case p.steps[s.ID] != nil:
 		p.problem(path+".id", "two steps have the id %q; rename one", s.ID)
@@ -225,7 +228,7 @@ func (p *planner) planStep(s *step) PlannedStep {
 	if s.Command == "" {
 		spec.Runtime, spec.Model = p.chooseRuntime(s.path, "step "+s.ID, s.Runtime, s.Model)
 	}
-	if s.Timeout.Std() >= time.Second { // any task warns of less
+	if s.Timeout.Std() >= time.Second { // creating the task warns of a shorter timeout
 		p.checkTimeout(s.path+".timeout", "step "+s.ID, s.Timeout)
 	}
 	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, AsStep: taskdb.AsStep{

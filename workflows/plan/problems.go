@@ -13,7 +13,7 @@ import (
 // maxDiagnostics bounds the problems and the warnings of a file that is wrong throughout.
 const maxDiagnostics = 100
 
-// diagnostic is something to say about a place in a workflow.
+// diagnostic is a problem or a warning at a path in the workflow.
 type diagnostic struct{ path, text string }
 
 func (p *planner) problem(path, format string, args ...any) {
@@ -28,14 +28,14 @@ func (p *planner) warn(path, format string, args ...any) {
 	}
 }
 
-// withLines returns remarks in the order of their file, each after that and its line.
-func (p *planner) withLines(remarks []diagnostic) (texts []string) {
+// withLines returns the diagnostics in file order, each prefixed with the file and line.
+func (p *planner) withLines(list []diagnostic) (texts []string) {
 	var lines document.Lines
-	if p.File != "" && len(remarks) > 0 {
+	if p.File != "" && len(list) > 0 {
 		lines = document.ReadLines(p.File)
 	}
-	slices.SortStableFunc(remarks, func(a, b diagnostic) int { return lines.Of(a.path) - lines.Of(b.path) })
-	for _, r := range remarks {
+	slices.SortStableFunc(list, func(a, b diagnostic) int { return lines.Of(a.path) - lines.Of(b.path) })
+	for _, r := range list {
 		if line := lines.Of(r.path); line > 0 {
 			r.text = fmt.Sprintf("%s:%d: %s", p.Source, line, r.text)
 		} else if p.File != "" {
@@ -46,7 +46,7 @@ func (p *planner) withLines(remarks []diagnostic) (texts []string) {
 	return slices.Compact(texts)
 }
 
-// suggest returns the end of a sentence about a name that is none of the known ones.
+// suggest returns "did you mean X?" for the known name nearest to name, or otherwise if none is near.
 func (p *planner) suggest(name string, known iter.Seq[string], otherwise string) string {
 	if len(p.problems) < maxDiagnostics {
 		if meant := text.Nearest(name, known); meant != "" {
@@ -56,7 +56,7 @@ func (p *planner) suggest(name string, known iter.Seq[string], otherwise string)
 	return otherwise
 }
 
-// findStep returns the step that someone names, or reports that there is none.
+// findStep returns the step with an id, or reports that who names a step that does not exist.
 func (p *planner) findStep(path, who, id string) *step {
 	if p.steps[id] == nil {
 		p.problem(path, "%s names %q, which is not a step; %s", who, id, p.suggest(id, maps.Keys(p.steps), "add it under tasks, or leave it out"))

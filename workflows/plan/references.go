@@ -20,12 +20,13 @@ type Source struct {
 	Path     []string `json:"path,omitempty"`
 }
 
+// IsItem reports whether the value comes from the forEach item.
 func (s Source) IsItem() bool { return s.Step == "" && s.Variable == "" }
 
-// resultNames are what a step has. Any other name is a field of its data.
+// resultNames are the built-in results of a step. Any other name is a field of its data.
 var resultNames = []string{"text", "data", "status", "statusCode", "verified", "changes"}
 
-// compileStep works out what a step will do when it is released, and returns how many steps it is known to count as.
+// compileStep builds a step's Script. size is how many steps it counts as, or 0 if that is not known yet.
 func (p *planner) compileStep(s *PlannedStep) (size int) {
 	written := p.steps[s.ID]
 	s.Script = Script{Sources: map[string]Source{}}
@@ -33,10 +34,10 @@ func (p *planner) compileStep(s *PlannedStep) (size int) {
 	if s.Condition != "" {
 		p.compileCondition(s, written.path+".condition")
 	}
-	t := templateOf(s.Spec)
+	t := Template{Description: s.Description, Input: s.Input, Env: s.Env}
 	if bytes.Contains(t.Input, []byte(`"output:`)) {
 		input, _ := schema.Parse(t.Input) // it came from JSON
-		t.Input, _ = schema.Encode(p.rewriteOutputs(input))
+		t.Input, _ = schema.Encode(mapLeaves(input, p.rewriteOutput))
 	}
 	for key, part := range map[string]Template{"description": {Description: t.Description}, "input": {Input: t.Input}, "env": {Env: t.Env}} {
 		if encoded, _ := json.Marshal(part); !referencePattern().Match(encoded) {
@@ -58,26 +59,17 @@ func (p *planner) compileStep(s *PlannedStep) (size int) {
 	return size
 }
 
-// rewriteOutputs rewrites each text such as "output:step.field" as a reference.
-func (p *planner) rewriteOutputs(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key := range v {
-			v[key] = p.rewriteOutputs(v[key])
-		}
-	case []any:
-		for i := range v {
-			v[i] = p.rewriteOutputs(v[i])
-		}
-	case string:
-		name, marked := strings.CutPrefix(v, "output:")
-		if id, field, _ := strings.Cut(name, "."); marked && p.steps[id] != nil && field == "" {
-			return "${" + id + ".text}"
-		} else if marked && p.steps[id] != nil {
-			return "${" + id + ".data." + field + "}"
-		}
+// rewriteOutput turns a string such as "output:step.field" into a reference.
+func (p *planner) rewriteOutput(leaf any) any {
+	s, _ := leaf.(string)
+	name, marked := strings.CutPrefix(s, "output:")
+	id, field, _ := strings.Cut(name, ".")
+	if !marked || p.steps[id] == nil {
+		return leaf
+	} else if field == "" {
+		return "${" + id + ".text}"
 	}
-	return value
+	return "${" + id + ".data." + field + "}"
 }
 
 func (p *planner) compileForEach(s *PlannedStep, over any, path string) (size int) {
@@ -88,7 +80,8 @@ func (p *planner) compileForEach(s *PlannedStep, over any, path string) (size in
 	case string:
 		name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(name), "${"), "}")
 		from, ok := p.resolve(s, path, name)
-		if s.ForEach, s.Script.ForEach = name, name; !ok || from.Step != "" {
+		s.ForEach, s.Script.ForEach = name, name
+		if !ok || from.Step != "" {
 			return 0
 		}
 		list = ValueAt(p.plan.Variables[from.Variable], from.Path)
@@ -121,7 +114,8 @@ func (p *planner) resolve(s *PlannedStep, path, name string) (from Source, ok bo
 		from, ok = Source{Path: rest}, true
 	case p.plan.Variables[head] != nil && (earlier == nil || len(rest) == 0 || ValueAt(p.plan.Variables[head], rest) != nil):
 		from = Source{Variable: head, Path: rest}
-		if ok = ValueAt(p.plan.Variables[head], rest) != nil; !ok {
+		ok = ValueAt(p.plan.Variables[head], rest) != nil
+		if !ok {
 			p.problem(path, "step %s uses ${%s}, but the variable %s has no %s; add it", s.ID, name, head, strings.Join(rest, "."))
 		}
 	case earlier != nil:
@@ -169,11 +163,11 @@ func (p *planner) resolveResult(s *PlannedStep, path, name string, earlier *step
 		return Source{}, false
 	}
 	if !slices.Contains(s.Dependencies, earlier.ID) {
-		// Made direct, so that the step is held if the source is being retried when those between have ended.
+		// Depend on the source directly, so that this step waits if the source is retried after the steps between them have ended.
 		s.Dependencies = append(slices.Clip(s.Dependencies), earlier.ID)
 	}
-	if giver := p.planned[earlier.ID]; giver != nil && giver.ForEach == "" && len(rest) > 1 && rest[0] == "data" && !slices.Contains(giver.Wanted, rest[1]) {
-		giver.Wanted = append(giver.Wanted, rest[1])
+	if producer := p.planned[earlier.ID]; producer != nil && producer.ForEach == "" && len(rest) > 1 && rest[0] == "data" && !slices.Contains(producer.Wanted, rest[1]) {
+		producer.Wanted = append(producer.Wanted, rest[1])
 	}
 	return Source{Step: earlier.ID, Path: rest}, true
 }
@@ -195,6 +189,7 @@ func (p *planner) dependsOn(s *PlannedStep, earlier string) bool {
 	return known[s.ID]
 }
 
+// ItemsOf returns the items of a JSON list, or an error for any other value.
 func ItemsOf(list json.RawMessage) (items []json.RawMessage, err error) {
 	if err = json.Unmarshal(list, &items); items == nil {
 		err = errors.New("not a list")

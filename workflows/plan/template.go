@@ -9,13 +9,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/claudeflow/claude-flow/internal/schema"
-	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// referencePattern matches ${name}. With a second $ in front, it is that text itself.
+// referencePattern matches ${name}. $${name} is the escape for that literal text.
 var referencePattern = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
 
 // MaxFilledSize bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
@@ -28,10 +26,6 @@ type Template struct {
 	Env         map[string]string `json:"env,omitempty"`
 }
 
-func templateOf(s tasks.Spec) Template {
-	return Template{Description: s.Description, Input: s.Input, Env: s.Env}
-}
-
 // filler fills references in one pass, so a value that looks like a reference stays as it is.
 type filler struct {
 	lookup func(name string) (json.RawMessage, error)
@@ -39,6 +33,7 @@ type filler struct {
 	err    error
 }
 
+// Fill returns the template with each reference replaced by the value that lookup gives.
 func (t Template) Fill(lookup func(name string) (json.RawMessage, error)) (Template, error) {
 	f := &filler{lookup: lookup}
 	filled := Template{Description: f.fillText(t.Description), Env: maps.Clone(t.Env), Input: t.Input}
@@ -48,7 +43,7 @@ func (t Template) Fill(lookup func(name string) (json.RawMessage, error)) (Templ
 	if referencePattern().Match(t.Input) {
 		input, err := schema.Parse(t.Input)
 		if err == nil {
-			filled.Input, err = schema.Encode(f.fillJSON(input))
+			filled.Input, err = schema.Encode(mapLeaves(input, f.fillLeaf))
 		}
 		f.err = cmp.Or(f.err, err)
 	}
@@ -60,7 +55,8 @@ func (f *filler) value(name string) json.RawMessage {
 		return nil
 	}
 	value, err := f.lookup(name)
-	if f.size += len(value); err == nil && f.size > MaxFilledSize {
+	f.size += len(value)
+	if err == nil && f.size > MaxFilledSize {
 		err = StepError("with ${%s} filled in, the step is larger than the limit of 16 MiB", name)
 	}
 	f.err = err
@@ -76,22 +72,31 @@ func (f *filler) fillText(s string) string {
 	})
 }
 
-// fillJSON fills every text in a JSON value. One that is nothing but a reference takes the value's own type.
-func (f *filler) fillJSON(value any) any {
+// fillLeaf fills a string in a JSON value. A string that is exactly one reference takes the referenced value's type.
+func (f *filler) fillLeaf(leaf any) any {
+	s, ok := leaf.(string)
+	if !ok {
+		return leaf
+	}
+	if match := referencePattern().FindStringSubmatch(s); match != nil && match[0] == s && match[1] == "" {
+		return f.value(match[2])
+	}
+	return f.fillText(s)
+}
+
+// mapLeaves replaces, in place and in key order, each scalar in a decoded JSON value.
+func mapLeaves(value any, replace func(any) any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			v[key] = f.fillJSON(v[key])
+			v[key] = mapLeaves(v[key], replace)
 		}
 	case []any:
 		for i := range v {
-			v[i] = f.fillJSON(v[i])
+			v[i] = mapLeaves(v[i], replace)
 		}
-	case string:
-		if match := referencePattern().FindStringSubmatch(v); match != nil && match[0] == v && match[1] == "" {
-			return f.value(match[2])
-		}
-		return f.fillText(v)
+	default:
+		return replace(value)
 	}
 	return value
 }
@@ -105,7 +110,7 @@ func AsText(value json.RawMessage) string {
 	return s
 }
 
-// ValueAt returns the part of a value at a path of keys and positions, or nil. A list or a text has a length.
+// ValueAt returns the part of a value at a path of keys and indexes, or nil. Lists and strings also have the key "length".
 func ValueAt(value json.RawMessage, path []string) json.RawMessage {
 	for _, key := range path {
 		var object map[string]json.RawMessage

@@ -42,12 +42,12 @@ func (p *planner) planVariables(declared map[string]any) {
 	}
 }
 
-// coerceParameter reads a parameter that came as text, as all do from a command line, as the kind of value that its default is.
+// coerceParameter converts a parameter given as text, as on a command line, to the type of its default.
 func coerceParameter(preset, value any) (typed any, fits bool) {
 	given, isText := value.(string)
 	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
 		return value, true
-	} else if _, isSwitch := preset.(bool); isSwitch {
+	} else if _, isBool := preset.(bool); isBool {
 		typed = schema.Loosen(&schema.Schema{Type: "boolean"}, given)
 	} else if json.Valid([]byte(given)) {
 		typed, _ = schema.Parse([]byte(given))
@@ -55,7 +55,8 @@ func coerceParameter(preset, value any) (typed any, fits bool) {
 	return typed, reflect.TypeOf(typed) == reflect.TypeOf(preset)
 }
 
-// dropUnusedVariables drops each large variable that nothing reads once its forEach has it, since every attempt loads the run's variables.
+// dropUnusedVariables removes large variables that nothing reads once a forEach has copied them,
+// since every attempt loads the run's variables.
 func (p *planner) dropUnusedVariables() {
 	for name, value := range p.plan.Variables {
 		if len(value) >= MaxVariableSize && !slices.ContainsFunc(p.plan.Steps, func(s PlannedStep) bool {
@@ -67,5 +68,5 @@ func (p *planner) dropUnusedVariables() {
 	}
 }
 
-// MaxVariableSize is about the most that Linux lets a variable hold.
+// MaxVariableSize is about the most that Linux lets an environment variable hold.
 const MaxVariableSize = 120 << 10

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -16,7 +17,17 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
-// Release is a step whose dependencies are done. Its methods return a *tasks.Error for what fails the step.
+// AddStep records that a task is the run's step at a position in its plan.
+func AddStep(tx *store.Tx, runID string, position int, s plan.PlannedStep, taskID string) error {
+	return addStep(tx, runID, s.ID, position, taskdb.NotAnItem, taskID, s.Script)
+}
+
+func addStep(tx *store.Tx, runID, step string, position, item int, taskID string, s plan.Script) error {
+	return tx.Exec("INSERT INTO steps (run_id, step, position, item, task_id, fans_out, doc) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		runID, step, position, item, taskID, store.Flag(s.FansOut()), store.JSON{V: s})
+}
+
+// Release prepares a step to run once its dependencies are done. Its methods return a *tasks.Error for an error that fails the step.
 type Release struct {
 	tx   *store.Tx
 	task *taskdb.Row
@@ -25,22 +36,26 @@ type Release struct {
 	position int
 	script   plan.Script
 	run      func() (*Row, error)
-	// cache has the values that are not from an item. The items of one step share it.
+	// cache holds the values of references, except those to the item. All items of a step share it.
 	cache map[string]json.RawMessage
 }
 
-// NewRelease reads what is left to decide about a task of a run.
+// NewRelease loads the stored step of a run's task.
 func NewRelease(tx *store.Tx, task *taskdb.Row) (*Release, error) {
+	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}}
+	r.run = sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })
 	var doc []byte
-	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}, run: sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })}
 	_, err := store.Rows(tx, func(*struct{}) []any { return []any{&r.step, &r.position, &doc} }, "SELECT step, position, doc FROM steps WHERE task_id = ?", task.ID)
-	return r, cmp.Or(err, json.Unmarshal(doc, &r.script))
+	if err == nil {
+		err = json.Unmarshal(doc, &r.script)
+	}
+	return r, fault.Wrap(err, "cannot read the step of %s", task.ID)
 }
 
 // Task returns the task.
 func (r *Release) Task() *taskdb.Row { return r.task }
 
-// results is what later steps can use of a task.
+// results is the part of a task that later steps can refer to.
 type results struct {
 	Item       json.RawMessage `json:"item,omitempty"`
 	Status     tasks.Status    `json:"status"`
@@ -54,12 +69,13 @@ type results struct {
 func resultsOf(t *taskdb.Row) results {
 	r := results{Status: t.Status, Verified: t.Verified, Changes: t.Changes}
 	if o := t.Output; o != nil {
-		r.Text, r.Data, r.StatusCode = strings.TrimRight(o.Text, "\r\n"), o.Data, &o.StatusCode // trimmed as a shell's $(…) is
+		r.Text = strings.TrimRight(o.Text, "\r\n") // as a shell trims $(…)
+		r.Data, r.StatusCode = o.Data, &o.StatusCode
 	}
 	return r
 }
 
-// lookup returns the value of a reference. It is nil if that is absent, and null if its step was skipped.
+// lookup returns the value of a reference: nil if it is absent, and JSON null if its step was skipped.
 func (r *Release) lookup(name string) (value json.RawMessage, err error) {
 	value, known := r.cache[name]
 	if from := r.script.Sources[name]; from.IsItem() {
@@ -90,18 +106,19 @@ func (r *Release) read(from plan.Source) (json.RawMessage, error) {
 	return json.RawMessage("null"), err
 }
 
-// require is find for what must be there.
+// require is like lookup, but fails the step if the value is absent.
 func (r *Release) require(name string) (json.RawMessage, error) {
-	value, err := r.lookup(name)
-	if from := r.script.Sources[name]; value == nil && err == nil && from.IsItem() {
-		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
-	} else if value == nil && err == nil {
-		return nil, plan.StepError("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
+	if value, err := r.lookup(name); value != nil || err != nil {
+		return value, err
 	}
-	return value, err
+	from := r.script.Sources[name]
+	if from.IsItem() {
+		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
+	}
+	return nil, plan.StepError("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
 }
 
-// Skip returns why the step is not to run, or "".
+// Skip evaluates the condition, and returns why the step is skipped, or "" if it runs.
 func (r *Release) Skip() (reason string, err error) {
 	c := r.script.Condition
 	if c == nil || r.script.Expanded || r.FansOut() && r.usesItem() {
@@ -129,11 +146,11 @@ func (r *Release) Fill() error {
 	return err
 }
 
-// FansOut reports whether the step has forEach. Its own task then never runs, and only gathers those of its items.
+// FansOut reports whether the step has forEach. Its own task then never runs, and only collects its items' results.
 func (r *Release) FansOut() bool { return r.script.FansOut() }
 
-// Expand makes a Pending task for each item, unless that has been done, and returns those that it made.
-func (r *Release) Expand() (made []*Release, err error) {
+// Expand creates a Pending task for each forEach item, and returns their releases. A second call creates nothing.
+func (r *Release) Expand() (created []*Release, err error) {
 	if r.script.Expanded {
 		return nil, nil
 	}
@@ -144,19 +161,21 @@ func (r *Release) Expand() (made []*Release, err error) {
 	each := plan.Script{Sources: r.script.Sources, Template: r.script.Template, Condition: r.script.Condition}
 	for i, item := range items {
 		task := *r.task
-		task.Name, task.Item, each.Item = fmt.Sprintf("%s[%d]", r.task.Name, i), item, item
+		task.Name = fmt.Sprintf("%s[%d]", r.task.Name, i)
+		task.Item, each.Item = item, item
 		if err := taskdb.InsertCopy(r.tx, &task); err != nil {
 			return nil, err
 		}
 		if err := addStep(r.tx, task.RunID, fmt.Sprintf("%s[%d]", r.step, i), r.position, i, task.ID, each); err != nil {
 			return nil, err
 		}
-		made = append(made, &Release{tx: r.tx, task: &task, script: each, run: r.run, cache: r.cache})
+		created = append(created, &Release{tx: r.tx, task: &task, script: each, run: r.run, cache: r.cache})
 	}
-	if r.script.Expanded = len(made) > 0; r.script.Expanded {
+	r.script.Expanded = len(created) > 0
+	if r.script.Expanded {
 		r.script.List, r.script.ForEach = nil, cmp.Or(r.script.ForEach, "its list")
 	}
-	return made, r.tx.Exec("UPDATE steps SET doc = ? WHERE task_id = ?", store.JSON{V: r.script}, r.task.ID)
+	return created, r.tx.Exec("UPDATE steps SET doc = ? WHERE task_id = ?", store.JSON{V: r.script}, r.task.ID)
 }
 
 func (r *Release) items() ([]json.RawMessage, error) {
@@ -178,29 +197,29 @@ func (r *Release) items() ([]json.RawMessage, error) {
 	return items, err
 }
 
-// Gather gives the task the results of its items, which are done, and returns those.
+// Gather sets the task's output from the results of its finished items, and returns the items' tasks.
 func (r *Release) Gather() ([]*taskdb.Row, error) {
 	items, err := taskdb.ItemTasks(r.tx, r.task.RunID, r.position)
 	if err != nil {
 		return nil, err
 	}
-	var gathered struct {
-		Results []results `json:"results"`
-	}
-	gathered.Results = []results{}
+	all := []results{}
 	var texts []string
-	ran, verified := 0, 0
+	verified := true
 	for _, item := range items {
-		one := resultsOf(item)
-		one.Item = item.Item
-		if gathered.Results = append(gathered.Results, one); item.Status != tasks.Skipped {
-			texts, ran, verified = append(texts, one.Text), ran+1, verified+store.Flag(item.Verified)
+		result := resultsOf(item)
+		result.Item = item.Item
+		all = append(all, result)
+		if item.Status != tasks.Skipped {
+			texts = append(texts, result.Text)
+			verified = verified && item.Verified
 		}
 	}
-	data, err := schema.Encode(gathered)
+	data, err := schema.Encode(map[string][]results{"results": all})
 	if len(data) > plan.MaxFilledSize {
 		return nil, plan.StepError("the results of its items are larger than the limit of 16 MiB")
 	}
-	r.task.Output, r.task.Verified = &tasks.Output{Text: strings.Join(texts, "\n"), Data: data}, ran > 0 && verified == ran
+	r.task.Output = &tasks.Output{Text: strings.Join(texts, "\n"), Data: data}
+	r.task.Verified = len(texts) > 0 && verified
 	return items, err
 }

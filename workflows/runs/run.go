@@ -5,12 +5,12 @@
 package runs
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -18,17 +18,17 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
-// Row is a run as it is stored, with what callers do not see.
+// Row is a run as it is stored, with fields that the API hides.
 type Row struct {
 	workflows.Run
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
 	plan.Policy
-	// Source is its file, from the project root, if it has one.
+	// Source is the workflow's file, relative to the project root, if it has one.
 	Source string `json:"source,omitempty"`
-	// Deadline is set while it is running under a time limit, which counts from Since.
+	// Deadline is set while the run is running under a timeout, which counts from Since.
 	Since    time.Time `json:"since,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
-	// Cancelled outranks the verdict of its tasks.
+	// Cancelled overrides the status that the run's tasks would give it.
 	Cancelled bool `json:"cancelled,omitempty"`
 }
 
@@ -63,12 +63,12 @@ func Running(tx *store.Tx, source string) (bool, error) {
 	return id != "", err
 }
 
-// NextDeadline returns the run whose time is up first, or nil.
+// NextDeadline returns the run with the earliest deadline, or nil.
 func NextDeadline(tx *store.Tx) (*Row, error) {
 	return store.First(store.Often[Row](tx, "runs", "WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
 }
 
-// Timed returns the runs that are under a time limit.
+// Timed returns the runs that have a deadline.
 func Timed(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL")
 }
@@ -79,12 +79,12 @@ func Insert(tx *store.Tx, p *plan.Plan, idempotencyKey string) (*Row, error) {
 	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, source, live, doc) VALUES (?, ?, ?, ?, 1, '{}')",
 		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), r.Source)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "cannot store a run of %s", p.Name)
 	}
 	return r, Save(tx, r, tasks.Running)
 }
 
-// Save stores a change to a run, and announces its status if that is new. Its time limit counts from when it last became running.
+// Save stores a change to a run, and appends an event if its status changed. The timeout restarts whenever the run becomes running.
 func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 	was, eventType := r.Status, "workflow:started"
 	if status != was {
@@ -97,7 +97,7 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 	}
 	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), store.OptionalTime(r.Deadline), store.JSON{V: r}, r.ID)
 	if err != nil || status == was {
-		return err
+		return fault.Wrap(err, "cannot save the run %s", r.ID)
 	}
 	return events.Append(tx, eventType, r.ID, eventData{r.ID, r.Name, status, r.Error})
 }
@@ -105,7 +105,10 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 // SetBudget replaces a run's budget.
 func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
 	r.Budget = limit
-	return cmp.Or(Save(tx, r, r.Status), events.Append(tx, "workflow:changed", r.ID, eventData{RunID: r.ID, Name: r.Name}))
+	if err := Save(tx, r, r.Status); err != nil {
+		return err
+	}
+	return events.Append(tx, "workflow:changed", r.ID, eventData{RunID: r.ID, Name: r.Name})
 }
 
 // Verdict returns the status that a run's tasks give it.
@@ -114,15 +117,15 @@ func Verdict(tx *store.Tx, runID string) (tasks.Status, error) {
 		return tasks.Running, err
 	}
 	unsuccessful, err := taskdb.UnsuccessfulInRun(tx, runID)
-	verdict := tasks.Completed
+	status := tasks.Completed
 	for _, t := range unsuccessful {
 		if t.Status == tasks.Cancelled {
-			verdict = tasks.Cancelled
+			status = tasks.Cancelled
 		} else if !t.AllowFailure {
 			return tasks.Failed, err
 		}
 	}
-	return verdict, err
+	return status, err
 }
 
 // Describe returns the run with its steps and progress.
@@ -137,11 +140,11 @@ func (r *Row) Describe(tx *store.Tx) (workflows.Run, error) {
 		}
 	}
 	run.Progress = float64(ended) / float64(max(1, len(run.Tasks)))
-	return run, err
+	return run, fault.Wrap(err, "cannot read the steps of %s", r.ID)
 }
 
-// Environment returns the run's variables, and a task's item, as its commands get them.
-// One that is too large, as a list for forEach may be, is left out unless they name it.
+// Environment returns the run's variables and a task's item as its commands' environment.
+// A variable that is too large, as a forEach list may be, is left out unless a command mentions its name.
 func (r *Row) Environment(task *taskdb.Row) map[string]string {
 	env := map[string]string{}
 	for name, value := range r.Variables {

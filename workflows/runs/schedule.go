@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/workflows/plan"
 )
 
-// gracePeriod is how long after its time a slot is still not a missed one.
+// gracePeriod is how late a scheduled time may be handled before it counts as missed.
 const gracePeriod = time.Minute
 
 // Timing asks for a schedule. It is the input of workflow/schedule.
@@ -32,12 +33,12 @@ type Schedule struct {
 // ScheduleRow is a schedule as it is stored.
 type ScheduleRow struct {
 	Schedule
-	// Source is its file, from the project root.
+	// Source is the workflow's file, relative to the project root.
 	Source    string    `json:"source"`
 	CreatedAt time.Time `json:"createdAt"`
-	// Granted are the permissions that whoever set it had, of those that a workflow can need.
+	// Granted are the permissions of the schedule's creator, among those that a workflow can need.
 	Granted []string `json:"granted,omitempty"`
-	// NextAt is its first slot that has not been dealt with, and Waiting is one that is queued behind a run.
+	// NextAt is the first scheduled time not yet handled. Waiting is a time that is queued behind a run in progress.
 	NextAt  time.Time `json:"nextAt"`
 	Waiting time.Time `json:"waiting,omitzero"`
 }
@@ -64,7 +65,8 @@ func ScheduleOf(tx *store.Tx, source string) (*ScheduleRow, error) {
 
 // Save stores the schedule, in place of any other for its file.
 func (s *ScheduleRow) Save(tx *store.Tx) error {
-	return tx.Exec("INSERT INTO schedules (source, doc) VALUES (?, ?) ON CONFLICT (source) DO UPDATE SET doc = excluded.doc", s.Source, store.JSON{V: s})
+	err := tx.Exec("INSERT INTO schedules (source, doc) VALUES (?, ?) ON CONFLICT (source) DO UPDATE SET doc = excluded.doc", s.Source, store.JSON{V: s})
+	return fault.Wrap(err, "cannot save the schedule of %s", s.Name)
 }
 
 // Remove deletes the schedule.
@@ -88,9 +90,9 @@ func (s *ScheduleRow) Describe() *Schedule {
 	return &described
 }
 
-// Advance deals with the slots up to now. It returns the one to start a run for, or the zero time, and why it passed over any.
-// busy says that a run of the workflow is going on.
-func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, passed string, err error) {
+// Advance handles the scheduled times up to now. It returns the time to start a run for, or the zero time, and the
+// reason if it skipped one. busy says whether a run of the workflow is in progress.
+func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, skipped string, err error) {
 	if !busy {
 		slot, s.Waiting = s.Waiting, time.Time{}
 	}
@@ -102,17 +104,19 @@ func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, passed 
 		s.NextAt = time.Time{}
 		return slot, "", err
 	}
-	due, missed := s.NextAt, now.Sub(s.NextAt) > gracePeriod && times.Next(now.Add(-gracePeriod)).After(now)
+	due := s.NextAt
+	missed := now.Sub(s.NextAt) > gracePeriod && times.Next(now.Add(-gracePeriod)).After(now)
 	s.NextAt = times.Next(now)
-	switch busy = busy || !slot.IsZero(); {
+	busy = busy || !slot.IsZero()
+	switch {
 	case missed && !*s.CatchUp:
-		passed = "no daemon was running at its time"
+		skipped = "no daemon was running at its time"
 	case !busy || s.Overlap == "allow":
 		slot = due
 	case s.Overlap == "queue" && s.Waiting.IsZero():
 		s.Waiting = due
 	default:
-		passed = "an earlier run is still going"
+		skipped = "an earlier run is still going"
 	}
-	return slot, passed, nil
+	return slot, skipped, nil
 }
