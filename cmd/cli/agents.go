@@ -15,67 +15,64 @@ func (a *app) agents() *cobra.Command {
 }
 
 func (a *app) listAgents() *cobra.Command {
-	return verb[roster.Filter, tools.AgentList]{
+	return methodCommand[roster.Filter, tools.AgentList]{
 		use: "list", aliases: []string{"ls"}, short: "List the agents", method: "agents/list", args: cobra.NoArgs,
-		example: "  claude-flow agents list",
-		data:    func(out tools.AgentList) any { return out.Agents },
-		show: func(in roster.Filter, out tools.AgentList) {
+		example:   "  claude-flow agents list",
+		jsonValue: func(out tools.AgentList) any { return out.Agents },
+		print: func(in roster.Filter, out tools.AgentList) {
 			t := newTable("ID", "NAME", "TYPE", "RUNTIME", "STATUS", "COST", "SPAWNED")
 			for _, agent := range out.Agents {
-				t.add(shortID(agent.ID), agent.Name, agent.Type, agent.Runtime, state(agent.Status), formatCost(agent.Usage), when(agent.CreatedAt))
+				t.add(shortID(agent.ID), agent.Name, agent.Type, agent.Runtime, statusCell(agent.Status), formatCost(agent.Usage), relativeTime(agent.CreatedAt))
 			}
 			t.list("There is no agent. One is made when a task needs it, or by `claude-flow agents spawn`.")
-			noteRest(in.Page, out.Count, out.Total)
+			noteRemaining(in.Page, out.Count, out.Total)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) spawnAgent() *cobra.Command {
-	return verb[agents.Spec, tools.Spawned]{
+	return methodCommand[agents.Spec, tools.Spawned]{
 		use: "spawn NAME", short: "Add an agent with a role, runtime or model of your choice, and print its id", method: "agents/spawn", args: cobra.ExactArgs(1),
 		example: "  claude-flow agents spawn reviewer --type analyst --runtime codex",
 		input:   agents.Spec{Type: "custom"}, positional: []string{"name"},
-		take: func(in *agents.Spec, args []string) error { in.Name = args[0]; return nil },
-		data: func(out tools.Spawned) any { return out.Profile },
-		show: func(_ agents.Spec, out tools.Spawned) {
+		jsonValue: func(out tools.Spawned) any { return out.Profile },
+		print: func(_ agents.Spec, out tools.Spawned) {
 			note("%s is a new %s agent on %s.", out.Profile.Name, out.Profile.Type, out.Profile.Runtime)
 			say("%s", out.AgentID)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) showAgent() *cobra.Command {
-	return verb[tools.AgentRef, tools.AgentResult]{
-		use: "info AGENT", aliases: []string{"show"}, short: "Show an agent", method: "agents/info", args: cobra.ExactArgs(1), complete: at(a.agentNames()),
+	return methodCommand[tools.AgentRef, tools.AgentResult]{
+		use: "info AGENT", aliases: []string{"show"}, short: "Show an agent", method: "agents/info", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
 		example: "  claude-flow agents info reviewer", positional: []string{"agentId"},
-		take: func(in *tools.AgentRef, args []string) error { in.AgentID = args[0]; return nil },
-		data: func(out tools.AgentResult) any { return out.Agent },
-		show: func(_ tools.AgentRef, out tools.AgentResult) {
+		jsonValue: func(out tools.AgentResult) any { return out.Agent },
+		print: func(_ tools.AgentRef, out tools.AgentResult) {
 			agent := out.Agent
 			say("%s  %s", bold.of(agent.Name), faint.of(agent.ID))
-			fact("Status", state(agent.Status))
+			printField("Status", statusCell(agent.Status))
 			if !agent.PausedUntil.IsZero() {
-				fact("Resumes", when(agent.PausedUntil))
+				printField("Resumes", relativeTime(agent.PausedUntil))
 			}
-			fact("Type", agent.Type)
-			fact("Runtime", strings.TrimSpace(agent.Runtime+" "+agent.Model))
-			fact("Can do", strings.Join(agent.Capabilities, ", "))
-			fact("Works in", agent.WorkingDirectory)
-			fact("At once", agent.MaxConcurrentTasks)
+			printField("Type", agent.Type)
+			printField("Runtime", strings.TrimSpace(agent.Runtime+" "+agent.Model))
+			printField("Can do", strings.Join(agent.Capabilities, ", "))
+			printField("Works in", agent.WorkingDirectory)
+			printField("At once", agent.MaxConcurrentTasks)
 			printSpending(agent.Usage, agent.Budget)
-			fact("Spawned", when(agent.CreatedAt))
-			passage("Instructions", agent.SystemPrompt)
+			printField("Spawned", relativeTime(agent.CreatedAt))
+			printBlock("Instructions", agent.SystemPrompt)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) terminateAgent() *cobra.Command {
-	return verb[tools.Termination, tools.AgentRef]{
-		use: "terminate AGENT", short: "Give an agent no more tasks", method: "agents/terminate", args: cobra.ExactArgs(1), complete: at(a.agentNames()),
+	return methodCommand[tools.Termination, tools.AgentRef]{
+		use: "terminate AGENT", short: "Give an agent no more tasks", method: "agents/terminate", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
 		example: "  claude-flow agents terminate reviewer --graceful=false", positional: []string{"agentId"},
-		take: func(in *tools.Termination, args []string) error { in.AgentID = args[0]; return nil },
-		show: func(_ tools.Termination, out tools.AgentRef) {
-			say("%s %s", shortID(out.AgentID), state(agents.Terminated))
+		print: func(_ tools.Termination, out tools.AgentRef) {
+			say("%s %s", shortID(out.AgentID), statusCell(agents.Terminated))
 		},
-	}.command(a)
+	}.build(a)
 }

@@ -20,9 +20,10 @@ func (a *app) approvals() *cobra.Command {
 	var all bool
 	var filter inbox.Filter
 	list := &cobra.Command{
-		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1), ValidArgsFunction: at(a.approvalIDs()),
+		Use: "list [ID]", Short: "Show what waits for your yes or no, with all that a yes covers", Example: "  claude-flow approvals list", Args: cobra.MaximumNArgs(1), ValidArgsFunction: byPosition(a.approvalIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
-			if filter.ApprovalID = strings.Join(args, ""); !all && len(args) == 0 {
+			filter.ApprovalID = strings.Join(args, "")
+			if !all && len(args) == 0 {
 				filter.Status = cmp.Or(filter.Status, inbox.Pending)
 			}
 			return a.listApprovals(command.Context(), filter)
@@ -30,7 +31,7 @@ func (a *app) approvals() *cobra.Command {
 	}
 	bindFields(list, &filter, "approvalId")
 	list.Flags().BoolVar(&all, "all", false, "show those that have been answered or have expired too")
-	return group("approvals", "Answer what waits for a person", list, a.decide("allow", true), a.decide("deny", false), a.decideByFlag())
+	return group("approvals", "Answer what waits for a person", list, a.decide("allow", "Say yes", true), a.decide("deny", "Say no", false), a.decideByFlag())
 }
 
 func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
@@ -45,34 +46,34 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 		note("No approval fits.")
 	}
 	for _, r := range result.Approvals {
-		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, when(r.CreatedAt))
+		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, relativeTime(r.CreatedAt))
 		if r.TaskID != "" && r.Kind != inbox.Task {
 			about += ", for the task " + store.Ending(r.TaskID)
 		}
-		say("%s  %s  %s %q (%s)", shortID(r.ID), state(r.Status), r.Kind, r.Subject, about)
-		var shown bytes.Buffer
-		_ = json.Indent(&shown, r.Arguments, "    ", "  ") // it came as JSON
-		if say("    %s", visible(shown.String())); bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) {
+		say("%s  %s  %s %q (%s)", shortID(r.ID), statusCell(r.Status), r.Kind, r.Subject, about)
+		var arguments bytes.Buffer
+		_ = json.Indent(&arguments, r.Arguments, "    ", "  ") // it came as JSON
+		say("    %s", escapeUnprintable(arguments.String()))
+		if bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) {
 			say("    To see them: claude-flow approvals list %s", store.Ending(r.ID))
 		}
 	}
-	noteRest(filter.Page, result.Count, result.Total)
+	noteRemaining(filter.Page, result.Count, result.Total)
 	return nil
 }
 
-// visible spells out the characters that would hide or reorder what a person is asked to allow.
-func visible(s string) string {
-	return spelled(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+// escapeUnprintable escapes the characters that could hide or reorder the text that a person is asked to approve.
+func escapeUnprintable(s string) string {
+	return escapeRunes(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
 }
 
 func (a *app) decideByFlag() *cobra.Command {
-	command := verb[tools.Decision, tools.Decided]{
-		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", args: cobra.ExactArgs(1), complete: at(a.approvalIDs()),
+	command := methodCommand[tools.Decision, tools.Decided]{
+		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", args: cobra.ExactArgs(1), complete: byPosition(a.approvalIDs()),
 		example: "  claude-flow approvals decide 5TR1GA --allow=false", positional: []string{"approvalId"},
-		take: func(in *tools.Decision, args []string) error { in.ApprovalID = args[0]; return nil },
-		data: func(out tools.Decided) any { return out.Approval },
-		show: func(_ tools.Decision, out tools.Decided) { printDecision(out.Approval) },
-	}.command(a)
+		jsonValue: func(out tools.Decided) any { return out.Approval },
+		print:     func(_ tools.Decision, out tools.Decided) { printDecision(out.Approval) },
+	}.build(a)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if !command.Flags().Changed("allow") {
 			return usagef("say which with --allow=true or --allow=false")
@@ -83,21 +84,22 @@ func (a *app) decideByFlag() *cobra.Command {
 }
 
 func printDecision(r inbox.Approval) {
-	say("%s %s: %s %q", shortID(r.ID), state(r.Status), r.Kind, r.Subject)
+	say("%s %s: %s %q", shortID(r.ID), statusCell(r.Status), r.Kind, r.Subject)
 }
 
-func (a *app) decide(word string, allow bool) *cobra.Command {
+func (a *app) decide(word, short string, allow bool) *cobra.Command {
 	var reason string
 	command := &cobra.Command{
-		Use: word + " ID...", Short: map[bool]string{true: "Say yes", false: "Say no"}[allow], Example: "  claude-flow approvals " + word + " 5TR1GA", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.approvalIDs(),
+		Use: word + " ID...", Short: short, Example: "  claude-flow approvals " + word + " 5TR1GA", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.approvalIDs(),
 		RunE: func(command *cobra.Command, ids []string) error {
 			for _, id := range ids {
 				var result tools.Decided
 				if err := a.call(command.Context(), true, "approvals/decide", tools.Decision{ApprovalID: id, Allow: allow, Reason: reason}, &result); err != nil {
 					return err
-				} else if r := result.Approval; !a.json {
-					printDecision(r)
-				} else if err := printJSON(r); err != nil {
+				}
+				if !a.json {
+					printDecision(result.Approval)
+				} else if err := printJSON(result.Approval); err != nil {
 					return err
 				}
 			}

@@ -33,10 +33,10 @@ func (a *app) audit() *cobra.Command {
 			}
 			t := newTable("TIME", "CALLER", "ACTION", "OUTCOME", "COUNT", "SUBJECT")
 			for _, r := range slices.Backward(page.Records) {
-				t.add(when(r.At), r.Caller, r.Action, state(r.Outcome), r.Count, r.Subject)
+				t.add(relativeTime(r.At), r.Caller, r.Action, statusCell(r.Outcome), r.Count, r.Subject)
 			}
 			t.list("There is no such record.")
-			noteRest(query.Page, len(page.Records), page.Total)
+			noteRemaining(query.Page, len(page.Records), page.Total)
 			return nil
 		},
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,19 +47,23 @@ It does not hold the logs that are kept as files, the tasks' git branches, or th
 }
 
 func (a *app) copyState(ctx context.Context, p project.Project, file string) error {
-	empty := fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
+	errEmpty := fmt.Errorf("%s has no state yet, so there is nothing to back up", p.Root)
 	address, err := a.storeURL(p)
-	if err = cmp.Or(err, p.CheckStore(address)); err != nil {
+	if err != nil {
 		return err
-	} else if address == "" {
+	}
+	if err := p.CheckStore(address); err != nil {
+		return err
+	}
+	if address == "" {
 		if _, err := os.Stat(p.File(project.Database)); errors.Is(err, fs.ErrNotExist) {
-			return empty
+			return errEmpty
 		}
 		return store.Backup(ctx, p.File(project.Database), file)
 	}
 	db, err := store.ReadPostgres(ctx, address)
 	if errors.Is(err, fs.ErrNotExist) {
-		return empty
+		return errEmpty
 	} else if err != nil {
 		return err
 	}
@@ -82,13 +85,16 @@ With store.url it fills that database, which must be empty. This is how a projec
 				return err
 			}
 			file, err := filepath.Abs(args[0])
-			if err = cmp.Or(err, store.CheckBackup(ctx, file)); err != nil {
+			if err == nil {
+				err = store.CheckBackup(ctx, file)
+			}
+			if err != nil {
 				reason, _, _ := strings.Cut(err.Error(), "; the database is damaged")
 				return fmt.Errorf("%s cannot be restored, so nothing was changed: %s", args[0], reason)
 			}
 			address, err := a.storeURL(p)
-			if address != "" { // before a daemon is stopped for nothing
-				err = inPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.Vacant) })
+			if address != "" { // checked now, so that a restore that must fail does not stop the daemon
+				err = withPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.Vacant) })
 			}
 			if err != nil {
 				return err
@@ -98,8 +104,8 @@ With store.url it fills that database, which must be empty. This is how a projec
 	}
 }
 
-// inPostgres calls use with the database at an address.
-func inPostgres(ctx context.Context, address string, use func(*store.DB) error) error {
+// withPostgres opens the database to restore into, and calls use with it.
+func withPostgres(ctx context.Context, address string, use func(*store.DB) error) error {
 	db, err := store.OpenPostgres(ctx, address)
 	if err == nil {
 		err = errors.Join(use(db), db.Close())
@@ -118,7 +124,7 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file, address
 	defer release()
 	old, err := p.Daemon(ctx)
 	if old != nil {
-		err = a.endDaemon(ctx, p, old, tools.StopInput{IfIdle: true})
+		err = a.stopAndWait(ctx, p, old, tools.StopInput{IfIdle: true})
 	}
 	if err != nil {
 		return err
@@ -130,18 +136,18 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file, address
 	if p.Crashed() {
 		warn("the last daemon crashed, and the worktrees of its tasks are left as they are; `git worktree list` names them")
 	}
-	_, err = proc.Sweep(p.Work()) // what a crash left, of which the backup may know nothing
-	aside := ""
+	_, err = proc.Sweep(p.Work()) // processes left by a crash, which the backup may have no record of
+	oldState := ""
 	if err == nil && address != "" {
-		err = inPostgres(ctx, address, func(db *store.DB) error { return db.Fill(ctx, file) })
+		err = withPostgres(ctx, address, func(db *store.DB) error { return db.Fill(ctx, file) })
 	} else if err == nil {
-		aside, err = store.Restore(ctx, file, p.File(project.Database))
+		oldState, err = store.Restore(ctx, file, p.File(project.Database))
 	}
 	if err == nil {
 		err = p.NoteStore(address)
 	}
-	if aside != "" {
-		note("The state that was there is now %s.", aside)
+	if oldState != "" {
+		note("The state that was there is now %s.", oldState)
 	}
 	if err = errors.Join(err, lock.Release()); err == nil {
 		note("Restored. `claude-flow status` shows what will run when a daemon next starts.")

@@ -1,11 +1,11 @@
 // Package cli is the claude-flow command, with a file for each subcommand.
 //
-// The rules are the daemon's, and most commands only call its methods: app.reach finds it, or starts one. A command that
-// makes one call is a verb, whose flags come from the method's input type. Start at app.root, and then read agents.go.
-// Those that must work with no daemon, such as status and doctor, get the same methods from daemon.Offline.
+// Most commands only call the daemon's methods; app.withEndpoint finds the daemon, or starts one. A command that makes one
+// call is a methodCommand, whose flags come from the method's input type. Start at app.root, and then read agents.go.
+// Commands that must work with no daemon, such as status and doctor, get the same methods from daemon.Offline.
 //
-// Results go to stdout, through say, and all else to stderr, through note. Both keep an agent's text from steering
-// the terminal. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.
+// say prints results to stdout, and note prints all else to stderr. Both remove terminal control sequences from an
+// agent's text. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.
 package cli
 
 import (
@@ -30,35 +30,39 @@ type app struct {
 	url, token               string
 	json                     bool
 
-	// insistent ends at the second interrupt. A command's own context ends at the first.
+	// forceCtx is cancelled by the second interrupt. A command's own context is cancelled by the first.
 	insistent context.Context
-	warned    bool
+	warned    bool // do not warn (again) that the daemon's version or settings differ
 	fleet     *Fleet
 }
 
-// usageError is a command line that makes no sense.
+// usageError is a mistake in the command line. Its exit status is 2.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// errReported is a failure that the command's own output has shown.
+// errReported sets the exit status to 1, for a failure that the command has already printed.
 var errReported = errors.New("the work failed")
 
 // Main runs a command line, and returns the exit status. fleet is nil in the program that is built without it.
 func Main(args []string, fleet *Fleet) int {
 	a := &app{fleet: fleet}
 	var ctx context.Context
-	ctx, a.insistent = interrupts()
+	ctx, a.insistent = interruptContexts()
+	return a.execute(ctx, args)
+}
+
+func (a *app) execute(ctx context.Context, args []string) (exitStatus int) {
 	cobra.EnableCommandSorting = false // they are added with the most used first
 	root := a.root()
 	root.SetArgs(args)
-	began := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	if _, misused := errors.AsType[usageError](err); misused || !began {
+	if _, isUsage := errors.AsType[usageError](err); isUsage || !parsed {
 		if strings.Contains(err.Error(), " arg(s)") {
 			err = errors.New("the form is: " + strings.TrimSuffix(command.UseLine(), " [flags]"))
 		} else if wrong, _, isNumber := strings.Cut(err.Error(), "strconv.ParseInt"); isNumber {
@@ -73,21 +77,24 @@ func Main(args []string, fleet *Fleet) int {
 	return 1
 }
 
-// interrupts returns contexts that end at the first and at the second signal to stop. A third has its usual effect.
-func interrupts() (first, second context.Context) {
+// interruptContexts returns contexts that the first and the second SIGINT or SIGTERM cancel. A third kills the process.
+func interruptContexts() (first, second context.Context) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	first, endFirst := context.WithCancel(context.Background())
-	second, endSecond := context.WithCancel(context.Background())
+	first, cancelFirst := context.WithCancel(context.Background())
+	second, cancelSecond := context.WithCancel(context.Background())
 	go func() {
 		<-signals
-		endFirst()
+		cancelFirst()
 		<-signals
-		endSecond()
+		cancelSecond()
 		signal.Stop(signals)
 	}()
 	return first, second
 }
+
+// Tree returns every command, for scripts/manpages to describe. They are not ready to run.
+func Tree() *cobra.Command { return new(app).root() }
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
@@ -102,7 +109,7 @@ One daemon serves a project. A command that needs it starts it in the background
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          a.bare,
+		RunE:          a.runWithoutCommand,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dir, "dir", "", "the project root (default: the top of the main git work tree, else here)")
@@ -117,7 +124,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	}{
 		{"Work:", []*cobra.Command{a.run(), a.status(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
 		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
-		{"Set-up and upkeep:", []*cobra.Command{a.setUp(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore(), a.worker()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.initCommand(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore(), a.worker()}},
 		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
@@ -131,13 +138,13 @@ One daemon serves a project. A command that needs it starts it in the background
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Example = `  source <(claude-flow completion bash)
   claude-flow completion fish > ~/.config/fish/completions/claude-flow.fish`
-	needSubcommand(completion)
+	requireSubcommand(completion)
 	a.completeFlags(root)
 	return root
 }
 
-// bare is the program with no command, which is how some MCP clients launch a server.
-func (a *app) bare(command *cobra.Command, _ []string) error {
+// runWithoutCommand handles a command line with no subcommand, which is how some MCP clients launch a server.
+func (a *app) runWithoutCommand(command *cobra.Command, _ []string) error {
 	ctx := command.Context()
 	p, err := a.project(ctx)
 	switch {
@@ -155,11 +162,11 @@ func (a *app) bare(command *cobra.Command, _ []string) error {
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: use, Short: short, Example: commands[0].Example}
 	parent.AddCommand(commands...)
-	needSubcommand(parent)
+	requireSubcommand(parent)
 	return parent
 }
 
-func needSubcommand(parent *cobra.Command) {
+func requireSubcommand(parent *cobra.Command) {
 	parent.Args, parent.SuggestionsMinimumDistance = cobra.ArbitraryArgs, 2
 	parent.RunE = func(_ *cobra.Command, args []string) error {
 		var names []string

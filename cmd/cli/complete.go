@@ -22,8 +22,8 @@ import (
 
 // Completion starts no daemon, since that would resume whatever work is queued.
 
-// completing returns a completion that reads the daemon, or else the saved state.
-func (a *app) completing(choices func(ctx context.Context, source caller, typed string) []string) cobra.CompletionFunc {
+// completeFromState returns a completion that reads the running daemon, or else the saved state.
+func (a *app) completeFromState(choices func(ctx context.Context, source caller, typed string) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) (all []string, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
 		defer cancel()
@@ -37,16 +37,16 @@ func (a *app) completing(choices func(ctx context.Context, source caller, typed 
 	}
 }
 
-// choice is a word and what it stands for. An id is offered in short, unless its beginning has been typed.
-func choice(word, typed, about string) string {
+// formatChoice formats a completion and its description. An id is shortened, unless the user has typed its prefix.
+func formatChoice(word, typed, about string) string {
 	if kind, _, isID := strings.Cut(word, "_"); isID && len(word) == len(store.NewID(kind)) && !strings.Contains(typed, "_") {
 		word = store.Ending(word)
 	}
 	return text.Line(text.Plain(word), 200) + "\t" + text.Line(text.Plain(about), 60)
 }
 
-// at completes each argument in its own way, and offers nothing after the last.
-func at(positions ...cobra.CompletionFunc) cobra.CompletionFunc {
+// byPosition uses one completion for each argument, and offers nothing after the last.
+func byPosition(positions ...cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) >= len(positions) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -79,30 +79,30 @@ func (a *app) taskIDs(statuses ...tasks.Status) cobra.CompletionFunc {
 	if statuses == nil {
 		statuses = []tasks.Status{""}
 	}
-	return a.completing(func(ctx context.Context, source caller, typed string) (choices []string) {
+	return a.completeFromState(func(ctx context.Context, source caller, typed string) (choices []string) {
 		for _, status := range statuses {
 			list, _ := listTasks(ctx, source, taskdb.Filter{Status: status, Page: store.Page{Limit: 200}})
 			for _, t := range list {
-				choices = append(choices, choice(t.ID, typed, string(t.Status)+": "+t.Label()))
+				choices = append(choices, formatChoice(t.ID, typed, string(t.Status)+": "+t.Label()))
 			}
 		}
 		return choices
 	})
 }
 
-// listed offers the records in the result of a method.
-func listed[Result any](a *app, method string, params any, each func(result Result, offer func(word, about string))) cobra.CompletionFunc {
-	return a.completing(func(ctx context.Context, source caller, typed string) (choices []string) {
+// completeFromCall offers the records that a method returns.
+func completeFromCall[Result any](a *app, method string, params any, each func(result Result, offer func(word, about string))) cobra.CompletionFunc {
+	return a.completeFromState(func(ctx context.Context, source caller, typed string) (choices []string) {
 		var result Result
 		if source.Call(ctx, method, params, &result) == nil {
-			each(result, func(word, about string) { choices = append(choices, choice(word, typed, about)) })
+			each(result, func(word, about string) { choices = append(choices, formatChoice(word, typed, about)) })
 		}
 		return choices
 	})
 }
 
 func (a *app) agentNames() cobra.CompletionFunc {
-	return listed(a, "agents/list", store.Page{Limit: 1000}, func(r tools.AgentList, offer func(word, about string)) {
+	return completeFromCall(a, "agents/list", store.Page{Limit: 1000}, func(r tools.AgentList, offer func(word, about string)) {
 		for _, agent := range r.Agents {
 			offer(agent.Name, agent.Type+" on "+agent.Runtime)
 		}
@@ -110,7 +110,7 @@ func (a *app) agentNames() cobra.CompletionFunc {
 }
 
 func (a *app) runIDs() cobra.CompletionFunc {
-	return listed(a, "workflow/status", nil, func(r struct{ Runs []workflows.Run }, offer func(word, about string)) {
+	return completeFromCall(a, "workflow/status", nil, func(r struct{ Runs []workflows.Run }, offer func(word, about string)) {
 		for _, run := range r.Runs {
 			offer(run.ID, string(run.Status)+": "+run.Name)
 		}
@@ -118,7 +118,7 @@ func (a *app) runIDs() cobra.CompletionFunc {
 }
 
 func (a *app) approvalIDs() cobra.CompletionFunc {
-	return listed(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.Approvals, offer func(word, about string)) {
+	return completeFromCall(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.Approvals, offer func(word, about string)) {
 		for _, approval := range r.Approvals {
 			offer(approval.ID, approval.Subject)
 		}
@@ -126,7 +126,7 @@ func (a *app) approvalIDs() cobra.CompletionFunc {
 }
 
 func (a *app) entryIDs() cobra.CompletionFunc {
-	return listed(a, "memory/query", nil, func(r tools.Entries, offer func(word, about string)) {
+	return completeFromCall(a, "memory/query", nil, func(r tools.Entries, offer func(word, about string)) {
 		for _, entry := range r.Entries {
 			offer(entry.ID, entry.Content)
 		}
@@ -134,7 +134,7 @@ func (a *app) entryIDs() cobra.CompletionFunc {
 }
 
 func (a *app) runtimeNames() cobra.CompletionFunc {
-	return listed(a, "system/info", nil, func(r tools.Info, offer func(word, about string)) {
+	return completeFromCall(a, "system/info", nil, func(r tools.Info, offer func(word, about string)) {
 		for _, name := range r.Runtimes {
 			offer(name, "")
 		}
@@ -142,7 +142,7 @@ func (a *app) runtimeNames() cobra.CompletionFunc {
 }
 
 func (a *app) serverIDs() cobra.CompletionFunc {
-	return listed(a, "system/environment", nil, func(r tools.Environment, offer func(word, about string)) {
+	return completeFromCall(a, "system/environment", nil, func(r tools.Environment, offer func(word, about string)) {
 		for _, server := range r.Servers {
 			offer(server.ID, server.State)
 		}
@@ -150,7 +150,7 @@ func (a *app) serverIDs() cobra.CompletionFunc {
 }
 
 func (a *app) toolNames() cobra.CompletionFunc {
-	return listed(a, "tools/search", tools.ToolQuery{Limit: 10_000}, func(r tools.Found, offer func(word, about string)) {
+	return completeFromCall(a, "tools/search", tools.ToolQuery{Limit: 10_000}, func(r tools.Found, offer func(word, about string)) {
 		for _, tool := range r.Tools {
 			offer(tool.Name, tool.Description)
 		}
@@ -164,7 +164,7 @@ func methodNames(*cobra.Command, []string, string) (names []string, _ cobra.Shel
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// workflowNames offers the saved workflows, and where none fits the shell offers files.
+// workflowNames offers the saved workflows. If none matches, the shell offers files.
 func (a *app) workflowNames(command *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 	p, _ := a.project(command.Context())
 	files, _ := os.ReadDir(p.Workflows())

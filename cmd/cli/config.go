@@ -22,12 +22,11 @@ func (a *app) config() *cobra.Command {
 }
 
 func (a *app) getSettings() *cobra.Command {
-	return verb[tools.Section, tools.Settings]{
-		use: "get [SECTION]", short: "Show the settings in force, with secrets masked", method: "config/get", args: cobra.MaximumNArgs(1), complete: at(settingKeys),
+	return methodCommand[tools.Section, tools.Settings]{
+		use: "get [SECTION]", short: "Show the settings in force, with secrets masked", method: "config/get", args: cobra.MaximumNArgs(1), complete: byPosition(settingKeys),
 		example: "  claude-flow config get orchestrator", positional: []string{"section"},
-		take: func(in *tools.Section, args []string) error { in.Section = strings.Join(args, ""); return nil },
-		data: func(out tools.Settings) any { return out.Config },
-		show: func(in tools.Section, out tools.Settings) {
+		jsonValue: func(out tools.Settings) any { return out.Config },
+		print: func(in tools.Section, out tools.Settings) {
 			t := newTable("KEY", "VALUE")
 			var walk func(key string, value any)
 			walk = func(key string, value any) {
@@ -48,7 +47,7 @@ func (a *app) getSettings() *cobra.Command {
 			walk(in.Section, out.Config)
 			t.list("Nothing is set there.")
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func settingKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -67,16 +66,23 @@ func (a *app) validateSettings() *cobra.Command {
 				_, err = daemon.NewOffline(p, a.sources(p), settings, nil)
 				result.Warnings = append(result.Warnings, settings.Warnings...)
 			}
-			if result.Valid = err == nil; !result.Valid {
+			result.Valid = err == nil
+			if err != nil {
 				result.Errors = fault.From(err).Problems
 				if len(result.Errors) == 0 {
 					result.Errors = []string{err.Error()}
 				}
 			}
-			if warn(result.Warnings...); a.json {
-				return cmp.Or(printJSON(result), err)
-			} else if result.Valid {
-				say("The settings are in order%s.", map[bool]string{true: ", but for " + count(len(result.Warnings), "warning")}[len(result.Warnings) > 0])
+			warn(result.Warnings...)
+			switch {
+			case a.json:
+				if err := printJSON(result); err != nil {
+					return err
+				}
+			case result.Valid && len(result.Warnings) > 0:
+				say("The settings are in order, but for %s.", plural(len(result.Warnings), "warning"))
+			case result.Valid:
+				say("The settings are in order.")
 			}
 			return err
 		},
@@ -84,10 +90,10 @@ func (a *app) validateSettings() *cobra.Command {
 }
 
 func (a *app) updateSetting() *cobra.Command {
-	return verb[tools.SettingsChange, tools.Reconfigured]{
+	return methodCommand[tools.SettingsChange, tools.Reconfigured]{
 		use: "update KEY VALUE", aliases: []string{"set"}, short: "Change a number, a duration or the log level, in the file and in the daemon", method: "config/update",
-		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", args: cobra.ExactArgs(2), complete: at(settingKeys), positional: []string{"section", "config"},
-		take: func(in *tools.SettingsChange, args []string) error {
+		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", args: cobra.ExactArgs(2), complete: byPosition(settingKeys), positional: []string{"section", "config"},
+		parseArgs: func(in *tools.SettingsChange, args []string) error {
 			dot := strings.LastIndexByte(args[0], '.')
 			if dot < 1 {
 				return errors.New("a key names its section too, as in orchestrator.taskTimeout; `claude-flow config get` lists them")
@@ -99,8 +105,8 @@ func (a *app) updateSetting() *cobra.Command {
 			in.Section, in.Config = args[0][:dot], map[string]any{args[0][dot+1:]: value}
 			return nil
 		},
-		show: func(_ tools.SettingsChange, out tools.Reconfigured) { printApplied(out) },
-	}.command(a)
+		print: func(_ tools.SettingsChange, out tools.Reconfigured) { printApplied(out) },
+	}.build(a)
 }
 
 func printApplied(result tools.Reconfigured) {
@@ -116,7 +122,7 @@ If anything in them is wrong, the settings in force stay. Connections whose cred
 		Example: "  claude-flow config reload",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			a.warned = true // this is the remedy for settings that have changed
+			a.warned = true // the warning about changed settings would only suggest this command
 			var result tools.Reconfigured
 			if err := a.call(command.Context(), false, "config/reload", nil, &result); err != nil {
 				return err

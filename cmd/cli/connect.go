@@ -24,10 +24,10 @@ var (
 )
 
 const (
-	// reachTime covers a daemon's start, which may have to end what a crashed one left running.
-	reachTime = time.Minute
-	// answerTime is how long the commands that find out what is wrong wait for a daemon that is running.
-	answerTime = 15 * time.Second
+	// connectTimeout covers a daemon's start, which may have to kill processes that a crashed daemon left.
+	connectTimeout = time.Minute
+	// answerTimeout is how long status, doctor and stop wait for a running daemon to answer.
+	answerTimeout = 15 * time.Second
 )
 
 func (a *app) project(ctx context.Context) (project.Project, error) {
@@ -56,9 +56,9 @@ func (a *app) configArgs() []string {
 	return []string{"--config", path}
 }
 
-// reach calls use with the daemon's address. With start, it starts a daemon if none runs.
-// A local daemon may be on its way out, so while use is turned away before anything was done, it is tried again.
-func (a *app) reach(ctx context.Context, start bool, use func(url, token string) error) error {
+// withEndpoint calls use with the daemon's URL and token. With start, it starts a daemon if none runs.
+// A local daemon may be shutting down, so use is retried for as long as its request is refused unprocessed.
+func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token string) error) error {
 	if url, token := a.remote(); url != "" {
 		return use(url, token)
 	}
@@ -69,7 +69,7 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, reachTime)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	for {
 		d, err := p.Daemon(ctx)
@@ -85,7 +85,7 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 		if d == nil {
 			return cmp.Or(err, errNoDaemon)
 		}
-		a.warnIfDifferent(p, d)
+		a.warnIfStale(p, d)
 		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !turnedAway(err) {
 			return err
 		}
@@ -97,19 +97,20 @@ func (a *app) reach(ctx context.Context, start bool, use func(url, token string)
 	}
 }
 
-// afterStart marks an error that came once work had been accepted, so that nothing is sent again.
-type afterStart struct{ error }
+// noRetry marks an error that came after the daemon accepted work, so withEndpoint must not retry.
+type noRetry struct{ error }
 
-func (e afterStart) Unwrap() error { return e.error }
+func (e noRetry) Unwrap() error { return e.error }
 
+// refusedUnprocessed reports whether the daemon was gone or stopping, and so did nothing with the request.
 func turnedAway(err error) bool {
-	if _, started := errors.AsType[afterStart](err); started {
+	if _, final := errors.AsType[noRetry](err); final {
 		return false
 	}
 	return errors.Is(err, syscall.ECONNREFUSED) || err != nil && err.Error() == fault.Stopping
 }
 
-func (a *app) warnIfDifferent(p project.Project, d *project.Daemon) {
+func (a *app) warnIfStale(p project.Project, d *project.Daemon) {
 	if a.warned {
 		return
 	}
@@ -125,13 +126,13 @@ func (a *app) warnIfDifferent(p project.Project, d *project.Daemon) {
 	}
 }
 
-// call makes one call.
+// call connects to the daemon and calls one method.
 func (a *app) call(ctx context.Context, start bool, method string, params, result any) error {
 	return a.withClient(ctx, start, func(client *mcp.Client) error { return client.Call(ctx, method, params, result) })
 }
 
 func (a *app) withClient(ctx context.Context, start bool, use func(*mcp.Client) error) error {
-	return a.reach(ctx, start, func(url, token string) error {
+	return a.withEndpoint(ctx, start, func(url, token string) error {
 		client, err := mcp.NewClient(url, token)
 		if err != nil {
 			return usageError{err}

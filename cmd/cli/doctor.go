@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 )
 
-// finding is one thing that doctor looked at. A Status of warning limits what works, and one of failed keeps something from working.
+// finding is the result of one check. Status is ok, warning (a feature is limited) or failed (something cannot work).
 type finding struct {
 	Check   string `json:"check"`
 	Status  string `json:"status"`
@@ -21,24 +21,24 @@ type finding struct {
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-type checkup []finding
+type findings []finding
 
-func (c *checkup) ok(check, message string) { *c = append(*c, finding{check, "ok", message, ""}) }
+func (c *findings) ok(check, message string) { *c = append(*c, finding{check, "ok", message, ""}) }
 
-func (c *checkup) warn(check, message, remedy string) {
+func (c *findings) warn(check, message, remedy string) {
 	*c = append(*c, finding{check, "warning", message, remedy})
 }
 
-func (c *checkup) fail(check, message, remedy string) {
+func (c *findings) fail(check, message, remedy string) {
 	*c = append(*c, finding{check, "failed", message, remedy})
 }
 
-// failWith takes an error of ours, which ends in its remedy.
-func (c *checkup) failWith(check, problem, otherwise string) {
+// failFromError splits a message of the form "problem; remedy". The given remedy is for a message that has none.
+func (c *findings) failFromError(check, problem, remedy string) {
 	if at := strings.LastIndex(problem, "; "); at > 0 {
-		problem, otherwise = problem[:at], problem[at+2:]
+		problem, remedy = problem[:at], problem[at+2:]
 	}
-	c.fail(check, problem, otherwise)
+	c.fail(check, problem, remedy)
 }
 
 func (a *app) doctor() *cobra.Command {
@@ -55,7 +55,7 @@ It starts nothing. If a daemon is running, it shows what that sees. The exit sta
 				return err
 			}
 			a.warned = true
-			found := a.examine(command.Context(), p)
+			found := a.diagnose(command.Context(), p)
 			if a.json {
 				err = printJSON(found)
 			}
@@ -66,7 +66,8 @@ It starts nothing. If a daemon is running, it shows what that sees. The exit sta
 				if a.json {
 					continue
 				}
-				if say("%-7s  %-9s  %s", state(f.Status), bold.of(f.Check), f.Message); f.Remedy != "" {
+				say("%-7s  %-9s  %s", statusCell(f.Status), bold.of(f.Check), f.Message)
+				if f.Remedy != "" {
 					say("%20s%s", "", cyan.of(f.Remedy))
 				}
 			}
@@ -75,52 +76,53 @@ It starts nothing. If a daemon is running, it shows what that sees. The exit sta
 	}
 }
 
-func (a *app) examine(ctx context.Context, p project.Project) (c checkup) {
-	patient, cancel := context.WithTimeout(ctx, answerTime)
+func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
+	deadlineCtx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	daemon, daemonErr := p.Daemon(patient)
-	a.shareSettingsFile(p, daemon)
-	var seen tools.Environment
+	running, daemonErr := p.Daemon(deadlineCtx)
+	a.useDaemonSettings(p, running)
+	var env tools.Environment
 	_, settings, err := a.settings(ctx)
 	if err == nil {
-		seen, err = a.ownEnvironment(ctx, p, settings)
+		env, err = a.localEnvironment(ctx, p, settings)
 	}
-	if c.settings(settings, err); err != nil { // the rest is then checked as if there were none
+	c.settings(settings, err)
+	if err != nil { // check the rest with the default settings
 		settings = config.Default()
-		seen, _ = a.ownEnvironment(ctx, p, settings)
-		settings.Store.URL, _ = a.storeURL(p) // but for this one, or the wrong database would be checked
+		env, _ = a.localEnvironment(ctx, p, settings)
+		settings.Store.URL, _ = a.storeURL(p) // except store.url, or the wrong database would be checked
 	}
-	if daemon != nil {
-		seen = tools.Environment{}
-		daemonErr = a.call(patient, false, "system/environment", nil, &seen)
+	if running != nil {
+		env = tools.Environment{}
+		daemonErr = a.call(deadlineCtx, false, "system/environment", nil, &env)
 	}
-	c.daemon(p, daemon, daemonErr)
+	c.daemon(p, running, daemonErr)
 	var report maintenance.HealthReport
-	if daemon != nil && a.call(patient, false, "system/health", tools.HealthQuery{Deep: true}, &report) == nil && report.Components["store"].Message != "" {
-		c.failWith("database", report.Components["store"].Message, "")
+	if running != nil && a.call(deadlineCtx, false, "system/health", tools.HealthQuery{Deep: true}, &report) == nil && report.Components["store"].Message != "" {
+		c.failFromError("database", report.Components["store"].Message, "")
 	} else {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
 	c.git(ctx, p)
-	if _, hasFleet := report.Components["temporal"]; hasFleet || daemon == nil && settings.Fleet.Temporal.Address != "" {
+	if _, hasFleet := report.Components["temporal"]; hasFleet || running == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)
 	} else if daemonErr == nil {
-		c.runtimes(seen, settings)
+		c.runtimes(env, settings)
 	}
 	if daemonErr == nil {
-		c.upstreams(seen)
-		c.variables(seen.Withheld)
+		c.upstreams(env)
+		c.variables(env.Withheld)
 	}
-	c.port(ctx, settings.MCP, daemon)
+	c.port(ctx, settings.MCP, running)
 	c.path()
 	return c
 }
 
-// ownEnvironment returns what a daemon started from here would see.
-func (a *app) ownEnvironment(ctx context.Context, p project.Project, settings *config.Config) (seen tools.Environment, err error) {
-	unstarted, err := daemon.NewOffline(p, a.sources(p), settings, nil)
+// localEnvironment returns what a daemon started from here would see.
+func (a *app) localEnvironment(ctx context.Context, p project.Project, settings *config.Config) (env tools.Environment, err error) {
+	offline, err := daemon.NewOffline(p, a.sources(p), settings, nil)
 	if err == nil {
-		err = unstarted.Call(ctx, "system/environment", nil, &seen)
+		err = offline.Call(ctx, "system/environment", nil, &env)
 	}
-	return seen, err
+	return env, err
 }

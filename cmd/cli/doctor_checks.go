@@ -25,9 +25,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-func (c *checkup) settings(settings *config.Config, err error) {
+func (c *findings) settings(settings *config.Config, err error) {
 	if err != nil {
-		c.failWith("settings", err.Error(), "correct it in the settings file")
+		c.failFromError("settings", err.Error(), "correct it in the settings file")
 		return
 	}
 	c.ok("settings", cmp.Or(settings.File, "there is no file, so the defaults hold"))
@@ -39,7 +39,7 @@ func (c *checkup) settings(settings *config.Config, err error) {
 	}
 }
 
-func (c *checkup) daemon(p project.Project, d *project.Daemon, err error) {
+func (c *findings) daemon(p project.Project, d *project.Daemon, err error) {
 	switch {
 	case err != nil:
 		c.fail("daemon", "it does not answer: "+err.Error(), "read `claude-flow logs`, then try `claude-flow restart --now`")
@@ -56,25 +56,25 @@ func (c *checkup) daemon(p project.Project, d *project.Daemon, err error) {
 	}
 }
 
-// store looks at the database of the daemon that has answered for it, or else at the one that store.url names here.
-func (c *checkup) store(ctx context.Context, p project.Project, address string, answered bool) {
+// store checks the running daemon's database if that daemon answered, and otherwise the one that store.url names.
+func (c *findings) store(ctx context.Context, p project.Project, address string, daemonAnswered bool) {
 	switch {
-	case answered && p.OnPostgres():
+	case daemonAnswered && p.OnPostgres():
 		c.ok("database", "PostgreSQL answers, and has the project's state")
-	case answered && address != "":
-		c.database(ctx, p)
+	case daemonAnswered && address != "":
+		c.sqlite(ctx, p)
 		c.warn("database", "store.url is set here, and the daemon is still on SQLite", "move the state with `claude-flow backup` and `restore`, as docs/scaling.md says")
 	case address != "":
 		c.postgres(ctx, address)
 	case !p.OnPostgres():
-		c.database(ctx, p)
+		c.sqlite(ctx, p)
 	}
 	if err := p.CheckStore(address); err != nil {
-		c.failWith("database", err.Error(), "")
+		c.failFromError("database", err.Error(), "")
 	}
 }
 
-func (c *checkup) postgres(ctx context.Context, address string) {
+func (c *findings) postgres(ctx context.Context, address string) {
 	db, err := store.ReadPostgres(ctx, address)
 	if err == nil {
 		err = db.Close()
@@ -85,28 +85,30 @@ func (c *checkup) postgres(ctx context.Context, address string) {
 	case errors.Is(err, fs.ErrNotExist):
 		c.ok("database", "PostgreSQL answers, and has no state yet")
 	default:
-		c.failWith("database", err.Error(), "start PostgreSQL, or correct store.url")
+		c.failFromError("database", err.Error(), "start PostgreSQL, or correct store.url")
 	}
 }
 
-// fleet takes the running daemon's health, if there is one. Agent CLIs are then the workers' concern.
-func (c *checkup) fleet(report maintenance.HealthReport) {
+// fleet checks Temporal and the workers from the daemon's health report, which is empty if no daemon runs.
+// It replaces the check of agent CLIs, since those run on the workers.
+func (c *findings) fleet(report maintenance.HealthReport) {
 	temporal, running := report.Components["temporal"]
-	switch _, missing := findFleet(); {
+	_, missing := findFleet()
+	switch {
 	case missing != nil:
-		c.failWith("fleet", missing.Error(), "")
+		c.failFromError("fleet", missing.Error(), "")
 	case !running:
 		c.ok("fleet", "attempts will go to workers; whether Temporal answers shows once a daemon runs")
 	case temporal.Message != "":
 		c.fail("fleet", temporal.Message, "start Temporal, or correct fleet.temporal")
 	case report.Components["workers"].Message != "":
-		c.failWith("fleet", report.Components["workers"].Message, "")
+		c.failFromError("fleet", report.Components["workers"].Message, "")
 	default:
 		c.ok("fleet", "Temporal answers, and `claude-flow status` lists the workers")
 	}
 }
 
-func (c *checkup) database(ctx context.Context, p project.Project) {
+func (c *findings) sqlite(ctx context.Context, p project.Project) {
 	path := p.File(project.Database)
 	db, err := store.OpenReadOnly(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -119,17 +121,17 @@ func (c *checkup) database(ctx context.Context, p project.Project) {
 		err = errors.Join(db.Check(ctx), db.Close())
 	}
 	if err != nil {
-		c.failWith("database", path+": "+err.Error(), "bring back a backup with `claude-flow restore FILE`")
+		c.failFromError("database", path+": "+err.Error(), "bring back a backup with `claude-flow restore FILE`")
 	} else {
 		c.ok("database", path+" is whole")
 	}
 }
 
-func (c *checkup) git(ctx context.Context, p project.Project) {
+func (c *findings) git(ctx context.Context, p project.Project) {
 	const without = "agents share the project's folder, and nothing can be diffed or merged"
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
-	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // one that says something else counts as too old
+	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // output of another form counts as too old
 	survey, _ := checkout.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
@@ -147,44 +149,52 @@ func (c *checkup) git(ctx context.Context, p project.Project) {
 	}
 }
 
-func (c *checkup) runtimes(seen tools.Environment, settings *config.Config) {
-	for _, r := range seen.Runtimes {
-		_, asked := settings.Runtimes[r.Name]
-		switch isDefault := r.Name == seen.DefaultRuntime; {
+func (c *findings) runtimes(env tools.Environment, settings *config.Config) {
+	for _, r := range env.Runtimes {
+		_, configured := settings.Runtimes[r.Name]
+		isDefault := r.Name == env.DefaultRuntime
+		switch {
 		case r.Problem == "":
-			c.ok("runtimes", strings.TrimSuffix(r.Name+": "+r.Program, ": ")+map[bool]string{true: " (the default)"}[isDefault])
-		case asked || isDefault:
-			c.failWith("runtimes", r.Problem, "")
+			c.ok("runtimes", strings.TrimSuffix(r.Name+": "+r.Program, ": ")+defaultMark(isDefault))
+		case configured || isDefault:
+			c.failFromError("runtimes", r.Problem, "")
 		}
 	}
-	if seen.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
+	if env.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
 		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.Remedy(slices.Collect(maps.Keys(settings.Runtimes))))
 	}
 }
 
-func (c *checkup) upstreams(seen tools.Environment) {
-	for _, problem := range seen.Broken {
+func defaultMark(isDefault bool) string {
+	if isDefault {
+		return " (the default)"
+	}
+	return ""
+}
+
+func (c *findings) upstreams(env tools.Environment) {
+	for _, problem := range env.Broken {
 		c.fail("upstreams", problem, "correct the file; a running daemon reads it again by itself")
 	}
-	for _, warning := range seen.Warnings {
+	for _, warning := range env.Warnings {
 		c.warn("upstreams", warning, "correct it, or take it out")
 	}
-	for _, s := range seen.Servers {
+	for _, s := range env.Servers {
 		switch {
 		case s.Problem != "":
 			c.fail("upstreams", s.ID+": "+s.Problem, "correct it in mcp-servers.yaml or .env; `claude-flow logs --service "+s.ID+"` shows what it printed")
 		case s.State == "":
 			c.ok("upstreams", s.ID+" looks right, and has not been tried; `claude-flow tools list` connects to it")
 		default:
-			c.ok("upstreams", fmt.Sprintf("%s is %s, with %s", s.ID, s.State, count(s.Tools, "tool")))
+			c.ok("upstreams", fmt.Sprintf("%s is %s, with %s", s.ID, s.State, plural(s.Tools, "tool")))
 		}
 	}
-	if len(seen.Broken)+len(seen.Servers) == 0 {
+	if len(env.Broken)+len(env.Servers) == 0 {
 		c.ok("upstreams", "there are none")
 	}
 }
 
-func (c *checkup) variables(withheld []string) {
+func (c *findings) variables(withheld []string) {
 	if len(withheld) == 0 {
 		c.ok("variables", "none is kept from commands, checks and agents")
 		return
@@ -193,7 +203,7 @@ func (c *checkup) variables(withheld []string) {
 		"name any that they need in orchestrator.passEnv"})
 }
 
-func (c *checkup) port(ctx context.Context, settings config.MCP, d *project.Daemon) {
+func (c *findings) port(ctx context.Context, settings config.MCP, d *project.Daemon) {
 	if d != nil && d.Public != "" {
 		c.ok("port", "the daemon listens on "+d.Public)
 	} else if err := tryPort(ctx, settings); err != nil {
@@ -203,7 +213,7 @@ func (c *checkup) port(ctx context.Context, settings config.MCP, d *project.Daem
 	}
 }
 
-func (c *checkup) path() {
+func (c *findings) path() {
 	self, _ := os.Executable()
 	first, err := exec.LookPath("claude-flow")
 	target, _ := filepath.EvalSymlinks(first)

@@ -36,11 +36,12 @@ With --json, each is a line of JSON.`,
 			if err := fault.Problems(in.Types.Problems()); err != nil || in.Since < 0 || in.Limit < 1 {
 				return usageError{cmp.Or(err, errors.New("--since must be 0 or more, and --limit 1 or more"))}
 			}
-			ctx, r := command.Context(), eventReader{app: a, query: in, service: service, latest: !command.Flags().Changed("since")}
+			ctx := command.Context()
+			r := eventReader{app: a, query: in, service: service, latest: !command.Flags().Changed("since")}
 			if !follow {
 				return a.withClient(ctx, true, func(client *mcp.Client) error { return r.read(ctx, client) })
 			}
-			return leftByUser(a.watch(ctx, in.Types, 0, func(client *mcp.Client) (bool, error) { return false, r.read(ctx, client) }))
+			return ignoreInterrupt(a.watch(ctx, in.Types, 0, func(client *mcp.Client) (bool, error) { return false, r.read(ctx, client) }))
 		},
 	}
 	flags := command.Flags()
@@ -57,23 +58,24 @@ type eventReader struct {
 	*app
 	query   tools.EventQuery
 	service string
-	// latest says that the first read shows only the last few.
-	latest bool
-	begun  bool
+	// latest makes the first read print only the last query.Limit events.
+	latest  bool
+	started bool
 }
 
 func (r *eventReader) read(ctx context.Context, client *mcp.Client) error {
-	if !r.begun {
-		r.begun = true
+	if !r.started {
+		r.started = true
 		noteUnknownServer(ctx, client, r.service)
 	}
-	var held []events.Event
+	var pending []events.Event
 	page, wanted := tools.EventList{More: true}, r.query.Limit
-	if r.latest && len(r.query.Types) == 0 && r.service == "" { // there is no need to read the rest
+	if r.latest && len(r.query.Types) == 0 && r.service == "" { // with no filter, the earlier events can be skipped unread
 		if err := client.Call(ctx, "events/list", tools.EventQuery{Limit: 1}, &page); err != nil {
 			return err
 		}
-		if page.More = true; page.Last-int64(wanted) >= page.Next {
+		page.More = true
+		if page.Last-int64(wanted) >= page.Next {
 			r.query.Since = page.Last - int64(wanted)
 		}
 	}
@@ -82,50 +84,51 @@ func (r *eventReader) read(ctx context.Context, client *mcp.Client) error {
 		if err := client.Call(ctx, "events/list", tools.EventQuery{Since: r.query.Since, Types: r.query.Types, Limit: 1000}, &page); err != nil {
 			return err
 		}
-		r.query.Since, held = page.Next, append(held, slices.DeleteFunc(page.Events, r.passesOver)...)
+		r.query.Since = page.Next
+		pending = append(pending, slices.DeleteFunc(page.Events, r.filteredOut)...)
 		if r.latest {
-			held = held[max(0, len(held)-wanted):]
+			pending = pending[max(0, len(pending)-wanted):]
 		}
 		if !r.latest || !page.More {
-			for _, e := range held {
+			for _, e := range pending {
 				r.print(e)
 			}
-			held = nil
+			pending = nil
 		}
 	}
 	r.latest = false
 	return nil
 }
 
-// eventFacts are the fields of any event's data that say what it is about.
-type eventFacts struct {
+// eventSummary has the fields of an event's data that say what the event is about.
+type eventSummary struct {
 	Name, Subject, Key, Reason, Message, Server string
 }
 
-func factsOf(e events.Event) (facts eventFacts) {
-	_ = json.Unmarshal(e.Data, &facts) // each type has some of them
-	return facts
+func summaryOf(e events.Event) (summary eventSummary) {
+	_ = json.Unmarshal(e.Data, &summary) // each type has some of them
+	return summary
 }
 
-func (r *eventReader) passesOver(e events.Event) bool {
-	return r.service != "" && factsOf(e).Server != r.service
+func (r *eventReader) filteredOut(e events.Event) bool {
+	return r.service != "" && summaryOf(e).Server != r.service
 }
 
 func (r *eventReader) print(e events.Event) {
 	if r.json {
-		fmt.Fprintf(os.Stdout, "%s\n", escaped(jsonrpc.Raw(e)))
+		fmt.Fprintf(os.Stdout, "%s\n", escapeJSON(jsonrpc.Raw(e)))
 		return
 	}
-	facts := factsOf(e)
-	about, detail := cmp.Or(facts.Name, facts.Subject, facts.Key), cmp.Or(facts.Reason, facts.Message)
+	summary := summaryOf(e)
+	about, detail := cmp.Or(summary.Name, summary.Subject, summary.Key), cmp.Or(summary.Reason, summary.Message)
 	if e.Family() == "task:" {
-		detail = detailOf(mcp.Event(e), changeOf(mcp.Event(e)))
+		detail = eventDetail(mcp.Event(e), decodeChange(mcp.Event(e)))
 	}
 	about = strings.Join(strings.Fields(strings.Trim(about+": "+text.Line(detail, 200), ": ")), " ")
 	if !isTerminal(os.Stdout) {
 		say("%d\t%s\t%s\t%s\t%s", e.Seq, e.At.Format(time.RFC3339), e.Type, e.Subject, about)
 		return
 	}
-	what := stateInks[strings.TrimPrefix(e.Type, e.Family())].of(e.Type)
+	what := statusStyles[strings.TrimPrefix(e.Type, e.Family())].of(e.Type)
 	say("%6d  %s  %-18s  %s  %s", e.Seq, faint.of(e.At.Local().Format("Jan _2 15:04:05")), what, shortID(e.Subject), about)
 }

@@ -10,50 +10,66 @@ import (
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// bindFields gives a command a flag for each field of a method's input, but for those named in skip.
+// bindFields gives a command a flag for each field of a method's input, except those named in skip.
 // So a field that is added to a method is a flag at once, with the same help and the same limits.
 func bindFields(command *cobra.Command, input any, skip ...string) {
 	value := reflect.ValueOf(input).Elem()
 	for _, declared := range reflect.VisibleFields(value.Type()) {
-		name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
+		name := jsonName(declared)
 		if name == "" || slices.Contains(skip, name) {
 			continue
 		}
-		f := field{value.FieldByIndex(declared.Index), declared.Tag}
+		f := fieldFlag{value.FieldByIndex(declared.Index), declared.Tag}
 		help := declared.Tag.Get("jsonschema")
 		if kind := f.Type(); kind == "strings" || kind == "name=value" {
 			help += " (repeatable)"
 		}
-		name = strings.ToLower(capital().ReplaceAllString(name, "-$0"))
-		if choices := f.choices(); choices != nil {
+		name = strings.ToLower(upperCase().ReplaceAllString(name, "-$0"))
+		choices := f.choices()
+		if choices != nil {
 			help += ": " + strings.Join(choices, ", ")
 		}
-		if added := command.Flags().VarPF(f, name, "", strings.ToLower(help[:1])+help[1:]); f.Type() == "bool" {
+		added := command.Flags().VarPF(f, name, "", strings.ToLower(help[:1])+help[1:])
+		if f.Type() == "bool" {
 			added.NoOptDefVal = "true"
 		}
-		if choices := f.choices(); choices != nil {
+		if choices != nil {
 			completeFlag(command, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
 }
 
-var capital = text.Pattern(`[A-Z]`)
+// setFields stores each value in the string field of input whose JSON name is at the same index of names.
+func setFields(input any, names, values []string) {
+	value := reflect.ValueOf(input).Elem()
+	for _, declared := range reflect.VisibleFields(value.Type()) {
+		if i := slices.Index(names, jsonName(declared)); i >= 0 && i < len(values) {
+			value.FieldByIndex(declared.Index).SetString(values[i])
+		}
+	}
+}
 
-// field is a flag that sets one field.
-type field struct {
+func jsonName(declared reflect.StructField) string {
+	name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
+	return name
+}
+
+var upperCase = text.Pattern(`[A-Z]`)
+
+// fieldFlag is a pflag.Value that sets one field of a struct.
+type fieldFlag struct {
 	value reflect.Value
 	tag   reflect.StructTag
 }
 
-func (f field) choices() []string {
+func (f fieldFlag) choices() []string {
 	if f.tag.Get("enum") == "" {
 		return nil
 	}
@@ -61,14 +77,14 @@ func (f field) choices() []string {
 }
 
 // String returns the default, which help shows.
-func (f field) String() string {
+func (f fieldFlag) String() string {
 	if f.value.IsZero() {
 		return ""
 	}
 	return fmt.Sprint(f.value)
 }
 
-func (f field) Type() string {
+func (f fieldFlag) Type() string {
 	switch f.value.Interface().(type) {
 	case bool, *bool:
 		return "bool"
@@ -90,7 +106,7 @@ func (f field) Type() string {
 	return "string"
 }
 
-func (f field) Set(s string) (err error) {
+func (f fieldFlag) Set(s string) (err error) {
 	switch into := f.value.Addr().Interface().(type) {
 	case *[]string:
 		*into = append(*into, s)
@@ -132,8 +148,8 @@ func (f field) Set(s string) (err error) {
 	return err
 }
 
-// setNumber checks the range here, since a zero would not even be sent.
-func (f field) setNumber(s string) error {
+// setNumber checks the range itself, since a zero would be omitted from the request and never reach the daemon.
+func (f fieldFlag) setNumber(s string) error {
 	n, err := strconv.ParseFloat(s, 64)
 	if err != nil || json.Unmarshal([]byte(s), f.value.Addr().Interface()) != nil {
 		return errors.New("it must be a number, and whole if it is a count")

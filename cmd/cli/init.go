@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +32,7 @@ type initReport struct {
 	Files  []setup.Outcome  `json:"files"`
 }
 
-func (a *app) setUp() *cobra.Command {
+func (a *app) initCommand() *cobra.Command {
 	var o initOptions
 	command := &cobra.Command{
 		Use:   "init",
@@ -46,7 +45,8 @@ It replaces nothing of yours, so it is safe to run again.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			for i, name := range o.editors {
-				if o.editors[i] = strings.ToLower(strings.TrimSpace(name)); !slices.Contains(setup.Editors(), o.editors[i]) {
+				o.editors[i] = strings.ToLower(strings.TrimSpace(name))
+				if !slices.Contains(setup.Editors(), o.editors[i]) {
 					return usagef("--editor takes %s, not %q", strings.Join(setup.Editors(), ", "), name)
 				}
 			}
@@ -64,22 +64,23 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 	if err != nil {
 		return err
 	}
-	seen, err := a.ownEnvironment(ctx, p, settings)
+	env, err := a.localEnvironment(ctx, p, settings)
 	if err != nil {
 		return err
 	}
-	report := initReport{Agents: slices.DeleteFunc(seen.Runtimes, func(r runtimes.Found) bool { return r.Problem != "" })}
-	var failures error // one file that cannot be written does not keep the others from it
+	report := initReport{Agents: slices.DeleteFunc(env.Runtimes, func(r runtimes.Found) bool { return r.Problem != "" })}
+	var failures error // a file that cannot be written does not stop the others
 	record := func(outcome setup.Outcome, err error) {
-		if failures = errors.Join(failures, err); err == nil {
+		failures = errors.Join(failures, err)
+		if err == nil {
 			report.Files = append(report.Files, outcome)
 		}
 	}
 	proposal := setup.Propose(p.Root)
 	if settings.File == "" {
-		record(setup.Settings(p.Root, proposal))
+		record(setup.WriteSettings(p.Root, proposal))
 	} else {
-		kept := setup.Outcome{File: filepath.Base(settings.File), Done: "kept"}
+		kept := setup.Outcome{File: filepath.Base(settings.File), Action: "kept"}
 		if len(settings.Orchestrator.Verify) > 0 {
 			proposal.Verify = settings.Orchestrator.Verify
 		} else if len(proposal.Verify) > 0 {
@@ -87,31 +88,32 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 		}
 		record(kept, nil)
 	}
-	record(setup.Example(p, proposal))
-	if found := o.servers(ctx, p, offer); len(found.Servers) > 0 {
-		record(found.Adopt(p.Root))
+	record(setup.WriteExample(p, proposal))
+	if found := o.gatewayServers(ctx, p, offer); len(found.Servers) > 0 {
+		record(found.WriteGateway(p.Root))
 	}
 	for _, editor := range o.editors {
-		record(a.register(p, editor))
+		record(a.registerEditor(p, editor))
 	}
 	if a.json {
-		return cmp.Or(printJSON(report), failures)
+		return errors.Join(printJSON(report), failures)
 	}
 	if p.LinkedTree != "" {
 		note("These files are in the main work tree, %s.", p.Root)
 	}
-	printInit(report, seen.DefaultRuntime)
+	printInit(report, env.DefaultRuntime)
 	return failures
 }
 
-// servers returns those that the user wants behind the gateway.
-func (o initOptions) servers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
+// gatewayServers returns the MCP servers that the user wants behind the gateway.
+func (o initOptions) gatewayServers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
 	home, _ := os.UserHomeDir()
 	found := setup.FindServers(p.Root, home)
-	switch has := setup.HasGateway(p.Root); {
-	case has && o.gateway:
+	hasGateway := setup.HasGateway(p.Root)
+	switch {
+	case hasGateway && o.gateway:
 		note("The gateway has its list of servers already, in .claude-flow. Add others to that.")
-	case !has && (o.gateway || offer && len(found.Servers) > 0 && offerGateway(ctx, found)):
+	case !hasGateway && (o.gateway || offer && len(found.Servers) > 0 && offerGateway(ctx, found)):
 		if len(found.Skipped) > 0 {
 			warn("the gateway does not get " + strings.Join(found.Skipped, ", "))
 		} else if len(found.Servers) == 0 {
@@ -142,15 +144,15 @@ func offerGateway(ctx context.Context, found setup.Candidates) bool {
 	}
 }
 
-// register names the program by its whole path, since an editor's PATH may lack it, or find npm's claude-flow first.
-func (a *app) register(p project.Project, editor string) (setup.Outcome, error) {
+// registerEditor lists the program by its absolute path, since an editor's PATH may lack it, or find npm's claude-flow first.
+func (a *app) registerEditor(p project.Project, editor string) (setup.Outcome, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return setup.Outcome{}, err
 	} else if strings.Contains(self, "/go-build") {
 		return setup.Outcome{}, errors.New("no editor was told of this program, since `go run` keeps it only for now; install it with `go install`, and run init again")
 	}
-	if onPath, err := exec.LookPath("claude-flow"); err == nil && sameFile(onPath, self) { // a link there outlives an upgrade
+	if onPath, err := exec.LookPath("claude-flow"); err == nil && sameFile(onPath, self) { // a symlink on PATH survives an upgrade
 		self = onPath
 	}
 	args := append([]string{"mcp"}, a.configArgs()...)
@@ -171,10 +173,14 @@ func sameFile(a, b string) bool {
 
 func printInit(report initReport, preferred string) {
 	for _, found := range report.Agents {
-		say("%-8s %s  %s", green.of("found"), found.Name, faint.of(found.Program+map[bool]string{true: " (the default)"}[found.Name == preferred]))
+		say("%-8s %s  %s", green.of("found"), found.Name, faint.of(found.Program+defaultMark(found.Name == preferred)))
 	}
 	for _, file := range report.Files {
-		say("%-8s %s", map[bool]ink{true: faint, false: green}[file.Done == "kept"].of(file.Done), strings.TrimSuffix(file.File+": "+file.Detail, ": "))
+		colour := green
+		if file.Action == "kept" {
+			colour = faint
+		}
+		say("%-8s %s", colour.of(file.Action), strings.TrimSuffix(file.File+": "+file.Detail, ": "))
 	}
 	if len(report.Agents) == 0 {
 		warn(runtimes.NoCLI(nil))

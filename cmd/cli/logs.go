@@ -22,7 +22,8 @@ func (a *app) logs() *cobra.Command {
 		Use: "logs", Short: "Show the end of a background daemon's log, or of an upstream server's", Example: "  claude-flow logs --service db", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			var log tools.Logged
-			switch url, _ := a.remote(); {
+			url, _ := a.remote()
+			switch {
 			case q.Tail < 1 || url != "" && q.Service == "":
 				return usagef("--tail must be 1 or more, and --url needs --service")
 			case q.Service != "":

@@ -13,7 +13,7 @@ func (a *app) mcpCall() *cobra.Command {
 		Example: `  claude-flow mcp-call agents/spawn '{"type":"researcher","name":"Research Assistant"}'
   claude-flow mcp-call tasks/create @task.json
   claude-flow mcp-call tools/list`,
-		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: at(methodNames),
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: byPosition(methodNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			var params, result json.RawMessage
 			if len(args) == 2 {

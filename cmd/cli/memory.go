@@ -18,14 +18,14 @@ func (a *app) memory() *cobra.Command {
 }
 
 func (a *app) queryMemory() *cobra.Command {
-	return verb[memorydb.Query, tools.Entries]{
+	return methodCommand[memorydb.Query, tools.Entries]{
 		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query",
 		example: `  claude-flow memory query "why does the parser reject tabs?"
   claude-flow memory query --entry-id 4HX9TB`,
 		input: memorydb.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
-		take: func(in *memorydb.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
-		data: func(out tools.Entries) any { return out.Entries },
-		show: func(in memorydb.Query, out tools.Entries) {
+		parseArgs: func(in *memorydb.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
+		jsonValue: func(out tools.Entries) any { return out.Entries },
+		print: func(in memorydb.Query, out tools.Entries) {
 			if in.EntryID+in.Key != "" && len(out.Entries) == 1 {
 				printEntry(out.Entries[0])
 				return
@@ -36,58 +36,57 @@ func (a *app) queryMemory() *cobra.Command {
 				if e.Key == e.TaskID {
 					key = shortID(e.TaskID)
 				}
-				t.add(shortID(e.ID), e.Type, key, e.Content, when(e.Timestamp))
+				t.add(shortID(e.ID), e.Type, key, e.Content, relativeTime(e.Timestamp))
 			}
 			t.list("No entry was found.")
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func printEntry(e *memory.Entry) {
 	say("%s  %s", bold.of(cmp.Or(e.Key, e.Type)), faint.of(e.ID))
-	fact("Type", e.Type)
-	fact("Namespace", e.Namespace)
-	fact("Tags", strings.Join(e.Tags, ", "))
-	fact("Stored", fmt.Sprintf("%s, as version %d", when(e.Timestamp), e.Version))
-	passage("Content", e.Content)
-	passage("Context", string(e.Context))
+	printField("Type", e.Type)
+	printField("Namespace", e.Namespace)
+	printField("Tags", strings.Join(e.Tags, ", "))
+	printField("Stored", fmt.Sprintf("%s, as version %d", relativeTime(e.Timestamp), e.Version))
+	printBlock("Content", e.Content)
+	printBlock("Context", string(e.Context))
 }
 
-type aboutEntry struct {
+type entryResult struct {
 	Entry memory.Entry `json:"entry"`
 }
 
-func theEntry(out aboutEntry) any { return out.Entry }
+func entryOf(out entryResult) any { return out.Entry }
 
 func (a *app) storeEntry() *cobra.Command {
-	return verb[memory.Spec, aboutEntry]{
+	return methodCommand[memory.Spec, entryResult]{
 		use: `store "CONTENT" | @FILE | -`, short: "Remember something for every agent, and print its id", method: "memory/store", args: cobra.MinimumNArgs(1),
-		example: `  claude-flow memory store "the parser rejects tabs in keys" --type insight --tags parser`, positional: []string{"content"}, data: theEntry,
-		take: func(in *memory.Spec, args []string) (err error) { in.Content, err = readText(args); return err },
-		show: func(_ memory.Spec, out aboutEntry) { say("%s", out.Entry.ID) },
-	}.command(a)
+		example: `  claude-flow memory store "the parser rejects tabs in keys" --type insight --tags parser`, positional: []string{"content"}, jsonValue: entryOf,
+		parseArgs: func(in *memory.Spec, args []string) (err error) { in.Content, err = readText(args); return err },
+		print:     func(_ memory.Spec, out entryResult) { say("%s", out.Entry.ID) },
+	}.build(a)
 }
 
 func (a *app) updateEntry() *cobra.Command {
-	return verb[memorydb.Revision, aboutEntry]{
-		use: `update ID ["CONTENT" | @FILE | -]`, short: "Store the next version of an entry", method: "memory/update", args: cobra.MinimumNArgs(1), complete: at(a.entryIDs()),
-		example: `  claude-flow memory update 4HX9TB "tabs work now"`, positional: []string{"entryId", "content"}, data: theEntry,
-		take: func(in *memorydb.Revision, args []string) (err error) {
+	return methodCommand[memorydb.Revision, entryResult]{
+		use: `update ID ["CONTENT" | @FILE | -]`, short: "Store the next version of an entry", method: "memory/update", args: cobra.MinimumNArgs(1), complete: byPosition(a.entryIDs()),
+		example: `  claude-flow memory update 4HX9TB "tabs work now"`, positional: []string{"entryId", "content"}, jsonValue: entryOf,
+		parseArgs: func(in *memorydb.Revision, args []string) (err error) {
 			in.EntryID = args[0]
 			in.Content, err = readText(args[1:])
 			return err
 		},
-		show: func(_ memorydb.Revision, out aboutEntry) {
+		print: func(_ memorydb.Revision, out entryResult) {
 			say("%s is at version %d", shortID(out.Entry.ID), out.Entry.Version)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) deleteEntry() *cobra.Command {
-	return verb[tools.EntryRef, tools.EntryRef]{
-		use: "delete ID", short: "Forget an entry and all its versions", method: "memory/delete", args: cobra.ExactArgs(1), complete: at(a.entryIDs()),
+	return methodCommand[tools.EntryRef, tools.EntryRef]{
+		use: "delete ID", short: "Forget an entry and all its versions", method: "memory/delete", args: cobra.ExactArgs(1), complete: byPosition(a.entryIDs()),
 		example: "  claude-flow memory delete 4HX9TB", positional: []string{"entryId"},
-		take: func(in *tools.EntryRef, args []string) error { in.EntryID = args[0]; return nil },
-		show: func(_, out tools.EntryRef) { say("%s deleted", shortID(out.EntryID)) },
-	}.command(a)
+		print: func(_, out tools.EntryRef) { say("%s deleted", shortID(out.EntryID)) },
+	}.build(a)
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
-// formats are by a file's ending.
-var formats = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
+// formatByExtension gives the default format of an export.
+var formatByExtension = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
 
 func (a *app) exportMemory() *cobra.Command {
 	var s memorydb.Selection
@@ -29,21 +29,24 @@ func (a *app) exportMemory() *cobra.Command {
 		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout", Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			path := strings.Join(args, "")
-			if s.Format = cmp.Or(s.Format, formats[strings.ToLower(filepath.Ext(path))], "json"); !slices.Contains([]string{"json", "csv", "markdown"}, s.Format) {
+			ext := strings.ToLower(filepath.Ext(path))
+			s.Format = cmp.Or(s.Format, formatByExtension[ext], "json")
+			if !slices.Contains([]string{"json", "csv", "markdown"}, s.Format) {
 				return usagef("--format must be json, csv or markdown")
 			}
-			if ending := strings.ToLower(filepath.Ext(path)); !command.Flags().Changed("format") && slices.Contains([]string{".jsonl", ".ndjson", ".tsv", ".xlsx", ".yaml"}, ending) {
-				return usagef("an export cannot be %s; end the name in .json, .csv or .md", ending)
+			if !command.Flags().Changed("format") && slices.Contains([]string{".jsonl", ".ndjson", ".tsv", ".xlsx", ".yaml"}, ext) {
+				return usagef("an export cannot be %s; end the name in .json, .csv or .md", ext)
 			}
 			return a.withClient(command.Context(), true, func(client *mcp.Client) error {
 				if path == "" || path == "-" {
-					_, err := export(command.Context(), client, s, stdout(), &progress{})
+					_, err := export(command.Context(), client, s, documentWriter(), &progress{})
 					return err
 				}
 				return document.Replace(path, 0o600, func(out io.Writer) error {
 					bar := newProgress()
 					count, err := export(command.Context(), client, s, out, bar)
-					if bar.clear(); err == nil {
+					bar.clear()
+					if err == nil {
 						note("Exported %d entries and versions to %s.", count, path)
 					}
 					return err
@@ -57,7 +60,7 @@ func (a *app) exportMemory() *cobra.Command {
 }
 
 // export joins the pages into one document.
-func export(ctx context.Context, client *mcp.Client, s memorydb.Selection, out io.Writer, bar *progress) (count int, err error) {
+func export(ctx context.Context, client caller, s memorydb.Selection, out io.Writer, bar *progress) (count int, err error) {
 	var all struct {
 		Total int64 `json:"total"`
 	}
@@ -67,7 +70,7 @@ func export(ctx context.Context, client *mcp.Client, s memorydb.Selection, out i
 	for first := true; first || s.Cursor != ""; first = false {
 		var page memorydb.Exported
 		if err := client.Call(ctx, "memory/export", s, &page); err != nil {
-			return count, afterStart{err}
+			return count, noRetry{err}
 		}
 		if s.Format == "json" && page.Cursor != "" {
 			page.Data = strings.TrimSuffix(page.Data, "\n]\n")
@@ -80,7 +83,8 @@ func export(ctx context.Context, client *mcp.Client, s memorydb.Selection, out i
 		if _, err := io.WriteString(out, page.Data); err != nil {
 			return count, err
 		}
-		count, s.Cursor = count+page.Count, page.Cursor
+		count += page.Count
+		s.Cursor = page.Cursor
 		bar.show("Exporting", int64(count), all.Total)
 	}
 	return count, nil
@@ -97,7 +101,9 @@ func (a *app) importMemory() *cobra.Command {
 			done, err := a.importFile(command.Context(), args[0], in)
 			if err != nil {
 				return err
-			} else if warn(done.Warnings...); a.json {
+			}
+			warn(done.Warnings...)
+			if a.json {
 				return printJSON(done.Tally)
 			}
 			say("%d imported, %d updated, %d skipped", done.Imported, done.Updated, done.Skipped)
@@ -114,7 +120,8 @@ func (a *app) importMemory() *cobra.Command {
 
 // importFile checks the whole file here and sends it in batches, so the daemon need not be on this machine.
 func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput) (done tools.ImportResult, err error) {
-	source, size, bar := os.Stdin, int64(0), newProgress()
+	source, size := os.Stdin, int64(0)
+	bar := newProgress()
 	defer bar.clear()
 	if path != "-" {
 		if source, size, err = importer.Open(path); err != nil {
@@ -127,18 +134,21 @@ func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput)
 		return done, err
 	}
 	defer file.Close()
-	in.Format, done.Warnings = "json", file.Warnings
+	in.Format = "json"
+	done.Warnings = file.Warnings
 	sent := 0
 	err = a.withClient(ctx, true, func(client *mcp.Client) error {
 		return file.Batches(func(lines []byte, rows int) error {
 			var batch tools.ImportResult
 			in.Data = string(lines)
 			if err := client.Call(ctx, "memory/import", in, &batch); err != nil && sent > 0 {
-				return afterStart{fmt.Errorf("after %d of %d rows: %w", sent, file.Rows, err)}
+				return noRetry{fmt.Errorf("after %d of %d rows: %w", sent, file.Rows, err)}
 			} else if err != nil {
 				return err
 			}
-			done.Tally, done.Warnings, sent = done.Plus(batch.Tally), slices.Compact(append(done.Warnings, batch.Warnings...)), sent+rows
+			done.Tally = done.Plus(batch.Tally)
+			done.Warnings = slices.Compact(append(done.Warnings, batch.Warnings...))
+			sent += rows
 			bar.show("Importing", int64(sent), int64(file.Rows))
 			return nil
 		})

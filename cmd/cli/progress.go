@@ -14,17 +14,18 @@ type progress struct {
 	drawn time.Time
 }
 
-// redraws reports whether stderr is a terminal that can be drawn on.
-func redraws() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
+// canRedraw reports whether stderr is a terminal that can be drawn on.
+func canRedraw() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
 
-func newProgress() *progress { return &progress{live: redraws()} }
+func newProgress() *progress { return &progress{live: canRedraw()} }
 
 func (p *progress) show(what string, done, total int64) {
 	const width = 30
-	if !p.live || total == 0 || time.Since(p.drawn) < redrawEvery && done < total {
+	if !p.live || total == 0 || time.Since(p.drawn) < redrawInterval && done < total {
 		return
 	}
-	done, p.drawn = min(done, total), time.Now()
+	done = min(done, total)
+	p.drawn = time.Now()
 	fmt.Fprintf(os.Stderr, "\r\x1b[K%-9s [%-*s] %3d%%", what, width, strings.Repeat("#", int(done*width/total)), done*100/total)
 }
 

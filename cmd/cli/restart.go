@@ -38,9 +38,9 @@ After a crash it starts one like the last. Otherwise, if none is running, it sta
 			if err != nil {
 				return err
 			}
-			args, err := a.successor(p, cmp.Or(old, p.Fallen(), &project.Daemon{Background: true}))
+			args, err := a.restartArgs(p, cmp.Or(old, p.Fallen(), &project.Daemon{Background: true}))
 			if err == nil && old != nil {
-				err = a.endDaemon(ctx, p, old, input)
+				err = a.stopAndWait(ctx, p, old, input)
 			}
 			if err != nil {
 				return err
@@ -52,25 +52,33 @@ After a crash it starts one like the last. Otherwise, if none is running, it sta
 	return command
 }
 
-// successor returns the arguments for a daemon like another. It reads the settings, so that a wrong one is found before a daemon that works is stopped.
-func (a *app) successor(p project.Project, old *project.Daemon) ([]string, error) {
-	a.shareSettingsFile(p, old)
+// restartArgs returns the arguments for a daemon like old. It validates the settings, so that a mistake in them
+// is found before a working daemon is stopped.
+func (a *app) restartArgs(p project.Project, old *project.Daemon) ([]string, error) {
+	a.useDaemonSettings(p, old)
 	sources := a.sources(p)
 	sources.Flags = old.Flags
 	settings, err := config.Load(sources)
-	if err == nil {
-		_, err = daemon.NewOffline(p, sources, settings, nil)
-		err = cmp.Or(err, p.CheckStore(settings.Store.URL))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil {
-		_, err = findFleet()
+	if _, err := daemon.NewOffline(p, sources, settings, nil); err != nil {
+		return nil, err
 	}
-	if err == nil && old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
-		err = errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
+	if err := p.CheckStore(settings.Store.URL); err != nil {
+		return nil, err
+	}
+	if settings.Fleet.Temporal.Address != "" && a.fleet == nil {
+		if _, err := findFleet(); err != nil {
+			return nil, err
+		}
+	}
+	if old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
+		return nil, errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
 	}
 	args := a.startArgs(old.Flags)
 	if old.Background {
 		args = append(args, "--"+backgroundFlag)
 	}
-	return args, err
+	return args, nil
 }

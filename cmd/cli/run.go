@@ -47,12 +47,12 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: at(a.workflowNames),
+		ValidArgsFunction: byPosition(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("team") && o.team < 1 {
 				return usagef("--team must be 1 or more")
 			}
-			return a.runWork(command.Context(), args[0], o)
+			return a.runArgument(command.Context(), args[0], o)
 		},
 	}
 	flags := command.Flags()
@@ -73,12 +73,12 @@ func (o *runOptions) addWorkflowFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.detach, "detach", false, "print the id and leave the work running")
 }
 
-func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
+func (a *app) runArgument(ctx context.Context, arg string, o runOptions) error {
 	arg = strings.TrimSpace(arg)
 	info, err := os.Stat(arg)
 	isFile := err == nil && !info.IsDir()
 	isWord := !strings.ContainsFunc(arg, unicode.IsSpace)
-	named := document.HasExtension(arg)
+	hasExtension := document.HasExtension(arg)
 	switch {
 	case arg == "":
 		return usagef("the prompt is empty")
@@ -88,20 +88,20 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 			return usagef("cannot read the prompt: %w", err)
 		}
 		return a.runPrompt(ctx, string(prompt), o)
-	case isFile && named:
-		request, err := a.workflowNamed(arg)
+	case isFile && hasExtension:
+		request, err := a.workflowRequest(arg)
 		if err != nil {
 			return err
 		}
 		return a.runWorkflow(ctx, request, o)
 	case isFile && !isWord:
 		return usagef("%s is a file but not a workflow; to use it as a prompt, put @ before it", arg)
-	case named && strings.Contains(strings.Fields(arg)[0], "/"):
+	case hasExtension && strings.Contains(strings.Fields(arg)[0], "/"):
 		return usagef("there is no file %s", arg)
-	case !isWord && !a.isSaved(ctx, arg):
+	case !isWord && !a.isSavedWorkflow(ctx, arg):
 		return a.runPrompt(ctx, arg, o)
 	}
-	// A lone word is never a prompt, so that a slip of the finger costs nothing.
+	// A single word is never a prompt, so that a typo does not start an agent and cost money.
 	err = a.runWorkflow(ctx, tools.RunRequest{Name: arg}, o)
 	if e, ok := errors.AsType[*mcp.Error](err); ok && e.Kind == "not_found" && strings.HasPrefix(e.Message, "there is no workflow") {
 		return usagef("%s, and no workflow file has that path; a prompt is several words in quotes, or @FILE", e.Message)
@@ -109,8 +109,8 @@ func (a *app) runWork(ctx context.Context, arg string, o runOptions) error {
 	return err
 }
 
-// isSaved reports whether words are the name of one of this project's saved workflows.
-func (a *app) isSaved(ctx context.Context, name string) bool {
+// isSavedWorkflow reports whether this project has a saved workflow of that name.
+func (a *app) isSavedWorkflow(ctx context.Context, name string) bool {
 	p, err := a.project(ctx)
 	if url, _ := a.remote(); url == "" && err == nil {
 		_, err = p.Workflow(name)
@@ -119,36 +119,36 @@ func (a *app) isSaved(ctx context.Context, name string) bool {
 	return false
 }
 
-// work is a task or a run that the command starts and follows.
-type work interface {
+// job is a task or a workflow run that the command starts and follows.
+type job interface {
 	start(ctx context.Context) error
-	// id returns the field that names the work in a call, and its id.
+	// id returns the job's id, and the name of the parameter that takes it.
 	id() (field, id string)
-	// watch begins to show what happens between events.
-	watch() (stop func())
-	// show returns the status that an event leaves the work with, if it is about that.
-	show(event mcp.Event) tasks.Status
+	// showProgress starts the display that runs between events.
+	showProgress() (stop func())
+	// handleEvent prints an event, and returns the job's new status, or "" if the event is about something else.
+	handleEvent(event mcp.Event) tasks.Status
 	cancel(ctx context.Context) error
 	summarize(a *app) error
 }
 
-// comeBack says how to follow work that this command no longer does.
-func comeBack(w work) string {
-	field, id := w.id()
+// followJobCommand returns the command that follows a job from another shell.
+func followJobCommand(j job) string {
+	field, id := j.id()
 	if field == "runId" {
 		return "claude-flow workflow status " + store.Ending(id)
 	}
-	return following(id)
+	return followCommand(id)
 }
 
-// perform starts the work and, unless detached, follows it to its end and sums it up.
-func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bool) error {
+// runJob starts the job and, unless detached, follows it to its end and prints a summary.
+func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool) error {
 	if detach {
-		if err := w.start(ctx); err != nil {
+		if err := j.start(ctx); err != nil {
 			return err
 		}
-		note("To follow it: %s", comeBack(w))
-		field, id := w.id()
+		note("To follow it: %s", followJobCommand(j))
+		field, id := j.id()
 		if a.json {
 			return printJSON(map[string]string{field: id})
 		}
@@ -160,16 +160,16 @@ func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bo
 		return err
 	}
 	defer events.Close()
-	if err := w.start(ctx); err != nil {
+	if err := j.start(ctx); err != nil {
 		return err
 	}
-	stop := w.watch()
-	status := a.follow(ctx, events, w)
+	stop := j.showProgress()
+	status := a.follow(ctx, events, j)
 	stop()
 	if !status.Ended() {
-		return afterStart{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", comeBack(w))}
+		return noRetry{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", followJobCommand(j))}
 	}
-	if err := w.summarize(a); err != nil { // the daemon stopped just after the work did
+	if err := j.summarize(a); err != nil { // the daemon stopped just after the work did
 		note("It is %s, but its summary could not be read: %v", status, err)
 	}
 	if status != tasks.Completed {
@@ -178,17 +178,17 @@ func (a *app) perform(ctx context.Context, client *mcp.Client, w work, detach bo
 	return nil
 }
 
-// follow shows events until the work ends or they do. Ctrl-C cancels the work, which is then followed to that end.
-func (a *app) follow(ctx context.Context, events *mcp.Subscription, w work) (status tasks.Status) {
+// follow prints events until the job ends or the subscription does. Ctrl-C cancels the job, and following goes on until it has ended.
+func (a *app) follow(ctx context.Context, events *mcp.Subscription, j job) (status tasks.Status) {
 	var cancelling sync.WaitGroup
-	defer cancelling.Wait() // which is for the processes to be gone
+	defer cancelling.Wait() // the cancel call returns once the processes are gone
 	finished := make(chan struct{})
 	defer close(finished)
 	cancelling.Go(func() {
 		select {
 		case <-ctx.Done():
 			note("Cancelling. Ctrl-C again leaves without waiting.")
-			if err := w.cancel(a.insistent); err != nil {
+			if err := j.cancel(a.insistent); err != nil {
 				a.printError(err)
 			}
 		case <-finished:
@@ -199,7 +199,7 @@ func (a *app) follow(ctx context.Context, events *mcp.Subscription, w work) (sta
 		if err != nil {
 			break
 		}
-		status = w.show(event)
+		status = j.handleEvent(event)
 	}
 	return status
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/workflows"
 )
 
-const redrawEvery = 200 * time.Millisecond
+const redrawInterval = 200 * time.Millisecond
 
 // board shows a run's steps as they go: on a terminal as a table that is redrawn, and elsewhere as a line for each change.
 type board struct {
@@ -34,18 +34,19 @@ type board struct {
 }
 
 type boardStep struct {
-	name, detail string
-	status       tasks.Status
-	from, until  time.Time
-	usage        tasks.Usage
+	name, detail   string
+	status         tasks.Status
+	started, ended time.Time
+	usage          tasks.Usage
 }
 
 func newBoard(run workflows.Run) *board {
-	b := &board{began: time.Now(), byID: map[string]*boardStep{}, stop: func() {}}
+	b := &board{began: time.Now(), live: canRedraw(), byID: map[string]*boardStep{}, stop: func() {}}
 	for _, s := range run.Tasks {
-		b.add(s.TaskID, s.Step).status = s.Status
+		b.byID[s.TaskID] = &boardStep{name: s.Step, status: s.Status}
+		b.steps = append(b.steps, b.byID[s.TaskID])
 	}
-	if b.live = redraws(); b.live {
+	if b.live {
 		ctx, cancel := context.WithCancel(context.Background())
 		var drawing sync.WaitGroup
 		drawing.Go(func() { b.keepDrawing(ctx) })
@@ -54,54 +55,57 @@ func newBoard(run workflows.Run) *board {
 	return b
 }
 
-func (b *board) add(taskID, name string) *boardStep {
+// addItem adds a row for an item of a forEach step, such as "build[2]": before the row of that step, or else last.
+func (b *board) addItem(taskID, name string) *boardStep {
+	step := name[:max(0, strings.LastIndexByte(name, '['))]
+	at := len(b.steps)
+	for i, s := range b.steps {
+		if s.name == step {
+			at = i
+		}
+	}
 	b.byID[taskID] = &boardStep{name: name}
-	b.steps = append(b.steps, b.byID[taskID])
+	b.steps = slices.Insert(b.steps, at, b.byID[taskID])
 	return b.byID[taskID]
 }
 
-func (b *board) take(event mcp.Event, change taskdb.Change) {
+func (b *board) update(event mcp.Event, change taskdb.Change) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.byID[change.TaskID]
-	if s == nil { // one for an item
-		s = b.add(change.TaskID, change.Name)
-		b.steps = b.steps[:len(b.steps)-1]
-		whole := change.Name[:max(0, strings.LastIndexByte(change.Name, '['))]
-		i := len(b.steps) - 1
-		for i >= 0 && b.steps[i].name != whole {
-			i--
-		}
-		b.steps = slices.Insert(b.steps, (i+len(b.steps)+1)%(len(b.steps)+1), s) // before its step, or else last
+	if s == nil {
+		s = b.addItem(change.TaskID, change.Name)
 	}
-	s.status, s.usage, s.detail, s.until = change.Status, change.Usage, detailOf(event, change), time.Time{}
-	if change.Status == tasks.Running && s.from.IsZero() {
-		s.from = event.At
+	s.status, s.usage = change.Status, change.Usage
+	s.detail = eventDetail(event, change)
+	s.ended = time.Time{}
+	if change.Status == tasks.Running && s.started.IsZero() {
+		s.started = event.At
 	} else if change.Status.Ended() {
-		s.until = event.At
+		s.ended = event.At
 	}
 	if !b.live {
-		if cost := strings.TrimSuffix(s.span()+", "+formatCost(s.usage), ", -"); change.Status.Ended() && !s.from.IsZero() {
-			change.Name += " (" + cost + ")"
+		if change.Status.Ended() && !s.started.IsZero() {
+			change.Name += " (" + strings.TrimSuffix(s.elapsed()+", "+formatCost(s.usage), ", -") + ")"
 		}
 		showChange(event, change, b.began)
 	}
 }
 
-func (s *boardStep) span() string {
-	if s.from.IsZero() {
+func (s *boardStep) elapsed() string {
+	if s.started.IsZero() {
 		return "-"
 	}
-	return formatSpan(max(0, cmp.Or(s.until, time.Now()).Sub(s.from)))
+	return formatDuration(max(0, cmp.Or(s.ended, time.Now()).Sub(s.started)))
 }
 
-// keepDrawing leaves the screen clear when ctx ends, for the summary.
+// keepDrawing redraws the table until ctx ends, and then clears it for the summary.
 func (b *board) keepDrawing(ctx context.Context) {
 	for {
 		width, height, _ := term.GetSize(int(os.Stderr.Fd()))
 		b.draw(b.lines(cmp.Or(width, 80), cmp.Or(height, 24)))
 		select {
-		case <-time.After(redrawEvery):
+		case <-time.After(redrawInterval):
 		case <-ctx.Done():
 			b.draw(nil)
 			return
@@ -122,7 +126,8 @@ func (b *board) draw(lines []string) {
 func (b *board) lines(width, height int) (lines []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	shown, counts, names := slices.Clone(b.steps), map[tasks.Status]int64{}, 0
+	shown := slices.Clone(b.steps)
+	counts := map[tasks.Status]int64{}
 	var total tasks.Usage
 	for _, s := range shown {
 		counts[s.status]++
@@ -133,15 +138,16 @@ func (b *board) lines(width, height int) (lines []string) {
 		slices.SortStableFunc(shown, func(x, y *boardStep) int { return rank[x.status] - rank[y.status] })
 		shown = shown[:room]
 	}
+	nameWidth := len("STEP")
 	for _, s := range shown {
-		names = min(max(names, utf8.RuneCountInString(s.name)), 40)
+		nameWidth = min(max(nameWidth, utf8.RuneCountInString(s.name)), 40)
 	}
 	const row = "%-*s  %-9s  %7s  %8s  %s"
-	lines = append(lines, fmt.Sprintf(row, max(names, 4), "STEP", "STATUS", "TIME", "COST", ""))
+	lines = append(lines, fmt.Sprintf(row, nameWidth, "STEP", "STATUS", "TIME", "COST", ""))
 	for _, s := range shown {
-		lines = append(lines, fmt.Sprintf(row, max(names, 4), text.Line(s.name, 40), s.status, s.span(), formatCost(s.usage), s.detail))
+		lines = append(lines, fmt.Sprintf(row, nameWidth, text.Line(s.name, 40), s.status, s.elapsed(), formatCost(s.usage), s.detail))
 	}
-	lines = append(lines, strings.TrimSuffix(tally(counts, allStatuses...)+"; "+formatSpan(time.Since(b.began))+"; "+formatCost(total), "; -"))
+	lines = append(lines, strings.TrimSuffix(formatCounts(counts, allStatuses...)+"; "+formatDuration(time.Since(b.began))+"; "+formatCost(total), "; -"))
 	for i, line := range lines {
 		lines[i] = text.Line(text.Plain(line), width-1)
 	}

@@ -12,14 +12,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-func changeOf(event mcp.Event) (change taskdb.Change) {
+func decodeChange(event mcp.Event) (change taskdb.Change) {
 	_ = json.Unmarshal(event.Data, &change) // a run's event has the same runId and status
 	return change
 }
 
 var allStatuses = []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending, tasks.Completed, tasks.Skipped, tasks.Failed, tasks.Cancelled}
 
-func detailOf(event mcp.Event, change taskdb.Change) string {
+func eventDetail(event mcp.Event, change taskdb.Change) string {
 	switch {
 	case event.Type == "task:started" && change.Attempt > 1:
 		return fmt.Sprintf("attempt %d", change.Attempt)
@@ -35,6 +35,6 @@ func detailOf(event mcp.Event, change taskdb.Change) string {
 func showChange(event mcp.Event, change taskdb.Change, began time.Time) {
 	switch what := strings.TrimPrefix(event.Type, "task:"); what {
 	case "started", "retrying", "blocked", "merged", "completed", "skipped", "failed", "cancelled":
-		note("%7s  %-9s  %s", formatSpan(time.Since(began)), state(what), strings.TrimSuffix(change.Name+": "+detailOf(event, change), ": "))
+		note("%7s  %-9s  %s", formatDuration(time.Since(began)), statusCell(what), strings.TrimSuffix(change.Name+": "+eventDetail(event, change), ": "))
 	}
 }

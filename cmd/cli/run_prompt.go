@@ -17,8 +17,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// transcriptEvery is how often the log is read. It is a file and has no events.
-const transcriptEvery = 250 * time.Millisecond
+// pollInterval is how often a task's log is read, since writes to it raise no events.
+const pollInterval = 250 * time.Millisecond
 
 // promptRun is one task that `run` follows.
 type promptRun struct {
@@ -48,13 +48,14 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
 			return err
 		}
-		if spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == agents.External {
+		spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime)
+		if o.runtime == agents.External {
 			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
 		} else if spec.Runtime == agents.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
 		r := &promptRun{client: client, began: time.Now(), ctx: a.insistent, spec: spec}
-		return a.perform(ctx, client, r, o.detach)
+		return a.runJob(ctx, client, r, o.detach)
 	})
 }
 
@@ -62,51 +63,49 @@ func (r *promptRun) id() (field, id string) { return "taskId", r.task.ID }
 
 func (r *promptRun) start(ctx context.Context) error {
 	var result struct {
-		aboutTask
+		taskResult
 		Warnings []string `json:"warnings"`
 	}
-	// Not cut off by Ctrl-C, which would leave a task running that we have no id to cancel by.
+	// Ctrl-C must not cancel this call: the task could be left running, with no id here to cancel it by.
 	if err := r.client.Call(context.WithoutCancel(ctx), "tasks/create", r.spec, &result); err != nil {
 		return err
 	}
 	r.task = result.Task
 	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
 	warn(slices.DeleteFunc(result.Warnings, func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
-	if heldUp(r.task) {
-		note("Waiting: %s", r.task.WaitingOn)
-	}
+	noteIfBlocked(r.task)
 	return nil
 }
 
-func (r *promptRun) watch() (stop func()) {
+func (r *promptRun) showProgress() (stop func()) {
 	r.ctx, stop = context.WithCancel(r.ctx)
 	go func() {
 		for r.ctx.Err() == nil {
-			time.Sleep(transcriptEvery)
-			r.transcribe()
+			time.Sleep(pollInterval)
+			r.printNewLog()
 		}
 	}()
 	return stop
 }
 
-// transcribe prints what is new in the log of the attempt that the events have reached.
-func (r *promptRun) transcribe() {
+// printNewLog prints what is new in the log of the attempt that the last task:started event named.
+func (r *promptRun) printNewLog() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.log.query.Attempt > 0 {
-		_ = r.log.print(r.ctx, r.client) // the events show a daemon that has gone
+		_ = r.log.print(r.ctx, r.client) // a lost daemon is reported when the subscription ends
 	}
 }
 
-func (r *promptRun) show(event mcp.Event) tasks.Status {
-	change := changeOf(event)
+func (r *promptRun) handleEvent(event mcp.Event) tasks.Status {
+	change := decodeChange(event)
 	if change.ParentID == r.task.ID {
 		showChange(event, change, r.began)
 	}
 	if event.Subject != r.task.ID {
 		return ""
 	}
-	r.transcribe()
+	r.printNewLog()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.log.endLine()
@@ -116,16 +115,16 @@ func (r *promptRun) show(event mcp.Event) tasks.Status {
 		r.log = transcript{out: os.Stderr, query: tools.LogsInput{TaskRef: tools.TaskRef{TaskID: r.task.ID}, Attempt: change.Attempt}}
 	case "task:queued":
 		if change.Attempt > 0 {
-			r.explain()
+			r.printWaitReason()
 		}
 	}
 	return change.Status
 }
 
-// explain says why the task waits, if that may be for long.
-func (r *promptRun) explain() {
-	if t, err := getTask(r.ctx, r.client, r.task.ID); err == nil && heldUp(t) {
-		note("Waiting: %s", t.WaitingOn)
+// printWaitReason says why the task waits, unless it only waits its turn.
+func (r *promptRun) printWaitReason() {
+	if t, err := getTask(r.ctx, r.client, r.task.ID); err == nil {
+		noteIfBlocked(t)
 	}
 }
 
@@ -139,5 +138,5 @@ func (r *promptRun) summarize(a *app) error {
 		return err
 	}
 	note("")
-	return a.sumUp(t)
+	return a.printSummary(t)
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-const teamBrief = `
+const teamInstructions = `
 
 Split this goal among %d implementers, or fewer if it will not divide that far. Create a task for each with tasksCreate, giving it a description that stands alone and files of its own where you can. Then call tasksWait on each until it is done.`
 
-// spec returns the task that the flags make of a prompt.
+// spec builds a task from a prompt and the flags.
 func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	spec = tasks.Spec{Type: "implement", Description: prompt, Options: tasks.Options{
-		// The capability keeps it from an agent that someone gave another folder or role.
+		// The capability keeps the task away from agents that someone set up with another folder or role.
 		AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"},
 		Verify: o.verify, Workspace: o.workspace, Base: o.base,
 	}}
@@ -29,7 +29,7 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	}
 	if o.team > 0 {
 		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.Line(prompt, 60)
-		spec.Description += fmt.Sprintf(teamBrief, o.team)
+		spec.Description += fmt.Sprintf(teamInstructions, o.team)
 	}
 	spec.Budget, err = parseBudget(o.budget)
 	return spec, err
@@ -49,7 +49,7 @@ func parseBudget(s string) (limit tasks.Budget, err error) {
 	return limit, nil
 }
 
-// forPrompt reports whether any flag is set that a workflow has its own fields for.
-func (o runOptions) forPrompt() bool {
+// hasPromptFlags reports whether any flag is set that applies only to a prompt.
+func (o runOptions) hasPromptFlags() bool {
 	return len(o.verify) > 0 || o.workspace+o.base+o.budget != "" || o.merge || o.team > 0
 }

@@ -46,20 +46,24 @@ func printSteps(run workflows.Run, byID map[string]tasks.Task) {
 	for _, t := range byID {
 		counts[t.Status]++
 	}
-	handedOn := handedOn(run, byID)
+	included := includedInLater(run, byID)
 	steps := newTable("STEP", "TASK", "STATUS", "TIME", "COST", "RESULT")
 	for _, step := range run.Tasks {
 		t := byID[step.TaskID]
-		steps.add(step.Step, shortID(t.ID), state(verdict(t)), took(t), formatCost(spentOn(t)), gist(t))
+		steps.add(step.Step, shortID(t.ID), statusCell(statusText(t)), runTime(t), formatCost(totalUsage(t)), resultLine(t))
 	}
 	note("")
 	steps.print()
-	say("\n%s %s %s (steps: %s)", run.Name, strings.Replace(string(run.Status)+" in", "running in", "has been running for", 1), formatSpan(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), tally(counts, allStatuses...))
+	phrase := string(run.Status) + " in"
+	if run.Status == tasks.Running {
+		phrase = "has been running for"
+	}
+	say("\n%s %s %s (steps: %s)", run.Name, phrase, formatDuration(cmp.Or(run.CompletedAt, time.Now()).Sub(run.CreatedAt)), formatCounts(counts, allStatuses...))
 	if run.Error != "" {
 		say("  %s", run.Error)
 	}
 	for _, step := range run.Tasks {
-		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !handedOn[step.Step]) {
+		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !included[step.Step]) {
 			say("%s: %s", step.Step, strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
 		}
 	}
@@ -74,13 +78,13 @@ func printSteps(run workflows.Run, byID map[string]tasks.Task) {
 	}
 }
 
-// handedOn returns the steps whose work is part of a later step's.
-func handedOn(run workflows.Run, byID map[string]tasks.Task) map[string]bool {
+// includedInLater returns the steps whose changes are part of a later step's branch.
+func includedInLater(run workflows.Run, byID map[string]tasks.Task) map[string]bool {
 	byTask, byStep := map[string]bool{}, map[string]bool{}
 	for _, step := range slices.Backward(run.Tasks) {
-		whole, _, _ := strings.Cut(step.Step, "[")
+		forEachStep, _, _ := strings.Cut(step.Step, "[")
 		t := byID[step.TaskID]
-		byStep[step.Step] = taskdb.Met(&t) && (byTask[t.ID] || byStep[whole])
+		byStep[step.Step] = taskdb.Met(&t) && (byTask[t.ID] || byStep[forEachStep])
 		for _, id := range t.Dependencies {
 			byTask[id] = byTask[id] || byStep[step.Step] || t.Status == tasks.Completed && t.Changes != nil
 		}

@@ -25,20 +25,21 @@ type workflowRun struct {
 }
 
 func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
-	if o.forPrompt() {
+	if o.hasPromptFlags() {
 		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
 	}
 	var err error
-	if request.Parameters, err = parameters(o.params); err != nil {
+	if request.Parameters, err = parseParams(o.params); err != nil {
 		return err
 	}
-	if request.Runtime = o.runtime; o.dryRun {
+	request.Runtime = o.runtime
+	if o.dryRun {
 		return a.printPlan(ctx, request)
 	}
 	return a.followRun(ctx, "workflow/execute", request, o.detach)
 }
 
-func parameters(pairs []string) (map[string]any, error) {
+func parseParams(pairs []string) (map[string]any, error) {
 	values := map[string]any{}
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
@@ -50,8 +51,8 @@ func parameters(pairs []string) (map[string]any, error) {
 	return values, nil
 }
 
-// workflowNamed asks for a file if there is one, and else for a saved workflow. A daemon elsewhere is sent the file's content.
-func (a *app) workflowNamed(arg string) (request tools.RunRequest, err error) {
+// workflowRequest names the file if it exists, and otherwise a saved workflow. A remote daemon is sent the file's content.
+func (a *app) workflowRequest(arg string) (request tools.RunRequest, err error) {
 	if _, err := os.Stat(arg); err != nil || !document.HasExtension(arg) {
 		return tools.RunRequest{Name: arg}, nil
 	}
@@ -60,7 +61,8 @@ func (a *app) workflowNamed(arg string) (request tools.RunRequest, err error) {
 		return request, err
 	}
 	content, err := document.Read(arg)
-	if request.Workflow, _ = content.(map[string]any); err == nil && request.Workflow == nil {
+	request.Workflow, _ = content.(map[string]any)
+	if err == nil && request.Workflow == nil {
 		err = errors.New(arg + " is not a workflow; one has a name and a list of tasks")
 	}
 	return request, err
@@ -68,7 +70,7 @@ func (a *app) workflowNamed(arg string) (request tools.RunRequest, err error) {
 
 func (a *app) followRun(ctx context.Context, method string, params any, detach bool) error {
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		return a.perform(ctx, client, &workflowRun{client: client, method: method, params: params}, detach)
+		return a.runJob(ctx, client, &workflowRun{client: client, method: method, params: params}, detach)
 	})
 }
 
@@ -88,15 +90,15 @@ func (r *workflowRun) start(ctx context.Context) error {
 	return nil
 }
 
-func (r *workflowRun) watch() (stop func()) {
+func (r *workflowRun) showProgress() (stop func()) {
 	r.board = newBoard(r.run)
 	return r.board.stop
 }
 
-func (r *workflowRun) show(event mcp.Event) tasks.Status {
-	change := changeOf(event)
+func (r *workflowRun) handleEvent(event mcp.Event) tasks.Status {
+	change := decodeChange(event)
 	if change.RunID == r.run.ID && change.TaskID != "" {
-		r.board.take(event, change)
+		r.board.update(event, change)
 	}
 	if event.Subject != r.run.ID {
 		return ""

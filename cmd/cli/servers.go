@@ -13,15 +13,19 @@ import (
 func serverTable(servers []gateway.State) *table {
 	t := newTable()
 	for _, s := range servers {
-		calls := fmt.Sprintf("%d calls, %d failed, mean %.1f ms, longest %.1f ms", s.Calls, s.Failures, s.MeanMs, s.MaxMs)
-		t.add(s.ID, state(s.State), count(s.Tools, "tool"), map[bool]string{true: calls, false: "no calls"}[s.Calls > 0], s.Error)
+		calls := "no calls"
+		if s.Calls > 0 {
+			calls = fmt.Sprintf("%d calls, %d failed, mean %.1f ms, longest %.1f ms", s.Calls, s.Failures, s.MeanMs, s.MaxMs)
+		}
+		t.add(s.ID, statusCell(s.State), plural(s.Tools, "tool"), calls, s.Error)
 	}
 	return t
 }
 
 // printServer shows the upstream server with an id.
 func (a *app) printServer(all []gateway.State, id string) error {
-	if all = slices.DeleteFunc(all, func(s gateway.State) bool { return s.ID != id }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(s gateway.State) bool { return s.ID != id })
+	if len(all) == 0 {
 		return fmt.Errorf("there is no server %q in mcp-servers.yaml; `claude-flow status` lists them", id)
 	} else if a.json {
 		return printJSON(all[0])
@@ -30,7 +34,7 @@ func (a *app) printServer(all []gateway.State, id string) error {
 	return nil
 }
 
-// noteUnknownServer is for --service on records. Those of a server that has been removed are still there, so it is no error.
+// noteUnknownServer says if --service names no server. That is not an error, since a removed server's records remain.
 func noteUnknownServer(ctx context.Context, source caller, id string) {
 	var status tools.Status
 	if id == "" || id == custom.Server || source.Call(ctx, "system/status", nil, &status) != nil { // the caller may lack its permission

@@ -25,7 +25,7 @@ func (a *app) sources(p project.Project) config.Sources {
 	return config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ()}
 }
 
-// settings returns those that a daemon started from here would have.
+// settings loads the settings that a daemon started from here would have.
 func (a *app) settings(ctx context.Context) (project.Project, *config.Config, error) {
 	p, err := a.project(ctx)
 	if err != nil {
@@ -35,8 +35,8 @@ func (a *app) settings(ctx context.Context) (project.Project, *config.Config, er
 	return p, settings, err
 }
 
-// shareSettingsFile has this command read the settings file that a daemon has read, unless --config names one.
-func (a *app) shareSettingsFile(p project.Project, d *project.Daemon) {
+// useDaemonSettings makes this command read the daemon's settings file, unless --config names one.
+func (a *app) useDaemonSettings(p project.Project, d *project.Daemon) {
 	if d != nil && d.Config != filepath.Join(p.Root, project.SettingsFile) {
 		a.configFile = cmp.Or(a.configFile, d.Config)
 	}

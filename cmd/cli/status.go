@@ -36,25 +36,25 @@ It starts no daemon. If none is running, it shows what the last one saved, and e
   claude-flow status --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			absent, err := a.look(command.Context(), func(source caller) error {
-				ctx, cancel := context.WithTimeout(command.Context(), answerTime)
+			noDaemon, err := a.look(command.Context(), func(source caller) error {
+				ctx, cancel := context.WithTimeout(command.Context(), answerTimeout)
 				defer cancel()
 				err := a.printStatus(ctx, source, service)
 				if _, live := source.(*mcp.Client); live && errors.Is(err, context.DeadlineExceeded) {
-					return a.unanswered(command.Context())
+					return a.timeoutError(command.Context())
 				}
 				return err
 			})
-			return cmp.Or(err, absent)
+			return cmp.Or(err, noDaemon)
 		},
 	}
 	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")
 	return command
 }
 
-// unanswered returns the error for a daemon that has let answerTime pass.
-func (a *app) unanswered(ctx context.Context) error {
-	problem := fmt.Sprintf("the daemon has not answered in %s", answerTime)
+// timeoutError is for a daemon that has not answered within answerTimeout.
+func (a *app) timeoutError(ctx context.Context) error {
+	problem := fmt.Sprintf("the daemon has not answered in %s", answerTimeout)
 	if _, d := a.localDaemon(ctx); d != nil {
 		return fmt.Errorf("%s, and may be suspended or overloaded; `kill -CONT %d` resumes one that is suspended, and `claude-flow logs` shows its log", problem, d.PID)
 	}
@@ -76,21 +76,21 @@ func (a *app) printStatus(ctx context.Context, source caller, service string) er
 		return printJSON(status)
 	}
 	warn(status.Warnings...)
-	printNeeds(status)
-	if err := printInHand(ctx, source, status, live); err != nil {
+	printAttention(status)
+	if err := printUnfinished(ctx, source, status, live); err != nil {
 		return err
 	}
 	serverTable(status.Servers).section("Servers")
 	say("")
-	fact("Today", formatSpent(status.Today))
+	printField("Today", formatSpent(status.Today))
 	if status.Usage != status.Today {
-		fact("In all", formatSpent(status.Usage))
+		printField("In all", formatSpent(status.Usage))
 	}
-	fact("Tasks", tally(status.Tasks, allStatuses...))
-	fact("Agents", tally(status.Agents, agents.Active, agents.Idle, agents.Paused))
+	printField("Tasks", formatCounts(status.Tasks, allStatuses...))
+	printField("Agents", formatCounts(status.Agents, agents.Active, agents.Idle, agents.Paused))
 	if live {
-		fact("Daemon", fmt.Sprintf("%s, up %s, %s connected", status.Version, formatSpan(time.Duration(status.Uptime)*time.Millisecond), count(len(status.Sessions), "client")))
-		a.printWhere(ctx)
+		printField("Daemon", fmt.Sprintf("%s, up %s, %s connected", status.Version, formatDuration(time.Duration(status.Uptime)*time.Millisecond), plural(len(status.Sessions), "client")))
+		a.printLocalDaemon(ctx)
 		printNodes(status.Nodes)
 	}
 	return nil
@@ -100,41 +100,35 @@ func printNodes(list []*cluster.Node) {
 	for _, n := range list {
 		about := []string{n.Name}
 		if n.Kind == cluster.Worker {
-			about = append(about, count(n.Places, "place"))
+			about = append(about, plural(n.Places, "place"))
 		}
-		if about = append(about, cmp.Or(strings.Join(n.Runtimes, ", "), "commands only")); n.Draining {
+		about = append(about, cmp.Or(strings.Join(n.Runtimes, ", "), "commands only"))
+		if n.Draining {
 			about = append(about, cmp.Or(n.Problem, "stopping"))
 		}
-		fact("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
+		printField("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
 	}
 }
 
-func formatSpent(u tasks.Usage) string {
-	if u == (tasks.Usage{}) {
-		return "nothing spent"
-	}
-	return formatUsage(u)
-}
-
-func printNeeds(status tools.Status) {
+func printAttention(status tools.Status) {
 	if status.AttentionTotal == 0 {
 		say("%s", green.of("Nothing needs you."))
 		return
 	}
 	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
 	for _, item := range status.Attention {
-		command, aside := remedy(item)
-		say("  %-8s  %s", state(item.Kind), bold.of(text.Line(item.Name, 120)))
-		say("            %s", text.Line(strings.Join(strings.Fields(inCommands(item.Reason)), " "), 400))
-		say("            %s  %s", cyan.of(command), faint.of("# "+aside))
+		command, hint := remedy(item)
+		say("  %-8s  %s", statusCell(item.Kind), bold.of(text.Line(item.Name, 120)))
+		say("            %s", text.Line(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
+		say("            %s  %s", cyan.of(command), faint.of("# "+hint))
 	}
 	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
 		say("  and %d more, once these are dealt with", rest)
 	}
 }
 
-// remedy returns the command that deals with something, and what else to know.
-func remedy(item tools.Attention) (command, aside string) {
+// remedy returns the command that resolves an item, and a hint to print after it.
+func remedy(item tools.Attention) (command, hint string) {
 	id := store.Ending(cmp.Or(item.ApprovalID, item.TaskID))
 	switch item.Kind {
 	case "approval":
@@ -156,7 +150,7 @@ func remedy(item tools.Attention) (command, aside string) {
 		return "claude-flow tasks show " + id, "it starts once the budget is raised"
 	case "paused":
 		if !item.EndsAt.IsZero() {
-			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", when(item.EndsAt))
+			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", relativeTime(item.EndsAt))
 		}
 		return "claude-flow restart", "once that is mended"
 	case "store":
@@ -169,10 +163,10 @@ func remedy(item tools.Attention) (command, aside string) {
 	return "claude-flow doctor", "checks the file again"
 }
 
-// printInHand shows the tasks that have not ended.
-func printInHand(ctx context.Context, source caller, status tools.Status, live bool) error {
+// printUnfinished shows the tasks that have not ended.
+func printUnfinished(ctx context.Context, source caller, status tools.Status, live bool) error {
 	running, waiting := newTable(), newTable()
-	for _, s := range unended {
+	for _, s := range unfinishedStatuses {
 		if status.Tasks[s] == 0 {
 			continue
 		}
@@ -189,14 +183,15 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 			if t.RunID != "" {
 				label += " (run " + store.Ending(t.RunID) + ")"
 			}
-			if n := len(t.Attempts); !live && !heldUp(t) {
+			if n := len(t.Attempts); !live && !isBlocked(t) {
 				detail = "it waits for a daemon"
 			} else if s == tasks.Running && n > 0 && detail == "" {
-				if detail = fmt.Sprintf("attempt %d, for %s", n, formatSpan(time.Since(t.Attempts[n-1].StartedAt))); spentOn(t).USD > 0 {
-					detail += ", " + formatCost(spentOn(t))
+				detail = fmt.Sprintf("attempt %d, for %s", n, formatDuration(time.Since(t.Attempts[n-1].StartedAt)))
+				if totalUsage(t).USD > 0 {
+					detail += ", " + formatCost(totalUsage(t))
 				}
 			}
-			into.add(shortID(t.ID), label, inCommands(detail))
+			into.add(shortID(t.ID), label, asCommands(detail))
 		}
 		if rest := status.Tasks[s] - int64(len(list)); rest > 0 {
 			into.add("", fmt.Sprintf("and %d more", rest), faint.of("claude-flow tasks list --status "+string(s)))
@@ -207,29 +202,19 @@ func printInHand(ctx context.Context, source caller, status tools.Status, live b
 	return nil
 }
 
-// printWhere shows what is known only of a local daemon.
-func (a *app) printWhere(ctx context.Context) {
+// printLocalDaemon shows the daemon's project, pid and port, which are known only on its own machine.
+func (a *app) printLocalDaemon(ctx context.Context) {
 	if p, d := a.localDaemon(ctx); d != nil {
-		fact("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
+		printField("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
 		warn(d.Warnings...)
 	}
 }
 
-// localDaemon returns the daemon that was called, or nil if that is elsewhere or has gone.
+// localDaemon returns the daemon that was called, or nil if it is remote or has exited.
 func (a *app) localDaemon(ctx context.Context) (p project.Project, d *project.Daemon) {
 	p, err := a.localProject(ctx, "status")
 	if err == nil {
 		d, _ = p.Daemon(ctx)
 	}
 	return p, d
-}
-
-func tally[Status ~string](counts map[Status]int64, order ...Status) string {
-	var parts []string
-	for _, status := range order {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "none")
 }

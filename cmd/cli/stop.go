@@ -48,19 +48,19 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 	}
 	d, err := p.Daemon(ctx)
 	if d == nil && err == nil && p.Crashed() {
-		return sweep(ctx, p)
+		return cleanUpCrash(ctx, p)
 	} else if d == nil {
 		return cmp.Or(err, errNoDaemon)
 	}
-	return a.endDaemon(ctx, p, d, input)
+	return a.stopAndWait(ctx, p, d, input)
 }
 
-func (a *app) endDaemon(ctx context.Context, p project.Project, d *project.Daemon, input tools.StopInput) error {
-	a.warned = true // what differs about this daemon no longer matters
-	patient, cancel := context.WithTimeout(ctx, answerTime)
+func (a *app) stopAndWait(ctx context.Context, p project.Project, d *project.Daemon, input tools.StopInput) error {
+	a.warned = true // the daemon's version and settings no longer matter
+	deadlineCtx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if err := a.call(patient, false, "system/stop", input, nil); errors.Is(err, context.DeadlineExceeded) {
-		return a.unanswered(ctx)
+	if err := a.call(deadlineCtx, false, "system/stop", input, nil); errors.Is(err, context.DeadlineExceeded) {
+		return a.timeoutError(ctx)
 	} else if err != nil && !errors.Is(err, errNoDaemon) {
 		return err
 	}
@@ -73,8 +73,8 @@ func (a *app) endDaemon(ctx context.Context, p project.Project, d *project.Daemo
 	return nil
 }
 
-// sweep ends what a daemon that crashed left running.
-func sweep(ctx context.Context, p project.Project) error {
+// cleanUpCrash kills the processes that a crashed daemon left running.
+func cleanUpCrash(ctx context.Context, p project.Project) error {
 	lock, err := p.Own(ctx)
 	if err != nil {
 		return err

@@ -13,66 +13,66 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// ink is a colour or weight, as a terminal's code for it.
-type ink string
+// style is a colour or weight, as an ANSI SGR code.
+type style string
 
 const (
-	bold   ink = "1"
-	faint  ink = "2"
-	red    ink = "31"
-	green  ink = "32"
-	yellow ink = "33"
-	cyan   ink = "36"
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
 )
 
-// cell is text to be shown in an ink. It is the only way for an escape sequence to reach the output.
+// cell is text with a style. It is the only way for an escape sequence to reach the output.
 type cell struct {
-	text string
-	ink  ink
-	// piped, if set, is the form for a program, such as a whole id or an exact time.
+	text  string
+	style style
+	// piped, if set, replaces text in a list that goes to a pipe: a full id, or an exact time.
 	piped string
 }
 
-func (i ink) of(s string) cell { return cell{text: s, ink: i} }
+func (s style) of(content string) cell { return cell{text: content, style: s} }
 
 func (c cell) String() string { return c.text }
 
-func (c cell) painted() string {
-	if c.ink == "" {
+func (c cell) render() string {
+	if c.style == "" {
 		return text.Plain(c.text)
 	}
-	return "\x1b[" + string(c.ink) + "m" + text.Plain(c.text) + "\x1b[m"
+	return "\x1b[" + string(c.style) + "m" + text.Plain(c.text) + "\x1b[m"
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func colours(file *os.File) bool {
+func useColour(file *os.File) bool {
 	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
 }
 
-// shown is an argument of a line that is printed in colour.
-type shown struct{ value any }
+// styledArg formats one argument of a coloured line. Padding is applied first, so escape codes do not count toward the width.
+type styledArg struct{ value any }
 
-func (s shown) Format(out fmt.State, verb rune) {
+func (s styledArg) Format(out fmt.State, verb rune) {
 	c, _ := s.value.(cell)
 	c.text = fmt.Sprintf(fmt.FormatString(out, verb), s.value)
-	fmt.Fprint(out, c.painted())
+	fmt.Fprint(out, c.render())
 }
 
-// printLine writes a line in which nothing but a cell's ink can steer the terminal.
+// printLine writes a line, with no terminal control sequence in it except the styles of cells.
 func printLine(file *os.File, format string, args ...any) {
-	if !colours(file) {
+	if !useColour(file) {
 		fmt.Fprintln(file, text.Plain(fmt.Sprintf(format, args...)))
 		return
 	}
 	wrapped := make([]any, len(args))
 	for i, arg := range args {
-		wrapped[i] = shown{arg}
+		wrapped[i] = styledArg{arg}
 	}
 	fmt.Fprintln(file, fmt.Sprintf(format, wrapped...))
 }
 
-var stateInks = map[string]ink{
+var statusStyles = map[string]style{
 	"completed": green, "passed": green, "merged": green, "allowed": green, "connected": green, "ok": green,
 	"running": cyan, "active": cyan, "started": cyan, "unmerged": cyan,
 	"failed": red, "denied": red, "deny": red, "error": red, "store": red, "file": red, "server": red, "schedule": red,
@@ -81,25 +81,26 @@ var stateInks = map[string]ink{
 	"cancelled": faint, "skipped": faint, "terminated": faint, "expired": faint,
 }
 
-// state colours a status, or a phrase that begins with one.
-func state[S ~string](s S) cell {
+// statusCell colours a status, or a phrase that begins with one.
+func statusCell[S ~string](s S) cell {
 	word, _, _ := strings.Cut(string(s), ",")
-	return stateInks[word].of(string(s))
+	return statusStyles[word].of(string(s))
 }
 
 func shortID(id string) cell {
 	if id == "" {
 		return cell{text: "-"}
 	}
-	return cell{text: store.Ending(id), ink: bold, piped: id}
+	return cell{text: store.Ending(id), style: bold, piped: id}
 }
 
-// when says how far a time is from now.
-func when(t time.Time) cell {
+// relativeTime gives a time as "5m ago" or "in 2h".
+func relativeTime(t time.Time) cell {
 	if t.IsZero() {
 		return cell{text: "-"}
 	}
-	c, d := cell{ink: faint, piped: t.UTC().Format(time.RFC3339)}, time.Since(t).Abs()
+	c := cell{style: faint, piped: t.UTC().Format(time.RFC3339)}
+	d := time.Since(t).Abs()
 	switch {
 	case d < time.Minute:
 		c.text = fmt.Sprintf("%ds", d/time.Second)
@@ -118,8 +119,8 @@ func when(t time.Time) cell {
 	return c
 }
 
-// stdout returns the standard output for a document, which is written as it is unless a terminal would get it.
-func stdout() io.Writer {
+// documentWriter returns stdout for an export or a report. Control sequences are removed only if stdout is a terminal.
+func documentWriter() io.Writer {
 	if isTerminal(os.Stdout) {
 		return plainWriter{os.Stdout}
 	}

@@ -23,7 +23,7 @@ type table struct {
 
 func newTable(header ...string) *table { return &table{header: header} }
 
-// add takes cells, and anything else as it prints. Each is put on one line.
+// add appends a row. A value that is not a cell is formatted with fmt.Sprint. Each is collapsed to one line.
 func (t *table) add(values ...any) {
 	row := make([]cell, len(values))
 	for i, value := range values {
@@ -33,11 +33,11 @@ func (t *table) add(values ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// list prints records: as a table on a terminal, and in a pipe as tab-separated values with no header. none is said if there are none.
-func (t *table) list(none string) {
+// list prints a table on a terminal, and tab-separated values with no header in a pipe. With no rows, it notes ifEmpty.
+func (t *table) list(ifEmpty string) {
 	switch {
 	case len(t.rows) == 0:
-		note("%s", none)
+		note("%s", ifEmpty)
 	case isTerminal(os.Stdout):
 		t.print()
 	default:
@@ -70,23 +70,25 @@ func (t *table) print() {
 		}
 		rows = append([][]cell{header}, rows...)
 	}
-	widths, coloured := t.widths(rows), colours(os.Stdout)
+	maxWidth, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	widths := t.widths(rows, maxWidth)
+	coloured := useColour(os.Stdout)
 	for _, row := range rows {
 		line := t.indent
 		for i, c := range row {
-			c.text = cut(c.text, widths[i])
+			c.text = truncate(c.text, widths[i])
 			gap := strings.Repeat(" ", widths[i]-uniseg.StringWidth(c.text)+2)
 			if !coloured || c.text == "" {
-				c.ink = ""
+				c.style = ""
 			}
-			line += c.painted() + gap
+			line += c.render() + gap
 		}
 		fmt.Fprintln(os.Stdout, strings.TrimRight(line, " "))
 	}
 }
 
-// widths narrows the widest columns until the table fits the terminal.
-func (t *table) widths(rows [][]cell) (widths []int) {
+// widths narrows the widest columns until the table fits maxWidth, where 0 is no limit.
+func (t *table) widths(rows [][]cell, maxWidth int) (widths []int) {
 	const narrowest = 12
 	total := len(t.indent) - 2
 	for _, row := range rows {
@@ -100,20 +102,20 @@ func (t *table) widths(rows [][]cell) (widths []int) {
 	for _, width := range widths {
 		total += width + 2
 	}
-	room, _, _ := term.GetSize(int(os.Stdout.Fd()))
-	for ; room > 0 && total > room && slices.Max(widths) > narrowest; total-- {
+	for ; maxWidth > 0 && total > maxWidth && slices.Max(widths) > narrowest; total-- {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	return widths
 }
 
-// cut shortens text to a number of the terminal's columns.
-func cut(s string, width int) string {
+// truncate shortens text to a number of the terminal's columns.
+func truncate(s string, width int) string {
 	if uniseg.StringWidth(s) <= width {
 		return s
 	}
 	for characters, used := uniseg.NewGraphemes(s), 0; characters.Next(); {
-		if used += characters.Width(); used >= width {
+		used += characters.Width()
+		if used >= width {
 			start, _ := characters.Positions()
 			return s[:start] + "…"
 		}
@@ -121,8 +123,8 @@ func cut(s string, width int) string {
 	return s
 }
 
-// noteRest says that a list goes on past its page.
-func noteRest(page store.Page, count, total int) {
+// noteRemaining says that a list goes on past its page.
+func noteRemaining(page store.Page, count, total int) {
 	if rest := total - page.Offset - count; rest > 0 {
 		note("There are %d more; --limit and --offset reach them.", rest)
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	unended = []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending}
-	ended   = []tasks.Status{tasks.Failed, tasks.Cancelled, tasks.Completed}
+	unfinishedStatuses = []tasks.Status{tasks.Running, tasks.Queued, tasks.Pending}
+	finishedStatuses   = []tasks.Status{tasks.Failed, tasks.Cancelled, tasks.Completed}
 )
 
 func (a *app) tasks() *cobra.Command {
@@ -25,104 +25,105 @@ func (a *app) tasks() *cobra.Command {
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
 }
 
-// aboutTask is the result of the methods that return a task.
-type aboutTask struct {
+// taskResult is the result of the methods that return a task.
+type taskResult struct {
 	Task tasks.Task `json:"task"`
 }
 
-func theTask(out aboutTask) any { return out.Task }
+func taskOf(out taskResult) any { return out.Task }
 
-// printStanding says in a line where a task is.
-func printStanding(t tasks.Task) {
-	say("%s %s: %s", shortID(t.ID), state(verdict(t)), t.Label())
-	if heldUp(t) {
+// printTaskLine prints a task's status on one line.
+func printTaskLine(t tasks.Task) {
+	say("%s %s: %s", shortID(t.ID), statusCell(statusText(t)), t.Label())
+	noteIfBlocked(t)
+}
+
+func noteIfBlocked(t tasks.Task) {
+	if isBlocked(t) {
 		note("Waiting: %s", t.WaitingOn)
 	}
 }
 
 func (a *app) listTasks() *cobra.Command {
-	return verb[taskdb.Filter, tools.TaskList]{
+	return methodCommand[taskdb.Filter, tools.TaskList]{
 		use: "list", aliases: []string{"ls"}, short: "List tasks, the newest first", method: "tasks/list", args: cobra.NoArgs,
-		example: "  claude-flow tasks list --status failed",
-		data:    func(out tools.TaskList) any { return out.Tasks },
-		show: func(in taskdb.Filter, out tools.TaskList) {
+		example:   "  claude-flow tasks list --status failed",
+		jsonValue: func(out tools.TaskList) any { return out.Tasks },
+		print: func(in taskdb.Filter, out tools.TaskList) {
 			t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
 			for _, task := range out.Tasks {
-				_, evidence, _ := strings.Cut(verdict(task), ", ")
+				_, evidence, _ := strings.Cut(statusText(task), ", ")
 				if task.Changes != nil && task.Changes.Merged {
 					evidence += ", merged"
 				}
-				t.add(shortID(task.ID), state(task.Status), task.Label(), cmp.Or(evidence, "-"), took(task), formatCost(spentOn(task)), when(task.CreatedAt))
+				t.add(shortID(task.ID), statusCell(task.Status), task.Label(), cmp.Or(evidence, "-"), runTime(task), formatCost(totalUsage(task)), relativeTime(task.CreatedAt))
 			}
 			if in == (taskdb.Filter{}) {
 				t.list("There is no task yet. Try: claude-flow run \"fix the failing test\"")
 			} else {
 				t.list("No task fits.")
 			}
-			noteRest(in.Page, out.Count, out.Total)
+			noteRemaining(in.Page, out.Count, out.Total)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) createTask() *cobra.Command {
-	return verb[tasks.Spec, aboutTask]{
+	return methodCommand[tasks.Spec, taskResult]{
 		use: `create ["DESCRIPTION" | @FILE | -]`, short: "Queue a task for an agent, or a command, and print its id", method: "tasks/create", args: cobra.MaximumNArgs(1),
 		example: `  claude-flow tasks create "log each request" --verify "go test ./..." --priority 8
   claude-flow tasks create --command "make release" --dependencies 7QK2MD --approval`,
-		input: tasks.Spec{Type: "implement"}, positional: []string{"description"}, data: theTask,
-		take: func(in *tasks.Spec, args []string) (err error) {
+		input: tasks.Spec{Type: "implement"}, positional: []string{"description"}, jsonValue: taskOf,
+		parseArgs: func(in *tasks.Spec, args []string) (err error) {
 			if in.Description, err = readText(args); err == nil && strings.TrimSpace(in.Description+in.Command) == "" {
 				return errors.New("say what to do, in quotes, or give a --command")
 			}
 			in.Description = cmp.Or(in.Description, in.Command)
 			return err
 		},
-		show: func(_ tasks.Spec, out aboutTask) {
-			if say("%s", out.Task.ID); heldUp(out.Task) {
-				note("Waiting: %s", out.Task.WaitingOn)
-			}
-			note("To follow it: %s", following(out.Task.ID))
+		print: func(_ tasks.Spec, out taskResult) {
+			say("%s", out.Task.ID)
+			noteIfBlocked(out.Task)
+			note("To follow it: %s", followCommand(out.Task.ID))
 		},
-	}.command(a)
+	}.build(a)
 }
 
-func following(taskID string) string { return "claude-flow tasks logs -f " + store.Ending(taskID) }
+func followCommand(taskID string) string { return "claude-flow tasks logs -f " + store.Ending(taskID) }
 
 func (a *app) retryTask() *cobra.Command {
-	return verb[tools.TaskRetry, aboutTask]{
-		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", args: cobra.ExactArgs(1), complete: at(a.taskIDs(ended...)),
-		example: `  claude-flow tasks retry 7QK2MD --feedback "leave the tests as they are"`, positional: []string{"taskId"}, data: theTask,
-		take: func(in *tools.TaskRetry, args []string) error { in.TaskID = args[0]; return nil },
-		show: func(_ tools.TaskRetry, out aboutTask) {
-			printStanding(out.Task)
-			note("To follow it: %s", following(out.Task.ID))
+	return methodCommand[tools.TaskRetry, taskResult]{
+		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", args: cobra.ExactArgs(1), complete: byPosition(a.taskIDs(finishedStatuses...)),
+		example: `  claude-flow tasks retry 7QK2MD --feedback "leave the tests as they are"`, positional: []string{"taskId"}, jsonValue: taskOf,
+		print: func(_ tools.TaskRetry, out taskResult) {
+			printTaskLine(out.Task)
+			note("To follow it: %s", followCommand(out.Task.ID))
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) cancelTask() *cobra.Command {
-	return verb[tools.Cancellation, tools.Cancelled]{
+	return methodCommand[tools.Cancellation, tools.Cancelled]{
 		use: "cancel ID", aliases: []string{"dismiss"}, short: "Stop a task, or dismiss one that has ended from what needs you", method: "tasks/cancel", args: cobra.ExactArgs(1),
-		example: "  claude-flow tasks cancel 7QK2MD", positional: []string{"taskId"}, complete: at(a.taskIDs()),
-		take: func(in *tools.Cancellation, args []string) error { in.TaskID = args[0]; return nil },
-		show: func(_ tools.Cancellation, out tools.Cancelled) {
-			say("%s %s: %s", shortID(out.TaskID), state(out.Status), out.Reason)
+		example: "  claude-flow tasks cancel 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()),
+		print: func(_ tools.Cancellation, out tools.Cancelled) {
+			say("%s %s: %s", shortID(out.TaskID), statusCell(out.Status), out.Reason)
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func (a *app) assignTask() *cobra.Command {
-	return verb[tools.Assignment, tools.Assigned]{
+	return methodCommand[tools.Assignment, tools.Assigned]{
 		use: "assign ID AGENT", short: "Give a task that is not running to one agent", method: "tasks/assign", args: cobra.ExactArgs(2),
 		example: "  claude-flow tasks assign 7QK2MD reviewer", positional: []string{"taskId", "agentId"},
-		complete: at(a.taskIDs(tasks.Queued, tasks.Pending, tasks.Failed), a.agentNames()),
-		take:     func(in *tools.Assignment, args []string) error { in.TaskID, in.AgentID = args[0], args[1]; return nil },
-		show: func(in tools.Assignment, out tools.Assigned) {
-			if say("%s %s: assigned to %s", shortID(out.TaskID), state(out.Status), in.AgentID); out.Status.Ended() {
+		complete: byPosition(a.taskIDs(tasks.Queued, tasks.Pending, tasks.Failed), a.agentNames()),
+		print: func(in tools.Assignment, out tools.Assigned) {
+			say("%s %s: assigned to %s", shortID(out.TaskID), statusCell(out.Status), in.AgentID)
+			if out.Status.Ended() {
 				note("To run it: claude-flow tasks retry %s", store.Ending(out.TaskID))
 			}
 		},
-	}.command(a)
+	}.build(a)
 }
 
 func listTasks(ctx context.Context, source caller, filter taskdb.Filter) ([]tasks.Task, error) {
@@ -132,7 +133,7 @@ func listTasks(ctx context.Context, source caller, filter taskdb.Filter) ([]task
 }
 
 func getTask(ctx context.Context, source caller, id string) (tasks.Task, error) {
-	var out aboutTask
+	var out taskResult
 	err := source.Call(ctx, "tasks/status", tools.TaskRef{TaskID: id}, &out)
 	return out.Task, err
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -29,24 +28,25 @@ func (a *app) taskLogs() *cobra.Command {
 With --follow it goes on until the task ends, and exits with 1 unless that completed. Ctrl-C leaves the task running.`,
 		Example: `  claude-flow tasks logs -f 7QK2MD
   claude-flow tasks logs 7QK2MD --attempt 1 --tail 50`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.taskIDs()),
+		Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			q.TaskID = args[0]
-			ctx, log := command.Context(), &transcript{query: q, out: os.Stdout, json: a.json}
+			ctx := command.Context()
+			log := &transcript{query: q, out: os.Stdout, json: a.json}
 			if !follow {
 				return a.withClient(ctx, true, func(client *mcp.Client) error { return log.print(ctx, client) })
 			}
-			t, err := a.await(ctx, q.TaskID, transcriptEvery, func(client *mcp.Client, t tasks.Task) (bool, error) {
+			t, err := a.waitUntil(ctx, q.TaskID, pollInterval, func(client *mcp.Client, t tasks.Task) (bool, error) {
 				if q.Attempt > len(t.Attempts) && !t.Status.Ended() {
 					return false, nil
 				}
 				return t.Status.Ended() || q.Attempt > 0 && q.Attempt < len(t.Attempts), log.print(ctx, client)
 			})
 			if err != nil || !t.Status.Ended() {
-				return leftByUser(err)
+				return ignoreInterrupt(err)
 			}
-			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.Ending(t.ID), state(verdict(t)))
-			return outcomeOf(t)
+			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.Ending(t.ID), statusCell(statusText(t)))
+			return exitError(t)
 		},
 	}
 	bindFields(command, &q, "taskId", "cursor")
@@ -59,9 +59,9 @@ type transcript struct {
 	query tools.LogsInput
 	out   *os.File
 	json  bool
-	// attempt is the one that was last printed from, and open says that its last line has not ended.
+	// attempt is the attempt last printed. midLine is true if its output did not end in a newline.
 	attempt int
-	open    bool
+	midLine bool
 }
 
 func (t *transcript) print(ctx context.Context, source caller) error {
@@ -70,41 +70,43 @@ func (t *transcript) print(ctx context.Context, source caller) error {
 		if err := source.Call(ctx, "tasks/logs", t.query, &page); err != nil {
 			return err
 		}
-		t.query.Cursor, t.query.Tail, more = page.Cursor, 0, page.More
+		t.query.Cursor, t.query.Tail = page.Cursor, 0
+		more = page.More
 		switch {
 		case page.Text == "":
 			continue
 		case t.json:
-			fmt.Fprintf(t.out, "%s\n", escaped(jsonrpc.Raw(page)))
+			fmt.Fprintf(t.out, "%s\n", escapeJSON(jsonrpc.Raw(page)))
 			continue
 		case t.attempt != 0 && page.Attempt != t.attempt:
 			t.endLine()
 			note("%s", faint.of(fmt.Sprintf("Attempt %d", page.Attempt)))
 		}
 		fmt.Fprint(t.out, text.Plain(page.Text))
-		t.attempt, t.open = page.Attempt, !strings.HasSuffix(page.Text, "\n")
+		t.attempt, t.midLine = page.Attempt, !strings.HasSuffix(page.Text, "\n")
 	}
 	return nil
 }
 
 func (t *transcript) endLine() {
-	if t.open {
+	if t.midLine {
 		fmt.Fprintln(t.out)
 	}
-	t.open = false
+	t.midLine = false
 }
 
-// await returns a task once done is true of it, and says meanwhile what holds it up.
-func (a *app) await(ctx context.Context, id string, every time.Duration, done func(*mcp.Client, tasks.Task) (bool, error)) (t tasks.Task, err error) {
-	told := ""
-	err = a.watch(ctx, []string{"task:*"}, every, func(client *mcp.Client) (bool, error) {
+// waitUntil returns the task once done is true of it. Meanwhile it prints each new reason that the task is blocked.
+func (a *app) waitUntil(ctx context.Context, id string, interval time.Duration, done func(*mcp.Client, tasks.Task) (bool, error)) (t tasks.Task, err error) {
+	lastReason := ""
+	err = a.watch(ctx, []string{"task:*"}, interval, func(client *mcp.Client) (bool, error) {
 		now, err := getTask(ctx, client, id)
 		if err != nil {
 			return false, err
 		}
-		if t = now; heldUp(t) && t.WaitingOn != told {
-			told = t.WaitingOn
-			note("Waiting: %s", told)
+		t = now
+		if isBlocked(t) && t.WaitingOn != lastReason {
+			lastReason = t.WaitingOn
+			note("Waiting: %s", lastReason)
 		}
 		finished, err := done(client, t)
 		return finished && err == nil, err
@@ -112,7 +114,7 @@ func (a *app) await(ctx context.Context, id string, every time.Duration, done fu
 	return t, err
 }
 
-func outcomeOf(t tasks.Task) error {
+func exitError(t tasks.Task) error {
 	if t.Status != tasks.Completed {
 		return errReported
 	}
@@ -125,7 +127,7 @@ func (a *app) waitForTask() *cobra.Command {
 	}
 	command := &cobra.Command{
 		Use: "wait ID", Short: "Wait until a task ends, and sum it up. The exit status is 0 only if it completed",
-		Example: "  claude-flow tasks wait 7QK2MD --timeout 10m", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.taskIDs(unended...)),
+		Example: "  claude-flow tasks wait 7QK2MD --timeout 10m", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(unfinishedStatuses...)),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			if limit.Timeout > 0 {
@@ -133,21 +135,24 @@ func (a *app) waitForTask() *cobra.Command {
 				ctx, cancel = context.WithTimeout(ctx, limit.Timeout.Std())
 				defer cancel()
 			}
-			return a.sumUpOnce(ctx, args[0], func(t tasks.Task) bool { return t.Status.Ended() })
+			return a.waitAndSummarize(ctx, args[0], func(t tasks.Task) bool { return t.Status.Ended() })
 		},
 	}
 	bindFields(command, &limit)
 	return command
 }
 
-func (a *app) sumUpOnce(ctx context.Context, id string, done func(tasks.Task) bool) error {
-	t, err := a.await(ctx, id, 0, func(_ *mcp.Client, t tasks.Task) (bool, error) { return done(t), nil })
+func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.Task) bool) error {
+	t, err := a.waitUntil(ctx, id, 0, func(_ *mcp.Client, t tasks.Task) (bool, error) { return done(t), nil })
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("stopped waiting, and the task goes on; to follow it: %s", following(id))
+		return fmt.Errorf("stopped waiting, and the task goes on; to follow it: %s", followCommand(id))
 	} else if err != nil {
 		return err
 	}
-	return cmp.Or(a.sumUp(t), outcomeOf(t))
+	if err := a.printSummary(t); err != nil {
+		return err
+	}
+	return exitError(t)
 }
 
 func (a *app) mergeTask() *cobra.Command {
@@ -156,19 +161,20 @@ func (a *app) mergeTask() *cobra.Command {
 		Use: "merge ID", Short: "Land a task's work on the branch that it started from",
 		Long: `Land a task's work on the branch that it started from, if its checks pass on the two together.
 The exit status is 0 once it has landed. If your own edits block the merge, it is 1, and the daemon keeps trying.`,
-		Example: "  claude-flow tasks merge 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.taskIDs(tasks.Completed)),
+		Example: "  claude-flow tasks merge 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(tasks.Completed)),
 		RunE: func(command *cobra.Command, args []string) error {
-			var out aboutTask
-			switch err := a.call(command.Context(), true, "tasks/merge", tools.TaskRef{TaskID: args[0]}, &out); {
+			var out taskResult
+			err := a.call(command.Context(), true, "tasks/merge", tools.TaskRef{TaskID: args[0]}, &out)
+			switch {
 			case err != nil:
 				return err
 			case detach && a.json:
 				return printJSON(out.Task)
 			case detach:
-				printStanding(out.Task)
+				printTaskLine(out.Task)
 				return nil
 			}
-			return a.sumUpOnce(command.Context(), out.Task.ID, func(t tasks.Task) bool {
+			return a.waitAndSummarize(command.Context(), out.Task.ID, func(t tasks.Task) bool {
 				return t.Status.Ended() || strings.HasSuffix(t.WaitingOn, lifecycle.KeepsTrying)
 			})
 		},
@@ -177,15 +183,15 @@ The exit status is 0 once it has landed. If your own edits block the merge, it i
 	return command
 }
 
-// sumUp prints how a task ended.
-func (a *app) sumUp(t tasks.Task) error {
+// printSummary prints how a task ended.
+func (a *app) printSummary(t tasks.Task) error {
 	if a.json {
 		return printJSON(t)
 	}
 	if t.Status == tasks.Completed && t.Output != nil && strings.TrimSpace(t.Output.Text) != "" {
 		say("%s\n", strings.TrimSpace(t.Output.Text))
 	}
-	say("Task %s: %s (%s, attempts: %d)", shortID(t.ID), state(verdict(t)), took(t), len(t.Attempts))
+	say("Task %s: %s (%s, attempts: %d)", shortID(t.ID), statusCell(statusText(t)), runTime(t), len(t.Attempts))
 	if t.Error != nil {
 		say("  %s", t.Error.Message)
 	}
@@ -193,7 +199,7 @@ func (a *app) sumUp(t tasks.Task) error {
 		say("  %s", t.Message)
 	}
 	for _, check := range t.Checks {
-		say("  %s: %s", passed(check), check.Command)
+		say("  %s: %s", checkCell(check), check.Command)
 	}
 	if t.Changes != nil {
 		say("  %s", strings.ReplaceAll(formatChanges(t), "\n", "\n  "))

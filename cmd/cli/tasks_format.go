@@ -12,8 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// verdict is a task's status, with whether anything but the worker's own word stands behind it.
-func verdict(t tasks.Task) string {
+// statusText is a task's status, and whether checks verified it.
+func statusText(t tasks.Task) string {
 	switch {
 	case t.Verified:
 		return "completed, verified"
@@ -25,26 +25,26 @@ func verdict(t tasks.Task) string {
 	return string(t.Status)
 }
 
-func took(t tasks.Task) string {
+func runTime(t tasks.Task) string {
 	if t.Duration == 0 {
 		return "-"
 	}
-	return formatSpan(time.Duration(t.Duration) * time.Millisecond)
+	return formatDuration(time.Duration(t.Duration) * time.Millisecond)
 }
 
-// spentOn includes what a running attempt has reported, which the task's own usage does once that ends.
-func spentOn(t tasks.Task) tasks.Usage {
+// totalUsage adds the running attempt's usage, which the task's own includes only once the attempt ends.
+func totalUsage(t tasks.Task) tasks.Usage {
 	if n := len(t.Attempts); n > 0 && t.Attempts[n-1].Outcome == "" {
 		return t.Usage.Plus(t.Attempts[n-1].Usage)
 	}
 	return t.Usage
 }
 
-// heldUp reports whether a task waits for more than its turn.
-func heldUp(t tasks.Task) bool { return t.WaitingOn != "" && t.WaitingOn != lifecycle.InTurn }
+// isBlocked reports whether a task waits for more than its turn.
+func isBlocked(t tasks.Task) bool { return t.WaitingOn != "" && t.WaitingOn != lifecycle.InTurn }
 
-// gist is why a task did not complete, or else the first line of its output.
-func gist(t tasks.Task) string {
+// resultLine says why a task did not complete, or else gives the first line of its output.
+func resultLine(t tasks.Task) string {
 	switch {
 	case t.Error != nil:
 		return text.Line(t.Error.Message, 120)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,12 +28,12 @@ It resumes the agent's conversation in a worktree, or starts your shell there if
 runtime cannot resume. When you leave, what changed is committed to the branch.`,
 		Example:           "  claude-flow tasks open 7QK2MD",
 		Args:              cobra.ExactArgs(1),
-		RunE:              func(command *cobra.Command, args []string) error { return a.visit(command.Context(), args[0]) },
-		ValidArgsFunction: at(a.taskIDs(ended...)),
+		RunE:              func(command *cobra.Command, args []string) error { return a.openSession(command.Context(), args[0]) },
+		ValidArgsFunction: byPosition(a.taskIDs(finishedStatuses...)),
 	}
 }
 
-func (a *app) visit(ctx context.Context, id string) error {
+func (a *app) openSession(ctx context.Context, id string) error {
 	p, err := a.localProject(ctx, "tasks open")
 	if err != nil {
 		return err
@@ -48,12 +49,12 @@ func (a *app) visit(ctx context.Context, id string) error {
 		if !filepath.IsAbs(o.Dir) {
 			o.Dir = filepath.Join(p.Root, o.Dir)
 		}
-		return converse(ctx, o.Command, o.Dir, env)
+		return runInteractive(ctx, o.Command, o.Dir, env)
 	}
 	repo := checkout.Open(p, os.Environ())
-	tree, leave, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
-	if leave != nil {
-		defer leave() //nolint:errcheck // the lock ends with the process anyway
+	tree, unlock, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
+	if unlock != nil {
+		defer unlock() //nolint:errcheck // the lock ends with the process anyway
 	}
 	if err != nil {
 		return err
@@ -65,26 +66,29 @@ func (a *app) visit(ctx context.Context, id string) error {
 	if err := tree.Begin(ctx); err != nil {
 		return err
 	}
-	left := converse(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
+	sessionErr := runInteractive(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
 	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, plainWriter{os.Stderr}); err != nil {
 		return err
 	}
-	if err := cmp.Or(tree.Remove(ctx), a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)); err != nil {
+	// The daemon must see the new commit, even if the worktree cannot be removed.
+	removeErr := tree.Remove(ctx)
+	if err := errors.Join(removeErr, a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)); err != nil {
 		return err
 	}
 	note("%s", formatChanges(o.Task))
-	return left
+	return sessionErr
 }
 
-// converse hands the terminal to an agent, or with no command to the user's shell.
-func converse(ctx context.Context, args []string, dir string, env []string) error {
+// runInteractive hands the terminal to an agent, or with no command to the user's shell.
+func runInteractive(ctx context.Context, args []string, dir string, env []string) error {
 	if len(args) == 0 {
 		note("There is no conversation to resume, so this is your shell. Leave it with exit.")
 		args = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
 	}
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = dir, env, os.Stdin, os.Stdout, os.Stderr
+	command.Dir, command.Env = dir, env
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Base(args[0]), err)
 	}

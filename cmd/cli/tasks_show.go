@@ -18,60 +18,65 @@ import (
 )
 
 func (a *app) showTask() *cobra.Command {
-	return verb[tools.TaskRef, aboutTask]{
+	return methodCommand[tools.TaskRef, taskResult]{
 		use: "show ID", aliases: []string{"status", "view"}, short: "Show a task with its evidence: attempts, checks, changes and cost", method: "tasks/status", args: cobra.ExactArgs(1),
-		example: "  claude-flow tasks show 7QK2MD", positional: []string{"taskId"}, complete: at(a.taskIDs()), data: theTask,
-		take: func(in *tools.TaskRef, args []string) error { in.TaskID = args[0]; return nil },
-		show: func(_ tools.TaskRef, out aboutTask) { printTask(out.Task) },
-	}.command(a)
+		example: "  claude-flow tasks show 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()), jsonValue: taskOf,
+		print: func(_ tools.TaskRef, out taskResult) { printTask(out.Task) },
+	}.build(a)
 }
 
 // printTask puts what the daemon saw before what the agent said.
 func printTask(t tasks.Task) {
 	say("%s  %s", bold.of(t.Label()), faint.of(t.ID))
-	fact("Status", state(verdict(t)))
+	printField("Status", statusCell(statusText(t)))
 	if t.Error != nil {
-		fact("Error", string(t.Error.Kind)+": "+t.Error.Message)
+		printField("Error", string(t.Error.Kind)+": "+t.Error.Message)
 	}
-	if fact("Waiting", inCommands(t.WaitingOn)); !strings.Contains(t.WaitingOn, t.Message) {
-		fact("Message", t.Message)
+	printField("Waiting", asCommands(t.WaitingOn))
+	if !strings.Contains(t.WaitingOn, t.Message) {
+		printField("Message", t.Message)
 	}
-	fact("Created", fmt.Sprintf("%s by %s", when(t.CreatedAt), t.CreatedBy))
-	fact("Agent", store.Ending(t.AssignedAgent))
-	fact("Run", store.Ending(t.RunID))
-	fact("Parent", store.Ending(t.ParentID))
-	var earlier []string
+	printField("Created", fmt.Sprintf("%s by %s", relativeTime(t.CreatedAt), t.CreatedBy))
+	printField("Agent", store.Ending(t.AssignedAgent))
+	printField("Run", store.Ending(t.RunID))
+	printField("Parent", store.Ending(t.ParentID))
+	var dependencies []string
 	for _, id := range t.Dependencies {
-		earlier = append(earlier, store.Ending(id))
+		dependencies = append(dependencies, store.Ending(id))
 	}
-	fact("After", text.Line(strings.Join(earlier, " "), 200))
-	printSpending(spentOn(t), t.Budget)
+	printField("After", text.Line(strings.Join(dependencies, " "), 200))
+	printSpending(totalUsage(t), t.Budget)
 	if t.Description != t.Label() && t.Description != t.Command {
-		passage("Description", t.Description)
+		printBlock("Description", t.Description)
 	}
-	passage("Command", t.Command)
+	printBlock("Command", t.Command)
 
 	attempts := newTable()
-	for _, try := range t.Attempts {
-		attempts.add(try.Number, state(cmp.Or(try.Outcome, "running")), when(try.StartedAt), formatSpan(cmp.Or(try.EndedAt, time.Now()).Sub(try.StartedAt)),
-			formatCost(try.Usage), store.Ending(try.Node), text.Line(cmp.Or(try.Error, &tasks.Error{}).Message, 200))
+	for _, attempt := range t.Attempts {
+		attempts.add(attempt.Number, statusCell(cmp.Or(attempt.Outcome, "running")), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
+			formatCost(attempt.Usage), store.Ending(attempt.Node), text.Line(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)
 	if t.Changes != nil {
-		passage("Changes", formatChanges(t))
+		printBlock("Changes", formatChanges(t))
 	}
 	if t.Output != nil {
-		passage(map[bool]string{true: "The agent's own account", false: "Output"}[t.Command == ""], text.Tail(t.Output.Text, 10_000))
+		title := "Output"
+		if t.Command == "" {
+			title = "The agent's own account"
+		}
+		printBlock(title, text.Tail(t.Output.Text, 10_000))
 		if data := string(t.Output.Data); data != strings.TrimSpace(t.Output.Text) {
-			passage("Data", text.Head(data, 2000))
+			printBlock("Data", text.Head(data, 2000))
 		}
 	}
-	switch id := store.Ending(t.ID); {
+	id := store.Ending(t.ID)
+	switch {
 	case t.Status == tasks.Failed:
 		note("\nTo see what happened: claude-flow tasks logs %s\nTo run it again:      claude-flow tasks retry %[1]s", id)
 	case !t.Status.Ended():
-		note("\nTo follow it: %s", following(id))
+		note("\nTo follow it: %s", followCommand(id))
 	}
 }
 
@@ -81,9 +86,13 @@ func printChecks(t tasks.Task) {
 	}
 	for _, check := range t.Checks {
 		r := check.Result
-		say("  %s  %s  %s", passed(check), check.Command, faint.of(fmt.Sprintf("status %d, %s", r.StatusCode, formatSpan(time.Duration(r.Duration*float64(time.Second))))))
+		say("  %s  %s  %s", checkCell(check), check.Command, faint.of(fmt.Sprintf("status %d, %s", r.StatusCode, formatDuration(time.Duration(r.Duration*float64(time.Second))))))
 		lines := slices.Collect(strings.Lines(strings.TrimRight(r.Stdout+r.Stderr, "\n")))
-		for _, line := range lines[max(0, len(lines)-map[bool]int{true: 3, false: 20}[check.Passed]):] {
+		tail := 20
+		if check.Passed {
+			tail = 3
+		}
+		for _, line := range lines[max(0, len(lines)-tail):] {
 			say("    %s", text.Head(strings.TrimSuffix(line, "\n"), 500))
 		}
 	}
@@ -92,13 +101,16 @@ func printChecks(t tasks.Task) {
 	}
 }
 
-func passed(check tasks.Check) cell {
-	return state(map[bool]string{true: "passed", false: "failed"}[check.Passed])
+func checkCell(check tasks.Check) cell {
+	if check.Passed {
+		return statusCell("passed")
+	}
+	return statusCell("failed")
 }
 
 func (a *app) taskDiff() *cobra.Command {
 	return &cobra.Command{
-		Use: "diff ID", Short: "Show what a task changed, as a patch", Example: "  claude-flow tasks diff 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.taskIDs()),
+		Use: "diff ID", Short: "Show what a task changed, as a patch", Example: "  claude-flow tasks diff 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			var out tools.WholeTask
 			if err := a.call(command.Context(), true, "tasks/status", tools.TaskQuery{TaskRef: tools.TaskRef{TaskID: args[0]}, Diff: true}, &out); err != nil {
@@ -125,20 +137,21 @@ func (a *app) taskDiff() *cobra.Command {
 	}
 }
 
-// printPatch reports whether it printed the patch whole and as it is. What could steer a terminal is spelled out, since a reviewer should see it.
+// printPatch reports whether the patch was printed complete and unchanged.
+// Control characters are escaped rather than removed, since a reviewer should see them.
 func printPatch(patch string) (exact bool) {
-	inks := map[byte]ink{'+': green, '-': red, '@': cyan, 'd': bold}
-	if !colours(os.Stdout) {
-		clear(inks)
+	styles := map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}
+	if !useColour(os.Stdout) {
+		clear(styles)
 	}
 	out := bufio.NewWriter(os.Stdout)
 	defer out.Flush()
 	exact = len(patch) <= tools.MaxDiff
 	for line := range strings.Lines(patch) {
 		content := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		safe := spelled(content, text.Steers)
+		safe := escapeRunes(content, text.Steers)
 		exact = exact && safe == content
-		fmt.Fprintln(out, inks[line[0]].of(safe).painted()+strings.TrimSuffix(line[len(content):], "\n"))
+		fmt.Fprintln(out, styles[line[0]].of(safe).render()+strings.TrimSuffix(line[len(content):], "\n"))
 	}
 	return exact
 }

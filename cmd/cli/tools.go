@@ -45,7 +45,7 @@ func (a *app) lint() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			if err := linter.Write(stdout(), report); err != nil || !report.Failed {
+			if err := linter.Write(documentWriter(), report); err != nil || !report.Failed {
 				return err
 			}
 			return errReported
@@ -61,13 +61,14 @@ func (a *app) lint() *cobra.Command {
 
 func (a *app) toolList(ctx context.Context, args []string) (name string, list []byte, err error) {
 	if len(args) == 1 {
-		if name = args[0]; name != "-" {
-			args[0] = "@" + name
+		source := args[0]
+		if source != "-" {
+			source = "@" + source
 		}
-		list, err = readArgument(args[0])
-		return name, list, err
+		list, err = readArgument(source)
+		return args[0], list, err
 	}
-	var all []json.RawMessage
+	all := []json.RawMessage{}
 	var params struct {
 		Cursor string `json:"cursor,omitempty"`
 	}
@@ -79,8 +80,9 @@ func (a *app) toolList(ctx context.Context, args []string) (name string, list []
 		if err := a.call(ctx, true, "tools/list", params, &page); err != nil {
 			return "", nil, err
 		}
-		all, params.Cursor = append(all, page.Tools...), page.Next
+		all = append(all, page.Tools...)
+		params.Cursor = page.Next
 	}
-	list, err = json.MarshalIndent(append([]json.RawMessage{}, all...), "", "  ")
+	list, err = json.MarshalIndent(all, "", "  ")
 	return "tools/list", list, err
 }

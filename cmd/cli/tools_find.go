@@ -22,12 +22,14 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 			q.Query = strings.Join(words, " ")
 			if err := a.call(command.Context(), true, "tools/search", q, &found); err != nil {
 				return err
-			} else if warn(found.Warnings...); a.json {
+			}
+			warn(found.Warnings...)
+			if a.json {
 				return printJSON(found.Tools)
 			}
 			list := newTable("NAME", "SERVER", "CATEGORY", "LEVEL", "DESCRIPTION")
 			for _, t := range found.Tools {
-				list.add(t.Name, t.Server, cmp.Or(t.Category, "-"), state(t.Level), text.Line(t.Description, 200))
+				list.add(t.Name, t.Server, cmp.Or(t.Category, "-"), statusCell(t.Level), text.Line(t.Description, 200))
 			}
 			list.list("No tool fits.")
 			return nil
@@ -39,8 +41,8 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 	return command
 }
 
-// parameterShape is what the command line needs of a tool's input schema.
-type parameterShape struct {
+// inputSchema is what the command line needs of a tool's input schema.
+type inputSchema struct {
 	Properties map[string]struct {
 		Type, Default json.RawMessage
 		Description   string
@@ -48,15 +50,15 @@ type parameterShape struct {
 	Required []string
 }
 
-func shapeOf(t tools.Offered) (s parameterShape) {
-	_ = json.Unmarshal(t.InputSchema, &s) // an upstream's may be of any form, and what fits is kept
+func inputSchemaOf(t tools.Offered) (s inputSchema) {
+	_ = json.Unmarshal(t.InputSchema, &s) // an upstream's schema may have any form; keep the parts that decode
 	return s
 }
 
 func (a *app) toolInfo() *cobra.Command {
 	in := tools.TraceInput{Mode: "info"}
 	command := &cobra.Command{
-		Use: "info NAME", Short: "Show a tool's parameters, and the rule that decides its calls", Example: "  claude-flow tools info db-query --agent reviewer", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.toolNames()),
+		Use: "info NAME", Short: "Show a tool's parameters, and the rule that decides its calls", Example: "  claude-flow tools info db-query --agent reviewer", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.toolNames()),
 		RunE: func(command *cobra.Command, args []string) error {
 			var trace tools.Trace
 			in.Name = args[0]
@@ -65,12 +67,12 @@ func (a *app) toolInfo() *cobra.Command {
 			} else if a.json {
 				return printJSON(trace)
 			}
-			t, shape := trace.Tool, shapeOf(trace.Tool)
+			t, input := trace.Tool, inputSchemaOf(trace.Tool)
 			say("%s\n\n%s\n\nServer:    %s\nCategory:  %s\nSpellings: %s\nPolicy:    %s, by %s", t.Name, t.Description, t.Server, cmp.Or(t.Category, "-"), strings.Join(trace.Spellings, ", "), trace.Rule.Level, trace.Rule)
 			parameters := newTable()
-			for _, name := range slices.Sorted(maps.Keys(shape.Properties)) {
-				p, need := shape.Properties[name], "optional"
-				if slices.Contains(shape.Required, name) {
+			for _, name := range slices.Sorted(maps.Keys(input.Properties)) {
+				p, need := input.Properties[name], "optional"
+				if slices.Contains(input.Required, name) {
 					need = "required"
 				} else if p.Default != nil {
 					need = "default " + text.Line(string(p.Default), 30)

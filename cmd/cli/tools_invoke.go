@@ -33,7 +33,7 @@ Flags after NAME are the tool's parameters, unless it has none of that name and 
 A list or an object is written as JSON. A list of texts may also be given by repeating its flag.`,
 		Example: `  claude-flow tools invoke db-query --sql "select 1" --timing
   claude-flow tools invoke db-drop --table users --dry-run`,
-		Args: cobra.MinimumNArgs(1), ValidArgsFunction: at(a.toolNames()),
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: byPosition(a.toolNames()),
 		RunE: func(command *cobra.Command, args []string) error { return a.invoke(command, args[0], args[1:], &o) },
 	}
 	flags := command.Flags()
@@ -44,21 +44,21 @@ A list or an object is written as JSON. A list of texts may also be given by rep
 	return command
 }
 
-// flag is one that came after the tool's name. value is nil if it has none.
-type flag struct {
+// toolFlag is a flag given after the tool's name. value is nil if the flag has none.
+type toolFlag struct {
 	name  string
 	value *string
 }
 
-func splitFlags(args []string) (flags []flag, err error) {
+func splitFlags(args []string) (flags []toolFlag, err error) {
 	for ; len(args) > 0; args = args[1:] {
 		name, isFlag := strings.CutPrefix(args[0], "--")
 		if !isFlag || name == "" {
 			return nil, usagef("%q is not a flag; give each parameter as --NAME VALUE", args[0])
 		}
-		f := flag{name: name}
+		f := toolFlag{name: name}
 		if name, value, joined := strings.Cut(name, "="); joined {
-			f = flag{name, &value}
+			f = toolFlag{name, &value}
 		} else if len(args) > 1 && !strings.HasPrefix(args[1], "--") {
 			f.value, args = &args[1], args[1:]
 		}
@@ -76,25 +76,27 @@ func (a *app) invoke(command *cobra.Command, name string, args []string, o *invo
 	if err := a.call(command.Context(), true, "tools/trace", tools.TraceInput{Name: name, Mode: "info"}, &trace); err != nil {
 		return err
 	}
-	shape, arguments := shapeOf(trace.Tool), map[string]any{}
+	input, arguments := inputSchemaOf(trace.Tool), map[string]any{}
 	for _, f := range flags {
-		_, own := shape.Properties[f.name]
+		_, isParameter := input.Properties[f.name]
 		switch {
-		case f.name == "help" && !own:
+		case f.name == "help" && !isParameter:
 			return command.Help()
-		case !own && slices.Contains([]string{"dry-run", "timing", "agent", "json"}, f.name):
+		case !isParameter && slices.Contains([]string{"dry-run", "timing", "agent", "json"}, f.name):
 			err = command.Flags().Set(f.name, *cmp.Or(f.value, new("true")))
-		case !own && command.Flags().Lookup(f.name) != nil:
+		case !isParameter && command.Flags().Lookup(f.name) != nil:
 			err = fmt.Errorf("put --%s before the tool's name", f.name)
 		default:
-			err = shape.set(arguments, f)
+			err = input.set(arguments, f)
 		}
 		if err != nil {
 			return usageError{err}
 		}
 	}
-	in := tools.TraceInput{Name: name, Arguments: jsonrpc.Raw(arguments), Mode: map[bool]string{true: "dry-run", false: "run"}[o.dryRun], AgentID: o.agent}
-	if trace.Rule.Level == policy.Ask && !o.dryRun {
+	in := tools.TraceInput{Name: name, Arguments: jsonrpc.Raw(arguments), Mode: "run", AgentID: o.agent}
+	if o.dryRun {
+		in.Mode = "dry-run"
+	} else if trace.Rule.Level == policy.Ask {
 		note("By %s this needs a person's answer. If it waits, see in another terminal: claude-flow approvals list", trace.Rule)
 	}
 	began := time.Now()
@@ -105,7 +107,7 @@ func (a *app) invoke(command *cobra.Command, name string, args []string, o *invo
 }
 
 // set adds a flag to the arguments, as the type that the tool asks for.
-func (s parameterShape) set(arguments map[string]any, f flag) error {
+func (s inputSchema) set(arguments map[string]any, f toolFlag) error {
 	for name := range s.Properties {
 		if _, exact := s.Properties[f.name]; !exact && schema.Fold(name) == schema.Fold(f.name) {
 			f.name = name
@@ -156,7 +158,8 @@ func (a *app) printTrace(trace tools.Trace, in tools.TraceInput, o *invokeOption
 			say("%s", cmp.Or(part.Text, fmt.Sprintf("[%s %s; --json has it whole]", part.Type, cmp.Or(part.MimeType, part.URI))))
 		}
 	}
-	if rest := took.Seconds() * 1000; o.timing && !o.dryRun {
+	if o.timing && !o.dryRun {
+		rest := took.Seconds() * 1000
 		for _, lap := range trace.Timing {
 			rest -= lap.Ms
 			note("%-10s %9.2f ms", lap.Stage, lap.Ms)

@@ -33,7 +33,7 @@ The link signs one browser in for a day. It works once, within five minutes.`,
 				URL       string    `json:"url"`
 				ExpiresAt time.Time `json:"expiresAt"`
 			}
-			err := a.reach(ctx, true, func(address, token string) error {
+			err := a.withEndpoint(ctx, true, func(address, token string) error {
 				client, err := mcp.NewClient(address, token)
 				if err != nil {
 					return usageError{err}

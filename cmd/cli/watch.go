@@ -10,10 +10,11 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-// watch calls look now and after events of the types, until it reports done. every, if set, adds looks between events.
-// It outlasts a restart: it starts a daemon only at first, and afterwards waits for the next one.
-func (a *app) watch(ctx context.Context, types []string, every time.Duration, look func(*mcp.Client) (done bool, err error)) error {
-	for first, told := true, false; ; first = false {
+// watch calls check now and after each event of the types, until check reports done. An interval above 0 also polls between events.
+// It survives a restart: only the first connection may start a daemon, and later ones wait for the next.
+func (a *app) watch(ctx context.Context, types []string, interval time.Duration, check func(*mcp.Client) (done bool, err error)) error {
+	outageNoted := false
+	for first := true; ; first = false {
 		var done, connected bool
 		err := a.withClient(ctx, first, func(client *mcp.Client) error {
 			events, err := client.Subscribe(ctx, types...)
@@ -22,9 +23,10 @@ func (a *app) watch(ctx context.Context, types []string, every time.Duration, lo
 			}
 			defer events.Close()
 			connected = true
-			done, err = lookUntilLost(events, every, func() (bool, error) {
-				done, err := look(client)
-				told = told && err != nil // a daemon whose database is away takes a subscriber, so only an answer ends an outage
+			done, err = checkUntilDisconnected(events, interval, func() (bool, error) {
+				done, err := check(client)
+				// A daemon accepts subscribers while its database is down, so only a successful call ends an outage.
+				outageNoted = outageNoted && err != nil
 				return done, err
 			})
 			return err
@@ -33,40 +35,40 @@ func (a *app) watch(ctx context.Context, types []string, every time.Duration, lo
 		if done || ctx.Err() != nil || first && !connected || refused && refusal.Kind != string(fault.Unavailable) {
 			return cmp.Or(ctx.Err(), err)
 		}
-		if !told && refused && refusal.Message != fault.Stopping {
+		if !outageNoted && refused && refusal.Message != fault.Stopping {
 			note("%s. This goes on when that has passed; Ctrl-C leaves.", refusal.Message)
-		} else if !told {
+		} else if !outageNoted {
 			note("The daemon has gone. This goes on when one is back; Ctrl-C leaves.")
 		}
-		told = true
+		outageNoted = true
 		select {
-		case <-time.After(transcriptEvery):
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 		}
 	}
 }
 
-func lookUntilLost(events *mcp.Subscription, every time.Duration, look func() (bool, error)) (done bool, err error) {
-	stirred, lost := make(chan struct{}, 1), make(chan struct{})
+func checkUntilDisconnected(events *mcp.Subscription, interval time.Duration, check func() (bool, error)) (done bool, err error) {
+	changed, lost := make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(lost)
 		for _, err := events.Next(); err == nil; _, err = events.Next() {
 			select {
-			case stirred <- struct{}{}:
+			case changed <- struct{}{}:
 			default:
 			}
 		}
 	}()
 	for {
-		if done, err = look(); done || err != nil {
+		if done, err = check(); done || err != nil {
 			return done, err
 		}
 		var due <-chan time.Time
-		if every > 0 {
-			due = time.After(every)
+		if interval > 0 {
+			due = time.After(interval)
 		}
 		select {
-		case <-stirred:
+		case <-changed:
 		case <-due:
 		case <-lost:
 			return false, nil
@@ -74,8 +76,8 @@ func lookUntilLost(events *mcp.Subscription, every time.Duration, look func() (b
 	}
 }
 
-// leftByUser makes Ctrl-C a proper end for a command that has no other.
-func leftByUser(err error) error {
+// ignoreInterrupt makes Ctrl-C a successful exit, for a command that runs until it is interrupted.
+func ignoreInterrupt(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}

@@ -25,10 +25,10 @@ func (a *app) workflow() *cobra.Command {
 		Use: "list", Short: "List the saved workflows, with their schedules and last runs", Example: "  claude-flow workflow list", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.listWorkflows(command.Context()) },
 	}, a.createWorkflow(), a.executeWorkflow(), &cobra.Command{
-		Use: "graph FILE | NAME", Short: "Print a workflow's steps as a Mermaid flowchart", Example: "  claude-flow workflow graph release.yaml", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.workflowNames),
+		Use: "graph FILE | NAME", Short: "Print a workflow's steps as a Mermaid flowchart", Example: "  claude-flow workflow graph release.yaml", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) error { return a.graph(command.Context(), args[0]) },
 	}, &cobra.Command{
-		Use: "status [RUN]", Short: "Show a run's steps, or list recent runs", Example: "  claude-flow workflow status 9WZ3FC", Args: cobra.MaximumNArgs(1), ValidArgsFunction: at(a.runIDs()),
+		Use: "status [RUN]", Short: "Show a run's steps, or list recent runs", Example: "  claude-flow workflow status 9WZ3FC", Args: cobra.MaximumNArgs(1), ValidArgsFunction: byPosition(a.runIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.listRuns(command.Context())
@@ -36,7 +36,7 @@ func (a *app) workflow() *cobra.Command {
 			return a.showRun(command.Context(), "workflow/status", args[0])
 		},
 	}, &cobra.Command{
-		Use: "cancel RUN", Short: "Stop a run", Example: "  claude-flow workflow cancel 9WZ3FC", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.runIDs()),
+		Use: "cancel RUN", Short: "Stop a run", Example: "  claude-flow workflow cancel 9WZ3FC", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.runIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.showRun(command.Context(), "workflow/cancel", args[0])
 		},
@@ -48,33 +48,34 @@ func (a *app) workflow() *cobra.Command {
 
 func (a *app) createWorkflow() *cobra.Command {
 	type saved struct{ Path string }
-	return verb[tools.WorkflowToSave, saved]{
+	return methodCommand[tools.WorkflowToSave, saved]{
 		use: "create FILE", short: "Check a workflow and save it, to be run by name or on a schedule", method: "workflow/create", args: cobra.ExactArgs(1),
 		example:    "  claude-flow workflow create release.yaml",
 		positional: []string{"name", "description", "variables", "agents", "settings", "tasks", "conditions", "dependencies", "execution"},
-		take: func(in *tools.WorkflowToSave, args []string) error {
+		parseArgs: func(in *tools.WorkflowToSave, args []string) error {
 			tree, err := document.Read(args[0])
 			if err != nil {
 				return err
 			}
-			reader := json.NewDecoder(bytes.NewReader(jsonrpc.Raw(tree)))
-			reader.DisallowUnknownFields()
-			if reader.UseNumber(); reader.Decode(&in.WorkflowFile) != nil {
+			decoder := json.NewDecoder(bytes.NewReader(jsonrpc.Raw(tree)))
+			decoder.DisallowUnknownFields()
+			decoder.UseNumber()
+			if decoder.Decode(&in.WorkflowFile) != nil {
 				return fmt.Errorf("%s has more than can be saved this way, or is no workflow; `claude-flow run --dry-run` checks it, and a copy in .claude-flow/workflows is saved", args[0])
 			}
 			return nil
 		},
-		show: func(_ tools.WorkflowToSave, out saved) { say("Saved as %s", out.Path) },
-	}.command(a)
+		print: func(_ tools.WorkflowToSave, out saved) { say("Saved as %s", out.Path) },
+	}.build(a)
 }
 
 func (a *app) executeWorkflow() *cobra.Command {
 	var o runOptions
 	command := &cobra.Command{
 		Use: "execute FILE | NAME", Aliases: []string{"run"}, Short: "Run a workflow, as `claude-flow run` does", Example: "  claude-flow workflow execute release --param version=1.4",
-		Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.workflowNames),
+		Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) error {
-			request, err := a.workflowNamed(args[0])
+			request, err := a.workflowRequest(args[0])
 			if err != nil {
 				return err
 			}
@@ -89,7 +90,7 @@ func (a *app) retryRun() *cobra.Command {
 	var detach bool
 	var budget string
 	command := &cobra.Command{
-		Use: "retry RUN", Short: "Run again the steps that failed or were cancelled, and follow them", Example: "  claude-flow workflow retry 9WZ3FC", Args: cobra.ExactArgs(1), ValidArgsFunction: at(a.runIDs()),
+		Use: "retry RUN", Short: "Run again the steps that failed or were cancelled, and follow them", Example: "  claude-flow workflow retry 9WZ3FC", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.runIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			limit, err := parseBudget(budget)
 			if err != nil {
@@ -114,14 +115,17 @@ func (a *app) listWorkflows(ctx context.Context) error {
 	}
 	t := newTable("NAME", "STEPS", "SCHEDULE", "NEXT", "LAST RUN", "ABOUT")
 	for _, w := range result.Workflows {
-		schedule, next, last, about := "-", time.Time{}, cell{text: "-"}, cmp.Or(w.Error, w.Description)
+		schedule, next, last := "-", time.Time{}, cell{text: "-"}
+		about := cmp.Or(w.Error, w.Description)
 		if s := w.Schedule; s != nil && len(s.Next) > 0 {
-			schedule, next, about = s.Cron+" ("+text.Line(scheduleOptions(s), 60)+")", s.Next[0], cmp.Or(s.Error, about)
+			schedule = s.Cron + " (" + text.Line(scheduleOptions(s), 60) + ")"
+			next = s.Next[0]
+			about = cmp.Or(s.Error, about)
 		}
 		if w.LastRun != nil {
-			last = state(w.LastRun.Status).ink.of(store.Ending(w.LastRun.ID) + " " + string(w.LastRun.Status))
+			last = statusCell(w.LastRun.Status).style.of(store.Ending(w.LastRun.ID) + " " + string(w.LastRun.Status))
 		}
-		t.add(w.Name, w.Steps, schedule, when(next), last, about)
+		t.add(w.Name, w.Steps, schedule, relativeTime(next), last, about)
 	}
 	t.list("There is none. Save a workflow in .claude-flow/workflows to run it by name, or on a schedule.")
 	return nil
@@ -138,7 +142,7 @@ func (a *app) listRuns(ctx context.Context) error {
 	}
 	t := newTable("RUN", "NAME", "STATUS", "COST", "STARTED")
 	for _, run := range result.Runs {
-		t.add(shortID(run.ID), run.Name, state(run.Status), formatCost(run.Usage), when(run.CreatedAt))
+		t.add(shortID(run.ID), run.Name, statusCell(run.Status), formatCost(run.Usage), relativeTime(run.CreatedAt))
 	}
 	t.list("No workflow has run yet. `claude-flow workflow list` names the saved ones.")
 	return nil

@@ -10,8 +10,8 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/tools"
 )
 
-// rehearse returns the plan of a workflow, and runs nothing.
-func (a *app) rehearse(ctx context.Context, request tools.RunRequest) (*tools.Outline, error) {
+// dryRun returns the plan of a workflow, and runs nothing.
+func (a *app) dryRun(ctx context.Context, request tools.RunRequest) (*tools.Outline, error) {
 	var result struct {
 		Plan     *tools.Outline `json:"plan"`
 		Warnings []string       `json:"warnings"`
@@ -23,7 +23,7 @@ func (a *app) rehearse(ctx context.Context, request tools.RunRequest) (*tools.Ou
 }
 
 func (a *app) printPlan(ctx context.Context, request tools.RunRequest) error {
-	plan, err := a.rehearse(ctx, request)
+	plan, err := a.dryRun(ctx, request)
 	if err != nil {
 		return err
 	} else if a.json {
@@ -53,15 +53,15 @@ func qualifiers(s tools.OutlineStep) (words []string) {
 	return words
 }
 
-// notLabel is what could end a Mermaid label, or be read as markup in one.
-var notLabel = text.Pattern(`[^\pL\pN .,:_=!()/'-]`)
+// mermaidSpecial matches characters that could end a Mermaid label, or be read as markup.
+var mermaidSpecial = text.Pattern(`[^\pL\pN .,:_=!()/'-]`)
 
 func (a *app) graph(ctx context.Context, arg string) error {
-	request, err := a.workflowNamed(arg)
+	request, err := a.workflowRequest(arg)
 	if err != nil {
 		return err
 	}
-	plan, err := a.rehearse(ctx, request)
+	plan, err := a.dryRun(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (a *app) graph(ctx context.Context, arg string) error {
 		nodes[s.Step] = i
 		lines := append([]string{s.Step}, qualifiers(s)...)
 		for i, line := range lines {
-			lines[i] = notLabel().ReplaceAllStringFunc(line, func(c string) string { return fmt.Sprintf("#%d;", []rune(c)[0]) })
+			lines[i] = mermaidSpecial().ReplaceAllStringFunc(line, func(c string) string { return fmt.Sprintf("#%d;", []rune(c)[0]) })
 		}
 		shape := `s%d["%s"]`
 		if s.Command == "" {

@@ -22,12 +22,13 @@ func (a *app) schedule() *cobra.Command {
 		Short: "Run a saved workflow at set times",
 		Example: `  claude-flow workflow schedule nightly "30 2 * * *" --timezone Europe/Berlin
   claude-flow workflow schedule nightly --remove`,
-		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: at(a.workflowNames),
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: byPosition(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if timing.Name, timing.Cron = args[0], strings.TrimSpace(strings.Join(args[1:], "")); remove != (timing.Cron == "") {
+			timing.Name, timing.Cron = args[0], strings.TrimSpace(strings.Join(args[1:], ""))
+			if remove != (timing.Cron == "") {
 				return usagef(`give either a cron line in quotes, such as "30 2 * * *", or --remove`)
 			}
-			if timing.Parameters, err = parameters(params); err != nil {
+			if timing.Parameters, err = parseParams(params); err != nil {
 				return err
 			}
 			return a.setSchedule(command.Context(), timing)
@@ -42,7 +43,7 @@ func (a *app) schedule() *cobra.Command {
 	return command
 }
 
-const moment = "Mon 2006-01-02 15:04:05 -07:00"
+const scheduleLayout = "Mon 2006-01-02 15:04:05 -07:00"
 
 func (a *app) setSchedule(ctx context.Context, timing runs.Timing) error {
 	var result struct {
@@ -52,7 +53,8 @@ func (a *app) setSchedule(ctx context.Context, timing runs.Timing) error {
 	if err := a.call(ctx, true, "workflow/schedule", timing, &result); err != nil {
 		return err
 	}
-	switch warn(result.Warnings...); {
+	warn(result.Warnings...)
+	switch {
 	case a.json:
 		return printJSON(result.Schedule)
 	case result.Schedule == nil:
@@ -61,7 +63,7 @@ func (a *app) setSchedule(ctx context.Context, timing runs.Timing) error {
 	}
 	say("%s runs next at:", result.Schedule.Name)
 	for _, at := range result.Schedule.Next {
-		say("  %s", at.Format(moment))
+		say("  %s", at.Format(scheduleLayout))
 	}
 	say("With %s", scheduleOptions(result.Schedule))
 	note("The daemon stays for this. After a reboot, any claude-flow command that starts it resumes the schedule.")

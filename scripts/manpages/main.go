@@ -1,5 +1,5 @@
 // Command manpages writes the man pages and the shell completions of claude-flow into a folder, for its packages.
-// It is a program apart so that the product carries none of this.
+// It is a separate program, so that the product does not link this code.
 //
 //	go run ./scripts/manpages DIR
 package main

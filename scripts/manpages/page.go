@@ -62,7 +62,7 @@ func children(command *cobra.Command) []*cobra.Command {
 
 type roff struct{ strings.Builder }
 
-// literal keeps roff from reading a backslash, or setting a character that could not be pasted into a shell.
+// literal escapes backslashes, and the characters that roff would typeset in a form that cannot be pasted into a shell.
 var literal = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`)
 
 func (p *roff) request(format string, args ...any) { fmt.Fprintf(p, "."+format+"\n", args...) }
@@ -73,7 +73,7 @@ func (p *roff) link(command *cobra.Command) {
 
 func (p *roff) text(text string) {
 	for line := range strings.SplitSeq(text, "\n") {
-		fmt.Fprintf(p, "\\&%s\n", literal.Replace(line)) // so that a leading dot is no request
+		fmt.Fprintf(p, "\\&%s\n", literal.Replace(line)) // so that a leading dot is not read as a request
 	}
 }
 

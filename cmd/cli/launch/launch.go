@@ -19,7 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 )
 
-// Flag tells `start` that it was launched from here: its parent holds the start lock, and waits to hear from its Reporter.
+// Flag tells `start` that Start launched it: the parent holds the start lock, and waits for the Reporter's message.
 const Flag = "launched"
 
 const (
@@ -32,23 +32,23 @@ const (
 func Start(ctx context.Context, p project.Project, args ...string) (*project.Daemon, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot start the daemon: %w", err)
 	}
 	log, err := p.OpenLog()
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	report, theirs, err := os.Pipe()
+	report, childEnd, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot start the daemon: %w", err)
 	}
 	defer report.Close()
 	daemon := exec.CommandContext(context.WithoutCancel(ctx), self, append([]string{"start", "--" + Flag, "--dir", p.Root, "--data-dir", p.State}, args...)...)
-	// None of our own streams: whoever reads those would wait for the daemon to end.
-	daemon.Dir, daemon.Stderr, daemon.ExtraFiles = p.Root, log, []*os.File{theirs}
+	// The daemon must not inherit our stdout or stderr: their reader would block until the daemon exits.
+	daemon.Dir, daemon.Stderr, daemon.ExtraFiles = p.Root, log, []*os.File{childEnd}
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// Nor any other that we were given, such as a script's lock.
+	// Nor may it inherit any other descriptor, such as a script's lock file.
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
@@ -56,21 +56,21 @@ func Start(ctx context.Context, p project.Project, args ...string) (*project.Dae
 		}
 	}
 	err = daemon.Start()
-	theirs.Close()
+	childEnd.Close()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot start the daemon: %w", err)
 	}
 	go func() { _ = daemon.Wait() }() // so that it leaves no zombie under a long-lived client
 
 	defer context.AfterFunc(ctx, func() { report.Close() })()
-	said, err := io.ReadAll(report)
+	message, err := io.ReadAll(report)
 	switch {
 	case err != nil:
 		return nil, cmp.Or(ctx.Err(), err)
-	case len(said) == 0:
+	case len(message) == 0:
 		return nil, fmt.Errorf("the daemon ended as it started; its log is %s", log.Name())
-	case string(said) != ready:
-		return nil, errors.New(string(said))
+	case string(message) != ready:
+		return nil, errors.New(string(message))
 	}
 	d, err := p.Daemon(ctx)
 	if d == nil && err == nil {
@@ -109,7 +109,7 @@ func Ensure(ctx context.Context, p project.Project, args ...string) (*project.Da
 	return Start(ctx, p, args...)
 }
 
-// AwaitEnd returns once a daemon has given up its project.
+// AwaitEnd returns once a daemon has released its project.
 func AwaitEnd(ctx context.Context, p project.Project, ending *project.Daemon) error {
 	for {
 		if d, err := p.Daemon(ctx); d == nil || d.Token != ending.Token {

@@ -23,35 +23,41 @@ func lineEnding(source []byte) string {
 	return "\n"
 }
 
-// setInJSON gives the object at a JSON pointer a member, indented as the file is.
+// setInJSON sets a member of the object at the JSON pointer parent, with the indentation of the file.
 func setInJSON(source []byte, parent, key string, value any) ([]byte, error) {
 	tree, err := hujson.Parse([]byte(cmp.Or(string(source), "{}\n")))
 	if err != nil {
 		return nil, err
 	}
-	step, newline := "  ", lineEnding(source)
+	indent, newline := "  ", lineEnding(source)
 	if first := regexp.MustCompile(`(?m)^([ \t]+)"`).FindSubmatch(source); first != nil {
-		step = string(first[1])
+		indent = string(first[1])
 	}
-	outer := strings.Repeat(step, strings.Count(parent, "/"))
-	encoded, err := json.MarshalIndent(value, outer+step, step)
-	added, parseErr := hujson.Parse(bytes.ReplaceAll(encoded, []byte("\n"), []byte(newline)))
+	outer := strings.Repeat(indent, strings.Count(parent, "/"))
+	encoded, err := json.MarshalIndent(value, outer+indent, indent)
+	if err != nil {
+		return nil, err
+	}
+	added, err := hujson.Parse(bytes.ReplaceAll(encoded, []byte("\n"), []byte(newline)))
+	if err != nil {
+		return nil, err
+	}
 	object, isObject := tree.Find(parent).Value.(*hujson.Object)
-	if err := cmp.Or(err, parseErr); err != nil || !isObject {
-		return nil, cmp.Or(err, errors.New("it holds no object"))
+	if !isObject {
+		return nil, errors.New("it holds no object")
 	}
-	if there := tree.Find(parent + "/" + key); there != nil {
-		there.Value = added.Value
+	if existing := tree.Find(parent + "/" + key); existing != nil {
+		existing.Value = added.Value
 		return tree.Pack(), nil
 	}
 	// Comments before the closing brace stay with what they follow.
-	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\r\n"), []byte(newline+outer+step))
+	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\r\n"), []byte(newline+outer+indent))
 	added.BeforeExtra, object.AfterExtra = []byte(" "), []byte(newline+outer)
 	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{BeforeExtra: before, Value: hujson.String(key)}, Value: added})
 	return tree.Pack(), nil
 }
 
-// setInTOML adds a table at the end, or replaces the two lines that it once wrote.
+// setInTOML appends a table, or replaces the command and args lines that an earlier init wrote.
 func (e editor) setInTOML(source []byte, name string, self, listed Server) ([]byte, error) {
 	newline := lineEnding(source)
 	lines := func(s Server) string { // JSON's strings and lists are TOML's too

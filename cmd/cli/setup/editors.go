@@ -2,7 +2,6 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +18,7 @@ import (
 // editor is a program that launches MCP servers.
 type editor struct {
 	name string
-	// file is its list in a project, and userFile that in the home folder. key holds the servers in both.
+	// file is its server list in a project, and userFile the one in the home folder. key holds the servers in both.
 	file, userFile, key string
 	note                string
 }
@@ -51,8 +50,8 @@ type Server struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// ours tells this program from npm's of the same name, which is launched by npx or as `mcp start`.
-func (s Server) ours() bool {
+// isThisProgram tells this program from npm's claude-flow, which is launched by npx or as `mcp start`.
+func (s Server) isThisProgram() bool {
 	return filepath.Base(s.Command) == "claude-flow" && slices.Contains(s.Args, "mcp") && !slices.Contains(s.Args, "start")
 }
 
@@ -74,7 +73,10 @@ func (e editor) read(path string) (source []byte, servers map[string]json.RawMes
 		standard, err = hujson.Standardize(bytes.Clone(source)) // editors allow comments and trailing commas
 	}
 	var top map[string]json.RawMessage
-	if err = cmp.Or(err, json.Unmarshal(standard, &top)); err == nil && top[e.key] != nil {
+	if err == nil {
+		err = json.Unmarshal(standard, &top)
+	}
+	if err == nil && top[e.key] != nil {
 		err = json.Unmarshal(top[e.key], &servers)
 	}
 	if err != nil {

@@ -16,11 +16,11 @@ type Proposal struct {
 	WorktreeSetup []string `json:"worktreeSetup"`
 }
 
-// A toolchain is known by a file in the root. Of those for one language, the first that fits is taken.
+// A toolchain is detected by a marker file in the root. For each language, the first match wins.
 var toolchains = []struct {
 	language, marker string
-	// holds, if set, is what the file must have.
-	holds        *regexp.Regexp
+	// pattern, if set, must match the content of the marker file.
+	pattern      *regexp.Regexp
 	setup, tests string
 }{
 	{"go", "go.mod", nil, "", "go test ./..."},
@@ -49,10 +49,11 @@ func Propose(root string) Proposal {
 	p, seen := Proposal{[]string{}, []string{}}, map[string]bool{}
 	for _, t := range toolchains {
 		content, err := os.ReadFile(filepath.Join(root, t.marker))
-		if err != nil || seen[t.language] || t.holds != nil && !t.holds.Match(content) || t.language == "" && len(p.Verify) > 0 {
+		if err != nil || seen[t.language] || t.pattern != nil && !t.pattern.Match(content) || t.language == "" && len(p.Verify) > 0 {
 			continue
 		}
-		if seen[t.language] = true; t.setup != "" {
+		seen[t.language] = true
+		if t.setup != "" {
 			p.WorktreeSetup = append(p.WorktreeSetup, t.setup)
 		}
 		if t.language != "node" || hasTestScript(root) {

@@ -14,7 +14,7 @@ import (
 )
 
 // Register lists this program in an editor's file for the project. All else in the file keeps its place and its comments.
-// An entry of ours that is there already changes only where it no longer leads to this program and this project.
+// An existing entry for this program is changed only where it no longer points to this binary and project.
 func Register(root, editorName string, self Server) (Outcome, error) {
 	e := editors[slices.Index(Editors(), editorName)]
 	path := filepath.Join(root, e.file)
@@ -22,20 +22,24 @@ func Register(root, editorName string, self Server) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	out, name := Outcome{File: e.file, Done: "updated"}, "claude-flow"
+	out, name := Outcome{File: e.file, Action: "updated"}, "claude-flow"
 	var listed Server
 	for ; servers[name] != nil; name += "-go" {
-		if _ = json.Unmarshal(servers[name], &listed); listed.ours() || listed.Command == self.Command { // one of another form is not ours
+		_ = json.Unmarshal(servers[name], &listed) // an entry that does not decode is another program's
+		if listed.isThisProgram() || listed.Command == self.Command {
 			break
 		}
-		out.Detail, listed = "; another program has the name claude-flow there", Server{}
+		out.Detail = "; another program has the name claude-flow there"
+		listed = Server{}
 	}
 	if e.name == "vscode" {
 		self.Type = "stdio"
 	}
-	if out.Detail = "serves the tools as " + name + out.Detail + e.note; listed.Command != "" {
-		if self = repointed(listed, self); reflect.DeepEqual(self, listed) {
-			return Outcome{File: e.file, Done: "kept"}, nil
+	out.Detail = "serves the tools as " + name + out.Detail + e.note
+	if listed.Command != "" {
+		self = updatedEntry(listed, self)
+		if reflect.DeepEqual(self, listed) {
+			return Outcome{File: e.file, Action: "kept"}, nil
 		}
 		out.Detail = "it ran " + shellquote.Join(append([]string{listed.Command}, listed.Args...)...) + ", which is not this program and project"
 	}
@@ -56,13 +60,14 @@ func Register(root, editorName string, self Server) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%s is left as it is, since it cannot be changed safely (%w); list this in it yourself: %s",
 			path, err, shellquote.Join(append([]string{self.Command}, self.Args...)...))
 	} else if source == nil {
-		out.Done = "created"
+		out.Action = "created"
 	}
 	return out, document.Rewrite(path, edited)
 }
 
-// repointed returns an entry with the program and the paths of self, and its own other arguments. A program that is found on PATH stays as it is written.
-func repointed(listed, self Server) Server {
+// updatedEntry returns listed with the program and paths of self, keeping its other arguments.
+// A command that resolves to self on PATH stays as it is written.
+func updatedEntry(listed, self Server) Server {
 	if found, _ := exec.LookPath(listed.Command); found != self.Command {
 		listed.Command = self.Command
 	}

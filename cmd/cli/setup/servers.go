@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Candidates are the user's MCP servers, as the gateway could serve them.
@@ -51,9 +50,9 @@ func FindServers(root, home string) Candidates {
 	return found
 }
 
-var notInName = text.Pattern(`[^A-Za-z0-9]+`)
+var nonAlphanumeric = text.Pattern(`[^A-Za-z0-9]+`)
 
-// add returns why a server is left out, unless it is this program, its namesake, or one that has been added.
+// add adds a server, or returns why it cannot. Duplicates, this program and npm's claude-flow are skipped with no reason.
 func (c Candidates) add(name string, entry json.RawMessage, root string) (why string) {
 	var s struct {
 		Server
@@ -63,11 +62,12 @@ func (c Candidates) add(name string, entry json.RawMessage, root string) (why st
 		Disabled    bool
 		Enabled     *bool
 	}
-	id := strings.Trim(notInName().ReplaceAllString(name, "-"), "-")
+	id := strings.Trim(nonAlphanumeric().ReplaceAllString(name, "-"), "-")
 	err := schema.Decode(bytes.ReplaceAll(entry, []byte("${workspaceFolder}"), bytes.Trim(jsonrpc.Raw(root), `"`)), &s)
 	s.URL = cmp.Or(s.HTTPURL, s.URL)
-	switch _, taken := c.Servers[id]; {
-	case taken || strings.HasPrefix(id, "claude-flow") || s.ours():
+	_, taken := c.Servers[id]
+	switch {
+	case taken || strings.HasPrefix(id, "claude-flow") || s.isThisProgram():
 		return ""
 	case s.Disabled || s.Enabled != nil && !*s.Enabled:
 		return "it is disabled"

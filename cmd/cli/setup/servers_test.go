@@ -18,7 +18,7 @@ func TestNoFormOfSecretIsCopied(t *testing.T) {
 		"c":{"type":"sse","url":"https://example.com/sse"}}}}}`, root)))
 	found := setup.FindServers(root, home)
 	testkit.Equal(t, found.Skipped, []string{"c (the gateway does not speak sse)"})
-	outcome, err := found.Adopt(root)
+	outcome, err := found.WriteGateway(root)
 	testkit.OK(t, err)
 	written, err := os.ReadFile(filepath.Join(root, outcome.File))
 	testkit.OK(t, err)

@@ -1,7 +1,7 @@
 // Package setup writes the files that `claude-flow init` gives a project. It adds to what is there, and replaces nothing of the user's.
 //
-// Each step returns an Outcome, and may be run again. Propose guesses how the project is tested, for Settings and Example.
-// Register lists this program in an editor's file. FindServers and Adopt offer the editors' other servers to the gateway.
+// Each step returns an Outcome, and may be run again. Propose guesses how the project is tested, for WriteSettings and WriteExample.
+// Register lists this program in an editor's file. FindServers and WriteGateway offer the editors' other servers to the gateway.
 package setup
 
 import (
@@ -19,15 +19,15 @@ import (
 
 // Outcome is what became of one file.
 type Outcome struct {
-	// File is from the project root.
+	// File is relative to the project root.
 	File string `json:"file"`
-	// Done is created, updated or kept.
-	Done   string `json:"done"`
+	// Action is created, updated or kept.
+	Action string `json:"done"`
 	Detail string `json:"detail,omitempty"`
 }
 
-// Settings writes a settings file with a proposal, unless there is one.
-func Settings(root string, proposal Proposal) (Outcome, error) {
+// WriteSettings writes a settings file with a proposal, unless there is one.
+func WriteSettings(root string, proposal Proposal) (Outcome, error) {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false)
@@ -64,10 +64,10 @@ tasks:
     verify: [%[1]q]
 `
 
-// Example saves a workflow to start from, unless the project has any.
-func Example(p project.Project, proposal Proposal) (Outcome, error) {
+// WriteExample saves a workflow to start from, unless the project has any.
+func WriteExample(p project.Project, proposal Proposal) (Outcome, error) {
 	if saved, _ := os.ReadDir(p.Workflows()); len(saved) > 0 {
-		return Outcome{File: ".claude-flow/workflows", Done: "kept"}, nil
+		return Outcome{File: ".claude-flow/workflows", Action: "kept"}, nil
 	}
 	check := cmp.Or(strings.Join(proposal.Verify, " && "), "echo put your test command here")
 	return create(p.Root, ".claude-flow/workflows/example.yaml", fmt.Appendf(nil, example, check), "run it with: claude-flow run example")
@@ -75,7 +75,7 @@ func Example(p project.Project, proposal Proposal) (Outcome, error) {
 
 func create(root, name string, content []byte, detail string) (Outcome, error) {
 	if _, err := os.Lstat(filepath.Join(root, name)); err == nil {
-		return Outcome{File: name, Done: "kept"}, nil
+		return Outcome{File: name, Action: "kept"}, nil
 	}
 	return Outcome{name, "created", detail}, document.Rewrite(filepath.Join(root, name), content)
 }

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const serversFile = ".claude-flow/mcp-servers.yaml"
@@ -23,38 +22,39 @@ func HasGateway(root string) bool {
 	return slices.ContainsFunc(files, func(file os.DirEntry) bool { return strings.HasPrefix(file.Name(), "mcp-servers.") })
 }
 
-// Adopt writes the gateway's file. That may be committed, so a value that could be a secret becomes a variable for the user to set.
-func (c Candidates) Adopt(root string) (Outcome, error) {
-	var wanted []string
+// WriteGateway writes the gateway's server list. The file may be committed, so each possible secret is replaced by a variable.
+func (c Candidates) WriteGateway(root string) (Outcome, error) {
+	var variables []string
 	for id, s := range c.Servers {
-		hide := func(what, value string) string {
+		redact := func(what, value string) string {
 			if reference().MatchString(value) {
 				return value
 			}
-			wanted = append(wanted, strings.ToUpper(notInName().ReplaceAllString(id+"_"+what, "_")))
-			return "${" + wanted[len(wanted)-1] + "}"
+			variables = append(variables, strings.ToUpper(nonAlphanumeric().ReplaceAllString(id+"_"+what, "_")))
+			return "${" + variables[len(variables)-1] + "}"
 		}
 		for name, value := range s.Env {
 			if secretWord().MatchString(name) || !harmless().MatchString(value) || mayHoldSecret(value) {
-				s.Env[name] = hide(name, value)
+				s.Env[name] = redact(name, value)
 			}
 		}
 		for name, value := range s.Headers {
-			s.Headers[name] = hide(name, value)
+			s.Headers[name] = redact(name, value)
 		}
 		for i, arg := range slices.Backward(s.Args) {
 			if mayHoldSecret(arg) || i > 0 && secretFlag().MatchString(s.Args[i-1]) && !strings.HasPrefix(arg, "-") {
-				s.Args[i] = hide(fmt.Sprint("ARG_", i+1), arg)
+				s.Args[i] = redact(fmt.Sprint("ARG_", i+1), arg)
 			}
 		}
 		if mayHoldSecret(s.URL) {
-			s.URL = hide("URL", s.URL)
+			s.URL = redact("URL", s.URL)
 		}
 		c.Servers[id] = s
 	}
 	out := Outcome{serversFile, "created", "every agent can use " + strings.Join(slices.Sorted(maps.Keys(c.Servers)), ", ") + "; read it for secrets before you commit it"}
-	if slices.Sort(wanted); len(wanted) > 0 {
-		out.Detail += ", and set what was left out in .env: " + strings.Join(wanted, ", ")
+	slices.Sort(variables)
+	if len(variables) > 0 {
+		out.Detail += ", and set what was left out in .env: " + strings.Join(variables, ", ")
 	}
 	var tree map[string]any
 	if err := schema.Convert(map[string]map[string]Server{"mcpServers": c.Servers}, &tree); err != nil {
@@ -72,7 +72,7 @@ var (
 	secretFlag = text.Pattern(`^(-[pHk]|--?[\w-]*` + secretWords + `[\w-]*)$`)
 	// harmless is a short word or number, or a path.
 	harmless = text.Pattern(`^([a-z]{0,12}|[0-9]{1,5}|[./~][\w./ -]*)$`)
-	// keyLike is a run too long for a word, a UUID, a secret's name with its value, a URL's query, or what an editor asks a person for.
+	// keyLike matches a string too long for a word, a UUID, a secret's name and value, a URL's query, or an editor's input prompt.
 	keyLike = text.Pattern(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|(?i:bearer )|` + secretWords + `[\w-]*"?\s*[=:]|://.*\?.*=|\$\{input:|:-`)
 )
 
