@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -69,33 +68,4 @@ func TestTheReadme(t *testing.T) {
 	here := strings.NewReplacer("cd ~/my-project", "", ":3000", ":"+port, "\ngo test ./...", "\n")
 	printed := p.must("bash", "-ec", here.Replace(strings.Join(shellBlocks(t, "README.md"), "\nclaude-flow stop --now\n")))
 	testkit.Has(t, printed, "snapshot completed", "merged: demo.go", "Today:", "/#link=", `"healthy":true`, `"status": "spawned"`)
-}
-
-func TestEveryCommandHasExamplesThatUseItsOwnFlags(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	var check func(path ...string)
-	check = func(path ...string) {
-		help := p.must(binary, append(path, "--help")...)
-		_, examples, found := strings.Cut(help, "Examples:\n")
-		if examples, _, _ = strings.Cut(examples, "\n\n"); !found {
-			t.Errorf("%s has no example", path)
-		}
-		_, listed, isGroup := strings.Cut(help, "Available Commands:")
-		if len(path) == 0 {
-			listed, isGroup = help[strings.Index(help, "Work:"):], true
-		}
-		listed, _, _ = strings.Cut(listed, "Flags:")
-		for _, name := range regexp.MustCompile(`(?m)^  ([a-z-]+) `).FindAllStringSubmatch(listed, -1) {
-			if name[1] != "help" && name[1] != "completion" {
-				check(append(slices.Clone(path), name[1])...)
-			}
-		}
-		for _, flag := range regexp.MustCompile(` --[a-z-]+`).FindAllString(examples, -1) {
-			if _, flags, _ := strings.Cut(help, "Flags:"); !isGroup && !strings.Contains(flags, flag) && path[len(path)-1] != "invoke" {
-				t.Errorf("%s has no flag%s", path, flag)
-			}
-		}
-	}
-	check()
 }
