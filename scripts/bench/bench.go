@@ -13,7 +13,7 @@ import (
 
 const productModule = "github.com/claudeflow/claude-flow"
 
-// bench is what all measures share.
+// bench is the state that all measurements share.
 type bench struct {
 	options
 	checkout, self, binary string
@@ -74,13 +74,13 @@ func (b *bench) build(ctx context.Context) error {
 			return err
 		}
 	}
-	// A lasting path for each checkout spares the link when nothing has changed.
+	// A stable path for each checkout lets go build skip the link when nothing has changed.
 	b.binary = filepath.Join(b.cache, "bin", fmt.Sprintf("%x", sha256.Sum256([]byte(b.checkout)))[:12], "claude-flow")
 	_, err := output(exec.CommandContext(ctx, "go", "build", "-C", b.checkout, "-o", b.binary, "./cmd/claude-flow"))
 	return err
 }
 
-// output runs a command to its end. Its error holds the last of what the command complained of.
+// output runs a command and returns its stdout. An error includes the end of its stderr.
 func output(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// client is one kept-alive HTTP connection. net/http's client would cost more than the echo that it drives, on the same cores.
+// client is one keep-alive HTTP connection. net/http's client would use more CPU than the echo server, with which it shares cores.
 type client struct {
 	conn net.Conn
 	in   *bufio.Reader
@@ -34,11 +34,11 @@ func (s *server) dial(path string) (*client, error) {
 
 func (c *client) close() { c.conn.Close() }
 
-// post returns the body of a successful answer, which lasts until the next post.
+// post returns the body of a successful response, which is valid until the next post.
 func (c *client) post(body []byte) ([]byte, error) {
 	c.out = append(append(c.out[:0], c.head...), "Content-Length: "...)
 	c.out = append(append(strconv.AppendInt(c.out, int64(len(body)), 10), "\r\n\r\n"...), body...)
-	_ = c.conn.SetDeadline(time.Now().Add(patience))
+	_ = c.conn.SetDeadline(time.Now().Add(waitTimeout))
 	if _, err := c.conn.Write(c.out); err != nil {
 		return nil, err
 	}
@@ -46,15 +46,15 @@ func (c *client) post(body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var refusal string
+	var badStatus string
 	if !bytes.HasPrefix(line, []byte("HTTP/1.1 20")) {
-		refusal = string(line)
+		badStatus = string(line)
 	}
 	if err := c.readAnswer(); err != nil {
 		return nil, err
 	}
-	if refusal != "" {
-		return nil, fmt.Errorf("%s: %.300s", refusal, c.body)
+	if badStatus != "" {
+		return nil, fmt.Errorf("%s: %.300s", badStatus, c.body)
 	}
 	return c.body, nil
 }
@@ -110,9 +110,9 @@ func (c *client) readChunks() error {
 }
 
 func (c *client) readBody(n int) error {
-	had := len(c.body)
-	c.body = slices.Grow(c.body, n)[:had+n]
-	_, err := io.ReadFull(c.in, c.body[had:])
+	start := len(c.body)
+	c.body = slices.Grow(c.body, n)[:start+n]
+	_, err := io.ReadFull(c.in, c.body[start:])
 	return err
 }
 
@@ -125,8 +125,8 @@ func (c *client) check(body, want []byte) error {
 	return err
 }
 
-// time is call, and says how long the answer took, without the encoding and decoding on this side.
-func (c *client) time(method string, params, result any) (time.Duration, error) {
+// timedCall is call, and also returns the round-trip time without local encoding and decoding.
+func (c *client) timedCall(method string, params, result any) (time.Duration, error) {
 	body := request(method, params)
 	began := time.Now()
 	answer, err := c.post(body)
@@ -141,12 +141,12 @@ func (c *client) time(method string, params, result any) (time.Duration, error) 
 }
 
 func (c *client) call(method string, params, result any) error {
-	_, err := c.time(method, params, result)
+	_, err := c.timedCall(method, params, result)
 	return err
 }
 
-// created is the part of the answer to tasks/create that the peers imitate.
-type created struct {
+// createdTask is the part of the answer to tasks/create that the peers imitate.
+type createdTask struct {
 	TaskID string `json:"taskId"`
 }
 

@@ -52,8 +52,8 @@ type taskSpec struct {
 
 func (c corpus) task(i int, agent string) taskSpec { return taskSpec{"research", c.question(i), agent} }
 
-// creations returns a tasks/create request for each question, encoded ahead so that the load generator need not.
-func (c corpus) creations(agent string) func(i int) []byte {
+// createRequests returns a tasks/create request for each question, encoded ahead so that the load generator need not.
+func (c corpus) createRequests(agent string) func(i int) []byte {
 	bodies := make([][]byte, len(c.questions))
 	for i := range bodies {
 		bodies[i] = request("tasks/create", c.task(i, agent))

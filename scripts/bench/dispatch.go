@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func dispatches(start starter) measurer {
+func measureDispatch(start starter) measurer {
 	return func(ctx context.Context, t *trial) (readings, error) {
 		s, err := start(ctx, t)
 		if err != nil {
@@ -28,14 +28,14 @@ func (t *trial) dispatchDelays(ctx context.Context, s *server) ([]float64, error
 	if err != nil {
 		return nil, err
 	}
-	// The pauses let the last task end, and vary so as not to keep step with a poller.
+	// The pauses let the previous task end, and vary so that they do not synchronize with a poller.
 	jitter := rand.New(rand.NewPCG(1, 1))
 	delays := make([]float64, 1+t.calls/2)
 	for i := range delays {
-		if err := pause(ctx, 5*time.Millisecond+time.Duration(jitter.Int64N(int64(20*time.Millisecond)))); err != nil {
+		if err := sleep(ctx, 5*time.Millisecond+time.Duration(jitter.Int64N(int64(20*time.Millisecond)))); err != nil {
 			return nil, err
 		}
-		var task created
+		var task createdTask
 		sent := time.Now()
 		if err := s.control.call("tasks/create", t.corpus.task(i, s.agent), &task); err != nil {
 			return nil, err
@@ -54,7 +54,7 @@ func (t *trial) dispatchDelays(ctx context.Context, s *server) ([]float64, error
 	return delays[1:], s.await(ctx, "completed", before["completed"]+len(delays)) // the first is a warm-up
 }
 
-// stamp is a runtime's half of dispatchDelays.
-func stamp(taskID string) {
+// printStartTime is called by a runtime as a task starts, and prints the line that dispatchDelays reads.
+func printStartTime(taskID string) {
 	fmt.Println(taskID, time.Now().UnixNano())
 }

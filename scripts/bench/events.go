@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	subscribers = 1000
-	eventEvery  = time.Second / 50
+	subscribers   = 1000
+	eventInterval = time.Second / 50
 	// eventGrace is how late an event may be before it counts as lost.
 	eventGrace = 5 * time.Second
 )
 
-// subscriber notes when it heard of each task.
+// subscriber records when it received each task's event.
 type subscriber struct {
-	socket *websocket.Conn
-	heard  map[string]time.Time
+	socket   *websocket.Conn
+	received map[string]time.Time
 }
 
 // listen returns after n events, or when the socket fails. A repeated event takes the place of another, and so shows as a loss.
@@ -38,26 +38,27 @@ func (s subscriber) listen(n int) {
 		}
 		_, rest, _ := bytes.Cut(frame.Bytes(), []byte(`"subject":"`))
 		id, _, _ := bytes.Cut(rest, []byte(`"`))
-		s.heard[string(id)] = time.Now()
+		s.received[string(id)] = time.Now()
 	}
 }
 
-// events times each delivery from when its tasks/create was due, so the commit counts, and so does any wait behind an earlier call.
-func events(ctx context.Context, t *trial) (readings, error) {
+// measureEvents times each delivery from when its tasks/create was scheduled. That includes the commit, and any wait
+// behind an earlier call.
+func measureEvents(ctx context.Context, t *trial) (readings, error) {
 	s, err := startOurs(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	defer s.stop()
-	n := int(3 * t.window / eventEvery)
+	n := int(3 * t.window / eventInterval)
 	var all []subscriber
 	var listening sync.WaitGroup
-	hangUp := func() {
+	closeAll := func() {
 		for _, sub := range all {
 			sub.socket.Close()
 		}
 	}
-	defer hangUp()
+	defer closeAll()
 	for range subscribers {
 		socket, answer, err := new(websocket.Dialer).DialContext(ctx, "ws://"+s.address+"/ws?types=task:created", http.Header{"Authorization": {"Bearer " + s.token}})
 		if err != nil {
@@ -72,15 +73,15 @@ func events(ctx context.Context, t *trial) (readings, error) {
 	if err != nil {
 		return nil, err
 	}
-	giveUp := time.AfterFunc(eventGrace, hangUp)
+	giveUp := time.AfterFunc(eventGrace, closeAll)
 	listening.Wait()
 	giveUp.Stop()
 
 	var delays []float64
 	for _, sub := range all {
 		for id, at := range due {
-			if heard, ok := sub.heard[id]; ok {
-				delays = append(delays, millis(heard.Sub(at)))
+			if received, ok := sub.received[id]; ok {
+				delays = append(delays, millis(received.Sub(at)))
 			}
 		}
 	}
@@ -95,11 +96,11 @@ func (t *trial) publish(ctx context.Context, s *server, n int) (map[string]time.
 	due := map[string]time.Time{}
 	first := time.Now().Add(200 * time.Millisecond) // for the last subscribers to settle
 	for i := range n {
-		at := first.Add(time.Duration(i) * eventEvery)
-		if err := pause(ctx, time.Until(at)); err != nil {
+		at := first.Add(time.Duration(i) * eventInterval)
+		if err := sleep(ctx, time.Until(at)); err != nil {
 			return nil, err
 		}
-		var task created
+		var task createdTask
 		if err := s.control.call("tasks/create", t.corpus.task(i, s.agent), &task); err != nil {
 			return nil, err
 		}

@@ -7,22 +7,22 @@ import (
 	"time"
 )
 
-// settle is the time for a daemon to finish what the last call began.
-const settle = 500 * time.Millisecond
+// settleTime lets a daemon finish the work that the last call started.
+const settleTime = 500 * time.Millisecond
 
-func idle(ctx context.Context, t *trial) (readings, error) {
+func measureIdle(ctx context.Context, t *trial) (readings, error) {
 	s, err := startOurs(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	defer s.stop()
 	pid := s.cmd.Process.Pid
-	if err := pause(ctx, settle); err != nil {
+	if err := sleep(ctx, settleTime); err != nil {
 		return nil, err
 	}
 	began := time.Now()
 	before, err := cpuTime(pid)
-	if err := cmp.Or(err, pause(ctx, 8*t.window)); err != nil {
+	if err := cmp.Or(err, sleep(ctx, 8*t.window)); err != nil {
 		return nil, err
 	}
 	after, err := cpuTime(pid)
@@ -39,22 +39,22 @@ func idle(ctx context.Context, t *trial) (readings, error) {
 
 const runningAtOnce = 500
 
-// attempts gives each attempt a real process, since its pipes and threads are part of what it costs the daemon.
-func attempts(ctx context.Context, t *trial) (readings, error) {
-	return loaded(startOurs, "/rpc", func(ctx context.Context, t *trial, s *server, all crowd) (readings, error) {
+// measureAttempts gives each attempt a real process, since its pipes and threads are part of what it costs the daemon.
+func measureAttempts(ctx context.Context, t *trial) (readings, error) {
+	return withLoad(startOurs, "/rpc", func(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
 		pid := s.cmd.Process.Pid
-		if err := cmp.Or(s.spawnAgent(sleepRuntime, runningAtOnce), pause(ctx, settle)); err != nil {
+		if err := cmp.Or(s.spawnAgent(sleepRuntime, runningAtOnce), sleep(ctx, settleTime)); err != nil {
 			return nil, err
 		}
 		before, err := residentKiB(pid)
 		if err != nil {
 			return nil, err
 		}
-		if err := all.repeat(ctx, runningAtOnce, t.creating(sleepRuntime)); err != nil {
+		if err := pool.repeat(ctx, runningAtOnce, t.createTasks(sleepRuntime)); err != nil {
 			return nil, err
 		}
-		err = until(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
-		if err := cmp.Or(err, pause(ctx, settle)); err != nil {
+		err = pollUntil(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
+		if err := cmp.Or(err, sleep(ctx, settleTime)); err != nil {
 			return nil, err
 		}
 		after, err := residentKiB(pid)

@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-// launches is how many make one trial, after one that creates the state and fills the page cache.
-const launches = 5
+// launchesPerTrial does not count the warm-up launch, which creates the state and fills the page cache.
+const launchesPerTrial = 5
 
-// gate holds a command back until it is sent a line, so that making the peer's namespaces is not counted against it.
-var gate = []string{"/bin/sh", "-c", `echo; read -r go; exec "$@"`, "gate"}
+// startGate delays a command until it reads a line, so that the time to create the peer's namespaces is not counted.
+var startGate = []string{"/bin/sh", "-c", `echo; read -r go; exec "$@"`, "gate"}
 
 // session is an MCP server on stdio.
 type session struct {
@@ -22,9 +22,9 @@ type session struct {
 }
 
 // launch starts a server, and returns the time from its exec to its answer to initialize.
-func (t *trial) launch(ctx context.Context, dir string, jail, argv []string) (*session, time.Duration, error) {
-	cmd := t.command(ctx, dir, slices.Concat(jail, gate, argv)...)
-	if jail != nil {
+func (t *trial) launch(ctx context.Context, dir string, sandbox, argv []string) (*session, time.Duration, error) {
+	cmd := t.command(ctx, dir, slices.Concat(sandbox, startGate, argv)...)
+	if sandbox != nil {
 		cmd.Cancel = func() error { return cmd.Process.Kill() } // unshare ignores SIGTERM
 		cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	}
@@ -65,7 +65,7 @@ func (t *trial) launchPeer(ctx context.Context) (*session, time.Duration, error)
 	if err != nil {
 		return nil, 0, err
 	}
-	return t.launch(ctx, t.dir, peer.jail, peer.argv)
+	return t.launch(ctx, t.dir, peer.sandbox, peer.argv)
 }
 
 // timeLaunches calls after once each launch has ended, however it went.
@@ -80,7 +80,7 @@ func timeLaunches(launch func() (*session, time.Duration, error), after func() e
 	if _, err := once(0); err != nil {
 		return nil, err
 	}
-	took, err := medianOf(launches, once)
+	took, err := medianOf(launchesPerTrial, once)
 	return readings{"launch": took}, err
 }
 

@@ -10,64 +10,64 @@ import (
 
 const clients = 64
 
-// crowd is the load generator: each client sends its next request when its last is answered.
-type crowd []*client
+// clientPool is a closed-loop load generator: each client sends its next request when its last is answered.
+type clientPool []*client
 
-// step makes the i-th request of a load, and checks its answer.
-type step func(c *client, i int) error
+// requestFunc sends the i-th request of a load, and checks its response.
+type requestFunc func(c *client, i int) error
 
-func (s *server) gather(path string) (crowd, error) {
-	var all crowd
+func (s *server) dialPool(path string) (clientPool, error) {
+	var pool clientPool
 	for range clients {
 		c, err := s.dial(path)
 		if err != nil {
-			all.close()
+			pool.close()
 			return nil, err
 		}
-		all = append(all, c)
+		pool = append(pool, c)
 	}
-	return all, nil
+	return pool, nil
 }
 
-func (all crowd) close() {
-	for _, c := range all {
+func (pool clientPool) close() {
+	for _, c := range pool {
 		c.close()
 	}
 }
 
-// drive takes steps for as long as more allows, and returns how many.
-func (all crowd) drive(ctx context.Context, more func(i int) bool, take step) (int, error) {
+// drive sends requests while more returns true, and returns how many succeeded.
+func (pool clientPool) drive(ctx context.Context, more func(i int) bool, send requestFunc) (int, error) {
 	var next, done atomic.Int64
-	group, live := errgroup.WithContext(ctx)
-	for _, c := range all {
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, c := range pool {
 		group.Go(func() error {
-			for live.Err() == nil {
+			for groupCtx.Err() == nil {
 				i := int(next.Add(1)) - 1
 				if !more(i) {
 					return nil
 				}
-				if err := take(c, i); err != nil {
+				if err := send(c, i); err != nil {
 					return err
 				}
 				done.Add(1)
 			}
-			return live.Err()
+			return groupCtx.Err()
 		})
 	}
 	err := group.Wait()
 	return int(done.Load()), err
 }
 
-func (all crowd) repeat(ctx context.Context, n int, take step) error {
-	_, err := all.drive(ctx, func(i int) bool { return i < n }, take)
+func (pool clientPool) repeat(ctx context.Context, n int, send requestFunc) error {
+	_, err := pool.drive(ctx, func(i int) bool { return i < n }, send)
 	return err
 }
 
-// rate returns the steps a second over a window, and how many were taken with those that warmed the server up.
-func (all crowd) rate(ctx context.Context, window time.Duration, take step) (read readings, total int, err error) {
+// rate returns the requests a second over a window, and the total number sent, warm-up included.
+func (pool clientPool) rate(ctx context.Context, window time.Duration, send requestFunc) (read readings, total int, err error) {
 	for _, span := range []time.Duration{window / 8, window} {
 		began := time.Now()
-		n, err := all.drive(ctx, func(int) bool { return time.Since(began) < span }, take)
+		n, err := pool.drive(ctx, func(int) bool { return time.Since(began) < span }, send)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -76,28 +76,28 @@ func (all crowd) rate(ctx context.Context, window time.Duration, take step) (rea
 	return read, total, nil
 }
 
-// creating returns the step that creates a task for an agent.
-func (t *trial) creating(agent string) step {
-	body, want := t.corpus.creations(agent), []byte(`"taskId":"`)
+// createTasks returns a requestFunc that creates a task for an agent.
+func (t *trial) createTasks(agent string) requestFunc {
+	body, want := t.corpus.createRequests(agent), []byte(`"taskId":"`)
 	return func(c *client, i int) error { return c.check(body(i), want) }
 }
 
 // measurer is what a side does in a trial.
 type measurer = func(context.Context, *trial) (readings, error)
 
-// loaded returns a measurer that has a server and a crowd connected to it.
-func loaded(start starter, path string, measure func(context.Context, *trial, *server, crowd) (readings, error)) measurer {
+// withLoad returns a measurer that starts a server and connects a clientPool to it.
+func withLoad(start starter, path string, measure func(context.Context, *trial, *server, clientPool) (readings, error)) measurer {
 	return func(ctx context.Context, t *trial) (readings, error) {
 		s, err := start(ctx, t)
 		if err != nil {
 			return nil, err
 		}
 		defer s.stop()
-		all, err := s.gather(path)
+		pool, err := s.dialPool(path)
 		if err != nil {
 			return nil, err
 		}
-		defer all.close()
-		return measure(ctx, t, s, all)
+		defer pool.close()
+		return measure(ctx, t, s, pool)
 	}
 }

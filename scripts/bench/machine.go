@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// setting describes the hardware, the versions and the command.
-func (b *bench) setting() string {
+// describeSetup describes the hardware, the versions and the command.
+func (b *bench) describeSetup() string {
 	memory, _ := procKiB("/proc/meminfo", "MemTotal")
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	disk, _ := output(exec.Command("findmnt", "--noheadings", "--output", "FSTYPE", "--target", b.cache))

@@ -18,11 +18,11 @@ import (
 )
 
 type options struct {
-	only                          string
-	repeats, calls, lives, stored int
-	window                        time.Duration
-	profile                       string
-	alone                         bool
+	only                               string
+	repeats, calls, lifecycles, stored int
+	window                             time.Duration
+	profile                            string
+	skipBaselines                      bool
 }
 
 func main() {
@@ -44,10 +44,10 @@ func parseFlags() (o options) {
 	flag.StringVar(&o.only, "only", "", "run the rows whose id matches this `regexp`")
 	flag.IntVar(&o.repeats, "repeats", 3, "how often each side runs")
 	flag.StringVar(&o.profile, "profile", "", "host our daemon through the Go API, and write its CPU profiles to this `folder` (relative to the checkout)")
-	flag.BoolVar(&o.alone, "alone", false, "skip the peers and the limits")
+	flag.BoolVar(&o.skipBaselines, "alone", false, "skip the peers and the limits")
 	flag.DurationVar(&o.window, "window", time.Second, "how long a rate is measured; events get three times that, and idling eight")
 	flag.IntVar(&o.calls, "calls", 300, "how many calls are timed one at a time; dispatch and the large store get half")
-	flag.IntVar(&o.lives, "lives", 3000, "how many whole task lives are timed")
+	flag.IntVar(&o.lifecycles, "lives", 3000, "how many whole task lives are timed")
 	flag.IntVar(&o.stored, "stored", 1_000_000, "how many tasks the large store holds")
 	flag.Parse()
 	return o
@@ -58,7 +58,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	if flag.NArg() > 0 || o.repeats < 1 || o.calls < 2 || o.lives < 1 || o.stored < smallStore || o.window < 100*time.Millisecond {
+	if flag.NArg() > 0 || o.repeats < 1 || o.calls < 2 || o.lifecycles < 1 || o.stored < smallStore || o.window < 100*time.Millisecond {
 		return errors.New("it takes only flags, and at least -repeats 1, -calls 2, -lives 1, -stored 1000 and -window 100ms")
 	}
 	var chosen [][]row
@@ -91,7 +91,7 @@ func run(ctx context.Context, o options) error {
 		}
 		failed = failed || got.failed()
 	}
-	fmt.Printf("%s\n%s\n", table, b.setting())
+	fmt.Printf("%s\n%s\n", table, b.describeSetup())
 	if failed {
 		return errors.New("some measures failed")
 	}

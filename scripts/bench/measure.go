@@ -14,12 +14,12 @@ import (
 // readings are the figures of one trial, by name.
 type readings map[string]float64
 
-// side is one party to a comparison. Each trial of it starts its own processes.
+// side is one program in a comparison. Each trial of it starts its own processes.
 type side struct {
 	name string
-	// foreign is true of a peer or a limit.
-	foreign bool
-	run     func(context.Context, *trial) (readings, error)
+	// isBaseline is true of a peer or a machine limit, and false of claude-flow.
+	isBaseline bool
+	run        func(context.Context, *trial) (readings, error)
 }
 
 // trial is one run of a side.
@@ -27,7 +27,7 @@ type trial struct {
 	*bench
 	side   *side
 	repeat int
-	// dir is its own, and is removed after it.
+	// dir is the trial's own folder, and is removed afterwards.
 	dir string
 	// wanted are the readings that the chosen rows show. A side may leave out the others.
 	wanted map[string]bool
@@ -56,13 +56,13 @@ func (got outcomes) failed() bool {
 	return false
 }
 
-// measure runs the sides of some rows in turn, so that a slow spell of the machine falls on all of them.
+// measure interleaves the sides of some rows, so that a slow period of the machine affects them all.
 func (b *bench) measure(ctx context.Context, rows []row) outcomes {
 	got := outcomes{}
 	var order []*side
 	for _, r := range rows {
 		for _, f := range []figure{r.ours, r.other} {
-			if f.side == nil || f.side.foreign && b.alone {
+			if f.side == nil || f.side.isBaseline && b.skipBaselines {
 				continue
 			}
 			if got[f.side] == nil {
@@ -75,7 +75,7 @@ func (b *bench) measure(ctx context.Context, rows []row) outcomes {
 	for repeat := 1; repeat <= b.repeats; repeat++ {
 		for _, s := range order {
 			if o := got[s]; o.err == nil && ctx.Err() == nil {
-				o.err = b.try(ctx, s, repeat, o)
+				o.err = b.runTrial(ctx, s, repeat, o)
 			}
 		}
 		slices.Reverse(order) // so that no side always goes first
@@ -83,7 +83,7 @@ func (b *bench) measure(ctx context.Context, rows []row) outcomes {
 	return got
 }
 
-func (b *bench) try(ctx context.Context, s *side, repeat int, o *outcome) error {
+func (b *bench) runTrial(ctx context.Context, s *side, repeat int, o *outcome) error {
 	dir, err := os.MkdirTemp(b.scratch, s.name)
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func medianOf(n int, timed func(i int) (time.Duration, error)) (float64, error) 
 	return median(times), nil
 }
 
-func pause(ctx context.Context, d time.Duration) error {
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil
@@ -137,16 +137,16 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// patience bounds each wait, so that a side that hangs fails its rows and no others.
-const patience = 2 * time.Minute
+// waitTimeout bounds each wait, so that a side that hangs fails only its own rows.
+const waitTimeout = 2 * time.Minute
 
-// until asks again and again, until the answer is yes.
-func until(ctx context.Context, what string, every time.Duration, done func() (bool, error)) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+// pollUntil calls done at an interval until it returns true, or waitTimeout passes.
+func pollUntil(ctx context.Context, what string, interval time.Duration, done func() (bool, error)) error {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := pause(ctx, every); err != nil {
+		if err := sleep(ctx, interval); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ const npmVersion = "3.43.0"
 
 // npmPeer is the command line of the TypeScript claude-flow, in two parts so that a clock can start between them.
 type npmPeer struct {
-	jail, argv []string
+	sandbox, argv []string
 }
 
 func installNPMPeer(ctx context.Context, checkout string) (npmPeer, error) {
@@ -22,11 +22,11 @@ func installNPMPeer(ctx context.Context, checkout string) (npmPeer, error) {
 	if err != nil {
 		return npmPeer{}, fmt.Errorf("%w: %w", errUnavailable, err)
 	}
-	// It gets no network, and whatever it starts ends with it.
-	jail := []string{unshare, "--map-root-user", "--net", "--pid", "--fork", "--kill-child"}
+	// The peer gets no network, and its child processes are killed with it.
+	sandbox := []string{unshare, "--map-root-user", "--net", "--pid", "--fork", "--kill-child"}
 	dir := filepath.Join(checkout, ".tools", "peer")
 	var node string
-	if _, err = output(exec.CommandContext(ctx, unshare, append(jail[1:], "true")...)); err == nil {
+	if _, err = output(exec.CommandContext(ctx, unshare, append(sandbox[1:], "true")...)); err == nil {
 		node, err = findNode(ctx, checkout)
 	}
 	if err == nil {
@@ -35,7 +35,7 @@ func installNPMPeer(ctx context.Context, checkout string) (npmPeer, error) {
 	if err != nil {
 		return npmPeer{}, fmt.Errorf("%w: %w", errUnavailable, err)
 	}
-	return npmPeer{jail, []string{node, filepath.Join(dir, "node_modules", "claude-flow", "bin", "cli.js"), "mcp", "start"}}, nil
+	return npmPeer{sandbox, []string{node, filepath.Join(dir, "node_modules", "claude-flow", "bin", "cli.js"), "mcp", "start"}}, nil
 }
 
 // findNode prefers the Node of scripts/install-tools.

@@ -31,7 +31,7 @@ func (t *trial) command(ctx context.Context, dir string, argv ...string) *exec.C
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = patience
+	cmd.WaitDelay = waitTimeout
 	return cmd
 }
 
@@ -41,18 +41,18 @@ func (t *trial) spawn(cmd *exec.Cmd) (*process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	theirIn, stdin, err := os.Pipe()
+	childIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirIn.Close()
-	stdout, theirOut, err := os.Pipe()
+	defer childIn.Close()
+	stdout, childOut, err := os.Pipe()
 	if err != nil {
 		stdin.Close()
 		return nil, err
 	}
-	defer theirOut.Close()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, log
+	defer childOut.Close()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, log
 	if err := cmd.Start(); err != nil {
 		stdin.Close()
 		stdout.Close()
@@ -67,16 +67,16 @@ func (t *trial) spawn(cmd *exec.Cmd) (*process, error) {
 }
 
 func (p *process) readLine() (string, error) {
-	_ = p.stdout.SetReadDeadline(time.Now().Add(patience))
+	_ = p.stdout.SetReadDeadline(time.Now().Add(waitTimeout))
 	line, err := p.lines.ReadString('\n')
 	if err != nil {
-		return "", p.blame(err)
+		return "", p.withLog(err)
 	}
 	return strings.TrimSpace(line), nil
 }
 
-// blame adds the end of the child's log to an error.
-func (p *process) blame(err error) error {
+// withLog adds the end of the child's log to an error.
+func (p *process) withLog(err error) error {
 	log, _ := os.ReadFile(p.log)
 	return fmt.Errorf("%w; its log ends: %s", err, tail(string(log)))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 )
 
-// queue puts a peer's store behind the two methods of ours that the measures call.
+// queue puts a peer's store behind the two claude-flow methods that the benchmark calls.
 type queue struct {
 	db     *sql.DB
 	insert func(context.Context, taskSpec) (id int64, err error)
@@ -40,7 +40,7 @@ func (q queue) answer(ctx context.Context, method string, params json.RawMessage
 			return nil, err
 		}
 		id, err := q.insert(ctx, spec)
-		return created{strconv.FormatInt(id, 10)}, err
+		return createdTask{strconv.FormatInt(id, 10)}, err
 	case "system/status":
 		var queued, completed int
 		err := q.db.QueryRowContext(ctx, q.countSQL).Scan(&queued, &completed)
@@ -93,7 +93,7 @@ func serveCommits(ctx context.Context) error {
 const (
 	riverInserting = "inserting" // with no workers
 	riverWorking   = "working"   // for throughput
-	riverNotified  = "notified"  // it stamps each job, and learns of new ones by its notifications
+	riverNotified  = "notified"  // it prints each job's start time, and learns of new jobs by notification
 	riverPolling   = "polling"   // the same, but it also looks for jobs as often as it allows
 )
 
@@ -117,7 +117,7 @@ func riverConfig(mode string) *river.Config {
 	config.Workers = river.NewWorkers()
 	river.AddWorker(config.Workers, river.WorkFunc(func(_ context.Context, job *river.Job[taskSpec]) error {
 		if mode != riverWorking {
-			stamp(strconv.FormatInt(job.ID, 10))
+			printStartTime(strconv.FormatInt(job.ID, 10))
 		}
 		return nil
 	}))

@@ -30,7 +30,7 @@ func stdioRows(o options) []row {
 }
 
 func idleRows() []row {
-	ours := &side{"idle", false, idle}
+	ours := &side{"idle", false, measureIdle}
 	return []row{
 		{id: "idle-memory", measure: "idle daemon, resident", unit: "MiB", ours: figure{ours, "memory"}, target: target{atMost, 40}},
 		{id: "idle-cpu", measure: "idle daemon, share of a core", unit: "%", ours: figure{ours, "cpu"}, target: target{atMost, 0.1}},
@@ -48,36 +48,36 @@ func statusRows() []row {
 func mcpRows() []row {
 	return []row{{
 		id: "mcp-call", measure: "a trivial `tools/call` over `/mcp`, 64 clients, against a bare go-sdk server", unit: "/s",
-		ours:  figure{&side{"mcp-call", false, toolCalls(startOurs)}, "rate"},
-		other: figure{&side{"go-sdk", true, toolCalls(startPeer(sdkRole))}, "rate"}, target: target{atLeast, 0.9},
+		ours:  figure{&side{"mcp-call", false, measureToolCalls(startOurs)}, "rate"},
+		other: figure{&side{"go-sdk", true, measureToolCalls(startPeer(sdkRole))}, "rate"}, target: target{atLeast, 0.9},
 	}}
 }
 
 func createRows() []row {
-	ours := figure{&side{"rpc-create", false, creations(startWith(externalRuntime))}, "rate"}
+	ours := figure{&side{"rpc-create", false, measureCreate(startWith(externalRuntime))}, "rate"}
 	against := func(id, what string, other *side, goal target) row {
 		return row{id: id, measure: "`tasks/create` over `/rpc`, 64 clients, against " + what, unit: "/s", ours: ours, other: figure{other, "rate"}, target: goal}
 	}
 	return []row{
-		against("create-commits", "one-row SQLite commits", &side{"commits", true, creations(startPeer(commitRole))}, target{atLeast, 1.25}),
-		against("create-river", "River's single inserts", &side{"river-inserts", true, creations(startPeer(riverRole, riverInserting))}, target{atLeast, 2.5}),
-		against("loop-commits", "one-row commits in a loop, with no HTTP", &side{"commits-loop", true, looped(startPeer(commitRole))}, target{}),
-		against("loop-river", "River's single inserts in a loop, with no HTTP", &side{"river-loop", true, looped(startPeer(riverRole, riverInserting))}, target{}),
+		against("create-commits", "one-row SQLite commits", &side{"commits", true, measureCreate(startPeer(commitRole))}, target{atLeast, 1.25}),
+		against("create-river", "River's single inserts", &side{"river-inserts", true, measureCreate(startPeer(riverRole, riverInserting))}, target{atLeast, 2.5}),
+		against("loop-commits", "one-row commits in a loop, with no HTTP", &side{"commits-loop", true, measureInsertLoop(startPeer(commitRole))}, target{}),
+		against("loop-river", "River's single inserts in a loop, with no HTTP", &side{"river-loop", true, measureInsertLoop(startPeer(riverRole, riverInserting))}, target{}),
 	}
 }
 
 func lifeRows() []row {
 	return []row{{
 		id: "lives", measure: "whole task lives with a no-op runtime, against River's insert and work", unit: "/s",
-		ours:  figure{&side{"lives", false, lives(startWith(noopRuntime))}, "rate"},
-		other: figure{&side{"river-lives", true, lives(startPeer(riverRole, riverWorking))}, "rate"}, target: target{atLeast, 2},
+		ours:  figure{&side{"lives", false, measureLifecycles(startWith(noopRuntime))}, "rate"},
+		other: figure{&side{"river-lives", true, measureLifecycles(startPeer(riverRole, riverWorking))}, "rate"}, target: target{atLeast, 2},
 	}}
 }
 
 func dispatchRows() []row {
-	ours := &side{"dispatch", false, dispatches(startWith(stampRuntime))}
-	notified := &side{"river-notified", true, dispatches(startPeer(riverRole, riverNotified))}
-	polling := &side{"river-polling", true, dispatches(startPeer(riverRole, riverPolling))}
+	ours := &side{"dispatch", false, measureDispatch(startWith(stampRuntime))}
+	notified := &side{"river-notified", true, measureDispatch(startPeer(riverRole, riverNotified))}
+	polling := &side{"river-polling", true, measureDispatch(startPeer(riverRole, riverPolling))}
 	at := func(id, quantile, what string, other *side) row {
 		return row{
 			id: id, measure: "from `tasks/create` to the runtime starting, when idle, " + quantile + ", against " + what, unit: "ms",
@@ -92,7 +92,7 @@ func dispatchRows() []row {
 
 func eventRows() []row {
 	const what = "events to 1,000 `/ws` subscribers at 50 a second, "
-	ours := &side{"events", false, events}
+	ours := &side{"events", false, measureEvents}
 	return []row{
 		{id: "events-lost", measure: what + "in the worst repeat", unit: "lost", ours: figure{ours, "lost"}, worst: true, target: target{atMost, 0}},
 		{id: "events-p99", measure: what + "p99", unit: "ms", ours: figure{ours, "p99"}, target: target{below, 50}},
@@ -116,6 +116,6 @@ func scaleRows(o options) []row {
 func attemptRows() []row {
 	return []row{{
 		id: "attempts", measure: "daemon memory for each of 500 attempts running at once", unit: "KiB",
-		ours: figure{&side{"attempts", false, attempts}, "memory"}, target: target{atMost, 200},
+		ours: figure{&side{"attempts", false, measureAttempts}, "memory"}, target: target{atMost, 200},
 	}}
 }

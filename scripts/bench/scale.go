@@ -53,7 +53,7 @@ func (t *trial) scale(ctx context.Context, root string, stored int) (read readin
 	return read, err
 }
 
-// whileBusy measures a daemon on a filled store, once the agent with the long queue has its task again.
+// whileBusy measures a daemon on a filled store, once the agent with the long queue is running its task again.
 func (t *trial) whileBusy(ctx context.Context, root string, hosted bool, measure func(*server) error) error {
 	s, err := t.startDaemon(ctx, root, hosted, t.profile)
 	if err != nil {
@@ -67,7 +67,7 @@ func (t *trial) whileBusy(ctx context.Context, root string, hosted bool, measure
 }
 
 func (t *trial) scaleCalls(s *server, stored int, read readings) (err error) {
-	var made []created
+	var made []createdTask
 	for _, call := range []struct {
 		name  string
 		timed func(int) (time.Duration, error)
@@ -77,7 +77,7 @@ func (t *trial) scaleCalls(s *server, stored int, read readings) (err error) {
 				Tasks []struct{ ID string }
 				Total int
 			}
-			took, err := s.control.time("tasks/list", struct{}{}, &page)
+			took, err := s.control.timedCall("tasks/list", struct{}{}, &page)
 			if err == nil && (len(page.Tasks) != 50 || page.Total < stored) {
 				err = fmt.Errorf("tasks/list gave %d tasks of %d", len(page.Tasks), page.Total)
 			}
@@ -85,7 +85,7 @@ func (t *trial) scaleCalls(s *server, stored int, read readings) (err error) {
 		}},
 		{"status", func(int) (time.Duration, error) {
 			var answer status
-			took, err := s.control.time("system/status", struct{}{}, &answer)
+			took, err := s.control.timedCall("system/status", struct{}{}, &answer)
 			// A task that restarts have interrupted too often fails, and the next leaves the queue.
 			if err == nil && answer.Tasks["queued"]+answer.Tasks["failed"] < stored/10 {
 				err = fmt.Errorf("system/status counts %v", answer.Tasks)
@@ -93,8 +93,8 @@ func (t *trial) scaleCalls(s *server, stored int, read readings) (err error) {
 			return took, err
 		}},
 		{"create", func(i int) (time.Duration, error) {
-			made = append(made, created{})
-			return s.control.time("tasks/create", t.corpus.task(i, sleepRuntime), &made[i])
+			made = append(made, createdTask{})
+			return s.control.timedCall("tasks/create", t.corpus.task(i, sleepRuntime), &made[i])
 		}},
 	} {
 		if t.wanted[call.name] {

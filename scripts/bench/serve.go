@@ -61,7 +61,7 @@ func serveDaemon(ctx context.Context, profile string) error {
 	daemon, err := orchestrator.Open(ctx, orchestrator.Options{Listen: true, Runtimes: map[string]agents.Runtime{
 		noopRuntime: agents.RuntimeFunc(func(context.Context, agents.Job) (agents.Result, error) { return agents.Result{}, nil }),
 		stampRuntime: agents.RuntimeFunc(func(_ context.Context, job agents.Job) (agents.Result, error) {
-			stamp(job.TaskID)
+			printStartTime(job.TaskID)
 			return agents.Result{}, nil
 		}),
 	}})

@@ -19,7 +19,7 @@ const (
 	stampRuntime    = "stamp"    // the same, but it prints when it started
 )
 
-// settings raise the rate, session and concurrency limits. The short shutdownTimeout only spares a wait for sleeping attempts.
+// settings raise the rate, session and concurrency limits. The short shutdownTimeout avoids a wait for sleeping attempts.
 const settings = `{
 	"mcp": {"port": 0, "maxSessions": 10000, "loadBalancer": {"maxRequestsPerSecond": 10000000, "globalRequestsPerSecond": 10000000}},
 	"orchestrator": {"maxConcurrentAgents": 1000, "shutdownTimeout": "10ms"},
@@ -33,9 +33,9 @@ const workers = 128
 type server struct {
 	*process
 	address, token string
-	// agent is whom its tasks are for.
+	// agent is the agent that its tasks are assigned to.
 	agent string
-	// control is for the calls around a measure.
+	// control is for the calls that set up and check a measurement.
 	control *client
 }
 
@@ -117,7 +117,7 @@ func (t *trial) startDaemon(ctx context.Context, root string, hosted bool, profi
 		return nil, err
 	}
 	s := &server{process: p}
-	err = until(ctx, "the daemon to start", 200*time.Microsecond, func() (bool, error) { return s.locate(root) })
+	err = pollUntil(ctx, "the daemon to start", 200*time.Microsecond, func() (bool, error) { return s.readAddress(root) })
 	if err == nil {
 		s.control, err = s.dial("/rpc")
 	}
@@ -126,13 +126,13 @@ func (t *trial) startDaemon(ctx context.Context, root string, hosted bool, profi
 	}
 	if err != nil {
 		s.stop()
-		return nil, p.blame(err)
+		return nil, p.withLog(err)
 	}
 	return s, nil
 }
 
-// locate reads the daemon's address and token, once it has published them.
-func (s *server) locate(root string) (bool, error) {
+// readAddress reads the daemon's address and token, once it has published them.
+func (s *server) readAddress(root string) (bool, error) {
 	select {
 	case <-s.ended:
 		return false, errors.New("the daemon ended as it started")
@@ -176,7 +176,7 @@ func (s *server) expect(state string, n int) error {
 
 // await returns once the store has n tasks in a state.
 func (s *server) await(ctx context.Context, state string, n int) error {
-	return until(ctx, fmt.Sprintf("%d tasks to be %s", n, state), 10*time.Millisecond, func() (bool, error) {
+	return pollUntil(ctx, fmt.Sprintf("%d tasks to be %s", n, state), 10*time.Millisecond, func() (bool, error) {
 		counts, err := s.counts()
 		return counts[state] >= n, err
 	})

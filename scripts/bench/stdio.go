@@ -13,7 +13,7 @@ func (s *session) exchange(body []byte, result any) (time.Duration, error) {
 	body = append(body, '\n')
 	began := time.Now()
 	if _, err := s.stdin.Write(body); err != nil {
-		return 0, s.blame(err)
+		return 0, s.withLog(err)
 	}
 	for {
 		line, err := s.readLine()
@@ -28,7 +28,7 @@ func (s *session) exchange(body []byte, result any) (time.Duration, error) {
 	}
 }
 
-// toolAnswer is what the two servers' answers are checked by.
+// toolAnswer has the fields by which either server's answer is checked.
 type toolAnswer struct {
 	TaskID, EntryID, Error string
 	Stored                 bool
@@ -54,8 +54,8 @@ func (s *session) callTool(name string, arguments any) (answer toolAnswer, took 
 	return answer, took, nil
 }
 
-// dialect is what a server calls its tools, and the arguments that hold a note and a question.
-type dialect struct {
+// toolNames are a server's names for its tools, and for the arguments that hold a note and a question.
+type toolNames struct {
 	create, store, search string
 	note, question        string
 }
@@ -71,7 +71,7 @@ func stdioOurs(ctx context.Context, t *trial) (readings, error) {
 		return nil, err
 	}
 	defer s.stop()
-	return t.stdioCalls(s, dialect{"tasksCreate", "memoryStore", "memoryQuery", "content", "search"})
+	return t.stdioCalls(s, toolNames{"tasksCreate", "memoryStore", "memoryQuery", "content", "search"})
 }
 
 func stdioNPM(ctx context.Context, t *trial) (readings, error) {
@@ -80,13 +80,13 @@ func stdioNPM(ctx context.Context, t *trial) (readings, error) {
 		return nil, err
 	}
 	defer s.stop()
-	return t.stdioCalls(s, dialect{"task_create", "memory_store", "memory_search", "value", "query"})
+	return t.stdioCalls(s, toolNames{"task_create", "memory_store", "memory_search", "value", "query"})
 }
 
 const notePrefix = "note-"
 
 // stdioCalls never skips the calls before a wanted one: the npm peer slows with each call that it has answered, of any tool.
-func (t *trial) stdioCalls(s *session, d dialect) (read readings, err error) {
+func (t *trial) stdioCalls(s *session, d toolNames) (read readings, err error) {
 	read = readings{}
 	read["create"], err = medianOf(t.calls, func(i int) (time.Duration, error) {
 		answer, took, err := s.callTool(d.create, t.corpus.task(i, ""))

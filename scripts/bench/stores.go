@@ -31,8 +31,8 @@ func (t *trial) largeStore(ctx context.Context) (string, error) {
 		schema.Write(text)
 	}
 	root := filepath.Join(t.cache, fmt.Sprintf("store-%d-%x", t.stored, schema.Sum(nil)[:6]))
-	whole := filepath.Join(root, "whole")
-	if _, err := os.Stat(whole); err == nil {
+	doneMarker := filepath.Join(root, "whole")
+	if _, err := os.Stat(doneMarker); err == nil {
 		return root, writeSettings(root)
 	}
 	log.Printf("building a store of %d tasks in %s, which is kept", t.stored, root)
@@ -42,7 +42,7 @@ func (t *trial) largeStore(ctx context.Context) (string, error) {
 	if err := t.fill(ctx, root, t.stored); err != nil {
 		return "", err
 	}
-	return root, os.WriteFile(whole, nil, 0o644)
+	return root, os.WriteFile(doneMarker, nil, 0o644)
 }
 
 // fill makes n tasks through the daemon's own calls. A tenth run to completion, and leave their logs and memory entries.
@@ -56,11 +56,11 @@ func (t *trial) fill(ctx context.Context, root string, n int) error {
 		return err
 	}
 	defer s.stop()
-	all, err := s.gather("/rpc")
+	pool, err := s.dialPool("/rpc")
 	if err != nil {
 		return err
 	}
-	defer all.close()
+	defer pool.close()
 	for runtime, atOnce := range map[string]int{noopRuntime: workers, stampRuntime: workers, externalRuntime: 1, sleepRuntime: 1} {
 		if err := s.spawnAgent(runtime, atOnce); err != nil {
 			return err
@@ -70,16 +70,16 @@ func (t *trial) fill(ctx context.Context, root string, n int) error {
 	for _, part := range []struct {
 		state string
 		n     int
-		take  step
+		send  requestFunc
 	}{
-		{"completed", tenth, t.creating(noopRuntime)},
+		{"completed", tenth, t.createTasks(noopRuntime)},
 		{"cancelled", n - 2*tenth - 1, t.createAndCancel},
-		{"running", 1, t.creating(sleepRuntime)},
-		{"queued", tenth, t.creating(sleepRuntime)},
+		{"running", 1, t.createTasks(sleepRuntime)},
+		{"queued", tenth, t.createTasks(sleepRuntime)},
 	} {
 		for made := 0; made < part.n; {
 			batch := min(fillBatch, part.n-made)
-			if err := all.repeat(ctx, batch, part.take); err != nil {
+			if err := pool.repeat(ctx, batch, part.send); err != nil {
 				return err
 			}
 			made += batch
@@ -95,7 +95,7 @@ func (t *trial) fill(ctx context.Context, root string, n int) error {
 }
 
 func (t *trial) createAndCancel(c *client, i int) error {
-	var task created
+	var task createdTask
 	if err := c.call("tasks/create", t.corpus.task(i, externalRuntime), &task); err != nil {
 		return err
 	}

@@ -7,33 +7,33 @@ import (
 	"time"
 )
 
-// polled is how many tasks the clients of tasks/status ask about, in turn.
-const polled = 1000
+// polledTasks is how many tasks the clients of tasks/status ask about, in turn.
+const polledTasks = 1000
 
 func statusOurs(ctx context.Context, t *trial) (readings, error) {
-	return statuses(startOurs, func(c *client, i int) (string, error) {
-		var task created
+	return measureStatus(startOurs, func(c *client, i int) (string, error) {
+		var task createdTask
 		err := c.call("tasks/create", t.corpus.task(i, externalRuntime), &task)
 		return task.TaskID, err
 	})(ctx, t)
 }
 
 func statusEcho(ctx context.Context, t *trial) (readings, error) {
-	return statuses(startPeer(echoRole), func(_ *client, i int) (string, error) { return fmt.Sprintf("task_%026d", i), nil })(ctx, t)
+	return measureStatus(startPeer(echoRole), func(_ *client, i int) (string, error) { return fmt.Sprintf("task_%026d", i), nil })(ctx, t)
 }
 
-func statuses(start starter, newID func(c *client, i int) (string, error)) measurer {
-	return loaded(start, "/rpc", func(ctx context.Context, t *trial, _ *server, all crowd) (readings, error) {
-		var bodies, wants [polled][]byte
-		err := all.repeat(ctx, polled, func(c *client, i int) error {
+func measureStatus(start starter, newID func(c *client, i int) (string, error)) measurer {
+	return withLoad(start, "/rpc", func(ctx context.Context, t *trial, _ *server, pool clientPool) (readings, error) {
+		var bodies, wants [polledTasks][]byte
+		err := pool.repeat(ctx, polledTasks, func(c *client, i int) error {
 			id, err := newID(c, i)
-			bodies[i], wants[i] = request("tasks/status", created{id}), []byte(`"`+id+`"`)
+			bodies[i], wants[i] = request("tasks/status", createdTask{id}), []byte(`"`+id+`"`)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		read, _, err := all.rate(ctx, t.window, func(c *client, i int) error { return c.check(bodies[i%polled], wants[i%polled]) })
+		read, _, err := pool.rate(ctx, t.window, func(c *client, i int) error { return c.check(bodies[i%polledTasks], wants[i%polledTasks]) })
 		return read, err
 	})
 }
@@ -47,10 +47,10 @@ var (
 	initialized = []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 )
 
-// toolCalls gives each client a session, in which it calls systemInfo.
-func toolCalls(start starter) measurer {
-	return loaded(start, "/mcp", func(ctx context.Context, t *trial, _ *server, all crowd) (readings, error) {
-		for _, c := range all {
+// measureToolCalls gives each client a session, in which it calls systemInfo.
+func measureToolCalls(start starter) measurer {
+	return withLoad(start, "/mcp", func(ctx context.Context, t *trial, _ *server, pool clientPool) (readings, error) {
+		for _, c := range pool {
 			if err := c.check(initialize, []byte(protocolVersion)); err != nil {
 				return nil, err
 			}
@@ -61,16 +61,16 @@ func toolCalls(start starter) measurer {
 		}
 		want := []byte(`"defaultRuntime":"external"`)
 		var id atomic.Int64 // a session may use an id only once
-		read, _, err := all.rate(ctx, t.window, func(c *client, _ int) error {
+		read, _, err := pool.rate(ctx, t.window, func(c *client, _ int) error {
 			return c.check(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"systemInfo","arguments":{}}}`, 1+id.Add(1)), want)
 		})
 		return read, err
 	})
 }
 
-func creations(start starter) measurer {
-	return loaded(start, "/rpc", func(ctx context.Context, t *trial, s *server, all crowd) (readings, error) {
-		read, total, err := all.rate(ctx, t.window, t.creating(s.agent))
+func measureCreate(start starter) measurer {
+	return withLoad(start, "/rpc", func(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
+		read, total, err := pool.rate(ctx, t.window, t.createTasks(s.agent))
 		if err != nil {
 			return nil, err
 		}
@@ -78,11 +78,11 @@ func creations(start starter) measurer {
 	})
 }
 
-// looped has a peer insert by itself, which shows how much of its figure is the cost of HTTP.
-func looped(start starter) measurer {
-	return loaded(start, "/rpc", func(_ context.Context, t *trial, s *server, _ crowd) (readings, error) {
+// measureInsertLoop has a peer insert in a loop of its own, which shows how much of its figure is the cost of HTTP.
+func measureInsertLoop(start starter) measurer {
+	return withLoad(start, "/rpc", func(_ context.Context, t *trial, s *server, _ clientPool) (readings, error) {
 		var n int
-		took, err := s.control.time(loopMethod, loop{t.window, t.corpus.task(0, s.agent)}, &n)
+		took, err := s.control.timedCall(loopMethod, loop{t.window, t.corpus.task(0, s.agent)}, &n)
 		if err != nil {
 			return nil, err
 		}
@@ -90,14 +90,15 @@ func looped(start starter) measurer {
 	})
 }
 
-// lives counts the tasks that the store has as completed. The clock stops at 95%, since River holds its last few back for up to 250 ms.
-func lives(start starter) measurer {
-	return loaded(start, "/rpc", func(ctx context.Context, t *trial, s *server, all crowd) (readings, error) {
+// measureLifecycles times tasks from creation to completion. The clock stops at 95%, since River delays its last few
+// by up to 250 ms.
+func measureLifecycles(start starter) measurer {
+	return withLoad(start, "/rpc", func(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
 		began := time.Now()
-		if err := all.repeat(ctx, t.lives, t.creating(s.agent)); err != nil {
+		if err := pool.repeat(ctx, t.lifecycles, t.createTasks(s.agent)); err != nil {
 			return nil, err
 		}
-		if err := s.await(ctx, "completed", t.lives-t.lives/20); err != nil {
+		if err := s.await(ctx, "completed", t.lifecycles-t.lifecycles/20); err != nil {
 			return nil, err
 		}
 		counts, err := s.counts()
@@ -105,6 +106,6 @@ func lives(start starter) measurer {
 			return nil, err
 		}
 		rate := float64(counts["completed"]) / time.Since(began).Seconds()
-		return readings{"rate": rate}, s.await(ctx, "completed", t.lives)
+		return readings{"rate": rate}, s.await(ctx, "completed", t.lifecycles)
 	})
 }
