@@ -13,7 +13,7 @@ type corpus struct {
 }
 
 func readCorpus(checkout string) (c corpus, err error) {
-	dir := filepath.Join(checkout, "internal", "memorydb", "testdata")
+	dir := filepath.Join(checkout, "memory", "memorydb", "testdata")
 	if c.notes, err = readTexts(filepath.Join(dir, "entries.jsonl")); err != nil {
 		return c, err
 	}
