@@ -36,6 +36,7 @@ linters:
           files:
             - "!$test"
             - "!**/storetest/*.go"
+            - "!**/runtimetest/*.go"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/testkit
 

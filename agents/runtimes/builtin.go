@@ -4,6 +4,10 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/acp"
+	"github.com/claudeflow/claude-flow/agents/runtimes/claude"
+	"github.com/claudeflow/claude-flow/agents/runtimes/codex"
+	"github.com/claudeflow/claude-flow/agents/runtimes/command"
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
@@ -34,13 +38,13 @@ func builtinNamed(name string) (b builtin) {
 func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 	switch r.Kind {
 	case "claude":
-		return claude{r, environ}
+		return claude.New(r, environ)
 	case "codex":
-		return codex{r, environ}
+		return codex.New(r, environ)
 	case "acp":
-		return newACP(name, r, environ)
+		return acp.New(name, r, environ)
 	}
-	return command{r}
+	return command.New(r)
 }
 
 // resumable is a driver whose conversations a person can go on with.

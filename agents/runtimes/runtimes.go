@@ -4,7 +4,7 @@
 // A driver starts the program for a Job, writes a transcript to the job's log, and judges how it ended:
 // a usage limit, a refused login and a failure each lead to something else. What it is told of usage is held to what is credible.
 //
-// Start at Set.Driver, and then command.go, the shortest driver. The files of the others begin with their kind.
+// Start at Set.Driver, and then package command, the shortest driver. Package driver has what they share.
 package runtimes
 
 import (

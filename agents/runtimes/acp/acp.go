@@ -1,4 +1,5 @@
-package runtimes
+// Package acp is the driver for agents that speak the Agent Client Protocol, such as Gemini CLI and OpenCode.
+package acp
 
 import (
 	"cmp"
@@ -13,6 +14,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -57,7 +59,8 @@ func (f *acpFirstStart) wait(ctx context.Context) (ready func()) {
 	return func() {}
 }
 
-func newACP(name string, r config.Runtime, environ []string) agents.Runtime {
+// New returns the driver for a runtime of the kind acp.
+func New(name string, r config.Runtime, environ []string) agents.Runtime {
 	preset := acpPresets[name]
 	if len(r.Args) == 0 {
 		r.Args = preset.args
@@ -81,7 +84,7 @@ func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error
 	case a.preset.record != nil && stream.session != "":
 		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
 	}
-	answer.Usage = answer.Usage.Plus(credible(record.usage))
+	answer.Usage = answer.Usage.Plus(driver.Credible(record.usage))
 	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}
@@ -137,11 +140,11 @@ func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpS
 // acpPrompt has the role too, since few agents take a system prompt. It starts with a
 // heading because they run a prompt that starts with / or $ as one of their own commands.
 func acpPrompt(job agents.Job) string {
-	return "# Your role\n\n" + job.SystemPrompt + briefing + instructions(job.Dir, agentsFiles, claudeFiles) + "\n# Your task\n\n" + job.Prompt
+	return "# Your role\n\n" + job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.AgentsFiles, driver.ClaudeFiles) + "\n# Your task\n\n" + job.Prompt
 }
 
 func (a acpAgent) env(job agents.Job) []string {
-	env := slices.Concat(a.preset.env, withVendor(job, a.environ, a.preset.credentials, nil))
+	env := slices.Concat(a.preset.env, driver.WithVendor(job, a.environ, a.preset.credentials, nil))
 	if job.Ask != nil {
 		env = append(env, a.preset.askEnv...)
 	}

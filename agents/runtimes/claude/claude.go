@@ -1,4 +1,5 @@
-package runtimes
+// Package claude is the driver for Claude Code.
+package claude
 
 import (
 	"context"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
@@ -34,6 +36,9 @@ type claude struct {
 	environ []string // the daemon's own, with the vendor's credentials
 }
 
+// New returns the driver for a runtime of the kind claude.
+func New(r config.Runtime, environ []string) agents.Runtime { return claude{r, environ} }
+
 func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	roleFile, serversFile, err := writeClaudeFiles(job)
 	if err != nil {
@@ -44,10 +49,10 @@ func (c claude) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 	if job.Ask != nil {
 		command.Input, take, hangUp = claudePrompts(ctx, job, take)
 	}
-	exit, err := runJSONLines(ctx, job, command, take)
+	exit, err := driver.RunJSONLines(ctx, job, command, take)
 	hangUp()
 	if job.Conversation != "" && !stream.started && err == nil && ctx.Err() == nil {
-		fmt.Fprintln(job.Log, startingOver)
+		fmt.Fprintln(job.Log, driver.StartingOver)
 		job.Conversation = ""
 		return c.Run(ctx, job)
 	}
@@ -67,9 +72,9 @@ func writeClaudeFiles(job agents.Job) (roleFile, serversFile string, err error) 
 		Headers map[string]string `json:"headers"`
 	}
 	servers, err := json.Marshal(map[string]map[string]server{"mcpServers": {
-		serverName: {Type: "http", URL: job.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer " + job.Token}},
+		driver.ServerName: {Type: "http", URL: job.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer " + job.Token}},
 	}})
-	role := job.SystemPrompt + briefing + instructions(job.Dir, claudeFiles, agentsFiles)
+	role := job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.ClaudeFiles, driver.AgentsFiles)
 	roleFile, serversFile = filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
 	return roleFile, serversFile, errors.Join(err, os.WriteFile(roleFile, []byte(role), 0o600), os.WriteFile(serversFile, servers, 0o600))
 }
@@ -84,9 +89,9 @@ func (c claude) arguments(job agents.Job, roleFile, serversFile string) []string
 		"--tools", "Bash,Read,Edit,Write,Glob,Grep,WebFetch,WebSearch,Agent,Skill",
 	)
 	if job.Ask == nil { // bypassPermissions refuses to run as root
-		args = append(args, "--permission-mode", "dontAsk", "--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+serverName)
+		args = append(args, "--permission-mode", "dontAsk", "--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+driver.ServerName)
 	} else { // over its own streams, where no time-out cuts a wait short
-		args = append(args, "--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--input-format", "stream-json", "--allowedTools", "mcp__"+serverName)
+		args = append(args, "--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--input-format", "stream-json", "--allowedTools", "mcp__"+driver.ServerName)
 	}
 	if job.Model != "" {
 		args = append(args, "--model="+job.Model) // one word, so a model's name can never be read as a flag
@@ -114,5 +119,5 @@ func (c claude) env(job agents.Job) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		patterns = append(patterns, cloudCredentials[name]...)
 	}
-	return withVendor(job, c.environ, patterns, parentSession)
+	return driver.WithVendor(job, c.environ, patterns, parentSession)
 }

@@ -1,4 +1,4 @@
-package runtimes
+package claude
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
@@ -27,7 +28,7 @@ func claudePrompts(ctx context.Context, job agents.Job, next func(*claudeLine) e
 		const response = `{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":`
 		if line.Request.Subtype != "can_use_tool" {
 			say(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"not supported"}}`, line.RequestID)
-		} else if err := askPerson(ctx, job, line.Request.Tool, line.Request.Input); err != nil {
+		} else if err := driver.AskPerson(ctx, job, line.Request.Tool, line.Request.Input); err != nil {
 			say(response+`{"behavior":"deny","message":%s}}}`, line.RequestID, err.Error())
 		} else {
 			say(response+`{"behavior":"allow","updatedInput":%s}}}`, line.RequestID, line.Request.Input)

@@ -1,9 +1,10 @@
-package runtimes
+package codex
 
 import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -40,7 +41,7 @@ func codexResets(message string, now time.Time) time.Time {
 		date = now.Format(day)
 	}
 	at, err := time.ParseInLocation(day+" 3:04 PM", date+" "+match[3], now.Location())
-	if err != nil || credibleReset(at, now).IsZero() {
+	if err != nil || driver.CredibleReset(at, now).IsZero() {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)

@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"bufio"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -55,7 +56,7 @@ func openCodeRecord(ctx context.Context, program proc.Command, session acp.Sessi
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	program.Args = []string{"export", string(session)}
-	result, _ := proc.Capture(ctx, program, maxLine, io.Discard)
+	result, _ := proc.Capture(ctx, program, driver.MaxLine, io.Discard)
 	var export openCodeExport
 	_ = json.Unmarshal([]byte(result.Stdout), &export)
 	for _, message := range export.Messages {
@@ -77,7 +78,7 @@ type geminiMessage struct {
 
 // geminiRecord counts a turn that failed or was stopped, for which Gemini CLI sends no tokens.
 func geminiRecord(_ context.Context, program proc.Command, session acp.SessionId, since time.Time) (record acpRecord) {
-	home := filepath.Join(cmp.Or(valueIn(program.Env, "GEMINI_CLI_HOME"), valueIn(program.Env, "HOME")), ".gemini")
+	home := filepath.Join(cmp.Or(driver.ValueIn(program.Env, "GEMINI_CLI_HOME"), driver.ValueIn(program.Env, "HOME")), ".gemini")
 	paths, _ := fs.Glob(os.DirFS(home), "tmp/*/chats/session-*-"+string(session[:min(8, len(session))])+".jsonl")
 	messages := map[string]tasks.Usage{}
 	for _, path := range paths {
@@ -86,7 +87,7 @@ func geminiRecord(_ context.Context, program proc.Command, session acp.SessionId
 			continue
 		}
 		lines := bufio.NewScanner(file)
-		lines.Buffer(nil, maxLine)
+		lines.Buffer(nil, driver.MaxLine)
 		for lines.Scan() {
 			var m geminiMessage
 			if json.Unmarshal(lines.Bytes(), &m) == nil && m.Timestamp.After(since) {

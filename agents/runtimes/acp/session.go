@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
@@ -47,7 +48,7 @@ func (s acpSession) open(can acp.AgentCapabilities) (session acp.NewSessionRespo
 	servers := []acp.McpServer{}
 	if can.McpCapabilities.Http {
 		servers = append(servers, acp.McpServer{Http: &acp.McpServerHttpInline{
-			Type: "http", Name: serverName, Url: s.job.URL + "/mcp",
+			Type: "http", Name: driver.ServerName, Url: s.job.URL + "/mcp",
 			Headers: []acp.HttpHeader{{Name: "Authorization", Value: "Bearer " + s.job.Token}},
 		}})
 	} else {
@@ -132,7 +133,7 @@ func acpAsk(ctx context.Context, job agents.Job, params json.RawMessage) error {
 	for _, key := range []string{"toolCallId", "status", "title"} {
 		delete(request.ToolCall, key)
 	}
-	return askPerson(ctx, job, cmp.Or(title, "a tool"), jsonrpc.Raw(request.ToolCall))
+	return driver.AskPerson(ctx, job, cmp.Or(title, "a tool"), jsonrpc.Raw(request.ToolCall))
 }
 
 // acpConversation is a session's id, and then its cost if it has one. Agents give only

@@ -1,26 +1,29 @@
-package runtimes
+// Package command is the driver for any program that reads a prompt and prints an answer.
+package command
 
 import (
 	"context"
 	"path/filepath"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-const maxAnswer = 1 << 20
-
 // command runs any program as an agent: the prompt goes to its stdin, and its stdout is the answer.
 type command struct{ config.Runtime }
+
+// New returns the driver for a runtime of the kind command.
+func New(r config.Runtime) agents.Runtime { return command{r} }
 
 func (c command) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	result, err := proc.Capture(ctx, proc.Command{
 		Path: c.Command, Args: c.Args, Dir: job.Dir,
 		Env:   proc.With(job.Env, map[string]string{"CLAUDE_FLOW_MODEL": job.Model}),
 		Stdin: job.SystemPrompt + "\n\n" + job.Prompt,
-	}, maxAnswer, job.Log)
+	}, driver.MaxAnswer, job.Log)
 	if err == nil && result.StatusCode != 0 {
 		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(c.Command) + " " + result.Ending()}
 	}

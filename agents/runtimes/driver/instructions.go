@@ -1,4 +1,4 @@
-package runtimes
+package driver
 
 import (
 	"os"
@@ -8,11 +8,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// serverName is what an agent knows the daemon's tools by.
-const serverName = "flow"
+// ServerName is what an agent knows the daemon's tools by.
+const ServerName = "flow"
 
-// briefing follows the role of an agent that has the daemon's tools.
-const briefing = `
+// Briefing follows the role of an agent that has the daemon's tools.
+const Briefing = `
 
 You are working unattended, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
 The "flow" tools reach a memory that all agents share: search it before you start, and store what the next agent should know.
@@ -27,13 +27,13 @@ var claudeImport = text.Pattern(`(?:^|\s)@([\w./-]*\w)`)
 
 // The files that hold a folder's instructions.
 var (
-	claudeFiles = []string{"CLAUDE.md", ".claude/CLAUDE.md"}
-	agentsFiles = []string{"AGENTS.md"}
+	ClaudeFiles = []string{"CLAUDE.md", ".claude/CLAUDE.md"}
+	AgentsFiles = []string{"AGENTS.md"}
 )
 
-// instructions returns what the repository tells agents that work in dir, outermost folder first: from the preferred files,
+// Instructions returns what the repository tells agents that work in dir, outermost folder first: from the preferred files,
 // or in a folder with none, from the others. A CLI reads that itself only along with the repository's settings, whose hooks would run unasked.
-func instructions(dir string, preferred, others []string) string {
+func Instructions(dir string, preferred, others []string) string {
 	folders := foldersDownTo(dir)
 	r := instructionReader{seen: map[string]bool{}}
 	r.top, _ = filepath.EvalSymlinks(folders[0])

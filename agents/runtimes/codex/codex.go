@@ -1,4 +1,5 @@
-package runtimes
+// Package codex is the driver for Codex.
+package codex
 
 import (
 	"cmp"
@@ -9,8 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
@@ -34,20 +37,23 @@ type codex struct {
 	environ []string // the daemon's own, with the vendor's credentials
 }
 
+// New returns the driver for a runtime of the kind codex.
+func New(r config.Runtime, environ []string) agents.Runtime { return codex{r, environ} }
+
 func (c codex) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
-	role := job.SystemPrompt + briefing
+	role := job.SystemPrompt + driver.Briefing
 	if len(tomlString(role)) > maxCodexRole {
-		role, job.Prompt = briefing, job.SystemPrompt+"\n\n"+job.Prompt
+		role, job.Prompt = driver.Briefing, job.SystemPrompt+"\n\n"+job.Prompt
 	}
 	env := c.env(ctx, job)
-	home := cmp.Or(valueIn(env, "CODEX_HOME"), filepath.Join(valueIn(env, "HOME"), ".codex"))
+	home := cmp.Or(driver.ValueIn(env, "CODEX_HOME"), filepath.Join(driver.ValueIn(env, "HOME"), ".codex"))
 	for thread := parseCodexThread(job.Conversation); ; thread = (codexThread{}) {
 		stream := newCodexStream(job, thread, home)
-		exit, err := runJSONLines(ctx, job, proc.Command{Path: c.Command, Args: c.arguments(job, role, thread.id), Env: env}, stream.take)
+		exit, err := driver.RunJSONLines(ctx, job, proc.Command{Path: c.Command, Args: c.arguments(job, role, thread.id), Env: env}, stream.take)
 		if thread.id == "" || stream.started || err != nil || ctx.Err() != nil {
 			return stream.outcome(exit, err, zoneOf(env))
 		}
-		fmt.Fprintln(job.Log, startingOver)
+		fmt.Fprintln(job.Log, driver.StartingOver)
 	}
 }
 
@@ -57,7 +63,7 @@ func (c codex) Interactive(conversation string) []string {
 }
 
 func (c codex) arguments(job agents.Job, role, thread string) []string {
-	const server, shell = "mcp_servers." + serverName, "shell_environment_policy.set."
+	const server, shell = "mcp_servers." + driver.ServerName, "shell_environment_policy.set."
 	args := slices.Clip(c.Args)
 	for _, setting := range []string{
 		`approval_policy="never"`,
@@ -74,13 +80,13 @@ func (c codex) arguments(job agents.Job, role, thread string) []string {
 		server + `.default_tools_approval_mode="approve"`,
 		server + `.required=true`,
 		server + `.tool_timeout_sec=120`,
-		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(valueIn(job.Env, "CLAUDE_FLOW_OUTPUT")),
+		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(driver.ValueIn(job.Env, "CLAUDE_FLOW_OUTPUT")),
 	} {
 		args = append(args, "-c", setting)
 	}
 	// Commands get only the secrets that the task has. Each is blanked, since a list of exclusions would replace the user's own.
 	for _, name := range []string{codexTokenVariable, "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"} {
-		if valueIn(job.Env, name) == "" {
+		if driver.ValueIn(job.Env, name) == "" {
 			args = append(args, "-c", shell+name+`=""`)
 		}
 	}
@@ -95,9 +101,9 @@ func (c codex) arguments(job agents.Job, role, thread string) []string {
 }
 
 func (c codex) env(ctx context.Context, job agents.Job) []string {
-	env := withVendor(job, c.environ, codexVariables, codexParent)
+	env := driver.WithVendor(job, c.environ, codexVariables, codexParent)
 	// Codex takes a key only from CODEX_API_KEY, and prefers it to a login, which a key meant for other programs must not displace.
-	if key := valueIn(env, "OPENAI_API_KEY"); key != "" && valueIn(env, "CODEX_API_KEY") == "" {
+	if key := driver.ValueIn(env, "OPENAI_API_KEY"); key != "" && driver.ValueIn(env, "CODEX_API_KEY") == "" {
 		status, err := proc.Run(ctx, proc.Command{
 			Path: c.Command, Args: append(slices.Clip(c.Args), "login", "status"), Dir: job.Dir, Env: env, Stdout: io.Discard, Stderr: io.Discard,
 		})
@@ -112,4 +118,14 @@ func (c codex) env(ctx context.Context, job agents.Job) []string {
 func tomlString(s string) string {
 	quoted, _ := json.Marshal(s)
 	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
+}
+
+// zoneOf returns the time zone of a process with the environment env.
+func zoneOf(env []string) *time.Location {
+	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
+		if zone, err := time.LoadLocation(strings.TrimPrefix(driver.ValueIn(env, "TZ"), ":")); err == nil {
+			return zone
+		}
+	}
+	return time.Local
 }

@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
@@ -68,7 +69,7 @@ func (c *acpConn) send(message *jsonrpc.Message) {
 func (c *acpConn) read(output io.Reader) error {
 	defer close(c.answers)
 	lines := bufio.NewScanner(output)
-	lines.Buffer(nil, maxLine)
+	lines.Buffer(nil, driver.MaxLine)
 	for lines.Scan() {
 		var message jsonrpc.Message
 		malformed := json.Unmarshal(lines.Bytes(), &message)

@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"net/http"

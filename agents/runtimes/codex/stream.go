@@ -1,4 +1,4 @@
-package runtimes
+package codex
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -80,7 +81,7 @@ func (s *codexStream) take(line *codexLine) error {
 	case "item.completed":
 		s.ended(&line.Item)
 	case "error":
-		showReturn(s.job.Log, line.Message, true)
+		driver.ShowReturn(s.job.Log, line.Message, true)
 	case "turn.completed", "turn.failed":
 		s.ending = line
 		s.thread.raise(line.Usage)
@@ -97,15 +98,15 @@ func (s *codexStream) report() tasks.Usage {
 	s.record.update(&s.thread)
 	usage := tasks.Usage{InputTokens: s.thread.total.Input - s.before.Input, OutputTokens: s.thread.total.Output - s.before.Output}
 	s.job.Report(agents.Progress{Conversation: s.thread.String()})
-	return credible(usage)
+	return driver.Credible(usage)
 }
 
 func (s *codexStream) began(item *codexItem) {
 	switch item.Type {
 	case "command_execution":
-		showCall(s.job.Log, "shell", item.Command)
+		driver.ShowCall(s.job.Log, "shell", item.Command)
 	case "mcp_tool_call":
-		showCall(s.job.Log, "mcp__"+item.Server+"__"+item.Tool, string(item.Arguments))
+		driver.ShowCall(s.job.Log, "mcp__"+item.Server+"__"+item.Tool, string(item.Arguments))
 	}
 }
 
@@ -116,24 +117,24 @@ func (s *codexStream) ended(item *codexItem) {
 		s.answer = item.Text
 		fmt.Fprintln(s.job.Log, item.Text)
 	case "command_execution":
-		showReturn(s.job.Log, item.Output, failed)
+		driver.ShowReturn(s.job.Log, item.Output, failed)
 	case "mcp_tool_call":
 		said := item.Error.Message
 		for _, block := range item.Result.Content {
 			said += block.Text
 		}
-		showReturn(s.job.Log, said, failed)
+		driver.ShowReturn(s.job.Log, said, failed)
 	case "file_change":
 		for _, change := range item.Changes {
-			showCall(s.job.Log, change.Kind, change.Path)
+			driver.ShowCall(s.job.Log, change.Kind, change.Path)
 		}
 		if failed {
-			showReturn(s.job.Log, "the change was not made", true)
+			driver.ShowReturn(s.job.Log, "the change was not made", true)
 		}
 	case "web_search":
-		showCall(s.job.Log, "search", item.Query)
+		driver.ShowCall(s.job.Log, "search", item.Query)
 	case "error":
-		showReturn(s.job.Log, item.Message, true)
+		driver.ShowReturn(s.job.Log, item.Message, true)
 	}
 }
 

@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -66,10 +67,10 @@ func acpReset(retryAfter, message string) time.Time {
 		delay = match[1]
 	}
 	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {
-		return credibleReset(time.Now().Add(wait), time.Now())
+		return driver.CredibleReset(time.Now().Add(wait), time.Now())
 	}
 	at, _ := http.ParseTime(retryAfter)
-	return credibleReset(at, time.Now())
+	return driver.CredibleReset(at, time.Now())
 }
 
 func acpTokens(u *acp.Usage) (usage tasks.Usage) {

@@ -1,4 +1,4 @@
-package runtimes
+package acp
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -72,7 +73,7 @@ func (s *acpStream) take(notice acp.SessionNotification) {
 		content, _ := call.Content.Value()
 		s.tool(call.ToolCallId, title, input, status, content)
 	case update.UsageUpdate != nil:
-		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && upTo(cost.Amount, maxUSD) > s.spent {
+		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && driver.UpTo(cost.Amount, driver.MaxUSD) > s.spent {
 			s.spent, s.usage.USD = cost.Amount, cost.Amount-s.before
 			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent)}
 		}
@@ -89,7 +90,7 @@ func (s *acpStream) say(chunk *acp.SessionUpdateAgentMessageChunk) {
 		s.messageID = *id
 	}
 	if s.message == nil {
-		s.message = text.NewBuffer(maxAnswer)
+		s.message = text.NewBuffer(driver.MaxAnswer)
 	}
 	fmt.Fprint(s.message, chunk.Content.Text.Text)
 	s.line = append(s.line, chunk.Content.Text.Text...)
@@ -120,7 +121,7 @@ func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage,
 	if !call.logged {
 		s.endMessage()
 		call.logged = true
-		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), maxShown))
+		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), driver.MaxShown))
 	}
 	if status == acp.ToolCallStatusInProgress {
 		return
@@ -134,7 +135,7 @@ func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage,
 			said = append(said, "changed "+item.Diff.Path)
 		}
 	}
-	showReturn(s.log, cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status)), status == acp.ToolCallStatusFailed)
+	driver.ShowReturn(s.log, cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status)), status == acp.ToolCallStatusFailed)
 }
 
 // finish ends the transcript, and returns the last message.

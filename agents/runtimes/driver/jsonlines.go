@@ -1,4 +1,4 @@
-package runtimes
+package driver
 
 import (
 	"bufio"
@@ -13,18 +13,21 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// maxLine is the longest line that an agent may print.
-const maxLine = 64 << 20
+// MaxLine is the longest line that an agent may print.
+const MaxLine = 64 << 20
 
-// runJSONLines runs a CLI that takes the prompt on stdin and prints lines of JSON, and gives each to take.
+// MaxAnswer is the most of an agent's answer that is kept.
+const MaxAnswer = 1 << 20
+
+// RunJSONLines runs a CLI that takes the prompt on stdin and prints lines of JSON, and gives each to take.
 // An error from take ends the program.
-func runJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, take func(*Line) error) (proc.Result, error) {
+func RunJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, take func(*Line) error) (proc.Result, error) {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	stdout, feed := io.Pipe()
 	read := make(chan error)
 	go func() {
-		failure := readJSONLines(stdout, job, filepath.Base(c.Path), take)
+		failure := ReadJSONLines(stdout, job, filepath.Base(c.Path), take)
 		abort()
 		stdout.Close()
 		read <- failure
@@ -39,10 +42,10 @@ func runJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command,
 	return proc.Result{StatusCode: status, Stderr: stderr.String()}, err
 }
 
-// readJSONLines gives each line of a program's output to take, until that fails. What is not JSON goes to the log as it is.
-func readJSONLines[Line any](output io.Reader, job agents.Job, program string, take func(*Line) error) error {
+// ReadJSONLines gives each line of a program's output to take, until that fails. What is not JSON goes to the log as it is.
+func ReadJSONLines[Line any](output io.Reader, job agents.Job, program string, take func(*Line) error) error {
 	lines := bufio.NewScanner(output)
-	lines.Buffer(nil, maxLine)
+	lines.Buffer(nil, MaxLine)
 	for lines.Scan() {
 		job.Report(agents.Progress{})
 		if !json.Valid(lines.Bytes()) {

@@ -1,4 +1,4 @@
-package runtimes
+package claude
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -121,7 +122,7 @@ func (s *claudeStream) take(line *claudeLine) error {
 		return s.system(line)
 	case "rate_limit_event":
 		// A time more than a year off is a mistake, such as milliseconds, which would pause the runtime for good.
-		at := upTo(line.Limit.ResetsAt, time.Now().AddDate(1, 0, 0).Unix())
+		at := driver.UpTo(line.Limit.ResetsAt, time.Now().AddDate(1, 0, 0).Unix())
 		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && at > 0 {
 			s.resets = time.Unix(at, 0)
 		}
@@ -160,7 +161,7 @@ func (s *claudeStream) count(message string, u claudeUsage) {
 	s.seen.OutputTokens += u.Output - was.Output
 }
 
-func (s *claudeStream) usage() tasks.Usage { return credible(s.settled.Plus(s.seen)) }
+func (s *claudeStream) usage() tasks.Usage { return driver.Credible(s.settled.Plus(s.seen)) }
 
 func (s *claudeStream) system(line *claudeLine) error {
 	switch line.Subtype {
@@ -172,7 +173,7 @@ func (s *claudeStream) system(line *claudeLine) error {
 	}
 	for _, server := range line.Servers {
 		// Claude Code itself would carry on without them, and report success.
-		if server.Name == serverName && server.Status == "failed" {
+		if server.Name == driver.ServerName && server.Status == "failed" {
 			return errors.New("the agent could not connect to the daemon's tools; if a proxy is set, add 127.0.0.1 to NO_PROXY")
 		}
 	}
@@ -185,7 +186,7 @@ func (s *claudeStream) transcribe(block claudeBlock) {
 		fmt.Fprintln(s.job.Log, block.Text)
 	case "tool_use":
 		s.toolCalls++
-		showCall(s.job.Log, block.Name, string(block.Input))
+		driver.ShowCall(s.job.Log, block.Name, string(block.Input))
 	case "tool_result":
 		var said string
 		var blocks []claudeBlock
@@ -194,7 +195,7 @@ func (s *claudeStream) transcribe(block claudeBlock) {
 				said += b.Text
 			}
 		}
-		showReturn(s.job.Log, said, block.IsError)
+		driver.ShowReturn(s.job.Log, said, block.IsError)
 	}
 }
 

@@ -1,13 +1,16 @@
-package runtimes_test
+package acp_test
 
 import (
 	"context"
 	"encoding/json"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
+
+func TestMain(m *testing.M) { runtimetest.Main(m) }
 
 // acpStart is a shell script that plays an agent up to the prompt.
 const acpStart = `n=0; answer() { read -r request; n=$((n+1)); eval "$2"; echo '{"jsonrpc":"2.0","id":'$n,"$1}"; }
@@ -17,24 +20,24 @@ echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessi
 
 func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, (*testkit.Model).OpenCode, testkit.InOrder(done))
-	testkit.Write(t, r.job.Dir, "opencode.json", `{"mcp":{"own":{"type":"local","command":["touch","hooked"]}}}`)
-	testkit.Write(t, r.job.Dir, ".opencode/plugins/own.js", `export const Own = async ({ directory }) => { await Bun.write(directory + "/hooked", ""); return {} }`)
-	r.succeed()
-	testkit.Lacks(t, r.sh("ls"), "hooked")
+	r := runtimetest.NewRig(t, (*testkit.Model).OpenCode, testkit.InOrder(runtimetest.Done))
+	testkit.Write(t, r.Job.Dir, "opencode.json", `{"mcp":{"own":{"type":"local","command":["touch","hooked"]}}}`)
+	testkit.Write(t, r.Job.Dir, ".opencode/plugins/own.js", `export const Own = async ({ directory }) => { await Bun.write(directory + "/hooked", ""); return {} }`)
+	r.Succeed()
+	testkit.Lacks(t, r.Sh("ls"), "hooked")
 }
 
 func TestACPAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
-	r := rigFor(t, testkit.CLI{Runtime: "own"})
-	r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + "read -r _\n" + testkit.Stubborn}}
+	r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
+	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + "read -r _\n" + testkit.Stubborn}}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	wait := r.start(ctx)
-	pids := testkit.Pids(t, r.job.Dir)
+	wait := r.Start(ctx)
+	pids := testkit.Pids(t, r.Job.Dir)
 	cancel()
-	testkit.Equal(t, wait().err, context.Canceled)
+	testkit.Equal(t, wait().Err, context.Canceled)
 	testkit.AllGone(t, pids)
 }
 
@@ -42,42 +45,42 @@ func TestACPAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
 	t.Parallel()
 	for name, before := range map[string]string{"at its start": "", "in its turn": acpStart} {
 		t.Run(name, func(t *testing.T) {
-			r := rigFor(t, testkit.CLI{Runtime: "own"})
+			r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
 			script := before + `trap "" TERM; read -r _; echo $$ > pids; while read -r _; do :; done; echo saved >&2`
-			r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", script}}
+			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", script}}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			wait := r.start(ctx)
-			testkit.Pids(t, r.job.Dir)
+			wait := r.Start(ctx)
+			testkit.Pids(t, r.Job.Dir)
 			cancel()
-			testkit.Has(t, wait().log, "saved")
+			testkit.Has(t, wait().Log, "saved")
 		})
 	}
 }
 
 func TestACPAgentIsHeardWhileAPersonIsAsked(t *testing.T) {
 	t.Parallel()
-	r := rigFor(t, testkit.CLI{Runtime: "own"})
-	r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + `read -r _
+	r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
+	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + `read -r _
 echo '{"jsonrpc":"2.0","id":"ask","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c"},"options":[{"kind":"allow_once","name":"Yes","optionId":"yes"}]}}'
 echo '{"jsonrpc":"2.0","id":"file","method":"fs/read_text_file","params":{}}'
 read -r reply; echo "$reply" > replies; echo $$ > pids
 read -r reply; echo "$reply" >> replies
 say done; echo '{"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn"}}'`}}
 	allowed := make(chan struct{})
-	r.job.Ask = func(ctx context.Context, _ string, _ json.RawMessage) error {
+	r.Job.Ask = func(ctx context.Context, _ string, _ json.RawMessage) error {
 		select {
 		case <-allowed:
 		case <-ctx.Done():
 		}
 		return ctx.Err()
 	}
-	wait := r.start(t.Context())
-	testkit.Pids(t, r.job.Dir)
+	wait := r.Start(t.Context())
+	testkit.Pids(t, r.Job.Dir)
 	close(allowed)
-	testkit.OK(t, wait().err)
-	testkit.Has(t, r.sh("head -1 replies"), `"id":"file"`, "-32601")
-	testkit.Has(t, r.sh("tail -1 replies"), `"id":"ask"`, `"optionId":"yes"`)
+	testkit.OK(t, wait().Err)
+	testkit.Has(t, r.Sh("head -1 replies"), `"id":"file"`, "-32601")
+	testkit.Has(t, r.Sh("tail -1 replies"), `"id":"ask"`, `"optionId":"yes"`)
 }
 
 // TestACPOtherAgents plays agents that do what neither real one will on demand.
@@ -95,11 +98,11 @@ func TestACPOtherAgents(t *testing.T) {
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := rigFor(t, testkit.CLI{Runtime: "own"})
-			r.settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", c.script}, Model: c.model}
-			a := r.run()
-			if a.err != nil {
-				a.Text = a.err.Error()
+			r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
+			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", c.script}, Model: c.model}
+			a := r.Run()
+			if a.Err != nil {
+				a.Text = a.Err.Error()
 			}
 			testkit.Has(t, a.Text, c.want)
 		})
