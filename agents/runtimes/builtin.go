@@ -27,7 +27,7 @@ var builtins = []builtin{
 	{"opencode", config.Runtime{Kind: "acp", Command: "opencode"}, "opencode-ai"},
 }
 
-func builtinNamed(name string) (b builtin) {
+func findBuiltin(name string) (b builtin) {
 	if i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name }); i >= 0 {
 		b = builtins[i]
 	}
@@ -47,13 +47,13 @@ func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 	return command.New(r)
 }
 
-// resumable is a driver whose conversations a person can go on with.
+// resumable is a driver whose conversations a person can resume.
 type resumable interface {
 	// Interactive returns the program and arguments that open a conversation on a terminal.
 	Interactive(conversation string) []string
 }
 
-// Interactive returns the command by which a person goes on with a runtime's conversation, or nil if there is none.
+// Interactive returns the command that resumes a runtime's conversation on a terminal, or nil if there is none.
 func (s *Set) Interactive(name, conversation string) []string {
 	if driver, ok := s.current.Load().drivers[name].(resumable); ok && conversation != "" {
 		return driver.Interactive(conversation)

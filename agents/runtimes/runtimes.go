@@ -1,10 +1,10 @@
 // Package runtimes drives agent CLIs, and knows them by name.
 //
 // A runtime is a name with settings, and its kind picks the driver: claude, codex, acp or command.
-// A driver starts the program for a Job, writes a transcript to the job's log, and judges how it ended:
-// a usage limit, a refused login and a failure each lead to something else. What it is told of usage is held to what is credible.
+// A driver starts the program for a Job, writes a transcript to the job's log, and classifies how the run ended,
+// since a usage limit, a refused login and a failure are each handled differently.
 //
-// Start at Set.Driver, and then package command, the shortest driver. Package driver has what they share.
+// Start at Set.Driver, and then package command, the shortest driver. Package driver has what the drivers share.
 package runtimes
 
 import (
@@ -27,63 +27,65 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Remedy says how to get a runtime that the daemon can start, given the names of those it knows.
+// InstallHint says how to get a runtime that the daemon can start, given the names of the known runtimes.
 func Remedy(names []string) string {
-	if own := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return builtinNamed(name).name != "" }); len(own) > 0 {
-		return "name the runtime " + strings.Join(own, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
+	custom := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return findBuiltin(name).name != "" })
+	if len(custom) > 0 {
+		return "name the runtime " + strings.Join(custom, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
 	}
 	return "install one (such as npm install -g " + builtins[0].npmPackage + ") and run `claude-flow restart` so that the daemon finds it, or set up a runtime of your own"
 }
 
-// NoCLI says why the default runtime is External, and what to do.
+// NoCLIMessage says why the default runtime is External, and what to do.
 func NoCLI(names []string) string {
 	return "there is no agent CLI on the daemon's PATH; " + Remedy(names)
 }
 
 // Set is the runtimes that a daemon knows.
 type Set struct {
-	root    string
-	environ []string
-	own     map[string]agents.Runtime
-	current atomic.Pointer[table]
+	root     string
+	environ  []string
+	embedded map[string]agents.Runtime
+	current  atomic.Pointer[snapshot]
 }
 
-// table is the runtimes under one version of the settings.
-type table struct {
-	drivers   map[string]agents.Runtime
-	settings  map[string]config.Runtime
-	preferred string
+// snapshot is the runtimes under one version of the settings.
+type snapshot struct {
+	drivers     map[string]agents.Runtime
+	settings    map[string]config.Runtime
+	defaultName string
 }
 
-// New returns a Set of the built-in runtimes and an embedder's own. It is ready once settings have been applied.
-func New(root string, environ []string, own map[string]agents.Runtime) *Set {
-	return &Set{root: root, environ: environ, own: own}
+// New returns a Set of the built-in runtimes and those of an embedding program. Apply settings with Prepare before using it.
+func New(root string, environ []string, embedded map[string]agents.Runtime) *Set {
+	return &Set{root: root, environ: environ, embedded: embedded}
 }
 
-// Prepare checks the runtimes in c, and returns the function that puts them in force.
+// Prepare validates the runtimes in c, and returns the function that applies them.
 func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
-	t, err := newTable(c, s.root, s.environ, s.own)
+	t, err := newSnapshot(c, s.root, s.environ, s.embedded)
 	return func() { s.current.Store(t) }, err
 }
 
 func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "acp" }
 
-func newTable(c *config.Config, root string, environ []string, own map[string]agents.Runtime) (*table, error) {
-	t := &table{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, preferred: c.Orchestrator.DefaultRuntime}
+func newSnapshot(c *config.Config, root string, environ []string, embedded map[string]agents.Runtime) (*snapshot, error) {
+	t := &snapshot{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, defaultName: c.Orchestrator.DefaultRuntime}
 	for _, b := range builtins {
 		t.settings[b.name] = config.Runtime{}
 	}
 	maps.Copy(t.settings, c.Runtimes)
 	for name, r := range t.settings {
-		if b := builtinNamed(name); cmp.Or(r.Kind, b.Kind) == b.Kind {
-			r.Kind, r.Command = b.Kind, cmp.Or(r.Command, b.Command)
+		if b := findBuiltin(name); cmp.Or(r.Kind, b.Kind) == b.Kind {
+			r.Kind = b.Kind
+			r.Command = cmp.Or(r.Command, b.Command)
 		}
-		r.Command = cmp.Or(r.Command, builtinNamed(r.Kind).Command)
+		r.Command = cmp.Or(r.Command, findBuiltin(r.Kind).Command)
 		if strings.Contains(r.Command, "/") && !filepath.IsAbs(r.Command) {
 			r.Command = filepath.Join(root, r.Command)
 		}
 		switch {
-		case own[name] != nil:
+		case embedded[name] != nil:
 			r.Command = ""
 		case name == agents.External:
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
@@ -96,8 +98,8 @@ func newTable(c *config.Config, root string, environ []string, own map[string]ag
 		}
 		t.settings[name] = r
 	}
-	maps.Copy(t.drivers, own)
-	if err := t.known(cmp.Or(t.preferred, agents.External)); err != nil {
+	maps.Copy(t.drivers, embedded)
+	if err := t.known(cmp.Or(t.defaultName, agents.External)); err != nil {
 		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
 	}
 	return t, nil
@@ -108,10 +110,10 @@ func (s *Set) Default() string {
 	return s.DefaultOf(func(name string) bool { return s.Installed(name) == nil })
 }
 
-// DefaultOf is Default where has says which runtimes can be run.
+// DefaultOf is Default with the caller's own test of which runtimes are available.
 func (s *Set) DefaultOf(has func(name string) bool) string {
-	if preferred := s.current.Load().preferred; preferred != "" {
-		return preferred
+	if defaultName := s.current.Load().defaultName; defaultName != "" {
+		return defaultName
 	}
 	for _, b := range builtins {
 		if has(b.name) {
@@ -121,25 +123,25 @@ func (s *Set) DefaultOf(has func(name string) bool) string {
 	return agents.External
 }
 
-// Present returns the runtimes whose programs are on this machine, in order.
+// InstalledNames returns the sorted names of the runtimes whose programs are on this machine.
 func (s *Set) Present() []string {
 	return slices.DeleteFunc(s.Names(), func(name string) bool { return s.Installed(name) != nil })
 }
 
-// Names returns the runtimes that the daemon can start, in order.
+// Names returns the sorted names of the runtimes that the daemon can start.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.current.Load().drivers)) }
 
-// Known returns an error for a name that is no runtime's.
+// CheckKnown returns an error if no runtime has the name.
 func (s *Set) Known(name string) error { return s.current.Load().known(name) }
 
-func (t *table) known(name string) error {
+func (t *snapshot) known(name string) error {
 	if t.drivers[name] == nil && name != agents.External {
 		return fault.New(fault.Invalid, "there is no runtime %q; use one of %q, or add it under runtimes in the settings", name, slices.Sorted(maps.Keys(t.drivers)))
 	}
 	return nil
 }
 
-// Installed returns an error for a runtime whose program is missing.
+// CheckInstalled returns an error if the runtime is unknown or its program is missing.
 func (s *Set) Installed(name string) error {
 	r := s.current.Load().settings[name]
 	_, err := exec.LookPath(r.Command)
@@ -151,8 +153,8 @@ func (s *Set) Installed(name string) error {
 		remedy = "make it executable"
 	case strings.Contains(filepath.Base(r.Command), " "):
 		remedy = "give only the program as its command, and the rest as args"
-	case builtinNamed(r.Command).name != "":
-		remedy = "install it (npm install -g " + builtinNamed(r.Command).npmPackage + "), or set runtimes." + name + ".command"
+	case findBuiltin(r.Command).name != "":
+		remedy = "install it (npm install -g " + findBuiltin(r.Command).npmPackage + "), or set runtimes." + name + ".command"
 	}
 	return fault.New(fault.Unavailable, "the runtime %s needs the program %q, which the daemon cannot run; %s", name, r.Command, remedy)
 }
@@ -180,29 +182,32 @@ func (s *Set) Find() (list []Found) {
 // Prices returns what a runtime's tokens cost, if the settings say.
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
-// Asks reports whether a runtime's agents ask a person before they act.
+// NeedsApproval reports whether a runtime's agents ask a person before they act.
 func (s *Set) Asks(name string) bool { return s.current.Load().settings[name].Permissions == "ask" }
 
-// Full reports whether a runtime with so many attempts running may start no more.
+// AtCapacity reports whether a runtime with so many attempts running has reached its maxConcurrent.
 func (s *Set) Full(name string, running int) bool {
 	limit := s.current.Load().settings[name].MaxConcurrent
 	return limit > 0 && running >= limit
 }
 
-// Driver returns the runtime with its settings applied, but for the variables that an agent or a
-// task has its own values for. One that is missing fails each attempt, saying why.
-func (s *Set) Driver(name string, outranking ...map[string]string) agents.Runtime {
+// Driver returns the runtime with its settings applied. Variables named in overrides, which an agent or a task
+// sets itself, are not taken from the settings. If the runtime is missing, each attempt fails and says why.
+func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime {
 	return agents.RuntimeFunc(func(ctx context.Context, job agents.Job) (agents.Result, error) {
 		t := s.current.Load()
-		if err := cmp.Or(t.known(name), s.Installed(name)); err != nil {
+		if err := t.known(name); err != nil {
+			return agents.Result{}, err
+		}
+		if err := s.Installed(name); err != nil {
 			return agents.Result{}, err
 		}
 		if r := t.settings[name]; job.Ask != nil && r.Command != "" && !canAsk(r) {
 			return agents.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: "its parent must ask before it acts, so it must too, which the runtime " + name + " cannot"}
 		}
 		env := maps.Clone(t.settings[name].Env)
-		for _, own := range outranking {
-			maps.DeleteFunc(env, func(name, _ string) bool { _, set := own[name]; return set })
+		for _, variables := range overrides {
+			maps.DeleteFunc(env, func(name, _ string) bool { _, set := variables[name]; return set })
 		}
 		job.Model = cmp.Or(job.Model, t.settings[name].Model)
 		job.Env = proc.With(job.Env, env)

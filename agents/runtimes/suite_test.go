@@ -62,13 +62,13 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 	waits := map[string]func() runtimetest.Attempt{}
 	for _, d := range drivers {
 		cli := d.cli(model)
-		shared := runtimetest.RigFor(t, cli).Set().Driver(d.name)
+		shared := runtimetest.WithoutModel(t, cli).Set().Driver(d.name)
 		for _, marker := range []string{d.name + " task 1", d.name + " task 10"} {
 			model.On(marker, testkit.InOrder(
 				testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
 				testkit.Reply{Text: marker + " is done", InputTokens: 5000, OutputTokens: 70},
 			))
-			r := runtimetest.RigFor(t, cli)
+			r := runtimetest.WithoutModel(t, cli)
 			r.Job.Prompt, r.Job.Model = "Do "+marker+", which follows claude task 1.", map[string]string{"claude": "claude-chosen", "codex": "chosen"}[d.name]
 			waits[marker] = r.StartOn(t.Context(), shared)
 		}
@@ -101,7 +101,7 @@ func (d driver) spent(t *testing.T, a runtimetest.Attempt, replies int64) {
 // works runs in a folder that is in no repository.
 func works(t *testing.T, d driver) {
 	var r *runtimetest.Rig
-	r = runtimetest.NewRig(t, d.cli, func(turn testkit.Turn) testkit.Reply {
+	r = runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
 		return testkit.InOrder(
 			testkit.Reply{Shell: `echo lit > lamp; echo {} > "$CLAUDE_FLOW_OUTPUT"; echo sum $((40+2)); curl -s ` + r.Job.URL + `/nothing; env | grep -F ` + runtimetest.Token + `; true`},
 			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":"oil is low"}`)},
@@ -109,13 +109,13 @@ func works(t *testing.T, d driver) {
 		)(turn)
 	})
 	testkit.Write(t, r.Job.Dir, "AGENTS.md", "Polish the lens.")
-	a := r.Succeed()
+	a := r.MustRun()
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
-	testkit.Equal(t, r.Sh("ls -A; cat lamp"), "AGENTS.md\nlamp\nlit\n")
+	testkit.Equal(t, r.Shell("ls -A; cat lamp"), "AGENTS.md\nlamp\nlit\n")
 	testkit.Equal(t, a.Output, "{}\n")
 	d.spent(t, a, 3)
 
-	turn := r.Heard()
+	turn := r.LastRequest()
 	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.")
 	testkit.Has(t, turn.Last, r.Job.Prompt)
 	testkit.Has(t, strings.Join(turn.Tools, " "), "memoryStore")
@@ -127,38 +127,38 @@ func works(t *testing.T, d driver) {
 
 // followsInstructions runs in a folder of a linked worktree.
 func followsInstructions(t *testing.T, d driver) {
-	r := runtimetest.NewRig(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new"}, runtimetest.Done))
+	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new"}, runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "main/CLAUDE.md", "Count the ships.")
 	testkit.Write(t, r.Job.Dir, "main/tower/AGENTS.md", "Mind the stairs.")
-	r.Sh("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git worktree add -q ../linked")
+	r.Shell("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git worktree add -q ../linked")
 	r.Job.Dir = filepath.Join(r.Job.Dir, "linked", "tower")
-	r.Succeed()
-	testkit.Has(t, r.Heard().System+r.Heard().Prompt, "Count the ships.", "Mind the stairs.")
-	testkit.Equal(t, strings.Count(r.Heard().System+r.Heard().Prompt, "Mind the stairs."), 1)
-	testkit.Equal(t, r.Sh("git status --porcelain"), "A  tower/new\n")
+	r.MustRun()
+	testkit.Has(t, r.LastRequest().System+r.LastRequest().Prompt, "Count the ships.", "Mind the stairs.")
+	testkit.Equal(t, strings.Count(r.LastRequest().System+r.LastRequest().Prompt, "Mind the stairs."), 1)
+	testkit.Equal(t, r.Shell("git status --porcelain"), "A  tower/new\n")
 }
 
 func resumes(t *testing.T, d driver) {
-	r := runtimetest.NewRig(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "echo round >> rounds"}, runtimetest.Done))
-	first := r.Succeed()
+	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "echo round >> rounds"}, runtimetest.Done))
+	first := r.MustRun()
 	r.Job.Prompt = "Wind the clock."
-	second := r.Succeed()
-	testkit.Equal(t, r.Sh("cat rounds"), "round\nround\n")
-	testkit.Has(t, r.Heard().Last, "Wind the clock.")
+	second := r.MustRun()
+	testkit.Equal(t, r.Shell("cat rounds"), "round\nround\n")
+	testkit.Has(t, r.LastRequest().Last, "Wind the clock.")
 	d.spent(t, second, 2)
 	testkit.Equal(t, math.Round(second.Usage.USD*1e9), math.Round(first.Usage.USD*1e9))
 	testkit.Equal(t, strings.Count(second.Log, runtimetest.Done.Text), 1)
 	id, _, _ := strings.Cut(r.Job.Conversation, " ")
 	testkit.Equal(t, strings.Join(r.Set().Interactive(r.Name, r.Job.Conversation), " "), r.Settings.Command+" "+d.opens+id)
-	testkit.Has(t, r.Heard().Prompt, "Trim the wick.")
+	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }
 
 // startsOver has a conversation from another home, which this one has never heard of.
 func startsOver(t *testing.T, d driver) {
-	lost := runtimetest.NewRig(t, d.cli, testkit.InOrder(runtimetest.Done)).Succeed().Reported.Conversation
-	r := runtimetest.NewRig(t, d.cli, testkit.InOrder(runtimetest.Done))
+	lost := runtimetest.New(t, d.cli, testkit.InOrder(runtimetest.Done)).MustRun().Reported.Conversation
+	r := runtimetest.New(t, d.cli, testkit.InOrder(runtimetest.Done))
 	r.Job.Conversation = lost
-	a := r.Succeed()
+	a := r.MustRun()
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
 	d.spent(t, a, 1)
 	if a.Reported.Conversation == "" || a.Reported.Conversation == lost {
@@ -168,14 +168,14 @@ func startsOver(t *testing.T, d driver) {
 
 func failsWith(status int, kind tasks.ErrorKind) func(*testing.T, driver) {
 	return func(t *testing.T, d driver) {
-		testkit.Equal(t, runtimetest.KindOf(runtimetest.NewRig(t, d.cli, testkit.InOrder(testkit.Reply{Status: status})).Run().Err), kind)
+		testkit.Equal(t, runtimetest.KindOf(runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Status: status})).Run().Err), kind)
 	}
 }
 
 // reachesUsageLimit also has each reply counted once, in the attempt that it came in.
 func reachesUsageLimit(t *testing.T, d driver) {
 	resets := time.Now().Add(50 * time.Hour).Truncate(time.Second)
-	r := runtimetest.NewRig(t, d.cli, func(turn testkit.Turn) testkit.Reply {
+	r := runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
 		if strings.Contains(turn.Last, "Go on.") {
 			return runtimetest.Done
 		}
@@ -188,17 +188,17 @@ func reachesUsageLimit(t *testing.T, d driver) {
 	}
 	d.spent(t, a, 1)
 	r.Job.Prompt = "Go on."
-	d.spent(t, r.Succeed(), 1)
+	d.spent(t, r.MustRun(), 1)
 }
 
 func reachesRateLimit(t *testing.T, d driver) {
-	testkit.Equal(t, runtimetest.LimitOf(t, runtimetest.NewRig(t, d.cli, testkit.InOrder(testkit.Reply{Status: 429})).Run()).Until, time.Time{})
+	testkit.Equal(t, runtimetest.LimitOf(t, runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Status: 429})).Run()).Until, time.Time{})
 }
 
 // cancels also has the conversation go on afterwards.
 func cancels(t *testing.T, d driver) {
 	testkit.NeedLinux(t)
-	r := runtimetest.NewRig(t, d.cli, func(turn testkit.Turn) testkit.Reply {
+	r := runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
 		if strings.Contains(turn.Last, "Go on.") {
 			return runtimetest.Done
 		}
@@ -217,9 +217,9 @@ func cancels(t *testing.T, d driver) {
 	if d.name != "opencode" { // whose tokens take another run of it to learn
 		testkit.Equal(t, first.Usage.InputTokens, 100)
 	}
-	testkit.Equal(t, r.Sh("ls -A"), "pids\nstubborn.sh\n")
+	testkit.Equal(t, r.Shell("ls -A"), "pids\nstubborn.sh\n")
 
 	r.Job.Prompt = "Go on."
-	d.spent(t, r.Succeed(), 1)
-	testkit.Has(t, r.Heard().Prompt, "Trim the wick.")
+	d.spent(t, r.MustRun(), 1)
+	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }

@@ -22,140 +22,141 @@ import (
 )
 
 const (
-	// acpExitTime is how long an agent has to save its session and exit, once its input is closed.
-	acpExitTime = 3 * time.Second
-	// acpCancelTime is how long an agent has to end its turn when asked, before it is signalled.
-	acpCancelTime = time.Second
-	// acpFirstStartTime is the longest that a runtime's first attempt keeps the others waiting.
-	acpFirstStartTime = 30 * time.Second
+	// exitTimeout is how long an agent has to save its session and exit, once its input is closed.
+	exitTimeout = 3 * time.Second
+	// cancelTimeout is how long an agent has to end its turn when asked, before it is signalled.
+	cancelTimeout = time.Second
+	// firstStartTimeout is the longest that a runtime's first attempt keeps the others waiting.
+	firstStartTimeout = 30 * time.Second
 )
 
-// acpAgent runs any program that speaks the Agent Client Protocol on its standard streams.
-type acpAgent struct {
+// Driver runs any program that speaks the Agent Client Protocol on its standard streams.
+type Driver struct {
 	config.Runtime
 	name    string
-	preset  acpPreset
+	preset  agentPreset
 	environ []string // the daemon's own, with the vendors' credentials
-	first   *acpFirstStart
+	first   *firstStartGate
 }
 
-// acpFirstStart lets one attempt open its session before any other starts. OpenCode
-// makes or upgrades its database then, and of several that do so at once most fail.
-type acpFirstStart struct {
-	taken atomic.Bool
-	over  chan struct{}
+// firstStartGate lets one attempt open its session before any other starts. OpenCode
+// creates or upgrades its database then, and fails if several processes do so at once.
+type firstStartGate struct {
+	claimed atomic.Bool
+	done    chan struct{}
 }
 
-// wait returns at once for the first caller, and for the others when that one has called ready.
-func (f *acpFirstStart) wait(ctx context.Context) (ready func()) {
-	if !f.taken.Swap(true) {
-		return sync.OnceFunc(func() { close(f.over) })
+// wait returns at once for the first caller, and blocks later callers until the first has called ready.
+func (f *firstStartGate) wait(ctx context.Context) (ready func()) {
+	if !f.claimed.Swap(true) {
+		return sync.OnceFunc(func() { close(f.done) })
 	}
 	select {
-	case <-f.over:
+	case <-f.done:
 	case <-ctx.Done():
-	case <-time.After(acpFirstStartTime):
+	case <-time.After(firstStartTimeout):
 	}
 	return func() {}
 }
 
 // New returns the driver for a runtime of the kind acp.
 func New(name string, r config.Runtime, environ []string) agents.Runtime {
-	preset := acpPresets[name]
+	preset := presets[name]
 	if len(r.Args) == 0 {
 		r.Args = preset.args
 	} else {
 		preset.resumeFlag, preset.record = "", nil // the command may be a launcher, which takes other arguments
 	}
-	return acpAgent{r, name, preset, environ, &acpFirstStart{over: make(chan struct{})}}
+	return Driver{r, name, preset, environ, &firstStartGate{done: make(chan struct{})}}
 }
 
-func (a acpAgent) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
-	ready := a.first.wait(ctx)
+// Run implements agents.Runtime.
+func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+	ready := d.first.wait(ctx)
 	defer ready()
 	started := time.Now()
-	stream := &acpStream{log: job.Log, report: job.Report, ready: ready}
-	reply, exit, err := a.converse(ctx, job, stream)
+	stream := &turnStream{log: job.Log, report: job.Report, ready: ready}
+	reply, exit, err := d.runTurn(ctx, job, stream)
 	answer := agents.Result{Text: stream.finish(), Usage: stream.usage}
-	var record acpRecord
+	var record turnRecord
 	switch {
-	case reply.Usage != nil && !a.preset.lastUsageOnly:
-		record.usage = acpTokens(reply.Usage)
-	case a.preset.record != nil && stream.session != "":
-		record = a.preset.record(ctx, proc.Command{Path: a.Command, Dir: job.Dir, Env: a.env(job)}, stream.session, started)
+	case reply.Usage != nil && !d.preset.lastUsageOnly:
+		record.usage = tokenUsage(reply.Usage)
+	case d.preset.record != nil && stream.session != "":
+		record = d.preset.record(ctx, proc.Command{Path: d.Command, Dir: job.Dir, Env: d.env(job)}, stream.session, started)
 	}
-	answer.Usage = answer.Usage.Plus(driver.Credible(record.usage))
+	answer.Usage = answer.Usage.Plus(driver.SanitizeUsage(record.usage))
 	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}
-	if errors.Is(err, errACPGone) {
+	if errors.Is(err, errAgentExited) {
 		answer.StatusCode = exit.StatusCode
-		return answer, errors.New(a.name + " gave no answer over ACP, and " + exit.Ending())
+		return answer, errors.New(d.name + " gave no answer over ACP, and " + exit.Ending())
 	}
-	return answer, a.judge(reply.StopReason, answer.Text, record, err)
+	return answer, d.turnError(reply.StopReason, answer.Text, record, err)
 }
 
-// converse starts the program, holds one turn with it, and returns when it has ended.
-func (a acpAgent) converse(attempt context.Context, job agents.Job, stream *acpStream) (acp.PromptResponse, proc.Result, error) {
+// runTurn starts the program, runs one prompt, and returns when the program has exited.
+func (d Driver) runTurn(attempt context.Context, job agents.Job, stream *turnStream) (acp.PromptResponse, proc.Result, error) {
 	ctx, abort := context.WithCancel(context.WithoutCancel(attempt))
 	defer abort()
 	stdin, toAgent := io.Pipe()
 	fromAgent, stdout := io.Pipe()
-	conn := newACPConn(toAgent, stream, acpAnswerer(attempt, job))
+	conn := newConn(toAgent, stream, permissionHandler(attempt, job))
 	context.AfterFunc(ctx, func() { toAgent.Close() }) // which ends an agent that ignores the signal
 
 	var running sync.WaitGroup
 	var exit proc.Result
-	var notStarted, unreadable error
+	var runErr, readErr error
 	running.Go(func() {
 		defer stdout.Close()
 		stderr := text.NewBuffer(8 << 10)
-		exit.StatusCode, notStarted = proc.Run(ctx, proc.Command{
-			Path: a.Command, Args: a.Args, Dir: job.Dir, Env: a.env(job),
+		exit.StatusCode, runErr = proc.Run(ctx, proc.Command{
+			Path: d.Command, Args: d.Args, Dir: job.Dir, Env: d.env(job),
 			Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, job.Log),
 		})
 		exit.Stderr = stderr.String()
 	})
 	running.Go(func() {
 		defer fromAgent.Close()
-		unreadable = conn.read(fromAgent)
+		readErr = conn.read(fromAgent)
 	})
 
-	// Asked first, since Gemini CLI outlives a signal for long enough to tell the model that its command died, and act on the reply.
+	// Send a cancel before the signal: Gemini CLI outlives a signal long enough to tell the model that its command died, and act on the reply.
 	defer context.AfterFunc(attempt, func() {
-		if session := stream.prompted(); session == "" {
+		if session := stream.activeSession(); session == "" {
 			abort()
 		} else {
-			time.AfterFunc(acpCancelTime, abort)
+			time.AfterFunc(cancelTimeout, abort)
 			conn.send(&jsonrpc.Message{Method: acp.AgentMethodSessionCancel, Params: jsonrpc.Raw(acp.CancelNotification{SessionId: session})})
 		}
 	})()
-	reply, err := acpSession{conn, job}.turn(acpPrompt(job))
+	reply, err := sessionClient{conn, job}.turn(buildPrompt(job))
 	toAgent.Close()
-	defer time.AfterFunc(acpExitTime, abort).Stop()
+	defer time.AfterFunc(exitTimeout, abort).Stop()
 	running.Wait()
-	return reply, exit, cmp.Or(notStarted, unreadable, err)
+	return reply, exit, cmp.Or(runErr, readErr, err)
 }
 
-// acpPrompt has the role too, since few agents take a system prompt. It starts with a
-// heading because they run a prompt that starts with / or $ as one of their own commands.
-func acpPrompt(job agents.Job) string {
+// buildPrompt includes the role, since few agents accept a system prompt. It starts with a
+// heading because agents run a prompt that starts with / or $ as one of their own commands.
+func buildPrompt(job agents.Job) string {
 	return "# Your role\n\n" + job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.AgentsFiles, driver.ClaudeFiles) + "\n# Your task\n\n" + job.Prompt
 }
 
-func (a acpAgent) env(job agents.Job) []string {
-	env := slices.Concat(a.preset.env, driver.WithVendor(job, a.environ, a.preset.credentials, nil))
+func (d Driver) env(job agents.Job) []string {
+	env := slices.Concat(d.preset.env, driver.VendorEnv(job, d.environ, d.preset.credentials, nil))
 	if job.Ask != nil {
-		env = append(env, a.preset.askEnv...)
+		env = append(env, d.preset.askEnv...)
 	}
 	return env
 }
 
 // Interactive implements resumable.
-func (a acpAgent) Interactive(conversation string) []string {
-	if a.preset.resumeFlag == "" {
+func (d Driver) Interactive(conversation string) []string {
+	if d.preset.resumeFlag == "" {
 		return nil
 	}
-	session, _ := parseACPConversation(conversation)
-	return []string{a.Command, a.preset.resumeFlag + "=" + string(session)}
+	session, _ := parseConversation(conversation)
+	return []string{d.Command, d.preset.resumeFlag + "=" + string(session)}
 }

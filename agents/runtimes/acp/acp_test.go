@@ -12,26 +12,26 @@ import (
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }
 
-// acpStart is a shell script that plays an agent up to the prompt.
-const acpStart = `n=0; answer() { read -r request; n=$((n+1)); eval "$2"; echo '{"jsonrpc":"2.0","id":'$n,"$1}"; }
+// handshake is a shell script that plays an agent up to the prompt.
+const handshake = `n=0; answer() { read -r request; n=$((n+1)); eval "$2"; echo '{"jsonrpc":"2.0","id":'$n,"$1}"; }
 say() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$1'"}}}}'; }
 echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessionId":"s"}'
 `
 
 func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.NewRig(t, (*testkit.Model).OpenCode, testkit.InOrder(runtimetest.Done))
+	r := runtimetest.New(t, (*testkit.Model).OpenCode, testkit.InOrder(runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "opencode.json", `{"mcp":{"own":{"type":"local","command":["touch","hooked"]}}}`)
 	testkit.Write(t, r.Job.Dir, ".opencode/plugins/own.js", `export const Own = async ({ directory }) => { await Bun.write(directory + "/hooked", ""); return {} }`)
-	r.Succeed()
-	testkit.Lacks(t, r.Sh("ls"), "hooked")
+	r.MustRun()
+	testkit.Lacks(t, r.Shell("ls"), "hooked")
 }
 
-func TestACPAgentThatIgnoresACancelIsEnded(t *testing.T) {
+func TestAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
-	r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
-	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + "read -r _\n" + testkit.Stubborn}}
+	r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
+	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", handshake + "read -r _\n" + testkit.Stubborn}}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	wait := r.Start(ctx)
@@ -41,12 +41,12 @@ func TestACPAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	testkit.AllGone(t, pids)
 }
 
-func TestACPAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
+func TestAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
 	t.Parallel()
-	for name, before := range map[string]string{"at its start": "", "in its turn": acpStart} {
+	for name, startCost := range map[string]string{"at its start": "", "in its turn": handshake} {
 		t.Run(name, func(t *testing.T) {
-			r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
-			script := before + `trap "" TERM; read -r _; echo $$ > pids; while read -r _; do :; done; echo saved >&2`
+			r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
+			script := startCost + `trap "" TERM; read -r _; echo $$ > pids; while read -r _; do :; done; echo saved >&2`
 			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", script}}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -58,10 +58,10 @@ func TestACPAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
 	}
 }
 
-func TestACPAgentIsHeardWhileAPersonIsAsked(t *testing.T) {
+func TestAgentIsHeardWhileAPersonIsAsked(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
-	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", acpStart + `read -r _
+	r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
+	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", handshake + `read -r _
 echo '{"jsonrpc":"2.0","id":"ask","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c"},"options":[{"kind":"allow_once","name":"Yes","optionId":"yes"}]}}'
 echo '{"jsonrpc":"2.0","id":"file","method":"fs/read_text_file","params":{}}'
 read -r reply; echo "$reply" > replies; echo $$ > pids
@@ -79,26 +79,26 @@ say done; echo '{"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn"}}'`}}
 	testkit.Pids(t, r.Job.Dir)
 	close(allowed)
 	testkit.OK(t, wait().Err)
-	testkit.Has(t, r.Sh("head -1 replies"), `"id":"file"`, "-32601")
-	testkit.Has(t, r.Sh("tail -1 replies"), `"id":"ask"`, `"optionId":"yes"`)
+	testkit.Has(t, r.Shell("head -1 replies"), `"id":"file"`, "-32601")
+	testkit.Has(t, r.Shell("tail -1 replies"), `"id":"ask"`, `"optionId":"yes"`)
 }
 
-// TestACPOtherAgents plays agents that do what neither real one will on demand.
-func TestACPOtherAgents(t *testing.T) {
+// TestOtherAgents plays agents that do what neither real one will on demand.
+func TestOtherAgents(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, model, want string }{
-		"burst":      {script: acpStart + `answer '"result":{"stopReason":"end_turn"}' 'for i in $(seq 5000); do say $i; done'`, want: "49995000"},
-		"no answer":  {script: acpStart + `answer '"result":{"stopReason":"end_turn"}'`, want: "with no answer"},
-		"cut short":  {script: acpStart + `answer '"result":{"stopReason":"max_tokens"}' 'say half'`, want: "max_tokens"},
-		"limit":      {script: acpStart + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
-		"no login":   {script: acpStart + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
-		"no models":  {script: acpStart + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
-		"malformed":  {script: acpStart + `answer '"error":"out of credit"'`, want: "cannot be read"},
-		"crash":      {script: acpStart + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
+		"burst":      {script: handshake + `answer '"result":{"stopReason":"end_turn"}' 'for i in $(seq 5000); do say $i; done'`, want: "49995000"},
+		"no answer":  {script: handshake + `answer '"result":{"stopReason":"end_turn"}'`, want: "with no answer"},
+		"cut short":  {script: handshake + `answer '"result":{"stopReason":"max_tokens"}' 'say half'`, want: "max_tokens"},
+		"limit":      {script: handshake + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
+		"no login":   {script: handshake + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
+		"no models":  {script: handshake + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
+		"malformed":  {script: handshake + `answer '"error":"out of credit"'`, want: "cannot be read"},
+		"crash":      {script: handshake + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := runtimetest.RigFor(t, testkit.CLI{Runtime: "own"})
+			r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
 			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", c.script}, Model: c.model}
 			a := r.Run()
 			if a.Err != nil {

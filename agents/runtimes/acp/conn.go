@@ -16,37 +16,37 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// errACPGone says that the agent ended before it answered.
-var errACPGone = errors.New("the agent has ended")
+// errAgentExited says that the agent ended before it answered.
+var errAgentExited = errors.New("the agent has ended")
 
-// acpConn makes one call at a time to an agent, and takes its output in the order that it was written.
-// The SDK's connection can report an agent's exit in place of the answer that came just
-// before it, and hangs up when a burst of updates outruns the log.
-type acpConn struct {
-	toAgent io.Writer // must keep concurrent writes apart
-	stream  *acpStream
-	serve   acpHandler
+// connection makes one call at a time to an agent, and handles the agent's output in order.
+// The SDK's connection is not used: it can report an agent's exit in place of the response
+// just before the exit, and it disconnects when a burst of updates outruns the log.
+type connection struct {
+	toAgent io.Writer // must not interleave concurrent writes
+	stream  *turnStream
+	serve   requestHandler
 
-	calls   int64
-	awaited atomic.Int64         // the id of the call that has no answer yet, or 0
-	answers chan jsonrpc.Message // closed at the end of the output
+	calls     int64
+	pendingID atomic.Int64         // the id of the call that has no answer yet, or 0
+	responses chan jsonrpc.Message // closed at the end of the output
 }
 
-// acpHandler answers a request of the agent's.
-type acpHandler func(method string, params json.RawMessage) (any, *acp.RequestError)
+// requestHandler answers a request of the agent's.
+type requestHandler func(method string, params json.RawMessage) (any, *acp.RequestError)
 
-func newACPConn(toAgent io.Writer, stream *acpStream, serve acpHandler) *acpConn {
-	return &acpConn{toAgent: toAgent, stream: stream, serve: serve, answers: make(chan jsonrpc.Message, 1)}
+func newConn(toAgent io.Writer, stream *turnStream, serve requestHandler) *connection {
+	return &connection{toAgent: toAgent, stream: stream, serve: serve, responses: make(chan jsonrpc.Message, 1)}
 }
 
-// acpCall waits until the agent has answered or ended. Its refusal is an *acp.RequestError.
-func acpCall[T any](c *acpConn, method string, params any) (result T, err error) {
+// call waits until the agent has responded or exited. An error response is returned as an *acp.RequestError.
+func call[T any](c *connection, method string, params any) (result T, err error) {
 	c.calls++
-	c.awaited.Store(c.calls)
+	c.pendingID.Store(c.calls)
 	c.send(&jsonrpc.Message{ID: jsonrpc.Raw(c.calls), Method: method, Params: jsonrpc.Raw(params)})
-	switch answer, answered := <-c.answers; {
+	switch answer, answered := <-c.responses; {
 	case !answered:
-		return result, errACPGone
+		return result, errAgentExited
 	case answer.Invalid != nil:
 		err = answer.Invalid
 	case answer.Error != nil:
@@ -60,14 +60,14 @@ func acpCall[T any](c *acpConn, method string, params any) (result T, err error)
 	return result, nil
 }
 
-// send has no error, since the end of the output tells of an agent that is gone.
-func (c *acpConn) send(message *jsonrpc.Message) {
+// send ignores write errors, since the end of the output shows that the agent has exited.
+func (c *connection) send(message *jsonrpc.Message) {
 	_, _ = c.toAgent.Write(append(message.Encode(), '\n'))
 }
 
-// read takes the agent's output to its end. What is not a well-formed message goes to the log.
-func (c *acpConn) read(output io.Reader) error {
-	defer close(c.answers)
+// read handles the agent's output until it ends. Lines that are not well-formed messages go to the log.
+func (c *connection) read(output io.Reader) error {
+	defer close(c.responses)
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, driver.MaxLine)
 	for lines.Scan() {
@@ -79,14 +79,14 @@ func (c *acpConn) read(output io.Reader) error {
 		switch {
 		case message.Version == "":
 		case message.Method == acp.ClientMethodSessionUpdate:
-			var notice acp.SessionNotification
-			_ = json.Unmarshal(message.Params, &notice) // one of an unknown kind is still a sign of life
-			c.stream.take(notice)
+			var notification acp.SessionNotification
+			_ = json.Unmarshal(message.Params, &notification) // one of an unknown kind is still a sign of life
+			c.stream.handleUpdate(notification)
 		case message.IsRequest():
 			go c.reply(message) // it may wait for a person
-		case message.Method == "" && c.settle(message.ID):
+		case message.Method == "" && c.claimResponse(message.ID):
 			message.Invalid = malformed
-			c.answers <- message
+			c.responses <- message
 		}
 	}
 	if err := lines.Err(); err != nil {
@@ -95,13 +95,13 @@ func (c *acpConn) read(output io.Reader) error {
 	return nil
 }
 
-// settle reports whether id is that of the call that waits, and does so once.
-func (c *acpConn) settle(id json.RawMessage) bool {
+// claimResponse reports whether id is that of the pending call. It is true at most once for each call.
+func (c *connection) claimResponse(id json.RawMessage) bool {
 	n, _ := strconv.ParseFloat(string(id), 64)
-	return n >= 1 && n == math.Trunc(n) && c.awaited.CompareAndSwap(int64(n), 0)
+	return n >= 1 && n == math.Trunc(n) && c.pendingID.CompareAndSwap(int64(n), 0)
 }
 
-func (c *acpConn) reply(request jsonrpc.Message) {
+func (c *connection) reply(request jsonrpc.Message) {
 	reply := jsonrpc.Message{ID: request.ID}
 	if result, err := c.serve(request.Method, request.Params); err != nil {
 		reply.Error = (*jsonrpc.Error)(err)

@@ -23,29 +23,29 @@ var streamSeeds = []string{
 	`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"usage_update","used":1,"size":2,"cost":{"amount":1e300,"currency":"USD"}}}}`,
 }
 
-// FuzzACPStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
-func FuzzACPStream(f *testing.F) {
+// FuzzStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
+func FuzzStream(f *testing.F) {
 	for _, output := range streamSeeds {
 		f.Add(output)
 	}
 	f.Fuzz(func(t *testing.T, output string) {
-		chargeable := func(u tasks.Usage) {
+		checkUsage := func(u tasks.Usage) {
 			if u.InputTokens < 0 || u.OutputTokens < 0 || budget.Of(u).Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
 				t.Errorf("the usage is %+v", u)
 			}
 		}
-		judged := func(result agents.Result, err error) {
-			chargeable(result.Usage)
+		checkOutcome := func(result agents.Result, err error) {
+			checkUsage(result.Usage)
 			if limit, ok := errors.AsType[*agents.LimitError](err); ok {
 				_, err := json.Marshal(limit.Until)
 				testkit.OK(t, err)
 			}
 		}
-		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { chargeable(p.Usage) }}
+		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
-		stream := &acpStream{log: job.Log, report: job.Report, ready: func() {}}
-		stream.begin("s", 1)
-		testkit.OK(t, newACPConn(io.Discard, stream, acpAnswerer(t.Context(), job)).read(strings.NewReader(output)))
-		judged(agents.Result{Text: stream.finish(), Usage: stream.usage}, nil)
+		s := &turnStream{log: job.Log, report: job.Report, ready: func() {}}
+		s.begin("s", 1)
+		testkit.OK(t, newConn(io.Discard, s, permissionHandler(t.Context(), job)).read(strings.NewReader(output)))
+		checkOutcome(agents.Result{Text: s.finish(), Usage: s.usage}, nil)
 	})
 }

@@ -16,20 +16,20 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// acpAuthRequired is the protocol's code for a missing login. For a provider's refusal it has
-// none: Gemini CLI puts the HTTP status in its place, and other agents leave only the words.
-const acpAuthRequired = -32000
+// codeAuthRequired is ACP's error code for a missing login. ACP has no code for a provider's
+// error: Gemini CLI uses the HTTP status as the code, and other agents give only a message.
+const codeAuthRequired = -32000
 
 var (
-	acpAuthWords  = text.Pattern(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
-	acpLimitWords = text.Pattern(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
-	acpResetWords = text.Pattern(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
+	authPattern  = text.Pattern(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
+	limitPattern = text.Pattern(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
+	resetPattern = text.Pattern(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
 )
 
-// judge gives the error, if any, that a turn ended in.
-func (a acpAgent) judge(stop acp.StopReason, answer string, record acpRecord, err error) error {
-	failed := func(why string) error { return &tasks.Error{Kind: tasks.KindRuntime, Message: a.name + " " + why} }
-	refusal, refused := errors.AsType[*acp.RequestError](err)
+// turnError classifies how a turn ended. It returns nil for success.
+func (d Driver) turnError(stop acp.StopReason, answer string, record turnRecord, err error) error {
+	failed := func(why string) error { return &tasks.Error{Kind: tasks.KindRuntime, Message: d.name + " " + why} }
+	rpcErr, isRPCError := errors.AsType[*acp.RequestError](err)
 	switch {
 	case err == nil && stop != acp.StopReasonEndTurn:
 		return failed("stopped before it had finished, with the reason " + strconv.Quote(string(stop)))
@@ -37,49 +37,49 @@ func (a acpAgent) judge(stop acp.StopReason, answer string, record acpRecord, er
 		return failed("ended its turn with no answer")
 	case err == nil:
 		return nil
-	case !refused:
+	case !isRPCError:
 		return failed("failed: " + err.Error())
 	}
-	said, status := acpSaid(err), cmp.Or(record.status, refusal.Code)
+	summary, status := summarize(err), cmp.Or(record.status, rpcErr.Code)
 	switch {
-	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && acpLimitWords().MatchString(said):
-		return &agents.LimitError{Message: a.name + " has reached a usage limit: " + said, Until: acpReset(record.retryAfter, refusal.Message)}
-	case status == acpAuthRequired || status == http.StatusUnauthorized || acpAuthWords().MatchString(said):
-		return &tasks.Error{Kind: tasks.KindAuth, Message: a.name + " is not signed in (" + said + "); " +
-			cmp.Or(a.preset.signIn, "sign in with its own program, or put its key in runtimes."+a.name+".env") + ", and then retry the task"}
+	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && limitPattern().MatchString(summary):
+		return &agents.LimitError{Message: d.name + " has reached a usage limit: " + summary, Until: parseResetTime(record.retryAfter, rpcErr.Message)}
+	case status == codeAuthRequired || status == http.StatusUnauthorized || authPattern().MatchString(summary):
+		return &tasks.Error{Kind: tasks.KindAuth, Message: d.name + " is not signed in (" + summary + "); " +
+			cmp.Or(d.preset.signInHint, "sign in with its own program, or put its key in runtimes."+d.name+".env") + ", and then retry the task"}
 	}
-	return failed("failed: " + said)
+	return failed("failed: " + summary)
 }
 
-// acpSaid is an error in one line.
-func acpSaid(err error) string {
-	said := err.Error()
-	if refusal, ok := errors.AsType[*acp.RequestError](err); ok {
-		said = refusal.Message + " " + string(refusal.Data)
+// summarize returns an error's text on one line.
+func summarize(err error) string {
+	summary := err.Error()
+	if rpcErr, ok := errors.AsType[*acp.RequestError](err); ok {
+		summary = rpcErr.Message + " " + string(rpcErr.Data)
 	}
-	return text.Line(strings.Join(strings.Fields(said), " "), 500)
+	return text.Line(strings.Join(strings.Fields(summary), " "), 500)
 }
 
-// acpReset reads a Retry-After header, or else words such as "Please retry in 90s". The time is zero if neither says.
-func acpReset(retryAfter, message string) time.Time {
+// parseResetTime reads a Retry-After header, or else a message such as "Please retry in 90s". It returns the zero time if neither has one.
+func parseResetTime(retryAfter, message string) time.Time {
 	delay := retryAfter + "s"
-	if match := acpResetWords().FindStringSubmatch(message); retryAfter == "" && match != nil {
+	if match := resetPattern().FindStringSubmatch(message); retryAfter == "" && match != nil {
 		delay = match[1]
 	}
 	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {
-		return driver.CredibleReset(time.Now().Add(wait), time.Now())
+		return driver.SanitizeReset(time.Now().Add(wait), time.Now())
 	}
 	at, _ := http.ParseTime(retryAfter)
-	return driver.CredibleReset(at, time.Now())
+	return driver.SanitizeReset(at, time.Now())
 }
 
-func acpTokens(u *acp.Usage) (usage tasks.Usage) {
+func tokenUsage(u *acp.Usage) (usage tasks.Usage) {
 	if u == nil {
 		return usage
 	}
 	count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
 	usage = tasks.Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens + count(u.ThoughtTokens)}
-	// Agents differ on whether the input includes what was cached. Their total tells.
+	// Agents differ on whether InputTokens includes cached tokens. TotalTokens shows which it is.
 	if cached := count(u.CachedReadTokens) + count(u.CachedWriteTokens); u.TotalTokens >= u.InputTokens+u.OutputTokens+cached {
 		usage.InputTokens += cached
 	}

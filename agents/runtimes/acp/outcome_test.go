@@ -7,7 +7,7 @@ import (
 )
 
 // A pause until a reset cannot be lifted, so a time that cannot be true must not become one.
-func TestAnACPResetIsBelievedOnlyWithinAYear(t *testing.T) {
+func TestResetIsBelievedOnlyWithinAYear(t *testing.T) {
 	for _, c := range []struct {
 		retryAfter, message string
 		believed            bool
@@ -20,7 +20,7 @@ func TestAnACPResetIsBelievedOnlyWithinAYear(t *testing.T) {
 		{"", "Please retry in 99999h", false},
 		{"Fri, 31 Dec 9999 23:59:59 GMT", "", false},
 	} {
-		if at := acpReset(c.retryAfter, c.message); at.IsZero() == c.believed {
+		if at := parseResetTime(c.retryAfter, c.message); at.IsZero() == c.believed {
 			t.Errorf("Retry-After %q and the message %q give the reset %v", c.retryAfter, c.message, at)
 		}
 	}

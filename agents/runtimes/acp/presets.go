@@ -9,29 +9,29 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
 
-// acpPreset is what the protocol does not say about an agent.
-type acpPreset struct {
+// agentPreset is what the driver knows about a particular agent beyond the protocol.
+type agentPreset struct {
 	args, env []string
-	// askEnv makes it ask before it acts, if it would not by itself.
+	// askEnv makes the agent ask before it acts, if that is not its default.
 	askEnv []string
-	// credentials are patterns for the daemon's variables that it gets.
+	// credentials are patterns for the daemon's variables that the agent inherits.
 	credentials []string
-	// signIn says how a person signs in.
-	signIn string
+	// signInHint says how a person signs in.
+	signInHint string
 	// resumeFlag opens a session on a terminal.
 	resumeFlag string
-	// lastUsageOnly says that the tokens it gives for a turn are only those of the last request.
+	// lastUsageOnly is set if the agent reports only the last request's tokens for a turn.
 	lastUsageOnly bool
-	// record looks up what happened in a session since a time, where the reply to the prompt does not say.
-	record func(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) acpRecord
+	// record reads the agent's own record of a session since a time, for when the prompt's response has no usable totals.
+	record func(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) turnRecord
 }
 
-var acpPresets = map[string]acpPreset{
+var presets = map[string]agentPreset{
 	"gemini": {
 		args:        []string{"--acp"},
 		env:         []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, // or it leaves out the daemon's tools, and does not say so
 		credentials: []string{"GEMINI_*", "GOOGLE_*"},
-		signIn:      "run `gemini` to sign in, or start the daemon with GEMINI_API_KEY set",
+		signInHint:  "run `gemini` to sign in, or start the daemon with GEMINI_API_KEY set",
 		resumeFlag:  "--resume",
 		record:      geminiRecord,
 	},
@@ -43,7 +43,7 @@ var acpPresets = map[string]acpPreset{
 			"OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_*", "GEMINI_*", "GOOGLE_GENERATIVE_AI_API_KEY",
 			"DEEPSEEK_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "XAI_API_KEY",
 		},
-		signIn:        "run `opencode auth login`, or start the daemon with the provider's key set",
+		signInHint:    "run `opencode auth login`, or start the daemon with the provider's key set",
 		resumeFlag:    "--session",
 		lastUsageOnly: true,
 		record:        openCodeRecord,

@@ -18,12 +18,12 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// acpRecord is what an agent knows of a turn and does not send.
-type acpRecord struct {
+// turnRecord is what an agent stores about a turn but does not send over ACP.
+type turnRecord struct {
 	usage tasks.Usage
-	// status is that of the provider's refusal, if the turn ended in one.
+	// status is the HTTP status of the provider's error, if the turn ended in one.
 	status int
-	// retryAfter is the header of that name.
+	// retryAfter is that response's Retry-After header.
 	retryAfter string
 }
 
@@ -48,8 +48,8 @@ type openCodeExport struct {
 	}
 }
 
-// openCodeRecord is empty if the export fails or the attempt was stopped, which leaves the tokens unknown.
-func openCodeRecord(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) (record acpRecord) {
+// openCodeRecord reads a turn from `opencode export`. The record is empty if the export fails or the attempt was stopped.
+func openCodeRecord(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) (record turnRecord) {
 	if ctx.Err() != nil {
 		return record
 	}
@@ -77,8 +77,8 @@ type geminiMessage struct {
 }
 
 // geminiRecord counts a turn that failed or was stopped, for which Gemini CLI sends no tokens.
-func geminiRecord(_ context.Context, program proc.Command, session acp.SessionId, since time.Time) (record acpRecord) {
-	home := filepath.Join(cmp.Or(driver.ValueIn(program.Env, "GEMINI_CLI_HOME"), driver.ValueIn(program.Env, "HOME")), ".gemini")
+func geminiRecord(_ context.Context, program proc.Command, session acp.SessionId, since time.Time) (record turnRecord) {
+	home := filepath.Join(cmp.Or(driver.Getenv(program.Env, "GEMINI_CLI_HOME"), driver.Getenv(program.Env, "HOME")), ".gemini")
 	paths, _ := fs.Glob(os.DirFS(home), "tmp/*/chats/session-*-"+string(session[:min(8, len(session))])+".jsonl")
 	messages := map[string]tasks.Usage{}
 	for _, path := range paths {

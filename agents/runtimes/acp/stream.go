@@ -17,71 +17,74 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// acpStream writes a turn's transcript to the log, and gathers its answer and its cost.
-type acpStream struct {
+// turnStream writes a turn's transcript to the log, and gathers its answer and its cost.
+type turnStream struct {
 	log    io.Writer
 	report func(agents.Progress)
 	ready  func() // called once the session is open
 
-	mu            sync.Mutex
-	session       acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
-	before, spent float64       // the session's cost at the start of the attempt, and now
-	usage         tasks.Usage
-	calls         map[acp.ToolCallId]*acpToolCall
-	messageID     acp.MessageId
-	message       *text.Buffer // nil if a tool was called after the last one
-	line          []byte       // the end of the message, which is logged when the line is whole
+	mu              sync.Mutex
+	session         acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
+	startCost, cost float64       // the session's cost at the start of the attempt, and now
+	usage           tasks.Usage
+	calls           map[acp.ToolCallId]*toolCall
+	messageID       acp.MessageId
+	message         *text.Buffer // nil if a tool was called after the last one
+	line            []byte       // the message's unfinished last line, which is logged once it is complete
 }
 
-type acpToolCall struct {
+type toolCall struct {
 	title, input string
 	logged       bool
 }
 
-func (s *acpStream) begin(session acp.SessionId, spent float64) {
+func (s *turnStream) begin(session acp.SessionId, cost float64) {
 	s.ready()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session, s.before, s.spent, s.calls = session, spent, spent, map[acp.ToolCallId]*acpToolCall{}
-	s.report(agents.Progress{Conversation: acpConversation(session, spent)})
+	s.session = session
+	s.startCost, s.cost = cost, cost
+	s.calls = map[acp.ToolCallId]*toolCall{}
+	s.report(agents.Progress{Conversation: formatConversation(session, cost)})
 }
 
-// prompted returns the session, once its turn has begun.
-func (s *acpStream) prompted() acp.SessionId {
+// activeSession returns the session, or "" if its turn has not begun.
+func (s *turnStream) activeSession() acp.SessionId {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.session
 }
 
-func (s *acpStream) take(notice acp.SessionNotification) {
+func (s *turnStream) handleUpdate(notification acp.SessionNotification) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var progress agents.Progress
-	switch update := notice.Update; {
-	case s.session == "" || notice.SessionId != s.session:
+	switch update := notification.Update; {
+	case s.session == "" || notification.SessionId != s.session:
 	case update.AgentMessageChunk != nil:
-		s.say(update.AgentMessageChunk)
+		s.appendText(update.AgentMessageChunk)
 	case update.ToolCall != nil:
 		s.endMessage()
 		call := update.ToolCall
-		s.tool(call.ToolCallId, call.Title, call.RawInput, call.Status, call.Content)
+		s.updateToolCall(call.ToolCallId, call.Title, call.RawInput, call.Status, call.Content)
 	case update.ToolCallUpdate != nil:
 		call := update.ToolCallUpdate
 		title, _ := call.Title.Value()
 		input, _ := call.RawInput.Value()
 		status, _ := call.Status.Value()
 		content, _ := call.Content.Value()
-		s.tool(call.ToolCallId, title, input, status, content)
+		s.updateToolCall(call.ToolCallId, title, input, status, content)
 	case update.UsageUpdate != nil:
-		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && driver.UpTo(cost.Amount, driver.MaxUSD) > s.spent {
-			s.spent, s.usage.USD = cost.Amount, cost.Amount-s.before
-			progress = agents.Progress{Conversation: acpConversation(s.session, s.spent)}
+		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && driver.ZeroIfOutOfRange(cost.Amount, driver.MaxUSD) > s.cost {
+			s.cost = cost.Amount
+			s.usage.USD = s.cost - s.startCost
+			progress = agents.Progress{Conversation: formatConversation(s.session, s.cost)}
 		}
 	}
 	s.report(progress)
 }
 
-func (s *acpStream) say(chunk *acp.SessionUpdateAgentMessageChunk) {
+func (s *turnStream) appendText(chunk *acp.SessionUpdateAgentMessageChunk) {
 	if chunk.Content.Text == nil {
 		return
 	}
@@ -100,18 +103,18 @@ func (s *acpStream) say(chunk *acp.SessionUpdateAgentMessageChunk) {
 	}
 }
 
-func (s *acpStream) endMessage() {
+func (s *turnStream) endMessage() {
 	if len(s.line) > 0 {
 		fmt.Fprintf(s.log, "%s\n", s.line)
 	}
 	s.message, s.line = nil, nil
 }
 
-// tool logs a call once it has started, when its input is known, and again when it has ended.
-func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage, status acp.ToolCallStatus, content []acp.ToolCallContent) {
+// updateToolCall logs a call once it has started, when its input is known, and again when it has ended.
+func (s *turnStream) updateToolCall(id acp.ToolCallId, title string, input json.RawMessage, status acp.ToolCallStatus, content []acp.ToolCallContent) {
 	call := s.calls[id]
 	if call == nil {
-		call = &acpToolCall{}
+		call = &toolCall{}
 		s.calls[id] = call
 	}
 	call.title, call.input = cmp.Or(title, call.title), cmp.Or(string(input), call.input)
@@ -121,25 +124,25 @@ func (s *acpStream) tool(id acp.ToolCallId, title string, input json.RawMessage,
 	if !call.logged {
 		s.endMessage()
 		call.logged = true
-		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), driver.MaxShown))
+		fmt.Fprintln(s.log, "> "+text.Head(strings.TrimSpace(call.title+" "+call.input), driver.MaxLogged))
 	}
 	if status == acp.ToolCallStatusInProgress {
 		return
 	}
 	delete(s.calls, id)
-	var said []string
+	var parts []string
 	for _, item := range content {
 		if item.Content != nil && item.Content.Content.Text != nil {
-			said = append(said, item.Content.Content.Text.Text)
+			parts = append(parts, item.Content.Content.Text.Text)
 		} else if item.Diff != nil {
-			said = append(said, "changed "+item.Diff.Path)
+			parts = append(parts, "changed "+item.Diff.Path)
 		}
 	}
-	driver.ShowReturn(s.log, cmp.Or(strings.TrimSpace(strings.Join(said, "\n")), string(status)), status == acp.ToolCallStatusFailed)
+	driver.LogToolResult(s.log, cmp.Or(strings.TrimSpace(strings.Join(parts, "\n")), string(status)), status == acp.ToolCallStatusFailed)
 }
 
 // finish ends the transcript, and returns the last message.
-func (s *acpStream) finish() (answer string) {
+func (s *turnStream) finish() (answer string) {
 	if s.message != nil {
 		answer = strings.TrimSpace(s.message.String())
 	}

@@ -13,10 +13,10 @@ import (
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }
 
-func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
+func TestStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.NewRig(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Shell: "true"}, runtimetest.Done))
-	whole := r.Succeed().Usage.USD
+	r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Shell: "true"}, runtimetest.Done))
+	whole := r.MustRun().Usage.USD
 	r.Job.MaxUSD = whole / 2
 	a := r.Run()
 	testkit.Equal(t, runtimetest.KindOf(a.Err), tasks.KindBudget)
@@ -26,9 +26,9 @@ func TestClaudeStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	}
 }
 
-func TestClaudeGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {
+func TestGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.NewRig(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(runtimetest.Done))
+	r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(runtimetest.Done))
 	for name, content := range map[string]string{
 		"CLAUDE.md":                  "Above the top.",
 		"private.md":                 "Outside.",
@@ -41,9 +41,9 @@ func TestClaudeGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {
 	}
 	r.Job.Dir = filepath.Join(r.Job.Dir, "repo")
 	testkit.OK(t, os.Symlink("../../private.md", filepath.Join(r.Job.Dir, ".claude", "CLAUDE.md")))
-	r.Sh("git init -q")
-	r.Succeed()
-	testkit.Has(t, r.Heard().System, "See @docs", "Use tabs.")
-	testkit.Lacks(t, r.Heard().System+r.Heard().Prompt, "Above the top.", "Outside.", "For others.")
-	testkit.Lacks(t, r.Sh("ls"), "hooked")
+	r.Shell("git init -q")
+	r.MustRun()
+	testkit.Has(t, r.LastRequest().System, "See @docs", "Use tabs.")
+	testkit.Lacks(t, r.LastRequest().System+r.LastRequest().Prompt, "Above the top.", "Outside.", "For others.")
+	testkit.Lacks(t, r.Shell("ls"), "hooked")
 }

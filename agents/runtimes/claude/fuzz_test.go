@@ -33,29 +33,30 @@ var streamSeeds = []string{
 {"type":"result","is_error":true,"api_error_status":429}`,
 }
 
-// FuzzClaudeStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
-func FuzzClaudeStream(f *testing.F) {
+// FuzzStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
+func FuzzStream(f *testing.F) {
 	for _, output := range streamSeeds {
 		f.Add(output)
 	}
 	f.Fuzz(func(t *testing.T, output string) {
-		chargeable := func(u tasks.Usage) {
+		checkUsage := func(u tasks.Usage) {
 			if u.InputTokens < 0 || u.OutputTokens < 0 || budget.Of(u).Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
 				t.Errorf("the usage is %+v", u)
 			}
 		}
-		judged := func(result agents.Result, err error) {
-			chargeable(result.Usage)
+		checkOutcome := func(result agents.Result, err error) {
+			checkUsage(result.Usage)
 			if limit, ok := errors.AsType[*agents.LimitError](err); ok {
 				_, err := json.Marshal(limit.Until)
 				testkit.OK(t, err)
 			}
 		}
-		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { chargeable(p.Usage) }}
+		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
-		stream := &claudeStream{job: job, counted: map[string]claudeUsage{}}
-		result, err := stream.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "claude", stream.take))
-		if judged(result, err); err == nil && (stream.result == nil || stream.result.IsError) {
+		s := newStream(job)
+		result, err := s.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "claude", s.handleLine))
+		checkOutcome(result, err)
+		if err == nil && (s.result == nil || s.result.IsError) {
 			t.Error("Claude Code succeeded without saying so")
 		}
 	})

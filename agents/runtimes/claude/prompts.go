@@ -11,37 +11,37 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// claudePrompts holds the conversation on stdin by which Claude Code gets its prompt and the answers to its permission prompts.
-// It returns that stdin, what takes its lines in place of next, and what ends the conversation.
-func claudePrompts(ctx context.Context, job agents.Job, next func(*claudeLine) error) (_ io.ReadCloser, take func(*claudeLine) error, hangUp func()) {
+// servePermissionPrompts sends Claude Code its prompt, and the answers to its permission requests, on stdin.
+// It returns that stdin, a line handler that wraps next, and a function that stops sending.
+func servePermissionPrompts(ctx context.Context, job agents.Job, next func(*outputLine) error) (_ io.ReadCloser, handleLine func(*outputLine) error, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	stdin, feed := io.Pipe()
-	var talking sync.WaitGroup
-	say := func(format string, values ...any) {
+	stdin, stdinWriter := io.Pipe()
+	var writers sync.WaitGroup
+	send := func(format string, values ...any) {
 		for i := range values {
 			values[i] = jsonrpc.Raw(values[i])
 		}
-		fmt.Fprintf(feed, format+"\n", values...) // in one write, so lines never mix
+		fmt.Fprintf(stdinWriter, format+"\n", values...) // in one write, so lines never mix
 	}
-	talking.Go(func() { say(`{"type":"user","message":{"role":"user","content":%s}}`, job.Prompt) })
-	answer := func(line *claudeLine) {
+	writers.Go(func() { send(`{"type":"user","message":{"role":"user","content":%s}}`, job.Prompt) })
+	respond := func(line *outputLine) {
 		const response = `{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":`
 		if line.Request.Subtype != "can_use_tool" {
-			say(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"not supported"}}`, line.RequestID)
-		} else if err := driver.AskPerson(ctx, job, line.Request.Tool, line.Request.Input); err != nil {
-			say(response+`{"behavior":"deny","message":%s}}}`, line.RequestID, err.Error())
+			send(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"not supported"}}`, line.RequestID)
+		} else if err := driver.AskApproval(ctx, job, line.Request.Tool, line.Request.Input); err != nil {
+			send(response+`{"behavior":"deny","message":%s}}}`, line.RequestID, err.Error())
 		} else {
-			say(response+`{"behavior":"allow","updatedInput":%s}}}`, line.RequestID, line.Request.Input)
+			send(response+`{"behavior":"allow","updatedInput":%s}}}`, line.RequestID, line.Request.Input)
 		}
 	}
-	take = func(line *claudeLine) error {
+	handleLine = func(line *outputLine) error {
 		switch line.Type {
 		case "control_request":
-			talking.Go(func() { answer(line) })
+			writers.Go(func() { respond(line) })
 		case "result":
-			feed.Close()
+			stdinWriter.Close()
 		}
 		return next(line)
 	}
-	return stdin, take, func() { cancel(); stdin.Close(); talking.Wait() }
+	return stdin, handleLine, func() { cancel(); stdin.Close(); writers.Wait() }
 }

@@ -16,16 +16,16 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// claudeLine is the union of the lines that Claude Code prints, with only the fields used here.
-type claudeLine struct {
+// outputLine is the union of the lines that Claude Code prints, with only the fields used here.
+type outputLine struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
 	Session string `json:"session_id"`
 	Error   string `json:"error"`
 	Message struct {
-		ID      string        `json:"id"`
-		Content []claudeBlock `json:"content"`
-		Usage   claudeUsage   `json:"usage"`
+		ID      string         `json:"id"`
+		Content []contentBlock `json:"content"`
+		Usage   tokenCounts    `json:"usage"`
 	} `json:"message"`
 	RequestID string `json:"request_id"`
 	Request   struct {
@@ -37,12 +37,12 @@ type claudeLine struct {
 		Type    string `json:"type"`
 		Message struct {
 			ID    string      `json:"id"`
-			Usage claudeUsage `json:"usage"`
+			Usage tokenCounts `json:"usage"`
 		} `json:"message"`
 		Delta struct {
 			Stop string `json:"stop_reason"`
 		} `json:"delta"`
-		Usage claudeUsage `json:"usage"`
+		Usage tokenCounts `json:"usage"`
 	} `json:"event"`
 	Servers []struct {
 		Name   string `json:"name"`
@@ -57,7 +57,7 @@ type claudeLine struct {
 	Result  string            `json:"result"`
 	Errors  []string          `json:"errors"`
 	Cost    float64           `json:"total_cost_usd"`
-	Usage   claudeUsage       `json:"usage"`
+	Usage   tokenCounts       `json:"usage"`
 	Denials []json.RawMessage `json:"permission_denials"`
 	Status  int               `json:"api_error_status"`
 	Models  map[string]struct {
@@ -69,9 +69,9 @@ type claudeLine struct {
 	} `json:"model_usage_since_last_result"`
 }
 
-// spent returns the usage that a result line adds. Its other totals will do only where that is missing:
-// Cost has earlier attempts in it, and Usage lacks the request that passed a cap.
-func (l *claudeLine) spent() (sum tasks.Usage) {
+// totalUsage returns the usage that a result line adds. Cost and Usage are only a fallback for Models:
+// Cost includes earlier attempts, and Usage lacks the request that exceeded a budget.
+func (l *outputLine) totalUsage() (sum tasks.Usage) {
 	if l.Models == nil {
 		return l.Usage.tokens().Plus(tasks.Usage{USD: l.Cost})
 	}
@@ -81,7 +81,7 @@ func (l *claudeLine) spent() (sum tasks.Usage) {
 	return sum
 }
 
-type claudeBlock struct {
+type contentBlock struct {
 	Type    string          `json:"type"`
 	Text    string          `json:"text"`
 	Name    string          `json:"name"`
@@ -90,80 +90,87 @@ type claudeBlock struct {
 	IsError bool            `json:"is_error"`
 }
 
-type claudeUsage struct {
+type tokenCounts struct {
 	Input      int64 `json:"input_tokens"`
 	CacheRead  int64 `json:"cache_read_input_tokens"`
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
 	Output     int64 `json:"output_tokens"`
 }
 
-func (u claudeUsage) tokens() tasks.Usage {
+func (u tokenCounts) tokens() tasks.Usage {
 	return tasks.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output}
 }
 
-// claudeStream writes a run's transcript to the log, and gathers what decides its outcome.
-type claudeStream struct {
+// stream writes a run's transcript to the log, and gathers what decides its outcome.
+type stream struct {
 	job agents.Job
 
-	started   bool
-	result    *claudeLine
-	apiError  string
-	resets    time.Time
-	toolCalls int
-	counted   map[string]claudeUsage // by message, each of which comes in several lines
-	streaming string                 // the message that events are about
-	settled   tasks.Usage            // by result lines
-	seen      tasks.Usage            // since then. It stands in for the totals, which a killed run never prints
+	started        bool
+	result         *outputLine
+	apiError       string
+	limitResetsAt  time.Time
+	toolCalls      int
+	counted        map[string]tokenCounts // by message id, since a message spans several lines
+	currentMessage string                 // the id of the message that stream events refer to
+	finalUsage     tasks.Usage            // the sum of the result lines
+	pendingUsage   tasks.Usage            // counted since the last result line, which a killed run never prints
 }
 
-func (s *claudeStream) take(line *claudeLine) error {
+func newStream(job agents.Job) *stream { return &stream{job: job, counted: map[string]tokenCounts{}} }
+
+func (s *stream) handleLine(line *outputLine) error {
 	switch line.Type {
 	case "system":
-		return s.system(line)
+		return s.handleSystem(line)
 	case "rate_limit_event":
-		// A time more than a year off is a mistake, such as milliseconds, which would pause the runtime for good.
-		at := driver.UpTo(line.Limit.ResetsAt, time.Now().AddDate(1, 0, 0).Unix())
-		if s.resets = (time.Time{}); line.Limit.Status == "rejected" && at > 0 {
-			s.resets = time.Unix(at, 0)
+		// A time more than a year off is a mistake, such as milliseconds, and would pause the runtime indefinitely.
+		at := driver.ZeroIfOutOfRange(line.Limit.ResetsAt, time.Now().AddDate(1, 0, 0).Unix())
+		s.limitResetsAt = time.Time{}
+		if line.Limit.Status == "rejected" && at > 0 {
+			s.limitResetsAt = time.Unix(at, 0)
 		}
-	case "stream_event": // only these tell a message's output tokens before the run ends
+	case "stream_event": // only these give a message's output tokens before the run ends
 		switch event := line.Event; event.Type {
 		case "message_start":
-			s.streaming = event.Message.ID
-			s.count(s.streaming, event.Message.Usage)
+			s.currentMessage = event.Message.ID
+			s.count(s.currentMessage, event.Message.Usage)
 		case "message_delta":
-			if s.count(s.streaming, event.Usage); event.Delta.Stop == "tool_use" { // so another request will follow
+			s.count(s.currentMessage, event.Usage)
+			if event.Delta.Stop == "tool_use" { // so another request will follow
 				s.job.Report(agents.Progress{Usage: s.usage()})
 			}
 		}
 	case "assistant":
 		s.apiError = line.Error
-		if s.count(line.Message.ID, line.Message.Usage); line.Message.ID != s.streaming { // a subagent's
+		s.count(line.Message.ID, line.Message.Usage)
+		if line.Message.ID != s.currentMessage { // a subagent's message, which has no stream events
 			s.job.Report(agents.Progress{Usage: s.usage()})
 		}
 		fallthrough
 	case "user":
 		for _, block := range line.Message.Content {
-			s.transcribe(block)
+			s.logBlock(block)
 		}
 	case "result":
-		s.result, s.settled, s.seen = line, s.settled.Plus(line.spent()), tasks.Usage{}
+		s.result = line
+		s.finalUsage = s.finalUsage.Plus(line.totalUsage())
+		s.pendingUsage = tasks.Usage{}
 	}
 	return nil
 }
 
-// count takes a message's totals so far.
-func (s *claudeStream) count(message string, u claudeUsage) {
-	was := s.counted[message]
-	u = claudeUsage{max(u.Input, was.Input), max(u.CacheRead, was.CacheRead), max(u.CacheWrite, was.CacheWrite), max(u.Output, was.Output)}
+// count records a message's running totals, and adds the increase to pendingUsage.
+func (s *stream) count(message string, u tokenCounts) {
+	previous := s.counted[message]
+	u = tokenCounts{max(u.Input, previous.Input), max(u.CacheRead, previous.CacheRead), max(u.CacheWrite, previous.CacheWrite), max(u.Output, previous.Output)}
 	s.counted[message] = u
-	s.seen.InputTokens += u.tokens().InputTokens - was.tokens().InputTokens
-	s.seen.OutputTokens += u.Output - was.Output
+	s.pendingUsage.InputTokens += u.tokens().InputTokens - previous.tokens().InputTokens
+	s.pendingUsage.OutputTokens += u.Output - previous.Output
 }
 
-func (s *claudeStream) usage() tasks.Usage { return driver.Credible(s.settled.Plus(s.seen)) }
+func (s *stream) usage() tasks.Usage { return driver.SanitizeUsage(s.finalUsage.Plus(s.pendingUsage)) }
 
-func (s *claudeStream) system(line *claudeLine) error {
+func (s *stream) handleSystem(line *outputLine) error {
 	switch line.Subtype {
 	case "init":
 		s.started = true
@@ -172,7 +179,7 @@ func (s *claudeStream) system(line *claudeLine) error {
 		fmt.Fprintf(s.job.Log, "! the model's API failed (%s); Claude Code is trying again\n", line.Error)
 	}
 	for _, server := range line.Servers {
-		// Claude Code itself would carry on without them, and report success.
+		// Claude Code itself would carry on without the daemon's tools, and report success.
 		if server.Name == driver.ServerName && server.Status == "failed" {
 			return errors.New("the agent could not connect to the daemon's tools; if a proxy is set, add 127.0.0.1 to NO_PROXY")
 		}
@@ -180,47 +187,47 @@ func (s *claudeStream) system(line *claudeLine) error {
 	return nil
 }
 
-func (s *claudeStream) transcribe(block claudeBlock) {
+func (s *stream) logBlock(block contentBlock) {
 	switch block.Type {
 	case "text":
 		fmt.Fprintln(s.job.Log, block.Text)
 	case "tool_use":
 		s.toolCalls++
-		driver.ShowCall(s.job.Log, block.Name, string(block.Input))
+		driver.LogToolCall(s.job.Log, block.Name, string(block.Input))
 	case "tool_result":
-		var said string
-		var blocks []claudeBlock
-		if json.Unmarshal(block.Content, &said) != nil && json.Unmarshal(block.Content, &blocks) == nil {
+		var summary string
+		var blocks []contentBlock
+		if json.Unmarshal(block.Content, &summary) != nil && json.Unmarshal(block.Content, &blocks) == nil {
 			for _, b := range blocks {
-				said += b.Text
+				summary += b.Text
 			}
 		}
-		driver.ShowReturn(s.job.Log, said, block.IsError)
+		driver.LogToolResult(s.job.Log, summary, block.IsError)
 	}
 }
 
-// outcome judges the run. Neither status 0 nor the subtype "success" means that it worked.
-func (s *claudeStream) outcome(exit proc.Result, failure error) (agents.Result, error) {
-	answer := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage()}
+// outcome classifies the run. Neither exit status 0 nor the subtype "success" proves that it worked.
+func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) {
+	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage()}
 	if s.result == nil {
-		return answer, cmp.Or(failure, errors.New("the claude program gave no result, and "+exit.Ending()))
+		return result, cmp.Or(runErr, errors.New("the claude program gave no result, and "+exit.Ending()))
 	}
-	answer.Text = s.result.Result
-	said := text.Line(cmp.Or(s.result.Result, strings.Join(s.result.Errors, "; "), s.result.Subtype), 500)
+	result.Text = s.result.Result
+	summary := text.Line(cmp.Or(s.result.Result, strings.Join(s.result.Errors, "; "), s.result.Subtype), 500)
 	switch {
-	case failure != nil:
-		return answer, failure
+	case runErr != nil:
+		return result, runErr
 	case s.result.Subtype == "error_max_budget_usd":
-		return answer, &tasks.Error{Kind: tasks.KindBudget, Message: "Claude Code stopped at what this attempt may spend: " + said}
+		return result, &tasks.Error{Kind: tasks.KindBudget, Message: "Claude Code stopped at what this attempt may spend: " + summary}
 	case s.result.IsError && (s.apiError == "rate_limit" || s.result.Status == http.StatusTooManyRequests):
-		return answer, &agents.LimitError{Message: "Claude Code has reached a limit: " + said, Until: s.resets}
+		return result, &agents.LimitError{Message: "Claude Code has reached a limit: " + summary, Until: s.limitResetsAt}
 	case s.result.IsError && s.apiError == "authentication_failed":
-		return answer, &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + said +
+		return result, &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + summary +
 			"); run `claude` to sign in, or start the daemon with ANTHROPIC_API_KEY set, and then retry the task"}
 	case s.result.IsError:
-		return answer, &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code failed: " + said}
+		return result, &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code failed: " + summary}
 	case s.toolCalls > 0 && len(s.result.Denials) >= s.toolCalls:
-		return answer, &tasks.Error{Kind: tasks.KindDenied, Message: "every tool call that Claude Code made was refused, so it did no work; tasks/logs shows them"}
+		return result, &tasks.Error{Kind: tasks.KindDenied, Message: "every tool call that Claude Code made was refused, so it did no work; tasks/logs shows them"}
 	}
-	return answer, nil
+	return result, nil
 }

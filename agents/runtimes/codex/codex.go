@@ -19,55 +19,59 @@ import (
 )
 
 const (
-	// codexTokenVariable takes the token for the daemon's tools to Codex, since any user of the machine can read a process's arguments.
-	codexTokenVariable = "CLAUDE_FLOW_MCP_TOKEN"
-	// maxCodexRole is well below the longest argument that Linux allows.
-	maxCodexRole = 64 << 10
+	// tokenVariable passes Codex the token for the daemon's tools, since any local user can read a process's arguments.
+	tokenVariable = "CLAUDE_FLOW_MCP_TOKEN"
+	// maxRoleArgument is well below the longest argument that Linux allows.
+	maxRoleArgument = 64 << 10
 )
 
 var (
-	codexVariables = []string{"CODEX_*", "OPENAI_*"}
-	// codexParent is what a daemon inherits when Codex started it. An agent is a session of its own.
-	codexParent = []string{"CODEX_SANDBOX*", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"}
+	vendorVariables = []string{"CODEX_*", "OPENAI_*"}
+	// parentSession is what a daemon inherits when Codex started it. An agent must not join that session.
+	parentSession = []string{"CODEX_SANDBOX*", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"}
 )
 
-// codex runs `codex exec`, and reads its stream of JSON lines. It writes nothing in Codex's home.
-type codex struct {
+// Driver runs `codex exec`, and reads its stream of JSON lines. It writes nothing in Codex's home.
+type Driver struct {
 	config.Runtime
 	environ []string // the daemon's own, with the vendor's credentials
 }
 
 // New returns the driver for a runtime of the kind codex.
-func New(r config.Runtime, environ []string) agents.Runtime { return codex{r, environ} }
+func New(r config.Runtime, environ []string) agents.Runtime { return Driver{r, environ} }
 
-func (c codex) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+// Run implements agents.Runtime.
+func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	role := job.SystemPrompt + driver.Briefing
-	if len(tomlString(role)) > maxCodexRole {
+	if len(tomlString(role)) > maxRoleArgument {
 		role, job.Prompt = driver.Briefing, job.SystemPrompt+"\n\n"+job.Prompt
 	}
-	env := c.env(ctx, job)
-	home := cmp.Or(driver.ValueIn(env, "CODEX_HOME"), filepath.Join(driver.ValueIn(env, "HOME"), ".codex"))
-	for thread := parseCodexThread(job.Conversation); ; thread = (codexThread{}) {
-		stream := newCodexStream(job, thread, home)
-		exit, err := driver.RunJSONLines(ctx, job, proc.Command{Path: c.Command, Args: c.arguments(job, role, thread.id), Env: env}, stream.take)
-		if thread.id == "" || stream.started || err != nil || ctx.Err() != nil {
-			return stream.outcome(exit, err, zoneOf(env))
+	env := d.env(ctx, job)
+	home := cmp.Or(driver.Getenv(env, "CODEX_HOME"), filepath.Join(driver.Getenv(env, "HOME"), ".codex"))
+	thread := parseThread(job.Conversation)
+	for {
+		s := newStream(job, thread, home)
+		command := proc.Command{Path: d.Command, Args: d.arguments(job, role, thread.id), Env: env}
+		exit, err := driver.RunJSONLines(ctx, job, command, s.handleLine)
+		if thread.id == "" || s.started || err != nil || ctx.Err() != nil {
+			return s.outcome(exit, err, timeZone(env))
 		}
-		fmt.Fprintln(job.Log, driver.StartingOver)
+		fmt.Fprintln(job.Log, driver.ResumeFailed)
+		thread = threadState{}
 	}
 }
 
 // Interactive returns the command that opens a conversation on a terminal.
-func (c codex) Interactive(conversation string) []string {
-	return slices.Concat([]string{c.Command}, c.Args, []string{"resume", parseCodexThread(conversation).id})
+func (d Driver) Interactive(conversation string) []string {
+	return slices.Concat([]string{d.Command}, d.Args, []string{"resume", parseThread(conversation).id})
 }
 
-func (c codex) arguments(job agents.Job, role, thread string) []string {
+func (d Driver) arguments(job agents.Job, role, thread string) []string {
 	const server, shell = "mcp_servers." + driver.ServerName, "shell_environment_policy.set."
-	args := slices.Clip(c.Args)
+	args := slices.Clip(d.Args)
 	for _, setting := range []string{
 		`approval_policy="never"`,
-		// The sandbox shuts commands out of a worktree's Git folder, and leaves entries of its own among the work.
+		// Codex's sandbox denies commands a worktree's Git folder, and leaves files of its own in the working folder.
 		`sandbox_mode="danger-full-access"`,
 		`web_search="live"`,
 		`allow_login_shell=false`,                     // a login shell would replace the task's PATH
@@ -76,17 +80,17 @@ func (c codex) arguments(job agents.Job, role, thread string) []string {
 		`developer_instructions=` + tomlString(role),
 		`project_doc_fallback_filenames=["CLAUDE.md"]`,
 		server + `.url=` + tomlString(job.URL+"/mcp"),
-		server + `.bearer_token_env_var=` + tomlString(codexTokenVariable),
+		server + `.bearer_token_env_var=` + tomlString(tokenVariable),
 		server + `.default_tools_approval_mode="approve"`,
 		server + `.required=true`,
 		server + `.tool_timeout_sec=120`,
-		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(driver.ValueIn(job.Env, "CLAUDE_FLOW_OUTPUT")),
+		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(driver.Getenv(job.Env, "CLAUDE_FLOW_OUTPUT")),
 	} {
 		args = append(args, "-c", setting)
 	}
 	// Commands get only the secrets that the task has. Each is blanked, since a list of exclusions would replace the user's own.
-	for _, name := range []string{codexTokenVariable, "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"} {
-		if driver.ValueIn(job.Env, name) == "" {
+	for _, name := range []string{tokenVariable, "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"} {
+		if driver.Getenv(job.Env, name) == "" {
 			args = append(args, "-c", shell+name+`=""`)
 		}
 	}
@@ -100,18 +104,19 @@ func (c codex) arguments(job agents.Job, role, thread string) []string {
 	return append(args, "-")
 }
 
-func (c codex) env(ctx context.Context, job agents.Job) []string {
-	env := driver.WithVendor(job, c.environ, codexVariables, codexParent)
-	// Codex takes a key only from CODEX_API_KEY, and prefers it to a login, which a key meant for other programs must not displace.
-	if key := driver.ValueIn(env, "OPENAI_API_KEY"); key != "" && driver.ValueIn(env, "CODEX_API_KEY") == "" {
+func (d Driver) env(ctx context.Context, job agents.Job) []string {
+	env := driver.VendorEnv(job, d.environ, vendorVariables, parentSession)
+	// Codex reads a key only from CODEX_API_KEY, and prefers it to a login. OPENAI_API_KEY may be meant
+	// for other programs, so it is passed on only if Codex has no login.
+	if key := driver.Getenv(env, "OPENAI_API_KEY"); key != "" && driver.Getenv(env, "CODEX_API_KEY") == "" {
 		status, err := proc.Run(ctx, proc.Command{
-			Path: c.Command, Args: append(slices.Clip(c.Args), "login", "status"), Dir: job.Dir, Env: env, Stdout: io.Discard, Stderr: io.Discard,
+			Path: d.Command, Args: append(slices.Clip(d.Args), "login", "status"), Dir: job.Dir, Env: env, Stdout: io.Discard, Stderr: io.Discard,
 		})
 		if err != nil || status != 0 {
 			env = append(env, "CODEX_API_KEY="+key)
 		}
 	}
-	return append(env, codexTokenVariable+"="+job.Token)
+	return append(env, tokenVariable+"="+job.Token)
 }
 
 // tomlString quotes s. TOML has JSON's escapes, and needs one more.
@@ -120,10 +125,10 @@ func tomlString(s string) string {
 	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
 }
 
-// zoneOf returns the time zone of a process with the environment env.
-func zoneOf(env []string) *time.Location {
+// timeZone returns the time zone of a process with the environment env.
+func timeZone(env []string) *time.Location {
 	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
-		if zone, err := time.LoadLocation(strings.TrimPrefix(driver.ValueIn(env, "TZ"), ":")); err == nil {
+		if zone, err := time.LoadLocation(strings.TrimPrefix(driver.Getenv(env, "TZ"), ":")); err == nil {
 			return zone
 		}
 	}

@@ -26,30 +26,31 @@ var streamSeeds = []string{
 	`{"type":"turn.failed","error":{"message":"Quota exceeded. Try again at Dec 31st, 9999 11:59 PM."}}`,
 }
 
-// FuzzCodexStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
-func FuzzCodexStream(f *testing.F) {
+// FuzzStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
+func FuzzStream(f *testing.F) {
 	for _, output := range streamSeeds {
 		f.Add(output)
 	}
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, output string) {
-		chargeable := func(u tasks.Usage) {
+		checkUsage := func(u tasks.Usage) {
 			if u.InputTokens < 0 || u.OutputTokens < 0 || budget.Of(u).Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
 				t.Errorf("the usage is %+v", u)
 			}
 		}
-		judged := func(result agents.Result, err error) {
-			chargeable(result.Usage)
+		checkOutcome := func(result agents.Result, err error) {
+			checkUsage(result.Usage)
 			if limit, ok := errors.AsType[*agents.LimitError](err); ok {
 				_, err := json.Marshal(limit.Until)
 				testkit.OK(t, err)
 			}
 		}
-		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { chargeable(p.Usage) }}
+		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
-		stream := newCodexStream(job, codexThread{}, home)
-		result, err := stream.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "codex", stream.take), time.UTC)
-		if judged(result, err); err == nil && (stream.ending == nil || stream.ending.Type != "turn.completed") {
+		s := newStream(job, threadState{}, home)
+		result, err := s.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "codex", s.handleLine), time.UTC)
+		checkOutcome(result, err)
+		if err == nil && (s.turnEnd == nil || s.turnEnd.Type != "turn.completed") {
 			t.Error("Codex succeeded without saying so")
 		}
 	})

@@ -13,21 +13,21 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// codexLine is the union of the lines that Codex prints, with only the fields used here.
-type codexLine struct {
-	Type    string       `json:"type"`
-	Thread  string       `json:"thread_id"`
-	Message string       `json:"message"`
-	Error   codexMessage `json:"error"`
-	Item    codexItem    `json:"item"`
-	Usage   codexTokens  `json:"usage"`
+// outputLine is the union of the lines that Codex prints, with only the fields used here.
+type outputLine struct {
+	Type    string      `json:"type"`
+	Thread  string      `json:"thread_id"`
+	Message string      `json:"message"`
+	Error   errorBody   `json:"error"`
+	Item    threadItem  `json:"item"`
+	Usage   tokenCounts `json:"usage"`
 }
 
-type codexMessage struct {
+type errorBody struct {
 	Message string `json:"message"`
 }
 
-type codexItem struct {
+type threadItem struct {
 	Type    string `json:"type"`
 	Status  string `json:"status"`
 	Text    string `json:"text"`
@@ -43,7 +43,7 @@ type codexItem struct {
 	Server    string          `json:"server"`
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
-	Error     codexMessage    `json:"error"`
+	Error     errorBody       `json:"error"`
 	Result    struct {
 		Content []struct {
 			Text string `json:"text"`
@@ -51,101 +51,104 @@ type codexItem struct {
 	} `json:"result"`
 }
 
-// codexStream writes a run's transcript to the log, and gathers what decides its outcome.
-type codexStream struct {
-	job    agents.Job
-	thread codexThread
-	record codexRecord
-	before codexTokens // the thread's, when this run began
+// stream writes a run's transcript to the log, and gathers what decides its outcome.
+type stream struct {
+	job        agents.Job
+	thread     threadState
+	rollout    rolloutFile
+	startTotal tokenCounts // the thread's totals when this run began
 
 	started bool
 	answer  string
-	ending  *codexLine
+	turnEnd *outputLine
 }
 
-func newCodexStream(job agents.Job, thread codexThread, home string) *codexStream {
-	s := &codexStream{job: job, thread: thread, record: codexRecord{home: home}}
-	s.record.update(&s.thread) // a person may have gone on with it since
-	s.before = s.thread.total
+func newStream(job agents.Job, thread threadState, home string) *stream {
+	s := &stream{job: job, thread: thread, rollout: rolloutFile{home: home}}
+	s.rollout.update(&s.thread) // a person may have continued the thread since the last attempt
+	s.startTotal = s.thread.total
 	return s
 }
 
-func (s *codexStream) take(line *codexLine) error {
+func (s *stream) handleLine(line *outputLine) error {
 	switch line.Type {
 	case "thread.started":
-		if s.started = true; line.Thread != s.thread.id {
-			s.thread, s.before, s.record = codexThread{id: line.Thread}, codexTokens{}, codexRecord{home: s.record.home}
+		s.started = true
+		if line.Thread != s.thread.id {
+			s.thread = threadState{id: line.Thread}
+			s.startTotal = tokenCounts{}
+			s.rollout = rolloutFile{home: s.rollout.home}
 		}
 	case "item.started":
-		s.began(&line.Item)
+		s.itemStarted(&line.Item)
 	case "item.completed":
-		s.ended(&line.Item)
+		s.itemCompleted(&line.Item)
 	case "error":
-		driver.ShowReturn(s.job.Log, line.Message, true)
+		driver.LogToolResult(s.job.Log, line.Message, true)
 	case "turn.completed", "turn.failed":
-		s.ending = line
-		s.thread.raise(line.Usage)
+		s.turnEnd = line
+		s.thread.updateTotals(line.Usage)
 	}
 	s.report()
 	return nil
 }
 
-// report tells the daemon of the thread, and returns this run's usage.
-func (s *codexStream) report() tasks.Usage {
+// report sends the thread's state to the daemon, and returns this run's usage.
+func (s *stream) report() tasks.Usage {
 	if !s.started {
 		return tasks.Usage{}
 	}
-	s.record.update(&s.thread)
-	usage := tasks.Usage{InputTokens: s.thread.total.Input - s.before.Input, OutputTokens: s.thread.total.Output - s.before.Output}
+	s.rollout.update(&s.thread)
+	usage := tasks.Usage{InputTokens: s.thread.total.Input - s.startTotal.Input, OutputTokens: s.thread.total.Output - s.startTotal.Output}
 	s.job.Report(agents.Progress{Conversation: s.thread.String()})
-	return driver.Credible(usage)
+	return driver.SanitizeUsage(usage)
 }
 
-func (s *codexStream) began(item *codexItem) {
+func (s *stream) itemStarted(item *threadItem) {
 	switch item.Type {
 	case "command_execution":
-		driver.ShowCall(s.job.Log, "shell", item.Command)
+		driver.LogToolCall(s.job.Log, "shell", item.Command)
 	case "mcp_tool_call":
-		driver.ShowCall(s.job.Log, "mcp__"+item.Server+"__"+item.Tool, string(item.Arguments))
+		driver.LogToolCall(s.job.Log, "mcp__"+item.Server+"__"+item.Tool, string(item.Arguments))
 	}
 }
 
-func (s *codexStream) ended(item *codexItem) {
+func (s *stream) itemCompleted(item *threadItem) {
 	failed := item.Status != "completed"
 	switch item.Type {
 	case "agent_message":
 		s.answer = item.Text
 		fmt.Fprintln(s.job.Log, item.Text)
 	case "command_execution":
-		driver.ShowReturn(s.job.Log, item.Output, failed)
+		driver.LogToolResult(s.job.Log, item.Output, failed)
 	case "mcp_tool_call":
-		said := item.Error.Message
+		summary := item.Error.Message
 		for _, block := range item.Result.Content {
-			said += block.Text
+			summary += block.Text
 		}
-		driver.ShowReturn(s.job.Log, said, failed)
+		driver.LogToolResult(s.job.Log, summary, failed)
 	case "file_change":
 		for _, change := range item.Changes {
-			driver.ShowCall(s.job.Log, change.Kind, change.Path)
+			driver.LogToolCall(s.job.Log, change.Kind, change.Path)
 		}
 		if failed {
-			driver.ShowReturn(s.job.Log, "the change was not made", true)
+			driver.LogToolResult(s.job.Log, "the change was not made", true)
 		}
 	case "web_search":
-		driver.ShowCall(s.job.Log, "search", item.Query)
+		driver.LogToolCall(s.job.Log, "search", item.Query)
 	case "error":
-		driver.ShowReturn(s.job.Log, item.Message, true)
+		driver.LogToolResult(s.job.Log, item.Message, true)
 	}
 }
 
-// outcome judges the run. zone is the one that Codex tells the time in.
-func (s *codexStream) outcome(exit proc.Result, failure error, zone *time.Location) (agents.Result, error) {
+// outcome classifies the run. zone is the time zone of the times in Codex's messages.
+func (s *stream) outcome(exit proc.Result, runErr error, zone *time.Location) (agents.Result, error) {
 	answer := agents.Result{Text: s.answer, StatusCode: exit.StatusCode, Usage: s.report()}
 	switch {
-	case failure != nil || s.ending == nil:
-		return answer, cmp.Or(failure, errors.New("the codex program gave no result, and "+exit.Ending()))
-	case s.ending.Type == "turn.failed":
-		return answer, codexFailure(s.ending.Error.Message, time.Now().In(zone))
+	case runErr != nil || s.turnEnd == nil:
+		return answer, cmp.Or(runErr, errors.New("the codex program gave no result, and "+exit.Ending()))
+	case s.turnEnd.Type == "turn.failed":
+		return answer, turnError(s.turnEnd.Error.Message, time.Now().In(zone))
 	}
 	return answer, nil
 }

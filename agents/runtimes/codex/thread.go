@@ -13,45 +13,46 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-type codexTokens struct {
+type tokenCounts struct {
 	Input  int64 `json:"input_tokens"` // cached ones included
 	Output int64 `json:"output_tokens"`
 }
 
-// codexThread is a conversation and its tokens so far, which Codex adds up across resumes.
-type codexThread struct {
+// threadState is a conversation and its tokens so far, which Codex adds up across resumes.
+type threadState struct {
 	id    string
-	total codexTokens
+	total tokenCounts
 }
 
-var codexThreadID = text.Pattern(`^\w[\w-]*$`)
+var threadIDPattern = text.Pattern(`^\w[\w-]*$`)
 
-// parseCodexThread undoes String. Any other text is no thread.
-func parseCodexThread(conversation string) (t codexThread) {
-	if _, _ = fmt.Sscan(conversation, &t.id, &t.total.Input, &t.total.Output); !codexThreadID().MatchString(t.id) {
-		return codexThread{}
+// parseThread is the inverse of String. It returns the zero value for any other text.
+func parseThread(conversation string) (t threadState) {
+	_, _ = fmt.Sscan(conversation, &t.id, &t.total.Input, &t.total.Output) // the totals are optional
+	if !threadIDPattern().MatchString(t.id) {
+		return threadState{}
 	}
 	return t
 }
 
-func (t codexThread) String() string {
+func (t threadState) String() string {
 	return fmt.Sprintf("%s %d %d", t.id, t.total.Input, t.total.Output)
 }
 
-// raise takes in totals, unless they are older than those it has.
-func (t *codexThread) raise(total codexTokens) {
-	t.total = codexTokens{max(t.total.Input, total.Input), max(t.total.Output, total.Output)}
+// updateTotals raises the thread's totals. Lower figures are out of date, and are ignored.
+func (t *threadState) updateTotals(total tokenCounts) {
+	t.total = tokenCounts{max(t.total.Input, total.Input), max(t.total.Output, total.Output)}
 }
 
-// codexRecord follows the file in which Codex keeps a thread. The stream gives tokens only at the end of a run that
-// succeeds, so this is what counts a run that fails or is still going. Without the file they count in the next attempt.
-type codexRecord struct {
+// rolloutFile tails the file in which Codex records a thread. The stream gives tokens only at the end of a successful run,
+// so a failed or unfinished run is counted from this file. If the file is missing, those tokens count towards the next attempt.
+type rolloutFile struct {
 	home, path string
 	offset     int64
 }
 
 // update raises a thread's totals to the newest in its file.
-func (r *codexRecord) update(thread *codexThread) {
+func (r *rolloutFile) update(thread *threadState) {
 	if r.path == "" && thread.id != "" {
 		if found, _ := fs.Glob(os.DirFS(r.home), "sessions/*/*/*/rollout-*"+thread.id+".jsonl"); found != nil {
 			r.path = filepath.Join(r.home, found[0])
@@ -74,12 +75,12 @@ func (r *codexRecord) update(thread *codexThread) {
 		var entry struct {
 			Payload struct {
 				Info struct {
-					Total codexTokens `json:"total_token_usage"`
+					Total tokenCounts `json:"total_token_usage"`
 				} `json:"info"`
 			} `json:"payload"`
 		}
 		if bytes.Contains(line, []byte(`"token_count"`)) && json.Unmarshal(line, &entry) == nil {
-			thread.raise(entry.Payload.Info.Total)
+			thread.updateTotals(entry.Payload.Info.Total)
 		}
 	}
 }

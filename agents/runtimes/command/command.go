@@ -12,20 +12,21 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// command runs any program as an agent: the prompt goes to its stdin, and its stdout is the answer.
-type command struct{ config.Runtime }
+// Driver runs any program as an agent: the prompt goes to its stdin, and its stdout is the answer.
+type Driver struct{ config.Runtime }
 
 // New returns the driver for a runtime of the kind command.
-func New(r config.Runtime) agents.Runtime { return command{r} }
+func New(r config.Runtime) agents.Runtime { return Driver{r} }
 
-func (c command) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
+// Run implements agents.Runtime.
+func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	result, err := proc.Capture(ctx, proc.Command{
-		Path: c.Command, Args: c.Args, Dir: job.Dir,
+		Path: d.Command, Args: d.Args, Dir: job.Dir,
 		Env:   proc.With(job.Env, map[string]string{"CLAUDE_FLOW_MODEL": job.Model}),
 		Stdin: job.SystemPrompt + "\n\n" + job.Prompt,
 	}, driver.MaxAnswer, job.Log)
 	if err == nil && result.StatusCode != 0 {
-		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(c.Command) + " " + result.Ending()}
+		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(d.Command) + " " + result.Ending()}
 	}
 	return agents.Result{Text: result.Stdout, StatusCode: result.StatusCode}, err
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// ServerName is what an agent knows the daemon's tools by.
+// ServerName is the name of the daemon's MCP server in an agent's configuration.
 const ServerName = "flow"
 
-// Briefing follows the role of an agent that has the daemon's tools.
+// Briefing is appended to the system prompt of an agent that has the daemon's tools.
 const Briefing = `
 
 You are working unattended, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
@@ -22,7 +22,7 @@ End with a short, true account of what you did and what you could not do. To han
 
 const maxInstructions = 256 << 10
 
-// claudeImport is how a CLAUDE.md takes in another file, as in "@docs/style.md".
+// claudeImport matches a CLAUDE.md's import of another file, as in "@docs/style.md".
 var claudeImport = text.Pattern(`(?:^|\s)@([\w./-]*\w)`)
 
 // The files that hold a folder's instructions.
@@ -31,15 +31,16 @@ var (
 	AgentsFiles = []string{"AGENTS.md"}
 )
 
-// Instructions returns what the repository tells agents that work in dir, outermost folder first: from the preferred files,
-// or in a folder with none, from the others. A CLI reads that itself only along with the repository's settings, whose hooks would run unasked.
-func Instructions(dir string, preferred, others []string) string {
+// Instructions returns the repository's instructions for agents that work in dir, outermost folder first.
+// It reads each folder's preferred files, or its fallback files if it has none of those.
+// A CLI would read them itself only along with the repository's settings, whose hooks would then run without approval.
+func Instructions(dir string, preferred, fallback []string) string {
 	folders := foldersDownTo(dir)
 	r := instructionReader{seen: map[string]bool{}}
 	r.top, _ = filepath.EvalSymlinks(folders[0])
 	for _, folder := range folders {
 		if !r.addAll(folder, preferred) {
-			r.addAll(folder, others)
+			r.addAll(folder, fallback)
 		}
 	}
 	return text.Head(r.all.String(), maxInstructions)
@@ -72,8 +73,8 @@ func (r *instructionReader) addAll(folder string, names []string) (found bool) {
 	return found
 }
 
-// add takes in a file and those that it imports, once each, and reports whether there is such a file.
-// Neither a link nor an import leads out of the repository.
+// add appends a file and its imports, once each, and reports whether the file exists.
+// Links and imports that lead out of the repository are ignored.
 func (r *instructionReader) add(path string) bool {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {

@@ -19,31 +19,32 @@ const MaxLine = 64 << 20
 // MaxAnswer is the most of an agent's answer that is kept.
 const MaxAnswer = 1 << 20
 
-// RunJSONLines runs a CLI that takes the prompt on stdin and prints lines of JSON, and gives each to take.
-// An error from take ends the program.
-func RunJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, take func(*Line) error) (proc.Result, error) {
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-	stdout, feed := io.Pipe()
-	read := make(chan error)
+// RunJSONLines runs a CLI that reads the prompt on stdin and prints lines of JSON, and passes each line to handle.
+// An error from handle stops the program.
+func RunJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, handle func(*Line) error) (proc.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stdout, stdoutWriter := io.Pipe()
+	readDone := make(chan error)
 	go func() {
-		failure := ReadJSONLines(stdout, job, filepath.Base(c.Path), take)
-		abort()
+		readErr := ReadJSONLines(stdout, job, filepath.Base(c.Path), handle)
+		cancel()
 		stdout.Close()
-		read <- failure
+		readDone <- readErr
 	}()
 	stderr := text.NewBuffer(8 << 10)
-	c.Dir, c.Stdin, c.Stdout, c.Stderr = job.Dir, job.Prompt, feed, io.MultiWriter(stderr, job.Log)
+	c.Dir, c.Stdin = job.Dir, job.Prompt
+	c.Stdout, c.Stderr = stdoutWriter, io.MultiWriter(stderr, job.Log)
 	status, err := proc.Run(ctx, c)
-	feed.Close()
-	if failure := <-read; err == nil {
-		err = failure
+	stdoutWriter.Close()
+	if readErr := <-readDone; err == nil {
+		err = readErr
 	}
 	return proc.Result{StatusCode: status, Stderr: stderr.String()}, err
 }
 
-// ReadJSONLines gives each line of a program's output to take, until that fails. What is not JSON goes to the log as it is.
-func ReadJSONLines[Line any](output io.Reader, job agents.Job, program string, take func(*Line) error) error {
+// ReadJSONLines passes each line of a program's output to handle, until handle fails. Lines that are not JSON go to the log.
+func ReadJSONLines[Line any](output io.Reader, job agents.Job, program string, handle func(*Line) error) error {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, MaxLine)
 	for lines.Scan() {
@@ -53,9 +54,9 @@ func ReadJSONLines[Line any](output io.Reader, job agents.Job, program string, t
 			continue
 		}
 		var line Line
-		// A field of another type, in a kind of line not used here, leaves the other fields decoded.
+		// Kinds of line that are not used here may have fields of other types. The remaining fields are still decoded.
 		_ = json.Unmarshal(lines.Bytes(), &line)
-		if err := take(&line); err != nil {
+		if err := handle(&line); err != nil {
 			return err
 		}
 	}

@@ -12,28 +12,28 @@ import (
 )
 
 const (
-	// MaxShown is how much of a tool's input or result a transcript holds.
-	MaxShown = 2000
-	// StartingOver goes in the transcript when a conversation cannot be resumed.
-	StartingOver = "! the earlier conversation is gone, so this attempt starts a new one"
+	// MaxLogged is how much of a tool's input or result a transcript holds.
+	MaxLogged = 2000
+	// ResumeFailed goes in the transcript when a conversation cannot be resumed.
+	ResumeFailed = "! the earlier conversation is gone, so this attempt starts a new one"
 )
 
-// ShowCall writes a tool call to a transcript.
-func ShowCall(log io.Writer, tool, input string) {
-	fmt.Fprintf(log, "> %s %s\n", tool, text.Head(input, MaxShown))
+// LogToolCall writes a tool call to a transcript.
+func LogToolCall(log io.Writer, tool, input string) {
+	fmt.Fprintf(log, "> %s %s\n", tool, text.Head(input, MaxLogged))
 }
 
-// ShowReturn writes what a tool returned to a transcript.
-func ShowReturn(log io.Writer, said string, failed bool) {
+// LogToolResult writes what a tool returned to a transcript.
+func LogToolResult(log io.Writer, output string, failed bool) {
 	mark := "< "
 	if failed {
 		mark = "! "
 	}
-	fmt.Fprintln(log, mark+strings.ReplaceAll(text.Head(strings.TrimSpace(said), MaxShown), "\n", "\n  "))
+	fmt.Fprintln(log, mark+strings.ReplaceAll(text.Head(strings.TrimSpace(output), MaxLogged), "\n", "\n  "))
 }
 
-// AskPerson is job.Ask, with the wait and a refusal in the transcript.
-func AskPerson(ctx context.Context, job agents.Job, tool string, input json.RawMessage) error {
+// AskApproval calls job.Ask, and notes the wait and any refusal in the transcript.
+func AskApproval(ctx context.Context, job agents.Job, tool string, input json.RawMessage) error {
 	fmt.Fprintf(job.Log, "? %s waits for a person: claude-flow approvals list\n", text.Line(tool, 200))
 	err := job.Ask(ctx, tool, input)
 	if err != nil {

@@ -12,22 +12,25 @@ const (
 	MaxUSD    = 1e6
 )
 
-// Credible leaves out each figure that cannot be true, as if it had not been reported.
-// A negative one would pay into a budget, and an infinite one could not be stored.
-func Credible(u tasks.Usage) tasks.Usage {
-	u.InputTokens, u.OutputTokens, u.USD = UpTo(u.InputTokens, maxTokens), UpTo(u.OutputTokens, maxTokens), UpTo(u.USD, MaxUSD)
+// SanitizeUsage zeroes each figure that is out of range, as if it had not been reported.
+// A negative figure would credit a budget, and an infinite one could not be stored.
+func SanitizeUsage(u tasks.Usage) tasks.Usage {
+	u.InputTokens = ZeroIfOutOfRange(u.InputTokens, maxTokens)
+	u.OutputTokens = ZeroIfOutOfRange(u.OutputTokens, maxTokens)
+	u.USD = ZeroIfOutOfRange(u.USD, MaxUSD)
 	return u
 }
 
-func UpTo[N int64 | float64](n, most N) N {
-	if n >= 0 && n <= most {
+// ZeroIfOutOfRange returns n if it is between 0 and limit, and otherwise 0.
+func ZeroIfOutOfRange[N int64 | float64](n, limit N) N {
+	if n >= 0 && n <= limit {
 		return n
 	}
 	return 0
 }
 
-// CredibleReset returns the zero time for the reset of a limit that is more than a year off, which would pause the runtime for good.
-func CredibleReset(at, now time.Time) time.Time {
+// SanitizeReset returns the zero time if a limit's reset is more than a year off, since it would pause the runtime indefinitely.
+func SanitizeReset(at, now time.Time) time.Time {
 	if at.After(now.AddDate(1, 0, 0)) {
 		return time.Time{}
 	}

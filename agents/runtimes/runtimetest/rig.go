@@ -61,17 +61,17 @@ type Attempt struct {
 	Reported agents.Progress
 }
 
-// NewRig returns a Rig for a CLI whose model follows script.
-func NewRig(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Script) *Rig {
+// New returns a Rig for a CLI whose model follows script.
+func New(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Script) *Rig {
 	t.Helper()
 	model := testkit.NewModel(t).On("", script)
-	r := RigFor(t, cli(model))
+	r := WithoutModel(t, cli(model))
 	r.Model = model
 	return r
 }
 
-// RigFor leaves the model to the caller.
-func RigFor(t *testing.T, cli testkit.CLI) *Rig {
+// WithoutModel leaves the model to the caller.
+func WithoutModel(t *testing.T, cli testkit.CLI) *Rig {
 	r := &Rig{t: t, Name: cli.Runtime, Job: agents.Job{
 		TaskID: "task", Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
 		Dir: t.TempDir(), URL: serveTools(t), Token: Token,
@@ -161,22 +161,22 @@ func (r *Rig) StartOn(ctx context.Context, driver agents.Runtime) (wait func() A
 // Run makes one attempt.
 func (r *Rig) Run() Attempt { return r.Start(r.t.Context())() }
 
-// Succeed makes an attempt that must not fail.
-func (r *Rig) Succeed() Attempt {
+// MustRun makes an attempt that must not fail.
+func (r *Rig) MustRun() Attempt {
 	r.t.Helper()
 	a := r.Run()
 	testkit.OK(r.t, a.Err)
 	return a
 }
 
-// Heard returns the newest request to the model.
-func (r *Rig) Heard() testkit.Turn {
+// LastRequest returns the newest request to the model.
+func (r *Rig) LastRequest() testkit.Turn {
 	r.t.Helper()
 	return r.Model.Await("", max(1, len(r.Model.Requests(""))))
 }
 
-// Sh runs a script in the job's folder, and returns what it printed.
-func (r *Rig) Sh(script string) string {
+// Shell runs a script in the job's folder, and returns what it printed.
+func (r *Rig) Shell(script string) string {
 	r.t.Helper()
 	command := exec.Command("sh", "-ec", script)
 	command.Dir = r.Job.Dir
