@@ -20,28 +20,25 @@ func TestMain(m *testing.M) { runtimetest.Main(m) }
 type driver struct {
 	name string
 	cli  func(*testkit.Model) testkit.CLI
-	// priced says that it reports dollars, and opens is the start of the arguments that open a conversation.
-	priced bool
-	opens  string
+	// priced says that it reports dollars, and resumeArgs is the start of the arguments that resume a conversation on a terminal.
+	priced     bool
+	resumeArgs string
 }
 
 var drivers = []driver{
-	{name: "claude", cli: (*testkit.Model).Claude, priced: true, opens: "--resume="},
-	{name: "codex", cli: (*testkit.Model).Codex, opens: "resume "},
-	{name: "gemini", cli: (*testkit.Model).Gemini, opens: "--resume="},
-	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, opens: "--session="},
+	{name: "claude", cli: (*testkit.Model).Claude, priced: true, resumeArgs: "--resume="},
+	{name: "codex", cli: (*testkit.Model).Codex, resumeArgs: "resume "},
+	{name: "gemini", cli: (*testkit.Model).Gemini, resumeArgs: "--resume="},
+	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, resumeArgs: "--session="},
 }
 
 var behaviours = map[string]func(*testing.T, driver){
-	"works":                 works,
-	"instructions":          followsInstructions,
-	"resumes":               resumes,
-	"unknown conversation":  startsOver,
-	"failed login":          failsWith(401, tasks.KindAuth),
-	"server error":          failsWith(500, tasks.KindRuntime),
-	"usage limit":           reachesUsageLimit,
-	"too many requests":     reachesRateLimit,
-	"cancel ends processes": cancels,
+	"works, resumes and starts over": worksResumesAndStartsOver,
+	"failed login":                   failsWith(401, tasks.KindAuth),
+	"server error":                   failsWith(500, tasks.KindRuntime),
+	"usage limit":                    reachesUsageLimit,
+	"too many requests":              reachesRateLimit,
+	"cancel ends processes":          cancels,
 }
 
 func TestEveryDriver(t *testing.T) {
@@ -58,6 +55,7 @@ func TestEveryDriver(t *testing.T) {
 
 // TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its driver and its new home.
 func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
+	runtimetest.SkipIfShort(t)
 	model, release := testkit.NewModel(t), make(chan struct{})
 	waits := map[string]func() runtimetest.Attempt{}
 	for _, d := range drivers {
@@ -88,8 +86,8 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 	}
 }
 
-// spent checks that an attempt counted so many of the model's replies.
-func (d driver) spent(t *testing.T, a runtimetest.Attempt, replies int64) {
+// checkUsage checks that an attempt counted so many of the model's replies.
+func (d driver) checkUsage(t *testing.T, a runtimetest.Attempt, replies int64) {
 	t.Helper()
 	testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
 	testkit.Equal(t, a.Usage.USD > 0, d.priced)
@@ -98,12 +96,19 @@ func (d driver) spent(t *testing.T, a runtimetest.Attempt, replies int64) {
 	}
 }
 
+// worksResumesAndStartsOver has each step use the conversation of the last, since starting a CLI takes seconds.
+func worksResumesAndStartsOver(t *testing.T, d driver) {
+	r, first := works(t, d)
+	resumes(t, d, r, first)
+	startsOverInAWorktree(t, d, r.Job.Conversation)
+}
+
 // works runs in a folder that is in no repository.
-func works(t *testing.T, d driver) {
+func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 	var r *runtimetest.Rig
 	r = runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
 		return testkit.InOrder(
-			testkit.Reply{Shell: `echo lit > lamp; echo {} > "$CLAUDE_FLOW_OUTPUT"; echo sum $((40+2)); curl -s ` + r.Job.URL + `/nothing; env | grep -F ` + runtimetest.Token + `; true`},
+			testkit.Reply{Shell: `echo lit >> lamp; echo {} > "$CLAUDE_FLOW_OUTPUT"; echo sum $((40+2)); curl -s ` + r.Job.URL + `/nothing; env | grep -F ` + runtimetest.Token + `; true`},
 			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":"oil is low"}`)},
 			runtimetest.Done,
 		)(turn)
@@ -113,7 +118,7 @@ func works(t *testing.T, d driver) {
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
 	testkit.Equal(t, r.Shell("ls -A; cat lamp"), "AGENTS.md\nlamp\nlit\n")
 	testkit.Equal(t, a.Output, "{}\n")
-	d.spent(t, a, 3)
+	d.checkUsage(t, a, 3)
 
 	turn := r.LastRequest()
 	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.")
@@ -123,44 +128,40 @@ func works(t *testing.T, d driver) {
 	testkit.Lacks(t, strings.Join(turn.Results, "\n"), "="+runtimetest.Token)
 	testkit.Has(t, a.Log, "echo lit", "sum 42", "memoryStore", runtimetest.Done.Text)
 	testkit.Lacks(t, a.Log, `"type":`, `"jsonrpc"`)
+	return r, a
 }
 
-// followsInstructions runs in a folder of a linked worktree.
-func followsInstructions(t *testing.T, d driver) {
+// resumes runs the script of works again.
+func resumes(t *testing.T, d driver, r *runtimetest.Rig, first runtimetest.Attempt) {
+	r.Job.Prompt = "Wind the clock."
+	second := r.MustRun()
+	testkit.Equal(t, r.Shell("cat lamp"), "lit\nlit\n")
+	testkit.Has(t, r.LastRequest().Last, "Wind the clock.")
+	d.checkUsage(t, second, 3)
+	testkit.Equal(t, math.Round(second.Usage.USD*1e9), math.Round(first.Usage.USD*1e9))
+	testkit.Equal(t, strings.Count(second.Log, runtimetest.Done.Text), 1)
+	id, _, _ := strings.Cut(r.Job.Conversation, " ")
+	testkit.Equal(t, strings.Join(r.Set().Interactive(r.Name, r.Job.Conversation), " "), r.Settings.Command+" "+d.resumeArgs+id)
+	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
+}
+
+// startsOverInAWorktree runs in a folder of a linked worktree, and is given a conversation that its new home does not have.
+func startsOverInAWorktree(t *testing.T, d driver, lost string) {
 	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new"}, runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "main/CLAUDE.md", "Count the ships.")
 	testkit.Write(t, r.Job.Dir, "main/tower/AGENTS.md", "Mind the stairs.")
 	r.Shell("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git worktree add -q ../linked")
 	r.Job.Dir = filepath.Join(r.Job.Dir, "linked", "tower")
-	r.MustRun()
-	testkit.Has(t, r.LastRequest().System+r.LastRequest().Prompt, "Count the ships.", "Mind the stairs.")
-	testkit.Equal(t, strings.Count(r.LastRequest().System+r.LastRequest().Prompt, "Mind the stairs."), 1)
-	testkit.Equal(t, r.Shell("git status --porcelain"), "A  tower/new\n")
-}
-
-func resumes(t *testing.T, d driver) {
-	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "echo round >> rounds"}, runtimetest.Done))
-	first := r.MustRun()
-	r.Job.Prompt = "Wind the clock."
-	second := r.MustRun()
-	testkit.Equal(t, r.Shell("cat rounds"), "round\nround\n")
-	testkit.Has(t, r.LastRequest().Last, "Wind the clock.")
-	d.spent(t, second, 2)
-	testkit.Equal(t, math.Round(second.Usage.USD*1e9), math.Round(first.Usage.USD*1e9))
-	testkit.Equal(t, strings.Count(second.Log, runtimetest.Done.Text), 1)
-	id, _, _ := strings.Cut(r.Job.Conversation, " ")
-	testkit.Equal(t, strings.Join(r.Set().Interactive(r.Name, r.Job.Conversation), " "), r.Settings.Command+" "+d.opens+id)
-	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
-}
-
-// startsOver has a conversation from another home, which this one has never heard of.
-func startsOver(t *testing.T, d driver) {
-	lost := runtimetest.New(t, d.cli, testkit.InOrder(runtimetest.Done)).MustRun().Reported.Conversation
-	r := runtimetest.New(t, d.cli, testkit.InOrder(runtimetest.Done))
 	r.Job.Conversation = lost
 	a := r.MustRun()
+
+	prompts := r.LastRequest().System + r.LastRequest().Prompt
+	testkit.Has(t, prompts, "Count the ships.", "Mind the stairs.")
+	testkit.Equal(t, strings.Count(prompts, "Mind the stairs."), 1)
+	testkit.Equal(t, r.Shell("git status --porcelain"), "A  tower/new\n")
+
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
-	d.spent(t, a, 1)
+	d.checkUsage(t, a, 2)
 	if a.Reported.Conversation == "" || a.Reported.Conversation == lost {
 		t.Errorf("want a new conversation, got %q", a.Reported.Conversation)
 	}
@@ -172,7 +173,7 @@ func failsWith(status int, kind tasks.ErrorKind) func(*testing.T, driver) {
 	}
 }
 
-// reachesUsageLimit also has each reply counted once, in the attempt that it came in.
+// reachesUsageLimit also checks that each reply is counted once, in the attempt that received it.
 func reachesUsageLimit(t *testing.T, d driver) {
 	resets := time.Now().Add(50 * time.Hour).Truncate(time.Second)
 	r := runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
@@ -186,16 +187,16 @@ func reachesUsageLimit(t *testing.T, d driver) {
 	if late := runtimetest.LimitOf(t, a).Until.Sub(resets); late < 0 || late > time.Minute {
 		t.Errorf("the limit ends at %v, not %v", resets, runtimetest.LimitOf(t, a).Until)
 	}
-	d.spent(t, a, 1)
+	d.checkUsage(t, a, 1)
 	r.Job.Prompt = "Go on."
-	d.spent(t, r.MustRun(), 1)
+	d.checkUsage(t, r.MustRun(), 1)
 }
 
 func reachesRateLimit(t *testing.T, d driver) {
 	testkit.Equal(t, runtimetest.LimitOf(t, runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Status: 429})).Run()).Until, time.Time{})
 }
 
-// cancels also has the conversation go on afterwards.
+// cancels also resumes the conversation afterwards.
 func cancels(t *testing.T, d driver) {
 	testkit.NeedLinux(t)
 	r := runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
@@ -214,12 +215,12 @@ func cancels(t *testing.T, d driver) {
 	testkit.Fails(t, first.Err)
 	testkit.AllGone(t, pids)
 	testkit.Equal(t, len(r.Model.Requests("")), 1)
-	if d.name != "opencode" { // whose tokens take another run of it to learn
+	if d.name != "opencode" { // OpenCode's tokens need `opencode export`, which is skipped after a cancel
 		testkit.Equal(t, first.Usage.InputTokens, 100)
 	}
 	testkit.Equal(t, r.Shell("ls -A"), "pids\nstubborn.sh\n")
 
 	r.Job.Prompt = "Go on."
-	d.spent(t, r.MustRun(), 1)
+	d.checkUsage(t, r.MustRun(), 1)
 	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -30,8 +29,7 @@ func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
 func TestAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
-	r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
-	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", handshake + "read -r _\n" + testkit.Stubborn}}
+	r := runtimetest.Fake(t, "acp", handshake+"read -r _\n"+testkit.Stubborn)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	wait := r.Start(ctx)
@@ -45,9 +43,8 @@ func TestAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
 	t.Parallel()
 	for name, startCost := range map[string]string{"at its start": "", "in its turn": handshake} {
 		t.Run(name, func(t *testing.T) {
-			r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
 			script := startCost + `trap "" TERM; read -r _; echo $$ > pids; while read -r _; do :; done; echo saved >&2`
-			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", script}}
+			r := runtimetest.Fake(t, "acp", script)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			wait := r.Start(ctx)
@@ -60,13 +57,12 @@ func TestAgentThatIgnoresASignalFindsItsInputClosed(t *testing.T) {
 
 func TestAgentIsHeardWhileAPersonIsAsked(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
-	r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", handshake + `read -r _
+	r := runtimetest.Fake(t, "acp", handshake+`read -r _
 echo '{"jsonrpc":"2.0","id":"ask","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c"},"options":[{"kind":"allow_once","name":"Yes","optionId":"yes"}]}}'
 echo '{"jsonrpc":"2.0","id":"file","method":"fs/read_text_file","params":{}}'
 read -r reply; echo "$reply" > replies; echo $$ > pids
 read -r reply; echo "$reply" >> replies
-say done; echo '{"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn"}}'`}}
+say done; echo '{"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn"}}'`)
 	allowed := make(chan struct{})
 	r.Job.Ask = func(ctx context.Context, _ string, _ json.RawMessage) error {
 		select {
@@ -98,8 +94,8 @@ func TestOtherAgents(t *testing.T) {
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := runtimetest.WithoutModel(t, testkit.CLI{Runtime: "own"})
-			r.Settings = config.Runtime{Kind: "acp", Command: "/bin/sh", Args: []string{"-c", c.script}, Model: c.model}
+			r := runtimetest.Fake(t, "acp", c.script)
+			r.Settings.Model = c.model
 			a := r.Run()
 			if a.Err != nil {
 				a.Text = a.Err.Error()

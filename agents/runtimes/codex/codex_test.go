@@ -11,12 +11,15 @@ import (
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }
 
-func TestTakesTheDaemonsKeyAndKeepsItFromCommands(t *testing.T) {
+// One run checks both, since starting Codex is slow.
+func TestKeepsTheDaemonsKeyFromCommandsAndTakesARoleTooLongForAnArgument(t *testing.T) {
 	t.Parallel()
 	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Shell: "env"}, runtimetest.Done))
 	delete(r.Settings.Env, "OPENAI_API_KEY")
 	r.Environ = []string{"OPENAI_API_KEY=dummy-key"}
+	r.Job.SystemPrompt = strings.Repeat("Keep the light. ", 10_000)
 	r.MustRun()
+	testkit.Equal(t, strings.Count(r.LastRequest().Prompt, "Keep the light."), 10_000)
 	testkit.Has(t, r.LastRequest().Results[0], "CLAUDE_FLOW_OUTPUT=/")
 	testkit.Lacks(t, r.LastRequest().Results[0], "dummy-key", runtimetest.Token)
 }
@@ -35,14 +38,6 @@ func TestKeepsTheUsersLoginAndSettings(t *testing.T) {
 	r.MustRun()
 	testkit.Equal(t, r.Shell(settings), startTotal)
 	testkit.Lacks(t, r.Shell("ls"), "hooked")
-}
-
-func TestTakesARoleTooLongForAnArgument(t *testing.T) {
-	t.Parallel()
-	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(runtimetest.Done))
-	r.Job.SystemPrompt = strings.Repeat("Keep the light. ", 10_000)
-	r.MustRun()
-	testkit.Equal(t, strings.Count(r.LastRequest().Prompt, "Keep the light."), 10_000)
 }
 
 func TestNamesOnlyTheTimeOfALimitThatEndsToday(t *testing.T) {

@@ -64,13 +64,14 @@ type Attempt struct {
 // New returns a Rig for a CLI whose model follows script.
 func New(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Script) *Rig {
 	t.Helper()
+	SkipIfShort(t)
 	model := testkit.NewModel(t).On("", script)
 	r := WithoutModel(t, cli(model))
 	r.Model = model
 	return r
 }
 
-// WithoutModel leaves the model to the caller.
+// WithoutModel returns a Rig for a CLI whose model is the caller's.
 func WithoutModel(t *testing.T, cli testkit.CLI) *Rig {
 	r := &Rig{t: t, Name: cli.Runtime, Job: agents.Job{
 		TaskID: "task", Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
@@ -78,6 +79,21 @@ func WithoutModel(t *testing.T, cli testkit.CLI) *Rig {
 	}}
 	testkit.OK(t, json.Unmarshal(testkit.Parse(testkit.Runtimes(cli)).At(cli.Runtime).Raw, &r.Settings))
 	return r
+}
+
+// Fake returns a Rig for the runtime "own" of a kind, whose program is a shell script.
+func Fake(t *testing.T, kind, script string) *Rig {
+	r := WithoutModel(t, testkit.CLI{Runtime: "own"})
+	r.Settings = config.Runtime{Kind: kind, Command: "/bin/sh", Args: []string{"-c", script, "sh"}}
+	return r
+}
+
+// SkipIfShort skips a test that starts a real agent CLI, under -short.
+func SkipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("starts a real agent CLI")
+	}
 }
 
 // serveTools returns the URL of a server that demands the token, and has the one tool memoryStore.
@@ -117,7 +133,7 @@ func (r *Rig) Set() *runtimes.Set {
 	return set
 }
 
-// Start begins an attempt, and returns the function that waits for it. Like the daemon, that keeps its conversation for the next.
+// Start begins an attempt, and returns a function that waits for it. Like the daemon, it keeps the conversation for the next attempt.
 func (r *Rig) Start(ctx context.Context) (wait func() Attempt) {
 	return r.StartOn(ctx, r.Set().Driver(r.Name))
 }
@@ -153,7 +169,8 @@ func (r *Rig) StartOn(ctx context.Context, driver agents.Runtime) (wait func() A
 	return func() Attempt {
 		running.Wait()
 		written, _ := os.ReadFile(output)
-		a.Log, a.Output, r.Job.Conversation = transcript.String(), string(written), a.Reported.Conversation
+		a.Log, a.Output = transcript.String(), string(written)
+		r.Job.Conversation = a.Reported.Conversation
 		return a
 	}
 }
