@@ -57,7 +57,7 @@ type Error struct {
 	Problems []string
 	// RetryAfter is how long a rate-limited caller should wait.
 	RetryAfter time.Duration
-	// ApprovalID is the approval that a call is parked as. Repeat the call once that is allowed.
+	// ApprovalID is the approval that the call waits for. Repeat the call once that is allowed.
 	ApprovalID string
 }
 
@@ -68,7 +68,7 @@ func (e *Error) Error() string { return e.Message }
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
 	encoded, err := schema.Encode(params)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot encode the params of %s: %w", method, err)
 	}
 	message := jsonrpc.Message{ID: json.RawMessage("1"), Method: method}
 	if string(encoded) != "null" {
@@ -83,10 +83,11 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	response, err := c.http.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("%w; to trust a certificate of your own on Linux, name it in SSL_CERT_FILE", errors.Unwrap(err))
-	} else if err != nil {
-		if errors.Is(err, context.Canceled) {
-			return fmt.Errorf("the call was given up, and may or may not have happened: %w", context.Canceled)
-		}
+	}
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("the call was given up, and may or may not have happened: %w", context.Canceled)
+	}
+	if err != nil {
 		return fmt.Errorf("no answer from the daemon at %s: %w", c.endpoint.Base, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
@@ -109,7 +110,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	if result == nil {
 		return nil
 	}
-	return json.Unmarshal(reply.Result, result)
+	return fault.Wrap(json.Unmarshal(reply.Result, result), "cannot decode the result of %s", method)
 }
 
 // Event is one change to one record.

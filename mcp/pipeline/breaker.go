@@ -15,20 +15,20 @@ import (
 	"github.com/claudeflow/claude-flow/internal/metrics"
 )
 
-// Breaker is a circuit breaker. Once mcp.loadBalancer.circuitBreakerThreshold calls in a row
-// have failed it refuses all for one healthCheckInterval, and then lets one through to find out.
+// Breaker is a circuit breaker. After mcp.loadBalancer.circuitBreakerThreshold consecutive failures
+// it refuses every call for one healthCheckInterval, and then lets a trial call through.
 type Breaker struct {
-	circuit *gobreaker.TwoStepCircuitBreaker[struct{}]
-	rest    time.Duration
+	circuit  *gobreaker.TwoStepCircuitBreaker[struct{}]
+	openTime time.Duration
 }
 
 var errNotCounted = errors.New("the caller's own doing")
 
 // NewBreaker returns a closed Breaker, which calls opened whenever it opens. It keeps the interval that is set now.
 func NewBreaker(settings *config.Live, opened func()) *Breaker {
-	rest := settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std()
-	return &Breaker{rest: rest, circuit: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:    rest,
+	openTime := settings.Get().MCP.LoadBalancer.HealthCheckInterval.Std()
+	return &Breaker{openTime: openTime, circuit: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:    openTime,
 		IsExcluded: func(err error) bool { return errors.Is(err, errNotCounted) },
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
 			return int(counts.ConsecutiveFailures) >= settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
@@ -41,12 +41,12 @@ func NewBreaker(settings *config.Live, opened func()) *Breaker {
 	})}
 }
 
-// Allow reports whether a call may be made. If so, done must be told how it ended.
-// An error that is the caller's own doing counts as neither a failure nor a success.
-func (b *Breaker) Allow() (done func(err error, callers bool), ok bool) {
+// Allow reports whether a call may be made. If so, call done with its outcome.
+// An error that the caller caused counts as neither a failure nor a success.
+func (b *Breaker) Allow() (done func(err error, callerCaused bool), ok bool) {
 	ended, refusal := b.circuit.Allow()
-	return func(err error, callers bool) {
-		if err != nil && callers {
+	return func(err error, callerCaused bool) {
+		if err != nil && callerCaused {
 			err = errNotCounted
 		}
 		ended(err)
@@ -56,10 +56,11 @@ func (b *Breaker) Allow() (done func(err error, callers bool), ok bool) {
 // IsOpen reports whether calls are being refused.
 func (b *Breaker) IsOpen() bool { return b.circuit.State() == gobreaker.StateOpen }
 
-// guarded runs a tool behind its circuit breaker. Only our own failures count, or one caller's bad input would shut out all others.
-func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
+// withBreaker runs a tool behind its circuit breaker. Only internal errors count, or one caller's bad input would lock out all others.
+func (p *Pipeline) withBreaker(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
 	settings := p.Settings.Get().MCP.LoadBalancer
-	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == gatewayToolset { // those are how one finds out what is wrong, and each server has its own
+	// The system tools are needed to diagnose failures, and each upstream server has a breaker of its own.
+	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == gatewayToolset {
 		return run()
 	}
 	done, ok := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()
@@ -72,10 +73,10 @@ func (p *Pipeline) guarded(ctx context.Context, tool *Tool, run func() (json.Raw
 	return result, err
 }
 
-// breaker returns a tool's, which is made anew when the interval has changed.
-func (p *Pipeline) breaker(tool *Tool, rest time.Duration) *Breaker {
+// breaker returns a tool's Breaker, and replaces it if the interval has changed.
+func (p *Pipeline) breaker(tool *Tool, openTime time.Duration) *Breaker {
 	stored, _ := p.breakers.Load(tool)
-	if b, ok := stored.(*Breaker); ok && b.rest == rest {
+	if b, ok := stored.(*Breaker); ok && b.openTime == openTime {
 		return b
 	}
 	b := NewBreaker(p.Settings, func() {

@@ -19,7 +19,8 @@ type Resource struct {
 	MIMEType          string
 	Permission        string
 	Read              func(ctx context.Context, id string) (string, error)
-	// Family is that of the events that change it, such as "task:". Their subject is the id. With none, a change of settings does.
+	// Family is the prefix of the events that change the resource, such as "task:". Their subject is the id.
+	// If it is empty, the resource changes with the settings.
 	Family string
 	// Table holds the records that the id names, for completing and checking one.
 	Table string
@@ -63,7 +64,7 @@ func (c Catalog) CheckToolsets(names []string) error {
 	return nil
 }
 
-// IdlePermissions warns of the permissions in the settings that allow nothing, which are most likely mistyped.
+// UnmatchedPermissions warns of permissions in the settings that match no tool, which are most likely mistyped.
 func (c Catalog) IdlePermissions(settings config.Auth) (warnings []string) {
 	var granted []string
 	for _, t := range settings.Tokens {

@@ -12,7 +12,7 @@ type Hooks struct {
 	Progress func(Step)
 }
 
-// Step is a report of progress. With no Progress, the transport counts the reports.
+// ProgressUpdate is a report of progress. If Progress is 0, the transport numbers the reports.
 type Step struct {
 	Progress, Total float64
 	Message         string
@@ -25,49 +25,50 @@ func WithHooks(ctx context.Context, hooks Hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, hooks)
 }
 
-func hooksOf(ctx context.Context) Hooks {
+func hooksFrom(ctx context.Context) Hooks {
 	hooks, _ := ctx.Value(hooksKey{}).(Hooks)
 	return hooks
 }
 
-// Yield says that the call is about to wait. It gives up its place in the request queue, and its turn on its connection.
+// Yield says that the call is about to wait. It frees the call's slot in the queue, and lets its connection's next request start.
 func Yield(ctx context.Context) {
-	if yield := hooksOf(ctx).Yield; yield != nil {
+	if yield := hooksFrom(ctx).Yield; yield != nil {
 		yield()
 	}
 }
 
-// Progress tells the caller, if it asked to be told, how a call that waits is getting on.
+// Progress sends the caller a progress message, if the caller asked for them.
 func Progress(ctx context.Context, message string) { Report(ctx, Step{Message: message}) }
 
-// Report is Progress with figures.
+// ReportProgress is Progress with figures.
 func Report(ctx context.Context, step Step) {
-	if progress := hooksOf(ctx).Progress; progress != nil {
+	if progress := hooksFrom(ctx).Progress; progress != nil {
 		progress(step)
 	}
 }
 
-// Lap is how long one stage of a call took.
+// StageTiming is how long one stage of a call took.
 type Lap struct {
 	Stage string  `json:"stage"`
 	Ms    float64 `json:"ms"`
 }
 
-type lapsKey struct{}
+type timingsKey struct{}
 
-// WithLaps returns a context for a call whose stages are to be timed.
+// WithTimings returns a context for a call whose stages are to be timed.
 func WithLaps(ctx context.Context, into *[]Lap) context.Context {
-	return context.WithValue(ctx, lapsKey{}, into)
+	return context.WithValue(ctx, timingsKey{}, into)
 }
 
-// laps returns the function that ends each stage.
-func laps(ctx context.Context) func(stage string) {
-	into, timed := ctx.Value(lapsKey{}).(*[]Lap)
+// stageTimer returns the function to call at the end of each stage.
+func stageTimer(ctx context.Context) func(stage string) {
+	into, timed := ctx.Value(timingsKey{}).(*[]Lap)
 	if !timed {
 		return func(string) {}
 	}
 	last := time.Now()
 	return func(stage string) {
-		*into, last = append(*into, Lap{stage, float64(time.Since(last).Microseconds()) / 1000}), time.Now()
+		*into = append(*into, Lap{stage, float64(time.Since(last).Microseconds()) / 1000})
+		last = time.Now()
 	}
 }

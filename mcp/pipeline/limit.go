@@ -21,7 +21,7 @@ type limiter struct {
 	swept   time.Time
 }
 
-// Admit counts a request against the rate limits of the caller in ctx. One that is refused uses up nothing.
+// Admit counts a request against the rate limits of the caller in ctx. A refused request uses no tokens.
 func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	settings := p.Settings.Get().MCP.LoadBalancer
 	caller, overall := auth.From(ctx), settings.GlobalRequestsPerSecond
@@ -42,7 +42,7 @@ func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	})
 }
 
-// take returns the limit that refuses a request, if any, and how long until it would not. With overall 0, only the caller's own applies.
+// take returns the name of the limit that refuses a request, if any, and how long to wait. If overall is 0, there is no global limit.
 func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit string, wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,27 +54,28 @@ func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit
 	if l.buckets == nil {
 		l.buckets = map[string]*rate.Limiter{}
 	}
-	own := sized(l.buckets[key], perCaller)
-	l.buckets[key] = own
-	if wait := shortfall(own, now); wait > 0 {
+	bucket := bucketOfSize(l.buckets[key], perCaller)
+	l.buckets[key] = bucket
+	if wait := timeUntilToken(bucket, now); wait > 0 {
 		return "maxRequestsPerSecond", wait
 	}
 	if overall > 0 {
-		if l.global = sized(l.global, overall); !l.global.AllowN(now, 1) {
-			return "globalRequestsPerSecond", shortfall(l.global, now)
+		l.global = bucketOfSize(l.global, overall)
+		if !l.global.AllowN(now, 1) {
+			return "globalRequestsPerSecond", timeUntilToken(l.global, now)
 		}
 	}
-	own.AllowN(now, 1)
+	bucket.AllowN(now, 1)
 	return "", 0
 }
 
-func sized(bucket *rate.Limiter, perSecond int) *rate.Limiter {
+func bucketOfSize(bucket *rate.Limiter, perSecond int) *rate.Limiter {
 	if bucket == nil || bucket.Burst() != perSecond {
 		return rate.NewLimiter(rate.Limit(perSecond), perSecond)
 	}
 	return bucket
 }
 
-func shortfall(bucket *rate.Limiter, now time.Time) time.Duration {
+func timeUntilToken(bucket *rate.Limiter, now time.Time) time.Duration {
 	return time.Duration((1 - bucket.TokensAt(now)) / float64(bucket.Limit()) * float64(time.Second))
 }

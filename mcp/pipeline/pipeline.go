@@ -25,7 +25,7 @@ import (
 
 // Pipeline takes a call from its caller to its handler. Admit applies the rate limits, and Call does the rest:
 // permission, policy, input, approval, queue, audit, breaker, handler, output, metrics.
-// Set its exported fields and call Offer before any call.
+// Set its exported fields and call SetCatalog before any call.
 type Pipeline struct {
 	Settings *config.Live
 	Audit    *audit.Log
@@ -33,33 +33,35 @@ type Pipeline struct {
 	Log      *zap.Logger
 	// Approve returns nil once a person has allowed a call that a rule asks about.
 	Approve func(ctx context.Context, tool *Tool, params json.RawMessage) error
-	// Reach is nil without a gateway.
+	// Gateway is nil if there is none.
 	Reach Reach
 
 	Catalog
-	byName   map[string]*Tool
-	attached atomic.Pointer[attached]
-	limiter  limiter
-	queue    queue
-	breakers sync.Map // *Tool → *Breaker
+	byName       map[string]*Tool
+	gatewayTools atomic.Pointer[gatewayTools]
+	limiter      limiter
+	queue        queue
+	breakers     sync.Map // *Tool → *Breaker
 }
 
-// Offer sets what the pipeline serves.
+// SetCatalog sets what the pipeline serves.
 func (p *Pipeline) Offer(catalog Catalog) error {
-	p.Catalog, p.byName = catalog, map[string]*Tool{}
+	p.Catalog = catalog
+	p.byName = map[string]*Tool{}
 	p.Attach(nil, nil)
-	p.queue.places = make(chan struct{}, maxActive)
+	p.queue.slots = make(chan struct{}, maxActive)
 	for _, tool := range catalog.Tools {
 		if err := tool.check(); err != nil {
 			return err
 		}
-		tool.spellings = nil
+		tool.aliases = nil
 		for _, style := range []string{"camel", "snake", "slash"} {
 			name := tool.Spelled(style)
 			if other := p.byName[name]; other != nil && other != tool {
 				return fmt.Errorf("the tools %s and %s are both called %s; rename yours", other.Name, tool.Name, name)
 			}
-			p.byName[name], tool.spellings = tool, append(tool.spellings, name)
+			p.byName[name] = tool
+			tool.aliases = append(tool.aliases, name)
 		}
 	}
 	return nil
@@ -75,7 +77,7 @@ func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage)
 		outcome, err = string(failure.Kind), failure
 	}
 	took := time.Since(start)
-	if tool.refusal == nil { // whose names are any that a caller sends
+	if tool.refusal == nil { // a refusing tool's name comes from the caller, so it must not become a metric label
 		p.Metrics.Call(tool.Name, outcome, took)
 	}
 	if entry := p.Log.Check(zap.DebugLevel, "call"); entry != nil {
@@ -84,7 +86,7 @@ func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage)
 	return result, err
 }
 
-// Fail readies an error for the caller in ctx: it masks secrets, audits a refusal, and logs a fault of our own.
+// HandleError prepares an error for the caller in ctx: it masks secrets, audits a refusal, and logs an internal error.
 func (p *Pipeline) Fail(ctx context.Context, action string, err error) *fault.Error {
 	failure := classify(ctx, err)
 	settings := p.Settings.Get()
@@ -101,7 +103,7 @@ func (p *Pipeline) Fail(ctx context.Context, action string, err error) *fault.Er
 	return failure
 }
 
-// classify keeps a caller's giving up from counting as our fault.
+// classify is fault.From, except that a cancelled call does not count as an internal error.
 func classify(ctx context.Context, err error) *fault.Error {
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return &fault.Error{Kind: fault.Unavailable, Message: "the call was cut off: " + context.Cause(ctx).Error()}
@@ -109,14 +111,17 @@ func classify(ctx context.Context, err error) *fault.Error {
 	return fault.From(err)
 }
 
-// Vet does all that comes before a call is made or asked about. It returns the params as the tool gets them, and the rule that decides.
+// Validate checks permission, policy and input. It returns the params as the tool gets them, and the rule that applies.
 func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, policy.Rule, error) {
-	rule, err := p.permit(auth.From(ctx), tool)
-	if err = cmp.Or(err, tool.refusal); err != nil {
+	rule, err := p.authorize(auth.From(ctx), tool)
+	if err != nil {
 		return nil, rule, err
 	}
+	if tool.refusal != nil {
+		return nil, rule, tool.refusal
+	}
 	params, err = schema.Clean(cmp.Or(tool.Input, anyObject), params)
-	if err == nil && tool.Input == nil { // so that what a person is shown, with a key given twice, is what the server gets
+	if err == nil && tool.Input == nil { // re-encode, so that duplicate keys cannot show an approver one value and the server another
 		value, _ := schema.Parse(params)
 		delete(value.(map[string]any), "_meta")
 		params, err = schema.Encode(value)
@@ -126,35 +131,36 @@ func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) 
 
 type approvedKey struct{}
 
-// Approved reports whether a call is made on a person's yes, which covers it only once.
+// Approved reports whether a person approved the call. An approval covers one execution, so the call must not be retried.
 func Approved(ctx context.Context) bool { return ctx.Value(approvedKey{}) != nil }
 
 var anyObject = &schema.Schema{Type: "object"}
 
 func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error) {
-	caller, lap := auth.From(ctx), laps(ctx)
+	caller, endStage := auth.From(ctx), stageTimer(ctx)
 	params, rule, err := p.Vet(ctx, tool, params)
-	if lap("checks"); err != nil {
-		return nil, err
-	}
-	if rule.Level == policy.Ask {
-		if err := p.ask(ctx, tool, params); err != nil {
-			return nil, err
-		}
-		lap("approval")
-		ctx = context.WithValue(ctx, approvedKey{}, true)
-		if _, err := p.permit(caller, tool); err != nil { // the policy may have changed meanwhile
-			return nil, err
-		}
-	}
-	leave, err := p.enter(ctx, tool)
+	endStage("checks")
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	lap("queue")
+	if rule.Level == policy.Ask {
+		if err := p.awaitApproval(ctx, tool, params); err != nil {
+			return nil, err
+		}
+		endStage("approval")
+		ctx = context.WithValue(ctx, approvedKey{}, true)
+		if _, err := p.authorize(caller, tool); err != nil { // the policy may have changed meanwhile
+			return nil, err
+		}
+	}
+	release, err := p.acquireSlot(ctx, tool)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	endStage("queue")
 	outer := ctx
-	ctx = WithHooks(ctx, Hooks{Progress: hooksOf(ctx).Progress, Yield: func() { leave(); Yield(outer) }})
+	ctx = WithHooks(ctx, Hooks{Progress: hooksFrom(ctx).Progress, Yield: func() { release(); Yield(outer) }})
 	if tool.Effect != Reads {
 		ctx = audit.Changes(ctx, caller.Name, tool.Name)
 	}
@@ -162,21 +168,21 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 		if err := p.Audit.Note(ctx, tool.Origin.Qualified()); err != nil {
 			return nil, err
 		}
-		lap("audit")
+		endStage("audit")
 	}
-	defer lap("tool")
-	result, err := p.guarded(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
+	defer endStage("tool")
+	result, err := p.withBreaker(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
 	if err != nil {
 		p.Audit.Failed(ctx, string(classify(ctx, err).Kind))
 	}
 	return result, err
 }
 
-// ask waits for a person's yes.
-func (p *Pipeline) ask(ctx context.Context, tool *Tool, params json.RawMessage) error {
+// awaitApproval waits until a person has allowed the call.
+func (p *Pipeline) awaitApproval(ctx context.Context, tool *Tool, params json.RawMessage) error {
 	Yield(ctx)
 	if tool.Origin != nil && tool.Origin.Down != nil {
-		if err := tool.Origin.Down(); err != nil { // so that a yes is not spent on a call that cannot be made
+		if err := tool.Origin.Down(); err != nil { // so that an approval is not used up by a call that cannot be made
 			return err
 		}
 	}
@@ -200,23 +206,25 @@ func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) 
 	}
 	if tool.Relayed {
 		return result, nil
-	} else if tool.Foreign {
-		return conform(tool, result)
 	}
-	return stamp(result), nil
+	if tool.Foreign {
+		return conformToSchema(tool, result)
+	}
+	return addTimestamp(result), nil
 }
 
-// stamp adds the timestamp to a JSON object that has none.
-func stamp(object []byte) json.RawMessage {
-	if object = object[:len(object)-1]; len(object) > 1 {
+// addTimestamp adds the timestamp to a JSON object that has none.
+func addTimestamp(object []byte) json.RawMessage {
+	object = object[:len(object)-1]
+	if len(object) > 1 {
 		object = append(object, ',')
 	}
 	object = append(object, `"timestamp":"`...)
 	return append(time.Now().UTC().AppendFormat(object, "2006-01-02T15:04:05.000Z"), `"}`...)
 }
 
-// conform makes an embedder's result fit its schema, which clients check: Go writes an empty list as null.
-func conform(tool *Tool, result json.RawMessage) (json.RawMessage, error) {
+// conformToSchema makes an embedded tool's result fit its schema, which clients check. Go, for one, encodes an empty list as null.
+func conformToSchema(tool *Tool, result json.RawMessage) (json.RawMessage, error) {
 	result, err := schema.Clean(tool.Output, result)
 	if err != nil {
 		return nil, fmt.Errorf("%s returned something other than it promises: %s", tool.Name, err.Error())
@@ -225,5 +233,5 @@ func conform(tool *Tool, result json.RawMessage) (json.RawMessage, error) {
 	if json.Unmarshal(result, &fields) == nil && fields["timestamp"] != nil {
 		return result, nil
 	}
-	return stamp(slices.Clone(result)), nil
+	return addTimestamp(slices.Clone(result)), nil
 }

@@ -23,8 +23,8 @@ type probe struct {
 	Do string `json:"do,omitempty"`
 }
 
-// pipeline offers one tool, which does as it is told. Its calls that hold or wait report on entered, and end with release.
-func pipeline(t *testing.T, change func(*config.LoadBalancer)) (p *Pipeline, run func(do string) error, entered, release chan struct{}) {
+// newPipeline offers one tool, which does as it is told. Its calls that hold or wait report on entered, and end with release.
+func newPipeline(t *testing.T, change func(*config.LoadBalancer)) (p *Pipeline, run func(do string) error, entered, release chan struct{}) {
 	t.Helper()
 	settings := config.Default()
 	change(&settings.MCP.LoadBalancer)
@@ -54,7 +54,7 @@ func pipeline(t *testing.T, change func(*config.LoadBalancer)) (p *Pipeline, run
 }
 
 func TestOnlyOurOwnFailuresOpenTheBreaker(t *testing.T) {
-	p, run, _, _ := pipeline(t, func(lb *config.LoadBalancer) { lb.CircuitBreakerThreshold = 3 })
+	p, run, _, _ := newPipeline(t, func(lb *config.LoadBalancer) { lb.CircuitBreakerThreshold = 3 })
 	for range 10 {
 		testkit.Fails(t, run("refuse"), "no")
 	}
@@ -67,7 +67,7 @@ func TestOnlyOurOwnFailuresOpenTheBreaker(t *testing.T) {
 }
 
 func TestABreakerClosesAgain(t *testing.T) {
-	p, run, _, _ := pipeline(t, func(lb *config.LoadBalancer) {
+	p, run, _, _ := newPipeline(t, func(lb *config.LoadBalancer) {
 		lb.CircuitBreakerThreshold, lb.HealthCheckInterval = 1, schema.Duration(20*time.Millisecond)
 	})
 	testkit.Fails(t, run("panic"))
@@ -76,7 +76,7 @@ func TestABreakerClosesAgain(t *testing.T) {
 }
 
 func TestTheQueueIsBoundedAndWaitingCallsLeaveIt(t *testing.T) {
-	p, run, entered, release := pipeline(t, func(lb *config.LoadBalancer) { lb.MaxQueuedRequests = 2 })
+	p, run, entered, release := newPipeline(t, func(lb *config.LoadBalancer) { lb.MaxQueuedRequests = 2 })
 	var calls sync.WaitGroup
 	for _, do := range []string{"wait", "hold"} {
 		for range maxActive {

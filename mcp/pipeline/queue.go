@@ -14,20 +14,20 @@ const maxActive = 256
 
 // queue holds the calls that come while maxActive are being handled.
 type queue struct {
-	places  chan struct{}
+	slots   chan struct{}
 	waiting atomic.Int64
 }
 
-// enter waits for a place among the calls being handled. leave may be called more than once.
-func (p *Pipeline) enter(ctx context.Context, tool *Tool) (leave func(), err error) {
+// acquireSlot waits for a slot among the active calls. release may be called more than once.
+func (p *Pipeline) acquireSlot(ctx context.Context, tool *Tool) (release func(), err error) {
 	settings := p.Settings.Get().MCP.LoadBalancer
 	if !settings.Enabled {
 		return func() {}, nil
 	}
-	leave = sync.OnceFunc(func() { <-p.queue.places })
+	release = sync.OnceFunc(func() { <-p.queue.slots })
 	select {
-	case p.queue.places <- struct{}{}:
-		return leave, nil
+	case p.queue.slots <- struct{}{}:
+		return release, nil
 	default:
 	}
 	defer p.queue.waiting.Add(-1)
@@ -36,14 +36,14 @@ func (p *Pipeline) enter(ctx context.Context, tool *Tool) (leave func(), err err
 		return nil, fault.New(fault.Unavailable, "the daemon is busy and its queue is full (mcp.loadBalancer.maxQueuedRequests is %d); try again shortly", settings.MaxQueuedRequests)
 	}
 	select {
-	case p.queue.places <- struct{}{}:
-		return leave, nil
+	case p.queue.slots <- struct{}{}:
+		return release, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// Load returns how many calls are being handled, and how many wait for a place.
+// Load returns how many calls are active, and how many wait for a slot.
 func (p *Pipeline) Load() (active, queued int64) {
-	return int64(len(p.queue.places)), p.queue.waiting.Load()
+	return int64(len(p.queue.slots)), p.queue.waiting.Load()
 }

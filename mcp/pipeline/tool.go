@@ -1,7 +1,7 @@
-// Package pipeline holds what the daemon offers, and the one pipeline that every call goes through, whatever its transport.
+// Package pipeline holds the daemon's catalog, and the one pipeline that every call goes through, whatever its transport.
 //
-// A Tool is built in, made by Define and fixed at start, or is an Attachment, which the gateway may replace at any time.
-// A call holds a place in the queue and its connection's turn, so a handler that is about to wait must Yield.
+// A Tool is either built in (made by Define, fixed at start) or the gateway's (made by NewGatewayTool, replaceable at any time).
+// A running call holds a slot in the queue and blocks its connection's next request, so a handler that is about to wait must Yield.
 // Start at Tool, and then Pipeline.Call.
 package pipeline
 
@@ -34,7 +34,7 @@ type Tool struct {
 	// Name is its name as a direct method, such as "agents/spawn".
 	Name  string
 	Title string
-	// Description says what it does and when to use it. Returns and Errors finish the sentences that they begin.
+	// Description says what the tool does and when to use it. Returns and Errors follow the labels "Returns:" and "Errors:".
 	Description, Returns, Errors string
 	// Example is a JSON object of arguments.
 	Example    string
@@ -42,23 +42,23 @@ type Tool struct {
 	Effect     Effect
 	// Toolset is the part of Name before the slash, unless it is set.
 	Toolset string
-	// Brief marks one that waits for nothing but the store and the disk.
+	// Fast marks a tool that waits for nothing but the store and the disk.
 	Brief bool
-	// Unlisted marks a method for programs and people, which is no tool for a model.
+	// Unlisted marks a method for programs and people, which is not offered to models.
 	Unlisted bool
-	// Foreign marks an embedder's tool, whose results are checked against its schema at each call. Tests check ours.
+	// Embedded marks an embedding program's tool, whose results are checked against its schema at each call. Tests check the built-in ones.
 	Foreign bool
 
-	// Exempt puts a method beyond the policy, since it is how the daemon is run, looked into or answered.
+	// Exempt marks a method that the policy does not apply to, since it is needed to run, inspect or answer the daemon.
 	Exempt bool
 	// Standin marks the two tools that are listed in place of the gateway's when those are too many.
 	Standin bool
-	// Origin is set for a tool of the gateway's. Relayed says that its result is that of a tools/call already.
+	// Origin is set for a gateway tool. Relayed says that the result is already in the form of a tools/call result.
 	Origin  *Origin
 	Relayed bool
 
 	Input, Output *schema.Schema
-	spellings     []string
+	aliases       []string
 	refusal       error
 	handle        func(context.Context, json.RawMessage) (any, error)
 	err           error
@@ -69,7 +69,8 @@ func Define[In, Out any](t Tool, handler func(context.Context, In) (Out, error))
 	var inErr, outErr error
 	t.Input, inErr = schema.Input[In]()
 	t.Output, outErr = schema.Output[Out]()
-	if t.err = cmp.Or(inErr, outErr); t.err == nil && t.Output.Properties != nil && t.Output.Properties["timestamp"] == nil {
+	t.err = cmp.Or(inErr, outErr)
+	if t.err == nil && t.Output.Properties != nil && t.Output.Properties["timestamp"] == nil {
 		t.Output.Properties["timestamp"] = &schema.Schema{Type: "string", Description: "When it was answered"}
 	}
 	if t.Toolset == "" {
@@ -99,7 +100,7 @@ func (t *Tool) check() error {
 	return nil
 }
 
-// Spelled returns the tool's name in the style of mcp.toolNaming: camel, snake or slash.
+// StyledName returns the tool's name in the style of mcp.toolNaming: camel, snake or slash.
 func (t *Tool) Spelled(style string) string {
 	if t.Origin != nil {
 		return t.Name
@@ -142,7 +143,7 @@ func (t *Tool) Help() string {
 	return help
 }
 
-// Refusal returns why the tool cannot be called, if it only stands for a name that cannot. t may be nil.
+// Refusal returns the error of a tool made by RefusingTool, and otherwise nil. t may be nil.
 func (t *Tool) Refusal() error {
 	if t == nil {
 		return nil
@@ -150,13 +151,13 @@ func (t *Tool) Refusal() error {
 	return t.refusal
 }
 
-// Spellings returns the names that the policy knows the tool by.
-func (t *Tool) Spellings() []string { return slices.Compact(slices.Clone(t.spellings)) }
+// Aliases returns the names that the policy knows the tool by.
+func (t *Tool) Spellings() []string { return slices.Compact(slices.Clone(t.aliases)) }
 
 // Extras is the toolset that is listed only when it is asked for.
 const Extras = "extras"
 
-// In reports whether the tool is in one of the toolsets. None stands for all but Extras.
+// InToolsets reports whether the tool is in one of the toolsets. An empty list means all but Extras.
 func (t *Tool) In(toolsets []string) bool {
 	return len(toolsets) == 0 && t.Toolset != Extras || slices.Contains(toolsets, t.Toolset)
 }

@@ -9,43 +9,44 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
-func (s *Server) updated(uri string) {
-	_ = s.sdk.ResourceUpdated(s.life, &sdk.ResourceUpdatedNotificationParams{URI: uri}) // it never fails
+func (s *Server) notifyUpdated(uri string) {
+	_ = s.sdk.ResourceUpdated(s.lifetime, &sdk.ResourceUpdatedNotificationParams{URI: uri}) // it never fails
 }
 
-// announceRecords tells subscribers of the resources that events change, once for each batch of events.
+// announceRecords notifies subscribers of the resources that events change, at most once for each batch of events.
 func (s *Server) announceRecords(since int64) {
 	for {
-		batch, err := s.Bus.Next(s.life, since)
+		batch, err := s.Bus.Next(s.lifetime, since)
 		if err != nil {
 			return
 		}
 		since = batch[len(batch)-1].Seq
-		told := map[string]bool{}
+		notified := map[string]bool{}
 		for _, e := range batch {
 			for _, r := range s.Pipeline.Resources {
 				if r.Family != e.Family() {
 					continue
 				}
-				if uri := strings.Replace(r.URI, idVariable, e.Subject, 1); !told[uri] {
-					told[uri] = true
-					s.updated(uri)
+				if uri := strings.Replace(r.URI, idVariable, e.Subject, 1); !notified[uri] {
+					notified[uri] = true
+					s.notifyUpdated(uri)
 				}
 			}
 		}
 	}
 }
 
-// announceSettings tells clients of what a change of settings, or of the gateway's tools, changes for them.
+// announceSettings notifies clients when the settings or the gateway's tools change.
 func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
-	for _, attached := s.Pipeline.Attached(); ; {
+	_, toolsChanged := s.Pipeline.Attached()
+	for {
 		select {
-		case <-attached:
-			_, attached = s.Pipeline.Attached()
+		case <-toolsChanged:
+			_, toolsChanged = s.Pipeline.Attached()
 			s.addTools()
 			continue
 		case <-changed:
-		case <-s.life.Done():
+		case <-s.lifetime.Done():
 			return
 		}
 		changed = s.Pipeline.Settings.Changed()
@@ -56,13 +57,13 @@ func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}
 		if before.MCP.SessionTimeout != after.MCP.SessionTimeout {
 			for _, open := range s.sessions.overHTTP() {
 				release, _ := open.expiry.Hold()
-				release() // which begins the wait anew
+				release() // restarts the timer with the new timeout
 			}
 		}
 		before = after
 		for _, r := range s.Pipeline.Resources {
 			if r.Family == "" {
-				s.updated(r.URI)
+				s.notifyUpdated(r.URI)
 			}
 		}
 	}

@@ -21,8 +21,8 @@ func (s *Server) complete(ctx context.Context, request *sdk.CompleteRequest) (*s
 	}
 	ids, err := s.Pipeline.IDs(ctx, table, request.Params.Argument.Value)
 	if err != nil {
-		return nil, s.wire(ctx, "completion/complete", err)
+		return nil, s.toSDKError(ctx, "completion/complete", err)
 	}
-	const most = 100 // that MCP allows
-	return &sdk.CompleteResult{Completion: sdk.CompletionResultDetails{Values: ids[:min(len(ids), most)], HasMore: len(ids) > most}}, nil
+	const maxValues = 100 // that MCP allows
+	return &sdk.CompleteResult{Completion: sdk.CompletionResultDetails{Values: ids[:min(len(ids), maxValues)], HasMore: len(ids) > maxValues}}, nil
 }

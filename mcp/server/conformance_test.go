@@ -24,6 +24,9 @@ import (
 // server-sse-polling of conformance-2025 ends with two warnings and no pass. It sends Mcp-Protocol-Version: 2025-03-26
 // whatever was negotiated, and that revision has no priming event or retry field. conformance-2026 sends the right header.
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts Node for the conformance suite")
+	}
 	for _, run := range []struct{ suite, revision string }{
 		{"conformance-2025", "2025-11-25"},
 		{"conformance-2026", "2025-11-25"},

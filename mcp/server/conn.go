@@ -16,7 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// errCancelled ends a request that its sender gave up. MCP has it go unanswered.
+// errCancelled is the cause of a request that its sender cancelled. MCP requires that it gets no response.
 var errCancelled = errors.New("the caller cancelled it")
 
 // conn routes the messages of one WebSocket, or of one request to /rpc.
@@ -29,28 +29,28 @@ type conn struct {
 	drop context.CancelCauseFunc
 
 	initialized atomic.Bool
-	feed        feed
+	feed        eventFeed
 
-	mu       sync.Mutex // guards the fields below
-	link     *link
-	inFlight map[string]flight
+	mu        sync.Mutex // guards the fields below
+	transport *sdkTransport
+	inFlight  map[string]inFlightRequest
 }
 
-type flight struct {
+type inFlightRequest struct {
 	cancel context.CancelCauseFunc
-	// endless is for subscriptions/listen, which is answered only when it is over.
-	endless bool
+	// isListen marks subscriptions/listen, which is answered only when the subscription ends.
+	isListen bool
 }
 
-// meta is the part of a request's params that is about the request.
-type meta struct {
+// requestMeta is the _meta member of a request's params.
+type requestMeta struct {
 	Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
 	ProgressToken json.RawMessage `json:"progressToken"`
 }
 
-func metaOf(m *jsonrpc.Message) meta {
+func parseMeta(m *jsonrpc.Message) requestMeta {
 	var params struct {
-		Meta meta `json:"_meta"`
+		Meta requestMeta `json:"_meta"`
 	}
 	if bytes.Contains(m.Params, []byte(`"_meta"`)) {
 		_ = json.Unmarshal(m.Params, &params) // the method's own check reports bad params
@@ -58,65 +58,67 @@ func metaOf(m *jsonrpc.Message) meta {
 	return params.Meta
 }
 
-// answer handles the messages of a frame in order. yield is called when one of them begins to wait.
-func (c *conn) answer(messages []*jsonrpc.Message, yield func()) (replies []*jsonrpc.Message) {
+// handleFrame handles the messages of a frame in order. yield is called when one of them begins to wait.
+func (c *conn) handleFrame(messages []*jsonrpc.Message, yield func()) (replies []*jsonrpc.Message) {
 	size := 0
 	for _, m := range messages {
 		if size > maxReplies && m.IsRequest() {
 			m.Invalid = fault.New(fault.Unavailable, "it was not run, since the answers before it in the batch are past the limit of %d MiB; send it again", maxReplies>>20)
 		}
-		if reply := c.answerOne(m, yield); reply != nil && m.IsRequest() {
-			replies, size = append(replies, reply), size+len(reply.Result)
+		if reply := c.handleMessage(m, yield); reply != nil && m.IsRequest() {
+			replies = append(replies, reply)
+			size += len(reply.Result)
 		}
 	}
 	return replies
 }
 
-func (c *conn) answerOne(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
+func (c *conn) handleMessage(m *jsonrpc.Message, yield func()) *jsonrpc.Message {
 	if m.Invalid != nil {
 		return m.Reply(nil, m.Invalid)
 	}
 	if m.Method == "" || m.ID == nil && strings.HasPrefix(m.Method, "notifications/") {
-		c.note(m)
+		c.handleNotification(m)
 		return nil
 	}
 	if err := c.server.Pipeline.Admit(c.ctx, m.Method); err != nil {
 		return m.Reply(nil, err)
 	}
-	info := metaOf(m)
+	info := parseMeta(m)
 	if c.send != nil && !c.initialized.Load() && info.Version == "" && !beforeInitialize[m.Method] {
 		return m.Reply(nil, fault.New(fault.NotInitialized, "send initialize first, or use POST /rpc, which needs none"))
 	}
-	ctx, land, err := c.takeOff(m)
+	ctx, untrack, err := c.trackRequest(m)
 	if err != nil {
 		return m.Reply(nil, err)
 	}
-	defer land()
+	defer untrack()
 	reply := c.route(ctx, m, info, yield)
-	// A subscription is not over because the daemon is: the bridge takes it on to the next one.
-	if errors.Is(context.Cause(ctx), errCancelled) || m.Method == listenMethod && c.server.life.Err() != nil {
+	// A subscription gets no response at shutdown, since the bridge resends it to the next daemon.
+	if errors.Is(context.Cause(ctx), errCancelled) || m.Method == listenMethod && c.server.lifetime.Err() != nil {
 		return nil
 	}
 	return reply
 }
 
-// route sends a request to whatever answers it: the feed of events, the SDK, or the pipeline.
-func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
-	own, arguments := c.server.ownCall(m, info)
+// route sends a request to its handler: the event feed, the SDK, or the pipeline.
+func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info requestMeta, yield func()) *jsonrpc.Message {
+	direct, arguments := c.server.fastPathTool(m, info)
 	switch {
 	case c.send == nil && needsConnection[m.Method]:
 		return m.Reply(nil, fault.New(fault.InvalidRequest, "%s needs a session; use /ws, `claude-flow mcp`, or a request of its own on /mcp", m.Method))
 	case m.Method == subscribeMethod:
 		return m.Reply(c.subscribe(m.Params))
-	case standardMethods[m.Method] && own == nil:
-		return c.ask(ctx, m, info, yield)
+	case standardMethods[m.Method] && direct == nil:
+		return c.callSDK(ctx, m, info, yield)
 	}
 	hooks := pipeline.Hooks{Yield: yield}
 	if info.ProgressToken != nil && c.send != nil {
 		hooks.Progress = c.progress(info.ProgressToken)
 	}
-	if ctx = pipeline.WithHooks(ctx, hooks); own != nil {
-		return m.Reply(c.server.callOwn(ctx, own, arguments), nil)
+	ctx = pipeline.WithHooks(ctx, hooks)
+	if direct != nil {
+		return m.Reply(c.server.callFastPath(ctx, direct, arguments), nil)
 	}
 	if tool := c.server.Pipeline.Find(ctx, m.Method); tool != nil {
 		return m.Reply(c.server.Pipeline.Call(ctx, tool, m.Params))
@@ -129,8 +131,8 @@ func (s *Server) unknownMethod(ctx context.Context, method string) error {
 		"there is no method %q; tools/list names the tools, and each is a method too", text.Line(method, 80)))
 }
 
-// takeOff makes a request cancellable by its id.
-func (c *conn) takeOff(m *jsonrpc.Message) (ctx context.Context, land func(), err error) {
+// trackRequest makes a request cancellable by its id, until untrack is called.
+func (c *conn) trackRequest(m *jsonrpc.Message) (ctx context.Context, untrack func(), err error) {
 	if m.ID == nil || c.send == nil {
 		return c.ctx, func() {}, nil
 	}
@@ -144,7 +146,7 @@ func (c *conn) takeOff(m *jsonrpc.Message) (ctx context.Context, land func(), er
 		return nil, nil, fault.New(fault.Unavailable, "this connection has the limit of %d calls waiting", maxInFlight)
 	}
 	ctx, cancel := context.WithCancelCause(c.ctx)
-	c.inFlight[key] = flight{cancel, m.Method == listenMethod}
+	c.inFlight[key] = inFlightRequest{cancel, m.Method == listenMethod}
 	return ctx, func() {
 		cancel(nil)
 		c.mu.Lock()
@@ -155,10 +157,10 @@ func (c *conn) takeOff(m *jsonrpc.Message) (ctx context.Context, land func(), er
 
 const maxInFlight = 1000
 
-// note takes a notification, or the response to a request of ours.
-func (c *conn) note(m *jsonrpc.Message) {
+// handleNotification handles a notification, or the response to a request that the server sent.
+func (c *conn) handleNotification(m *jsonrpc.Message) {
 	c.mu.Lock()
-	link := c.link
+	transport := c.transport
 	var params struct {
 		RequestID json.RawMessage `json:"requestId"`
 	}
@@ -166,20 +168,20 @@ func (c *conn) note(m *jsonrpc.Message) {
 		if f, ok := c.inFlight[(&jsonrpc.Message{ID: params.RequestID}).Key()]; ok {
 			f.cancel(errCancelled)
 		}
-		link = nil // ask tells the SDK, if it has the request
+		transport = nil // callSDK passes the cancellation on, if the SDK has the request
 	}
 	c.mu.Unlock()
-	if link != nil {
-		link.pass(m)
+	if transport != nil {
+		transport.forward(m)
 	}
 }
 
-// hangUp ends the requests that would otherwise never be answered.
-func (c *conn) hangUp() {
+// cancelListens cancels the subscriptions/listen requests, which would otherwise never be answered.
+func (c *conn) cancelListens() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.inFlight {
-		if f.endless {
+		if f.isListen {
 			f.cancel(errCancelled)
 		}
 	}
@@ -189,8 +191,8 @@ func (c *conn) notify(method string, params any) error {
 	return c.send((&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode())
 }
 
-// counted gives a step that has no progress of its own one more than the last, since MCP wants it to rise.
-func counted(send func(pipeline.Step)) func(pipeline.Step) {
+// autoIncrement gives an update that has no Progress the previous value plus one, since MCP requires progress to increase.
+func autoIncrement(send func(pipeline.Step)) func(pipeline.Step) {
 	last := 0.0
 	return func(step pipeline.Step) {
 		last = cmp.Or(step.Progress, last+1)
@@ -200,7 +202,7 @@ func counted(send func(pipeline.Step)) func(pipeline.Step) {
 }
 
 func (c *conn) progress(token json.RawMessage) func(pipeline.Step) {
-	return counted(func(step pipeline.Step) {
+	return autoIncrement(func(step pipeline.Step) {
 		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
 			Token    json.RawMessage `json:"progressToken"`
 			Progress float64         `json:"progress"`
@@ -212,8 +214,8 @@ func (c *conn) progress(token json.RawMessage) func(pipeline.Step) {
 
 // close is called once every request has been answered.
 func (c *conn) close() {
-	if c.link != nil {
-		c.link.Close()
-		c.link.session.Close()
+	if c.transport != nil {
+		c.transport.Close()
+		c.transport.session.Close()
 	}
 }

@@ -27,10 +27,10 @@ type subscription struct {
 	Since *int64 `json:"since,omitempty" min:"0"`
 }
 
-var subscriptionShape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[subscription]()) })
+var subscriptionSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[subscription]()) })
 
-// feed sends one connection its events. It keeps only its place in the log, so a slow client costs no memory.
-type feed struct {
+// eventFeed sends one connection its events. It keeps only a position in the event log, so a slow client costs no memory.
+type eventFeed struct {
 	mu         sync.Mutex // guards the fields below; while a pump runs, it alone uses types and seq
 	subscribed bool
 	types      events.Filter
@@ -39,7 +39,7 @@ type feed struct {
 }
 
 func (c *conn) subscribe(params json.RawMessage) (json.RawMessage, error) {
-	params, err := schema.Clean(subscriptionShape(), params)
+	params, err := schema.Clean(subscriptionSchema(), params)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (c *conn) subscribe(params json.RawMessage) (json.RawMessage, error) {
 	}{since, time.Now().UTC().Truncate(time.Millisecond)}), err
 }
 
-// setFeed changes what the connection is sent, from the next resumeFeed on. It returns the number of the event after which that begins.
+// setFeed changes the subscription, from the next resumeFeed on. It returns the number of the event after which sending begins.
 func (c *conn) setFeed(sub subscription) (int64, error) {
 	if err := fault.Problems(sub.Types.Problems()); err != nil {
 		return 0, err
@@ -75,13 +75,16 @@ func (c *conn) setFeed(sub subscription) (int64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c.drainFeed(now)
-	if f.subscribed, f.types, f.seq = true, sub.Types, now; sub.Since != nil {
+	f.subscribed = true
+	f.types = sub.Types
+	f.seq = now
+	if sub.Since != nil {
 		f.seq = *sub.Since
 	}
 	return f.seq, nil
 }
 
-// resumeFeed starts the pump. It is called after each reply, so that of events/subscribe comes before its events.
+// resumeFeed starts the pump. It is called after each reply, so that the reply to events/subscribe precedes its events.
 func (c *conn) resumeFeed() {
 	f := &c.feed
 	f.mu.Lock()
@@ -112,7 +115,7 @@ func (c *conn) closeFeed(flush bool) {
 	c.feed.subscribed = false
 }
 
-// drainFeed stops the pump, having sent what is due up to an event. The caller holds feed.mu.
+// drainFeed stops the pump, and sends the remaining events through the number upTo. The caller holds feed.mu.
 func (c *conn) drainFeed(upTo int64) {
 	f := &c.feed
 	if f.stop != nil {
@@ -120,7 +123,7 @@ func (c *conn) drainFeed(upTo int64) {
 		f.stop = nil
 	}
 	if f.subscribed {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), writeTime)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), writeTimeout)
 		defer cancel()
 		_ = c.pump(ctx, upTo) // the connection is lost, which its reader will find
 	}

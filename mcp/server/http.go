@@ -20,15 +20,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// front is the server as one listener shows it.
-type front struct {
+// frontend is the server as it is seen through one listener.
+type frontend struct {
 	*Server
 	listener auth.Listener
 }
 
 // Handler returns the routes for a listener.
 func (s *Server) Handler(listener auth.Listener) http.Handler {
-	f := front{s, listener}
+	f := frontend{s, listener}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /rpc", f.authenticated(s.serveRPC))
 	mux.HandleFunc("GET /ws", f.authenticated(s.serveWebSocket))
@@ -51,7 +51,7 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, fault.New(fault.NotFound, "there is no such route; use POST /rpc, /mcp, or a WebSocket at /ws"))
 	})
-	return f.guarded(cors.New(cors.Options{
+	return f.checkHostAndOrigin(cors.New(cors.Options{
 		AllowOriginFunc: f.allowsOrigin,
 		AllowedMethods:  []string{http.MethodGet, http.MethodPost, http.MethodDelete},
 		AllowedHeaders:  []string{"*"},
@@ -59,8 +59,8 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 	}).Handler(mux))
 }
 
-// guarded refuses what a web page could make a browser send: a request from another origin, or to a name that was pointed at this machine.
-func (f front) guarded(next http.Handler) http.Handler {
+// checkHostAndOrigin refuses what a web page could make a browser send: a cross-origin request, or one that uses DNS rebinding.
+func (f frontend) checkHostAndOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(auth.With(r.Context(), auth.Stranger(r.RemoteAddr)))
 		host := &url.URL{Host: r.Host}
@@ -68,7 +68,7 @@ func (f front) guarded(next http.Handler) http.Handler {
 		switch {
 		case f.listener != auth.Exposed && !config.IsLoopback(host.Hostname()):
 			f.refuse(w, r, fault.New(fault.Forbidden, "the Host %q is not this machine; call it as localhost, and have any proxy send that Host", text.Line(r.Host, 80)))
-		case origin != "" && !ownOrigin(origin, r) && !f.allowsOrigin(origin):
+		case origin != "" && !isSameOrigin(origin, r) && !f.allowsOrigin(origin):
 			f.refuse(w, r, fault.New(fault.Forbidden, "the Origin %q may not call; add it to mcp.corsOrigins", text.Line(origin, 80)))
 		default:
 			next.ServeHTTP(w, r)
@@ -76,7 +76,7 @@ func (f front) guarded(next http.Handler) http.Handler {
 	})
 }
 
-func ownOrigin(origin string, r *http.Request) bool {
+func isSameOrigin(origin string, r *http.Request) bool {
 	u, err := url.Parse(origin)
 	if err != nil || u.Scheme != scheme(r) {
 		return false
@@ -93,7 +93,7 @@ func scheme(r *http.Request) string {
 	return "http"
 }
 
-func (f front) allowsOrigin(origin string) bool {
+func (f frontend) allowsOrigin(origin string) bool {
 	settings := f.Pipeline.Settings.Get().MCP
 	return f.listener != auth.Private && settings.CORSEnabled && slices.ContainsFunc(settings.CORSOrigins, func(allowed string) bool {
 		return strings.EqualFold(strings.TrimSuffix(allowed, "/"), origin) || allowed == "*" && settings.Auth.Enabled
@@ -101,7 +101,7 @@ func (f front) allowsOrigin(origin string) bool {
 }
 
 // authenticated runs next with the caller in the request's context, which ends when the server closes.
-func (f front) authenticated(next http.HandlerFunc) http.HandlerFunc {
+func (f frontend) authenticated(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		caller, err := f.Gate.Authenticate(r, f.listener)
 		if fault.Is(err, fault.Unauthenticated) {
@@ -111,13 +111,13 @@ func (f front) authenticated(next http.HandlerFunc) http.HandlerFunc {
 			f.refuse(w, r, err)
 			return
 		}
-		leave, err := f.enter()
+		leave, err := f.beginRequest()
 		if err != nil {
 			f.refuse(w, r, err)
 			return
 		}
 		defer leave()
-		ctx, cancel := f.bounded(auth.With(r.Context(), caller))
+		ctx, cancel := f.withShutdown(auth.With(r.Context(), caller))
 		defer cancel()
 		next(w, r.WithContext(ctx))
 	}
@@ -132,18 +132,18 @@ var statuses = map[fault.Kind]int{
 	fault.Internal:        http.StatusInternalServerError,
 }
 
-// refuse answers a request that is turned away before any message in it is taken.
+// refuse answers a request that is rejected before any of its messages is handled.
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	writeError(w, &jsonrpc.Message{}, s.Pipeline.Fail(r.Context(), r.Method+" "+r.URL.Path, err))
 }
 
 func writeError(w http.ResponseWriter, request *jsonrpc.Message, err error) {
 	failure := fault.From(err)
-	retryAfter(w, failure.RetryAfter)
+	setRetryAfter(w, failure.RetryAfter)
 	writeJSON(w, cmp.Or(statuses[failure.Kind], http.StatusBadRequest), request.Reply(nil, err).Encode())
 }
 
-func retryAfter(w http.ResponseWriter, wait time.Duration) {
+func setRetryAfter(w http.ResponseWriter, wait time.Duration) {
 	if wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}
@@ -152,8 +152,8 @@ func retryAfter(w http.ResponseWriter, wait time.Duration) {
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if len(body) > 4<<10 { // a client that stops reading must not hold it in memory for good
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(frameTime))
+	if len(body) > 4<<10 { // a client that stops reading must not pin the body in memory
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(frameTimeout))
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(append(body, '\n')) // the client may have gone
@@ -164,7 +164,7 @@ func (s *Server) serveAlive(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
-	if s.life.Err() != nil || !s.Ready() {
+	if s.lifetime.Err() != nil || !s.Ready() {
 		writeJSON(w, http.StatusServiceUnavailable, []byte(`{"status":"unavailable"}`))
 		return
 	}

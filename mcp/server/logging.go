@@ -7,40 +7,42 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// levels grades the events that a client which set a log level hears of. All others are debug.
-var levels = map[string]sdk.LoggingLevel{
+// eventLevels gives the log level of each type of event. All others are debug.
+var eventLevels = map[string]sdk.LoggingLevel{
 	"task:failed": "error", "workflow:failed": "error", "agent:error": "error", "system:error": "error",
-	"approval:requested": "warning", "task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning", "task:cancelled": "warning", "workflow:cancelled": "warning", "system:shutdown": "warning",
+	"approval:requested": "warning", "task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning",
+	"task:cancelled": "warning", "workflow:cancelled": "warning", "system:shutdown": "warning",
 	"task:started": "info", "task:merged": "info", "task:completed": "info", "workflow:started": "info", "workflow:completed": "info",
 	"agent:spawned": "info", "agent:terminated": "info",
 }
 
 // startLogging sends a session the events that it may see as log messages, from now on. The SDK applies its level.
 func (s *Server) startLogging(ctx context.Context, peer *sdk.ServerSession) {
-	own, ok := ctx.Value(sessionKey{}).(*session)
+	sess, ok := ctx.Value(sessionKey{}).(*session)
 	if !ok {
 		return
 	}
-	own.logging.Do(func() {
+	sess.logging.Do(func() {
 		since, err := s.Bus.Now(ctx)
 		if err != nil {
 			return
 		}
-		life, end := context.WithCancel(s.life)
+		lifetime, end := context.WithCancel(s.lifetime)
 		go func() {
 			defer end()
 			_ = peer.Wait()
 		}()
 		go func() {
 			for {
-				batch, err := s.Bus.Next(life, since)
+				batch, err := s.Bus.Next(lifetime, since)
 				if err != nil {
 					return
 				}
 				for _, e := range batch {
-					if since = e.Seq; own.caller.Can(e.Permission()) {
+					since = e.Seq
+					if sess.caller.Can(e.Permission()) {
 						// On /mcp this fails while the client has no stream open, and the next may get through.
-						_ = peer.Log(life, &sdk.LoggingMessageParams{Level: cmp.Or(levels[e.Type], "debug"), Logger: "events", Data: e.Event})
+						_ = peer.Log(lifetime, &sdk.LoggingMessageParams{Level: cmp.Or(eventLevels[e.Type], "debug"), Logger: "events", Data: e.Event})
 					}
 				}
 			}

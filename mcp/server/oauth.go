@@ -11,8 +11,8 @@ import (
 // metadataPath is where RFC 9728 has a client find out how to get a token.
 const metadataPath = "/.well-known/oauth-protected-resource"
 
-// audienceURL returns mcp.auth.audience if it is a URL. That is then the daemon's public name, which behind a proxy no request shows.
-func (f front) audienceURL() *url.URL {
+// audienceURL returns mcp.auth.audience if it is a URL. It is then the daemon's public address, which a proxied request does not show.
+func (f frontend) audienceURL() *url.URL {
 	u, err := url.Parse(f.Pipeline.Settings.Get().MCP.Auth.Audience)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil
@@ -20,14 +20,14 @@ func (f front) audienceURL() *url.URL {
 	return u
 }
 
-func (f front) origin(r *http.Request) string {
+func (f frontend) origin(r *http.Request) string {
 	if u := f.audienceURL(); u != nil {
 		return u.Scheme + "://" + u.Host
 	}
 	return scheme(r) + "://" + r.Host
 }
 
-func (f front) serveMetadata(w http.ResponseWriter, r *http.Request) {
+func (f frontend) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	settings := f.Pipeline.Settings.Get().MCP.Auth
 	if f.listener == auth.Private || !settings.Enabled || settings.Method != "oauth" {
 		http.NotFound(w, r)

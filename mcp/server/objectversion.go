@@ -19,8 +19,8 @@ type version struct {
 	Patch int `json:"patch"`
 }
 
-// plainVersion returns a request's params, with a protocolVersion that came as an object turned into text for the SDK.
-func plainVersion(m *jsonrpc.Message) json.RawMessage {
+// withStringVersion returns a request's params, with a protocolVersion that is an object turned into a string for the SDK.
+func withStringVersion(m *jsonrpc.Message) json.RawMessage {
 	var params map[string]json.RawMessage
 	var v *version
 	if m.Method != initializeMethod || json.Unmarshal(m.Params, &params) != nil || json.Unmarshal(params["protocolVersion"], &v) != nil || v == nil {
@@ -31,7 +31,7 @@ func plainVersion(m *jsonrpc.Message) json.RawMessage {
 	return jsonrpc.Raw(params)
 }
 
-func objectVersion(r *sdk.InitializeResult) sdk.Result {
+func withObjectVersion(r *sdk.InitializeResult) sdk.Result {
 	answer := &struct {
 		*sdk.InitializeResult
 		ProtocolVersion version `json:"protocolVersion"`

@@ -19,7 +19,7 @@ func (s *Server) addPrompts() {
 		}, func(ctx context.Context, request *sdk.GetPromptRequest) (*sdk.GetPromptResult, error) {
 			message, err := promptText(ctx, p, request.Params.Arguments[p.Argument])
 			if err != nil {
-				return nil, s.wire(ctx, "prompts/get", err)
+				return nil, s.toSDKError(ctx, "prompts/get", err)
 			}
 			return &sdk.GetPromptResult{
 				Description: p.Description,
@@ -47,7 +47,7 @@ func (s *Server) findPrompt(name string) *pipeline.Prompt {
 	return &s.Pipeline.Prompts[i]
 }
 
-func (s *Server) narrowPrompts(ctx context.Context, list *sdk.ListPromptsResult) {
+func (s *Server) filterPrompts(ctx context.Context, list *sdk.ListPromptsResult) {
 	list.Prompts = slices.DeleteFunc(list.Prompts, func(listed *sdk.Prompt) bool {
 		p := s.findPrompt(listed.Name)
 		return p != nil && !auth.From(ctx).Can(p.Permission)

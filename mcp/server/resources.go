@@ -45,15 +45,15 @@ func (s *Server) readResource(ctx context.Context, request *sdk.ReadResourceRequ
 	if r == nil {
 		return nil, sdk.ResourceNotFoundError(uri)
 	}
-	var content string
-	err := auth.From(ctx).Need(r.Permission, r.URI)
-	if err == nil {
-		content, err = r.Read(ctx, id)
+	if err := auth.From(ctx).Need(r.Permission, r.URI); err != nil {
+		return nil, s.toSDKError(ctx, "resources/read", err)
 	}
+	content, err := r.Read(ctx, id)
 	if fault.Is(err, fault.NotFound) {
 		return nil, notFound(uri, err)
-	} else if err != nil {
-		return nil, s.wire(ctx, "resources/read", err)
+	}
+	if err != nil {
+		return nil, s.toSDKError(ctx, "resources/read", err)
 	}
 	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: uri, MIMEType: r.MIMEType, Text: content}}}, nil
 }
@@ -74,18 +74,18 @@ func (s *Server) subscribeResource(ctx context.Context, request *sdk.SubscribeRe
 	var ids []string
 	err := auth.From(ctx).Need(r.Permission, r.URI)
 	if err == nil && id != "" {
-		// Updates are announced under the whole id, so a subscription to its ending would never hear one.
+		// Updates are announced under the full id, so a subscription to a shortened id would never get one.
 		if ids, err = s.Pipeline.IDs(ctx, r.Table, id); err == nil && !slices.Contains(ids, id) {
 			err = fault.New(fault.Invalid, "there is no such record; a subscription needs its whole id")
 		}
 	}
 	if err != nil {
-		return s.wire(ctx, "resources/subscribe", err)
+		return s.toSDKError(ctx, "resources/subscribe", err)
 	}
 	return nil
 }
 
-func (s *Server) narrowResources(ctx context.Context, list sdk.Result) {
+func (s *Server) filterResources(ctx context.Context, list sdk.Result) {
 	hidden := func(uri string) bool {
 		r, _ := s.findResource(uri)
 		return r != nil && !auth.From(ctx).Can(r.Permission)

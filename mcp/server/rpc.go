@@ -21,31 +21,32 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	messages, batch := jsonrpc.Split(frame)
-	s.answerAlone(w, r, messages, batch, http.StatusNoContent, done)
+	s.serveSessionless(w, r, messages, batch, http.StatusNoContent, done)
 }
 
-// answerAlone answers messages that need nothing of a session. quiet is the status if none of them is owed a reply.
+// serveSessionless answers messages that need no session. emptyStatus is the status if none of them needs a reply.
 // done is called once they have been handled, or one of them waits.
-func (s *Server) answerAlone(w http.ResponseWriter, r *http.Request, messages []*jsonrpc.Message, batch bool, quiet int, done func()) {
+func (s *Server) serveSessionless(w http.ResponseWriter, r *http.Request, messages []*jsonrpc.Message, batch bool, emptyStatus int, done func()) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
 	c := &conn{server: s, ctx: ctx}
 	defer c.close()
-	// Only a call that waits can outlive its credential, so only that pays for watching it.
-	replies := c.answer(messages, sync.OnceFunc(func() {
+	// Only a call that waits can outlive its credential, so the credential is watched only from then on.
+	replies := c.handleFrame(messages, sync.OnceFunc(func() {
 		done()
 		valid, stop := s.Gate.While(ctx, auth.From(ctx))
 		context.AfterFunc(valid, func() { cancel(context.Cause(valid)); stop() })
 	}))
-	if done(); len(replies) == 0 {
-		w.WriteHeader(quiet)
+	done()
+	if len(replies) == 0 {
+		w.WriteHeader(emptyStatus)
 		return
 	}
 	status := http.StatusOK
 	var detail jsonrpc.Detail
 	if failure := replies[0].Error; !batch && failure != nil && json.Unmarshal(failure.Data, &detail) == nil && detail.Kind == fault.RateLimited {
 		status = http.StatusTooManyRequests
-		retryAfter(w, time.Duration(detail.RetryAfterMs)*time.Millisecond)
+		setRetryAfter(w, time.Duration(detail.RetryAfterMs)*time.Millisecond)
 	}
 	writeJSON(w, status, jsonrpc.Join(replies, batch))
 }

@@ -2,11 +2,11 @@
 //
 // The official SDK answers standard MCP. This package reads the messages of
 // /ws (which carries stdio too) and /rpc itself, because the SDK ends a session
-// at one bad line and knows no direct methods. Transports only frame bytes:
+// at one bad line and has no direct methods. Transports only frame bytes:
 // every call, however it came, goes through one pipeline.
 //
 // Start at Handler for the routes, and at conn.route for where a message goes.
-// A link takes a conn's messages to the SDK, and standard wraps all that the SDK handles.
+// An sdkTransport carries a conn's messages to the SDK, and middleware wraps every request that the SDK handles.
 package server
 
 import (
@@ -47,25 +47,25 @@ type Server struct {
 
 	sdk                 *sdk.Server
 	stateful, stateless *sdk.StreamableHTTPHandler
-	sessions            sessions
+	sessions            sessionTable
 	listed              []string // the names under which the SDK has our tools
 
-	large chan struct{} // full while a large message is in hand
+	largeSlot chan struct{} // a semaphore, held while a large message is handled
 
-	life context.Context
-	stop context.CancelCauseFunc
-	mu   sync.RWMutex // held to add to work, and exclusively to end life
-	work sync.WaitGroup
+	lifetime context.Context
+	stop     context.CancelCauseFunc
+	mu       sync.RWMutex // read-locked to add to work, and write-locked to cancel lifetime
+	work     sync.WaitGroup
 }
 
 // Start readies the server for Handler.
 func (s *Server) Start(ctx context.Context) error {
 	since, err := s.Bus.Now(ctx)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "cannot start the MCP server")
 	}
-	s.large = make(chan struct{}, 1)
-	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.largeSlot = make(chan struct{}, 1)
+	s.lifetime, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "claude-flow", Title: "claude-flow", Version: s.Version}, &sdk.ServerOptions{
 		Instructions:       s.Pipeline.Instructions,
 		PageSize:           pageSize,
@@ -75,7 +75,7 @@ func (s *Server) Start(ctx context.Context) error {
 		// What is listed depends on who asks.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
-	s.sdk.AddReceivingMiddleware(s.standard)
+	s.sdk.AddReceivingMiddleware(s.middleware)
 	s.addTools()
 	s.addResources()
 	s.addPrompts()
@@ -86,7 +86,7 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
-// Close cuts off the calls that wait, sends subscribers what they are still owed, and ends every session.
+// Close cancels waiting calls, flushes pending events to subscribers, and ends every session.
 func (s *Server) Close() {
 	s.mu.Lock()
 	s.stop(errStopping)
@@ -97,12 +97,12 @@ func (s *Server) Close() {
 	s.work.Wait()
 }
 
-// enter counts some work that Close must wait for, and that keeps the daemon from being idle.
-func (s *Server) enter() (leave func(), err error) {
+// beginRequest registers work that Close must wait for, and that keeps the daemon from being idle.
+func (s *Server) beginRequest() (leave func(), err error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	release, ok := s.Idle.Hold()
-	if !ok || s.life.Err() != nil {
+	if !ok || s.lifetime.Err() != nil {
 		release()
 		return nil, errStopping
 	}
@@ -110,9 +110,9 @@ func (s *Server) enter() (leave func(), err error) {
 	return func() { release(); s.work.Done() }, nil
 }
 
-// bounded returns ctx, ending also when the server closes.
-func (s *Server) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+// withShutdown returns a copy of ctx that is also cancelled when the server closes.
+func (s *Server) withShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.life, func() { cancel(errStopping) })
+	stop := context.AfterFunc(s.lifetime, func() { cancel(errStopping) })
 	return ctx, func() { stop(); cancel(errors.New("the request ended")) }
 }

@@ -27,31 +27,31 @@ type Session struct {
 type session struct {
 	Session
 	caller *auth.Caller
-	// toolsets stands in for mcp.toolsets, if it is set.
+	// toolsets overrides mcp.toolsets, if it is set.
 	toolsets []string
 	logging  sync.Once
 
 	// These are for /mcp, where a session outlives its requests. They are set under sessions.mu.
-	sdk    *sdk.ServerSession
-	expiry *idle.Timer
-	life   context.Context
-	end    context.CancelFunc
+	sdk      *sdk.ServerSession
+	expiry   *idle.Timer
+	lifetime context.Context
+	end      context.CancelFunc
 }
 
 type sessionKey struct{}
 
-type sessions struct {
+type sessionTable struct {
 	mu     sync.Mutex // guards the fields below
 	open   map[*session]bool
-	byHTTP map[string]*session // by MCP-Session-Id, which is not shown to others as ID is
+	byHTTP map[string]*session // by MCP-Session-Id, which unlike ID is never shown to other callers
 }
 
-// openSession admits a client. Attempts are not counted, since the daemon limits those
-// itself. The owner's sessions are counted apart from others', so that nobody can shut the owner out.
+// openSession admits a client, up to mcp.maxSessions. Attempts are not counted, since the daemon limits those
+// itself. The owner's sessions are counted separately, so that others cannot lock the owner out.
 func (s *Server) openSession(transport string, caller *auth.Caller) (*session, error) {
 	limit := s.Pipeline.Settings.Get().MCP.MaxSessions
 	id := store.NewID("session")
-	made := &session{Session: Session{id, transport, caller.Name, time.Now().UTC().Truncate(time.Millisecond)}, caller: caller.InSession(id)}
+	opened := &session{Session: Session{id, transport, caller.Name, time.Now().UTC().Truncate(time.Millisecond)}, caller: caller.InSession(id)}
 	t := &s.sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -67,8 +67,8 @@ func (s *Server) openSession(transport string, caller *auth.Caller) (*session, e
 	if t.open == nil {
 		t.open, t.byHTTP = map[*session]bool{}, map[string]*session{}
 	}
-	t.open[made] = true
-	return made, nil
+	t.open[opened] = true
+	return opened, nil
 }
 
 // Sessions returns the connected clients other than attempts, oldest first.
@@ -85,7 +85,7 @@ func (s *Server) Sessions() []Session {
 	return list
 }
 
-func (t *sessions) remove(closed *session) {
+func (t *sessionTable) remove(closed *session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.open, closed)
@@ -94,14 +94,14 @@ func (t *sessions) remove(closed *session) {
 	}
 }
 
-func (t *sessions) find(httpID string) *session {
+func (t *sessionTable) find(httpID string) *session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byHTTP[httpID]
 }
 
 // overHTTP returns the sessions of /mcp. The others end with their connections.
-func (t *sessions) overHTTP() []*session {
+func (t *sessionTable) overHTTP() []*session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Collect(maps.Values(t.byHTTP))

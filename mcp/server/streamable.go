@@ -23,41 +23,43 @@ const (
 	versionHeader = "Mcp-Protocol-Version"
 )
 
-// startStreamable makes the SDK's two handlers: one keeps sessions and what a broken stream needs to resume, and one serves the revisions without sessions.
+// startStreamable creates the SDK's two handlers. The stateful one keeps sessions, and events for resuming a broken stream.
+// The stateless one serves the revisions without sessions.
 func (s *Server) startStreamable() {
 	server := func(*http.Request) *sdk.Server { return s.sdk }
-	options := sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: 2 * jsonrpc.MaxSize} // both are checked before
+	options := sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: 2 * jsonrpc.MaxSize} // both are checked earlier
 	stateless := options
-	options.EventStore = &streams{byKey: map[streamKey]*list.Element{}}
+	options.EventStore = &eventStore{byKey: map[streamKey]*list.Element{}}
 	stateless.Stateless, stateless.PropagateRequestCancellation = true, true
 	s.stateful, s.stateless = sdk.NewStreamableHTTPHandler(server, &options), sdk.NewStreamableHTTPHandler(server, &stateless)
 }
 
-// serveStreamable serves /mcp. It answers brief calls and direct methods itself, and leaves the rest to the SDK.
+// serveStreamable serves /mcp. It answers fast calls and direct methods itself, and leaves the rest to the SDK.
 func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	caller := auth.From(r.Context())
 	ctx, cancel := s.Gate.While(r.Context(), caller)
 	defer cancel()
-	modern := r.Header.Get(versionHeader) > lastSessionVersion
-	if id := r.Header.Get(sessionHeader); id != "" && !modern {
-		own, release := s.resume(r, id)
-		if own == nil {
+	sessionless := r.Header.Get(versionHeader) > lastSessionVersion
+	if id := r.Header.Get(sessionHeader); id != "" && !sessionless {
+		sess, release := s.acquireSession(r, id)
+		if sess == nil {
 			s.refuse(w, r, fault.New(fault.NotFound, "the session has ended; send initialize again"))
 			return
 		}
 		defer release()
 		if r.Method == http.MethodDelete {
-			s.sessions.remove(own) // now, so that its place is free when the client hears back
-			own.end()
+			s.sessions.remove(sess) // at once, so that its slot is free when the client gets the response
+			sess.end()
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-		defer context.AfterFunc(own.life, cancel)()
-		ctx = auth.With(ctx, own.caller)
+		defer context.AfterFunc(sess.lifetime, cancel)()
+		ctx = auth.With(ctx, sess.caller)
 	}
-	w, r = impatient{w}, r.WithContext(ctx)
+	w = deadlineWriter{w}
+	r = r.WithContext(ctx)
 	if r.Method != http.MethodPost {
-		s.handlerFor(modern).ServeHTTP(w, r)
+		s.handlerFor(sessionless).ServeHTTP(w, r)
 		return
 	}
 	frame, done, err := s.readBody(w, r)
@@ -67,29 +69,29 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	messages, batch := jsonrpc.Split(frame)
-	if len(frame) >= largeFrame { // inside the SDK there is no telling when a call begins to wait
-		defer time.AfterFunc(writeTime, done).Stop()
+	if len(frame) >= largeFrame { // the SDK does not say when a call begins to wait, so a timer frees the large-message slot
+		defer time.AfterFunc(writeTimeout, done).Stop()
 	}
 	switch m := messages[0]; {
-	case !batch && s.isBrief(r, m):
-		s.answerAlone(w, r, messages, false, http.StatusAccepted, done)
+	case !batch && s.isFastCall(r, m):
+		s.serveSessionless(w, r, messages, false, http.StatusAccepted, done)
 	case !batch && m.Invalid != nil:
 		writeError(w, m, m.Invalid)
 	case batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
-		s.answerAlone(w, r, messages, batch, http.StatusAccepted, done)
+		s.serveSessionless(w, r, messages, batch, http.StatusAccepted, done)
 	case batch:
-		s.handlerFor(modern).ServeHTTP(w, withBody(r, frame))
+		s.handlerFor(sessionless).ServeHTTP(w, withBody(r, frame))
 	default:
-		s.servePost(w, r, m, modern || metaOf(m).Version != "")
+		s.servePost(w, r, m, sessionless || parseMeta(m).Version != "")
 	}
 }
 
-// isBrief reports whether a request is a call, in a session, that is answered at once. It then needs no stream to report progress on or to resume.
-func (s *Server) isBrief(r *http.Request, m *jsonrpc.Message) bool {
+// isFastCall reports whether a request is a call, in a session, that is answered at once, and so needs no event stream.
+func (s *Server) isFastCall(r *http.Request, m *jsonrpc.Message) bool {
 	if revision := r.Header.Get(versionHeader); m.Invalid != nil || r.Header.Get(sessionHeader) == "" || !sessionVersions[revision] {
 		return false
 	}
-	tool, _ := s.ownCall(m, metaOf(m))
+	tool, _ := s.fastPathTool(m, parseMeta(m))
 	return tool != nil && tool.Brief && s.Pipeline.Rule(auth.From(r.Context()), tool).Level != policy.Ask
 }
 
@@ -97,22 +99,22 @@ func (s *Server) isCall(m *jsonrpc.Message) bool {
 	return m.IsRequest() || s.Pipeline.Resolve(m.Method) != nil
 }
 
-// impatient drops a client that stops reading its stream, since the SDK would hold up others' notifications for it.
-type impatient struct{ http.ResponseWriter }
+// deadlineWriter drops a client that stops reading its stream, since the SDK would otherwise delay other clients' notifications.
+type deadlineWriter struct{ http.ResponseWriter }
 
-func (w impatient) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTime))
+func (w deadlineWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
 	return w.ResponseWriter.Write(p)
 }
 
-func (w impatient) Flush() {
+func (w deadlineWriter) Flush() {
 	control := http.NewResponseController(w.ResponseWriter)
 	_ = control.Flush() // the next write fails too
 	_ = control.SetWriteDeadline(time.Time{})
 }
 
-func (s *Server) handlerFor(modern bool) http.Handler {
-	if modern {
+func (s *Server) handlerFor(sessionless bool) http.Handler {
+	if sessionless {
 		return s.stateless
 	}
 	return s.stateful
@@ -123,9 +125,9 @@ func withBody(r *http.Request, body []byte) *http.Request {
 	return r
 }
 
-func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message, modern bool) {
+func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message, sessionless bool) {
 	ctx := r.Context()
-	m.Params = plainVersion(m)
+	m.Params = withStringVersion(m)
 	inSession := r.Header.Get(sessionHeader) != ""
 	if m.IsRequest() {
 		if err := s.Pipeline.Admit(ctx, m.Method); err != nil {
@@ -134,7 +136,7 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Me
 		}
 	}
 	switch {
-	case modern:
+	case sessionless:
 		s.stateless.ServeHTTP(w, withBody(r, m.Encode()))
 	case m.IsRequest() && !standardMethods[m.Method]:
 		writeJSON(w, http.StatusOK, m.Reply(nil, s.unknownMethod(ctx, m.Method)).Encode())
@@ -150,36 +152,38 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Me
 }
 
 func (s *Server) serveInitialize(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) {
-	own, err := s.openSession("http", auth.From(r.Context()))
+	sess, err := s.openSession("http", auth.From(r.Context()))
 	if err != nil {
 		writeError(w, m, s.Pipeline.Fail(r.Context(), initializeMethod, err))
 		return
 	}
 	// The SDK keeps this context's values for every later request of the session.
-	ctx := context.WithValue(auth.With(r.Context(), own.caller), sessionKey{}, own)
+	ctx := context.WithValue(auth.With(r.Context(), sess.caller), sessionKey{}, sess)
 	s.stateful.ServeHTTP(w, withBody(r.WithContext(ctx), m.Encode()))
 	s.sessions.mu.Lock()
 	defer s.sessions.mu.Unlock()
-	if own.sdk == nil {
-		delete(s.sessions.open, own)
+	if sess.sdk == nil {
+		delete(s.sessions.open, sess)
 	}
 }
 
-// bindSession joins a session of /mcp to the SDK's, once that has been initialized, and sees to its end.
+// bindSession ties a session of /mcp to the SDK's initialized session, so that ending either ends both.
 func (s *Server) bindSession(ctx context.Context, peer *sdk.ServerSession) {
-	own, ok := ctx.Value(sessionKey{}).(*session)
+	sess, ok := ctx.Value(sessionKey{}).(*session)
 	if !ok || peer.ID() == "" {
 		return
 	}
-	life, end := s.Gate.While(s.life, own.caller.Unexpiring())
+	lifetime, end := s.Gate.While(s.lifetime, sess.caller.Unexpiring())
 	s.sessions.mu.Lock()
 	defer s.sessions.mu.Unlock()
-	own.sdk, own.life, own.end = peer, life, end
-	own.expiry = idle.New(func() time.Duration { return s.Pipeline.Settings.Get().MCP.SessionTimeout.Std() }, end)
-	s.sessions.open[own], s.sessions.byHTTP[peer.ID()] = true, own
-	context.AfterFunc(life, func() {
-		s.sessions.remove(own)
-		own.expiry.Stop()
+	sess.sdk = peer
+	sess.lifetime, sess.end = lifetime, end
+	sess.expiry = idle.New(func() time.Duration { return s.Pipeline.Settings.Get().MCP.SessionTimeout.Std() }, end)
+	s.sessions.open[sess] = true
+	s.sessions.byHTTP[peer.ID()] = sess
+	context.AfterFunc(lifetime, func() {
+		s.sessions.remove(sess)
+		sess.expiry.Stop()
 		peer.Close()
 	})
 	go func() {
@@ -188,19 +192,20 @@ func (s *Server) bindSession(ctx context.Context, peer *sdk.ServerSession) {
 	}()
 }
 
-// resume returns the session with an MCP-Session-Id, and keeps it from expiring. To any caller but its own there is none.
-func (s *Server) resume(r *http.Request, id string) (own *session, release func()) {
-	if own = s.sessions.find(id); own == nil {
+// acquireSession returns the session with an MCP-Session-Id, and keeps it from expiring until release is called.
+// It returns nil if there is no such session, or if it belongs to another caller.
+func (s *Server) acquireSession(r *http.Request, id string) (sess *session, release func()) {
+	if sess = s.sessions.find(id); sess == nil {
 		return nil, nil
 	}
-	if caller := auth.From(r.Context()); !own.caller.Same(caller) {
+	if caller := auth.From(r.Context()); !sess.caller.Same(caller) {
 		s.Pipeline.Audit.Refused(caller.Name, r.Method+" /mcp", string(fault.Forbidden), "the session is another caller's")
 		return nil, nil
 	}
-	release, ok := own.expiry.Hold()
+	release, ok := sess.expiry.Hold()
 	if !ok {
 		release()
 		return nil, nil
 	}
-	return own, release
+	return sess, release
 }

@@ -26,18 +26,18 @@ func (s *Server) addTools() {
 			continue
 		}
 		s.listed = append(s.listed, tool.Spelled(style))
-		s.sdk.AddTool(listing(tool, style), nil) // standard takes the call before the SDK would look for a handler
+		s.sdk.AddTool(listEntry(tool, style), nil) // middleware takes the call before the SDK would look for a handler
 	}
 	s.sdk.RemoveTools(slices.DeleteFunc(stale, func(name string) bool { return slices.Contains(s.listed, name) })...)
 }
 
-// listing returns a tool's entry in tools/list. An upstream's is its own, under our name for it.
-func listing(tool *pipeline.Tool, style string) *sdk.Tool {
+// listEntry returns a tool's entry in tools/list. An upstream tool keeps its own entry, under the daemon's name for it.
+func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
 	if tool.Origin != nil && tool.Origin.Listing != nil {
-		var own sdk.Tool
-		_ = json.Unmarshal(tool.Origin.Listing, &own) // it was made from one
-		own.Name = tool.Name
-		return &own
+		var entry sdk.Tool
+		_ = json.Unmarshal(tool.Origin.Listing, &entry) // it was encoded from an sdk.Tool
+		entry.Name = tool.Name
+		return &entry
 	}
 	listed := &sdk.Tool{
 		Name: tool.Spelled(style), Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
@@ -54,17 +54,18 @@ func listing(tool *pipeline.Tool, style string) *sdk.Tool {
 	return listed
 }
 
-// maxListed is as many tools as some clients take.
+// maxListed is the most tools that some clients accept.
 const maxListed = 40
 
-// narrowTools leaves the tools that the caller may use, of the toolsets that are on, and adds the gateway's or what stands in for those.
-func (s *Server) narrowTools(ctx context.Context, list *sdk.ListToolsResult) {
+// filterTools keeps the tools that the caller may use and whose toolsets are on.
+// It then adds the gateway's tools, or their stand-ins if the list would grow too long.
+func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 	caller, toolsets := auth.From(ctx), s.Pipeline.Settings.Get().MCP.Toolsets
-	if own, ok := ctx.Value(sessionKey{}).(*session); ok && own.toolsets != nil {
-		toolsets = own.toolsets
+	if sess, ok := ctx.Value(sessionKey{}).(*session); ok && sess.toolsets != nil {
+		toolsets = sess.toolsets
 	}
 	if caller.TaskID != "" {
-		toolsets = nil               // what people's clients are shown must not take an agent's memory away
+		toolsets = nil               // mcp.toolsets is for people's clients, and must not hide the memory tools from an agent
 		if s.Pipeline.Reach != nil { // some agents read the list only once
 			s.Pipeline.Reach.Settle(ctx, func() bool { return false })
 		}
@@ -79,32 +80,35 @@ func (s *Server) narrowTools(ctx context.Context, list *sdk.ListToolsResult) {
 		return tool != nil && (tool.Standin || hidden(tool))
 	})
 	attached, _ := s.Pipeline.Attached()
-	if attached = slices.DeleteFunc(slices.Clone(attached), hidden); len(attached) > len(standins) && len(list.Tools)+len(attached) > maxListed {
+	attached = slices.DeleteFunc(slices.Clone(attached), hidden)
+	if len(attached) > len(standins) && len(list.Tools)+len(attached) > maxListed {
 		list.Tools = append(list.Tools, standins...)
 	} else if list.NextCursor == "" {
 		for _, tool := range attached {
-			list.Tools = append(list.Tools, listing(tool, ""))
+			list.Tools = append(list.Tools, listEntry(tool, ""))
 		}
 	}
 }
 
-// callTool answers tools/call. A failure is a result, since a model is shown results and can then put it right.
+// callTool answers tools/call. A failure is returned as a result, since a model sees results and can then correct its call.
 func (s *Server) callTool(ctx context.Context, tool *pipeline.Tool, r *sdk.CallToolRequest) *sdk.CallToolResult {
-	result, err := s.Pipeline.Call(pipeline.WithHooks(ctx, hooks(ctx, r)), tool, r.Params.Arguments)
-	var relayed sdk.CallToolResult
-	if err == nil && tool.Relayed {
-		if err = json.Unmarshal(result, &relayed); err == nil {
-			return &relayed
-		}
-	} else if err == nil {
+	result, err := s.Pipeline.Call(pipeline.WithHooks(ctx, sdkHooks(ctx, r)), tool, r.Params.Arguments)
+	if err != nil {
+		return errorResult(tool, err)
+	}
+	if !tool.Relayed {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}, StructuredContent: result}
 	}
-	return failure(tool, err)
+	var relayed sdk.CallToolResult
+	if err := json.Unmarshal(result, &relayed); err != nil {
+		return errorResult(tool, err)
+	}
+	return &relayed
 }
 
-// ownCall returns the tool and the arguments of a tools/call that needs nothing of the SDK, which would only
-// decode and encode it several times more: one of a tool that is not the gateway's, in a revision with sessions.
-func (s *Server) ownCall(m *jsonrpc.Message, info meta) (*pipeline.Tool, json.RawMessage) {
+// fastPathTool returns the tool and arguments of a tools/call that can skip the SDK, which would only decode and
+// encode it several more times. That is a call of a tool that is not the gateway's, in a revision with sessions.
+func (s *Server) fastPathTool(m *jsonrpc.Message, info requestMeta) (*pipeline.Tool, json.RawMessage) {
 	var params struct {
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
@@ -118,15 +122,15 @@ func (s *Server) ownCall(m *jsonrpc.Message, info meta) (*pipeline.Tool, json.Ra
 	return nil, nil
 }
 
-func (s *Server) callOwn(ctx context.Context, tool *pipeline.Tool, arguments json.RawMessage) json.RawMessage {
+func (s *Server) callFastPath(ctx context.Context, tool *pipeline.Tool, arguments json.RawMessage) json.RawMessage {
 	result, err := s.Pipeline.Call(ctx, tool, arguments)
 	if err != nil {
-		return jsonrpc.Raw(failure(tool, err))
+		return jsonrpc.Raw(errorResult(tool, err))
 	}
 	return slices.Concat([]byte(`{"content":[{"type":"text","text":`), jsonrpc.Raw(string(result)), []byte(`}],"structuredContent":`), result, []byte("}"))
 }
 
-func failure(tool *pipeline.Tool, err error) *sdk.CallToolResult {
+func errorResult(tool *pipeline.Tool, err error) *sdk.CallToolResult {
 	message := err.Error()
 	if fault.Is(err, fault.Invalid) && tool.Example != "" {
 		message += "\nCorrect the arguments and call again. Example: " + tool.Example

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// writeTime is how long a client may take to accept one frame before it is dropped as too slow.
-	writeTime = 10 * time.Second
-	pingEvery = 30 * time.Second
+	// writeTimeout is how long a client may take to accept one frame before it is dropped as too slow.
+	writeTimeout = 10 * time.Second
+	pingInterval = 30 * time.Second
 )
 
 // socket is one WebSocket. `claude-flow mcp` opens one with ?stdio=1, and is otherwise little more than a pipe.
@@ -38,47 +38,47 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	query := r.URL.Query()
-	k := &socket{stdio: query.Has("stdio")}
+	sock := &socket{stdio: query.Has("stdio")}
 	caller, transport := auth.From(r.Context()), "ws"
-	if k.stdio {
+	if sock.stdio {
 		caller, transport = caller.OverStdio(), "stdio"
 	}
-	own, err := s.openSession(transport, caller)
+	sess, err := s.openSession(transport, caller)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	defer s.sessions.remove(own)
+	defer s.sessions.remove(sess)
 
-	ctx, cancel := s.Gate.While(context.WithValue(auth.With(r.Context(), own.caller), sessionKey{}, own), caller)
+	ctx, cancel := s.Gate.While(context.WithValue(auth.With(r.Context(), sess.caller), sessionKey{}, sess), caller)
 	defer cancel()
 	ctx, drop := context.WithCancelCause(ctx)
 	defer drop(nil)
-	k.conn = &conn{server: s, ctx: ctx, send: k.write, drop: drop, inFlight: map[string]flight{}}
-	// Before the upgrade, so that a client misses nothing that happens once it is connected.
-	if err := k.configure(own, query); err != nil {
+	sock.conn = &conn{server: s, ctx: ctx, send: sock.write, drop: drop, inFlight: map[string]inFlightRequest{}}
+	// Subscribe before the upgrade, so that the client misses no event that happens once it is connected.
+	if err := sock.configure(sess, query); err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	upgrader := websocket.Upgrader{Subprotocols: []string{"mcp"}, CheckOrigin: func(*http.Request) bool { return true }} // guarded has checked it
-	if k.ws, err = upgrader.Upgrade(w, r, nil); err == nil {
-		k.serve()
+	upgrader := websocket.Upgrader{Subprotocols: []string{"mcp"}, CheckOrigin: func(*http.Request) bool { return true }} // see checkHostAndOrigin
+	if sock.ws, err = upgrader.Upgrade(w, r, nil); err == nil {
+		sock.serve()
 	}
 }
 
-func listIn(query url.Values, name string) (list []string) {
+func queryList(query url.Values, name string) (list []string) {
 	for _, value := range query[name] {
 		list = append(list, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })...)
 	}
 	return list
 }
 
-func (k *socket) configure(own *session, query url.Values) error {
-	own.toolsets = listIn(query, "toolsets")
-	if err := k.server.Pipeline.CheckToolsets(own.toolsets); err != nil || k.stdio {
+func (sock *socket) configure(sess *session, query url.Values) error {
+	sess.toolsets = queryList(query, "toolsets")
+	if err := sock.server.Pipeline.CheckToolsets(sess.toolsets); err != nil || sock.stdio {
 		return err
 	}
-	sub := subscription{Types: listIn(query, "types")}
+	sub := subscription{Types: queryList(query, "types")}
 	if query.Has("since") {
 		since, err := strconv.ParseInt(query.Get("since"), 10, 64)
 		if err != nil || since < 0 {
@@ -86,41 +86,41 @@ func (k *socket) configure(own *session, query url.Values) error {
 		}
 		sub.Since = &since
 	}
-	_, err := k.setFeed(sub)
+	_, err := sock.setFeed(sub)
 	return err
 }
 
-func (k *socket) write(frame []byte) error {
-	k.writing.Lock()
-	defer k.writing.Unlock()
-	if !k.stdio { // the reader of a pipe may take its time
-		_ = k.ws.SetWriteDeadline(time.Now().Add(writeTime))
+func (sock *socket) write(frame []byte) error {
+	sock.writing.Lock()
+	defer sock.writing.Unlock()
+	if !sock.stdio { // the reader of a pipe may take its time
+		_ = sock.ws.SetWriteDeadline(time.Now().Add(writeTimeout))
 	}
-	err := k.ws.WriteMessage(websocket.TextMessage, frame)
+	err := sock.ws.WriteMessage(websocket.TextMessage, frame)
 	if err != nil {
-		k.drop(err)
+		sock.drop(err)
 	}
 	return err
 }
 
-func (k *socket) serve() {
-	defer k.ws.Close()
-	k.ws.SetCloseHandler(func(int, string) error { return nil }) // answered below, after the replies
-	go k.watch()
-	k.resumeFeed()
+func (sock *socket) serve() {
+	defer sock.ws.Close()
+	sock.ws.SetCloseHandler(func(int, string) error { return nil }) // answered below, after the replies
+	go sock.keepAlive()
+	sock.resumeFeed()
 
 	var requests sync.WaitGroup
-	err := k.read(&requests)
-	// From stdio a close frame is the end of its input, and every request is still owed its answer.
-	finished := k.stdio && websocket.IsCloseError(err, websocket.CloseNormalClosure)
+	err := sock.read(&requests)
+	// On stdio a close frame means the end of input, and every pending request must still be answered.
+	finished := sock.stdio && websocket.IsCloseError(err, websocket.CloseNormalClosure)
 	if !finished {
-		k.drop(err)
+		sock.drop(err)
 	}
-	k.hangUp()
+	sock.cancelListens()
 	requests.Wait()
-	cause := context.Cause(k.ctx)
-	k.closeFeed(finished || errors.Is(cause, errStopping))
-	k.close()
+	cause := context.Cause(sock.ctx)
+	sock.closeFeed(finished || errors.Is(cause, errStopping))
+	sock.close()
 
 	code, reason := websocket.CloseNormalClosure, ""
 	if errors.Is(cause, errStopping) {
@@ -128,33 +128,33 @@ func (k *socket) serve() {
 	} else if fault.Is(cause, fault.Unauthenticated) {
 		code, reason = websocket.ClosePolicyViolation, text.Line(cause.Error(), 100)
 	}
-	_ = k.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(time.Second)) // the client may have gone
+	_ = sock.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(time.Second)) // the client may have gone
 }
 
-// watch keeps the connection alive, and unblocks its reader and writers when it must end.
-func (k *socket) watch() {
-	ping := time.NewTicker(pingEvery)
+// keepAlive pings the client, and unblocks the reader and writers when the connection must end.
+func (sock *socket) keepAlive() {
+	ping := time.NewTicker(pingInterval)
 	defer ping.Stop()
 	for {
 		select {
 		case <-ping.C:
-			_ = k.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTime)) // a dead peer then fails the read
-		case <-k.ctx.Done():
-			_ = k.ws.NetConn().SetReadDeadline(time.Now())
-			time.AfterFunc(2*time.Second, func() { k.ws.Close() })
+			_ = sock.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) // a dead peer then fails the read
+		case <-sock.ctx.Done():
+			_ = sock.ws.NetConn().SetReadDeadline(time.Now())
+			time.AfterFunc(2*time.Second, func() { sock.ws.Close() })
 			return
 		}
 	}
 }
 
-// read takes frames until the connection ends. Each finishes, or begins to wait, before the next starts.
-func (k *socket) read(requests *sync.WaitGroup) error {
-	for k.ctx.Err() == nil {
-		_, reader, err := k.ws.NextReader()
+// read handles frames until the connection ends. Each frame finishes, or begins to wait, before the next starts.
+func (sock *socket) read(requests *sync.WaitGroup) error {
+	for sock.ctx.Err() == nil {
+		_, reader, err := sock.ws.NextReader()
 		if err != nil {
 			return err
 		}
-		frame, done, err := k.server.readMessage(k.ctx, reader, func() { k.drop(errors.New("the message took too long")) })
+		frame, done, err := sock.server.readMessage(sock.ctx, reader, func() { sock.drop(errors.New("the message took too long")) })
 		if err != nil {
 			done()
 			return err
@@ -164,13 +164,14 @@ func (k *socket) read(requests *sync.WaitGroup) error {
 		requests.Go(func() {
 			defer yield()
 			messages, batch := jsonrpc.Split(frame)
-			reply := jsonrpc.Join(k.answer(messages, yield), batch)
-			if done(); len(reply) > 0 {
-				_ = k.write(reply) // which drops the connection if it fails
+			reply := jsonrpc.Join(sock.handleFrame(messages, yield), batch)
+			done()
+			if len(reply) > 0 {
+				_ = sock.write(reply) // which drops the connection if it fails
 			}
-			k.resumeFeed()
+			sock.resumeFeed()
 		})
 		<-turn
 	}
-	return k.ctx.Err()
+	return sock.ctx.Err()
 }

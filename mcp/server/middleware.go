@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// lastSessionVersion is the last revision of MCP that begins with initialize. Later ones name themselves in each request.
+	// lastSessionVersion is the last revision of MCP that begins with initialize. Later revisions are named in each request.
 	lastSessionVersion = "2025-11-25"
 
 	initializeMethod = "initialize"
@@ -43,17 +43,17 @@ func setOf(names ...string) map[string]bool {
 	return set
 }
 
-// standard wraps every handler of the SDK. ctx holds the session's caller.
-func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
+// middleware wraps every handler of the SDK. ctx holds the session's caller.
+func (s *Server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
-		ctx, cancel := s.bounded(ctx)
+		ctx, cancel := s.withShutdown(ctx)
 		defer cancel()
-		if life := s.lifeOf(ctx); life != nil {
-			defer context.AfterFunc(life, cancel)()
+		if lifetime := s.sessionContext(ctx); lifetime != nil {
+			defer context.AfterFunc(lifetime, cancel)()
 		}
 		defer func() {
 			if r := recover(); r != nil {
-				result, err = nil, s.wire(ctx, method, fmt.Errorf("%s panicked: %v", method, r))
+				result, err = nil, s.toSDKError(ctx, method, fmt.Errorf("%s panicked: %v", method, r))
 			}
 		}()
 		if extra := request.GetExtra(); extra != nil && extra.TokenInfo != nil {
@@ -61,45 +61,45 @@ func (s *Server) standard(next sdk.MethodHandler) sdk.MethodHandler {
 			ctx = context.WithValue(ctx, yieldContextKey{}, yield)
 		}
 		if r, ok := request.(*sdk.CallToolRequest); ok && r.Params != nil {
-			if tool := s.Pipeline.Find(pipeline.WithHooks(ctx, hooks(ctx, r)), r.Params.Name); tool != nil {
+			if tool := s.Pipeline.Find(pipeline.WithHooks(ctx, sdkHooks(ctx, r)), r.Params.Name); tool != nil {
 				return s.callTool(ctx, tool, r), nil
 			}
 		}
 		if result, err = next(ctx, method, request); err != nil {
-			return nil, s.reword(method, err)
+			return nil, s.normalizeSDKError(method, err)
 		}
-		return s.adjust(ctx, request, result), nil
+		return s.postProcess(ctx, request, result), nil
 	}
 }
 
-// lifeOf returns the context that ends with the session of /mcp that ctx belongs to, if any.
-func (s *Server) lifeOf(ctx context.Context) context.Context {
-	own, ok := ctx.Value(sessionKey{}).(*session)
+// sessionContext returns the context that ends with ctx's /mcp session, or nil if ctx has no such session.
+func (s *Server) sessionContext(ctx context.Context) context.Context {
+	sess, ok := ctx.Value(sessionKey{}).(*session)
 	if !ok {
 		return nil
 	}
 	s.sessions.mu.Lock()
 	defer s.sessions.mu.Unlock()
-	return own.life
+	return sess.lifetime
 }
 
 type yieldContextKey struct{}
 
-// adjust fits a result of the SDK to its caller, and starts what must follow an initialize or a logging/setLevel.
-func (s *Server) adjust(ctx context.Context, request sdk.Request, result sdk.Result) sdk.Result {
+// postProcess filters a result of the SDK for its caller, and does the follow-up work of initialize and logging/setLevel.
+func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sdk.Result) sdk.Result {
 	switch r := result.(type) {
 	case *sdk.ListToolsResult:
-		s.narrowTools(ctx, r)
+		s.filterTools(ctx, r)
 	case *sdk.ListResourcesResult, *sdk.ListResourceTemplatesResult:
-		s.narrowResources(ctx, r)
+		s.filterResources(ctx, r)
 	case *sdk.ListPromptsResult:
-		s.narrowPrompts(ctx, r)
+		s.filterPrompts(ctx, r)
 	case *sdk.InitializeResult:
 		if session, ok := request.GetSession().(*sdk.ServerSession); ok {
 			s.bindSession(ctx, session)
 		}
 		if request.GetParams().GetMeta()[objectVersionKey] != nil {
-			return objectVersion(r)
+			return withObjectVersion(r)
 		}
 	}
 	if r, ok := request.(*sdk.ServerRequest[*sdk.SetLoggingLevelParams]); ok {
@@ -108,14 +108,14 @@ func (s *Server) adjust(ctx context.Context, request sdk.Request, result sdk.Res
 	return result
 }
 
-// wire returns one of our errors as the SDK sends it.
-func (s *Server) wire(ctx context.Context, action string, err error) error {
+// toSDKError converts one of the daemon's errors for the SDK to send.
+func (s *Server) toSDKError(ctx context.Context, action string, err error) error {
 	e := jsonrpc.ErrorOf(s.Pipeline.Fail(ctx, action, err))
 	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
 }
 
-// reword gives an error of the SDK's handlers what all of ours have: a data.kind, no secret, and the next step.
-func (s *Server) reword(method string, err error) error {
+// normalizeSDKError gives an error of the SDK's handlers a data.kind and a next step, and masks secrets in it.
+func (s *Server) normalizeSDKError(method string, err error) error {
 	e, ok := errors.AsType[*sdkrpc.Error](err)
 	if !ok || e.Data != nil {
 		return err
@@ -127,13 +127,15 @@ func (s *Server) reword(method string, err error) error {
 	return &sdkrpc.Error{Code: e.Code, Message: message, Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", message)).Data}
 }
 
-// hooks returns the means by which a tool that the SDK called speaks to its caller.
-func hooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
+// sdkHooks returns the pipeline's hooks for a call that came through the SDK.
+func sdkHooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
 	var h pipeline.Hooks
 	h.Yield, _ = ctx.Value(yieldContextKey{}).(func())
 	if token := r.Params.GetProgressToken(); token != nil {
-		h.Progress = counted(func(step pipeline.Step) {
-			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message}) // the caller may have gone
+		h.Progress = autoIncrement(func(step pipeline.Step) {
+			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // the caller may have gone
+				ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message,
+			})
 		})
 	}
 	return h

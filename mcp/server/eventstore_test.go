@@ -9,7 +9,7 @@ import (
 )
 
 func TestOldStreamsAreForgottenAndNoneIsResumedWithAGap(t *testing.T) {
-	s, ctx := &streams{byKey: map[streamKey]*list.Element{}}, t.Context()
+	s, ctx := &eventStore{byKey: map[streamKey]*list.Element{}}, t.Context()
 	after := func(id string, index int) (all string) {
 		for data, err := range s.After(ctx, "session", id, index) {
 			if all += string(data); err != nil {

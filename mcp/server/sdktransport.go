@@ -16,31 +16,31 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// link is the transport by which a conn hands standard MCP to a session of the SDK.
-type link struct {
+// sdkTransport carries a conn's standard MCP messages to a session of the SDK.
+type sdkTransport struct {
 	conn    *conn
 	session *sdk.ServerSession
 	inbox   chan sdkrpc.Message
 	closed  chan struct{}
 	closing sync.Once
-	waiting sync.Map // a request's sdkrpc.ID → *asked
+	waiting sync.Map // a request's sdkrpc.ID → *pendingCall
 
 	mu      sync.Mutex // guards the fields below
 	outbox  []string
 	sending bool
 }
 
-type asked struct {
+type pendingCall struct {
 	response chan *sdkrpc.Response
 	yield    func()
 }
 
-// connect returns the conn's link, making it for the first request that needs one.
-func (c *conn) connect(m *jsonrpc.Message, info meta) (*link, error) {
+// connect returns the conn's transport, and creates it for the first request that needs it.
+func (c *conn) connect(m *jsonrpc.Message, info requestMeta) (*sdkTransport, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link != nil {
-		return c.link, nil
+	if c.transport != nil {
+		return c.transport, nil
 	}
 	var options sdk.ServerSessionOptions
 	if c.send == nil && m.Method != initializeMethod && info.Version == "" { // /rpc needs no initialize
@@ -50,24 +50,24 @@ func (c *conn) connect(m *jsonrpc.Message, info meta) (*link, error) {
 			NegotiatedProtocolVersion: lastSessionVersion,
 		}
 	}
-	l := &link{conn: c, inbox: make(chan sdkrpc.Message), closed: make(chan struct{})}
+	t := &sdkTransport{conn: c, inbox: make(chan sdkrpc.Message), closed: make(chan struct{})}
 	var err error
-	if l.session, err = c.server.sdk.Connect(c.ctx, l, &options); err != nil {
+	if t.session, err = c.server.sdk.Connect(c.ctx, t, &options); err != nil {
 		return nil, err
 	}
-	c.link = l
-	return l, nil
+	c.transport = t
+	return t, nil
 }
 
-// ask has the SDK answer a request.
-func (c *conn) ask(ctx context.Context, m *jsonrpc.Message, info meta, yield func()) *jsonrpc.Message {
+// callSDK passes a request to the SDK, and waits for the response.
+func (c *conn) callSDK(ctx context.Context, m *jsonrpc.Message, info requestMeta, yield func()) *jsonrpc.Message {
 	if m.ID == nil {
-		return nil // standard methods are never notifications
+		return nil // middleware methods are never notifications
 	}
 	if m.Method == initializeMethod && c.initialized.Load() {
 		return m.Reply(nil, errInitialized)
 	}
-	l, err := c.connect(m, info)
+	t, err := c.connect(m, info)
 	if err != nil {
 		return m.Reply(nil, err)
 	}
@@ -77,20 +77,20 @@ func (c *conn) ask(ctx context.Context, m *jsonrpc.Message, info meta, yield fun
 	if err != nil {
 		return m.Reply(nil, fault.New(fault.InvalidRequest, "%v", err))
 	}
-	a := &asked{make(chan *sdkrpc.Response, 1), yield}
-	if _, taken := l.waiting.LoadOrStore(id, a); taken {
+	a := &pendingCall{make(chan *sdkrpc.Response, 1), yield}
+	if _, taken := t.waiting.LoadOrStore(id, a); taken {
 		return m.Reply(nil, errIDInUse)
 	}
-	defer l.waiting.Delete(id)
+	defer t.waiting.Delete(id)
 	// TokenInfo is the one place where the SDK carries a value from a request to its handler.
 	extra := &sdk.RequestExtra{TokenInfo: &sdkauth.TokenInfo{Extra: map[string]any{yieldKey: yield}}}
-	l.push(&sdkrpc.Request{ID: id, Method: m.Method, Params: plainVersion(m), Extra: extra})
+	t.push(&sdkrpc.Request{ID: id, Method: m.Method, Params: withStringVersion(m), Extra: extra})
 
 	select {
 	case response := <-a.response:
 		if response.Error != nil {
 			reply := m.Reply(nil, nil)
-			reply.Error = fromSDK(response)
+			reply.Error = convertSDKError(response)
 			return reply
 		}
 		if m.Method == initializeMethod {
@@ -98,13 +98,13 @@ func (c *conn) ask(ctx context.Context, m *jsonrpc.Message, info meta, yield fun
 		}
 		return m.Reply(response.Result, nil)
 	case <-ctx.Done():
-		l.push(&sdkrpc.Request{Method: cancelledMethod, Params: jsonrpc.Raw(sdk.CancelledParams{RequestID: rawID})})
+		t.push(&sdkrpc.Request{Method: cancelledMethod, Params: jsonrpc.Raw(sdk.CancelledParams{RequestID: rawID})})
 		return m.Reply(nil, fault.New(fault.Unavailable, "the call was cut off, and its outcome is unknown: %v", context.Cause(ctx)))
 	}
 }
 
-// fromSDK gives an error of the SDK the data.kind that all of ours have.
-func fromSDK(response *sdkrpc.Response) *jsonrpc.Error {
+// convertSDKError adds to an SDK error the data.kind that all of the daemon's errors have.
+func convertSDKError(response *sdkrpc.Response) *jsonrpc.Error {
 	var wire jsonrpc.Message
 	if data, err := sdkrpc.EncodeMessage(response); err != nil || json.Unmarshal(data, &wire) != nil || wire.Error == nil || wire.Error.Code == 0 {
 		return jsonrpc.ErrorOf(response.Error)
@@ -118,36 +118,36 @@ func fromSDK(response *sdkrpc.Response) *jsonrpc.Error {
 	return wire.Error
 }
 
-// pass hands over a notification or a response.
-func (l *link) pass(m *jsonrpc.Message) {
+// forward passes a notification or a response to the SDK.
+func (t *sdkTransport) forward(m *jsonrpc.Message) {
 	if message, err := sdkrpc.DecodeMessage(m.Encode()); err == nil {
-		l.push(message)
+		t.push(message)
 	}
 }
 
-func (l *link) push(message sdkrpc.Message) {
+func (t *sdkTransport) push(message sdkrpc.Message) {
 	select {
-	case l.inbox <- message:
-	case <-l.closed:
+	case t.inbox <- message:
+	case <-t.closed:
 	}
 }
 
-func (l *link) Connect(context.Context) (sdk.Connection, error) { return l, nil }
+func (t *sdkTransport) Connect(context.Context) (sdk.Connection, error) { return t, nil }
 
-func (l *link) SessionID() string { return "" }
+func (t *sdkTransport) SessionID() string { return "" }
 
-func (l *link) Read(context.Context) (sdkrpc.Message, error) {
+func (t *sdkTransport) Read(context.Context) (sdkrpc.Message, error) {
 	select {
-	case message := <-l.inbox:
+	case message := <-t.inbox:
 		return message, nil
-	case <-l.closed:
+	case <-t.closed:
 		return nil, io.EOF
 	}
 }
 
-func (l *link) Write(_ context.Context, message sdkrpc.Message) error {
+func (t *sdkTransport) Write(_ context.Context, message sdkrpc.Message) error {
 	if response, ok := message.(*sdkrpc.Response); ok {
-		if a := l.find(response.ID); a != nil {
+		if a := t.find(response.ID); a != nil {
 			select {
 			case a.response <- response:
 			default: // a late answer to a cancelled request, whose id has been used again
@@ -156,66 +156,66 @@ func (l *link) Write(_ context.Context, message sdkrpc.Message) error {
 		return nil
 	}
 	data, err := sdkrpc.EncodeMessage(message)
-	if err != nil || l.conn.send == nil {
+	if err != nil || t.conn.send == nil {
 		return err
 	}
 	request, _ := message.(*sdkrpc.Request)
 	if request.Method == "notifications/resources/updated" || strings.HasSuffix(request.Method, "/list_changed") {
-		l.broadcast(string(data))
+		t.broadcast(string(data))
 		return nil
 	}
-	_ = l.conn.send(data) // a lost connection ends the link in its own time
+	_ = t.conn.send(data) // a failed write drops the connection, which then closes this transport
 	if request.Method == listeningMethod {
-		l.yieldListener(request.Params)
+		t.yieldListener(request.Params)
 	}
 	return nil
 }
 
-// broadcast sends a notification that the SDK is sending to many, without making them wait for this client.
-// These only say that something has changed, so one that is still waiting stands for its repeats.
-func (l *link) broadcast(frame string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !slices.Contains(l.outbox, frame) {
-		l.outbox = append(l.outbox, frame)
+// broadcast queues a notification that the SDK sends to many clients, so that the others do not wait for this client.
+// Such notifications only say that something has changed, so duplicates in the queue are dropped.
+func (t *sdkTransport) broadcast(frame string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.Contains(t.outbox, frame) {
+		t.outbox = append(t.outbox, frame)
 	}
-	if l.sending {
+	if t.sending {
 		return
 	}
-	l.sending = true
+	t.sending = true
 	go func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		for len(l.outbox) > 0 {
-			next := l.outbox[0]
-			l.outbox = l.outbox[1:]
-			l.mu.Unlock()
-			_ = l.conn.send([]byte(next))
-			l.mu.Lock()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for len(t.outbox) > 0 {
+			next := t.outbox[0]
+			t.outbox = t.outbox[1:]
+			t.mu.Unlock()
+			_ = t.conn.send([]byte(next))
+			t.mu.Lock()
 		}
-		l.sending = false
+		t.sending = false
 	}()
 }
 
-// yieldListener lets the next request start now that a subscription is in force, and not before.
-func (l *link) yieldListener(acknowledgement json.RawMessage) {
+// yieldListener lets the connection's next request start, once a subscription has been acknowledged.
+func (t *sdkTransport) yieldListener(acknowledgement json.RawMessage) {
 	var params sdk.SubscriptionsAcknowledgedParams
 	if json.Unmarshal(acknowledgement, &params) != nil {
 		return
 	}
 	id, _ := sdkrpc.MakeID(params.Meta[sdk.MetaKeySubscriptionID])
-	if a := l.find(id); a != nil {
+	if a := t.find(id); a != nil {
 		a.yield()
 	}
 }
 
-func (l *link) find(id sdkrpc.ID) *asked {
-	found, _ := l.waiting.Load(id)
-	a, _ := found.(*asked)
+func (t *sdkTransport) find(id sdkrpc.ID) *pendingCall {
+	found, _ := t.waiting.Load(id)
+	a, _ := found.(*pendingCall)
 	return a
 }
 
-func (l *link) Close() error {
-	l.closing.Do(func() { close(l.closed) })
+func (t *sdkTransport) Close() error {
+	t.closing.Do(func() { close(t.closed) })
 	return nil
 }
