@@ -1,9 +1,8 @@
-// Package bridge joins a client on stdio to the daemon.
+// Package bridge connects a client on stdio to the daemon.
 //
-// It passes lines on as they are, and watches only for what it needs to outlive
-// a daemon: which requests are unanswered, and which ones set up the session.
-// Those it replays on the next connection. It never repeats any other.
-// Start at the loop in Run; session has what is remembered.
+// It forwards lines unchanged, and tracks only what it needs to survive a restart of the daemon:
+// which requests are unanswered, and which ones set up the session. It replays the set-up requests
+// on the next connection, and never repeats any other. Start at the loop in Run; session holds that state.
 package bridge
 
 import (
@@ -24,10 +23,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// A client with subscriptions is waiting for news, so the bridge looks for a new daemon by itself, ever less often.
+// While the client has subscriptions, the bridge polls for a new daemon, with exponential backoff.
 const (
-	firstLook   = 50 * time.Millisecond
-	slowestLook = 2 * time.Second
+	minBackoff = 50 * time.Millisecond
+	maxBackoff = 2 * time.Second
 )
 
 // Dial connects to the daemon. With start, it starts one if none runs.
@@ -39,8 +38,8 @@ type bridge struct {
 	out     io.Writer
 	daemon  *connection
 	session session
-	look    <-chan time.Time
-	pause   time.Duration
+	redial  <-chan time.Time
+	backoff time.Duration
 	failure error // why a request could not be delivered
 }
 
@@ -52,29 +51,31 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, dial Dial) error {
 	lines := make(chan []byte)
 	go readLines(ctx, in, lines)
 	for lines != nil || b.daemon != nil {
-		input, outbox, next, frames := lines, b.daemon.outboxIfDue(), b.daemon.next(), b.daemon.inbox()
+		input := lines
+		outbox, next := b.daemon.nextWrite()
 		if outbox != nil {
-			input = nil // the daemon sets the pace
+			input = nil // backpressure: read no more until the daemon has taken the queue
 		}
 		var err error
 		select {
 		case line, open := <-input:
 			if open {
 				err = b.forward(ctx, line)
-			} else if lines = nil; b.daemon != nil {
-				b.daemon.queue = append(b.daemon.queue, nil)
+			} else {
+				lines = nil
+				b.daemon.endInput()
 			}
 		case outbox <- next:
 			b.daemon.queue = b.daemon.queue[1:]
-		case frame, open := <-frames:
+		case frame, open := <-b.daemon.inbox():
 			if open {
 				err = b.deliver(frame)
 			} else {
-				err = b.lose()
+				err = b.handleDisconnect()
 			}
-		case <-b.look:
-			b.pause = min(2*b.pause, slowestLook)
-			b.look = time.After(b.pause)
+		case <-b.redial:
+			b.backoff = min(2*b.backoff, maxBackoff)
+			b.redial = time.After(b.backoff)
 			_ = b.connect(ctx, false) // there is no daemon yet
 		case <-ctx.Done():
 			return nil
@@ -86,7 +87,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, dial Dial) error {
 	return b.failure
 }
 
-// readLines sends each line that is not blank. Of one that is too long it keeps just enough to show that.
+// readLines sends each line that is not blank. It truncates a line to one byte over the size limit, so that it is still rejected.
 func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) {
 	defer close(lines)
 	reader := bufio.NewReaderSize(in, 64<<10)
@@ -101,12 +102,13 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) {
 		if len(bytes.TrimSpace(line)) > 0 {
 			select {
 			case lines <- line:
-				runtime.Gosched() // so that this thread passes it on before it blocks in the next read, and none has to be woken for that
+				runtime.Gosched() // forward the line on this thread before blocking in the next read, which saves waking another
 			case <-ctx.Done():
 				return
 			}
 		}
-		if line = nil; err != nil {
+		line = nil
+		if err != nil {
 			return
 		}
 	}
@@ -117,7 +119,8 @@ func (b *bridge) connect(ctx context.Context, start bool) error {
 	if err != nil {
 		return err
 	}
-	b.daemon, b.look = open(ws), nil
+	b.redial = nil
+	b.daemon = newConnection(ws)
 	b.daemon.queue = b.session.replay()
 	return nil
 }
@@ -167,12 +170,12 @@ func (b *bridge) deliver(frame []byte) error {
 	return b.print(toClient)
 }
 
-// lose answers for a daemon that has gone.
-func (b *bridge) lose() error {
+// handleDisconnect fails the requests that a lost daemon did not answer.
+func (b *bridge) handleDisconnect() error {
 	b.daemon.close()
 	b.daemon = nil
-	if b.session.listening() {
-		b.pause, b.look = firstLook, time.After(firstLook)
+	if b.session.hasSubscriptions() {
+		b.backoff, b.redial = minBackoff, time.After(minBackoff)
 	}
 	for _, m := range b.session.abandon() {
 		b.failure = fault.New(fault.Unavailable, "the connection to the daemon was lost, so the outcome of a call is unknown; look before you repeat it")
@@ -188,5 +191,5 @@ func (b *bridge) print(frame []byte) error {
 		return nil
 	}
 	_, err := b.out.Write(append(frame, '\n'))
-	return err
+	return fault.Wrap(err, "cannot write to the client")
 }

@@ -10,14 +10,14 @@ import (
 // neither direction can block the other. Its methods take a nil receiver for no connection.
 type connection struct {
 	ws *websocket.Conn
-	// queue is what is still to be written. A nil frame says that the input has ended.
+	// queue holds the frames still to be written. A nil frame marks the end of the client's input.
 	queue  [][]byte
 	outbox chan []byte
 	frames chan []byte
 	closed chan struct{}
 }
 
-func open(ws *websocket.Conn) *connection {
+func newConnection(ws *websocket.Conn) *connection {
 	c := &connection{ws: ws, outbox: make(chan []byte), frames: make(chan []byte), closed: make(chan struct{})}
 	go c.read()
 	go c.write()
@@ -39,7 +39,7 @@ func (c *connection) read() {
 	}
 }
 
-// write ignores errors: the reader finds out too, after it has taken the answers that did arrive.
+// write ignores errors, since read fails too, after it has delivered the responses that did arrive.
 func (c *connection) write() {
 	for frame := range c.outbox {
 		if frame == nil {
@@ -50,18 +50,18 @@ func (c *connection) write() {
 	}
 }
 
-func (c *connection) outboxIfDue() chan<- []byte {
+// nextWrite returns the first queued frame and the channel to send it on, or a nil channel if there is none.
+func (c *connection) nextWrite() (outbox chan<- []byte, frame []byte) {
 	if c == nil || len(c.queue) == 0 {
-		return nil
+		return nil, nil
 	}
-	return c.outbox
+	return c.outbox, c.queue[0]
 }
 
-func (c *connection) next() []byte {
-	if c == nil || len(c.queue) == 0 {
-		return nil
+func (c *connection) endInput() {
+	if c != nil {
+		c.queue = append(c.queue, nil)
 	}
-	return c.queue[0]
 }
 
 func (c *connection) inbox() <-chan []byte {

@@ -12,25 +12,25 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// replayID begins the id of a replayed request, whose answer the client must not see.
+// replayID is the prefix of a replayed request's id. The client must not see the response to such a request.
 const replayID = "claude-flow/replay/"
 
 const (
-	initialize  = "initialize"
-	setLevel    = "logging/setLevel"
-	subscribe   = "events/subscribe"
-	watch       = "resources/subscribe"
-	unwatch     = "resources/unsubscribe"
-	listen      = "subscriptions/listen"
-	cancelled   = "notifications/cancelled"
-	initialized = "notifications/initialized"
+	initializeMethod          = "initialize"
+	setLevelMethod            = "logging/setLevel"
+	subscribeEventsMethod     = "events/subscribe"
+	subscribeResourceMethod   = "resources/subscribe"
+	unsubscribeResourceMethod = "resources/unsubscribe"
+	listenMethod              = "subscriptions/listen"
+	cancelledMethod           = "notifications/cancelled"
+	initializedMethod         = "notifications/initialized"
 )
 
 // session is what the bridge knows of the conversation.
 type session struct {
 	sentCount int
 	inFlight  map[string]request
-	// setUp holds the requests that succeeded and that a new daemon must be sent again, by what they set.
+	// setUp holds the successful requests that a new daemon must be sent again, keyed by what they set.
 	setUp   map[string]request
 	lastSeq *int64
 }
@@ -53,7 +53,7 @@ type fields struct {
 }
 
 func fieldsOf(data json.RawMessage) (f fields) {
-	_ = json.Unmarshal(data, &f) // the daemon judges the message
+	_ = json.Unmarshal(data, &f) // the daemon validates the message
 	return f
 }
 
@@ -67,12 +67,12 @@ func (s *session) sent(m *jsonrpc.Message) {
 
 // cancel forgets a request that m cancels, since it gets no answer.
 func (s *session) cancel(m *jsonrpc.Message) {
-	if m.Method == cancelled {
+	if m.Method == cancelledMethod {
 		delete(s.inFlight, (&jsonrpc.Message{ID: fieldsOf(m.Params).RequestID}).Key())
 	}
 }
 
-// received takes note of a frame from the daemon. It returns what the client should be sent, and what the daemon should.
+// received records a frame from the daemon. It returns the frames, if any, to send to the client and to the daemon.
 func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
 	list := frame
 	if frame[0] != '[' {
@@ -82,36 +82,37 @@ func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
 	_ = fastjson.Unmarshal(list, &messages) // the daemon wrote it
 	for _, m := range messages {
 		key, replayed := strings.CutPrefix(m.Key(), `"`+replayID)
-		switch asked, ok := s.inFlight[m.Key()]; {
+		switch pending, ok := s.inFlight[m.Key()]; {
 		case m.Method == "notifications/event":
 			s.lastSeq = new(fieldsOf(m.Params).Seq)
 		case m.Method != "":
 		case replayed:
-			return s.replayed(key, m)
+			return s.handleReplayResponse(key, m)
 		case ok:
-			if delete(s.inFlight, m.Key()); m.Error == nil {
-				s.succeeded(asked, m.Result)
+			delete(s.inFlight, m.Key())
+			if m.Error == nil {
+				s.succeeded(pending, m.Result)
 			}
 		}
 	}
 	return frame, nil
 }
 
-// replayed takes the answer to a request that was sent again.
-func (s *session) replayed(key string, answer *jsonrpc.Message) (toClient, toDaemon []byte) {
+// handleReplayResponse handles the response to a replayed request.
+func (s *session) handleReplayResponse(key string, answer *jsonrpc.Message) (toClient, toDaemon []byte) {
 	switch r, ok := s.setUp[key]; {
 	case !ok:
-	case answer.Error != nil && key == subscribe && s.lastSeq != nil: // the new daemon has another log
+	case answer.Error != nil && key == subscribeEventsMethod && s.lastSeq != nil: // the new daemon has a different event log
 		s.lastSeq = nil
-		return nil, s.again(key)
+		return nil, s.replayFrame(key)
 	case answer.Error != nil:
 		return notification("notifications/message", struct {
 			Level string `json:"level"`
 			Data  string `json:"data"`
 		}{"error", "the daemon has restarted, and " + r.Method + " must be sent again: " + answer.Error.Message}), nil
-	case key == subscribe && s.lastSeq == nil:
+	case key == subscribeEventsMethod && s.lastSeq == nil:
 		s.lastSeq = new(fieldsOf(answer.Result).Since)
-	case r.Method == watch: // it may have changed while nobody was watching
+	case r.Method == subscribeResourceMethod: // it may have changed while nobody was watching
 		return notification("notifications/resources/updated", map[string]string{"uri": fieldsOf(r.Params).URI}), nil
 	}
 	return nil, nil
@@ -123,15 +124,15 @@ func notification(method string, params any) []byte {
 
 func (s *session) succeeded(r request, result json.RawMessage) {
 	switch r.Method {
-	case subscribe:
+	case subscribeEventsMethod:
 		s.lastSeq = new(fieldsOf(result).Since)
 		s.setUp[r.Method] = r
-	case initialize, setLevel:
+	case initializeMethod, setLevelMethod:
 		s.setUp[r.Method] = r
-	case watch:
-		s.setUp[watch+fieldsOf(r.Params).URI] = r
-	case unwatch:
-		delete(s.setUp, watch+fieldsOf(r.Params).URI)
+	case subscribeResourceMethod:
+		s.setUp[subscribeResourceMethod+fieldsOf(r.Params).URI] = r
+	case unsubscribeResourceMethod:
+		delete(s.setUp, subscribeResourceMethod+fieldsOf(r.Params).URI)
 	}
 }
 
@@ -139,10 +140,10 @@ func inOrder(requests map[string]request) []request {
 	return slices.SortedFunc(maps.Values(requests), func(a, b request) int { return cmp.Compare(a.order, b.order) })
 }
 
-// abandon returns the requests that a lost daemon will never answer. A listen stays open, to be sent again.
+// abandon removes and returns the requests that a lost daemon will never answer. A subscriptions/listen is kept, to be replayed.
 func (s *session) abandon() (lost []request) {
 	for _, r := range inOrder(s.inFlight) {
-		if r.Method != listen {
+		if r.Method != listenMethod {
 			delete(s.inFlight, r.Key())
 			lost = append(lost, r)
 		}
@@ -150,34 +151,35 @@ func (s *session) abandon() (lost []request) {
 	return lost
 }
 
-// listening reports whether the client expects to hear something unasked.
-func (s *session) listening() bool {
-	_, initialized := s.setUp[initialize]
-	return len(s.setUp) > 1 || len(s.setUp) == 1 && !initialized ||
-		slices.ContainsFunc(inOrder(s.inFlight), func(r request) bool { return r.Method == listen })
+// hasSubscriptions reports whether the client expects notifications.
+func (s *session) hasSubscriptions() bool {
+	_, hasSession := s.setUp[initializeMethod]
+	return len(s.setUp) > 1 || len(s.setUp) == 1 && !hasSession ||
+		slices.ContainsFunc(inOrder(s.inFlight), func(r request) bool { return r.Method == listenMethod })
 }
 
-// again returns the frame that repeats a request of the set-up. Events go on from the last one seen.
-func (s *session) again(key string) []byte {
+// replayFrame returns the frame that repeats a set-up request. Events resume after the last one seen.
+func (s *session) replayFrame(key string) []byte {
 	r := s.setUp[key]
 	m := jsonrpc.Message{ID: jsonrpc.Raw(replayID + key), Method: r.Method, Params: r.Params}
-	if key == subscribe {
+	if key == subscribeEventsMethod {
 		var params struct {
 			Types []string `json:"types"`
 			Since *int64   `json:"since"`
 		}
-		_ = json.Unmarshal(r.Params, &params) // a daemon took them before
+		_ = json.Unmarshal(r.Params, &params) // a daemon has accepted them before
 		params.Since = s.lastSeq
 		m.Params = jsonrpc.Raw(params)
 	}
 	return m.Encode()
 }
 
-// replay returns the frames that bring a new connection to where the last one was.
+// replay returns the frames that restore the session on a new connection.
 func (s *session) replay() (frames [][]byte) {
 	for _, key := range slices.SortedFunc(maps.Keys(s.setUp), func(a, b string) int { return s.setUp[a].order - s.setUp[b].order }) {
-		if frames = append(frames, s.again(key)); key == initialize {
-			frames = append(frames, notification(initialized, struct{}{}))
+		frames = append(frames, s.replayFrame(key))
+		if key == initializeMethod {
+			frames = append(frames, notification(initializedMethod, struct{}{}))
 		}
 	}
 	for _, r := range inOrder(s.inFlight) {

@@ -22,19 +22,19 @@ var (
 	markdownToolsNames = []string{"custom-tools.md"}
 )
 
-// files is what the last good version of each holds.
+// files holds the last good version of each file.
 type files struct {
 	rules                  policy.Rules
-	servers                []server
+	servers                []serverConfig
 	fromJSON, fromMarkdown []custom.Tool
 	tools                  []*pipeline.Tool
-	// broken says which are not in force, and why. warnings are about those that are, by file.
+	// broken says which files could not be loaded, and why. warnings are about the loaded ones, by file name.
 	broken   []string
 	warnings map[string][]string
 
-	// loaded and filled are what stamp gave as they were read.
-	loaded string
-	filled int
+	// loadedFingerprint and nonEmpty are what fingerprint returned when the files were read.
+	loadedFingerprint string
+	nonEmpty          int
 
 	published   []*pipeline.Tool
 	unpublished bool
@@ -55,8 +55,8 @@ func (g *Gateway) find(names []string) (path string, err error) {
 	return path, nil
 }
 
-// read puts a file in force in next, unless it is broken.
-func read[T any](g *Gateway, next *files, names []string, into *T, load func(path string) (T, []string, error)) error {
+// loadFile loads one file into a field of next. If the file is broken, the field is left as it is and the error goes to next.broken.
+func loadFile[T any](g *Gateway, next *files, names []string, into *T, load func(path string) (T, []string, error)) error {
 	var value T
 	var warnings []string
 	path, err := g.find(names)
@@ -67,7 +67,8 @@ func read[T any](g *Gateway, next *files, names []string, into *T, load func(pat
 		next.broken = append(next.broken, fmt.Sprintf("%s is not in force, and its last good version stays: %s", names[0], g.Settings.Get().Mask(err.Error())))
 		return err
 	}
-	*into, next.warnings[names[0]] = value, warnings
+	*into = value
+	next.warnings[names[0]] = warnings
 	return nil
 }
 
@@ -77,15 +78,17 @@ func (g *Gateway) load() error {
 	next := g.files
 	g.mu.Unlock()
 	before := slices.Concat(next.broken, next.allWarnings())
-	next.broken, next.warnings = nil, maps.Clone(next.warnings)
-	next.loaded, next.filled = g.stamp()
-	err := read(g, &next, policyNames, &next.rules, policy.Load)
+	next.broken = nil
+	next.warnings = maps.Clone(next.warnings)
+	next.loadedFingerprint, next.nonEmpty = g.fingerprint()
+	err := loadFile(g, &next, policyNames, &next.rules, policy.Load)
 	// The errors of these three are in next.broken.
-	_ = read(g, &next, serversNames, &next.servers, func(path string) ([]server, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
-	_ = read(g, &next, jsonToolsNames, &next.fromJSON, custom.LoadJSON)
-	_ = read(g, &next, markdownToolsNames, &next.fromMarkdown, custom.LoadMarkdown)
+	_ = loadFile(g, &next, serversNames, &next.servers, func(path string) ([]serverConfig, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
+	_ = loadFile(g, &next, jsonToolsNames, &next.fromJSON, custom.LoadJSON)
+	_ = loadFile(g, &next, markdownToolsNames, &next.fromMarkdown, custom.LoadMarkdown)
 	runner := custom.Runner{Project: g.Project, Settings: g.Settings, Environ: g.Environ}
-	next.tools, next.unpublished = runner.Tools(next.fromJSON, next.fromMarkdown), true
+	next.tools = runner.Tools(next.fromJSON, next.fromMarkdown)
+	next.unpublished = true
 	for _, remark := range slices.Concat(next.broken, next.allWarnings()) {
 		if !slices.Contains(before, remark) {
 			g.Log.Warn(remark)
@@ -106,7 +109,8 @@ func (f files) allWarnings() (all []string) {
 
 // Load reads the files for the first time. It fails if the policy is broken, since there is no last good one to keep.
 func (g *Gateway) Load() error {
-	g.ready, g.warnings = make(chan struct{}), map[string][]string{}
+	g.ready = make(chan struct{})
+	g.warnings = map[string][]string{}
 	if err := g.load(); err != nil {
 		return fmt.Errorf("the daemon does not start with a policy that it cannot read: %w", err)
 	}
@@ -115,31 +119,31 @@ func (g *Gateway) Load() error {
 	return nil
 }
 
-// Glance reads the files for a gateway that will never be started. Its tools and its policy are not put in force.
+// LoadWithoutStarting reads the files for a gateway that will never be started. The pipeline gets neither its tools nor its policy.
 func (g *Gateway) Glance() {
 	g.warnings = map[string][]string{}
-	_ = g.load() // which Broken reports
+	_ = g.load() // BrokenFiles reports the error
 }
 
-// Reload reads the files again. With again, servers that are down are tried at once.
-func (g *Gateway) Reload(again bool) {
+// Reload reads the files again. With retryDown, servers that are down are restarted at once.
+func (g *Gateway) Reload(retryDown bool) {
 	<-g.ready
 	g.loading.Lock()
 	defer g.loading.Unlock()
-	if g.life.Err() == nil {
-		_ = g.load() // which Broken reports
-		g.reconcile(again)
+	if g.lifetime.Err() == nil {
+		_ = g.load() // BrokenFiles reports the error
+		g.reconcile(retryDown)
 	}
 }
 
-// Broken says which files are not in force, and why.
+// BrokenFiles says which files could not be loaded, and why.
 func (g *Gateway) Broken() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.broken
 }
 
-// Warnings are about the files that are in force.
+// Warnings returns the warnings about the loaded files.
 func (g *Gateway) Warnings() []string {
 	g.mu.Lock()
 	warnings := g.allWarnings()

@@ -1,13 +1,13 @@
-// Package gateway puts upstream MCP servers and custom tools behind the daemon, and keeps them and the policy in step with their files.
+// Package gateway serves upstream MCP servers and custom tools through the daemon, and reloads them and the policy when their files change.
 //
-// Changes flow one way. load reads the files, and keeps the last good version of one that is broken. reconcile starts
-// and stops an upstream for each server, which keeps itself connected. publish then gives the pipeline all the tools
-// and rules at once. Start at Gateway; relay.go has the way of one call.
+// Changes flow one way. load reads the files, and keeps the last good version of a broken one. reconcile starts
+// and stops an upstream for each server, which reconnects by itself. publish then gives the pipeline all the tools
+// and rules at once. Start at Gateway; relay.go has the path of one call.
 package gateway
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,8 +24,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
-// settleTime is how long anyone waits for a server that is starting.
-const settleTime = 10 * time.Second
+// connectWait is the longest that a caller waits for a server that is starting.
+const connectWait = 10 * time.Second
 
 // Gateway serves a project. Set its exported fields, call Load, and then Start.
 type Gateway struct {
@@ -35,22 +35,22 @@ type Gateway struct {
 	Environ  []string
 	Log      *zap.Logger
 
-	life  context.Context
-	stop  context.CancelFunc
-	work  sync.WaitGroup
-	ready chan struct{} // closed once the servers have been started
+	lifetime context.Context
+	stop     context.CancelFunc
+	work     sync.WaitGroup
+	ready    chan struct{} // closed once the servers have been started
 
 	loading sync.Mutex // held for the whole of a load
 	mu      sync.Mutex // guards the fields below
 	files
 	upstreams []*upstream
-	began     time.Time // when servers were last started
+	startedAt time.Time // when servers were last started
 }
 
-// Start connects to the servers in the background, and follows the files.
+// Start connects to the servers in the background, and watches the files.
 func (g *Gateway) Start(ctx context.Context) {
 	g.loading.Lock()
-	g.life, g.stop = context.WithCancel(context.WithoutCancel(ctx))
+	g.lifetime, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 	g.reconcile(false)
 	g.loading.Unlock()
 	close(g.ready)
@@ -65,26 +65,28 @@ func (g *Gateway) Close() {
 	g.work.Wait()
 }
 
-// reconcile starts the servers that are new or changed, and stops those that they replace once their calls have ended.
-// With again, those that are down start anew too. The caller holds g.loading.
-func (g *Gateway) reconcile(again bool) {
+// reconcile starts the servers that are new or changed, and stops the ones they replace once their calls have ended.
+// With retryDown, servers that are down are restarted too. The caller holds g.loading.
+func (g *Gateway) reconcile(retryDown bool) {
 	g.mu.Lock()
 	old := g.upstreams
 	g.upstreams = nil
 	for _, s := range g.servers {
-		var last standing
+		var last connState
 		i := slices.IndexFunc(old, func(u *upstream) bool { return u.ID == s.ID })
 		if i >= 0 {
-			last, _ = old[i].now()
+			last, _ = old[i].snapshot()
 		}
-		if i >= 0 && reflect.DeepEqual(old[i].server, s) && (!again || last.state == connected || last.state == connecting) {
-			g.upstreams, old = append(g.upstreams, old[i]), slices.Delete(slices.Clone(old), i, i+1)
+		if i >= 0 && reflect.DeepEqual(old[i].serverConfig, s) && (!retryDown || last.state == connected || last.state == connecting) {
+			g.upstreams = append(g.upstreams, old[i])
+			old = slices.Delete(slices.Clone(old), i, i+1)
 			continue
 		}
 		if i < 0 || old[i].Prefix != s.Prefix {
 			last.tools = nil
 		}
-		g.upstreams, g.began = append(g.upstreams, g.launch(s, last.tools)), time.Now()
+		g.upstreams = append(g.upstreams, g.launch(s, last.tools))
+		g.startedAt = time.Now()
 	}
 	g.mu.Unlock()
 	for _, u := range old {
@@ -97,18 +99,19 @@ func (g *Gateway) reconcile(again bool) {
 	g.publish()
 }
 
-// launch starts a server, which has its forerunner's tools until it has listed its own.
-func (g *Gateway) launch(s server, tools []*pipeline.Tool) *upstream {
-	u := &upstream{server: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{}), standing: standing{state: connecting, tools: tools}}
+// launch starts a server. It offers its predecessor's tools until it has listed its own.
+func (g *Gateway) launch(s serverConfig, tools []*pipeline.Tool) *upstream {
+	u := &upstream{serverConfig: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{})}
+	u.connState = connState{state: connecting, tools: tools}
 	u.breaker = pipeline.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
 	var ctx context.Context
-	ctx, u.stop = context.WithCancel(g.life)
+	ctx, u.stop = context.WithCancel(g.lifetime)
 	file := g.logs().Writer(s.ID, 1)
 	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().Hidden(), secret.In(g.Environ))
 	u.log = secret.NewWriter(file, u.secrets)
 	g.work.Go(func() {
-		u.keep(ctx)
-		if err := cmp.Or(u.log.Flush(), file.Close()); err != nil {
+		u.stayConnected(ctx)
+		if err := errors.Join(u.log.Flush(), file.Close()); err != nil {
 			g.Log.Warn("a server's log is incomplete", zap.String("server", s.ID), zap.Error(err))
 		}
 	})
@@ -123,7 +126,7 @@ func (g *Gateway) all() []*upstream {
 	return g.upstreams
 }
 
-// current returns the upstream that has taken another's place, or else that one.
+// current returns the upstream that has replaced u, or else u.
 func (g *Gateway) current(u *upstream) *upstream {
 	for _, other := range g.all() {
 		if other.ID == u.ID {
@@ -139,8 +142,9 @@ func (g *Gateway) publish() {
 	defer g.mu.Unlock()
 	tools, up := slices.Clone(g.tools), map[string]bool{}
 	for _, u := range g.upstreams {
-		s, _ := u.now()
-		tools, up[u.ID] = append(tools, s.tools...), s.state == connected
+		s, _ := u.snapshot()
+		tools = append(tools, s.tools...)
+		up[u.ID] = s.state == connected
 	}
 	g.Pipeline.Metrics.Servers(up)
 	if g.unpublished || !slices.Equal(tools, g.published) {
@@ -149,9 +153,9 @@ func (g *Gateway) publish() {
 	g.published, g.unpublished = tools, false
 }
 
-// Settle implements call.Reach.
+// AwaitServers implements pipeline.Gateway.
 func (g *Gateway) Settle(ctx context.Context, done func() bool) {
-	if g.ready == nil { // it has only had a Glance
+	if g.ready == nil { // after LoadWithoutStarting
 		return
 	}
 	select {
@@ -159,18 +163,19 @@ func (g *Gateway) Settle(ctx context.Context, done func() bool) {
 	case <-ctx.Done():
 	}
 	g.mu.Lock()
-	ctx, cancel := context.WithDeadline(ctx, g.began.Add(settleTime))
+	ctx, cancel := context.WithDeadline(ctx, g.startedAt.Add(connectWait))
 	g.mu.Unlock()
 	defer cancel()
 	for ctx.Err() == nil {
 		_, listed := g.Pipeline.Attached()
 		var starting <-chan struct{}
 		for _, u := range g.all() {
-			if s, changed := u.now(); !s.tried {
+			if s, changed := u.snapshot(); !s.tried {
 				starting = changed
 			}
 		}
-		if g.publish(); starting == nil || done() {
+		g.publish()
+		if starting == nil || done() {
 			return
 		}
 		pipeline.Yield(ctx)
@@ -182,12 +187,12 @@ func (g *Gateway) Settle(ctx context.Context, done func() bool) {
 	}
 }
 
-// Unreached implements call.Reach.
+// UnavailableTool implements pipeline.Gateway.
 func (g *Gateway) Unreached(name string) *pipeline.Tool {
 	for _, u := range g.all() {
 		named := strings.HasPrefix(name, u.ID+":") || strings.HasPrefix(name, u.ID+"-") || u.Prefix != "" && strings.HasPrefix(name, u.Prefix+"-")
-		if s, _ := u.now(); named && s.state != connected {
-			return pipeline.Refusing(name, u.down(s))
+		if s, _ := u.snapshot(); named && s.state != connected {
+			return pipeline.Refusing(name, u.notConnectedError(s))
 		}
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// tool makes one of ours of an upstream's.
-func (u *upstream) tool(listed *sdk.Tool) *pipeline.Tool {
+// newTool wraps an upstream's tool for the pipeline.
+func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 	if shape, _ := listed.InputSchema.(map[string]any); shape == nil { // one such tool would make a strict client refuse the whole list
 		listed.InputSchema = map[string]any{"type": "object"}
 	} else {
@@ -31,7 +31,10 @@ func (u *upstream) tool(listed *sdk.Tool) *pipeline.Tool {
 	}
 	return pipeline.Attachment(pipeline.Tool{
 		Title: listed.Title, Description: listed.Description, Effect: effect, Relayed: true,
-		Origin: &pipeline.Origin{Server: u.ID, Name: listed.Name, Prefix: u.Prefix, Category: u.Category, Listing: jsonrpc.Raw(listed), Down: func() error { return u.gateway.current(u).outage() }},
+		Origin: &pipeline.Origin{
+			Server: u.ID, Name: listed.Name, Prefix: u.Prefix, Category: u.Category, Listing: jsonrpc.Raw(listed),
+			Down: func() error { return u.gateway.current(u).checkAvailable() },
+		},
 	}, func(ctx context.Context, arguments json.RawMessage) (any, error) {
 		return u.gateway.current(u).relay(ctx, listed.Name, arguments, (hints.ReadOnlyHint || hints.IdempotentHint) && !pipeline.Approved(ctx))
 	})
@@ -39,7 +42,7 @@ func (u *upstream) tool(listed *sdk.Tool) *pipeline.Tool {
 
 var errLost = errors.New("the connection was lost")
 
-// relay makes a call. One that may have run is made again only if it is repeatable.
+// relay calls a tool. If the connection is lost during the call, it retries once, but only if the call is repeatable.
 func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (result *sdk.CallToolResult, err error) {
 	pipeline.Yield(ctx)
 	u.calls.RLock()
@@ -49,37 +52,40 @@ func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMes
 		done, allowed = u.breaker.Allow()
 	}
 	if !allowed {
-		return nil, u.spared()
+		return nil, u.breakerOpenError()
 	}
-	began := time.Now()
+	startedAt := time.Now()
 	defer func() {
-		u.count(time.Since(began), err != nil || result.IsError)
+		u.recordCall(time.Since(startedAt), err != nil || result.IsError)
 		done(err, ctx.Err() != nil || !fault.Is(err, fault.Unavailable))
 	}()
 	var lost *sdk.ClientSession
 	for {
-		s, err := u.ready(ctx, lost)
+		s, err := u.awaitSession(ctx, lost)
 		if err != nil && lost != nil && ctx.Err() == nil {
-			return nil, u.lostIn(ctx, lost)
-		} else if err != nil {
+			return nil, u.lostError(ctx, lost)
+		}
+		if err != nil {
 			return nil, err
 		}
-		if result, err = u.send(ctx, s, name, arguments); !errors.Is(err, errLost) {
+		result, err = u.send(ctx, s, name, arguments)
+		if !errors.Is(err, errLost) {
 			return result, err
-		} else if !repeatable || lost != nil {
-			return nil, u.lostIn(ctx, s.session)
+		}
+		if !repeatable || lost != nil {
+			return nil, u.lostError(ctx, s.session)
 		}
 		lost = s.session
 	}
 }
 
-func (u *upstream) seeLog() string { return "`claude-flow logs --service " + u.ID + "` has its log" }
+func (u *upstream) logHint() string { return "`claude-flow logs --service " + u.ID + "` has its log" }
 
-// await returns the upstream's standing once done holds of it, or after a time.
-func (u *upstream) await(ctx context.Context, limit time.Duration, done func(standing) bool) standing {
+// await returns the connection's state once done is true of it, or when limit has passed.
+func (u *upstream) await(ctx context.Context, limit time.Duration, done func(connState) bool) connState {
 	timeout := time.After(limit)
 	for {
-		s, changed := u.now()
+		s, changed := u.snapshot()
 		if done(s) {
 			return s
 		}
@@ -93,43 +99,44 @@ func (u *upstream) await(ctx context.Context, limit time.Duration, done func(sta
 	}
 }
 
-// ready waits a little for a session other than one that was lost.
-func (u *upstream) ready(ctx context.Context, lost *sdk.ClientSession) (standing, error) {
-	usable := func(s standing) bool { return s.session != nil && s.session != lost }
-	s := u.await(ctx, min(u.timeout(), settleTime), func(s standing) bool { return usable(s) || s.state == failed })
+// awaitSession waits briefly for a session other than lost.
+func (u *upstream) awaitSession(ctx context.Context, lost *sdk.ClientSession) (connState, error) {
+	usable := func(s connState) bool { return s.session != nil && s.session != lost }
+	s := u.await(ctx, min(u.timeout(), connectWait), func(s connState) bool { return usable(s) || s.state == failed })
 	if usable(s) {
 		return s, nil
 	}
-	return s, cmp.Or(ctx.Err(), u.down(s))
+	return s, cmp.Or(ctx.Err(), u.notConnectedError(s))
 }
 
-func (u *upstream) down(s standing) error {
-	return fault.New(fault.Unavailable, "the server %s is not connected: %s. %s", u.ID, cmp.Or(s.problem, "it is still starting"), u.seeLog())
+func (u *upstream) notConnectedError(s connState) error {
+	return fault.New(fault.Unavailable, "the server %s is not connected: %s. %s", u.ID, cmp.Or(s.problem, "it is still starting"), u.logHint())
 }
 
-func (u *upstream) spared() error {
+func (u *upstream) breakerOpenError() error {
 	return fault.New(fault.Unavailable, "the server %s keeps failing, so its circuit breaker is open; it is tried again within %s. %s",
-		u.ID, u.gateway.Settings.Get().MCP.LoadBalancer.HealthCheckInterval, u.seeLog())
+		u.ID, u.gateway.Settings.Get().MCP.LoadBalancer.HealthCheckInterval, u.logHint())
 }
 
-// outage returns why a call would be refused at once, if it would.
-func (u *upstream) outage() error {
-	if s, _ := u.now(); s.state == failed {
-		return u.down(s)
-	} else if u.breaker.IsOpen() {
-		return u.spared()
+// checkAvailable returns the error that a call would be refused with at once, if any.
+func (u *upstream) checkAvailable() error {
+	if s, _ := u.snapshot(); s.state == failed {
+		return u.notConnectedError(s)
+	}
+	if u.breaker.IsOpen() {
+		return u.breakerOpenError()
 	}
 	return nil
 }
 
-// lostIn returns the error of a call whose session ended, once it is known why that was.
-func (u *upstream) lostIn(ctx context.Context, lost *sdk.ClientSession) error {
-	cause := cmp.Or(u.await(ctx, 5*time.Second, func(s standing) bool { return s.session != lost }).problem, errLost.Error())
-	return fault.New(fault.Unavailable, "the server %s was lost during the call, which may or may not have run: %s. %s", u.ID, cause, u.seeLog())
+// lostError returns the error for a call whose session ended. It waits briefly to learn the cause.
+func (u *upstream) lostError(ctx context.Context, lost *sdk.ClientSession) error {
+	cause := cmp.Or(u.await(ctx, 5*time.Second, func(s connState) bool { return s.session != lost }).problem, errLost.Error())
+	return fault.New(fault.Unavailable, "the server %s was lost during the call, which may or may not have run: %s. %s", u.ID, cause, u.logHint())
 }
 
-// send passes progress and cancellation on. Progress puts off the time-out.
-func (u *upstream) send(caller context.Context, s standing, name string, arguments json.RawMessage) (*sdk.CallToolResult, error) {
+// send makes one call, and passes on progress and cancellation. Each progress notification restarts the timeout.
+func (u *upstream) send(caller context.Context, s connState, name string, arguments json.RawMessage) (*sdk.CallToolResult, error) {
 	ctx, cancel := context.WithCancelCause(caller)
 	defer cancel(nil)
 	timeout := time.AfterFunc(u.timeout(), func() {
@@ -159,8 +166,8 @@ func (u *upstream) send(caller context.Context, s standing, name string, argumen
 		select {
 		case p := <-steps:
 			pipeline.Report(caller, pipeline.Step{Progress: p.Progress, Total: p.Total, Message: p.Message})
-		case <-ctx.Done(): // which a write to a server that has stopped reading does not heed
-			if len(answered) == 0 { // or it came while a slow caller was told of progress
+		case <-ctx.Done(): // CallTool ignores ctx while it writes to a server that has stopped reading
+			if len(answered) == 0 { // otherwise the answer came in time, while a slow caller was being sent progress
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
 		case err := <-answered:
@@ -170,25 +177,27 @@ func (u *upstream) send(caller context.Context, s standing, name string, argumen
 			}
 			if err == nil {
 				return result, nil
-			} else if _, said := errors.AsType[*sdkrpc.Error](err); !said && ctx.Err() != nil {
+			}
+			if _, fromServer := errors.AsType[*sdkrpc.Error](err); !fromServer && ctx.Err() != nil {
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
-			return u.refused(ctx, s, err)
+			return u.classifyError(ctx, s, err)
 		}
 	}
 }
 
-// refused tells a server's own error, which the caller may be able to mend, from the loss of the server.
-func (u *upstream) refused(ctx context.Context, s standing, err error) (*sdk.CallToolResult, error) {
+// classifyError tells an error response, which the caller may be able to correct, from the loss of the server.
+func (u *upstream) classifyError(ctx context.Context, s connState, err error) (*sdk.CallToolResult, error) {
 	e, answered := errors.AsType[*sdkrpc.Error](err)
 	alive := !answered && s.session.Ping(ctx, nil) == nil
-	if alive && errors.Is(err, sdk.ErrConnectionClosed) { // the SDK takes this code for its own, and drops the words
+	switch {
+	case alive && errors.Is(err, sdk.ErrConnectionClosed): // the SDK mistakes the code -32004 for its own, and drops the message
 		e = &sdkrpc.Error{Message: "error -32004"}
-	} else if alive {
+	case alive:
 		return nil, fault.New(fault.Unavailable, "the server %s gave no answer that can be read, and the call may have run: %s", u.ID, text.Head(u.mask(err.Error()), 300))
-	} else if !answered || errors.Is(err, sdk.ErrConnectionClosed) || e.Message == "rejected by transport" {
-		if u.URL != "" { // a program's end is noticed by itself
-			s.hangUp(err)
+	case !answered || errors.Is(err, sdk.ErrConnectionClosed) || e.Message == "rejected by transport":
+		if u.URL != "" { // connect notices a program's exit by itself
+			s.disconnect(err)
 		}
 		return nil, errLost
 	}

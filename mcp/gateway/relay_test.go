@@ -23,11 +23,11 @@ func sendTo(ctx context.Context, t *testing.T, handle sdk.ToolHandler) string {
 	theirs, ours := sdk.NewInMemoryTransports()
 	_, err := remote.Connect(ctx, theirs, nil)
 	testkit.OK(t, err)
-	u := &upstream{server: server{ID: "remote"}}
+	u := &upstream{serverConfig: serverConfig{ID: "remote"}}
 	session, err := u.client().Connect(ctx, ours, &sdk.ClientSessionOptions{ProtocolVersion: sessionVersion})
 	testkit.OK(t, err)
 	defer session.Close()
-	result, err := u.send(ctx, standing{session: session}, "tool", json.RawMessage(`{}`))
+	result, err := u.send(ctx, connState{session: session}, "tool", json.RawMessage(`{}`))
 	testkit.OK(t, err)
 	return string(jsonrpc.Raw(result))
 }

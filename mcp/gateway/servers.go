@@ -18,8 +18,8 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 )
 
-// server is an upstream as its file has it.
-type server struct {
+// serverConfig is an entry of mcp-servers.yaml.
+type serverConfig struct {
 	ID          string            `json:"id" min:"1" max:"64"`
 	Name        string            `json:"name,omitempty"`
 	Description string            `json:"description,omitempty"`
@@ -38,42 +38,43 @@ type server struct {
 	Enabled     *bool             `json:"enabled,omitempty"`
 	Disabled    bool              `json:"disabled,omitempty"`
 
-	// Unusable is why it is not even tried. Secrets are the values that its output must not show.
+	// Unusable, if set, says why the server is not started. Secrets are the values to mask in its output.
 	Unusable string   `json:"-"`
 	Secrets  []string `json:"-"`
 }
 
 type serversFile struct {
-	Servers []server `json:"servers,omitempty" max:"200"`
+	Servers []serverConfig `json:"servers,omitempty" max:"200"`
 }
 
 var (
-	serversShape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[serversFile]()) })
-	wellNamed    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	variable     = regexp.MustCompile(`\$?\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
+	serversSchema   = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[serversFile]()) })
+	validID         = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	variablePattern = regexp.MustCompile(`\$?\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
 )
 
 // loadServers returns the servers that are enabled, and warnings.
-func loadServers(path string, getenv func(string) string) ([]server, []string, error) {
+func loadServers(path string, getenv func(string) string) ([]serverConfig, []string, error) {
 	read, err := document.Read(path)
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
 	remarks := &document.Remarks{Path: path}
 	tree, _ := read.(map[string]any)
-	if !unifyLists(tree, remarks) {
+	if !normalizeServers(tree, remarks) {
 		remarks.Problem("", "the file must have servers, with a list, or mcpServers")
 		return nil, nil, remarks.Err()
 	}
 	var f serversFile
-	remarks.Decode(serversShape(), tree, &f, false)
+	remarks.Decode(serversSchema(), tree, &f, false)
 	seen := map[string]bool{custom.Server: true}
 	for i := range f.Servers {
 		s, at := &f.Servers[i], fmt.Sprintf("servers[%d]", i)
-		s.ID, s.Prefix, s.Command, s.URL = strings.TrimSpace(s.ID), strings.TrimRight(strings.TrimSpace(s.Prefix), "-"), strings.TrimSpace(s.Command), strings.TrimSpace(s.URL)
+		s.ID, s.Command, s.URL = strings.TrimSpace(s.ID), strings.TrimSpace(s.Command), strings.TrimSpace(s.URL)
+		s.Prefix = strings.TrimRight(strings.TrimSpace(s.Prefix), "-")
 		switch {
 		case s.ID == "":
-		case !wellNamed.MatchString(s.ID) || s.Prefix != "" && !wellNamed.MatchString(s.Prefix):
+		case !validID.MatchString(s.ID) || s.Prefix != "" && !validID.MatchString(s.Prefix):
 			remarks.Problem(at, "the id and tool_prefix of %q may hold only letters, digits and _.-", s.ID)
 		case seen[s.ID]:
 			remarks.Problem(at, "the id %q is taken; give the server another", s.ID)
@@ -83,22 +84,23 @@ func loadServers(path string, getenv func(string) string) ([]server, []string, e
 			remarks.Warn(at, "the time-out of %s is only %s, since timeout_ms is in milliseconds", s.ID, s.Timeout)
 		}
 		seen[s.ID] = true
-		s.resolve(getenv)
+		s.expandVariables(getenv)
 	}
-	return slices.DeleteFunc(f.Servers, func(s server) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled }), remarks.Warnings, remarks.Err()
+	enabled := slices.DeleteFunc(f.Servers, func(s serverConfig) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled })
+	return enabled, remarks.Warnings, remarks.Err()
 }
 
-// unifyLists leaves all servers in one list under servers, whether the file lists them or, as editors do, maps them by id.
-// It reports whether the file has either.
-func unifyLists(tree map[string]any, remarks *document.Remarks) (found bool) {
+// normalizeServers puts all servers in one list under "servers", whether the file lists them or, as editors do, maps them by id.
+// It reports whether the file has either form.
+func normalizeServers(tree map[string]any, remarks *document.Remarks) (found bool) {
 	list := []any{}
 	for _, key := range slices.Sorted(maps.Keys(tree)) {
 		if name := schema.Fold(key); name != "servers" && name != "mcpservers" {
 			continue
 		}
-		byID, asEditorsDo := tree[key].(map[string]any)
+		byID, isMap := tree[key].(map[string]any)
 		items, isList := tree[key].([]any)
-		if !asEditorsDo && !isList && tree[key] != nil {
+		if !isMap && !isList && tree[key] != nil {
 			continue
 		}
 		for _, id := range slices.Sorted(maps.Keys(byID)) {
@@ -117,15 +119,15 @@ func unifyLists(tree map[string]any, remarks *document.Remarks) (found bool) {
 	return found
 }
 
-// resolve fills in the server's variables. What is wrong here costs only this server.
-func (s *server) resolve(getenv func(string) string) {
+// expandVariables substitutes ${NAME} and collects the secrets. A problem here makes only this server unusable.
+func (s *serverConfig) expandVariables(getenv func(string) string) {
 	var missing []string
 	expand := func(value string) string {
-		return variable.ReplaceAllStringFunc(value, func(match string) string {
+		return variablePattern.ReplaceAllStringFunc(value, func(match string) string {
 			if match[1] == '$' {
 				return match[1:]
 			}
-			parts := variable.FindStringSubmatch(match)
+			parts := variablePattern.FindStringSubmatch(match)
 			value := getenv(parts[1])
 			if secret.Name(parts[1]) || secret.InURL(value) {
 				s.Secrets = append(s.Secrets, value)
@@ -142,7 +144,8 @@ func (s *server) resolve(getenv func(string) string) {
 	}
 	for _, values := range []map[string]string{s.Env, s.Headers} {
 		for name := range values {
-			if values[name] = expand(values[name]); secret.Name(name) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
+			values[name] = expand(values[name])
+			if secret.Name(name) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
 				s.Secrets = append(s.Secrets, strings.TrimPrefix(values[name], "Bearer "))
 			}
 		}
@@ -155,14 +158,16 @@ func (s *server) resolve(getenv func(string) string) {
 		}
 	}
 	slices.Sort(s.Secrets)
-	switch slices.Sort(missing); {
+	slices.Sort(missing)
+	namesAnotherDaemon := func(arg string) bool { return strings.HasPrefix(arg, "--dir") || strings.HasPrefix(arg, "--url") }
+	switch {
 	case len(missing) > 0:
 		s.Unusable = "it needs " + strings.Join(slices.Compact(missing), " and ") + ", which neither the daemon's environment nor .env has"
 	case s.Type == "sse":
 		s.Unusable = "the type sse is not supported; use the server's Streamable HTTP address"
-	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, func(a string) bool { return strings.HasPrefix(a, "--dir") || strings.HasPrefix(a, "--url") }):
+	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, namesAnotherDaemon):
 		s.Unusable = "it is this daemon itself; take it out of the file"
 	}
 }
 
-func (s server) timeout() time.Duration { return cmp.Or(s.Timeout.Std(), time.Minute) }
+func (s serverConfig) timeout() time.Duration { return cmp.Or(s.Timeout.Std(), time.Minute) }

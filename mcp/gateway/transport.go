@@ -26,9 +26,9 @@ const maxMessage = 64 << 20
 // program is an upstream's process, whose standard streams carry MCP.
 type program struct {
 	transport sdk.Transport
-	// ended closes when it and all that it started are gone, and then why says how that was.
-	ended chan struct{}
-	why   error
+	// ended is closed when the process and its descendants are gone. exitErr then says how it ended.
+	ended   chan struct{}
+	exitErr error
 }
 
 // start runs the server's command until ctx ends.
@@ -37,12 +37,12 @@ func (u *upstream) start(ctx context.Context) *program {
 	printed, stdout := io.Pipe()
 	messages, toClient := io.Pipe()
 	p := &program{transport: &sdk.IOTransport{Reader: messages, Writer: toServer}, ended: make(chan struct{})}
-	stderr, sifted := text.NewBuffer(8<<10), make(chan struct{})
+	stderr, filterDone := text.NewBuffer(8<<10), make(chan struct{})
 	go func() {
-		defer close(sifted)
+		defer close(filterDone)
 		lines := bufio.NewScanner(printed)
 		lines.Buffer(nil, maxMessage)
-		for lines.Scan() { // the SDK would give up at a banner, or a line of a JSON log
+		for lines.Scan() { // pass on only JSON-RPC, since the SDK would fail at a banner or a JSON log line
 			var message struct{ JSONRPC string }
 			if line := bytes.TrimSpace(lines.Bytes()); json.Unmarshal(line, &message) == nil && message.JSONRPC != "" {
 				_, _ = toClient.Write(append(slices.Clip(line), '\n')) // the client may have gone
@@ -56,10 +56,10 @@ func (u *upstream) start(ctx context.Context) *program {
 	go func() {
 		defer close(p.ended)
 		status, err := u.run(ctx, proc.Command{Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, u.log)})
-		p.why = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.Ending()))
+		p.exitErr = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.Ending()))
 		stdin.Close()
 		stdout.Close()
-		<-sifted
+		<-filterDone
 	}()
 	context.AfterFunc(ctx, func() { messages.Close() })
 	return p
@@ -72,20 +72,21 @@ func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err err
 		return 0, err
 	}
 	defer release()
-	if c.Path, c.Args, c.Dir = u.Command, u.Args, u.Cwd; !filepath.IsAbs(c.Dir) {
+	c.Path, c.Args, c.Dir = u.Command, u.Args, u.Cwd
+	if !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(g.Project.Root, c.Dir)
 	}
 	c.Env = proc.With(settings.Inherited(g.Environ), u.Env)
 	return proc.Run(owner.Context(ctx), c)
 }
 
-// withHeaders adds a server's headers to its requests.
-type withHeaders struct {
+// headerTransport adds a server's headers to its requests.
+type headerTransport struct {
 	*http.Transport
 	headers map[string]string
 }
 
-func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t headerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	for name, value := range t.headers {
 		r.Header.Set(name, value)
@@ -93,11 +94,12 @@ func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.Transport.RoundTrip(r)
 }
 
-// dial returns the transport to a server's URL, and what ends its idle connections.
+// dial returns the transport to a server's URL, and a function that closes its idle connections.
 func (u *upstream) dial() (sdk.Transport, func()) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second}
-	client := &http.Client{Transport: withHeaders{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 { // its headers are for this host alone
+	client := &http.Client{Transport: headerTransport{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// The server's headers may hold secrets, which must not go to another host.
+		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {
 			return fmt.Errorf("it redirects to %s; give that as its url", next.URL.Redacted())
 		}
 		return nil

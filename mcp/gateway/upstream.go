@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// startTime leaves room for a server that downloads itself first.
-	startTime = 2 * time.Minute
-	// The pause before connecting again doubles from firstPause to longestPause. A connection that lasted longer than that resets it.
-	firstPause, longestPause = 250 * time.Millisecond, time.Minute
-	// sessionVersion is asked for, since older servers hang up at the discovery of later revisions.
+	// startTimeout leaves room for a server that downloads itself first.
+	startTimeout = 2 * time.Minute
+	// The delay before reconnecting doubles from minBackoff to maxBackoff. A connection that outlasts maxBackoff resets it.
+	minBackoff, maxBackoff = 250 * time.Millisecond, time.Minute
+	// sessionVersion is the revision to ask for, since older servers disconnect at the discovery request of later ones.
 	sessionVersion = "2025-11-25"
 )
 
@@ -31,52 +31,52 @@ const (
 	connecting = "connecting"
 	connected  = "connected"
 	retrying   = "retrying"
-	failed     = "failed" // it is tried again only by a reload
+	failed     = "failed" // only a reload retries it
 )
 
 // upstream keeps one server connected.
 type upstream struct {
-	server
+	serverConfig
 	gateway *Gateway
 	secrets []string
 	log     *secret.Writer
 	breaker *pipeline.Breaker
 	stop    context.CancelFunc
-	// calls is held, shared, for each call in flight.
+	// calls is read-locked for each call in flight.
 	calls    sync.RWMutex
 	relist   chan struct{}
 	progress sync.Map // a call's progress token → func(*sdk.ProgressNotificationParams)
 	tokens   atomic.Int64
 
 	mu sync.Mutex // guards the fields below
-	standing
+	connState
 	changed chan struct{}
-	figures Figures
+	stats   CallStats
 }
 
-// standing is where an upstream's connection is.
-type standing struct {
+// connState is the state of an upstream's connection.
+type connState struct {
 	state, problem string
-	// tried says that it has connected or failed once.
+	// tried is set once the server has connected or failed.
 	tried   bool
 	session *sdk.ClientSession
-	// hangUp ends the session for a reason.
-	hangUp context.CancelCauseFunc
-	// tools stay while it is down, so that a call is told why.
+	// disconnect ends the session, with a cause.
+	disconnect context.CancelCauseFunc
+	// tools are kept while the server is down, so that a call to one is told why it fails.
 	tools []*pipeline.Tool
 }
 
 func (u *upstream) mask(s string) string { return secret.Mask(s, u.secrets) }
 
-func (u *upstream) now() (standing, <-chan struct{}) {
+func (u *upstream) snapshot() (connState, <-chan struct{}) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.standing, u.changed
+	return u.connState, u.changed
 }
 
-func (u *upstream) set(change func(*standing)) {
+func (u *upstream) update(change func(*connState)) {
 	u.mu.Lock()
-	change(&u.standing)
+	change(&u.connState)
 	u.problem = u.mask(u.problem)
 	close(u.changed)
 	u.changed = make(chan struct{})
@@ -84,16 +84,16 @@ func (u *upstream) set(change func(*standing)) {
 	u.gateway.publish()
 }
 
-// keep connects, and again whenever the connection is lost, until ctx ends or it gives up.
-func (u *upstream) keep(ctx context.Context) {
+// stayConnected connects and reconnects until ctx ends or the retries run out.
+func (u *upstream) stayConnected(ctx context.Context) {
 	for failures := 0; ; failures++ {
-		began := time.Now()
+		startedAt := time.Now()
 		err := u.connect(ctx)
 		if ctx.Err() != nil {
-			u.set(func(s *standing) { *s = standing{state: failed, problem: "it was stopped", tried: true} })
+			u.update(func(s *connState) { *s = connState{state: failed, problem: "it was stopped", tried: true} })
 			return
 		}
-		if s, _ := u.now(); s.session != nil && time.Since(began) > longestPause {
+		if s, _ := u.snapshot(); s.session != nil && time.Since(startedAt) > maxBackoff {
 			failures = 0
 		}
 		state := retrying
@@ -101,26 +101,31 @@ func (u *upstream) keep(ctx context.Context) {
 			state = failed
 		}
 		fmt.Fprintf(u.log, "! %v\n", err)
-		if s, _ := u.now(); s.problem != u.mask(err.Error()) || state == failed {
+		if s, _ := u.snapshot(); s.problem != u.mask(err.Error()) || state == failed {
 			u.gateway.Log.Warn("an upstream server is down", zap.String("server", u.ID), zap.String("cause", u.mask(err.Error())), zap.String("state", state))
 		}
-		if u.set(func(s *standing) { s.state, s.problem, s.tried, s.session = state, err.Error(), true, nil }); state == failed {
+		u.update(func(s *connState) {
+			s.state, s.problem = state, err.Error()
+			s.tried = true
+			s.session = nil
+		})
+		if state == failed {
 			return
 		}
 		select {
-		case <-time.After(min(firstPause<<min(failures, 10), longestPause)):
+		case <-time.After(min(minBackoff<<min(failures, 10), maxBackoff)):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// connect holds one connection, and returns why it ended once its processes are gone.
-func (u *upstream) connect(life context.Context) (err error) {
+// connect runs one connection. It returns why the connection ended, once the server's processes are gone.
+func (u *upstream) connect(lifetime context.Context) (err error) {
 	if u.Unusable != "" {
 		return errors.New(u.Unusable)
 	}
-	ctx, hangUp := context.WithCancelCause(life)
-	defer hangUp(nil)
+	ctx, disconnect := context.WithCancelCause(lifetime)
+	defer disconnect(nil)
 	var transport sdk.Transport
 	if u.URL != "" {
 		var closeIdle func()
@@ -132,25 +137,25 @@ func (u *upstream) connect(life context.Context) (err error) {
 		defer func() {
 			select {
 			case <-p.ended:
-				err = p.why
-			case <-time.After(200 * time.Millisecond): // so it is not the program that has ended
-			case <-life.Done():
+				err = p.exitErr
+			case <-time.After(200 * time.Millisecond): // the program is still running, so its exit is not the cause
+			case <-lifetime.Done():
 			}
-			hangUp(nil)
+			disconnect(nil)
 			<-p.ended
 		}()
 	}
-	u.set(func(s *standing) { s.state = connecting })
-	patience := min(u.timeout(), settleTime)
-	slow := time.AfterFunc(patience, func() {
-		u.set(func(s *standing) {
+	u.update(func(s *connState) { s.state = connecting })
+	slowAfter := min(u.timeout(), connectWait)
+	slow := time.AfterFunc(slowAfter, func() {
+		u.update(func(s *connState) {
 			if s.state == connecting {
-				s.problem, s.tried = fmt.Sprintf("it has not answered within %s of starting", patience), true
+				s.problem, s.tried = fmt.Sprintf("it has not answered within %s of starting", slowAfter), true
 			}
 		})
 	})
 	defer slow.Stop()
-	hung := time.AfterFunc(max(startTime, u.timeout()), func() { hangUp(errors.New("it never answered after starting")) })
+	hung := time.AfterFunc(max(startTimeout, u.timeout()), func() { disconnect(errors.New("it never answered after starting")) })
 	defer hung.Stop()
 	session, err := u.client().Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: sessionVersion})
 	if err != nil {
@@ -160,13 +165,13 @@ func (u *upstream) connect(life context.Context) (err error) {
 	go func() { closed <- session.Wait() }()
 	defer session.Close()
 	for {
-		tools, err := u.list(ctx, session)
+		tools, err := u.listTools(ctx, session)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("it could not list its tools: %w", err))
 		}
 		hung.Stop()
-		u.set(func(s *standing) {
-			*s = standing{state: connected, tried: true, session: session, hangUp: hangUp, tools: tools}
+		u.update(func(s *connState) {
+			*s = connState{state: connected, tried: true, session: session, disconnect: disconnect, tools: tools}
 		})
 		select {
 		case <-u.relist:
@@ -197,20 +202,24 @@ func (u *upstream) client() *sdk.Client {
 
 const maxTools = 5000
 
-func (u *upstream) list(ctx context.Context, session *sdk.ClientSession) (tools []*pipeline.Tool, err error) {
+func (u *upstream) listTools(ctx context.Context, session *sdk.ClientSession) (tools []*pipeline.Tool, err error) {
 	if session.InitializeResult().Capabilities == nil || session.InitializeResult().Capabilities.Tools == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(startTime, u.timeout()))
+	ctx, cancel := context.WithTimeout(ctx, max(startTimeout, u.timeout()))
 	defer cancel()
 	seen, count := map[string]bool{}, 0
 	for listed, err := range session.Tools(ctx, nil) {
-		if count++; err != nil {
+		if err != nil {
 			return nil, err
-		} else if count > maxTools {
+		}
+		count++
+		if count > maxTools {
 			return nil, fmt.Errorf("it has more than the limit of %d", maxTools)
-		} else if listed != nil && listed.Name != "" && !seen[listed.Name] {
-			tools, seen[listed.Name] = append(tools, u.tool(listed)), true
+		}
+		if listed != nil && listed.Name != "" && !seen[listed.Name] {
+			seen[listed.Name] = true
+			tools = append(tools, u.newTool(listed))
 		}
 	}
 	return tools, nil

@@ -9,60 +9,63 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 const (
-	// busyPoll is how often the files are looked at while they change.
+	// busyPoll is the polling interval while the files are changing.
 	busyPoll = 250 * time.Millisecond
-	// idlePoll is how often they are otherwise. Looking works through symlinks and mounts, where notification does not.
+	// idlePoll is the interval otherwise. Polling works through symlinks and mounts, where notifications do not.
 	idlePoll = 2 * time.Second
-	// vacancy is how many looks a file must stay gone or empty for, as it is for a moment while some editors save.
-	vacancy = 8
+	// missingPolls is for how many polls a file must stay missing or empty, since some editors leave it so for a moment as they save.
+	missingPolls = 8
 )
 
-// stamp changes when a file does. filled counts those that have any content.
-func (g *Gateway) stamp() (stamp string, filled int) {
+// fingerprint returns a text that changes whenever one of the files does, and the number of files that are not empty.
+func (g *Gateway) fingerprint() (fingerprint string, nonEmpty int) {
 	for _, name := range slices.Concat(policyNames, serversNames, jsonToolsNames, markdownToolsNames) {
 		if info, err := os.Stat(filepath.Join(g.folder(), name)); err == nil {
-			stamp += fmt.Sprint(name, info.Size(), info.ModTime().UnixNano(), info.Mode(), info.Sys().(*syscall.Stat_t).Ino)
-			filled += store.Flag(info.Size() > 0)
+			fingerprint += fmt.Sprint(name, info.Size(), info.ModTime().UnixNano(), info.Mode(), info.Sys().(*syscall.Stat_t).Ino)
+			if info.Size() > 0 {
+				nonEmpty++
+			}
 		}
 	}
-	return stamp, filled
+	return fingerprint, nonEmpty
 }
 
-// watch reloads once the files have changed and then stayed as they are.
+// watch reloads the files once they have changed and then stopped changing.
 func (g *Gateway) watch() {
-	var stirred <-chan fsnotify.Event
-	var overflowed <-chan error
+	var events <-chan fsnotify.Event
+	var watchErrors <-chan error
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		defer watcher.Close()
 		_ = watcher.Add(g.folder()) // which need not exist
-		stirred, overflowed = watcher.Events, watcher.Errors
+		events, watchErrors = watcher.Events, watcher.Errors
 	}
-	for seen, steady, wait := "", 0, busyPoll; ; steady++ {
+	var seen string
+	wait := busyPoll
+	for steady := 0; ; steady++ {
 		var early <-chan fsnotify.Event
 		if wait == idlePoll {
-			early = stirred
+			early = events
 		}
 		select {
 		case <-time.After(wait):
 		case <-early:
-		case <-overflowed: // the files are looked at whatever went wrong
-		case <-g.life.Done():
+		case <-watchErrors: // poll, whatever the error was
+		case <-g.lifetime.Done():
 			return
 		}
-		stamp, filled := g.stamp()
-		if stamp != seen {
-			seen, steady = stamp, 0
+		fingerprint, nonEmpty := g.fingerprint()
+		if fingerprint != seen {
+			seen, steady = fingerprint, 0
 		}
 		g.mu.Lock()
-		if wait = idlePoll; stamp != g.loaded {
+		wait = idlePoll
+		if fingerprint != g.loadedFingerprint {
 			wait = busyPoll
 		}
-		due := stamp != g.loaded && (steady >= vacancy || steady > 0 && filled >= g.filled)
+		due := fingerprint != g.loadedFingerprint && (steady >= missingPolls || steady > 0 && nonEmpty >= g.nonEmpty)
 		g.mu.Unlock()
 		if due {
 			g.Reload(false)

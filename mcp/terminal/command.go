@@ -21,9 +21,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// exchange is one command. The shell prints a mark before and after it, which no output can foresee.
-type exchange struct {
-	mark   string
+// execution is one command's run. The shell prints a random marker before and after it, which the output cannot contain.
+type execution struct {
+	marker string
 	begun  bool // used only by the reader
 	output *text.Buffer
 	status chan int
@@ -35,7 +35,7 @@ func (t *Terminal) read() {
 	for {
 		line, err := reader.ReadSlice('\n')
 		if e := t.current.Load(); e != nil {
-			e.take(line)
+			e.handleLine(line)
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
@@ -43,8 +43,8 @@ func (t *Terminal) read() {
 	}
 }
 
-func (e *exchange) take(line []byte) {
-	rest, marked := strings.CutPrefix(string(line), e.mark)
+func (e *execution) handleLine(line []byte) {
+	rest, marked := strings.CutPrefix(string(line), e.marker)
 	status, err := strconv.Atoi(strings.TrimSpace(rest))
 	switch {
 	case !marked && e.begun:
@@ -60,21 +60,21 @@ func (e *exchange) take(line []byte) {
 	}
 }
 
-// Run runs a script in the terminal's shell, which keeps its directory and variables, after those that came before it.
-// inLine is called once it has its place. A terminal has one stream, so all output is Stdout.
-func (t *Terminal) Run(ctx context.Context, script string, limit time.Duration, inLine func()) (proc.Result, error) {
-	over := make(chan struct{})
-	before := t.last.Swap(&over)
-	inLine()
-	if before != nil {
+// Run runs a script in the terminal's shell, after the scripts queued before it. The shell keeps its directory and variables.
+// queued is called once the script has its place in the queue. A terminal has one stream, so all output is Stdout.
+func (t *Terminal) Run(ctx context.Context, script string, limit time.Duration, queued func()) (proc.Result, error) {
+	finished := make(chan struct{})
+	previous := t.last.Swap(&finished)
+	queued()
+	if previous != nil {
 		select {
-		case <-*before:
+		case <-*previous:
 		case <-ctx.Done():
-			go func() { <-*before; close(over) }()
+			go func() { <-*previous; close(finished) }()
 			return proc.Result{}, ctx.Err()
 		}
 	}
-	defer close(over)
+	defer close(finished)
 	if t.HasEnded() {
 		return proc.Result{}, fault.New(fault.NotFound, "%s closed before this command's turn", t.info.ID)
 	}
@@ -84,17 +84,17 @@ func (t *Terminal) Run(ctx context.Context, script string, limit time.Duration, 
 }
 
 func (t *Terminal) run(ctx context.Context, script string) (proc.Result, error) {
-	e := &exchange{mark: rand.Text(), output: text.NewBuffer(maxOutput), status: make(chan int, 1)}
+	e := &execution{marker: rand.Text(), output: text.NewBuffer(maxOutput), status: make(chan int, 1)}
 	t.current.Store(e)
 	defer t.current.Store(nil)
 	// A file, since a terminal takes only short lines and the command may read the terminal itself.
 	file := filepath.Join(t.dir, "command")
 	if err := os.WriteFile(file, []byte(script+"\n"), 0o600); err != nil {
-		return proc.Result{}, err
+		return proc.Result{}, fault.Wrap(err, "cannot pass the command to the shell")
 	}
 	start := time.Now()
 	var result proc.Result
-	t.typeIn(`printf '\n%%s\n' %s; command . %s; printf '\n%%s %%d\n' %[1]s $?`, e.mark, shellquote.Join(file))
+	t.sendLine(`printf '\n%%s\n' %s; command . %s; printf '\n%%s %%d\n' %[1]s $?`, e.marker, shellquote.Join(file))
 	select {
 	case result.StatusCode = <-e.status:
 	case <-t.ended:
@@ -106,37 +106,39 @@ func (t *Terminal) run(ctx context.Context, script string) (proc.Result, error) 
 		}
 		result.StatusCode, result.TimedOut = proc.TimeoutStatus, true
 	}
-	if result.Stdout = e.output.String(); !t.HasEnded() {
-		result.Stdout = strings.TrimSuffix(strings.TrimSuffix(result.Stdout, "\n"), "\r") // the line break before the mark
+	result.Stdout = e.output.String()
+	if !t.HasEnded() {
+		result.Stdout = strings.TrimSuffix(strings.TrimSuffix(result.Stdout, "\n"), "\r") // the line break before the marker
 	}
-	result.Truncated, result.Duration = e.output.Truncated(), time.Since(start).Round(time.Millisecond).Seconds()
+	result.Truncated = e.output.Truncated()
+	result.Duration = time.Since(start).Round(time.Millisecond).Seconds()
 	return result, nil
 }
 
-// typeIn sends the shell a line. If the shell is gone, t.ended says so.
-func (t *Terminal) typeIn(format string, args ...any) { fmt.Fprintf(t.master, format+"\n", args...) }
+// sendLine sends the shell a line. If the shell is gone, t.ended says so.
+func (t *Terminal) sendLine(format string, args ...any) { fmt.Fprintf(t.master, format+"\n", args...) }
 
-// interrupt presses Ctrl-C, and then kills what still has the terminal. If the shell does not come back, the terminal is closed.
-func (t *Terminal) interrupt(e *exchange) {
+// interrupt sends Ctrl-C, and then kills the foreground process group. If the shell does not return to its prompt, the terminal is closed.
+func (t *Terminal) interrupt(e *execution) {
 	fmt.Fprint(t.master, "\x03")
 	// A program that was killed may have left the terminal in a mode of its own, and the Ctrl-C unread.
-	defer t.typeIn("")
-	defer t.control(func(fd int) {
+	defer t.sendLine("")
+	defer t.withFD(func(fd int) {
 		if t.mode != nil {
 			_ = term.Restore(fd, t.mode) // it fails only on a terminal that is closed
 		}
 	})
-	begin, look := time.Now(), time.NewTicker(50*time.Millisecond)
-	defer look.Stop()
-	for time.Since(begin) < settleTime {
+	begin, poll := time.Now(), time.NewTicker(50*time.Millisecond)
+	defer poll.Stop()
+	for time.Since(begin) < interruptTimeout {
 		select {
 		case <-e.status:
 			return
-		case <-look.C:
+		case <-poll.C:
 		}
-		if group := t.foreground(); group == t.group {
-			t.typeIn(`printf '\n%%s 0\n' %s`, e.mark)
-		} else if group > 1 && time.Since(begin) > settleTime/4 {
+		if group := t.foregroundGroup(); group == t.group {
+			t.sendLine(`printf '\n%%s 0\n' %s`, e.marker)
+		} else if group > 1 && time.Since(begin) > interruptTimeout/4 {
 			_ = unix.Kill(-group, unix.SIGKILL) // only a process of this terminal's session can be in its foreground
 		}
 	}

@@ -1,7 +1,7 @@
 // Package terminal runs callers' commands, one at a time or in a shell that lives on between them.
 //
-// A Terminal is a shell on a PTY, whose one stream does not say where a command ends. So the shell
-// is made to print a random mark before and after each, with its status. Start at Pool, and then Terminal.Run.
+// A Terminal is a shell on a PTY, whose single stream does not show where a command ends. So the shell is made to
+// print a random marker before and after each command, with its exit status. Start at Pool, and then Terminal.Run.
 package terminal
 
 import (
@@ -33,7 +33,7 @@ type Pool struct {
 	running int
 }
 
-// NewPool returns an empty Pool, which keeps a folder in dir for each owner of processes.
+// NewPool returns an empty Pool. It makes a folder in dir for each terminal and command, by which their processes are tracked.
 func NewPool(dir string) *Pool { return &Pool{dir: dir, open: map[string]*Terminal{}} }
 
 // Run runs one command outside any terminal, unless limit of them are running. Nothing that it starts outlives it.
@@ -52,7 +52,7 @@ func (p *Pool) Run(ctx context.Context, c proc.Command, limit int) (proc.Result,
 	}
 	owner, release, err := proc.MakeOwner(filepath.Join(p.dir, store.NewID("exec")))
 	if err != nil {
-		return proc.Result{}, err
+		return proc.Result{}, fault.Wrap(err, "cannot run the command")
 	}
 	defer release()
 	result, err := proc.Capture(owner.Context(ctx), c, maxOutput, io.Discard)
@@ -78,18 +78,19 @@ func (p *Pool) Open(ctx context.Context, shell proc.Command, limit int) (*Termin
 	t, err := p.start(ctx, shell)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.opening--; err != nil {
+	p.opening--
+	if err != nil {
 		return nil, err
 	}
 	p.open[t.info.ID] = t
 	go func() {
 		<-t.ended
-		p.forget(t)
+		p.remove(t)
 	}()
 	return t, nil
 }
 
-func (p *Pool) forget(t *Terminal) {
+func (p *Pool) remove(t *Terminal) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.open, t.info.ID)
@@ -112,7 +113,7 @@ func (p *Pool) List() []Info {
 	return list
 }
 
-// Get returns the terminal with the given id, or ending of one.
+// Get returns the terminal whose id is ref, or ends with ref.
 func (p *Pool) Get(ref string) (*Terminal, error) {
 	matches := slices.DeleteFunc(p.all(), func(t *Terminal) bool { return !store.EndsWith(t.info.ID, ref) })
 	if len(matches) != 1 {

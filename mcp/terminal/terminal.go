@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// startTime is how long a shell gets to answer its first command, and settleTime how long to come back after Ctrl-C.
-	startTime  = 10 * time.Second
-	settleTime = 2 * time.Second
+	// startTimeout is how long a shell gets to answer its first command, and interruptTimeout how long to return to its prompt after Ctrl-C.
+	startTimeout     = 10 * time.Second
+	interruptTimeout = 2 * time.Second
 
 	// setUp stops the terminal from echoing and from adding carriage returns, and keeps our commands out of the user's history.
 	setUp = "stty -echo -onlcr; unset HISTFILE PROMPT_COMMAND; PS1= PS2="
@@ -43,15 +43,15 @@ type Terminal struct {
 	master *os.File
 	stop   context.CancelFunc
 	ended  chan struct{} // closed once the shell and all that it started are gone
-	status int           // the shell's, once it has ended
+	status int           // the shell's exit status, once it has ended
 	err    error
 
 	// group is the shell's process group, and mode the terminal's settings at its prompt.
 	group int
 	mode  *term.State
 
-	current atomic.Pointer[exchange]
-	last    atomic.Pointer[chan struct{}] // closed when the last command in line is over
+	current atomic.Pointer[execution]
+	last    atomic.Pointer[chan struct{}] // closed when the last queued command has ended
 }
 
 func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error) {
@@ -66,12 +66,12 @@ func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error)
 	}
 	if err != nil {
 		release()
-		return nil, err
+		return nil, fault.Wrap(err, "cannot open a terminal")
 	}
 	if filepath.Base(shell.Path) == "bash" {
 		shell.Args = []string{"--norc", "--noediting"}
 	}
-	life, stop := context.WithCancel(owner.Context(context.WithoutCancel(ctx)))
+	lifetime, stop := context.WithCancel(owner.Context(context.WithoutCancel(ctx)))
 	t.stop = stop
 	read := make(chan struct{})
 	go func() {
@@ -80,22 +80,22 @@ func (p *Pool) start(ctx context.Context, shell proc.Command) (*Terminal, error)
 	}()
 	go func() {
 		defer close(t.ended)
-		t.status, t.err = proc.Run(life, shell)
+		t.status, t.err = proc.Run(lifetime, shell)
 		shell.TTY.Close()
-		_ = t.master.SetReadDeadline(time.Now().Add(settleTime)) // it may be closed already
+		_ = t.master.SetReadDeadline(time.Now().Add(interruptTimeout)) // it may be closed already
 		<-read
 		t.master.Close()
 		release()
 	}()
 
-	ctx, cancel := context.WithTimeout(ctx, startTime)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if result, err := t.run(ctx, setUp); err != nil || result.StatusCode != 0 || t.HasEnded() {
 		t.Close()
 		return nil, fault.New(fault.Invalid, "cannot use %s: %v; choose a POSIX shell such as sh or bash", shell.Path, cmp.Or(t.err, err, errors.New("it did not answer as one")))
 	}
-	t.group = t.foreground()
-	t.control(func(fd int) { t.mode, _ = term.GetState(fd) })
+	t.group = t.foregroundGroup()
+	t.withFD(func(fd int) { t.mode, _ = term.GetState(fd) })
 	return t, nil
 }
 
@@ -117,14 +117,14 @@ func openPTY() (master, tty *os.File, err error) {
 	return os.NewFile(uintptr(fd), "pty"), tty, nil
 }
 
-// foreground returns the process group that has the terminal, or 0.
-func (t *Terminal) foreground() (group int) {
-	t.control(func(fd int) { group, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
+// foregroundGroup returns the terminal's foreground process group, or 0.
+func (t *Terminal) foregroundGroup() (group int) {
+	t.withFD(func(fd int) { group, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
 	return group
 }
 
-// control calls use with the master's descriptor, unless that is closed.
-func (t *Terminal) control(use func(fd int)) {
+// withFD calls use with the master's descriptor, unless the master is closed.
+func (t *Terminal) withFD(use func(fd int)) {
 	if raw, err := t.master.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
 	}

@@ -24,7 +24,7 @@ const (
 
 func (s severity) rank() int { return slices.Index([]severity{off, info, warning, fail, never}, s) }
 
-// Linter is the rules, as they have been set.
+// Linter is a configured set of rules.
 type Linter struct {
 	naming, format string
 	failOn         severity
@@ -43,15 +43,15 @@ func New(naming, failOn, format string, overrides []string) (*Linter, error) {
 		return nil, fmt.Errorf("--format is text, json, junit or sarif, not %q", format)
 	}
 	for _, override := range overrides {
-		id, grade, _ := strings.Cut(override, "=")
+		id, level, _ := strings.Cut(override, "=")
 		i := slices.IndexFunc(l.rules, func(r rule) bool { return r.id == id })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no rule %q", id)
 		}
-		if severity(grade).rank() < 0 || severity(grade) == never {
+		if severity(level).rank() < 0 || severity(level) == never {
 			return nil, fmt.Errorf("--rule takes a rule's id, =, and off, info, warning or error, not %q", override)
 		}
-		l.rules[i].severity = severity(grade)
+		l.rules[i].severity = severity(level)
 	}
 	l.rules = slices.DeleteFunc(l.rules, func(r rule) bool { return r.severity == off })
 	return l, nil
@@ -71,7 +71,7 @@ type Report struct {
 	Source   string    `json:"source"`
 	Tools    []string  `json:"tools"`
 	Findings []Finding `json:"findings"`
-	// Failed says that a finding is as severe as the Linter fails on.
+	// Failed is set if a finding is at least as severe as --fail-on.
 	Failed bool `json:"failed"`
 }
 
@@ -85,7 +85,7 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
-// checker is at one rule and one tool of a list.
+// checker holds the state of one Check: the report so far, and the current rule and tool.
 type checker struct {
 	*Linter
 	report Report
@@ -125,7 +125,7 @@ func (l *Linter) Check(source string, data []byte) (Report, error) {
 	return c.report, nil
 }
 
-// checkWrappers looks for repeated keys in the objects around the list. No other rule is about those.
+// checkWrappers looks for repeated keys in the objects around the list. No other rule applies to those objects.
 func (c *checker) checkWrappers(wrappers ...*node) {
 	i := slices.IndexFunc(c.rules, func(r rule) bool { return r.id == "duplicate-key" })
 	for _, wrapper := range wrappers {

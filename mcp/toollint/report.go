@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -21,7 +22,9 @@ var writers = map[string]func(*Linter, io.Writer, Report) error{
 }
 
 // Write prints a report in the Linter's format.
-func (l *Linter) Write(w io.Writer, r Report) error { return writers[l.format](l, w, r) }
+func (l *Linter) Write(w io.Writer, r Report) error {
+	return fault.Wrap(writers[l.format](l, w, r), "cannot write the report")
+}
 
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
@@ -44,7 +47,7 @@ func (*Linter) writeText(w io.Writer, r Report) error {
 	return err
 }
 
-// writeJUnit gives a test case for each tool. Findings that do not fail it are its output.
+// writeJUnit writes a test case for each tool. Findings below --fail-on become the case's output.
 func (l *Linter) writeJUnit(w io.Writer, r Report) error {
 	type failure struct {
 		Message string `xml:"message,attr"`
@@ -69,7 +72,8 @@ func (l *Linter) writeJUnit(w io.Writer, r Report) error {
 		if l.fails(f.Severity) {
 			into = failing
 		}
-		into[f.Tool], names = append(into[f.Tool], f.line(r.Source)), append(names, f.Tool)
+		into[f.Tool] = append(into[f.Tool], f.line(r.Source))
+		names = append(names, f.Tool)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -78,12 +82,14 @@ func (l *Linter) writeJUnit(w io.Writer, r Report) error {
 			c.Failure = &failure{lines[0], strings.Join(lines, "\n")}
 			suite.Failures++
 		}
-		suite.Cases, suite.Tests = append(suite.Cases, c), suite.Tests+1
+		suite.Cases = append(suite.Cases, c)
+		suite.Tests++
 	}
 	data, err := xml.MarshalIndent(suite, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	if err != nil {
+		return err
 	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
 	return err
 }
 
@@ -133,7 +139,8 @@ func (l *Linter) writeSARIF(w io.Writer, r Report) error {
 	levels := map[severity]string{info: "note", warning: "warning", fail: "error"}
 	for _, f := range r.Findings {
 		var at sarifLocation
-		at.Physical.Artifact.URI, at.Physical.Region.Line = (&url.URL{Path: r.Source}).String(), f.Line
+		at.Physical.Artifact.URI = (&url.URL{Path: r.Source}).String()
+		at.Physical.Region.Line = f.Line
 		run.Results = append(run.Results, sarifResult{f.Rule, levels[f.Severity], sarifText{f.Tool + ": " + f.Message}, []sarifLocation{at}})
 	}
 	return writeJSON(w, struct {

@@ -66,37 +66,37 @@ func (c *checker) checkKeys(n *node) {
 	}
 }
 
-// holdsData says which keys of a schema hold values, where anything may stand, and not more schema.
-var holdsData = []string{"default", "const", "enum", "example", "examples"}
+// dataKeywords are the keywords whose values are arbitrary data, not schemas.
+var dataKeywords = []string{"default", "const", "enum", "example", "examples"}
 
-// namesSchemas says which keys hold schemas under names of the author's choosing, which are no keywords.
-var namesSchemas = []string{"properties", "patternProperties", "$defs", "definitions", "schemas", "dependentSchemas"}
+// schemaMapKeywords are the keywords whose values map arbitrary names to schemas.
+var schemaMapKeywords = []string{"properties", "patternProperties", "$defs", "definitions", "schemas", "dependentSchemas"}
 
-// schemas visits each object under n that could be a schema. around are the schemas that apply to the same value as it.
-func schemas(n *node, around []*node, visit func(schema *node, around []*node)) {
+// walkSchemas visits each object under n that could be a schema. enclosing lists the outer schemas that apply to the same value.
+func walkSchemas(n *node, enclosing []*node, visit func(schema *node, enclosing []*node)) {
 	if n.isObject() {
-		visit(n, around)
-		around = append(slices.Clip(around), n)
+		visit(n, enclosing)
+		enclosing = append(slices.Clip(enclosing), n)
 	}
 	for _, child := range n.children {
 		switch {
 		case n.isList():
-			schemas(child, around, visit)
-		case slices.Contains(holdsData, child.key):
-		case slices.Contains(namesSchemas, child.key) && child.isObject():
+			walkSchemas(child, enclosing, visit)
+		case slices.Contains(dataKeywords, child.key):
+		case slices.Contains(schemaMapKeywords, child.key) && child.isObject():
 			for _, named := range child.children {
-				schemas(named, nil, visit)
+				walkSchemas(named, nil, visit)
 			}
 		case slices.Contains([]string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"}, child.key):
-			schemas(child, around, visit)
+			walkSchemas(child, enclosing, visit)
 		default:
-			schemas(child, nil, visit)
+			walkSchemas(child, nil, visit)
 		}
 	}
 }
 
 func checkOpenAPI(c *checker, tool *node) {
-	schemas(tool, nil, func(n *node, _ []*node) {
+	walkSchemas(tool, nil, func(n *node, _ []*node) {
 		if version := n.get("openapi"); version != nil && version.kind == 0 {
 			c.expect(strings.HasPrefix(fmt.Sprint(version.value), "3."), version, "the OpenAPI version %v is not 3.x", version.value)
 		}
@@ -104,18 +104,18 @@ func checkOpenAPI(c *checker, tool *node) {
 }
 
 func checkRequired(c *checker, tool *node) {
-	schemas(tool, nil, func(n *node, around []*node) {
+	walkSchemas(tool, nil, func(n *node, enclosing []*node) {
 		if !n.get("required").isList() {
 			return
 		}
-		related := append(slices.Clip(around), n)
+		related := append(slices.Clip(enclosing), n)
 		for i := 0; i < len(related); i++ {
 			if parts := related[i].get("allOf"); parts.isList() {
 				related = append(related, parts.children...)
 			}
 		}
 		for _, name := range n.get("required").children {
-			// What a reference brings in is not followed, so it gets the benefit of the doubt.
+			// References are not followed, so a schema with $ref is assumed to declare the property.
 			declared := slices.ContainsFunc(related, func(s *node) bool { return s.get("properties").get(name.text()) != nil || s.get("$ref") != nil })
 			c.expect(declared, name, "%q is required, but is not among the properties", name.text())
 		}
@@ -123,7 +123,7 @@ func checkRequired(c *checker, tool *node) {
 }
 
 func checkProperties(c *checker, tool *node) {
-	schemas(tool, nil, func(n *node, _ []*node) {
+	walkSchemas(tool, nil, func(n *node, _ []*node) {
 		if properties := n.get("properties"); properties.isObject() {
 			for _, p := range properties.children {
 				c.expect(p.get("description").text() != "" || p.get("$ref") != nil, p, "the property %q has no description", p.key)

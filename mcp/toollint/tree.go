@@ -13,7 +13,7 @@ import (
 
 // node is a JSON value that keeps what decoding would lose: its line, and keys that repeat.
 type node struct {
-	key      string // under which its parent has it
+	key      string // its key or index in its parent
 	path     string // a JSON Pointer
 	line     int
 	kind     json.Delim // '{', '[', or 0 for any other value
@@ -21,7 +21,7 @@ type node struct {
 	children []*node
 }
 
-// get returns an object's member, or nil. Of two with one key it is the last, as most parsers have it.
+// get returns an object's member, or nil. If the key is repeated it returns the last, as most parsers do.
 func (n *node) get(key string) (found *node) {
 	if n != nil && n.kind == '{' {
 		for _, child := range n.children {
@@ -79,7 +79,8 @@ func parse(data []byte) (*node, error) {
 func (p *parser) token() json.Token {
 	token, _ := p.Token()
 	end := int(p.InputOffset())
-	p.line, p.offset = p.line+bytes.Count(p.data[p.offset:end], []byte("\n")), end
+	p.line += bytes.Count(p.data[p.offset:end], []byte("\n"))
+	p.offset = end
 	return token
 }
 
@@ -88,7 +89,8 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 func (p *parser) node(key, path string) *node {
 	n := &node{key: key, path: path, value: p.token()}
 	n.line = p.line
-	if n.kind, _ = n.value.(json.Delim); n.kind == 0 {
+	n.kind, _ = n.value.(json.Delim)
+	if n.kind == 0 {
 		return n
 	}
 	for p.More() {

@@ -12,7 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-var isFunction = text.Pattern(`^\w+::\w+$`)
+var functionPattern = text.Pattern(`^\w+::\w+$`)
 
 // functions work on every number among a call's arguments, lists included.
 var functions = map[string]func([]float64) float64{
@@ -54,7 +54,8 @@ func calculate(function func([]float64) float64, arguments []any) (any, error) {
 	}
 	if len(numbers) == 0 {
 		return nil, fault.New(fault.Invalid, "the tool needs at least one number")
-	} else if n := function(numbers); !math.IsInf(n, 0) && !math.IsNaN(n) {
+	}
+	if n := function(numbers); !math.IsInf(n, 0) && !math.IsNaN(n) {
 		return json.Number(jsonrpc.Raw(n)), nil
 	}
 	return nil, fault.New(fault.Invalid, "the result is too large for a number")

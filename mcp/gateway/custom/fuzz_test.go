@@ -27,12 +27,12 @@ func FuzzCustomTools(f *testing.F) {
 		}
 		ids := map[string]bool{}
 		for _, tool := range tools {
-			if ids[tool.ID] || !wellNamed().MatchString(tool.ID) {
+			if ids[tool.ID] || !validName().MatchString(tool.ID) {
 				t.Errorf("a tool has the id %q", tool.ID)
 			}
 			ids[tool.ID] = true
-			testkit.Equal(t, len(tool.input().Properties), len(tool.Parameters))
-			_, err := json.Marshal([]*schema.Schema{tool.input(), tool.output()})
+			testkit.Equal(t, len(tool.inputSchema().Properties), len(tool.Parameters))
+			_, err := json.Marshal([]*schema.Schema{tool.inputSchema(), tool.outputSchema()})
 			testkit.OK(t, err)
 		}
 		if len(tools) == 0 {

@@ -24,15 +24,15 @@ var (
 	defaultOption = text.Pattern(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
 )
 
-// markdown turns the sections of custom-tools.md into what custom-tools.json would have, and keeps their lines.
-type markdown struct {
+// markdownParser converts the sections of custom-tools.md to the structure of custom-tools.json, and records their line numbers.
+type markdownParser struct {
 	source  []byte
 	remarks *document.Remarks
 	tools   []any
-	// tool is the section being read, and part is its subsection, folded.
-	tool map[string]any
-	part string
-	// listed says that it is among tools. A section with none of a tool's fields is prose.
+	// tool is the section being read, and subsection is the normalized heading of its current subsection.
+	tool       map[string]any
+	subsection string
+	// listed is set once tool has been added to tools. A section with none of a tool's fields is prose.
 	listed bool
 }
 
@@ -41,11 +41,12 @@ func LoadMarkdown(path string) ([]Tool, []string, error) {
 	source, err := document.ReadText(path)
 	if err != nil {
 		return nil, nil, err
-	} else if !utf8.Valid(source) {
+	}
+	if !utf8.Valid(source) {
 		return nil, nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", filepath.Base(path))
 	}
 	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
-	m := &markdown{source: source, remarks: &document.Remarks{Path: path, Lines: document.Lines{}}, tools: []any{}}
+	m := &markdownParser{source: source, remarks: &document.Remarks{Path: path, Lines: document.Lines{}}, tools: []any{}}
 	_ = ast.Walk(goldmark.DefaultParser().Parse(gtext.NewReader(source)), m.visit) // visit returns no error
 	if len(m.tools) == 0 && len(bytes.TrimSpace(source)) > 0 {
 		m.remarks.Warn("", "the file describes no tool; each is a ## section with bullets such as - **ID**: name")
@@ -53,7 +54,7 @@ func LoadMarkdown(path string) ([]Tool, []string, error) {
 	return decode(m.remarks, map[string]any{"tools": m.tools})
 }
 
-func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
+func (m *markdownParser) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	if !entering || node.Type() != ast.TypeBlock || node.Lines().Len() == 0 {
 		return ast.WalkContinue, nil
 	}
@@ -62,23 +63,23 @@ func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	heading, isHeading := node.(*ast.Heading)
 	switch {
 	case isHeading && heading.Level <= 2:
-		m.tool, m.part, m.listed = nil, "", false
+		m.tool, m.subsection, m.listed = nil, "", false
 		if heading.Level == 2 {
 			m.tool = map[string]any{"name": content}
 		}
 	case m.tool == nil, node.Kind() != ast.KindParagraph && node.Kind() != ast.KindTextBlock && !isHeading:
 	case isHeading:
-		m.part = schema.Fold(strings.Trim(content, "*_: "))
-	case m.part == "parameters" && node.Parent().Kind() == ast.KindListItem:
+		m.subsection = schema.Fold(strings.Trim(content, "*_: "))
+	case m.subsection == "parameters" && node.Parent().Kind() == ast.KindListItem:
 		m.parameter(content, line)
-	case m.part == "parameters" && strings.HasPrefix(content, "|"):
-		m.remarks.Problem(m.place("parameters", line), "write each parameter as a bullet, such as - **a** (number, required): text, and not as a table")
-	case !strings.HasPrefix(m.part, "return") && node.Parent().Kind() == ast.KindListItem && m.listed && typedParameter(content):
-		m.remarks.Problem(m.place("parameters", line), "this looks like a parameter, but is not under the heading ### Parameters")
-	case m.part == "returns" || m.part == "return":
+	case m.subsection == "parameters" && strings.HasPrefix(content, "|"):
+		m.remarks.Problem(m.locate("parameters", line), "write each parameter as a bullet, such as - **a** (number, required): text, and not as a table")
+	case !strings.HasPrefix(m.subsection, "return") && node.Parent().Kind() == ast.KindListItem && m.listed && looksLikeParameter(content):
+		m.remarks.Problem(m.locate("parameters", line), "this looks like a parameter, but is not under the heading ### Parameters")
+	case m.subsection == "returns" || m.subsection == "return":
 		if word := typeWord().FindString(content); word != "" && m.tool["return_type"] == nil {
 			m.tool["return_type"] = word
-			m.place("return_type", line)
+			m.locate("return_type", line)
 		}
 	case node.Parent().Kind() == ast.KindListItem:
 		m.field(content, line)
@@ -86,15 +87,16 @@ func (m *markdown) visit(node ast.Node, entering bool) (ast.WalkStatus, error) {
 	return ast.WalkSkipChildren, nil
 }
 
-func typedParameter(content string) bool {
+func looksLikeParameter(content string) bool {
 	match := parameterLine().FindStringSubmatch(content)
 	return match != nil && typeWord().MatchString(match[2])
 }
 
-// place notes the line of something in the section, which so turns out to be a tool, and returns its path.
-func (m *markdown) place(key string, line int) string {
+// locate records the line of one of the section's fields, and returns the field's path. It also adds the section to tools.
+func (m *markdownParser) locate(key string, line int) string {
 	if !m.listed {
-		m.tools, m.listed = append(m.tools, m.tool), true
+		m.tools = append(m.tools, m.tool)
+		m.listed = true
 		m.remarks.Lines.Set(fmt.Sprintf("tools[%d]", len(m.tools)-1), line)
 	}
 	path := fmt.Sprintf("tools[%d].%s", len(m.tools)-1, key)
@@ -102,44 +104,49 @@ func (m *markdown) place(key string, line int) string {
 	return path
 }
 
-func (m *markdown) field(content string, line int) {
+func (m *markdownParser) field(content string, line int) {
 	match := field().FindStringSubmatch(content)
 	if match == nil {
 		return
 	}
 	switch key, value := schema.Fold(match[1]), match[2]; key {
 	case "id", "handler", "category", "description":
-		if at := m.place(key, line); m.tool[key] != nil {
+		if at := m.locate(key, line); m.tool[key] != nil {
 			m.remarks.Problem(at, "the section %q has a second %s; begin each tool with a ## heading", m.tool["name"], match[1])
 		}
-		if m.tool[key] = value; key != "description" && strings.HasPrefix(value, "`") {
+		m.tool[key] = value
+		if key != "description" && strings.HasPrefix(value, "`") {
 			m.tool[key] = strings.Trim(value, "` ")
 		}
 	}
 }
 
-func (m *markdown) parameter(content string, line int) {
+func (m *markdownParser) parameter(content string, line int) {
 	list, _ := m.tool["parameters"].([]any)
 	match := parameterLine().FindStringSubmatch(content)
 	if strings.EqualFold(strings.Trim(content, "*_. "), "none") {
 		return
-	} else if at := m.place(fmt.Sprintf("parameters[%d]", len(list)), line); match == nil {
-		m.remarks.Problem(at, "a parameter must be written as - **a** (number, required): text, not %q", text.Line(content, 60))
+	}
+	path := m.locate(fmt.Sprintf("parameters[%d]", len(list)), line)
+	if match == nil {
+		m.remarks.Problem(path, "a parameter must be written as - **a** (number, required): text, not %q", text.Line(content, 60))
 		return
 	}
 	p := map[string]any{"name": match[1], "description": match[3]}
 	options := match[2]
 	if at := defaultOption().FindStringSubmatchIndex(options); at != nil {
-		p["default"], options = strings.Trim(options[at[2]:], "`\"' "), options[:at[0]]
+		p["default"] = strings.Trim(options[at[2]:], "`\"' ")
+		options = options[:at[0]]
 	}
 	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return strings.ContainsRune(",; `", r) }) {
-		switch option = strings.ToLower(option); {
+		option = strings.ToLower(option)
+		switch {
 		case option == "required" || option == "optional":
 			p["required"] = option == "required"
 		case p["type"] == nil:
 			p["type"] = option
 		default:
-			m.remarks.Problem(fmt.Sprintf("tools[%d].parameters[%d]", len(m.tools)-1, len(list)), "%q must be required, optional or default: VALUE", option)
+			m.remarks.Problem(path, "%q must be required, optional or default: VALUE", option)
 		}
 	}
 	m.tool["parameters"] = append(list, p)

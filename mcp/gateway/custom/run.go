@@ -30,7 +30,7 @@ type Runner struct {
 	Environ  []string
 }
 
-// Tools returns the tools of several files. Of those with one id, the first counts.
+// Tools returns the tools of several files. If two have the same id, the first is used.
 func (r Runner) Tools(files ...[]Tool) (tools []*pipeline.Tool) {
 	seen := map[string]bool{}
 	for _, t := range slices.Concat(files...) {
@@ -39,11 +39,11 @@ func (r Runner) Tools(files ...[]Tool) (tools []*pipeline.Tool) {
 		}
 		seen[t.ID] = true
 		effect := pipeline.Executes
-		if isFunction().MatchString(t.Handler) {
+		if functionPattern().MatchString(t.Handler) {
 			effect = pipeline.Reads
 		}
 		tools = append(tools, pipeline.Attachment(pipeline.Tool{
-			Title: t.Name, Description: cmp.Or(t.Description, t.Name, t.ID), Effect: effect, Input: t.input(), Output: t.output(),
+			Title: t.Name, Description: cmp.Or(t.Description, t.Name, t.ID), Effect: effect, Input: t.inputSchema(), Output: t.outputSchema(),
 			Origin: &pipeline.Origin{Server: Server, Name: t.ID, Category: t.Category},
 		}, func(ctx context.Context, arguments json.RawMessage) (any, error) { return r.call(ctx, t, arguments) }))
 	}
@@ -71,10 +71,10 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 		return out, fault.New(fault.Unavailable, "the tool %s has no handler; give it one in its file", t.ID)
 	case function != nil:
 		out.Result, err = calculate(function, inOrder)
-	case isFunction().MatchString(t.Handler):
+	case functionPattern().MatchString(t.Handler):
 		err = unknownFunction(t.Handler)
 	default:
-		out.Result, err = r.script(ctx, t, jsonrpc.Raw(arguments))
+		out.Result, err = r.runScript(ctx, t, jsonrpc.Raw(arguments))
 	}
 	if err == nil && t.ReturnType != "" && len(schema.Check(&schema.Schema{Type: t.ReturnType}, out.Result).Problems) > 0 {
 		err = fault.New(fault.Unavailable, "the handler of %s must return the type %s, but gave %s", t.ID, t.ReturnType, text.Line(string(jsonrpc.Raw(out.Result)), 100))
@@ -82,8 +82,8 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 	return out, err
 }
 
-// script runs the handler in the root. Its arguments come on stdin, so no shell ever reads them.
-func (r Runner) script(ctx context.Context, t Tool, arguments []byte) (any, error) {
+// runScript runs the handler in the project's root. The arguments go to its stdin, so no shell ever parses them.
+func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, error) {
 	pipeline.Yield(ctx)
 	settings := r.Settings.Get()
 	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.Work(), store.NewID("tool")))
@@ -116,11 +116,11 @@ func (r Runner) script(ctx context.Context, t Tool, arguments []byte) (any, erro
 	case len(ran.Stdout) > maxResult:
 		return nil, fault.New(fault.Unavailable, "the handler of %s printed more than the limit of 8 MiB", t.ID)
 	}
-	return t.read(strings.TrimRight(ran.Stdout, "\r\n")), nil
+	return t.parseOutput(strings.TrimRight(ran.Stdout, "\r\n")), nil
 }
 
-// read takes what a handler printed as JSON, or else as text. For a string, only a JSON string is JSON.
-func (t Tool) read(printed string) any {
+// parseOutput returns a handler's output as a JSON value, or else as text. A tool that returns a string keeps any other JSON as text.
+func (t Tool) parseOutput(printed string) any {
 	if !json.Valid([]byte(printed)) || schema.Depth([]byte(printed)) > schema.MaxDepth {
 		return printed
 	}

@@ -11,17 +11,16 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/claudeflow/claude-flow/internal/text"
-
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Server stands in the place of an upstream's id, as in custom:sum.
+// Server is the server id of every custom tool, as in custom:sum.
 const Server = "custom"
 
-// Tool is one as its file describes it.
+// Tool is a custom tool as its file describes it.
 type Tool struct {
 	ID          string      `json:"id" min:"1" max:"64"`
 	Name        string      `json:"name,omitempty"`
@@ -45,8 +44,8 @@ type file struct {
 }
 
 var (
-	shape     = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
-	wellNamed = text.Pattern(`^[A-Za-z0-9_][\w.-]*$`)
+	fileSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
+	validName  = text.Pattern(`^[A-Za-z0-9_][\w.-]*$`)
 )
 
 // LoadJSON reads custom-tools.json.
@@ -60,27 +59,31 @@ func LoadJSON(path string) ([]Tool, []string, error) {
 
 func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
 	var f file
-	remarks.Decode(shape(), read, &f, false)
+	remarks.Decode(fileSchema(), read, &f, false)
 	for i := range f.Tools {
 		t, at := &f.Tools[i], fmt.Sprintf("tools[%d]", i)
-		switch t.ID, t.Handler = strings.TrimSpace(t.ID), strings.TrimSpace(t.Handler); {
+		t.ID, t.Handler = strings.TrimSpace(t.ID), strings.TrimSpace(t.Handler)
+		switch {
 		case t.ID == "":
-		case !wellNamed().MatchString(t.ID):
+		case !validName().MatchString(t.ID):
 			remarks.Problem(at+".id", "the id %q may hold only letters, digits and _.-", t.ID)
 		case slices.ContainsFunc(f.Tools[:i], func(other Tool) bool { return other.ID == t.ID }):
 			remarks.Problem(at+".id", "two tools have the id %q; rename one", t.ID)
-		case isFunction().MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
+		case functionPattern().MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
 			remarks.Warn(at+".handler", "%v", unknownFunction(t.Handler))
 		}
 		for j := range t.Parameters {
 			p, at := &t.Parameters[j], fmt.Sprintf("%s.parameters[%d]", at, j)
-			if p.Name = strings.TrimSpace(p.Name); p.Name != "" && !wellNamed().MatchString(p.Name) || slices.ContainsFunc(t.Parameters[:j], func(other parameter) bool { return other.Name == p.Name }) {
+			p.Name = strings.TrimSpace(p.Name)
+			duplicate := slices.ContainsFunc(t.Parameters[:j], func(other parameter) bool { return other.Name == p.Name })
+			if duplicate || p.Name != "" && !validName().MatchString(p.Name) {
 				remarks.Problem(at, "the parameter %q of %s needs a name of its own, made of letters, digits and _.-", p.Name, t.ID)
 			}
 			if s, isText := p.Default.(string); isText && p.Type != "string" && json.Valid([]byte(s)) {
 				p.Default, _ = schema.Parse([]byte(s))
 			}
-			if p.Default = schema.Loosen(&schema.Schema{Type: p.Type}, p.Default); p.Default != nil && len(schema.Check(&schema.Schema{Type: p.Type}, p.Default).Problems) > 0 {
+			p.Default = schema.Loosen(&schema.Schema{Type: p.Type}, p.Default)
+			if p.Default != nil && len(schema.Check(&schema.Schema{Type: p.Type}, p.Default).Problems) > 0 {
 				remarks.Problem(at+".default", "the default of %s in %s must be of the type %s", p.Name, t.ID, p.Type)
 			}
 		}
@@ -88,7 +91,7 @@ func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
 	return f.Tools, remarks.Warnings, remarks.Err()
 }
 
-func (t Tool) input() *schema.Schema {
+func (t Tool) inputSchema() *schema.Schema {
 	s := schema.Must(schema.Input[struct{}]())
 	s.Properties = map[string]*schema.Schema{}
 	for _, p := range t.Parameters {
@@ -98,11 +101,12 @@ func (t Tool) input() *schema.Schema {
 		} else if p.Required {
 			s.Required = append(s.Required, p.Name)
 		}
-		s.Properties[p.Name], s.PropertyOrder = property, append(s.PropertyOrder, p.Name)
+		s.Properties[p.Name] = property
+		s.PropertyOrder = append(s.PropertyOrder, p.Name)
 	}
 	return s
 }
 
-func (t Tool) output() *schema.Schema {
+func (t Tool) outputSchema() *schema.Schema {
 	return &schema.Schema{Type: "object", Required: []string{"result"}, Properties: map[string]*schema.Schema{"result": {Type: t.ReturnType, Description: "What it returned"}}}
 }
