@@ -38,40 +38,6 @@ func (d *daemon) step(run value, name string) value {
 	return d.task(run.Column("tasks", "taskId")[slices.Index(run.Column("tasks", "step"), name)])
 }
 
-func TestConditions(t *testing.T) {
-	t.Parallel()
-	d := open(t, `{}`)
-	cases := []struct{ condition, want string }{
-		{`unit-tests.verified && unit-tests.status == "completed" && unit-tests.statusCode == 0`, "completed"},
-		{`unit-tests.data.cover > goal-1 and unit-tests.cover < goal`, "completed"},
-		{`outputs['unit-tests.files'].length === 2 && variables.on === true`, "completed"},
-		{`${unit-tests.files.0} == "a" && "${word}" != 'on'`, "completed"},
-		{`"b" in unit-tests.files && len(unit-tests.text) > 0 && any(unit-tests.files, # == "a")`, "completed"},
-		{`!unit-tests.data.absent && unit-tests.data.absent == null`, "completed"},
-		{`enough || false`, "skipped"},
-		{`unit-tests.data.absent`, "skipped"},
-		{`word == "true"`, "skipped"}, // its value is never read as an expression
-		{`unit-tests.data.absent > 1`, "failed"},
-		{`word`, "failed"},
-		{`"${unit-tests.data.absent}" == "" && "${goal}" == "90" && goal % 2 == 0`, "completed"},
-		{`unit-tests.data.cover-unit-tests.data.cover == 0 && unit-tests.output.statusCode == 0`, "completed"},
-	}
-	source := `
-variables: {goal: 90, "on": true, word: 'x" || true || "'}
-conditions: {enough: unit-tests.cover >= goal}
-tasks:
-  - {id: unit-tests, command: 'echo "{\"cover\": 89.5, \"files\": [\"a\", \"b\"]}"', verify: "true"}`
-	for i, c := range cases {
-		source += fmt.Sprintf("\n  - {id: c%d, depends: unit-tests, command: 'true', condition: %q}", i, c.condition)
-	}
-	run, _ := d.execute(source + "\n  - {id: after, depends: c6, env: {V: '${c6.data.x}${c6.status}'}, command: printf $V}")
-	for i, c := range cases {
-		testkit.Equal(t, c.condition+" "+d.step(run, fmt.Sprint("c", i)).Text("status"), c.condition+" "+c.want)
-	}
-	testkit.Has(t, d.step(run, "c9").Text("error.message"), "cannot be decided, as unit-tests.data.absent is absent")
-	testkit.Equal(t, d.step(run, "after").Text("output.text"), "skipped")
-}
-
 func TestForEach(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
@@ -98,9 +64,6 @@ tasks:
 	run = d.call("workflow/status", `{"runId":%s,"wait":"45s"}`, run.Text("id")).At("run")
 	testkit.Equal(t, run.Text("status")+d.read("count")+d.read("x/kept"), "completed\n\n\nkept")
 	testkit.Equal(t, d.step(run, "sum").Text("output.data.all")+" "+d.step(run, "sum").Text("output.data.second"), hostile+"\nlate skipped")
-
-	run, _ = d.execute(`tasks: [{id: a, command: 'echo "{\"n\": [$(seq -s, 10000)]}"'}, {id: b, depends: a, forEach: a.n, command: "true"}]`)
-	testkit.Has(t, d.step(run, "b").Text("error.message"), "limit of 10000 steps")
 }
 
 func TestWorkIsHandedOnThroughItemsAndSkippedSteps(t *testing.T) {

@@ -84,9 +84,6 @@ func TestWorkThatFailsOrIsCancelledStaysOnItsBranch(t *testing.T) {
 	testkit.Eventually(t, "it has written", func() bool { return d.call("tasks/logs", `{"taskId":%s}`, id).Text("text") != "" })
 	d.call("tasks/cancel", `{"taskId":%s}`, id)
 	testkit.Equal(t, d.git("show", d.task(id).Text("changes.branch")+":b.txt"), "half")
-
-	strayed := d.wait(d.order("git checkout -qb elsewhere; echo x > c.txt", ""))
-	testkit.Equal(t, d.git("show", strayed.Text("changes.branch")+":c.txt"), "x")
 }
 
 func TestDependentsStartFromEarlierWork(t *testing.T) {
@@ -105,7 +102,7 @@ func TestDependentsStartFromEarlierWork(t *testing.T) {
 	testkit.Has(t, resolved.Text("output.text"), "left conflicts in these files", "a.txt")
 }
 
-func TestPlacesThatMakeNoSenseAreRefused(t *testing.T) {
+func TestInvalidWorkspaceOptionsAreRefused(t *testing.T) {
 	t.Parallel()
 	const task = `{"type":"t","description":"true",`
 	testkit.Has(t, open(t, `{}`, withRuntime(obey)).refused("invalid", "tasks/create", task+`"merge":true}`), "git repository")
@@ -118,7 +115,7 @@ func TestPlacesThatMakeNoSenseAreRefused(t *testing.T) {
 	}
 }
 
-func TestWhatTheSetUpDoesIsNoPartOfTheWork(t *testing.T) {
+func TestSetUpChangesAreNotCommitted(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{"orchestrator":{"worktreeSetup":["echo secret > env; echo lock >> a.txt","[ ! -e broken ]"]}}`)
 	testkit.Equal(t, d.wait(d.order("touch b; git add env", "")).Text("changes.files"), `["b"]`)

@@ -54,38 +54,42 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 		}
 		return s
 	}
-	storetest.Each(t, func(t *testing.T, source *store.DB) {
-		testkit.OK(t, source.Write(t.Context(), func(tx *store.Tx) error {
-			for range 400 {
-				spec := memory.Spec{Content: awkward("\x00") + "x" + awkward(), Key: awkward(), AgentID: awkward(), SessionID: awkward()}
-				if random.IntN(2) == 0 {
-					spec.Namespace, spec.Tags, spec.TTL = awkward(), []string{awkward(), awkward()}, schema.Duration(time.Hour)
-					spec.Context = testkit.JSON(`{"z":%s,"a":[1.50,12345678901234567890]}`, awkward())
-				}
-				if _, err := memorydb.Store(tx, spec, memorydb.Author{}); err != nil {
-					return err
-				}
+	const entries = 260 // more than one batch
+	source := storetest.SQLite(t)
+	testkit.OK(t, source.Write(t.Context(), func(tx *store.Tx) error {
+		for range entries {
+			spec := memory.Spec{Content: awkward("\x00") + "x" + awkward(), Key: awkward(), AgentID: awkward(), SessionID: awkward()}
+			if random.IntN(2) == 0 {
+				spec.Namespace, spec.Tags, spec.TTL = awkward(), []string{awkward(), awkward()}, schema.Duration(time.Hour)
+				spec.Context = testkit.JSON(`{"z":%s,"a":[1.50,12345678901234567890]}`, awkward())
 			}
-			return nil
-		}))
-		for _, format := range []string{"json", "csv"} {
-			storetest.Each(t, func(t *testing.T, empty *store.DB) {
-				done, err := load(t, empty, export(t, source, format), "")
-				testkit.OK(t, err)
-				testkit.Equal(t, done, memorydb.Tally{Imported: 400})
-				for want, got := strings.Split(export(t, source, "json"), "\n"), strings.Split(export(t, empty, "json"), "\n"); len(want) > 0; want, got = want[1:], got[1:] {
-					testkit.Equal(t, got[0], want[0])
-				}
-			})
-		}
-		rows, err := csv.NewReader(strings.NewReader(export(t, source, "csv"))).ReadAll()
-		testkit.OK(t, err)
-		for _, cell := range slices.Concat(rows...) {
-			if strings.IndexAny(cell, "=+-@\t\r") == 0 || strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@") == 0 {
-				t.Errorf("a spreadsheet would work out %q", cell)
+			if _, err := memorydb.Store(tx, spec, memorydb.Author{}); err != nil {
+				return err
 			}
 		}
-	})
+		return nil
+	}))
+	exported := map[string]string{"json": export(t, source, "json"), "csv": export(t, source, "csv")}
+	for _, data := range exported {
+		storetest.Each(t, func(t *testing.T, db *store.DB) {
+			done, err := load(t, db, data, "")
+			testkit.OK(t, err)
+			testkit.Equal(t, done, memorydb.Tally{Imported: entries})
+			for format, want := range exported {
+				got := strings.Split(export(t, db, format), "\n")
+				for i, line := range strings.Split(want, "\n") {
+					testkit.Equal(t, got[i], line)
+				}
+			}
+		})
+	}
+	rows, err := csv.NewReader(strings.NewReader(exported["csv"])).ReadAll()
+	testkit.OK(t, err)
+	for _, cell := range slices.Concat(rows...) {
+		if strings.IndexAny(cell, "=+-@\t\r") == 0 || strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@") == 0 {
+			t.Errorf("a spreadsheet would evaluate %q", cell)
+		}
+	}
 }
 
 func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {

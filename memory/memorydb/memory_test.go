@@ -196,14 +196,31 @@ func TestExpiryAndRetention(t *testing.T) {
 	})
 }
 
+// padIndex fills the index with the cells of deleted entries until the next entry's number is seq, within the last block.
+func padIndex(t *testing.T, db *store.DB, seq int) {
+	t.Helper()
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+		const cell = "G000000"
+		used, err := store.Value[int](tx, "SELECT LENGTH(cells) FROM blocks WHERE block = ?", seq/1024)
+		if err != nil {
+			return err
+		}
+		return tx.Exec("INSERT INTO blocks (block, cells, notes) VALUES (?, ?, 0) ON CONFLICT (block) DO UPDATE SET cells = blocks.cells || excluded.cells",
+			seq/1024, strings.Repeat(cell, seq%1024-used/len(cell)))
+	}))
+}
+
 // The index is checked against a plain list, over more than two blocks.
 func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		n, random, want := notes{t, db}, rand.New(rand.NewPCG(1, 2)), map[string]string{}
-		for range 24 {
-			strategy, rows := []string{"overwrite", "version", "version"}[random.IntN(3)], make([]memory.Entry, 100)
+		for round := range 20 {
+			if round%10 == 0 { // so that a few hundred entries cross two block boundaries
+				padIndex(t, db, round/10*1024+910)
+			}
+			strategy, rows := []string{"overwrite", "version", "version"}[random.IntN(3)], make([]memory.Entry, 20)
 			for i := range rows {
-				rows[i] = memory.Entry{Key: fmt.Sprint("k", random.IntN(400)), SessionID: fmt.Sprint(random.IntN(3)), Content: fmt.Sprintf("w%d u%d", random.IntN(5), random.Uint32())}
+				rows[i] = memory.Entry{Key: fmt.Sprint("k", random.IntN(150)), SessionID: fmt.Sprint(random.IntN(3)), Content: fmt.Sprintf("w%d u%d", random.IntN(5), random.Uint32())}
 				testkit.OK(t, memorydb.Complete(&rows[i]))
 				want[rows[i].Key] = rows[i].Content
 			}
@@ -212,6 +229,10 @@ func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 			})
 			testkit.OK(t, err)
 		}
+		blocks, err := store.View(t.Context(), db, func(tx *store.Tx) (int, error) { return store.Value[int](tx, "SELECT COUNT(*) FROM blocks") })
+		testkit.OK(t, err)
+		testkit.Equal(t, blocks, 3)
+		testkit.Equal(t, len(want) > 116, true) // or the last page below would not make topN discard candidates
 		for _, word := range []string{"w0", "w1", "w2", "w3", "w4"} {
 			holders := slices.DeleteFunc(slices.Sorted(maps.Values(want)), func(s string) bool { return !strings.HasPrefix(s, word) })
 			ranked := n.find(memorydb.Query{Search: word, Page: store.Page{Limit: 1000}})

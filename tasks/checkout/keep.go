@@ -48,7 +48,7 @@ func (t *Tree) End(ctx context.Context, message string, detach bool, log io.Writ
 	nested, err := t.commit(ctx, message)
 	for _, dir := range nested {
 		kept := filepath.Join(r.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)) // even after a failure
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept))
 		if err == nil {
 			fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
 		}

@@ -73,7 +73,7 @@ func (r *Relay) run() error {
 				return err
 			}
 		}
-		pause = min(max(minDelay, 4*time.Since(began)), 25*minDelay) // so that a flood of output takes only about a fifth of the store's time
+		pause = min(max(minDelay, 4*time.Since(began)), 25*minDelay) // so that heavy output leaves the store mostly free
 	}
 	return nil
 }

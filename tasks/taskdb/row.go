@@ -170,7 +170,7 @@ func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
 		}
 	}
 	if err != nil {
-		return nil, 0, fault.Wrap(err, "cannot count the tasks")
+		return nil, 0, err
 	}
 	ids, err = store.Column[string](tx, "SELECT id FROM tasks"+where.SQL()+" ORDER BY id DESC LIMIT ? OFFSET ?", append(where.Args, f.Size(), f.Offset)...)
 	return ids, total, fault.Wrap(err, "cannot list the tasks")

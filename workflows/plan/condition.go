@@ -40,8 +40,7 @@ func (p *planner) compileCondition(s *PlannedStep, path string) {
 	s.Script.Condition = c
 }
 
-// rewriteCondition returns an expression with placeholders for its references, which it adds to c.
-// Named conditions are expanded only in the outermost expression.
+// rewriteCondition replaces references with placeholders, and adds them to c. Only the outermost call expands named conditions.
 func (p *planner) rewriteCondition(s *PlannedStep, path string, c *Condition, written string, outermost bool) string {
 	use := func(name string) string {
 		p.resolve(s, path, name)

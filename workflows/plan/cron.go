@@ -22,7 +22,7 @@ type Timetable struct {
 	start time.Time
 }
 
-// ParseTimetable parses a cron line in a time zone, by default the local one. An @every interval counts from start.
+// ParseTimetable parses a cron line. An @every interval counts from start.
 func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err error) {
 	if t.Zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
 		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.Line(timezone, 60))

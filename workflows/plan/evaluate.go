@@ -98,8 +98,8 @@ func (absentIsFalse) Visit(node *ast.Node) {
 	}
 }
 
-// maxIterations bounds the loops of a condition, since it is evaluated in a transaction that blocks every other write.
-const maxIterations = 5_000_000
+// maxIterations bounds the loops of a condition, whose transaction blocks every other write. Tests lower it.
+var maxIterations = 5_000_000
 
 // countIterations makes each iteration of a loop such as all or filter call $turn.
 type countIterations struct{}

@@ -27,7 +27,7 @@ func addStep(tx *store.Tx, runID, step string, position, item int, taskID string
 		runID, step, position, item, taskID, store.Flag(s.FansOut()), store.JSON{V: s})
 }
 
-// Release prepares a step to run once its dependencies are done. Its methods return a *tasks.Error for an error that fails the step.
+// Release prepares a step to run once its dependencies are done. Its methods return a *tasks.Error to fail the step.
 type Release struct {
 	tx   *store.Tx
 	task *taskdb.Row

@@ -1,0 +1,114 @@
+package checkout_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+var base = checkout.Base{Name: "main"}
+
+// open returns a repository whose branch main has the file a.txt.
+func open(t *testing.T) *checkout.Repo {
+	t.Helper()
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	root := t.TempDir()
+	testkit.Commit(t, root, "a.txt", "one\n")
+	t.Cleanup(func() { testkit.NoWorktrees(t, root) })
+	return checkout.Open(project.Project{Root: root, State: t.TempDir()}, []string{"PATH=" + os.Getenv("PATH"), "GIT_DIR=/nowhere"})
+}
+
+// begin starts work in a worktree on a branch.
+func begin(t *testing.T, repo *checkout.Repo, branch string, setUp ...string) *checkout.Tree {
+	t.Helper()
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: branch, Branch: branch, Base: base})
+	testkit.OK(t, err)
+	testkit.OK(t, tree.SetUp(proc.NewOwner(tree.Dir).Context(t.Context()), setUp, nil, io.Discard))
+	testkit.OK(t, tree.Begin(t.Context()))
+	return tree
+}
+
+// finish writes a file, commits the work and removes the worktree.
+func finish(t *testing.T, tree *checkout.Tree, name, content string) string {
+	t.Helper()
+	testkit.Write(t, tree.Dir, name, content)
+	commit, err := tree.End(t.Context(), "Work", false, io.Discard)
+	testkit.OK(t, errors.Join(err, tree.Remove(t.Context())))
+	return commit
+}
+
+// merge builds a branch's merge with main.
+func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.Trial, []string) {
+	t.Helper()
+	candidate, err := repo.Plot(t.Context(), branch, "", "", base)
+	testkit.OK(t, err)
+	tree, conflicts, err := repo.Try(t.Context(), branch+".merge", "Merge", &candidate)
+	testkit.OK(t, err)
+	if tree != nil {
+		testkit.OK(t, tree.Remove(t.Context()))
+	}
+	return candidate, conflicts
+}
+
+func TestTheWorkIsCommittedWithoutTheSetUpsFiles(t *testing.T) {
+	repo := open(t)
+	commit := finish(t, begin(t, repo, "task", "echo secret > env; echo lock >> a.txt"), "b.txt", "b")
+	_, files, err := repo.Changes(t.Context(), commit, "main")
+	testkit.OK(t, err)
+	testkit.Equal(t, files, []string{"b.txt"})
+}
+
+func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {
+	repo := open(t)
+	tree := begin(t, repo, "task")
+	testkit.Git(t, tree.Dir, "checkout", "--quiet", "-b", "elsewhere")
+	finish(t, tree, "c.txt", "x")
+	testkit.Equal(t, testkit.Git(t, repo.Root(), "show", "task:c.txt"), "x")
+	testkit.Equal(t, repo.Tip(t.Context(), "elsewhere"), repo.Tip(t.Context(), "main"))
+}
+
+func TestWorkLeftByACrashIsCommitted(t *testing.T) {
+	repo := open(t)
+	testkit.Write(t, begin(t, repo, "task").Dir, "b.txt", "half")
+	testkit.OK(t, repo.Salvage(t.Context(), "task", "task"))
+	testkit.Equal(t, testkit.Git(t, repo.Root(), "show", "task:b.txt"), "half")
+}
+
+func TestAMergeLandsOnlyOnTheCommitThatItWasBuiltOn(t *testing.T) {
+	repo, ctx := open(t), t.Context()
+	finish(t, begin(t, repo, "task"), "a.txt", "two\n")
+	finish(t, begin(t, repo, "rival"), "a.txt", "three\n")
+	stale, _ := merge(t, repo, "task")
+	testkit.Commit(t, repo.Root(), "b.txt", "b")
+	testkit.Equal(t, repo.Land(ctx, base, stale), checkout.ErrMoved)
+	testkit.Equal(t, repo.Forget(ctx, "task", "main"), false)
+
+	fresh, _ := merge(t, repo, "task")
+	testkit.OK(t, repo.Land(ctx, base, fresh))
+	testkit.Equal(t, repo.Tip(ctx, "main"), fresh.Commit)
+	testkit.Equal(t, testkit.Git(t, repo.Root(), "status", "--porcelain"), "")
+	testkit.Equal(t, repo.Forget(ctx, "task", "main"), true)
+	_, conflicts := merge(t, repo, "rival")
+	testkit.Equal(t, conflicts, []string{"a.txt"})
+}
+
+func TestABranchIsRestoredFromItsPublishedCommit(t *testing.T) {
+	repo, ctx, remote := open(t), t.Context(), t.TempDir()
+	testkit.Git(t, remote, "init", "--quiet", "--bare")
+	const branch = checkout.BranchPrefix + "task"
+	commit := finish(t, begin(t, repo, branch), "b.txt", "b")
+	testkit.Equal(t, repo.Holds(ctx, remote, branch, commit), false)
+	testkit.OK(t, repo.Publish(ctx, remote, branch, "1", commit))
+	testkit.Equal(t, repo.Holds(ctx, remote, branch, commit), true)
+
+	other := open(t)
+	_, err := other.Adopt(ctx, remote, branch, commit)
+	testkit.OK(t, err)
+	testkit.Equal(t, other.Tip(ctx, branch), commit)
+}
