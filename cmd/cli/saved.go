@@ -18,28 +18,28 @@ type caller interface {
 }
 
 // look calls use with the running daemon, or else with the saved state. It starts nothing.
-// absent says why no daemon answered, if none did.
-func (a *app) look(ctx context.Context, use func(caller) error) (absent, err error) {
-	absent = a.withClient(ctx, false, func(client *mcp.Client) error { return use(client) })
-	if !errors.Is(absent, errNoDaemon) && !errors.Is(absent, errCrashed) {
-		return nil, absent
+// noDaemon says why no daemon answered, if none did.
+func (a *app) look(ctx context.Context, use func(caller) error) (noDaemon, err error) {
+	noDaemon = a.withClient(ctx, false, func(client *mcp.Client) error { return use(client) })
+	if !errors.Is(noDaemon, errNoDaemon) && !errors.Is(noDaemon, errCrashed) {
+		return nil, noDaemon
 	}
 	p, settings, err := a.settings(ctx)
 	if err != nil {
-		return absent, err
+		return noDaemon, err
 	}
 	db, err := readStore(ctx, p, settings)
 	if errors.Is(err, fs.ErrNotExist) {
-		return absent, absent
+		return noDaemon, noDaemon
 	} else if err != nil {
-		return absent, err
+		return noDaemon, err
 	}
 	defer db.Close()
 	saved, err := daemon.NewOffline(p, a.sources(p), settings, db)
 	if err != nil {
-		return absent, err
+		return noDaemon, err
 	}
-	return absent, use(saved)
+	return noDaemon, use(saved)
 }
 
 // readStore opens the project's store without changing it. The error is fs.ErrNotExist if no daemon has made one.

@@ -83,16 +83,18 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	sources := a.sources(p)
 	sources.Flags = o.settings
 	settings, err := config.Load(sources)
+	// A daemon with workers needs Temporal's SDK, which only claude-flow-fleet links. The stdio bridge does not.
 	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && (o.launched || settings.MCP.Transport != "stdio" || o.detach) {
 		err = handOver()
 	}
-	if o.launched && err == nil {
-		return a.runDaemon(ctx, p, o, launch.Reporter())
-	} else if o.launched {
-		launch.Reporter()(err)
-	}
 	if err != nil {
+		if o.launched {
+			launch.Reporter()(err)
+		}
 		return err
+	}
+	if o.launched {
+		return a.runDaemon(ctx, p, o, launch.Reporter())
 	}
 	if settings.MCP.Transport == "stdio" && !o.detach {
 		return a.bridge(ctx, nil)
@@ -122,7 +124,7 @@ func (a *app) startArgs(settings map[string]string) []string {
 	return args
 }
 
-// startDetached is for a caller that holds the start lock.
+// startDetached launches a daemon and says where it listens. The caller holds the start lock.
 func startDetached(ctx context.Context, p project.Project, args []string) error {
 	d, err := launch.Start(ctx, p, args...)
 	if err != nil {
@@ -167,7 +169,7 @@ func tryPort(ctx context.Context, settings config.MCP) error {
 
 func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, started func(error)) error {
 	// The daemon keeps little in memory, so under load the collector would run hundreds of times a second.
-	// It paces itself by the size of the heap, and this counts toward that without ever being touched.
+	// It paces itself by the size of the heap, and this ballast adds to that size without using any real memory.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
 	ctx, stop := untilHangUp(ctx)
 	defer stop()
@@ -183,7 +185,7 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	if err != nil {
 		return err
 	}
-	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop() // what starting took, once the first client has been served
+	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop() // return the start's memory once the first client is served
 	select {
 	case <-ctx.Done():
 	case <-d.Done():

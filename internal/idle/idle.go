@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Timer calls a function, once, when nothing has held it for some time. A nil Timer never does.
+// Timer calls a function, once, when it has had no holds for some time. A nil Timer never fires.
 type Timer struct {
 	after func() time.Duration
 
@@ -19,7 +19,7 @@ type Timer struct {
 	timer *time.Timer
 }
 
-// New returns a running Timer. after is asked each time the wait begins.
+// New returns a running Timer. after is called for the timeout each time the wait begins.
 func New(after func() time.Duration, fire func()) *Timer {
 	t := &Timer{after: after}
 	t.timer = time.AfterFunc(after(), func() {
@@ -34,7 +34,7 @@ func New(after func() time.Duration, fire func()) *Timer {
 	return t
 }
 
-// Hold keeps the Timer from firing until release is called. It reports false if that comes too late.
+// Hold keeps the Timer from firing until release is called. ok is false if the Timer has already fired.
 func (t *Timer) Hold() (release func(), ok bool) {
 	if t == nil {
 		return func() {}, true
@@ -46,7 +46,8 @@ func (t *Timer) Hold() (release func(), ok bool) {
 	return func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.holds--; t.holds == 0 && !t.fired {
+		t.holds--
+		if t.holds == 0 && !t.fired {
 			t.timer.Reset(t.after())
 		}
 	}, !t.fired

@@ -1,33 +1,34 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// These rules say when a call's arguments choose what the daemon runs, or where, and so need exec.
+// These rules say which tasks a running attempt may reach, and when a call's arguments choose what the daemon runs and so need exec.
 
 // choosesWhatRuns counts an empty verify too, since that turns off the checks in the settings.
 func choosesWhatRuns(o tasks.Options) bool {
 	return o.Command != "" || o.Verify != nil || len(o.Env) > 0
 }
 
-// admitMerge applies to a task that will land on a branch of the user's. A child lands only on its parent's.
-func admitMerge(ctx context.Context, merge *bool) error {
+// authorizeMerge demands tasks.merge for a task that will land on a branch of the user's. A child lands only on its parent's branch.
+func authorizeMerge(ctx context.Context, merge *bool) error {
 	if caller := auth.From(ctx); merge != nil && *merge && caller.TaskID == "" {
 		return caller.Need("tasks.merge", "a task with merge")
 	}
 	return nil
 }
 
-// visible returns a task, but to a running attempt only its own or a child of that.
-func visible(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+// readableTask returns a task. A running attempt may read only its own task and that task's children.
+func readableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := taskdb.Get(tx, ref)
 	if own := auth.From(ctx).TaskID; err == nil && own != "" && own != task.ID && own != task.ParentID {
 		return nil, fault.New(fault.Forbidden, "a running task's token reaches only the task and its children, and %s is neither", task.ID)
@@ -35,26 +36,33 @@ func visible(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error)
 	return task, err
 }
 
-// governable is visible for a change, which an attempt cannot make to its own task.
-func governable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
-	task, err := visible(ctx, tx, ref)
+// changeableTask returns a task that the caller may change. A running attempt may change only its task's children.
+func changeableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := readableTask(ctx, tx, ref)
 	if err == nil && task.ID == auth.From(ctx).TaskID {
 		return nil, fault.New(fault.Forbidden, "a running task's token can change only the task's children")
 	}
 	return task, err
 }
 
-// restartable returns a task if the caller has what creating it needed.
-func restartable(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
-	task, err := governable(ctx, tx, ref)
+// restartableTask returns a task that the caller may change, if the caller also has the permissions that creating it needed.
+func restartableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
+	task, err := changeableTask(ctx, tx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return task, admitAgain(ctx, task)
+	return task, authorizeRestart(ctx, task)
 }
 
-func admitAgain(ctx context.Context, task *taskdb.Row) error {
-	return cmp.Or(needExec(ctx, task.NeedsExec, "a task with command, verify or env"), admitMerge(ctx, &task.Git.Merge))
+func authorizeRestart(ctx context.Context, task *taskdb.Row) error {
+	return authorizeTask(ctx, task.NeedsExec, &task.Git.Merge)
+}
+
+func authorizeTask(ctx context.Context, needsExec bool, merge *bool) error {
+	if err := needExec(ctx, needsExec, "a task with command, verify or env"); err != nil {
+		return err
+	}
+	return authorizeMerge(ctx, merge)
 }
 
 func needExec(ctx context.Context, needed bool, what string) error {
@@ -62,4 +70,34 @@ func needExec(ctx context.Context, needed bool, what string) error {
 		return nil
 	}
 	return auth.From(ctx).Need(auth.Exec, what)
+}
+
+// AttemptCaller returns the running attempt that holds a token, or nil.
+// Its Agents are those of the task and of each ancestor, so that delegating does not escape a policy rule.
+func AttemptCaller(ctx context.Context, db *store.DB, token string) (*auth.Caller, error) {
+	return store.View(ctx, db, func(tx *store.Tx) (*auth.Caller, error) {
+		lease, err := taskdb.LeaseByToken(tx, token)
+		if lease == nil {
+			return nil, err
+		}
+		caller := auth.Attempt(lease.TaskID, lease.AgentID, "")
+		for id := lease.TaskID; id != ""; {
+			task, err := taskdb.Get(tx, id)
+			if err != nil {
+				return nil, err
+			}
+			agent := &roster.Row{}
+			if agentID := task.Attempts[len(task.Attempts)-1].AgentID; agentID != "" {
+				if agent, err = roster.Get(tx, agentID); err != nil {
+					return nil, err
+				}
+			}
+			if id == lease.TaskID {
+				caller.SessionID = agent.SessionID
+			}
+			caller.Agents = append(caller.Agents, policy.Agent{ID: agent.ID, Name: agent.Name})
+			id = task.ParentID
+		}
+		return caller, nil
+	})
 }

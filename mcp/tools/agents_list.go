@@ -14,7 +14,7 @@ import (
 // AgentList is the result of agents/list.
 type AgentList struct {
 	Agents []agents.Agent `json:"agents" jsonschema:"The agents, oldest first"`
-	listing
+	pageCounts
 }
 
 func (ts *AgentTools) agentsList() *pipeline.Tool {
@@ -30,7 +30,7 @@ func (ts *AgentTools) agentsList() *pipeline.Tool {
 func (ts *AgentTools) listAgents(ctx context.Context, in roster.Filter) (AgentList, error) {
 	return store.View(ctx, ts.DB, func(tx *store.Tx) (AgentList, error) {
 		rows, total, err := roster.List(tx, in)
-		out := AgentList{[]agents.Agent{}, listing{len(rows), total}}
+		out := AgentList{[]agents.Agent{}, pageCounts{len(rows), total}}
 		for _, row := range rows {
 			row.SystemPrompt = text.Head(row.SystemPrompt, briefText)
 			agent, err := lifecycle.DescribeAgent(tx, row)

@@ -14,7 +14,7 @@ type Spawned struct {
 	SessionID string       `json:"sessionId" jsonschema:"The session on its memory entries"`
 	Profile   agents.Agent `json:"profile" jsonschema:"The agent"`
 	Status    string       `json:"status" jsonschema:"Always spawned"`
-	warned
+	warningList
 }
 
 func (ts *AgentTools) agentsSpawn() *pipeline.Tool {
@@ -25,7 +25,7 @@ func (ts *AgentTools) agentsSpawn() *pipeline.Tool {
 		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",
 		Example:     `{"type":"researcher","name":"Research Assistant"}`,
 	}, func(ctx context.Context, in agents.Spec) (Spawned, error) {
-		if err := ts.Paths.admitAgent(ctx, &in.Options); err != nil {
+		if err := ts.Paths.authorizeAgent(ctx, &in.Options); err != nil {
 			return Spawned{}, err
 		}
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Spawned, error) {
@@ -33,7 +33,7 @@ func (ts *AgentTools) agentsSpawn() *pipeline.Tool {
 			if err != nil {
 				return Spawned{}, err
 			}
-			return Spawned{agent.ID, agent.SessionID, agent.Agent, "spawned", warn(warnings...)}, nil
+			return Spawned{agent.ID, agent.SessionID, agent.Agent, "spawned", newWarnings(warnings...)}, nil
 		})
 	})
 }

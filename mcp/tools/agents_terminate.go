@@ -18,7 +18,7 @@ type Termination struct {
 	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true). If false they are stopped and queued again"`
 }
 
-type terminated struct {
+type terminateResult struct {
 	AgentID string        `json:"agentId" jsonschema:"The agent's id"`
 	Status  agents.Status `json:"status" jsonschema:"Always terminated"`
 	Reason  string        `json:"reason" jsonschema:"Why"`
@@ -31,8 +31,8 @@ func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
 		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,
-	}, func(ctx context.Context, in Termination) (terminated, error) {
-		out := terminated{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
+	}, func(ctx context.Context, in Termination) (terminateResult, error) {
+		out := terminateResult{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			agent, err := roster.Get(tx, in.AgentID)

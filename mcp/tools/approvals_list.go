@@ -11,7 +11,7 @@ import (
 // Approvals is the result of approvals/list.
 type Approvals struct {
 	Approvals []inbox.Approval `json:"approvals" jsonschema:"The approvals, newest first"`
-	listing
+	pageCounts
 }
 
 func (ts *ApprovalTools) approvalsList() *pipeline.Tool {
@@ -27,7 +27,7 @@ func (ts *ApprovalTools) approvalsList() *pipeline.Tool {
 					list[i].Arguments = briefJSON(list[i].Arguments)
 				}
 			}
-			return Approvals{list, listing{len(list), total}}, err
+			return Approvals{list, pageCounts{len(list), total}}, err
 		})
 	})
 }

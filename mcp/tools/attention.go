@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,19 +55,29 @@ func (f attentionFinder) find(tx *store.Tx) (list []Attention, total int, err er
 		list = append(list, item)
 	}
 	obstacles, err := f.obstacles(tx)
-	list, total = append(list, obstacles...), total+len(obstacles)
+	if err != nil {
+		return nil, 0, err
+	}
+	list = append(list, obstacles...)
+	total += len(obstacles)
 	for _, need := range []taskdb.Need{taskdb.NeedsMending, taskdb.NeedsReview} {
-		rows, count, listErr := taskdb.Needing(tx, need, maxAttention)
-		err, total = cmp.Or(err, listErr), total+count
-		for _, task := range rows[:min(len(rows), max(0, maxAttention-len(list)))] {
-			item, itemErr := needOf(tx, task)
-			list, err = append(list, item), cmp.Or(err, itemErr)
+		rows, count, err := taskdb.Needing(tx, need, maxAttention)
+		if err != nil {
+			return nil, 0, err
+		}
+		total += count
+		for _, task := range pageOf(rows, 0, max(0, maxAttention-len(list))) {
+			item, err := taskAttention(tx, task)
+			if err != nil {
+				return nil, 0, err
+			}
+			list = append(list, item)
 		}
 	}
-	return list[:min(len(list), maxAttention)], total, err
+	return pageOf(list, 0, maxAttention), total, nil
 }
 
-func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
+func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 	item := Attention{TaskID: task.ID, Name: task.Label()}
 	switch {
 	case task.Git.Blocked != "":
@@ -76,7 +85,10 @@ func needOf(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 	case task.Status == tasks.Failed:
 		item.Kind, item.Reason = "failed", task.Error.Message
 	default:
-		checked := map[bool]string{true: "its checks passed", false: "nothing has checked it"}[task.Verified]
+		checked := "nothing has checked it"
+		if task.Verified {
+			checked = "its checks passed"
+		}
 		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.Line(strings.Join(task.Changes.Files, ", "), 200)
 	}
 	if task.RunID == "" {
@@ -108,28 +120,35 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(load.Pauses)) {
 		if p := load.Pauses[name]; p.Holds(tx) {
-			if list = append(list, Attention{Name: name, Kind: "paused", Reason: p.Describe()}); p.Fixed {
-				list[len(list)-1].EndsAt = p.Until.UTC()
+			item := Attention{Name: name, Kind: "paused", Reason: p.Describe()}
+			if p.Fixed {
+				item.EndsAt = p.Until.UTC()
 			}
+			list = append(list, item)
 		}
 	}
 	schedules, err := runs.Schedules(tx)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range schedules {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
 		}
 	}
-	heads, headsErr := taskdb.Heads(tx)
-	if err := cmp.Or(err, headsErr); err != nil {
+	heads, err := taskdb.Heads(tx)
+	if err != nil {
 		return nil, err
 	}
 	for _, head := range heads {
-		kind, reason, err := f.held(tx, head, load)
-		if reason == "" && err == nil {
+		kind, reason, err := f.laneBlocker(tx, head, load)
+		if err != nil {
+			return nil, err
+		} else if reason == "" {
 			continue
 		}
-		task, getErr := taskdb.Get(tx, head.TaskID)
-		if err := cmp.Or(err, getErr); err != nil {
+		task, err := taskdb.Get(tx, head.TaskID)
+		if err != nil {
 			return nil, err
 		}
 		list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: kind, Reason: reason})
@@ -137,8 +156,8 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 	return list, nil
 }
 
-// held says why the first task of a lane will not start unless someone acts.
-func (f attentionFinder) held(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
+// laneBlocker says why the first task of a lane will not start unless someone acts. reason is empty if it will.
+func (f attentionFinder) laneBlocker(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
 	if hold := f.rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
 		return "waiting", hold.Reason, nil
 	} else if head.Lane.Command {

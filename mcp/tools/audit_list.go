@@ -9,7 +9,7 @@ import (
 
 type auditPage struct {
 	Records []audit.Record `json:"records" jsonschema:"The records, newest first"`
-	listing
+	pageCounts
 }
 
 func (ts *AdminTools) auditList() *pipeline.Tool {
@@ -19,6 +19,6 @@ func (ts *AdminTools) auditList() *pipeline.Tool {
 		Example:     `{"refused":true}`,
 	}, func(ctx context.Context, in audit.Query) (auditPage, error) {
 		records, total, err := ts.Audit.List(ctx, in)
-		return auditPage{records, listing{len(records), total}}, err
+		return auditPage{records, pageCounts{len(records), total}}, err
 	})
 }

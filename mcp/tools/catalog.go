@@ -1,4 +1,4 @@
-// Package tools defines what the daemon offers: a file for each tool, resource and prompt.
+// Package tools defines what the daemon offers: a file for each tool, and one each for the resources and the prompts.
 //
 // A tool's file has its name, description, types, permission, example and handler. tools/list and docs/tools.md are derived
 // from these, and a test runs every example. To add a tool, copy agents_info.go, and list the tool in toolsets.go.

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -20,9 +19,11 @@ func (ts *ConfigTools) configReload() *pipeline.Tool {
 			c, err := config.Load(ts.Sources)
 			return c, func() error { return ts.Audit.Note(ctx, "settings") }, err
 		}, false)
-		ts.Gateway.Reload(true)
+		ts.Gateway.Reload(true) // even if the settings are wrong
 		ts.Gateway.Settle(ctx, func() bool { return false })
-		err = cmp.Or(err, fault.Problems(ts.Gateway.Broken()))
-		return reconfigured(applied, waiting, slices.Concat(ts.Settings.Get().Warnings, gatewayWarnings(ctx, ts.Gateway, ts.DB), outages(ts.Gateway, ""))), err
+		if err == nil {
+			err = fault.Problems(ts.Gateway.Broken())
+		}
+		return newReconfigureResult(applied, waiting, slices.Concat(ts.Settings.Get().Warnings, gatewayWarnings(ctx, ts.Gateway, ts.DB), serverOutages(ts.Gateway, ""))), err
 	})
 }

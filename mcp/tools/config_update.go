@@ -20,14 +20,14 @@ type SettingsChange struct {
 type Reconfigured struct {
 	Applied         []string `json:"applied" jsonschema:"The keys whose new values are in force"`
 	RestartRequired bool     `json:"restartRequired" jsonschema:"Some take effect only when the daemon next starts"`
-	warned
+	warningList
 }
 
-func reconfigured(applied, waiting, warnings []string) Reconfigured {
+func newReconfigureResult(applied, waiting, warnings []string) Reconfigured {
 	for _, key := range waiting {
 		warnings = append(warnings, key+" takes effect when the daemon next starts")
 	}
-	return Reconfigured{append([]string{}, applied...), len(waiting) > 0, warn(warnings...)}
+	return Reconfigured{append([]string{}, applied...), len(waiting) > 0, newWarnings(warnings...)}
 }
 
 func (ts *ConfigTools) configUpdate() *pipeline.Tool {
@@ -61,6 +61,6 @@ func (ts *ConfigTools) configUpdate() *pipeline.Tool {
 				applied = append(applied, key)
 			}
 		}
-		return reconfigured(applied, waiting, warnings), nil
+		return newReconfigureResult(applied, waiting, warnings), nil
 	})
 }

@@ -15,7 +15,7 @@ type validateInput struct {
 type Validated struct {
 	Valid  bool     `json:"valid" jsonschema:"A daemon would take them"`
 	Errors []string `json:"errors" jsonschema:"What would stop it from starting"`
-	warned
+	warningList
 }
 
 func (ts *ConfigTools) configValidate() *pipeline.Tool {
@@ -38,6 +38,6 @@ func (ts *ConfigTools) configValidate() *pipeline.Tool {
 		for i, problem := range problems {
 			problems[i] = ts.Settings.Get().Mask(problem)
 		}
-		return Validated{len(problems) == 0, append([]string{}, problems...), warn(c.Warnings...)}, nil
+		return Validated{len(problems) == 0, append([]string{}, problems...), newWarnings(c.Warnings...)}, nil
 	})
 }

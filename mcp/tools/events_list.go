@@ -49,11 +49,14 @@ func (ts *AdminTools) eventsList() *pipeline.Tool {
 			return events.Since(tx, in.Since, maxScanned+1)
 		})
 		for i, e := range batch {
-			if out.More = i == maxScanned || out.Count == (store.Page{Limit: in.Limit}).Size(); out.More {
+			if i == maxScanned || out.Count == (store.Page{Limit: in.Limit}).Size() {
+				out.More = true
 				break
 			}
-			if out.Next = e.Seq; in.Types.Match(e) && auth.From(ctx).Can(e.Permission()) {
-				out.Events, out.Count = append(out.Events, e), out.Count+1
+			out.Next = e.Seq
+			if in.Types.Match(e) && auth.From(ctx).Can(e.Permission()) {
+				out.Events = append(out.Events, e)
+				out.Count++
 			}
 		}
 		return out, err

@@ -28,7 +28,7 @@ func (ts *ExtraTools) countLines() *pipeline.Tool {
 			return extras.Lines{}, err
 		}
 		pipeline.Yield(ctx)
-		// The same files count for every caller: the project's private ones only if they were asked for.
+		// Every caller gets the same count: private files are included only if the path itself is private.
 		open := func(path string) bool { return !ts.Paths.isOpen(root) || ts.Paths.isOpen(path) }
 		count, err := extras.CountLines(ctx, root, in.Extension, open)
 		if errors.Is(err, fs.ErrNotExist) {

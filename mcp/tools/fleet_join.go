@@ -20,7 +20,7 @@ func pack(value any, err error) (cluster.Parcel, error) {
 	return cluster.Parcel{Parcel: text}, err
 }
 
-func (ts *FleetTools) admitWorker(w cluster.WorkerRef) error {
+func (ts *FleetTools) checkWorker(w cluster.WorkerRef) error {
 	switch {
 	case ts.Topology.Fleet == nil:
 		return fault.New(fault.Invalid, "this daemon runs its attempts itself; to use workers, set fleet.temporal.address and restart it")
@@ -34,7 +34,8 @@ func (ts *FleetTools) admitWorker(w cluster.WorkerRef) error {
 
 func (ts *FleetTools) fleetJoin() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		// It counts as a read, since an audit record for each sign of life would bury the rest. The events system:joined and system:left tell of it.
+		// It counts as a read, since an audit record for each heartbeat would bury the rest.
+		// The events system:joined and system:left record workers instead.
 		Name: "fleet/join", Title: "Enlist a worker", Permission: "fleet.work", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Say that a worker is there, and what it can run. `claude-flow worker` calls it several times in each coordination.leaseTime.",
 		Returns:     "the settings that the worker needs.",
@@ -43,7 +44,7 @@ func (ts *FleetTools) fleetJoin() *pipeline.Tool {
 	}, func(ctx context.Context, in cluster.JoinRequest) (cluster.Parcel, error) {
 		worker := &cluster.Node{ID: in.WorkerID, Name: in.Name, Places: max(1, in.Places), Draining: in.State == "draining", Problem: in.Problem}
 		worker.Runtimes = slices.DeleteFunc(ts.Runtimes.Names(), func(name string) bool { return !slices.Contains(in.Runtimes, name) })
-		err := ts.admitWorker(in.WorkerRef)
+		err := ts.checkWorker(in.WorkerRef)
 		switch {
 		case err != nil, in.State == "starting":
 		case in.State == "gone":
@@ -54,27 +55,27 @@ func (ts *FleetTools) fleetJoin() *pipeline.Tool {
 		if err != nil {
 			return cluster.Parcel{}, err
 		}
-		return pack(ts.terms(ctx, worker, in.State == "starting"))
+		return pack(ts.workerSettings(ctx, worker, in.State == "starting"))
 	})
 }
 
-func (ts *FleetTools) terms(ctx context.Context, worker *cluster.Node, starting bool) (cluster.WorkerSettings, error) {
+func (ts *FleetTools) workerSettings(ctx context.Context, worker *cluster.Node, starting bool) (cluster.WorkerSettings, error) {
 	settings := ts.Settings.Get()
-	terms := cluster.WorkerSettings{
+	out := cluster.WorkerSettings{
 		Namespace: ts.Namespace, Prefix: ts.QueuePrefix, Queue: worker.Queue,
 		LeaseTime: settings.Coordination.LeaseTime.Std(), ShutdownTime: settings.Orchestrator.ShutdownTimeout.Std(),
 		Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv,
 	}
 	if project.InRepository(ts.Root) {
-		terms.Remote = ts.Topology.SharedRemote(ts.Settings.Get())
+		out.Remote = ts.Topology.SharedRemote(ts.Settings.Get())
 	}
-	if !starting || terms.Remote == "" {
-		return terms, nil
+	if !starting || out.Remote == "" {
+		return out, nil
 	}
 	pipeline.Yield(ctx)
 	var err error
-	if terms.Tips, err = ts.Repo.Tips(ctx, terms.Remote); err != nil {
-		return cluster.WorkerSettings{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", terms.Remote, settings.Mask(err.Error()))
+	if out.Tips, err = ts.Repo.Tips(ctx, out.Remote); err != nil {
+		return cluster.WorkerSettings{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", out.Remote, settings.Mask(err.Error()))
 	}
-	return terms, nil
+	return out, nil
 }

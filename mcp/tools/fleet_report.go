@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -18,14 +17,17 @@ func (ts *FleetTools) fleetReport() *pipeline.Tool {
 		Errors:      "conflict if the attempt has lost its lease.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA","parcel":"H4sIAAAAAAAAA6uuBQBDv6ajAgAAAA=="}`,
 	}, func(ctx context.Context, in cluster.ReportRequest) (cluster.Parcel, error) {
-		if err := ts.admitWorker(in.WorkerRef); err != nil {
+		if err := ts.checkWorker(in.WorkerRef); err != nil {
 			return cluster.Parcel{}, err
 		}
 		update, err := cluster.Unpack[attempt.Update](in.Parcel)
+		if err != nil {
+			return cluster.Parcel{}, err
+		}
 		if update.Question != nil {
 			pipeline.Yield(ctx)
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := ctx.Err(); err != nil {
 			return cluster.Parcel{}, err
 		}
 		return pack(ts.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))

@@ -15,7 +15,7 @@ func (ts *FleetTools) fleetTake() *pipeline.Tool {
 		Errors:      "conflict if it has ended, or is another worker's.",
 		Example:     `{"workerId":"worker_1","version":"1.0.0","attemptId":"task_7QK2MD.1.X4TRV7NA"}`,
 	}, func(ctx context.Context, in cluster.AttemptRef) (cluster.Parcel, error) {
-		if err := ts.admitWorker(in.WorkerRef); err != nil {
+		if err := ts.checkWorker(in.WorkerRef); err != nil {
 			return cluster.Parcel{}, err
 		}
 		return pack(ts.Dispatcher.Take(ctx, in.AttemptID, in.WorkerID))

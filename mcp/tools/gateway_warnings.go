@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 )
 
-// gatewayWarnings adds one for each rule whose agent may be mistyped.
+// gatewayWarnings returns the gateway's warnings, and one for each policy rule that names an unknown agent. db may be nil.
 func gatewayWarnings(ctx context.Context, g *gateway.Gateway, db *store.DB) []string {
 	warnings := g.Warnings()
 	for _, rule := range g.Pipeline.Rules() {
@@ -24,8 +24,8 @@ func gatewayWarnings(ctx context.Context, g *gateway.Gateway, db *store.DB) []st
 	return warnings
 }
 
-// outages says what is wrong with each server, or only with one.
-func outages(g *gateway.Gateway, only string) (list []string) {
+// serverOutages describes each upstream server that is down or still connecting, or only the one named.
+func serverOutages(g *gateway.Gateway, only string) (list []string) {
 	for _, s := range g.States() {
 		if (s.Error != "" || s.State == "connecting") && (only == "" || strings.EqualFold(only, s.ID)) {
 			list = append(list, fmt.Sprintf("the server %s is %s: %s", s.ID, s.State, cmp.Or(s.Error, "its tools are listed once it has answered")))

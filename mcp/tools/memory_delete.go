@@ -14,7 +14,7 @@ type EntryRef struct {
 	EntryID string `json:"entryId" min:"1" jsonschema:"The entry's id"`
 }
 
-type deleted struct {
+type deleteResult struct {
 	EntryRef
 	Status string `json:"status" jsonschema:"Always deleted"`
 }
@@ -26,11 +26,11 @@ func (ts *MemoryTools) memoryDelete() *pipeline.Tool {
 		Returns:     "its id.",
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,
-	}, func(ctx context.Context, in EntryRef) (deleted, error) {
+	}, func(ctx context.Context, in EntryRef) (deleteResult, error) {
 		entry, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, in.EntryID) })
 		if err != nil {
-			return deleted{}, err
+			return deleteResult{}, err
 		}
-		return deleted{EntryRef{entry.ID}, "deleted"}, nil
+		return deleteResult{EntryRef{entry.ID}, "deleted"}, nil
 	})
 }

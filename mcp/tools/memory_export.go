@@ -17,7 +17,7 @@ func (ts *MemoryTools) memoryExport() *pipeline.Tool {
 		Example:     `{"format":"csv"}`,
 	}, func(ctx context.Context, in memorydb.Selection) (memorydb.Exported, error) {
 		return store.View(ctx, ts.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
-			if in.AgentID, err = author(tx, in.AgentID); err != nil {
+			if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
 				return memorydb.Exported{}, err
 			}
 			return memorydb.Export(tx, in)

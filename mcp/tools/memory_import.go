@@ -25,7 +25,7 @@ type ImportInput struct {
 // ImportResult is its result.
 type ImportResult struct {
 	memorydb.Tally
-	warned
+	warningList
 }
 
 func (ts *MemoryTools) memoryImport() *pipeline.Tool {
@@ -55,11 +55,11 @@ func (ts *MemoryTools) memoryImport() *pipeline.Tool {
 		if days := ts.Settings.Get().Memory.RetentionDays; days > 0 && file.Oldest.Before(time.Now().AddDate(0, 0, -days)) {
 			file.Warnings = append(file.Warnings, fmt.Sprintf("rows that are older than memory.retentionDays (%d) will be deleted", days))
 		}
-		done, err := file.Import(ctx, ts.DB, in.MergeStrategy, writer(caller))
+		done, err := file.Import(ctx, ts.DB, in.MergeStrategy, authorOf(caller))
 		if err != nil {
 			err = fmt.Errorf("after %d of %d rows: %w", done.Imported+done.Skipped+done.Updated, file.Rows, err)
 		}
-		return ImportResult{done, warn(file.Warnings...)}, err
+		return ImportResult{done, newWarnings(file.Warnings...)}, err
 	})
 }
 

@@ -13,14 +13,14 @@ import (
 const (
 	// A list shows briefEntry of each entry's content until it has shown briefPage, and briefText of the rest.
 	briefEntry, briefPage = 1000, 8000
-	// wholeEntries is how much of a history is shown whole.
+	// wholeEntries is how many bytes of one entry's versions are shown uncut.
 	wholeEntries = 2 << 20
 )
 
 // Entries is the result of memory/query.
 type Entries struct {
 	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
-	listing
+	pageCounts
 }
 
 func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
@@ -35,17 +35,19 @@ func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 
 func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
 	return store.View(ctx, ts.DB, func(tx *store.Tx) (_ Entries, err error) {
-		if in.AgentID, err = author(tx, in.AgentID); err != nil {
+		if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
 			return Entries{}, err
 		}
 		entries, total, err := memorydb.Find(tx, in)
 		size, shown := 0, 0
 		for _, e := range entries {
-			if size += len(e.Content) + len(e.Context); in.EntryID == "" && in.Key == "" || size > wholeEntries {
-				e.Content, e.Context = text.Head(e.Content, min(briefEntry, max(briefText, briefPage-shown))), briefJSON(e.Context)
+			size += len(e.Content) + len(e.Context)
+			if in.EntryID == "" && in.Key == "" || size > wholeEntries {
+				e.Content = text.Head(e.Content, min(briefEntry, max(briefText, briefPage-shown)))
+				e.Context = briefJSON(e.Context)
 				shown += len(e.Content)
 			}
 		}
-		return Entries{entries, listing{len(entries), total}}, err
+		return Entries{entries, pageCounts{len(entries), total}}, err
 	})
 }

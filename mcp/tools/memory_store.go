@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
-type stored struct {
+type storeResult struct {
 	EntryID string        `json:"entryId" jsonschema:"The entry's id"`
 	Entry   *memory.Entry `json:"entry" jsonschema:"The entry"`
 }
@@ -25,25 +25,26 @@ func (ts *MemoryTools) memoryStore() *pipeline.Tool {
 		Returns:     "the entry.",
 		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",
 		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,
-	}, func(ctx context.Context, in memory.Spec) (stored, error) {
+	}, func(ctx context.Context, in memory.Spec) (storeResult, error) {
 		caller := auth.From(ctx)
-		if in.SessionID = cmp.Or(in.SessionID, caller.SessionID); caller.AgentID != "" {
-			in.AgentID = caller.AgentID // an agent cannot put its words in another's mouth
+		in.SessionID = cmp.Or(in.SessionID, caller.SessionID)
+		if caller.AgentID != "" {
+			in.AgentID = caller.AgentID // an agent cannot write in another's name
 		}
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (_ stored, err error) {
-			if in.AgentID, err = author(tx, in.AgentID); err != nil {
-				return stored{}, err
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (_ storeResult, err error) {
+			if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
+				return storeResult{}, err
 			}
-			entry, err := memorydb.Store(tx, in, writer(caller))
+			entry, err := memorydb.Store(tx, in, authorOf(caller))
 			if err != nil {
-				return stored{}, err
+				return storeResult{}, err
 			}
-			return stored{entry.ID, entry}, nil
+			return storeResult{entry.ID, entry}, nil
 		})
 	})
 }
 
-func writer(caller *auth.Caller) memorydb.Author {
+func authorOf(caller *auth.Caller) memorydb.Author {
 	by := memorydb.Author{AgentID: caller.AgentID, TaskID: caller.TaskID, CannotDelete: !caller.Can("memory.delete")}
 	if by.TaskID != "" {
 		by.SessionID = caller.SessionID
@@ -51,8 +52,8 @@ func writer(caller *auth.Caller) memorydb.Author {
 	return by
 }
 
-// author returns the id of the agent that ref stands for. Any other text is a label of the caller's own, and stays as it is.
-func author(tx *store.Tx, ref string) (string, error) {
+// resolveAuthor returns the id of the agent that ref stands for. Any other text is a label of the caller's own, and stays as it is.
+func resolveAuthor(tx *store.Tx, ref string) (string, error) {
 	if ref == "" {
 		return "", nil
 	}

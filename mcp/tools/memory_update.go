@@ -10,7 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
-type updated struct {
+type updateResult struct {
 	Entry *memory.Entry `json:"entry" opaque:"true" jsonschema:"The new version"`
 }
 
@@ -21,10 +21,10 @@ func (ts *MemoryTools) memoryUpdate() *pipeline.Tool {
 		Returns:     "the entry.",
 		Errors:      "conflict if its version has changed; not_found.",
 		Example:     `{"entryId":"4HX9TB","content":"Tabs work now","expectedVersion":1}`,
-	}, func(ctx context.Context, in memorydb.Revision) (updated, error) {
+	}, func(ctx context.Context, in memorydb.Revision) (updateResult, error) {
 		entry, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (*memory.Entry, error) {
-			return memorydb.Update(tx, in, writer(auth.From(ctx)))
+			return memorydb.Update(tx, in, authorOf(auth.From(ctx)))
 		})
-		return updated{entry}, err
+		return updateResult{entry}, err
 	})
 }

@@ -17,7 +17,7 @@ type Paths struct {
 	Settings *config.Live
 }
 
-// resolve returns where a caller's path leads. The permission is checked first, so that a refusal says nothing of what is there.
+// resolve returns a caller's path with symlinks followed. The permission is checked first, so that a refusal reveals nothing about the path.
 func (p Paths) resolve(ctx context.Context, field, path string) (string, error) {
 	resolved, err := p.Project.Resolve(path)
 	if err := needExec(ctx, err != nil || !p.isOpen(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
@@ -45,7 +45,7 @@ func (p Paths) folder(ctx context.Context, field, path string) (string, error) {
 	return resolved, nil
 }
 
-// relative returns a path from the root, if it is inside that.
+// relative returns a path relative to the project root if it is inside the root, and otherwise unchanged.
 func (p Paths) relative(path string) string {
 	if rel, err := filepath.Rel(p.Project.Root, path); err == nil && filepath.IsLocal(rel) {
 		return rel
@@ -53,8 +53,8 @@ func (p Paths) relative(path string) string {
 	return path
 }
 
-// admitAgent checks an agent's options, and keeps its folder relative where it can, so that the project may be moved.
-func (p Paths) admitAgent(ctx context.Context, o *agents.Options) error {
+// authorizeAgent checks an agent's options, and keeps its folder relative where it can, so that the project may be moved.
+func (p Paths) authorizeAgent(ctx context.Context, o *agents.Options) error {
 	if err := needExec(ctx, len(o.Environment) > 0, "an agent's environment"); err != nil || o.WorkingDirectory == "" {
 		return err
 	}

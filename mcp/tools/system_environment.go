@@ -17,7 +17,7 @@ type Environment struct {
 	Servers        []gateway.Outlook `json:"servers" jsonschema:"Each upstream server, and what is wrong with it"`
 	Broken         []string          `json:"broken" jsonschema:"The gateway's files that are not in force"`
 	Withheld       []string          `json:"withheld" jsonschema:"The names of the variables that commands and checks do not get"`
-	warned
+	warningList
 }
 
 func (ts *AdminTools) systemEnvironment() *pipeline.Tool {
@@ -28,7 +28,7 @@ func (ts *AdminTools) systemEnvironment() *pipeline.Tool {
 	}, func(ctx context.Context, _ struct{}) (Environment, error) {
 		out := Environment{
 			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Withheld: []string{},
-			Servers: ts.Gateway.Outlooks(ctx), Broken: append([]string{}, ts.Gateway.Broken()...), warned: warn(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
+			Servers: ts.Gateway.Outlooks(ctx), Broken: append([]string{}, ts.Gateway.Broken()...), warningList: newWarnings(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
 		}
 		inherited := ts.Settings.Get().Inherited(ts.Environ)
 		for _, variable := range ts.Environ {

@@ -18,11 +18,11 @@ type MetricsQuery struct {
 
 // Metrics is the result of system/metrics.
 type Metrics struct {
-	TimeRange string  `json:"timeRange" jsonschema:"The range"`
-	Metrics   figures `json:"metrics" jsonschema:"The figures"`
+	TimeRange string       `json:"timeRange" jsonschema:"The range"`
+	Metrics   metricValues `json:"metrics" jsonschema:"The figures"`
 }
 
-type figures struct {
+type metricValues struct {
 	TotalRequests       int64            `json:"totalRequests" jsonschema:"Calls of tools and direct methods"`
 	SuccessfulRequests  int64            `json:"successfulRequests" jsonschema:"Those that succeeded"`
 	FailedRequests      int64            `json:"failedRequests" jsonschema:"Those that failed"`
@@ -54,7 +54,7 @@ func (ts *SystemTools) systemMetrics() *pipeline.Tool {
 		t := ts.Pipeline.Metrics.Last(hours * time.Hour)
 		_, queued := ts.Pipeline.Load()
 		total := t.Succeeded + t.Failed
-		return Metrics{in.TimeRange, figures{
+		return Metrics{in.TimeRange, metricValues{
 			TotalRequests: total, SuccessfulRequests: t.Succeeded, FailedRequests: t.Failed,
 			AverageResponseTime: float64(t.Time.Microseconds()/max(1, total)) / 1000,
 			ToolInvocations:     t.Calls,

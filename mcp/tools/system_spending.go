@@ -20,7 +20,7 @@ type daySpent struct {
 	Usage tasks.Usage `json:"usage" jsonschema:"That of the attempts that ended on it, and for today of those running too"`
 }
 
-type spending struct {
+type spendingResult struct {
 	Days []daySpent `json:"days" jsonschema:"Oldest first"`
 }
 
@@ -29,14 +29,16 @@ func (ts *AdminTools) systemSpending() *pipeline.Tool {
 		Name: "system/spending", Title: "Show spending by day", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the tokens and cost that runtimes have reported, for each recent day.",
 		Example:     `{"days":7}`,
-	}, func(ctx context.Context, in spendingInput) (spending, error) {
-		return store.View(ctx, ts.DB, func(tx *store.Tx) (out spending, err error) {
-			for back := cmp.Or(in.Days, 14) - 1; back >= 0 && err == nil; back-- {
+	}, func(ctx context.Context, in spendingInput) (spendingResult, error) {
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (out spendingResult, err error) {
+			for back := cmp.Or(in.Days, 14) - 1; back >= 0; back-- {
 				day := daySpent{Day: budget.Day(tx.Now.Local().AddDate(0, 0, -back))}
-				day.Usage, err = taskdb.Spent(tx, day.Day)
+				if day.Usage, err = taskdb.Spent(tx, day.Day); err != nil {
+					return out, err
+				}
 				out.Days = append(out.Days, day)
 			}
-			return out, err
+			return out, nil
 		})
 	})
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -47,17 +46,7 @@ func (ts *SystemTools) systemStatus() *pipeline.Tool {
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
 		out := Status{Version: ts.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Sessions()}
 		out.Servers, out.Warnings = ts.Gateway.States(), append([]string{}, gatewayWarnings(ctx, ts.Gateway, ts.DB)...)
-		err := ts.DB.Read(ctx, func(tx *store.Tx) error {
-			var errs [7]error
-			out.Agents, errs[0] = lifecycle.CountAgents(tx)
-			out.Tasks, errs[1] = taskdb.Counts(tx)
-			out.Usage, errs[2] = taskdb.Spent(tx, taskdb.Ever)
-			out.Today, errs[5] = taskdb.Spent(tx, budget.Day(tx.Now))
-			out.Attention, out.AttentionTotal, errs[3] = attentionFinder{ts.DB, ts.Rules, ts.Gateway}.find(tx)
-			_, out.Approvals, errs[4] = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}})
-			out.Nodes, errs[6] = cluster.Live(tx)
-			return cmp.Or(errs[:]...)
-		})
+		err := ts.DB.Read(ctx, func(tx *store.Tx) error { return ts.readStatus(tx, &out) })
 		if !auth.From(ctx).Can("tasks.list") {
 			out.Attention = []Attention{}
 		} else if !auth.From(ctx).Can("approvals.list") {
@@ -65,4 +54,28 @@ func (ts *SystemTools) systemStatus() *pipeline.Tool {
 		}
 		return out, err
 	})
+}
+
+// readStatus fills in what the store knows.
+func (ts *SystemTools) readStatus(tx *store.Tx, out *Status) (err error) {
+	if out.Agents, err = lifecycle.CountAgents(tx); err != nil {
+		return err
+	}
+	if out.Tasks, err = taskdb.Counts(tx); err != nil {
+		return err
+	}
+	if out.Usage, err = taskdb.Spent(tx, taskdb.Ever); err != nil {
+		return err
+	}
+	if out.Today, err = taskdb.Spent(tx, budget.Day(tx.Now)); err != nil {
+		return err
+	}
+	if out.Attention, out.AttentionTotal, err = (attentionFinder{ts.DB, ts.Rules, ts.Gateway}).find(tx); err != nil {
+		return err
+	}
+	if _, out.Approvals, err = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}}); err != nil {
+		return err
+	}
+	out.Nodes, err = cluster.Live(tx)
+	return err
 }

@@ -12,7 +12,7 @@ type StopInput struct {
 	Now    bool `json:"now,omitempty" jsonschema:"Interrupt running attempts at once"`
 }
 
-type stopping struct {
+type stopResult struct {
 	Status string `json:"status" jsonschema:"Always stopping"`
 }
 
@@ -21,8 +21,8 @@ func (ts *AdminTools) systemStop() *pipeline.Tool {
 		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: pipeline.Removes, Unlisted: true, Exempt: true,
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
 		Example:     `{}`,
-	}, func(ctx context.Context, in StopInput) (stopping, error) {
+	}, func(ctx context.Context, in StopInput) (stopResult, error) {
 		_ = ts.Audit.Note(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
-		return stopping{"stopping"}, ts.Stop(in.IfIdle, in.Now)
+		return stopResult{"stopping"}, ts.Stop(in.IfIdle, in.Now)
 	})
 }

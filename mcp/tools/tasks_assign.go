@@ -31,7 +31,7 @@ func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in Assignment) (Assigned, error) {
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Assigned, error) {
-			task, err := restartable(ctx, tx, in.TaskID)
+			task, err := restartableTask(ctx, tx, in.TaskID)
 			if err != nil {
 				return Assigned{}, err
 			}

@@ -33,15 +33,18 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 	}, func(ctx context.Context, in Cancellation) (Cancelled, error) {
 		out := Cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
-			task, err := governable(ctx, tx, in.TaskID)
-			if err == nil {
-				err = ts.Rules.Cancel(tx, task, out.Reason)
-				out.TaskID, out.Status = task.ID, task.Status
-				if task.Message != out.Reason {
-					out.Reason = "it had already ended"
-				}
+			task, err := changeableTask(ctx, tx, in.TaskID)
+			if err != nil {
+				return err
 			}
-			return err
+			if err := ts.Rules.Cancel(tx, task, out.Reason); err != nil {
+				return err
+			}
+			out.TaskID, out.Status = task.ID, task.Status
+			if task.Message != out.Reason {
+				out.Reason = "it had already ended"
+			}
+			return nil
 		})
 		if err != nil {
 			return out, err
@@ -49,7 +52,7 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 		if err := awaitStopped(ctx, ts.DB, ts.Bus); err != nil {
 			return out, err
 		}
-		task, err := ts.task(ctx, out.TaskID)
+		task, err := ts.getTask(ctx, out.TaskID)
 		if task.Status == tasks.Completed && out.Status == tasks.Cancelled {
 			out.Status, out.Reason = task.Status, "its work had already landed"
 		}

@@ -37,9 +37,9 @@ func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
 	}, func(ctx context.Context, in Claim) (out Claimed, err error) {
-		term := cmp.Or(in.Lease.Std(), 5*time.Minute)
+		leaseTime := cmp.Or(in.Lease.Std(), 5*time.Minute)
 		err = ts.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
-			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (Claimed, error) { return ts.claim(tx, in.AgentID, term) })
+			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (Claimed, error) { return ts.claim(tx, in.AgentID, leaseTime) })
 			if out.Task == nil {
 				pipeline.Yield(ctx)
 			}
@@ -49,13 +49,13 @@ func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 	})
 }
 
-func (ts *TaskTools) claim(tx *store.Tx, agentID string, term time.Duration) (Claimed, error) {
+func (ts *TaskTools) claim(tx *store.Tx, agentID string, leaseTime time.Duration) (Claimed, error) {
 	agent, err := roster.Get(tx, agentID)
 	if err != nil {
 		return Claimed{}, err
 	}
 	token := auth.NewToken("cfl_")
-	task, lease, err := ts.Rules.Claim(tx, agent, term, token)
+	task, lease, err := ts.Rules.Claim(tx, agent, leaseTime, token)
 	if lease == nil || err != nil {
 		return Claimed{}, err
 	}

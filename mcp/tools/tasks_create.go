@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
@@ -11,10 +10,10 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-type created struct {
+type createResult struct {
 	TaskID string     `json:"taskId" jsonschema:"The task's id"`
 	Task   tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
-	warned
+	warningList
 }
 
 func (ts *TaskTools) tasksCreate() *pipeline.Tool {
@@ -24,31 +23,31 @@ func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 		Returns:     "the task, and warnings.",
 		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
 		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
-	}, func(ctx context.Context, in tasks.Spec) (created, error) {
+	}, func(ctx context.Context, in tasks.Spec) (createResult, error) {
 		caller := auth.From(ctx)
 		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Tree}
-		if err := cmp.Or(needExec(ctx, origin.Exec, "a task with command, verify or env"), admitMerge(ctx, in.Merge)); err != nil {
-			return created{}, err
+		if err := authorizeTask(ctx, origin.Exec, in.Merge); err != nil {
+			return createResult{}, err
 		}
 		if err := ts.Rules.Survey(ctx, &origin, in); err != nil {
-			return created{}, err
+			return createResult{}, err
 		}
-		out, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (created, error) {
+		out, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (createResult, error) {
 			row, warnings, err := ts.Rules.Create(tx, in, origin)
 			if err != nil {
-				return created{}, err
+				return createResult{}, err
 			}
 			// A key that is already taken returns another caller's task, which is a read.
 			if row.CreatedBy != origin.Caller {
 				if err := caller.Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
-					return created{}, err
+					return createResult{}, err
 				}
 			}
 			task, err := ts.Rules.Describe(tx, row)
-			return created{task.ID, task, warn(warnings...)}, err
+			return createResult{task.ID, task, newWarnings(warnings...)}, err
 		})
 		if err == nil {
-			ts.seen.keep(ts.DB, out.Task)
+			ts.cache.put(ts.DB, out.Task)
 		}
 		return out, err
 	})

@@ -18,7 +18,7 @@ const briefFiles = 5
 // TaskList is the result of tasks/list.
 type TaskList struct {
 	Tasks []tasks.Task `json:"tasks" jsonschema:"The tasks, newest first"`
-	listing
+	pageCounts
 }
 
 func (ts *TaskTools) tasksList() *pipeline.Tool {
@@ -52,7 +52,7 @@ func (ts *TaskTools) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error)
 	if err != nil {
 		return TaskList{}, err
 	}
-	out := TaskList{[]tasks.Task{}, listing{len(ids), total}}
+	out := TaskList{[]tasks.Task{}, pageCounts{len(ids), total}}
 	for _, id := range ids { // one at a time, since each may be large until it is cut
 		row, err := taskdb.Get(tx, id)
 		if err != nil {
@@ -67,9 +67,10 @@ func (ts *TaskTools) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error)
 	return out, nil
 }
 
-// brief cuts a task down for a list. It changes what t points to.
+// brief shortens a task for a list. It also changes the output, changes and checks that t shares with the caller's copy.
 func brief(t tasks.Task) tasks.Task {
-	t.Description, t.Command, t.Input = text.Head(t.Description, briefText), text.Head(t.Command, briefText), briefJSON(t.Input)
+	t.Description, t.Command = text.Head(t.Description, briefText), text.Head(t.Command, briefText)
+	t.Input = briefJSON(t.Input)
 	t.Attempts = t.Attempts[max(0, len(t.Attempts)-1):]
 	if t.Changes != nil && len(t.Changes.Files) > briefFiles {
 		t.Changes.Files = append(t.Changes.Files[:briefFiles], fmt.Sprintf("… [%d more]", len(t.Changes.Files)-briefFiles))

@@ -34,11 +34,11 @@ func (ts *TaskTools) tasksLogs() *pipeline.Tool {
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",
 		Example:     `{"taskId":"7QK2MD","tail":50}`,
-	}, ts.logs)
+	}, ts.readLogs)
 }
 
-func (ts *TaskTools) logs(ctx context.Context, in LogsInput) (LogPage, error) {
-	task, err := ts.task(ctx, in.TaskID)
+func (ts *TaskTools) readLogs(ctx context.Context, in LogsInput) (LogPage, error) {
+	task, err := ts.getTask(ctx, in.TaskID)
 	if err != nil {
 		return LogPage{}, err
 	}

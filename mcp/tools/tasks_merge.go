@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 
-	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -15,16 +14,6 @@ func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (taskResult, error) {
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
-			row, err := restartable(ctx, tx, in.TaskID)
-			if err == nil {
-				err = ts.Rules.Merge(tx, row)
-			}
-			if err != nil {
-				return taskResult{}, err
-			}
-			task, err := ts.Rules.Describe(tx, row)
-			return taskResult{task}, err
-		})
+		return ts.restart(ctx, in.TaskID, ts.Rules.Merge)
 	})
 }

@@ -34,7 +34,7 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 		Errors:      "conflict if the task has not ended or is merged; not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (Opening, error) {
-		seen, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openable(tx, in.TaskID) })
+		seen, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openableTask(tx, in.TaskID) })
 		if err != nil {
 			return Opening{}, err
 		}
@@ -45,22 +45,22 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Opening, error) {
-			task, err := openable(tx, seen.ID)
+			task, err := openableTask(tx, seen.ID)
 			if err != nil {
 				return Opening{}, err
 			}
-			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // which its checks have not seen
+			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // the checks have not run on the new commit
 				task.Changes, task.Verified = changes, false
 				if err := taskdb.Save(tx, task, "task:changed"); err != nil {
 					return Opening{}, err
 				}
 			}
-			return ts.opening(tx, task, w.Base.Ref())
+			return ts.openResult(tx, task, w.Base.Ref())
 		})
 	})
 }
 
-func openable(tx *store.Tx, ref string) (*taskdb.Row, error) {
+func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := taskdb.Get(tx, ref)
 	switch {
 	case err != nil:
@@ -73,7 +73,7 @@ func openable(tx *store.Tx, ref string) (*taskdb.Row, error) {
 	return task, nil
 }
 
-func (ts *TaskTools) opening(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
+func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
 	settings := ts.Settings.Get()
 	out := Opening{
 		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,

@@ -22,7 +22,7 @@ type Report struct {
 	Message    string   `json:"message,omitempty" max:"1000" jsonschema:"What you are doing"`
 }
 
-type progressed struct {
+type progressResult struct {
 	taskResult
 	LeaseExpiresAt time.Time `json:"leaseExpiresAt,omitzero" jsonschema:"When a claimed task's lease now ends"`
 }
@@ -34,9 +34,9 @@ func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 		Returns:     "the task.",
 		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,
-	}, func(ctx context.Context, in Report) (progressed, error) {
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (out progressed, err error) {
-			task, err := visible(ctx, tx, in.TaskID)
+	}, func(ctx context.Context, in Report) (progressResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (out progressResult, err error) {
+			task, err := readableTask(ctx, tx, in.TaskID)
 			if err != nil {
 				return out, err
 			}
@@ -52,7 +52,9 @@ func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 			} else if task.Status != tasks.Running {
 				return out, fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
 			}
-			task.Progress, task.Message, task.ActiveAt = *cmp.Or(in.Progress, &task.Progress), cmp.Or(in.Message, task.Message), tx.Now
+			task.Progress = *cmp.Or(in.Progress, &task.Progress)
+			task.Message = cmp.Or(in.Message, task.Message)
+			task.ActiveAt = tx.Now
 			out.Task = task.Task
 			return out, taskdb.Save(tx, task, "task:progress")
 		})

@@ -6,6 +6,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // TaskRetry is the input of tasks/retry.
@@ -23,16 +24,21 @@ func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
-			row, err := restartable(ctx, tx, in.TaskID)
-			if err != nil {
-				return taskResult{}, err
-			}
-			if err := ts.Rules.Retry(tx, row, in.Feedback, in.Budget); err != nil {
-				return taskResult{}, err
-			}
-			task, err := ts.Rules.Describe(tx, row)
-			return taskResult{task}, err
-		})
+		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error { return ts.Rules.Retry(tx, row, in.Feedback, in.Budget) })
+	})
+}
+
+// restart applies a change that makes an ended task run again, if the caller may.
+func (ts *TaskTools) restart(ctx context.Context, ref string, change func(*store.Tx, *taskdb.Row) error) (taskResult, error) {
+	return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
+		row, err := restartableTask(ctx, tx, ref)
+		if err != nil {
+			return taskResult{}, err
+		}
+		if err := change(tx, row); err != nil {
+			return taskResult{}, err
+		}
+		task, err := ts.Rules.Describe(tx, row)
+		return taskResult{task}, err
 	})
 }

@@ -31,7 +31,7 @@ type WholeTask struct {
 	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
 }
 
-// taskResult is WholeTask for the other tools, whose schemas would otherwise each repeat its fields.
+// taskResult is TaskStatusResult for the other tools, whose schemas would otherwise each repeat its fields.
 type taskResult struct {
 	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
 }
@@ -44,7 +44,7 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskQuery) (WholeTask, error) {
-		task, err := ts.task(ctx, in.TaskID)
+		task, err := ts.getTask(ctx, in.TaskID)
 		if err != nil || !in.Diff {
 			return WholeTask{Task: task}, err
 		}
@@ -64,18 +64,18 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 	})
 }
 
-func (ts *TaskTools) task(ctx context.Context, ref string) (tasks.Task, error) {
+func (ts *TaskTools) getTask(ctx context.Context, ref string) (tasks.Task, error) {
 	task, err := store.View(ctx, ts.DB, func(tx *store.Tx) (tasks.Task, error) { return ts.describe(ctx, tx, ref) })
 	if store.Lost(err) && auth.From(ctx).TaskID == "" {
-		return ts.seen.recall(ref, err)
+		return ts.cache.get(ref, err)
 	} else if err == nil {
-		ts.seen.keep(ts.DB, task)
+		ts.cache.put(ts.DB, task)
 	}
 	return task, err
 }
 
 func (ts *TaskTools) describe(ctx context.Context, tx *store.Tx, ref string) (tasks.Task, error) {
-	row, err := visible(ctx, tx, ref)
+	row, err := readableTask(ctx, tx, ref)
 	if err != nil {
 		return tasks.Task{}, err
 	}

@@ -14,7 +14,7 @@ type waitInput struct {
 	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, at most 45s (default 30s)"`
 }
 
-type waited struct {
+type waitResult struct {
 	taskResult
 	Done bool `json:"done" jsonschema:"The task has ended. If false, call again"`
 }
@@ -26,8 +26,8 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 		Returns:     "the task, and done. A failed task is done too.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
-	}, func(ctx context.Context, in waitInput) (out waited, err error) {
-		if out.Task, err = ts.task(ctx, in.TaskID); err != nil {
+	}, func(ctx context.Context, in waitInput) (out waitResult, err error) {
+		if out.Task, err = ts.getTask(ctx, in.TaskID); err != nil {
 			return out, err
 		}
 		limit := 30 * time.Second
@@ -36,10 +36,11 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 		}
 		id := out.Task.ID
 		err = ts.Bus.Await(ctx, id, limit, func() (bool, error) {
-			if out.Task, err = ts.task(ctx, id); err != nil {
+			if out.Task, err = ts.getTask(ctx, id); err != nil {
 				return false, err
 			}
-			if out.Done = out.Task.Status.Ended(); !out.Done {
+			out.Done = out.Task.Status.Ended()
+			if !out.Done {
 				pipeline.Yield(ctx)
 				pipeline.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
 			}

@@ -14,7 +14,7 @@ import (
 )
 
 type terminalInput struct {
-	place
+	startOptions
 	Shell string `json:"shell,omitempty" jsonschema:"A POSIX shell such as bash (default /bin/sh)"`
 }
 
@@ -40,7 +40,7 @@ func (ts *TerminalTools) terminalCreate() *pipeline.Tool {
 		// Nobody is there to page through output.
 		env := map[string]string{"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "HISTFILE": os.DevNull}
 		maps.Copy(env, in.Env)
-		if err := ts.ready(ctx, &shell, place{in.Cwd, env}, shell.Path); err != nil {
+		if err := ts.prepare(ctx, &shell, startOptions{in.Cwd, env}, shell.Path); err != nil {
 			return terminalResult{}, err
 		}
 		term, err := ts.Terminals.Open(ctx, shell, settings.PoolSize)
@@ -51,7 +51,7 @@ func (ts *TerminalTools) terminalCreate() *pipeline.Tool {
 	})
 }
 
-// usableTerminal refuses one that was opened before the list was set.
+// usableTerminal returns an open terminal, unless terminal.allowedCommands has been set since it was opened.
 func (ts *TerminalTools) usableTerminal(ref string) (*terminal.Terminal, error) {
 	if ts.Settings.Get().Terminal.AllowedCommands != nil {
 		return nil, errNoShell

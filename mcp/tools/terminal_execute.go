@@ -19,13 +19,13 @@ import (
 type commandInput struct {
 	Command string   `json:"command" min:"1" jsonschema:"A line of shell, or with args a program"`
 	Args    []string `json:"args,omitzero" jsonschema:"The program's arguments. With these no shell reads the command"`
-	place
+	startOptions
 	Timeout    schema.Duration `json:"timeout,omitempty" jsonschema:"Its time limit, such as 30s (the default)"`
 	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, with one output stream"`
 }
 
-// place is where a command or a terminal starts.
-type place struct {
+// startOptions is the folder and the variables that a command or a terminal starts with.
+type startOptions struct {
 	Cwd string            `json:"cwd,omitempty" jsonschema:"The folder to start in (default: the project root)"`
 	Env map[string]string `json:"env,omitempty" jsonschema:"Environment variables to add"`
 }
@@ -52,18 +52,20 @@ func (ts *TerminalTools) execute(ctx context.Context, in commandInput) (out comm
 	if in.Args != nil {
 		c, err = allowed.Program(in.Command, in.Args)
 	}
-	var term *terminal.Terminal
-	if err == nil && in.TerminalID != "" {
-		term, err = ts.usableTerminal(in.TerminalID)
-	}
-	if err == nil {
-		err = ts.ready(ctx, &c, in.place, program(in.Command))
-	}
 	if err != nil {
 		return out, err
 	}
+	var term *terminal.Terminal
+	if in.TerminalID != "" {
+		if term, err = ts.usableTerminal(in.TerminalID); err != nil {
+			return out, err
+		}
+	}
+	if err := ts.prepare(ctx, &c, in.startOptions, auditSubject(in.Command)); err != nil {
+		return out, err
+	}
 	if term != nil {
-		out.Result, err = term.Run(ctx, script(in, c.Dir), limit, func() { pipeline.Yield(ctx) })
+		out.Result, err = term.Run(ctx, terminalScript(in, c.Dir), limit, func() { pipeline.Yield(ctx) })
 		out.TerminalClosed = term.HasEnded()
 		return out, err
 	}
@@ -74,8 +76,8 @@ func (ts *TerminalTools) execute(ctx context.Context, in commandInput) (out comm
 	return out, err
 }
 
-// ready sets where a command runs, and audits it as subject.
-func (ts *TerminalTools) ready(ctx context.Context, c *proc.Command, at place, subject string) (err error) {
+// prepare sets a command's folder and environment, and writes subject to the audit log.
+func (ts *TerminalTools) prepare(ctx context.Context, c *proc.Command, at startOptions, subject string) (err error) {
 	if err := fault.Problems(proc.EnvProblems("env", at.Env)); err != nil {
 		return err
 	}
@@ -87,8 +89,8 @@ func (ts *TerminalTools) ready(ctx context.Context, c *proc.Command, at place, s
 	return ts.Audit.Note(ctx, settings.Mask(subject))
 }
 
-// program returns what the audit log may show of a command line: its first word, unless that sets a variable.
-func program(line string) string {
+// auditSubject returns what the audit log may show of a command line: its first word, unless that sets a variable.
+func auditSubject(line string) string {
 	word := strings.Fields(line)[0]
 	if name, _, sets := strings.Cut(word, "="); sets {
 		return name + "=" + secret.Mark
@@ -96,8 +98,8 @@ func program(line string) string {
 	return word
 }
 
-// script returns a command for a terminal's shell. Its own cwd and env last only as long as it does.
-func script(in commandInput, dir string) string {
+// terminalScript returns a command for a terminal's shell. Its own cwd and env last only as long as it does.
+func terminalScript(in commandInput, dir string) string {
 	line := in.Command
 	if in.Args != nil {
 		line = shellquote.Join(append([]string{in.Command}, in.Args...)...)

@@ -17,7 +17,7 @@ type terminalFilter struct {
 
 type terminalList struct {
 	Terminals []terminal.Info `json:"terminals" jsonschema:"The terminals, oldest first"`
-	listing
+	pageCounts
 }
 
 func (ts *TerminalTools) terminalList() *pipeline.Tool {
@@ -29,8 +29,7 @@ func (ts *TerminalTools) terminalList() *pipeline.Tool {
 		Example:     `{}`,
 	}, func(_ context.Context, in terminalFilter) (terminalList, error) {
 		all := slices.DeleteFunc(ts.Terminals.List(), func(t terminal.Info) bool { return in.IncludeIdle != nil && !*in.IncludeIdle && !t.Busy })
-		page := all[min(in.Offset, len(all)):]
-		page = page[:min(in.Size(), len(page))]
-		return terminalList{page, listing{len(page), len(all)}}, nil
+		page := pageOf(all, in.Offset, in.Size())
+		return terminalList{page, pageCounts{len(page), len(all)}}, nil
 	})
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -25,8 +24,8 @@ type toolResult struct {
 	IsError           bool              `json:"isError,omitempty" jsonschema:"The tool says that it failed"`
 }
 
-// reach returns a tool that could be listed.
-func (ts *GatewayTools) reach(ctx context.Context, name string) (*pipeline.Tool, error) {
+// findTool returns a tool that the policy governs. Exempt methods cannot be called through another tool.
+func (ts *GatewayTools) findTool(ctx context.Context, name string) (*pipeline.Tool, error) {
 	if tool := ts.Pipeline.Find(ctx, name); tool != nil && !tool.Exempt {
 		return tool, nil
 	}
@@ -35,7 +34,7 @@ func (ts *GatewayTools) reach(ctx context.Context, name string) (*pipeline.Tool,
 
 func (ts *GatewayTools) toolsInvoke() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		// It is exempt and open to anyone because the call that it makes is neither.
+		// It is exempt and open to anyone because the policy and the permissions apply to the inner call.
 		Name: "tools/invoke", Title: "Call a tool that was found", Permission: auth.Anyone, Effect: pipeline.Executes, Standin: true, Exempt: true, Relayed: true,
 		Description: "Call a tool by name. Use it for one that toolsSearch has found.",
 		Returns:     "what that tool does.",
@@ -43,13 +42,16 @@ func (ts *GatewayTools) toolsInvoke() *pipeline.Tool {
 		Example:     `{"name":"systemHealth","arguments":{}}`,
 	}, func(ctx context.Context, in invocation) (out toolResult, err error) {
 		pipeline.Yield(ctx)
-		tool, err := ts.reach(ctx, in.Name)
+		tool, err := ts.findTool(ctx, in.Name)
 		if err != nil {
 			return out, err
 		}
 		result, err := ts.Pipeline.Call(ctx, tool, in.Arguments)
-		if err != nil || tool.Relayed {
-			err = cmp.Or(err, schema.Decode(result, &out))
+		if err != nil {
+			return out, err
+		}
+		if tool.Relayed {
+			err = schema.Decode(result, &out)
 			return out, err
 		}
 		return toolResult{Content: []json.RawMessage{jsonrpc.Raw(map[string]string{"type": "text", "text": string(result)})}, StructuredContent: result}, nil

@@ -42,11 +42,11 @@ type Offered struct {
 // Found is the result of tools/search.
 type Found struct {
 	Tools []Offered `json:"tools" jsonschema:"The best matches first"`
-	listing
-	warned
+	pageCounts
+	warningList
 }
 
-func (ts *GatewayTools) offered(caller *auth.Caller, tool *pipeline.Tool) Offered {
+func (ts *GatewayTools) describe(caller *auth.Caller, tool *pipeline.Tool) Offered {
 	o := Offered{
 		Name: tool.Spelled(ts.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
 		Level: ts.Pipeline.Rule(caller, tool).Level, InputSchema: jsonrpc.Raw(tool.Input),
@@ -66,40 +66,40 @@ func (ts *GatewayTools) toolsSearch() *pipeline.Tool {
 		Errors:      "not_found.",
 		Example:     `{"query":"read a file"}`,
 	}, func(ctx context.Context, in ToolQuery) (Found, error) {
-		ours := strings.EqualFold(in.Server, "built-in") || strings.EqualFold(in.Server, custom.Server)
+		local := strings.EqualFold(in.Server, "built-in") || strings.EqualFold(in.Server, custom.Server)
 		named := func(s gateway.State) bool { return strings.EqualFold(s.ID, in.Server) }
 		ts.Gateway.Settle(ctx, func() bool {
-			return ours || slices.ContainsFunc(ts.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
+			return local || slices.ContainsFunc(ts.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
 		})
-		if in.Server != "" && !ours && !slices.ContainsFunc(ts.Gateway.States(), named) {
+		if in.Server != "" && !local && !slices.ContainsFunc(ts.Gateway.States(), named) {
 			return Found{}, fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(in.Server, 80))
 		}
 		attached, _ := ts.Pipeline.Attached()
-		caller, scores, all := auth.From(ctx), map[string]int{}, []Offered{}
+		caller := auth.From(ctx)
+		all, scores := []Offered{}, map[string]int{}
 		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
 		for _, tool := range slices.Concat(attached, ts.Pipeline.Tools) {
 			if tool.Unlisted || tool.Standin || !ts.Pipeline.May(caller, tool) {
 				continue
 			}
-			o := ts.offered(caller, tool)
+			o := ts.describe(caller, tool)
 			scores[o.Name] = relevance(in.Query, terms, o)
 			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Spellings()) {
 				all = append(all, o)
 			}
 		}
 		slices.SortStableFunc(all, func(a, b Offered) int { return scores[b.Name] - scores[a.Name] })
-		page := all[min(in.Offset, len(all)):]
-		page = page[:min(cmp.Or(in.Limit, 10), len(page))]
-		out := Found{page, listing{len(page), len(all)}, warn()}
+		page := pageOf(all, in.Offset, cmp.Or(in.Limit, 10))
+		out := Found{page, pageCounts{len(page), len(all)}, newWarnings()}
 		if caller.TaskID != "" || caller.Can("tools.invoke") {
-			out.Warnings = append(out.Warnings, outages(ts.Gateway, in.Server)...)
+			out.Warnings = append(out.Warnings, serverOutages(ts.Gateway, in.Server)...)
 		}
 		return out, nil
 	})
 }
 
-// relevance counts the query's words, wanted, that a tool has, those in its name thrice. With no query, every tool has some.
+// relevance scores a tool: 3 for each wanted term in its name, and 1 for each in the rest. An empty query gives every tool 1.
 func relevance(query string, wanted []string, o Offered) (score int) {
 	if len(wanted) == 0 {
 		return store.Flag(strings.TrimSpace(query) == "")

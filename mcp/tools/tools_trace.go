@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -38,22 +37,25 @@ func (ts *GatewayTools) toolsTrace() *pipeline.Tool {
 		Example:     `{"name":"systemHealth","mode":"run"}`,
 	}, func(ctx context.Context, in TraceInput) (Trace, error) {
 		pipeline.Yield(ctx)
-		tool, err := ts.reach(ctx, in.Name)
-		if err = cmp.Or(err, tool.Refusal()); err != nil {
+		tool, err := ts.findTool(ctx, in.Name)
+		if err != nil {
+			return Trace{}, err
+		}
+		if err := tool.Refusal(); err != nil {
 			return Trace{}, err
 		}
 		asked, err := ts.onBehalfOf(ctx, in)
 		if err != nil {
 			return Trace{}, err
 		}
-		out := Trace{Tool: ts.offered(asked, tool), Spellings: tool.Spellings(), Rule: ts.Pipeline.Rule(asked, tool)}
+		out := Trace{Tool: ts.describe(asked, tool), Spellings: tool.Spellings(), Rule: ts.Pipeline.Rule(asked, tool)}
 		switch {
 		case in.Mode == "run":
 			out.Result, err = ts.Pipeline.Call(pipeline.WithLaps(ctx, &out.Timing), tool, in.Arguments)
 		case in.Mode == "dry-run" && out.Rule.Level != policy.Deny:
 			_, _, err = ts.Pipeline.Vet(auth.With(ctx, asked), tool, in.Arguments)
 			if err == nil && tool.Relayed {
-				err = fits(out.Tool.InputSchema, in.Arguments)
+				err = checkArguments(out.Tool.InputSchema, in.Arguments)
 			}
 		}
 		return out, err
@@ -68,15 +70,15 @@ func (ts *GatewayTools) onBehalfOf(ctx context.Context, in TraceInput) (*auth.Ca
 		return nil, fault.New(fault.Invalid, "a call is made as its caller, so agentId cannot go with run")
 	}
 	agent, err := getAgent(ctx, ts.DB, in.AgentID)
-	if fault.Is(err, fault.NotFound) { // a workflow's exists only while it runs
+	if fault.Is(err, fault.NotFound) { // a workflow's agent exists only while the workflow runs
 		agent, err = agents.Agent{ID: in.AgentID, Name: in.AgentID}, nil
 	}
 	asked.Agents = []policy.Agent{{ID: agent.ID, Name: agent.Name}}
 	return &asked, err
 }
 
-// fits checks arguments against an upstream's schema, which a real call leaves to the upstream. A schema that cannot be read passes them.
-func fits(shape, arguments json.RawMessage) error {
+// checkArguments checks arguments against an upstream's schema, which a real call leaves to the upstream. A schema that cannot be read passes them.
+func checkArguments(shape, arguments json.RawMessage) error {
 	var s schema.Schema
 	var value any = map[string]any{}
 	if json.Unmarshal(shape, &s) != nil || arguments != nil && json.Unmarshal(arguments, &value) != nil {

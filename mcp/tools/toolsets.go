@@ -45,7 +45,7 @@ type TaskTools struct {
 	Topology cluster.Topology
 	Logs     logs.Folder
 
-	seen lastSeen
+	cache taskCache
 }
 
 func (ts *TaskTools) tools() []*pipeline.Tool {

@@ -10,16 +10,16 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// maxWait keeps an answer inside the time that MCP clients allow.
+// maxWait keeps a call within the timeout of MCP clients.
 const maxWait = 45 * time.Second
 
-// stopWait is the longest that ending an attempt's processes can take.
-const stopWait = 20 * time.Second
+// stopTimeout is the longest that ending an attempt's processes can take.
+const stopTimeout = 20 * time.Second
 
-// awaitStopped waits for the attempts that have been told to stop so far.
+// awaitStopped waits until the attempts whose leases are revoked now have ended. It ignores any that are revoked later.
 func awaitStopped(ctx context.Context, db *store.DB, bus *events.Bus) error {
 	var stopping []*taskdb.Lease
-	return bus.Await(ctx, "task:", stopWait, func() (bool, error) {
+	return bus.Await(ctx, "task:", stopTimeout, func() (bool, error) {
 		leases, err := store.View(ctx, db, taskdb.Leases)
 		first := stopping == nil
 		stopping = slices.DeleteFunc(leases, func(l *taskdb.Lease) bool {

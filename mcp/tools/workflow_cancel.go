@@ -37,7 +37,7 @@ func (ts *WorkflowTools) workflowCancel() *pipeline.Tool {
 		if err != nil {
 			return runResult{}, err
 		}
-		run, err := ts.run(ctx, in.RunID)
+		run, err := ts.getRun(ctx, in.RunID)
 		return runResult{run}, err
 	})
 }

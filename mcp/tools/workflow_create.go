@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// WorkflowFile is only loosely typed, since the planner checks it with all else.
+// WorkflowFile is only loosely typed, since the planner validates the rest.
 type WorkflowFile struct {
 	Name         string           `json:"name" min:"1" max:"200" jsonschema:"What to call it"`
 	Description  string           `json:"description,omitempty" jsonschema:"What it is for"`
@@ -34,7 +33,7 @@ type WorkflowToSave struct {
 type savedWorkflow struct {
 	Workflow WorkflowFile `json:"workflow" opaque:"true" jsonschema:"What was saved"`
 	Path     string       `json:"path" jsonschema:"Where, from the project root"`
-	warned
+	warningList
 }
 
 func (ts *WorkflowTools) workflowCreate() *pipeline.Tool {
@@ -52,25 +51,29 @@ func (ts *WorkflowTools) workflowCreate() *pipeline.Tool {
 		if err != nil {
 			return savedWorkflow{}, err
 		}
-		var tree, copied map[string]any // the planner rewrites the one that it gets
-		if err := cmp.Or(schema.Convert(in.WorkflowFile, &tree), schema.Convert(in.WorkflowFile, &copied)); err != nil {
+		var tree, copied map[string]any // the planner rewrites its copy
+		if err := schema.Convert(in.WorkflowFile, &tree); err != nil {
 			return savedWorkflow{}, err
 		}
-		plan, _, err := ts.Planner.plan(ctx, workflowSource{document: copied}, nil, "")
+		if err := schema.Convert(in.WorkflowFile, &copied); err != nil {
+			return savedWorkflow{}, err
+		}
+		planned, _, err := ts.Planner.plan(ctx, workflowSource{document: copied}, nil, "")
 		if err != nil {
 			return savedWorkflow{}, err
 		}
 		if err := ts.Files.save(ctx, path, tree, in.SavePath != ""); err != nil {
 			return savedWorkflow{}, err
 		}
-		return savedWorkflow{in.WorkflowFile, ts.Paths.relative(path), warn(plan.Warnings...)}, nil
+		return savedWorkflow{in.WorkflowFile, ts.Paths.relative(path), newWarnings(planned.Warnings...)}, nil
 	})
 }
 
 func (ts *WorkflowTools) savePath(ctx context.Context, in WorkflowToSave) (string, error) {
 	if in.SavePath == "" {
 		existing, err := ts.Project.Workflow(in.Name)
-		if in.SavePath = existing; fault.Is(err, fault.NotFound) {
+		in.SavePath = existing
+		if fault.Is(err, fault.NotFound) {
 			in.SavePath = filepath.Join(ts.Project.Workflows(), project.Slug(in.Name)+".json")
 		} else if err != nil {
 			return "", err

@@ -25,11 +25,11 @@ type RunRequest struct {
 	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first run"`
 }
 
-type executed struct {
+type executeResult struct {
 	RunID string         `json:"runId,omitempty" jsonschema:"The run's id"`
 	Run   *workflows.Run `json:"run,omitempty" opaque:"true" jsonschema:"The run, as workflowStatus shows it"`
 	Plan  *Outline       `json:"plan,omitempty" opaque:"true" jsonschema:"With dryRun, its steps in order"`
-	warned
+	warningList
 }
 
 // Outline is a plan as a dry run shows it.
@@ -59,26 +59,26 @@ func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 		Returns:     "the run, with a task for each step.",
 		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
 		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
-	}, func(ctx context.Context, in RunRequest) (executed, error) {
+	}, func(ctx context.Context, in RunRequest) (executeResult, error) {
 		source, err := ts.loadWorkflow(ctx, in)
 		if err != nil {
-			return executed{}, err
+			return executeResult{}, err
 		}
-		plan, origin, err := ts.Planner.plan(ctx, source, in.Parameters, in.Runtime)
+		planned, origin, err := ts.Planner.plan(ctx, source, in.Parameters, in.Runtime)
 		if err != nil {
-			return executed{}, err
+			return executeResult{}, err
 		}
 		if in.DryRun {
-			warnings, err := ts.rehearse(ctx, plan, origin)
-			return executed{Plan: ts.outline(ctx, plan), warned: warn(warnings...)}, err
+			warnings, err := ts.dryRun(ctx, planned, origin)
+			return executeResult{Plan: ts.outline(ctx, planned), warningList: newWarnings(warnings...)}, err
 		}
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (executed, error) {
-			row, warnings, err := ts.Rules.Execute(tx, plan, in.IdempotencyKey, origin)
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (executeResult, error) {
+			row, warnings, err := ts.Rules.Execute(tx, planned, in.IdempotencyKey, origin)
 			if err != nil {
-				return executed{}, err
+				return executeResult{}, err
 			}
 			run, err := row.Describe(tx)
-			return executed{RunID: run.ID, Run: &run, warned: warn(warnings[:min(len(warnings), maxWarnings)]...)}, err
+			return executeResult{RunID: run.ID, Run: &run, warningList: newWarnings(pageOf(warnings, 0, maxWarnings)...)}, err
 		})
 	})
 }
@@ -100,30 +100,33 @@ func (ts *WorkflowTools) loadWorkflow(ctx context.Context, in RunRequest) (sourc
 	return ts.Files.read(ctx, in.FilePath)
 }
 
-var errRehearsed = errors.New("it was only a rehearsal")
+var errDryRun = errors.New("a dry run is rolled back")
 
-// rehearse starts a run and takes that back, to find all that starting it would. What this machine lacks is only a warning.
-func (ts *WorkflowTools) rehearse(ctx context.Context, plan *plan.Plan, origin lifecycle.Origin) (warnings []string, err error) {
+// dryRun starts a run and rolls it back, to find every problem that a real start would. What is merely unavailable now is a warning.
+func (ts *WorkflowTools) dryRun(ctx context.Context, planned *plan.Plan, origin lifecycle.Origin) (warnings []string, err error) {
 	err = ts.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		_, warnings, err = ts.Rules.Execute(tx, plan, "", origin)
-		return cmp.Or(err, errRehearsed)
+		_, warnings, err = ts.Rules.Execute(tx, planned, "", origin)
+		if err != nil {
+			return err
+		}
+		return errDryRun
 	})
 	switch {
-	case errors.Is(err, errRehearsed):
-		return warnings[:min(len(warnings), maxWarnings)], nil
+	case errors.Is(err, errDryRun):
+		return pageOf(warnings, 0, maxWarnings), nil
 	case fault.Is(err, fault.Unavailable):
-		return append(plan.Warnings, "it could not start now: "+err.Error()), nil
+		return append(planned.Warnings, "it could not start now: "+err.Error()), nil
 	}
 	return nil, err
 }
 
-func (ts *WorkflowTools) outline(ctx context.Context, plan *plan.Plan) *Outline {
-	o := &Outline{Name: plan.Name}
-	for _, s := range plan.Steps {
+func (ts *WorkflowTools) outline(ctx context.Context, planned *plan.Plan) *Outline {
+	o := &Outline{Name: planned.Name}
+	for _, s := range planned.Steps {
 		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}
 		if s.Command == "" {
 			step.Description, step.Agent, step.Runtime = text.Head(s.Description, briefText), s.AssignToAgent, s.Runtime
-			if own := plan.Agents[s.AssignToAgent]; own != nil {
+			if own := planned.Agents[s.AssignToAgent]; own != nil {
 				step.Runtime = own.Runtime
 			} else if agent, err := getAgent(ctx, ts.DB, s.AssignToAgent); s.AssignToAgent != "" && err == nil {
 				step.Runtime = agent.Runtime

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,8 +22,8 @@ import (
 
 // WorkflowFiles reads and writes the project's workflow files.
 //
-// Each daemon of a shared store has a checkout of its own. So that any can run what workflow/create has saved through
-// another, that goes into the store too, and each writes it to its own folder once. After that it is a file like any other.
+// Each daemon of a shared store has a checkout of its own. So that all can run a workflow that was saved through one,
+// it is saved in the store too, and each daemon copies it to its own folder once. After that it is an ordinary file.
 type WorkflowFiles struct {
 	DB      *store.DB
 	Project project.Project
@@ -44,7 +43,10 @@ type workflowSource struct {
 
 func (f *WorkflowFiles) read(ctx context.Context, file string) (workflowSource, error) {
 	path, err := f.Paths.resolve(ctx, "filePath", file)
-	if err = cmp.Or(err, f.sync(ctx)); err != nil {
+	if err != nil {
+		return workflowSource{}, err
+	}
+	if err := f.sync(ctx); err != nil {
 		return workflowSource{}, err
 	}
 	if !document.HasExtension(file) {
@@ -76,7 +78,8 @@ func (f *WorkflowFiles) save(ctx context.Context, path string, tree map[string]a
 func (f *WorkflowFiles) checkReplaceable(path string, tree map[string]any, named bool) error {
 	was, err := document.Read(path)
 	old, _ := was.(map[string]any)
-	switch twin, _ := f.Project.Workflow(project.WorkflowName(path)); {
+	twin, _ := f.Project.Workflow(project.WorkflowName(path)) // a saved workflow of the same name, perhaps with another extension
+	switch {
 	case errors.Is(err, fs.ErrNotExist) && (twin == "" || !f.Project.InWorkflows(path)), reflect.DeepEqual(old, tree):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
@@ -89,7 +92,7 @@ func (f *WorkflowFiles) checkReplaceable(path string, tree map[string]any, named
 	return fault.New(fault.Conflict, "%s is another workflow of that name; to replace it, give that as savePath", f.Paths.relative(path))
 }
 
-// receivedFile holds a received.
+// receivedFile, in the state folder, holds a received as JSON.
 const receivedFile = "workflows-received.json"
 
 // received says, for each file, when the last version that this daemon has dealt with was saved.
@@ -98,11 +101,11 @@ type received map[string]time.Time
 func (f *WorkflowFiles) received() received {
 	known := received{}
 	data, _ := os.ReadFile(f.Project.File(receivedFile))
-	_ = json.Unmarshal(data, &known) // there is none before the first
+	_ = json.Unmarshal(data, &known) // the file is missing until a workflow has been shared
 	return known
 }
 
-// share is for a caller that holds f.mu.
+// share saves a workflow in the store, for the other daemons. The caller holds f.mu.
 func (f *WorkflowFiles) share(ctx context.Context, path string, tree map[string]any) error {
 	if !f.Shared || !f.Project.InWorkflows(path) {
 		return nil
@@ -118,6 +121,7 @@ func (f *WorkflowFiles) share(ctx context.Context, path string, tree map[string]
 	return f.Project.Save(receivedFile, jsonrpc.Raw(known))
 }
 
+// sync writes the files of the workflows that other daemons have saved.
 func (f *WorkflowFiles) sync(ctx context.Context) error {
 	if !f.Shared {
 		return nil
@@ -126,27 +130,34 @@ func (f *WorkflowFiles) sync(ctx context.Context) error {
 	defer f.mu.Unlock()
 	known := f.received()
 	list, err := store.View(ctx, f.DB, runs.AllShared)
+	if err != nil {
+		return err
+	}
 	for _, w := range list {
-		if err == nil && !known[w.Source].Equal(w.SavedAt) {
-			if err = f.receive(w); err == nil {
-				known[w.Source] = w.SavedAt
-				err = f.Project.Save(receivedFile, jsonrpc.Raw(known))
-			}
+		if known[w.Source].Equal(w.SavedAt) {
+			continue
+		}
+		if err := f.receive(w); err != nil {
+			return err
+		}
+		known[w.Source] = w.SavedAt
+		if err := f.Project.Save(receivedFile, jsonrpc.Raw(known)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// receive writes a workflow's file, unless that has been changed since. As in one folder, the later write stands.
+// receive writes a workflow's file, unless the file has been changed since the workflow was saved: the later write wins.
 func (f *WorkflowFiles) receive(w *runs.Shared) error {
 	path, saved := filepath.Join(f.Project.Root, w.Source), time.Now().Add(f.DB.Until(w.SavedAt))
 	if info, err := os.Stat(path); !f.Project.InWorkflows(path) || err == nil && info.ModTime().After(saved) {
 		return nil
 	}
-	value, _ := schema.Parse(w.Document) // which keeps its numbers exact
+	value, _ := schema.Parse(w.Document) // Parse keeps numbers exact
 	tree, _ := value.(map[string]any)
 	if err := document.Write(path, tree); err != nil {
 		return err
 	}
-	return os.Chtimes(path, time.Time{}, saved)
+	return fault.Wrap(os.Chtimes(path, time.Time{}, saved), "cannot date the shared workflow")
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -35,7 +34,7 @@ type Workflow struct {
 
 type workflowList struct {
 	Workflows []Workflow `json:"workflows" jsonschema:"The workflows, by file"`
-	listing
+	pageCounts
 }
 
 func (ts *WorkflowTools) workflowList() *pipeline.Tool {
@@ -47,19 +46,20 @@ func (ts *WorkflowTools) workflowList() *pipeline.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, in workflowsQuery) (workflowList, error) {
 		files, err := ts.workflowFiles(ctx, in.Directory)
-		out := workflowList{Workflows: []Workflow{}, listing: listing{Total: len(files)}}
-		for _, file := range files[min(in.Offset, len(files)):min(in.Offset+in.Size(), len(files))] {
+		out := workflowList{Workflows: []Workflow{}, pageCounts: pageCounts{Total: len(files)}}
+		for _, file := range pageOf(files, in.Offset, in.Size()) {
 			w, err := ts.describeWorkflow(ctx, file)
 			if err != nil {
 				return out, err
 			}
-			out.Workflows, out.Count = append(out.Workflows, w), out.Count+1
+			out.Workflows = append(out.Workflows, w)
+			out.Count++
 		}
 		return out, err
 	})
 }
 
-// workflowFiles includes, for the saved ones, any that has a schedule and has been deleted.
+// workflowFiles lists the workflow files in dir. With no dir it lists the saved ones, and any that is deleted but still scheduled.
 func (ts *WorkflowTools) workflowFiles(ctx context.Context, dir string) (files []string, err error) {
 	if err := ts.Files.sync(ctx); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (ts *WorkflowTools) workflowFiles(ctx context.Context, dir string) (files [
 	} else if dir, err = ts.Paths.folder(ctx, "directory", dir); err != nil {
 		return nil, err
 	}
-	entries, _ := os.ReadDir(dir) // the saved ones' need not exist
+	entries, _ := os.ReadDir(dir) // the folder of saved workflows need not exist
 	for _, entry := range entries {
 		if document.HasExtension(entry.Name()) && entry.Name() != project.SettingsFile {
 			files = append(files, ts.Paths.relative(filepath.Join(dir, entry.Name())))
@@ -87,29 +87,33 @@ func (ts *WorkflowTools) describeWorkflow(ctx context.Context, file string) (Wor
 	w := Workflow{Name: project.WorkflowName(file), Path: file}
 	source, err := ts.Files.read(ctx, file)
 	if err == nil {
-		var plan *plan.Plan
-		if plan, err = ts.Planner.check(ctx, source, nil, ""); err == nil {
-			w.Description, w.Steps = text.Head(plan.Description, briefText), len(plan.Steps)
+		var planned *plan.Plan
+		if planned, err = ts.Planner.check(ctx, source, nil, ""); err == nil {
+			w.Description, w.Steps = text.Head(planned.Description, briefText), len(planned.Steps)
 		}
 		file = ts.Paths.relative(source.file)
 	}
 	if err != nil && ts.Project.InWorkflows(filepath.Join(ts.Project.Root, file)) {
 		w.Error = text.Head(err.Error(), 500)
-	} else if err != nil { // said without quoting it, since it may be any file
+	} else if err != nil { // the error could quote the file, which may be any file of the project
 		w.Error = "it is not a valid workflow; workflow/execute with dryRun says why"
 	}
 	err = ts.DB.Read(ctx, func(tx *store.Tx) error {
 		schedule, err := runs.ScheduleOf(tx, file)
+		if err != nil {
+			return err
+		}
 		if schedule != nil {
 			w.Schedule = schedule.Describe()
 		}
-		last, lastErr := runs.Latest(tx, file)
-		if last != nil {
-			var run workflows.Run
-			run, lastErr = last.Describe(tx)
-			run.Tasks, w.LastRun = nil, &run
+		last, err := runs.Latest(tx, file)
+		if last == nil {
+			return err
 		}
-		return cmp.Or(err, lastErr)
+		run, err := last.Describe(tx)
+		run.Tasks = nil
+		w.LastRun = &run
+		return err
 	})
 	return w, err
 }

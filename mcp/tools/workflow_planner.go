@@ -46,12 +46,12 @@ func (p *Planner) check(ctx context.Context, source workflowSource, parameters m
 
 // plan checks a workflow, and that the caller may run it.
 func (p *Planner) plan(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*plan.Plan, lifecycle.Origin, error) {
-	plan, err := p.check(ctx, source, parameters, runtime)
+	planned, err := p.check(ctx, source, parameters, runtime)
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
 	}
-	origin, err := p.admitPlan(ctx, plan, source.file != "" && p.Project.InWorkflows(source.file) && len(parameters) == 0)
-	return plan, origin, err
+	origin, err := p.authorize(ctx, planned, source.file != "" && p.Project.InWorkflows(source.file) && len(parameters) == 0)
+	return planned, origin, err
 }
 
 // PlanSchedule plans a schedule's workflow as it is now, with no more rights than whoever set the schedule had.
@@ -64,11 +64,11 @@ func (p *Planner) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) (*plan.
 	return p.plan(ctx, source, s.Parameters, "")
 }
 
-// admitPlan applies the rules of exec to a plan. What a trusted one runs was chosen by the project's owner, and not by the caller.
-func (p *Planner) admitPlan(ctx context.Context, planned *plan.Plan, trusted bool) (lifecycle.Origin, error) {
+// authorize checks that the caller may run a plan. A trusted plan needs no exec, since the project's owner chose what it runs.
+func (p *Planner) authorize(ctx context.Context, planned *plan.Plan, trusted bool) (lifecycle.Origin, error) {
 	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Tree}
 	for _, step := range planned.Steps {
-		if err := admitMerge(ctx, step.Merge); err != nil {
+		if err := authorizeMerge(ctx, step.Merge); err != nil {
 			return origin, err
 		}
 	}
@@ -83,7 +83,7 @@ func (p *Planner) admitPlan(ctx context.Context, planned *plan.Plan, trusted boo
 		return origin, err
 	}
 	for _, agent := range planned.Agents {
-		if err := p.Paths.admitAgent(ctx, &agent.Options); err != nil {
+		if err := p.Paths.authorizeAgent(ctx, &agent.Options); err != nil {
 			return origin, err
 		}
 	}

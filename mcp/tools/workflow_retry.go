@@ -30,12 +30,12 @@ func (ts *WorkflowTools) workflowRetry() *pipeline.Tool {
 				return err
 			}
 			tx.Subject = run.ID
-			return ts.Rules.RetryRun(tx, run, in.Budget, func(task *taskdb.Row) error { return admitAgain(ctx, task) })
+			return ts.Rules.RetryRun(tx, run, in.Budget, func(task *taskdb.Row) error { return authorizeRestart(ctx, task) })
 		})
 		if err != nil {
 			return runResult{}, err
 		}
-		run, err := ts.run(ctx, in.RunID)
+		run, err := ts.getRun(ctx, in.RunID)
 		return runResult{run}, err
 	})
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,9 +13,9 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
-type scheduled struct {
+type scheduleResult struct {
 	Schedule *runs.Schedule `json:"schedule,omitempty" jsonschema:"The schedule with its next times, unless it was removed"`
-	warned
+	warningList
 }
 
 func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
@@ -26,55 +25,64 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 		Returns:     "the schedule with its next times.",
 		Errors:      "invalid; not_found; forbidden as workflowExecute would be.",
 		Example:     `{"name":"greet","cron":"30 2 * * *","timezone":"Europe/Berlin"}`,
-	}, func(ctx context.Context, in runs.Timing) (scheduled, error) {
+	}, func(ctx context.Context, in runs.Timing) (scheduleResult, error) {
 		caller := auth.From(ctx)
 		if err := caller.Need("workflow.execute", "workflow/schedule"); err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
 		if strings.TrimSpace(in.Cron) == "" {
-			return scheduled{warned: warn()}, ts.DB.Write(ctx, func(tx *store.Tx) error { return unschedule(tx, in.Name) })
+			return scheduleResult{warningList: newWarnings()}, ts.DB.Write(ctx, func(tx *store.Tx) error { return unschedule(tx, in.Name) })
 		}
 		if err := ts.Files.sync(ctx); err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
 		file, err := ts.Project.Workflow(in.Name)
 		if err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
 		source, err := ts.Files.read(ctx, file)
 		if err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
-		plan, origin, err := ts.Planner.plan(ctx, source, in.Parameters, "")
+		planned, origin, err := ts.Planner.plan(ctx, source, in.Parameters, "")
 		if err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
 		in.Name = project.WorkflowName(file)
-		schedule, err := runs.NewSchedule(in, plan.Source, ts.DB.Now())
+		schedule, err := runs.NewSchedule(in, planned.Source, ts.DB.Now())
 		if err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
 		schedule.Granted = slices.DeleteFunc([]string{auth.Exec, "tasks.merge"}, func(p string) bool { return !caller.Can(p) })
-		warnings, err := ts.rehearse(ctx, plan, origin)
+		warnings, err := ts.dryRun(ctx, planned, origin)
 		if err != nil {
-			return scheduled{}, err
+			return scheduleResult{}, err
 		}
-		return scheduled{schedule.Describe(), warn(warnings...)}, ts.DB.Write(ctx, func(tx *store.Tx) error {
-			return cmp.Or(schedule.Save(tx), schedule.Announce(tx, "workflow:scheduled", ""))
+		return scheduleResult{schedule.Describe(), newWarnings(warnings...)}, ts.DB.Write(ctx, func(tx *store.Tx) error {
+			if err := schedule.Save(tx); err != nil {
+				return err
+			}
+			return schedule.Announce(tx, "workflow:scheduled", "")
 		})
 	})
 }
 
-// unschedule goes by the name alone, since the file may be gone.
+// unschedule finds the schedule by its name alone, since the file may be gone.
 func unschedule(tx *store.Tx, name string) error {
 	schedules, err := runs.Schedules(tx)
+	if err != nil {
+		return err
+	}
 	i := slices.IndexFunc(schedules, func(s *runs.ScheduleRow) bool {
 		return project.Slug(s.Name) == project.Slug(project.WorkflowName(name))
 	})
 	if exact := slices.IndexFunc(schedules, func(s *runs.ScheduleRow) bool { return s.Name == name }); exact >= 0 {
 		i = exact
 	} else if i < 0 {
-		return cmp.Or(err, fault.New(fault.NotFound, "no workflow %q has a schedule", name))
+		return fault.New(fault.NotFound, "no workflow %q has a schedule", name)
 	}
-	return cmp.Or(schedules[i].Remove(tx), schedules[i].Announce(tx, "workflow:scheduled", ""))
+	if err := schedules[i].Remove(tx); err != nil {
+		return err
+	}
+	return schedules[i].Announce(tx, "workflow:scheduled", "")
 }

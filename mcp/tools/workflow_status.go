@@ -38,11 +38,11 @@ func (ts *WorkflowTools) workflowStatus() *pipeline.Tool {
 		if in.RunID == "" {
 			return ts.recentRuns(ctx, in.Page)
 		}
-		run, err := ts.run(ctx, in.RunID)
+		run, err := ts.getRun(ctx, in.RunID)
 		if id := run.ID; err == nil && in.Wait > 0 && !run.Status.Ended() {
 			pipeline.Yield(ctx)
 			err = ts.Bus.Await(ctx, id, min(in.Wait.Std(), maxWait), func() (_ bool, err error) {
-				run, err = ts.run(ctx, id)
+				run, err = ts.getRun(ctx, id)
 				return run.Status.Ended(), err
 			})
 		}
@@ -50,7 +50,7 @@ func (ts *WorkflowTools) workflowStatus() *pipeline.Tool {
 	})
 }
 
-func (ts *WorkflowTools) run(ctx context.Context, ref string) (workflows.Run, error) {
+func (ts *WorkflowTools) getRun(ctx context.Context, ref string) (workflows.Run, error) {
 	return store.View(ctx, ts.DB, func(tx *store.Tx) (workflows.Run, error) {
 		row, err := runs.Get(tx, ref)
 		if err != nil {

@@ -25,7 +25,7 @@ var embedded embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Dashboard is the page of a store.
+// Dashboard serves the page, and keeps its passes in DB.
 type Dashboard struct{ DB *store.DB }
 
 // Route adds the page to a listener's routes. refuse answers a request that is turned away.
@@ -51,8 +51,8 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 		_ = json.NewEncoder(w).Encode(pass) // the browser may have gone
 	})
 	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := d.spend(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
-			return Pass{}, events.Append(tx, "system:signout", auth.DashboardName, struct{}{}) // which ends its connections
+		if _, err := d.redeem(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
+			return Pass{}, events.Append(tx, "system:signout", auth.DashboardName, struct{}{}) // the event ends the page's connections
 		}); err != nil {
 			refuse(w, r, err)
 			return
@@ -62,11 +62,11 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 }
 
 func (d Dashboard) signIn(r *http.Request) (Pass, error) {
-	return d.spend(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) { return issue(tx, auth.DashboardPrefix, tokenLife) })
+	return d.redeem(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) { return issue(tx, auth.DashboardPrefix, tokenLifetime) })
 }
 
-// spend ends the pass that a request bears, and in the same transaction does what it pays for.
-func (d Dashboard) spend(r *http.Request, action, prefix string, then func(*store.Tx) (Pass, error)) (Pass, error) {
+// redeem revokes the pass that a request bears, which must have the prefix, and calls then in the same transaction.
+func (d Dashboard) redeem(r *http.Request, action, prefix string, then func(*store.Tx) (Pass, error)) (Pass, error) {
 	secret := auth.Bearer(r)
 	check := func(tx *store.Tx) error {
 		until, err := expiry(tx, secret)
@@ -75,7 +75,7 @@ func (d Dashboard) spend(r *http.Request, action, prefix string, then func(*stor
 		}
 		return err
 	}
-	if err := d.DB.Read(r.Context(), check); err != nil { // so that strangers cannot keep the writer busy
+	if err := d.DB.Read(r.Context(), check); err != nil { // first as a read, so that invalid requests cannot keep the writer busy
 		return Pass{}, err
 	}
 	return store.Update(audit.Changes(r.Context(), auth.From(r.Context()).Name, action), d.DB, func(tx *store.Tx) (Pass, error) {

@@ -13,11 +13,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// This file checks whether the daemon can do its work.
-//
-// Each part brings a Probe, and the daemon is as well as its worst part. The Monitor runs the probes
-// at intervals and when it is asked, and /readyz answers from the last result.
-
 // HealthStatus is how well something works.
 type HealthStatus string
 
@@ -51,7 +46,8 @@ type Probe struct {
 	Check   func(ctx context.Context, deep bool) error
 }
 
-// Monitor runs the probes. Set its exported fields first.
+// Monitor checks whether the daemon can do its work: it is as healthy as its worst Probe. Set its exported fields first.
+// The probes run at intervals and on request, and /readyz answers from the last result.
 type Monitor struct {
 	Probes   []Probe
 	DB       *store.DB
@@ -70,7 +66,8 @@ func (m *Monitor) Check(ctx context.Context, deep bool) HealthReport {
 	for _, probe := range m.Probes {
 		part := Component{Status: Healthy}
 		if err := probe.Check(ctx, deep); err != nil {
-			if part = (Component{probe.Failing, m.Settings.Get().Mask(err.Error())}); report.Status != Unhealthy {
+			part = Component{probe.Failing, m.Settings.Get().Mask(err.Error())}
+			if report.Status != Unhealthy {
 				report.Status = probe.Failing
 			}
 		}
@@ -86,7 +83,7 @@ func (m *Monitor) Ready() bool {
 	return !m.unready.Load() || m.Check(context.Background(), false).Status != Unhealthy
 }
 
-// Run checks at every mcp.loadBalancer.healthCheckInterval until ctx ends, and announces a turn for the worse.
+// Run checks at every mcp.loadBalancer.healthCheckInterval until ctx ends, and announces each change to a status other than healthy.
 func (m *Monitor) Run(ctx context.Context) {
 	last := Healthy
 	for {
@@ -110,7 +107,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	}
 }
 
-// StoreProbe returns the probe of the store. A deep check also commits a write, and so does any once the disk has refused one.
+// StoreProbe returns the probe of the store. A deep check also commits a write, as does every check while the disk refuses writes.
 func StoreProbe(db *store.DB) Probe {
 	return Probe{Name: "store", Failing: Unhealthy, Check: func(ctx context.Context, deep bool) error {
 		if _, err := store.View(ctx, db, events.Last); err != nil || !deep && db.Refusal() == nil {

@@ -1,7 +1,6 @@
 package maintenance
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -16,14 +15,11 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// This file deletes what is past its time: events, audit records, tasks' logs and memory entries.
-//
-// It works in small batches, each its own write, so that no caller waits long for the writer however much is due.
-
-// sweepInterval is how long what is past its time may stay on disk. No caller sees an expired entry meanwhile.
+// sweepInterval is how long expired data may stay on disk. No caller sees an expired entry meanwhile.
 const sweepInterval = time.Minute
 
-// Sweeper sweeps one project. Set its fields, then call Run.
+// Sweeper deletes expired events, audit records, task logs and memory entries. Set its fields, then call Run.
+// It works in small batches, each its own transaction, so that no caller waits long for the writer however much is due.
 type Sweeper struct {
 	DB       *store.DB
 	Logs     logs.Folder
@@ -35,7 +31,7 @@ type Sweeper struct {
 func (s Sweeper) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.Settings.Changed()
-		for _, batch := range []func(context.Context) (more bool, err error){s.entries, s.events, s.audit} {
+		for _, batch := range []func(context.Context) (more bool, err error){s.sweepEntries, s.sweepEvents, s.sweepAudit} {
 			more, err := true, error(nil)
 			for more && err == nil {
 				more, err = batch(ctx)
@@ -56,7 +52,7 @@ func (s Sweeper) cutoff() time.Time {
 	return s.DB.Now().Add(-s.Settings.Get().Orchestrator.Retention.Std())
 }
 
-func (s Sweeper) entries(ctx context.Context) (more bool, err error) {
+func (s Sweeper) sweepEntries(ctx context.Context) (more bool, err error) {
 	var storedBefore time.Time
 	if days := s.Settings.Get().Memory.RetentionDays; days > 0 {
 		storedBefore = s.DB.Now().AddDate(0, 0, -days)
@@ -64,17 +60,21 @@ func (s Sweeper) entries(ctx context.Context) (more bool, err error) {
 	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return memorydb.Sweep(tx, storedBefore) })
 }
 
-func (s Sweeper) audit(ctx context.Context) (more bool, err error) {
+func (s Sweeper) sweepAudit(ctx context.Context) (more bool, err error) {
 	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return audit.Drop(tx, s.cutoff()) })
 }
 
-// events also removes a task's log with the event of its end, and before that, so that a crash in between leaves no log for good.
-func (s Sweeper) events(ctx context.Context) (more bool, err error) {
+// sweepEvents deletes a batch of old events, and the logs of the tasks whose end is among them.
+// The logs go first: after a crash in between, the events are still there to find the rest by.
+func (s Sweeper) sweepEvents(ctx context.Context) (more bool, err error) {
 	var old []events.Event
 	var ended []string
 	cutoff := s.cutoff()
 	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		old, err = events.Old(tx, cutoff)
+		if err != nil {
+			return err
+		}
 		for _, e := range old {
 			if !(events.Filter{"task:completed", "task:failed", "task:cancelled", "task:skipped"}).Match(e) {
 				continue
@@ -86,7 +86,7 @@ func (s Sweeper) events(ctx context.Context) (more bool, err error) {
 				ended = append(ended, task.ID)
 			}
 		}
-		return err
+		return nil
 	})
 	if len(old) == 0 || err != nil {
 		return false, err
@@ -96,10 +96,12 @@ func (s Sweeper) events(ctx context.Context) (more bool, err error) {
 			s.Log.Warn("cannot delete an old log", zap.Error(err))
 		}
 	}
-	return true, s.DB.Write(ctx, func(tx *store.Tx) (err error) {
+	return true, s.DB.Write(ctx, func(tx *store.Tx) error {
 		for _, id := range ended {
-			err = cmp.Or(err, logs.Drop(tx, id))
+			if err := logs.Drop(tx, id); err != nil {
+				return err
+			}
 		}
-		return cmp.Or(err, events.Drop(tx, old[len(old)-1].Seq))
+		return events.Drop(tx, old[len(old)-1].Seq)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
@@ -16,18 +17,16 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
-// This file starts runs when their schedules say.
-//
-// A slot is one time at which a schedule is due; package flow works those out. It is used up in the transaction
-// that starts its run, so no crash can fire one twice or lose one, and every daemon of a store may try. Start at Tick.
-
 // maxScheduleWait bounds a wait, since timers stand still while the machine sleeps.
 const maxScheduleWait = 30 * time.Second
 
-// courtesy is how long a daemon that cannot read a workflow leaves its slot to the others, whose checkouts may have it.
-const courtesy = 3 * time.Second
+// slotGrace is how long a daemon that cannot read a workflow leaves its slot to the others, whose checkouts may have it.
+const slotGrace = 3 * time.Second
 
-// Scheduler fires a project's schedules. Set its fields, then call Run.
+// Scheduler starts runs when their schedules say. Set its fields, then call Run.
+//
+// A slot is one time at which a schedule is due; package runs works those out. A slot is used up in the transaction
+// that starts its run, so no crash can fire it twice or lose it, and every daemon of a store may try.
 type Scheduler struct {
 	DB    *store.DB
 	Bus   *events.Bus
@@ -50,8 +49,9 @@ func (s *Scheduler) Run(ctx context.Context) {
 			next = s.DB.Now().Add(time.Second)
 		}
 		var due <-chan time.Time
-		releaseLast := release
-		if release = func() {}; !next.IsZero() {
+		releaseLast := release // called only after the next hold is taken, so that the idle timer cannot start in between
+		release = func() {}
+		if !next.IsZero() {
 			due = time.After(min(s.DB.Until(next), maxScheduleWait))
 			release, _ = s.Idle.Hold()
 		}
@@ -67,6 +67,9 @@ func (s *Scheduler) Run(ctx context.Context) {
 // Tick does what is due at a time, and returns when something next is.
 func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, err error) {
 	schedules, err := store.View(ctx, s.DB, runs.Schedules)
+	if err != nil {
+		return next, fault.Wrap(err, "cannot read the schedules")
+	}
 	for _, schedule := range schedules {
 		at := schedule.NextAt
 		if !at.IsZero() && !at.After(now) || !schedule.Waiting.IsZero() {
@@ -78,37 +81,38 @@ func (s *Scheduler) Tick(ctx context.Context, now time.Time) (next time.Time, er
 			next = at
 		}
 	}
-	return next, err
+	return next, nil
 }
 
-// fire starts a schedule's run if it should, and returns its next time. What is wrong with the workflow costs only this slot.
+// fire starts a schedule's run if it should, and returns its next time. An error in the workflow costs only this slot.
 func (s *Scheduler) fire(ctx context.Context, seen *runs.ScheduleRow, now time.Time) (next time.Time, err error) {
-	plan, origin, refusal := s.Plan(ctx, seen)
-	if later := seen.NextAt.Add(courtesy); refusal != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
+	plan, origin, startErr := s.Plan(ctx, seen)
+	if later := seen.NextAt.Add(slotGrace); startErr != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
 		return later, nil
-	} else if store.Lost(refusal) {
-		return next, refusal
+	} else if store.Lost(startErr) {
+		return next, startErr
 	}
 	write := func(tx *store.Tx) error {
 		schedule, err := runs.ScheduleOf(tx, seen.Source)
-		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // its event brings another tick
+		if schedule == nil || !schedule.CreatedAt.Equal(seen.CreatedAt) { // it was removed or replaced, and the event of that brings another tick
 			return err
 		}
 		busy, err := runs.Running(tx, schedule.Source)
 		if err != nil {
 			return err
 		}
-		slot, passed, broken := schedule.Advance(now, busy)
-		switch next = schedule.NextAt; {
-		case broken != nil || !slot.IsZero() && refusal != nil:
-			schedule.Error = cmp.Or(broken, refusal).Error()
+		slot, skipReason, cronErr := schedule.Advance(now, busy)
+		next = schedule.NextAt
+		switch {
+		case cronErr != nil || !slot.IsZero() && startErr != nil:
+			schedule.Error = cmp.Or(cronErr, startErr).Error()
 			err = schedule.Announce(tx, "workflow:failed", schedule.Error)
 		case !slot.IsZero():
 			schedule.Error = ""
 			_, _, err = s.Rules.Execute(tx, plan, fmt.Sprintf("schedule\n%s\n%d", schedule.Source, slot.UnixMilli()), origin)
 		}
-		if err == nil && passed != "" {
-			err = schedule.Announce(tx, "workflow:skipped", passed)
+		if err == nil && skipReason != "" {
+			err = schedule.Announce(tx, "workflow:skipped", skipReason)
 		}
 		if err != nil {
 			return err
@@ -116,7 +120,7 @@ func (s *Scheduler) fire(ctx context.Context, seen *runs.ScheduleRow, now time.T
 		return schedule.Save(tx)
 	}
 	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil && !store.Lost(err) {
-		refusal = err // the run has been rolled back
+		startErr = err // the run has been rolled back, so record why and use up the slot
 		err = s.DB.Write(ctx, write)
 	}
 	return next, err

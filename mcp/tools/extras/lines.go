@@ -5,7 +5,6 @@ package extras
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -20,9 +19,9 @@ type Lines struct {
 	Lines int `json:"lines" jsonschema:"Their lines in all"`
 }
 
-// CountLines counts the regular files under root that have an extension, or all
-// of them for none. It follows no symlink, and passes over git's own files and paths that are not open.
-func CountLines(ctx context.Context, root, extension string, open func(path string) bool) (Lines, error) {
+// CountLines counts the regular files under root that have an extension, or all of them if it is empty.
+// It follows no symlink, and skips .git and the paths for which include is false. Its errors name the path.
+func CountLines(ctx context.Context, root, extension string, include func(path string) bool) (Lines, error) {
 	var count Lines
 	suffix := ""
 	if extension = strings.TrimLeft(extension, "*."); extension != "" {
@@ -30,15 +29,18 @@ func CountLines(ctx context.Context, root, extension string, open func(path stri
 	}
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil || ctx.Err() != nil:
-			return cmp.Or(err, ctx.Err())
-		case entry.IsDir() && (!open(path) || entry.Name() == ".git"):
+		case err != nil:
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case entry.IsDir() && (!include(path) || entry.Name() == ".git"):
 			return fs.SkipDir
-		case !entry.Type().IsRegular() || !open(path) || !strings.HasSuffix(strings.ToLower(path), suffix):
+		case !entry.Type().IsRegular() || !include(path) || !strings.HasSuffix(strings.ToLower(path), suffix):
 			return nil
 		}
 		lines, err := countFile(path)
-		count.Files, count.Lines = count.Files+1, count.Lines+lines
+		count.Files++
+		count.Lines += lines
 		return err
 	})
 	return count, err

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	queryTime = 30 * time.Second
-	maxRows   = 1000
-	maxBytes  = 1 << 20
+	queryTimeout = 30 * time.Second
+	maxRows      = 1000
+	maxBytes     = 1 << 20
 )
 
 // Table is the result of query_db.
@@ -31,7 +31,7 @@ var (
 	placeholder = regexp.MustCompile(`:user_id\b`)
 	selects     = regexp.MustCompile(`(?i)^\s*SELECT\b`)
 	// A read-only transaction still allows these: they reach the server's files, or take locks.
-	reachesOut = regexp.MustCompile(`(?i)\b(INTO|LOAD_FILE|GET_LOCK|PROCEDURE|FOR\s+(UPDATE|SHARE)|LOCK\s+IN)\b|OUTFILE|DUMPFILE`)
+	sideEffects = regexp.MustCompile(`(?i)\b(INTO|LOAD_FILE|GET_LOCK|PROCEDURE|FOR\s+(UPDATE|SHARE)|LOCK\s+IN)\b|OUTFILE|DUMPFILE`)
 )
 
 // bind checks that query is one plain SELECT that holds :user_id once, and puts a parameter there.
@@ -40,7 +40,7 @@ func bind(query string) (string, error) {
 	code := quoted.ReplaceAllStringFunc(query, func(s string) string { return strings.Repeat(" ", len(s)) })
 	places := placeholder.FindAllStringIndex(code, -1)
 	var problems []string
-	if !selects.MatchString(code) || strings.Contains(code, ";") || reachesOut.MatchString(code) || strings.Contains(strings.ToUpper(query), "LOAD_FILE") {
+	if !selects.MatchString(code) || strings.Contains(code, ";") || sideEffects.MatchString(code) || strings.Contains(strings.ToUpper(query), "LOAD_FILE") {
 		problems = append(problems, "query must be one SELECT that only reads tables")
 	}
 	// With these, where quoted text ends would depend on the server's mode.
@@ -63,18 +63,19 @@ func Query(ctx context.Context, getenv func(string) string, query, userID string
 		return Table{}, err
 	}
 	c := mysql.NewConfig()
-	c.Net, c.Addr, c.DBName, c.User, c.Passwd = "tcp", getenv("DB_URL"), getenv("DB_NAME"), getenv("DB_USER"), getenv("DB_PASSWORD")
+	c.Net, c.Addr, c.DBName = "tcp", getenv("DB_URL"), getenv("DB_NAME")
+	c.User, c.Passwd = getenv("DB_USER"), getenv("DB_PASSWORD")
 	c.TLSConfig, c.Logger = "preferred", &mysql.NopLogger{}
 	if c.Addr == "" || c.DBName == "" || c.User == "" || strings.ContainsAny(c.Addr, "/@") {
 		return Table{}, fault.New(fault.Unavailable, "set DB_URL (a host, or host:port), DB_NAME, DB_USER and DB_PASSWORD in .env or the daemon's environment")
 	}
 	connector, err := mysql.NewConnector(c)
 	if err != nil {
-		return Table{}, err
+		return Table{}, fault.Wrap(err, "cannot use the DB_ variables")
 	}
 	db := sql.OpenDB(connector)
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, queryTime)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	tx, err := db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
@@ -101,19 +102,21 @@ func read(ctx context.Context, tx *sql.Tx, query, userID string) (Table, error) 
 		return table, err
 	}
 	for size := 0; rows.Next(); {
-		row, places := make([]any, len(table.Columns)), make([]any, len(table.Columns))
+		row, targets := make([]any, len(table.Columns)), make([]any, len(table.Columns))
 		for i := range row {
-			places[i] = &row[i]
+			targets[i] = &row[i]
 		}
-		if err := rows.Scan(places...); err != nil {
+		if err := rows.Scan(targets...); err != nil {
 			return table, err
 		}
 		for i, value := range row {
 			if data, ok := value.([]byte); ok {
-				row[i], size = string(data), size+len(data)
+				row[i] = string(data)
+				size += len(data)
 			}
 		}
-		if table.Truncated = len(table.Rows) == maxRows || size > maxBytes; table.Truncated {
+		if len(table.Rows) == maxRows || size > maxBytes {
+			table.Truncated = true
 			break
 		}
 		table.Rows = append(table.Rows, row)
