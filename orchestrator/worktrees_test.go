@@ -20,7 +20,7 @@ func obey(ctx context.Context, job agents.Job) (agents.Result, error) {
 	return agents.Result{Text: ran.Stdout, StatusCode: ran.StatusCode}, err
 }
 
-// inRepository opens a daemon whose agents obey, in a repository that has the file a.txt.
+// inRepository opens a daemon whose agents are shellAgents, in a repository that has the file a.txt.
 func inRepository(t *testing.T, settings string) *daemon {
 	t.Helper()
 	d := open(t, settings, withRuntime(obey))
@@ -32,7 +32,7 @@ func inRepository(t *testing.T, settings string) *daemon {
 	return d
 }
 
-// order creates a task for an agent that obeys.
+// order creates a task for a shellAgent.
 func (d *daemon) order(line, fields string, args ...any) string {
 	d.t.Helper()
 	return d.call("tasks/create", `{"type":"test","description":%s`+fields+`}`, append([]any{line}, args...)...).Text("taskId")
