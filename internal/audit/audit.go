@@ -1,7 +1,7 @@
 // Package audit records who changed what, and who was refused.
 //
-// It keeps names and ids, never a call's arguments, so no secret can reach it. There are three ways in:
-// Changes for writes to the store, Log.Note for a change outside it, and Log.Refused for refusals.
+// It keeps names and ids, never a call's arguments, so no secret can reach it. Use WithCall for
+// writes to the store, Log.RecordChange for a change outside it, and Log.RecordRefusal for refusals.
 package audit
 
 import (
@@ -12,17 +12,18 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const (
-	// Refusals are counted in memory and written together, so a flood of them adds only so many rows a second.
+	// Refusals are counted in memory and written in batches, which bounds the rows that a flood adds each second.
 	flushDelay  = time.Second
 	maxDistinct = 20
 )
 
-// Record is one change, or a number of like refusals.
+// Record is one change, or a number of identical refusals.
 type Record struct {
 	Seq     int64     `json:"seq"`
 	At      time.Time `json:"at"`
@@ -33,66 +34,69 @@ type Record struct {
 	Count   int       `json:"count"`
 }
 
-var insert = "INSERT INTO audit (seq, at, caller, action, subject, outcome, count) VALUES (" + store.Next("audit") + ", ?, ?, ?, ?, ?, ?)"
+var insert = "INSERT INTO audit (seq, at, caller, action, subject, outcome, count) VALUES (" + store.NextSeq("audit") + ", ?, ?, ?, ?, ?, ?)"
 
 func (r Record) insert(tx *store.Tx) error {
-	return tx.Exec(insert, tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
+	err := tx.Exec(insert, tx.Now.UnixMilli(), r.Caller, r.Action, r.Subject, r.Outcome, r.Count)
+	return fault.Wrap(err, "cannot write to the audit log")
 }
 
-// trail is one call's part in the log.
-type trail struct {
+// auditedCall is the audit state of one call.
+type auditedCall struct {
 	Record
-	noted int64 // the row that Note wrote
+	rowSeq int64 // the row that RecordChange wrote
 }
 
-type trailKey struct{}
+type callKey struct{}
 
 // Changes returns a context in which every write that changes a record commits with its audit row.
 func Changes(ctx context.Context, caller, action string) context.Context {
-	t := &trail{Record: Record{Caller: caller, Action: action, Outcome: "ok", Count: 1}}
-	return store.WithRider(context.WithValue(ctx, trailKey{}, t), func(tx *store.Tx) (err error) {
-		if t.Subject = tx.Subject; t.Subject != "" {
-			err = t.insert(tx)
+	call := &auditedCall{Record: Record{Caller: caller, Action: action, Outcome: "ok", Count: 1}}
+	return store.WithWriteHook(context.WithValue(ctx, callKey{}, call), func(tx *store.Tx) error {
+		if tx.Subject == "" {
+			return nil
 		}
-		return err
+		call.Subject = tx.Subject
+		return call.insert(tx)
 	})
 }
 
 // Note audits a change that is made outside the store. Call it first, so that nothing is done unrecorded.
 func (l *Log) Note(ctx context.Context, subject string) error {
-	t, ok := ctx.Value(trailKey{}).(*trail)
+	call, ok := ctx.Value(callKey{}).(*auditedCall)
 	if !ok {
 		return errors.New("a tool that only reads has made a change")
 	}
 	return l.db.Write(ctx, func(tx *store.Tx) (err error) {
-		t.Subject = text.Line(subject, 200)
-		if err = t.insert(tx); err == nil {
-			t.noted, err = store.Value[int64](tx, "SELECT MAX(seq) FROM audit")
+		call.Subject = text.Line(subject, 200)
+		if err := call.insert(tx); err != nil {
+			return err
 		}
+		call.rowSeq, err = store.Value[int64](tx, "SELECT MAX(seq) FROM audit")
 		return err
 	})
 }
 
-// Failed corrects the outcome of what Note recorded, if anything.
+// Failed corrects the outcome of the row that RecordChange wrote, if there is one.
 func (l *Log) Failed(ctx context.Context, outcome string) {
-	t, ok := ctx.Value(trailKey{}).(*trail)
-	if !ok || t.noted == 0 {
+	call, ok := ctx.Value(callKey{}).(*auditedCall)
+	if !ok || call.rowSeq == 0 {
 		return
 	}
 	err := l.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-		return tx.Exec("UPDATE audit SET outcome = ? WHERE seq = ?", outcome, t.noted)
+		return tx.Exec("UPDATE audit SET outcome = ? WHERE seq = ?", outcome, call.rowSeq)
 	})
 	if err != nil {
 		l.log.Error("cannot correct the audit log", zap.Error(err))
 	}
 }
 
-// Log takes refusals and reads the audit log.
+// Log writes and reads the audit log.
 type Log struct {
 	db  *store.DB
 	log *zap.Logger
 
-	flushing sync.Mutex // held while counts are on their way to the store
+	flushing sync.Mutex // held while counts are being written
 	mu       sync.Mutex // guards the fields below
 	counts   map[Record]int
 	timer    *time.Timer
@@ -176,14 +180,16 @@ func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, e
 			append(where.Args, q.Size(), q.Offset)...)
 		return err
 	})
-	return records, total, err
+	return records, total, fault.Wrap(err, "cannot read the audit log")
 }
 
-// Drop deletes a few of the oldest records if they are from before a time, and reports whether it did. The newest stays, so that numbers go on from it.
+// Drop deletes a batch of the oldest records before a time, and reports whether there were any.
+// It keeps the newest record, from which numbering continues.
 func Drop(tx *store.Tx, before time.Time) (bool, error) {
-	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest WHERE at < ? AND seq < (SELECT MAX(seq) FROM audit)", before.UnixMilli())
-	if last == 0 {
-		return false, err
+	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest"+
+		" WHERE at < ? AND seq < (SELECT MAX(seq) FROM audit)", before.UnixMilli())
+	if last > 0 {
+		err = tx.Exec("DELETE FROM audit WHERE seq <= ? AND at < ?", last, before.UnixMilli())
 	}
-	return true, tx.Exec("DELETE FROM audit WHERE seq <= ? AND at < ?", last, before.UnixMilli())
+	return last > 0, fault.Wrap(err, "cannot delete old audit records")
 }

@@ -8,38 +8,39 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 const (
-	batch  = 512
-	recent = 4096 // events kept in memory, at least
+	batchSize = 512
+	minCached = 4096 // events kept in memory, at least
 )
 
-// Bus follows the log and wakes those who wait for it.
+// Bus follows the event log and wakes readers that wait for new events.
 type Bus struct {
 	db      *store.DB
 	stop    context.CancelFunc
 	stopped chan struct{}
 
-	mu       sync.Mutex // guards the fields below
-	cache    []Shared   // every event after floor; only ever appended to or replaced
-	floor    int64
-	grown    chan struct{}
-	watchers map[string]map[chan struct{}]bool
+	mu        sync.Mutex // guards the fields below
+	cache     []Encoded  // every event after floor; only ever appended to or replaced
+	floor     int64
+	published chan struct{}
+	watchers  map[string]map[chan struct{}]bool
 }
 
 // NewBus starts following db's log.
 func NewBus(ctx context.Context, db *store.DB, log *zap.Logger) (*Bus, error) {
 	last, err := store.View(ctx, db, Last)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "cannot read the event log")
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	b := &Bus{
 		db: db, stop: stop, stopped: make(chan struct{}),
-		floor: last, grown: make(chan struct{}), watchers: map[string]map[chan struct{}]bool{},
+		floor: last, published: make(chan struct{}), watchers: map[string]map[chan struct{}]bool{},
 	}
 	go b.follow(ctx, last, log)
 	return b, nil
@@ -56,11 +57,11 @@ func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 	for caughtUp := false; ctx.Err() == nil; {
 		changed := b.db.Changed()
 		var retry <-chan time.Time
-		var list []Shared
-		if told, whole := b.db.Told(); whole && caughtUp {
-			for _, record := range told {
+		var list []Encoded
+		if appended, complete := b.db.TakeAppended(); complete && caughtUp {
+			for _, record := range appended {
 				if e := record.(Event); e.Seq > last {
-					list = append(list, share(e))
+					list = append(list, encodeOnce(e))
 				}
 			}
 		} else {
@@ -69,7 +70,7 @@ func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 				log.Error("cannot read the event log", zap.Error(err))
 				retry = time.After(time.Second)
 			}
-			caughtUp = err == nil && len(list) < batch
+			caughtUp = err == nil && len(list) < batchSize
 		}
 		if len(list) > 0 {
 			last = list[len(list)-1].Seq
@@ -85,27 +86,29 @@ func (b *Bus) follow(ctx context.Context, last int64, log *zap.Logger) {
 	}
 }
 
-func share(e Event) Shared { return Shared{e, sync.OnceValue(func() []byte { return jsonrpc.Raw(e) })} }
+func encodeOnce(e Event) Encoded {
+	return Encoded{e, sync.OnceValue(func() []byte { return jsonrpc.Raw(e) })}
+}
 
-func (b *Bus) read(ctx context.Context, after int64) ([]Shared, error) {
-	list, err := store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batch) })
-	shared := make([]Shared, len(list))
+func (b *Bus) read(ctx context.Context, after int64) ([]Encoded, error) {
+	list, err := store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batchSize) })
+	shared := make([]Encoded, len(list))
 	for i, e := range list {
-		shared[i] = share(e)
+		shared[i] = encodeOnce(e)
 	}
 	return shared, err
 }
 
-func (b *Bus) publish(list []Shared) {
+func (b *Bus) publish(list []Encoded) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.cache = append(b.cache, list...)
-	if extra := len(b.cache) - recent; extra >= recent {
+	if extra := len(b.cache) - minCached; extra >= minCached {
 		b.floor = b.cache[extra-1].Seq
-		b.cache = append([]Shared(nil), b.cache[extra:]...)
+		b.cache = append([]Encoded(nil), b.cache[extra:]...)
 	}
-	close(b.grown)
-	b.grown = make(chan struct{})
+	close(b.published)
+	b.published = make(chan struct{})
 	for _, e := range list {
 		for _, key := range [...]string{e.Subject, e.Family()} {
 			for watcher := range b.watchers[key] {
@@ -122,10 +125,10 @@ func (b *Bus) publish(list []Shared) {
 func (b *Bus) Now(ctx context.Context) (int64, error) { return store.View(ctx, b.db, Last) }
 
 // Next returns the events that follow seq, waiting until there are some. Callers must not change them.
-func (b *Bus) Next(ctx context.Context, seq int64) ([]Shared, error) {
+func (b *Bus) Next(ctx context.Context, seq int64) ([]Encoded, error) {
 	for {
 		b.mu.Lock()
-		cache, floor, grown := b.cache, b.floor, b.grown
+		cache, floor, grown := b.cache, b.floor, b.published
 		b.mu.Unlock()
 		if seq < floor {
 			if list, err := b.read(ctx, seq); err != nil || len(list) > 0 {
@@ -159,7 +162,8 @@ func (b *Bus) Watch(keys ...string) (signal <-chan struct{}, stop func()) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		for _, key := range keys {
-			if delete(b.watchers[key], watcher); len(b.watchers[key]) == 0 {
+			delete(b.watchers[key], watcher)
+			if len(b.watchers[key]) == 0 {
 				delete(b.watchers, key)
 			}
 		}
@@ -179,7 +183,7 @@ func (b *Bus) Await(ctx context.Context, key string, limit time.Duration, done f
 		select {
 		case <-signal:
 		case <-timeout:
-			timeout = nil // one last look
+			timeout = nil // call done one last time
 		case <-ctx.Done():
 			return ctx.Err()
 		}

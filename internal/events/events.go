@@ -2,7 +2,7 @@
 //
 // An event is appended in the transaction that makes the change, so there is
 // never one without the other. The Bus follows the log after each commit; it
-// is only a cache and a doorbell, and a reader that falls behind reads the log.
+// is only a cache and a wake-up signal, and a reader that falls behind reads the log.
 //
 // Writers call Append. Bus.Next is for a reader that wants every event, and Bus.Watch for one that only needs waking.
 package events
@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
@@ -29,13 +30,13 @@ type Event struct {
 	Data    json.RawMessage `json:"data"`
 }
 
-// Shared is an event with its JSON, which is worked out once however many readers want it.
-type Shared struct {
+// Encoded is an event with its JSON, which is computed once for all readers.
+type Encoded struct {
 	Event
 	JSON func() []byte
 }
 
-// types are all that there are, so that a mistyped one in a filter can be refused.
+// types lists every event type, so that a typo in a filter can be rejected.
 var types = strings.Fields(`
 	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:merged task:changed
 	task:completed task:failed task:cancelled task:skipped task:stopped task:dismissed
@@ -45,7 +46,7 @@ var types = strings.Fields(`
 	approval:requested approval:decided
 	system:ready system:shutdown system:error system:signout system:joined system:left`)
 
-var insert = "INSERT INTO events (seq, type, at, subject, data) VALUES (" + store.Next("events") + ", ?, ?, ?, ?)"
+var insert = "INSERT INTO events (seq, type, at, subject, data) VALUES (" + store.NextSeq("events") + ", ?, ?, ?, ?)"
 
 // Append adds an event about the record with the id subject.
 func Append(tx *store.Tx, eventType, subject string, data any) error {
@@ -56,11 +57,14 @@ func Append(tx *store.Tx, eventType, subject string, data any) error {
 		tx.Subject = subject
 	}
 	encoded, err := schema.Encode(data)
-	if err != nil {
-		return err
+	if err == nil {
+		record := func(seq int64) any { return Event{seq, eventType, tx.Now, subject, encoded} }
+		err = tx.Append(record, insert, eventType, tx.Now.UnixMilli(), subject, string(encoded))
 	}
-	return tx.Append(func(seq int64) any { return Event{seq, eventType, tx.Now, subject, encoded} },
-		insert, eventType, tx.Now.UnixMilli(), subject, string(encoded))
+	if err != nil {
+		return fault.Wrap(err, "cannot record the event %s", eventType)
+	}
+	return nil
 }
 
 // Since returns up to limit events that follow seq, in order.

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// Old returns the first few events if they are from before a time. The newest of all is never among them, so that numbers go on from it.
+// Old returns a batch of the oldest events before a time. It never includes the newest event, from which numbering continues.
 func Old(tx *store.Tx, before time.Time) ([]Event, error) {
 	last, err := Last(tx)
 	if err != nil {
@@ -19,7 +18,7 @@ func Old(tx *store.Tx, before time.Time) ([]Event, error) {
 	if oldest, err := store.First(Since(tx, 0, 1)); err != nil || !oldest.At.Before(before) {
 		return nil, err
 	}
-	list, err := Since(tx, 0, batch)
+	list, err := Since(tx, 0, batchSize)
 	if kept := slices.IndexFunc(list, func(e Event) bool { return e.Seq == last || !e.At.Before(before) }); kept >= 0 {
 		list = list[:kept]
 	}
@@ -28,28 +27,31 @@ func Old(tx *store.Tx, before time.Time) ([]Event, error) {
 
 // Drop deletes the events up to seq.
 func Drop(tx *store.Tx, seq int64) error {
-	was, err := lastDropped(tx)
-	if err != nil || seq <= was {
+	previous, err := lastDeleted(tx)
+	if err != nil || seq <= previous {
 		return err
 	}
-	return cmp.Or(tx.Exec("DELETE FROM events WHERE seq <= ?", seq), store.Count(tx, "events.dropped", seq-was))
+	if err := tx.Exec("DELETE FROM events WHERE seq <= ?", seq); err != nil {
+		return fault.Wrap(err, "cannot delete old events")
+	}
+	return store.Count(tx, "events.dropped", seq-previous)
 }
 
-func lastDropped(tx *store.Tx) (int64, error) {
+func lastDeleted(tx *store.Tx) (int64, error) {
 	counters, err := store.Counters(tx, "events.")
 	return counters["dropped"], err
 }
 
-// Kept returns an error if any event after seq has been deleted, since a reader must not take a gap for a quiet time.
+// Kept returns an error if any event after seq has been deleted, so that a reader never misses events silently.
 func Kept(tx *store.Tx, seq int64) error {
-	last, err := lastDropped(tx)
+	last, err := lastDeleted(tx)
 	if err == nil && seq < last {
 		return fault.New(fault.Conflict, "the events up to %d are older than orchestrator.retention, and are gone; read the state anew, and go on with since %[1]d or later", last)
 	}
 	return err
 }
 
-// Kept is the function of that name, for one who holds no transaction.
+// Kept is the function of that name, in its own transaction.
 func (b *Bus) Kept(ctx context.Context, seq int64) error {
 	return b.db.Read(ctx, func(tx *store.Tx) error { return Kept(tx, seq) })
 }

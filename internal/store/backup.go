@@ -15,65 +15,67 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// Backup writes one snapshot of the database at path to another file, while a daemon may go on writing.
-// The copy is checked and on disk before it takes the file's place.
+// Backup writes a snapshot of the database at path to file, while a daemon may go on writing.
+// The copy is checked and synced before it replaces file.
 func Backup(ctx context.Context, path, file string) error {
-	if _, err := look(path); err != nil {
+	if _, err := checkExists(path); err != nil {
 		return err
 	}
-	file, err := replaceable(ctx, file)
+	file, err := backupTarget(ctx, file)
 	if err != nil {
 		return err
 	}
-	return copyTo(ctx, path, file)
+	return copyDatabase(ctx, path, file)
 }
 
-// replaceable returns where a backup to a file would go, unless something else is there.
-func replaceable(ctx context.Context, file string) (string, error) {
+// backupTarget resolves symlinks in a backup's path, and refuses to overwrite anything but another backup.
+func backupTarget(ctx context.Context, file string) (string, error) {
 	if target, err := filepath.EvalSymlinks(file); err == nil {
 		file = target
 	} else if _, err := os.Lstat(file); err == nil {
 		return "", fmt.Errorf("%s is a link to nothing", file)
 	}
-	if inUse, _ := look(file); inUse {
+	if inUse, _ := checkExists(file); inUse {
 		return "", fmt.Errorf("%s is a project's own database; choose another name", file)
 	}
-	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && inspect(ctx, file, false) != nil) {
+	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && checkFile(ctx, file, false) != nil) {
 		return "", fmt.Errorf("%s is there already and is no backup, so it is not replaced; choose another name", file)
 	}
 	return file, nil
 }
 
-// Restore puts a backup in the place of the database at path, which nothing may have open.
-// It returns where it has moved the old one, if there was one. A file that is not a whole backup changes nothing.
-func Restore(ctx context.Context, file, path string) (aside string, err error) {
+// Restore replaces the database at path, which must not be open, with a backup. It returns where
+// it moved the old database, if there was one. An invalid backup changes nothing.
+func Restore(ctx context.Context, file, path string) (oldPath string, err error) {
 	next := path + ".next"
-	if err := copyTo(ctx, file, next); err != nil {
+	if err := copyDatabase(ctx, file, next); err != nil {
 		return "", fmt.Errorf("%w, so nothing was changed", err)
 	}
 	defer os.Remove(next)
-	// With the marker in place, a crash between the moves is reported, and is not taken for a new project.
-	if err := os.WriteFile(marker(path), nil, 0o600); err != nil {
-		return "", err
+	// With the marker in place, a crash between the renames is reported, not mistaken for a new project.
+	if err := os.WriteFile(markerPath(path), nil, 0o600); err != nil {
+		return "", fault.Wrap(err, "cannot replace the database")
 	}
 	moved := path + ".replaced-" + time.Now().UTC().Format("20060102-150405.000")
 	for _, part := range []string{"", "-wal", "-shm"} {
 		if err := os.Rename(path+part, moved+part); err == nil && part == "" {
-			aside = moved
+			oldPath = moved
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return aside, err
+			return oldPath, fault.Wrap(err, "cannot move the old database aside")
 		}
 	}
-	return aside, place(next, path)
+	return oldPath, fault.Wrap(renameDurably(next, path), "cannot replace the database")
 }
 
-// CheckBackup returns an error unless a file is a whole database that this build can open.
-func CheckBackup(ctx context.Context, file string) error { return inspect(ctx, file, true) }
+// CheckBackup returns an error unless file is an intact database that this build can open.
+func CheckBackup(ctx context.Context, file string) error { return checkFile(ctx, file, true) }
 
-// inspect reads a file's format, and with whole every page and index of it.
-func inspect(ctx context.Context, file string, whole bool) error {
-	if info, err := os.Stat(file); err != nil || info.IsDir() {
-		return cmp.Or(err, errors.New("it is a folder"))
+// checkFile checks a database file's format and, if thorough, every page and index.
+func checkFile(ctx context.Context, file string, thorough bool) error {
+	if info, err := os.Stat(file); err != nil {
+		return err
+	} else if info.IsDir() {
+		return errors.New("it is a folder")
 	}
 	dsn := sqliteDSN(file, "&_query_only=on")
 	db, err := openSQLite(ctx, dsn, dsn, func(_ *DB, format int) error {
@@ -86,13 +88,13 @@ func inspect(ctx context.Context, file string, whole bool) error {
 		return err
 	}
 	defer db.Close()
-	if !whole {
+	if !thorough {
 		return nil
 	}
 	return db.Check(ctx)
 }
 
-// Check looks for damage in all of a SQLite store. PostgreSQL looks after its own.
+// Check runs SQLite's integrity check. It does nothing on PostgreSQL.
 func (db *DB) Check(ctx context.Context) error {
 	if db.Shared() {
 		return nil
@@ -104,8 +106,8 @@ func (db *DB) Check(ctx context.Context) error {
 	return err
 }
 
-func copyTo(ctx context.Context, path, file string) error {
-	draft, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)+".*") // which only its owner can read
+func copyDatabase(ctx context.Context, path, file string) error {
+	draft, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)+".*") // mode 0600
 	if err != nil {
 		return fmt.Errorf("%s cannot be written: %w", file, cmp.Or(errors.Unwrap(err), err))
 	}
@@ -117,20 +119,26 @@ func copyTo(ctx context.Context, path, file string) error {
 	}
 	defer source.Close()
 	if _, err := source.ExecContext(ctx, "VACUUM INTO ?", draft.Name()); err != nil {
+		return fault.Wrap(err, "cannot copy the database")
+	}
+	if err := draft.Sync(); err != nil {
 		return err
 	}
-	if err := cmp.Or(draft.Sync(), inspect(ctx, draft.Name(), true)); err != nil {
+	if err := checkFile(ctx, draft.Name(), true); err != nil {
 		return err
 	}
-	return place(draft.Name(), file)
+	return renameDurably(draft.Name(), file)
 }
 
-// place renames a file, so that the new name outlasts a power cut.
-func place(from, to string) error {
+// renameDurably renames a file and syncs its folder.
+func renameDurably(from, to string) error {
 	folder, err := os.Open(filepath.Dir(to))
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return cmp.Or(os.Rename(from, to), folder.Sync())
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return folder.Sync()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-// JSON makes a value, or a pointer to scan into, fit a column of JSON text.
+// JSON wraps a value to write to, or a pointer to scan from, a column of JSON text.
 type JSON struct{ V any }
 
 // Value implements driver.Valuer.
@@ -35,7 +35,7 @@ func (m Millis) Scan(src any) error {
 	return nil
 }
 
-// Flag returns what an integer column holds for b.
+// Flag returns 1 for true and 0 for false.
 func Flag(b bool) int {
 	if b {
 		return 1
@@ -43,10 +43,10 @@ func Flag(b bool) int {
 	return 0
 }
 
-// Optional returns what a column holds for text that may be absent: NULL, which is in no index and never collides.
+// Optional maps "" to NULL, which is left out of indexes and never violates uniqueness.
 func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
 
-// OptionalTime is Optional for a time, which a column holds as milliseconds.
+// OptionalTime maps the zero time to NULL, and any other to Unix milliseconds.
 func OptionalTime(t time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
 }

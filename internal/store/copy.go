@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 var createTable = regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`)
 
-// tables returns those that hold a project's state, each after the ones that it refers to.
+// tables returns the tables that hold a project's state, each after the tables it references.
 func tables() (names []string) {
 	for _, match := range createTable.FindAllStringSubmatch(strings.Join(migrations(), "\n"), -1) {
 		if match[1] != "formats" && match[1] != "nodes" {
@@ -24,10 +26,10 @@ func tables() (names []string) {
 	return names
 }
 
-// Fill puts a backup into a store that holds no work, in one transaction. What a daemon that had nothing to do has left there is dropped.
+// Fill copies a backup into a store that holds no work, in one transaction. Rows left by an idle daemon are deleted.
 func (db *DB) Fill(ctx context.Context, file string) error {
-	return withDraft("", func(draft string) error {
-		if err := copyTo(ctx, file, draft); err != nil { // since it may need migrating
+	return withTempDatabase("", func(draft string) error {
+		if err := copyDatabase(ctx, file, draft); err != nil { // since it may need migrating
 			return err
 		}
 		source, err := OpenSQLite(ctx, draft)
@@ -35,11 +37,11 @@ func (db *DB) Fill(ctx context.Context, file string) error {
 			return err
 		}
 		defer source.Close()
-		return transfer(ctx, source, db, vacate)
+		return copyTables(ctx, source, db, clearIfUnused)
 	})
 }
 
-// Holding returns one kind of a user's records that a store has, or "" if it has none.
+// Holding returns the name of a table that holds a user's records, or "" if there is none.
 func Holding(tx *Tx) (string, error) {
 	for _, table := range []string{"tasks", "agents", "entries", "runs", "schedules", "approvals", "workflows"} {
 		if held, err := Value[int](tx, "SELECT 1 FROM "+table+" LIMIT 1"); err != nil || held > 0 {
@@ -58,12 +60,14 @@ func Vacant(tx *Tx) error {
 	return err
 }
 
-func vacate(tx *Tx) error {
+func clearIfUnused(tx *Tx) error {
 	if err := Vacant(tx); err != nil {
 		return err
 	}
-	if using, err := Value[int](tx, "SELECT 1 FROM nodes WHERE expires_at > ? LIMIT 1", tx.Now.UnixMilli()); err != nil || using > 0 {
-		return cmp.Or(err, errors.New("a daemon or a worker is using the database; stop it, and try again"))
+	if live, err := Value[int](tx, "SELECT 1 FROM nodes WHERE expires_at > ? LIMIT 1", tx.Now.UnixMilli()); err != nil {
+		return err
+	} else if live > 0 {
+		return errors.New("a daemon or a worker is using the database; stop it, and try again")
 	}
 	for _, table := range slices.Backward(tables()) {
 		if err := tx.Exec("DELETE FROM " + table); err != nil {
@@ -73,26 +77,26 @@ func vacate(tx *Tx) error {
 	return nil
 }
 
-// Backup is the function of that name for a store on PostgreSQL. The file is the same as SQLite's, so either can restore it.
+// Backup writes a PostgreSQL store to a SQLite file, which either kind of store can restore.
 func (db *DB) Backup(ctx context.Context, file string) error {
-	file, err := replaceable(ctx, file)
+	file, err := backupTarget(ctx, file)
 	if err != nil {
 		return err
 	}
-	return withDraft(filepath.Dir(file), func(draft string) error {
+	return withTempDatabase(filepath.Dir(file), func(draft string) error {
 		target, err := OpenSQLite(ctx, draft)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(transfer(ctx, db, target, func(*Tx) error { return nil }), target.Close()); err != nil {
+		if err := errors.Join(copyTables(ctx, db, target, func(*Tx) error { return nil }), target.Close()); err != nil {
 			return err
 		}
-		return copyTo(ctx, draft, file)
+		return copyDatabase(ctx, draft, file)
 	})
 }
 
-// withDraft gives use the path of a database in a private folder, which is then removed.
-func withDraft(parent string, use func(path string) error) error {
+// withTempDatabase calls use with a database path in a private folder, and then removes the folder.
+func withTempDatabase(parent string, use func(path string) error) error {
 	dir, err := os.MkdirTemp(parent, ".claude-flow-")
 	if err != nil {
 		return fmt.Errorf("%s cannot be written: %w", cmp.Or(parent, os.TempDir()), cmp.Or(errors.Unwrap(err), err))
@@ -101,17 +105,19 @@ func withDraft(parent string, use func(path string) error) error {
 	return use(filepath.Join(dir, "draft.db"))
 }
 
-// transfer copies one snapshot of a store into another, after first has run there.
-func transfer(ctx context.Context, from, to *DB, first func(*Tx) error) error {
+// copyTables copies a snapshot of one store into another, after running prepare on the target.
+func copyTables(ctx context.Context, from, to *DB, prepare func(*Tx) error) error {
 	return from.Read(ctx, func(source *Tx) error {
 		return to.Write(ctx, func(target *Tx) error {
-			err := first(target)
+			if err := prepare(target); err != nil {
+				return err
+			}
 			for _, table := range tables() {
-				if err == nil {
-					err = copyTable(ctx, source, target, table)
+				if err := copyTable(ctx, source, target, table); err != nil {
+					return fault.Wrap(err, "cannot copy the table %s", table)
 				}
 			}
-			return err
+			return nil
 		})
 	})
 }
@@ -142,7 +148,8 @@ func copyTable(ctx context.Context, source, target *Tx, table string) error {
 		case string:
 			size += len(v)
 		case []byte:
-			size, value = size+len(v), slices.Clone(v)
+			size += len(v)
+			value = slices.Clone(v)
 		}
 		values = append(values, value)
 		return nil
@@ -155,5 +162,8 @@ func copyTable(ctx context.Context, source, target *Tx, table string) error {
 			return err
 		}
 	}
-	return cmp.Or(rows.Err(), flush())
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	return flush()
 }

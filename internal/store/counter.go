@@ -6,25 +6,25 @@ import (
 	"strings"
 )
 
-// Count adds delta to a named counter. Totals are kept this way so that reading one costs the same however long the history.
-// The writes of a group mostly count the same things, so their sums are stored together, in its commit.
+// Count adds delta to a named counter, so that a total can be read without scanning its history.
+// The deltas of a group commit are summed in memory and written once.
 func Count(tx *Tx, name string, delta int64) error {
-	if tx.group == nil {
+	if tx.groupCounts == nil {
 		return errors.New("a snapshot cannot count")
 	}
-	tx.counts = append(tx.counts, count{name, delta})
+	tx.counts = append(tx.counts, counterValue{name, delta})
 	return nil
 }
 
-type count struct {
+type counterValue struct {
 	name  string
 	value int64
 }
 
 // Counters returns the counters whose names begin with prefix, keyed by the rest of the name.
 func Counters(tx *Tx, prefix string) (map[string]int64, error) {
-	stored, err := remembered(tx, "counters", prefix, func() ([]count, error) {
-		return Rows(tx, func(c *count) []any { return []any{&c.name, &c.value} }, "SELECT name, value FROM counters WHERE name > ? AND name < ?", prefix, prefix+"~")
+	stored, err := cached(tx, "counters", prefix, func() ([]counterValue, error) {
+		return Rows(tx, func(c *counterValue) []any { return []any{&c.name, &c.value} }, "SELECT name, value FROM counters WHERE name > ? AND name < ?", prefix, prefix+"~")
 	})
 	counters := map[string]int64{}
 	add := func(name string, value int64) {
@@ -35,25 +35,25 @@ func Counters(tx *Tx, prefix string) (map[string]int64, error) {
 	for _, c := range slices.Concat(stored, tx.counts) {
 		add(c.name, c.value)
 	}
-	for name, value := range tx.group {
+	for name, value := range tx.groupCounts {
 		add(name, value)
 	}
 	return counters, err
 }
 
-// storeCounts keeps what the writer remembers of the counters that it leaves alone, and brings the rest up to date.
-func storeCounts(tx *Tx) error {
-	known := tx.memo["counters"]
-	if len(known) > 16 { // which would cost more to keep up than to read again
+// flushCounters writes the group's deltas, and updates the writer's cached counters rather than dropping them.
+func flushCounters(tx *Tx) error {
+	known := tx.cache["counters"]
+	if len(known) > 16 { // updating this many costs more than reading them again
 		clear(known)
 	}
-	for name, delta := range tx.group {
+	for name, delta := range tx.groupCounts {
 		if delta == 0 {
 			continue
 		}
 		for prefix, stored := range known {
-			if i := slices.IndexFunc(stored.([]count), func(c count) bool { return c.name == name }); i >= 0 {
-				stored.([]count)[i].value += delta
+			if i := slices.IndexFunc(stored.([]counterValue), func(c counterValue) bool { return c.name == name }); i >= 0 {
+				stored.([]counterValue)[i].value += delta
 			} else if strings.HasPrefix(name, prefix) {
 				delete(known, prefix)
 			}
@@ -63,6 +63,6 @@ func storeCounts(tx *Tx) error {
 			return err
 		}
 	}
-	tx.memo["counters"] = known
+	tx.cache["counters"] = known
 	return nil
 }

@@ -7,11 +7,11 @@ import (
 
 // Prepared returns every statement that the store has run. Nothing else may be using it.
 func (db *DB) Prepared() []string {
-	queries := slices.Collect(maps.Keys(db.writing.prepared))
-	for range cap(db.reading) {
-		s := <-db.reading
+	queries := slices.Collect(maps.Keys(db.writeSession.prepared))
+	for range cap(db.readSessions) {
+		s := <-db.readSessions
 		queries = slices.AppendSeq(queries, maps.Keys(s.prepared))
-		db.reading <- s
+		db.readSessions <- s
 	}
 	return slices.Compact(slices.Sorted(slices.Values(queries)))
 }

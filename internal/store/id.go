@@ -12,21 +12,21 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// shortestEnding is the least of an id that may stand for it.
-const shortestEnding = 6
+// minSuffix is the shortest suffix that can stand for an id.
+const minSuffix = 6
 
 // NewID returns an id such as task_01J…, which sorts after those made before it.
 func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
 
-// Hash returns what a column holds in place of a secret or a long text.
+// Hash returns the hex SHA-256 that is stored in place of a secret or a long text.
 func Hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
 
 // Ending returns the short form of an id, as the ending columns hold it.
-func Ending(id string) string { return id[max(0, len(id)-shortestEnding):] }
+func Ending(id string) string { return id[max(0, len(id)-minSuffix):] }
 
-// EndsWith reports whether ref is enough of an id's ending to stand for it.
+// EndsWith reports whether ref is a long enough suffix of id, ignoring case.
 func EndsWith(id, ref string) bool {
-	return len(ref) >= shortestEnding && strings.HasSuffix(strings.ToUpper(id), strings.ToUpper(ref))
+	return len(ref) >= minSuffix && strings.HasSuffix(strings.ToUpper(id), strings.ToUpper(ref))
 }
 
 // Find returns the record in table whose id is ref, or ends with it. noun names the record in errors.
@@ -43,7 +43,7 @@ func Find[T any](tx *Tx, table, noun, ref string) (*T, error) {
 	switch len(ids) {
 	case 0:
 		return nil, fault.New(fault.NotFound, "there is no %s %q; give its id, or at least the last %d characters of it",
-			noun, text.Line(ref, 80), shortestEnding)
+			noun, text.Line(ref, 80), minSuffix)
 	case 1:
 		return Find[T](tx, table, noun, ids[0])
 	}

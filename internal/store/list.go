@@ -38,7 +38,7 @@ type Page struct {
 	Offset int `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
 }
 
-// Size is the most that the page holds.
+// Size is the page's limit, or the default.
 func (p Page) Size() int { return cmp.Or(p.Limit, 50) }
 
 // List returns a page of the records in a table's doc column, and how many match in all.

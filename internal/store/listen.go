@@ -9,87 +9,94 @@ import (
 )
 
 const (
-	// quietTime is how long the listener waits for a notification before it asks whether the server is there. A lost notification costs no more.
-	quietTime = 2 * time.Second
-	// answerTime is how long the server gets for that, or to connect.
-	answerTime = 5 * time.Second
-	redial     = 250 * time.Millisecond
+	// pingInterval is how long the listener waits for a notification before it pings the server.
+	// It also bounds the delay that a lost notification causes.
+	pingInterval = 2 * time.Second
+	// serverTimeout bounds a ping or a connection attempt.
+	serverTimeout  = 5 * time.Second
+	reconnectDelay = 250 * time.Millisecond
 )
 
-// listen opens a connection that hears of other daemons' events.
-func (s *server) listen(ctx context.Context) (*pgx.Conn, error) {
+// listen opens a connection that is notified of other daemons' events.
+func (s *pgServer) listen(ctx context.Context) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, s.config)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	var name *string
-	if err = conn.QueryRow(ctx, "SELECT "+channel).Scan(&name); err == nil && name == nil {
-		err = errors.New("its search_path names no schema that exists; create one")
-	} else if err == nil {
-		_, err = conn.Exec(ctx, "LISTEN "+*name)
-	}
-	if err == nil {
-		err = s.setClock(conn.QueryRow(ctx, readClock))
-	}
-	if err != nil {
+	if err := s.subscribe(ctx, conn); err != nil {
 		conn.Close(ctx)
 		return nil, err
 	}
 	return conn, nil
 }
 
-// listenLoop signals Changed for what others may have committed. It is also what finds that the server has gone, and is back.
+func (s *pgServer) subscribe(ctx context.Context, conn *pgx.Conn) error {
+	var name *string
+	if err := conn.QueryRow(ctx, "SELECT "+channel).Scan(&name); err != nil {
+		return err
+	}
+	if name == nil {
+		return errors.New("its search_path names no schema that exists; create one")
+	}
+	if _, err := conn.Exec(ctx, "LISTEN "+*name); err != nil {
+		return err
+	}
+	return s.setClock(conn.QueryRow(ctx, readClock))
+}
+
+// listenLoop signals Changed when other daemons may have committed. It also detects outages of the server, and their end.
 func (db *DB) listenLoop(conn *pgx.Conn) {
-	s, ctx := db.server, db.living
-	for {
-		for s.hear(ctx, conn) == nil {
+	ctx := db.lifetime
+	for conn != nil {
+		for db.server.awaitNotification(ctx, conn) == nil {
 			db.signal()
 		}
 		conn.Close(ctx)
-		for ctx.Err() == nil {
-			var err error
-			if conn, err = s.listen(ctx); ctx.Err() == nil {
-				s.found(err)
-			}
-			if err == nil {
-				break
-			}
-			select {
-			case <-time.After(redial):
-			case <-ctx.Done():
-			}
+		if conn = db.server.reconnect(ctx); conn != nil {
+			db.signal()
 		}
-		if ctx.Err() != nil {
-			if conn != nil {
-				conn.Close(ctx)
-			}
-			return
-		}
-		db.signal()
 	}
 }
 
-// hear returns after a notification, or a quiet time in which the server still answers.
-func (s *server) hear(ctx context.Context, conn *pgx.Conn) error {
-	quiet, cancel := context.WithTimeout(ctx, quietTime)
+// reconnect retries listen until it succeeds. It returns nil if ctx ends first.
+func (s *pgServer) reconnect(ctx context.Context) *pgx.Conn {
+	for ctx.Err() == nil {
+		conn, err := s.listen(ctx)
+		if ctx.Err() == nil {
+			s.setReachability(err)
+		}
+		if err == nil {
+			return conn
+		}
+		select {
+		case <-time.After(reconnectDelay):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// awaitNotification returns nil after a notification, or after pingInterval if the server answers a ping.
+func (s *pgServer) awaitNotification(ctx context.Context, conn *pgx.Conn) error {
+	waitCtx, cancel := context.WithTimeout(ctx, pingInterval)
 	defer cancel()
-	if _, err := conn.WaitForNotification(quiet); err == nil || quiet.Err() == nil {
+	if _, err := conn.WaitForNotification(waitCtx); err == nil || waitCtx.Err() == nil {
 		return err
 	}
-	ctx, cancel = context.WithTimeout(ctx, answerTime)
+	ctx, cancel = context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	return s.setClock(conn.QueryRow(ctx, readClock))
 }
 
-// found takes the outcome of connecting. While that fails, statements fail at once, and those that were waiting for an answer give up.
-func (s *server) found(err error) {
+// setReachability records the result of connecting. During an outage, new statements fail at once and running ones are cancelled.
+func (s *pgServer) setReachability(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
-		s.cut(classify(err))
-	} else if s.reach.Err() != nil {
-		s.reach, s.cut = context.WithCancelCause(context.Background())
+		s.setUnreachable(translatePostgres(err))
+	} else if s.reachable.Err() != nil {
+		s.reachable, s.setUnreachable = context.WithCancelCause(context.Background())
 	}
 }

@@ -14,7 +14,7 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// migrations returns the statements of each. A database's format is how many of them it has had.
+// migrations returns the SQL of each migration. A database's format is the number that have been applied.
 var migrations = sync.OnceValue(func() (all []string) {
 	files, _ := migrationFiles.ReadDir("migrations") // they are in the binary
 	for _, file := range files {
@@ -24,7 +24,7 @@ var migrations = sync.OnceValue(func() (all []string) {
 	return all
 })
 
-// toPostgres turns a migration, written for SQLite, into its PostgreSQL twin.
+// toPostgres translates a migration from SQLite's dialect.
 var toPostgres = strings.NewReplacer(
 	" BLOB", " BYTEA",
 	" INTEGER", " BIGINT",
@@ -37,7 +37,7 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-func (db *DB) format(ctx context.Context, q querier) (format int, err error) {
+func (db *DB) readFormat(ctx context.Context, q querier) (format int, err error) {
 	hasTable := "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'formats'"
 	if db.Shared() {
 		hasTable = "SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'formats'"
@@ -59,11 +59,11 @@ func (db *DB) migrate(ctx context.Context) error {
 	}
 	defer tx.Rollback()
 	if db.Shared() { // another daemon may be starting too
-		if _, err := tx.ExecContext(ctx, takeTurn); err != nil {
+		if _, err := tx.ExecContext(ctx, takeWriteLock); err != nil {
 			return err
 		}
 	}
-	format, err := db.format(ctx, tx)
+	format, err := db.readFormat(ctx, tx)
 	if err != nil || format == len(migrations()) {
 		return err
 	}

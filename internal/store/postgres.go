@@ -17,25 +17,25 @@ import (
 )
 
 const (
-	// takeTurn makes PostgreSQL as serial as SQLite, so that event numbers become visible in order. Each schema is a store of its own.
-	takeTurn  = readClock + " FROM pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"
-	readClock = "SELECT clock_timestamp()"
-	// channel is where a commit says that there are new events.
+	// takeWriteLock serializes writers as SQLite does, so that event numbers become visible in order. Each schema has its own lock.
+	takeWriteLock = readClock + " FROM pg_advisory_xact_lock(hashtext(current_schema() || ' claude-flow'))"
+	readClock     = "SELECT clock_timestamp()"
+	// channel is the NOTIFY channel for new events.
 	channel = "'claude_flow_' || md5(current_schema())"
-	// silence, in milliseconds, is how long the server lets a frozen daemon keep its turn.
-	silence = "10000"
+	// frozenTimeout is how many milliseconds the server lets a frozen daemon hold the write lock.
+	frozenTimeout = "10000"
 )
 
-// server is what a store on PostgreSQL knows of that.
-type server struct {
+// pgServer tracks a PostgreSQL server's clock and reachability.
+type pgServer struct {
 	config *pgx.ConnConfig
 
 	mu sync.Mutex // guards the fields below
-	// The server's clock said time, by the moment heard.
-	time, heard time.Time
-	// reach ends, with the reason, when the server is found to be unreachable. Every statement runs under it.
-	reach context.Context
-	cut   context.CancelCauseFunc
+	// The server's time was clock at the local time clockReadAt.
+	clock, clockReadAt time.Time
+	// reachable is cancelled, with the cause, during an outage. Every statement runs under it.
+	reachable      context.Context
+	setUnreachable context.CancelCauseFunc
 }
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed. Other daemons may have it open too.
@@ -57,25 +57,26 @@ func ReadPostgres(ctx context.Context, address string) (*DB, error) {
 
 func openPostgres(ctx context.Context, address string, ready func(db *DB, format int) error) (*DB, error) {
 	config, err := pgx.ParseConfig(address)
-	if err != nil { // which may quote the password
+	if err != nil { // err's own text may quote the password
 		return nil, fmt.Errorf("it is no PostgreSQL URL that can be used: %w", cmp.Or(errors.Unwrap(err), errors.New("check its parameters")))
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, answerTime)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, serverTimeout)
 	config.DialFunc = (&net.Dialer{KeepAlive: 10 * time.Second}).DialContext
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "claude-flow")
-	config.RuntimeParams["idle_in_transaction_session_timeout"], config.RuntimeParams["tcp_user_timeout"] = silence, silence
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = frozenTimeout
+	config.RuntimeParams["tcp_user_timeout"] = frozenTimeout
 	config.RuntimeParams["default_transaction_isolation"] = "read committed" // or a writer would not see what was committed while it waited
-	s := &server{config: config}
-	s.reach, s.cut = context.WithCancelCause(context.Background())
+	s := &pgServer{config: config}
+	s.reachable, s.setUnreachable = context.WithCancelCause(context.Background())
 	listener, err := s.listen(ctx)
 	if err != nil {
-		return nil, cmp.Or(misnamed(err), s.explain(err))
+		return nil, cmp.Or(wrongURLError(err), s.translate(err))
 	}
 	db, err := open(ctx, s, stdlib.OpenDB(*config), stdlib.OpenDB(*config), ready)
 	if err != nil {
-		return nil, errors.Join(cmp.Or(misnamed(err), err), listener.Close(ctx))
+		return nil, errors.Join(cmp.Or(wrongURLError(err), err), listener.Close(ctx))
 	}
-	db.aside = &session{pool: db.readers, server: s}
+	db.lockFree = &session{pool: db.readers, server: s}
 	db.loops.Go(func() { db.listenLoop(listener) })
 	return db, nil
 }
@@ -83,61 +84,63 @@ func openPostgres(ctx context.Context, address string, ready func(db *DB, format
 // Shared reports whether other daemons may be using the store too.
 func (db *DB) Shared() bool { return db.server != nil }
 
-// Aside runs fn's statements on a shared store at once, each by itself, while another write may have the turn.
-// It is for a sign of life, which must not wait for a long or a frozen writer. One goroutine may use it.
+// Aside runs fn's statements on a shared store without the write lock or a transaction. It is for
+// heartbeats, which must not wait for a slow or frozen writer. It is not safe for concurrent use.
 func (db *DB) Aside(fn func(*Tx) error) error {
-	if err := db.aside.begin(readClock); err != nil {
+	if err := db.lockFree.begin(readClock); err != nil {
 		return err
 	}
-	tx := &Tx{Now: db.Now(), session: db.aside, memo: memo{}}
+	tx := &Tx{Now: db.Now(), session: db.lockFree, cache: queryCache{}}
 	return tx.outcome(fn(tx))
 }
 
-// Now is the time by the database's clock, which all daemons share. It is rounded to what the time columns hold, so a record and its row agree.
+// Now is the time by the database's clock, which all daemons share.
+// It is truncated to milliseconds like the time columns, so that a record and its row agree.
 func (db *DB) Now() time.Time {
 	now := time.Now()
 	if s := db.server; s != nil {
 		s.mu.Lock()
-		now = s.time.Add(now.Sub(s.heard))
+		now = s.clock.Add(now.Sub(s.clockReadAt))
 		s.mu.Unlock()
 	}
 	return now.UTC().Truncate(time.Millisecond)
 }
 
-// Until returns how long it is to a time on that clock.
+// Until is time.Until by the database's clock.
 func (db *DB) Until(t time.Time) time.Duration { return t.Sub(db.Now()) }
 
-// setClock takes a row that holds the server's time.
-func (s *server) setClock(row interface{ Scan(...any) error }) error {
-	var told time.Time
-	err := row.Scan(&told)
-	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.time, s.heard = told, time.Now()
+// setClock scans the server's time from row.
+func (s *pgServer) setClock(row interface{ Scan(...any) error }) error {
+	var now time.Time
+	if err := row.Scan(&now); err != nil {
+		return err
 	}
-	return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clock, s.clockReadAt = now, time.Now()
+	return nil
 }
 
-// context returns what statements run under. s is nil for SQLite, which would roll back a whole group with a statement that is cancelled.
-func (s *server) context() context.Context {
+// context returns the context for statements. On SQLite (s is nil) it never ends: cancelling would roll back the whole group.
+func (s *pgServer) context() context.Context {
 	if s == nil {
 		return context.Background()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.reach
+	return s.reachable
 }
 
-// fit makes arguments fit PostgreSQL's text, which holds neither NUL nor broken UTF-8. A record's own JSON has both escaped, so only what it is looked up by changes.
-func (s *server) fit(args []any) []any {
+// sanitize replaces NUL and invalid UTF-8, which PostgreSQL's text cannot hold.
+// A record's JSON has both escaped, so only its lookup columns change.
+func (s *pgServer) sanitize(args []any) []any {
 	if s == nil {
 		return args
 	}
 	clean := func(text string) string {
 		return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\u2400")
 	}
-	fitted := make([]any, len(args))
+	sanitized := make([]any, len(args))
 	for i, arg := range args {
 		switch text := arg.(type) {
 		case string:
@@ -145,7 +148,7 @@ func (s *server) fit(args []any) []any {
 		case sql.NullString:
 			arg = sql.NullString{String: clean(text.String), Valid: text.Valid}
 		}
-		fitted[i] = arg
+		sanitized[i] = arg
 	}
-	return fitted
+	return sanitized
 }

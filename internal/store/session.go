@@ -7,49 +7,49 @@ import (
 	"strings"
 )
 
-// maxPrepared bounds the statements that a session keeps, since some are put together from a caller's filters.
+// maxPrepared bounds a session's prepared statements, since some are built from a caller's filters.
 const maxPrepared = 256
 
-// session is one connection, which one goroutine uses at a time. It connects when it is first used, and again after it has been lost.
+// session is one connection, used by one goroutine at a time. It connects on first use, and reconnects after a failure.
 type session struct {
 	pool   *sql.DB
-	server *server
+	server *pgServer
 
 	conn     *sql.Conn
 	prepared map[string]*statement
-	// memo is a reader's, as of when DB.commits was memoAt.
-	memo   memo
-	memoAt uint64
+	// cache is a read session's, filled when DB.commits was cacheAt.
+	cache   queryCache
+	cacheAt uint64
 }
 
 type statement struct {
 	*sql.Stmt
-	// changes is the table that it writes to, if any.
-	changes string
+	// writesTable is empty for a statement that only reads.
+	writesTable string
 }
 
-var target = regexp.MustCompile(`^(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)`)
+var writeTarget = regexp.MustCompile(`^(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)`)
 
 func (s *session) prepare(query string) (*statement, error) {
 	if known := s.prepared[query]; known != nil {
 		return known, nil
 	}
 	if len(s.prepared) == maxPrepared {
-		s.forget()
+		s.closeStatements()
 	}
-	stmt, err := s.conn.PrepareContext(s.server.context(), s.bind(query))
+	stmt, err := s.conn.PrepareContext(s.server.context(), s.rebind(query))
 	if err != nil {
-		return nil, s.server.explain(err)
+		return nil, s.server.translate(err)
 	}
 	made := &statement{Stmt: stmt}
-	if match := target.FindStringSubmatch(query); match != nil {
-		made.changes = match[1]
+	if match := writeTarget.FindStringSubmatch(query); match != nil {
+		made.writesTable = match[1]
 	}
 	s.prepared[query] = made
 	return made, nil
 }
 
-func (s *session) bind(query string) string {
+func (s *session) rebind(query string) string {
 	if s.server == nil {
 		return query
 	}
@@ -60,46 +60,56 @@ func (s *session) bind(query string) string {
 	return strings.Join(parts, "")
 }
 
-// begin starts a transaction. A connection that was lost while it was idle shows only here, so it is replaced once.
+// begin starts a transaction. It retries once on a new connection, since an idle one may have been lost unnoticed.
 func (s *session) begin(statements ...string) (err error) {
-	for try := 0; try == 0 || try == 1 && err != nil; try++ {
-		if err = nil; s.conn == nil {
-			s.prepared = map[string]*statement{}
-			if s.conn, err = s.pool.Conn(s.server.context()); err == nil && s.server == nil {
-				err = s.run("PRAGMA temp_store = MEMORY") // or each savepoint would copy its pages to a file
-			}
+	for range 2 {
+		if err = s.connectAndRun(statements); err == nil {
+			return nil
 		}
-		for _, query := range statements {
-			if err == nil {
-				err = s.run(query)
-			}
-		}
-		if err != nil {
-			s.close()
-		}
+		s.close()
 	}
-	return s.server.explain(err)
+	return s.server.translate(err)
 }
 
-// run runs a statement that has no arguments, and no rows but for the time.
+func (s *session) connectAndRun(statements []string) (err error) {
+	if s.conn == nil {
+		s.prepared = map[string]*statement{}
+		if s.conn, err = s.pool.Conn(s.server.context()); err != nil {
+			return err
+		}
+		if s.server == nil { // or each savepoint would copy its pages to a file
+			statements = append([]string{"PRAGMA temp_store = MEMORY"}, statements...)
+		}
+	}
+	for _, query := range statements {
+		if err := s.run(query); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run executes a statement without arguments. If it selects the server's time, run records that.
 func (s *session) run(query string) error {
 	stmt, err := s.prepare(query)
-	if err == nil && strings.HasPrefix(query, readClock) {
-		err = s.server.setClock(stmt.QueryRowContext(s.server.context()))
-	} else if err == nil {
-		_, err = stmt.ExecContext(s.server.context())
+	if err != nil {
+		return err
 	}
-	return s.server.explain(err)
+	if strings.HasPrefix(query, readClock) {
+		return s.server.translate(s.server.setClock(stmt.QueryRowContext(s.server.context())))
+	}
+	_, err = stmt.ExecContext(s.server.context())
+	return s.server.translate(err)
 }
 
-// rollback ends a transaction whose outcome is already decided. If it cannot, the connection is not trusted with another.
+// rollback ends the transaction, and closes the connection if that fails.
 func (s *session) rollback() {
 	if err := s.run("ROLLBACK"); err != nil && !strings.Contains(err.Error(), "no transaction is active") {
 		s.close()
 	}
 }
 
-func (s *session) forget() {
+func (s *session) closeStatements() {
 	for _, stmt := range s.prepared {
 		stmt.Close()
 	}
@@ -107,7 +117,8 @@ func (s *session) forget() {
 }
 
 func (s *session) close() {
-	if s.forget(); s.conn != nil {
+	s.closeStatements()
+	if s.conn != nil {
 		s.conn.Close()
 	}
 	s.conn = nil

@@ -17,30 +17,31 @@ import (
 
 const restoreAdvice = "bring back a backup with `claude-flow restore FILE`, or move the state folder away to start anew"
 
-// marker names the file that says that there has been a database at a path. SQLite takes a missing
-// or empty file for a new one, and a project must never seem to have had no tasks for that reason.
-func marker(path string) string { return path + ".made" }
+// markerPath names the file which records that a database was created at path. SQLite treats a
+// missing or empty file as a new database, which would make a project's tasks vanish silently.
+func markerPath(path string) string { return path + ".made" }
 
 // OpenSQLite opens the database file at path, creating and migrating it as needed.
 func OpenSQLite(ctx context.Context, path string) (*DB, error) {
-	made, err := look(path)
+	existed, err := checkExists(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	db, err := openSQLite(ctx, sqliteDSN(path, "&_journal_mode=WAL&_cache_size=-8000"), sqliteDSN(path, "&_query_only=on"), func(db *DB, format int) error {
+	writerDSN, readerDSN := sqliteDSN(path, "&_journal_mode=WAL&_cache_size=-8000"), sqliteDSN(path, "&_query_only=on")
+	db, err := openSQLite(ctx, writerDSN, readerDSN, func(db *DB, format int) error {
 		switch {
-		case format == 0 && made:
+		case format == 0 && existed:
 			return errEmptied
 		case format > 0 && format < len(migrations()):
-			if err := copyTo(ctx, path, fmt.Sprintf("%s.format-%d", path, format)); err != nil {
+			if err := copyDatabase(ctx, path, fmt.Sprintf("%s.format-%d", path, format)); err != nil {
 				return fmt.Errorf("it needs migrating, and the backup that comes first failed: %w", err)
 			}
 		}
-		db.files = &files{path: path}
+		db.guard = &fileGuard{path: path}
 		return db.migrate(ctx)
 	})
-	if err == nil && !made {
-		if err = os.WriteFile(marker(path), nil, 0o600); err != nil {
+	if err == nil && !existed {
+		if err = os.WriteFile(markerPath(path), nil, 0o600); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
 	}
@@ -49,7 +50,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 
 // OpenReadOnly opens a database file without changing or migrating it. The error is fs.ErrNotExist if there has never been one.
 func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
-	made, err := look(path)
+	existed, err := checkExists(path)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 	return openSQLite(ctx, dsn, dsn, func(db *DB, format int) error {
 		db.commits.Add(1) // a daemon may be committing at any time
 		switch {
-		case format == 0 && made:
+		case format == 0 && existed:
 			return errEmptied
 		case format == 0:
 			return fs.ErrNotExist
@@ -79,30 +80,30 @@ func openSQLite(ctx context.Context, writerDSN, readerDSN string, ready func(db 
 
 var errEmptied = fault.New(fault.Unavailable, "the database has been deleted or emptied; %s", restoreAdvice)
 
-// ErrOlder is for a database that only a daemon may open, since it needs migrating.
+// ErrOlder is returned by a read-only open of a database that a daemon must migrate first.
 var ErrOlder = errors.New("an earlier version saved it; `claude-flow restart` migrates it")
 
-// look reports whether there has been a database at a path, and fails if there is none now.
-func look(path string) (made bool, err error) {
-	_, err = os.Stat(marker(path))
-	made = err == nil
+// checkExists fails if the database file is missing or was emptied. existed reports whether its marker is there.
+func checkExists(path string) (existed bool, err error) {
+	_, err = os.Stat(markerPath(path))
+	existed = err == nil
 	info, err := os.Stat(path)
-	if made && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
+	if existed && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
 		return true, errEmptied
 	}
-	return made, err
+	return existed, err
 }
 
-// sqliteDSN creates the file only for the writer, which more gives its journal.
-func sqliteDSN(path, more string) string {
-	if !strings.Contains(more, "_journal_mode") {
-		more += "&mode=rw"
+// sqliteDSN returns a connection string. Only the writer's, whose options set the journal mode, may create the file.
+func sqliteDSN(path, options string) string {
+	if !strings.Contains(options, "_journal_mode") {
+		options += "&mode=rw"
 	}
-	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_mutex=no" + more
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_foreign_keys=on&_busy_timeout=10000&_mutex=no" + options
 }
 
-// troubles are SQLite's words for what is wrong with the disk or the file, rather than with a statement.
-var troubles = []struct{ words, advice string }{
+// diskErrors are SQLite's messages for a fault of the disk or the file, rather than of a statement.
+var diskErrors = []struct{ message, advice string }{
 	{"database or disk is full", "nothing was changed; make room on the disk of the state folder, and try again"},
 	{"disk I/O error", "see whether the disk of the state folder is full or failing"},
 	{"readonly database", "make the state folder writable"},
@@ -111,14 +112,14 @@ var troubles = []struct{ words, advice string }{
 	{"file is not a database", "the database is damaged; " + restoreAdvice},
 }
 
-// explainSQLite makes such trouble Unavailable, with its remedy.
-func explainSQLite(err error) error {
+// translateSQLite turns diskErrors into Unavailable, with advice.
+func translateSQLite(err error) error {
 	if err == nil || fault.Is(err, fault.Unavailable) {
 		return err
 	}
-	for _, trouble := range troubles {
-		if strings.Contains(err.Error(), trouble.words) {
-			return fault.New(fault.Unavailable, "%v; %s", err, trouble.advice)
+	for _, known := range diskErrors {
+		if strings.Contains(err.Error(), known.message) {
+			return fault.New(fault.Unavailable, "%v; %s", err, known.advice)
 		}
 	}
 	return err

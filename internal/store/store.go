@@ -1,12 +1,12 @@
 // Package store keeps the daemon's state in SQLite or PostgreSQL.
 //
-// All writes pass through one goroutine, which commits whatever has gathered
-// while the last commit was reaching the disk. So a write is serial with every
+// All writes pass through one goroutine, which commits as a group the writes that
+// queued during the previous commit. So a write is serial with every
 // other, is durable when it returns, and shares the cost of its fsync. Reads
 // run on their own connections and see one snapshot each.
 //
 // Queries are written once, with ? placeholders, for both databases. On PostgreSQL
-// the writers of several daemons take turns by a lock, and tell the time by the server's clock.
+// the writers of several daemons share an advisory lock, and use the server's clock.
 //
 // Start at DB.Write and DB.Read, and at Rows for what a Tx can ask. The tables are in migrations/,
 // and each one's SQL is in the package that owns its records.
@@ -26,58 +26,59 @@ import (
 
 // DB is an open store.
 type DB struct {
-	// server is nil for SQLite, and files and aside for the other.
-	server  *server
+	// server and lockFree are nil on SQLite, and guard is nil on PostgreSQL.
+	server  *pgServer
 	writer  *sql.DB
 	readers *sql.DB
 
-	// writing and memo are the write loop's. reading holds the sessions that no snapshot is using.
-	writing *session
-	memo    memo
-	reading chan *session
-	aside   *session
-	files   *files
-	// commits rises before each commit that changes anything, and again after it.
+	// writeSession and cache belong to the write loop. readSessions holds the idle read sessions.
+	writeSession *session
+	cache        queryCache
+	readSessions chan *session
+	lockFree     *session
+	guard        *fileGuard
+	// commits is incremented before and after each commit that changes anything, so it is odd during one.
 	commits atomic.Uint64
 
-	queue chan *write
-	// living ends at Close, and loops with it.
-	living context.Context
-	end    context.CancelFunc
-	loops  sync.WaitGroup
+	queue chan *writeRequest
+	// lifetime is cancelled by Close, which stops the loops.
+	lifetime context.Context
+	cancel   context.CancelFunc
+	loops    sync.WaitGroup
 
 	mu      sync.Mutex // guards the fields below
 	changed chan struct{}
-	// refusal is why the disk last refused a write, until it has taken another.
-	refusal error
-	told    []any
-	untold  bool
+	// writeErr is why the last commit failed, or nil once another has succeeded.
+	writeErr     error
+	appended     []any
+	appendedLost bool
 }
 
-// open calls ready with the format of the database, which is 0 for a new one, unless that is newer than this build.
-func open(ctx context.Context, s *server, writer, readers *sql.DB, ready func(db *DB, format int) error) (*DB, error) {
-	db := &DB{server: s, writer: writer, readers: readers, queue: make(chan *write), changed: make(chan struct{})}
-	format, err := db.format(ctx, writer)
+// open calls ready with the database's format, which is 0 for a new one. It fails if the format is newer than this build.
+func open(ctx context.Context, s *pgServer, writer, readers *sql.DB, ready func(db *DB, format int) error) (*DB, error) {
+	db := &DB{server: s, writer: writer, readers: readers, queue: make(chan *writeRequest), changed: make(chan struct{})}
+	format, err := db.readFormat(ctx, writer)
 	if err == nil {
 		err = ready(db, format)
 	}
 	if err != nil {
-		return nil, errors.Join(s.explain(err), readers.Close(), writer.Close())
+		return nil, errors.Join(s.translate(err), readers.Close(), writer.Close())
 	}
-	db.readers.SetMaxIdleConns(0) // sessions keep their own connections, and give back only those that are no good
-	db.writing, db.memo = &session{pool: db.writer, server: s}, memo{}
+	db.readers.SetMaxIdleConns(0) // sessions keep their connections, and return only broken ones
+	db.writeSession = &session{pool: db.writer, server: s}
+	db.cache = queryCache{}
 	db.writer.SetMaxIdleConns(0)
-	db.reading = make(chan *session, min(max(4, runtime.GOMAXPROCS(0)), maxReaders))
-	for range cap(db.reading) {
-		db.reading <- &session{pool: db.readers, server: s, memo: memo{}}
+	db.readSessions = make(chan *session, min(max(4, runtime.GOMAXPROCS(0)), maxReaders))
+	for range cap(db.readSessions) {
+		db.readSessions <- &session{pool: db.readers, server: s, cache: queryCache{}}
 	}
-	if db.files != nil { // the writer connects now, so that there is a log to know again
-		if err := db.writing.begin("BEGIN IMMEDIATE", "ROLLBACK"); err != nil {
+	if db.guard != nil { // connect the writer now, so that the write-ahead log exists
+		if err := db.writeSession.begin("BEGIN IMMEDIATE", "ROLLBACK"); err != nil {
 			return nil, errors.Join(err, db.readers.Close(), db.writer.Close())
 		}
-		_ = db.files.check(db.writing) // which has nothing to compare with yet
+		_ = db.guard.check(db.writeSession) // the first check only records the files
 	}
-	db.living, db.end = context.WithCancel(context.Background())
+	db.lifetime, db.cancel = context.WithCancel(context.Background())
 	db.loops.Go(db.writeLoop)
 	return db, nil
 }
@@ -87,16 +88,16 @@ const maxReaders = 16
 
 // Close finishes the commit in progress and closes the database.
 func (db *DB) Close() error {
-	db.end()
-	if db.Shared() { // the server may never answer, and the listener is no longer there to find that out
-		defer time.AfterFunc(answerTime, func() { db.server.found(context.Canceled) }).Stop()
+	db.cancel()
+	if db.Shared() { // the server may never answer, and the listener that would detect it is stopping
+		defer time.AfterFunc(serverTimeout, func() { db.server.setReachability(context.Canceled) }).Stop()
 	}
 	db.loops.Wait()
-	for range cap(db.reading) {
-		(<-db.reading).close()
+	for range cap(db.readSessions) {
+		(<-db.readSessions).close()
 	}
-	if db.aside != nil {
-		db.aside.close()
+	if db.lockFree != nil {
+		db.lockFree.close()
 	}
 	return errors.Join(db.readers.Close(), db.writer.Close())
 }
@@ -108,13 +109,13 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 		return err
 	}
 	select {
-	case s = <-db.reading:
+	case s = <-db.readSessions:
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-db.living.Done():
+	case <-db.lifetime.Done():
 		return fault.New(fault.Unavailable, fault.Stopping)
 	}
-	defer func() { db.reading <- s }()
+	defer func() { db.readSessions <- s }()
 	begin := "BEGIN"
 	if db.Shared() {
 		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -124,13 +125,13 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 	}
 	defer s.rollback()
 	at := db.commits.Load()
-	tx := &Tx{Now: db.Now(), session: s, memo: s.memo, room: maxRead}
-	if db.Shared() || at != s.memoAt || at%2 == 1 {
-		clear(s.memo)
+	tx := &Tx{Now: db.Now(), session: s, cache: s.cache, readLimit: maxRead}
+	if db.Shared() || at != s.cacheAt || at%2 == 1 {
+		clear(s.cache)
 	} else { // SQLite takes the snapshot at the first query
-		tx.inherited = func() bool { return tx.began && db.commits.Load() == at }
+		tx.cacheValid = func() bool { return tx.queried && db.commits.Load() == at }
 	}
-	s.memoAt = at
+	s.cacheAt = at
 	return fn(tx)
 }
 
@@ -149,20 +150,22 @@ func (db *DB) signal() {
 	db.changed = make(chan struct{})
 }
 
-// Told returns, in order, what Tx.Append has committed since the last call. If whole is false, that is not all, and the table must be read.
-func (db *DB) Told() (records []any, whole bool) {
+// TakeAppended returns, in order, the records that Tx.Append has committed since the last call.
+// If complete is false, some are missing and the caller must read the table.
+func (db *DB) TakeAppended() (records []any, complete bool) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	records, whole = db.told, !db.untold && !db.Shared()
-	db.told, db.untold = nil, false
-	return records, whole
+	records = db.appended
+	complete = !db.appendedLost && !db.Shared()
+	db.appended, db.appendedLost = nil, false
+	return records, complete
 }
 
-// Refusal returns why the disk refused a write, unless it has taken one since.
+// Refusal returns why the last commit failed, or nil if one has succeeded since.
 func (db *DB) Refusal() error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	return db.refusal
+	return db.writeErr
 }
 
 // View is Read for a function with a result.

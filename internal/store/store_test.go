@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -64,11 +63,11 @@ func TestCancellingACallerDoesNotUndoItsWrite(t *testing.T) {
 	})
 }
 
-func TestARiderCommitsOrFailsWithItsWrite(t *testing.T) {
+func TestAWriteHookCommitsOrFailsWithItsWrite(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		add := func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }
-		testkit.OK(t, db.Write(store.WithRider(t.Context(), add), add))
-		testkit.Fails(t, db.Write(store.WithRider(t.Context(), func(*store.Tx) error { return errors.New("no room") }), add), "no room")
+		testkit.OK(t, db.Write(store.WithWriteHook(t.Context(), add), add))
+		testkit.Fails(t, db.Write(store.WithWriteHook(t.Context(), func(*store.Tx) error { return errors.New("no room") }), add), "no room")
 		testkit.Equal(t, counter(t, db), 2)
 	})
 }
@@ -171,9 +170,10 @@ func TestOddTextIsFoundAgainAndEventsHaveNoGaps(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		const odd = "a\x00b\xff"
 		for _, outcome := range []error{nil, errors.New("changed my mind"), nil} {
-			testkit.Equal(t, db.Write(t.Context(), func(tx *store.Tx) error {
-				return cmp.Or(events.Append(tx, "task:created", odd, struct{}{}), outcome)
-			}), outcome)
+			err := db.Write(t.Context(), func(tx *store.Tx) error {
+				return errors.Join(events.Append(tx, "task:created", odd, struct{}{}), outcome)
+			})
+			testkit.Equal(t, errors.Is(err, outcome), true)
 		}
 		found, err := store.View(t.Context(), db, func(tx *store.Tx) ([]int64, error) {
 			return store.Column[int64](tx, "SELECT seq FROM events WHERE subject = ? ORDER BY seq", odd)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -16,17 +17,19 @@ type Tx struct {
 	Subject string
 
 	session *session
-	memo    memo
-	// inherited is set while memo holds what an earlier snapshot read, and reports whether this one would read the same.
-	inherited              func() bool
-	wrote, began, appended bool
-	failed                 error
-	// counts are what this write has counted, and group what those before it in its commit have. group is nil for a snapshot.
-	counts []count
-	group  map[string]int64
-	told   []any
-	// room is how much JSON one query may return, or 0 for any amount.
-	room int
+	cache   queryCache
+	// cacheValid is set while cache holds results from an earlier snapshot, and reports whether they are still current.
+	cacheValid     func() bool
+	wrote, queried bool
+	stmtErr        error
+	// counts are this write's counter deltas, and groupCounts those of earlier writes in its group (nil in a snapshot).
+	counts      []counterValue
+	groupCounts map[string]int64
+	// appended holds Append's records. notify is set by Append, so that the commit notifies other daemons.
+	appended []any
+	notify   bool
+	// readLimit bounds the bytes of JSON that one query returns. 0 means no limit.
+	readLimit int
 }
 
 // maxRead bounds the memory that a caller can take by listing large records.
@@ -34,62 +37,66 @@ const maxRead = 128 << 20
 
 // Exec runs a statement.
 func (tx *Tx) Exec(query string, args ...any) error {
-	stmt, err := tx.prepare(query)
-	if err == nil {
-		_, err = stmt.ExecContext(tx.session.server.context(), tx.session.server.fit(args)...)
-	}
-	return tx.fail(err)
+	_, err := tx.exec(query, args)
+	return err
 }
 
-// outcome is the error of a write that has returned err, and may have passed over that of a statement.
-func (tx *Tx) outcome(err error) error { return cmp.Or(err, tx.failed) }
+func (tx *Tx) exec(query string, args []any) (sql.Result, error) {
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	result, err := stmt.ExecContext(tx.session.server.context(), tx.session.server.sanitize(args)...)
+	return result, tx.fail(err)
+}
 
-// fail keeps a statement's error, so that none runs after it. On a full disk SQLite
+// outcome returns err, or else a statement's error that the write's function ignored.
+func (tx *Tx) outcome(err error) error { return cmp.Or(err, tx.stmtErr) }
+
+// fail records the first statement error, so that no statement runs after it. On a full disk SQLite
 // drops the whole transaction, and a later statement would then be committed by itself.
 func (tx *Tx) fail(err error) error {
-	tx.failed = cmp.Or(tx.failed, tx.session.server.explain(err))
-	return tx.failed
+	tx.stmtErr = cmp.Or(tx.stmtErr, tx.session.server.translate(err))
+	return tx.stmtErr
 }
 
-// Next is the SQL for the number of a table's next row. Writes are serial, so the numbers have no gaps.
-func Next(table string) string { return "(SELECT COALESCE(MAX(seq), 0) + 1 FROM " + table + ")" }
+// NextSeq is the SQL for the number of a table's next row. Writes are serial, so the numbers have no gaps.
+func NextSeq(table string) string { return "(SELECT COALESCE(MAX(seq), 0) + 1 FROM " + table + ")" }
 
-// Append inserts a row into a table that numbers its rows. Once that is committed, DB.Told has what record makes of its number, which spares reading it back.
+// Append inserts a row into a table with numbered rows. After the commit, DB.TakeAppended
+// returns record(number), which saves reading the row back.
 func (tx *Tx) Append(record func(number int64) any, query string, args ...any) error {
-	stmt, err := tx.prepare(query)
+	result, err := tx.exec(query, args)
 	if err != nil {
 		return err
 	}
-	result, err := stmt.ExecContext(tx.session.server.context(), tx.session.server.fit(args)...)
-	if err != nil {
-		return tx.fail(err)
-	}
-	tx.appended = true
-	if number, err := result.LastInsertId(); err == nil { // which PostgreSQL does not tell
-		tx.told = append(tx.told, record(number))
+	tx.notify = true
+	if number, err := result.LastInsertId(); err == nil { // not supported on PostgreSQL
+		tx.appended = append(tx.appended, record(number))
 	}
 	return nil
 }
 
 func (tx *Tx) prepare(query string) (*statement, error) {
-	if tx.began = true; tx.failed != nil {
-		return nil, tx.failed
+	tx.queried = true
+	if tx.stmtErr != nil {
+		return nil, tx.stmtErr
 	}
 	stmt, err := tx.session.prepare(query)
-	if err == nil && stmt.changes != "" {
+	if err == nil && stmt.writesTable != "" {
 		tx.wrote = true
-		delete(tx.memo, stmt.changes)
+		delete(tx.cache, stmt.writesTable)
 	}
 	return stmt, tx.fail(err)
 }
 
-// Rows returns a value for each row of a query, never nil. fields gives the places that the columns go.
+// Rows returns a value for each row of a query, never nil. fields returns the scan targets.
 func Rows[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	stmt, err := tx.prepare(query)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := stmt.QueryContext(tx.session.server.context(), tx.session.server.fit(args)...)
+	rows, err := stmt.QueryContext(tx.session.server.context(), tx.session.server.sanitize(args)...)
 	if err != nil {
 		return nil, tx.fail(err)
 	}
@@ -121,8 +128,9 @@ func Docs[T any](tx *Tx, query string, args ...any) ([]*T, error) {
 	return Rows(tx, func(v **T) []any {
 		return []any{scanner(func(src any) error {
 			doc, _ := src.(string)
-			if size += len(doc); tx.room > 0 && size > tx.room {
-				return fault.New(fault.Invalid, "those records hold more than the limit of %d MiB; ask for fewer at a time", tx.room>>20)
+			size += len(doc)
+			if tx.readLimit > 0 && size > tx.readLimit {
+				return fault.New(fault.Invalid, "those records hold more than the limit of %d MiB; ask for fewer at a time", tx.readLimit>>20)
 			}
 			return JSON{v}.Scan(src)
 		})}

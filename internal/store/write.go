@@ -12,56 +12,56 @@ import (
 // maxGroup bounds how long the first write of a group waits for the others.
 const maxGroup = 256
 
-// maxTold bounds what is kept for DB.Told.
-const maxTold = 4096
+// maxAppended bounds the records kept for DB.TakeAppended.
+const maxAppended = 4096
 
-type write struct {
-	fn, rider func(*Tx) error
-	err       error
-	done      chan struct{}
+type writeRequest struct {
+	fn, hook func(*Tx) error
+	err      error
+	done     chan struct{}
 }
 
-type riderKey struct{}
+type writeHookKey struct{}
 
-// WithRider returns a context whose writes also run rider, after their own work and in the same transaction.
-func WithRider(ctx context.Context, rider func(*Tx) error) context.Context {
-	return context.WithValue(ctx, riderKey{}, rider)
+// WithWriteHook returns a context whose writes also run hook, after their own work and in the same transaction.
+func WithWriteHook(ctx context.Context, hook func(*Tx) error) context.Context {
+	return context.WithValue(ctx, writeHookKey{}, hook)
 }
 
 // Write runs fn in a transaction, and returns once that is on disk. If fn
 // fails, nothing it did is kept. Every other write waits for fn, so it must not
 // start a process, use the network or block.
 //
-// Cancelling ctx only gives up the wait for a turn. Statements never run under
+// Cancelling ctx only abandons the wait in the queue. Statements never run under
 // it, since SQLite would roll back the whole group with them.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
-	w := &write{fn: fn, done: make(chan struct{})}
-	w.rider, _ = ctx.Value(riderKey{}).(func(*Tx) error)
+	w := &writeRequest{fn: fn, done: make(chan struct{})}
+	w.hook, _ = ctx.Value(writeHookKey{}).(func(*Tx) error)
 	select {
 	case db.queue <- w:
 		<-w.done
 		return w.err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-db.living.Done():
+	case <-db.lifetime.Done():
 		return fault.New(fault.Unavailable, "the daemon is stopping; nothing was written")
 	}
 }
 
 func (db *DB) writeLoop() {
-	defer db.writing.close()
+	defer db.writeSession.close()
 	for {
 		select {
 		case first := <-db.queue:
-			db.serve(db.gather(first))
-		case <-db.living.Done():
+			db.runGroup(db.collectGroup(first))
+		case <-db.lifetime.Done():
 			return
 		}
 	}
 }
 
-func (db *DB) gather(first *write) []*write {
-	group := []*write{first}
+func (db *DB) collectGroup(first *writeRequest) []*writeRequest {
+	group := []*writeRequest{first}
 	for len(group) < maxGroup {
 		select {
 		case w := <-db.queue:
@@ -73,21 +73,22 @@ func (db *DB) gather(first *write) []*write {
 	return group
 }
 
-func (db *DB) serve(group []*write) {
-	whole := &Tx{session: db.writing, memo: db.memo, group: map[string]int64{}}
-	err := db.commit(whole, group)
+func (db *DB) runGroup(group []*writeRequest) {
+	groupTx := &Tx{session: db.writeSession, cache: db.cache, groupCounts: map[string]int64{}}
+	err := db.commit(groupTx, group)
 	if err != nil && (!db.Shared() || !fault.Is(err, fault.Unavailable)) {
-		err = fault.New(fault.Unavailable, "the store could not save the change: %v", db.server.explain(err))
+		err = fault.New(fault.Unavailable, "the store could not save the change: %v", db.server.translate(err))
 	}
-	if whole.wrote || err != nil {
+	if groupTx.wrote || err != nil {
 		db.mu.Lock()
-		if err == nil && len(db.told)+len(whole.told) <= maxTold {
-			db.told = append(db.told, whole.told...)
+		if err == nil && len(db.appended)+len(groupTx.appended) <= maxAppended {
+			db.appended = append(db.appended, groupTx.appended...)
 		} else {
-			db.told, db.untold = nil, true
+			db.appended, db.appendedLost = nil, true
 		}
+		db.writeErr = err
 		close(db.changed)
-		db.changed, db.refusal = make(chan struct{}), err
+		db.changed = make(chan struct{})
 		db.mu.Unlock()
 	}
 	for _, w := range group {
@@ -97,13 +98,14 @@ func (db *DB) serve(group []*write) {
 }
 
 // commit runs each write under its own savepoint. It fails only when the whole group is lost.
-func (db *DB) commit(whole *Tx, group []*write) (err error) {
-	s, begin := db.writing, []string{"BEGIN IMMEDIATE"}
+func (db *DB) commit(groupTx *Tx, group []*writeRequest) (err error) {
+	s := db.writeSession
+	begin := []string{"BEGIN IMMEDIATE"}
 	if db.Shared() {
-		begin = []string{"BEGIN", takeTurn}
-		clear(db.memo) // another daemon may have written
+		begin = []string{"BEGIN", takeWriteLock}
+		clear(db.cache) // another daemon may have written
 	}
-	if err := db.files.check(s); err != nil {
+	if err := db.guard.check(s); err != nil {
 		return err
 	}
 	if err := s.begin(begin...); err != nil {
@@ -111,7 +113,7 @@ func (db *DB) commit(whole *Tx, group []*write) (err error) {
 	}
 	defer func() {
 		if err != nil {
-			clear(db.memo)
+			clear(db.cache)
 			s.rollback()
 		}
 	}()
@@ -119,45 +121,57 @@ func (db *DB) commit(whole *Tx, group []*write) (err error) {
 		if err := s.run("SAVEPOINT one"); err != nil {
 			return err
 		}
-		tx := &Tx{Now: db.Now(), session: s, memo: db.memo, group: whole.group}
-		if w.err = w.run(tx); w.err == nil {
-			whole.wrote, whole.appended, whole.told = whole.wrote || tx.wrote, whole.appended || tx.appended, append(whole.told, tx.told...)
-			for _, c := range tx.counts {
-				whole.group[c.name] += c.value
+		tx := &Tx{Now: db.Now(), session: s, cache: db.cache, groupCounts: groupTx.groupCounts}
+		w.err = w.run(tx)
+		if w.err == nil {
+			groupTx.merge(tx)
+		} else {
+			clear(db.cache)
+			if s.run("ROLLBACK TO one") != nil {
+				return w.err // the database dropped the whole transaction, as it does when the disk is full
 			}
-		} else if clear(db.memo); s.run("ROLLBACK TO one") != nil {
-			return w.err // the database dropped the whole transaction, as it does when the disk is full
 		}
 		if err := s.run("RELEASE one"); err != nil {
 			return err
 		}
 	}
-	if err := storeCounts(whole); err != nil {
+	if err := flushCounters(groupTx); err != nil {
 		return err
 	}
-	if whole.wrote {
+	if groupTx.wrote {
 		db.commits.Add(1)
 		defer db.commits.Add(1)
 	}
-	if db.Shared() && whole.appended {
+	if db.Shared() && groupTx.notify {
 		if err := s.run("SELECT pg_notify(" + channel + ", '')"); err != nil {
 			return err
 		}
 	}
-	if err = s.run("COMMIT"); db.Shared() && fault.Is(err, fault.Unavailable) {
+	err = s.run("COMMIT")
+	if db.Shared() && fault.Is(err, fault.Unavailable) {
 		return fault.New(fault.Unavailable, "%v; that was as the change was being saved, so look whether it was before you repeat it", err)
 	}
 	return err
 }
 
-func (w *write) run(tx *Tx) (err error) {
+// merge adds a successful write's effects to its group's transaction.
+func (tx *Tx) merge(write *Tx) {
+	tx.wrote = tx.wrote || write.wrote
+	tx.notify = tx.notify || write.notify
+	tx.appended = append(tx.appended, write.appended...)
+	for _, c := range write.counts {
+		tx.groupCounts[c.name] += c.value
+	}
+}
+
+func (w *writeRequest) run(tx *Tx) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", r, debug.Stack())
 		}
 	}()
-	if err := tx.outcome(w.fn(tx)); err != nil || w.rider == nil {
+	if err := tx.outcome(w.fn(tx)); err != nil || w.hook == nil {
 		return err
 	}
-	return w.rider(tx)
+	return w.hook(tx)
 }

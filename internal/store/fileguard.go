@@ -10,16 +10,17 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// files notices that the database or its write-ahead log has been deleted or replaced.
-// SQLite would go on writing to the file that it has open, and all of that would go when the daemon does.
-type files struct {
+// fileGuard detects that the database file or its write-ahead log has been deleted or replaced.
+// SQLite would keep writing to the open file, and those writes would be lost when the daemon exits.
+type fileGuard struct {
 	path  string
 	known []fs.FileInfo
 	lost  error
 }
 
-// check is called by the writer between transactions. At the first sign of a loss it saves what the writer can still read. f is nil on PostgreSQL.
-func (f *files) check(writer *session) error {
+// check runs between write transactions. When a file is first found missing, it backs up what the writer can still read.
+// f is nil on PostgreSQL.
+func (f *fileGuard) check(writer *session) error {
 	if f == nil {
 		return nil
 	}
@@ -36,8 +37,9 @@ func (f *files) check(writer *session) error {
 	return f.lost
 }
 
-func (f *files) rescue(writer *session, name string) error {
-	saved, advice := f.path+".rescued-"+time.Now().UTC().Format("20060102-150405"), restoreAdvice
+func (f *fileGuard) rescue(writer *session, name string) error {
+	saved := f.path + ".rescued-" + time.Now().UTC().Format("20060102-150405")
+	advice := restoreAdvice
 	if writer.conn != nil {
 		if _, err := writer.conn.ExecContext(context.Background(), "VACUUM INTO ?", saved); err == nil {
 			advice = "all that it held has been saved, so run `claude-flow stop --now` and `claude-flow restore " + saved + "`"
