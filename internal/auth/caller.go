@@ -1,8 +1,8 @@
 // Package auth turns credentials into a Caller, and says what a Caller may do.
 //
-// The Gate makes a Caller of a request, which then travels in the context. Its permissions are patterns such as
-// tasks.*, and are apart from the rules of package policy: a call must pass both. Gate.identify lists every way in,
-// and Gate.While ends a connection whose credential is no longer good.
+// The Authenticator derives a Caller from a request, and the context carries it. Its permissions are patterns such as
+// tasks.*, and are separate from the rules of package policy: a call must pass both. identify lists every kind of
+// credential, and WhileValid ends a connection whose credential has lapsed.
 package auth
 
 import (
@@ -23,7 +23,7 @@ type Caller struct {
 	SessionID string
 	// TaskID and AgentID are set for a running attempt.
 	TaskID, AgentID string
-	// Agents are those whose rules bind an attempt: its own, and then those of its task's ancestors.
+	// Agents are the agents whose policy rules apply to an attempt: its own, then those of its task's ancestors.
 	Agents []policy.Agent
 	// Tree is the linked git work tree that the owner calls from, if any. Its branch is the default base of their tasks.
 	Tree string
@@ -33,7 +33,7 @@ type Caller struct {
 	allow, deny []string
 	credential  credential
 	expires     time.Time
-	// identity tells apart tokens whose names may be alike.
+	// identity distinguishes tokens with the same name.
 	identity string
 }
 
@@ -44,13 +44,13 @@ func anonymous() *Caller {
 	return &Caller{Name: "anonymous", allow: []string{"*"}, deny: privileged}
 }
 
-// Stranger is someone at an address who has not been let in.
+// Stranger is an unauthenticated client, named by its address.
 func Stranger(address string) *Caller {
 	host, _, _ := net.SplitHostPort(address)
 	return &Caller{Name: "from " + host}
 }
 
-// Attempt is a running attempt at a task. The tools hold it to its own children.
+// Attempt is a running attempt at a task. The tools restrict it to its own child tasks.
 func Attempt(taskID, agentID, sessionID string) *Caller {
 	return &Caller{
 		Name: taskID, TaskID: taskID, AgentID: agentID, SessionID: sessionID,
@@ -66,7 +66,7 @@ func Dashboard(identity string, expires time.Time) *Caller {
 	return &Caller{Name: DashboardName, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, Barred: "terminal", identity: identity, expires: expires}
 }
 
-// Schedule is a workflow's schedule, with permissions that whoever set it had.
+// Schedule is a workflow's schedule, with the permissions of whoever created it.
 func Schedule(name string, permissions []string) *Caller {
 	return &Caller{Name: "schedule " + name, allow: permissions}
 }
@@ -81,7 +81,7 @@ func (c *Caller) OverStdio() *Caller {
 	return &stdio
 }
 
-// InSession returns c with the session's id, unless it brings its own.
+// InSession returns c with the session's id, unless c already has one.
 func (c *Caller) InSession(id string) *Caller {
 	if c.SessionID != "" {
 		return c
@@ -91,25 +91,25 @@ func (c *Caller) InSession(id string) *Caller {
 	return &in
 }
 
-// Same reports whether two callers are one, with the same permissions, though their tokens may differ.
+// Same reports whether two callers have the same identity and permissions. Their tokens may differ.
 func (c *Caller) Same(other *Caller) bool {
 	return c.Name == other.Name && c.identity == other.identity && slices.Equal(c.allow, other.allow) && c.credential.listener == other.credential.listener
 }
 
-// IsOwner reports whether c holds the token in daemon.json. Others' load never shuts the owner out.
+// IsOwner reports whether c holds the token in daemon.json. Load limits never lock the owner out.
 func (c *Caller) IsOwner() bool { return c.credential.owner }
 
-// Unexpiring returns c for a session that outlives its token, since a client renews that as it goes.
+// Unexpiring returns c without an expiry, for a session whose client renews its token as it goes.
 func (c *Caller) Unexpiring() *Caller {
 	lasting := *c
 	lasting.expires = time.Time{}
 	return &lasting
 }
 
-// Identity tells the caller from all others, in any session and under any daemon.
+// Identity is unique to the caller, and stable across sessions and daemons.
 func (c *Caller) Identity() string { return c.Name + "\n" + c.identity }
 
-// Key names whose rate limit c's requests count against: its session's, or else its credential's.
+// Key names the rate limit that c's requests count against: its session's, or else its credential's.
 func (c *Caller) Key() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
 
 type callerKey struct{}
@@ -119,7 +119,7 @@ func With(ctx context.Context, c *Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, c)
 }
 
-// From returns the caller in ctx, or one who may do nothing.
+// From returns the caller in ctx, or a caller with no permissions.
 func From(ctx context.Context) *Caller {
 	if c, ok := ctx.Value(callerKey{}).(*Caller); ok {
 		return c

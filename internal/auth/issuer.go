@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,14 +19,14 @@ import (
 )
 
 const (
-	// keyLife is how long a key that the issuer has withdrawn may still be trusted.
-	keyLife = 5 * time.Minute
-	// fetchPause is the least time between fetches, so that bad tokens cannot make us flood the issuer.
-	fetchPause = 5 * time.Second
+	// keyTTL is how long a key that the issuer has withdrawn may still be trusted.
+	keyTTL = 5 * time.Minute
+	// minFetchInterval is the least time between fetches, so that bad tokens cannot make us flood the issuer.
+	minFetchInterval = 5 * time.Second
 )
 
-// issuerKeys are fetched when they are first needed, so an issuer that is down cannot stop the daemon from starting.
-type issuerKeys struct {
+// keyCache fetches an issuer's keys on first use, so an issuer that is down cannot stop the daemon from starting.
+type keyCache struct {
 	mu             sync.Mutex // guards the fields below
 	issuer         string
 	fetched, tried time.Time
@@ -35,23 +34,24 @@ type issuerKeys struct {
 	err            error
 }
 
-// of returns an issuer's keys as they were at most maxAge ago.
-func (k *issuerKeys) of(ctx context.Context, issuer string, maxAge time.Duration) (jwt.VerificationKeySet, error) {
+// get returns an issuer's keys, fetched at most maxAge ago.
+func (k *keyCache) get(ctx context.Context, issuer string, maxAge time.Duration) (jwt.VerificationKeySet, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if age := time.Since(k.fetched); k.issuer == issuer && age < maxAge && k.keys.Keys != nil {
+	if k.issuer == issuer && time.Since(k.fetched) < maxAge && k.keys.Keys != nil {
 		return k.keys, nil
 	}
-	if k.issuer == issuer && time.Since(k.tried) < fetchPause {
+	if k.issuer == issuer && time.Since(k.tried) < minFetchInterval {
 		return jwt.VerificationKeySet{}, k.err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second) // others are waiting for it too
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second) // other requests wait for this fetch too
 	defer cancel()
 	keys, err := fetchKeys(ctx, issuer)
 	if err == nil || k.issuer != issuer {
 		k.keys, k.fetched = keys, time.Now()
 	}
-	k.issuer, k.tried, k.err = issuer, time.Now(), err
+	k.issuer = issuer
+	k.tried, k.err = time.Now(), err
 	return keys, err
 }
 
@@ -70,14 +70,17 @@ func fetchKeys(ctx context.Context, issuer string) (keys jwt.VerificationKeySet,
 			break
 		}
 	}
-	if err != nil || metadata.Issuer != issuer || !config.Trustworthy(metadata.Keys) {
-		return keys, cmp.Or(err, errors.New("its metadata must have exactly that issuer name, and an https jwks_uri"))
+	if err != nil {
+		return keys, err
+	}
+	if metadata.Issuer != issuer || !config.IsSecureURL(metadata.Keys) {
+		return keys, errors.New("its metadata must have exactly that issuer name, and an https jwks_uri")
 	}
 	var set struct {
 		Keys []json.RawMessage `json:"keys"`
 	}
 	err = fetchJSON(ctx, metadata.Keys, &set)
-	for _, raw := range set.Keys { // one of a kind that we do not know must not spoil the others
+	for _, raw := range set.Keys { // decoded one by one, so that an unknown key type is skipped
 		if key := new(jose.JSONWebKey); key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
 			keys.Keys = append(keys.Keys, key.Key)
 		}
@@ -90,7 +93,7 @@ func fetchJSON(ctx context.Context, address string, into any) error {
 	if err != nil {
 		return err
 	}
-	request.Close = true // the next is minutes away
+	request.Close = true // the next fetch is minutes away
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

@@ -28,20 +28,20 @@ func TestKeysAreFetchedSeldomButNotTrustedForEver(t *testing.T) {
 			r.Host, base64.RawURLEncoding.EncodeToString(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))[ed25519.SeedSize:]))
 	}))
 	defer issuer.Close()
-	var k issuerKeys
+	var k keyCache
 	get := func(passed, maxAge time.Duration) error {
 		k.fetched, k.tried = k.fetched.Add(-passed), k.tried.Add(-passed)
-		keys, err := k.of(t.Context(), issuer.URL, maxAge)
+		keys, err := k.get(t.Context(), issuer.URL, maxAge)
 		testkit.Equal(t, len(keys.Keys) == 1, err == nil)
 		return err
 	}
-	testkit.OK(t, errors.Join(get(0, keyLife), get(0, fetchPause), get(time.Minute, keyLife)))
+	testkit.OK(t, errors.Join(get(0, keyTTL), get(0, minFetchInterval), get(time.Minute, keyTTL)))
 	testkit.Equal(t, fetches.Load(), 1)
-	testkit.OK(t, get(0, fetchPause))
+	testkit.OK(t, get(0, minFetchInterval))
 	testkit.Equal(t, fetches.Load(), 2)
 
 	down.Store(true)
-	testkit.Fails(t, get(time.Minute, fetchPause), "502")
-	testkit.OK(t, get(0, keyLife)) // a failed look for a new key does not lose the known ones
-	testkit.Fails(t, get(keyLife, keyLife), "502")
+	testkit.Fails(t, get(time.Minute, minFetchInterval), "502")
+	testkit.OK(t, get(0, keyTTL)) // a failed look for a new key does not lose the known ones
+	testkit.Fails(t, get(keyTTL, keyTTL), "502")
 }

@@ -29,7 +29,7 @@ type claims struct {
 
 func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (*Caller, error) {
 	if bearer == "" {
-		return nil, refuse(`send an access token as "Authorization: Bearer TOKEN"`)
+		return nil, authError(`send an access token as "Authorization: Bearer TOKEN"`)
 	}
 	var c claims
 	if err := g.verify(ctx, settings, bearer, &c); err != nil {
@@ -41,11 +41,11 @@ func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (
 	}
 	switch err := jwt.NewValidator(rules...).Validate(c); {
 	case errors.Is(err, jwt.ErrTokenExpired):
-		return nil, refuse("the token has expired")
+		return nil, authError("the token has expired")
 	case errors.Is(err, jwt.ErrTokenInvalidAudience), settings.Audience == "" && len(c.Audience) > 0:
-		return nil, refuse("the token's audience is not mcp.auth.audience")
+		return nil, authError("the token's audience is not mcp.auth.audience")
 	case err != nil:
-		return nil, refuse("the token is not valid here: " + strings.ReplaceAll(err.Error(), "\n", "; "))
+		return nil, authError("the token is not valid here: " + strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	scopes := strings.Fields(strings.Join(slices.Concat(c.Scope, c.Scp), " "))
 	slices.Sort(scopes)
@@ -53,26 +53,30 @@ func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (
 	return &Caller{Name: "jwt:" + cmp.Or(c.Subject, c.ClientID), allow: scopes, expires: c.ExpiresAt.Time}, nil
 }
 
-// verify checks the signature, with the secret if there is one and else with the issuer's keys, and never with both.
+// verify checks the signature with the secret if there is one, and else with the issuer's keys, never with both.
 func (g *Gate) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
-	var unreachable error
+	var fetchErr error
 	signedWith := func(algorithms []string, keys jwt.Keyfunc) bool {
 		_, err := jwt.ParseWithClaims(bearer, c, keys, jwt.WithValidMethods(algorithms), jwt.WithoutClaimsValidation())
 		return err == nil
 	}
-	issuers := func(maxAge time.Duration) jwt.Keyfunc {
+	issuerKeys := func(maxAge time.Duration) jwt.Keyfunc {
 		return func(*jwt.Token) (keys any, err error) {
-			keys, unreachable = g.keys.of(ctx, settings.Issuer, maxAge)
-			return keys, unreachable
+			keys, fetchErr = g.keys.get(ctx, settings.Issuer, maxAge)
+			return keys, fetchErr
 		}
 	}
 	switch {
-	case settings.JWTSecret != "" && signedWith(secretAlgorithms, func(*jwt.Token) (any, error) { return []byte(settings.JWTSecret), nil }):
+	case settings.JWTSecret != "":
+		if signedWith(secretAlgorithms, func(*jwt.Token) (any, error) { return []byte(settings.JWTSecret), nil }) {
+			return nil
+		}
+	case signedWith(keyAlgorithms, issuerKeys(keyTTL)):
 		return nil
-	case settings.JWTSecret == "" && (signedWith(keyAlgorithms, issuers(keyLife)) || signedWith(keyAlgorithms, issuers(fetchPause))):
+	case signedWith(keyAlgorithms, issuerKeys(minFetchInterval)): // the issuer may have added a key
 		return nil
-	case unreachable != nil:
-		return fault.New(fault.Unavailable, "cannot get the keys of mcp.auth.issuer: %v", unreachable)
+	case fetchErr != nil:
+		return fault.New(fault.Unavailable, "cannot get the keys of mcp.auth.issuer: %v", fetchErr)
 	}
-	return refuse("the token is not a JWT that is signed as mcp.auth demands")
+	return authError("the token is not a JWT that is signed as mcp.auth demands")
 }

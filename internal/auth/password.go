@@ -10,35 +10,36 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
-// passwords checks basic authentication. bcrypt is slow on purpose and a client
-// sends its password with every request, so a match is remembered.
-type passwords struct {
+// passwordChecker checks basic authentication. bcrypt is slow on purpose and a client
+// sends its password with every request, so matches are cached.
+type passwordChecker struct {
 	matched sync.Map // a digest of a hash and its password → true
-	// hashing keeps a flood of wrong passwords to one core. Those who give up leave the line.
+	// hashing is a semaphore that keeps a flood of wrong passwords to one core. Cancelled requests stop waiting for it.
 	hashing chan struct{}
 	once    sync.Once
 }
 
-func (p *passwords) identify(ctx context.Context, users []config.User, shown credential) (*Caller, error) {
-	if shown.username == "" {
-		return nil, refuse("send a user name and password, with basic authentication")
+func (p *passwordChecker) identify(ctx context.Context, users []config.User, cred credential) (*Caller, error) {
+	if cred.username == "" {
+		return nil, authError("send a user name and password, with basic authentication")
 	}
 	// An unknown name is checked against someone's password too, so that it takes no less time.
 	user, known := users[0], false
 	for _, u := range users {
-		if same(shown.username, u.Username) {
+		if secretsEqual(cred.username, u.Username) {
 			user, known = u, true
 		}
 	}
-	if right := same(shown.password, user.Password) || p.matches(ctx, user.PasswordHash, shown.password); !right || !known {
-		return nil, refuse("the user name or password is wrong")
+	correct := secretsEqual(cred.password, user.Password) || p.matches(ctx, user.PasswordHash, cred.password)
+	if !correct || !known {
+		return nil, authError("the user name or password is wrong")
 	}
 	return &Caller{Name: user.Username, allow: user.Permissions}, nil
 }
 
-func (p *passwords) matches(ctx context.Context, hash, password string) bool {
-	const bcryptReads = 72 // it would take any longer text that begins with the password
-	if hash == "" || len(password) > bcryptReads {
+func (p *passwordChecker) matches(ctx context.Context, hash, password string) bool {
+	const bcryptMax = 72 // bcrypt ignores later bytes, so it would accept any longer text with this prefix
+	if hash == "" || len(password) > bcryptMax {
 		return false
 	}
 	digest := sha256.Sum256([]byte(hash + password))

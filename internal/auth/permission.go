@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	reads = []string{
+	readPermissions = []string{
 		"agents.list", "agents.info", "tasks.list", "tasks.status", "memory.read", "workflow.list",
 		"system.info", "system.metrics", "system.health", "approvals.list",
 	}
@@ -42,9 +42,9 @@ func covers(patterns []string, permission string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		switch pattern {
 		case scopeRead:
-			return slices.Contains(reads, permission)
+			return slices.Contains(readPermissions, permission)
 		case scopeExecute:
-			return !slices.Contains(reads, permission) && !covers(privileged, permission)
+			return !slices.Contains(readPermissions, permission) && !covers(privileged, permission)
 		case "tasks.work":
 			return permission == pattern || permission == "tasks.progress"
 		case "memory.query":
@@ -55,7 +55,7 @@ func covers(patterns []string, permission string) bool {
 	})
 }
 
-// Need returns a Forbidden error unless c has the permission that what needs.
+// Need returns a Forbidden error unless c has the permission. what names the action in the message.
 func (c *Caller) Need(permission, what string) error {
 	if c.Can(permission) {
 		return nil

@@ -2,7 +2,7 @@
 //
 // The tags of Config are the one definition: the schema, the dotted keys and the names of the variables come from them.
 // Load lays .env, the environment and flags over the file, checks the result, and reports all its problems at once.
-// Start at build, which does that. The parts of a daemon hold a Live and Get from it for each use, so that a reload
+// Start at build, which does that. Components hold a Live and call Get for each use, so that a reload
 // reaches them. A Config also knows which values are secret, and Mask hides those in any text.
 package config
 
@@ -31,10 +31,10 @@ type Config struct {
 	Warnings []string `json:"-"`
 
 	env environment
-	// hidden are more values to mask: those that a ${NAME} which looks secret stood for, and those given to Hide.
-	hidden []string
-	// referring are the keys whose values hold a ${NAME}.
-	referring []string
+	// extraSecrets are more values to mask: those of secret-looking ${NAME} references, and those given to AddSecrets.
+	extraSecrets []string
+	// expandedKeys are the keys whose values hold a ${NAME}.
+	expandedKeys []string
 }
 
 // MCP says how clients reach the daemon.
@@ -67,7 +67,7 @@ type Auth struct {
 	JWTSecret string `json:"jwtSecret,omitempty"`
 	Issuer    string `json:"issuer,omitempty"`
 	Audience  string `json:"audience,omitempty"`
-	// SessionTimeout is the longest that a connection lives on one showing of its credential.
+	// SessionTimeout is how long a connection may stay open after it has authenticated.
 	SessionTimeout schema.Duration `json:"sessionTimeout,omitempty"`
 }
 

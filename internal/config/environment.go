@@ -18,7 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-const prefix = "CLAUDE_FLOW_"
+const envPrefix = "CLAUDE_FLOW_"
 
 // aliases are the variables that set a key without our prefix.
 var aliases = map[string]string{
@@ -27,14 +27,14 @@ var aliases = map[string]string{
 	"MCP_COMMUNICATION":     "mcp.transport",
 }
 
-// environment is the root's .env file and the process's own variables, weakest first.
-type environment [2]map[string]string
+// environment holds the variables of the root's .env file, and the process's own, which override them.
+type environment struct{ dotenv, process map[string]string }
 
 func readEnvironment(root string, environ []string) (env environment, warnings []string, err error) {
-	env = environment{{}, {}}
+	env = environment{dotenv: map[string]string{}, process: map[string]string{}}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		env[1][name] = value
+		env.process[name] = value
 	}
 	data, err := document.ReadText(filepath.Join(root, ".env"))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, document.ErrNotAFile) { // a folder named .env is a Python environment
@@ -42,12 +42,12 @@ func readEnvironment(root string, environ []string) (env environment, warnings [
 	} else if err != nil {
 		return env, nil, fault.New(fault.Invalid, "cannot read the settings: %v; make the file readable", err)
 	}
-	// The file may be an application's, in a dialect of its own, so each entry is read alone and only ours must make sense.
+	// The file may be an application's, in another dialect, so each entry is parsed alone and only ours must be valid.
 	lines := slices.Collect(strings.Lines(string(data)))
 	for number := 0; number < len(lines); {
-		length := readEntry(lines[number:], env[0])
+		length := readEntry(lines[number:], env.dotenv)
 		problem := fmt.Sprintf("line %d of .env is not NAME=value with its quotes closed", number+1)
-		if length == 0 && (strings.Contains(lines[number], prefix) || strings.Contains(lines[number], "MCP_")) {
+		if length == 0 && (strings.Contains(lines[number], envPrefix) || strings.Contains(lines[number], "MCP_")) {
 			return env, nil, fault.New(fault.Invalid, "%s; correct it", problem)
 		} else if length == 0 {
 			warnings = append(warnings, problem+", and is passed over")
@@ -57,7 +57,7 @@ func readEnvironment(root string, environ []string) (env environment, warnings [
 	return env, warnings, nil
 }
 
-// readEntry reads the entry that lines begin with, and returns how many it takes, or 0 if it cannot be read.
+// readEntry parses the first entry in lines, and returns how many lines it spans, or 0 if it is invalid.
 func readEntry(lines []string, into map[string]string) int {
 	// The parser would expand $NAME, which cuts a password such as ab$CD down to ab.
 	const dollar, longest = "\uE000", 200
@@ -74,10 +74,10 @@ func readEntry(lines []string, into map[string]string) int {
 }
 
 func (e environment) lookup(name string) (string, bool) {
-	if value, ok := e[1][name]; ok {
+	if value, ok := e.process[name]; ok {
 		return value, true
 	}
-	value, ok := e[0][name]
+	value, ok := e.dotenv[name]
 	return value, ok
 }
 
@@ -91,10 +91,10 @@ func (c *Config) Getenv(name string) string {
 func AsksForHTTP(root string, environ []string) bool {
 	env, _, _ := readEnvironment(root, environ) // Load reports a file that cannot be read
 	value, _ := env.lookup("MCP_COMMUNICATION")
-	return transport(value) == "http"
+	return normalizeTransport(value) == "http"
 }
 
-func transport(value string) string {
+func normalizeTransport(value string) string {
 	if folded := schema.Fold(value); folded == "streamablehttp" || folded == "http" {
 		return "http"
 	}
@@ -102,42 +102,53 @@ func transport(value string) string {
 }
 
 // overlay writes the variables, and then the flags, over the file's settings.
-func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems checklist) {
-	keys := map[string]*schema.Schema{}
-	collectKeys(shape(), "", keys)
+func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems messages) {
+	keys := keySchemas()
 	byVariable := map[string]string{}
 	for key := range keys {
 		byVariable[schema.Fold(strings.ReplaceAll(key, ".", ""))] = key
 	}
 	byVariable["orchestratordailybudget"] = "orchestrator.dailyBudget.usd"
-	for _, variables := range c.env {
+	for _, variables := range []map[string]string{c.env.dotenv, c.env.process} {
 		for name, key := range aliases {
 			if value := variables[name]; value != "" {
-				set(tree, key, keys[key], value)
+				setKey(tree, key, keys[key], value)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			rest, ours := strings.CutPrefix(name, prefix)
-			if key := byVariable[schema.Fold(rest)]; ours && key != "" && variables[name] != "" {
-				problems.add(!set(tree, key, keys[key], variables[name]), "%s begins like JSON, but is not valid JSON", name)
-			} else if ours && key == "" && guardsAccess(rest) {
-				problems.add(true, "%s names no setting, and a rule about access or spending is never passed over", name)
-			} else if section, _, _ := strings.Cut(rest, "_"); ours && key == "" && shape().Properties[strings.ToLower(section)] != nil {
+			rest, ours := strings.CutPrefix(name, envPrefix)
+			if !ours {
+				continue
+			}
+			key := byVariable[schema.Fold(rest)]
+			section, _, _ := strings.Cut(rest, "_")
+			switch {
+			case key != "":
+				if variables[name] != "" && !setKey(tree, key, keys[key], variables[name]) {
+					problems = append(problems, name+" begins like JSON, but is not valid JSON")
+				}
+			case isRestriction(rest):
+				problems = append(problems, name+" names no setting, and a rule about access or spending is never passed over")
+			case configSchema().Properties[strings.ToLower(section)] != nil:
 				c.Warnings = append(c.Warnings, "the variable "+name+" names no setting and has no effect")
 			}
 		}
 	}
 	for key, value := range flags {
-		problems.add(!set(tree, key, keys[key], value), "%s begins like JSON, but is not valid JSON", key)
+		if !setKey(tree, key, keys[key], value) {
+			problems = append(problems, key+" begins like JSON, but is not valid JSON")
+		}
 	}
 	return problems
 }
 
 // Keys returns the dotted key of each setting, in order.
-func Keys() []string {
+func Keys() []string { return slices.Sorted(maps.Keys(keySchemas())) }
+
+func keySchemas() map[string]*schema.Schema {
 	keys := map[string]*schema.Schema{}
-	collectKeys(shape(), "", keys)
-	return slices.Sorted(maps.Keys(keys))
+	collectKeys(configSchema(), "", keys)
+	return keys
 }
 
 func collectKeys(s *schema.Schema, key string, keys map[string]*schema.Schema) {
@@ -149,14 +160,14 @@ func collectKeys(s *schema.Schema, key string, keys map[string]*schema.Schema) {
 	}
 }
 
-// set stores text at a dotted key. A list or an object may be written as JSON, and a list with
+// setKey stores text at a dotted key. A list or an object may be written as JSON, and a list with
 // commas. It reports false for broken JSON, whose pieces must not be taken for a list of tokens.
-func set(tree map[string]any, key string, shape *schema.Schema, text string) bool {
+func setKey(tree map[string]any, key string, shape *schema.Schema, text string) bool {
 	var value any = text
 	likeJSON := strings.IndexAny(strings.TrimSpace(text), "[{") == 0
 	switch {
 	case key == "mcp.transport":
-		value = transport(text)
+		value = normalizeTransport(text)
 	case shape == nil || shape.Type != "array" && shape.Type != "object":
 	case likeJSON && json.Valid([]byte(text)):
 		value, _ = schema.Parse([]byte(text))
@@ -187,10 +198,10 @@ func set(tree map[string]any, key string, shape *schema.Schema, text string) boo
 func CheckFlags(flags map[string]string) []string {
 	tree := map[string]any{}
 	problems := (&Config{}).overlay(tree, flags)
-	return append(problems, schema.Check(shape(), schema.Loosen(shape(), tree)).Problems...)
+	return append(problems, schema.Check(configSchema(), schema.Loosen(configSchema(), tree)).Problems...)
 }
 
-// Inherited returns what a process that the daemon starts gets of the daemon's environment.
+// Inherited returns the variables of environ that the daemon's child processes may see.
 func (c *Config) Inherited(environ []string) []string {
 	return proc.Inherited(environ, c.Orchestrator.PassEnv, c.Secrets())
 }

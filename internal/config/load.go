@@ -25,13 +25,13 @@ type Sources struct {
 	File    string            // empty for claude-flow.config.json in Root, which need not exist
 	Environ []string          // as os.Environ gives it
 	Flags   map[string]string // by dotted key, such as "mcp.port"
-	// Only, if it is set, has the sections that are read. The others may need variables that a worker has no business with.
+	// Only, if set, lists the sections to read. The others may refer to variables that a worker does not have.
 	Only []string
 
 	fileOnly bool
 }
 
-var shape = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[Config]()) })
+var configSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[Config]()) })
 
 // Load reads and checks the settings.
 func Load(sources Sources) (*Config, error) {
@@ -62,17 +62,17 @@ func Validate(sources Sources, tree map[string]any) (c *Config, problems []strin
 	return build(sources, tree)
 }
 
-// build lays the other sources over the file's settings.
+// build merges the other sources over the file's settings, and checks the result.
 func build(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
 	c = Default()
 	if c.env, c.Warnings, err = readEnvironment(sources.Root, sources.Environ); err != nil {
 		return nil, nil, err
 	}
-	tree, _ = schema.Loosen(shape(), tree).(map[string]any)
+	tree, _ = schema.Loosen(configSchema(), tree).(map[string]any)
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return key == "$schema" || sources.skips(key) })
 	c.expand(tree, "", &problems)
 	if section, _ := tree["orchestrator"].(map[string]any); section["dailyBudget"] != nil {
-		if _, spelled := section["dailyBudget"].(map[string]any); !spelled { // a bare number is dollars
+		if _, isObject := section["dailyBudget"].(map[string]any); !isObject { // a bare number is dollars
 			section["dailyBudget"] = map[string]any{"usd": section["dailyBudget"]}
 		}
 	}
@@ -80,13 +80,13 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 		problems = append(problems, c.overlay(tree, sources.Flags)...)
 	}
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return sources.skips(key) })
-	widenBareTokens(tree)
+	expandBareTokens(tree)
 
-	loose := schema.Loosen(shape(), tree)
-	report := schema.Check(shape(), loose)
+	loose := schema.Loosen(configSchema(), tree)
+	report := schema.Check(configSchema(), loose)
 	problems = append(problems, hideCredentials(report.Problems)...)
 	for _, key := range report.Unknown {
-		if guardsAccess(key) {
+		if isRestriction(key) {
 			problems = append(problems, key+" is not a setting, and a rule about access or spending is never passed over")
 		} else {
 			c.Warnings = append(c.Warnings, "the setting "+key+" is unknown and has no effect")
@@ -131,7 +131,7 @@ func readFile(sources Sources) (path string, tree map[string]any, err error) {
 	return path, tree, err
 }
 
-var reference = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+var variableRef = regexp.MustCompile(`\$?\$\{(\w+)\}`)
 
 // expand replaces ${NAME} in every text under value. $${NAME} stands for a literal ${NAME}.
 func (c *Config) expand(value any, key string, problems *[]string) any {
@@ -145,15 +145,15 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			v[i] = c.expand(v[i], key, problems)
 		}
 	case string:
-		return reference.ReplaceAllStringFunc(v, func(match string) string {
+		return variableRef.ReplaceAllStringFunc(v, func(match string) string {
 			if strings.HasPrefix(match, "$$") {
 				return match[1:]
 			}
 			name := match[2 : len(match)-1]
 			found, ok := c.env.lookup(name)
-			c.referring = append(c.referring, key)
+			c.expandedKeys = append(c.expandedKeys, key)
 			if secret.Name(name) || secret.InURL(found) {
-				c.hidden = append(c.hidden, found)
+				c.extraSecrets = append(c.extraSecrets, found)
 			}
 			if !ok {
 				*problems = append(*problems, fmt.Sprintf("%s uses %s, which is not set", key, match))
@@ -164,13 +164,13 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 	return value
 }
 
-// widenBareTokens spells out each token given as plain text.
-func widenBareTokens(tree map[string]any) {
+// expandBareTokens turns each token given as plain text into an object with every permission.
+func expandBareTokens(tree map[string]any) {
 	mcp, _ := tree["mcp"].(map[string]any)
 	auth, _ := mcp["auth"].(map[string]any)
 	tokens, _ := auth["tokens"].([]any)
 	for i, token := range tokens {
-		if _, spelled := token.(map[string]any); !spelled {
+		if _, isObject := token.(map[string]any); !isObject {
 			tokens[i] = map[string]any{"token": token, "permissions": []any{"*"}}
 		}
 	}

@@ -30,9 +30,9 @@ func (c *Config) Secrets() []string {
 // Mask hides in s every secret that the settings know of.
 func (c *Config) Mask(s string) string { return secret.Mask(s, c.Hidden()) }
 
-// Hidden returns what Mask hides.
+// Hidden returns the values that Mask hides.
 func (c *Config) Hidden() []string {
-	secrets := append(c.Secrets(), c.hidden...)
+	secrets := append(c.Secrets(), c.extraSecrets...)
 	for _, r := range c.Runtimes {
 		for name, value := range r.Env {
 			if secret.Name(name) {
@@ -43,25 +43,27 @@ func (c *Config) Hidden() []string {
 	return secrets
 }
 
-// RuntimeSecrets returns those of Hidden that the runtimes' settings hold, which a worker is given and must hide too.
+// RuntimeSecrets returns the masked values that appear in the runtimes' settings. A worker is given those, and must mask them too.
 func (c *Config) RuntimeSecrets() []string {
 	var values []string
 	for _, r := range c.Runtimes {
-		values = slices.AppendSeq(append(append(values, r.Command), r.Args...), maps.Values(r.Env))
+		values = append(values, r.Command)
+		values = append(values, r.Args...)
+		values = slices.AppendSeq(values, maps.Values(r.Env))
 	}
 	return slices.DeleteFunc(c.Hidden(), func(hidden string) bool {
 		return !slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, hidden) })
 	})
 }
 
-// Hide has Mask hide more values. It changes c, so it is for one that is not in force yet.
+// Hide adds values for Mask to hide. It modifies c, so call it before c is in force.
 func (c *Config) Hide(secrets []string) {
-	c.hidden = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.hidden, secrets))))
+	c.extraSecrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.extraSecrets, secrets))))
 }
 
-// MaskProblem also keeps a problem from quoting a value that came from ${NAME}, or config/validate would read out any variable.
+// MaskProblem is Mask that also hides any value that came from ${NAME}, or config/validate could be used to read any variable.
 func (c *Config) MaskProblem(problem string) string {
-	for _, key := range c.referring {
+	for _, key := range c.expandedKeys {
 		if strings.Contains(problem, key) && (strings.Contains(problem, `"`) || strings.Contains(problem, ", not ")) {
 			return key + " is wrong once its ${…} is filled in"
 		}
@@ -73,7 +75,8 @@ func (c *Config) MaskProblem(problem string) string {
 func hideCredentials(problems []string) []string {
 	for i, problem := range problems {
 		key, _, _ := strings.Cut(problem, " ")
-		if strings.HasPrefix(key, "mcp.auth") && key != "mcp.auth.method" || strings.HasPrefix(key, "runtimes") && !strings.HasSuffix(key, ".kind") || key == "mcp" || strings.HasPrefix(key, "store") {
+		if strings.HasPrefix(key, "mcp.auth") && key != "mcp.auth.method" || key == "mcp" || strings.HasPrefix(key, "store") ||
+			strings.HasPrefix(key, "runtimes") && !strings.HasSuffix(key, ".kind") {
 			problems[i], _, _ = strings.Cut(problem, ", not ")
 		}
 	}
@@ -84,7 +87,8 @@ func hideCredentials(problems []string) []string {
 func maskArguments(args []any) {
 	for i := len(args) - 1; i >= 0; i-- {
 		arg, _ := args[i].(string)
-		switch flag, _, joined := strings.Cut(arg, "="); {
+		flag, _, joined := strings.Cut(arg, "=")
+		switch {
 		case !secret.Name(flag):
 		case joined:
 			args[i] = flag + "=" + secret.Mark
@@ -94,7 +98,7 @@ func maskArguments(args []any) {
 	}
 }
 
-// IsPrivate reports whether a path leads to the settings file, or to a TLS key that it names from root.
+// IsPrivate reports whether path is the settings file or a TLS key. Relative key paths are taken from root.
 func (c *Config) IsPrivate(root, path string) bool {
 	asked, err := os.Stat(path)
 	return err == nil && !asked.IsDir() && slices.ContainsFunc([]string{c.File, c.MCP.TLSKeyFile, c.Fleet.Temporal.TLSKeyFile}, func(private string) bool {

@@ -12,32 +12,33 @@ import (
 
 // Masked returns every setting, defaults included, as a tree with the secrets hidden.
 func (c *Config) Masked() map[string]any {
-	tree, _ := c.walk(reflect.ValueOf(*c), "", true).(map[string]any)
+	tree, _ := c.toJSON(reflect.ValueOf(*c), "", true).(map[string]any)
 	return tree
 }
 
-// walk turns a setting into its JSON form. It is needed because the struct's tags would leave out a false or a zero.
-func (c *Config) walk(v reflect.Value, key string, mask bool) any {
+// toJSON returns a setting's JSON form. json.Marshal would omit false and zero values, because of the struct's tags.
+func (c *Config) toJSON(v reflect.Value, key string, mask bool) any {
 	switch v.Kind() {
 	case reflect.Struct:
 		tree := map[string]any{}
 		for field, value := range v.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if unset := value.IsZero() && (value.Kind() == reflect.String || value.Kind() == reflect.Slice); name != "" && name != "-" && !unset {
-				tree[name] = c.walk(value, name, mask)
+			unset := value.IsZero() && (value.Kind() == reflect.String || value.Kind() == reflect.Slice)
+			if name != "" && name != "-" && !unset {
+				tree[name] = c.toJSON(value, name, mask)
 			}
 		}
 		return tree
 	case reflect.Map:
 		tree := map[string]any{}
 		for name, value := range v.Seq2() {
-			tree[name.String()] = c.walk(value, key, mask)
+			tree[name.String()] = c.toJSON(value, key, mask)
 		}
 		return tree
 	case reflect.Slice:
 		list := []any{}
 		for i := range v.Len() {
-			list = append(list, c.walk(v.Index(i), key, mask))
+			list = append(list, c.toJSON(v.Index(i), key, mask))
 		}
 		if key == "args" && mask {
 			maskArguments(list)
@@ -59,8 +60,8 @@ func (c *Config) walk(v reflect.Value, key string, mask bool) any {
 // Differences returns the dotted keys whose values differ between two settings, in order.
 func Differences(a, b *Config) []string {
 	before, after := map[string]any{}, map[string]any{}
-	flatten(a.walk(reflect.ValueOf(*a), "", false), "", before)
-	flatten(b.walk(reflect.ValueOf(*b), "", false), "", after)
+	flatten(a.toJSON(reflect.ValueOf(*a), "", false), "", before)
+	flatten(b.toJSON(reflect.ValueOf(*b), "", false), "", after)
 	keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
 	slices.Sort(keys)
 	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return reflect.DeepEqual(before[key], after[key]) })

@@ -17,31 +17,30 @@ import (
 type Update struct {
 	// Config is the settings as they will be.
 	Config *Config
-	// Keys are those that the change sets, and Overridden those of them that a variable or a flag outranks.
+	// Keys are the keys that the change sets. Overridden are those that a variable or a flag overrides.
 	Keys, Overridden []string
 
 	file   string
 	leaves map[string]any
 }
 
-// NewUpdate checks new values for a section. It takes only what cannot make
-// the daemon run or admit anything new, so admin.config does not amount to exec.
+// NewUpdate checks new values for a section. It accepts only settings that cannot make the
+// daemon run or admit anything new, so admin.config does not amount to exec.
 func NewUpdate(sources Sources, current *Config, section string, values map[string]any) (*Update, error) {
 	var change any = values
 	for _, name := range slices.Backward(strings.Split(section, ".")) {
 		change = map[string]any{name: change}
 	}
 	u := &Update{file: sources.file(), leaves: map[string]any{}}
-	flatten(schema.Loosen(shape(), change), "", u.leaves)
+	flatten(schema.Loosen(configSchema(), change), "", u.leaves)
 	u.Keys = slices.Sorted(maps.Keys(u.leaves))
-	var problems checklist
-	problems.add(len(u.Keys) == 0, "config must not be empty")
+	var problems messages
+	problems.addIf(len(u.Keys) == 0, "config must not be empty")
 	for _, key := range u.Keys {
-		s := shapeAt(key)
-		problems.add(s == nil, "Unknown field: %s", key)
-		problems.add(s != nil && !tunable(key, s),
-			"%s cannot be changed by a call; edit the settings file", key)
-		problems.add(strings.Contains(fmt.Sprint(u.leaves[key]), "${"), "%s cannot be given a ${…} by a call", key)
+		s := schemaAt(key)
+		problems.addIf(s == nil, "Unknown field: %s", key)
+		problems.addIf(s != nil && !isTunable(key, s), "%s cannot be changed by a call; edit the settings file", key)
+		problems.addIf(strings.Contains(fmt.Sprint(u.leaves[key]), "${"), "%s cannot be given a ${…} by a call", key)
 	}
 	if len(problems) > 0 {
 		return nil, fault.Problems(problems)
@@ -51,11 +50,14 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 	if err != nil {
 		return nil, err
 	}
-	edited, wrong, err := build(sources, document.Set(tree, u.leaves))
-	if err := cmp.Or(err, fault.Problems(wrong)); err != nil {
+	edited, problems, err := build(sources, document.Set(tree, u.leaves))
+	if err != nil {
 		return nil, err
 	}
-	// Only these keys are taken from it. Other edits to the file wait for a reload, which someone must ask for.
+	if len(problems) > 0 {
+		return nil, fault.Problems(problems)
+	}
+	// Take only the updated keys. Other edits to the file wait for an explicit reload.
 	next := *current
 	next.Runtimes = maps.Clone(current.Runtimes)
 	next.File = cmp.Or(file, u.file)
@@ -97,17 +99,19 @@ func copyKey(to, from *Config, key string) {
 // Save writes the change to the settings file.
 func (u *Update) Save() error { return document.Edit(u.file, u.leaves) }
 
-func shapeAt(key string) *schema.Schema {
-	s := shape()
+func schemaAt(key string) *schema.Schema {
+	s := configSchema()
 	for name := range strings.SplitSeq(key, ".") {
-		if s = cmp.Or(s.Properties[name], s.AdditionalProperties); s == nil || s.Not != nil {
+		s = cmp.Or(s.Properties[name], s.AdditionalProperties)
+		if s == nil || s.Not != nil {
 			return nil
 		}
 	}
 	return s
 }
 
-func tunable(key string, s *schema.Schema) bool {
+func isTunable(key string, s *schema.Schema) bool {
 	return !strings.HasPrefix(key, "mcp.auth") &&
-		(s.Type == "integer" || s.Type == "number" && strings.HasPrefix(key, "orchestrator.") || schema.IsDuration(s) || key == "logging.level" || key == "mcp.loadBalancer.strategy")
+		(s.Type == "integer" || s.Type == "number" && strings.HasPrefix(key, "orchestrator.") || schema.IsDuration(s) ||
+			key == "logging.level" || key == "mcp.loadBalancer.strategy")
 }

@@ -19,8 +19,8 @@ const (
 
 var errTooDeep = fmt.Errorf("it nests deeper than the limit of %d", schema.MaxDepth)
 
-// checkMarks comes before the lexer, which takes about a kilobyte for each value of a YAML file.
-func checkMarks(data []byte) error {
+// checkTokenCount runs before the lexer, which takes about a kilobyte for each value of a YAML file.
+func checkTokenCount(data []byte) error {
 	const most = 300_000
 	marks := 0
 	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? ", ": "} {
@@ -32,8 +32,8 @@ func checkMarks(data []byte) error {
 	return nil
 }
 
-// checkDepth comes before the parser, whose memory grows with the square of the depth.
-// It leaves out nesting by indentation, which makes the file grow as fast.
+// checkDepth runs before the parser, whose memory grows with the square of the depth.
+// It ignores nesting by indentation, since the file's size grows just as fast with that.
 func checkDepth(tokens token.Tokens) error {
 	brackets, onLine, line := 0, 0, 0
 	for _, t := range tokens {
@@ -55,7 +55,7 @@ func checkDepth(tokens token.Tokens) error {
 	return nil
 }
 
-// checkAliases comes before the decoder, which itself expands an alias that is merged with << or made text of.
+// checkAliases runs before the decoder, which expands an alias that is merged with << or converted to text.
 func checkAliases(body ast.Node) error {
 	e := &expansion{anchors: map[string][]ast.Node{}, sizes: map[string]int{}}
 	for _, node := range ast.Filter(ast.AnchorType, body) {
@@ -63,20 +63,20 @@ func checkAliases(body ast.Node) error {
 		name := anchor.Name.GetToken().Value
 		e.anchors[name] = append(e.anchors[name], anchor.Value)
 	}
-	if len(e.anchors) > 0 && e.of(body) > maxValues {
+	if len(e.anchors) > 0 && e.sizeOf(body) > maxValues {
 		return fmt.Errorf("its aliases expand to more than %d values", maxValues)
 	}
 	return nil
 }
 
-// expansion counts the values that a node stands for, without making them.
+// expansion counts the values that a node expands to, without building them.
 type expansion struct {
 	anchors map[string][]ast.Node
 	sizes   map[string]int // by anchor
 	count   int
 }
 
-func (e *expansion) of(node ast.Node) int {
+func (e *expansion) sizeOf(node ast.Node) int {
 	inner := &expansion{anchors: e.anchors, sizes: e.sizes}
 	ast.Walk(inner, node)
 	return inner.count
@@ -86,7 +86,7 @@ func (e *expansion) Visit(node ast.Node) ast.Visitor {
 	switch n := node.(type) {
 	case nil, *ast.MappingValueNode:
 	case *ast.AliasNode:
-		e.count += e.ofAnchor(n.Value.GetToken().Value)
+		e.count += e.sizeOfAnchor(n.Value.GetToken().Value)
 		return nil
 	default:
 		e.count += 1 + len(n.GetToken().Value)/valueSize
@@ -94,13 +94,13 @@ func (e *expansion) Visit(node ast.Node) ast.Visitor {
 	return e
 }
 
-// ofAnchor takes the largest of the values that have a name, since the decoder may use any of them.
-func (e *expansion) ofAnchor(name string) int {
+// sizeOfAnchor returns the size of the largest anchor with a name, since the decoder may use any of them.
+func (e *expansion) sizeOfAnchor(name string) int {
 	size, known := e.sizes[name]
 	if !known {
-		e.sizes[name] = maxValues + 1 // which stands if it holds itself
+		e.sizes[name] = maxValues + 1 // so that an anchor which contains itself is over the limit
 		for _, value := range e.anchors[name] {
-			size = max(size, min(e.of(value), maxValues+1))
+			size = max(size, min(e.sizeOf(value), maxValues+1))
 		}
 		e.sizes[name] = size
 	}

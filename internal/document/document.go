@@ -1,7 +1,7 @@
 // Package document reads and rewrites the text, JSON and YAML files that people write.
 //
 // Read gives either format in the generic form of package schema, within bounds that a hostile file cannot get around.
-// Remarks then decodes that into a struct, and gives each problem its line. Edit, Write and Rewrite replace a file in one step.
+// Diagnostics then decodes that into a struct, and gives each problem its line. Edit, Write and Rewrite replace a file atomically.
 package document
 
 import (
@@ -29,12 +29,12 @@ const maxSize = 16 << 20
 // ErrNotAFile is the error for a folder, a pipe or a device.
 var ErrNotAFile = errors.New("not a regular file")
 
-// Decoded returns r as UTF-8, which it is unless its byte-order mark says otherwise.
+// Decoded returns r as UTF-8, converting it if a byte-order mark names another encoding.
 func Decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// Text reads all of r, Decoded.
+// Text reads all of r as UTF-8, up to maxSize.
 func Text(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(Decoded(r), maxSize+1))
 	if len(data) > maxSize {
@@ -43,7 +43,7 @@ func Text(r io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// ReadText reads a file as Text does.
+// ReadText reads a regular file as UTF-8, up to maxSize.
 func ReadText(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is %w", path, ErrNotAFile)
@@ -65,7 +65,7 @@ func HasExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-var pasted = regexp.MustCompile("\\A\\s*```|(?m:^[ -]*\\w+:\u00a0)")
+var pasteArtifact = regexp.MustCompile("\\A\\s*```|(?m:^[ -]*\\w+:\u00a0)")
 
 // Read returns a JSON or YAML file in the generic form of schema.Parse. An empty file gives nil.
 func Read(path string) (any, error) {
@@ -73,7 +73,7 @@ func Read(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at := pasted.FindIndex(data); at != nil && !json.Valid(data) {
+	if at := pasteArtifact.FindIndex(data); at != nil && !json.Valid(data) {
 		return nil, fmt.Errorf("%s:%d has what copying from a page leaves, a no-break space after a key or a ``` fence; type a plain space, or delete the fence",
 			path, 1+bytes.Count(data[:at[1]], []byte("\n")))
 	}
@@ -89,7 +89,7 @@ func Read(path string) (any, error) {
 
 func parse(data []byte) (any, error) {
 	if !json.Valid(data) {
-		if err := checkMarks(data); err != nil {
+		if err := checkTokenCount(data); err != nil {
 			return nil, err
 		}
 		standard, err := hujson.Standardize(append(bytes.Clone(data), '\n')) // YAML would take a comment for part of a key

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/tailscale/hujson"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
@@ -40,7 +41,7 @@ func Set(tree, values map[string]any) map[string]any {
 }
 
 // Edit applies Set to a JSON or YAML file, or makes a JSON one. The file is
-// replaced in one step, keeps its mode and its comments, and is left alone if anything else in it would change.
+// replaced atomically, keeps its mode and its comments, and is left alone if anything else in it would change.
 func Edit(path string, values map[string]any) error {
 	source, err := ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -50,7 +51,7 @@ func Edit(path string, values map[string]any) error {
 	}
 	before, err := parse(source)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "cannot parse %s", path)
 	}
 	if tree, err := hujson.Parse(append(bytes.Clone(source), '\n')); err == nil && !tree.IsStandard() {
 		return fmt.Errorf("%s has comments or trailing commas that rewriting it would lose; edit it yourself", path)
@@ -61,7 +62,7 @@ func Edit(path string, values map[string]any) error {
 	}
 	edited, err := encode(Set(tree, values), source, filepath.Ext(path) == ".json")
 	if err != nil {
-		return err
+		return fault.Wrap(err, "cannot encode %s", path)
 	}
 	if after, err := parse(edited); err != nil || !reflect.DeepEqual(after, any(tree)) {
 		return fmt.Errorf("%s cannot be rewritten without changing its other values; edit it yourself", path)
@@ -69,11 +70,11 @@ func Edit(path string, values map[string]any) error {
 	return Rewrite(path, edited)
 }
 
-// Write saves a value as a JSON or YAML file, by the path's ending, in one step.
+// Write saves a value atomically as JSON or YAML, by the path's extension.
 func Write(path string, tree map[string]any) error {
 	data, err := encode(tree, nil, strings.EqualFold(filepath.Ext(path), ".json"))
 	if after, _ := parse(data); err == nil && !reflect.DeepEqual(after, any(tree)) {
-		data, err = encode(tree, nil, true) // which is YAML too, and holds any value as it is
+		data, err = encode(tree, nil, true) // JSON is valid YAML, and round-trips any value
 	}
 	if err != nil {
 		return err

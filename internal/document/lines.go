@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
-// Lines tells where things are in a file, by paths such as tasks[2].depends.
+// Lines maps paths such as tasks[2].depends to their line numbers in a file.
 type Lines map[string]int
 
 // ReadLines returns the Lines of a JSON or YAML file, or as many as it can make out.
@@ -20,7 +20,7 @@ func ReadLines(path string) Lines {
 	data, _ := ReadText(path)
 	if json.Valid(data) {
 		(&jsonWalk{lines: lines, data: data, decoder: json.NewDecoder(bytes.NewReader(data)), line: 1}).value("")
-	} else if file, err := syntaxOf(data); err == nil {
+	} else if file, err := parseAST(data); err == nil {
 		for _, doc := range file.Docs {
 			lines.walk(doc.Body, "")
 		}
@@ -31,7 +31,7 @@ func ReadLines(path string) Lines {
 // Set notes the line of a path.
 func (l Lines) Set(path string, line int) { l["."+schema.Fold(path)] = line }
 
-// Of returns the line of a path, or of the nearest thing around it. It is 0 if there is none.
+// Of returns the line of a path, or of its nearest ancestor. It is 0 if there is none.
 func (l Lines) Of(path string) int {
 	for path = "." + schema.Fold(path); l[path] == 0 && path != ""; {
 		path = path[:strings.LastIndexAny(path, ".[")]

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// Rewrite gives a file new content in one step. One that exists keeps its mode, and stays behind any symlink.
+// Rewrite replaces a file's content atomically. An existing file keeps its mode, and a symlink is followed.
 func Rewrite(path string, data []byte) error {
 	mode := fs.FileMode(0o644)
 	if _, err := os.Lstat(path); err == nil {
@@ -31,7 +31,7 @@ func Rewrite(path string, data []byte) error {
 	})
 }
 
-// Replace puts what write writes at a path in one step, and leaves what was there if write fails.
+// Replace atomically replaces path with what write produces, and leaves it alone if write fails.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is %w", path, ErrNotAFile)
@@ -41,7 +41,17 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return fmt.Errorf("%s cannot be written: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer os.Remove(draft.Name())
-	if err := cmp.Or(write(draft), draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+	defer draft.Close()
+	if err := write(draft); err != nil {
+		return err
+	}
+	if err := draft.Chmod(mode); err != nil {
+		return err
+	}
+	if err := draft.Sync(); err != nil {
+		return err
+	}
+	if err := draft.Close(); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)

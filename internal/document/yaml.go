@@ -13,10 +13,11 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-func syntaxOf(data []byte) (*ast.File, error) {
+func parseAST(data []byte) (*ast.File, error) {
 	tokens := lexer.Tokenize(strings.ReplaceAll(string(data), "\r\n", "\n"))
 	for _, t := range tokens {
-		if t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!") { // it would vanish, and so turn a condition or a command into its opposite
+		// The parser would drop a tag, and so turn a negated condition or command into its opposite.
+		if t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!") {
 			return nil, fmt.Errorf("line %d has text that begins with !, which YAML takes for a tag; put that text in quotes", t.Position.Line)
 		}
 	}
@@ -27,7 +28,7 @@ func syntaxOf(data []byte) (*ast.File, error) {
 }
 
 func parseYAML(data []byte) (any, error) {
-	file, err := syntaxOf(data)
+	file, err := parseAST(data)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func parseYAML(data []byte) (any, error) {
 	if err := yaml.NodeToValue(body, &value); err != nil {
 		return nil, err
 	}
-	return generic(value), nil
+	return toGeneric(value), nil
 }
 
 // keepDigits turns a number into text where reading it as one would change
@@ -83,22 +84,22 @@ func asWritten(node ast.Node) ast.Node {
 	return node
 }
 
-func generic(value any) any {
+func toGeneric(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		object := make(map[string]any, len(v))
 		for key, item := range v {
-			object[key] = generic(item)
+			object[key] = toGeneric(item)
 		}
 		return object
 	case []any:
 		list := make([]any, len(v))
 		for i, item := range v {
-			list[i] = generic(item)
+			list[i] = toGeneric(item)
 		}
 		return list
 	case int, int64, uint64, float64:
-		if number := fmt.Sprint(v); json.Valid([]byte(number)) { // which infinity is not
+		if number := fmt.Sprint(v); json.Valid([]byte(number)) { // not infinity or NaN
 			return json.Number(number)
 		}
 	case nil, bool, string:

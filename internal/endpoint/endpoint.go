@@ -54,7 +54,7 @@ func Parse(address, token string) (Endpoint, error) {
 
 const treeKey = "tree"
 
-// From returns the address by which a local client in a linked work tree calls the daemon. tree is empty for any other.
+// From adds to a daemon's address the linked git work tree that a local client calls from, if there is one.
 func From(address, tree string) string {
 	if tree == "" {
 		return address

@@ -1,7 +1,7 @@
 // Package fault defines the kinds of error that callers see, and their codes on the wire.
 //
 // Code that knows why a request cannot be met returns New with a Kind, and others may wrap that.
-// From finds the kind again where the error is answered. An error that has none is Internal: a fault of ours.
+// From finds the kind again where the error is sent. An error without a kind is Internal.
 package fault
 
 import (
@@ -115,5 +115,5 @@ func Is(err error, kind Kind) bool {
 	return ok && e.Kind == kind
 }
 
-// Stopping is the message of a request that a daemon turned away, untouched, because it is shutting down.
+// Stopping is the message for a request that a daemon rejected, without running it, because it is shutting down.
 const Stopping = "the daemon is stopping"

@@ -35,7 +35,7 @@ type Message struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *Error          `json:"error,omitempty"`
 
-	// Invalid is why this is none of the three. It is owed an error in reply.
+	// Invalid is why the message is none of the three. It must be answered with an error.
 	Invalid error `json:"-"`
 }
 
@@ -54,14 +54,14 @@ type Detail struct {
 	ApprovalID       string     `json:"approvalId,omitempty"`
 }
 
-// ErrorOf returns err as it travels.
+// ErrorOf returns the wire form of err.
 func ErrorOf(err error) *Error {
 	e := fault.From(err)
 	detail := Detail{Kind: e.Kind, ApprovalID: e.ApprovalID, ValidationErrors: e.Problems, RetryAfterMs: (e.RetryAfter + time.Millisecond - 1).Milliseconds()}
 	return &Error{Code: e.Kind.Code(), Message: e.Message, Data: Raw(detail)}
 }
 
-// IsRequest reports whether m is owed a response.
+// IsRequest reports whether m needs a response.
 func (m *Message) IsRequest() bool { return m.Invalid != nil || m.Method != "" && m.ID != nil }
 
 // Key is m's id in a form that is the same however the id was written.
@@ -87,8 +87,9 @@ func (m *Message) Reply(result json.RawMessage, err error) *Message {
 
 // Encode returns m on one line.
 func (m *Message) Encode() []byte {
-	// A result can be large and has been encoded once already, so it is not read again.
-	if m.Result != nil && m.ID != nil && m.Method == "" && m.Error == nil && m.Params == nil && bytes.IndexByte(m.Result, '\n') < 0 && bytes.IndexByte(m.Result, '\r') < 0 {
+	// A result can be large and is already encoded, so it is copied rather than parsed again.
+	isResult := m.Result != nil && m.ID != nil && m.Method == "" && m.Error == nil && m.Params == nil
+	if isResult && bytes.IndexByte(m.Result, '\n') < 0 && bytes.IndexByte(m.Result, '\r') < 0 {
 		if out := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), m.ID, []byte(`,"result":`), m.Result, []byte("}\n")); utf8.Valid(out) {
 			return out[:len(out)-1] // with room for the line break that HTTP adds
 		}
@@ -143,7 +144,8 @@ func Split(frame []byte) (messages []*Message, batch bool) {
 	}
 	var parts []json.RawMessage
 	var err error
-	if batch = bytes.HasPrefix(frame, []byte("[")); batch {
+	batch = bytes.HasPrefix(frame, []byte("["))
+	if batch {
 		err = json.Unmarshal(frame, &parts)
 	} else {
 		messages = []*Message{{}}

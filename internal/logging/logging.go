@@ -1,6 +1,6 @@
-// Package logging makes the log of a daemon or a worker. What an attempt prints is in package logs.
+// Package logging builds the logger of a daemon or a worker. An attempt's output is in package tasks/logs.
 //
-// Each entry is masked as it is written, by the settings then in force, so no caller has to keep their secrets out.
+// Each entry is masked as it is written, using the current settings, so callers need not filter out secrets.
 package logging
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
-// New returns a log in the settings' format that has none of their secrets, and its level.
+// New returns a logger that masks the settings' secrets, and its adjustable level.
 func New(out io.Writer, settings *config.Live) (*zap.Logger, zap.AtomicLevel) {
 	format := zap.NewProductionEncoderConfig()
 	format.EncodeDuration = zapcore.StringDurationEncoder
@@ -28,7 +28,7 @@ func New(out io.Writer, settings *config.Live) (*zap.Logger, zap.AtomicLevel) {
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(masked{out, settings})), level)), level
 }
 
-// masked relies on zap's writing a whole entry at a time.
+// masked is a writer that masks secrets. It relies on zap writing a whole entry at a time.
 type masked struct {
 	out      io.Writer
 	settings *config.Live

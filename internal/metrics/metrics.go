@@ -1,6 +1,6 @@
-// Package metrics counts what the daemon does, for system/metrics and for Prometheus. Counts begin anew with each daemon.
+// Package metrics counts what the daemon does, for system/metrics and for Prometheus. Counts restart with each daemon.
 //
-// Each is kept twice: in Prometheus's registry, which only adds up, and by the minute for a week, so that Last can answer for a span.
+// Each count is kept twice: as a running total for Prometheus, and by the minute for a week, so that Last can sum a span.
 package metrics
 
 import (
@@ -15,8 +15,8 @@ import (
 
 const (
 	namespace = "claude_flow"
-	// kept is the longest range that can be asked for.
-	kept = 7 * 24 * time.Hour
+	// retention is the longest range that can be asked for.
+	retention = 7 * 24 * time.Hour
 )
 
 // Counter is something that is counted under one label.
@@ -98,7 +98,7 @@ func (m *Metrics) current() *Totals {
 	now := time.Now()
 	if n := len(m.minutes); n == 0 || now.Sub(m.minutes[n-1].start) >= time.Minute {
 		m.minutes = append(m.minutes, &minute{now, newTotals()})
-		for now.Sub(m.minutes[0].start) > kept {
+		for now.Sub(m.minutes[0].start) > retention {
 			m.minutes = m.minutes[1:]
 		}
 	}
@@ -121,11 +121,15 @@ func (m *Metrics) Call(method, outcome string, took time.Duration) {
 	}
 }
 
-// Servers notes which upstream servers there are, and whether each is connected.
+// Servers records the upstream servers, and whether each is connected.
 func (m *Metrics) Servers(up map[string]bool) {
 	m.servers.Reset()
 	for id, connected := range up {
-		m.servers.WithLabelValues(id).Set(map[bool]float64{true: 1}[connected])
+		value := 0.0
+		if connected {
+			value = 1
+		}
+		m.servers.WithLabelValues(id).Set(value)
 	}
 }
 
@@ -146,7 +150,9 @@ func (m *Metrics) Last(span time.Duration) Totals {
 		if time.Since(t.start) > span {
 			continue
 		}
-		sum.Succeeded, sum.Failed, sum.Time = sum.Succeeded+t.Succeeded, sum.Failed+t.Failed, sum.Time+t.Time
+		sum.Succeeded += t.Succeeded
+		sum.Failed += t.Failed
+		sum.Time += t.Time
 		for method, n := range t.Calls {
 			sum.Calls[method] += n
 		}
@@ -159,7 +165,7 @@ func (m *Metrics) Last(span time.Duration) Totals {
 	return sum
 }
 
-// Gauge shows Prometheus some values, by label, that are read at each scrape.
+// Gauge registers a Prometheus gauge whose values, by label, are read at each scrape.
 func (m *Metrics) Gauge(name, label, help string, read func() map[string]int64) {
 	m.registry.MustRegister(gauge{prometheus.NewDesc(namespace+"_"+name, help, []string{label}, nil), read})
 }

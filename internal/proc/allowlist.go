@@ -12,7 +12,7 @@ import (
 // Allowlist is the programs that callers may run. A nil one allows any, and a shell with them.
 type Allowlist []string
 
-// Shell returns the command that has a shell run a line. It is for the project's own lines; a caller's go through Line.
+// Shell returns a command that runs line in a shell. It is for the project's own commands; a caller's go through Line.
 func Shell(line string) Command { return Command{Path: "/bin/sh", Args: []string{"-c", line}} }
 
 // Line returns the command for a command line: through a shell, or else split into words with no expansion.

@@ -11,26 +11,28 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 const (
-	// grace is the time between SIGTERM and SIGKILL.
-	grace = 3 * time.Second
-	// patience is how long SIGKILL gets. Only a process stuck in the kernel, or another user's, outlasts it.
-	patience   = 10 * time.Second
-	markPrefix = "CLAUDE_FLOW_OWNER_"
+	// termGrace is the time between SIGTERM and SIGKILL.
+	termGrace = 3 * time.Second
+	// killTimeout is how long to wait after SIGKILL. Only a process stuck in the kernel, or another user's, outlasts it.
+	killTimeout = 10 * time.Second
+	markPrefix  = "CLAUDE_FLOW_OWNER_"
 )
 
 // Owner identifies the processes of one piece of work.
 type Owner struct {
 	tag uint64
-	// began, if it is set, is a moment before any of its processes, and lastPID the newest process then.
+	// began, if set, is a time before any of the owner's processes started, and lastPID the newest pid at that time.
 	began   time.Time
 	lastPID int
 }
 
-// brief is a time in which no machine goes through all its pids.
-const brief = 200 * time.Millisecond
+// minPIDWrapTime is too short for any machine to go through all its pids.
+const minPIDWrapTime = 200 * time.Millisecond
 
 type ownerKey struct{}
 
@@ -40,12 +42,13 @@ func NewOwner(folder string) Owner {
 	return Owner{tag: binary.BigEndian.Uint64(sum[:])>>2 | 1<<61}
 }
 
-// MakeOwner is NewOwner for work that has no folder yet. It makes that, so Sweep finds the work after a crash. Call release when the work has ended.
+// MakeOwner creates the folder, so that Sweep finds the work after a crash, and returns its Owner. Call release when the work ends.
 func MakeOwner(folder string) (o Owner, release func(), err error) {
-	return NewOwner(folder), func() { os.RemoveAll(folder) }, os.MkdirAll(folder, 0o700)
+	err = os.MkdirAll(folder, 0o700)
+	return NewOwner(folder), func() { os.RemoveAll(folder) }, fault.Wrap(err, "cannot create a work folder")
 }
 
-// Context returns a context in which Run starts processes for o, which has none yet.
+// Context returns a context in which Run starts processes for o. o must have no processes yet.
 func (o Owner) Context(ctx context.Context) context.Context {
 	o.began, o.lastPID = time.Now(), lastPID()
 	return context.WithValue(ctx, ownerKey{}, o)
@@ -55,7 +58,7 @@ func (o Owner) Context(ctx context.Context) context.Context {
 func (o Owner) Env() string { return markPrefix + strconv.FormatUint(o.tag, 36) + "=1" }
 
 // End ends all of o's processes, and returns when they are gone.
-func (o Owner) End() { o.end(0) }
+func (o Owner) End() { o.terminate(0) }
 
 // End ends the processes of the Owner in ctx.
 func End(ctx context.Context) {
@@ -64,21 +67,22 @@ func End(ctx context.Context) {
 	}
 }
 
-// candidates returns the processes that could be o's. Looking at all of the machine's costs more than a short task does, so for one it is only the new ones.
+// candidates returns the processes that could be o's. Listing every process costs more than
+// a short task does, so for a recent owner it lists only the newer pids.
 func (o Owner) candidates(group int) (found []process) {
 	last := lastPID()
-	if o.lastPID == 0 || last < o.lastPID || group != 0 && (group <= o.lastPID || group > last) || time.Since(o.began) > brief {
-		return everyProcess()
+	if o.lastPID == 0 || last < o.lastPID || group != 0 && (group <= o.lastPID || group > last) || time.Since(o.began) > minPIDWrapTime {
+		return allProcesses()
 	} else if last > o.lastPID {
-		found = census(o.lastPID)
+		found = listProcesses(o.lastPID)
 	}
-	if lastPID() < last { // the numbers have just begun again
-		return everyProcess()
+	if lastPID() < last { // pids have just wrapped around
+		return allProcesses()
 	}
 	return found
 }
 
-// Sweep ends the processes of every owner whose folder is in dir or among others, and removes dir. It returns how many folders that held.
+// Sweep ends the processes of others and of every owner whose folder is in dir. It removes dir, and returns how many folders it held.
 func Sweep(dir string, others ...Owner) (int, error) {
 	folders, _ := os.ReadDir(dir) // it need not exist
 	for _, folder := range folders {
@@ -91,19 +95,19 @@ func Sweep(dir string, others ...Owner) (int, error) {
 		ending.Go(owner.End)
 	}
 	ending.Wait()
-	return len(folders), os.RemoveAll(dir)
+	return len(folders), fault.Wrap(os.RemoveAll(dir), "cannot remove the work folders")
 }
 
-func (o Owner) end(group int) {
+func (o Owner) terminate(group int) {
 	known := map[int]uint64{} // pid → start time; a process stays ours once its parent has died
 	begin := time.Now()
-	for pause := time.Millisecond; time.Since(begin) < grace+patience; pause = min(2*pause, 50*time.Millisecond) {
+	for pause := time.Millisecond; time.Since(begin) < termGrace+killTimeout; pause = min(2*pause, 50*time.Millisecond) {
 		members := o.members(group, known)
 		if len(members) == 0 {
 			return
 		}
 		for _, p := range members {
-			if time.Since(begin) > grace {
+			if time.Since(begin) > termGrace {
 				p.signal(syscall.SIGKILL)
 			} else if known[p.pid] != p.started {
 				p.signal(syscall.SIGTERM)
@@ -119,7 +123,8 @@ func (o Owner) members(group int, known map[int]uint64) []process {
 	var members []process
 	children := map[int][]process{}
 	for _, p := range o.candidates(group) {
-		if started, seen := known[p.pid]; slices.Contains(p.marks, o.tag) || seen && started == p.started || group != 0 && p.group == group {
+		started, seen := known[p.pid]
+		if slices.Contains(p.tags, o.tag) || seen && started == p.started || group != 0 && p.group == group {
 			members = append(members, p)
 		} else {
 			children[p.parent] = append(children[p.parent], p)

@@ -11,14 +11,14 @@ import (
 // maxPipe is the most that an ordinary process can make a pipe hold.
 const maxPipe = 1 << 20
 
-// pipes are made here and not by os/exec, whose Wait would not return, and so
-// not let us end the tree, while a grandchild still holds one open.
+// pipes replaces os/exec's pipes, whose Wait blocks while a grandchild holds one
+// open, and so would keep us from ending the process tree.
 type pipes struct {
 	all []pipe
 	err error
 }
 
-type pipe struct{ ours, theirs *os.File }
+type pipe struct{ parent, child *os.File }
 
 func (p *pipes) open(toChild bool) pipe {
 	r, w, err := os.Pipe()
@@ -26,38 +26,38 @@ func (p *pipes) open(toChild bool) pipe {
 		p.err = err
 		return pipe{}
 	}
-	made := pipe{ours: r, theirs: w}
+	made := pipe{parent: r, child: w}
 	if toChild {
-		made = pipe{ours: w, theirs: r}
+		made = pipe{parent: w, child: r}
 	}
 	p.all = append(p.all, made)
 	return made
 }
 
-// handOver closes our copies of the child's ends.
-func (p *pipes) handOver() {
+// closeChildEnds closes our copies of the child's ends.
+func (p *pipes) closeChildEnds() {
 	for _, one := range p.all {
-		one.theirs.Close()
+		one.child.Close()
 	}
 }
 
-func (p *pipes) deadline(at time.Time) {
+func (p *pipes) setDeadline(at time.Time) {
 	for _, one := range p.all {
-		_ = one.ours.SetDeadline(at) // fails only on a pipe that is finished
+		_ = one.parent.SetDeadline(at) // fails only on a pipe that is finished
 	}
 }
 
 func (p *pipes) close() {
-	p.handOver()
+	p.closeChildEnds()
 	for _, one := range p.all {
-		one.ours.Close()
+		one.parent.Close()
 	}
 }
 
 // feed writes the child's whole input. The child is free not to read it.
 func (p pipe) feed(input io.Reader) {
-	_, _ = io.Copy(p.ours, input)
-	p.ours.Close()
+	_, _ = io.Copy(p.parent, input)
+	p.parent.Close()
 }
 
 // drain copies the child's output, and keeps reading if w fails so that the child never blocks.
@@ -65,18 +65,18 @@ func (p pipe) drain(w io.Writer) {
 	if w == nil {
 		w = io.Discard
 	}
-	_, err := io.Copy(w, p.ours)
+	_, err := io.Copy(w, p.parent)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_, _ = w.Write(p.unread()) // a slow w may have used up the time
+		_, _ = w.Write(p.readBuffered()) // a slow w may have used up the time
 	} else if err != nil {
-		_, _ = io.Copy(io.Discard, p.ours)
+		_, _ = io.Copy(io.Discard, p.parent)
 	}
 }
 
-// unread returns what the pipe holds, without waiting and whatever its deadline.
-func (p pipe) unread() []byte {
+// readBuffered returns what the pipe holds, without blocking and regardless of its deadline.
+func (p pipe) readBuffered() []byte {
 	held, n := make([]byte, maxPipe), 0
-	if raw, err := p.ours.SyscallConn(); err == nil {
+	if raw, err := p.parent.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), held) })
 	}
 	return held[:max(n, 0)]

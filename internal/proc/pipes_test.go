@@ -11,11 +11,11 @@ func TestOutputThatWasWrittenOutlastsTheDeadline(t *testing.T) {
 		var p pipes
 		defer p.close()
 		stdout := p.open(false)
-		stdout.theirs.Fd() // as starting a process does; it stays open, as if that had escaped
-		if _, err := stdout.theirs.WriteString(written); err != nil {
+		stdout.child.Fd() // as starting a process does; it stays open, as if that had escaped
+		if _, err := stdout.child.WriteString(written); err != nil {
 			t.Fatal(err)
 		}
-		p.deadline(time.Now())
+		p.setDeadline(time.Now())
 		var read strings.Builder
 		if stdout.drain(&read); read.String() != written {
 			t.Errorf("read %d bytes of %d", read.Len(), len(written))

@@ -22,8 +22,8 @@ import (
 	"time"
 )
 
-// gate holds a new process until it has been marked, and ends it if the daemon dies first.
-const gate = `read -r _ <&3 || exit 125; exec "$@" 3<&-`
+// startScript holds a new process until it has been marked, and exits if the daemon dies first.
+const startScript = `read -r _ <&3 || exit 125; exec "$@" 3<&-`
 
 // drainTime is how long more output is awaited once the tree has ended, since a
 // process that escaped, or that we may not signal, may hold a pipe open.
@@ -37,7 +37,7 @@ type Command struct {
 	Env            []string
 	Stdin          string
 	Stdout, Stderr io.Writer
-	// Input, if set, takes the place of Stdin and is passed on as it comes. Run closes it, which must end a Read that waits.
+	// Input, if set, replaces Stdin and is streamed. Run closes it, which must unblock a pending Read.
 	Input io.ReadCloser
 	// TTY, if set, is the program's terminal, and takes the place of the three streams.
 	TTY *os.File
@@ -56,32 +56,21 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	if !ok {
 		return 0, errors.New("a process needs an owner")
 	}
-	if strings.Contains(c.Path, "/") && !filepath.IsAbs(c.Path) {
-		c.Path = filepath.Join(c.Dir, c.Path)
-	}
-	path, err := exec.LookPath(c.Path)
+	path, err := c.resolve()
 	if err != nil {
 		return 0, err
-	}
-	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
-		return 0, fmt.Errorf("the working directory %s does not exist", c.Dir)
-	}
-	for _, variable := range c.Env {
-		if name, value, _ := strings.Cut(variable, "="); strings.Contains(value, "\x00") {
-			return 0, fmt.Errorf("the variable %s holds a NUL character, which no variable can; pass the value as input", name)
-		}
 	}
 	var p pipes
 	defer p.close()
 	stdin, stdout, stderr, hold := p.open(true), p.open(false), p.open(false), p.open(true)
 	if p.err != nil {
-		return 0, p.err
+		return 0, fmt.Errorf("cannot create a pipe: %w", p.err)
 	}
-	files := []*os.File{stdin.theirs, stdout.theirs, stderr.theirs, hold.theirs}
+	files := []*os.File{stdin.child, stdout.child, stderr.child, hold.child}
 	if c.TTY != nil {
 		files[0], files[1], files[2] = c.TTY, c.TTY, c.TTY
 	}
-	process, err := os.StartProcess("/bin/sh", append([]string{"sh", "-c", gate, "sh", path}, c.Args...), &os.ProcAttr{
+	process, err := os.StartProcess("/bin/sh", append([]string{"sh", "-c", startScript, "sh", path}, c.Args...), &os.ProcAttr{
 		Dir:   c.Dir,
 		Env:   (&exec.Cmd{Env: append(slices.Clip(c.Env), owner.Env())}).Environ(), // keeps the last value of each name
 		Files: files,
@@ -92,7 +81,7 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	} else if err != nil {
 		return 0, err
 	}
-	p.handOver()
+	p.closeChildEnds()
 	owner.mark(process.Pid)
 	hold.feed(strings.NewReader("\n"))
 
@@ -111,10 +100,10 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	case <-exited:
 	case <-ctx.Done():
 	}
-	owner.end(process.Pid)
+	owner.terminate(process.Pid)
 	<-exited
 	closeInput()
-	p.deadline(time.Now().Add(drainTime))
+	p.setDeadline(time.Now().Add(drainTime))
 	copying.Wait()
 	if err != nil {
 		return 0, err
@@ -123,4 +112,24 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 		return 128 + int(wait.Signal()), nil
 	}
 	return state.ExitCode(), nil
+}
+
+// resolve returns the program's path, after checking that the command can be started.
+func (c Command) resolve() (string, error) {
+	if strings.Contains(c.Path, "/") && !filepath.IsAbs(c.Path) {
+		c.Path = filepath.Join(c.Dir, c.Path)
+	}
+	path, err := exec.LookPath(c.Path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("the working directory %s does not exist", c.Dir)
+	}
+	for _, variable := range c.Env {
+		if name, value, _ := strings.Cut(variable, "="); strings.Contains(value, "\x00") {
+			return "", fmt.Errorf("the variable %s holds a NUL character, which no variable can; pass the value as input", name)
+		}
+	}
+	return path, nil
 }

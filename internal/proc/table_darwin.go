@@ -5,9 +5,9 @@ import "golang.org/x/sys/unix"
 // mark has nothing to add on macOS, where the variable is the only mark.
 func (Owner) mark(int) {}
 
-func marksOf(pid int) []uint64 {
+func ownerTags(pid int) []uint64 {
 	arguments, _ := unix.SysctlRaw("kern.procargs2", pid) // unreadable if another user's
-	return marksIn(arguments)
+	return tagsInEnviron(arguments)
 }
 
 func pids() (list []int) {

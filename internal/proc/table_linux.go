@@ -17,11 +17,11 @@ func (o Owner) mark(pid int) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.tag, Max: unix.RLIM_INFINITY}, nil)
 }
 
-func marksOf(pid int) []uint64 {
+func ownerTags(pid int) []uint64 {
 	var limit unix.Rlimit
-	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) // neither can be read of another user's
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) // both reads fail for another user's process
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return append(marksIn(environment), limit.Cur)
+	return append(tagsInEnviron(environment), limit.Cur)
 }
 
 // lastPID returns the pid that was last given out, or 0 if that is not known.
@@ -33,9 +33,10 @@ func lastPID() int {
 }
 
 var loadavg = sync.OnceValue(func() *os.File {
-	file, _ := os.Open("/proc/loadavg") // one that is nil fails to read
+	file, _ := os.Open("/proc/loadavg") // reading a nil or closed file fails, and lastPID is then 0
 	var mounted unix.Statfs_t
-	if unix.Statfs("/proc/loadavg", &mounted) != nil || mounted.Type != unix.PROC_SUPER_MAGIC { // a container's stand-in may be out of date
+	// A container's emulated file may be out of date.
+	if unix.Statfs("/proc/loadavg", &mounted) != nil || mounted.Type != unix.PROC_SUPER_MAGIC {
 		file.Close()
 	}
 	return file

@@ -22,7 +22,7 @@ const (
 	startLock  = "start.lock"
 	daemonFile = "daemon.json"
 	lockRetry  = 5 * time.Millisecond
-	// lockLinger bounds how long a dead daemon's lock is waited for. A process that it was starting shares that until its exec.
+	// lockLinger bounds the wait for a dead daemon's lock, which a child that it had forked holds until exec.
 	lockLinger = 2 * time.Second
 )
 
@@ -51,15 +51,15 @@ func (p Project) Stamp(file string) (stamp string) {
 	return stamp
 }
 
-// Crashed reports, when there is no daemon, whether the last one ended with processes running.
+// Crashed reports whether the last daemon left processes running. Call it only when no daemon runs.
 func (p Project) Crashed() bool {
 	folders, _ := os.ReadDir(p.Work())
 	return len(folders) > 0
 }
 
-// Fallen returns, when there is no daemon, the last one if it ended without stopping, and else nil.
+// Fallen returns the last daemon if it did not stop cleanly, and else nil. Call it only when no daemon runs.
 func (p Project) Fallen() (d *Daemon) {
-	data, _ := os.ReadFile(p.File(daemonFile)) // which a daemon removes as it stops
+	data, _ := os.ReadFile(p.File(daemonFile)) // a clean stop removes the file
 	if json.Unmarshal(data, &d) != nil {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (p Project) Fallen() (d *Daemon) {
 // Daemon returns the running daemon, or nil if there is none. It waits for one that is starting or stopping.
 func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
 	for began := time.Now(); ; {
-		if owned, err := p.owned(); !owned {
+		if locked, err := p.isLocked(); !locked {
 			return nil, err
 		}
 		if data, err := os.ReadFile(p.File(daemonFile)); err == nil {
@@ -77,7 +77,7 @@ func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
 			if err := json.Unmarshal(data, &d); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.File(daemonFile), err)
 			}
-			// Past the bound, it is a living daemon in another pid namespace.
+			// If the lock is still held after lockLinger, the daemon is alive in another pid namespace.
 			if dead := errors.Is(syscall.Kill(d.PID, 0), syscall.ESRCH); !dead || time.Since(began) > lockLinger {
 				return &d, nil
 			}
@@ -90,14 +90,14 @@ func (p Project) Daemon(ctx context.Context) (*Daemon, error) {
 	}
 }
 
-func (p Project) owned() (bool, error) {
+func (p Project) isLocked() (bool, error) {
 	lock := flock.New(p.File(lockFile), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
 	case err != nil:
-		return false, err
+		return false, fmt.Errorf("cannot check the daemon's lock: %w", err)
 	case free:
 		return false, lock.Unlock()
 	}

@@ -17,12 +17,14 @@ func InRepository(dir string) bool {
 	}
 }
 
-// gitRoots returns the main work tree, by which all worktrees of a repository share one daemon, and the one that we are in.
+// gitRoots returns the repository's main work tree, whose daemon all its work trees share, and the current work tree.
 func gitRoots(ctx context.Context) (main, here string) {
 	wd, _ := resolve(".")
 	if os.Getenv("GIT_DIR") == "" && !InRepository(wd) {
 		return ".", "."
-	} else if head, err := os.Stat(".git/HEAD"); err == nil && head.Mode().IsRegular() && os.Getenv("GIT_DIR") == "" { // the usual case, which needs no process
+	}
+	if head, err := os.Stat(".git/HEAD"); err == nil && head.Mode().IsRegular() && os.Getenv("GIT_DIR") == "" {
+		// The usual case, which needs no git process.
 		return wd, wd
 	}
 	out, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
@@ -36,5 +38,5 @@ func gitRoots(ctx context.Context) (main, here string) {
 	return here, here // a submodule, or a work tree of a bare repository
 }
 
-// TreeHeader is where a local client names its project's LinkedTree, with URL escapes.
+// TreeHeader is the HTTP header in which a local client sends its LinkedTree, URL-escaped.
 const TreeHeader = "Claude-Flow-Tree"

@@ -10,6 +10,8 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/gofrs/flock"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 // Lock makes a process the project's daemon, until it is released or the process ends.
@@ -24,7 +26,7 @@ var ErrOwned = errors.New("a daemon already runs")
 
 // Own takes the project's Lock.
 func (p Project) Own(ctx context.Context) (*Lock, error) {
-	// A client that is only looking holds the lock for an instant, so one refusal proves nothing.
+	// A client that checks for a daemon holds the lock for an instant, so retry.
 	ctx, cancel := context.WithTimeout(ctx, 50*lockRetry)
 	defer cancel()
 	l := &Lock{project: p, flock: flock.New(p.File(lockFile))}
@@ -32,10 +34,10 @@ func (p Project) Own(ctx context.Context) (*Lock, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w for %s; use it, or end it with `claude-flow stop`", ErrOwned, p.Root)
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
 	}
 	if l.file, err = os.Stat(p.File(lockFile)); err == nil {
-		err = l.Withdraw() // whatever a killed daemon announced must not be taken for ours
+		err = l.Withdraw() // remove a killed daemon's daemon.json
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Release())
@@ -52,7 +54,7 @@ func (l *Lock) Held() bool {
 	return err == nil && os.SameFile(now, l.file) || err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
-// Vanished waits until the lock is no longer Held, and then reports true. It reports false when ctx ends, or if the file cannot be watched.
+// Vanished returns true once the lock is no longer Held. It returns false when ctx ends, or if the file cannot be watched.
 func (l *Lock) Vanished(ctx context.Context) bool {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
@@ -80,7 +82,7 @@ func (l *Lock) Announce(d Daemon) error {
 	if err != nil {
 		return err
 	}
-	return l.project.Save(daemonFile, data)
+	return fault.Wrap(l.project.Save(daemonFile, data), "cannot publish the daemon's address")
 }
 
 // Withdraw tells clients that the daemon takes no more calls.

@@ -1,8 +1,8 @@
 // Package project finds a project's root and looks after its state folder.
 //
 // Find gives every work tree of a repository the same Project, and so the same daemon. That daemon holds a file lock
-// for as long as it lives (Own), and says in daemon.json how to reach it (Lock.Announce). Clients believe that file
-// only while the lock is held (Project.Daemon), so one that a crash leaves behind misleads nobody.
+// while it runs (AcquireLock), and publishes its address in daemon.json (Lock.Announce). Clients trust that file
+// only while the lock is held (Project.Daemon), so a stale one is harmless.
 package project
 
 import (
@@ -16,7 +16,7 @@ import (
 type Project struct {
 	Root  string
 	State string
-	// LinkedTree is the linked git work tree from which Find came to the root, if it did.
+	// LinkedTree is the linked git work tree that Find started in, if any.
 	LinkedTree string
 }
 
@@ -57,7 +57,7 @@ func (p Project) Prepare() error {
 	if err == nil {
 		err = os.Chmod(p.State, 0o700)
 	}
-	if _, missing := os.Stat(p.File(".gitignore")); err == nil && missing != nil {
+	if _, statErr := os.Stat(p.File(".gitignore")); err == nil && statErr != nil {
 		err = os.WriteFile(p.File(".gitignore"), []byte("*\n"), 0o600)
 	}
 	if err != nil {
@@ -74,7 +74,7 @@ func (p Project) File(parts ...string) string {
 // Work returns the folder that holds a folder for each attempt and terminal whose processes may be alive.
 func (p Project) Work() string { return p.File("work") }
 
-// Save replaces a file in the state folder in one step, so that no reader sees half of it.
+// Save replaces a file in the state folder atomically, without syncing it.
 func (p Project) Save(name string, data []byte) error {
 	draft := p.File(name + ".new")
 	if err := os.WriteFile(draft, data, 0o600); err != nil {
@@ -83,12 +83,12 @@ func (p Project) Save(name string, data []byte) error {
 	return os.Rename(draft, p.File(name))
 }
 
-// OpenLog opens daemon.log for appending. One that has grown past 8 MiB is first set aside, in place of the one before it.
+// OpenLog opens daemon.log for appending. A log larger than 8 MiB is first rotated to daemon.log.old.
 func (p Project) OpenLog() (*os.File, error) {
 	path := p.File(LogFile)
 	if info, err := os.Stat(path); err == nil && info.Size() > 8<<20 {
 		if err := os.Rename(path, path+".old"); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("cannot rotate the log: %w", err)
 		}
 	}
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

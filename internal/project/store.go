@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// postgresFile says that the state was last kept in PostgreSQL. state.db is then out of date, and its tasks may have run since.
+// postgresFile marks that the state was last kept in PostgreSQL. state.db is then stale: its tasks may have run since.
 const postgresFile = "on-postgresql"
 
 // OnPostgres reports whether the state was last kept in PostgreSQL.
@@ -14,12 +14,13 @@ func (p Project) OnPostgres() bool {
 	return err == nil
 }
 
-// CheckStore returns an error if store.url is empty only by an oversight, as in a shell that lacks the variable.
+// CheckStore returns an error if the state is in PostgreSQL but store.url is empty, as in a shell that lacks the variable.
 func (p Project) CheckStore(url string) error {
 	if url != "" || !p.OnPostgres() {
 		return nil
 	}
-	return fmt.Errorf("the project's state is in PostgreSQL, and store.url is not set here; set it in .env, or go back to SQLite: `claude-flow restore` a backup, or delete %s to leave that state behind", p.File(postgresFile))
+	return fmt.Errorf("the project's state is in PostgreSQL, and store.url is not set here; set it in .env, or go back to SQLite: "+
+		"`claude-flow restore` a backup, or delete %s to leave that state behind", p.File(postgresFile))
 }
 
 // NoteStore records where the state is from now on, given store.url.

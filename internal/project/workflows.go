@@ -26,7 +26,7 @@ func WorkflowName(file string) string {
 	return file
 }
 
-// Slug returns a name as it is written in a file's: "Nightly Build" is nightly-build.
+// Slug turns a name into a file name: "Nightly Build" is nightly-build.
 func Slug(name string) string {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune(`/\:*?"<>|`, r)
@@ -42,11 +42,13 @@ func (p Project) Workflow(name string) (string, error) {
 		if !document.HasExtension(file.Name()) {
 			continue
 		}
-		if names = append(names, WorkflowName(file.Name())); Slug(names[len(names)-1]) == Slug(name) || file.Name() == name {
+		names = append(names, WorkflowName(file.Name()))
+		if Slug(WorkflowName(file.Name())) == Slug(name) || file.Name() == name {
 			matches = append(matches, file.Name())
 		}
 	}
-	if exact := slices.DeleteFunc(slices.Clone(matches), func(file string) bool { return file != name && WorkflowName(file) != name }); len(exact) > 0 {
+	exact := slices.DeleteFunc(slices.Clone(matches), func(file string) bool { return file != name && WorkflowName(file) != name })
+	if len(exact) > 0 {
 		matches = exact
 	}
 	switch len(matches) {

@@ -20,18 +20,18 @@ const maxProblems = 100
 // Report is what is wrong with a value.
 type Report struct {
 	Problems []string
-	Paths    []string   // of each problem. A field whose own value is wrong is removed from the value
+	Paths    []string   // the path of each problem. A field whose own value is wrong is removed from the value
 	Unknown  []string   // paths of fields that the schema does not have; they are removed too
-	Beside   [][]string // for each of those, the fields that its object does have
+	Beside   [][]string // for each unknown field, the valid fields of its object
 
 	changed bool
-	fields  []string // those that the first object with an unknown one does have
+	fields  []string // the valid fields of the first object that has an unknown one
 }
 
 // Check finds every way in which value departs from s. A null field counts as absent, and is removed.
 func Check(s *Schema, value any) Report {
 	var r Report
-	r.value(s, value, "")
+	r.checkValue(s, value, "")
 	return r
 }
 
@@ -61,8 +61,8 @@ func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "params is not JSON: %v", err)
 	}
-	// Of a key given twice only the last value is checked, but a struct would be filled from both.
-	repeats := keysWritten(data) != keysHeld(value)
+	// Only the last value of a duplicate key is checked, but a struct would be filled from both.
+	repeats := countKeysInText(data) != countKeysInValue(value)
 	report := Check(s, value)
 	if i := slices.Index(report.Unknown, "_meta"); i >= 0 {
 		report.Unknown = slices.Delete(report.Unknown, i, i+1)
@@ -79,14 +79,15 @@ func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 // add records a problem, whose format takes the path first.
 func (r *Report) add(format, path string, args ...any) {
 	if len(r.Problems) < maxProblems {
-		r.Problems, r.Paths = append(r.Problems, fmt.Sprintf(format, append([]any{path}, args...)...)), append(r.Paths, path)
+		r.Problems = append(r.Problems, fmt.Sprintf(format, append([]any{path}, args...)...))
+		r.Paths = append(r.Paths, path)
 	}
 }
 
-func (r *Report) value(s *Schema, value any, path string) {
+func (r *Report) checkValue(s *Schema, value any, path string) {
 	if IsDuration(s) {
 		if _, err := parseDuration(fmt.Sprint(value)); err != nil {
-			r.add("%s must be %s, not %s", path, durationNote, show(value))
+			r.add("%s must be %s, not %s", path, durationNote, describeValue(value))
 		}
 		return
 	}
@@ -97,26 +98,26 @@ func (r *Report) value(s *Schema, value any, path string) {
 		if path == "" {
 			path = "The input"
 		}
-		r.add("%s must be %s, not %s", path, form(s), show(value))
+		r.add("%s must be %s, not %s", path, describeType(s), describeValue(value))
 		return
 	}
 	switch v := value.(type) {
 	case map[string]any:
-		r.object(s, v, path)
+		r.checkObject(s, v, path)
 	case []any:
-		r.length(len(v), s.MinItems, s.MaxItems, path, "items")
+		r.checkLength(len(v), s.MinItems, s.MaxItems, path, "items")
 		for i, item := range v {
 			if s.Items == nil {
 				break
 			}
-			r.value(s.Items, item, fmt.Sprintf("%s[%d]", path, i))
+			r.checkValue(s.Items, item, fmt.Sprintf("%s[%d]", path, i))
 		}
 	case string:
-		r.text(s, v, path)
+		r.checkString(s, v, path)
 	case json.Number:
 		n, err := v.Float64()
 		if err != nil {
-			r.add("%s is too large a number: %s", path, show(v))
+			r.add("%s is too large a number: %s", path, describeValue(v))
 			return
 		}
 		if s.Minimum != nil && n < *s.Minimum {
@@ -128,7 +129,7 @@ func (r *Report) value(s *Schema, value any, path string) {
 	}
 }
 
-func (r *Report) object(s *Schema, object map[string]any, path string) {
+func (r *Report) checkObject(s *Schema, object map[string]any, path string) {
 	if s.Properties == nil && s.AdditionalProperties == nil {
 		return // the user's own data, nulls and all
 	}
@@ -145,7 +146,8 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 		switch {
 		case property == nil || property.Type == "" && property.Not == nil: // anything goes
 		case property.Not != nil: // additionalProperties: false
-			r.Unknown, r.Beside = append(r.Unknown, join(path, name)), append(r.Beside, s.PropertyOrder)
+			r.Unknown = append(r.Unknown, join(path, name))
+			r.Beside = append(r.Beside, s.PropertyOrder)
 			if r.fields == nil && name != "_meta" {
 				r.fields = append([]string{}, s.PropertyOrder...)
 			}
@@ -156,34 +158,36 @@ func (r *Report) object(s *Schema, object map[string]any, path string) {
 			r.changed = true
 		default:
 			if n, ok := object[name].(json.Number); ok && property.Type == "integer" && strings.Trim(filepath.Ext(string(n)), "0") == "." {
-				object[name], r.changed = n[:strings.IndexByte(string(n), '.')], true // 7.0, which Go would not decode
+				object[name] = n[:strings.IndexByte(string(n), '.')] // Go would not decode 7.0 as an integer
+				r.changed = true
 			}
-			before := len(r.Paths)
-			if r.value(property, object[name], join(path, name)); len(r.Paths) > before && r.Paths[before] == join(path, name) {
+			before, fieldPath := len(r.Paths), join(path, name)
+			r.checkValue(property, object[name], fieldPath)
+			if len(r.Paths) > before && r.Paths[before] == fieldPath {
 				delete(object, name)
 			}
 		}
 	}
 }
 
-func (r *Report) text(s *Schema, v, path string) {
+func (r *Report) checkString(s *Schema, v, path string) {
 	if len(s.Enum) > 0 && !slices.Contains(s.Enum, any(v)) {
-		r.add("%s must be one of %s, not %s", path, encode(s.Enum), show(v))
+		r.add("%s must be one of %s, not %s", path, encode(s.Enum), describeValue(v))
 	}
 	if s.Format == "date-time" {
 		if _, err := time.Parse(time.RFC3339, v); err != nil {
-			r.add(`%s must be an RFC 3339 time such as "2026-01-31T09:00:00Z", not %s`, path, show(v))
+			r.add(`%s must be an RFC 3339 time such as "2026-01-31T09:00:00Z", not %s`, path, describeValue(v))
 		}
 	}
 	if s.MinLength != nil && strings.TrimSpace(v) == "" {
 		v = ""
 	}
 	if s.MinLength != nil || s.MaxLength != nil {
-		r.length(utf8.RuneCountInString(v), s.MinLength, s.MaxLength, path, "characters")
+		r.checkLength(utf8.RuneCountInString(v), s.MinLength, s.MaxLength, path, "characters")
 	}
 }
 
-func (r *Report) length(n int, least, most *int, path, unit string) {
+func (r *Report) checkLength(n int, least, most *int, path, unit string) {
 	switch {
 	case least != nil && n == 0:
 		r.add("%s must not be empty", path)
@@ -213,8 +217,8 @@ func typeOf(value any) string {
 	return "null"
 }
 
-// form shows the right way to write a value, for a model that sent an object or a number as text.
-func form(s *Schema) string {
+// describeType shows the right way to write a value, for a model that sent an object or a number as text.
+func describeType(s *Schema) string {
 	return map[string]string{
 		"object":  `an object such as {"key": "value"}`,
 		"array":   `a list such as ["a", "b"]`,
@@ -225,7 +229,7 @@ func form(s *Schema) string {
 	}[s.Type]
 }
 
-func show(value any) string {
+func describeValue(value any) string {
 	shown := text.Line(encode(value), 60)
 	if _, ok := value.(string); ok {
 		return "the text " + shown

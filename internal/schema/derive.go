@@ -10,7 +10,7 @@
 //	opaque:"true"    a record whose fields another tool's schema already spells out
 //
 // Values are checked in a generic form, which Parse returns: maps, slices, strings, bools and json.Number.
-// A call's input goes through Clean. What people write in files goes through Loosen, Check and Convert.
+// A call's input goes through CheckParams. What people write in files goes through Coerce, Check and Convert.
 package schema
 
 import (
@@ -46,7 +46,8 @@ func Output[T any]() (*Schema, error) {
 
 func prune(s *Schema, depth int) {
 	if s.Items != nil {
-		if prune(s.Items, depth); s.Items.Type == "" {
+		prune(s.Items, depth)
+		if s.Items.Type == "" {
 			s.Items = nil // it would be written as a bare true, which some clients reject
 		}
 	}

@@ -13,7 +13,7 @@ type Duration time.Duration
 
 const maxDuration = 100 * 365 * 24 * time.Hour
 
-// durationMark is the comment that tells the schema of a Duration from other text.
+// durationMark is the schema comment that identifies a Duration.
 const durationMark = "duration"
 
 // IsDuration reports whether s is the schema of a Duration.

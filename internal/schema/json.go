@@ -62,7 +62,8 @@ func Measure(data []byte) (deepest, values int) {
 			i++
 		case inText:
 		case c == '{' || c == '[':
-			depth, values = depth+1, values+1
+			depth++
+			values++
 			deepest = max(deepest, depth)
 		case c == '}' || c == ']':
 			depth--
@@ -73,8 +74,8 @@ func Measure(data []byte) (deepest, values int) {
 	return deepest, values
 }
 
-// keysWritten counts the keys in a JSON text, without decoding it.
-func keysWritten(data []byte) (n int) {
+// countKeysInText counts the keys in a JSON text, without decoding it.
+func countKeysInText(data []byte) (n int) {
 	inText := false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -89,16 +90,16 @@ func keysWritten(data []byte) (n int) {
 	return n
 }
 
-// keysHeld counts the keys in a value that Parse returned.
-func keysHeld(value any) (n int) {
+// countKeysInValue counts the keys in a value that Parse returned.
+func countKeysInValue(value any) (n int) {
 	switch v := value.(type) {
 	case map[string]any:
 		for _, item := range v {
-			n += 1 + keysHeld(item)
+			n += 1 + countKeysInValue(item)
 		}
 	case []any:
 		for _, item := range v {
-			n += keysHeld(item)
+			n += countKeysInValue(item)
 		}
 	}
 	return n

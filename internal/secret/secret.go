@@ -11,11 +11,11 @@ import (
 	"strings"
 )
 
-// Mark stands where a secret was.
+// Mark replaces a masked secret.
 const Mark = "***"
 
-// shortest is the least that is masked. Anything shorter would also match ordinary words.
-const shortest = 6
+// minLength is the shortest secret that is masked. Anything shorter would also match ordinary words.
+const minLength = 6
 
 // Name reports whether a variable's or a flag's name says that its value is secret.
 func Name(name string) bool {
@@ -29,7 +29,7 @@ func Name(name string) bool {
 func Mask(s string, secrets []string) string {
 	// The longest goes first, in case one holds another.
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(secret) >= shortest {
+		if len(secret) >= minLength {
 			s = strings.ReplaceAll(s, secret, Mark)
 		}
 	}

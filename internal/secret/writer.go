@@ -12,19 +12,19 @@ type Writer struct {
 	out     io.Writer
 	secrets []string
 
-	mu   sync.Mutex // guards held
-	held string     // an end of the stream that could be the beginning of a secret
+	mu      sync.Mutex // guards pending
+	pending string     // the end of the stream so far, if it could be the start of a secret
 }
 
 // NewWriter returns a Writer. Call Flush at the end of the stream.
 func NewWriter(out io.Writer, secrets []string) *Writer {
-	return &Writer{out: out, secrets: slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })}
+	return &Writer{out: out, secrets: slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < minLength })}
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := Mask(w.held+string(p), w.secrets)
+	s := Mask(w.pending+string(p), w.secrets)
 	safe := len(s)
 	for _, secret := range w.secrets {
 		for start := max(0, len(s)-len(secret)+1); start < safe; start++ {
@@ -33,7 +33,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 			}
 		}
 	}
-	w.held = s[safe:]
+	w.pending = s[safe:]
 	_, err := io.WriteString(w.out, s[:safe])
 	return len(p), err
 }
@@ -42,12 +42,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, err := io.WriteString(w.out, w.held)
-	w.held = ""
+	_, err := io.WriteString(w.out, w.pending)
+	w.pending = ""
 	return err
 }
 
-// In returns the values of the variables that look secret.
+// In returns the values of the variables whose names look secret.
 func In(environ []string) (secrets []string) {
 	for _, variable := range environ {
 		if name, value, _ := strings.Cut(variable, "="); Name(name) {

@@ -6,7 +6,7 @@ import (
 )
 
 // Pattern returns a regular expression that is compiled at its first use.
-// Those of all packages together would cost each command, and an idle daemon, most of a megabyte.
+// Compiling every package's at start-up would cost each command, and an idle daemon, most of a megabyte.
 func Pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -1,7 +1,7 @@
-// Package text readies text for a reader, who may be a person or a model.
+// Package text prepares text for a person or a model to read.
 //
-// Head, Tail, Line and Buffer shorten it, and say so where they do. Plain and Fence keep another's text
-// from steering a terminal or a prompt. Nearest finds the word that was probably meant.
+// Head, Tail, FirstLine and Buffer truncate it, and mark the cut. StripControls and Fence keep untrusted
+// text from controlling a terminal or a prompt. Nearest suggests a correction for a typo.
 package text
 
 import (
@@ -61,18 +61,18 @@ func Fence(s string) string {
 	return fence + "\n" + s + "\n" + fence
 }
 
-// sequence is an instruction to a terminal, such as a colour or a title, as far as its line goes.
-var sequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+// escapeSequence matches a terminal instruction, such as a colour or a title, within one line.
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 
-// Steers reports whether a character can drive a terminal, or reorder the text around it.
+// Steers reports whether a character can control a terminal, or reorder the text around it.
 func Steers(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
 }
 
-// Plain removes from another's text all that Steers, with the rest of each escape sequence.
+// Plain removes escape sequences and unsafe control characters from untrusted text.
 func Plain(s string) string {
 	if strings.Contains(s, "\x1b") {
-		s = sequence.ReplaceAllString(s, "")
+		s = escapeSequence.ReplaceAllString(s, "")
 	}
 	return strings.Map(func(r rune) rune {
 		if Steers(r) {

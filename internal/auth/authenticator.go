@@ -20,7 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// The beginnings of the tokens that the daemon issues.
+// The prefixes of the tokens that the daemon issues.
 const (
 	AttemptPrefix   = "cfa_"
 	DashboardPrefix = "cfd_"
@@ -54,11 +54,11 @@ type Gate struct {
 	// Watch signals events about a subject.
 	Watch func(subjects ...string) (signal <-chan struct{}, stop func())
 
-	passwords passwords
-	keys      issuerKeys
+	passwords passwordChecker
+	keys      keyCache
 }
 
-// credential is what a caller showed, kept so that it can be checked again.
+// credential is what a caller presented, kept so that it can be checked again.
 type credential struct {
 	listener           Listener
 	bearer             string
@@ -68,11 +68,11 @@ type credential struct {
 
 // Authenticate returns the caller of a request.
 func (g *Gate) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
-	shown := credential{listener: listener, bearer: Bearer(r)}
-	shown.username, shown.password, _ = r.BasicAuth()
-	caller, err := g.check(r.Context(), shown)
+	cred := credential{listener: listener, bearer: Bearer(r)}
+	cred.username, cred.password, _ = r.BasicAuth()
+	caller, err := g.check(r.Context(), cred)
 	if err == nil && caller.IsOwner() {
-		caller.Tree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a wrong one is none
+		caller.Tree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a malformed header is ignored
 	}
 	return caller, err
 }
@@ -90,13 +90,14 @@ func Bearer(r *http.Request) string {
 	return ""
 }
 
-func (g *Gate) check(ctx context.Context, shown credential) (*Caller, error) {
-	shown.owner = g.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(shown.bearer), []byte(g.OwnerToken)) == 1 // whose length is no secret
-	caller, err := g.identify(ctx, shown)
+func (g *Gate) check(ctx context.Context, cred credential) (*Caller, error) {
+	// The owner token's length is no secret, so it needs no hashing.
+	cred.owner = g.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(g.OwnerToken)) == 1
+	caller, err := g.identify(ctx, cred)
 	if err != nil {
 		return nil, err
 	}
-	caller.credential = shown
+	caller.credential = cred
 	if settings := g.Settings.Get().MCP.Auth; settings.Enabled && settings.SessionTimeout > 0 && caller.TaskID == "" {
 		if limit := time.Now().Add(settings.SessionTimeout.Std()); caller.expires.IsZero() || limit.Before(caller.expires) {
 			caller.expires = limit
@@ -105,57 +106,58 @@ func (g *Gate) check(ctx context.Context, shown credential) (*Caller, error) {
 	return caller, nil
 }
 
-func (g *Gate) identify(ctx context.Context, shown credential) (*Caller, error) {
+func (g *Gate) identify(ctx context.Context, cred credential) (*Caller, error) {
 	settings := g.Settings.Get().MCP.Auth
 	switch {
-	case shown.owner:
+	case cred.owner:
 		return Owner(), nil
-	case strings.HasPrefix(shown.bearer, AttemptPrefix):
-		if caller, err := g.Attempt(ctx, shown.bearer); caller != nil || err != nil {
+	case strings.HasPrefix(cred.bearer, AttemptPrefix):
+		if caller, err := g.Attempt(ctx, cred.bearer); caller != nil || err != nil {
 			return caller, err
 		}
-		return nil, refuse("this token ended with its attempt")
-	case strings.HasPrefix(shown.bearer, DashboardPrefix):
-		if caller, err := g.Dashboard(ctx, shown.bearer); caller != nil || err != nil {
+		return nil, authError("this token ended with its attempt")
+	case strings.HasPrefix(cred.bearer, DashboardPrefix):
+		if caller, err := g.Dashboard(ctx, cred.bearer); caller != nil || err != nil {
 			return caller, err
 		}
-		return nil, refuse("this page's token has lapsed; `claude-flow ui` opens a new one")
-	case shown.listener == Private:
-		return nil, refuse("this port takes only the token in the state folder's daemon.json")
+		return nil, authError("this page's token has lapsed; `claude-flow ui` opens a new one")
+	case cred.listener == Private:
+		return nil, authError("this port takes only the token in the state folder's daemon.json")
 	case settings.Enabled && settings.Method == "basic":
-		return g.passwords.identify(ctx, settings.Users, shown)
+		return g.passwords.identify(ctx, settings.Users, cred)
 	case settings.Enabled && settings.Method == "oauth":
-		return g.byJWT(ctx, settings, shown.bearer)
+		return g.byJWT(ctx, settings, cred.bearer)
 	case settings.Enabled:
-		return byToken(settings.Tokens, shown.bearer)
-	case shown.listener == Loopback:
+		return byToken(settings.Tokens, cred.bearer)
+	case cred.listener == Loopback:
 		return anonymous(), nil
 	}
-	return byToken([]config.Token{{Token: g.MadeToken, Name: "access-token", Permissions: []string{"*"}}}, shown.bearer)
+	return byToken([]config.Token{{Token: g.MadeToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
 }
 
 func byToken(tokens []config.Token, bearer string) (*Caller, error) {
 	for _, t := range tokens {
-		if same(bearer, t.Token) {
-			// Not named by its place in the list, which changes. Four digits are too few to test a guess against.
+		if secretsEqual(bearer, t.Token) {
+			// The default name uses the digest, since a place in the list can change. Four digits are too few to test a guess against.
 			digest := store.Hash(t.Token)
 			return &Caller{Name: cmp.Or(t.Name, "token-"+digest[:4]), allow: t.Permissions, identity: digest}, nil
 		}
 	}
-	return nil, refuse(`the token is missing or wrong; send "Authorization: Bearer TOKEN"`)
+	return nil, authError(`the token is missing or wrong; send "Authorization: Bearer TOKEN"`)
 }
 
-func refuse(reason string) error { return fault.New(fault.Unauthenticated, "%s", reason) }
+func authError(reason string) error { return fault.New(fault.Unauthenticated, "%s", reason) }
 
-// same compares in constant time. Hashing first hides the length too. Nothing matches an empty secret.
-func same(shown, secret string) bool {
-	a, b := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(secret))
+// secretsEqual compares in constant time. Hashing first hides the length too. Nothing matches an empty secret.
+func secretsEqual(cred, secret string) bool {
+	a, b := sha256.Sum256([]byte(cred)), sha256.Sum256([]byte(secret))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
 }
 
 // Challenge is the WWW-Authenticate header for a refusal. metadata is the URL of the protected-resource metadata.
 func (g *Gate) Challenge(listener Listener, metadata string) string {
-	switch settings := g.Settings.Get().MCP.Auth; {
+	settings := g.Settings.Get().MCP.Auth
+	switch {
 	case listener == Private || !settings.Enabled:
 	case settings.Method == "basic":
 		return `Basic realm="claude-flow", charset="UTF-8"`
@@ -173,7 +175,7 @@ func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.C
 		return ctx, func() { cancel(nil) }
 	}
 	go func() {
-		changed, stop := g.Watch(c.Name) // which for an attempt is its task's id
+		changed, stop := g.Watch(c.Name) // an attempt's name is its task's id
 		defer stop()
 		var expired <-chan time.Time
 		if !c.expires.IsZero() {
@@ -181,15 +183,15 @@ func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.C
 		}
 		for ctx.Err() == nil {
 			settingsChanged := g.Settings.Changed()
-			now, err := g.check(ctx, c.credential)
-			if fault.Is(err, fault.Unauthenticated) || err == nil && !now.Same(c) {
-				cancel(refuse("the credential was removed or changed"))
+			current, err := g.check(ctx, c.credential)
+			if fault.Is(err, fault.Unauthenticated) || err == nil && !current.Same(c) {
+				cancel(authError("the credential was removed or changed"))
 			}
 			select {
 			case <-settingsChanged:
 			case <-changed:
 			case <-expired:
-				cancel(refuse("the credential has expired"))
+				cancel(authError("the credential has expired"))
 			case <-ctx.Done():
 			}
 		}

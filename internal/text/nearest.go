@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Nearest returns the candidate that a word may be a slip for, or "". Letter case does not count.
+// Nearest returns the candidate that word is probably a typo of, or "". It ignores case.
 func Nearest(word string, candidates iter.Seq[string]) (nearest string) {
 	typed := []rune(strings.ToLower(word))
 	best := 2
@@ -13,15 +13,15 @@ func Nearest(word string, candidates iter.Seq[string]) (nearest string) {
 		best = 3
 	}
 	for candidate := range candidates {
-		if d := distance(typed, []rune(strings.ToLower(candidate)), best); d < best || d == best && candidate < nearest {
+		if d := editDistance(typed, []rune(strings.ToLower(candidate)), best); d < best || d == best && candidate < nearest {
 			nearest, best = candidate, d
 		}
 	}
 	return nearest
 }
 
-// distance counts the letters to add, drop, change or swap. Past limit, it is only some number that is larger.
-func distance(a, b []rune, limit int) int {
+// editDistance counts insertions, deletions, substitutions and swaps. Beyond limit, it returns some larger number.
+func editDistance(a, b []rune, limit int) int {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -30,9 +30,9 @@ func distance(a, b []rune, limit int) int {
 	} else if limit == 0 {
 		return 1
 	}
-	d := min(distance(a[1:], b, limit-1), distance(a, b[1:], limit-1), distance(a[1:], b[1:], limit-1))
+	d := min(editDistance(a[1:], b, limit-1), editDistance(a, b[1:], limit-1), editDistance(a[1:], b[1:], limit-1))
 	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
-		d = min(d, distance(a[2:], b[2:], limit-1))
+		d = min(d, editDistance(a[2:], b[2:], limit-1))
 	}
 	return d + 1
 }

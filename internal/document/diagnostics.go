@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Remarks gathers what there is to say about a file, each with its line.
+// Remarks collects the problems and warnings about a file, each with its line.
 type Remarks struct {
 	Path               string
 	Problems, Warnings []string
@@ -21,7 +21,7 @@ type Remarks struct {
 	aliases map[string]string
 }
 
-// Alias says that what is checked under one path is under another in the file.
+// Alias records that the value checked under path is written under inFile.
 func (r *Remarks) Alias(path, inFile string) {
 	if r.aliases == nil {
 		r.aliases = map[string]string{}
@@ -43,18 +43,18 @@ func (r *Remarks) At(path string) string {
 	return filepath.Base(r.Path)
 }
 
-// Problem notes what keeps the file from being used.
+// Problem records an error that makes the file unusable.
 func (r *Remarks) Problem(path, format string, args ...any) {
 	r.Problems = append(r.Problems, r.At(path)+": "+fmt.Sprintf(format, args...))
 }
 
-// Warn notes what does not.
+// Warn records a warning.
 func (r *Remarks) Warn(path, format string, args ...any) {
 	r.Warnings = append(r.Warnings, r.At(path)+": "+fmt.Sprintf(format, args...))
 }
 
-// Decode fills into from a value that was read from the file, as far as that fits a shape. A key that the
-// shape lacks is a warning, unless strict or it looks like a slip. No value is quoted if it may be a secret.
+// Decode fills into with the parts of value that fit shape. An unknown key is a warning, unless strict
+// is set or the key looks like a typo. Values that may be secrets are never quoted.
 func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
 	value = schema.Loosen(shape, value)
 	report := schema.Check(shape, value)
@@ -65,7 +65,8 @@ func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
 		r.Problem(report.Paths[i], "%s", problem)
 	}
 	for i, path := range report.Unknown {
-		switch meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.Beside[i])); {
+		meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.Beside[i]))
+		switch {
 		case meant != "":
 			r.Problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case strict:
