@@ -17,6 +17,9 @@ import (
 
 func TestReadersGetEveryEventOnceAndInOrder(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		if db.Shared() && testing.Short() {
+			t.Skip("writes 9,000 events, each a round trip to PostgreSQL")
+		}
 		bus, err := events.NewBus(t.Context(), db, zap.NewNop())
 		testkit.OK(t, err)
 		defer bus.Close()

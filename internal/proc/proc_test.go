@@ -46,6 +46,9 @@ func TestNothingOutlivesItsCommand(t *testing.T) {
 		"exits by itself": strings.TrimSuffix(testkit.Stubborn, "wait") + "until [ -e seen ]; do sleep 0.01; done",
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "ignores SIGTERM" && testing.Short() {
+				t.Skip("waits three seconds for SIGKILL")
+			}
 			t.Parallel()
 			ctx, c := shell(t, line)
 			ctx, cancel := context.WithCancel(ctx)
@@ -56,7 +59,8 @@ func TestNothingOutlivesItsCommand(t *testing.T) {
 				done <- err
 			}()
 			pids := testkit.Pids(t, c.Dir)
-			if testkit.Write(t, c.Dir, "seen", ""); name != "exits by itself" {
+			testkit.Write(t, c.Dir, "seen", "")
+			if name != "exits by itself" {
 				cancel()
 			}
 			testkit.OK(t, <-done)

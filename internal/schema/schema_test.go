@@ -54,7 +54,7 @@ func TestNullIsAbsentExceptInTheUsersOwnData(t *testing.T) {
 	testkit.Equal(t, string(got), `{"data":{"n":12345678901234567890,"x":null},"maxCount":7,"name":"a"}`)
 }
 
-func TestLoosenReadsWhatPeopleType(t *testing.T) {
+func TestCoerceReadsWhatPeopleType(t *testing.T) {
 	value, err := schema.Parse([]byte(`{"NAME":12,"level":"Very_High","max_count":" 3","on":"Yes","tags":"one","env":{"keep_Case":true}}`))
 	testkit.OK(t, err)
 	value = schema.Loosen(shape, value)

@@ -87,7 +87,7 @@ func TestAReadSeesOneSnapshotAndCannotWrite(t *testing.T) {
 	})
 }
 
-func TestAnEndingStandsForAnID(t *testing.T) {
+func TestASuffixStandsForAnID(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			for _, id := range []string{"run_0A123456", "run_0B123456", "run_00ZZZZZZ"} {
@@ -184,6 +184,9 @@ func TestOddTextIsFoundAgainAndEventsHaveNoGaps(t *testing.T) {
 }
 
 func TestDaemonsThatStartTogetherMigrateOnceAndHearEachOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the listener's two-second ping")
+	}
 	url, dbs := storetest.PostgresURL(t), make([]*store.DB, 4)
 	var starting sync.WaitGroup
 	for i := range dbs {

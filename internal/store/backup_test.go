@@ -1,0 +1,73 @@
+package store_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func addOne(t *testing.T, db *store.DB) {
+	t.Helper()
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+}
+
+// counterAt returns the test counter of the database file at path.
+func counterAt(t *testing.T, path string) int64 {
+	t.Helper()
+	db, err := store.OpenReadOnly(t.Context(), path)
+	testkit.OK(t, err)
+	defer db.Close()
+	return counter(t, db)
+}
+
+func TestBackupAndRestore(t *testing.T) {
+	dir := t.TempDir()
+	path, backup, notes := filepath.Join(dir, "state.db"), filepath.Join(dir, "backup.db"), testkit.Write(t, dir, "notes", "not a database")
+	db, err := store.OpenSQLite(t.Context(), path)
+	testkit.OK(t, err)
+	for range 2 { // a backup may replace another
+		addOne(t, db)
+		testkit.OK(t, store.Backup(t.Context(), path, backup))
+	}
+	testkit.Fails(t, store.Backup(t.Context(), path, notes), "is no backup")
+	testkit.Fails(t, store.Backup(t.Context(), path, path), "a project's own database")
+	addOne(t, db)
+	testkit.OK(t, db.Close())
+
+	_, err = store.Restore(t.Context(), notes, path)
+	testkit.Fails(t, err, "nothing was changed")
+	oldPath, err := store.Restore(t.Context(), backup, path)
+	testkit.OK(t, err)
+	testkit.Equal(t, []int64{counterAt(t, path), counterAt(t, oldPath)}, []int64{2, 3})
+
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		addOne(t, db) // counters alone are no work, so they are replaced
+		testkit.OK(t, db.Fill(t.Context(), backup))
+		testkit.Equal(t, counter(t, db), 2)
+		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
+			return tx.Exec("INSERT INTO approvals (id, ending, status, doc) VALUES ('a', 'a', '', '{}')")
+		}))
+		testkit.Fails(t, db.Fill(t.Context(), backup), "already holds approvals")
+	})
+}
+
+func TestADeletedDatabaseIsRescuedAndNotMistakenForANewOne(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	db, err := store.OpenSQLite(t.Context(), path)
+	testkit.OK(t, err)
+	addOne(t, db)
+	testkit.OK(t, os.Remove(path))
+	testkit.Fails(t, db.Write(t.Context(), func(*store.Tx) error { return nil }), "deleted or replaced", "claude-flow restore")
+	testkit.Fails(t, db.Refusal(), "deleted or replaced")
+	testkit.OK(t, db.Close())
+
+	rescued, err := store.First(filepath.Glob(path + ".rescued-*"))
+	testkit.OK(t, err)
+	testkit.Equal(t, counterAt(t, rescued), 1)
+	_, err = store.OpenSQLite(t.Context(), path)
+	testkit.Fails(t, err, "deleted or emptied")
+}
