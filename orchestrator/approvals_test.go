@@ -7,16 +7,16 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-func asking(t *testing.T, settings string) *daemon {
+func withAskRule(t *testing.T, settings string) *daemon {
 	t.Helper()
 	d := withServers(t, settings, upstream("bank", ""))
 	d.save("permissions.yaml", `permissions: [{pattern: pay, level: ask}]`)
 	return d
 }
 
-func TestAYesCoversOneCallWithThoseArguments(t *testing.T) {
+func TestAnApprovalCoversOneCallWithThoseArguments(t *testing.T) {
 	t.Parallel()
-	d := asking(t, `{}`)
+	d := withAskRule(t, `{}`)
 	s := dial(t, d.URL(), "types=approval:*").initialize()
 	small := d.begin("pay", `{"amount":1}`)
 	first := d.pending()
@@ -38,9 +38,9 @@ func TestAYesCoversOneCallWithThoseArguments(t *testing.T) {
 	testkit.Equal(t, d.read("paid"), "{\"amount\":1}\n")
 }
 
-func TestSilenceIsNoYes(t *testing.T) {
+func TestAnUnansweredCallDoesNotRun(t *testing.T) {
 	t.Parallel()
-	d := asking(t, `{"orchestrator":{"approvalTimeout":"50ms"}}`)
+	d := withAskRule(t, `{"orchestrator":{"approvalTimeout":"50ms"}}`)
 	testkit.Has(t, d.said("pay"), "has not run", "expired")
 	expired := d.call("approvals/list", `{"status":"expired"}`).Text("approvals.0.id")
 	testkit.Has(t, d.refused("conflict", "approvals/decide", `{"approvalId":%s,"allow":true}`, expired), "expired")
@@ -64,27 +64,36 @@ func TestAGatedTaskWaitsForAPerson(t *testing.T) {
 	testkit.Equal(t, d.call("approvals/list", `{}`).Column("approvals", "status"), []string{"expired", "denied", "allowed"})
 }
 
-// outlast waits until an approval has been pending for longer than a time-out.
-func (d *daemon) outlast(timeout time.Duration) {
+// awaitPendingFor waits until an approval has been pending for longer than a time-out.
+func (d *daemon) awaitPendingFor(timeout time.Duration) {
 	asked := d.pending().Time(d.t, "createdAt")
 	testkit.Eventually(d.t, "the time-out would have passed", func() bool { return time.Since(asked) > timeout+timeout/4 })
 }
 
-func TestWaitingForAPersonCountsTowardNoTimeOut(t *testing.T) {
+func TestWaitingForAPersonDoesNotCountTowardARunsTimeout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a real timeout to pass")
+	}
 	t.Parallel()
 	d := open(t, `{}`)
 	run := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"timeout":"2s"},"tasks":[{"id":"a","command":"true","approval":true}]}}`)
-	d.outlast(2 * time.Second)
+	d.awaitPendingFor(2 * time.Second)
 	d.decide(true)
 	testkit.Equal(t, d.awaitRun(run).Text("status"), "completed")
+}
 
+func TestWaitingForAPersonDoesNotCountTowardAnAttemptsTimeouts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a real timeout to pass")
+	}
+	t.Parallel()
 	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, obey)
 	d.save("permissions.yaml", `permissions: [{pattern: memoryStore, level: ask}]`)
 	id := d.order("puppet", `,"timeout":"2s"`)
 	p := next()
 	s := dial(t, p.job.URL, "types=none", bearer(p.job.Token)...).initialize()
 	s.send(request(9, "memory/store", params(`{"content":"c"}`)))
-	d.outlast(2 * time.Second)
+	d.awaitPendingFor(2 * time.Second)
 	testkit.Equal(t, d.task(id).Text("status")+d.task(id).Text("attempts.0.error"), "running")
 	d.decide(true)
 	answer := s.next()
@@ -95,7 +104,7 @@ func TestWaitingForAPersonCountsTowardNoTimeOut(t *testing.T) {
 	testkit.Eventually(t, "its clock runs again", func() bool { return d.task(id).Text("attempts.0.error") != "" })
 }
 
-func TestAYesIsNeitherUsedTwiceNorWasted(t *testing.T) {
+func TestAnApprovalIsNeitherUsedTwiceNorWasted(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ""), upstream("b", ", auto_reconnect: false"))
 	d.save("permissions.yaml", `permissions: [{pattern: peek, level: ask}]`)

@@ -2,6 +2,7 @@ package orchestrator_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,10 +16,22 @@ import (
 
 func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 	t.Parallel()
+	start := func(t *testing.T) *daemon {
+		t.Helper()
+		d := open(t, `{"runtimes":{"r":{"kind":"command","command":"cat"}},"orchestrator":{"defaultRuntime":"r"}}`)
+		d.call("agents/spawn", `{"type":"researcher","name":"Research Assistant"}`)
+		return d
+	}
+	// These examples, or their set-up, would spoil a daemon for the others.
+	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/claim tasks/progress tasks/complete system/stop query_db")
+	shared := start(t)
 	for _, tool := range new(tools.Toolsets).Catalog().Tools {
 		t.Run(tool.Name, func(t *testing.T) {
-			d := open(t, `{"runtimes":{"r":{"kind":"command","command":"cat"}},"orchestrator":{"defaultRuntime":"r"}}`)
-			d.call("agents/spawn", `{"type":"researcher","name":"Research Assistant"}`)
+			d := new(*shared)
+			d.t = t
+			if slices.Contains(isolated, tool.Name) {
+				d = start(t)
+			}
 			// The examples name records by these endings.
 			example := tool.Example
 			switch tool.Name {
@@ -26,7 +39,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 				testkit.Has(t, d.refused("invalid", tool.Name, example), "set fleet.temporal.address")
 				return
 			case "workflow/schedule", "workflow/list":
-				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"true"}]}`)
+				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`)
 			case "system/logs":
 				d.save("mcp-servers.yaml", "servers:\n"+upstream("files", ""))
 			case "tasks/merge":

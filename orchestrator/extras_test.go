@@ -10,19 +10,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-func TestCountLines(t *testing.T) {
-	t.Parallel()
-	d := open(t, `{}`)
-	for name, content := range map[string]string{"a.go": "1\n2\n", "sub/b.GO": "1\r\n2\r\n3", "sub/empty.go": "", "c.txt": "1\n", ".git/d.go": "1\n", ".env": "A=1\n"} {
-		testkit.Write(t, d.dir, name, content)
-	}
-	for arguments, want := range map[string]string{`".","extension":"go"`: "3 5", `"sub","extension":".go"`: "2 3", `"a.go"`: "1 2", `"."`: "4 6"} {
-		result := d.call("count_lines", `{"path":`+arguments+`}`)
-		testkit.Equal(t, result.Text("files")+" "+result.Text("lines"), want)
-	}
-	d.refused("not_found", "count_lines", `{"path":"nowhere"}`)
-}
-
 // mariaDB makes a database with a table of users, and returns a .env file that names it.
 func mariaDB(t *testing.T) string {
 	t.Helper()

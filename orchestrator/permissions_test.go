@@ -81,6 +81,9 @@ func transports(t *testing.T, url string, headers []string) map[string]transport
 }
 
 func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes about 8,000 calls")
+	}
 	t.Parallel()
 	catalog := new(tools.Toolsets).Catalog()
 	testkit.Equal(t, len(catalog.Tools), len(permissions))
