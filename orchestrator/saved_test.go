@@ -27,6 +27,9 @@ func TestSavingAndListingWorkflows(t *testing.T) {
 }
 
 func TestSavingAndSchedulingAreNoWayRoundExec(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a real schedule to fire twice")
+	}
 	t.Parallel()
 	d := open(t, `{}`, withRuntime(obey))
 	anyone := func(method, p string) value { return rpc(t, d.URL(), method, p).value }

@@ -70,7 +70,7 @@ func isDone(d *daemon.Daemon) bool {
 }
 
 func TestOnlyABackgroundDaemonAsksToBeClosedWhenIdle(t *testing.T) {
-	const settings = `{"orchestrator":{"idleExit":"1s"}}`
+	const settings = `{"orchestrator":{"idleExit":"100ms"}}`
 	foreground := open(t, newOptions(t, settings))
 	options := newOptions(t, settings)
 	options.Background = true
