@@ -28,7 +28,7 @@ const fleetProgram = "claude-flow-fleet"
 // Fleet is the code that needs Temporal's SDK.
 type Fleet struct {
 	Dial cluster.Dialer
-	Work func(ctx, hurry context.Context, site *attempt.Site, daemon *mcp.Client, places int, log *zap.Logger) error
+	Work func(ctx, hurry context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) error
 }
 
 // findFleet looks beside this program first, so that the two are one version.
@@ -118,8 +118,8 @@ func (a *app) work(ctx context.Context, url, token, address string, places int) 
 	defer stop()
 	live := config.NewLive(settings)
 	log, _ := logging.New(os.Stderr, live)
-	site := &attempt.Site{Project: own, Settings: live, Environ: sources.Environ, URL: at.Base}
-	return errors.Join(a.fleet.Work(ctx, a.insistent, site, daemon, places, log), lock.Release())
+	runner := &attempt.Runner{Project: own, Settings: live, Environ: sources.Environ, URL: at.Base}
+	return errors.Join(a.fleet.Work(ctx, a.insistent, runner, daemon, places, log), lock.Release())
 }
 
 // untilHangUp is for a command that stays. The reader of its log may go away, and a closed terminal should stop it as cleanly as Ctrl-C does.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
-	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
 func (ts *FleetTools) fleetReport() *pipeline.Tool {
@@ -20,16 +19,16 @@ func (ts *FleetTools) fleetReport() *pipeline.Tool {
 		if err := ts.checkWorker(in.WorkerRef); err != nil {
 			return cluster.Parcel{}, err
 		}
-		update, err := cluster.Unpack[attempt.Update](in.Parcel)
+		hostCall, err := cluster.Unpack[cluster.HostCall](in.Parcel)
 		if err != nil {
 			return cluster.Parcel{}, err
 		}
-		if update.Question != nil {
+		if hostCall.WaitsForPerson() {
 			pipeline.Yield(ctx)
 		}
 		if err := ctx.Err(); err != nil {
 			return cluster.Parcel{}, err
 		}
-		return pack(ts.Dispatcher.Hear(ctx, in.AttemptID, in.WorkerID, update))
+		return pack(hostCall.Serve(ctx, ts.Dispatcher.HostFor(in.AttemptID, in.WorkerID)))
 	})
 }

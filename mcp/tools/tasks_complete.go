@@ -31,7 +31,7 @@ func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 	}, func(ctx context.Context, in Completion) (taskResult, error) {
 		output := &tasks.Output{Text: in.Text, Data: in.Data}
 		if in.Data == nil {
-			output.Data = attempt.Data(in.Text)
+			output.Data = attempt.AnswerData(in.Text)
 		}
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
 			row, err := taskdb.Get(tx, in.TaskID)

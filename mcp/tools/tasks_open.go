@@ -9,7 +9,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -38,9 +37,9 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 		if err != nil {
 			return Opening{}, err
 		}
-		w := attempt.Worktree{Repo: ts.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
-		w.Share = ts.Topology.SharedRemote(ts.Settings.Get())
-		changes, err := w.Revisit(ctx, seen.Changes)
+		w := checkout.TaskBranch{Repo: ts.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
+		w.SharedRemote = ts.Topology.SharedRemote(ts.Settings.Get())
+		changes, err := w.SyncForPerson(ctx, seen.Changes)
 		if err != nil {
 			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}

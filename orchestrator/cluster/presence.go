@@ -181,8 +181,8 @@ func (p *Presence) renewed(self Node, all []*Node, until time.Time, term time.Du
 	return changed || slices.ContainsFunc(all, func(n *Node) bool { return !n.ExpiresAt.After(now) })
 }
 
-// Tenure returns a context that ends when others may take this daemon for gone. All that it does under a lease must end with that.
-func (p *Presence) Tenure() context.Context {
+// LeaseContext returns a context that ends when others may take this daemon for gone. All that it does under a lease must end with that.
+func (p *Presence) LeaseContext() context.Context {
 	if p == nil {
 		return context.Background()
 	}
@@ -191,8 +191,8 @@ func (p *Presence) Tenure() context.Context {
 	return p.tenure.Context
 }
 
-// Steady reports whether this daemon may take others for gone. After an outage of the database it may not, until they too could have renewed.
-func (p *Presence) Steady() bool {
+// MayExpireOthers reports whether this daemon may take others for gone. After an outage of the database it may not, until they too could have renewed.
+func (p *Presence) MayExpireOthers() bool {
 	if p == nil {
 		return true
 	}

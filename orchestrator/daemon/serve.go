@@ -25,7 +25,7 @@ func (d *Daemon) serve(ctx context.Context) (err error) {
 	if err := d.listen(); err != nil {
 		return err
 	}
-	d.dispatcher.Site.URL = d.privateURL
+	d.dispatcher.Runner.URL = d.privateURL
 	if d.client, err = mcp.NewClient(d.privateURL, d.server.Gate.OwnerToken); err != nil {
 		return err
 	}

@@ -53,9 +53,9 @@ func (d *Daemon) wireServer() {
 func (d *Daemon) wireDispatcher() {
 	p := d.dispatcher
 	p.DB, p.Bus, p.Rules, p.Settings = d.db, d.bus, d.rules, d.settings
-	p.Runtimes, p.Repo, p.Topology = d.runtimes, d.repo, d.topology
-	p.Logs, p.Log, p.Metrics, p.Idle = d.logs, d.log, d.pipeline.Metrics, d.idleTimer
-	p.Site = &attempt.Site{Project: d.project, Repo: d.repo, Settings: d.settings, Driver: d.runtimes.Driver, Environ: d.sources.Environ}
+	p.Runtimes, p.Topology = d.runtimes, d.topology
+	p.Log, p.Metrics, p.Idle = d.log, d.pipeline.Metrics, d.idleTimer
+	p.Runner = &attempt.Runner{Logs: d.logs, Project: d.project, Repo: d.repo, Settings: d.settings, Driver: d.runtimes.Driver, Environ: d.sources.Environ}
 }
 
 // wireTools completes the toolsets, and offers them with the embedding program's tools.

@@ -2,26 +2,26 @@ package dispatch
 
 import "time"
 
-// tolerance is how far the clock may be from where the dispatcher expects it, before that counts as lost time.
-const tolerance = 2 * time.Second
+// clockTolerance is how far the clock may be from where the dispatcher expects it, before that counts as a jump.
+const clockTolerance = 2 * time.Second
 
-// vigil is the dispatcher's last look at the clock.
-type vigil struct {
+// clockReading is the dispatcher's last look at the clock.
+type clockReading struct {
 	at time.Time
-	// wait is how long it meant to wait from then. It is zero if it had no timer, and so nothing to lose.
+	// wait is how long the dispatcher meant to sleep from then. It is zero if no timer was set, and then no jump matters.
 	wait time.Duration
 }
 
-// lost returns how much the clock has moved since, beyond the time for which the daemon was watching it.
-func (v vigil) lost(now time.Time) time.Duration {
-	return lostOf(now.Round(0).Sub(v.at.Round(0)), now.Sub(v.at), v.wait)
+// jumpUntil returns how far the wall clock has moved since the reading, beyond the time for which the daemon was awake to see it.
+func (r clockReading) jumpUntil(now time.Time) time.Duration {
+	return clockJump(now.Round(0).Sub(r.at.Round(0)), now.Sub(r.at), r.wait)
 }
 
-// lostOf takes the time that has passed by the wall clock and by the steady one. The steady
-// clock stands still in a sleep and ignores the clock's being set, but runs on while the daemon is frozen.
-func lostOf(wall, steady, wait time.Duration) time.Duration {
-	if lost := wall - min(steady, wait); wait > 0 && lost.Abs() > tolerance {
-		return lost
+// clockJump takes the time that has passed by the wall clock and by the monotonic one. The monotonic clock
+// stands still while the machine sleeps and ignores the clock's being set, but runs on while the daemon is frozen.
+func clockJump(wall, monotonic, wait time.Duration) time.Duration {
+	if jump := wall - min(monotonic, wait); wait > 0 && jump.Abs() > clockTolerance {
+		return jump
 	}
 	return 0
 }

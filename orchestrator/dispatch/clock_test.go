@@ -16,7 +16,7 @@ func TestLostTime(t *testing.T) {
 		"clock set back":     {5*s - h, 5 * s, 30 * s, -h},
 		"idle with no timer": {h, h, 0, 0},
 	} {
-		if lost := lostOf(c.wall, c.steady, c.wait); lost != c.lost {
+		if lost := clockJump(c.wall, c.steady, c.wait); lost != c.lost {
 			t.Errorf("%s: lost %s, want %s", what, lost, c.lost)
 		}
 	}

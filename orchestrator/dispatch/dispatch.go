@@ -1,11 +1,11 @@
-// Package dispatch decides which task runs next and on which agent, and sees each attempt through.
+// Package dispatch decides which task runs next and on which agent, and runs each attempt to its end.
 //
 // It sleeps until a task or an agent changes, or a pause or a lease ends. It then makes a pass: one
-// transaction that looks at every lease and grants new ones, whose work begins once that has committed.
+// transaction that looks at every lease and grants new ones, whose work starts once that has committed.
 // What may run is worked out from the rows each time, so a restart is no special case, and neither is
-// a second daemon. An attempt runs on this machine, or goes to a worker through a Fleet. Either reports to Hear.
+// a second daemon. An attempt runs on this machine or on a worker, and reports to a host either way.
 //
-// Start at pass.run for the decisions, and at Dispatcher.begin for the life of an attempt.
+// Start at pass.run for the decisions, and at Dispatcher.runHere for the life of an attempt.
 package dispatch
 
 import (
@@ -20,21 +20,20 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
-	"github.com/claudeflow/claude-flow/tasks/checkout"
-	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
-// storeRetry is the wait before trying a store that has failed, as on a full disk.
-const storeRetry = time.Second
+// storeRetryDelay is the wait before trying a store that has failed, as on a full disk.
+const storeRetryDelay = time.Second
 
-// clockCheck bounds a wait, since timers stand still while the machine sleeps.
-const clockCheck = time.Minute
+// maxWait bounds the wait for a timer, since timers stand still while the machine sleeps.
+const maxWait = time.Minute
 
 // Dispatcher runs a project's tasks. Set the exported fields of a New one, then call Start.
 type Dispatcher struct {
@@ -43,10 +42,8 @@ type Dispatcher struct {
 	Rules    *lifecycle.Rules
 	Settings *config.Live
 	Runtimes *runtimes.Set
-	Repo     *checkout.Repo
 	Topology cluster.Topology
-	Site     *attempt.Site
-	Logs     logs.Folder
+	Runner   *attempt.Runner
 	Log      *zap.Logger
 	Metrics  *metrics.Metrics
 	Idle     *idle.Timer
@@ -54,54 +51,58 @@ type Dispatcher struct {
 	Presence *cluster.Presence
 
 	picker picker
-	vigil  vigil
-	// excuse says that the last pass failed, as it does when clients cannot renew their leases either.
-	excuse bool
-	// missing says since when a lease's worker has had no row among the nodes, by the lease's id.
-	missing map[string]time.Time
-	// living ends when running attempts are no longer waited for.
-	living   context.Context
-	stop     context.CancelFunc
+	clock  clockReading
+	// storeWasDown says that the last pass on a shared store failed, so clients could not renew their leases either.
+	storeWasDown bool
+	// workerMissingSince says since when a lease's worker has had no row among the nodes, by the lease's id.
+	workerMissingSince map[string]time.Time
+	// ctx ends when running attempts are no longer waited for.
+	ctx      context.Context
+	cancel   context.CancelFunc
 	woken    chan struct{}
 	loop     sync.WaitGroup
 	attempts sync.WaitGroup
 	draining atomic.Bool
 
-	mu   sync.Mutex       // guards held, and is held for the whole of a pass
-	held map[string]*work // by the id of its lease
+	mu     sync.Mutex             // guards active, and is held for the whole of a pass
+	active map[string]*activeWork // by the id of its lease
 }
 
 // New returns a Dispatcher that can be woken already.
-func New() *Dispatcher { return &Dispatcher{held: map[string]*work{}, woken: make(chan struct{}, 1)} }
+func New() *Dispatcher {
+	return &Dispatcher{active: map[string]*activeWork{}, woken: make(chan struct{}, 1)}
+}
 
-// Start clears up after an earlier daemon, and begins to dispatch.
+// Start cleans up after an earlier daemon, and begins to dispatch.
 func (d *Dispatcher) Start(ctx context.Context) error {
-	if err := d.recover(ctx); err != nil {
-		return err
+	if err := d.recoverFromCrash(ctx); err != nil {
+		return fault.Wrap(err, "cannot recover the tasks that the last daemon was running")
 	}
-	d.living, d.stop = context.WithCancel(context.WithoutCancel(ctx))
-	d.loop.Go(func() { d.serve(d.living) })
+	d.ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	d.loop.Go(func() { d.serve(d.ctx) })
 	return nil
 }
 
 func (d *Dispatcher) serve(ctx context.Context) {
 	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:", "system:")
 	defer unwatch()
-	release := func() {}
+	allowIdleExit := func() {}
 	for ctx.Err() == nil {
 		settingsChanged := d.Settings.Changed()
-		next, err := d.pass(ctx)
+		next, err := d.dispatch(ctx)
 		if err != nil && ctx.Err() == nil {
 			d.Log.Error("cannot dispatch tasks", zap.Error(err))
-			next = d.DB.Now().Add(storeRetry)
+			next = d.DB.Now().Add(storeRetryDelay)
 		}
+		// A timer keeps the daemon from exiting as idle. The new hold is taken before the old is released, to leave no gap.
 		var due <-chan time.Time
-		releaseLast := release
-		if release = func() {}; !next.IsZero() {
-			due = time.After(min(d.DB.Until(next), clockCheck))
+		release := func() {}
+		if !next.IsZero() {
+			due = time.After(min(d.DB.Until(next), maxWait))
 			release, _ = d.Idle.Hold()
 		}
-		releaseLast()
+		allowIdleExit()
+		allowIdleExit = release
 		select {
 		case <-changed:
 		case <-d.woken:
@@ -112,51 +113,60 @@ func (d *Dispatcher) serve(ctx context.Context) {
 	}
 }
 
-// pass starts all that can start and stops all that is revoked. It returns when a timer next needs it.
-func (d *Dispatcher) pass(ctx context.Context) (next time.Time, err error) {
+// dispatch makes one pass, and then starts and stops work as the pass decided. It returns when a timer next needs a pass.
+func (d *Dispatcher) dispatch(ctx context.Context) (next time.Time, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var p pass
-	var looked time.Time
-	tenure := d.Presence.Tenure()
-	err = d.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		p, looked = pass{Dispatcher: d, tx: tx, draining: d.Draining() || tenure.Err() != nil, kept: map[string]string{}, missed: map[string]time.Time{}}, time.Now()
-		if d.excuse {
-			err = lifecycle.Excuse(tx)
-		} else if lost := d.vigil.lost(looked); lost != 0 && !d.DB.Shared() { // where time went on for the others
-			err = lifecycle.Skip(tx, lost)
-		}
-		if err != nil {
+	var p *pass
+	var now time.Time
+	leaseCtx := d.Presence.LeaseContext()
+	err = d.DB.Write(ctx, func(tx *store.Tx) error {
+		p, now = newPass(d, tx, d.Draining() || leaseCtx.Err() != nil), time.Now()
+		if err := d.makeUpForLostTime(tx, now); err != nil {
 			return err
 		}
 		return p.run()
 	})
-	if d.excuse = err != nil && d.DB.Shared(); err != nil {
-		d.missing = nil // workers could not renew their rows either
+	d.storeWasDown = err != nil && d.DB.Shared()
+	if err != nil {
+		d.workerMissingSince = nil // workers could not renew their rows either
 		return next, err
 	}
-	d.missing = p.missed
-	if d.vigil = (vigil{at: looked}); !p.next.IsZero() {
-		d.vigil.wait = min(max(p.next.Sub(looked), time.Millisecond), clockCheck)
+	d.workerMissingSince = p.stillMissing
+	d.clock = clockReading{at: now}
+	if !p.next.IsZero() {
+		d.clock.wait = min(max(p.next.Sub(now), time.Millisecond), maxWait)
 	}
-	for id, w := range d.held {
+
+	for id, work := range d.active {
 		if _, kept := p.kept[id]; !kept {
-			w.abandon(errStale)
+			work.abandon(errLeaseLost)
 		}
 	}
-	for _, l := range p.started {
-		if l.lease.Queue != "" {
-			d.follow(l.lease)
+	for _, g := range p.granted {
+		if g.lease.Queue != "" {
+			d.runOnWorker(g.lease)
 		} else {
-			d.begin(tenure, l)
+			d.runHere(leaseCtx, g)
 		}
 	}
-	for id, reason := range p.kept {
-		if reason != "" {
-			d.held[id].revoke(errors.New(reason))
+	for id, revoked := range p.kept {
+		if revoked != "" {
+			d.active[id].revoke(errors.New(revoked))
 		}
 	}
 	return p.next, nil
+}
+
+// makeUpForLostTime keeps leases and runs from expiring because the store was down, the machine slept or the clock was set.
+func (d *Dispatcher) makeUpForLostTime(tx *store.Tx, now time.Time) error {
+	if d.storeWasDown {
+		return lifecycle.Excuse(tx)
+	}
+	if jump := d.clock.jumpUntil(now); jump != 0 && !d.DB.Shared() { // with a shared store, time went on for the other daemons
+		return lifecycle.Skip(tx, jump)
+	}
+	return nil
 }
 
 // Wake asks for a pass after a change that has no event.
@@ -172,8 +182,10 @@ func (d *Dispatcher) Draining() bool { return d.draining.Load() }
 
 // running counts the attempts on this machine. The caller holds d.mu.
 func (d *Dispatcher) running() (n int) {
-	for _, w := range d.held {
-		n += store.Flag(w.running)
+	for _, work := range d.active {
+		if work.running {
+			n++
+		}
 	}
 	return n
 }
@@ -188,8 +200,8 @@ func (d *Dispatcher) DrainIfIdle() (running int) {
 	return running
 }
 
-// Stop starts no more attempts, and lets those that are running here go on until ctx ends. The rest
-// of those are interrupted, to run again later. Workers go on with theirs, and report to the next daemon.
+// Stop starts no more attempts, and lets those that are running here go on until ctx ends. Any that are left
+// are interrupted, to run again later. Workers go on with theirs, and report to the next daemon.
 func (d *Dispatcher) Stop(ctx context.Context) {
 	d.mu.Lock()
 	d.draining.Store(true)
@@ -198,14 +210,14 @@ func (d *Dispatcher) Stop(ctx context.Context) {
 	}
 	d.mu.Unlock()
 	defer context.AfterFunc(ctx, func() {
-		d.stop()
+		d.cancel()
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		for _, w := range d.held {
-			w.abandon(errors.New("the daemon was stopped"))
+		for _, work := range d.active {
+			work.abandon(errors.New("the daemon was stopped"))
 		}
 	})()
 	d.attempts.Wait()
-	d.stop()
+	d.cancel()
 	d.loop.Wait()
 }

@@ -4,31 +4,32 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
-	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
-// picker chooses among free agents. Its memory is only about fairness, so it may be lost.
+// picker chooses among free agents. What it remembers only makes the choice fair, so it need not outlive the daemon.
 type picker struct {
 	turn   int
-	agents map[string]*standing
+	agents map[string]*history
 }
 
-type standing struct {
+// history is what the picker remembers of an agent.
+type history struct {
 	lastTurn int
 	credit   int
 }
 
-// maxRemembered bounds the memory of agents that have long been terminated.
+// maxRemembered bounds how many agents are remembered, since terminated ones are never removed.
 const maxRemembered = 10_000
 
-func (p *picker) pick(strategy string, free []*roster.Row, load *lifecycle.Load) *roster.Row {
+// pick applies mcp.loadBalancer.strategy. running counts the attempts of each agent.
+func (p *picker) pick(strategy string, free []*roster.Row, running map[string]int) *roster.Row {
 	if p.agents == nil || len(p.agents) > maxRemembered {
-		p.agents = map[string]*standing{}
+		p.agents = map[string]*history{}
 	}
 	weight := 0
 	for _, a := range free {
 		if p.agents[a.ID] == nil {
-			p.agents[a.ID] = &standing{}
+			p.agents[a.ID] = &history{}
 		}
 		if strategy == "weighted" {
 			p.agents[a.ID].credit += a.Priority
@@ -38,8 +39,8 @@ func (p *picker) pick(strategy string, free []*roster.Row, load *lifecycle.Load)
 	chosen := slices.MinFunc(free, func(a, b *roster.Row) int {
 		x, y := p.agents[a.ID], p.agents[b.ID]
 		switch {
-		case strategy == "least-connections" && load.ByAgent[a.ID] != load.ByAgent[b.ID]:
-			return load.ByAgent[a.ID] - load.ByAgent[b.ID]
+		case strategy == "least-connections" && running[a.ID] != running[b.ID]:
+			return running[a.ID] - running[b.ID]
 		case strategy == "weighted" && x.credit != y.credit:
 			return y.credit - x.credit
 		}

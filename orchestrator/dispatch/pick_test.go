@@ -7,7 +7,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/testkit"
-	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
 func TestStrategies(t *testing.T) {
@@ -18,10 +17,10 @@ func TestStrategies(t *testing.T) {
 	slices.SortFunc(free, func(a, b *roster.Row) int { return a.Priority - b.Priority })
 	for strategy, want := range map[string]string{"round-robin": "abcabc", "least-connections": "bcbcab", "weighted": "cbacbc"} {
 		var p picker
-		got, load := "", &lifecycle.Load{ByAgent: map[string]int{"a": 2}}
+		got, running := "", map[string]int{"a": 2}
 		for range 6 {
-			chosen := p.pick(strategy, free, load)
-			load.ByAgent[chosen.ID]++
+			chosen := p.pick(strategy, free, running)
+			running[chosen.ID]++
 			got += chosen.ID
 		}
 		testkit.Equal(t, strategy+" "+got, strategy+" "+want)

@@ -78,14 +78,18 @@ func Renew(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
 
 // Answer takes an external agent's report. Unless that is of a failure, the daemon goes on to run the task's checks.
 func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, output *tasks.Output, failure string) error {
-	result := attempt.Result{Output: output, Usage: tasks.Usage{Unknown: true}}
+	outcome := attempt.Outcome{Kind: attempt.Succeeded, Output: output, Usage: tasks.Usage{Unknown: true}}
 	if failure != "" {
-		output.StatusCode, result.Error = 1, &tasks.Error{Kind: tasks.KindExit, Message: failure}
+		output.StatusCode = 1
+		outcome.Kind, outcome.Error = attempt.Failed, &tasks.Error{Kind: tasks.KindExit, Message: failure}
 	} else if len(task.Verify)+len(task.AsStep.Required) > 0 {
 		lease.Holder, lease.Answer, lease.ExpiresAt = taskdb.Answered, output, time.Time{}
-		return cmp.Or(lease.Save(tx), taskdb.Save(tx, task, "task:progress"))
+		if err := lease.Save(tx); err != nil {
+			return err
+		}
+		return taskdb.Save(tx, task, "task:progress")
 	}
-	return l.Settle(tx, task.ID, lease.Attempt, result)
+	return l.Settle(tx, task.ID, lease.Attempt, outcome)
 }
 
 // Check has the daemon take over a lease whose client has answered.
@@ -101,10 +105,10 @@ func (l *Rules) Lapse(tx *store.Tx, lease *taskdb.Lease) error {
 	if err != nil {
 		return err
 	}
-	result := attempt.Interrupted(cmp.Or(lease.Revoked, "its agent let the lease expire"))
+	outcome := attempt.InterruptedBy(cmp.Or(lease.Revoked, "its agent let the lease expire"))
 	if lease.Revoked == "" && !lease.ExpiresAt.Before(deadline(task, lease)) {
-		result.Error = attempt.TimedOut(task.Timeout)
+		outcome = attempt.EndedBy(attempt.TimeoutError(task.Timeout))
 	}
-	result.Usage.Unknown = true
-	return l.Settle(tx, lease.TaskID, lease.Attempt, result)
+	outcome.Usage.Unknown = true
+	return l.Settle(tx, lease.TaskID, lease.Attempt, outcome)
 }

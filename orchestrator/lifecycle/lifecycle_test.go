@@ -81,7 +81,7 @@ func (w *world) step(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	results := []attempt.Result{{}, {Error: &tasks.Error{Kind: tasks.KindExit}}, {Error: &tasks.Error{Kind: tasks.KindExit}}, attempt.Interrupted("")}
+	results := []attempt.Outcome{attempt.EndedBy(nil), attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), attempt.InterruptedBy("")}
 	switch w.random.IntN(10) {
 	case 0:
 		return w.Cancel(tx, task, "")
@@ -154,8 +154,8 @@ func TestLeasesAreFencedAndInterruptionsAreBounded(t *testing.T) {
 			for number := 1; err == nil && task.Status == tasks.Queued; number++ {
 				err = errors.Join(
 					w.start(tx, task),
-					w.Settle(tx, task.ID, number-1, attempt.Result{}), // a success, but from an attempt that is over
-					w.Settle(tx, task.ID, number, attempt.Interrupted("crash")),
+					w.Settle(tx, task.ID, number-1, attempt.EndedBy(nil)), // a success, but from an attempt that is over
+					w.Settle(tx, task.ID, number, attempt.InterruptedBy("crash")),
 					w.ReleaseDue(tx),
 				)
 				task, _ = taskdb.Get(tx, task.ID)
@@ -181,7 +181,7 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 			for err == nil && !run.Status.Ended() {
 				heads, _ := taskdb.Heads(tx)
 				task, _ = taskdb.Get(tx, heads[0].TaskID)
-				result := attempt.Result{Output: &tasks.Output{Text: "${v}\n", Data: json.RawMessage(`{"list":[1,"two"]}`)}, Usage: tasks.Usage{USD: 0.25}}
+				result := attempt.Outcome{Kind: attempt.Succeeded, Output: &tasks.Output{Text: "${v}\n", Data: json.RawMessage(`{"list":[1,"two"]}`)}, Usage: tasks.Usage{USD: 0.25}}
 				err = errors.Join(w.start(tx, task), w.Settle(tx, task.ID, 1, result))
 				run, _ = runs.Get(tx, run.ID)
 			}

@@ -76,7 +76,7 @@ func (m *machine) clear(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(m.w.Cancel(tx, task, ""), m.w.Settle(tx, id, len(task.Attempts), attempt.Result{})); err != nil {
+		if err := errors.Join(m.w.Cancel(tx, task, ""), m.w.Settle(tx, id, len(task.Attempts), attempt.EndedBy(nil))); err != nil {
 			return err
 		}
 	}
@@ -188,7 +188,7 @@ func (m *machine) staleReport(t *rapid.T) {
 	m.reportOn(t, task, rapid.IntRange(1, task.attempts-store.Flag(task.leased)).Draw(t, "attempt"))
 }
 
-var results = map[ending]attempt.Result{succeeds: {}, fails: {Error: &tasks.Error{Kind: tasks.KindExit}}, interrupted: attempt.Interrupted("")}
+var results = map[ending]attempt.Outcome{succeeds: attempt.EndedBy(nil), fails: attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), interrupted: attempt.InterruptedBy("")}
 
 func (m *machine) reportOn(t *rapid.T, task *modelTask, number int) {
 	if !task.external {

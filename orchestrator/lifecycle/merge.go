@@ -69,22 +69,19 @@ func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, 
 	return lease, lease.Grant(tx, token)
 }
 
-// settleMerge records how a try at delivering a task's work went.
-func (l *Rules) settleMerge(tx *store.Tx, taskID string, landing attempt.Report) error {
-	lease, err := taskdb.LeaseOf(tx, taskID)
-	if lease == nil || lease.Holder != taskdb.MergeQueue {
+// settleMerge records the outcome of a merge or a push, and decides what happens to the task next.
+func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.Outcome) error {
+	task, err := releaseLease(tx, lease)
+	if err != nil {
 		return err
 	}
-	task, err := taskdb.Get(tx, taskID)
-	if err := cmp.Or(err, lease.Release(tx)); err != nil {
-		return err
+	task.Git.Passed = outcome.Passed
+	if outcome.Checks != nil && outcome.Kind != attempt.Interrupted {
+		task.Checks = outcome.Checks
 	}
-	interrupted := outcome(landing.Result) == "interrupted"
-	if task.Git.Passed = landing.Passed; landing.Checks != nil && !interrupted {
-		task.Checks = landing.Checks
-	}
-	if landing.Changes != nil { // even if it was cancelled too late
-		if task.Changes = landing.Changes; task.Status == tasks.Cancelled {
+	if outcome.Changes != nil {
+		task.Changes = outcome.Changes
+		if task.Status == tasks.Cancelled { // too late, since the work has landed
 			if err := l.resume(tx, task); err != nil {
 				return err
 			}
@@ -93,26 +90,29 @@ func (l *Rules) settleMerge(tx *store.Tx, taskID string, landing attempt.Report)
 			return err
 		}
 	}
-	record := &task.Attempts[len(task.Attempts)-1]
 	if task.Message == task.Git.Blocked {
 		task.Message = ""
 	}
-	switch {
-	case task.Status == tasks.Cancelled:
+	if task.Status == tasks.Cancelled {
 		return taskdb.Save(tx, task, "task:stopped")
-	case interrupted:
+	}
+	switch outcome.Kind {
+	case attempt.Succeeded:
+		return l.complete(tx, task)
+	case attempt.Interrupted:
 		return taskdb.Save(tx, task, "")
-	case landing.Blocked != "":
-		event := "task:blocked"
-		if landing.Blocked == task.Git.Blocked {
+	case attempt.Blocked:
+		reason, event := outcome.Error.Message, "task:blocked"
+		if reason == task.Git.Blocked { // announced already
 			event = ""
 		}
-		task.Git.Blocked, task.Git.MergeAt = landing.Blocked, tx.Now.Add(lookAgain(tx, task))
-		task.Message = landing.Blocked
+		task.Git.Blocked, task.Message = reason, reason
+		task.Git.MergeAt = tx.Now.Add(lookAgain(tx, task))
 		return taskdb.Save(tx, task, event)
-	case landing.Error != nil:
-		record.Outcome, record.Error, task.Git.Refresh = "failed", landing.Error, true
-		return l.fail(tx, task, landing.Error)
+	default:
+		record := &task.Attempts[len(task.Attempts)-1]
+		record.Outcome, record.Error = "failed", outcome.Error
+		task.Git.Refresh = true // the next attempt starts by merging in the base
+		return l.fail(tx, task, outcome.Error)
 	}
-	return l.complete(tx, task)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -31,7 +30,7 @@ func paused(tx *store.Tx, p roster.Pause, running int) Hold {
 }
 
 // judge pauses a runtime whose attempt showed that the next would fail too, and forgives one that worked.
-func (l *Rules) judge(tx *store.Tx, agent *roster.Row, result attempt.Result) error {
+func (l *Rules) judge(tx *store.Tx, agent *roster.Row, outcome attempt.Outcome) error {
 	pauses, err := roster.Pauses(tx)
 	if err != nil {
 		return err
@@ -41,24 +40,24 @@ func (l *Rules) judge(tx *store.Tx, agent *roster.Row, result attempt.Result) er
 	rest := func(doublings int) time.Time { return tx.Now.Add(min(firstRest<<min(doublings, 10), longestRest)) }
 	threshold := l.settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
 	switch {
-	case result.Limit != nil && result.Limit.Until.After(tx.Now) && result.Limit.Until.Before(tx.Now.AddDate(1, 0, 1)): // nothing lifts a fixed pause, so a time over a year off is not believed
-		p = roster.Pause{Runtime: agent.Runtime, Until: result.Limit.Until, Fixed: true}
+	case outcome.Kind == attempt.RateLimited && outcome.ResetAt.After(tx.Now) && outcome.ResetAt.Before(tx.Now.AddDate(1, 0, 1)): // nothing lifts a fixed pause, so a time over a year off is not believed
+		p = roster.Pause{Runtime: agent.Runtime, Until: outcome.ResetAt, Fixed: true}
 		p.Reason = "its provider's usage limit was reached, and its tasks go on by themselves at the reset"
 		if was.Fixed && !p.Until.After(was.Until) {
 			return nil
 		}
 	case was.Holds(tx):
 		return nil // the attempt began before the pause
-	case result.Limit != nil:
+	case outcome.Kind == attempt.RateLimited:
 		p.Until, p.Reason = rest(was.Failures), "its provider's usage limit was reached, with no time given for the reset; its tasks go on by themselves"
-	case result.Error != nil && result.Error.Kind == tasks.KindAuth:
+	case outcome.Kind == attempt.LoginRefused:
 		p.Until, p.Login, p.Reason = tx.Now.Add(longestRest), true, "its login was refused; log in again, then retry a task or create one"
-	case result.Broke && p.Failures < threshold:
+	case outcome.Runtime == attempt.RuntimeFailed && p.Failures < threshold:
 		return p.Save(tx)
-	case result.Broke:
+	case outcome.Runtime == attempt.RuntimeFailed:
 		p.Until = rest(p.Failures - threshold)
-		p.Reason = fmt.Sprintf("it has failed %d times in a row, last with %q; mend that, and retry a task to go on at once", p.Failures, text.Line(result.Error.Message, 200))
-	case known && outcome(result) != "interrupted":
+		p.Reason = fmt.Sprintf("it has failed %d times in a row, last with %q; mend that, and retry a task to go on at once", p.Failures, text.Line(outcome.Error.Message, 200))
+	case known && outcome.Kind != attempt.Interrupted:
 		return was.Lift(tx)
 	default:
 		return nil

@@ -19,31 +19,23 @@ const (
 	maxPause         = 5 * time.Minute
 )
 
-// Settle records how an attempt went, once its processes are gone, and decides
-// what follows. A report for any attempt but the one that holds the lease changes nothing.
-func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.Result) error {
+// Settle records the outcome of an attempt whose processes are gone, charges its cost, and decides what
+// happens to the task next. An outcome of any attempt but the one that holds the lease changes nothing.
+func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.Outcome) error {
 	lease, err := taskdb.LeaseOf(tx, taskID)
 	if lease == nil || lease.Attempt != number || lease.Holder == taskdb.MergeQueue {
 		return err
 	}
-	if lease.Answer != nil && lease.Revoked == "" && outcome(result) == "interrupted" { // only its checks need to run again
+	if lease.Answer != nil && lease.Revoked == "" && outcome.Kind == attempt.Interrupted { // only its checks need to run again
 		lease.Holder = taskdb.Answered
 		return lease.Save(tx)
 	}
-	task, err := taskdb.Get(tx, taskID)
-	if err := cmp.Or(err, lease.Release(tx)); err != nil {
+	task, err := releaseLease(tx, lease)
+	if err != nil {
 		return err
 	}
-	if task.Git.Blocked != "" {
-		task.Git.Blocked, task.Message = "", ""
-	}
-	record := &task.Attempts[number-1]
-	record.EndedAt, record.Error, record.Usage, record.Outcome = tx.Now, result.Error, result.Usage, outcome(result)
-	task.Output, task.Checks, task.Changes = result.Output, append([]tasks.Check{}, result.Checks...), cmp.Or(result.Changes, task.Changes)
-	if c := result.Changes; c != nil && (task.Git.Start == "" || task.Git.Refresh) {
-		task.Git.Start = c.From
-	}
-	charged, err := charge(tx, task, lease, result.Usage)
+	record := recordOutcome(tx, task, number, outcome)
+	charged, err := charge(tx, task, lease, outcome.Usage)
 	if err != nil {
 		return err
 	}
@@ -51,57 +43,101 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, result attempt.R
 		record.Outcome, record.Error = "cancelled", nil
 		err = taskdb.Save(tx, task, "task:stopped")
 	} else {
-		err = l.conclude(tx, task, lease, result, charged)
+		err = l.decideNext(tx, task, lease, outcome, charged)
 	}
 	if err != nil || lease.AgentID == "" {
 		return err
 	}
-	return l.relieve(tx, lease.AgentID, result)
+	return l.releaseAgent(tx, lease.AgentID, outcome)
 }
 
-func outcome(result attempt.Result) string {
-	switch {
-	case result.Error == nil:
-		return "completed"
-	case result.Error.Kind == tasks.KindInterrupted, result.Limit != nil:
-		return "interrupted"
+// releaseLease removes a lease, and returns its task.
+func releaseLease(tx *store.Tx, lease *taskdb.Lease) (*taskdb.Row, error) {
+	task, err := taskdb.Get(tx, lease.TaskID)
+	if err != nil {
+		return nil, err
 	}
-	return "failed"
+	return task, lease.Release(tx)
 }
 
-func (l *Rules) conclude(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, result attempt.Result, charged budget.Amount) error {
-	switch task.Error = result.Error; {
-	case result.Error == nil:
-		if task.Git.Refresh = false; !undelivered(task) {
+// recordOutcome copies an outcome to the task and to its record of the attempt, which it returns.
+func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.Outcome) *tasks.Attempt {
+	if task.Git.Blocked != "" {
+		task.Git.Blocked, task.Message = "", ""
+	}
+	task.Output, task.Checks = outcome.Output, append([]tasks.Check{}, outcome.Checks...)
+	if outcome.Changes != nil {
+		task.Changes = outcome.Changes
+		if task.Git.Start == "" || task.Git.Refresh {
+			task.Git.Start = outcome.Changes.From
+		}
+	}
+	record := &task.Attempts[number-1]
+	record.EndedAt, record.Error, record.Usage = tx.Now, outcome.Error, outcome.Usage
+	switch outcome.Kind {
+	case attempt.Succeeded:
+		record.Outcome = "completed"
+	case attempt.Interrupted, attempt.RateLimited:
+		record.Outcome = "interrupted"
+	default:
+		record.Outcome = "failed"
+	}
+	return record
+}
+
+// decideNext completes a task, queues it for another attempt or for the merge queue, or fails it.
+func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outcome attempt.Outcome, charged budget.Amount) error {
+	task.Error = outcome.Error
+	switch outcome.Kind {
+	case attempt.Succeeded:
+		task.Git.Refresh = false
+		if !undelivered(task) {
 			return l.complete(tx, task)
 		}
 		task.Git.MergeAt = tx.Now
-		return cmp.Or(taskdb.Save(tx, task, "task:progress"), l.disown(tx, task))
-	case result.Unstarted:
-		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, result.Error.Message
-		if lease.Queue != "" && lease.Worker == "" { // it has had its wait
+		if err := taskdb.Save(tx, task, "task:progress"); err != nil {
+			return err
+		}
+		return l.disown(tx, task)
+	case attempt.NotStarted:
+		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, outcome.Error.Message
+		if lease.Queue != "" && lease.Worker == "" { // it has waited for a worker already
 			return again(tx, task, 0)
 		}
 		return again(tx, task, lookAgain(tx, task))
-	case result.Limit != nil:
+	case attempt.RateLimited:
 		return again(tx, task, 0)
-	case result.Error.Kind == tasks.KindInterrupted:
-		if task.Interruptions++; !task.FailOnInterrupt && task.Interruptions <= maxInterruptions {
-			return again(tx, task, 0)
+	case attempt.Interrupted:
+		task.Interruptions++
+		if task.FailOnInterrupt || task.Interruptions > maxInterruptions {
+			return l.end(tx, task, tasks.Failed)
 		}
-	case result.Error.Kind == tasks.KindBudget:
-		over, err := overdrawn(tx, task)
-		shareSpent, shareErr := usedUp(tx, lease, charged)
-		if err != nil || shareErr != nil {
-			return cmp.Or(err, shareErr)
-		} else if over == nil && shareSpent { // it queues for another share
-			task.Attempts[lease.Attempt-1].Outcome, task.Overruns = "interrupted", task.Overruns+1
-			return again(tx, task, 0)
-		}
-		task.Error = cmp.Or(over, result.Error)
-	case result.Error.Kind != tasks.KindAuth:
-		return l.fail(tx, task, result.Error)
+		return again(tx, task, 0)
+	case attempt.OverBudget:
+		return l.requeueIfBudgetLeft(tx, task, lease, charged)
+	case attempt.LoginRefused: // only a person can log in
+		return l.end(tx, task, tasks.Failed)
+	default:
+		return l.fail(tx, task, outcome.Error)
 	}
+}
+
+// requeueIfBudgetLeft queues a task for another share of a larger budget if it only spent its reservation, and else fails it.
+func (l *Rules) requeueIfBudgetLeft(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, charged budget.Amount) error {
+	ownBudgetErr, err := overdrawn(tx, task)
+	if err != nil {
+		return err
+	}
+	spent, err := usedUp(tx, lease, charged)
+	if err != nil {
+		return err
+	}
+	if ownBudgetErr == nil && spent {
+		task.Attempts[lease.Attempt-1].Outcome = "interrupted"
+		task.Overruns++
+		return again(tx, task, 0)
+	}
+	task.Error = cmp.Or(ownBudgetErr, task.Error)
 	return l.end(tx, task, tasks.Failed)
 }
 
@@ -155,8 +191,8 @@ func (l *Rules) retryDelay(task *taskdb.Row) time.Duration {
 	return pause
 }
 
-// relieve charges an agent for an attempt, and makes it idle if that was its last.
-func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) error {
+// releaseAgent charges an agent for an attempt, and makes it idle if that was its last.
+func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outcome) error {
 	agent, err := roster.Get(tx, agentID)
 	if err != nil {
 		return err
@@ -165,13 +201,13 @@ func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) err
 	if err != nil {
 		return err
 	}
-	if e := result.Error; e != nil && (result.Broke || e.Kind == tasks.KindAuth) {
+	if e := outcome.Error; e != nil && (outcome.Runtime == attempt.RuntimeFailed || outcome.Kind == attempt.LoginRefused) {
 		if err := roster.Announce(tx, agent, "agent:error", e.Message); err != nil {
 			return err
 		}
 	}
-	if result.Ran {
-		if err := l.judge(tx, agent, result); err != nil {
+	if outcome.Runtime != attempt.RuntimeNotCalled {
+		if err := l.judge(tx, agent, outcome); err != nil {
 			return err
 		}
 	}
@@ -179,28 +215,34 @@ func (l *Rules) relieve(tx *store.Tx, agentID string, result attempt.Result) err
 	if status == agents.Active && !busy {
 		status = agents.Idle
 	}
-	agent.Usage = agent.Usage.Plus(result.Usage)
+	agent.Usage = agent.Usage.Plus(outcome.Usage)
 	return roster.Save(tx, agent, status, "")
 }
 
-// Record stores the report of the work under a lease, which the caller has just read.
-func (l *Rules) Record(tx *store.Tx, lease *taskdb.Lease, report attempt.Report) error {
+// Record stores the outcome of the work under a lease, which the caller has just read.
+func (l *Rules) Record(tx *store.Tx, lease *taskdb.Lease, outcome attempt.Outcome) error {
 	if lease.Holder == taskdb.MergeQueue {
-		return l.settleMerge(tx, lease.TaskID, report)
+		return l.settleMerge(tx, lease, outcome)
 	}
-	return l.Settle(tx, lease.TaskID, lease.Attempt, report.Result)
+	return l.Settle(tx, lease.TaskID, lease.Attempt, outcome)
 }
 
-// Lose ends work of which no report will come. It is charged what it had reported, and else its reservation.
-func (l *Rules) Lose(tx *store.Tx, lease *taskdb.Lease, reason string, salvaged *tasks.Changes) error {
+// Lose ends work that will never report. It is charged what it had reported, or else its reservation.
+func (l *Rules) Lose(tx *store.Tx, lease *taskdb.Lease, reason string, recovered *tasks.Changes) error {
 	task, err := taskdb.Get(tx, lease.TaskID)
 	if err != nil {
 		return err
 	}
-	report := attempt.Report{Result: attempt.Interrupted(reason), Passed: task.Git.Passed}
-	if report.Unstarted = lease.Queue != "" && lease.Worker == ""; !report.Unstarted && lease.Holder != taskdb.MergeQueue {
-		report.Changes, report.Usage = salvaged, attempt.Priced(task.Attempts[lease.Attempt-1].Usage, l.runtimes.Prices(lease.Runtime))
-		report.Usage.Unknown = lease.AgentID != "" && report.Usage.USD == 0
+	outcome := attempt.InterruptedBy(reason)
+	switch {
+	case lease.Holder == taskdb.MergeQueue:
+		outcome.Passed = task.Git.Passed
+	case lease.Queue != "" && lease.Worker == "":
+		outcome.Kind = attempt.NotStarted
+	default:
+		outcome.Changes = recovered
+		outcome.Usage = attempt.WithCost(task.Attempts[lease.Attempt-1].Usage, l.runtimes.Prices(lease.Runtime))
+		outcome.Usage.Unknown = lease.AgentID != "" && outcome.Usage.USD == 0
 	}
-	return l.Record(tx, lease, report)
+	return l.Record(tx, lease, outcome)
 }

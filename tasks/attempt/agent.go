@@ -5,138 +5,137 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
-// Agent is who makes an attempt, and within what bounds.
-type Agent struct {
-	Runtime, Role, Model string
-	Conversation         string
-	// Asks says that it must ask before it acts.
-	Asks bool
-	// Stall is how long it may show no sign of life.
-	Stall time.Duration
-	// Cap is what it may spend itself.
-	Cap    budget.Amount
-	Prices config.Prices
-}
-
-// Priced gives a cost to tokens that came with none.
-func Priced(u tasks.Usage, p config.Prices) tasks.Usage {
-	u.USD = cmp.Or(u.USD, (float64(u.InputTokens)*p.Input+float64(u.OutputTokens)*p.Output)/1e6)
-	return u
-}
-
-// watch follows a running agent, and stops one that has stalled or spent what it may.
-type watch struct {
-	spec
-	stop context.CancelCauseFunc
-
-	mu     sync.Mutex // guards the fields below
-	seenAt time.Time
-	known  agents.Progress
-}
-
-func (w *watch) Write(p []byte) (int, error) {
-	w.report(agents.Progress{})
-	return w.Log.Write(p)
-}
-
-func (w *watch) report(p agents.Progress) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.seenAt = time.Now()
-	p = agents.Progress{Conversation: cmp.Or(p.Conversation, w.known.Conversation), Usage: cmp.Or(p.Usage, w.known.Usage)}
-	if p == w.known {
-		return
-	}
-	w.known = p
-	// What must outlive a crash is stored at once. If that fails, the next report has all that this one had.
-	if reply, _ := w.Ledger.once(Update{Progress: &p}); reply.Spent || budget.Of(p.Usage).Reaches(w.Agent.Cap) {
-		w.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
-	}
-}
-
-func (w *watch) state() (seenAt time.Time, usage tasks.Usage) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.seenAt, w.known.Usage
-}
-
-// guard returns when ctx ends, which it brings about if the agent stalls.
-func (w *watch) guard(ctx context.Context) {
-	for left := w.Agent.Stall; left > 0; {
-		if !wait(ctx, left) {
-			return
-		}
-		active, delegating := w.Ledger.activity()
-		seenAt, _ := w.state()
-		if left = w.Agent.Stall; !delegating {
-			quiet := min(time.Since(seenAt), active)
-			if left += w.Ledger.waited(ctx, quiet) - quiet; left > 0 {
-				left = max(left, min(w.Agent.Stall, time.Second))
-			}
-		}
-	}
-	w.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", w.Agent.Stall)})
-}
-
-func (s spec) runAgent(ctx context.Context, result *Result) error {
-	watched, stop := context.WithCancelCause(ctx)
-	w := &watch{spec: s, stop: stop, seenAt: time.Now()}
-	var guard sync.WaitGroup
-	guard.Go(func() { w.guard(watched) })
-	answer, err := s.call(watched, w)
-	stopped := context.Cause(watched)
+// runAgent runs the agent under a monitor, and puts its answer, its usage and the result of its runtime in the outcome.
+func (a *Attempt) runAgent(ctx context.Context) error {
+	agentCtx, stop := context.WithCancelCause(ctx)
+	m := &monitor{attempt: a, stop: stop, lastActive: time.Now()}
+	var watching sync.WaitGroup
+	watching.Go(func() { m.stopIfStalled(agentCtx) })
+	answer, err := a.callRuntime(agentCtx, m)
+	stopCause := context.Cause(agentCtx)
 	stop(nil)
-	guard.Wait()
+	watching.Wait()
 
-	_, reported := w.state()
-	result.Ran, result.Usage = true, Priced(cmp.Or(answer.Usage, reported), s.Agent.Prices)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		answer.StatusCode = proc.TimeoutStatus
 	}
-	result.Output = &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}
-	var refused bool // by the provider, so that no usage means none
+	refused := false // by the provider, so that no reported usage means no cost
 	switch {
-	case stopped != nil && (err != nil || failure(ctx, stopped).Kind != tasks.KindBudget): // finished work is not thrown away for its cost
-		err = stopped
+	case stopCause != nil && (err != nil || classify(ctx, stopCause).Kind != tasks.KindBudget): // finished work is kept, whatever it cost
+		err = stopCause
 	case err != nil:
-		result.Limit, _ = errors.AsType[*agents.LimitError](err)
-		refused = failure(ctx, err).Kind == tasks.KindAuth || result.Limit != nil
+		limit, _ := errors.AsType[*agents.LimitError](err)
+		if limit != nil {
+			a.outcome.Kind, a.outcome.ResetAt = RateLimited, limit.Until
+		}
+		refused = limit != nil || classify(ctx, err).Kind == tasks.KindAuth
 	case answer.StatusCode != 0:
 		err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", answer.StatusCode)}
 	}
-	if failed := failure(ctx, err); failed != nil && result.Limit == nil {
-		result.Broke = slices.Contains([]tasks.ErrorKind{tasks.KindRuntime, tasks.KindExit, tasks.KindStalled}, failed.Kind)
+
+	_, reported := m.state()
+	usage := WithCost(cmp.Or(answer.Usage, reported), a.Agent.Prices)
+	if usage.USD == 0 && (!refused || usage != tasks.Usage{}) {
+		usage.Unknown = true
 	}
-	result.Usage.Unknown = result.Usage.Unknown || result.Usage.USD == 0 && (!refused || result.Usage != tasks.Usage{})
+	a.outcome.Usage = usage
+	a.outcome.Output = &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}
+	a.outcome.Runtime = RuntimeRan
+	if failure := classify(ctx, err); failure != nil && !refused {
+		switch failure.Kind {
+		case tasks.KindRuntime, tasks.KindExit, tasks.KindStalled:
+			a.outcome.Runtime = RuntimeFailed
+		}
+	}
 	return err
 }
 
-func (s spec) call(ctx context.Context, w *watch) (answer agents.Result, err error) {
-	defer proc.End(ctx) // an embedder's runtime may not use proc
+func (a *Attempt) callRuntime(ctx context.Context, m *monitor) (answer agents.Result, err error) {
+	defer proc.End(ctx) // an embedder's runtime may start processes without package proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)
 		}
 	}()
 	job := agents.Job{
-		TaskID: s.Task.ID, Attempt: s.Number, SystemPrompt: s.Agent.Role, Prompt: s.prompt(), Model: s.Agent.Model,
-		Dir: s.Dir, TempDir: s.TempDir, Env: s.env(nil), URL: s.URL, Token: s.Token, Log: w,
-		Conversation: s.Agent.Conversation, MaxUSD: s.Agent.Cap.USD, Report: w.report,
+		TaskID: a.Task.ID, Attempt: a.Number, SystemPrompt: a.Agent.SystemPrompt, Prompt: a.prompt(), Model: a.Agent.Model,
+		Dir: a.dir, TempDir: a.tempDir, Env: a.environ(nil), URL: a.daemonURL, Token: a.Token, Log: m,
+		Conversation: a.Agent.Conversation, MaxUSD: a.Agent.Budget.USD, Report: m.report,
 	}
-	if s.Agent.Asks {
-		job.Ask = s.Ledger.ask
+	if a.Agent.NeedsApproval {
+		job.Ask = a.askPerson
 	}
-	return s.runtime.Run(ctx, job)
+	return a.runtime.Run(ctx, job)
+}
+
+// monitor follows a running agent, and stops it if it stalls or has spent its budget.
+type monitor struct {
+	attempt *Attempt
+	stop    context.CancelCauseFunc
+
+	mu         sync.Mutex // guards the fields below
+	lastActive time.Time
+	progress   agents.Progress
+}
+
+// Write passes the agent's output to the log, and counts it as activity.
+func (m *monitor) Write(p []byte) (int, error) {
+	m.report(agents.Progress{})
+	return m.attempt.log.Write(p)
+}
+
+// report stores a new conversation id or usage at once, since both must outlive a crash.
+func (m *monitor) report(p agents.Progress) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lastActive = time.Now()
+	p = agents.Progress{Conversation: cmp.Or(p.Conversation, m.progress.Conversation), Usage: cmp.Or(p.Usage, m.progress.Usage)}
+	if p == m.progress {
+		return
+	}
+	m.progress = p
+	ctx, cancel := callContext()
+	defer cancel()
+	overBudget, _ := m.attempt.host.Progress(ctx, p) // if this fails, the next report has all that this one had
+	if overBudget || budget.Of(p.Usage).Reaches(m.attempt.Agent.Budget) {
+		m.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
+	}
+}
+
+func (m *monitor) state() (lastActive time.Time, usage tasks.Usage) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.lastActive, m.progress.Usage
+}
+
+// stopIfStalled stops an agent that has been idle for its StallTimeout, other than while it waited for a person or for its child tasks.
+// It returns then, or when ctx ends.
+func (m *monitor) stopIfStalled(ctx context.Context) {
+	timeout := m.attempt.Agent.StallTimeout
+	for left := timeout; left > 0; {
+		if !sleep(ctx, left) {
+			return
+		}
+		activity := m.attempt.activity()
+		if activity.HasUnfinishedChildren {
+			left = timeout
+			continue
+		}
+		lastActive, _ := m.state()
+		idle := min(time.Since(lastActive), activity.Idle)
+		if left = timeout + m.attempt.waitedForPerson(ctx, idle) - idle; left > 0 {
+			left = max(left, min(timeout, time.Second))
+		}
+	}
+	m.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", timeout)})
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -70,7 +71,7 @@ func (w *worker) activity(task context.Context, id string) error {
 	})
 
 	ref := cluster.AttemptRef{WorkerRef: w.ref(), AttemptID: id}
-	order, err := w.take(ctx, ref, info.HeartbeatTimeout)
+	request, err := w.take(ctx, ref, info.HeartbeatTimeout)
 	if err != nil {
 		log.Warn("cannot fetch an attempt", zap.Error(err))
 		return nil
@@ -82,37 +83,30 @@ func (w *worker) activity(task context.Context, id string) error {
 		pause(patience, info.HeartbeatTimeout)
 		giveUp()
 	})()
-	ledger := attempt.Ledger(func(ctx context.Context, u attempt.Update) (reply attempt.Reply, err error) {
+	host := cluster.RemoteHost(func(ctx context.Context, hostCall cluster.HostCall) (result json.RawMessage, err error) {
 		in := cluster.ReportRequest{AttemptRef: ref}
-		if in.Parcel, err = cluster.Pack(u); err == nil {
-			reply, err = call[attempt.Reply](ctx, w.daemon, "fleet/report", in)
+		if in.Parcel, err = cluster.Pack(hostCall); err == nil {
+			result, err = call[json.RawMessage](ctx, w.daemon, "fleet/report", in)
 		}
 		if refused(err) {
 			interrupt(err)
 		}
-		return reply, err
+		return result, err
 	})
-	transcript := ledger.Log(patience, order)
-	report := w.site.Do(ctx, order, ledger, transcript, log)
-	if err := transcript.Close(); err != nil {
-		log.Warn("the attempt's log is incomplete", zap.Error(err))
-	}
-	if _, err := ledger.Insist(patience, attempt.Update{Report: &report}); err != nil {
-		log.Warn("the attempt's result was not taken", zap.Error(err))
-	}
+	w.runner.RunAndReport(ctx, patience, request, host, log)
 	return nil
 }
 
 // take gives a daemon that is restarting a term to come back.
-func (w *worker) take(ctx context.Context, ref cluster.AttemptRef, term time.Duration) (attempt.Order, error) {
+func (w *worker) take(ctx context.Context, ref cluster.AttemptRef, term time.Duration) (attempt.Request, error) {
 	patience, cancel := context.WithTimeout(ctx, term)
 	defer cancel()
 	for {
 		// Not cut off by patience, or an attempt could be taken and never made.
 		asking, done := context.WithTimeout(w.living, time.Minute)
-		order, err := call[attempt.Order](asking, w.daemon, "fleet/take", ref)
+		request, err := call[attempt.Request](asking, w.daemon, "fleet/take", ref)
 		if done(); err == nil || fault.Is(err, fault.Conflict) || !pause(patience, retry) {
-			return order, err
+			return request, err
 		}
 	}
 }

@@ -15,10 +15,10 @@ import (
 
 // prepare ends what a crash left, waits for the daemon, and sees that the clone can do what that will ask.
 func (w *worker) prepare(ctx context.Context) error {
-	if _, err := proc.Sweep(w.site.Project.Work()); err != nil {
+	if _, err := proc.Sweep(w.runner.Project.Work()); err != nil {
 		return err
 	}
-	if err := w.site.Repo.AwaitOrphans(ctx); err != nil {
+	if err := w.runner.Repo.AwaitOrphans(ctx); err != nil {
 		w.log.Warn("cannot wait for git to finish", zap.Error(err))
 	}
 	for told := false; ; told = true {
@@ -36,18 +36,18 @@ func (w *worker) prepare(ctx context.Context) error {
 			return nil
 		}
 	}
-	remote, root := w.terms.Load().Remote, w.site.Project.Root
+	remote, root := w.terms.Load().Remote, w.runner.Project.Root
 	if remote == "" {
 		return nil
 	} else if !project.InRepository(root) {
 		return fmt.Errorf("the project is a git repository, and %s is not; run the worker in a clone of its own", root)
-	} else if err := w.site.Repo.CheckRemote(ctx, remote); err != nil {
+	} else if err := w.runner.Repo.CheckRemote(ctx, remote); err != nil {
 		return fmt.Errorf("the worker must be able to push to the remote %s with no prompt, and cannot: %w", remote, err)
 	}
 	if err := w.recognise(ctx, remote); err != nil {
 		return err
 	}
-	if err := w.site.Repo.Rejoin(ctx, remote); err != nil {
+	if err := w.runner.Repo.Rejoin(ctx, remote); err != nil {
 		w.log.Warn("cannot close the worktrees of earlier attempts", zap.Error(err))
 	}
 	return nil
@@ -56,7 +56,7 @@ func (w *worker) prepare(ctx context.Context) error {
 // recognise returns an error if the clone's remote is another repository than the daemon's: no branch of the two is at the same commit.
 func (w *worker) recognise(ctx context.Context, remote string) error {
 	for range 3 { // since a merge may land between the two looks
-		own, err := w.site.Repo.Tips(ctx, remote)
+		own, err := w.runner.Repo.Tips(ctx, remote)
 		theirs := w.terms.Load().Tips
 		if err != nil || len(own)+len(theirs) == 0 || slices.ContainsFunc(theirs, func(tip string) bool { return slices.Contains(own, tip) }) {
 			return err
@@ -64,5 +64,5 @@ func (w *worker) recognise(ctx context.Context, remote string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("the remote %s of %s is another repository than the daemon's; run the worker in a clone of that", remote, w.site.Project.Root)
+	return fmt.Errorf("the remote %s of %s is another repository than the daemon's; run the worker in a clone of that", remote, w.runner.Project.Root)
 }

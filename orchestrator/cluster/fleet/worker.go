@@ -28,7 +28,7 @@ const lastWord = 10 * time.Second
 type worker struct {
 	self     cluster.Node
 	daemon   *mcp.Client
-	site     *attempt.Site
+	runner   *attempt.Runner
 	runtimes *runtimes.Set
 	link     *link
 	log      *zap.Logger
@@ -44,20 +44,20 @@ type worker struct {
 }
 
 // Work runs a worker until ctx ends. Its attempts then get orchestrator.shutdownTimeout, or until hurry ends.
-// site needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
-func Work(ctx, hurry context.Context, site *attempt.Site, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
-	w := &worker{daemon: daemon, site: site, runtimes: runtimes.New(site.Project.Root, site.Environ, nil), log: log}
-	site.Repo, site.Driver = checkout.Open(site.Project, site.Environ), w.runtimes.Driver
-	if w.self, err = cluster.Identify(site.Project, cluster.Worker); err != nil {
+// runner needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
+func Work(ctx, hurry context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
+	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project.Root, runner.Environ, nil), log: log}
+	runner.Repo, runner.Driver = checkout.Open(runner.Project, runner.Environ), w.runtimes.Driver
+	if w.self, err = cluster.Identify(runner.Project, cluster.Worker); err != nil {
 		return err
 	}
 	w.self.Places = places
 	if err := w.prepare(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	settings := site.Settings.Get().Fleet.Temporal
+	settings := runner.Settings.Get().Fleet.Temporal
 	settings.Namespace = w.terms.Load().Namespace
-	if w.link, err = newLink(settings, site.Project.Root); err != nil {
+	if w.link, err = newLink(settings, runner.Project.Root); err != nil {
 		return err
 	}
 	defer w.link.Close()
@@ -151,7 +151,7 @@ func (w *worker) join(ctx context.Context, state string) error {
 	if err != nil {
 		return err
 	}
-	settings := *w.site.Settings.Get()
+	settings := *w.runner.Settings.Get()
 	settings.Runtimes, settings.Orchestrator = terms.Runtimes, config.Orchestrator{PassEnv: terms.PassEnv}
 	settings.Hide(terms.Secrets)
 	apply, err := w.runtimes.Prepare(&settings)
@@ -159,7 +159,7 @@ func (w *worker) join(ctx context.Context, state string) error {
 		return err
 	}
 	apply()
-	w.site.Settings.Set(&settings)
+	w.runner.Settings.Set(&settings)
 	w.terms.Store(&terms)
 	w.heard = time.Now()
 	return nil

@@ -1,4 +1,4 @@
-package attempt_test
+package checkout_test
 
 import (
 	"os"
@@ -7,11 +7,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-func TestOnlyWorkThatTheRemoteHasIsRecalled(t *testing.T) {
+func TestOnlyWorkThatTheRemoteHasIsFetched(t *testing.T) {
 	const branch = checkout.BranchPrefix + "task_1"
 	root, remote := t.TempDir(), t.TempDir()
 	testkit.Git(t, remote, "init", "--bare")
@@ -20,18 +19,18 @@ func TestOnlyWorkThatTheRemoteHasIsRecalled(t *testing.T) {
 	testkit.Git(t, root, "push", "origin", "main")
 	testkit.Commit(t, root, "a", "work")
 	accepted := &tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", "HEAD")}
-	w := attempt.Worktree{
+	w := checkout.TaskBranch{
 		Repo: checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ()),
 		Plan: checkout.Plan{Branch: branch, Base: checkout.Base{Name: "main", Remote: "origin"}},
 	}
 
-	changes, err := w.Revisit(t.Context(), accepted)
+	changes, err := w.SyncForPerson(t.Context(), accepted)
 	testkit.OK(t, err)
 	testkit.Lacks(t, testkit.Git(t, remote, "for-each-ref"), branch)
 	testkit.Equal(t, changes, nil)
 
 	testkit.OK(t, w.Repo.Publish(t.Context(), "origin", branch, "1", accepted.Commit))
-	_, err = w.Revisit(t.Context(), accepted)
+	_, err = w.SyncForPerson(t.Context(), accepted)
 	testkit.OK(t, err)
 	testkit.Equal(t, w.Repo.Tip(t.Context(), branch), accepted.Commit)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// A daemon that is not steady leaves expired rows in place. A timer for one would be due at once, pass after pass.
+// A daemon that may not expire others leaves expired rows in place. A timer for one would be due at once, pass after pass.
 func TestOnlyALiveWorkerSetsATimer(t *testing.T) {
 	for term, timed := range map[time.Duration]bool{time.Minute: true, -time.Minute: false} {
 		testkit.OK(t, storetest.SQLite(t).Write(t.Context(), func(tx *store.Tx) error {
@@ -27,9 +27,9 @@ func TestOnlyALiveWorkerSetsATimer(t *testing.T) {
 			if err := cluster.Join(tx, &cluster.Node{ID: lease.Worker, Kind: cluster.Worker}, term); err != nil {
 				return err
 			}
-			unsteady := &Dispatcher{Topology: cluster.Topology{NodeID: lease.Node}, Presence: &cluster.Presence{}, held: map[string]*work{lease.ID: {}}}
-			p := pass{Dispatcher: unsteady, tx: tx, kept: map[string]string{}}
-			err := p.tend()
+			d := &Dispatcher{Topology: cluster.Topology{NodeID: lease.Node}, Presence: &cluster.Presence{}, active: map[string]*activeWork{lease.ID: {}}}
+			p := newPass(d, tx, false)
+			err := p.reconcileLeases()
 			if p.next.IsZero() == timed {
 				t.Errorf("with a worker's row that ends in %s, the next pass is at %s", term, p.next)
 			}

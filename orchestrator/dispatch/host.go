@@ -1,0 +1,134 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// askTimeout is how long one call of Ask waits. The attempt then asks again, so one that has crashed does not stop its task's clock for good.
+const askTimeout = 45 * time.Second
+
+var errLeaseLost = fault.New(fault.Conflict, "that attempt no longer holds its task's lease")
+
+// host is the attempt.Host of the work under one lease. Each call first checks that the work still holds the lease.
+type host struct {
+	d       *Dispatcher
+	leaseID string
+	// workerID is empty for an attempt on this machine.
+	workerID string
+	log      *zap.Logger
+}
+
+// HostFor returns the Host that answers a worker's calls about the attempt with an id.
+func (d *Dispatcher) HostFor(attemptID, workerID string) attempt.Host {
+	return host{d: d, leaseID: attemptID, workerID: workerID, log: zap.NewNop()} // the worker is told of errors, and logs them
+}
+
+func (h host) Progress(ctx context.Context, progress agents.Progress) (overBudget bool, err error) {
+	err = h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) (err error) {
+		overBudget, err = lifecycle.Note(tx, lease.TaskID, progress)
+		return err
+	})
+	return overBudget, err
+}
+
+func (h host) AppendLog(ctx context.Context, piece logs.Piece) error {
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
+		return logs.Append(tx, lease.TaskID, lease.Attempt, piece)
+	})
+}
+
+func (h host) Blocked(ctx context.Context, reason string) error {
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
+		return lifecycle.Block(tx, lease.TaskID, reason)
+	})
+}
+
+func (h host) Activity(ctx context.Context, window time.Duration) (activity attempt.Activity, err error) {
+	err = h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
+		task, err := taskdb.Get(tx, lease.TaskID)
+		if err != nil {
+			return err
+		}
+		children, err := taskdb.UnfinishedChildren(tx, task.ID)
+		if err != nil {
+			return err
+		}
+		waited, err := inbox.Waited(tx, task.ID, tx.Now.Add(-window))
+		activity = attempt.Activity{WaitedForPerson: waited, Idle: tx.Now.Sub(task.ActiveAt), HasUnfinishedChildren: len(children) > 0}
+		return err
+	})
+	return activity, err
+}
+
+func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, error) {
+	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.Line(q.Tool, 200), Arguments: q.Input}
+	err := h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
+		agent, err := roster.Get(tx, lease.AgentID)
+		if err != nil {
+			return err
+		}
+		question.Asker, question.TaskID, question.By = lease.TaskID, lease.TaskID, agent.Name
+		return nil
+	})
+	if err != nil {
+		return attempt.Answer{}, err
+	}
+	approval, err := h.d.Rules.Await(ctx, h.d.DB, h.d.Bus, question, askTimeout, func(*inbox.Row) {})
+	switch {
+	case err != nil || approval.Status == inbox.Allowed:
+		return attempt.Answer{}, h.logged(ctx, err)
+	case approval.Status == inbox.Pending:
+		return attempt.Answer{Pending: true}, nil
+	}
+	return attempt.Answer{Refusal: approval.Refusal()}, nil
+}
+
+func (h host) Finish(ctx context.Context, outcome attempt.Outcome) error {
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
+		if err := outcome.Validate(); err != nil {
+			return err
+		}
+		if e := outcome.Error; e != nil && e.Kind == tasks.KindInterrupted { // a worker is told to stop, and not why
+			e.Message = cmp.Or(lease.Revoked, e.Message)
+		}
+		return h.d.Rules.Record(tx, lease, outcome)
+	})
+}
+
+// withLease runs do in a transaction of DB.Read or DB.Write, unless the lease has ended or is another's.
+func (h host) withLease(ctx context.Context, transact func(context.Context, func(*store.Tx) error) error, do func(*store.Tx, *taskdb.Lease) error) error {
+	return h.logged(ctx, transact(ctx, func(tx *store.Tx) error {
+		lease, err := taskdb.LeaseByID(tx, h.leaseID)
+		if err != nil {
+			return err
+		}
+		if lease == nil || !lease.Ours() || lease.Worker != h.workerID {
+			return errLeaseLost
+		}
+		return do(tx, lease)
+	}))
+}
+
+// logged logs a failure of the store, which an attempt would only retry or ignore.
+func (h host) logged(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil && !fault.Is(err, fault.Conflict) {
+		h.log.Error("cannot store what the attempt reports", zap.Error(err))
+	}
+	return err
+}

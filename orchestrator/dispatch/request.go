@@ -1,0 +1,150 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/memory/memorydb"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/workflows/runs"
+)
+
+// folderName names the private folder of the work under a lease, which also identifies its processes.
+func folderName(lease *taskdb.Lease) string {
+	name := fmt.Sprintf("%s.%d", lease.TaskID, lease.Attempt)
+	if lease.Holder == taskdb.MergeQueue {
+		name += ".merge"
+	}
+	return name
+}
+
+// taskBranch returns nil for a task that has no branch.
+func (d *Dispatcher) taskBranch(task *taskdb.Row, lease *taskdb.Lease) *checkout.TaskBranch {
+	if task.Git.Branch == "" {
+		return nil
+	}
+	b := &checkout.TaskBranch{Repo: d.Runner.Repo, Start: task.Git.Start, SharedRemote: d.Topology.SharedRemote(d.Settings.Get()), Plan: checkout.Plan{
+		// Each attempt has the same path, since a CLI finds its conversations by their folder.
+		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
+	}}
+	if lease.Holder == taskdb.MergeQueue {
+		b.Name += ".merge"
+	}
+	if task.Changes != nil && task.Changes.Branch != "" {
+		b.Accepted = task.Changes.Commit
+	}
+	if b.SharedRemote != "" && task.ParentID != "" {
+		b.Base.Live = true
+		b.Start = "" // the parent's commits may have been lost with a machine, and the child may bring them back
+	}
+	return b
+}
+
+// newRequest gathers all that the work under a lease needs, except the notes from the memory.
+func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, token string) (r attempt.Request, err error) {
+	settings := d.Settings.Get()
+	r = attempt.Request{
+		Phase: attempt.Work, Folder: folderName(lease), Number: lease.Attempt, Token: token, Distributed: d.Topology.Distributed(),
+		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
+		WantedFields: task.AsStep.Wanted, RequiredFields: task.AsStep.Required,
+		Branch: d.taskBranch(task, lease), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
+		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
+	}
+	var agent *roster.Row
+	if task.AssignedAgent != "" {
+		if agent, err = roster.Get(tx, task.AssignedAgent); err != nil {
+			return r, err
+		}
+		r.WorkDir, r.AgentEnv = agent.WorkingDirectory, agent.Environment
+	}
+	if task.RunID != "" {
+		run, err := runs.Get(tx, task.RunID)
+		if err != nil {
+			return r, err
+		}
+		r.Variables = run.Environment(task)
+		for name := range task.Env { // the step's own value outranks the workflow's
+			delete(r.Variables, name)
+		}
+	}
+	if r.Distributed {
+		if r.LogStart, err = logs.End(tx, task.ID, lease.Attempt); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case lease.Holder == taskdb.MergeQueue && task.Git.Merge:
+		r.Phase = attempt.Merge
+	case lease.Holder == taskdb.MergeQueue:
+		r.Phase = attempt.Push
+	case lease.Answer == nil:
+		r.Task.Attempts, r.Task.Checks = task.Attempts[:lease.Attempt-1], task.LastChecks
+		if agent != nil {
+			r.Agent = d.agentFor(task, agent, lease)
+		}
+		err = addEarlierWork(tx, &r, task)
+	}
+	return r, err
+}
+
+func (d *Dispatcher) agentFor(task *taskdb.Row, agent *roster.Row, lease *taskdb.Lease) *attempt.Agent {
+	return &attempt.Agent{
+		Runtime: agent.Runtime, Model: cmp.Or(task.Model, agent.Model), SystemPrompt: agent.SystemPrompt, Conversation: task.Conversation,
+		NeedsApproval: task.Asks || d.Runtimes.Asks(agent.Runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
+		Budget: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
+	}
+}
+
+// addEarlierWork adds the results and commits of the task's dependencies, and of the children that earlier attempts delegated.
+func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
+	if r.Agent == nil && r.Branch == nil {
+		return nil
+	}
+	for _, id := range task.Dependencies {
+		dependency, err := taskdb.Get(tx, id)
+		if err != nil {
+			return err
+		}
+		if r.Agent != nil {
+			r.Dependencies = append(r.Dependencies, dependency.Task)
+		}
+		if r.Branch != nil {
+			r.Branch.Bring = append(r.Branch.Bring, dependency.Work()...)
+		}
+	}
+	if !task.Delegated {
+		return nil
+	}
+	children, err := taskdb.Children(tx, task.ID)
+	for _, child := range children {
+		r.Children = append(r.Children, fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label()))
+		// The copy of the parent's branch that the child was merged into may have been lost with a machine.
+		if b := r.Branch; b != nil && b.SharedRemote != "" && child.Changes != nil && child.Changes.Merged {
+			b.Bring = append(b.Bring, child.Changes.Commit)
+		}
+	}
+	return err
+}
+
+// addNotes searches the memory for an agent's prompt. It is apart from newRequest, so that no writer waits for the search.
+func (d *Dispatcher) addNotes(ctx context.Context, r *attempt.Request) {
+	if r.Agent == nil {
+		return
+	}
+	var err error
+	r.Notes, err = store.View(ctx, d.DB, func(tx *store.Tx) ([]*memory.Entry, error) {
+		return memorydb.Notes(tx, r.Task.Name+" "+r.Task.Description, append([]string{r.Task.ID}, r.Task.Dependencies...))
+	})
+	if err != nil && ctx.Err() == nil {
+		d.Log.Warn("cannot search the memory for an attempt", zap.String("task", r.Task.ID), zap.Error(err))
+	}
+}

@@ -1,0 +1,130 @@
+package attempt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// Kind says how an attempt ended. It alone decides what happens to the task next.
+type Kind string
+
+// The kinds of outcome. Only Failed uses up one of the task's attempts.
+const (
+	// Succeeded means that the work passed every gate or, in the phases Merge and Push, that it was delivered.
+	Succeeded Kind = "succeeded"
+	// Failed means that the work failed, ran out of time, or was rejected by a gate.
+	Failed Kind = "failed"
+	// Interrupted means that it was stopped from outside, or lost with its machine.
+	Interrupted Kind = "interrupted"
+	// OverBudget means that the agent spent what was reserved for the attempt.
+	OverBudget Kind = "over budget"
+	// RateLimited means that the provider takes no more requests for now.
+	RateLimited Kind = "rate limited"
+	// LoginRefused means that the provider refused the runtime's credentials.
+	LoginRefused Kind = "login refused"
+	// NotStarted means that nothing was done, so the attempt is not recorded. The error says when it can start.
+	NotStarted Kind = "not started"
+	// Blocked means that good work cannot be merged or pushed for now.
+	Blocked Kind = "blocked"
+)
+
+var kinds = []Kind{Succeeded, Failed, Interrupted, OverBudget, RateLimited, LoginRefused, NotStarted, Blocked}
+
+// RuntimeResult is what an attempt showed about its agent's runtime. The daemon pauses a runtime that keeps failing.
+type RuntimeResult int
+
+// The results of a runtime.
+const (
+	RuntimeNotCalled RuntimeResult = iota
+	// RuntimeRan means that the runtime showed no fault of its own, whatever came of the work.
+	RuntimeRan
+	// RuntimeFailed means that it crashed, stalled or exited with an error, and gave no answer.
+	RuntimeFailed
+)
+
+// Outcome is how a Request ended.
+type Outcome struct {
+	Kind Kind
+	// Error says why. It is nil only for Succeeded.
+	Error *tasks.Error
+
+	Output *tasks.Output
+	// Checks are, in the phase Merge, those of the merged work, if they were run.
+	Checks []tasks.Check
+	Usage  tasks.Usage
+	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.
+	Changes *tasks.Changes
+	// Passed is the last merge that passed the gates.
+	Passed checkout.Trial
+
+	Runtime RuntimeResult
+	// ResetAt is when the provider's limit ends, for RateLimited. It is zero if the provider did not say.
+	ResetAt time.Time
+}
+
+// EndedBy returns the outcome of an attempt that ended with an error, or succeeded if that is nil.
+func EndedBy(err *tasks.Error) Outcome { return Outcome{Kind: kindOf(err), Error: err} }
+
+// InterruptedBy returns the outcome of an attempt that was stopped from outside.
+func InterruptedBy(reason string) Outcome {
+	return EndedBy(&tasks.Error{Kind: tasks.KindInterrupted, Message: reason})
+}
+
+// TimeoutError returns the error of an attempt that ran for all of its time.
+func TimeoutError(limit time.Duration) *tasks.Error {
+	return &tasks.Error{Kind: tasks.KindTimeout, Message: fmt.Sprintf("it ran past its time limit of %s; give it a longer timeout", limit)}
+}
+
+func kindOf(err *tasks.Error) Kind {
+	switch {
+	case err == nil:
+		return Succeeded
+	case err.Kind == tasks.KindInterrupted:
+		return Interrupted
+	case err.Kind == tasks.KindBudget:
+		return OverBudget
+	case err.Kind == tasks.KindAuth:
+		return LoginRefused
+	}
+	return Failed
+}
+
+// asTaskError returns err with the kind of the tasks.Error that it wraps, or else as a failure of the runtime.
+func asTaskError(err error) *tasks.Error {
+	kind := tasks.KindRuntime
+	if known, ok := errors.AsType[*tasks.Error](err); ok && known != nil {
+		kind = known.Kind
+	}
+	return &tasks.Error{Kind: kind, Message: fmt.Sprint(err)} // Sprint survives an embedder's nil pointer in err
+}
+
+var commitID = text.Pattern(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
+
+// Validate refuses an outcome that no Runner would report. It may come from another machine, and its commits become arguments of git.
+func (o Outcome) Validate() error {
+	changes := cmp.Or(o.Changes, &tasks.Changes{})
+	for _, id := range []string{changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
+		if !commitID().MatchString(id) {
+			return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
+		}
+	}
+	if !slices.Contains(kinds, o.Kind) || (o.Kind == Succeeded) != (o.Error == nil) {
+		return fault.New(fault.Invalid, "the report does not say how the attempt ended")
+	}
+	return nil
+}
+
+// WithCost gives a cost, from the runtime's prices, to tokens that were reported with none.
+func WithCost(usage tasks.Usage, prices config.Prices) tasks.Usage {
+	usage.USD = cmp.Or(usage.USD, (float64(usage.InputTokens)*prices.Input+float64(usage.OutputTokens)*prices.Output)/1e6)
+	return usage
+}

@@ -1,0 +1,80 @@
+package attempt
+
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/memory"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// Phase is what is to be done with a task.
+type Phase string
+
+// The phases. The last two deliver the work of an attempt that has succeeded.
+const (
+	Work  Phase = "work"
+	Merge Phase = "merge"
+	Push  Phase = "push"
+)
+
+// Request is all that the daemon says about an attempt. It holds nothing particular to one machine, and travels to a worker as JSON.
+type Request struct {
+	Phase Phase
+	// Folder names the attempt's private folder, which also identifies its processes.
+	Folder string
+	// Task is as it stood before this attempt, with the results of the last checks that ran.
+	Task     tasks.Task
+	Number   int
+	Timeout  time.Duration
+	Feedback string
+	// Dependencies are given to an agent, for their results.
+	Dependencies []tasks.Task
+	// WantedFields are those of its output that an agent is asked for. The attempt fails without the RequiredFields.
+	WantedFields, RequiredFields []string
+	// Notes are from the memory.
+	Notes []*memory.Entry
+	// Children has a line for each task that earlier attempts delegated.
+	Children []string
+
+	// Agent is nil for a task with a command, and for one that an external agent has given an Answer to.
+	Agent  *Agent
+	Answer *tasks.Output
+	// Branch is nil for a task that works in the project's own folder.
+	Branch *checkout.TaskBranch
+	// Setup is orchestrator.worktreeSetup.
+	Setup []string
+	// Passed is a merge that has passed the gates, and need not be judged again.
+	Passed checkout.Trial
+
+	// AllowedCommands is terminal.allowedCommands. With DefaultVerify the checks come from the settings, and it does not apply to them.
+	AllowedCommands proc.Allowlist
+	DefaultVerify   bool
+
+	// WorkDir is the agent's working directory, relative to the root unless it is absolute.
+	WorkDir           string
+	AgentEnv, TaskEnv map[string]string
+	// Variables are a workflow's. They reach commands, and not the agent.
+	Variables map[string]string
+	Token     string
+	// Distributed says that the task's attempts may run on different machines. The log then goes to the store, from the offset LogStart.
+	Distributed bool
+	LogStart    int64
+}
+
+// Agent says who makes an attempt, and within what limits.
+type Agent struct {
+	Runtime, Model, SystemPrompt string
+	// Conversation is the runtime's id of the conversation to resume, if there is one.
+	Conversation string
+	// NeedsApproval says that the agent must ask a person before it acts.
+	NeedsApproval bool
+	// StallTimeout is how long it may show no activity.
+	StallTimeout time.Duration
+	// Budget is what it may spend itself, apart from its child tasks.
+	Budget budget.Amount
+	Prices config.Prices
+}

@@ -1,0 +1,122 @@
+package attempt
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/logs"
+)
+
+// Runner runs attempts on this machine, for a daemon or a worker. Set its exported fields first.
+type Runner struct {
+	Project  project.Project
+	Repo     *checkout.Repo
+	Settings *config.Live
+	// Driver returns a runtime by its name. The overrides outrank the variables in the runtime's settings.
+	Driver func(name string, overrides ...map[string]string) agents.Runtime
+	// Logs takes the logs of requests that are not Distributed. A worker gets none of those.
+	Logs logs.Folder
+	// Environ is the process's environment, and URL is where attempts call the daemon.
+	Environ []string
+	URL     string
+
+	// running has, by task, a channel that is closed when the latest attempt has ended.
+	running sync.Map
+}
+
+// Folder returns the path of a request's private folder.
+func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.Work(), name) }
+
+// RunAndReport runs a request, and gives host its outcome once none of its processes is left.
+// If ctx ends, the attempt is interrupted with ctx's cause as the reason. Its log and outcome are sent again until reporting ends.
+func (r *Runner) RunAndReport(ctx, reporting context.Context, request Request, host Host, log *zap.Logger) {
+	transcript := r.openTranscript(reporting, request, host)
+	outcome := r.run(ctx, r.newAttempt(request, host, transcript), log)
+	if err := transcript.Close(); err != nil {
+		log.Warn("the attempt's log is incomplete", zap.Error(err))
+	}
+	// If the outcome never arrives, the lease stays until it is found to be lost, and the task runs again.
+	err := retry(reporting, func(ctx context.Context) error { return host.Finish(ctx, outcome) })
+	if fault.Is(err, fault.Conflict) {
+		log.Warn("the attempt had lost its lease, so its result does not count")
+	} else if err != nil {
+		log.Warn("the attempt's result was not taken", zap.Error(err))
+	}
+}
+
+func (r *Runner) openTranscript(reporting context.Context, request Request, host Host) io.WriteCloser {
+	if !request.Distributed {
+		return r.Logs.Writer(request.Task.ID, request.Number)
+	}
+	return logs.NewRelay(request.LogStart, func(piece logs.Piece) error {
+		return retry(reporting, func(ctx context.Context) error { return host.AppendLog(ctx, piece) })
+	})
+}
+
+func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *Attempt {
+	settings := r.Settings.Get()
+	a := &Attempt{
+		Request: request, host: host, daemonURL: r.URL, log: transcript, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
+		env: proc.With(settings.Inherited(r.Environ), request.AgentEnv, request.TaskEnv),
+	}
+	a.secrets = slices.Concat(settings.Hidden(), secret.In(r.Environ), secret.In(a.env), []string{request.Token})
+	if !filepath.IsAbs(a.dir) {
+		a.dir = filepath.Join(r.Project.Root, a.dir)
+	}
+	if a.Agent != nil {
+		a.runtime = r.Driver(a.Agent.Runtime, a.AgentEnv, a.TaskEnv)
+	}
+	if a.Branch != nil {
+		a.Branch.Repo, a.subdir = r.Repo, r.Repo.Subdir(a.dir)
+	}
+	return a
+}
+
+func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
+	defer r.lockTask(a.Task.ID)()
+	switch a.Phase {
+	case Push:
+		return a.push(ctx)
+	case Merge:
+		outcome := a.merge(ctx)
+		if outcome.Kind == Succeeded {
+			log.Info("merged", zap.String("into", a.Branch.Base.Name))
+		}
+		return outcome
+	}
+	log.Info("attempt started")
+	outcome := a.run(ctx, workStages)
+	if outcome.Kind == Interrupted {
+		outcome.Checks = nil // a check that was cut off says nothing about the work
+	}
+	if outcome.Kind == Succeeded {
+		log.Info("attempt succeeded")
+	} else {
+		log.Info("attempt failed", zap.String("kind", string(outcome.Error.Kind)))
+	}
+	return outcome
+}
+
+// lockTask waits for an earlier attempt at the task that has lost its lease and is still ending, since both would use one worktree.
+func (r *Runner) lockTask(taskID string) (unlock func()) {
+	done := make(chan struct{})
+	if earlier, ok := r.running.Swap(taskID, done); ok {
+		<-earlier.(chan struct{})
+	}
+	return func() {
+		r.running.CompareAndDelete(taskID, done)
+		close(done)
+	}
+}

@@ -1,0 +1,105 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// workState says where the work in a worktree is kept.
+type workState int
+
+const (
+	noWork workState = iota
+	onlyInWorktree
+	committed
+)
+
+// worktree is the attempt's checkout, and what the stages have done in it.
+type worktree struct {
+	*checkout.Tree
+	// base is the commit that the work is compared with.
+	base string
+	// conflicts are the files that had conflict markers before the work began.
+	conflicts []string
+	// setupErr is how the set-up failed before the work began.
+	setupErr error
+
+	state  workState
+	commit string
+	// keepBranch says that child tasks may still merge into the branch.
+	keepBranch bool
+}
+
+// checkoutStage makes a worktree on the task's branch. Afterwards it removes the worktree, and records what the branch holds.
+func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	if a.Branch == nil {
+		return next(ctx)
+	}
+	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan)
+	if err != nil {
+		return a.checkoutFailed(err)
+	}
+	conflicts = append(conflicts, tree.Unresolved(ctx, base, nil)...)
+	slices.Sort(conflicts)
+	w := &worktree{Tree: tree, base: base, conflicts: slices.Compact(conflicts)}
+	a.enter(w)
+	if len(w.conflicts) > 0 && a.Agent == nil { // a command cannot resolve them
+		err = checkout.ConflictError("the work that it starts from conflicts in", w.conflicts)
+	} else {
+		err = next(ctx)
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	switch w.state {
+	case onlyInWorktree: // so the worktree stays, and the next checkout commits it
+		return err
+	case noWork:
+		return errors.Join(err, tree.Remove(ctx))
+	}
+	if err := tree.Remove(ctx); err != nil {
+		fmt.Fprintf(a.log, "cannot remove the worktree: %v\n", err)
+	}
+	if changesErr := a.recordChanges(ctx); err == nil {
+		return changesErr
+	}
+	return err
+}
+
+// enter makes a worktree the place where the attempt's processes run.
+func (a *Attempt) enter(w *worktree) {
+	a.worktree = w
+	a.dir = filepath.Join(w.Dir, a.subdir)
+	a.env = checkout.Unlocated(a.env)
+}
+
+// recordChanges puts the committed work in the outcome, and deletes a branch that adds nothing to its base.
+func (a *Attempt) recordChanges(ctx context.Context) error {
+	w := a.worktree
+	changes, err := a.Branch.ChangesAt(ctx, w.commit, w.base)
+	if err != nil {
+		return err
+	}
+	if !w.keepBranch && a.Branch.Repo.Forget(ctx, a.Branch.Branch, w.base) {
+		changes.Branch = ""
+	}
+	a.outcome.Changes = changes
+	return nil
+}
+
+// checkoutFailed returns the error of an attempt that has no worktree. If the cause is one that passes, the attempt is NotStarted.
+func (a *Attempt) checkoutFailed(err error) error {
+	switch {
+	case errors.Is(err, checkout.ErrInUse):
+		a.outcome.Kind = NotStarted
+		return fmt.Errorf("%w; it starts once that is on another branch, or removed", err)
+	case errors.Is(err, checkout.ErrAway):
+		a.outcome.Kind = NotStarted
+		return fmt.Errorf("%w; it starts once that is", err)
+	}
+	return fmt.Errorf("cannot make its worktree: %w", err)
+}

@@ -1,0 +1,50 @@
+package attempt
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks/verify"
+)
+
+// maxCheckOutput is what a task's record keeps of each stream of a check. Its log has the rest.
+const maxCheckOutput = 8 << 10
+
+// gatesStage has the gates judge work that has succeeded so far.
+func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	if a.workErr != nil || ctx.Err() != nil {
+		return nil
+	}
+	if err := a.judge(ctx, a.worktree != nil && a.worktree.setupErr != nil); err != nil {
+		return err
+	}
+	return next(ctx)
+}
+
+// judge runs the gates on what is in the attempt's folder, and puts their checks in the outcome.
+func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
+	candidate := verify.Candidate{Task: a.Task, Landing: a.Phase == Merge, Run: a.runCheck, Log: a.log}
+	if w := a.worktree; w != nil {
+		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
+	}
+	if needsSetup {
+		candidate.SetUp = a.setUp
+	}
+	verdict, err := verify.Judge(ctx, candidate)
+	a.outcome.Checks = verdict.Checks
+	if verdict.Failure != nil && err == nil {
+		return verdict.Failure
+	}
+	return err
+}
+
+func (a *Attempt) runCheck(ctx context.Context, line string) (proc.Result, error) {
+	allowed := a.AllowedCommands
+	if a.DefaultVerify {
+		allowed = nil
+	}
+	result, err := a.runShell(ctx, line, allowed, "", maxCheckOutput)
+	result.Stdout, result.Stderr = secret.Mask(result.Stdout, a.secrets), secret.Mask(result.Stderr, a.secrets)
+	return result, err
+}

@@ -1,0 +1,97 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// maxErrorLength bounds the message that a task's record keeps.
+const maxErrorLength = 2000
+
+// limitsStage gives the later stages the time limit, a private folder, and a log with secrets masked. It masks their error too.
+func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	ctx, cancel := a.withTimeLimit(a.owner().Context(ctx))
+	defer cancel()
+	log := secret.NewWriter(a.log, a.secrets)
+	a.log = log
+	defer log.Flush() //nolint:errcheck // a failure is reported when the transcript is closed
+	defer os.RemoveAll(a.tempDir)
+
+	err := os.MkdirAll(a.tempDir, 0o700)
+	if err == nil {
+		err = next(ctx)
+	}
+	failure := classify(ctx, err)
+	if failure == nil {
+		return nil
+	}
+	failure.Message = text.Head(secret.Mask(failure.Message, a.secrets), maxErrorLength) // in this order, so that the cut splits no secret
+	return failure
+}
+
+// classify returns why work ended, or nil if it succeeded. An ended context outranks err, since a program may answer SIGTERM with status 0.
+func classify(ctx context.Context, err error) *tasks.Error {
+	if ctx.Err() == nil {
+		if err == nil {
+			return nil
+		}
+		return asTaskError(err)
+	}
+	cause := context.Cause(ctx)
+	if _, known := errors.AsType[*tasks.Error](cause); known {
+		return asTaskError(cause)
+	}
+	return &tasks.Error{Kind: tasks.KindInterrupted, Message: cause.Error()}
+}
+
+// withTimeLimit returns a context that ends once the attempt has run for its Timeout. Time spent waiting for a person does not count.
+func (a *Attempt) withTimeLimit(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	began := time.Now()
+	var timer sync.WaitGroup
+	timer.Go(func() {
+		for left := a.Timeout; left > 0; {
+			if !sleep(ctx, max(left, min(a.Timeout, time.Second))) {
+				return
+			}
+			left = a.Timeout + a.waitedForPerson(ctx, time.Since(began)) - time.Since(began)
+		}
+		cancel(TimeoutError(a.Timeout))
+	})
+	return timeLimitContext{ctx}, func() {
+		cancel(nil)
+		timer.Wait()
+	}
+}
+
+// timeLimitContext reports the end of the attempt's time as DeadlineExceeded, as a context with a fixed deadline would.
+type timeLimitContext struct{ context.Context }
+
+func (c timeLimitContext) Err() error {
+	if cause, _ := errors.AsType[*tasks.Error](context.Cause(c.Context)); cause != nil && cause.Kind == tasks.KindTimeout {
+		return context.DeadlineExceeded
+	}
+	return c.Context.Err()
+}
+
+// sleep reports whether d passed before ctx ended. If it wakes late, this process was frozen while its children ran on.
+// It then sleeps one more second, so that their output and exits are seen before a limit is judged.
+func sleep(ctx context.Context, d time.Duration) bool {
+	for due := time.Now().Add(d); ; due = time.Now().Add(time.Second) {
+		select {
+		case <-time.After(time.Until(due)):
+		case <-ctx.Done():
+			return false
+		}
+		if time.Since(due) < 250*time.Millisecond {
+			return true
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package attempt
+
+import (
+	"context"
+
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// workStage runs the command or the agent. The later stages run however that ends, and their error outranks the work's.
+func workStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	a.workErr = a.work(ctx)
+	if err := next(ctx); err != nil {
+		return err
+	}
+	return a.workErr
+}
+
+func (a *Attempt) work(ctx context.Context) (err error) {
+	if a.worktree != nil {
+		if err := a.worktree.Begin(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.Answer != nil: // an external agent has done the work
+		a.outcome.Output = a.Answer
+		a.outcome.Usage.Unknown = true
+		return a.checkRequiredFields()
+	case a.Agent != nil:
+		err = a.runAgent(ctx)
+	default:
+		err = a.runCommand(ctx)
+	}
+	if ctx.Err() != nil || a.outcome.Output == nil {
+		return err
+	}
+	dataErr := a.readOutputData() // failed work keeps its data too
+	switch {
+	case err != nil:
+		return err
+	case dataErr != nil:
+		return dataErr
+	}
+	return a.checkRequiredFields()
+}
+
+func (a *Attempt) runCommand(ctx context.Context) error {
+	result, err := a.runShell(ctx, a.Task.Command, a.AllowedCommands, string(a.Task.Input), maxOutput)
+	if err != nil {
+		return err
+	}
+	a.outcome.Output = &tasks.Output{Text: result.Stdout, StatusCode: result.StatusCode}
+	if result.StatusCode != 0 {
+		return &tasks.Error{Kind: tasks.KindExit, Message: "the command " + result.Ending()}
+	}
+	return nil
+}

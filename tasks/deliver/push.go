@@ -1,0 +1,25 @@
+package deliver
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// Push sends a task's branch to its base's remote, for review there.
+func Push(ctx context.Context, b *checkout.TaskBranch) error {
+	send := b.Repo.Push
+	if b.SharedRemote != "" {
+		send = b.Repo.Deliver
+	}
+	localTip, err := b.Acquire(ctx)
+	if err == nil {
+		defer b.Release(ctx, localTip)
+		err = send(ctx, b.Base.Remote, b.Branch)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot push %s to %s: %w", b.Branch, b.Base.Remote, err)
+	}
+	return nil
+}
