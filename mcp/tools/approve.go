@@ -21,7 +21,8 @@ type Approver struct {
 	Rules *lifecycle.Rules
 }
 
-// Approve records a call as an approval, and waits up to maxWait for the answer. It returns nil if the call is allowed, which is good for one call.
+// Approve records a call as an approval, and waits up to maxWait for the answer.
+// It returns nil if the call is allowed, which is good for one call.
 func (a Approver) Approve(ctx context.Context, tool *pipeline.Tool, params json.RawMessage) error {
 	caller := auth.From(ctx)
 	q := lifecycle.Question{Kind: inbox.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, TaskID: caller.TaskID}

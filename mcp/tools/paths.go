@@ -17,7 +17,8 @@ type Paths struct {
 	Settings *config.Live
 }
 
-// resolve returns a caller's path with symlinks followed. The permission is checked first, so that a refusal reveals nothing about the path.
+// resolve returns a caller's path with symlinks followed.
+// The permission is checked first, so that a refusal reveals nothing about the path.
 func (p Paths) resolve(ctx context.Context, field, path string) (string, error) {
 	resolved, err := p.Project.Resolve(path)
 	if err := needExec(ctx, err != nil || !p.isOpen(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {

@@ -77,7 +77,8 @@ func (ts *GatewayTools) onBehalfOf(ctx context.Context, in TraceInput) (*auth.Ca
 	return &asked, err
 }
 
-// checkArguments checks arguments against an upstream's schema, which a real call leaves to the upstream. A schema that cannot be read passes them.
+// checkArguments checks arguments against an upstream's schema, which a real call leaves to the upstream.
+// A schema that cannot be read passes them.
 func checkArguments(shape, arguments json.RawMessage) error {
 	var s schema.Schema
 	var value any = map[string]any{}

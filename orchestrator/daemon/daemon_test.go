@@ -2,6 +2,7 @@ package daemon_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"log"
@@ -54,9 +55,9 @@ type caller interface {
 	Call(ctx context.Context, method string, params, result any) error
 }
 
-func call(t *testing.T, c caller, method, format string, args ...any) (result testkit.Value) {
+func call(t *testing.T, c caller, method, params string) (result testkit.Value) {
 	t.Helper()
-	testkit.OK(t, c.Call(t.Context(), method, testkit.JSON(format, args...), &result.Raw))
+	testkit.OK(t, c.Call(t.Context(), method, json.RawMessage(params), &result.Raw))
 	return result
 }
 
