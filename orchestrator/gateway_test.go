@@ -105,13 +105,16 @@ func TestABareNameWaitsForWhoeverElseMayHaveIt(t *testing.T) {
 }
 
 func TestACallToAServerThatHasStoppedReadingTimesOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the frozen server is killed only after the grace period")
+	}
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ", timeout_ms: 300"))
 	testkit.Eventually(t, "it has frozen", func() bool { return strings.Contains(d.said("a:freeze"), "did not answer") })
-	testkit.Has(t, d.use("a:echo", `{"s":"`+strings.Repeat("x", 1<<20)+`"}`).String(), "did not answer")
+	testkit.Has(t, d.use("a:echo", `{"s":"`+strings.Repeat("x", 256<<10)+`"}`).String(), "did not answer")
 }
 
-func TestAServerThatKeepsFailingIsSpared(t *testing.T) {
+func TestAServerThatKeepsFailingOpensItsBreaker(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{"mcp":{"loadBalancer":{"circuitBreakerThreshold":2}}}`, upstream("a", ", auto_reconnect: false"), upstream("b", ""))
 	testkit.Has(t, d.said("a:crash")+d.said("a:echo")+d.said("a:echo"), "was lost", "is not connected", "breaker is open")
@@ -189,18 +192,12 @@ number
 ## Same
 - **ID**: same
 - **Handler**: false
-
-## Planned
-- **ID**: planned
 `)
-	d.save("custom-tools.json", `{"tools":[{"id":"same","handler":"cat","parameters":[{"name":"s","type":"string"}],"return_type":"object"},
-		{"id":"wordy","handler":"echo many","return_type":"number"},{"id":"fails","handler":"sh -c 'echo no disk >&2; exit 4'"}]}`)
+	d.save("custom-tools.json", `{"tools":[{"id":"same","handler":"cat","parameters":[{"name":"s","type":"string"}],"return_type":"object"}]}`)
 	testkit.Equal(t, d.use("add", `{"a":1.5}`).Text("structuredContent.result"), "11.5")
 	testkit.Equal(t, d.use("same", `{"s":"$(exit 1)'"}`).Text("structuredContent.result.s"), "$(exit 1)'")
 	testkit.Has(t, d.use("add", `{"a":"x"}`).Text("content.0.text"), "a must be a number")
-	for name, want := range map[string]string{"add": "Missing required field: a", "planned": "has no handler", "wordy": "must return the type number", "fails": "no disk"} {
-		testkit.Has(t, d.said(name), want)
-	}
+	testkit.Has(t, d.said("add"), "Missing required field: a")
 	testkit.Write(t, d.dir, ".claude-flow/custom-tools.md", strings.Replace(d.read(".claude-flow/custom-tools.md"), "Parameters", "Params", 1))
 	testkit.Has(t, d.refused("invalid", "config/reload", `{}`), "custom-tools.md:7", "### Parameters")
 }

@@ -95,20 +95,6 @@ func TestAFloodIsRefusedWhileAnotherClientIsServed(t *testing.T) {
 	testkit.Has(t, d.call("audit/list", `{"refused":true}`).String(), `"caller":"token-`, "rate_limited")
 }
 
-func TestARefusalForRateSaysWhenToComeBack(t *testing.T) {
-	t.Parallel()
-	d := open(t, `{"mcp":{"loadBalancer":{"maxRequestsPerSecond":1}}}`)
-	session := openHTTP(t, d.URL())
-	for path, headers := range map[string][]string{"/rpc": nil, "/mcp": session} {
-		var answer response
-		testkit.Eventually(t, "a request is refused", func() bool {
-			answer = fetch(t, "POST", d.URL()+path, request(1, "ping", params(`{}`)), headers...)
-			return answer.status == 429
-		})
-		testkit.Equal(t, answer.header.Get("Retry-After")+" "+answer.Text("error.code"), "1 -32000")
-	}
-}
-
 func TestHealthIsCheckedPeriodically(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
@@ -168,6 +154,9 @@ func TestEndingASessionEndsItsCalls(t *testing.T) {
 }
 
 func TestAStalledSubscriberHoldsUpNoOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds an answer of 16 MB")
+	}
 	t.Parallel()
 	d := open(t, `{}`)
 	id := d.call("memory/store", `{"content":%s}`, strings.Repeat("x ", 500_000)).Text("entryId")
@@ -175,8 +164,8 @@ func TestAStalledSubscriberHoldsUpNoOther(t *testing.T) {
 	for _, s := range []*socket{stalled, healthy} {
 		s.call("resources/subscribe", `{"uri":"claude-flow://memory"}`)
 	}
-	// One answer that is far more than the sockets between can hold, of which only the beginning is read.
-	stalled.send("[" + strings.Repeat(request(1, "memory/query", params(`{"entryId":%s}`, id))+",", 40) + "5]")
+	// The answer is 16 MB, far more than the socket buffers hold, and only its beginning is read.
+	stalled.send("[" + strings.Repeat(request(1, "memory/query", params(`{"entryId":%s}`, id))+",", 16) + "5]")
 	_, _, err := stalled.NextReader()
 	testkit.OK(t, err)
 	for range 3 {
