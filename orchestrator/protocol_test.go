@@ -125,7 +125,7 @@ func TestRequestsKeepTheirOrderExceptThoseThatWait(t *testing.T) {
 	slices.Sort(answered)
 	testkit.Equal(t, answered, []string{"direct", "tool"})
 	s.call("ping", `{}`)
-	testkit.Equal(t, s.notes, nil) // the cancelled ones are never answered
+	testkit.Equal(t, s.buffered, nil) // the cancelled ones are never answered
 }
 
 func TestEventsReplayWithNoGapOrRepeat(t *testing.T) {
@@ -139,7 +139,7 @@ func TestEventsReplayWithNoGapOrRepeat(t *testing.T) {
 
 	late := dial(t, d.URL(), "types=task:*,memory:created&since="+spawned.Text("seq"))
 	quiet.call("events/subscribe", `{"types":["task:*","memory:*"],"since":%s}`, spawned.At("seq").Raw)
-	testkit.Equal(t, quiet.notes, nil)
+	testkit.Equal(t, quiet.buffered, nil)
 	d.call("memory/store", `{"content":"c"}`)
 	want := []string{"task:created", "task:queued", "task:assigned", "task:started", "task:completed", "memory:created"}
 	for _, s := range []*socket{all, late, quiet} {

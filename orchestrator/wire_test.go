@@ -83,8 +83,8 @@ func openHTTP(t *testing.T, url string, headers ...string) []string {
 type socket struct {
 	*websocket.Conn
 	t *testing.T
-	// notes are the notifications that came while call waited for its answer.
-	notes []value
+	// buffered are the notifications that came while call waited for its answer.
+	buffered []value
 }
 
 func tryDial(t *testing.T, url, query string, headers ...string) (*socket, int) {
@@ -130,8 +130,8 @@ func (s *socket) read() (value, error) {
 
 func (s *socket) next() (message value) {
 	s.t.Helper()
-	if len(s.notes) > 0 {
-		message, s.notes = s.notes[0], s.notes[1:]
+	if len(s.buffered) > 0 {
+		message, s.buffered = s.buffered[0], s.buffered[1:]
 		return message
 	}
 	message, err := s.read()
@@ -149,7 +149,7 @@ func (s *socket) call(method, format string, args ...any) value {
 		if message.Text("id") == id {
 			return message
 		}
-		s.notes = append(s.notes, message)
+		s.buffered = append(s.buffered, message)
 	}
 }
 

@@ -63,13 +63,13 @@ func New(root string, environ []string, embedded map[string]agents.Runtime) *Set
 
 // Prepare validates the runtimes in c, and returns the function that applies them.
 func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
-	t, err := newSnapshot(c, s.root, s.environ, s.embedded)
+	t, err := s.newSnapshot(c)
 	return func() { s.current.Store(t) }, err
 }
 
 func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "acp" }
 
-func newSnapshot(c *config.Config, root string, environ []string, embedded map[string]agents.Runtime) (*snapshot, error) {
+func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 	t := &snapshot{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, defaultName: c.Orchestrator.DefaultRuntime}
 	for _, b := range builtins {
 		t.settings[b.name] = config.Runtime{}
@@ -82,10 +82,10 @@ func newSnapshot(c *config.Config, root string, environ []string, embedded map[s
 		}
 		r.Command = cmp.Or(r.Command, findBuiltin(r.Kind).Command)
 		if strings.Contains(r.Command, "/") && !filepath.IsAbs(r.Command) {
-			r.Command = filepath.Join(root, r.Command)
+			r.Command = filepath.Join(s.root, r.Command)
 		}
 		switch {
-		case embedded[name] != nil:
+		case s.embedded[name] != nil:
 			r.Command = ""
 		case name == agents.External:
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s cannot be changed; give yours another name", name)
@@ -94,11 +94,11 @@ func newSnapshot(c *config.Config, root string, environ []string, embedded map[s
 		case r.Permissions == "ask" && !canAsk(r):
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.permissions cannot be ask, since only the kinds claude and acp can ask", name)
 		default:
-			t.drivers[name] = newDriver(name, r, environ)
+			t.drivers[name] = newDriver(name, r, s.environ)
 		}
 		t.settings[name] = r
 	}
-	maps.Copy(t.drivers, embedded)
+	maps.Copy(t.drivers, s.embedded)
 	if err := t.known(cmp.Or(t.defaultName, agents.External)); err != nil {
 		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
 	}

@@ -145,8 +145,8 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 	defer timeout.Stop()
 	params, token := &sdk.CallToolParams{Name: name, Arguments: arguments}, fmt.Sprint("p", u.tokens.Add(1))
 	params.SetProgressToken(token)
-	steps := make(chan *sdk.ProgressNotificationParams, 64)
-	u.progress.Store(token, func(p *sdk.ProgressNotificationParams) {
+	steps := make(chan pipeline.Step, 64)
+	u.progress.Store(token, func(p pipeline.Step) {
 		timeout.Reset(u.timeout())
 		select {
 		case steps <- p:
@@ -165,15 +165,14 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 	for {
 		select {
 		case p := <-steps:
-			pipeline.Report(caller, pipeline.Step{Progress: p.Progress, Total: p.Total, Message: p.Message})
+			pipeline.Report(caller, p)
 		case <-ctx.Done(): // CallTool ignores ctx while it writes to a server that has stopped reading
 			if len(answered) == 0 { // otherwise the answer came in time, while a slow caller was being sent progress
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
 		case err := <-answered:
 			for len(steps) > 0 {
-				p := <-steps
-				pipeline.Report(caller, pipeline.Step{Progress: p.Progress, Total: p.Total, Message: p.Message})
+				pipeline.Report(caller, <-steps)
 			}
 			if err == nil {
 				return result, nil

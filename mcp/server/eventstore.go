@@ -79,8 +79,9 @@ func (s *eventStore) shorten(st *stream, keep int) {
 // trim evicts streams until the store is within its limits. A session's listening stream, whose id is empty, loses only its events.
 func (s *eventStore) trim() {
 	for n := s.order.Len() - 1; n > 0 && (s.bytes > maxStreamBytes || s.order.Len() > maxStreams); n-- {
-		if oldest := s.order.Front(); oldest.Value.(*stream).id == "" {
-			s.shorten(oldest.Value.(*stream), 0)
+		oldest := s.order.Front()
+		if st := oldest.Value.(*stream); st.id == "" {
+			s.shorten(st, 0)
 			s.order.MoveToBack(oldest)
 		} else {
 			s.evict(oldest)

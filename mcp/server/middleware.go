@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -56,12 +57,9 @@ func (s *Server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 				result, err = nil, s.toSDKError(ctx, method, fmt.Errorf("%s panicked: %v", method, r))
 			}
 		}()
-		if extra := request.GetExtra(); extra != nil && extra.TokenInfo != nil {
-			yield, _ := extra.TokenInfo.Extra[yieldKey].(func())
-			ctx = context.WithValue(ctx, yieldContextKey{}, yield)
-		}
 		if r, ok := request.(*sdk.CallToolRequest); ok && r.Params != nil {
-			if tool := s.Pipeline.Find(pipeline.WithHooks(ctx, sdkHooks(ctx, r)), r.Params.Name); tool != nil {
+			ctx := pipeline.WithHooks(ctx, sdkHooks(ctx, r))
+			if tool := s.Pipeline.Find(ctx, r.Params.Name); tool != nil {
 				return s.callTool(ctx, tool, r), nil
 			}
 		}
@@ -82,8 +80,6 @@ func (s *Server) sessionContext(ctx context.Context) context.Context {
 	defer s.sessions.mu.Unlock()
 	return sess.lifetime
 }
-
-type yieldContextKey struct{}
 
 // postProcess filters a result of the SDK for its caller, and does the follow-up work of initialize and logging/setLevel.
 func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sdk.Result) sdk.Result {
@@ -124,13 +120,19 @@ func (s *Server) normalizeSDKError(method string, err error) error {
 	if family, _, _ := strings.Cut(method, "/"); strings.HasPrefix(message, "unknown ") {
 		message += "; " + family + "/list names them"
 	}
-	return &sdkrpc.Error{Code: e.Code, Message: message, Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(int(e.Code)), "%s", message)).Data}
+	return &sdkrpc.Error{Code: e.Code, Message: message, Data: errorData(int(e.Code), message)}
+}
+
+func errorData(code int, message string) json.RawMessage {
+	return jsonrpc.ErrorOf(fault.New(fault.OfCode(code), "%s", message)).Data
 }
 
 // sdkHooks returns the pipeline's hooks for a call that came through the SDK.
 func sdkHooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
 	var h pipeline.Hooks
-	h.Yield, _ = ctx.Value(yieldContextKey{}).(func())
+	if r.Extra != nil && r.Extra.TokenInfo != nil {
+		h.Yield, _ = r.Extra.TokenInfo.Extra[yieldKey].(func())
+	}
 	if token := r.Params.GetProgressToken(); token != nil {
 		h.Progress = autoIncrement(func(step pipeline.Step) {
 			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // the caller may have gone

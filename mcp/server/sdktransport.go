@@ -62,7 +62,7 @@ func (c *conn) connect(m *jsonrpc.Message, info requestMeta) (*sdkTransport, err
 // callSDK passes a request to the SDK, and waits for the response.
 func (c *conn) callSDK(ctx context.Context, m *jsonrpc.Message, info requestMeta, yield func()) *jsonrpc.Message {
 	if m.ID == nil {
-		return nil // middleware methods are never notifications
+		return nil // standard methods are never notifications
 	}
 	if m.Method == initializeMethod && c.initialized.Load() {
 		return m.Reply(nil, errInitialized)
@@ -110,10 +110,7 @@ func convertSDKError(response *sdkrpc.Response) *jsonrpc.Error {
 		return jsonrpc.ErrorOf(response.Error)
 	}
 	if wire.Error.Data == nil {
-		return &jsonrpc.Error{
-			Code: wire.Error.Code, Message: wire.Error.Message,
-			Data: jsonrpc.ErrorOf(fault.New(fault.OfCode(wire.Error.Code), "%s", wire.Error.Message)).Data,
-		}
+		wire.Error.Data = errorData(wire.Error.Code, wire.Error.Message)
 	}
 	return wire.Error
 }

@@ -92,7 +92,7 @@ func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 
 // callTool answers tools/call. A failure is returned as a result, since a model sees results and can then correct its call.
 func (s *Server) callTool(ctx context.Context, tool *pipeline.Tool, r *sdk.CallToolRequest) *sdk.CallToolResult {
-	result, err := s.Pipeline.Call(pipeline.WithHooks(ctx, sdkHooks(ctx, r)), tool, r.Params.Arguments)
+	result, err := s.Pipeline.Call(ctx, tool, r.Params.Arguments)
 	if err != nil {
 		return errorResult(tool, err)
 	}

@@ -73,12 +73,9 @@ func parseResetTime(retryAfter, message string) time.Time {
 	return driver.SanitizeReset(at, time.Now())
 }
 
-func tokenUsage(u *acp.Usage) (usage tasks.Usage) {
-	if u == nil {
-		return usage
-	}
+func tokenUsage(u *acp.Usage) tasks.Usage {
 	count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
-	usage = tasks.Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens + count(u.ThoughtTokens)}
+	usage := tasks.Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens + count(u.ThoughtTokens)}
 	// Agents differ on whether InputTokens includes cached tokens. TotalTokens shows which it is.
 	if cached := count(u.CachedReadTokens) + count(u.CachedWriteTokens); u.TotalTokens >= u.InputTokens+u.OutputTokens+cached {
 		usage.InputTokens += cached

@@ -18,28 +18,21 @@ import (
 
 // outputLine is the union of the lines that Claude Code prints, with only the fields used here.
 type outputLine struct {
-	Type    string `json:"type"`
-	Subtype string `json:"subtype"`
-	Session string `json:"session_id"`
-	Error   string `json:"error"`
-	Message struct {
-		ID      string         `json:"id"`
-		Content []contentBlock `json:"content"`
-		Usage   tokenCounts    `json:"usage"`
-	} `json:"message"`
-	RequestID string `json:"request_id"`
+	Type      string     `json:"type"`
+	Subtype   string     `json:"subtype"`
+	Session   string     `json:"session_id"`
+	Error     string     `json:"error"`
+	Message   apiMessage `json:"message"`
+	RequestID string     `json:"request_id"`
 	Request   struct {
 		Subtype string          `json:"subtype"`
 		Tool    string          `json:"tool_name"`
 		Input   json.RawMessage `json:"input"`
 	} `json:"request"`
 	Event struct {
-		Type    string `json:"type"`
-		Message struct {
-			ID    string      `json:"id"`
-			Usage tokenCounts `json:"usage"`
-		} `json:"message"`
-		Delta struct {
+		Type    string     `json:"type"`
+		Message apiMessage `json:"message"`
+		Delta   struct {
 			Stop string `json:"stop_reason"`
 		} `json:"delta"`
 		Usage tokenCounts `json:"usage"`
@@ -79,6 +72,12 @@ func (l *outputLine) totalUsage() (sum tasks.Usage) {
 		sum = sum.Plus(tasks.Usage{InputTokens: m.Input + m.CacheRead + m.CacheWrite, OutputTokens: m.Output, USD: m.Cost})
 	}
 	return sum
+}
+
+type apiMessage struct {
+	ID      string         `json:"id"`
+	Content []contentBlock `json:"content"`
+	Usage   tokenCounts    `json:"usage"`
 }
 
 type contentBlock struct {
