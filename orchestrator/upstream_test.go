@@ -87,7 +87,7 @@ func newUpstream(id string) *sdk.Server {
 	return server
 }
 
-// save writes one of the gateway's files, and puts it in force.
+// save writes one of the gateway's files, and reloads it.
 func (d *daemon) save(name, content string) value {
 	d.t.Helper()
 	testkit.Write(d.t, d.dir, ".claude-flow/"+name, content)
@@ -106,7 +106,7 @@ func (d *daemon) use(name, arguments string) value {
 // said returns the text that a tool answers with.
 func (d *daemon) said(name string) string { return d.use(name, `{}`).Text("content.0.text") }
 
-// begin is use in the background.
+// begin calls a tool in the background.
 func (d *daemon) begin(name, arguments string) <-chan value {
 	result := make(chan value, 1)
 	go func() { result <- d.use(name, arguments) }()
