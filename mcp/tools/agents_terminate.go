@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
 // Termination is the input of agents/terminate.
@@ -40,7 +41,7 @@ func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 				return err
 			}
 			out.AgentID = agent.ID
-			return ts.Rules.Terminate(tx, agent, out.Reason, graceful)
+			return lifecycle.Terminate(tx, agent, out.Reason, graceful)
 		})
 		if err == nil && !graceful {
 			err = awaitStopped(ctx, ts.DB, ts.Bus)

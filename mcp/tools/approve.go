@@ -32,7 +32,7 @@ func (a Approver) Approve(ctx context.Context, tool *pipeline.Tool, params json.
 	if len(caller.Agents) > 0 && caller.Agents[0].Name != "" {
 		q.By = caller.Agents[0].Name
 	}
-	r, err := a.Rules.Await(ctx, a.DB, a.Bus, q, maxWait, func(r *inbox.Row) {
+	r, err := a.Rules.AwaitAnswer(ctx, a.DB, a.Bus, q, maxWait, func(r *inbox.Row) {
 		pipeline.Progress(ctx, "it waits for a person: claude-flow approvals allow "+store.Ending(r.ID))
 	})
 	switch {

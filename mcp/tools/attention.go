@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -103,7 +104,7 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 
 // obstacles returns what keeps work from going on.
 func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
-	load, err := f.rules.NewLoad(tx)
+	load, err := f.rules.ReadLoad(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -157,19 +158,19 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 }
 
 // laneBlocker says why the first task of a lane will not start unless someone acts. reason is empty if it will.
-func (f attentionFinder) laneBlocker(tx *store.Tx, head taskdb.Head, load *lifecycle.Load) (kind, reason string, err error) {
-	if hold := f.rules.Route(load, head.Lane.ParentID, "").Hold; hold.Absent {
+func (f attentionFinder) laneBlocker(tx *store.Tx, head taskdb.Head, load *placement.Load) (kind, reason string, err error) {
+	if hold := load.Route(head.Lane.ParentID, "").Hold; hold.NeedsMachine {
 		return "waiting", hold.Reason, nil
 	} else if head.Lane.Command {
 		return "", "", nil
 	}
-	if reason, err = f.rules.Stuck(tx, head.Lane); reason != "" || err != nil {
+	if reason, err = f.rules.WhyStuck(tx, head.Lane); reason != "" || err != nil {
 		return "stuck", reason, err
 	}
-	o, err := f.rules.Outlook(tx, head.TaskID, head.Lane, load)
-	if len(o.Free) == 0 && o.Hold.Absent {
+	o, err := load.Agents(tx, head.TaskID, head.Lane)
+	if len(o.Free) == 0 && o.Hold.NeedsMachine {
 		return "waiting", o.Hold.Reason, err
-	} else if len(o.Free) > 0 || !o.Hold.Budget {
+	} else if len(o.Free) > 0 || !o.Hold.NeedsBudget {
 		return "", "", err
 	}
 	return "budget", o.Hold.Reason, err

@@ -50,7 +50,7 @@ func (ts *FleetTools) fleetJoin() *pipeline.Tool {
 		case in.State == "gone":
 			err = ts.DB.Write(ctx, func(tx *store.Tx) error { return cluster.Leave(tx, in.WorkerID) })
 		default:
-			err = ts.Dispatcher.Enlist(ctx, worker)
+			err = ts.Dispatcher.JoinWorker(ctx, worker)
 		}
 		if err != nil {
 			return cluster.Parcel{}, err

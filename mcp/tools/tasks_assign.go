@@ -6,6 +6,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -39,7 +40,7 @@ func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 			if err != nil {
 				return Assigned{}, err
 			}
-			return Assigned{task.ID, agent.ID, task.Status}, ts.Rules.Assign(tx, task, agent)
+			return Assigned{task.ID, agent.ID, task.Status}, lifecycle.Assign(tx, task, agent)
 		})
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -37,7 +38,7 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 			if err != nil {
 				return err
 			}
-			if err := ts.Rules.Cancel(tx, task, out.Reason); err != nil {
+			if err := lifecycle.Cancel(tx, task, out.Reason); err != nil {
 				return err
 			}
 			out.TaskID, out.Status = task.ID, task.Status

@@ -38,7 +38,7 @@ func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 			if err != nil {
 				return taskResult{}, err
 			}
-			lease, err := lifecycle.Held(tx, row, in.LeaseToken)
+			lease, err := lifecycle.ClientLease(tx, row, in.LeaseToken)
 			if err == nil {
 				err = ts.Rules.Answer(tx, row, lease, output, in.Error)
 			}

@@ -29,7 +29,7 @@ func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 		if err := authorizeTask(ctx, origin.Exec, in.Merge); err != nil {
 			return createResult{}, err
 		}
-		if err := ts.Rules.Survey(ctx, &origin, in); err != nil {
+		if err := ts.Rules.InspectRepo(ctx, &origin, in); err != nil {
 			return createResult{}, err
 		}
 		out, err := store.Update(ctx, ts.DB, func(tx *store.Tx) (createResult, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
 func (ts *TaskTools) tasksMerge() *pipeline.Tool {
@@ -14,6 +15,6 @@ func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskRef) (taskResult, error) {
-		return ts.restart(ctx, in.TaskID, ts.Rules.Merge)
+		return ts.restart(ctx, in.TaskID, lifecycle.QueueMerge)
 	})
 }

@@ -41,7 +41,7 @@ func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 				return out, err
 			}
 			if auth.From(ctx).TaskID != task.ID {
-				lease, err := lifecycle.Held(tx, task, in.LeaseToken)
+				lease, err := lifecycle.ClientLease(tx, task, in.LeaseToken)
 				if err == nil {
 					err = lifecycle.Renew(tx, task, lease)
 				}

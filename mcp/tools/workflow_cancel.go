@@ -5,6 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
@@ -29,7 +30,7 @@ func (ts *WorkflowTools) workflowCancel() *pipeline.Tool {
 			if !run.Status.Ended() {
 				tx.Subject = run.ID
 			}
-			return ts.Rules.CancelRun(tx, run)
+			return lifecycle.CancelRun(tx, run)
 		})
 		if err == nil {
 			err = awaitStopped(ctx, ts.DB, ts.Bus)

@@ -91,6 +91,6 @@ func (p *Planner) authorize(ctx context.Context, planned *plan.Plan, trusted boo
 	for _, step := range planned.Steps {
 		specs = append(specs, step.Spec)
 	}
-	err := p.Rules.Survey(ctx, &origin, specs...)
+	err := p.Rules.InspectRepo(ctx, &origin, specs...)
 	return origin, err
 }

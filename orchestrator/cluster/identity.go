@@ -1,13 +1,13 @@
 package cluster
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
@@ -21,7 +21,13 @@ func Identify(p project.Project, kind Kind) (Node, error) {
 		seed = []byte(rand.Text())
 		err = p.Save(seedFile, seed)
 	}
-	host, hostErr := os.Hostname()
+	if err != nil {
+		return Node{}, fault.Wrap(err, "cannot read or save the id of this %s", kind)
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return Node{}, fault.Wrap(err, "cannot read the machine's name")
+	}
 	id := string(kind) + "_" + strings.ToUpper(store.Hash(host + "\n" + p.State + "\n" + string(seed))[:16])
-	return Node{ID: id, Kind: kind, Name: host + ":" + p.Root}, cmp.Or(err, hostErr)
+	return Node{ID: id, Kind: kind, Name: host + ":" + p.Root}, nil
 }

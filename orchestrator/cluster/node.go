@@ -1,8 +1,10 @@
 // Package cluster knows which daemons share a store, and which workers take its attempts.
 //
-// Each has a row that it must keep renewing, by the database's clock. A daemon's leases last as long as its
-// row does, and Presence is how it keeps that. A worker's row says what it can run and how much. Whether its
-// attempts live is for Temporal to say, though the dispatcher revokes those of one that has had no row for a term.
+// Each node has a row that it must keep renewing, by the database's clock. A daemon's leases last as long as its
+// row does, and Presence renews that row. A worker's row says what it can run and how much. Temporal decides whether its
+// attempts are alive, though the dispatcher revokes those of a worker that has had no row for a whole coordination.leaseTime.
+//
+// Topology is the cluster as the rest of the daemon sees it. What a daemon and its workers send each other is in protocol.go and host.go.
 package cluster
 
 import (
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -58,14 +61,14 @@ func NoWorker(list []*Node) string {
 	return "no worker is running, or all are stopping; start one with `claude-flow worker`"
 }
 
-// All returns the nodes, the oldest first, with those whose time has run out but whom nobody has yet removed.
+// All returns the nodes, the oldest first, including those that have expired but not been removed yet.
 func All(tx *store.Tx) ([]*Node, error) {
 	list, err := store.Often[Node](tx, "nodes", "ORDER BY id")
 	slices.SortStableFunc(list, func(a, b *Node) int { return a.Since.Compare(b.Since) })
-	return list, err
+	return list, fault.Wrap(err, "cannot read the nodes")
 }
 
-// Live is All without those.
+// Live returns the nodes that have not expired, the oldest first.
 func Live(tx *store.Tx) ([]*Node, error) {
 	list, err := All(tx)
 	return slices.DeleteFunc(list, func(n *Node) bool { return n.expired(tx) }), err
@@ -81,18 +84,19 @@ func Find(list []*Node, id string) *Node {
 	return nil
 }
 
-// Join stores a node for a term. It is announced if it is new, or could now take work that it could not.
-func Join(tx *store.Tx, n *Node, term time.Duration) error {
+// Join stores a node until leaseTime from now. It announces a node that is new, or can now take work that it could not.
+func Join(tx *store.Tx, n *Node, leaseTime time.Duration) error {
 	live, err := Live(tx)
 	if err != nil {
 		return err
 	}
 	was := cmp.Or(Find(live, n.ID), &Node{Since: tx.Now})
-	n.Since, n.ExpiresAt = was.Since, tx.Now.Add(term)
+	n.Since, n.ExpiresAt = was.Since, tx.Now.Add(leaseTime)
 	err = tx.Exec("INSERT INTO nodes (id, expires_at, doc) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, doc = excluded.doc",
 		n.ID, n.ExpiresAt.UnixMilli(), store.JSON{V: n})
-	if err != nil || was.ID != "" && was.Queue == n.Queue && was.Places == n.Places && (n.Draining || !was.Draining) {
-		return err
+	unchanged := was.ID != "" && was.Queue == n.Queue && was.Places == n.Places && (n.Draining || !was.Draining)
+	if err != nil || unchanged {
+		return fault.Wrap(err, "cannot store the node %s", n.ID)
 	}
 	return events.Append(tx, "system:joined", n.ID, n)
 }
@@ -100,7 +104,7 @@ func Join(tx *store.Tx, n *Node, term time.Duration) error {
 // Leave removes a node.
 func Leave(tx *store.Tx, id string) error { return remove(tx, "id = ?", id) }
 
-// Expire removes the nodes whose time has run out. One that is renewed at that very moment stays.
+// Expire removes the nodes that have expired. One that is renewed at that very moment stays.
 func Expire(tx *store.Tx) error {
 	list, err := All(tx)
 	if !slices.ContainsFunc(list, func(n *Node) bool { return n.expired(tx) }) {
@@ -109,10 +113,12 @@ func Expire(tx *store.Tx) error {
 	return remove(tx, "expires_at <= ?", tx.Now.UnixMilli())
 }
 
-func remove(tx *store.Tx, which string, arg any) error {
-	gone, err := store.Docs[Node](tx, "DELETE FROM nodes WHERE "+which+" RETURNING doc", arg)
+func remove(tx *store.Tx, where string, arg any) error {
+	gone, err := store.Docs[Node](tx, "DELETE FROM nodes WHERE "+where+" RETURNING doc", arg)
 	for _, n := range gone {
-		err = cmp.Or(err, events.Append(tx, "system:left", n.ID, n))
+		if err := events.Append(tx, "system:left", n.ID, n); err != nil {
+			return err
+		}
 	}
-	return err
+	return fault.Wrap(err, "cannot remove a node")
 }

@@ -11,21 +11,17 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// This file wraps what a daemon and its workers send each other as one piece of text.
-//
-// Both are the same version, so the contents need no schema, and are no part of the stable interface. A parcel
-// is compressed, so that the largest result still fits in a message however much of it JSON must escape.
-
-// maxParcelSize bounds what one unpacks to.
+// maxParcelSize bounds what a parcel unpacks to.
 const maxParcelSize = 256 << 20
 
-// Pack wraps a value.
+// Pack encodes a value as a parcel: the one string in which a daemon and a worker exchange it. Both are the same version, so the
+// contents need no schema and are no part of the stable interface. It is compressed, so that the largest outcome fits in a message.
 func Pack(value any) (string, error) {
 	var text strings.Builder
 	encoder := base64.NewEncoder(base64.StdEncoding, &text)
-	zipper, _ := gzip.NewWriterLevel(encoder, gzip.BestSpeed) // which is a level
+	zipper, _ := gzip.NewWriterLevel(encoder, gzip.BestSpeed) // it fails only for an unknown level
 	err := errors.Join(json.NewEncoder(zipper).Encode(value), zipper.Close(), encoder.Close())
-	return text.String(), err
+	return text.String(), fault.Wrap(err, "cannot encode a parcel")
 }
 
 // Unpack returns the value in a parcel.

@@ -27,7 +27,7 @@ type Parcel struct {
 	Parcel string `json:"parcel" jsonschema:"For a worker of this version to read"`
 }
 
-// WorkerSettings are what a worker needs of the daemon's settings. None of the daemon's own credentials is among them.
+// WorkerSettings is what a worker needs of the daemon's settings. None of the daemon's own credentials is among them.
 type WorkerSettings struct {
 	// Prefix begins the project's queues. Queue is the worker's, once it is ready.
 	Namespace, Prefix, Queue string
@@ -37,7 +37,7 @@ type WorkerSettings struct {
 	PassEnv, Secrets []string
 	// Remote is empty unless the project is a git repository.
 	Remote string
-	// Tips are the commits of that remote's branches, by which a worker that is starting knows that its own is the same.
+	// Tips are the commits of that remote's branches. A starting worker compares them with its own remote's, to be sure that it has the same repository.
 	Tips []string
 }
 

@@ -27,7 +27,7 @@ func (d *Daemon) findTopology(ctx context.Context) (err error) {
 	if d.options.DialFleet == nil {
 		return errors.New("fleet.temporal works only in the claude-flow command, and not in a daemon that another program embeds")
 	}
-	if d.queuePrefix, err = store.Update(ctx, d.db, dispatch.Prefix); err != nil {
+	if d.queuePrefix, err = store.Update(ctx, d.db, dispatch.QueuePrefix); err != nil {
 		return err
 	}
 	fleet, err := d.options.DialFleet(temporal, d.project.Root, d.queuePrefix, d.log, d.dispatcher.Wake)

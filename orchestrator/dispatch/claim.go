@@ -6,14 +6,14 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/metrics"
-	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // claimTasks starts queued tasks, best first, until the daemon is full or no agent is free for any that is left.
 // It looks only at the first task of each lane, since the rest of a lane need the same agents.
 func (p *pass) claimTasks() error {
-	if p.Rules.Full(p.load) {
+	if p.load.Full() {
 		return nil
 	}
 	heads, err := taskdb.Heads(p.tx)
@@ -21,7 +21,7 @@ func (p *pass) claimTasks() error {
 		return err
 	}
 	slices.SortFunc(heads, taskdb.Head.Compare)
-	for len(heads) > 0 && !p.Rules.Full(p.load) {
+	for len(heads) > 0 && !p.load.Full() {
 		head := heads[0]
 		heads = heads[1:]
 		claimed, err := p.tryClaim(head)
@@ -45,7 +45,7 @@ func (p *pass) claimTasks() error {
 
 // tryClaim starts the first task of a lane, if an agent and a machine are free for it.
 func (p *pass) tryClaim(head taskdb.Head) (claimed bool, err error) {
-	routeFor := func(runtime string) lifecycle.Route { return p.Rules.Route(p.load, head.Lane.ParentID, runtime) }
+	routeFor := func(runtime string) placement.Route { return p.load.Route(head.Lane.ParentID, runtime) }
 	if p.load.RunIsFull(head.Lane) {
 		return false, nil
 	}
@@ -66,7 +66,7 @@ func (p *pass) tryClaim(head taskdb.Head) (claimed bool, err error) {
 		agent := p.picker.pick(strategy, free, p.load.ByAgent)
 		return true, p.claim(head.TaskID, agent, routeFor(agent.Runtime))
 	}
-	if len(found.Free) == 0 && found.Hold.Budget {
+	if len(found.Free) == 0 && found.Hold.NeedsBudget {
 		p.unfunded = append(p.unfunded, unfundedTask{head.TaskID, found.Hold})
 	}
 	p.wakeAt(found.Hold.Until)
@@ -75,22 +75,22 @@ func (p *pass) tryClaim(head taskdb.Head) (claimed bool, err error) {
 
 // findAgents looks at the agents that could take a task. It spawns one if there is none:
 // they were terminated, or no runtime was installed when the task was created.
-func (p *pass) findAgents(head taskdb.Head) (lifecycle.Outlook, error) {
-	found, err := p.Rules.Outlook(p.tx, head.TaskID, head.Lane, p.load)
-	if err != nil || found.Staffed {
+func (p *pass) findAgents(head taskdb.Head) (placement.Agents, error) {
+	found, err := p.load.Agents(p.tx, head.TaskID, head.Lane)
+	if err != nil || found.AnyEligible {
 		return found, err
 	}
-	if _, err := p.Rules.Recruit(p.tx, head.Lane); err != nil {
+	if _, err := p.Rules.SpawnForLane(p.tx, head.Lane); err != nil {
 		if fault.From(err).Kind != fault.Internal {
 			return found, nil // waitingOn says what is missing
 		}
 		return found, err
 	}
-	return p.Rules.Outlook(p.tx, head.TaskID, head.Lane, p.load)
+	return p.load.Agents(p.tx, head.TaskID, head.Lane)
 }
 
 // claim takes a task from the queue, under a new lease. agent is nil for a task with a command.
-func (p *pass) claim(taskID string, agent *roster.Row, route lifecycle.Route) error {
+func (p *pass) claim(taskID string, agent *roster.Row, route placement.Route) error {
 	task, err := taskdb.Get(p.tx, taskID)
 	if err != nil {
 		return err

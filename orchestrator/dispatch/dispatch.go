@@ -161,10 +161,10 @@ func (d *Dispatcher) dispatch(ctx context.Context) (next time.Time, err error) {
 // makeUpForLostTime keeps leases and runs from expiring because the store was down, the machine slept or the clock was set.
 func (d *Dispatcher) makeUpForLostTime(tx *store.Tx, now time.Time) error {
 	if d.storeWasDown {
-		return lifecycle.Excuse(tx)
+		return lifecycle.RenewClientLeases(tx)
 	}
 	if jump := d.clock.jumpUntil(now); jump != 0 && !d.DB.Shared() { // with a shared store, time went on for the other daemons
-		return lifecycle.Skip(tx, jump)
+		return lifecycle.AdjustForClockJump(tx, jump)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (d *Dispatcher) HostFor(attemptID, workerID string) attempt.Host {
 
 func (h host) Progress(ctx context.Context, progress agents.Progress) (overBudget bool, err error) {
 	err = h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) (err error) {
-		overBudget, err = lifecycle.Note(tx, lease.TaskID, progress)
+		overBudget, err = lifecycle.RecordProgress(tx, lease, progress)
 		return err
 	})
 	return overBudget, err
@@ -89,7 +89,7 @@ func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, erro
 	if err != nil {
 		return attempt.Answer{}, err
 	}
-	approval, err := h.d.Rules.Await(ctx, h.d.DB, h.d.Bus, question, askTimeout, func(*inbox.Row) {})
+	approval, err := h.d.Rules.AwaitAnswer(ctx, h.d.DB, h.d.Bus, question, askTimeout, func(*inbox.Row) {})
 	switch {
 	case err != nil || approval.Status == inbox.Allowed:
 		return attempt.Answer{}, h.logged(ctx, err)
@@ -107,7 +107,7 @@ func (h host) Finish(ctx context.Context, outcome attempt.Outcome) error {
 		if e := outcome.Error; e != nil && e.Kind == tasks.KindInterrupted { // a worker is told to stop, and not why
 			e.Message = cmp.Or(lease.Revoked, e.Message)
 		}
-		return h.d.Rules.Record(tx, lease, outcome)
+		return h.d.Rules.SettleLease(tx, lease, outcome)
 	})
 }
 

@@ -49,7 +49,7 @@ func (p *pass) reconcile(lease *taskdb.Lease, nodes []*cluster.Node) error {
 		}
 		return p.reconcileDaemonLease(lease, cluster.Find(nodes, lease.Node) != nil)
 	case lease.Revoked != "" || lease.Expired(p.tx.Now):
-		return p.Rules.Lapse(p.tx, lease)
+		return p.Rules.SettleExpired(p.tx, lease)
 	}
 	p.wakeAt(lease.ExpiresAt)
 	return nil
@@ -79,7 +79,7 @@ func (p *pass) reconcileDaemonLease(lease *taskdb.Lease, daemonPresent bool) err
 	mine := lease.Node == p.Topology.NodeID
 	switch {
 	case lease.Queue != "" && lease.Worker == "" && lease.Revoked != "":
-		return p.Rules.Lose(p.tx, lease, lease.Revoked, nil) // no worker can take it now
+		return p.Rules.SettleLost(p.tx, lease, lease.Revoked, nil) // no worker can take it now
 	case !mine && daemonPresent:
 		return nil
 	case mine && p.active[lease.ID] != nil:
@@ -94,7 +94,7 @@ func (p *pass) reconcileDaemonLease(lease *taskdb.Lease, daemonPresent bool) err
 		p.kept[lease.ID] = lease.Revoked
 		return lease.Save(p.tx)
 	case mine: // the commit that granted it got no answer, or the fleet has been turned off
-		return p.Rules.Lose(p.tx, lease, "its daemon lost track of it", nil)
+		return p.Rules.SettleLost(p.tx, lease, "its daemon lost track of it", nil)
 	}
-	return p.Rules.Lose(p.tx, lease, "its daemon stopped answering", nil)
+	return p.Rules.SettleLost(p.tx, lease, "its daemon stopped answering", nil)
 }

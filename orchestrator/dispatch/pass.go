@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -18,7 +19,7 @@ const maxSkippedMerges = 100
 type pass struct {
 	*Dispatcher
 	tx   *store.Tx
-	load *lifecycle.Load
+	load *placement.Load
 	// startsNothing is set while the daemon is draining, or is absent from the nodes of a shared store.
 	startsNothing bool
 
@@ -35,7 +36,7 @@ type pass struct {
 // unfundedTask is a queued task that a budget holds up.
 type unfundedTask struct {
 	id   string
-	hold lifecycle.Hold
+	hold placement.Hold
 }
 
 func newPass(d *Dispatcher, tx *store.Tx, startsNothing bool) *pass {
@@ -52,15 +53,15 @@ func (p *pass) run() error {
 	if err := p.reconcileLeases(); err != nil || p.startsNothing {
 		return err
 	}
-	deadline, err := p.Rules.ExpireRuns(p.tx)
+	deadline, err := lifecycle.ExpireRuns(p.tx)
 	if err != nil {
 		return err
 	}
 	p.wakeAt(deadline)
-	if err := p.Rules.ReleaseDue(p.tx); err != nil {
+	if err := lifecycle.ReleaseDue(p.tx); err != nil {
 		return err
 	}
-	if p.load, err = p.Rules.NewLoad(p.tx); err != nil {
+	if p.load, err = p.Rules.ReadLoad(p.tx); err != nil {
 		return err
 	}
 	for _, step := range []func() error{p.startChecks, p.startMerge, p.claimTasks} {
@@ -69,7 +70,7 @@ func (p *pass) run() error {
 		}
 	}
 	for _, task := range p.unfunded { // last, since failing one may cancel others that the steps above look at
-		if err := p.Rules.Starve(p.tx, task.id, task.hold); err != nil {
+		if err := lifecycle.HoldForBudget(p.tx, task.id, task.hold); err != nil {
 			return err
 		}
 	}
@@ -82,14 +83,16 @@ func (p *pass) run() error {
 func (p *pass) startChecks() error {
 	for _, id := range slices.Sorted(maps.Keys(p.load.Leases)) {
 		lease := p.load.Leases[id]
-		if lease.Holder != taskdb.Answered || p.Rules.Full(p.load) {
+		if lease.Holder != taskdb.Answered || p.load.Full() {
 			continue
 		}
 		task, err := taskdb.Get(p.tx, id)
 		if err != nil {
 			return err
 		}
-		err = p.grant(task, func(token string) (*taskdb.Lease, error) { return lease, p.Rules.Check(p.tx, lease, token, p.load) })
+		err = p.grant(task, func(token string) (*taskdb.Lease, error) {
+			return lease, p.Rules.StartChecks(p.tx, lease, token, p.load)
+		})
 		if err != nil {
 			return err
 		}
@@ -113,7 +116,7 @@ func (p *pass) startMerge() error {
 			p.wakeAt(task.Git.MergeAt)
 			return nil
 		}
-		if route := p.Rules.RouteMerge(p.load, task); route.Open() {
+		if route := p.load.RouteMerge(task); route.Open() {
 			return p.grant(task, func(token string) (*taskdb.Lease, error) {
 				return p.Rules.StartMerge(p.tx, task, token, route.Queue, p.load)
 			})

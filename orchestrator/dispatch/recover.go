@@ -55,7 +55,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 			}
 			lease, err := taskdb.LeaseByID(tx, leaseID)
 			if lease != nil { // another daemon may have ended it meanwhile
-				err = d.Rules.Record(tx, lease, attempt.Outcome{Kind: attempt.Succeeded, Changes: changes})
+				err = d.Rules.SettleLease(tx, lease, attempt.Outcome{Kind: attempt.Succeeded, Changes: changes})
 			}
 			if err != nil {
 				return err

@@ -18,8 +18,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Prefix returns what the names of the project's queues begin with, so that several projects can use one namespace. It is chosen once.
-func Prefix(tx *store.Tx) (string, error) {
+// QueuePrefix returns what the names of the project's queues begin with, so that several projects can use one namespace. It is chosen once.
+func QueuePrefix(tx *store.Tx) (string, error) {
 	counters, err := store.Counters(tx, "fleet.")
 	id := counters["id"]
 	if id == 0 && err == nil {
@@ -60,13 +60,13 @@ func (d *Dispatcher) endIfUnreported(tx *store.Tx, leaseID string) error {
 		return err
 	}
 	if lease.Worker == "" {
-		return d.Rules.Lose(tx, lease, "no worker took it in time; it is sent again", nil)
+		return d.Rules.SettleLost(tx, lease, "no worker took it in time; it is sent again", nil)
 	}
-	return d.Rules.Lose(tx, lease, cmp.Or(lease.Revoked, "its worker stopped answering"), nil)
+	return d.Rules.SettleLost(tx, lease, cmp.Or(lease.Revoked, "its worker stopped answering"), nil)
 }
 
-// Enlist keeps a worker among the nodes for another coordination.leaseTime, and sets its queue.
-func (d *Dispatcher) Enlist(ctx context.Context, worker *cluster.Node) error {
+// JoinWorker keeps a worker among the nodes for another coordination.leaseTime, and sets its queue.
+func (d *Dispatcher) JoinWorker(ctx context.Context, worker *cluster.Node) error {
 	worker.Kind = cluster.Worker
 	worker.Queue = strings.Join(append([]string{"commands"}, worker.Runtimes...), "+")
 	return d.DB.Write(ctx, func(tx *store.Tx) error { return cluster.Join(tx, worker, d.leaseTime()) })

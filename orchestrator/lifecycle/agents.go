@@ -29,10 +29,10 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *rost
 		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.runtimes.Names()))
 	} else if spec.Runtime == agents.External && spec.Budget != (tasks.Budget{}) {
 		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
-	} else if err := l.installed(tx, spec.Runtime); err != nil && spec.Runtime != agents.External {
+	} else if err := l.checkInstalled(tx, spec.Runtime); err != nil && spec.Runtime != agents.External {
 		warnings = append(warnings, err.Error())
 	}
-	if namesake, _ := roster.Get(tx, spec.Name); namesake != nil && runID+namesake.RunID == "" && namesake.Status != agents.Terminated {
+	if namesake, _ := roster.Get(tx, spec.Name); namesake != nil && runID == "" && namesake.RunID == "" && namesake.Status != agents.Terminated {
 		warnings = append(warnings, "another agent has that name, so each is now reached only by its id")
 	}
 	agent, err = roster.Insert(tx, spec, runID)
@@ -40,7 +40,7 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *rost
 }
 
 // Terminate takes an agent off the roster. Unless graceful, its running attempts are interrupted.
-func (l *Rules) Terminate(tx *store.Tx, agent *roster.Row, reason string, graceful bool) error {
+func Terminate(tx *store.Tx, agent *roster.Row, reason string, graceful bool) error {
 	if err := roster.Save(tx, agent, agents.Terminated, reason); err != nil || graceful {
 		return err
 	}
@@ -63,7 +63,7 @@ func (l *Rules) Terminate(tx *store.Tx, agent *roster.Row, reason string, gracef
 }
 
 // Assign gives a task that is still to run, or could be retried, to one agent.
-func (l *Rules) Assign(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
+func Assign(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
 	switch {
 	case task.Status == tasks.Running || task.Status == tasks.Completed:
 		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.ID, task.Status)
@@ -91,8 +91,8 @@ func pin(task *taskdb.Row, agent *roster.Row) error {
 	return nil
 }
 
-// staff settles who may take a new task.
-func (l *Rules) staff(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) (warnings []string, err error) {
+// assignLane decides which agents may take a new task.
+func (l *Rules) assignLane(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) (warnings []string, err error) {
 	task.Lane = taskdb.Lane{
 		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID, ParentID: task.ParentID, Worktree: task.Git.Required,
 		Capabilities: slices.Compact(slices.Sorted(slices.Values(spec.Capabilities))),
@@ -116,7 +116,8 @@ func (l *Rules) staff(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) (warnings
 	return l.warnIfStuck(tx, task)
 }
 
-const recruited = "no agent could take the task"
+// spawnedWarning begins the warning that an agent was spawned for a task.
+const spawnedWarning = "no agent could take the task"
 
 // ensureAgent makes an agent for a task that none could take, or says why the task will wait.
 func (l *Rules) ensureAgent(tx *store.Tx, task *taskdb.Row) (warnings []string, err error) {
@@ -124,28 +125,28 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *taskdb.Row) (warnings []string, 
 		return nil, nil
 	}
 	eligible, err := roster.Eligible(tx, task.Lane)
-	if err != nil || slices.ContainsFunc(eligible, startable) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
+	if err != nil || slices.ContainsFunc(eligible, runByDaemon) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
 		return nil, err
 	} else if len(eligible) > 0 {
 		return l.warnIfStuck(tx, task)
 	}
-	agent, err := l.Recruit(tx, task.Lane)
+	agent, err := l.SpawnForLane(tx, task.Lane)
 	if err != nil {
 		return nil, err
 	} else if agent == nil {
 		return l.warnIfStuck(tx, task)
 	}
-	return []string{fmt.Sprintf(recruited+", so %s was made for it on the runtime %s", agent.Name, agent.Runtime)}, nil
+	return []string{fmt.Sprintf(spawnedWarning+", so %s was made for it on the runtime %s", agent.Name, agent.Runtime)}, nil
 }
 
-// Recruit makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is
+// SpawnForLane makes an agent for a lane that has none. It returns nil if the lane is one agent's or there is
 // no runtime to make one on, and an Unavailable or Invalid error if the runtime's program or settings are missing.
-func (l *Rules) Recruit(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error) {
+func (l *Rules) SpawnForLane(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error) {
 	runtime := cmp.Or(lane.Runtime, l.DefaultRuntime(tx))
 	if lane.AgentID != "" || runtime == agents.External {
 		return nil, nil
 	}
-	if err := l.installed(tx, runtime); err != nil {
+	if err := l.checkInstalled(tx, runtime); err != nil {
 		return nil, err
 	}
 	agentType := cmp.Or(lane.AgentType, "custom")
@@ -156,12 +157,12 @@ func (l *Rules) Recruit(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error) {
 }
 
 func (l *Rules) warnIfStuck(tx *store.Tx, task *taskdb.Row) ([]string, error) {
-	reason, err := l.Stuck(tx, task.Lane)
+	reason, err := l.WhyStuck(tx, task.Lane)
 	if reason == "" {
 		return nil, err
 	}
 	return []string{"the task will wait: " + reason}, err
 }
 
-// startable reports whether the daemon itself runs an agent's tasks.
-func startable(agent *roster.Row) bool { return agent.Runtime != agents.External }
+// runByDaemon reports whether the daemon itself runs an agent's tasks.
+func runByDaemon(agent *roster.Row) bool { return agent.Runtime != agents.External }

@@ -1,11 +1,12 @@
 package lifecycle
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -15,8 +16,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// refusalStands is how long a no answers the same call again, so that a model which insists does not ask a person each time.
-const refusalStands = 10 * time.Minute
+// refusalLifetime is how long a refusal also answers repeats of the call, so that a model which retries does not ask a person each time.
+const refusalLifetime = 10 * time.Minute
 
 // Question is a call, or an agent's prompt, that needs a person's yes.
 type Question struct {
@@ -30,12 +31,12 @@ type Question struct {
 	TaskID    string
 }
 
-// Ask returns the approval for a question, making one if need be, and notes that the asker waits for so long.
+// Ask returns the approval for a question, making one if need be, and records how long the asker will wait.
 // An answer that it returns is used up: a yes covers one call.
 func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, error) {
 	key := inbox.KeyOf(q.Asker, q.About, q.Arguments)
 	r, err := inbox.Unspent(tx, key)
-	if r != nil && r.Status != inbox.Expired && r.Lapsed(tx.Now) { // an old answer
+	if r != nil && r.Status != inbox.Expired && r.Lapsed(tx.Now) { // an answer that is too old to use
 		r.Key = ""
 		r, err = nil, r.Save(tx)
 	}
@@ -49,7 +50,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 		if q.Kind == inbox.Tool {
 			r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 		}
-		return r, request(tx, r)
+		return r, insertApproval(tx, r)
 	case r.Status == inbox.Pending:
 		r.WaitedUntil = tx.Now.Add(wait)
 	case r.Status == inbox.Expired:
@@ -63,8 +64,8 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 	return r, r.Save(tx)
 }
 
-// request stores a question, with all whose clocks it stops.
-func request(tx *store.Tx, r *inbox.Row) error {
+// insertApproval stores a new approval, with the tasks and runs whose time limits stand still while it waits.
+func insertApproval(tx *store.Tx, r *inbox.Row) error {
 	for id := r.TaskID; id != ""; {
 		task, err := taskdb.Get(tx, id)
 		if err != nil {
@@ -72,23 +73,28 @@ func request(tx *store.Tx, r *inbox.Row) error {
 		} else if task.Status.Ended() {
 			return fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
 		}
-		if r.Holds, id = append(r.Holds, id), task.ParentID; task.RunID != "" {
+		r.Holds = append(r.Holds, id)
+		if task.RunID != "" {
 			r.Holds = append(r.Holds, task.RunID)
 		}
+		id = task.ParentID
 	}
 	return inbox.Insert(tx, r)
 }
 
 // Decide records a person's answer. A task that waited for it goes on, or fails.
 func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string) error {
-	status := map[bool]inbox.Status{true: inbox.Allowed, false: inbox.Denied}[allow]
+	status := inbox.Denied
+	if allow {
+		status = inbox.Allowed
+	}
 	if r.Status == status {
 		return nil
 	} else if r.Status != inbox.Pending {
 		return fault.New(fault.Conflict, "%s is already %s", r.ID, r.Status)
 	}
 	if !allow && r.Kind != inbox.Task {
-		r.ExpiresAt = tx.Now.Add(refusalStands)
+		r.ExpiresAt = tx.Now.Add(refusalLifetime)
 	} else if r.Kind == inbox.Tool {
 		r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 	}
@@ -99,19 +105,20 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 	if err != nil {
 		return err
 	} else if allow {
-		return l.advance(tx, task)
+		return advance(tx, task)
 	}
 	task.Error, task.Message = &tasks.Error{Kind: tasks.KindDenied, Message: r.Refusal()}, ""
-	return l.end(tx, task, tasks.Failed)
+	return end(tx, task, tasks.Failed)
 }
 
-// withdraw ends the questions of a task that is not going to need their answers.
-func withdraw(tx *store.Tx, task *taskdb.Row) error {
+// withdrawApprovals withdraws the pending approvals of a task that no longer needs them.
+func withdrawApprovals(tx *store.Tx, task *taskdb.Row) error {
 	return inbox.Withdraw(tx, task.ID, "", "its task is "+string(task.Status))
 }
 
-// gate reports whether a task that is ready to be queued may be. A yes covers the task as it was shown, for all its attempts.
-func gate(tx *store.Tx, task *taskdb.Row) (open bool, err error) {
+// checkApproval reports whether a task may be queued, and asks a person if it needs an approval that it lacks.
+// An approval covers the task as it was shown, for all its attempts.
+func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
 	if !task.Gated {
 		return true, nil
 	}
@@ -126,7 +133,10 @@ func gate(tx *store.Tx, task *taskdb.Row) (open bool, err error) {
 		Env         map[string]string `json:"env,omitempty"`
 		Feedback    string            `json:"feedback,omitempty"`
 		MergesInto  string            `json:"mergesInto,omitempty"`
-	}{task.Name, task.RunID, task.Description, task.Command, task.Verify, task.Input, task.Item, maps.Clone(task.Env), task.Feedback, map[bool]string{true: task.Git.Base}[task.Git.Merge]}
+	}{task.Name, task.RunID, task.Description, task.Command, task.Verify, task.Input, task.Item, maps.Clone(task.Env), task.Feedback, ""}
+	if task.Git.Merge {
+		shown.MergesInto = task.Git.Base
+	}
 	key := inbox.KeyOf(task.ID, "", jsonrpc.Raw(shown))
 	r, err := inbox.Unspent(tx, key)
 	if r != nil && r.Status == inbox.Allowed {
@@ -141,9 +151,36 @@ func gate(tx *store.Tx, task *taskdb.Row) (open bool, err error) {
 		}
 	}
 	r = &inbox.Row{Key: key, Approval: inbox.Approval{Kind: inbox.Task, Subject: task.ID, Arguments: jsonrpc.Raw(shown), RequestedBy: task.CreatedBy, TaskID: task.ID}}
-	if err := cmp.Or(inbox.Withdraw(tx, task.ID, key, "the task has changed"), request(tx, r)); err != nil {
+	if err := inbox.Withdraw(tx, task.ID, key, "the task has changed"); err != nil {
+		return false, err
+	}
+	if err := insertApproval(tx, r); err != nil {
 		return false, err
 	}
 	task.Message = "it needs a person's approval: claude-flow approvals allow " + store.Ending(r.ID)
 	return false, taskdb.Save(tx, task, "task:blocked")
+}
+
+// AwaitAnswer calls Ask, and waits up to wait for the answer. It returns the approval, which may still be pending.
+func (l *Rules) AwaitAnswer(ctx context.Context, db *store.DB, bus *events.Bus, q Question, wait time.Duration, waiting func(*inbox.Row)) (r *inbox.Row, err error) {
+	until := time.Now().Add(wait)
+	err = bus.Await(ctx, "approval:", wait, func() (bool, error) {
+		if r != nil { // a read is cheaper than a write
+			current, err := store.View(ctx, db, func(tx *store.Tx) (*inbox.Row, error) { return inbox.Get(tx, r.ID) })
+			if err != nil || current.Status == inbox.Pending {
+				return false, err
+			} else if current.Status == inbox.Expired && current.Key == "" { // it was withdrawn, or another call has used the expiry
+				r = current
+				return true, nil
+			}
+		}
+		if r, err = store.Update(ctx, db, func(tx *store.Tx) (*inbox.Row, error) { return l.Ask(tx, q, time.Until(until)) }); err != nil {
+			return false, err
+		}
+		if r.Status == inbox.Pending {
+			waiting(r)
+		}
+		return r.Status != inbox.Pending, nil
+	})
+	return r, err
 }

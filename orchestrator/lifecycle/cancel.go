@@ -7,12 +7,13 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
-func (l *Rules) Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
+func Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 	if task.Status.Ended() {
 		if task.Need() == taskdb.NeedsNothing {
 			return nil
@@ -24,16 +25,16 @@ func (l *Rules) Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 		return err
 	}
 	task.Message, task.Error, task.Verified = reason, nil, false
-	return l.end(tx, task, tasks.Cancelled)
+	return end(tx, task, tasks.Cancelled)
 }
 
-// cancelAll cancels those of the tasks that have not ended by their turn.
-func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
+// cancelAll cancels the tasks, except those that have ended meanwhile.
+func cancelAll(tx *store.Tx, ids []string, reason string) error {
 	slices.Sort(ids)
 	for _, id := range ids {
 		task, err := taskdb.Get(tx, id)
 		if err == nil && !task.Status.Ended() {
-			err = l.Cancel(tx, task, reason)
+			err = Cancel(tx, task, reason)
 		}
 		if err != nil {
 			return err
@@ -45,21 +46,21 @@ func (l *Rules) cancelAll(tx *store.Tx, ids []string, reason string) error {
 // Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
 // limit, unless it is zero, replaces the task's budget.
 func (l *Rules) Retry(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
-	if doomed, err := taskdb.Doomed(tx, task.ID); err != nil {
+	if failed, err := taskdb.Doomed(tx, task.ID); err != nil {
 		return err
-	} else if doomed != nil && task.Status.Ended() {
-		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, doomed.ID, doomed.Status)
+	} else if failed != nil && task.Status.Ended() {
+		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, failed.ID, failed.Status)
 	}
 	if err := l.reopen(tx, task, feedback, limit); err != nil {
 		return err
 	}
-	if err := l.propagate(tx, task); err != nil {
+	if err := propagate(tx, task); err != nil {
 		return err
 	}
-	return l.advance(tx, task)
+	return advance(tx, task)
 }
 
-// reopen makes a task that has ended Pending, and nothing follow from that yet.
+// reopen makes an ended task Pending. The caller then updates its dependents, and queues it.
 func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
 	switch {
 	case !task.Status.Ended():
@@ -70,7 +71,7 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 		return fault.New(fault.Conflict, "%s is completed, and only work on a branch can be reopened; create a new task", task.ID)
 	}
 	task.Budget = cmp.Or(limit, task.Budget)
-	if over, err := overdrawn(tx, task); err != nil {
+	if over, err := placement.OwnBudgetError(tx, task); err != nil {
 		return err
 	} else if over != nil {
 		return fault.New(fault.Conflict, "%s", over.Message)
@@ -83,10 +84,10 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 	} else if lease != nil {
 		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.ID)
 	}
-	if err := l.checkRoom(tx, 1); err != nil {
+	if err := l.checkQueueSize(tx, 1); err != nil {
 		return err
 	}
-	if err := lift(tx, func(p roster.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
+	if err := endPauses(tx, func(p roster.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
 		return err
 	}
 	task.Failures, task.Interruptions, task.Dismissed, task.Verified, task.Progress = 0, 0, false, false, 0

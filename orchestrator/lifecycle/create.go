@@ -25,7 +25,7 @@ type Origin struct {
 	// ParentID is the task whose attempt is the caller, if one is.
 	ParentID string
 
-	surveys map[string]checkout.Survey // by base
+	repoStates map[string]checkout.Survey // by base
 }
 
 // Create adds a task, or returns the one that has its idempotency key.
@@ -38,14 +38,14 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 			return task, []string{"a task with this idempotencyKey already exists, so nothing was created"}, err
 		}
 	}
-	if err := l.checkRoom(tx, 1); err != nil {
+	if err := l.checkQueueSize(tx, 1); err != nil {
 		return nil, nil, err
 	}
 	if task, warnings, err = l.insert(tx, spec, origin, "", taskdb.AsStep{}); err != nil {
 		return nil, nil, err
 	}
 	if task.Status == tasks.Pending {
-		if err := l.advance(tx, task); err != nil {
+		if err := advance(tx, task); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 	return task, warnings, nil
 }
 
-func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
+func (l *Rules) checkQueueSize(tx *store.Tx, wanted int) error {
 	counts, err := taskdb.Counts(tx)
 	limit := l.settings.Get().Orchestrator.TaskQueueSize
 	if err == nil && counts[tasks.Pending]+counts[tasks.Queued]+int64(wanted) > int64(limit) {
@@ -67,7 +67,7 @@ func (l *Rules) checkRoom(tx *store.Tx, wanted int) error {
 // insert stores a task, as Queued if nothing could hold it back and else as Pending.
 func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.AsStep) (*taskdb.Row, []string, error) {
 	settings := l.settings.Get()
-	if err := check(spec, settings.Terminal.AllowedCommands); err != nil {
+	if err := checkSpec(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
 	}
 	task := &taskdb.Row{
@@ -83,10 +83,10 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	var parent *taskdb.Row
 	var err error
 	if origin.ParentID != "" {
-		if parent, err = l.adopt(tx, task, origin.ParentID); err != nil {
+		if parent, err = l.linkToParent(tx, task, origin.ParentID); err != nil {
 			return nil, nil, err
 		}
-		inherit(&spec, parent)
+		inheritFromParent(&spec, parent)
 	}
 	for _, ref := range spec.Dependencies {
 		dependency, err := taskdb.Get(tx, ref)
@@ -109,9 +109,9 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		if spec.Verify == nil && parent == nil { // the parent's checks judge the whole
 			task.Verify, task.DefaultVerify = settings.Orchestrator.Verify, true
 		}
-		notes, err := l.staff(tx, task, spec)
+		notes, err := l.assignLane(tx, task, spec)
 		if err == nil {
-			err = l.tryLogin(tx, task)
+			err = l.retryRefusedLogin(tx, task)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -126,7 +126,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.Gated && len(task.Dependencies) == 0)
 }
 
-func check(spec tasks.Spec, allowed proc.Allowlist) error {
+func checkSpec(spec tasks.Spec, allowed proc.Allowlist) error {
 	for _, line := range append([]string{spec.Command}, spec.Verify...) {
 		if _, err := allowed.Line(line); line != "" && err != nil {
 			return err

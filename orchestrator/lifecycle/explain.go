@@ -11,15 +11,16 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Two texts of waitingOn that the command line tells from the others.
+// Two texts of waitingOn that the command line recognises.
 const (
-	// InTurn is all that is said of a task that nothing holds up.
+	// InTurn is the text for a task that nothing holds up.
 	InTurn = "it starts as soon as the tasks ahead of it have started"
-	// KeepsTrying ends what is said of a merge that is blocked.
+	// KeepsTrying ends the text for a merge that is blocked.
 	KeepsTrying = "; the daemon keeps trying, and uses no attempt"
 )
 
@@ -43,7 +44,7 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
 	case row.Status == tasks.Running && l.topology.Distributed() && row.Git.Blocked == "":
-		if task.WaitingOn, err = l.explainAway(tx, row); task.WaitingOn == "" {
+		if task.WaitingOn, err = l.explainRemote(tx, row); task.WaitingOn == "" {
 			task.WaitingOn = explainDelivery(row)
 		}
 	default:
@@ -64,18 +65,18 @@ func explainDelivery(row *taskdb.Row) string {
 	return ""
 }
 
-// explainAway says what holds up a running task whose work is, or will be, another machine's.
-func (l *Rules) explainAway(tx *store.Tx, row *taskdb.Row) (string, error) {
-	load, err := l.NewLoad(tx)
+// explainRemote says what holds up a running task whose work is, or will be, another machine's.
+func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
+	load, err := l.ReadLoad(tx)
 	if err != nil {
 		return "", err
 	}
 	switch lease := load.Leases[row.ID]; {
 	case lease == nil:
-		return l.RouteMerge(load, row).Hold.Reason, nil
+		return load.RouteMerge(row).Hold.Reason, nil
 	case !lease.Ours():
 	case lease.Queue != "" && l.topology.Fleet != nil && l.topology.Fleet.Err() != nil:
-		return unreachable(l.topology.Fleet.Err()).Reason, nil
+		return placement.FleetDown(l.topology.Fleet.Err()).Reason, nil
 	case lease.Queue != "" && lease.Worker == "":
 		return "it has been sent to the workers, and none has taken it yet", nil
 	case cluster.Find(load.Nodes, cmp.Or(lease.Worker, lease.Node)) == nil:
@@ -97,38 +98,42 @@ func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 }
 
 func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {
-	if reason, err := l.Stuck(tx, row.Lane); reason != "" || err != nil {
+	if reason, err := l.WhyStuck(tx, row.Lane); reason != "" || err != nil {
 		return reason, err
 	}
-	load, err := l.NewLoad(tx)
+	load, err := l.ReadLoad(tx)
 	if err != nil {
 		return "", err
 	}
 	if load.RunIsFull(row.Lane) {
 		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.AtOnce), nil
 	}
-	if hold := l.Route(load, row.ParentID, "").Hold; hold.Reason != "" {
+	if hold := load.Route(row.ParentID, "").Hold; hold.Reason != "" {
 		return hold.Reason, nil
-	} else if !row.Lane.Command {
-		o, err := l.Outlook(tx, row.ID, row.Lane, load)
-		if o.Staffed && len(o.Free) == 0 && (o.Hold.Reason != "" || !l.Full(load)) || err != nil {
-			return cmp.Or(o.Hold.Reason, "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends"), err
+	}
+	if !row.Lane.Command {
+		found, err := load.Agents(tx, row.ID, row.Lane)
+		if err != nil {
+			return "", err
+		}
+		if found.AnyEligible && len(found.Free) == 0 && (found.Hold.Reason != "" || !load.Full()) {
+			return cmp.Or(found.Hold.Reason, "every agent that could take it is at its own or its runtime's limit; it starts when one of their tasks ends"), nil
 		}
 	}
-	if l.Full(load) {
+	if load.Full() {
 		return fmt.Sprintf("all %d places for attempts are in use; it starts when one is free, or orchestrator.maxConcurrentAgents is raised", load.Total), nil
 	}
 	return InTurn, nil
 }
 
-// Stuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".
-func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
+// WhyStuck says why the tasks in a lane cannot run until someone outside the daemon acts, or returns "".
+func (l *Rules) WhyStuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	if lane.Command {
 		return "", nil
 	}
 	eligible, err := roster.Eligible(tx, lane)
 	switch {
-	case err != nil || slices.ContainsFunc(eligible, startable):
+	case err != nil || slices.ContainsFunc(eligible, runByDaemon):
 		return "", err
 	case len(eligible) == 0 && lane.AgentID != "":
 		return "its agent " + lane.AgentID + " is terminated; give it to another with tasks/assign", nil
@@ -141,7 +146,7 @@ func (l *Rules) Stuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	} else if runtime == agents.External {
 		return runtimes.NoCLI(l.runtimes.Names()), nil
 	}
-	if missing := l.installed(tx, runtime); missing != nil {
+	if missing := l.checkInstalled(tx, runtime); missing != nil {
 		return missing.Error(), nil
 	}
 	return "", nil // the dispatcher will make an agent for it

@@ -9,19 +9,20 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // Claim starts an external agent on the first task that it may take. It returns no lease if there is none, or the agent is at its limit.
-func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, term time.Duration, token string) (*taskdb.Row, *taskdb.Lease, error) {
-	if startable(agent) {
+func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, leaseTime time.Duration, token string) (*taskdb.Row, *taskdb.Lease, error) {
+	if runByDaemon(agent) {
 		return nil, nil, fault.New(fault.Invalid, "the daemon itself runs the tasks of %s; to claim tasks, spawn an agent with the runtime external", agent.Name)
 	} else if agent.Status == agents.Terminated {
 		return nil, nil, fault.New(fault.Conflict, "the agent %s is terminated; spawn another", agent.Name)
 	}
-	load, err := l.NewLoad(tx)
+	load, err := l.ReadLoad(tx)
 	if err != nil || load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks {
 		return nil, nil, err
 	}
@@ -40,8 +41,8 @@ func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, term time.Duration, token
 		if err != nil {
 			return nil, nil, err
 		}
-		lease := &taskdb.Lease{Holder: taskdb.Client, Term: term, ExpiresAt: tx.Now.Add(min(term, task.Timeout))}
-		return task, lease, l.begin(tx, task, agent, lease, token)
+		lease := &taskdb.Lease{Holder: taskdb.Client, Term: leaseTime, ExpiresAt: tx.Now.Add(min(leaseTime, task.Timeout))}
+		return task, lease, l.beginAttempt(tx, task, agent, lease, token)
 	}
 	return nil, nil, nil
 }
@@ -56,8 +57,8 @@ func mayTake(tx *store.Tx, agent *roster.Row, lane taskdb.Lane) (bool, error) {
 	return slices.ContainsFunc(eligible, func(a *roster.Row) bool { return a.ID == agent.ID }), err
 }
 
-// Held returns the lease that a client's token stands for, and refuses one that no longer does.
-func Held(tx *store.Tx, task *taskdb.Row, token string) (*taskdb.Lease, error) {
+// ClientLease returns the lease that a client's token stands for, and refuses one that no longer does.
+func ClientLease(tx *store.Tx, task *taskdb.Row, token string) (*taskdb.Lease, error) {
 	lease, err := taskdb.LeaseByToken(tx, token)
 	if err == nil && (lease == nil || lease.TaskID != task.ID || lease.Holder != taskdb.Client) {
 		return nil, fault.New(fault.Conflict, "that leaseToken does not hold %s, which is %s: the lease has expired, ended or been revoked; stop work on it and claim again", task.ID, task.Status)
@@ -70,7 +71,7 @@ func deadline(task *taskdb.Row, lease *taskdb.Lease) time.Time {
 	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout + lease.Skipped)
 }
 
-// Renew puts off the end of a client's lease, though not past the task's timeout.
+// Renew extends a client's lease, though not past the task's timeout.
 func Renew(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
 	lease.ExpiresAt = tx.Now.Add(min(lease.Term, deadline(task, lease).Sub(tx.Now)))
 	return lease.Save(tx)
@@ -92,15 +93,15 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 	return l.Settle(tx, task.ID, lease.Attempt, outcome)
 }
 
-// Check has the daemon take over a lease whose client has answered.
-func (l *Rules) Check(tx *store.Tx, lease *taskdb.Lease, token string, load *Load) error {
+// StartChecks gives the daemon the lease of an external agent that has answered, so that it can run the checks.
+func (l *Rules) StartChecks(tx *store.Tx, lease *taskdb.Lease, token string, load *placement.Load) error {
 	lease.Assume(taskdb.Daemon, l.topology.NodeID, "")
 	load.Total++
 	return lease.Grant(tx, token)
 }
 
-// Lapse ends the attempt of an external agent whose lease has expired or been revoked.
-func (l *Rules) Lapse(tx *store.Tx, lease *taskdb.Lease) error {
+// SettleExpired ends the attempt of an external agent whose lease has expired or been revoked.
+func (l *Rules) SettleExpired(tx *store.Tx, lease *taskdb.Lease) error {
 	task, err := taskdb.Get(tx, lease.TaskID)
 	if err != nil {
 		return err

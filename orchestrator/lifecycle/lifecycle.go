@@ -1,17 +1,18 @@
 // Package lifecycle is the only place where one transaction spans tasks, agents and runs.
 //
-// Most methods of Rules are one thing that can happen: a task is created, started, settled,
-// cancelled or retried, an agent is spawned or terminated, a run begins. Each carries the
-// consequences through, in its caller's transaction, before it returns. The others only look:
-// Load, Route and Outlook tell the dispatcher what could start, and Describe tells a caller why it has not.
+// Each exported function is one thing that can happen: a task is created, started, settled, cancelled or retried,
+// an agent is spawned or terminated, a run begins. It applies every consequence in its caller's transaction.
+// Those that depend on the settings or the runtimes are methods of Rules. Describe only reads, and says why a task waits.
 //
-// Follow a task through Create, Start and Settle, and then through propagate to those that depend on it.
+// Follow a task through Create, Start and Settle, and then through end and propagate to the tasks that depend on it.
 package lifecycle
 
 import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -26,4 +27,9 @@ type Rules struct {
 // New returns the rules of one daemon.
 func New(settings *config.Live, runtimes *runtimes.Set, repo *checkout.Repo, topology cluster.Topology) *Rules {
 	return &Rules{settings: settings, runtimes: runtimes, repo: repo, topology: topology}
+}
+
+// ReadLoad returns the work that is running, for deciding what else can start.
+func (l *Rules) ReadLoad(tx *store.Tx) (*placement.Load, error) {
+	return placement.Read(tx, l.settings.Get(), l.runtimes, l.topology)
 }

@@ -66,7 +66,7 @@ func (w *world) start(tx *store.Tx, task *taskdb.Row) error {
 		return nil
 	}
 	eligible, err := roster.Eligible(tx, task.Lane)
-	load, loadErr := w.NewLoad(tx)
+	load, loadErr := w.ReadLoad(tx)
 	if err = errors.Join(err, loadErr); err == nil {
 		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), "", load)
 	}
@@ -84,11 +84,11 @@ func (w *world) step(tx *store.Tx) error {
 	results := []attempt.Outcome{attempt.EndedBy(nil), attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), attempt.InterruptedBy("")}
 	switch w.random.IntN(10) {
 	case 0:
-		return w.Cancel(tx, task, "")
+		return lifecycle.Cancel(tx, task, "")
 	case 1, 2:
 		return w.Retry(tx, task, "", tasks.Budget{})
 	case 3:
-		return w.ReleaseDue(tx)
+		return lifecycle.ReleaseDue(tx)
 	case 4, 5, 6:
 		return w.start(tx, task)
 	}
@@ -156,7 +156,7 @@ func TestLeasesAreFencedAndInterruptionsAreBounded(t *testing.T) {
 					w.start(tx, task),
 					w.Settle(tx, task.ID, number-1, attempt.EndedBy(nil)), // a success, but from an attempt that is over
 					w.Settle(tx, task.ID, number, attempt.InterruptedBy("crash")),
-					w.ReleaseDue(tx),
+					lifecycle.ReleaseDue(tx),
 				)
 				task, _ = taskdb.Get(tx, task.ID)
 				statuses = append(statuses, task.Status)

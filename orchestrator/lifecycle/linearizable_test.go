@@ -104,7 +104,7 @@ func (c *clients) call(t *testing.T, random *rand.Rand) (any, error) {
 	}
 	how := []ending{succeeds, fails}[random.IntN(2)]
 	err := c.db.Write(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(answer(c.w, c.ids[claim.task], claim.token, how)(tx), c.w.ReleaseDue(tx))
+		return errors.Join(answer(c.w, c.ids[claim.task], claim.token, how)(tx), lifecycle.ReleaseDue(tx))
 	})
 	if fault.Is(err, fault.Conflict) {
 		return answered{claim, how, false}, nil

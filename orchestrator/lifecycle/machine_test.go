@@ -76,7 +76,7 @@ func (m *machine) clear(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(m.w.Cancel(tx, task, ""), m.w.Settle(tx, id, len(task.Attempts), attempt.EndedBy(nil))); err != nil {
+		if err := errors.Join(lifecycle.Cancel(tx, task, ""), m.w.Settle(tx, id, len(task.Attempts), attempt.EndedBy(nil))); err != nil {
 			return err
 		}
 	}
@@ -149,10 +149,10 @@ func (m *machine) create(t *rapid.T) {
 	})
 }
 
-func startable(task *modelTask) bool { return !task.external && task.status == tasks.Queued }
+func runByDaemon(task *modelTask) bool { return !task.external && task.status == tasks.Queued }
 
 func (m *machine) begin(t *rapid.T) {
-	task := m.pick(t, startable)
+	task := m.pick(t, runByDaemon)
 	m.start(task)
 	m.must(t, withTask(task.id, m.w.start))
 }
@@ -207,7 +207,7 @@ func (m *machine) reportOn(t *rapid.T, task *modelTask, number int) {
 // answer is what tasks/complete does.
 func answer(w *world, id, token string, how ending) func(*store.Tx) error {
 	return withTask(id, func(tx *store.Tx, task *taskdb.Row) error {
-		lease, err := lifecycle.Held(tx, task, token)
+		lease, err := lifecycle.ClientLease(tx, task, token)
 		if err != nil {
 			return err
 		}
@@ -218,7 +218,7 @@ func answer(w *world, id, token string, how ending) func(*store.Tx) error {
 func (m *machine) cancelOne(t *rapid.T) {
 	task := m.pick(t, anyTask)
 	task.cancel()
-	m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error { return m.w.Cancel(tx, row, "") }))
+	m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error { return lifecycle.Cancel(tx, row, "") }))
 }
 
 func (m *machine) retryOne(t *rapid.T) {
@@ -228,7 +228,7 @@ func (m *machine) retryOne(t *rapid.T) {
 
 func (m *machine) wakeAll(t *rapid.T) {
 	m.wake()
-	m.must(t, m.w.ReleaseDue)
+	m.must(t, lifecycle.ReleaseDue)
 }
 
 func (m *machine) wait(t *rapid.T) {
@@ -244,7 +244,7 @@ func (m *machine) lapseAll(t *rapid.T) {
 		leases, err := taskdb.Leases(tx)
 		for _, lease := range leases {
 			if lease.Holder == taskdb.Client && (lease.Revoked != "" || lease.Expired(tx.Now)) {
-				err = errors.Join(err, m.w.Lapse(tx, lease))
+				err = errors.Join(err, m.w.SettleExpired(tx, lease))
 			}
 		}
 		return err
@@ -259,13 +259,13 @@ func (m *machine) restartAll(t *rapid.T) {
 
 // crashLoop reaches the limit on interruptions, which chance alone hardly would.
 func (m *machine) crashLoop(t *rapid.T) {
-	task := m.pick(t, startable)
-	for n := rapid.IntRange(1, 4).Draw(t, "crashes"); n > 0 && startable(task); n-- {
+	task := m.pick(t, runByDaemon)
+	for n := rapid.IntRange(1, 4).Draw(t, "crashes"); n > 0 && runByDaemon(task); n-- {
 		m.start(task)
 		m.restart()
 		m.wake()
 		m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error {
-			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), m.w.ReleaseDue(tx))
+			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), lifecycle.ReleaseDue(tx))
 		}))
 	}
 }

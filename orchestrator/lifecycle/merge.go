@@ -1,22 +1,22 @@
 package lifecycle
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Merge puts a completed task's work in the merge queue. The task is running again until that has landed.
-func (l *Rules) Merge(tx *store.Tx, task *taskdb.Row) error {
+// QueueMerge puts a completed task's work in the merge queue. The task is running again until that has landed.
+func QueueMerge(tx *store.Tx, task *taskdb.Row) error {
 	switch changes := task.Changes; {
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
-	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // one cancelled in the queue will do
+	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
 		return fault.New(fault.Conflict, "%s is %s; only completed work can be merged", task.ID, task.Status)
 	case changes == nil || changes.Branch == "":
 		return fault.New(fault.Conflict, "%s left no work on a branch, so there is nothing to merge", task.ID)
@@ -27,23 +27,28 @@ func (l *Rules) Merge(tx *store.Tx, task *taskdb.Row) error {
 		return err
 	}
 	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
-	if lease, err := taskdb.LeaseOf(tx, task.ID); lease != nil || err != nil {
-		return cmp.Or(err, fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID))
+	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
+		return err
+	} else if lease != nil {
+		return fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID)
 	}
-	return l.resume(tx, task)
+	return resume(tx, task)
 }
 
 // resume makes a task that had ended running again.
-func (l *Rules) resume(tx *store.Tx, task *taskdb.Row) error {
+func resume(tx *store.Tx, task *taskdb.Row) error {
 	task.Message, task.Error, task.Dismissed = "", nil, false
 	if err := taskdb.Move(tx, task, tasks.Running); err != nil {
 		return err
 	}
-	return cmp.Or(reopenRun(tx, task.RunID), l.propagate(tx, task))
+	if err := reopenRun(tx, task.RunID); err != nil {
+		return err
+	}
+	return propagate(tx, task)
 }
 
-// lookAgain returns how soon to see whether what a person has put in a task's way is gone. The longer it has been, the less often.
-func lookAgain(tx *store.Tx, task *taskdb.Row) time.Duration {
+// blockedRetryDelay returns how long to wait before trying a blocked task again. The longer it has been blocked, the longer the wait.
+func blockedRetryDelay(tx *store.Tx, task *taskdb.Row) time.Duration {
 	since := task.CreatedAt
 	if n := len(task.Attempts); n > 0 {
 		since = task.Attempts[n-1].EndedAt
@@ -51,21 +56,21 @@ func lookAgain(tx *store.Tx, task *taskdb.Row) time.Duration {
 	return min(max(tx.Now.Sub(since)/10, time.Second), time.Minute)
 }
 
-// undelivered reports whether a task whose attempt succeeded has work to be merged or pushed.
-func undelivered(task *taskdb.Row) bool {
+// needsDelivery reports whether a task whose attempt succeeded has work to be merged or pushed.
+func needsDelivery(task *taskdb.Row) bool {
 	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "")
 }
 
 // StartMerge gives the merge queue its lease on a task.
-func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, load *Load) (*taskdb.Lease, error) {
-	if l.share(task) {
+func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, load *placement.Load) (*taskdb.Lease, error) {
+	if l.adoptSharedRemote(task) {
 		if err := taskdb.Save(tx, task, ""); err != nil {
 			return nil, err
 		}
 	}
 	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
 	lease.Assume(taskdb.MergeQueue, l.topology.NodeID, queue)
-	load.occupy(lease)
+	load.Add(lease)
 	return lease, lease.Grant(tx, token)
 }
 
@@ -82,7 +87,7 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	if outcome.Changes != nil {
 		task.Changes = outcome.Changes
 		if task.Status == tasks.Cancelled { // too late, since the work has landed
-			if err := l.resume(tx, task); err != nil {
+			if err := resume(tx, task); err != nil {
 				return err
 			}
 		}
@@ -98,7 +103,7 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	}
 	switch outcome.Kind {
 	case attempt.Succeeded:
-		return l.complete(tx, task)
+		return complete(tx, task)
 	case attempt.Interrupted:
 		return taskdb.Save(tx, task, "")
 	case attempt.Blocked:
@@ -107,7 +112,7 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 			event = ""
 		}
 		task.Git.Blocked, task.Message = reason, reason
-		task.Git.MergeAt = tx.Now.Add(lookAgain(tx, task))
+		task.Git.MergeAt = tx.Now.Add(blockedRetryDelay(tx, task))
 		return taskdb.Save(tx, task, event)
 	default:
 		record := &task.Attempts[len(task.Attempts)-1]

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -14,79 +13,78 @@ import (
 )
 
 const (
-	firstRest   = time.Minute
-	longestRest = 30 * time.Minute
+	firstPause   = time.Minute
+	longestPause = 30 * time.Minute
 )
 
-// paused says what keeps a runtime from starting an attempt. After a pause whose end was a guess, one attempt goes first.
-func paused(tx *store.Tx, p roster.Pause, running int) Hold {
-	switch {
-	case p.Holds(tx):
-		return Hold{Reason: p.Describe(), Until: p.Until}
-	case !p.Until.IsZero() && !p.Fixed && running > 0:
-		return Hold{Reason: "the runtime " + p.Runtime + " was paused, and one attempt is finding out whether it works again"}
-	}
-	return Hold{}
-}
-
-// judge pauses a runtime whose attempt showed that the next would fail too, and forgives one that worked.
-func (l *Rules) judge(tx *store.Tx, agent *roster.Row, outcome attempt.Outcome) error {
+// updateRuntimePause pauses a runtime whose attempt showed that the next would fail too, and ends the pause of one that worked.
+func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, outcome attempt.Outcome) error {
 	pauses, err := roster.Pauses(tx)
 	if err != nil {
 		return err
 	}
-	was, known := pauses[agent.Runtime]
-	p := roster.Pause{Runtime: agent.Runtime, Failures: was.Failures + 1}
-	rest := func(doublings int) time.Time { return tx.Now.Add(min(firstRest<<min(doublings, 10), longestRest)) }
+	previous, hadFailures := pauses[agent.Runtime]
+	p := roster.Pause{Runtime: agent.Runtime, Failures: previous.Failures + 1}
+	backOff := func(doublings int) time.Time { return tx.Now.Add(min(firstPause<<min(doublings, 10), longestPause)) }
 	threshold := l.settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
+	// Nothing lifts a fixed pause, so a reset that is over a year away is not believed.
+	credibleReset := outcome.ResetAt.After(tx.Now) && outcome.ResetAt.Before(tx.Now.AddDate(1, 0, 1))
 	switch {
-	case outcome.Kind == attempt.RateLimited && outcome.ResetAt.After(tx.Now) && outcome.ResetAt.Before(tx.Now.AddDate(1, 0, 1)): // nothing lifts a fixed pause, so a time over a year off is not believed
+	case outcome.Kind == attempt.RateLimited && credibleReset:
 		p = roster.Pause{Runtime: agent.Runtime, Until: outcome.ResetAt, Fixed: true}
 		p.Reason = "its provider's usage limit was reached, and its tasks go on by themselves at the reset"
-		if was.Fixed && !p.Until.After(was.Until) {
+		if previous.Fixed && !p.Until.After(previous.Until) {
 			return nil
 		}
-	case was.Holds(tx):
+	case previous.Holds(tx):
 		return nil // the attempt began before the pause
 	case outcome.Kind == attempt.RateLimited:
-		p.Until, p.Reason = rest(was.Failures), "its provider's usage limit was reached, with no time given for the reset; its tasks go on by themselves"
+		p.Until, p.Reason = backOff(previous.Failures), "its provider's usage limit was reached, with no time given for the reset; its tasks go on by themselves"
 	case outcome.Kind == attempt.LoginRefused:
-		p.Until, p.Login, p.Reason = tx.Now.Add(longestRest), true, "its login was refused; log in again, then retry a task or create one"
+		p.Until, p.Login, p.Reason = tx.Now.Add(longestPause), true, "its login was refused; log in again, then retry a task or create one"
 	case outcome.Runtime == attempt.RuntimeFailed && p.Failures < threshold:
 		return p.Save(tx)
 	case outcome.Runtime == attempt.RuntimeFailed:
-		p.Until = rest(p.Failures - threshold)
+		p.Until = backOff(p.Failures - threshold)
 		p.Reason = fmt.Sprintf("it has failed %d times in a row, last with %q; mend that, and retry a task to go on at once", p.Failures, text.Line(outcome.Error.Message, 200))
-	case known && outcome.Kind != attempt.Interrupted:
-		return was.Lift(tx)
+	case hadFailures && outcome.Kind != attempt.Interrupted:
+		return previous.Lift(tx)
 	default:
 		return nil
 	}
-	return cmp.Or(p.Save(tx), roster.Announce(tx, agent, "agent:paused", p.Describe()))
+	if err := p.Save(tx); err != nil {
+		return err
+	}
+	return roster.Announce(tx, agent, "agent:paused", p.Describe())
 }
 
-// lift ends those pauses that chosen picks, but never one whose end the provider set.
-func lift(tx *store.Tx, chosen func(roster.Pause) bool) error {
+// endPauses ends those pauses that chosen picks, but never one whose end the provider set.
+func endPauses(tx *store.Tx, chosen func(roster.Pause) bool) error {
 	pauses, err := roster.Pauses(tx)
 	for _, p := range pauses {
-		if err == nil && !p.Fixed && chosen(p) {
-			err = p.Lift(tx)
+		if p.Fixed || !chosen(p) {
+			continue
+		}
+		if err := p.Lift(tx); err != nil {
+			return err
 		}
 	}
 	return err
 }
 
-// tryLogin lets one attempt find out whether the caller of a new task has logged in again.
-func (l *Rules) tryLogin(tx *store.Tx, task *taskdb.Row) error {
+// retryRefusedLogin ends the wait of a runtime whose login was refused, since whoever creates a new task may have logged in again.
+func (l *Rules) retryRefusedLogin(tx *store.Tx, task *taskdb.Row) error {
 	pauses, err := roster.Pauses(tx)
 	if len(pauses) == 0 || task.ParentID != "" {
 		return err
 	}
 	eligible, err := roster.Eligible(tx, task.Lane)
 	for _, agent := range eligible {
-		if p := pauses[agent.Runtime]; p.Login && err == nil {
+		if p := pauses[agent.Runtime]; p.Login {
 			p.Until = tx.Now
-			err = p.Save(tx)
+			if err := p.Save(tx); err != nil {
+				return err
+			}
 		}
 	}
 	return err
@@ -105,12 +103,16 @@ func DescribeAgent(tx *store.Tx, row *roster.Row) (agents.Agent, error) {
 // CountAgents returns how many agents have each status, as callers see them.
 func CountAgents(tx *store.Tx) (map[agents.Status]int64, error) {
 	counts, err := roster.Counts(tx)
-	pauses, pausesErr := roster.Pauses(tx)
-	if counts[agents.Paused] = 0; len(pauses) == 0 {
-		return counts, cmp.Or(err, pausesErr)
+	if err != nil {
+		return nil, err
 	}
-	roster, err := roster.Live(tx)
-	for _, agent := range roster {
+	counts[agents.Paused] = 0
+	pauses, err := roster.Pauses(tx)
+	if len(pauses) == 0 {
+		return counts, err
+	}
+	live, err := roster.Live(tx)
+	for _, agent := range live {
 		if pauses[agent.Runtime].Holds(tx) {
 			counts[agent.Status]--
 			counts[agents.Paused]++

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
@@ -17,17 +16,26 @@ func (l *Rules) RanHere(lease *taskdb.Lease) bool {
 }
 
 // Restart deals with the leases and pauses that an earlier daemon left, once its processes are gone.
-// salvaged has, by task, the changes that were found in its worktrees.
-func (l *Rules) Restart(tx *store.Tx, salvaged map[string]*tasks.Changes) error {
+// recovered has, by task, the changes that were found in its worktrees.
+func (l *Rules) Restart(tx *store.Tx, recovered map[string]*tasks.Changes) error {
 	leases, err := taskdb.Leases(tx)
+	if err != nil {
+		return err
+	}
 	for _, lease := range leases {
-		if err == nil && l.RanHere(lease) {
-			err = l.Lose(tx, lease, "the daemon ended while it ran", salvaged[lease.TaskID])
+		if !l.RanHere(lease) {
+			continue
+		}
+		if err := l.SettleLost(tx, lease, "the daemon ended while it ran", recovered[lease.TaskID]); err != nil {
+			return err
 		}
 	}
-	live, liveErr := cluster.Live(tx)
-	if err = cmp.Or(err, liveErr); err != nil || slices.ContainsFunc(live, func(n *cluster.Node) bool { return n.Kind == cluster.Daemon && n.ID != l.topology.NodeID }) {
-		return err // while another daemon has been serving, clients could renew and pauses stand
+	live, err := cluster.Live(tx)
+	if err != nil || slices.ContainsFunc(live, func(n *cluster.Node) bool { return n.Kind == cluster.Daemon && n.ID != l.topology.NodeID }) {
+		return err // another daemon has been serving, so clients could renew, and the pauses still apply
 	}
-	return cmp.Or(Excuse(tx), lift(tx, func(roster.Pause) bool { return true })) // the new daemon may have a new login, or a mended runtime
+	if err := RenewClientLeases(tx); err != nil {
+		return err
+	}
+	return endPauses(tx, func(roster.Pause) bool { return true }) // the new daemon may have a new login, or a repaired runtime
 }

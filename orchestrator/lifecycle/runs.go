@@ -28,7 +28,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin
 			return run, []string{"a run with this idempotencyKey already exists, so nothing was started"}, err
 		}
 	}
-	if err := l.checkRoom(tx, len(plan.Steps)); err != nil {
+	if err := l.checkQueueSize(tx, len(plan.Steps)); err != nil {
 		return nil, nil, err
 	}
 	if run, err = runs.Insert(tx, plan, key); err != nil {
@@ -39,7 +39,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin
 		return nil, nil, err
 	}
 	warnings = slices.Clone(plan.Warnings)
-	taskIDs, noted := map[string]string{}, map[string]bool{}
+	taskIDs, warned := map[string]string{}, map[string]bool{}
 	var first []*taskdb.Row
 	for position, step := range plan.Steps {
 		spec := step.Spec
@@ -50,7 +50,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin
 		}
 		task, notes, err := l.insert(tx, spec, origin, run.ID, step.AsStep)
 		if err == nil {
-			err = l.checkStaffed(tx, task)
+			err = l.checkHasAgent(tx, task)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("step %s: %w", step.ID, err)
@@ -59,17 +59,18 @@ func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin
 			return nil, nil, err
 		}
 		for _, note := range notes {
-			if !noted[note] && !strings.HasPrefix(note, recruited) {
-				warnings, noted[note] = append(warnings, "step "+step.ID+": "+note), true
+			if !warned[note] && !strings.HasPrefix(note, spawnedWarning) {
+				warnings, warned[note] = append(warnings, "step "+step.ID+": "+note), true
 			}
 		}
-		if taskIDs[step.ID] = task.ID; len(step.Dependencies) == 0 {
+		taskIDs[step.ID] = task.ID
+		if len(step.Dependencies) == 0 {
 			first = append(first, task)
 		}
 	}
 	for _, task := range first {
 		if task, err = taskdb.Get(tx, task.ID); err == nil && task.Status == tasks.Pending { // an earlier one may have failed the run already
-			err = l.advance(tx, task)
+			err = advance(tx, task)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -84,7 +85,7 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *plan.Plan, runID string) (ids ma
 	for _, name := range slices.Sorted(maps.Keys(plan.Agents)) {
 		agent, _, err := l.Spawn(tx, *plan.Agents[name], runID)
 		if err == nil && plan.Agents[name].Runtime != agents.External {
-			err = l.installed(tx, agent.Runtime)
+			err = l.checkInstalled(tx, agent.Runtime)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("agent %s: %w", name, err)
@@ -94,12 +95,12 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *plan.Plan, runID string) (ids ma
 	return ids, nil
 }
 
-// checkStaffed refuses a step that nobody could take. A run that stopped half-way for that would be worse than none.
-func (l *Rules) checkStaffed(tx *store.Tx, task *taskdb.Row) error {
+// checkHasAgent refuses a step that no agent could take, so that the run fails at once and not half-way.
+func (l *Rules) checkHasAgent(tx *store.Tx, task *taskdb.Row) error {
 	if eligible, err := roster.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
 		return err
 	}
-	reason, err := l.Stuck(tx, task.Lane)
+	reason, err := l.WhyStuck(tx, task.Lane)
 	if reason != "" {
 		return fault.New(fault.Unavailable, "%s", reason)
 	}
@@ -107,25 +108,28 @@ func (l *Rules) checkStaffed(tx *store.Tx, task *taskdb.Row) error {
 }
 
 // CancelRun ends a run and all of its tasks.
-func (l *Rules) CancelRun(tx *store.Tx, run *runs.Row) error {
+func CancelRun(tx *store.Tx, run *runs.Row) error {
 	if run.Status.Ended() {
 		return nil
 	}
 	run.Cancelled = true
-	return l.halt(tx, run, "its run was cancelled")
+	return stopRun(tx, run, "its run was cancelled")
 }
 
-// halt stores a run that is not to go on, and cancels its tasks.
-func (l *Rules) halt(tx *store.Tx, run *runs.Row, reason string) error {
+// stopRun stores a run that is not to go on, and cancels its tasks.
+func stopRun(tx *store.Tx, run *runs.Row, reason string) error {
 	ids, err := taskdb.UnfinishedInRun(tx, run.ID, math.MaxInt32)
-	if err := cmp.Or(err, runs.Save(tx, run, run.Status)); err != nil {
+	if err != nil {
 		return err
 	}
-	return l.cancelAll(tx, ids, reason)
+	if err := runs.Save(tx, run, run.Status); err != nil {
+		return err
+	}
+	return cancelAll(tx, ids, reason)
 }
 
 // ExpireRuns fails the runs that are past their time limits, and returns when the next one may be. Waiting for a person does not count.
-func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
+func ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 	for {
 		run, err := runs.NextDeadline(tx)
 		if run == nil {
@@ -134,22 +138,26 @@ func (l *Rules) ExpireRuns(tx *store.Tx) (next time.Time, err error) {
 			return run.Deadline, nil
 		}
 		waited, err := inbox.Waited(tx, run.ID, run.Since)
-		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 || err != nil {
+		if err != nil {
+			return next, err
+		}
+		if left := run.Timeout + waited - tx.Now.Sub(run.Since); left > 0 {
 			run.Deadline = tx.Now.Add(max(left, time.Second))
-			if err := cmp.Or(err, runs.Save(tx, run, run.Status)); err != nil {
+			if err := runs.Save(tx, run, run.Status); err != nil {
 				return next, err
 			}
 			continue
 		}
 		run.Error, run.Deadline = fmt.Sprintf("it ran past its time limit of %s", run.Timeout), time.Time{}
-		if err := l.halt(tx, run, "its run ran out of time"); err != nil {
+		if err := stopRun(tx, run, "its run ran out of time"); err != nil {
 			return next, err
 		}
 	}
 }
 
-// RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget. admit may refuse a step.
-func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, admit func(*taskdb.Row) error) error {
+// RetryRun retries the steps of a run that failed or were cancelled. limit, unless it is zero, replaces the run's budget.
+// authorize may refuse a step.
+func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, authorize func(*taskdb.Row) error) error {
 	steps, err := taskdb.RunSteps(tx, run.ID)
 	steps = slices.DeleteFunc(steps, func(s workflows.Step) bool { return s.Status != tasks.Failed && s.Status != tasks.Cancelled })
 	switch {
@@ -164,13 +172,18 @@ func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, admit 
 	}
 	// All are reopened before any goes on, or one that fails again at once would end the run without the rest.
 	for _, phase := range []func(*taskdb.Row) error{
-		func(task *taskdb.Row) error { return cmp.Or(admit(task), l.reopen(tx, task, "", tasks.Budget{})) },
-		func(task *taskdb.Row) error { return l.propagate(tx, task) },
+		func(task *taskdb.Row) error {
+			if err := authorize(task); err != nil {
+				return err
+			}
+			return l.reopen(tx, task, "", tasks.Budget{})
+		},
+		func(task *taskdb.Row) error { return propagate(tx, task) },
 		func(task *taskdb.Row) error {
 			if task.Status != tasks.Pending {
 				return nil
 			}
-			return l.advance(tx, task)
+			return advance(tx, task)
 		},
 	} {
 		for _, step := range steps {
@@ -186,13 +199,13 @@ func (l *Rules) RetryRun(tx *store.Tx, run *runs.Row, limit tasks.Budget, admit 
 	return nil
 }
 
-// settleRun ends a run whose tasks have all ended, and its agents with it. failed says that one of them just has failed.
-func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
+// settleRun ends a run whose tasks have all ended, and its agents with it. stepFailed says that one of them has just failed.
+func settleRun(tx *store.Tx, runID string, stepFailed bool) error {
 	if runID == "" {
 		return nil
 	}
-	verdict, err := runs.Verdict(tx, runID)
-	if err != nil || !verdict.Ended() && !failed {
+	status, err := runs.Verdict(tx, runID)
+	if err != nil || !status.Ended() && !stepFailed {
 		return err
 	}
 	run, err := runs.Get(tx, runID)
@@ -200,20 +213,20 @@ func (l *Rules) settleRun(tx *store.Tx, runID string, failed bool) error {
 		return err
 	}
 	switch {
-	case !verdict.Ended() && run.FailFast && run.Error == "":
+	case !status.Ended() && run.FailFast && run.Error == "":
 		run.Error = "a step failed, and failurePolicy is fail-fast"
-		return l.halt(tx, run, "another step failed")
-	case !verdict.Ended():
+		return stopRun(tx, run, "another step failed")
+	case !status.Ended():
 		return nil
 	case run.Cancelled:
-		verdict = tasks.Cancelled
+		status = tasks.Cancelled
 	case run.Error != "":
-		verdict = tasks.Failed
+		status = tasks.Failed
 	}
-	if err := setAgents(tx, runID, agents.Terminated, "its run ended"); err != nil {
+	if err := setRunAgentsStatus(tx, runID, agents.Terminated, "its run ended"); err != nil {
 		return err
 	}
-	return runs.Save(tx, run, verdict)
+	return runs.Save(tx, run, status)
 }
 
 func reopenRun(tx *store.Tx, runID string) error {
@@ -228,10 +241,10 @@ func reopenRun(tx *store.Tx, runID string) error {
 	if err := runs.Save(tx, run, tasks.Running); err != nil {
 		return err
 	}
-	return setAgents(tx, runID, agents.Idle, "its run was reopened")
+	return setRunAgentsStatus(tx, runID, agents.Idle, "its run was reopened")
 }
 
-func setAgents(tx *store.Tx, runID string, status agents.Status, reason string) error {
+func setRunAgentsStatus(tx *store.Tx, runID string, status agents.Status, reason string) error {
 	own, err := roster.OfRun(tx, runID, status == agents.Terminated)
 	if err != nil {
 		return err

@@ -10,25 +10,25 @@ import (
 // DefaultRuntime returns the runtime of an agent that names none.
 func (l *Rules) DefaultRuntime(tx *store.Tx) string {
 	return l.runtimes.DefaultOf(func(name string) bool {
-		return l.topology.Fleet == nil && l.runtimes.Installed(name) == nil || l.elsewhere(tx, name)
+		return l.topology.Fleet == nil && l.runtimes.Installed(name) == nil || l.installedElsewhere(tx, name)
 	})
 }
 
-// installed returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.
-func (l *Rules) installed(tx *store.Tx, runtime string) error {
+// checkInstalled returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.
+func (l *Rules) checkInstalled(tx *store.Tx, runtime string) error {
 	err := l.runtimes.Installed(runtime)
-	if err != nil && (l.topology.Fleet != nil || l.elsewhere(tx, runtime)) {
+	if err != nil && (l.topology.Fleet != nil || l.installedElsewhere(tx, runtime)) {
 		return l.runtimes.Known(runtime)
 	}
 	return err
 }
 
-// elsewhere reports whether another machine that takes attempts has a runtime's program.
-func (l *Rules) elsewhere(tx *store.Tx, runtime string) bool {
+// installedElsewhere reports whether another machine that takes attempts has a runtime's program.
+func (l *Rules) installedElsewhere(tx *store.Tx, runtime string) bool {
 	if !l.topology.Distributed() {
 		return false
 	}
-	live, _ := cluster.Live(tx) // the transaction keeps the error
+	live, _ := cluster.Live(tx) // a failed query fails the whole transaction
 	return slices.ContainsFunc(live, func(n *cluster.Node) bool {
 		return n.ID != l.topology.NodeID && (n.Kind == cluster.Worker) == (l.topology.Fleet != nil) && n.Takes(runtime)
 	})

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,31 +11,34 @@ import (
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
-// releaseStep takes a task of a run, whose dependencies are done, as far as its step allows.
+// releaseStep queues, skips or ends a task of a run whose dependencies are done.
 func releaseStep(tx *store.Tx, step *runs.Release) error {
 	task := step.Task()
-	status, err := decide(tx, task, step)
+	status, err := nextStepStatus(tx, task, step)
 	if failure, ok := errors.AsType[*tasks.Error](err); ok {
 		task.Error, status, err = failure, tasks.Failed, nil
 	}
 	if err != nil || status == task.Status {
 		return err
 	}
-	if status.Ended() { // with its items among its dependencies, if it has any
-		if err := carryThrough(tx, task); err != nil {
+	if status.Ended() { // a forEach step passes on its items' work, since they are among its dependencies
+		if err := passOnEarlierWork(tx, task); err != nil {
 			return err
 		}
 	}
 	return taskdb.Move(tx, task, status)
 }
 
-func decide(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status, err error) {
+// nextStepStatus returns the next status of a step. A forEach step first makes its items, and ends when they have.
+func nextStepStatus(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status, err error) {
 	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
 		return tasks.Skipped, err
-	} else if !step.FansOut() {
+	}
+	if !step.FansOut() {
 		if err := step.Fill(); err != nil {
 			return "", err
-		} else if open, err := gate(tx, task); !open {
+		}
+		if approved, err := checkApproval(tx, task); !approved {
 			return tasks.Pending, err
 		}
 		return tasks.Queued, nil
@@ -46,12 +48,15 @@ func decide(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status,
 		return "", err
 	}
 	for _, item := range made {
-		if err := cmp.Or(releaseStep(tx, item), taskdb.Link(tx, task.ID, item.Task())); err != nil {
+		if err := releaseStep(tx, item); err != nil {
+			return "", err
+		}
+		if err := taskdb.Link(tx, task.ID, item.Task()); err != nil {
 			return "", err
 		}
 	}
 	if i := slices.IndexFunc(made, func(item *runs.Release) bool { return item.Task().Status == tasks.Failed && !task.AllowFailure }); i >= 0 {
-		task.Error = doom(made[i].Task())
+		task.Error = dependencyError(made[i].Task())
 		return tasks.Cancelled, nil
 	}
 	if unmet, err := taskdb.Unmet(tx, task.ID); unmet != "" || err != nil {
@@ -63,13 +68,13 @@ func decide(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status,
 		return tasks.Skipped, err
 	}
 	if failed := len(slices.DeleteFunc(items, func(item *taskdb.Row) bool { return item.Status != tasks.Failed })); failed > 0 {
-		return "", &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("%d of its items failed", failed)} // which allowFailure let through
+		return "", &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("%d of its items failed", failed)} // only possible with allowFailure
 	}
 	return tasks.Completed, err
 }
 
-// carryThrough lets the dependents of a task that leaves no work of its own start from what it would have.
-func carryThrough(tx *store.Tx, task *taskdb.Row) error {
+// passOnEarlierWork lets the dependents of a task that leaves no work of its own start from the work of its dependencies.
+func passOnEarlierWork(tx *store.Tx, task *taskdb.Row) error {
 	earlier, err := taskdb.WithWork(tx, task.ID)
 	task.Git.Carried = nil
 	task.Carry(earlier)

@@ -11,8 +11,9 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// remember sums up an agent's task that has completed or failed, for later ones to find. It says what the daemon saw before what the agent said.
-func remember(tx *store.Tx, task *taskdb.Row) error {
+// storeSummary stores a summary of an agent's completed or failed task in the memory, for later tasks to find.
+// What the daemon saw comes before what the agent said.
+func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	if task.Lane.Command || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
 		return nil
 	}
@@ -32,14 +33,14 @@ func remember(tx *store.Tx, task *taskdb.Row) error {
 		entry.Content += "\nFiles, " + where + ": " + text.Head(strings.Join(c.Files, ", "), 300)
 	}
 	if o := task.Output; o != nil && strings.TrimSpace(o.Text) != "" {
-		entry.Content += "\nIts agent said: " + ends(strings.TrimSpace(o.Text))
+		entry.Content += "\nIts agent said: " + headAndTail(strings.TrimSpace(o.Text))
 	}
 	_, err := memorydb.Store(tx, entry, memorydb.Author{TaskID: task.ID})
 	return err
 }
 
-// ends keeps both of a long answer's, since the conclusion may be at either.
-func ends(answer string) string {
+// headAndTail keeps both ends of a long answer, since the conclusion may be at either.
+func headAndTail(answer string) string {
 	if len(answer) <= 2000 {
 		return answer
 	}

@@ -62,7 +62,7 @@ func (c *clock) endRuns() {
 	testkit.OK(c.t, c.db.Write(c.t.Context(), func(tx *store.Tx) error {
 		rows, _, err := runs.List(tx, store.Page{})
 		for _, run := range rows {
-			err = errors.Join(err, c.rules.CancelRun(tx, run))
+			err = errors.Join(err, lifecycle.CancelRun(tx, run))
 		}
 		return err
 	}))

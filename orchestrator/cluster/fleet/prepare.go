@@ -13,7 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 )
 
-// prepare ends what a crash left, waits for the daemon, and sees that the clone can do what that will ask.
+// prepare ends the processes that a crash left, waits for the daemon, and checks that the clone can push to the project's remote.
 func (w *worker) prepare(ctx context.Context) error {
 	if _, err := proc.Sweep(w.runner.Project.Work()); err != nil {
 		return err
@@ -21,7 +21,7 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := w.runner.Repo.AwaitOrphans(ctx); err != nil {
 		w.log.Warn("cannot wait for git to finish", zap.Error(err))
 	}
-	for told := false; ; told = true {
+	for warned := false; ; warned = true {
 		err := w.join(ctx, "starting")
 		if err == nil {
 			break
@@ -29,14 +29,14 @@ func (w *worker) prepare(ctx context.Context) error {
 			return errors.New("the token is missing or wrong; give one with the permission fleet.work in CLAUDE_FLOW_TOKEN or --token")
 		} else if !fault.Is(err, fault.Unavailable) {
 			return err
-		} else if !told {
+		} else if !warned {
 			w.log.Warn("waiting for the daemon", zap.Error(err))
 		}
-		if !pause(ctx, retry) {
+		if !sleep(ctx, retryDelay) {
 			return nil
 		}
 	}
-	remote, root := w.terms.Load().Remote, w.runner.Project.Root
+	remote, root := w.daemonSettings.Load().Remote, w.runner.Project.Root
 	if remote == "" {
 		return nil
 	} else if !project.InRepository(root) {
@@ -44,7 +44,7 @@ func (w *worker) prepare(ctx context.Context) error {
 	} else if err := w.runner.Repo.CheckRemote(ctx, remote); err != nil {
 		return fmt.Errorf("the worker must be able to push to the remote %s with no prompt, and cannot: %w", remote, err)
 	}
-	if err := w.recognise(ctx, remote); err != nil {
+	if err := w.checkSameRemote(ctx, remote); err != nil {
 		return err
 	}
 	if err := w.runner.Repo.Rejoin(ctx, remote); err != nil {
@@ -53,14 +53,14 @@ func (w *worker) prepare(ctx context.Context) error {
 	return nil
 }
 
-// recognise returns an error if the clone's remote is another repository than the daemon's: no branch of the two is at the same commit.
-func (w *worker) recognise(ctx context.Context, remote string) error {
-	for range 3 { // since a merge may land between the two looks
+// checkSameRemote returns an error if the clone's remote is another repository than the daemon's: no branch of the two is at the same commit.
+func (w *worker) checkSameRemote(ctx context.Context, remote string) error {
+	for range 3 { // since a merge may land between the two reads
 		own, err := w.runner.Repo.Tips(ctx, remote)
-		theirs := w.terms.Load().Tips
+		theirs := w.daemonSettings.Load().Tips
 		if err != nil || len(own)+len(theirs) == 0 || slices.ContainsFunc(theirs, func(tip string) bool { return slices.Contains(own, tip) }) {
 			return err
-		} else if err := w.join(ctx, "starting"); refused(err) {
+		} else if err := w.join(ctx, "starting"); isRefusal(err) {
 			return err
 		}
 	}

@@ -21,31 +21,31 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-// lastWord is how long a worker that is stopping tries to deliver the reports of the attempts that it interrupted.
-const lastWord = 10 * time.Second
+// reportTimeout is how long a worker that is stopping tries to deliver the reports of the attempts that it interrupted.
+const reportTimeout = 10 * time.Second
 
-// worker takes attempts from Temporal, and carries them out in its own clone.
+// worker takes attempts from Temporal, and runs them in its own clone.
 type worker struct {
-	self     cluster.Node
-	daemon   *mcp.Client
-	runner   *attempt.Runner
-	runtimes *runtimes.Set
-	link     *link
-	log      *zap.Logger
-	terms    atomic.Pointer[cluster.WorkerSettings]
+	self           cluster.Node
+	daemon         *mcp.Client
+	runner         *attempt.Runner
+	runtimes       *runtimes.Set
+	connection     *connection
+	log            *zap.Logger
+	daemonSettings atomic.Pointer[cluster.WorkerSettings]
 
-	// working ends when running attempts are to be interrupted, and living when their reports are given up.
-	working, living context.Context
-	// pool polls the queue of the workers with its runtimes, and own the one for the children of its attempts.
-	pool, own *poller
-	retired   sync.WaitGroup
-	// heard is when the daemon last took the worker's word.
-	heard time.Time
+	// attemptsCtx ends when running attempts are to be interrupted, and reportsCtx when their reports are given up.
+	attemptsCtx, reportsCtx context.Context
+	// sharedQueue polls the queue of all workers with these runtimes, and ownQueue the one for the child tasks of its attempts.
+	sharedQueue, ownQueue *poller
+	stopping              sync.WaitGroup
+	// lastContact is when the daemon last answered fleet/join.
+	lastContact time.Time
 }
 
-// Work runs a worker until ctx ends. Its attempts then get orchestrator.shutdownTimeout, or until hurry ends.
+// Work runs a worker until ctx ends. Its attempts then get orchestrator.shutdownTimeout, or until forceCtx ends.
 // runner needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
-func Work(ctx, hurry context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
+func Work(ctx, forceCtx context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
 	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project.Root, runner.Environ, nil), log: log}
 	runner.Repo, runner.Driver = checkout.Open(runner.Project, runner.Environ), w.runtimes.Driver
 	if w.self, err = cluster.Identify(runner.Project, cluster.Worker); err != nil {
@@ -56,68 +56,70 @@ func Work(ctx, hurry context.Context, runner *attempt.Runner, daemon *mcp.Client
 		return err
 	}
 	settings := runner.Settings.Get().Fleet.Temporal
-	settings.Namespace = w.terms.Load().Namespace
-	if w.link, err = newLink(settings, runner.Project.Root); err != nil {
+	settings.Namespace = w.daemonSettings.Load().Namespace
+	if w.connection, err = newConnection(settings, runner.Project.Root); err != nil {
 		return err
 	}
-	defer w.link.Close()
-	w.link.watch(log, func() error { return nil }, func() {})
-	defer w.link.watching.Wait()
-	defer w.link.stop()
+	defer w.connection.Close()
+	w.connection.watch(log, func() error { return nil }, func() {})
+	defer w.connection.watching.Wait()
+	defer w.connection.stop()
 
-	working, interrupt := context.WithCancelCause(context.Background())
-	living, giveUp := context.WithCancel(context.Background())
+	attemptsCtx, interrupt := context.WithCancelCause(context.Background())
+	reportsCtx, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	w.working, w.living = working, living
-	w.attend(ctx, w.stand)
+	w.attemptsCtx, w.reportsCtx = attemptsCtx, reportsCtx
+	w.keepJoined(ctx, w.offerPlaces)
 
 	log.Info("stopping, once the running attempts have ended")
-	patience, cancel := context.WithTimeout(hurry, w.terms.Load().ShutdownTime)
+	graceCtx, cancel := context.WithTimeout(forceCtx, w.daemonSettings.Load().ShutdownTime)
 	defer cancel()
-	context.AfterFunc(patience, func() {
+	context.AfterFunc(graceCtx, func() {
 		interrupt(errors.New("its worker was stopped"))
-		pause(living, lastWord)
+		sleep(reportsCtx, reportTimeout)
 		giveUp()
 	})
 	w.drain()
 	return nil
 }
 
-// attend calls renew several times in each term, until ctx ends.
-func (w *worker) attend(ctx context.Context, renew func(context.Context) error) {
+// keepJoined calls renew several times in each leaseTime, until ctx ends.
+func (w *worker) keepJoined(ctx context.Context, renew func(context.Context) error) {
 	for failing := false; ctx.Err() == nil; {
-		err, wait := renew(ctx), w.terms.Load().LeaseTime/cluster.Beats
+		err := renew(ctx)
+		wait := w.daemonSettings.Load().LeaseTime / cluster.HeartbeatsPerLease
 		if err != nil && !failing && ctx.Err() == nil {
 			w.log.Error("cannot take work, and will keep trying", zap.Error(err))
 		} else if err == nil && failing {
 			w.log.Info("taking work again")
 		}
-		if failing = err != nil; failing {
-			wait = retry
+		failing = err != nil
+		if failing {
+			wait = retryDelay
 		}
-		pause(ctx, wait)
+		sleep(ctx, wait)
 	}
 }
 
-// stand offers the worker's places, and polls the queue that its runtimes now put it on.
-func (w *worker) stand(ctx context.Context) (err error) {
+// offerPlaces offers the worker's places, and polls the queue that its runtimes now put it on.
+func (w *worker) offerPlaces(ctx context.Context) (err error) {
 	w.self.Problem = ""
-	if trouble := w.link.Err(); trouble != nil {
-		w.self.Problem = text.Line(trouble.Error(), 300)
-		return errors.Join(trouble, w.join(ctx, "draining"))
+	if lastErr := w.connection.Err(); lastErr != nil {
+		w.self.Problem = text.Line(lastErr.Error(), 300)
+		return errors.Join(lastErr, w.join(ctx, "draining"))
 	}
 	if err := w.join(ctx, "ready"); err != nil {
-		if refused(err) || time.Since(w.heard) > w.terms.Load().LeaseTime { // or it would take attempts that others could make
-			w.retired.Go(w.pool.stop)
-			w.pool = nil
+		if isRefusal(err) || time.Since(w.lastContact) > w.daemonSettings.Load().LeaseTime { // stop polling, or it would take attempts that it cannot report on
+			w.stopping.Go(w.sharedQueue.stop)
+			w.sharedQueue = nil
 		}
 		return err
 	}
-	was := w.pool
-	if w.own, err = w.poll(w.own, w.self.ID, 0); err == nil {
-		w.pool, err = w.poll(w.pool, w.terms.Load().Queue, w.self.Places)
+	was := w.sharedQueue
+	if w.ownQueue, err = w.poll(w.ownQueue, w.self.ID, 0); err == nil {
+		w.sharedQueue, err = w.poll(w.sharedQueue, w.daemonSettings.Load().Queue, w.self.Places)
 	}
-	if err == nil && w.pool != was {
+	if err == nil && w.sharedQueue != was {
 		w.log.Info("ready", zap.String("worker", w.self.ID), zap.Strings("runtimes", w.self.Runtimes), zap.Int("places", w.self.Places))
 	}
 	return err
@@ -128,40 +130,40 @@ func (w *worker) drain() {
 	ctx, drained := context.WithCancel(context.Background())
 	go func() {
 		defer drained()
-		w.pool.stop()
-		w.retired.Wait()
-		w.own.stop()
+		w.sharedQueue.stop()
+		w.stopping.Wait()
+		w.ownQueue.stop()
 	}()
-	w.attend(ctx, func(ctx context.Context) error { return w.join(ctx, "draining") })
+	w.keepJoined(ctx, func(ctx context.Context) error { return w.join(ctx, "draining") })
 	if err := w.join(context.Background(), "gone"); err != nil {
 		w.log.Warn("cannot tell the daemon that the worker has left", zap.Error(err))
 	}
 }
 
-// join tells the daemon the worker's state, and puts its terms in force.
+// join tells the daemon the worker's state, and applies the settings that it answers with.
 func (w *worker) join(ctx context.Context, state string) error {
-	ctx, cancel := context.WithTimeout(ctx, lastWord)
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	if w.terms.Load() != nil {
+	if w.daemonSettings.Load() != nil {
 		w.self.Runtimes = w.runtimes.Present()
 	}
-	terms, err := call[cluster.WorkerSettings](ctx, w.daemon, "fleet/join", cluster.JoinRequest{
+	daemonSettings, err := call[cluster.WorkerSettings](ctx, w.daemon, "fleet/join", cluster.JoinRequest{
 		WorkerRef: w.ref(), State: state, Name: w.self.Name, Runtimes: w.self.Runtimes, Places: w.self.Places, Problem: w.self.Problem,
 	})
 	if err != nil {
 		return err
 	}
 	settings := *w.runner.Settings.Get()
-	settings.Runtimes, settings.Orchestrator = terms.Runtimes, config.Orchestrator{PassEnv: terms.PassEnv}
-	settings.Hide(terms.Secrets)
+	settings.Runtimes, settings.Orchestrator = daemonSettings.Runtimes, config.Orchestrator{PassEnv: daemonSettings.PassEnv}
+	settings.Hide(daemonSettings.Secrets)
 	apply, err := w.runtimes.Prepare(&settings)
 	if err != nil {
 		return err
 	}
 	apply()
 	w.runner.Settings.Set(&settings)
-	w.terms.Store(&terms)
-	w.heard = time.Now()
+	w.daemonSettings.Store(&daemonSettings)
+	w.lastContact = time.Now()
 	return nil
 }
 
@@ -169,12 +171,12 @@ func (w *worker) ref() cluster.WorkerRef {
 	return cluster.WorkerRef{WorkerID: w.self.ID, Version: version.String()}
 }
 
-// refused reports whether the daemon has said no, as it would again.
-func refused(err error) bool {
+// isRefusal reports whether the daemon has refused a call, so that repeating it would not help.
+func isRefusal(err error) bool {
 	return err != nil && !fault.Is(err, fault.Unavailable) && !fault.Is(err, fault.Internal)
 }
 
-// call returns what is in the parcel that a method answers with. Any failure that may pass is Unavailable.
+// call returns what is in the parcel that a method answers with. A temporary failure is Unavailable.
 func call[T any](ctx context.Context, daemon *mcp.Client, method string, params any) (answer T, err error) {
 	var out cluster.Parcel
 	if err = daemon.Call(ctx, method, params, &out); err == nil {

@@ -15,16 +15,16 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Survey looks at the repository for tasks that are about to be created. It runs git, so it is called outside a transaction.
-func (l *Rules) Survey(ctx context.Context, origin *Origin, specs ...tasks.Spec) (err error) {
-	origin.surveys = map[string]checkout.Survey{}
+// InspectRepo looks at the repository for tasks that are about to be created. It runs git, so it is called outside a transaction.
+func (l *Rules) InspectRepo(ctx context.Context, origin *Origin, specs ...tasks.Spec) (err error) {
+	origin.repoStates = map[string]checkout.Survey{}
 	for _, spec := range specs {
-		_, done := origin.surveys[spec.Base]
-		ordinary := spec.Command == "" && spec.Runtime != agents.External && spec.Workspace != "shared"
-		if done || origin.ParentID != "" || !ordinary && !wantsWorktree(spec) {
+		_, inspected := origin.repoStates[spec.Base]
+		worktreeByDefault := spec.Command == "" && spec.Runtime != agents.External && spec.Workspace != "shared"
+		if inspected || origin.ParentID != "" || !worktreeByDefault && !wantsWorktree(spec) {
 			continue
 		}
-		if origin.surveys[spec.Base], err = l.repo.Survey(ctx, origin.Tree, spec.Base, l.settings.Get().Orchestrator.Remote); err != nil {
+		if origin.repoStates[spec.Base], err = l.repo.Survey(ctx, origin.Tree, spec.Base, l.settings.Get().Orchestrator.Remote); err != nil {
 			return err
 		}
 	}
@@ -35,9 +35,9 @@ func wantsWorktree(spec tasks.Spec) bool {
 	return spec.Workspace == "worktree" || spec.Base != "" || spec.Merge != nil && *spec.Merge
 }
 
-// planGit settles where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
+// planGit decides where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
 func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin) (warnings []string, err error) {
-	survey := origin.surveys[spec.Base]
+	survey := origin.repoStates[spec.Base]
 	git := taskdb.Git{Base: survey.Base, IsBranch: survey.IsBranch, Required: wantsWorktree(spec), Merge: spec.Merge != nil && *spec.Merge}
 	if git.IsBranch {
 		git.Remote = l.settings.Get().Orchestrator.Remote
@@ -46,8 +46,8 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 		if spec.Base != "" || spec.Workspace != "" {
 			return nil, fault.New(fault.Invalid, "a child task works where its parent's work is, so leave out base and workspace")
 		}
-		on := parent.Git.Branch != ""
-		git = taskdb.Git{Base: parent.Git.Branch, IsBranch: on, Required: on, Merge: on && (spec.Merge == nil || *spec.Merge)}
+		onBranch := parent.Git.Branch != ""
+		git = taskdb.Git{Base: parent.Git.Branch, IsBranch: onBranch, Required: onBranch, Merge: onBranch && (spec.Merge == nil || *spec.Merge)}
 	}
 	switch {
 	case spec.Workspace == "shared" && git.Required:
@@ -64,16 +64,17 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	if origin.Tree != "" && !git.Required && (spec.Command != "" || git.Shared) {
 		warnings = append(warnings, "what has no worktree runs in the main work tree, "+l.repo.Root()+", and not in the one that you call from; for your branch, give it the workspace worktree")
 	}
-	if task.Git = git; git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
+	task.Git = git
+	if git.Base != "" && git.Remote == "" && len(survey.Uncommitted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("its worktree starts from the last commit, so it will not see your uncommitted changes to %s",
 			text.Head(strings.Join(survey.Uncommitted, ", "), 500)))
 	}
 	return warnings, nil
 }
 
-// branch gives a task its branch as it starts, if it is to work in a worktree.
-func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
-	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !startable(agent) {
+// assignBranch gives a task its branch as it starts, if it is to work in a worktree.
+func (l *Rules) assignBranch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
+	if task.Git.Branch != "" || task.Git.Shared || agent != nil && !runByDaemon(agent) {
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.repo.Subdir(agent.WorkingDirectory) != ""
@@ -84,7 +85,7 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error 
 	for _, dependency := range earlier {
 		wanted = true
 		task.Git.Follow(dependency.Git)
-		if err := subsume(tx, dependency); err != nil {
+		if err := dismissReview(tx, dependency); err != nil {
 			return err
 		}
 	}
@@ -94,24 +95,37 @@ func (l *Rules) branch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error 
 	return nil
 }
 
-// subsume is for a task whose work another builds on, and so is now reviewed as part of that one's. The same goes for work that it only hands on.
-func subsume(tx *store.Tx, task *taskdb.Row) error {
-	for left, seen := []*taskdb.Row{task}, map[string]bool{}; len(left) > 0; left = left[1:] {
-		switch t := left[0]; {
-		case seen[t.ID]:
-		case t.Need() == taskdb.NeedsReview:
-			t.Dismissed = true
-			if err := taskdb.Save(tx, t, ""); err != nil {
+// dismissReview takes a task off the list of work to review, since a dependent builds on it and is reviewed in its place.
+// It does the same for earlier work that the task only passes on.
+func dismissReview(tx *store.Tx, first *taskdb.Row) error {
+	seen := map[string]bool{}
+	for queue := []*taskdb.Row{first}; len(queue) > 0; queue = queue[1:] {
+		task := queue[0]
+		switch {
+		case seen[task.ID]:
+		case task.Need() == taskdb.NeedsReview:
+			task.Dismissed = true
+			if err := taskdb.Save(tx, task, ""); err != nil {
 				return err
 			}
-		case len(t.Git.Carried) > 0:
-			earlier, err := taskdb.WithWork(tx, t.ID)
+		case len(task.Git.Carried) > 0:
+			earlier, err := taskdb.WithWork(tx, task.ID)
 			if err != nil {
 				return err
 			}
-			left = append(left, earlier...)
+			queue = append(queue, earlier...)
 		}
-		seen[left[0].ID] = true
+		seen[task.ID] = true
 	}
 	return nil
+}
+
+// adoptSharedRemote makes a task that is older than the shared remote land there too, since no single clone has the real base any more.
+func (l *Rules) adoptSharedRemote(task *taskdb.Row) (changed bool) {
+	remote := l.topology.SharedRemote(l.settings.Get())
+	if remote == "" || !task.Git.IsBranch || task.Git.Remote != "" || task.ParentID != "" {
+		return false
+	}
+	task.Git.Remote = remote
+	return true
 }

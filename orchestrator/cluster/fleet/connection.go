@@ -2,7 +2,7 @@
 //
 // For each attempt the daemon starts a workflow of one activity, which carries nothing but the attempt's id. Temporal delivers that
 // to a worker, watches the worker's heartbeats and passes on a cancellation. All else goes between the worker and the
-// daemon, so no prompt, secret or result enters Temporal's history. The activity is tried once: what follows a failure is the daemon's to say.
+// daemon, so no prompt, secret or result enters Temporal's history. The activity is tried once: the daemon decides what follows a failure.
 //
 // Dial is the daemon's side, and Work the worker's.
 // Only claude-flow-fleet links this package, since the SDK would add a third to the memory of every daemon.
@@ -28,37 +28,38 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 const (
-	// lookEvery is how often a link asks whether Temporal is there, and answerTime how long that gets to answer.
-	lookEvery  = 2 * time.Second
-	answerTime = 3 * time.Second
-	retry      = 500 * time.Millisecond
+	// probeInterval is how often Temporal is probed, and probeTimeout how long it gets to answer.
+	probeInterval = 2 * time.Second
+	probeTimeout  = 3 * time.Second
+	retryDelay    = 500 * time.Millisecond
 )
 
-// link is a connection to Temporal that knows whether it works.
-type link struct {
+// connection is a Temporal client that knows whether the server can be reached.
+type connection struct {
 	client.Client
 	settings config.Temporal
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
-	mu      sync.Mutex // guards trouble
-	trouble error
+	mu      sync.Mutex // guards lastErr
+	lastErr error
 }
 
-func newLink(settings config.Temporal, root string) (*link, error) {
+func newConnection(settings config.Temporal, root string) (*connection, error) {
 	secure, err := tlsConfig(settings, root)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the TLS files in fleet.temporal: %w", err)
 	}
-	l := &link{settings: settings}
-	l.Client, err = client.NewLazyClient(client.Options{
+	c := &connection{settings: settings}
+	c.Client, err = client.NewLazyClient(client.Options{
 		HostPort: settings.Address, Namespace: settings.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: secure},
-		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)), // it would tell of one outage many times a second
+		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)), // it would log one outage many times a second
 	})
-	return l, err
+	return c, fault.Wrap(err, "cannot make a Temporal client")
 }
 
 func tlsConfig(settings config.Temporal, root string) (*tls.Config, error) {
@@ -86,16 +87,16 @@ func tlsConfig(settings config.Temporal, root string) (*tls.Config, error) {
 	return secure, err
 }
 
-// watch looks at Temporal now, and then until Close. It calls ready whenever that answers, and changed when Err does.
-func (l *link) watch(logger *zap.Logger, ready func() error, changed func()) {
+// watch probes Temporal now, and then until stop is called. It calls ready after each answer, and changed when Err changes.
+func (c *connection) watch(logger *zap.Logger, ready func() error, changed func()) {
 	var ctx context.Context
-	ctx, l.stop = context.WithCancel(context.Background())
-	look := func() {
-		err := l.look(ctx, ready)
-		l.mu.Lock()
-		was := l.trouble
-		l.trouble = err
-		l.mu.Unlock()
+	ctx, c.stop = context.WithCancel(context.Background())
+	probe := func() {
+		err := c.probe(ctx, ready)
+		c.mu.Lock()
+		was := c.lastErr
+		c.lastErr = err
+		c.mu.Unlock()
 		if (was == nil) == (err == nil) || ctx.Err() != nil {
 			return
 		} else if err != nil {
@@ -105,38 +106,38 @@ func (l *link) watch(logger *zap.Logger, ready func() error, changed func()) {
 		}
 		changed()
 	}
-	look()
-	l.watching.Go(func() {
-		for pause(ctx, lookEvery) {
-			look()
+	probe()
+	c.watching.Go(func() {
+		for sleep(ctx, probeInterval) {
+			probe()
 		}
 	})
 }
 
-func (l *link) look(ctx context.Context, ready func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+func (c *connection) probe(ctx context.Context, ready func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	_, err := l.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: l.settings.Namespace})
+	_, err := c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.settings.Namespace})
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
-		return fmt.Errorf("the Temporal server at %s has no namespace %q", l.settings.Address, l.settings.Namespace)
+		return fmt.Errorf("the Temporal server at %s has no namespace %q", c.settings.Address, c.settings.Namespace)
 	} else if err == nil {
 		err = ready()
 	}
 	if err != nil {
-		return fmt.Errorf("the Temporal server at %s cannot be reached (%w)", l.settings.Address, err)
+		return fmt.Errorf("the Temporal server at %s cannot be reached (%w)", c.settings.Address, err)
 	}
 	return nil
 }
 
-// Err says why Temporal could not be used at the last look, if so.
-func (l *link) Err() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.trouble
+// Err says why Temporal could not be used at the last probe, if so.
+func (c *connection) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lastErr
 }
 
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -11,8 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// adopt makes a new task the child of the one whose attempt asked for it, and returns that.
-func (l *Rules) adopt(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.Row, error) {
+// linkToParent makes a new task the child of the one whose attempt asked for it, and returns the parent.
+func (l *Rules) linkToParent(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.Row, error) {
 	parent, err := taskdb.Get(tx, parentID)
 	if err != nil {
 		return nil, err
@@ -33,23 +33,27 @@ func (l *Rules) adopt(tx *store.Tx, task *taskdb.Row, parentID string) (*taskdb.
 	if parent.Delegated {
 		return parent, nil
 	}
+	parent.Delegated = true
 	lease, err := taskdb.LeaseOf(tx, parent.ID)
-	if parent.Delegated = true; lease != nil {
+	if lease != nil {
 		lease.Delegated = true
 		err = lease.Save(tx)
 	}
-	return parent, cmp.Or(err, taskdb.Save(tx, parent, ""))
+	if err != nil {
+		return nil, err
+	}
+	return parent, taskdb.Save(tx, parent, "")
 }
 
-// inherit has a child go to an implementer on its parent's runtime, unless it says otherwise.
-func inherit(spec *tasks.Spec, parent *taskdb.Row) {
+// inheritFromParent gives a child task to an implementer on its parent's runtime, unless its spec says otherwise.
+func inheritFromParent(spec *tasks.Spec, parent *taskdb.Row) {
 	if spec.AssignToAgent == "" {
 		spec.AssignToAgentType, spec.Runtime = cmp.Or(spec.AssignToAgentType, "implementer"), cmp.Or(spec.Runtime, parent.Runtime)
 	}
 }
 
-// disown cancels the children of a task that will not wait for them.
-func (l *Rules) disown(tx *store.Tx, task *taskdb.Row) error {
+// cancelChildren cancels the children of a task that will not wait for them.
+func cancelChildren(tx *store.Tx, task *taskdb.Row) error {
 	if !task.Delegated {
 		return nil
 	}
@@ -57,11 +61,11 @@ func (l *Rules) disown(tx *store.Tx, task *taskdb.Row) error {
 	if err != nil {
 		return err
 	}
-	return l.cancelAll(tx, ids, "its parent ended")
+	return cancelAll(tx, ids, "its parent ended")
 }
 
-// stir notes on a child's parent that the child has ended, which restarts the parent's time to stall.
-func stir(tx *store.Tx, child *taskdb.Row) error {
+// touchParent counts a child's end as activity of its parent, which restarts the parent's stall timeout.
+func touchParent(tx *store.Tx, child *taskdb.Row) error {
 	if child.ParentID == "" {
 		return nil
 	}
@@ -73,7 +77,7 @@ func stir(tx *store.Tx, child *taskdb.Row) error {
 	return taskdb.Save(tx, parent, "")
 }
 
-// checkParent refuses more work on a child whose parent would not gather it.
+// checkParent refuses more work on a child whose parent has finished, and so would never collect the result.
 func checkParent(tx *store.Tx, task *taskdb.Row) error {
 	if task.ParentID == "" {
 		return nil
@@ -85,20 +89,20 @@ func checkParent(tx *store.Tx, task *taskdb.Row) error {
 	return err
 }
 
-// noteChildren has a task that completes say so if it did that without some of what it delegated.
-func noteChildren(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
+// noteIncompleteChildren sets the message of a task that completes although some of its children did not.
+func noteIncompleteChildren(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if status != tasks.Completed || !task.Delegated {
 		return nil
 	}
 	children, err := taskdb.Children(tx, task.ID)
-	var lost []string
+	var incomplete []string
 	for _, child := range children {
 		if child.Status != tasks.Completed {
-			lost = append(lost, fmt.Sprintf("%s (%s)", store.Ending(child.ID), child.Status))
+			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", store.Ending(child.ID), child.Status))
 		}
 	}
-	if len(lost) > 0 {
-		task.Message = fmt.Sprintf("%d of its %d child tasks did not complete: %s", len(lost), len(children), strings.Join(lost, ", "))
+	if len(incomplete) > 0 {
+		task.Message = fmt.Sprintf("%d of its %d child tasks did not complete: %s", len(incomplete), len(children), strings.Join(incomplete, ", "))
 	}
 	return err
 }

@@ -1,0 +1,84 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+const maxRetryDelay = 5 * time.Minute
+
+// fail uses up one of a task's attempts, and fails the task if that was its last.
+func (l *Rules) fail(tx *store.Tx, task *taskdb.Row, failure *tasks.Error) error {
+	task.Error, task.Verified = failure, false
+	task.Failures++
+	if task.Failures < task.MaxAttempts {
+		return scheduleRetry(tx, task, l.retryDelay(task))
+	}
+	return end(tx, task, tasks.Failed)
+}
+
+// scheduleRetry makes a task wait for another attempt.
+func scheduleRetry(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
+	task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after)
+	if task.Error != nil {
+		task.Message = "" // it was about the attempt that failed
+	}
+	return taskdb.Move(tx, task, tasks.Pending)
+}
+
+// complete ends a task whose work has succeeded and, if need be, been delivered. This is the only place that makes a task verified.
+func complete(tx *store.Tx, task *taskdb.Row) error {
+	var took time.Duration
+	for _, a := range task.Attempts {
+		took += a.EndedAt.Sub(a.StartedAt)
+	}
+	task.Verified = len(task.Checks) > 0
+	task.LastChecks, task.Feedback = nil, ""
+	if err := taskdb.Took(tx, task.Type, took); err != nil {
+		return err
+	}
+	return end(tx, task, tasks.Completed)
+}
+
+// end gives a task its final status, and updates its children, approvals, summary, parent, dependents and run.
+func end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
+	if status == tasks.Failed && task.AllowFailure {
+		if err := passOnEarlierWork(tx, task); err != nil {
+			return err
+		}
+	}
+	if err := cancelChildren(tx, task); err != nil {
+		return err
+	}
+	if err := noteIncompleteChildren(tx, task, status); err != nil {
+		return err
+	}
+	if err := taskdb.Move(tx, task, status); err != nil {
+		return err
+	}
+	if err := withdrawApprovals(tx, task); err != nil {
+		return err
+	}
+	if err := storeSummary(tx, task); err != nil {
+		return err
+	}
+	if err := touchParent(tx, task); err != nil {
+		return err
+	}
+	return propagate(tx, task)
+}
+
+// retryDelay doubles coordination.retryDelay with each failure.
+func (l *Rules) retryDelay(task *taskdb.Row) time.Duration {
+	if task.AsStep.NoPause {
+		return 0
+	}
+	delay := l.settings.Get().Coordination.RetryDelay.Std()
+	for failures := task.Failures; failures > 1 && delay < maxRetryDelay; failures-- {
+		delay = min(2*delay, maxRetryDelay)
+	}
+	return delay
+}
