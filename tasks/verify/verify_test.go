@@ -1,0 +1,80 @@
+package verify_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify"
+)
+
+func candidate(dir string, checks ...string) verify.Candidate {
+	return verify.Candidate{Task: tasks.Task{Verify: checks}, Log: io.Discard, Run: func(ctx context.Context, line string) (proc.Result, error) {
+		command := proc.Shell(line)
+		command.Dir = dir
+		return proc.Capture(proc.NewOwner(dir).Context(ctx), command, 1000, io.Discard)
+	}}
+}
+
+func passed(verdict verify.Verdict) (list []bool) {
+	for _, check := range verdict.Checks {
+		list = append(list, check.Passed)
+	}
+	return list
+}
+
+func TestEveryCheckRunsAndTheFirstFailureIsNamed(t *testing.T) {
+	verdict, err := verify.Judge(t.Context(), candidate(t.TempDir(), "true", "exit 3", "exit 4", "echo last"))
+	testkit.OK(t, err)
+	testkit.Equal(t, passed(verdict), []bool{true, false, false, true})
+	testkit.Equal(t, verdict.Failure.Kind, tasks.KindVerify)
+	testkit.Has(t, verdict.Failure.Message, "`exit 3`")
+	testkit.Equal(t, verdict.Checks[3].Result.Stdout, "last\n")
+}
+
+func TestWorkWithNoChecksPassesWithNoEvidence(t *testing.T) {
+	verdict, err := verify.Judge(t.Context(), candidate(t.TempDir()))
+	testkit.OK(t, err)
+	testkit.Equal(t, verdict, verify.Verdict{})
+}
+
+func TestACheckThatCannotStartIsAnErrorAndNoVerdict(t *testing.T) {
+	verdict, err := verify.Judge(t.Context(), candidate(filepath.Join(t.TempDir(), "gone"), "true"))
+	testkit.Fails(t, err, "gone")
+	testkit.Equal(t, verdict, verify.Verdict{})
+}
+
+func TestAFailedSetUpRejectsTheWorkBeforeAnyCheck(t *testing.T) {
+	c := candidate(t.TempDir(), "true")
+	c.SetUp = func(context.Context) error { return errors.New("npm ci failed") }
+	verdict, err := verify.Judge(t.Context(), c)
+	testkit.OK(t, err)
+	testkit.Equal(t, verdict, verify.Verdict{Failure: &tasks.Error{Kind: tasks.KindVerify, Message: "npm ci failed"}})
+}
+
+func TestConflictMarkersRejectTheWork(t *testing.T) {
+	root := t.TempDir()
+	testkit.Commit(t, root, "a", "base")
+	repo := checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ())
+	tree, _, base, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task_1", Branch: "work", Base: checkout.Base{Name: "main"}})
+	testkit.OK(t, err)
+	c := candidate(tree.Dir, "true")
+	c.Worktree, c.Base, c.Conflicts = tree, base, []string{"a"}
+
+	verdict, err := verify.Judge(t.Context(), c)
+	testkit.OK(t, err)
+	testkit.Equal(t, passed(verdict), []bool{true})
+
+	testkit.Write(t, tree.Dir, "a", "<<<<<<< HEAD\nmine\n")
+	verdict, err = verify.Judge(t.Context(), c)
+	testkit.OK(t, err)
+	testkit.Equal(t, verdict, verify.Verdict{Failure: &tasks.Error{Kind: tasks.KindConflict, Message: "conflict markers are still in a"}})
+}
