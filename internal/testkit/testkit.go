@@ -12,7 +12,7 @@ import (
 )
 
 // Patience is how long a test waits for something that should happen at once. It bounds only a failing test.
-const Patience = 60 * time.Second
+const Patience = 2 * time.Minute
 
 // Need skips a test that lacks something, or fails it where FLOW_TEST_NO_SKIP says that all must run.
 func Need(t testing.TB, present bool, what string) {
@@ -33,21 +33,27 @@ func Root() string {
 }
 
 // Tool returns a path under .tools, such as "bin/node". Tests never use a client or an agent CLI from anywhere else.
+// Under -short it skips the test.
 func Tool(t testing.TB, path string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("runs %s, which takes seconds to start", filepath.Base(path))
+	}
 	path = filepath.Join(Root(), ".tools", path)
 	_, err := os.Stat(path)
 	Need(t, err == nil, "Node and the npm packages, which scripts/install-tools installs")
 	return path
 }
 
-// Eventually waits until a condition holds.
+// Eventually polls until a condition holds. It polls less often the longer it has waited, since a check may start a process or call a daemon.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); <-time.After(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); {
+		waited := time.Since(start)
+		if waited > Patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		<-time.After(min(5*time.Millisecond+waited/8, 200*time.Millisecond))
 	}
 }
 
