@@ -39,6 +39,7 @@ func crowded(t testing.TB, tasks int) (p *project, add func(name string)) {
 }
 
 func TestTheBoardHoldsOnePageAndKeepsTheFocus(t *testing.T) {
+	t.Parallel()
 	p, add := crowded(t, 200)
 	b := p.dashboard()
 	b.visit("tasks", "1–10 of 200")

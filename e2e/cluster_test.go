@@ -60,9 +60,11 @@ func (s *subscriber) count(eventType string) (n int) {
 	return n
 }
 
+// scripts/crash --cluster runs this with more tasks.
 func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	testkit.NeedLinux(t)
-	const total, places = 2000, 12
+	const places = 12
+	batch := setting(t, "FLOW_TEST_CLUSTER_TASKS", 360) / 6 // the test creates at least six batches
 	postgres, marks := testkit.Postgres(t), t.TempDir()
 	var daemons []*machine
 	for i := range 3 {
@@ -81,7 +83,10 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	frozen.ask("workflow/schedule", `{"name":"tick","cron":"@every 1s","overlap":"allow"}`)
 	// An attempt waits while its machine is marked, so that each fault meets some in mid-run. Its output names its own process.
 	const work = `while [ -e $MARKS/hold-$MACHINE ]; do echo held > $MARKS/held-$MACHINE; sleep 0.05; done; echo $MACHINE $$`
-	create := func(from, to int, through ...*machine) {
+	total := 0
+	createBatch := func(through ...*machine) {
+		from, to := total, total+batch
+		total = to
 		var clients sync.WaitGroup
 		for i, m := range through {
 			clients.Go(func() {
@@ -95,37 +100,44 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		}
 		clients.Wait()
 	}
-	catch := func(machine, from, to int, through ...*machine) (release func()) {
+	// holdAttemptsOn returns once an attempt waits on a machine. Any daemon may take any task, so it adds more if the queue runs dry first.
+	holdAttemptsOn := func(machine int) (release func()) {
 		hold := testkit.Write(t, marks, fmt.Sprint("hold-", machine), "")
-		create(from, to, through...)
-		awaitFile(t, filepath.Join(marks, fmt.Sprint("held-", machine)))
+		createBatch(daemons...)
+		testkit.Eventually(t, "an attempt is held", func() bool {
+			_, err := os.Stat(filepath.Join(marks, fmt.Sprint("held-", machine)))
+			if status, _ := try(t, steady.client, "system/status", `{}`); err != nil && status.Text("tasks.queued") == "0" {
+				createBatch(daemons...)
+			}
+			return err == nil
+		})
 		return func() { testkit.OK(t, os.Remove(hold)) }
 	}
 	awaitLeft := func(n int) {
 		testkit.Eventually(t, "a daemon is taken for gone", func() bool { return watcher.count("system:left") >= n })
 	}
 
-	create(0, 400, daemons...)
-	release := catch(0, 400, 600, daemons...)
+	createBatch(daemons...)
+	release := holdAttemptsOn(0)
 	testkit.Fails(t, killed.end(syscall.SIGKILL), "killed")
 	watcher.point(steady.address())
 	release()
 	awaitLeft(1)
 	killed.serve()
 
-	release = catch(1, 600, 1100, daemons...)
+	release = holdAttemptsOn(1)
 	frozen.signal(syscall.SIGSTOP)
 	release() // its attempts finish, and it will report them once they no longer count
-	create(1100, 1300, killed, steady)
+	createBatch(killed, steady)
 	awaitLeft(2)
 	frozen.signal(syscall.SIGCONT)
 
-	release = catch(2, 1300, 1700, daemons...)
+	release = holdAttemptsOn(2)
 	postgres.Stop()
 	steady.awaitText("system/health", `{}`, "components.store.message", "PostgreSQL cannot be reached")
 	release()
 	postgres.Start()
-	create(1700, total, daemons...)
+	createBatch(daemons...)
 
 	db := storetest.Open(t, postgres.Address)
 	column := func(query string) []string {
@@ -141,6 +153,23 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 			return left < was
 		})
 	}
+	// A run of the schedule has its slot, in milliseconds, at the end of its idempotency key.
+	slots := func() (times []int) {
+		for _, key := range column("SELECT idempotency_key FROM runs ORDER BY idempotency_key") {
+			slot, _ := strconv.Atoi(key[strings.LastIndex(key, "\n")+1:])
+			times = append(times, slot)
+		}
+		return times
+	}
+	successive := 0
+	testkit.Eventually(t, "five runs have followed the one before by one slot", func() bool {
+		times := slots()
+		successive = 0
+		for i := 1; i < len(times); i++ {
+			successive += store.Flag(times[i]-times[i-1] == 1000)
+		}
+		return successive >= 5
+	})
 	steady.ask("workflow/schedule", `{"name":"tick","cron":""}`)
 	last := steady.ask("memory/store", `{"content":"the end"}`).Text("entryId")
 	testkit.Eventually(t, "the subscriber has caught up", func() bool {
@@ -193,19 +222,12 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	}
 
 	// Slots that passed while there was no database are one run, so no two runs have one slot or are closer than that allows.
-	slots, starts := column("SELECT idempotency_key FROM runs ORDER BY idempotency_key"), watcher.count("workflow:started")
-	testkit.Equal(t, len(slots), starts)
-	single := 0
-	for i := 1; i < len(slots); i++ {
-		before, _ := strconv.Atoi(slots[i-1][strings.LastIndex(slots[i-1], "\n")+1:])
-		this, _ := strconv.Atoi(slots[i][strings.LastIndex(slots[i], "\n")+1:])
-		if (this-before)%1000 != 0 || this == before {
-			t.Errorf("runs have the slots %d and %d", before, this)
+	times := slots()
+	testkit.Equal(t, len(times), watcher.count("workflow:started"))
+	for i := 1; i < len(times); i++ {
+		if gap := times[i] - times[i-1]; gap%1000 != 0 || gap == 0 {
+			t.Errorf("runs have the slots %d and %d", times[i-1], times[i])
 		}
-		single += store.Flag(this-before == 1000)
 	}
-	if single < 5 {
-		t.Errorf("only %d of %d runs followed the one before by one slot", single, len(slots))
-	}
-	t.Logf("%d events; machines completed %v; attempts lost %v; at most %d at once; %d runs, %d in successive slots", len(logged), done, lost, most, len(slots), single)
+	t.Logf("%d events; machines completed %v; attempts lost %v; at most %d at once; %d runs, %d in successive slots", len(logged), done, lost, most, len(times), successive)
 }

@@ -22,6 +22,7 @@ func withScript(t testing.TB) *project {
 }
 
 func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
+	t.Parallel()
 	p := withScript(t)
 	b := p.dashboard()
 	b.eval("window.neverReloaded = true")
@@ -60,6 +61,7 @@ func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
 }
 
 func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions: [{pattern: memory/store, level: ask}]")
 	b := p.dashboard()
@@ -97,6 +99,7 @@ func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
 }
 
 func TestWhatOthersWroteStaysText(t *testing.T) {
+	t.Parallel()
 	const markup = `<img src=x onerror="window.ran=1">`
 	p := withScript(t)
 	p.call("agents/spawn", `{"type":%[1]s,"name":%[1]s}`, markup)
@@ -119,6 +122,7 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 }
 
 func TestThePageShowsNothingWithoutALink(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	public := p.listen() // where anyone on this machine may call
 	p.wait(p.create("d", `,"command":"true","name":"a private matter"`))

@@ -24,7 +24,8 @@ func asReader(t *testing.T) *project {
 	claude, bin := model.ClaudeWithKey(), t.TempDir()
 	testkit.OK(t, os.Symlink(claude.Command, filepath.Join(bin, "claude")))
 	claude.Env["PATH"] += ":" + bin + ":" + filepath.Join(goRoot, "bin")
-	p := newProject(t, "GOCACHE="+goCache, "GOFLAGS=-vet=off", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
+	// With the tester's cache and flags, the standard library is already compiled.
+	p := newProject(t, "GOCACHE="+goCache, "GOFLAGS="+goFlags+" -race=false -vet=off", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
 	for name, value := range claude.Env {
 		p.env = append(p.env, name+"="+value)
 	}
@@ -44,6 +45,7 @@ func shellBlocks(t *testing.T, page string) (blocks []string) {
 }
 
 func TestTheGuide(t *testing.T) {
+	t.Parallel()
 	p := asReader(t)
 	var printed string
 	for _, block := range shellBlocks(t, "docs/guide.md") {
@@ -60,6 +62,7 @@ func TestTheGuide(t *testing.T) {
 }
 
 func TestTheReadme(t *testing.T) {
+	t.Parallel()
 	p := asReader(t)
 	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
 		"demo_test.go", "package demo\nimport \"testing\"\nfunc TestDouble(t *testing.T) { if Double(5) != 10 { t.Fail() } }\n")

@@ -68,6 +68,7 @@ tasks:
 `
 
 func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
+	t.Parallel()
 	model, marks := testkit.NewModel(t), t.TempDir()
 	f := newFleet(t, newHub(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())))
 	var workers []*machine

@@ -12,13 +12,14 @@ import (
 func (p *project) pending() (approval testkit.Value) {
 	p.t.Helper()
 	testkit.Eventually(p.t, "an approval is pending", func() bool {
-		approval = testkit.Parse(p.must(binary, "approvals", "list", "--json")).At("0")
+		approval = testkit.Parse(p.must(p.clientBinary(), "approvals", "list", "--json")).At("0")
 		return approval.Text("id") != ""
 	})
 	return approval
 }
 
 func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
+	t.Parallel()
 	model := testkit.NewModel(t)
 	p := withTeam(t, `{}`, model.ClaudeWithKey())
 	server := func(name string) string {
@@ -66,6 +67,7 @@ func TestAPendingApprovalSurvivesAKill(t *testing.T) {
 }
 
 func TestAgentsOwnPromptsReachTheInbox(t *testing.T) {
+	t.Parallel()
 	for name, cli := range map[string]func(*testkit.Model) testkit.CLI{"claude": (*testkit.Model).ClaudeWithKey, "gemini": (*testkit.Model).Gemini, "opencode": (*testkit.Model).OpenCode} {
 		t.Run(name, func(t *testing.T) {
 			model := testkit.NewModel(t).On("", testkit.InOrder(reply{Shell: "uname; touch allowed"}, reply{Shell: "uname; touch refused"}, done))

@@ -53,6 +53,7 @@ func request(method, params string) string {
 func list(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 
 func TestEveryLimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
+	t.Parallel()
 	p, client := capped(t)
 	huge, err := os.Create(filepath.Join(p.dir, "huge.json"))
 	testkit.OK(t, errors.Join(err, huge.Truncate(1<<30+1), huge.Close()))
@@ -114,6 +115,7 @@ func TestManyLargeMessagesAndRecordsFitUnderTheCap(t *testing.T) {
 }
 
 func TestATaskThatPrintsAGigabyteOfNoiseKeepsBothEnds(t *testing.T) {
+	t.Parallel()
 	p, _ := capped(t)
 	task := p.wait(p.create("d", `,"command":"echo first; head -c 1200000000 /dev/zero; head -c 20000000 /dev/urandom; head -c 20000000 /dev/urandom >&2; echo; echo last","verify":["head -c 50000000 /dev/urandom"]`))
 	testkit.Equal(t, task.Text("status")+task.Text("verified")+task.Text("checks.0.result.truncated"), "completedtruetrue")

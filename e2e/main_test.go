@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -30,13 +32,23 @@ var plainBinary string
 
 // These are found before the tests shut out the tester's environment. chromium is empty if there is none.
 // Its launcher is a script, which alone is given the tester's PATH.
-var chromium, testersPath, goRoot, goCache string
+var chromium, testersPath, goRoot, goCache, goFlags string
 
 func TestMain(m *testing.M) {
+	// Many of these tests wait for a lease or a timer, so more of them than there are cores run at once, unless -parallel is given.
+	// The few that keep every core busy by themselves do not call t.Parallel.
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2)); err != nil {
+		log.Fatal(err)
+	}
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("skipped under -short: these tests build the programs, and run them with real clients and servers")
+		return
+	}
 	testersPath = os.Getenv("PATH")
 	chromium, _ = exec.LookPath("chromium")
-	goEnv, _ := exec.Command("go", "env", "GOROOT", "GOCACHE").Output() // build reports a go that does not run
-	goRoot, goCache, _ = strings.Cut(strings.TrimSpace(string(goEnv)), "\n")
+	goEnv, _ := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOFLAGS").Output() // build reports a go that does not run
+	goRoot, goCache, goFlags = testkit.Parse(goEnv).Text("GOROOT"), testkit.Parse(goEnv).Text("GOCACHE"), testkit.Parse(goEnv).Text("GOFLAGS")
 	dir, err := os.MkdirTemp("", "flow-test")
 	if err == nil {
 		binary = filepath.Join(dir, "bin", "claude-flow")
@@ -56,7 +68,7 @@ func build() error {
 	plainBinary = binary
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		plainBinary += "-plain"
-		builds = [][]string{append([]string{"build", "-race"}, packages...), {"build", "-o", plainBinary, "../cmd/claude-flow"}}
+		builds = [][]string{append([]string{"build", "-race"}, packages...), {"build", "-race=false", "-o", plainBinary, "../cmd/claude-flow"}}
 	}
 	for _, args := range builds {
 		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
@@ -83,7 +95,7 @@ func newProject(t testing.TB, env ...string) *project {
 
 // shutDown stops a folder's daemon, and reports a race or a panic in it.
 func shutDown(dir string) error {
-	if out, err := exec.Command(binary, "stop", "--now", "--dir", dir).CombinedOutput(); err != nil {
+	if out, err := exec.Command(plainBinary, "stop", "--now", "--dir", dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	if log, _ := os.ReadFile(filepath.Join(dir, ".claude-flow/state/daemon.log")); bytes.Contains(log, []byte("goroutine ")) {
@@ -125,9 +137,18 @@ func (p *project) must(program string, args ...string) string {
 	return r.stdout
 }
 
+// clientBinary returns the program for a call that only sets a test up or looks at its result. That is the plain one, which starts
+// five times faster, unless the call will start a daemon: a client starts its own program, and daemons run with the race detector.
+func (p *project) clientBinary() string {
+	if pid, err := strconv.Atoi(p.daemon().Text("pid")); err == nil && testkit.Alive(pid) {
+		return plainBinary
+	}
+	return binary
+}
+
 func (p *project) call(method, format string, args ...any) testkit.Value {
 	p.t.Helper()
-	return testkit.Parse(p.must(binary, "mcp-call", method, string(testkit.JSON(format, args...))))
+	return testkit.Parse(p.must(p.clientBinary(), "mcp-call", method, string(testkit.JSON(format, args...))))
 }
 
 func (p *project) read(name string) string {

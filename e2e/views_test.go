@@ -34,6 +34,7 @@ func (b *browser) survey(name, path string, texts ...string) {
 }
 
 func TestEveryViewWhenEmpty(t *testing.T) {
+	t.Parallel()
 	b := newProject(t).dashboard()
 	for path, advice := range map[string]string{
 		"": "Nothing has run yet", "tasks": "There is no task yet", "runs": "No workflow has run yet", "approvals": "Nothing waits for you",
@@ -56,6 +57,7 @@ tasks:
 `
 
 func TestEveryViewInTheMorning(t *testing.T) {
+	t.Parallel()
 	model := testkit.NewModel(t)
 	p := withTeam(t, `{}`, model.ClaudeWithKey())
 	testkit.Commit(t, p.dir, "cart.sh", "total() {\n  echo $(($1 * $2))\n}\n", "test.sh", ". ./cart.sh\ntest $(total 100 2 10) = 180 && echo 'ok  discount'\n", "release.yaml", release)
