@@ -17,7 +17,7 @@ import (
 
 func TestABackupUnderLoadIsOneMomentAndComesBack(t *testing.T) {
 	t.Parallel()
-	p, add := crowded(t, 100)
+	p, add := projectWithQueuedTasks(t, 100)
 	stop, writing := make(chan struct{}), sync.WaitGroup{}
 	writing.Go(func() {
 		for {
@@ -37,9 +37,9 @@ func TestABackupUnderLoadIsOneMomentAndComesBack(t *testing.T) {
 
 	busy := p.create("d", `,"command":"touch begun; sleep 600"`)
 	testkit.Eventually(t, "it runs", func() bool { return p.task(busy).Text("status") == "running" })
-	testkit.Has(t, p.finish(p.command(binary, "restore", "saved.db")).stderr, "has attempts running")
+	testkit.Has(t, p.run(p.command(binary, "restore", "saved.db")).stderr, "has attempts running")
 	p.must(binary, "tasks", "cancel", busy)
-	restored := p.finish(p.command(binary, "restore", "saved.db"))
+	restored := p.run(p.command(binary, "restore", "saved.db"))
 	aside := regexp.MustCompile(`is now (.+)\.\n`).FindStringSubmatch(restored.stderr)
 	testkit.Equal(t, restored.status, 0)
 
@@ -81,12 +81,12 @@ func TestEveryFormatStillOpens(t *testing.T) {
 		p.must(binary, "stop")
 		fresh := newProject(t)
 		fresh.must(binary, "tasks", "list")
-		testkit.Equal(t, p.tables(), fresh.tables())
+		testkit.Equal(t, p.schema(), fresh.schema())
 	}
 }
 
-// tables returns the definitions in the database, which differ from a new one's if a migration has been edited.
-func (p *project) tables() []string {
+// schema returns the definitions in the database, which differ from a new one's if a migration has been edited.
+func (p *project) schema() []string {
 	db, err := store.OpenReadOnly(p.t.Context(), filepath.Join(p.dir, ".claude-flow/state/state.db"))
 	testkit.OK(p.t, err)
 	defer db.Close()

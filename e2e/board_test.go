@@ -13,12 +13,12 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-// crowded returns a project with so many tasks that wait for an external agent, and what adds one more.
-func crowded(t testing.TB, tasks int) (p *project, add func(name string)) {
+// projectWithQueuedTasks returns a project with the given number of tasks waiting for an external agent, and a function that adds one.
+func projectWithQueuedTasks(t testing.TB, tasks int) (p *project, add func(name string)) {
 	t.Helper()
 	p = newProject(t, "CLAUDE_FLOW_MCP_LOAD_BALANCER_ENABLED=false")
 	p.call("agents/spawn", `{"type":"t","name":"away","runtime":"external"}`)
-	client, err := mcp.NewClient(p.daemon().Text("url"), p.daemon().Text("token"))
+	client, err := mcp.NewClient(p.daemonFile().Text("url"), p.daemonFile().Text("token"))
 	testkit.OK(t, err)
 	t.Cleanup(client.Close)
 	add = func(name string) {
@@ -40,21 +40,21 @@ func crowded(t testing.TB, tasks int) (p *project, add func(name string)) {
 
 func TestTheBoardHoldsOnePageAndKeepsTheFocus(t *testing.T) {
 	t.Parallel()
-	p, add := crowded(t, 200)
-	b := p.dashboard()
+	p, add := projectWithQueuedTasks(t, 200)
+	b := p.openDashboard()
 	b.visit("tasks", "1–10 of 200")
 	b.click("Next page")
-	b.see("11–20 of 200")
+	b.awaitText("11–20 of 200")
 	add("one more")
-	b.see("11–20 of 201")
+	b.awaitText("11–20 of 201")
 	testkit.Equal(t, b.eval(`document.querySelectorAll(".card").length + " " + document.activeElement.ariaLabel`), "10 Next page")
 }
 
 // BenchmarkBoard has the board open on 10,000 tasks while 100 events come each second. An operation is one such second.
 // It reports the longest time between two frames, from a click to the frame after it, and from a new task to its card.
 func BenchmarkBoard(t *testing.B) {
-	p, add := crowded(t, 10_000)
-	b := p.dashboard()
+	p, add := projectWithQueuedTasks(t, 10_000)
+	b := p.openDashboard()
 	b.visit("tasks", "of 10,000")
 	b.eval(`(() => {
 		window.worst = {frame: 0, click: 0, card: 0};

@@ -48,12 +48,12 @@ func newBrowser(t testing.TB) *browser {
 	return b
 }
 
-// dashboard returns a browser that has followed the link of `claude-flow ui`.
-func (p *project) dashboard() *browser {
+// openDashboard returns a browser that has followed the link of `claude-flow ui`.
+func (p *project) openDashboard() *browser {
 	p.t.Helper()
 	b := newBrowser(p.t)
 	b.do(chromedp.Navigate(strings.TrimSpace(p.must(binary, "ui"))))
-	b.see("Overview", "New task")
+	b.awaitText("Overview", "New task")
 	return b
 }
 
@@ -82,8 +82,8 @@ func (b *browser) console() string {
 	return strings.Join(b.messages, "\n")
 }
 
-// until waits for a script to be true.
-func (b *browser) until(script string, args ...any) {
+// awaitTrue waits for a script to be true.
+func (b *browser) awaitTrue(script string, args ...any) {
 	b.t.Helper()
 	for deadline := time.Now().Add(2 * testkit.Patience); b.eval(script, args...) != "true"; <-time.After(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -92,16 +92,16 @@ func (b *browser) until(script string, args ...any) {
 	}
 }
 
-func (b *browser) see(texts ...string) {
+func (b *browser) awaitText(texts ...string) {
 	b.t.Helper()
-	b.until("%s.every((text) => document.body.innerText.includes(text))", texts)
+	b.awaitTrue("%s.every((text) => document.body.innerText.includes(text))", texts)
 }
 
 // click presses, with the mouse, the first link or button that has these words: in the dialog if one is open.
 func (b *browser) click(words string) {
 	b.t.Helper()
 	const find = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, label")].find((e) => (e.ariaLabel ?? e.textContent).startsWith(%s))`
-	b.until("Boolean("+find+")", words)
+	b.awaitTrue("Boolean("+find+")", words)
 	var x, y float64
 	_, err := fmt.Sscan(b.eval(`((e) => (e.scrollIntoView({block: "center"}), e = e.getBoundingClientRect(), e.x + e.width / 2 + " " + (e.y + e.height / 2)))(`+find+`)`, words), &x, &y)
 	testkit.OK(b.t, err)
@@ -117,5 +117,5 @@ func (b *browser) fill(selector, words string) {
 func (b *browser) visit(path string, texts ...string) {
 	b.t.Helper()
 	b.eval(`new Promise((done) => location.hash === %[1]s ? done() : (addEventListener("hashchange", () => setTimeout(done), {once: true}), location.hash = %[1]s))`, "#/"+path)
-	b.see(texts...)
+	b.awaitText(texts...)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// withClaude returns a project whose PATH has the real Claude Code, talking to a scripted model.
-func withClaude(t *testing.T, script testkit.Script) *project {
+// projectWithClaude returns a project whose PATH has the real Claude Code, talking to a scripted model.
+func projectWithClaude(t *testing.T, script testkit.Script) *project {
 	t.Helper()
 	cli, bin := testkit.NewModel(t).On("", script).ClaudeWithKey(), t.TempDir()
 	testkit.OK(t, os.Symlink(cli.Command, filepath.Join(bin, "claude")))
@@ -20,14 +20,14 @@ func withClaude(t *testing.T, script testkit.Script) *project {
 	return newProject(t, proc.With([]string{"CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, cli.Env)...)
 }
 
-// inTurn answers with the reply that follows the tool calls made so far.
-func inTurn(turn testkit.Turn, replies ...testkit.Reply) testkit.Reply {
+// nextReply answers with the reply that follows the tool calls made so far.
+func nextReply(turn testkit.Turn, replies ...testkit.Reply) testkit.Reply {
 	return testkit.InOrder(replies...)(turn)
 }
 
 func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 	t.Parallel()
-	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
+	p := projectWithClaude(t, func(turn testkit.Turn) testkit.Reply {
 		testkit.Has(t, turn.System, "You are an implementer")
 		testkit.Has(t, turn.Prompt, "fix it")
 		if !strings.Contains(turn.Prompt, "add 2 2 gave 0") {
@@ -36,7 +36,7 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), strings.Fields(`mcp__flow__memoryExport mcp__flow__memoryImport mcp__flow__memoryQuery mcp__flow__memoryStore mcp__flow__memoryUpdate
 			mcp__flow__tasksAssign mcp__flow__tasksCancel mcp__flow__tasksCreate mcp__flow__tasksLogs mcp__flow__tasksProgress mcp__flow__tasksRetry mcp__flow__tasksStatus mcp__flow__tasksWait`))
 		const file = "add.sh"
-		return inTurn(turn,
+		return nextReply(turn,
 			testkit.Reply{Tool: "Read", Input: testkit.JSON(`{"file_path":%s}`, file)},
 			testkit.Reply{Tool: "Edit", Input: testkit.JSON(`{"file_path":%s,"old_string":"-","new_string":"+"}`, file)},
 			testkit.Reply{Tool: "mcp__flow__memoryStore", Input: testkit.JSON(`{"content":"add.sh subtracted","type":"insight"}`)},
@@ -48,7 +48,7 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 	testkit.Write(t, p.dir, ".claude/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
 	p.must("sh", "-ec", "git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
 
-	run := p.finish(p.command(binary, "run", "fix it", "--verify", "sh test.sh", "--merge"))
+	run := p.run(p.command(binary, "run", "fix it", "--verify", "sh test.sh", "--merge"))
 	testkit.Equal(t, run.status, 0)
 	testkit.Has(t, run.stderr, "All fixed", "retrying", "> Edit", "checks passed")
 	testkit.Has(t, run.stdout, "now it adds", "completed, verified", "attempts: 2", "500 tokens in, 50 out, $0.")
@@ -64,14 +64,14 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
 	t.Parallel()
 	outside := filepath.Join(t.TempDir(), "outside")
-	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
+	p := projectWithClaude(t, func(turn testkit.Turn) testkit.Reply {
 		switch asked, _, _ := strings.Cut(turn.Prompt, "## Notes"); { // which tell of the other cases
 		case strings.Contains(asked, "case_auth"):
 			return testkit.Reply{Status: 401}
 		case strings.Contains(asked, "case_runtime"):
 			return testkit.Reply{Status: 500}
 		}
-		return inTurn(turn, testkit.Reply{Tool: "Write", Input: testkit.JSON(`{"file_path":%s,"content":"x"}`, outside)}, testkit.Reply{Text: "Done."})
+		return nextReply(turn, testkit.Reply{Tool: "Write", Input: testkit.JSON(`{"file_path":%s,"content":"x"}`, outside)}, testkit.Reply{Text: "Done."})
 	})
 	for kind, want := range map[string][]string{"auth": {"auth"}, "runtime": {"runtime", "runtime"}, "denied": {"denied", "denied"}} {
 		id := p.call("tasks/create", `{"type":"t","description":%s,"maxAttempts":2}`, "case_"+kind).Text("taskId")
@@ -82,7 +82,7 @@ func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
 func TestCancellingClaudeCodeEndsItsCommands(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
-	p := withClaude(t, func(testkit.Turn) testkit.Reply {
+	p := projectWithClaude(t, func(testkit.Turn) testkit.Reply {
 		return testkit.Reply{Tool: "Bash", Input: testkit.JSON(`{"command":"sh stubborn.sh"}`)}
 	})
 	testkit.Write(t, p.dir, "stubborn.sh", testkit.Stubborn)

@@ -21,7 +21,7 @@ func TestTheTypeScriptSDK(t *testing.T) {
 	testkit.Write(t, p.dir, "client.mts", string(source))
 	testkit.Write(t, p.dir, "claude-flow.config.json", `{"runtimes":{"r":{"kind":"command","command":"cat"}},"orchestrator":{"defaultRuntime":"r"}}`)
 	testkit.OK(t, os.Symlink(testkit.Tool(t, "node_modules"), filepath.Join(p.dir, "node_modules")))
-	for _, target := range []func() string{func() string { return binary }, func() string { return p.listen() + "/mcp" }} {
+	for _, target := range []func() string{func() string { return binary }, func() string { return p.startWithPublicPort() + "/mcp" }} {
 		got := testkit.Parse(p.must(node, "--experimental-strip-types", "client.mts", target()))
 		testkit.Has(t, strings.Join(got.Column("tools", "name"), " "), "agentsSpawn", "tasksCreate")
 		testkit.Equal(t, got.Text("status.task.status")+" "+got.Text("failure.isError"), "completed true")
@@ -35,9 +35,9 @@ func TestMCPInspector(t *testing.T) {
 	node, inspector := testkit.Tool(t, "bin/node"), testkit.Tool(t, "node_modules/.bin/mcp-inspector")
 	p := newProject(t, "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"))
 	testkit.Write(t, p.dir, "claude-flow.config.json", `{"mcp":{"toolsets":["agents","tasks","memory","workflow","system","config","terminal","extras"]}}`)
-	for _, target := range [][]string{{p.listen() + "/mcp"}, {binary, "mcp"}} {
+	for _, target := range [][]string{{p.startWithPublicPort() + "/mcp"}, {binary, "mcp"}} {
 		inspect := func(args ...string) testkit.Value {
-			r := p.finish(p.command(inspector, slices.Concat([]string{"--cli"}, target, args)...))
+			r := p.run(p.command(inspector, slices.Concat([]string{"--cli"}, target, args)...))
 			testkit.Equal(t, r.stderr+strconv.Itoa(r.status), "0")
 			return testkit.Parse(r.stdout)
 		}
@@ -49,16 +49,16 @@ func TestMCPInspector(t *testing.T) {
 
 func TestClaudeCodeAsAClient(t *testing.T) {
 	t.Parallel()
-	p := withClaude(t, func(turn testkit.Turn) testkit.Reply {
+	p := projectWithClaude(t, func(turn testkit.Turn) testkit.Reply {
 		testkit.Has(t, strings.Join(turn.Tools, " "), "mcp__flow__tasksCreate", "mcp__flow__workflowExecute")
-		return inTurn(turn,
+		return nextReply(turn,
 			testkit.Reply{Tool: "mcp__flow__agentsSpawn", Input: testkit.JSON(`{"type":"researcher","name":"Ada"}`)},
 			testkit.Reply{Tool: "mcp__flow__agentsList", Input: testkit.JSON(`{}`)},
 			testkit.Reply{Text: strings.Join(turn.Results[min(1, len(turn.Results)):], "")},
 		)
 	})
 	p.env = append(p.env, "ENABLE_TOOL_SEARCH=false") // or the model would be shown the tools only once it had searched for them
-	for i, server := range []json.RawMessage{testkit.JSON(`{"type":"http","url":%s}`, p.listen()+"/mcp"), testkit.JSON(`{"command":%s,"args":["mcp"]}`, binary)} {
+	for i, server := range []json.RawMessage{testkit.JSON(`{"type":"http","url":%s}`, p.startWithPublicPort()+"/mcp"), testkit.JSON(`{"command":%s,"args":["mcp"]}`, binary)} {
 		said := p.must(testkit.Tool(t, "node_modules/.bin/claude"), "-p", "go", "--strict-mcp-config", "--allowedTools", "mcp__flow",
 			"--mcp-config", string(testkit.JSON(`{"mcpServers":{"flow":%s}}`, server)))
 		testkit.Has(t, said, `"name":"Ada"`, fmt.Sprintf(`"total":%d`, i+1))

@@ -19,19 +19,19 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// onStore returns the variables of a daemon of a shared store, whose lease is short.
+// onStore returns the environment of a daemon that uses a PostgreSQL store, with a short lease time.
 func onStore(url string, more ...string) []string {
 	return append([]string{"CLAUDE_FLOW_STORE_URL=" + url, "CLAUDE_FLOW_COORDINATION_LEASE_TIME=4s", "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, more...)
 }
 
-// subscriber follows the events on whichever daemon it is pointed at, and resumes where it was when that hangs up.
+// subscriber collects events from one daemon at a time. When the connection ends, it reconnects and resumes after its last event.
 type subscriber struct {
 	mu     sync.Mutex // guards the fields below
 	at     address
 	events []mcp.Event
 }
 
-func (s *subscriber) point(at address) {
+func (s *subscriber) switchTo(at address) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.at = at
@@ -42,7 +42,7 @@ func (s *subscriber) run(ctx context.Context) {
 		s.mu.Lock()
 		at := s.at
 		s.mu.Unlock()
-		_ = at.follow(ctx, since, func(e mcp.Event) bool { // its daemon will be killed
+		_ = at.followEvents(ctx, since, func(e mcp.Event) bool { // its daemon will be killed
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			since, s.events = e.Seq, append(s.events, e)
@@ -64,12 +64,12 @@ func (s *subscriber) count(eventType string) (n int) {
 func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	testkit.NeedLinux(t)
 	const places = 12
-	batch := setting(t, "FLOW_TEST_CLUSTER_TASKS", 360) / 6 // the test creates at least six batches
+	batch := envInt(t, "FLOW_TEST_CLUSTER_TASKS", 360) / 6 // the test creates at least six batches
 	postgres, marks := testkit.Postgres(t), t.TempDir()
 	var daemons []*machine
 	for i := range 3 {
 		daemons = append(daemons, newMachine(t, "", onStore(postgres.Address, fmt.Sprint("MACHINE=", i), "MARKS="+marks, "CLAUDE_FLOW_LOGGING_LEVEL=warn",
-			fmt.Sprint("CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=", places))...).serve())
+			fmt.Sprint("CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=", places))...).startDaemon())
 	}
 	killed, frozen, steady := daemons[0], daemons[1], daemons[2]
 	var watching sync.WaitGroup
@@ -79,8 +79,8 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	watcher := &subscriber{at: killed.address()}
 	watching.Go(func() { watcher.run(ctx) })
 
-	killed.ask("workflow/create", `{"name":"tick","tasks":[{"id":"a","type":"tick","command":"true"}]}`)
-	frozen.ask("workflow/schedule", `{"name":"tick","cron":"@every 1s","overlap":"allow"}`)
+	killed.rpc("workflow/create", `{"name":"tick","tasks":[{"id":"a","type":"tick","command":"true"}]}`)
+	frozen.rpc("workflow/schedule", `{"name":"tick","cron":"@every 1s","overlap":"allow"}`)
 	// An attempt waits while its machine is marked, so that each fault meets some in mid-run. Its output names its own process.
 	const work = `while [ -e $MARKS/hold-$MACHINE ]; do echo held > $MARKS/held-$MACHINE; sleep 0.05; done; echo $MACHINE $$`
 	total := 0
@@ -92,7 +92,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 			clients.Go(func() {
 				for n := from + i; n < to; n += len(through) {
 					testkit.Eventually(t, "a task is created", func() bool {
-						_, err := try(t, m.client, "tasks/create", `{"type":"work","description":"d","command":%s,"idempotencyKey":%s}`, work, strconv.Itoa(n))
+						_, err := tryCall(t, m.client, "tasks/create", `{"type":"work","description":"d","command":%s,"idempotencyKey":%s}`, work, strconv.Itoa(n))
 						return err == nil
 					})
 				}
@@ -106,7 +106,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		createBatch(daemons...)
 		testkit.Eventually(t, "an attempt is held", func() bool {
 			_, err := os.Stat(filepath.Join(marks, fmt.Sprint("held-", machine)))
-			if status, _ := try(t, steady.client, "system/status", `{}`); err != nil && status.Text("tasks.queued") == "0" {
+			if status, _ := tryCall(t, steady.client, "system/status", `{}`); err != nil && status.Text("tasks.queued") == "0" {
 				createBatch(daemons...)
 			}
 			return err == nil
@@ -119,11 +119,11 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 
 	createBatch(daemons...)
 	release := holdAttemptsOn(0)
-	testkit.Fails(t, killed.end(syscall.SIGKILL), "killed")
-	watcher.point(steady.address())
+	testkit.Fails(t, killed.stopWith(syscall.SIGKILL), "killed")
+	watcher.switchTo(steady.address())
 	release()
 	awaitLeft(1)
-	killed.serve()
+	killed.startDaemon()
 
 	release = holdAttemptsOn(1)
 	frozen.signal(syscall.SIGSTOP)
@@ -170,8 +170,8 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		}
 		return successive >= 5
 	})
-	steady.ask("workflow/schedule", `{"name":"tick","cron":""}`)
-	last := steady.ask("memory/store", `{"content":"the end"}`).Text("entryId")
+	steady.rpc("workflow/schedule", `{"name":"tick","cron":""}`)
+	last := steady.rpc("memory/store", `{"content":"the end"}`).Text("entryId")
 	testkit.Eventually(t, "the subscriber has caught up", func() bool {
 		watcher.mu.Lock()
 		defer watcher.mu.Unlock()
@@ -214,7 +214,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		}
 		testkit.Equal(t, task.Output.Text[:1], machineOf[accepted.Node])
 		if done[task.Output.Text[:1]]++; len(task.Attempts) > 1 {
-			testkit.Equal(t, killed.ask("tasks/logs", `{"taskId":%s}`, task.ID).Text("text"), task.Output.Text)
+			testkit.Equal(t, killed.rpc("tasks/logs", `{"taskId":%s}`, task.ID).Text("text"), task.Output.Text)
 		}
 	}
 	if len(done) != 3 || len(lost) < 2 {

@@ -15,8 +15,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// instruction returns what follows a pattern in the Dockerfile, to the end of its line.
-func instruction(t *testing.T, pattern string) string {
+// dockerfileInstruction returns what follows a pattern in the Dockerfile, to the end of its line.
+func dockerfileInstruction(t *testing.T, pattern string) string {
 	t.Helper()
 	dockerfile, err := os.ReadFile(filepath.Join(testkit.Root(), "deploy", "Dockerfile"))
 	testkit.OK(t, err)
@@ -30,15 +30,15 @@ func TestTheContainersCommands(t *testing.T) {
 		_, err := exec.LookPath(program)
 		testkit.Need(t, err == nil, program)
 	}
-	p, port := newProject(t, instruction(t, "ENV")), strconv.Itoa(testkit.FreePort(t))
+	p, port := newProject(t, dockerfileInstruction(t, "ENV")), strconv.Itoa(testkit.FreePort(t))
 	var entrypoint, arguments []string
-	testkit.OK(t, json.Unmarshal([]byte(instruction(t, "ENTRYPOINT")), &entrypoint))
-	testkit.OK(t, json.Unmarshal([]byte(strings.ReplaceAll(instruction(t, "CMD"), "3000", port)), &arguments))
+	testkit.OK(t, json.Unmarshal([]byte(dockerfileInstruction(t, "ENTRYPOINT")), &entrypoint))
+	testkit.OK(t, json.Unmarshal([]byte(strings.ReplaceAll(dockerfileInstruction(t, "CMD"), "3000", port)), &arguments))
 	healthy := func() bool {
-		return p.finish(p.command("sh", "-c", strings.ReplaceAll(instruction(t, " +CMD"), "3000", port))).status == 0
+		return p.run(p.command("sh", "-c", strings.ReplaceAll(dockerfileInstruction(t, " +CMD"), "3000", port))).status == 0
 	}
 	call := func(token, method, params string) result {
-		return p.finish(p.command(binary, "mcp-call", method, params, "--url", "http://127.0.0.1:"+port, "--token", token))
+		return p.run(p.command(binary, "mcp-call", method, params, "--url", "http://127.0.0.1:"+port, "--token", token))
 	}
 
 	var token string

@@ -20,7 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// database is open only while a daemon runs, or it would be the test that recovers the WAL.
+// database opens the store. Keep it open only while a daemon runs, or the test, and not the next daemon, would recover the WAL.
 func (c *crashRig) database() *sql.DB {
 	driver, source := "sqlite3", "file:"+filepath.Join(c.dir, ".claude-flow/state/state.db")+"?mode=ro&_busy_timeout=60000&_stmt_cache_size=16"
 	if c.storeURL != "" {
@@ -48,19 +48,19 @@ func (c *crashRig) checkFacts(db *sql.DB, ids []string) {
 	for _, id := range ids {
 		for _, f := range c.ledger.facts[id] {
 			rows := strings.Join(c.column(db, f.query, id), "\n")
-			if !strings.Contains(rows, f.holds) || f.holds == "" && rows != "" {
-				c.t.Errorf("an acknowledged write to %s is lost: %q should give %q, and gives %q", id, f.query, f.holds, rows)
+			if !strings.Contains(rows, f.contains) || f.contains == "" && rows != "" {
+				c.t.Errorf("an acknowledged write to %s is lost: %q should give %q, and gives %q", id, f.query, f.contains, rows)
 			}
 		}
 	}
 }
 
-// checkRecent looks for what the daemon that was just killed had said.
+// checkRecent checks the writes and events that the last daemon acknowledged before it was killed.
 func (c *crashRig) checkRecent() {
 	db, l := c.database(), &c.ledger
 	defer db.Close()
 	c.checkFacts(db, l.recent)
-	// A number that was sent and then lost would be given to another event.
+	// If an event was sent and then lost, its sequence number would now belong to another event.
 	logged := c.column(db, "SELECT seq || ' ' || type || ' ' || subject FROM events WHERE seq > $1 ORDER BY seq", l.since)
 	if len(logged) < len(l.seen) || !slices.Equal(logged[:len(l.seen)], l.seen) {
 		c.t.Errorf("a subscriber got %q, but the log has %q", l.seen, logged)
@@ -71,10 +71,10 @@ func (c *crashRig) checkRecent() {
 	}
 }
 
-type tally struct{ tasks, interrupted, merges int }
+type crashTotals struct{ tasks, interrupted, merges int }
 
-// checkAll is for when the work has drained.
-func (c *crashRig) checkAll() (found tally) {
+// checkAll checks every record, branch and process. Call it after drain.
+func (c *crashRig) checkAll() (found crashTotals) {
 	c.checkRecent()
 	db := c.database()
 	defer db.Close()
@@ -94,7 +94,7 @@ func (c *crashRig) checkAll() (found tally) {
 		for _, attempt := range task.Attempts {
 			outcomes[attempt.Outcome]++
 		}
-		if problem := judge(task, outcomes, histories[task.ID]); problem != "" {
+		if problem := taskProblem(task, outcomes, histories[task.ID]); problem != "" {
 			c.t.Errorf("%s: %s\n%+v\n%s", task.ID, problem, histories[task.ID], doc)
 		}
 		if task.Type == "gated" && len(task.Attempts) > 0 && (len(task.Attempts) > 1 || !slices.Contains(allowed, task.ID)) {
@@ -137,8 +137,8 @@ func (c *crashRig) replay(db *sql.DB) map[string]history {
 	return histories
 }
 
-// judge says what is wrong with a task that has ended, if anything.
-func judge(task taskdb.Row, outcomes map[string]int, h history) string {
+// taskProblem says what is wrong with a task that has ended, if anything.
+func taskProblem(task taskdb.Row, outcomes map[string]int, h history) string {
 	completed, merged := task.Status == tasks.Completed, task.Changes != nil && task.Changes.Merged
 	switch {
 	case h.status != task.Status || h.count["task:created"] != 1 || h.count["task:started"] != len(task.Attempts):
@@ -189,12 +189,12 @@ func (c *crashRig) checkBranch(base string, merged []string) {
 }
 
 func (c *crashRig) checkLeftovers() {
-	for _, pid := range c.strays() {
+	for _, pid := range c.leftoverProcesses() {
 		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		c.t.Errorf("the process %d is left: %q", pid, command)
 	}
 	testkit.NoWorktrees(c.t, c.dir)
-	for _, pattern := range []string{c.trees + "/*/*", c.dir + "/.claude-flow/state/work/*", c.dir + "/.git/worktrees/*"} {
+	for _, pattern := range []string{c.worktreesDir + "/*/*", c.dir + "/.claude-flow/state/work/*", c.dir + "/.git/worktrees/*"} {
 		if left, _ := filepath.Glob(pattern); len(left) > 0 {
 			c.t.Errorf("folders are left: %s", left)
 		}
@@ -216,8 +216,8 @@ func (c *crashRig) checkLeftovers() {
 	}
 }
 
-// strays returns the processes that this test's daemons started and that are still alive.
-func (c *crashRig) strays() (pids []int) {
+// leftoverProcesses returns the processes that this test's daemons started and that are still alive.
+func (c *crashRig) leftoverProcesses() (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
 		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))

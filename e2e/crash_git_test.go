@@ -6,7 +6,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// crashInCheckout cancels a task and kills the daemon while git is writing the task's files. where is a test of the folder that it writes in.
+// crashInCheckout cancels a task and kills the daemon while git is writing the task's files. where is a shell condition that picks the checkout to pause in.
 func crashInCheckout(t *testing.T, where string) (p *project, id string) {
 	t.Helper()
 	p = newProject(t)

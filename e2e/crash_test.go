@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// longestLife bounds how long a daemon works before it is killed. Most live far less, and the few that do not see merges through.
-	longestLife = 900 * time.Millisecond
+	// maxUptime bounds how long a daemon works before it is killed. Most die much sooner; the few long-lived ones get merges finished.
+	maxUptime = 900 * time.Millisecond
 	// drainEvery is how many rounds pass between checks of everything.
 	drainEvery = 25
 )
 
-// crashWork is every command, check and agent of the crash test. It notes a process of the same task that is
-// still alive, and leaves one that only the daemon will end.
+// crashWork is every command, check and agent of the crash test. It reports any earlier process of the same task that is
+// still alive, and leaves a background process for the daemon to kill.
 const crashWork = `#!/bin/sh
 id=$CLAUDE_FLOW_TASK_ID
 born() { read -r stat 2>/dev/null <"/proc/$1/stat" && set -- $stat && [ "$3" != Z ] && at=${22}; }
@@ -46,25 +46,25 @@ printf %s "$id"
 // crashRig is a project whose daemon is killed again and again.
 type crashRig struct {
 	*project
-	dice *rand.Rand
+	rng *rand.Rand
 	// storeURL is empty for SQLite.
 	storeURL string
 	// marks is where crashWork writes. It is in the environment of the daemon and of all that it starts.
-	marks, work, trees, log string
-	ledger                  ledger
-	actors                  []*actor
+	marks, workScript, worktreesDir, log string
+	ledger                               ledger
+	actors                               []*actor
 
 	process *os.Process
 	ended   chan struct{}
 	address address
-	// startUp is how long the last start took.
-	startUp time.Duration
+	// startUpTime is how long the last start took.
+	startUpTime time.Duration
 }
 
-// setting returns the number in a variable, or else usual.
-func setting(t *testing.T, name string, usual int) int {
+// envInt returns the number in a variable, or fallback if the variable is not set.
+func envInt(t *testing.T, name string, fallback int) int {
 	if os.Getenv(name) == "" {
-		return usual
+		return fallback
 	}
 	n, err := strconv.Atoi(os.Getenv(name))
 	testkit.OK(t, err)
@@ -74,23 +74,23 @@ func setting(t *testing.T, name string, usual int) int {
 // TestKillsLoseNothing is what scripts/crash runs at length. The seed fixes the choices, and not how they interleave.
 func TestKillsLoseNothing(t *testing.T) {
 	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) { killAgainAndAgain(t, "") })
-	t.Run("postgres", func(t *testing.T) { killAgainAndAgain(t, storetest.PostgresURL(t)) })
+	t.Run("sqlite", func(t *testing.T) { runCrashRounds(t, "") })
+	t.Run("postgres", func(t *testing.T) { runCrashRounds(t, storetest.PostgresURL(t)) })
 }
 
-func killAgainAndAgain(t *testing.T, storeURL string) {
+func runCrashRounds(t *testing.T, storeURL string) {
 	testkit.NeedLinux(t)
-	rounds, seed := setting(t, "FLOW_TEST_CRASH_ROUNDS", 10), setting(t, "FLOW_TEST_CRASH_SEED", 1)
+	rounds, seed := envInt(t, "FLOW_TEST_CRASH_ROUNDS", 10), envInt(t, "FLOW_TEST_CRASH_SEED", 1)
 	c := newCrashRig(t, uint64(seed), storeURL)
 	began, early := time.Now(), 0
 	c.start()
-	c.hire()
-	var found tally
+	c.addActors()
+	var found crashTotals
 	for round := 1; round <= rounds; round++ {
-		c.load()
-		for ; c.dice.IntN(5) == 0; early++ {
+		c.loadAndKill()
+		for ; c.rng.IntN(5) == 0; early++ {
 			c.launch()
-			<-time.After(time.Duration(c.dice.Float64() * 1.5 * float64(c.startUp))) // in its recovery, or just after
+			<-time.After(time.Duration(c.rng.Float64() * 1.5 * float64(c.startUpTime))) // in its recovery, or just after
 			c.kill()
 		}
 		c.start()
@@ -112,12 +112,12 @@ func killAgainAndAgain(t *testing.T, storeURL string) {
 func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
 	marks, states := t.TempDir(), t.TempDir()
 	c := &crashRig{
-		project: newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL), storeURL: storeURL, dice: rand.New(rand.NewPCG(seed, 0)),
-		marks: marks, work: testkit.Write(t, t.TempDir(), "work", crashWork), trees: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
+		project: newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL), storeURL: storeURL, rng: rand.New(rand.NewPCG(seed, 0)),
+		marks: marks, workScript: testkit.Write(t, t.TempDir(), "work", crashWork), worktreesDir: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
 	}
 	c.ledger.facts = map[string][]fact{}
 	settings := testkit.JSON(`{"runtimes": {"script": {"kind": "command", "command": %s, "args": ["agent"]}},
-		"orchestrator": {"defaultRuntime": "script"}, "coordination": {"retryDelay": "10ms"}, "logging": {"level": "warn"}}`, c.work)
+		"orchestrator": {"defaultRuntime": "script"}, "coordination": {"retryDelay": "10ms"}, "logging": {"level": "warn"}}`, c.workScript)
 	// Each agent adds a line to one file, so that a checkout costs the same in the last round as in the first.
 	testkit.Commit(t, c.dir, "claude-flow.config.json", string(settings), "work", "start\n", ".gitattributes", "work merge=union\n")
 	testkit.Git(t, c.dir, "branch", "side")
@@ -126,7 +126,7 @@ func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
 			_ = c.process.Kill() // it may have ended
 			<-c.ended
 		}
-		for _, pid := range c.strays() {
+		for _, pid := range c.leftoverProcesses() {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 		if log, _ := os.ReadFile(c.log); t.Failed() {
@@ -136,7 +136,7 @@ func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
 	return c
 }
 
-// launch runs a daemon as the test's own child, so that it can be killed before it has said who it is.
+// launch runs a daemon as the test's own child, so that it can be killed before it has written its pid file.
 func (c *crashRig) launch() {
 	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	testkit.OK(c.t, err)
@@ -162,11 +162,11 @@ func (c *crashRig) start() {
 			c.t.FailNow()
 		default:
 		}
-		d := c.daemon()
+		d := c.daemonFile()
 		c.address = address{d.Text("url"), d.Text("token")}
 		return d.Text("pid") == strconv.Itoa(c.process.Pid)
 	})
-	c.startUp = time.Since(began)
+	c.startUpTime = time.Since(began)
 }
 
 func (c *crashRig) kill() {
@@ -174,41 +174,41 @@ func (c *crashRig) kill() {
 	<-c.ended
 }
 
-// load has every actor work until the daemon is killed under them.
-func (c *crashRig) load() {
+// loadAndKill has every actor work until the daemon is killed under them.
+func (c *crashRig) loadAndKill() {
 	ctx, hangUp := context.WithCancel(c.t.Context())
 	defer hangUp()
-	doomed, doom := context.WithCancel(ctx)
+	killing, markKilling := context.WithCancel(ctx)
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer hangUp()
 	at, before := c.address, c.ledger.count()
 	during := func(do func() error) {
 		clients.Go(func() {
-			if err := do(); refusal(err) != "" || doomed.Err() == nil {
+			if err := do(); errorKind(err) != "" || killing.Err() == nil {
 				c.t.Errorf("a client failed: %v", err)
 			}
 		})
 	}
 	for _, a := range c.actors {
-		during(func() error { return a.act(ctx, at) })
+		during(func() error { return a.loop(ctx, at) })
 	}
 	during(func() error {
-		return at.follow(ctx, c.ledger.since, func(e mcp.Event) bool {
+		return at.followEvents(ctx, c.ledger.since, func(e mcp.Event) bool {
 			c.ledger.seen = append(c.ledger.seen, fmt.Sprint(e.Seq, " ", e.Type, " ", e.Subject))
 			return true
 		})
 	})
-	// Or on a busy machine most daemons would die before they had promised anything.
+	// Without this wait, on a busy machine most daemons would die before acknowledging any write.
 	testkit.Eventually(c.t, "a write is acknowledged", func() bool { return c.t.Failed() || c.ledger.count() > before })
-	<-time.After(time.Duration(math.Pow(c.dice.Float64(), 2) * float64(longestLife)))
-	doom()
+	<-time.After(time.Duration(math.Pow(c.rng.Float64(), 2) * float64(maxUptime)))
+	markKilling()
 	c.kill()
 }
 
 // drain lets all work end. Only the actors that tasks wait for go on.
 func (c *crashRig) drain() {
-	w, err := overRPC(c.t.Context(), c.address)
+	w, err := dialRPC(c.t.Context(), c.address)
 	testkit.OK(c.t, err)
 	defer w.close()
 	db := c.database()
@@ -221,7 +221,7 @@ func (c *crashRig) drain() {
 	}()
 	testkit.Eventually(c.t, "all work has ended", func() bool {
 		for _, a := range c.actors {
-			if a.wire = w; a.needed {
+			if a.connection = w; a.blocksTasks {
 				testkit.OK(c.t, a.step(a))
 			}
 		}

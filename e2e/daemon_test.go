@@ -22,7 +22,7 @@ func TestCurlAndMCPCallWhileAWebSocketWatches(t *testing.T) {
 	_, err := exec.LookPath("curl")
 	testkit.Need(t, err == nil, "curl")
 	p := newProject(t)
-	address := strings.TrimPrefix(p.listen(), "http://")
+	address := strings.TrimPrefix(p.startWithPublicPort(), "http://")
 	health := p.must("curl", address+"/rpc", "-d", `{"jsonrpc":"2.0","id":1,"method":"system/health"}`)
 	testkit.Equal(t, testkit.Parse(health).Text("result.status"), "healthy")
 
@@ -88,7 +88,7 @@ func TestAFollowerIsToldOnceOfAnOutage(t *testing.T) {
 	}))
 	defer daemon.Close()
 	p := newProject(t)
-	r := p.finish(p.command(binary, "tasks", "wait", "7QK2MD", "--url", daemon.URL))
+	r := p.run(p.command(binary, "tasks", "wait", "7QK2MD", "--url", daemon.URL))
 	testkit.Equal(t, r.status, 0)
 	testkit.Equal(t, strings.Count(r.stderr, "the database is away"), 1)
 }
@@ -100,7 +100,7 @@ func TestStopEndsWhatACrashLeft(t *testing.T) {
 	p.call("tasks/create", `{"type":"t","description":"d","command":%s}`, testkit.Stubborn)
 	pids := testkit.Pids(t, p.dir)
 	p.crash()
-	testkit.Has(t, p.finish(p.command(binary, "status")).stderr, "processes may be running")
+	testkit.Has(t, p.run(p.command(binary, "status")).stderr, "processes may be running")
 	p.must(binary, "stop")
 	testkit.AllGone(t, pids)
 }
@@ -110,7 +110,7 @@ func TestABackgroundDaemonLeavesOnlyWhenNothingIsToCome(t *testing.T) {
 	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_IDLE_EXIT=200ms", "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=600ms")
 	// Each attempt, and the pause between them, is longer than the idle time.
 	p.call("tasks/create", `{"type":"t","description":"d","command":"sleep 0.6; echo tried >> tries; false","maxAttempts":2}`)
-	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemon().String() == "" })
+	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemonFile().String() == "" })
 	testkit.Equal(t, p.read("tries"), "tried\ntried\n")
 	testkit.Has(t, p.read(".claude-flow/state/daemon.log"), "idleExit")
 }
@@ -119,10 +119,10 @@ func TestARestartAfterACrashOpensThePortAgain(t *testing.T) {
 	t.Parallel()
 	port := strconv.Itoa(testkit.LowPort(t))
 	m := newMachine(t, "").launch("start", "--port", port)
-	testkit.Fails(t, m.end(syscall.SIGKILL), "killed")
+	testkit.Fails(t, m.stopWith(syscall.SIGKILL), "killed")
 	m.must(binary, "restart")
-	testkit.Has(t, m.daemon().Text("public"), ":"+port)
+	testkit.Has(t, m.daemonFile().Text("public"), ":"+port)
 	m.must(binary, "stop")
 	m.must(binary, "restart")
-	testkit.Equal(t, m.daemon().Text("public"), "")
+	testkit.Equal(t, m.daemonFile().Text("public"), "")
 }

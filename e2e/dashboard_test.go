@@ -11,8 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-// withScript returns a repository whose default runtime runs each task's description as a shell script.
-func withScript(t testing.TB) *project {
+// projectWithScriptRuntime returns a repository whose default runtime runs each task's description as a shell script.
+func projectWithScriptRuntime(t testing.TB) *project {
 	t.Helper()
 	p := newProject(t, "CLAUDE_FLOW_COORDINATION_MAX_RETRIES=0")
 	testkit.Write(t, p.dir, "claude-flow.config.json",
@@ -23,31 +23,31 @@ func withScript(t testing.TB) *project {
 
 func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
 	t.Parallel()
-	p := withScript(t)
-	b := p.dashboard()
+	p := projectWithScriptRuntime(t)
+	b := p.openDashboard()
 	b.eval("window.neverReloaded = true")
-	b.see("Nothing has run yet")
+	b.awaitText("Nothing has run yet")
 
 	b.click("Give an agent a task")
 	b.fill("[name=description]", "RUN echo thinking; until [ -e "+p.dir+"/gate ]; do sleep 0.01; done; echo second >> notes.txt; echo written")
 	b.fill("[name=verify]", "test -e "+p.dir+"/fixed")
 	b.fill("[name=name]", "Add a note"+kb.Enter)
-	b.until(`document.querySelector(".log")?.innerText.includes("thinking")`)
+	b.awaitTrue(`document.querySelector(".log")?.innerText.includes("thinking")`)
 	testkit.Equal(t, b.eval(`document.querySelector("#standing").innerText`), "running")
 
 	testkit.Write(t, p.dir, "gate", "")
-	b.see("failed", "+second")
+	b.awaitText("failed", "+second")
 	testkit.Write(t, p.dir, "fixed", "")
 	b.click("Retry")
 	b.click("Retry")
-	b.see("completed", "verified", "passed", "Attempt 2")
+	b.awaitText("completed", "verified", "passed", "Attempt 2")
 
 	b.click("Overview")
-	b.see("unmerged", "its checks passed; it changed notes.txt")
+	b.awaitText("unmerged", "its checks passed; it changed notes.txt")
 	b.click("Review")
 	b.click("Merge")
 	b.click("Merge")
-	b.until(`document.querySelector("#standing").innerText.includes("merged")`)
+	b.awaitTrue(`document.querySelector("#standing").innerText.includes("merged")`)
 	testkit.Equal(t, p.read("notes.txt"), "first\nsecond\nsecond\n")
 
 	id := p.create("RUN sleep 600", `,"name":"Endless"`)
@@ -55,7 +55,7 @@ func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
 	b.click("Endless")
 	b.click("Cancel")
 	b.click("Cancel task")
-	b.see("cancelled by dashboard")
+	b.awaitText("cancelled by dashboard")
 	testkit.Equal(t, p.task(id).Text("status"), "cancelled")
 	testkit.Equal(t, b.eval("window.neverReloaded")+b.console(), "true")
 }
@@ -64,14 +64,14 @@ func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions: [{pattern: memory/store, level: ask}]")
-	b := p.dashboard()
+	b := p.openDashboard()
 	b.eval("window.neverReloaded = true")
 	calls := make(chan result)
 	store := func(content string) {
 		go func() {
-			calls <- p.finish(p.command(binary, "memory", "store", content, "--context", `{"n":12345678901234567891}`))
+			calls <- p.run(p.command(binary, "memory", "store", content, "--context", `{"n":12345678901234567891}`))
 		}()
-		b.see(content, "12345678901234567891")
+		b.awaitText(content, "12345678901234567891")
 	}
 
 	b.visit("approvals", "Nothing waits for you")
@@ -88,11 +88,11 @@ func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
 	b.visit("tasks", "There is no task yet")
 	for _, end := range []func(){func() { p.must(binary, "stop") }, p.crash} {
 		end()
-		b.see("The daemon is not answering")
+		b.awaitText("The daemon is not answering")
 		id := strings.TrimSpace(p.must(binary, "tasks", "create", "--command", "true"))
-		b.see(id[len(id)-6:])
+		b.awaitText(id[len(id)-6:])
 		id = strings.TrimSpace(p.must(binary, "tasks", "create", "--command", "false")) // which only an event can tell it of
-		b.see(id[len(id)-6:])
+		b.awaitText(id[len(id)-6:])
 		testkit.Lacks(t, b.text(), "not answering")
 	}
 	testkit.Equal(t, b.eval("window.neverReloaded"), "true")
@@ -101,7 +101,7 @@ func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
 func TestWhatOthersWroteStaysText(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="window.ran=1">`
-	p := withScript(t)
+	p := projectWithScriptRuntime(t)
 	p.call("agents/spawn", `{"type":%[1]s,"name":%[1]s}`, markup)
 	p.call("memory/store", `{"content":%[1]s,"tags":[%[1]s]}`, markup)
 	id := p.create("RUN echo '"+markup+"' | tee '"+markup+"'", `,"name":%s,"verify":[%s]`, markup, "echo '"+markup+"'")
@@ -109,7 +109,7 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 	p.create("held", `,"name":%s,"approval":true`, markup)
 	run := p.call("workflow/execute", `{"workflow":{"name":%s,"tasks":[{"id":"a","command":"true"}]}}`, markup).Text("runId")
 
-	b := p.dashboard()
+	b := p.openDashboard()
 	for _, path := range []string{"", "tasks", "tasks/" + id, "runs", "runs/" + run, "agents", "memory", "approvals"} {
 		b.visit(path, "<img src=x onerror=")
 		testkit.Equal(t, path+b.eval(`document.querySelectorAll("main img").length + " " + window.ran`), path+"0 undefined")
@@ -124,22 +124,22 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 func TestThePageShowsNothingWithoutALink(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	public := p.listen() // where anyone on this machine may call
+	public := p.startWithPublicPort() // where anyone on this machine may call
 	p.wait(p.create("d", `,"command":"true","name":"a private matter"`))
 	link := strings.TrimSpace(p.must(binary, "ui"))
 	b := newBrowser(t)
-	for _, address := range []string{public + "/#/tasks", p.daemon().Text("url") + "/#/tasks"} {
+	for _, address := range []string{public + "/#/tasks", p.daemonFile().Text("url") + "/#/tasks"} {
 		b.do(chromedp.Navigate(address))
-		b.see("not signed in", "claude-flow ui")
+		b.awaitText("not signed in", "claude-flow ui")
 		testkit.Lacks(t, b.text(), "a private matter")
 	}
 
 	b.do(chromedp.Navigate(link))
-	b.see("a private matter")
+	b.awaitText("a private matter")
 	testkit.Equal(t, b.eval(`location.hash + document.cookie`), "#/")
 	token := b.eval(`localStorage.getItem("claude-flow token")`)
 	call := func(args ...string) result {
-		return p.finish(p.command(binary, append([]string{"--url", public, "--token", token}, args...)...))
+		return p.run(p.command(binary, append([]string{"--url", public, "--token", token}, args...)...))
 	}
 	testkit.Equal(t, call("tasks", "list").status, 0)
 	testkit.Has(t, call("mcp-call", "terminal/execute", `{"command":"true"}`).stderr, "may not use the terminal")
@@ -152,11 +152,11 @@ func TestThePageShowsNothingWithoutALink(t *testing.T) {
 	testkit.OK(t, err)
 	defer events.Close()
 	b.click("Sign out")
-	b.see("not signed in")
+	b.awaitText("not signed in")
 	_, err = events.Next()
 	testkit.Fails(t, err, "credential was removed")
 	testkit.Has(t, call("tasks", "list").stderr, "has lapsed")
 	b.do(chromedp.Navigate(link))
-	b.see("this link has been used")
+	b.awaitText("this link has been used")
 	testkit.Lacks(t, b.text(), "a private matter")
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// asReader returns a project in which Go and a signed-in Claude Code are installed, as the manual assumes.
-func asReader(t *testing.T) *project {
+// projectForDocs returns a project in which Go and a signed-in Claude Code are installed, as the manual assumes.
+func projectForDocs(t *testing.T) *project {
 	t.Helper()
 	model := testkit.NewModel(t)
 	model.On("", func(turn testkit.Turn) reply {
 		if strings.Contains(turn.Last, "add a comment") {
-			return inTurn(turn, reply{Shell: "echo '// Double doubles.' >> demo.go"}, done)
+			return nextReply(turn, reply{Shell: "echo '// Double doubles.' >> demo.go"}, done)
 		}
-		return inTurn(turn, reply{Shell: "sed -i 's/n + 2/n * 2/' demo.go"}, done)
+		return nextReply(turn, reply{Shell: "sed -i 's/n + 2/n * 2/' demo.go"}, done)
 	})
 	claude, bin := model.ClaudeWithKey(), t.TempDir()
 	testkit.OK(t, os.Symlink(claude.Command, filepath.Join(bin, "claude")))
@@ -32,7 +32,7 @@ func asReader(t *testing.T) *project {
 	return p
 }
 
-// shellBlocks returns the commands of a page. The tests have built the program, and are the test command themselves.
+// shellBlocks returns a page's shell blocks, changed to use the program that the tests have built.
 func shellBlocks(t *testing.T, page string) (blocks []string) {
 	t.Helper()
 	source, err := os.ReadFile(filepath.Join(testkit.Root(), page))
@@ -46,7 +46,7 @@ func shellBlocks(t *testing.T, page string) (blocks []string) {
 
 func TestTheGuide(t *testing.T) {
 	t.Parallel()
-	p := asReader(t)
+	p := projectForDocs(t)
 	var printed string
 	for _, block := range shellBlocks(t, "docs/guide.md") {
 		if id := regexp.MustCompile(`tasks merge (\w+)`).FindStringSubmatch(printed); id != nil {
@@ -63,7 +63,7 @@ func TestTheGuide(t *testing.T) {
 
 func TestTheReadme(t *testing.T) {
 	t.Parallel()
-	p := asReader(t)
+	p := projectForDocs(t)
 	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
 		"demo_test.go", "package demo\nimport \"testing\"\nfunc TestDouble(t *testing.T) { if Double(5) != 10 { t.Fail() } }\n")
 	port := strconv.Itoa(testkit.FreePort(t))

@@ -15,10 +15,10 @@ func example(name string) string { return filepath.Join(testkit.Root(), "example
 func TestTheExampleThatFixesUntilGreen(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	model.On("mend it", func(turn testkit.Turn) reply {
 		testkit.Has(t, turn.Prompt, "No such file") // what the test printed
-		return inTurn(turn, reply{Shell: "touch fixed"}, done)
+		return nextReply(turn, reply{Shell: "touch fixed"}, done)
 	})
 	testkit.Has(t, p.must(binary, "run", example("fix-until-green"), "--param", "check=cat fixed"), "failed, allowed", "completed, verified", "fix: merged: fixed")
 	testkit.Has(t, p.must(binary, "run", example("fix-until-green"), "--param", "check=cat fixed"), "1 completed, 1 skipped")
@@ -28,7 +28,7 @@ func TestTheExampleThatFixesUntilGreen(t *testing.T) {
 func TestTheExampleWithASecondVendorsReview(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey(), model.Codex())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey(), model.Codex())
 	model.On("Greet", testkit.InOrder(reply{Shell: "echo hello >> greeting"}, done))
 	model.On("Deal with these review comments on your change: be polite", testkit.InOrder(reply{Shell: "echo please >> greeting"}, done))
 	model.On("Review the change", testkit.InOrder(reply{
@@ -48,7 +48,7 @@ func TestTheExampleWithASecondVendorsReview(t *testing.T) {
 func TestTheExampleThatFansOutResearch(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	model.On("List three to six", func(turn testkit.Turn) reply {
 		if !strings.Contains(turn.Last, "its output lacks questions") {
 			return reply{Text: "Why, and how."}
@@ -68,7 +68,7 @@ func TestTheExampleThatFansOutResearch(t *testing.T) {
 func TestTheNightlyExampleOnABackgroundDaemon(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{"idleExit":"500ms"}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{"idleExit":"500ms"}`, model.ClaudeWithKey())
 	source, err := os.ReadFile(example("nightly-update"))
 	testkit.OK(t, err)
 	testkit.Write(t, p.dir, ".claude-flow/workflows/nightly-update.yaml", string(source))
@@ -82,5 +82,5 @@ func TestTheNightlyExampleOnABackgroundDaemon(t *testing.T) {
 	run := p.call("workflow/status", `{"runId":%s,"wait":"45s"}`, runs[len(runs)-1]).At("run")
 	testkit.Equal(t, run.Column("tasks", "status"), []string{"completed", "failed", "completed"})
 	testkit.Equal(t, testkit.Git(t, p.dir, "show", p.task(run.Text("tasks.2.taskId")).Text("changes.branch")+":code"), "2")
-	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemon().Text("pid") == "" })
+	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemonFile().Text("pid") == "" })
 }

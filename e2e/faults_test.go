@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,46 +18,20 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-// foreground starts a daemon by a command line that ends in running "$@", and returns once it answers.
-func (p *project) foreground(program string, launcher ...string) (*exec.Cmd, *mcp.Client) {
+// tmpfsLauncher returns a launcher that mounts a tmpfs with the given options on the state folder.
+func (p *project) tmpfsLauncher(options string) []string {
 	p.t.Helper()
-	port, log := strconv.Itoa(testkit.FreePort(p.t)), text.NewBuffer(1<<20)
-	args := slices.Concat(launcher, []string{program, "start", "--port", port})
-	daemon := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
-	daemon.Dir, daemon.Stderr = p.dir, log
-	daemon.Env = append(p.env, "CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=the-tests-own-token")
-	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
-	testkit.OK(p.t, daemon.Start())
-	client, err := mcp.NewClient("http://127.0.0.1:"+port, "the-tests-own-token")
-	testkit.OK(p.t, err)
-	p.t.Cleanup(func() {
-		client.Close()
-		_ = daemon.Wait() // which the test may have done
-		testkit.Lacks(p.t, log.String(), "goroutine ")
-	})
-	testkit.Eventually(p.t, "the daemon answers", func() bool { return strings.Contains(log.String(), "\tready\t") })
-	return daemon, client
-}
-
-func try(t testing.TB, client *mcp.Client, method, format string, args ...any) (result testkit.Value, err error) {
-	err = client.Call(t.Context(), method, testkit.JSON(format, args...), &result.Raw)
-	return result, err
-}
-
-// onOwnDisk returns a launcher under which the state folder is a small file system with some options.
-func (p *project) onOwnDisk(options string) []string {
-	p.t.Helper()
-	testkit.Need(p.t, p.finish(p.command("sh", "-c", "unshare -Urm true")).status == 0, "Linux, with unshare and user namespaces")
+	testkit.Need(p.t, p.run(p.command("sh", "-c", "unshare -Urm true")).status == 0, "Linux, with unshare and user namespaces")
 	return []string{"unshare", "-Urm", "sh", "-c", `mkdir -p .claude-flow/state && mount -t tmpfs -o ` + options + ` none .claude-flow/state && exec "$@"`, "sh"}
 }
 
 func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	daemon, client := p.foreground(binary, p.onOwnDisk("size=16m")...)
+	daemon, client := p.startInForeground(binary, p.tmpfsLauncher("size=16m")...)
 	must := func(method, format string, args ...any) testkit.Value {
 		t.Helper()
-		result, err := try(t, client, method, format, args...)
+		result, err := tryCall(t, client, method, format, args...)
 		testkit.OK(t, err)
 		return result
 	}
@@ -71,7 +43,7 @@ func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {
 	testkit.Write(t, p.dir, "gate", "")
 	testkit.Eventually(t, "it has run", func() bool { return p.read("runs") != "" })
 	for range 10 { // which is more than it takes to open a circuit breaker
-		_, err := try(t, client, "memory/store", `{"content":"refused"}`)
+		_, err := tryCall(t, client, "memory/store", `{"content":"refused"}`)
 		testkit.Fails(t, err, "disk is full", "make room")
 		refusal, _ := errors.AsType[*mcp.Error](err)
 		testkit.Equal(t, refusal.Kind, "unavailable")
@@ -90,8 +62,8 @@ func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {
 func TestAReadOnlyStateFolderIsNamed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	launcher := p.onOwnDisk("ro")
-	r := p.finish(p.command(launcher[0], append(launcher[1:], binary, "tasks", "list")...))
+	launcher := p.tmpfsLauncher("ro")
+	r := p.run(p.command(launcher[0], append(launcher[1:], binary, "tasks", "list")...))
 	testkit.Equal(t, r.status, 1)
 	testkit.Has(t, r.stderr, "state folder", "read-only", "--data-dir")
 }
@@ -117,11 +89,11 @@ func TestADamagedDatabaseIsNeverTakenForANewOne(t *testing.T) {
 			testkit.OK(t, damage(filepath.Join(p.dir, database), []byte(p.read(database))))
 			damaged := p.read(database)
 			for _, command := range []string{"memory query", "status", "doctor"} {
-				r := p.finish(p.command(binary, strings.Fields(command)...))
+				r := p.run(p.command(binary, strings.Fields(command)...))
 				testkit.Equal(t, r.status, 1)
 				testkit.Has(t, r.stdout+r.stderr, "claude-flow restore")
 			}
-			testkit.Equal(t, p.finish(p.command(binary, "backup", "saved.db")).status, 1)
+			testkit.Equal(t, p.run(p.command(binary, "backup", "saved.db")).status, 1)
 			testkit.Equal(t, p.read(database) == damaged, true)
 			p.must(binary, "restore", "saved.db")
 			testkit.Has(t, p.must(binary, "memory", "query"), "worth keeping")
@@ -137,7 +109,7 @@ func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	claim := p.call("tasks/claim", `{"agentId":"w","lease":"3s"}`)
 	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.01; done"`)
 	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
-	pid, err := strconv.Atoi(p.daemon().Text("pid"))
+	pid, err := strconv.Atoi(p.daemonFile().Text("pid"))
 	expires := claim.Time(t, "leaseExpiresAt")
 	testkit.OK(t, errors.Join(err, syscall.Kill(pid, syscall.SIGSTOP)))
 	testkit.Write(t, p.dir, "gate", "")
@@ -156,10 +128,10 @@ func TestStatusGivesUpOnAFrozenDaemon(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.call("system/info", `{}`)
-	pid, err := strconv.Atoi(p.daemon().Text("pid"))
+	pid, err := strconv.Atoi(p.daemonFile().Text("pid"))
 	testkit.OK(t, err)
 	testkit.OK(t, syscall.Kill(pid, syscall.SIGSTOP))
-	r := p.finish(p.command(binary, "status"))
+	r := p.run(p.command(binary, "status"))
 	testkit.OK(t, syscall.Kill(pid, syscall.SIGCONT))
 	testkit.Equal(t, r.status, 1)
 	testkit.Has(t, r.stderr, "has not answered", "kill -CONT "+strconv.Itoa(pid))
@@ -171,7 +143,7 @@ func TestWhatADeletedDatabaseHeldIsRescued(t *testing.T) {
 		p := newProject(t)
 		p.must(binary, "memory", "store", "worth keeping")
 		testkit.OK(t, os.Remove(filepath.Join(p.dir, ".claude-flow/state", file)))
-		refused := p.finish(p.command(binary, "memory", "store", "too late"))
+		refused := p.run(p.command(binary, "memory", "store", "too late"))
 		testkit.Has(t, refused.stderr, file+" has been deleted")
 		testkit.Has(t, p.must(binary, "status"), "Needs you (1)", "has been deleted")
 		p.must(binary, "stop", "--now")
@@ -183,7 +155,7 @@ func TestWhatADeletedDatabaseHeldIsRescued(t *testing.T) {
 func TestSIGTERMLetsWorkEndAndRequeuesTheRest(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT=5s", "CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=2")
-	daemon, _ := p.foreground(binary)
+	daemon, _ := p.startInForeground(binary)
 	quick := p.create("d", `,"command":"echo quick >> begun; until [ -e gate ]; do sleep 0.01; done"`)
 	slow := p.create("d", `,"command":"echo slow >> begun; test -e again || sleep 600"`)
 	later := p.create("d", `,"command":"echo later >> begun"`)

@@ -25,24 +25,24 @@ const workersToken = "the-workers-token"
 // fleet is a daemon whose attempts go to workers.
 type fleet struct {
 	*machine
-	temporal *testkit.Service
-	hub, url string
+	temporal    *testkit.Service
+	origin, url string
 }
 
-// newFleet starts Temporal and the daemon. settings has more sections for its file, each with a comma before it.
-func newFleet(t testing.TB, hub, settings string, env ...string) *fleet {
+// newFleet starts Temporal and the daemon. settings has more members for its settings file, each preceded by a comma.
+func newFleet(t testing.TB, origin, settings string, env ...string) *fleet {
 	testkit.NeedLinux(t)
-	f := &fleet{temporal: testkit.Temporal(t), hub: hub}
+	f := &fleet{temporal: testkit.Temporal(t), origin: origin}
 	port := strconv.Itoa(testkit.LowPort(t))
-	f.url, f.machine = "http://127.0.0.1:"+port, newMachine(t, hub, append([]string{throughOrigin, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=" + f.temporal.Address}, env...)...)
+	f.url, f.machine = "http://127.0.0.1:"+port, newMachine(t, origin, append([]string{useOriginRemote, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=" + f.temporal.Address}, env...)...)
 	testkit.Write(t, f.dir, "claude-flow.config.json", `{"coordination":{"leaseTime":"6s","retryDelay":"1ms"},
 		"mcp":{"auth":{"enabled":true,"tokens":[{"token":"`+workersToken+`","name":"workers","permissions":["fleet.work"]}]}}`+settings+`}`)
 	f.launch("start", "--port", port)
 	return f
 }
 
-func (f *fleet) worker(places int, env ...string) *machine {
-	return newMachine(f.t, f.hub, append(env, "CLAUDE_FLOW_URL="+f.url, "CLAUDE_FLOW_TOKEN="+workersToken)...).
+func (f *fleet) startWorker(places int, env ...string) *machine {
+	return newMachine(f.t, f.origin, append(env, "CLAUDE_FLOW_URL="+f.url, "CLAUDE_FLOW_TOKEN="+workersToken)...).
 		launch("worker", "--temporal", f.temporal.Address, "--places", strconv.Itoa(places))
 }
 
@@ -70,37 +70,37 @@ tasks:
 func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 	t.Parallel()
 	model, marks := testkit.NewModel(t), t.TempDir()
-	f := newFleet(t, newHub(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())))
+	f := newFleet(t, newBareRepo(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())))
 	var workers []*machine
 	for i := range 3 {
-		workers = append(workers, f.worker(1, fmt.Sprint("WORKER=", i)))
+		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i)))
 	}
 	for marker, shell := range map[string]string{
 		"Lay the foundation":   "echo stone > base",
-		"Build the left half":  "echo $WORKER > " + marks + "/left; " + until(marks+"/go-left") + "; cp base left",
-		"Build the right half": "echo $WORKER >> " + marks + "/right; " + until(marks+"/go-right") + "; cp base right",
+		"Build the left half":  "echo $WORKER > " + marks + "/left; " + waitForFileCommand(marks+"/go-left") + "; cp base left",
+		"Build the right half": "echo $WORKER >> " + marks + "/right; " + waitForFileCommand(marks+"/go-right") + "; cp base right",
 		"Pave the road":        "cat left right > road",
 	} {
-		model.On(marker+"\n", func(turn testkit.Turn) reply { return inTurn(turn, reply{Shell: shell}, done) })
+		model.On(marker+"\n", func(turn testkit.Turn) reply { return nextReply(turn, reply{Shell: shell}, done) })
 	}
-	run := f.ask("workflow/execute", `{"filePath":%s}`, testkit.Write(t, f.dir, "bridge.yaml", bridge)).At("run")
+	run := f.rpc("workflow/execute", `{"filePath":%s}`, testkit.Write(t, f.dir, "bridge.yaml", bridge)).At("run")
 	ids := run.Column("tasks", "taskId")
 
-	doomed, err := strconv.Atoi(awaitFile(t, marks+"/right"))
+	victim, err := strconv.Atoi(awaitFile(t, marks+"/right"))
 	testkit.OK(t, err)
 	awaitFile(t, marks+"/left")
 	orphans := processesOf(ids[2])
-	testkit.Fails(t, workers[doomed].end(syscall.SIGKILL), "killed")
-	testkit.Fails(t, f.end(syscall.SIGKILL), "killed")
+	testkit.Fails(t, workers[victim].stopWith(syscall.SIGKILL), "killed")
+	testkit.Fails(t, f.stopWith(syscall.SIGKILL), "killed")
 	f.launch()
 	testkit.Eventually(t, "another worker has the right half", func() bool { return strings.Contains(awaitFile(t, marks+"/right"), "\n") })
-	workers[doomed].launch()
+	workers[victim].launch()
 	testkit.AllGone(t, orphans)
 
 	// The left half ends while there is no daemon, and its worker reports to the next.
-	testkit.OK(t, f.end(syscall.SIGTERM))
+	testkit.OK(t, f.stopWith(syscall.SIGTERM))
 	testkit.Write(t, marks, "go-left", "")
-	testkit.Eventually(t, "its work is pushed", func() bool { return testkit.Git(t, f.hub, "for-each-ref", "refs/claude-flow/"+ids[1]) != "" })
+	testkit.Eventually(t, "its work is pushed", func() bool { return testkit.Git(t, f.origin, "for-each-ref", "refs/claude-flow/"+ids[1]) != "" })
 	f.launch()
 	testkit.Write(t, marks, "go-right", "")
 
@@ -111,7 +111,7 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 		testkit.Has(t, task.Text("attempts.0.node"), "worker_")
 	}
 	testkit.Equal(t, outcomes, []string{"completed false completed", "completed true completed", "completed true interrupted,completed", "completed true completed"})
-	testkit.Equal(t, testkit.Git(t, f.hub, "show", "main:road"), "stone\nstone")
+	testkit.Equal(t, testkit.Git(t, f.origin, "show", "main:road"), "stone\nstone")
 	testkit.Equal(t, f.task(ids[2]).Text("attempts.0.error.message"), "its worker stopped answering")
 	testkit.Has(t, f.must(binary, "tasks", "logs", ids[3]), "cat left right > road", "verify: cat road", "merge: claude-flow/")
 	testkit.Has(t, f.must(binary, "tasks", "diff", ids[0]), "+stone")
@@ -132,16 +132,16 @@ func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 	id := f.create("d", `,"command":%s`, "echo begun; "+testkit.Stubborn)
 	f.awaitTask(id, "waitingOn", "no worker is running")
 	f.awaitText("system/health", `{}`, "components.workers.message", "no worker is running")
-	w := f.worker(2)
+	w := f.startWorker(2)
 	pids := testkit.Pids(t, w.dir)
 	f.awaitText("tasks/logs", string(testkit.JSON(`{"taskId":%s}`, id)), "text", "begun") // while it still runs
-	testkit.Equal(t, f.ask("tasks/cancel", `{"taskId":%s}`, id).Text("status"), "cancelled")
+	testkit.Equal(t, f.rpc("tasks/cancel", `{"taskId":%s}`, id).Text("status"), "cancelled")
 	testkit.AllGone(t, pids)
 
 	// A task goes only to a worker that has its runtime.
 	id = f.create("d", `,"runtime":"special"`)
 	f.awaitTask(id, "waitingOn", "no worker has the runtime special")
-	other := f.worker(1)
+	other := f.startWorker(1)
 	testkit.Write(t, other.dir, "special.new", "#!/bin/sh\npwd; env")
 	testkit.OK(t, os.Rename(other.dir+"/special.new", other.dir+"/special"))
 	output := f.wait(id).Text("output.text")
@@ -152,14 +152,14 @@ func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 	f.awaitText("system/health", `{}`, "components.temporal.message", "cannot be reached")
 	f.awaitText("system/health", `{}`, "components.workers.message", "takes no work: the Temporal server")
 	id = f.create("d", `,"command":"true"`)
-	testkit.Has(t, f.task(id).Text("waitingOn")+f.ask("system/health", `{}`).Text("status"), "Temporal", "cannot be reached", "degraded")
+	testkit.Has(t, f.task(id).Text("waitingOn")+f.rpc("system/health", `{}`).Text("status"), "Temporal", "cannot be reached", "degraded")
 	f.temporal.Start()
 	testkit.Equal(t, f.wait(id).Column("attempts", "outcome"), []string{"completed"})
 	f.awaitText("system/health", `{}`, "status", "healthy")
 
 	// A worker that is told to stop lets its attempt end.
-	testkit.OK(t, other.end(syscall.SIGTERM))
-	id = f.create("d", `,"command":%s`, "echo now > begun; "+until("go"))
+	testkit.OK(t, other.stopWith(syscall.SIGTERM))
+	id = f.create("d", `,"command":%s`, "echo now > begun; "+waitForFileCommand("go"))
 	awaitFile(t, w.dir+"/begun")
 	w.signal(syscall.SIGTERM)
 	f.awaitText("system/status", `{}`, "nodes.0.draining", "true")
@@ -167,7 +167,7 @@ func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 	testkit.Equal(t, f.wait(id).Column("attempts", "outcome"), []string{"completed"})
 	testkit.OK(t, w.process.Wait())
 	w.process = nil
-	testkit.Equal(t, f.ask("system/status", `{}`).Text("nodes"), "")
+	testkit.Equal(t, f.rpc("system/status", `{}`).Text("nodes"), "")
 }
 
 // delegator has two children write a file each, on its first attempt, and then waits to be told to go on.
@@ -188,8 +188,8 @@ echo "$WORKER" > parent
 func TestChildrenRunBesideTheirParentAndOutliveItsWorker(t *testing.T) {
 	t.Parallel()
 	marks := t.TempDir()
-	f := newFleet(t, newHub(t, "agent", delegator), `,"runtimes":{"r":{"kind":"command","command":"./agent"}},"orchestrator":{"defaultRuntime":"r"}`)
-	workers := []*machine{f.worker(1, "WORKER=0", "MARKS="+marks), f.worker(1, "WORKER=1", "MARKS="+marks)}
+	f := newFleet(t, newBareRepo(t, "agent", delegator), `,"runtimes":{"r":{"kind":"command","command":"./agent"}},"orchestrator":{"defaultRuntime":"r"}`)
+	workers := []*machine{f.startWorker(1, "WORKER=0", "MARKS="+marks), f.startWorker(1, "WORKER=1", "MARKS="+marks)}
 	id := f.create("parent", `,"merge":true,"verify":["cat child1 child2 parent"]`)
 	var where []string
 	testkit.Eventually(t, "both children have ended", func() bool {
@@ -198,10 +198,10 @@ func TestChildrenRunBesideTheirParentAndOutliveItsWorker(t *testing.T) {
 	})
 	first := slices.Index([]string{"0", "1"}, where[0])
 	testkit.Equal(t, where[1], where[0])
-	testkit.Fails(t, workers[first].end(syscall.SIGKILL), "killed")
+	testkit.Fails(t, workers[first].stopWith(syscall.SIGKILL), "killed")
 	testkit.Equal(t, f.wait(id).Text("changes.merged"), "true")
-	testkit.Equal(t, testkit.Git(t, f.hub, "show", "main:child1", "main:child2", "main:parent"), fmt.Sprintf("%d\n%[1]d\n%d", first, 1-first))
-	testkit.Equal(t, testkit.Git(t, f.hub, "for-each-ref", "refs/claude-flow"), "")
+	testkit.Equal(t, testkit.Git(t, f.origin, "show", "main:child1", "main:child2", "main:parent"), fmt.Sprintf("%d\n%[1]d\n%d", first, 1-first))
+	testkit.Equal(t, testkit.Git(t, f.origin, "for-each-ref", "refs/claude-flow"), "")
 	workers[first].launch() // which ends what it left
 	testkit.Equal(t, processesOf(id), nil)
 }
@@ -210,11 +210,11 @@ func TestAnAgentOnAWorkerAsksAPerson(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t).On("Make a file", testkit.InOrder(reply{Shell: "touch made"}, done))
 	f := newFleet(t, "", `,"runtimes":`+strings.Replace(string(testkit.Runtimes(model.ClaudeWithKey())), `"command":`, `"permissions":"ask","command":`, 1))
-	w := f.worker(1)
+	w := f.startWorker(1)
 	id := f.create("Make a file", "")
 	approval := f.pending()
 	testkit.Has(t, approval.Text("arguments"), "touch made")
-	f.ask("approvals/decide", `{"approvalId":%s,"allow":true}`, approval.Text("id"))
+	f.rpc("approvals/decide", `{"approvalId":%s,"allow":true}`, approval.Text("id"))
 	testkit.Equal(t, f.wait(id).Text("status"), "completed")
 	_, err := os.Stat(filepath.Join(w.dir, "made"))
 	testkit.OK(t, err)
@@ -222,7 +222,7 @@ func TestAnAgentOnAWorkerAsksAPerson(t *testing.T) {
 
 func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, newHub(t, "a", ""), "")
+	f := newFleet(t, newBareRepo(t, "a", ""), "")
 	issuer := httptest.NewTLSServer(nil) // for its certificate, which is good for 127.0.0.1
 	issuer.Close()
 	secure := &tls.Config{Certificates: issuer.TLS.Certificates, NextProtos: []string{"h2"}, ClientAuth: tls.RequireAnyClientCert}
@@ -232,11 +232,11 @@ func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(secure.Certificates[0].PrivateKey)
 	testkit.OK(t, err)
 
-	w := newMachine(t, f.hub, "CLAUDE_FLOW_URL="+f.url)
+	w := newMachine(t, f.origin, "CLAUDE_FLOW_URL="+f.url)
 	testkit.Write(t, w.dir, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
 	testkit.Write(t, w.dir, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	refusal := func(args ...string) string {
-		return w.finish(w.command(binary, append([]string{"worker"}, args...)...)).stderr
+		return w.run(w.command(binary, append([]string{"worker"}, args...)...)).stderr
 	}
 	testkit.Has(t, refusal("--token", workersToken), "needs Temporal's address")
 	// The daemon's part of the settings names a variable that the worker does not have.
@@ -246,9 +246,9 @@ func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	testkit.Git(t, w.dir, "remote", "rename", "origin", "upstream")
 	testkit.Has(t, refusal("--token", workersToken), "must be able to push to the remote origin")
 	testkit.Git(t, w.dir, "remote", "rename", "upstream", "origin")
-	testkit.Git(t, w.dir, "remote", "set-url", "origin", newHub(t, "another", "project"))
+	testkit.Git(t, w.dir, "remote", "set-url", "origin", newBareRepo(t, "another", "project"))
 	testkit.Has(t, refusal("--token", workersToken), "another repository than the daemon's")
-	testkit.Git(t, w.dir, "remote", "set-url", "origin", f.hub)
+	testkit.Git(t, w.dir, "remote", "set-url", "origin", f.origin)
 	w.launch("worker", "--token", workersToken)
 	testkit.Has(t, refusal("--token", workersToken), "a worker already runs")
 	testkit.Equal(t, f.wait(f.create("d", `,"command":"pwd"`)).Text("output.text"), w.dir+"\n")
@@ -273,7 +273,7 @@ func TestAWorkerThatIsCutOffOrRefusedHoldsNoWork(t *testing.T) {
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
 	testkit.Has(t, task.Text("attempts.0.error.message"), "its worker cannot reach the daemon")
 
-	id = f.create("d", `,"command":%s`, "echo now > begun; "+until("go"))
+	id = f.create("d", `,"command":%s`, "echo now > begun; "+waitForFileCommand("go"))
 	awaitFile(t, w.dir+"/begun")
 	testkit.Write(t, f.dir, "claude-flow.config.json", strings.Replace(f.read("claude-flow.config.json"), workersToken, "a-token-that-is-new", 1))
 	f.must(binary, "config", "reload")

@@ -8,20 +8,10 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// pending waits for an approval, and returns the newest.
-func (p *project) pending() (approval testkit.Value) {
-	p.t.Helper()
-	testkit.Eventually(p.t, "an approval is pending", func() bool {
-		approval = testkit.Parse(p.must(p.clientBinary(), "approvals", "list", "--json")).At("0")
-		return approval.Text("id") != ""
-	})
-	return approval
-}
-
 func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	server := func(name string) string {
 		return testkit.Tool(t, "node_modules/@modelcontextprotocol/server-"+name+"/dist/index.js")
 	}
@@ -31,7 +21,7 @@ func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
 	testkit.Write(t, p.dir, "tally.txt", "end")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-sum", "--a", "2", "--b", "3"), "5")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-tiny-image"), "[image image/png")
-	testkit.Equal(t, p.finish(p.command(binary, "mcp-call", "read_text_file", `{"path":"nope"}`)).status, 1)
+	testkit.Equal(t, p.run(p.command(binary, "mcp-call", "read_text_file", `{"path":"nope"}`)).status, 1)
 
 	edit := testkit.JSON(`{"path":%s,"edits":[{"oldText":"end","newText":"once end"}]}`, p.dir+"/tally.txt")
 	model.On("", testkit.InOrder(reply{Flow: "edit_file", Input: edit}, done))
@@ -61,7 +51,7 @@ func TestAPendingApprovalSurvivesAKill(t *testing.T) {
 	testkit.Equal(t, p.pending().Text("id"), id)
 	p.must(binary, "approvals", "allow", id)
 	p.crash()
-	timed := p.finish(p.command(binary, "tools", "invoke", "pay", "--amount", "5", "--timing"))
+	timed := p.run(p.command(binary, "tools", "invoke", "pay", "--amount", "5", "--timing"))
 	testkit.Has(t, timed.stderr, "approval", "total")
 	testkit.Equal(t, p.read("paid"), "{\"amount\":5}\n")
 }
@@ -71,7 +61,7 @@ func TestAgentsOwnPromptsReachTheInbox(t *testing.T) {
 	for name, cli := range map[string]func(*testkit.Model) testkit.CLI{"claude": (*testkit.Model).ClaudeWithKey, "gemini": (*testkit.Model).Gemini, "opencode": (*testkit.Model).OpenCode} {
 		t.Run(name, func(t *testing.T) {
 			model := testkit.NewModel(t).On("", testkit.InOrder(reply{Shell: "uname; touch allowed"}, reply{Shell: "uname; touch refused"}, done))
-			p := withTeam(t, `{}`, cli(model))
+			p := projectWithAgents(t, `{}`, cli(model))
 			settings := strings.Replace(p.read("claude-flow.config.json"), `"command":`, `"permissions":"ask","command":`, 1)
 			testkit.Write(t, p.dir, "claude-flow.config.json", settings)
 			id := p.create("work", `,"maxAttempts":1`)

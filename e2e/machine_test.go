@@ -19,23 +19,23 @@ type machine struct {
 	args    []string
 	logFile string
 	process *exec.Cmd
-	// client calls its daemon, if that is what it runs.
+	// client is nil on a worker.
 	client *mcp.Client
 }
 
-// newHub returns a bare repository with the given files on main.
-func newHub(t testing.TB, files ...string) string {
-	seed, hub := t.TempDir(), t.TempDir()
+// newBareRepo returns a bare repository with the given files on main.
+func newBareRepo(t testing.TB, files ...string) string {
+	seed, origin := t.TempDir(), t.TempDir()
 	testkit.Commit(t, seed, files...)
-	testkit.Git(t, seed, "clone", "--quiet", "--bare", ".", hub)
-	return hub
+	testkit.Git(t, seed, "clone", "--quiet", "--bare", ".", origin)
+	return origin
 }
 
-// newMachine starts nothing yet. hub is empty for a project that is no repository.
-func newMachine(t testing.TB, hub string, env ...string) *machine {
+// newMachine starts nothing yet. It clones origin, unless that is empty.
+func newMachine(t testing.TB, origin string, env ...string) *machine {
 	m := &machine{project: newProject(t, env...), logFile: filepath.Join(t.TempDir(), "log")}
-	if hub != "" {
-		testkit.Git(t, m.dir, "clone", "--quiet", hub, ".")
+	if origin != "" {
+		testkit.Git(t, m.dir, "clone", "--quiet", origin, ".")
 	}
 	t.Cleanup(func() {
 		if m.process != nil {
@@ -56,7 +56,7 @@ func (m *machine) log() string {
 	return string(log)
 }
 
-// launch runs the program with the arguments, or with those of the last time, and returns once that is ready.
+// launch starts the program and waits until it is ready. With no arguments it reuses those of the last launch.
 func (m *machine) launch(args ...string) *machine {
 	m.t.Helper()
 	if len(args) > 0 {
@@ -73,7 +73,7 @@ func (m *machine) launch(args ...string) *machine {
 		if m.args[0] == "worker" {
 			return strings.Count(m.log(), "\tready\t") > before
 		}
-		return m.daemon().Text("pid") == strconv.Itoa(m.process.Process.Pid)
+		return m.daemonFile().Text("pid") == strconv.Itoa(m.process.Process.Pid)
 	})
 	if m.args[0] != "worker" {
 		m.client, err = mcp.NewClient(m.address().url, m.address().token)
@@ -83,23 +83,25 @@ func (m *machine) launch(args ...string) *machine {
 	return m
 }
 
-func (m *machine) serve() *machine { return m.launch("start", "--port", "0") }
+func (m *machine) startDaemon() *machine { return m.launch("start", "--port", "0") }
 
-func (m *machine) address() address { return address{m.daemon().Text("url"), m.daemon().Text("token")} }
+func (m *machine) address() address {
+	return address{m.daemonFile().Text("url"), m.daemonFile().Text("token")}
+}
 
 func (m *machine) signal(s syscall.Signal) { _ = m.process.Process.Signal(s) } // it may have ended
 
-// end sends a signal, and waits for the program to end.
-func (m *machine) end(s syscall.Signal) error {
+// stopWith sends a signal, and waits for the program to end.
+func (m *machine) stopWith(s syscall.Signal) error {
 	m.signal(s)
 	defer func() { m.process = nil }()
 	return m.process.Wait()
 }
 
-// ask makes a call that must succeed.
-func (m *machine) ask(method, format string, args ...any) testkit.Value {
+// rpc makes a call that must succeed.
+func (m *machine) rpc(method, format string, args ...any) testkit.Value {
 	m.t.Helper()
-	result, err := try(m.t, m.client, method, format, args...)
+	result, err := tryCall(m.t, m.client, method, format, args...)
 	testkit.OK(m.t, err)
 	return result
 }
@@ -114,9 +116,9 @@ func (m *machine) awaitText(method, params, path, text string) {
 		}
 	}()
 	testkit.Eventually(m.t, method+" says "+text, func() bool {
-		result, err := try(m.t, m.client, method, params)
+		result, err := tryCall(m.t, m.client, method, params)
 		if last = result.Text(path); err != nil {
-			last = "error: " + refusal(err)
+			last = "error: " + errorKind(err)
 		}
 		return strings.Contains(last, text)
 	})
@@ -127,8 +129,8 @@ func (m *machine) awaitTask(id, field, text string) {
 	m.awaitText("tasks/status", string(testkit.JSON(`{"taskId":%s}`, id)), "task."+field, text)
 }
 
-// until is a command that waits for a file.
-func until(file string) string { return "until [ -e " + file + " ]; do sleep 0.02; done" }
+// waitForFileCommand returns a shell command that waits for a file.
+func waitForFileCommand(file string) string { return "until [ -e " + file + " ]; do sleep 0.02; done" }
 
 // awaitFile returns what is in a file, once there is a whole line.
 func awaitFile(t testing.TB, path string) (text string) {

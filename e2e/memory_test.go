@@ -20,7 +20,7 @@ func TestALargeMemoryMovesThroughFiles(t *testing.T) {
 		fmt.Fprintf(&rows, `{"key":"k%d","content":"=note %d\nof many"}`+"\n", i, i)
 	}
 	testkit.Write(t, p.dir, "bad.jsonl", rows.String()+"{}\n{\"key\":1}")
-	testkit.Has(t, p.finish(p.command(binary, "memory", "import", "bad.jsonl")).stderr, "line 2502", "nothing was imported")
+	testkit.Has(t, p.run(p.command(binary, "memory", "import", "bad.jsonl")).stderr, "line 2502", "nothing was imported")
 
 	testkit.Write(t, p.dir, "in.jsonl", rows.String())
 	command := p.command(binary, "memory", "import", "in.jsonl")

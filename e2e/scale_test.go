@@ -12,16 +12,16 @@ import (
 
 // These give the figures in docs/scaling.md.
 
-var unlimited = []string{"CLAUDE_FLOW_MCP_LOAD_BALANCER_ENABLED=false", "CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=64"}
+var noLimits = []string{"CLAUDE_FLOW_MCP_LOAD_BALANCER_ENABLED=false", "CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=64"}
 
 // BenchmarkWorkers counts the tasks of one second each that are completed in 20 seconds.
 func BenchmarkWorkers(b *testing.B) {
 	finished := func(workers int) float64 {
-		f := newFleet(b, "", "", unlimited...)
+		f := newFleet(b, "", "", noLimits...)
 		for range workers {
-			f.worker(2)
+			f.startWorker(2)
 		}
-		f.flood(200, `"command":"sleep 1"`, f.machine)
+		f.createMany(200, `"command":"sleep 1"`, f.machine)
 		before := f.completed()
 		<-time.After(20 * time.Second)
 		done := f.completed() - before
@@ -42,15 +42,15 @@ func BenchmarkCeiling(b *testing.B) {
 		return func(b *testing.B) (daemons []*machine) {
 			url := testkit.Postgres(b).Address
 			for range n {
-				daemons = append(daemons, newMachine(b, "", append(unlimited, "CLAUDE_FLOW_STORE_URL="+url)...).serve())
+				daemons = append(daemons, newMachine(b, "", append(noLimits, "CLAUDE_FLOW_STORE_URL="+url)...).startDaemon())
 			}
 			return daemons
 		}
 	}
 	withWorkers := func(b *testing.B, env ...string) []*machine {
-		f := newFleet(b, "", "", append(env, unlimited...)...)
+		f := newFleet(b, "", "", append(env, noLimits...)...)
 		for range 4 {
-			f.worker(16)
+			f.startWorker(16)
 		}
 		return []*machine{f.machine}
 	}
@@ -58,7 +58,7 @@ func BenchmarkCeiling(b *testing.B) {
 		name  string
 		start func(*testing.B) []*machine
 	}{
-		{"sqlite", func(b *testing.B) []*machine { return []*machine{newMachine(b, "", unlimited...).serve()} }},
+		{"sqlite", func(b *testing.B) []*machine { return []*machine{newMachine(b, "", noLimits...).startDaemon()} }},
 		{"postgres-1", shared(1)},
 		{"postgres-3", shared(3)},
 		{"sqlite-temporal", func(b *testing.B) []*machine { return withWorkers(b) }},
@@ -70,16 +70,16 @@ func BenchmarkCeiling(b *testing.B) {
 			const lives, writes = 1000, 5000
 			daemons := setUp.start(b)
 			m := daemons[0]
-			m.ask("agents/spawn", `{"type":"t","name":"nobody","runtime":"external"}`)
+			m.rpc("agents/spawn", `{"type":"t","name":"nobody","runtime":"external"}`)
 			for b.Loop() {
 				began, goal := time.Now(), m.completed()+lives
-				m.flood(lives, `"command":"true"`, daemons...)
+				m.createMany(lives, `"command":"true"`, daemons...)
 				for m.completed() < goal {
 					<-time.After(50 * time.Millisecond)
 				}
 				b.ReportMetric(lives/time.Since(began).Seconds(), "lives/s")
 				began = time.Now()
-				m.flood(writes, `"assignToAgent":"nobody"`, daemons...)
+				m.createMany(writes, `"assignToAgent":"nobody"`, daemons...)
 				b.ReportMetric(writes/time.Since(began).Seconds(), "creates/s")
 			}
 		})
@@ -87,18 +87,18 @@ func BenchmarkCeiling(b *testing.B) {
 }
 
 func (m *machine) completed() int {
-	n, err := strconv.Atoi(m.ask("system/status", `{}`).Text("tasks.completed"))
+	n, err := strconv.Atoi(m.rpc("system/status", `{}`).Text("tasks.completed"))
 	testkit.OK(m.t, err)
 	return n
 }
 
-// flood creates tasks from 50 clients.
-func (m *machine) flood(n int, fields string, through ...*machine) {
+// createMany creates tasks from 50 clients.
+func (m *machine) createMany(n int, fields string, through ...*machine) {
 	var clients sync.WaitGroup
 	for i := range 50 {
 		clients.Go(func() {
 			for range n / 50 {
-				through[i%len(through)].ask("tasks/create", fmt.Sprintf(`{"type":"t","description":"d",%s}`, fields))
+				through[i%len(through)].rpc("tasks/create", fmt.Sprintf(`{"type":"t","description":"d",%s}`, fields))
 			}
 		})
 	}

@@ -17,16 +17,16 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-const throughOrigin = "CLAUDE_FLOW_ORCHESTRATOR_REMOTE=origin"
+const useOriginRemote = "CLAUDE_FLOW_ORCHESTRATOR_REMOTE=origin"
 
 func TestAfterAFreezeBothAttemptsPushAndOneCounts(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
-	url, hub, marks := storetest.PostgresURL(t), newHub(t, "by", "nobody\n"), t.TempDir()
-	first := newMachine(t, hub, onStore(url, throughOrigin, "ME=first")...).serve()
-	id := first.create("d", `,"workspace":"worktree","command":%s`, "echo $ME | tee by "+marks+"/$ME; "+until(marks+"/go"))
+	url, origin, marks := storetest.PostgresURL(t), newBareRepo(t, "by", "nobody\n"), t.TempDir()
+	first := newMachine(t, origin, onStore(url, useOriginRemote, "ME=first")...).startDaemon()
+	id := first.create("d", `,"workspace":"worktree","command":%s`, "echo $ME | tee by "+marks+"/$ME; "+waitForFileCommand(marks+"/go"))
 	awaitFile(t, marks+"/first")
-	second := newMachine(t, hub, onStore(url, throughOrigin, "ME=second")...).serve()
+	second := newMachine(t, origin, onStore(url, useOriginRemote, "ME=second")...).startDaemon()
 	first.signal(syscall.SIGSTOP)
 	awaitFile(t, marks+"/second")
 	testkit.Write(t, marks, "go", "")
@@ -36,42 +36,42 @@ func TestAfterAFreezeBothAttemptsPushAndOneCounts(t *testing.T) {
 
 	branch := "claude-flow/" + id
 	for ref, by := range map[string]string{"refs/" + branch + "/1": "first", "refs/" + branch + "/2": "second", branch: "second"} {
-		testkit.Equal(t, testkit.Git(t, hub, "show", ref+":by"), by)
+		testkit.Equal(t, testkit.Git(t, origin, "show", ref+":by"), by)
 	}
 	// The daemon that lost it shows what the other did, and lands that.
 	testkit.Has(t, first.must(binary, "tasks", "diff", id), "+second")
-	testkit.Equal(t, first.ask("tasks/logs", `{"taskId":%s}`, id).Text("text"), "second\n")
-	testkit.OK(t, second.end(syscall.SIGTERM))
-	first.ask("tasks/merge", `{"taskId":%s}`, id)
-	testkit.Equal(t, first.wait(id).Text("changes.merged")+" "+testkit.Git(t, hub, "show", "main:by"), "true second")
-	testkit.Equal(t, testkit.Git(t, hub, "for-each-ref", "--format=%(refname)", "refs/claude-flow"), "refs/"+branch+"/1") // which is the only copy
+	testkit.Equal(t, first.rpc("tasks/logs", `{"taskId":%s}`, id).Text("text"), "second\n")
+	testkit.OK(t, second.stopWith(syscall.SIGTERM))
+	first.rpc("tasks/merge", `{"taskId":%s}`, id)
+	testkit.Equal(t, first.wait(id).Text("changes.merged")+" "+testkit.Git(t, origin, "show", "main:by"), "true second")
+	testkit.Equal(t, testkit.Git(t, origin, "for-each-ref", "--format=%(refname)", "refs/claude-flow"), "refs/"+branch+"/1") // which is the only copy
 	testkit.Equal(t, testkit.Git(t, first.dir, "branch")+testkit.Git(t, second.dir, "branch"), "* main* main")
 }
 
 func TestWorkOnABranchIsOpenedAndRetriedThroughAnotherDaemon(t *testing.T) {
 	t.Parallel()
-	url, hub := storetest.PostgresURL(t), newHub(t, "work", "start\n")
-	first := newMachine(t, hub, onStore(url, throughOrigin)...).serve()
+	url, origin := storetest.PostgresURL(t), newBareRepo(t, "work", "start\n")
+	first := newMachine(t, origin, onStore(url, useOriginRemote)...).startDaemon()
 	id := first.wait(first.create("d", `,"workspace":"worktree","command":"echo agent >> work"`)).Text("id")
-	testkit.OK(t, first.end(syscall.SIGTERM))
+	testkit.OK(t, first.stopWith(syscall.SIGTERM))
 
-	second := newMachine(t, hub, onStore(url, throughOrigin, "SHELL="+testkit.Write(t, t.TempDir(), "shell", "#!/bin/sh\necho person >> work\n"))...).serve()
+	second := newMachine(t, origin, onStore(url, useOriginRemote, "SHELL="+testkit.Write(t, t.TempDir(), "shell", "#!/bin/sh\necho person >> work\n"))...).startDaemon()
 	second.must(binary, "tasks", "open", id)
-	testkit.OK(t, second.end(syscall.SIGTERM))
+	testkit.OK(t, second.stopWith(syscall.SIGTERM))
 
-	first.launch().ask("tasks/retry", `{"taskId":%s}`, id)
+	first.launch().rpc("tasks/retry", `{"taskId":%s}`, id)
 	branch := first.wait(id).Text("changes.branch")
-	testkit.Equal(t, testkit.Git(t, hub, "show", branch+":work"), "start\nagent\nperson\nagent")
+	testkit.Equal(t, testkit.Git(t, origin, "show", branch+":work"), "start\nagent\nperson\nagent")
 
 	laptop := t.TempDir()
-	testkit.Git(t, laptop, "clone", "--quiet", "--branch", branch, hub, ".")
+	testkit.Git(t, laptop, "clone", "--quiet", "--branch", branch, origin, ".")
 	testkit.Write(t, laptop, "more", "from a laptop\n")
 	testkit.Git(t, laptop, "add", "more")
 	testkit.Git(t, laptop, "commit", "--quiet", "-m", "Add more")
 	testkit.Git(t, laptop, "push", "--quiet")
-	first.ask("tasks/merge", `{"taskId":%s}`, id)
+	first.rpc("tasks/merge", `{"taskId":%s}`, id)
 	testkit.Equal(t, first.wait(id).Text("changes.files.0"), "more")
-	testkit.Equal(t, testkit.Git(t, hub, "show", "main:more")+testkit.Git(t, hub, "for-each-ref", "refs/claude-flow"), "from a laptop")
+	testkit.Equal(t, testkit.Git(t, origin, "show", "main:more")+testkit.Git(t, origin, "for-each-ref", "refs/claude-flow"), "from a laptop")
 }
 
 func TestBudgetsApprovalsAndAlertsHoldAcrossDaemons(t *testing.T) {
@@ -83,26 +83,26 @@ func TestBudgetsApprovalsAndAlertsHoldAcrossDaemons(t *testing.T) {
 	for range 2 {
 		m := newMachine(t, "", onStore(url)...)
 		testkit.Write(t, m.dir, "claude-flow.config.json", settings)
-		daemons = append(daemons, m.serve())
+		daemons = append(daemons, m.startDaemon())
 	}
 	a, b := daemons[0], daemons[1]
-	testkit.Equal(t, len(b.ask("system/status", `{}`).At("nodes").List()), 2)
+	testkit.Equal(t, len(b.rpc("system/status", `{}`).At("nodes").List()), 2)
 
 	// An attempt that reports no usage is charged its reservation.
 	for i := range 8 {
-		daemons[i%2].ask("tasks/create", `{"type":"t","description":"d","budget":{"usd":1}}`)
+		daemons[i%2].rpc("tasks/create", `{"type":"t","description":"d","budget":{"usd":1}}`)
 	}
 	b.awaitText("system/status", `{}`, "attention.0.kind", "budget")
 	a.awaitText("system/status", `{}`, "tasks.completed", "3")
-	testkit.Equal(t, a.ask("system/status", `{}`).Text("tasks.queued"), "5")
+	testkit.Equal(t, a.rpc("system/status", `{}`).Text("tasks.queued"), "5")
 
 	gated := a.create("d", `,"command":"true","approval":true`)
-	b.ask("approvals/decide", `{"approvalId":%s,"allow":true}`, b.pending().Text("id"))
+	b.rpc("approvals/decide", `{"approvalId":%s,"allow":true}`, b.pending().Text("id"))
 	testkit.Equal(t, a.wait(gated).Text("status"), "completed")
 	testkit.Eventually(t, "the last alert is given", func() bool { return strings.Contains(awaitFile(t, alerts), gated) })
 
 	// The daemon that gave the alerts leaves, and the other goes on where it was.
-	testkit.OK(t, a.end(syscall.SIGTERM))
+	testkit.OK(t, a.stopWith(syscall.SIGTERM))
 	last := b.create("d", `,"command":"true"`)
 	testkit.Eventually(t, "the other gives the next", func() bool { return strings.Contains(awaitFile(t, alerts), last) })
 	testkit.Equal(t, strings.Count(awaitFile(t, alerts), `"type":"task:completed"`), 5)
@@ -115,7 +115,7 @@ func TestASilentPostgreSQLIsShownEndsAttemptsAndIsOutlived(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.OK(t, err)
 	network := testkit.NewRelay(t, listener, postgres.Listens)
-	m := newMachine(t, "", onStore(strings.Replace(postgres.Address, postgres.Listens, network.Address, 1))...).serve()
+	m := newMachine(t, "", onStore(strings.Replace(postgres.Address, postgres.Listens, network.Address, 1))...).startDaemon()
 	running := m.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.Stubborn+"; }")
 	waiting := m.create("d", `,"command":"env","dependencies":[%s]`, running)
 	pids := testkit.Pids(t, m.dir)
@@ -125,14 +125,14 @@ func TestASilentPostgreSQLIsShownEndsAttemptsAndIsOutlived(t *testing.T) {
 	testkit.Eventually(t, "the attempt is ended", func() bool { return !testkit.Alive(pids[0]) && !testkit.Alive(pids[1]) && !testkit.Alive(pids[2]) })
 	m.awaitText("system/health", `{}`, "components.store.message", "PostgreSQL cannot be reached")
 	m.awaitTask(waiting, "waitingOn", "PostgreSQL cannot be reached")
-	_, err = try(t, m.client, "memory/store", `{"content":"c"}`)
-	testkit.Equal(t, refusal(err), "unavailable")
-	testkit.Has(t, m.finish(m.command(binary, "status")).stderr, "PostgreSQL cannot be reached")
+	_, err = tryCall(t, m.client, "memory/store", `{"content":"c"}`)
+	testkit.Equal(t, errorKind(err), "unavailable")
+	testkit.Has(t, m.run(m.command(binary, "status")).stderr, "PostgreSQL cannot be reached")
 
 	release()
 	testkit.Equal(t, m.wait(running).Column("attempts", "outcome"), []string{"interrupted", "completed"})
 	password := strings.TrimPrefix(strings.Split(postgres.Address, "@")[0], "postgres://flow:")
-	testkit.Lacks(t, m.wait(waiting).String()+m.ask("config/get", `{}`).String()+m.log(), password)
+	testkit.Lacks(t, m.wait(waiting).String()+m.rpc("config/get", `{}`).String()+m.log(), password)
 	m.awaitText("system/health", `{}`, "status", "healthy")
 }
 
@@ -140,10 +140,10 @@ func TestTimeIsTheDatabases(t *testing.T) {
 	t.Parallel()
 	url := storetest.PostgresURL(t)
 	storetest.Exec(t, url, `CREATE FUNCTION clock_timestamp() RETURNS timestamptz LANGUAGE sql AS $$ SELECT pg_catalog.clock_timestamp() + interval '5 hours' $$`)
-	m := newMachine(t, "", onStore(url+",pg_catalog")...).serve()
-	m.ask("agents/spawn", `{"type":"t","name":"outsider","runtime":"external"}`)
+	m := newMachine(t, "", onStore(url+",pg_catalog")...).startDaemon()
+	m.rpc("agents/spawn", `{"type":"t","name":"outsider","runtime":"external"}`)
 	id := m.create("d", `,"assignToAgent":"outsider"`)
-	expires := m.ask("tasks/claim", `{"agentId":"outsider","lease":"1s"}`).Time(t, "leaseExpiresAt")
+	expires := m.rpc("tasks/claim", `{"agentId":"outsider","lease":"1s"}`).Time(t, "leaseExpiresAt")
 	testkit.Equal(t, time.Until(expires).Round(time.Hour), 5*time.Hour)
 	m.awaitTask(id, "attempts.0.outcome", "interrupted") // in a second, and not in five hours
 	testkit.Equal(t, m.wait(m.create("d", `,"command":"test -e once || ! touch once","maxAttempts":2`)).Text("status"), "completed")
@@ -151,12 +151,12 @@ func TestTimeIsTheDatabases(t *testing.T) {
 
 func TestDaemonsShareARepositoryOnlyThroughARemote(t *testing.T) {
 	t.Parallel()
-	url, hub := storetest.PostgresURL(t), newHub(t, "a", "")
-	newMachine(t, hub, onStore(url)...).serve()
-	second := newMachine(t, hub, onStore(url, throughOrigin)...)
-	testkit.Has(t, second.finish(second.command(binary, "start", "--port", "0")).stderr, "set orchestrator.remote for both")
-	third := newMachine(t, hub, onStore(url, throughOrigin, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=127.0.0.1:"+strconv.Itoa(testkit.FreePort(t)))...)
-	testkit.Has(t, third.finish(third.command(binary, "start", "--port", "0")).stderr, "only one of the two has workers")
+	url, origin := storetest.PostgresURL(t), newBareRepo(t, "a", "")
+	newMachine(t, origin, onStore(url)...).startDaemon()
+	second := newMachine(t, origin, onStore(url, useOriginRemote)...)
+	testkit.Has(t, second.run(second.command(binary, "start", "--port", "0")).stderr, "set orchestrator.remote for both")
+	third := newMachine(t, origin, onStore(url, useOriginRemote, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=127.0.0.1:"+strconv.Itoa(testkit.FreePort(t)))...)
+	testkit.Has(t, third.run(third.command(binary, "start", "--port", "0")).stderr, "only one of the two has workers")
 }
 
 func TestAWrongStoreURLIsExplained(t *testing.T) {
@@ -175,7 +175,7 @@ func TestAWrongStoreURLIsExplained(t *testing.T) {
 		wrong(func(u *neturl.URL) { u.User = neturl.UserPassword("nobody", "x") }): "refused the login",
 	} {
 		p := newProject(t, onStore(url)...)
-		testkit.Has(t, p.finish(p.command(binary, "start", "--port", "0")).stderr, want)
+		testkit.Has(t, p.run(p.command(binary, "start", "--port", "0")).stderr, want)
 	}
 }
 
@@ -202,18 +202,18 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 	p.must(binary, "stop")
 
 	p.env = append(slices.Clip(p.env), "CLAUDE_FLOW_STORE_URL="+url)
-	testkit.Has(t, p.finish(p.command(binary, "memory", "query")).stderr, "store.url is empty", "claude-flow restore")
+	testkit.Has(t, p.run(p.command(binary, "memory", "query")).stderr, "store.url is empty", "claude-flow restore")
 	p.must(binary, "restore", backup)
-	testkit.Has(t, p.finish(p.command(binary, "status")).stdout, "Needs you (3)")
+	testkit.Has(t, p.run(p.command(binary, "status")).stdout, "Needs you (3)")
 	testkit.Equal(t, state(p), before)
-	testkit.Has(t, p.finish(p.command(binary, "restore", backup)).stderr, "already holds tasks")
-	testkit.Has(t, p.finish(p.command(binary, "doctor")).stdout, "PostgreSQL answers", "running as pid")
-	testkit.Has(t, p.finish(p.command(binary, "backup", "missing/x.db")).stderr, "cannot be written")
+	testkit.Has(t, p.run(p.command(binary, "restore", backup)).stderr, "already holds tasks")
+	testkit.Has(t, p.run(p.command(binary, "doctor")).stdout, "PostgreSQL answers", "running as pid")
+	testkit.Has(t, p.run(p.command(binary, "backup", "missing/x.db")).stderr, "cannot be written")
 
 	// A shell that lacks the variable never falls back on what was left behind.
 	forgetful := &project{t, p.dir, onSQLite}
 	for _, args := range [][]string{{"backup", backup}, {"restart"}, {"doctor"}, {"stop"}, {"status"}, {"tasks", "list"}} {
-		if r := forgetful.finish(forgetful.command(binary, args...)); args[0] != "stop" {
+		if r := forgetful.run(forgetful.command(binary, args...)); args[0] != "stop" {
 			testkit.Has(t, r.stdout+r.stderr, "state is in PostgreSQL, and store.url is not set")
 			testkit.Equal(t, r.status, 1)
 		}
@@ -234,26 +234,26 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 
 func TestUnmergedWorkSurvivesTheMoveBack(t *testing.T) {
 	t.Parallel()
-	hub, backup := newHub(t, "work", "start\n"), filepath.Join(t.TempDir(), "backup.db")
-	shared := newMachine(t, hub, onStore(storetest.PostgresURL(t), throughOrigin)...).serve()
+	origin, backup := newBareRepo(t, "work", "start\n"), filepath.Join(t.TempDir(), "backup.db")
+	shared := newMachine(t, origin, onStore(storetest.PostgresURL(t), useOriginRemote)...).startDaemon()
 	id := shared.wait(shared.create("d", `,"workspace":"worktree","command":"echo agent >> work"`)).Text("id")
 	shared.must(binary, "backup", backup)
 
-	alone := newMachine(t, "", throughOrigin)
-	testkit.Git(t, alone.dir, "clone", "--quiet", "--no-local", "--single-branch", hub, ".")
+	alone := newMachine(t, "", useOriginRemote)
+	testkit.Git(t, alone.dir, "clone", "--quiet", "--no-local", "--single-branch", origin, ".")
 	alone.must(binary, "restore", backup)
-	alone.serve().ask("tasks/merge", `{"taskId":%s}`, id)
-	testkit.Equal(t, alone.wait(id).Text("changes.merged")+" "+testkit.Git(t, hub, "show", "main:work"), "true start\nagent")
+	alone.startDaemon().rpc("tasks/merge", `{"taskId":%s}`, id)
+	testkit.Equal(t, alone.wait(id).Text("changes.merged")+" "+testkit.Git(t, origin, "show", "main:work"), "true start\nagent")
 }
 
 func TestASharedWorkflowNeverReplacesALaterEdit(t *testing.T) {
 	t.Parallel()
 	const file = ".claude-flow/workflows/greet.json"
 	url := storetest.PostgresURL(t)
-	a, b := newMachine(t, "", onStore(url)...).serve(), newMachine(t, "", onStore(url)...).serve()
-	seen := func(m *machine) string { return m.ask("workflow/list", `{}`).Text("workflows.0.description") }
+	a, b := newMachine(t, "", onStore(url)...).startDaemon(), newMachine(t, "", onStore(url)...).startDaemon()
+	seen := func(m *machine) string { return m.rpc("workflow/list", `{}`).Text("workflows.0.description") }
 	save := func(description string) {
-		a.ask("workflow/create", `{"name":"greet","description":%s,"tasks":[{"id":"a","command":"true"}],"savePath":%s}`, description, file)
+		a.rpc("workflow/create", `{"name":"greet","description":%s,"tasks":[{"id":"a","command":"true"}],"savePath":%s}`, description, file)
 	}
 	for _, description := range []string{"first", "second"} {
 		save(description)
@@ -273,10 +273,10 @@ func TestADaemonThatJoinsLiftsNoPause(t *testing.T) {
 	join := func() *machine {
 		m := newMachine(t, "", onStore(url)...)
 		testkit.Write(t, m.dir, "claude-flow.config.json", `{"runtimes":{"r":{"kind":"command","command":"false"}},"mcp":{"loadBalancer":{"circuitBreakerThreshold":1}}}`)
-		return m.serve()
+		return m.startDaemon()
 	}
 	first := join()
 	first.create("d", `,"runtime":"r","maxAttempts":1`)
 	first.awaitText("agents/list", `{}`, "agents.0.status", "paused")
-	testkit.Equal(t, join().ask("agents/list", `{}`).Text("agents.0.status"), "paused")
+	testkit.Equal(t, join().rpc("agents/list", `{}`).Text("agents.0.status"), "paused")
 }

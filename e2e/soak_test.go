@@ -44,8 +44,8 @@ type soak struct {
 	*project
 	address
 	calls, reconnections atomic.Int64
-	// heard has the last event that each subscriber got.
-	heard [soakSubscribers]atomic.Int64
+	// lastSeq has the last event that each subscriber got.
+	lastSeq [soakSubscribers]atomic.Int64
 }
 
 // TestASteadyLoadLeaksNothing is what scripts/soak runs at length. A few seconds show no trend, so then only answers and events are checked.
@@ -56,8 +56,8 @@ func TestASteadyLoadLeaksNothing(t *testing.T) {
 	testkit.OK(t, err)
 	s := &soak{project: newProject(t)}
 	testkit.Write(t, s.dir, "claude-flow.config.json", `{"mcp": {"maxSessions": 1000, "sessionTimeout": "30s"}}`)
-	s.listen()
-	s.address = address{s.daemon().Text("url"), s.daemon().Text("token")}
+	s.startWithPublicPort()
+	s.address = address{s.daemonFile().Text("url"), s.daemonFile().Text("token")}
 	s.call("agents/spawn", `{"type": "outsider", "name": "outsider", "runtime": "external", "maxConcurrentTasks": 50}`)
 
 	var clients, subscribers sync.WaitGroup
@@ -78,14 +78,14 @@ func TestASteadyLoadLeaksNothing(t *testing.T) {
 	for n := range soakClients {
 		clients.Go(func() { report("client", n, s.client(ctx, working.Done(), n)) })
 	}
-	samples := s.watch(length)
+	samples := s.sampleGauges(length)
 	finish()
 	defer time.AfterFunc(testkit.Patience, func() { t.Error("a call was never answered"); hangUp() }).Stop()
 	clients.Wait()
 
-	last := s.settle()
-	for n := range s.heard {
-		testkit.Eventually(t, "each subscriber has every event", func() bool { return t.Failed() || s.heard[n].Load() >= last })
+	last := s.awaitIdle()
+	for n := range s.lastSeq {
+		testkit.Eventually(t, "each subscriber has every event", func() bool { return t.Failed() || s.lastSeq[n].Load() >= last })
 	}
 	t.Logf("%s: %d calls, %d events to each of %d subscribers, %d reconnections", length, s.calls.Load(), last, soakSubscribers, s.reconnections.Load())
 	if third := len(samples) / 3; long != "" && !t.Failed() {
@@ -109,8 +109,8 @@ func median(samples [][]float64, gauge int) float64 {
 	return values[len(values)/2]
 }
 
-// watch samples the gauges each second, and prints them each minute.
-func (s *soak) watch(length time.Duration) (samples [][]float64) {
+// sampleGauges samples the gauges each second, and prints them each minute.
+func (s *soak) sampleGauges(length time.Duration) (samples [][]float64) {
 	began, rows, cpu := time.Now(), 0, 0.0
 	for tick := time.Tick(time.Second); (time.Since(began) < length || len(samples) < 3) && !s.t.Failed(); {
 		<-tick
@@ -164,8 +164,8 @@ func (s *soak) fetch(ctx context.Context, method, path, body string) (string, er
 	return string(answer), err
 }
 
-// settle waits for the commands to end, and returns the number of an event that comes after all the clients' own.
-func (s *soak) settle() (last int64) {
+// awaitIdle waits for the commands to end, and returns the sequence number of an event that comes after all the clients' own.
+func (s *soak) awaitIdle() (last int64) {
 	testkit.Eventually(s.t, "the commands have ended", func() bool {
 		total := func(status string) string {
 			return s.call("tasks/list", `{"type": "command", "status": %s}`, status).Text("total")
@@ -175,7 +175,7 @@ func (s *soak) settle() (last int64) {
 	id := s.call("memory/store", `{"content": "The end"}`).Text("entryId")
 	ctx, cancel := context.WithTimeout(s.t.Context(), testkit.Patience)
 	defer cancel()
-	testkit.OK(s.t, s.follow(ctx, 0, func(e mcp.Event) bool {
+	testkit.OK(s.t, s.followEvents(ctx, 0, func(e mcp.Event) bool {
 		last = e.Seq
 		return e.Subject != id
 	}))
@@ -184,9 +184,9 @@ func (s *soak) settle() (last int64) {
 
 // subscribe checks that events come in order with no gap or repeat. One subscriber in five keeps leaving and resuming.
 func (s *soak) subscribe(ctx context.Context, n int) (wrong error) {
-	for heard := &s.heard[n]; wrong == nil; s.reconnections.Add(1) {
-		err := s.follow(ctx, heard.Load(), func(e mcp.Event) bool {
-			if before := heard.Swap(e.Seq); e.Seq != before+1 {
+	for lastSeq := &s.lastSeq[n]; wrong == nil; s.reconnections.Add(1) {
+		err := s.followEvents(ctx, lastSeq.Load(), func(e mcp.Event) bool {
+			if before := lastSeq.Swap(e.Seq); e.Seq != before+1 {
 				wrong = fmt.Errorf("event %d came after %d", e.Seq, before)
 			}
 			return wrong == nil && (n%5 > 0 || (e.Seq+int64(n))%150 > 0)
@@ -200,7 +200,7 @@ func (s *soak) subscribe(ctx context.Context, n int) (wrong error) {
 
 // client makes visits until done. One client in five connects anew for each.
 func (s *soak) client(ctx context.Context, done <-chan struct{}, n int) error {
-	dice := rand.New(rand.NewPCG(uint64(n), 0))
+	rng := rand.New(rand.NewPCG(uint64(n), 0))
 	for stay := true; stay; {
 		w, err := dialers[n%len(dialers)](ctx, s.address)
 		if err != nil {
@@ -210,8 +210,8 @@ func (s *soak) client(ctx context.Context, done <-chan struct{}, n int) error {
 			select {
 			case <-done:
 				stay = false
-			case <-time.After(time.Duration(dice.Int64N(int64(2 * soakPause)))):
-				err = s.visit(ctx, w, dice)
+			case <-time.After(time.Duration(rng.Int64N(int64(2 * soakPause)))):
+				err = s.visit(ctx, w, rng)
 			}
 		}
 		if w.close(); err != nil {
@@ -224,7 +224,7 @@ func (s *soak) client(ctx context.Context, done <-chan struct{}, n int) error {
 }
 
 // visit makes a few calls that belong together.
-func (s *soak) visit(ctx context.Context, w wire, dice *rand.Rand) (err error) {
+func (s *soak) visit(ctx context.Context, w connection, rng *rand.Rand) (err error) {
 	send := func(method, format string, args ...any) (result testkit.Value) {
 		if err == nil {
 			s.calls.Add(1)
@@ -234,8 +234,8 @@ func (s *soak) visit(ctx context.Context, w wire, dice *rand.Rand) (err error) {
 		}
 		return result
 	}
-	topic := fmt.Sprint("topic", dice.IntN(500))
-	switch roll := dice.IntN(100); {
+	topic := fmt.Sprint("topic", rng.IntN(500))
+	switch roll := rng.IntN(100); {
 	case roll < 2:
 		id := send("tasks/create", `{"type": "command", "description": %s, "command": "echo done", "verify": ["true"]}`, topic).Text("taskId")
 		send("tasks/wait", `{"taskId": %s}`, id)
@@ -248,7 +248,7 @@ func (s *soak) visit(ctx context.Context, w wire, dice *rand.Rand) (err error) {
 	case roll < 17:
 		id := send("memory/store", `{"content": %s}`, "A note on "+topic).Text("entryId")
 		send("memory/update", `{"entryId": %s, "content": %s}`, id, "More on "+topic)
-		if dice.IntN(2) == 0 {
+		if rng.IntN(2) == 0 {
 			send("memory/delete", `{"entryId": %s}`, id)
 		}
 	case roll < 19: // a session that is never ended, and so has to expire

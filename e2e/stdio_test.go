@@ -14,14 +14,14 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-var hello = testkit.Request(0, "initialize", testkit.JSON(testkit.Hello))
+var initializeRequest = testkit.Request(0, "initialize", testkit.JSON(testkit.Hello))
 
 // pipe gives claude-flow all of its input at once, and returns the messages on its stdout.
 func (p *project) pipe(args []string, lines ...string) (messages []testkit.Value) {
 	p.t.Helper()
 	c := p.command(binary, args...)
 	c.Stdin = strings.NewReader(strings.Join(lines, "\r\n"))
-	r := p.finish(c)
+	r := p.run(c)
 	testkit.Equal(p.t, r.stderr+strconv.Itoa(r.status), "0")
 	for line := range strings.Lines(r.stdout) {
 		testkit.Equal(p.t, testkit.Parse(line).Text("jsonrpc"), "2.0")
@@ -34,7 +34,7 @@ func TestAHereDocumentGetsEveryAnswer(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	for i, args := range [][]string{{"mcp"}, {"start", "--mcp-transport", "stdio"}, {}} {
-		answers := p.pipe(args, hello, "", `{"jsonrpc":"2.0","method":"notifications/initialized"}`,
+		answers := p.pipe(args, initializeRequest, "", `{"jsonrpc":"2.0","method":"notifications/initialized"}`,
 			testkit.Request(1, "memory/store", testkit.JSON(`{"content":"Releases are cut on Tuesdays"}`)),
 			`{"broken`,
 			testkit.Request(2, "memory/store", testkit.JSON(`{"content":%s}`, strings.Repeat("x", 17<<20))),
@@ -53,7 +53,7 @@ func TestABridgeWithNothingToSendStartsNoDaemon(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	testkit.Equal(t, p.pipe([]string{"mcp"}, "nonsense")[0].Text("error.code"), "-32700")
-	testkit.Equal(t, p.daemon().String(), "")
+	testkit.Equal(t, p.daemonFile().String(), "")
 }
 
 func TestFourClientsShareOneDaemonAndACrashLosesNothing(t *testing.T) {
@@ -64,7 +64,7 @@ func TestFourClientsShareOneDaemonAndACrashLosesNothing(t *testing.T) {
 	acknowledged := make([][]string, 4)
 	for client := range acknowledged {
 		clients.Go(func() {
-			lines := []string{hello}
+			lines := []string{initializeRequest}
 			for i := range 50 {
 				lines = append(lines, testkit.Request(1+i, "tasks/create", testkit.JSON(
 					`{"type":"t","description":"d","command":"echo $$ >> shells; [ -e mended ] || sleep 600; echo $CLAUDE_FLOW_TASK_ID >> done"}`)))
@@ -104,7 +104,7 @@ type editor struct {
 	seen  []testkit.Value
 }
 
-func (p *project) editor() *editor {
+func (p *project) newEditor() *editor {
 	c := p.command(binary, "mcp")
 	stdin, _ := c.StdinPipe()
 	stdout, _ := c.StdoutPipe()
@@ -117,7 +117,7 @@ func (e *editor) send(id, method, params string) {
 	fmt.Fprintln(e.stdin, testkit.Request(id, method, testkit.JSON(params)))
 }
 
-// await returns the first message, not yet taken, that has a text at a path.
+// await returns the first message, not returned before, whose value at path is text.
 func (e *editor) await(path, text string) testkit.Value {
 	e.t.Helper()
 	for {
@@ -136,7 +136,7 @@ func (e *editor) await(path, text string) testkit.Value {
 func TestABridgeOutlivesItsDaemonAndRepeatsNoWrite(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	e, modern := p.editor(), p.editor()
+	e, modern := p.newEditor(), p.newEditor()
 	e.send("hello", "initialize", testkit.Hello)
 	e.send("events", "events/subscribe", `{"types":["memory:*"]}`)
 	e.send("watch", "resources/subscribe", `{"uri":"claude-flow://agents"}`)
@@ -169,7 +169,7 @@ func TestABridgeOutlivesItsDaemonAndRepeatsNoWrite(t *testing.T) {
 
 func TestAPipedQuerySeesTheImportBeforeIt(t *testing.T) {
 	t.Parallel()
-	answers := newProject(t).pipe([]string{"mcp"}, hello,
+	answers := newProject(t).pipe([]string{"mcp"}, initializeRequest,
 		testkit.Request(1, "memory/import", testkit.JSON(`{"data":%s}`, "content\n"+strings.Repeat(strings.Repeat("word ", 300)+"\n", 50))),
 		testkit.Request(2, "memory/query", testkit.JSON(`{}`)),
 	)
@@ -185,11 +185,11 @@ func TestALinkedWorktreesBranchIsTheDefaultBase(t *testing.T) {
 	testkit.Commit(t, p.dir, "log", "start\n")
 	linked := &project{t, filepath.Join(t.TempDir(), "a feature é"), append(slices.Clip(p.env), "MCP_PORT=0")}
 	testkit.Git(t, p.dir, "worktree", "add", "--quiet", "-b", "feature", linked.dir)
-	testkit.Has(t, linked.finish(linked.command(binary, "doctor")).stdout, "agents start from feature")
+	testkit.Has(t, linked.run(linked.command(binary, "doctor")).stdout, "agents start from feature")
 	linked.must(binary, "tasks", "wait", strings.TrimSpace(linked.must(binary, "tasks", "create", "--command", "echo command >> log", "--merge")))
-	editor := linked.pipe([]string{"mcp"}, hello, testkit.Request(1, "tasks/create", testkit.JSON(`{"type":"t","description":"d","command":"echo editor >> log","merge":true}`)))
+	editor := linked.pipe([]string{"mcp"}, initializeRequest, testkit.Request(1, "tasks/create", testkit.JSON(`{"type":"t","description":"d","command":"echo editor >> log","merge":true}`)))
 	p.wait(editor[1].Text("result.taskId"))
 	linked.must(binary, "run", testkit.Write(t, t.TempDir(), "w.yaml", "{name: w, tasks: [{id: a, command: echo step >> log, merge: true}]}"))
-	testkit.Has(t, linked.finish(linked.command(binary, "tasks", "create", "--command", "true")).stderr, "runs in the main work tree")
+	testkit.Has(t, linked.run(linked.command(binary, "tasks", "create", "--command", "true")).stderr, "runs in the main work tree")
 	testkit.Equal(t, linked.read("log")+p.read("log"), "start\ncommand\neditor\nstep\nstart\n")
 }

@@ -1,10 +1,7 @@
 package e2e_test
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,8 +18,8 @@ type reply = testkit.Reply
 
 var done = reply{Text: "Done."}
 
-// withTeam returns a project that is a repository, with real agent CLIs as its runtimes. orchestrator is that section of its settings.
-func withTeam(t *testing.T, orchestrator string, clis ...testkit.CLI) *project {
+// projectWithAgents returns a project that is a repository, with real agent CLIs as its runtimes. orchestrator is that section of its settings.
+func projectWithAgents(t *testing.T, orchestrator string, clis ...testkit.CLI) *project {
 	t.Helper()
 	p := newProject(t, "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms", "CLAUDE_FLOW_ORCHESTRATOR_DEFAULT_RUNTIME="+clis[0].Runtime)
 	testkit.Commit(t, p.dir, "shared.txt", "nobody\n")
@@ -30,46 +27,11 @@ func withTeam(t *testing.T, orchestrator string, clis ...testkit.CLI) *project {
 	return p
 }
 
-func (p *project) create(description, fields string, args ...any) string {
-	p.t.Helper()
-	return p.call("tasks/create", `{"type":"t","description":%s`+fields+`}`, append([]any{description}, args...)...).Text("taskId")
-}
-
-func (p *project) task(id string) testkit.Value {
-	p.t.Helper()
-	return p.call("tasks/status", `{"taskId":%s}`, id).At("task")
-}
-
-// wait returns a task once it has ended. Several CLIs that start at once on a small machine take a while.
-func (p *project) wait(id string) testkit.Value {
-	p.t.Helper()
-	for range 8 {
-		if result := p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id); result.Text("done") == "true" {
-			return result.At("task")
-		}
-	}
-	p.t.Fatalf("the task did not end: %s", p.task(id))
-	return testkit.Value{}
-}
-
-// processesOf returns the processes that have a task's id in their environment.
-func processesOf(ids ...string) (pids []int) {
-	files, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, file := range files {
-		environ, _ := os.ReadFile(file)
-		if slices.ContainsFunc(ids, func(id string) bool { return bytes.Contains(environ, []byte("CLAUDE_FLOW_TASK_ID="+id)) }) {
-			pid, _ := strconv.Atoi(strings.Split(file, "/")[2])
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
 func TestThreeVendorsLandSixTasks(t *testing.T) {
 	testkit.NeedLinux(t)
 	model := testkit.NewModel(t)
 	clis := []testkit.CLI{model.ClaudeWithKey(), model.Codex(), model.Gemini()}
-	p := withTeam(t, `{"verify":["! grep '<<<' shared.txt"]}`, clis...)
+	p := projectWithAgents(t, `{"verify":["! grep '<<<' shared.txt"]}`, clis...)
 	together := make(chan struct{})
 	var ids []string
 	for i := range 6 {
@@ -80,9 +42,9 @@ func TestThreeVendorsLandSixTasks(t *testing.T) {
 		}
 		model.On(name, func(turn testkit.Turn) reply {
 			if strings.Contains(turn.Last, "left conflicts") {
-				return inTurn(turn, reply{Shell: "grep ^part shared.txt | sort > both; mv both shared.txt"}, done)
+				return nextReply(turn, reply{Shell: "grep ^part shared.txt | sort > both; mv both shared.txt"}, done)
 			}
-			return inTurn(turn, reply{Shell: work, Hold: together}, done)
+			return nextReply(turn, reply{Shell: work, Hold: together}, done)
 		})
 		ids = append(ids, p.create("Write "+name, `,"runtime":%s,"merge":true`, clis[i%3].Runtime))
 	}
@@ -109,10 +71,10 @@ func TestThreeVendorsLandSixTasks(t *testing.T) {
 func TestRealAgentsChangesThatFailTogetherNeverBothLand(t *testing.T) {
 	t.Parallel()
 	model, together := testkit.NewModel(t), make(chan struct{})
-	p := withTeam(t, `{"verify":["[ ! -e claude -o ! -e codex ]"]}`, model.ClaudeWithKey(), model.Codex())
+	p := projectWithAgents(t, `{"verify":["[ ! -e claude -o ! -e codex ]"]}`, model.ClaudeWithKey(), model.Codex())
 	testkit.Write(t, p.dir, "shared.txt", "my own edit\n")
 	model.On("", func(turn testkit.Turn) reply {
-		return inTurn(turn, reply{Shell: "touch " + turn.Runtime, Hold: together}, done)
+		return nextReply(turn, reply{Shell: "touch " + turn.Runtime, Hold: together}, done)
 	})
 	first, second := p.create("Sign it", `,"merge":true,"maxAttempts":1,"runtime":"claude"`), p.create("Sign it", `,"merge":true,"maxAttempts":1,"runtime":"codex"`)
 	model.Await("", 2)
@@ -125,7 +87,7 @@ func TestRealAgentsChangesThatFailTogetherNeverBothLand(t *testing.T) {
 func TestEightTasksShareABudgetThatCoversThree(t *testing.T) {
 	t.Parallel()
 	model, together := testkit.NewModel(t), make(chan struct{})
-	p := withTeam(t, `{"dailyBudget":3}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{"dailyBudget":3}`, model.ClaudeWithKey())
 	model.On("", testkit.InOrder(reply{Shell: "true", OutputTokens: 15_000, Hold: together})) // and so on for ever
 	var ids []string
 	for range 8 {
@@ -157,7 +119,7 @@ func TestEightTasksShareABudgetThatCoversThree(t *testing.T) {
 func TestAUsageLimitIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{"idleExit":"1s"}`, model.Claude())
+	p := projectWithAgents(t, `{"idleExit":"1s"}`, model.Claude())
 	resets := sync.OnceValue(func() time.Time { return time.Now().Add(15 * time.Second).Truncate(time.Second) })
 	var early atomic.Int32
 	model.On("", func(turn testkit.Turn) reply {
@@ -165,7 +127,7 @@ func TestAUsageLimitIsWaitedOut(t *testing.T) {
 			early.Add(1)
 			return reply{Status: 429, Resets: resets()}
 		}
-		return inTurn(turn, reply{Shell: "echo somebody > shared.txt"}, done)
+		return nextReply(turn, reply{Shell: "echo somebody > shared.txt"}, done)
 	})
 	id := p.create("Take a turn", `,"maxAttempts":1,"merge":true`)
 	var status string
@@ -177,7 +139,7 @@ func TestAUsageLimitIsWaitedOut(t *testing.T) {
 
 	// From here on nothing calls the daemon, so only the task keeps it there.
 	testkit.Eventually(t, "the work has landed", func() bool { return p.read("shared.txt") == "somebody\n" })
-	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemon().Text("pid") == "" })
+	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemonFile().Text("pid") == "" })
 	testkit.Equal(t, early.Load(), 1)
 	testkit.Equal(t, p.task(id).Column("attempts", "outcome"), []string{"interrupted", "completed"})
 }
@@ -186,7 +148,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	model, outside := testkit.NewModel(t), t.TempDir()
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	testkit.Write(t, outside, "stubborn.sh", "cd "+outside+"\n"+testkit.Stubborn)
 	model.On("", testkit.InOrder(reply{Shell: "echo half > draft; sh " + outside + "/stubborn.sh"}))
 	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true`)
@@ -197,7 +159,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	model.On("", func(turn testkit.Turn) reply {
 		testkit.AllGone(t, old)
 		testkit.Equal(t, strings.Count(turn.Prompt, "Write a draft"), 2) // it is the same conversation
-		return inTurn(turn, reply{Shell: "echo whole >> draft"}, done)
+		return nextReply(turn, reply{Shell: "echo whole >> draft"}, done)
 	})
 	task := p.wait(id)
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
@@ -209,7 +171,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 func TestACoordinatorGathersItsChildrenWithOnePlace(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{"maxConcurrentAgents":1}`, model.ClaudeWithKey(), model.Codex())
+	p := projectWithAgents(t, `{"maxConcurrentAgents":1}`, model.ClaudeWithKey(), model.Codex())
 	for _, side := range []string{"left", "right"} {
 		model.On("the "+side+" half", testkit.InOrder(reply{Shell: "echo " + side + " > " + side}, reply{Text: side + " is ready"}))
 	}
@@ -228,7 +190,7 @@ func TestACoordinatorGathersItsChildrenWithOnePlace(t *testing.T) {
 		}
 		return reply{Text: strings.Join(slices.Compact(regexp.MustCompile(`\w+ is ready`).FindAllString(all, -1)), ", ")}
 	})
-	run := p.finish(p.command(binary, "run", "Build a bridge", "--team", "2", "--merge", "--budget", "$5", "--verify", "cat left right"))
+	run := p.run(p.command(binary, "run", "Build a bridge", "--team", "2", "--merge", "--budget", "$5", "--verify", "cat left right"))
 	testkit.Equal(t, run.status, 0)
 	testkit.Has(t, run.stdout, "left is ready, right is ready", "completed, verified", "merged: left, right")
 	testkit.Has(t, run.stderr, "completed  Build the right half")
@@ -238,18 +200,18 @@ func TestACoordinatorGathersItsChildrenWithOnePlace(t *testing.T) {
 func TestOpeningATaskResumesItsAgentOnItsBranch(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	model.On("", testkit.InOrder(reply{Shell: "echo first > notes"}, done))
 	id := p.wait(p.create("Take notes", `,"verify":["test -s notes"]`)).Text("id")
 
 	// With no terminal, Claude Code takes one message from stdin.
 	model.On("", func(turn testkit.Turn) reply {
 		testkit.Has(t, turn.Prompt, "Take notes", "Tidy them")
-		return inTurn(turn, reply{Tool: "Bash", Input: testkit.JSON(`{"command":"cat notes"}`)}, reply{Text: "They say " + strings.Join(turn.Results, "")})
+		return nextReply(turn, reply{Tool: "Bash", Input: testkit.JSON(`{"command":"cat notes"}`)}, reply{Text: "They say " + strings.Join(turn.Results, "")})
 	})
 	open := p.command(binary, "tasks", "open", id)
 	open.Stdin = strings.NewReader("Tidy them")
-	testkit.Has(t, p.finish(open).stdout, "They say first")
+	testkit.Has(t, p.run(open).stdout, "They say first")
 	testkit.Equal(t, p.task(id).Text("verified"), "true")
 	testkit.NoWorktrees(t, p.dir)
 }
@@ -257,14 +219,14 @@ func TestOpeningATaskResumesItsAgentOnItsBranch(t *testing.T) {
 func TestOnlyClaudeCodeIsStoppedInMidRunAndTokensGetAPrice(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey(), model.Codex())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey(), model.Codex())
 	testkit.Write(t, p.dir, "claude-flow.config.json", strings.Replace(p.read("claude-flow.config.json"), `"codex":{`, `"codex":{"prices":{"input":1000,"output":10000},`, 1))
 	never := make(chan struct{})
 	model.On("", func(turn testkit.Turn) reply {
 		if turn.Runtime == "claude" && len(turn.Results) > 1 {
 			return reply{Hold: never}
 		}
-		return inTurn(turn, reply{Shell: "true"}, reply{Shell: "true"}, done)
+		return nextReply(turn, reply{Shell: "true"}, reply{Shell: "true"}, done)
 	})
 	testkit.Has(t, p.wait(p.create("Go on", `,"budget":{"tokens":150},"runtime":"claude"`)).Text("error.message"), "a budget of 150 tokens")
 	model.On("Be brief", testkit.InOrder(done))

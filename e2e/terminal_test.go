@@ -51,7 +51,7 @@ func TestATerminalGetsAColouredTableThatFits(t *testing.T) {
 func TestNothingThatAnAgentWroteSteersTheTerminal(t *testing.T) {
 	t.Parallel()
 	const hostile = "before \x1b[2J\x1b]0;title\x07\u009b2J\u202e\r after"
-	p := withScript(t)
+	p := projectWithScriptRuntime(t)
 	testkit.Commit(t, p.dir, "hostile", hostile)
 	p.env = append(p.env, "NO_COLOR=1")
 	p.call("agents/spawn", `{"type":%[1]s,"name":%[1]s,"systemPrompt":%[1]s}`, hostile)

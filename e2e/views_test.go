@@ -13,8 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// survey looks at a view on a desk and on a phone. With $FLOW_TEST_SCREENSHOTS set to a folder, it saves what it sees there.
-func (b *browser) survey(name, path string, texts ...string) {
+// checkView checks that a view fits a wide screen and a narrow one. With $FLOW_TEST_SCREENSHOTS set to a folder, it saves screenshots there.
+func (b *browser) checkView(name, path string, texts ...string) {
 	b.t.Helper()
 	b.visit(path, texts...)
 	for _, screen := range []struct {
@@ -35,16 +35,16 @@ func (b *browser) survey(name, path string, texts ...string) {
 
 func TestEveryViewWhenEmpty(t *testing.T) {
 	t.Parallel()
-	b := newProject(t).dashboard()
+	b := newProject(t).openDashboard()
 	for path, advice := range map[string]string{
 		"": "Nothing has run yet", "tasks": "There is no task yet", "runs": "No workflow has run yet", "approvals": "Nothing waits for you",
 		"agents": "There is no agent yet", "memory": "Nothing is remembered yet", "tools": "init --gateway", "tasks/NOSUCH": "there is no task",
 	} {
-		b.survey("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "overview"), path, advice)
+		b.checkView("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "overview"), path, advice)
 	}
 	testkit.Equal(t, b.console(), "") // before signing out, since Chromium logs the refusal of a call that is then under way
 	b.click("Sign out")
-	b.survey("signed-out", "", "not signed in")
+	b.checkView("signed-out", "", "not signed in")
 }
 
 const release = `name: release
@@ -59,7 +59,7 @@ tasks:
 func TestEveryViewInTheMorning(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := withTeam(t, `{}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
 	testkit.Commit(t, p.dir, "cart.sh", "total() {\n  echo $(($1 * $2))\n}\n", "test.sh", ". ./cart.sh\ntest $(total 100 2 10) = 180 && echo 'ok  discount'\n", "release.yaml", release)
 	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"files":{"command":%s,"args":[%s,"."]}}}`,
 		testkit.Tool(t, "bin/node"), testkit.Tool(t, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"))))
@@ -81,20 +81,20 @@ func TestEveryViewInTheMorning(t *testing.T) {
 	p.pending()
 	model.Await("Quote each field.", 2)
 
-	b := p.dashboard()
-	b.survey("overview", "", "unmerged", "failed", "approval", "Add CSV export", "In all: $")
-	b.survey("board", "tasks", "Document the export", "Upgrade the payment client")
-	b.survey("task", "tasks/"+fixed, "passed", "+  echo $(($1 * $2 * (100 - $3) / 100))", "whole cents")
-	b.survey("runs", "runs", "release")
-	b.survey("run", "runs/"+run, "7 of 8 steps")
+	b := p.openDashboard()
+	b.checkView("overview", "", "unmerged", "failed", "approval", "Add CSV export", "In all: $")
+	b.checkView("board", "tasks", "Document the export", "Upgrade the payment client")
+	b.checkView("task", "tasks/"+fixed, "passed", "+  echo $(($1 * $2 * (100 - $3) / 100))", "whole cents")
+	b.checkView("runs", "runs", "release")
+	b.checkView("run", "runs/"+run, "7 of 8 steps")
 	testkit.Equal(t, b.eval(`document.querySelectorAll(".node").length + " " + document.querySelectorAll(".edge").length`), "8 10")
-	b.survey("approvals", "approvals", "./publish.sh")
-	b.survey("agents", "agents", "builder", "active")
-	b.survey("memory", "memory", "floating point", "Upgrade the payment client")
+	b.checkView("approvals", "approvals", "./publish.sh")
+	b.checkView("agents", "agents", "builder", "active")
+	b.checkView("memory", "memory", "floating point", "Upgrade the payment client")
 	b.fill("input", "money")
-	b.until(`!document.body.innerText.includes("Upgrade the payment client") && document.body.innerText.includes("floating point")`)
-	b.survey("tools", "tools", "connected", "asks first")
+	b.awaitTrue(`!document.body.innerText.includes("Upgrade the payment client") && document.body.innerText.includes("floating point")`)
+	b.checkView("tools", "tools", "connected", "asks first")
 	b.click("New task")
-	b.survey("new-task", "tools", "What should be done?")
+	b.checkView("new-task", "tools", "What should be done?")
 	testkit.Equal(t, b.console(), "")
 }

@@ -18,39 +18,39 @@ import (
 // address is where a daemon listens, and the token that it takes.
 type address struct{ url, token string }
 
-// wire is one client's connection. A refusal is an *mcp.Error; after any other error the call may or may not have happened.
-type wire struct {
+// connection is a client on one of the daemon's transports. A refusal is an *mcp.Error; after any other error the call may or may not have happened.
+type connection struct {
 	call  func(method string, params json.RawMessage) (testkit.Value, error)
 	close func()
 }
 
-// dialer opens a wire, whose calls end with ctx.
-type dialer func(ctx context.Context, a address) (wire, error)
+// dialer opens a connection, whose calls end with ctx.
+type dialer func(ctx context.Context, a address) (connection, error)
 
-var dialers = []dialer{overRPC, overWS, overMCP}
+var dialers = []dialer{dialRPC, dialWebSocket, dialMCP}
 
-// refusal returns the kind of a daemon's refusal, or "" for any other error.
-func refusal(err error) string {
+// errorKind returns the kind of a daemon's refusal, or "" for any other error.
+func errorKind(err error) string {
 	if e, ok := errors.AsType[*mcp.Error](err); ok {
 		return e.Kind
 	}
 	return ""
 }
 
-func refused(e testkit.Value) error {
+func asMCPError(e testkit.Value) error {
 	return &mcp.Error{Kind: e.Text("data.kind"), Message: e.String()}
 }
 
-func overRPC(ctx context.Context, a address) (wire, error) {
+func dialRPC(ctx context.Context, a address) (connection, error) {
 	client, err := mcp.NewClient(a.url, a.token)
-	return wire{close: client.Close, call: func(method string, params json.RawMessage) (result testkit.Value, err error) {
+	return connection{close: client.Close, call: func(method string, params json.RawMessage) (result testkit.Value, err error) {
 		err = client.Call(ctx, method, params, &result.Raw)
 		return result, err
 	}}, err
 }
 
-// socket opens /ws with a query. It is closed when ctx ends, if not before.
-func (a address) socket(ctx context.Context, query string) (ws *websocket.Conn, hangUp func(), err error) {
+// openWebSocket opens /ws with a query. It is closed when ctx ends, if not before.
+func (a address) openWebSocket(ctx context.Context, query string) (ws *websocket.Conn, hangUp func(), err error) {
 	ws, response, err := websocket.DefaultDialer.DialContext(ctx, "ws"+strings.TrimPrefix(a.url, "http")+"/ws?"+query, http.Header{"Authorization": {"Bearer " + a.token}})
 	if err != nil {
 		return nil, nil, err
@@ -60,9 +60,9 @@ func (a address) socket(ctx context.Context, query string) (ws *websocket.Conn, 
 	return ws, func() { stop(); ws.Close() }, nil
 }
 
-// follow passes on the events after since, until the connection ends or take has had enough.
-func (a address) follow(ctx context.Context, since int64, take func(mcp.Event) (more bool)) error {
-	ws, hangUp, err := a.socket(ctx, fmt.Sprint("since=", since))
+// followEvents passes on the events after since, until the connection ends or take returns false.
+func (a address) followEvents(ctx context.Context, since int64, take func(mcp.Event) (more bool)) error {
+	ws, hangUp, err := a.openWebSocket(ctx, fmt.Sprint("since=", since))
 	if err != nil {
 		return err
 	}
@@ -75,19 +75,19 @@ func (a address) follow(ctx context.Context, since int64, take func(mcp.Event) (
 	}
 }
 
-func overWS(ctx context.Context, a address) (wire, error) {
-	ws, hangUp, err := a.socket(ctx, "types=none")
+func dialWebSocket(ctx context.Context, a address) (connection, error) {
+	ws, hangUp, err := a.openWebSocket(ctx, "types=none")
 	if err != nil {
-		return wire{}, err
+		return connection{}, err
 	}
-	w := wire{close: hangUp, call: func(method string, params json.RawMessage) (testkit.Value, error) {
+	w := connection{close: hangUp, call: func(method string, params json.RawMessage) (testkit.Value, error) {
 		var answer struct{ Result, Error json.RawMessage }
 		err := ws.WriteMessage(websocket.TextMessage, []byte(testkit.Request(1, method, params)))
 		for err == nil && answer.Result == nil && answer.Error == nil { // a notification has neither
 			err = ws.ReadJSON(&answer)
 		}
 		if answer.Error != nil {
-			err = refused(testkit.Parse([]byte(answer.Error)))
+			err = asMCPError(testkit.Parse([]byte(answer.Error)))
 		}
 		return testkit.Value{Raw: answer.Result}, err
 	}}
@@ -97,7 +97,7 @@ func overWS(ctx context.Context, a address) (wire, error) {
 	return w, err
 }
 
-// bearer signs each request.
+// bearer adds the token to each request.
 type bearer struct {
 	http.Transport
 	token string
@@ -109,19 +109,19 @@ func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return b.Transport.RoundTrip(request)
 }
 
-func overMCP(ctx context.Context, a address) (wire, error) {
+func dialMCP(ctx context.Context, a address) (connection, error) {
 	client := &http.Client{Transport: &bearer{token: a.token}}
 	transport := &sdk.StreamableClientTransport{Endpoint: a.url + "/mcp", HTTPClient: client, MaxRetries: -1}
 	// The last revision with sessions, which give the daemon more to keep.
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil).Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
-	return wire{
+	return connection{
 		close: func() { session.Close(); client.Transport.(*bearer).CloseIdleConnections() },
 		call: func(method string, params json.RawMessage) (testkit.Value, error) {
 			result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: method, Arguments: params})
 			if err != nil {
 				return testkit.Value{}, err
 			} else if result.IsError {
-				return testkit.Value{}, refused(testkit.Value{Raw: testkit.JSON("%s", result.Meta["claude-flow/error"])})
+				return testkit.Value{}, asMCPError(testkit.Value{Raw: testkit.JSON("%s", result.Meta["claude-flow/error"])})
 			}
 			return testkit.Value{Raw: testkit.JSON("%s", result.StructuredContent)}, nil
 		},

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-// onPostgres has every daemon of these tests keep its state there. databases has the URL of each project's.
+// onPostgres makes every daemon of these tests use PostgreSQL. databases maps each project's folder to its store URL.
 var (
 	onPostgres = os.Getenv("FLOW_TEST_STORE") == "postgres"
 	databases  sync.Map
@@ -83,7 +83,7 @@ func reopen(t *testing.T, dir string, options ...func(*orchestrator.Options)) *d
 	var err error
 	d.Orchestrator, err = orchestrator.Open(t.Context(), o)
 	testkit.OK(t, err)
-	t.Cleanup(func() { testkit.OK(t, d.Close(t.Context())) }) // which has ended by then, so attempts are interrupted
+	t.Cleanup(func() { testkit.OK(t, d.Close(t.Context())) }) // the context has ended by then, so running attempts are interrupted
 	return d
 }
 

@@ -22,7 +22,7 @@ func Equal[T any](t testing.TB, got, want T) {
 	}
 }
 
-// Has fails the test unless s holds each of the parts.
+// Has fails the test unless s contains each of the parts.
 func Has(t testing.TB, s string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -32,7 +32,7 @@ func Has(t testing.TB, s string, parts ...string) {
 	}
 }
 
-// Lacks fails the test if s holds any of the parts.
+// Lacks fails the test if s contains any of the parts.
 func Lacks(t testing.TB, s string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -42,7 +42,7 @@ func Lacks(t testing.TB, s string, parts ...string) {
 	}
 }
 
-// Fails stops the test unless there is an error, and fails it unless the error holds each of the parts.
+// Fails stops the test if err is nil, and fails it unless err's message contains each of the parts.
 func Fails(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	if err == nil {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Git runs git in a folder as a person with a name would, and returns what it prints.
+// Git runs git in a folder, with an author's name and address set, and returns its output.
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	command := exec.Command("git", append([]string{"-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...)
@@ -19,7 +19,7 @@ func Git(t testing.TB, dir string, args ...string) string {
 	return strings.TrimSuffix(string(out), "\n")
 }
 
-// Commit makes a folder a repository on the branch main, if it is none, and commits files: a name, then its content, and so on.
+// Commit commits files, given as pairs of name and content. If the folder is not a repository, it becomes one, on the branch main.
 func Commit(t testing.TB, dir string, files ...string) {
 	t.Helper()
 	Git(t, dir, "init", "--quiet", "--initial-branch=main")
@@ -29,7 +29,7 @@ func Commit(t testing.TB, dir string, files ...string) {
 	Git(t, dir, "commit", "--quiet", "-m", "Change "+files[0])
 }
 
-// NoWorktrees fails the test if a repository has any work tree but its own.
+// NoWorktrees fails the test if a repository has a linked worktree.
 func NoWorktrees(t testing.TB, dir string) {
 	t.Helper()
 	if list := Git(t, dir, "worktree", "list"); strings.Contains(list, "\n") {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// These are found before Isolate hides them.
+// These are read before Isolate clears the environment.
 var (
 	goProgram, _ = exec.LookPath("go")
 	goEnviron    = os.Environ()

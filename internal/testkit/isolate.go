@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// utilities are all that tests' commands may run.
+// utilities are the only programs on the PATH that Isolate sets.
 const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ls mkdir mkfifo mount mv prlimit ps
 	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname unshare wc yes echo printf`
 
@@ -33,8 +33,8 @@ func Isolate(dir string) error {
 		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"))
 }
 
-// Stubborn is a command that leaves three processes which are hard to find, and writes their pids to the file
-// "pids": one in a session of its own, one that is also an orphan with no environment, and one that is its child.
+// Stubborn is a shell command that starts three processes, writes their pids to the file "pids", and waits. The first has a session
+// of its own. So has the second, which is also an orphan with an empty environment. The third is an ordinary child.
 const Stubborn = `setsid sleep 600 & a=$!
 b=$(env -i "$(command -v setsid)" "$(command -v sleep)" 600 >/dev/null 2>&1 & echo $!)
 sleep 600 & echo $a $b $! > pids.new; mv pids.new pids; wait`
@@ -65,7 +65,7 @@ func NeedLinux(t testing.TB) {
 	Need(t, err == nil && Alive(os.Getpid()), "Linux, with setsid")
 }
 
-// Alive reports whether a process exists and is no zombie.
+// Alive reports whether a process exists and is not a zombie.
 func Alive(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return err == nil && !strings.Contains(string(stat), ") Z ")

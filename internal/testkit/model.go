@@ -23,25 +23,25 @@ type Turn struct {
 	System, Prompt string
 	// Last is the text of the newest user message that is not a tool result.
 	Last string
-	// Tools are the names on offer, and Results what the tools called since that message have returned.
+	// Tools names the tools offered to the model. Results has the results of the tool calls since the Last message.
 	Tools, Results []string
 }
 
 // Reply is what a scripted model does: it fails with Status, runs Shell, calls Flow or Tool, or says Text.
 type Reply struct {
 	Status int
-	// Resets, with the Status 429, makes it a usage limit that ends then.
+	// Resets, with the Status 429, makes the failure a usage limit that ends at that time.
 	Resets time.Time
-	// Shell is a command for whichever tool the CLI has for that.
+	// Shell is a command to run with the CLI's shell tool.
 	Shell string
 	// Flow is one of the daemon's tools, such as "memoryStore", and Tool one of the CLI's own. Both take Input.
 	Flow  string
 	Tool  string
 	Input json.RawMessage
 	Text  string
-	// InputTokens and OutputTokens are what the reply counts: 100 and 10 unless set.
+	// InputTokens and OutputTokens are the usage that the reply reports: 100 and 10 unless set.
 	InputTokens, OutputTokens int
-	// Hold keeps the reply back until the channel yields or is closed, the CLI hangs up, or the test ends.
+	// Hold delays the reply until the channel yields or is closed, the CLI disconnects, or the test ends.
 	Hold <-chan struct{}
 }
 
@@ -65,7 +65,7 @@ type Model struct {
 	turns   map[string][]Turn
 }
 
-// NewModel serves a model until the test ends. A request that no script is for fails the test.
+// NewModel serves a model until the test ends. A request that matches no script fails the test.
 func NewModel(t testing.TB) *Model {
 	m := &Model{t: t, scripts: map[string]Script{}, turns: map[string][]Turn{}}
 	apis := http.NewServeMux()
@@ -85,8 +85,8 @@ func NewModel(t testing.TB) *Model {
 	return m
 }
 
-// On sets or replaces the script for prompts that hold marker. The marker "" takes those that hold no other.
-// Of several, the first in the newest prompt counts, since a task's description comes before what it quotes of other tasks.
+// On sets or replaces the script for prompts that contain marker. The marker "" matches prompts that contain no other marker.
+// If several match, the earliest in the newest prompt wins, since a task's description comes before what it quotes of other tasks.
 func (m *Model) On(marker string, script Script) *Model {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -94,7 +94,7 @@ func (m *Model) On(marker string, script Script) *Model {
 	return m
 }
 
-// Requests returns those that have come for a marker's script, answered or not. A CLI may repeat one that failed.
+// Requests returns the requests so far for a marker's script, answered or not. A CLI may repeat one that failed.
 func (m *Model) Requests(marker string) []Turn {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -108,17 +108,17 @@ func (m *Model) Await(marker string, n int) Turn {
 	return m.Requests(marker)[n-1]
 }
 
-// Held returns how many replies are being kept back.
+// Held returns how many replies are waiting on Reply.Hold.
 func (m *Model) Held() int { return int(m.held.Load()) }
 
-// take records a request, and returns its script.
-func (m *Model) take(turn Turn) Script {
+// record records a request, and returns its script.
+func (m *Model) record(turn Turn) Script {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	prompts := turn.Last + "\n" + turn.Prompt
 	chosen, first := "", len(prompts)
 	for marker := range m.scripts {
-		// The longer of two in one place, so that "task 1" does not take "task 10".
+		// At the same position the longer marker wins, so that "task 1" does not match "task 10".
 		if at := strings.Index(prompts, marker); marker != "" && at >= 0 && (at < first || at == first && len(marker) > len(chosen)) {
 			chosen, first = marker, at
 		}
@@ -128,7 +128,7 @@ func (m *Model) take(turn Turn) Script {
 }
 
 func (m *Model) answer(r *http.Request, turn Turn) Reply {
-	script := m.take(turn)
+	script := m.record(turn)
 	if script == nil {
 		m.t.Errorf("the model has no script for this prompt from %s:\n%.3000s", turn.Runtime, turn.Last)
 		return Reply{Status: http.StatusBadRequest}
@@ -151,7 +151,7 @@ func (m *Model) answer(r *http.Request, turn Turn) Reply {
 	return reply
 }
 
-// id returns a new one for a message or a tool call.
+// id returns a new id for a message or a tool call.
 func (m *Model) id(kind string) string { return fmt.Sprint(kind, "_", m.ids.Add(1)) }
 
 // textOf joins content that may be text, or a list of blocks.
@@ -165,14 +165,14 @@ func textOf(holder Value, field string) string {
 // secondsUntil rounds up.
 func secondsUntil(at time.Time) int { return int(time.Until(at)/time.Second) + 1 }
 
-func refuse(w http.ResponseWriter, status int, body json.RawMessage) {
+func sendError(w http.ResponseWriter, status int, body json.RawMessage) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
 }
 
-// sendTyped writes server-sent events, each named by its type.
-func sendTyped(w http.ResponseWriter, events ...json.RawMessage) {
+// sendEvents writes server-sent events, each named by its type.
+func sendEvents(w http.ResponseWriter, events ...json.RawMessage) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", Parse(event).Text("type"), event)

@@ -25,7 +25,7 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 			w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
 			w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(reply.Resets.Unix(), 10))
 		}
-		refuse(w, reply.Status, JSON(`{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`))
+		sendError(w, reply.Status, JSON(`{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`))
 		return
 	}
 	if reply.Shell != "" {
@@ -38,7 +38,7 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 		block, stop = JSON(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, m.id("toolu"), reply.Tool), "tool_use"
 		delta = JSON(`{"type":"input_json_delta","partial_json":%s}`, string(reply.Input))
 	}
-	sendTyped(w,
+	sendEvents(w,
 		JSON(`{"type":"message_start","message":{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"usage":{"input_tokens":%s,"output_tokens":1}}}`,
 			m.id("msg"), request.Text("model"), reply.InputTokens),
 		JSON(`{"type":"content_block_start","index":0,"content_block":%s}`, block),

@@ -66,7 +66,7 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request V
 		if !reply.Resets.IsZero() {
 			failure = JSON(`{"type":"usage_limit_reached","plan_type":"plus","resets_at":%s}`, reply.Resets.Unix())
 		}
-		refuse(w, reply.Status, JSON(`{"error":%s}`, failure))
+		sendError(w, reply.Status, JSON(`{"error":%s}`, failure))
 		return
 	}
 	if reply.Shell != "" {
@@ -79,7 +79,7 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request V
 		item = JSON(`{"type":"function_call","call_id":%s,"namespace":"mcp__flow","name":%s,"arguments":%s}`, m.id("call"), reply.Flow, string(reply.Input))
 	}
 	id := m.id("resp")
-	sendTyped(w,
+	sendEvents(w,
 		JSON(`{"type":"response.created","response":{"id":%s}}`, id),
 		JSON(`{"type":"response.output_item.done","item":%s}`, item),
 		JSON(`{"type":"response.completed","response":{"id":%s,"usage":{"input_tokens":%s,"output_tokens":%s,"total_tokens":%s}}}`,

@@ -60,7 +60,7 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 		if !reply.Resets.IsZero() {
 			message += fmt.Sprintf(". Please retry in %ds.", secondsUntil(reply.Resets))
 		}
-		refuse(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
+		sendError(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
 		return
 	}
 	if reply.Shell != "" {

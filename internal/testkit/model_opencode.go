@@ -43,7 +43,7 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value)
 		if !reply.Resets.IsZero() {
 			w.Header().Set("Retry-After", fmt.Sprint(secondsUntil(reply.Resets)))
 		}
-		refuse(w, reply.Status, JSON(`{"error":{"message":"scripted failure"}}`))
+		sendError(w, reply.Status, JSON(`{"error":{"message":"scripted failure"}}`))
 		return
 	}
 	if reply.Shell != "" {

@@ -14,12 +14,12 @@ import (
 	"testing"
 )
 
-// testersPath is from before Isolate. The scripts that start servers are given it.
+// testersPath is PATH as it was before Isolate. The scripts that start servers need it.
 var testersPath = os.Getenv("PATH")
 
-// Service is a real server of one test's own, which that may stop and start again.
+// Service is a real server that belongs to one test, which may stop and restart it.
 type Service struct {
-	// Address is what its script printed, and Listens is its host and port.
+	// Address is what a client is configured with, such as a URL. Listens is the server's host and port.
 	Address, Listens string
 
 	t       testing.TB
@@ -75,16 +75,16 @@ func (s *Service) Start() {
 	})
 }
 
-// Stop ends the server with no time to tidy up, as a crash would.
+// Stop ends the server without a clean shutdown, as a crash would.
 func (s *Service) Stop() {
 	if s.running != nil {
 		_ = s.running.Process.Signal(syscall.SIGQUIT) // it may have ended
-		_ = s.running.Wait()                          // which says that it was ended
+		_ = s.running.Wait()                          // its error only reports the signal
 		s.running = nil
 	}
 }
 
-// LowPort returns a free port below those that the system hands out, so that it is still free when a server comes back to it.
+// LowPort returns a free port below the ephemeral range, so that no connection takes it while a server restarts.
 func LowPort(t testing.TB) int {
 	for {
 		port := 10_000 + FreePort(t)%10_000
@@ -94,29 +94,29 @@ func LowPort(t testing.TB) int {
 	}
 }
 
-// Relay passes connections on to a server. While it is held it passes nothing, as a network that has failed does.
+// Relay is a TCP proxy. While it is held it forwards nothing and closes nothing, like a network partition.
 type Relay struct {
 	Address string
 	gate    sync.RWMutex
 }
 
-// NewRelay serves a listener, which may be one with TLS.
+// NewRelay forwards the connections of a listener, which may use TLS, to target.
 func NewRelay(t testing.TB, listener net.Listener, target string) *Relay {
 	r := &Relay{Address: listener.Addr().String()}
 	t.Cleanup(func() { listener.Close() })
 	pass := func(from, to net.Conn) {
 		defer to.Close()
-		_, _ = io.Copy(gated{to, &r.gate}, from) // either side may hang up
+		_, _ = io.Copy(gatedWriter{to, &r.gate}, from) // either side may hang up
 	}
 	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far, err := net.Dial("tcp", target)
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			server, err := net.Dial("tcp", target)
 			if err != nil {
-				near.Close()
+				client.Close()
 				continue
 			}
-			go pass(near, far)
-			go pass(far, near)
+			go pass(client, server)
+			go pass(server, client)
 		}
 	}()
 	return r
@@ -128,12 +128,12 @@ func (r *Relay) Hold() (release func()) {
 	return sync.OnceFunc(r.gate.Unlock)
 }
 
-type gated struct {
+type gatedWriter struct {
 	to   io.Writer
 	gate *sync.RWMutex
 }
 
-func (g gated) Write(p []byte) (int, error) {
+func (g gatedWriter) Write(p []byte) (int, error) {
 	g.gate.RLock()
 	defer g.gate.RUnlock()
 	return g.to.Write(p)

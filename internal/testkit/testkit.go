@@ -14,7 +14,7 @@ import (
 // Patience is how long a test waits for something that should happen at once. It bounds only a failing test.
 const Patience = 2 * time.Minute
 
-// Need skips a test that lacks something, or fails it where FLOW_TEST_NO_SKIP says that all must run.
+// Need skips a test whose requirement is missing. If FLOW_TEST_NO_SKIP is set, it fails the test instead.
 func Need(t testing.TB, present bool, what string) {
 	t.Helper()
 	switch {
@@ -57,7 +57,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// Write puts a file in a folder, making the folders between, and returns its path.
+// Write puts a file in a folder, creating its parent folders, and returns its path.
 func Write(t testing.TB, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)

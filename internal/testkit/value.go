@@ -18,9 +18,11 @@ func Parse[T ~string | ~[]byte](data T) Value { return Value{json.RawMessage(dat
 // At returns the value at a path such as "task.attempts.0". It is empty if there is none.
 func (v Value) At(path string) Value {
 	for key := range strings.SplitSeq(path, ".") {
-		if i, err := strconv.Atoi(key); err == nil && i < len(v.List()) {
-			v = v.List()[i]
-			continue
+		if i, err := strconv.Atoi(key); err == nil {
+			if items := v.List(); i < len(items) {
+				v = items[i]
+				continue
+			}
 		}
 		var object map[string]json.RawMessage
 		_ = json.Unmarshal(v.Raw, &object)
@@ -42,13 +44,14 @@ func (v Value) List() (items []Value) {
 // Text returns the string at a path, or any other value there as JSON.
 func (v Value) Text(path string) string {
 	var s string
-	if v = v.At(path); json.Unmarshal(v.Raw, &s) != nil {
+	v = v.At(path)
+	if json.Unmarshal(v.Raw, &s) != nil {
 		return string(v.Raw)
 	}
 	return s
 }
 
-// Time returns the time at a path. The texts of times do not sort, since they leave out a fraction's last zeros.
+// Time returns the time at a path. Compare times with this, not as text: their JSON drops trailing zeros, so it does not sort.
 func (v Value) Time(t testing.TB, path string) time.Time {
 	t.Helper()
 	at, err := time.Parse(time.RFC3339, v.Text(path))
@@ -78,7 +81,7 @@ func JSON(format string, args ...any) json.RawMessage {
 	return fmt.Appendf(nil, format, encoded...)
 }
 
-// Hello is the params of an initialize.
+// Hello is the params of an MCP initialize request.
 const Hello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
 
 // ModernMeta is the member of params by which a request names the revision 2026-07-28.
