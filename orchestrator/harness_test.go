@@ -3,9 +3,12 @@ package orchestrator_test
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -22,6 +25,14 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == "upstream" {
 		serveUpstream(os.Args[2], os.Args[3:])
+	}
+	// The short run is mostly waiting, so more tests than there are cores run at once. Parsing again lets a -parallel flag win.
+	flag.Parse()
+	if testing.Short() {
+		if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2)); err != nil {
+			log.Fatal(err)
+		}
+		flag.Parse()
 	}
 	dir, err := os.MkdirTemp("", "flow-test")
 	if err == nil {
