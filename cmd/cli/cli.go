@@ -31,9 +31,9 @@ type app struct {
 	json                     bool
 
 	// forceCtx is cancelled by the second interrupt. A command's own context is cancelled by the first.
-	insistent context.Context
-	warned    bool // do not warn (again) that the daemon's version or settings differ
-	fleet     *Fleet
+	forceCtx context.Context
+	warned   bool // do not warn (again) that the daemon's version or settings differ
+	fleet    *Fleet
 }
 
 // usageError is a mistake in the command line. Its exit status is 2.
@@ -48,7 +48,7 @@ var errReported = errors.New("the work failed")
 func Main(args []string, fleet *Fleet) int {
 	a := &app{fleet: fleet}
 	var ctx context.Context
-	ctx, a.insistent = interruptContexts()
+	ctx, a.forceCtx = interruptContexts()
 	return a.execute(ctx, args)
 }
 

@@ -107,9 +107,9 @@ func TestErrorsAreWordedForTheShell(t *testing.T) {
 
 func TestOnlyUnprocessedRequestsAreRetried(t *testing.T) {
 	refused := fmt.Errorf("dial: %w", syscall.ECONNREFUSED)
-	testkit.Equal(t, turnedAway(refused), true)
-	testkit.Equal(t, turnedAway(&mcp.Error{Message: fault.Stopping}), true)
-	testkit.Equal(t, turnedAway(noRetry{refused}), false)
-	testkit.Equal(t, turnedAway(syscall.ECONNRESET), false)
-	testkit.Equal(t, turnedAway(nil), false)
+	testkit.Equal(t, refusedUnprocessed(refused), true)
+	testkit.Equal(t, refusedUnprocessed(&mcp.Error{Message: fault.Stopping}), true)
+	testkit.Equal(t, refusedUnprocessed(noRetry{refused}), false)
+	testkit.Equal(t, refusedUnprocessed(syscall.ECONNRESET), false)
+	testkit.Equal(t, refusedUnprocessed(nil), false)
 }

@@ -28,7 +28,7 @@ func (a *app) completeFromState(choices func(ctx context.Context, source caller,
 		ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
 		defer cancel()
 		a.warned = true
-		_, _ = a.look(ctx, func(source caller) error { // with nothing to read, there is nothing to offer
+		_, _ = a.withDaemonOrStore(ctx, func(source caller) error { // with nothing to read, there is nothing to offer
 			all = choices(ctx, source, typed)
 			return nil
 		})

@@ -86,7 +86,7 @@ func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token 
 			return cmp.Or(err, errNoDaemon)
 		}
 		a.warnIfStale(p, d)
-		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !turnedAway(err) {
+		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !refusedUnprocessed(err) {
 			return err
 		}
 		select {
@@ -103,7 +103,7 @@ type noRetry struct{ error }
 func (e noRetry) Unwrap() error { return e.error }
 
 // refusedUnprocessed reports whether the daemon was gone or stopping, and so did nothing with the request.
-func turnedAway(err error) bool {
+func refusedUnprocessed(err error) bool {
 	if _, final := errors.AsType[noRetry](err); final {
 		return false
 	}

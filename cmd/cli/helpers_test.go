@@ -65,7 +65,7 @@ type result struct {
 // runCLI runs a command line in this process. It must be one that starts no daemon.
 func runCLI(t *testing.T, args ...string) (r result) {
 	t.Helper()
-	a := &app{insistent: t.Context()}
+	a := &app{forceCtx: t.Context()}
 	r.stdout, r.stderr = capture(t, func() { r.status = a.execute(t.Context(), args) })
 	return r
 }

@@ -155,7 +155,7 @@ func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool
 		say("%s", id)
 		return nil
 	}
-	events, err := client.Subscribe(a.insistent, "task:*", "workflow:*")
+	events, err := client.Subscribe(a.forceCtx, "task:*", "workflow:*")
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (a *app) follow(ctx context.Context, events *mcp.Subscription, j job) (stat
 		select {
 		case <-ctx.Done():
 			note("Cancelling. Ctrl-C again leaves without waiting.")
-			if err := j.cancel(a.insistent); err != nil {
+			if err := j.cancel(a.forceCtx); err != nil {
 				a.printError(err)
 			}
 		case <-finished:

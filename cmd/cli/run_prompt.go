@@ -54,7 +54,7 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		} else if spec.Runtime == agents.External {
 			return errors.New(runtimes.NoCLI(info.Runtimes))
 		}
-		r := &promptRun{client: client, began: time.Now(), ctx: a.insistent, spec: spec}
+		r := &promptRun{client: client, began: time.Now(), ctx: a.forceCtx, spec: spec}
 		return a.runJob(ctx, client, r, o.detach)
 	})
 }
@@ -133,7 +133,7 @@ func (r *promptRun) cancel(ctx context.Context) error {
 }
 
 func (r *promptRun) summarize(a *app) error {
-	t, err := getTask(a.insistent, r.client, r.task.ID)
+	t, err := getTask(a.forceCtx, r.client, r.task.ID)
 	if err != nil {
 		return err
 	}

@@ -111,5 +111,5 @@ func (r *workflowRun) cancel(ctx context.Context) error {
 }
 
 func (r *workflowRun) summarize(a *app) error {
-	return a.printRun(a.insistent, r.client, "workflow/status", r.run.ID)
+	return a.printRun(a.forceCtx, r.client, "workflow/status", r.run.ID)
 }

@@ -17,9 +17,9 @@ type caller interface {
 	Call(ctx context.Context, method string, params, result any) error
 }
 
-// look calls use with the running daemon, or else with the saved state. It starts nothing.
+// withDaemonOrStore calls use with the running daemon, or else with the saved state. It starts no daemon.
 // noDaemon says why no daemon answered, if none did.
-func (a *app) look(ctx context.Context, use func(caller) error) (noDaemon, err error) {
+func (a *app) withDaemonOrStore(ctx context.Context, use func(caller) error) (noDaemon, err error) {
 	noDaemon = a.withClient(ctx, false, func(client *mcp.Client) error { return use(client) })
 	if !errors.Is(noDaemon, errNoDaemon) && !errors.Is(noDaemon, errCrashed) {
 		return nil, noDaemon

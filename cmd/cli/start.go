@@ -79,13 +79,13 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 }
 
 func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
-	// Read here too, so that a wrong setting is found before a running daemon is stopped for nothing.
+	// The settings are loaded here too, so that a mistake in them is found before a running daemon is stopped.
 	sources := a.sources(p)
 	sources.Flags = o.settings
 	settings, err := config.Load(sources)
 	// A daemon with workers needs Temporal's SDK, which only claude-flow-fleet links. The stdio bridge does not.
 	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && (o.launched || settings.MCP.Transport != "stdio" || o.detach) {
-		err = handOver()
+		err = execFleet()
 	}
 	if err != nil {
 		if o.launched {
@@ -135,7 +135,7 @@ func startDetached(ctx context.Context, p project.Project, args []string) error 
 	return nil
 }
 
-// takeOver makes way for a new daemon, if the one that runs is an idle background one.
+// takeOver stops an idle background daemon, to make way for a new one. Any other running daemon is an error.
 func takeOver(ctx context.Context, p project.Project, settings config.MCP) error {
 	d, err := p.Daemon(ctx)
 	if d == nil {
@@ -144,7 +144,7 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 	if !d.Background {
 		return fmt.Errorf("a daemon already runs for %s (pid %d); use it, or end it with `claude-flow stop`", p.Root, d.PID)
 	}
-	// Tried first, so that a start which must fail does not end a daemon that works.
+	// Try the port first, so that a start that must fail does not stop a working daemon.
 	if errors.Is(tryPort(ctx, settings), syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
 		return settings.PortInUse()
 	}
@@ -153,10 +153,10 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 		return err
 	}
 	defer client.Close()
-	if err := client.Call(ctx, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !turnedAway(err) {
+	if err := client.Call(ctx, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !refusedUnprocessed(err) {
 		return fmt.Errorf("cannot take over from the background daemon: %s", err.Error())
 	}
-	return launch.AwaitEnd(ctx, p, d)
+	return launch.WaitForExit(ctx, p, d)
 }
 
 func tryPort(ctx context.Context, settings config.MCP) error {
@@ -171,7 +171,7 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	// The daemon keeps little in memory, so under load the collector would run hundreds of times a second.
 	// It paces itself by the size of the heap, and this ballast adds to that size without using any real memory.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
-	ctx, stop := untilHangUp(ctx)
+	ctx, stop := cancelOnHangUp(ctx)
 	defer stop()
 	options := daemon.Options{
 		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,
@@ -189,7 +189,7 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	select {
 	case <-ctx.Done():
 	case <-d.Done():
-		return d.Close(ctx) // already asked to stop, so one signal is enough to hurry it
+		return d.Close(ctx) // it is already stopping, so the first signal interrupts its attempts
 	}
-	return d.Close(a.insistent)
+	return d.Close(a.forceCtx)
 }

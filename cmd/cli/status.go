@@ -36,7 +36,7 @@ It starts no daemon. If none is running, it shows what the last one saved, and e
   claude-flow status --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			noDaemon, err := a.look(command.Context(), func(source caller) error {
+			noDaemon, err := a.withDaemonOrStore(command.Context(), func(source caller) error {
 				ctx, cancel := context.WithTimeout(command.Context(), answerTimeout)
 				defer cancel()
 				err := a.printStatus(ctx, source, service)
@@ -45,7 +45,10 @@ It starts no daemon. If none is running, it shows what the last one saved, and e
 				}
 				return err
 			})
-			return cmp.Or(err, noDaemon)
+			if err != nil {
+				return err
+			}
+			return noDaemon
 		},
 	}
 	command.Flags().StringVar(&service, "service", "", "only the upstream server with this id")

@@ -66,7 +66,7 @@ func (a *app) stopAndWait(ctx context.Context, p project.Project, d *project.Dae
 	}
 	slow := time.AfterFunc(time.Second, func() { note("Waiting for running attempts to end. `claude-flow stop --now` interrupts them.") })
 	defer slow.Stop()
-	if err := launch.AwaitEnd(ctx, p, d); err != nil {
+	if err := launch.WaitForExit(ctx, p, d); err != nil {
 		return err
 	}
 	note("The daemon has stopped.")

@@ -22,16 +22,16 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 )
 
-// fleetProgram is the twin of this program that has a Fleet.
+// fleetProgram is the build of this program that has a Fleet.
 const fleetProgram = "claude-flow-fleet"
 
 // Fleet is the code that needs Temporal's SDK.
 type Fleet struct {
 	Dial cluster.Dialer
-	Work func(ctx, hurry context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) error
+	Work func(ctx, force context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) error
 }
 
-// findFleet looks beside this program first, so that the two are one version.
+// findFleet looks beside this program before PATH, so that the two have the same version.
 func findFleet() (string, error) {
 	self, _ := os.Executable()
 	for _, name := range []string{filepath.Join(filepath.Dir(self), fleetProgram), fleetProgram} {
@@ -42,8 +42,8 @@ func findFleet() (string, error) {
 	return "", fmt.Errorf("workers and fleet.temporal need the program %s, which is neither beside claude-flow nor on PATH; install it from the same release", fleetProgram)
 }
 
-// handOver has the twin run this command line, in this process. It returns only if that cannot be done.
-func handOver() error {
+// execFleet replaces this process with fleetProgram, on the same command line. It returns only on failure.
+func execFleet() error {
 	path, err := findFleet()
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func handOver() error {
 
 func (a *app) worker() *cobra.Command {
 	var places int
-	var address string
+	var temporalAddress string
 	command := &cobra.Command{
 		Use: "worker", Short: "Run a daemon's attempts on this machine, as Temporal sends them",
 		Long: `Run a daemon's attempts on this machine, as Temporal sends them.
@@ -71,30 +71,31 @@ On Ctrl-C or SIGTERM it waits for running attempts; a second signal interrupts t
 			case places < 1 || places > 10_000:
 				return usagef("--places must be from 1 to 10000")
 			case a.fleet == nil:
-				return handOver()
+				return execFleet()
 			}
-			return a.work(command.Context(), url, token, address, places)
+			return a.runWorker(command.Context(), url, token, temporalAddress, places)
 		},
 	}
 	command.Flags().IntVar(&places, "places", 4, "how many attempts to run at once")
-	command.Flags().StringVar(&address, "temporal", "", "Temporal's HOST:PORT (default: fleet.temporal.address)")
+	command.Flags().StringVar(&temporalAddress, "temporal", "", "Temporal's HOST:PORT (default: fleet.temporal.address)")
 	return command
 }
 
-func (a *app) work(ctx context.Context, url, token, address string, places int) error {
-	at, err := endpoint.Parse(url, token)
-	daemon, _ := mcp.NewClient(url, token) // which fails only as that does
+func (a *app) runWorker(ctx context.Context, url, token, temporalAddress string, places int) error {
+	e, err := endpoint.Parse(url, token)
 	if err != nil {
 		return usageError{err}
 	}
+	daemon, _ := mcp.NewClient(url, token) // it fails only if Parse does
 	defer daemon.Close()
 	p, err := a.project(ctx)
 	if err != nil {
 		return err
 	}
 	sources := a.sources(p)
-	if sources.Only = []string{"fleet", "logging"}; address != "" {
-		sources.Flags = map[string]string{"fleet.temporal.address": address}
+	sources.Only = []string{"fleet", "logging"}
+	if temporalAddress != "" {
+		sources.Flags = map[string]string{"fleet.temporal.address": temporalAddress}
 	}
 	settings, err := config.Load(sources)
 	if err != nil {
@@ -102,28 +103,29 @@ func (a *app) work(ctx context.Context, url, token, address string, places int) 
 	} else if settings.Fleet.Temporal.Address == "" {
 		return usagef("a worker needs Temporal's address, in --temporal or fleet.temporal.address")
 	}
-	// The token is noted as one of its own, so that no attempt inherits or logs it under any name.
+	// List the token as a secret, so that no attempt inherits or logs it under any variable name.
 	settings.MCP.Auth.Tokens = []config.Token{{Token: token}}
-	own := project.Project{Root: p.Root, State: p.File("worker")}
-	if err := errors.Join(p.Prepare(), own.Prepare()); err != nil {
+	workerState := project.Project{Root: p.Root, State: p.File("worker")}
+	if err := errors.Join(p.Prepare(), workerState.Prepare()); err != nil {
 		return err
 	}
-	lock, err := own.Own(ctx)
+	lock, err := workerState.Own(ctx)
 	if errors.Is(err, project.ErrOwned) {
 		return fmt.Errorf("a worker already runs in %s; give each a clone of its own", p.Root)
 	} else if err != nil {
 		return err
 	}
-	ctx, stop := untilHangUp(ctx)
+	ctx, stop := cancelOnHangUp(ctx)
 	defer stop()
 	live := config.NewLive(settings)
 	log, _ := logging.New(os.Stderr, live)
-	runner := &attempt.Runner{Project: own, Settings: live, Environ: sources.Environ, URL: at.Base}
-	return errors.Join(a.fleet.Work(ctx, a.insistent, runner, daemon, places, log), lock.Release())
+	runner := &attempt.Runner{Project: workerState, Settings: live, Environ: sources.Environ, URL: e.Base}
+	return errors.Join(a.fleet.Work(ctx, a.forceCtx, runner, daemon, places, log), lock.Release())
 }
 
-// untilHangUp is for a command that stays. The reader of its log may go away, and a closed terminal should stop it as cleanly as Ctrl-C does.
-func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
+// cancelOnHangUp is for a long-running command. It survives SIGPIPE from a closed log, and makes SIGHUP (a closed
+// terminal) stop the command as cleanly as Ctrl-C does.
+func cancelOnHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if signal.Ignored(syscall.SIGHUP) {
 		return ctx, func() {}

@@ -109,8 +109,8 @@ func Ensure(ctx context.Context, p project.Project, args ...string) (*project.Da
 	return Start(ctx, p, args...)
 }
 
-// AwaitEnd returns once a daemon has released its project.
-func AwaitEnd(ctx context.Context, p project.Project, ending *project.Daemon) error {
+// WaitForExit returns once a daemon has released its project.
+func WaitForExit(ctx context.Context, p project.Project, ending *project.Daemon) error {
 	for {
 		if d, err := p.Daemon(ctx); d == nil || d.Token != ending.Token {
 			return err
