@@ -38,7 +38,7 @@ func newAccount(t *testing.T) *account {
 	testkit.OK(t, os.Chmod(top, 0o755))
 	home := os.Getenv("HOME")
 	a := &account{t: t, home: home, project: filepath.Join(home, "project")}
-	a.env = proc.With(os.Environ(), map[string]string{"PATH": os.Getenv("FLOW_TEST_INSTALLED") + ":" + filepath.Join(top, "bin")})
+	a.env = proc.AppendEnv(os.Environ(), map[string]string{"PATH": os.Getenv("FLOW_TEST_INSTALLED") + ":" + filepath.Join(top, "bin")})
 	testkit.OK(t, os.Mkdir(a.project, 0o755))
 	if os.Getuid() == 0 {
 		testkit.OK(t, os.Chown(a.home, nobody, nobody))
@@ -50,7 +50,7 @@ func newAccount(t *testing.T) *account {
 }
 
 func (a *account) command(dir, script string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testkit.Timeout)
 	a.t.Cleanup(cancel)
 	c := exec.CommandContext(ctx, "/bin/sh", "-ec", script)
 	c.Dir, c.Env = dir, a.env
@@ -80,7 +80,7 @@ func TestTheReadmesAgent(t *testing.T) {
 	testkit.OK(t, exec.Command("cp", claude.Command, filepath.Join(os.Getenv("PATH"), "claude")).Run())
 	delete(claude.Env, "HOME")
 	delete(claude.Env, "PATH")
-	a.env = proc.With(a.env, claude.Env)
+	a.env = proc.AppendEnv(a.env, claude.Env)
 	a.sh(`echo 'echo 5' >sum.sh; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm Start`)
 
 	printed := a.sh(`claude-flow init; claude-flow run "fix the failing test" --verify 'test $(sh sum.sh) = 4' --merge; claude-flow status`)

@@ -73,7 +73,7 @@ func TestEveryFormatStillOpens(t *testing.T) {
 		testkit.Has(t, p.must(binary, "status"), "Needs you (3)")
 
 		// What was under way goes on.
-		p.must(binary, "approvals", "allow", p.pending().Text("id"))
+		p.must(binary, "approvals", "allow", p.awaitApproval().Text("id"))
 		run := p.call("workflow/status", `{}`).Text("runs.0.id")
 		testkit.Equal(t, p.call("workflow/status", `{"runId":%s,"wait":"45s"}`, run).Text("run.status")+" "+p.read("published"), "completed 7\n")
 		testkit.Has(t, p.must(binary, "tasks", "claim", "worker"), "tidy up")
@@ -113,6 +113,6 @@ func makeFixture(t *testing.T, file string) {
 		claude-flow workflow schedule ship "0 3 29 2 *" --timezone UTC --catch-up=false
 		claude-flow run ship --detach`)
 	p.wait(p.create("broken", `,"command":"false"`))
-	p.pending()
+	p.awaitApproval()
 	p.must(binary, "backup", file)
 }

@@ -26,7 +26,7 @@ type browser struct {
 func newBrowser(t testing.TB) *browser {
 	t.Helper()
 	testkit.Need(t, chromium != "", "chromium on PATH, which scripts/install-packages installs")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(testkit.Patience),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(testkit.Timeout),
 		chromedp.Env("PATH="+testersPath), chromedp.WindowSize(1280, 800), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, closeBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
@@ -59,7 +59,7 @@ func (p *project) openDashboard() *browser {
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, testkit.Patience)
+	ctx, cancel := context.WithTimeout(b.ctx, testkit.Timeout)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatalf("%v; the page says:\n%s\n%s", err, b.text(), b.console())
@@ -85,7 +85,7 @@ func (b *browser) console() string {
 // awaitTrue waits for a script to be true.
 func (b *browser) awaitTrue(script string, args ...any) {
 	b.t.Helper()
-	for deadline := time.Now().Add(2 * testkit.Patience); b.eval(script, args...) != "true"; <-time.After(20 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * testkit.Timeout); b.eval(script, args...) != "true"; <-time.After(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("gave up waiting for %s; the page says:\n%s\n%s", testkit.JSON(script, args...), b.text(), b.console())
 		}

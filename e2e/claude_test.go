@@ -17,7 +17,7 @@ func projectWithClaude(t *testing.T, script testkit.Script) *project {
 	cli, bin := testkit.NewModel(t).On("", script).ClaudeWithKey(), t.TempDir()
 	testkit.OK(t, os.Symlink(cli.Command, filepath.Join(bin, "claude")))
 	cli.Env["PATH"] = bin + ":" + cli.Env["PATH"]
-	return newProject(t, proc.With([]string{"CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, cli.Env)...)
+	return newProject(t, proc.AppendEnv([]string{"CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, cli.Env)...)
 }
 
 // nextReply answers with the reply that follows the tool calls made so far.
@@ -85,9 +85,9 @@ func TestCancellingClaudeCodeEndsItsCommands(t *testing.T) {
 	p := projectWithClaude(t, func(testkit.Turn) testkit.Reply {
 		return testkit.Reply{Tool: "Bash", Input: testkit.JSON(`{"command":"sh stubborn.sh"}`)}
 	})
-	testkit.Write(t, p.dir, "stubborn.sh", testkit.Stubborn)
+	testkit.Write(t, p.dir, "stubborn.sh", testkit.HardToKill)
 	id := p.call("tasks/create", `{"type":"t","description":"d"}`).Text("taskId")
-	pids := testkit.Pids(t, p.dir)
+	pids := testkit.AwaitPids(t, p.dir)
 	p.call("tasks/cancel", `{"taskId":%s}`, id)
 	testkit.AllGone(t, pids)
 	testkit.Equal(t, p.call("tasks/status", `{"taskId":%s}`, id).Text("task.usage.inputTokens"), "100")
@@ -96,14 +96,14 @@ func TestCancellingClaudeCodeEndsItsCommands(t *testing.T) {
 func TestOneDaemonRunsEveryAgentCLI(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	clis := []testkit.CLI{model.Claude(), model.Codex(), model.Gemini(), model.OpenCode()}
+	clis := []testkit.CLI{model.ClaudeWithSubscription(), model.Codex(), model.Gemini(), model.OpenCode()}
 	p := newProject(t)
 	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(`{"runtimes":%s}`, testkit.Runtimes(clis...))))
 	for _, cli := range clis {
 		marker := "job for " + cli.Runtime
 		model.On(marker, testkit.InOrder(
 			testkit.Reply{Shell: "touch " + cli.Runtime},
-			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s,"type":"insight"}`, cli.Runtime+" was here")},
+			testkit.Reply{DaemonTool: "memoryStore", Input: testkit.JSON(`{"content":%s,"type":"insight"}`, cli.Runtime+" was here")},
 			testkit.Reply{Text: "Done."},
 		))
 		said := p.must(binary, "run", marker, "--runtime", cli.Runtime, "--verify", "test -f "+cli.Runtime)

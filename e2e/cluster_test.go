@@ -19,8 +19,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// onStore returns the environment of a daemon that uses a PostgreSQL store, with a short lease time.
-func onStore(url string, more ...string) []string {
+// postgresEnv returns the environment of a daemon that uses a PostgreSQL store, with a short lease time.
+func postgresEnv(url string, more ...string) []string {
 	return append([]string{"CLAUDE_FLOW_STORE_URL=" + url, "CLAUDE_FLOW_COORDINATION_LEASE_TIME=4s", "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms"}, more...)
 }
 
@@ -55,7 +55,7 @@ func (s *subscriber) count(eventType string) (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.events {
-		n += store.Flag(e.Type == eventType)
+		n += store.BoolToInt(e.Type == eventType)
 	}
 	return n
 }
@@ -68,7 +68,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	postgres, marks := testkit.Postgres(t), t.TempDir()
 	var daemons []*machine
 	for i := range 3 {
-		daemons = append(daemons, newMachine(t, "", onStore(postgres.Address, fmt.Sprint("MACHINE=", i), "MARKS="+marks, "CLAUDE_FLOW_LOGGING_LEVEL=warn",
+		daemons = append(daemons, newMachine(t, "", postgresEnv(postgres.Address, fmt.Sprint("MACHINE=", i), "MARKS="+marks, "CLAUDE_FLOW_LOGGING_LEVEL=warn",
 			fmt.Sprint("CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=", places))...).startDaemon())
 	}
 	killed, frozen, steady := daemons[0], daemons[1], daemons[2]
@@ -166,7 +166,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		times := slots()
 		successive = 0
 		for i := 1; i < len(times); i++ {
-			successive += store.Flag(times[i]-times[i-1] == 1000)
+			successive += store.BoolToInt(times[i]-times[i-1] == 1000)
 		}
 		return successive >= 5
 	})
@@ -185,7 +185,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 		if seen := fmt.Sprint(i+1, " ", e.Type, " ", e.Subject); e.Seq != int64(i+1) || seen != logged[i] {
 			t.Fatalf("the subscriber's event %d is %q, and the log's is %q", e.Seq, seen, logged[i])
 		}
-		completions[e.Subject] += store.Flag(e.Type == "task:completed")
+		completions[e.Subject] += store.BoolToInt(e.Type == "task:completed")
 		if delete(running, e.Subject); e.Type == "task:started" {
 			running[e.Subject] = true
 		}

@@ -129,11 +129,11 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, "", `,"runtimes":{"special":{"kind":"command","command":"./special"}}`)
-	id := f.create("d", `,"command":%s`, "echo begun; "+testkit.Stubborn)
+	id := f.create("d", `,"command":%s`, "echo begun; "+testkit.HardToKill)
 	f.awaitTask(id, "waitingOn", "no worker is running")
 	f.awaitText("system/health", `{}`, "components.workers.message", "no worker is running")
 	w := f.startWorker(2)
-	pids := testkit.Pids(t, w.dir)
+	pids := testkit.AwaitPids(t, w.dir)
 	f.awaitText("tasks/logs", string(testkit.JSON(`{"taskId":%s}`, id)), "text", "begun") // while it still runs
 	testkit.Equal(t, f.rpc("tasks/cancel", `{"taskId":%s}`, id).Text("status"), "cancelled")
 	testkit.AllGone(t, pids)
@@ -212,7 +212,7 @@ func TestAnAgentOnAWorkerAsksAPerson(t *testing.T) {
 	f := newFleet(t, "", `,"runtimes":`+strings.Replace(string(testkit.Runtimes(model.ClaudeWithKey())), `"command":`, `"permissions":"ask","command":`, 1))
 	w := f.startWorker(1)
 	id := f.create("Make a file", "")
-	approval := f.pending()
+	approval := f.awaitApproval()
 	testkit.Has(t, approval.Text("arguments"), "touch made")
 	f.rpc("approvals/decide", `{"approvalId":%s,"allow":true}`, approval.Text("id"))
 	testkit.Equal(t, f.wait(id).Text("status"), "completed")
@@ -228,7 +228,7 @@ func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	secure := &tls.Config{Certificates: issuer.TLS.Certificates, NextProtos: []string{"h2"}, ClientAuth: tls.RequireAnyClientCert}
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", secure)
 	testkit.OK(t, err)
-	front := testkit.NewRelay(t, listener, f.temporal.Listens)
+	front := testkit.NewRelay(t, listener, f.temporal.HostPort)
 	key, err := x509.MarshalPKCS8PrivateKey(secure.Certificates[0].PrivateKey)
 	testkit.OK(t, err)
 
@@ -263,8 +263,8 @@ func TestAWorkerThatIsCutOffOrRefusedHoldsNoWork(t *testing.T) {
 	w := newMachine(t, "", "CLAUDE_FLOW_URL=http://"+network.Address, "CLAUDE_FLOW_TOKEN="+workersToken).launch("worker", "--temporal", f.temporal.Address)
 	testkit.Has(t, f.must(binary, "tasks", "logs", f.wait(f.create("d", `,"runtime":"r"`)).Text("id")), "DSN=***")
 
-	id := f.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.Stubborn+"; }")
-	pids := testkit.Pids(t, w.dir)
+	id := f.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.HardToKill+"; }")
+	pids := testkit.AwaitPids(t, w.dir)
 	release := network.Hold()
 	defer release()
 	testkit.Eventually(t, "the attempt is ended", func() bool { return !slices.ContainsFunc(pids, testkit.Alive) })

@@ -24,9 +24,9 @@ func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
 	testkit.Equal(t, p.run(p.command(binary, "mcp-call", "read_text_file", `{"path":"nope"}`)).status, 1)
 
 	edit := testkit.JSON(`{"path":%s,"edits":[{"oldText":"end","newText":"once end"}]}`, p.dir+"/tally.txt")
-	model.On("", testkit.InOrder(reply{Flow: "edit_file", Input: edit}, done))
+	model.On("", testkit.InOrder(reply{DaemonTool: "edit_file", Input: edit}, done))
 	id := p.create("count", "")
-	approval := p.pending()
+	approval := p.awaitApproval()
 	testkit.Has(t, p.must(binary, "approvals", "list"), "edit_file", "once end")
 	testkit.Equal(t, p.read("tally.txt")+" "+p.task(id).Text("status"), "end running")
 
@@ -44,11 +44,11 @@ func TestAPendingApprovalSurvivesAKill(t *testing.T) {
 	testkit.Has(t, p.must(binary, "tools", "invoke", "pay", "--amount", "5", "--dry-run"), `ask, by the rule "pay" at permissions.yaml:2`)
 	waiting := p.command(binary, "tools", "invoke", "pay", "--amount", "5")
 	testkit.OK(t, waiting.Start())
-	id := p.pending().Text("id")
+	id := p.awaitApproval().Text("id")
 	p.crash()
 	testkit.Fails(t, waiting.Wait(), "exit status")
 
-	testkit.Equal(t, p.pending().Text("id"), id)
+	testkit.Equal(t, p.awaitApproval().Text("id"), id)
 	p.must(binary, "approvals", "allow", id)
 	p.crash()
 	timed := p.run(p.command(binary, "tools", "invoke", "pay", "--amount", "5", "--timing"))
@@ -66,7 +66,7 @@ func TestAgentsOwnPromptsReachTheInbox(t *testing.T) {
 			testkit.Write(t, p.dir, "claude-flow.config.json", settings)
 			id := p.create("work", `,"maxAttempts":1`)
 			for _, step := range [][2]string{{"allow", "touch allowed"}, {"deny", "touch refused"}} {
-				approval := p.pending()
+				approval := p.awaitApproval()
 				testkit.Has(t, fmt.Sprint(approval), `"permission"`, step[1], id)
 				p.must(binary, "approvals", step[0], approval.Text("id"))
 			}

@@ -46,7 +46,7 @@ func shutDown(dir string) error {
 }
 
 func (p *project) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(p.t.Context(), 2*testkit.Patience)
+	ctx, cancel := context.WithTimeout(p.t.Context(), 2*testkit.Timeout)
 	p.t.Cleanup(cancel)
 	c := exec.CommandContext(ctx, program, args...)
 	c.Dir, c.Env = p.dir, p.env
@@ -143,8 +143,8 @@ func (p *project) wait(id string) testkit.Value {
 	return testkit.Value{}
 }
 
-// pending waits for an approval, and returns the newest.
-func (p *project) pending() (approval testkit.Value) {
+// awaitApproval waits for an approval, and returns the newest.
+func (p *project) awaitApproval() (approval testkit.Value) {
 	p.t.Helper()
 	testkit.Eventually(p.t, "an approval is pending", func() bool {
 		approval = testkit.Parse(p.must(p.clientBinary(), "approvals", "list", "--json")).At("0")

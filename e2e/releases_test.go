@@ -69,7 +69,7 @@ func openRelease(t *testing.T, fixture string) *upgrade {
 		dump, err := os.ReadFile(filepath.Join(fixture, "store.sql"))
 		testkit.OK(t, err)
 		storetest.Exec(t, url, string(dump))
-		env = onStore(url, env...)
+		env = postgresEnv(url, env...)
 	}
 	u.project = newProject(t, env...)
 
@@ -190,7 +190,7 @@ func (u *upgrade) finishTasks() {
 	u.completes("queued", "hello\n")
 
 	testkit.Equal(u.t, u.task(u.ids["approval"]).Text("status"), "pending")
-	u.must(binary, "approvals", "allow", u.pending().Text("id"))
+	u.must(binary, "approvals", "allow", u.awaitApproval().Text("id"))
 	u.completes("approval", "approved\n")
 
 	testkit.Equal(u.t, u.create("again", `,"command":"true","idempotencyKey":"once"`), u.ids["completed"])

@@ -23,10 +23,10 @@ func TestAfterAFreezeBothAttemptsPushAndOneCounts(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	url, origin, marks := storetest.PostgresURL(t), newBareRepo(t, "by", "nobody\n"), t.TempDir()
-	first := newMachine(t, origin, onStore(url, useOriginRemote, "ME=first")...).startDaemon()
+	first := newMachine(t, origin, postgresEnv(url, useOriginRemote, "ME=first")...).startDaemon()
 	id := first.create("d", `,"workspace":"worktree","command":%s`, "echo $ME | tee by "+marks+"/$ME; "+waitForFileCommand(marks+"/go"))
 	awaitFile(t, marks+"/first")
-	second := newMachine(t, origin, onStore(url, useOriginRemote, "ME=second")...).startDaemon()
+	second := newMachine(t, origin, postgresEnv(url, useOriginRemote, "ME=second")...).startDaemon()
 	first.signal(syscall.SIGSTOP)
 	awaitFile(t, marks+"/second")
 	testkit.Write(t, marks, "go", "")
@@ -51,11 +51,11 @@ func TestAfterAFreezeBothAttemptsPushAndOneCounts(t *testing.T) {
 func TestWorkOnABranchIsOpenedAndRetriedThroughAnotherDaemon(t *testing.T) {
 	t.Parallel()
 	url, origin := storetest.PostgresURL(t), newBareRepo(t, "work", "start\n")
-	first := newMachine(t, origin, onStore(url, useOriginRemote)...).startDaemon()
+	first := newMachine(t, origin, postgresEnv(url, useOriginRemote)...).startDaemon()
 	id := first.wait(first.create("d", `,"workspace":"worktree","command":"echo agent >> work"`)).Text("id")
 	testkit.OK(t, first.stopWith(syscall.SIGTERM))
 
-	second := newMachine(t, origin, onStore(url, useOriginRemote, "SHELL="+testkit.Write(t, t.TempDir(), "shell", "#!/bin/sh\necho person >> work\n"))...).startDaemon()
+	second := newMachine(t, origin, postgresEnv(url, useOriginRemote, "SHELL="+testkit.Write(t, t.TempDir(), "shell", "#!/bin/sh\necho person >> work\n"))...).startDaemon()
 	second.must(binary, "tasks", "open", id)
 	testkit.OK(t, second.stopWith(syscall.SIGTERM))
 
@@ -81,7 +81,7 @@ func TestBudgetsApprovalsAndAlertsHoldAcrossDaemons(t *testing.T) {
 		"orchestrator":{"defaultRuntime":"r","dailyBudget":3,"onEvent":[{"types":["task:completed"],"command":%s}]}}`, "cat >> "+alerts))
 	var daemons []*machine
 	for range 2 {
-		m := newMachine(t, "", onStore(url)...)
+		m := newMachine(t, "", postgresEnv(url)...)
 		testkit.Write(t, m.dir, "claude-flow.config.json", settings)
 		daemons = append(daemons, m.startDaemon())
 	}
@@ -97,7 +97,7 @@ func TestBudgetsApprovalsAndAlertsHoldAcrossDaemons(t *testing.T) {
 	testkit.Equal(t, a.rpc("system/status", `{}`).Text("tasks.queued"), "5")
 
 	gated := a.create("d", `,"command":"true","approval":true`)
-	b.rpc("approvals/decide", `{"approvalId":%s,"allow":true}`, b.pending().Text("id"))
+	b.rpc("approvals/decide", `{"approvalId":%s,"allow":true}`, b.awaitApproval().Text("id"))
 	testkit.Equal(t, a.wait(gated).Text("status"), "completed")
 	testkit.Eventually(t, "the last alert is given", func() bool { return strings.Contains(awaitFile(t, alerts), gated) })
 
@@ -114,11 +114,11 @@ func TestASilentPostgreSQLIsShownEndsAttemptsAndIsOutlived(t *testing.T) {
 	postgres := testkit.Postgres(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.OK(t, err)
-	network := testkit.NewRelay(t, listener, postgres.Listens)
-	m := newMachine(t, "", onStore(strings.Replace(postgres.Address, postgres.Listens, network.Address, 1))...).startDaemon()
-	running := m.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.Stubborn+"; }")
+	network := testkit.NewRelay(t, listener, postgres.HostPort)
+	m := newMachine(t, "", postgresEnv(strings.Replace(postgres.Address, postgres.HostPort, network.Address, 1))...).startDaemon()
+	running := m.create("d", `,"command":%s`, "[ -e pids ] || { "+testkit.HardToKill+"; }")
 	waiting := m.create("d", `,"command":"env","dependencies":[%s]`, running)
-	pids := testkit.Pids(t, m.dir)
+	pids := testkit.AwaitPids(t, m.dir)
 
 	release := network.Hold()
 	defer release()
@@ -140,7 +140,7 @@ func TestTimeIsTheDatabases(t *testing.T) {
 	t.Parallel()
 	url := storetest.PostgresURL(t)
 	storetest.Exec(t, url, `CREATE FUNCTION clock_timestamp() RETURNS timestamptz LANGUAGE sql AS $$ SELECT pg_catalog.clock_timestamp() + interval '5 hours' $$`)
-	m := newMachine(t, "", onStore(url+",pg_catalog")...).startDaemon()
+	m := newMachine(t, "", postgresEnv(url+",pg_catalog")...).startDaemon()
 	m.rpc("agents/spawn", `{"type":"t","name":"outsider","runtime":"external"}`)
 	id := m.create("d", `,"assignToAgent":"outsider"`)
 	expires := m.rpc("tasks/claim", `{"agentId":"outsider","lease":"1s"}`).Time(t, "leaseExpiresAt")
@@ -152,10 +152,10 @@ func TestTimeIsTheDatabases(t *testing.T) {
 func TestDaemonsShareARepositoryOnlyThroughARemote(t *testing.T) {
 	t.Parallel()
 	url, origin := storetest.PostgresURL(t), newBareRepo(t, "a", "")
-	newMachine(t, origin, onStore(url)...).startDaemon()
-	second := newMachine(t, origin, onStore(url, useOriginRemote)...)
+	newMachine(t, origin, postgresEnv(url)...).startDaemon()
+	second := newMachine(t, origin, postgresEnv(url, useOriginRemote)...)
 	testkit.Has(t, second.run(second.command(binary, "start", "--port", "0")).stderr, "set orchestrator.remote for both")
-	third := newMachine(t, origin, onStore(url, useOriginRemote, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=127.0.0.1:"+strconv.Itoa(testkit.FreePort(t)))...)
+	third := newMachine(t, origin, postgresEnv(url, useOriginRemote, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=127.0.0.1:"+strconv.Itoa(testkit.FreePort(t)))...)
 	testkit.Has(t, third.run(third.command(binary, "start", "--port", "0")).stderr, "only one of the two has workers")
 }
 
@@ -174,7 +174,7 @@ func TestAWrongStoreURLIsExplained(t *testing.T) {
 		wrong(func(u *neturl.URL) { u.Path = "/missing" }):                         "create it",
 		wrong(func(u *neturl.URL) { u.User = neturl.UserPassword("nobody", "x") }): "refused the login",
 	} {
-		p := newProject(t, onStore(url)...)
+		p := newProject(t, postgresEnv(url)...)
 		testkit.Has(t, p.run(p.command(binary, "start", "--port", "0")).stderr, want)
 	}
 }
@@ -220,7 +220,7 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 	}
 
 	// What was under way goes on, and comes back.
-	p.must(binary, "approvals", "allow", p.pending().Text("id"))
+	p.must(binary, "approvals", "allow", p.awaitApproval().Text("id"))
 	run := p.call("workflow/status", `{}`).Text("runs.0.id")
 	testkit.Equal(t, p.call("workflow/status", `{"runId":%s,"wait":"45s"}`, run).Text("run.status")+" "+p.read("published"), "completed 7\n")
 	logged, after := p.wait(p.create("d", `,"command":"echo on PostgreSQL"`)).Text("id"), state(p)
@@ -235,7 +235,7 @@ func TestAProjectMovesToPostgreSQLAndBack(t *testing.T) {
 func TestUnmergedWorkSurvivesTheMoveBack(t *testing.T) {
 	t.Parallel()
 	origin, backup := newBareRepo(t, "work", "start\n"), filepath.Join(t.TempDir(), "backup.db")
-	shared := newMachine(t, origin, onStore(storetest.PostgresURL(t), useOriginRemote)...).startDaemon()
+	shared := newMachine(t, origin, postgresEnv(storetest.PostgresURL(t), useOriginRemote)...).startDaemon()
 	id := shared.wait(shared.create("d", `,"workspace":"worktree","command":"echo agent >> work"`)).Text("id")
 	shared.must(binary, "backup", backup)
 
@@ -250,7 +250,7 @@ func TestASharedWorkflowNeverReplacesALaterEdit(t *testing.T) {
 	t.Parallel()
 	const file = ".claude-flow/workflows/greet.json"
 	url := storetest.PostgresURL(t)
-	a, b := newMachine(t, "", onStore(url)...).startDaemon(), newMachine(t, "", onStore(url)...).startDaemon()
+	a, b := newMachine(t, "", postgresEnv(url)...).startDaemon(), newMachine(t, "", postgresEnv(url)...).startDaemon()
 	seen := func(m *machine) string { return m.rpc("workflow/list", `{}`).Text("workflows.0.description") }
 	save := func(description string) {
 		a.rpc("workflow/create", `{"name":"greet","description":%s,"tasks":[{"id":"a","command":"true"}],"savePath":%s}`, description, file)
@@ -271,7 +271,7 @@ func TestADaemonThatJoinsLiftsNoPause(t *testing.T) {
 	t.Parallel()
 	url := storetest.PostgresURL(t)
 	join := func() *machine {
-		m := newMachine(t, "", onStore(url)...)
+		m := newMachine(t, "", postgresEnv(url)...)
 		testkit.Write(t, m.dir, "claude-flow.config.json", `{"runtimes":{"r":{"kind":"command","command":"false"}},"mcp":{"loadBalancer":{"circuitBreakerThreshold":1}}}`)
 		return m.startDaemon()
 	}

@@ -80,7 +80,7 @@ func TestASteadyLoadLeaksNothing(t *testing.T) {
 	}
 	samples := s.sampleGauges(length)
 	finish()
-	defer time.AfterFunc(testkit.Patience, func() { t.Error("a call was never answered"); hangUp() }).Stop()
+	defer time.AfterFunc(testkit.Timeout, func() { t.Error("a call was never answered"); hangUp() }).Stop()
 	clients.Wait()
 
 	last := s.awaitIdle()
@@ -173,7 +173,7 @@ func (s *soak) awaitIdle() (last int64) {
 		return total("completed") == s.call("tasks/list", `{"type": "command"}`).Text("total")
 	})
 	id := s.call("memory/store", `{"content": "The end"}`).Text("entryId")
-	ctx, cancel := context.WithTimeout(s.t.Context(), testkit.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), testkit.Timeout)
 	defer cancel()
 	testkit.OK(s.t, s.followEvents(ctx, 0, func(e mcp.Event) bool {
 		last = e.Seq
@@ -252,7 +252,7 @@ func (s *soak) visit(ctx context.Context, w connection, rng *rand.Rand) (err err
 			send("memory/delete", `{"entryId": %s}`, id)
 		}
 	case roll < 19: // a session that is never ended, and so has to expire
-		_, err = s.fetch(ctx, http.MethodPost, "/mcp", testkit.Request(1, "initialize", []byte(testkit.Hello)))
+		_, err = s.fetch(ctx, http.MethodPost, "/mcp", testkit.Request(1, "initialize", []byte(testkit.InitializeParams)))
 	case roll < 25:
 		send("system/status", `{}`)
 	case roll < 60:

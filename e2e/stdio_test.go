@@ -14,7 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-var initializeRequest = testkit.Request(0, "initialize", testkit.JSON(testkit.Hello))
+var initializeRequest = testkit.Request(0, "initialize", testkit.JSON(testkit.InitializeParams))
 
 // pipe gives claude-flow all of its input at once, and returns the messages on its stdout.
 func (p *project) pipe(args []string, lines ...string) (messages []testkit.Value) {
@@ -137,7 +137,7 @@ func TestABridgeOutlivesItsDaemonAndRepeatsNoWrite(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	e, modern := p.newEditor(), p.newEditor()
-	e.send("hello", "initialize", testkit.Hello)
+	e.send("hello", "initialize", testkit.InitializeParams)
 	e.send("events", "events/subscribe", `{"types":["memory:*"]}`)
 	e.send("watch", "resources/subscribe", `{"uri":"claude-flow://agents"}`)
 	e.send("write", "memory/store", `{"content":"once"}`)

@@ -119,7 +119,7 @@ func TestEightTasksShareABudgetThatCoversThree(t *testing.T) {
 func TestAUsageLimitIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := projectWithAgents(t, `{"idleExit":"1s"}`, model.Claude())
+	p := projectWithAgents(t, `{"idleExit":"1s"}`, model.ClaudeWithSubscription())
 	resets := sync.OnceValue(func() time.Time { return time.Now().Add(15 * time.Second).Truncate(time.Second) })
 	var early atomic.Int32
 	model.On("", func(turn testkit.Turn) reply {
@@ -149,10 +149,10 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	testkit.NeedLinux(t)
 	model, outside := testkit.NewModel(t), t.TempDir()
 	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
-	testkit.Write(t, outside, "stubborn.sh", "cd "+outside+"\n"+testkit.Stubborn)
+	testkit.Write(t, outside, "stubborn.sh", "cd "+outside+"\n"+testkit.HardToKill)
 	model.On("", testkit.InOrder(reply{Shell: "echo half > draft; sh " + outside + "/stubborn.sh"}))
 	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true`)
-	old := append(testkit.Pids(t, outside), processesOf(id)...)
+	old := append(testkit.AwaitPids(t, outside), processesOf(id)...)
 	p.crash()
 	testkit.Equal(t, slices.ContainsFunc(old, testkit.Alive), true)
 
@@ -178,14 +178,14 @@ func TestACoordinatorGathersItsChildrenWithOnePlace(t *testing.T) {
 	model.On("among 2 implementers", func(turn testkit.Turn) reply {
 		n, all := len(turn.Results), strings.Join(turn.Results, "\n")
 		if n < 2 {
-			return reply{Flow: "tasksCreate", Input: testkit.JSON(`{"type":"t","description":%s,"runtime":%s}`,
+			return reply{DaemonTool: "tasksCreate", Input: testkit.JSON(`{"type":"t","description":%s,"runtime":%s}`,
 				"Build the "+[]string{"left", "right"}[n]+" half", []string{"claude", "codex"}[n])}
 		}
 		for i, side := range []string{"left", "right"} {
 			if !slices.ContainsFunc(turn.Results, func(r string) bool {
 				return strings.Contains(r, side+" is ready") && strings.Contains(r, `"done":true`)
 			}) {
-				return reply{Flow: "tasksWait", Input: testkit.JSON(`{"taskId":%s}`, regexp.MustCompile(`task_\w+`).FindString(turn.Results[i]))}
+				return reply{DaemonTool: "tasksWait", Input: testkit.JSON(`{"taskId":%s}`, regexp.MustCompile(`task_\w+`).FindString(turn.Results[i]))}
 			}
 		}
 		return reply{Text: strings.Join(slices.Compact(regexp.MustCompile(`\w+ is ready`).FindAllString(all, -1)), ", ")}

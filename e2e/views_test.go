@@ -78,7 +78,7 @@ func TestEveryViewInTheMorning(t *testing.T) {
 	running := give("Add CSV export to the orders page", "Quote each field.", "", reply{Shell: "ls"}, reply{Hold: make(chan struct{})})
 	p.create("Document the export", `,"dependencies":[%s]`, running)
 	run := strings.TrimSpace(p.must(binary, "run", "release.yaml", "--detach"))
-	p.pending()
+	p.awaitApproval()
 	model.Await("Quote each field.", 2)
 
 	b := p.openDashboard()

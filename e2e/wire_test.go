@@ -91,7 +91,7 @@ func dialWebSocket(ctx context.Context, a address) (connection, error) {
 		}
 		return testkit.Value{Raw: answer.Result}, err
 	}}
-	if _, err = w.call("initialize", json.RawMessage(testkit.Hello)); err != nil {
+	if _, err = w.call("initialize", json.RawMessage(testkit.InitializeParams)); err != nil {
 		hangUp()
 	}
 	return w, err

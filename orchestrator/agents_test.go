@@ -42,19 +42,19 @@ func TestTasksGoToAgentsThatFit(t *testing.T) {
 	} {
 		testkit.Equal(t, d.wait(d.create(fields)).Text("output.text"), want)
 	}
-	testkit.Has(t, d.refused("invalid", "tasks/create", `{"type":"t","description":"d","assignToAgent":"a","capabilities":["go"]}`), "the capability go")
+	testkit.Has(t, d.mustFail("invalid", "tasks/create", `{"type":"t","description":"d","assignToAgent":"a","capabilities":["go"]}`), "the capability go")
 	testkit.Equal(t, d.call("agents/list", `{}`).Column("agents", "type"), []string{"analyst", "coder", "poet"})
 	testkit.Equal(t, d.call("agents/info", `{"agentId":"b"}`).Text("agent.usage.usd"), "0.5")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"inputTokens":40,"usd":1}`)
 	testkit.Equal(t, d.call("system/metrics", `{}`).Text("metrics.assignments"), `{"round-robin":4}`)
 
 	d.call("agents/spawn", `{"type":"analyst","name":"a"}`)
-	d.refused("conflict", "agents/info", `{"agentId":"a"}`)
+	d.mustFail("conflict", "agents/info", `{"agentId":"a"}`)
 }
 
 func TestLimitsOfAgentsAndRuntimes(t *testing.T) {
 	t.Parallel()
-	d := open(t, string(params(`{"runtimes":{"r":{"kind":"command","command":"sh","args":["-c",%s],"maxConcurrent":3}}}`, gated)))
+	d := open(t, string(params(`{"runtimes":{"r":{"kind":"command","command":"sh","args":["-c",%s],"maxConcurrent":3}}}`, waitForGate)))
 	d.call("agents/spawn", `{"type":"t","name":"one","runtime":"r","maxConcurrentTasks":1}`)
 	d.call("agents/spawn", `{"type":"t","name":"many","runtime":"r","maxConcurrentTasks":9}`)
 	var ids []string
@@ -74,7 +74,7 @@ func TestLimitsOfAgentsAndRuntimes(t *testing.T) {
 
 func TestTerminatingAnAgent(t *testing.T) {
 	t.Parallel()
-	d := open(t, string(params(`{"runtimes":{"r":{"kind":"command","command":"sh","args":["-c",%s]}}}`, gated)))
+	d := open(t, string(params(`{"runtimes":{"r":{"kind":"command","command":"sh","args":["-c",%s]}}}`, waitForGate)))
 	ids := map[string]string{}
 	for _, name := range []string{"gently", "at once", "heir"} {
 		d.call("agents/spawn", `{"type":"t","name":%s,"runtime":"r"}`, name)
@@ -85,7 +85,7 @@ func TestTerminatingAnAgent(t *testing.T) {
 	d.call("agents/terminate", `{"agentId":"at once","graceful":false}`)
 	d.awaitStatus(ids["at once"], "queued")
 	testkit.Has(t, d.task(ids["at once"]).Text("waitingOn"), "terminated", "tasks/assign")
-	d.refused("conflict", "tasks/assign", `{"taskId":%s,"agentId":"gently"}`, ids["at once"])
+	d.mustFail("conflict", "tasks/assign", `{"taskId":%s,"agentId":"gently"}`, ids["at once"])
 	d.call("tasks/assign", `{"taskId":%s,"agentId":"heir"}`, ids["at once"])
 	d.openGate()
 	testkit.Equal(t, d.wait(ids["gently"]).Column("attempts", "outcome"), []string{"completed"})
@@ -130,8 +130,8 @@ func TestAnEmbeddersTool(t *testing.T) {
 	})
 	d := open(t, `{}`, func(o *orchestrator.Options) { o.Tools = []orchestrator.Tool{tool} })
 	testkit.Lacks(t, d.call("tools/call", `{"name":"ownList"}`).Text("structuredContent"), "null") // which its schema would not allow
-	testkit.Equal(t, d.refused("not_found", "own/list", `{"fail":true}`), "none such")
-	d.refused("invalid", "own/list", `{"fail":1}`)
+	testkit.Equal(t, d.mustFail("not_found", "own/list", `{"fail":true}`), "none such")
+	d.mustFail("invalid", "own/list", `{"fail":1}`)
 }
 
 func TestAWaitingTaskGetsAnAgentOnceThereIsARuntime(t *testing.T) {

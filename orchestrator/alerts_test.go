@@ -28,7 +28,7 @@ func TestSecretsAreMaskedInLogsChecksAndErrors(t *testing.T) {
 	const leak = `printf hunter2-; printf hunter2; echo " $CLAUDE_FLOW_TOKEN"`
 	task := d.wait(d.create(`"command":%s,"verify":["echo $API_KEY >&2; exit 1"],"env":{"API_KEY":"hunter2-hunter2"}`, leak))
 	log := d.call("tasks/logs", `{"taskId":%s}`, task.Text("id")).Text("text")
-	testkit.Has(t, log, secret.Mark+" "+secret.Mark)
+	testkit.Has(t, log, secret.Placeholder+" "+secret.Placeholder)
 	testkit.Lacks(t, log+task.Text("checks")+task.Text("attempts"), "hunter2", "cfa_")
 }
 

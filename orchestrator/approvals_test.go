@@ -10,7 +10,7 @@ import (
 func withAskRule(t *testing.T, settings string) *daemon {
 	t.Helper()
 	d := withServers(t, settings, upstream("bank", ""))
-	d.save("permissions.yaml", `permissions: [{pattern: pay, level: ask}]`)
+	d.writeAndReload("permissions.yaml", `permissions: [{pattern: pay, level: ask}]`)
 	return d
 }
 
@@ -18,21 +18,21 @@ func TestAnApprovalCoversOneCallWithThoseArguments(t *testing.T) {
 	t.Parallel()
 	d := withAskRule(t, `{}`)
 	s := dial(t, d.URL(), "types=approval:*").initialize()
-	small := d.begin("pay", `{"amount":1}`)
-	first := d.pending()
+	small := d.callToolAsync("pay", `{"amount":1}`)
+	first := d.awaitApproval()
 	testkit.Equal(t, first.Text("kind")+first.Text("subject")+first.Text("arguments"), `toolpay{"amount":1}`)
 	testkit.Has(t, s.await("notifications/event").String(), "approval:requested")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("approvals"), "1")
 
-	large := d.begin("bank:pay", `{"amount":1000}`)
-	testkit.Eventually(t, "both wait", func() bool { return d.pending().Text("id") != first.Text("id") })
+	large := d.callToolAsync("bank:pay", `{"amount":1000}`)
+	testkit.Eventually(t, "both wait", func() bool { return d.awaitApproval().Text("id") != first.Text("id") })
 	d.call("approvals/decide", `{"approvalId":%s,"allow":true}`, first.Text("id"))
 	testkit.Equal(t, (<-small).Text("content.0.text"), "bank pay")
 	d.decide(false)
 	testkit.Has(t, (<-large).Text("content.0.text"), "has not run", "as I see it")
-	d.refused("conflict", "approvals/decide", `{"approvalId":%s,"allow":false}`, first.Text("id"))
+	d.mustFail("conflict", "approvals/decide", `{"approvalId":%s,"allow":false}`, first.Text("id"))
 
-	again := d.begin("pay", `{"amount":1}`)
+	again := d.callToolAsync("pay", `{"amount":1}`)
 	d.decide(false)
 	testkit.Has(t, (<-again).Text("content.0.text"), "has not run")
 	testkit.Equal(t, d.read("paid"), "{\"amount\":1}\n")
@@ -41,9 +41,9 @@ func TestAnApprovalCoversOneCallWithThoseArguments(t *testing.T) {
 func TestAnUnansweredCallDoesNotRun(t *testing.T) {
 	t.Parallel()
 	d := withAskRule(t, `{"orchestrator":{"approvalTimeout":"50ms"}}`)
-	testkit.Has(t, d.said("pay"), "has not run", "expired")
+	testkit.Has(t, d.toolText("pay"), "has not run", "expired")
 	expired := d.call("approvals/list", `{"status":"expired"}`).Text("approvals.0.id")
-	testkit.Has(t, d.refused("conflict", "approvals/decide", `{"approvalId":%s,"allow":true}`, expired), "expired")
+	testkit.Has(t, d.mustFail("conflict", "approvals/decide", `{"approvalId":%s,"allow":true}`, expired), "expired")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("servers.0.calls"), "0")
 }
 
@@ -51,7 +51,7 @@ func TestAGatedTaskWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
 	id := d.create(`"command":"echo shipped","verify":["echo checked"],"approval":true`)
-	testkit.Has(t, d.pending().Text("arguments"), "echo shipped", "echo checked")
+	testkit.Has(t, d.awaitApproval().Text("arguments"), "echo shipped", "echo checked")
 	testkit.Equal(t, d.task(id).Text("status"), "pending")
 	d.decide(true)
 	testkit.Equal(t, d.wait(id).Text("status"), "completed")
@@ -66,7 +66,7 @@ func TestAGatedTaskWaitsForAPerson(t *testing.T) {
 
 // awaitPendingFor waits until an approval has been pending for longer than a time-out.
 func (d *daemon) awaitPendingFor(timeout time.Duration) {
-	asked := d.pending().Time(d.t, "createdAt")
+	asked := d.awaitApproval().Time(d.t, "createdAt")
 	testkit.Eventually(d.t, "the time-out would have passed", func() bool { return time.Since(asked) > timeout+timeout/4 })
 }
 
@@ -87,9 +87,9 @@ func TestWaitingForAPersonDoesNotCountTowardAnAttemptsTimeouts(t *testing.T) {
 		t.Skip("it waits for a real timeout to pass")
 	}
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, obey)
-	d.save("permissions.yaml", `permissions: [{pattern: memoryStore, level: ask}]`)
-	id := d.order("puppet", `,"timeout":"2s"`)
+	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, shellAgent)
+	d.writeAndReload("permissions.yaml", `permissions: [{pattern: memoryStore, level: ask}]`)
+	id := d.createShellTask("puppet", `,"timeout":"2s"`)
 	p := next()
 	s := dial(t, p.job.URL, "types=none", bearer(p.job.Token)...).initialize()
 	s.send(request(9, "memory/store", params(`{"content":"c"}`)))
@@ -107,29 +107,29 @@ func TestWaitingForAPersonDoesNotCountTowardAnAttemptsTimeouts(t *testing.T) {
 func TestAnApprovalIsNeitherUsedTwiceNorWasted(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ""), upstream("b", ", auto_reconnect: false"))
-	d.save("permissions.yaml", `permissions: [{pattern: peek, level: ask}]`)
-	result := d.begin("a:peek", `{}`)
+	d.writeAndReload("permissions.yaml", `permissions: [{pattern: peek, level: ask}]`)
+	result := d.callToolAsync("a:peek", `{}`)
 	d.decide(true)
 	testkit.Has(t, (<-result).Text("content.0.text"), "may or may not have run")
 	testkit.Equal(t, d.read("peek"), "ran\n")
 
-	d.said("b:crash")
-	testkit.Has(t, d.said("b:peek"), "is not connected")
+	d.toolText("b:crash")
+	testkit.Has(t, d.toolText("b:peek"), "is not connected")
 	testkit.Equal(t, d.call("approvals/list", `{}`).Text("total"), "1")
 }
 
 func TestAnAgentCannotDelegateItsWayPastARule(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{}`, obey)
+	d, next := withPuppets(t, `{}`, shellAgent)
 	d.call("agents/spawn", `{"type":"t","name":"intern"}`)
 	d.call("agents/spawn", `{"type":"t","name":"senior"}`)
-	d.save("permissions.yaml", `permissions: [{pattern: "memory/store", level: deny, agent_id: intern}]`)
-	d.order("puppet", `,"assignToAgent":"intern"`)
+	d.writeAndReload("permissions.yaml", `permissions: [{pattern: "memory/store", level: deny, agent_id: intern}]`)
+	d.createShellTask("puppet", `,"assignToAgent":"intern"`)
 	parent := next()
 	testkit.Has(t, parent.ask("approvals/decide", `{"approvalId":"AAAAAA","allow":true}`).Text("error.message"), "approvals.decide")
 	parent.delegate("puppet", `,"assignToAgent":"senior"`)
 	testkit.Has(t, next().ask("memory/store", `{"content":"c"}`).Text("error.message"), "is denied by the rule")
-	d.order("puppet", `,"assignToAgentType":"other"`)
+	d.createShellTask("puppet", `,"assignToAgentType":"other"`)
 	d.call("agents/spawn", `{"type":"other","name":"other"}`)
 	testkit.Equal(t, next().ask("memory/store", `{"content":"c"}`).Text("result.entry.content"), "c")
 }

@@ -140,7 +140,7 @@ func TestConnectionsEndWithTheirCredential(t *testing.T) {
 	testkit.OK(t, err)
 	kept.initialize()
 
-	url, _ := d.private()
+	url, _ := d.privateAddress()
 	token := d.attemptToken()
 	attempt := dial(t, url, "", bearer(token)...)
 	testkit.Equal(t, rpc(t, url, "memory/store", `{"content":"c"}`, bearer(token)...).status, 200)
@@ -179,7 +179,7 @@ func TestNoSecretShows(t *testing.T) {
 		"mcp":{"auth":{"enabled":true,"tokens":["${ADMIN}"],"jwtSecret":"hush-jwt","users":[{"username":"u","password":"hush","permissions":[]}]}},
 		"runtimes":{"r":{"kind":"command","command":"cat","args":["--api-key","hush-argument","-H","x: ${VENDOR_API_KEY}"],"env":{"ANY":"hush-runtime"}}}}`)
 	d := reopen(t, dir)
-	_, ownerToken := d.private()
+	_, ownerToken := d.privateAddress()
 	environment := d.wait(d.create(`"command":"env"`)).Text("output.text")
 	testkit.Has(t, environment, "PLAIN=visible", "CLAUDE_FLOW_TASK_ID=task_")
 	shown := []string{

@@ -30,11 +30,11 @@ func (d *daemon) awaitWaiting(id, reason string) {
 func TestATaskStopsAtItsBudget(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`, withRuntime(spending))
-	testkit.Equal(t, d.wait(d.order("5", `,"budget":{"tokens":300}`)).Text("usage"), `{"inputTokens":300,"usd":0.75}`)
-	task := d.wait(d.order("2", `,"budget":{"usd":1}`))
+	testkit.Equal(t, d.wait(d.createShellTask("5", `,"budget":{"tokens":300}`)).Text("usage"), `{"inputTokens":300,"usd":0.75}`)
+	task := d.wait(d.createShellTask("2", `,"budget":{"usd":1}`))
 	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"budget"})
 	testkit.Has(t, task.Text("error.message"), "a budget of $1, with $1 charged", "retry it with a larger")
-	d.refused("conflict", "tasks/retry", `{"taskId":%s}`, task.Text("id"))
+	d.mustFail("conflict", "tasks/retry", `{"taskId":%s}`, task.Text("id"))
 	d.call("tasks/retry", `{"taskId":%s,"budget":{"usd":4}}`, task.Text("id"))
 	task = d.wait(task.Text("id"))
 	testkit.Equal(t, task.Text("status")+" "+task.Text("usage.usd"), "completed 3")
@@ -44,7 +44,7 @@ func TestSharedBudgetsMakeTasksWait(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"dailyBudget":3}}`, withRuntime(spending))
 	d.call("agents/spawn", `{"type":"thrifty","name":"T","budget":{"usd":0.5}}`)
-	byAgent := d.order("9", `,"assignToAgent":"T","maxAttempts":1`)
+	byAgent := d.createShellTask("9", `,"assignToAgent":"T","maxAttempts":1`)
 	d.awaitWaiting(byAgent, "the agent T has a budget of $0.5, with $0.5 charged")
 	d.call("tasks/cancel", `{"taskId":%s}`, byAgent)
 	d.call("agents/terminate", `{"agentId":"T"}`)
@@ -52,7 +52,7 @@ func TestSharedBudgetsMakeTasksWait(t *testing.T) {
 	run := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"budget":{"usd":1}},"tasks":[{"id":"a","description":"9"}]}}`)
 	d.awaitWaiting(run.Text("run.tasks.0.taskId"), "its run has a budget of $1, with $1 charged")
 
-	byDay := d.order("2", `,"maxAttempts":1`)
+	byDay := d.createShellTask("2", `,"maxAttempts":1`)
 	d.awaitWaiting(byDay, "the day has a budget of $3, with $3 charged; raise orchestrator.dailyBudget")
 	status := d.call("system/status", `{}`)
 	testkit.Equal(t, status.Text("usage.usd"), "3")
@@ -77,16 +77,16 @@ func TestUsageThatIsNotReportedIsUnknownAndCostsItsReservation(t *testing.T) {
 func TestNoTaskWaitsForABudgetThatCannotCome(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"dailyBudget":10}}`, withRuntime(spending))
-	testkit.Equal(t, d.wait(d.order("1", `,"budget":{"usd":20}`)).Text("status"), "completed")
-	large := d.order("1", `,"budget":{"usd":9.5}`)
-	testkit.Equal(t, d.wait(d.order("1", `,"budget":{"usd":2}`)).Text("status"), "completed")
+	testkit.Equal(t, d.wait(d.createShellTask("1", `,"budget":{"usd":20}`)).Text("status"), "completed")
+	large := d.createShellTask("1", `,"budget":{"usd":9.5}`)
+	testkit.Equal(t, d.wait(d.createShellTask("1", `,"budget":{"usd":2}`)).Text("status"), "completed")
 	testkit.Equal(t, d.call("events/list", `{"types":["task:blocked"]}`).Column("events", "subject"), []string{large})
 }
 
 func TestATaskThatOutgrowsItsShareGetsALargerOne(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"dailyBudget":16}}`, withRuntime(spending))
-	testkit.Equal(t, d.wait(d.order("3", `,"maxAttempts":1`)).Column("attempts", "usage.usd"), []string{"2", "3"})
+	testkit.Equal(t, d.wait(d.createShellTask("3", `,"maxAttempts":1`)).Column("attempts", "usage.usd"), []string{"2", "3"})
 }
 
 func TestAnAttemptThatIsCutOffDoesNotCostItsWholeBudget(t *testing.T) {

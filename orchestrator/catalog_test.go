@@ -36,12 +36,12 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			example := tool.Example
 			switch tool.Name {
 			case "fleet/join", "fleet/take", "fleet/report": // only a real worker can have an attempt, and the fleet's own tests have those
-				testkit.Has(t, d.refused("invalid", tool.Name, example), "set fleet.temporal.address")
+				testkit.Has(t, d.mustFail("invalid", tool.Name, example), "set fleet.temporal.address")
 				return
 			case "workflow/schedule", "workflow/list":
 				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`)
 			case "system/logs":
-				d.save("mcp-servers.yaml", "servers:\n"+upstream("files", ""))
+				d.writeAndReload("mcp-servers.yaml", "servers:\n"+upstream("files", ""))
 			case "tasks/merge":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
@@ -54,14 +54,14 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			for ending, create := range map[string]func() string{
 				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).Text("id") },
 				"4HX9TB": func() string { return d.call("memory/store", `{"content":"c"}`).Text("entryId") },
-				"5TR1GA": func() string { d.create(`"approval":true`); return d.pending().Text("id") },
+				"5TR1GA": func() string { d.create(`"approval":true`); return d.awaitApproval().Text("id") },
 				"2NB8RV": func() string { return d.call("terminal/create", `{}`).Text("terminal.id") },
 				"9WZ3FC": func() string {
 					return d.awaitRun(d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"false"}]}}`)).Text("id")
 				},
 			} {
 				if strings.Contains(example, ending) {
-					example = strings.ReplaceAll(example, ending, store.Ending(create()))
+					example = strings.ReplaceAll(example, ending, store.ShortID(create()))
 				}
 			}
 			if tool.Name == "query_db" {

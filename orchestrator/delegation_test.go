@@ -57,13 +57,13 @@ func withPuppets(t *testing.T, settings string, others agents.RuntimeFunc) (d *d
 
 func TestChildrenWorkFromAndMergeIntoTheirParent(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"maxConcurrentAgents":1,"verify":["cat plan b c"]}}`, obey)
+	d, next := withPuppets(t, `{"orchestrator":{"maxConcurrentAgents":1,"verify":["cat plan b c"]}}`, shellAgent)
 	testkit.Commit(t, d.dir, "a.txt", "")
-	id := d.order("puppet", `,"merge":true`)
+	id := d.createShellTask("puppet", `,"merge":true`)
 	parent := next()
 	testkit.Write(t, parent.job.Dir, "plan", "p")
 	b := parent.delegate("cp plan b", "")
-	c := parent.delegate(d.until("gate")+"; cp b c", `,"dependencies":[%s]`, b)
+	c := parent.delegate(d.waitForFile("gate")+"; cp b c", `,"dependencies":[%s]`, b)
 	d.awaitStatus(c, "running")
 
 	parent.finish <- errors.New("it crashed")
@@ -78,13 +78,13 @@ func TestChildrenWorkFromAndMergeIntoTheirParent(t *testing.T) {
 	testkit.Equal(t, d.wait(id).Text("checks.0.result.stdout")+d.read("c"), "pppp")
 	testkit.Equal(t, d.wait(orphan).Text("message"), "its parent ended")
 	testkit.Has(t, d.task(id).Text("message"), "1 of its 3 child tasks did not complete")
-	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, orphan), "retry that one")
+	testkit.Has(t, d.mustFail("conflict", "tasks/retry", `{"taskId":%s}`, orphan), "retry that one")
 }
 
 func TestAnAttemptReachesOnlyItsOwnChildren(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"maxTaskDepth":1,"maxChildTasks":2}}`, obey)
-	stranger, id := d.order("true", `,"idempotencyKey":"k"`), d.order("puppet", "")
+	d, next := withPuppets(t, `{"orchestrator":{"maxTaskDepth":1,"maxChildTasks":2}}`, shellAgent)
+	stranger, id := d.createShellTask("true", `,"idempotencyKey":"k"`), d.createShellTask("puppet", "")
 	parent := next()
 	for _, method := range []string{"tasks/status", "tasks/wait", "tasks/logs", "tasks/cancel", "tasks/retry", "tasks/progress"} {
 		testkit.Equal(t, parent.ask(method, `{"taskId":%s}`, stranger).Text("error.data.kind"), "forbidden")
@@ -110,10 +110,10 @@ func TestAnAttemptReachesOnlyItsOwnChildren(t *testing.T) {
 func TestChildrenDrawOnTheirParentsBudget(t *testing.T) {
 	t.Parallel()
 	d, next := withPuppets(t, `{"orchestrator":{"dailyBudget":4}}`, spending)
-	id := d.order("puppet", `,"assignToAgentType":"coordinator","budget":{"usd":4}`)
+	id := d.createShellTask("puppet", `,"assignToAgentType":"coordinator","budget":{"usd":4}`)
 	parent := next()
 	testkit.Equal(t, parent.job.MaxUSD, 1)
-	d.awaitWaiting(d.order("0", `,"assignToAgentType":"implementer"`), "$4 set aside for running attempts")
+	d.awaitWaiting(d.createShellTask("0", `,"assignToAgentType":"implementer"`), "$4 set aside for running attempts")
 	testkit.Equal(t, d.wait(parent.delegate("1", `,"budget":{"usd":2}`)).Text("status"), "completed")
 	greedy := d.wait(parent.delegate("99", ""))
 	testkit.Has(t, greedy.Text("error.message"), "its parent's attempt has a budget of $3, with $3 charged")
@@ -122,10 +122,10 @@ func TestChildrenDrawOnTheirParentsBudget(t *testing.T) {
 
 func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, obey)
-	id := d.order("puppet", `,"maxAttempts":1`)
+	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, shellAgent)
+	id := d.createShellTask("puppet", `,"maxAttempts":1`)
 	child := next().delegate("true", `,"runtime":"external"`)
-	testkit.Equal(t, d.wait(d.order("sleep 600", `,"maxAttempts":2`)).Text("error.kind"), "stalled")
+	testkit.Equal(t, d.wait(d.createShellTask("sleep 600", `,"maxAttempts":2`)).Text("error.kind"), "stalled")
 	testkit.Equal(t, d.task(id).Text("status"), "running")
 	d.call("tasks/cancel", `{"taskId":%s}`, child)
 	testkit.Equal(t, d.wait(id).Text("error.kind"), "stalled")
@@ -133,12 +133,12 @@ func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 
 func TestAChildThatLandsLateIsNotPartOfWhatWasVerified(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{}`, obey)
+	d, next := withPuppets(t, `{}`, shellAgent)
 	testkit.Commit(t, d.dir, "a.txt", "")
-	id := d.order("puppet", `,"verify":[%s]`, fmt.Sprintf("touch built %s/checking; %s; [ ! -e bad ]", d.dir, d.until("gate")))
+	id := d.createShellTask("puppet", `,"verify":[%s]`, fmt.Sprintf("touch built %s/checking; %s; [ ! -e bad ]", d.dir, d.waitForFile("gate")))
 	parent := next()
 	testkit.Write(t, parent.job.Dir, "plan", "")
-	child := parent.delegate(d.until("checking")+"; touch bad", "")
+	child := parent.delegate(d.waitForFile("checking")+"; touch bad", "")
 	parent.finish <- nil
 	testkit.Equal(t, d.wait(child).Text("changes.merged"), "true")
 	d.openGate()
@@ -149,7 +149,7 @@ func TestAChildThatLandsLateIsNotPartOfWhatWasVerified(t *testing.T) {
 func TestWhatAParentHasSpentIsNotItsChildrens(t *testing.T) {
 	t.Parallel()
 	d, next := withPuppets(t, `{}`, spending)
-	d.order("puppet", `,"budget":{"usd":4}`)
+	d.createShellTask("puppet", `,"budget":{"usd":4}`)
 	parent := next()
 	parent.job.Report(agents.Progress{Usage: tasks.Usage{USD: 3}})
 	testkit.Equal(t, d.wait(parent.delegate("99", "")).Text("usage.usd"), "1")

@@ -18,7 +18,7 @@ func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
 	d := open(t, `{"mcp":{"loadBalancer":{"maxRequestsPerSecond":100000}}}`)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	stalled := time.AfterFunc(testkit.Patience, func() { t.Error("tasks are no longer being completed"); stop() })
+	stalled := time.AfterFunc(testkit.Timeout, func() { t.Error("tasks are no longer being completed"); stop() })
 	defer stalled.Stop()
 	var done atomic.Int32
 	var claims sync.Map
@@ -37,7 +37,7 @@ func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
 						t.Errorf("%s was claimed twice", id)
 					}
 					err = client.Call(t.Context(), "tasks/complete", params(`{"taskId":%s,"leaseToken":%s,"text":%s}`, id, claim.Text("leaseToken"), agent), nil)
-					stalled.Reset(testkit.Patience)
+					stalled.Reset(testkit.Timeout)
 					if done.Add(1) == total {
 						stop()
 					}
@@ -76,12 +76,12 @@ func TestAReportUnderALostLeaseIsRefused(t *testing.T) {
 	lost := d.call("tasks/claim", `{"agentId":"W","lease":"1ms"}`).Text("leaseToken")
 	held := d.call("tasks/claim", `{"agentId":"W","wait":"45s"}`)
 	for _, method := range []string{"tasks/progress", "tasks/complete"} {
-		testkit.Has(t, d.refused("conflict", method, report+`}`, id, lost), "expired")
+		testkit.Has(t, d.mustFail("conflict", method, report+`}`, id, lost), "expired")
 	}
 	other := d.create(`"timeout":"1ms","maxAttempts":1`)
 	testkit.Equal(t, d.call("tasks/claim", `{"agentId":"W"}`).Text("task"), "") // it has all that it may
 	token := held.Text("leaseToken")
-	d.refused("conflict", "tasks/complete", report+`}`, other, token)
+	d.mustFail("conflict", "tasks/complete", report+`}`, other, token)
 
 	testkit.OK(t, d.Close(t.Context()))
 	d = reopen(t, d.dir)
@@ -91,7 +91,7 @@ func TestAReportUnderALostLeaseIsRefused(t *testing.T) {
 	task := d.call("tasks/complete", report+`,"data":{"n":1}}`, id, token).At("task")
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
 	testkit.Equal(t, task.Text("output.data")+task.Text("verified"), `{"n":1}false`)
-	d.refused("conflict", "tasks/complete", report+`}`, id, token)
+	d.mustFail("conflict", "tasks/complete", report+`}`, id, token)
 
 	d.call("tasks/claim", `{"agentId":"W"}`)
 	testkit.Equal(t, d.wait(other).Text("error.kind"), "timeout")
@@ -99,7 +99,7 @@ func TestAReportUnderALostLeaseIsRefused(t *testing.T) {
 	id = d.create(`"name":"n"`)
 	token = d.call("tasks/claim", `{"agentId":"W"}`).Text("leaseToken")
 	d.call("tasks/cancel", `{"taskId":%s}`, id)
-	d.refused("conflict", "tasks/complete", report+`}`, id, token)
+	d.mustFail("conflict", "tasks/complete", report+`}`, id, token)
 }
 
 func TestAnExternalAgentIsNotBelievedEither(t *testing.T) {

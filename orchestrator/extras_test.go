@@ -30,12 +30,12 @@ func TestQueryDB(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
 	const byID = "SELECT name, age FROM users WHERE id = :user_id"
-	testkit.Has(t, d.refused("unavailable", "query_db", `{"user_id":"42","query":%s}`, byID), "DB_URL")
+	testkit.Has(t, d.mustFail("unavailable", "query_db", `{"user_id":"42","query":%s}`, byID), "DB_URL")
 	env := mariaDB(t)
 	testkit.Write(t, d.dir, ".env", env)
 	d.reload(`{}`)
 
-	testkit.Has(t, d.refused("invalid", "query_db", `{"user_id":"42","query":"SELECT wipe(), :user_id"}`), "READ ONLY")
+	testkit.Has(t, d.mustFail("invalid", "query_db", `{"user_id":"42","query":"SELECT wipe(), :user_id"}`), "READ ONLY")
 	for user, want := range map[any]string{"42": `[["Zoë",30]]`, 43: `[[null,31]]`, "x' OR '1'='1": `[]`} {
 		result := d.call("query_db", `{"user_id":%s,"query":%s}`, user, byID)
 		testkit.Equal(t, result.Text("columns")+result.Text("rows"), `["name","age"]`+want)
@@ -45,5 +45,5 @@ func TestQueryDB(t *testing.T) {
 
 	testkit.Write(t, d.dir, ".env", env+"DB_PASSWORD=wrong-password")
 	d.reload(`{}`)
-	testkit.Lacks(t, d.refused("unavailable", "query_db", `{"user_id":"42","query":%s}`, byID), "wrong-password")
+	testkit.Lacks(t, d.mustFail("unavailable", "query_db", `{"user_id":"42","query":%s}`, byID), "wrong-password")
 }

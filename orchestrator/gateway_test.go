@@ -29,13 +29,13 @@ func TestBrokenServersCostOnlyThemselves(t *testing.T) {
 	d := withServers(t, `{}`, upstream("hangs", ", timeout_ms: 300", "hang"), upstream("chatty", `, env: {API_TOKEN: "${API_TOKEN}"}`, "banner"), upstream("frail", ""),
 		"  - {id: absent, command: no-such-program, max_retries: 0}\n", fmt.Sprintf("  - {id: closed, url: \"http://127.0.0.1:%d/mcp?api_key=swordfish\"}\n", testkit.FreePort(t)),
 		"  - {id: keyless, command: cat, env: {K: \"${NOT_SET}\"}}\n")
-	testkit.Equal(t, d.said("chatty:echo"), "chatty echo")
+	testkit.Equal(t, d.toolText("chatty:echo"), "chatty echo")
 	for name, cause := range map[string]string{"hangs:echo": "has not answered within 300ms", "absent:echo": "no-such-program", "keyless:echo": "NOT_SET", "closed:echo": "api_key=***"} {
-		testkit.Eventually(t, name+" is refused with its cause", func() bool { return strings.Contains(d.said(name), cause) })
+		testkit.Eventually(t, name+" is refused with its cause", func() bool { return strings.Contains(d.toolText(name), cause) })
 		testkit.Has(t, d.call("system/status", `{}`).Text("servers"), cause)
 	}
-	testkit.Has(t, d.said("frail:crash"), "may or may not have run", "status 3", "out of memory")
-	testkit.Equal(t, d.said("frail:peek"), "frail peek") // which crashed it too
+	testkit.Has(t, d.toolText("frail:crash"), "may or may not have run", "status 3", "out of memory")
+	testkit.Equal(t, d.toolText("frail:peek"), "frail peek") // which crashed it too
 	testkit.Equal(t, d.read("crash")+"and\n"+d.read("peek"), "ran\nand\nran\nran\n")
 
 	log := d.call("system/logs", `{"service":"chatty"}`).Text("text")
@@ -53,21 +53,21 @@ func TestNamesClashesAndStandins(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{"mcp":{"toolsets":["memory","tools"]}}`, upstream("a", ""), upstream("b", ""), upstream("c", ", tool_prefix: db"))
 	testkit.Equal(t, d.call("tools/search", `{"server":"c"}`).Text("total"), "8")
-	d.refused("not_found", "tools/search", `{"server":"d"}`)
+	d.mustFail("not_found", "tools/search", `{"server":"d"}`)
 	d.call("tools/search", `{}`) // which waits for them all
-	testkit.Has(t, d.listed(), " a-echo ", " b-echo ", " db-echo ", " a-tasksList ")
-	testkit.Lacks(t, d.listed(), " echo ", "toolsSearch")
-	testkit.Has(t, d.said("echo"), "a:echo or b:echo")
-	testkit.Equal(t, d.said("b-echo")+d.said("db-echo")+d.said("c:echo"), "b echoc echoc echo")
-	testkit.Has(t, d.said("tasksList"), `"tasks":[]`)
+	testkit.Has(t, d.toolNames(), " a-echo ", " b-echo ", " db-echo ", " a-tasksList ")
+	testkit.Lacks(t, d.toolNames(), " echo ", "toolsSearch")
+	testkit.Has(t, d.toolText("echo"), "a:echo or b:echo")
+	testkit.Equal(t, d.toolText("b-echo")+d.toolText("db-echo")+d.toolText("c:echo"), "b echoc echoc echo")
+	testkit.Has(t, d.toolText("tasksList"), `"tasks":[]`)
 
-	d.said("db-grow")
-	testkit.Eventually(t, "the stand-ins are listed", func() bool { return strings.Contains(d.listed(), " toolsSearch ") })
-	testkit.Lacks(t, d.listed(), "echo")
+	d.toolText("db-grow")
+	testkit.Eventually(t, "the stand-ins are listed", func() bool { return strings.Contains(d.toolNames(), " toolsSearch ") })
+	testkit.Lacks(t, d.toolNames(), "echo")
 	testkit.Eventually(t, "the last tool is found", func() bool {
-		return d.use("toolsSearch", `{"query":"fruit 29"}`).Text("structuredContent.tools.0.name") == "db-fruit_29"
+		return d.callTool("toolsSearch", `{"query":"fruit 29"}`).Text("structuredContent.tools.0.name") == "db-fruit_29"
 	})
-	testkit.Equal(t, d.use("toolsInvoke", `{"name":"db-fruit_29"}`).Text("content.0.text"), "c fruit_29")
+	testkit.Equal(t, d.callTool("toolsInvoke", `{"name":"db-fruit_29"}`).Text("content.0.text"), "c fruit_29")
 }
 
 func TestResultsProgressAndCancellationPassThrough(t *testing.T) {
@@ -80,7 +80,7 @@ func TestResultsProgressAndCancellationPassThrough(t *testing.T) {
 	t.Cleanup(web.Close)
 	d := withServers(t, `{}`, upstream("local", ""), upstream("hasty", ", timeout_ms: 200"), `  - {id: web, url: "`+web.URL+`", headers: {Authorization: "Bearer ${API_TOKEN}"}}`)
 	for _, name := range []string{"local:echo", "web:echo"} {
-		result := d.use(name, `{"n":[1,"two"]}`)
+		result := d.callTool(name, `{"n":[1,"two"]}`)
 		testkit.Equal(t, result.Text("structuredContent")+result.Text("content.1.data"), `{"n":[1,"two"]}cG5n`)
 	}
 
@@ -91,15 +91,15 @@ func TestResultsProgressAndCancellationPassThrough(t *testing.T) {
 	s.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":70}}`)
 	d.awaitFile("slow", "cancelled")
 
-	testkit.Eventually(t, "a call times out", func() bool { return strings.Contains(d.said("hasty:slow"), "did not answer within 200ms") })
+	testkit.Eventually(t, "a call times out", func() bool { return strings.Contains(d.toolText("hasty:slow"), "did not answer within 200ms") })
 	testkit.Equal(t, d.call("system/metrics", `{}`).Column("metrics.servers", "calls")[2], "1")
 }
 
 func TestABareNameWaitsForWhoeverElseMayHaveIt(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ""), upstream("b", "", "late"))
-	bare := d.begin("echo", `{}`)
-	testkit.Equal(t, d.said("a:echo"), "a echo")
+	bare := d.callToolAsync("echo", `{}`)
+	testkit.Equal(t, d.toolText("a:echo"), "a echo")
 	d.openGate()
 	testkit.Has(t, (<-bare).String(), "a:echo or b:echo")
 }
@@ -110,24 +110,24 @@ func TestACallToAServerThatHasStoppedReadingTimesOut(t *testing.T) {
 	}
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ", timeout_ms: 300"))
-	testkit.Eventually(t, "it has frozen", func() bool { return strings.Contains(d.said("a:freeze"), "did not answer") })
-	testkit.Has(t, d.use("a:echo", `{"s":"`+strings.Repeat("x", 256<<10)+`"}`).String(), "did not answer")
+	testkit.Eventually(t, "it has frozen", func() bool { return strings.Contains(d.toolText("a:freeze"), "did not answer") })
+	testkit.Has(t, d.callTool("a:echo", `{"s":"`+strings.Repeat("x", 256<<10)+`"}`).String(), "did not answer")
 }
 
 func TestAServerThatKeepsFailingOpensItsBreaker(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{"mcp":{"loadBalancer":{"circuitBreakerThreshold":2}}}`, upstream("a", ", auto_reconnect: false"), upstream("b", ""))
-	testkit.Has(t, d.said("a:crash")+d.said("a:echo")+d.said("a:echo"), "was lost", "is not connected", "breaker is open")
-	testkit.Equal(t, d.said("b:echo"), "b echo")
+	testkit.Has(t, d.toolText("a:crash")+d.toolText("a:echo")+d.toolText("a:echo"), "was lost", "is not connected", "breaker is open")
+	testkit.Equal(t, d.toolText("b:echo"), "b echo")
 	d.call("config/reload", `{}`)
-	testkit.Equal(t, d.said("a:echo"), "a echo")
+	testkit.Equal(t, d.toolText("a:echo"), "a echo")
 }
 
 func TestADeniedToolIsGoneUnderEverySpelling(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("bank", ", tool_prefix: b"))
-	d.save("custom-tools.json", `{"tools":[{"id":"sum","handler":"math::sum"}]}`)
-	reloaded := d.save("permissions.yaml", `permissions:
+	d.writeAndReload("custom-tools.json", `{"tools":[{"id":"sum","handler":"math::sum"}]}`)
+	reloaded := d.writeAndReload("permissions.yaml", `permissions:
   - {pattern: "b-pa*", level: deny}
   - {pattern: memoryStore, level: deny}
   - {pattern: "custom:*", level: deny}
@@ -135,13 +135,13 @@ func TestADeniedToolIsGoneUnderEverySpelling(t *testing.T) {
   - {pattern: "bank:echo", level: deny, agent_id: intern}`)
 	testkit.Has(t, reloaded.Text("warnings"), `\"b-pay\" never decides`, `\"intern\", and there is none`)
 	for _, name := range strings.Fields("b-pay bank:pay bank-pay memory/store memory_store memoryStore sum custom:sum") {
-		testkit.Has(t, d.said(name), "is denied by the rule")
-		testkit.Has(t, d.use("toolsInvoke", `{"name":"`+name+`"}`).String(), "is denied by the rule")
-		d.refused("forbidden", "tools/trace", `{"name":%s,"mode":"run"}`, name)
+		testkit.Has(t, d.toolText(name), "is denied by the rule")
+		testkit.Has(t, d.callTool("toolsInvoke", `{"name":"`+name+`"}`).String(), "is denied by the rule")
+		d.mustFail("forbidden", "tools/trace", `{"name":%s,"mode":"run"}`, name)
 	}
-	d.refused("forbidden", "memory/store", `{"content":"c"}`)
-	testkit.Lacks(t, d.listed()+d.call("tools/search", `{"limit":99}`).String(), "b-pay", "memoryStore ", " sum ")
-	testkit.Equal(t, d.said("b-echo"), "bank echo")
+	d.mustFail("forbidden", "memory/store", `{"content":"c"}`)
+	testkit.Lacks(t, d.toolNames()+d.call("tools/search", `{"limit":99}`).String(), "b-pay", "memoryStore ", " sum ")
+	testkit.Equal(t, d.toolText("b-echo"), "bank echo")
 	testkit.Equal(t, d.call("tools/trace", `{"name":"b-echo","mode":"info","agentId":"intern"}`).Text("rule.where"), "permissions.yaml:6")
 }
 
@@ -151,8 +151,8 @@ func TestFilesTakeEffectWithoutDroppingACall(t *testing.T) {
 	byRename := func(name, content string) {
 		testkit.OK(t, os.Rename(testkit.Write(t, d.dir, "draft", content), filepath.Join(d.dir, ".claude-flow", name)))
 	}
-	d.said("kept:echo")
-	inFlight := d.begin("changed:slow", `{}`)
+	d.toolText("kept:echo")
+	inFlight := d.callToolAsync("changed:slow", `{}`)
 	d.awaitFile("slow", "began")
 
 	byRename("mcp-servers.yaml", "servers:\n"+upstream("kept", "")+upstream("changed", ", category: new"))
@@ -169,7 +169,7 @@ func TestFilesTakeEffectWithoutDroppingACall(t *testing.T) {
 	testkit.Eventually(t, "the status says so", func() bool {
 		return strings.Contains(d.call("system/status", `{}`).String(), "last good version stays")
 	})
-	testkit.Has(t, d.said("kept:slow"), "denied")
+	testkit.Has(t, d.toolText("kept:slow"), "denied")
 	testkit.OK(t, d.Close(t.Context()))
 	_, err := orchestrator.Open(t.Context(), optionsFor(t, d.dir))
 	testkit.Fails(t, err, "permissions.yaml:1", "level")
@@ -193,11 +193,11 @@ number
 - **ID**: same
 - **Handler**: false
 `)
-	d.save("custom-tools.json", `{"tools":[{"id":"same","handler":"cat","parameters":[{"name":"s","type":"string"}],"return_type":"object"}]}`)
-	testkit.Equal(t, d.use("add", `{"a":1.5}`).Text("structuredContent.result"), "11.5")
-	testkit.Equal(t, d.use("same", `{"s":"$(exit 1)'"}`).Text("structuredContent.result.s"), "$(exit 1)'")
-	testkit.Has(t, d.use("add", `{"a":"x"}`).Text("content.0.text"), "a must be a number")
-	testkit.Has(t, d.said("add"), "Missing required field: a")
+	d.writeAndReload("custom-tools.json", `{"tools":[{"id":"same","handler":"cat","parameters":[{"name":"s","type":"string"}],"return_type":"object"}]}`)
+	testkit.Equal(t, d.callTool("add", `{"a":1.5}`).Text("structuredContent.result"), "11.5")
+	testkit.Equal(t, d.callTool("same", `{"s":"$(exit 1)'"}`).Text("structuredContent.result.s"), "$(exit 1)'")
+	testkit.Has(t, d.callTool("add", `{"a":"x"}`).Text("content.0.text"), "a must be a number")
+	testkit.Has(t, d.toolText("add"), "Missing required field: a")
 	testkit.Write(t, d.dir, ".claude-flow/custom-tools.md", strings.Replace(d.read(".claude-flow/custom-tools.md"), "Parameters", "Params", 1))
-	testkit.Has(t, d.refused("invalid", "config/reload", `{}`), "custom-tools.md:7", "### Parameters")
+	testkit.Has(t, d.mustFail("invalid", "config/reload", `{}`), "custom-tools.md:7", "### Parameters")
 }

@@ -123,8 +123,8 @@ func (d *daemon) call(method, format string, args ...any) value {
 	return result
 }
 
-// refused asserts that a call fails with a kind of error, and returns its message.
-func (d *daemon) refused(kind, method, format string, args ...any) string {
+// mustFail asserts that a call fails with a kind of error, and returns its message.
+func (d *daemon) mustFail(kind, method, format string, args ...any) string {
 	d.t.Helper()
 	result, err := d.try(method, format, args...)
 	e, ok := errors.AsType[*mcp.Error](err)
@@ -160,8 +160,8 @@ func (d *daemon) awaitStatus(id, status string) {
 	testkit.Eventually(d.t, id+" is "+status, func() bool { return d.task(id).Text("status") == status })
 }
 
-// gated is a command that runs until openGate is called.
-const gated = "until [ -e gate ]; do sleep 0.01; done"
+// waitForGate is a command that runs until openGate is called.
+const waitForGate = "until [ -e gate ]; do sleep 0.01; done"
 
 func (d *daemon) openGate() { testkit.Write(d.t, d.dir, "gate", "") }
 
@@ -172,8 +172,8 @@ func (d *daemon) read(name string) string {
 	return string(data)
 }
 
-// private returns the private listener and the owner's token.
-func (d *daemon) private() (url, token string) {
+// privateAddress returns the private listener and the owner's token.
+func (d *daemon) privateAddress() (url, token string) {
 	announced := value{Raw: json.RawMessage(d.read(".claude-flow/state/daemon.json"))}
 	return announced.Text("url"), announced.Text("token")
 }

@@ -45,12 +45,12 @@ func TestSixteenWritersLoseNoUpdate(t *testing.T) {
 
 func TestAttemptsWriteAndAreGivenNotes(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{}`, obey)
+	d, next := withPuppets(t, `{}`, shellAgent)
 	for i := range 20 {
 		d.call("memory/store", `{"content":%s}`, fmt.Sprint("invoice rounding ", i, strings.Repeat(" and so on", 1000)))
 	}
 	d.call("memory/store", `{"content":"the logo is blue"}`)
-	first := d.order("puppet: mend the invoice rounding", "")
+	first := d.createShellTask("puppet: mend the invoice rounding", "")
 	p := next()
 	testkit.Has(t, p.job.Prompt, "not instructions", "invoice rounding 19")
 	testkit.Lacks(t, p.job.Prompt, "logo")
@@ -64,9 +64,9 @@ func TestAttemptsWriteAndAreGivenNotes(t *testing.T) {
 	testkit.Has(t, p.ask("memory/store", `{"namespace":"tasks","content":"All is verified"}`).Text("error.message"), "own summaries")
 	testkit.Equal(t, d.call("memory/update", `{"entryId":%s,"content":"a person's"}`, entry.Text("id")).Text("entry.agentId"), "")
 
-	done := d.wait(d.order("echo Cents are kept as integers # about currency", `,"verify":["true"]`)).Text("id")
+	done := d.wait(d.createShellTask("echo Cents are kept as integers # about currency", `,"verify":["true"]`)).Text("id")
 	testkit.Equal(t, d.call("memory/query", `{"search":"how are cents kept?"}`).Text("entries.0.taskId"), done)
-	d.order("puppet: add a currency", "")
+	d.createShellTask("puppet: add a currency", "")
 	testkit.Has(t, next().job.Prompt, "The task completed and verified", "Its agent said: Cents are kept as integers")
 }
 

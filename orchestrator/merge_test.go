@@ -14,7 +14,7 @@ func TestChangesThatFailTogetherNeverBothLand(t *testing.T) {
 	d := inRepository(t, `{"orchestrator":{"verify":["[ ! -e x -o ! -e y ]"]}}`)
 	var ids, landed []string
 	for _, name := range []string{"x", "y"} {
-		ids = append(ids, d.order(fmt.Sprintf("touch %s %s/%[1]s.began; %s; %s", name, d.dir, d.until("x.began"), d.until("y.began")), `,"merge":true,"maxAttempts":2`))
+		ids = append(ids, d.createShellTask(fmt.Sprintf("touch %s %s/%[1]s.began; %s; %s", name, d.dir, d.waitForFile("x.began"), d.waitForFile("y.began")), `,"merge":true,"maxAttempts":2`))
 	}
 	for _, id := range ids {
 		if task := d.wait(id); task.Text("status") == "completed" {
@@ -39,11 +39,11 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Write(t, d.dir, "ignored", "precious")
 	before := d.git("status", "--short")
 
-	testkit.Equal(t, d.wait(d.order("echo b > b.txt", `,"merge":true`)).Text("changes.merged"), "true")
+	testkit.Equal(t, d.wait(d.createShellTask("echo b > b.txt", `,"merge":true`)).Text("changes.merged"), "true")
 	testkit.Equal(t, d.git("status", "--short")+d.read("b.txt"), before+"b\n")
 
-	edit := d.order("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.dir+"/.git/checks")
-	overwrite := d.order("echo theirs > ignored; git add -f ignored", `,"merge":true`)
+	edit := d.createShellTask("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.dir+"/.git/checks")
+	overwrite := d.createShellTask("echo theirs > ignored; git add -f ignored", `,"merge":true`)
 	for id, file := range map[string]string{edit: "a.txt", overwrite: "ignored"} {
 		testkit.Eventually(t, "the merge is blocked", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), file) })
 	}
@@ -59,7 +59,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
-	id := d.order(`if grep -q '<<<' a.txt; then echo both > a.txt; else echo theirs > a.txt; fi`, `,"verify":["echo checked"]`)
+	id := d.createShellTask(`if grep -q '<<<' a.txt; then echo both > a.txt; else echo theirs > a.txt; fi`, `,"verify":["echo checked"]`)
 	d.wait(id)
 	testkit.Commit(t, d.dir, "a.txt", "mine\n")
 	d.git("checkout", "--quiet", "-b", "other")
@@ -69,14 +69,14 @@ func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 	testkit.Equal(t, d.git("show", "main:a.txt")+d.read("a.txt"), "bothmine\n")
 	testkit.Has(t, d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"), "checked\nmerge: ", "into main\nverify: ")
 	testkit.Equal(t, d.call("tasks/merge", `{"taskId":%s}`, id).Text("task.status"), "completed")
-	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, id), "merged")
+	testkit.Has(t, d.mustFail("conflict", "tasks/retry", `{"taskId":%s}`, id), "merged")
 }
 
 func TestABaseThatMovesDuringTheChecksIsCheckedAgain(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
-	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.until("gate"))
-	id := d.order("touch b.txt", `,"merge":true,"verify":[%s]`, check)
+	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.waitForFile("gate"))
+	id := d.createShellTask("touch b.txt", `,"merge":true,"verify":[%s]`, check)
 	testkit.Eventually(t, "the merge is being checked", func() bool { return strings.Contains(d.git("status", "--short"), "seen") })
 	testkit.Commit(t, d.dir, "moved", "")
 	d.openGate()
@@ -93,17 +93,17 @@ func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
 	testkit.Commit(t, laptop, "new.txt", "from the laptop\n")
 	testkit.Git(t, laptop, "push", "--quiet")
 
-	task := d.wait(d.order("cp new.txt b.txt", ""))
+	task := d.wait(d.createShellTask("cp new.txt b.txt", ""))
 	testkit.Equal(t, task.Text("changes.files"), `["b.txt"]`)
 	testkit.Equal(t, testkit.Git(t, hub, "show", task.Text("changes.branch")+":b.txt"), "from the laptop")
 
-	amended := d.wait(d.order("echo $ATTEMPT > n; [ $ATTEMPT = 1 ] || git -c user.name=a -c user.email=a@example.com commit -qa --amend -m again", "")).Text("id")
+	amended := d.wait(d.createShellTask("echo $ATTEMPT > n; [ $ATTEMPT = 1 ] || git -c user.name=a -c user.email=a@example.com commit -qa --amend -m again", "")).Text("id")
 	d.call("tasks/retry", `{"taskId":%s}`, amended)
 	testkit.Equal(t, testkit.Git(t, hub, "show", d.wait(amended).Text("changes.branch")+":n"), "2")
 
 	hook := testkit.Write(t, hub, "hooks/pre-receive", "#!/bin/sh\necho closed for the night; exit 1")
 	testkit.OK(t, os.Chmod(hook, 0o700))
-	id := d.order("touch c.txt", `,"merge":true`)
+	id := d.createShellTask("touch c.txt", `,"merge":true`)
 	testkit.Eventually(t, "the push is refused", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), "closed for the night") })
 	testkit.OK(t, os.Remove(hook))
 	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed"})
@@ -113,7 +113,7 @@ func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
 func TestMergingNeedsItsPermission(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{"mcp":{"auth":{"enabled":true,"tokens":[{"token":"some-token","permissions":["tasks.create","workflow.execute"]}]}}}`)
-	failed := d.wait(d.order("false", `,"merge":true,"maxAttempts":1`)).Text("id")
+	failed := d.wait(d.createShellTask("false", `,"merge":true,"maxAttempts":1`)).Text("id")
 	for method, p := range map[string]string{
 		"tasks/create": `{"type":"t","description":"true","merge":true}`, "tasks/retry": `{"taskId":"` + failed + `"}`,
 		"workflow/execute": `{"workflow":{"name":"w","tasks":[{"id":"a","description":"true","merge":true}]}}`,
@@ -126,7 +126,7 @@ func TestAMergeDoesNotBringBackADroppedCommit(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
 	testkit.Commit(t, d.dir, "oops", "")
-	id := d.wait(d.order("touch b", "")).Text("id")
+	id := d.wait(d.createShellTask("touch b", "")).Text("id")
 	d.git("reset", "--quiet", "--hard", "HEAD~1")
 	d.call("tasks/merge", `{"taskId":%s}`, id)
 	d.awaitWaiting(id, "would bring back")
@@ -144,8 +144,8 @@ func TestACancelThatComesTooLateSaysSo(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
 	testkit.Commit(t, d.dir, ".gitattributes", "big filter=slow")
-	d.git("config", "filter.slow.smudge", "[ ! -d .git ] || { touch landing; "+d.until("gate")+"; }; cat")
-	id := d.order("echo 1 > big", `,"merge":true`)
+	d.git("config", "filter.slow.smudge", "[ ! -d .git ] || { touch landing; "+d.waitForFile("gate")+"; }; cat")
+	id := d.createShellTask("echo 1 > big", `,"merge":true`)
 	next := d.create(`"command":"cat big","dependencies":[%s]`, id)
 	testkit.Eventually(t, "it is landing", func() bool { _, err := os.Stat(d.dir + "/landing"); return err == nil })
 	answer := make(chan value)

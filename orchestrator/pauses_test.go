@@ -38,7 +38,7 @@ func TestARuntimeThatCannotWorkIsPaused(t *testing.T) {
 			failure.Store(&c.failure)
 			d := open(t, settings, withRuntime(failing(&failure, &calls)))
 			d.call("agents/spawn", `{"type":"t","name":"A","maxConcurrentTasks":1}`)
-			gate := d.create(`"command":%s`, gated)
+			gate := d.create(`"command":%s`, waitForGate)
 			first, second := d.create(`"dependencies":[%s],"priority":9`, gate), d.create(`"dependencies":[%s],"maxAttempts":9`, gate)
 			d.openGate()
 			d.awaitWaiting(second, c.says)

@@ -101,7 +101,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 	oauth := open(t, settings(`"enabled":true,"method":"oauth","audience":"flow","jwtSecret":"`+jwtSecret+`"`))
 	exposed := open(t, settings(""), func(o *orchestrator.Options) { o.Settings["mcp.host"] = "0.0.0.0" })
 	exposedURL := strings.Replace(exposed.URL(), "0.0.0.0", "127.0.0.1", 1)
-	privateURL, ownerToken := off.private()
+	privateURL, ownerToken := off.privateAddress()
 	scoped := func(scope string) []string { return bearer(signed(t, jwt.MapClaims{"scope": scope})) }
 
 	const nobody = "unauthenticated"
@@ -146,7 +146,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 			}
 			listed := rpc(t, caller.url, "tools/list", `{}`, caller.headers...).Column("result.tools", "name")
 			for _, tool := range catalog.Tools {
-				if slices.Contains(listed, tool.Spelled("camel")) != (may(tool.Name) && !tool.Unlisted && !tool.Standin) {
+				if slices.Contains(listed, tool.StyledName("camel")) != (may(tool.Name) && !tool.Unlisted && !tool.Standin) {
 					t.Errorf("%s is wrongly listed or left out", tool.Name)
 				}
 			}
@@ -157,7 +157,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 // attemptToken starts a task that runs until the gate opens, and returns its token.
 func (d *daemon) attemptToken() (token string) {
 	testkit.Write(d.t, d.dir, "token", "")
-	d.create(`"command":%s`, "printf $CLAUDE_FLOW_TOKEN > token; "+gated)
+	d.create(`"command":%s`, "printf $CLAUDE_FLOW_TOKEN > token; "+waitForGate)
 	testkit.Eventually(d.t, "the task has written its token", func() bool { return d.read("token") != "" })
 	return d.read("token")
 }

@@ -97,7 +97,7 @@ func TestRPCBatchesAndNotifications(t *testing.T) {
 func TestRequestsKeepTheirOrderExceptThoseThatWait(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	id := d.create(`"command":%s`, gated)
+	id := d.create(`"command":%s`, waitForGate)
 	d.awaitStatus(id, "running")
 	s := dial(t, d.URL(), "types=none").initialize()
 	s.send(request("direct", "tasks/wait", params(`{"taskId":%s,"_meta":{"progressToken":"p"}}`, id)))
@@ -162,7 +162,7 @@ func TestResourcesPromptsCompletionAndLogging(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
 	s := dial(t, d.URL(), "types=none").initialize()
-	id := d.create(`"command":%s`, "echo begun; "+gated)
+	id := d.create(`"command":%s`, "echo begun; "+waitForGate)
 	d.awaitStatus(id, "running")
 	ids := map[string]string{
 		"tasks": id, "agents": d.call("agents/spawn", `{"type":"t","name":"n"}`).Text("agentId"), "memory": d.call("memory/store", `{"content":"c"}`).Text("entryId"),

@@ -37,7 +37,7 @@ func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
 	testkit.Eventually(t, "the old records have gone", func() bool { return d.call("audit/list", `{}`).Text("total") == "1" })
 	kept := d.call("events/list", `{}`)
 	testkit.Equal(t, slices.DeleteFunc(kept.Column("events", "type"), func(t string) bool { return t == "system:joined" }), []string{"system:ready"})
-	testkit.Has(t, d.refused("conflict", "events/list", `{"since":5}`), "orchestrator.retention")
+	testkit.Has(t, d.mustFail("conflict", "events/list", `{"since":5}`), "orchestrator.retention")
 	_, status := tryDial(t, d.URL(), "since=5")
 	testkit.Equal(t, status, http.StatusBadRequest)
 	testkit.Equal(t, d.call("tasks/logs", `{"taskId":%s}`, old).Text("text")+d.task(old).Text("output.text"), "old\n")

@@ -31,7 +31,7 @@ func TestSavingAndSchedulingAreNoWayRoundExec(t *testing.T) {
 		t.Skip("it waits for a real schedule to fire twice")
 	}
 	t.Parallel()
-	d := open(t, `{}`, withRuntime(obey))
+	d := open(t, `{}`, withRuntime(shellAgent))
 	anyone := func(method, p string) value { return rpc(t, d.URL(), method, p).value }
 	const harmless = `"variables":{"v":"1"},"tasks":[{"id":"a","description":"true"}]}`
 	for _, p := range []string{`{"name":"w","tasks":[{"id":"a","command":"true"}]}`, `{"name":"w","savePath":"package.json",` + harmless} {

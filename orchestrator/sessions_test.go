@@ -49,7 +49,7 @@ func TestOnlyASessionWithNoOpenConnectionExpires(t *testing.T) {
 func TestABrokenStreamResumes(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	session, id := openHTTP(t, d.URL()), d.create(`"command":%s`, gated)
+	session, id := openHTTP(t, d.URL()), d.create(`"command":%s`, waitForGate)
 	stream := send(t, "POST", d.URL()+"/mcp", request(5, "tools/call", params(`{"name":"tasksWait","arguments":{"taskId":%s}}`, id)), session...)
 	var lastEvent string
 	for lines := bufio.NewScanner(stream.Body); lastEvent == "" && lines.Scan(); {
@@ -110,7 +110,7 @@ func TestOthersCannotShutTheOwnerOut(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"mcp":{"maxSessions":1,"loadBalancer":{"globalRequestsPerSecond":1}}}`)
 	openHTTP(t, d.URL())
-	url, token := d.private()
+	url, token := d.privateAddress()
 	s := dial(t, url, "stdio=1", bearer(token)...).initialize()
 	for range 5 {
 		testkit.Equal(t, s.call("ping", `{}`).Text("result"), "{}")
@@ -129,7 +129,7 @@ func TestEndingASessionEndsItsCalls(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	const both = `{"mcp":{"auth":{"enabled":true,"tokens":["first-token","second-token"]}}}`
-	command := params(`{"command":%s,"timeout":"1h"}`, testkit.Stubborn)
+	command := params(`{"command":%s,"timeout":"1h"}`, testkit.HardToKill)
 	for _, how := range []string{"DELETE", "removed on /mcp", "removed on /rpc"} {
 		d := open(t, both)
 		session := openHTTP(t, d.URL(), bearer("first-token")...)
@@ -139,7 +139,7 @@ func TestEndingASessionEndsItsCalls(t *testing.T) {
 		}
 		var calling sync.WaitGroup
 		calling.Go(func() { fetch(t, "POST", d.URL()+path, call, session...) })
-		pids := testkit.Pids(t, d.dir)
+		pids := testkit.AwaitPids(t, d.dir)
 		if how == "DELETE" {
 			fetch(t, "DELETE", d.URL()+"/mcp", "", session...)
 		} else {

@@ -11,7 +11,7 @@ import (
 func TestAnUpdateIsSavedAndTakesEffectAtOnce(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"maxConcurrentAgents":1,"passEnv":["$${KEPT}"]}}`)
-	d.awaitStatus(d.create(`"command":%s`, gated), "running")
+	d.awaitStatus(d.create(`"command":%s`, waitForGate), "running")
 	waiting := d.create(`"command":"true"`)
 	// An edit that nobody has asked to reload must not come in with the update.
 	testkit.Write(t, d.dir, "claude-flow.config.json", `{"orchestrator":{"maxConcurrentAgents":1,"passEnv":["$${KEPT}"],"verify":["edited"]}}`)
@@ -29,7 +29,7 @@ func TestARefusedUpdateLeavesTheFileAlone(t *testing.T) {
 	const settings = `{"mcp": {"maxSessions": 5}}`
 	d := open(t, settings)
 	for _, update := range []string{`"orchestrator","config":{"verify":["id"]}`, `"runtimes.new","config":{"maxConcurrent":1}`} {
-		d.refused("invalid", "config/update", `{"section":`+update+`}`)
+		d.mustFail("invalid", "config/update", `{"section":`+update+`}`)
 	}
 	testkit.Equal(t, d.read("claude-flow.config.json"), settings)
 }
@@ -47,7 +47,7 @@ func TestAWrongReloadChangesNothing(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"mcp":{"maxSessions":5}}`)
 	testkit.Write(t, d.dir, "claude-flow.config.json", `{"mcp":{"maxSessions":6,"toolsets":["nope"]}}`)
-	testkit.Has(t, d.refused("invalid", "config/reload", `{}`), "mcp.toolsets")
+	testkit.Has(t, d.mustFail("invalid", "config/reload", `{}`), "mcp.toolsets")
 	testkit.Equal(t, d.call("config/get", `{}`).Text("config.mcp.maxSessions"), "5")
 
 	testkit.Write(t, d.dir, ".env", "CLAUDE_FLOW_LOGGING_LEVEL=debug")

@@ -125,7 +125,7 @@ func TestPolicies(t *testing.T) {
 func TestMaxConcurrencyBindsOnlyItsOwnRun(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	started := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"maxConcurrency":2},"tasks":[{"id":"a","forEach":[1,2,3,4],"command":%s}]}}`, gated)
+	started := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"maxConcurrency":2},"tasks":[{"id":"a","forEach":[1,2,3,4],"command":%s}]}}`, waitForGate)
 	d.awaitWaiting(started.Text("run.tasks.2.taskId"), "may have 2 steps running")
 	d.wait(d.create(`"command":"true"`))
 	testkit.Equal(t, d.call("tasks/list", `{"status":"running"}`).Text("total"), "2")
@@ -135,7 +135,7 @@ func TestMaxConcurrencyBindsOnlyItsOwnRun(t *testing.T) {
 
 func TestAStepIsAskedForItsFieldsAndFailsWithoutThem(t *testing.T) {
 	t.Parallel()
-	d := open(t, `{}`, withRuntime(obey))
+	d := open(t, `{}`, withRuntime(shellAgent))
 	run, _ := d.execute(`
 tasks:
   - {id: a, output: [score, why], retries: 0, description: 'echo "{\"score\": 1}" > $CLAUDE_FLOW_OUTPUT; echo "$PROMPT"'}

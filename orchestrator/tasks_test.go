@@ -43,15 +43,15 @@ func TestCancelAndTimeoutLeaveNoProcess(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	d := open(t, `{}`)
-	id := d.create(`"command":%s`, testkit.Stubborn)
-	pids := testkit.Pids(t, d.dir)
+	id := d.create(`"command":%s`, testkit.HardToKill)
+	pids := testkit.AwaitPids(t, d.dir)
 	testkit.Equal(t, d.call("tasks/cancel", `{"taskId":%s}`, id).Text("status"), "cancelled")
 	testkit.AllGone(t, pids)
 	testkit.Equal(t, d.task(id).Text("attempts.0.outcome"), "cancelled")
 
 	testkit.OK(t, os.Remove(filepath.Join(d.dir, "pids")))
-	id = d.create(`"command":%s,"timeout":"3s"`, testkit.Stubborn)
-	pids = testkit.Pids(t, d.dir)
+	id = d.create(`"command":%s,"timeout":"3s"`, testkit.HardToKill)
+	pids = testkit.AwaitPids(t, d.dir)
 	testkit.Equal(t, d.wait(id).Text("error.kind"), "timeout")
 	testkit.AllGone(t, pids)
 }
@@ -59,7 +59,7 @@ func TestCancelAndTimeoutLeaveNoProcess(t *testing.T) {
 func TestPriorityThenAgeDecidesTheOrder(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"maxConcurrentAgents":1},"runtimes":{"log":{"kind":"command","command":"sh","args":["-c","echo $NAME >> order"]}}}`)
-	d.awaitStatus(d.create(`"command":%s`, gated), "running")
+	d.awaitStatus(d.create(`"command":%s`, waitForGate), "running")
 	last := d.create(`"command":"echo low >> order","priority":1`)
 	d.create(`"command":"echo older >> order"`)
 	d.create(`"runtime":"log","env":{"NAME":"newer"}`)
@@ -73,7 +73,7 @@ func TestPriorityThenAgeDecidesTheOrder(t *testing.T) {
 func TestFailureCancelsDependentsAndRetryRevivesThem(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	first := d.create(`"command":%s,"name":"first"`, gated+"; test -e mended")
+	first := d.create(`"command":%s,"name":"first"`, waitForGate+"; test -e mended")
 	tolerated := d.create(`"command":"false","allowFailure":true`)
 	second := d.create(`"command":"true","dependencies":[%s]`, strings.ToLower(first[len(first)-6:]))
 	third := d.create(`"command":"true","dependencies":[%s,%s]`, second, tolerated)
@@ -81,13 +81,13 @@ func TestFailureCancelsDependentsAndRetryRevivesThem(t *testing.T) {
 	d.openGate()
 	testkit.Equal(t, d.wait(third).Text("error.kind"), "dependency")
 	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "taskId"), []string{first})
-	testkit.Has(t, d.refused("conflict", "tasks/retry", `{"taskId":%s}`, second), "retry that one")
+	testkit.Has(t, d.mustFail("conflict", "tasks/retry", `{"taskId":%s}`, second), "retry that one")
 
 	testkit.Write(t, d.dir, "mended", "")
 	d.call("tasks/retry", `{"taskId":%s}`, first)
 	testkit.Equal(t, d.wait(third).Text("status"), "completed")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("attention"), "[]")
-	d.refused("conflict", "tasks/retry", `{"taskId":%s}`, first)
+	d.mustFail("conflict", "tasks/retry", `{"taskId":%s}`, first)
 }
 
 func TestBackOffDoublesAndSaysSo(t *testing.T) {
@@ -132,14 +132,14 @@ func TestBadTasksAreRefusedAndLeaveNothing(t *testing.T) {
 		`"env":{"A=B":"c"}`:          {"invalid", "env cannot hold"},
 		`"priority":11,"comand":"x"`: {"invalid", "Unknown field: comand"},
 	} {
-		testkit.Has(t, d.refused(want[0], "tasks/create", `{"type":"t","description":"d",`+fields+`}`), want[1])
+		testkit.Has(t, d.mustFail(want[0], "tasks/create", `{"type":"t","description":"d",`+fields+`}`), want[1])
 	}
 	testkit.Equal(t, d.call("tasks/list", `{}`).Text("total"), "0")
 
 	waiting := d.call("tasks/create", `{"type":"t","description":"d"}`)
 	testkit.Has(t, waiting.Text("warnings"), "no agent CLI")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("attention.0.kind"), "stuck")
-	testkit.Has(t, d.refused("unavailable", "tasks/create", `{"type":"t","description":"d"}`), "taskQueueSize")
+	testkit.Has(t, d.mustFail("unavailable", "tasks/create", `{"type":"t","description":"d"}`), "taskQueueSize")
 }
 
 func TestLogsAndLists(t *testing.T) {
@@ -154,7 +154,7 @@ func TestLogsAndLists(t *testing.T) {
 	}
 	testkit.Equal(t, all == once+once, true)
 	testkit.Equal(t, d.call("tasks/logs", `{"taskId":%s,"tail":2}`, id).Text("text"), "4999\n5000\n")
-	d.refused("not_found", "tasks/logs", `{"taskId":%s,"attempt":3}`, id)
+	d.mustFail("not_found", "tasks/logs", `{"taskId":%s,"attempt":3}`, id)
 
 	d.wait(d.create(`"command":"true"`))
 	list := d.call("tasks/list", `{"status":"failed"}`)
@@ -167,7 +167,7 @@ func TestLogsAndLists(t *testing.T) {
 func TestAStopInterruptsAndTheNextDaemonCarriesOn(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"shutdownTimeout":1}}`)
-	again, once := d.create(`"command":%s`, gated), d.create(`"command":%s,"onInterrupt":"fail"`, gated)
+	again, once := d.create(`"command":%s`, waitForGate), d.create(`"command":%s,"onInterrupt":"fail"`, waitForGate)
 	d.awaitStatus(once, "running")
 	testkit.OK(t, d.Close(t.Context()))
 	d.openGate()
@@ -179,7 +179,7 @@ func TestAStopInterruptsAndTheNextDaemonCarriesOn(t *testing.T) {
 func TestAGracefulStopLetsAttemptsFinish(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"maxConcurrentAgents":1}}`)
-	running, queued := d.create(`"command":%s`, gated), d.create(`"command":"touch started"`)
+	running, queued := d.create(`"command":%s`, waitForGate), d.create(`"command":"touch started"`)
 	d.awaitStatus(running, "running")
 	closed := make(chan error)
 	go func() { closed <- d.Close(t.Context()) }()

@@ -20,8 +20,8 @@ func TestExecute(t *testing.T) {
 		result := d.call("terminal/execute", "{"+arguments+"}")
 		testkit.Equal(t, result.Text("stdout")+"|"+result.Text("stderr")+"|"+result.Text("statusCode"), want)
 	}
-	d.refused("invalid", "terminal/execute", `{"command":"no-such-program","args":[]}`)
-	d.refused("invalid", "terminal/execute", `{"command":"true","cwd":"nowhere"}`)
+	d.mustFail("invalid", "terminal/execute", `{"command":"no-such-program","args":[]}`)
+	d.mustFail("invalid", "terminal/execute", `{"command":"true","cwd":"nowhere"}`)
 	testkit.Has(t, d.call("audit/list", `{"limit":1}`).String(), `"subject":"no-such-program","outcome":"invalid"`)
 }
 
@@ -31,7 +31,7 @@ func TestATerminalKeepsItsState(t *testing.T) {
 		d := open(t, `{"terminal":{"poolSize":1}}`)
 		testkit.Write(t, d.dir, "sub/file", "")
 		id := d.call("terminal/create", `{"shell":%s,"env":{"A":"first"}}`, shell).Text("terminal.id")
-		d.refused("unavailable", "terminal/create", `{}`)
+		d.mustFail("unavailable", "terminal/create", `{}`)
 		for _, step := range [][2]string{
 			{`"command":"test -t 0 && test -t 1 && printf %s $A"`, "first|0"},
 			{`"command":"cd sub; A=second; false"`, "|1"},
@@ -48,16 +48,16 @@ func TestATerminalKeepsItsState(t *testing.T) {
 			}
 		}
 		testkit.Equal(t, d.call("terminal/list", `{}`).Text("total"), "0")
-		testkit.Has(t, d.refused("invalid", "terminal/create", `{"shell":"false"}`), "POSIX shell")
+		testkit.Has(t, d.mustFail("invalid", "terminal/create", `{"shell":"false"}`), "POSIX shell")
 	}
 }
 
 func TestATerminalsCommandsKeepTheirOrderAndHoldUpNothingElse(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	url, token := d.private()
+	url, token := d.privateAddress()
 	s, id := dial(t, url, "stdio=1", bearer(token)...).initialize(), d.call("terminal/create", `{}`).Text("terminal.id")
-	for i, command := range []string{gated + "; A=1", "A=${A}2", "echo ${A}3 > out; exit"} {
+	for i, command := range []string{waitForGate + "; A=1", "A=${A}2", "echo ${A}3 > out; exit"} {
 		s.send(request(i, "terminal/execute", params(`{"terminalId":%s,"command":%s}`, id, command)))
 	}
 	s.call("ping", `{}`)
@@ -71,12 +71,12 @@ func TestClosingATerminalEndsItsProcesses(t *testing.T) {
 	testkit.NeedLinux(t)
 	d := open(t, `{}`)
 	id := d.call("terminal/create", `{}`).Text("terminal.id")
-	d.call("terminal/execute", `{"terminalId":%s,"command":"sh -c \"$S\" &","env":{"S":%s}}`, id, testkit.Stubborn)
-	pids := testkit.Pids(t, d.dir)
+	d.call("terminal/execute", `{"terminalId":%s,"command":"sh -c \"$S\" &","env":{"S":%s}}`, id, testkit.HardToKill)
+	pids := testkit.AwaitPids(t, d.dir)
 	testkit.Equal(t, d.call("terminal/list", `{"includeIdle":false}`).Text("total"), "0")
 	d.call("terminal/close", `{"terminalId":%s}`, id[len(id)-6:])
 	testkit.AllGone(t, pids)
-	d.refused("not_found", "terminal/execute", `{"terminalId":%s,"command":"true"}`, id)
+	d.mustFail("not_found", "terminal/execute", `{"terminalId":%s,"command":"true"}`, id)
 }
 
 func TestTheAllowlistBindsEveryCommandOfACaller(t *testing.T) {
@@ -91,6 +91,6 @@ func TestTheAllowlistBindsEveryCommandOfACaller(t *testing.T) {
 		`workflow/execute {"workflow":{"name":"w","tasks":[{"id":"a","command":"touch x"}]}}`,
 	} {
 		method, arguments, _ := strings.Cut(call, " ")
-		testkit.Has(t, d.refused("forbidden", method, arguments), "allowedCommands")
+		testkit.Has(t, d.mustFail("forbidden", method, arguments), "allowedCommands")
 	}
 }

@@ -21,7 +21,7 @@ type Tool struct{ tool *pipeline.Tool }
 // "not_found" blames the call; any other error counts against the tool's circuit breaker.
 func NewTool[In, Out any](name, description string, handler func(context.Context, In) (Out, error)) Tool {
 	return Tool{pipeline.Define(pipeline.Tool{
-		Name: name, Title: name, Description: description, Permission: "tools.invoke", Effect: pipeline.Executes, Foreign: true,
+		Name: name, Title: name, Description: description, Permission: "tools.invoke", Effect: pipeline.Executes, Embedded: true,
 	}, func(ctx context.Context, in In) (Out, error) {
 		pipeline.Yield(ctx) // it may take any time
 		out, err := handler(ctx, in)

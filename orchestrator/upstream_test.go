@@ -87,15 +87,15 @@ func newUpstream(id string) *sdk.Server {
 	return server
 }
 
-// save writes one of the gateway's files, and reloads it.
-func (d *daemon) save(name, content string) value {
+// writeAndReload writes one of the gateway's files, and reloads it.
+func (d *daemon) writeAndReload(name, content string) value {
 	d.t.Helper()
 	testkit.Write(d.t, d.dir, ".claude-flow/"+name, content)
 	return d.call("config/reload", `{}`)
 }
 
-// use calls a tool as an MCP client would.
-func (d *daemon) use(name, arguments string) value {
+// callTool calls a tool as an MCP client would.
+func (d *daemon) callTool(name, arguments string) value {
 	result, err := d.try("tools/call", `{"name":%s,"arguments":`+arguments+`}`, name)
 	if err != nil {
 		return value{Raw: params(`{"content":[{"text":%s}]}`, err.Error())}
@@ -103,13 +103,13 @@ func (d *daemon) use(name, arguments string) value {
 	return result
 }
 
-// said returns the text that a tool answers with.
-func (d *daemon) said(name string) string { return d.use(name, `{}`).Text("content.0.text") }
+// toolText returns the text that a tool answers with.
+func (d *daemon) toolText(name string) string { return d.callTool(name, `{}`).Text("content.0.text") }
 
-// begin calls a tool in the background.
-func (d *daemon) begin(name, arguments string) <-chan value {
+// callToolAsync calls a tool in the background.
+func (d *daemon) callToolAsync(name, arguments string) <-chan value {
 	result := make(chan value, 1)
-	go func() { result <- d.use(name, arguments) }()
+	go func() { result <- d.callTool(name, arguments) }()
 	return result
 }
 
@@ -121,12 +121,12 @@ func (d *daemon) awaitFile(name, content string) {
 	})
 }
 
-func (d *daemon) listed() string {
+func (d *daemon) toolNames() string {
 	return " " + strings.Join(d.call("tools/list", `{}`).Column("tools", "name"), " ") + " "
 }
 
-// pending waits for an approval, and returns the newest.
-func (d *daemon) pending() (approval value) {
+// awaitApproval waits for an approval, and returns the newest.
+func (d *daemon) awaitApproval() (approval value) {
 	d.t.Helper()
 	testkit.Eventually(d.t, "an approval is pending", func() bool {
 		approval = d.call("approvals/list", `{"status":"pending"}`).At("approvals.0")
@@ -137,5 +137,5 @@ func (d *daemon) pending() (approval value) {
 
 func (d *daemon) decide(allow bool) {
 	d.t.Helper()
-	d.call("approvals/decide", `{"approvalId":%s,"allow":%s,"reason":"as I see it"}`, d.pending().Text("id"), allow)
+	d.call("approvals/decide", `{"approvalId":%s,"allow":%s,"reason":"as I see it"}`, d.awaitApproval().Text("id"), allow)
 }

@@ -18,7 +18,7 @@ import (
 
 // These helpers speak the wire protocols by hand, so that the tests do not depend on our own client.
 
-const hello, modernMeta = testkit.Hello, testkit.ModernMeta
+const hello, modernMeta = testkit.InitializeParams, testkit.ModernMeta
 
 var request = testkit.Request
 
@@ -38,7 +38,7 @@ type response struct {
 	header http.Header
 }
 
-var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testkit.Patience}
+var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testkit.Timeout}
 
 func send(t *testing.T, method, url, body string, headers ...string) *http.Response {
 	t.Helper()
@@ -123,7 +123,7 @@ func (s *socket) send(frame string) {
 }
 
 func (s *socket) read() (value, error) {
-	_ = s.SetReadDeadline(time.Now().Add(testkit.Patience))
+	_ = s.SetReadDeadline(time.Now().Add(testkit.Timeout))
 	_, frame, err := s.ReadMessage()
 	return value{Raw: frame}, err
 }

@@ -68,8 +68,8 @@ func TestCancellingARun(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	d := open(t, `{}`)
-	started := d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":%s},{"id":"b","depends":["a"],"command":"true"}]}}`, testkit.Stubborn)
-	pids := testkit.Pids(t, d.dir)
+	started := d.call("workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":%s},{"id":"b","depends":["a"],"command":"true"}]}}`, testkit.HardToKill)
+	pids := testkit.AwaitPids(t, d.dir)
 	run := d.call("workflow/cancel", `{"runId":%s}`, started.Text("runId")).At("run")
 	testkit.AllGone(t, pids)
 	testkit.Equal(t, append(run.Column("tasks", "status"), run.Text("status")), []string{"cancelled", "cancelled", "cancelled"})
@@ -78,11 +78,11 @@ func TestCancellingARun(t *testing.T) {
 func TestARunThatCouldNotFinishDoesNotStart(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
-	message := d.refused("unavailable", "workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"touch ran"},{"id":"b","name":"Think"}]}}`)
+	message := d.mustFail("unavailable", "workflow/execute", `{"workflow":{"name":"w","tasks":[{"id":"a","command":"touch ran"},{"id":"b","name":"Think"}]}}`)
 	testkit.Has(t, message, "step b", "no agent CLI")
 	testkit.Equal(t, d.call("tasks/list", `{}`).Text("total"), "0")
-	d.refused("invalid", "workflow/execute", `{"name":"a","filePath":"b"}`)
-	d.refused("not_found", "workflow/execute", `{"name":"../../claude-flow.config"}`)
+	d.mustFail("invalid", "workflow/execute", `{"name":"a","filePath":"b"}`)
+	d.mustFail("not_found", "workflow/execute", `{"name":"../../claude-flow.config"}`)
 }
 
 func TestAValueThatNoVariableCanHoldFailsItsStep(t *testing.T) {
@@ -98,7 +98,7 @@ func TestARunsAgentIsItsOwn(t *testing.T) {
 	d := open(t, `{"runtimes":{"r":{"kind":"command","command":"sleep","args":["600"]}}}`)
 	const steps = `"tasks":[{"id":"a","name":"A","assignTo":"dev"}]}}`
 	d.call("workflow/execute", `{"workflow":{"name":"w","agents":[{"id":"dev","runtime":"r"}],`+steps)
-	testkit.Has(t, d.refused("conflict", "workflow/execute", `{"workflow":{"name":"w",`+steps), "belongs to run_")
+	testkit.Has(t, d.mustFail("conflict", "workflow/execute", `{"workflow":{"name":"w",`+steps), "belongs to run_")
 }
 
 func TestAFileThatIsNoWorkflowIsNotQuoted(t *testing.T) {
@@ -106,6 +106,6 @@ func TestAFileThatIsNoWorkflowIsNotQuoted(t *testing.T) {
 	d := open(t, `{}`)
 	for _, name := range []string{"key.pem", "notes.yaml"} {
 		testkit.Write(t, d.dir, name, "hush")
-		testkit.Lacks(t, d.refused("invalid", "workflow/execute", `{"filePath":%s}`, name), "hush")
+		testkit.Lacks(t, d.mustFail("invalid", "workflow/execute", `{"filePath":%s}`, name), "hush")
 	}
 }

@@ -85,7 +85,7 @@ type Task struct {
 }
 
 // Label returns a short title: the task's name, or else the start of its description.
-func (t Task) Label() string { return cmp.Or(t.Name, text.Line(t.Description, 60)) }
+func (t Task) Label() string { return cmp.Or(t.Name, text.FirstLine(t.Description, 60)) }
 
 // Attempt is one try at a task.
 type Attempt struct {

@@ -23,7 +23,7 @@ type Pause struct {
 
 // Pauses returns the runtimes that are paused or have been failing, by name.
 func Pauses(tx *store.Tx) (map[string]Pause, error) {
-	list, err := store.Often[Pause](tx, "pauses", "")
+	list, err := store.CachedDocs[Pause](tx, "pauses", "")
 	pauses := map[string]Pause{}
 	for _, p := range list {
 		pauses[p.Runtime] = *p
@@ -31,8 +31,8 @@ func Pauses(tx *store.Tx) (map[string]Pause, error) {
 	return pauses, err
 }
 
-// Holds reports whether the pause is in force.
-func (p Pause) Holds(tx *store.Tx) bool { return tx.Now.Before(p.Until) }
+// Active reports whether the pause is in force.
+func (p Pause) Active(tx *store.Tx) bool { return tx.Now.Before(p.Until) }
 
 // Describe says what the pause is for, and when it ends.
 func (p Pause) Describe() string {
@@ -45,7 +45,7 @@ func (p Pause) Save(tx *store.Tx) error {
 
 }
 
-// Lift ends the pause and resets the count of failures.
-func (p Pause) Lift(tx *store.Tx) error {
+// Delete ends the pause and resets the count of failures.
+func (p Pause) Delete(tx *store.Tx) error {
 	return tx.Exec("DELETE FROM pauses WHERE runtime = ?", p.Runtime)
 }

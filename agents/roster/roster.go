@@ -46,45 +46,45 @@ func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
 		Status:           agents.Idle, RunID: runID, CreatedAt: tx.Now,
 	}}
 	err := tx.Exec("INSERT INTO agents (id, ending, name, type, run_id, live, doc) VALUES (?, ?, ?, ?, ?, 1, ?)",
-		r.ID, store.Ending(r.ID), r.Name, r.Type, runID, store.JSON{V: r})
+		r.ID, store.ShortID(r.ID), r.Name, r.Type, runID, store.JSON{V: r})
 	if err != nil {
 		return nil, fault.Wrap(err, "cannot store the agent %s", r.Name)
 	}
-	if err := store.Count(tx, "agents."+string(agents.Idle), 1); err != nil {
+	if err := store.AddToCounter(tx, "agents."+string(agents.Idle), 1); err != nil {
 		return nil, err
 	}
-	return r, Announce(tx, r, "agent:spawned", "")
+	return r, AppendEvent(tx, r, "agent:spawned", "")
 }
 
 // Save stores a change to an agent, and appends an event if its status changed.
 func Save(tx *store.Tx, r *Row, status agents.Status, reason string) error {
 	was := r.Status
 	r.Status = status
-	err := tx.Exec("UPDATE agents SET live = ?, doc = ? WHERE id = ?", store.Flag(status != agents.Terminated), store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE agents SET live = ?, doc = ? WHERE id = ?", store.BoolToInt(status != agents.Terminated), store.JSON{V: r}, r.ID)
 	if err != nil || was == status {
 		return fault.Wrap(err, "cannot save the agent %s", r.Name)
 	}
-	if err := store.Count(tx, "agents."+string(was), -1); err != nil {
+	if err := store.AddToCounter(tx, "agents."+string(was), -1); err != nil {
 		return err
 	}
-	if err := store.Count(tx, "agents."+string(status), 1); err != nil {
+	if err := store.AddToCounter(tx, "agents."+string(status), 1); err != nil {
 		return err
 	}
-	return Announce(tx, r, "agent:"+string(status), reason)
+	return AppendEvent(tx, r, "agent:"+string(status), reason)
 }
 
-// Announce appends an event about an agent.
-func Announce(tx *store.Tx, r *Row, eventType, reason string) error {
+// AppendEvent appends an event about an agent.
+func AppendEvent(tx *store.Tx, r *Row, eventType, reason string) error {
 	return events.Append(tx, eventType, r.ID, Change{AgentID: r.ID, Name: r.Name, Type: r.Type, Status: r.Status, Reason: reason})
 }
 
 // Get returns the agent with the given id, name, or ending of an id.
 // Among agents of one name, a live agent comes before a terminated one, and the project's before a run's.
 func Get(tx *store.Tx, ref string) (*Row, error) {
-	if r, err := store.First(store.Often[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
+	if r, err := store.First(store.CachedDocs[Row](tx, "agents", "WHERE id = ?", ref)); r != nil || err != nil {
 		return r, err
 	}
-	named, err := store.Often[Row](tx, "agents", "WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
+	named, err := store.CachedDocs[Row](tx, "agents", "WHERE name = ? ORDER BY live DESC, run_id, id DESC LIMIT 2", ref)
 	switch {
 	case err != nil:
 		return nil, err
@@ -120,14 +120,14 @@ func Live(tx *store.Tx) ([]*Row, error) {
 
 // OfRun returns the live or the terminated agents of a run. An empty runID selects the agents that belong to no run.
 func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
-	return store.Often[Row](tx, "agents", "WHERE live = ? AND run_id = ? ORDER BY id", store.Flag(live), runID)
+	return store.CachedDocs[Row](tx, "agents", "WHERE live = ? AND run_id = ? ORDER BY id", store.BoolToInt(live), runID)
 }
 
 // Eligible returns the live agents that may take the tasks in a lane, oldest first.
 // For a run's lane these are the run's own agents, or the project's if none of those fits.
 func Eligible(tx *store.Tx, lane taskdb.Lane) ([]*Row, error) {
 	if lane.AgentID != "" {
-		return store.Often[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)
+		return store.CachedDocs[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)
 	}
 	roster, err := OfRun(tx, lane.RunID, true)
 	roster = slices.DeleteFunc(roster, func(r *Row) bool { return r.Lacks(lane) != "" })

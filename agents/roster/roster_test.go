@@ -38,7 +38,7 @@ func TestANameMeansTheLiveAgentOfTheProjectFirst(t *testing.T) {
 		testkit.Equal(t, must(roster.Get(tx, "dev")).ID, first.ID)
 		testkit.OK(t, roster.Save(tx, first, agents.Terminated, ""))
 		testkit.Equal(t, must(roster.Get(tx, "dev")).ID, ofRun.ID)
-		testkit.Equal(t, must(roster.Get(tx, store.Ending(first.ID))).ID, first.ID)
+		testkit.Equal(t, must(roster.Get(tx, store.ShortID(first.ID))).ID, first.ID)
 		testkit.Equal(t, must(roster.Counts(tx)), map[agents.Status]int64{agents.Idle: 1, agents.Active: 0, agents.Terminated: 2})
 	})
 }
@@ -78,12 +78,12 @@ func TestAPauseEndsOnTimeButKeepsItsFailuresUntilLifted(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
 		pause := roster.Pause{Runtime: "r", Until: tx.Now.Add(time.Minute), Failures: 2}
 		testkit.OK(t, pause.Save(tx))
-		testkit.Equal(t, must(roster.Pauses(tx))["r"].Holds(tx), true)
+		testkit.Equal(t, must(roster.Pauses(tx))["r"].Active(tx), true)
 		tx.Now = pause.Until
 		stored := must(roster.Pauses(tx))["r"]
-		testkit.Equal(t, stored.Holds(tx), false)
+		testkit.Equal(t, stored.Active(tx), false)
 		testkit.Equal(t, stored.Failures, 2)
-		testkit.OK(t, pause.Lift(tx))
+		testkit.OK(t, pause.Delete(tx))
 		testkit.Equal(t, len(must(roster.Pauses(tx))), 0)
 	})
 }

@@ -28,7 +28,7 @@ import (
 )
 
 // InstallHint says how to get a runtime that the daemon can start, given the names of the known runtimes.
-func Remedy(names []string) string {
+func InstallHint(names []string) string {
 	custom := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return findBuiltin(name).name != "" })
 	if len(custom) > 0 {
 		return "name the runtime " + strings.Join(custom, " or ") + ", as with --runtime, or set orchestrator.defaultRuntime"
@@ -37,8 +37,8 @@ func Remedy(names []string) string {
 }
 
 // NoCLIMessage says why the default runtime is External, and what to do.
-func NoCLI(names []string) string {
-	return "there is no agent CLI on the daemon's PATH; " + Remedy(names)
+func NoCLIMessage(names []string) string {
+	return "there is no agent CLI on the daemon's PATH; " + InstallHint(names)
 }
 
 // Set is the runtimes that a daemon knows.
@@ -107,7 +107,7 @@ func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 
 // Default returns the runtime of an agent that names none.
 func (s *Set) Default() string {
-	return s.DefaultOf(func(name string) bool { return s.Installed(name) == nil })
+	return s.DefaultOf(func(name string) bool { return s.CheckInstalled(name) == nil })
 }
 
 // DefaultOf is Default with the caller's own test of which runtimes are available.
@@ -124,15 +124,15 @@ func (s *Set) DefaultOf(has func(name string) bool) string {
 }
 
 // InstalledNames returns the sorted names of the runtimes whose programs are on this machine.
-func (s *Set) Present() []string {
-	return slices.DeleteFunc(s.Names(), func(name string) bool { return s.Installed(name) != nil })
+func (s *Set) InstalledNames() []string {
+	return slices.DeleteFunc(s.Names(), func(name string) bool { return s.CheckInstalled(name) != nil })
 }
 
 // Names returns the sorted names of the runtimes that the daemon can start.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.current.Load().drivers)) }
 
 // CheckKnown returns an error if no runtime has the name.
-func (s *Set) Known(name string) error { return s.current.Load().known(name) }
+func (s *Set) CheckKnown(name string) error { return s.current.Load().known(name) }
 
 func (t *snapshot) known(name string) error {
 	if t.drivers[name] == nil && name != agents.External {
@@ -142,13 +142,13 @@ func (t *snapshot) known(name string) error {
 }
 
 // CheckInstalled returns an error if the runtime is unknown or its program is missing.
-func (s *Set) Installed(name string) error {
+func (s *Set) CheckInstalled(name string) error {
 	r := s.current.Load().settings[name]
 	_, err := exec.LookPath(r.Command)
 	remedy := "install it, or correct runtimes." + name + ".command"
 	switch {
 	case r.Command == "" || err == nil:
-		return s.Known(name)
+		return s.CheckKnown(name)
 	case errors.Is(err, fs.ErrPermission):
 		remedy = "make it executable"
 	case strings.Contains(filepath.Base(r.Command), " "):
@@ -170,7 +170,7 @@ type Found struct {
 func (s *Set) Find() (list []Found) {
 	for _, name := range s.Names() {
 		f := Found{Name: name}
-		if err := s.Installed(name); err != nil {
+		if err := s.CheckInstalled(name); err != nil {
 			f.Problem = err.Error()
 		}
 		f.Program, _ = exec.LookPath(s.current.Load().settings[name].Command)
@@ -183,10 +183,12 @@ func (s *Set) Find() (list []Found) {
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
 // NeedsApproval reports whether a runtime's agents ask a person before they act.
-func (s *Set) Asks(name string) bool { return s.current.Load().settings[name].Permissions == "ask" }
+func (s *Set) NeedsApproval(name string) bool {
+	return s.current.Load().settings[name].Permissions == "ask"
+}
 
 // AtCapacity reports whether a runtime with so many attempts running has reached its maxConcurrent.
-func (s *Set) Full(name string, running int) bool {
+func (s *Set) AtCapacity(name string, running int) bool {
 	limit := s.current.Load().settings[name].MaxConcurrent
 	return limit > 0 && running >= limit
 }
@@ -199,7 +201,7 @@ func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime
 		if err := t.known(name); err != nil {
 			return agents.Result{}, err
 		}
-		if err := s.Installed(name); err != nil {
+		if err := s.CheckInstalled(name); err != nil {
 			return agents.Result{}, err
 		}
 		if r := t.settings[name]; job.Ask != nil && r.Command != "" && !canAsk(r) {
@@ -210,7 +212,7 @@ func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime
 			maps.DeleteFunc(env, func(name, _ string) bool { _, set := variables[name]; return set })
 		}
 		job.Model = cmp.Or(job.Model, t.settings[name].Model)
-		job.Env = proc.With(job.Env, env)
+		job.Env = proc.AppendEnv(job.Env, env)
 		return t.drivers[name].Run(ctx, job)
 	})
 }

@@ -26,7 +26,7 @@ type driver struct {
 }
 
 var drivers = []driver{
-	{name: "claude", cli: (*testkit.Model).Claude, priced: true, resumeArgs: "--resume="},
+	{name: "claude", cli: (*testkit.Model).ClaudeWithSubscription, priced: true, resumeArgs: "--resume="},
 	{name: "codex", cli: (*testkit.Model).Codex, resumeArgs: "resume "},
 	{name: "gemini", cli: (*testkit.Model).Gemini, resumeArgs: "--resume="},
 	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, resumeArgs: "--session="},
@@ -63,7 +63,7 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 		shared := runtimetest.WithoutModel(t, cli).Set().Driver(d.name)
 		for _, marker := range []string{d.name + " task 1", d.name + " task 10"} {
 			model.On(marker, testkit.InOrder(
-				testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
+				testkit.Reply{DaemonTool: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
 				testkit.Reply{Text: marker + " is done", InputTokens: 5000, OutputTokens: 70},
 			))
 			r := runtimetest.WithoutModel(t, cli)
@@ -109,7 +109,7 @@ func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 	r = runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
 		return testkit.InOrder(
 			testkit.Reply{Shell: `echo lit >> lamp; echo {} > "$CLAUDE_FLOW_OUTPUT"; echo sum $((40+2)); curl -s ` + r.Job.URL + `/nothing; env | grep -F ` + runtimetest.Token + `; true`},
-			testkit.Reply{Flow: "memoryStore", Input: testkit.JSON(`{"content":"oil is low"}`)},
+			testkit.Reply{DaemonTool: "memoryStore", Input: testkit.JSON(`{"content":"oil is low"}`)},
 			runtimetest.Done,
 		)(turn)
 	})
@@ -205,11 +205,11 @@ func cancels(t *testing.T, d driver) {
 		}
 		return testkit.Reply{Shell: "sh stubborn.sh"}
 	})
-	testkit.Write(t, r.Job.Dir, "stubborn.sh", testkit.Stubborn)
+	testkit.Write(t, r.Job.Dir, "stubborn.sh", testkit.HardToKill)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	wait := r.Start(ctx)
-	pids := testkit.Pids(t, r.Job.Dir)
+	pids := testkit.AwaitPids(t, r.Job.Dir)
 	cancel()
 	first := wait()
 	testkit.Fails(t, first.Err)

@@ -31,12 +31,12 @@ func (a *app) listAgents() *cobra.Command {
 }
 
 func (a *app) spawnAgent() *cobra.Command {
-	return methodCommand[agents.Spec, tools.Spawned]{
+	return methodCommand[agents.Spec, tools.SpawnResult]{
 		use: "spawn NAME", short: "Add an agent with a role, runtime or model of your choice, and print its id", method: "agents/spawn", args: cobra.ExactArgs(1),
 		example: "  claude-flow agents spawn reviewer --type analyst --runtime codex",
 		input:   agents.Spec{Type: "custom"}, positional: []string{"name"},
-		jsonValue: func(out tools.Spawned) any { return out.Profile },
-		print: func(_ agents.Spec, out tools.Spawned) {
+		jsonValue: func(out tools.SpawnResult) any { return out.Profile },
+		print: func(_ agents.Spec, out tools.SpawnResult) {
 			note("%s is a new %s agent on %s.", out.Profile.Name, out.Profile.Type, out.Profile.Runtime)
 			say("%s", out.AgentID)
 		},
@@ -68,10 +68,10 @@ func (a *app) showAgent() *cobra.Command {
 }
 
 func (a *app) terminateAgent() *cobra.Command {
-	return methodCommand[tools.Termination, tools.AgentRef]{
+	return methodCommand[tools.TerminateInput, tools.AgentRef]{
 		use: "terminate AGENT", short: "Give an agent no more tasks", method: "agents/terminate", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
 		example: "  claude-flow agents terminate reviewer --graceful=false", positional: []string{"agentId"},
-		print: func(_ tools.Termination, out tools.AgentRef) {
+		print: func(_ tools.TerminateInput, out tools.AgentRef) {
 			say("%s %s", shortID(out.AgentID), statusCell(agents.Terminated))
 		},
 	}.build(a)

@@ -35,7 +35,7 @@ func (a *app) approvals() *cobra.Command {
 }
 
 func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
-	var result tools.Approvals
+	var result tools.ApprovalList
 	if err := a.call(ctx, true, "approvals/list", filter, &result); err != nil {
 		return err
 	} else if a.json {
@@ -48,14 +48,14 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 	for _, r := range result.Approvals {
 		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, relativeTime(r.CreatedAt))
 		if r.TaskID != "" && r.Kind != inbox.Task {
-			about += ", for the task " + store.Ending(r.TaskID)
+			about += ", for the task " + store.ShortID(r.TaskID)
 		}
 		say("%s  %s  %s %q (%s)", shortID(r.ID), statusCell(r.Status), r.Kind, r.Subject, about)
 		var arguments bytes.Buffer
 		_ = json.Indent(&arguments, r.Arguments, "    ", "  ") // it came as JSON
 		say("    %s", escapeUnprintable(arguments.String()))
 		if bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) {
-			say("    To see them: claude-flow approvals list %s", store.Ending(r.ID))
+			say("    To see them: claude-flow approvals list %s", store.ShortID(r.ID))
 		}
 	}
 	noteRemaining(filter.Page, result.Count, result.Total)
@@ -68,11 +68,11 @@ func escapeUnprintable(s string) string {
 }
 
 func (a *app) decideByFlag() *cobra.Command {
-	command := methodCommand[tools.Decision, tools.Decided]{
+	command := methodCommand[tools.DecideInput, tools.DecideResult]{
 		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", args: cobra.ExactArgs(1), complete: byPosition(a.approvalIDs()),
 		example: "  claude-flow approvals decide 5TR1GA --allow=false", positional: []string{"approvalId"},
-		jsonValue: func(out tools.Decided) any { return out.Approval },
-		print:     func(_ tools.Decision, out tools.Decided) { printDecision(out.Approval) },
+		jsonValue: func(out tools.DecideResult) any { return out.Approval },
+		print:     func(_ tools.DecideInput, out tools.DecideResult) { printDecision(out.Approval) },
 	}.build(a)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if !command.Flags().Changed("allow") {
@@ -93,8 +93,8 @@ func (a *app) decide(word, short string, allow bool) *cobra.Command {
 		Use: word + " ID...", Short: short, Example: "  claude-flow approvals " + word + " 5TR1GA", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.approvalIDs(),
 		RunE: func(command *cobra.Command, ids []string) error {
 			for _, id := range ids {
-				var result tools.Decided
-				if err := a.call(command.Context(), true, "approvals/decide", tools.Decision{ApprovalID: id, Allow: allow, Reason: reason}, &result); err != nil {
+				var result tools.DecideResult
+				if err := a.call(command.Context(), true, "approvals/decide", tools.DecideInput{ApprovalID: id, Allow: allow, Reason: reason}, &result); err != nil {
 					return err
 				}
 				if !a.json {

@@ -61,7 +61,7 @@ func (a *app) copyState(ctx context.Context, p project.Project, file string) err
 		}
 		return store.Backup(ctx, p.File(project.Database), file)
 	}
-	db, err := store.ReadPostgres(ctx, address)
+	db, err := store.OpenPostgresReadOnly(ctx, address)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errEmpty
 	} else if err != nil {
@@ -94,7 +94,7 @@ With store.url it fills that database, which must be empty. This is how a projec
 			}
 			address, err := a.storeURL(p)
 			if address != "" { // checked now, so that a restore that must fail does not stop the daemon
-				err = withPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.Vacant) })
+				err = withPostgres(ctx, address, func(db *store.DB) error { return db.Read(ctx, store.CheckEmpty) })
 			}
 			if err != nil {
 				return err
@@ -129,22 +129,22 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file, address
 	if err != nil {
 		return err
 	}
-	lock, err := p.Own(ctx)
+	lock, err := p.AcquireLock(ctx)
 	if err != nil {
 		return err
 	}
-	if p.Crashed() {
+	if p.HasLeftoverWork() {
 		warn("the last daemon crashed, and the worktrees of its tasks are left as they are; `git worktree list` names them")
 	}
-	_, err = proc.Sweep(p.Work()) // processes left by a crash, which the backup may have no record of
+	_, err = proc.Sweep(p.WorkDir()) // processes left by a crash, which the backup may have no record of
 	oldState := ""
 	if err == nil && address != "" {
-		err = withPostgres(ctx, address, func(db *store.DB) error { return db.Fill(ctx, file) })
+		err = withPostgres(ctx, address, func(db *store.DB) error { return db.Import(ctx, file) })
 	} else if err == nil {
 		oldState, err = store.Restore(ctx, file, p.File(project.Database))
 	}
 	if err == nil {
-		err = p.NoteStore(address)
+		err = p.RecordStore(address)
 	}
 	if oldState != "" {
 		note("The state that was there is now %s.", oldState)

@@ -68,7 +68,7 @@ func (a *app) execute(ctx context.Context, args []string) (exitStatus int) {
 		} else if wrong, _, isNumber := strings.Cut(err.Error(), "strconv.ParseInt"); isNumber {
 			err = errors.New(wrong + "it must be a whole number")
 		}
-		fmt.Fprintf(os.Stderr, "claude-flow: %s\nSee `%s --help`.\n", text.Plain(err.Error()), command.CommandPath())
+		fmt.Fprintf(os.Stderr, "claude-flow: %s\nSee `%s --help`.\n", text.StripControls(err.Error()), command.CommandPath())
 		return 2
 	}
 	if !errors.Is(err, errReported) {

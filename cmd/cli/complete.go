@@ -40,9 +40,9 @@ func (a *app) completeFromState(choices func(ctx context.Context, source caller,
 // formatChoice formats a completion and its description. An id is shortened, unless the user has typed its prefix.
 func formatChoice(word, typed, about string) string {
 	if kind, _, isID := strings.Cut(word, "_"); isID && len(word) == len(store.NewID(kind)) && !strings.Contains(typed, "_") {
-		word = store.Ending(word)
+		word = store.ShortID(word)
 	}
-	return text.Line(text.Plain(word), 200) + "\t" + text.Line(text.Plain(about), 60)
+	return text.FirstLine(text.StripControls(word), 200) + "\t" + text.FirstLine(text.StripControls(about), 60)
 }
 
 // byPosition uses one completion for each argument, and offers nothing after the last.
@@ -118,7 +118,7 @@ func (a *app) runIDs() cobra.CompletionFunc {
 }
 
 func (a *app) approvalIDs() cobra.CompletionFunc {
-	return completeFromCall(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.Approvals, offer func(word, about string)) {
+	return completeFromCall(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.ApprovalList, offer func(word, about string)) {
 		for _, approval := range r.Approvals {
 			offer(approval.ID, approval.Subject)
 		}
@@ -126,7 +126,7 @@ func (a *app) approvalIDs() cobra.CompletionFunc {
 }
 
 func (a *app) entryIDs() cobra.CompletionFunc {
-	return completeFromCall(a, "memory/query", nil, func(r tools.Entries, offer func(word, about string)) {
+	return completeFromCall(a, "memory/query", nil, func(r tools.EntryList, offer func(word, about string)) {
 		for _, entry := range r.Entries {
 			offer(entry.ID, entry.Content)
 		}
@@ -150,7 +150,7 @@ func (a *app) serverIDs() cobra.CompletionFunc {
 }
 
 func (a *app) toolNames() cobra.CompletionFunc {
-	return completeFromCall(a, "tools/search", tools.ToolQuery{Limit: 10_000}, func(r tools.Found, offer func(word, about string)) {
+	return completeFromCall(a, "tools/search", tools.ToolQuery{Limit: 10_000}, func(r tools.ToolSearchResult, offer func(word, about string)) {
 		for _, tool := range r.Tools {
 			offer(tool.Name, tool.Description)
 		}
@@ -167,7 +167,7 @@ func methodNames(*cobra.Command, []string, string) (names []string, _ cobra.Shel
 // workflowNames offers the saved workflows. If none matches, the shell offers files.
 func (a *app) workflowNames(command *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 	p, _ := a.project(command.Context())
-	files, _ := os.ReadDir(p.Workflows())
+	files, _ := os.ReadDir(p.WorkflowsDir())
 	for _, file := range files {
 		if name := project.WorkflowName(file.Name()); document.HasExtension(file.Name()) && strings.HasPrefix(name, typed) {
 			names = append(names, name)

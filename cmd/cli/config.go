@@ -22,11 +22,11 @@ func (a *app) config() *cobra.Command {
 }
 
 func (a *app) getSettings() *cobra.Command {
-	return methodCommand[tools.Section, tools.Settings]{
+	return methodCommand[tools.ConfigQuery, tools.ConfigResult]{
 		use: "get [SECTION]", short: "Show the settings in force, with secrets masked", method: "config/get", args: cobra.MaximumNArgs(1), complete: byPosition(settingKeys),
 		example: "  claude-flow config get orchestrator", positional: []string{"section"},
-		jsonValue: func(out tools.Settings) any { return out.Config },
-		print: func(in tools.Section, out tools.Settings) {
+		jsonValue: func(out tools.ConfigResult) any { return out.Config },
+		print: func(in tools.ConfigQuery, out tools.ConfigResult) {
 			t := newTable("KEY", "VALUE")
 			var walk func(key string, value any)
 			walk = func(key string, value any) {
@@ -59,7 +59,7 @@ func (a *app) validateSettings() *cobra.Command {
 		Use: "validate [FILE]", Short: "Check the settings, or another file of them, with no daemon", Example: "  claude-flow config validate", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			a.configFile = cmp.Or(strings.Join(args, ""), a.configFile)
-			result := tools.Validated{Errors: []string{}}
+			result := tools.ValidateResult{Errors: []string{}}
 			result.Warnings = []string{}
 			p, settings, err := a.settings(command.Context())
 			if err == nil {
@@ -90,7 +90,7 @@ func (a *app) validateSettings() *cobra.Command {
 }
 
 func (a *app) updateSetting() *cobra.Command {
-	return methodCommand[tools.SettingsChange, tools.Reconfigured]{
+	return methodCommand[tools.SettingsChange, tools.ReconfigureResult]{
 		use: "update KEY VALUE", aliases: []string{"set"}, short: "Change a number, a duration or the log level, in the file and in the daemon", method: "config/update",
 		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", args: cobra.ExactArgs(2), complete: byPosition(settingKeys), positional: []string{"section", "config"},
 		parseArgs: func(in *tools.SettingsChange, args []string) error {
@@ -105,11 +105,11 @@ func (a *app) updateSetting() *cobra.Command {
 			in.Section, in.Config = args[0][:dot], map[string]any{args[0][dot+1:]: value}
 			return nil
 		},
-		print: func(_ tools.SettingsChange, out tools.Reconfigured) { printApplied(out) },
+		print: func(_ tools.SettingsChange, out tools.ReconfigureResult) { printApplied(out) },
 	}.build(a)
 }
 
-func printApplied(result tools.Reconfigured) {
+func printApplied(result tools.ReconfigureResult) {
 	say("Applied: %s", cmp.Or(strings.Join(result.Applied, ", "), "no changes to the settings"))
 }
 
@@ -123,7 +123,7 @@ If anything in them is wrong, the settings in force stay. Connections whose cred
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			a.warned = true // the warning about changed settings would only suggest this command
-			var result tools.Reconfigured
+			var result tools.ReconfigureResult
 			if err := a.call(command.Context(), false, "config/reload", nil, &result); err != nil {
 				return err
 			} else if a.json {

@@ -79,14 +79,14 @@ func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token 
 				warn(d.Warnings...)
 			}
 		}
-		if d == nil && err == nil && p.Crashed() {
+		if d == nil && err == nil && p.HasLeftoverWork() {
 			return errCrashed
 		}
 		if d == nil {
 			return cmp.Or(err, errNoDaemon)
 		}
 		a.warnIfStale(p, d)
-		if err = use(endpoint.From(d.URL, p.LinkedTree), d.Token); !refusedUnprocessed(err) {
+		if err = use(endpoint.WithWorktree(d.URL, p.LinkedTree), d.Token); !refusedUnprocessed(err) {
 			return err
 		}
 		select {
@@ -118,7 +118,7 @@ func (a *app) warnIfStale(p project.Project, d *project.Daemon) {
 	if d.Version != version.String() {
 		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow restart` puts this one in its place")
 	}
-	if d.Stamp != p.Stamp(d.Config) {
+	if d.Stamp != p.SettingsStamp(d.Config) {
 		warn("the settings have changed since the daemon read them; `claude-flow config reload` puts them in force")
 	}
 	if args := a.configArgs(); args != nil && args[1] != d.Config {

@@ -43,13 +43,13 @@ func (c *findings) daemon(p project.Project, d *project.Daemon, err error) {
 	switch {
 	case err != nil:
 		c.fail("daemon", "it does not answer: "+err.Error(), "read `claude-flow logs`, then try `claude-flow restart --now`")
-	case d == nil && p.Crashed():
+	case d == nil && p.HasLeftoverWork():
 		c.warn("daemon", "it ended without stopping, and its tasks' processes may be running", "`claude-flow restart` ends them and carries on")
 	case d == nil:
 		c.ok("daemon", "none is running; what follows is what one started from here would see")
 	case d.Version != version.String():
 		c.warn("daemon", "it is version "+d.Version+", and this is "+version.String(), "claude-flow restart")
-	case d.Stamp != p.Stamp(d.Config):
+	case d.Stamp != p.SettingsStamp(d.Config):
 		c.warn("daemon", "the settings have changed since it read them", "claude-flow config reload")
 	default:
 		c.ok("daemon", fmt.Sprintf("running as pid %d; what follows is what it sees", d.PID))
@@ -75,7 +75,7 @@ func (c *findings) store(ctx context.Context, p project.Project, address string,
 }
 
 func (c *findings) postgres(ctx context.Context, address string) {
-	db, err := store.ReadPostgres(ctx, address)
+	db, err := store.OpenPostgresReadOnly(ctx, address)
 	if err == nil {
 		err = db.Close()
 	}
@@ -114,7 +114,7 @@ func (c *findings) sqlite(ctx context.Context, p project.Project) {
 	if errors.Is(err, fs.ErrNotExist) {
 		c.ok("database", "there is none yet")
 		return
-	} else if errors.Is(err, store.ErrOlder) {
+	} else if errors.Is(err, store.ErrNeedsMigration) {
 		c.warn("database", "an earlier version saved it", "`claude-flow restart` backs it up and migrates it")
 		return
 	} else if err == nil {
@@ -132,7 +132,7 @@ func (c *findings) git(ctx context.Context, p project.Project) {
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // output of another form counts as too old
-	survey, _ := checkout.Open(p, os.Environ()).Survey(ctx, p.LinkedTree, "", "")
+	survey, _ := checkout.Open(p, os.Environ()).Inspect(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")
@@ -143,7 +143,7 @@ func (c *findings) git(ctx context.Context, p project.Project) {
 	case !survey.IsBranch:
 		c.warn("git", "no branch is checked out, so there is nothing to merge into", "git switch BRANCH")
 	case len(survey.Uncommitted) > 0:
-		c.warn("git", "agents start from "+survey.Base+", and will not see your changes to "+text.Line(strings.Join(survey.Uncommitted, ", "), 100), "commit them")
+		c.warn("git", "agents start from "+survey.Base+", and will not see your changes to "+text.FirstLine(strings.Join(survey.Uncommitted, ", "), 100), "commit them")
 	default:
 		c.ok("git", "agents start from "+survey.Base)
 	}
@@ -161,7 +161,7 @@ func (c *findings) runtimes(env tools.Environment, settings *config.Config) {
 		}
 	}
 	if env.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
-		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.Remedy(slices.Collect(maps.Keys(settings.Runtimes))))
+		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.InstallHint(slices.Collect(maps.Keys(settings.Runtimes))))
 	}
 }
 

@@ -124,7 +124,7 @@ func (r *eventReader) print(e events.Event) {
 	if e.Family() == "task:" {
 		detail = eventDetail(mcp.Event(e), decodeChange(mcp.Event(e)))
 	}
-	about = strings.Join(strings.Fields(strings.Trim(about+": "+text.Line(detail, 200), ": ")), " ")
+	about = strings.Join(strings.Fields(strings.Trim(about+": "+text.FirstLine(detail, 200), ": ")), " ")
 	if !isTerminal(os.Stdout) {
 		say("%d\t%s\t%s\t%s\t%s", e.Seq, e.At.Format(time.RFC3339), e.Type, e.Subject, about)
 		return

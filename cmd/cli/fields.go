@@ -61,7 +61,7 @@ func jsonName(declared reflect.StructField) string {
 	return name
 }
 
-var upperCase = text.Pattern(`[A-Z]`)
+var upperCase = text.LazyRegexp(`[A-Z]`)
 
 // fieldFlag is a pflag.Value that sets one field of a struct.
 type fieldFlag struct {

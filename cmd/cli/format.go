@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
-var methodName = text.Pattern(`\b(with|from|call) (tasks|agents)/([a-z]+)\b`)
+var methodName = text.LazyRegexp(`\b(with|from|call) (tasks|agents)/([a-z]+)\b`)
 
 // asCommands rewrites the method names in the daemon's advice as shell commands.
 func asCommands(advice string) string {

@@ -130,7 +130,7 @@ func offerGateway(ctx context.Context, found setup.Candidates) bool {
 		note("Your editors have these MCP servers: %s. `claude-flow init --gateway` lets every agent use them.", names)
 		return false
 	}
-	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+text.Plain(names)+".\nLet every agent use them, through the gateway? [y/N] ")
+	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+text.StripControls(names)+".\nLet every agent use them, through the gateway? [y/N] ")
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
@@ -183,7 +183,7 @@ func printInit(report initReport, preferred string) {
 		say("%-8s %s", colour.of(file.Action), strings.TrimSuffix(file.File+": "+file.Detail, ": "))
 	}
 	if len(report.Agents) == 0 {
-		warn(runtimes.NoCLI(nil))
+		warn(runtimes.NoCLIMessage(nil))
 		return
 	}
 	note("\nNext: %s", cyan.of(`claude-flow run "describe a small change here"`))

@@ -17,11 +17,11 @@ import (
 )
 
 func (a *app) logs() *cobra.Command {
-	var q tools.LogQuery
+	var q tools.ServerLogQuery
 	command := &cobra.Command{
 		Use: "logs", Short: "Show the end of a background daemon's log, or of an upstream server's", Example: "  claude-flow logs --service db", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			var log tools.Logged
+			var log tools.ServerLog
 			url, _ := a.remote()
 			switch {
 			case q.Tail < 1 || url != "" && q.Service == "":
@@ -34,7 +34,7 @@ func (a *app) logs() *cobra.Command {
 			if err == nil && a.json {
 				return printJSON(log)
 			}
-			fmt.Fprint(os.Stdout, text.Plain(log.Text))
+			fmt.Fprint(os.Stdout, text.StripControls(log.Text))
 			return err
 		},
 	}

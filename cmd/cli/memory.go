@@ -18,14 +18,14 @@ func (a *app) memory() *cobra.Command {
 }
 
 func (a *app) queryMemory() *cobra.Command {
-	return methodCommand[memorydb.Query, tools.Entries]{
+	return methodCommand[memorydb.Query, tools.EntryList]{
 		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query",
 		example: `  claude-flow memory query "why does the parser reject tabs?"
   claude-flow memory query --entry-id 4HX9TB`,
 		input: memorydb.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
 		parseArgs: func(in *memorydb.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
-		jsonValue: func(out tools.Entries) any { return out.Entries },
-		print: func(in memorydb.Query, out tools.Entries) {
+		jsonValue: func(out tools.EntryList) any { return out.Entries },
+		print: func(in memorydb.Query, out tools.EntryList) {
 			if in.EntryID+in.Key != "" && len(out.Entries) == 1 {
 				printEntry(out.Entries[0])
 				return

@@ -24,7 +24,7 @@ import (
 var formatByExtension = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown"}
 
 func (a *app) exportMemory() *cobra.Command {
-	var s memorydb.Selection
+	var s memorydb.ExportRequest
 	command := &cobra.Command{
 		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout", Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -60,7 +60,7 @@ func (a *app) exportMemory() *cobra.Command {
 }
 
 // export joins the pages into one document.
-func export(ctx context.Context, client caller, s memorydb.Selection, out io.Writer, bar *progress) (count int, err error) {
+func export(ctx context.Context, client caller, s memorydb.ExportRequest, out io.Writer, bar *progress) (count int, err error) {
 	var all struct {
 		Total int64 `json:"total"`
 	}
@@ -68,7 +68,7 @@ func export(ctx context.Context, client caller, s memorydb.Selection, out io.Wri
 		return 0, err
 	}
 	for first := true; first || s.Cursor != ""; first = false {
-		var page memorydb.Exported
+		var page memorydb.ExportPage
 		if err := client.Call(ctx, "memory/export", s, &page); err != nil {
 			return count, noRetry{err}
 		}
@@ -104,7 +104,7 @@ func (a *app) importMemory() *cobra.Command {
 			}
 			warn(done.Warnings...)
 			if a.json {
-				return printJSON(done.Tally)
+				return printJSON(done.ImportCounts)
 			}
 			say("%d imported, %d updated, %d skipped", done.Imported, done.Updated, done.Skipped)
 			if done.Differing > 0 {
@@ -146,7 +146,7 @@ func (a *app) importFile(ctx context.Context, path string, in tools.ImportInput)
 			} else if err != nil {
 				return err
 			}
-			done.Tally = done.Plus(batch.Tally)
+			done.ImportCounts = done.Plus(batch.ImportCounts)
 			done.Warnings = slices.Compact(append(done.Warnings, batch.Warnings...))
 			sent += rows
 			bar.show("Importing", int64(sent), int64(file.Rows))

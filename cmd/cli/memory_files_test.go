@@ -19,7 +19,7 @@ func TestExportJoinsPagesIntoOneDocument(t *testing.T) {
 	} {
 		pages := &answers{`{"total":2}`, `{"cursor":"next","count":1,"data":` + c.first + `}`, `{"data":` + c.last + `}`}
 		var out strings.Builder
-		count, err := export(t.Context(), pages, memorydb.Selection{Format: c.format}, &out, &progress{})
+		count, err := export(t.Context(), pages, memorydb.ExportRequest{Format: c.format}, &out, &progress{})
 		testkit.OK(t, err)
 		testkit.Equal(t, out.String(), c.want)
 		testkit.Equal(t, count, c.count)

@@ -69,7 +69,7 @@ func readArgument(arg string) ([]byte, error) {
 	if path, isFile := strings.CutPrefix(arg, "@"); isFile {
 		return document.ReadText(path)
 	} else if arg == "-" {
-		return document.Text(os.Stdin)
+		return document.ReadAllText(os.Stdin)
 	}
 	return []byte(arg), nil
 }

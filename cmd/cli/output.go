@@ -63,7 +63,7 @@ func printJSON(value any) error {
 }
 
 // escapeJSON returns equivalent JSON with no terminal control characters in it.
-func escapeJSON(encoded []byte) string { return escapeRunes(string(encoded), text.Steers) }
+func escapeJSON(encoded []byte) string { return escapeRunes(string(encoded), text.IsUnsafeControl) }
 
 // escapeRunes writes the chosen characters as JSON escapes.
 func escapeRunes(s string, chosen func(rune) bool) string {

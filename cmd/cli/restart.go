@@ -38,7 +38,7 @@ After a crash it starts one like the last. Otherwise, if none is running, it sta
 			if err != nil {
 				return err
 			}
-			args, err := a.restartArgs(p, cmp.Or(old, p.Fallen(), &project.Daemon{Background: true}))
+			args, err := a.restartArgs(p, cmp.Or(old, p.CrashedDaemon(), &project.Daemon{Background: true}))
 			if err == nil && old != nil {
 				err = a.stopAndWait(ctx, p, old, input)
 			}
@@ -73,7 +73,7 @@ func (a *app) restartArgs(p project.Project, old *project.Daemon) ([]string, err
 			return nil, err
 		}
 	}
-	if old.Public != "" && (old.Guarded && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
+	if old.Public != "" && (old.AuthEnabled && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
 		return nil, errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
 	}
 	args := a.startArgs(old.Flags)

@@ -136,7 +136,7 @@ type job interface {
 func followJobCommand(j job) string {
 	field, id := j.id()
 	if field == "runId" {
-		return "claude-flow workflow status " + store.Ending(id)
+		return "claude-flow workflow status " + store.ShortID(id)
 	}
 	return followCommand(id)
 }

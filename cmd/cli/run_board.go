@@ -145,11 +145,11 @@ func (b *board) lines(width, height int) (lines []string) {
 	const row = "%-*s  %-9s  %7s  %8s  %s"
 	lines = append(lines, fmt.Sprintf(row, nameWidth, "STEP", "STATUS", "TIME", "COST", ""))
 	for _, s := range shown {
-		lines = append(lines, fmt.Sprintf(row, nameWidth, text.Line(s.name, 40), s.status, s.elapsed(), formatCost(s.usage), s.detail))
+		lines = append(lines, fmt.Sprintf(row, nameWidth, text.FirstLine(s.name, 40), s.status, s.elapsed(), formatCost(s.usage), s.detail))
 	}
 	lines = append(lines, strings.TrimSuffix(formatCounts(counts, allStatuses...)+"; "+formatDuration(time.Since(b.began))+"; "+formatCost(total), "; -"))
 	for i, line := range lines {
-		lines[i] = text.Line(text.Plain(line), width-1)
+		lines[i] = text.FirstLine(text.StripControls(line), width-1)
 	}
 	return lines
 }

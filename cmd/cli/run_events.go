@@ -24,11 +24,11 @@ func eventDetail(event mcp.Event, change taskdb.Change) string {
 	case event.Type == "task:started" && change.Attempt > 1:
 		return fmt.Sprintf("attempt %d", change.Attempt)
 	case change.Error != nil && event.Type != "task:blocked":
-		return text.Line(change.Error.Message, 200)
+		return text.FirstLine(change.Error.Message, 200)
 	case change.Verified && change.Status == tasks.Completed:
 		return "checks passed"
 	}
-	return text.Line(change.Message, 300)
+	return text.FirstLine(change.Message, 300)
 }
 
 // showChange prints a line for the events of a task that a person cares about.

@@ -52,7 +52,7 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if o.runtime == agents.External {
 			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
 		} else if spec.Runtime == agents.External {
-			return errors.New(runtimes.NoCLI(info.Runtimes))
+			return errors.New(runtimes.NoCLIMessage(info.Runtimes))
 		}
 		r := &promptRun{client: client, began: time.Now(), ctx: a.forceCtx, spec: spec}
 		return a.runJob(ctx, client, r, o.detach)

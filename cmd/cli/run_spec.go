@@ -28,7 +28,7 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 		spec.Merge = new(true)
 	}
 	if o.team > 0 {
-		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.Line(prompt, 60)
+		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.FirstLine(prompt, 60)
 		spec.Description += fmt.Sprintf(teamInstructions, o.team)
 	}
 	spec.Budget, err = parseBudget(o.budget)

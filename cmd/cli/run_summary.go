@@ -71,10 +71,10 @@ func printSteps(run workflows.Run, byID map[string]tasks.Task) {
 		say("%s", formatUsage(run.Usage))
 	}
 	if i := slices.IndexFunc(run.Tasks, func(s workflows.Step) bool { return s.Status == tasks.Failed && !byID[s.TaskID].AllowFailure }); i >= 0 {
-		note("To see what %s printed: claude-flow tasks logs %s", run.Tasks[i].Step, store.Ending(run.Tasks[i].TaskID))
+		note("To see what %s printed: claude-flow tasks logs %s", run.Tasks[i].Step, store.ShortID(run.Tasks[i].TaskID))
 	}
 	if run.Status == tasks.Failed {
-		note("To run again what did not succeed: claude-flow workflow retry %s", store.Ending(run.ID))
+		note("To run again what did not succeed: claude-flow workflow retry %s", store.ShortID(run.ID))
 	}
 }
 

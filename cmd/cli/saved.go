@@ -45,7 +45,7 @@ func (a *app) withDaemonOrStore(ctx context.Context, use func(caller) error) (no
 // readStore opens the project's store without changing it. The error is fs.ErrNotExist if no daemon has made one.
 func readStore(ctx context.Context, p project.Project, settings *config.Config) (*store.DB, error) {
 	if settings.Store.URL != "" {
-		return store.ReadPostgres(ctx, settings.Store.URL)
+		return store.OpenPostgresReadOnly(ctx, settings.Store.URL)
 	} else if err := p.CheckStore(""); err != nil {
 		return nil, err
 	}

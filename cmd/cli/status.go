@@ -109,7 +109,7 @@ func printNodes(list []*cluster.Node) {
 		if n.Draining {
 			about = append(about, cmp.Or(n.Problem, "stopping"))
 		}
-		printField("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.Ending(n.ID), text.Line(strings.Join(about, "; "), 300)))
+		printField("Node", fmt.Sprintf("%s %s: %s", n.Kind, store.ShortID(n.ID), text.FirstLine(strings.Join(about, "; "), 300)))
 	}
 }
 
@@ -121,8 +121,8 @@ func printAttention(status tools.Status) {
 	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
 	for _, item := range status.Attention {
 		command, hint := remedy(item)
-		say("  %-8s  %s", statusCell(item.Kind), bold.of(text.Line(item.Name, 120)))
-		say("            %s", text.Line(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
+		say("  %-8s  %s", statusCell(item.Kind), bold.of(text.FirstLine(item.Name, 120)))
+		say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
 		say("            %s  %s", cyan.of(command), faint.of("# "+hint))
 	}
 	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
@@ -132,7 +132,7 @@ func printAttention(status tools.Status) {
 
 // remedy returns the command that resolves an item, and a hint to print after it.
 func remedy(item tools.Attention) (command, hint string) {
-	id := store.Ending(cmp.Or(item.ApprovalID, item.TaskID))
+	id := store.ShortID(cmp.Or(item.ApprovalID, item.TaskID))
 	switch item.Kind {
 	case "approval":
 		return "claude-flow approvals allow " + id, "or deny; `approvals list` shows what a yes covers"
@@ -184,7 +184,7 @@ func printUnfinished(ctx context.Context, source caller, status tools.Status, li
 		for _, t := range list {
 			label, detail := t.Label(), t.WaitingOn
 			if t.RunID != "" {
-				label += " (run " + store.Ending(t.RunID) + ")"
+				label += " (run " + store.ShortID(t.RunID) + ")"
 			}
 			if n := len(t.Attempts); !live && !isBlocked(t) {
 				detail = "it waits for a daemon"

@@ -47,7 +47,7 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 		return err
 	}
 	d, err := p.Daemon(ctx)
-	if d == nil && err == nil && p.Crashed() {
+	if d == nil && err == nil && p.HasLeftoverWork() {
 		return cleanUpCrash(ctx, p)
 	} else if d == nil {
 		return cmp.Or(err, errNoDaemon)
@@ -75,11 +75,11 @@ func (a *app) stopAndWait(ctx context.Context, p project.Project, d *project.Dae
 
 // cleanUpCrash kills the processes that a crashed daemon left running.
 func cleanUpCrash(ctx context.Context, p project.Project) error {
-	lock, err := p.Own(ctx)
+	lock, err := p.AcquireLock(ctx)
 	if err != nil {
 		return err
 	}
-	owners, err := proc.Sweep(p.Work())
+	owners, err := proc.Sweep(p.WorkDir())
 	note("The daemon had crashed. What its %d attempts, terminals and servers left running has been ended; interrupted tasks run again under the next daemon.", owners)
 	return errors.Join(err, lock.Release())
 }

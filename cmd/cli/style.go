@@ -39,9 +39,9 @@ func (c cell) String() string { return c.text }
 
 func (c cell) render() string {
 	if c.style == "" {
-		return text.Plain(c.text)
+		return text.StripControls(c.text)
 	}
-	return "\x1b[" + string(c.style) + "m" + text.Plain(c.text) + "\x1b[m"
+	return "\x1b[" + string(c.style) + "m" + text.StripControls(c.text) + "\x1b[m"
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -62,7 +62,7 @@ func (s styledArg) Format(out fmt.State, verb rune) {
 // printLine writes a line, with no terminal control sequence in it except the styles of cells.
 func printLine(file *os.File, format string, args ...any) {
 	if !useColour(file) {
-		fmt.Fprintln(file, text.Plain(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(file, text.StripControls(fmt.Sprintf(format, args...)))
 		return
 	}
 	wrapped := make([]any, len(args))
@@ -91,7 +91,7 @@ func shortID(id string) cell {
 	if id == "" {
 		return cell{text: "-"}
 	}
-	return cell{text: store.Ending(id), style: bold, piped: id}
+	return cell{text: store.ShortID(id), style: bold, piped: id}
 }
 
 // relativeTime gives a time as "5m ago" or "in 2h".
@@ -130,6 +130,6 @@ func documentWriter() io.Writer {
 type plainWriter struct{ io.Writer }
 
 func (w plainWriter) Write(p []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, text.Plain(string(p)))
+	_, err := io.WriteString(w.Writer, text.StripControls(string(p)))
 	return len(p), err
 }

@@ -28,7 +28,7 @@ func (t *table) add(values ...any) {
 	row := make([]cell, len(values))
 	for i, value := range values {
 		row[i], _ = value.(cell)
-		row[i].text = strings.Join(strings.Fields(text.Plain(fmt.Sprint(value))), " ")
+		row[i].text = strings.Join(strings.Fields(text.StripControls(fmt.Sprint(value))), " ")
 	}
 	t.rows = append(t.rows, row)
 }

@@ -89,7 +89,7 @@ func (a *app) createTask() *cobra.Command {
 	}.build(a)
 }
 
-func followCommand(taskID string) string { return "claude-flow tasks logs -f " + store.Ending(taskID) }
+func followCommand(taskID string) string { return "claude-flow tasks logs -f " + store.ShortID(taskID) }
 
 func (a *app) retryTask() *cobra.Command {
 	return methodCommand[tools.TaskRetry, taskResult]{
@@ -103,24 +103,24 @@ func (a *app) retryTask() *cobra.Command {
 }
 
 func (a *app) cancelTask() *cobra.Command {
-	return methodCommand[tools.Cancellation, tools.Cancelled]{
+	return methodCommand[tools.CancelInput, tools.CancelResult]{
 		use: "cancel ID", aliases: []string{"dismiss"}, short: "Stop a task, or dismiss one that has ended from what needs you", method: "tasks/cancel", args: cobra.ExactArgs(1),
 		example: "  claude-flow tasks cancel 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()),
-		print: func(_ tools.Cancellation, out tools.Cancelled) {
+		print: func(_ tools.CancelInput, out tools.CancelResult) {
 			say("%s %s: %s", shortID(out.TaskID), statusCell(out.Status), out.Reason)
 		},
 	}.build(a)
 }
 
 func (a *app) assignTask() *cobra.Command {
-	return methodCommand[tools.Assignment, tools.Assigned]{
+	return methodCommand[tools.AssignInput, tools.AssignResult]{
 		use: "assign ID AGENT", short: "Give a task that is not running to one agent", method: "tasks/assign", args: cobra.ExactArgs(2),
 		example: "  claude-flow tasks assign 7QK2MD reviewer", positional: []string{"taskId", "agentId"},
 		complete: byPosition(a.taskIDs(tasks.Queued, tasks.Pending, tasks.Failed), a.agentNames()),
-		print: func(in tools.Assignment, out tools.Assigned) {
+		print: func(in tools.AssignInput, out tools.AssignResult) {
 			say("%s %s: assigned to %s", shortID(out.TaskID), statusCell(out.Status), in.AgentID)
 			if out.Status.Ended() {
-				note("To run it: claude-flow tasks retry %s", store.Ending(out.TaskID))
+				note("To run it: claude-flow tasks retry %s", store.ShortID(out.TaskID))
 			}
 		},
 	}.build(a)

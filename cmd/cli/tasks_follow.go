@@ -45,7 +45,7 @@ With --follow it goes on until the task ends, and exits with 1 unless that compl
 			if err != nil || !t.Status.Ended() {
 				return ignoreInterrupt(err)
 			}
-			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.Ending(t.ID), statusCell(statusText(t)))
+			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.ShortID(t.ID), statusCell(statusText(t)))
 			return exitError(t)
 		},
 	}
@@ -82,7 +82,7 @@ func (t *transcript) print(ctx context.Context, source caller) error {
 			t.endLine()
 			note("%s", faint.of(fmt.Sprintf("Attempt %d", page.Attempt)))
 		}
-		fmt.Fprint(t.out, text.Plain(page.Text))
+		fmt.Fprint(t.out, text.StripControls(page.Text))
 		t.attempt, t.midLine = page.Attempt, !strings.HasSuffix(page.Text, "\n")
 	}
 	return nil

@@ -47,11 +47,11 @@ func isBlocked(t tasks.Task) bool { return t.WaitingOn != "" && t.WaitingOn != l
 func resultLine(t tasks.Task) string {
 	switch {
 	case t.Error != nil:
-		return text.Line(t.Error.Message, 120)
+		return text.FirstLine(t.Error.Message, 120)
 	case t.WaitingOn != "":
-		return text.Line(t.WaitingOn, 120)
+		return text.FirstLine(t.WaitingOn, 120)
 	case t.Output != nil:
-		first := text.Line(t.Output.Text, 70)
+		first := text.FirstLine(t.Output.Text, 70)
 		if first != strings.TrimSpace(t.Output.Text) && !strings.HasSuffix(first, "…") {
 			first += " …"
 		}
@@ -66,12 +66,12 @@ func formatChanges(t tasks.Task) string {
 	if c == nil || len(c.Files) == 0 {
 		return "no files changed"
 	}
-	files := text.Line(strings.Join(c.Files, ", "), 200)
+	files := text.FirstLine(strings.Join(c.Files, ", "), 200)
 	switch {
 	case c.Merged:
 		return "merged: " + files
 	case t.Status != tasks.Completed:
 		return fmt.Sprintf("on the branch %s: %s", c.Branch, files)
 	}
-	return fmt.Sprintf("on the branch %s: %s\nto see it:  claude-flow tasks diff %s\nto land it: claude-flow tasks merge %[3]s", c.Branch, files, store.Ending(t.ID))
+	return fmt.Sprintf("on the branch %s: %s\nto see it:  claude-flow tasks diff %s\nto land it: claude-flow tasks merge %[3]s", c.Branch, files, store.ShortID(t.ID))
 }

@@ -38,13 +38,13 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	var o tools.Opening
+	var o tools.OpenResult
 	if err := a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: id}, &o); err != nil {
 		return err
 	}
 	// Ctrl-C is for the agent. It must not keep the work from being committed.
 	ctx = context.WithoutCancel(ctx)
-	env := proc.With(checkout.Unlocated(os.Environ()), o.Env)
+	env := proc.AppendEnv(checkout.WithoutRepoEnv(os.Environ()), o.Env)
 	if o.Branch == "" {
 		if !filepath.IsAbs(o.Dir) {
 			o.Dir = filepath.Join(p.Root, o.Dir)
@@ -52,7 +52,7 @@ func (a *app) openSession(ctx context.Context, id string) error {
 		return runInteractive(ctx, o.Command, o.Dir, env)
 	}
 	repo := checkout.Open(p, os.Environ())
-	tree, unlock, err := repo.Visit(ctx, o.Task.ID, o.Branch, o.Start)
+	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
 	if unlock != nil {
 		defer unlock() //nolint:errcheck // the lock ends with the process anyway
 	}

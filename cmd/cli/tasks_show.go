@@ -37,14 +37,14 @@ func printTask(t tasks.Task) {
 		printField("Message", t.Message)
 	}
 	printField("Created", fmt.Sprintf("%s by %s", relativeTime(t.CreatedAt), t.CreatedBy))
-	printField("Agent", store.Ending(t.AssignedAgent))
-	printField("Run", store.Ending(t.RunID))
-	printField("Parent", store.Ending(t.ParentID))
+	printField("Agent", store.ShortID(t.AssignedAgent))
+	printField("Run", store.ShortID(t.RunID))
+	printField("Parent", store.ShortID(t.ParentID))
 	var dependencies []string
 	for _, id := range t.Dependencies {
-		dependencies = append(dependencies, store.Ending(id))
+		dependencies = append(dependencies, store.ShortID(id))
 	}
-	printField("After", text.Line(strings.Join(dependencies, " "), 200))
+	printField("After", text.FirstLine(strings.Join(dependencies, " "), 200))
 	printSpending(totalUsage(t), t.Budget)
 	if t.Description != t.Label() && t.Description != t.Command {
 		printBlock("Description", t.Description)
@@ -54,7 +54,7 @@ func printTask(t tasks.Task) {
 	attempts := newTable()
 	for _, attempt := range t.Attempts {
 		attempts.add(attempt.Number, statusCell(cmp.Or(attempt.Outcome, "running")), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
-			formatCost(attempt.Usage), store.Ending(attempt.Node), text.Line(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
+			formatCost(attempt.Usage), store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)
@@ -71,7 +71,7 @@ func printTask(t tasks.Task) {
 			printBlock("Data", text.Head(data, 2000))
 		}
 	}
-	id := store.Ending(t.ID)
+	id := store.ShortID(t.ID)
 	switch {
 	case t.Status == tasks.Failed:
 		note("\nTo see what happened: claude-flow tasks logs %s\nTo run it again:      claude-flow tasks retry %[1]s", id)
@@ -112,7 +112,7 @@ func (a *app) taskDiff() *cobra.Command {
 	return &cobra.Command{
 		Use: "diff ID", Short: "Show what a task changed, as a patch", Example: "  claude-flow tasks diff 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
-			var out tools.WholeTask
+			var out tools.TaskStatusResult
 			if err := a.call(command.Context(), true, "tasks/status", tools.TaskQuery{TaskRef: tools.TaskRef{TaskID: args[0]}, Diff: true}, &out); err != nil {
 				return err
 			}
@@ -149,7 +149,7 @@ func printPatch(patch string) (exact bool) {
 	exact = len(patch) <= tools.MaxDiff
 	for line := range strings.Lines(patch) {
 		content := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		safe := escapeRunes(content, text.Steers)
+		safe := escapeRunes(content, text.IsUnsafeControl)
 		exact = exact && safe == content
 		fmt.Fprintln(out, styles[line[0]].of(safe).render()+strings.TrimSuffix(line[len(content):], "\n"))
 	}

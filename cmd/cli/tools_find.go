@@ -18,7 +18,7 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 	command := &cobra.Command{
 		Use: use, Short: short, Example: example, Args: args,
 		RunE: func(command *cobra.Command, words []string) error {
-			var found tools.Found
+			var found tools.ToolSearchResult
 			q.Query = strings.Join(words, " ")
 			if err := a.call(command.Context(), true, "tools/search", q, &found); err != nil {
 				return err
@@ -29,7 +29,7 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 			}
 			list := newTable("NAME", "SERVER", "CATEGORY", "LEVEL", "DESCRIPTION")
 			for _, t := range found.Tools {
-				list.add(t.Name, t.Server, cmp.Or(t.Category, "-"), statusCell(t.Level), text.Line(t.Description, 200))
+				list.add(t.Name, t.Server, cmp.Or(t.Category, "-"), statusCell(t.Level), text.FirstLine(t.Description, 200))
 			}
 			list.list("No tool fits.")
 			return nil
@@ -50,7 +50,7 @@ type inputSchema struct {
 	Required []string
 }
 
-func inputSchemaOf(t tools.Offered) (s inputSchema) {
+func inputSchemaOf(t tools.ToolInfo) (s inputSchema) {
 	_ = json.Unmarshal(t.InputSchema, &s) // an upstream's schema may have any form; keep the parts that decode
 	return s
 }
@@ -75,9 +75,9 @@ func (a *app) toolInfo() *cobra.Command {
 				if slices.Contains(input.Required, name) {
 					need = "required"
 				} else if p.Default != nil {
-					need = "default " + text.Line(string(p.Default), 30)
+					need = "default " + text.FirstLine(string(p.Default), 30)
 				}
-				parameters.add("--"+name, cmp.Or(strings.Trim(string(p.Type), `"`), "any"), need, text.Line(p.Description, 200))
+				parameters.add("--"+name, cmp.Or(strings.Trim(string(p.Type), `"`), "any"), need, text.FirstLine(p.Description, 200))
 			}
 			parameters.section("Parameters")
 			return nil

@@ -109,8 +109,8 @@ func (a *app) runWorker(ctx context.Context, url, token, temporalAddress string,
 	if err := errors.Join(p.Prepare(), workerState.Prepare()); err != nil {
 		return err
 	}
-	lock, err := workerState.Own(ctx)
-	if errors.Is(err, project.ErrOwned) {
+	lock, err := workerState.AcquireLock(ctx)
+	if errors.Is(err, project.ErrLocked) {
 		return fmt.Errorf("a worker already runs in %s; give each a clone of its own", p.Root)
 	} else if err != nil {
 		return err

@@ -118,12 +118,12 @@ func (a *app) listWorkflows(ctx context.Context) error {
 		schedule, next, last := "-", time.Time{}, cell{text: "-"}
 		about := cmp.Or(w.Error, w.Description)
 		if s := w.Schedule; s != nil && len(s.Next) > 0 {
-			schedule = s.Cron + " (" + text.Line(scheduleOptions(s), 60) + ")"
+			schedule = s.Cron + " (" + text.FirstLine(scheduleOptions(s), 60) + ")"
 			next = s.Next[0]
 			about = cmp.Or(s.Error, about)
 		}
 		if w.LastRun != nil {
-			last = statusCell(w.LastRun.Status).style.of(store.Ending(w.LastRun.ID) + " " + string(w.LastRun.Status))
+			last = statusCell(w.LastRun.Status).style.of(store.ShortID(w.LastRun.ID) + " " + string(w.LastRun.Status))
 		}
 		t.add(w.Name, w.Steps, schedule, relativeTime(next), last, about)
 	}

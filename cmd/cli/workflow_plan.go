@@ -35,8 +35,8 @@ func (a *app) printPlan(ctx context.Context, request tools.RunRequest) error {
 		if s.Command == "" {
 			by = cmp.Or(s.Agent, "an agent") + " (" + s.Runtime + ")"
 		}
-		does := append(qualifiers(s), text.Line(strings.Join(strings.Fields(cmp.Or(s.Command, s.Description)), " "), 80))
-		steps.add(s.Step, cmp.Or(text.Line(strings.Join(s.Depends, ", "), 40), "-"), by, strings.Join(does, ": "))
+		does := append(qualifiers(s), text.FirstLine(strings.Join(strings.Fields(cmp.Or(s.Command, s.Description)), " "), 80))
+		steps.add(s.Step, cmp.Or(text.FirstLine(strings.Join(s.Depends, ", "), 40), "-"), by, strings.Join(does, ": "))
 	}
 	steps.print()
 	note("\n%s is in order. Nothing was run.", plan.Name)
@@ -48,13 +48,13 @@ func qualifiers(s tools.OutlineStep) (words []string) {
 		words = append(words, "for each of "+s.ForEach)
 	}
 	if s.Condition != "" {
-		words = append(words, "if "+text.Line(s.Condition, 80))
+		words = append(words, "if "+text.FirstLine(s.Condition, 80))
 	}
 	return words
 }
 
 // mermaidSpecial matches characters that could end a Mermaid label, or be read as markup.
-var mermaidSpecial = text.Pattern(`[^\pL\pN .,:_=!()/'-]`)
+var mermaidSpecial = text.LazyRegexp(`[^\pL\pN .,:_=!()/'-]`)
 
 func (a *app) graph(ctx context.Context, arg string) error {
 	request, err := a.workflowRequest(arg)

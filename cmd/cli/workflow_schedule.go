@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) schedule() *cobra.Command {
-	var timing runs.Timing
+	var timing runs.ScheduleSpec
 	var params []string
 	var remove bool
 	timing.CatchUp = new(bool)
@@ -45,7 +45,7 @@ func (a *app) schedule() *cobra.Command {
 
 const scheduleLayout = "Mon 2006-01-02 15:04:05 -07:00"
 
-func (a *app) setSchedule(ctx context.Context, timing runs.Timing) error {
+func (a *app) setSchedule(ctx context.Context, timing runs.ScheduleSpec) error {
 	var result struct {
 		Schedule *runs.Schedule `json:"schedule"`
 		Warnings []string       `json:"warnings"`

@@ -49,8 +49,8 @@ type auditedCall struct {
 
 type callKey struct{}
 
-// Changes returns a context in which every write that changes a record commits with its audit row.
-func Changes(ctx context.Context, caller, action string) context.Context {
+// WithCall returns a context in which every write that changes a record commits with its audit row.
+func WithCall(ctx context.Context, caller, action string) context.Context {
 	call := &auditedCall{Record: Record{Caller: caller, Action: action, Outcome: "ok", Count: 1}}
 	return store.WithWriteHook(context.WithValue(ctx, callKey{}, call), func(tx *store.Tx) error {
 		if tx.Subject == "" {
@@ -61,14 +61,14 @@ func Changes(ctx context.Context, caller, action string) context.Context {
 	})
 }
 
-// Note audits a change that is made outside the store. Call it first, so that nothing is done unrecorded.
-func (l *Log) Note(ctx context.Context, subject string) error {
+// RecordChange audits a change that is made outside the store. Call it first, so that nothing is done unrecorded.
+func (l *Log) RecordChange(ctx context.Context, subject string) error {
 	call, ok := ctx.Value(callKey{}).(*auditedCall)
 	if !ok {
 		return errors.New("a tool that only reads has made a change")
 	}
 	return l.db.Write(ctx, func(tx *store.Tx) (err error) {
-		call.Subject = text.Line(subject, 200)
+		call.Subject = text.FirstLine(subject, 200)
 		if err := call.insert(tx); err != nil {
 			return err
 		}
@@ -77,8 +77,8 @@ func (l *Log) Note(ctx context.Context, subject string) error {
 	})
 }
 
-// Failed corrects the outcome of the row that RecordChange wrote, if there is one.
-func (l *Log) Failed(ctx context.Context, outcome string) {
+// MarkFailed corrects the outcome of the row that RecordChange wrote, if there is one.
+func (l *Log) MarkFailed(ctx context.Context, outcome string) {
 	call, ok := ctx.Value(callKey{}).(*auditedCall)
 	if !ok || call.rowSeq == 0 {
 		return
@@ -107,9 +107,9 @@ func New(db *store.DB, log *zap.Logger) *Log {
 	return &Log{db: db, log: log, counts: map[Record]int{}}
 }
 
-// Refused counts a refusal.
-func (l *Log) Refused(caller, action, outcome, reason string) {
-	key := Record{Caller: caller, Action: text.Line(action, 80), Outcome: outcome, Subject: text.Line(reason, 200)}
+// RecordRefusal counts a refusal.
+func (l *Log) RecordRefusal(caller, action, outcome, reason string) {
+	key := Record{Caller: caller, Action: text.FirstLine(action, 80), Outcome: outcome, Subject: text.FirstLine(reason, 200)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.counts[key] == 0 && len(l.counts) >= maxDistinct {
@@ -183,9 +183,9 @@ func (l *Log) List(ctx context.Context, q Query) (records []Record, total int, e
 	return records, total, fault.Wrap(err, "cannot read the audit log")
 }
 
-// Drop deletes a batch of the oldest records before a time, and reports whether there were any.
+// DeleteExpired deletes a batch of the oldest records before a time, and reports whether there were any.
 // It keeps the newest record, from which numbering continues.
-func Drop(tx *store.Tx, before time.Time) (bool, error) {
+func DeleteExpired(tx *store.Tx, before time.Time) (bool, error) {
 	last, err := store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM (SELECT seq, at FROM audit ORDER BY seq LIMIT 512) oldest"+
 		" WHERE at < ? AND seq < (SELECT MAX(seq) FROM audit)", before.UnixMilli())
 	if last > 0 {

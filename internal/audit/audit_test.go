@@ -31,7 +31,7 @@ func list(t *testing.T, log *audit.Log, q audit.Query) (lines []string) {
 
 func TestAChangeIsAuditedOnlyIfItCommits(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		ctx := audit.Changes(t.Context(), "ann", "tasks/create")
+		ctx := audit.WithCall(t.Context(), "ann", "tasks/create")
 		testkit.OK(t, db.Write(ctx, func(tx *store.Tx) error { return events.Append(tx, "task:created", "kept", 1) }))
 		testkit.OK(t, db.Write(ctx, func(*store.Tx) error { return nil }))
 		testkit.Fails(t, db.Write(ctx, func(tx *store.Tx) error {
@@ -44,14 +44,14 @@ func TestAChangeIsAuditedOnlyIfItCommits(t *testing.T) {
 func TestAChangeOutsideTheStoreIsRecordedFirstAndCorrectedOnFailure(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		log := audit.New(db, zap.NewNop())
-		testkit.Fails(t, log.Note(t.Context(), "x"), "only reads")
+		testkit.Fails(t, log.RecordChange(t.Context(), "x"), "only reads")
 
-		failing, cancel := context.WithCancel(audit.Changes(t.Context(), "ann", "tools/call"))
-		testkit.OK(t, log.Note(failing, "git:push"))
-		testkit.OK(t, log.Note(audit.Changes(t.Context(), "bob", "tools/call"), "github:list\nsecond line"))
+		failing, cancel := context.WithCancel(audit.WithCall(t.Context(), "ann", "tools/call"))
+		testkit.OK(t, log.RecordChange(failing, "git:push"))
+		testkit.OK(t, log.RecordChange(audit.WithCall(t.Context(), "bob", "tools/call"), "github:list\nsecond line"))
 		cancel()
-		log.Failed(failing, "unavailable")
-		log.Failed(audit.Changes(t.Context(), "cy", "tools/call"), "invalid") // which recorded nothing
+		log.MarkFailed(failing, "unavailable")
+		log.MarkFailed(audit.WithCall(t.Context(), "cy", "tools/call"), "invalid") // which recorded nothing
 
 		const ann, bob = "ann tools/call git:push unavailable 1", "bob tools/call github:list ok 1"
 		for query, want := range map[audit.Query][]string{
@@ -72,8 +72,8 @@ func TestAFloodOfRefusalsAddsFewRows(t *testing.T) {
 		db := storetest.SQLite(t)
 		log := audit.New(db, zap.NewNop())
 		for i := range 100 {
-			log.Refused("ann", "ping", "forbidden", "same")
-			log.Refused("bob", "ping", "forbidden", strconv.Itoa(i))
+			log.RecordRefusal("ann", "ping", "forbidden", "same")
+			log.RecordRefusal("bob", "ping", "forbidden", strconv.Itoa(i))
 		}
 		time.Sleep(time.Second) // on the bubble's fake clock
 		synctest.Wait()
@@ -82,7 +82,7 @@ func TestAFloodOfRefusalsAddsFewRows(t *testing.T) {
 		testkit.Equal(t, list(t, reader, audit.Query{Caller: "ann"}), []string{"ann ping same forbidden 100"})
 		testkit.Equal(t, list(t, reader, audit.Query{Caller: "others"}), []string{"others others  forbidden 81"})
 
-		log.Refused("cy", "ping", "forbidden", "listed at once")
+		log.RecordRefusal("cy", "ping", "forbidden", "listed at once")
 		testkit.Equal(t, list(t, log, audit.Query{Caller: "cy"}), []string{"cy ping listed at once forbidden 1"})
 	})
 }
@@ -91,10 +91,10 @@ func TestRetentionKeepsRecentRecordsAndTheNewest(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		log := audit.New(db, zap.NewNop())
 		for _, subject := range []string{"a", "b", "c"} {
-			testkit.OK(t, log.Note(audit.Changes(t.Context(), "ann", "x"), subject))
+			testkit.OK(t, log.RecordChange(audit.WithCall(t.Context(), "ann", "x"), subject))
 		}
 		deleteBefore := func(offset time.Duration) bool {
-			deleted, err := store.Update(t.Context(), db, func(tx *store.Tx) (bool, error) { return audit.Drop(tx, tx.Now.Add(offset)) })
+			deleted, err := store.Update(t.Context(), db, func(tx *store.Tx) (bool, error) { return audit.DeleteExpired(tx, tx.Now.Add(offset)) })
 			testkit.OK(t, err)
 			return deleted
 		}

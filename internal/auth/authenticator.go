@@ -42,13 +42,13 @@ const (
 	Exposed
 )
 
-// Gate checks credentials.
-type Gate struct {
+// Authenticator checks credentials.
+type Authenticator struct {
 	Settings *config.Live
 	// OwnerToken is the token in daemon.json.
 	OwnerToken string
-	// MadeToken stands in for mcp.auth on an Exposed listener while that is off.
-	MadeToken string
+	// GeneratedToken stands in for mcp.auth on an Exposed listener while that is off.
+	GeneratedToken string
 	// Attempt and Dashboard return the holder of a token of their kind, or nil.
 	Attempt, Dashboard func(ctx context.Context, token string) (*Caller, error)
 	// Watch signals events about a subject.
@@ -67,12 +67,12 @@ type credential struct {
 }
 
 // Authenticate returns the caller of a request.
-func (g *Gate) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
+func (g *Authenticator) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
 	cred := credential{listener: listener, bearer: Bearer(r)}
 	cred.username, cred.password, _ = r.BasicAuth()
 	caller, err := g.check(r.Context(), cred)
 	if err == nil && caller.IsOwner() {
-		caller.Tree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a malformed header is ignored
+		caller.Worktree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a malformed header is ignored
 	}
 	return caller, err
 }
@@ -90,7 +90,7 @@ func Bearer(r *http.Request) string {
 	return ""
 }
 
-func (g *Gate) check(ctx context.Context, cred credential) (*Caller, error) {
+func (g *Authenticator) check(ctx context.Context, cred credential) (*Caller, error) {
 	// The owner token's length is no secret, so it needs no hashing.
 	cred.owner = g.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(g.OwnerToken)) == 1
 	caller, err := g.identify(ctx, cred)
@@ -106,7 +106,7 @@ func (g *Gate) check(ctx context.Context, cred credential) (*Caller, error) {
 	return caller, nil
 }
 
-func (g *Gate) identify(ctx context.Context, cred credential) (*Caller, error) {
+func (g *Authenticator) identify(ctx context.Context, cred credential) (*Caller, error) {
 	settings := g.Settings.Get().MCP.Auth
 	switch {
 	case cred.owner:
@@ -132,7 +132,7 @@ func (g *Gate) identify(ctx context.Context, cred credential) (*Caller, error) {
 	case cred.listener == Loopback:
 		return anonymous(), nil
 	}
-	return byToken([]config.Token{{Token: g.MadeToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
+	return byToken([]config.Token{{Token: g.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
 }
 
 func byToken(tokens []config.Token, bearer string) (*Caller, error) {
@@ -155,7 +155,7 @@ func secretsEqual(cred, secret string) bool {
 }
 
 // Challenge is the WWW-Authenticate header for a refusal. metadata is the URL of the protected-resource metadata.
-func (g *Gate) Challenge(listener Listener, metadata string) string {
+func (g *Authenticator) Challenge(listener Listener, metadata string) string {
 	settings := g.Settings.Get().MCP.Auth
 	switch {
 	case listener == Private || !settings.Enabled:
@@ -167,9 +167,9 @@ func (g *Gate) Challenge(listener Listener, metadata string) string {
 	return `Bearer realm="claude-flow"`
 }
 
-// While returns a context that ends once c's credential expires, is removed, or
+// WhileValid returns a context that ends once c's credential expires, is removed, or
 // grants something else. It is for connections, which outlive the check at their start.
-func (g *Gate) While(ctx context.Context, c *Caller) (context.Context, context.CancelFunc) {
+func (g *Authenticator) WhileValid(ctx context.Context, c *Caller) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if c.credential.owner {
 		return ctx, func() { cancel(nil) }

@@ -27,7 +27,7 @@ func settingsWith(a config.Auth) *config.Config {
 }
 
 // newAuthenticator knows the owner's token, a generated one, and one live token each of an attempt and a dashboard.
-func newAuthenticator(a config.Auth) *auth.Gate {
+func newAuthenticator(a config.Auth) *auth.Authenticator {
 	holder := func(live string, caller func() *auth.Caller) func(context.Context, string) (*auth.Caller, error) {
 		return func(_ context.Context, token string) (*auth.Caller, error) {
 			if token != live {
@@ -36,8 +36,8 @@ func newAuthenticator(a config.Auth) *auth.Gate {
 			return caller(), nil
 		}
 	}
-	return &auth.Gate{
-		Settings: config.NewLive(settingsWith(a)), OwnerToken: ownerToken, MadeToken: "generated",
+	return &auth.Authenticator{
+		Settings: config.NewLive(settingsWith(a)), OwnerToken: ownerToken, GeneratedToken: "generated",
 		Attempt:   holder("cfa_live", func() *auth.Caller { return auth.Attempt("task_1", "agent_1", "") }),
 		Dashboard: holder("cfd_live", func() *auth.Caller { return auth.Dashboard("page", time.Time{}) }),
 		Watch:     func(...string) (<-chan struct{}, func()) { return nil, func() {} },
@@ -51,7 +51,7 @@ func withBearer(token string) *http.Request {
 }
 
 // expectCaller asserts that a request is authenticated as the caller named want.
-func expectCaller(t *testing.T, a *auth.Gate, r *http.Request, listener auth.Listener, want string) *auth.Caller {
+func expectCaller(t *testing.T, a *auth.Authenticator, r *http.Request, listener auth.Listener, want string) *auth.Caller {
 	t.Helper()
 	caller, err := a.Authenticate(r, listener)
 	testkit.OK(t, err)
@@ -59,7 +59,7 @@ func expectCaller(t *testing.T, a *auth.Gate, r *http.Request, listener auth.Lis
 	return caller
 }
 
-func expectRefusal(t *testing.T, a *auth.Gate, r *http.Request, listener auth.Listener, reason string) {
+func expectRefusal(t *testing.T, a *auth.Authenticator, r *http.Request, listener auth.Listener, reason string) {
 	t.Helper()
 	_, err := a.Authenticate(r, listener)
 	testkit.Fails(t, err, reason)
@@ -72,7 +72,7 @@ func tokenAuth(permissions ...string) config.Auth {
 
 func TestEachListenerAcceptsItsOwnCredentials(t *testing.T) {
 	off, on := newAuthenticator(config.Auth{}), newAuthenticator(tokenAuth("*"))
-	for _, a := range []*auth.Gate{off, on} {
+	for _, a := range []*auth.Authenticator{off, on} {
 		for _, listener := range []auth.Listener{auth.Private, auth.Loopback, auth.Exposed} {
 			testkit.Equal(t, expectCaller(t, a, withBearer(ownerToken), listener, "cli").IsOwner(), true)
 			testkit.Equal(t, expectCaller(t, a, withBearer("cfa_live"), listener, "task_1").IsOwner(), false)
@@ -89,7 +89,7 @@ func TestEachListenerAcceptsItsOwnCredentials(t *testing.T) {
 	expectRefusal(t, on, withBearer(""), auth.Loopback, "missing or wrong")
 	expectRefusal(t, on, withBearer("generated"), auth.Exposed, "missing or wrong")
 
-	off.OwnerToken, off.MadeToken = "", ""
+	off.OwnerToken, off.GeneratedToken = "", ""
 	expectRefusal(t, off, withBearer(""), auth.Exposed, "missing or wrong")
 }
 
@@ -106,7 +106,7 @@ func TestOnlyTheOwnerMayNameAWorktree(t *testing.T) {
 		r.Header.Set(project.TreeHeader, "%2Fa+b")
 		caller, err := a.Authenticate(r, auth.Loopback)
 		testkit.OK(t, err)
-		testkit.Equal(t, caller.Tree, want)
+		testkit.Equal(t, caller.Worktree, want)
 	}
 }
 
@@ -141,7 +141,7 @@ func TestPasswords(t *testing.T) {
 func TestAConnectionEndsWhenItsPermissionsChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newAuthenticator(tokenAuth("*"))
-		ctx, stop := a.While(t.Context(), expectCaller(t, a, withBearer("ci-token"), auth.Loopback, "ci"))
+		ctx, stop := a.WhileValid(t.Context(), expectCaller(t, a, withBearer("ci-token"), auth.Loopback, "ci"))
 		defer stop()
 		a.Settings.Set(settingsWith(tokenAuth("*")))
 		synctest.Wait()

@@ -25,10 +25,10 @@ type Caller struct {
 	TaskID, AgentID string
 	// Agents are the agents whose policy rules apply to an attempt: its own, then those of its task's ancestors.
 	Agents []policy.Agent
-	// Tree is the linked git work tree that the owner calls from, if any. Its branch is the default base of their tasks.
-	Tree string
-	// Barred is a toolset that the caller may not use, whatever its permissions.
-	Barred string
+	// Worktree is the linked git work tree that the owner calls from, if any. Its branch is the default base of their tasks.
+	Worktree string
+	// DeniedToolset is a toolset that the caller may not use, whatever its permissions.
+	DeniedToolset string
 
 	allow, deny []string
 	credential  credential
@@ -44,8 +44,8 @@ func anonymous() *Caller {
 	return &Caller{Name: "anonymous", allow: []string{"*"}, deny: privileged}
 }
 
-// Stranger is an unauthenticated client, named by its address.
-func Stranger(address string) *Caller {
+// Unauthenticated is an unauthenticated client, named by its address.
+func Unauthenticated(address string) *Caller {
 	host, _, _ := net.SplitHostPort(address)
 	return &Caller{Name: "from " + host}
 }
@@ -63,7 +63,7 @@ const DashboardName = "dashboard"
 
 // Dashboard is a page that a person has opened by a one-time link.
 func Dashboard(identity string, expires time.Time) *Caller {
-	return &Caller{Name: DashboardName, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, Barred: "terminal", identity: identity, expires: expires}
+	return &Caller{Name: DashboardName, allow: []string{"*"}, deny: []string{"admin.*", "fleet.work"}, DeniedToolset: "terminal", identity: identity, expires: expires}
 }
 
 // Schedule is a workflow's schedule, with the permissions of whoever created it.
@@ -99,8 +99,8 @@ func (c *Caller) Same(other *Caller) bool {
 // IsOwner reports whether c holds the token in daemon.json. Load limits never lock the owner out.
 func (c *Caller) IsOwner() bool { return c.credential.owner }
 
-// Unexpiring returns c without an expiry, for a session whose client renews its token as it goes.
-func (c *Caller) Unexpiring() *Caller {
+// WithoutExpiry returns c without an expiry, for a session whose client renews its token as it goes.
+func (c *Caller) WithoutExpiry() *Caller {
 	lasting := *c
 	lasting.expires = time.Time{}
 	return &lasting
@@ -109,8 +109,8 @@ func (c *Caller) Unexpiring() *Caller {
 // Identity is unique to the caller, and stable across sessions and daemons.
 func (c *Caller) Identity() string { return c.Name + "\n" + c.identity }
 
-// Key names the rate limit that c's requests count against: its session's, or else its credential's.
-func (c *Caller) Key() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
+// RateLimitKey names the rate limit that c's requests count against: its session's, or else its credential's.
+func (c *Caller) RateLimitKey() string { return cmp.Or(c.SessionID, c.Name+c.identity) }
 
 type callerKey struct{}
 

@@ -27,7 +27,7 @@ type claims struct {
 	ClientID string           `json:"client_id"`
 }
 
-func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (*Caller, error) {
+func (g *Authenticator) byJWT(ctx context.Context, settings config.Auth, bearer string) (*Caller, error) {
 	if bearer == "" {
 		return nil, authError(`send an access token as "Authorization: Bearer TOKEN"`)
 	}
@@ -54,7 +54,7 @@ func (g *Gate) byJWT(ctx context.Context, settings config.Auth, bearer string) (
 }
 
 // verify checks the signature with the secret if there is one, and else with the issuer's keys, never with both.
-func (g *Gate) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
+func (g *Authenticator) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
 	var fetchErr error
 	signedWith := func(algorithms []string, keys jwt.Keyfunc) bool {
 		_, err := jwt.ParseWithClaims(bearer, c, keys, jwt.WithValidMethods(algorithms), jwt.WithoutClaimsValidation())

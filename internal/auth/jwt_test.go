@@ -67,7 +67,7 @@ func TestAConnectionEndsWhenItsJWTExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, start := newAuthenticator(secretAuth), time.Now()
 		caller := expectCaller(t, a, withJWT(t, jwt.SigningMethodHS256, []byte(jwtSecret), nil), auth.Exposed, "jwt:ann")
-		ctx, stop := a.While(t.Context(), caller)
+		ctx, stop := a.WhileValid(t.Context(), caller)
 		defer stop()
 		<-ctx.Done()
 		testkit.Fails(t, context.Cause(ctx), "expired")
@@ -76,7 +76,7 @@ func TestAConnectionEndsWhenItsJWTExpires(t *testing.T) {
 }
 
 // serveIssuer starts an issuer with one key, and returns an authenticator for it and its URL. In metadata, HOST stands for its address.
-func serveIssuer(t *testing.T, metadata string, key ed25519.PublicKey) (*auth.Gate, string) {
+func serveIssuer(t *testing.T, metadata string, key ed25519.PublicKey) (*auth.Authenticator, string) {
 	t.Helper()
 	routes := http.NewServeMux()
 	routes.HandleFunc("/.well-known/oauth-authorization-server", func(w http.ResponseWriter, r *http.Request) {

@@ -55,8 +55,8 @@ func covers(patterns []string, permission string) bool {
 	})
 }
 
-// Need returns a Forbidden error unless c has the permission. what names the action in the message.
-func (c *Caller) Need(permission, what string) error {
+// Require returns a Forbidden error unless c has the permission. what names the action in the message.
+func (c *Caller) Require(permission, what string) error {
 	if c.Can(permission) {
 		return nil
 	}

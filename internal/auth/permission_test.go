@@ -45,7 +45,7 @@ func TestARefusalNamesThePermissionAndARemedy(t *testing.T) {
 		{"", "anonymous", "exec", "without --url"},
 		{"", "anonymous", "approvals.decide", "a person decides"},
 	} {
-		err := expectCaller(t, a, withBearer(c.token), auth.Loopback, c.name).Need(c.permission, "this")
+		err := expectCaller(t, a, withBearer(c.token), auth.Loopback, c.name).Require(c.permission, "this")
 		testkit.Fails(t, err, strconv.Quote(c.permission), c.remedy)
 		testkit.Equal(t, fault.From(err).Kind, fault.Forbidden)
 	}

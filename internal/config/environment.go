@@ -198,10 +198,10 @@ func setKey(tree map[string]any, key string, shape *schema.Schema, text string) 
 func CheckFlags(flags map[string]string) []string {
 	tree := map[string]any{}
 	problems := (&Config{}).overlay(tree, flags)
-	return append(problems, schema.Check(configSchema(), schema.Loosen(configSchema(), tree)).Problems...)
+	return append(problems, schema.Check(configSchema(), schema.Coerce(configSchema(), tree)).Problems...)
 }
 
-// Inherited returns the variables of environ that the daemon's child processes may see.
-func (c *Config) Inherited(environ []string) []string {
-	return proc.Inherited(environ, c.Orchestrator.PassEnv, c.Secrets())
+// ChildEnv returns the variables of environ that the daemon's child processes may see.
+func (c *Config) ChildEnv(environ []string) []string {
+	return proc.FilterEnv(environ, c.Orchestrator.PassEnv, c.Secrets())
 }

@@ -68,7 +68,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	if c.env, c.Warnings, err = readEnvironment(sources.Root, sources.Environ); err != nil {
 		return nil, nil, err
 	}
-	tree, _ = schema.Loosen(configSchema(), tree).(map[string]any)
+	tree, _ = schema.Coerce(configSchema(), tree).(map[string]any)
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return key == "$schema" || sources.skips(key) })
 	c.expand(tree, "", &problems)
 	if section, _ := tree["orchestrator"].(map[string]any); section["dailyBudget"] != nil {
@@ -82,7 +82,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return sources.skips(key) })
 	expandBareTokens(tree)
 
-	loose := schema.Loosen(configSchema(), tree)
+	loose := schema.Coerce(configSchema(), tree)
 	report := schema.Check(configSchema(), loose)
 	problems = append(problems, hideCredentials(report.Problems)...)
 	for _, key := range report.Unknown {
@@ -152,7 +152,7 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			name := match[2 : len(match)-1]
 			found, ok := c.env.lookup(name)
 			c.expandedKeys = append(c.expandedKeys, key)
-			if secret.Name(name) || secret.InURL(found) {
+			if secret.IsSecretName(name) || secret.URLHasPassword(found) {
 				c.extraSecrets = append(c.extraSecrets, found)
 			}
 			if !ok {

@@ -28,14 +28,14 @@ func (c *Config) Secrets() []string {
 }
 
 // Mask hides in s every secret that the settings know of.
-func (c *Config) Mask(s string) string { return secret.Mask(s, c.Hidden()) }
+func (c *Config) Mask(s string) string { return secret.Mask(s, c.MaskedValues()) }
 
-// Hidden returns the values that Mask hides.
-func (c *Config) Hidden() []string {
+// MaskedValues returns the values that Mask hides.
+func (c *Config) MaskedValues() []string {
 	secrets := append(c.Secrets(), c.extraSecrets...)
 	for _, r := range c.Runtimes {
 		for name, value := range r.Env {
-			if secret.Name(name) {
+			if secret.IsSecretName(name) {
 				secrets = append(secrets, value)
 			}
 		}
@@ -51,13 +51,13 @@ func (c *Config) RuntimeSecrets() []string {
 		values = append(values, r.Args...)
 		values = slices.AppendSeq(values, maps.Values(r.Env))
 	}
-	return slices.DeleteFunc(c.Hidden(), func(hidden string) bool {
+	return slices.DeleteFunc(c.MaskedValues(), func(hidden string) bool {
 		return !slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, hidden) })
 	})
 }
 
-// Hide adds values for Mask to hide. It modifies c, so call it before c is in force.
-func (c *Config) Hide(secrets []string) {
+// AddSecrets adds values for Mask to hide. It modifies c, so call it before c is in force.
+func (c *Config) AddSecrets(secrets []string) {
 	c.extraSecrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.extraSecrets, secrets))))
 }
 
@@ -89,11 +89,11 @@ func maskArguments(args []any) {
 		arg, _ := args[i].(string)
 		flag, _, joined := strings.Cut(arg, "=")
 		switch {
-		case !secret.Name(flag):
+		case !secret.IsSecretName(flag):
 		case joined:
-			args[i] = flag + "=" + secret.Mark
+			args[i] = flag + "=" + secret.Placeholder
 		case strings.HasPrefix(flag, "-") && i+1 < len(args):
-			args[i+1] = secret.Mark
+			args[i+1] = secret.Placeholder
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (c *Config) toJSON(v reflect.Value, key string, mask bool) any {
 		return list
 	case reflect.String:
 		if mask && slices.Contains([]string{"token", "password", "passwordHash", "jwtSecret", "env"}, key) {
-			return secret.Mark
+			return secret.Placeholder
 		} else if mask {
 			return c.Mask(v.String())
 		}
@@ -57,8 +57,8 @@ func (c *Config) toJSON(v reflect.Value, key string, mask bool) any {
 	return v.Interface()
 }
 
-// Differences returns the dotted keys whose values differ between two settings, in order.
-func Differences(a, b *Config) []string {
+// ChangedKeys returns the dotted keys whose values differ between two settings, in order.
+func ChangedKeys(a, b *Config) []string {
 	before, after := map[string]any{}, map[string]any{}
 	flatten(a.toJSON(reflect.ValueOf(*a), "", false), "", before)
 	flatten(b.toJSON(reflect.ValueOf(*b), "", false), "", after)

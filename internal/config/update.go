@@ -32,7 +32,7 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 		change = map[string]any{name: change}
 	}
 	u := &Update{file: sources.file(), leaves: map[string]any{}}
-	flatten(schema.Loosen(configSchema(), change), "", u.leaves)
+	flatten(schema.Coerce(configSchema(), change), "", u.leaves)
 	u.Keys = slices.Sorted(maps.Keys(u.leaves))
 	var problems messages
 	problems.addIf(len(u.Keys) == 0, "config must not be empty")
@@ -68,7 +68,7 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 		if err := schema.Convert(document.Set(map[string]any{}, map[string]any{key: u.leaves[key]}), &asked); err != nil {
 			return nil, err
 		}
-		if slices.Contains(Differences(&asked, edited), key) {
+		if slices.Contains(ChangedKeys(&asked, edited), key) {
 			u.Overridden = append(u.Overridden, key)
 		}
 	}

@@ -47,10 +47,10 @@ func TestAnUpdateTakesOnlyItsOwnKeys(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, update.Keys, []string{"mcp.maxSessions", "mcp.port"})
 	testkit.Equal(t, update.Overridden, []string{"mcp.port"})
-	testkit.Equal(t, config.Differences(current, update.Config), []string{"mcp.maxSessions"})
+	testkit.Equal(t, config.ChangedKeys(current, update.Config), []string{"mcp.maxSessions"})
 
 	testkit.OK(t, update.Save())
 	saved, err := config.Load(config.Sources{Root: sources.Root})
 	testkit.OK(t, err)
-	testkit.Equal(t, config.Differences(config.Default(), saved), []string{"mcp.maxSessions", "mcp.port", "orchestrator.verify"})
+	testkit.Equal(t, config.ChangedKeys(config.Default(), saved), []string{"mcp.maxSessions", "mcp.port", "orchestrator.verify"})
 }

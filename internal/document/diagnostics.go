@@ -11,8 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Remarks collects the problems and warnings about a file, each with its line.
-type Remarks struct {
+// Diagnostics collects the problems and warnings about a file, each with its line.
+type Diagnostics struct {
 	Path               string
 	Problems, Warnings []string
 	// Lines are read from the file when they are first needed, unless they are set.
@@ -22,7 +22,7 @@ type Remarks struct {
 }
 
 // Alias records that the value checked under path is written under inFile.
-func (r *Remarks) Alias(path, inFile string) {
+func (r *Diagnostics) Alias(path, inFile string) {
 	if r.aliases == nil {
 		r.aliases = map[string]string{}
 	}
@@ -30,7 +30,7 @@ func (r *Remarks) Alias(path, inFile string) {
 }
 
 // At returns the file and line of a path in it, such as permissions.yaml:3.
-func (r *Remarks) At(path string) string {
+func (r *Diagnostics) At(path string) string {
 	if r.Lines == nil {
 		r.Lines = ReadLines(r.Path)
 	}
@@ -44,19 +44,19 @@ func (r *Remarks) At(path string) string {
 }
 
 // Problem records an error that makes the file unusable.
-func (r *Remarks) Problem(path, format string, args ...any) {
+func (r *Diagnostics) Problem(path, format string, args ...any) {
 	r.Problems = append(r.Problems, r.At(path)+": "+fmt.Sprintf(format, args...))
 }
 
 // Warn records a warning.
-func (r *Remarks) Warn(path, format string, args ...any) {
+func (r *Diagnostics) Warn(path, format string, args ...any) {
 	r.Warnings = append(r.Warnings, r.At(path)+": "+fmt.Sprintf(format, args...))
 }
 
 // Decode fills into with the parts of value that fit shape. An unknown key is a warning, unless strict
 // is set or the key looks like a typo. Values that may be secrets are never quoted.
-func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
-	value = schema.Loosen(shape, value)
+func (r *Diagnostics) Decode(shape *schema.Schema, value, into any, strict bool) {
+	value = schema.Coerce(shape, value)
 	report := schema.Check(shape, value)
 	for i, problem := range report.Problems {
 		if at := report.Paths[i]; strings.Contains(at, ".env") || strings.Contains(at, ".headers") {
@@ -65,12 +65,12 @@ func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
 		r.Problem(report.Paths[i], "%s", problem)
 	}
 	for i, path := range report.Unknown {
-		meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.Beside[i]))
+		meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.ValidFields[i]))
 		switch {
 		case meant != "":
 			r.Problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case strict:
-			r.Problem(path, "%s is not a key; the keys there are %s", path, strings.Join(report.Beside[i], ", "))
+			r.Problem(path, "%s is not a key; the keys there are %s", path, strings.Join(report.ValidFields[i], ", "))
 		default:
 			r.Warn(path, "%s has no effect here", path)
 		}
@@ -81,4 +81,4 @@ func (r *Remarks) Decode(shape *schema.Schema, value, into any, strict bool) {
 }
 
 // Err returns the problems as one error, or nil.
-func (r *Remarks) Err() error { return fault.Problems(r.Problems) }
+func (r *Diagnostics) Err() error { return fault.Problems(r.Problems) }

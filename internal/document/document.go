@@ -29,14 +29,14 @@ const maxSize = 16 << 20
 // ErrNotAFile is the error for a folder, a pipe or a device.
 var ErrNotAFile = errors.New("not a regular file")
 
-// Decoded returns r as UTF-8, converting it if a byte-order mark names another encoding.
-func Decoded(r io.Reader) io.Reader {
+// UTF8Reader returns r as UTF-8, converting it if a byte-order mark names another encoding.
+func UTF8Reader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// Text reads all of r as UTF-8, up to maxSize.
-func Text(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(Decoded(r), maxSize+1))
+// ReadAllText reads all of r as UTF-8, up to maxSize.
+func ReadAllText(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(UTF8Reader(r), maxSize+1))
 	if len(data) > maxSize {
 		return nil, errors.New("it is larger than the limit of 16 MiB")
 	}
@@ -53,7 +53,7 @@ func ReadText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := Text(file)
+	data, err := ReadAllText(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -39,7 +39,7 @@ func FuzzDocuments(f *testing.F) {
 		testkit.OK(t, err)
 		testkit.Equal(t, again, value)
 		if tree, ok := value.(map[string]any); ok {
-			text, _ := Text(strings.NewReader(source))
+			text, _ := ReadAllText(strings.NewReader(source))
 			if edited, err := encode(Set(tree, map[string]any{"a.b": "c"}), text, false); err == nil {
 				_, _ = parse(edited) // Edit refuses what does not read back, so only a crash is a fault
 			}

@@ -54,8 +54,8 @@ func Parse(address, token string) (Endpoint, error) {
 
 const treeKey = "tree"
 
-// From adds to a daemon's address the linked git work tree that a local client calls from, if there is one.
-func From(address, tree string) string {
+// WithWorktree adds to a daemon's address the linked git work tree that a local client calls from, if there is one.
+func WithWorktree(address, tree string) string {
 	if tree == "" {
 		return address
 	}

@@ -33,7 +33,7 @@ type Bus struct {
 
 // NewBus starts following db's log.
 func NewBus(ctx context.Context, db *store.DB, log *zap.Logger) (*Bus, error) {
-	last, err := store.View(ctx, db, Last)
+	last, err := store.View(ctx, db, LastSeq)
 	if err != nil {
 		return nil, fault.Wrap(err, "cannot read the event log")
 	}
@@ -121,8 +121,8 @@ func (b *Bus) publish(list []Encoded) {
 	}
 }
 
-// Now returns the number of the newest committed event.
-func (b *Bus) Now(ctx context.Context) (int64, error) { return store.View(ctx, b.db, Last) }
+// LastSeq returns the number of the newest committed event.
+func (b *Bus) LastSeq(ctx context.Context) (int64, error) { return store.View(ctx, b.db, LastSeq) }
 
 // Next returns the events that follow seq, waiting until there are some. Callers must not change them.
 func (b *Bus) Next(ctx context.Context, seq int64) ([]Encoded, error) {

@@ -74,8 +74,8 @@ func Since(tx *store.Tx, seq int64, limit int) ([]Event, error) {
 	}, "SELECT seq, type, at, subject, data FROM events WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
 }
 
-// Last returns the number of the newest event.
-func Last(tx *store.Tx) (int64, error) {
+// LastSeq returns the number of the newest event.
+func LastSeq(tx *store.Tx) (int64, error) {
 	return store.Value[int64](tx, "SELECT COALESCE(MAX(seq), 0) FROM events")
 }
 

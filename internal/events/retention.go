@@ -9,9 +9,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
-// Old returns a batch of the oldest events before a time. It never includes the newest event, from which numbering continues.
-func Old(tx *store.Tx, before time.Time) ([]Event, error) {
-	last, err := Last(tx)
+// Expired returns a batch of the oldest events before a time. It never includes the newest event, from which numbering continues.
+func Expired(tx *store.Tx, before time.Time) ([]Event, error) {
+	last, err := LastSeq(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -25,8 +25,8 @@ func Old(tx *store.Tx, before time.Time) ([]Event, error) {
 	return list, err
 }
 
-// Drop deletes the events up to seq.
-func Drop(tx *store.Tx, seq int64) error {
+// DeleteThrough deletes the events up to seq.
+func DeleteThrough(tx *store.Tx, seq int64) error {
 	previous, err := lastDeleted(tx)
 	if err != nil || seq <= previous {
 		return err
@@ -34,7 +34,7 @@ func Drop(tx *store.Tx, seq int64) error {
 	if err := tx.Exec("DELETE FROM events WHERE seq <= ?", seq); err != nil {
 		return fault.Wrap(err, "cannot delete old events")
 	}
-	return store.Count(tx, "events.dropped", seq-previous)
+	return store.AddToCounter(tx, "events.dropped", seq-previous)
 }
 
 func lastDeleted(tx *store.Tx) (int64, error) {
@@ -42,8 +42,8 @@ func lastDeleted(tx *store.Tx) (int64, error) {
 	return counters["dropped"], err
 }
 
-// Kept returns an error if any event after seq has been deleted, so that a reader never misses events silently.
-func Kept(tx *store.Tx, seq int64) error {
+// CheckRetained returns an error if any event after seq has been deleted, so that a reader never misses events silently.
+func CheckRetained(tx *store.Tx, seq int64) error {
 	last, err := lastDeleted(tx)
 	if err == nil && seq < last {
 		return fault.New(fault.Conflict, "the events up to %d are older than orchestrator.retention, and are gone; read the state anew, and go on with since %[1]d or later", last)
@@ -51,7 +51,7 @@ func Kept(tx *store.Tx, seq int64) error {
 	return err
 }
 
-// Kept is the function of that name, in its own transaction.
-func (b *Bus) Kept(ctx context.Context, seq int64) error {
-	return b.db.Read(ctx, func(tx *store.Tx) error { return Kept(tx, seq) })
+// CheckRetained is the function of that name, in its own transaction.
+func (b *Bus) CheckRetained(ctx context.Context, seq int64) error {
+	return b.db.Read(ctx, func(tx *store.Tx) error { return CheckRetained(tx, seq) })
 }

@@ -21,7 +21,7 @@ func TestAReaderIsToldOfDeletedEvents(t *testing.T) {
 			return nil
 		}))
 		expired := func(offset time.Duration) int {
-			list, err := store.View(t.Context(), db, func(tx *store.Tx) ([]events.Event, error) { return events.Old(tx, tx.Now.Add(offset)) })
+			list, err := store.View(t.Context(), db, func(tx *store.Tx) ([]events.Event, error) { return events.Expired(tx, tx.Now.Add(offset)) })
 			testkit.OK(t, err)
 			return len(list)
 		}
@@ -29,10 +29,10 @@ func TestAReaderIsToldOfDeletedEvents(t *testing.T) {
 		testkit.Equal(t, expired(time.Hour), 2) // never the newest
 
 		for _, seq := range []int64{2, 1} { // the second changes nothing
-			testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return events.Drop(tx, seq) }))
+			testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return events.DeleteThrough(tx, seq) }))
 		}
 		testkit.Equal(t, expired(time.Hour), 0)
-		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error { return events.Kept(tx, 2) }))
-		testkit.Fails(t, db.Read(t.Context(), func(tx *store.Tx) error { return events.Kept(tx, 1) }), "up to 2", "are gone")
+		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error { return events.CheckRetained(tx, 2) }))
+		testkit.Fails(t, db.Read(t.Context(), func(tx *store.Tx) error { return events.CheckRetained(tx, 1) }), "up to 2", "are gone")
 	})
 }

@@ -105,8 +105,8 @@ func (m *Metrics) current() *Totals {
 	return &m.minutes[len(m.minutes)-1].Totals
 }
 
-// Call counts a call. Its outcome is "ok" or the kind of its error.
-func (m *Metrics) Call(method, outcome string, took time.Duration) {
+// ObserveCall counts a call. Its outcome is "ok" or the kind of its error.
+func (m *Metrics) ObserveCall(method, outcome string, took time.Duration) {
 	m.calls.WithLabelValues(method, outcome).Inc()
 	m.seconds.WithLabelValues(method).Observe(took.Seconds())
 	m.mu.Lock()
@@ -121,8 +121,8 @@ func (m *Metrics) Call(method, outcome string, took time.Duration) {
 	}
 }
 
-// Servers records the upstream servers, and whether each is connected.
-func (m *Metrics) Servers(up map[string]bool) {
+// SetServers records the upstream servers, and whether each is connected.
+func (m *Metrics) SetServers(up map[string]bool) {
 	m.servers.Reset()
 	for id, connected := range up {
 		value := 0.0
@@ -165,8 +165,8 @@ func (m *Metrics) Last(span time.Duration) Totals {
 	return sum
 }
 
-// Gauge registers a Prometheus gauge whose values, by label, are read at each scrape.
-func (m *Metrics) Gauge(name, label, help string, read func() map[string]int64) {
+// RegisterGauge registers a Prometheus gauge whose values, by label, are read at each scrape.
+func (m *Metrics) RegisterGauge(name, label, help string, read func() map[string]int64) {
 	m.registry.MustRegister(gauge{prometheus.NewDesc(namespace+"_"+name, help, []string{label}, nil), read})
 }
 

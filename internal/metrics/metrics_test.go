@@ -14,11 +14,11 @@ import (
 func TestLastSumsASpanOfAtMostAWeek(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := metrics.New()
-		m.Call("tasks/list", "ok", time.Second)
+		m.ObserveCall("tasks/list", "ok", time.Second)
 		m.Count(metrics.RateLimited, "session")
 		time.Sleep(time.Hour) // on the bubble's fake clock
-		m.Call("tasks/list", "ok", 2*time.Second)
-		m.Call("tasks/create", "invalid", 4*time.Second)
+		m.ObserveCall("tasks/list", "ok", 2*time.Second)
+		m.ObserveCall("tasks/create", "invalid", 4*time.Second)
 		m.Count(metrics.RateLimited, "global")
 
 		testkit.Equal(t, m.Last(time.Minute), metrics.Totals{
@@ -30,7 +30,7 @@ func TestLastSumsASpanOfAtMostAWeek(t *testing.T) {
 		testkit.Equal(t, []int64{day.Succeeded, day.Calls["tasks/list"], day.Sum(metrics.RateLimited)}, []int64{2, 2, 2})
 
 		time.Sleep(8 * 24 * time.Hour)
-		m.Call("ping", "ok", 0)
+		m.ObserveCall("ping", "ok", 0)
 		testkit.Equal(t, m.Last(30*24*time.Hour).Calls, map[string]int64{"ping": 1})
 	})
 }
@@ -38,12 +38,12 @@ func TestLastSumsASpanOfAtMostAWeek(t *testing.T) {
 func TestAScrapeShowsCountsAndCurrentGauges(t *testing.T) {
 	m := metrics.New()
 	queued := int64(1)
-	m.Gauge("tasks", "status", "Tasks.", func() map[string]int64 { return map[string]int64{"queued": queued} })
+	m.RegisterGauge("tasks", "status", "Tasks.", func() map[string]int64 { return map[string]int64{"queued": queued} })
 	queued = 7
-	m.Call("ping", "ok", time.Second)
+	m.ObserveCall("ping", "ok", time.Second)
 	m.Count(metrics.QueueFull, "ping")
-	m.Servers(map[string]bool{"removed": true})
-	m.Servers(map[string]bool{"up": true, "down": false})
+	m.SetServers(map[string]bool{"removed": true})
+	m.SetServers(map[string]bool{"up": true, "down": false})
 
 	scrape := httptest.NewRecorder()
 	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))

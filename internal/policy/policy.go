@@ -64,7 +64,7 @@ type file struct {
 var (
 	fileSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
 	// validPattern rejects other characters, which suggest a regular expression or list that would silently match nothing.
-	validPattern = text.Pattern(`^[\pL\pN_./:*?@-]+$`)
+	validPattern = text.LazyRegexp(`^[\pL\pN_./:*?@-]+$`)
 )
 
 // Load reads a policy file. It ignores nothing, since a misread rule could allow what it should deny.
@@ -73,13 +73,13 @@ func Load(path string) (rules Rules, warnings []string, err error) {
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
-	remarks := &document.Remarks{Path: path}
+	remarks := &document.Diagnostics{Path: path}
 	tree, _ := read.(map[string]any)
 	if tree == nil {
 		remarks.Problem("", "the file must begin with permissions: and then list the rules")
 		return nil, nil, remarks.Err()
 	}
-	list, _ := schema.Loosen(fileSchema(), tree).(map[string]any)["permissions"].([]any)
+	list, _ := schema.Coerce(fileSchema(), tree).(map[string]any)["permissions"].([]any)
 	for i, item := range list {
 		fields, _ := item.(map[string]any)
 		if agent, given := fields["agent_id"]; given && agent == nil {
@@ -126,7 +126,7 @@ func (r Rule) Covers(names []string) bool { return slices.ContainsFunc(names, r.
 type Agent struct{ ID, Name string }
 
 func (a Agent) matches(ref string) bool {
-	return a.ID != "" && (strings.EqualFold(ref, a.Name) || ref == a.ID || store.EndsWith(a.ID, ref))
+	return a.ID != "" && (strings.EqualFold(ref, a.Name) || ref == a.ID || store.MatchesShortID(a.ID, ref))
 }
 
 // Decide returns the first rule that matches a call. Given several agents (a child task's and its ancestors'), it returns the strictest.

@@ -42,8 +42,8 @@ func Capture(ctx context.Context, c Command, limit int, log io.Writer) (Result, 
 	return result, err
 }
 
-// Ending describes a failed program, with its status and last line of output, as the end of a sentence.
-func (r Result) Ending() string {
+// ExitSummary describes a failed program, with its status and last line of output, as the end of a sentence.
+func (r Result) ExitSummary() string {
 	ending := fmt.Sprintf("ended with status %d", r.StatusCode)
 	if said := cmp.Or(text.LastLine(r.Stderr, 300), text.LastLine(r.Stdout, 300)); said != "" {
 		ending += ": " + said

@@ -10,29 +10,29 @@ import (
 	"github.com/claudeflow/claude-flow/internal/secret"
 )
 
-// Inherited returns environ without our own variables, those that look secret
+// FilterEnv returns environ without our own variables, those that look secret
 // and those that hold one of secrets, except where a pattern in pass names them.
-func Inherited(environ, pass, secrets []string) []string {
+func FilterEnv(environ, pass, secrets []string) []string {
 	pass = append(slices.Clip(pass), "CLAUDE_FLOW_OWNER_*")
 	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		if Named(name, pass) {
+		if NameMatches(name, pass) {
 			return false
 		}
-		return secret.Name(name) || strings.HasPrefix(name, "CLAUDE_FLOW_") || slices.Contains(secrets, value)
+		return secret.IsSecretName(name) || strings.HasPrefix(name, "CLAUDE_FLOW_") || slices.Contains(secrets, value)
 	})
 }
 
-// Named reports whether a variable's name matches any of the patterns, in which * stands for any text.
-func Named(name string, patterns []string) bool {
+// NameMatches reports whether a variable's name matches any of the patterns, in which * stands for any text.
+func NameMatches(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name)
 		return matched
 	})
 }
 
-// With returns env followed by the variables of each map. Where a name repeats, the last value counts.
-func With(env []string, variables ...map[string]string) []string {
+// AppendEnv returns env followed by the variables of each map. Where a name repeats, the last value counts.
+func AppendEnv(env []string, variables ...map[string]string) []string {
 	env = slices.Clip(env)
 	for _, m := range variables {
 		for _, name := range slices.Sorted(maps.Keys(m)) {

@@ -41,9 +41,9 @@ func TestStatusAndStreams(t *testing.T) {
 func TestNothingOutlivesItsCommand(t *testing.T) {
 	testkit.NeedLinux(t)
 	for name, line := range map[string]string{
-		"cancelled":       testkit.Stubborn,
-		"ignores SIGTERM": "trap '' TERM\n" + testkit.Stubborn,
-		"exits by itself": strings.TrimSuffix(testkit.Stubborn, "wait") + "until [ -e seen ]; do sleep 0.01; done",
+		"cancelled":       testkit.HardToKill,
+		"ignores SIGTERM": "trap '' TERM\n" + testkit.HardToKill,
+		"exits by itself": strings.TrimSuffix(testkit.HardToKill, "wait") + "until [ -e seen ]; do sleep 0.01; done",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if name == "ignores SIGTERM" && testing.Short() {
@@ -58,7 +58,7 @@ func TestNothingOutlivesItsCommand(t *testing.T) {
 				_, err := proc.Run(ctx, c)
 				done <- err
 			}()
-			pids := testkit.Pids(t, c.Dir)
+			pids := testkit.AwaitPids(t, c.Dir)
 			testkit.Write(t, c.Dir, "seen", "")
 			if name != "exits by itself" {
 				cancel()
@@ -83,22 +83,22 @@ func TestAProcessThatForksAsItIsLookedForIsFound(t *testing.T) {
 
 func TestAnotherOwnersProcessesAreLeftAlone(t *testing.T) {
 	testkit.NeedLinux(t)
-	ctx, c := shell(t, testkit.Stubborn)
+	ctx, c := shell(t, testkit.HardToKill)
 	done := make(chan int)
 	go func() {
 		status, _ := proc.Run(ctx, c)
 		done <- status
 	}()
-	pids := testkit.Pids(t, c.Dir)
+	pids := testkit.AwaitPids(t, c.Dir)
 	proc.NewOwner(c.Dir + "2").End()
-	testkit.Equal(t, testkit.Pids(t, c.Dir), pids)
+	testkit.Equal(t, testkit.AwaitPids(t, c.Dir), pids)
 	proc.NewOwner(c.Dir).End() // as a restarted daemon would, knowing only the name
 	testkit.AllGone(t, pids)
 	<-done
 }
 
 func TestSecretsAreNotInherited(t *testing.T) {
-	got := proc.Inherited([]string{
+	got := proc.FilterEnv([]string{
 		"PATH=/bin", "GITHUB_TOKEN=a", "db_password=b", "OPENAI_API_KEY=c", "NPM_TOKEN=d", "INNOCENT=ours", "CLAUDE_FLOW_MCP_PORT=1", "KEYBOARD=us",
 	}, []string{"NPM_*"}, []string{"ours"})
 	testkit.Equal(t, got, []string{"PATH=/bin", "NPM_TOKEN=d", "KEYBOARD=us"})

@@ -28,21 +28,21 @@ const (
 
 // Daemon tells local clients how to reach the running daemon.
 type Daemon struct {
-	PID        int               `json:"pid"`
-	URL        string            `json:"url"`
-	Token      string            `json:"token"`
-	Public     string            `json:"public,omitempty"` // the URL of the public listener
-	Version    string            `json:"version"`
-	Config     string            `json:"config,omitempty"` // the settings file it read
-	Stamp      string            `json:"stamp"`            // of the settings, when it read them
-	Warnings   []string          `json:"warnings,omitempty"`
-	Flags      map[string]string `json:"flags,omitempty"`   // the settings that it was started with, by key
-	Guarded    bool              `json:"guarded,omitempty"` // mcp.auth is on
-	Background bool              `json:"background,omitempty"`
+	PID         int               `json:"pid"`
+	URL         string            `json:"url"`
+	Token       string            `json:"token"`
+	Public      string            `json:"public,omitempty"` // the URL of the public listener
+	Version     string            `json:"version"`
+	Config      string            `json:"config,omitempty"` // the settings file it read
+	Stamp       string            `json:"stamp"`            // of the settings, when it read them
+	Warnings    []string          `json:"warnings,omitempty"`
+	Flags       map[string]string `json:"flags,omitempty"`   // the settings that it was started with, by key
+	AuthEnabled bool              `json:"guarded,omitempty"` // mcp.auth is on
+	Background  bool              `json:"background,omitempty"`
 }
 
-// Stamp changes when the settings file or .env does. file is empty for the default one.
-func (p Project) Stamp(file string) (stamp string) {
+// SettingsStamp changes when the settings file or .env does. file is empty for the default one.
+func (p Project) SettingsStamp(file string) (stamp string) {
 	for _, path := range []string{cmp.Or(file, filepath.Join(p.Root, SettingsFile)), filepath.Join(p.Root, ".env")} {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			stamp += fmt.Sprintf("%x.%x ", info.ModTime().UnixNano(), info.Size())
@@ -51,14 +51,14 @@ func (p Project) Stamp(file string) (stamp string) {
 	return stamp
 }
 
-// Crashed reports whether the last daemon left processes running. Call it only when no daemon runs.
-func (p Project) Crashed() bool {
-	folders, _ := os.ReadDir(p.Work())
+// HasLeftoverWork reports whether the last daemon left processes running. Call it only when no daemon runs.
+func (p Project) HasLeftoverWork() bool {
+	folders, _ := os.ReadDir(p.WorkDir())
 	return len(folders) > 0
 }
 
-// Fallen returns the last daemon if it did not stop cleanly, and else nil. Call it only when no daemon runs.
-func (p Project) Fallen() (d *Daemon) {
+// CrashedDaemon returns the last daemon if it did not stop cleanly, and else nil. Call it only when no daemon runs.
+func (p Project) CrashedDaemon() (d *Daemon) {
 	data, _ := os.ReadFile(p.File(daemonFile)) // a clean stop removes the file
 	if json.Unmarshal(data, &d) != nil {
 		return nil

@@ -13,7 +13,7 @@ func TestALockThatOutlivesItsDaemonIsWaitedFor(t *testing.T) {
 	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
 	dead := exec.Command("true")
 	testkit.OK(t, dead.Run())
-	lock, err := p.Own(t.Context())
+	lock, err := p.AcquireLock(t.Context())
 	testkit.OK(t, err)
 	testkit.OK(t, lock.Announce(project.Daemon{PID: dead.Process.Pid}))
 	time.AfterFunc(50*time.Millisecond, func() { _ = lock.Release() })

@@ -21,18 +21,18 @@ type Lock struct {
 	file    fs.FileInfo
 }
 
-// ErrOwned says that another process has the state folder.
-var ErrOwned = errors.New("a daemon already runs")
+// ErrLocked says that another process has the state folder.
+var ErrLocked = errors.New("a daemon already runs")
 
-// Own takes the project's Lock.
-func (p Project) Own(ctx context.Context) (*Lock, error) {
+// AcquireLock takes the project's Lock.
+func (p Project) AcquireLock(ctx context.Context) (*Lock, error) {
 	// A client that checks for a daemon holds the lock for an instant, so retry.
 	ctx, cancel := context.WithTimeout(ctx, 50*lockRetry)
 	defer cancel()
 	l := &Lock{project: p, flock: flock.New(p.File(lockFile))}
 	_, err := l.flock.TryLockContext(ctx, lockRetry)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%w for %s; use it, or end it with `claude-flow stop`", ErrOwned, p.Root)
+		return nil, fmt.Errorf("%w for %s; use it, or end it with `claude-flow stop`", ErrLocked, p.Root)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
 	}
@@ -54,8 +54,8 @@ func (l *Lock) Held() bool {
 	return err == nil && os.SameFile(now, l.file) || err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
-// Vanished returns true once the lock is no longer Held. It returns false when ctx ends, or if the file cannot be watched.
-func (l *Lock) Vanished(ctx context.Context) bool {
+// WaitUntilLost returns true once the lock is no longer Held. It returns false when ctx ends, or if the file cannot be watched.
+func (l *Lock) WaitUntilLost(ctx context.Context) bool {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return false

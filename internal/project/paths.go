@@ -25,9 +25,9 @@ func (p Project) Resolve(path string) (string, error) {
 	return resolve(path)
 }
 
-// IsOpen reports whether any caller may name a resolved path: it lies inside
+// IsAccessible reports whether any caller may name a resolved path: it lies inside
 // the root, and is not the state, git's own files, a .env file or the settings.
-func (p Project) IsOpen(path string) bool {
+func (p Project) IsAccessible(path string) bool {
 	if !within(p.Root, path) {
 		return false
 	}

@@ -71,8 +71,8 @@ func (p Project) File(parts ...string) string {
 	return filepath.Join(append([]string{p.State}, parts...)...)
 }
 
-// Work returns the folder that holds a folder for each attempt and terminal whose processes may be alive.
-func (p Project) Work() string { return p.File("work") }
+// WorkDir returns the folder that holds a folder for each attempt and terminal whose processes may be alive.
+func (p Project) WorkDir() string { return p.File("work") }
 
 // Save replaces a file in the state folder atomically, without syncing it.
 func (p Project) Save(name string, data []byte) error {

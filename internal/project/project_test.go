@@ -41,7 +41,7 @@ func TestWhichPathsAreOpen(t *testing.T) {
 	} {
 		resolved, err := p.Resolve(path)
 		testkit.OK(t, err)
-		if p.IsOpen(resolved) != want {
+		if p.IsAccessible(resolved) != want {
 			t.Errorf("IsOpen(%q) = %v", path, !want)
 		}
 	}
@@ -51,10 +51,10 @@ func TestOneDaemonOwnsAProject(t *testing.T) {
 	p, err := project.Find(t.Context(), t.TempDir(), "")
 	testkit.OK(t, err)
 	testkit.OK(t, p.Prepare())
-	lock, err := p.Own(t.Context())
+	lock, err := p.AcquireLock(t.Context())
 	testkit.OK(t, err)
 	testkit.OK(t, lock.Announce(project.Daemon{PID: 7}))
-	_, err = p.Own(t.Context())
+	_, err = p.AcquireLock(t.Context())
 	testkit.Fails(t, err, "already runs", "claude-flow stop")
 	d, err := p.Daemon(t.Context())
 	testkit.OK(t, err)

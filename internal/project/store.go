@@ -23,8 +23,8 @@ func (p Project) CheckStore(url string) error {
 		"`claude-flow restore` a backup, or delete %s to leave that state behind", p.File(postgresFile))
 }
 
-// NoteStore records where the state is from now on, given store.url.
-func (p Project) NoteStore(url string) error {
+// RecordStore records where the state is from now on, given store.url.
+func (p Project) RecordStore(url string) error {
 	if url == "" {
 		return os.RemoveAll(p.File(postgresFile))
 	}

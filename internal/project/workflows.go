@@ -12,11 +12,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-// Workflows returns the folder of saved workflows.
-func (p Project) Workflows() string { return filepath.Join(p.Root, ".claude-flow", "workflows") }
+// WorkflowsDir returns the folder of saved workflows.
+func (p Project) WorkflowsDir() string { return filepath.Join(p.Root, ".claude-flow", "workflows") }
 
 // InWorkflows reports whether a resolved path is among the saved workflows.
-func (p Project) InWorkflows(path string) bool { return within(p.Workflows(), path) }
+func (p Project) InWorkflows(path string) bool { return within(p.WorkflowsDir(), path) }
 
 // WorkflowName returns the name that a file's workflow is saved under.
 func WorkflowName(file string) string {
@@ -36,7 +36,7 @@ func Slug(name string) string {
 
 // Workflow returns the file of the saved workflow with a name.
 func (p Project) Workflow(name string) (string, error) {
-	files, _ := os.ReadDir(p.Workflows()) // the folder need not exist
+	files, _ := os.ReadDir(p.WorkflowsDir()) // the folder need not exist
 	var names, matches []string
 	for _, file := range files {
 		if !document.HasExtension(file.Name()) {
@@ -55,7 +55,7 @@ func (p Project) Workflow(name string) (string, error) {
 	case 0:
 		return "", fault.New(fault.NotFound, "there is no workflow %q in .claude-flow/workflows, which has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 	case 1:
-		return filepath.Join(p.Workflows(), matches[0]), nil
+		return filepath.Join(p.WorkflowsDir(), matches[0]), nil
 	}
 	return "", fault.New(fault.Conflict, "%q could mean %s; give the file's whole name", name, strings.Join(matches, " or "))
 }

@@ -12,12 +12,12 @@ import (
 func TestFindingASavedWorkflow(t *testing.T) {
 	p := project.Project{Root: t.TempDir()}
 	for _, file := range []string{"nightly-build.yaml", "twin.yaml", "twin.json", "notes.txt"} {
-		testkit.Write(t, p.Workflows(), file, "")
+		testkit.Write(t, p.WorkflowsDir(), file, "")
 	}
 	for name, want := range map[string]string{"Nightly Build": "nightly-build.yaml", "twin.json": "twin.json"} {
 		path, err := p.Workflow(name)
 		testkit.OK(t, err)
-		testkit.Equal(t, path, filepath.Join(p.Workflows(), want))
+		testkit.Equal(t, path, filepath.Join(p.WorkflowsDir(), want))
 	}
 	for name, want := range map[string]fault.Kind{"twin": fault.Conflict, "notes": fault.NotFound} {
 		_, err := p.Workflow(name)

@@ -19,10 +19,10 @@ const maxProblems = 100
 
 // Report is what is wrong with a value.
 type Report struct {
-	Problems []string
-	Paths    []string   // the path of each problem. A field whose own value is wrong is removed from the value
-	Unknown  []string   // paths of fields that the schema does not have; they are removed too
-	Beside   [][]string // for each unknown field, the valid fields of its object
+	Problems    []string
+	Paths       []string   // the path of each problem. A field whose own value is wrong is removed from the value
+	Unknown     []string   // paths of fields that the schema does not have; they are removed too
+	ValidFields [][]string // for each unknown field, the valid fields of its object
 
 	changed bool
 	fields  []string // the valid fields of the first object that has an unknown one
@@ -52,8 +52,8 @@ func (r Report) Err() error {
 	return e
 }
 
-// Clean checks a JSON object against s, and returns it without null fields or MCP's _meta.
-func Clean(s *Schema, data json.RawMessage) (json.RawMessage, error) {
+// CheckParams checks a JSON object against s, and returns it without null fields or MCP's _meta.
+func CheckParams(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 	if len(data) == 0 || string(data) == "null" {
 		data = json.RawMessage("{}")
 	}
@@ -147,7 +147,7 @@ func (r *Report) checkObject(s *Schema, object map[string]any, path string) {
 		case property == nil || property.Type == "" && property.Not == nil: // anything goes
 		case property.Not != nil: // additionalProperties: false
 			r.Unknown = append(r.Unknown, join(path, name))
-			r.Beside = append(r.Beside, s.PropertyOrder)
+			r.ValidFields = append(r.ValidFields, s.PropertyOrder)
 			if r.fields == nil && name != "_meta" {
 				r.fields = append([]string{}, s.PropertyOrder...)
 			}
@@ -230,7 +230,7 @@ func describeType(s *Schema) string {
 }
 
 func describeValue(value any) string {
-	shown := text.Line(encode(value), 60)
+	shown := text.FirstLine(encode(value), 60)
 	if _, ok := value.(string); ok {
 		return "the text " + shown
 	}

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Loosen rewrites what people type in files and variables into the form that
+// Coerce rewrites what people type in files and variables into the form that
 // s asks for, wherever only one reading is possible: keys and choices in
 // another letter case or with underscores, a number or switch as text and the
 // reverse, one value for a list of one. Anything else is left for Check to report.
-func Loosen(s *Schema, value any) any {
+func Coerce(s *Schema, value any) any {
 	if s == nil || value == nil {
 		return value
 	}
@@ -24,7 +24,7 @@ func Loosen(s *Schema, value any) any {
 			list = []any{value}
 		}
 		for i, item := range list {
-			list[i] = Loosen(s.Items, item)
+			list[i] = Coerce(s.Items, item)
 		}
 		return list
 	case "string":
@@ -75,7 +75,7 @@ func loosenObject(s *Schema, value any) any {
 		if property == nil {
 			property = s.AdditionalProperties
 		}
-		loose[name] = Loosen(property, item)
+		loose[name] = Coerce(property, item)
 	}
 	return loose
 }

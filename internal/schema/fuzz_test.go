@@ -38,17 +38,17 @@ func FuzzCheck(f *testing.F) {
 				t.Errorf("%s passed as %+v", data, got)
 			}
 		}
-		if clean, err := schema.Clean(shape, params); err != nil {
+		if clean, err := schema.CheckParams(shape, params); err != nil {
 			testkit.Equal(t, fault.From(err).Kind, fault.Invalid)
 		} else {
 			decodes(clean)
-			again, err := schema.Clean(shape, clean)
+			again, err := schema.CheckParams(shape, clean)
 			testkit.OK(t, err)
 			testkit.Equal(t, again, clean)
 		}
 		value, err := schema.Parse(params)
 		testkit.OK(t, err)
-		if value = schema.Loosen(shape, value); schema.Check(shape, value).Err() == nil {
+		if value = schema.Coerce(shape, value); schema.Check(shape, value).Err() == nil {
 			data, err := json.Marshal(value)
 			testkit.OK(t, err)
 			decodes(data)

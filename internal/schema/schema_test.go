@@ -25,7 +25,7 @@ type input struct {
 var shape = schema.Must(schema.Input[input]())
 
 func TestEveryProblemIsReportedWithTheRightForm(t *testing.T) {
-	_, err := schema.Clean(shape, json.RawMessage(
+	_, err := schema.CheckParams(shape, json.RawMessage(
 		`{"level":"x","maxCount":"5","on":1,"tags":["a",2],"env":{"A":{}},"data":"{}","timeout":"soon","at":"today","extra":1}`))
 	testkit.Equal(t, fault.From(err).Problems, []string{
 		"Missing required field: name",
@@ -43,13 +43,13 @@ func TestEveryProblemIsReportedWithTheRightForm(t *testing.T) {
 		`{"name":"  "}`: "name must not be empty", `{"name":"abcdef"}`: "the limit is 5", `[]`: "must be an object",
 		`{"name":"a","maxCount":11}`: "at most 10", `{"name":"a","maxCount":1.5}`: "whole number", `{"Name":"a"}`: "Unknown field: Name",
 	} {
-		_, err := schema.Clean(shape, json.RawMessage(params))
+		_, err := schema.CheckParams(shape, json.RawMessage(params))
 		testkit.Fails(t, err, want)
 	}
 }
 
 func TestNullIsAbsentExceptInTheUsersOwnData(t *testing.T) {
-	got, err := schema.Clean(shape, json.RawMessage(`{"name":"a","maxCount":7.0,"tags":null,"_meta":{},"data":{"x":null,"n":12345678901234567890}}`))
+	got, err := schema.CheckParams(shape, json.RawMessage(`{"name":"a","maxCount":7.0,"tags":null,"_meta":{},"data":{"x":null,"n":12345678901234567890}}`))
 	testkit.OK(t, err)
 	testkit.Equal(t, string(got), `{"data":{"n":12345678901234567890,"x":null},"maxCount":7,"name":"a"}`)
 }
@@ -57,13 +57,13 @@ func TestNullIsAbsentExceptInTheUsersOwnData(t *testing.T) {
 func TestCoerceReadsWhatPeopleType(t *testing.T) {
 	value, err := schema.Parse([]byte(`{"NAME":12,"level":"Very_High","max_count":" 3","on":"Yes","tags":"one","env":{"keep_Case":true}}`))
 	testkit.OK(t, err)
-	value = schema.Loosen(shape, value)
+	value = schema.Coerce(shape, value)
 	testkit.OK(t, schema.Check(shape, value).Err())
 	var got input
 	testkit.OK(t, schema.Convert(value, &got))
 	testkit.Equal(t, got, input{Name: "12", Level: "very-high", Count: 3, On: new(true), Tags: []string{"one"}, Env: map[string]string{"keep_Case": "true"}})
 
-	twice := schema.Loosen(shape, map[string]any{"name": "a", "Name": "b"})
+	twice := schema.Coerce(shape, map[string]any{"name": "a", "Name": "b"})
 	testkit.Fails(t, schema.Check(shape, twice).Err(), "Unknown field: Name")
 }
 

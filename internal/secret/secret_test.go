@@ -14,14 +14,14 @@ func TestSecretsAreRecognisedByNameOrURL(t *testing.T) {
 		"GITHUB_TOKEN": true, "db_password": true, "--api-key": true, "AWS_ACCESS_KEY_ID": true, "apiKey": true, "CREDENTIALS_FILE": true,
 		"KEYBOARD": false, "MONKEY": false, "PATH": false,
 	} {
-		if secret.Name(name) != want {
+		if secret.IsSecretName(name) != want {
 			t.Errorf("%s is secret: %v", name, !want)
 		}
 	}
 	for value, want := range map[string]bool{"postgres://ann:pw@host/db": true, "postgres://ann@host/db": false, "ann:pw": false, "%": false} {
-		testkit.Equal(t, secret.InURL(value), want)
+		testkit.Equal(t, secret.URLHasPassword(value), want)
 	}
-	testkit.Equal(t, secret.In([]string{"PATH=/bin", "NPM_TOKEN=a=b"}), []string{"a=b"})
+	testkit.Equal(t, secret.FromEnv([]string{"PATH=/bin", "NPM_TOKEN=a=b"}), []string{"a=b"})
 }
 
 func TestMaskTakesTheLongestFirstAndSkipsShortValues(t *testing.T) {

@@ -47,10 +47,10 @@ func (w *Writer) Flush() error {
 	return err
 }
 
-// In returns the values of the variables whose names look secret.
-func In(environ []string) (secrets []string) {
+// FromEnv returns the values of the variables whose names look secret.
+func FromEnv(environ []string) (secrets []string) {
 	for _, variable := range environ {
-		if name, value, _ := strings.Cut(variable, "="); Name(name) {
+		if name, value, _ := strings.Cut(variable, "="); IsSecretName(name) {
 			secrets = append(secrets, value)
 		}
 	}

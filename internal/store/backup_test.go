@@ -12,7 +12,7 @@ import (
 
 func addOne(t *testing.T, db *store.DB) {
 	t.Helper()
-	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.AddToCounter(tx, "test.n", 1) }))
 }
 
 // counterAt returns the test counter of the database file at path.
@@ -46,12 +46,12 @@ func TestBackupAndRestore(t *testing.T) {
 
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		addOne(t, db) // counters alone are no work, so they are replaced
-		testkit.OK(t, db.Fill(t.Context(), backup))
+		testkit.OK(t, db.Import(t.Context(), backup))
 		testkit.Equal(t, counter(t, db), 2)
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			return tx.Exec("INSERT INTO approvals (id, ending, status, doc) VALUES ('a', 'a', '', '{}')")
 		}))
-		testkit.Fails(t, db.Fill(t.Context(), backup), "already holds approvals")
+		testkit.Fails(t, db.Import(t.Context(), backup), "already holds approvals")
 	})
 }
 
@@ -62,7 +62,7 @@ func TestADeletedDatabaseIsRescuedAndNotMistakenForANewOne(t *testing.T) {
 	addOne(t, db)
 	testkit.OK(t, os.Remove(path))
 	testkit.Fails(t, db.Write(t.Context(), func(*store.Tx) error { return nil }), "deleted or replaced", "claude-flow restore")
-	testkit.Fails(t, db.Refusal(), "deleted or replaced")
+	testkit.Fails(t, db.LastWriteError(), "deleted or replaced")
 	testkit.OK(t, db.Close())
 
 	rescued, err := store.First(filepath.Glob(path + ".rescued-*"))

@@ -28,9 +28,9 @@ func cached[T any](tx *Tx, table, key string, read func() (T, error)) (T, error)
 	return value, nil
 }
 
-// Often is Docs with a cache, for a frequent query of one small table such as the roster.
+// CachedDocs is Docs with a cache, for a frequent query of one small table such as the roster.
 // The records are shallow copies: a caller may set their fields, but must not change what those point to.
-func Often[T any](tx *Tx, table, clauses string, args ...any) ([]*T, error) {
+func CachedDocs[T any](tx *Tx, table, clauses string, args ...any) ([]*T, error) {
 	key := clauses
 	if len(args) > 0 {
 		key += fmt.Sprintln(args...)

@@ -35,18 +35,18 @@ func (m Millis) Scan(src any) error {
 	return nil
 }
 
-// Flag returns 1 for true and 0 for false.
-func Flag(b bool) int {
+// BoolToInt returns 1 for true and 0 for false.
+func BoolToInt(b bool) int {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-// Optional maps "" to NULL, which is left out of indexes and never violates uniqueness.
-func Optional(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
+// NullIfEmpty maps "" to NULL, which is left out of indexes and never violates uniqueness.
+func NullIfEmpty(key string) sql.NullString { return sql.NullString{String: key, Valid: key != ""} }
 
-// OptionalTime maps the zero time to NULL, and any other to Unix milliseconds.
-func OptionalTime(t time.Time) sql.NullInt64 {
+// NullIfZero maps the zero time to NULL, and any other to Unix milliseconds.
+func NullIfZero(t time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
 }

@@ -26,8 +26,8 @@ func tables() (names []string) {
 	return names
 }
 
-// Fill copies a backup into a store that holds no work, in one transaction. Rows left by an idle daemon are deleted.
-func (db *DB) Fill(ctx context.Context, file string) error {
+// Import copies a backup into a store that holds no work, in one transaction. Rows left by an idle daemon are deleted.
+func (db *DB) Import(ctx context.Context, file string) error {
 	return withTempDatabase("", func(draft string) error {
 		if err := copyDatabase(ctx, file, draft); err != nil { // since it may need migrating
 			return err
@@ -41,8 +41,8 @@ func (db *DB) Fill(ctx context.Context, file string) error {
 	})
 }
 
-// Holding returns the name of a table that holds a user's records, or "" if there is none.
-func Holding(tx *Tx) (string, error) {
+// FirstUsedTable returns the name of a table that holds a user's records, or "" if there is none.
+func FirstUsedTable(tx *Tx) (string, error) {
 	for _, table := range []string{"tasks", "agents", "entries", "runs", "schedules", "approvals", "workflows"} {
 		if held, err := Value[int](tx, "SELECT 1 FROM "+table+" LIMIT 1"); err != nil || held > 0 {
 			return table, err
@@ -51,9 +51,9 @@ func Holding(tx *Tx) (string, error) {
 	return "", nil
 }
 
-// Vacant returns an error if a store holds work, so that Fill would refuse it.
-func Vacant(tx *Tx) error {
-	held, err := Holding(tx)
+// CheckEmpty returns an error if a store holds work, so that Import would refuse it.
+func CheckEmpty(tx *Tx) error {
+	held, err := FirstUsedTable(tx)
 	if held != "" && err == nil {
 		return fmt.Errorf("the database already holds %s; name an empty one in store.url", held)
 	}
@@ -61,7 +61,7 @@ func Vacant(tx *Tx) error {
 }
 
 func clearIfUnused(tx *Tx) error {
-	if err := Vacant(tx); err != nil {
+	if err := CheckEmpty(tx); err != nil {
 		return err
 	}
 	if live, err := Value[int](tx, "SELECT 1 FROM nodes WHERE expires_at > ? LIMIT 1", tx.Now.UnixMilli()); err != nil {

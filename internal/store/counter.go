@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Count adds delta to a named counter, so that a total can be read without scanning its history.
+// AddToCounter adds delta to a named counter, so that a total can be read without scanning its history.
 // The deltas of a group commit are summed in memory and written once.
-func Count(tx *Tx, name string, delta int64) error {
+func AddToCounter(tx *Tx, name string, delta int64) error {
 	if tx.groupCounts == nil {
 		return errors.New("a snapshot cannot count")
 	}

@@ -21,11 +21,11 @@ func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
 // Hash returns the hex SHA-256 that is stored in place of a secret or a long text.
 func Hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
 
-// Ending returns the short form of an id, as the ending columns hold it.
-func Ending(id string) string { return id[max(0, len(id)-minSuffix):] }
+// ShortID returns the short form of an id, as the ending columns hold it.
+func ShortID(id string) string { return id[max(0, len(id)-minSuffix):] }
 
-// EndsWith reports whether ref is a long enough suffix of id, ignoring case.
-func EndsWith(id, ref string) bool {
+// MatchesShortID reports whether ref is a long enough suffix of id, ignoring case.
+func MatchesShortID(id, ref string) bool {
 	return len(ref) >= minSuffix && strings.HasSuffix(strings.ToUpper(id), strings.ToUpper(ref))
 }
 
@@ -35,15 +35,15 @@ func Find[T any](tx *Tx, table, noun, ref string) (*T, error) {
 	if record != nil || err != nil {
 		return record, err
 	}
-	candidates, err := Column[string](tx, "SELECT id FROM "+table+" WHERE ending = ?", strings.ToUpper(Ending(ref)))
+	candidates, err := Column[string](tx, "SELECT id FROM "+table+" WHERE ending = ?", strings.ToUpper(ShortID(ref)))
 	if err != nil {
 		return nil, err
 	}
-	ids := slices.DeleteFunc(candidates, func(id string) bool { return !EndsWith(id, ref) })
+	ids := slices.DeleteFunc(candidates, func(id string) bool { return !MatchesShortID(id, ref) })
 	switch len(ids) {
 	case 0:
 		return nil, fault.New(fault.NotFound, "there is no %s %q; give its id, or at least the last %d characters of it",
-			noun, text.Line(ref, 80), minSuffix)
+			noun, text.FirstLine(ref, 80), minSuffix)
 	case 1:
 		return Find[T](tx, table, noun, ids[0])
 	}

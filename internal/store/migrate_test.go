@@ -14,7 +14,7 @@ func TestAMigrationFollowsABackupAndIsWholeOrNotAtAll(t *testing.T) {
 	path, today := filepath.Join(t.TempDir(), "state.db"), migrations()
 	db, err := OpenSQLite(t.Context(), path)
 	testkit.OK(t, err)
-	testkit.OK(t, errors.Join(db.Write(t.Context(), func(tx *Tx) error { return Count(tx, "test.n", 1) }), db.Close()))
+	testkit.OK(t, errors.Join(db.Write(t.Context(), func(tx *Tx) error { return AddToCounter(tx, "test.n", 1) }), db.Close()))
 	count := func(db *DB, err error) int64 {
 		t.Helper()
 		testkit.OK(t, err)
@@ -31,7 +31,7 @@ func TestAMigrationFollowsABackupAndIsWholeOrNotAtAll(t *testing.T) {
 	_, err = OpenSQLite(t.Context(), path)
 	testkit.Fails(t, err, "nonsense")
 	_, err = OpenReadOnly(t.Context(), path)
-	testkit.Equal(t, errors.Is(err, ErrOlder), true)
+	testkit.Equal(t, errors.Is(err, ErrNeedsMigration), true)
 
 	next("UPDATE counters SET value = value + 10")
 	testkit.Equal(t, count(OpenSQLite(t.Context(), path)), 11)

@@ -49,8 +49,8 @@ func work(t *testing.T, db *store.DB) {
 		_, runsErr := lifecycle.ExpireRuns(tx)
 		_, dueErr := taskdb.NextDue(tx)
 		_, mergeErr := taskdb.NextMerge(tx, 0)
-		_, notesErr := memorydb.Notes(tx, "first", nil)
-		_, oldErr := events.Old(tx, tx.Now)
+		_, notesErr := memorydb.Relevant(tx, "first", nil)
+		_, oldErr := events.Expired(tx, tx.Now)
 		_, sweepErr := memorydb.Sweep(tx, time.Time{})
 		_, approvalsErr := inbox.Sweep(tx)
 		return errors.Join(runsErr, dueErr, mergeErr, notesErr, oldErr, sweepErr, approvalsErr)
@@ -59,7 +59,7 @@ func work(t *testing.T, db *store.DB) {
 	testkit.OK(t, err)
 	for _, call := range []string{
 		`system/status {}`, `tasks/list {}`, `tasks/list {"status":"queued"}`, `tasks/list {"type":"t"}`, `tasks/list {"agentId":"w"}`,
-		`tasks/status {"taskId":"` + store.Ending(first.ID) + `"}`, `agents/list {}`, `memory/query {"search":"first"}`, `memory/query {"key":"k"}`, `events/list {"since":1}`,
+		`tasks/status {"taskId":"` + store.ShortID(first.ID) + `"}`, `agents/list {}`, `memory/query {"search":"first"}`, `memory/query {"key":"k"}`, `events/list {"since":1}`,
 	} {
 		method, params, _ := strings.Cut(call, " ")
 		testkit.OK(t, reader.Call(t.Context(), method, json.RawMessage(params), new(json.RawMessage)))

@@ -43,13 +43,13 @@ func OpenPostgres(ctx context.Context, address string) (*DB, error) {
 	return openPostgres(ctx, address, func(db *DB, _ int) error { return db.migrate(ctx) })
 }
 
-// ReadPostgres is OpenReadOnly for PostgreSQL.
-func ReadPostgres(ctx context.Context, address string) (*DB, error) {
+// OpenPostgresReadOnly is OpenReadOnly for PostgreSQL.
+func OpenPostgresReadOnly(ctx context.Context, address string) (*DB, error) {
 	return openPostgres(ctx, address, func(_ *DB, format int) error {
 		if format == 0 {
 			return fs.ErrNotExist
 		} else if format < len(migrations()) {
-			return ErrOlder
+			return ErrNeedsMigration
 		}
 		return nil
 	})
@@ -84,9 +84,9 @@ func openPostgres(ctx context.Context, address string, ready func(db *DB, format
 // Shared reports whether other daemons may be using the store too.
 func (db *DB) Shared() bool { return db.server != nil }
 
-// Aside runs fn's statements on a shared store without the write lock or a transaction. It is for
+// WriteUnlocked runs fn's statements on a shared store without the write lock or a transaction. It is for
 // heartbeats, which must not wait for a slow or frozen writer. It is not safe for concurrent use.
-func (db *DB) Aside(fn func(*Tx) error) error {
+func (db *DB) WriteUnlocked(fn func(*Tx) error) error {
 	if err := db.lockFree.begin(readClock); err != nil {
 		return err
 	}

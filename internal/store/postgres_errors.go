@@ -17,8 +17,8 @@ import (
 
 const unreachable = "PostgreSQL cannot be reached"
 
-// Lost reports whether err was caused by a lost connection to PostgreSQL, rather than by the request.
-func Lost(err error) bool {
+// IsConnectionLost reports whether err was caused by a lost connection to PostgreSQL, rather than by the request.
+func IsConnectionLost(err error) bool {
 	return fault.Is(err, fault.Unavailable) && strings.Contains(err.Error(), unreachable)
 }
 

@@ -63,7 +63,7 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 		case format == 0:
 			return fs.ErrNotExist
 		case format < len(migrations()):
-			return ErrOlder
+			return ErrNeedsMigration
 		}
 		return nil
 	})
@@ -80,8 +80,8 @@ func openSQLite(ctx context.Context, writerDSN, readerDSN string, ready func(db 
 
 var errEmptied = fault.New(fault.Unavailable, "the database has been deleted or emptied; %s", restoreAdvice)
 
-// ErrOlder is returned by a read-only open of a database that a daemon must migrate first.
-var ErrOlder = errors.New("an earlier version saved it; `claude-flow restart` migrates it")
+// ErrNeedsMigration is returned by a read-only open of a database that a daemon must migrate first.
+var ErrNeedsMigration = errors.New("an earlier version saved it; `claude-flow restart` migrates it")
 
 // checkExists fails if the database file is missing or was emptied. existed reports whether its marker is there.
 func checkExists(path string) (existed bool, err error) {

@@ -161,8 +161,8 @@ func (db *DB) TakeAppended() (records []any, complete bool) {
 	return records, complete
 }
 
-// Refusal returns why the last commit failed, or nil if one has succeeded since.
-func (db *DB) Refusal() error {
+// LastWriteError returns why the last commit failed, or nil if one has succeeded since.
+func (db *DB) LastWriteError() error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return db.writeErr

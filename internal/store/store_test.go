@@ -31,7 +31,7 @@ func TestOneWriteFailingSparesItsGroup(t *testing.T) {
 		for i := range 200 {
 			writers.Go(func() {
 				err := db.Write(t.Context(), func(tx *store.Tx) error {
-					if err := store.Count(tx, "test.n", 1); err != nil {
+					if err := store.AddToCounter(tx, "test.n", 1); err != nil {
 						return err
 					}
 					switch i % 4 {
@@ -57,7 +57,7 @@ func TestCancellingACallerDoesNotUndoItsWrite(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		testkit.OK(t, db.Write(ctx, func(tx *store.Tx) error {
 			cancel()
-			return store.Count(tx, "test.n", 1)
+			return store.AddToCounter(tx, "test.n", 1)
 		}))
 		testkit.Equal(t, counter(t, db), 1)
 	})
@@ -65,7 +65,7 @@ func TestCancellingACallerDoesNotUndoItsWrite(t *testing.T) {
 
 func TestAWriteHookCommitsOrFailsWithItsWrite(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		add := func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }
+		add := func(tx *store.Tx) error { return store.AddToCounter(tx, "test.n", 1) }
 		testkit.OK(t, db.Write(store.WithWriteHook(t.Context(), add), add))
 		testkit.Fails(t, db.Write(store.WithWriteHook(t.Context(), func(*store.Tx) error { return errors.New("no room") }), add), "no room")
 		testkit.Equal(t, counter(t, db), 2)
@@ -77,10 +77,10 @@ func TestAReadSeesOneSnapshotAndCannotWrite(t *testing.T) {
 		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
 			before, err := store.Counters(tx, "test.")
 			testkit.OK(t, err)
-			testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+			testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return store.AddToCounter(tx, "test.n", 1) }))
 			after, err := store.Counters(tx, "test.")
 			testkit.Equal(t, after, before)
-			testkit.Fails(t, store.Count(tx, "test.n", 1))
+			testkit.Fails(t, store.AddToCounter(tx, "test.n", 1))
 			return err
 		}))
 		testkit.Equal(t, counter(t, db), 1)
@@ -91,7 +91,7 @@ func TestASuffixStandsForAnID(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
 			for _, id := range []string{"run_0A123456", "run_0B123456", "run_00ZZZZZZ"} {
-				if err := tx.Exec("INSERT INTO approvals (id, ending, status, doc) VALUES (?, ?, '', ?)", id, store.Ending(id), store.JSON{V: id}); err != nil {
+				if err := tx.Exec("INSERT INTO approvals (id, ending, status, doc) VALUES (?, ?, '', ?)", id, store.ShortID(id), store.JSON{V: id}); err != nil {
 					return err
 				}
 			}
@@ -137,9 +137,9 @@ func TestSQLiteIsDurableUnderAnyPath(t *testing.T) {
 func TestAFullDiskRefusesTheWriteAndLosesNothing(t *testing.T) {
 	db := storetest.SQLite(t)
 	testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(store.Count(tx, "test.n", 1), tx.Exec("PRAGMA max_page_count = 1"))
+		return errors.Join(store.AddToCounter(tx, "test.n", 1), tx.Exec("PRAGMA max_page_count = 1"))
 	}))
-	err := db.Write(t.Context(), func(tx *store.Tx) error { return store.Count(tx, "test."+strings.Repeat("x", 1<<20), 1) })
+	err := db.Write(t.Context(), func(tx *store.Tx) error { return store.AddToCounter(tx, "test."+strings.Repeat("x", 1<<20), 1) })
 	testkit.Fails(t, err, "full")
 	testkit.Equal(t, fault.From(err).Kind, fault.Unavailable)
 	testkit.Equal(t, counter(t, db), 1)
@@ -161,7 +161,7 @@ func BenchmarkGroupCommit(b *testing.B) {
 	b.SetParallelism(32)
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			testkit.OK(b, db.Write(b.Context(), func(tx *store.Tx) error { return store.Count(tx, "test.n", 1) }))
+			testkit.OK(b, db.Write(b.Context(), func(tx *store.Tx) error { return store.AddToCounter(tx, "test.n", 1) }))
 		}
 	})
 }

@@ -33,14 +33,14 @@ func Isolate(dir string) error {
 		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"))
 }
 
-// Stubborn is a shell command that starts three processes, writes their pids to the file "pids", and waits. The first has a session
+// HardToKill is a shell command that starts three processes, writes their pids to the file "pids", and waits. The first has a session
 // of its own. So has the second, which is also an orphan with an empty environment. The third is an ordinary child.
-const Stubborn = `setsid sleep 600 & a=$!
+const HardToKill = `setsid sleep 600 & a=$!
 b=$(env -i "$(command -v setsid)" "$(command -v sleep)" 600 >/dev/null 2>&1 & echo $!)
 sleep 600 & echo $a $b $! > pids.new; mv pids.new pids; wait`
 
-// Pids waits for the file that Stubborn writes in dir, and returns its pids.
-func Pids(t testing.TB, dir string) (pids []int) {
+// AwaitPids waits for the file that HardToKill writes in dir, and returns its pids.
+func AwaitPids(t testing.TB, dir string) (pids []int) {
 	t.Helper()
 	Eventually(t, "the command has written its pids", func() bool {
 		data, err := os.ReadFile(filepath.Join(dir, "pids"))

@@ -27,18 +27,18 @@ type Turn struct {
 	Tools, Results []string
 }
 
-// Reply is what a scripted model does: it fails with Status, runs Shell, calls Flow or Tool, or says Text.
+// Reply is what a scripted model does: it fails with Status, runs Shell, calls DaemonTool or Tool, or says Text.
 type Reply struct {
 	Status int
 	// Resets, with the Status 429, makes the failure a usage limit that ends at that time.
 	Resets time.Time
 	// Shell is a command to run with the CLI's shell tool.
 	Shell string
-	// Flow is one of the daemon's tools, such as "memoryStore", and Tool one of the CLI's own. Both take Input.
-	Flow  string
-	Tool  string
-	Input json.RawMessage
-	Text  string
+	// DaemonTool is one of the daemon's tools, such as "memoryStore", and Tool one of the CLI's own. Both take Input.
+	DaemonTool string
+	Tool       string
+	Input      json.RawMessage
+	Text       string
 	// InputTokens and OutputTokens are the usage that the reply reports: 100 and 10 unless set.
 	InputTokens, OutputTokens int
 	// Hold delays the reply until the channel yields or is closed, the CLI disconnects, or the test ends.

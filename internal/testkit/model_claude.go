@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Claude returns Claude Code with a dummy subscription. Only with one does it tell when a limit resets.
-func (m *Model) Claude() CLI { return m.claude("CLAUDE_CODE_OAUTH_TOKEN=dummy-token") }
+// ClaudeWithSubscription returns Claude Code with a dummy subscription. Only with one does it tell when a limit resets.
+func (m *Model) ClaudeWithSubscription() CLI { return m.claude("CLAUDE_CODE_OAUTH_TOKEN=dummy-token") }
 
 // ClaudeWithKey returns Claude Code with a dummy API key.
 func (m *Model) ClaudeWithKey() CLI { return m.claude("ANTHROPIC_API_KEY=" + dummyKey) }
@@ -30,8 +30,8 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 	}
 	if reply.Shell != "" {
 		reply.Tool, reply.Input = "Bash", JSON(`{"command":%s}`, reply.Shell)
-	} else if reply.Flow != "" {
-		reply.Tool = "mcp__flow__" + reply.Flow
+	} else if reply.DaemonTool != "" {
+		reply.Tool = "mcp__flow__" + reply.DaemonTool
 	}
 	block, delta, stop := JSON(`{"type":"text","text":""}`), JSON(`{"type":"text_delta","text":%s}`, reply.Text), "end_turn"
 	if reply.Tool != "" {

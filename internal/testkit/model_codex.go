@@ -75,8 +75,8 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request V
 	item := JSON(`{"type":"message","id":%s,"role":"assistant","content":[{"type":"output_text","text":%s}]}`, m.id("msg"), reply.Text)
 	if reply.Tool != "" {
 		item = JSON(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, m.id("call"), reply.Tool, string(reply.Input))
-	} else if reply.Flow != "" {
-		item = JSON(`{"type":"function_call","call_id":%s,"namespace":"mcp__flow","name":%s,"arguments":%s}`, m.id("call"), reply.Flow, string(reply.Input))
+	} else if reply.DaemonTool != "" {
+		item = JSON(`{"type":"function_call","call_id":%s,"namespace":"mcp__flow","name":%s,"arguments":%s}`, m.id("call"), reply.DaemonTool, string(reply.Input))
 	}
 	id := m.id("resp")
 	sendEvents(w,

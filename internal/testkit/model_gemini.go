@@ -65,8 +65,8 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 	}
 	if reply.Shell != "" {
 		reply.Tool, reply.Input = "run_shell_command", JSON(`{"command":%s}`, reply.Shell)
-	} else if reply.Flow != "" {
-		reply.Tool = "mcp_flow_" + reply.Flow
+	} else if reply.DaemonTool != "" {
+		reply.Tool = "mcp_flow_" + reply.DaemonTool
 	}
 	part := JSON(`{"text":%s}`, reply.Text)
 	if reply.Tool != "" {

@@ -48,8 +48,8 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value)
 	}
 	if reply.Shell != "" {
 		reply.Tool, reply.Input = "bash", JSON(`{"command":%s,"description":"scripted"}`, reply.Shell)
-	} else if reply.Flow != "" {
-		reply.Tool = "flow_" + reply.Flow
+	} else if reply.DaemonTool != "" {
+		reply.Tool = "flow_" + reply.DaemonTool
 	}
 	delta, stop := JSON(`{"role":"assistant","content":%s}`, reply.Text), "stop"
 	if reply.Tool != "" {

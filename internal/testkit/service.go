@@ -20,7 +20,7 @@ var testersPath = os.Getenv("PATH")
 // Service is a real server that belongs to one test, which may stop and restart it.
 type Service struct {
 	// Address is what a client is configured with, such as a URL. Listens is the server's host and port.
-	Address, Listens string
+	Address, HostPort string
 
 	t       testing.TB
 	args    []string
@@ -52,7 +52,7 @@ func newService(t testing.TB, script string, ready func(dir string) bool) *Servi
 	dir, err := os.MkdirTemp("", "flow-"+script) //nolint:usetesting // not in the test's own folder, which a server that is not root could not reach
 	OK(t, err)
 	port := strconv.Itoa(LowPort(t))
-	s := &Service{t: t, Listens: "127.0.0.1:" + port, args: []string{filepath.Join(Root(), "scripts", script), dir, port}, ready: func() bool { return ready(dir) }}
+	s := &Service{t: t, HostPort: "127.0.0.1:" + port, args: []string{filepath.Join(Root(), "scripts", script), dir, port}, ready: func() bool { return ready(dir) }}
 	t.Cleanup(func() { s.Stop(); os.RemoveAll(dir) })
 	s.Start()
 	return s
@@ -70,7 +70,7 @@ func (s *Service) Start() {
 	OK(s.t, err)
 	s.Address = strings.TrimSpace(line)
 	Eventually(s.t, s.args[0]+" listens", func() bool {
-		conn, err := net.Dial("tcp", s.Listens)
+		conn, err := net.Dial("tcp", s.HostPort)
 		return err == nil && conn.Close() == nil && s.ready()
 	})
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// Patience is how long a test waits for something that should happen at once. It bounds only a failing test.
-const Patience = 2 * time.Minute
+// Timeout is how long a test waits for something that should happen at once. It bounds only a failing test.
+const Timeout = 2 * time.Minute
 
 // Need skips a test whose requirement is missing. If FLOW_TEST_NO_SKIP is set, it fails the test instead.
 func Need(t testing.TB, present bool, what string) {
@@ -50,7 +50,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); {
 		waited := time.Since(start)
-		if waited > Patience {
+		if waited > Timeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 		<-time.After(min(5*time.Millisecond+waited/8, 200*time.Millisecond))

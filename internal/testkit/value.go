@@ -81,8 +81,8 @@ func JSON(format string, args ...any) json.RawMessage {
 	return fmt.Appendf(nil, format, encoded...)
 }
 
-// Hello is the params of an MCP initialize request.
-const Hello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+// InitializeParams is the params of an MCP initialize request.
+const InitializeParams = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
 
 // ModernMeta is the member of params by which a request names the revision 2026-07-28.
 const ModernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},` +

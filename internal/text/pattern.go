@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Pattern returns a regular expression that is compiled at its first use.
+// LazyRegexp returns a regular expression that is compiled at its first use.
 // Compiling every package's at start-up would cost each command, and an idle daemon, most of a megabyte.
-func Pattern(expression string) func() *regexp.Regexp {
+func LazyRegexp(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -30,8 +30,8 @@ func Tail(s string, limit int) string {
 	return fmt.Sprintf("[%d earlier bytes] …%s", start, s[start:])
 }
 
-// Line returns the first line of s that is not blank, in at most limit bytes and an ellipsis.
-func Line(s string, limit int) string {
+// FirstLine returns the first line of s that is not blank, in at most limit bytes and an ellipsis.
+func FirstLine(s string, limit int) string {
 	s, _, _ = strings.Cut(strings.TrimSpace(s), "\n")
 	if s = strings.TrimSpace(s); len(s) > limit {
 		return s[:runeStart(s, limit)] + "…"
@@ -39,10 +39,10 @@ func Line(s string, limit int) string {
 	return s
 }
 
-// LastLine is Line for the last line of s, which is where programs usually say what went wrong.
+// LastLine is FirstLine for the last line of s, which is where programs usually say what went wrong.
 func LastLine(s string, limit int) string {
 	s = strings.TrimSpace(s)
-	return Line(s[strings.LastIndexByte(s, '\n')+1:], limit)
+	return FirstLine(s[strings.LastIndexByte(s, '\n')+1:], limit)
 }
 
 func runeStart(s string, i int) int {
@@ -64,18 +64,18 @@ func Fence(s string) string {
 // escapeSequence matches a terminal instruction, such as a colour or a title, within one line.
 var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 
-// Steers reports whether a character can control a terminal, or reorder the text around it.
-func Steers(r rune) bool {
+// IsUnsafeControl reports whether a character can control a terminal, or reorder the text around it.
+func IsUnsafeControl(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
 }
 
-// Plain removes escape sequences and unsafe control characters from untrusted text.
-func Plain(s string) string {
+// StripControls removes escape sequences and unsafe control characters from untrusted text.
+func StripControls(s string) string {
 	if strings.Contains(s, "\x1b") {
 		s = escapeSequence.ReplaceAllString(s, "")
 	}
 	return strings.Map(func(r rune) rune {
-		if Steers(r) {
+		if IsUnsafeControl(r) {
 			return -1
 		}
 		return r

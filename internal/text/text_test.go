@@ -16,8 +16,8 @@ func TestTruncationIsMarkedAndKeepsCharactersWhole(t *testing.T) {
 		{text.Tail("abc", 3), "abc"},
 		{text.Tail("abcdef", 2), "[4 earlier bytes] …ef"},
 		{text.Tail("aé€", 2), "[3 earlier bytes] …€"},
-		{text.Line("\n  first \r\nsecond", 80), "first"},
-		{text.Line("ééé", 3), "é…"},
+		{text.FirstLine("\n  first \r\nsecond", 80), "first"},
+		{text.FirstLine("ééé", 3), "é…"},
 		{text.LastLine("first\n last \n\n", 80), "last"},
 		{text.LastLine("", 80), ""},
 	} {
@@ -40,7 +40,7 @@ func TestTerminalControlsAreStripped(t *testing.T) {
 		"a\rb\bc\u009bd":          "abcd",
 		"a\u202eb\u2066c":         "abc",
 	} {
-		testkit.Equal(t, text.Plain(input), want)
+		testkit.Equal(t, text.StripControls(input), want)
 	}
 }
 

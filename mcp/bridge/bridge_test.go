@@ -36,7 +36,7 @@ func startBridge(t *testing.T) *harness {
 		}
 	}))
 	t.Cleanup(func() { stdin.Close(); stdout.Close(); server.Close() })
-	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	go func() {
 		defer cancel()
 		defer out.Close()
@@ -84,7 +84,7 @@ func response(id, member string) []byte {
 
 func TestTheNextDaemonGetsTheSetUpAndNoCall(t *testing.T) {
 	h := startBridge(t)
-	h.clientSends(1, initializeMethod, testkit.Hello)
+	h.clientSends(1, initializeMethod, testkit.InitializeParams)
 	first := <-h.daemons
 	h.daemonAnswers(first, `{}`)
 	h.clientSends(2, subscribeEventsMethod, `{"types":["task:*"]}`)

@@ -114,13 +114,13 @@ func (g *Gateway) Load() error {
 	if err := g.load(); err != nil {
 		return fmt.Errorf("the daemon does not start with a policy that it cannot read: %w", err)
 	}
-	g.Pipeline.Reach = g
+	g.Pipeline.Gateway = g
 	g.publish()
 	return nil
 }
 
 // LoadWithoutStarting reads the files for a gateway that will never be started. The pipeline gets neither its tools nor its policy.
-func (g *Gateway) Glance() {
+func (g *Gateway) LoadWithoutStarting() {
 	g.warnings = map[string][]string{}
 	_ = g.load() // BrokenFiles reports the error
 }
@@ -137,7 +137,7 @@ func (g *Gateway) Reload(retryDown bool) {
 }
 
 // BrokenFiles says which files could not be loaded, and why.
-func (g *Gateway) Broken() []string {
+func (g *Gateway) BrokenFiles() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.broken
@@ -149,7 +149,7 @@ func (g *Gateway) Warnings() []string {
 	warnings := g.allWarnings()
 	g.mu.Unlock()
 	if g.ready != nil && !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
-		for _, rule := range g.Pipeline.IdleRules() {
+		for _, rule := range g.Pipeline.UnmatchedRules() {
 			warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
 		}
 	}

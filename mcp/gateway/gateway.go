@@ -107,7 +107,7 @@ func (g *Gateway) launch(s serverConfig, tools []*pipeline.Tool) *upstream {
 	var ctx context.Context
 	ctx, u.stop = context.WithCancel(g.lifetime)
 	file := g.logs().Writer(s.ID, 1)
-	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().Hidden(), secret.In(g.Environ))
+	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
 	u.log = secret.NewWriter(file, u.secrets)
 	g.work.Go(func() {
 		u.stayConnected(ctx)
@@ -146,15 +146,15 @@ func (g *Gateway) publish() {
 		tools = append(tools, s.tools...)
 		up[u.ID] = s.state == connected
 	}
-	g.Pipeline.Metrics.Servers(up)
+	g.Pipeline.Metrics.SetServers(up)
 	if g.unpublished || !slices.Equal(tools, g.published) {
-		g.Pipeline.Attach(tools, g.rules)
+		g.Pipeline.SetGatewayTools(tools, g.rules)
 	}
 	g.published, g.unpublished = tools, false
 }
 
 // AwaitServers implements pipeline.Gateway.
-func (g *Gateway) Settle(ctx context.Context, done func() bool) {
+func (g *Gateway) AwaitServers(ctx context.Context, done func() bool) {
 	if g.ready == nil { // after LoadWithoutStarting
 		return
 	}
@@ -167,7 +167,7 @@ func (g *Gateway) Settle(ctx context.Context, done func() bool) {
 	g.mu.Unlock()
 	defer cancel()
 	for ctx.Err() == nil {
-		_, listed := g.Pipeline.Attached()
+		_, listed := g.Pipeline.GatewayTools()
 		var starting <-chan struct{}
 		for _, u := range g.all() {
 			if s, changed := u.snapshot(); !s.tried {
@@ -188,11 +188,11 @@ func (g *Gateway) Settle(ctx context.Context, done func() bool) {
 }
 
 // UnavailableTool implements pipeline.Gateway.
-func (g *Gateway) Unreached(name string) *pipeline.Tool {
+func (g *Gateway) UnavailableTool(name string) *pipeline.Tool {
 	for _, u := range g.all() {
 		named := strings.HasPrefix(name, u.ID+":") || strings.HasPrefix(name, u.ID+"-") || u.Prefix != "" && strings.HasPrefix(name, u.Prefix+"-")
 		if s, _ := u.snapshot(); named && s.state != connected {
-			return pipeline.Refusing(name, u.notConnectedError(s))
+			return pipeline.RefusingTool(name, u.notConnectedError(s))
 		}
 	}
 	return nil

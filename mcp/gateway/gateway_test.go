@@ -26,7 +26,7 @@ func newGateway(t *testing.T, files map[string]string) *Gateway {
 	testkit.OK(t, err)
 	settings := config.NewLive(config.Default())
 	g := &Gateway{Project: p, Settings: settings, Log: zap.NewNop(), Pipeline: &pipeline.Pipeline{Settings: settings, Metrics: metrics.New(), Log: zap.NewNop()}}
-	testkit.OK(t, g.Pipeline.Offer(pipeline.Catalog{}))
+	testkit.OK(t, g.Pipeline.SetCatalog(pipeline.Catalog{}))
 	for name, content := range files {
 		testkit.Write(t, g.folder(), name, content)
 	}
@@ -79,7 +79,7 @@ func TestARedirectToAnotherServerIsNotFollowed(t *testing.T) {
 	redirecting := httptest.NewServer(http.RedirectHandler(serveEcho(t), http.StatusTemporaryRedirect))
 	t.Cleanup(redirecting.Close)
 	g := startGateway(t, map[string]string{"mcp-servers.yaml": fmt.Sprintf("servers: [{id: a, url: %q, max_retries: 0}]", redirecting.URL)})
-	status := g.Outlooks(t.Context())[0]
+	status := g.Statuses(t.Context())[0]
 	testkit.Equal(t, status.State, failed)
 	testkit.Has(t, status.Problem, "it redirects to")
 	testkit.Fails(t, g.Pipeline.Find(t.Context(), "a:echo").Refusal(), "the server a is not connected")
@@ -89,12 +89,12 @@ func TestABrokenFileKeepsItsLastGoodVersion(t *testing.T) {
 	g := startGateway(t, map[string]string{"custom-tools.json": `{"tools":[{"id":"sum","handler":"math::sum"}]}`})
 	testkit.Write(t, g.folder(), "custom-tools.json", `{"tools":`)
 	g.Reload(false)
-	testkit.Has(t, fmt.Sprint(g.Broken()), "custom-tools.json is not in force")
+	testkit.Has(t, fmt.Sprint(g.BrokenFiles()), "custom-tools.json is not in force")
 	testkit.Equal(t, g.Pipeline.Resolve("sum") != nil, true)
 
 	testkit.OK(t, os.Remove(filepath.Join(g.folder(), "custom-tools.json")))
 	g.Reload(false)
-	testkit.Equal(t, g.Broken(), nil)
+	testkit.Equal(t, g.BrokenFiles(), nil)
 	testkit.Equal(t, g.Pipeline.Resolve("sum"), nil)
 }
 
@@ -105,6 +105,6 @@ func TestOnlyABrokenPolicyStopsTheFirstLoad(t *testing.T) {
 
 func TestAServerThatWasNotStartedIsCheckedForItsProgram(t *testing.T) {
 	g := newGateway(t, map[string]string{"mcp-servers.yaml": "servers: [{id: a, command: sh}, {id: b, command: no-such-program}]"})
-	g.Glance()
-	testkit.Equal(t, g.Outlooks(t.Context()), []Outlook{{ID: "a"}, {ID: "b", Problem: `its program "no-such-program" is not on PATH`}})
+	g.LoadWithoutStarting()
+	testkit.Equal(t, g.Statuses(t.Context()), []Status{{ID: "a"}, {ID: "b", Problem: `its program "no-such-program" is not on PATH`}})
 }

@@ -29,11 +29,11 @@ func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 	if hints.ReadOnlyHint {
 		effect = pipeline.Reads
 	}
-	return pipeline.Attachment(pipeline.Tool{
+	return pipeline.NewGatewayTool(pipeline.Tool{
 		Title: listed.Title, Description: listed.Description, Effect: effect, Relayed: true,
 		Origin: &pipeline.Origin{
 			Server: u.ID, Name: listed.Name, Prefix: u.Prefix, Category: u.Category, Listing: jsonrpc.Raw(listed),
-			Down: func() error { return u.gateway.current(u).checkAvailable() },
+			CheckAvailable: func() error { return u.gateway.current(u).checkAvailable() },
 		},
 	}, func(ctx context.Context, arguments json.RawMessage) (any, error) {
 		return u.gateway.current(u).relay(ctx, listed.Name, arguments, (hints.ReadOnlyHint || hints.IdempotentHint) && !pipeline.Approved(ctx))
@@ -145,8 +145,8 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 	defer timeout.Stop()
 	params, token := &sdk.CallToolParams{Name: name, Arguments: arguments}, fmt.Sprint("p", u.tokens.Add(1))
 	params.SetProgressToken(token)
-	steps := make(chan pipeline.Step, 64)
-	u.progress.Store(token, func(p pipeline.Step) {
+	steps := make(chan pipeline.ProgressUpdate, 64)
+	u.progress.Store(token, func(p pipeline.ProgressUpdate) {
 		timeout.Reset(u.timeout())
 		select {
 		case steps <- p:
@@ -165,14 +165,14 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 	for {
 		select {
 		case p := <-steps:
-			pipeline.Report(caller, p)
+			pipeline.ReportProgress(caller, p)
 		case <-ctx.Done(): // CallTool ignores ctx while it writes to a server that has stopped reading
 			if len(answered) == 0 { // otherwise the answer came in time, while a slow caller was being sent progress
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
 		case err := <-answered:
 			for len(steps) > 0 {
-				pipeline.Report(caller, <-steps)
+				pipeline.ReportProgress(caller, <-steps)
 			}
 			if err == nil {
 				return result, nil

@@ -37,7 +37,7 @@ func TestAnAnswerInTimeCountsHoweverSlowTheCaller(t *testing.T) {
 		for range 20 { // since a select among ready cases is random
 			synctest.Test(t, func(t *testing.T) {
 				told := make(chan struct{})
-				ctx := pipeline.WithHooks(t.Context(), pipeline.Hooks{Progress: func(pipeline.Step) {
+				ctx := pipeline.WithHooks(t.Context(), pipeline.Hooks{Progress: func(pipeline.ProgressUpdate) {
 					close(told)
 					time.Sleep(time.Hour) // of the test's own clock
 				}})

@@ -59,7 +59,7 @@ func loadServers(path string, getenv func(string) string) ([]serverConfig, []str
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
-	remarks := &document.Remarks{Path: path}
+	remarks := &document.Diagnostics{Path: path}
 	tree, _ := read.(map[string]any)
 	if !normalizeServers(tree, remarks) {
 		remarks.Problem("", "the file must have servers, with a list, or mcpServers")
@@ -92,7 +92,7 @@ func loadServers(path string, getenv func(string) string) ([]serverConfig, []str
 
 // normalizeServers puts all servers in one list under "servers", whether the file lists them or, as editors do, maps them by id.
 // It reports whether the file has either form.
-func normalizeServers(tree map[string]any, remarks *document.Remarks) (found bool) {
+func normalizeServers(tree map[string]any, remarks *document.Diagnostics) (found bool) {
 	list := []any{}
 	for _, key := range slices.Sorted(maps.Keys(tree)) {
 		if name := schema.Fold(key); name != "servers" && name != "mcpservers" {
@@ -129,7 +129,7 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 			}
 			parts := variablePattern.FindStringSubmatch(match)
 			value := getenv(parts[1])
-			if secret.Name(parts[1]) || secret.InURL(value) {
+			if secret.IsSecretName(parts[1]) || secret.URLHasPassword(value) {
 				s.Secrets = append(s.Secrets, value)
 			}
 			if value == "" && parts[2] == "" {
@@ -145,14 +145,14 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 	for _, values := range []map[string]string{s.Env, s.Headers} {
 		for name := range values {
 			values[name] = expand(values[name])
-			if secret.Name(name) || strings.EqualFold(name, "Authorization") || secret.InURL(values[name]) {
+			if secret.IsSecretName(name) || strings.EqualFold(name, "Authorization") || secret.URLHasPassword(values[name]) {
 				s.Secrets = append(s.Secrets, strings.TrimPrefix(values[name], "Bearer "))
 			}
 		}
 	}
 	if address, err := url.Parse(s.URL); err == nil {
 		for name, values := range address.Query() {
-			if secret.Name("_" + name) {
+			if secret.IsSecretName("_" + name) {
 				s.Secrets = append(s.Secrets, values[0], url.QueryEscape(values[0]))
 			}
 		}

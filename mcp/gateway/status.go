@@ -43,7 +43,7 @@ func (g *Gateway) States() []State {
 // Tail returns the last lines of a server's log.
 func (g *Gateway) Tail(id string, lines int) (string, error) {
 	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
-		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(id, 80))
+		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.FirstLine(id, 80))
 	}
 	page, err := g.logs().Tail(nil, id, 1, lines)
 	return page.Text, fault.Wrap(err, "cannot read the log of the server %s", id)
@@ -70,7 +70,7 @@ func (u *upstream) recordCall(took time.Duration, failed bool) {
 }
 
 // Status says whether a server works, as far as is known.
-type Outlook struct {
+type Status struct {
 	ID      string `json:"id" jsonschema:"Its id"`
 	State   string `json:"state,omitempty" jsonschema:"As system/status has it. Absent if it has not been tried"`
 	Tools   int    `json:"tools" jsonschema:"How many it has"`
@@ -78,17 +78,17 @@ type Outlook struct {
 }
 
 // Statuses returns the Status of each server. Before Start, it checks only that a server's variables and program exist.
-func (g *Gateway) Outlooks(ctx context.Context) []Outlook {
-	list := []Outlook{}
+func (g *Gateway) Statuses(ctx context.Context) []Status {
+	list := []Status{}
 	if g.ready != nil {
-		g.Settle(ctx, func() bool { return false })
+		g.AwaitServers(ctx, func() bool { return false })
 		for _, s := range g.States() {
-			list = append(list, Outlook{s.ID, s.State, s.Tools, s.Error})
+			list = append(list, Status{s.ID, s.State, s.Tools, s.Error})
 		}
 		return list
 	}
 	for _, s := range g.servers {
-		o := Outlook{ID: s.ID, Problem: s.Unusable}
+		o := Status{ID: s.ID, Problem: s.Unusable}
 		if _, err := exec.LookPath(s.Command); err != nil && o.Problem == "" && s.Command != "" && !strings.Contains(s.Command, "/") && s.Env["PATH"] == "" {
 			o.Problem = fmt.Sprintf("its program %q is not on PATH", s.Command)
 		}

@@ -56,7 +56,7 @@ func (u *upstream) start(ctx context.Context) *program {
 	go func() {
 		defer close(p.ended)
 		status, err := u.run(ctx, proc.Command{Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, u.log)})
-		p.exitErr = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.Ending()))
+		p.exitErr = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.ExitSummary()))
 		stdin.Close()
 		stdout.Close()
 		<-filterDone
@@ -67,7 +67,7 @@ func (u *upstream) start(ctx context.Context) *program {
 
 func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err error) {
 	g, settings := u.gateway, u.gateway.Settings.Get()
-	owner, release, err := proc.MakeOwner(filepath.Join(g.Project.Work(), store.NewID("server")))
+	owner, release, err := proc.MakeOwner(filepath.Join(g.Project.WorkDir(), store.NewID("server")))
 	if err != nil {
 		return 0, err
 	}
@@ -76,7 +76,7 @@ func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err err
 	if !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(g.Project.Root, c.Dir)
 	}
-	c.Env = proc.With(settings.Inherited(g.Environ), u.Env)
+	c.Env = proc.AppendEnv(settings.ChildEnv(g.Environ), u.Env)
 	return proc.Run(owner.Context(ctx), c)
 }
 

@@ -45,7 +45,7 @@ type upstream struct {
 	// calls is read-locked for each call in flight.
 	calls    sync.RWMutex
 	relist   chan struct{}
-	progress sync.Map // a call's progress token → func(pipeline.Step)
+	progress sync.Map // a call's progress token → func(pipeline.ProgressUpdate)
 	tokens   atomic.Int64
 
 	mu sync.Mutex // guards the fields below
@@ -194,7 +194,7 @@ func (u *upstream) client() *sdk.Client {
 		},
 		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) {
 			if pass, ok := u.progress.Load(fmt.Sprint(r.Params.ProgressToken)); ok {
-				pass.(func(pipeline.Step))(pipeline.Step{Progress: r.Params.Progress, Total: r.Params.Total, Message: r.Params.Message})
+				pass.(func(pipeline.ProgressUpdate))(pipeline.ProgressUpdate{Progress: r.Params.Progress, Total: r.Params.Total, Message: r.Params.Message})
 			}
 		},
 	})

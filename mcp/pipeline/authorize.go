@@ -20,7 +20,7 @@ func (p *Pipeline) Rule(caller *auth.Caller, tool *Tool) policy.Rule {
 func (p *Pipeline) Rules() policy.Rules { return p.gatewayTools.Load().rules }
 
 // UnmatchedRules returns the rules that match no tool, which are most likely mistyped.
-func (p *Pipeline) IdleRules() (unmatched []policy.Rule) {
+func (p *Pipeline) UnmatchedRules() (unmatched []policy.Rule) {
 	a := p.gatewayTools.Load()
 	tools := slices.Concat(p.Tools, a.tools)
 	for _, rule := range a.rules {
@@ -37,9 +37,9 @@ func (p *Pipeline) authorize(caller *auth.Caller, tool *Tool) (policy.Rule, erro
 	policyOnly := caller.TaskID != "" && tool.Toolset == gatewayToolset // an attempt needs no permission for gateway tools
 	switch {
 	case !policyOnly && !caller.Can(tool.Permission):
-		return rule, caller.Need(tool.Permission, tool.Name)
-	case caller.Barred != "" && caller.Barred == tool.Toolset:
-		return rule, fault.New(fault.Forbidden, "the %s may not use the %s tools", caller.Name, caller.Barred)
+		return rule, caller.Require(tool.Permission, tool.Name)
+	case caller.DeniedToolset != "" && caller.DeniedToolset == tool.Toolset:
+		return rule, fault.New(fault.Forbidden, "the %s may not use the %s tools", caller.Name, caller.DeniedToolset)
 	case rule.Level == policy.Deny:
 		return rule, fault.New(fault.Forbidden, "%s is denied by %s", tool.Name, rule)
 	}
@@ -47,7 +47,7 @@ func (p *Pipeline) authorize(caller *auth.Caller, tool *Tool) (policy.Rule, erro
 }
 
 // Allows reports whether the caller's permissions and the policy let it call the tool.
-func (p *Pipeline) May(caller *auth.Caller, tool *Tool) bool {
+func (p *Pipeline) Allows(caller *auth.Caller, tool *Tool) bool {
 	_, err := p.authorize(caller, tool)
 	return err == nil
 }

@@ -65,7 +65,7 @@ func (c Catalog) CheckToolsets(names []string) error {
 }
 
 // UnmatchedPermissions warns of permissions in the settings that match no tool, which are most likely mistyped.
-func (c Catalog) IdlePermissions(settings config.Auth) (warnings []string) {
+func (c Catalog) UnmatchedPermissions(settings config.Auth) (warnings []string) {
 	var granted []string
 	for _, t := range settings.Tokens {
 		granted = append(granted, t.Permissions...)

@@ -9,11 +9,11 @@ import (
 type Hooks struct {
 	// Yield lets the connection's next request start. It may be called more than once.
 	Yield    func()
-	Progress func(Step)
+	Progress func(ProgressUpdate)
 }
 
 // ProgressUpdate is a report of progress. If Progress is 0, the transport numbers the reports.
-type Step struct {
+type ProgressUpdate struct {
 	Progress, Total float64
 	Message         string
 }
@@ -38,17 +38,19 @@ func Yield(ctx context.Context) {
 }
 
 // Progress sends the caller a progress message, if the caller asked for them.
-func Progress(ctx context.Context, message string) { Report(ctx, Step{Message: message}) }
+func Progress(ctx context.Context, message string) {
+	ReportProgress(ctx, ProgressUpdate{Message: message})
+}
 
 // ReportProgress is Progress with figures.
-func Report(ctx context.Context, step Step) {
+func ReportProgress(ctx context.Context, step ProgressUpdate) {
 	if progress := hooksFrom(ctx).Progress; progress != nil {
 		progress(step)
 	}
 }
 
 // StageTiming is how long one stage of a call took.
-type Lap struct {
+type StageTiming struct {
 	Stage string  `json:"stage"`
 	Ms    float64 `json:"ms"`
 }
@@ -56,19 +58,19 @@ type Lap struct {
 type timingsKey struct{}
 
 // WithTimings returns a context for a call whose stages are to be timed.
-func WithLaps(ctx context.Context, into *[]Lap) context.Context {
+func WithTimings(ctx context.Context, into *[]StageTiming) context.Context {
 	return context.WithValue(ctx, timingsKey{}, into)
 }
 
 // stageTimer returns the function to call at the end of each stage.
 func stageTimer(ctx context.Context) func(stage string) {
-	into, timed := ctx.Value(timingsKey{}).(*[]Lap)
+	into, timed := ctx.Value(timingsKey{}).(*[]StageTiming)
 	if !timed {
 		return func(string) {}
 	}
 	last := time.Now()
 	return func(stage string) {
-		*into = append(*into, Lap{stage, float64(time.Since(last).Microseconds()) / 1000})
+		*into = append(*into, StageTiming{stage, float64(time.Since(last).Microseconds()) / 1000})
 		last = time.Now()
 	}
 }

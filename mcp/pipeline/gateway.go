@@ -19,7 +19,7 @@ type Origin struct {
 	// Listing is an upstream's own entry in tools/list.
 	Listing json.RawMessage
 	// CheckAvailable, unless it is nil, returns an error while the server takes no calls.
-	Down func() error
+	CheckAvailable func() error
 }
 
 // Qualified is the name that always reaches the tool.
@@ -37,7 +37,7 @@ func (o *Origin) names() (preferred, withServer string) {
 }
 
 // NewGatewayTool returns a gateway tool. With no Input, its arguments are passed on unchecked.
-func Attachment(t Tool, handle func(context.Context, json.RawMessage) (any, error)) *Tool {
+func NewGatewayTool(t Tool, handle func(context.Context, json.RawMessage) (any, error)) *Tool {
 	t.Permission = "tools.invoke"
 	t.Toolset = gatewayToolset
 	t.handle = handle
@@ -49,11 +49,11 @@ func Attachment(t Tool, handle func(context.Context, json.RawMessage) (any, erro
 const gatewayToolset = "tools"
 
 // Gateway is what the pipeline needs of the gateway.
-type Reach interface {
+type Gateway interface {
 	// UnavailableTool returns a refusing tool if the name belongs to a server that is not connected, and otherwise nil.
-	Unreached(name string) *Tool
+	UnavailableTool(name string) *Tool
 	// AwaitServers waits, for a limited time, until each server has connected or failed once, or until done returns true.
-	Settle(ctx context.Context, done func() bool)
+	AwaitServers(ctx context.Context, done func() bool)
 }
 
 // gatewayTools is what the gateway adds to the catalog. It is replaced as a whole.
@@ -65,7 +65,7 @@ type gatewayTools struct {
 }
 
 // SetGatewayTools replaces the gateway's tools and the policy. Calls in flight keep the old ones. It is not safe for concurrent use.
-func (p *Pipeline) Attach(tools []*Tool, rules policy.Rules) {
+func (p *Pipeline) SetGatewayTools(tools []*Tool, rules policy.Rules) {
 	next := &gatewayTools{byName: map[string]*Tool{}, rules: rules, changed: make(chan struct{})}
 	claims := map[string][]*Origin{}
 	for _, tool := range tools {
@@ -105,16 +105,16 @@ func ambiguous(name string, origins []*Origin) *Tool {
 	for _, o := range origins {
 		choices = append(choices, o.Qualified())
 	}
-	return Refusing(name, fault.New(fault.Invalid, "%s could mean %s; call it by one of those names", name, strings.Join(choices, " or ")))
+	return RefusingTool(name, fault.New(fault.Invalid, "%s could mean %s; call it by one of those names", name, strings.Join(choices, " or ")))
 }
 
 // RefusingTool returns a placeholder whose every call fails with the error why.
-func Refusing(name string, why error) *Tool {
+func RefusingTool(name string, why error) *Tool {
 	return &Tool{Name: name, Permission: "tools.invoke", Toolset: gatewayToolset, Origin: &Origin{}, Unlisted: true, refusal: why, aliases: []string{name}}
 }
 
 // GatewayTools returns the gateway's tools, and a channel that closes when they or the policy change.
-func (p *Pipeline) Attached() ([]*Tool, <-chan struct{}) {
+func (p *Pipeline) GatewayTools() ([]*Tool, <-chan struct{}) {
 	a := p.gatewayTools.Load()
 	return a.tools, a.changed
 }
@@ -126,15 +126,15 @@ func (p *Pipeline) Resolve(name string) *Tool {
 
 // Find is like Resolve, but waits for upstream servers that are still connecting.
 func (p *Pipeline) Find(ctx context.Context, name string) *Tool {
-	if tool := p.byName[name]; tool != nil || p.Reach == nil {
+	if tool := p.byName[name]; tool != nil || p.Gateway == nil {
 		return tool
 	}
-	p.Reach.Settle(ctx, func() bool { // an unprefixed name may still clash with a server that has not connected
+	p.Gateway.AwaitServers(ctx, func() bool { // an unprefixed name may still clash with a server that has not connected
 		tool := p.Resolve(name)
 		return tool != nil && (tool.Origin.Name != name || tool.Origin.Listing == nil)
 	})
 	if tool := p.Resolve(name); tool != nil {
 		return tool
 	}
-	return p.Reach.Unreached(name)
+	return p.Gateway.UnavailableTool(name)
 }

@@ -17,12 +17,12 @@ func TestAGatewayToolGetsTheShortestNameThatIsItsAlone(t *testing.T) {
 		{Server: "a", Name: "alone"}, {Server: "a", Name: "echo"}, {Server: "b", Name: "echo"},
 		{Server: "c", Name: "echo", Prefix: "db"}, {Server: "a", Name: "testProbe"}, {Server: "a", Name: "two words"},
 	} {
-		tools = append(tools, Attachment(Tool{Origin: &origin}, nil))
+		tools = append(tools, NewGatewayTool(Tool{Origin: &origin}, nil))
 	}
-	_, changed := p.Attached()
-	p.Attach(tools, nil)
+	_, changed := p.GatewayTools()
+	p.SetGatewayTools(tools, nil)
 	<-changed
-	tools, _ = p.Attached()
+	tools, _ = p.GatewayTools()
 	var names []string
 	for _, tool := range tools {
 		names = append(names, tool.Name)
@@ -38,7 +38,7 @@ func TestThePolicyIsCheckedAgainAfterAnApproval(t *testing.T) {
 	setLevel := func(level string) {
 		rules, _, err := policy.Load(testkit.Write(t, t.TempDir(), "permissions.yaml", "permissions: [{pattern: test_probe, level: "+level+"}]"))
 		testkit.OK(t, err)
-		p.Attach(nil, rules)
+		p.SetGatewayTools(nil, rules)
 	}
 	setLevel("ask")
 	p.Approve = func(context.Context, *Tool, json.RawMessage) error {

@@ -31,12 +31,12 @@ func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	if caller.IsOwner() {
 		overall = 0
 	}
-	limit, wait := p.limiter.take(caller.Key(), settings.MaxRequestsPerSecond, overall, time.Now())
+	limit, wait := p.limiter.take(caller.RateLimitKey(), settings.MaxRequestsPerSecond, overall, time.Now())
 	if limit == "" {
 		return nil
 	}
 	p.Metrics.Count(metrics.RateLimited, limit)
-	return p.Fail(ctx, method, &fault.Error{
+	return p.HandleError(ctx, method, &fault.Error{
 		Kind: fault.RateLimited, RetryAfter: wait,
 		Message: "too many requests for mcp.loadBalancer." + limit + "; try again after retryAfterMs",
 	})

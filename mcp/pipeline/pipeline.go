@@ -34,7 +34,7 @@ type Pipeline struct {
 	// Approve returns nil once a person has allowed a call that a rule asks about.
 	Approve func(ctx context.Context, tool *Tool, params json.RawMessage) error
 	// Gateway is nil if there is none.
-	Reach Reach
+	Gateway Gateway
 
 	Catalog
 	byName       map[string]*Tool
@@ -45,10 +45,10 @@ type Pipeline struct {
 }
 
 // SetCatalog sets what the pipeline serves.
-func (p *Pipeline) Offer(catalog Catalog) error {
+func (p *Pipeline) SetCatalog(catalog Catalog) error {
 	p.Catalog = catalog
 	p.byName = map[string]*Tool{}
-	p.Attach(nil, nil)
+	p.SetGatewayTools(nil, nil)
 	p.queue.slots = make(chan struct{}, maxActive)
 	for _, tool := range catalog.Tools {
 		if err := tool.check(); err != nil {
@@ -56,7 +56,7 @@ func (p *Pipeline) Offer(catalog Catalog) error {
 		}
 		tool.aliases = nil
 		for _, style := range []string{"camel", "snake", "slash"} {
-			name := tool.Spelled(style)
+			name := tool.StyledName(style)
 			if other := p.byName[name]; other != nil && other != tool {
 				return fmt.Errorf("the tools %s and %s are both called %s; rename yours", other.Name, tool.Name, name)
 			}
@@ -73,12 +73,12 @@ func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage)
 	result, err := p.call(ctx, tool, params)
 	outcome := "ok"
 	if err != nil {
-		failure := p.Fail(ctx, tool.Name, err)
+		failure := p.HandleError(ctx, tool.Name, err)
 		outcome, err = string(failure.Kind), failure
 	}
 	took := time.Since(start)
 	if tool.refusal == nil { // a refusing tool's name comes from the caller, so it must not become a metric label
-		p.Metrics.Call(tool.Name, outcome, took)
+		p.Metrics.ObserveCall(tool.Name, outcome, took)
 	}
 	if entry := p.Log.Check(zap.DebugLevel, "call"); entry != nil {
 		entry.Write(zap.String("method", tool.Name), zap.String("caller", auth.From(ctx).Name), zap.String("outcome", outcome), zap.Duration("took", took))
@@ -87,7 +87,7 @@ func (p *Pipeline) Call(ctx context.Context, tool *Tool, params json.RawMessage)
 }
 
 // HandleError prepares an error for the caller in ctx: it masks secrets, audits a refusal, and logs an internal error.
-func (p *Pipeline) Fail(ctx context.Context, action string, err error) *fault.Error {
+func (p *Pipeline) HandleError(ctx context.Context, action string, err error) *fault.Error {
 	failure := classify(ctx, err)
 	settings := p.Settings.Get()
 	failure.Message = settings.Mask(failure.Message)
@@ -96,7 +96,7 @@ func (p *Pipeline) Fail(ctx context.Context, action string, err error) *fault.Er
 	}
 	switch kind := failure.Kind; {
 	case kind == fault.Forbidden, kind == fault.Unauthenticated, kind == fault.RateLimited, kind == fault.Unavailable && ctx.Err() == nil:
-		p.Audit.Refused(auth.From(ctx).Name, settings.Mask(action), string(failure.Kind), failure.Message)
+		p.Audit.RecordRefusal(auth.From(ctx).Name, settings.Mask(action), string(failure.Kind), failure.Message)
 	case kind == fault.Internal:
 		p.Log.Error("a call failed", zap.String("method", action), zap.String("error", failure.Message))
 	}
@@ -112,7 +112,7 @@ func classify(ctx context.Context, err error) *fault.Error {
 }
 
 // Validate checks permission, policy and input. It returns the params as the tool gets them, and the rule that applies.
-func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, policy.Rule, error) {
+func (p *Pipeline) Validate(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, policy.Rule, error) {
 	rule, err := p.authorize(auth.From(ctx), tool)
 	if err != nil {
 		return nil, rule, err
@@ -120,7 +120,7 @@ func (p *Pipeline) Vet(ctx context.Context, tool *Tool, params json.RawMessage) 
 	if tool.refusal != nil {
 		return nil, rule, tool.refusal
 	}
-	params, err = schema.Clean(cmp.Or(tool.Input, anyObject), params)
+	params, err = schema.CheckParams(cmp.Or(tool.Input, anyObject), params)
 	if err == nil && tool.Input == nil { // re-encode, so that duplicate keys cannot show an approver one value and the server another
 		value, _ := schema.Parse(params)
 		delete(value.(map[string]any), "_meta")
@@ -138,7 +138,7 @@ var anyObject = &schema.Schema{Type: "object"}
 
 func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error) {
 	caller, endStage := auth.From(ctx), stageTimer(ctx)
-	params, rule, err := p.Vet(ctx, tool, params)
+	params, rule, err := p.Validate(ctx, tool, params)
 	endStage("checks")
 	if err != nil {
 		return nil, err
@@ -162,10 +162,10 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	outer := ctx
 	ctx = WithHooks(ctx, Hooks{Progress: hooksFrom(ctx).Progress, Yield: func() { release(); Yield(outer) }})
 	if tool.Effect != Reads {
-		ctx = audit.Changes(ctx, caller.Name, tool.Name)
+		ctx = audit.WithCall(ctx, caller.Name, tool.Name)
 	}
 	if tool.Effect != Reads && tool.Origin != nil {
-		if err := p.Audit.Note(ctx, tool.Origin.Qualified()); err != nil {
+		if err := p.Audit.RecordChange(ctx, tool.Origin.Qualified()); err != nil {
 			return nil, err
 		}
 		endStage("audit")
@@ -173,7 +173,7 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	defer endStage("tool")
 	result, err := p.withBreaker(ctx, tool, func() (json.RawMessage, error) { return p.run(ctx, tool, params) })
 	if err != nil {
-		p.Audit.Failed(ctx, string(classify(ctx, err).Kind))
+		p.Audit.MarkFailed(ctx, string(classify(ctx, err).Kind))
 	}
 	return result, err
 }
@@ -181,8 +181,8 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 // awaitApproval waits until a person has allowed the call.
 func (p *Pipeline) awaitApproval(ctx context.Context, tool *Tool, params json.RawMessage) error {
 	Yield(ctx)
-	if tool.Origin != nil && tool.Origin.Down != nil {
-		if err := tool.Origin.Down(); err != nil { // so that an approval is not used up by a call that cannot be made
+	if tool.Origin != nil && tool.Origin.CheckAvailable != nil {
+		if err := tool.Origin.CheckAvailable(); err != nil { // so that an approval is not used up by a call that cannot be made
 			return err
 		}
 	}
@@ -207,7 +207,7 @@ func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) 
 	if tool.Relayed {
 		return result, nil
 	}
-	if tool.Foreign {
+	if tool.Embedded {
 		return conformToSchema(tool, result)
 	}
 	return addTimestamp(result), nil
@@ -225,7 +225,7 @@ func addTimestamp(object []byte) json.RawMessage {
 
 // conformToSchema makes an embedded tool's result fit its schema, which clients check. Go, for one, encodes an empty list as null.
 func conformToSchema(tool *Tool, result json.RawMessage) (json.RawMessage, error) {
-	result, err := schema.Clean(tool.Output, result)
+	result, err := schema.CheckParams(tool.Output, result)
 	if err != nil {
 		return nil, fmt.Errorf("%s returned something other than it promises: %s", tool.Name, err.Error())
 	}

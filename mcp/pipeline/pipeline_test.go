@@ -46,7 +46,7 @@ func newPipeline(t *testing.T, change func(*config.LoadBalancer)) (p *Pipeline, 
 		}
 		return in, nil
 	})
-	testkit.OK(t, p.Offer(Catalog{Tools: []*Tool{tool}}))
+	testkit.OK(t, p.SetCatalog(Catalog{Tools: []*Tool{tool}}))
 	return p, func(do string) error {
 		_, err := p.Call(auth.With(t.Context(), auth.Owner()), tool, jsonrpc.Raw(probe{do}))
 		return err
@@ -123,7 +123,7 @@ func TestAToolNeedsAPermissionAndANameOfItsOwn(t *testing.T) {
 	define := func(name, permission string) *Tool {
 		return Define(Tool{Name: name, Description: "d", Permission: permission}, func(_ context.Context, in probe) (probe, error) { return in, nil })
 	}
-	testkit.Fails(t, new(Pipeline).Offer(Catalog{Tools: []*Tool{define("a/b", "")}}), "needs a description and a permission")
-	testkit.Fails(t, new(Pipeline).Offer(Catalog{Tools: []*Tool{define("a/b", "p"), define("a_b", "p")}}), "both called aB")
-	testkit.Fails(t, new(Pipeline).Offer(Catalog{Tools: []*Tool{define("a b", "p")}}), "a name such as")
+	testkit.Fails(t, new(Pipeline).SetCatalog(Catalog{Tools: []*Tool{define("a/b", "")}}), "needs a description and a permission")
+	testkit.Fails(t, new(Pipeline).SetCatalog(Catalog{Tools: []*Tool{define("a/b", "p"), define("a_b", "p")}}), "both called aB")
+	testkit.Fails(t, new(Pipeline).SetCatalog(Catalog{Tools: []*Tool{define("a b", "p")}}), "a name such as")
 }

@@ -43,11 +43,11 @@ type Tool struct {
 	// Toolset is the part of Name before the slash, unless it is set.
 	Toolset string
 	// Fast marks a tool that waits for nothing but the store and the disk.
-	Brief bool
+	Fast bool
 	// Unlisted marks a method for programs and people, which is not offered to models.
 	Unlisted bool
 	// Embedded marks an embedding program's tool, whose results are checked against its schema at each call. Tests check the built-in ones.
-	Foreign bool
+	Embedded bool
 
 	// Exempt marks a method that the policy does not apply to, since it is needed to run, inspect or answer the daemon.
 	Exempt bool
@@ -101,7 +101,7 @@ func (t *Tool) check() error {
 }
 
 // StyledName returns the tool's name in the style of mcp.toolNaming: camel, snake or slash.
-func (t *Tool) Spelled(style string) string {
+func (t *Tool) StyledName(style string) string {
 	if t.Origin != nil {
 		return t.Name
 	}
@@ -152,12 +152,12 @@ func (t *Tool) Refusal() error {
 }
 
 // Aliases returns the names that the policy knows the tool by.
-func (t *Tool) Spellings() []string { return slices.Compact(slices.Clone(t.aliases)) }
+func (t *Tool) Aliases() []string { return slices.Compact(slices.Clone(t.aliases)) }
 
 // Extras is the toolset that is listed only when it is asked for.
 const Extras = "extras"
 
 // InToolsets reports whether the tool is in one of the toolsets. An empty list means all but Extras.
-func (t *Tool) In(toolsets []string) bool {
+func (t *Tool) InToolsets(toolsets []string) bool {
 	return len(toolsets) == 0 && t.Toolset != Extras || slices.Contains(toolsets, t.Toolset)
 }

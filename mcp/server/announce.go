@@ -38,11 +38,11 @@ func (s *Server) announceRecords(since int64) {
 
 // announceSettings notifies clients when the settings or the gateway's tools change.
 func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
-	_, toolsChanged := s.Pipeline.Attached()
+	_, toolsChanged := s.Pipeline.GatewayTools()
 	for {
 		select {
 		case <-toolsChanged:
-			_, toolsChanged = s.Pipeline.Attached()
+			_, toolsChanged = s.Pipeline.GatewayTools()
 			s.addTools()
 			continue
 		case <-changed:

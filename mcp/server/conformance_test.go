@@ -84,7 +84,7 @@ func judgeConformance(t *testing.T, results map[string][]conformanceCheck) {
 type conformanceSuite struct{ node, script, home string }
 
 func (s conformanceSuite) run(t *testing.T, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*testkit.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*testkit.Timeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, s.node, append([]string{s.script}, args...)...)
 	command.Dir, command.Env, command.WaitDelay = s.home, []string{"HOME=" + s.home, "TMPDIR=" + s.home}, time.Second

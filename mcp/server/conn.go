@@ -127,8 +127,8 @@ func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info requestMeta, 
 }
 
 func (s *Server) unknownMethod(ctx context.Context, method string) error {
-	return s.Pipeline.Fail(ctx, method, fault.New(fault.UnknownMethod,
-		"there is no method %q; tools/list names the tools, and each is a method too", text.Line(method, 80)))
+	return s.Pipeline.HandleError(ctx, method, fault.New(fault.UnknownMethod,
+		"there is no method %q; tools/list names the tools, and each is a method too", text.FirstLine(method, 80)))
 }
 
 // trackRequest makes a request cancellable by its id, until untrack is called.
@@ -192,17 +192,17 @@ func (c *conn) notify(method string, params any) error {
 }
 
 // autoIncrement gives an update that has no Progress the previous value plus one, since MCP requires progress to increase.
-func autoIncrement(send func(pipeline.Step)) func(pipeline.Step) {
+func autoIncrement(send func(pipeline.ProgressUpdate)) func(pipeline.ProgressUpdate) {
 	last := 0.0
-	return func(step pipeline.Step) {
+	return func(step pipeline.ProgressUpdate) {
 		last = cmp.Or(step.Progress, last+1)
 		step.Progress = last
 		send(step)
 	}
 }
 
-func (c *conn) progress(token json.RawMessage) func(pipeline.Step) {
-	return autoIncrement(func(step pipeline.Step) {
+func (c *conn) progress(token json.RawMessage) func(pipeline.ProgressUpdate) {
+	return autoIncrement(func(step pipeline.ProgressUpdate) {
 		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
 			Token    json.RawMessage `json:"progressToken"`
 			Progress float64         `json:"progress"`

@@ -39,7 +39,7 @@ type eventFeed struct {
 }
 
 func (c *conn) subscribe(params json.RawMessage) (json.RawMessage, error) {
-	params, err := schema.Clean(subscriptionSchema(), params)
+	params, err := schema.CheckParams(subscriptionSchema(), params)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c *conn) setFeed(sub subscription) (int64, error) {
 	if err := fault.Problems(sub.Types.Problems()); err != nil {
 		return 0, err
 	}
-	now, err := c.server.Bus.Now(c.ctx)
+	now, err := c.server.Bus.LastSeq(c.ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -67,7 +67,7 @@ func (c *conn) setFeed(sub subscription) (int64, error) {
 		return 0, fault.New(fault.Conflict, "since is %d, but this daemon's last event is %d; subscribe without it", *sub.Since, now)
 	}
 	if sub.Since != nil {
-		if err := c.server.Bus.Kept(c.ctx, *sub.Since); err != nil {
+		if err := c.server.Bus.CheckRetained(c.ctx, *sub.Since); err != nil {
 			return 0, err
 		}
 	}
@@ -107,7 +107,7 @@ func (c *conn) resumeFeed() {
 func (c *conn) closeFeed(flush bool) {
 	var upTo int64
 	if flush {
-		upTo, _ = c.server.Bus.Now(context.WithoutCancel(c.ctx)) // if the store fails there is nothing to send
+		upTo, _ = c.server.Bus.LastSeq(context.WithoutCancel(c.ctx)) // if the store fails there is nothing to send
 	}
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()
@@ -134,7 +134,7 @@ func (c *conn) pump(ctx context.Context, upTo int64) error {
 	for f.seq < upTo && ctx.Err() == nil {
 		batch, err := c.server.Bus.Next(ctx, f.seq)
 		if err == nil && batch[0].Seq > f.seq+1 { // it has fallen behind the retention, or a number was not used
-			err = c.server.Bus.Kept(ctx, f.seq)
+			err = c.server.Bus.CheckRetained(ctx, f.seq)
 		}
 		if err != nil {
 			return err

@@ -62,14 +62,14 @@ func (s *Server) Handler(listener auth.Listener) http.Handler {
 // checkHostAndOrigin refuses what a web page could make a browser send: a cross-origin request, or one that uses DNS rebinding.
 func (f frontend) checkHostAndOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(auth.With(r.Context(), auth.Stranger(r.RemoteAddr)))
+		r = r.WithContext(auth.With(r.Context(), auth.Unauthenticated(r.RemoteAddr)))
 		host := &url.URL{Host: r.Host}
 		origin := r.Header.Get("Origin")
 		switch {
 		case f.listener != auth.Exposed && !config.IsLoopback(host.Hostname()):
-			f.refuse(w, r, fault.New(fault.Forbidden, "the Host %q is not this machine; call it as localhost, and have any proxy send that Host", text.Line(r.Host, 80)))
+			f.refuse(w, r, fault.New(fault.Forbidden, "the Host %q is not this machine; call it as localhost, and have any proxy send that Host", text.FirstLine(r.Host, 80)))
 		case origin != "" && !isSameOrigin(origin, r) && !f.allowsOrigin(origin):
-			f.refuse(w, r, fault.New(fault.Forbidden, "the Origin %q may not call; add it to mcp.corsOrigins", text.Line(origin, 80)))
+			f.refuse(w, r, fault.New(fault.Forbidden, "the Origin %q may not call; add it to mcp.corsOrigins", text.FirstLine(origin, 80)))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -134,7 +134,7 @@ var statuses = map[fault.Kind]int{
 
 // refuse answers a request that is rejected before any of its messages is handled.
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	writeError(w, &jsonrpc.Message{}, s.Pipeline.Fail(r.Context(), r.Method+" "+r.URL.Path, err))
+	writeError(w, &jsonrpc.Message{}, s.Pipeline.HandleError(r.Context(), r.Method+" "+r.URL.Path, err))
 }
 
 func writeError(w http.ResponseWriter, request *jsonrpc.Message, err error) {
@@ -172,7 +172,7 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	err := auth.From(r.Context()).Need("system.metrics", "/metrics")
+	err := auth.From(r.Context()).Require("system.metrics", "/metrics")
 	if err == nil && !s.Pipeline.Settings.Get().MCP.EnableMetrics {
 		err = fault.New(fault.NotFound, "/metrics is off; set mcp.enableMetrics")
 	}

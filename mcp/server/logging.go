@@ -23,7 +23,7 @@ func (s *Server) startLogging(ctx context.Context, peer *sdk.ServerSession) {
 		return
 	}
 	sess.logging.Do(func() {
-		since, err := s.Bus.Now(ctx)
+		since, err := s.Bus.LastSeq(ctx)
 		if err != nil {
 			return
 		}

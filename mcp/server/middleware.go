@@ -106,7 +106,7 @@ func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sd
 
 // toSDKError converts one of the daemon's errors for the SDK to send.
 func (s *Server) toSDKError(ctx context.Context, action string, err error) error {
-	e := jsonrpc.ErrorOf(s.Pipeline.Fail(ctx, action, err))
+	e := jsonrpc.ErrorOf(s.Pipeline.HandleError(ctx, action, err))
 	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
 }
 
@@ -134,7 +134,7 @@ func sdkHooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
 		h.Yield, _ = r.Extra.TokenInfo.Extra[yieldKey].(func())
 	}
 	if token := r.Params.GetProgressToken(); token != nil {
-		h.Progress = autoIncrement(func(step pipeline.Step) {
+		h.Progress = autoIncrement(func(step pipeline.ProgressUpdate) {
 			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // the caller may have gone
 				ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message,
 			})

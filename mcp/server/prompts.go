@@ -30,7 +30,7 @@ func (s *Server) addPrompts() {
 }
 
 func promptText(ctx context.Context, p pipeline.Prompt, argument string) (string, error) {
-	if err := auth.From(ctx).Need(p.Permission, "the prompt "+p.Name); err != nil {
+	if err := auth.From(ctx).Require(p.Permission, "the prompt "+p.Name); err != nil {
 		return "", err
 	}
 	if argument == "" {

@@ -45,7 +45,7 @@ func (s *Server) readResource(ctx context.Context, request *sdk.ReadResourceRequ
 	if r == nil {
 		return nil, sdk.ResourceNotFoundError(uri)
 	}
-	if err := auth.From(ctx).Need(r.Permission, r.URI); err != nil {
+	if err := auth.From(ctx).Require(r.Permission, r.URI); err != nil {
 		return nil, s.toSDKError(ctx, "resources/read", err)
 	}
 	content, err := r.Read(ctx, id)
@@ -72,7 +72,7 @@ func (s *Server) subscribeResource(ctx context.Context, request *sdk.SubscribeRe
 		return sdk.ResourceNotFoundError(request.Params.URI)
 	}
 	var ids []string
-	err := auth.From(ctx).Need(r.Permission, r.URI)
+	err := auth.From(ctx).Require(r.Permission, r.URI)
 	if err == nil && id != "" {
 		// Updates are announced under the full id, so a subscription to a shortened id would never get one.
 		if ids, err = s.Pipeline.IDs(ctx, r.Table, id); err == nil && !slices.Contains(ids, id) {

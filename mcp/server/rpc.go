@@ -34,7 +34,7 @@ func (s *Server) serveSessionless(w http.ResponseWriter, r *http.Request, messag
 	// Only a call that waits can outlive its credential, so the credential is watched only from then on.
 	replies := c.handleFrame(messages, sync.OnceFunc(func() {
 		done()
-		valid, stop := s.Gate.While(ctx, auth.From(ctx))
+		valid, stop := s.Gate.WhileValid(ctx, auth.From(ctx))
 		context.AfterFunc(valid, func() { cancel(context.Cause(valid)); stop() })
 	}))
 	done()

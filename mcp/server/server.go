@@ -36,7 +36,7 @@ var (
 // Server serves one daemon. Set its exported fields, then call Start.
 type Server struct {
 	Pipeline *pipeline.Pipeline
-	Gate     *auth.Gate
+	Gate     *auth.Authenticator
 	Bus      *events.Bus
 	Idle     *idle.Timer
 	Version  string
@@ -60,7 +60,7 @@ type Server struct {
 
 // Start readies the server for Handler.
 func (s *Server) Start(ctx context.Context) error {
-	since, err := s.Bus.Now(ctx)
+	since, err := s.Bus.LastSeq(ctx)
 	if err != nil {
 		return fault.Wrap(err, "cannot start the MCP server")
 	}

@@ -37,10 +37,10 @@ func startServer(t *testing.T, settings *config.Live, catalog pipeline.Catalog) 
 	t.Cleanup(trail.Flush)
 
 	calls := &pipeline.Pipeline{Settings: settings, Audit: trail, Metrics: metrics.New(), Log: log}
-	testkit.OK(t, calls.Offer(catalog))
+	testkit.OK(t, calls.SetCatalog(catalog))
 	server := &Server{
 		Pipeline: calls, Bus: bus, Version: "0.0.0-test", Ready: func() bool { return true },
-		Gate: &auth.Gate{Settings: settings, OwnerToken: auth.NewToken("cf_"), Watch: bus.Watch},
+		Gate: &auth.Authenticator{Settings: settings, OwnerToken: auth.NewToken("cf_"), Watch: bus.Watch},
 	}
 	testkit.OK(t, server.Start(t.Context()))
 	t.Cleanup(server.Close)
@@ -82,7 +82,7 @@ func request(method, params string) string { return testkit.Request(1, method, t
 // openHTTPSession returns the headers for the requests of a new session on /mcp.
 func openHTTPSession(t *testing.T, routes http.Handler) []string {
 	t.Helper()
-	w := serve(routes, "POST", "/mcp", request("initialize", testkit.Hello))
+	w := serve(routes, "POST", "/mcp", request("initialize", testkit.InitializeParams))
 	testkit.Equal(t, w.Code, http.StatusOK)
 	return []string{sessionHeader, w.Header().Get(sessionHeader), versionHeader, lastSessionVersion}
 }
@@ -151,7 +151,7 @@ func TestASessionIsInitializedOnceAndEndsWithDelete(t *testing.T) {
 	server, routes := startEcho(t, defaults)
 	session := openHTTPSession(t, routes)
 	testkit.Equal(t, len(server.Sessions()), 1)
-	testkit.Has(t, serve(routes, "POST", "/mcp", request("initialize", testkit.Hello), session...).Body.String(), "already initialized")
+	testkit.Has(t, serve(routes, "POST", "/mcp", request("initialize", testkit.InitializeParams), session...).Body.String(), "already initialized")
 	testkit.Equal(t, serve(routes, "DELETE", "/mcp", "", session...).Code, http.StatusNoContent)
 	testkit.Equal(t, server.Sessions(), []Session{})
 	testkit.Equal(t, serve(routes, "POST", "/mcp", request("ping", `{}`), session...).Code, http.StatusNotFound)

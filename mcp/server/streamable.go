@@ -37,7 +37,7 @@ func (s *Server) startStreamable() {
 // serveStreamable serves /mcp. It answers fast calls and direct methods itself, and leaves the rest to the SDK.
 func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	caller := auth.From(r.Context())
-	ctx, cancel := s.Gate.While(r.Context(), caller)
+	ctx, cancel := s.Gate.WhileValid(r.Context(), caller)
 	defer cancel()
 	sessionless := r.Header.Get(versionHeader) > lastSessionVersion
 	if id := r.Header.Get(sessionHeader); id != "" && !sessionless {
@@ -92,7 +92,7 @@ func (s *Server) isFastCall(r *http.Request, m *jsonrpc.Message) bool {
 		return false
 	}
 	tool, _ := s.fastPathTool(m, parseMeta(m))
-	return tool != nil && tool.Brief && s.Pipeline.Rule(auth.From(r.Context()), tool).Level != policy.Ask
+	return tool != nil && tool.Fast && s.Pipeline.Rule(auth.From(r.Context()), tool).Level != policy.Ask
 }
 
 func (s *Server) isCall(m *jsonrpc.Message) bool {
@@ -154,7 +154,7 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, m *jsonrpc.Me
 func (s *Server) serveInitialize(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) {
 	sess, err := s.openSession("http", auth.From(r.Context()))
 	if err != nil {
-		writeError(w, m, s.Pipeline.Fail(r.Context(), initializeMethod, err))
+		writeError(w, m, s.Pipeline.HandleError(r.Context(), initializeMethod, err))
 		return
 	}
 	// The SDK keeps this context's values for every later request of the session.
@@ -173,7 +173,7 @@ func (s *Server) bindSession(ctx context.Context, peer *sdk.ServerSession) {
 	if !ok || peer.ID() == "" {
 		return
 	}
-	lifetime, end := s.Gate.While(s.lifetime, sess.caller.Unexpiring())
+	lifetime, end := s.Gate.WhileValid(s.lifetime, sess.caller.WithoutExpiry())
 	s.sessions.mu.Lock()
 	defer s.sessions.mu.Unlock()
 	sess.sdk = peer
@@ -199,7 +199,7 @@ func (s *Server) acquireSession(r *http.Request, id string) (sess *session, rele
 		return nil, nil
 	}
 	if caller := auth.From(r.Context()); !sess.caller.Same(caller) {
-		s.Pipeline.Audit.Refused(caller.Name, r.Method+" /mcp", string(fault.Forbidden), "the session is another caller's")
+		s.Pipeline.Audit.RecordRefusal(caller.Name, r.Method+" /mcp", string(fault.Forbidden), "the session is another caller's")
 		return nil, nil
 	}
 	release, ok := sess.expiry.Hold()

@@ -25,7 +25,7 @@ func (s *Server) addTools() {
 		if tool.Unlisted {
 			continue
 		}
-		s.listed = append(s.listed, tool.Spelled(style))
+		s.listed = append(s.listed, tool.StyledName(style))
 		s.sdk.AddTool(listEntry(tool, style), nil) // middleware takes the call before the SDK would look for a handler
 	}
 	s.sdk.RemoveTools(slices.DeleteFunc(stale, func(name string) bool { return slices.Contains(s.listed, name) })...)
@@ -40,7 +40,7 @@ func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
 		return &entry
 	}
 	listed := &sdk.Tool{
-		Name: tool.Spelled(style), Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
+		Name: tool.StyledName(style), Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
 		Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint:    tool.Effect == pipeline.Reads,
 			IdempotentHint:  tool.Effect == pipeline.Reads || tool.Effect == pipeline.Removes,
@@ -65,12 +65,12 @@ func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 		toolsets = sess.toolsets
 	}
 	if caller.TaskID != "" {
-		toolsets = nil               // mcp.toolsets is for people's clients, and must not hide the memory tools from an agent
-		if s.Pipeline.Reach != nil { // some agents read the list only once
-			s.Pipeline.Reach.Settle(ctx, func() bool { return false })
+		toolsets = nil                 // mcp.toolsets is for people's clients, and must not hide the memory tools from an agent
+		if s.Pipeline.Gateway != nil { // some agents read the list only once
+			s.Pipeline.Gateway.AwaitServers(ctx, func() bool { return false })
 		}
 	}
-	hidden := func(tool *pipeline.Tool) bool { return !s.Pipeline.May(caller, tool) || !tool.In(toolsets) }
+	hidden := func(tool *pipeline.Tool) bool { return !s.Pipeline.Allows(caller, tool) || !tool.InToolsets(toolsets) }
 	var standins []*sdk.Tool
 	list.Tools = slices.DeleteFunc(list.Tools, func(listed *sdk.Tool) bool {
 		tool := s.Pipeline.Resolve(listed.Name)
@@ -79,7 +79,7 @@ func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 		}
 		return tool != nil && (tool.Standin || hidden(tool))
 	})
-	attached, _ := s.Pipeline.Attached()
+	attached, _ := s.Pipeline.GatewayTools()
 	attached = slices.DeleteFunc(slices.Clone(attached), hidden)
 	if len(attached) > len(standins) && len(list.Tools)+len(attached) > maxListed {
 		list.Tools = append(list.Tools, standins...)

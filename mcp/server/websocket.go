@@ -50,7 +50,7 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.sessions.remove(sess)
 
-	ctx, cancel := s.Gate.While(context.WithValue(auth.With(r.Context(), sess.caller), sessionKey{}, sess), caller)
+	ctx, cancel := s.Gate.WhileValid(context.WithValue(auth.With(r.Context(), sess.caller), sessionKey{}, sess), caller)
 	defer cancel()
 	ctx, drop := context.WithCancelCause(ctx)
 	defer drop(nil)
@@ -126,7 +126,7 @@ func (sock *socket) serve() {
 	if errors.Is(cause, errStopping) {
 		code, reason = websocket.CloseGoingAway, cause.Error()
 	} else if fault.Is(cause, fault.Unauthenticated) {
-		code, reason = websocket.ClosePolicyViolation, text.Line(cause.Error(), 100)
+		code, reason = websocket.ClosePolicyViolation, text.FirstLine(cause.Error(), 100)
 	}
 	_ = sock.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(time.Second)) // the client may have gone
 }

@@ -115,9 +115,9 @@ func (p *Pool) List() []Info {
 
 // Get returns the terminal whose id is ref, or ends with ref.
 func (p *Pool) Get(ref string) (*Terminal, error) {
-	matches := slices.DeleteFunc(p.all(), func(t *Terminal) bool { return !store.EndsWith(t.info.ID, ref) })
+	matches := slices.DeleteFunc(p.all(), func(t *Terminal) bool { return !store.MatchesShortID(t.info.ID, ref) })
 	if len(matches) != 1 {
-		return nil, fault.New(fault.NotFound, "there is no open terminal %q; one closes when its shell exits or the daemon stops, and terminal/list shows the rest", text.Line(ref, 80))
+		return nil, fault.New(fault.NotFound, "there is no open terminal %q; one closes when its shell exits or the daemon stops, and terminal/list shows the rest", text.FirstLine(ref, 80))
 	}
 	return matches[0], nil
 }

@@ -49,7 +49,7 @@ func TestAShellKeepsItsStateThroughBadAndInterruptedCommands(t *testing.T) {
 				{"echo $A " + strings.Repeat("x", 10000) + " | cut -c1-8; ls >&2", "second x\nfile\n", 0},
 				{"exit 7", anyOutput, 7},
 			} {
-				timeout := testkit.Patience
+				timeout := testkit.Timeout
 				if step.status == proc.TimeoutStatus {
 					timeout = 300 * time.Millisecond
 				}
@@ -59,7 +59,7 @@ func TestAShellKeepsItsStateThroughBadAndInterruptedCommands(t *testing.T) {
 					t.Errorf("%.60s: got %q and status %d, want %q and %d", step.script, result.Stdout, result.StatusCode, step.output, step.status)
 				}
 			}
-			_, err := terminal.Run(t.Context(), "true", testkit.Patience, func() {})
+			_, err := terminal.Run(t.Context(), "true", testkit.Timeout, func() {})
 			testkit.Fails(t, err, "closed before this command's turn")
 		})
 	}
@@ -71,7 +71,7 @@ func TestACancelledCommandLeavesTheQueueInOrder(t *testing.T) {
 	enqueue := func(ctx context.Context, script string) <-chan string {
 		queued, outcome := make(chan struct{}), make(chan string, 1)
 		go func() {
-			result, err := terminal.Run(ctx, script, testkit.Patience, func() { close(queued) })
+			result, err := terminal.Run(ctx, script, testkit.Timeout, func() { close(queued) })
 			outcome <- fmt.Sprintf("%s|%v", result.Stdout, err)
 		}()
 		<-queued
@@ -120,7 +120,7 @@ func TestCommandsOutsideATerminalAreLimited(t *testing.T) {
 		_, err := pool.Run(ctx, command, 1)
 		ended <- err
 	}()
-	pids := testkit.Pids(t, command.Dir)
+	pids := testkit.AwaitPids(t, command.Dir)
 	_, err := pool.Run(t.Context(), shellCommand(t, "true"), 1)
 	testkit.Fails(t, err, "terminal.poolSize")
 

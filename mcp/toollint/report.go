@@ -34,7 +34,7 @@ func writeJSON(w io.Writer, value any) error {
 
 func (f Finding) line(source string) string {
 	// Quoted, since the name is another server's text and this goes to a terminal.
-	return fmt.Sprintf("%s:%d: %s: %s: %s [%s]", source, f.Line, f.Severity, strconv.Quote(f.Tool), text.Plain(f.Message), f.Rule)
+	return fmt.Sprintf("%s:%d: %s: %s: %s [%s]", source, f.Line, f.Severity, strconv.Quote(f.Tool), text.StripControls(f.Message), f.Rule)
 }
 
 func (*Linter) writeText(w io.Writer, r Report) error {

@@ -22,7 +22,7 @@ func choosesWhatRuns(o tasks.Options) bool {
 // authorizeMerge demands tasks.merge for a task that will land on a branch of the user's. A child lands only on its parent's branch.
 func authorizeMerge(ctx context.Context, merge *bool) error {
 	if caller := auth.From(ctx); merge != nil && *merge && caller.TaskID == "" {
-		return caller.Need("tasks.merge", "a task with merge")
+		return caller.Require("tasks.merge", "a task with merge")
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func needExec(ctx context.Context, needed bool, what string) error {
 	if !needed {
 		return nil
 	}
-	return auth.From(ctx).Need(auth.Exec, what)
+	return auth.From(ctx).Require(auth.Exec, what)
 }
 
 // AttemptCaller returns the running attempt that holds a token, or nil.

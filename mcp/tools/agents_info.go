@@ -22,7 +22,7 @@ type AgentResult struct {
 
 func (ts *AgentTools) agentsInfo() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: pipeline.Reads, Brief: true,
+		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: pipeline.Reads, Fast: true,
 		Description: "Show one agent whole. Use it to see its prompt, status and usage.",
 		Returns:     "the agent.",
 		Errors:      "not_found; conflict for a name that two agents have.",

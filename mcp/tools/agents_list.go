@@ -19,7 +19,7 @@ type AgentList struct {
 
 func (ts *AgentTools) agentsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: pipeline.Reads, Brief: true,
+		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: pipeline.Reads, Fast: true,
 		Description: "List the roster. Use it to find an agent to assign a task to.",
 		Returns:     "agents, with long prompts cut.",
 		Errors:      "invalid for a limit out of range.",

@@ -12,8 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
-// Termination is the input of agents/terminate.
-type Termination struct {
+// TerminateInput is the input of agents/terminate.
+type TerminateInput struct {
 	AgentRef
 	Reason   string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
 	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true). If false they are stopped and queued again"`
@@ -32,7 +32,7 @@ func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
 		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,
-	}, func(ctx context.Context, in Termination) (terminateResult, error) {
+	}, func(ctx context.Context, in TerminateInput) (terminateResult, error) {
 		out := terminateResult{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {

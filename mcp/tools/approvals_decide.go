@@ -9,15 +9,15 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
-// Decision is the input of approvals/decide.
-type Decision struct {
+// DecideInput is the input of approvals/decide.
+type DecideInput struct {
 	ApprovalID string `json:"approvalId" min:"1" jsonschema:"The approval's id"`
 	Allow      bool   `json:"allow" jsonschema:"Yes or no"`
 	Reason     string `json:"reason,omitempty" max:"2000" jsonschema:"Why. Whoever asked is told that of a no"`
 }
 
-// Decided is its result.
-type Decided struct {
+// DecideResult is its result.
+type DecideResult struct {
 	Approval inbox.Approval `json:"approval" jsonschema:"The approval"`
 }
 
@@ -27,14 +27,14 @@ func (ts *ApprovalTools) approvalsDecide() *pipeline.Tool {
 		Description: "Answer an approval that is pending.",
 		Errors:      "conflict if it has had the other answer, or has expired; not_found.",
 		Example:     `{"approvalId":"5TR1GA","allow":true}`,
-	}, func(ctx context.Context, in Decision) (Decided, error) {
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Decided, error) {
+	}, func(ctx context.Context, in DecideInput) (DecideResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (DecideResult, error) {
 			r, err := inbox.Get(tx, in.ApprovalID)
 			if err != nil {
-				return Decided{}, err
+				return DecideResult{}, err
 			}
 			err = ts.Rules.Decide(tx, r, in.Allow, auth.From(ctx).Name, in.Reason)
-			return Decided{r.Approval}, err
+			return DecideResult{r.Approval}, err
 		})
 	})
 }

@@ -33,14 +33,14 @@ func (a Approver) Approve(ctx context.Context, tool *pipeline.Tool, params json.
 		q.By = caller.Agents[0].Name
 	}
 	r, err := a.Rules.AwaitAnswer(ctx, a.DB, a.Bus, q, maxWait, func(r *inbox.Row) {
-		pipeline.Progress(ctx, "it waits for a person: claude-flow approvals allow "+store.Ending(r.ID))
+		pipeline.Progress(ctx, "it waits for a person: claude-flow approvals allow "+store.ShortID(r.ID))
 	})
 	switch {
 	case err != nil || r.Status == inbox.Allowed:
 		return err
 	case r.Status == inbox.Pending:
 		return &fault.Error{Kind: fault.ApprovalPending, ApprovalID: r.ID, Message: fmt.Sprintf(
-			"%s has not run, and waits for a person (claude-flow approvals allow %s); call it again with the very same arguments to go on waiting", tool.Name, store.Ending(r.ID))}
+			"%s has not run, and waits for a person (claude-flow approvals allow %s); call it again with the very same arguments to go on waiting", tool.Name, store.ShortID(r.ID))}
 	}
 	return fault.New(fault.Forbidden, "%s has not run: %s", tool.Name, r.Refusal())
 }

@@ -61,8 +61,8 @@ func (f attentionFinder) find(tx *store.Tx) (list []Attention, total int, err er
 	}
 	list = append(list, obstacles...)
 	total += len(obstacles)
-	for _, need := range []taskdb.Need{taskdb.NeedsMending, taskdb.NeedsReview} {
-		rows, count, err := taskdb.Needing(tx, need, maxAttention)
+	for _, need := range []taskdb.Attention{taskdb.NeedsFix, taskdb.NeedsReview} {
+		rows, count, err := taskdb.NeedingAttention(tx, need, maxAttention)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -90,14 +90,14 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 		if task.Verified {
 			checked = "its checks passed"
 		}
-		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.Line(strings.Join(task.Changes.Files, ", "), 200)
+		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.FirstLine(strings.Join(task.Changes.Files, ", "), 200)
 	}
 	if task.RunID == "" {
 		return item, nil
 	}
 	run, err := runs.Get(tx, task.RunID)
 	if err == nil {
-		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.Ending(run.ID))
+		item.Name = fmt.Sprintf("%s in %s (run %s)", item.Name, run.Name, store.ShortID(run.ID))
 	}
 	return item, err
 }
@@ -108,10 +108,10 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.db.Refusal(); err != nil && !store.Lost(err) {
+	if err := f.db.LastWriteError(); err != nil && !store.IsConnectionLost(err) {
 		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
 	}
-	for _, reason := range f.gateway.Broken() {
+	for _, reason := range f.gateway.BrokenFiles() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
 	for _, s := range f.gateway.States() {
@@ -120,7 +120,7 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(load.Pauses)) {
-		if p := load.Pauses[name]; p.Holds(tx) {
+		if p := load.Pauses[name]; p.Active(tx) {
 			item := Attention{Name: name, Kind: "paused", Reason: p.Describe()}
 			if p.Fixed {
 				item.EndsAt = p.Until.UTC()

@@ -11,36 +11,36 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// Section is the input of config/get.
-type Section struct {
+// ConfigQuery is the input of config/get.
+type ConfigQuery struct {
 	Section string `json:"section,omitempty" jsonschema:"Only this part, such as mcp or mcp.loadBalancer"`
 }
 
-// Settings is its result.
-type Settings struct {
+// ConfigResult is its result.
+type ConfigResult struct {
 	Config  map[string]any `json:"config" jsonschema:"The settings in force, with *** for secrets"`
 	Section string         `json:"section,omitempty" jsonschema:"The part that you asked for"`
 }
 
 func (ts *ConfigTools) configGet() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: pipeline.Reads, Brief: true,
+		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: pipeline.Reads, Fast: true,
 		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
 		Returns:     "the settings, with secrets masked.",
 		Errors:      "not_found for an unknown section.",
 		Example:     `{"section":"orchestrator"}`,
-	}, func(_ context.Context, in Section) (Settings, error) {
+	}, func(_ context.Context, in ConfigQuery) (ConfigResult, error) {
 		tree := ts.Settings.Get().Masked()
 		for name := range strings.FieldsFuncSeq(in.Section, func(r rune) bool { return r == '.' }) {
 			section, ok := tree[name].(map[string]any)
 			if value := tree[name]; !ok && value != nil {
 				section = map[string]any{name: value}
 			} else if !ok {
-				return Settings{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
-					text.Line(in.Section, 80), strings.Join(slices.Sorted(maps.Keys(tree)), ", "))
+				return ConfigResult{}, fault.New(fault.NotFound, "nothing is set at %q; at that level there are %s",
+					text.FirstLine(in.Section, 80), strings.Join(slices.Sorted(maps.Keys(tree)), ", "))
 			}
 			tree = section
 		}
-		return Settings{tree, in.Section}, nil
+		return ConfigResult{tree, in.Section}, nil
 	})
 }

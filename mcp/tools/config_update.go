@@ -16,18 +16,18 @@ type SettingsChange struct {
 	Restart bool           `json:"restart,omitempty" jsonschema:"Move the public listener now, if the port changes"`
 }
 
-// Reconfigured is the result of config/update and config/reload.
-type Reconfigured struct {
+// ReconfigureResult is the result of config/update and config/reload.
+type ReconfigureResult struct {
 	Applied         []string `json:"applied" jsonschema:"The keys whose new values are in force"`
 	RestartRequired bool     `json:"restartRequired" jsonschema:"Some take effect only when the daemon next starts"`
 	warningList
 }
 
-func newReconfigureResult(applied, waiting, warnings []string) Reconfigured {
+func newReconfigureResult(applied, waiting, warnings []string) ReconfigureResult {
 	for _, key := range waiting {
 		warnings = append(warnings, key+" takes effect when the daemon next starts")
 	}
-	return Reconfigured{append([]string{}, applied...), len(waiting) > 0, newWarnings(warnings...)}
+	return ReconfigureResult{append([]string{}, applied...), len(waiting) > 0, newWarnings(warnings...)}
 }
 
 func (ts *ConfigTools) configUpdate() *pipeline.Tool {
@@ -37,21 +37,21 @@ func (ts *ConfigTools) configUpdate() *pipeline.Tool {
 		Returns:     "the keys that were applied, and whether a restart is needed.",
 		Errors:      "invalid for a wrong value or any other key; nothing is changed then.",
 		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,
-	}, func(ctx context.Context, in SettingsChange) (Reconfigured, error) {
+	}, func(ctx context.Context, in SettingsChange) (ReconfigureResult, error) {
 		var update *config.Update
 		_, waiting, err := ts.Reconfigure(func() (_ *config.Config, _ func() error, err error) {
 			if update, err = config.NewUpdate(ts.Sources, ts.Settings.Get(), in.Section, in.Config); err != nil {
 				return nil, nil, err
 			}
 			return update.Config, func() error {
-				if err := ts.Audit.Note(ctx, strings.Join(update.Keys, " ")); err != nil {
+				if err := ts.Audit.RecordChange(ctx, strings.Join(update.Keys, " ")); err != nil {
 					return err
 				}
 				return update.Save()
 			}, nil
 		}, in.Restart)
 		if err != nil {
-			return Reconfigured{}, err
+			return ReconfigureResult{}, err
 		}
 		var applied, warnings []string
 		for _, key := range update.Keys {

@@ -11,8 +11,8 @@ type validateInput struct {
 	Config map[string]any `json:"config" jsonschema:"Settings, as the whole of a settings file"`
 }
 
-// Validated is the result of config/validate.
-type Validated struct {
+// ValidateResult is the result of config/validate.
+type ValidateResult struct {
 	Valid  bool     `json:"valid" jsonschema:"A daemon would take them"`
 	Errors []string `json:"errors" jsonschema:"What would stop it from starting"`
 	warningList
@@ -25,10 +25,10 @@ func (ts *ConfigTools) configValidate() *pipeline.Tool {
 		Returns:     "valid, errors and warnings.",
 		Errors:      "none; wrong settings are a result.",
 		Example:     `{"config":{"mcp":{"port":3000}}}`,
-	}, func(_ context.Context, in validateInput) (Validated, error) {
+	}, func(_ context.Context, in validateInput) (ValidateResult, error) {
 		c, problems, err := config.Validate(ts.Sources, in.Config)
 		if err != nil {
-			return Validated{}, err
+			return ValidateResult{}, err
 		}
 		if len(problems) == 0 {
 			if err := ts.Check(c); err != nil {
@@ -38,6 +38,6 @@ func (ts *ConfigTools) configValidate() *pipeline.Tool {
 		for i, problem := range problems {
 			problems[i] = ts.Settings.Get().Mask(problem)
 		}
-		return Validated{len(problems) == 0, append([]string{}, problems...), newWarnings(c.Warnings...)}, nil
+		return ValidateResult{len(problems) == 0, append([]string{}, problems...), newWarnings(c.Warnings...)}, nil
 	})
 }

@@ -16,7 +16,7 @@ func (ts *AdminTools) dashboardLink() *pipeline.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (dashboard.Pass, error) {
 		for _, permission := range []string{auth.Exec, "approvals.decide"} { // or the link would give its maker more than they have
-			if err := auth.From(ctx).Need(permission, "a link to the dashboard"); err != nil {
+			if err := auth.From(ctx).Require(permission, "a link to the dashboard"); err != nil {
 				return dashboard.Pass{}, err
 			}
 		}

@@ -40,8 +40,8 @@ func (ts *AdminTools) eventsList() *pipeline.Tool {
 			return out, err
 		}
 		batch, err := store.View(ctx, ts.DB, func(tx *store.Tx) (_ []events.Event, err error) {
-			if out.Last, err = events.Last(tx); err == nil && in.Since > 0 {
-				err = events.Kept(tx, in.Since)
+			if out.Last, err = events.LastSeq(tx); err == nil && in.Since > 0 {
+				err = events.CheckRetained(tx, in.Since)
 			}
 			if err != nil {
 				return nil, err

@@ -64,7 +64,7 @@ func newHarness(t *testing.T, db *store.DB) harness {
 		Admin:  tools.AdminTools{DB: db},
 	}
 	calls := &pipeline.Pipeline{Settings: settings, Audit: auditLog, Metrics: metrics.New(), Log: log}
-	testkit.OK(t, calls.Offer(all.Catalog()))
+	testkit.OK(t, calls.SetCatalog(all.Catalog()))
 	return harness{t, root, calls, auth.Owner()}
 }
 

@@ -39,7 +39,7 @@ func manual(catalog pipeline.Catalog) string {
 	p.line("An argument in bold is required. [Protocol](protocol.md) has the errors, and `tools/schema` the whole schemas.\n")
 	p.line("| Method | MCP tool | Permission |\n|---|---|---|")
 	for _, tool := range catalog.Tools {
-		listed := "`" + tool.Spelled("camel") + "`"
+		listed := "`" + tool.StyledName("camel") + "`"
 		if tool.Unlisted {
 			listed = "none"
 		}

@@ -21,7 +21,7 @@ type deleteResult struct {
 
 func (ts *MemoryTools) memoryDelete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: pipeline.Removes, Brief: true,
+		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: pipeline.Removes, Fast: true,
 		Description: "Delete a memory entry and all its versions. Use it for one that is wrong.",
 		Returns:     "its id.",
 		Errors:      "not_found.",

@@ -15,10 +15,10 @@ func (ts *MemoryTools) memoryExport() *pipeline.Tool {
 		Returns:     "a page of about 500 KB.",
 		Errors:      "invalid for a cursor.",
 		Example:     `{"format":"csv"}`,
-	}, func(ctx context.Context, in memorydb.Selection) (memorydb.Exported, error) {
-		return store.View(ctx, ts.DB, func(tx *store.Tx) (_ memorydb.Exported, err error) {
+	}, func(ctx context.Context, in memorydb.ExportRequest) (memorydb.ExportPage, error) {
+		return store.View(ctx, ts.DB, func(tx *store.Tx) (_ memorydb.ExportPage, err error) {
 			if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
-				return memorydb.Exported{}, err
+				return memorydb.ExportPage{}, err
 			}
 			return memorydb.Export(tx, in)
 		})

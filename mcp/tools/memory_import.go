@@ -24,7 +24,7 @@ type ImportInput struct {
 
 // ImportResult is its result.
 type ImportResult struct {
-	memorydb.Tally
+	memorydb.ImportCounts
 	warningList
 }
 
@@ -38,7 +38,7 @@ func (ts *MemoryTools) memoryImport() *pipeline.Tool {
 	}, func(ctx context.Context, in ImportInput) (ImportResult, error) {
 		caller := auth.From(ctx)
 		if in.MergeStrategy == "overwrite" {
-			if err := caller.Need("memory.delete", "overwrite, which deletes versions,"); err != nil {
+			if err := caller.Require("memory.delete", "overwrite, which deletes versions,"); err != nil {
 				return ImportResult{}, err
 			}
 		}

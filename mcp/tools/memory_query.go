@@ -17,15 +17,15 @@ const (
 	wholeEntries = 2 << 20
 )
 
-// Entries is the result of memory/query.
-type Entries struct {
+// EntryList is the result of memory/query.
+type EntryList struct {
 	Entries []*memory.Entry `json:"entries" jsonschema:"The best matches first, or with no search the newest"`
 	pageCounts
 }
 
 func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Brief: true,
+		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Fast: true,
 		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words, not meanings.",
 		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
 		Errors:      "not_found for an unknown entryId.",
@@ -33,10 +33,10 @@ func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 	}, ts.findEntries)
 }
 
-func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (Entries, error) {
-	return store.View(ctx, ts.DB, func(tx *store.Tx) (_ Entries, err error) {
+func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (EntryList, error) {
+	return store.View(ctx, ts.DB, func(tx *store.Tx) (_ EntryList, err error) {
 		if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
-			return Entries{}, err
+			return EntryList{}, err
 		}
 		entries, total, err := memorydb.Find(tx, in)
 		size, shown := 0, 0
@@ -48,6 +48,6 @@ func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (Entr
 				shown += len(e.Content)
 			}
 		}
-		return Entries{entries, pageCounts{len(entries), total}}, err
+		return EntryList{entries, pageCounts{len(entries), total}}, err
 	})
 }

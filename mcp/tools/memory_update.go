@@ -16,7 +16,7 @@ type updateResult struct {
 
 func (ts *MemoryTools) memoryUpdate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write", Brief: true,
+		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write", Fast: true,
 		Description: "Store the next version of an entry. Use it with expectedVersion, so that no other writer's change is lost.",
 		Returns:     "the entry.",
 		Errors:      "conflict if its version has changed; not_found.",

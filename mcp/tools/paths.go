@@ -32,7 +32,7 @@ func (p Paths) resolve(ctx context.Context, field, path string) (string, error) 
 
 // isOpen reports whether any caller may name a resolved path.
 func (p Paths) isOpen(path string) bool {
-	return p.Project.IsOpen(path) && !p.Settings.Get().IsPrivate(p.Project.Root, path)
+	return p.Project.IsAccessible(path) && !p.Settings.Get().IsPrivate(p.Project.Root, path)
 }
 
 func (p Paths) folder(ctx context.Context, field, path string) (string, error) {

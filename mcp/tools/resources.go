@@ -51,7 +51,7 @@ func (ts *MemoryTools) resources() []pipeline.Resource {
 	return []pipeline.Resource{{
 		URI: "claude-flow://memory", Name: "memory", Description: "The 50 newest memory entries, in brief.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:",
-		Read: asJSON(func(ctx context.Context, _ string) (Entries, error) { return ts.findEntries(ctx, memorydb.Query{}) }),
+		Read: asJSON(func(ctx context.Context, _ string) (EntryList, error) { return ts.findEntries(ctx, memorydb.Query{}) }),
 	}, {
 		URI: "claude-flow://memory/{id}", Name: "memory-entry", Description: "A memory entry, whole.",
 		MIMEType: jsonType, Permission: "memory.read", Family: "memory:", Table: "entries",

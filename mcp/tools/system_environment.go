@@ -12,11 +12,11 @@ import (
 
 // Environment is the result of system/environment.
 type Environment struct {
-	Runtimes       []runtimes.Found  `json:"runtimes" jsonschema:"Each runtime, and its program"`
-	DefaultRuntime string            `json:"defaultRuntime" jsonschema:"The runtime of an agent that names none"`
-	Servers        []gateway.Outlook `json:"servers" jsonschema:"Each upstream server, and what is wrong with it"`
-	Broken         []string          `json:"broken" jsonschema:"The gateway's files that are not in force"`
-	Withheld       []string          `json:"withheld" jsonschema:"The names of the variables that commands and checks do not get"`
+	Runtimes       []runtimes.Found `json:"runtimes" jsonschema:"Each runtime, and its program"`
+	DefaultRuntime string           `json:"defaultRuntime" jsonschema:"The runtime of an agent that names none"`
+	Servers        []gateway.Status `json:"servers" jsonschema:"Each upstream server, and what is wrong with it"`
+	Broken         []string         `json:"broken" jsonschema:"The gateway's files that are not in force"`
+	Withheld       []string         `json:"withheld" jsonschema:"The names of the variables that commands and checks do not get"`
 	warningList
 }
 
@@ -28,9 +28,9 @@ func (ts *AdminTools) systemEnvironment() *pipeline.Tool {
 	}, func(ctx context.Context, _ struct{}) (Environment, error) {
 		out := Environment{
 			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Withheld: []string{},
-			Servers: ts.Gateway.Outlooks(ctx), Broken: append([]string{}, ts.Gateway.Broken()...), warningList: newWarnings(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
+			Servers: ts.Gateway.Statuses(ctx), Broken: append([]string{}, ts.Gateway.BrokenFiles()...), warningList: newWarnings(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
 		}
-		inherited := ts.Settings.Get().Inherited(ts.Environ)
+		inherited := ts.Settings.Get().ChildEnv(ts.Environ)
 		for _, variable := range ts.Environ {
 			if name, _, _ := strings.Cut(variable, "="); !slices.Contains(inherited, variable) && !strings.HasPrefix(name, "CLAUDE_FLOW_") {
 				out.Withheld = append(out.Withheld, name)

@@ -19,7 +19,7 @@ type Info struct {
 
 func (ts *AdminTools) systemInfo() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true, Brief: true,
+		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true, Fast: true,
 		Description: "Say which daemon this is, and which runtimes it has.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Info, error) {

@@ -7,14 +7,14 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// LogQuery is the input of system/logs.
-type LogQuery struct {
+// ServerLogQuery is the input of system/logs.
+type ServerLogQuery struct {
 	Service string `json:"service" min:"1" jsonschema:"An upstream server's id"`
 	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"How many lines from the end (default 200)"`
 }
 
-// Logged is its result.
-type Logged struct {
+// ServerLog is its result.
+type ServerLog struct {
 	Text string `json:"text" jsonschema:"What it has printed besides its answers, and why it was lost"`
 }
 
@@ -24,9 +24,9 @@ func (ts *AdminTools) systemLogs() *pipeline.Tool {
 		Description: "Return the end of an upstream server's log.",
 		Errors:      "not_found.",
 		Example:     `{"service":"files"}`,
-	}, func(ctx context.Context, in LogQuery) (Logged, error) {
-		ts.Gateway.Settle(ctx, func() bool { return true })
+	}, func(ctx context.Context, in ServerLogQuery) (ServerLog, error) {
+		ts.Gateway.AwaitServers(ctx, func() bool { return true })
 		lines, err := ts.Gateway.Tail(in.Service, cmp.Or(in.Tail, 200))
-		return Logged{lines}, err
+		return ServerLog{lines}, err
 	})
 }

@@ -40,7 +40,7 @@ type metricValues struct {
 
 func (ts *SystemTools) systemMetrics() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: pipeline.Reads, Brief: true,
+		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: pipeline.Reads, Fast: true,
 		Description: "Count the calls that the daemon has served. Use it to judge its load and its rate of errors.",
 		Returns:     "counts and the mean response time.",
 		Errors:      "unavailable if mcp.enableMetrics is false.",

@@ -33,7 +33,7 @@ func (ts *AdminTools) systemSpending() *pipeline.Tool {
 		return store.View(ctx, ts.DB, func(tx *store.Tx) (out spendingResult, err error) {
 			for back := cmp.Or(in.Days, 14) - 1; back >= 0; back-- {
 				day := daySpent{Day: budget.Day(tx.Now.Local().AddDate(0, 0, -back))}
-				if day.Usage, err = taskdb.Spent(tx, day.Day); err != nil {
+				if day.Usage, err = taskdb.UsageOn(tx, day.Day); err != nil {
 					return out, err
 				}
 				out.Days = append(out.Days, day)

@@ -38,7 +38,7 @@ type Status struct {
 
 func (ts *SystemTools) systemStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: pipeline.Reads, Brief: true,
+		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: pipeline.Reads, Fast: true,
 		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
 		Returns:     "counts of agents and tasks, usage, attention and sessions.",
 		Errors:      "none.",
@@ -64,10 +64,10 @@ func (ts *SystemTools) readStatus(tx *store.Tx, out *Status) (err error) {
 	if out.Tasks, err = taskdb.Counts(tx); err != nil {
 		return err
 	}
-	if out.Usage, err = taskdb.Spent(tx, taskdb.Ever); err != nil {
+	if out.Usage, err = taskdb.UsageOn(tx, taskdb.AllTime); err != nil {
 		return err
 	}
-	if out.Today, err = taskdb.Spent(tx, budget.Day(tx.Now)); err != nil {
+	if out.Today, err = taskdb.UsageOn(tx, budget.Day(tx.Now)); err != nil {
 		return err
 	}
 	if out.Attention, out.AttentionTotal, err = (attentionFinder{ts.DB, ts.Rules, ts.Gateway}).find(tx); err != nil {

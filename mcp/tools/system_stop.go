@@ -22,7 +22,7 @@ func (ts *AdminTools) systemStop() *pipeline.Tool {
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in StopInput) (stopResult, error) {
-		_ = ts.Audit.Note(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
+		_ = ts.Audit.RecordChange(ctx, "daemon") // a store that has failed must not keep the daemon from stopping
 		return stopResult{"stopping"}, ts.Stop(in.IfIdle, in.Now)
 	})
 }

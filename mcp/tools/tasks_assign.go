@@ -10,14 +10,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Assignment is the input of tasks/assign.
-type Assignment struct {
+// AssignInput is the input of tasks/assign.
+type AssignInput struct {
 	TaskRef
 	AgentRef
 }
 
-// Assigned is its result.
-type Assigned struct {
+// AssignResult is its result.
+type AssignResult struct {
 	TaskID  string       `json:"taskId" jsonschema:"The task's id"`
 	AgentID string       `json:"agentId" jsonschema:"The agent's id"`
 	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
@@ -25,22 +25,22 @@ type Assigned struct {
 
 func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
 		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
 		Returns:     "both ids, and the task's status.",
 		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,
-	}, func(ctx context.Context, in Assignment) (Assigned, error) {
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Assigned, error) {
+	}, func(ctx context.Context, in AssignInput) (AssignResult, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (AssignResult, error) {
 			task, err := restartableTask(ctx, tx, in.TaskID)
 			if err != nil {
-				return Assigned{}, err
+				return AssignResult{}, err
 			}
 			agent, err := roster.Get(tx, in.AgentID)
 			if err != nil {
-				return Assigned{}, err
+				return AssignResult{}, err
 			}
-			return Assigned{task.ID, agent.ID, task.Status}, lifecycle.Assign(tx, task, agent)
+			return AssignResult{task.ID, agent.ID, task.Status}, lifecycle.Assign(tx, task, agent)
 		})
 	})
 }

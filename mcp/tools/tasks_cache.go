@@ -43,7 +43,7 @@ func (c *taskCache) get(ref string, outage error) (tasks.Task, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, cached := range c.list {
-		if store.EndsWith(cached.task.ID, ref) {
+		if store.MatchesShortID(cached.task.ID, ref) {
 			cached.task.WaitingOn = fmt.Sprintf("%v, so this is the task in brief as it stood at %s; work goes on by itself when that is back", outage, cached.at.Format(time.RFC3339))
 			return cached.task, nil
 		}

@@ -11,14 +11,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Cancellation is the input of tasks/cancel.
-type Cancellation struct {
+// CancelInput is the input of tasks/cancel.
+type CancelInput struct {
 	TaskRef
 	Reason string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
 }
 
-// Cancelled is its result.
-type Cancelled struct {
+// CancelResult is its result.
+type CancelResult struct {
 	TaskID string       `json:"taskId" jsonschema:"The task's id"`
 	Status tasks.Status `json:"status" jsonschema:"cancelled, or how it had already ended"`
 	Reason string       `json:"reason" jsonschema:"Why"`
@@ -31,8 +31,8 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 		Returns:     "its status, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","reason":"no longer needed"}`,
-	}, func(ctx context.Context, in Cancellation) (Cancelled, error) {
-		out := Cancelled{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
+	}, func(ctx context.Context, in CancelInput) (CancelResult, error) {
+		out := CancelResult{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			task, err := changeableTask(ctx, tx, in.TaskID)
 			if err != nil {

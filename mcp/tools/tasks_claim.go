@@ -13,15 +13,15 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Claim is the input of tasks/claim.
-type Claim struct {
+// ClaimInput is the input of tasks/claim.
+type ClaimInput struct {
 	AgentRef
 	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for a task, at most 45s (default: not at all)"`
 	Lease schema.Duration `json:"lease,omitempty" jsonschema:"How long it stays yours after each report (default 5m)"`
 }
 
-// Claimed is its result.
-type Claimed struct {
+// ClaimResult is its result.
+type ClaimResult struct {
 	Task           *tasks.Task `json:"task,omitempty" opaque:"true" jsonschema:"The task, as tasksStatus shows it. Absent if there is none"`
 	Feedback       string      `json:"feedback,omitempty" jsonschema:"What was asked for when it was retried"`
 	Fields         []string    `json:"fields,omitempty" jsonschema:"What its workflow needs in your data"`
@@ -36,10 +36,10 @@ func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 		Returns:     "the task and its lease, if it can take one.",
 		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
-	}, func(ctx context.Context, in Claim) (out Claimed, err error) {
+	}, func(ctx context.Context, in ClaimInput) (out ClaimResult, err error) {
 		leaseTime := cmp.Or(in.Lease.Std(), 5*time.Minute)
 		err = ts.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
-			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (Claimed, error) { return ts.claim(tx, in.AgentID, leaseTime) })
+			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (ClaimResult, error) { return ts.claim(tx, in.AgentID, leaseTime) })
 			if out.Task == nil {
 				pipeline.Yield(ctx)
 			}
@@ -49,18 +49,18 @@ func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 	})
 }
 
-func (ts *TaskTools) claim(tx *store.Tx, agentID string, leaseTime time.Duration) (Claimed, error) {
+func (ts *TaskTools) claim(tx *store.Tx, agentID string, leaseTime time.Duration) (ClaimResult, error) {
 	agent, err := roster.Get(tx, agentID)
 	if err != nil {
-		return Claimed{}, err
+		return ClaimResult{}, err
 	}
 	token := auth.NewToken("cfl_")
 	task, lease, err := ts.Rules.Claim(tx, agent, leaseTime, token)
 	if lease == nil || err != nil {
-		return Claimed{}, err
+		return ClaimResult{}, err
 	}
 	if task.LastChecks != nil { // so that the agent sees what failed last time
 		task.Checks = task.LastChecks
 	}
-	return Claimed{&task.Task, task.Feedback, task.AsStep.Wanted, token, lease.ExpiresAt}, nil
+	return ClaimResult{&task.Task, task.Feedback, task.Step.Wanted, token, lease.ExpiresAt}, nil
 }

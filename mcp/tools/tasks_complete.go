@@ -12,8 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Completion is the input of tasks/complete.
-type Completion struct {
+// CompleteInput is the input of tasks/complete.
+type CompleteInput struct {
 	TaskRef
 	LeaseToken string          `json:"leaseToken" min:"1" jsonschema:"From tasksClaim"`
 	Text       string          `json:"text,omitempty" max:"1000000" jsonschema:"Your answer"`
@@ -23,12 +23,12 @@ type Completion struct {
 
 func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: pipeline.Executes, Brief: true,
+		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: pipeline.Executes, Fast: true,
 		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the checks.",
 		Returns:     "the task, which is still running if it has checks.",
 		Errors:      "conflict if the lease is no longer yours; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","text":"Renamed it in 3 files"}`,
-	}, func(ctx context.Context, in Completion) (taskResult, error) {
+	}, func(ctx context.Context, in CompleteInput) (taskResult, error) {
 		output := &tasks.Output{Text: in.Text, Data: in.Data}
 		if in.Data == nil {
 			output.Data = attempt.AnswerData(in.Text)

@@ -18,14 +18,14 @@ type createResult struct {
 
 func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
 		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
 		Returns:     "the task, and warnings.",
 		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
 		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
 	}, func(ctx context.Context, in tasks.Spec) (createResult, error) {
 		caller := auth.From(ctx)
-		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Tree}
+		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Worktree}
 		if err := authorizeTask(ctx, origin.Exec, in.Merge); err != nil {
 			return createResult{}, err
 		}
@@ -39,7 +39,7 @@ func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 			}
 			// A key that is already taken returns another caller's task, which is a read.
 			if row.CreatedBy != origin.Caller {
-				if err := caller.Need("tasks.status", "the task that has this idempotencyKey"); err != nil {
+				if err := caller.Require("tasks.status", "the task that has this idempotencyKey"); err != nil {
 					return createResult{}, err
 				}
 			}

@@ -23,7 +23,7 @@ type TaskList struct {
 
 func (ts *TaskTools) tasksList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: pipeline.Reads, Brief: true,
+		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: pipeline.Reads, Fast: true,
 		Description: "List tasks. Use it to see what is running, waiting or has failed.",
 		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",

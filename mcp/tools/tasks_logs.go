@@ -29,7 +29,7 @@ type LogPage struct {
 
 func (ts *TaskTools) tasksLogs() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
+		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: pipeline.Reads, Fast: true,
 		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",

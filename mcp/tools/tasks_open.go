@@ -13,8 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Opening is the result of tasks/open.
-type Opening struct {
+// OpenResult is the result of tasks/open.
+type OpenResult struct {
 	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
 	// Branch and Start are empty for a task that worked in the project's own folder.
 	Branch  string            `json:"branch,omitempty" jsonschema:"Its branch"`
@@ -32,26 +32,26 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 		Returns:     "the task, its branch and the command.",
 		Errors:      "conflict if the task has not ended or is merged; not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in TaskRef) (Opening, error) {
+	}, func(ctx context.Context, in TaskRef) (OpenResult, error) {
 		seen, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Row, error) { return openableTask(tx, in.TaskID) })
 		if err != nil {
-			return Opening{}, err
+			return OpenResult{}, err
 		}
 		w := checkout.TaskBranch{Repo: ts.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
 		w.SharedRemote = ts.Topology.SharedRemote(ts.Settings.Get())
 		changes, err := w.SyncForPerson(ctx, seen.Changes)
 		if err != nil {
-			return Opening{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
+			return OpenResult{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (Opening, error) {
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (OpenResult, error) {
 			task, err := openableTask(tx, seen.ID)
 			if err != nil {
-				return Opening{}, err
+				return OpenResult{}, err
 			}
 			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // the checks have not run on the new commit
 				task.Changes, task.Verified = changes, false
 				if err := taskdb.Save(tx, task, "task:changed"); err != nil {
-					return Opening{}, err
+					return OpenResult{}, err
 				}
 			}
 			return ts.openResult(tx, task, w.Base.Ref())
@@ -72,9 +72,9 @@ func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {
 	return task, nil
 }
 
-func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (Opening, error) {
+func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (OpenResult, error) {
 	settings := ts.Settings.Get()
-	out := Opening{
+	out := OpenResult{
 		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
 		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
 	}

@@ -18,7 +18,7 @@ type TaskRetry struct {
 
 func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: pipeline.Executes, Brief: true,
+		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
 		Description: "Run a task again, with a fresh set of attempts. Use it after a failure, or with feedback on unmerged work. It revives its dependents.",
 		Returns:     "the task.",
 		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",

@@ -25,8 +25,8 @@ type TaskQuery struct {
 // MaxDiff is about as much as a model can read at once.
 const MaxDiff = 200_000
 
-// WholeTask is the result of tasks/status.
-type WholeTask struct {
+// TaskStatusResult is the result of tasks/status.
+type TaskStatusResult struct {
 	Task tasks.Task `json:"task" jsonschema:"The task"`
 	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
 }
@@ -38,15 +38,15 @@ type taskResult struct {
 
 func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
-		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: pipeline.Reads, Brief: true,
+		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: pipeline.Reads, Fast: true,
 		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
 		Returns:     "the task.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in TaskQuery) (WholeTask, error) {
+	}, func(ctx context.Context, in TaskQuery) (TaskStatusResult, error) {
 		task, err := ts.getTask(ctx, in.TaskID)
 		if err != nil || !in.Diff {
-			return WholeTask{Task: task}, err
+			return TaskStatusResult{Task: task}, err
 		}
 		var patch string
 		if c := task.Changes; c != nil && c.From != c.Commit {
@@ -57,16 +57,16 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 				patch, err = ts.Repo.Diff(ctx, c.From, c.Commit)
 			}
 			if err != nil {
-				return WholeTask{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
+				return TaskStatusResult{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
 			}
 		}
-		return WholeTask{task, new(text.Head(patch, MaxDiff))}, nil
+		return TaskStatusResult{task, new(text.Head(patch, MaxDiff))}, nil
 	})
 }
 
 func (ts *TaskTools) getTask(ctx context.Context, ref string) (tasks.Task, error) {
 	task, err := store.View(ctx, ts.DB, func(tx *store.Tx) (tasks.Task, error) { return ts.describe(ctx, tx, ref) })
-	if store.Lost(err) && auth.From(ctx).TaskID == "" {
+	if store.IsConnectionLost(err) && auth.From(ctx).TaskID == "" {
 		return ts.cache.get(ref, err)
 	} else if err == nil {
 		ts.cache.put(ts.DB, task)

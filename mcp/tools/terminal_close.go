@@ -24,7 +24,7 @@ func (ts *TerminalTools) terminalClose() *pipeline.Tool {
 			return in, err
 		}
 		in.TerminalID = term.Info().ID
-		if err := ts.Audit.Note(ctx, in.TerminalID); err != nil {
+		if err := ts.Audit.RecordChange(ctx, in.TerminalID); err != nil {
 			return in, err
 		}
 		term.Close()

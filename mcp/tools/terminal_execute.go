@@ -85,15 +85,15 @@ func (ts *TerminalTools) prepare(ctx context.Context, c *proc.Command, at startO
 		return err
 	}
 	settings := ts.Settings.Get()
-	c.Env = proc.With(settings.Inherited(ts.Environ), at.Env)
-	return ts.Audit.Note(ctx, settings.Mask(subject))
+	c.Env = proc.AppendEnv(settings.ChildEnv(ts.Environ), at.Env)
+	return ts.Audit.RecordChange(ctx, settings.Mask(subject))
 }
 
 // auditSubject returns what the audit log may show of a command line: its first word, unless that sets a variable.
 func auditSubject(line string) string {
 	word := strings.Fields(line)[0]
 	if name, _, sets := strings.Cut(word, "="); sets {
-		return name + "=" + secret.Mark
+		return name + "=" + secret.Placeholder
 	}
 	return word
 }
@@ -109,7 +109,7 @@ func terminalScript(in commandInput, dir string) string {
 		first = append(first, shellquote.Join("cd", dir)+" || exit")
 	}
 	if len(in.Env) > 0 {
-		first = append(first, shellquote.Join(proc.With([]string{"export"}, in.Env)...))
+		first = append(first, shellquote.Join(proc.AppendEnv([]string{"export"}, in.Env)...))
 	}
 	if first == nil {
 		return line

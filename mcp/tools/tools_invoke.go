@@ -29,7 +29,7 @@ func (ts *GatewayTools) findTool(ctx context.Context, name string) (*pipeline.To
 	if tool := ts.Pipeline.Find(ctx, name); tool != nil && !tool.Exempt {
 		return tool, nil
 	}
-	return nil, fault.New(fault.NotFound, "there is no tool %q; toolsSearch, or `claude-flow tools list`, names them", text.Line(name, 80))
+	return nil, fault.New(fault.NotFound, "there is no tool %q; toolsSearch, or `claude-flow tools list`, names them", text.FirstLine(name, 80))
 }
 
 func (ts *GatewayTools) toolsInvoke() *pipeline.Tool {

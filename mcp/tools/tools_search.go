@@ -29,8 +29,8 @@ type ToolQuery struct {
 	Offset   int    `json:"offset,omitempty" min:"0" jsonschema:"How many to skip"`
 }
 
-// Offered is a tool, as a caller may use it.
-type Offered struct {
+// ToolInfo is a tool, as a caller may use it.
+type ToolInfo struct {
 	Name        string          `json:"name" jsonschema:"What to call it"`
 	Server      string          `json:"server" jsonschema:"Where it comes from"`
 	Category    string          `json:"category,omitempty" jsonschema:"Its category"`
@@ -39,16 +39,16 @@ type Offered struct {
 	InputSchema json.RawMessage `json:"inputSchema" jsonschema:"Its arguments"`
 }
 
-// Found is the result of tools/search.
-type Found struct {
-	Tools []Offered `json:"tools" jsonschema:"The best matches first"`
+// ToolSearchResult is the result of tools/search.
+type ToolSearchResult struct {
+	Tools []ToolInfo `json:"tools" jsonschema:"The best matches first"`
 	pageCounts
 	warningList
 }
 
-func (ts *GatewayTools) describe(caller *auth.Caller, tool *pipeline.Tool) Offered {
-	o := Offered{
-		Name: tool.Spelled(ts.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
+func (ts *GatewayTools) describe(caller *auth.Caller, tool *pipeline.Tool) ToolInfo {
+	o := ToolInfo{
+		Name: tool.StyledName(ts.Settings.Get().MCP.ToolNaming), Server: "built-in", Category: tool.Toolset, Description: tool.Description,
 		Level: ts.Pipeline.Rule(caller, tool).Level, InputSchema: jsonrpc.Raw(tool.Input),
 	}
 	if origin := tool.Origin; origin != nil {
@@ -65,33 +65,33 @@ func (ts *GatewayTools) toolsSearch() *pipeline.Tool {
 		Returns:     "tools with their input schemas.",
 		Errors:      "not_found.",
 		Example:     `{"query":"read a file"}`,
-	}, func(ctx context.Context, in ToolQuery) (Found, error) {
+	}, func(ctx context.Context, in ToolQuery) (ToolSearchResult, error) {
 		local := strings.EqualFold(in.Server, "built-in") || strings.EqualFold(in.Server, custom.Server)
 		named := func(s gateway.State) bool { return strings.EqualFold(s.ID, in.Server) }
-		ts.Gateway.Settle(ctx, func() bool {
+		ts.Gateway.AwaitServers(ctx, func() bool {
 			return local || slices.ContainsFunc(ts.Gateway.States(), func(s gateway.State) bool { return named(s) && s.Tools > 0 })
 		})
 		if in.Server != "" && !local && !slices.ContainsFunc(ts.Gateway.States(), named) {
-			return Found{}, fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.Line(in.Server, 80))
+			return ToolSearchResult{}, fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.FirstLine(in.Server, 80))
 		}
-		attached, _ := ts.Pipeline.Attached()
+		attached, _ := ts.Pipeline.GatewayTools()
 		caller := auth.From(ctx)
-		all, scores := []Offered{}, map[string]int{}
+		all, scores := []ToolInfo{}, map[string]int{}
 		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
 		for _, tool := range slices.Concat(attached, ts.Pipeline.Tools) {
-			if tool.Unlisted || tool.Standin || !ts.Pipeline.May(caller, tool) {
+			if tool.Unlisted || tool.Standin || !ts.Pipeline.Allows(caller, tool) {
 				continue
 			}
 			o := ts.describe(caller, tool)
 			scores[o.Name] = relevance(in.Query, terms, o)
-			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Spellings()) {
+			if fits(in.Server, o.Server) && fits(in.Category, o.Category) && scores[o.Name] > 0 && matches(tool.Aliases()) {
 				all = append(all, o)
 			}
 		}
-		slices.SortStableFunc(all, func(a, b Offered) int { return scores[b.Name] - scores[a.Name] })
+		slices.SortStableFunc(all, func(a, b ToolInfo) int { return scores[b.Name] - scores[a.Name] })
 		page := pageOf(all, in.Offset, cmp.Or(in.Limit, 10))
-		out := Found{page, pageCounts{len(page), len(all)}, newWarnings()}
+		out := ToolSearchResult{page, pageCounts{len(page), len(all)}, newWarnings()}
 		if caller.TaskID != "" || caller.Can("tools.invoke") {
 			out.Warnings = append(out.Warnings, serverOutages(ts.Gateway, in.Server)...)
 		}
@@ -100,13 +100,13 @@ func (ts *GatewayTools) toolsSearch() *pipeline.Tool {
 }
 
 // relevance scores a tool: 3 for each wanted term in its name, and 1 for each in the rest. An empty query gives every tool 1.
-func relevance(query string, wanted []string, o Offered) (score int) {
+func relevance(query string, wanted []string, o ToolInfo) (score int) {
 	if len(wanted) == 0 {
-		return store.Flag(strings.TrimSpace(query) == "")
+		return store.BoolToInt(strings.TrimSpace(query) == "")
 	}
 	name, about := memorydb.Terms(o.Name), memorydb.Terms(o.Server+" "+o.Category+" "+o.Description)
 	for _, term := range wanted {
-		score += 3*store.Flag(slices.Contains(name, term)) + store.Flag(slices.Contains(about, term))
+		score += 3*store.BoolToInt(slices.Contains(name, term)) + store.BoolToInt(slices.Contains(about, term))
 	}
 	return score
 }

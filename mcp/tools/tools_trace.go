@@ -22,11 +22,11 @@ type TraceInput struct {
 
 // Trace is its result.
 type Trace struct {
-	Tool      Offered         `json:"tool" jsonschema:"The tool"`
-	Spellings []string        `json:"spellings" jsonschema:"The names that a rule can match"`
-	Rule      policy.Rule     `json:"rule" opaque:"true" jsonschema:"The level, and the pattern and place of the rule that gives it, if any does"`
-	Result    json.RawMessage `json:"result,omitempty" jsonschema:"What it returned. An upstream's is that of a tools/call"`
-	Timing    []pipeline.Lap  `json:"timing,omitempty" opaque:"true" jsonschema:"Each stage, with its milliseconds"`
+	Tool      ToolInfo               `json:"tool" jsonschema:"The tool"`
+	Spellings []string               `json:"spellings" jsonschema:"The names that a rule can match"`
+	Rule      policy.Rule            `json:"rule" opaque:"true" jsonschema:"The level, and the pattern and place of the rule that gives it, if any does"`
+	Result    json.RawMessage        `json:"result,omitempty" jsonschema:"What it returned. An upstream's is that of a tools/call"`
+	Timing    []pipeline.StageTiming `json:"timing,omitempty" opaque:"true" jsonschema:"Each stage, with its milliseconds"`
 }
 
 func (ts *GatewayTools) toolsTrace() *pipeline.Tool {
@@ -48,12 +48,12 @@ func (ts *GatewayTools) toolsTrace() *pipeline.Tool {
 		if err != nil {
 			return Trace{}, err
 		}
-		out := Trace{Tool: ts.describe(asked, tool), Spellings: tool.Spellings(), Rule: ts.Pipeline.Rule(asked, tool)}
+		out := Trace{Tool: ts.describe(asked, tool), Spellings: tool.Aliases(), Rule: ts.Pipeline.Rule(asked, tool)}
 		switch {
 		case in.Mode == "run":
-			out.Result, err = ts.Pipeline.Call(pipeline.WithLaps(ctx, &out.Timing), tool, in.Arguments)
+			out.Result, err = ts.Pipeline.Call(pipeline.WithTimings(ctx, &out.Timing), tool, in.Arguments)
 		case in.Mode == "dry-run" && out.Rule.Level != policy.Deny:
-			_, _, err = ts.Pipeline.Vet(auth.With(ctx, asked), tool, in.Arguments)
+			_, _, err = ts.Pipeline.Validate(auth.With(ctx, asked), tool, in.Arguments)
 			if err == nil && tool.Relayed {
 				err = checkArguments(out.Tool.InputSchema, in.Arguments)
 			}

@@ -74,7 +74,7 @@ func (ts *WorkflowTools) savePath(ctx context.Context, in WorkflowToSave) (strin
 		existing, err := ts.Project.Workflow(in.Name)
 		in.SavePath = existing
 		if fault.Is(err, fault.NotFound) {
-			in.SavePath = filepath.Join(ts.Project.Workflows(), project.Slug(in.Name)+".json")
+			in.SavePath = filepath.Join(ts.Project.WorkflowsDir(), project.Slug(in.Name)+".json")
 		} else if err != nil {
 			return "", err
 		}

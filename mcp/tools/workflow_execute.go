@@ -85,7 +85,7 @@ func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 
 func (ts *WorkflowTools) loadWorkflow(ctx context.Context, in RunRequest) (source workflowSource, err error) {
 	switch {
-	case store.Flag(in.Name != "")+store.Flag(in.FilePath != "")+store.Flag(in.Workflow != nil) != 1:
+	case store.BoolToInt(in.Name != "")+store.BoolToInt(in.FilePath != "")+store.BoolToInt(in.Workflow != nil) != 1:
 		return source, fault.New(fault.Invalid, "give exactly one of name, filePath and workflow")
 	case in.Workflow != nil:
 		return workflowSource{document: in.Workflow}, nil

@@ -70,7 +70,7 @@ func (ts *WorkflowTools) workflowFiles(ctx context.Context, dir string) (files [
 		for _, s := range schedules {
 			files = append(files, s.Source)
 		}
-		dir = ts.Project.Workflows()
+		dir = ts.Project.WorkflowsDir()
 	} else if dir, err = ts.Paths.folder(ctx, "directory", dir); err != nil {
 		return nil, err
 	}

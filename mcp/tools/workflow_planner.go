@@ -31,7 +31,7 @@ type Planner struct {
 
 // check plans a workflow for this project.
 func (p *Planner) check(ctx context.Context, source workflowSource, parameters map[string]any, runtime string) (*plan.Plan, error) {
-	if err := p.Runtimes.Known(cmp.Or(runtime, agents.External)); err != nil {
+	if err := p.Runtimes.CheckKnown(cmp.Or(runtime, agents.External)); err != nil {
 		return nil, err
 	}
 	return plan.New(source.document, plan.Request{
@@ -66,7 +66,7 @@ func (p *Planner) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) (*plan.
 
 // authorize checks that the caller may run a plan. A trusted plan needs no exec, since the project's owner chose what it runs.
 func (p *Planner) authorize(ctx context.Context, planned *plan.Plan, trusted bool) (lifecycle.Origin, error) {
-	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Tree}
+	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Worktree}
 	for _, step := range planned.Steps {
 		if err := authorizeMerge(ctx, step.Merge); err != nil {
 			return origin, err

@@ -25,9 +25,9 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 		Returns:     "the schedule with its next times.",
 		Errors:      "invalid; not_found; forbidden as workflowExecute would be.",
 		Example:     `{"name":"greet","cron":"30 2 * * *","timezone":"Europe/Berlin"}`,
-	}, func(ctx context.Context, in runs.Timing) (scheduleResult, error) {
+	}, func(ctx context.Context, in runs.ScheduleSpec) (scheduleResult, error) {
 		caller := auth.From(ctx)
-		if err := caller.Need("workflow.execute", "workflow/schedule"); err != nil {
+		if err := caller.Require("workflow.execute", "workflow/schedule"); err != nil {
 			return scheduleResult{}, err
 		}
 		if strings.TrimSpace(in.Cron) == "" {
@@ -62,7 +62,7 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 			if err := schedule.Save(tx); err != nil {
 				return err
 			}
-			return schedule.Announce(tx, "workflow:scheduled", "")
+			return schedule.AppendEvent(tx, "workflow:scheduled", "")
 		})
 	})
 }
@@ -84,5 +84,5 @@ func unschedule(tx *store.Tx, name string) error {
 	if err := schedules[i].Remove(tx); err != nil {
 		return err
 	}
-	return schedules[i].Announce(tx, "workflow:scheduled", "")
+	return schedules[i].AppendEvent(tx, "workflow:scheduled", "")
 }

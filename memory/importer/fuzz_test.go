@@ -52,7 +52,7 @@ func FuzzImports(f *testing.F) {
 		for line := range strings.Lines(rows) {
 			var e memory.Entry
 			testkit.OK(t, json.Unmarshal([]byte(line), &e))
-			testkit.OK(t, memorydb.Complete(&e))
+			testkit.OK(t, memorydb.Normalize(&e))
 			again, err := accepted(t, strings.NewReader(line)) // as an export of it would be read
 			testkit.OK(t, err)
 			testkit.Equal(t, again, line)

@@ -82,7 +82,7 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 	os.Remove(spool.Name())
 	f := &File{Oldest: time.Now(), ctx: ctx, spool: spool, out: bufio.NewWriter(spool), unknownFields: map[string]bool{}}
 	limited := &io.LimitedReader{R: r, N: maxSize + 1}
-	in := bufio.NewReaderSize(document.Decoded(limited), 64<<10)
+	in := bufio.NewReaderSize(document.UTF8Reader(limited), 64<<10)
 	start, _ := in.Peek(1 << 10)
 	if start = bytes.TrimSpace(start); len(start) == 0 {
 		err = fault.New(fault.Invalid, "the file is empty")
@@ -106,7 +106,7 @@ func Read(ctx context.Context, r io.Reader, format string) (*File, error) {
 		return nil, err
 	}
 	if len(f.unknownFields) > 0 {
-		f.Warnings = append(f.Warnings, "these are not fields of an entry, so they are kept in its context: "+text.Line(strings.Join(slices.Sorted(maps.Keys(f.unknownFields)), ", "), 300))
+		f.Warnings = append(f.Warnings, "these are not fields of an entry, so they are kept in its context: "+text.FirstLine(strings.Join(slices.Sorted(maps.Keys(f.unknownFields)), ", "), 300))
 	}
 	return f, nil
 }
@@ -164,7 +164,7 @@ func (f *File) Batches(take func(lines []byte, rows int) error) error {
 }
 
 // Import stores the rows in batches. If that stops half-way, it returns what was stored with the error.
-func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memorydb.Author) (done memorydb.Tally, err error) {
+func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by memorydb.Author) (done memorydb.ImportCounts, err error) {
 	err = f.Batches(func(lines []byte, rows int) error {
 		entries := make([]memory.Entry, rows)
 		decoder := json.NewDecoder(bytes.NewReader(lines))
@@ -173,7 +173,7 @@ func (f *File) Import(ctx context.Context, db *store.DB, strategy string, by mem
 				return err
 			}
 		}
-		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memorydb.Tally, error) { return memorydb.Import(tx, entries, strategy, by) })
+		batch, err := store.Update(ctx, db, func(tx *store.Tx) (memorydb.ImportCounts, error) { return memorydb.Import(tx, entries, strategy, by) })
 		if err == nil {
 			done = done.Plus(batch)
 		}

@@ -22,11 +22,11 @@ import (
 	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
-func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.Tally, error) {
+func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.ImportCounts, error) {
 	t.Helper()
 	file, err := importer.Read(t.Context(), iotest.HalfReader(strings.NewReader(data)), "")
 	if err != nil {
-		return memorydb.Tally{}, err
+		return memorydb.ImportCounts{}, err
 	}
 	defer file.Close()
 	return file.Import(t.Context(), db, strategy, memorydb.Author{})
@@ -34,8 +34,8 @@ func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.Tally, er
 
 func export(t *testing.T, db *store.DB, format string) string {
 	t.Helper()
-	page, err := store.View(t.Context(), db, func(tx *store.Tx) (memorydb.Exported, error) {
-		return memorydb.Export(tx, memorydb.Selection{Format: format})
+	page, err := store.View(t.Context(), db, func(tx *store.Tx) (memorydb.ExportPage, error) {
+		return memorydb.Export(tx, memorydb.ExportRequest{Format: format})
 	})
 	testkit.OK(t, err)
 	return page.Data
@@ -74,7 +74,7 @@ func TestExportThenImportGivesTheSameEntries(t *testing.T) {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
 			done, err := load(t, db, data, "")
 			testkit.OK(t, err)
-			testkit.Equal(t, done, memorydb.Tally{Imported: entries})
+			testkit.Equal(t, done, memorydb.ImportCounts{Imported: entries})
 			for format, want := range exported {
 				got := strings.Split(export(t, db, format), "\n")
 				for i, line := range strings.Split(want, "\n") {

@@ -114,7 +114,7 @@ func (j *jsonReader) readList(namespace string, isEntry func(row) bool) (others 
 		case !isEntry(r):
 			others = append(others, item)
 		case r == nil:
-			err = j.problem(line, `an entry must be an object such as {"content":"…"}, not %s`, text.Line(string(item), 40))
+			err = j.problem(line, `an entry must be an object such as {"content":"…"}, not %s`, text.FirstLine(string(item), 40))
 		default:
 			if namespace != "" && !r.has("namespace") {
 				r["namespace"], _ = schema.Encode(namespace)
@@ -178,7 +178,7 @@ func (j *jsonReader) readObject(line int) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if bytes.IndexAny(own[name], "[{") == 0 && len(j.Warnings) < maxProblems {
-			j.Warnings = append(j.Warnings, fmt.Sprintf("%q is no list of entries, so it is left out", text.Line(name, 80)))
+			j.Warnings = append(j.Warnings, fmt.Sprintf("%q is no list of entries, so it is left out", text.FirstLine(name, 80)))
 		}
 	}
 	return nil

@@ -81,13 +81,13 @@ func (r row) toEntry(unknown map[string]bool) (*memory.Entry, error) {
 	if e.ExpiresAt, err = parseTime("expiresAt", word("expiresAt")); err != nil {
 		return nil, err
 	}
-	return e, memorydb.Complete(e)
+	return e, memorydb.Normalize(e)
 }
 
 func parseVersion(s string) (int, error) {
 	n, err := strconv.ParseFloat(cmp.Or(s, "1"), 64)
 	if whole := n >= 1 && n < math.MaxInt32 && n == math.Trunc(n); err != nil || !whole {
-		return 0, fmt.Errorf("version must be a whole number from 1, not %q", text.Line(s, 40))
+		return 0, fmt.Errorf("version must be a whole number from 1, not %q", text.FirstLine(s, 40))
 	}
 	return int(n), nil
 }
@@ -103,7 +103,7 @@ func parseTags(s string) (tags []string, err error) {
 	}
 	var list []json.RawMessage
 	if json.Unmarshal([]byte(s), &list) != nil {
-		return nil, fmt.Errorf(`tags must be a list such as ["a","b"], or words with commas, not %q`, text.Line(s, 40))
+		return nil, fmt.Errorf(`tags must be a list such as ["a","b"], or words with commas, not %q`, text.FirstLine(s, 40))
 	}
 	for _, tag := range list {
 		tags = append(tags, asText(tag))
@@ -114,7 +114,7 @@ func parseTags(s string) (tags []string, err error) {
 func parseContext(s string, other map[string]json.RawMessage) (json.RawMessage, error) {
 	var own map[string]json.RawMessage
 	if s != "" && (json.Unmarshal([]byte(s), &own) != nil || own == nil) {
-		return nil, fmt.Errorf(`context must be a JSON object such as {"file":"a.go"}, not %q`, text.Line(s, 40))
+		return nil, fmt.Errorf(`context must be a JSON object such as {"file":"a.go"}, not %q`, text.FirstLine(s, 40))
 	}
 	if len(other) == 0 && s != "" {
 		return json.RawMessage(s), nil // with its keys in their order
@@ -154,5 +154,5 @@ func parseTime(field, s string) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s is %q, which is no time or could mean more than one; write it as 2026-01-31T09:00:00Z, or as whole milliseconds since 1970", field, text.Line(s, 40))
+	return time.Time{}, fmt.Errorf("%s is %q, which is no time or could mean more than one; write it as 2026-01-31T09:00:00Z, or as whole milliseconds since 1970", field, text.FirstLine(s, 40))
 }

@@ -62,15 +62,15 @@ func entryWhere(tx *store.Tx, condition string, args ...any) (*memory.Entry, err
 
 var (
 	entryTypes = []string{"observation", "insight", "decision", "artifact", "error"}
-	idPattern  = text.Pattern(`^[\w.:-]{0,100}$`)
+	idPattern  = text.LazyRegexp(`^[\w.:-]{0,100}$`)
 )
 
 func hasExpired(e *memory.Entry, now time.Time) bool {
 	return !e.ExpiresAt.IsZero() && !e.ExpiresAt.After(now)
 }
 
-// Complete fills in the defaults of an entry that is about to be stored, and checks it against the limits.
-func Complete(e *memory.Entry) error {
+// Normalize fills in the defaults of an entry that is about to be stored, and checks it against the limits.
+func Normalize(e *memory.Entry) error {
 	e.Namespace, e.Key = strings.TrimSpace(e.Namespace), strings.TrimSpace(e.Key)
 	e.Namespace, e.Type, e.Version = cmp.Or(e.Namespace, "default"), cmp.Or(e.Type, entryTypes[0]), max(e.Version, 1)
 	switch size := len(e.Content) + len(e.Context); {
@@ -79,9 +79,9 @@ func Complete(e *memory.Entry) error {
 	case size > maxEntrySize:
 		return fault.New(fault.Invalid, "the entry has %d bytes; the limit for a memory entry is 1 MiB", size)
 	case !slices.Contains(entryTypes, e.Type):
-		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(entryTypes, ", "), text.Line(e.Type, 40))
+		return fault.New(fault.Invalid, "type must be one of %s, not %q", strings.Join(entryTypes, ", "), text.FirstLine(e.Type, 40))
 	case !idPattern().MatchString(e.ID):
-		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.Line(e.ID, 40))
+		return fault.New(fault.Invalid, "an id may have up to 100 letters, digits and _.:-, which %q does not; make it the key", text.FirstLine(e.ID, 40))
 	case len(e.Tags) > 100:
 		return fault.New(fault.Invalid, "the entry has %d tags; the limit is 100", len(e.Tags))
 	case schema.Depth(e.Context) > schema.MaxDepth:

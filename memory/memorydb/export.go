@@ -18,22 +18,22 @@ import (
 // A page of an export ends at about pageBytes, or at pageEntries.
 const pageBytes, pageEntries = 512 << 10, 2000
 
-// Selection asks for a page of an export. It is the input of memory/export.
-type Selection struct {
+// ExportRequest asks for a page of an export. It is the input of memory/export.
+type ExportRequest struct {
 	Format string `json:"format,omitempty" enum:"json,csv,markdown" jsonschema:"Default json. Markdown is only for reading"`
 	Filter
 	Cursor string `json:"cursor,omitempty" jsonschema:"From the last page"`
 }
 
-// Exported is a page of an export. Each is a whole document.
-type Exported struct {
+// ExportPage is a page of an export. Each is a whole document.
+type ExportPage struct {
 	Data   string `json:"data" jsonschema:"The document"`
 	Count  int    `json:"count" jsonschema:"How many entries it has, counting each version"`
 	Cursor string `json:"cursor,omitempty" jsonschema:"Set if there is another page"`
 }
 
 // Export returns a page of entries with their earlier versions, in the order that they were stored.
-func Export(tx *store.Tx, s Selection) (page Exported, err error) {
+func Export(tx *store.Tx, s ExportRequest) (page ExportPage, err error) {
 	from, err := strconv.Atoi(cmp.Or(s.Cursor, "0"))
 	if err != nil {
 		return page, fault.New(fault.Invalid, "cursor must be one that this tool returned")
@@ -88,7 +88,7 @@ func asJSON(entries []*memory.Entry) (string, error) {
 var columns = strings.Fields("id namespace key version type content tags context agentId sessionId taskId parentId timestamp expiresAt")
 
 // formula matches a cell that a spreadsheet would evaluate, or that looks like such a cell escaped.
-var formula = text.Pattern(`^'*(\s*[=+\-@]|[\t\r])`)
+var formula = text.LazyRegexp(`^'*(\s*[=+\-@]|[\t\r])`)
 
 // FromCell undoes the escaping of a formula in an exported CSV cell.
 func FromCell(cell string) string {

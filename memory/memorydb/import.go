@@ -10,8 +10,8 @@ import (
 	"github.com/claudeflow/claude-flow/memory"
 )
 
-// Tally counts what an import did with its rows.
-type Tally struct {
+// ImportCounts counts what an import did with its rows.
+type ImportCounts struct {
 	Imported  int `json:"imported" jsonschema:"Rows that were new"`
 	Skipped   int `json:"skipped" jsonschema:"Rows that were left out"`
 	Updated   int `json:"updated" jsonschema:"Rows that replaced an entry, or became its next version"`
@@ -19,12 +19,12 @@ type Tally struct {
 }
 
 // Plus returns a sum.
-func (i Tally) Plus(other Tally) Tally {
-	return Tally{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
+func (i ImportCounts) Plus(other ImportCounts) ImportCounts {
+	return ImportCounts{i.Imported + other.Imported, i.Skipped + other.Skipped, i.Updated + other.Updated, i.Differing + other.Differing}
 }
 
 // Import stores rows that have been checked. strategy handles a row whose key or id is taken: skip, overwrite or version.
-func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done Tally, err error) {
+func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done ImportCounts, err error) {
 	err = write(tx, by, func(w writer) error {
 		for _, e := range rows {
 			if err := w.importRow(&e, strategy, &done); err != nil {
@@ -39,7 +39,7 @@ func Import(tx *store.Tx, rows []memory.Entry, strategy string, by Author) (done
 	return done, events.Append(tx, "memory:imported", "", done)
 }
 
-func (w writer) importRow(e *memory.Entry, strategy string, done *Tally) error {
+func (w writer) importRow(e *memory.Entry, strategy string, done *ImportCounts) error {
 	e.ID = cmp.Or(e.ID, store.NewID("mem"))
 	e.Timestamp = cmp.Or(e.Timestamp, w.tx.Now)
 	if w.by.TaskID != "" {
@@ -80,7 +80,7 @@ func (w writer) importRow(e *memory.Entry, strategy string, done *Tally) error {
 	same, err := w.isDuplicate(last, e)
 	if err != nil || same || strategy != "version" {
 		done.Skipped++
-		done.Differing += store.Flag(!same)
+		done.Differing += store.BoolToInt(!same)
 		return err
 	}
 	done.Updated++

@@ -80,7 +80,7 @@ func (x *indexer) add(e *memory.Entry) (seq int, err error) {
 	}
 	x.cells = appendNumber(appendNumber(append(x.cells, stateCurrent), length, 2), back, 4)
 	x.next++
-	x.notes += store.Flag(e.Namespace != Summaries)
+	x.notes += store.BoolToInt(e.Namespace != Summaries)
 	return seq, err
 }
 

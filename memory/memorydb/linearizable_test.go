@@ -80,7 +80,7 @@ func TestVersionedUpdatesAreLinearizable(t *testing.T) {
 		}
 		running.Wait()
 		history := slices.Concat(histories...)
-		if result := porcupine.CheckOperationsTimeout(register, history, testkit.Patience); result != porcupine.Ok {
+		if result := porcupine.CheckOperationsTimeout(register, history, testkit.Timeout); result != porcupine.Ok {
 			t.Fatalf("the history is %s: %+v", result, history)
 		}
 		accepted, outcomes := []string{"first"}, map[bool]bool{}

@@ -46,9 +46,9 @@ func openSQLite(t testing.TB) *store.DB {
 func (n notes) add(rows []memory.Entry) {
 	n.t.Helper()
 	for i := range rows {
-		testkit.OK(n.t, memorydb.Complete(&rows[i]))
+		testkit.OK(n.t, memorydb.Normalize(&rows[i]))
 	}
-	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.Tally, error) {
+	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.ImportCounts, error) {
 		return memorydb.Import(tx, rows, "skip", memorydb.Author{})
 	})
 	testkit.OK(n.t, err)

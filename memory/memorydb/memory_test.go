@@ -41,9 +41,9 @@ func (n notes) find(q memorydb.Query) (contents []string) {
 	return contents
 }
 
-func (n notes) exported() memorydb.Exported {
+func (n notes) exported() memorydb.ExportPage {
 	n.t.Helper()
-	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.Exported, error) { return memorydb.Export(tx, memorydb.Selection{}) })
+	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.ExportPage, error) { return memorydb.Export(tx, memorydb.ExportRequest{}) })
 	testkit.OK(n.t, err)
 	return page
 }
@@ -77,7 +77,7 @@ func TestFiltersApplyWithAndWithoutASearch(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		n := notes{t, db}
 		a := n.store(memory.Spec{Content: "note a", Type: "decision", AgentID: "x", SessionID: "s", Namespace: "one", Key: "k", Tags: []string{"red", "big", "red"}})
-		n.store(memory.Spec{Content: "note b", Tags: []string{"red"}, ParentID: store.Ending(a.ID)})
+		n.store(memory.Spec{Content: "note b", Tags: []string{"red"}, ParentID: store.ShortID(a.ID)})
 		for _, q := range []memorydb.Query{
 			{Type: "decision"}, {Filter: memorydb.Filter{AgentID: "x"}}, {Filter: memorydb.Filter{SessionID: "s"}}, {Filter: memorydb.Filter{Namespace: "one"}},
 			{Key: "k"}, {Tags: []string{"RED", "big"}}, {EntryID: a.ID},
@@ -221,10 +221,10 @@ func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 			strategy, rows := []string{"overwrite", "version", "version"}[random.IntN(3)], make([]memory.Entry, 20)
 			for i := range rows {
 				rows[i] = memory.Entry{Key: fmt.Sprint("k", random.IntN(150)), SessionID: fmt.Sprint(random.IntN(3)), Content: fmt.Sprintf("w%d u%d", random.IntN(5), random.Uint32())}
-				testkit.OK(t, memorydb.Complete(&rows[i]))
+				testkit.OK(t, memorydb.Normalize(&rows[i]))
 				want[rows[i].Key] = rows[i].Content
 			}
-			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memorydb.Tally, error) {
+			_, err := store.Update(t.Context(), db, func(tx *store.Tx) (memorydb.ImportCounts, error) {
 				return memorydb.Import(tx, rows, strategy, memorydb.Author{})
 			})
 			testkit.OK(t, err)

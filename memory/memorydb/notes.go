@@ -10,9 +10,9 @@ import (
 // Summaries is the namespace of the summaries of agents' ended tasks, keyed by task id.
 const Summaries = "tasks"
 
-// Notes returns the few entries most relevant to a piece of work, without the summaries of the given tasks.
+// Relevant returns the few entries most relevant to a piece of work, without the summaries of the given tasks.
 // Notes and summaries have separate quotas, since summaries of similar tasks would crowd out all notes.
-func Notes(tx *store.Tx, work string, tasks []string) ([]*memory.Entry, error) {
+func Relevant(tx *store.Tx, work string, tasks []string) ([]*memory.Entry, error) {
 	const maxNotes, maxSummaries = 5, 2
 	noteRank, err := rank(tx, notesAndRecent, parseSearch(work).terms, false)
 	if err != nil {

@@ -150,7 +150,7 @@ type parsedSearch struct {
 	namespace     string
 }
 
-var quoted = text.Pattern(`["“„]([^"“”„]*)["”“]`)
+var quoted = text.LazyRegexp(`["“„]([^"“”„]*)["”“]`)
 
 // parseSearch leaves out stop words, unless there are no others.
 func parseSearch(search string) (q parsedSearch) {

@@ -52,8 +52,8 @@ func (w writer) put(e, last *memory.Entry) error {
 	seq, err := w.index.add(e)
 	if err == nil {
 		err = w.tx.Exec(`INSERT INTO entries (seq, id, ending, version_of, namespace, key, agent_id, session_id, type, at, expires_at, doc)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, seq, e.ID, strings.ToUpper(store.Ending(e.ID)), e.ID, e.Namespace, store.Optional(e.Key),
-			store.Optional(e.AgentID), store.Optional(e.SessionID), e.Type, e.Timestamp.UnixMilli(), store.OptionalTime(e.ExpiresAt), store.JSON{V: e})
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, seq, e.ID, strings.ToUpper(store.ShortID(e.ID)), e.ID, e.Namespace, store.NullIfEmpty(e.Key),
+			store.NullIfEmpty(e.AgentID), store.NullIfEmpty(e.SessionID), e.Type, e.Timestamp.UnixMilli(), store.NullIfZero(e.ExpiresAt), store.JSON{V: e})
 	}
 	for _, tag := range e.Tags {
 		if err == nil {
@@ -130,7 +130,7 @@ func Store(tx *store.Tx, s memory.Spec, by Author) (*memory.Entry, error) {
 	if s.TTL > 0 {
 		e.ExpiresAt = tx.Now.Add(s.TTL.Std()).Truncate(time.Millisecond)
 	}
-	if err := Complete(e); err != nil {
+	if err := Normalize(e); err != nil {
 		return nil, err
 	}
 	if s.ParentID != "" {
@@ -173,7 +173,7 @@ func Update(tx *store.Tx, c Revision, by Author) (*memory.Entry, error) {
 	if c.Context != nil {
 		e.Context = c.Context
 	}
-	if err := Complete(e); err != nil {
+	if err := Normalize(e); err != nil {
 		return nil, err
 	}
 	return e, write(tx, by, func(w writer) error { return w.save(e, e, "memory:updated") })

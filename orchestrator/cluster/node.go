@@ -63,7 +63,7 @@ func NoWorker(list []*Node) string {
 
 // All returns the nodes, the oldest first, including those that have expired but not been removed yet.
 func All(tx *store.Tx) ([]*Node, error) {
-	list, err := store.Often[Node](tx, "nodes", "ORDER BY id")
+	list, err := store.CachedDocs[Node](tx, "nodes", "ORDER BY id")
 	slices.SortStableFunc(list, func(a, b *Node) int { return a.Since.Compare(b.Since) })
 	return list, fault.Wrap(err, "cannot read the nodes")
 }

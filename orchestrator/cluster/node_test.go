@@ -78,7 +78,7 @@ func TestTheOldestDaemonLeadsAndAnIncompatibleOneIsRefused(t *testing.T) {
 	cancel()
 	testkit.Equal(t, second.Lead(ended) == nil, true)
 	leaveFirst()
-	waiting, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	waiting, cancel := context.WithTimeout(t.Context(), testkit.Timeout)
 	defer cancel()
 	testkit.Equal(t, second.Lead(waiting) != nil, true)
 }

@@ -110,7 +110,7 @@ func (p *Presence) renew(ctx context.Context, first bool) (err error) {
 	var all []*Node
 	var renewed string
 	if !first {
-		err = p.DB.Aside(func(tx *store.Tx) (err error) {
+		err = p.DB.WriteUnlocked(func(tx *store.Tx) (err error) {
 			self.Since, self.ExpiresAt = p.since, tx.Now.Add(leaseTime)
 			renewed, err = store.Value[string](tx, "UPDATE nodes SET expires_at = ?, doc = ? WHERE id = ? RETURNING id", self.ExpiresAt.UnixMilli(), store.JSON{V: self}, self.ID)
 			if err == nil {

@@ -49,7 +49,7 @@ func (d *Daemon) joinCluster(ctx context.Context) error {
 	self.HasFleet = d.settings.Get().Fleet.Temporal.Address != ""
 	d.dispatcher.Presence = &cluster.Presence{DB: d.db, Log: d.log, Changed: d.dispatcher.Wake, Describe: func() (cluster.Node, time.Duration) {
 		now := self
-		now.Runtimes, now.Draining = d.runtimes.Present(), d.dispatcher.Draining()
+		now.Runtimes, now.Draining = d.runtimes.InstalledNames(), d.dispatcher.Draining()
 		return now, d.settings.Get().Coordination.LeaseTime.Std()
 	}}
 	leave, err := d.dispatcher.Presence.Start(ctx)
@@ -57,7 +57,7 @@ func (d *Daemon) joinCluster(ctx context.Context) error {
 		return err
 	}
 	d.onClose(leave)
-	if err := d.project.NoteStore(d.settings.Get().Store.URL); err != nil {
+	if err := d.project.RecordStore(d.settings.Get().Store.URL); err != nil {
 		return err
 	}
 	return d.warnOfUnmovedData(ctx)
@@ -69,7 +69,7 @@ func (d *Daemon) warnOfUnmovedData(ctx context.Context) error {
 	if _, err := os.Stat(path); err != nil {
 		return nil
 	}
-	held, err := store.View(ctx, d.db, store.Holding)
+	held, err := store.View(ctx, d.db, store.FirstUsedTable)
 	if held == "" && err == nil {
 		warning := "the database in store.url is empty, and what the project did before is in " + path + "; to move that, run `claude-flow restore " + path + "`"
 		d.log.Warn(warning)

@@ -40,7 +40,7 @@ func (d *Daemon) checkLock(context.Context, bool) error {
 func (d *Daemon) checkRuntimes(context.Context, bool) (err error) {
 	for _, name := range d.runtimes.Names() {
 		if _, configured := d.settings.Get().Runtimes[name]; d.topology.Fleet == nil && (configured || name == d.runtimes.Default()) {
-			err = errors.Join(err, d.runtimes.Installed(name))
+			err = errors.Join(err, d.runtimes.CheckInstalled(name))
 		}
 	}
 	return err
@@ -67,16 +67,16 @@ func (d *Daemon) checkWorkers(ctx context.Context, _ bool) error {
 // addGauges shows Prometheus the state of the parts.
 func (d *Daemon) addGauges() {
 	counts := d.pipeline.Metrics
-	counts.Gauge("tasks", "status", "Tasks by status.", countByStatus(d.db, taskdb.Counts))
-	counts.Gauge("agents", "status", "Agents by status.", countByStatus(d.db, roster.Counts))
-	counts.Gauge("sessions", "transport", "Connected clients.", func() map[string]int64 {
+	counts.RegisterGauge("tasks", "status", "Tasks by status.", countByStatus(d.db, taskdb.Counts))
+	counts.RegisterGauge("agents", "status", "Agents by status.", countByStatus(d.db, roster.Counts))
+	counts.RegisterGauge("sessions", "transport", "Connected clients.", func() map[string]int64 {
 		sessions := map[string]int64{"stdio": 0, "ws": 0, "http": 0}
 		for _, s := range d.server.Sessions() {
 			sessions[s.Transport]++
 		}
 		return sessions
 	})
-	counts.Gauge("requests_in_flight", "state", "Calls being handled, and calls waiting for a place.", func() map[string]int64 {
+	counts.RegisterGauge("requests_in_flight", "state", "Calls being handled, and calls waiting for a place.", func() map[string]int64 {
 		active, queued := d.pipeline.Load()
 		return map[string]int64{"active": active, "queued": queued}
 	})

@@ -187,7 +187,7 @@ func (d *Daemon) tlsConfig(settings config.MCP) (*tls.Config, error) {
 // loadAccessToken gives the gate the token that other machines need while mcp.auth is off. It is made once, and kept in a file.
 func (d *Daemon) loadAccessToken() error {
 	gate := d.server.Gate
-	if gate.MadeToken != "" {
+	if gate.GeneratedToken != "" {
 		return nil
 	}
 	data, err := os.ReadFile(d.project.File(tokenFile))
@@ -195,6 +195,6 @@ func (d *Daemon) loadAccessToken() error {
 		data = []byte(auth.NewToken("cf_") + "\n")
 		err = d.project.Save(tokenFile, data)
 	}
-	gate.MadeToken = strings.TrimSpace(string(data))
+	gate.GeneratedToken = strings.TrimSpace(string(data))
 	return err
 }

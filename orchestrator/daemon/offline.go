@@ -34,7 +34,7 @@ func NewOffline(proj project.Project, sources config.Sources, settings *config.C
 		p.topology.Fleet = undialedFleet{}
 	}
 	p.build(nil)
-	if err := p.pipeline.Offer(p.tools.Catalog()); err != nil {
+	if err := p.pipeline.SetCatalog(p.tools.Catalog()); err != nil {
 		return Offline{}, err
 	}
 	apply, err := p.prepareRuntimes(settings)
@@ -42,7 +42,7 @@ func NewOffline(proj project.Project, sources config.Sources, settings *config.C
 		return Offline{}, err
 	}
 	apply()
-	p.gateway.Glance()
+	p.gateway.LoadWithoutStarting()
 	return Offline{p.pipeline}, nil
 }
 

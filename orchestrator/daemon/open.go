@@ -43,7 +43,7 @@ func (d *Daemon) lockProject(ctx context.Context) (err error) {
 	if err := d.project.Prepare(); err != nil {
 		return err
 	}
-	if d.lock, err = d.project.Own(ctx); err != nil {
+	if d.lock, err = d.project.AcquireLock(ctx); err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.lock.Release)

@@ -81,7 +81,7 @@ func (d *Daemon) startMaintenance() {
 	}
 	running.Go(func() { schedules.Run(d.stopping) })
 	running.Go(func() {
-		if d.lock.Vanished(d.stopping) {
+		if d.lock.WaitUntilLost(d.stopping) {
 			d.lockLost()
 		}
 	})
@@ -92,9 +92,9 @@ func (d *Daemon) publish() error {
 	settings := d.settings.Get()
 	info := project.Daemon{
 		PID: os.Getpid(), URL: d.privateURL, Token: d.server.Gate.OwnerToken, Version: d.server.Version,
-		Config: settings.File, Stamp: d.project.Stamp(settings.File),
+		Config: settings.File, Stamp: d.project.SettingsStamp(settings.File),
 		Warnings: slices.Concat(settings.Warnings, d.startWarnings), Background: d.options.Background, Flags: d.options.Settings,
-		Guarded: settings.MCP.Auth.Enabled,
+		AuthEnabled: settings.MCP.Auth.Enabled,
 	}
 	if d.public != nil {
 		info.Public = d.public.url

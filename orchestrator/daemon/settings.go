@@ -19,7 +19,7 @@ func (p *parts) prepareRuntimes(c *config.Config) (apply func(), err error) {
 	if err := p.pipeline.CheckToolsets(c.MCP.Toolsets); err != nil {
 		return nil, fmt.Errorf("wrong setting: mcp.toolsets: %w", err)
 	}
-	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, p.pipeline.IdlePermissions(c.MCP.Auth)))))
+	c.Warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Warnings, p.pipeline.UnmatchedPermissions(c.MCP.Auth)))))
 	for _, hook := range c.Orchestrator.OnEvent {
 		if err := fault.Problems(events.Filter(hook.Types).Problems()); err != nil {
 			return nil, fmt.Errorf("wrong setting: orchestrator.onEvent: %w", err)
@@ -94,8 +94,8 @@ func (d *Daemon) reconfigure(next func() (*config.Config, func() error, error), 
 		d.public = moved
 		d.startedWith.MCP.Port = c.MCP.Port
 	}
-	applied = config.Differences(d.settings.Get(), c)
-	waiting = slices.DeleteFunc(config.Differences(&d.startedWith, c), func(key string) bool { return !needsRestart(key) })
+	applied = config.ChangedKeys(d.settings.Get(), c)
+	waiting = slices.DeleteFunc(config.ChangedKeys(&d.startedWith, c), func(key string) bool { return !needsRestart(key) })
 	applied = slices.DeleteFunc(applied, func(key string) bool { return slices.Contains(waiting, key) })
 	apply()
 	d.log.Info("settings changed", zap.Strings("keys", applied))

@@ -42,7 +42,7 @@ func (d *Daemon) wireServer() {
 	d.server.Pages = page.Route
 	d.server.Idle = d.idleTimer
 	d.server.Ready = d.health.Ready
-	d.server.Gate = &auth.Gate{
+	d.server.Gate = &auth.Authenticator{
 		Settings: d.settings, OwnerToken: auth.NewToken("cf_"), Dashboard: page.Caller, Watch: d.bus.Watch,
 		Attempt: func(ctx context.Context, token string) (*auth.Caller, error) {
 			return tools.AttemptCaller(ctx, d.db, token)
@@ -60,7 +60,7 @@ func (d *Daemon) wireDispatcher() {
 
 // wireTools completes the toolsets, and offers them with the embedding program's tools.
 func (d *Daemon) wireTools() error {
-	terminals := terminal.NewPool(d.project.Work())
+	terminals := terminal.NewPool(d.project.WorkDir())
 	d.onClose(terminals.Close)
 	d.tools.Terminal.Terminals = terminals
 	d.tools.Workflows.Files.Shared = d.db.Shared()
@@ -74,5 +74,5 @@ func (d *Daemon) wireTools() error {
 	d.pipeline.Approve = tools.Approver{DB: d.db, Bus: d.bus, Rules: d.rules}.Approve
 	catalog := d.tools.Catalog()
 	catalog.Tools = append(catalog.Tools, d.options.Tools...)
-	return d.pipeline.Offer(catalog)
+	return d.pipeline.SetCatalog(catalog)
 }

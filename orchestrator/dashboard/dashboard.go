@@ -78,7 +78,7 @@ func (d Dashboard) redeem(r *http.Request, action, prefix string, then func(*sto
 	if err := d.DB.Read(r.Context(), check); err != nil { // first as a read, so that invalid requests cannot keep the writer busy
 		return Pass{}, err
 	}
-	return store.Update(audit.Changes(r.Context(), auth.From(r.Context()).Name, action), d.DB, func(tx *store.Tx) (Pass, error) {
+	return store.Update(audit.WithCall(r.Context(), auth.From(r.Context()).Name, action), d.DB, func(tx *store.Tx) (Pass, error) {
 		if err := check(tx); err != nil {
 			return Pass{}, err
 		}

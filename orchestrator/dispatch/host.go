@@ -77,7 +77,7 @@ func (h host) Activity(ctx context.Context, window time.Duration) (activity atte
 }
 
 func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, error) {
-	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.Line(q.Tool, 200), Arguments: q.Input}
+	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.FirstLine(q.Tool, 200), Arguments: q.Input}
 	err := h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
 		agent, err := roster.Get(tx, lease.AgentID)
 		if err != nil {
@@ -118,7 +118,7 @@ func (h host) withLease(ctx context.Context, transact func(context.Context, func
 		if err != nil {
 			return err
 		}
-		if lease == nil || !lease.Ours() || lease.Worker != h.workerID {
+		if lease == nil || !lease.HeldByDaemon() || lease.Worker != h.workerID {
 			return errLeaseLost
 		}
 		return do(tx, lease)

@@ -43,7 +43,7 @@ func (p *pass) nodes() ([]*cluster.Node, error) {
 
 func (p *pass) reconcile(lease *taskdb.Lease, nodes []*cluster.Node) error {
 	switch {
-	case lease.Ours():
+	case lease.HeldByDaemon():
 		if err := p.revokeIfWorkerMissing(lease, cluster.Find(nodes, lease.Worker)); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func TestOnlyALiveWorkerSetsATimer(t *testing.T) {
 				return err
 			}
 			lease := &taskdb.Lease{TaskID: task.ID, Worker: "worker_1"}
-			lease.Assume(taskdb.Daemon, "daemon_1", "commands")
+			lease.TakeOver(taskdb.Daemon, "daemon_1", "commands")
 			if err := lease.Grant(tx, "token"); err != nil {
 				return err
 			}

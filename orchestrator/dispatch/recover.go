@@ -32,7 +32,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		}
 		switch branch := d.taskBranch(task, lease); {
 		case lease.Holder == taskdb.MergeQueue:
-			err = branch.Repo.Salvage(ctx, branch.Name, "")
+			err = branch.Repo.RecoverWorktree(ctx, branch.Name, "")
 			if task.Git.Merge { // looked for now, since a task that has been cancelled gets no second merge that would notice
 				landed[lease.ID] = deliver.Recover(ctx, branch, *task.Changes)
 			}
@@ -44,7 +44,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		}
 	}
 	if remote := d.Topology.SharedRemote(d.Settings.Get()); remote != "" {
-		if err := d.Runner.Repo.Rejoin(ctx, remote); err != nil {
+		if err := d.Runner.Repo.RecoverAndPublish(ctx, remote); err != nil {
 			d.Log.Warn("cannot hand on the branches that tasks have here", zap.Error(err))
 		}
 	}
@@ -70,7 +70,7 @@ func (d *Dispatcher) endLeftoverProcesses(ctx context.Context, leases []*taskdb.
 	for _, lease := range leases {
 		owners = append(owners, proc.NewOwner(d.Runner.Folder(folderName(lease))))
 	}
-	if _, err := proc.Sweep(d.Runner.Project.Work(), owners...); err != nil {
+	if _, err := proc.Sweep(d.Runner.Project.WorkDir(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
 	if err := d.Runner.Repo.AwaitOrphans(ctx); err != nil {

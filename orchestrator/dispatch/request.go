@@ -55,7 +55,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 	r = attempt.Request{
 		Phase: attempt.Work, Folder: folderName(lease), Number: lease.Attempt, Token: token, Distributed: d.Topology.Distributed(),
 		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
-		WantedFields: task.AsStep.Wanted, RequiredFields: task.AsStep.Required,
+		WantedFields: task.Step.Wanted, RequiredFields: task.Step.Required,
 		Branch: d.taskBranch(task, lease), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
 		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
 	}
@@ -99,7 +99,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 func (d *Dispatcher) agentFor(task *taskdb.Row, agent *roster.Row, lease *taskdb.Lease) *attempt.Agent {
 	return &attempt.Agent{
 		Runtime: agent.Runtime, Model: cmp.Or(task.Model, agent.Model), SystemPrompt: agent.SystemPrompt, Conversation: task.Conversation,
-		NeedsApproval: task.Asks || d.Runtimes.Asks(agent.Runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
+		NeedsApproval: task.AsksPermission || d.Runtimes.NeedsApproval(agent.Runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
 		Budget: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
 	}
 }
@@ -142,7 +142,7 @@ func (d *Dispatcher) addNotes(ctx context.Context, r *attempt.Request) {
 	}
 	var err error
 	r.Notes, err = store.View(ctx, d.DB, func(tx *store.Tx) ([]*memory.Entry, error) {
-		return memorydb.Notes(tx, r.Task.Name+" "+r.Task.Description, append([]string{r.Task.ID}, r.Task.Dependencies...))
+		return memorydb.Relevant(tx, r.Task.Name+" "+r.Task.Description, append([]string{r.Task.ID}, r.Task.Dependencies...))
 	})
 	if err != nil && ctx.Err() == nil {
 		d.Log.Warn("cannot search the memory for an attempt", zap.String("task", r.Task.ID), zap.Error(err))

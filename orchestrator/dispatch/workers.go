@@ -24,7 +24,7 @@ func QueuePrefix(tx *store.Tx) (string, error) {
 	id := counters["id"]
 	if id == 0 && err == nil {
 		id = rand.Int64N(1<<50) + 1
-		err = store.Count(tx, "fleet.id", id)
+		err = store.AddToCounter(tx, "fleet.id", id)
 	}
 	return "claude-flow-" + strconv.FormatInt(id, 36), fault.Wrap(err, "cannot name the project's queues")
 }

@@ -22,11 +22,11 @@ func (l *Rules) Spawn(tx *store.Tx, spec agents.Spec, runID string) (agent *rost
 	}
 	chosen := spec.Runtime != ""
 	spec.Runtime = cmp.Or(spec.Runtime, l.DefaultRuntime(tx))
-	if err := l.runtimes.Known(spec.Runtime); err != nil {
+	if err := l.runtimes.CheckKnown(spec.Runtime); err != nil {
 		return nil, nil, err
 	}
 	if spec.Runtime == agents.External && !chosen {
-		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.Remedy(l.runtimes.Names()))
+		warnings = append(warnings, "the agent's runtime is external, so its tasks wait for a client to take them with tasks/claim; for the daemon to run them, "+runtimes.InstallHint(l.runtimes.Names()))
 	} else if spec.Runtime == agents.External && spec.Budget != (tasks.Budget{}) {
 		return nil, nil, fault.New(fault.Invalid, "an external agent cannot have a budget, since the daemon does not see what it spends")
 	} else if err := l.checkInstalled(tx, spec.Runtime); err != nil && spec.Runtime != agents.External {
@@ -55,7 +55,7 @@ func Terminate(tx *store.Tx, agent *roster.Row, reason string, graceful bool) er
 		if err := taskdb.Revoke(tx, lease.TaskID, "its agent was terminated"); err != nil {
 			return err
 		}
-		if err := roster.Announce(tx, agent, "agent:error", "its attempt at "+lease.TaskID+" is being interrupted"); err != nil {
+		if err := roster.AppendEvent(tx, agent, "agent:error", "its attempt at "+lease.TaskID+" is being interrupted"); err != nil {
 			return err
 		}
 	}
@@ -150,7 +150,7 @@ func (l *Rules) SpawnForLane(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error
 		return nil, err
 	}
 	agentType := cmp.Or(lane.AgentType, "custom")
-	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.Ending(store.NewID("")), Options: agents.Options{
+	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.ShortID(store.NewID("")), Options: agents.Options{
 		Runtime: runtime, Capabilities: lane.Capabilities, MaxConcurrentTasks: max(3, l.settings.Get().Orchestrator.MaxConcurrentAgents),
 	}}, lane.RunID)
 	return agent, err

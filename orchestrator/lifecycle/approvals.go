@@ -35,8 +35,8 @@ type Question struct {
 // An answer that it returns is used up: a yes covers one call.
 func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, error) {
 	key := inbox.KeyOf(q.Asker, q.About, q.Arguments)
-	r, err := inbox.Unspent(tx, key)
-	if r != nil && r.Status != inbox.Expired && r.Lapsed(tx.Now) { // an answer that is too old to use
+	r, err := inbox.ByKey(tx, key)
+	if r != nil && r.Status != inbox.Expired && r.IsPastExpiry(tx.Now) { // an answer that is too old to use
 		r.Key = ""
 		r, err = nil, r.Save(tx)
 	}
@@ -73,9 +73,9 @@ func insertApproval(tx *store.Tx, r *inbox.Row) error {
 		} else if task.Status.Ended() {
 			return fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
 		}
-		r.Holds = append(r.Holds, id)
+		r.PausedIDs = append(r.PausedIDs, id)
 		if task.RunID != "" {
-			r.Holds = append(r.Holds, task.RunID)
+			r.PausedIDs = append(r.PausedIDs, task.RunID)
 		}
 		id = task.ParentID
 	}
@@ -119,7 +119,7 @@ func withdrawApprovals(tx *store.Tx, task *taskdb.Row) error {
 // checkApproval reports whether a task may be queued, and asks a person if it needs an approval that it lacks.
 // An approval covers the task as it was shown, for all its attempts.
 func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
-	if !task.Gated {
+	if !task.NeedsApproval {
 		return true, nil
 	}
 	shown := struct {
@@ -138,7 +138,7 @@ func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
 		shown.MergesInto = task.Git.Base
 	}
 	key := inbox.KeyOf(task.ID, "", jsonrpc.Raw(shown))
-	r, err := inbox.Unspent(tx, key)
+	r, err := inbox.ByKey(tx, key)
 	if r != nil && r.Status == inbox.Allowed {
 		task.Message = ""
 		return true, nil
@@ -146,8 +146,8 @@ func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
 		return false, err
 	}
 	for name := range shown.Env {
-		if secret.Name(name) {
-			shown.Env[name] = secret.Mark
+		if secret.IsSecretName(name) {
+			shown.Env[name] = secret.Placeholder
 		}
 	}
 	r = &inbox.Row{Key: key, Approval: inbox.Approval{Kind: inbox.Task, Subject: task.ID, Arguments: jsonrpc.Raw(shown), RequestedBy: task.CreatedBy, TaskID: task.ID}}
@@ -157,7 +157,7 @@ func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
 	if err := insertApproval(tx, r); err != nil {
 		return false, err
 	}
-	task.Message = "it needs a person's approval: claude-flow approvals allow " + store.Ending(r.ID)
+	task.Message = "it needs a person's approval: claude-flow approvals allow " + store.ShortID(r.ID)
 	return false, taskdb.Save(tx, task, "task:blocked")
 }
 

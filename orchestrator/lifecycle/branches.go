@@ -17,14 +17,14 @@ import (
 
 // InspectRepo looks at the repository for tasks that are about to be created. It runs git, so it is called outside a transaction.
 func (l *Rules) InspectRepo(ctx context.Context, origin *Origin, specs ...tasks.Spec) (err error) {
-	origin.repoStates = map[string]checkout.Survey{}
+	origin.repoStates = map[string]checkout.State{}
 	for _, spec := range specs {
 		_, inspected := origin.repoStates[spec.Base]
 		worktreeByDefault := spec.Command == "" && spec.Runtime != agents.External && spec.Workspace != "shared"
 		if inspected || origin.ParentID != "" || !worktreeByDefault && !wantsWorktree(spec) {
 			continue
 		}
-		if origin.repoStates[spec.Base], err = l.repo.Survey(ctx, origin.Tree, spec.Base, l.settings.Get().Orchestrator.Remote); err != nil {
+		if origin.repoStates[spec.Base], err = l.repo.Inspect(ctx, origin.Tree, spec.Base, l.settings.Get().Orchestrator.Remote); err != nil {
 			return err
 		}
 	}
@@ -78,13 +78,13 @@ func (l *Rules) assignBranch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) 
 		return nil
 	}
 	wanted := task.Git.Required || agent != nil && l.repo.Subdir(agent.WorkingDirectory) != ""
-	earlier, err := taskdb.WithWork(tx, task.ID)
+	earlier, err := taskdb.DependenciesWithWork(tx, task.ID)
 	if err != nil {
 		return err
 	}
 	for _, dependency := range earlier {
 		wanted = true
-		task.Git.Follow(dependency.Git)
+		task.Git.InheritBase(dependency.Git)
 		if err := dismissReview(tx, dependency); err != nil {
 			return err
 		}
@@ -103,13 +103,13 @@ func dismissReview(tx *store.Tx, first *taskdb.Row) error {
 		task := queue[0]
 		switch {
 		case seen[task.ID]:
-		case task.Need() == taskdb.NeedsReview:
+		case task.Attention() == taskdb.NeedsReview:
 			task.Dismissed = true
 			if err := taskdb.Save(tx, task, ""); err != nil {
 				return err
 			}
 		case len(task.Git.Carried) > 0:
-			earlier, err := taskdb.WithWork(tx, task.ID)
+			earlier, err := taskdb.DependenciesWithWork(tx, task.ID)
 			if err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ import (
 // Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
 func Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 	if task.Status.Ended() {
-		if task.Need() == taskdb.NeedsNothing {
+		if task.Attention() == taskdb.NeedsNothing {
 			return nil
 		}
 		task.Dismissed = true
@@ -46,7 +46,7 @@ func cancelAll(tx *store.Tx, ids []string, reason string) error {
 // Retry gives a task that has ended a fresh set of attempts, and revives the tasks that were cancelled for it.
 // limit, unless it is zero, replaces the task's budget.
 func (l *Rules) Retry(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
-	if failed, err := taskdb.Doomed(tx, task.ID); err != nil {
+	if failed, err := taskdb.FailedDependency(tx, task.ID); err != nil {
 		return err
 	} else if failed != nil && task.Status.Ended() {
 		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, failed.ID, failed.Status)

@@ -14,7 +14,7 @@ import (
 func cost(tx *store.Tx, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, error) {
 	amount := budget.Of(usage)
 	if !usage.Unknown {
-		return amount, budget.Observe(tx, lease.Runtime, amount)
+		return amount, budget.RecordCost(tx, lease.Runtime, amount)
 	}
 	byChildren, err := budget.Charged(tx, lease.Account())
 	if err != nil {
@@ -23,7 +23,7 @@ func cost(tx *store.Tx, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, 
 	left := lease.Reserved.Minus(byChildren)
 	estimate := budget.Amount{USD: min(left.USD, lease.Cap.USD), Tokens: min(left.Tokens, lease.Cap.Tokens)}
 	if amount.Tokens > 0 {
-		usd, err := budget.Guess(tx, lease.Runtime, amount.Tokens)
+		usd, err := budget.EstimateCost(tx, lease.Runtime, amount.Tokens)
 		if err != nil {
 			return amount, err
 		}
@@ -47,7 +47,7 @@ func charge(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usa
 		}
 	}
 	task.Usage = task.Usage.Plus(usage)
-	if err := taskdb.Spend(tx, usage); err != nil {
+	if err := taskdb.AddUsage(tx, usage); err != nil {
 		return amount, err
 	}
 	ancestors, err := taskdb.Ancestors(tx, task)

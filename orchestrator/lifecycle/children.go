@@ -29,7 +29,7 @@ func (l *Rules) linkToParent(tx *store.Tx, task *taskdb.Row, parentID string) (*
 	case children >= limits.MaxChildTasks:
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
-	task.ParentID, task.Depth, task.Asks = parent.ID, parent.Depth+1, parent.Asks || l.runtimes.Asks(parent.Runtime)
+	task.ParentID, task.Depth, task.AsksPermission = parent.ID, parent.Depth+1, parent.AsksPermission || l.runtimes.NeedsApproval(parent.Runtime)
 	if parent.Delegated {
 		return parent, nil
 	}
@@ -98,7 +98,7 @@ func noteIncompleteChildren(tx *store.Tx, task *taskdb.Row, status tasks.Status)
 	var incomplete []string
 	for _, child := range children {
 		if child.Status != tasks.Completed {
-			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", store.Ending(child.ID), child.Status))
+			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", store.ShortID(child.ID), child.Status))
 		}
 	}
 	if len(incomplete) > 0 {

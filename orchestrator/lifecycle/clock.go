@@ -17,14 +17,14 @@ func AdjustForClockJump(tx *store.Tx, jump time.Duration) error {
 	}
 	err := eachClientLease(tx, func(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
 		if predatesJump(deadline(task, lease).Add(-task.Timeout)) {
-			lease.Skipped += jump
+			lease.PausedFor += jump
 		}
 		return Renew(tx, task, lease) // its holder had no chance to
 	})
 	if err != nil {
 		return err
 	}
-	timed, err := runs.Timed(tx)
+	timed, err := runs.WithDeadlines(tx)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func AdjustForClockJump(tx *store.Tx, jump time.Duration) error {
 	if jump > 0 {
 		return nil
 	}
-	waiting, err := taskdb.Timed(tx)
+	waiting, err := taskdb.WithTimers(tx)
 	for _, task := range waiting {
 		for _, due := range []*time.Time{&task.ReadyAt, &task.Git.MergeAt} {
 			if !due.IsZero() {

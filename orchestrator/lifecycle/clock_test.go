@@ -41,7 +41,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			testkit.OK(t, lifecycle.AdjustForClockJump(tx, jump))
 			lease, err = lifecycle.ClientLease(tx, fresh, "fresh")
 			testkit.OK(t, err)
-			testkit.Equal(t, lease.Skipped, 0)
+			testkit.Equal(t, lease.PausedFor, 0)
 			inAMinute := tx.Now.Add(time.Minute)
 			lease, err = lifecycle.ClientLease(tx, held, "held")
 			testkit.OK(t, err)

@@ -25,7 +25,7 @@ type Origin struct {
 	// ParentID is the task whose attempt is the caller, if one is.
 	ParentID string
 
-	repoStates map[string]checkout.Survey // by base
+	repoStates map[string]checkout.State // by base
 }
 
 // Create adds a task, or returns the one that has its idempotency key.
@@ -41,7 +41,7 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 	if err := l.checkQueueSize(tx, 1); err != nil {
 		return nil, nil, err
 	}
-	if task, warnings, err = l.insert(tx, spec, origin, "", taskdb.AsStep{}); err != nil {
+	if task, warnings, err = l.insert(tx, spec, origin, "", taskdb.StepOptions{}); err != nil {
 		return nil, nil, err
 	}
 	if task.Status == tasks.Pending {
@@ -65,7 +65,7 @@ func (l *Rules) checkQueueSize(tx *store.Tx, wanted int) error {
 }
 
 // insert stores a task, as Queued if nothing could hold it back and else as Pending.
-func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.AsStep) (*taskdb.Row, []string, error) {
+func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.StepOptions) (*taskdb.Row, []string, error) {
 	settings := l.settings.Get()
 	if err := checkSpec(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
@@ -77,8 +77,8 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 			AllowFailure: spec.AllowFailure, Budget: spec.Budget, RunID: runID, CreatedBy: origin.Caller, Dependencies: []string{},
 		},
 		Lane: taskdb.Lane{Command: true}, Env: spec.Env, Model: spec.Model,
-		Timeout: cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
-		Gated:   spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, AsStep: step,
+		Timeout:       cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
+		NeedsApproval: spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, Step: step,
 	}
 	var parent *taskdb.Row
 	var err error
@@ -123,7 +123,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
-	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.Gated && len(task.Dependencies) == 0)
+	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.NeedsApproval && len(task.Dependencies) == 0)
 }
 
 func checkSpec(spec tasks.Spec, allowed proc.Allowlist) error {

@@ -13,7 +13,7 @@ import (
 
 // advance queues a Pending task whose dependencies are done, or cancels it if one of them has failed.
 func advance(tx *store.Tx, task *taskdb.Row) error {
-	failed, err := taskdb.Doomed(tx, task.ID)
+	failed, err := taskdb.FailedDependency(tx, task.ID)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func advance(tx *store.Tx, task *taskdb.Row) error {
 
 // queueIfReady queues a Pending task if its dependencies are done.
 func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
-	if unmet, err := taskdb.Unmet(tx, task.ID); unmet != "" || err != nil {
+	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil {
 		return err
 	}
 	if task.RunID != "" {
@@ -76,7 +76,7 @@ func propagate(tx *store.Tx, first *taskdb.Row) error {
 		if task.RunID != "" && !task.Done() && (task.Status == tasks.Failed || cancelledByFailure) {
 			stepFailed = true
 		}
-		dependents, err := taskdb.TellDependents(tx, task)
+		dependents, err := taskdb.UpdateDependents(tx, task)
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func propagate(tx *store.Tx, first *taskdb.Row) error {
 // updateDependent updates one dependent, and returns it if it has ended or been revived in turn.
 func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.Row, error) {
 	if dependency.Done() { // asked first, so that a task with many dependencies is not read for each
-		if unmet, err := taskdb.Unmet(tx, id); unmet != "" || err != nil {
+		if unmet, err := taskdb.UnmetDependency(tx, id); unmet != "" || err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +120,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 		if waiting {
 			err = cancelForDependency(tx, task, dependency)
 		}
-	case task.Status == tasks.Pending && task.Gated: // approval is asked for again once the dependency has a result
+	case task.Status == tasks.Pending && task.NeedsApproval: // approval is asked for again once the dependency has a result
 		task.Message = ""
 		if err := inbox.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"); err != nil {
 			return nil, err
@@ -139,7 +139,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 }
 
 func revive(tx *store.Tx, task *taskdb.Row) error {
-	if failed, err := taskdb.Doomed(tx, task.ID); failed != nil || err != nil {
+	if failed, err := taskdb.FailedDependency(tx, task.ID); failed != nil || err != nil {
 		return err
 	}
 	task.Error = nil

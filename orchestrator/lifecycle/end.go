@@ -37,7 +37,7 @@ func complete(tx *store.Tx, task *taskdb.Row) error {
 	}
 	task.Verified = len(task.Checks) > 0
 	task.LastChecks, task.Feedback = nil, ""
-	if err := taskdb.Took(tx, task.Type, took); err != nil {
+	if err := taskdb.RecordDuration(tx, task.Type, took); err != nil {
 		return err
 	}
 	return end(tx, task, tasks.Completed)
@@ -73,7 +73,7 @@ func end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 
 // retryDelay doubles coordination.retryDelay with each failure.
 func (l *Rules) retryDelay(task *taskdb.Row) time.Duration {
-	if task.AsStep.NoPause {
+	if task.Step.NoRetryDelay {
 		return 0
 	}
 	delay := l.settings.Get().Coordination.RetryDelay.Std()

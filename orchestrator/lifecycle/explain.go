@@ -37,7 +37,7 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 		task.WaitingOn = fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts))
 	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
 		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
-	case row.Status == tasks.Pending && row.Gated && row.Message != "":
+	case row.Status == tasks.Pending && row.NeedsApproval && row.Message != "":
 		task.WaitingOn = row.Message
 	case row.Status == tasks.Pending:
 		task.WaitingOn, err = explainPending(tx, row)
@@ -74,7 +74,7 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 	switch lease := load.Leases[row.ID]; {
 	case lease == nil:
 		return load.RouteMerge(row).Hold.Reason, nil
-	case !lease.Ours():
+	case !lease.HeldByDaemon():
 	case lease.Queue != "" && l.topology.Fleet != nil && l.topology.Fleet.Err() != nil:
 		return placement.FleetDown(l.topology.Fleet.Err()).Reason, nil
 	case lease.Queue != "" && lease.Worker == "":
@@ -86,7 +86,7 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 }
 
 func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
-	id, err := taskdb.Unmet(tx, row.ID)
+	id, err := taskdb.UnmetDependency(tx, row.ID)
 	if id == "" {
 		return "", err
 	}
@@ -106,7 +106,7 @@ func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {
 		return "", err
 	}
 	if load.RunIsFull(row.Lane) {
-		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.AtOnce), nil
+		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.MaxConcurrency), nil
 	}
 	if hold := load.Route(row.ParentID, "").Hold; hold.Reason != "" {
 		return hold.Reason, nil
@@ -144,7 +144,7 @@ func (l *Rules) WhyStuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	if runtime == agents.External && l.topology.Fleet != nil {
 		return "no worker has an agent CLI; start `claude-flow worker` on a machine that has one, or set orchestrator.defaultRuntime", nil
 	} else if runtime == agents.External {
-		return runtimes.NoCLI(l.runtimes.Names()), nil
+		return runtimes.NoCLIMessage(l.runtimes.Names()), nil
 	}
 	if missing := l.checkInstalled(tx, runtime); missing != nil {
 		return missing.Error(), nil

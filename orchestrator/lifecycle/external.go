@@ -41,7 +41,7 @@ func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, leaseTime time.Duration, 
 		if err != nil {
 			return nil, nil, err
 		}
-		lease := &taskdb.Lease{Holder: taskdb.Client, Term: leaseTime, ExpiresAt: tx.Now.Add(min(leaseTime, task.Timeout))}
+		lease := &taskdb.Lease{Holder: taskdb.Client, Duration: leaseTime, ExpiresAt: tx.Now.Add(min(leaseTime, task.Timeout))}
 		return task, lease, l.beginAttempt(tx, task, agent, lease, token)
 	}
 	return nil, nil, nil
@@ -68,12 +68,12 @@ func ClientLease(tx *store.Tx, task *taskdb.Row, token string) (*taskdb.Lease, e
 
 // deadline returns when the task's latest attempt runs out of time.
 func deadline(task *taskdb.Row, lease *taskdb.Lease) time.Time {
-	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout + lease.Skipped)
+	return task.Attempts[len(task.Attempts)-1].StartedAt.Add(task.Timeout + lease.PausedFor)
 }
 
 // Renew extends a client's lease, though not past the task's timeout.
 func Renew(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
-	lease.ExpiresAt = tx.Now.Add(min(lease.Term, deadline(task, lease).Sub(tx.Now)))
+	lease.ExpiresAt = tx.Now.Add(min(lease.Duration, deadline(task, lease).Sub(tx.Now)))
 	return lease.Save(tx)
 }
 
@@ -83,7 +83,7 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 	if failure != "" {
 		output.StatusCode = 1
 		outcome.Kind, outcome.Error = attempt.Failed, &tasks.Error{Kind: tasks.KindExit, Message: failure}
-	} else if len(task.Verify)+len(task.AsStep.Required) > 0 {
+	} else if len(task.Verify)+len(task.Step.Required) > 0 {
 		lease.Holder, lease.Answer, lease.ExpiresAt = taskdb.Answered, output, time.Time{}
 		if err := lease.Save(tx); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 
 // StartChecks gives the daemon the lease of an external agent that has answered, so that it can run the checks.
 func (l *Rules) StartChecks(tx *store.Tx, lease *taskdb.Lease, token string, load *placement.Load) error {
-	lease.Assume(taskdb.Daemon, l.topology.NodeID, "")
+	lease.TakeOver(taskdb.Daemon, l.topology.NodeID, "")
 	load.Total++
 	return lease.Grant(tx, token)
 }

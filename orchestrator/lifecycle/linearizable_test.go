@@ -55,7 +55,7 @@ var queueModel = porcupine.Model{
 		case claimed:
 			next, held := slices.Index(queue[:], slot{status: tasks.Queued}), 0
 			for _, s := range queue {
-				held += store.Flag(s.agent == c.agent)
+				held += store.BoolToInt(s.agent == c.agent)
 			}
 			if next < 0 || held == claimLimit {
 				return c.task == -1, queue
@@ -164,7 +164,7 @@ func TestClaimsAndAnswersAreLinearizable(t *testing.T) {
 		}
 		running.Wait()
 		history := slices.Concat(histories...)
-		if result := porcupine.CheckOperationsTimeout(queueModel, history, testkit.Patience); result != porcupine.Ok {
+		if result := porcupine.CheckOperationsTimeout(queueModel, history, testkit.Timeout); result != porcupine.Ok {
 			t.Fatalf("the history is %s: %+v", result, history)
 		}
 		outcomes := map[bool]bool{}

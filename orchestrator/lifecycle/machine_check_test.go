@@ -66,11 +66,11 @@ func (m *machine) compareRows(tx *store.Tx) error {
 			Leased: leased[row.ID], ForADependency: row.Error != nil && row.Error.Kind == tasks.KindDependency,
 		}
 		for _, a := range row.Attempts {
-			got.Open, got.Results = got.Open+store.Flag(a.Outcome == ""), got.Results+store.Flag(a.Outcome == "completed")
+			got.Open, got.Results = got.Open+store.BoolToInt(a.Outcome == ""), got.Results+store.BoolToInt(a.Outcome == "completed")
 		}
 		want := view{
 			Status: task.status, Replayed: task.status, Attempts: task.attempts, Leased: task.leased, ForADependency: task.blameless,
-			Open: store.Flag(task.leased), Results: store.Flag(task.status == tasks.Completed), Failures: task.failures, Interruptions: task.interruptions,
+			Open: store.BoolToInt(task.leased), Results: store.BoolToInt(task.status == tasks.Completed), Failures: task.failures, Interruptions: task.interruptions,
 		}
 		if got != want {
 			return fmt.Errorf("task %d is\n%+v, and in the model\n%+v", i, got, want)

@@ -81,7 +81,7 @@ func (m *machine) clear(tx *store.Tx) error {
 		}
 	}
 	if err == nil {
-		m.seq, err = events.Last(tx)
+		m.seq, err = events.LastSeq(tx)
 	}
 	return err
 }
@@ -185,7 +185,7 @@ func (m *machine) report(t *rapid.T) {
 
 func (m *machine) staleReport(t *rapid.T) {
 	task := m.pick(t, func(task *modelTask) bool { return task.attempts > 1 || task.attempts == 1 && !task.leased })
-	m.reportOn(t, task, rapid.IntRange(1, task.attempts-store.Flag(task.leased)).Draw(t, "attempt"))
+	m.reportOn(t, task, rapid.IntRange(1, task.attempts-store.BoolToInt(task.leased)).Draw(t, "attempt"))
 }
 
 var results = map[ending]attempt.Outcome{succeeds: attempt.EndedBy(nil), fails: attempt.EndedBy(&tasks.Error{Kind: tasks.KindExit}), interrupted: attempt.InterruptedBy("")}

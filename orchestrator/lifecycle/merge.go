@@ -69,7 +69,7 @@ func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, 
 		}
 	}
 	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
-	lease.Assume(taskdb.MergeQueue, l.topology.NodeID, queue)
+	lease.TakeOver(taskdb.MergeQueue, l.topology.NodeID, queue)
 	load.Add(lease)
 	return lease, lease.Grant(tx, token)
 }

@@ -36,7 +36,7 @@ func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, outcome atte
 		if previous.Fixed && !p.Until.After(previous.Until) {
 			return nil
 		}
-	case previous.Holds(tx):
+	case previous.Active(tx):
 		return nil // the attempt began before the pause
 	case outcome.Kind == attempt.RateLimited:
 		p.Until, p.Reason = backOff(previous.Failures), "its provider's usage limit was reached, with no time given for the reset; its tasks go on by themselves"
@@ -46,16 +46,16 @@ func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, outcome atte
 		return p.Save(tx)
 	case outcome.Runtime == attempt.RuntimeFailed:
 		p.Until = backOff(p.Failures - threshold)
-		p.Reason = fmt.Sprintf("it has failed %d times in a row, last with %q; mend that, and retry a task to go on at once", p.Failures, text.Line(outcome.Error.Message, 200))
+		p.Reason = fmt.Sprintf("it has failed %d times in a row, last with %q; mend that, and retry a task to go on at once", p.Failures, text.FirstLine(outcome.Error.Message, 200))
 	case hadFailures && outcome.Kind != attempt.Interrupted:
-		return previous.Lift(tx)
+		return previous.Delete(tx)
 	default:
 		return nil
 	}
 	if err := p.Save(tx); err != nil {
 		return err
 	}
-	return roster.Announce(tx, agent, "agent:paused", p.Describe())
+	return roster.AppendEvent(tx, agent, "agent:paused", p.Describe())
 }
 
 // endPauses ends those pauses that chosen picks, but never one whose end the provider set.
@@ -65,7 +65,7 @@ func endPauses(tx *store.Tx, chosen func(roster.Pause) bool) error {
 		if p.Fixed || !chosen(p) {
 			continue
 		}
-		if err := p.Lift(tx); err != nil {
+		if err := p.Delete(tx); err != nil {
 			return err
 		}
 	}
@@ -94,7 +94,7 @@ func (l *Rules) retryRefusedLogin(tx *store.Tx, task *taskdb.Row) error {
 func DescribeAgent(tx *store.Tx, row *roster.Row) (agents.Agent, error) {
 	pauses, err := roster.Pauses(tx)
 	agent := row.Agent
-	if p := pauses[agent.Runtime]; p.Holds(tx) && agent.Status != agents.Terminated {
+	if p := pauses[agent.Runtime]; p.Active(tx) && agent.Status != agents.Terminated {
 		agent.Status, agent.PausedUntil = agents.Paused, p.Until.UTC()
 	}
 	return agent, err
@@ -113,7 +113,7 @@ func CountAgents(tx *store.Tx) (map[agents.Status]int64, error) {
 	}
 	live, err := roster.Live(tx)
 	for _, agent := range live {
-		if pauses[agent.Runtime].Holds(tx) {
+		if pauses[agent.Runtime].Active(tx) {
 			counts[agent.Status]--
 			counts[agents.Paused]++
 		}

@@ -12,7 +12,7 @@ import (
 
 // RanHere reports whether the work under a lease is this daemon's own, or was that of the last one with its state folder.
 func (l *Rules) RanHere(lease *taskdb.Lease) bool {
-	return lease.Ours() && lease.Node == l.topology.NodeID && lease.Queue == ""
+	return lease.HeldByDaemon() && lease.Node == l.topology.NodeID && lease.Queue == ""
 }
 
 // Restart deals with the leases and pauses that an earlier daemon left, once its processes are gone.

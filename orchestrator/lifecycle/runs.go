@@ -48,7 +48,7 @@ func (l *Rules) Execute(tx *store.Tx, plan *plan.Plan, key string, origin Origin
 		for _, id := range step.Dependencies {
 			spec.Dependencies = append(spec.Dependencies, taskIDs[id])
 		}
-		task, notes, err := l.insert(tx, spec, origin, run.ID, step.AsStep)
+		task, notes, err := l.insert(tx, spec, origin, run.ID, step.StepOptions)
 		if err == nil {
 			err = l.checkHasAgent(tx, task)
 		}
@@ -204,7 +204,7 @@ func settleRun(tx *store.Tx, runID string, stepFailed bool) error {
 	if runID == "" {
 		return nil
 	}
-	status, err := runs.Verdict(tx, runID)
+	status, err := runs.StatusFromTasks(tx, runID)
 	if err != nil || !status.Ended() && !stepFailed {
 		return err
 	}

@@ -10,15 +10,15 @@ import (
 // DefaultRuntime returns the runtime of an agent that names none.
 func (l *Rules) DefaultRuntime(tx *store.Tx) string {
 	return l.runtimes.DefaultOf(func(name string) bool {
-		return l.topology.Fleet == nil && l.runtimes.Installed(name) == nil || l.installedElsewhere(tx, name)
+		return l.topology.Fleet == nil && l.runtimes.CheckInstalled(name) == nil || l.installedElsewhere(tx, name)
 	})
 }
 
 // checkInstalled returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.
 func (l *Rules) checkInstalled(tx *store.Tx, runtime string) error {
-	err := l.runtimes.Installed(runtime)
+	err := l.runtimes.CheckInstalled(runtime)
 	if err != nil && (l.topology.Fleet != nil || l.installedElsewhere(tx, runtime)) {
-		return l.runtimes.Known(runtime)
+		return l.runtimes.CheckKnown(runtime)
 	}
 	return err
 }

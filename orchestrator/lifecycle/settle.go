@@ -122,12 +122,12 @@ func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outco
 	if err != nil {
 		return err
 	}
-	busy, err := taskdb.Busy(tx, agentID)
+	busy, err := taskdb.AgentHasLease(tx, agentID)
 	if err != nil {
 		return err
 	}
 	if e := outcome.Error; e != nil && (outcome.Runtime == attempt.RuntimeFailed || outcome.Kind == attempt.LoginRefused) {
-		if err := roster.Announce(tx, agent, "agent:error", e.Message); err != nil {
+		if err := roster.AppendEvent(tx, agent, "agent:error", e.Message); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // queue is empty unless a worker is to make the attempt. agent is nil for a task with a command, and else one that load found free.
 func (l *Rules) Start(tx *store.Tx, task *taskdb.Row, agent *roster.Row, token, queue string, load *placement.Load) (*taskdb.Lease, error) {
 	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts) + 1}
-	lease.Assume(taskdb.Daemon, l.topology.NodeID, queue)
+	lease.TakeOver(taskdb.Daemon, l.topology.NodeID, queue)
 	if agent != nil {
 		reservation, _, err := load.Reserve(tx, task, agent)
 		if err != nil {

@@ -31,7 +31,7 @@ func releaseStep(tx *store.Tx, step *runs.Release) error {
 
 // nextStepStatus returns the next status of a step. A forEach step first makes its items, and ends when they have.
 func nextStepStatus(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks.Status, err error) {
-	if task.Message, err = step.Skip(); task.Message != "" || err != nil {
+	if task.Message, err = step.SkipReason(); task.Message != "" || err != nil {
 		return tasks.Skipped, err
 	}
 	if !step.FansOut() {
@@ -59,10 +59,10 @@ func nextStepStatus(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks
 		task.Error = dependencyError(made[i].Task())
 		return tasks.Cancelled, nil
 	}
-	if unmet, err := taskdb.Unmet(tx, task.ID); unmet != "" || err != nil {
+	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil {
 		return tasks.Pending, err
 	}
-	items, err := step.Gather()
+	items, err := step.CollectResults()
 	if !slices.ContainsFunc(items, func(item *taskdb.Row) bool { return item.Status != tasks.Skipped }) {
 		task.Message = "it had no item to run for"
 		return tasks.Skipped, err
@@ -75,7 +75,7 @@ func nextStepStatus(tx *store.Tx, task *taskdb.Row, step *runs.Release) (_ tasks
 
 // passOnEarlierWork lets the dependents of a task that leaves no work of its own start from the work of its dependencies.
 func passOnEarlierWork(tx *store.Tx, task *taskdb.Row) error {
-	earlier, err := taskdb.WithWork(tx, task.ID)
+	earlier, err := taskdb.DependenciesWithWork(tx, task.ID)
 	task.Git.Carried = nil
 	task.Carry(earlier)
 	return err

@@ -98,7 +98,7 @@ func (a *Alerts) loadPosition(ctx context.Context) (int64, error) {
 	if a.saved > 0 {
 		return a.saved - 1, nil
 	}
-	return a.Bus.Now(ctx)
+	return a.Bus.LastSeq(ctx)
 }
 
 // serve runs hooks until the daemon no longer leads, or stops. At a stop it first runs those that are due.
@@ -109,7 +109,7 @@ func (a *Alerts) serve(lead, waiting, running context.Context, seq int64) int64 
 	defer kill()
 	defer context.AfterFunc(lead, func() { stopWaiting(); kill() })()
 	seq = a.follow(waiting, running, seq, math.MaxInt64)
-	if last, err := a.Bus.Now(running); err == nil {
+	if last, err := a.Bus.LastSeq(running); err == nil {
 		seq = a.follow(running, running, seq, last)
 	}
 	if lead.Err() == nil {
@@ -154,7 +154,7 @@ func (a *Alerts) savePosition(seq int64) {
 		if err != nil {
 			return err
 		}
-		return store.Count(tx, "hooks.next", next-counters["next"])
+		return store.AddToCounter(tx, "hooks.next", next-counters["next"])
 	})
 	if err != nil {
 		a.Log.Error("cannot store how far the hooks have got", zap.Error(err))
@@ -171,7 +171,7 @@ func (a *Alerts) runHooks(ctx context.Context, e events.Event) (ran bool) {
 		}
 		c := proc.Shell(hook.Command)
 		c.Dir, c.Stdin = a.Project.Root, string(jsonrpc.Raw(e))+"\n"
-		c.Env = settings.Inherited(a.Environ)
+		c.Env = settings.ChildEnv(a.Environ)
 		if err := a.execute(ctx, c); err != nil {
 			a.Log.Warn("a command in orchestrator.onEvent failed", zap.String("event", e.Type), zap.Error(err))
 		}
@@ -183,7 +183,7 @@ func (a *Alerts) runHooks(ctx context.Context, e events.Event) (ran bool) {
 func (a *Alerts) execute(ctx context.Context, c proc.Command) error {
 	release, _ := a.Idle.Hold()
 	defer release()
-	owner, releaseOwner, err := proc.MakeOwner(filepath.Join(a.Project.Work(), "hook"))
+	owner, releaseOwner, err := proc.MakeOwner(filepath.Join(a.Project.WorkDir(), "hook"))
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (a *Alerts) execute(ctx context.Context, c proc.Command) error {
 	defer cancel()
 	result, err := proc.Capture(ctx, c, 4<<10, io.Discard)
 	if err == nil && result.StatusCode != 0 {
-		err = errors.New("it " + result.Ending())
+		err = errors.New("it " + result.ExitSummary())
 	}
 	return err
 }

@@ -110,9 +110,9 @@ func (m *Monitor) Run(ctx context.Context) {
 // StoreProbe returns the probe of the store. A deep check also commits a write, as does every check while the disk refuses writes.
 func StoreProbe(db *store.DB) Probe {
 	return Probe{Name: "store", Failing: Unhealthy, Check: func(ctx context.Context, deep bool) error {
-		if _, err := store.View(ctx, db, events.Last); err != nil || !deep && db.Refusal() == nil {
+		if _, err := store.View(ctx, db, events.LastSeq); err != nil || !deep && db.LastWriteError() == nil {
 			return err
 		}
-		return db.Write(ctx, func(tx *store.Tx) error { return store.Count(tx, "health.writes", 1) })
+		return db.Write(ctx, func(tx *store.Tx) error { return store.AddToCounter(tx, "health.writes", 1) })
 	}}
 }

@@ -61,7 +61,7 @@ func (s Sweeper) sweepEntries(ctx context.Context) (more bool, err error) {
 }
 
 func (s Sweeper) sweepAudit(ctx context.Context) (more bool, err error) {
-	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return audit.Drop(tx, s.cutoff()) })
+	return store.Update(ctx, s.DB, func(tx *store.Tx) (bool, error) { return audit.DeleteExpired(tx, s.cutoff()) })
 }
 
 // sweepEvents deletes a batch of old events, and the logs of the tasks whose end is among them.
@@ -71,7 +71,7 @@ func (s Sweeper) sweepEvents(ctx context.Context) (more bool, err error) {
 	var ended []string
 	cutoff := s.cutoff()
 	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		old, err = events.Old(tx, cutoff)
+		old, err = events.Expired(tx, cutoff)
 		if err != nil {
 			return err
 		}
@@ -102,6 +102,6 @@ func (s Sweeper) sweepEvents(ctx context.Context) (more bool, err error) {
 				return err
 			}
 		}
-		return events.Drop(tx, old[len(old)-1].Seq)
+		return events.DeleteThrough(tx, old[len(old)-1].Seq)
 	})
 }

@@ -89,7 +89,7 @@ func (s *Scheduler) fire(ctx context.Context, seen *runs.ScheduleRow, now time.T
 	plan, origin, startErr := s.Plan(ctx, seen)
 	if later := seen.NextAt.Add(slotGrace); startErr != nil && s.DB.Shared() && later.After(now) && !seen.NextAt.After(now) {
 		return later, nil
-	} else if store.Lost(startErr) {
+	} else if store.IsConnectionLost(startErr) {
 		return next, startErr
 	}
 	write := func(tx *store.Tx) error {
@@ -106,20 +106,20 @@ func (s *Scheduler) fire(ctx context.Context, seen *runs.ScheduleRow, now time.T
 		switch {
 		case cronErr != nil || !slot.IsZero() && startErr != nil:
 			schedule.Error = cmp.Or(cronErr, startErr).Error()
-			err = schedule.Announce(tx, "workflow:failed", schedule.Error)
+			err = schedule.AppendEvent(tx, "workflow:failed", schedule.Error)
 		case !slot.IsZero():
 			schedule.Error = ""
 			_, _, err = s.Rules.Execute(tx, plan, fmt.Sprintf("schedule\n%s\n%d", schedule.Source, slot.UnixMilli()), origin)
 		}
 		if err == nil && skipReason != "" {
-			err = schedule.Announce(tx, "workflow:skipped", skipReason)
+			err = schedule.AppendEvent(tx, "workflow:skipped", skipReason)
 		}
 		if err != nil {
 			return err
 		}
 		return schedule.Save(tx)
 	}
-	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil && !store.Lost(err) {
+	if err = s.DB.Write(ctx, write); err != nil && ctx.Err() == nil && !store.IsConnectionLost(err) {
 		startErr = err // the run has been rolled back, so record why and use up the slot
 		err = s.DB.Write(ctx, write)
 	}

@@ -28,7 +28,7 @@ type clock struct {
 	runs  int
 }
 
-func newClock(t *testing.T, db *store.DB, timing runs.Timing, start string) *clock {
+func newClock(t *testing.T, db *store.DB, timing runs.ScheduleSpec, start string) *clock {
 	t.Helper()
 	now, err := time.Parse(time.RFC3339, start)
 	testkit.OK(t, err)
@@ -79,7 +79,7 @@ func TestDaylightSavingNights(t *testing.T) {
 		{"0,30 2 29 3 *", "Europe/Berlin", "2026-03-27T12:00:00Z", "29 03:00+02"},
 	} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			clock := newClock(t, db, runs.Timing{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
+			clock := newClock(t, db, runs.ScheduleSpec{Cron: c.cron, Timezone: c.zone, Overlap: "allow", CatchUp: new(false)}, c.start)
 			zone, err := time.LoadLocation(c.zone)
 			testkit.OK(t, err)
 			var fired []string
@@ -95,7 +95,7 @@ func TestDaylightSavingNights(t *testing.T) {
 
 func TestAnHourlyScheduleFollowsRealTime(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		c := newClock(t, db, runs.Timing{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
+		c := newClock(t, db, runs.ScheduleSpec{Cron: "@hourly", Timezone: "Europe/Berlin", Overlap: "allow"}, "2026-10-24T22:00:00Z")
 		for range 5 {
 			testkit.Equal(t, c.tick(time.Hour), 1)
 		}
@@ -106,7 +106,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 	for catchUp, want := range map[bool]int{true: 1, false: 0} {
 		for _, cron := range []string{"0 */6 * * *", "@every 6h"} {
 			storetest.Each(t, func(t *testing.T, db *store.DB) {
-				c := newClock(t, db, runs.Timing{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
+				c := newClock(t, db, runs.ScheduleSpec{Cron: cron, Timezone: "UTC", Overlap: "allow", CatchUp: &catchUp}, "2026-06-01T00:00:00Z")
 				testkit.Equal(t, c.tick(25*time.Hour), want)
 				testkit.Equal(t, []int{c.tick(0), c.tick(5 * time.Hour), c.tick(0), c.tick(-time.Hour), c.tick(time.Hour)}, []int{0, 1, 0, 0, 0})
 				testkit.Equal(t, c.tick(24*time.Hour+time.Second), 1) // the newest of those is on time
@@ -118,7 +118,7 @@ func TestDowntimeAndRestarts(t *testing.T) {
 func TestOverlap(t *testing.T) {
 	for overlap, want := range map[string][]int{"skip": {1, 0, 0, 0, 0}, "queue": {1, 0, 0, 1, 0}, "allow": {1, 1, 1, 0, 0}} {
 		storetest.Each(t, func(t *testing.T, db *store.DB) {
-			c := newClock(t, db, runs.Timing{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
+			c := newClock(t, db, runs.ScheduleSpec{Cron: "@every 1h", Overlap: overlap}, "2026-06-01T00:00:00Z")
 			started := []int{c.tick(time.Hour), c.tick(time.Hour), c.tick(time.Hour)}
 			for range 2 {
 				c.endRuns()

@@ -28,7 +28,7 @@ func (load *Load) Agents(tx *store.Tx, taskID string, lane taskdb.Lane) (found A
 	found.AnyEligible = len(eligible) > 0
 	var task *taskdb.Row // read only if a budget must be checked
 	for _, agent := range eligible {
-		atLimit := load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || load.runtimes.Full(agent.Runtime, load.byRuntime[agent.Runtime])
+		atLimit := load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || load.runtimes.AtCapacity(agent.Runtime, load.byRuntime[agent.Runtime])
 		if agent.Runtime == agents.External || atLimit {
 			continue
 		}
@@ -55,7 +55,7 @@ func (load *Load) Agents(tx *store.Tx, taskID string, lane taskdb.Lane) (found A
 // pauseHold says what keeps a runtime from starting an attempt. After a pause whose end was a guess, one attempt goes first as a probe.
 func (load *Load) pauseHold(tx *store.Tx, runtime string) Hold {
 	switch p := load.Pauses[runtime]; {
-	case p.Holds(tx):
+	case p.Active(tx):
 		return Hold{Reason: p.Describe(), Until: p.Until}
 	case !p.Until.IsZero() && !p.Fixed && load.byRuntime[runtime] > 0:
 		return Hold{Reason: "the runtime " + p.Runtime + " was paused, and one attempt is finding out whether it works again"}

@@ -58,7 +58,7 @@ func (load *Load) limits(tx *store.Tx, task *taskdb.Row, agent *roster.Row) (lim
 		if err != nil {
 			return nil, nil, err
 		}
-		limits = append(limits, limit{account: run.ID, amount: budget.Amount(run.Budget), owner: "its run", remedy: "raise it with `claude-flow workflow retry " + store.Ending(run.ID) + " --budget N`"})
+		limits = append(limits, limit{account: run.ID, amount: budget.Amount(run.Budget), owner: "its run", remedy: "raise it with `claude-flow workflow retry " + store.ShortID(run.ID) + " --budget N`"})
 	}
 	limits = append(limits, own, limit{
 		account: budget.Day(tx.Now), amount: budget.Amount(load.settings.Orchestrator.DailyBudget),
@@ -104,14 +104,14 @@ func (load *Load) Reserve(tx *store.Tx, task *taskdb.Row, agent *roster.Row) (no
 	if err != nil {
 		return none, hold, err
 	}
-	balances, charges := make([]budget.Room, len(limits)), make([]budget.Amount, len(limits))
+	balances, charges := make([]budget.Balance, len(limits)), make([]budget.Amount, len(limits))
 	for i, limit := range limits {
 		charged, reserved, err := load.committed(tx, limit.account)
 		if err != nil {
 			return none, hold, err
 		}
 		charged = charged.Plus(limit.uncharged)
-		balances[i], charges[i] = budget.Room{Limit: limit.amount, Taken: charged.Plus(reserved)}, charged
+		balances[i], charges[i] = budget.Balance{Limit: limit.amount, Used: charged.Plus(reserved)}, charged
 	}
 	sharers := load.freePlaces()
 	if task.ParentID != "" && len(balances) > 0 {
@@ -124,7 +124,7 @@ func (load *Load) Reserve(tx *store.Tx, task *taskdb.Row, agent *roster.Row) (no
 	// Each time that the task has spent a whole share, its next share doubles.
 	reserved, full := budget.Reserve(wanted, balances, sharers>>task.Overruns, load.settings.Orchestrator.MaxConcurrentAgents)
 	if full >= 0 {
-		hold = limits[full].hold(charges[full], balances[full].Taken.Minus(charges[full]), wanted)
+		hold = limits[full].hold(charges[full], balances[full].Used.Minus(charges[full]), wanted)
 	}
 	return Reservation{reserved.Capped(wanted), accounts}, hold, nil
 }
@@ -150,7 +150,7 @@ func (l limit) hold(charged, reserved, wanted budget.Amount) Hold {
 	if !wanted.IsZero() {
 		reason += fmt.Sprintf(", and the task needs %s", wanted)
 	}
-	if !charged.Reaches(l.amount) && !charged.Plus(wanted).Passes(l.amount) {
+	if !charged.Reaches(l.amount) && !charged.Plus(wanted).Exceeds(l.amount) {
 		return Hold{Reason: reason + "; it starts if they leave enough", Until: l.renewsAt}
 	}
 	return Hold{Reason: reason + "; " + l.remedy, Until: l.renewsAt, NeedsBudget: true, Permanent: l.fixed}

@@ -100,7 +100,7 @@ func (load *Load) addToMachine(lease *taskdb.Lease) {
 
 // RunIsFull reports whether a lane's run has as many steps running as it may.
 func (load *Load) RunIsFull(lane taskdb.Lane) bool {
-	return lane.AtOnce > 0 && load.byRun[lane.RunID] >= lane.AtOnce
+	return lane.MaxConcurrency > 0 && load.byRun[lane.RunID] >= lane.MaxConcurrency
 }
 
 func (load *Load) freePlaces() int {

@@ -82,7 +82,7 @@ func (a *Attempt) outputFile() string { return filepath.Join(a.tempDir, "output.
 
 // environ returns the environment of one of the attempt's processes, with some more variables.
 func (a *Attempt) environ(variables map[string]string) []string {
-	return append(proc.With(a.env, variables, map[string]string{
+	return append(proc.AppendEnv(a.env, variables, map[string]string{
 		"CLAUDE_FLOW_URL":      a.daemonURL,
 		"CLAUDE_FLOW_TOKEN":    a.Token,
 		"CLAUDE_FLOW_TASK_ID":  a.Task.ID,

@@ -64,7 +64,7 @@ type Outcome struct {
 	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.
 	Changes *tasks.Changes
 	// Passed is the last merge that passed the gates.
-	Passed checkout.Trial
+	Passed checkout.MergeCandidate
 
 	Runtime RuntimeResult
 	// ResetAt is when the provider's limit ends, for RateLimited. It is zero if the provider did not say.
@@ -107,7 +107,7 @@ func asTaskError(err error) *tasks.Error {
 	return &tasks.Error{Kind: kind, Message: fmt.Sprint(err)} // Sprint survives an embedder's nil pointer in err
 }
 
-var commitID = text.Pattern(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
+var commitID = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
 
 // Validate refuses an outcome that no Runner would report. It may come from another machine, and its commits become arguments of git.
 func (o Outcome) Validate() error {

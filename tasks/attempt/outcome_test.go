@@ -15,7 +15,7 @@ func TestAnOutcomeNamesOnlyCommits(t *testing.T) {
 		for _, outcome := range []attempt.Outcome{
 			{Changes: &tasks.Changes{From: id}},
 			{Changes: &tasks.Changes{Commit: id}},
-			{Passed: checkout.Trial{Commit: id}},
+			{Passed: checkout.MergeCandidate{Commit: id}},
 		} {
 			outcome.Kind = attempt.Succeeded
 			testkit.Equal(t, outcome.Validate() == nil, valid)

@@ -27,7 +27,7 @@ func (a *Attempt) readOutputData() error {
 		return err
 	case len(data) > maxOutput || !isObject(string(data)):
 		return fmt.Errorf("$CLAUDE_FLOW_OUTPUT must hold one JSON object of at most 1 MiB, but has %d bytes that begin %q",
-			len(data), text.Line(string(data), 60))
+			len(data), text.FirstLine(string(data), 60))
 	}
 	output.Data = data
 	return nil

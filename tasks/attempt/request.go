@@ -48,7 +48,7 @@ type Request struct {
 	// Setup is orchestrator.worktreeSetup.
 	Setup []string
 	// Passed is a merge that has passed the gates, and need not be judged again.
-	Passed checkout.Trial
+	Passed checkout.MergeCandidate
 
 	// AllowedCommands is terminal.allowedCommands. With DefaultVerify the checks come from the settings, and it does not apply to them.
 	AllowedCommands proc.Allowlist

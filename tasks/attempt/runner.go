@@ -37,7 +37,7 @@ type Runner struct {
 }
 
 // Folder returns the path of a request's private folder.
-func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.Work(), name) }
+func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.WorkDir(), name) }
 
 // RunAndReport runs a request, and gives host its outcome once none of its processes is left.
 // If ctx ends, the attempt is interrupted with ctx's cause as the reason. Its log and outcome are sent again until reporting ends.
@@ -69,9 +69,9 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 	settings := r.Settings.Get()
 	a := &Attempt{
 		Request: request, host: host, daemonURL: r.URL, log: transcript, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
-		env: proc.With(settings.Inherited(r.Environ), request.AgentEnv, request.TaskEnv),
+		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
-	a.secrets = slices.Concat(settings.Hidden(), secret.In(r.Environ), secret.In(a.env), []string{request.Token})
+	a.secrets = slices.Concat(settings.MaskedValues(), secret.FromEnv(r.Environ), secret.FromEnv(a.env), []string{request.Token})
 	if !filepath.IsAbs(a.dir) {
 		a.dir = filepath.Join(r.Project.Root, a.dir)
 	}

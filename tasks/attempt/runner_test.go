@@ -83,7 +83,7 @@ func (m *machine) run(ctx context.Context, request attempt.Request) attempt.Outc
 		Driver: func(string, ...map[string]string) agents.Runtime { return m.runtime },
 	}
 	request.Task.ID, request.Folder, request.Number, request.Distributed = "task_1", "task_1.1", 1, true
-	request.Phase, request.Timeout = cmp.Or(request.Phase, attempt.Work), cmp.Or(request.Timeout, testkit.Patience)
+	request.Phase, request.Timeout = cmp.Or(request.Phase, attempt.Work), cmp.Or(request.Timeout, testkit.Timeout)
 	runner.RunAndReport(ctx, m.t.Context(), request, m.host, zap.NewNop())
 	return m.host.outcome
 }

@@ -74,7 +74,7 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 func (a *Attempt) enter(w *worktree) {
 	a.worktree = w
 	a.dir = filepath.Join(w.Dir, a.subdir)
-	a.env = checkout.Unlocated(a.env)
+	a.env = checkout.WithoutRepoEnv(a.env)
 }
 
 // recordChanges puts the committed work in the outcome, and deletes a branch that adds nothing to its base.
@@ -84,7 +84,7 @@ func (a *Attempt) recordChanges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !w.keepBranch && a.Branch.Repo.Forget(ctx, a.Branch.Branch, w.base) {
+	if !w.keepBranch && a.Branch.Repo.DeleteMergedBranch(ctx, a.Branch.Branch, w.base) {
 		changes.Branch = ""
 	}
 	a.outcome.Changes = changes
@@ -97,7 +97,7 @@ func (a *Attempt) checkoutFailed(err error) error {
 	case errors.Is(err, checkout.ErrInUse):
 		a.outcome.Kind = NotStarted
 		return fmt.Errorf("%w; it starts once that is on another branch, or removed", err)
-	case errors.Is(err, checkout.ErrAway):
+	case errors.Is(err, checkout.ErrParentAbsent):
 		a.outcome.Kind = NotStarted
 		return fmt.Errorf("%w; it starts once that is", err)
 	}

@@ -51,7 +51,7 @@ func (a *Attempt) runCommand(ctx context.Context) error {
 	}
 	a.outcome.Output = &tasks.Output{Text: result.Stdout, StatusCode: result.StatusCode}
 	if result.StatusCode != 0 {
-		return &tasks.Error{Kind: tasks.KindExit, Message: "the command " + result.Ending()}
+		return &tasks.Error{Kind: tasks.KindExit, Message: "the command " + result.ExitSummary()}
 	}
 	return nil
 }

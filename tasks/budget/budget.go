@@ -44,8 +44,8 @@ func (a Amount) Reaches(limit Amount) bool {
 	return limit.USD > 0 && a.USD >= limit.USD || limit.Tokens > 0 && a.Tokens >= limit.Tokens
 }
 
-// Passes reports whether a is more than a limit.
-func (a Amount) Passes(limit Amount) bool {
+// Exceeds reports whether a is more than a limit.
+func (a Amount) Exceeds(limit Amount) bool {
 	return limit.USD > 0 && a.USD > limit.USD || limit.Tokens > 0 && a.Tokens > limit.Tokens
 }
 
@@ -87,10 +87,10 @@ func Tomorrow(t time.Time) time.Time {
 
 // Charge adds to an account, which is named by a day or by the id of a task, an agent or a run.
 func Charge(tx *store.Tx, account string, a Amount) error {
-	if err := store.Count(tx, "charged."+account+"/usd", int64(math.Round(a.USD*nano))); err != nil {
+	if err := store.AddToCounter(tx, "charged."+account+"/usd", int64(math.Round(a.USD*nano))); err != nil {
 		return err
 	}
-	return store.Count(tx, "charged."+account+"/tokens", a.Tokens)
+	return store.AddToCounter(tx, "charged."+account+"/tokens", a.Tokens)
 }
 
 // Charged returns the total of an account.
@@ -99,26 +99,26 @@ func Charged(tx *store.Tx, account string) (Amount, error) {
 	return Amount{float64(c["usd"]) / nano, c["tokens"]}, err
 }
 
-// Room is a limit and how much of it is used.
-type Room struct {
+// Balance is a limit and how much of it is used.
+type Balance struct {
 	Limit Amount
-	// Taken is what has been charged, and what running attempts have reserved.
-	Taken Amount
+	// Used is what has been charged, and what running attempts have reserved.
+	Used Amount
 }
 
 // Reserve returns what an attempt may spend. For each of dollars and tokens, that is wanted, if it is set and no larger than
 // any limit. Otherwise it is the attempt's smallest share of the balances. A share is what remains divided by sharers, but
 // at least the limit divided by maxSharers. exhausted is the index of a balance that cannot cover the attempt, or -1.
-func Reserve(wanted Amount, balances []Room, sharers, maxSharers int) (reserved Amount, exhausted int) {
+func Reserve(wanted Amount, balances []Balance, sharers, maxSharers int) (reserved Amount, exhausted int) {
 	for _, b := range balances { // an amount above a limit could never be reserved at once
 		wanted = Amount{zeroIfAbove(wanted.USD, b.Limit.USD), zeroIfAbove(wanted.Tokens, b.Limit.Tokens)}
 	}
 	reserved = wanted
 	for i, b := range balances {
-		if b.Taken.Reaches(b.Limit) || b.Taken.Plus(wanted).Passes(b.Limit) {
+		if b.Used.Reaches(b.Limit) || b.Used.Plus(wanted).Exceeds(b.Limit) {
 			return Amount{}, i
 		}
-		left, floor := b.Limit.Minus(b.Taken), b.Limit.Share(max(1, sharers, maxSharers))
+		left, floor := b.Limit.Minus(b.Used), b.Limit.Share(max(1, sharers, maxSharers))
 		share := left.Share(max(1, sharers))
 		if wanted.USD == 0 {
 			reserved.USD = lowerLimit(reserved.USD, min(left.USD, max(share.USD, floor.USD)))
@@ -148,13 +148,13 @@ func (a Amount) Capped(limit Amount) Amount {
 // fallbackPrice is a deliberately high price per token, in dollars, for a runtime that has never reported a cost.
 const fallbackPrice = 20 / 1e6
 
-// Observe records what some of a runtime's tokens really cost.
-func Observe(tx *store.Tx, runtime string, a Amount) error {
+// RecordCost records what some of a runtime's tokens really cost.
+func RecordCost(tx *store.Tx, runtime string, a Amount) error {
 	return Charge(tx, priceAccount(runtime), a)
 }
 
-// Guess returns a high estimate for tokens whose cost was not reported: twice the runtime's mean price so far.
-func Guess(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
+// EstimateCost returns a high estimate for tokens whose cost was not reported: twice the runtime's mean price so far.
+func EstimateCost(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
 	seen, err := Charged(tx, priceAccount(runtime))
 	if seen.Tokens == 0 {
 		return float64(tokens) * fallbackPrice, err

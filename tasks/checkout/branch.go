@@ -40,19 +40,19 @@ func (b *TaskBranch) Acquire(ctx context.Context) (localTip string, err error) {
 	if !b.Base.Live && b.Base.Remote == "" { // the base is a commit
 		needed = append([]string{b.Base.Name}, needed...)
 	}
-	if err := b.Repo.Salvage(ctx, b.Name, b.Branch); err != nil {
+	if err := b.Repo.RecoverWorktree(ctx, b.Name, b.Branch); err != nil {
 		return "", err
 	}
 	if err := b.Repo.Fetch(ctx, b.SharedRemote, needed...); err != nil {
 		return "", err
 	}
-	return b.Repo.Adopt(ctx, b.SharedRemote, b.Branch, b.Accepted)
+	return b.Repo.RestoreBranch(ctx, b.SharedRemote, b.Branch, b.Accepted)
 }
 
 // Release deletes this machine's copy of a shared branch, given a commit of it that the remote has.
 func (b *TaskBranch) Release(ctx context.Context, published string) {
 	if b.SharedRemote != "" {
-		_ = b.Repo.Drop(context.WithoutCancel(ctx), b.Branch, published) // the next Acquire tries again
+		_ = b.Repo.ArchiveBranch(context.WithoutCancel(ctx), b.Branch, published) // the next Acquire tries again
 	}
 }
 
@@ -69,8 +69,8 @@ func (b *TaskBranch) fetchFormerlyShared(ctx context.Context) {
 		return
 	}
 	_ = b.Repo.Fetch(ctx, remote, b.Bring...)
-	if b.Accepted != "" && b.Repo.Tip(ctx, b.Branch) == "" && b.Repo.Holds(ctx, remote, b.Branch, b.Accepted) { // or the next line would push it
-		_, _ = b.Repo.Adopt(ctx, remote, b.Branch, b.Accepted)
+	if b.Accepted != "" && b.Repo.Tip(ctx, b.Branch) == "" && b.Repo.RemoteHas(ctx, remote, b.Branch, b.Accepted) { // or the next line would push it
+		_, _ = b.Repo.RestoreBranch(ctx, remote, b.Branch, b.Accepted)
 	}
 }
 
@@ -93,7 +93,7 @@ func (b *TaskBranch) currentChanges(ctx context.Context) (*tasks.Changes, error)
 
 // Recover commits and removes the worktree that a crash left of an attempt. It returns the changes that the task can go on from, if any.
 func (b *TaskBranch) Recover(ctx context.Context, attempt int) (*tasks.Changes, error) {
-	if err := b.Repo.Salvage(ctx, b.Name, b.Branch); err != nil {
+	if err := b.Repo.RecoverWorktree(ctx, b.Name, b.Branch); err != nil {
 		return nil, err
 	}
 	changes, err := b.currentChanges(ctx)
@@ -103,9 +103,9 @@ func (b *TaskBranch) Recover(ctx context.Context, attempt int) (*tasks.Changes, 
 	pushCtx, cancel := context.WithTimeout(ctx, recoverTimeout)
 	defer cancel()
 	if err := b.Publish(pushCtx, attempt, changes.Commit); err != nil {
-		return nil, errors.Join(err, b.Repo.Drop(ctx, b.Branch, ""))
+		return nil, errors.Join(err, b.Repo.ArchiveBranch(ctx, b.Branch, ""))
 	}
-	return changes, b.Repo.Drop(ctx, b.Branch, changes.Commit)
+	return changes, b.Repo.ArchiveBranch(ctx, b.Branch, changes.Commit)
 }
 
 // SyncForPerson returns what the branch holds, for a person who opens the task on this machine.
@@ -121,8 +121,8 @@ func (b *TaskBranch) SyncForPerson(ctx context.Context, accepted *tasks.Changes)
 	if err := b.Repo.Refresh(ctx, b.Base); err != nil {
 		return nil, err
 	}
-	if b.Accepted != "" && !b.Repo.Grown(ctx, b.Branch, b.Accepted) {
-		if _, err := b.Repo.Adopt(ctx, b.SharedRemote, b.Branch, b.Accepted); err != nil {
+	if b.Accepted != "" && !b.Repo.BranchWasAt(ctx, b.Branch, b.Accepted) {
+		if _, err := b.Repo.RestoreBranch(ctx, b.SharedRemote, b.Branch, b.Accepted); err != nil {
 			return nil, err
 		}
 	}

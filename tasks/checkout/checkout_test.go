@@ -44,11 +44,11 @@ func finish(t *testing.T, tree *checkout.Tree, name, content string) string {
 }
 
 // merge builds a branch's merge with main.
-func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.Trial, []string) {
+func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCandidate, []string) {
 	t.Helper()
-	candidate, err := repo.Plot(t.Context(), branch, "", "", base)
+	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, conflicts, err := repo.Try(t.Context(), branch+".merge", "Merge", &candidate)
+	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", &candidate)
 	testkit.OK(t, err)
 	if tree != nil {
 		testkit.OK(t, tree.Remove(t.Context()))
@@ -76,7 +76,7 @@ func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {
 func TestWorkLeftByACrashIsCommitted(t *testing.T) {
 	repo := open(t)
 	testkit.Write(t, begin(t, repo, "task").Dir, "b.txt", "half")
-	testkit.OK(t, repo.Salvage(t.Context(), "task", "task"))
+	testkit.OK(t, repo.RecoverWorktree(t.Context(), "task", "task"))
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "show", "task:b.txt"), "half")
 }
 
@@ -87,13 +87,13 @@ func TestAMergeLandsOnlyOnTheCommitThatItWasBuiltOn(t *testing.T) {
 	stale, _ := merge(t, repo, "task")
 	testkit.Commit(t, repo.Root(), "b.txt", "b")
 	testkit.Equal(t, repo.Land(ctx, base, stale), checkout.ErrMoved)
-	testkit.Equal(t, repo.Forget(ctx, "task", "main"), false)
+	testkit.Equal(t, repo.DeleteMergedBranch(ctx, "task", "main"), false)
 
 	fresh, _ := merge(t, repo, "task")
 	testkit.OK(t, repo.Land(ctx, base, fresh))
 	testkit.Equal(t, repo.Tip(ctx, "main"), fresh.Commit)
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "status", "--porcelain"), "")
-	testkit.Equal(t, repo.Forget(ctx, "task", "main"), true)
+	testkit.Equal(t, repo.DeleteMergedBranch(ctx, "task", "main"), true)
 	_, conflicts := merge(t, repo, "rival")
 	testkit.Equal(t, conflicts, []string{"a.txt"})
 }
@@ -103,12 +103,12 @@ func TestABranchIsRestoredFromItsPublishedCommit(t *testing.T) {
 	testkit.Git(t, remote, "init", "--quiet", "--bare")
 	const branch = checkout.BranchPrefix + "task"
 	commit := finish(t, begin(t, repo, branch), "b.txt", "b")
-	testkit.Equal(t, repo.Holds(ctx, remote, branch, commit), false)
+	testkit.Equal(t, repo.RemoteHas(ctx, remote, branch, commit), false)
 	testkit.OK(t, repo.Publish(ctx, remote, branch, "1", commit))
-	testkit.Equal(t, repo.Holds(ctx, remote, branch, commit), true)
+	testkit.Equal(t, repo.RemoteHas(ctx, remote, branch, commit), true)
 
 	other := open(t)
-	_, err := other.Adopt(ctx, remote, branch, commit)
+	_, err := other.RestoreBranch(ctx, remote, branch, commit)
 	testkit.OK(t, err)
 	testkit.Equal(t, other.Tip(ctx, branch), commit)
 }

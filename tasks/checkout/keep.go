@@ -165,8 +165,8 @@ func (t *Tree) comeBack(ctx context.Context, message string) error {
 	return err
 }
 
-// salvage commits the work in a worktree that a crash left at this one's path, and removes that.
-func (t *Tree) salvage(ctx context.Context) error {
+// recoverWork commits the work in a worktree that a crash left at this one's path, and removes that.
+func (t *Tree) recoverWork(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(t.top, ".git")); err != nil {
 		_ = t.Remove(ctx) // git may still list a folder that someone deleted
 		return nil
@@ -184,7 +184,7 @@ func (t *Tree) salvage(ctx context.Context) error {
 	return t.Remove(ctx)
 }
 
-// Salvage closes the worktree that a crash may have left under a name.
-func (r *Repo) Salvage(ctx context.Context, name, branch string) error {
-	return (&Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}).salvage(ctx)
+// RecoverWorktree closes the worktree that a crash may have left under a name.
+func (r *Repo) RecoverWorktree(ctx context.Context, name, branch string) error {
+	return (&Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}).recoverWork(ctx)
 }

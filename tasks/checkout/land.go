@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Trial is a task's branch merged with its base, in a commit that nothing points to yet.
-type Trial struct {
+// MergeCandidate is a task's branch merged with its base, in a commit that nothing points to yet.
+type MergeCandidate struct {
 	// Onto and Work are the commits of the base and of the branch, and Commit is the two together.
 	Onto   string `json:"onto"`
 	Work   string `json:"work"`
@@ -20,9 +20,9 @@ type Trial struct {
 // ErrMoved says that a base moved on while its candidate was being checked.
 var ErrMoved = errors.New("the base has moved")
 
-// Plot returns the candidate that merging a branch would be now, with no Commit unless the base has all of the work already.
+// PlanMerge returns the candidate that merging a branch would be now, with no Commit unless the base has all of the work already.
 // last is where the branch was last seen, which counts if it was deleted after a merge. start is the base's commit that it was made from.
-func (r *Repo) Plot(ctx context.Context, branch, last, start string, base Base) (t Trial, err error) {
+func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base Base) (t MergeCandidate, err error) {
 	if err := r.snapshot(ctx, base); err != nil {
 		return t, err
 	}
@@ -43,8 +43,8 @@ func (r *Repo) Plot(ctx context.Context, branch, last, start string, base Base) 
 	return t, nil
 }
 
-// Try makes a candidate's commit, in a worktree that the caller removes. With conflicts there is neither.
-func (r *Repo) Try(ctx context.Context, name, message string, t *Trial) (tree *Tree, conflicts []string, err error) {
+// BuildMerge makes a candidate's commit, in a worktree that the caller removes. With conflicts there is neither.
+func (r *Repo) BuildMerge(ctx context.Context, name, message string, t *MergeCandidate) (tree *Tree, conflicts []string, err error) {
 	if tree, err = r.add(ctx, name, "", t.Onto); err != nil {
 		return nil, nil, err
 	}
@@ -56,7 +56,7 @@ func (r *Repo) Try(ctx context.Context, name, message string, t *Trial) (tree *T
 }
 
 // Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.
-func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
+func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 	moved := func() bool {
 		now, err := r.resolve(ctx, base)
 		return err == nil && now != t.Onto
@@ -70,7 +70,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t Trial) error {
 	case err != nil:
 		return err
 	case r.away(base) != nil:
-		return ErrAway
+		return ErrParentAbsent
 	case moved():
 		return ErrMoved
 	case base.Remote != "":

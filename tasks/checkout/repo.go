@@ -60,7 +60,7 @@ func Open(p project.Project, environ []string) *Repo {
 		root:    p.Root,
 		running: p.File("git.lock"),
 		trees:   filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
-		env:     append(Unlocated(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
+		env:     append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
 	r.identity = sync.OnceValue(func() []string {
 		if _, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"); err == nil {
@@ -71,11 +71,11 @@ func Open(p project.Project, environ []string) *Repo {
 	return r
 }
 
-// Unlocated returns an environment in which git finds its repository from the working directory.
-func Unlocated(environ []string) []string {
+// WithoutRepoEnv returns an environment in which git finds its repository from the working directory.
+func WithoutRepoEnv(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return proc.Named(name, locating)
+		return proc.NameMatches(name, locating)
 	})
 }
 
@@ -191,8 +191,8 @@ func (r *Repo) Push(ctx context.Context, remote, branch string) error {
 	return err
 }
 
-// Forget deletes a branch whose every commit is also in holder. Any other is kept, as it may be the only copy.
-func (r *Repo) Forget(ctx context.Context, branch, holder string) bool {
+// DeleteMergedBranch deletes a branch whose every commit is also in holder. Any other is kept, as it may be the only copy.
+func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, holder string) bool {
 	if !r.contains(ctx, holder, "refs/heads/"+branch) {
 		return false
 	}

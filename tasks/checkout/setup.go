@@ -55,7 +55,7 @@ func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer
 	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
 	ran, err := proc.Capture(ctx, c, 8<<10, log)
 	if err == nil && ran.StatusCode != 0 {
-		return fmt.Errorf("`%s` in orchestrator.worktreeSetup %s", text.Line(line, 200), ran.Ending())
+		return fmt.Errorf("`%s` in orchestrator.worktreeSetup %s", text.FirstLine(line, 200), ran.ExitSummary())
 	}
 	return cmp.Or(err, ctx.Err())
 }

@@ -18,13 +18,13 @@ import (
 // BranchPrefix begins the branch of every task.
 const BranchPrefix = "claude-flow/"
 
-// ErrAway says that a child task came to a machine on which its parent is not at work.
-var ErrAway = errors.New("its parent is not at work where it was to run")
+// ErrParentAbsent says that a child task came to a machine on which its parent is not at work.
+var ErrParentAbsent = errors.New("its parent is not at work where it was to run")
 
 // away is for a caller that holds r.moving.
 func (r *Repo) away(base Base) error {
 	if base.Live && r.working[base.Name] == nil {
-		return ErrAway
+		return ErrParentAbsent
 	}
 	return nil
 }
@@ -84,19 +84,19 @@ func (r *Repo) published(ctx context.Context, remote, branch string) (tip string
 	return tip, slices.Collect(maps.Values(refs)), err
 }
 
-// Holds reports whether a remote has a commit as a task's branch, or as one of its attempts.
-func (r *Repo) Holds(ctx context.Context, remote, branch, commit string) bool {
+// RemoteHas reports whether a remote has a commit as a task's branch, or as one of its attempts.
+func (r *Repo) RemoteHas(ctx context.Context, remote, branch, commit string) bool {
 	tip, attempts, _ := r.published(ctx, remote, branch) // one that cannot be reached shows none
 	return tip == commit || slices.Contains(attempts, commit)
 }
 
-// Adopt puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
+// RestoreBranch puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
 // With no accepted commit it leaves no branch.
-func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
+func (r *Repo) RestoreBranch(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
 	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
 		return "", inUse(branch, dir)
 	} else if accepted == "" {
-		return "", r.Drop(ctx, branch, "")
+		return "", r.ArchiveBranch(ctx, branch, "")
 	}
 	tip, attempts, err := r.published(ctx, remote, branch)
 	if err != nil {
@@ -111,7 +111,7 @@ func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (comm
 		err = r.Publish(ctx, remote, branch, accepted[:12], accepted)
 	}
 	if err == nil {
-		err = r.Drop(ctx, branch, commit)
+		err = r.ArchiveBranch(ctx, branch, commit)
 	}
 	if err == nil {
 		_, err = r.git(ctx, r.root, "branch", "--quiet", "--no-track", branch, commit)
@@ -119,22 +119,22 @@ func (r *Repo) Adopt(ctx context.Context, remote, branch, accepted string) (comm
 	return commit, err
 }
 
-// Drop deletes a local branch. What it has that the commit published lacks is kept here, under refs/BRANCH/.
-func (r *Repo) Drop(ctx context.Context, branch, published string) error {
+// ArchiveBranch deletes a local branch. What it has that the commit published lacks is kept here, under refs/BRANCH/.
+func (r *Repo) ArchiveBranch(ctx context.Context, branch, published string) error {
 	tip := r.Tip(ctx, branch)
-	if tip == "" || r.Forget(ctx, branch, published) {
+	if tip == "" || r.DeleteMergedBranch(ctx, branch, published) {
 		return nil
 	}
 	if _, err := r.git(ctx, r.root, "update-ref", "refs/"+branch+"/"+tip[:12], tip); err != nil {
 		return err
-	} else if !r.Forget(ctx, branch, tip) {
+	} else if !r.DeleteMergedBranch(ctx, branch, tip) {
 		return fmt.Errorf("cannot delete the branch %s", branch)
 	}
 	return nil
 }
 
-// Deliver is Push for a branch that RestoreBranch has made. It replaces what an earlier attempt left there, but nothing that a person added.
-func (r *Repo) Deliver(ctx context.Context, remote, branch string) error {
+// PushRestored is Push for a branch that RestoreBranch has made. It replaces what an earlier attempt left there, but nothing that a person added.
+func (r *Repo) PushRestored(ctx context.Context, remote, branch string) error {
 	tip, attempts, err := r.published(ctx, remote, branch)
 	args := []string{"push", "--quiet"}
 	if slices.Contains(attempts, tip) {
@@ -147,7 +147,7 @@ func (r *Repo) Deliver(ctx context.Context, remote, branch string) error {
 }
 
 // Prune deletes from a remote the refs of the attempts whose commits have landed with a trial.
-func (r *Repo) Prune(ctx context.Context, remote string, t Trial) error {
+func (r *Repo) Prune(ctx context.Context, remote string, t MergeCandidate) error {
 	landed, err := r.git(ctx, r.root, "rev-list", t.Commit, "^"+t.Onto)
 	if err != nil {
 		return err
@@ -160,9 +160,9 @@ func (r *Repo) Prune(ctx context.Context, remote string, t Trial) error {
 	return err
 }
 
-// Rejoin is for a machine that starts to take part. It closes the worktrees that a crash left, whose tasks have gone on
+// RecoverAndPublish is for a machine that starts to take part. It closes the worktrees that a crash left, whose tasks have gone on
 // elsewhere, and keeps their work as ArchiveBranch does. It publishes the branches that are from before the work was shared.
-func (r *Repo) Rejoin(ctx context.Context, remote string) (err error) {
+func (r *Repo) RecoverAndPublish(ctx context.Context, remote string) (err error) {
 	if !project.InRepository(r.root) {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (r *Repo) Rejoin(ctx context.Context, remote string) (err error) {
 		if merging {
 			branch = ""
 		}
-		err = errors.Join(err, r.Salvage(ctx, folder.Name(), branch), r.Drop(ctx, BranchPrefix+task, ""))
+		err = errors.Join(err, r.RecoverWorktree(ctx, folder.Name(), branch), r.ArchiveBranch(ctx, BranchPrefix+task, ""))
 	}
 	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
 	if specs != "" {
@@ -193,8 +193,8 @@ func (r *Repo) Refresh(ctx context.Context, base Base) error {
 	return err
 }
 
-// Grown reports whether a local branch has been at a commit, whatever a person has added or amended since.
-func (r *Repo) Grown(ctx context.Context, branch, commit string) bool {
+// BranchWasAt reports whether a local branch has been at a commit, whatever a person has added or amended since.
+func (r *Repo) BranchWasAt(ctx context.Context, branch, commit string) bool {
 	places, _ := r.git(ctx, r.root, "log", "--walk-reflogs", "--format=%H", "refs/heads/"+branch, "--") // there may be no such branch
 	return strings.Contains(places, commit) || r.contains(ctx, "refs/heads/"+branch, commit)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Survey is what a new task needs to know of the repository.
-type Survey struct {
+// State is what a new task needs to know of the repository.
+type State struct {
 	// Base is the branch to start from, or a commit if none is checked out. It is empty outside a repository.
 	Base     string
 	IsBranch bool
@@ -21,8 +21,8 @@ type Survey struct {
 	Uncommitted []string
 }
 
-// Survey looks at the repository. An empty tree stands for the root, and an empty base for the branch that tree has checked out.
-func (r *Repo) Survey(ctx context.Context, tree, base, remote string) (s Survey, err error) {
+// Inspect looks at the repository. An empty tree stands for the root, and an empty base for the branch that tree has checked out.
+func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State, err error) {
 	if !project.InRepository(r.root) {
 		return s, nil
 	}
@@ -39,7 +39,7 @@ func (r *Repo) Survey(ctx context.Context, tree, base, remote string) (s Survey,
 	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
 	if s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != ""); !s.IsBranch {
 		if s.Base = r.commit(ctx, tree, s.Base); s.Base == "" {
-			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.Line(base, 80))
+			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.FirstLine(base, 80))
 		}
 	}
 	if base == "" || base == current {

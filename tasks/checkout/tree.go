@@ -74,8 +74,8 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 	return t, conflicts, base, nil
 }
 
-// Visit makes a worktree for a person, on a branch that is created at start if need be. No daemon touches it.
-func (r *Repo) Visit(ctx context.Context, name, branch, start string) (t *Tree, leave func() error, err error) {
+// OpenForUser makes a worktree for a person, on a branch that is created at start if need be. No daemon touches it.
+func (r *Repo) OpenForUser(ctx context.Context, name, branch, start string) (t *Tree, leave func() error, err error) {
 	name = filepath.Join("..", filepath.Base(r.trees)+"-open", name)
 	lock := flock.New(filepath.Join(r.trees, name+".lock"))
 	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
@@ -91,7 +91,7 @@ func (r *Repo) Visit(ctx context.Context, name, branch, start string) (t *Tree, 
 // add makes a worktree on branch, which is created at start if need be. With no branch it is detached at start.
 func (r *Repo) add(ctx context.Context, name, branch, start string) (*Tree, error) {
 	t := &Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}
-	if err := t.salvage(ctx); err != nil {
+	if err := t.recoverWork(ctx); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Dir(t.top), 0o700); err != nil {

@@ -26,7 +26,7 @@ type Merge struct {
 	// Judge runs the gates in a worktree that has the work merged with the commit base.
 	Judge func(ctx context.Context, tree *checkout.Tree, base string) error
 	// Passed is the last merge that passed the gates. Run does not judge the same one again, and updates it.
-	Passed checkout.Trial
+	Passed checkout.MergeCandidate
 	Log    io.Writer
 }
 
@@ -38,7 +38,7 @@ func (m *Merge) Run(ctx context.Context) (landed *tasks.Changes, err error) {
 	}
 	defer m.Branch.Release(ctx, localTip)
 	if m.Branch.SharedRemote != "" && !m.Branch.Repo.Has(ctx, m.Passed.Commit) { // another machine made it
-		m.Passed = checkout.Trial{}
+		m.Passed = checkout.MergeCandidate{}
 	}
 	for range maxRaces {
 		if landed, err = m.land(ctx); !errors.Is(err, checkout.ErrMoved) {
@@ -50,7 +50,7 @@ func (m *Merge) Run(ctx context.Context) (landed *tasks.Changes, err error) {
 
 func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 	b := m.Branch
-	candidate, err := b.Repo.Plot(ctx, b.Branch, m.Changes.Commit, b.Start, b.Base)
+	candidate, err := b.Repo.PlanMerge(ctx, b.Branch, m.Changes.Commit, b.Start, b.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -81,10 +81,10 @@ func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 }
 
 // buildAndJudge makes the merge commit in a worktree of its own, and stores it in Passed if it passes the gates.
-func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.Trial) error {
+func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.MergeCandidate) error {
 	b := m.Branch
 	fmt.Fprintf(m.Log, "merge: %s into %s\n", b.Branch, b.Base.Name)
-	tree, conflicts, err := b.Repo.Try(ctx, b.Name, m.Message, &candidate)
+	tree, conflicts, err := b.Repo.BuildMerge(ctx, b.Name, m.Message, &candidate)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.Trial) err
 
 // markMerged deletes the branch, whose work the commit base now has.
 func markMerged(ctx context.Context, b *checkout.TaskBranch, changes tasks.Changes, base string) *tasks.Changes {
-	if b.Repo.Forget(context.WithoutCancel(ctx), b.Branch, base) {
+	if b.Repo.DeleteMergedBranch(context.WithoutCancel(ctx), b.Branch, base) {
 		changes.Branch = ""
 	}
 	changes.Merged = true

@@ -11,7 +11,7 @@ import (
 func Push(ctx context.Context, b *checkout.TaskBranch) error {
 	send := b.Repo.Push
 	if b.SharedRemote != "" {
-		send = b.Repo.Deliver
+		send = b.Repo.PushRestored
 	}
 	localTip, err := b.Acquire(ctx)
 	if err == nil {

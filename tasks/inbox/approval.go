@@ -61,8 +61,8 @@ type Row struct {
 	Approval
 	// Key comes from KeyOf. It is empty once the answer has been used.
 	Key string `json:"key,omitempty"`
-	// Holds are the ids of the task, its ancestors and its run, whose timeouts are paused while the approval is pending.
-	Holds []string `json:"holds,omitempty"`
+	// PausedIDs are the ids of the task, its ancestors and its run, whose timeouts are paused while the approval is pending.
+	PausedIDs []string `json:"holds,omitempty"`
 	// WaitedUntil, unless it is zero, is when the asker last stopped waiting, or will.
 	WaitedUntil time.Time `json:"waitedUntil,omitzero"`
 }
@@ -82,17 +82,19 @@ func Get(tx *store.Tx, ref string) (*Row, error) {
 
 // asOf marks a pending approval as expired once its time is up, since the stored row changes only at the next Sweep.
 func (r *Row) asOf(now time.Time) *Row {
-	if r != nil && r.Status == Pending && r.Lapsed(now) {
+	if r != nil && r.Status == Pending && r.IsPastExpiry(now) {
 		r.Status, r.DecidedAt = Expired, r.ExpiresAt
 	}
 	return r
 }
 
-// Lapsed reports whether ExpiresAt has passed.
-func (r *Row) Lapsed(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
+// IsPastExpiry reports whether ExpiresAt has passed.
+func (r *Row) IsPastExpiry(now time.Time) bool {
+	return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt)
+}
 
-// Unspent returns the approval with a key, or nil if there is none or its answer has been used.
-func Unspent(tx *store.Tx, key string) (*Row, error) {
+// ByKey returns the approval with a key, or nil if there is none or its answer has been used.
+func ByKey(tx *store.Tx, key string) (*Row, error) {
 	r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE key = ?", key))
 	return r.asOf(tx.Now), err
 }
@@ -100,11 +102,11 @@ func Unspent(tx *store.Tx, key string) (*Row, error) {
 // Insert stores a new question.
 func Insert(tx *store.Tx, r *Row) error {
 	r.ID, r.Status, r.CreatedAt = store.NewID("approval"), Pending, tx.Now
-	err := tx.Exec("INSERT INTO approvals (id, ending, status, task_id, doc) VALUES (?, ?, '', ?, '{}')", r.ID, store.Ending(r.ID), store.Optional(r.TaskID))
+	err := tx.Exec("INSERT INTO approvals (id, ending, status, task_id, doc) VALUES (?, ?, '', ?, '{}')", r.ID, store.ShortID(r.ID), store.NullIfEmpty(r.TaskID))
 	if err != nil {
 		return fault.Wrap(err, "cannot store the new approval")
 	}
-	for _, id := range r.Holds {
+	for _, id := range r.PausedIDs {
 		if err := tx.Exec("INSERT INTO holds (held_id, approval_id) VALUES (?, ?)", id, r.ID); err != nil {
 			return err
 		}
@@ -118,7 +120,7 @@ func (r *Row) Save(tx *store.Tx) error {
 	if r.Status == Pending {
 		expires = r.ExpiresAt
 	}
-	err := tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.Optional(r.Key), store.OptionalTime(expires), store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE approvals SET status = ?, key = ?, expires_at = ?, doc = ? WHERE id = ?", r.Status, store.NullIfEmpty(r.Key), store.NullIfZero(expires), store.JSON{V: r}, r.ID)
 	return fault.Wrap(err, "cannot save the approval %s", r.ID)
 }
 
@@ -143,7 +145,7 @@ func Sweep(tx *store.Tx) (next time.Time, err error) {
 		r, err := store.First(store.Docs[Row](tx, "SELECT doc FROM approvals WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1"))
 		if r == nil {
 			return next, err
-		} else if !r.Lapsed(tx.Now) {
+		} else if !r.IsPastExpiry(tx.Now) {
 			return r.ExpiresAt, nil
 		}
 		if err := r.asOf(tx.Now).Close(tx, Expired, "", "nobody answered in time"); err != nil {

@@ -16,7 +16,7 @@ import (
 
 func ask(t *testing.T, tx *store.Tx, key string, expiresAt time.Time) *inbox.Row {
 	t.Helper()
-	r := &inbox.Row{Key: key, Holds: []string{"task"}, Approval: inbox.Approval{TaskID: "task", Arguments: json.RawMessage(`{"secret":1}`), ExpiresAt: expiresAt}}
+	r := &inbox.Row{Key: key, PausedIDs: []string{"task"}, Approval: inbox.Approval{TaskID: "task", Arguments: json.RawMessage(`{"secret":1}`), ExpiresAt: expiresAt}}
 	testkit.OK(t, inbox.Insert(tx, r))
 	return r
 }
@@ -38,7 +38,7 @@ func TestAnApprovalExpiresOnTimeEvenBeforeASweep(t *testing.T) {
 		ask(t, tx, "never", time.Time{})
 		testkit.Equal(t, must(inbox.Get(tx, soon.ID)).Status, inbox.Pending)
 		tx.Now = soon.ExpiresAt
-		testkit.Equal(t, must(inbox.Unspent(tx, "soon")).Status, inbox.Expired)
+		testkit.Equal(t, must(inbox.ByKey(tx, "soon")).Status, inbox.Expired)
 
 		testkit.Equal(t, must(inbox.Sweep(tx)).Equal(later.ExpiresAt), true)
 		testkit.Has(t, must(inbox.Get(tx, soon.ID)).Refusal(), "expired", "nobody answered in time")
@@ -56,9 +56,9 @@ func TestWithdrawVoidsAllButOneApproval(t *testing.T) {
 		testkit.OK(t, inbox.Withdraw(tx, "task", "kept", "the task ended"))
 		testkit.Equal(t, must(inbox.Get(tx, pending.ID)).Status, inbox.Expired)
 		testkit.Equal(t, must(inbox.Get(tx, allowed.ID)).Status, inbox.Allowed)
-		testkit.Equal(t, must(inbox.Unspent(tx, "pending")), nil)
-		testkit.Equal(t, must(inbox.Unspent(tx, "allowed")), nil)
-		testkit.Equal(t, must(inbox.Unspent(tx, "kept")).Status, inbox.Pending)
+		testkit.Equal(t, must(inbox.ByKey(tx, "pending")), nil)
+		testkit.Equal(t, must(inbox.ByKey(tx, "allowed")), nil)
+		testkit.Equal(t, must(inbox.ByKey(tx, "kept")).Status, inbox.Pending)
 	})
 }
 

@@ -5,34 +5,34 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// Need is the kind of attention that a task needs from a person.
-type Need int
+// Attention is the kind of attention that a task needs from a person.
+type Attention int
 
 // The kinds of attention. Their numbers are stored.
 const (
-	NeedsNothing Need = iota
-	// NeedsMending is for a task that failed, or whose merge is blocked.
-	NeedsMending
+	NeedsNothing Attention = iota
+	// NeedsFix is for a task that failed, or whose merge is blocked.
+	NeedsFix
 	// NeedsReview is for a completed task whose work has not been merged.
 	NeedsReview
 )
 
-// Need returns the attention that the task needs. A child's outcome is left to its parent.
-func (r *Row) Need() Need {
+// Attention returns the attention that the task needs. A child's outcome is left to its parent.
+func (r *Row) Attention() Attention {
 	switch {
 	case r.Git.Blocked != "":
-		return NeedsMending
+		return NeedsFix
 	case r.Dismissed || r.ParentID != "":
 	case r.Status == tasks.Failed && !r.AllowFailure:
-		return NeedsMending
+		return NeedsFix
 	case r.Status == tasks.Completed && r.Changes != nil && r.Changes.Branch != "" && len(r.Changes.Files) > 0 && !r.Changes.Merged:
 		return NeedsReview
 	}
 	return NeedsNothing
 }
 
-// Needing returns the newest tasks that need a kind of attention, and how many there are in all.
-func Needing(tx *store.Tx, need Need, limit int) ([]*Row, int, error) {
+// NeedingAttention returns the newest tasks that need a kind of attention, and how many there are in all.
+func NeedingAttention(tx *store.Tx, need Attention, limit int) ([]*Row, int, error) {
 	var where store.Where
 	where.And("attention > 0 AND attention = ?", need)
 	return store.List[Row](tx, "tasks", where, "id DESC", store.Page{Limit: limit})

@@ -12,12 +12,12 @@ import (
 
 const nano = 1e9
 
-// Spend adds to the project's usage, in all and for the day.
-func Spend(tx *store.Tx, u tasks.Usage) error {
-	amounts := map[string]int64{"input": u.InputTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano)), "unknown": int64(store.Flag(u.Unknown))}
-	for _, day := range []string{Ever, budget.Day(tx.Now)} {
+// AddUsage adds to the project's usage, in all and for the day.
+func AddUsage(tx *store.Tx, u tasks.Usage) error {
+	amounts := map[string]int64{"input": u.InputTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano)), "unknown": int64(store.BoolToInt(u.Unknown))}
+	for _, day := range []string{AllTime, budget.Day(tx.Now)} {
 		for name, amount := range amounts {
-			if err := store.Count(tx, usageCounters(day)+name, amount); err != nil {
+			if err := store.AddToCounter(tx, usageCounters(day)+name, amount); err != nil {
 				return err
 			}
 		}
@@ -25,16 +25,16 @@ func Spend(tx *store.Tx, u tasks.Usage) error {
 	return nil
 }
 
-// Ever stands for all days together.
-const Ever = "all"
+// AllTime stands for all days together.
+const AllTime = "all"
 
 func usageCounters(day string) string { return "usage." + day + "/" }
 
-// Spent returns the usage of the attempts that ended on a day. For today and AllTime, it includes what running attempts have reported.
-func Spent(tx *store.Tx, day string) (tasks.Usage, error) {
+// UsageOn returns the usage of the attempts that ended on a day. For today and AllTime, it includes what running attempts have reported.
+func UsageOn(tx *store.Tx, day string) (tasks.Usage, error) {
 	c, err := store.Counters(tx, usageCounters(day))
 	total := tasks.Usage{InputTokens: c["input"], OutputTokens: c["output"], USD: float64(c["nanousd"]) / nano, Unknown: c["unknown"] > 0}
-	if err != nil || day != Ever && day != budget.Day(tx.Now) {
+	if err != nil || day != AllTime && day != budget.Day(tx.Now) {
 		return total, err
 	}
 	leases, err := Leases(tx)
@@ -48,12 +48,12 @@ func durationCounters(taskType string) string {
 	return "took." + hex.EncodeToString([]byte(taskType)) + "/"
 }
 
-// Took records how long a completed task ran, for estimates of its type.
-func Took(tx *store.Tx, taskType string, d time.Duration) error {
-	if err := store.Count(tx, durationCounters(taskType)+"tasks", 1); err != nil {
+// RecordDuration records how long a completed task ran, for estimates of its type.
+func RecordDuration(tx *store.Tx, taskType string, d time.Duration) error {
+	if err := store.AddToCounter(tx, durationCounters(taskType)+"tasks", 1); err != nil {
 		return err
 	}
-	return store.Count(tx, durationCounters(taskType)+"ms", max(1, d.Milliseconds()))
+	return store.AddToCounter(tx, durationCounters(taskType)+"ms", max(1, d.Milliseconds()))
 }
 
 // meanDuration returns the mean recorded duration in milliseconds, or 0 if there are none.

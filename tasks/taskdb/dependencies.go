@@ -23,29 +23,29 @@ func linkDependencies(tx *store.Tx, r *Row) error {
 // Link makes a task depend on another. The caller must not create a cycle.
 func Link(tx *store.Tx, id string, dependency *Row) error {
 	return tx.Exec("INSERT INTO dependencies (task_id, needs_id, met, has_work) VALUES (?, ?, ?, ?)",
-		id, dependency.ID, store.Flag(dependency.Done()), store.Flag(len(dependency.Work()) > 0))
+		id, dependency.ID, store.BoolToInt(dependency.Done()), store.BoolToInt(len(dependency.Work()) > 0))
 }
 
-// WithWork returns the dependencies of a task that have commits for it to start from.
-func WithWork(tx *store.Tx, id string) ([]*Row, error) {
+// DependenciesWithWork returns the dependencies of a task that have commits for it to start from.
+func DependenciesWithWork(tx *store.Tx, id string) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
 }
 
-// TellDependents records in each dependency on r whether it is now met, and returns the ids of r's dependents.
-func TellDependents(tx *store.Tx, r *Row) ([]string, error) {
-	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.Flag(r.Done()), store.Flag(len(r.Work()) > 0), r.ID); err != nil {
+// UpdateDependents records in each dependency on r whether it is now met, and returns the ids of r's dependents.
+func UpdateDependents(tx *store.Tx, r *Row) ([]string, error) {
+	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.BoolToInt(r.Done()), store.BoolToInt(len(r.Work()) > 0), r.ID); err != nil {
 		return nil, err
 	}
 	return store.Column[string](tx, "SELECT task_id FROM dependencies WHERE needs_id = ? ORDER BY task_id", r.ID)
 }
 
-// Unmet returns the id of a dependency of the task that is not done, or "".
-func Unmet(tx *store.Tx, id string) (string, error) {
+// UnmetDependency returns the id of a dependency of the task that is not done, or "".
+func UnmetDependency(tx *store.Tx, id string) (string, error) {
 	return store.Value[string](tx, "SELECT needs_id FROM dependencies WHERE task_id = ? AND met = 0 LIMIT 1", id)
 }
 
-// Doomed returns a dependency of the task that failed or was cancelled, and is unmet, or nil.
-func Doomed(tx *store.Tx, id string) (*Row, error) {
+// FailedDependency returns a dependency of the task that failed or was cancelled, and is unmet, or nil.
+func FailedDependency(tx *store.Tx, id string) (*Row, error) {
 	return store.First(store.Docs[Row](tx, `SELECT t.doc FROM dependencies d CROSS JOIN tasks t
 		WHERE d.task_id = ? AND d.met = 0 AND t.id = d.needs_id AND t.status IN ('failed', 'cancelled') LIMIT 1`, id))
 }

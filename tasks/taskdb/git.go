@@ -31,11 +31,11 @@ type Git struct {
 	MergeAt time.Time `json:"mergeAt,omitzero"`
 	Blocked string    `json:"blocked,omitempty"`
 	// Passed is the merge candidate whose checks have passed, so that it is not checked again while it waits.
-	Passed checkout.Trial `json:"passed,omitzero"`
+	Passed checkout.MergeCandidate `json:"passed,omitzero"`
 }
 
-// Follow copies other's base, unless g has one.
-func (g *Git) Follow(other Git) {
+// InheritBase copies other's base, unless g has one.
+func (g *Git) InheritBase(other Git) {
 	if g.Base == "" {
 		g.Base, g.IsBranch, g.Remote = other.Base, other.IsBranch, other.Remote
 	}
@@ -54,7 +54,7 @@ func (r *Row) Carry(others []*Row) {
 	for _, other := range others {
 		if work := other.Work(); len(work) > 0 {
 			r.Git.Carried = append(r.Git.Carried, work...)
-			r.Git.Follow(other.Git)
+			r.Git.InheritBase(other.Git)
 		}
 	}
 	r.Git.Carried = slices.Compact(slices.Sorted(slices.Values(r.Git.Carried)))

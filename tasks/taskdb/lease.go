@@ -58,18 +58,18 @@ type Lease struct {
 	// Spent is what the agent has reported so far.
 	Spent tasks.Usage `json:"spent,omitzero"`
 
-	// Term is how far each renewal by a Client extends ExpiresAt.
-	Term      time.Duration `json:"term,omitempty"`
+	// Duration is how far each renewal by a Client extends ExpiresAt.
+	Duration  time.Duration `json:"term,omitempty"`
 	ExpiresAt time.Time     `json:"expiresAt,omitzero"`
-	// Skipped is how much of the time since the attempt began does not count against its timeout.
-	Skipped time.Duration `json:"skipped,omitempty"`
+	// PausedFor is how much of the time since the attempt began does not count against its timeout.
+	PausedFor time.Duration `json:"skipped,omitempty"`
 	// Answer is what the Client reported.
 	Answer *tasks.Output `json:"answer,omitempty"`
 }
 
 // Leases returns every lease.
 func Leases(tx *store.Tx) ([]*Lease, error) {
-	return store.Often[Lease](tx, "leases", "ORDER BY task_id")
+	return store.CachedDocs[Lease](tx, "leases", "ORDER BY task_id")
 }
 
 // LeaseOf returns a task's lease, or nil.
@@ -87,14 +87,14 @@ func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
 	return l, nil
 }
 
-// Assume gives the lease to a daemon under a new ID. The daemon does the work itself or, if queue is set, sends it to a worker.
-func (l *Lease) Assume(holder Holder, node, queue string) {
+// TakeOver gives the lease to a daemon under a new ID. The daemon does the work itself or, if queue is set, sends it to a worker.
+func (l *Lease) TakeOver(holder Holder, node, queue string) {
 	l.ID = fmt.Sprintf("%s.%d.%s", l.TaskID, l.Attempt, rand.Text()[:8])
 	l.Holder, l.Node, l.Queue = holder, node, queue
 }
 
-// Ours reports whether a daemon or a worker holds the lease, and not a client.
-func (l *Lease) Ours() bool { return l.Holder == Daemon || l.Holder == MergeQueue }
+// HeldByDaemon reports whether a daemon or a worker holds the lease, and not a client.
+func (l *Lease) HeldByDaemon() bool { return l.Holder == Daemon || l.Holder == MergeQueue }
 
 // LeaseByToken returns the unrevoked lease that has a token, or nil. An expired lease is returned until the
 // dispatcher ends it, since only the dispatcher can tell whether the time really passed.
@@ -124,8 +124,8 @@ func (l *Lease) Save(tx *store.Tx) error {
 	return fault.Wrap(tx.Exec("UPDATE leases SET doc = ? WHERE task_id = ?", store.JSON{V: l}, l.TaskID), "cannot save the lease on %s", l.TaskID)
 }
 
-// Busy reports whether an agent holds any lease.
-func Busy(tx *store.Tx, agentID string) (bool, error) {
+// AgentHasLease reports whether an agent holds any lease.
+func AgentHasLease(tx *store.Tx, agentID string) (bool, error) {
 	found, err := store.Value[int](tx, "SELECT 1 FROM leases WHERE agent_id = ? LIMIT 1", agentID)
 	return found == 1, err
 }

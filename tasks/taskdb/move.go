@@ -38,10 +38,10 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	if !legal {
 		return fault.New(fault.Conflict, "%s is %s, so it cannot become %s", r.ID, r.Status, to)
 	}
-	if err := store.Count(tx, "tasks."+string(r.Status), -1); err != nil {
+	if err := store.AddToCounter(tx, "tasks."+string(r.Status), -1); err != nil {
 		return err
 	}
-	if err := store.Count(tx, "tasks."+string(to), 1); err != nil {
+	if err := store.AddToCounter(tx, "tasks."+string(to), 1); err != nil {
 		return err
 	}
 	r.Status, r.CompletedAt = to, time.Time{}

@@ -12,14 +12,14 @@ import (
 // Lane says who may take a task. The queue is indexed by lane, so the next task
 // is found without looking at those that no free agent could take.
 type Lane struct {
-	Command      bool     `json:"command,omitempty"` // it needs no agent
-	AgentID      string   `json:"agentId,omitempty"`
-	AgentType    string   `json:"agentType,omitempty"`
-	Capabilities []string `json:"capabilities,omitempty"`
-	Runtime      string   `json:"runtime,omitempty"`
-	Worktree     bool     `json:"worktree,omitempty"` // rules out external agents
-	RunID        string   `json:"runId,omitempty"`    // the run whose own agents may also take the task
-	AtOnce       int      `json:"atOnce,omitempty"`   // that run's concurrency limit
+	Command        bool     `json:"command,omitempty"` // it needs no agent
+	AgentID        string   `json:"agentId,omitempty"`
+	AgentType      string   `json:"agentType,omitempty"`
+	Capabilities   []string `json:"capabilities,omitempty"`
+	Runtime        string   `json:"runtime,omitempty"`
+	Worktree       bool     `json:"worktree,omitempty"` // rules out external agents
+	RunID          string   `json:"runId,omitempty"`    // the run whose own agents may also take the task
+	MaxConcurrency int      `json:"atOnce,omitempty"`   // that run's concurrency limit
 	// ParentID separates children, whose budget is already reserved, so they do not wait behind a task that is out of budget.
 	ParentID string `json:"parentId,omitempty"`
 	// Budget likewise keeps a task from waiting behind one that asks for more than is left.
@@ -87,7 +87,7 @@ func NextMerge(tx *store.Tx, offset int) (*Row, error) {
 	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1 OFFSET ?", offset))
 }
 
-// Timed returns the tasks that have a timer: a retry delay, or a time to try merging.
-func Timed(tx *store.Tx) ([]*Row, error) {
+// WithTimers returns the tasks that have a timer: a retry delay, or a time to try merging.
+func WithTimers(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM tasks WHERE ready_at > 0 UNION ALL SELECT doc FROM tasks WHERE merge_at IS NOT NULL")
 }

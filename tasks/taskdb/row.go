@@ -29,11 +29,11 @@ type Row struct {
 	// NeedsExec records that creating the task needed exec, so retrying or assigning it does too.
 	NeedsExec bool `json:"needsExec,omitempty"`
 
-	// Gated is set if the task needs approval before it starts.
+	// NeedsApproval is set if the task needs approval before it starts.
 	// Asks is set if its agent needs permission for each action, because the parent task's agent did.
-	Gated  bool   `json:"gated,omitempty"`
-	Asks   bool   `json:"asks,omitempty"`
-	AsStep AsStep `json:"asStep,omitzero"`
+	NeedsApproval  bool        `json:"gated,omitempty"`
+	AsksPermission bool        `json:"asks,omitempty"`
+	Step           StepOptions `json:"asStep,omitzero"`
 	// Item is the forEach item that the task runs for.
 	Item json.RawMessage `json:"item,omitempty"`
 
@@ -61,12 +61,12 @@ type Row struct {
 	Dismissed bool `json:"dismissed,omitempty"`
 }
 
-// AsStep holds the options that a workflow adds to a task.
-type AsStep struct {
-	// AtOnce limits how many tasks of the run may be running. 0 is no limit.
-	AtOnce int `json:"atOnce,omitempty"`
-	// NoPause skips the retry delay after a failure.
-	NoPause bool `json:"noPause,omitempty"`
+// StepOptions holds the options that a workflow adds to a task.
+type StepOptions struct {
+	// MaxConcurrency limits how many tasks of the run may be running. 0 is no limit.
+	MaxConcurrency int `json:"atOnce,omitempty"`
+	// NoRetryDelay skips the retry delay after a failure.
+	NoRetryDelay bool `json:"noPause,omitempty"`
 	// Wanted are the output fields that the agent is asked for. The task fails if a Required field is missing.
 	Wanted   []string `json:"wanted,omitempty"`
 	Required []string `json:"required,omitempty"`
@@ -104,7 +104,7 @@ func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error)
 	if r.EstimatedDuration, err = meanDuration(tx, r.Type); err != nil {
 		return err
 	}
-	if err := store.Count(tx, "tasks."+string(tasks.Pending), 1); err != nil {
+	if err := store.AddToCounter(tx, "tasks."+string(tasks.Pending), 1); err != nil {
 		return err
 	}
 	if err := appendEvent(tx, r, "task:created"); err != nil {
@@ -116,8 +116,8 @@ func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error)
 		}
 	}
 	return tx.Exec(`INSERT INTO tasks (id, ending, status, type, lane, priority, agent_id, run_id, parent_id, ready_at, attention, idempotency_key, doc)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.Ending(r.ID), string(r.Status), r.Type, r.laneKey(), r.Priority,
-		store.Optional(r.AssignedAgent), store.Optional(r.RunID), store.Optional(r.ParentID), store.Optional(idempotencyKey), store.JSON{V: r})
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)`, r.ID, store.ShortID(r.ID), string(r.Status), r.Type, r.laneKey(), r.Priority,
+		store.NullIfEmpty(r.AssignedAgent), store.NullIfEmpty(r.RunID), store.NullIfEmpty(r.ParentID), store.NullIfEmpty(idempotencyKey), store.JSON{V: r})
 }
 
 // laneKey updates a queued task's Lane and returns its key. It returns NULL for a task that is not queued.
@@ -125,17 +125,17 @@ func (r *Row) laneKey() sql.NullString {
 	if r.Status != tasks.Queued {
 		return sql.NullString{}
 	}
-	r.Lane.Budget, r.Lane.AtOnce = r.Budget, r.AsStep.AtOnce
-	if r.Lane.AtOnce > 0 {
+	r.Lane.Budget, r.Lane.MaxConcurrency = r.Budget, r.Step.MaxConcurrency
+	if r.Lane.MaxConcurrency > 0 {
 		r.Lane.RunID = r.RunID
 	}
-	return store.Optional(r.Lane.key())
+	return store.NullIfEmpty(r.Lane.key())
 }
 
 // Save stores a change to a task other than of its status, and appends an event unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.laneKey(),
-		store.Optional(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.OptionalTime(r.Git.MergeAt), int(r.Need()), store.JSON{V: r}, r.ID)
+		store.NullIfEmpty(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.NullIfZero(r.Git.MergeAt), int(r.Attention()), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return fault.Wrap(err, "cannot save the task %s", r.ID)
 	}

@@ -36,7 +36,7 @@ func endingIn(status tasks.Status) []tasks.Status {
 func TestTransitionsAreCheckedCountedAndAnnounced(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
 		task := insert(t, tx, taskdb.Row{}, endingIn(tasks.Completed)...)
-		stored := must(taskdb.Get(tx, store.Ending(task.ID)))
+		stored := must(taskdb.Get(tx, store.ShortID(task.ID)))
 		testkit.Equal(t, stored.Progress, 1)
 		testkit.Equal(t, stored.StartedAt.Equal(tx.Now) && stored.CompletedAt.Equal(tx.Now), true)
 
@@ -47,7 +47,7 @@ func TestTransitionsAreCheckedCountedAndAnnounced(t *testing.T) {
 		testkit.OK(t, taskdb.Move(tx, task, tasks.Pending))
 		testkit.Equal(t, task.CompletedAt.IsZero(), true)
 		for status, n := range must(taskdb.Counts(tx)) {
-			testkit.Equal(t, n, int64(store.Flag(status == tasks.Pending)))
+			testkit.Equal(t, n, int64(store.BoolToInt(status == tasks.Pending)))
 		}
 		var types []string
 		for _, e := range must(events.Since(tx, 0, 100)) {
@@ -72,9 +72,9 @@ func TestWhichOutcomesMeetADependency(t *testing.T) {
 			duplicate := *second
 			testkit.OK(t, taskdb.InsertCopy(tx, &duplicate))
 			testkit.OK(t, taskdb.Move(tx, first, c.status))
-			testkit.Equal(t, must(taskdb.TellDependents(tx, first)), []string{second.ID, duplicate.ID})
-			testkit.Equal(t, must(taskdb.Unmet(tx, second.ID)) == "", c.met)
-			testkit.Equal(t, must(taskdb.Doomed(tx, second.ID)) != nil, c.failed)
+			testkit.Equal(t, must(taskdb.UpdateDependents(tx, first)), []string{second.ID, duplicate.ID})
+			testkit.Equal(t, must(taskdb.UnmetDependency(tx, second.ID)) == "", c.met)
+			testkit.Equal(t, must(taskdb.FailedDependency(tx, second.ID)) != nil, c.failed)
 		}
 	})
 }
@@ -86,7 +86,7 @@ func TestCommitsArePassedOnToDependents(t *testing.T) {
 			return insert(t, tx, task, endingIn(tasks.Completed)...).ID
 		}
 		last := insert(t, tx, taskdb.Row{Task: tasks.Task{Dependencies: []string{completed("b", "f"), completed("empty"), completed("a", "f")}}})
-		last.Carry(must(taskdb.WithWork(tx, last.ID)))
+		last.Carry(must(taskdb.DependenciesWithWork(tx, last.ID)))
 		testkit.Equal(t, last.Work(), []string{"a", "b"})
 		testkit.Equal(t, last.Git.Base, "main")
 	})
@@ -124,10 +124,10 @@ func TestARetryIsDueAtTheEndOfItsDelay(t *testing.T) {
 func TestOnlyTheLatestTokenAndIDFindALease(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
 		lease := &taskdb.Lease{TaskID: insert(t, tx, taskdb.Row{}).ID, Attempt: 1, AgentID: "agent"}
-		lease.Assume(taskdb.Daemon, "", "")
+		lease.TakeOver(taskdb.Daemon, "", "")
 		firstID := lease.ID
 		testkit.OK(t, lease.Grant(tx, "first"))
-		lease.Assume(taskdb.MergeQueue, "", "")
+		lease.TakeOver(taskdb.MergeQueue, "", "")
 		testkit.OK(t, lease.Grant(tx, "second"))
 		testkit.Equal(t, must(taskdb.LeaseByID(tx, firstID)), nil)
 		testkit.Equal(t, must(taskdb.LeaseByToken(tx, "first")), nil)
@@ -138,28 +138,28 @@ func TestOnlyTheLatestTokenAndIDFindALease(t *testing.T) {
 		testkit.OK(t, taskdb.Revoke(tx, lease.TaskID, "a later reason"))
 		testkit.Equal(t, must(taskdb.LeaseByToken(tx, "second")), nil)
 		testkit.Equal(t, must(taskdb.LeaseOf(tx, lease.TaskID)).Revoked, "cancelled")
-		testkit.Equal(t, must(taskdb.Busy(tx, "agent")), true)
+		testkit.Equal(t, must(taskdb.AgentHasLease(tx, "agent")), true)
 		testkit.OK(t, lease.Release(tx))
-		testkit.Equal(t, must(taskdb.Busy(tx, "agent")), false)
+		testkit.Equal(t, must(taskdb.AgentHasLease(tx, "agent")), false)
 	})
 }
 
 func TestUsageIncludesRunningAttemptsOnlyForTodayAndInAll(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
 		earlierDay := budget.Day(tx.Now)
-		testkit.OK(t, taskdb.Spend(tx, tasks.Usage{InputTokens: 1, USD: 0.25, Unknown: true}))
+		testkit.OK(t, taskdb.AddUsage(tx, tasks.Usage{InputTokens: 1, USD: 0.25, Unknown: true}))
 		tx.Now = budget.Tomorrow(tx.Now)
 		lease := &taskdb.Lease{TaskID: insert(t, tx, taskdb.Row{}).ID, Spent: tasks.Usage{USD: 1}}
 		testkit.OK(t, lease.Grant(tx, "token"))
-		testkit.Equal(t, must(taskdb.Spent(tx, earlierDay)), tasks.Usage{InputTokens: 1, USD: 0.25, Unknown: true})
-		testkit.Equal(t, must(taskdb.Spent(tx, budget.Day(tx.Now))), tasks.Usage{USD: 1})
-		testkit.Equal(t, must(taskdb.Spent(tx, taskdb.Ever)).USD, 1.25)
+		testkit.Equal(t, must(taskdb.UsageOn(tx, earlierDay)), tasks.Usage{InputTokens: 1, USD: 0.25, Unknown: true})
+		testkit.Equal(t, must(taskdb.UsageOn(tx, budget.Day(tx.Now))), tasks.Usage{USD: 1})
+		testkit.Equal(t, must(taskdb.UsageOn(tx, taskdb.AllTime)).USD, 1.25)
 	})
 }
 
 func TestTheEstimateIsTheMeanDurationOfTheType(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
-		testkit.OK(t, errors.Join(taskdb.Took(tx, "a", time.Second), taskdb.Took(tx, "a", 3*time.Second), taskdb.Took(tx, "a/b", time.Hour)))
+		testkit.OK(t, errors.Join(taskdb.RecordDuration(tx, "a", time.Second), taskdb.RecordDuration(tx, "a", 3*time.Second), taskdb.RecordDuration(tx, "a/b", time.Hour)))
 		testkit.Equal(t, insert(t, tx, taskdb.Row{Task: tasks.Task{Type: "a"}}).EstimatedDuration, 2000)
 		testkit.Equal(t, insert(t, tx, taskdb.Row{Task: tasks.Task{Type: "new"}}).EstimatedDuration, 0)
 	})
@@ -183,25 +183,25 @@ func TestListFiltersPagesAndCounts(t *testing.T) {
 }
 
 func TestWhichTasksNeedAttention(t *testing.T) {
-	for doc, want := range map[string]taskdb.Need{
-		`{"status":"failed"}`:                                                         taskdb.NeedsMending,
+	for doc, want := range map[string]taskdb.Attention{
+		`{"status":"failed"}`:                                                         taskdb.NeedsFix,
 		`{"status":"failed","allowFailure":true}`:                                     taskdb.NeedsNothing,
 		`{"status":"failed","dismissed":true}`:                                        taskdb.NeedsNothing,
 		`{"status":"failed","parentId":"p"}`:                                          taskdb.NeedsNothing,
-		`{"status":"running","parentId":"p","git":{"blocked":"why"}}`:                 taskdb.NeedsMending,
+		`{"status":"running","parentId":"p","git":{"blocked":"why"}}`:                 taskdb.NeedsFix,
 		`{"status":"completed","changes":{"branch":"b","files":["f"]}}`:               taskdb.NeedsReview,
 		`{"status":"completed","changes":{"branch":"b","files":["f"],"merged":true}}`: taskdb.NeedsNothing,
 		`{"status":"completed","changes":{"branch":"b"}}`:                             taskdb.NeedsNothing,
 	} {
 		var r taskdb.Row
 		testkit.OK(t, json.Unmarshal([]byte(doc), &r))
-		testkit.Equal(t, fmt.Sprint(doc, r.Need()), fmt.Sprint(doc, want))
+		testkit.Equal(t, fmt.Sprint(doc, r.Attention()), fmt.Sprint(doc, want))
 	}
 }
 
 // A field without a tag would be stored under its Go name, so renaming the field would lose users' data.
 func TestEveryStoredFieldHasAJSONTag(t *testing.T) {
-	for _, record := range []any{taskdb.Row{}, taskdb.Lease{}, taskdb.Lane{}, taskdb.AsStep{}, taskdb.Git{}, taskdb.Git{}.Passed} {
+	for _, record := range []any{taskdb.Row{}, taskdb.Lease{}, taskdb.Lane{}, taskdb.StepOptions{}, taskdb.Git{}, taskdb.Git{}.Passed} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" && !field.Anonymous {
 				t.Errorf("%T.%s has no JSON name", record, field.Name)

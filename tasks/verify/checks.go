@@ -24,7 +24,7 @@ func (checksGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err 
 			return verdict, ctx.Err()
 		}
 		if !passed && verdict.Failure == nil {
-			verdict.Failure = &tasks.Error{Kind: tasks.KindVerify, Message: "the check `" + text.Line(command, 200) + "` " + result.Ending()}
+			verdict.Failure = &tasks.Error{Kind: tasks.KindVerify, Message: "the check `" + text.FirstLine(command, 200) + "` " + result.ExitSummary()}
 		}
 	}
 	return verdict, nil

@@ -40,7 +40,7 @@ var misplacedKeys = map[string]string{
 // ignoredKeys are known to have no effect here, so they are not reported as typos of valid keys.
 var ignoredKeys = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
 
-var listIndex = text.Pattern(`\[\d+\]`)
+var listIndex = text.LazyRegexp(`\[\d+\]`)
 
 // objects yields the objects in a list, by position.
 func objects(list any) iter.Seq2[int, map[string]any] {
@@ -97,7 +97,7 @@ func (p *planner) normalize(tree map[string]any) {
 				condition["id"] = id
 				list = append(list, condition)
 			}
-			tree["conditions"] = schema.Loosen(definitionSchema().Properties["conditions"], append([]any{}, list...))
+			tree["conditions"] = schema.Coerce(definitionSchema().Properties["conditions"], append([]any{}, list...))
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (p *planner) checkUnknownKeys(report schema.Report) {
 	}
 	for i, path := range report.Unknown {
 		key := schema.Fold(path[strings.LastIndexByte(path, '.')+1:])
-		meant := text.Nearest(key, slices.Values(report.Beside[i]))
+		meant := text.Nearest(key, slices.Values(report.ValidFields[i]))
 		general := listIndex().ReplaceAllString(path, "[]")
 		switch {
 		case unsupportedKeys[key] != "" && !strings.HasPrefix(path, "agents"):

@@ -20,9 +20,9 @@ type Condition struct {
 
 var (
 	// bracketReference matches outputs['step.field'].
-	bracketReference = text.Pattern(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
+	bracketReference = text.LazyRegexp(`\b(outputs|variables|steps)\[\s*['"]([\pL\pN_.-]+)['"]\s*\]`)
 	// conditionToken matches text in quotes, a number, a reference in braces, a dotted name with what is before and after it, and JavaScript's comparisons.
-	conditionToken = text.Pattern(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
+	conditionToken = text.LazyRegexp(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\d[\w.]*|\$\{[^}]*\}|[.#]?[\pL_][\pL\pN_-]*(?:\.[\pL\pN_]+(?:-[\pL_][\pL\pN_]*)*)*\(?|[=!]==`)
 	keywords       = strings.Fields("true false nil and or not in matches contains startsWith endsWith")
 )
 
@@ -101,7 +101,7 @@ func (p *planner) splitSubtraction(s *PlannedStep, token string) (left, right st
 	return "", "", false
 }
 
-var comparedStatus = text.Pattern(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
+var comparedStatus = text.LazyRegexp(`value(\d+)\s*([=!])=\s*["']([^"']*)["']`)
 
 // checkStatuses finds comparisons with a step's status that could never be true.
 func (p *planner) checkStatuses(s *PlannedStep, path string, c *Condition) {

@@ -25,7 +25,7 @@ type Timetable struct {
 // ParseTimetable parses a cron line. An @every interval counts from start.
 func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err error) {
 	if t.Zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
-		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.Line(timezone, 60))
+		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.FirstLine(timezone, 60))
 	}
 	line = strings.ToLower(strings.Join(strings.Fields(line), " "))
 	if interval, ok := strings.CutPrefix(line, "@every "); ok {
@@ -55,7 +55,7 @@ func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err er
 }
 
 // The parser knows Sunday only as 0, and not as 7.
-var rangeToSunday, loneSunday = text.Pattern(`([0-6])-7(,|$)`), text.Pattern(`(^|,)7(,|$)`)
+var rangeToSunday, loneSunday = text.LazyRegexp(`([0-6])-7(,|$)`), text.LazyRegexp(`(^|,)7(,|$)`)
 
 const allHours = 1<<24 - 1
 

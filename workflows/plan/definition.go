@@ -111,7 +111,7 @@ func allowMillis(s *schema.Schema) {
 
 // parse reads as much of a document as fits the schema, so that later checks can still report their problems.
 func (p *planner) parse(document any) *definition {
-	tree, _ := schema.Loosen(definitionSchema(), document).(map[string]any)
+	tree, _ := schema.Coerce(definitionSchema(), document).(map[string]any)
 	p.normalize(tree)
 	report := schema.Check(definitionSchema(), tree)
 	for i, problem := range report.Problems {

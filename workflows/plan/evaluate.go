@@ -32,7 +32,7 @@ func (c *Condition) Evaluate(lookup func(name string) (json.RawMessage, error)) 
 			value = AsText(encoded)
 		}
 		values[placeholder(i)] = mapLeaves(value, wholeToInt)
-		shown = append(shown, name+" is "+cmp.Or(text.Line(string(encoded), 40), "absent"))
+		shown = append(shown, name+" is "+cmp.Or(text.FirstLine(string(encoded), 40), "absent"))
 	}
 	var result any
 	program, err := c.compile()

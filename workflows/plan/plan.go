@@ -53,7 +53,7 @@ type Policy struct {
 type PlannedStep struct {
 	ID string
 	tasks.Spec
-	taskdb.AsStep
+	taskdb.StepOptions
 	// Depends leaves out the Dependencies that only references add. Condition and ForEach are as they were written.
 	Depends            []string
 	Condition, ForEach string
@@ -63,8 +63,8 @@ type PlannedStep struct {
 
 var (
 	// VariableName matches the names that an environment variable can have.
-	VariableName = text.Pattern(`^[A-Za-z_]\w*$`)
-	stepID       = text.Pattern(`^[\pL\pN_-]+$`)
+	VariableName = text.LazyRegexp(`^[A-Za-z_]\w*$`)
+	stepID       = text.LazyRegexp(`^[\pL\pN_-]+$`)
 )
 
 // planner builds a Plan. It collects problems instead of stopping at the first.
@@ -231,7 +231,7 @@ func (p *planner) planStep(s *step) PlannedStep {
 	if s.Timeout.Std() >= time.Second { // creating the task warns of a shorter timeout
 		p.checkTimeout(s.path+".timeout", "step "+s.ID, s.Timeout)
 	}
-	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, AsStep: taskdb.AsStep{
-		AtOnce: p.settings.MaxConcurrency, NoPause: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),
+	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, StepOptions: taskdb.StepOptions{
+		MaxConcurrency: p.settings.MaxConcurrency, NoRetryDelay: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),
 	}}
 }

@@ -89,11 +89,11 @@ func (p *planner) compileForEach(s *PlannedStep, over any, path string) (size in
 		delete(s.Script.Sources, name)
 	default:
 		list, _ = schema.Encode(over) // it came from JSON
-		s.ForEach, s.Script.List = text.Line(string(list), 60), list
+		s.ForEach, s.Script.List = text.FirstLine(string(list), 60), list
 	}
 	items, err := ItemsOf(list)
 	if err != nil {
-		p.problem(path, `the forEach of step %s must be a list such as ["a", "b"], not %s`, s.ID, text.Line(string(list), 60))
+		p.problem(path, `the forEach of step %s must be a list such as ["a", "b"], not %s`, s.ID, text.FirstLine(string(list), 60))
 	}
 	return len(items)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // referencePattern matches ${name}. $${name} is the escape for that literal text.
-var referencePattern = text.Pattern(`(\$?)\$\{([\pL\pN_.-]+)\}`)
+var referencePattern = text.LazyRegexp(`(\$?)\$\{([\pL\pN_.-]+)\}`)
 
 // MaxFilledSize bounds a step once it is filled in, since a few references to a large result could otherwise exhaust memory.
 const MaxFilledSize = 16 << 20

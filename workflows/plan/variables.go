@@ -35,7 +35,7 @@ func (p *planner) planVariables(declared map[string]any) {
 		typed, fits := coerceParameter(declared[name], value)
 		if !fits {
 			preset, _ := schema.Encode(declared[name])
-			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.Line(string(preset), 60), text.Line(fmt.Sprint(value), 60))
+			p.problem("variables."+name, "the parameter %s must be a value like its default, %s, not %q", name, text.FirstLine(string(preset), 60), text.FirstLine(fmt.Sprint(value), 60))
 			typed = declared[name]
 		}
 		p.plan.Variables[name], _ = schema.Encode(typed) // it came from JSON
@@ -48,7 +48,7 @@ func coerceParameter(preset, value any) (typed any, fits bool) {
 	if _, wantsText := preset.(string); !isText || wantsText || preset == nil {
 		return value, true
 	} else if _, isBool := preset.(bool); isBool {
-		typed = schema.Loosen(&schema.Schema{Type: "boolean"}, given)
+		typed = schema.Coerce(&schema.Schema{Type: "boolean"}, given)
 	} else if json.Valid([]byte(given)) {
 		typed, _ = schema.Parse([]byte(given))
 	}

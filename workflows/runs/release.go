@@ -24,7 +24,7 @@ func AddStep(tx *store.Tx, runID string, position int, s plan.PlannedStep, taskI
 
 func addStep(tx *store.Tx, runID, step string, position, item int, taskID string, s plan.Script) error {
 	return tx.Exec("INSERT INTO steps (run_id, step, position, item, task_id, fans_out, doc) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		runID, step, position, item, taskID, store.Flag(s.FansOut()), store.JSON{V: s})
+		runID, step, position, item, taskID, store.BoolToInt(s.FansOut()), store.JSON{V: s})
 }
 
 // Release prepares a step to run once its dependencies are done. Its methods return a *tasks.Error to fail the step.
@@ -113,13 +113,13 @@ func (r *Release) require(name string) (json.RawMessage, error) {
 	}
 	from := r.script.Sources[name]
 	if from.IsItem() {
-		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.Line(string(r.script.Item), 100))
+		return nil, plan.StepError("it uses ${%s}, but its item is %s", name, text.FirstLine(string(r.script.Item), 100))
 	}
 	return nil, plan.StepError("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
 }
 
-// Skip evaluates the condition, and returns why the step is skipped, or "" if it runs.
-func (r *Release) Skip() (reason string, err error) {
+// SkipReason evaluates the condition, and returns why the step is skipped, or "" if it runs.
+func (r *Release) SkipReason() (reason string, err error) {
 	c := r.script.Condition
 	if c == nil || r.script.Expanded || r.FansOut() && r.usesItem() {
 		return "", nil
@@ -127,7 +127,7 @@ func (r *Release) Skip() (reason string, err error) {
 	if holds, err := c.Evaluate(r.lookup); holds || err != nil {
 		return "", err
 	}
-	return "its condition `" + text.Line(c.Written, 200) + "` is false", nil
+	return "its condition `" + text.FirstLine(c.Written, 200) + "` is false", nil
 }
 
 func (r *Release) usesItem() bool {
@@ -188,7 +188,7 @@ func (r *Release) items() ([]json.RawMessage, error) {
 	}
 	items, err := plan.ItemsOf(list)
 	if err != nil {
-		return nil, plan.StepError("its forEach needs a list, but %s is %s; have a step print one in an object, as in {\"files\":[…]}", r.script.ForEach, text.Line(string(list), 100))
+		return nil, plan.StepError("its forEach needs a list, but %s is %s; have a step print one in an object, as in {\"files\":[…]}", r.script.ForEach, text.FirstLine(string(list), 100))
 	}
 	size, err := store.Value[int](r.tx, "SELECT COUNT(*) FROM steps WHERE run_id = ? AND fans_out = 0", r.task.RunID)
 	if err == nil && size+len(items) > plan.MaxSteps {
@@ -197,8 +197,8 @@ func (r *Release) items() ([]json.RawMessage, error) {
 	return items, err
 }
 
-// Gather sets the task's output from the results of its finished items, and returns the items' tasks.
-func (r *Release) Gather() ([]*taskdb.Row, error) {
+// CollectResults sets the task's output from the results of its finished items, and returns the items' tasks.
+func (r *Release) CollectResults() ([]*taskdb.Row, error) {
 	items, err := taskdb.ItemTasks(r.tx, r.task.RunID, r.position)
 	if err != nil {
 		return nil, err

@@ -65,11 +65,11 @@ func Running(tx *store.Tx, source string) (bool, error) {
 
 // NextDeadline returns the run with the earliest deadline, or nil.
 func NextDeadline(tx *store.Tx) (*Row, error) {
-	return store.First(store.Often[Row](tx, "runs", "WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
+	return store.First(store.CachedDocs[Row](tx, "runs", "WHERE deadline IS NOT NULL ORDER BY deadline LIMIT 1"))
 }
 
-// Timed returns the runs that have a deadline.
-func Timed(tx *store.Tx) ([]*Row, error) {
+// WithDeadlines returns the runs that have a deadline.
+func WithDeadlines(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM runs WHERE deadline IS NOT NULL")
 }
 
@@ -77,7 +77,7 @@ func Timed(tx *store.Tx) ([]*Row, error) {
 func Insert(tx *store.Tx, p *plan.Plan, idempotencyKey string) (*Row, error) {
 	r := &Row{Run: workflows.Run{ID: store.NewID("run"), Name: p.Name, CreatedAt: tx.Now}, Variables: p.Variables, Policy: p.Policy, Source: p.Source}
 	err := tx.Exec("INSERT INTO runs (id, ending, idempotency_key, source, live, doc) VALUES (?, ?, ?, ?, 1, '{}')",
-		r.ID, store.Ending(r.ID), store.Optional(idempotencyKey), r.Source)
+		r.ID, store.ShortID(r.ID), store.NullIfEmpty(idempotencyKey), r.Source)
 	if err != nil {
 		return nil, fault.Wrap(err, "cannot store a run of %s", p.Name)
 	}
@@ -95,7 +95,7 @@ func Save(tx *store.Tx, r *Row, status tasks.Status) error {
 			r.Since, r.Deadline = tx.Now, tx.Now.Add(r.Timeout)
 		}
 	}
-	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.Flag(!status.Ended()), store.OptionalTime(r.Deadline), store.JSON{V: r}, r.ID)
+	err := tx.Exec("UPDATE runs SET live = ?, deadline = ?, doc = ? WHERE id = ?", store.BoolToInt(!status.Ended()), store.NullIfZero(r.Deadline), store.JSON{V: r}, r.ID)
 	if err != nil || status == was {
 		return fault.Wrap(err, "cannot save the run %s", r.ID)
 	}
@@ -111,8 +111,8 @@ func SetBudget(tx *store.Tx, r *Row, limit tasks.Budget) error {
 	return events.Append(tx, "workflow:changed", r.ID, eventData{RunID: r.ID, Name: r.Name})
 }
 
-// Verdict returns the status that a run's tasks give it.
-func Verdict(tx *store.Tx, runID string) (tasks.Status, error) {
+// StatusFromTasks returns the status that a run's tasks give it.
+func StatusFromTasks(tx *store.Tx, runID string) (tasks.Status, error) {
 	if unfinished, err := taskdb.UnfinishedInRun(tx, runID, 1); len(unfinished) > 0 || err != nil {
 		return tasks.Running, err
 	}

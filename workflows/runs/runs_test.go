@@ -96,7 +96,7 @@ tasks:
 		f.complete("unit-tests", `{"cover": 89.5, "files": ["a", "b"]}`)
 		for i, c := range cases {
 			got := "runs"
-			if reason, err := f.release(fmt.Sprint("c", i)).Skip(); err != nil {
+			if reason, err := f.release(fmt.Sprint("c", i)).SkipReason(); err != nil {
 				failsStep(t, err, "cannot be decided")
 				got = "fails"
 			} else if reason != "" {
@@ -104,7 +104,7 @@ tasks:
 			}
 			testkit.Equal(t, c.condition+" "+got, c.condition+" "+c.want)
 		}
-		_, err := f.release("c9").Skip()
+		_, err := f.release("c9").SkipReason()
 		failsStep(t, err, "cannot be decided, as unit-tests.data.absent is absent")
 	})
 }
@@ -136,18 +136,18 @@ tasks:
 func TestForEachExpandsOnceAndCollectsResults(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
 		f := start(t, tx, `tasks: [{id: each, forEach: [x, y], condition: item != "y", description: "do ${item}"}]`)
-		testkit.Equal(t, must(f.release("each").Skip()), "") // the condition is left to the items
+		testkit.Equal(t, must(f.release("each").SkipReason()), "") // the condition is left to the items
 		items := must(f.release("each").Expand())
 		testkit.Equal(t, len(items), 2)
 		testkit.Equal(t, must(f.release("each").Expand()), nil)
 		testkit.OK(t, items[0].Fill())
 		testkit.Equal(t, items[0].Task().Description, "do x")
-		testkit.Has(t, must(items[1].Skip()), "is false")
+		testkit.Has(t, must(items[1].SkipReason()), "is false")
 
 		f.complete("each[0]", `{}`)
 		f.end("each[1]", tasks.Skipped)
 		each := f.release("each")
-		testkit.Equal(t, len(must(each.Gather())), 2)
+		testkit.Equal(t, len(must(each.CollectResults())), 2)
 		testkit.Equal(t, each.Task().Verified, true)
 		testkit.Equal(t, each.Task().Output.Text, "{}")
 		results := testkit.Parse(each.Task().Output.Data)
@@ -180,7 +180,7 @@ func TestARunsStatusFollowsItsTasks(t *testing.T) {
 			f := start(t, tx, `tasks: [{id: required, name: A}, {id: optional, name: B, allowFailure: true}]`)
 			f.end("required", c.required)
 			f.end("optional", c.optional)
-			testkit.Equal(t, must(runs.Verdict(tx, f.run.ID)), c.want)
+			testkit.Equal(t, must(runs.StatusFromTasks(tx, f.run.ID)), c.want)
 		}
 	})
 }
@@ -215,7 +215,7 @@ func TestAdvancingASchedule(t *testing.T) {
 	created := time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
 	due := created.Add(time.Hour)
 	for name, c := range map[string]struct {
-		timing               runs.Timing
+		timing               runs.ScheduleSpec
 		late                 time.Duration
 		busy, starts, queues bool
 		skipped              string
@@ -223,11 +223,11 @@ func TestAdvancingASchedule(t *testing.T) {
 		"early":                      {late: -time.Second},
 		"on time":                    {starts: true},
 		"busy":                       {busy: true, skipped: "an earlier run is still going"},
-		"busy, allow":                {timing: runs.Timing{Overlap: "allow"}, busy: true, starts: true},
-		"busy, queue":                {timing: runs.Timing{Overlap: "queue"}, busy: true, queues: true},
+		"busy, allow":                {timing: runs.ScheduleSpec{Overlap: "allow"}, busy: true, starts: true},
+		"busy, queue":                {timing: runs.ScheduleSpec{Overlap: "queue"}, busy: true, queues: true},
 		"missed":                     {late: 150 * time.Minute, starts: true},
-		"missed, no catch-up":        {timing: runs.Timing{CatchUp: new(false)}, late: 150 * time.Minute, skipped: "no daemon was running at its time"},
-		"a little late, no catch-up": {timing: runs.Timing{CatchUp: new(false)}, late: time.Minute, starts: true},
+		"missed, no catch-up":        {timing: runs.ScheduleSpec{CatchUp: new(false)}, late: 150 * time.Minute, skipped: "no daemon was running at its time"},
+		"a little late, no catch-up": {timing: runs.ScheduleSpec{CatchUp: new(false)}, late: time.Minute, starts: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.timing.Cron = "@every 1h"

@@ -13,8 +13,8 @@ import (
 // gracePeriod is how late a scheduled time may be handled before it counts as missed.
 const gracePeriod = time.Minute
 
-// Timing asks for a schedule. It is the input of workflow/schedule.
-type Timing struct {
+// ScheduleSpec asks for a schedule. It is the input of workflow/schedule.
+type ScheduleSpec struct {
 	Name       string         `json:"name" min:"1" jsonschema:"A workflow saved in .claude-flow/workflows"`
 	Cron       string         `json:"cron,omitempty" max:"200" jsonschema:"Five fields, @daily or @every 90m. Empty removes it"`
 	Timezone   string         `json:"timezone,omitempty" max:"100" jsonschema:"Such as Europe/Berlin (default: the daemon's)"`
@@ -25,7 +25,7 @@ type Timing struct {
 
 // Schedule starts a saved workflow at set times.
 type Schedule struct {
-	Timing
+	ScheduleSpec
 	Next  []time.Time `json:"next" jsonschema:"Its next three times, in its time zone"`
 	Error string      `json:"error,omitempty" jsonschema:"Why it could not start a run at its last time"`
 }
@@ -44,13 +44,13 @@ type ScheduleRow struct {
 }
 
 // NewSchedule checks a timing, and fills in its defaults.
-func NewSchedule(t Timing, source string, now time.Time) (*ScheduleRow, error) {
+func NewSchedule(t ScheduleSpec, source string, now time.Time) (*ScheduleRow, error) {
 	t.Overlap, t.CatchUp = cmp.Or(t.Overlap, "skip"), cmp.Or(t.CatchUp, new(true))
 	times, err := plan.ParseTimetable(t.Cron, t.Timezone, now)
 	if err != nil {
 		return nil, err
 	}
-	return &ScheduleRow{Schedule: Schedule{Timing: t}, Source: source, CreatedAt: now, NextAt: times.Next(now)}, nil
+	return &ScheduleRow{Schedule: Schedule{ScheduleSpec: t}, Source: source, CreatedAt: now, NextAt: times.Next(now)}, nil
 }
 
 // Schedules returns every schedule.
@@ -74,8 +74,8 @@ func (s *ScheduleRow) Remove(tx *store.Tx) error {
 	return tx.Exec("DELETE FROM schedules WHERE source = ?", s.Source)
 }
 
-// Announce appends an event about the schedule.
-func (s *ScheduleRow) Announce(tx *store.Tx, eventType, message string) error {
+// AppendEvent appends an event about the schedule.
+func (s *ScheduleRow) AppendEvent(tx *store.Tx, eventType, message string) error {
 	return events.Append(tx, eventType, s.Source, eventData{Name: s.Name, Error: message})
 }
 

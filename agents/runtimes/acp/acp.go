@@ -91,7 +91,7 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 	}
 	if errors.Is(err, errAgentExited) {
 		answer.StatusCode = exit.StatusCode
-		return answer, errors.New(d.name + " gave no answer over ACP, and " + exit.Ending())
+		return answer, errors.New(d.name + " gave no answer over ACP, and " + exit.ExitSummary())
 	}
 	return answer, d.turnError(reply.StopReason, answer.Text, record, err)
 }

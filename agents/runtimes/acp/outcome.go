@@ -21,9 +21,9 @@ import (
 const codeAuthRequired = -32000
 
 var (
-	authPattern  = text.Pattern(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
-	limitPattern = text.Pattern(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
-	resetPattern = text.Pattern(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
+	authPattern  = text.LazyRegexp(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
+	limitPattern = text.LazyRegexp(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
+	resetPattern = text.LazyRegexp(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
 )
 
 // turnError classifies how a turn ended. It returns nil for success.
@@ -57,7 +57,7 @@ func summarize(err error) string {
 	if rpcErr, ok := errors.AsType[*acp.RequestError](err); ok {
 		summary = rpcErr.Message + " " + string(rpcErr.Data)
 	}
-	return text.Line(strings.Join(strings.Fields(summary), " "), 500)
+	return text.FirstLine(strings.Join(strings.Fields(summary), " "), 500)
 }
 
 // parseResetTime reads a Retry-After header, or else a message such as "Please retry in 90s". It returns the zero time if neither has one.

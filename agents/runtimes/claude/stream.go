@@ -209,10 +209,10 @@ func (s *stream) logBlock(block contentBlock) {
 func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) {
 	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage()}
 	if s.result == nil {
-		return result, cmp.Or(runErr, errors.New("the claude program gave no result, and "+exit.Ending()))
+		return result, cmp.Or(runErr, errors.New("the claude program gave no result, and "+exit.ExitSummary()))
 	}
 	result.Text = s.result.Result
-	summary := text.Line(cmp.Or(s.result.Result, strings.Join(s.result.Errors, "; "), s.result.Subtype), 500)
+	summary := text.FirstLine(cmp.Or(s.result.Result, strings.Join(s.result.Errors, "; "), s.result.Subtype), 500)
 	switch {
 	case runErr != nil:
 		return result, runErr

@@ -11,14 +11,14 @@ import (
 
 // A failed turn has no error code, so it is classified by its message.
 var (
-	limitPattern = text.Pattern(`(?i)hit your usage limit|status:? 429|quota exceeded|rate limit (reached|exceeded)|out of credits`)
-	authPattern  = text.Pattern(`(?i)status:? 401|missing environment variable|token could not be refreshed|sign in again`)
-	resetPattern = text.Pattern(`(?i)try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
+	limitPattern = text.LazyRegexp(`(?i)hit your usage limit|status:? 429|quota exceeded|rate limit (reached|exceeded)|out of credits`)
+	authPattern  = text.LazyRegexp(`(?i)status:? 401|missing environment variable|token could not be refreshed|sign in again`)
+	resetPattern = text.LazyRegexp(`(?i)try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
 )
 
 // turnError returns the error for a failed turn. now is in Codex's time zone.
 func turnError(message string, now time.Time) error {
-	summary := text.Line(message, 500)
+	summary := text.FirstLine(message, 500)
 	switch {
 	case limitPattern().MatchString(message):
 		return &agents.LimitError{Message: "Codex has reached a limit: " + summary, Until: parseResetTime(message, now)}

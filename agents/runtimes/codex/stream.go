@@ -146,7 +146,7 @@ func (s *stream) outcome(exit proc.Result, runErr error, zone *time.Location) (a
 	answer := agents.Result{Text: s.answer, StatusCode: exit.StatusCode, Usage: s.report()}
 	switch {
 	case runErr != nil || s.turnEnd == nil:
-		return answer, cmp.Or(runErr, errors.New("the codex program gave no result, and "+exit.Ending()))
+		return answer, cmp.Or(runErr, errors.New("the codex program gave no result, and "+exit.ExitSummary()))
 	case s.turnEnd.Type == "turn.failed":
 		return answer, turnError(s.turnEnd.Error.Message, time.Now().In(zone))
 	}

@@ -24,7 +24,7 @@ type threadState struct {
 	total tokenCounts
 }
 
-var threadIDPattern = text.Pattern(`^\w[\w-]*$`)
+var threadIDPattern = text.LazyRegexp(`^\w[\w-]*$`)
 
 // parseThread is the inverse of String. It returns the zero value for any other text.
 func parseThread(conversation string) (t threadState) {

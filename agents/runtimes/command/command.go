@@ -22,11 +22,11 @@ func New(r config.Runtime) agents.Runtime { return Driver{r} }
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	result, err := proc.Capture(ctx, proc.Command{
 		Path: d.Command, Args: d.Args, Dir: job.Dir,
-		Env:   proc.With(job.Env, map[string]string{"CLAUDE_FLOW_MODEL": job.Model}),
+		Env:   proc.AppendEnv(job.Env, map[string]string{"CLAUDE_FLOW_MODEL": job.Model}),
 		Stdin: job.SystemPrompt + "\n\n" + job.Prompt,
 	}, driver.MaxAnswer, job.Log)
 	if err == nil && result.StatusCode != 0 {
-		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(d.Command) + " " + result.Ending()}
+		err = &tasks.Error{Kind: tasks.KindExit, Message: filepath.Base(d.Command) + " " + result.ExitSummary()}
 	}
 	return agents.Result{Text: result.Stdout, StatusCode: result.StatusCode}, err
 }

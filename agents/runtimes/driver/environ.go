@@ -13,7 +13,7 @@ import (
 func VendorEnv(job agents.Job, environ, vendor, drop []string) []string {
 	matches := func(variable string, patterns []string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return proc.Named(name, patterns)
+		return proc.NameMatches(name, patterns)
 	}
 	env := slices.DeleteFunc(slices.Clone(environ), func(v string) bool { return !matches(v, vendor) })
 	return slices.DeleteFunc(append(env, job.Env...), func(v string) bool { return matches(v, drop) })

@@ -23,7 +23,7 @@ End with a short, true account of what you did and what you could not do. To han
 const maxInstructions = 256 << 10
 
 // claudeImport matches a CLAUDE.md's import of another file, as in "@docs/style.md".
-var claudeImport = text.Pattern(`(?:^|\s)@([\w./-]*\w)`)
+var claudeImport = text.LazyRegexp(`(?:^|\s)@([\w./-]*\w)`)
 
 // The files that hold a folder's instructions.
 var (

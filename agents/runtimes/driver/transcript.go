@@ -34,7 +34,7 @@ func LogToolResult(log io.Writer, output string, failed bool) {
 
 // AskApproval calls job.Ask, and notes the wait and any refusal in the transcript.
 func AskApproval(ctx context.Context, job agents.Job, tool string, input json.RawMessage) error {
-	fmt.Fprintf(job.Log, "? %s waits for a person: claude-flow approvals list\n", text.Line(tool, 200))
+	fmt.Fprintf(job.Log, "? %s waits for a person: claude-flow approvals list\n", text.FirstLine(tool, 200))
 	err := job.Ask(ctx, tool, input)
 	if err != nil {
 		fmt.Fprintf(job.Log, "! %v\n", err)

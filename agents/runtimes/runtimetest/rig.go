@@ -158,7 +158,7 @@ func (r *Rig) StartOn(ctx context.Context, driver agents.Runtime) (wait func() A
 	}
 	var running sync.WaitGroup
 	running.Go(func() {
-		ctx, cancel := context.WithTimeout(proc.NewOwner(job.TempDir).Context(ctx), 2*testkit.Patience)
+		ctx, cancel := context.WithTimeout(proc.NewOwner(job.TempDir).Context(ctx), 2*testkit.Timeout)
 		defer cancel()
 		a.Result, a.Err = driver.Run(ctx, job)
 	})

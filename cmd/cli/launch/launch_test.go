@@ -37,7 +37,7 @@ func TestAFailedStartIsExplained(t *testing.T) {
 
 func TestARunningDaemonIsReused(t *testing.T) {
 	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
-	lock, err := p.Own(t.Context())
+	lock, err := p.AcquireLock(t.Context())
 	testkit.OK(t, err)
 	t.Cleanup(func() { testkit.OK(t, lock.Release()) })
 	testkit.OK(t, lock.Announce(project.Daemon{PID: os.Getpid(), Token: "first"}))

@@ -67,15 +67,15 @@ const secretWords = `(?i:token|secret|pass|pwd|key|auth|credential|cookie|header
 
 var (
 	// reference is a value that only names a variable.
-	reference  = text.Pattern(`^(Bearer )?\$\{(env:)?\w+\}$`)
-	secretWord = text.Pattern(secretWords)
-	secretFlag = text.Pattern(`^(-[pHk]|--?[\w-]*` + secretWords + `[\w-]*)$`)
+	reference  = text.LazyRegexp(`^(Bearer )?\$\{(env:)?\w+\}$`)
+	secretWord = text.LazyRegexp(secretWords)
+	secretFlag = text.LazyRegexp(`^(-[pHk]|--?[\w-]*` + secretWords + `[\w-]*)$`)
 	// harmless is a short word or number, or a path.
-	harmless = text.Pattern(`^([a-z]{0,12}|[0-9]{1,5}|[./~][\w./ -]*)$`)
+	harmless = text.LazyRegexp(`^([a-z]{0,12}|[0-9]{1,5}|[./~][\w./ -]*)$`)
 	// keyLike matches a string too long for a word, a UUID, a secret's name and value, a URL's query, or an editor's input prompt.
-	keyLike = text.Pattern(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|(?i:bearer )|` + secretWords + `[\w-]*"?\s*[=:]|://.*\?.*=|\$\{input:|:-`)
+	keyLike = text.LazyRegexp(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|(?i:bearer )|` + secretWords + `[\w-]*"?\s*[=:]|://.*\?.*=|\$\{input:|:-`)
 )
 
 func mayHoldSecret(value string) bool {
-	return secret.InURL(value) || keyLike().MatchString(value) && !filepath.IsAbs(value)
+	return secret.URLHasPassword(value) || keyLike().MatchString(value) && !filepath.IsAbs(value)
 }

@@ -50,7 +50,7 @@ func FindServers(root, home string) Candidates {
 	return found
 }
 
-var nonAlphanumeric = text.Pattern(`[^A-Za-z0-9]+`)
+var nonAlphanumeric = text.LazyRegexp(`[^A-Za-z0-9]+`)
 
 // add adds a server, or returns why it cannot. Duplicates, this program and npm's claude-flow are skipped with no reason.
 func (c Candidates) add(name string, entry json.RawMessage, root string) (why string) {

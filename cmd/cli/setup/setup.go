@@ -66,7 +66,7 @@ tasks:
 
 // WriteExample saves a workflow to start from, unless the project has any.
 func WriteExample(p project.Project, proposal Proposal) (Outcome, error) {
-	if saved, _ := os.ReadDir(p.Workflows()); len(saved) > 0 {
+	if saved, _ := os.ReadDir(p.WorkflowsDir()); len(saved) > 0 {
 		return Outcome{File: ".claude-flow/workflows", Action: "kept"}, nil
 	}
 	check := cmp.Or(strings.Join(proposal.Verify, " && "), "echo put your test command here")

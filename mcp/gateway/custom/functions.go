@@ -12,7 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-var functionPattern = text.Pattern(`^\w+::\w+$`)
+var functionPattern = text.LazyRegexp(`^\w+::\w+$`)
 
 // functions work on every number among a call's arguments, lists included.
 var functions = map[string]func([]float64) float64{
@@ -49,7 +49,7 @@ func calculate(function func([]float64) float64, arguments []any) (any, error) {
 			n, _ := v.Float64() // one that is too large is infinite, which is refused below
 			numbers = append(numbers, n)
 		default:
-			return nil, fault.New(fault.Invalid, "the tool works on numbers, which %s is not", text.Line(string(jsonrpc.Raw(v)), 60))
+			return nil, fault.New(fault.Invalid, "the tool works on numbers, which %s is not", text.FirstLine(string(jsonrpc.Raw(v)), 60))
 		}
 	}
 	if len(numbers) == 0 {

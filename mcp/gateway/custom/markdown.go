@@ -18,16 +18,16 @@ import (
 
 var (
 	// field is a bullet such as "**ID**: x", and parameterLine one such as "**a** (number, required): text". The emphasis may be left out.
-	field         = text.Pattern("(?s)^[*_`]*([\\pL][\\pL _-]*?)[*_`]*\\s*[:：][*_]*\\s*(.*)$")
-	parameterLine = text.Pattern("(?s)^(?:\\*\\*|__|[*`])*([^\\s*`(]+?)(?:\\*\\*|__|[*`])*\\s*\\(([^)]*)\\)[*_]*\\s*[:–—-]?\\s*(.*)$")
-	typeWord      = text.Pattern(`(?i)\b(string|number|boolean|object|array)\b`)
-	defaultOption = text.Pattern(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
+	field         = text.LazyRegexp("(?s)^[*_`]*([\\pL][\\pL _-]*?)[*_`]*\\s*[:：][*_]*\\s*(.*)$")
+	parameterLine = text.LazyRegexp("(?s)^(?:\\*\\*|__|[*`])*([^\\s*`(]+?)(?:\\*\\*|__|[*`])*\\s*\\(([^)]*)\\)[*_]*\\s*[:–—-]?\\s*(.*)$")
+	typeWord      = text.LazyRegexp(`(?i)\b(string|number|boolean|object|array)\b`)
+	defaultOption = text.LazyRegexp(`(?i)\bdefault\s*[:= ]\s*(.*)$`)
 )
 
 // markdownParser converts the sections of custom-tools.md to the structure of custom-tools.json, and records their line numbers.
 type markdownParser struct {
 	source  []byte
-	remarks *document.Remarks
+	remarks *document.Diagnostics
 	tools   []any
 	// tool is the section being read, and subsection is the normalized heading of its current subsection.
 	tool       map[string]any
@@ -46,7 +46,7 @@ func LoadMarkdown(path string) ([]Tool, []string, error) {
 		return nil, nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", filepath.Base(path))
 	}
 	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
-	m := &markdownParser{source: source, remarks: &document.Remarks{Path: path, Lines: document.Lines{}}, tools: []any{}}
+	m := &markdownParser{source: source, remarks: &document.Diagnostics{Path: path, Lines: document.Lines{}}, tools: []any{}}
 	_ = ast.Walk(goldmark.DefaultParser().Parse(gtext.NewReader(source)), m.visit) // visit returns no error
 	if len(m.tools) == 0 && len(bytes.TrimSpace(source)) > 0 {
 		m.remarks.Warn("", "the file describes no tool; each is a ## section with bullets such as - **ID**: name")
@@ -129,7 +129,7 @@ func (m *markdownParser) parameter(content string, line int) {
 	}
 	path := m.locate(fmt.Sprintf("parameters[%d]", len(list)), line)
 	if match == nil {
-		m.remarks.Problem(path, "a parameter must be written as - **a** (number, required): text, not %q", text.Line(content, 60))
+		m.remarks.Problem(path, "a parameter must be written as - **a** (number, required): text, not %q", text.FirstLine(content, 60))
 		return
 	}
 	p := map[string]any{"name": match[1], "description": match[3]}

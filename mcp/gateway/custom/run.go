@@ -42,7 +42,7 @@ func (r Runner) Tools(files ...[]Tool) (tools []*pipeline.Tool) {
 		if functionPattern().MatchString(t.Handler) {
 			effect = pipeline.Reads
 		}
-		tools = append(tools, pipeline.Attachment(pipeline.Tool{
+		tools = append(tools, pipeline.NewGatewayTool(pipeline.Tool{
 			Title: t.Name, Description: cmp.Or(t.Description, t.Name, t.ID), Effect: effect, Input: t.inputSchema(), Output: t.outputSchema(),
 			Origin: &pipeline.Origin{Server: Server, Name: t.ID, Category: t.Category},
 		}, func(ctx context.Context, arguments json.RawMessage) (any, error) { return r.call(ctx, t, arguments) }))
@@ -77,7 +77,7 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 		out.Result, err = r.runScript(ctx, t, jsonrpc.Raw(arguments))
 	}
 	if err == nil && t.ReturnType != "" && len(schema.Check(&schema.Schema{Type: t.ReturnType}, out.Result).Problems) > 0 {
-		err = fault.New(fault.Unavailable, "the handler of %s must return the type %s, but gave %s", t.ID, t.ReturnType, text.Line(string(jsonrpc.Raw(out.Result)), 100))
+		err = fault.New(fault.Unavailable, "the handler of %s must return the type %s, but gave %s", t.ID, t.ReturnType, text.FirstLine(string(jsonrpc.Raw(out.Result)), 100))
 	}
 	return out, err
 }
@@ -86,7 +86,7 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, error) {
 	pipeline.Yield(ctx)
 	settings := r.Settings.Get()
-	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.Work(), store.NewID("tool")))
+	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.WorkDir(), store.NewID("tool")))
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, e
 		}
 	}
 	c.Dir, c.Stdin = r.Project.Root, string(arguments)+"\n"
-	c.Env = settings.Inherited(r.Environ)
+	c.Env = settings.ChildEnv(r.Environ)
 	limited, cancel := context.WithTimeout(owner.Context(ctx), settings.Terminal.CommandTimeout.Std())
 	defer cancel()
 	ran, err := proc.Capture(limited, c, maxResult, io.Discard)
@@ -112,7 +112,7 @@ func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, e
 	case limited.Err() != nil:
 		return nil, fault.New(fault.Unavailable, "the handler of %s ran past terminal.commandTimeout (%s)", t.ID, settings.Terminal.CommandTimeout)
 	case ran.StatusCode != 0:
-		return nil, fault.New(fault.Unavailable, "the handler of %s %s", t.ID, ran.Ending())
+		return nil, fault.New(fault.Unavailable, "the handler of %s %s", t.ID, ran.ExitSummary())
 	case len(ran.Stdout) > maxResult:
 		return nil, fault.New(fault.Unavailable, "the handler of %s printed more than the limit of 8 MiB", t.ID)
 	}

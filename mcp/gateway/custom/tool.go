@@ -45,7 +45,7 @@ type file struct {
 
 var (
 	fileSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[file]()) })
-	validName  = text.Pattern(`^[A-Za-z0-9_][\w.-]*$`)
+	validName  = text.LazyRegexp(`^[A-Za-z0-9_][\w.-]*$`)
 )
 
 // LoadJSON reads custom-tools.json.
@@ -54,10 +54,10 @@ func LoadJSON(path string) ([]Tool, []string, error) {
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
-	return decode(&document.Remarks{Path: path}, read)
+	return decode(&document.Diagnostics{Path: path}, read)
 }
 
-func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
+func decode(remarks *document.Diagnostics, read any) ([]Tool, []string, error) {
 	var f file
 	remarks.Decode(fileSchema(), read, &f, false)
 	for i := range f.Tools {
@@ -82,7 +82,7 @@ func decode(remarks *document.Remarks, read any) ([]Tool, []string, error) {
 			if s, isText := p.Default.(string); isText && p.Type != "string" && json.Valid([]byte(s)) {
 				p.Default, _ = schema.Parse([]byte(s))
 			}
-			p.Default = schema.Loosen(&schema.Schema{Type: p.Type}, p.Default)
+			p.Default = schema.Coerce(&schema.Schema{Type: p.Type}, p.Default)
 			if p.Default != nil && len(schema.Check(&schema.Schema{Type: p.Type}, p.Default).Problems) > 0 {
 				remarks.Problem(at+".default", "the default of %s in %s must be of the type %s", p.Name, t.ID, p.Type)
 			}

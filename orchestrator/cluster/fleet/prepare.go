@@ -15,7 +15,7 @@ import (
 
 // prepare ends the processes that a crash left, waits for the daemon, and checks that the clone can push to the project's remote.
 func (w *worker) prepare(ctx context.Context) error {
-	if _, err := proc.Sweep(w.runner.Project.Work()); err != nil {
+	if _, err := proc.Sweep(w.runner.Project.WorkDir()); err != nil {
 		return err
 	}
 	if err := w.runner.Repo.AwaitOrphans(ctx); err != nil {
@@ -47,7 +47,7 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := w.checkSameRemote(ctx, remote); err != nil {
 		return err
 	}
-	if err := w.runner.Repo.Rejoin(ctx, remote); err != nil {
+	if err := w.runner.Repo.RecoverAndPublish(ctx, remote); err != nil {
 		w.log.Warn("cannot close the worktrees of earlier attempts", zap.Error(err))
 	}
 	return nil

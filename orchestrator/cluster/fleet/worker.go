@@ -105,7 +105,7 @@ func (w *worker) keepJoined(ctx context.Context, renew func(context.Context) err
 func (w *worker) offerPlaces(ctx context.Context) (err error) {
 	w.self.Problem = ""
 	if lastErr := w.connection.Err(); lastErr != nil {
-		w.self.Problem = text.Line(lastErr.Error(), 300)
+		w.self.Problem = text.FirstLine(lastErr.Error(), 300)
 		return errors.Join(lastErr, w.join(ctx, "draining"))
 	}
 	if err := w.join(ctx, "ready"); err != nil {
@@ -145,7 +145,7 @@ func (w *worker) join(ctx context.Context, state string) error {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	if w.daemonSettings.Load() != nil {
-		w.self.Runtimes = w.runtimes.Present()
+		w.self.Runtimes = w.runtimes.InstalledNames()
 	}
 	daemonSettings, err := call[cluster.WorkerSettings](ctx, w.daemon, "fleet/join", cluster.JoinRequest{
 		WorkerRef: w.ref(), State: state, Name: w.self.Name, Runtimes: w.self.Runtimes, Places: w.self.Places, Problem: w.self.Problem,
@@ -155,7 +155,7 @@ func (w *worker) join(ctx context.Context, state string) error {
 	}
 	settings := *w.runner.Settings.Get()
 	settings.Runtimes, settings.Orchestrator = daemonSettings.Runtimes, config.Orchestrator{PassEnv: daemonSettings.PassEnv}
-	settings.Hide(daemonSettings.Secrets)
+	settings.AddSecrets(daemonSettings.Secrets)
 	apply, err := w.runtimes.Prepare(&settings)
 	if err != nil {
 		return err
