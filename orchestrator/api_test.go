@@ -103,6 +103,9 @@ func describe(name string, object types.Object) []string {
 }
 
 func TestAProgramOutsideTheModuleEmbedsTheDaemon(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a program")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	for _, file := range []string{"go.mod", "go.sum", "examples/embed/main.go"} { // our requirements, so that nothing is fetched

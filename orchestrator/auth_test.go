@@ -43,8 +43,8 @@ func signed(t *testing.T, changes jwt.MapClaims) string {
 	return sign(t, jwt.SigningMethodHS256, []byte(jwtSecret), changes)
 }
 
-func password(user, password string) []string {
-	return []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))}
+func annsLogin(password string) []string {
+	return []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte("ann:"+password))}
 }
 
 // audited asserts that a request was refused with a reason, and that the audit log has it.
@@ -119,8 +119,8 @@ func TestHashedPasswords(t *testing.T) {
 	hash, err := bcrypt.GenerateFromPassword([]byte("open sesame"), bcrypt.MinCost)
 	testkit.OK(t, err)
 	d := open(t, string(params(`{"mcp":{"auth":{"enabled":true,"method":"basic","users":[{"username":"ann","passwordHash":%s,"permissions":["*"]}]}}}`, string(hash))))
-	testkit.Equal(t, fetch(t, "GET", d.URL()+"/rpc", "", password("ann", "open sesame")...).status, 200)
-	testkit.Equal(t, fetch(t, "GET", d.URL()+"/rpc", "", password("ann", "open")...).status, 401)
+	testkit.Equal(t, fetch(t, "GET", d.URL()+"/rpc", "", annsLogin("open sesame")...).status, 200)
+	testkit.Equal(t, fetch(t, "GET", d.URL()+"/rpc", "", annsLogin("open")...).status, 401)
 	testkit.Has(t, rpc(t, d.URL(), "ping", `{}`).header.Get("WWW-Authenticate"), "Basic")
 	client, err := mcp.NewClient(strings.Replace(d.URL(), "//", "//ann:open%20sesame@", 1)+"/mcp", "")
 	testkit.OK(t, err)

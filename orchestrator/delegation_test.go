@@ -121,6 +121,9 @@ func TestChildrenDrawOnTheirParentsBudget(t *testing.T) {
 }
 
 func TestAParentThatWaitsDoesNotStall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out a stall timeout")
+	}
 	t.Parallel()
 	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, shellAgent)
 	id := d.createShellTask("puppet", `,"maxAttempts":1`)

@@ -13,6 +13,9 @@ import (
 )
 
 func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs a thousand tasks")
+	}
 	t.Parallel()
 	const clients, total = 32, 1000
 	d := open(t, `{"mcp":{"loadBalancer":{"maxRequestsPerSecond":100000}}}`)
