@@ -6,13 +6,19 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"github.com/claudeflow/claude-flow/cmd/cli"
 )
@@ -42,13 +48,41 @@ func write(dir string, root *cobra.Command) error {
 	)
 }
 
+// writePages writes the compressed man page of a command, and those of the commands below it.
 func writePages(dir string, command *cobra.Command) error {
 	var packed bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // only a wrong level fails
-	_, err := zip.Write([]byte(page(command)))
-	err = errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(dir, pageName(command)+".1.gz"), packed.Bytes(), 0o644))
+	zip := gzip.NewWriter(&packed)
+	name := strings.ReplaceAll(command.CommandPath(), " ", "-") + ".1.gz"
+	err := errors.Join(writePage(zip, command), zip.Close(), os.WriteFile(filepath.Join(dir, name), packed.Bytes(), 0o644))
 	for _, child := range children(command) {
 		err = errors.Join(err, writePages(dir, child))
 	}
+	return err
+}
+
+func children(command *cobra.Command) []*cobra.Command {
+	return slices.DeleteFunc(slices.Clone(command.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
+}
+
+// escapeMarkdown keeps help as it is written, since cobra reads it as Markdown.
+var escapeMarkdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "`", "\\`").Replace
+
+// adjustRoff turns off hyphenation, starts an indented line on a new line, and escapes what roff would typeset so that it cannot be pasted into a shell.
+var adjustRoff = strings.NewReplacer(".SH NAME", ".nh\n.ad l\n.SH NAME", "\n\t", "\n.br\n\t", "\n ", "\n.br\n ",
+	`\-`, `\-`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`)
+
+func writePage(out io.Writer, command *cobra.Command) error {
+	command.DisableAutoGenTag = true
+	command.Long = escapeMarkdown(cmp.Or(command.Long, command.Short+".")) + "\n"
+	for _, child := range children(command) {
+		command.Long += "\n- **" + child.Name() + "**: " + escapeMarkdown(child.Short)
+	}
+	command.Long += "\n\n# EXIT STATUS\n0 for success, 1 if the work or the call failed, and 2 for wrong usage."
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage = escapeMarkdown(flag.Usage) })
+	var page strings.Builder
+	if err := doc.GenMan(command, &doc.GenManHeader{Source: "claude-flow", Manual: "claude-flow manual"}, &page); err != nil {
+		return err
+	}
+	_, err := adjustRoff.WriteString(out, page.String())
 	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -12,12 +13,14 @@ import (
 )
 
 func TestAPageShowsHelpAsItIs(t *testing.T) {
-	command := &cobra.Command{Use: "pack FILE", Short: "Pack it", Long: ".env is read\n\nSo is C:\\new", Example: "  pack '~/a' -n 2"}
+	command := &cobra.Command{Use: "pack FILE", Short: "Pack it", Long: ".env is read\n\nSo is C:\\new *x*", Example: "  pack '~/a' -n 2"}
 	command.Flags().IntP("number", "n", 3, "how many")
 	command.Flags().Bool("inner", false, "")
 	command.Flag("inner").Hidden = true
-	got := page(command)
-	testkit.Has(t, got, "\\&.env is read\n.PP\n", `C:\enew`, `\(aq\(ti/a\(aq \-n 2`, `\fB\-n, \-\-number\fR \fIint\fR`, "how many (default 3)")
+	var page strings.Builder
+	testkit.OK(t, writePage(&page, command))
+	got := page.String()
+	testkit.Has(t, got, "\\&.env is read\n", `C:\\new *x*`, `\(aq\(ti/a\(aq \-n 2`, `\fB\-n\fP, \fB\-\-number\fP=3`, "how many", ".SH EXIT STATUS")
 	testkit.Lacks(t, got, "inner")
 }
 
