@@ -47,7 +47,6 @@ func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 	return command.New(r)
 }
 
-// resumable is a driver whose conversations a person can resume.
 type resumable interface {
 	// Interactive returns the program and arguments that open a conversation on a terminal.
 	Interactive(conversation string) []string

@@ -72,7 +72,7 @@ func (s *session) cancel(m *jsonrpc.Message) {
 	}
 }
 
-// received records a frame from the daemon. It returns the frames, if any, to send to the client and to the daemon.
+// received records a frame from the daemon, and returns any frames to send.
 func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
 	list := frame
 	if frame[0] != '[' {
@@ -98,7 +98,6 @@ func (s *session) received(frame []byte) (toClient, toDaemon []byte) {
 	return frame, nil
 }
 
-// handleReplayResponse handles the response to a replayed request.
 func (s *session) handleReplayResponse(key string, answer *jsonrpc.Message) (toClient, toDaemon []byte) {
 	switch r, ok := s.setUp[key]; {
 	case !ok:

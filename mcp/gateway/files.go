@@ -55,7 +55,7 @@ func (g *Gateway) find(names []string) (path string, err error) {
 	return path, nil
 }
 
-// loadFile loads one file into a field of next. If the file is broken, the field is left as it is and the error goes to next.broken.
+// loadFile loads a file into a field of next. A broken file leaves the field alone, and is noted in next.broken.
 func loadFile[T any](g *Gateway, next *files, names []string, into *T, load func(path string) (T, []string, error)) error {
 	var value T
 	var warnings []string

@@ -17,7 +17,6 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// newTool wraps an upstream's tool for the pipeline.
 func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 	if shape, _ := listed.InputSchema.(map[string]any); shape == nil { // one such tool would make a strict client refuse the whole list
 		listed.InputSchema = map[string]any{"type": "object"}

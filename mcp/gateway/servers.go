@@ -53,8 +53,7 @@ var (
 	variablePattern = regexp.MustCompile(`\$?\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
 )
 
-// loadServers returns the servers that are enabled, and warnings.
-func loadServers(path string, getenv func(string) string) ([]serverConfig, []string, error) {
+func loadServers(path string, getenv func(string) string) (enabled []serverConfig, warnings []string, err error) {
 	read, err := document.Read(path)
 	if read == nil || err != nil {
 		return nil, nil, err
@@ -86,12 +85,11 @@ func loadServers(path string, getenv func(string) string) ([]serverConfig, []str
 		seen[s.ID] = true
 		s.expandVariables(getenv)
 	}
-	enabled := slices.DeleteFunc(f.Servers, func(s serverConfig) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled })
+	enabled = slices.DeleteFunc(f.Servers, func(s serverConfig) bool { return s.Disabled || s.Enabled != nil && !*s.Enabled })
 	return enabled, remarks.Warnings, remarks.Err()
 }
 
 // normalizeServers puts all servers in one list under "servers", whether the file lists them or, as editors do, maps them by id.
-// It reports whether the file has either form.
 func normalizeServers(tree map[string]any, remarks *document.Diagnostics) (found bool) {
 	list := []any{}
 	for _, key := range slices.Sorted(maps.Keys(tree)) {

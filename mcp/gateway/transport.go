@@ -80,7 +80,6 @@ func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err err
 	return proc.Run(owner.Context(ctx), c)
 }
 
-// headerTransport adds a server's headers to its requests.
 type headerTransport struct {
 	*http.Transport
 	headers map[string]string
@@ -94,8 +93,7 @@ func (t headerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.Transport.RoundTrip(r)
 }
 
-// dial returns the transport to a server's URL, and a function that closes its idle connections.
-func (u *upstream) dial() (sdk.Transport, func()) {
+func (u *upstream) dial() (_ sdk.Transport, closeIdle func()) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second}
 	client := &http.Client{Transport: headerTransport{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		// The server's headers may hold secrets, which must not go to another host.

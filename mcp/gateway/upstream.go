@@ -54,13 +54,11 @@ type upstream struct {
 	stats   CallStats
 }
 
-// connState is the state of an upstream's connection.
 type connState struct {
 	state, problem string
 	// tried is set once the server has connected or failed.
-	tried   bool
-	session *sdk.ClientSession
-	// disconnect ends the session, with a cause.
+	tried      bool
+	session    *sdk.ClientSession
 	disconnect context.CancelCauseFunc
 	// tools are kept while the server is down, so that a call to one is told why it fails.
 	tools []*pipeline.Tool

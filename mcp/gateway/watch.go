@@ -20,7 +20,7 @@ const (
 	missingPolls = 8
 )
 
-// fingerprint returns a text that changes whenever one of the files does, and the number of files that are not empty.
+// fingerprint returns a text that changes whenever one of the files does.
 func (g *Gateway) fingerprint() (fingerprint string, nonEmpty int) {
 	for _, name := range slices.Concat(policyNames, serversNames, jsonToolsNames, markdownToolsNames) {
 		if info, err := os.Stat(filepath.Join(g.folder(), name)); err == nil {

@@ -31,7 +31,6 @@ func (p *Pipeline) UnmatchedRules() (unmatched []policy.Rule) {
 	return unmatched
 }
 
-// authorize returns the rule that applies, and a Forbidden error if the caller lacks the tool's permission or the policy denies it.
 func (p *Pipeline) authorize(caller *auth.Caller, tool *Tool) (policy.Rule, error) {
 	rule := p.Rule(caller, tool)
 	policyOnly := caller.TaskID != "" && tool.Toolset == gatewayToolset // an attempt needs no permission for gateway tools

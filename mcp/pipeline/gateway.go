@@ -27,7 +27,7 @@ func (o *Origin) Qualified() string { return o.Server + ":" + o.Name }
 
 var invalidNameChar = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
 
-// names returns the tool's preferred name, and the name with the server's id that is used if the first clashes.
+// names returns the tool's preferred name, and the one to use if that clashes.
 func (o *Origin) names() (preferred, withServer string) {
 	preferred = o.Name
 	if o.Prefix != "" {
@@ -50,7 +50,7 @@ const gatewayToolset = "tools"
 
 // Gateway is what the pipeline needs of the gateway.
 type Gateway interface {
-	// UnavailableTool returns a refusing tool if the name belongs to a server that is not connected, and otherwise nil.
+	// UnavailableTool returns a refusing tool if the name's server is not connected, or else nil.
 	UnavailableTool(name string) *Tool
 	// AwaitServers waits, for a limited time, until each server has connected or failed once, or until done returns true.
 	AwaitServers(ctx context.Context, done func() bool)

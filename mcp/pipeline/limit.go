@@ -42,7 +42,7 @@ func (p *Pipeline) Admit(ctx context.Context, method string) error {
 	})
 }
 
-// take returns the name of the limit that refuses a request, if any, and how long to wait. If overall is 0, there is no global limit.
+// take returns the name of the limit that refuses a request, if any. An overall of 0 is no global limit.
 func (l *limiter) take(key string, perCaller, overall int, now time.Time) (limit string, wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -178,7 +178,6 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	return result, err
 }
 
-// awaitApproval waits until a person has allowed the call.
 func (p *Pipeline) awaitApproval(ctx context.Context, tool *Tool, params json.RawMessage) error {
 	Yield(ctx)
 	if tool.Origin != nil && tool.Origin.CheckAvailable != nil {
@@ -189,7 +188,6 @@ func (p *Pipeline) awaitApproval(ctx context.Context, tool *Tool, params json.Ra
 	return p.Approve(ctx, tool, params)
 }
 
-// run calls the handler, and encodes its result.
 func (p *Pipeline) run(ctx context.Context, tool *Tool, params json.RawMessage) (result json.RawMessage, err error) {
 	defer func() {
 		if r := recover(); r != nil {

@@ -25,7 +25,6 @@ type conn struct {
 	ctx    context.Context // holds the caller
 	// send writes a frame. It is nil on /rpc, where nothing but the reply can be sent.
 	send func([]byte) error
-	// drop ends the connection.
 	drop context.CancelCauseFunc
 
 	initialized atomic.Bool
@@ -37,12 +36,10 @@ type conn struct {
 }
 
 type inFlightRequest struct {
-	cancel context.CancelCauseFunc
-	// isListen marks subscriptions/listen, which is answered only when the subscription ends.
-	isListen bool
+	cancel   context.CancelCauseFunc
+	isListen bool // subscriptions/listen is answered only when the subscription ends
 }
 
-// requestMeta is the _meta member of a request's params.
 type requestMeta struct {
 	Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
 	ProgressToken json.RawMessage `json:"progressToken"`
@@ -101,7 +98,6 @@ func (c *conn) handleMessage(m *jsonrpc.Message, yield func()) *jsonrpc.Message 
 	return reply
 }
 
-// route sends a request to its handler: the event feed, the SDK, or the pipeline.
 func (c *conn) route(ctx context.Context, m *jsonrpc.Message, info requestMeta, yield func()) *jsonrpc.Message {
 	direct, arguments := c.server.fastPathTool(m, info)
 	switch {

@@ -59,7 +59,7 @@ func (s *eventStore) Append(_ context.Context, session, id string, data []byte) 
 	st.events = append(st.events, data)
 	s.bytes += len(data)
 	s.shorten(st, maxEvents)
-	if len(data) > maxStreamBytes/4 { // st large event must not evict all the others
+	if len(data) > maxStreamBytes/4 { // one large event must not evict all the others
 		s.shorten(st, 0)
 	}
 	s.order.MoveToBack(element)

@@ -7,7 +7,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// eventLevels gives the log level of each type of event. All others are debug.
+// eventLevels has the types of event whose level is not debug.
 var eventLevels = map[string]sdk.LoggingLevel{
 	"task:failed": "error", "workflow:failed": "error", "agent:error": "error", "system:error": "error",
 	"approval:requested": "warning", "task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning",

@@ -70,7 +70,7 @@ func (s *Server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
-// sessionContext returns the context that ends with ctx's /mcp session, or nil if ctx has no such session.
+// sessionContext returns the lifetime of ctx's /mcp session, or nil.
 func (s *Server) sessionContext(ctx context.Context) context.Context {
 	sess, ok := ctx.Value(sessionKey{}).(*session)
 	if !ok {
@@ -104,7 +104,6 @@ func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sd
 	return result
 }
 
-// toSDKError converts one of the daemon's errors for the SDK to send.
 func (s *Server) toSDKError(ctx context.Context, action string, err error) error {
 	e := jsonrpc.ErrorOf(s.Pipeline.HandleError(ctx, action, err))
 	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
@@ -127,7 +126,6 @@ func errorData(code int, message string) json.RawMessage {
 	return jsonrpc.ErrorOf(fault.New(fault.OfCode(code), "%s", message)).Data
 }
 
-// sdkHooks returns the pipeline's hooks for a call that came through the SDK.
 func sdkHooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
 	var h pipeline.Hooks
 	if r.Extra != nil && r.Extra.TokenInfo != nil {

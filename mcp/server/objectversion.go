@@ -19,7 +19,7 @@ type version struct {
 	Patch int `json:"patch"`
 }
 
-// withStringVersion returns a request's params, with a protocolVersion that is an object turned into a string for the SDK.
+// withStringVersion returns m's params with an object protocolVersion as the string that the SDK needs.
 func withStringVersion(m *jsonrpc.Message) json.RawMessage {
 	var params map[string]json.RawMessage
 	var v *version

@@ -35,7 +35,7 @@ type pendingCall struct {
 	yield    func()
 }
 
-// connect returns the conn's transport, and creates it for the first request that needs it.
+// connect returns the conn's transport, which it creates on first use.
 func (c *conn) connect(m *jsonrpc.Message, info requestMeta) (*sdkTransport, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -59,7 +59,6 @@ func (c *conn) connect(m *jsonrpc.Message, info requestMeta) (*sdkTransport, err
 	return t, nil
 }
 
-// callSDK passes a request to the SDK, and waits for the response.
 func (c *conn) callSDK(ctx context.Context, m *jsonrpc.Message, info requestMeta, yield func()) *jsonrpc.Message {
 	if m.ID == nil {
 		return nil // standard methods are never notifications
@@ -168,8 +167,7 @@ func (t *sdkTransport) Write(_ context.Context, message sdkrpc.Message) error {
 	return nil
 }
 
-// broadcast queues a notification that the SDK sends to many clients, so that the others do not wait for this client.
-// Such notifications only say that something has changed, so duplicates in the queue are dropped.
+// broadcast queues a change notification, so that the SDK's other clients do not wait for this one. Duplicates add nothing, and are dropped.
 func (t *sdkTransport) broadcast(frame string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

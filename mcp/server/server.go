@@ -24,8 +24,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// pageSize is the length of a page of tools, resources or prompts.
-const pageSize = 100
+const pageSize = 100 // of tools, resources or prompts
 
 var (
 	errStopping    = fault.New(fault.Unavailable, fault.Stopping)
@@ -110,7 +109,7 @@ func (s *Server) beginRequest() (leave func(), err error) {
 	return func() { release(); s.work.Done() }, nil
 }
 
-// withShutdown returns a copy of ctx that is also cancelled when the server closes.
+// withShutdown makes ctx end when the server closes.
 func (s *Server) withShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(s.lifetime, func() { cancel(errStopping) })

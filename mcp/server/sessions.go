@@ -31,7 +31,7 @@ type session struct {
 	toolsets []string
 	logging  sync.Once
 
-	// These are for /mcp, where a session outlives its requests. They are set under sessions.mu.
+	// These are for /mcp, where a session outlives its requests. They are set under sessionTable.mu.
 	sdk      *sdk.ServerSession
 	expiry   *idle.Timer
 	lifetime context.Context

@@ -23,8 +23,7 @@ const (
 	versionHeader = "Mcp-Protocol-Version"
 )
 
-// startStreamable creates the SDK's two handlers. The stateful one keeps sessions, and events for resuming a broken stream.
-// The stateless one serves the revisions without sessions.
+// startStreamable creates the SDK's handlers: one with sessions and resumable streams, and one for the revisions without sessions.
 func (s *Server) startStreamable() {
 	server := func(*http.Request) *sdk.Server { return s.sdk }
 	options := sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: 2 * jsonrpc.MaxSize} // both are checked earlier
@@ -192,8 +191,7 @@ func (s *Server) bindSession(ctx context.Context, peer *sdk.ServerSession) {
 	}()
 }
 
-// acquireSession returns the session with an MCP-Session-Id, and keeps it from expiring until release is called.
-// It returns nil if there is no such session, or if it belongs to another caller.
+// acquireSession returns the caller's own session with an MCP-Session-Id, or nil. It cannot expire until release is called.
 func (s *Server) acquireSession(r *http.Request, id string) (sess *session, release func()) {
 	if sess = s.sessions.find(id); sess == nil {
 		return nil, nil

@@ -31,7 +31,7 @@ func (s *Server) addTools() {
 	s.sdk.RemoveTools(slices.DeleteFunc(stale, func(name string) bool { return slices.Contains(s.listed, name) })...)
 }
 
-// listEntry returns a tool's entry in tools/list. An upstream tool keeps its own entry, under the daemon's name for it.
+// listEntry describes a tool for tools/list. An upstream tool keeps its own entry, but for the name.
 func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
 	if tool.Origin != nil && tool.Origin.Listing != nil {
 		var entry sdk.Tool
@@ -57,8 +57,7 @@ func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
 // maxListed is the most tools that some clients accept.
 const maxListed = 40
 
-// filterTools keeps the tools that the caller may use and whose toolsets are on.
-// It then adds the gateway's tools, or their stand-ins if the list would grow too long.
+// filterTools keeps the allowed tools of enabled toolsets, and adds the gateway's, or their stand-ins if they are too many.
 func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 	caller, toolsets := auth.From(ctx), s.Pipeline.Settings.Get().MCP.Toolsets
 	if sess, ok := ctx.Value(sessionKey{}).(*session); ok && sess.toolsets != nil {

@@ -117,7 +117,6 @@ func openPTY() (master, tty *os.File, err error) {
 	return os.NewFile(uintptr(fd), "pty"), tty, nil
 }
 
-// foregroundGroup returns the terminal's foreground process group, or 0.
 func (t *Terminal) foregroundGroup() (group int) {
 	t.withFD(func(fd int) { group, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
 	return group

@@ -85,7 +85,7 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
-// checker holds the state of one Check: the report so far, and the current rule and tool.
+// checker holds the state of one Check.
 type checker struct {
 	*Linter
 	report Report

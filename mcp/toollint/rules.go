@@ -8,7 +8,6 @@ import (
 	"strings"
 )
 
-// rule is one thing to check of a tool.
 type rule struct {
 	id       string
 	severity severity

@@ -46,7 +46,6 @@ func (n *node) text() string {
 	return strings.TrimSpace(s)
 }
 
-// walk visits n and all below it.
 func (n *node) walk(visit func(*node)) {
 	visit(n)
 	for _, child := range n.children {

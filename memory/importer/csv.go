@@ -59,7 +59,6 @@ func (k *crPreserver) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// crToLF turns each carriage return into a line feed.
 type crToLF struct{ io.Reader }
 
 func (l crToLF) Read(p []byte) (int, error) {

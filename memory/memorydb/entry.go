@@ -32,7 +32,6 @@ type Revision struct {
 	ExpectedVersion int             `json:"expectedVersion,omitempty" min:"1" jsonschema:"Refuse unless it is still at this version"`
 }
 
-// eventData is the data of a memory:* event.
 type eventData struct {
 	EntryID   string `json:"entryId"`
 	Namespace string `json:"namespace"`
@@ -55,7 +54,7 @@ func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
 	return e, err
 }
 
-// entryWhere returns the first version that matches an SQL condition, or nil.
+// entryWhere returns the first matching version, or nil.
 func entryWhere(tx *store.Tx, condition string, args ...any) (*memory.Entry, error) {
 	return store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE "+condition, args...))
 }

@@ -196,7 +196,6 @@ func (r *ranking) page(page store.Page) ([]*memory.Entry, error) {
 	return found, nil
 }
 
-// search ranks the entries that pass where and hold any of the search's terms.
 func search(tx *store.Tx, q parsedSearch, where store.Where, history bool, page store.Page) (found []*memory.Entry, total int, err error) {
 	r, err := rank(tx, allBlocks, q.terms, history)
 	if err == nil && where.SQL() != "" && len(r.matched) > 0 {

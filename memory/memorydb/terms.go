@@ -132,7 +132,6 @@ func stem(word string) string {
 	return env.Current()
 }
 
-// termFrequencies counts the stems in text.
 func termFrequencies(text string) (counts map[string]int, length int) {
 	counts = map[string]int{}
 	for _, word := range words(text, false) {
@@ -142,7 +141,6 @@ func termFrequencies(text string) (counts map[string]int, length int) {
 	return counts, length
 }
 
-// parsedSearch is a search, split into terms and phrases.
 type parsedSearch struct {
 	// terms rank the entries. needed are those of the phrases, which an entry must have.
 	terms, needed []string

@@ -63,7 +63,6 @@ func (w writer) put(e, last *memory.Entry) error {
 	return err
 }
 
-// eraseIfExpired returns e, or nil after erasing it if it has expired.
 func (w writer) eraseIfExpired(e *memory.Entry) (*memory.Entry, error) {
 	if e != nil && hasExpired(e, w.tx.Now) {
 		return nil, w.erase("version_of = ?", e.ID)
@@ -82,7 +81,6 @@ func (w writer) byKey(e *memory.Entry) (*memory.Entry, error) {
 	return w.eraseIfExpired(e)
 }
 
-// erase removes the versions that fit a condition.
 func (w writer) erase(condition string, args ...any) error {
 	seqs, err := store.Column[int](w.tx, "SELECT seq FROM entries WHERE "+condition, args...)
 	for _, seq := range seqs {

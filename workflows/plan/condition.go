@@ -28,7 +28,6 @@ var (
 
 func placeholder(i int) string { return "value" + strconv.Itoa(i+1) }
 
-// compileCondition rewrites and checks a step's condition.
 func (p *planner) compileCondition(s *PlannedStep, path string) {
 	c := &Condition{Written: s.Condition}
 	before := len(p.problems)

@@ -46,7 +46,7 @@ func (p *planner) withLines(list []diagnostic) (texts []string) {
 	return slices.Compact(texts)
 }
 
-// suggest returns "did you mean X?" for the known name nearest to name, or otherwise if none is near.
+// suggest offers the nearest known name, or returns otherwise.
 func (p *planner) suggest(name string, known iter.Seq[string], otherwise string) string {
 	if len(p.problems) < maxDiagnostics {
 		if meant := text.Nearest(name, known); meant != "" {
@@ -56,7 +56,7 @@ func (p *planner) suggest(name string, known iter.Seq[string], otherwise string)
 	return otherwise
 }
 
-// findStep returns the step with an id, or reports that who names a step that does not exist.
+// findStep reports a problem if there is no such step.
 func (p *planner) findStep(path, who, id string) *step {
 	if p.steps[id] == nil {
 		p.problem(path, "%s names %q, which is not a step; %s", who, id, p.suggest(id, maps.Keys(p.steps), "add it under tasks, or leave it out"))

@@ -43,7 +43,7 @@ type ScheduleRow struct {
 	Waiting time.Time `json:"waiting,omitzero"`
 }
 
-// NewSchedule checks a timing, and fills in its defaults.
+// NewSchedule checks a spec, and fills in its defaults.
 func NewSchedule(t ScheduleSpec, source string, now time.Time) (*ScheduleRow, error) {
 	t.Overlap, t.CatchUp = cmp.Or(t.Overlap, "skip"), cmp.Or(t.CatchUp, new(true))
 	times, err := plan.ParseTimetable(t.Cron, t.Timezone, now)

@@ -152,7 +152,7 @@ func (d Driver) env(job agents.Job) []string {
 	return env
 }
 
-// Interactive implements resumable.
+// Interactive returns the command that opens a conversation on a terminal.
 func (d Driver) Interactive(conversation string) []string {
 	if d.preset.resumeFlag == "" {
 		return nil

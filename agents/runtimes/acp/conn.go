@@ -16,7 +16,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// errAgentExited says that the agent ended before it answered.
 var errAgentExited = errors.New("the agent has ended")
 
 // connection makes one call at a time to an agent, and handles the agent's output in order.
@@ -32,7 +31,6 @@ type connection struct {
 	responses chan jsonrpc.Message // closed at the end of the output
 }
 
-// requestHandler answers a request of the agent's.
 type requestHandler func(method string, params json.RawMessage) (any, *acp.RequestError)
 
 func newConn(toAgent io.Writer, stream *turnStream, serve requestHandler) *connection {

@@ -51,7 +51,6 @@ func (d Driver) turnError(stop acp.StopReason, answer string, record turnRecord,
 	return failed("failed: " + summary)
 }
 
-// summarize returns an error's text on one line.
 func summarize(err error) string {
 	summary := err.Error()
 	if rpcErr, ok := errors.AsType[*acp.RequestError](err); ok {
@@ -60,7 +59,7 @@ func summarize(err error) string {
 	return text.FirstLine(strings.Join(strings.Fields(summary), " "), 500)
 }
 
-// parseResetTime reads a Retry-After header, or else a message such as "Please retry in 90s". It returns the zero time if neither has one.
+// parseResetTime reads a Retry-After header, or else a message such as "Please retry in 90s". Zero means unknown.
 func parseResetTime(retryAfter, message string) time.Time {
 	delay := retryAfter + "s"
 	if match := resetPattern().FindStringSubmatch(message); retryAfter == "" && match != nil {

@@ -16,8 +16,7 @@ type agentPreset struct {
 	askEnv []string
 	// credentials are patterns for the daemon's variables that the agent inherits.
 	credentials []string
-	// signInHint says how a person signs in.
-	signInHint string
+	signInHint  string
 	// resumeFlag opens a session on a terminal.
 	resumeFlag string
 	// lastUsageOnly is set if the agent reports only the last request's tokens for a turn.

@@ -43,7 +43,7 @@ func (s sessionClient) turn(prompt string) (reply acp.PromptResponse, err error)
 	})
 }
 
-// open resumes the job's conversation if it can, or starts a new one. It also returns the session's cost so far.
+// open resumes the job's conversation if it can, or starts a new one. cost is what it has cost so far.
 func (s sessionClient) open(capabilities acp.AgentCapabilities) (session acp.NewSessionResponse, cost float64, err error) {
 	servers := []acp.McpServer{}
 	if capabilities.McpCapabilities.Http {

@@ -11,8 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// servePermissionPrompts sends Claude Code its prompt, and the answers to its permission requests, on stdin.
-// It returns that stdin, a line handler that wraps next, and a function that stops sending.
+// servePermissionPrompts sends the prompt, and the answers to permission requests, on stdin. handleLine wraps next.
 func servePermissionPrompts(ctx context.Context, job agents.Job, next func(*outputLine) error) (_ io.ReadCloser, handleLine func(*outputLine) error, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stdin, stdinWriter := io.Pipe()

@@ -194,14 +194,14 @@ func (s *stream) logBlock(block contentBlock) {
 		s.toolCalls++
 		driver.LogToolCall(s.job.Log, block.Name, string(block.Input))
 	case "tool_result":
-		var summary string
+		var output string
 		var blocks []contentBlock
-		if json.Unmarshal(block.Content, &summary) != nil && json.Unmarshal(block.Content, &blocks) == nil {
+		if json.Unmarshal(block.Content, &output) != nil && json.Unmarshal(block.Content, &blocks) == nil {
 			for _, b := range blocks {
-				summary += b.Text
+				output += b.Text
 			}
 		}
-		driver.LogToolResult(s.job.Log, summary, block.IsError)
+		driver.LogToolResult(s.job.Log, output, block.IsError)
 	}
 }
 

@@ -125,7 +125,6 @@ func tomlString(s string) string {
 	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
 }
 
-// timeZone returns the time zone of a process with the environment env.
 func timeZone(env []string) *time.Location {
 	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
 		if zone, err := time.LoadLocation(strings.TrimPrefix(driver.Getenv(env, "TZ"), ":")); err == nil {

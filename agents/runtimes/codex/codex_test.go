@@ -34,9 +34,9 @@ func TestKeepsTheUsersLoginAndSettings(t *testing.T) {
 	testkit.Write(t, r.Job.Dir, ".codex/hooks.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
 	r.Shell("git init -q")
 	settings := "cat '" + home + "/config.toml'"
-	startTotal := r.Shell(settings)
+	before := r.Shell(settings)
 	r.MustRun()
-	testkit.Equal(t, r.Shell(settings), startTotal)
+	testkit.Equal(t, r.Shell(settings), before)
 	testkit.Lacks(t, r.Shell("ls"), "hooked")
 }
 

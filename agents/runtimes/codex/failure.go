@@ -16,7 +16,7 @@ var (
 	resetPattern = text.LazyRegexp(`(?i)try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
 )
 
-// turnError returns the error for a failed turn. now is in Codex's time zone.
+// turnError needs now in Codex's time zone.
 func turnError(message string, now time.Time) error {
 	summary := text.FirstLine(message, 500)
 	switch {

@@ -122,11 +122,11 @@ func (s *stream) itemCompleted(item *threadItem) {
 	case "command_execution":
 		driver.LogToolResult(s.job.Log, item.Output, failed)
 	case "mcp_tool_call":
-		summary := item.Error.Message
+		output := item.Error.Message
 		for _, block := range item.Result.Content {
-			summary += block.Text
+			output += block.Text
 		}
-		driver.LogToolResult(s.job.Log, summary, failed)
+		driver.LogToolResult(s.job.Log, output, failed)
 	case "file_change":
 		for _, change := range item.Changes {
 			driver.LogToolCall(s.job.Log, change.Kind, change.Path)

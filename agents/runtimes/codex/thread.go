@@ -39,7 +39,7 @@ func (t threadState) String() string {
 	return fmt.Sprintf("%s %d %d", t.id, t.total.Input, t.total.Output)
 }
 
-// updateTotals raises the thread's totals. Lower figures are out of date, and are ignored.
+// updateTotals ignores lower figures, which are out of date.
 func (t *threadState) updateTotals(total tokenCounts) {
 	t.total = tokenCounts{max(t.total.Input, total.Input), max(t.total.Output, total.Output)}
 }
