@@ -38,13 +38,13 @@ func findBuiltin(name string) (b builtin) {
 func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 	switch r.Kind {
 	case "claude":
-		return claude.New(r, environ)
+		return claude.Driver{Runtime: r, Environ: environ}
 	case "codex":
-		return codex.New(r, environ)
+		return codex.Driver{Runtime: r, Environ: environ}
 	case "acp":
 		return acp.New(name, r, environ)
 	}
-	return command.New(r)
+	return command.Driver{Runtime: r}
 }
 
 type resumable interface {

@@ -191,5 +191,5 @@ func (b *bridge) print(frame []byte) error {
 		return nil
 	}
 	_, err := b.out.Write(append(frame, '\n'))
-	return fault.Wrap(err, "cannot write to the client")
+	return err
 }

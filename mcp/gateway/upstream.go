@@ -201,7 +201,7 @@ func (u *upstream) client() *sdk.Client {
 const maxTools = 5000
 
 func (u *upstream) listTools(ctx context.Context, session *sdk.ClientSession) (tools []*pipeline.Tool, err error) {
-	if session.InitializeResult().Capabilities == nil || session.InitializeResult().Capabilities.Tools == nil {
+	if c := session.InitializeResult().Capabilities; c == nil || c.Tools == nil {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(startTimeout, u.timeout()))

@@ -183,10 +183,6 @@ func (c *conn) cancelListens() {
 	}
 }
 
-func (c *conn) notify(method string, params any) error {
-	return c.send((&jsonrpc.Message{Method: method, Params: jsonrpc.Raw(params)}).Encode())
-}
-
 // autoIncrement gives an update that has no Progress the previous value plus one, since MCP requires progress to increase.
 func autoIncrement(send func(pipeline.ProgressUpdate)) func(pipeline.ProgressUpdate) {
 	last := 0.0
@@ -199,12 +195,13 @@ func autoIncrement(send func(pipeline.ProgressUpdate)) func(pipeline.ProgressUpd
 
 func (c *conn) progress(token json.RawMessage) func(pipeline.ProgressUpdate) {
 	return autoIncrement(func(step pipeline.ProgressUpdate) {
-		_ = c.notify("notifications/progress", struct { // a lost connection shows when the reply is sent
+		params := jsonrpc.Raw(struct {
 			Token    json.RawMessage `json:"progressToken"`
 			Progress float64         `json:"progress"`
 			Total    float64         `json:"total,omitempty"`
 			Message  string          `json:"message,omitempty"`
 		}{token, step.Progress, step.Total, step.Message})
+		_ = c.send((&jsonrpc.Message{Method: "notifications/progress", Params: params}).Encode()) // a lost connection shows when the reply is sent
 	})
 }
 

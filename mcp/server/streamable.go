@@ -72,11 +72,9 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		defer time.AfterFunc(writeTimeout, done).Stop()
 	}
 	switch m := messages[0]; {
-	case !batch && s.isFastCall(r, m):
-		s.serveSessionless(w, r, messages, false, http.StatusAccepted, done)
 	case !batch && m.Invalid != nil:
 		writeError(w, m, m.Invalid)
-	case batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
+	case !batch && s.isFastCall(r, m), batch && slices.ContainsFunc(messages, s.isCall), s.Pipeline.Resolve(m.Method) != nil:
 		s.serveSessionless(w, r, messages, batch, http.StatusAccepted, done)
 	case batch:
 		s.handlerFor(sessionless).ServeHTTP(w, withBody(r, frame))
@@ -87,7 +85,7 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 
 // isFastCall reports whether a request is a call, in a session, that is answered at once, and so needs no event stream.
 func (s *Server) isFastCall(r *http.Request, m *jsonrpc.Message) bool {
-	if revision := r.Header.Get(versionHeader); m.Invalid != nil || r.Header.Get(sessionHeader) == "" || !sessionVersions[revision] {
+	if r.Header.Get(sessionHeader) == "" || !sessionVersions[r.Header.Get(versionHeader)] {
 		return false
 	}
 	tool, _ := s.fastPathTool(m, parseMeta(m))

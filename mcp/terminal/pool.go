@@ -85,15 +85,11 @@ func (p *Pool) Open(ctx context.Context, shell proc.Command, limit int) (*Termin
 	p.open[t.info.ID] = t
 	go func() {
 		<-t.ended
-		p.remove(t)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.open, t.info.ID)
 	}()
 	return t, nil
-}
-
-func (p *Pool) remove(t *Terminal) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.open, t.info.ID)
 }
 
 func (p *Pool) all() []*Terminal {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -22,9 +21,7 @@ var writers = map[string]func(*Linter, io.Writer, Report) error{
 }
 
 // Write prints a report in the Linter's format.
-func (l *Linter) Write(w io.Writer, r Report) error {
-	return fault.Wrap(writers[l.format](l, w, r), "cannot write the report")
-}
+func (l *Linter) Write(w io.Writer, r Report) error { return writers[l.format](l, w, r) }
 
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)

@@ -23,7 +23,7 @@ type node struct {
 
 // get returns an object's member, or nil. If the key is repeated it returns the last, as most parsers do.
 func (n *node) get(key string) (found *node) {
-	if n != nil && n.kind == '{' {
+	if n.isObject() {
 		for _, child := range n.children {
 			if child.key == key {
 				found = child

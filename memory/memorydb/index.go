@@ -55,10 +55,6 @@ type indexer struct {
 	postings map[string][]byte
 }
 
-func newIndexer(tx *store.Tx) *indexer {
-	return &indexer{tx: tx, next: -1, postings: map[string][]byte{}}
-}
-
 // add indexes an entry and returns its number. The caller inserts its row before it adds another, and calls flush at the end.
 func (x *indexer) add(e *memory.Entry) (seq int, err error) {
 	if x.next < 0 {

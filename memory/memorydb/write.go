@@ -25,7 +25,7 @@ type Author struct {
 }
 
 func write(tx *store.Tx, by Author, change func(writer) error) error {
-	w := writer{tx, newIndexer(tx), by}
+	w := writer{tx, &indexer{tx: tx, next: -1, postings: map[string][]byte{}}, by}
 	err := change(w)
 	if err == nil {
 		err = w.index.flush()

@@ -17,7 +17,6 @@ type Shared struct {
 // Share stores a workflow, replacing any with the same Source.
 func Share(tx *store.Tx, w Shared) error {
 	return tx.Exec("INSERT INTO workflows (source, doc) VALUES (?, ?) ON CONFLICT (source) DO UPDATE SET doc = excluded.doc", w.Source, store.JSON{V: w})
-
 }
 
 // AllShared returns every stored workflow.

@@ -65,10 +65,10 @@ func parseResetTime(retryAfter, message string) time.Time {
 	if match := resetPattern().FindStringSubmatch(message); retryAfter == "" && match != nil {
 		delay = match[1]
 	}
-	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {
-		return driver.SanitizeReset(time.Now().Add(wait), time.Now())
-	}
 	at, _ := http.ParseTime(retryAfter)
+	if wait, err := time.ParseDuration(delay); err == nil && wait > 0 {
+		at = time.Now().Add(wait)
+	}
 	return driver.SanitizeReset(at, time.Now())
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
@@ -34,11 +33,8 @@ var (
 // Driver runs Claude Code in print mode, and reads its stream of JSON lines.
 type Driver struct {
 	config.Runtime
-	environ []string // the daemon's own, with the vendor's credentials
+	Environ []string // the daemon's own, with the vendor's credentials
 }
-
-// New returns the driver for a runtime of the kind claude.
-func New(r config.Runtime, environ []string) agents.Runtime { return Driver{r, environ} }
 
 // Run implements agents.Runtime.
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
@@ -79,8 +75,7 @@ func writeConfigFiles(job agents.Job) (roleFile, serversFile string, err error) 
 	}})
 	role := job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.ClaudeFiles, driver.AgentsFiles)
 	roleFile, serversFile = filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
-	err = errors.Join(os.WriteFile(roleFile, []byte(role), 0o600), os.WriteFile(serversFile, servers, 0o600))
-	return roleFile, serversFile, fault.Wrap(err, "cannot write Claude Code's configuration")
+	return roleFile, serversFile, errors.Join(os.WriteFile(roleFile, []byte(role), 0o600), os.WriteFile(serversFile, servers, 0o600))
 }
 
 func (d Driver) arguments(job agents.Job, roleFile, serversFile string) []string {
@@ -119,9 +114,9 @@ func newSessionID() string {
 
 func (d Driver) env(job agents.Job) []string {
 	patterns := slices.Clone(credentials)
-	for _, variable := range slices.Concat(d.environ, job.Env) {
+	for _, variable := range slices.Concat(d.Environ, job.Env) {
 		name, _, _ := strings.Cut(variable, "=")
 		patterns = append(patterns, cloudCredentials[name]...)
 	}
-	return driver.VendorEnv(job, d.environ, patterns, parentSession)
+	return driver.VendorEnv(job, d.Environ, patterns, parentSession)
 }

@@ -34,11 +34,8 @@ var (
 // Driver runs `codex exec`, and reads its stream of JSON lines. It writes nothing in Codex's home.
 type Driver struct {
 	config.Runtime
-	environ []string // the daemon's own, with the vendor's credentials
+	Environ []string // the daemon's own, with the vendor's credentials
 }
-
-// New returns the driver for a runtime of the kind codex.
-func New(r config.Runtime, environ []string) agents.Runtime { return Driver{r, environ} }
 
 // Run implements agents.Runtime.
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
@@ -105,7 +102,7 @@ func (d Driver) arguments(job agents.Job, role, thread string) []string {
 }
 
 func (d Driver) env(ctx context.Context, job agents.Job) []string {
-	env := driver.VendorEnv(job, d.environ, vendorVariables, parentSession)
+	env := driver.VendorEnv(job, d.Environ, vendorVariables, parentSession)
 	// Codex reads a key only from CODEX_API_KEY, and prefers it to a login. OPENAI_API_KEY may be meant
 	// for other programs, so it is passed on only if Codex has no login.
 	if key := driver.Getenv(env, "OPENAI_API_KEY"); key != "" && driver.Getenv(env, "CODEX_API_KEY") == "" {

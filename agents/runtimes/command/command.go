@@ -15,9 +15,6 @@ import (
 // Driver runs any program as an agent: the prompt goes to its stdin, and its stdout is the answer.
 type Driver struct{ config.Runtime }
 
-// New returns the driver for a runtime of the kind command.
-func New(r config.Runtime) agents.Runtime { return Driver{r} }
-
 // Run implements agents.Runtime.
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	result, err := proc.Capture(ctx, proc.Command{
