@@ -122,7 +122,6 @@ func (f *File) problem(line int, format string, args ...any) error {
 	return nil
 }
 
-// add checks and spools the row that begins on a line.
 func (f *File) add(line int, r row) error {
 	e, err := r.toEntry(f.unknownFields)
 	if err != nil {

@@ -88,7 +88,6 @@ func (j *jsonReader) syntaxErrorLine() int {
 	return j.lineAt(offset)
 }
 
-// readValue returns the next value, and the line that it begins on.
 func (j *jsonReader) readValue() (value json.RawMessage, line int, err error) {
 	if err := j.decoder.Decode(&value); err != nil {
 		return nil, 0, err

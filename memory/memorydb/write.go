@@ -111,7 +111,6 @@ func (w writer) save(e, last *memory.Entry, eventType string) error {
 	return appendEvent(w.tx, eventType, e)
 }
 
-// delete erases every version of e, and appends an event.
 func (w writer) delete(e *memory.Entry) error {
 	if err := w.erase("version_of = ?", e.ID); err != nil {
 		return err

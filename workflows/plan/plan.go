@@ -208,7 +208,6 @@ func (s *step) dependsPath() string {
 	return s.path + ".depends"
 }
 
-// planStep applies the run's settings to a step.
 func (p *planner) planStep(s *step) PlannedStep {
 	spec := tasks.Spec{Type: cmp.Or(s.Type, "step"), Description: cmp.Or(s.Description, s.Name, s.ID), Dependencies: s.Depends, Options: s.Options}
 	spec.Name, spec.AssignToAgent = cmp.Or(s.Name, s.ID), s.AssignTo

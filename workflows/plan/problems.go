@@ -13,7 +13,6 @@ import (
 // maxDiagnostics bounds the problems and the warnings of a file that is wrong throughout.
 const maxDiagnostics = 100
 
-// diagnostic is a problem or a warning at a path in the workflow.
 type diagnostic struct{ path, text string }
 
 func (p *planner) problem(path, format string, args ...any) {

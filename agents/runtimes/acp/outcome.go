@@ -26,7 +26,7 @@ var (
 	resetPattern = text.LazyRegexp(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
 )
 
-// turnError classifies how a turn ended. It returns nil for success.
+// turnError classifies how a turn ended.
 func (d Driver) turnError(stop acp.StopReason, answer string, record turnRecord, err error) error {
 	failed := func(why string) error { return &tasks.Error{Kind: tasks.KindRuntime, Message: d.name + " " + why} }
 	rpcErr, isRPCError := errors.AsType[*acp.RequestError](err)

@@ -16,7 +16,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
-// sessionClient makes the requests of one attempt.
 type sessionClient struct {
 	conn *connection
 	job  agents.Job
