@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -107,4 +108,19 @@ func TestAServerThatWasNotStartedIsCheckedForItsProgram(t *testing.T) {
 	g := newGateway(t, map[string]string{"mcp-servers.yaml": "servers: [{id: a, command: sh}, {id: b, command: no-such-program}]"})
 	g.LoadWithoutStarting()
 	testkit.Equal(t, g.Statuses(t.Context()), []Status{{ID: "a"}, {ID: "b", Problem: `its program "no-such-program" is not on PATH`}})
+}
+
+func TestAnUnreadableLogIsReportedOnce(t *testing.T) {
+	g := newGateway(t, nil)
+	g.upstreams = []*upstream{{serverConfig: serverConfig{ID: "a"}}}
+	log := g.logs().Writer("a", 1)
+	fmt.Fprintln(log, "started")
+	testkit.OK(t, log.Close())
+	segments, _ := filepath.Glob(filepath.Join(string(g.logs()), "a", "1", "*"))
+	testkit.OK(t, os.Remove(segments[0]))
+	testkit.Write(t, segments[0], "file", "makes the segment a folder")
+
+	_, err := g.Tail("a", 10)
+	testkit.Fails(t, err, "is a directory")
+	testkit.Equal(t, strings.Count(err.Error(), "cannot read"), 1)
 }

@@ -46,7 +46,7 @@ func (g *Gateway) Tail(id string, lines int) (string, error) {
 		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.FirstLine(id, 80))
 	}
 	page, err := g.logs().Tail(nil, id, 1, lines)
-	return page.Text, fault.Wrap(err, "cannot read the log of the server %s", id)
+	return page.Text, err
 }
 
 // CallStats counts a server's calls since it was started.
