@@ -12,30 +12,49 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/dispatch"
 )
 
-// findTopology gives the daemon an id if its store is shared, and dials the fleet if the settings have one.
-func (d *Daemon) findTopology(ctx context.Context) (err error) {
+// findTopology gives the daemon an id if its store is shared, and a fleet if the settings have one.
+func (d *Daemon) findTopology(context.Context) (err error) {
+	d.planFleet()
 	if d.db.Shared() {
-		if d.self, err = cluster.Identify(d.project, cluster.Daemon); err != nil {
-			return err
-		}
+		d.self, err = cluster.Identify(d.project, cluster.Daemon)
 		d.topology.NodeID = d.self.ID
 	}
-	temporal := d.settings.Get().Fleet.Temporal
-	if temporal.Address == "" {
+	return err
+}
+
+// lateFleet lets the parts be built with a fleet that is dialed only later, or never in an offline reader.
+type lateFleet struct{ cluster.Fleet }
+
+func (f *lateFleet) Err() error {
+	if f.Fleet == nil {
+		return nil
+	}
+	return f.Fleet.Err()
+}
+
+func (p *parts) planFleet() {
+	if p.settings.Get().Fleet.Temporal.Address != "" {
+		p.topology.Fleet = &p.fleet
+	}
+}
+
+// dialFleet comes after joinCluster, so that only a member of the cluster serves the project's Temporal queue.
+func (d *Daemon) dialFleet(ctx context.Context) error {
+	if d.topology.Fleet == nil {
 		return nil
 	}
 	if d.options.DialFleet == nil {
 		return errors.New("fleet.temporal works only in the claude-flow command, and not in a daemon that another program embeds")
 	}
-	if d.queuePrefix, err = store.Update(ctx, d.db, dispatch.QueuePrefix); err != nil {
-		return err
-	}
-	fleet, err := d.options.DialFleet(temporal, d.project.Root, d.queuePrefix, d.log, d.dispatcher.Wake)
+	prefix, err := store.Update(ctx, d.db, dispatch.QueuePrefix)
 	if err != nil {
 		return err
 	}
-	d.onClose(fleet.Close)
-	d.topology.Fleet = fleet
+	if d.fleet.Fleet, err = d.options.DialFleet(d.settings.Get().Fleet.Temporal, d.project.Root, prefix, d.log, d.dispatcher.Wake); err != nil {
+		return err
+	}
+	d.onClose(d.fleet.Close)
+	d.tools.Fleet.QueuePrefix = prefix
 	return nil
 }
 
@@ -46,7 +65,7 @@ func (d *Daemon) joinCluster(ctx context.Context) error {
 	}
 	self := d.self
 	self.Alone = d.topology.SharedRemote(d.settings.Get()) == "" && project.InRepository(d.project.Root)
-	self.HasFleet = d.settings.Get().Fleet.Temporal.Address != ""
+	self.HasFleet = d.topology.Fleet != nil
 	d.dispatcher.Presence = &cluster.Presence{DB: d.db, Log: d.log, Changed: d.dispatcher.Wake, Describe: func() (cluster.Node, time.Duration) {
 		now := self
 		now.Runtimes, now.Draining = d.runtimes.InstalledNames(), d.dispatcher.Draining()

@@ -52,9 +52,7 @@ type Daemon struct {
 	idleTimer  *idle.Timer // nil unless Options.Background
 	client     *mcp.Client
 	privateURL string
-	// self is this daemon's record in a shared store, and queuePrefix begins the names of its Temporal queues.
-	self        cluster.Node
-	queuePrefix string
+	self       cluster.Node // this daemon's record in a shared store
 	// startWarnings are what the user should know of the start, besides the settings' warnings.
 	startWarnings []string
 
@@ -89,10 +87,10 @@ func Open(ctx context.Context, options Options) (*Daemon, error) {
 	})
 	for _, step := range []func(context.Context) error{
 		d.loadSettings, d.lockProject, d.openLog, d.openStore, // open.go
-		d.findTopology, // cluster.go
-		d.wire,         // wire.go
-		d.joinCluster,  // cluster.go
-		d.serve,        // serve.go
+		d.findTopology,             // cluster.go
+		d.wire,                     // wire.go
+		d.joinCluster, d.dialFleet, // cluster.go
+		d.serve, // serve.go
 	} {
 		if err := step(ctx); err != nil {
 			d.interrupt()

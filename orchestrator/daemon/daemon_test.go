@@ -108,6 +108,16 @@ func TestAFleetNeedsADialerAndIsProbedAndClosed(t *testing.T) {
 	testkit.Equal(t, fleet.closed, true)
 }
 
+func TestADaemonWithWrongSettingsDoesNotDialTheFleet(t *testing.T) {
+	options := newOptions(t, `{"fleet":{"temporal":{"address":"temporal.invalid:7233"}},"mcp":{"toolsets":["taks"]}}`)
+	options.DialFleet = func(config.Temporal, string, string, *zap.Logger, func()) (cluster.Fleet, error) {
+		t.Error("the fleet was dialed")
+		return &fakeFleet{}, nil
+	}
+	_, err := daemon.Open(t.Context(), options)
+	testkit.Fails(t, err, "wrong setting: mcp.toolsets")
+}
+
 func TestAReloadAppliesWhatItCanAndSaysWhatNeedsARestart(t *testing.T) {
 	options := newOptions(t, `{}`)
 	d := open(t, options)

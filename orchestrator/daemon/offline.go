@@ -16,7 +16,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
-	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
 // Offline answers the methods that only read, from a project's saved state, with no daemon. It starts nothing and changes nothing.
@@ -30,9 +29,7 @@ func NewOffline(proj project.Project, sources config.Sources, settings *config.C
 	if settings.Store.URL != "" {
 		p.topology.NodeID = "none"
 	}
-	if settings.Fleet.Temporal.Address != "" {
-		p.topology.Fleet = undialedFleet{}
-	}
+	p.planFleet()
 	p.build(nil)
 	if err := p.pipeline.SetCatalog(p.tools.Catalog()); err != nil {
 		return Offline{}, err
@@ -45,11 +42,6 @@ func NewOffline(proj project.Project, sources config.Sources, settings *config.C
 	p.gateway.LoadWithoutStarting()
 	return Offline{p.pipeline}, nil
 }
-
-// undialedFleet tells the rules that attempts go to workers, in a reader that sends none.
-type undialedFleet struct{ cluster.Fleet }
-
-func (undialedFleet) Err() error { return nil }
 
 // Call runs a method as the owner. Its arguments are those of mcp.Client.Call.
 func (o Offline) Call(ctx context.Context, method string, params, result any) error {

@@ -37,6 +37,7 @@ type parts struct {
 	bus      *events.Bus // nil offline
 	audit    *audit.Log
 	topology cluster.Topology
+	fleet    lateFleet
 
 	logs     logs.Folder
 	runtimes *runtimes.Set

@@ -69,7 +69,7 @@ func (d *Daemon) wireTools() error {
 	d.tools.Admin.Stop = d.stop
 	d.tools.Fleet = tools.FleetTools{
 		DB: d.db, Settings: d.settings, Runtimes: d.runtimes, Repo: d.repo, Topology: d.topology, Dispatcher: d.dispatcher,
-		Root: d.project.Root, Version: d.server.Version, Namespace: d.startedWith.Fleet.Temporal.Namespace, QueuePrefix: d.queuePrefix,
+		Root: d.project.Root, Version: d.server.Version, Namespace: d.startedWith.Fleet.Temporal.Namespace,
 	}
 	d.pipeline.Approve = tools.Approver{DB: d.db, Bus: d.bus, Rules: d.rules}.Approve
 	catalog := d.tools.Catalog()
