@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -48,4 +49,12 @@ func Find[T any](tx *Tx, table, noun, ref string) (*T, error) {
 		return Find[T](tx, table, noun, ids[0])
 	}
 	return nil, fault.New(fault.Conflict, "%q could mean %s; give the whole id", ref, strings.Join(ids, " or "))
+}
+
+// IDsWithPrefix returns a table's newest ids that begin with prefix: one more than the 100 that an MCP completion may hold.
+// table goes into the SQL as it is, so it must never come from a caller.
+func (db *DB) IDsWithPrefix(ctx context.Context, table, prefix string) ([]string, error) {
+	return View(ctx, db, func(tx *Tx) ([]string, error) {
+		return Column[string](tx, "SELECT id FROM "+table+" WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT 101", prefix, prefix+"~")
+	})
 }

@@ -9,8 +9,6 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/mcp/gateway"
-	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
@@ -30,15 +28,8 @@ type Attention struct {
 
 const maxAttention = 20
 
-// attentionFinder gathers the attention list of system/status.
-type attentionFinder struct {
-	db      *store.DB
-	rules   *lifecycle.Rules
-	gateway *gateway.Gateway
-}
-
-// find returns the first things that need a person, the most pressing first, and how many there are in all.
-func (f attentionFinder) find(tx *store.Tx) (list []Attention, total int, err error) {
+// attention returns the first things that need a person, the most pressing first, and how many there are in all.
+func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err error) {
 	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: maxAttention / 2}})
 	if err != nil {
 		return nil, 0, err
@@ -55,7 +46,7 @@ func (f attentionFinder) find(tx *store.Tx) (list []Attention, total int, err er
 		}
 		list = append(list, item)
 	}
-	obstacles, err := f.obstacles(tx)
+	obstacles, err := ts.obstacles(tx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -103,18 +94,18 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 }
 
 // obstacles returns what keeps work from going on.
-func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
-	load, err := f.rules.ReadLoad(tx)
+func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
+	load, err := ts.Rules.ReadLoad(tx)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.db.LastWriteError(); err != nil && !store.IsConnectionLost(err) {
+	if err := ts.DB.LastWriteError(); err != nil && !store.IsConnectionLost(err) {
 		list = append(list, Attention{Name: "the database", Kind: "store", Reason: err.Error()})
 	}
-	for _, reason := range f.gateway.BrokenFiles() {
+	for _, reason := range ts.Gateway.BrokenFiles() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
-	for _, s := range f.gateway.States() {
+	for _, s := range ts.Gateway.States() {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
 		}
@@ -142,7 +133,7 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 		return nil, err
 	}
 	for _, head := range heads {
-		kind, reason, err := f.laneBlocker(tx, head, load)
+		kind, reason, err := ts.laneBlocker(tx, head, load)
 		if err != nil {
 			return nil, err
 		} else if reason == "" {
@@ -158,13 +149,13 @@ func (f attentionFinder) obstacles(tx *store.Tx) (list []Attention, err error) {
 }
 
 // laneBlocker says why the first task of a lane will not start unless someone acts. reason is empty if it will.
-func (f attentionFinder) laneBlocker(tx *store.Tx, head taskdb.Head, load *placement.Load) (kind, reason string, err error) {
+func (ts *SystemTools) laneBlocker(tx *store.Tx, head taskdb.Head, load *placement.Load) (kind, reason string, err error) {
 	if hold := load.Route(head.Lane.ParentID, "").Hold; hold.NeedsMachine {
 		return "waiting", hold.Reason, nil
 	} else if head.Lane.Command {
 		return "", "", nil
 	}
-	if reason, err = f.rules.WhyStuck(tx, head.Lane); reason != "" || err != nil {
+	if reason, err = ts.Rules.WhyStuck(tx, head.Lane); reason != "" || err != nil {
 		return "stuck", reason, err
 	}
 	o, err := load.Agents(tx, head.TaskID, head.Lane)

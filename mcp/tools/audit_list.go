@@ -12,7 +12,7 @@ type auditPage struct {
 	pageCounts
 }
 
-func (ts *AdminTools) auditList() *pipeline.Tool {
+func (ts *SystemTools) auditList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "audit/list", Title: "Read the audit log", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return who changed what, and who was refused.",

@@ -1,11 +1,11 @@
 // Package tools defines what the daemon offers: a file for each tool, and one each for the resources and the prompts.
 //
 // A tool's file has its name, description, types, permission, example and handler. tools/list and docs/tools.md are derived
-// from these, and a test runs every example. To add a tool, copy agents_info.go, and list the tool in toolsets.go.
+// from these, and a test runs every example. To add a tool, copy agents_info.go, and list the tool in Catalog.
 // A toolset is a struct of what its tools use, which package daemon fills in.
 //
 // Package pipeline has checked the input and the permission before a handler runs. The handler checks what depends on the
-// arguments, by the rules in access.go and paths.go, and leaves changes of tasks to package lifecycle.
+// arguments, by the rules in access.go, and leaves changes of tasks to package lifecycle.
 // An input or result type is exported if the command line or a worker uses it too.
 package tools
 
@@ -27,7 +27,6 @@ type Toolsets struct {
 	Gateway   GatewayTools
 	Approvals ApprovalTools
 	Extras    ExtraTools
-	Admin     AdminTools
 	Fleet     FleetTools
 }
 
@@ -45,22 +44,27 @@ Search memoryQuery before you start, and memoryStore what others should know. sy
 
 // Catalog returns the tools, resources and prompts, in the order of tools/list and docs/tools.md.
 func (s *Toolsets) Catalog() pipeline.Catalog {
+	a, t, m, w, sys := &s.Agents, &s.Tasks, &s.Memory, &s.Workflows, &s.System
 	return pipeline.Catalog{
 		Instructions: instructions,
-		Tools: slices.Concat(
-			s.Agents.tools(), s.Tasks.tools(), s.Memory.tools(), s.Workflows.tools(), s.System.tools(), s.Config.tools(),
-			s.Terminal.tools(), s.Gateway.tools(), s.Approvals.tools(),
-			// Methods that are named here are unlisted ones, which the manual shows apart from the rest of their toolset.
-			[]*pipeline.Tool{s.Admin.systemLogs()},
-			s.Extras.tools(),
-			[]*pipeline.Tool{
-				s.Tasks.tasksOpen(), s.Workflows.workflowRetry(), s.Admin.systemInfo(), s.Gateway.toolsSchema(),
-				s.Admin.eventsList(), s.Admin.auditList(), s.Config.configReload(),
-			},
-			s.Admin.tools(), s.Fleet.tools(),
-		),
-		Resources: slices.Concat(s.Tasks.resources(), s.Agents.resources(), s.Memory.resources(), s.Workflows.resources(), s.Config.resources()),
-		Prompts:   []pipeline.Prompt{summarisePrompt(), planPrompt(), s.Tasks.reviewPrompt()},
-		IDs:       s.Tasks.completeID,
+		Tools: []*pipeline.Tool{
+			a.agentsSpawn(), a.agentsList(), a.agentsInfo(), a.agentsTerminate(),
+			t.tasksCreate(), t.tasksList(), t.tasksStatus(), t.tasksWait(), t.tasksLogs(), t.tasksAssign(), t.tasksCancel(), t.tasksRetry(),
+			t.tasksMerge(), t.tasksClaim(), t.tasksProgress(), t.tasksComplete(),
+			m.memoryStore(), m.memoryQuery(), m.memoryUpdate(), m.memoryDelete(), m.memoryExport(), m.memoryImport(),
+			w.workflowCreate(), w.workflowList(), w.workflowExecute(), w.workflowStatus(), w.workflowCancel(), w.workflowSchedule(),
+			sys.systemStatus(), sys.systemMetrics(), sys.systemHealth(),
+			s.Config.configGet(), s.Config.configValidate(), s.Config.configUpdate(),
+			s.Terminal.terminalExecute(), s.Terminal.terminalCreate(), s.Terminal.terminalList(), s.Terminal.terminalClose(),
+			s.Gateway.toolsSearch(), s.Gateway.toolsInvoke(), s.Gateway.toolsTrace(),
+			s.Approvals.approvalsList(), s.Approvals.approvalsDecide(), sys.systemLogs(),
+			s.Extras.countLines(), s.Extras.queryDB(),
+			t.tasksOpen(), w.workflowRetry(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
+			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.dashboardLink(),
+			s.Fleet.fleetJoin(), s.Fleet.fleetTake(), s.Fleet.fleetReport(),
+		},
+		Resources: slices.Concat(t.resources(), a.resources(), m.resources(), w.resources(), s.Config.resources()),
+		Prompts:   []pipeline.Prompt{summarisePrompt(), planPrompt(), t.reviewPrompt()},
+		IDs:       t.DB.IDsWithPrefix,
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
 )
 
-func (ts *AdminTools) dashboardLink() *pipeline.Tool {
+func (ts *SystemTools) dashboardLink() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "dashboard/link", Title: "Make a link to the dashboard", Permission: "admin.system", Unlisted: true, Exempt: true,
 		Description: "Return the code of a link that signs one browser in, once.",

@@ -29,7 +29,7 @@ type EventList struct {
 // maxScanned bounds the work of a call whose filter matches little.
 const maxScanned = 5000
 
-func (ts *AdminTools) eventsList() *pipeline.Tool {
+func (ts *SystemTools) eventsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "events/list", Title: "Read the event log", Permission: auth.Anyone, Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the events that the caller may see, in order.",

@@ -67,7 +67,7 @@ func (ts *FleetTools) workerSettings(ctx context.Context, worker *cluster.Node, 
 		Runtimes: settings.Runtimes, Secrets: settings.RuntimeSecrets(), PassEnv: settings.Orchestrator.PassEnv,
 	}
 	if project.InRepository(ts.Root) {
-		out.Remote = ts.Topology.SharedRemote(ts.Settings.Get())
+		out.Remote = ts.Topology.SharedRemote(settings)
 	}
 	if !starting || out.Remote == "" {
 		return out, nil

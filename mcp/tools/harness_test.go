@@ -56,12 +56,11 @@ func newHarness(t *testing.T, db *store.DB) harness {
 		Tasks:  tools.TaskTools{DB: db, Bus: bus, Rules: rules, Settings: settings},
 		Memory: tools.MemoryTools{DB: db, Settings: settings, Paths: paths},
 		Workflows: tools.WorkflowTools{
-			DB: db, Bus: bus, Rules: rules, Project: p, Paths: paths, Files: files,
-			Planner: &tools.Planner{DB: db, Project: p, Settings: settings, Runtimes: set, Rules: rules, Paths: paths, Files: files},
+			DB: db, Bus: bus, Rules: rules, Project: p, Paths: paths, Files: files, Settings: settings, Runtimes: set,
 		},
 		Config: tools.ConfigTools{Settings: settings},
 		Extras: tools.ExtraTools{Settings: settings, Paths: paths},
-		Admin:  tools.AdminTools{DB: db},
+		System: tools.SystemTools{DB: db},
 	}
 	calls := &pipeline.Pipeline{Settings: settings, Audit: auditLog, Metrics: metrics.New(), Log: log}
 	testkit.OK(t, calls.SetCatalog(all.Catalog()))

@@ -94,8 +94,3 @@ func asJSON[T any](read func(context.Context, string) (T, error)) func(context.C
 }
 
 const jsonType = "application/json"
-
-// completeID completes the id in a resource's URI or a prompt's argument.
-func (ts *TaskTools) completeID(ctx context.Context, table, prefix string) ([]string, error) {
-	return store.View(ctx, ts.DB, func(tx *store.Tx) ([]string, error) { return taskdb.IDsWithPrefix(tx, table, prefix) })
-}

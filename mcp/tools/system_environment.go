@@ -20,7 +20,7 @@ type Environment struct {
 	warningList
 }
 
-func (ts *AdminTools) systemEnvironment() *pipeline.Tool {
+func (ts *SystemTools) systemEnvironment() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/environment", Title: "Show what the daemon sees", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Say which programs the daemon finds and which variables it keeps back. It has the environment of whoever started it. `claude-flow doctor` calls this.",

@@ -17,12 +17,12 @@ type Info struct {
 	DefaultRuntime string   `json:"defaultRuntime" jsonschema:"The runtime of an agent that names none"`
 }
 
-func (ts *AdminTools) systemInfo() *pipeline.Tool {
+func (ts *SystemTools) systemInfo() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/info", Title: "Identify the daemon", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true, Fast: true,
 		Description: "Say which daemon this is, and which runtimes it has.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Info, error) {
-		return Info{"claude-flow", ts.Version, runtime.GOOS + "/" + runtime.GOARCH, ts.Root, ts.Runtimes.Names(), ts.DefaultRuntime(ctx)}, nil
+		return Info{"claude-flow", ts.Server.Version, runtime.GOOS + "/" + runtime.GOARCH, ts.Root, ts.Runtimes.Names(), ts.DefaultRuntime(ctx)}, nil
 	})
 }

@@ -18,7 +18,7 @@ type ServerLog struct {
 	Text string `json:"text" jsonschema:"What it has printed besides its answers, and why it was lost"`
 }
 
-func (ts *AdminTools) systemLogs() *pipeline.Tool {
+func (ts *SystemTools) systemLogs() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/logs", Title: "Read a server's log", Permission: "admin.system", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the end of an upstream server's log.",

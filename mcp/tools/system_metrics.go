@@ -60,7 +60,7 @@ func (ts *SystemTools) systemMetrics() *pipeline.Tool {
 			ToolInvocations:     t.Calls,
 			RateLimitedRequests: t.Sum(metrics.RateLimited), QueueRefusals: t.Sum(metrics.QueueFull), CircuitBreakerTrips: t.Sum(metrics.BreakerTrip),
 			HealthChecks: t.Counts[metrics.HealthCheck], Assignments: t.Counts[metrics.Assignment],
-			ActiveSessions: len(ts.Sessions()), QueuedRequests: queued, Servers: ts.Gateway.States(),
+			ActiveSessions: len(ts.Server.Sessions()), QueuedRequests: queued, Servers: ts.Gateway.States(),
 		}}, nil
 	})
 }

@@ -24,7 +24,7 @@ type spendingResult struct {
 	Days []daySpent `json:"days" jsonschema:"Oldest first"`
 }
 
-func (ts *AdminTools) systemSpending() *pipeline.Tool {
+func (ts *SystemTools) systemSpending() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/spending", Title: "Show spending by day", Permission: "system.info", Effect: pipeline.Reads, Unlisted: true, Exempt: true,
 		Description: "Return the tokens and cost that runtimes have reported, for each recent day.",

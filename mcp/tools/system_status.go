@@ -44,7 +44,7 @@ func (ts *SystemTools) systemStatus() *pipeline.Tool {
 		Errors:      "none.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
-		out := Status{Version: ts.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Sessions()}
+		out := Status{Version: ts.Server.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Server.Sessions()}
 		out.Servers, out.Warnings = ts.Gateway.States(), append([]string{}, gatewayWarnings(ctx, ts.Gateway, ts.DB)...)
 		err := ts.DB.Read(ctx, func(tx *store.Tx) error { return ts.readStatus(tx, &out) })
 		if !auth.From(ctx).Can("tasks.list") {
@@ -70,7 +70,7 @@ func (ts *SystemTools) readStatus(tx *store.Tx, out *Status) (err error) {
 	if out.Today, err = taskdb.UsageOn(tx, budget.Day(tx.Now)); err != nil {
 		return err
 	}
-	if out.Attention, out.AttentionTotal, err = (attentionFinder{ts.DB, ts.Rules, ts.Gateway}).find(tx); err != nil {
+	if out.Attention, out.AttentionTotal, err = ts.attention(tx); err != nil {
 		return err
 	}
 	if _, out.Approvals, err = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}}); err != nil {

@@ -16,7 +16,7 @@ type stopResult struct {
 	Status string `json:"status" jsonschema:"Always stopping"`
 }
 
-func (ts *AdminTools) systemStop() *pipeline.Tool {
+func (ts *SystemTools) systemStop() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/stop", Title: "Stop the daemon", Permission: "admin.system", Effect: pipeline.Removes, Unlisted: true, Exempt: true,
 		Description: "Begin to shut down. Running attempts get orchestrator.shutdownTimeout to end; the rest run again under the next daemon.",

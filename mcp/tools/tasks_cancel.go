@@ -3,12 +3,16 @@ package tools
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // CancelInput is the input of tasks/cancel.
@@ -58,5 +62,21 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 			out.Status, out.Reason = task.Status, "its work had already landed"
 		}
 		return out, err
+	})
+}
+
+// stopTimeout is the longest that ending an attempt's processes can take.
+const stopTimeout = 20 * time.Second
+
+// awaitStopped waits until the attempts whose leases are revoked now have ended. It ignores any that are revoked later.
+func awaitStopped(ctx context.Context, db *store.DB, bus *events.Bus) error {
+	var stopping []*taskdb.Lease
+	return bus.Await(ctx, "task:", stopTimeout, func() (bool, error) {
+		leases, err := store.View(ctx, db, taskdb.Leases)
+		first := stopping == nil
+		stopping = slices.DeleteFunc(leases, func(l *taskdb.Lease) bool {
+			return l.Revoked == "" || !first && !slices.ContainsFunc(stopping, func(was *taskdb.Lease) bool { return was.Account() == l.Account() })
+		})
+		return len(stopping) == 0, err
 	})
 }

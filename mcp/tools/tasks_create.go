@@ -11,8 +11,8 @@ import (
 )
 
 type createResult struct {
-	TaskID string     `json:"taskId" jsonschema:"The task's id"`
-	Task   tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+	TaskID string `json:"taskId" jsonschema:"The task's id"`
+	taskResult
 	warningList
 }
 
@@ -44,7 +44,7 @@ func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 				}
 			}
 			task, err := ts.Rules.Describe(tx, row)
-			return createResult{task.ID, task, newWarnings(warnings...)}, err
+			return createResult{task.ID, taskResult{task}, newWarnings(warnings...)}, err
 		})
 		if err == nil {
 			ts.cache.put(ts.DB, out.Task)

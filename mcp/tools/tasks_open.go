@@ -8,14 +8,13 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
-	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // OpenResult is the result of tasks/open.
 type OpenResult struct {
-	Task tasks.Task `json:"task" opaque:"true" jsonschema:"The task, as tasksStatus shows it"`
+	taskResult
 	// Branch and Start are empty for a task that worked in the project's own folder.
 	Branch  string            `json:"branch,omitempty" jsonschema:"Its branch"`
 	Start   string            `json:"start,omitempty" jsonschema:"Where to make the branch, if it has been deleted"`
@@ -75,7 +74,7 @@ func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {
 func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (OpenResult, error) {
 	settings := ts.Settings.Get()
 	out := OpenResult{
-		Task: task.Task, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
+		taskResult: taskResult{task.Task}, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
 		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
 	}
 	if out.Branch != "" {

@@ -9,6 +9,9 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
+// maxWait keeps a call within the timeout of MCP clients.
+const maxWait = 45 * time.Second
+
 type waitInput struct {
 	TaskRef
 	Timeout *schema.Duration `json:"timeout,omitempty" jsonschema:"How long to wait, at most 45s (default 30s)"`

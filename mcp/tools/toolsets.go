@@ -30,10 +30,6 @@ type AgentTools struct {
 	Paths Paths
 }
 
-func (ts *AgentTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.agentsSpawn(), ts.agentsList(), ts.agentsInfo(), ts.agentsTerminate()}
-}
-
 // TaskTools create, follow and steer tasks, and let external agents work on them.
 type TaskTools struct {
 	DB       *store.DB
@@ -48,22 +44,11 @@ type TaskTools struct {
 	cache taskCache
 }
 
-func (ts *TaskTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{
-		ts.tasksCreate(), ts.tasksList(), ts.tasksStatus(), ts.tasksWait(), ts.tasksLogs(), ts.tasksAssign(), ts.tasksCancel(), ts.tasksRetry(),
-		ts.tasksMerge(), ts.tasksClaim(), ts.tasksProgress(), ts.tasksComplete(),
-	}
-}
-
 // MemoryTools read and write the memory that agents share.
 type MemoryTools struct {
 	DB       *store.DB
 	Settings *config.Live
 	Paths    Paths
-}
-
-func (ts *MemoryTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.memoryStore(), ts.memoryQuery(), ts.memoryUpdate(), ts.memoryDelete(), ts.memoryExport(), ts.memoryImport()}
 }
 
 // WorkflowTools save, run and schedule workflows.
@@ -74,31 +59,29 @@ type WorkflowTools struct {
 	Project        project.Project
 	Paths          Paths
 	Files          *WorkflowFiles
-	Planner        *Planner
+	Settings       *config.Live
+	Runtimes       *runtimes.Set
 	DefaultRuntime func(context.Context) string
 }
 
-func (ts *WorkflowTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{
-		ts.workflowCreate(), ts.workflowList(), ts.workflowExecute(), ts.workflowStatus(), ts.workflowCancel(), ts.workflowSchedule(),
-	}
-}
-
-// SystemTools report the daemon's status, load and health.
+// SystemTools inspect and stop the daemon.
 type SystemTools struct {
 	DB       *store.DB
 	Rules    *lifecycle.Rules
 	Settings *config.Live
+	Runtimes *runtimes.Set
+	Audit    *audit.Log
 	Gateway  *gateway.Gateway
 	Pipeline *pipeline.Pipeline
+	Server   *server.Server
 	Health   *maintenance.Monitor
-	Sessions func() []server.Session
-	Version  string
+	Root     string
+	Environ  []string
 	Started  time.Time
-}
 
-func (ts *SystemTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.systemStatus(), ts.systemMetrics(), ts.systemHealth()}
+	DefaultRuntime func(context.Context) string
+	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
+	Stop func(ifIdle, now bool) error
 }
 
 // ConfigTools read and change the settings.
@@ -115,10 +98,6 @@ type ConfigTools struct {
 	Reconfigure func(next func() (c *config.Config, save func() error, err error), relisten bool) (applied, waiting []string, err error)
 }
 
-func (ts *ConfigTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.configGet(), ts.configValidate(), ts.configUpdate()}
-}
-
 // TerminalTools run commands on the daemon's machine.
 type TerminalTools struct {
 	Settings  *config.Live
@@ -126,10 +105,6 @@ type TerminalTools struct {
 	Audit     *audit.Log
 	Terminals *terminal.Pool
 	Environ   []string
-}
-
-func (ts *TerminalTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.terminalExecute(), ts.terminalCreate(), ts.terminalList(), ts.terminalClose()}
 }
 
 // GatewayTools (tools/*) find, explain and call other tools, above all those of upstream servers.
@@ -140,47 +115,17 @@ type GatewayTools struct {
 	Pipeline *pipeline.Pipeline
 }
 
-func (ts *GatewayTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.toolsSearch(), ts.toolsInvoke(), ts.toolsTrace()}
-}
-
-// ApprovalTools list and answer approvals.
+// ApprovalTools ask for, list and answer approvals.
 type ApprovalTools struct {
 	DB    *store.DB
+	Bus   *events.Bus
 	Rules *lifecycle.Rules
-}
-
-func (ts *ApprovalTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.approvalsList(), ts.approvalsDecide()}
 }
 
 // ExtraTools are listed only if mcp.toolsets names extras.
 type ExtraTools struct {
 	Settings *config.Live
 	Paths    Paths
-}
-
-func (ts *ExtraTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.countLines(), ts.queryDB()}
-}
-
-// AdminTools are unlisted methods with which the command line and the dashboard inspect and stop the daemon.
-type AdminTools struct {
-	DB             *store.DB
-	Settings       *config.Live
-	Runtimes       *runtimes.Set
-	Audit          *audit.Log
-	Gateway        *gateway.Gateway
-	Root           string
-	Version        string
-	Environ        []string
-	DefaultRuntime func(context.Context) string
-	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
-	Stop func(ifIdle, now bool) error
-}
-
-func (ts *AdminTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.systemStop(), ts.systemSpending(), ts.systemEnvironment(), ts.dashboardLink()}
 }
 
 // FleetTools are the unlisted methods that workers call.
@@ -195,8 +140,4 @@ type FleetTools struct {
 	Version    string
 	// Namespace and QueuePrefix locate the project's Temporal queues, as they were when the daemon started.
 	Namespace, QueuePrefix string
-}
-
-func (ts *FleetTools) tools() []*pipeline.Tool {
-	return []*pipeline.Tool{ts.fleetJoin(), ts.fleetTake(), ts.fleetReport()}
 }

@@ -58,7 +58,7 @@ func (ts *WorkflowTools) workflowCreate() *pipeline.Tool {
 		if err := schema.Convert(in.WorkflowFile, &copied); err != nil {
 			return savedWorkflow{}, err
 		}
-		planned, _, err := ts.Planner.plan(ctx, workflowSource{document: copied}, nil, "")
+		planned, _, err := ts.plan(ctx, workflowSource{document: copied}, nil, "")
 		if err != nil {
 			return savedWorkflow{}, err
 		}

@@ -64,7 +64,7 @@ func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 		if err != nil {
 			return executeResult{}, err
 		}
-		planned, origin, err := ts.Planner.plan(ctx, source, in.Parameters, in.Runtime)
+		planned, origin, err := ts.plan(ctx, source, in.Parameters, in.Runtime)
 		if err != nil {
 			return executeResult{}, err
 		}

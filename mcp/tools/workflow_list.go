@@ -88,7 +88,7 @@ func (ts *WorkflowTools) describeWorkflow(ctx context.Context, file string) (Wor
 	source, err := ts.Files.read(ctx, file)
 	if err == nil {
 		var planned *plan.Plan
-		if planned, err = ts.Planner.check(ctx, source, nil, ""); err == nil {
+		if planned, err = ts.check(ctx, source, nil, ""); err == nil {
 			w.Description, w.Steps = text.Head(planned.Description, briefText), len(planned.Steps)
 		}
 		file = ts.Paths.relative(source.file)

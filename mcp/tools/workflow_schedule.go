@@ -44,7 +44,7 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 		if err != nil {
 			return scheduleResult{}, err
 		}
-		planned, origin, err := ts.Planner.plan(ctx, source, in.Parameters, "")
+		planned, origin, err := ts.plan(ctx, source, in.Parameters, "")
 		if err != nil {
 			return scheduleResult{}, err
 		}

@@ -30,7 +30,7 @@ type Row struct {
 	NeedsExec bool `json:"needsExec,omitempty"`
 
 	// NeedsApproval is set if the task needs approval before it starts.
-	// Asks is set if its agent needs permission for each action, because the parent task's agent did.
+	// AsksPermission is set if its agent needs permission for each action, because the parent task's agent did.
 	NeedsApproval  bool        `json:"gated,omitempty"`
 	AsksPermission bool        `json:"asks,omitempty"`
 	Step           StepOptions `json:"asStep,omitzero"`
