@@ -11,7 +11,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
-	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -75,8 +74,8 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 	case lease == nil:
 		return load.RouteMerge(row).Hold.Reason, nil
 	case !lease.HeldByDaemon():
-	case lease.Queue != "" && l.topology.Fleet != nil && l.topology.Fleet.Err() != nil:
-		return placement.FleetDown(l.topology.Fleet.Err()).Reason, nil
+	case lease.Queue != "" && load.FleetHold.Reason != "":
+		return load.FleetHold.Reason, nil
 	case lease.Queue != "" && lease.Worker == "":
 		return "it has been sent to the workers, and none has taken it yet", nil
 	case cluster.Find(load.Nodes, cmp.Or(lease.Worker, lease.Node)) == nil:

@@ -28,6 +28,8 @@ type Load struct {
 	// Both are nil unless the topology is Distributed.
 	Nodes     []*cluster.Node
 	byMachine map[string]int
+	// FleetHold holds up all work while the fleet has an error.
+	FleetHold Hold
 
 	settings *config.Config
 	runtimes *runtimes.Set
@@ -48,6 +50,11 @@ func Read(tx *store.Tx, settings *config.Config, runtimes *runtimes.Set, topolog
 		load.byMachine = map[string]int{}
 		if load.Nodes, err = cluster.Live(tx); err != nil {
 			return nil, err
+		}
+	}
+	if topology.Fleet != nil {
+		if err := topology.Fleet.Err(); err != nil {
+			load.FleetHold = Hold{Reason: err.Error() + "; it goes on by itself when that is back", NeedsMachine: true}
 		}
 	}
 	for _, lease := range leases {

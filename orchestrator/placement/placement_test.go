@@ -173,3 +173,18 @@ func TestDaemonsShareThePlacesEqually(t *testing.T) {
 		testkit.Equal(t, w.load().Route("", ""), placement.Route{Elsewhere: true})
 	})
 }
+
+// recoveringFleet is a fleet that comes back just after it is first asked.
+type recoveringFleet struct{ stubFleet }
+
+func (f *recoveringFleet) Err() error {
+	defer func() { f.err = nil }()
+	return f.err
+}
+
+func TestTemporalMayComeBackWhileWorkIsRouted(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.topology.Fleet = &recoveringFleet{stubFleet{err: errors.New("Temporal is down")}}
+		testkit.Has(t, w.load().Route("", "").Hold.Reason, "Temporal is down")
+	})
+}

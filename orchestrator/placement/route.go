@@ -26,8 +26,8 @@ func (load *Load) Route(parentID, runtime string) Route {
 	switch {
 	case !load.topology.Distributed():
 		return Route{}
-	case load.topology.Fleet != nil && load.topology.Fleet.Err() != nil:
-		return Route{Hold: FleetDown(load.topology.Fleet.Err())}
+	case load.FleetHold.Reason != "":
+		return Route{Hold: load.FleetHold}
 	case parentID != "":
 		return load.besideParent(parentID)
 	case load.topology.Fleet != nil:
@@ -46,11 +46,6 @@ func (load *Load) RouteMerge(task *taskdb.Row) Route {
 		return load.Route(task.ParentID, "")
 	}
 	return route
-}
-
-// FleetDown returns the hold of all work while the fleet has an error.
-func FleetDown(err error) Hold {
-	return Hold{Reason: err.Error() + "; it goes on by itself when that is back", NeedsMachine: true}
 }
 
 // besideParent keeps a child task on its parent's machine, since it starts from the parent's files and merges into its unfinished branch.
