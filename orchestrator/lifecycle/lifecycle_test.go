@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -193,5 +194,19 @@ func TestARunFillsInResultsAndEndsItsAgents(t *testing.T) {
 			testkit.Equal(t, counts, map[agents.Status]int64{agents.Idle: 0, agents.Active: 0, agents.Terminated: 1})
 			return err
 		}))
+	})
+}
+
+func TestARefusedLoginIsAnnouncedEvenWithAUsageLimit(t *testing.T) {
+	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
+		w := newWorld(t, 0)
+		task, _, err := w.Create(tx, tasks.Spec{Type: "t", Description: "d"}, lifecycle.Origin{})
+		testkit.OK(t, err)
+		testkit.OK(t, w.start(tx, task))
+		outcome := attempt.Outcome{Kind: attempt.RateLimited, Error: &tasks.Error{Kind: tasks.KindAuth}, Runtime: attempt.RuntimeRan}
+		testkit.OK(t, w.Settle(tx, task.ID, 1, outcome))
+		list, err := events.Since(tx, 0, 100)
+		testkit.OK(t, err)
+		testkit.Equal(t, slices.ContainsFunc(list, func(e events.Event) bool { return e.Type == "agent:error" }), true)
 	})
 }

@@ -126,7 +126,7 @@ func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outco
 	if err != nil {
 		return err
 	}
-	if e := outcome.Error; e != nil && (outcome.Runtime == attempt.RuntimeFailed || outcome.Kind == attempt.LoginRefused) {
+	if e := outcome.Error; e != nil && (outcome.Runtime == attempt.RuntimeFailed || e.Kind == tasks.KindAuth) {
 		if err := roster.AppendEvent(tx, agent, "agent:error", e.Message); err != nil {
 			return err
 		}
