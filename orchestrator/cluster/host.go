@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -36,13 +37,13 @@ func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
 	case "Finish":
 		return serve(ctx, c, noResult(host.Finish))
 	}
-	return nil, fault.New(fault.Invalid, "that is no parcel of this version of claude-flow: it has no method %q", c.Method)
+	return nil, badParcel(fmt.Errorf("it has no method %q", c.Method))
 }
 
 func serve[In, Out any](ctx context.Context, c HostCall, method func(context.Context, In) (Out, error)) (any, error) {
 	var in In
 	if err := json.Unmarshal(c.Argument, &in); err != nil {
-		return nil, fault.New(fault.Invalid, "that is no parcel of this version of claude-flow: %v", err)
+		return nil, badParcel(err)
 	}
 	return method(ctx, in)
 }

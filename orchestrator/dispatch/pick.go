@@ -12,7 +12,6 @@ type picker struct {
 	agents map[string]*history
 }
 
-// history is what the picker remembers of an agent.
 type history struct {
 	lastTurn int
 	credit   int

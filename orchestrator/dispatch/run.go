@@ -40,7 +40,6 @@ func (d *Dispatcher) runHere(leaseCtx context.Context, g *grant) {
 	})
 }
 
-// localHost is the host of an attempt on this machine.
 type localHost struct {
 	host
 	work *activeWork

@@ -59,10 +59,11 @@ func (d *Dispatcher) endIfUnreported(tx *store.Tx, leaseID string) error {
 	if lease == nil {
 		return err
 	}
+	reason := cmp.Or(lease.Revoked, "its worker stopped answering")
 	if lease.Worker == "" {
-		return d.Rules.SettleLost(tx, lease, "no worker took it in time; it is sent again", nil)
+		reason = "no worker took it in time; it is sent again"
 	}
-	return d.Rules.SettleLost(tx, lease, cmp.Or(lease.Revoked, "its worker stopped answering"), nil)
+	return d.Rules.SettleLost(tx, lease, reason, nil)
 }
 
 // JoinWorker keeps a worker among the nodes for another coordination.leaseTime, and sets its queue.

@@ -111,8 +111,11 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 	return end(tx, task, tasks.Failed)
 }
 
-// withdrawApprovals withdraws the pending approvals of a task that no longer needs them.
-func withdrawApprovals(tx *store.Tx, task *taskdb.Row) error {
+// moveAndWithdraw gives a task a status in which it needs none of its pending approvals.
+func moveAndWithdraw(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
+	if err := taskdb.Move(tx, task, status); err != nil {
+		return err
+	}
 	return inbox.Withdraw(tx, task.ID, "", "its task is "+string(task.Status))
 }
 

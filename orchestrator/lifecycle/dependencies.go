@@ -31,7 +31,6 @@ func advance(tx *store.Tx, task *taskdb.Row) error {
 	return propagate(tx, task)
 }
 
-// queueIfReady queues a Pending task if its dependencies are done.
 func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
 	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil {
 		return err
@@ -57,13 +56,6 @@ func dependencyError(dependency *taskdb.Row) *tasks.Error {
 func cancelForDependency(tx *store.Tx, task, dependency *taskdb.Row) error {
 	task.Error = dependencyError(dependency)
 	return moveAndWithdraw(tx, task, tasks.Cancelled)
-}
-
-func moveAndWithdraw(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
-	if err := taskdb.Move(tx, task, status); err != nil {
-		return err
-	}
-	return withdrawApprovals(tx, task)
 }
 
 // propagate updates the run of a task that has ended or been reopened, and every task that depends on it, directly or not.

@@ -20,7 +20,6 @@ func (l *Rules) fail(tx *store.Tx, task *taskdb.Row, failure *tasks.Error) error
 	return end(tx, task, tasks.Failed)
 }
 
-// scheduleRetry makes a task wait for another attempt.
 func scheduleRetry(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
 	task.AssignedAgent, task.ReadyAt = task.Lane.AgentID, tx.Now.Add(after)
 	if task.Error != nil {
@@ -29,7 +28,7 @@ func scheduleRetry(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
 	return taskdb.Move(tx, task, tasks.Pending)
 }
 
-// complete ends a task whose work has succeeded and, if need be, been delivered. This is the only place that makes a task verified.
+// complete ends a task whose work has succeeded and, if need be, been delivered. It is verified if any check ran.
 func complete(tx *store.Tx, task *taskdb.Row) error {
 	var took time.Duration
 	for _, a := range task.Attempts {
@@ -56,10 +55,7 @@ func end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if err := noteIncompleteChildren(tx, task, status); err != nil {
 		return err
 	}
-	if err := taskdb.Move(tx, task, status); err != nil {
-		return err
-	}
-	if err := withdrawApprovals(tx, task); err != nil {
+	if err := moveAndWithdraw(tx, task, status); err != nil {
 		return err
 	}
 	if err := storeSummary(tx, task); err != nil {

@@ -30,14 +30,6 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
 	}
 	switch {
-	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error == nil:
-		task.WaitingOn = row.Message
-	case row.Status == tasks.Pending && !row.ReadyAt.IsZero() && row.Error.Kind == tasks.KindInterrupted:
-		task.WaitingOn = fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts))
-	case row.Status == tasks.Pending && !row.ReadyAt.IsZero():
-		task.WaitingOn = fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339))
-	case row.Status == tasks.Pending && row.NeedsApproval && row.Message != "":
-		task.WaitingOn = row.Message
 	case row.Status == tasks.Pending:
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:
@@ -85,6 +77,16 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 }
 
 func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
+	switch delayed := !row.ReadyAt.IsZero(); {
+	case delayed && row.Error == nil:
+		return row.Message, nil
+	case delayed && row.Error.Kind == tasks.KindInterrupted:
+		return fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts)), nil
+	case delayed:
+		return fmt.Sprintf("attempt %d did not succeed; the next can start at %s", len(row.Attempts), row.ReadyAt.Format(time.RFC3339)), nil
+	case row.NeedsApproval && row.Message != "":
+		return row.Message, nil
+	}
 	id, err := taskdb.UnmetDependency(tx, row.ID)
 	if id == "" {
 		return "", err

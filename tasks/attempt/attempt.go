@@ -6,6 +6,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -30,7 +31,6 @@ var workStages = []Stage{
 	gatesStage,    // only if the work succeeded
 }
 
-// mergeStages are the stages of the phase Merge, in order.
 var mergeStages = []Stage{limitsStage, mergeStage}
 
 // Attempt is a Request as it runs on this machine. The stages share it.
@@ -57,14 +57,9 @@ type Attempt struct {
 	outcome Outcome
 }
 
-// run runs the stages, and returns the outcome.
 func (a *Attempt) run(ctx context.Context, stages []Stage) Outcome {
-	if err := a.runStages(ctx, stages); err != nil {
-		a.outcome.Error = asTaskError(err)
-	}
-	if a.outcome.Kind == "" {
-		a.outcome.Kind = kindOf(a.outcome.Error)
-	}
+	a.outcome.Error = asTaskError(a.runStages(ctx, stages))
+	a.outcome.Kind = cmp.Or(a.outcome.Kind, kindOf(a.outcome.Error))
 	return a.outcome
 }
 

@@ -100,6 +100,9 @@ func kindOf(err *tasks.Error) Kind {
 
 // asTaskError returns err with the kind of the tasks.Error that it wraps, or else as a failure of the runtime.
 func asTaskError(err error) *tasks.Error {
+	if err == nil {
+		return nil
+	}
 	kind := tasks.KindRuntime
 	if known, ok := errors.AsType[*tasks.Error](err); ok && known != nil {
 		kind = known.Kind

@@ -10,11 +10,10 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// maxResultsLength bounds the results of all of a task's dependencies together.
-const maxResultsLength = 200_000
-
-// maxNoteLength bounds each note from the memory.
-const maxNoteLength = 800
+const (
+	maxResultsLength = 200_000 // of all of a task's dependencies together
+	maxNoteLength    = 800
+)
 
 type prompt struct{ strings.Builder }
 

@@ -91,7 +91,7 @@ func (a *Attempt) recordChanges(ctx context.Context) error {
 	return nil
 }
 
-// checkoutFailed returns the error of an attempt that has no worktree. If the cause is one that passes, the attempt is NotStarted.
+// checkoutFailed returns the error of an attempt that has no worktree. If the cause is temporary, the attempt is NotStarted.
 func (a *Attempt) checkoutFailed(err error) error {
 	switch {
 	case errors.Is(err, checkout.ErrInUse):

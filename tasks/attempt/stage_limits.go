@@ -21,7 +21,7 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 	defer cancel()
 	log := secret.NewWriter(a.log, a.secrets)
 	a.log = log
-	defer log.Flush() //nolint:errcheck // a failure is reported when the transcript is closed
+	defer log.Flush() // a failure is reported when the transcript is closed
 	defer os.RemoveAll(a.tempDir)
 
 	err := os.MkdirAll(a.tempDir, 0o700)
@@ -39,9 +39,6 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 // classify returns why work ended, or nil if it succeeded. An ended context outranks err, since a program may answer SIGTERM with status 0.
 func classify(ctx context.Context, err error) *tasks.Error {
 	if ctx.Err() == nil {
-		if err == nil {
-			return nil
-		}
 		return asTaskError(err)
 	}
 	cause := context.Cause(ctx)

@@ -74,9 +74,14 @@ func (b *TaskBranch) fetchFormerlyShared(ctx context.Context) {
 	}
 }
 
-// ChangesAt describes a commit of the branch, compared with a base.
+// ChangesAt describes a commit of the branch, compared with the commit at which it parted from base.
 func (b *TaskBranch) ChangesAt(ctx context.Context, commit, base string) (*tasks.Changes, error) {
-	from, files, err := b.Repo.Changes(ctx, commit, base)
+	r := b.Repo
+	from, err := r.git(ctx, r.root, "merge-base", base, commit)
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.paths(ctx, r.root, "diff", "--name-only", "--no-renames", "-z", from, commit, "--")
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +123,10 @@ func (b *TaskBranch) SyncForPerson(ctx context.Context, accepted *tasks.Changes)
 		b.fetchFormerlyShared(ctx)
 		return b.currentChanges(ctx)
 	}
-	if err := b.Repo.Refresh(ctx, b.Base); err != nil {
-		return nil, err
+	if b.Base.Remote != "" {
+		if _, err := b.Repo.resolve(ctx, b.Base); err != nil { // this fetches it
+			return nil, err
+		}
 	}
 	if b.Accepted != "" && !b.Repo.BranchWasAt(ctx, b.Branch, b.Accepted) {
 		if _, err := b.Repo.RestoreBranch(ctx, b.SharedRemote, b.Branch, b.Accepted); err != nil {

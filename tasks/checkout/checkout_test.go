@@ -59,9 +59,9 @@ func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCand
 func TestTheWorkIsCommittedWithoutTheSetUpsFiles(t *testing.T) {
 	repo := open(t)
 	commit := finish(t, begin(t, repo, "task", "echo secret > env; echo lock >> a.txt"), "b.txt", "b")
-	_, files, err := repo.Changes(t.Context(), commit, "main")
+	changes, err := (&checkout.TaskBranch{Repo: repo}).ChangesAt(t.Context(), commit, "main")
 	testkit.OK(t, err)
-	testkit.Equal(t, files, []string{"b.txt"})
+	testkit.Equal(t, changes.Files, []string{"b.txt"})
 }
 
 func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {

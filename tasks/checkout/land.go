@@ -33,7 +33,8 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 		return t, fmt.Errorf("its work is open in %s; leave that first", dir)
 	}
 	tip := r.Tip(ctx, branch)
-	if t.Work = cmp.Or(tip, last); r.contains(ctx, t.Onto, t.Work) {
+	t.Work = cmp.Or(tip, last)
+	if r.contains(ctx, t.Onto, t.Work) {
 		t.Commit = t.Onto
 	} else if tip == "" {
 		return t, cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
@@ -69,7 +70,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 	switch {
 	case err != nil:
 		return err
-	case r.away(base) != nil:
+	case r.checkParent(base) != nil:
 		return ErrParentAbsent
 	case moved():
 		return ErrMoved
@@ -91,7 +92,8 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 
 // Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanMerge.
 func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
-	if onto = base.Ref(); base.Remote == "" {
+	onto = base.Ref()
+	if base.Remote == "" {
 		onto = "refs/heads/" + base.Name
 	}
 	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
@@ -119,5 +121,5 @@ func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
 	if t := r.working[base.Name]; t != nil {
 		_, err = t.commit(ctx, "Keep the work so far, for child tasks")
 	}
-	return cmp.Or(r.away(base), err)
+	return cmp.Or(r.checkParent(base), err)
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// orphanTime bounds the wait for an earlier daemon's git, which may be talking to a remote that has stopped answering.
-const orphanTime = 30 * time.Second
+// orphanTimeout bounds the wait for an earlier daemon's git, which may be talking to a remote that has stopped answering.
+const orphanTimeout = 30 * time.Second
 
 // AwaitOrphans waits for the git commands of a daemon that crashed. They are left to finish, since half
 // a checkout is worse than a whole one, and until then what they change cannot be judged.
 func (r *Repo) AwaitOrphans(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, orphanTime)
+	ctx, cancel := context.WithTimeout(ctx, orphanTimeout)
 	defer cancel()
 	lock := flock.New(r.running)
 	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)

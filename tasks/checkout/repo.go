@@ -29,8 +29,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// gitTime bounds one command, such as a fetch from a remote that has stopped answering.
-const gitTime = 10 * time.Minute
+// gitTimeout bounds one command, such as a fetch from a remote that has stopped answering.
+const gitTimeout = 10 * time.Minute
 
 // Repo is the git repository that a project's root may be in.
 type Repo struct {
@@ -48,8 +48,8 @@ type Repo struct {
 	identity func() []string
 }
 
-// locating are the variables by which git could be pointed at another repository, as it is inside a hook.
-var locating = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+// repoEnvNames are the variables by which git could be pointed at another repository, as it is inside a hook.
+var repoEnvNames = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
 // Open returns a project's Repo. It runs nothing, and the root need not be in a repository.
 func Open(p project.Project, environ []string) *Repo {
@@ -75,13 +75,13 @@ func Open(p project.Project, environ []string) *Repo {
 func WithoutRepoEnv(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return proc.NameMatches(name, locating)
+		return proc.NameMatches(name, repoEnvNames)
 	})
 }
 
 // git runs a command in dir, with none of the repository's hooks, and returns its output without the last line break.
 func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "git", append([]string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
@@ -191,9 +191,9 @@ func (r *Repo) Push(ctx context.Context, remote, branch string) error {
 	return err
 }
 
-// DeleteMergedBranch deletes a branch whose every commit is also in holder. Any other is kept, as it may be the only copy.
-func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, holder string) bool {
-	if !r.contains(ctx, holder, "refs/heads/"+branch) {
+// DeleteMergedBranch deletes a branch whose every commit is also in the commit into. Any other is kept, as it may be the only copy.
+func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, into string) bool {
+	if !r.contains(ctx, into, "refs/heads/"+branch) {
 		return false
 	}
 	r.mu.Lock()

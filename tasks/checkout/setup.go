@@ -27,25 +27,25 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	if len(lines) == 0 {
 		return nil
 	}
-	lasting := context.WithoutCancel(ctx)
-	before, err := t.modified(lasting)
+	uncancelled := context.WithoutCancel(ctx)
+	before, err := t.modified(uncancelled)
 	for i := 0; i < len(lines) && failure == nil; i++ {
 		fmt.Fprintf(log, "setup: %s\n", lines[i])
 		failure = t.run(ctx, lines[i], env, log)
 	}
 	done := setUp{map[string]bool{}, map[string]int64{}}
-	made, madeErr := t.untracked(lasting)
+	made, madeErr := t.untracked(uncancelled)
 	for _, name := range made {
 		done.Made[name] = true
 	}
-	after, afterErr := t.modified(lasting)
+	after, afterErr := t.modified(uncancelled)
 	for _, name := range after {
 		if !slices.Contains(before, name) {
 			done.Changed[name] = t.written(name)
 		}
 	}
 	record, _ := json.Marshal(done)
-	file, fileErr := t.gitFile(lasting, setUpFile)
+	file, fileErr := t.gitFile(uncancelled, setUpFile)
 	err = errors.Join(err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600)) // recorded even after a failure
 	return cmp.Or(failure, err)
 }

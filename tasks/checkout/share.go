@@ -21,8 +21,8 @@ const BranchPrefix = "claude-flow/"
 // ErrParentAbsent says that a child task came to a machine on which its parent is not at work.
 var ErrParentAbsent = errors.New("its parent is not at work where it was to run")
 
-// away is for a caller that holds r.moving.
-func (r *Repo) away(base Base) error {
+// checkParent returns ErrParentAbsent unless a Live base is being worked on here. The caller holds r.moving.
+func (r *Repo) checkParent(base Base) error {
 	if base.Live && r.working[base.Name] == nil {
 		return ErrParentAbsent
 	}
@@ -105,7 +105,8 @@ func (r *Repo) RestoreBranch(ctx context.Context, remote, branch, accepted strin
 	if err := r.Fetch(ctx, remote, accepted, tip); err != nil {
 		return "", err
 	}
-	if commit = accepted; tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
+	commit = accepted
+	if tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
 		commit = tip
 	} else if tip != accepted && !slices.Contains(attempts, accepted) { // it is from before the work was shared, and the branch here will not last
 		err = r.Publish(ctx, remote, branch, accepted[:12], accepted)
@@ -146,7 +147,7 @@ func (r *Repo) PushRestored(ctx context.Context, remote, branch string) error {
 	return err
 }
 
-// Prune deletes from a remote the refs of the attempts whose commits have landed with a trial.
+// Prune deletes from a remote the refs of the attempts whose commits have landed with a merge.
 func (r *Repo) Prune(ctx context.Context, remote string, t MergeCandidate) error {
 	landed, err := r.git(ctx, r.root, "rev-list", t.Commit, "^"+t.Onto)
 	if err != nil {
@@ -177,20 +178,11 @@ func (r *Repo) RecoverAndPublish(ctx context.Context, remote string) (err error)
 	}
 	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
 	if specs != "" {
-		ctx, cancel := context.WithTimeout(ctx, orphanTime)
+		ctx, cancel := context.WithTimeout(ctx, orphanTimeout)
 		defer cancel()
 		_, failed = r.git(ctx, r.root, append([]string{"push", "--quiet", "--", remote}, strings.Fields(specs)...)...)
 	}
 	return errors.Join(err, failed)
-}
-
-// Refresh fetches a base, if it is a remote's.
-func (r *Repo) Refresh(ctx context.Context, base Base) error {
-	if base.Remote == "" {
-		return nil
-	}
-	_, err := r.resolve(ctx, base)
-	return err
 }
 
 // BranchWasAt reports whether a local branch has been at a commit, whatever a person has added or amended since.

@@ -144,11 +144,3 @@ func (t *Tree) Remove(ctx context.Context) error {
 	_, err := t.repo.git(ctx, t.repo.root, "worktree", "remove", "--force", "--force", t.top)
 	return err
 }
-
-// Changes returns the commit at which another parted from base, and the files that differ between those two.
-func (r *Repo) Changes(ctx context.Context, commit, base string) (from string, files []string, err error) {
-	if from, err = r.git(ctx, r.root, "merge-base", base, commit); err == nil {
-		files, err = r.paths(ctx, r.root, "diff", "--name-only", "--no-renames", "-z", from, commit, "--")
-	}
-	return from, files, err
-}

@@ -39,7 +39,6 @@ type Candidate struct {
 	SetUp func(context.Context) error
 	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.
 	Run func(ctx context.Context, line string) (proc.Result, error)
-	// Log is the attempt's log.
 	Log io.Writer
 }
 

@@ -105,7 +105,8 @@ func (w *worker) take(ctx context.Context, ref cluster.AttemptRef, leaseTime tim
 		// Not cut off by graceCtx, or an attempt could be taken and never made.
 		asking, done := context.WithTimeout(w.reportsCtx, time.Minute)
 		request, err := call[attempt.Request](asking, w.daemon, "fleet/take", ref)
-		if done(); err == nil || fault.Is(err, fault.Conflict) || !sleep(graceCtx, retryDelay) {
+		done()
+		if err == nil || fault.Is(err, fault.Conflict) || !sleep(graceCtx, retryDelay) {
 			return request, err
 		}
 	}

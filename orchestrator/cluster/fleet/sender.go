@@ -28,7 +28,7 @@ const (
 // maxActivityTime bounds an activity. The worker enforces the attempt's own time limit, since that stands still while a person is asked.
 const maxActivityTime = 30 * 24 * time.Hour
 
-// attemptWorkflow is the workflow. What it does is replayed from history by later releases, so its steps must not change.
+// attemptWorkflow is replayed from history by later releases, so its steps must not change.
 func attemptWorkflow(ctx workflow.Context, id, queue string, leaseTime time.Duration) error {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: queue, ScheduleToStartTimeout: leaseTime, HeartbeatTimeout: leaseTime, StartToCloseTimeout: maxActivityTime,

@@ -89,7 +89,7 @@ func (t *Tree) commit(ctx context.Context, message string) (nested []string, err
 		_, err = r.git(ctx, t.top, append(r.identity(), "commit", "--quiet", "--cleanup=whitespace", "-m", message)...)
 	}
 	if err == nil && strayed {
-		err = t.comeBack(ctx, message)
+		err = t.returnToBranch(ctx, message)
 	}
 	return nested, err
 }
@@ -148,8 +148,8 @@ func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
 	return nested, byList(slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch")
 }
 
-// comeBack brings to the task's branch what an agent did on another.
-func (t *Tree) comeBack(ctx context.Context, message string) error {
+// returnToBranch merges into the task's branch what an agent did on another.
+func (t *Tree) returnToBranch(ctx context.Context, message string) error {
 	elsewhere := t.repo.commit(ctx, t.top, "HEAD")
 	args := []string{"checkout", "--quiet", t.branch, "--"}
 	if t.repo.Tip(ctx, t.branch) == "" { // it renamed the branch

@@ -37,7 +37,8 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 	current = strings.TrimPrefix(current, "refs/heads/")
 	s.Base = cmp.Or(base, current, "HEAD")
 	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
-	if s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != ""); !s.IsBranch {
+	s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || r.Tip(ctx, s.Base) != "")
+	if !s.IsBranch {
 		if s.Base = r.commit(ctx, tree, s.Base); s.Base == "" {
 			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.FirstLine(base, 80))
 		}
