@@ -11,8 +11,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 const (
@@ -44,8 +42,7 @@ func NewOwner(folder string) Owner {
 
 // MakeOwner creates the folder, so that Sweep finds the work after a crash, and returns its Owner. Call release when the work ends.
 func MakeOwner(folder string) (o Owner, release func(), err error) {
-	err = os.MkdirAll(folder, 0o700)
-	return NewOwner(folder), func() { os.RemoveAll(folder) }, fault.Wrap(err, "cannot create a work folder")
+	return NewOwner(folder), func() { os.RemoveAll(folder) }, os.MkdirAll(folder, 0o700)
 }
 
 // Context returns a context in which Run starts processes for o. o must have no processes yet.
@@ -95,7 +92,7 @@ func Sweep(dir string, others ...Owner) (int, error) {
 		ending.Go(owner.End)
 	}
 	ending.Wait()
-	return len(folders), fault.Wrap(os.RemoveAll(dir), "cannot remove the work folders")
+	return len(folders), os.RemoveAll(dir)
 }
 
 func (o Owner) terminate(group int) {

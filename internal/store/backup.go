@@ -119,7 +119,7 @@ func copyDatabase(ctx context.Context, path, file string) error {
 	}
 	defer source.Close()
 	if _, err := source.ExecContext(ctx, "VACUUM INTO ?", draft.Name()); err != nil {
-		return fault.Wrap(err, "cannot copy the database")
+		return err
 	}
 	if err := draft.Sync(); err != nil {
 		return err

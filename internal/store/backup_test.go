@@ -40,6 +40,8 @@ func TestBackupAndRestore(t *testing.T) {
 
 	_, err = store.Restore(t.Context(), notes, path)
 	testkit.Fails(t, err, "nothing was changed")
+	testkit.Fails(t, store.Backup(t.Context(), notes, backup), "not a database")
+	testkit.Lacks(t, store.Backup(t.Context(), notes, backup).Error(), "cannot copy") // the command says "no backup was made"
 	oldPath, err := store.Restore(t.Context(), backup, path)
 	testkit.OK(t, err)
 	testkit.Equal(t, []int64{counterAt(t, path), counterAt(t, oldPath)}, []int64{2, 3})
