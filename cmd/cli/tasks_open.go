@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -72,7 +71,8 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	}
 	// The daemon must see the new commit, even if the worktree cannot be removed.
 	removeErr := tree.Remove(ctx)
-	if err := errors.Join(removeErr, a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)); err != nil {
+	err = a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)
+	if err := cmp.Or(removeErr, err); err != nil {
 		return err
 	}
 	note("%s", formatChanges(o.Task))
