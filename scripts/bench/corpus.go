@@ -51,12 +51,3 @@ type taskSpec struct {
 }
 
 func (c corpus) task(i int, agent string) taskSpec { return taskSpec{"research", c.question(i), agent} }
-
-// createRequests returns a tasks/create request for each question, encoded ahead so that the load generator need not.
-func (c corpus) createRequests(agent string) func(i int) []byte {
-	bodies := make([][]byte, len(c.questions))
-	for i := range bodies {
-		bodies[i] = request("tasks/create", c.task(i, agent))
-	}
-	return func(i int) []byte { return bodies[i%len(bodies)] }
-}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"syscall"
 	"time"
@@ -22,7 +21,10 @@ func measureIdle(ctx context.Context, t *trial) (readings, error) {
 	}
 	began := time.Now()
 	before, err := cpuTime(pid)
-	if err := cmp.Or(err, sleep(ctx, 8*t.window)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := sleep(ctx, 8*t.window); err != nil {
 		return nil, err
 	}
 	after, err := cpuTime(pid)
@@ -37,16 +39,23 @@ func measureIdle(ctx context.Context, t *trial) (readings, error) {
 	return readings{"cpu": 100 * share, "memory": resident / 1024}, s.expect("queued", 0) // it still answers
 }
 
+func settledKiB(ctx context.Context, pid int) (float64, error) {
+	if err := sleep(ctx, settleTime); err != nil {
+		return 0, err
+	}
+	return residentKiB(pid)
+}
+
 const runningAtOnce = 500
 
 // measureAttempts gives each attempt a real process, since its pipes and threads are part of what it costs the daemon.
 func measureAttempts(ctx context.Context, t *trial) (readings, error) {
 	return withLoad(startOurs, "/rpc", func(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
 		pid := s.cmd.Process.Pid
-		if err := cmp.Or(s.spawnAgent(sleepRuntime, runningAtOnce), sleep(ctx, settleTime)); err != nil {
+		if err := s.spawnAgent(sleepRuntime, runningAtOnce); err != nil {
 			return nil, err
 		}
-		before, err := residentKiB(pid)
+		before, err := settledKiB(ctx, pid)
 		if err != nil {
 			return nil, err
 		}
@@ -54,10 +63,10 @@ func measureAttempts(ctx context.Context, t *trial) (readings, error) {
 			return nil, err
 		}
 		err = pollUntil(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
-		if err := cmp.Or(err, sleep(ctx, settleTime)); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		after, err := residentKiB(pid)
+		after, err := settledKiB(ctx, pid)
 		if err != nil {
 			return nil, err
 		}

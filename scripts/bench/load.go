@@ -76,10 +76,13 @@ func (pool clientPool) rate(ctx context.Context, window time.Duration, send requ
 	return read, total, nil
 }
 
-// createTasks returns a requestFunc that creates a task for an agent.
+// createTasks returns a requestFunc that creates a task for an agent. The requests are encoded ahead, outside the timing.
 func (t *trial) createTasks(agent string) requestFunc {
-	body, want := t.corpus.createRequests(agent), []byte(`"taskId":"`)
-	return func(c *client, i int) error { return c.check(body(i), want) }
+	bodies, want := make([][]byte, len(t.corpus.questions)), []byte(`"taskId":"`)
+	for i := range bodies {
+		bodies[i] = request("tasks/create", t.corpus.task(i, agent))
+	}
+	return func(c *client, i int) error { return c.check(bodies[i%len(bodies)], want) }
 }
 
 // measurer is what a side does in a trial.
