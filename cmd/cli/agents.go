@@ -15,11 +15,12 @@ func (a *app) agents() *cobra.Command {
 }
 
 func (a *app) listAgents() *cobra.Command {
+	var in roster.Filter
 	return methodCommand[roster.Filter, tools.AgentList]{
 		use: "list", aliases: []string{"ls"}, short: "List the agents", method: "agents/list", args: cobra.NoArgs,
-		example:   "  claude-flow agents list",
+		example: "  claude-flow agents list", input: &in,
 		jsonValue: func(out tools.AgentList) any { return out.Agents },
-		print: func(in roster.Filter, out tools.AgentList) {
+		print: func(out tools.AgentList) {
 			t := newTable("ID", "NAME", "TYPE", "RUNTIME", "STATUS", "COST", "SPAWNED")
 			for _, agent := range out.Agents {
 				t.add(shortID(agent.ID), agent.Name, agent.Type, agent.Runtime, statusCell(agent.Status), formatCost(agent.Usage), relativeTime(agent.CreatedAt))
@@ -32,11 +33,11 @@ func (a *app) listAgents() *cobra.Command {
 
 func (a *app) spawnAgent() *cobra.Command {
 	return methodCommand[agents.Spec, tools.SpawnResult]{
-		use: "spawn NAME", short: "Add an agent with a role, runtime or model of your choice, and print its id", method: "agents/spawn", args: cobra.ExactArgs(1),
+		use: "spawn NAME", short: "Add an agent with a role, runtime or model of your choice, and print its id", method: "agents/spawn",
 		example: "  claude-flow agents spawn reviewer --type analyst --runtime codex",
-		input:   agents.Spec{Type: "custom"}, positional: []string{"name"},
+		input:   &agents.Spec{Type: "custom"}, positional: []string{"name"},
 		jsonValue: func(out tools.SpawnResult) any { return out.Profile },
-		print: func(_ agents.Spec, out tools.SpawnResult) {
+		print: func(out tools.SpawnResult) {
 			note("%s is a new %s agent on %s.", out.Profile.Name, out.Profile.Type, out.Profile.Runtime)
 			say("%s", out.AgentID)
 		},
@@ -45,10 +46,10 @@ func (a *app) spawnAgent() *cobra.Command {
 
 func (a *app) showAgent() *cobra.Command {
 	return methodCommand[tools.AgentRef, tools.AgentResult]{
-		use: "info AGENT", aliases: []string{"show"}, short: "Show an agent", method: "agents/info", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
+		use: "info AGENT", aliases: []string{"show"}, short: "Show an agent", method: "agents/info", complete: byPosition(a.agentNames()),
 		example: "  claude-flow agents info reviewer", positional: []string{"agentId"},
 		jsonValue: func(out tools.AgentResult) any { return out.Agent },
-		print: func(_ tools.AgentRef, out tools.AgentResult) {
+		print: func(out tools.AgentResult) {
 			agent := out.Agent
 			say("%s  %s", bold.of(agent.Name), faint.of(agent.ID))
 			printField("Status", statusCell(agent.Status))
@@ -69,9 +70,9 @@ func (a *app) showAgent() *cobra.Command {
 
 func (a *app) terminateAgent() *cobra.Command {
 	return methodCommand[tools.TerminateInput, tools.AgentRef]{
-		use: "terminate AGENT", short: "Give an agent no more tasks", method: "agents/terminate", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
+		use: "terminate AGENT", short: "Give an agent no more tasks", method: "agents/terminate", complete: byPosition(a.agentNames()),
 		example: "  claude-flow agents terminate reviewer --graceful=false", positional: []string{"agentId"},
-		print: func(_ tools.TerminateInput, out tools.AgentRef) {
+		print: func(out tools.AgentRef) {
 			say("%s %s", shortID(out.AgentID), statusCell(agents.Terminated))
 		},
 	}.build(a)

@@ -69,10 +69,10 @@ func escapeUnprintable(s string) string {
 
 func (a *app) decideByFlag() *cobra.Command {
 	command := methodCommand[tools.DecideInput, tools.DecideResult]{
-		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", args: cobra.ExactArgs(1), complete: byPosition(a.approvalIDs()),
+		use: "decide ID --allow=true|false", short: "Say yes or no, as a script would", method: "approvals/decide", complete: byPosition(a.approvalIDs()),
 		example: "  claude-flow approvals decide 5TR1GA --allow=false", positional: []string{"approvalId"},
 		jsonValue: func(out tools.DecideResult) any { return out.Approval },
-		print:     func(_ tools.DecideInput, out tools.DecideResult) { printDecision(out.Approval) },
+		print:     func(out tools.DecideResult) { printDecision(out.Approval) },
 	}.build(a)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if !command.Flags().Changed("allow") {

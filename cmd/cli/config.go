@@ -22,11 +22,12 @@ func (a *app) config() *cobra.Command {
 }
 
 func (a *app) getSettings() *cobra.Command {
+	var in tools.ConfigQuery
 	return methodCommand[tools.ConfigQuery, tools.ConfigResult]{
 		use: "get [SECTION]", short: "Show the settings in force, with secrets masked", method: "config/get", args: cobra.MaximumNArgs(1), complete: byPosition(settingKeys),
-		example: "  claude-flow config get orchestrator", positional: []string{"section"},
+		example: "  claude-flow config get orchestrator", positional: []string{"section"}, input: &in,
 		jsonValue: func(out tools.ConfigResult) any { return out.Config },
-		print: func(in tools.ConfigQuery, out tools.ConfigResult) {
+		print: func(out tools.ConfigResult) {
 			t := newTable("KEY", "VALUE")
 			var walk func(key string, value any)
 			walk = func(key string, value any) {
@@ -92,7 +93,7 @@ func (a *app) validateSettings() *cobra.Command {
 func (a *app) updateSetting() *cobra.Command {
 	return methodCommand[tools.SettingsChange, tools.ReconfigureResult]{
 		use: "update KEY VALUE", aliases: []string{"set"}, short: "Change a number, a duration or the log level, in the file and in the daemon", method: "config/update",
-		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", args: cobra.ExactArgs(2), complete: byPosition(settingKeys), positional: []string{"section", "config"},
+		example: "  claude-flow config update orchestrator.maxConcurrentAgents 4", complete: byPosition(settingKeys), positional: []string{"section", "config"},
 		parseArgs: func(in *tools.SettingsChange, args []string) error {
 			dot := strings.LastIndexByte(args[0], '.')
 			if dot < 1 {
@@ -105,7 +106,7 @@ func (a *app) updateSetting() *cobra.Command {
 			in.Section, in.Config = args[0][:dot], map[string]any{args[0][dot+1:]: value}
 			return nil
 		},
-		print: func(_ tools.SettingsChange, out tools.ReconfigureResult) { printApplied(out) },
+		print: printApplied,
 	}.build(a)
 }
 

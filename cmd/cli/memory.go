@@ -18,14 +18,15 @@ func (a *app) memory() *cobra.Command {
 }
 
 func (a *app) queryMemory() *cobra.Command {
+	in := memorydb.Query{Page: store.Page{Limit: 10}}
 	return methodCommand[memorydb.Query, tools.EntryList]{
-		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query",
+		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query", args: cobra.ArbitraryArgs,
 		example: `  claude-flow memory query "why does the parser reject tabs?"
   claude-flow memory query --entry-id 4HX9TB`,
-		input: memorydb.Query{Page: store.Page{Limit: 10}}, positional: []string{"search"},
+		input: &in, positional: []string{"search"},
 		parseArgs: func(in *memorydb.Query, args []string) error { in.Search = strings.Join(args, " "); return nil },
 		jsonValue: func(out tools.EntryList) any { return out.Entries },
-		print: func(in memorydb.Query, out tools.EntryList) {
+		print: func(out tools.EntryList) {
 			if in.EntryID+in.Key != "" && len(out.Entries) == 1 {
 				printEntry(out.Entries[0])
 				return
@@ -64,7 +65,7 @@ func (a *app) storeEntry() *cobra.Command {
 		use: `store "CONTENT" | @FILE | -`, short: "Remember something for every agent, and print its id", method: "memory/store", args: cobra.MinimumNArgs(1),
 		example: `  claude-flow memory store "the parser rejects tabs in keys" --type insight --tags parser`, positional: []string{"content"}, jsonValue: entryOf,
 		parseArgs: func(in *memory.Spec, args []string) (err error) { in.Content, err = readText(args); return err },
-		print:     func(_ memory.Spec, out entryResult) { say("%s", out.Entry.ID) },
+		print:     func(out entryResult) { say("%s", out.Entry.ID) },
 	}.build(a)
 }
 
@@ -77,7 +78,7 @@ func (a *app) updateEntry() *cobra.Command {
 			in.Content, err = readText(args[1:])
 			return err
 		},
-		print: func(_ memorydb.Revision, out entryResult) {
+		print: func(out entryResult) {
 			say("%s is at version %d", shortID(out.Entry.ID), out.Entry.Version)
 		},
 	}.build(a)
@@ -85,8 +86,8 @@ func (a *app) updateEntry() *cobra.Command {
 
 func (a *app) deleteEntry() *cobra.Command {
 	return methodCommand[tools.EntryRef, tools.EntryRef]{
-		use: "delete ID", short: "Forget an entry and all its versions", method: "memory/delete", args: cobra.ExactArgs(1), complete: byPosition(a.entryIDs()),
+		use: "delete ID", short: "Forget an entry and all its versions", method: "memory/delete", complete: byPosition(a.entryIDs()),
 		example: "  claude-flow memory delete 4HX9TB", positional: []string{"entryId"},
-		print: func(_, out tools.EntryRef) { say("%s deleted", shortID(out.EntryID)) },
+		print: func(out tools.EntryRef) { say("%s deleted", shortID(out.EntryID)) },
 	}.build(a)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"strings"
@@ -16,23 +17,28 @@ type methodCommand[In, Out any] struct {
 	aliases                     []string
 	args                        cobra.PositionalArgs
 	complete                    cobra.CompletionFunc
-	// input holds the defaults. positional names the JSON fields that come from the arguments; each other field is a flag.
-	// The arguments fill those fields in order, unless parseArgs is set.
-	input      In
+	// input, if set, holds the defaults and receives the request.
+	input *In
+	// positional names the JSON fields that come from the arguments; each other field is a flag.
+	// By default each takes exactly one argument. args changes the count, and parseArgs how they are read.
 	positional []string
 	parseArgs  func(in *In, args []string) error
 	// print writes the result for a person. jsonValue picks the part that --json prints, which by default is all of it.
-	print     func(in In, out Out)
+	print     func(out Out)
 	jsonValue func(out Out) any
 }
 
 func (m methodCommand[In, Out]) build(a *app) *cobra.Command {
+	m.input = cmp.Or(m.input, new(In))
+	if m.args == nil {
+		m.args = cobra.ExactArgs(len(m.positional))
+	}
 	command := &cobra.Command{Use: m.use, Short: m.short, Example: m.example, Aliases: m.aliases, Args: m.args, ValidArgsFunction: m.complete}
-	bindFields(command, &m.input, m.positional...)
+	bindFields(command, m.input, m.positional...)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if m.parseArgs == nil {
-			setFields(&m.input, m.positional, args)
-		} else if err := m.parseArgs(&m.input, args); err != nil {
+			setFields(m.input, m.positional, args)
+		} else if err := m.parseArgs(m.input, args); err != nil {
 			return usageError{err}
 		}
 		var raw json.RawMessage
@@ -48,7 +54,7 @@ func (m methodCommand[In, Out]) build(a *app) *cobra.Command {
 		warn(extra.Warnings...)
 		switch {
 		case !a.json:
-			m.print(m.input, out)
+			m.print(out)
 			return nil
 		case m.jsonValue != nil:
 			return printJSON(m.jsonValue(out))

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -51,14 +50,11 @@ func printSpending(usage tasks.Usage, limit tasks.Budget) {
 }
 
 func printJSON(value any) error {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	data, err := schema.EncodeIndented(value)
+	if err != nil {
 		return err
 	}
-	_, err := os.Stdout.WriteString(escapeJSON(out.Bytes()))
+	_, err = os.Stdout.WriteString(escapeJSON(data))
 	return err
 }
 

@@ -172,10 +172,7 @@ func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool
 	if err := j.summarize(a); err != nil { // the daemon stopped just after the work did
 		note("It is %s, but its summary could not be read: %v", status, err)
 	}
-	if status != tasks.Completed {
-		return errReported
-	}
-	return nil
+	return exitError(status)
 }
 
 // follow prints events until the job ends or the subscription does. Ctrl-C cancels the job, and following goes on until it has ended.

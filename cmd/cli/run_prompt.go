@@ -110,22 +110,14 @@ func (r *promptRun) handleEvent(event mcp.Event) tasks.Status {
 	defer r.mu.Unlock()
 	r.log.endLine()
 	showChange(event, change, r.began)
-	switch event.Type {
-	case "task:started":
+	if event.Type == "task:started" {
 		r.log = transcript{out: os.Stderr, query: tools.LogsInput{TaskRef: tools.TaskRef{TaskID: r.task.ID}, Attempt: change.Attempt}}
-	case "task:queued":
-		if change.Attempt > 0 {
-			r.printWaitReason()
+	} else if event.Type == "task:queued" && change.Attempt > 0 {
+		if t, err := getTask(r.ctx, r.client, r.task.ID); err == nil {
+			noteIfBlocked(t)
 		}
 	}
 	return change.Status
-}
-
-// printWaitReason says why the task waits, unless it only waits its turn.
-func (r *promptRun) printWaitReason() {
-	if t, err := getTask(r.ctx, r.client, r.task.ID); err == nil {
-		noteIfBlocked(t)
-	}
 }
 
 func (r *promptRun) cancel(ctx context.Context) error {

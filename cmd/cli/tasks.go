@@ -33,7 +33,8 @@ type taskResult struct {
 func taskOf(out taskResult) any { return out.Task }
 
 // printTaskLine prints a task's status on one line.
-func printTaskLine(t tasks.Task) {
+func printTaskLine(out taskResult) {
+	t := out.Task
 	say("%s %s: %s", shortID(t.ID), statusCell(statusText(t)), t.Label())
 	noteIfBlocked(t)
 }
@@ -45,11 +46,12 @@ func noteIfBlocked(t tasks.Task) {
 }
 
 func (a *app) listTasks() *cobra.Command {
+	var in taskdb.Filter
 	return methodCommand[taskdb.Filter, tools.TaskList]{
 		use: "list", aliases: []string{"ls"}, short: "List tasks, the newest first", method: "tasks/list", args: cobra.NoArgs,
-		example:   "  claude-flow tasks list --status failed",
+		example: "  claude-flow tasks list --status failed", input: &in,
 		jsonValue: func(out tools.TaskList) any { return out.Tasks },
-		print: func(in taskdb.Filter, out tools.TaskList) {
+		print: func(out tools.TaskList) {
 			t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
 			for _, task := range out.Tasks {
 				_, evidence, _ := strings.Cut(statusText(task), ", ")
@@ -73,7 +75,7 @@ func (a *app) createTask() *cobra.Command {
 		use: `create ["DESCRIPTION" | @FILE | -]`, short: "Queue a task for an agent, or a command, and print its id", method: "tasks/create", args: cobra.MaximumNArgs(1),
 		example: `  claude-flow tasks create "log each request" --verify "go test ./..." --priority 8
   claude-flow tasks create --command "make release" --dependencies 7QK2MD --approval`,
-		input: tasks.Spec{Type: "implement"}, positional: []string{"description"}, jsonValue: taskOf,
+		input: &tasks.Spec{Type: "implement"}, positional: []string{"description"}, jsonValue: taskOf,
 		parseArgs: func(in *tasks.Spec, args []string) (err error) {
 			if in.Description, err = readText(args); err == nil && strings.TrimSpace(in.Description+in.Command) == "" {
 				return errors.New("say what to do, in quotes, or give a --command")
@@ -81,7 +83,7 @@ func (a *app) createTask() *cobra.Command {
 			in.Description = cmp.Or(in.Description, in.Command)
 			return err
 		},
-		print: func(_ tasks.Spec, out taskResult) {
+		print: func(out taskResult) {
 			say("%s", out.Task.ID)
 			noteIfBlocked(out.Task)
 			note("To follow it: %s", followCommand(out.Task.ID))
@@ -93,10 +95,10 @@ func followCommand(taskID string) string { return "claude-flow tasks logs -f " +
 
 func (a *app) retryTask() *cobra.Command {
 	return methodCommand[tools.TaskRetry, taskResult]{
-		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", args: cobra.ExactArgs(1), complete: byPosition(a.taskIDs(finishedStatuses...)),
+		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", complete: byPosition(a.taskIDs(finishedStatuses...)),
 		example: `  claude-flow tasks retry 7QK2MD --feedback "leave the tests as they are"`, positional: []string{"taskId"}, jsonValue: taskOf,
-		print: func(_ tools.TaskRetry, out taskResult) {
-			printTaskLine(out.Task)
+		print: func(out taskResult) {
+			printTaskLine(out)
 			note("To follow it: %s", followCommand(out.Task.ID))
 		},
 	}.build(a)
@@ -104,20 +106,21 @@ func (a *app) retryTask() *cobra.Command {
 
 func (a *app) cancelTask() *cobra.Command {
 	return methodCommand[tools.CancelInput, tools.CancelResult]{
-		use: "cancel ID", aliases: []string{"dismiss"}, short: "Stop a task, or dismiss one that has ended from what needs you", method: "tasks/cancel", args: cobra.ExactArgs(1),
+		use: "cancel ID", aliases: []string{"dismiss"}, short: "Stop a task, or dismiss one that has ended from what needs you", method: "tasks/cancel",
 		example: "  claude-flow tasks cancel 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()),
-		print: func(_ tools.CancelInput, out tools.CancelResult) {
+		print: func(out tools.CancelResult) {
 			say("%s %s: %s", shortID(out.TaskID), statusCell(out.Status), out.Reason)
 		},
 	}.build(a)
 }
 
 func (a *app) assignTask() *cobra.Command {
+	var in tools.AssignInput
 	return methodCommand[tools.AssignInput, tools.AssignResult]{
-		use: "assign ID AGENT", short: "Give a task that is not running to one agent", method: "tasks/assign", args: cobra.ExactArgs(2),
-		example: "  claude-flow tasks assign 7QK2MD reviewer", positional: []string{"taskId", "agentId"},
+		use: "assign ID AGENT", short: "Give a task that is not running to one agent", method: "tasks/assign",
+		example: "  claude-flow tasks assign 7QK2MD reviewer", positional: []string{"taskId", "agentId"}, input: &in,
 		complete: byPosition(a.taskIDs(tasks.Queued, tasks.Pending, tasks.Failed), a.agentNames()),
-		print: func(in tools.AssignInput, out tools.AssignResult) {
+		print: func(out tools.AssignResult) {
 			say("%s %s: assigned to %s", shortID(out.TaskID), statusCell(out.Status), in.AgentID)
 			if out.Status.Ended() {
 				note("To run it: claude-flow tasks retry %s", store.ShortID(out.TaskID))

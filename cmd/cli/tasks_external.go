@@ -11,9 +11,9 @@ import (
 
 func (a *app) claimTask() *cobra.Command {
 	return methodCommand[tools.ClaimInput, tools.ClaimResult]{
-		use: "claim AGENT", short: "Take the next task as an external agent", method: "tasks/claim", args: cobra.ExactArgs(1), complete: byPosition(a.agentNames()),
+		use: "claim AGENT", short: "Take the next task as an external agent", method: "tasks/claim", complete: byPosition(a.agentNames()),
 		example: "  claude-flow tasks claim worker --wait 30s --json", positional: []string{"agentId"},
-		print: func(_ tools.ClaimInput, out tools.ClaimResult) {
+		print: func(out tools.ClaimResult) {
 			if out.Task == nil {
 				note("There is no task for it.")
 				return
@@ -29,16 +29,16 @@ func (a *app) claimTask() *cobra.Command {
 
 func (a *app) reportProgress() *cobra.Command {
 	return methodCommand[tools.ProgressInput, taskResult]{
-		use: "progress ID", short: "Say how a claimed task is going, which renews its lease", method: "tasks/progress", args: cobra.ExactArgs(1), complete: byPosition(a.taskIDs(tasks.Running)),
+		use: "progress ID", short: "Say how a claimed task is going, which renews its lease", method: "tasks/progress", complete: byPosition(a.taskIDs(tasks.Running)),
 		example: `  claude-flow tasks progress 7QK2MD --lease-token "$token" --progress 0.5`, positional: []string{"taskId"}, jsonValue: taskOf,
-		print: func(_ tools.ProgressInput, out taskResult) { printTaskLine(out.Task) },
+		print: printTaskLine,
 	}.build(a)
 }
 
 func (a *app) completeTask() *cobra.Command {
 	return methodCommand[tools.CompleteInput, taskResult]{
-		use: "complete ID", short: "Report a claimed task's result, for the daemon to check", method: "tasks/complete", args: cobra.ExactArgs(1), complete: byPosition(a.taskIDs(tasks.Running)),
+		use: "complete ID", short: "Report a claimed task's result, for the daemon to check", method: "tasks/complete", complete: byPosition(a.taskIDs(tasks.Running)),
 		example: `  claude-flow tasks complete 7QK2MD --lease-token "$token" --text "renamed it in 3 files"`, positional: []string{"taskId"}, jsonValue: taskOf,
-		print: func(_ tools.CompleteInput, out taskResult) { printTaskLine(out.Task) },
+		print: printTaskLine,
 	}.build(a)
 }

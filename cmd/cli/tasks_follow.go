@@ -46,7 +46,7 @@ With --follow it goes on until the task ends, and exits with 1 unless that compl
 				return ignoreInterrupt(err)
 			}
 			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.ShortID(t.ID), statusCell(statusText(t)))
-			return exitError(t)
+			return exitError(t.Status)
 		},
 	}
 	bindFields(command, &q, "taskId", "cursor")
@@ -114,8 +114,8 @@ func (a *app) waitUntil(ctx context.Context, id string, interval time.Duration, 
 	return t, err
 }
 
-func exitError(t tasks.Task) error {
-	if t.Status != tasks.Completed {
+func exitError(status tasks.Status) error {
+	if status != tasks.Completed {
 		return errReported
 	}
 	return nil
@@ -152,7 +152,7 @@ func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.T
 	if err := a.printSummary(t); err != nil {
 		return err
 	}
-	return exitError(t)
+	return exitError(t.Status)
 }
 
 func (a *app) mergeTask() *cobra.Command {
@@ -171,7 +171,7 @@ The exit status is 0 once it has landed. If your own edits block the merge, it i
 			case detach && a.json:
 				return printJSON(out.Task)
 			case detach:
-				printTaskLine(out.Task)
+				printTaskLine(out)
 				return nil
 			}
 			return a.waitAndSummarize(command.Context(), out.Task.ID, func(t tasks.Task) bool {

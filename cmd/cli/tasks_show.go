@@ -19,9 +19,9 @@ import (
 
 func (a *app) showTask() *cobra.Command {
 	return methodCommand[tools.TaskRef, taskResult]{
-		use: "show ID", aliases: []string{"status", "view"}, short: "Show a task with its evidence: attempts, checks, changes and cost", method: "tasks/status", args: cobra.ExactArgs(1),
+		use: "show ID", aliases: []string{"status", "view"}, short: "Show a task with its evidence: attempts, checks, changes and cost", method: "tasks/status",
 		example: "  claude-flow tasks show 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()), jsonValue: taskOf,
-		print: func(_ tools.TaskRef, out taskResult) { printTask(out.Task) },
+		print: func(out taskResult) { printTask(out.Task) },
 	}.build(a)
 }
 

@@ -65,7 +65,7 @@ func (a *app) createWorkflow() *cobra.Command {
 			}
 			return nil
 		},
-		print: func(_ tools.WorkflowToSave, out saved) { say("Saved as %s", out.Path) },
+		print: func(out saved) { say("Saved as %s", out.Path) },
 	}.build(a)
 }
 

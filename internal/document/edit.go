@@ -84,12 +84,7 @@ func Write(path string, tree map[string]any) error {
 
 func encode(tree map[string]any, source []byte, asJSON bool) ([]byte, error) {
 	if asJSON || json.Valid(source) {
-		var out bytes.Buffer
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err := encoder.Encode(tree)
-		return out.Bytes(), err
+		return schema.EncodeIndented(tree)
 	}
 	var layout any
 	comments := yaml.CommentMap{}

@@ -33,6 +33,16 @@ func Encode(value any) ([]byte, error) {
 	return data, err
 }
 
+// EncodeIndented is Encode for a person to read. It ends with a newline.
+func EncodeIndented(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
+
 // Convert fills the struct at into from a value that passed Check.
 func Convert(value, into any) error {
 	data, err := json.Marshal(value)

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"strings"
 	"sync"
@@ -45,14 +44,7 @@ func OpenPostgres(ctx context.Context, address string) (*DB, error) {
 
 // OpenPostgresReadOnly is OpenReadOnly for PostgreSQL.
 func OpenPostgresReadOnly(ctx context.Context, address string) (*DB, error) {
-	return openPostgres(ctx, address, func(_ *DB, format int) error {
-		if format == 0 {
-			return fs.ErrNotExist
-		} else if format < len(migrations()) {
-			return ErrNeedsMigration
-		}
-		return nil
-	})
+	return openPostgres(ctx, address, func(_ *DB, format int) error { return checkReadable(format) })
 }
 
 func openPostgres(ctx context.Context, address string, ready func(db *DB, format int) error) (*DB, error) {

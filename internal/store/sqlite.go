@@ -57,16 +57,20 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 	dsn := sqliteDSN(path, "&_query_only=on")
 	return openSQLite(ctx, dsn, dsn, func(db *DB, format int) error {
 		db.commits.Add(1) // a daemon may be committing at any time
-		switch {
-		case format == 0 && existed:
+		if format == 0 && existed {
 			return errEmptied
-		case format == 0:
-			return fs.ErrNotExist
-		case format < len(migrations()):
-			return ErrNeedsMigration
 		}
-		return nil
+		return checkReadable(format)
 	})
+}
+
+func checkReadable(format int) error {
+	if format == 0 {
+		return fs.ErrNotExist
+	} else if format < len(migrations()) {
+		return ErrNeedsMigration
+	}
+	return nil
 }
 
 func openSQLite(ctx context.Context, writerDSN, readerDSN string, ready func(db *DB, format int) error) (*DB, error) {

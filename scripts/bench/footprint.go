@@ -49,35 +49,33 @@ func settledKiB(ctx context.Context, pid int) (float64, error) {
 const runningAtOnce = 500
 
 // measureAttempts gives each attempt a real process, since its pipes and threads are part of what it costs the daemon.
-func measureAttempts(ctx context.Context, t *trial) (readings, error) {
-	return withLoad(startOurs, "/rpc", func(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
-		pid := s.cmd.Process.Pid
-		if err := s.spawnAgent(sleepRuntime, runningAtOnce); err != nil {
-			return nil, err
+func measureAttempts(ctx context.Context, t *trial, s *server, pool clientPool) (readings, error) {
+	pid := s.cmd.Process.Pid
+	if err := s.spawnAgent(sleepRuntime, runningAtOnce); err != nil {
+		return nil, err
+	}
+	before, err := settledKiB(ctx, pid)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.repeat(ctx, runningAtOnce, t.createTasks(sleepRuntime)); err != nil {
+		return nil, err
+	}
+	err = pollUntil(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
+	if err != nil {
+		return nil, err
+	}
+	after, err := settledKiB(ctx, pid)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.expect("running", runningAtOnce); err != nil {
+		return nil, err
+	}
+	if t.profile == "" { // an orderly stop of so many attempts takes longer than the measure, and only a profile needs one
+		for _, each := range append([]int{pid}, children(pid)...) {
+			_ = syscall.Kill(each, syscall.SIGKILL)
 		}
-		before, err := settledKiB(ctx, pid)
-		if err != nil {
-			return nil, err
-		}
-		if err := pool.repeat(ctx, runningAtOnce, t.createTasks(sleepRuntime)); err != nil {
-			return nil, err
-		}
-		err = pollUntil(ctx, "every attempt's process", 100*time.Millisecond, func() (bool, error) { return len(children(pid)) >= runningAtOnce, nil })
-		if err != nil {
-			return nil, err
-		}
-		after, err := settledKiB(ctx, pid)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.expect("running", runningAtOnce); err != nil {
-			return nil, err
-		}
-		if t.profile == "" { // an orderly stop of so many attempts takes longer than the measure, and only a profile needs one
-			for _, each := range append([]int{pid}, children(pid)...) {
-				_ = syscall.Kill(each, syscall.SIGKILL)
-			}
-		}
-		return readings{"memory": (after - before) / runningAtOnce}, nil
-	})(ctx, t)
+	}
+	return readings{"memory": (after - before) / runningAtOnce}, nil
 }

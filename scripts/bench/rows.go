@@ -40,8 +40,8 @@ func idleRows() []row {
 func statusRows() []row {
 	return []row{{
 		id: "rpc-status", measure: "`tasks/status` over `/rpc`, 64 clients, against a bare `net/http` JSON echo", unit: "/s",
-		ours:  figure{&side{"rpc-status", false, statusOurs}, "rate"},
-		other: figure{&side{"echo", true, statusEcho}, "rate"}, target: target{atLeast, 0.5},
+		ours:  figure{&side{"rpc-status", false, measureStatus(startOurs, (*trial).createQueued)}, "rate"},
+		other: figure{&side{"echo", true, measureStatus(startPeer(echoRole), (*trial).fakeTaskID)}, "rate"}, target: target{atLeast, 0.5},
 	}}
 }
 
@@ -54,7 +54,7 @@ func mcpRows() []row {
 }
 
 func createRows() []row {
-	ours := figure{&side{"rpc-create", false, measureCreate(startWith(externalRuntime))}, "rate"}
+	ours := figure{&side{"rpc-create", false, measureCreate(startOurs)}, "rate"}
 	against := func(id, what string, other *side, goal target) row {
 		return row{id: id, measure: "`tasks/create` over `/rpc`, 64 clients, against " + what, unit: "/s", ours: ours, other: figure{other, "rate"}, target: goal}
 	}
@@ -116,6 +116,6 @@ func scaleRows(o options) []row {
 func attemptRows() []row {
 	return []row{{
 		id: "attempts", measure: "daemon memory for each of 500 attempts running at once", unit: "KiB",
-		ours: figure{&side{"attempts", false, measureAttempts}, "memory"}, target: target{atMost, 200},
+		ours: figure{&side{"attempts", false, withLoad(startOurs, "/rpc", measureAttempts)}, "memory"}, target: target{atMost, 200},
 	}}
 }

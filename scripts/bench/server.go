@@ -67,9 +67,7 @@ func startPeer(role string, args ...string) starter {
 	}
 }
 
-func startOurs(ctx context.Context, t *trial) (*server, error) {
-	return startWith(externalRuntime)(ctx, t)
-}
+var startOurs = startWith(externalRuntime)
 
 // startWith starts our daemon with one agent.
 func startWith(runtime string) starter {

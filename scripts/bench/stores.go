@@ -95,9 +95,9 @@ func (t *trial) fill(ctx context.Context, root string, n int) error {
 }
 
 func (t *trial) createAndCancel(c *client, i int) error {
-	var task createdTask
-	if err := c.call("tasks/create", t.corpus.task(i, externalRuntime), &task); err != nil {
+	id, err := t.createQueued(c, i)
+	if err != nil {
 		return err
 	}
-	return c.call("tasks/cancel", task, nil)
+	return c.call("tasks/cancel", createdTask{id}, nil)
 }

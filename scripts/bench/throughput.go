@@ -10,23 +10,19 @@ import (
 // polledTasks is how many tasks the clients of tasks/status ask about, in turn.
 const polledTasks = 1000
 
-func statusOurs(ctx context.Context, t *trial) (readings, error) {
-	return measureStatus(startOurs, func(c *client, i int) (string, error) {
-		var task createdTask
-		err := c.call("tasks/create", t.corpus.task(i, externalRuntime), &task)
-		return task.TaskID, err
-	})(ctx, t)
+func (t *trial) createQueued(c *client, i int) (string, error) {
+	var task createdTask
+	err := c.call("tasks/create", t.corpus.task(i, externalRuntime), &task)
+	return task.TaskID, err
 }
 
-func statusEcho(ctx context.Context, t *trial) (readings, error) {
-	return measureStatus(startPeer(echoRole), func(_ *client, i int) (string, error) { return fmt.Sprintf("task_%026d", i), nil })(ctx, t)
-}
+func (*trial) fakeTaskID(_ *client, i int) (string, error) { return fmt.Sprintf("task_%026d", i), nil }
 
-func measureStatus(start starter, newID func(c *client, i int) (string, error)) measurer {
+func measureStatus(start starter, newID func(t *trial, c *client, i int) (string, error)) measurer {
 	return withLoad(start, "/rpc", func(ctx context.Context, t *trial, _ *server, pool clientPool) (readings, error) {
 		var bodies, wants [polledTasks][]byte
 		err := pool.repeat(ctx, polledTasks, func(c *client, i int) error {
-			id, err := newID(c, i)
+			id, err := newID(t, c, i)
 			bodies[i], wants[i] = request("tasks/status", createdTask{id}), []byte(`"`+id+`"`)
 			return err
 		})

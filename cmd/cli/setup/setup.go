@@ -5,9 +5,7 @@
 package setup
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
 // Outcome is what became of one file.
@@ -28,18 +27,15 @@ type Outcome struct {
 
 // WriteSettings writes a settings file with a proposal, unless there is one.
 func WriteSettings(root string, proposal Proposal) (Outcome, error) {
-	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(map[string]Proposal{"orchestrator": proposal}); err != nil {
+	content, err := schema.EncodeIndented(map[string]Proposal{"orchestrator": proposal})
+	if err != nil {
 		return Outcome{}, err
 	}
 	detail := "add the command that tests this project as orchestrator.verify"
 	if len(proposal.Verify) > 0 {
 		detail = "agents' work is checked with: " + strings.Join(proposal.Verify, "; ")
 	}
-	return create(root, project.SettingsFile, content.Bytes(), detail)
+	return create(root, project.SettingsFile, content, detail)
 }
 
 const example = `# Runs the checks. If they fail, an agent mends the cause on a branch, for you to review.

@@ -19,7 +19,7 @@ import (
 func Each(t *testing.T, test func(t *testing.T, db *store.DB)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { test(t, postgres(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Open(t, PostgresURL(t))) })
 }
 
 // SQLite returns a new store.
@@ -29,11 +29,6 @@ func SQLite(t testing.TB) *store.DB {
 	testkit.OK(t, err)
 	t.Cleanup(func() { testkit.OK(t, db.Close()) })
 	return db
-}
-
-func postgres(t testing.TB) *store.DB {
-	t.Helper()
-	return Open(t, PostgresURL(t))
 }
 
 // Open returns the store at a PostgreSQL URL.
