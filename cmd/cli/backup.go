@@ -104,7 +104,6 @@ With store.url it fills that database, which must be empty. This is how a projec
 	}
 }
 
-// withPostgres opens the database to restore into, and calls use with it.
 func withPostgres(ctx context.Context, address string, use func(*store.DB) error) error {
 	db, err := store.OpenPostgres(ctx, address)
 	if err == nil {

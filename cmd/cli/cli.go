@@ -158,7 +158,6 @@ func (a *app) runWithoutCommand(command *cobra.Command, _ []string) error {
 	return a.bridge(ctx, nil)
 }
 
-// group returns a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: use, Short: short, Example: commands[0].Example}
 	parent.AddCommand(commands...)

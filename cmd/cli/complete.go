@@ -90,7 +90,6 @@ func (a *app) taskIDs(statuses ...tasks.Status) cobra.CompletionFunc {
 	})
 }
 
-// completeFromCall offers the records that a method returns.
 func completeFromCall[Result any](a *app, method string, params any, each func(result Result, offer func(word, about string))) cobra.CompletionFunc {
 	return a.completeFromState(func(ctx context.Context, source caller, typed string) (choices []string) {
 		var result Result

@@ -126,7 +126,6 @@ func (a *app) warnIfStale(p project.Project, d *project.Daemon) {
 	}
 }
 
-// call connects to the daemon and calls one method.
 func (a *app) call(ctx context.Context, start bool, method string, params, result any) error {
 	return a.withClient(ctx, start, func(client *mcp.Client) error { return client.Call(ctx, method, params, result) })
 }

@@ -26,7 +26,6 @@ type initOptions struct {
 	gateway bool
 }
 
-// initReport is what init prints.
 type initReport struct {
 	Agents []runtimes.Found `json:"agents"`
 	Files  []setup.Outcome  `json:"files"`
@@ -105,7 +104,6 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 	return failures
 }
 
-// gatewayServers returns the MCP servers that the user wants behind the gateway.
 func (o initOptions) gatewayServers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
 	home, _ := os.UserHomeDir()
 	found := setup.FindServers(p.Root, home)

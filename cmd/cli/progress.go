@@ -14,7 +14,6 @@ type progress struct {
 	drawn time.Time
 }
 
-// canRedraw reports whether stderr is a terminal that can be drawn on.
 func canRedraw() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
 
 func newProgress() *progress { return &progress{live: canRedraw()} }

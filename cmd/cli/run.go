@@ -109,7 +109,6 @@ func (a *app) runArgument(ctx context.Context, arg string, o runOptions) error {
 	return err
 }
 
-// isSavedWorkflow reports whether this project has a saved workflow of that name.
 func (a *app) isSavedWorkflow(ctx context.Context, name string) bool {
 	p, err := a.project(ctx)
 	if url, _ := a.remote(); url == "" && err == nil {

@@ -22,7 +22,6 @@ func serverTable(servers []gateway.State) *table {
 	return t
 }
 
-// printServer shows the upstream server with an id.
 func (a *app) printServer(all []gateway.State, id string) error {
 	all = slices.DeleteFunc(all, func(s gateway.State) bool { return s.ID != id })
 	if len(all) == 0 {

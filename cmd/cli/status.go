@@ -55,7 +55,6 @@ It starts no daemon. If none is running, it shows what the last one saved, and e
 	return command
 }
 
-// timeoutError is for a daemon that has not answered within answerTimeout.
 func (a *app) timeoutError(ctx context.Context) error {
 	problem := fmt.Sprintf("the daemon has not answered in %s", answerTimeout)
 	if _, d := a.localDaemon(ctx); d != nil {
@@ -166,7 +165,6 @@ func remedy(item tools.Attention) (command, hint string) {
 	return "claude-flow doctor", "checks the file again"
 }
 
-// printUnfinished shows the tasks that have not ended.
 func printUnfinished(ctx context.Context, source caller, status tools.Status, live bool) error {
 	running, waiting := newTable(), newTable()
 	for _, s := range unfinishedStatuses {

@@ -14,7 +14,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// table is rows in aligned columns.
 type table struct {
 	header []string
 	rows   [][]cell
@@ -123,7 +122,6 @@ func truncate(s string, width int) string {
 	return s
 }
 
-// noteRemaining says that a list goes on past its page.
 func noteRemaining(page store.Page, count, total int) {
 	if rest := total - page.Offset - count; rest > 0 {
 		note("There are %d more; --limit and --offset reach them.", rest)

@@ -25,14 +25,12 @@ func (a *app) tasks() *cobra.Command {
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
 }
 
-// taskResult is the result of the methods that return a task.
 type taskResult struct {
 	Task tasks.Task `json:"task"`
 }
 
 func taskOf(out taskResult) any { return out.Task }
 
-// printTaskLine prints a task's status on one line.
 func printTaskLine(out taskResult) {
 	t := out.Task
 	say("%s %s: %s", shortID(t.ID), statusCell(statusText(t)), t.Label())

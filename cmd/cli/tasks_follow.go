@@ -183,7 +183,6 @@ The exit status is 0 once it has landed. If your own edits block the merge, it i
 	return command
 }
 
-// printSummary prints how a task ended.
 func (a *app) printSummary(t tasks.Task) error {
 	if a.json {
 		return printJSON(t)

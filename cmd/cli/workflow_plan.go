@@ -10,7 +10,6 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/tools"
 )
 
-// dryRun returns the plan of a workflow, and runs nothing.
 func (a *app) dryRun(ctx context.Context, request tools.RunRequest) (*tools.Outline, error) {
 	var result struct {
 		Plan     *tools.Outline `json:"plan"`

@@ -41,7 +41,6 @@ func (r Record) insert(tx *store.Tx) error {
 	return fault.Wrap(err, "cannot write to the audit log")
 }
 
-// auditedCall is the audit state of one call.
 type auditedCall struct {
 	Record
 	rowSeq int64 // the row that RecordChange wrote

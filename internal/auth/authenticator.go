@@ -67,10 +67,10 @@ type credential struct {
 }
 
 // Authenticate returns the caller of a request.
-func (g *Authenticator) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
+func (a *Authenticator) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
 	cred := credential{listener: listener, bearer: Bearer(r)}
 	cred.username, cred.password, _ = r.BasicAuth()
-	caller, err := g.check(r.Context(), cred)
+	caller, err := a.check(r.Context(), cred)
 	if err == nil && caller.IsOwner() {
 		caller.Worktree, _ = url.QueryUnescape(r.Header.Get(project.TreeHeader)) // a malformed header is ignored
 	}
@@ -90,15 +90,15 @@ func Bearer(r *http.Request) string {
 	return ""
 }
 
-func (g *Authenticator) check(ctx context.Context, cred credential) (*Caller, error) {
+func (a *Authenticator) check(ctx context.Context, cred credential) (*Caller, error) {
 	// The owner token's length is no secret, so it needs no hashing.
-	cred.owner = g.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(g.OwnerToken)) == 1
-	caller, err := g.identify(ctx, cred)
+	cred.owner = a.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(a.OwnerToken)) == 1
+	caller, err := a.identify(ctx, cred)
 	if err != nil {
 		return nil, err
 	}
 	caller.credential = cred
-	if settings := g.Settings.Get().MCP.Auth; settings.Enabled && settings.SessionTimeout > 0 && caller.TaskID == "" {
+	if settings := a.Settings.Get().MCP.Auth; settings.Enabled && settings.SessionTimeout > 0 && caller.TaskID == "" {
 		if limit := time.Now().Add(settings.SessionTimeout.Std()); caller.expires.IsZero() || limit.Before(caller.expires) {
 			caller.expires = limit
 		}
@@ -106,33 +106,33 @@ func (g *Authenticator) check(ctx context.Context, cred credential) (*Caller, er
 	return caller, nil
 }
 
-func (g *Authenticator) identify(ctx context.Context, cred credential) (*Caller, error) {
-	settings := g.Settings.Get().MCP.Auth
+func (a *Authenticator) identify(ctx context.Context, cred credential) (*Caller, error) {
+	settings := a.Settings.Get().MCP.Auth
 	switch {
 	case cred.owner:
 		return Owner(), nil
 	case strings.HasPrefix(cred.bearer, AttemptPrefix):
-		if caller, err := g.Attempt(ctx, cred.bearer); caller != nil || err != nil {
+		if caller, err := a.Attempt(ctx, cred.bearer); caller != nil || err != nil {
 			return caller, err
 		}
 		return nil, authError("this token ended with its attempt")
 	case strings.HasPrefix(cred.bearer, DashboardPrefix):
-		if caller, err := g.Dashboard(ctx, cred.bearer); caller != nil || err != nil {
+		if caller, err := a.Dashboard(ctx, cred.bearer); caller != nil || err != nil {
 			return caller, err
 		}
 		return nil, authError("this page's token has lapsed; `claude-flow ui` opens a new one")
 	case cred.listener == Private:
 		return nil, authError("this port takes only the token in the state folder's daemon.json")
 	case settings.Enabled && settings.Method == "basic":
-		return g.passwords.identify(ctx, settings.Users, cred)
+		return a.passwords.identify(ctx, settings.Users, cred)
 	case settings.Enabled && settings.Method == "oauth":
-		return g.byJWT(ctx, settings, cred.bearer)
+		return a.byJWT(ctx, settings, cred.bearer)
 	case settings.Enabled:
 		return byToken(settings.Tokens, cred.bearer)
 	case cred.listener == Loopback:
 		return anonymous(), nil
 	}
-	return byToken([]config.Token{{Token: g.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
+	return byToken([]config.Token{{Token: a.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
 }
 
 func byToken(tokens []config.Token, bearer string) (*Caller, error) {
@@ -150,13 +150,13 @@ func authError(reason string) error { return fault.New(fault.Unauthenticated, "%
 
 // secretsEqual compares in constant time. Hashing first hides the length too. Nothing matches an empty secret.
 func secretsEqual(cred, secret string) bool {
-	a, b := sha256.Sum256([]byte(cred)), sha256.Sum256([]byte(secret))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
+	x, y := sha256.Sum256([]byte(cred)), sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1 && secret != ""
 }
 
 // Challenge is the WWW-Authenticate header for a refusal. metadata is the URL of the protected-resource metadata.
-func (g *Authenticator) Challenge(listener Listener, metadata string) string {
-	settings := g.Settings.Get().MCP.Auth
+func (a *Authenticator) Challenge(listener Listener, metadata string) string {
+	settings := a.Settings.Get().MCP.Auth
 	switch {
 	case listener == Private || !settings.Enabled:
 	case settings.Method == "basic":
@@ -169,21 +169,21 @@ func (g *Authenticator) Challenge(listener Listener, metadata string) string {
 
 // WhileValid returns a context that ends once c's credential expires, is removed, or
 // grants something else. It is for connections, which outlive the check at their start.
-func (g *Authenticator) WhileValid(ctx context.Context, c *Caller) (context.Context, context.CancelFunc) {
+func (a *Authenticator) WhileValid(ctx context.Context, c *Caller) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if c.credential.owner {
 		return ctx, func() { cancel(nil) }
 	}
 	go func() {
-		changed, stop := g.Watch(c.Name) // an attempt's name is its task's id
+		changed, stop := a.Watch(c.Name) // an attempt's name is its task's id
 		defer stop()
 		var expired <-chan time.Time
 		if !c.expires.IsZero() {
 			expired = time.After(time.Until(c.expires))
 		}
 		for ctx.Err() == nil {
-			settingsChanged := g.Settings.Changed()
-			current, err := g.check(ctx, c.credential)
+			settingsChanged := a.Settings.Changed()
+			current, err := a.check(ctx, c.credential)
 			if fault.Is(err, fault.Unauthenticated) || err == nil && !current.Same(c) {
 				cancel(authError("the credential was removed or changed"))
 			}

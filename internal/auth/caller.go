@@ -44,7 +44,7 @@ func anonymous() *Caller {
 	return &Caller{Name: "anonymous", allow: []string{"*"}, deny: privileged}
 }
 
-// Unauthenticated is an unauthenticated client, named by its address.
+// Unauthenticated is a client with no valid credential, named by its address.
 func Unauthenticated(address string) *Caller {
 	host, _, _ := net.SplitHostPort(address)
 	return &Caller{Name: "from " + host}

@@ -27,12 +27,12 @@ type claims struct {
 	ClientID string           `json:"client_id"`
 }
 
-func (g *Authenticator) byJWT(ctx context.Context, settings config.Auth, bearer string) (*Caller, error) {
+func (a *Authenticator) byJWT(ctx context.Context, settings config.Auth, bearer string) (*Caller, error) {
 	if bearer == "" {
 		return nil, authError(`send an access token as "Authorization: Bearer TOKEN"`)
 	}
 	var c claims
-	if err := g.verify(ctx, settings, bearer, &c); err != nil {
+	if err := a.verify(ctx, settings, bearer, &c); err != nil {
 		return nil, err
 	}
 	rules := []jwt.ParserOption{jwt.WithExpirationRequired(), jwt.WithIssuer(settings.Issuer)}
@@ -54,7 +54,7 @@ func (g *Authenticator) byJWT(ctx context.Context, settings config.Auth, bearer 
 }
 
 // verify checks the signature with the secret if there is one, and else with the issuer's keys, never with both.
-func (g *Authenticator) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
+func (a *Authenticator) verify(ctx context.Context, settings config.Auth, bearer string, c *claims) error {
 	var fetchErr error
 	signedWith := func(algorithms []string, keys jwt.Keyfunc) bool {
 		_, err := jwt.ParseWithClaims(bearer, c, keys, jwt.WithValidMethods(algorithms), jwt.WithoutClaimsValidation())
@@ -62,7 +62,7 @@ func (g *Authenticator) verify(ctx context.Context, settings config.Auth, bearer
 	}
 	issuerKeys := func(maxAge time.Duration) jwt.Keyfunc {
 		return func(*jwt.Token) (keys any, err error) {
-			keys, fetchErr = g.keys.get(ctx, settings.Issuer, maxAge)
+			keys, fetchErr = a.keys.get(ctx, settings.Issuer, maxAge)
 			return keys, fetchErr
 		}
 	}

@@ -82,8 +82,8 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return sources.skips(key) })
 	expandBareTokens(tree)
 
-	loose := schema.Coerce(configSchema(), tree)
-	report := schema.Check(configSchema(), loose)
+	coerced := schema.Coerce(configSchema(), tree)
+	report := schema.Check(configSchema(), coerced)
 	problems = append(problems, hideCredentials(report.Problems)...)
 	for _, key := range report.Unknown {
 		if isRestriction(key) {
@@ -93,7 +93,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 		}
 	}
 	if len(problems) == 0 {
-		err = schema.Convert(loose, c)
+		err = schema.Convert(coerced, c)
 		problems = c.check()
 	}
 	for i, problem := range problems {

@@ -92,11 +92,11 @@ func encodeOnce(e Event) Encoded {
 
 func (b *Bus) read(ctx context.Context, after int64) ([]Encoded, error) {
 	list, err := store.View(ctx, b.db, func(tx *store.Tx) ([]Event, error) { return Since(tx, after, batchSize) })
-	shared := make([]Encoded, len(list))
+	encoded := make([]Encoded, len(list))
 	for i, e := range list {
-		shared[i] = encodeOnce(e)
+		encoded[i] = encodeOnce(e)
 	}
-	return shared, err
+	return encoded, err
 }
 
 func (b *Bus) publish(list []Encoded) {
@@ -128,7 +128,7 @@ func (b *Bus) LastSeq(ctx context.Context) (int64, error) { return store.View(ct
 func (b *Bus) Next(ctx context.Context, seq int64) ([]Encoded, error) {
 	for {
 		b.mu.Lock()
-		cache, floor, grown := b.cache, b.floor, b.published
+		cache, floor, published := b.cache, b.floor, b.published
 		b.mu.Unlock()
 		if seq < floor {
 			if list, err := b.read(ctx, seq); err != nil || len(list) > 0 {
@@ -139,7 +139,7 @@ func (b *Bus) Next(ctx context.Context, seq int64) ([]Encoded, error) {
 			return cache[i:], nil
 		}
 		select {
-		case <-grown:
+		case <-published:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -73,36 +73,36 @@ func Load(path string) (rules Rules, warnings []string, err error) {
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
-	remarks := &document.Diagnostics{Path: path}
+	report := &document.Diagnostics{Path: path}
 	tree, _ := read.(map[string]any)
 	if tree == nil {
-		remarks.Problem("", "the file must begin with permissions: and then list the rules")
-		return nil, nil, remarks.Err()
+		report.Problem("", "the file must begin with permissions: and then list the rules")
+		return nil, nil, report.Err()
 	}
 	list, _ := schema.Coerce(fileSchema(), tree).(map[string]any)["permissions"].([]any)
 	for i, item := range list {
 		fields, _ := item.(map[string]any)
 		if agent, given := fields["agent_id"]; given && agent == nil {
-			remarks.Problem(fmt.Sprintf("permissions[%d].agent_id", i), "agent_id is empty; name an agent, or take the key out to mean every caller")
+			report.Problem(fmt.Sprintf("permissions[%d].agent_id", i), "agent_id is empty; name an agent, or take the key out to mean every caller")
 		}
 	}
 	var f file
-	remarks.Decode(fileSchema(), tree, &f, true)
+	report.Decode(fileSchema(), tree, &f, true)
 	for i, w := range f.Permissions {
 		at := fmt.Sprintf("permissions[%d]", i)
-		rule := Rule{Level: w.Level, Pattern: strings.TrimSpace(w.Pattern), AgentID: strings.TrimSpace(w.AgentID), Where: remarks.At(at)}
+		rule := Rule{Level: w.Level, Pattern: strings.TrimSpace(w.Pattern), AgentID: strings.TrimSpace(w.AgentID), Where: report.At(at)}
 		if w.Pattern != "" && (!validPattern().MatchString(rule.Pattern) || strings.Contains(rule.Pattern, ".*") || strings.HasSuffix(rule.Pattern, ".")) {
-			remarks.Problem(at+".pattern", "the pattern %q must be one tool's name, with * for any text and ? for one character; it is no regular expression or list", w.Pattern)
+			report.Problem(at+".pattern", "the pattern %q must be one tool's name, with * for any text and ? for one character; it is no regular expression or list", w.Pattern)
 		} else if strings.ContainsAny(rule.AgentID, "*?,") {
-			remarks.Problem(at+".agent_id", "agent_id must be one agent's id or name, not %q; leave it out to mean every caller", rule.AgentID)
+			report.Problem(at+".agent_id", "agent_id must be one agent's id or name, not %q; leave it out to mean every caller", rule.AgentID)
 		}
 		rule.matcher = compile(rule.Pattern)
 		if j := slices.IndexFunc(rules, rule.shadowedBy); j >= 0 {
-			remarks.Warn(at, "the rule %q never decides, since %s comes first and covers it; move it above that", rule.Pattern, rules[j])
+			report.Warn(at, "the rule %q never decides, since %s comes first and covers it; move it above that", rule.Pattern, rules[j])
 		}
 		rules = append(rules, rule)
 	}
-	return rules, remarks.Warnings, remarks.Err()
+	return rules, report.Warnings, report.Err()
 }
 
 func compile(pattern string) *regexp.Regexp {

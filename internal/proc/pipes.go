@@ -34,7 +34,6 @@ func (p *pipes) open(toChild bool) pipe {
 	return made
 }
 
-// closeChildEnds closes our copies of the child's ends.
 func (p *pipes) closeChildEnds() {
 	for _, one := range p.all {
 		one.child.Close()

@@ -17,7 +17,7 @@ func Coerce(s *Schema, value any) any {
 	}
 	switch s.Type {
 	case "object":
-		return loosenObject(s, value)
+		return coerceObject(s, value)
 	case "array":
 		list, ok := value.([]any)
 		if !ok {
@@ -28,7 +28,7 @@ func Coerce(s *Schema, value any) any {
 		}
 		return list
 	case "string":
-		return loosenText(s, value)
+		return coerceText(s, value)
 	case "integer", "number":
 		if v, ok := value.(string); ok {
 			if number, err := Parse([]byte(v)); err == nil && json.Valid([]byte(v)) && typeOf(number) != "null" {
@@ -56,18 +56,18 @@ func Fold(name string) string {
 	}, strings.ToLower(name))
 }
 
-func loosenObject(s *Schema, value any) any {
+func coerceObject(s *Schema, value any) any {
 	object, ok := value.(map[string]any)
 	if !ok {
 		return value
 	}
-	loose := make(map[string]any, len(object))
+	coerced := make(map[string]any, len(object))
 	for key, item := range object {
 		name := key
 		for known := range s.Properties {
 			// Two spellings of one key are ambiguous, so the second stays unknown.
 			_, exact := object[known]
-			if _, taken := loose[known]; !exact && !taken && Fold(known) == Fold(key) {
+			if _, taken := coerced[known]; !exact && !taken && Fold(known) == Fold(key) {
 				name = known
 			}
 		}
@@ -75,12 +75,12 @@ func loosenObject(s *Schema, value any) any {
 		if property == nil {
 			property = s.AdditionalProperties
 		}
-		loose[name] = Coerce(property, item)
+		coerced[name] = Coerce(property, item)
 	}
-	return loose
+	return coerced
 }
 
-func loosenText(s *Schema, value any) any {
+func coerceText(s *Schema, value any) any {
 	switch v := value.(type) {
 	case json.Number:
 		return v.String()

@@ -28,7 +28,6 @@ import (
 // Schema is a JSON Schema.
 type Schema = jsonschema.Schema
 
-// durationNote says how to write a Duration.
 const durationNote = `a duration such as "90s", "5m" or "7d", or a number of milliseconds`
 
 // Input derives the schema of a request, which takes no fields but its own.

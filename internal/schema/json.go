@@ -84,7 +84,6 @@ func Measure(data []byte) (deepest, values int) {
 	return deepest, values
 }
 
-// countKeysInText counts the keys in a JSON text, without decoding it.
 func countKeysInText(data []byte) (n int) {
 	inText := false
 	for i := 0; i < len(data); i++ {
@@ -100,7 +99,6 @@ func countKeysInText(data []byte) (n int) {
 	return n
 }
 
-// countKeysInValue counts the keys in a value that Parse returned.
 func countKeysInValue(value any) (n int) {
 	switch v := value.(type) {
 	case map[string]any:

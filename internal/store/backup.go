@@ -130,7 +130,6 @@ func copyDatabase(ctx context.Context, path, file string) error {
 	return renameDurably(draft.Name(), file)
 }
 
-// renameDurably renames a file and syncs its folder.
 func renameDurably(from, to string) error {
 	folder, err := os.Open(filepath.Dir(to))
 	if err != nil {

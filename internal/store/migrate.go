@@ -24,7 +24,6 @@ var migrations = sync.OnceValue(func() (all []string) {
 	return all
 })
 
-// toPostgres translates a migration from SQLite's dialect.
 var toPostgres = strings.NewReplacer(
 	" BLOB", " BYTEA",
 	" INTEGER", " BIGINT",

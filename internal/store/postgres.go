@@ -25,7 +25,6 @@ const (
 	frozenTimeout = "10000"
 )
 
-// pgServer tracks a PostgreSQL server's clock and reachability.
 type pgServer struct {
 	config *pgx.ConnConfig
 
@@ -101,7 +100,6 @@ func (db *DB) Now() time.Time {
 // Until is time.Until by the database's clock.
 func (db *DB) Until(t time.Time) time.Duration { return t.Sub(db.Now()) }
 
-// setClock scans the server's time from row.
 func (s *pgServer) setClock(row interface{ Scan(...any) error }) error {
 	var now time.Time
 	if err := row.Scan(&now); err != nil {

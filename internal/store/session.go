@@ -102,7 +102,6 @@ func (s *session) run(query string) error {
 	return s.server.translate(err)
 }
 
-// rollback ends the transaction, and closes the connection if that fails.
 func (s *session) rollback() {
 	if err := s.run("ROLLBACK"); err != nil && !strings.Contains(err.Error(), "no transaction is active") {
 		s.close()

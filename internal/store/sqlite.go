@@ -116,7 +116,6 @@ var diskErrors = []struct{ message, advice string }{
 	{"file is not a database", "the database is damaged; " + restoreAdvice},
 }
 
-// translateSQLite turns diskErrors into Unavailable, with advice.
 func translateSQLite(err error) error {
 	if err == nil || fault.Is(err, fault.Unavailable) {
 		return err

@@ -154,7 +154,6 @@ func (db *DB) commit(groupTx *Tx, group []*writeRequest) (err error) {
 	return err
 }
 
-// merge adds a successful write's effects to its group's transaction.
 func (tx *Tx) merge(write *Tx) {
 	tx.wrote = tx.wrote || write.wrote
 	tx.notify = tx.notify || write.notify

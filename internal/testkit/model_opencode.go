@@ -15,7 +15,6 @@ func (m *Model) OpenCode() CLI {
 		"npm_config_offline=true", "npm_config_registry="+m.url) // it installs a package for plugins at every start
 }
 
-// chatTurn reads a request to OpenAI's Chat Completions API.
 func chatTurn(request Value) Turn {
 	turn := Turn{Runtime: "opencode", Model: request.Text("model"), Tools: request.Column("tools", "function.name")}
 	for _, message := range request.At("messages").List() {

@@ -19,7 +19,7 @@ var testersPath = os.Getenv("PATH")
 
 // Service is a real server that belongs to one test, which may stop and restart it.
 type Service struct {
-	// Address is what a client is configured with, such as a URL. Listens is the server's host and port.
+	// Address is what a client is configured with, such as a URL. HostPort is the server's host and port.
 	Address, HostPort string
 
 	t       testing.TB

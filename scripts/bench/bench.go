@@ -13,7 +13,6 @@ import (
 
 const productModule = "github.com/claudeflow/claude-flow"
 
-// bench is the state that all measurements share.
 type bench struct {
 	options
 	checkout, self, binary string

@@ -18,7 +18,6 @@ const (
 	eventGrace = 5 * time.Second
 )
 
-// subscriber records when it received each task's event.
 type subscriber struct {
 	socket   *websocket.Conn
 	received map[string]time.Time

@@ -88,7 +88,6 @@ func (t *trial) createTasks(agent string) requestFunc {
 // measurer is what a side does in a trial.
 type measurer = func(context.Context, *trial) (readings, error)
 
-// withLoad returns a measurer that starts a server and connects a clientPool to it.
 func withLoad(start starter, path string, measure func(context.Context, *trial, *server, clientPool) (readings, error)) measurer {
 	return func(ctx context.Context, t *trial) (readings, error) {
 		s, err := start(ctx, t)

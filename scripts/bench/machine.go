@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// describeSetup describes the hardware, the versions and the command.
 func (b *bench) describeSetup() string {
 	memory, _ := procKiB("/proc/meminfo", "MemTotal")
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")

@@ -140,7 +140,6 @@ func sleep(ctx context.Context, d time.Duration) error {
 // waitTimeout bounds each wait, so that a side that hangs fails only its own rows.
 const waitTimeout = 2 * time.Minute
 
-// pollUntil calls done at an interval until it returns true, or waitTimeout passes.
 func pollUntil(ctx context.Context, what string, interval time.Duration, done func() (bool, error)) error {
 	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); {
 		if ok, err := done(); ok || err != nil {

@@ -75,7 +75,6 @@ func (p *process) readLine() (string, error) {
 	return strings.TrimSpace(line), nil
 }
 
-// withLog adds the end of the child's log to an error.
 func (p *process) withLog(err error) error {
 	log, _ := os.ReadFile(p.log)
 	return fmt.Errorf("%w; its log ends: %s", err, tail(string(log)))

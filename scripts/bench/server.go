@@ -33,8 +33,7 @@ const workers = 128
 type server struct {
 	*process
 	address, token string
-	// agent is the agent that its tasks are assigned to.
-	agent string
+	agent          string
 	// control is for the calls that set up and check a measurement.
 	control *client
 }
