@@ -19,7 +19,7 @@ import (
 // isRestriction reports whether an unknown key looks meant to limit access or spending, so that ignoring it would be unsafe.
 func isRestriction(key string) bool {
 	key = strings.ReplaceAll(schema.Fold(key), ".", "")
-	prefixes := []string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands", "fleettemporaltls"}
+	prefixes := []string{"auth", "mcpauth", "mcptls", "terminalallow", "allowedcommands", "fleettemporaltls", "sandbox"}
 	return strings.Contains(key, "budget") ||
 		key != "author" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
@@ -60,6 +60,7 @@ func (c *Config) check() []string {
 	problems.addIf(slices.ContainsFunc(c.Orchestrator.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }), "orchestrator.verify holds a blank command")
 	c.warnIf(!c.MCP.TLSEnabled && c.MCP.TLSCertFile+c.MCP.TLSKeyFile != "", "there is no TLS until mcp.tlsEnabled is true")
 	problems.addIf(strings.ContainsAny(c.Orchestrator.Remote, ": "), "orchestrator.remote must be the name of a git remote, such as origin")
+	problems = append(problems, c.Sandbox.Problems("sandbox")...)
 	c.checkScale(&problems)
 	c.checkAuth(&problems)
 	c.checkCredentials(&problems)

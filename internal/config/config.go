@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -19,6 +20,7 @@ type Config struct {
 	Orchestrator Orchestrator       `json:"orchestrator,omitzero"`
 	Coordination Coordination       `json:"coordination,omitzero"`
 	Runtimes     map[string]Runtime `json:"runtimes,omitempty"`
+	Sandbox      sandbox.Settings   `json:"sandbox,omitzero"`
 	Memory       Memory             `json:"memory,omitzero"`
 	Terminal     Terminal           `json:"terminal,omitzero"`
 	Logging      Logging            `json:"logging,omitzero"`
@@ -217,6 +219,7 @@ func Default() *Config {
 			IdleExit:            schema.Duration(10 * time.Minute),
 		},
 		Coordination: Coordination{MaxRetries: 2, RetryDelay: schema.Duration(time.Second), LeaseTime: schema.Duration(30 * time.Second)},
+		Sandbox:      sandbox.Settings{Mode: "on"},
 		Fleet:        Fleet{Temporal{Namespace: "default"}},
 		Terminal:     Terminal{CommandTimeout: schema.Duration(30 * time.Second), PoolSize: 16},
 		Logging:      Logging{Level: "info", Format: "text", Destination: "console"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +43,7 @@ func NewOwner(folder string) Owner {
 
 // MakeOwner creates the folder, so that Sweep finds the work after a crash, and returns its Owner. Call release when the work ends.
 func MakeOwner(folder string) (o Owner, release func(), err error) {
-	return NewOwner(folder), func() { os.RemoveAll(folder) }, os.MkdirAll(folder, 0o700)
+	return NewOwner(folder), func() { _ = RemoveFolder(folder) }, os.MkdirAll(folder, 0o700)
 }
 
 // Context returns a context in which Run starts processes for o. o must have no processes yet.
@@ -53,6 +54,9 @@ func (o Owner) Context(ctx context.Context) context.Context {
 
 // Env is the variable that marks a process as o's. Its name is o's own, so nested owners do not hide each other.
 func (o Owner) Env() string { return markPrefix + strconv.FormatUint(o.tag, 36) + "=1" }
+
+// Mark returns the sandbox.Policy.Mark of o's sandboxed processes.
+func (o Owner) Mark() uint64 { return o.tag }
 
 // End ends all of o's processes, and returns when they are gone.
 func (o Owner) End() { o.terminate(0) }
@@ -92,7 +96,11 @@ func Sweep(dir string, others ...Owner) (int, error) {
 		ending.Go(owner.End)
 	}
 	ending.Wait()
-	return len(folders), os.RemoveAll(dir)
+	var err error
+	for _, folder := range folders {
+		err = errors.Join(err, RemoveFolder(filepath.Join(dir, folder.Name())))
+	}
+	return len(folders), errors.Join(err, os.RemoveAll(dir))
 }
 
 func (o Owner) terminate(group int) {

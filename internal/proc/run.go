@@ -5,6 +5,7 @@
 // children inherit, and which still identifies them after the daemon has crashed.
 //
 // Put an Owner in a context, and call Run or Capture with that. Sweep ends what a crash left.
+// If the context has a sandbox.Policy too, the processes run under it.
 package proc
 
 import (
@@ -20,6 +21,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
 // startScript holds a new process until it has been marked, and exits if the daemon dies first.
@@ -70,11 +73,11 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	if c.TTY != nil {
 		files[0], files[1], files[2] = c.TTY, c.TTY, c.TTY
 	}
-	process, err := os.StartProcess("/bin/sh", append([]string{"sh", "-c", startScript, "sh", path}, c.Args...), &os.ProcAttr{
-		Dir:   c.Dir,
-		Env:   (&exec.Cmd{Env: append(slices.Clip(c.Env), owner.Env())}).Environ(), // keeps the last value of each name
-		Files: files,
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: c.TTY != nil},
+	process, err := owner.start(ctx, &exec.Cmd{
+		Path: "/bin/sh", Args: append([]string{"sh", "-c", startScript, "sh", path}, c.Args...),
+		Dir: c.Dir, Env: append(slices.Clip(c.Env), owner.Env()),
+		Stdin: files[0], Stdout: files[1], Stderr: files[2], ExtraFiles: files[3:],
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: c.TTY != nil},
 	})
 	if errors.Is(err, syscall.E2BIG) {
 		return 0, errors.New("the command or one of its variables is longer than the system allows; pass large values as input")
@@ -82,7 +85,6 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 		return 0, err
 	}
 	p.closeChildEnds()
-	owner.mark(process.Pid)
 	hold.feed(strings.NewReader("\n"))
 
 	var copying sync.WaitGroup
@@ -112,6 +114,23 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 		return 128 + int(wait.Signal()), nil
 	}
 	return state.ExitCode(), nil
+}
+
+// start starts a process with o's mark, under the sandbox.Policy in ctx if there is one.
+func (o Owner) start(ctx context.Context, command *exec.Cmd) (*os.Process, error) {
+	policy := sandbox.From(ctx).Changed(func(p *sandbox.Policy) { p.Mark = o.tag })
+	release, err := policy.Wrap(command)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	if policy == nil { // a sandbox sets the mark itself, so that it cannot be changed
+		o.mark(command.Process.Pid)
+	}
+	return command.Process, nil
 }
 
 // resolve returns the program's path, after checking that the command can be started.

@@ -6,7 +6,9 @@
 package project
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -73,6 +75,20 @@ func (p Project) File(parts ...string) string {
 
 // WorkDir returns the folder that holds a folder for each attempt and terminal whose processes may be alive.
 func (p Project) WorkDir() string { return p.File("work") }
+
+// UserDir returns the folder for what claude-flow keeps outside all projects. No sandboxed process may read it, but for its own part.
+func UserDir() string {
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.TempDir()), ".local", "state")), "claude-flow")
+}
+
+// Checkouts returns the folder of the tasks' checkouts. It is outside the root, or build tools would find the root's files above them.
+func (p Project) Checkouts() string {
+	return filepath.Join(UserDir(), fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State))))
+}
+
+// Outside returns another of the project's folders in UserDir, such as "cache".
+func (p Project) Outside(kind string) string { return p.Checkouts() + "-" + kind }
 
 // Save replaces a file in the state folder atomically, without syncing it.
 func (p Project) Save(name string, data []byte) error {

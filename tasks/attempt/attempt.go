@@ -13,6 +13,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -23,6 +24,7 @@ type Stage func(ctx context.Context, a *Attempt, next func(context.Context) erro
 // Those about git do nothing for a task that works in the project's own folder.
 var workStages = []Stage{
 	limitsStage,   // the time limit, a private folder, and a log with secrets masked
+	sandboxStage,  // the sandbox of every process that follows
 	syncStage,     // fetch the branch from the other machines, and publish it afterwards
 	checkoutStage, // a worktree, which is removed afterwards
 	setupStage,    // orchestrator.worktreeSetup
@@ -31,7 +33,7 @@ var workStages = []Stage{
 	gatesStage,    // only if the work succeeded
 }
 
-var mergeStages = []Stage{limitsStage, mergeStage}
+var mergeStages = []Stage{limitsStage, sandboxStage, mergeStage}
 
 // Attempt is a Request as it runs on this machine. The stages share it.
 type Attempt struct {
@@ -41,9 +43,12 @@ type Attempt struct {
 	// daemonURL is where the attempt's processes call the daemon's tools.
 	daemonURL string
 
-	dir, tempDir string
-	env          []string
-	log          io.Writer
+	sandbox sandbox.Config
+
+	// folder identifies the attempt's processes. They work in dir, and may write tempDir too.
+	folder, dir, tempDir string
+	env                  []string
+	log                  io.Writer
 	// secrets are masked in the log, the checks' output and the error.
 	secrets []string
 
@@ -71,7 +76,7 @@ func (a *Attempt) runStages(ctx context.Context, stages []Stage) error {
 }
 
 // owner marks the attempt's processes, so that all of them can be found and ended.
-func (a *Attempt) owner() proc.Owner { return proc.NewOwner(a.tempDir) }
+func (a *Attempt) owner() proc.Owner { return proc.NewOwner(a.folder) }
 
 func (a *Attempt) outputFile() string { return filepath.Join(a.tempDir, "output.json") }
 

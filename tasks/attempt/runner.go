@@ -68,7 +68,8 @@ func (r *Runner) openTranscript(reporting context.Context, request Request, host
 func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *Attempt {
 	settings := r.Settings.Get()
 	a := &Attempt{
-		Request: request, host: host, daemonURL: r.URL, log: transcript, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
+		Request: request, host: host, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
+		folder: r.Folder(request.Folder), dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
 	a.secrets = slices.Concat(settings.MaskedValues(), secret.FromEnv(r.Environ), secret.FromEnv(a.env), []string{request.Token})

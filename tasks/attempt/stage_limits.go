@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -21,10 +22,10 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 	defer cancel()
 	log := secret.NewWriter(a.log, a.secrets)
 	a.log = log
-	defer log.Flush() // a failure is reported when the transcript is closed
-	defer os.RemoveAll(a.tempDir)
+	defer log.Flush()                 // a failure is reported when the transcript is closed
+	defer proc.RemoveFolder(a.folder) //nolint:errcheck // the next start sweeps what is left
 
-	err := os.MkdirAll(a.tempDir, 0o700)
+	err := os.MkdirAll(a.folder, 0o700)
 	if err == nil {
 		err = next(ctx)
 	}

@@ -1,0 +1,51 @@
+package proc
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	// tempLink, in an owner's folder, leads to its temporary folder.
+	tempLink   = "tmp"
+	tempPrefix = "claude-flow-"
+)
+
+// MakeTemp creates a temporary folder for the sandboxed processes of the owner of a folder, which must exist.
+// It is outside the state folder, which they cannot see, and its path is short enough to hold sockets. RemoveFolder removes it.
+func MakeTemp(folder string) (string, error) {
+	temp, err := os.MkdirTemp("", tempPrefix)
+	if err != nil {
+		return "", err
+	}
+	if err := os.Symlink(temp, filepath.Join(folder, tempLink)); err != nil {
+		return "", errors.Join(err, os.Remove(temp))
+	}
+	return temp, nil
+}
+
+// RemoveFolder removes an owner's folder and its temporary folder, once its processes are gone.
+func RemoveFolder(folder string) error {
+	var err error
+	if temp, _ := os.Readlink(filepath.Join(folder, tempLink)); strings.HasPrefix(filepath.Base(temp), tempPrefix) {
+		err = RemoveAll(temp)
+	}
+	return errors.Join(err, RemoveAll(folder))
+}
+
+// RemoveAll removes a folder in which processes have worked. They may have left read-only folders, as Go does in its module cache.
+func RemoveAll(dir string) error {
+	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal reports what is left
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

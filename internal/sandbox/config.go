@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/project"
+)
+
+// Settings are a user's exceptions. A path may begin with ~, or be relative to the project's root.
+type Settings struct {
+	Mode    string   `json:"mode,omitempty" enum:"on,off"`
+	Read    []string `json:"read,omitempty"`
+	Write   []string `json:"write,omitempty"`
+	Sockets []string `json:"sockets,omitempty"`
+}
+
+// Off reports whether the user has turned the sandbox off.
+func (s Settings) Off() bool { return s.Mode == "off" }
+
+// Problems says which paths of the settings under a key could be read in two ways.
+func (s Settings) Problems(key string) (problems []string) {
+	for name, paths := range map[string][]string{"read": s.Read, "write": s.Write, "sockets": s.Sockets} {
+		for _, path := range paths {
+			otherHome := strings.HasPrefix(path, "~") && path != "~" && !strings.HasPrefix(path, "~/")
+			if path == "" || path != strings.TrimSpace(path) || otherHome || strings.ContainsAny(path, "*?$") || strings.Contains(path, "://") {
+				problems = append(problems, fmt.Sprintf("%s.%s takes plain paths such as ~/.aws, with no wildcard or $NAME, not %q", key, name, path))
+			}
+		}
+	}
+	return problems
+}
+
+// Config is what a project's policies are made from.
+type Config struct {
+	Project  project.Project
+	Settings Settings
+	// Environ is the environment of the daemon, and so says where the user's home folder and toolchains are.
+	Environ []string
+	// Private are more files to hide, such as a TLS key.
+	Private []string
+}
+
+// privatePlaces hold people's files, credentials, and raw disks.
+var privatePlaces = []string{
+	"/home", "/root", "/Users", "/tmp", "/var/tmp", "/private/var/folders", "/dev", "/run/user", "/run/secrets", "/run/credentials",
+}
+
+// devices are those that ordinary programs need. Python's multiprocessing keeps its locks in /dev/shm.
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"}
+
+// Policy returns the policy that all of the project's sandboxes start from, or nil if the sandbox is off.
+// It reads the system and the toolchains, and writes nothing but the user's exceptions.
+func (c Config) Policy() *Policy {
+	if c.Settings.Off() {
+		return nil
+	}
+	self, _ := os.Executable() // an agent may run the claude-flow command
+	return &Policy{
+		Hide:    slices.Concat(c.hidden(), c.Private),
+		Cover:   []string{c.Project.State, filepath.Join(c.Project.Root, ".claude-flow", "state")}, // which differ for a worker
+		Read:    slices.Concat(c.toolchains(), []string{self}, c.Paths(c.Settings.Read)),
+		Write:   slices.Concat(devices, c.Paths(c.Settings.Write)),
+		Sockets: c.Paths(c.Settings.Sockets),
+	}
+}
+
+func (c Config) hidden() []string {
+	return append([]string{c.home(), os.TempDir(), c.getenv("XDG_RUNTIME_DIR"), c.Project.Root, project.UserDir()}, privatePlaces...)
+}
+
+// Paths makes the paths of a setting absolute.
+func (c Config) Paths(written []string) (paths []string) {
+	for _, path := range written {
+		if rest, ok := strings.CutPrefix(path, "~"); ok {
+			path = c.home() + rest
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(c.Project.Root, path)
+		}
+		paths = append(paths, filepath.Clean(path))
+	}
+	return paths
+}
+
+// WritingIn returns a copy of p for work in a folder of the user's, such as the root. What git runs by itself there stays read-only.
+func (p *Policy) WritingIn(dir string) *Policy {
+	return p.Changed(func(c *Policy) {
+		c.Write = append(c.Write, dir)
+		c.Protect = append(c.Protect, filepath.Join(dir, ".git", "config"), filepath.Join(dir, ".git", "hooks"))
+	})
+}
+
+func (c Config) home() string { return c.getenv("HOME") }
+
+func (c Config) getenv(name string) string {
+	for _, variable := range slices.Backward(c.Environ) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,45 @@
+package attempt
+
+import (
+	"context"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+)
+
+// workCache names the build caches of agents, set-up and checks.
+const workCache = "work"
+
+// needsSandbox is false only for a user's own command in the project's folder.
+func (a *Attempt) needsSandbox() bool {
+	return !a.sandbox.Settings.Off() && (a.Agent != nil || a.Answer != nil) && a.Branch == nil
+}
+
+// sandboxStage puts the processes of the later stages in a sandbox. If that does not hold on this machine, the task waits.
+func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	if !a.needsSandbox() {
+		return next(ctx)
+	}
+	if err := sandbox.Probe(); err != nil {
+		if a.Answer == nil { // which would be lost with the attempt
+			a.outcome.Kind = NotStarted
+		}
+		return err
+	}
+	tempDir, err := proc.MakeTemp(a.folder)
+	if err != nil {
+		return fault.Wrap(err, "cannot create its temporary folder")
+	}
+	policy, env, err := a.sandbox.Prepare(workCache, tempDir)
+	if err != nil {
+		return err
+	}
+	if a.Branch == nil {
+		policy = policy.WritingIn(a.sandbox.Project.Root).WritingIn(a.dir)
+	}
+	a.tempDir = tempDir
+	a.env = proc.AppendEnv(slices.Concat(a.env, env), a.AgentEnv, a.TaskEnv) // which outrank the sandbox's
+	return next(sandbox.With(ctx, policy))
+}
