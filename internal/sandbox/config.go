@@ -60,11 +60,12 @@ func (c Config) Policy() *Policy {
 	}
 	self, _ := os.Executable() // an agent may run the claude-flow command
 	return &Policy{
-		Hide:    slices.Concat(c.hidden(), c.Private),
-		Cover:   []string{c.Project.State, filepath.Join(c.Project.Root, ".claude-flow", "state")}, // which differ for a worker
-		Read:    slices.Concat(c.toolchains(), []string{self}, c.Paths(c.Settings.Read)),
-		Write:   slices.Concat(devices, c.Paths(c.Settings.Write)),
-		Sockets: c.Paths(c.Settings.Sockets),
+		Hide:         slices.Concat(c.hidden(), c.Private),
+		Cover:        []string{c.Project.State, filepath.Join(c.Project.Root, ".claude-flow", "state")}, // which differ for a worker
+		Read:         append(c.Paths(c.Settings.Read), self),
+		ReadResolved: c.toolchains(),
+		Write:        slices.Concat(devices, c.Paths(c.Settings.Write)),
+		Sockets:      c.Paths(c.Settings.Sockets),
 	}
 }
 

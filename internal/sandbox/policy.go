@@ -18,6 +18,8 @@ import (
 type Policy struct {
 	// Hide and Read apply to a path and all below it. The longest path that matches decides, and Read wins a tie.
 	Hide, Read []string
+	// ReadResolved is as Read, but its symlinks were followed already. A path that has become one since then allows nothing.
+	ReadResolved []string
 	// Write may be read and written, with all that is below it, hidden or not.
 	Write []string
 	// Cover is hidden and Protect is read-only, even below a path in Write, if Support.Mounts.
@@ -51,7 +53,7 @@ func (p *Policy) Changed(change func(*Policy)) *Policy {
 		return nil
 	}
 	c := *p
-	for _, list := range []*[]string{&c.Hide, &c.Read, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
+	for _, list := range []*[]string{&c.Hide, &c.Read, &c.ReadResolved, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
 		*list = slices.Clip(*list)
 	}
 	change(&c)
@@ -91,6 +93,7 @@ func (p *Policy) resolved() *Policy {
 		*list = slices.Compact(paths)
 	}
 	r.Hide = append(r.Hide, r.Cover...)
+	r.Read, r.ReadResolved = append(r.Read, r.ReadResolved...), nil
 	return &r
 }
 
