@@ -193,7 +193,7 @@ func (c *crashRig) checkLeftovers() {
 		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		c.t.Errorf("the process %d is left: %q", pid, command)
 	}
-	testkit.NoWorktrees(c.t, c.dir)
+	testkit.NoCheckouts(c.t, c.checkouts())
 	for _, pattern := range []string{c.worktreesDir + "/*/*", c.dir + "/.claude-flow/state/work/*", c.dir + "/.git/worktrees/*"} {
 		if left, _ := filepath.Glob(pattern); len(left) > 0 {
 			c.t.Errorf("folders are left: %s", left)

@@ -28,7 +28,7 @@ func TestTheNextDaemonWaitsForTheLastOnesGit(t *testing.T) {
 	t.Parallel()
 	p, id := crashInCheckout(t, "[ -f .git ]")
 	testkit.Equal(t, p.task(id).Text("status")+" "+p.read(".git/written"), "cancelled now\n")
-	testkit.NoWorktrees(t, p.dir)
+	testkit.NoCheckouts(t, p.checkouts())
 }
 
 func TestACancelledTaskThatLandedInACrashIsMerged(t *testing.T) {

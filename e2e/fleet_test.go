@@ -118,7 +118,7 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 	testkit.Equal(t, f.task(ids[3]).Text("usage.inputTokens"), "200")
 	testkit.Equal(t, strings.Count(f.must(binary, "status"), "1 place; claude, codex"), 3)
 	for _, w := range workers {
-		testkit.NoWorktrees(t, w.dir)
+		testkit.NoCheckouts(t, w.checkouts())
 		testkit.Equal(t, testkit.Git(t, w.dir, "branch"), "* main")
 	}
 	history := f.history()

@@ -191,3 +191,18 @@ func processesOf(ids ...string) (pids []int) {
 	}
 	return pids
 }
+
+// home returns the project's HOME.
+func (p *project) home() (home string) {
+	for _, variable := range p.env {
+		if value, ok := strings.CutPrefix(variable, "HOME="); ok {
+			home = value
+		}
+	}
+	return home
+}
+
+// checkouts is a pattern for the folders that hold the checkouts of the project's daemon or workers.
+func (p *project) checkouts() string {
+	return filepath.Join(p.home(), ".local/state/claude-flow", filepath.Base(p.dir)+"-"+strings.Repeat("[0-9a-f]", 8))
+}

@@ -218,7 +218,7 @@ func (u *upgrade) mergeBranches() {
 	} {
 		testkit.Equal(u.t, testkit.Git(u.t, u.dir, "show", "main:"+file), want)
 	}
-	testkit.NoWorktrees(u.t, u.dir)
+	testkit.NoCheckouts(u.t, u.checkouts())
 }
 
 // checkSchedule checks that the schedule has moved on to a time to come. Its options are among the saved answers.

@@ -64,7 +64,7 @@ func TestThreeVendorsLandSixTasks(t *testing.T) {
 	testkit.Equal(t, strings.Join(errors, ""), "conflict")
 	testkit.Equal(t, p.read("shared.txt"), "part0\npart1\n")
 	testkit.Equal(t, testkit.Git(t, p.dir, "branch")+testkit.Git(t, p.dir, "status", "--short", "--untracked-files=no"), "* main")
-	testkit.NoWorktrees(t, p.dir)
+	testkit.NoCheckouts(t, p.checkouts())
 	testkit.Equal(t, processesOf(ids...), nil)
 }
 
@@ -165,7 +165,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
 	testkit.Equal(t, task.Text("attempts.0.usage.inputTokens")+" "+task.Text("usage.unknown"), "100 true")
 	testkit.Equal(t, p.read("draft"), "half\nwhole\n")
-	testkit.NoWorktrees(t, p.dir)
+	testkit.NoCheckouts(t, p.checkouts())
 }
 
 func TestACoordinatorGathersItsChildrenWithOnePlace(t *testing.T) {
@@ -213,7 +213,7 @@ func TestOpeningATaskResumesItsAgentOnItsBranch(t *testing.T) {
 	open.Stdin = strings.NewReader("Tidy them")
 	testkit.Has(t, p.run(open).stdout, "They say first")
 	testkit.Equal(t, p.task(id).Text("verified"), "true")
-	testkit.NoWorktrees(t, p.dir)
+	testkit.NoCheckouts(t, p.checkouts())
 }
 
 func TestOnlyClaudeCodeIsStoppedInMidRunAndTokensGetAPrice(t *testing.T) {

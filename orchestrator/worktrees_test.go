@@ -3,11 +3,13 @@ package orchestrator_test
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -27,7 +29,7 @@ func inRepository(t *testing.T, settings string) *daemon {
 	testkit.Commit(t, d.dir, "a.txt", "one\n")
 	t.Cleanup(func() {
 		testkit.OK(t, d.Close(t.Context()))
-		testkit.NoWorktrees(t, d.dir)
+		testkit.NoCheckouts(t, project.Project{Root: d.dir, State: filepath.Join(d.dir, ".claude-flow", "state")}.Checkouts())
 	})
 	return d
 }

@@ -133,7 +133,7 @@ func (a *app) replaceState(ctx context.Context, p project.Project, file, address
 		return err
 	}
 	if p.HasLeftoverWork() {
-		warn("the last daemon crashed, and the worktrees of its tasks are left as they are; `git worktree list` names them")
+		warn("the last daemon crashed, and the checkouts of its tasks are left as they are, in " + p.Checkouts())
 	}
 	_, err = proc.Sweep(p.WorkDir()) // processes left by a crash, which the backup may have no record of
 	oldState := ""

@@ -132,7 +132,7 @@ func (c *findings) git(ctx context.Context, p project.Project) {
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // output of another form counts as too old
-	survey, _ := checkout.Open(p, os.Environ()).Inspect(ctx, p.LinkedTree, "", "")
+	survey, _ := checkout.Open(p, os.Environ(), nil).Inspect(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -50,7 +51,11 @@ func (a *app) openSession(ctx context.Context, id string) error {
 		}
 		return runInteractive(ctx, o.Command, o.Dir, env)
 	}
-	repo := checkout.Open(p, os.Environ())
+	_, settings, err := a.settings(ctx)
+	if err != nil {
+		return err
+	}
+	repo := checkout.Open(p, os.Environ(), config.NewLive(settings).Sandbox(p, os.Environ()))
 	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
 	if unlock != nil {
 		defer unlock() //nolint:errcheck // the lock ends with the process anyway
@@ -62,15 +67,15 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if err := tree.SetUp(ctx, o.Setup, env, plainWriter{os.Stderr}); err != nil {
 		warn(err.Error())
 	}
-	if err := tree.Begin(ctx); err != nil {
+	if err := tree.Begin(); err != nil {
 		return err
 	}
 	sessionErr := runInteractive(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
-	if _, err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, false, plainWriter{os.Stderr}); err != nil {
+	if err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, plainWriter{os.Stderr}); err != nil {
 		return err
 	}
 	// The daemon must see the new commit, even if the worktree cannot be removed.
-	removeErr := tree.Remove(ctx)
+	removeErr := tree.Remove()
 	err = a.call(ctx, true, "tasks/open", tools.TaskRef{TaskID: o.Task.ID}, &o)
 	if err := cmp.Or(removeErr, err); err != nil {
 		return err

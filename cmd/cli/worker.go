@@ -93,7 +93,7 @@ func (a *app) runWorker(ctx context.Context, url, token, temporalAddress string,
 		return err
 	}
 	sources := a.sources(p)
-	sources.Only = []string{"fleet", "logging"}
+	sources.Only = []string{"fleet", "logging", "sandbox"}
 	if temporalAddress != "" {
 		sources.Flags = map[string]string{"fleet.temporal.address": temporalAddress}
 	}

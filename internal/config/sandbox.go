@@ -15,3 +15,8 @@ func (c *Config) SandboxFor(p project.Project, environ []string) sandbox.Config 
 	}
 	return config
 }
+
+// Sandbox returns a function that gives SandboxFor under the settings that are in force when it is called.
+func (l *Live) Sandbox(p project.Project, environ []string) func() sandbox.Config {
+	return func() sandbox.Config { return l.Get().SandboxFor(p, environ) }
+}

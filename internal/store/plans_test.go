@@ -32,7 +32,7 @@ func work(t *testing.T, db *store.DB) {
 	settings, p := config.Default(), project.Project{Root: t.TempDir(), State: t.TempDir()}
 	settings.Orchestrator.DefaultRuntime = agents.External
 	set := runtimes.New(p.Root, nil, nil)
-	rules := lifecycle.New(config.NewLive(settings), set, checkout.Open(p, nil), cluster.Topology{})
+	rules := lifecycle.New(config.NewLive(settings), set, checkout.Open(p, nil, nil), cluster.Topology{})
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()

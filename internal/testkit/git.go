@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -29,10 +30,12 @@ func Commit(t testing.TB, dir string, files ...string) {
 	Git(t, dir, "commit", "--quiet", "-m", "Change "+files[0])
 }
 
-// NoWorktrees fails the test if a repository has a linked worktree.
-func NoWorktrees(t testing.TB, dir string) {
+// NoCheckouts fails the test if anything is left in a project's folder of checkouts, or in any that matches it as a pattern.
+func NoCheckouts(t testing.TB, folder string) {
 	t.Helper()
-	if list := Git(t, dir, "worktree", "list"); strings.Contains(list, "\n") {
-		t.Errorf("worktrees remain:\n%s", list)
+	left, err := filepath.Glob(filepath.Join(folder, "*"))
+	OK(t, err)
+	if len(left) > 0 {
+		t.Errorf("checkouts remain: %q", left)
 	}
 }

@@ -48,7 +48,7 @@ func newHarness(t *testing.T, db *store.DB) harness {
 	apply, err := set.Prepare(settings.Get())
 	testkit.OK(t, err)
 	apply()
-	rules := lifecycle.New(settings, set, checkout.Open(p, nil), cluster.Topology{})
+	rules := lifecycle.New(settings, set, checkout.Open(p, nil, nil), cluster.Topology{})
 	paths := tools.Paths{Project: p, Settings: settings}
 	files := &tools.WorkflowFiles{DB: db, Project: p, Paths: paths, Shared: db.Shared()}
 	all := &tools.Toolsets{

@@ -47,7 +47,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	testkit.OK(t, err)
 	apply()
 	live := config.NewLive(settings)
-	return &world{Settings: live, Rules: lifecycle.New(live, set, checkout.Open(project.Project{Root: t.TempDir()}, nil), cluster.Topology{}), t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	return &world{Settings: live, Rules: lifecycle.New(live, set, checkout.Open(project.Project{Root: t.TempDir()}, nil, nil), cluster.Topology{}), t: t, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (w *world) create(tx *store.Tx) error {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"strconv"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -23,7 +24,7 @@ type Stage func(ctx context.Context, a *Attempt, next func(context.Context) erro
 // workStages are the stages of the phase Work, in order. Each is in the file stage_NAME.go.
 // Those about git do nothing for a task that works in the project's own folder.
 var workStages = []Stage{
-	limitsStage,   // the time limit, a private folder, and a log with secrets masked
+	limitsStage,   // the time limit, a private folder, a port, and a log with secrets masked
 	sandboxStage,  // the sandbox of every process that follows
 	syncStage,     // fetch the branch from the other machines, and publish it afterwards
 	checkoutStage, // a worktree, which is removed afterwards
@@ -44,6 +45,14 @@ type Attempt struct {
 	daemonURL string
 
 	sandbox sandbox.Config
+	// policy is the sandbox of the work and the checks, or nil. refusals has what they printed of it.
+	policy   *sandbox.Policy
+	refusals sandbox.Refusals
+
+	ports *ports
+	port  int
+	// waitedForTurn is how long its checks waited for those of other attempts.
+	waitedForTurn stopwatch
 
 	// folder identifies the attempt's processes. They work in dir, and may write tempDir too.
 	folder, dir, tempDir string
@@ -87,16 +96,17 @@ func (a *Attempt) environ(variables map[string]string) []string {
 		"CLAUDE_FLOW_TOKEN":    a.Token,
 		"CLAUDE_FLOW_TASK_ID":  a.Task.ID,
 		"CLAUDE_FLOW_AGENT_ID": a.Task.AssignedAgent,
+		"CLAUDE_FLOW_PORT":     strconv.Itoa(a.port),
 		"CLAUDE_FLOW_OUTPUT":   a.outputFile(),
 	}), a.owner().Env())
 }
 
-// runShell runs a command line in the attempt's folder, and keeps up to limit bytes of each stream. The log gets all of both.
-func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int) (proc.Result, error) {
+// runShell runs a command line in the attempt's folder, and keeps up to limit bytes of each stream. log gets all of both.
+func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int, log io.Writer) (proc.Result, error) {
 	command, err := allowed.Line(line)
 	if err != nil {
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
 	}
 	command.Dir, command.Env, command.Stdin = a.dir, a.environ(a.Variables), stdin
-	return proc.Capture(ctx, command, limit, a.log)
+	return proc.Capture(ctx, command, limit, log)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ const maxOutput = 1 << 20
 // readOutputData sets the output's data to the JSON object that the work wrote to its output file, or else gave as its answer.
 func (a *Attempt) readOutputData() error {
 	output := a.outcome.Output
-	data, err := document.ReadText(a.outputFile())
+	data, err := a.readOutputFile()
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && len(data) == 0:
 		data = AnswerData(output.Text)
@@ -31,6 +32,14 @@ func (a *Attempt) readOutputData() error {
 	}
 	output.Data = data
 	return nil
+}
+
+// readOutputFile follows no symlink, by which the work could have the daemon read what the sandbox hides.
+func (a *Attempt) readOutputFile() ([]byte, error) {
+	if info, err := os.Lstat(a.outputFile()); err == nil && !info.Mode().IsRegular() && a.policy != nil {
+		return nil, errors.New("$CLAUDE_FLOW_OUTPUT must be a plain file, and not a link or a folder")
+	}
+	return document.ReadText(a.outputFile()) // the work's processes are gone, so nothing can replace it now
 }
 
 func (a *Attempt) checkRequiredFields() error {

@@ -47,8 +47,12 @@ func (a *Attempt) prompt() string {
 	if len(a.Task.Attempts) > 0 {
 		p.lastAttempt(a.Task, a.Distributed)
 	}
+	p.paragraph("## Workspace\n\nOther tasks share this machine. If you or your tests run a server, use the port in $CLAUDE_FLOW_PORT, which is %d and is yours alone, or port 0.", a.port)
+	if a.policy != nil {
+		p.paragraph("You are in a sandbox. You can write in your working directory and in $TMPDIR, and not in /tmp or the home folder. If it refuses something that the task needs, say so, and do not look for a way round it.")
+	}
 	if w := a.worktree; w != nil {
-		p.paragraph("## Workspace\n\nYour working directory is a git worktree of your own, on the branch %s. Stay on it. What you leave there is committed for you.", a.Branch.Branch)
+		p.paragraph("Your working directory is a git clone of your own, on the branch %s. Stay on it. What you leave there is committed for you.", a.Branch.Branch)
 		if w.setupErr != nil {
 			p.paragraph("Setting it up failed, perhaps because of earlier work. The set-up is run again when you finish, and must then pass.")
 			p.quote(w.setupErr.Error())

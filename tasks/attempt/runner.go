@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
@@ -33,7 +34,9 @@ type Runner struct {
 	URL     string
 
 	// running has, by task, a channel that is closed when the latest attempt has ended.
-	running sync.Map
+	running   sync.Map
+	ports     ports
+	makePorts sync.Once
 }
 
 // Folder returns the path of a request's private folder.
@@ -67,8 +70,9 @@ func (r *Runner) openTranscript(reporting context.Context, request Request, host
 
 func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *Attempt {
 	settings := r.Settings.Get()
+	r.makePorts.Do(func() { r.ports.places = semaphore.NewWeighted(allPlaces) })
 	a := &Attempt{
-		Request: request, host: host, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
+		Request: request, host: host, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
 		folder: r.Folder(request.Folder), dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}

@@ -79,12 +79,13 @@ func (m *machine) run(ctx context.Context, request attempt.Request) attempt.Outc
 	m.t.Helper()
 	p, environ := project.Project{Root: m.root, State: m.t.TempDir()}, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.root}
 	runner := attempt.Runner{
-		Project: p, Repo: checkout.Open(p, environ), Settings: config.NewLive(config.Default()), Environ: environ,
+		Project: p, Repo: checkout.Open(p, environ, config.NewLive(config.Default()).Sandbox(p, environ)), Settings: config.NewLive(config.Default()), Environ: environ,
 		Driver: func(string, ...map[string]string) agents.Runtime { return m.runtime },
 	}
 	request.Task.ID, request.Folder, request.Number, request.Distributed = "task_1", "task_1.1", 1, true
 	request.Phase, request.Timeout = cmp.Or(request.Phase, attempt.Work), cmp.Or(request.Timeout, testkit.Timeout)
 	runner.RunAndReport(ctx, m.t.Context(), request, m.host, zap.NewNop())
+	testkit.NoCheckouts(m.t, p.Checkouts())
 	return m.host.outcome
 }
 
@@ -201,7 +202,6 @@ func TestFailedWorkIsCommittedAndItsWorktreeRemoved(t *testing.T) {
 	expect(t, outcome, attempt.Failed, tasks.KindExit)
 	testkit.Equal(t, outcome.Changes.Files, []string{"b"})
 	testkit.Equal(t, testkit.Git(t, m.root, "log", "-1", "--format=%B", outcome.Changes.Branch), "the work\n\nTask: task_1\n")
-	testkit.NoWorktrees(t, m.root)
 }
 
 func TestAFailedSetUpEndsACommandBeforeItRuns(t *testing.T) {
@@ -212,7 +212,6 @@ func TestAFailedSetUpEndsACommandBeforeItRuns(t *testing.T) {
 	outcome := m.run(t.Context(), request)
 	expect(t, outcome, attempt.Failed, tasks.KindRuntime)
 	testkit.Equal(t, outcome.Output, nil)
-	testkit.NoWorktrees(t, m.root)
 }
 
 func TestABranchThatAPersonHasCheckedOutIsNotStarted(t *testing.T) {

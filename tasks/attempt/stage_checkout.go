@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -47,7 +48,7 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	conflicts = append(conflicts, tree.Unresolved(ctx, base, nil)...)
 	slices.Sort(conflicts)
 	w := &worktree{Tree: tree, base: base, conflicts: slices.Compact(conflicts)}
-	a.enter(w)
+	ctx = a.enter(ctx, w)
 	if len(w.conflicts) > 0 && a.Agent == nil { // a command cannot resolve them
 		err = checkout.ConflictError("the work that it starts from conflicts in", w.conflicts)
 	} else {
@@ -59,9 +60,9 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	case onlyInWorktree: // so the worktree stays, and the next checkout commits it
 		return err
 	case noWork:
-		return errors.Join(err, tree.Remove(ctx))
+		return errors.Join(err, tree.Remove())
 	}
-	if err := tree.Remove(ctx); err != nil {
+	if err := tree.Remove(); err != nil {
 		fmt.Fprintf(a.log, "cannot remove the worktree: %v\n", err)
 	}
 	if changesErr := a.recordChanges(ctx); err == nil {
@@ -71,10 +72,12 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 }
 
 // enter makes a worktree the place where the attempt's processes run.
-func (a *Attempt) enter(w *worktree) {
+func (a *Attempt) enter(ctx context.Context, w *worktree) context.Context {
 	a.worktree = w
 	a.dir = filepath.Join(w.Dir, a.subdir)
 	a.env = checkout.WithoutRepoEnv(a.env)
+	a.policy = w.Sandbox(sandbox.From(ctx))
+	return sandbox.With(ctx, a.policy)
 }
 
 // recordChanges puts the committed work in the outcome, and deletes a branch that adds nothing to its base.

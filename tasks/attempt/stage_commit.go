@@ -1,6 +1,11 @@
 package attempt
 
-import "context"
+import (
+	"context"
+	"errors"
+
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
 
 // commitStage commits what the work left in the worktree, even if the attempt is being stopped.
 func commitStage(ctx context.Context, a *Attempt, next func(context.Context) error) (err error) {
@@ -9,12 +14,15 @@ func commitStage(ctx context.Context, a *Attempt, next func(context.Context) err
 		return next(ctx)
 	}
 	w.keepBranch = a.activity().HasUnfinishedChildren
-	w.commit, err = w.End(context.WithoutCancel(ctx), a.commitMessage(a.Task.Label()), w.keepBranch, a.log)
-	if err != nil {
+	err = w.End(context.WithoutCancel(ctx), a.commitMessage(a.Task.Label()), a.log)
+	if err != nil && !errors.Is(err, checkout.ErrWiped) {
 		w.state = onlyInWorktree
 		return err
 	}
-	w.state = committed
+	w.state, w.commit = committed, w.Commit()
+	if err != nil {
+		return err
+	}
 	return next(ctx)
 }
 

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"context"
+	"io"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -34,7 +35,7 @@ func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
 	verdict, err := verify.Judge(ctx, candidate)
 	a.outcome.Checks = verdict.Checks
 	if verdict.Failure != nil && err == nil {
-		return verdict.Failure
+		return a.explainRefusal(verdict.Failure)
 	}
 	return err
 }
@@ -44,7 +45,9 @@ func (a *Attempt) runCheck(ctx context.Context, line string) (proc.Result, error
 	if a.DefaultVerify {
 		allowed = nil
 	}
-	result, err := a.runShell(ctx, line, allowed, "", maxCheckOutput)
+	result, err := a.runCheckInTurn(ctx, func(ctx context.Context, log io.Writer) (proc.Result, error) {
+		return a.runShell(ctx, line, allowed, "", maxCheckOutput, log)
+	})
 	result.Stdout, result.Stderr = secret.Mask(result.Stdout, a.secrets), secret.Mask(result.Stderr, a.secrets)
 	return result, err
 }

@@ -16,7 +16,7 @@ import (
 // maxErrorLength bounds the message that a task's record keeps.
 const maxErrorLength = 2000
 
-// limitsStage gives the later stages the time limit, a private folder, and a log with secrets masked. It masks their error too.
+// limitsStage gives the later stages the time limit, a private folder, a port, and a log with secrets masked. It masks their error too.
 func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
 	ctx, cancel := a.withTimeLimit(a.owner().Context(ctx))
 	defer cancel()
@@ -27,7 +27,7 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 
 	err := os.MkdirAll(a.folder, 0o700)
 	if err == nil {
-		err = next(ctx)
+		err = a.withPort(func() error { return next(ctx) })
 	}
 	failure := classify(ctx, err)
 	if failure == nil {
@@ -35,6 +35,16 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 	}
 	failure.Message = text.Head(secret.Mask(failure.Message, a.secrets), maxErrorLength) // in this order, so that the cut splits no secret
 	return failure
+}
+
+func (a *Attempt) withPort(run func() error) error {
+	port, release, err := a.ports.reserve()
+	if err != nil {
+		return err
+	}
+	defer release()
+	a.port = port
+	return run()
 }
 
 // classify returns why work ended, or nil if it succeeded. An ended context outranks err, since a program may answer SIGTERM with status 0.
@@ -49,7 +59,7 @@ func classify(ctx context.Context, err error) *tasks.Error {
 	return &tasks.Error{Kind: tasks.KindInterrupted, Message: cause.Error()}
 }
 
-// withTimeLimit returns a context that ends once the attempt has run for its Timeout. Time spent waiting for a person does not count.
+// withTimeLimit returns a context that ends once the attempt has run for its Timeout. Time spent waiting for a person, or for other checks, does not count.
 func (a *Attempt) withTimeLimit(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	began := time.Now()
@@ -59,7 +69,7 @@ func (a *Attempt) withTimeLimit(ctx context.Context) (context.Context, func()) {
 			if !sleep(ctx, max(left, min(a.Timeout, time.Second))) {
 				return
 			}
-			left = a.Timeout + a.waitedForPerson(ctx, time.Since(began)) - time.Since(began)
+			left = a.Timeout + a.waitedForTurn.total() + a.waitedForPerson(ctx, time.Since(began)) - time.Since(began)
 		}
 		cancel(TimeoutError(a.Timeout))
 	})

@@ -16,7 +16,7 @@ func mergeStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: a.log,
 		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.Task.Label())),
 		Judge: func(ctx context.Context, tree *checkout.Tree, base string) error {
-			a.enter(&worktree{Tree: tree, base: base})
+			ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
 			return a.judge(ctx, len(a.Task.Verify) > 0) // only the checks need the set-up
 		},
 	}

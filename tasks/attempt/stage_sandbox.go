@@ -2,6 +2,8 @@ package attempt
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -14,7 +16,7 @@ const workCache = "work"
 
 // needsSandbox is false only for a user's own command in the project's folder.
 func (a *Attempt) needsSandbox() bool {
-	return !a.sandbox.Settings.Off() && (a.Agent != nil || a.Answer != nil) && a.Branch == nil
+	return !a.sandbox.Settings.Off() && (a.Agent != nil || a.Answer != nil || a.Branch != nil)
 }
 
 // sandboxStage puts the processes of the later stages in a sandbox. If that does not hold on this machine, the task waits.
@@ -39,7 +41,24 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	if a.Branch == nil {
 		policy = policy.WritingIn(a.sandbox.Project.Root).WritingIn(a.dir)
 	}
-	a.tempDir = tempDir
+	if len(a.Task.Verify) > 0 {
+		a.ports.withChecks.Add(1)
+		defer a.ports.withChecks.Add(-1)
+	}
+	a.tempDir, a.policy, a.log = tempDir, policy, io.MultiWriter(a.log, &a.refusals)
 	a.env = proc.AppendEnv(slices.Concat(a.env, env), a.AgentEnv, a.TaskEnv) // which outrank the sandbox's
 	return next(sandbox.With(ctx, policy))
+}
+
+// explainRefusal adds to the log, and to err if there is one, what the sandbox seems to have refused since the last call.
+func (a *Attempt) explainRefusal(err error) error {
+	hint := a.refusals.Hint(a.policy, a.dir)
+	if hint == "" {
+		return err
+	}
+	fmt.Fprintln(a.log, hint)
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; %s", err, hint)
 }

@@ -8,7 +8,7 @@ import (
 
 // workStage runs the command or the agent. The later stages run however that ends, and their error outranks the work's.
 func workStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
-	a.workErr = a.work(ctx)
+	a.workErr = a.explainRefusal(a.work(ctx))
 	if err := next(ctx); err != nil {
 		return err
 	}
@@ -17,7 +17,7 @@ func workStage(ctx context.Context, a *Attempt, next func(context.Context) error
 
 func (a *Attempt) work(ctx context.Context) (err error) {
 	if a.worktree != nil {
-		if err := a.worktree.Begin(ctx); err != nil {
+		if err := a.worktree.Begin(); err != nil {
 			return err
 		}
 	}
@@ -45,7 +45,7 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 }
 
 func (a *Attempt) runCommand(ctx context.Context) error {
-	result, err := a.runShell(ctx, a.Task.Command, a.AllowedCommands, string(a.Task.Input), maxOutput)
+	result, err := a.runShell(ctx, a.Task.Command, a.AllowedCommands, string(a.Task.Input), maxOutput, a.log)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func TestOnlyWorkThatTheRemoteHasIsFetched(t *testing.T) {
 	testkit.Commit(t, root, "a", "work")
 	accepted := &tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", "HEAD")}
 	w := checkout.TaskBranch{
-		Repo: checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ()),
+		Repo: checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ(), nil),
 		Plan: checkout.Plan{Branch: branch, Base: checkout.Base{Name: "main", Remote: "origin"}},
 	}
 

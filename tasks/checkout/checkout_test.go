@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
@@ -20,17 +22,19 @@ func open(t *testing.T) *checkout.Repo {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	root := t.TempDir()
 	testkit.Commit(t, root, "a.txt", "one\n")
-	t.Cleanup(func() { testkit.NoWorktrees(t, root) })
-	return checkout.Open(project.Project{Root: root, State: t.TempDir()}, []string{"PATH=" + os.Getenv("PATH"), "GIT_DIR=/nowhere"})
+	p := project.Project{Root: root, State: t.TempDir()}
+	checkouts := p.Checkouts()
+	t.Cleanup(func() { testkit.NoCheckouts(t, checkouts) })
+	return checkout.Open(p, []string{"PATH=" + os.Getenv("PATH"), "GIT_DIR=/nowhere"}, func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
 }
 
 // begin starts work in a worktree on a branch.
 func begin(t *testing.T, repo *checkout.Repo, branch string, setUp ...string) *checkout.Tree {
 	t.Helper()
-	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: branch, Branch: branch, Base: base})
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: filepath.Base(branch), Branch: branch, Base: base})
 	testkit.OK(t, err)
 	testkit.OK(t, tree.SetUp(proc.NewOwner(tree.Dir).Context(t.Context()), setUp, nil, io.Discard))
-	testkit.OK(t, tree.Begin(t.Context()))
+	testkit.OK(t, tree.Begin())
 	return tree
 }
 
@@ -38,9 +42,8 @@ func begin(t *testing.T, repo *checkout.Repo, branch string, setUp ...string) *c
 func finish(t *testing.T, tree *checkout.Tree, name, content string) string {
 	t.Helper()
 	testkit.Write(t, tree.Dir, name, content)
-	commit, err := tree.End(t.Context(), "Work", false, io.Discard)
-	testkit.OK(t, errors.Join(err, tree.Remove(t.Context())))
-	return commit
+	testkit.OK(t, errors.Join(tree.End(t.Context(), "Work", io.Discard), tree.Remove()))
+	return tree.Commit()
 }
 
 // merge builds a branch's merge with main.
@@ -48,10 +51,10 @@ func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCand
 	t.Helper()
 	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", &candidate)
+	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", base, &candidate)
 	testkit.OK(t, err)
 	if tree != nil {
-		testkit.OK(t, tree.Remove(t.Context()))
+		testkit.OK(t, tree.Remove())
 	}
 	return candidate, conflicts
 }
@@ -70,7 +73,7 @@ func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {
 	testkit.Git(t, tree.Dir, "checkout", "--quiet", "-b", "elsewhere")
 	finish(t, tree, "c.txt", "x")
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "show", "task:c.txt"), "x")
-	testkit.Equal(t, repo.Tip(t.Context(), "elsewhere"), repo.Tip(t.Context(), "main"))
+	testkit.Equal(t, repo.Tip(t.Context(), "elsewhere"), "")
 }
 
 func TestWorkLeftByACrashIsCommitted(t *testing.T) {

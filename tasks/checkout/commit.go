@@ -1,190 +1,190 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
-// These files are in a worktree's own git folder, so that they outlive a crash.
+// These files are in a checkout's private folder, so that they outlive a crash.
 const (
 	// setUpFile holds a setUp.
 	setUpFile = "claude-flow-setup"
-	// workFile exists while it may hold work. Before and after, what is in it comes from the set-up or the checks.
+	// workFile exists while the checkout may hold work. Before and after, what is in it comes from the set-up or the checks.
 	workFile = "claude-flow-work"
+	// commitFile holds Tree.commit.
+	commitFile = "commit"
 )
 
-func (t *Tree) gitFile(ctx context.Context, name string) (string, error) {
-	return t.repo.git(ctx, t.top, "rev-parse", "--path-format=absolute", "--git-path", name)
-}
+// ErrWiped says that the work deleted its own checkout. End has put the files back, and committed any new ones.
+var ErrWiped = errors.New("it deleted its own checkout, .git and all, so what it had not yet saved is lost; the files that it began with were put back")
 
-// Begin says that work starts in the worktree. Until End, tasks whose base is its branch start from what is in it.
-func (t *Tree) Begin(ctx context.Context) error {
-	file, err := t.gitFile(context.WithoutCancel(ctx), workFile)
-	if err != nil {
-		return err
-	}
+// Begin says that work starts in the checkout. Until End, tasks whose base is its branch start from what is in it.
+func (t *Tree) Begin() error {
 	t.repo.moving.Lock()
 	defer t.repo.moving.Unlock()
 	t.repo.working[t.branch] = t
-	return os.WriteFile(file, nil, 0o600)
+	return os.WriteFile(filepath.Join(t.private, workFile), nil, 0o600)
 }
 
-// End commits the work, and returns that commit. With detach the worktree stays at it, even if the branch moves on.
-// A repository that was made inside cannot be committed, so it is moved out, and log says where.
-func (t *Tree) End(ctx context.Context, message string, detach bool, log io.Writer) (commit string, err error) {
-	r := t.repo
-	r.moving.Lock()
-	defer r.moving.Unlock()
-	delete(r.working, t.branch)
-	nested, err := t.commit(ctx, message)
-	for _, dir := range nested {
-		kept := filepath.Join(r.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept))
-		if err == nil {
-			fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
-		}
-	}
-	if err == nil && detach {
-		err = t.detach(ctx)
-	}
-	var file string
+// End commits the work, whose processes must be gone, and puts it on the branch in the user's repository.
+// log is told where to find what could not be part of that commit.
+func (t *Tree) End(ctx context.Context, message string, log io.Writer) error {
+	t.repo.moving.Lock()
+	defer t.repo.moving.Unlock()
+	delete(t.repo.working, t.branch)
+	wiped, err := t.restoreIfWiped(ctx)
 	if err == nil {
-		file, err = t.gitFile(ctx, workFile)
+		err = t.finish(ctx, message, log)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
+		return fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
 	}
-	return r.commit(ctx, t.top, "HEAD"), os.Remove(file)
+	if wiped {
+		return ErrWiped
+	}
+	return nil
 }
 
-func (t *Tree) detach(ctx context.Context) error {
-	_, err := t.repo.git(ctx, t.top, "update-ref", "--no-deref", "HEAD", "HEAD")
-	return err
-}
-
-// commit puts all that has changed on the worktree's branch, but for the set-up's files and the repositories that it returns.
-func (t *Tree) commit(ctx context.Context, message string) (nested []string, err error) {
-	r := t.repo
-	head, _ := r.git(ctx, t.top, "symbolic-ref", "--quiet", "HEAD")
-	strayed := head != "refs/heads/"+t.branch
-	if strayed { // perhaps to a branch of the user's
-		if err := t.detach(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if nested, err = t.stage(ctx); err != nil {
-		return nil, err
-	}
-	staged, err := r.git(ctx, t.top, "diff", "--cached", "--raw")
-	if err == nil && (staged != "" || r.commit(ctx, t.top, "MERGE_HEAD") != "") {
-		_, err = r.git(ctx, t.top, append(r.identity(), "commit", "--quiet", "--cleanup=whitespace", "-m", message)...)
-	}
-	if err == nil && strayed {
-		err = t.returnToBranch(ctx, message)
-	}
-	return nested, err
-}
-
-func (t *Tree) untracked(ctx context.Context) ([]string, error) {
-	return t.repo.paths(ctx, t.top, "ls-files", "-z", "--others", "--exclude-standard")
-}
-
-func (t *Tree) modified(ctx context.Context) ([]string, error) {
-	return t.repo.paths(ctx, t.top, "diff", "--name-only", "--no-renames", "-z")
-}
-
-func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
-	file, err := t.gitFile(ctx, setUpFile)
-	if err != nil {
-		return nil, err
-	}
-	fresh, err := t.untracked(ctx)
-	if err != nil {
-		return nil, err
-	}
-	wanted, err := t.modified(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var done setUp
-	if record, err := os.ReadFile(file); err == nil { // there is none without a set-up
-		if err := json.Unmarshal(record, &done); err != nil {
-			return nil, err
-		}
-	}
-	wanted = slices.DeleteFunc(wanted, func(name string) bool {
-		at, bySetUp := done.Changed[name]
-		return bySetUp && at == t.written(name)
-	})
-	for _, name := range fresh {
-		if dir, isRepository := strings.CutSuffix(name, "/"); isRepository && !done.Made[name] {
-			nested = append(nested, dir)
-		} else if !done.Made[name] {
-			wanted = append(wanted, name)
-		}
-	}
-	byList := func(names []string, args ...string) error {
-		if len(names) == 0 {
-			return nil
-		}
-		err := os.WriteFile(file+".paths", []byte(strings.Join(names, "\x00")), 0o600)
-		if err == nil {
-			_, err = t.repo.git(ctx, t.top, append(args, "--pathspec-from-file="+file+".paths", "--pathspec-file-nul")...)
-		}
-		return err
-	}
-	if err := byList(wanted, "add", "--force"); err != nil {
-		return nested, err
-	}
-	return nested, byList(slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch")
-}
-
-// returnToBranch merges into the task's branch what an agent did on another.
-func (t *Tree) returnToBranch(ctx context.Context, message string) error {
-	elsewhere := t.repo.commit(ctx, t.top, "HEAD")
-	args := []string{"checkout", "--quiet", t.branch, "--"}
-	if t.repo.Tip(ctx, t.branch) == "" { // it renamed the branch
-		args = []string{"checkout", "--quiet", "-b", t.branch}
-	}
-	if _, err := t.repo.git(ctx, t.top, args...); err != nil {
-		return err
-	}
-	conflicts, err := t.merge(ctx, elsewhere, message)
-	if len(conflicts) > 0 {
-		return fmt.Errorf("the agent left its branch, and its commit %s conflicts with that", elsewhere)
-	}
-	return err
-}
-
-// recoverWork commits the work in a worktree that a crash left at this one's path, and removes that.
-func (t *Tree) recoverWork(ctx context.Context) error {
-	if _, err := os.Stat(filepath.Join(t.top, ".git")); err != nil {
-		_ = t.Remove(ctx) // git may still list a folder that someone deleted
-		return nil
-	}
-	file, err := t.gitFile(ctx, workFile)
+func (t *Tree) finish(ctx context.Context, message string, log io.Writer) error {
+	agent, nested, err := t.save(ctx, message)
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(file); err == nil {
-		os.Remove(filepath.Join(filepath.Dir(file), "index.lock")) // its processes are gone
-		if _, err := t.End(ctx, "Keep the work of an interrupted attempt", false, io.Discard); err != nil {
+	for _, dir := range nested {
+		kept := filepath.Join(t.repo.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)); err != nil {
+			return err
+		}
+		fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
+	}
+	if agent != nil {
+		if err := t.keepOthers(ctx, agent.others, log); err != nil {
 			return err
 		}
 	}
-	return t.Remove(ctx)
+	if agent == nil || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
+		if err := t.createAgentGitDir(t.commit); err != nil {
+			return err
+		}
+	}
+	return os.Remove(filepath.Join(t.private, workFile))
 }
 
-// RecoverWorktree closes the worktree that a crash may have left under a name.
-func (r *Repo) RecoverWorktree(ctx context.Context, name, branch string) error {
-	return (&Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}).recoverWork(ctx)
+// save commits the files on top of the agent's own commits, and publishes that. agent is nil if its repository is of no use.
+func (t *Tree) save(ctx context.Context, message string) (agent *agentState, nested []string, err error) {
+	if agent, err = t.adoptAgentState(ctx); err != nil {
+		return nil, nil, err
+	}
+	if nested, err = t.commitFiles(ctx, message); err != nil {
+		return nil, nil, err
+	}
+	if agent != nil && !agent.onBranch {
+		if err := t.mergeAndCommit(ctx, cmp.Or(agent.branchTip, t.commit), message); err != nil {
+			return nil, nil, err
+		}
+	}
+	tip := t.repo.Tip(ctx, t.branch)
+	if tip != "" && tip != t.commit { // a child task or a person has added to it
+		if err := t.mergeAndCommit(ctx, tip, message); err != nil {
+			return nil, nil, err
+		}
+	}
+	return agent, nested, t.publish(ctx, tip)
+}
+
+// mergeAndCommit commits conflict markers too. A gate then sends them back to the agent.
+func (t *Tree) mergeAndCommit(ctx context.Context, commit, message string) error {
+	conflicts, err := t.merge(ctx, commit, message)
+	if len(conflicts) > 0 {
+		_, err = t.commitFiles(ctx, message)
+	}
+	return err
+}
+
+// publish sends the daemon's HEAD to the user's repository, and moves the branch there from the commit tip.
+func (t *Tree) publish(ctx context.Context, tip string) error {
+	head, err := t.head()
+	if err != nil {
+		return err
+	}
+	if head != t.commit {
+		if err := t.export(ctx, []string{head}, t.commit); err != nil {
+			return err
+		}
+	}
+	if head != tip && t.branch != "" {
+		if err := t.repo.moveBranch(context.WithoutCancel(ctx), t.branch, tip, head); err != nil {
+			return err
+		}
+	}
+	return t.setCommit(head)
+}
+
+// setCommit replaces its file whole, so that a crash leaves one commit or the other.
+func (t *Tree) setCommit(commit string) error {
+	t.commit = commit
+	file := filepath.Join(t.private, commitFile)
+	if err := os.WriteFile(file+".new", []byte(commit), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
+}
+
+// moveBranch moves a task's branch from the commit old, which is empty if it has none. If a person has checked it out, their files follow.
+func (r *Repo) moveBranch(ctx context.Context, branch, old, commit string) error {
+	dir, err := r.checkedOut(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if dir == "" {
+		_, err = r.git(ctx, r.root, "update-ref", "--create-reflog", "-m", "claude-flow", "refs/heads/"+branch, commit, old)
+	} else if _, failed := r.git(ctx, dir, append(fastForwardArgs(), commit)...); failed != nil {
+		err = fmt.Errorf("%w (%w)", inUse(branch, dir), failed)
+	}
+	return err
+}
+
+// keepOthers keeps, under refs/BRANCH/, what the agent left in its stash or on another branch, since its clone will not last.
+func (t *Tree) keepOthers(ctx context.Context, commits []string, log io.Writer) error {
+	commits = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(id string) bool { return t.repo.Has(ctx, id) })
+	if len(commits) == 0 {
+		return nil
+	}
+	if err := t.export(ctx, commits, t.commit); err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		ref := "refs/" + t.branch + "/" + commit[:12]
+		if _, err := t.repo.git(ctx, t.repo.root, "update-ref", ref, commit); err != nil {
+			return err
+		}
+		fmt.Fprintf(log, "what was left in a stash or on another branch is no part of the work; it is kept as %s\n", ref)
+	}
+	return nil
+}
+
+// restoreIfWiped undoes the likes of `rm -rf ../*`: if .git is gone and so are most files, nobody meant those deletions as the work.
+func (t *Tree) restoreIfWiped(ctx context.Context) (wiped bool, err error) {
+	if _, err := os.Lstat(filepath.Join(t.top, ".git")); err == nil {
+		return false, nil
+	}
+	if err := os.MkdirAll(t.top, 0o755); err != nil {
+		return false, err
+	}
+	tracked, err := t.paths(ctx, "ls-files", "-z")
+	if err != nil {
+		return false, err
+	}
+	deleted, err := t.paths(ctx, "ls-files", "-z", "--deleted")
+	if err != nil || 2*len(deleted) <= len(tracked) {
+		return false, err
+	}
+	return true, t.gitOnFiles(ctx, deleted, "checkout", "--quiet", "HEAD")
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 )
 
 // MergeCandidate is a task's branch merged with its base, in a commit that nothing points to yet.
@@ -29,7 +28,7 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 	if t.Onto, err = r.resolve(ctx, base); err != nil {
 		return t, err
 	}
-	if dir, _ := r.checkedOut(ctx, branch); filepath.Base(filepath.Dir(dir)) == filepath.Base(r.trees)+"-open" {
+	if dir := r.openedIn(branch); dir != "" {
 		return t, fmt.Errorf("its work is open in %s; leave that first", dir)
 	}
 	tip := r.Tip(ctx, branch)
@@ -44,15 +43,19 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 	return t, nil
 }
 
-// BuildMerge makes a candidate's commit, in a worktree that the caller removes. With conflicts there is neither.
-func (r *Repo) BuildMerge(ctx context.Context, name, message string, t *MergeCandidate) (tree *Tree, conflicts []string, err error) {
-	if tree, err = r.add(ctx, name, "", t.Onto); err != nil {
+// BuildMerge makes a candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
+func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, t *MergeCandidate) (tree *Tree, conflicts []string, err error) {
+	if tree, err = r.add(ctx, filepath.Join(r.trees, name), "", base, t.Onto); err != nil {
 		return nil, nil, err
 	}
-	if conflicts, err = tree.merge(ctx, t.Work, message); err != nil || len(conflicts) > 0 {
-		return nil, conflicts, errors.Join(err, tree.Remove(context.WithoutCancel(ctx)))
+	conflicts, err = tree.merge(ctx, t.Work, message)
+	if err == nil && len(conflicts) == 0 {
+		err = errors.Join(tree.publish(ctx, ""), tree.createAgentGitDir(""))
 	}
-	t.Commit = r.commit(context.WithoutCancel(ctx), tree.top, "HEAD")
+	if err != nil || len(conflicts) > 0 {
+		return nil, conflicts, errors.Join(err, tree.Remove())
+	}
+	t.Commit = tree.commit
 	return tree, nil, nil
 }
 
@@ -76,9 +79,11 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 		return ErrMoved
 	case base.Remote != "":
 		_, err = r.git(ctx, r.root, "push", "--quiet", "--", base.Remote, t.Commit+":refs/heads/"+base.Name)
+	case r.working[base.Name] != nil:
+		err = r.working[base.Name].fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
 		// Moving only the ref would make the user's next commit undo the merge.
-		_, err = r.git(context.WithoutCancel(ctx), dir, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", t.Commit)
+		_, err = r.git(context.WithoutCancel(ctx), dir, append(fastForwardArgs(), t.Commit)...)
 	default:
 		// This, unlike update-ref, refuses a branch that is being rebased or bisected.
 		_, err = r.git(context.WithoutCancel(ctx), r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", ".", t.Commit+":refs/heads/"+base.Name)
@@ -99,27 +104,7 @@ func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto
 	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
 }
 
-// checkedOut returns the work tree that has a branch checked out, or "".
-func (r *Repo) checkedOut(ctx context.Context, branch string) (dir string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	lines, err := r.paths(ctx, r.root, "worktree", "list", "--porcelain", "-z")
-	for _, line := range lines {
-		if path, ok := strings.CutPrefix(line, "worktree "); ok {
-			dir = path
-		} else if line == "branch refs/heads/"+branch {
-			return dir, nil
-		}
-	}
-	return "", err
-}
-
-// snapshot commits what a parent task has done so far, if base is its branch, so that its children start from that and merge with it.
-func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
-	r.moving.Lock()
-	defer r.moving.Unlock()
-	if t := r.working[base.Name]; t != nil {
-		_, err = t.commit(ctx, "Keep the work so far, for child tasks")
-	}
-	return cmp.Or(r.checkParent(base), err)
+// fastForwardArgs move a branch that is checked out, and its files, unless that would overwrite an edit.
+func fastForwardArgs() []string {
+	return []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"}
 }

@@ -1,7 +1,7 @@
-// Package checkout gives tasks git worktrees and branches of their own, and lands their work.
+// Package checkout gives each task a clone and a branch of its own, and lands its work.
 //
-// A worktree lasts for one attempt. Whatever is in it is committed before it
-// is removed, so between attempts a task's work is its branch and nothing else.
+// A clone, or Tree, lasts for one attempt. Whatever is in it is committed before it is removed,
+// so between attempts a task's work is its branch in the user's repository, and nothing else.
 // The user's own work tree changes only by a fast-forward, which git refuses if it would touch their edits.
 //
 // An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End and Remove. A merge calls PlanMerge, BuildMerge and Land.
@@ -11,108 +11,44 @@ package checkout
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
-	"syscall"
-	"time"
 
-	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
-
-// gitTimeout bounds one command, such as a fetch from a remote that has stopped answering.
-const gitTimeout = 10 * time.Minute
 
 // Repo is the git repository that a project's root may be in.
 type Repo struct {
 	root string
-	// trees holds the worktrees. It is outside the root, or build tools would find the root's files above them.
-	trees string
-	env   []string
+	// trees holds the checkouts.
+	trees   string
+	env     []string
+	sandbox func() sandbox.Config
 	// running is the file that each git command holds a lock on.
 	running string
 
-	mu sync.Mutex // held to add or remove a worktree and to fetch, which collide on git's own locks
-	// moving is held to commit in a worktree that others read, and to move a base. It guards working, the worktrees between Begin and End.
-	moving   sync.Mutex
-	working  map[string]*Tree
-	identity func() []string
+	mu sync.Mutex // held to fetch and to delete a branch, which collide on git's own locks
+	// moving is held to commit in a checkout that others read, and to move a base. It guards working, the checkouts between Begin and End.
+	moving  sync.Mutex
+	working map[string]*Tree
+	// hasIdentity reports whether the user has told git their name and address.
+	hasIdentity func() bool
 }
-
-// repoEnvNames are the variables by which git could be pointed at another repository, as it is inside a hook.
-var repoEnvNames = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
 // Open returns a project's Repo. It runs nothing, and the root need not be in a repository.
-func Open(p project.Project, environ []string) *Repo {
-	home, _ := os.UserHomeDir()
-	states := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.TempDir()), ".local", "state"))
+// sandbox is called for each checkout, so it may be nil if none will be made.
+func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *Repo {
 	r := &Repo{
-		working: map[string]*Tree{},
-		root:    p.Root,
-		running: p.File("git.lock"),
-		trees:   filepath.Join(states, "claude-flow", fmt.Sprintf("%s-%.4x", filepath.Base(p.Root), sha256.Sum256([]byte(p.State)))),
-		env:     append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
+		root: p.Root, trees: p.Checkouts(), running: p.File("git.lock"), sandbox: sandbox, working: map[string]*Tree{},
+		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
-	r.identity = sync.OnceValue(func() []string {
-		if _, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"); err == nil {
-			return nil
-		}
-		return []string{"-c", "user.name=claude-flow", "-c", "user.email=claude-flow@localhost"}
+	r.hasIdentity = sync.OnceValue(func() bool {
+		_, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+		return err == nil
 	})
 	return r
-}
-
-// WithoutRepoEnv returns an environment in which git finds its repository from the working directory.
-func WithoutRepoEnv(environ []string) []string {
-	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return proc.NameMatches(name, repoEnvNames)
-	})
-}
-
-// git runs a command in dir, with none of the repository's hooks, and returns its output without the last line break.
-func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
-	defer cancel()
-	command := exec.CommandContext(ctx, "git", append([]string{
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
-	}, args...)...)
-	// Not a pipe, or git would die half-way through a checkout when it reports progress to a daemon that has crashed.
-	stderr, err := os.CreateTemp("", "claude-flow-git")
-	if err != nil {
-		return "", err
-	}
-	defer stderr.Close()
-	os.Remove(stderr.Name())
-	command.Dir, command.Env, command.Stderr, command.WaitDelay = dir, r.env, stderr, 2*time.Second
-	if lock := r.lockRunning(); lock != nil {
-		defer lock.Close()
-		command.Stdin = lock
-	}
-	// In a session of its own, Ctrl-C does not reach it and ssh cannot prompt. SIGTERM lets it remove its lock files.
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
-	out, err := command.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 8<<10))
-		return string(out), fmt.Errorf("git: %s", text.Head(cmp.Or(strings.Join(strings.Fields(string(said)), " "), err.Error()), 500))
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
-}
-
-// paths runs a command that was given -z, and returns the names that it prints.
-func (r *Repo) paths(ctx context.Context, dir string, args ...string) ([]string, error) {
-	out, err := r.git(ctx, dir, args...)
-	return append([]string{}, strings.FieldsFunc(out, func(r rune) bool { return r == 0 })...), err
 }
 
 // commit returns the commit that a revision names, or "".

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -23,6 +25,7 @@ type setUp struct {
 }
 
 // SetUp runs the lines of orchestrator.worktreeSetup. What they do, such as copying a .env or rewriting a lock file, is no part of the work.
+// They run under the sandbox.Policy in ctx, and may read the root too.
 func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (failure error) {
 	if len(lines) == 0 {
 		return nil
@@ -45,15 +48,25 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 		}
 	}
 	record, _ := json.Marshal(done)
-	file, fileErr := t.gitFile(uncancelled, setUpFile)
-	err = errors.Join(err, madeErr, afterErr, fileErr, os.WriteFile(file, record, 0o600)) // recorded even after a failure
+	err = errors.Join(err, madeErr, afterErr, os.WriteFile(filepath.Join(t.private, setUpFile), record, 0o600)) // recorded even after a failure
 	return cmp.Or(failure, err)
+}
+
+func (t *Tree) readSetUp() (done setUp, err error) {
+	record, err := os.ReadFile(filepath.Join(t.private, setUpFile))
+	if errors.Is(err, fs.ErrNotExist) { // there was no set-up
+		return done, nil
+	} else if err != nil {
+		return done, err
+	}
+	err = json.Unmarshal(record, &done)
+	return done, err
 }
 
 func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
 	c := proc.Shell(line)
 	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
-	ran, err := proc.Capture(ctx, c, 8<<10, log)
+	ran, err := proc.Capture(sandbox.With(ctx, sandbox.From(ctx).Reading(t.repo.root)), c, 8<<10, log)
 	if err == nil && ran.StatusCode != 0 {
 		return fmt.Errorf("`%s` in orchestrator.worktreeSetup %s", text.FirstLine(line, 200), ran.ExitSummary())
 	}

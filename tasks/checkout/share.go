@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,7 +94,8 @@ func (r *Repo) RemoteHas(ctx context.Context, remote, branch, commit string) boo
 // RestoreBranch puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
 // With no accepted commit it leaves no branch.
 func (r *Repo) RestoreBranch(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
-	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
+	dir, _ := r.checkedOut(ctx, branch)
+	if dir = cmp.Or(dir, r.openedIn(branch)); dir != "" {
 		return "", inUse(branch, dir)
 	} else if accepted == "" {
 		return "", r.ArchiveBranch(ctx, branch, "")
@@ -169,12 +171,13 @@ func (r *Repo) RecoverAndPublish(ctx context.Context, remote string) (err error)
 	}
 	left, _ := os.ReadDir(r.trees) // it need not exist
 	for _, folder := range left {
-		task, merging := strings.CutSuffix(folder.Name(), ".merge")
+		name := strings.TrimSuffix(folder.Name(), privateSuffix)
+		task, merging := strings.CutSuffix(name, ".merge")
 		branch := BranchPrefix + task
 		if merging {
 			branch = ""
 		}
-		err = errors.Join(err, r.RecoverWorktree(ctx, folder.Name(), branch), r.ArchiveBranch(ctx, BranchPrefix+task, ""))
+		err = errors.Join(err, r.RecoverWorktree(ctx, name, branch), r.ArchiveBranch(ctx, BranchPrefix+task, ""))
 	}
 	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
 	if specs != "" {

@@ -5,30 +5,88 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
-// ErrInUse says that a person has the branch.
-var ErrInUse = errors.New("its branch is in use")
+// privateSuffix names the folder that the daemon keeps beside a checkout.
+const privateSuffix = ".daemon"
 
-func inUse(branch, dir string) error {
-	return fmt.Errorf("%w: %s is checked out in %s", ErrInUse, branch, dir)
-}
-
-// Tree is a worktree.
+// Tree is a checkout: a clone that borrows the objects of the user's repository.
+//
+// It has two git folders. The agent has .git, to use as it likes. The daemon has one that the agent cannot write,
+// with which it commits the files. Git runs on either only in the sandbox.
 type Tree struct {
-	repo *Repo
-	top  string
+	repo   *Repo
+	source source
+	top    string
+	// private holds the daemon's git folder, and the files that say how far the work has come.
+	private string
 	// Dir is the project's root within it.
 	Dir    string
 	branch string // empty if it has none
+	// policy is that of git on the agent's .git.
+	policy *sandbox.Policy
+	// commit is the last that was sent to the user's repository.
+	commit string
 }
 
-// Plan says what a task's worktree starts with.
+// newTree describes the checkout in a folder, which need not exist.
+func (r *Repo) newTree(ctx context.Context, top, branch string) (*Tree, error) {
+	source, err := r.readSource(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{repo: r, source: source, top: top, private: top + privateSuffix, Dir: filepath.Join(top, source.prefix), branch: branch}
+	t.policy = t.Sandbox(r.sandbox().Policy())
+	return t, nil
+}
+
+// Repo returns the user's repository.
+func (t *Tree) Repo() *Repo { return t.repo }
+
+// Commit returns the commit that the checkout has after End or BuildMerge. The user's repository has it too.
+func (t *Tree) Commit() string { return t.commit }
+
+// Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
+func (t *Tree) Sandbox(p *sandbox.Policy) *sandbox.Policy {
+	return p.Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
+		Reading(withAlternates(t.source.objects(), 0)...).Reading(t.source.lfsObjects(), t.gitPath("")).Writing(t.top)
+}
+
+func (t *Tree) gitPath(name string) string { return filepath.Join(t.private, "git", name) }
+
+// call is how git runs on the daemon's git folder. That has all the settings that it needs.
+func (t *Tree) call() gitCall {
+	return gitCall{dir: t.top, policy: t.policy.Writing(t.gitPath("")), env: append(proc.FilterEnv(t.repo.env, nil, nil),
+		"GIT_DIR="+t.gitPath(""), "GIT_WORK_TREE="+t.top, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "TMPDIR="+t.gitPath(""))}
+}
+
+func (t *Tree) git(ctx context.Context, args ...string) (string, error) {
+	return t.repo.run(ctx, t.call(), args...)
+}
+
+func (t *Tree) paths(ctx context.Context, args ...string) ([]string, error) {
+	return splitNames(t.git(ctx, args...))
+}
+
+// head returns the daemon's HEAD, which is always detached.
+func (t *Tree) head() (string, error) {
+	content, err := os.ReadFile(t.gitPath("HEAD"))
+	id := strings.TrimSpace(string(content))
+	if err == nil && (id == "" || !objectID().MatchString(id)) {
+		return "", fmt.Errorf("%s names no commit", t.gitPath("HEAD"))
+	}
+	return id, err
+}
+
+// Plan says what a task's checkout starts with.
 type Plan struct {
 	// Name is that of its folder.
 	Name, Branch string
@@ -39,7 +97,7 @@ type Plan struct {
 	Refresh bool
 }
 
-// Checkout makes a worktree on a task's branch, which starts from the base if it is new. It returns the
+// Checkout makes a checkout of a task's branch, which starts from the base if it is new. It returns the
 // files in which merging left conflicts, and the base's commit.
 func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []string, base string, err error) {
 	if err := r.snapshot(ctx, p.Base); err != nil {
@@ -51,76 +109,99 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 		}
 		return nil, nil, "", err
 	}
-	if t, err = r.add(ctx, p.Name, p.Branch, base); err != nil {
+	if dir := r.openedIn(p.Branch); dir != "" {
+		return nil, nil, "", inUse(p.Branch, dir)
+	}
+	if t, err = r.add(ctx, filepath.Join(r.trees, p.Name), p.Branch, p.Base, base); err != nil {
 		return nil, nil, "", err
 	}
 	if p.Refresh {
 		p.Bring = append(slices.Clip(p.Bring), base)
 	}
-	for _, commit := range p.Bring {
-		// A merge with conflicts is left open for the agent to finish, unless another must follow it.
-		if _, err = t.commit(ctx, "Merge earlier work, with conflicts still to resolve"); err != nil {
-			break
-		}
-		var more []string
-		if more, err = t.merge(ctx, commit, "Merge "+commit[:8]+" into "+p.Branch); err != nil {
-			break
-		}
-		conflicts = append(conflicts, more...)
+	if conflicts, err = t.mergeAll(ctx, p.Bring); err == nil {
+		err = t.createAgentGitDir(t.commit)
 	}
 	if err != nil {
-		return nil, nil, "", errors.Join(err, t.Remove(context.WithoutCancel(ctx)))
+		return nil, nil, "", errors.Join(err, t.Remove())
 	}
 	return t, conflicts, base, nil
 }
 
-// OpenForUser makes a worktree for a person, on a branch that is created at start if need be. No daemon touches it.
-func (r *Repo) OpenForUser(ctx context.Context, name, branch, start string) (t *Tree, leave func() error, err error) {
-	name = filepath.Join("..", filepath.Base(r.trees)+"-open", name)
-	lock := flock.New(filepath.Join(r.trees, name+".lock"))
-	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
-		return nil, nil, err
+// mergeAll merges commits into the branch. A merge with conflicts is left open for the agent to finish, unless another must follow it.
+func (t *Tree) mergeAll(ctx context.Context, commits []string) (conflicts []string, err error) {
+	var last []string
+	for _, commit := range commits {
+		if len(last) > 0 {
+			if _, err := t.commitFiles(ctx, "Merge earlier work, with conflicts still to resolve"); err != nil {
+				return nil, err
+			}
+		}
+		if last, err = t.merge(ctx, commit, "Merge "+commit[:8]+" into "+t.branch); err != nil {
+			return nil, err
+		}
+		conflicts = append(conflicts, last...)
 	}
-	if mine, err := lock.TryLock(); !mine {
-		return nil, nil, cmp.Or(err, errors.New("the task is open in another terminal"))
-	}
-	t, err = r.add(ctx, name, branch, start)
-	return t, func() error { return errors.Join(os.Remove(lock.Path()), lock.Unlock()) }, err
+	return conflicts, t.publish(ctx, t.commit)
 }
 
-// add makes a worktree on branch, which is created at start if need be. With no branch it is detached at start.
-func (r *Repo) add(ctx context.Context, name, branch, start string) (*Tree, error) {
-	t := &Tree{repo: r, top: filepath.Join(r.trees, name), branch: branch}
+// add makes a checkout of branch, which is created at start if need be. With no branch it is at start. It has no .git yet.
+func (r *Repo) add(ctx context.Context, top, branch string, base Base, start string) (*Tree, error) {
+	t, err := r.newTree(ctx, top, branch)
+	if err != nil {
+		return nil, err
+	}
 	if err := t.recoverWork(ctx); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(t.top), 0o700); err != nil {
+	refs, err := r.cloneRefs(ctx, base, start)
+	if err != nil {
 		return nil, err
 	}
-	if dir, _ := r.checkedOut(ctx, branch); dir != "" {
-		return nil, inUse(branch, dir)
+	if branch != "" {
+		if start, err = r.claimBranch(ctx, branch, start); err != nil {
+			return nil, err
+		}
 	}
-	args := []string{"--detach", t.top, start}
-	if branch != "" && r.Tip(ctx, branch) != "" {
-		args = []string{t.top, branch}
-	} else if branch != "" {
-		args = []string{"--no-track", "-b", branch, t.top, start}
+	if err := t.create(ctx, start, refs); err != nil {
+		return nil, errors.Join(err, t.Remove())
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	// Not cut off half-way, since half a checkout would later be committed as deletions.
-	if _, err := r.git(context.WithoutCancel(ctx), r.root, append([]string{"worktree", "add", "--quiet"}, args...)...); err != nil {
-		return nil, err
+	return t, nil
+}
+
+// claimBranch returns the commit of a branch that no person has checked out. A new one is made at start, which keeps that from being pruned.
+func (r *Repo) claimBranch(ctx context.Context, branch, start string) (string, error) {
+	tip := r.Tip(ctx, branch)
+	if tip == "" {
+		_, err := r.git(context.WithoutCancel(ctx), r.root, "branch", "--quiet", "--no-track", branch, start)
+		return start, cmp.Or(ctx.Err(), err)
 	}
-	prefix, err := r.git(context.WithoutCancel(ctx), r.root, "rev-parse", "--show-prefix")
-	t.Dir = filepath.Join(t.top, prefix)
-	return t, err
+	dir, err := r.checkedOut(ctx, branch)
+	if dir != "" {
+		return "", inUse(branch, dir)
+	}
+	return tip, err
+}
+
+func (t *Tree) create(ctx context.Context, commit, refs string) error {
+	if err := t.createGitDir(ctx, commit, refs); err != nil {
+		return err
+	}
+	if err := os.Mkdir(t.top, 0o755); err != nil {
+		return err
+	}
+	if _, err := t.git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+		return err
+	}
+	return t.setCommit(commit)
 }
 
 // merge returns the files with conflicts, if that is why it could not finish.
 func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, error) {
-	_, err := t.repo.git(ctx, t.top, append(t.repo.identity(), "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-verify-signatures", "-m", message, commit)...)
-	if conflicts, _ := t.repo.paths(ctx, t.top, "diff", "--name-only", "-z", "--diff-filter=U"); err != nil && len(conflicts) > 0 {
+	_, err := t.git(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-verify-signatures", "-m", message, commit)
+	if err == nil {
+		return nil, nil
+	}
+	if conflicts, _ := t.paths(ctx, "diff", "--name-only", "-z", "--ignore-submodules=dirty", "--diff-filter=U"); len(conflicts) > 0 {
 		return conflicts, nil
 	}
 	return nil, err
@@ -129,18 +210,22 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 // Unresolved returns the files that still have conflict markers, among those named and those where
 // a commit since base has the marker that merging leaves, which ends in a whole commit id.
 func (t *Tree) Unresolved(ctx context.Context, base string, files []string) []string {
-	committed, _ := t.repo.paths(ctx, t.top, "diff", "--name-only", "-z", "--no-textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
-	if files = append(committed, files...); len(files) == 0 {
+	if t.commit != base {
+		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--no-textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
+		files = append(committed, files...)
+	}
+	if len(files) == 0 {
 		return nil
 	}
-	marked, _ := t.repo.paths(ctx, t.top, append([]string{"grep", "-l", "-z", "-E", "^(<{7} HEAD|>{7} [0-9a-f]{40})", "--"}, files...)...) // it fails when there are none
+	marked, _ := t.paths(ctx, append([]string{"grep", "-l", "-z", "-E", "^(<{7} HEAD|>{7} [0-9a-f]{40})", "--"}, files...)...) // it fails when there are none
 	return marked
 }
 
-// Remove deletes the worktree, with whatever in it has not been committed.
-func (t *Tree) Remove(ctx context.Context) error {
-	t.repo.mu.Lock()
-	defer t.repo.mu.Unlock()
-	_, err := t.repo.git(ctx, t.repo.root, "worktree", "remove", "--force", "--force", t.top)
-	return err
+// Remove deletes the checkout, with whatever in it has not been committed.
+func (t *Tree) Remove() error {
+	// The mark of work goes first, or after a crash half a checkout would be committed as deletions.
+	if err := os.RemoveAll(filepath.Join(t.private, workFile)); err != nil {
+		return err
+	}
+	return errors.Join(proc.RemoveAll(t.top), proc.RemoveAll(t.private))
 }

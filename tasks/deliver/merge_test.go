@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -24,9 +25,11 @@ func newMerge(t *testing.T) (m *deliver.Merge, root string, judged *int) {
 	testkit.Git(t, root, "checkout", "-b", branch)
 	testkit.Commit(t, root, "a", "work")
 	testkit.Git(t, root, "checkout", "main")
+	p := project.Project{Root: root, State: t.TempDir()}
+	t.Cleanup(func() { testkit.NoCheckouts(t, p.Checkouts()) })
 	return &deliver.Merge{
 		Branch: &checkout.TaskBranch{
-			Repo: checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ()),
+			Repo: checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} }),
 			Plan: checkout.Plan{Name: "task_1.merge", Branch: branch, Base: checkout.Base{Name: "main"}},
 		},
 		Changes: tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", branch)},
@@ -42,7 +45,6 @@ func TestWorkThatFailsTheGatesDoesNotLand(t *testing.T) {
 	testkit.Fails(t, err, "once merged with main, a test failed")
 	testkit.Equal(t, testkit.Git(t, root, "show", "main:a"), "base")
 	testkit.Equal(t, m.Passed.Commit, "")
-	testkit.NoWorktrees(t, root)
 }
 
 func TestConflictingWorkIsNotJudged(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -63,7 +64,8 @@ func TestAFailedSetUpRejectsTheWorkBeforeAnyCheck(t *testing.T) {
 func TestConflictMarkersRejectTheWork(t *testing.T) {
 	root := t.TempDir()
 	testkit.Commit(t, root, "a", "base")
-	repo := checkout.Open(project.Project{Root: root, State: t.TempDir()}, os.Environ())
+	p := project.Project{Root: root, State: t.TempDir()}
+	repo := checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
 	tree, _, base, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task_1", Branch: "work", Base: checkout.Base{Name: "main"}})
 	testkit.OK(t, err)
 	c := candidate(tree.Dir, "true")

@@ -47,7 +47,8 @@ type worker struct {
 // runner needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
 func Work(ctx, forceCtx context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
 	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project.Root, runner.Environ, nil), log: log}
-	runner.Repo, runner.Driver = checkout.Open(runner.Project, runner.Environ), w.runtimes.Driver
+	runner.Repo = checkout.Open(runner.Project, runner.Environ, runner.Settings.Sandbox(runner.Project, runner.Environ))
+	runner.Driver = w.runtimes.Driver
 	if w.self, err = cluster.Identify(runner.Project, cluster.Worker); err != nil {
 		return err
 	}

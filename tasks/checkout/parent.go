@@ -1,0 +1,40 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+)
+
+// A child task starts from its parent's checkout, and lands in it, while the parent's agent is still at work there.
+
+// snapshot commits what a parent task has done so far, if base is its branch, so that its children start from that and merge with it.
+func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
+	r.moving.Lock()
+	defer r.moving.Unlock()
+	if t := r.working[base.Name]; t != nil {
+		ctx = context.WithoutCancel(ctx) // or a child that is cancelled would leave its parent's checkout half changed
+		var agent *agentState
+		if agent, _, err = t.save(ctx, "Keep the work so far, for child tasks"); agent != nil {
+			_ = t.resetAgent(ctx, agent, t.commit) // the agent may be using git just now, and then the next save sorts it out
+		}
+	}
+	return cmp.Or(r.checkParent(base), err)
+}
+
+// fastForward lands a child's merge in its parent's checkout. It fails if that would overwrite the parent's edits. The caller holds r.moving.
+func (t *Tree) fastForward(ctx context.Context, merge MergeCandidate) error {
+	agent := t.readAgentState(ctx)
+	if t.commit != merge.Onto || agent != nil && agent.head != merge.Onto {
+		return ErrMoved
+	}
+	if _, err := t.git(ctx, append(fastForwardArgs(), merge.Commit)...); err != nil {
+		return err
+	}
+	if err := t.publish(ctx, merge.Onto); err != nil {
+		return err
+	}
+	if agent != nil {
+		_ = t.resetAgent(ctx, agent, t.commit) // as in snapshot
+	}
+	return nil
+}

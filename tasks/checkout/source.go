@@ -1,0 +1,111 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// source is what a clone needs to know of the user's repository.
+type source struct {
+	// commonDir is its git folder, and prefix the path from its top to the project's root.
+	commonDir, prefix string
+	objectFormat      string
+	// workTrees has the folder of each of the user's work trees, with the ref that it has checked out.
+	workTrees map[string]string
+}
+
+func (r *Repo) readSource(ctx context.Context) (s source, err error) {
+	out, err := r.git(ctx, r.root, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-object-format", "--show-prefix")
+	if err != nil {
+		return s, err
+	}
+	s.commonDir, out, _ = strings.Cut(out, "\n")
+	s.objectFormat, s.prefix, _ = strings.Cut(out, "\n")
+	s.workTrees, err = r.workTrees(ctx)
+	return s, err
+}
+
+func (r *Repo) workTrees(ctx context.Context) (map[string]string, error) {
+	lines, err := r.paths(ctx, r.root, "worktree", "list", "--porcelain", "-z")
+	trees, dir := map[string]string{}, ""
+	for _, line := range lines {
+		if path, ok := strings.CutPrefix(line, "worktree "); ok {
+			dir = path
+			trees[dir] = ""
+		} else if ref, ok := strings.CutPrefix(line, "branch "); ok {
+			trees[dir] = ref
+		}
+	}
+	return trees, err
+}
+
+// checkedOut returns the user's work tree that has a branch checked out, or "".
+func (r *Repo) checkedOut(ctx context.Context, branch string) (string, error) {
+	trees, err := r.workTrees(ctx)
+	for dir, ref := range trees {
+		if ref == "refs/heads/"+branch {
+			return dir, nil
+		}
+	}
+	return "", err
+}
+
+func (s source) objects() string    { return filepath.Join(s.commonDir, "objects") }
+func (s source) lfsObjects() string { return filepath.Join(s.commonDir, "lfs", "objects") }
+
+// withAlternates returns a folder of objects, and those that it borrows from, as deep as git looks.
+func withAlternates(objects string, depth int) []string {
+	dirs := []string{objects}
+	list, _ := os.ReadFile(filepath.Join(objects, "info", "alternates")) // most have none
+	for line := range strings.Lines(string(list)) {
+		if line = strings.TrimSuffix(line, "\n"); line != "" && line[0] != '#' && depth < 5 {
+			if !filepath.IsAbs(line) {
+				line = filepath.Join(objects, line)
+			}
+			dirs = append(dirs, withAlternates(line, depth+1)...)
+		}
+	}
+	return dirs
+}
+
+// cloneRefs returns the refs that a clone starts with, in the format of packed-refs: the user's, less other tasks' branches.
+// The base is a local branch at the commit given, even if it is really a remote's.
+func (r *Repo) cloneRefs(ctx context.Context, base Base, commit string) (string, error) {
+	all, err := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+	var refs strings.Builder
+	for line := range strings.Lines(all) {
+		if id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); !strings.HasPrefix(name, "refs/heads/"+BranchPrefix) && name != "refs/heads/"+base.Name {
+			fmt.Fprintf(&refs, "%s %s\n", id, name)
+		}
+	}
+	if base.Name != "" && base.Name != commit {
+		fmt.Fprintf(&refs, "%s refs/heads/%s\n", commit, base.Name)
+	}
+	return refs.String(), err
+}
+
+// fetchMissing has a partial clone get the files of a commit, since the sandbox has no credentials to.
+func (r *Repo) fetchMissing(ctx context.Context, commit string) error {
+	empty, err := r.git(ctx, r.root, "hash-object", "-t", "tree", os.DevNull)
+	if err == nil {
+		_, err = r.git(ctx, r.root, "diff", "--shortstat", "--no-ext-diff", "--no-textconv", empty, commit, "--")
+	}
+	return err
+}
+
+// userFile returns the content of the user's own file of ignore rules or attributes: the one in a setting, or else the usual one.
+func (r *Repo) userFile(setting, usual string) string {
+	home, _ := os.UserHomeDir()
+	path := cmp.Or(setting, filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", usual))
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(home, rest)
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(r.root, path)
+	}
+	content, _ := os.ReadFile(path) // it need not exist
+	return string(content)
+}
