@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/mcp"
 )
 
 func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
@@ -15,25 +16,65 @@ func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
 	server := func(name string) string {
 		return testkit.Tool(t, "node_modules/@modelcontextprotocol/server-"+name+"/dist/index.js")
 	}
-	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"everything":{"command":%s,"args":[%s]},"files":{"command":%s,"args":[%s,"."]}}}`,
+	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"everything":{"command":%s,"args":[%s]},"files":{"command":%s,"args":[%s,"."],"sandbox":{"write":["tally"]}}}}`,
 		testkit.Tool(t, "bin/node"), server("everything"), testkit.Tool(t, "bin/node"), server("filesystem"))))
 	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions:\n  - {pattern: \"files:edit_*\", level: ask}\n")
-	testkit.Write(t, p.dir, "tally.txt", "end")
+	testkit.Write(t, p.dir, "tally/count", "end")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-sum", "--a", "2", "--b", "3"), "5")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-tiny-image"), "[image image/png")
 	testkit.Equal(t, p.run(p.command(binary, "mcp-call", "read_text_file", `{"path":"nope"}`)).status, 1)
 
-	edit := testkit.JSON(`{"path":%s,"edits":[{"oldText":"end","newText":"once end"}]}`, p.dir+"/tally.txt")
+	edit := testkit.JSON(`{"path":%s,"edits":[{"oldText":"end","newText":"once end"}]}`, p.dir+"/tally/count")
 	model.On("", testkit.InOrder(reply{DaemonTool: "edit_file", Input: edit}, done))
 	id := p.create("count", "")
 	approval := p.awaitApproval()
 	testkit.Has(t, p.must(binary, "approvals", "list"), "edit_file", "once end")
-	testkit.Equal(t, p.read("tally.txt")+" "+p.task(id).Text("status"), "end running")
+	testkit.Equal(t, p.read("tally/count")+" "+p.task(id).Text("status"), "end running")
 
 	p.must(binary, "approvals", "allow", approval.Text("id"))
-	testkit.Equal(t, p.wait(id).Text("status")+": "+p.read("tally.txt"), "completed: once end")
+	testkit.Equal(t, p.wait(id).Text("status")+": "+p.read("tally/count"), "completed: once end")
 	testkit.Has(t, model.Await("", 2).Results[0], "+once end")
 	testkit.Has(t, p.must(binary, "status", "--service", "files"), "connected", "2 calls, 1 failed")
+}
+
+func TestTheManualsFilesystemServerIsNoWayOutOfTheSandbox(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.yaml", fmt.Sprintf("servers:\n  - {id: files, command: %q, args: [%q, .], tool_prefix: fs}\n",
+		testkit.Tool(t, "bin/node"), testkit.Tool(t, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")))
+	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions:\n  - {pattern: \"files:move*\", level: ask}\n")
+	testkit.Write(t, p.dir, ".env", "APP_KEY=hush")
+	testkit.Write(t, p.dir, "README.md", "first")
+	p.create("hold", `,"command":"printf $CLAUDE_FLOW_TOKEN > token; sleep 600"`)
+	testkit.Eventually(t, "the task has written its token", func() bool { return p.read("token") != "" })
+	client, err := mcp.NewClient(p.daemonFile().Text("url"), p.read("token"))
+	testkit.OK(t, err)
+	defer client.Close()
+	asAttempt := func(name, arguments string) string {
+		result, err := tryCall(t, client, "tools/call", `{"name":%s,"arguments":`+arguments+`}`, name)
+		return fmt.Sprint(result, err)
+	}
+
+	testkit.Has(t, asAttempt("fs-read_text_file", `{"path":"README.md"}`), "first")
+	for _, call := range [][2]string{
+		{"fs-read_text_file", `{"path":".claude-flow/state/daemon.json"}`},
+		{"fs-read_text_file", `{"path":".env"}`},
+		{"fs-write_file", `{"path":"README.md","content":"spoiled"}`},
+		{"toolsInvoke", `{"name":"fs-write_file","arguments":{"path":"new.txt","content":"spoiled"}}`},
+	} {
+		testkit.Has(t, asAttempt(call[0], call[1]), "EACCES", "sandbox.write", "the entry of the server files")
+	}
+	moved := make(chan string, 1)
+	go func() { moved <- asAttempt("fs-move_file", `{"source":"README.md","destination":"new.txt"}`) }()
+	p.must(p.clientBinary(), "approvals", "allow", p.awaitApproval().Text("id"))
+	testkit.Has(t, <-moved, "EACCES")
+	testkit.Equal(t, p.read("README.md")+p.read("new.txt"), "first")
+
+	p.must(binary, "tools", "invoke", "fs-write_file", "--path", "README.md", "--content", "second") // which replaces the file
+	testkit.Has(t, asAttempt("fs-read_text_file", `{"path":"README.md"}`), "second")
+	testkit.Has(t, p.must(binary, "status", "--service", "files"), "8 calls, 5 failed", "files (sandboxed)")
+	testkit.Has(t, p.must(binary, "logs", "--service", "files"), "sandboxed: Secure MCP Filesystem Server")
+	testkit.Has(t, p.must(binary, "tools", "info", "fs-write_file"), "attempts' calls run in a sandbox")
 }
 
 func TestAPendingApprovalSurvivesAKill(t *testing.T) {

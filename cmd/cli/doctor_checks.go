@@ -189,7 +189,10 @@ func (c *findings) upstreams(env tools.Environment) {
 			c.ok("upstreams", fmt.Sprintf("%s is %s, with %s", s.ID, s.State, plural(s.Tools, "tool")))
 		}
 	}
-	if len(env.Broken)+len(env.Servers) == 0 {
+	for _, exception := range env.Loosened {
+		c.ok("upstreams", exception)
+	}
+	if len(env.Broken)+len(env.Servers)+len(env.Loosened) == 0 {
 		c.ok("upstreams", "there are none")
 	}
 }

@@ -18,6 +18,9 @@ func serverTable(servers []gateway.State) *table {
 			calls = fmt.Sprintf("%d calls, %d failed, mean %.1f ms, longest %.1f ms", s.Calls, s.Failures, s.MeanMs, s.MaxMs)
 		}
 		t.add(s.ID, statusCell(s.State), plural(s.Tools, "tool"), calls, s.Error)
+		if second := s.Sandboxed; second != nil {
+			t.add(s.ID+" (sandboxed)", statusCell(second.State), "", "", second.Error)
+		}
 	}
 	return t
 }

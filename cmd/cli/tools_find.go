@@ -69,6 +69,9 @@ func (a *app) toolInfo() *cobra.Command {
 			}
 			t, input := trace.Tool, inputSchemaOf(trace.Tool)
 			say("%s\n\n%s\n\nServer:    %s\nCategory:  %s\nSpellings: %s\nPolicy:    %s, by %s", t.Name, t.Description, t.Server, cmp.Or(t.Category, "-"), strings.Join(trace.Spellings, ", "), trace.Rule.Level, trace.Rule)
+			if trace.Sandbox != "" {
+				say("Sandbox:   %s", trace.Sandbox)
+			}
 			parameters := newTable()
 			for _, name := range slices.Sorted(maps.Keys(input.Properties)) {
 				p, need := input.Properties[name], "optional"

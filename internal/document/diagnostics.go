@@ -17,6 +17,8 @@ type Diagnostics struct {
 	Problems, Warnings []string
 	// Lines are read from the file when they are first needed, unless they are set.
 	Lines Lines
+	// StrictUnder, if set, is a key below which Decode is always strict.
+	StrictUnder string
 
 	aliases map[string]string
 }
@@ -69,7 +71,7 @@ func (r *Diagnostics) Decode(shape *schema.Schema, value, into any, strict bool)
 		switch {
 		case meant != "":
 			r.Problem(path, "%s is not a key; did you mean %s?", path, meant)
-		case strict:
+		case strict || r.StrictUnder != "" && strings.Contains(path, "."+r.StrictUnder+"."):
 			r.Problem(path, "%s is not a key; the keys there are %s", path, strings.Join(report.ValidFields[i], ", "))
 		default:
 			r.Warn(path, "%s has no effect here", path)

@@ -77,7 +77,7 @@ func Read(path string) (any, error) {
 		return nil, fmt.Errorf("%s:%d has what copying from a page leaves, a no-break space after a key or a ``` fence; type a plain space, or delete the fence",
 			path, 1+bytes.Count(data[:at[1]], []byte("\n")))
 	}
-	value, err := parse(data)
+	value, err := Parse(data)
 	if _, syntax := errors.AsType[yaml.Error](err); err != nil && !syntax {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
@@ -87,7 +87,8 @@ func Read(path string) (any, error) {
 	return value, nil
 }
 
-func parse(data []byte) (any, error) {
+// Parse is Read for text that is not a file.
+func Parse(data []byte) (any, error) {
 	if !json.Valid(data) {
 		if err := checkTokenCount(data); err != nil {
 			return nil, err

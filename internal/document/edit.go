@@ -49,7 +49,7 @@ func Edit(path string, values map[string]any) error {
 	} else if err != nil {
 		return err
 	}
-	before, err := parse(source)
+	before, err := Parse(source)
 	if err != nil {
 		return fault.Wrap(err, "cannot parse %s", path)
 	}
@@ -64,7 +64,7 @@ func Edit(path string, values map[string]any) error {
 	if err != nil {
 		return fault.Wrap(err, "cannot encode %s", path)
 	}
-	if after, err := parse(edited); err != nil || !reflect.DeepEqual(after, any(tree)) {
+	if after, err := Parse(edited); err != nil || !reflect.DeepEqual(after, any(tree)) {
 		return fmt.Errorf("%s cannot be rewritten without changing its other values; edit it yourself", path)
 	}
 	return Rewrite(path, edited)
@@ -73,7 +73,7 @@ func Edit(path string, values map[string]any) error {
 // Write saves a value atomically as JSON or YAML, by the path's extension.
 func Write(path string, tree map[string]any) error {
 	data, err := encode(tree, nil, strings.EqualFold(filepath.Ext(path), ".json"))
-	if after, _ := parse(data); err == nil && !reflect.DeepEqual(after, any(tree)) {
+	if after, _ := Parse(data); err == nil && !reflect.DeepEqual(after, any(tree)) {
 		data, err = encode(tree, nil, true) // JSON is valid YAML, and round-trips any value
 	}
 	if err != nil {

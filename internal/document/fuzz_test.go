@@ -41,7 +41,7 @@ func FuzzDocuments(f *testing.F) {
 		if tree, ok := value.(map[string]any); ok {
 			text, _ := ReadAllText(strings.NewReader(source))
 			if edited, err := encode(Set(tree, map[string]any{"a.b": "c"}), text, false); err == nil {
-				_, _ = parse(edited) // Edit refuses what does not read back, so only a crash is a fault
+				_, _ = Parse(edited) // Edit refuses what does not read back, so only a crash is a fault
 			}
 		}
 	})

@@ -2,7 +2,7 @@
 //
 // Changes flow one way. load reads the files, and keeps the last good version of a broken one. reconcile starts
 // and stops an upstream for each server, which reconnects by itself. publish then gives the pipeline all the tools
-// and rules at once. Start at Gateway; relay.go has the path of one call.
+// and rules at once. Start at Gateway; relay.go has the path of one call, and sandboxed.go that of an attempt's.
 package gateway
 
 import (
@@ -78,6 +78,9 @@ func (g *Gateway) reconcile(retryDown bool) {
 			last, _ = old[i].snapshot()
 		}
 		if i >= 0 && reflect.DeepEqual(old[i].serverConfig, s) && (!retryDown || last.state == connected || last.state == connecting) {
+			if retryDown {
+				old[i].sandboxed.dropIfDown()
+			}
 			g.upstreams = append(g.upstreams, old[i])
 			old = slices.Delete(slices.Clone(old), i, i+1)
 			continue
@@ -90,32 +93,37 @@ func (g *Gateway) reconcile(retryDown bool) {
 	}
 	g.mu.Unlock()
 	for _, u := range old {
-		g.work.Go(func() {
-			u.calls.Lock()
-			defer u.calls.Unlock()
-			u.stop()
-		})
+		g.work.Go(u.stopAfterCalls)
 	}
 	g.publish()
 }
 
 // launch starts a server. It offers its predecessor's tools until it has listed its own.
 func (g *Gateway) launch(s serverConfig, tools []*pipeline.Tool) *upstream {
-	u := &upstream{serverConfig: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{})}
-	u.connState = connState{state: connecting, tools: tools}
-	u.breaker = pipeline.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
-	var ctx context.Context
-	ctx, u.stop = context.WithCancel(g.lifetime)
+	u, ctx := g.newUpstream(g.lifetime, s)
+	u.tools = tools
 	file := g.logs().Writer(s.ID, 1)
-	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
 	u.log = secret.NewWriter(file, u.secrets)
+	u.sandboxed = &sandboxed{lifetime: ctx, log: file}
 	g.work.Go(func() {
 		u.stayConnected(ctx)
-		if err := errors.Join(u.log.Flush(), file.Close()); err != nil {
+		err := u.log.Flush()
+		u.sandboxed.wait()
+		if err := errors.Join(err, file.Close()); err != nil {
 			g.Log.Warn("a server's log is incomplete", zap.String("server", s.ID), zap.Error(err))
 		}
 	})
 	return u
+}
+
+// newUpstream returns an instance of a server, and the context to run it in.
+func (g *Gateway) newUpstream(lifetime context.Context, s serverConfig) (u *upstream, ctx context.Context) {
+	u = &upstream{serverConfig: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{})}
+	u.state = connecting
+	u.breaker = pipeline.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
+	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
+	ctx, u.stop = context.WithCancel(lifetime)
+	return u, ctx
 }
 
 func (g *Gateway) logs() logs.Folder { return logs.Folder(g.Project.File("servers")) }

@@ -32,7 +32,8 @@ func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 		Title: listed.Title, Description: listed.Description, Effect: effect, Relayed: true,
 		Origin: &pipeline.Origin{
 			Server: u.ID, Name: listed.Name, Prefix: u.Prefix, Category: u.Category, Listing: jsonrpc.Raw(listed),
-			CheckAvailable: func() error { return u.gateway.current(u).checkAvailable() },
+			CheckAvailable:  func(ctx context.Context) error { return u.gateway.current(u).checkAvailable(ctx) },
+			DescribeSandbox: func() string { return u.gateway.current(u).describeSandbox(u.gateway.Settings.Get().Sandbox) },
 		},
 	}, func(ctx context.Context, arguments json.RawMessage) (any, error) {
 		return u.gateway.current(u).relay(ctx, listed.Name, arguments, (hints.ReadOnlyHint || hints.IdempotentHint) && !pipeline.Approved(ctx))
@@ -41,14 +42,19 @@ func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 
 var errLost = errors.New("the connection was lost")
 
-// relay calls a tool. If the connection is lost during the call, it retries once, but only if the call is repeatable.
+// relay calls a tool, on the instance that is for the caller.
 func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (result *sdk.CallToolResult, err error) {
 	pipeline.Yield(ctx)
 	u.calls.RLock()
 	defer u.calls.RUnlock()
+	instance, release, err := u.instanceFor(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	done, allowed := func(error, bool) {}, true
 	if u.gateway.Settings.Get().MCP.LoadBalancer.Enabled {
-		done, allowed = u.breaker.Allow()
+		done, allowed = instance.breaker.Allow()
 	}
 	if !allowed {
 		return nil, u.breakerOpenError()
@@ -58,6 +64,13 @@ func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMes
 		u.recordCall(time.Since(startedAt), err != nil || result.IsError)
 		done(err, ctx.Err() != nil || !fault.Is(err, fault.Unavailable))
 	}()
+	result, err = instance.call(ctx, name, arguments, repeatable)
+	instance.explainRefusal(result)
+	return result, err
+}
+
+// call makes a call. If the connection is lost during it, it retries once, but only if the call is repeatable.
+func (u *upstream) call(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (*sdk.CallToolResult, error) {
 	var lost *sdk.ClientSession
 	for {
 		s, err := u.awaitSession(ctx, lost)
@@ -67,7 +80,10 @@ func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMes
 		if err != nil {
 			return nil, err
 		}
-		result, err = u.send(ctx, s, name, arguments)
+		if err := u.checkLocal(ctx); err != nil {
+			return nil, err
+		}
+		result, err := u.send(ctx, s, name, arguments)
 		if !errors.Is(err, errLost) {
 			return result, err
 		}
@@ -101,7 +117,11 @@ func (u *upstream) await(ctx context.Context, limit time.Duration, done func(con
 // awaitSession waits briefly for a session other than lost.
 func (u *upstream) awaitSession(ctx context.Context, lost *sdk.ClientSession) (connState, error) {
 	usable := func(s connState) bool { return s.session != nil && s.session != lost }
-	s := u.await(ctx, min(u.timeout(), connectWait), func(s connState) bool { return usable(s) || s.state == failed })
+	limit := min(u.timeout(), connectWait)
+	if u.box != nil { // which starts only now, and may have to download itself
+		limit = u.timeout()
+	}
+	s := u.await(ctx, limit, func(s connState) bool { return usable(s) || s.state == failed })
 	if usable(s) {
 		return s, nil
 	}
@@ -118,14 +138,24 @@ func (u *upstream) breakerOpenError() error {
 }
 
 // checkAvailable returns the error that a call would be refused with at once, if any.
-func (u *upstream) checkAvailable() error {
-	if s, _ := u.snapshot(); s.state == failed {
+func (u *upstream) checkAvailable(ctx context.Context) error {
+	instance, release, err := u.instanceFor(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if instance != u { // it may have only just been started
+		if _, err := instance.awaitSession(ctx, nil); err != nil {
+			return err
+		}
+	}
+	if s, _ := instance.snapshot(); s.state == failed {
 		return u.notConnectedError(s)
 	}
-	if u.breaker.IsOpen() {
+	if instance.breaker.IsOpen() {
 		return u.breakerOpenError()
 	}
-	return nil
+	return u.checkLocal(ctx)
 }
 
 // lostError returns the error for a call whose session ended. It waits briefly to learn the cause.

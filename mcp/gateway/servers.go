@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
@@ -37,6 +38,7 @@ type serverConfig struct {
 	Category    string            `json:"category,omitempty"`
 	Enabled     *bool             `json:"enabled,omitempty"`
 	Disabled    bool              `json:"disabled,omitempty"`
+	Sandbox     sandbox.Settings  `json:"sandbox,omitzero"`
 
 	// Unusable, if set, says why the server is not started. Secrets are the values to mask in its output.
 	Unusable string   `json:"-"`
@@ -58,7 +60,7 @@ func loadServers(path string, getenv func(string) string) (enabled []serverConfi
 	if read == nil || err != nil {
 		return nil, nil, err
 	}
-	remarks := &document.Diagnostics{Path: path}
+	remarks := &document.Diagnostics{Path: path, StrictUnder: "sandbox"}
 	tree, _ := read.(map[string]any)
 	if !normalizeServers(tree, remarks) {
 		remarks.Problem("", "the file must have servers, with a list, or mcpServers")
@@ -79,8 +81,13 @@ func loadServers(path string, getenv func(string) string) (enabled []serverConfi
 			remarks.Problem(at, "the id %q is taken; give the server another", s.ID)
 		case (s.Command == "") == (s.URL == ""):
 			remarks.Problem(at, "the server %s needs either a command or a url", s.ID)
+		case s.URL != "" && len(s.Sandbox.Read)+len(s.Sandbox.Write)+len(s.Sandbox.Sockets) > 0:
+			remarks.Problem(at+".sandbox", "the server %s has a url, so it cannot be put in a sandbox; only sandbox.mode applies to it", s.ID)
 		case s.Timeout > 0 && s.Timeout.Std() < 100*time.Millisecond:
 			remarks.Warn(at, "the time-out of %s is only %s, since timeout_ms is in milliseconds", s.ID, s.Timeout)
+		}
+		for _, problem := range s.Sandbox.Problems("sandbox") {
+			remarks.Problem(at+".sandbox", "%s", problem)
 		}
 		seen[s.ID] = true
 		s.expandVariables(getenv)
@@ -167,5 +174,7 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 		s.Unusable = "it is this daemon itself; take it out of the file"
 	}
 }
+
+func (s serverConfig) reconnects() bool { return s.Reconnect == nil || *s.Reconnect }
 
 func (s serverConfig) timeout() time.Duration { return cmp.Or(s.Timeout.Std(), time.Minute) }

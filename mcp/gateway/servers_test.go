@@ -25,11 +25,17 @@ func TestServersMayBeListedOrMappedByID(t *testing.T) {
 
 func TestAMistakeInTheFileIsNamed(t *testing.T) {
 	for content, want := range map[string]string{
-		`other: 1`:                                            "must have servers",
-		`servers: [{id: "a b", command: x}]`:                  "may hold only letters",
-		`servers: [{id: custom, command: x}]`:                 "is taken",
-		`servers: [{id: a}]`:                                  "either a command or a url",
-		`servers: [{id: a, command: x}, {id: a, command: y}]`: "is taken",
+		`other: 1`:                                                   "must have servers",
+		`servers: [{id: "a b", command: x}]`:                         "may hold only letters",
+		`servers: [{id: custom, command: x}]`:                        "is taken",
+		`servers: [{id: a, command: x, sandbox: {hide: [b]}}]`:       "sandbox.hide is not a key",
+		`mcpServers: {a: {command: x, sandbox: {wirte: [b]}}}`:       "did you mean write?",
+		`servers: [{id: a, command: x, sandbox: {mode: none}}]`:      "sandbox.mode",
+		`servers: [{id: a, command: x, sandbox: off}]`:               "sandbox must be",
+		`servers: [{id: a, command: x, sandbox: {read: ["*.pem"]}}]`: "sandbox.read takes plain paths",
+		`servers: [{id: a, url: x, sandbox: {write: [b]}}]`:          "only sandbox.mode applies",
+		`servers: [{id: a}]`:                                         "either a command or a url",
+		`servers: [{id: a, command: x}, {id: a, command: y}]`:        "is taken",
 	} {
 		_, err := loadText(t, content)
 		testkit.Fails(t, err, want)

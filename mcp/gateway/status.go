@@ -11,6 +11,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 )
 
 // State is a running server's connection state and call statistics.
@@ -21,23 +22,56 @@ type State struct {
 	Error string `json:"error,omitempty" jsonschema:"What is wrong"`
 	Tools int    `json:"tools" jsonschema:"How many it has"`
 	CallStats
+	Sandboxed *InstanceState `json:"sandboxed,omitempty" jsonschema:"Its second instance, once an attempt has called it"`
+}
+
+// InstanceState is the connection state of the instance that takes attempts' calls.
+type InstanceState struct {
+	State string `json:"state" jsonschema:"As the server's own"`
+	Error string `json:"error,omitempty" jsonschema:"What is wrong"`
 }
 
 // States returns the State of each server, in the order of the file.
 func (g *Gateway) States() []State {
 	states := []State{}
 	for _, u := range g.all() {
-		open := u.breaker.IsOpen()
-		u.mu.Lock()
-		state := State{u.ID, u.Name, u.state, u.problem, len(u.tools), u.stats}
-		u.mu.Unlock()
-		state.MeanMs = math.Round(state.MeanMs*1000) / 1000
-		if open && state.Error == "" {
-			state.Error = "its calls keep failing, so its circuit breaker is open"
+		state := u.status()
+		if second := u.sandboxed.current(); second != nil {
+			s := second.status()
+			state.Sandboxed = &InstanceState{s.State, s.Error}
 		}
 		states = append(states, state)
 	}
 	return states
+}
+
+func (u *upstream) status() State {
+	open := u.breaker.IsOpen()
+	u.mu.Lock()
+	state := State{ID: u.ID, Name: u.Name, State: u.state, Error: u.problem, Tools: len(u.tools), CallStats: u.stats}
+	u.mu.Unlock()
+	state.MeanMs = math.Round(state.MeanMs*1000) / 1000
+	if open && state.Error == "" {
+		state.Error = "its calls keep failing, so its circuit breaker is open"
+	}
+	return state
+}
+
+// Loosened describes each server and custom tool whose entry makes an exception to the sandbox.
+func (g *Gateway) Loosened() []string {
+	g.mu.Lock()
+	entries := custom.Entries(g.fromJSON, g.fromMarkdown)
+	for _, s := range g.servers {
+		entries = append(entries, s.entry())
+	}
+	g.mu.Unlock()
+	list := []string{}
+	for _, entry := range entries {
+		if entry.Loosened() {
+			list = append(list, fmt.Sprintf("attempts' calls of %s %s", entry, entry.Describe(g.Settings.Get().Sandbox)))
+		}
+	}
+	return list
 }
 
 // Tail returns the last lines of a server's log.

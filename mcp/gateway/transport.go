@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"time"
@@ -67,7 +69,8 @@ func (u *upstream) start(ctx context.Context) *program {
 
 func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err error) {
 	g, settings := u.gateway, u.gateway.Settings.Get()
-	owner, release, err := proc.MakeOwner(filepath.Join(g.Project.WorkDir(), store.NewID("server")))
+	folder := filepath.Join(g.Project.WorkDir(), store.NewID("server"))
+	owner, release, err := proc.MakeOwner(folder)
 	if err != nil {
 		return 0, err
 	}
@@ -76,7 +79,15 @@ func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err err
 	if !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(g.Project.Root, c.Dir)
 	}
-	c.Env = proc.AppendEnv(settings.ChildEnv(g.Environ), u.Env)
+	c.Env = settings.ChildEnv(g.Environ)
+	if u.box != nil {
+		var env []string
+		if ctx, env, err = u.box.Enter(ctx, folder, c.Dir, append([]string{c.Path}, c.Args...)); err != nil {
+			return 0, err
+		}
+		c.Env = append(c.Env, env...)
+	}
+	c.Env = proc.AppendEnv(c.Env, u.Env)
 	return proc.Run(owner.Context(ctx), c)
 }
 
@@ -93,8 +104,36 @@ func (t headerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.Transport.RoundTrip(r)
 }
 
+func usesProxy(address string) bool {
+	target, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: target}) // the request reports the error
+	return proxy != nil
+}
+
+// onThisMachine reports whether a connection leads to loopback, or to another of this machine's addresses.
+func onThisMachine(conn net.Conn) bool {
+	remote := conn.RemoteAddr().(*net.TCPAddr).IP
+	own, _ := net.InterfaceAddrs()
+	return remote.IsLoopback() || remote.Equal(conn.LocalAddr().(*net.TCPAddr).IP) || slices.ContainsFunc(own, func(address net.Addr) bool {
+		network, ok := address.(*net.IPNet)
+		return ok && network.IP.Equal(remote)
+	})
+}
+
 func (u *upstream) dial() (_ sdk.Transport, closeIdle func()) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second}
+	if !usesProxy(u.URL) {
+		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err == nil && onThisMachine(conn) {
+				u.local.Store(true)
+			}
+			return conn, err
+		}
+	}
 	client := &http.Client{Transport: headerTransport{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		// The server's headers may hold secrets, which must not go to another host.
 		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/version"
+	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -34,7 +35,7 @@ const (
 	failed     = "failed" // only a reload retries it
 )
 
-// upstream keeps one server connected.
+// upstream keeps one instance of a server connected.
 type upstream struct {
 	serverConfig
 	gateway *Gateway
@@ -47,6 +48,11 @@ type upstream struct {
 	relist   chan struct{}
 	progress sync.Map // a call's progress token → func(pipeline.ProgressUpdate)
 	tokens   atomic.Int64
+	// sandboxed is set for a server's first instance, and box for its second.
+	sandboxed *sandboxed
+	box       *confine.Sandbox
+	// local is set once the server's URL has led to this machine.
+	local atomic.Bool
 
 	mu sync.Mutex // guards the fields below
 	connState
@@ -72,6 +78,17 @@ func (u *upstream) snapshot() (connState, <-chan struct{}) {
 	return u.connState, u.changed
 }
 
+func (u *upstream) hasFailed() bool {
+	s, _ := u.snapshot()
+	return s.state == failed
+}
+
+func (u *upstream) stopAfterCalls() {
+	u.calls.Lock()
+	defer u.calls.Unlock()
+	u.stop()
+}
+
 func (u *upstream) update(change func(*connState)) {
 	u.mu.Lock()
 	change(&u.connState)
@@ -91,16 +108,20 @@ func (u *upstream) stayConnected(ctx context.Context) {
 			u.update(func(s *connState) { *s = connState{state: failed, problem: "it was stopped", tried: true} })
 			return
 		}
-		if s, _ := u.snapshot(); s.session != nil && time.Since(startedAt) > maxBackoff {
+		last, _ := u.snapshot()
+		if last.session != nil && time.Since(startedAt) > maxBackoff {
 			failures = 0
 		}
 		state := retrying
-		if u.Unusable != "" || u.Reconnect != nil && !*u.Reconnect || u.MaxRetries != nil && failures >= *u.MaxRetries {
+		if u.Unusable != "" || !u.reconnects() || u.MaxRetries != nil && failures >= *u.MaxRetries {
 			state = failed
 		}
+		if u.box != nil && last.session == nil { // the next call tries again
+			state, err = failed, fmt.Errorf("%w. %s", err, u.box.Hint())
+		}
 		fmt.Fprintf(u.log, "! %v\n", err)
-		if s, _ := u.snapshot(); s.problem != u.mask(err.Error()) || state == failed {
-			u.gateway.Log.Warn("an upstream server is down", zap.String("server", u.ID), zap.String("cause", u.mask(err.Error())), zap.String("state", state))
+		if last.problem != u.mask(err.Error()) || state == failed {
+			u.gateway.Log.Warn("an upstream server is down", zap.String("server", u.ID), zap.String("cause", u.mask(err.Error())), zap.String("state", state), zap.Bool("sandboxed", u.box != nil))
 		}
 		u.update(func(s *connState) {
 			s.state, s.problem = state, err.Error()

@@ -18,8 +18,10 @@ type Origin struct {
 	Server, Name, Prefix, Category string
 	// Listing is an upstream's own entry in tools/list.
 	Listing json.RawMessage
-	// CheckAvailable, unless it is nil, returns an error while the server takes no calls.
-	CheckAvailable func() error
+	// CheckAvailable, unless it is nil, returns an error while the tool takes no calls from the caller in the context.
+	CheckAvailable func(context.Context) error
+	// DescribeSandbox, unless it is nil, says how the calls of attempts run.
+	DescribeSandbox func() string
 }
 
 // Qualified is the name that always reaches the tool.

@@ -181,7 +181,7 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 func (p *Pipeline) awaitApproval(ctx context.Context, tool *Tool, params json.RawMessage) error {
 	Yield(ctx)
 	if tool.Origin != nil && tool.Origin.CheckAvailable != nil {
-		if err := tool.Origin.CheckAvailable(); err != nil { // so that an approval is not used up by a call that cannot be made
+		if err := tool.Origin.CheckAvailable(ctx); err != nil { // so that an approval is not used up by a call that cannot be made
 			return err
 		}
 	}

@@ -108,6 +108,8 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 	for _, s := range ts.Gateway.States() {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
+		} else if s.Sandboxed != nil && s.Sandboxed.Error != "" {
+			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Sandboxed.Error})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(load.Pauses)) {

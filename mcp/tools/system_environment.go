@@ -16,6 +16,7 @@ type Environment struct {
 	DefaultRuntime string           `json:"defaultRuntime" jsonschema:"The runtime of an agent that names none"`
 	Servers        []gateway.Status `json:"servers" jsonschema:"Each upstream server, and what is wrong with it"`
 	Broken         []string         `json:"broken" jsonschema:"The gateway's files that are not in force"`
+	Loosened       []string         `json:"loosened" jsonschema:"The exceptions to the sandbox that servers and custom tools have"`
 	Withheld       []string         `json:"withheld" jsonschema:"The names of the variables that commands and checks do not get"`
 	warningList
 }
@@ -27,7 +28,7 @@ func (ts *SystemTools) systemEnvironment() *pipeline.Tool {
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Environment, error) {
 		out := Environment{
-			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Withheld: []string{},
+			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Loosened: ts.Gateway.Loosened(), Withheld: []string{},
 			Servers: ts.Gateway.Statuses(ctx), Broken: append([]string{}, ts.Gateway.BrokenFiles()...), warningList: newWarnings(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
 		}
 		inherited := ts.Settings.Get().ChildEnv(ts.Environ)

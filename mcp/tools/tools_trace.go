@@ -25,6 +25,7 @@ type Trace struct {
 	Tool      ToolInfo               `json:"tool" jsonschema:"The tool"`
 	Spellings []string               `json:"spellings" jsonschema:"The names that a rule can match"`
 	Rule      policy.Rule            `json:"rule" opaque:"true" jsonschema:"The level, and the pattern and place of the rule that gives it, if any does"`
+	Sandbox   string                 `json:"sandbox,omitempty" jsonschema:"How attempts' calls of an upstream or custom tool run"`
 	Result    json.RawMessage        `json:"result,omitempty" jsonschema:"What it returned. An upstream's is that of a tools/call"`
 	Timing    []pipeline.StageTiming `json:"timing,omitempty" opaque:"true" jsonschema:"Each stage, with its milliseconds"`
 }
@@ -49,6 +50,9 @@ func (ts *GatewayTools) toolsTrace() *pipeline.Tool {
 			return Trace{}, err
 		}
 		out := Trace{Tool: ts.describe(asked, tool), Spellings: tool.Aliases(), Rule: ts.Pipeline.Rule(asked, tool)}
+		if tool.Origin != nil && tool.Origin.DescribeSandbox != nil {
+			out.Sandbox = "attempts' calls " + tool.Origin.DescribeSandbox()
+		}
 		switch {
 		case in.Mode == "run":
 			out.Result, err = ts.Pipeline.Call(pipeline.WithTimings(ctx, &out.Timing), tool, in.Arguments)

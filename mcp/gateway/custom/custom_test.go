@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -45,10 +46,39 @@ func TestAMistakeInMarkdownIsNamedWithItsLine(t *testing.T) {
 		{"default: 10", "default: ten", ":8", "must be of the type number"},
 		{"**b**", "**a**", ":8", "needs a name of its own"},
 		{"**Handler**", "**ID**", ":5", "has a second ID"},
+		{"**Handler**: math::sum", "**Sandbox**: off", ":5", "must be written as"},
+		{"**Handler**: math::sum", "**Sandbox**: {hide: [a]}", ":5", "sandbox.hide is not a key"},
+		{"**Handler**: math::sum", "**Sandbox**: {read: [$HOME]}", ":5", "takes plain paths"},
 	} {
 		_, _, err := LoadMarkdown(testkit.Write(t, t.TempDir(), "custom-tools.md", strings.Replace(adder, c.old, c.mistake, 1)))
 		testkit.Fails(t, err, "custom-tools.md"+c.line, c.want)
 	}
+}
+
+func TestAnAttemptsCallRunsInASandbox(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	p, err := project.Find(t.Context(), t.TempDir(), "")
+	testkit.OK(t, err)
+	home := t.TempDir()
+	testkit.Write(t, home, "save", "cat > out/saved")
+	testkit.Write(t, p.Root, "out/saved", "")
+	runner := Runner{Project: p, Settings: config.NewLive(config.Default()), Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}}
+	call := func(caller *auth.Caller, bullet string) error {
+		tools, _, err := LoadMarkdown(testkit.Write(t, t.TempDir(), "custom-tools.md", "## Save\n- **ID**: save\n- **Handler**: `sh ~/save`\n"+bullet))
+		testkit.OK(t, err)
+		_, err = runner.call(auth.With(t.Context(), caller), tools[0], json.RawMessage("{}"))
+		return err
+	}
+	attempt := auth.Attempt("task", "agent", "session")
+	testkit.Fails(t, call(attempt, ""), "out/saved", "sandbox.write", "the entry of the tool save")
+	testkit.OK(t, call(auth.Owner(), ""))
+	testkit.OK(t, call(attempt, "- **Sandbox**: `{write: [out]}`"))
+	testkit.OK(t, call(attempt, "- **Sandbox**: {mode: off}"))
+
+	off := config.Default()
+	off.Sandbox.Mode = "off"
+	runner.Settings.Set(off)
+	testkit.OK(t, call(attempt, ""))
 }
 
 func TestHandlers(t *testing.T) {

@@ -110,7 +110,7 @@ func (m *markdownParser) field(content string, line int) {
 		return
 	}
 	switch key, value := schema.Fold(match[1]), match[2]; key {
-	case "id", "handler", "category", "description":
+	case "id", "handler", "category", "description", "sandbox":
 		if at := m.locate(key, line); m.tool[key] != nil {
 			m.remarks.Problem(at, "the section %q has a second %s; begin each tool with a ## heading", m.tool["name"], match[1])
 		}
@@ -118,7 +118,19 @@ func (m *markdownParser) field(content string, line int) {
 		if key != "description" && strings.HasPrefix(value, "`") {
 			m.tool[key] = strings.Trim(value, "` ")
 		}
+		if key == "sandbox" {
+			m.sandbox(strings.Trim(value, "` "), line)
+		}
 	}
+}
+
+func (m *markdownParser) sandbox(written string, line int) {
+	value, _ := document.Parse([]byte(written))
+	if _, isMap := value.(map[string]any); !isMap {
+		m.remarks.Problem(m.locate("sandbox", line), "the sandbox must be written as - **Sandbox**: `{write: [reports]}`, not %q", text.FirstLine(written, 60))
+		value = map[string]any{}
+	}
+	m.tool["sandbox"] = value
 }
 
 func (m *markdownParser) parameter(content string, line int) {

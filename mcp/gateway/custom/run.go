@@ -7,17 +7,20 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -32,19 +35,21 @@ type Runner struct {
 
 // Tools returns the tools of several files. If two have the same id, the first is used.
 func (r Runner) Tools(files ...[]Tool) (tools []*pipeline.Tool) {
-	seen := map[string]bool{}
-	for _, t := range slices.Concat(files...) {
-		if seen[t.ID] {
-			continue
-		}
-		seen[t.ID] = true
-		effect := pipeline.Executes
-		if functionPattern().MatchString(t.Handler) {
-			effect = pipeline.Reads
+	for _, t := range merge(files) {
+		effect, origin := pipeline.Reads, &pipeline.Origin{Server: Server, Name: t.ID, Category: t.Category}
+		if !functionPattern().MatchString(t.Handler) {
+			effect = pipeline.Executes
+			origin.DescribeSandbox = func() string { return t.entry().Describe(r.Settings.Get().Sandbox) }
+			origin.CheckAvailable = func(ctx context.Context) error {
+				if !t.entry().ConfinesCall(ctx, r.Settings.Get().Sandbox) {
+					return nil
+				}
+				return t.entry().Check()
+			}
 		}
 		tools = append(tools, pipeline.NewGatewayTool(pipeline.Tool{
 			Title: t.Name, Description: cmp.Or(t.Description, t.Name, t.ID), Effect: effect, Input: t.inputSchema(), Output: t.outputSchema(),
-			Origin: &pipeline.Origin{Server: Server, Name: t.ID, Category: t.Category},
+			Origin: origin,
 		}, func(ctx context.Context, arguments json.RawMessage) (any, error) { return r.call(ctx, t, arguments) }))
 	}
 	return tools
@@ -86,7 +91,8 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, error) {
 	pipeline.Yield(ctx)
 	settings := r.Settings.Get()
-	owner, release, err := proc.MakeOwner(filepath.Join(r.Project.WorkDir(), store.NewID("tool")))
+	folder := filepath.Join(r.Project.WorkDir(), store.NewID("tool"))
+	owner, release, err := proc.MakeOwner(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +107,15 @@ func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, e
 	}
 	c.Dir, c.Stdin = r.Project.Root, string(arguments)+"\n"
 	c.Env = settings.ChildEnv(r.Environ)
+	confined := t.entry().ConfinesCall(ctx, settings.Sandbox)
+	if confined {
+		config := settings.SandboxFor(r.Project, r.Environ)
+		var env []string
+		if ctx, env, err = t.entry().For(config).Enter(ctx, folder, c.Dir, t.words(config)); err != nil {
+			return nil, err
+		}
+		c.Env = append(c.Env, env...)
+	}
 	limited, cancel := context.WithTimeout(owner.Context(ctx), settings.Terminal.CommandTimeout.Std())
 	defer cancel()
 	ran, err := proc.Capture(limited, c, maxResult, io.Discard)
@@ -111,12 +126,25 @@ func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, e
 		return nil, fault.New(fault.Unavailable, "the handler of %s cannot be run: %v; a script must be executable and begin with #!", t.ID, err)
 	case limited.Err() != nil:
 		return nil, fault.New(fault.Unavailable, "the handler of %s ran past terminal.commandTimeout (%s)", t.ID, settings.Terminal.CommandTimeout)
+	case ran.StatusCode != 0 && confined && confine.LooksRefused(ran.Stderr):
+		return nil, fault.New(fault.Unavailable, "the handler of %s %s. %s", t.ID, ran.ExitSummary(), t.entry().Hint())
 	case ran.StatusCode != 0:
 		return nil, fault.New(fault.Unavailable, "the handler of %s %s", t.ID, ran.ExitSummary())
 	case len(ran.Stdout) > maxResult:
 		return nil, fault.New(fault.Unavailable, "the handler of %s printed more than the limit of 8 MiB", t.ID)
 	}
 	return t.parseOutput(strings.TrimRight(ran.Stdout, "\r\n")), nil
+}
+
+// words returns the words of a handler, with ~ expanded as its shell will.
+func (t Tool) words(config sandbox.Config) []string {
+	words, _ := shellquote.Split(t.Handler) // the shell reports an unclosed quote
+	for i, word := range words {
+		if strings.HasPrefix(word, "~/") {
+			words[i] = config.Paths([]string{word})[0]
+		}
+	}
+	return words
 }
 
 // parseOutput returns a handler's output as a JSON value, or else as text. A tool that returns a string keeps any other JSON as text.

@@ -13,8 +13,10 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
 )
 
 // Server is the server id of every custom tool, as in custom:sum.
@@ -22,13 +24,38 @@ const Server = "custom"
 
 // Tool is a custom tool as its file describes it.
 type Tool struct {
-	ID          string      `json:"id" min:"1" max:"64"`
-	Name        string      `json:"name,omitempty"`
-	Description string      `json:"description,omitempty"`
-	Category    string      `json:"category,omitempty"`
-	Parameters  []parameter `json:"parameters,omitempty"`
-	ReturnType  string      `json:"return_type,omitempty" enum:"string,number,boolean,object,array"`
-	Handler     string      `json:"handler,omitempty"`
+	ID          string           `json:"id" min:"1" max:"64"`
+	Name        string           `json:"name,omitempty"`
+	Description string           `json:"description,omitempty"`
+	Category    string           `json:"category,omitempty"`
+	Parameters  []parameter      `json:"parameters,omitempty"`
+	ReturnType  string           `json:"return_type,omitempty" enum:"string,number,boolean,object,array"`
+	Handler     string           `json:"handler,omitempty"`
+	Sandbox     sandbox.Settings `json:"sandbox,omitzero"`
+}
+
+func (t Tool) entry() confine.Entry {
+	return confine.Entry{Kind: "tool", ID: t.ID, Exceptions: t.Sandbox}
+}
+
+// merge returns the tools of several files. If two have the same id, the first is used.
+func merge(files [][]Tool) (tools []Tool) {
+	seen := map[string]bool{}
+	for _, t := range slices.Concat(files...) {
+		if !seen[t.ID] {
+			seen[t.ID] = true
+			tools = append(tools, t)
+		}
+	}
+	return tools
+}
+
+// Entries returns what the tools of several files say about their sandboxes.
+func Entries(files ...[]Tool) (entries []confine.Entry) {
+	for _, t := range merge(files) {
+		entries = append(entries, t.entry())
+	}
+	return entries
 }
 
 type parameter struct {
@@ -59,6 +86,7 @@ func LoadJSON(path string) ([]Tool, []string, error) {
 
 func decode(remarks *document.Diagnostics, read any) ([]Tool, []string, error) {
 	var f file
+	remarks.StrictUnder = "sandbox"
 	remarks.Decode(fileSchema(), read, &f, false)
 	for i := range f.Tools {
 		t, at := &f.Tools[i], fmt.Sprintf("tools[%d]", i)
@@ -71,6 +99,9 @@ func decode(remarks *document.Diagnostics, read any) ([]Tool, []string, error) {
 			remarks.Problem(at+".id", "two tools have the id %q; rename one", t.ID)
 		case functionPattern().MatchString(t.Handler) && functions[strings.ToLower(t.Handler)] == nil:
 			remarks.Warn(at+".handler", "%v", unknownFunction(t.Handler))
+		}
+		for _, problem := range t.Sandbox.Problems("sandbox") {
+			remarks.Problem(at+".sandbox", "%s", problem)
 		}
 		for j := range t.Parameters {
 			p, at := &t.Parameters[j], fmt.Sprintf("%s.parameters[%d]", at, j)

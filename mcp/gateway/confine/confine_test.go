@@ -1,0 +1,133 @@
+package confine
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// newConfig returns that of a project in the folder shop of a new home folder. Both have the given files, named from the home folder.
+func newConfig(t *testing.T, files ...string) sandbox.Config {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	testkit.OK(t, err)
+	t.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
+	for _, name := range append(files, "shop/.claude-flow/state/daemon.json") {
+		testkit.Write(t, home, name, "text")
+	}
+	p, err := project.Find(t.Context(), filepath.Join(home, "shop"), "")
+	testkit.OK(t, err)
+	return sandbox.Config{Project: p, Environ: []string{"HOME=" + home, "PATH=/usr/bin:/bin"}}
+}
+
+// succeeds runs a script in the root, in the sandbox of an entry whose command has the given words.
+func succeeds(t *testing.T, config sandbox.Config, exceptions sandbox.Settings, script string, words ...string) bool {
+	t.Helper()
+	folder := filepath.Join(t.TempDir(), "owner")
+	owner, release, err := proc.MakeOwner(folder)
+	testkit.OK(t, err)
+	defer release()
+	ctx, env, err := Entry{"server", "a", exceptions}.For(config).Enter(t.Context(), folder, config.Project.Root, words)
+	testkit.OK(t, err)
+	c := proc.Shell(script)
+	c.Dir, c.Env = config.Project.Root, append(config.Environ, env...)
+	ran, err := proc.Capture(owner.Context(ctx), c, 1<<10, io.Discard)
+	testkit.OK(t, err)
+	return ran.StatusCode == 0
+}
+
+func TestWhatAnEntryReaches(t *testing.T) {
+	config := newConfig(t, ".ssh/key", ".profile", "notes/a", "shop/README", "shop/out/a", "shop/.env", "shop/apps/web/.env.local", "shop/apps/web/main.js",
+		"shop/claude-flow.config.json", "shop/.claude-flow/mcp-servers.yaml", "shop/.claude-flow/handler", "shop/.git/config")
+	other := testkit.Write(t, config.Project.Checkouts(), "task/file", "text")
+	exceptions := sandbox.Settings{Read: []string{"~/notes"}, Write: []string{"out"}}
+	for script, want := range map[string]bool{
+		"cat README apps/web/main.js .claude-flow/handler .git/config ~/notes/a": true,
+		"echo > out/b && echo > $TMPDIR/a && echo > $XDG_CACHE_HOME/a":           true,
+		"cat .claude-flow/state/daemon.json || cat ~/.ssh/key || cat " + other:   false,
+		"cat .env || cat apps/web/.env.local":                                    false,
+		"cat claude-flow.config.json || cat .claude-flow/mcp-servers.yaml":       false,
+		"echo >> README || echo > new || rm apps/web/main.js":                    false,
+		"echo >> ~/.profile || echo >> ~/notes/a":                                false,
+	} {
+		if succeeds(t, config, exceptions, script) != want {
+			t.Errorf("%s: want %t", script, want)
+		}
+	}
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{Read: []string{".env"}}, "cat .env"), true)
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{Read: []string{".", "~"}}, "cat .claude-flow/state/daemon.json"), false)
+
+	testkit.Write(t, config.Project.Root, ".git/config", "url = https://me:token@example.com/shop")
+	testkit.Equal(t, succeeds(t, config, exceptions, "cat .git/config"), false)
+}
+
+func TestWritingTheRootLeavesOutWhatTheDaemonAndGitRun(t *testing.T) {
+	if !sandbox.CanCover() {
+		t.Skip("this machine lets only root make namespaces")
+	}
+	config := newConfig(t, "shop/.env", "shop/claude-flow.config.json", "shop/.git/config")
+	root := sandbox.Settings{Write: []string{"."}}
+	testkit.Equal(t, succeeds(t, config, root, "echo > new"), true)
+	testkit.Equal(t, succeeds(t, config, root, `cat .claude-flow/state/daemon.json || echo > .claude-flow/custom-tools.json || mv .claude-flow moved ||
+		echo > .env || echo > claude-flow.config.json || echo > .git/config`), false)
+}
+
+func TestAProjectThatIsTheHomeFolderIsNotRead(t *testing.T) {
+	config := newConfig(t, "shop/.ssh/key")
+	config.Environ[0] = "HOME=" + config.Project.Root
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat .ssh/key"), false)
+}
+
+func TestACommandsOwnFilesAreRead(t *testing.T) {
+	config := newConfig(t, ".ssh/key", "a/node_modules/server/main.js", "a/node_modules/library/main.js", "a/.env", "venv/bin/server", "venv/pyvenv.cfg", "b/options", "b/other")
+	root, home := config.Project.Root, filepath.Dir(config.Project.Root)
+	testkit.OK(t, os.Symlink(filepath.Join(home, ".ssh/key"), filepath.Join(root, "stdio")))
+	words := []string{home + "/venv/bin/server", "../a/node_modules/server/main.js", "--options=" + home + "/b/options", home, "stdio", config.Project.File("daemon.json")}
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cd && cat venv/pyvenv.cfg a/node_modules/library/main.js b/options", words...), true)
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat .claude-flow/state/daemon.json || cat ~/.ssh/key || cat ~/a/.env || cat ~/b/other", words...), false)
+}
+
+func TestAnExceptionInTheRootMayNotBeASymlink(t *testing.T) {
+	config := newConfig(t)
+	testkit.OK(t, os.Symlink("..", filepath.Join(config.Project.Root, "out")))
+	_, _, err := Entry{"tool", "a", sandbox.Settings{Write: []string{"out"}}}.For(config).Enter(t.Context(), t.TempDir(), config.Project.Root, nil)
+	testkit.Fails(t, err, "leads through a symlink")
+}
+
+func TestNothingRunsWhereTheSandboxDoesNotHold(t *testing.T) {
+	probe = func() error { return errors.New("there is no Landlock") }
+	defer func() { probe = sandbox.Probe }()
+	config := newConfig(t)
+	_, _, err := Entry{Kind: "tool", ID: "a"}.For(config).Enter(t.Context(), t.TempDir(), config.Project.Root, nil)
+	testkit.Fails(t, err, "an attempt cannot call the tool a, since there is no Landlock")
+}
+
+func TestASandboxServesUntilItsRulesWouldDiffer(t *testing.T) {
+	config := newConfig(t, "shop/README", "shop/gone", "shop/src/a")
+	root, entry := config.Project.Root, Entry{Kind: "server", ID: "a"}
+	for _, c := range []struct {
+		name   string
+		change func()
+		serves bool
+	}{
+		{"a file is edited", func() { testkit.Write(t, root, "README", "edited") }, true},
+		{"a file is removed", func() { testkit.OK(t, os.Remove(filepath.Join(root, "gone"))) }, true},
+		{"a folder gains a file", func() { testkit.Write(t, root, "src/b", "") }, true},
+		{"a file is replaced", func() { testkit.OK(t, os.Rename(filepath.Join(root, "src/b"), filepath.Join(root, "README"))) }, false},
+		{"a folder gains a .env", func() { testkit.Write(t, root, "src/.env", "") }, false},
+		{"the settings change", func() { config.Settings.Write = []string{"."} }, false},
+		{"a writable root gains a file", func() { testkit.Write(t, root, "new", "") }, true},
+	} {
+		before := entry.For(config)
+		c.change()
+		if before.Serves(entry.For(config)) != c.serves {
+			t.Errorf("%s: want %t", c.name, c.serves)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package confine
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"syscall"
+
+	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// searchDepth is how many folders below the root private files are looked for, as in apps/web/.env. Each call pays for the search.
+const searchDepth = 2
+
+// rootView is what a sandbox's rules depend on in the root.
+type rootView struct {
+	// private are the files to hide.
+	private []string
+	// entries are those of each folder that has something hidden below it. Landlock can allow these only one by one,
+	// so a running process cannot read one that is added or replaced later.
+	entries map[fileID]bool
+}
+
+type fileID struct {
+	path  string
+	inode uint64
+}
+
+func viewRoot(config sandbox.Config, writable *sandbox.Policy) rootView {
+	p := config.Project
+	view := rootView{private: privateFiles(config, p.Root, searchDepth), entries: map[fileID]bool{}}
+	if gitConfig := filepath.Join(p.Root, ".git", "config"); holdsLogin(gitConfig) {
+		view.private = append(view.private, gitConfig)
+	}
+	listed := map[string]bool{}
+	for _, hidden := range slices.Concat(view.private, config.Private, []string{p.State}) {
+		for dir := filepath.Dir(hidden); within(p.Root, dir) && !listed[dir]; dir = filepath.Dir(dir) {
+			listed[dir] = true
+			if !writable.CanWrite(dir) {
+				view.list(dir)
+			}
+		}
+	}
+	return view
+}
+
+func (v rootView) list(dir string) {
+	entries, _ := os.ReadDir(dir) // what cannot be listed stays unreadable
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			v.entries[fileID{filepath.Join(dir, entry.Name()), info.Sys().(*syscall.Stat_t).Ino}] = true
+		}
+	}
+}
+
+// privateFiles returns the files below dir that a caller needs exec to name: .env files, the settings and the list of servers.
+func privateFiles(config sandbox.Config, dir string, depth int) (files []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case entry.Name() == ".git" || entry.Name() == "node_modules" || path == config.Project.State:
+		case entry.IsDir():
+			if depth > 0 && config.Project.IsAccessible(path) {
+				files = append(files, privateFiles(config, path, depth-1)...)
+			}
+		case !config.Project.IsAccessible(path) && isFile(path):
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+var loginPattern = text.LazyRegexp(`(?i)https?://[^/\s]+@|(extraheader|password)\s*=`)
+
+// holdsLogin reports whether git's settings hold a token. They are hidden only then, since git does not run without them.
+func holdsLogin(gitConfig string) bool {
+	content, _ := document.ReadText(gitConfig) // there need be no repository
+	return loginPattern().Match(content)
+}
+
+// Serves reports whether a process that was started in s still has the rules that it would get in now.
+func (s *Sandbox) Serves(now *Sandbox) bool {
+	for file := range now.root.entries {
+		if !s.root.entries[file] {
+			return false
+		}
+	}
+	return reflect.DeepEqual(s.config.Settings, now.config.Settings) && slices.Equal(s.config.Private, now.config.Private) && slices.Equal(s.root.private, now.root.private)
+}
