@@ -13,10 +13,12 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
@@ -36,6 +38,9 @@ func newGateway(t *testing.T, files map[string]string) *Gateway {
 
 func startGateway(t *testing.T, files map[string]string) *Gateway {
 	g := newGateway(t, files)
+	g.Environ = []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}
+	g.Pipeline.Audit = audit.New(storetest.SQLite(t), zap.NewNop())
+	t.Cleanup(g.Pipeline.Audit.Flush)
 	testkit.OK(t, g.Load())
 	g.Start(t.Context())
 	t.Cleanup(g.Close)

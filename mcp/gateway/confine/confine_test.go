@@ -49,7 +49,7 @@ func TestWhatAnEntryReaches(t *testing.T) {
 	exceptions := sandbox.Settings{Read: []string{"~/notes"}, Write: []string{"out"}}
 	for script, want := range map[string]bool{
 		"cat README apps/web/main.js .claude-flow/handler .git/config ~/notes/a": true,
-		"echo > out/b && echo > $TMPDIR/a && echo > $XDG_CACHE_HOME/a":           true,
+		"echo > out/b && echo > $TMPDIR/a && mkdir -p $XDG_CACHE_HOME/a":         true,
 		"cat .claude-flow/state/daemon.json || cat ~/.ssh/key || cat " + other:   false,
 		"cat .env || cat apps/web/.env.local":                                    false,
 		"cat claude-flow.config.json || cat .claude-flow/mcp-servers.yaml":       false,
