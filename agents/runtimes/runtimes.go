@@ -5,6 +5,7 @@
 // since a usage limit, a refused login and a failure are each handled differently.
 //
 // Start at Set.Driver, and then package command, the shortest driver. Package driver has what the drivers share.
+// Set.Confine fits a runtime into the sandbox, with package home for its state.
 package runtimes
 
 import (
@@ -24,6 +25,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -43,7 +45,7 @@ func NoCLIMessage(names []string) string {
 
 // Set is the runtimes that a daemon knows.
 type Set struct {
-	root     string
+	project  project.Project
 	environ  []string
 	embedded map[string]agents.Runtime
 	current  atomic.Pointer[snapshot]
@@ -57,8 +59,8 @@ type snapshot struct {
 }
 
 // New returns a Set of the built-in runtimes and those of an embedding program. Apply settings with Prepare before using it.
-func New(root string, environ []string, embedded map[string]agents.Runtime) *Set {
-	return &Set{root: root, environ: environ, embedded: embedded}
+func New(p project.Project, environ []string, embedded map[string]agents.Runtime) *Set {
+	return &Set{project: p, environ: environ, embedded: embedded}
 }
 
 // Prepare validates the runtimes in c, and returns the function that applies them.
@@ -82,7 +84,7 @@ func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 		}
 		r.Command = cmp.Or(r.Command, findBuiltin(r.Kind).Command)
 		if strings.Contains(r.Command, "/") && !filepath.IsAbs(r.Command) {
-			r.Command = filepath.Join(s.root, r.Command)
+			r.Command = filepath.Join(s.project.Root, r.Command)
 		}
 		switch {
 		case s.embedded[name] != nil:
@@ -213,6 +215,11 @@ func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime
 		}
 		job.Model = cmp.Or(job.Model, t.settings[name].Model)
 		job.Env = proc.AppendEnv(job.Env, env)
+		ctx, done, err := s.Confine(ctx, name, &job)
+		if err != nil {
+			return agents.Result{}, err
+		}
+		defer done()
 		return t.drivers[name].Run(ctx, job)
 	})
 }

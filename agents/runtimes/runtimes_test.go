@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -16,7 +17,7 @@ import (
 func newSet(t *testing.T, settings map[string]config.Runtime) (*runtimes.Set, error) {
 	c := config.Default()
 	c.Runtimes = settings
-	set := runtimes.New(t.TempDir(), nil, nil)
+	set := runtimes.New(project.Project{Root: t.TempDir()}, nil, nil)
 	apply, err := set.Prepare(c)
 	if err == nil {
 		apply()

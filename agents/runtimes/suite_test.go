@@ -53,7 +53,7 @@ func TestEveryDriver(t *testing.T) {
 	}
 }
 
-// TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its driver and its new home.
+// TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its driver and the user's settings.
 func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 	runtimetest.SkipIfShort(t)
 	model, release := testkit.NewModel(t), make(chan struct{})
@@ -100,7 +100,7 @@ func (d driver) checkUsage(t *testing.T, a runtimetest.Attempt, replies int64) {
 func worksResumesAndStartsOver(t *testing.T, d driver) {
 	r, first := works(t, d)
 	resumes(t, d, r, first)
-	startsOverInAWorktree(t, d, r.Job.Conversation)
+	startsOverAndCommits(t, d, r.Job.Conversation)
 }
 
 // works runs in a folder that is in no repository.
@@ -145,20 +145,20 @@ func resumes(t *testing.T, d driver, r *runtimetest.Rig, first runtimetest.Attem
 	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }
 
-// startsOverInAWorktree runs in a folder of a linked worktree, and is given a conversation that its new home does not have.
-func startsOverInAWorktree(t *testing.T, d driver, lost string) {
-	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new"}, runtimetest.Done))
+// startsOverAndCommits runs in a folder of a repository, and is given a conversation that its new home does not have.
+func startsOverAndCommits(t *testing.T, d driver, lost string) {
+	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new; git -c user.name=a -c user.email=a@example.com commit -qm second"}, runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "main/CLAUDE.md", "Count the ships.")
 	testkit.Write(t, r.Job.Dir, "main/tower/AGENTS.md", "Mind the stairs.")
-	r.Shell("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; git worktree add -q ../linked")
-	r.Job.Dir = filepath.Join(r.Job.Dir, "linked", "tower")
+	r.Shell("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
+	r.Job.Dir = filepath.Join(r.Job.Dir, "main", "tower")
 	r.Job.Conversation = lost
 	a := r.MustRun()
 
 	prompts := r.LastRequest().System + r.LastRequest().Prompt
 	testkit.Has(t, prompts, "Count the ships.", "Mind the stairs.")
 	testkit.Equal(t, strings.Count(prompts, "Mind the stairs."), 1)
-	testkit.Equal(t, r.Shell("git status --porcelain"), "A  tower/new\n")
+	testkit.Equal(t, r.Shell("git status --porcelain; git show --name-only --format=%s"), "second\n\ntower/new\n")
 
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
 	d.checkUsage(t, a, 2)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/cmd/cli/launch"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -81,5 +82,5 @@ func cleanUpCrash(ctx context.Context, p project.Project) error {
 	}
 	owners, err := proc.Sweep(p.WorkDir())
 	note("The daemon had crashed. What its %d attempts, terminals and servers left running has been ended; interrupted tasks run again under the next daemon.", owners)
-	return errors.Join(err, lock.Release())
+	return errors.Join(err, home.Sweep(p), lock.Release())
 }

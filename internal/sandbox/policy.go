@@ -20,6 +20,8 @@ type Policy struct {
 	Hide, Read []string
 	// ReadResolved is as Read, but its symlinks were followed already. A path that has become one since then allows nothing.
 	ReadResolved []string
+	// Exact is like Read for paths that a sandboxed process could replace. One that has a symlink in it gives nothing.
+	Exact []string
 	// Write may be read and written, with all that is below it, hidden or not.
 	Write []string
 	// Cover is hidden and Protect is read-only, even below a path in Write, if Support.Mounts.
@@ -35,6 +37,11 @@ type Policy struct {
 // Reading returns a copy of p that may also read some paths.
 func (p *Policy) Reading(paths ...string) *Policy {
 	return p.Changed(func(c *Policy) { c.Read = append(c.Read, paths...) })
+}
+
+// ReadingExactly returns a copy of p that may also read some paths, whose symlinks the caller has followed and checked.
+func (p *Policy) ReadingExactly(paths ...string) *Policy {
+	return p.Changed(func(c *Policy) { c.Exact = append(c.Exact, paths...) })
 }
 
 // Writing returns a copy of p that may also write some paths. No sandboxed process may be able to replace one of them with a symlink.
@@ -53,7 +60,7 @@ func (p *Policy) Changed(change func(*Policy)) *Policy {
 		return nil
 	}
 	c := *p
-	for _, list := range []*[]string{&c.Hide, &c.Read, &c.ReadResolved, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
+	for _, list := range []*[]string{&c.Hide, &c.Read, &c.Exact, &c.ReadResolved, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
 		*list = slices.Clip(*list)
 	}
 	change(&c)
@@ -92,7 +99,7 @@ func (p *Policy) resolved() *Policy {
 		slices.Sort(paths)
 		*list = slices.Compact(paths)
 	}
-	r.Hide = append(r.Hide, r.Cover...)
+	r.Hide, r.Read = append(r.Hide, r.Cover...), append(r.Read, r.Exact...)
 	r.Read, r.ReadResolved = append(r.Read, r.ReadResolved...), nil
 	return &r
 }

@@ -31,7 +31,7 @@ import (
 func work(t *testing.T, db *store.DB) {
 	settings, p := config.Default(), project.Project{Root: t.TempDir(), State: t.TempDir()}
 	settings.Orchestrator.DefaultRuntime = agents.External
-	set := runtimes.New(p.Root, nil, nil)
+	set := runtimes.New(p, nil, nil)
 	rules := lifecycle.New(config.NewLive(settings), set, checkout.Open(p, nil, nil), cluster.Topology{})
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)

@@ -10,7 +10,7 @@ import (
 
 // Gemini returns Gemini CLI.
 func (m *Model) Gemini() CLI {
-	cli := m.cli("gemini", "gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL="+m.url, "TMPDIR="+m.t.TempDir(),
+	cli := m.cli("gemini", "gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL="+m.url,
 		"GEMINI_API_KEY="+dummyKey, "GEMINI_CLI_NO_RELAUNCH=true")
 	Write(m.t, cli.Env["HOME"], ".gemini/settings.json", `{
 		"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"maxAttempts":1},

@@ -10,7 +10,7 @@ func (m *Model) OpenCode() CLI {
 	settings := JSON(`{"enabled_providers":["mock"],"share":"disabled","lsp":false,"formatter":false,
 		"provider":{"mock":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":%s,"apiKey":"dummy-key"},
 		"models":{"scripted":{"cost":{"input":1,"output":10},"limit":{"context":200000,"output":8000}}}}}}`, m.url+"/v1")
-	return m.cli("opencode", "mock/scripted", "OPENCODE_CONFIG_CONTENT="+string(settings), "TMPDIR="+m.t.TempDir(),
+	return m.cli("opencode", "mock/scripted", "OPENCODE_CONFIG_CONTENT="+string(settings),
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		"npm_config_offline=true", "npm_config_registry="+m.url) // it installs a package for plugins at every start
 }

@@ -44,7 +44,7 @@ func newHarness(t *testing.T, db *store.DB) harness {
 	t.Cleanup(bus.Close)
 	auditLog := audit.New(db, log)
 	t.Cleanup(auditLog.Flush)
-	set := runtimes.New(root, nil, nil)
+	set := runtimes.New(project.Project{Root: root}, nil, nil)
 	apply, err := set.Prepare(settings.Get())
 	testkit.OK(t, err)
 	apply()

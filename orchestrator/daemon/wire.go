@@ -58,7 +58,7 @@ type parts struct {
 func (p *parts) build(ownRuntimes map[string]agents.Runtime) {
 	environ := p.sources.Environ
 	p.logs = logs.Folder(p.project.File("logs"))
-	p.runtimes = runtimes.New(p.project.Root, environ, ownRuntimes)
+	p.runtimes = runtimes.New(p.project, environ, ownRuntimes)
 	p.repo = checkout.Open(p.project, environ, p.settings.Sandbox(p.project, environ))
 	p.rules = lifecycle.New(p.settings, p.runtimes, p.repo, p.topology)
 	p.pipeline = &pipeline.Pipeline{Settings: p.settings, Audit: p.audit, Metrics: metrics.New(), Log: p.log}

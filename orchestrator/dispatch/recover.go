@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -72,6 +73,9 @@ func (d *Dispatcher) endLeftoverProcesses(ctx context.Context, leases []*taskdb.
 	}
 	if _, err := proc.Sweep(d.Runner.Project.WorkDir(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
+	}
+	if err := home.Sweep(d.Runner.Project); err != nil {
+		d.Log.Warn("cannot clean up the private folders of agent CLIs", zap.Error(err))
 	}
 	if err := d.Runner.Repo.AwaitOrphans(ctx); err != nil {
 		d.Log.Warn("cannot wait for git to finish", zap.Error(err))

@@ -42,7 +42,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	t.Helper()
 	settings := config.Default()
 	settings.Coordination.RetryDelay, settings.Orchestrator.DefaultRuntime = 0, "own"
-	set := runtimes.New(t.TempDir(), nil, map[string]agents.Runtime{"own": agents.RuntimeFunc(nil)})
+	set := runtimes.New(project.Project{Root: t.TempDir()}, nil, map[string]agents.Runtime{"own": agents.RuntimeFunc(nil)})
 	apply, err := set.Prepare(settings)
 	testkit.OK(t, err)
 	apply()

@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -45,7 +46,7 @@ func eachWorld(t *testing.T, test func(*testing.T, *world)) {
 }
 
 func (w *world) load() *placement.Load {
-	set := runtimes.New(w.t.TempDir(), nil, nil)
+	set := runtimes.New(project.Project{Root: w.t.TempDir()}, nil, nil)
 	apply, err := set.Prepare(w.settings)
 	testkit.OK(w.t, err)
 	apply()

@@ -131,7 +131,7 @@ func (d Driver) runTurn(attempt context.Context, job agents.Job, stream *turnStr
 			conn.send(&jsonrpc.Message{Method: acp.AgentMethodSessionCancel, Params: jsonrpc.Raw(acp.CancelNotification{SessionId: session})})
 		}
 	})()
-	reply, err := sessionClient{conn, job}.turn(buildPrompt(job))
+	reply, err := sessionClient{conn, job}.turn(buildPrompt(ctx, job))
 	toAgent.Close()
 	defer time.AfterFunc(exitTimeout, abort).Stop()
 	running.Wait()
@@ -140,8 +140,8 @@ func (d Driver) runTurn(attempt context.Context, job agents.Job, stream *turnStr
 
 // buildPrompt includes the role, since few agents accept a system prompt. It starts with a
 // heading because agents run a prompt that starts with / or $ as one of their own commands.
-func buildPrompt(job agents.Job) string {
-	return "# Your role\n\n" + job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.AgentsFiles, driver.ClaudeFiles) + "\n# Your task\n\n" + job.Prompt
+func buildPrompt(ctx context.Context, job agents.Job) string {
+	return "# Your role\n\n" + job.SystemPrompt + driver.Briefing + driver.Instructions(ctx, job.Dir, driver.AgentsFiles, driver.ClaudeFiles) + "\n# Your task\n\n" + job.Prompt
 }
 
 func (d Driver) env(job agents.Job) []string {

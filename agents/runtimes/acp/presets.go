@@ -2,18 +2,16 @@ package acp
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -30,6 +28,8 @@ type agentPreset struct {
 	resumeFlag string
 	// lastUsageOnly is set if the agent reports only the last request's tokens for a turn.
 	lastUsageOnly bool
+	// layout says where the agent keeps its state, for a user with some variables.
+	layout func(env []string) home.Layout
 	// record reads the agent's own record of a session since a time, for when the prompt's response has no usable totals.
 	record func(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) turnRecord
 }
@@ -42,6 +42,7 @@ var presets = map[string]agentPreset{
 		signInHint:  "run `gemini` to sign in, or start the daemon with GEMINI_API_KEY set",
 		resumeFlag:  "--resume",
 		record:      geminiRecord,
+		layout:      geminiLayout,
 	},
 	"opencode": {
 		args:   []string{"acp"},
@@ -55,6 +56,7 @@ var presets = map[string]agentPreset{
 		resumeFlag:    "--session",
 		lastUsageOnly: true,
 		record:        openCodeRecord,
+		layout:        openCodeLayout,
 	},
 }
 
@@ -117,12 +119,12 @@ type geminiMessage struct {
 }
 
 // geminiRecord counts a turn that failed or was stopped, for which Gemini CLI sends no tokens.
-func geminiRecord(_ context.Context, program proc.Command, session acp.SessionId, since time.Time) (record turnRecord) {
-	home := filepath.Join(cmp.Or(driver.Getenv(program.Env, "GEMINI_CLI_HOME"), driver.Getenv(program.Env, "HOME")), ".gemini")
-	paths, _ := fs.Glob(os.DirFS(home), "tmp/*/chats/session-*-"+string(session[:min(8, len(session))])+".jsonl")
+func geminiRecord(ctx context.Context, program proc.Command, session acp.SessionId, since time.Time) (record turnRecord) {
+	folder := driver.StateFolder(ctx, geminiHome(program.Env))
+	paths, _ := fs.Glob(folder, geminiSessionPattern(string(session)))
 	messages := map[string]tasks.Usage{}
 	for _, path := range paths {
-		file, err := os.Open(filepath.Join(home, path))
+		file, err := folder.Open(path)
 		if err != nil {
 			continue
 		}

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +38,7 @@ type Driver struct {
 
 // Run implements agents.Runtime.
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
-	roleFile, serversFile, err := writeConfigFiles(job)
+	roleFile, serversFile, err := writeConfigFiles(ctx, job)
 	if err != nil {
 		return agents.Result{}, err
 	}
@@ -66,7 +64,7 @@ func (d Driver) Interactive(conversation string) []string {
 }
 
 // writeConfigFiles writes the system prompt and the MCP configuration to files, since any local user can read a process's arguments.
-func writeConfigFiles(job agents.Job) (roleFile, serversFile string, err error) {
+func writeConfigFiles(ctx context.Context, job agents.Job) (roleFile, serversFile string, err error) {
 	type server struct {
 		Type    string            `json:"type"`
 		URL     string            `json:"url"`
@@ -75,9 +73,10 @@ func writeConfigFiles(job agents.Job) (roleFile, serversFile string, err error) 
 	servers := jsonrpc.Raw(map[string]map[string]server{"mcpServers": {
 		driver.ServerName: {Type: "http", URL: job.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer " + job.Token}},
 	}})
-	role := job.SystemPrompt + driver.Briefing + driver.Instructions(job.Dir, driver.ClaudeFiles, driver.AgentsFiles)
-	roleFile, serversFile = filepath.Join(job.TempDir, "role.md"), filepath.Join(job.TempDir, "mcp.json")
-	return roleFile, serversFile, errors.Join(os.WriteFile(roleFile, []byte(role), 0o600), os.WriteFile(serversFile, servers, 0o600))
+	role := job.SystemPrompt + driver.Briefing + driver.Instructions(ctx, job.Dir, driver.ClaudeFiles, driver.AgentsFiles)
+	roleFile, roleErr := driver.WriteTemp(job.TempDir, "role-*.md", []byte(role))
+	serversFile, serversErr := driver.WriteTemp(job.TempDir, "mcp-*.json", servers)
+	return roleFile, serversFile, errors.Join(roleErr, serversErr)
 }
 
 func (d Driver) arguments(job agents.Job, roleFile, serversFile string) []string {

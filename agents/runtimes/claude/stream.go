@@ -222,7 +222,7 @@ func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) 
 		return result, &agents.LimitError{Message: "Claude Code has reached a limit: " + summary, Until: s.limitResetsAt}
 	case s.result.IsError && s.apiError == "authentication_failed":
 		return result, &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + summary +
-			"); run `claude` to sign in, or start the daemon with ANTHROPIC_API_KEY set, and then retry the task"}
+			"); " + signInHint() + ", and then retry the task"}
 	case s.result.IsError:
 		return result, &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code failed: " + summary}
 	case s.toolCalls > 0 && len(s.result.Denials) >= s.toolCalls:

@@ -2,12 +2,10 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +29,7 @@ var (
 	parentSession = []string{"CODEX_SANDBOX*", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"}
 )
 
-// Driver runs `codex exec`, and reads its stream of JSON lines. It writes nothing in Codex's home.
+// Driver runs `codex exec`, and reads its stream of JSON lines.
 type Driver struct {
 	config.Runtime
 	Environ []string // the daemon's own, with the vendor's credentials
@@ -44,7 +42,7 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 		role, job.Prompt = driver.Briefing, job.SystemPrompt+"\n\n"+job.Prompt
 	}
 	env := d.env(ctx, job)
-	home := cmp.Or(driver.Getenv(env, "CODEX_HOME"), filepath.Join(driver.Getenv(env, "HOME"), ".codex"))
+	home := driver.StateFolder(ctx, codexHome(env))
 	thread := parseThread(job.Conversation)
 	for {
 		s := newStream(job, thread, home)
@@ -68,7 +66,7 @@ func (d Driver) arguments(job agents.Job, role, thread string) []string {
 	args := slices.Clip(d.Args)
 	for _, setting := range []string{
 		`approval_policy="never"`,
-		// Codex's sandbox denies commands a worktree's Git folder, and leaves files of its own in the working folder.
+		// Codex's sandbox cannot start inside ours, and by itself refuses `git commit`.
 		`sandbox_mode="danger-full-access"`,
 		`web_search="live"`,
 		`allow_login_shell=false`,                     // a login shell would replace the task's PATH

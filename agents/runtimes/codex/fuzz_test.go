@@ -47,7 +47,7 @@ func FuzzStream(f *testing.F) {
 		}
 		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
-		s := newStream(job, threadState{}, home)
+		s := newStream(job, threadState{}, driver.Untrusted(home))
 		result, err := s.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "codex", s.handleLine), time.UTC)
 		checkOutcome(result, err)
 		if err == nil && (s.turnEnd == nil || s.turnEnd.Type != "turn.completed") {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -64,7 +65,7 @@ type stream struct {
 	turnEnd *outputLine
 }
 
-func newStream(job agents.Job, thread threadState, home string) *stream {
+func newStream(job agents.Job, thread threadState, home fs.FS) *stream {
 	s := &stream{job: job, thread: thread, rollout: rolloutFile{home: home}}
 	s.rollout.update(&s.thread) // a person may have continued the thread since the last attempt
 	s.startTotal = s.thread.total

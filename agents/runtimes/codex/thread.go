@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -47,26 +46,31 @@ func (t *threadState) updateTotals(total tokenCounts) {
 // rolloutFile tails the file in which Codex records a thread. The stream gives tokens only at the end of a successful run,
 // so a failed or unfinished run is counted from this file. If the file is missing, those tokens count towards the next attempt.
 type rolloutFile struct {
-	home, path string
-	offset     int64
+	home   fs.FS
+	path   string
+	offset int64
 }
+
+func rolloutPattern(id string) string { return "sessions/*/*/*/rollout-*" + id + ".jsonl" }
 
 // update raises a thread's totals to the newest in its file.
 func (r *rolloutFile) update(thread *threadState) {
 	if r.path == "" && thread.id != "" {
-		if found, _ := fs.Glob(os.DirFS(r.home), "sessions/*/*/*/rollout-*"+thread.id+".jsonl"); found != nil {
-			r.path = filepath.Join(r.home, found[0])
+		if found, _ := fs.Glob(r.home, rolloutPattern(thread.id)); found != nil {
+			r.path = found[0]
 		}
 	}
-	file, err := os.Open(r.path)
+	file, err := r.home.Open(r.path)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	if _, err := file.Seek(r.offset, io.SeekStart); err != nil {
+	content, ok := file.(io.ReaderAt)
+	if !ok {
 		return
 	}
-	for lines := bufio.NewReader(file); ; {
+	// The limit is for a file that an agent has made huge. What lies beyond it is read next time.
+	for lines := bufio.NewReader(io.NewSectionReader(content, r.offset, 2*driver.MaxLine)); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return // half a line is read again next time

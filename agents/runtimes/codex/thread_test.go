@@ -3,6 +3,7 @@ package codex
 import (
 	"testing"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -15,11 +16,12 @@ func TestAConversationThatCouldBeAFlagIsNoThread(t *testing.T) {
 
 func TestHalfALineOfTheRolloutCountsOnceItIsWhole(t *testing.T) {
 	const name, line = "sessions/2026/01/30/rollout-x-t-1.jsonl", `{"payload":{"type":"token_count","info":{"total_token_usage":{"input_tokens":9,"output_tokens":2}}}}`
-	rollout, thread := rolloutFile{home: t.TempDir()}, threadState{id: "t-1"}
-	testkit.Write(t, rollout.home, name, line[:40])
+	dir := t.TempDir()
+	rollout, thread := rolloutFile{home: driver.Untrusted(dir)}, threadState{id: "t-1"}
+	testkit.Write(t, dir, name, line[:40])
 	rollout.update(&thread)
 	testkit.Equal(t, thread.total, tokenCounts{})
-	testkit.Write(t, rollout.home, name, line+"\n")
+	testkit.Write(t, dir, name, line+"\n")
 	rollout.update(&thread)
 	testkit.Equal(t, thread.total, tokenCounts{9, 2})
 }

@@ -2,10 +2,12 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +36,12 @@ func Getenv(env []string, name string) string {
 		}
 	}
 	return ""
+}
+
+// GoogleCredentials returns the file from which Google's libraries take their login.
+func GoogleCredentials(env []string) string {
+	gcloud := cmp.Or(Getenv(env, "CLOUDSDK_CONFIG"), filepath.Join(Getenv(env, "HOME"), ".config", "gcloud"))
+	return cmp.Or(Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), filepath.Join(gcloud, "application_default_credentials.json"))
 }
 
 // These are far above what any attempt uses, and far below what the totals can hold.

@@ -22,7 +22,7 @@ func TestInstructionsComeFromTheRepositoryOutermostFirst(t *testing.T) {
 	} {
 		testkit.Write(t, dir, name, content)
 	}
-	got := Instructions(filepath.Join(dir, "repo", "sub"), ClaudeFiles, AgentsFiles)
+	got := Instructions(t.Context(), filepath.Join(dir, "repo", "sub"), ClaudeFiles, AgentsFiles)
 	testkit.Equal(t, regexp.MustCompile(`First|Second|Third`).FindAllString(got, -1), []string{"First", "Second", "Third"})
 	testkit.Lacks(t, got, "Above the top.", "Outside.", "Not preferred.")
 }

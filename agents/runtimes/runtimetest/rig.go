@@ -2,7 +2,9 @@
 package runtimetest
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"log"
@@ -11,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -20,6 +23,8 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -50,6 +55,11 @@ type Rig struct {
 	Environ  []string // the daemon's
 	Job      agents.Job
 	Model    *testkit.Model
+	// Project has the job's first folder as its root. Attempts run in its sandbox, unless Sandbox turns that off.
+	Project project.Project
+	Sandbox sandbox.Settings
+	// Writable is the folder that attempts may write, if that is not the root.
+	Writable string
 }
 
 // Attempt is all that came of one run.
@@ -74,9 +84,10 @@ func New(t *testing.T, cli func(*testkit.Model) testkit.CLI, script testkit.Scri
 // WithoutModel returns a Rig for a CLI whose model is the caller's.
 func WithoutModel(t *testing.T, cli testkit.CLI) *Rig {
 	r := &Rig{t: t, Name: cli.Runtime, Job: agents.Job{
-		TaskID: "task", Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
+		TaskID: rand.Text(), Attempt: 1, SystemPrompt: "You are a \"lighthouse\" keeper.\nC:\\lamp", Prompt: "Trim the wick.",
 		Dir: t.TempDir(), URL: serveTools(t), Token: Token,
 	}}
+	r.Project = project.Project{Root: r.Job.Dir, State: filepath.Join(r.Job.Dir, ".claude-flow", "state")}
 	testkit.OK(t, json.Unmarshal(testkit.Parse(testkit.Runtimes(cli)).At(cli.Runtime).Raw, &r.Settings))
 	return r
 }
@@ -126,12 +137,14 @@ func (r *Rig) Set() *runtimes.Set {
 	r.t.Helper()
 	c := config.Default()
 	c.Runtimes = map[string]config.Runtime{r.Name: r.Settings}
-	set := runtimes.New(r.Job.Dir, r.Environ, nil)
+	set := runtimes.New(r.Project, r.environ(), nil)
 	apply, err := set.Prepare(c)
 	testkit.OK(r.t, err)
 	apply()
 	return set
 }
+
+func (r *Rig) environ() []string { return append(os.Environ(), r.Environ...) }
 
 // Start begins an attempt, and returns a function that waits for it. Like the daemon, it keeps the conversation for the next attempt.
 func (r *Rig) Start(ctx context.Context) (wait func() Attempt) {
@@ -145,7 +158,10 @@ func (r *Rig) StartOn(ctx context.Context, driver agents.Runtime) (wait func() A
 	job, transcript := r.Job, text.NewBuffer(1<<20)
 	job.TempDir, job.Log = r.t.TempDir(), transcript
 	output := filepath.Join(job.TempDir, "output.json")
-	job.Env = append(os.Environ(), "CLAUDE_FLOW_OUTPUT="+output)
+	policy, env, err := sandbox.Config{Project: r.Project, Settings: r.Sandbox, Environ: r.environ()}.Prepare("work", job.TempDir)
+	testkit.OK(r.t, err)
+	ctx = sandbox.With(ctx, policy.Writing(cmp.Or(r.Writable, r.Project.Root)))
+	job.Env = slices.Concat(os.Environ(), []string{"CLAUDE_FLOW_OUTPUT=" + output, "TMPDIR=" + job.TempDir}, env, r.Job.Env)
 	job.Report = func(p agents.Progress) {
 		mu.Lock()
 		defer mu.Unlock()

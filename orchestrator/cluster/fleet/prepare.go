@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -17,6 +18,9 @@ import (
 func (w *worker) prepare(ctx context.Context) error {
 	if _, err := proc.Sweep(w.runner.Project.WorkDir()); err != nil {
 		return err
+	}
+	if err := home.Sweep(w.runner.Project); err != nil {
+		w.log.Warn("cannot clean up the private folders of agent CLIs", zap.Error(err))
 	}
 	if err := w.runner.Repo.AwaitOrphans(ctx); err != nil {
 		w.log.Warn("cannot wait for git to finish", zap.Error(err))

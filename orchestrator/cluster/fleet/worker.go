@@ -46,7 +46,7 @@ type worker struct {
 // Work runs a worker until ctx ends. Its attempts then get orchestrator.shutdownTimeout, or until forceCtx ends.
 // runner needs only its project, whose state folder is the worker's own, its settings, its environment and the daemon's URL.
 func Work(ctx, forceCtx context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
-	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project.Root, runner.Environ, nil), log: log}
+	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project, runner.Environ, nil), log: log}
 	runner.Repo = checkout.Open(runner.Project, runner.Environ, runner.Settings.Sandbox(runner.Project, runner.Environ))
 	runner.Driver = w.runtimes.Driver
 	if w.self, err = cluster.Identify(runner.Project, cluster.Worker); err != nil {

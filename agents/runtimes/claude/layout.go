@@ -1,0 +1,71 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
+	"github.com/claudeflow/claude-flow/internal/proc"
+)
+
+// Layout says where Claude Code keeps what, for a user with some variables.
+func (Driver) Layout(env []string, tempDir string) home.Layout {
+	userHome, custom := driver.Getenv(env, "HOME"), driver.Getenv(env, "CLAUDE_CONFIG_DIR")
+	dir := cmp.Or(custom, filepath.Join(userHome, ".claude"))
+	layout := home.Layout{
+		Places: map[string]string{"CLAUDE_CONFIG_DIR": "."},
+		Env:    map[string]string{"CLAUDE_CODE_TMPDIR": tempDir, "DISABLE_AUTOUPDATER": "1"},
+		Settings: []home.Settings{
+			{From: dir, To: ".", Names: []string{
+				"settings.json", "keybindings.json", "*.md", "*.sh", "*.py", "*.js", "*.mjs",
+				"agents", "commands", "skills", "plugins", "rules", "output-styles", "hooks", "scripts", "bin",
+			}},
+			// It has the account and an API key, but also other projects' prompts and the secrets of servers that an agent does not get.
+			{From: cmp.Or(custom, userHome), To: ".", Names: []string{".claude.json"}, Without: []string{"projects", "githubRepoPaths", "mcpServers"}},
+		},
+		Read: append(cloudLogins(env, dir), filepath.Join(dir, "local")), // where an older installer put the program
+		Login: home.Login{
+			File: filepath.Join(dir, ".credentials.json"), Copy: ".credentials.json", Without: []string{"mcp*"},
+			Section: "claudeAiOauth", Tokens: []string{"accessToken", "refreshToken"}, Expiries: []string{"expiresAt", "refreshTokenExpiresAt"},
+		},
+		Conversations: []string{"projects/*/*.jsonl", "projects/*/*-*-*-*-*"}, // the second has its subagents and long results
+		Earlier: home.Earlier{
+			From: dir, To: ".", Mark: `"entrypoint":"sdk-cli"`,
+			Pattern: func(id string) string { return "projects/*/" + id + ".jsonl" },
+		},
+	}
+	if store := driver.Getenv(env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"); store != "" {
+		layout.Places["CLAUDE_SECURESTORAGE_CONFIG_DIR"], layout.Login.File = ".", filepath.Join(store, ".credentials.json")
+	}
+	return layout
+}
+
+// cloudLogins returns the credentials of the cloud that the variables, or those in the user's settings, tell Claude Code to use.
+func cloudLogins(env []string, dir string) (paths []string) {
+	var settings struct{ Env map[string]string }
+	content, _ := os.ReadFile(filepath.Join(dir, "settings.json")) // there may be none
+	_ = json.Unmarshal(content, &settings)
+	env = proc.AppendEnv(env, settings.Env)
+	if driver.Getenv(env, "CLAUDE_CODE_USE_BEDROCK") != "" {
+		paths = append(paths, filepath.Join(driver.Getenv(env, "HOME"), ".aws"))
+		for _, name := range []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"} {
+			paths = append(paths, driver.Getenv(env, name))
+		}
+	}
+	if driver.Getenv(env, "CLAUDE_CODE_USE_VERTEX") != "" {
+		paths = append(paths, driver.GoogleCredentials(env))
+	}
+	return paths
+}
+
+// signInHint says how to mend a refused login.
+func signInHint() string {
+	if runtime.GOOS == "darwin" {
+		return "the sandbox cannot reach the keychain, so run `claude setup-token` and start the daemon with CLAUDE_CODE_OAUTH_TOKEN set to that, or with ANTHROPIC_API_KEY"
+	}
+	return "run `claude` to sign in, or start the daemon with ANTHROPIC_API_KEY set"
+}

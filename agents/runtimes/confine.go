@@ -1,0 +1,56 @@
+package runtimes
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+)
+
+// stateful is a driver whose CLI keeps settings, a login and conversations in the user's home folder.
+type stateful interface {
+	Layout(env []string, tempDir string) home.Layout
+}
+
+// Confine adds what a runtime needs to the sandbox in ctx: its program, and a private home. It adds the variables for that to job.Env.
+// Call done once the program has ended. Without a sandbox it changes nothing.
+func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ context.Context, done func(), err error) {
+	t, policy := s.current.Load(), sandbox.From(ctx)
+	r := t.settings[name]
+	if policy == nil || r.Command == "" {
+		return ctx, func() {}, nil
+	}
+	// The job's own variables open nothing, since an agent chooses those of its child tasks.
+	env := proc.AppendEnv(s.environ, r.Env)
+	g := newGrants(policy, s.project.Root, driver.Getenv(s.environ, "HOME"), driver.Getenv(env, "HOME"))
+	g.addProgram(r.Command, driver.Getenv(env, "PATH"))
+	g.addArguments(r.Args, job.Dir, driver.Getenv(env, "PATH"))
+	g.addFiles(slices.Collect(maps.Values(r.Env))...)
+	g.addFiles(driver.Getenv(env, "NODE_EXTRA_CA_CERTS"), driver.Getenv(env, "SSL_CERT_FILE"))
+
+	var layout home.Layout
+	if cli, ok := t.drivers[name].(stateful); ok {
+		layout = cli.Layout(env, job.TempDir)
+	}
+	if layout.Places == nil {
+		return sandbox.With(ctx, policy.ReadingExactly(g.paths...)), func() {}, nil
+	}
+	h, err := home.Open(ctx, s.project, name, layout, *job)
+	if err != nil {
+		return nil, nil, fault.Wrap(err, "cannot prepare the private folder of %s", name)
+	}
+	g.add(h.Read...)
+	job.Env = slices.Concat(job.Env, h.Env)
+	return sandbox.With(ctx, policy.ReadingExactly(g.paths...).Writing(h.Dir)), func() {
+		if err := h.Close(); err != nil {
+			fmt.Fprintf(job.Log, "! %v\n", err)
+		}
+	}, nil
+}
