@@ -136,12 +136,12 @@ func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 
 func TestAChildThatLandsLateIsNotPartOfWhatWasVerified(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{}`, shellAgent)
+	d, next := withPuppets(t, `{`+withSignals+`}`, shellAgent)
 	testkit.Commit(t, d.dir, "a.txt", "")
-	id := d.createShellTask("puppet", `,"verify":[%s]`, fmt.Sprintf("touch built %s/checking; %s; [ ! -e bad ]", d.dir, d.waitForFile("gate")))
+	id := d.createShellTask("puppet", `,"verify":[%s]`, fmt.Sprintf("touch built %s/checking; %s; [ ! -e bad ]", d.signals(), d.waitForFile("gate")))
 	parent := next()
 	testkit.Write(t, parent.job.Dir, "plan", "")
-	child := parent.delegate(d.waitForFile("checking")+"; touch bad", "")
+	child := parent.delegate(d.waitForFile(".claude-flow/signals/checking")+"; touch bad", "")
 	parent.finish <- nil
 	testkit.Equal(t, d.wait(child).Text("changes.merged"), "true")
 	d.openGate()

@@ -11,10 +11,10 @@ import (
 
 func TestChangesThatFailTogetherNeverBothLand(t *testing.T) {
 	t.Parallel()
-	d := inRepository(t, `{"orchestrator":{"verify":["[ ! -e x -o ! -e y ]"]}}`)
+	d := inRepository(t, `{"orchestrator":{"verify":["[ ! -e x -o ! -e y ]"]},`+withSignals+`}`)
 	var ids, landed []string
 	for _, name := range []string{"x", "y"} {
-		ids = append(ids, d.createShellTask(fmt.Sprintf("touch %s %s/%[1]s.began; %s; %s", name, d.dir, d.waitForFile("x.began"), d.waitForFile("y.began")), `,"merge":true,"maxAttempts":2`))
+		ids = append(ids, d.createShellTask(fmt.Sprintf("touch %s %s/%[1]s.began; %s; %s", name, d.signals(), d.waitForFile(".claude-flow/signals/x.began"), d.waitForFile(".claude-flow/signals/y.began")), `,"merge":true,"maxAttempts":2`))
 	}
 	for _, id := range ids {
 		if task := d.wait(id); task.Text("status") == "completed" {
@@ -31,7 +31,7 @@ func TestChangesThatFailTogetherNeverBothLand(t *testing.T) {
 
 func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	t.Parallel()
-	d := inRepository(t, `{}`)
+	d := inRepository(t, `{`+withSignals+`}`)
 	testkit.Commit(t, d.dir, "staged.txt", "old\n", ".gitignore", "ignored\n")
 	d.git("config", "merge.autostash", "true")
 	testkit.Write(t, d.dir, "a.txt", "mine\n")
@@ -42,7 +42,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Equal(t, d.wait(d.createShellTask("echo b > b.txt", `,"merge":true`)).Text("changes.merged"), "true")
 	testkit.Equal(t, d.git("status", "--short")+d.read("b.txt"), before+"b\n")
 
-	edit := d.createShellTask("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.dir+"/.git/checks")
+	edit := d.createShellTask("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.signals()+"/checks")
 	overwrite := d.createShellTask("echo theirs > ignored; git add -f ignored", `,"merge":true`)
 	for id, file := range map[string]string{edit: "a.txt", overwrite: "ignored"} {
 		testkit.Eventually(t, "the merge is blocked", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), file) })
@@ -53,7 +53,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	d.call("tasks/cancel", `{"taskId":%s}`, overwrite)
 	d.git("checkout", "--", "a.txt")
 	testkit.Equal(t, d.wait(edit).Column("attempts", "outcome"), []string{"completed"})
-	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".git/checks"), "theirs\nnew\nran\nran\n")
+	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".claude-flow/signals/checks"), "theirs\nnew\nran\nran\n")
 }
 
 func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
@@ -74,14 +74,14 @@ func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 
 func TestABaseThatMovesDuringTheChecksIsCheckedAgain(t *testing.T) {
 	t.Parallel()
-	d := inRepository(t, `{}`)
-	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.dir, d.waitForFile("gate"))
+	d := inRepository(t, `{`+withSignals+`}`)
+	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.signals(), d.waitForFile("gate"))
 	id := d.createShellTask("touch b.txt", `,"merge":true,"verify":[%s]`, check)
-	testkit.Eventually(t, "the merge is being checked", func() bool { return strings.Contains(d.git("status", "--short"), "seen") })
+	testkit.Eventually(t, "the merge is being checked", func() bool { _, err := os.Stat(d.signals() + "/seen"); return err == nil })
 	testkit.Commit(t, d.dir, "moved", "")
 	d.openGate()
 	testkit.Equal(t, d.wait(id).Text("changes.merged"), "true")
-	testkit.Equal(t, d.read("seen"), "a.txt\nb.txt\na.txt\nb.txt\nmoved\n")
+	testkit.Equal(t, d.read(".claude-flow/signals/seen"), "a.txt\nb.txt\na.txt\nb.txt\nmoved\n")
 }
 
 func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {

@@ -50,6 +50,13 @@ func (d *daemon) waitForFile(name string) string {
 	return fmt.Sprintf("until [ -e %s/%s ]; do sleep 0.01; done", d.dir, name)
 }
 
+// withSignals is the setting that lets sandboxed work tell the test how far it has come, by files in the folder that signals returns.
+const withSignals = `"sandbox":{"write":[".claude-flow/signals"]}`
+
+func (d *daemon) signals() string {
+	return filepath.Dir(testkit.Write(d.t, d.dir, ".claude-flow/signals/.gitignore", "*"))
+}
+
 func TestAnAgentWorksOnABranchOfItsOwn(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{"orchestrator":{"worktreeSetup":["cp $CLAUDE_FLOW_ROOT/local.txt ."]}}`)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,8 @@ func (c *findings) failFromError(check, problem, remedy string) {
 func (a *app) doctor() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the settings, the database, git, the agent CLIs, the servers and the port",
-		Long: `Check the settings, the database, git, the agent CLIs, the servers and the port.
+		Short: "Check the settings, the database, git, the sandbox, the agent CLIs, the servers and the port",
+		Long: `Check the settings, the database, git, the sandbox, the agent CLIs, the servers and the port.
 It starts nothing. If a daemon is running, it shows what that sees. The exit status is 1 if any check failed.`,
 		Example: "  claude-flow doctor",
 		Args:    cobra.NoArgs,
@@ -104,6 +105,7 @@ func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
 	c.git(ctx, p)
+	c.sandbox(settings.SandboxFor(p, os.Environ()))
 	if _, hasFleet := report.Components["temporal"]; hasFleet || running == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)
 	} else if daemonErr == nil {

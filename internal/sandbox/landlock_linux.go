@@ -28,7 +28,7 @@ const abiVariable = "CLAUDE_FLOW_LANDLOCK_ABI"
 var landlockABI = sync.OnceValues(func() (int, error) {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
-		return 0, fmt.Errorf("the kernel has no Landlock (%w); it needs Linux 5.19 or later, with landlock among its security modules", errno)
+		return 0, fmt.Errorf("the kernel has no Landlock (%w), which needs Linux 5.19 or later with landlock among its security modules", errno)
 	}
 	abi := int(version)
 	if limit, err := strconv.Atoi(os.Getenv(abiVariable)); err == nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Support is what this machine's sandbox stops besides reading and writing files.
@@ -24,7 +25,16 @@ type Support struct {
 
 var probed struct {
 	sync.Mutex
-	passed bool
+	passed  bool
+	failure atomic.Pointer[error]
+}
+
+// LastFailure returns the error of the latest Probe, without trying anything. It is nil if there has been none.
+func LastFailure() error {
+	if failure := probed.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
 }
 
 // Probe returns an error unless the sandbox holds on this machine. Once it has, it is not tried again.
@@ -38,10 +48,11 @@ func Probe() error {
 		return &Policy{Hide: []string{dir}, Write: []string{filepath.Join(dir, "open")}}
 	}, `echo a > open/file && ! read -r _ < hidden/file && ! (echo b > hidden/new) && ! (echo c >> hidden/file)`, (*Policy).Wrap)
 	if err != nil {
-		return fmt.Errorf(`the sandbox does not work on this machine: %w. Mend that, or set sandbox.mode to "off" to run agents with all of your rights`, err)
+		err = fmt.Errorf(`the sandbox does not work on this machine: %w; mend that, or set sandbox.mode to "off" to run agents with all of your rights`, err)
 	}
-	probed.passed = true
-	return nil
+	probed.passed = err == nil
+	probed.failure.Store(&err)
+	return err
 }
 
 // try runs a script that must succeed under a policy, in a new folder that has the folder open and the file hidden/file.

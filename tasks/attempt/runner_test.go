@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -52,6 +51,12 @@ func (h *host) AppendLog(_ context.Context, piece logs.Piece) error {
 	defer h.mu.Unlock()
 	h.log.Write(piece.Data)
 	return nil
+}
+
+func (h *host) logged() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.log.String()
 }
 
 func (h *host) Finish(_ context.Context, outcome attempt.Outcome) error {
@@ -179,11 +184,10 @@ func TestTheOutcomeOfAnAgent(t *testing.T) {
 func TestAnInterruptedAttemptKeepsItsWorkAndNoChecks(t *testing.T) {
 	m := newMachine(t)
 	testkit.Commit(t, m.root, "a", "base")
-	started := filepath.Join(t.TempDir(), "started")
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	done := make(chan attempt.Outcome)
-	go func() { done <- m.run(ctx, onBranch(command("touch b", "true", "touch "+started+"; sleep 600"))) }()
-	testkit.Eventually(t, "the second check runs", func() bool { _, err := os.Stat(started); return err == nil })
+	go func() { done <- m.run(ctx, onBranch(command("touch b", "true", "echo is $((1+1))nd; sleep 600"))) }()
+	testkit.Eventually(t, "the second check runs", func() bool { return strings.Contains(m.host.logged(), "is 2nd") })
 	interrupt(errors.New("the daemon was stopped"))
 
 	outcome := <-done
