@@ -55,7 +55,14 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
+// builtVariable names a program that another run of these tests has built.
+const builtVariable = "FLOW_TEST_BINARY"
+
 func build() error {
+	if built := os.Getenv(builtVariable); built != "" {
+		binary, plainBinary = built, built
+		return nil
+	}
 	packages := []string{"-o", filepath.Dir(binary) + "/", "../cmd/claude-flow", "../cmd/claude-flow-fleet"}
 	builds := [][]string{append([]string{"build"}, packages...)}
 	plainBinary = binary

@@ -11,7 +11,7 @@ import (
 )
 
 // utilities are the only programs on the PATH that Isolate sets.
-const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ls mkdir mkfifo mount mv prlimit ps
+const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ln ls mkdir mkfifo mount mv prlimit ps
 	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname unshare wc yes echo printf`
 
 // Isolate gives this process a throwaway HOME, a PATH of plain utilities, and no

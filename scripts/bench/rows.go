@@ -4,7 +4,7 @@ import "fmt"
 
 // groups returns the table. The sides of a group take turns.
 func groups(o options) [][]row {
-	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows()}
+	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows(), sandboxRows()}
 }
 
 func launchRows() []row {
@@ -117,5 +117,12 @@ func attemptRows() []row {
 	return []row{{
 		id: "attempts", measure: "daemon memory for each of 500 attempts running at once", unit: "KiB",
 		ours: figure{&side{"attempts", false, withLoad(startOurs, "/rpc", measureAttempts)}, "memory"}, target: target{atMost, 200},
+	}}
+}
+
+func sandboxRows() []row {
+	return []row{{
+		id: "sandbox-start", measure: "what the sandbox adds to starting a process", unit: "ms",
+		ours: figure{&side{"sandbox", false, measureSandbox}, "added"}, target: target{below, 20},
 	}}
 }

@@ -1,0 +1,108 @@
+package e2e_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+// newScriptedProject returns a repository whose agent runs the first line of its prompt that begins with RUN. settings has more JSON members.
+func newScriptedProject(t *testing.T, settings string, env ...string) *project {
+	t.Parallel()
+	p := newProject(t, append(env, "CLAUDE_FLOW_ORCHESTRATOR_DEFAULTRUNTIME=sh", "CLAUDE_FLOW_COORDINATION_RETRYDELAY=1ms")...)
+	testkit.Commit(t, p.dir, "a", "one\n", "b", "two\n")
+	testkit.Write(t, p.dir, "claude-flow.config.json", `{"runtimes": {"sh": {"kind": "command", "command": "sh", "args": ["-c", "eval \"$(sed -n '/^RUN /{s///p;q;}')\""]}}`+settings+`}`)
+	return p
+}
+
+func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
+	p := newScriptedProject(t, "")
+	git := func(args ...string) string { return testkit.Git(t, p.dir, args...) }
+	git("config", "user.name", "Ada")
+	git("config", "user.email", "ada@example.com")
+	testkit.Write(t, p.dir, "a", "the user's idea\n")
+	git("stash", "--quiet")
+
+	task := p.wait(p.create("RUN git stash; git stash pop; echo c > c", `,"merge":true`))
+	testkit.Equal(t, task.Text("changes.files"), `["c"]`)
+	testkit.Equal(t, git("show", "stash:a")+git("show", "main:a"), "the user's ideaone")
+
+	main := git("rev-parse", "main")
+	task = p.wait(p.create("RUN git checkout main && git config user.name Bot && echo d > d && git add d && git commit -m 'Add d'", ""))
+	testkit.Equal(t, git("log", "--format=%an: %s", "main.."+task.Text("changes.branch")), "Bot: Add d")
+	testkit.Equal(t, git("rev-parse", "main")+git("config", "user.name"), main+"Ada")
+
+	other := p.create("RUN echo e > e; echo ready; until [ -e "+p.dir+"/go ]; do sleep 0.01; done", "")
+	testkit.Eventually(t, "the other task is at work", func() bool { return p.call("tasks/logs", `{"taskId":%s}`, other).Text("text") != "" })
+	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"maxAttempts":1`))
+	testkit.Has(t, task.Text("status")+": "+task.Text("error.message"), "failed: it deleted its own checkout")
+	testkit.Equal(t, task.Text("changes.files"), `["f"]`)
+	testkit.Write(t, p.dir, "go", "")
+	testkit.Equal(t, p.wait(other).Text("changes.files"), `["e"]`)
+}
+
+func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
+	p := newScriptedProject(t, "")
+	data := testkit.Write(t, p.home(), "data/prices", "12\n")
+	const check = `,"maxAttempts":1,"verify":["cat ~/data/prices && echo 13 > ~/data/new"]`
+	testkit.Has(t, p.wait(p.create("RUN true", check)).Text("error.message"), "refused "+data, "sandbox.read")
+
+	allow := func(exceptions string) {
+		settings, _, _ := strings.Cut(strings.TrimSuffix(p.read("claude-flow.config.json"), "}"), `,"sandbox"`)
+		testkit.Write(t, p.dir, "claude-flow.config.json", settings+`,"sandbox":`+exceptions+"}")
+		p.must(binary, "config", "reload")
+	}
+	allow(`{"read":["~/data"]}`)
+	testkit.Has(t, p.wait(p.create("RUN true", check)).Text("error.message"), "refused "+filepath.Dir(data)+"/new", "to sandbox.write")
+	allow(`{"write":["~/data"]}`)
+	testkit.Equal(t, p.wait(p.create("RUN true", check)).Text("verified"), "true")
+	testkit.Has(t, p.run(p.command(binary, "doctor")).stdout, "sandbox.write lets agents reach "+filepath.Dir(data))
+}
+
+func TestAgentsWaitWhereTheSandboxDoesNotHold(t *testing.T) {
+	testkit.NeedLinux(t)
+	p := newScriptedProject(t, "", "CLAUDE_FLOW_LANDLOCK_ABI=1")
+	id := p.create("RUN echo c > c", "")
+	testkit.Eventually(t, "the task says why it waits", func() bool { return strings.Contains(p.task(id).Text("waitingOn"), "sandbox does not work") })
+	testkit.Has(t, p.must(binary, "status"), "sandbox")
+	doctor := p.run(p.command(binary, "doctor"))
+	testkit.Has(t, doctor.stdout, "Landlock ABI 1", "sandbox.mode")
+	testkit.Equal(t, doctor.status, 1)
+	testkit.Equal(t, p.wait(p.create("the user's own", `,"command":"true"`)).Text("status"), "completed")
+
+	testkit.Write(t, p.dir, ".env", "CLAUDE_FLOW_SANDBOX_MODE=off\n")
+	p.must(binary, "config", "reload")
+	task := p.wait(id)
+	testkit.Equal(t, task.Text("changes.files"), `["c"]`)
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"completed"})
+}
+
+// ordinaryUsersTests are those that root and other users could pass for different reasons.
+const ordinaryUsersTests = "^Test(NoEscape|EveryEscape|ACarelessAgent)"
+
+// TestTheSandboxAsAnOrdinaryUser runs them again as the user nobody, if this is root.
+func TestTheSandboxAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return // they have run as one already
+	}
+	t.Parallel()
+	dir, err := os.MkdirTemp("", "flow-nobody") //nolint:usetesting // the test's own folder is closed to other users
+	testkit.OK(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	self, err := os.ReadFile("/proc/self/exe")
+	testkit.OK(t, err)
+	testkit.OK(t, os.Chmod(dir, 0o755))
+	tests := exec.CommandContext(t.Context(), testkit.Write(t, dir, "e2e.test", string(self)), "-test.v", "-test.parallel=2", "-test.run", ordinaryUsersTests)
+	tests.Dir, tests.Env = dir, append(os.Environ(), "PATH="+testersPath, builtVariable+"="+plainBinary)
+	tests.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	out, err := tests.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	testkit.Has(t, string(out), "--- PASS: TestNoEscapeChangesOrRevealsAnything")
+}
