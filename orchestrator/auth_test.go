@@ -152,19 +152,27 @@ func TestConnectionsEndWithTheirCredential(t *testing.T) {
 	testkit.Fails(t, dial(t, d.URL(), "", bearer("kept-token")...).closed(), "policy violation", "expired")
 }
 
-func TestTLS(t *testing.T) {
-	t.Parallel()
-	lender := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
-	defer lender.Close()
-	certificate, dir := lender.TLS.Certificates[0], t.TempDir()
+// writeCertificate writes cert.pem and key.pem, and returns a client that trusts them.
+func writeCertificate(t *testing.T, dir string) *http.Client {
+	t.Helper()
+	lender := httptest.NewTLSServer(nil)
+	t.Cleanup(lender.Close)
+	certificate := lender.TLS.Certificates[0]
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	testkit.OK(t, err)
 	testkit.Write(t, dir, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
 	testkit.Write(t, dir, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	return lender.Client()
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	client := writeCertificate(t, dir)
 	testkit.Write(t, dir, "claude-flow.config.json", `{"mcp":{"host":"127.0.0.1","tlsEnabled":true,"tlsCertFile":"cert.pem","tlsKeyFile":"key.pem"}}`)
 	d := reopen(t, dir)
 	testkit.Has(t, d.URL(), "https://")
-	answer, err := lender.Client().Get(d.URL() + "/healthz")
+	answer, err := client.Get(d.URL() + "/healthz")
 	testkit.OK(t, err)
 	defer answer.Body.Close()
 	testkit.Equal(t, answer.StatusCode, 200)

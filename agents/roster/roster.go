@@ -6,6 +6,7 @@ package roster
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -149,6 +150,11 @@ func (r *Row) Lacks(lane taskdb.Lane) string {
 	}
 	if lane.Worktree && r.Runtime == agents.External {
 		lacks = append(lacks, "a worktree, as it is external")
+	} else if lane.Sandboxed && r.Runtime == agents.External {
+		lacks = append(lacks, "a sandbox like its parent task's, as it is external")
+	}
+	if dir := r.WorkingDirectory; lane.Sandboxed && !lane.Worktree && dir != "" && !filepath.IsLocal(dir) && dir != lane.ParentDir {
+		lacks = append(lacks, "a workingDirectory that its parent task may write")
 	}
 	for _, capability := range lane.Capabilities {
 		if !slices.ContainsFunc(r.Capabilities, func(has string) bool { return strings.EqualFold(has, capability) }) {

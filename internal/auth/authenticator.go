@@ -16,6 +16,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/peer"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
@@ -51,6 +52,8 @@ type Authenticator struct {
 	GeneratedToken string
 	// Attempt and Dashboard return the holder of a token of their kind, or nil.
 	Attempt, Dashboard func(ctx context.Context, token string) (*Caller, error)
+	// Sandboxed returns the running attempt whose sandbox has a mark, or nil.
+	Sandboxed func(ctx context.Context, mark uint64) (*Caller, error)
 	// Watch signals events about a subject.
 	Watch func(subjects ...string) (signal <-chan struct{}, stop func())
 
@@ -61,6 +64,7 @@ type Authenticator struct {
 // credential is what a caller presented, kept so that it can be checked again.
 type credential struct {
 	listener           Listener
+	peer               peer.Peer
 	bearer             string
 	username, password string
 	owner              bool
@@ -68,7 +72,7 @@ type credential struct {
 
 // Authenticate returns the caller of a request.
 func (a *Authenticator) Authenticate(r *http.Request, listener Listener) (*Caller, error) {
-	cred := credential{listener: listener, bearer: Bearer(r)}
+	cred := credential{listener: listener, peer: peer.Of(r), bearer: Bearer(r)}
 	cred.username, cred.password, _ = r.BasicAuth()
 	caller, err := a.check(r.Context(), cred)
 	if err == nil && caller.IsOwner() {
@@ -92,7 +96,7 @@ func Bearer(r *http.Request) string {
 
 func (a *Authenticator) check(ctx context.Context, cred credential) (*Caller, error) {
 	// The owner token's length is no secret, so it needs no hashing.
-	cred.owner = a.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(a.OwnerToken)) == 1
+	cred.owner = !cred.peer.MayBeSandboxed() && a.OwnerToken != "" && subtle.ConstantTimeCompare([]byte(cred.bearer), []byte(a.OwnerToken)) == 1
 	caller, err := a.identify(ctx, cred)
 	if err != nil {
 		return nil, err
@@ -107,6 +111,11 @@ func (a *Authenticator) check(ctx context.Context, cred credential) (*Caller, er
 }
 
 func (a *Authenticator) identify(ctx context.Context, cred credential) (*Caller, error) {
+	if cred.peer.Kind == peer.Sandboxed {
+		if caller, err := a.Sandboxed(ctx, cred.peer.Mark); caller != nil || err != nil {
+			return caller, err
+		}
+	}
 	settings := a.Settings.Get().MCP.Auth
 	switch {
 	case cred.owner:
@@ -116,6 +125,8 @@ func (a *Authenticator) identify(ctx context.Context, cred credential) (*Caller,
 			return caller, err
 		}
 		return nil, authError("this token ended with its attempt")
+	case cred.peer.MayBeSandboxed():
+		return nil, RefuseSandboxed(cred.peer)
 	case strings.HasPrefix(cred.bearer, DashboardPrefix):
 		if caller, err := a.Dashboard(ctx, cred.bearer); caller != nil || err != nil {
 			return caller, err
@@ -129,10 +140,25 @@ func (a *Authenticator) identify(ctx context.Context, cred credential) (*Caller,
 		return a.byJWT(ctx, settings, cred.bearer)
 	case settings.Enabled:
 		return byToken(settings.Tokens, cred.bearer)
-	case cred.listener == Loopback:
+	case cred.listener == Loopback && cred.peer.Kind == peer.SameUser:
 		return anonymous(), nil
+	case cred.listener == Loopback:
+		return nil, authError("while mcp.auth is off, this port serves only the user who runs the daemon; turn mcp.auth on, and send a token")
 	}
 	return byToken([]config.Token{{Token: a.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
+}
+
+// RefuseSandboxed returns the error for a peer that may be sandboxed and shows no attempt's token, or nil for any other peer.
+func RefuseSandboxed(p peer.Peer) error {
+	switch p.Kind {
+	case peer.Sandboxed:
+		return authError("a sandboxed process can call only as a running attempt, with the token in CLAUDE_FLOW_TOKEN")
+	case peer.Unknown:
+		return authError("the daemon cannot see which process is calling, and it may be a sandboxed one, so it takes only a running attempt's token; " +
+			"call as the user who runs the daemon, or through a tunnel with a login of its own, such as `ssh -N -L`")
+	default:
+		return nil
+	}
 }
 
 func byToken(tokens []config.Token, bearer string) (*Caller, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/peer"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
@@ -150,4 +151,35 @@ func TestAConnectionEndsWhenItsPermissionsChange(t *testing.T) {
 		synctest.Wait()
 		testkit.Fails(t, context.Cause(ctx), "removed or changed")
 	})
+}
+
+func TestAPeerThatMayBeSandboxedIsOnlyEverAnAttempt(t *testing.T) {
+	const known, unknown = 1, 2
+	from := func(p peer.Peer, token string) *http.Request {
+		return withBearer(token).WithContext(peer.With(t.Context(), p))
+	}
+	for _, a := range []*auth.Authenticator{newAuthenticator(config.Auth{}), newAuthenticator(tokenAuth("*"))} {
+		a.Sandboxed = func(_ context.Context, mark uint64) (*auth.Caller, error) {
+			if mark != known {
+				return nil, nil
+			}
+			return auth.Attempt("task_2", "agent_2", ""), nil
+		}
+		for _, listener := range []auth.Listener{auth.Private, auth.Loopback, auth.Exposed} {
+			for _, token := range []string{"", ownerToken, "generated", "ci-token", "cfd_live", "cfa_live"} {
+				caller := expectCaller(t, a, from(peer.Peer{Kind: peer.Sandboxed, Mark: known}, token), listener, "task_2")
+				testkit.Equal(t, caller.IsOwner(), false)
+				for _, p := range []peer.Peer{{Kind: peer.Sandboxed, Mark: unknown}, {Kind: peer.Unknown}} {
+					if token == "cfa_live" {
+						expectCaller(t, a, from(p, token), listener, "task_1")
+					} else {
+						expectRefusal(t, a, from(p, token), listener, "running attempt")
+					}
+				}
+			}
+		}
+	}
+	off, other := newAuthenticator(config.Auth{}), peer.Peer{Kind: peer.Other}
+	expectRefusal(t, off, from(other, ""), auth.Loopback, "serves only the user who runs the daemon")
+	expectCaller(t, off, from(other, "cfd_live"), auth.Loopback, auth.DashboardName)
 }

@@ -23,6 +23,8 @@ type Caller struct {
 	SessionID string
 	// TaskID and AgentID are set for a running attempt.
 	TaskID, AgentID string
+	// Confined is set for an attempt that runs in a sandbox, unless that is turned off.
+	Confined bool
 	// Agents are the agents whose policy rules apply to an attempt: its own, then those of its task's ancestors.
 	Agents []policy.Agent
 	// Worktree is the linked git work tree that the owner calls from, if any. Its branch is the default base of their tasks.

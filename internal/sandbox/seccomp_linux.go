@@ -66,6 +66,8 @@ func (p *Policy) seccompFilter(abi int) ([]byte, error) {
 	f := slices.Concat(load(archOffset), unless(arch, refuse(unix.ENOSYS)), load(numberOffset), when(unix.BPF_JGE, firstX32Call, refuse(unix.ENOSYS)))
 	// io_uring makes calls that no filter sees, and the kernel's keyrings hold credentials.
 	f = append(f, missing(unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)...)
+	// clone3 can start a child in another cgroup, and package peer counts on a sandbox staying in its own.
+	f = append(f, missing(unix.SYS_CLONE3)...)
 	// These type into a terminal.
 	f = append(f, onCall(unix.SYS_IOCTL, argument(1), equals(unix.TIOCSTI, refuse(unix.EPERM)), equals(unix.TIOCLINUX, refuse(unix.EPERM)))...)
 	f = append(f, limitsFilter()...)

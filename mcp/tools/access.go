@@ -77,11 +77,11 @@ func needExec(ctx context.Context, needed bool, what string) error {
 	return auth.From(ctx).Require(auth.Exec, what)
 }
 
-// AttemptCaller returns the running attempt that holds a token, or nil.
+// AttemptCaller returns the running attempt whose lease find returns, or nil.
 // Its Agents are those of the task and of each ancestor, so that delegating does not escape a policy rule.
-func AttemptCaller(ctx context.Context, db *store.DB, token string) (*auth.Caller, error) {
+func AttemptCaller(ctx context.Context, db *store.DB, find func(*store.Tx) (*taskdb.Lease, error)) (*auth.Caller, error) {
 	return store.View(ctx, db, func(tx *store.Tx) (*auth.Caller, error) {
-		lease, err := taskdb.LeaseByToken(tx, token)
+		lease, err := find(tx)
 		if lease == nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func AttemptCaller(ctx context.Context, db *store.DB, token string) (*auth.Calle
 				}
 			}
 			if id == lease.TaskID {
-				caller.SessionID = agent.SessionID
+				caller.SessionID, caller.Confined = agent.SessionID, !task.IsCommandInRoot()
 			}
 			caller.Agents = append(caller.Agents, policy.Agent{ID: agent.ID, Name: agent.Name})
 			id = task.ParentID
@@ -116,6 +116,9 @@ type Paths struct {
 // resolve returns a caller's path with symlinks followed.
 // The permission is checked first, so that a refusal reveals nothing about the path.
 func (p Paths) resolve(ctx context.Context, field, path string) (string, error) {
+	if auth.From(ctx).Confined && !p.Settings.Get().Sandbox.Off() { // the daemon would open it outside the attempt's sandbox
+		return "", fault.New(fault.Forbidden, "a task in a sandbox cannot have the daemon open a file, so leave out %s and send the file's text", field)
+	}
 	resolved, err := p.Project.Resolve(path)
 	if err := needExec(ctx, err != nil || !p.isOpen(resolved), field+" outside the project root, or in its state, .git, .env or settings,"); err != nil {
 		return "", err

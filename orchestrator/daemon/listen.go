@@ -20,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/peer"
 )
 
 const (
@@ -38,7 +39,7 @@ type listener struct {
 func (d *Daemon) serveOn(kind auth.Listener, sockets ...net.Listener) *listener {
 	errorLog, _ := zap.NewStdLogAt(d.log, zap.DebugLevel) // the level is a valid one
 	l := &listener{server: &http.Server{
-		Handler: d.server.Handler(kind), ErrorLog: errorLog,
+		Handler: d.server.Handler(kind), ConnContext: peer.ConnContext, ErrorLog: errorLog,
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 	}}
 	for _, socket := range sockets {
@@ -142,8 +143,10 @@ func (d *Daemon) exposureWarnings(signIn config.Auth) (warnings []string) {
 	case signIn.Enabled:
 	case exposed:
 		warnings = append(warnings, "other machines can reach the daemon and mcp.auth is off, so it demands the token in "+d.project.File(tokenFile))
+	case peer.Supported:
+		warnings = append(warnings, "mcp.auth is off, so any program that you run outside the sandbox can give agents tasks")
 	default:
-		warnings = append(warnings, "mcp.auth is off, so any program on this machine can give agents tasks, and through them run anything as you")
+		warnings = append(warnings, "mcp.auth is off, so any program on this machine can give agents tasks, even another user's or a sandboxed one")
 	}
 	if exposed && !d.public.settings.TLSEnabled {
 		warnings = append(warnings, "credentials cross the network unencrypted; set mcp.tlsEnabled, or put a proxy with TLS in front")

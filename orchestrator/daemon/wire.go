@@ -28,6 +28,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // parts are what both a daemon and an offline reader are made of.
@@ -136,7 +137,10 @@ func (d *Daemon) wireServer() {
 	d.server.Gate = &auth.Authenticator{
 		Settings: d.settings, OwnerToken: auth.NewToken("cf_"), Dashboard: page.Caller, Watch: d.bus.Watch,
 		Attempt: func(ctx context.Context, token string) (*auth.Caller, error) {
-			return tools.AttemptCaller(ctx, d.db, token)
+			return tools.AttemptCaller(ctx, d.db, func(tx *store.Tx) (*taskdb.Lease, error) { return taskdb.LeaseByToken(tx, token) })
+		},
+		Sandboxed: func(ctx context.Context, mark uint64) (*auth.Caller, error) {
+			return tools.AttemptCaller(ctx, d.db, func(tx *store.Tx) (*taskdb.Lease, error) { return d.dispatcher.LeaseByMark(tx, mark) })
 		},
 	}
 }

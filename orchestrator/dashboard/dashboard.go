@@ -16,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/peer"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -67,6 +68,9 @@ func (d Dashboard) signIn(r *http.Request) (Pass, error) {
 
 // redeem revokes the pass that a request bears, which must have the prefix, and calls then in the same transaction.
 func (d Dashboard) redeem(r *http.Request, action, prefix string, then func(*store.Tx) (Pass, error)) (Pass, error) {
+	if err := auth.RefuseSandboxed(peer.Of(r)); err != nil {
+		return Pass{}, err
+	}
 	secret := auth.Bearer(r)
 	check := func(tx *store.Tx) error {
 		until, err := expiry(tx, secret)

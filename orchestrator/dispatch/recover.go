@@ -69,7 +69,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 func (d *Dispatcher) endLeftoverProcesses(ctx context.Context, leases []*taskdb.Lease) {
 	var owners []proc.Owner // Sweep finds owners by their folders, but a task may have removed its own
 	for _, lease := range leases {
-		owners = append(owners, proc.NewOwner(d.Runner.Folder(folderName(lease))))
+		owners = append(owners, d.owner(lease))
 	}
 	if _, err := proc.Sweep(d.Runner.Project.WorkDir(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))

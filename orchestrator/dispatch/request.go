@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/memory/memorydb"
@@ -25,6 +26,22 @@ func folderName(lease *taskdb.Lease) string {
 		name += ".merge"
 	}
 	return name
+}
+
+// owner identifies the processes that work under a lease on this machine.
+func (d *Dispatcher) owner(lease *taskdb.Lease) proc.Owner {
+	return proc.NewOwner(d.Runner.Folder(folderName(lease)))
+}
+
+// LeaseByMark returns the unrevoked lease whose sandboxed processes have a mark, or nil.
+func (d *Dispatcher) LeaseByMark(tx *store.Tx, mark uint64) (*taskdb.Lease, error) {
+	leases, err := taskdb.Leases(tx)
+	for _, lease := range leases {
+		if lease.Revoked == "" && d.owner(lease).Mark() == mark {
+			return lease, nil
+		}
+	}
+	return nil, err
 }
 
 // taskBranch returns nil for a task that has no branch.

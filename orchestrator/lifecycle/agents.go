@@ -84,7 +84,10 @@ func pin(task *taskdb.Row, agent *roster.Row) error {
 	if agent.RunID != "" && agent.RunID != task.RunID {
 		return fault.New(fault.Conflict, "the agent %s belongs to %s and ends with it; choose or declare another", agent.Name, agent.RunID)
 	}
-	lane := taskdb.Lane{AgentID: agent.ID, Worktree: task.Lane.Worktree, RunID: task.RunID, ParentID: task.ParentID}
+	lane := taskdb.Lane{
+		AgentID: agent.ID, Worktree: task.Lane.Worktree, RunID: task.RunID,
+		ParentID: task.ParentID, Sandboxed: task.Lane.Sandboxed, ParentDir: task.Lane.ParentDir,
+	}
 	if lacks := agent.Lacks(lane); lacks != "" {
 		return fault.New(fault.Invalid, "the agent %s does not have %s, which the task needs", agent.Name, lacks)
 	}
@@ -92,14 +95,17 @@ func pin(task *taskdb.Row, agent *roster.Row) error {
 	return nil
 }
 
-// assignLane decides which agents may take a new task.
-func (l *Rules) assignLane(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) (warnings []string, err error) {
+// assignLane decides which agents may take a new task. parent is nil unless it is a child.
+func (l *Rules) assignLane(tx *store.Tx, task, parent *taskdb.Row, spec tasks.Spec) (warnings []string, err error) {
 	task.Lane = taskdb.Lane{
 		AgentType: spec.AssignToAgentType, Runtime: spec.Runtime, RunID: task.RunID, ParentID: task.ParentID, Worktree: task.Git.Required,
 		Capabilities: slices.Compact(slices.Sorted(slices.Values(spec.Capabilities))),
 	}
 	if task.Lane.Worktree && spec.Runtime == agents.External {
 		return nil, fault.New(fault.Invalid, "an external agent works in its own folder, so its task cannot have a worktree, base or merge")
+	}
+	if err := l.confineChild(tx, &task.Lane, parent); err != nil {
+		return nil, err
 	}
 	if spec.AssignToAgent == "" {
 		return l.ensureAgent(tx, task)

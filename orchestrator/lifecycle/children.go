@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -50,6 +52,25 @@ func inheritFromParent(spec *tasks.Spec, parent *taskdb.Row) {
 	if spec.AssignToAgent == "" {
 		spec.AssignToAgentType, spec.Runtime = cmp.Or(spec.AssignToAgentType, "implementer"), cmp.Or(spec.Runtime, parent.Runtime)
 	}
+}
+
+// confineChild keeps the child of a sandboxed task from the agents that could write more than its parent can.
+func (l *Rules) confineChild(tx *store.Tx, lane *taskdb.Lane, parent *taskdb.Row) error {
+	if parent == nil || l.settings.Get().Sandbox.Off() || parent.IsCommandInRoot() {
+		return nil
+	}
+	if lane.Runtime == agents.External {
+		return fault.New(fault.Forbidden, "a task in a sandbox cannot delegate to an external agent, which has none; name another runtime")
+	}
+	lane.Sandboxed = true
+	if parent.AssignedAgent == "" {
+		return nil
+	}
+	agent, err := roster.Get(tx, parent.AssignedAgent)
+	if err == nil {
+		lane.ParentDir = agent.WorkingDirectory
+	}
+	return err
 }
 
 // cancelChildren cancels the children of a task that will not wait for them.

@@ -109,7 +109,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		if spec.Verify == nil && parent == nil { // the parent's checks judge the whole
 			task.Verify, task.DefaultVerify = settings.Orchestrator.Verify, true
 		}
-		notes, err := l.assignLane(tx, task, spec)
+		notes, err := l.assignLane(tx, task, parent, spec)
 		if err == nil {
 			err = l.retryRefusedLogin(tx, task)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -39,7 +40,10 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 		return err
 	}
 	if a.Branch == nil {
-		policy = policy.WritingIn(a.sandbox.Project.Root).WritingIn(a.dir)
+		policy = policy.WritingIn(a.sandbox.Project.Root)
+		if a.WorkDir != "" && !filepath.IsLocal(a.WorkDir) { // a folder in the root needs no rule, and an agent may have made it a symlink
+			policy = policy.WritingIn(a.dir)
+		}
 	}
 	if len(a.Task.Verify) > 0 {
 		a.ports.withChecks.Add(1)

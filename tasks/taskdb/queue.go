@@ -22,7 +22,11 @@ type Lane struct {
 	MaxConcurrency int      `json:"atOnce,omitempty"`   // that run's concurrency limit
 	// ParentID separates children, whose budget is already reserved, so they do not wait behind a task that is out of budget.
 	ParentID string `json:"parentId,omitempty"`
-	// Budget likewise keeps a task from waiting behind one that asks for more than is left.
+	// Sandboxed says that the parent is in a sandbox. That rules out external agents and, for work with no worktree,
+	// those that work outside the root in any folder but ParentDir.
+	Sandboxed bool   `json:"sandboxed,omitempty"`
+	ParentDir string `json:"parentDir,omitempty"`
+	// Budget keeps a task from waiting behind one that asks for more than is left.
 	Budget tasks.Budget `json:"budget,omitzero"`
 }
 

@@ -120,6 +120,9 @@ func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error)
 		store.NullIfEmpty(r.AssignedAgent), store.NullIfEmpty(r.RunID), store.NullIfEmpty(r.ParentID), store.NullIfEmpty(idempotencyKey), store.JSON{V: r})
 }
 
+// IsCommandInRoot reports whether a task that has started is a user's own command in the project's folder, which gets no sandbox.
+func (r *Row) IsCommandInRoot() bool { return r.Lane.Command && r.Git.Branch == "" }
+
 // laneKey updates a queued task's Lane and returns its key. It returns NULL for a task that is not queued.
 func (r *Row) laneKey() sql.NullString {
 	if r.Status != tasks.Queued {
