@@ -17,7 +17,7 @@ var (
 	urlPattern  = regexp.MustCompile(`(?i)\b([a-z][a-z0-9+.-]*://)([^\s"'<>,|]*@)?([^\s"'<>,|?]*)(\?[^\s"'<>,|]*)?`)
 	bareLogin   = regexp.MustCompile(`[^\s:/@]+:[^\s/@]+@`)
 	longWord    = regexp.MustCompile(`[A-Za-z0-9_-]{16,}`)
-	mixedLetter = regexp.MustCompile(`[0-9][A-Za-z]+[0-9]|[a-z][A-Z]+[a-z]+[A-Z]`)
+	mixedLetter = regexp.MustCompile(`[0-9][A-Za-z]+[0-9]|[a-z][A-Z]+[a-z]{1,2}[A-Z]`)
 	// A reference gives nothing away: the sandbox has the variable only if the user passes it on.
 	reference = regexp.MustCompile(`^"?\$\{[A-Za-z_][A-Za-z0-9_]*\??\}"?$`)
 )

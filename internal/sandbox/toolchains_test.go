@@ -46,6 +46,8 @@ func (h *userHome) make(files string) {
 			testkit.OK(h.t, os.Symlink(h.expand(target), filepath.Join(h.dir, name)))
 		} else if path := testkit.Write(h.t, h.dir, strings.TrimSuffix(file, "*"), "text"); strings.HasSuffix(file, "*") {
 			testkit.OK(h.t, os.Chmod(path, 0o755))
+		} else {
+			testkit.OK(h.t, os.Chmod(path, 0o644))
 		}
 	}
 }
