@@ -56,6 +56,7 @@ func (c Config) Prepare(cache, tempDir string) (_ *Policy, env []string, err err
 	return c.Policy().Changed(func(p *Policy) {
 		p.Read = append(p.Read, setup.cacheDir)
 		p.ReadResolved = append(p.ReadResolved, setup.readable...)
+		p.Blank = append(p.Blank, setup.blank...)
 		p.Write = append(append(p.Write, setup.writable...), tempDir)
 	}), setup.variables(tempDir), nil
 }
@@ -65,7 +66,7 @@ type setup struct {
 	*userSettings
 	cacheDir           string
 	readable, writable []string
-	hasJava            bool
+	hasJava, hasGradle bool
 	// lasting are the variables that do not depend on the temporary folder.
 	lasting []string
 }
@@ -81,6 +82,7 @@ func (c Config) newSetup(cache string) (_ *setup, fresh func() bool, err error) 
 	s.hasJava = c.getenv("JAVA_HOME") != "" || slices.ContainsFunc(filepath.SplitList(c.getenv("PATH")), func(dir string) bool {
 		return exists(filepath.Join(dir, "java"))
 	})
+	s.hasGradle = c.projectHas("gradlew", "settings.gradle*", "build.gradle*")
 	for _, name := range writableCaches {
 		s.writable = append(s.writable, filepath.Join(s.cacheDir, name))
 		err = errors.Join(err, os.MkdirAll(filepath.Join(s.cacheDir, name), 0o700))
@@ -176,7 +178,7 @@ func (s *setup) fill(tempDir string) error {
 			return err
 		}
 	}
-	if !s.hasJava {
+	if !s.hasGradle {
 		return nil
 	}
 	// Gradle's home also holds scripts that it runs, and the addresses of its daemons, which would work in another attempt's sandbox.

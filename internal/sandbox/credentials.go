@@ -114,7 +114,7 @@ func filterTOMLKeeping(text string, keep func(value any) bool) (filtered string,
 	clean = true
 	for line := range strings.Lines(text) {
 		_, comment, _ := strings.Cut(line, "#")
-		clean = clean && (!strings.Contains(comment, "=") || looksClean(comment)) && withoutLogins(comment) == comment && !hasRandomWord(comment)
+		clean = clean && looksClean(comment)
 	}
 	var filter func(key string, value any) (any, bool)
 	filter = func(key string, value any) (any, bool) {

@@ -16,7 +16,7 @@ import (
 
 // Landlock cannot take away, below a folder, a right that it gives to the folder. Mounts in a namespace of the process's own can.
 
-// mounts returns what a resolved policy's Cover and Protect need, outermost first.
+// mounts returns what a resolved policy's Cover, Protect and Blank need, outermost first.
 func (p *Policy) mounts() (mounts []launcher.Mount) {
 	add := func(kind launcher.MountKind, path string) {
 		if _, err := os.Lstat(path); err != nil || longestMatch(p.Write, path) < 0 || slices.Contains(p.Write, path) {
@@ -35,6 +35,11 @@ func (p *Policy) mounts() (mounts []launcher.Mount) {
 	}
 	for _, path := range p.Protect {
 		add(launcher.ReadOnly, path)
+	}
+	for _, path := range p.Blank {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && longestMatch(p.Write, path) < 0 {
+			mounts = append(mounts, launcher.Mount{Kind: launcher.Blank, Path: path})
+		}
 	}
 	slices.SortFunc(mounts, func(a, b launcher.Mount) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(mounts)

@@ -26,6 +26,8 @@ type Policy struct {
 	Write []string
 	// Cover is hidden and Protect is read-only, even below a path in Write, if Support.Mounts.
 	Cover, Protect []string
+	// Blank are hidden files that look empty rather than unreadable, if Support.Mounts. Their symlinks were followed already.
+	Blank []string
 	// Sockets are the Unix sockets of outside processes that may be reached.
 	Sockets []string
 	// OnlyPort, unless it is 0, is the one TCP port that may be bound besides port 0, if Support.Ports.
@@ -60,7 +62,7 @@ func (p *Policy) Changed(change func(*Policy)) *Policy {
 		return nil
 	}
 	c := *p
-	for _, list := range []*[]string{&c.Hide, &c.Read, &c.Exact, &c.ReadResolved, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
+	for _, list := range []*[]string{&c.Hide, &c.Read, &c.Exact, &c.ReadResolved, &c.Blank, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
 		*list = slices.Clip(*list)
 	}
 	change(&c)

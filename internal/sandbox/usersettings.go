@@ -32,9 +32,12 @@ var copiedSettings = []struct {
 	{mavenCopy, filterMaven, []string{"~/.m2/settings.xml"}},
 }
 
-// fixedSettings are looked for in the home folder whatever the variables say. One is readable if it holds no credential.
-// Yarn looks for .npmrc too.
-var fixedSettings = []string{"~/.yarnrc", "~/.yarnrc.yml", "~/.bunfig.toml", "~/.condarc", "~/.gemrc", "~/.npmrc"}
+// Tools look for these whatever the variables say. Each is readable if it holds no credential.
+var (
+	fixedSettings = []string{"~/.bunfig.toml", "~/.condarc", "~/.gemrc"}
+	// Yarn reads these in every folder above the one that it works in, and dies if it cannot.
+	yarnSettings = []string{"~/.npmrc", "~/.yarnrc", "~/.yarnrc.yml", "~/package.json"}
+)
 
 // certificateSetting matches where those files name the certificates to trust.
 var certificateSetting = regexp.MustCompile(`(?m)^(?:cafile|cert|cainfo) ?= ?['"]?([^'"\n]+)`)
@@ -49,6 +52,9 @@ type userSettings struct {
 	cargoLogins []string
 	// cargoOriginal is the text of the user's own, which Cargo may read as well.
 	cargoOriginal string
+
+	// blank are the files for Policy.Blank.
+	blank []string
 
 	stamps     []stamp
 	incomplete bool
@@ -68,17 +74,46 @@ func (c Config) readUserSettings() *userSettings {
 		}
 	}
 	for _, path := range u.places(fixedSettings...) {
-		if _, text, ok := u.readFirst([]string{path}); ok && isClean(path, text) {
+		if _, text, ok := u.readFirst([]string{path}); ok && looksClean(text) {
 			u.add(path)
+		}
+	}
+	if u.projectHas("yarn.lock", ".yarnrc", ".yarnrc.yml") {
+		for _, path := range u.places(yarnSettings...) {
+			if _, text, ok := u.readFirst([]string{path}); ok {
+				u.addOrBlank(path, isClean(path, text))
+			}
 		}
 	}
 	return u
 }
 
+// projectHas reports whether a file that matches one of some patterns is in the root, or in a folder directly in it.
+func (c Config) projectHas(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return len(glob(c.Project.Root, name)) > 0 || len(glob(c.Project.Root, "*/"+name)) > 0
+	})
+}
+
+// addOrBlank is for a file that a tool dies of if it is unreadable. It reports whether the tool will see what is in it.
+func (u *userSettings) addOrBlank(path string, clean bool) bool {
+	if clean {
+		u.add(path)
+	}
+	if u.canRead(path) {
+		return true
+	}
+	u.blank = append(u.blank, resolve(path))
+	return false
+}
+
 func isClean(path, text string) bool {
-	if filepath.Base(path) == ".npmrc" {
+	switch filepath.Base(path) {
+	case ".npmrc":
 		_, clean := filterLines(text)
 		return clean
+	case "package.json": // in which words such as "token" are the names of packages
+		return withoutLogins(text) == text && !hasRandomWord(text)
 	}
 	return looksClean(text)
 }
@@ -98,17 +133,16 @@ func (u *userSettings) addCargo() {
 	if !ok {
 		return
 	}
-	readTwice := filepath.Base(home) == ".cargo" && within(filepath.Dir(home), u.Project.Checkouts())
-	filtered, clean := filterTOMLKeeping(text, func(value any) bool {
-		_, isList := value.([]any)
-		return !isList || !readTwice // Cargo would join the two lists
-	})
-	if clean {
-		u.add(path)
-	}
+	filtered, clean := filterTOML(text)
 	u.cargo, u.cargoOriginal = filtered, text
-	if u.userAllows(path) && !readTwice {
+	if u.userAllows(path) {
 		u.cargo = text
+	}
+	if filepath.Base(home) == ".cargo" && u.addOrBlank(path, clean) && within(filepath.Dir(home), u.Project.Checkouts()) {
+		u.cargo, _ = filterTOMLKeeping(text, func(value any) bool {
+			_, isList := value.([]any)
+			return !isList // which Cargo would join to the original's
+		})
 	}
 	u.addNamedCertificates(filtered)
 }

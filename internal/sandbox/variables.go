@@ -90,7 +90,7 @@ func (s *setup) overrides(redirects []redirect) []redirect {
 	inCargo := map[string]string{"CARGO_TARGET_DIR": "target-dir", "CARGO_BUILD_BUILD_DIR": "build-dir"}
 	return slices.DeleteFunc(slices.Clone(redirects), func(r redirect) bool {
 		key := inCargo[r.name]
-		return s.getenv(r.name) == "" && !strings.Contains(s.copies[goCopy], r.name+"=") && (key == "" || !strings.Contains(s.cargo, key))
+		return s.getenv(r.name) == "" && !strings.Contains(s.copies[goCopy], r.name+"=") && (key == "" || !strings.Contains(s.cargoOriginal, key))
 	})
 }
 

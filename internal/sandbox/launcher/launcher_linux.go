@@ -70,6 +70,10 @@ func mount(plan Plan) {
 			must("hide "+m.Path, syscall.Mount("hidden", m.Path, "tmpfs", syscall.MS_RDONLY, "mode=0700"))
 			continue
 		}
+		if m.Kind == Blank {
+			_ = syscall.Mount("/dev/null", m.Path, "", syscall.MS_BIND, "") // without it the file is still unreadable
+			continue
+		}
 		must("protect "+m.Path, syscall.Mount(m.Path, m.Path, "", syscall.MS_BIND|syscall.MS_REC, ""))
 		if m.Kind == ReadOnly {
 			path, attr := append([]byte(m.Path), 0), [4]uint64{mountAttrReadOnly}

@@ -24,6 +24,8 @@ const (
 	ReadOnly
 	// Empty puts an empty folder over it.
 	Empty
+	// Blank makes a file look empty.
+	Blank
 )
 
 // Mount is one change to the launcher's view of the files.
