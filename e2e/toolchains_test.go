@@ -225,13 +225,10 @@ func (d developer) withRustup() languageProject {
 	const toolchain = ".rustup/toolchains/installed"
 	d.install(d.installed("rust"), toolchain, "bin/cargo", "bin/rustc", "lib/*.so*", "lib/rustlib/*-linux-*")
 	testkit.Write(d.t, d.home, ".rustup/settings.toml", "version = \"12\"\ndefault_toolchain = \"installed\"\n")
-	rustup, err := filepath.EvalSymlinks(filepath.Join(testkit.Root(), ".tools", "rustup"))
-	if err == nil {
-		d.install(filepath.Dir(rustup), ".cargo/bin", filepath.Base(rustup))
-	}
+	d.install(d.installed("rust"), ".cargo/bin", "rustup")
 	for _, name := range []string{"cargo", "rustc"} {
-		if err == nil {
-			d.link(".cargo/bin/"+name, filepath.Base(rustup))
+		if _, err := os.Stat(filepath.Join(d.home, ".cargo/bin/rustup")); err == nil {
+			d.link(".cargo/bin/"+name, "rustup")
 		} else { // this Rust did not come from rustup
 			d.link(".cargo/bin/"+name, filepath.Join(d.home, toolchain, "bin", name))
 		}
