@@ -110,10 +110,11 @@ func runCrashRounds(t *testing.T, storeURL string) {
 }
 
 func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
-	marks, states := t.TempDir(), t.TempDir()
+	marks, states, scripts := t.TempDir(), t.TempDir(), t.TempDir()
 	c := &crashRig{
-		project: newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL), storeURL: storeURL, rng: rand.New(rand.NewPCG(seed, 0)),
-		marks: marks, workScript: testkit.Write(t, t.TempDir(), "work", crashWork), worktreesDir: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
+		project:  newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL, "CLAUDE_FLOW_SANDBOX_WRITE="+marks, "CLAUDE_FLOW_SANDBOX_READ="+scripts),
+		storeURL: storeURL, rng: rand.New(rand.NewPCG(seed, 0)),
+		marks: marks, workScript: testkit.Write(t, scripts, "work", crashWork), worktreesDir: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
 	}
 	c.ledger.facts = map[string][]fact{}
 	settings := testkit.JSON(`{"runtimes": {"script": {"kind": "command", "command": %s, "args": ["agent"]}},

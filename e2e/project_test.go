@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -192,17 +193,18 @@ func processesOf(ids ...string) (pids []int) {
 	return pids
 }
 
-// home returns the project's HOME.
-func (p *project) home() (home string) {
+func (p *project) home() string { return p.getenv("HOME") }
+
+func (p *project) getenv(name string) (last string) {
 	for _, variable := range p.env {
-		if value, ok := strings.CutPrefix(variable, "HOME="); ok {
-			home = value
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			last = value
 		}
 	}
-	return home
+	return last
 }
 
 // checkouts is a pattern for the folders that hold the checkouts of the project's daemon or workers.
 func (p *project) checkouts() string {
-	return filepath.Join(p.home(), ".local/state/claude-flow", filepath.Base(p.dir)+"-"+strings.Repeat("[0-9a-f]", 8))
+	return filepath.Join(cmp.Or(p.getenv("XDG_STATE_HOME"), p.home()+"/.local/state"), "claude-flow", filepath.Base(p.dir)+"-"+strings.Repeat("[0-9a-f]", 8))
 }

@@ -62,7 +62,7 @@ func openRelease(t *testing.T, fixture string) *upgrade {
 	t.Helper()
 	u := &upgrade{ids: map[string]string{}, gate: filepath.Join(t.TempDir(), "gate")}
 	stateHome := t.TempDir()
-	env := []string{"XDG_STATE_HOME=" + stateHome, "GATE=" + u.gate, "BUILD=current",
+	env := []string{"XDG_STATE_HOME=" + stateHome, "GATE=" + u.gate, "BUILD=current", "CLAUDE_FLOW_SANDBOX_WRITE=" + filepath.Dir(u.gate),
 		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com"}
 	if filepath.Base(fixture) == "postgres" {
 		url := storetest.PostgresURL(t)
@@ -219,6 +219,7 @@ func (u *upgrade) mergeBranches() {
 		testkit.Equal(u.t, testkit.Git(u.t, u.dir, "show", "main:"+file), want)
 	}
 	testkit.NoCheckouts(u.t, u.checkouts())
+	testkit.Lacks(u.t, testkit.Git(u.t, u.dir, "worktree", "list"), "\n")
 }
 
 // checkSchedule checks that the schedule has moved on to a time to come. Its options are among the saved answers.

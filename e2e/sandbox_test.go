@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,8 @@ func newScriptedProject(t *testing.T, settings string, env ...string) *project {
 	return p
 }
 
+func changedFiles(task testkit.Value) string { return strings.Join(task.Column("changes.files", ""), " ") }
+
 func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	p := newScriptedProject(t, "")
 	git := func(args ...string) string { return testkit.Git(t, p.dir, args...) }
@@ -29,21 +32,22 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	git("stash", "--quiet")
 
 	task := p.wait(p.create("RUN git stash; git stash pop; echo c > c", `,"merge":true`))
-	testkit.Equal(t, task.Text("changes.files"), `["c"]`)
+	testkit.Equal(t, changedFiles(task), "c")
 	testkit.Equal(t, git("show", "stash:a")+git("show", "main:a"), "the user's ideaone")
 
 	main := git("rev-parse", "main")
 	task = p.wait(p.create("RUN git checkout main && git config user.name Bot && echo d > d && git add d && git commit -m 'Add d'", ""))
 	testkit.Equal(t, git("log", "--format=%an: %s", "main.."+task.Text("changes.branch")), "Bot: Add d")
-	testkit.Equal(t, git("rev-parse", "main")+git("config", "user.name"), main+"Ada")
+	testkit.Equal(t, git("rev-parse", "main")+git("config", "--local", "user.name"), main+"Ada")
 
 	other := p.create("RUN echo e > e; echo ready; until [ -e "+p.dir+"/go ]; do sleep 0.01; done", "")
 	testkit.Eventually(t, "the other task is at work", func() bool { return p.call("tasks/logs", `{"taskId":%s}`, other).Text("text") != "" })
 	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"maxAttempts":1`))
 	testkit.Has(t, task.Text("status")+": "+task.Text("error.message"), "failed: it deleted its own checkout")
-	testkit.Equal(t, task.Text("changes.files"), `["f"]`)
+	testkit.Equal(t, changedFiles(task), "f")
 	testkit.Write(t, p.dir, "go", "")
-	testkit.Equal(t, p.wait(other).Text("changes.files"), `["e"]`)
+	task = p.wait(other)
+	testkit.Equal(t, changedFiles(task), "e")
 }
 
 func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
@@ -78,8 +82,29 @@ func TestAgentsWaitWhereTheSandboxDoesNotHold(t *testing.T) {
 	testkit.Write(t, p.dir, ".env", "CLAUDE_FLOW_SANDBOX_MODE=off\n")
 	p.must(binary, "config", "reload")
 	task := p.wait(id)
-	testkit.Equal(t, task.Text("changes.files"), `["c"]`)
+	testkit.Equal(t, changedFiles(task), "c")
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"completed"})
+}
+
+func TestChecksOnOneFixedPortNeitherFailNorFoolEachOther(t *testing.T) {
+	node := testkit.Tool(t, "bin/node")
+	p := newScriptedProject(t, "", "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"), "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
+	signals := filepath.Dir(testkit.Write(t, p.dir, ".git/signals/none", ""))
+	testkit.Commit(t, p.dir, "serve.js", `require("http").createServer((_, reply) => reply.end(require("fs").readFileSync("a"))).listen(+process.argv[2], "127.0.0.1")`)
+	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.01; done; grep good reply", testkit.LowPort(t))
+	var ids []string
+	for i, content := range []string{"good", "bad", "good"} {
+		work := fmt.Sprintf("RUN echo %s > a; echo $CLAUDE_FLOW_PORT; cd %s; touch %d; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.01; done", content, signals, i)
+		ids = append(ids, p.create(work, `,"maxAttempts":1,"verify":[%s]`, check))
+	}
+	var verified []string
+	ports := map[string]bool{}
+	for _, id := range ids {
+		task := p.wait(id)
+		verified, ports[task.Text("output.text")] = append(verified, task.Text("verified")), true
+	}
+	testkit.Equal(t, verified, []string{"true", "false", "true"})
+	testkit.Equal(t, len(ports), 3)
 }
 
 // ordinaryUsersTests are those that root and other users could pass for different reasons.

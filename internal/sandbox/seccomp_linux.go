@@ -74,9 +74,7 @@ func (p *Policy) seccompFilter(abi int) ([]byte, error) {
 	if abi < abiTruncate {
 		f = append(f, truncateFilter()...)
 	}
-	if abi < abiSockets && len(p.Sockets) == 0 {
-		f = append(f, socketsFilter()...)
-	}
+	f = append(f, socketsFilter(abi >= abiSockets || len(p.Sockets) > 0)...)
 	if abi < abiScopes {
 		f = append(f, signalsFilter(runningProcesses())...)
 	}
@@ -113,11 +111,16 @@ func truncateFilter() filter {
 	return f
 }
 
-// socketsFilter refuses Unix sockets. A connected pair is allowed, except of datagram sockets, which can still send to any path.
-func socketsFilter() filter {
+// socketsFilter refuses Multipath TCP, which Landlock's rules for ports do not cover. Go listens with it, and falls back on TCP.
+// Without withUnix it refuses Unix sockets, but for a connected pair. A pair of datagram sockets could still send to any path.
+func socketsFilter(withUnix bool) filter {
+	noMultipath := slices.Concat(argument(2), equals(unix.IPPROTO_MPTCP, refuse(unix.EPROTONOSUPPORT)))
+	if withUnix {
+		return onCall(unix.SYS_SOCKET, noMultipath)
+	}
 	const typeBits = 0xf
 	return slices.Concat(
-		onCall(unix.SYS_SOCKET, argument(0), equals(unix.AF_UNIX, refuse(unix.EACCES))),
+		onCall(unix.SYS_SOCKET, noMultipath, argument(0), equals(unix.AF_UNIX, refuse(unix.EACCES))),
 		onCall(unix.SYS_SOCKETPAIR, argument(1), masked(typeBits), unless(unix.SOCK_STREAM, unless(unix.SOCK_SEQPACKET, refuse(unix.EACCES)))),
 	)
 }

@@ -19,9 +19,14 @@ var base = checkout.Base{Name: "main"}
 // open returns a repository whose branch main has the file a.txt.
 func open(t *testing.T) *checkout.Repo {
 	t.Helper()
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	root := t.TempDir()
 	testkit.Commit(t, root, "a.txt", "one\n")
+	return openAt(t, root)
+}
+
+func openAt(t *testing.T, root string) *checkout.Repo {
+	t.Helper()
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	p := project.Project{Root: root, State: t.TempDir()}
 	checkouts := p.Checkouts()
 	t.Cleanup(func() { testkit.NoCheckouts(t, checkouts) })

@@ -1,0 +1,73 @@
+package attempt
+
+import (
+	"context"
+	"io"
+	"sync"
+	"testing"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+func TestNoTwoAttemptsGetOnePort(t *testing.T) {
+	var p ports
+	seen := map[int]bool{}
+	for range 500 {
+		port, _, err := p.reserve()
+		testkit.OK(t, err)
+		seen[port] = true
+	}
+	testkit.Equal(t, len(seen), 500)
+}
+
+func TestWhichChecksRunAgainAlone(t *testing.T) {
+	testkit.Need(t, sandbox.Supported().Ports, "Linux 6.7 or later")
+	for name, c := range map[string]struct {
+		attempts int32
+		status   int
+		prints   string
+		// want has OnlyPort for each run.
+		want []int
+	}{
+		"one with no others about":           {attempts: 1, status: 1, want: []int{0}},
+		"one that passes beside others":      {attempts: 2, want: []int{20001}},
+		"one that fails beside others":       {attempts: 2, status: 1, want: []int{20001, 0}},
+		"one that passes without its server": {attempts: 2, prints: "listen EACCES: permission denied 0.0.0.0:3000\n", want: []int{20001, 0}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := &Attempt{log: io.Discard, port: 20001, ports: &ports{places: semaphore.NewWeighted(allPlaces)}}
+			a.ports.withChecks.Store(c.attempts)
+			var runs []int
+			_, err := a.runCheckInTurn(sandbox.With(t.Context(), &sandbox.Policy{}), func(ctx context.Context, log io.Writer) (proc.Result, error) {
+				runs = append(runs, sandbox.From(ctx).OnlyPort)
+				othersMayRun := a.ports.places.TryAcquire(1)
+				if othersMayRun {
+					a.ports.places.Release(1)
+				}
+				testkit.Equal(t, othersMayRun, sandbox.From(ctx).OnlyPort != 0)
+				_, err := io.WriteString(log, c.prints)
+				return proc.Result{StatusCode: c.status}, err
+			})
+			testkit.OK(t, err)
+			testkit.Equal(t, runs, c.want)
+		})
+	}
+}
+
+func TestWaitingForOtherChecksIsTimedWhileItLasts(t *testing.T) {
+	a := &Attempt{ports: &ports{places: semaphore.NewWeighted(allPlaces)}}
+	testkit.OK(t, a.ports.places.Acquire(t.Context(), 1))
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		_, _ = a.takingPlaces(t.Context(), allPlaces, func() (proc.Result, error) { return proc.Result{}, nil })
+	})
+	testkit.Eventually(t, "the wait counts", func() bool { return a.waitedForTurn.total() > 0 })
+	a.ports.places.Release(1)
+	waiting.Wait()
+	ended := a.waitedForTurn.total()
+	testkit.Equal(t, a.waitedForTurn.total(), ended)
+}
