@@ -194,7 +194,7 @@ func (c *crashRig) checkLeftovers() {
 		c.t.Errorf("the process %d is left: %q", pid, command)
 	}
 	testkit.NoCheckouts(c.t, c.checkouts())
-	for _, pattern := range []string{c.worktreesDir + "/*/*", c.dir + "/.claude-flow/state/work/*", c.dir + "/.git/worktrees/*"} {
+	for _, pattern := range []string{c.dir + "/.claude-flow/state/work/*", c.getenv("TMPDIR") + "/claude-flow-[0-9]*"} {
 		if left, _ := filepath.Glob(pattern); len(left) > 0 {
 			c.t.Errorf("folders are left: %s", left)
 		}

@@ -50,9 +50,9 @@ type crashRig struct {
 	// storeURL is empty for SQLite.
 	storeURL string
 	// marks is where crashWork writes. It is in the environment of the daemon and of all that it starts.
-	marks, workScript, worktreesDir, log string
-	ledger                               ledger
-	actors                               []*actor
+	marks, workScript, log string
+	ledger                 ledger
+	actors                 []*actor
 
 	process *os.Process
 	ended   chan struct{}
@@ -112,9 +112,9 @@ func runCrashRounds(t *testing.T, storeURL string) {
 func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
 	marks, states, scripts := t.TempDir(), t.TempDir(), t.TempDir()
 	c := &crashRig{
-		project:  newProject(t, "MARKS="+marks, "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL, "CLAUDE_FLOW_SANDBOX_WRITE="+marks, "CLAUDE_FLOW_SANDBOX_READ="+scripts),
+		project:  newProject(t, "MARKS="+marks, "TMPDIR="+t.TempDir(), "XDG_STATE_HOME="+states, "CLAUDE_FLOW_STORE_URL="+storeURL, "CLAUDE_FLOW_SANDBOX_WRITE="+marks, "CLAUDE_FLOW_SANDBOX_READ="+scripts),
 		storeURL: storeURL, rng: rand.New(rand.NewPCG(seed, 0)),
-		marks: marks, workScript: testkit.Write(t, scripts, "work", crashWork), worktreesDir: filepath.Join(states, "claude-flow"), log: filepath.Join(t.TempDir(), "log"),
+		marks: marks, workScript: testkit.Write(t, scripts, "work", crashWork), log: filepath.Join(t.TempDir(), "log"),
 	}
 	c.ledger.facts = map[string][]fact{}
 	settings := testkit.JSON(`{"runtimes": {"script": {"kind": "command", "command": %s, "args": ["agent"]}},

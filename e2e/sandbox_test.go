@@ -21,7 +21,9 @@ func newScriptedProject(t *testing.T, settings string, env ...string) *project {
 	return p
 }
 
-func changedFiles(task testkit.Value) string { return strings.Join(task.Column("changes.files", ""), " ") }
+func changedFiles(task testkit.Value) string {
+	return strings.Join(strings.Fields(task.Text("changes.files")), "")
+}
 
 func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	p := newScriptedProject(t, "")
@@ -32,7 +34,7 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	git("stash", "--quiet")
 
 	task := p.wait(p.create("RUN git stash; git stash pop; echo c > c", `,"merge":true`))
-	testkit.Equal(t, changedFiles(task), "c")
+	testkit.Equal(t, changedFiles(task), `["c"]`)
 	testkit.Equal(t, git("show", "stash:a")+git("show", "main:a"), "the user's ideaone")
 
 	main := git("rev-parse", "main")
@@ -44,10 +46,10 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	testkit.Eventually(t, "the other task is at work", func() bool { return p.call("tasks/logs", `{"taskId":%s}`, other).Text("text") != "" })
 	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"maxAttempts":1`))
 	testkit.Has(t, task.Text("status")+": "+task.Text("error.message"), "failed: it deleted its own checkout")
-	testkit.Equal(t, changedFiles(task), "f")
+	testkit.Equal(t, changedFiles(task), `["f"]`)
 	testkit.Write(t, p.dir, "go", "")
 	task = p.wait(other)
-	testkit.Equal(t, changedFiles(task), "e")
+	testkit.Equal(t, changedFiles(task), `["e"]`)
 }
 
 func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
@@ -82,7 +84,7 @@ func TestAgentsWaitWhereTheSandboxDoesNotHold(t *testing.T) {
 	testkit.Write(t, p.dir, ".env", "CLAUDE_FLOW_SANDBOX_MODE=off\n")
 	p.must(binary, "config", "reload")
 	task := p.wait(id)
-	testkit.Equal(t, changedFiles(task), "c")
+	testkit.Equal(t, changedFiles(task), `["c"]`)
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"completed"})
 }
 

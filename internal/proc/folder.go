@@ -3,8 +3,10 @@ package proc
 import (
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -17,12 +19,14 @@ const (
 // MakeTemp creates a temporary folder for the sandboxed processes of the owner of a folder, which must exist.
 // It is outside the state folder, which they cannot see, and its path is short enough to hold sockets. RemoveFolder removes it.
 func MakeTemp(folder string) (string, error) {
-	temp, err := os.MkdirTemp("", tempPrefix)
-	if err != nil {
+	temp := filepath.Join(os.TempDir(), tempPrefix+strconv.FormatUint(rand.Uint64()>>16, 10))
+	// The link comes first, so that no crash leaves a folder that nothing leads to.
+	link := filepath.Join(folder, tempLink)
+	if err := os.Symlink(temp, link); err != nil {
 		return "", err
 	}
-	if err := os.Symlink(temp, filepath.Join(folder, tempLink)); err != nil {
-		return "", errors.Join(err, os.Remove(temp))
+	if err := os.Mkdir(temp, 0o700); err != nil {
+		return "", errors.Join(err, os.Remove(link))
 	}
 	return temp, nil
 }
