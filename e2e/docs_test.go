@@ -23,9 +23,10 @@ func projectForDocs(t *testing.T) *project {
 	})
 	claude, bin := model.ClaudeWithKey(), t.TempDir()
 	testkit.OK(t, os.Symlink(claude.Command, filepath.Join(bin, "claude")))
-	claude.Env["PATH"] += ":" + bin + ":" + filepath.Join(goRoot, "bin")
-	// With the tester's cache and flags, the standard library is already compiled.
-	p := newProject(t, "GOCACHE="+goCache, "GOFLAGS="+goFlags+" -race=false -vet=off", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
+	claude.Env["PATH"] += ":" + bin
+	// With the tester's cache and flags, the standard library is already compiled. The sandbox would give go an empty cache.
+	testkit.Write(t, bin, "go", "#!/bin/sh\nGOCACHE="+goCache+" exec "+filepath.Join(goRoot, "bin", "go")+` "$@"`)
+	p := newProject(t, "CLAUDE_FLOW_SANDBOX_WRITE="+goCache, "CLAUDE_FLOW_SANDBOX_READ="+goRoot, "GOFLAGS="+goFlags+" -race=false -vet=off", "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com")
 	for name, value := range claude.Env {
 		p.env = append(p.env, name+"="+value)
 	}

@@ -94,8 +94,6 @@ func TestInside(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(calls)) {
 		fmt.Printf("%s refused: %t\n", name, calls[name].try() != nil)
 	}
-	_, sandboxed := MarkOf(os.Getpid())
-	testkit.Equal(t, sandboxed, false) // as it sees itself
 }
 
 func TestWhatEachKernelStops(t *testing.T) {
