@@ -19,7 +19,7 @@ func FilterEnv(environ, pass, secrets []string) []string {
 		if NameMatches(name, pass) {
 			return false
 		}
-		return secret.IsSecretName(name) || strings.HasPrefix(name, "CLAUDE_FLOW_") || slices.Contains(secrets, value)
+		return secret.IsWithheldName(name) || strings.HasPrefix(name, "CLAUDE_FLOW_") || slices.Contains(secrets, value)
 	})
 }
 

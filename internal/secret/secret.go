@@ -1,14 +1,16 @@
 // Package secret recognises secrets and keeps them out of text.
 //
-// A secret is known by its name, or as a URL with a password, and is then masked by its value wherever that appears.
-// Mask does so for a string, and Writer for a stream.
+// FromEnv and FromDotenv say which values of variables are secret. A Set finds those values in any text, along with
+// tokens and private keys that it knows by their shape. Set.Mask hides them in a string, and Writer in a stream.
 package secret
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Placeholder replaces a masked secret.
@@ -17,23 +19,152 @@ const Placeholder = "***"
 // minLength is the shortest secret that is masked. Anything shorter would also match ordinary words.
 const minLength = 6
 
-// IsSecretName reports whether a variable's or a flag's name says that its value is secret.
-func IsSecretName(name string) bool {
+// ordinaryWords are defaults and stand-ins. They are no secrets even as a password, and masking them would garble much else.
+var ordinaryWords = strings.Fields(`localhost 127.0.0.1 0.0.0.0 postgres postgresql mariadb mongodb rabbitmq elastic minioadmin sqlite
+	database docker development production staging testing default example sample password passwd secret changeme changeit
+	change-me change_me placeholder username administrator enabled disabled required optional include bearer undefined unused redacted`)
+
+func isOrdinary(value string) bool {
+	return len(value) < minLength || slices.Contains(ordinaryWords, strings.ToLower(value)) || strings.Trim(value, "xX*.-_ ") == ""
+}
+
+func nameWords(name string) []string {
+	return strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' || r == '.' })
+}
+
+func hasWord(name string, words ...string) bool {
+	return slices.ContainsFunc(nameWords(name), func(word string) bool { return slices.Contains(words, word) })
+}
+
+// IsWithheldName reports whether a variable's name keeps it from child processes. Other secrets are passed on, and only masked.
+func IsWithheldName(name string) bool {
 	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 	return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") ||
 		slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY"},
 			func(word string) bool { return strings.Contains(name, word) })
 }
 
-// Mask replaces each of the secrets in s with Placeholder.
-func Mask(s string, secrets []string) string {
-	// The longest goes first, in case one holds another.
-	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(secret) >= minLength {
-			s = strings.ReplaceAll(s, secret, Placeholder)
+// IsSecretName reports whether a variable's or a flag's name says that its value is secret.
+func IsSecretName(name string) bool {
+	if IsWithheldName(name) || hasWord(name, "PASSPHRASE") {
+		return true
+	}
+	words := nameWords(name)
+	if len(words) == 0 || name == "PWD" { // which is the shell's folder
+		return false
+	}
+	last := words[len(words)-1]
+	return slices.Contains([]string{"PASS", "PWD", "PW", "PAT", "DBPASS", "PGPASS", "SSHPASS"}, strings.TrimRight(last, "0123456789")) ||
+		len(words) > 2 && hasWord(strings.Join(words[1:], "_"), "PASS", "PWD", "PAT") && last != "THROUGH" // as in DB_PASS_PROD
+}
+
+// FromEnv returns the secrets in variables: the values of those whose names look secret, and the passwords in URLs and DSNs.
+func FromEnv(environ []string) (secrets []string) {
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		if IsSecretName(name) && !describesSecret(name, value) {
+			secrets = append(secrets, value)
+		}
+		secrets = append(secrets, passwordsIn(value)...)
+	}
+	return slices.DeleteFunc(secrets, isOrdinary)
+}
+
+// FromDotenv is FromEnv for the variables of a .env file, in which a value that looks random is secret under any name.
+func FromDotenv(variables []string) []string {
+	secrets := FromEnv(variables)
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		if hasWord(name, "PUBLIC", "PUBLISHABLE", "ID", "SHA", "COMMIT", "REVISION", "VERSION") || isPath(value) {
+			continue
+		}
+		if _, address, isURL := strings.Cut(value, "://"); isURL { // a webhook's key is in its path
+			_, path, _ := strings.Cut(address, "/")
+			secrets = append(secrets, slices.DeleteFunc(strings.FieldsFunc(path, isSeparator), func(part string) bool { return !looksRandom(part) })...)
+		} else if !strings.Contains(value, " ") && !hostName().MatchString(value) &&
+			(uuid().MatchString(value) || slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), looksRandom) || isRandomBase64(value)) {
+			secrets = append(secrets, value)
 		}
 	}
-	return s
+	return secrets
+}
+
+var (
+	uuid     = text.LazyRegexp(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	hostName = text.LazyRegexp(`^([\w.+-]+@)?([a-z0-9-]+\.)+[a-z]{2,10}(:\d+)?$`)
+	base64   = text.LazyRegexp(`^[\w+/-]{20,}=*$`)
+	filePath = text.LazyRegexp(`^(~|\.{0,2})/[\w./@ -]*$`)
+	amount   = text.LazyRegexp(`^[\d.]{1,11}[a-z]{0,7}$`)
+)
+
+func isSeparator(r rune) bool { return strings.ContainsRune("-_./:,;?&=", r) }
+
+// isPath tells a path from a key in base64, which may begin with a slash too.
+func isPath(value string) bool { return filePath().MatchString(value) && !isRandomBase64(value) }
+
+func isRandomBase64(value string) bool {
+	return base64().MatchString(value) && strings.ContainsFunc(value, unicode.IsUpper) && looksRandom(value)
+}
+
+// looksRandom reports whether a text goes between digits, capitals and small letters more often than names do.
+func looksRandom(s string) bool {
+	changes := 0
+	for i := 1; i < len(s); i++ {
+		a, b := rune(s[i-1]), rune(s[i])
+		if unicode.IsDigit(a) && unicode.IsLetter(b) || unicode.IsLetter(a) && unicode.IsDigit(b) || unicode.IsLower(a) && unicode.IsUpper(b) {
+			changes++
+		}
+	}
+	return len(s) >= 12 && changes >= max(4, len(s)/5) && (changes > len(s)/4 || strings.ContainsFunc(s, unicode.IsDigit))
+}
+
+// describesSecret reports whether a variable with a secret's name only says where one is or how long it lasts, as TOKEN_URL and MAX_TOKENS do.
+func describesSecret(name, value string) bool {
+	switch {
+	case strings.HasPrefix(value, "${"), isPath(value):
+		return true
+	case strings.HasPrefix(value, "http"):
+		return hasWord(name, "URL", "URI", "ENDPOINT") && !slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), looksRandom)
+	}
+	return amount().MatchString(value) && hasWord(name, "TOKENS", "MAX", "MIN", "LIMIT", "LENGTH", "TTL", "TIMEOUT", "LIFETIME", "EXPIRY", "EXPIRES", "EXPIRATION")
+}
+
+var (
+	// These are matched and not parsed, since drivers accept passwords that net/url refuses.
+	urlUser     = text.LazyRegexp(`://([^\s/:@]*)(?::([^\s,]*|\S*))?@`)
+	portAndPath = text.LazyRegexp(`^\d+/`)
+	mysqlDSN    = text.LazyRegexp(`^[\w.-]+:(\S+)@(?:tcp\(|unix\(|/)`)
+	dsnField    = text.LazyRegexp(`(?i)(?:^|[\s;?&:])\w*(?:password|passwd|pwd|secret|token|api_?key|accountkey|accesskey)=(?:'([^']*)'|"([^"]*)"|\{([^}]*)\}|([^\s;&]+))`)
+)
+
+// passwordsIn returns the passwords in a URL or a DSN, as they are written and with percent-encoding undone.
+func passwordsIn(value string) (passwords []string) {
+	if !strings.ContainsAny(value, "@=") {
+		return nil
+	}
+	for _, match := range urlUser().FindAllStringSubmatch(value, -1) {
+		switch user, password := match[1], match[2]; {
+		case portAndPath().MatchString(password), strings.HasPrefix(password, "${"): // as in http://host:4873/@scope
+		case len(password) >= minLength:
+			passwords = append(passwords, password)
+		case looksRandom(user): // a token in place of a name
+			passwords = append(passwords, user)
+		case password != "" && password != user && !slices.Contains([]string{"pass", "root", "test", "admin", "dev"}, password):
+			passwords = append(passwords, user+":"+password+"@") // too short to be told from other text by itself
+		}
+	}
+	if match := mysqlDSN().FindStringSubmatch(value); match != nil && !strings.Contains(value, "://") {
+		passwords = append(passwords, match[1])
+	}
+	for _, match := range dsnField().FindAllStringSubmatch(value, -1) {
+		passwords = append(passwords, strings.Join(match[1:], ""))
+	}
+	for _, password := range passwords {
+		if decoded, err := url.PathUnescape(password); err == nil && decoded != password {
+			passwords = append(passwords, decoded)
+		}
+	}
+	return passwords
 }
 
 // URLHasPassword reports whether a value is a URL with a password in it.

@@ -1,0 +1,131 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+)
+
+// shape is a kind of token that is a secret wherever it appears.
+type shape struct {
+	name string
+	// prefixes, of three bytes or more, are what the search looks for. rest must match what follows one.
+	prefixes []string
+	rest     func() *regexp.Regexp
+}
+
+func newShape(name, prefixes, rest string) shape {
+	return shape{name, strings.Fields(prefixes), text.LazyRegexp("^(?:" + rest + ")")}
+}
+
+var shapes = []shape{
+	newShape("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", `[A-Za-z0-9]{30,}`),
+	newShape("a GitHub token", "github_pat_", `[A-Za-z0-9]{20,}\w*`),
+	newShape("a GitLab token", "glpat- glrt- gldt-", `[\w-]{20,}`),
+	newShape("a model provider's key", "sk-", `(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,}`),
+	newShape("a model provider's key", "gsk_ xai- hf_", `[A-Za-z0-9]{34,}`),
+	newShape("an AWS access key", "AKIA ASIA", `[A-Z0-9]{16}\b`),
+	newShape("a Google key", "AIza", `[\w-]{35}`),
+	newShape("a Google token", "ya29. GOCSPX-", `[\w-]{28,}`),
+	newShape("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", `\d+-[A-Za-z0-9-]{10,}`),
+	newShape("a Slack webhook", "hooks.slack.com/services/", `T\w+/B\w+/\w{20,}`),
+	newShape("a Stripe key", "sk_live_ rk_live_ sk_test_ rk_test_ whsec_", `[A-Za-z0-9]{20,}`),
+	newShape("an npm token", "npm_", `[A-Za-z0-9]{36,}`),
+	newShape("a PyPI token", "pypi-AgE", `[\w-]{50,}`),
+	newShape("a Docker token", "dckr_pat_", `[\w-]{20,}`),
+	newShape("a DigitalOcean token", "dop_v1_", `[a-f0-9]{64}`),
+	newShape("a SendGrid key", "SG.", `[\w-]{22}\.[\w-]{43}`),
+	newShape("a Vault token", "hvs.", `[\w-]{24,}`),
+	newShape("an age key", "AGE-SECRET-KEY-1", `[A-Z0-9]{58}`),
+	newShape("a JSON web token", "eyJ", `[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
+}
+
+// maxShapeLength bounds a token or a private key, and so how much of a stream is held back.
+const maxShapeLength = 16 << 10
+
+func isAlphanumeric(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
+
+// contextLength is how many of the bytes before a token startsWord reads.
+const contextLength = 8
+
+var escapeAtEnd = text.LazyRegexp(`(\\[nrt]|%[0-9A-F]{2}|\[[\d;]*m)$`)
+
+// startsWord reports whether s[i] is not in the middle of a word. An escape such as \n, %3D or a colour's ends a word.
+func startsWord(s string, i int) bool {
+	if i == 0 || !isAlphanumeric(s[i-1]) {
+		return true
+	}
+	before := s[max(0, i-contextLength):i]
+	return strings.ContainsAny(before, `\%[`) && escapeAtEnd().MatchString(before)
+}
+
+// match returns the length of the token whose prefix s has just had, or 0. open says that more text could change the answer.
+func (t *shape) match(s string) (length int, open bool) {
+	run := 0
+	for run < min(len(s), maxShapeLength) && (isAlphanumeric(s[run]) || strings.IndexByte("_-./", s[run]) >= 0) {
+		run++
+	}
+	if run >= 10 {
+		length = len(t.rest().FindString(s[:run]))
+	}
+	if length == 0 && run >= 10 && isCut(s[run:]) {
+		length = run
+	}
+	if strings.Trim(s[:length], "xX") == "" { // a stand-in, as in a manual
+		length = 0
+	}
+	return length, run == len(s) && run < maxShapeLength
+}
+
+const (
+	keyName   = "a private key"
+	keyPrefix = "PRIVATE KEY"
+	// maxKeyGap is how much may stand between two lines of a key, such as indentation, quotes or a line's number.
+	// maxKeyHeaders is the same for what comes before its first line.
+	maxKeyGap, maxKeyHeaders = 40, 200
+)
+
+func isBase64(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '/' || c == '=' }
+
+// keyLines returns each line of base64 in the private key whose keyPrefix ends at s[i]. The lines are masked one by one, since
+// a log, a diff or source code puts text of its own between them. open says that more text could change the answer.
+func keyLines(s string, i int) (lines []Match, open bool) {
+	rest := strings.TrimPrefix(s[i:], " BLOCK")
+	if !strings.HasPrefix(rest, "-----") {
+		return nil, strings.HasPrefix("-----", rest) || strings.HasPrefix(" BLOCK", rest)
+	}
+	limit := min(len(s), i+maxShapeLength)
+	i = len(s) - len(rest) + len("-----")
+	var short Match // the last line of a key may be of any length
+	for first, last, gap := i, i, maxKeyHeaders; i < limit && i-last <= gap; {
+		switch {
+		case strings.HasPrefix(s[i:], "-----END"):
+			if len(lines) > 0 && short.Start > last {
+				lines = append(lines, short)
+			}
+			return lines, false
+		case strings.HasPrefix(s[i:], "-----BEGIN"):
+			return lines, false
+		case s[i] == '\\':
+			i += 2
+		case !isBase64(s[i]), s[i] == '+' && s[i-1] == '\n' && s[first] == '\n' && strings.HasPrefix(s[first+1:], "+"): // the mark of a diff
+			i++
+		default:
+			line := Match{Start: i, Kind: keyName}
+			for i < limit && isBase64(s[i]) {
+				i++
+			}
+			line.End = i
+			if length := i - line.Start; length >= 40 || length >= 16 && (line.Start-first <= 2 || len(lines) > 0 && isCut(s[i:])) {
+				lines, last, gap = append(lines, line), i, maxKeyGap
+			} else if length >= minLength {
+				short = line
+				if len(lines) > 0 && i-last > gap {
+					gap = i - last + maxKeyGap/2
+				}
+			}
+		}
+	}
+	return lines, i >= len(s) && limit == len(s)
+}
