@@ -21,7 +21,7 @@ var (
 
 func (a *app) tasks() *cobra.Command {
 	return group("tasks", "Create, follow, review and merge tasks",
-		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.retryTask(), a.cancelTask(),
+		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.retryTask(), a.allowTask(), a.cancelTask(),
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
 }
 
@@ -99,6 +99,13 @@ func (a *app) retryTask() *cobra.Command {
 			printTaskLine(out)
 			note("To follow it: %s", followCommand(out.Task.ID))
 		},
+	}.build(a)
+}
+
+func (a *app) allowTask() *cobra.Command {
+	return methodCommand[tools.TaskRef, taskResult]{
+		use: "allow ID", short: "Say that what a task's work was rejected for is no secret, and retry it", method: "tasks/allow", complete: byPosition(a.taskIDs()),
+		example: "  claude-flow tasks allow 7QK2MD", positional: []string{"taskId"}, jsonValue: taskOf, print: printTaskLine,
 	}.build(a)
 }
 

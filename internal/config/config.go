@@ -11,6 +11,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -35,6 +36,8 @@ type Config struct {
 	env environment
 	// extraSecrets are more values to mask: those of secret-looking ${NAME} references, and those given to AddSecrets.
 	extraSecrets []string
+	// envSecrets are those of env.
+	envSecrets *secret.Set
 	// expandedKeys are the keys whose values hold a ${NAME}.
 	expandedKeys []string
 }

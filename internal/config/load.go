@@ -68,6 +68,7 @@ func build(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	if c.env, c.Warnings, err = readEnvironment(sources.Root, sources.Environ); err != nil {
 		return nil, nil, err
 	}
+	c.envSecrets = c.env.secrets()
 	tree, _ = schema.Coerce(configSchema(), tree).(map[string]any)
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return key == "$schema" || sources.skips(key) })
 	c.expand(tree, "", &problems)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/secret"
 )
 
@@ -28,17 +29,37 @@ func (c *Config) Secrets() []string {
 }
 
 // Mask hides in s every secret that the settings know of.
-func (c *Config) Mask(s string) string { return secret.Mask(s, c.MaskedValues()) }
+func (c *Config) Mask(s string) string { return c.SecretSet().Mask(s) }
 
-// MaskedValues returns the values that Mask hides.
+// SecretSet has the secrets of the settings, and those of the environment and the .env that they were read with.
+func (c *Config) SecretSet() *secret.Set { return c.envSecrets.With(c.MaskedValues()) }
+
+func (e environment) secrets() *secret.Set {
+	return secret.NewSet(append(secret.FromEnv(proc.AppendEnv(nil, e.process)), secret.FromDotenv(proc.AppendEnv(nil, e.dotenv))...))
+}
+
+// KnownSecrets returns the secrets of the settings, of environ, and of the root's .env files as they are now. A nil environ stands
+// for the one that the settings were read with. The likely ones are no secrets if the repository holds them.
+func (c *Config) KnownSecrets(root string, environ []string) (certain, likely []string) {
+	certain, likely = c.MaskedValues(), rootDotenvSecrets(root)
+	if environ == nil {
+		environ = proc.AppendEnv(nil, c.env.process)
+	}
+	for _, variable := range environ {
+		if name, _, _ := strings.Cut(variable, "="); secret.IsWithheldName(name) {
+			certain = append(certain, secret.FromEnv([]string{variable})...)
+		} else {
+			likely = append(likely, secret.FromEnv([]string{variable})...)
+		}
+	}
+	return certain, likely
+}
+
+// MaskedValues returns the secrets in the settings themselves.
 func (c *Config) MaskedValues() []string {
 	secrets := append(c.Secrets(), c.extraSecrets...)
 	for _, r := range c.Runtimes {
-		for name, value := range r.Env {
-			if secret.IsSecretName(name) {
-				secrets = append(secrets, value)
-			}
-		}
+		secrets = append(secrets, secret.FromEnv(proc.AppendEnv(nil, r.Env))...)
 	}
 	return secrets
 }

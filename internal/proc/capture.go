@@ -25,9 +25,10 @@ type Result struct {
 }
 
 // Capture runs a command, keeps up to limit bytes of each of its streams, and copies both to log.
+// A stream for which c has a writer is copied there instead.
 func Capture(ctx context.Context, c Command, limit int, log io.Writer) (Result, error) {
 	stdout, stderr := text.NewBuffer(limit), text.NewBuffer(limit)
-	c.Stdout, c.Stderr = io.MultiWriter(stdout, log), io.MultiWriter(stderr, log)
+	c.Stdout, c.Stderr = io.MultiWriter(stdout, cmp.Or(c.Stdout, log)), io.MultiWriter(stderr, cmp.Or(c.Stderr, log))
 	start := time.Now()
 	status, err := Run(ctx, c)
 	result := Result{

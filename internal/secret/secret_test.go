@@ -134,15 +134,6 @@ func TestWriterMasksASecretSplitAcrossWrites(t *testing.T) {
 	}
 }
 
-func TestAnotherStreamDoesNotSplitASecret(t *testing.T) {
-	var out strings.Builder
-	stdout := secret.NewWriter(&out, []string{"hunter2"})
-	fmt.Fprint(stdout, "hun")
-	fmt.Fprintln(stdout.Fork(), "a warning")
-	fmt.Fprintln(stdout, "ter2")
-	testkit.Equal(t, out.String(), "a warning\n***\n")
-}
-
 func BenchmarkWriter(b *testing.B) {
 	var values []string
 	for i := range 30 {

@@ -78,8 +78,10 @@ func (t *shape) match(s string) (length int, open bool) {
 	return length, run == len(s) && run < maxShapeLength
 }
 
+// PrivateKey is the kind of each line of a private key.
+const PrivateKey = "a private key"
+
 const (
-	keyName   = "a private key"
 	keyPrefix = "PRIVATE KEY"
 	// maxKeyGap is how much may stand between two lines of a key, such as indentation, quotes or a line's number.
 	// maxKeyHeaders is the same for what comes before its first line.
@@ -112,7 +114,7 @@ func keyLines(s string, i int) (lines []Match, open bool) {
 		case !isBase64(s[i]), s[i] == '+' && s[i-1] == '\n' && s[first] == '\n' && strings.HasPrefix(s[first+1:], "+"): // the mark of a diff
 			i++
 		default:
-			line := Match{Start: i, Kind: keyName}
+			line := Match{Start: i, Kind: PrivateKey}
 			for i < limit && isBase64(s[i]) {
 				i++
 			}

@@ -4,7 +4,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // stream finds secrets in text that arrives in pieces.
@@ -36,29 +35,25 @@ func (st *stream) next(set *Set, piece []byte, final bool, plain func(string), s
 
 // Writer masks secrets in a stream, even one that arrives in pieces. It is safe for concurrent use.
 type Writer struct {
-	*sink
+	out io.Writer
+
+	mu     sync.Mutex // guards the fields below
+	set    *Set
 	stream stream
 }
 
-// sink is what a Writer shares with its forks.
-type sink struct {
-	set atomic.Pointer[Set]
-	mu  sync.Mutex // guards out, and the stream of each Writer
-	out io.Writer
+// Writer returns a Writer that masks the secrets of s. Call Flush at the end of the stream.
+func (s *Set) Writer(out io.Writer) *Writer { return &Writer{out: out, set: s} }
+
+// NewWriter is Set.Writer for some values.
+func NewWriter(out io.Writer, secrets []string) *Writer { return NewSet(secrets).Writer(out) }
+
+// Use makes w mask the secrets of another Set from now on.
+func (w *Writer) Use(set *Set) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.set = set
 }
-
-// NewWriter returns a Writer. Call Flush at the end of the stream.
-func NewWriter(out io.Writer, secrets []string) *Writer {
-	w := &Writer{sink: &sink{out: out}}
-	w.Use(NewSet(secrets))
-	return w
-}
-
-// Use makes w and its forks mask the secrets of another Set.
-func (w *Writer) Use(set *Set) { w.set.Store(set) }
-
-// Fork returns a Writer for a second stream to the same place, so that neither can split a secret in the other.
-func (w *Writer) Fork() *Writer { return &Writer{sink: w.sink} }
 
 func (w *Writer) Write(p []byte) (int, error) { return len(p), w.write(p, false) }
 
@@ -69,7 +64,7 @@ func (w *Writer) write(p []byte, final bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var parts []string
-	w.stream.next(w.set.Load(), p, final, func(s string) { parts = append(parts, s) }, func(_, _ string) { parts = append(parts, Placeholder) })
+	w.stream.next(w.set, p, final, func(s string) { parts = append(parts, s) }, func(_, _ string) { parts = append(parts, Placeholder) })
 	masked := strings.Join(parts, "")
 	if masked == "" {
 		return nil
@@ -83,7 +78,11 @@ func (s *Set) Scan(r io.Reader, found func(value, kind string, line int)) error 
 	var st stream
 	line := 1
 	count := func(text string) { line += strings.Count(text, "\n") }
-	for buffer := make([]byte, 32<<10); ; {
+	size := int64(32 << 10)
+	if limited, ok := r.(*io.LimitedReader); ok { // most files are small
+		size = min(size, limited.N+1)
+	}
+	for buffer := make([]byte, size); ; {
 		n, err := r.Read(buffer)
 		st.next(s, buffer[:n], err != nil, count, func(value, kind string) {
 			found(strings.Clone(value), kind, line)

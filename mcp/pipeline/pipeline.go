@@ -33,6 +33,8 @@ type Pipeline struct {
 	Log      *zap.Logger
 	// Approve returns nil once a person has allowed a call that a rule asks about.
 	Approve func(ctx context.Context, tool *Tool, params json.RawMessage) error
+	// MaskParams, if set, returns the params of a call with the secrets masked that the tool must not store.
+	MaskParams func(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error)
 	// Gateway is nil if there is none.
 	Gateway Gateway
 
@@ -139,6 +141,9 @@ var anyObject = &schema.Schema{Type: "object"}
 func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage) (json.RawMessage, error) {
 	caller, endStage := auth.From(ctx), stageTimer(ctx)
 	params, rule, err := p.Validate(ctx, tool, params)
+	if err == nil && p.MaskParams != nil {
+		params, err = p.MaskParams(ctx, tool, params)
+	}
 	endStage("checks")
 	if err != nil {
 		return nil, err

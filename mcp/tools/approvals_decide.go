@@ -47,7 +47,11 @@ func (ts *ApprovalTools) approvalsDecide() *pipeline.Tool {
 // It returns nil if the call is allowed, which is good for one call.
 func (ts *ApprovalTools) Approve(ctx context.Context, tool *pipeline.Tool, params json.RawMessage) error {
 	caller := auth.From(ctx)
-	q := lifecycle.Question{Kind: inbox.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, TaskID: caller.TaskID}
+	secrets, err := secretsOf(ctx, ts.DB, ts.Rules, caller.TaskID)
+	if err != nil {
+		return err
+	}
+	q := lifecycle.Question{Kind: inbox.Tool, Asker: caller.Identity(), About: tool.Name, By: caller.Name, Subject: tool.Name, Arguments: params, Shown: secrets.MaskJSON(params), TaskID: caller.TaskID}
 	if tool.Origin != nil {
 		q.About, q.Server = tool.Origin.Qualified(), tool.Origin.Server
 	}

@@ -16,11 +16,12 @@ func (ts *MemoryTools) memoryExport() *pipeline.Tool {
 		Errors:      "invalid for a cursor.",
 		Example:     `{"format":"csv"}`,
 	}, func(ctx context.Context, in memorydb.ExportRequest) (memorydb.ExportPage, error) {
+		secrets := ts.Rules.Secrets(ctx)
 		return store.View(ctx, ts.DB, func(tx *store.Tx) (_ memorydb.ExportPage, err error) {
 			if in.AgentID, err = resolveAuthor(tx, in.AgentID); err != nil {
 				return memorydb.ExportPage{}, err
 			}
-			return memorydb.Export(tx, in)
+			return memorydb.Export(tx, in, secrets)
 		})
 	})
 }

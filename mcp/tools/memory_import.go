@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -74,5 +75,13 @@ func (ts *MemoryTools) importSource(ctx context.Context, in ImportInput) (io.Rea
 		return nil, err
 	}
 	file, _, err := importer.Open(path)
-	return file, err
+	taskID := auth.From(ctx).TaskID
+	if err != nil || taskID == "" {
+		return file, err
+	}
+	secrets, err := secretsOf(ctx, ts.DB, ts.Rules, taskID)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return maskedFile(file, secrets), nil
 }

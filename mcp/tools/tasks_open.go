@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
@@ -38,7 +39,13 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 		}
 		w := checkout.TaskBranch{Repo: ts.Repo, Plan: checkout.Plan{Branch: seen.Git.Branch, Base: checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote}}}
 		w.SharedRemote = ts.Topology.SharedRemote(ts.Settings.Get())
+		if w.Secrets, err = ts.Rules.BranchSecrets(ctx, ts.DB, seen); err != nil {
+			return OpenResult{}, err
+		}
 		changes, err := w.SyncForPerson(ctx, seen.Changes)
+		if leaks, found := errors.AsType[checkout.Leaks](err); found {
+			return OpenResult{}, ts.refuseToShare(ctx, seen.ID, leaks)
+		}
 		if err != nil {
 			return OpenResult{}, fault.New(fault.Conflict, "cannot compare %s with %s: %v", w.Branch, w.Base.Name, err)
 		}
@@ -56,6 +63,23 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 			return ts.openResult(tx, task, w.Base.Ref())
 		})
 	})
+}
+
+// refuseToShare returns the error for a person's commits that have a secret, and records which that is for tasks/allow.
+func (ts *TaskTools) refuseToShare(ctx context.Context, taskID string, leaks checkout.Leaks) error {
+	err := ts.DB.Write(ctx, func(tx *store.Tx) error {
+		task, err := taskdb.Get(tx, taskID)
+		if err != nil {
+			return err
+		}
+		task.Secrets.Suspects = leaks.Digests()
+		return taskdb.Save(tx, task, "")
+	})
+	if err != nil {
+		return err
+	}
+	return fault.New(fault.Conflict, "%v, so it was not pushed. Take it out on the branch %s, and open the task again; if it is no secret, first run: claude-flow tasks allow %s",
+		leaks, checkout.BranchPrefix+taskID, store.ShortID(taskID))
 }
 
 func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {

@@ -59,6 +59,11 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 			if err != nil {
 				return TaskStatusResult{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
 			}
+			secrets, err := secretsOf(ctx, ts.DB, ts.Rules, task.ID)
+			if err != nil {
+				return TaskStatusResult{}, err
+			}
+			patch = secrets.Mask(patch)
 		}
 		return TaskStatusResult{task, new(text.Head(patch, MaxDiff))}, nil
 	})

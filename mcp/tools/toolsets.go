@@ -47,6 +47,7 @@ type TaskTools struct {
 // MemoryTools read and write the memory that agents share.
 type MemoryTools struct {
 	DB       *store.DB
+	Rules    *lifecycle.Rules
 	Settings *config.Live
 	Paths    Paths
 }

@@ -35,7 +35,7 @@ func load(t *testing.T, db *store.DB, data, strategy string) (memorydb.ImportCou
 func export(t *testing.T, db *store.DB, format string) string {
 	t.Helper()
 	page, err := store.View(t.Context(), db, func(tx *store.Tx) (memorydb.ExportPage, error) {
-		return memorydb.Export(tx, memorydb.ExportRequest{Format: format})
+		return memorydb.Export(tx, memorydb.ExportRequest{Format: format}, nil)
 	})
 	testkit.OK(t, err)
 	return page.Data

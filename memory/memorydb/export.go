@@ -1,8 +1,10 @@
 package memorydb
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
@@ -32,8 +35,8 @@ type ExportPage struct {
 	Cursor string `json:"cursor,omitempty" jsonschema:"Set if there is another page"`
 }
 
-// Export returns a page of entries with their earlier versions, in the order that they were stored.
-func Export(tx *store.Tx, s ExportRequest) (page ExportPage, err error) {
+// Export returns a page of entries with their earlier versions, in the order that they were stored, and with secrets masked.
+func Export(tx *store.Tx, s ExportRequest, secrets *secret.Set) (page ExportPage, err error) {
 	from, err := strconv.Atoi(cmp.Or(s.Cursor, "0"))
 	if err != nil {
 		return page, fault.New(fault.Invalid, "cursor must be one that this tool returned")
@@ -53,6 +56,9 @@ func Export(tx *store.Tx, s ExportRequest) (page ExportPage, err error) {
 			break
 		}
 		e, err := entryAt(tx, seq)
+		if err == nil {
+			e, err = masked(e, secrets)
+		}
 		if err != nil {
 			return page, err
 		}
@@ -69,6 +75,17 @@ func Export(tx *store.Tx, s ExportRequest) (page ExportPage, err error) {
 		page.Data, err = asJSON(entries)
 	}
 	return page, err
+}
+
+// masked goes by way of JSON, which reaches every field and every earlier version.
+func masked(e *memory.Entry, secrets *secret.Set) (*memory.Entry, error) {
+	plain, err := schema.Encode(e)
+	hidden := secrets.MaskJSON(plain)
+	if err != nil || bytes.Equal(hidden, plain) {
+		return e, err
+	}
+	e = &memory.Entry{}
+	return e, json.Unmarshal(hidden, e)
 }
 
 // asJSON writes a list with an entry on each line.

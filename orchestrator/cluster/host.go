@@ -8,6 +8,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
@@ -30,6 +31,8 @@ func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
 		return serve(ctx, c, noResult(host.AppendLog))
 	case "Blocked":
 		return serve(ctx, c, noResult(host.Blocked))
+	case "AddSecrets":
+		return serve(ctx, c, noResult(host.AddSecrets))
 	case "Activity":
 		return serve(ctx, c, host.Activity)
 	case "Ask":
@@ -82,6 +85,12 @@ func (h RemoteHost) AppendLog(ctx context.Context, piece logs.Piece) error {
 // Blocked implements attempt.Host.
 func (h RemoteHost) Blocked(ctx context.Context, reason string) error {
 	_, err := send[struct{}](ctx, h, "Blocked", reason)
+	return err
+}
+
+// AddSecrets implements attempt.Host.
+func (h RemoteHost) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error {
+	_, err := send[struct{}](ctx, h, "AddSecrets", fingerprints)
 	return err
 }
 

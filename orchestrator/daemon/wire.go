@@ -76,7 +76,7 @@ func (p *parts) newToolsets() *tools.Toolsets {
 		Tasks: tools.TaskTools{
 			DB: p.db, Bus: p.bus, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, Repo: p.repo, Topology: p.topology, Logs: p.logs,
 		},
-		Memory: tools.MemoryTools{DB: p.db, Settings: p.settings, Paths: paths},
+		Memory: tools.MemoryTools{DB: p.db, Rules: p.rules, Settings: p.settings, Paths: paths},
 		Workflows: tools.WorkflowTools{
 			DB: p.db, Bus: p.bus, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, DefaultRuntime: p.defaultRuntime,
 			Project: p.project, Paths: paths, Files: &tools.WorkflowFiles{DB: p.db, Project: p.project, Paths: paths},
@@ -166,7 +166,7 @@ func (d *Daemon) wireTools() error {
 		DB: d.db, Settings: d.settings, Runtimes: d.runtimes, Repo: d.repo, Topology: d.topology, Dispatcher: d.dispatcher,
 		Root: d.project.Root, Version: d.server.Version, Namespace: d.startedWith.Fleet.Temporal.Namespace,
 	}
-	d.pipeline.Approve = d.tools.Approvals.Approve
+	d.pipeline.Approve, d.pipeline.MaskParams = d.tools.Approvals.Approve, d.tools.Tasks.MaskParams
 	catalog := d.tools.Catalog()
 	catalog.Tools = append(catalog.Tools, d.options.Tools...)
 	return d.pipeline.SetCatalog(catalog)

@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
@@ -59,6 +60,12 @@ func (h host) Blocked(ctx context.Context, reason string) error {
 	})
 }
 
+func (h host) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error {
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
+		return lifecycle.AddSecrets(tx, lease.TaskID, fingerprints)
+	})
+}
+
 func (h host) Activity(ctx context.Context, window time.Duration) (activity attempt.Activity, err error) {
 	err = h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
 		task, err := taskdb.Get(tx, lease.TaskID)
@@ -77,7 +84,7 @@ func (h host) Activity(ctx context.Context, window time.Duration) (activity atte
 }
 
 func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, error) {
-	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.FirstLine(q.Tool, 200), Arguments: q.Input}
+	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.FirstLine(q.Tool, 200), Arguments: q.Input, Shown: q.Input}
 	err := h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
 		agent, err := roster.Get(tx, lease.AgentID)
 		if err != nil {

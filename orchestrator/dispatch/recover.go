@@ -7,7 +7,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -38,6 +40,9 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 				landed[lease.ID] = deliver.Recover(ctx, branch, *task.Changes)
 			}
 		case branch != nil:
+			if branch.Secrets, err = d.Rules.BranchSecrets(ctx, d.DB, task); err != nil {
+				return err
+			}
 			recovered[task.ID], err = branch.Recover(ctx, lease.Attempt)
 		}
 		if err != nil {
@@ -45,7 +50,14 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		}
 	}
 	if remote := d.Topology.SharedRemote(d.Settings.Get()); remote != "" {
-		if err := d.Runner.Repo.RecoverAndPublish(ctx, remote); err != nil {
+		secrets, err := d.Rules.BranchSecrets(ctx, d.DB, nil)
+		if err == nil {
+			secrets.Known, err = d.withSecretsOfBranches(ctx, secrets.Known)
+		}
+		if err != nil {
+			return err
+		}
+		if err := d.Runner.Repo.RecoverAndPublish(ctx, secrets, remote); err != nil {
 			d.Log.Warn("cannot hand on the branches that tasks have here", zap.Error(err))
 		}
 	}
@@ -63,6 +75,21 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 			}
 		}
 		return d.Rules.Restart(tx, recovered)
+	})
+}
+
+// withSecretsOfBranches adds to known the secrets of each task that has a branch on this machine.
+func (d *Dispatcher) withSecretsOfBranches(ctx context.Context, known *secret.Set) (*secret.Set, error) {
+	ids := d.Runner.Repo.TasksWithBranches(ctx)
+	return store.View(ctx, d.DB, func(tx *store.Tx) (*secret.Set, error) {
+		for _, id := range ids {
+			if task, err := taskdb.Get(tx, id); err == nil {
+				known = task.WithSecrets(known)
+			} else if !fault.Is(err, fault.NotFound) && !fault.Is(err, fault.Invalid) {
+				return nil, err
+			}
+		}
+		return known, nil
 	})
 }
 

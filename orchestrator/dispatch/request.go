@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -76,6 +77,15 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		Branch: d.taskBranch(task, lease), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
 		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
 	}
+	r.Fingerprints = slices.Clip(task.Secrets.Fingerprints)
+	if task.Secrets.Input != nil {
+		r.Task.Input = task.Secrets.Input
+	}
+	if r.Branch != nil {
+		if r.Branch.Secrets.Allowed, err = taskdb.Allowed(tx); err != nil {
+			return r, err
+		}
+	}
 	var agent *roster.Row
 	if task.AssignedAgent != "" {
 		if agent, err = roster.Get(tx, task.AssignedAgent); err != nil {
@@ -131,6 +141,7 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 		if err != nil {
 			return err
 		}
+		r.Fingerprints = append(r.Fingerprints, dependency.Secrets.Fingerprints...)
 		if r.Agent != nil {
 			r.Dependencies = append(r.Dependencies, dependency.Task)
 		}

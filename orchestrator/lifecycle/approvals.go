@@ -26,9 +26,10 @@ type Question struct {
 	Asker, About string
 	By, Subject  string
 	// Server is the tool's upstream, if it has one.
-	Server    string
-	Arguments json.RawMessage
-	TaskID    string
+	Server string
+	// Arguments are what the answer covers. A person sees Shown, in which secrets are masked.
+	Arguments, Shown json.RawMessage
+	TaskID           string
 }
 
 // Ask returns the approval for a question, making one if need be, and records how long the asker will wait.
@@ -45,7 +46,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 		return nil, err
 	case r == nil:
 		r = &inbox.Row{Key: key, WaitedUntil: tx.Now.Add(wait), Approval: inbox.Approval{
-			Kind: q.Kind, Subject: q.Subject, Server: q.Server, Arguments: q.Arguments, RequestedBy: q.By, TaskID: q.TaskID,
+			Kind: q.Kind, Subject: q.Subject, Server: q.Server, Arguments: q.Shown, RequestedBy: q.By, TaskID: q.TaskID,
 		}}
 		if q.Kind == inbox.Tool {
 			r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
@@ -153,7 +154,8 @@ func checkApproval(tx *store.Tx, task *taskdb.Row) (approved bool, err error) {
 			shown.Env[name] = secret.Placeholder
 		}
 	}
-	r = &inbox.Row{Key: key, Approval: inbox.Approval{Kind: inbox.Task, Subject: task.ID, Arguments: jsonrpc.Raw(shown), RequestedBy: task.CreatedBy, TaskID: task.ID}}
+	arguments := task.WithSecrets(nil).MaskJSON(jsonrpc.Raw(shown))
+	r = &inbox.Row{Key: key, Approval: inbox.Approval{Kind: inbox.Task, Subject: task.ID, Arguments: arguments, RequestedBy: task.CreatedBy, TaskID: task.ID}}
 	if err := inbox.Withdraw(tx, task.ID, key, "the task has changed"); err != nil {
 		return false, err
 	}

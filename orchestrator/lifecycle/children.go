@@ -32,6 +32,7 @@ func (l *Rules) linkToParent(tx *store.Tx, task *taskdb.Row, parentID string) (*
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
 	task.ParentID, task.Depth, task.AsksPermission = parent.ID, parent.Depth+1, parent.AsksPermission || l.runtimes.NeedsApproval(parent.Runtime)
+	task.Secrets.Add(parent.Secrets.Fingerprints)
 	if parent.Delegated {
 		return parent, nil
 	}

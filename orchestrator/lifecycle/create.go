@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -80,6 +81,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		Timeout:       cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
 		NeedsApproval: spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, Step: step,
 	}
+	task.Secrets.Add(secret.Fingerprints(settings.SecretSet().Find(spec.Name + "\n" + spec.Description))) // its events and its summary quote these
 	var parent *taskdb.Row
 	var err error
 	if origin.ParentID != "" {

@@ -80,7 +80,7 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	if err != nil {
 		return err
 	}
-	task.Git.Passed = outcome.Passed
+	task.Git.Passed, task.Secrets.Suspects = outcome.Passed, outcome.Suspects
 	if outcome.Checks != nil && outcome.Kind != attempt.Interrupted {
 		task.Checks = outcome.Checks
 	}

@@ -60,6 +60,8 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 		task.Git.Blocked, task.Message = "", ""
 	}
 	task.Output, task.Checks = outcome.Output, append([]tasks.Check{}, outcome.Checks...)
+	task.Secrets.Output, task.Secrets.Suspects = outcome.Unmasked.Output, outcome.Suspects
+	task.Secrets.Add(outcome.Unmasked.Fingerprints)
 	if outcome.Changes != nil {
 		task.Changes = outcome.Changes
 		if task.Git.Start == "" || task.Git.Refresh {

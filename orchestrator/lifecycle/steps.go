@@ -16,6 +16,7 @@ func releaseStep(tx *store.Tx, step *runs.Release) error {
 	task := step.Task()
 	status, err := nextStepStatus(tx, task, step)
 	if failure, ok := errors.AsType[*tasks.Error](err); ok {
+		failure.Message = step.Mask(failure.Message)
 		task.Error, status, err = failure, tasks.Failed, nil
 	}
 	if err != nil || status == task.Status {

@@ -24,7 +24,8 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	} else if task.Error != nil {
 		entry.Type, outcome = "error", "failed: "+text.Head(task.Error.Message, 300)
 	}
-	entry.Content = strings.TrimSpace(task.Name+"\n"+text.Head(task.Description, 300)) + "\nThe task " + outcome
+	secrets := task.WithSecrets(nil) // what its attempts reported is masked already
+	entry.Content = strings.TrimSpace(secrets.Mask(task.Name)+"\n"+text.Head(secrets.Mask(task.Description), 300)) + "\nThe task " + outcome
 	if c := task.Changes; c != nil && len(c.Files) > 0 {
 		where := "on the branch " + c.Branch
 		if c.Merged {

@@ -15,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -31,6 +32,7 @@ var workStages = []Stage{
 	setupStage,    // orchestrator.worktreeSetup
 	workStage,     // the command or the agent
 	commitStage,   // even if the work failed, so that the next attempt goes on from it
+	historyStage,  // take out of the branch's history a secret that is no longer in its files
 	gatesStage,    // only if the work succeeded
 }
 
@@ -58,8 +60,10 @@ type Attempt struct {
 	folder, dir, tempDir string
 	env                  []string
 	log                  io.Writer
-	// secrets are masked in the log, the checks' output and the error.
-	secrets []string
+	// secrets are masked in all that the attempt reports, and by maskedLog. The daemon has yet to learn of the unreported ones.
+	secrets    *secret.Set
+	maskedLog  *secret.Writer
+	unreported []string
 
 	// subdir is the folder within a worktree that the work happens in.
 	subdir string
@@ -108,5 +112,9 @@ func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowl
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
 	}
 	command.Dir, command.Env, command.Stdin = a.dir, a.environ(a.Variables), stdin
+	stdout, stderr := a.secrets.Writer(log), a.secrets.Writer(log) // or one stream could split a secret in the other
+	defer stdout.Flush()
+	defer stderr.Flush()
+	command.Stdout, command.Stderr = stdout, stderr
 	return proc.Capture(ctx, command, limit, log)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -20,6 +21,8 @@ type Host interface {
 	AppendLog(ctx context.Context, piece logs.Piece) error
 	// Blocked shows the user why the attempt cannot publish its work.
 	Blocked(ctx context.Context, reason string) error
+	// AddSecrets stores the fingerprints of secrets that the daemon may not know.
+	AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error
 	// Activity says what the daemon has seen of the task in the last window of time.
 	Activity(ctx context.Context, window time.Duration) (Activity, error)
 	// Ask asks a person to allow an action. It returns after a while even if nobody has answered.
@@ -103,7 +106,7 @@ func (a *Attempt) waitedForPerson(ctx context.Context, window time.Duration) tim
 // askPerson waits for as long as a person takes, and returns an error for a no.
 func (a *Attempt) askPerson(ctx context.Context, tool string, input json.RawMessage) error {
 	for {
-		answer, err := a.host.Ask(ctx, Question{Tool: tool, Input: input})
+		answer, err := a.host.Ask(ctx, Question{Tool: a.secrets.Mask(tool), Input: a.secrets.MaskJSON(input)})
 		switch {
 		case err != nil:
 			if !fault.Is(err, fault.Unavailable) || !sleep(ctx, retryDelay) {

@@ -57,7 +57,10 @@ type Outcome struct {
 	// Error says why. It is nil only for Succeeded.
 	Error *tasks.Error
 
-	Output *tasks.Output
+	Output   *tasks.Output
+	Unmasked Unmasked
+	// Suspects are the digests of the secrets that the work adds.
+	Suspects []string
 	// Checks are, in the phase Merge, those of the merged work, if they were run.
 	Checks []tasks.Check
 	Usage  tasks.Usage

@@ -32,10 +32,12 @@ func (a *Attempt) prompt() string {
 		p.paragraph("## Input")
 		p.quote(string(a.Task.Input))
 	}
+	var others prompt
 	for _, earlier := range a.Dependencies {
-		p.result(earlier, maxResultsLength/len(a.Dependencies))
+		others.result(earlier, maxResultsLength/len(a.Dependencies))
 	}
-	p.notes(a.Notes)
+	others.notes(a.Notes)
+	p.WriteString(a.secrets.Mask(others.String()))
 	if len(a.WantedFields) > 0 {
 		p.paragraph("## Output\n\nLater steps need these fields. Write one JSON object that has them to the file $CLAUDE_FLOW_OUTPUT.")
 		p.quote(strings.Join(a.WantedFields, "\n"))
@@ -55,7 +57,7 @@ func (a *Attempt) prompt() string {
 		p.paragraph("Your working directory is a git clone of your own, on the branch %s. Stay on it. What you leave there is committed for you.", a.Branch.Branch)
 		if w.setupErr != nil {
 			p.paragraph("Setting it up failed, perhaps because of earlier work. The set-up is run again when you finish, and must then pass.")
-			p.quote(w.setupErr.Error())
+			p.quote(a.secrets.Mask(w.setupErr.Error()))
 		}
 		if len(w.conflicts) > 0 {
 			p.paragraph("Other work was merged into it, and left conflicts in these files. Resolve them first, keeping what both sides meant, and leave no conflict markers.")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
@@ -60,6 +61,8 @@ type Request struct {
 	// Variables are a workflow's. They reach commands, and not the agent.
 	Variables map[string]string
 	Token     string
+	// Fingerprints are those of the secrets that the task and its dependencies have met, on any machine.
+	Fingerprints []secret.Fingerprint
 	// Distributed says that the task's attempts may run on different machines. The log then goes to the store, from the offset LogStart.
 	Distributed bool
 	LogStart    int64

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -15,7 +14,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
@@ -46,7 +44,9 @@ func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.Wor
 // If ctx ends, the attempt is interrupted with ctx's cause as the reason. Its log and outcome are sent again until reporting ends.
 func (r *Runner) RunAndReport(ctx, reporting context.Context, request Request, host Host, log *zap.Logger) {
 	transcript := r.openTranscript(reporting, request, host)
-	outcome := r.run(ctx, r.newAttempt(request, host, transcript), log)
+	a := r.newAttempt(request, host, transcript)
+	r.findSecrets(ctx, a)
+	outcome := a.maskOutcome(r.run(ctx, a, log))
 	if err := transcript.Close(); err != nil {
 		log.Warn("the attempt's log is incomplete", zap.Error(err))
 	}
@@ -76,7 +76,6 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 		folder: r.Folder(request.Folder), dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
-	a.secrets = slices.Concat(settings.MaskedValues(), secret.FromEnv(r.Environ), secret.FromEnv(a.env), []string{request.Token})
 	if !filepath.IsAbs(a.dir) {
 		a.dir = filepath.Join(r.Project.Root, a.dir)
 	}

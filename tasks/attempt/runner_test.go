@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -37,6 +38,8 @@ type host struct {
 
 func (*host) Progress(context.Context, agents.Progress) (bool, error) { return false, nil }
 func (*host) Blocked(context.Context, string) error                   { return nil }
+
+func (*host) AddSecrets(context.Context, []secret.Fingerprint) error { return nil }
 
 func (*host) Activity(context.Context, time.Duration) (attempt.Activity, error) {
 	return attempt.Activity{Idle: time.Hour}, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -32,6 +33,8 @@ type worktree struct {
 
 	state  workState
 	commit string
+	// freeOf is the set of secrets that the commit is known to lack.
+	freeOf *secret.Set
 	// keepBranch says that child tasks may still merge into the branch.
 	keepBranch bool
 }

@@ -14,7 +14,7 @@ func commitStage(ctx context.Context, a *Attempt, next func(context.Context) err
 		return next(ctx)
 	}
 	w.keepBranch = a.activity().HasUnfinishedChildren
-	err = w.End(context.WithoutCancel(ctx), a.commitMessage(a.Task.Label()), a.log)
+	err = w.End(context.WithoutCancel(ctx), a.commitMessage(a.label()), a.log)
 	if err != nil && !errors.Is(err, checkout.ErrWiped) {
 		w.state = onlyInWorktree
 		return err

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
@@ -28,6 +27,7 @@ func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
 	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Log: a.log}
 	if w := a.worktree; w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
+		candidate.FindLeaks = a.reportLeaks
 	}
 	if needsSetup {
 		candidate.SetUp = a.setUp
@@ -48,6 +48,6 @@ func (a *Attempt) runCheck(ctx context.Context, line string) (proc.Result, error
 	result, err := a.runCheckInTurn(ctx, func(ctx context.Context, log io.Writer) (proc.Result, error) {
 		return a.runShell(ctx, line, allowed, "", maxCheckOutput, log)
 	})
-	result.Stdout, result.Stderr = secret.Mask(result.Stdout, a.secrets), secret.Mask(result.Stderr, a.secrets)
+	result.Stdout, result.Stderr = a.secrets.Mask(result.Stdout), a.secrets.Mask(result.Stderr)
 	return result, err
 }

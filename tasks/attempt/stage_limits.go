@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -20,9 +19,9 @@ const maxErrorLength = 2000
 func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
 	ctx, cancel := a.withTimeLimit(a.owner().Context(ctx))
 	defer cancel()
-	log := secret.NewWriter(a.log, a.secrets)
-	a.log = log
-	defer log.Flush()                 // a failure is reported when the transcript is closed
+	a.maskedLog = a.secrets.Writer(a.log)
+	a.log = a.maskedLog
+	defer a.maskedLog.Flush()         // a failure is reported when the transcript is closed
 	defer proc.RemoveFolder(a.folder) //nolint:errcheck // the next start sweeps what is left
 
 	err := os.MkdirAll(a.folder, 0o700)
@@ -33,7 +32,7 @@ func limitsStage(ctx context.Context, a *Attempt, next func(context.Context) err
 	if failure == nil {
 		return nil
 	}
-	failure.Message = text.Head(secret.Mask(failure.Message, a.secrets), maxErrorLength) // in this order, so that the cut splits no secret
+	failure.Message = text.Head(a.secrets.Mask(failure.Message), maxErrorLength) // in this order, so that the cut splits no secret
 	return failure
 }
 

@@ -2,9 +2,9 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
-	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
@@ -14,7 +14,7 @@ import (
 func mergeStage(ctx context.Context, a *Attempt, next func(context.Context) error) (err error) {
 	merge := deliver.Merge{
 		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: a.log,
-		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.Task.Label())),
+		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.label())),
 		Judge: func(ctx context.Context, tree *checkout.Tree, base string) error {
 			ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
 			return a.judge(ctx, len(a.Task.Verify) > 0) // only the checks need the set-up
@@ -45,11 +45,13 @@ func (a *Attempt) merge(ctx context.Context) Outcome {
 // push runs the phase Push, which starts none of the task's processes and so needs no stages.
 func (a *Attempt) push(ctx context.Context) Outcome {
 	err := deliver.Push(ctx, a.Branch)
-	switch {
+	switch leaks, found := errors.AsType[checkout.Leaks](err); {
 	case err == nil:
 		return EndedBy(nil)
+	case found:
+		return Outcome{Kind: Failed, Error: leaks.Failure(a.Task.ID), Suspects: leaks.Digests()}
 	case ctx.Err() != nil:
 		return EndedBy(classify(ctx, err))
 	}
-	return Outcome{Kind: Blocked, Error: &tasks.Error{Kind: tasks.KindRuntime, Message: secret.Mask(err.Error(), a.secrets)}}
+	return Outcome{Kind: Blocked, Error: &tasks.Error{Kind: tasks.KindRuntime, Message: a.secrets.Mask(err.Error())}}
 }

@@ -19,5 +19,7 @@ func setupStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 }
 
 func (a *Attempt) setUp(ctx context.Context) error {
-	return a.explainRefusal(a.worktree.SetUp(ctx, a.Setup, a.environ(a.Variables), a.log))
+	return a.learningSecrets(ctx, func() error {
+		return a.explainRefusal(a.worktree.SetUp(ctx, a.Setup, a.environ(a.Variables), a.log))
+	})
 }

@@ -2,10 +2,11 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 const (
@@ -52,9 +53,13 @@ func (a *Attempt) publish(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
+		if leaks, found := errors.AsType[checkout.Leaks](err); found { // in the work of its parent, which it cannot mend
+			a.outcome.Suspects = leaks.Digests()
+			return fmt.Errorf("cannot push the work that it starts from to %s: %w", a.Branch.SharedRemote, leaks.Failure(a.Task.ID))
+		}
 		err = fmt.Errorf("cannot push its work to %s: %w", a.Branch.SharedRemote, err)
 		callCtx, cancel := callContext()
-		_ = a.host.Blocked(callCtx, secret.Mask(err.Error(), a.secrets)) // the next try says it again
+		_ = a.host.Blocked(callCtx, a.secrets.Mask(err.Error())) // the next try says it again
 		cancel()
 		if !sleep(ctx, delay) {
 			fmt.Fprintf(a.log, "%v\nthat is now only in the clone at %s, as the commit %.12s\n", err, a.Branch.Repo.Root(), changes.Commit)

@@ -16,6 +16,9 @@ func workStage(ctx context.Context, a *Attempt, next func(context.Context) error
 }
 
 func (a *Attempt) work(ctx context.Context) (err error) {
+	if err := a.reportSecrets(ctx); err != nil {
+		return err
+	}
 	if a.worktree != nil {
 		if err := a.worktree.Begin(); err != nil {
 			return err

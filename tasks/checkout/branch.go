@@ -28,6 +28,8 @@ type TaskBranch struct {
 	SharedRemote string
 	// Accepted is the commit that the task's record has for the branch, if it has one.
 	Accepted string
+	// Secrets are kept from every remote.
+	Secrets Secrets
 }
 
 // Acquire brings the branch, and the commits that it needs, to this machine. If it succeeds, call Release with localTip afterwards.
@@ -46,7 +48,7 @@ func (b *TaskBranch) Acquire(ctx context.Context) (localTip string, err error) {
 	if err := b.Repo.Fetch(ctx, b.SharedRemote, needed...); err != nil {
 		return "", err
 	}
-	return b.Repo.RestoreBranch(ctx, b.SharedRemote, b.Branch, b.Accepted)
+	return b.Repo.RestoreBranch(ctx, b.Secrets, b.SharedRemote, b.Branch, b.Accepted)
 }
 
 // Release deletes this machine's copy of a shared branch, given a commit of it that the remote has.
@@ -56,9 +58,16 @@ func (b *TaskBranch) Release(ctx context.Context, published string) {
 	}
 }
 
-// Publish pushes a commit to the shared remote, under a ref of the attempt's own.
+// Publish pushes a commit to the shared remote, under a ref of the attempt's own. It returns Leaks if that would take a secret there.
 func (b *TaskBranch) Publish(ctx context.Context, attempt int, commit string) error {
-	return b.Repo.Publish(ctx, b.SharedRemote, b.Branch, strconv.Itoa(attempt), commit)
+	return b.publishAs(ctx, strconv.Itoa(attempt), commit)
+}
+
+func (b *TaskBranch) publishAs(ctx context.Context, name, commit string) error {
+	if err := b.checkLeaks(ctx, b.SharedRemote, commit); err != nil {
+		return err
+	}
+	return b.Repo.Publish(ctx, b.SharedRemote, b.Branch, name, commit)
 }
 
 // fetchFormerlyShared fetches work that was done while the project had several machines, and so is only on the remote.
@@ -70,7 +79,7 @@ func (b *TaskBranch) fetchFormerlyShared(ctx context.Context) {
 	}
 	_ = b.Repo.Fetch(ctx, remote, b.Bring...)
 	if b.Accepted != "" && b.Repo.Tip(ctx, b.Branch) == "" && b.Repo.RemoteHas(ctx, remote, b.Branch, b.Accepted) { // or the next line would push it
-		_, _ = b.Repo.RestoreBranch(ctx, remote, b.Branch, b.Accepted)
+		_, _ = b.Repo.RestoreBranch(ctx, b.Secrets, remote, b.Branch, b.Accepted)
 	}
 }
 
@@ -85,7 +94,11 @@ func (b *TaskBranch) ChangesAt(ctx context.Context, commit, base string) (*tasks
 	if err != nil {
 		return nil, err
 	}
-	return &tasks.Changes{Branch: b.Branch, Commit: commit, From: from, Files: files[:min(len(files), maxChangedFiles)]}, nil
+	files = files[:min(len(files), maxChangedFiles)]
+	for i, name := range files {
+		files[i] = b.Secrets.Known.Mask(name)
+	}
+	return &tasks.Changes{Branch: b.Branch, Commit: commit, From: from, Files: files}, nil
 }
 
 // currentChanges returns what the branch holds now, or nil if there is no such branch.
@@ -107,7 +120,10 @@ func (b *TaskBranch) Recover(ctx context.Context, attempt int) (*tasks.Changes, 
 	}
 	pushCtx, cancel := context.WithTimeout(ctx, recoverTimeout)
 	defer cancel()
-	if err := b.Publish(pushCtx, attempt, changes.Commit); err != nil {
+	if changes, err = b.cleanToShare(ctx, changes, true); err == nil {
+		err = b.Publish(pushCtx, attempt, changes.Commit)
+	}
+	if err != nil {
 		return nil, errors.Join(err, b.Repo.ArchiveBranch(ctx, b.Branch, ""))
 	}
 	return changes, b.Repo.ArchiveBranch(ctx, b.Branch, changes.Commit)
@@ -129,13 +145,15 @@ func (b *TaskBranch) SyncForPerson(ctx context.Context, accepted *tasks.Changes)
 		}
 	}
 	if b.Accepted != "" && !b.Repo.BranchWasAt(ctx, b.Branch, b.Accepted) {
-		if _, err := b.Repo.RestoreBranch(ctx, b.SharedRemote, b.Branch, b.Accepted); err != nil {
+		if _, err := b.Repo.RestoreBranch(ctx, b.Secrets, b.SharedRemote, b.Branch, b.Accepted); err != nil {
 			return nil, err
 		}
 	}
 	changes, err := b.currentChanges(ctx)
 	if changes != nil && (accepted == nil || changes.Commit != accepted.Commit) {
-		err = b.Repo.Publish(ctx, b.SharedRemote, b.Branch, changes.Commit[:12], changes.Commit)
+		if changes, err = b.cleanToShare(ctx, changes, false); err == nil {
+			err = b.publishAs(ctx, changes.Commit[:12], changes.Commit)
+		}
 	}
 	return changes, err
 }

@@ -116,7 +116,7 @@ func TestABranchIsRestoredFromItsPublishedCommit(t *testing.T) {
 	testkit.Equal(t, repo.RemoteHas(ctx, remote, branch, commit), true)
 
 	other := open(t)
-	_, err := other.RestoreBranch(ctx, remote, branch, commit)
+	_, err := other.RestoreBranch(ctx, checkout.Secrets{}, remote, branch, commit)
 	testkit.OK(t, err)
 	testkit.Equal(t, other.Tip(ctx, branch), commit)
 }

@@ -35,6 +35,7 @@ type Repo struct {
 	working map[string]*Tree
 	// hasIdentity reports whether the user has told git their name and address.
 	hasIdentity func() bool
+	heldValues  heldValues
 }
 
 // Open returns a project's Repo. It runs nothing, and the root need not be in a repository.

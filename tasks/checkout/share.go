@@ -93,7 +93,7 @@ func (r *Repo) RemoteHas(ctx context.Context, remote, branch, commit string) boo
 
 // RestoreBranch puts a task's branch here at its accepted commit, or at what a person has added to that on the remote, and returns which.
 // With no accepted commit it leaves no branch.
-func (r *Repo) RestoreBranch(ctx context.Context, remote, branch, accepted string) (commit string, err error) {
+func (r *Repo) RestoreBranch(ctx context.Context, s Secrets, remote, branch, accepted string) (commit string, err error) {
 	dir, _ := r.checkedOut(ctx, branch)
 	if dir = cmp.Or(dir, r.openedIn(branch)); dir != "" {
 		return "", inUse(branch, dir)
@@ -111,7 +111,7 @@ func (r *Repo) RestoreBranch(ctx context.Context, remote, branch, accepted strin
 	if tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
 		commit = tip
 	} else if tip != accepted && !slices.Contains(attempts, accepted) { // it is from before the work was shared, and the branch here will not last
-		err = r.Publish(ctx, remote, branch, accepted[:12], accepted)
+		err = r.publishUnshared(ctx, s, remote, branch, accepted)
 	}
 	if err == nil {
 		err = r.ArchiveBranch(ctx, branch, commit)
@@ -164,8 +164,9 @@ func (r *Repo) Prune(ctx context.Context, remote string, t MergeCandidate) error
 }
 
 // RecoverAndPublish is for a machine that starts to take part. It closes the worktrees that a crash left, whose tasks have gone on
-// elsewhere, and keeps their work as ArchiveBranch does. It publishes the branches that are from before the work was shared.
-func (r *Repo) RecoverAndPublish(ctx context.Context, remote string) (err error) {
+// elsewhere, and keeps their work as ArchiveBranch does. It publishes the branches that are from before the work was shared,
+// except those that have a secret.
+func (r *Repo) RecoverAndPublish(ctx context.Context, s Secrets, remote string) (err error) {
 	if !project.InRepository(r.root) {
 		return nil
 	}
@@ -179,13 +180,27 @@ func (r *Repo) RecoverAndPublish(ctx context.Context, remote string) (err error)
 		}
 		err = errors.Join(err, r.RecoverWorktree(ctx, name, branch), r.ArchiveBranch(ctx, BranchPrefix+task, ""))
 	}
-	specs, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
-	if specs != "" {
+	listed, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
+	specs := slices.DeleteFunc(strings.Fields(listed), func(spec string) bool {
+		commit, ref, _ := strings.Cut(spec, ":")
+		refusal := r.checkLeaks(ctx, s, remote, commit, usersBranches...)
+		if refusal != nil {
+			err = errors.Join(err, fmt.Errorf("%s stays here: %w", ref, refusal))
+		}
+		return refusal != nil
+	})
+	if len(specs) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, orphanTimeout)
 		defer cancel()
-		_, failed = r.git(ctx, r.root, append([]string{"push", "--quiet", "--", remote}, strings.Fields(specs)...)...)
+		_, failed = r.git(ctx, r.root, append([]string{"push", "--quiet", "--", remote}, specs...)...)
 	}
 	return errors.Join(err, failed)
+}
+
+// TasksWithBranches returns the ids of the tasks that have a branch here.
+func (r *Repo) TasksWithBranches(ctx context.Context) []string {
+	ids, _ := r.git(ctx, r.root, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/"+BranchPrefix) // outside a repository, none has
+	return strings.Fields(ids)
 }
 
 // BranchWasAt reports whether a local branch has been at a commit, whatever a person has added or amended since.

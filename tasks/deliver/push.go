@@ -7,7 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-// Push sends a task's branch to its base's remote, for review there.
+// Push sends a task's branch to its base's remote, for review there. Its error is checkout.Leaks if the branch has a secret.
 func Push(ctx context.Context, b *checkout.TaskBranch) error {
 	send := b.Repo.Push
 	if b.SharedRemote != "" {
@@ -16,6 +16,9 @@ func Push(ctx context.Context, b *checkout.TaskBranch) error {
 	localTip, err := b.Acquire(ctx)
 	if err == nil {
 		defer b.Release(ctx, localTip)
+		err = b.CheckPush(ctx)
+	}
+	if err == nil {
 		err = send(ctx, b.Base.Remote, b.Branch)
 	}
 	if err != nil {

@@ -87,7 +87,7 @@ func appendEvent(tx *store.Tx, r *Row, eventType string) error {
 	}
 	return events.Append(tx, eventType, r.ID, Change{
 		ParentID: r.ParentID, Progress: r.Progress, Branch: branch, Usage: r.Usage,
-		TaskID: r.ID, Name: r.Label(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
+		TaskID: r.ID, Name: r.maskedLabel(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
 		Attempt: len(r.Attempts), Message: r.Message, Error: r.Error, Verified: r.Verified,
 	})
 }

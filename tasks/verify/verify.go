@@ -17,6 +17,7 @@ import (
 var gates = []Gate{
 	conflictsGate{},
 	setupGate{},
+	secretsGate{},
 	checksGate{},
 }
 
@@ -39,6 +40,8 @@ type Candidate struct {
 	Conflicts []string
 	// SetUp runs orchestrator.worktreeSetup. It is nil unless the worktree still needs that.
 	SetUp func(context.Context) error
+	// FindLeaks returns the secrets that the work's commits add. It is nil for work in the project's own folder.
+	FindLeaks func(context.Context) (checkout.Leaks, error)
 	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.
 	Run func(ctx context.Context, line string) (proc.Result, error)
 	Log io.Writer

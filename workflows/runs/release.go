@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -38,11 +39,13 @@ type Release struct {
 	run      func() (*Row, error)
 	// cache holds the values of references, except those to the item. All items of a step share it.
 	cache map[string]json.RawMessage
+	// handed has the fingerprints of the secrets in the results that were read. All items of a step share it.
+	handed *taskdb.Secrets
 }
 
 // NewRelease loads the stored step of a run's task.
 func NewRelease(tx *store.Tx, task *taskdb.Row) (*Release, error) {
-	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}}
+	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}, handed: &taskdb.Secrets{}}
 	r.run = sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })
 	var doc []byte
 	_, err := store.Rows(tx, func(*struct{}) []any { return []any{&r.step, &r.position, &doc} }, "SELECT step, position, doc FROM steps WHERE task_id = ?", task.ID)
@@ -66,13 +69,31 @@ type results struct {
 	Changes    *tasks.Changes  `json:"changes,omitempty"`
 }
 
-func resultsOf(t *taskdb.Row) results {
-	r := results{Status: t.Status, Verified: t.Verified, Changes: t.Changes}
-	if o := t.Output; o != nil {
-		r.Text = strings.TrimRight(o.Text, "\r\n") // as a shell trims $(…)
-		r.Data, r.StatusCode = o.Data, &o.StatusCode
+// resultsOf returns a command's output as it was printed, so that a later step can use a token that it made.
+func (r *Release) resultsOf(t *taskdb.Row) results {
+	all := results{Status: t.Status, Verified: t.Verified, Changes: t.Changes}
+	if t.Output == nil {
+		return all
 	}
-	return r
+	o := cmp.Or(t.Secrets.Output, t.Output)
+	all.Text = strings.TrimRight(o.Text, "\r\n") // as a shell trims $(…)
+	all.Data, all.StatusCode = o.Data, &o.StatusCode
+	if t.Secrets.Output != nil {
+		r.handed.Add(t.Secrets.Fingerprints)
+	}
+	return all
+}
+
+// secrets gives the task the secrets of the results that were read, and returns all of its own. It returns false if it has none.
+func (r *Release) secrets() (*secret.Set, bool) {
+	r.task.Secrets.Add(r.handed.Fingerprints)
+	return secret.NewSet(nil, r.task.Secrets.Fingerprints...), len(r.task.Secrets.Fingerprints) > 0
+}
+
+// Mask hides the secrets of earlier steps in a message about this one.
+func (r *Release) Mask(message string) string {
+	secrets, _ := r.secrets()
+	return secrets.Mask(message)
 }
 
 // lookup returns the value of a reference: nil if it is absent, and JSON null if its step was skipped.
@@ -99,7 +120,7 @@ func (r *Release) read(from plan.Source) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := schema.Encode(resultsOf(earlier))
+	all, err := schema.Encode(r.resultsOf(earlier))
 	if value := plan.ValueAt(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
 		return value, err
 	}
@@ -140,10 +161,17 @@ func (r *Release) Fill() error {
 		return nil
 	}
 	t, err := r.script.Template.Fill(r.require)
-	if err == nil {
-		r.task.Description, r.task.Input, r.task.Env = t.Description, t.Input, t.Env
+	if err != nil {
+		return err
 	}
-	return err
+	r.task.Description, r.task.Input, r.task.Env, r.task.Secrets.Input = t.Description, t.Input, t.Env, nil
+	if secrets, has := r.secrets(); has { // the record shows these two, and so does an agent's prompt
+		r.task.Description, r.task.Input = secrets.Mask(t.Description), secrets.MaskJSON(t.Input)
+		if r.task.Command != "" {
+			r.task.Secrets.Input = t.Input
+		}
+	}
+	return nil
 }
 
 // FansOut reports whether the step has forEach. Its own task then never runs, and only collects its items' results.
@@ -158,6 +186,7 @@ func (r *Release) Expand() (created []*Release, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.task.Secrets.Add(r.handed.Fingerprints)
 	each := plan.Script{Sources: r.script.Sources, Template: r.script.Template, Condition: r.script.Condition}
 	for i, item := range items {
 		task := *r.task
@@ -169,7 +198,7 @@ func (r *Release) Expand() (created []*Release, err error) {
 		if err := addStep(r.tx, task.RunID, fmt.Sprintf("%s[%d]", r.step, i), r.position, i, task.ID, each); err != nil {
 			return nil, err
 		}
-		created = append(created, &Release{tx: r.tx, task: &task, script: each, run: r.run, cache: r.cache})
+		created = append(created, &Release{tx: r.tx, task: &task, script: each, run: r.run, cache: r.cache, handed: r.handed})
 	}
 	r.script.Expanded = len(created) > 0
 	if r.script.Expanded {
@@ -207,7 +236,7 @@ func (r *Release) CollectResults() ([]*taskdb.Row, error) {
 	var texts []string
 	verified := true
 	for _, item := range items {
-		result := resultsOf(item)
+		result := r.resultsOf(item)
 		result.Item = item.Item
 		all = append(all, result)
 		if item.Status != tasks.Skipped {
@@ -220,6 +249,11 @@ func (r *Release) CollectResults() ([]*taskdb.Row, error) {
 		return nil, plan.StepError("the results of its items are larger than the limit of 16 MiB")
 	}
 	r.task.Output = &tasks.Output{Text: strings.Join(texts, "\n"), Data: data}
+	r.task.Secrets.Output = nil
+	if secrets, has := r.secrets(); has {
+		r.task.Secrets.Output = r.task.Output
+		r.task.Output = &tasks.Output{Text: secrets.Mask(r.task.Output.Text), Data: secrets.MaskJSON(data)}
+	}
 	r.task.Verified = len(texts) > 0 && verified
 	return items, err
 }

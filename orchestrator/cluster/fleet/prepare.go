@@ -12,6 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // prepare ends the processes that a crash left, waits for the daemon, and checks that the clone can push to the project's remote.
@@ -51,7 +53,9 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := w.checkSameRemote(ctx, remote); err != nil {
 		return err
 	}
-	if err := w.runner.Repo.RecoverAndPublish(ctx, remote); err != nil {
+	certain, likely := w.runner.Settings.Get().KnownSecrets(root, w.runner.Environ)
+	secrets := checkout.Secrets{Known: secret.NewSet(append(certain, likely...))}
+	if err := w.runner.Repo.RecoverAndPublish(ctx, secrets, remote); err != nil {
 		w.log.Warn("cannot close the worktrees of earlier attempts", zap.Error(err))
 	}
 	return nil
