@@ -23,7 +23,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 		return d
 	}
 	// These examples, or their set-up, would spoil a daemon for the others.
-	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/claim tasks/progress tasks/complete system/stop query_db")
+	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db")
 	shared := start(t)
 	for _, tool := range new(tools.Toolsets).Catalog().Tools {
 		t.Run(tool.Name, func(t *testing.T) {
@@ -45,6 +45,10 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			case "tasks/merge":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
+			case "tasks/allow":
+				testkit.Commit(t, d.dir, "a.txt", "")
+				rejected := d.wait(d.create(`"command":"echo $DB_PASS > b.txt","env":{"DB_PASS":"hunter2"},"workspace":"worktree"`))
+				example = strings.ReplaceAll(example, "7QK2MD", rejected.Text("id"))
 			case "tasks/claim", "tasks/progress", "tasks/complete":
 				d.call("agents/spawn", `{"type":"worker","name":"Worker","runtime":"external"}`)
 				d.create(`"assignToAgent":"Worker"`)

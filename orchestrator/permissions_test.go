@@ -137,7 +137,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 					want := map[bool]string{true: "invalid", false: "forbidden"}[may(method)]
 					if caller.may == nobody {
 						want = nobody
-					} else if method == "approvals/decide" && strings.HasPrefix(via, "stdio") { // a model is at the other end
+					} else if permissions[method] == "approvals.decide" && strings.HasPrefix(via, "stdio") { // a model is at the other end
 						want = "forbidden"
 					}
 					if got := call(method); got != want {

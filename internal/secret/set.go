@@ -72,9 +72,7 @@ var shapesOnly = func() *Set {
 	s.mark(startOf(keyPrefix))
 	s.mark(startOf(cutMark))
 	for _, t := range shapes {
-		for _, prefix := range t.prefixes {
-			s.mark(startOf(prefix))
-		}
+		s.mark(startOf(t.prefix))
 	}
 	return s
 }()
@@ -159,18 +157,15 @@ func (s *Set) nextStart(text string, i int) int {
 func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 	rest := text[i:]
 	begins := func(prefix string) bool {
-		if prefix[0] != rest[0] {
-			return false
-		}
 		open = open || len(rest) < len(prefix) && strings.HasPrefix(prefix, rest)
 		return strings.HasPrefix(rest, prefix)
 	}
-	for n := range shapes {
-		for _, prefix := range shapes[n].prefixes {
-			if prefix[0] == rest[0] && startsWord(text, i) && begins(prefix) {
-				length, more := shapes[n].match(rest[len(prefix):])
+	if candidates := shapesByFirstByte[rest[0]]; len(candidates) > 0 && startsWord(text, i) {
+		for _, t := range candidates {
+			if begins(t.prefix) {
+				length, more := t.match(rest[len(t.prefix):])
 				if open = open || more; length > 0 {
-					matches = append(matches, Match{i, i + len(prefix) + length, shapes[n].name})
+					matches = append(matches, Match{i, i + len(t.prefix) + length, t.name})
 				}
 			}
 		}
@@ -180,6 +175,9 @@ func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 		matches, open = append(matches, lines...), open || more
 	}
 	for _, value := range s.values {
+		if value[0] != rest[0] && rest[0] != cutMark[0] {
+			continue
+		}
 		if begins(value) {
 			matches = append(matches, Match{i, i + len(value), knownName})
 		} else if m, found := cutPart(text, i, value); found {

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -10,36 +11,47 @@ import (
 // shape is a kind of token that is a secret wherever it appears.
 type shape struct {
 	name string
-	// prefixes, of three bytes or more, are what the search looks for. rest must match what follows one.
-	prefixes []string
-	rest     func() *regexp.Regexp
+	// prefix, of three bytes or more, is what the search looks for. rest must match what follows it.
+	prefix string
+	rest   func() *regexp.Regexp
 }
 
-func newShape(name, prefixes, rest string) shape {
-	return shape{name, strings.Fields(prefixes), text.LazyRegexp("^(?:" + rest + ")")}
+func shapesOf(name, prefixes, rest string) (all []shape) {
+	pattern := text.LazyRegexp("^(?:" + rest + ")")
+	for prefix := range strings.FieldsSeq(prefixes) {
+		all = append(all, shape{name, prefix, pattern})
+	}
+	return all
 }
 
-var shapes = []shape{
-	newShape("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", `[A-Za-z0-9]{30,}`),
-	newShape("a GitHub token", "github_pat_", `[A-Za-z0-9]{20,}\w*`),
-	newShape("a GitLab token", "glpat- glrt- gldt-", `[\w-]{20,}`),
-	newShape("a model provider's key", "sk-", `(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,}`),
-	newShape("a model provider's key", "gsk_ xai- hf_", `[A-Za-z0-9]{34,}`),
-	newShape("an AWS access key", "AKIA ASIA", `[A-Z0-9]{16}\b`),
-	newShape("a Google key", "AIza", `[\w-]{35}`),
-	newShape("a Google token", "ya29. GOCSPX-", `[\w-]{28,}`),
-	newShape("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", `\d+-[A-Za-z0-9-]{10,}`),
-	newShape("a Slack webhook", "hooks.slack.com/services/", `T\w+/B\w+/\w{20,}`),
-	newShape("a Stripe key", "sk_live_ rk_live_ sk_test_ rk_test_ whsec_", `[A-Za-z0-9]{20,}`),
-	newShape("an npm token", "npm_", `[A-Za-z0-9]{36,}`),
-	newShape("a PyPI token", "pypi-AgE", `[\w-]{50,}`),
-	newShape("a Docker token", "dckr_pat_", `[\w-]{20,}`),
-	newShape("a DigitalOcean token", "dop_v1_", `[a-f0-9]{64}`),
-	newShape("a SendGrid key", "SG.", `[\w-]{22}\.[\w-]{43}`),
-	newShape("a Vault token", "hvs.", `[\w-]{24,}`),
-	newShape("an age key", "AGE-SECRET-KEY-1", `[A-Z0-9]{58}`),
-	newShape("a JSON web token", "eyJ", `[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
-}
+var shapes = slices.Concat(
+	shapesOf("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", `[A-Za-z0-9]{30,}`),
+	shapesOf("a GitHub token", "github_pat_", `[A-Za-z0-9]{20,}\w*`),
+	shapesOf("a GitLab token", "glpat- glrt- gldt-", `[\w-]{20,}`),
+	shapesOf("a model provider's key", "sk-", `(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,}`),
+	shapesOf("a model provider's key", "gsk_ xai- hf_", `[A-Za-z0-9]{34,}`),
+	shapesOf("an AWS access key", "AKIA ASIA", `[A-Z0-9]{16}\b`),
+	shapesOf("a Google key", "AIza", `[\w-]{35}`),
+	shapesOf("a Google token", "ya29. GOCSPX-", `[\w-]{28,}`),
+	shapesOf("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", `\d+-[A-Za-z0-9-]{10,}`),
+	shapesOf("a Slack webhook", "hooks.slack.com/services/", `T\w+/B\w+/\w{20,}`),
+	shapesOf("a Stripe key", "sk_live_ rk_live_ sk_test_ rk_test_ whsec_", `[A-Za-z0-9]{20,}`),
+	shapesOf("an npm token", "npm_", `[A-Za-z0-9]{36,}`),
+	shapesOf("a PyPI token", "pypi-AgE", `[\w-]{50,}`),
+	shapesOf("a Docker token", "dckr_pat_", `[\w-]{20,}`),
+	shapesOf("a DigitalOcean token", "dop_v1_", `[a-f0-9]{64}`),
+	shapesOf("a SendGrid key", "SG.", `[\w-]{22}\.[\w-]{43}`),
+	shapesOf("a Vault token", "hvs.", `[\w-]{24,}`),
+	shapesOf("an age key", "AGE-SECRET-KEY-1", `[A-Z0-9]{58}`),
+	shapesOf("a JSON web token", "eyJ", `[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
+)
+
+var shapesByFirstByte = func() (index [256][]shape) {
+	for _, t := range shapes {
+		index[t.prefix[0]] = append(index[t.prefix[0]], t)
+	}
+	return index
+}()
 
 // maxShapeLength bounds a token or a private key, and so how much of a stream is held back.
 const maxShapeLength = 16 << 10
@@ -56,8 +68,8 @@ func startsWord(s string, i int) bool {
 	if i == 0 || !isAlphanumeric(s[i-1]) {
 		return true
 	}
-	before := s[max(0, i-contextLength):i]
-	return strings.ContainsAny(before, `\%[`) && escapeAtEnd().MatchString(before)
+	mayBeEscape := s[i-1] == 'm' && strings.IndexByte(s[max(0, i-contextLength):i], '[') >= 0 || i >= 2 && s[i-2] == '\\' || i >= 3 && s[i-3] == '%'
+	return mayBeEscape && escapeAtEnd().MatchString(s[max(0, i-contextLength):i])
 }
 
 // match returns the length of the token whose prefix s has just had, or 0. open says that more text could change the answer.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -29,6 +30,8 @@ func (r *recorder) Finish(_ context.Context, o attempt.Outcome) error   { return
 func (r *recorder) Blocked(_ context.Context, reason string) error {
 	return fault.New(fault.Conflict, "too late for %s", reason)
 }
+
+func (r *recorder) AddSecrets(_ context.Context, f []secret.Fingerprint) error { return r.record(f) }
 
 func (r *recorder) Progress(_ context.Context, p agents.Progress) (bool, error) {
 	return true, r.record(p)
@@ -79,9 +82,11 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, activity, attempt.Activity{WaitedForPerson: 30 * time.Second, HasUnfinishedChildren: true})
 	testkit.Fails(t, host.Blocked(ctx, "a push"), "too late for a push")
+	fingerprints := secret.Fingerprints([]string{"hunter2"})
+	testkit.OK(t, host.AddSecrets(ctx, fingerprints))
 	testkit.OK(t, host.Finish(ctx, outcome))
 
-	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, outcome})
+	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, outcome})
 	testkit.Equal(t, slow, []string{"Ask"})
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -77,7 +76,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		Branch: d.taskBranch(task, lease), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
 		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
 	}
-	r.Fingerprints = slices.Clip(task.Secrets.Fingerprints)
+	r.Fingerprints = task.Secrets.Fingerprints
 	if task.Secrets.Input != nil {
 		r.Task.Input = task.Secrets.Input
 	}
@@ -141,7 +140,7 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 		if err != nil {
 			return err
 		}
-		r.Fingerprints = append(r.Fingerprints, dependency.Secrets.Fingerprints...)
+		r.DependencyFingerprints = append(r.DependencyFingerprints, dependency.Secrets.Fingerprints...)
 		if r.Agent != nil {
 			r.Dependencies = append(r.Dependencies, dependency.Task)
 		}

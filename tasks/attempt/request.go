@@ -61,8 +61,8 @@ type Request struct {
 	// Variables are a workflow's. They reach commands, and not the agent.
 	Variables map[string]string
 	Token     string
-	// Fingerprints are those of the secrets that the task and its dependencies have met, on any machine.
-	Fingerprints []secret.Fingerprint
+	// Fingerprints are those of the secrets that the task has met, on any machine. DependencyFingerprints are the same for its dependencies.
+	Fingerprints, DependencyFingerprints []secret.Fingerprint
 	// Distributed says that the task's attempts may run on different machines. The log then goes to the store, from the offset LogStart.
 	Distributed bool
 	LogStart    int64

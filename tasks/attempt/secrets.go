@@ -20,7 +20,7 @@ type Unmasked struct {
 // findSecrets gathers the secrets of this machine and of the task.
 func (r *Runner) findSecrets(ctx context.Context, a *Attempt) {
 	certain, likely := r.Settings.Get().KnownSecrets(r.Project.Root, r.Environ)
-	a.secrets = secret.NewSet([]string{a.Token}, a.Fingerprints...)
+	a.secrets = secret.NewSet([]string{a.Token}, slices.Concat(a.Fingerprints, a.DependencyFingerprints)...)
 	if a.Branch != nil { // the gate itself passes over what the base holds
 		a.Branch.Secrets.Known = a.secrets.With(likely)
 	}
@@ -28,7 +28,8 @@ func (r *Runner) findSecrets(ctx context.Context, a *Attempt) {
 	a.addSecrets(here)
 	a.unreported = secret.FromEnv(proc.AppendEnv(nil, a.AgentEnv, a.TaskEnv, a.Variables))
 	a.addSecrets(a.unreported)
-	if a.Distributed { // the daemon may be on another machine
+	a.unreported = append(a.unreported, a.secrets.Find(a.Task.Name+"\n"+a.Task.Description)...) // its summary quotes these
+	if a.Distributed {                                                                          // the daemon may be on another machine
 		a.unreported = append(a.unreported, here...)
 	}
 }

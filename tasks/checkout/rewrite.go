@@ -119,7 +119,7 @@ var usersBranches = []string{"--exclude=" + BranchPrefix + "*", "--branches"}
 
 // checkLeaks is Repo.checkLeaks for the branch. A parent task's branch is no base here, since its work so far has passed no gate.
 func (b *TaskBranch) checkLeaks(ctx context.Context, remote, commit string) error {
-	if b.Base.Live || strings.HasPrefix(b.Base.Name, BranchPrefix) {
+	if b.Base.Live || strings.HasPrefix(b.Base.Name, BranchPrefix) || !b.Repo.Has(ctx, b.Base.Ref()) {
 		return b.Repo.checkLeaks(ctx, b.Secrets, remote, commit, usersBranches...)
 	}
 	return b.Repo.checkLeaks(ctx, b.Secrets, remote, commit, b.Base.Ref())
@@ -127,9 +127,7 @@ func (b *TaskBranch) checkLeaks(ctx context.Context, remote, commit string) erro
 
 // CheckPush returns Leaks if pushing the branch would take a secret to its base's remote.
 func (b *TaskBranch) CheckPush(ctx context.Context) error {
-	if _, err := b.Repo.resolve(ctx, b.Base); err != nil { // this fetches it
-		return err
-	}
+	_, _ = b.Repo.resolve(ctx, b.Base) // this fetches it. Without that, more commits are read
 	return b.checkLeaks(ctx, b.Base.Remote, "refs/heads/"+b.Branch)
 }
 

@@ -1,0 +1,55 @@
+package attempt_test
+
+import (
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+)
+
+const password = "tr0ub4dor"
+
+func withPassword(request attempt.Request) attempt.Request {
+	request.TaskEnv = map[string]string{"DATABASE_URL": "postgres://app:" + password + "@db/app"}
+	return request
+}
+
+// newMachineWithRemote returns a machine whose root is a repository with the remote origin.
+func newMachineWithRemote(t *testing.T) (m *machine, hub string) {
+	m, hub = newMachine(t), t.TempDir()
+	testkit.Commit(t, m.root, "a", "base")
+	testkit.Git(t, m.root, "clone", "--quiet", "--bare", "--no-local", ".", hub)
+	testkit.Git(t, m.root, "remote", "add", "origin", hub)
+	return m, hub
+}
+
+func TestOneStreamDoesNotSplitASecretInTheOther(t *testing.T) {
+	m := newMachine(t)
+	outcome := m.run(t.Context(), withPassword(command(`printf tr0u; head -c 200000 /dev/zero >&2; echo b4dor`)))
+	testkit.Equal(t, outcome.Output.Text, "***\n")
+	testkit.Lacks(t, m.host.log.String(), "tr0u", "b4dor")
+}
+
+func TestFailedWorkIsSharedWithoutItsSecret(t *testing.T) {
+	m, hub := newMachineWithRemote(t)
+	request := withPassword(onBranch(command(`echo $DATABASE_URL > conf; exit 1`)))
+	request.Branch.SharedRemote, request.Branch.Base.Remote = "origin", "origin"
+	outcome := m.run(t.Context(), request)
+	expect(t, outcome, attempt.Failed, tasks.KindExit)
+	testkit.Has(t, outcome.Error.Message, "a secret in conf:1", "*** in the secret's place")
+	testkit.Equal(t, testkit.Git(t, hub, "show", outcome.Changes.Commit+":conf"), "postgres://app:***@db/app")
+	testkit.Lacks(t, testkit.Git(t, hub, "cat-file", "--batch", "--batch-all-objects"), password)
+}
+
+func TestABranchWithASecretIsNotPushedButGoesBack(t *testing.T) {
+	m, hub := newMachineWithRemote(t)
+	request := withPassword(onBranch(command("true")))
+	request.Phase, request.Branch.Base.Remote = attempt.Push, "origin"
+	testkit.Git(t, m.root, "checkout", "--quiet", "-b", request.Branch.Branch)
+	testkit.Commit(t, m.root, "conf", password)
+	outcome := m.run(t.Context(), request)
+	expect(t, outcome, attempt.Failed, tasks.KindVerify)
+	testkit.Equal(t, len(outcome.Suspects), 1)
+	testkit.Lacks(t, testkit.Git(t, hub, "branch"), request.Branch.Branch)
+}
