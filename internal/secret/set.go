@@ -17,10 +17,10 @@ type Set struct {
 	starts [startCount / 64]uint64
 }
 
-const startCount = 1 << 13
+const startCount = 1 << 15
 
 func startOf(s string) uint16 {
-	return uint16((uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16) * 2654435761 >> 19)
+	return uint16((uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16) * 2654435761 >> 17)
 }
 
 // Fingerprint lets a Set find a secret that it is not told, so that a secret of one machine's need not be sent or stored.
@@ -144,6 +144,9 @@ func (s *Set) find(text string, from int, final bool) (matches []Match, done int
 }
 
 // nextStart returns the first place from i on at which a secret may start. The last two bytes always may.
+// It reads every byte that a task prints, and a Set never changes, so the race detector is kept out.
+//
+//go:norace
 func (s *Set) nextStart(text string, i int) int {
 	for ; i+3 <= len(text); i++ {
 		if start := startOf(text[i : i+3]); s.starts[start/64]&(1<<(start%64)) != 0 {

@@ -112,7 +112,7 @@ func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowl
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
 	}
 	command.Dir, command.Env, command.Stdin = a.dir, a.environ(a.Variables), stdin
-	stdout, stderr := a.secrets.Writer(log), a.secrets.Writer(log) // or one stream could split a secret in the other
+	stdout, stderr := a.secrets.Feeder(log), a.secrets.Feeder(log)
 	defer stdout.Flush()
 	defer stderr.Flush()
 	command.Stdout, command.Stderr = stdout, stderr
