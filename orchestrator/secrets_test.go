@@ -57,13 +57,24 @@ func TestWhatAnAttemptSendsTheDaemonIsMasked(t *testing.T) {
 	testkit.Commit(t, d.dir, "a.txt", "")
 	id := d.createShellTask("puppet", "")
 	p := next()
-	testkit.Write(t, d.dir, "notes.csv", "key,content\nk,it is "+made)
-	testkit.Equal(t, p.ask("memory/import", `{"filePath":"notes.csv"}`).Text("result.imported"), "1")
+	testkit.Equal(t, p.ask("memory/import", `{"data":%s}`, "key,content\nk,it is "+made).Text("result.imported"), "1")
 	testkit.Equal(t, p.ask("memory/store", `{"content":%s}`, "it is "+made).Text("result.entry.content"), "it is ***")
 	testkit.Equal(t, p.ask("tasks/progress", `{"taskId":%s,"message":%s}`, id, made).Text("result.task.message"), "***")
 	testkit.Equal(t, d.wait(p.delegate("true "+made, "")).Text("description"), "true ***")
 	testkit.Lacks(t, d.call("memory/query", `{}`).String()+d.call("events/list", `{}`).String(), made)
 	p.finish <- nil
+	d.wait(id)
+}
+
+func TestAFileThatACommandImportsIsMasked(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	testkit.Write(t, d.dir, "notes.csv", "key,content\nk,it is "+dbPassword)
+	id := d.create(`"env":{"DB_PASS":%s},"command":%s`, dbPassword, `printf %s $CLAUDE_FLOW_TOKEN > next; mv next token; `+waitForGate)
+	testkit.Eventually(t, "it has started", func() bool { return d.read("token") != "" })
+	rpc(t, d.URL(), "memory/import", `{"filePath":"notes.csv"}`, bearer(d.read("token"))...)
+	testkit.Equal(t, d.call("memory/query", `{}`).Column("entries", "content"), []string{"it is ***"})
+	d.openGate()
 	d.wait(id)
 }
 

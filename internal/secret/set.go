@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"sort"
 	"strings"
 )
 
 // Set finds secrets in text, in one pass however many it has. It never changes. A nil Set knows only the shapes.
 type Set struct {
-	values       []string
+	values       []string // sorted
 	fingerprints []Fingerprint
 	// starts has a bit for the first three bytes of all that the Set looks for.
 	starts [startCount / 64]uint64
@@ -177,10 +178,7 @@ func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 		lines, more := keyLines(text, i+len(keyPrefix))
 		matches, open = append(matches, lines...), open || more
 	}
-	for _, value := range s.values {
-		if value[0] != rest[0] && rest[0] != cutMark[0] {
-			continue
-		}
+	for _, value := range s.candidates(rest) {
 		if begins(value) {
 			matches = append(matches, Match{i, i + len(value), knownName})
 		} else if m, found := cutPart(text, i, value); found {
@@ -199,6 +197,19 @@ func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 		}
 	}
 	return matches, open
+}
+
+// candidates returns the values that could begin a text, or be cut at its beginning.
+func (s *Set) candidates(text string) []string {
+	if text[0] == cutMark[0] {
+		return s.values
+	}
+	first := sort.Search(len(s.values), func(i int) bool { return s.values[i][0] >= text[0] })
+	end := first
+	for end < len(s.values) && s.values[end][0] == text[0] {
+		end++
+	}
+	return s.values[first:end]
 }
 
 func isCut(s string) bool {
