@@ -1,6 +1,8 @@
 package orchestrator_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,7 +73,7 @@ func TestAFileThatACommandImportsIsMasked(t *testing.T) {
 	d := open(t, `{}`)
 	testkit.Write(t, d.dir, "notes.csv", "key,content\nk,it is "+dbPassword)
 	id := d.create(`"env":{"DB_PASS":%s},"command":%s`, dbPassword, `printf %s $CLAUDE_FLOW_TOKEN > next; mv next token; `+waitForGate)
-	testkit.Eventually(t, "it has started", func() bool { return d.read("token") != "" })
+	testkit.Eventually(t, "it has started", func() bool { _, err := os.Stat(filepath.Join(d.dir, "token")); return err == nil })
 	rpc(t, d.URL(), "memory/import", `{"filePath":"notes.csv"}`, bearer(d.read("token"))...)
 	testkit.Equal(t, d.call("memory/query", `{}`).Column("entries", "content"), []string{"it is ***"})
 	d.openGate()
