@@ -14,7 +14,7 @@ func (c *findings) sandbox(config sandbox.Config) {
 		c.warn("sandbox", "it is off, so agents and the code that they write have all of your rights", "remove sandbox.mode from the settings")
 		return
 	}
-	if err := sandbox.Probe(); err != nil {
+	if err := config.Check(); err != nil {
 		c.failFromError("sandbox", err.Error(), "")
 		return
 	}

@@ -62,11 +62,35 @@ func (c Config) Policy() *Policy {
 	return &Policy{
 		Hide:         slices.Concat(c.hidden(), c.Private),
 		Cover:        []string{c.Project.State, filepath.Join(c.Project.Root, ".claude-flow", "state")}, // which differ for a worker
-		Read:         append(c.Paths(c.Settings.Read), self),
-		ReadResolved: c.toolchains(),
-		Write:        slices.Concat(devices, c.Paths(c.Settings.Write)),
-		Sockets:      c.Paths(c.Settings.Sockets),
+		Read:         c.exceptions(c.Settings.Read),
+		ReadResolved: append(slices.Clip(c.toolchains()), self),
+		Write:        slices.Concat(devices, c.exceptions(c.Settings.Write)),
+		Sockets:      c.exceptions(c.Settings.Sockets),
 	}
+}
+
+// Check returns an error unless the sandbox holds on this machine, and its exceptions can be followed.
+func (c Config) Check() error {
+	for _, path := range c.Paths(slices.Concat(c.Settings.Read, c.Settings.Write, c.Settings.Sockets)) {
+		if c.mayBeRedirected(path) {
+			return fmt.Errorf("the sandbox's exception %s leads to %s, by a symlink that an agent could have made; if you mean that, name it in the settings instead", path, resolve(path))
+		}
+	}
+	return Probe()
+}
+
+func (c Config) exceptions(written []string) []string {
+	return slices.DeleteFunc(c.Paths(written), c.mayBeRedirected)
+}
+
+// mayBeRedirected reports whether a path leads through a symlink in a folder that agents' work reaches.
+func (c Config) mayBeRedirected(path string) bool {
+	for _, dir := range append(c.Paths(c.Settings.Write), c.Project.Root) {
+		if within(dir, path) && resolve(path) != filepath.Join(resolve(dir), strings.TrimPrefix(path, dir)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c Config) hidden() []string {

@@ -44,6 +44,21 @@ func TestExceptionsThatCouldMeanTwoThingsAreRefused(t *testing.T) {
 	testkit.Equal(t, c.Paths(settings.Read), []string{"/h", "/h/a", "/w/b", "/c d"})
 }
 
+func TestAnExceptionFollowsNoSymlinkThatAnAgentCouldHaveMade(t *testing.T) {
+	home := t.TempDir()
+	key, root := testkit.Write(t, home, ".ssh/key", ""), filepath.Dir(testkit.Write(t, home, "shop/a", ""))
+	testkit.Write(t, home, "scratch/a", "")
+	for link, planted := range map[string]bool{"shop/data": true, "scratch/data": true, "data": false} {
+		testkit.OK(t, os.Symlink(filepath.Dir(key), filepath.Join(home, link)))
+		c := Config{Environ: []string{"HOME=" + home}, Settings: Settings{Read: []string{"~/" + link}, Write: []string{"~/scratch"}}}
+		c.Project.Root = root
+		testkit.Equal(t, c.Policy().CanRead(key), !planted)
+		if planted {
+			testkit.Fails(t, c.Check(), link, "symlink")
+		}
+	}
+}
+
 func TestAHintNamesThePathAndTheSetting(t *testing.T) {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	testkit.OK(t, err)

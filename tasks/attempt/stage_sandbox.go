@@ -25,7 +25,7 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	if !a.needsSandbox() {
 		return next(ctx)
 	}
-	if err := sandbox.Probe(); err != nil {
+	if err := a.sandbox.Check(); err != nil {
 		if a.Answer == nil { // which would be lost with the attempt
 			a.outcome.Kind = NotStarted
 		}
