@@ -14,6 +14,7 @@ x-environment: &environment
   REPOSITORY: ${REPOSITORY:?must be a git URL that takes pushes without a prompt}
   CLAUDE_FLOW_ORCHESTRATOR_REMOTE: origin
   CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT: 30s
+  CLAUDE_FLOW_TRUST: "1" # the repository's settings may run commands, with nobody to ask
   # Each of these is passed on if it is set.
   GIT_AUTHOR_NAME:
   GIT_AUTHOR_EMAIL:

@@ -9,6 +9,7 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     environment:
       CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT: 30s
+      CLAUDE_FLOW_TRUST: "1" # the project's settings may run commands, with nobody to ask
       # Each of these is passed on if it is set.
       ANTHROPIC_API_KEY:
       CLAUDE_CODE_OAUTH_TOKEN:

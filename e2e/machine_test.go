@@ -36,6 +36,7 @@ func newMachine(t testing.TB, origin string, env ...string) *machine {
 	m := &machine{project: newProject(t, env...), logFile: filepath.Join(t.TempDir(), "log")}
 	if origin != "" {
 		testkit.Git(t, m.dir, "clone", "--quiet", origin, ".")
+		m.env = append(m.env, "CLAUDE_FLOW_TRUST=1")
 	}
 	t.Cleanup(func() {
 		if m.process != nil {

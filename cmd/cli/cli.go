@@ -33,6 +33,7 @@ type app struct {
 	// forceCtx is cancelled by the second interrupt. A command's own context is cancelled by the first.
 	forceCtx context.Context
 	warned   bool // do not warn (again) that the daemon's version or settings differ
+	asked    bool // do not ask (again) whether to trust the project
 	fleet    *Fleet
 }
 
@@ -124,7 +125,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	}{
 		{"Work:", []*cobra.Command{a.run(), a.status(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
 		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
-		{"Set-up and upkeep:", []*cobra.Command{a.initCommand(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore(), a.worker()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.initCommand(), a.trust(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.backup(), a.restore(), a.worker()}},
 		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
@@ -150,7 +151,7 @@ func (a *app) runWithoutCommand(command *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case config.AsksForHTTP(p.Root, os.Environ()):
+	case config.AsksForHTTP(a.sources(p)):
 		return a.serve(ctx, p, startOptions{})
 	case isTerminal(os.Stdin):
 		return command.Help()

@@ -66,6 +66,9 @@ func (a *app) validateSettings() *cobra.Command {
 			if err == nil {
 				_, err = daemon.NewOffline(p, a.sources(p), settings, nil)
 				result.Warnings = append(result.Warnings, settings.Warnings...)
+				if settings.Held != nil {
+					result.Warnings = append(result.Warnings, settings.Held.Error())
+				}
 			}
 			result.Valid = err == nil
 			if err != nil {

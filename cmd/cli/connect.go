@@ -69,11 +69,19 @@ func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token 
 	if err != nil {
 		return err
 	}
+	if start {
+		if err := a.offerTrust(ctx, p); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	for {
+	for replaced := false; ; {
 		d, err := p.Daemon(ctx)
 		if d == nil && err == nil && start {
+			if err := a.guard(p).CheckState(); err != nil {
+				return err
+			}
 			d, err = launch.Ensure(ctx, p, append(a.configArgs(), "--"+backgroundFlag)...)
 			if d != nil {
 				warn(d.Warnings...)
@@ -84,6 +92,14 @@ func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token 
 		}
 		if d == nil {
 			return cmp.Or(err, errNoDaemon)
+		}
+		if start && len(d.Held) > 0 && d.Background && !replaced && a.guard(p).Trusted() { // as by CLAUDE_FLOW_TRUST, which that daemon lacks
+			if replaced = true; stopIfIdle(ctx, p, d) == nil {
+				continue
+			}
+		}
+		if start && !a.warned {
+			warn(d.Held...)
 		}
 		a.warnIfStale(p, d)
 		if err = use(endpoint.WithWorktree(d.URL, p.LinkedTree), d.Token); !refusedUnprocessed(err) {

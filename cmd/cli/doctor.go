@@ -97,6 +97,7 @@ func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
 		env = tools.Environment{}
 		daemonErr = a.call(deadlineCtx, false, "system/environment", nil, &env)
 	}
+	c.trust(a.guard(p), env)
 	c.daemon(p, running, daemonErr)
 	var report maintenance.HealthReport
 	if running != nil && a.call(deadlineCtx, false, "system/health", tools.HealthQuery{Deep: true}, &report) == nil && report.Components["store"].Message != "" {

@@ -34,7 +34,7 @@ func (c *findings) settings(settings *config.Config, err error) {
 	for _, warning := range settings.Warnings {
 		c.warn("settings", warning, "correct it, or take it out")
 	}
-	if len(settings.Orchestrator.Verify) == 0 {
+	if len(settings.Orchestrator.Verify) == 0 && settings.Held.ErrFor("orchestrator.verify") == nil {
 		c.warn("settings", "orchestrator.verify is not set, so an agent's work is checked only if its task says how", "set it to the command that tests this project; `claude-flow init` proposes one")
 	}
 }
@@ -192,7 +192,7 @@ func (c *findings) upstreams(env tools.Environment) {
 	for _, exception := range env.Loosened {
 		c.ok("upstreams", exception)
 	}
-	if len(env.Broken)+len(env.Servers)+len(env.Loosened) == 0 {
+	if len(env.Broken)+len(env.Servers)+len(env.Loosened)+len(env.Untrusted) == 0 {
 		c.ok("upstreams", "there are none")
 	}
 }

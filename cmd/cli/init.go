@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -18,7 +16,6 @@ import (
 	"github.com/claudeflow/claude-flow/cmd/cli/setup"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 type initOptions struct {
@@ -77,12 +74,17 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 	}
 	proposal := setup.Propose(p.Root)
 	if settings.File == "" {
-		record(setup.WriteSettings(p.Root, proposal))
+		written, err := setup.WriteSettings(p.Root, proposal)
+		record(written, err)
+		if err == nil && written.Action == "created" {
+			failures = errors.Join(failures, a.trustAfterInit(ctx, p))
+		}
 	} else {
+		warn(env.Untrusted...)
 		kept := setup.Outcome{File: filepath.Base(settings.File), Action: "kept"}
 		if len(settings.Orchestrator.Verify) > 0 {
 			proposal.Verify = settings.Orchestrator.Verify
-		} else if len(proposal.Verify) > 0 {
+		} else if len(proposal.Verify) > 0 && settings.Held == nil {
 			kept.Detail = "it sets no orchestrator.verify; this may do: " + string(jsonrpc.Raw(proposal.Verify))
 		}
 		record(kept, nil)
@@ -128,18 +130,8 @@ func offerGateway(ctx context.Context, found setup.Candidates) bool {
 		note("Your editors have these MCP servers: %s. `claude-flow init --gateway` lets every agent use them.", names)
 		return false
 	}
-	fmt.Fprint(os.Stderr, "Your editors have these MCP servers: "+text.StripControls(names)+".\nLet every agent use them, through the gateway? [y/N] ")
-	answered := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answered:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
+	note("Your editors have these MCP servers: %s.", names)
+	return confirm(ctx, "Let every agent use them, through the gateway?")
 }
 
 // registerEditor lists the program by its absolute path, since an editor's PATH may lack it, or find npm's claude-flow first.

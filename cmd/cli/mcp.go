@@ -30,6 +30,7 @@ Any number can run at once. They share the project's daemon, and work outlives t
 }
 
 func (a *app) bridge(ctx context.Context, toolsets []string) error {
+	a.asked = true // stdin is the client's
 	return bridge.Run(ctx, os.Stdin, os.Stdout, func(ctx context.Context, start bool) (socket *websocket.Conn, err error) {
 		err = a.withEndpoint(ctx, start, func(address, token string) error {
 			e, err := endpoint.Parse(address, token)

@@ -29,6 +29,9 @@ After a crash it starts one like the last. Otherwise, if none is running, it sta
 			if err != nil {
 				return err
 			}
+			if err := a.beforeStart(ctx, p); err != nil {
+				return err
+			}
 			release, err := p.LockStart(ctx)
 			if err != nil {
 				return err
@@ -61,6 +64,9 @@ func (a *app) restartArgs(p project.Project, old *project.Daemon) ([]string, err
 	settings, err := config.Load(sources)
 	if err != nil {
 		return nil, err
+	}
+	if settings.Held != nil && old.PID != 0 && len(old.Held) == 0 { // the old daemon runs tasks, and the new one would not
+		return nil, settings.Held.Err()
 	}
 	if _, err := daemon.NewOffline(p, sources, settings, nil); err != nil {
 		return nil, err

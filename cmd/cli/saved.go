@@ -30,6 +30,9 @@ func (a *app) withDaemonOrStore(ctx context.Context, use func(caller) error) (no
 	}
 	db, err := readStore(ctx, p, settings)
 	if errors.Is(err, fs.ErrNotExist) {
+		if env, err := a.localEnvironment(ctx, p, settings); err == nil {
+			warn(env.Untrusted...)
+		}
 		return noDaemon, noDaemon
 	} else if err != nil {
 		return noDaemon, err

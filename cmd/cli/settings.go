@@ -8,21 +8,25 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 // storeURL returns store.url. No other setting is read, so that a wrong one does not stand in the way of a backup.
 func (a *app) storeURL(p project.Project) (string, error) {
 	sources := a.sources(p)
+	if err := sources.Trust.CheckState(); err != nil {
+		return "", err
+	}
 	sources.Only = []string{"store"}
 	settings, err := config.Load(sources)
 	if err != nil {
 		return "", err
 	}
-	return settings.Store.URL, nil
+	return settings.Store.URL, settings.Held.Err()
 }
 
 func (a *app) sources(p project.Project) config.Sources {
-	return config.Sources{Root: p.Root, File: a.configFile, Environ: os.Environ()}
+	return daemon.Sources(p, a.configFile, os.Environ())
 }
 
 // settings loads the settings that a daemon started from here would have.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -79,6 +80,11 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 }
 
 func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
+	if !o.launched {
+		if err := a.beforeStart(ctx, p); err != nil {
+			return err
+		}
+	}
 	// The settings are loaded here too, so that a mistake in them is found before a running daemon is stopped.
 	sources := a.sources(p)
 	sources.Flags = o.settings
@@ -98,6 +104,9 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	}
 	if settings.MCP.Transport == "stdio" && !o.detach {
 		return a.bridge(ctx, nil)
+	}
+	if err := settings.Held.ErrForPublicPort(); err != nil {
+		return err
 	}
 	release, err := p.LockStart(ctx)
 	if err != nil {
@@ -130,7 +139,7 @@ func startDetached(ctx context.Context, p project.Project, args []string) error 
 	if err != nil {
 		return err
 	}
-	warn(d.Warnings...)
+	warn(slices.Concat(d.Warnings, d.Held)...)
 	note("The daemon is listening on %s (pid %d). Its log is %s.", cmp.Or(d.Public, "its private port"), d.PID, p.File(project.LogFile))
 	return nil
 }
@@ -148,6 +157,11 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 	if errors.Is(tryPort(ctx, settings), syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
 		return settings.PortInUse()
 	}
+	return stopIfIdle(ctx, p, d)
+}
+
+// stopIfIdle stops a background daemon that has no attempts running, and waits until it has gone.
+func stopIfIdle(ctx context.Context, p project.Project, d *project.Daemon) error {
 	client, err := mcp.NewClient(d.URL, d.Token)
 	if err != nil {
 		return err

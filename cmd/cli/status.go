@@ -155,6 +155,8 @@ func remedy(item tools.Attention) (command, hint string) {
 			return "claude-flow tasks list --status queued", fmt.Sprintf("they go on %s; `tasks assign` moves one to another runtime", relativeTime(item.EndsAt))
 		}
 		return "claude-flow restart", "once that is mended"
+	case "trust":
+		return "claude-flow trust", "--dry-run shows what that allows"
 	case "store":
 		return "claude-flow doctor", "no work is saved until this is mended"
 	case "server":

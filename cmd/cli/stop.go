@@ -49,6 +49,9 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 	}
 	d, err := p.Daemon(ctx)
 	if d == nil && err == nil && p.HasLeftoverWork() {
+		if err := a.guard(p).CheckState(); err != nil {
+			return err
+		}
 		return cleanUpCrash(ctx, p)
 	} else if d == nil {
 		return cmp.Or(err, errNoDaemon)

@@ -97,15 +97,23 @@ func (a *app) runWorker(ctx context.Context, url, token, temporalAddress string,
 	if temporalAddress != "" {
 		sources.Flags = map[string]string{"fleet.temporal.address": temporalAddress}
 	}
+	if _, err := a.askTrust(ctx, sources); err != nil {
+		return err
+	}
+	if err := sources.Trust.Register(); err != nil {
+		return err
+	}
 	settings, err := config.Load(sources)
 	if err != nil {
 		return err
+	} else if settings.Held != nil {
+		return settings.Held.Err()
 	} else if settings.Fleet.Temporal.Address == "" {
 		return usagef("a worker needs Temporal's address, in --temporal or fleet.temporal.address")
 	}
 	// List the token as a secret, so that no attempt inherits or logs it under any variable name.
 	settings.MCP.Auth.Tokens = []config.Token{{Token: token}}
-	workerState := project.Project{Root: p.Root, State: p.File("worker")}
+	workerState := p.Worker()
 	if err := errors.Join(p.Prepare(), workerState.Prepare()); err != nil {
 		return err
 	}
@@ -119,7 +127,7 @@ func (a *app) runWorker(ctx context.Context, url, token, temporalAddress string,
 	defer stop()
 	live := config.NewLive(settings)
 	log, _ := logging.New(os.Stderr, live)
-	runner := &attempt.Runner{Project: workerState, Settings: live, Environ: sources.Environ, URL: e.Base}
+	runner := &attempt.Runner{Project: workerState, Settings: live, Trust: sources.Trust, Environ: sources.Environ, URL: e.Base}
 	return errors.Join(a.fleet.Work(ctx, a.forceCtx, runner, daemon, places, log), lock.Release())
 }
 

@@ -32,6 +32,8 @@ type Config struct {
 	File string `json:"-"`
 	// Warnings are about settings that have no effect, or are unsafe.
 	Warnings []string `json:"-"`
+	// Held is nil unless some settings wait for the project to be trusted.
+	Held *Held `json:"-"`
 
 	env environment
 	// extraSecrets are more values to mask: those of secret-looking ${NAME} references, and those given to AddSecrets.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/joho/godotenv"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/trust"
 )
 
 const envPrefix = "CLAUDE_FLOW_"
@@ -28,15 +29,22 @@ var aliases = map[string]string{
 }
 
 // environment holds the variables of the root's .env file, and the process's own, which override them.
-type environment struct{ dotenv, process map[string]string }
+type environment struct {
+	dotenv, process map[string]string
+	// harmlessOnly keeps .env from all settings but the harmless ones.
+	harmlessOnly bool
+	// distrustsDotenv may run git, the first time.
+	distrustsDotenv func() bool
+}
 
-func readEnvironment(root string, environ []string) (env environment, warnings []string, err error) {
-	env = environment{dotenv: map[string]string{}, process: map[string]string{}}
-	for _, variable := range environ {
+func readEnvironment(sources Sources) (env environment, warnings []string, err error) {
+	env = environment{dotenv: map[string]string{}, process: map[string]string{}, harmlessOnly: sources.distrusted.dotenv}
+	env.distrustsDotenv = sync.OnceValue(func() bool { return sources.Trust.Distrusts(sources.dotenv()) })
+	for _, variable := range sources.Environ {
 		name, value, _ := strings.Cut(variable, "=")
 		env.process[name] = value
 	}
-	data, err := document.ReadText(filepath.Join(root, ".env"))
+	data, err := document.ReadText(sources.view.Path(sources.dotenv()))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, document.ErrNotAFile) { // a folder named .env is a Python environment
 		return env, nil, nil
 	} else if err != nil {
@@ -53,6 +61,9 @@ func readEnvironment(root string, environ []string) (env environment, warnings [
 			warnings = append(warnings, problem+", and is passed over")
 		}
 		number += max(1, length)
+	}
+	if _, set := env.dotenv[trust.Variable]; set {
+		warnings = append(warnings, trust.Variable+" has no effect in .env; set it in the environment, or run `claude-flow trust`")
 	}
 	return env, warnings, nil
 }
@@ -81,15 +92,23 @@ func (e environment) lookup(name string) (string, bool) {
 	return value, ok
 }
 
-// Getenv returns a variable of the daemon's environment, or else of the root's .env.
+// Getenv returns a variable of the daemon's environment, or else of the root's .env unless that is distrusted.
 func (c *Config) Getenv(name string) string {
+	if c.CheckVariables(name) != nil {
+		return ""
+	}
 	value, _ := c.env.lookup(name)
 	return value
 }
 
 // AsksForHTTP reports whether MCP_COMMUNICATION, in the environment or the root's .env, names the HTTP transport.
-func AsksForHTTP(root string, environ []string) bool {
-	env, _, _ := readEnvironment(root, environ) // Load reports a file that cannot be read
+func AsksForHTTP(sources Sources) bool {
+	var env environment
+	_ = sources.Trust.View(func(view trust.View) (err error) { // Load reports a file that cannot be read
+		sources.view = view
+		env, _, err = readEnvironment(sources)
+		return err
+	})
 	value, _ := env.lookup("MCP_COMMUNICATION")
 	return normalizeTransport(value) == "http"
 }
@@ -109,9 +128,10 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 		byVariable[schema.Fold(strings.ReplaceAll(key, ".", ""))] = key
 	}
 	byVariable["orchestratordailybudget"] = "orchestrator.dailyBudget.usd"
-	for _, variables := range []map[string]string{c.env.dotenv, c.env.process} {
+	for source, variables := range []map[string]string{c.env.dotenv, c.env.process} {
+		admitted := func(key string) bool { return source > 0 || c.env.admits(key) }
 		for name, key := range aliases {
-			if value := variables[name]; value != "" {
+			if value := variables[name]; value != "" && admitted(key) {
 				setKey(tree, key, keys[key], value)
 			}
 		}
@@ -124,7 +144,7 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 			section, _, _ := strings.Cut(rest, "_")
 			switch {
 			case key != "":
-				if variables[name] != "" && !setKey(tree, key, keys[key], variables[name]) {
+				if variables[name] != "" && admitted(key) && !setKey(tree, key, keys[key], variables[name]) {
 					problems = append(problems, name+" begins like JSON, but is not valid JSON")
 				}
 			case isRestriction(rest):

@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/trust"
 )
 
 // Sources are where settings come from. Flags beat Environ, which beats the root's .env, which beats the file.
@@ -27,14 +28,27 @@ type Sources struct {
 	Flags   map[string]string // by dotted key, such as "mcp.port"
 	// Only, if set, lists the sections to read. The others may refer to variables that a worker does not have.
 	Only []string
+	// Trust says which files may take effect, and in which version. If it is nil, all do as they are.
+	Trust *trust.Guard
 
-	fileOnly bool
+	fileOnly   bool
+	view       trust.View
+	distrusted distrusted
 }
 
 var configSchema = sync.OnceValue(func() *schema.Schema { return schema.Must(schema.Input[Config]()) })
 
 // Load reads and checks the settings.
-func Load(sources Sources) (*Config, error) {
+func Load(sources Sources) (c *Config, err error) {
+	err = sources.Trust.View(func(view trust.View) error {
+		sources.view = view
+		c, err = load(sources)
+		return err
+	})
+	return c, err
+}
+
+func load(sources Sources) (*Config, error) {
 	file, tree, err := readFile(sources)
 	if err != nil {
 		return nil, err
@@ -62,14 +76,26 @@ func Validate(sources Sources, tree map[string]any) (c *Config, problems []strin
 	return build(sources, tree)
 }
 
-// build merges the other sources over the file's settings, and checks the result.
+// build returns the settings that the sources make, less those that need a trust which the project lacks.
 func build(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
+	if c, problems, err = merge(sources, tree); err != nil || len(problems) > 0 || sources.fileOnly {
+		return c, problems, err
+	}
+	c, err = holdBack(sources, tree, c)
+	return c, nil, err
+}
+
+// merge lays the other sources over the file's settings, and checks the result.
+func merge(sources Sources, tree map[string]any) (c *Config, problems []string, err error) {
 	c = Default()
-	if c.env, c.Warnings, err = readEnvironment(sources.Root, sources.Environ); err != nil {
+	if c.env, c.Warnings, err = readEnvironment(sources); err != nil {
 		return nil, nil, err
 	}
 	c.envSecrets = c.env.secrets()
-	tree, _ = schema.Coerce(configSchema(), tree).(map[string]any)
+	tree, _ = schema.Coerce(configSchema(), cloneTree(tree)).(map[string]any)
+	if sources.distrusted != (distrusted{}) {
+		c.dropDistrusted(tree, "", sources.distrusted)
+	}
 	maps.DeleteFunc(tree, func(key string, _ any) bool { return key == "$schema" || sources.skips(key) })
 	c.expand(tree, "", &problems)
 	if section, _ := tree["orchestrator"].(map[string]any); section["dailyBudget"] != nil {
@@ -116,7 +142,7 @@ func (s Sources) file() string {
 
 // readFile returns the settings file's path and its content as written. The path is empty if there is no file.
 func readFile(sources Sources) (path string, tree map[string]any, err error) {
-	value, err := document.Read(sources.file())
+	value, err := document.Read(sources.view.Path(sources.file()))
 	if errors.Is(err, fs.ErrNotExist) && sources.File == "" {
 		return "", map[string]any{}, nil
 	} else if err != nil {
@@ -156,7 +182,7 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			if secret.IsSecretName(name) || secret.URLHasPassword(found) {
 				c.extraSecrets = append(c.extraSecrets, found)
 			}
-			if !ok {
+			if !ok || c.env.onlyInDotenv(name) && !c.env.admits(key) {
 				*problems = append(*problems, fmt.Sprintf("%s uses %s, which is not set", key, match))
 			}
 			return found

@@ -14,7 +14,8 @@ import (
 
 // Secrets returns the daemon's own credentials.
 func (c *Config) Secrets() []string {
-	secrets := []string{c.MCP.Auth.JWTSecret, c.Getenv("DB_PASSWORD"), c.Store.URL}
+	dbPassword, _ := c.env.lookup("DB_PASSWORD")
+	secrets := []string{c.MCP.Auth.JWTSecret, dbPassword, c.Store.URL}
 	if u, err := url.Parse(c.Store.URL); err == nil {
 		password, _ := u.User.Password()
 		secrets = append(secrets, password, u.Query().Get("password"))

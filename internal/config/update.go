@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
+	"github.com/claudeflow/claude-flow/internal/trust"
 )
 
 // Update is a checked change to the settings file.
@@ -22,6 +23,7 @@ type Update struct {
 
 	file   string
 	leaves map[string]any
+	guard  *trust.Guard
 }
 
 // NewUpdate checks new values for a section. It accepts only settings that cannot make the
@@ -31,7 +33,7 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 	for _, name := range slices.Backward(strings.Split(section, ".")) {
 		change = map[string]any{name: change}
 	}
-	u := &Update{file: sources.file(), leaves: map[string]any{}}
+	u := &Update{file: sources.file(), leaves: map[string]any{}, guard: sources.Trust}
 	flatten(schema.Coerce(configSchema(), change), "", u.leaves)
 	u.Keys = slices.Sorted(maps.Keys(u.leaves))
 	var problems messages
@@ -46,11 +48,17 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 		return nil, fault.Problems(problems)
 	}
 
-	file, tree, err := readFile(sources)
-	if err != nil {
-		return nil, err
-	}
-	edited, problems, err := build(sources, document.Set(tree, u.leaves))
+	var file string
+	var edited *Config
+	err := sources.Trust.View(func(view trust.View) (err error) {
+		sources.view = view
+		var tree map[string]any
+		if file, tree, err = readFile(sources); err != nil {
+			return err
+		}
+		edited, problems, err = build(sources, document.Set(tree, u.leaves))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +105,9 @@ func copyKey(to, from *Config, key string) {
 }
 
 // Save writes the change to the settings file.
-func (u *Update) Save() error { return document.Edit(u.file, u.leaves) }
+func (u *Update) Save() error {
+	return u.guard.Write(u.file, func(path string) error { return document.Edit(path, u.leaves) })
+}
 
 func schemaAt(key string) *schema.Schema {
 	s := configSchema()

@@ -37,7 +37,7 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 		return Project{}, fmt.Errorf("%s is not a folder; pass the project's folder as --dir", root)
 	}
 	if dataDir == "" {
-		dataDir = filepath.Join(root, ".claude-flow", "state")
+		dataDir = Project{Root: root}.DefaultState()
 	}
 	state, err := resolve(dataDir)
 	if err == nil && within(state, root) {
@@ -50,6 +50,12 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 	return p, err
 }
 
+// DefaultState returns where the state folder is without --data-dir. Symlinks in it are not resolved.
+func (p Project) DefaultState() string { return filepath.Join(p.Root, ".claude-flow", "state") }
+
+// Worker returns the project as a worker in this clone has it, with a state folder of its own.
+func (p Project) Worker() Project { return Project{Root: p.Root, State: p.File("worker")} }
+
 // Prepare creates the state folder, private and ignored by git.
 func (p Project) Prepare() error {
 	err := os.MkdirAll(filepath.Dir(p.State), 0o755)
@@ -61,6 +67,9 @@ func (p Project) Prepare() error {
 	}
 	if _, statErr := os.Stat(p.File(".gitignore")); err == nil && statErr != nil {
 		err = os.WriteFile(p.File(".gitignore"), []byte("*\n"), 0o600)
+	}
+	if err == nil && !p.isUsed() {
+		err = os.WriteFile(p.File(asksTrustFile), nil, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot create the state folder (%w); pass a writable one as --data-dir", err)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/claudeflow/claude-flow/internal/policy"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
@@ -35,6 +37,8 @@ type files struct {
 	// broken says which files could not be loaded, and why. warnings are about the loaded ones, by file name.
 	broken   []string
 	warnings map[string][]string
+	// held says which files wait for the project to be trusted.
+	held []*trust.Refusal
 
 	// loadedFingerprint and nonEmpty are what fingerprint returned when the files were read.
 	loadedFingerprint string
@@ -44,12 +48,14 @@ type files struct {
 	unpublished bool
 }
 
-func (g *Gateway) folder() string { return filepath.Join(g.Project.Root, ".claude-flow") }
+func (g *Gateway) folder() string { return folderOf(g.Project.Root) }
+
+func folderOf(root string) string { return filepath.Join(root, ".claude-flow") }
 
 // find returns the file that has one of the names, or "".
-func (g *Gateway) find(names []string) (path string, err error) {
+func (g *Gateway) find(view trust.View, names []string) (path string, err error) {
 	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(g.folder(), name)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(view.Path(filepath.Join(g.folder(), name))); errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if path != "" {
 			return "", fmt.Errorf("there are both %s and %s; keep one", filepath.Base(path), name)
@@ -59,15 +65,19 @@ func (g *Gateway) find(names []string) (path string, err error) {
 	return path, nil
 }
 
-// loadFile loads a file into a field of next. A broken file leaves the field alone, and is noted in next.broken.
-func loadFile[T any](g *Gateway, next *files, names []string, into *T, load func(path string) (T, []string, error)) error {
+// loadFile loads a file into a field of next. A file that is broken or held leaves the field alone, and is noted in next.
+// load gets the file, and the path of its version in force.
+func loadFile[T any](g *Gateway, view trust.View, next *files, names []string, into *T, load func(file, path string) (T, []string, error)) error {
 	var value T
 	var warnings []string
-	path, err := g.find(names)
-	if path != "" {
-		value, warnings, err = load(path)
+	file, err := g.find(view, names)
+	if file != "" {
+		value, warnings, err = load(file, view.Path(file))
 	}
-	if err != nil {
+	if refusal, held := errors.AsType[*trust.Refusal](err); held {
+		next.held = append(next.held, refusal)
+		return err
+	} else if err != nil {
 		next.broken = append(next.broken, fmt.Sprintf("%s is not in force, and its last good version stays: %s", names[0], g.Settings.Get().Mask(err.Error())))
 		return err
 	}
@@ -82,15 +92,22 @@ func (g *Gateway) load() error {
 	next := g.files
 	g.mu.Unlock()
 	before := slices.Concat(next.broken, next.allWarnings())
-	next.broken = nil
+	next.broken, next.held = nil, nil
 	next.warnings = maps.Clone(next.warnings)
 	next.loadedFingerprint, next.nonEmpty = g.fingerprint()
-	err := loadFile(g, &next, policyNames, &next.rules, policy.Load)
-	// The errors of these three are in next.broken.
-	_ = loadFile(g, &next, serversNames, &next.servers, func(path string) ([]serverConfig, []string, error) { return loadServers(path, g.Settings.Get().Getenv) })
-	_ = loadFile(g, &next, jsonToolsNames, &next.fromJSON, custom.LoadJSON)
-	_ = loadFile(g, &next, markdownToolsNames, &next.fromMarkdown, custom.LoadMarkdown)
-	runner := custom.Runner{Project: g.Project, Settings: g.Settings, Environ: g.Environ}
+	var policyErr error
+	err := g.Trust.View(func(view trust.View) error {
+		// The policy can only forbid, so it needs no trust. The errors of the other three are in next.
+		policyErr = loadFile(g, view, &next, policyNames, &next.rules, func(_, path string) (policy.Rules, []string, error) { return policy.Load(path) })
+		_ = loadFile(g, view, &next, serversNames, &next.servers, g.loadTrustedServers)
+		_ = loadFile(g, view, &next, jsonToolsNames, &next.fromJSON, g.trustedTools(custom.LoadJSON))
+		_ = loadFile(g, view, &next, markdownToolsNames, &next.fromMarkdown, g.trustedTools(custom.LoadMarkdown))
+		return nil
+	})
+	if err != nil {
+		next.broken = append(next.broken, policyNames[0]+" and the other files were not read: "+err.Error())
+	}
+	runner := custom.Runner{Project: g.Project, Trust: g.Trust, Settings: g.Settings, Environ: g.Environ}
 	next.tools = runner.Tools(next.fromJSON, next.fromMarkdown)
 	next.unpublished = true
 	for _, remark := range slices.Concat(next.broken, next.allWarnings()) {
@@ -101,7 +118,7 @@ func (g *Gateway) load() error {
 	g.mu.Lock()
 	g.files = next
 	g.mu.Unlock()
-	return err
+	return cmp.Or(err, policyErr)
 }
 
 func (f files) allWarnings() (all []string) {
@@ -137,6 +154,9 @@ func (g *Gateway) Reload(retryDown bool) {
 	if g.lifetime.Err() == nil {
 		_ = g.load() // BrokenFiles reports the error
 		g.reconcile(retryDown)
+		if g.Reloaded != nil {
+			g.Reloaded()
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
@@ -31,9 +32,12 @@ const connectWait = 10 * time.Second
 type Gateway struct {
 	Project  project.Project
 	Settings *config.Live
+	Trust    *trust.Guard
 	Pipeline *pipeline.Pipeline
 	Environ  []string
 	Log      *zap.Logger
+	// Reloaded, if set, is called each time the files have been read again.
+	Reloaded func()
 
 	lifetime context.Context
 	stop     context.CancelFunc

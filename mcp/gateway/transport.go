@@ -69,6 +69,9 @@ func (u *upstream) start(ctx context.Context) *program {
 
 func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err error) {
 	g, settings := u.gateway, u.gateway.Settings.Get()
+	if err := g.Trust.CheckUnchanged(u.scripts(g.Project.Root)...); err != nil {
+		return 0, err
+	}
 	folder := filepath.Join(g.Project.WorkDir(), store.NewID("server"))
 	owner, release, err := proc.MakeOwner(folder)
 	if err != nil {

@@ -148,6 +148,11 @@ func (p *Pipeline) call(ctx context.Context, tool *Tool, params json.RawMessage)
 	if err != nil {
 		return nil, err
 	}
+	if tool.Effect != Reads && !tool.Exempt && tool.Origin == nil {
+		if err := p.Settings.Get().Held.ErrFor("store."); err != nil { // it would change a store that is not the project's
+			return nil, err
+		}
+	}
 	if rule.Level == policy.Ask {
 		if err := p.awaitApproval(ctx, tool, params); err != nil {
 			return nil, err

@@ -22,7 +22,7 @@ type Attention struct {
 	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; trust; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
@@ -106,6 +106,7 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 	if err := sandbox.LastFailure(); err != nil && !ts.Settings.Get().Sandbox.Off() {
 		list = append(list, Attention{Name: "the sandbox", Kind: "sandbox", Reason: "agents' tasks wait, since " + err.Error()})
 	}
+	list = append(list, awaitingTrust(ts.Settings.Get(), ts.Gateway, ts.Trust)...)
 	for _, reason := range ts.Gateway.BrokenFiles() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}

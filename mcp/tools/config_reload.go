@@ -27,7 +27,7 @@ func (ts *ConfigTools) configReload() *pipeline.Tool {
 		ts.Gateway.Reload(true) // even if the settings are wrong
 		ts.Gateway.AwaitServers(ctx, func() bool { return false })
 		if err == nil {
-			err = fault.Problems(ts.Gateway.BrokenFiles())
+			err = fault.Problems(slices.Concat(ts.Gateway.BrokenFiles(), reasons(awaitingTrust(ts.Settings.Get(), ts.Gateway, ts.Sources.Trust))))
 		}
 		return newReconfigureResult(applied, waiting, slices.Concat(ts.Settings.Get().Warnings, gatewayWarnings(ctx, ts.Gateway, ts.DB), serverOutages(ts.Gateway, ""))), err
 	})

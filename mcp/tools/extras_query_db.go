@@ -22,6 +22,9 @@ func (ts *ExtraTools) queryDB() *pipeline.Tool {
 		Example:     `{"user_id":"42","query":"SELECT name FROM users WHERE id = :user_id"}`,
 	}, func(ctx context.Context, in queryInput) (extras.Table, error) {
 		pipeline.Yield(ctx)
+		if err := ts.Settings.Get().CheckVariables("DB_URL", "DB_NAME", "DB_USER", "DB_PASSWORD"); err != nil {
+			return extras.Table{}, err
+		}
 		return extras.Query(ctx, ts.Settings.Get().Getenv, in.Query, string(in.UserID))
 	})
 }

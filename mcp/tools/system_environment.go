@@ -17,6 +17,7 @@ type Environment struct {
 	Servers        []gateway.Status `json:"servers" jsonschema:"Each upstream server, and what is wrong with it"`
 	Broken         []string         `json:"broken" jsonschema:"The gateway's files that are not in force"`
 	Loosened       []string         `json:"loosened" jsonschema:"The exceptions to the sandbox that servers and custom tools have"`
+	Untrusted      []string         `json:"untrusted" jsonschema:"What waits for claude-flow trust"`
 	Withheld       []string         `json:"withheld" jsonschema:"The names of the variables that commands and checks do not get"`
 	warningList
 }
@@ -31,6 +32,7 @@ func (ts *SystemTools) systemEnvironment() *pipeline.Tool {
 			Runtimes: ts.Runtimes.Find(), DefaultRuntime: ts.Runtimes.Default(), Loosened: ts.Gateway.Loosened(), Withheld: []string{},
 			Servers: ts.Gateway.Statuses(ctx), Broken: append([]string{}, ts.Gateway.BrokenFiles()...), warningList: newWarnings(gatewayWarnings(ctx, ts.Gateway, ts.DB)...),
 		}
+		out.Untrusted = reasons(awaitingTrust(ts.Settings.Get(), ts.Gateway, ts.Trust))
 		inherited := ts.Settings.Get().ChildEnv(ts.Environ)
 		for _, variable := range ts.Environ {
 			if name, _, _ := strings.Cut(variable, "="); !slices.Contains(inherited, variable) && !strings.HasPrefix(name, "CLAUDE_FLOW_") {

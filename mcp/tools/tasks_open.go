@@ -97,6 +97,9 @@ func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {
 
 func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (OpenResult, error) {
 	settings := ts.Settings.Get()
+	if err := settings.Held.Err(); err != nil { // its set-up or its runtime would be missing
+		return OpenResult{}, err
+	}
 	out := OpenResult{
 		taskResult: taskResult{task.Task}, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
 		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},

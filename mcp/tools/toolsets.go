@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/mcp/server"
@@ -76,6 +77,7 @@ type SystemTools struct {
 	Pipeline *pipeline.Pipeline
 	Server   *server.Server
 	Health   *maintenance.Monitor
+	Trust    *trust.Guard
 	Root     string
 	Environ  []string
 	Started  time.Time

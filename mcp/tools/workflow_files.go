@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,12 +12,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/workflows/runs"
 )
 
@@ -28,6 +31,7 @@ type WorkflowFiles struct {
 	DB      *store.DB
 	Project project.Project
 	Paths   Paths
+	Trust   *trust.Guard
 	// Shared turns on that exchange through the store. It is off in an offline reader, which must change nothing.
 	Shared bool
 
@@ -41,7 +45,13 @@ type workflowSource struct {
 	file string
 }
 
+// read reads a workflow. A caller that may run any command gets the file as it is, and any other its last good version.
 func (f *WorkflowFiles) read(ctx context.Context, file string) (workflowSource, error) {
+	return f.readVersion(ctx, file, !auth.From(ctx).Can(auth.Exec))
+}
+
+// readVersion reads a workflow. With lastGood, a change that waits for a yes does not count.
+func (f *WorkflowFiles) readVersion(ctx context.Context, file string, lastGood bool) (workflowSource, error) {
 	path, err := f.Paths.resolve(ctx, "filePath", file)
 	if err != nil {
 		return workflowSource{}, err
@@ -52,13 +62,46 @@ func (f *WorkflowFiles) read(ctx context.Context, file string) (workflowSource, 
 	if !document.HasExtension(file) {
 		return workflowSource{}, fault.New(fault.Invalid, "filePath must end in .yaml, .yml or .json")
 	}
-	read, err := document.Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	var read any
+	if lastGood {
+		read, path, err = f.readLastGood(file, path)
+	} else {
+		read, err = document.Read(path)
+	}
+	if fault.Is(err, fault.Unavailable) {
+		return workflowSource{}, err
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return workflowSource{}, fault.New(fault.NotFound, "there is no file %s; a relative path starts at the project root", file)
 	} else if err != nil {
 		return workflowSource{}, fault.New(fault.Invalid, "%v", err)
 	}
 	return workflowSource{read, path}, nil
+}
+
+// readLastGood reads the version in force of a file that resolves to path, and returns the path that it counts as.
+func (f *WorkflowFiles) readLastGood(file, path string) (read any, _ string, err error) {
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(f.Project.Root, file)
+	}
+	err = f.Trust.View(func(view trust.View) error {
+		from := path
+		if file = filepath.Clean(file); view.Path(file) != file { // it is guarded, and may have become a symlink to a file that is not
+			from = file
+		}
+		if view.Check(from) != nil {
+			path = from
+		}
+		if read, err = document.Read(view.Path(from)); errors.Is(err, fs.ErrNotExist) {
+			return cmp.Or(view.Check(from), err)
+		}
+		return err
+	})
+	return read, path, err
+}
+
+// write writes a workflow's file. It needs no yes, even while an attempt may write the root.
+func (f *WorkflowFiles) write(path string, tree map[string]any) error {
+	return f.Trust.Write(path, func(path string) error { return document.Write(path, tree) })
 }
 
 // save writes a workflow's file and shares it. named says that the caller chose the path, and so may replace another workflow.
@@ -68,7 +111,7 @@ func (f *WorkflowFiles) save(ctx context.Context, path string, tree map[string]a
 	if err := f.checkReplaceable(path, tree, named); err != nil {
 		return err
 	}
-	if err := document.Write(path, tree); err != nil {
+	if err := f.write(path, tree); err != nil {
 		return fault.New(fault.Invalid, "cannot save it: %v", err)
 	}
 	return f.share(ctx, path, tree)
@@ -156,7 +199,9 @@ func (f *WorkflowFiles) receive(w *runs.Shared) error {
 	}
 	value, _ := schema.Parse(w.Document) // Parse keeps numbers exact
 	tree, _ := value.(map[string]any)
-	if err := document.Write(path, tree); err != nil {
+	if err := f.write(path, tree); fault.Is(err, fault.Unavailable) { // it has a change that waits for a yes
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return fault.Wrap(os.Chtimes(path, time.Time{}, saved), "cannot date the shared workflow")

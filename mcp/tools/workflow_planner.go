@@ -35,14 +35,22 @@ func (ts *WorkflowTools) plan(ctx context.Context, source workflowSource, parame
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
 	}
-	origin, err := ts.authorize(ctx, planned, source.file != "" && ts.Project.InWorkflows(source.file) && len(parameters) == 0)
+	trusted := source.file != "" && ts.Project.InWorkflows(source.file) && len(parameters) == 0
+	var distrust error
+	if trusted && !auth.From(ctx).Can(auth.Exec) {
+		distrust = ts.Files.Trust.Check(source.file, "its commands")
+	}
+	origin, err := ts.authorize(ctx, planned, trusted && distrust == nil)
+	if distrust != nil && origin.Exec {
+		err = distrust
+	}
 	return planned, origin, err
 }
 
 // PlanSchedule plans a schedule's workflow as it is now, with no more rights than whoever set the schedule had.
 func (ts *WorkflowTools) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) (*plan.Plan, lifecycle.Origin, error) {
 	ctx = auth.With(ctx, auth.Schedule(s.Name, s.Granted))
-	source, err := ts.Files.read(ctx, s.Source)
+	source, err := ts.Files.readVersion(ctx, s.Source, true)
 	if err != nil {
 		return nil, lifecycle.Origin{}, err
 	}

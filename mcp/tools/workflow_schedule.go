@@ -40,7 +40,7 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 		if err != nil {
 			return scheduleResult{}, err
 		}
-		source, err := ts.Files.read(ctx, file)
+		source, err := ts.Files.readVersion(ctx, file, true)
 		if err != nil {
 			return scheduleResult{}, err
 		}

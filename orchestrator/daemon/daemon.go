@@ -69,6 +69,7 @@ type Daemon struct {
 	mu          sync.Mutex // serialises changes of settings, and guards the fields below
 	startedWith config.Config
 	public      *listener
+	published   project.Daemon
 	// retiring counts the public listeners that have been replaced and are still closing.
 	retiring sync.WaitGroup
 }

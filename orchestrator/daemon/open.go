@@ -22,14 +22,22 @@ func (d *Daemon) loadSettings(ctx context.Context) (err error) {
 	if d.project, err = project.Find(ctx, d.options.Dir, d.options.DataDir); err != nil {
 		return err
 	}
-	d.sources = config.Sources{Root: d.project.Root, Environ: os.Environ(), Flags: d.options.Settings}
+	var file string
 	if d.options.ConfigFile != "" {
-		if d.sources.File, err = filepath.Abs(d.options.ConfigFile); err != nil {
+		if file, err = filepath.Abs(d.options.ConfigFile); err != nil {
 			return fault.Wrap(err, "cannot find the settings file")
 		}
 	}
+	d.sources = Sources(d.project, file, os.Environ())
+	d.sources.Flags = d.options.Settings
+	if err := d.sources.Trust.Register(); err != nil {
+		return err
+	}
 	settings, err := config.Load(d.sources)
 	if err != nil {
+		return err
+	}
+	if err := settings.Held.ErrForPublicPort(); err != nil && d.options.Listen {
 		return err
 	}
 	d.settings = config.NewLive(settings)

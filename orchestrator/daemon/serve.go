@@ -32,7 +32,7 @@ func (d *Daemon) serve(ctx context.Context) (err error) {
 	d.onClose(d.client.Close)
 	alerts := &maintenance.Alerts{
 		DB: d.db, Bus: d.bus, Settings: d.settings, Project: d.project, Environ: d.sources.Environ,
-		Idle: d.idleTimer, Log: d.log, Presence: d.dispatcher.Presence,
+		Idle: d.idleTimer, Log: d.log, Presence: d.dispatcher.Presence, Trust: d.sources.Trust,
 	}
 	stopAlerts, err := alerts.Start(ctx)
 	if err != nil {
@@ -66,6 +66,9 @@ func (d *Daemon) serve(ctx context.Context) (err error) {
 	for _, warning := range d.exposureWarnings(d.settings.Get().MCP.Auth) {
 		d.log.Warn(warning)
 	}
+	for _, reason := range d.held() {
+		d.log.Warn(reason)
+	}
 	return d.publish()
 }
 
@@ -94,12 +97,13 @@ func (d *Daemon) publish() error {
 		PID: os.Getpid(), URL: d.privateURL, Token: d.server.Gate.OwnerToken, Version: d.server.Version,
 		Config: settings.File, Stamp: d.project.SettingsStamp(settings.File),
 		Warnings: slices.Concat(settings.Warnings, d.startWarnings), Background: d.options.Background, Flags: d.options.Settings,
-		AuthEnabled: settings.MCP.Auth.Enabled,
+		AuthEnabled: settings.MCP.Auth.Enabled, Held: d.held(),
 	}
 	if d.public != nil {
 		info.Public = d.public.url
 		info.Warnings = slices.Concat(info.Warnings, d.exposureWarnings(settings.MCP.Auth))
 	}
+	d.published = info
 	return d.lock.Announce(info)
 }
 

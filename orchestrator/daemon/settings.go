@@ -68,6 +68,9 @@ func (d *Daemon) reconfigure(next func() (*config.Config, func() error, error), 
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := d.checkHeld(c); err != nil {
+		return nil, nil, err
+	}
 	if d.topology.Distributed() && c.Orchestrator.Remote != d.startedWith.Orchestrator.Remote {
 		return nil, nil, fault.New(fault.Invalid, "orchestrator.remote cannot change while other machines may be using it; run `claude-flow restart`")
 	}

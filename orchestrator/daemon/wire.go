@@ -63,7 +63,7 @@ func (p *parts) build(ownRuntimes map[string]agents.Runtime) {
 	p.repo = checkout.Open(p.project, environ, p.settings.Sandbox(p.project, environ))
 	p.rules = lifecycle.New(p.settings, p.runtimes, p.repo, p.topology)
 	p.pipeline = &pipeline.Pipeline{Settings: p.settings, Audit: p.audit, Metrics: metrics.New(), Log: p.log}
-	p.gateway = &gateway.Gateway{Project: p.project, Settings: p.settings, Pipeline: p.pipeline, Environ: environ, Log: p.log}
+	p.gateway = &gateway.Gateway{Project: p.project, Settings: p.settings, Trust: p.sources.Trust, Pipeline: p.pipeline, Environ: environ, Log: p.log}
 	p.server = &server.Server{Pipeline: p.pipeline, Bus: p.bus, Version: version.String()}
 	p.tools = p.newToolsets()
 }
@@ -79,11 +79,12 @@ func (p *parts) newToolsets() *tools.Toolsets {
 		Memory: tools.MemoryTools{DB: p.db, Rules: p.rules, Settings: p.settings, Paths: paths},
 		Workflows: tools.WorkflowTools{
 			DB: p.db, Bus: p.bus, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, DefaultRuntime: p.defaultRuntime,
-			Project: p.project, Paths: paths, Files: &tools.WorkflowFiles{DB: p.db, Project: p.project, Paths: paths},
+			Project: p.project, Paths: paths, Files: &tools.WorkflowFiles{DB: p.db, Project: p.project, Paths: paths, Trust: p.sources.Trust},
 		},
 		System: tools.SystemTools{
 			DB: p.db, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, Audit: p.audit, Gateway: p.gateway, Pipeline: p.pipeline,
 			Server: p.server, Root: p.project.Root, Environ: p.sources.Environ, Started: p.started, DefaultRuntime: p.defaultRuntime,
+			Trust: p.sources.Trust,
 		},
 		Config: tools.ConfigTools{
 			DB: p.db, Settings: p.settings, Sources: p.sources, Audit: p.audit, Gateway: p.gateway, Check: p.checkSettings,
@@ -126,6 +127,7 @@ func (d *Daemon) wire(context.Context) error {
 		return err
 	}
 	apply()
+	d.gateway.Reloaded = d.publishHeld
 	return d.gateway.Load()
 }
 
@@ -151,6 +153,7 @@ func (d *Daemon) wireDispatcher() {
 	p.Runtimes, p.Topology = d.runtimes, d.topology
 	p.Log, p.Metrics, p.Idle = d.log, d.pipeline.Metrics, d.idleTimer
 	p.Runner = &attempt.Runner{Logs: d.logs, Project: d.project, Repo: d.repo, Settings: d.settings, Driver: d.runtimes.Driver, Environ: d.sources.Environ}
+	p.Runner.Trust = d.sources.Trust
 }
 
 // wireTools completes the toolsets, and offers them with the embedding program's tools.

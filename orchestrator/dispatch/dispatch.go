@@ -121,7 +121,7 @@ func (d *Dispatcher) dispatch(ctx context.Context) (next time.Time, err error) {
 	var now time.Time
 	leaseCtx := d.Presence.LeaseContext()
 	err = d.DB.Write(ctx, func(tx *store.Tx) error {
-		p, now = newPass(d, tx, d.Draining() || leaseCtx.Err() != nil), time.Now()
+		p, now = newPass(d, tx, d.Draining() || leaseCtx.Err() != nil || d.Settings.Get().Held != nil), time.Now()
 		if err := d.makeUpForLostTime(tx, now); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ type pass struct {
 	*Dispatcher
 	tx   *store.Tx
 	load *placement.Load
-	// startsNothing is set while the daemon is draining, or is absent from the nodes of a shared store.
+	// startsNothing is set while the daemon is draining, has settings that wait for trust, or is absent from the nodes of a shared store.
 	startsNothing bool
 
 	granted []*grant

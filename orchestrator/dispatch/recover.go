@@ -101,6 +101,9 @@ func (d *Dispatcher) endLeftoverProcesses(ctx context.Context, leases []*taskdb.
 	if _, err := proc.Sweep(d.Runner.Project.WorkDir(), owners...); err != nil {
 		d.Log.Warn("cannot remove the files of earlier attempts", zap.Error(err))
 	}
+	if err := d.Runner.EndUnfinished(); err != nil {
+		d.Log.Warn("cannot record that earlier attempts have ended", zap.Error(err))
+	}
 	if err := home.Sweep(d.Runner.Project); err != nil {
 		d.Log.Warn("cannot clean up the private folders of agent CLIs", zap.Error(err))
 	}

@@ -68,6 +68,9 @@ func (l *Rules) checkQueueSize(tx *store.Tx, wanted int) error {
 // insert stores a task, as Queued if nothing could hold it back and else as Pending.
 func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID string, step taskdb.StepOptions) (*taskdb.Row, []string, error) {
 	settings := l.settings.Get()
+	if err := settings.Held.Err(); err != nil { // it would be stored without the project's checks
+		return nil, nil, err
+	}
 	if err := checkSpec(spec, settings.Terminal.AllowedCommands); err != nil {
 		return nil, nil, err
 	}

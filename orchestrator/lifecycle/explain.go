@@ -29,7 +29,9 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
 	}
-	switch {
+	switch held := l.settings.Get().Held; {
+	case held != nil && !row.Status.Ended() && (row.Status != tasks.Running || !l.topology.Distributed()):
+		task.WaitingOn = held.Error()
 	case row.Status == tasks.Pending:
 		task.WaitingOn, err = explainPending(tx, row)
 	case row.Status == tasks.Queued:

@@ -19,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
@@ -36,6 +37,7 @@ type Alerts struct {
 	DB       *store.DB
 	Bus      *events.Bus
 	Settings *config.Live
+	Trust    *trust.Guard
 	Project  project.Project
 	Environ  []string
 	Idle     *idle.Timer
@@ -172,7 +174,11 @@ func (a *Alerts) runHooks(ctx context.Context, e events.Event) (ran bool) {
 		c := proc.Shell(hook.Command)
 		c.Dir, c.Stdin = a.Project.Root, string(jsonrpc.Raw(e))+"\n"
 		c.Env = settings.ChildEnv(a.Environ)
-		if err := a.execute(ctx, c); err != nil {
+		err := a.Trust.CheckUnchanged(hook.Scripts(a.Project.Root)...)
+		if err == nil {
+			err = a.execute(ctx, c)
+		}
+		if err != nil {
 			a.Log.Warn("a command in orchestrator.onEvent failed", zap.String("event", e.Type), zap.Error(err))
 		}
 		ran = true

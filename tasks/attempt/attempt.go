@@ -16,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -27,6 +28,7 @@ type Stage func(ctx context.Context, a *Attempt, next func(context.Context) erro
 var workStages = []Stage{
 	limitsStage,   // the time limit, a private folder, a port, and a log with secrets masked
 	sandboxStage,  // the sandbox of every process that follows
+	trustStage,    // if that may write the root, changes to the settings wait for a yes
 	syncStage,     // fetch the branch from the other machines, and publish it afterwards
 	checkoutStage, // a worktree, which is removed afterwards
 	setupStage,    // orchestrator.worktreeSetup
@@ -36,7 +38,7 @@ var workStages = []Stage{
 	gatesStage,    // only if the work succeeded
 }
 
-var mergeStages = []Stage{limitsStage, sandboxStage, mergeStage}
+var mergeStages = []Stage{limitsStage, sandboxStage, trustStage, mergeStage}
 
 // Attempt is a Request as it runs on this machine. The stages share it.
 type Attempt struct {
@@ -47,6 +49,7 @@ type Attempt struct {
 	daemonURL string
 
 	sandbox sandbox.Config
+	trust   *trust.Guard
 	// policy is the sandbox of the work and the checks, or nil. refusals has what they printed of it.
 	policy   *sandbox.Policy
 	refusals sandbox.Refusals

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
@@ -23,6 +24,7 @@ type Runner struct {
 	Project  project.Project
 	Repo     *checkout.Repo
 	Settings *config.Live
+	Trust    *trust.Guard
 	// Driver returns a runtime by its name. The overrides outrank the variables in the runtime's settings.
 	Driver func(name string, overrides ...map[string]string) agents.Runtime
 	// Logs takes the logs of requests that are not Distributed. A worker gets none of those.
@@ -72,7 +74,7 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 	settings := r.Settings.Get()
 	r.makePorts.Do(func() { r.ports.places = semaphore.NewWeighted(allPlaces) })
 	a := &Attempt{
-		Request: request, host: host, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
+		Request: request, host: host, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
 		folder: r.Folder(request.Folder), dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}

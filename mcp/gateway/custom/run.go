@@ -20,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
@@ -30,6 +31,7 @@ const maxResult = 8 << 20
 type Runner struct {
 	Project  project.Project
 	Settings *config.Live
+	Trust    *trust.Guard
 	Environ  []string
 }
 
@@ -90,6 +92,9 @@ func (r Runner) call(ctx context.Context, t Tool, params json.RawMessage) (out r
 // runScript runs the handler in the project's root. The arguments go to its stdin, so no shell ever parses them.
 func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, error) {
 	pipeline.Yield(ctx)
+	if err := r.Trust.CheckUnchanged(t.HandlerFiles(r.Project.Root)...); err != nil {
+		return nil, err
+	}
 	settings := r.Settings.Get()
 	folder := filepath.Join(r.Project.WorkDir(), store.NewID("tool"))
 	owner, release, err := proc.MakeOwner(folder)

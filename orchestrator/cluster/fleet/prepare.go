@@ -21,6 +21,9 @@ func (w *worker) prepare(ctx context.Context) error {
 	if _, err := proc.Sweep(w.runner.Project.WorkDir()); err != nil {
 		return err
 	}
+	if err := w.runner.EndUnfinished(); err != nil {
+		return err
+	}
 	if err := home.Sweep(w.runner.Project); err != nil {
 		w.log.Warn("cannot clean up the private folders of agent CLIs", zap.Error(err))
 	}

@@ -10,7 +10,7 @@ const tones = Object.fromEntries(
     good: "completed verified passed merged allowed connected",
     busy: "running active unmerged",
     bad: "failed denied store file server schedule",
-    wary: "pending queued paused retrying connecting interrupted approval blocked stuck budget ask unverified",
+    wary: "pending queued paused retrying connecting interrupted approval trust blocked stuck budget ask unverified",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
 

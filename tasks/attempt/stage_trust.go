@@ -1,0 +1,49 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+)
+
+// trustStage guards the settings and the gateway's files for as long as a sandboxed process could write them.
+func trustStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	if a.policy == nil || a.trust == nil || !a.mayWriteSettings() {
+		return next(ctx)
+	}
+	records := filepath.Dir(a.trust.Dir()) // which are in the root if that is the home folder
+	if !sandbox.CanCover() && a.policy.CanWrite(records) {
+		return fmt.Errorf("its sandbox could write %s, and so approve its own changes to the settings; set XDG_STATE_HOME to a folder outside those that it writes, and run `claude-flow restart`", records)
+	}
+	a.policy = a.policy.Changed(func(p *sandbox.Policy) { p.Cover = append(p.Cover, records) })
+	if err := a.trust.Begin(a.folder); err != nil {
+		return err
+	}
+	err := next(sandbox.With(ctx, a.policy))
+	proc.End(ctx)
+	if err := a.trust.End(a.folder); err != nil { // the files stay guarded until the next start
+		fmt.Fprintf(a.log, "%v\n", err)
+	}
+	return err
+}
+
+// mayWriteSettings reports whether the attempt works in the root, or sandbox.write may let it write a guarded file.
+func (a *Attempt) mayWriteSettings() bool {
+	return a.Branch == nil || slices.ContainsFunc(a.sandbox.Paths(a.sandbox.Settings.Write), a.trust.GuardsAnyIn)
+}
+
+// EndUnfinished ends the processes of the attempts in the root that a crash cut off, and then their guard on the settings.
+// It does not depend on the state folder, which those processes may have been able to write.
+func (r *Runner) EndUnfinished() error {
+	folders, err := r.Trust.Unfinished(r.Project.WorkDir())
+	for _, folder := range folders {
+		proc.NewOwner(folder).End()
+		err = errors.Join(err, r.Trust.End(folder))
+	}
+	return err
+}
