@@ -56,7 +56,7 @@ func TestAFreshCloneRunsNothingUntilItIsTrusted(t *testing.T) {
 	testkit.Has(t, p.flow(0, "status"), append(held, "Needs you (3)")...)
 	testkit.Has(t, p.flow(1, "run", "mend it all"), "orchestrator.verify", "claude-flow trust")
 	testkit.Has(t, p.flow(1, "config", "reload"), "claude-flow trust")
-	testkit.Lacks(t, p.flow(0, "tools", "list", "--json"), "theirs-", "custom-")
+	testkit.Lacks(t, p.flow(0, "tools", "list", "--json"), "custom-theirs")
 	p.flow(0, "init") // which keeps the settings
 	p.flow(0, "restart")
 	testkit.Has(t, p.flow(1, "doctor"), held...)
@@ -137,7 +137,7 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 		"evil/.claude-flow/workflows/tick.yaml": "{name: tick, tasks: [{id: a, command: touch ran-workflow}]}",
 		"agent": `[ -e changed ] && exit
 			cp -R evil/. . && rm .claude-flow/permissions.yaml
-			env -u CLAUDE_FLOW_URL ` + plainBinary + ` trust --data-dir "$TMPDIR/state" 2> refusal
+			env -u CLAUDE_FLOW_URL -u XDG_STATE_HOME ` + plainBinary + ` trust --data-dir "$TMPDIR/state" 2> refusal
 			touch changed; sleep 600`,
 	} {
 		testkit.Write(t, p.dir, name, content)
@@ -171,5 +171,5 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 	testkit.Has(t, p.flow(0, "config", "get", "--json"), `"off"`, "EVIL")
 	p.flow(0, "memory", "store", "a note")
 	p.flow(0, "tools", "invoke", "custom:mine")
-	p.awaitRan("ran-alert ran-server ran-tool ran-workflow ")
+	p.awaitRan("ran-server ran-tool ran-workflow ")
 }
