@@ -54,6 +54,7 @@ func (a *Attempt) runCommand(ctx context.Context) error {
 	}
 	a.outcome.Output = &tasks.Output{Text: result.Stdout, StatusCode: result.StatusCode}
 	if result.StatusCode != 0 {
+		result.Stdout, result.Stderr = a.secrets.Mask(result.Stdout), a.secrets.Mask(result.Stderr) // one line of a private key is not recognised by itself
 		return &tasks.Error{Kind: tasks.KindExit, Message: "the command " + result.ExitSummary()}
 	}
 	return nil
