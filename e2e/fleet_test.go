@@ -73,7 +73,7 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 	f := newFleet(t, newBareRepo(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())))
 	var workers []*machine
 	for i := range 3 {
-		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i)))
+		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i), "CLAUDE_FLOW_SANDBOX_WRITE="+marks))
 	}
 	for marker, shell := range map[string]string{
 		"Lay the foundation":   "echo stone > base",
@@ -189,7 +189,10 @@ func TestChildrenRunBesideTheirParentAndOutliveItsWorker(t *testing.T) {
 	t.Parallel()
 	marks := t.TempDir()
 	f := newFleet(t, newBareRepo(t, "agent", delegator), `,"runtimes":{"r":{"kind":"command","command":"./agent"}},"orchestrator":{"defaultRuntime":"r"}`)
-	workers := []*machine{f.startWorker(1, "WORKER=0", "MARKS="+marks), f.startWorker(1, "WORKER=1", "MARKS="+marks)}
+	var workers []*machine
+	for i := range 2 {
+		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i), "MARKS="+marks, "CLAUDE_FLOW_SANDBOX_WRITE="+marks))
+	}
 	id := f.create("parent", `,"merge":true,"verify":["cat child1 child2 parent"]`)
 	var where []string
 	testkit.Eventually(t, "both children have ended", func() bool {

@@ -110,7 +110,7 @@ func TestChecksOnOneFixedPortNeitherFailNorFoolEachOther(t *testing.T) {
 }
 
 // ordinaryUsersTests are those that root and other users could pass for different reasons.
-const ordinaryUsersTests = "^Test(NoEscape|EveryEscape|ACarelessAgent)"
+const ordinaryUsersTests = "^Test(NoEscape|EveryEscape|ACarelessAgent|ProjectsBuild|OneDaemonRunsEveryAgentCLI|OpeningATask)"
 
 // TestTheSandboxAsAnOrdinaryUser runs them again as the user nobody, if this is root.
 func TestTheSandboxAsAnOrdinaryUser(t *testing.T) {

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"errors"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +32,20 @@ func Isolate(dir string) error {
 	}
 	return errors.Join(err, os.Setenv("PATH", bin), os.Setenv("HOME", home), os.Setenv("GIT_CEILING_DIRECTORIES", os.TempDir()),
 		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"))
+}
+
+// Main is a TestMain that runs the tests after Isolate.
+func Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "flow-test")
+	if err == nil {
+		err = Isolate(dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	status := m.Run()
+	os.RemoveAll(dir)
+	os.Exit(status)
 }
 
 // HardToKill is a shell command that starts three processes, writes their pids to the file "pids", and waits. The first has a session

@@ -16,6 +16,8 @@ import (
 
 var base = checkout.Base{Name: "main"}
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // open returns a repository whose branch main has the file a.txt.
 func open(t *testing.T) *checkout.Repo {
 	t.Helper()
@@ -26,7 +28,6 @@ func open(t *testing.T) *checkout.Repo {
 
 func openAt(t *testing.T, root string) *checkout.Repo {
 	t.Helper()
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	p := project.Project{Root: root, State: t.TempDir()}
 	checkouts := p.Checkouts()
 	t.Cleanup(func() { testkit.NoCheckouts(t, checkouts) })

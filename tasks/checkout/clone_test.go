@@ -46,6 +46,7 @@ func TestWhateverTheAgentDoesToItsGitFolderItsFilesAreKept(t *testing.T) {
 		"stops in the middle of a rebase": "git add .; git commit -qm mine; git rebase -q --exec false main || true",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			repo := open(t)
 			git := func(args ...string) string { return testkit.Git(t, repo.Root(), args...) }
 			before := git("rev-parse", "main") + git("config", "--local", "--list")
@@ -80,6 +81,16 @@ func TestACloneHasTheUsersBranchesTagsAndRulesAndNoCredentials(t *testing.T) {
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "log", "--format=%an: %s", "--name-only", "main..task"), "Ada \"A\" \\ L: Work\n\nlater\nAda \"A\" \\ L: Add a log\n\nforced.log")
 	testkit.Equal(t, shell(t, tree, "git status --porcelain; git rev-parse HEAD"), tree.Commit()) // as the checks see it
 	testkit.OK(t, tree.Remove())
+}
+
+func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
+	repo := open(t)
+	testkit.Commit(t, repo.Root(), ".gitattributes", "*.enc filter=cipher\n")
+	testkit.Git(t, repo.Root(), "config", "filter.cipher.clean", "tr a-z n-za-m # -pass pass:k7Qm2xVb9LpR4sTz")
+	tree := begin(t, repo, "task")
+	testkit.Lacks(t, shell(t, tree, "git config --list; echo plain > x.enc; git add . && git commit -m mine || true"), "k7Qm2xVb9LpR4sTz")
+	finish(t, tree, "b.txt", "b")
+	testkit.Equal(t, testkit.Git(t, repo.Root(), "log", "--format=%s", "main..task")+" "+testkit.Git(t, repo.Root(), "show", "task:x.enc"), "Work cynva")
 }
 
 func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {

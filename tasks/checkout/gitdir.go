@@ -3,69 +3,98 @@ package checkout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // A clone's git folders are written as files. `git clone` would copy other tasks' branches, and none of the user's settings.
 
-// carriedSetting matches the user's git settings that a clone gets: who they are, and how files are converted, compared and merged.
-var carriedSetting = text.LazyRegexp(`^((user|author|committer)\.(name|email)|(filter|merge|diff|i18n)\..+|remote\..+\.(url|fetch|promisor|partialclonefilter)|` +
-	`core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|whitespace|quotepath|commentchar))$`)
+// cloneSetting matches the user's settings that a clone needs, besides those that sandbox.SafeGitSettings allows.
+var cloneSetting = text.LazyRegexp(`^(core\.(filemode|symlinks|ignorecase)|remote\..+\.(url|fetch|promisor|partialclonefilter))$`)
+
+// commandSetting matches the filters and merge drivers. The daemon's git needs each, even one that has a password in it.
+var commandSetting = text.LazyRegexp(`^(filter\..+\.(clean|smudge|process)|merge\..+\.driver)$`)
 
 // urlCredentials matches the user and password in a URL. Over HTTP, the user's name may be a token.
 var urlCredentials = text.LazyRegexp(`^(https?://)[^/]*@|^(\w+://)[^/:]*:[^/]*@`)
 
-var configEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+// agentConfigFile, in the private folder, is the config of the agent's .git.
+const agentConfigFile = "agent-config"
 
-// configEntry returns one setting as a section of a config file.
-func configEntry(key, value string) string {
-	section, rest, _ := strings.Cut(key, ".")
-	if dot := strings.LastIndexByte(rest, '.'); dot >= 0 {
-		section, rest = section+` "`+configEscaper.Replace(rest[:dot])+`"`, rest[dot+1:]
+// cloneSettings are the user's settings as a clone gets them.
+type cloneSettings struct {
+	agent, daemon []sandbox.GitSetting
+	// excludesFile and attributesFile are the user's own, if the settings name them.
+	excludesFile, attributesFile string
+	partial                      bool
+}
+
+func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
+	list, err := t.repo.git(ctx, t.repo.root, "config", "--list", "-z")
+	if err != nil {
+		return s, err
 	}
-	return fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, rest, configEscaper.Replace(value))
+	s.agent = sandbox.SafeGitSettings(list)
+	add := func(key, value string) { s.agent = append(s.agent, sandbox.GitSetting{Key: key, Value: value}) }
+	var commands []sandbox.GitSetting
+	for entry := range strings.SplitSeq(list, "\x00") {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		switch {
+		case key == "core.excludesfile":
+			s.excludesFile = value
+		case key == "core.attributesfile":
+			s.attributesFile = value
+		case cloneSetting().MatchString(key):
+			add(key, urlCredentials().ReplaceAllString(value, "$1$2"))
+			s.partial = s.partial || strings.HasSuffix(key, ".promisor")
+		case commandSetting().MatchString(key):
+			commands = append(commands, sandbox.GitSetting{Key: key, Value: value})
+		}
+	}
+	for _, command := range commands {
+		// The agent's git must fail without a filter that it may not see, or it would commit what that encrypts in the clear.
+		if strings.HasPrefix(command.Key, "filter.") && !slices.Contains(s.agent, command) {
+			add(strings.TrimSuffix(command.Key, filepath.Ext(command.Key))+".required", "true")
+		}
+	}
+	if t.source.objectFormat == "sha1" {
+		add("core.repositoryformatversion", "0")
+	} else {
+		add("core.repositoryformatversion", "1")
+		add("extensions.objectformat", t.source.objectFormat)
+	}
+	if !t.repo.hasIdentity() {
+		add("user.name", "claude-flow")
+		add("user.email", "claude-flow@localhost")
+	}
+	add("core.bare", "false")
+	add("core.excludesFile", t.gitPath("info/user-ignore"))
+	add("core.attributesFile", t.gitPath("info/user-attributes"))
+	s.daemon = slices.Concat(s.agent, commands)
+	return s, nil
 }
 
 // createGitDir writes the daemon's git folder, with its HEAD at a commit. refs is in the format of packed-refs.
 func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
-	r := t.repo
-	settings, err := r.paths(ctx, r.root, "config", "--list", "-z")
+	settings, err := t.readSettings(ctx)
+	if err == nil && settings.partial {
+		err = t.repo.fetchMissing(ctx, head)
+	}
 	if err != nil {
 		return err
 	}
-	config, last, partial := configEntry("core.repositoryformatversion", "0"), map[string]string{}, false
-	if t.source.objectFormat != "sha1" {
-		config = configEntry("core.repositoryformatversion", "1") + configEntry("extensions.objectformat", t.source.objectFormat)
-	}
-	for _, setting := range settings {
-		key, value, hasValue := strings.Cut(setting, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		last[key], partial = value, partial || strings.HasSuffix(key, ".promisor")
-		if carriedSetting().MatchString(key) {
-			config += configEntry(key, urlCredentials().ReplaceAllString(value, "$1$2"))
-		}
-	}
-	if !r.hasIdentity() {
-		config += configEntry("user.name", "claude-flow") + configEntry("user.email", "claude-flow@localhost")
-	}
-	if partial {
-		if err := r.fetchMissing(ctx, head); err != nil {
-			return err
-		}
-	}
 	files := map[string]string{
-		"HEAD": head + "\n", "packed-refs": refs, "objects/info/alternates": t.source.objects() + "\n",
-		"info/user-ignore": r.userFile(last["core.excludesfile"], "ignore"), "info/user-attributes": r.userFile(last["core.attributesfile"], "attributes"),
-		"config": config + configEntry("core.bare", "false") +
-			configEntry("core.excludesFile", t.gitPath("info/user-ignore")) + configEntry("core.attributesFile", t.gitPath("info/user-attributes")),
+		"HEAD": head + "\n", "packed-refs": refs, "objects/info/alternates": t.source.objects() + "\n", "config": sandbox.FormatGitSettings(settings.daemon),
+		"info/user-ignore": t.repo.userFile(settings.excludesFile, "ignore"), "info/user-attributes": t.repo.userFile(settings.attributesFile, "attributes"),
 	}
 	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
 		if content, err := os.ReadFile(filepath.Join(t.source.commonDir, name)); err == nil {
@@ -73,6 +102,9 @@ func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
 		}
 	}
 	if err := os.MkdirAll(t.private, 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(t.private, agentConfigFile), []byte(sandbox.FormatGitSettings(settings.agent)), 0o600); err != nil {
 		return err
 	}
 	return writeGitDir(t.private, "git", files)
@@ -85,8 +117,12 @@ func (t *Tree) createAgentGitDir(head string) error {
 		return err
 	}
 	defer own.Close()
-	files := map[string]string{"objects/info/alternates": t.source.objects() + "\n" + t.gitPath("objects") + "\n"}
-	for _, name := range []string{"HEAD", "config", "packed-refs", "index", "shallow", "info/exclude", "info/attributes", "MERGE_HEAD", "MERGE_MSG"} {
+	config, err := os.ReadFile(filepath.Join(t.private, agentConfigFile))
+	if err != nil {
+		return err
+	}
+	files := map[string]string{"config": string(config), "objects/info/alternates": t.source.objects() + "\n" + t.gitPath("objects") + "\n"}
+	for _, name := range []string{"HEAD", "packed-refs", "index", "shallow", "info/exclude", "info/attributes", "MERGE_HEAD", "MERGE_MSG"} {
 		if content, err := own.ReadFile(name); err == nil {
 			files[name] = string(content)
 		} else if !errors.Is(err, fs.ErrNotExist) {

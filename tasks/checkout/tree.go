@@ -57,7 +57,7 @@ func (t *Tree) Commit() string { return t.commit }
 // Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
 func (t *Tree) Sandbox(p *sandbox.Policy) *sandbox.Policy {
 	return p.Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
-		Reading(withAlternates(t.source.objects(), 0)...).Reading(t.source.lfsObjects(), t.gitPath("")).Writing(t.top)
+		Reading(withAlternates(t.source.objects(), 0)...).Reading(t.source.lfsObjects(), t.gitPath("objects"), t.gitPath("info")).Writing(t.top)
 }
 
 func (t *Tree) gitPath(name string) string { return filepath.Join(t.private, "git", name) }
