@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -172,4 +173,15 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 	p.flow(0, "memory", "store", "a note")
 	p.flow(0, "tools", "invoke", "custom:mine")
 	p.awaitRan("ran-server ran-tool ran-workflow ")
+}
+
+func TestAClonesStoreIsUsedOnceItIsTrusted(t *testing.T) {
+	t.Parallel()
+	p := newClone(t, settingsFile, string(testkit.JSON(`{"store":{"url":%s}}`, storetest.PostgresURL(t))))
+	testkit.Has(t, p.flow(1, "memory", "store", "a note"), "store.url", "claude-flow trust")
+	testkit.Has(t, p.flow(1, "backup", filepath.Join(t.TempDir(), "saved.db")), "store.url", "claude-flow trust")
+	p.flow(0, "trust") // which stops the daemon on SQLite
+	p.flow(0, "memory", "store", "a note")
+	_, err := os.Stat(filepath.Join(p.dir, ".claude-flow/state/on-postgresql"))
+	testkit.OK(t, err)
 }
