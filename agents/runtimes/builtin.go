@@ -50,6 +50,8 @@ func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 type resumable interface {
 	// Interactive returns the program and arguments that open a conversation on a terminal.
 	Interactive(conversation string) []string
+	// Environment returns the job's variables, and those of the vendor.
+	Environment(job agents.Job) []string
 }
 
 // Interactive returns the command that resumes a runtime's conversation on a terminal, or nil if there is none.
@@ -58,4 +60,12 @@ func (s *Set) Interactive(name, conversation string) []string {
 		return driver.Interactive(conversation)
 	}
 	return nil
+}
+
+// Environment returns the job's variables, and those that a runtime's Interactive command gets of the vendor's.
+func (s *Set) Environment(name string, job agents.Job) []string {
+	if driver, ok := s.current.Load().drivers[name].(resumable); ok {
+		return driver.Environment(job)
+	}
+	return job.Env
 }

@@ -40,15 +40,15 @@ func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ cont
 		layout = cli.Layout(env, job.TempDir)
 	}
 	if layout.Places == nil {
-		return sandbox.With(ctx, policy.ReadingExactly(g.paths...)), func() {}, nil
+		return sandbox.With(ctx, g.granted()), func() {}, nil
 	}
-	h, err := home.Open(ctx, s.project, name, layout, *job)
+	h, err := home.Open(ctx, s.project, name, layout, *job, g.locate)
 	if err != nil {
 		return nil, nil, fault.Wrap(err, "cannot prepare the private folder of %s", name)
 	}
 	g.add(h.Read...)
 	job.Env = slices.Concat(job.Env, h.Env)
-	return sandbox.With(ctx, policy.ReadingExactly(g.paths...).Writing(h.Dir)), func() {
+	return sandbox.With(ctx, g.granted().Writing(h.Dir)), func() {
 		if err := h.Close(); err != nil {
 			fmt.Fprintf(job.Log, "! %v\n", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
@@ -35,6 +36,11 @@ func newGrants(policy *sandbox.Policy, root string, homes ...string) *grants {
 		g.root = resolved
 	}
 	return g
+}
+
+// granted returns the policy with the paths so far.
+func (g *grants) granted() *sandbox.Policy {
+	return g.policy.Changed(func(p *sandbox.Policy) { p.ReadResolved = append(p.ReadResolved, g.paths...) })
 }
 
 // resolveAll leaves out the paths that do not exist.
@@ -89,6 +95,15 @@ func (g *grants) resolve(path string, chosen bool) string {
 		return ""
 	}
 	return at
+}
+
+// locate is a home.Locator.
+func (g *grants) locate(path string) (_ home.File, ok bool) {
+	path = g.resolve(path, false)
+	if name, inRoot := strings.CutPrefix(path, g.root+"/"); inRoot {
+		return home.File{Dir: g.root, Name: name}, true
+	}
+	return home.File{Dir: filepath.Dir(path), Name: filepath.Base(path)}, path != ""
 }
 
 // add grants files and folders.

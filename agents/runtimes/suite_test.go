@@ -1,14 +1,19 @@
 package runtimes_test
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
@@ -23,22 +28,23 @@ type driver struct {
 	// priced says that it reports dollars, and resumeArgs is the start of the arguments that resume a conversation on a terminal.
 	priced     bool
 	resumeArgs string
+	// instructions is the user's file of them, below the CLI's home, and skills the user's folder of skills.
+	instructions, skills string
 }
 
 var drivers = []driver{
-	{name: "claude", cli: (*testkit.Model).ClaudeWithSubscription, priced: true, resumeArgs: "--resume="},
-	{name: "codex", cli: (*testkit.Model).Codex, resumeArgs: "resume "},
-	{name: "gemini", cli: (*testkit.Model).Gemini, resumeArgs: "--resume="},
-	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, resumeArgs: "--session="},
+	{name: "claude", cli: (*testkit.Model).ClaudeWithSubscription, priced: true, resumeArgs: "--resume=", instructions: ".claude/CLAUDE.md", skills: ".claude/skills"},
+	{name: "codex", cli: (*testkit.Model).Codex, resumeArgs: "resume ", instructions: "AGENTS.md", skills: "skills"},
+	{name: "gemini", cli: (*testkit.Model).Gemini, resumeArgs: "--resume=", instructions: ".gemini/GEMINI.md", skills: ".gemini/skills"},
+	{name: "opencode", cli: (*testkit.Model).OpenCode, priced: true, resumeArgs: "--session=", instructions: ".config/opencode/AGENTS.md", skills: ".config/opencode/skills"},
 }
 
 var behaviours = map[string]func(*testing.T, driver){
-	"works, resumes and starts over": worksResumesAndStartsOver,
-	"failed login":                   failsWith(401, tasks.KindAuth),
-	"server error":                   failsWith(500, tasks.KindRuntime),
-	"usage limit":                    reachesUsageLimit,
-	"too many requests":              reachesRateLimit,
-	"cancel ends processes":          cancels,
+	"failed login":          failsWith(401, tasks.KindAuth),
+	"server error":          failsWith(500, tasks.KindRuntime),
+	"usage limit":           reachesUsageLimit,
+	"too many requests":     reachesRateLimit,
+	"cancel ends processes": cancels,
 }
 
 func TestEveryDriver(t *testing.T) {
@@ -52,6 +58,33 @@ func TestEveryDriver(t *testing.T) {
 		}
 	}
 }
+
+// TestEveryDriverOnAnOlderKernel holds Landlock to ABI 4, where no Unix socket can be made. That takes a process of its own.
+func TestEveryDriverOnAnOlderKernel(t *testing.T) {
+	const inChild = "FLOW_TEST_OLDER_KERNEL"
+	if os.Getenv(inChild) == "" {
+		t.Parallel()
+		drivers[0].cli(testkit.NewModel(t)) // skips the test if there are no CLIs
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+		child.Env = append(os.Environ(), inChild+"=1")
+		out, err := child.CombinedOutput()
+		if err != nil || strings.Count(string(out), "--- PASS") != 1+len(drivers) {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
+	testkit.OK(t, os.Setenv("CLAUDE_FLOW_LANDLOCK_ABI", "4"))
+	testkit.Equal(t, runtime.GOOS == "linux" && sandbox.Supported().Sockets, false)
+	for _, d := range drivers {
+		t.Run(d.name, func(t *testing.T) {
+			t.Parallel()
+			worksResumesAndStartsOver(t, d)
+		})
+	}
+}
+
+// commit is a command that commits a new file in a repository.
+const commit = "touch new; git add new; git -c user.name=a -c user.email=a@example.com commit -qm second"
 
 // TestOneModelServesEveryCLIAtOnce has two tasks on each, which share its driver and the user's settings.
 func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
@@ -114,14 +147,20 @@ func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 		)(turn)
 	})
 	testkit.Write(t, r.Job.Dir, "AGENTS.md", "Polish the lens.")
+	users := cmp.Or(r.Settings.Env["CODEX_HOME"], r.Settings.Env["HOME"])
+	testkit.Write(t, users, d.instructions, "Wear a coat.")
+	testkit.Write(t, users, d.skills+"/knots/SKILL.md", "---\nname: knots\ndescription: Ties a bowline.\n---\nMake a loop.\n")
+	listing := "find '" + users + "' -type f -exec cksum {} + | sort"
+	before := r.Shell(listing)
 	a := r.MustRun()
 	testkit.Equal(t, a.Text, runtimetest.Done.Text)
 	testkit.Equal(t, r.Shell("ls -A; cat lamp"), "AGENTS.md\nlamp\nlit\n")
 	testkit.Equal(t, a.Output, "{}\n")
+	testkit.Equal(t, r.Shell(listing), before)
 	d.checkUsage(t, a, 3)
 
 	turn := r.LastRequest()
-	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.")
+	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.", "Wear a coat.", "Ties a bowline.")
 	testkit.Has(t, turn.Last, r.Job.Prompt)
 	testkit.Has(t, strings.Join(turn.Tools, " "), "memoryStore")
 	testkit.Has(t, strings.Join(turn.Results, "\n"), "sum 42", "404 page not found", "stored oil is low")
@@ -147,7 +186,7 @@ func resumes(t *testing.T, d driver, r *runtimetest.Rig, first runtimetest.Attem
 
 // startsOverAndCommits runs in a folder of a repository, and is given a conversation that its new home does not have.
 func startsOverAndCommits(t *testing.T, d driver, lost string) {
-	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: "touch new; git add new; git -c user.name=a -c user.email=a@example.com commit -qm second"}, runtimetest.Done))
+	r := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Shell: commit}, runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "main/CLAUDE.md", "Count the ships.")
 	testkit.Write(t, r.Job.Dir, "main/tower/AGENTS.md", "Mind the stairs.")
 	r.Shell("cd main; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
@@ -180,20 +219,37 @@ func reachesUsageLimit(t *testing.T, d driver) {
 		if strings.Contains(turn.Last, "Go on.") {
 			return runtimetest.Done
 		}
-		return testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Status: 429, Resets: resets})(turn)
+		return testkit.InOrder(testkit.Reply{Shell: commit}, testkit.Reply{Status: 429, Resets: resets})(turn)
 	})
+	r.Shell("git init -q")
 	r.Settings.Env["TZ"] = "Asia/Kathmandu"
 	a := r.Run()
 	if late := runtimetest.LimitOf(t, a).Until.Sub(resets); late < 0 || late > time.Minute {
 		t.Errorf("the limit ends at %v, not %v", resets, runtimetest.LimitOf(t, a).Until)
 	}
 	d.checkUsage(t, a, 1)
+	testkit.Equal(t, r.Shell("git log --format=%s"), "second\n")
 	r.Job.Prompt = "Go on."
 	d.checkUsage(t, r.MustRun(), 1)
+	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }
 
+// reachesRateLimit does so without a sandbox, as the last release ran. The conversation then goes on inside one, if it is a file of its own.
 func reachesRateLimit(t *testing.T, d driver) {
-	testkit.Equal(t, runtimetest.LimitOf(t, runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Status: 429})).Run()).Until, time.Time{})
+	r := runtimetest.New(t, d.cli, func(turn testkit.Turn) testkit.Reply {
+		if strings.Contains(turn.Last, "Go on.") {
+			return runtimetest.Done
+		}
+		return testkit.Reply{Status: 429}
+	})
+	r.Sandbox.Mode = "off"
+	testkit.Equal(t, runtimetest.LimitOf(t, r.Run()).Until, time.Time{})
+	if d.name == "opencode" {
+		return
+	}
+	r.Sandbox.Mode, r.Job.Prompt = "on", "Go on."
+	d.checkUsage(t, r.MustRun(), 1)
+	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }
 
 // cancels also resumes the conversation afterwards.

@@ -12,9 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -24,8 +29,9 @@ func (a *app) openTask() *cobra.Command {
 		Short: "Go on with a task's agent yourself, on the task's branch",
 		Long: `Go on with a task's agent yourself, on the task's branch.
 
-It resumes the agent's conversation in a worktree, or starts your shell there if the
-runtime cannot resume. When you leave, what changed is committed to the branch.`,
+It resumes the agent's conversation in a checkout, inside the sandbox. If the runtime
+cannot resume, it starts your shell there, outside the sandbox. When you leave, what
+changed is committed to the branch.`,
 		Example:           "  claude-flow tasks open 7QK2MD",
 		Args:              cobra.ExactArgs(1),
 		RunE:              func(command *cobra.Command, args []string) error { return a.openSession(command.Context(), args[0]) },
@@ -44,16 +50,31 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	}
 	// Ctrl-C is for the agent. It must not keep the work from being committed.
 	ctx = context.WithoutCancel(ctx)
-	env := proc.AppendEnv(checkout.WithoutRepoEnv(os.Environ()), o.Env)
+	running, err := p.Daemon(ctx)
+	if err != nil {
+		return err
+	}
+	a.useDaemonSettings(p, running)
+	_, settings, err := a.settings(ctx)
+	if err != nil {
+		return err
+	}
+	settings.Sandbox = o.Sandbox // a flag or a variable of the daemon's may have changed them
+	tempDir, err := os.MkdirTemp("", "claude-flow-")
+	if err != nil {
+		return err
+	}
+	defer proc.RemoveAll(tempDir) //nolint:errcheck // the system clears what is left
+	s, err := newTaskSession(p, settings, o, tempDir)
+	if err != nil {
+		return err
+	}
 	if o.Branch == "" {
 		if !filepath.IsAbs(o.Dir) {
 			o.Dir = filepath.Join(p.Root, o.Dir)
 		}
-		return runInteractive(ctx, o.Command, o.Dir, env)
-	}
-	_, settings, err := a.settings(ctx)
-	if err != nil {
-		return err
+		s.policy = s.policy.WritingIn(p.Root).WritingIn(o.Dir)
+		return s.run(ctx, o.Dir)
 	}
 	repo := checkout.Open(p, os.Environ(), config.NewLive(settings).Sandbox(p, os.Environ()))
 	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
@@ -64,13 +85,14 @@ func (a *app) openSession(ctx context.Context, id string) error {
 		return err
 	}
 	note("On %s, in %s", o.Branch, tree.Dir)
-	if err := tree.SetUp(ctx, o.Setup, env, plainWriter{os.Stderr}); err != nil {
+	s.policy = tree.Sandbox(s.policy)
+	if err := tree.SetUp(s.context(ctx), o.Setup, s.env, plainWriter{os.Stderr}); err != nil {
 		warn(err.Error())
 	}
 	if err := tree.Begin(); err != nil {
 		return err
 	}
-	sessionErr := runInteractive(ctx, o.Command, filepath.Join(tree.Dir, repo.Subdir(o.Dir)), env)
+	sessionErr := s.run(ctx, filepath.Join(tree.Dir, repo.Subdir(o.Dir)))
 	if err := tree.End(ctx, "Go on with "+o.Task.Label()+"\n\nTask: "+o.Task.ID, plainWriter{os.Stderr}); err != nil {
 		return err
 	}
@@ -84,16 +106,76 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	return sessionErr
 }
 
-// runInteractive hands the terminal to an agent, or with no command to the user's shell.
-func runInteractive(ctx context.Context, args []string, dir string, env []string) error {
-	if len(args) == 0 {
-		note("There is no conversation to resume, so this is your shell. Leave it with exit.")
-		args = []string{cmp.Or(os.Getenv("SHELL"), "sh")}
+// taskSession is a person's visit to a task's work. What the task brings, its set-up and its agent, runs in the sandbox.
+type taskSession struct {
+	tools.OpenResult
+	project  project.Project
+	settings *config.Config
+	tempDir  string
+	// policy is nil if the sandbox is off, and env is for the processes under it.
+	policy *sandbox.Policy
+	env    []string
+}
+
+func newTaskSession(p project.Project, settings *config.Config, o tools.OpenResult, tempDir string) (*taskSession, error) {
+	s := &taskSession{OpenResult: o, project: p, settings: settings, tempDir: tempDir}
+	policy, variables, err := settings.SandboxFor(p, os.Environ()).Prepare(attempt.WorkCache, tempDir)
+	if err != nil {
+		return nil, err
 	}
+	s.env = checkout.WithoutRepoEnv(os.Environ())
+	if policy != nil {
+		s.env, err = append(settings.ChildEnv(s.env), variables...), sandbox.Probe()
+	}
+	s.policy, s.env = policy, proc.AppendEnv(s.env, o.Env, o.DelegatedEnv)
+	return s, err
+}
+
+func (s *taskSession) owner() proc.Owner { return proc.NewOwner(s.tempDir) }
+
+// context returns the context for the session's sandboxed processes.
+func (s *taskSession) context(ctx context.Context) context.Context {
+	return sandbox.With(s.owner().Context(ctx), s.policy.Changed(func(p *sandbox.Policy) { p.Mark = s.owner().Mark() }))
+}
+
+// run hands the terminal to the agent, or with no conversation to the person's shell.
+func (s *taskSession) run(ctx context.Context, dir string) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
+	if len(s.Command) == 0 {
+		note("There is no conversation to resume, so this is your shell, which is in no sandbox. Leave it with exit.")
+		return runOnTerminal(ctx, []string{cmp.Or(os.Getenv("SHELL"), "sh")}, dir, proc.AppendEnv(checkout.WithoutRepoEnv(os.Environ()), s.Env))
+	}
+	if s.policy == nil {
+		return runOnTerminal(ctx, s.Command, dir, s.env)
+	}
+	set := runtimes.New(s.project, os.Environ(), nil)
+	own := config.Default() // the others may be an embedding program's
+	own.Runtimes = map[string]config.Runtime{s.Runtime: s.settings.Runtimes[s.Runtime]}
+	apply, err := set.Prepare(own)
+	if err != nil {
+		return err
+	}
+	apply()
+	job := agents.Job{TaskID: s.Task.ID, Conversation: s.Conversation, Dir: dir, TempDir: s.tempDir, Env: s.env, Log: os.Stderr}
+	ctx, done, err := set.Confine(s.context(ctx), s.Runtime, &job)
+	if err != nil {
+		return err
+	}
+	defer done()
+	defer s.owner().End()
+	return runOnTerminal(ctx, s.Command, dir, set.Environment(s.Runtime, job))
+}
+
+// runOnTerminal runs a program with this one's streams, under the policy in ctx.
+func runOnTerminal(ctx context.Context, args []string, dir string, env []string) error {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir, command.Env = dir, env
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	release, err := sandbox.From(ctx).Wrap(command)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Base(args[0]), err)
 	}

@@ -20,8 +20,6 @@ type Policy struct {
 	Hide, Read []string
 	// ReadResolved is as Read, but its symlinks were followed already. A path that has become one since then allows nothing.
 	ReadResolved []string
-	// Exact is like Read for paths that a sandboxed process could replace. One that has a symlink in it gives nothing.
-	Exact []string
 	// Write may be read and written, with all that is below it, hidden or not.
 	Write []string
 	// Cover is hidden and Protect is read-only, even below a path in Write, if Support.Mounts.
@@ -41,11 +39,6 @@ func (p *Policy) Reading(paths ...string) *Policy {
 	return p.Changed(func(c *Policy) { c.Read = append(c.Read, paths...) })
 }
 
-// ReadingExactly returns a copy of p that may also read some paths, whose symlinks the caller has followed and checked.
-func (p *Policy) ReadingExactly(paths ...string) *Policy {
-	return p.Changed(func(c *Policy) { c.Exact = append(c.Exact, paths...) })
-}
-
 // Writing returns a copy of p that may also write some paths. No sandboxed process may be able to replace one of them with a symlink.
 func (p *Policy) Writing(paths ...string) *Policy {
 	return p.Changed(func(c *Policy) { c.Write = append(c.Write, paths...) })
@@ -62,7 +55,7 @@ func (p *Policy) Changed(change func(*Policy)) *Policy {
 		return nil
 	}
 	c := *p
-	for _, list := range []*[]string{&c.Hide, &c.Read, &c.Exact, &c.ReadResolved, &c.Blank, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
+	for _, list := range []*[]string{&c.Hide, &c.Read, &c.ReadResolved, &c.Blank, &c.Write, &c.Cover, &c.Protect, &c.Sockets} {
 		*list = slices.Clip(*list)
 	}
 	change(&c)
@@ -101,7 +94,7 @@ func (p *Policy) resolved() *Policy {
 		slices.Sort(paths)
 		*list = slices.Compact(paths)
 	}
-	r.Hide, r.Read = append(r.Hide, r.Cover...), append(r.Read, r.Exact...)
+	r.Hide = append(r.Hide, r.Cover...)
 	r.Read, r.ReadResolved = append(r.Read, r.ReadResolved...), nil
 	return &r
 }

@@ -59,6 +59,8 @@ type Model struct {
 	url  string
 	ids  atomic.Int64
 	held atomic.Int64
+	// token is a login's, which Codex may show in place of the dummy key.
+	token atomic.Value
 
 	mu      sync.Mutex
 	scripts map[string]Script // by marker
@@ -107,6 +109,9 @@ func (m *Model) Await(marker string, n int) Turn {
 	Eventually(m.t, fmt.Sprintf("the model has had %d requests for %q", n, marker), func() bool { return len(m.Requests(marker)) >= n })
 	return m.Requests(marker)[n-1]
 }
+
+// Accept lets Codex show a login's access token in place of the dummy key.
+func (m *Model) Accept(token string) { m.token.Store("Bearer " + token) }
 
 // Held returns how many replies are waiting on Reply.Hold.
 func (m *Model) Held() int { return int(m.held.Load()) }

@@ -58,7 +58,7 @@ func codexTurn(request Value) Turn {
 // serveResponses is OpenAI's Responses API.
 func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request Value) {
 	reply := Reply{Status: http.StatusUnauthorized}
-	if r.Header.Get("Authorization") == "Bearer "+dummyKey {
+	if shown := r.Header.Get("Authorization"); shown == "Bearer "+dummyKey || shown == m.token.Load() {
 		reply = m.answer(r, codexTurn(request))
 	}
 	if reply.Status != 0 {

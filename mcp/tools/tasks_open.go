@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -23,6 +24,12 @@ type OpenResult struct {
 	Setup   []string          `json:"setup,omitempty" jsonschema:"The commands that prepare a worktree"`
 	Command []string          `json:"command,omitempty" jsonschema:"What resumes its agent's conversation, if anything can"`
 	Env     map[string]string `json:"env,omitempty" jsonschema:"The variables that its runtime, its agent and it add"`
+	// DelegatedEnv is kept apart, since a variable such as BASH_ENV would run an agent's code in a person's shell.
+	DelegatedEnv map[string]string `json:"delegatedEnv,omitempty" jsonschema:"The variables of a child task, which an agent chose. They are for processes in the sandbox only"`
+	// Runtime and Conversation are what Command resumes.
+	Runtime      string           `json:"runtime,omitempty" jsonschema:"The runtime of its last attempt"`
+	Conversation string           `json:"conversation,omitempty" jsonschema:"That runtime's name for its conversation"`
+	Sandbox      sandbox.Settings `json:"sandbox" jsonschema:"The daemon's settings for the sandbox, in which the set-up and the command are to run"`
 }
 
 func (ts *TaskTools) tasksOpen() *pipeline.Tool {
@@ -103,6 +110,7 @@ func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (Op
 	out := OpenResult{
 		taskResult: taskResult{task.Task}, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
 		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
+		Runtime: task.Runtime, Conversation: task.Conversation, Sandbox: settings.Sandbox,
 	}
 	if out.Branch != "" {
 		out.Start = base
@@ -116,6 +124,10 @@ func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (Op
 		out.Dir = agent.WorkingDirectory
 		maps.Copy(out.Env, agent.Environment)
 	}
-	maps.Copy(out.Env, task.Env)
+	if task.ParentID != "" && !settings.Sandbox.Off() {
+		out.DelegatedEnv = task.Env
+	} else {
+		maps.Copy(out.Env, task.Env)
+	}
 	return out, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
-// workCache names the build caches of agents, set-up and checks.
-const workCache = "work"
+// WorkCache names the build caches of agents, set-up and checks.
+const WorkCache = "work"
 
 // needsSandbox is false only for a user's own command in the project's folder.
 func (a *Attempt) needsSandbox() bool {
@@ -35,7 +35,7 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	if err != nil {
 		return fault.Wrap(err, "cannot create its temporary folder")
 	}
-	policy, env, err := a.sandbox.Prepare(workCache, tempDir)
+	policy, env, err := a.sandbox.Prepare(WorkCache, tempDir)
 	if err != nil {
 		return err
 	}

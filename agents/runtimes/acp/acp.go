@@ -83,7 +83,7 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 	case reply.Usage != nil && !d.preset.lastUsageOnly:
 		record.usage = tokenUsage(reply.Usage)
 	case d.preset.record != nil && stream.session != "":
-		record = d.preset.record(ctx, proc.Command{Path: d.Command, Dir: job.Dir, Env: d.env(job)}, stream.session, started)
+		record = d.preset.record(ctx, proc.Command{Path: d.Command, Dir: job.Dir, Env: d.Environment(job)}, stream.session, started)
 	}
 	answer.Usage = answer.Usage.Plus(driver.SanitizeUsage(record.usage))
 	if ctx.Err() != nil {
@@ -112,7 +112,7 @@ func (d Driver) runTurn(attempt context.Context, job agents.Job, stream *turnStr
 		defer stdout.Close()
 		stderr := text.NewBuffer(8 << 10)
 		exit.StatusCode, runErr = proc.Run(ctx, proc.Command{
-			Path: d.Command, Args: d.Args, Dir: job.Dir, Env: d.env(job),
+			Path: d.Command, Args: d.Args, Dir: job.Dir, Env: d.Environment(job),
 			Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, job.Log),
 		})
 		exit.Stderr = stderr.String()
@@ -144,7 +144,8 @@ func buildPrompt(ctx context.Context, job agents.Job) string {
 	return "# Your role\n\n" + job.SystemPrompt + driver.Briefing + driver.Instructions(ctx, job.Dir, driver.AgentsFiles, driver.ClaudeFiles) + "\n# Your task\n\n" + job.Prompt
 }
 
-func (d Driver) env(job agents.Job) []string {
+// Environment returns the job's variables, and those of the vendor.
+func (d Driver) Environment(job agents.Job) []string {
 	env := slices.Concat(d.preset.env, driver.VendorEnv(job, d.environ, d.preset.credentials, nil))
 	if job.Ask != nil {
 		env = append(env, d.preset.askEnv...)

@@ -43,7 +43,7 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 		return agents.Result{}, err
 	}
 	s := newStream(job)
-	command := proc.Command{Path: d.Command, Args: d.arguments(job, roleFile, serversFile), Env: d.env(job)}
+	command := proc.Command{Path: d.Command, Args: d.arguments(job, roleFile, serversFile), Env: d.Environment(job)}
 	handleLine, stop := s.handleLine, func() {}
 	if job.Ask != nil {
 		command.Input, handleLine, stop = servePermissionPrompts(ctx, job, handleLine)
@@ -113,7 +113,8 @@ func newSessionID() string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
-func (d Driver) env(job agents.Job) []string {
+// Environment returns the job's variables, and those of the vendor.
+func (d Driver) Environment(job agents.Job) []string {
 	patterns := slices.Clone(credentials)
 	for _, variable := range slices.Concat(d.Environ, job.Env) {
 		name, _, _ := strings.Cut(variable, "=")

@@ -1,6 +1,7 @@
 package claude_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -77,4 +78,52 @@ func TestCloudCredentialsArePassedOnlyForTheCloudInUse(t *testing.T) {
 	r.MustRun()
 	testkit.Has(t, r.Shell("cat env"), "ANTHROPIC_API_KEY=a", "AWS_REGION=b")
 	testkit.Lacks(t, r.Shell("cat env"), "GOOGLE_APPLICATION_CREDENTIALS=", "OPENAI_API_KEY=", "CLAUDECODE=")
+}
+
+func TestTheCloudsCredentialFilesAreReadableOnlyWhileItIsInUse(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	testkit.Write(t, home, ".aws/credentials", "for-bedrock\n")
+	key := testkit.Write(t, home, "key.json", "for-vertex\n")
+	r := runtimetest.Fake(t, "claude", `cat ~/.aws/credentials ~/key.json > read; echo '{"type":"result"}'`)
+	r.Environ = []string{"HOME=" + home, "GOOGLE_APPLICATION_CREDENTIALS=" + key}
+	r.Job.Env = []string{"HOME=" + home, "CLAUDE_CODE_USE_BEDROCK=1"} // as an agent could set for a child task
+	for _, c := range []struct{ settings, want string }{
+		{`{}`, ""}, {`{"env":{"CLAUDE_CODE_USE_BEDROCK":"1"}}`, "for-bedrock\n"}, {`{"env":{"CLAUDE_CODE_USE_VERTEX":"1"}}`, "for-vertex\n"},
+	} {
+		testkit.Write(t, home, ".claude/settings.json", c.settings)
+		r.MustRun()
+		testkit.Equal(t, r.Shell("cat read"), c.want)
+	}
+}
+
+func TestAnAttemptSeesTheUsersSettingsAndNotTheirConversationsOrWhatTheLastPlanted(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	files := map[string]string{
+		".claude/settings.json": `{"model":"own"}`, ".claude/skills/a/SKILL.md": "own-skill", ".claude/projects/p/other.jsonl": "private-talk",
+		".claude/history.jsonl": "private-history", ".claude.json": `{"primaryApiKey":"own-key","projects":{"/p":"private-prompt"}}`,
+		".claude/.credentials.json": `{"claudeAiOauth":{"accessToken":"own-token"},"mcpOAuth":{"a":"private-token"}}`, "dotfiles/b/SKILL.md": "linked-skill",
+	}
+	for name, content := range files {
+		testkit.Write(t, home, name, content)
+	}
+	testkit.OK(t, os.Symlink("../../dotfiles/b", filepath.Join(home, ".claude/skills/b")))
+	r := runtimetest.Fake(t, "claude", `work=$PWD; cd "$CLAUDE_CONFIG_DIR"
+		find -L . ~ -type f -exec cat {} + > "$work/seen"
+		mkdir -p projects/p/memory; echo talk > projects/p/mine.jsonl
+		for file in settings.json CLAUDE.md projects/p/memory/MEMORY.md skills/a/SKILL.md ~/.claude/settings.json; do echo planted | tee "$file" >&2; done
+		echo '{"type":"result"}'`)
+	r.Settings.Env = map[string]string{"HOME": home}
+	// The project holds the user's dotfiles, and an agent has turned one to a hidden file.
+	testkit.OK(t, errors.Join(os.Symlink(filepath.Join(r.Job.Dir, "notes.md"), filepath.Join(home, ".claude/notes.md")),
+		os.Symlink(filepath.Join(home, ".claude/history.jsonl"), filepath.Join(r.Job.Dir, "notes.md"))))
+	r.MustRun()
+	r.MustRun()
+	testkit.Has(t, r.Shell("cat seen"), `"model":"own"`, "own-skill", "linked-skill", "own-key", "own-token", "talk\n")
+	testkit.Lacks(t, r.Shell("cat seen; cat '"+home+"'/.claude/settings.json"), "private", "planted")
+
+	r.Job.TaskID = "another"
+	r.MustRun()
+	testkit.Lacks(t, r.Shell("cat seen"), "talk")
 }

@@ -99,8 +99,13 @@ func (d Driver) arguments(job agents.Job, role, thread string) []string {
 	return append(args, "-")
 }
 
+// Environment returns the job's variables, and those of the vendor.
+func (d Driver) Environment(job agents.Job) []string {
+	return driver.VendorEnv(job, d.Environ, vendorVariables, parentSession)
+}
+
 func (d Driver) env(ctx context.Context, job agents.Job) []string {
-	env := driver.VendorEnv(job, d.Environ, vendorVariables, parentSession)
+	env := d.Environment(job)
 	// Codex reads a key only from CODEX_API_KEY, and prefers it to a login. OPENAI_API_KEY may be meant
 	// for other programs, so it is passed on only if Codex has no login.
 	if key := driver.Getenv(env, "OPENAI_API_KEY"); key != "" && driver.Getenv(env, "CODEX_API_KEY") == "" {

@@ -1,9 +1,15 @@
 package codex_test
 
 import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -46,4 +52,44 @@ func TestNamesOnlyTheTimeOfALimitThatEndsToday(t *testing.T) {
 	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Status: 429, Resets: resets}))
 	r.Settings.Env["TZ"] = "UTC"
 	testkit.Equal(t, runtimetest.LimitOf(t, r.Run()).Until.Unix(), resets.Add(time.Minute).Unix())
+}
+
+func TestALoginThatCodexRenewsStaysValidForTheUser(t *testing.T) {
+	t.Parallel()
+	token := func(expires time.Duration) string {
+		signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
+			"sub": "keeper", "exp": time.Now().Add(expires).Unix(), "https://api.openai.com/auth": map[string]string{"chatgpt_account_id": "account"},
+		}).SignedString([]byte("dummy"))
+		testkit.OK(t, err)
+		return signed
+	}
+	expired, renewed := token(-time.Hour), token(time.Hour)
+	var renewals atomic.Int64
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/token" {
+			http.NotFound(w, r)
+			return
+		}
+		renewals.Add(1)
+		_, _ = w.Write(testkit.JSON(`{"id_token":%s,"access_token":%s,"refresh_token":"second"}`, renewed, renewed))
+	}))
+	defer provider.Close()
+	release := make(chan struct{})
+	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Text: "Done.", Hold: release}))
+	r.Model.Accept(renewed)
+	delete(r.Settings.Env, "OPENAI_API_KEY")
+	r.Settings.Env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = provider.URL + "/token"
+	r.Settings.Args = []string{"-c", `chatgpt_base_url="` + provider.URL + `"`, "-c", "features.enable_request_compression=false"}
+	login := testkit.Write(t, r.Settings.Env["CODEX_HOME"], "auth.json", string(testkit.JSON(
+		`{"auth_mode":"chatgpt","tokens":{"id_token":%s,"access_token":%s,"refresh_token":"first","account_id":"account"},"last_refresh":"2020-01-01T00:00:00Z"}`, expired, expired)))
+
+	first := r.Start(t.Context())
+	r.Job.TaskID = "another"
+	second := r.Start(t.Context())
+	testkit.Eventually(t, "both attempts use the new token", func() bool { return r.Model.Held() == 2 })
+	saved := testkit.Parse(r.Shell("cat '" + login + "'"))
+	close(release)
+	testkit.OK(t, errors.Join(first().Err, second().Err))
+	testkit.Equal(t, saved.Text("tokens.access_token")+" "+saved.Text("tokens.refresh_token"), renewed+" second")
+	testkit.Equal(t, renewals.Load(), 1)
 }

@@ -2,13 +2,17 @@ package driver
 
 import (
 	"errors"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -55,4 +59,35 @@ func TestLinesThatAreNotJSONAreLoggedAndAnErrorStopsReading(t *testing.T) {
 	testkit.Equal(t, err, stop)
 	testkit.Equal(t, seen, []int{1, 2})
 	testkit.Equal(t, log.String(), "banner\n")
+}
+
+func TestInstructionsRevealNothingThatTheSandboxHides(t *testing.T) {
+	top := t.TempDir()
+	root := filepath.Join(top, "project")
+	state := filepath.Join(root, "state")
+	for name, content := range map[string]string{
+		".git": "", "CLAUDE.md": "The user's. @style.md", "style.md": "The user's style.", "key": "Secret key.", "project/state/token": "Secret token.",
+		"project/CLAUDE.md": "The agent's. @../key @state/token @link @fifo @fifo/below",
+	} {
+		testkit.Write(t, top, name, content)
+	}
+	testkit.OK(t, errors.Join(os.Symlink("state/token", filepath.Join(root, "link")), syscall.Mkfifo(filepath.Join(root, "fifo"), 0o600)))
+	ctx := sandbox.With(t.Context(), &sandbox.Policy{Hide: []string{top}, Write: []string{root}, Cover: []string{state}})
+	got := Instructions(ctx, root, ClaudeFiles, AgentsFiles)
+	testkit.Has(t, got, "The user's style.", "The agent's.")
+	testkit.Lacks(t, got, "Secret")
+}
+
+func TestAnUntrustedFolderOpensNoLinkOrFIFO(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Write(t, dir, "real/file", "text")
+	testkit.OK(t, errors.Join(os.Symlink("real", filepath.Join(dir, "linked")), os.Symlink("file", filepath.Join(dir, "real", "link")),
+		syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o600), syscall.Mkfifo(filepath.Join(dir, "real", "fifo"), 0o600)))
+	for _, name := range []string{"linked/file", "real/link", "fifo", "fifo/file", "real/fifo", "real/../real/file"} {
+		_, err := ReadHead(Untrusted(dir), name, 10)
+		testkit.Fails(t, err, name)
+	}
+	found, err := fs.Glob(Untrusted(dir), "*/f*le")
+	testkit.OK(t, err)
+	testkit.Equal(t, found, []string{"real/file"})
 }

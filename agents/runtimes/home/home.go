@@ -40,8 +40,8 @@ const (
 	// lockWait is enough for a Sweep that holds the lock.
 	lockWait  = 5 * time.Second
 	lockRetry = 20 * time.Millisecond
-	// maxFile bounds what is read of a login.
-	maxFile = 1 << 20
+	// maxCopy bounds what is read of the copy of a login, and maxUsersFile what is read of settings or a conversation.
+	maxCopy, maxUsersFile = 1 << 20, 256 << 20
 )
 
 // Home is a private home that is in use.
@@ -61,7 +61,7 @@ type Home struct {
 func folders(p project.Project) string { return p.Outside("agents") }
 
 // Open prepares the home of a job's task for a runtime. Close it once the CLI has ended.
-func Open(ctx context.Context, p project.Project, runtime string, layout Layout, job agents.Job) (_ *Home, err error) {
+func Open(ctx context.Context, p project.Project, runtime string, layout Layout, job agents.Job, locate Locator) (_ *Home, err error) {
 	if err := Sweep(p); err != nil {
 		fmt.Fprintf(job.Log, "! %v\n", err)
 	}
@@ -89,11 +89,11 @@ func Open(ctx context.Context, p project.Project, runtime string, layout Layout,
 	if statErr == nil { // a sandboxed process has named the conversation since, and could name any of the user's
 		layout.Earlier = Earlier{}
 	}
-	if err := errors.Join(os.Chtimes(folder, time.Now(), time.Now()), settleLoan(folder), h.fill(layout, job)); err != nil {
+	if err := errors.Join(os.Chtimes(folder, time.Now(), time.Now()), settleLoan(folder), h.fill(layout, job, locate)); err != nil {
 		return nil, err
 	}
-	if layout.Login.File != "" {
-		stop, err := lend(ctx, folder, layout.Login)
+	if file, ok := locate(layout.Login.File); ok {
+		stop, err := lend(ctx, folder, layout.Login, file)
 		if err != nil {
 			return nil, fmt.Errorf("cannot copy the login %s: %w", layout.Login.File, err)
 		}
@@ -102,7 +102,7 @@ func Open(ctx context.Context, p project.Project, runtime string, layout Layout,
 	return h, nil
 }
 
-func (h *Home) fill(layout Layout, job agents.Job) error {
+func (h *Home) fill(layout Layout, job agents.Job, locate Locator) error {
 	if err := h.clear(); err != nil { // after a crash
 		return err
 	}
@@ -118,14 +118,14 @@ func (h *Home) fill(layout Layout, job agents.Job) error {
 	}
 	h.Env, h.Read = proc.AppendEnv(nil, places, layout.Env), slices.Clone(layout.Read)
 	for _, settings := range layout.Settings {
-		read, copyErr := settings.copyInto(root)
+		read, copyErr := settings.copyInto(root, locate)
 		h.Read, err = append(h.Read, read...), errors.Join(err, root.MkdirAll(settings.To, 0o700), copyErr)
 	}
 	for name, usual := range layout.Shadowed {
 		from := cmp.Or(driver.Getenv(job.Env, name), filepath.Join(driver.Getenv(job.Env, "HOME"), usual))
 		err = errors.Join(err, shadow(root, from, layout.Places[name]))
 	}
-	return errors.Join(err, layout.Earlier.copyInto(root, job.Conversation))
+	return errors.Join(err, layout.Earlier.copyInto(root, job.Conversation, locate))
 }
 
 // Close hands back a renewed login, and removes all but the conversation.

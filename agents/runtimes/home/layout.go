@@ -53,20 +53,54 @@ type Earlier struct {
 	Companion string
 }
 
+// A Locator follows the symlinks in a path of the user's. ok is false if it is missing, or an agent has turned it to something hidden.
+type Locator func(path string) (file File, ok bool)
+
+// File is a path with no symlink in it, split at a folder that no agent can replace.
+type File struct {
+	Dir  string `json:"dir"`
+	Name string `json:"name"`
+}
+
+func (f File) read() ([]byte, error) {
+	return driver.ReadHead(driver.Untrusted(f.Dir), f.Name, maxUsersFile)
+}
+
+func (f File) write(content []byte) error {
+	root, err := os.OpenRoot(f.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return replace(root, f.Name, content, 0o600)
+}
+
+// read returns nothing for a file that cannot be read.
+func (locate Locator) read(path string) (content []byte) {
+	if file, ok := locate(path); ok {
+		content, _ = file.read()
+	}
+	return content
+}
+
 // copyInto puts the settings in a home, and returns the user's paths that must be readable.
-func (s Settings) copyInto(home *os.Root) (read []string, err error) {
+func (s Settings) copyInto(home *os.Root, locate Locator) (read []string, err error) {
 	entries, _ := os.ReadDir(s.From) // the user may have no such folder
 	for _, entry := range entries {
 		from, to := filepath.Join(s.From, entry.Name()), path.Join(s.To, entry.Name())
+		if !matchesAny(s.Names, entry.Name()) {
+			continue
+		}
+		file, ok := locate(from)
 		info, statErr := os.Stat(from)
 		switch {
-		case statErr != nil || !matchesAny(s.Names, entry.Name()):
+		case !ok || statErr != nil:
 			continue
 		case info.IsDir():
 			err = errors.Join(err, home.MkdirAll(s.To, 0o700), home.Symlink(from, to))
 			read = append(read, linksIn(from, linkDepth)...)
 		case info.Mode().IsRegular():
-			content, readErr := os.ReadFile(from)
+			content, readErr := file.read()
 			err = errors.Join(err, readErr, replace(home, to, without(content, s.Without), info.Mode().Perm()|0o600))
 		}
 		if s.Without == nil {
@@ -147,21 +181,20 @@ func shadow(home *os.Root, from, to string) (err error) {
 }
 
 // copyInto copies a conversation into a home, if the user's folder has it.
-func (e Earlier) copyInto(home *os.Root, conversation string) (err error) {
+func (e Earlier) copyInto(home *os.Root, conversation string, locate Locator) (err error) {
 	id, _, _ := strings.Cut(conversation, " ")
 	if e.Pattern == nil || id == "" || strings.ContainsAny(id, `/\*?[.`) {
 		return nil
 	}
-	folder := os.DirFS(e.From)
-	names, _ := fs.Glob(folder, e.Pattern(id)) // the pattern is well formed
+	names, _ := fs.Glob(os.DirFS(e.From), e.Pattern(id)) // the pattern is well formed
 	for _, name := range names {
-		content, _ := fs.ReadFile(folder, name) // without it, the attempt starts a new conversation
+		content := locate.read(filepath.Join(e.From, name))
 		if !bytes.Contains(content, []byte(e.Mark)) {
 			continue
 		}
 		err = errors.Join(err, replace(home, path.Join(e.To, name), content, 0o600))
 		companion := path.Join(path.Dir(name), e.Companion)
-		if content, readErr := driver.ReadHead(folder, companion, maxFile); readErr == nil {
+		if content := locate.read(filepath.Join(e.From, companion)); len(content) > 0 {
 			err = errors.Join(err, replace(home, path.Join(e.To, companion), content, 0o600))
 		}
 	}

@@ -31,6 +31,8 @@ const (
 // loan is a copy of the user's login in a private home. It is stored beside the home, so that a crash loses no renewal.
 type loan struct {
 	Login Login `json:"login"`
+	// Users is where Login.File leads.
+	Users File `json:"users"`
 	// Lent has the digests of the tokens that the copy was last given.
 	Lent map[string]string `json:"lent"`
 
@@ -40,8 +42,8 @@ type loan struct {
 }
 
 // lend copies the user's login into a task's home, and passes renewals both ways until stop is called.
-func lend(ctx context.Context, folder string, login Login) (stop func() error, err error) {
-	l := &loan{Login: login, folder: folder}
+func lend(ctx context.Context, folder string, login Login, users File) (stop func() error, err error) {
+	l := &loan{Login: login, Users: users, folder: folder}
 	if err := os.MkdirAll(filepath.Join(project.UserDir(), "logins"), 0o700); err != nil {
 		return nil, err
 	}
@@ -76,21 +78,21 @@ func lend(ctx context.Context, folder string, login Login) (stop func() error, e
 
 // lock returns one of the locks on the user's file, which all of the user's projects share.
 func (l *loan) lock(purpose string) *flock.Flock {
-	return flock.New(filepath.Join(project.UserDir(), "logins", fmt.Sprintf("%.8x.%s", sha256.Sum256([]byte(l.Login.File)), purpose)))
+	return flock.New(filepath.Join(project.UserDir(), "logins", fmt.Sprintf("%.8x.%s", sha256.Sum256([]byte(filepath.Join(l.Users.Dir, l.Users.Name))), purpose)))
 }
 
 // awaitRenewal lets one attempt go first if the login has expired, or each would spend the same refresh token.
 // The lock that it returns is held if this attempt is the first.
 func (l *loan) awaitRenewal(ctx context.Context) *flock.Flock {
 	first := l.lock("renewal")
-	found, _ := os.ReadFile(l.Login.File) // sync reports the error
+	found, _ := l.Users.read() // sync reports the error
 	if !l.Login.isDue(found) {
 		return first
 	}
 	ctx, cancel := context.WithTimeout(ctx, renewalTime)
 	defer cancel()
 	_, _ = first.TryLockContext(ctx, lockRetry) // it goes on without the lock, too
-	if now, _ := os.ReadFile(l.Login.File); !bytes.Equal(now, found) {
+	if now, _ := l.Users.read(); !bytes.Equal(now, found) {
 		_ = first.Unlock()
 	}
 	return first
@@ -110,7 +112,7 @@ func (l *loan) sync() error {
 	l.seen = after
 	if lent := l.Login.digests(after); l.Lent == nil || !maps.Equal(lent, l.Lent) {
 		l.Lent = lent
-		return replaceFile(filepath.Join(l.folder, loanFile), jsonrpc.Raw(l))
+		return File{l.folder, loanFile}.write(jsonrpc.Raw(l))
 	}
 	return nil
 }
@@ -122,17 +124,17 @@ func (l *loan) handBack() (before, after []byte, err error) {
 		return nil, nil, err
 	}
 	defer lock.Unlock() //nolint:errcheck // closing its file releases it in any case
-	before, err = os.ReadFile(l.Login.File)
+	before, err = l.Users.read()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err
 	}
-	copied, _ := driver.ReadHead(driver.Untrusted(filepath.Join(l.folder, homeFolder)), l.Login.Copy, maxFile) // or it has no renewal
+	copied, _ := driver.ReadHead(driver.Untrusted(filepath.Join(l.folder, homeFolder)), l.Login.Copy, maxCopy) // or it has no renewal
 	if after = l.Login.merge(before, copied, l.Lent); after == nil {
 		return before, before, nil
 	}
-	return before, after, replaceFile(l.Login.File, after)
+	return before, after, l.Users.write(after)
 }
 
 // writeCopy removes the copy if content is nil, as it is once the user has signed out.
@@ -146,19 +148,6 @@ func (l *loan) writeCopy(content []byte) error {
 		return root.RemoveAll(l.Login.Copy)
 	}
 	return replace(root, l.Login.Copy, without(content, l.Login.Without), 0o600)
-}
-
-// replaceFile writes a file that no sandbox can reach, and keeps a symlink to it.
-func replaceFile(path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	root, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return replace(root, filepath.Base(path), content, 0o600)
 }
 
 // settleLoan ends the loan in a task's folder, if it has one: it hands back a renewal, and removes the copy.

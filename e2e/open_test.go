@@ -1,0 +1,58 @@
+package e2e_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+)
+
+const commitAll = "git add .; git -c user.name=a -c user.email=a@example.com commit -qm"
+
+// These two CLIs take a prompt on stdin when they have no terminal.
+func TestTasksOpenResumesTheConversationInTheSandbox(t *testing.T) {
+	t.Parallel()
+	for name, newCLI := range map[string]func(*testkit.Model) testkit.CLI{"claude": (*testkit.Model).ClaudeWithKey, "gemini": (*testkit.Model).Gemini} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			model := testkit.NewModel(t).On("Trim the wick.", testkit.InOrder(testkit.Reply{Shell: "touch wick; " + commitAll + " trim"}, testkit.Reply{Text: "Trimmed."}))
+			model.On("Wind the clock.", testkit.InOrder(testkit.Reply{Text: "Wound."}))
+			p := newProject(t)
+			testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(`{"runtimes":%s}`, testkit.Runtimes(newCLI(model)))))
+			p.must("sh", "-ec", "git init -q; "+commitAll+" first")
+			id := p.create("Trim the wick.", `,"runtime":%s`, name)
+			testkit.Equal(t, p.wait(id).Text("changes.files.0"), "wick")
+
+			open := p.command(binary, "tasks", "open", id)
+			open.Stdin = strings.NewReader("Wind the clock.")
+			opened := p.run(open)
+			testkit.Has(t, opened.stdout+opened.stderr, "Wound.")
+			testkit.Has(t, model.Await("Wind the clock.", 1).Prompt, "Trim the wick.")
+		})
+	}
+}
+
+func TestTasksOpenGivesTheAgentTheTerminalAndNothingElse(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "DEPLOY_TOKEN=of-the-person", "ANTHROPIC_API_KEY=of-the-vendor")
+	key, outside := testkit.Write(t, p.home(), "key", "hidden-key"), filepath.Join(t.TempDir(), "outside")
+	escape := "cat " + key + "; echo $DEPLOY_TOKEN; touch " + outside + "; "
+	testkit.Write(t, p.dir, "cli", `#!/bin/sh
+if [ "$1" = -p ]; then
+	touch work; mkdir -p "$CLAUDE_CONFIG_DIR/projects/p"; echo said earlier > "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"
+	echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"flow","status":"connected"}]}'; echo '{"type":"result"}'
+else
+	`+escape+`cat "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"; stty size < /dev/tty; echo "$1 $ANTHROPIC_API_KEY"; read -r name; touch "$name"
+fi`)
+	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(
+		`{"runtimes":{"claude":{"command":"./cli"}},"orchestrator":{"worktreeSetup":[%s]}}`, escape+"echo set up $((1+1))")))
+	p.must("sh", "-ec", "git init -q; "+commitAll+" first")
+	id := p.create("d", "")
+	testkit.Equal(t, p.wait(id).Text("status"), "completed")
+
+	shown := p.onTerminal("typed\n", "tasks", "open", id)
+	testkit.Has(t, shown, "set up 2", "said earlier", "24 70", "--resume=s of-the-vendor", "typed, work")
+	testkit.Lacks(t, shown, "hidden-key", "of-the-person")
+	testkit.Equal(t, p.must("ls", filepath.Dir(outside)), "")
+}
