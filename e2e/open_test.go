@@ -26,8 +26,9 @@ func TestTasksOpenResumesTheConversationInTheSandbox(t *testing.T) {
 
 			open := p.command(binary, "tasks", "open", id)
 			open.Stdin = strings.NewReader("Wind the clock.")
-			opened := p.run(open)
-			testkit.Has(t, opened.stdout+opened.stderr, "Wound.")
+			if opened := p.run(open); opened.status != 0 || !strings.Contains(opened.stdout, "Wound.") {
+				t.Fatalf("%+v", opened)
+			}
 			testkit.Has(t, model.Await("Wind the clock.", 1).Prompt, "Trim the wick.")
 		})
 	}

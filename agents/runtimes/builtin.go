@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/claude"
 	"github.com/claudeflow/claude-flow/agents/runtimes/codex"
 	"github.com/claudeflow/claude-flow/agents/runtimes/command"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 )
 
@@ -49,23 +50,23 @@ func newDriver(name string, r config.Runtime, environ []string) agents.Runtime {
 
 type resumable interface {
 	// Interactive returns the program and arguments that open a conversation on a terminal.
-	Interactive(conversation string) []string
+	Interactive(driver.Resume) []string
 	// Environment returns the job's variables, and those of the vendor.
 	Environment(job agents.Job) []string
 }
 
 // Interactive returns the command that resumes a runtime's conversation on a terminal, or nil if there is none.
-func (s *Set) Interactive(name, conversation string) []string {
-	if driver, ok := s.current.Load().drivers[name].(resumable); ok && conversation != "" {
-		return driver.Interactive(conversation)
+func (s *Set) Interactive(name string, r driver.Resume) []string {
+	if cli, ok := s.current.Load().drivers[name].(resumable); ok && r.Conversation != "" {
+		return cli.Interactive(r)
 	}
 	return nil
 }
 
 // Environment returns the job's variables, and those that a runtime's Interactive command gets of the vendor's.
 func (s *Set) Environment(name string, job agents.Job) []string {
-	if driver, ok := s.current.Load().drivers[name].(resumable); ok {
-		return driver.Environment(job)
+	if cli, ok := s.current.Load().drivers[name].(resumable); ok {
+		return cli.Environment(job)
 	}
 	return job.Env
 }

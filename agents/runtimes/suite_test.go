@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	shared "github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -93,7 +94,7 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 	waits := map[string]func() runtimetest.Attempt{}
 	for _, d := range drivers {
 		cli := d.cli(model)
-		shared := runtimetest.WithoutModel(t, cli).Set().Driver(d.name)
+		one := runtimetest.WithoutModel(t, cli).Set().Driver(d.name)
 		for _, marker := range []string{d.name + " task 1", d.name + " task 10"} {
 			model.On(marker, testkit.InOrder(
 				testkit.Reply{DaemonTool: "memoryStore", Input: testkit.JSON(`{"content":%s}`, marker), Hold: release},
@@ -101,7 +102,7 @@ func TestOneModelServesEveryCLIAtOnce(t *testing.T) {
 			))
 			r := runtimetest.WithoutModel(t, cli)
 			r.Job.Prompt, r.Job.Model = "Do "+marker+", which follows claude task 1.", map[string]string{"claude": "claude-chosen", "codex": "chosen"}[d.name]
-			waits[marker] = r.StartOn(t.Context(), shared)
+			waits[marker] = r.StartOn(t.Context(), one)
 		}
 	}
 	testkit.Eventually(t, "every task waits for the model", func() bool { return model.Held() == len(waits) })
@@ -180,7 +181,7 @@ func resumes(t *testing.T, d driver, r *runtimetest.Rig, first runtimetest.Attem
 	testkit.Equal(t, math.Round(second.Usage.USD*1e9), math.Round(first.Usage.USD*1e9))
 	testkit.Equal(t, strings.Count(second.Log, runtimetest.Done.Text), 1)
 	id, _, _ := strings.Cut(r.Job.Conversation, " ")
-	testkit.Equal(t, strings.Join(r.Set().Interactive(r.Name, r.Job.Conversation), " "), r.Settings.Command+" "+d.resumeArgs+id)
+	testkit.Equal(t, strings.Join(r.Set().Interactive(r.Name, shared.Resume{Conversation: r.Job.Conversation}), " "), r.Settings.Command+" "+d.resumeArgs+id)
 	testkit.Has(t, r.LastRequest().Prompt, "Trim the wick.")
 }
 

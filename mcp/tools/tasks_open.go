@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -107,9 +108,10 @@ func (ts *TaskTools) openResult(tx *store.Tx, task *taskdb.Row, base string) (Op
 	if err := settings.Held.Err(); err != nil { // its set-up or its runtime would be missing
 		return OpenResult{}, err
 	}
+	resume := driver.Resume{Conversation: task.Conversation, Sandboxed: !settings.Sandbox.Off(), Moved: task.Git.Branch != ""}
 	out := OpenResult{
 		taskResult: taskResult{task.Task}, Branch: task.Git.Branch, Dir: ".", Setup: settings.Orchestrator.WorktreeSetup,
-		Command: ts.Runtimes.Interactive(task.Runtime, task.Conversation), Env: map[string]string{},
+		Command: ts.Runtimes.Interactive(task.Runtime, resume), Env: map[string]string{},
 		Runtime: task.Runtime, Conversation: task.Conversation, Sandbox: settings.Sandbox,
 	}
 	if out.Branch != "" {

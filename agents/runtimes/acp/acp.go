@@ -154,10 +154,14 @@ func (d Driver) Environment(job agents.Job) []string {
 }
 
 // Interactive returns the command that opens a conversation on a terminal.
-func (d Driver) Interactive(conversation string) []string {
+func (d Driver) Interactive(r driver.Resume) []string {
 	if d.preset.resumeFlag == "" {
 		return nil
 	}
-	session, _ := parseConversation(conversation)
-	return []string{d.Command, d.preset.resumeFlag + "=" + string(session)}
+	session, _ := parseConversation(r.Conversation)
+	command := []string{d.Command, d.preset.resumeFlag + "=" + string(session)}
+	if r.Moved {
+		command = append(command, d.preset.movedArgs...)
+	}
+	return command
 }

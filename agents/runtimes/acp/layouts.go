@@ -43,8 +43,9 @@ func geminiLayout(env []string) home.Layout {
 			File: filepath.Join(dir, "oauth_creds.json"), Copy: ".gemini/oauth_creds.json",
 			Tokens: []string{"access_token", "refresh_token", "id_token"}, Expiries: []string{"expiry_date"},
 		},
-		Conversations: []string{".gemini/tmp/*/chats", ".gemini/tmp/*/.project_root"},
-		Earlier:       home.Earlier{From: userHome, To: ".", Mark: driver.BriefingMark, Pattern: geminiSessionPattern, Companion: "../.project_root"},
+		Conversations: []string{".gemini/tmp/*/chats"},
+		DirMarker:     ".gemini/tmp/*/.project_root",
+		Earlier:       home.Earlier{From: userHome, To: ".", Mark: driver.BriefingMark, Pattern: geminiSessionPattern},
 	}
 	if driver.Getenv(env, "GOOGLE_GENAI_USE_VERTEXAI") != "" || driver.Getenv(env, "GOOGLE_CLOUD_LOCATION") != "" {
 		layout.Read = append(layout.Read, driver.GoogleCredentials(env))

@@ -26,6 +26,8 @@ type agentPreset struct {
 	signInHint  string
 	// resumeFlag opens a session on a terminal.
 	resumeFlag string
+	// movedArgs are added to that in another folder.
+	movedArgs []string
 	// lastUsageOnly is set if the agent reports only the last request's tokens for a turn.
 	lastUsageOnly bool
 	// layout says where the agent keeps its state, for a user with some variables.
@@ -54,6 +56,7 @@ var presets = map[string]agentPreset{
 		},
 		signInHint:    "run `opencode auth login`, or start the daemon with the provider's key set",
 		resumeFlag:    "--session",
+		movedArgs:     []string{"--fork"}, // a session stays in its first folder
 		lastUsageOnly: true,
 		record:        openCodeRecord,
 		layout:        openCodeLayout,

@@ -59,8 +59,8 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 }
 
 // Interactive returns the command that opens a conversation on a terminal.
-func (d Driver) Interactive(conversation string) []string {
-	return slices.Concat([]string{d.Command}, d.Args, []string{"--resume=" + conversation})
+func (d Driver) Interactive(r driver.Resume) []string {
+	return slices.Concat([]string{d.Command}, d.Args, []string{"--resume=" + r.Conversation})
 }
 
 // writeConfigFiles writes the system prompt and the MCP configuration to files, since any local user can read a process's arguments.

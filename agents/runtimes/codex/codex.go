@@ -57,8 +57,15 @@ func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) 
 }
 
 // Interactive returns the command that opens a conversation on a terminal.
-func (d Driver) Interactive(conversation string) []string {
-	return slices.Concat([]string{d.Command}, d.Args, []string{"resume", parseThread(conversation).id})
+func (d Driver) Interactive(r driver.Resume) []string {
+	command := slices.Concat([]string{d.Command}, d.Args, []string{"resume", parseThread(r.Conversation).id})
+	if r.Moved {
+		command = append(command, "--cd=.")
+	}
+	if r.Sandboxed { // neither its own sandbox nor its background server can start there
+		command = append(command, "--sandbox=danger-full-access", "--no-daemon")
+	}
+	return command
 }
 
 func (d Driver) arguments(job agents.Job, role, thread string) []string {

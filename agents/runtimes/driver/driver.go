@@ -44,6 +44,14 @@ func GoogleCredentials(env []string) string {
 	return cmp.Or(Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), filepath.Join(gcloud, "application_default_credentials.json"))
 }
 
+// Resume says how a person takes up a conversation on a terminal.
+type Resume struct {
+	Conversation string
+	Sandboxed    bool
+	// Moved says that it goes on in another folder than the one in which it began.
+	Moved bool
+}
+
 // These are far above what any attempt uses, and far below what the totals can hold.
 const (
 	maxTokens = 1e12

@@ -125,7 +125,7 @@ func (h *Home) fill(layout Layout, job agents.Job, locate Locator) error {
 		from := cmp.Or(driver.Getenv(job.Env, name), filepath.Join(driver.Getenv(job.Env, "HOME"), usual))
 		err = errors.Join(err, shadow(root, from, layout.Places[name]))
 	}
-	return errors.Join(err, layout.Earlier.copyInto(root, job.Conversation, locate))
+	return errors.Join(err, layout.Earlier.copyInto(root, job.Conversation, locate), markDir(root, layout.DirMarker, job.Dir))
 }
 
 // Close hands back a renewed login, and removes all but the conversation.

@@ -30,7 +30,10 @@ type Layout struct {
 	Login    Login
 	// Conversations are patterns for what is kept from one attempt to the next.
 	Conversations []string
-	Earlier       Earlier
+	// DirMarker, if set, is a pattern for the file that ties a folder of conversations to a working directory.
+	// It is written each time, since a person resumes the conversation in another checkout.
+	DirMarker string
+	Earlier   Earlier
 }
 
 // Settings are entries of one of the user's folders. Files are copied, since a CLI may want to change them, and folders are linked.
@@ -49,8 +52,6 @@ type Earlier struct {
 	Pattern func(id string) string
 	// Mark is in the file of each conversation that a daemon began, and tells it from the user's own.
 	Mark string
-	// Companion, if set, is a file that must come along, relative to the conversation's folder.
-	Companion string
 }
 
 // A Locator follows the symlinks in a path of the user's. ok is false if it is missing, or an agent has turned it to something hidden.
@@ -180,6 +181,21 @@ func shadow(home *os.Root, from, to string) (err error) {
 	return err
 }
 
+// markDir writes a Layout's DirMarker in each folder that the pattern fits.
+func markDir(home *os.Root, pattern, dir string) (err error) {
+	if pattern == "" {
+		return nil
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil { // as the CLI sees it
+		dir = resolved
+	}
+	folders, _ := fs.Glob(driver.Untrusted(home.Name()), path.Dir(pattern)) // the pattern is well formed
+	for _, folder := range folders {
+		err = errors.Join(err, replace(home, path.Join(folder, path.Base(pattern)), []byte(dir), 0o600))
+	}
+	return err
+}
+
 // copyInto copies a conversation into a home, if the user's folder has it.
 func (e Earlier) copyInto(home *os.Root, conversation string, locate Locator) (err error) {
 	id, _, _ := strings.Cut(conversation, " ")
@@ -193,10 +209,6 @@ func (e Earlier) copyInto(home *os.Root, conversation string, locate Locator) (e
 			continue
 		}
 		err = errors.Join(err, replace(home, path.Join(e.To, name), content, 0o600))
-		companion := path.Join(path.Dir(name), e.Companion)
-		if content := locate.read(filepath.Join(e.From, companion)); len(content) > 0 {
-			err = errors.Join(err, replace(home, path.Join(e.To, companion), content, 0o600))
-		}
 	}
 	return err
 }
