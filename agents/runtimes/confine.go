@@ -19,6 +19,11 @@ type stateful interface {
 	Layout(env []string, tempDir string) home.Layout
 }
 
+// movable is a driver whose CLI may tie a conversation to a folder. A person resumes it in another checkout than the attempts'.
+type movable interface {
+	Move(context.Context, agents.Job) error
+}
+
 // Confine adds what a runtime needs to the sandbox in ctx: its program, and a private home. It adds the variables for that to job.Env.
 // Call done once the program has ended. Without a sandbox it changes nothing.
 func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ context.Context, done func(), err error) {
@@ -48,7 +53,14 @@ func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ cont
 	}
 	g.add(h.Read...)
 	job.Env = slices.Concat(job.Env, h.Env)
-	return sandbox.With(ctx, g.granted().Writing(h.Dir)), func() {
+	ctx = sandbox.With(ctx, g.granted().Writing(h.Dir))
+	if cli, ok := t.drivers[name].(movable); ok && h.Moved && job.Conversation != "" {
+		if err := cli.Move(ctx, *job); err != nil {
+			fmt.Fprintf(job.Log, "! the earlier conversation cannot be moved to this folder: %v\n", err)
+			job.Conversation = ""
+		}
+	}
+	return ctx, func() {
 		if err := h.Close(); err != nil {
 			fmt.Fprintf(job.Log, "! %v\n", err)
 		}

@@ -171,9 +171,11 @@ func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 	return r, a
 }
 
-// resumes runs the script of works again.
+// resumes runs the script of works again, in another folder.
 func resumes(t *testing.T, d driver, r *runtimetest.Rig, first runtimetest.Attempt) {
 	r.Job.Prompt = "Wind the clock."
+	r.Shell("mkdir moved; mv lamp moved") // as to the checkout of `tasks open`
+	r.Job.Dir = filepath.Join(r.Job.Dir, "moved")
 	second := r.MustRun()
 	testkit.Equal(t, r.Shell("cat lamp"), "lit\nlit\n")
 	testkit.Has(t, r.LastRequest().Last, "Wind the clock.")

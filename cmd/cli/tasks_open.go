@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -69,12 +71,13 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	endGuard, err := s.guardSettings(a.sources(p).Trust)
+	if err != nil {
+		return err
+	}
+	defer endGuard()
 	if o.Branch == "" {
-		if !filepath.IsAbs(o.Dir) {
-			o.Dir = filepath.Join(p.Root, o.Dir)
-		}
-		s.policy = s.policy.WritingIn(p.Root).WritingIn(o.Dir)
-		return s.run(ctx, o.Dir)
+		return s.run(ctx, s.rootDir())
 	}
 	repo := checkout.Open(p, os.Environ(), config.NewLive(settings).Sandbox(p, os.Environ()))
 	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
@@ -119,16 +122,48 @@ type taskSession struct {
 
 func newTaskSession(p project.Project, settings *config.Config, o tools.OpenResult, tempDir string) (*taskSession, error) {
 	s := &taskSession{OpenResult: o, project: p, settings: settings, tempDir: tempDir}
-	policy, variables, err := settings.SandboxFor(p, os.Environ()).Prepare(attempt.WorkCache, tempDir)
+	confined := settings.SandboxFor(p, os.Environ())
+	policy, variables, err := confined.Prepare(attempt.WorkCache, tempDir)
 	if err != nil {
 		return nil, err
 	}
 	s.env = checkout.WithoutRepoEnv(os.Environ())
 	if policy != nil {
-		s.env, err = append(settings.ChildEnv(s.env), variables...), sandbox.Probe()
+		s.env, err = append(settings.ChildEnv(s.env), variables...), confined.Check()
+	}
+	if o.Branch == "" {
+		policy = policy.WritingIn(p.Root)
+		if o.Dir != "" && !filepath.IsLocal(o.Dir) { // a folder in the root needs no rule, and an agent may have made it a symlink
+			policy = policy.WritingIn(s.rootDir())
+		}
 	}
 	s.policy, s.env = policy, proc.AppendEnv(s.env, o.Env, o.DelegatedEnv)
 	return s, err
+}
+
+// rootDir is the working directory of a task that has no branch.
+func (s *taskSession) rootDir() string {
+	if filepath.IsAbs(s.Dir) {
+		return s.Dir
+	}
+	return filepath.Join(s.project.Root, s.Dir)
+}
+
+// guardSettings makes changes to the settings need a yes, as in an attempt, for as long as the agent could write them.
+func (s *taskSession) guardSettings(guard *trust.Guard) (end func(), err error) {
+	exceptions := s.settings.SandboxFor(s.project, os.Environ()).Paths(s.Sandbox.Write)
+	if s.policy == nil || len(s.Command) == 0 && s.Branch == "" || s.Branch != "" && !slices.ContainsFunc(exceptions, guard.GuardsAnyIn) {
+		return func() {}, nil
+	}
+	if s.policy, err = attempt.HideTrust(s.policy, guard); err != nil {
+		return nil, err
+	}
+	writer := filepath.Join(s.project.Outside("open"), s.Task.ID) // the same each time, so that the next session ends the guard of one that was killed
+	return func() {
+		if err := guard.End(writer); err != nil {
+			warn(err.Error())
+		}
+	}, guard.Begin(writer)
 }
 
 func (s *taskSession) owner() proc.Owner { return proc.NewOwner(s.tempDir) }

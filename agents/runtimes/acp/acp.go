@@ -65,7 +65,7 @@ func New(name string, r config.Runtime, environ []string) agents.Runtime {
 	if len(r.Args) == 0 {
 		r.Args = preset.args
 	} else {
-		preset.resumeFlag, preset.record = "", nil // the command may be a launcher, which takes other arguments
+		preset.resumeFlag, preset.record, preset.move = "", nil, nil // the command may be a launcher, which takes other arguments
 	}
 	return Driver{r, name, preset, environ, &firstStartGate{done: make(chan struct{})}}
 }
@@ -159,9 +159,14 @@ func (d Driver) Interactive(r driver.Resume) []string {
 		return nil
 	}
 	session, _ := parseConversation(r.Conversation)
-	command := []string{d.Command, d.preset.resumeFlag + "=" + string(session)}
-	if r.Moved {
-		command = append(command, d.preset.movedArgs...)
+	return []string{d.Command, d.preset.resumeFlag + "=" + string(session)}
+}
+
+// Move ties the job's conversation to the job's folder, for an agent that would else go on in the last one.
+func (d Driver) Move(ctx context.Context, job agents.Job) error {
+	if d.preset.move == nil {
+		return nil
 	}
-	return command
+	session, _ := parseConversation(job.Conversation)
+	return d.preset.move(ctx, proc.Command{Path: d.Command, Dir: job.Dir, Env: d.Environment(job)}, session, job.TempDir)
 }

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"io/fs"
+	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -26,8 +29,8 @@ type agentPreset struct {
 	signInHint  string
 	// resumeFlag opens a session on a terminal.
 	resumeFlag string
-	// movedArgs are added to that in another folder.
-	movedArgs []string
+	// move ties a session to the program's working directory.
+	move func(ctx context.Context, program proc.Command, session acp.SessionId, tempDir string) error
 	// lastUsageOnly is set if the agent reports only the last request's tokens for a turn.
 	lastUsageOnly bool
 	// layout says where the agent keeps its state, for a user with some variables.
@@ -56,7 +59,7 @@ var presets = map[string]agentPreset{
 		},
 		signInHint:    "run `opencode auth login`, or start the daemon with the provider's key set",
 		resumeFlag:    "--session",
-		movedArgs:     []string{"--fork"}, // a session stays in its first folder
+		move:          openCodeMove,
 		lastUsageOnly: true,
 		record:        openCodeRecord,
 		layout:        openCodeLayout,
@@ -112,6 +115,21 @@ func openCodeRecord(ctx context.Context, program proc.Command, session acp.Sessi
 		}
 	}
 	return record
+}
+
+// openCodeMove imports a session over itself, which changes only its folder.
+func openCodeMove(ctx context.Context, program proc.Command, session acp.SessionId, tempDir string) error {
+	path, err := exec.LookPath(program.Path)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(tempDir, "session.json")
+	program.Path, program.Args = "/bin/sh", []string{"-c", `"$0" export "$1" > "$2" && "$0" import "$2"`, path, string(session), file}
+	result, err := proc.Capture(ctx, program, 8<<10, io.Discard)
+	if err == nil && result.StatusCode != 0 {
+		return errors.New("opencode " + result.ExitSummary())
+	}
+	return err
 }
 
 // geminiMessage is a line of the file in which Gemini CLI keeps a session. A message is written again whenever it changes.

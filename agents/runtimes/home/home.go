@@ -32,6 +32,8 @@ const (
 	homeFolder = "home"
 	lockFile   = "lock"
 	loanFile   = "login.json"
+	// dirFile has the working directory of the last use.
+	dirFile = "dir"
 )
 
 const (
@@ -51,6 +53,8 @@ type Home struct {
 	Read []string
 	// Env points the CLI at it.
 	Env []string
+	// Moved says that it was last used with another working directory.
+	Moved bool
 
 	lock          *flock.Flock
 	conversations []string
@@ -89,7 +93,10 @@ func Open(ctx context.Context, p project.Project, runtime string, layout Layout,
 	if statErr == nil { // a sandboxed process has named the conversation since, and could name any of the user's
 		layout.Earlier = Earlier{}
 	}
-	if err := errors.Join(os.Chtimes(folder, time.Now(), time.Now()), settleLoan(folder), h.fill(layout, job, locate)); err != nil {
+	lastDir, _ := os.ReadFile(filepath.Join(folder, dirFile)) // there is none at first
+	h.Moved = len(lastDir) > 0 && string(lastDir) != job.Dir
+	// Replacing the file also tells Sweep when the folder was last used.
+	if err := errors.Join(File{folder, dirFile}.write([]byte(job.Dir)), settleLoan(folder), h.fill(layout, job, locate)); err != nil {
 		return nil, err
 	}
 	if file, ok := locate(layout.Login.File); ok {
