@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +52,31 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	testkit.Write(t, p.dir, "go", "")
 	task = p.wait(other)
 	testkit.Equal(t, changedFiles(task), `["e"]`)
+}
+
+func TestTheDaemonsGitRunsNothingThatAnAgentInTheRootPlanted(t *testing.T) {
+	const plant = `git config --file $dir/config filter.x.clean "touch $HOME/planted; cat"; echo '* filter=x' > .gitattributes; echo ONE > a`
+	for name, script := range map[string]string{
+		"a new repository":     "git init -q; git add a; git -c user.name=a -c user.email=a@example.com commit -qm a; dir=.git; " + plant,
+		"another's git folder": "cp -r .git copy; echo ../copy > .git/commondir; dir=copy; " + plant,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newScriptedProject(t, "")
+			if name == "a new repository" {
+				testkit.OK(t, os.RemoveAll(filepath.Join(p.dir, ".git")))
+			}
+			testkit.Equal(t, p.wait(p.create("RUN "+script, `,"workspace":"shared"`)).Text("status"), "completed")
+			testkit.Has(t, p.run(p.command(binary, "run", "RUN true")).stderr, ".git", "claude-flow trust")
+			p.run(p.command(binary, "doctor"))
+			_, err := os.Stat(filepath.Join(p.home(), "planted"))
+			testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
+
+			p.must(binary, "trust")
+			p.must(binary, "run", "RUN true")
+			_, err = os.Stat(filepath.Join(p.home(), "planted")) // which shows that it was a way out
+			testkit.OK(t, err)
+		})
+	}
 }
 
 func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {

@@ -105,7 +105,7 @@ func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
 	} else {
 		c.store(ctx, p, settings.Store.URL, report.Components != nil)
 	}
-	c.git(ctx, p)
+	c.git(ctx, p, a.sources(p).Trust)
 	c.sandbox(settings.SandboxFor(p, os.Environ()))
 	if _, hasFleet := report.Components["temporal"]; hasFleet || running == nil && settings.Fleet.Temporal.Address != "" {
 		c.fleet(report)

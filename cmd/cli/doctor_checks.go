@@ -19,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
@@ -127,17 +128,21 @@ func (c *findings) sqlite(ctx context.Context, p project.Project) {
 	}
 }
 
-func (c *findings) git(ctx context.Context, p project.Project) {
+func (c *findings) git(ctx context.Context, p project.Project, guard *trust.Guard) {
 	const without = "agents share the project's folder, and nothing can be diffed or merged"
 	out, err := exec.CommandContext(ctx, "git", "version").Output()
 	var major, minor int
 	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // output of another form counts as too old
-	survey, _ := checkout.Open(p, os.Environ(), nil).Inspect(ctx, p.LinkedTree, "", "")
+	repo := checkout.Open(p, os.Environ(), nil)
+	repo.Trust = guard
+	survey, surveyErr := repo.Inspect(ctx, p.LinkedTree, "", "")
 	switch {
 	case err != nil:
 		c.warn("git", "it is not on PATH, so "+without, "install git")
 	case major*100+minor < 231:
 		c.fail("git", strings.TrimSpace(string(out))+" is too old", "install git 2.31 or later")
+	case errors.Is(surveyErr, checkout.ErrUntrusted):
+		c.warn("git", "its settings changed while an agent could write them, so tasks that need it wait", "read them, and run `claude-flow trust`")
 	case survey.Base == "":
 		c.warn("git", "the project has no commit, so "+without, "git init && git add . && git commit")
 	case !survey.IsBranch:

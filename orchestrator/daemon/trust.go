@@ -12,14 +12,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-// Sources returns where a project's settings come from, with the guard of those and the gateway's files. file is empty for the default one.
+// Sources returns where a project's settings come from, with the guard of those, the gateway's files and git's. file is empty for the default one.
 func Sources(p project.Project, file string, environ []string) config.Sources {
 	sources := config.Sources{Root: p.Root, File: file, Environ: environ}
 	sources.Trust = &trust.Guard{Project: p, Environ: environ, Files: func(view trust.View) []string {
 		paths, getenv := sources.GuardedFiles(view)
-		return append(paths, gateway.GuardedFiles(p.Root, view, getenv)...)
+		return slices.Concat(paths, gateway.GuardedFiles(p.Root, view, getenv), checkout.GuardedFiles(p.Root))
 	}}
 	return sources
 }

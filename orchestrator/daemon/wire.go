@@ -61,6 +61,7 @@ func (p *parts) build(ownRuntimes map[string]agents.Runtime) {
 	p.logs = logs.Folder(p.project.File("logs"))
 	p.runtimes = runtimes.New(p.project, environ, ownRuntimes)
 	p.repo = checkout.Open(p.project, environ, p.settings.Sandbox(p.project, environ))
+	p.repo.Trust = p.sources.Trust
 	p.rules = lifecycle.New(p.settings, p.runtimes, p.repo, p.topology)
 	p.pipeline = &pipeline.Pipeline{Settings: p.settings, Audit: p.audit, Metrics: metrics.New(), Log: p.log}
 	p.gateway = &gateway.Gateway{Project: p.project, Settings: p.settings, Trust: p.sources.Trust, Pipeline: p.pipeline, Environ: environ, Log: p.log}

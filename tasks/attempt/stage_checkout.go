@@ -103,6 +103,9 @@ func (a *Attempt) checkoutFailed(err error) error {
 	case errors.Is(err, checkout.ErrInUse):
 		a.outcome.Kind = NotStarted
 		return fmt.Errorf("%w; it starts once that is on another branch, or removed", err)
+	case errors.Is(err, checkout.ErrUntrusted):
+		a.outcome.Kind = NotStarted
+		return err
 	case errors.Is(err, checkout.ErrParentAbsent):
 		a.outcome.Kind = NotStarted
 		return fmt.Errorf("%w; it starts once that is", err)

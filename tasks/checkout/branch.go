@@ -34,6 +34,9 @@ type TaskBranch struct {
 
 // Acquire brings the branch, and the commits that it needs, to this machine. If it succeeds, call Release with localTip afterwards.
 func (b *TaskBranch) Acquire(ctx context.Context) (localTip string, err error) {
+	if err := b.Repo.checkTrust(); err != nil {
+		return "", err
+	}
 	if b.SharedRemote == "" {
 		b.fetchFormerlyShared(ctx)
 		return "", nil

@@ -50,11 +50,17 @@ func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, err
 
 // run runs a command with none of the repository's hooks, and returns its output without the last line break.
 func (r *Repo) run(ctx context.Context, call gitCall, args ...string) (string, error) {
+	if call.policy == nil {
+		if err := r.checkTrust(); err != nil {
+			return "", err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "git", append([]string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "commit.gpgSign=false",
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
+		"-c", "fetch.recurseSubmodules=no", "-c", "safe.bareRepository=explicit", // either could lead to settings that an agent wrote
 	}, args...)...)
 	// Not a pipe, or git would die half-way through a checkout when it reports progress to a daemon that has crashed.
 	stderr, err := os.CreateTemp("", "claude-flow-git")

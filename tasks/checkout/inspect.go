@@ -26,6 +26,9 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 	if !project.InRepository(r.root) {
 		return s, nil
 	}
+	if err := r.checkTrust(); err != nil {
+		return s, err
+	}
 	if _, err := r.git(ctx, r.root, "cat-file", "-e", "HEAD:./"); err != nil {
 		return s, ctx.Err() // no repository, no commit, or nothing of the root's in it
 	}
@@ -44,7 +47,7 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 		}
 	}
 	if base == "" || base == current {
-		entries, _ := r.paths(ctx, tree, "status", "--porcelain", "-z", "--no-renames", "--", ".")
+		entries, _ := r.paths(ctx, tree, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--", ".")
 		for _, entry := range entries {
 			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
 				s.Uncommitted = append(s.Uncommitted, name)

@@ -17,10 +17,14 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/trust"
 )
 
 // Repo is the git repository that a project's root may be in.
 type Repo struct {
+	// Trust, if set, says when git's settings wait for a yes.
+	Trust *trust.Guard
+
 	root string
 	// trees holds the checkouts.
 	trees   string

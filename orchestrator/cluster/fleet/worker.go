@@ -48,7 +48,7 @@ type worker struct {
 func Work(ctx, forceCtx context.Context, runner *attempt.Runner, daemon *mcp.Client, places int, log *zap.Logger) (err error) {
 	w := &worker{daemon: daemon, runner: runner, runtimes: runtimes.New(runner.Project, runner.Environ, nil), log: log}
 	runner.Repo = checkout.Open(runner.Project, runner.Environ, runner.Settings.Sandbox(runner.Project, runner.Environ))
-	runner.Driver = w.runtimes.Driver
+	runner.Repo.Trust, runner.Driver = runner.Trust, w.runtimes.Driver
 	if w.self, err = cluster.Identify(runner.Project, cluster.Worker); err != nil {
 		return err
 	}

@@ -1,0 +1,38 @@
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/claudeflow/claude-flow/internal/sandbox"
+)
+
+// The daemon runs git in the user's repository with the user's rights, and git's settings can name commands.
+// An agent that works in the root could write those, so a change to them waits for a yes, as one to claude-flow's own does.
+
+// ErrUntrusted says that git's settings wait for the user's yes.
+var ErrUntrusted = errors.New("git is not run here for now")
+
+func settingsFiles(root string) (where []string, config string) {
+	dir := filepath.Join(root, ".git")
+	return []string{dir, filepath.Join(dir, "commondir")}, filepath.Join(dir, "config")
+}
+
+// GuardedFiles returns the files by which an agent in the root could give git settings, and which its sandbox does not keep read-only.
+func GuardedFiles(root string) []string {
+	files, config := settingsFiles(root)
+	if info, err := os.Lstat(config); err != nil || !info.Mode().IsRegular() || !sandbox.CanCover() {
+		files = append(files, config)
+	}
+	return files
+}
+
+func (r *Repo) checkTrust() error {
+	files, config := settingsFiles(r.root)
+	if err := r.Trust.CheckUnchanged(append(files, config)...); err != nil {
+		return fmt.Errorf("%w: %w", ErrUntrusted, err)
+	}
+	return nil
+}
