@@ -14,12 +14,12 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// newScriptedProject returns a repository whose agent runs the first line of its prompt that begins with RUN. settings has more JSON members.
-func newScriptedProject(t *testing.T, settings string, env ...string) *project {
+// newScriptedProject returns a repository whose agent runs the first line of its prompt that begins with RUN.
+func newScriptedProject(t *testing.T, env ...string) *project {
 	t.Parallel()
 	p := newProject(t, append(env, "CLAUDE_FLOW_ORCHESTRATOR_DEFAULTRUNTIME=sh", "CLAUDE_FLOW_COORDINATION_RETRYDELAY=1ms")...)
 	testkit.Commit(t, p.dir, "a", "one\n", "b", "two\n")
-	testkit.Write(t, p.dir, "claude-flow.config.json", `{"runtimes": {"sh": {"kind": "command", "command": "sh", "args": ["-c", "eval \"$(sed -n '/^RUN /{s///p;q;}')\""]}}`+settings+`}`)
+	testkit.Write(t, p.dir, "claude-flow.config.json", `{"runtimes": {"sh": {"kind": "command", "command": "sh", "args": ["-c", "eval \"$(sed -n '/^RUN /{s///p;q;}')\""]}}}`)
 	return p
 }
 
@@ -28,7 +28,7 @@ func changedFiles(task testkit.Value) string {
 }
 
 func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
-	p := newScriptedProject(t, "")
+	p := newScriptedProject(t)
 	git := func(args ...string) string { return testkit.Git(t, p.dir, args...) }
 	git("config", "user.name", "Ada")
 	git("config", "user.email", "ada@example.com")
@@ -61,7 +61,7 @@ func TestTheDaemonsGitRunsNothingThatAnAgentInTheRootPlanted(t *testing.T) {
 		"another's git folder": "cp -r .git copy; echo ../copy > .git/commondir; dir=copy; " + plant,
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newScriptedProject(t, "")
+			p := newScriptedProject(t)
 			if name == "a new repository" {
 				testkit.OK(t, os.RemoveAll(filepath.Join(p.dir, ".git")))
 			}
@@ -79,8 +79,20 @@ func TestTheDaemonsGitRunsNothingThatAnAgentInTheRootPlanted(t *testing.T) {
 	}
 }
 
+func TestAnAgentInTheRootCannotLeadACommandToAnotherProject(t *testing.T) {
+	p := newScriptedProject(t)
+	testkit.OK(t, os.RemoveAll(filepath.Join(p.dir, ".git")))
+	const redirect = "git init -q mine; mkdir -p mine/.git/worktrees/w; cd mine/.git/worktrees/w; echo ../.. > commondir; cp ../../HEAD .; echo \"gitdir: $PWD\" > ../../../../.git"
+	id := p.create("RUN until [ -e go ]; do sleep 0.01; done; "+redirect, "")
+	testkit.Write(t, p.dir, "go", "")
+	p.must(binary, "tasks", "wait", id, "--dir", ".")
+	testkit.Has(t, p.run(p.command(binary, "tasks", "list")).stderr, ".git was added", "--dir")
+	_, err := os.Stat(filepath.Join(p.dir, "mine/.claude-flow"))
+	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
+}
+
 func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
-	p := newScriptedProject(t, "")
+	p := newScriptedProject(t)
 	data := testkit.Write(t, p.home(), "data/prices", "12\n")
 	const check = `,"maxAttempts":1,"verify":["cat ~/data/prices && echo 13 > ~/data/new"]`
 	testkit.Has(t, p.wait(p.create("RUN true", check)).Text("error.message"), "refused "+data, "sandbox.read")
@@ -99,7 +111,7 @@ func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
 
 func TestAgentsWaitWhereTheSandboxDoesNotHold(t *testing.T) {
 	testkit.NeedLinux(t)
-	p := newScriptedProject(t, "", "CLAUDE_FLOW_LANDLOCK_ABI=1")
+	p := newScriptedProject(t, "CLAUDE_FLOW_LANDLOCK_ABI=1")
 	id := p.create("RUN echo c > c", "")
 	testkit.Eventually(t, "the task says why it waits", func() bool { return strings.Contains(p.task(id).Text("waitingOn"), "sandbox does not work") })
 	testkit.Has(t, p.must(binary, "status"), "sandbox")
@@ -117,7 +129,7 @@ func TestAgentsWaitWhereTheSandboxDoesNotHold(t *testing.T) {
 
 func TestChecksOnOneFixedPortNeitherFailNorFoolEachOther(t *testing.T) {
 	node := testkit.Tool(t, "bin/node")
-	p := newScriptedProject(t, "", "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"), "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
+	p := newScriptedProject(t, "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"), "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
 	signals := filepath.Dir(testkit.Write(t, p.dir, ".git/signals/none", ""))
 	testkit.Commit(t, p.dir, "serve.js", `require("http").createServer((_, reply) => reply.end(require("fs").readFileSync("a"))).listen(+process.argv[2], "127.0.0.1")`)
 	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.01; done; grep good reply", testkit.LowPort(t))

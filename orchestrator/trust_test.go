@@ -33,7 +33,7 @@ func TestAnEmbeddedDaemonHoldsBackAClonesSettings(t *testing.T) {
 func TestAClonesWorkflowsAreNoWayRoundExec(t *testing.T) {
 	t.Parallel()
 	d := openClone(t, ".claude-flow/workflows/theirs.yaml", "{name: theirs, tasks: [{id: a, command: echo, workspace: shared}]}")
-	testkit.Has(t, rpc(t, d.URL(), "workflow/execute", `{"name":"theirs"}`).value.Text("error.message"), "its commands", "claude-flow trust")
+	testkit.Has(t, rpc(t, d.URL(), "workflow/execute", `{"name":"theirs"}`).Text("error.message"), "its commands", "claude-flow trust")
 	testkit.Equal(t, d.awaitRun(d.call("workflow/execute", `{"name":"theirs"}`)).Text("status"), "completed")
 }
 
@@ -56,8 +56,8 @@ func TestTheDaemonsOwnEditsDuringAnAttemptNeedNoYes(t *testing.T) {
 	testkit.Write(t, d.dir, ".claude-flow/workflows/new.json", evil)
 	d.openGate()
 	d.wait(id)
-	run := d.awaitRun(rpc(t, d.URL(), "workflow/execute", `{"name":"mine"}`).value.At("result"))
+	run := d.awaitRun(rpc(t, d.URL(), "workflow/execute", `{"name":"mine"}`).At("result"))
 	testkit.Equal(t, d.step(run, "a").Text("command"), "echo mine")
-	testkit.Has(t, rpc(t, d.URL(), "workflow/execute", `{"name":"new"}`).value.Text("error.message"), "new.json was added")
+	testkit.Has(t, rpc(t, d.URL(), "workflow/execute", `{"name":"new"}`).Text("error.message"), "new.json was added")
 	testkit.Lacks(t, d.call("system/status", `{}`).Text("attention"), "claude-flow.config.json")
 }

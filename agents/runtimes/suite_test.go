@@ -74,7 +74,7 @@ func TestEveryDriverOnAnOlderKernel(t *testing.T) {
 		}
 		return
 	}
-	testkit.OK(t, os.Setenv("CLAUDE_FLOW_LANDLOCK_ABI", "4"))
+	testkit.OK(t, os.Setenv("CLAUDE_FLOW_LANDLOCK_ABI", "4")) //nolint:usetesting // t.Setenv forbids parallel subtests
 	testkit.Equal(t, runtime.GOOS == "linux" && sandbox.Supported().Sockets, false)
 	for _, d := range drivers {
 		t.Run(d.name, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 var (
@@ -31,7 +33,25 @@ const (
 )
 
 func (a *app) project(ctx context.Context) (project.Project, error) {
-	return project.Find(ctx, a.dir, a.dataDir)
+	p, err := project.Find(ctx, a.dir, a.dataDir)
+	if err != nil || a.dir != "" {
+		return p, err
+	}
+	return p, a.checkNotRedirected(p)
+}
+
+// checkNotRedirected refuses a root that git found by way of a .git which an agent wrote in another project, since the agent may have written its settings too.
+func (a *app) checkNotRedirected(p project.Project) error {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	for ; err == nil && dir != p.Root && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if changed := checkout.CheckTrust(a.sources(project.Project{Root: dir}).Trust, dir); changed != nil {
+			return fmt.Errorf("%w, with --dir %s", changed, dir)
+		}
+	}
+	return err
 }
 
 // localProject is project for a command that works on the daemon's own machine.

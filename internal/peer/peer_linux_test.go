@@ -42,8 +42,8 @@ func (s server) accept() net.Conn {
 	return conn
 }
 
-func (s server) dial(host string) (client *net.TCPConn, accepted net.Conn) {
-	conn, err := net.Dial("tcp", net.JoinHostPort(host, s.port))
+func (s server) dial() (client *net.TCPConn, accepted net.Conn) {
+	conn, err := net.Dial("tcp", "127.0.0.1:"+s.port)
 	testkit.OK(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
 	return conn.(*net.TCPConn), s.accept()
@@ -120,15 +120,15 @@ func TestAnotherUserOrMachineIsNotTheSameUser(t *testing.T) {
 
 func TestAClosedSocketIsUnknown(t *testing.T) {
 	s := listen(t)
-	client, halfClosed := s.dial("127.0.0.1")
+	client, halfClosed := s.dial()
 	testkit.OK(t, client.CloseWrite())
 	testkit.Equal(t, peerOf(halfClosed), Peer{Kind: SameUser})
 
-	client, closed := s.dial("127.0.0.1")
+	client, closed := s.dial()
 	testkit.OK(t, client.Close())
 	testkit.Equal(t, peerOf(closed), Peer{Kind: Unknown})
 
-	client, reset := s.dial("127.0.0.1")
+	client, reset := s.dial()
 	testkit.OK(t, client.SetLinger(0))
 	testkit.OK(t, client.Close())
 	testkit.Equal(t, peerOf(reset), Peer{Kind: Unknown})
@@ -141,7 +141,7 @@ func TestAListenerIsNotTakenForAPeer(t *testing.T) {
 func TestASocketWithNoHolderIsUnknownWhileASandboxRuns(t *testing.T) {
 	s := listen(t)
 	s.shell("127.0.0.1", &sandbox.Policy{Mark: mark}, nil)
-	client, conn := s.dial("127.0.0.1")
+	client, conn := s.dial()
 
 	// A socket that has been sent and not yet received is open, and in no process's table.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)

@@ -87,7 +87,7 @@ func listen(port string) error {
 }
 
 // TestInside is the program that TestWhatEachKernelStops runs.
-func TestInside(t *testing.T) {
+func TestInside(*testing.T) {
 	if os.Getenv("OWN_PORT") == "" {
 		return
 	}

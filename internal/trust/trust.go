@@ -16,7 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 )
 
-// Variable, set to 1 in a process's own environment, makes that process trust the project.
+// Variable makes a process trust the project, if it is 1 in that process's own environment.
 const Variable = "CLAUDE_FLOW_TRUST"
 
 // The files in Guard.Dir.

@@ -59,6 +59,7 @@ func TestAnIdempotencyKeyDoesNotRevealAnotherCallersTask(t *testing.T) {
 
 func TestAnAttemptReadsItsOwnTaskAndChangesOnlyItsChildren(t *testing.T) {
 	h := newHarness(t, storetest.SQLite(t))
+	h.settings.Get().Sandbox.Mode = "off" // or it could not delegate to an external agent
 	h.spawnExternal("worker")
 	own := h.createTask(`"assignToAgent":"worker"`)
 	h.call("tasks/claim", `{"agentId":"worker"}`)

@@ -29,6 +29,7 @@ type harness struct {
 	root     string
 	pipeline *pipeline.Pipeline
 	caller   *auth.Caller
+	settings *config.Live
 }
 
 func newHarness(t *testing.T, db *store.DB) harness {
@@ -64,7 +65,7 @@ func newHarness(t *testing.T, db *store.DB) harness {
 	}
 	calls := &pipeline.Pipeline{Settings: settings, Audit: auditLog, Metrics: metrics.New(), Log: log}
 	testkit.OK(t, calls.SetCatalog(all.Catalog()))
-	return harness{t, root, calls, auth.Owner()}
+	return harness{t, root, calls, auth.Owner(), settings}
 }
 
 // as returns the harness with another caller.

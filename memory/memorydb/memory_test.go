@@ -43,7 +43,9 @@ func (n notes) find(q memorydb.Query) (contents []string) {
 
 func (n notes) exported() memorydb.ExportPage {
 	n.t.Helper()
-	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.ExportPage, error) { return memorydb.Export(tx, memorydb.ExportRequest{}, nil) })
+	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.ExportPage, error) {
+		return memorydb.Export(tx, memorydb.ExportRequest{}, nil)
+	})
 	testkit.OK(n.t, err)
 	return page
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/trust"
 )
 
 // The daemon runs git in the user's repository with the user's rights, and git's settings can name commands.
@@ -29,9 +30,12 @@ func GuardedFiles(root string) []string {
 	return files
 }
 
-func (r *Repo) checkTrust() error {
-	files, config := settingsFiles(r.root)
-	if err := r.Trust.CheckUnchanged(append(files, config)...); err != nil {
+func (r *Repo) checkTrust() error { return CheckTrust(r.Trust, r.root) }
+
+// CheckTrust returns an ErrUntrusted while git's settings in a project's root wait for a yes.
+func CheckTrust(guard *trust.Guard, root string) error {
+	files, config := settingsFiles(root)
+	if err := guard.CheckUnchanged(append(files, config)...); err != nil {
 		return fmt.Errorf("%w: %w", ErrUntrusted, err)
 	}
 	return nil
