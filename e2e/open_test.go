@@ -10,28 +10,41 @@ import (
 
 const commitAll = "git add .; git -c user.name=a -c user.email=a@example.com commit -qm"
 
-// These two CLIs take a prompt on stdin when they have no terminal.
-func TestTasksOpenResumesTheConversationInTheSandbox(t *testing.T) {
+// Gemini CLI looks for a conversation only among those of its working directory, which is another for a person.
+func TestTasksOpenResumesGeminisConversation(t *testing.T) {
 	t.Parallel()
-	for name, newCLI := range map[string]func(*testkit.Model) testkit.CLI{"claude": (*testkit.Model).ClaudeWithKey, "gemini": (*testkit.Model).Gemini} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			model := testkit.NewModel(t).On("Trim the wick.", testkit.InOrder(testkit.Reply{Shell: "touch wick; " + commitAll + " trim"}, testkit.Reply{Text: "Trimmed."}))
-			model.On("Wind the clock.", testkit.InOrder(testkit.Reply{Text: "Wound."}))
-			p := newProject(t)
-			testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(`{"runtimes":%s}`, testkit.Runtimes(newCLI(model)))))
-			p.must("sh", "-ec", "git init -q; "+commitAll+" first")
-			id := p.create("Trim the wick.", `,"runtime":%s`, name)
-			testkit.Equal(t, p.wait(id).Text("changes.files.0"), "wick")
+	model := testkit.NewModel(t).On("Trim the wick.", testkit.InOrder(testkit.Reply{Shell: "touch wick; " + commitAll + " trim"}, testkit.Reply{Text: "Trimmed."}))
+	model.On("Wind the clock.", testkit.InOrder(testkit.Reply{Text: "Wound."}))
+	p := projectWithAgents(t, `{}`, model.Gemini())
+	id := p.create("Trim the wick.", `,"runtime":"gemini"`)
+	testkit.Equal(t, p.wait(id).Text("changes.files.0"), "wick")
 
-			open := p.command(binary, "tasks", "open", id)
-			open.Stdin = strings.NewReader("Wind the clock.")
-			if opened := p.run(open); opened.status != 0 || !strings.Contains(opened.stdout, "Wound.") {
-				t.Fatalf("%+v", opened)
-			}
-			testkit.Has(t, model.Await("Wind the clock.", 1).Prompt, "Trim the wick.")
-		})
+	open := p.command(binary, "tasks", "open", id)
+	open.Stdin = strings.NewReader("Wind the clock.") // which it takes as a prompt, having no terminal
+	if opened := p.run(open); opened.status != 0 || !strings.Contains(opened.stdout, "Wound.") {
+		t.Fatalf("%+v", opened)
 	}
+	testkit.Has(t, model.Await("Wind the clock.", 1).Prompt, "Trim the wick.")
+}
+
+// fakeClaude returns a program that plays Claude Code: it has one conversation, and runs a script when a person resumes that.
+func fakeClaude(resumed string) string {
+	return `#!/bin/sh
+if [ "$1" = -p ]; then
+	touch work; mkdir -p "$CLAUDE_CONFIG_DIR/projects/p"; echo said earlier > "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"
+	echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"flow","status":"connected"}]}'; echo '{"type":"result"}'
+	exit
+fi
+` + resumed
+}
+
+func TestSettingsThatAnOpenedAgentChangesNeedAYes(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	testkit.Write(t, p.dir, "cli", fakeClaude(`echo '{"sandbox":{"mode":"off"}}' > claude-flow.config.json`))
+	testkit.Write(t, p.dir, "claude-flow.config.json", `{"runtimes":{"claude":{"command":"./cli"}}}`)
+	p.must(binary, "tasks", "open", p.wait(p.create("d", "")).Text("id"))
+	testkit.Has(t, p.flow(1, "config", "reload"), "claude-flow.config.json", "claude-flow trust")
 }
 
 func TestTasksOpenGivesTheAgentTheTerminalAndNothingElse(t *testing.T) {
@@ -39,13 +52,8 @@ func TestTasksOpenGivesTheAgentTheTerminalAndNothingElse(t *testing.T) {
 	p := newProject(t, "DEPLOY_TOKEN=of-the-person", "ANTHROPIC_API_KEY=of-the-vendor")
 	key, outside := testkit.Write(t, p.home(), "key", "hidden-key"), filepath.Join(t.TempDir(), "outside")
 	escape := "cat " + key + "; echo $DEPLOY_TOKEN; touch " + outside + "; "
-	testkit.Write(t, p.dir, "cli", `#!/bin/sh
-if [ "$1" = -p ]; then
-	touch work; mkdir -p "$CLAUDE_CONFIG_DIR/projects/p"; echo said earlier > "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"
-	echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"flow","status":"connected"}]}'; echo '{"type":"result"}'
-else
-	`+escape+`cat "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"; stty size < /dev/tty; echo "$1 $ANTHROPIC_API_KEY"; read -r name; touch "$name"
-fi`)
+	testkit.Write(t, p.dir, "cli", fakeClaude(escape+
+		`cat "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"; stty size < /dev/tty; echo "$1 $ANTHROPIC_API_KEY"; read -r name; touch "$name"`))
 	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(
 		`{"runtimes":{"claude":{"command":"./cli"}},"orchestrator":{"worktreeSetup":[%s]}}`, escape+"echo set up $((1+1))")))
 	p.must("sh", "-ec", "git init -q; "+commitAll+" first")

@@ -149,6 +149,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	testkit.NeedLinux(t)
 	model, outside := testkit.NewModel(t), t.TempDir()
 	p := projectWithAgents(t, `{}`, model.ClaudeWithKey())
+	p.env = append(p.env, "CLAUDE_FLOW_SANDBOX_WRITE="+outside)
 	testkit.Write(t, outside, "stubborn.sh", "cd "+outside+"\n"+testkit.HardToKill)
 	model.On("", testkit.InOrder(reply{Shell: "echo half > draft; sh " + outside + "/stubborn.sh"}))
 	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true`)

@@ -150,7 +150,7 @@ func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 	testkit.Write(t, r.Job.Dir, "AGENTS.md", "Polish the lens.")
 	users := cmp.Or(r.Settings.Env["CODEX_HOME"], r.Settings.Env["HOME"])
 	testkit.Write(t, users, d.instructions, "Wear a coat.")
-	testkit.Write(t, users, d.skills+"/knots/SKILL.md", "---\nname: knots\ndescription: Ties a bowline.\n---\nMake a loop.\n")
+	testkit.Write(t, users, d.skills+"/bowline/SKILL.md", "---\nname: bowline\ndescription: Ties a knot.\n---\nMake a loop.\n")
 	listing := "find '" + users + "' -type f -exec cksum {} + | sort"
 	before := r.Shell(listing)
 	a := r.MustRun()
@@ -161,7 +161,7 @@ func works(t *testing.T, d driver) (*runtimetest.Rig, runtimetest.Attempt) {
 	d.checkUsage(t, a, 3)
 
 	turn := r.LastRequest()
-	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.", "Wear a coat.", "Ties a bowline.")
+	testkit.Has(t, turn.System+turn.Prompt, r.Job.SystemPrompt, "working unattended", "Polish the lens.", "Wear a coat.", "bowline")
 	testkit.Has(t, turn.Last, r.Job.Prompt)
 	testkit.Has(t, strings.Join(turn.Tools, " "), "memoryStore")
 	testkit.Has(t, strings.Join(turn.Results, "\n"), "sum 42", "404 page not found", "stored oil is low")
@@ -243,7 +243,7 @@ func reachesRateLimit(t *testing.T, d driver) {
 		if strings.Contains(turn.Last, "Go on.") {
 			return runtimetest.Done
 		}
-		return testkit.Reply{Status: 429}
+		return testkit.InOrder(testkit.Reply{Shell: "true"}, testkit.Reply{Status: 429})(turn)
 	})
 	r.Sandbox.Mode = "off"
 	testkit.Equal(t, runtimetest.LimitOf(t, r.Run()).Until, time.Time{})

@@ -52,6 +52,9 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 func claudeTurn(request Value) Turn {
 	turn := Turn{Runtime: "claude", Model: request.Text("model"), System: textOf(request, "system"), Tools: request.Column("tools", "name")}
 	for _, message := range request.At("messages").List() {
+		if message.Text("role") == "system" {
+			turn.System += "\n" + textOf(message, "content")
+		}
 		if message.Text("role") != "user" {
 			continue
 		}

@@ -96,7 +96,7 @@ func (d Driver) arguments(job agents.Job, role, thread string) []string {
 			args = append(args, "-c", shell+name+`=""`)
 		}
 	}
-	args = append(args, "exec", "--json", "--skip-git-repo-check")
+	args = append(args, "exec", "--json", "--skip-git-repo-check", "--cd="+job.Dir) // a resumed thread would go on in its last folder
 	if job.Model != "" {
 		args = append(args, "--model="+job.Model) // one word, so a model's name can never be read as a flag
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
@@ -92,4 +93,11 @@ func TestALoginThatCodexRenewsStaysValidForTheUser(t *testing.T) {
 	testkit.OK(t, errors.Join(first().Err, second().Err))
 	testkit.Equal(t, saved.Text("tokens.access_token")+" "+saved.Text("tokens.refresh_token"), renewed+" second")
 	testkit.Equal(t, renewals.Load(), 1)
+}
+
+func TestOnATerminalItKeepsItsOwnSandboxUnlessItIsInOurs(t *testing.T) {
+	set := runtimetest.Fake(t, "codex", "").Set()
+	command := func(r driver.Resume) string { return strings.Join(set.Interactive("own", r), " ") }
+	testkit.Lacks(t, command(driver.Resume{Conversation: "t-1 9 2"}), "--sandbox", "--cd")
+	testkit.Has(t, command(driver.Resume{Conversation: "t-1 9 2", Sandboxed: true, Moved: true}), "resume t-1 --cd=. --sandbox=danger-full-access --no-daemon")
 }
