@@ -65,7 +65,7 @@ func cloudLogins(env []string, dir string) (paths []string) {
 // signInHint says how to mend a refused login.
 func signInHint() string {
 	if runtime.GOOS == "darwin" {
-		return "the sandbox cannot reach the keychain, so run `claude setup-token` and start the daemon with CLAUDE_CODE_OAUTH_TOKEN set to that, or with ANTHROPIC_API_KEY"
+		return "run `claude setup-token` and start the daemon with CLAUDE_CODE_OAUTH_TOKEN set to that, since a sandboxed agent cannot reach the keychain, or set ANTHROPIC_API_KEY"
 	}
 	return "run `claude` to sign in, or start the daemon with ANTHROPIC_API_KEY set"
 }
