@@ -19,15 +19,6 @@ const Placeholder = "***"
 // minLength is the shortest secret that is masked. Anything shorter would also match ordinary words.
 const minLength = 6
 
-// ordinaryWords are defaults and stand-ins. They are no secrets even as a password, and masking them would garble much else.
-var ordinaryWords = strings.Fields(`localhost 127.0.0.1 0.0.0.0 postgres postgresql mariadb mongodb rabbitmq elastic minioadmin sqlite
-	database docker development production staging testing default example sample password passwd secret changeme changeit
-	change-me change_me placeholder username administrator enabled disabled required optional include bearer undefined unused redacted`)
-
-func isOrdinary(value string) bool {
-	return len(value) < minLength || slices.Contains(ordinaryWords, strings.ToLower(value)) || strings.Trim(value, "xX*.-_ ") == ""
-}
-
 func nameWords(name string) []string {
 	return strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' || r == '.' })
 }
@@ -75,7 +66,7 @@ func FromDotenv(variables []string) []string {
 	secrets := FromEnv(variables)
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
-		if hasWord(name, "PUBLIC", "PUBLISHABLE", "ID", "SHA", "COMMIT", "REVISION", "VERSION") || isPath(value) {
+		if isPublicName(name) || isPath(value) {
 			continue
 		}
 		if _, address, isURL := strings.Cut(value, "://"); isURL { // a webhook's key is in its path
@@ -94,7 +85,6 @@ var (
 	hostName = text.LazyRegexp(`^([\w.+-]+@)?([a-z0-9-]+\.)+[a-z]{2,10}(:\d+)?$`)
 	base64   = text.LazyRegexp(`^[\w+/-]{20,}=*$`)
 	filePath = text.LazyRegexp(`^(~|\.{0,2})/[\w./@ -]*$`)
-	amount   = text.LazyRegexp(`^[\d.]{1,11}[a-z]{0,7}$`)
 )
 
 func isSeparator(r rune) bool { return strings.ContainsRune("-_./:,;?&=", r) }
@@ -118,17 +108,6 @@ func looksRandom(s string) bool {
 	return len(s) >= 12 && changes >= max(4, len(s)/5) && (changes > len(s)/4 || strings.ContainsFunc(s, unicode.IsDigit))
 }
 
-// describesSecret reports whether a variable with a secret's name only says where one is or how long it lasts, as TOKEN_URL and MAX_TOKENS do.
-func describesSecret(name, value string) bool {
-	switch {
-	case strings.HasPrefix(value, "${"), isPath(value):
-		return true
-	case strings.HasPrefix(value, "http"):
-		return hasWord(name, "URL", "URI", "ENDPOINT") && !slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), looksRandom)
-	}
-	return amount().MatchString(value) && hasWord(name, "TOKENS", "MAX", "MIN", "LIMIT", "LENGTH", "TTL", "TIMEOUT", "LIFETIME", "EXPIRY", "EXPIRES", "EXPIRATION")
-}
-
 var (
 	// These are matched and not parsed, since drivers accept passwords that net/url refuses.
 	urlUser     = text.LazyRegexp(`://([^\s/:@]*)(?::([^\s,]*|\S*))?@`)
@@ -145,7 +124,7 @@ func passwordsIn(value string) (passwords []string) {
 	for _, match := range urlUser().FindAllStringSubmatch(value, -1) {
 		switch user, password := match[1], match[2]; {
 		case portAndPath().MatchString(password), strings.HasPrefix(password, "${"): // as in http://host:4873/@scope
-		case len(password) >= minLength:
+		case len(password) >= minLength && password != user:
 			passwords = append(passwords, password)
 		case looksRandom(user): // a token in place of a name
 			passwords = append(passwords, user)

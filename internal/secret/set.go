@@ -16,6 +16,8 @@ type Set struct {
 	fingerprints []Fingerprint
 	// starts has a bit for the first three bytes of all that the Set looks for.
 	starts [startCount / 64]uint64
+	// wholeOnly passes over what shortening a text may have left of a secret.
+	wholeOnly bool
 }
 
 const startCount = 1 << 15
@@ -167,7 +169,7 @@ func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 	if candidates := shapesByFirstByte[rest[0]]; len(candidates) > 0 && startsWord(text, i) {
 		for _, t := range candidates {
 			if begins(t.prefix) {
-				length, more := t.match(rest[len(t.prefix):])
+				length, more := t.match(rest[len(t.prefix):], s.wholeOnly)
 				if open = open || more; length > 0 {
 					matches = append(matches, Match{i, i + len(t.prefix) + length, t.name})
 				}
@@ -181,7 +183,7 @@ func (s *Set) matchAt(text string, i int) (matches []Match, open bool) {
 	for _, value := range s.candidates(rest) {
 		if begins(value) {
 			matches = append(matches, Match{i, i + len(value), knownName})
-		} else if m, found := cutPart(text, i, value); found {
+		} else if m, found := cutPart(text, i, value); found && !s.wholeOnly {
 			matches = append(matches, m)
 		}
 	}

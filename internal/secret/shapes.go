@@ -73,7 +73,7 @@ func startsWord(s string, i int) bool {
 }
 
 // match returns the length of the token whose prefix s has just had, or 0. open says that more text could change the answer.
-func (t *shape) match(s string) (length int, open bool) {
+func (t *shape) match(s string, wholeOnly bool) (length int, open bool) {
 	run := 0
 	for run < min(len(s), maxShapeLength) && (isAlphanumeric(s[run]) || strings.IndexByte("_-./", s[run]) >= 0) {
 		run++
@@ -81,10 +81,10 @@ func (t *shape) match(s string) (length int, open bool) {
 	if run >= 10 {
 		length = len(t.rest().FindString(s[:run]))
 	}
-	if length == 0 && run >= 10 && isCut(s[run:]) {
+	if length == 0 && run >= 10 && !wholeOnly && isCut(s[run:]) {
 		length = run
 	}
-	if strings.Trim(s[:length], "xX") == "" { // a stand-in, as in a manual
+	if length > 0 && isMadeUp(s[:length]) {
 		length = 0
 	}
 	return length, run == len(s) && run < maxShapeLength
@@ -131,6 +131,9 @@ func keyLines(s string, i int) (lines []Match, open bool) {
 				i++
 			}
 			line.End = i
+			if len(lines) == 0 && !mixesCases(s[line.Start:i]) { // code that only names the header has other text after it
+				continue
+			}
 			if length := i - line.Start; length >= 40 || length >= 16 && (line.Start-first <= 2 || len(lines) > 0 && isCut(s[i:])) {
 				lines, last, gap = append(lines, line), i, maxKeyGap
 			} else if length >= minLength {

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"io"
 	"strings"
 	"sync"
@@ -73,8 +74,10 @@ func (w *Writer) write(p []byte, final bool) error {
 	return err
 }
 
-// Scan reads r to its end, and calls found for each secret with the number of its line.
+// Scan reads r to its end, and calls found for each whole secret with the number of its line.
 func (s *Set) Scan(r io.Reader, found func(value, kind string, line int)) error {
+	whole := *cmp.Or(s, shapesOnly)
+	whole.wholeOnly = true
 	var st stream
 	line := 1
 	count := func(text string) { line += strings.Count(text, "\n") }
@@ -84,7 +87,7 @@ func (s *Set) Scan(r io.Reader, found func(value, kind string, line int)) error 
 	}
 	for buffer := make([]byte, size); ; {
 		n, err := r.Read(buffer)
-		st.next(s, buffer[:n], err != nil, count, func(value, kind string) {
+		st.next(&whole, buffer[:n], err != nil, count, func(value, kind string) {
 			found(strings.Clone(value), kind, line)
 			count(value)
 		})
