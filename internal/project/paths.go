@@ -28,18 +28,19 @@ func (p Project) Resolve(path string) (string, error) {
 // IsAccessible reports whether any caller may name a resolved path: it lies inside
 // the root, and is not the state, git's own files, a .env file or the settings.
 func (p Project) IsAccessible(path string) bool {
-	if !within(p.Root, path) {
+	if !Within(p.Root, path) {
 		return false
 	}
 	// Letter case is ignored because the file system may ignore it.
 	lower := strings.ToLower(path)
 	parts := strings.Split(strings.TrimPrefix(lower, strings.ToLower(p.Root)), string(filepath.Separator))
-	return !within(strings.ToLower(p.State), lower) && !slices.ContainsFunc(parts, func(part string) bool {
+	return !Within(strings.ToLower(p.State), lower) && !slices.ContainsFunc(parts, func(part string) bool {
 		return part == ".git" || part == ".env" || strings.HasPrefix(part, ".env.") || part == SettingsFile || strings.HasPrefix(part, "mcp-servers.")
 	})
 }
 
-func within(dir, path string) bool {
+// Within reports whether path is dir or lies below it. It follows no symlinks.
+func Within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(rel)
 }

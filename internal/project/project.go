@@ -40,7 +40,7 @@ func Find(ctx context.Context, dir, dataDir string) (Project, error) {
 		dataDir = Project{Root: root}.DefaultState()
 	}
 	state, err := resolve(dataDir)
-	if err == nil && within(state, root) {
+	if err == nil && Within(state, root) {
 		err = fmt.Errorf("the data folder %s holds the project itself; pass a folder of its own as --data-dir", state)
 	}
 	p := Project{Root: root, State: state}

@@ -16,7 +16,7 @@ import (
 func (p Project) WorkflowsDir() string { return filepath.Join(p.Root, ".claude-flow", "workflows") }
 
 // InWorkflows reports whether a resolved path is among the saved workflows.
-func (p Project) InWorkflows(path string) bool { return within(p.WorkflowsDir(), path) }
+func (p Project) InWorkflows(path string) bool { return Within(p.WorkflowsDir(), path) }
 
 // WorkflowName returns the name that a file's workflow is saved under.
 func WorkflowName(file string) string {

@@ -232,13 +232,15 @@ func TestGitHasTheUsersSettingsWithoutCredentials(t *testing.T) {
 	[url "git@forge.test:"]
 		insteadOf = https://forge.test/
 	[url "https://mirror.test/"]
+		insteadOf = ssh://git@forge.test/
+		insteadOf = ssh://git:hunter2@other.test/
 		insteadOf = https://forge.test/
 	`)
 	p := h.prepare()
 	list := p.git("config", "--list")
 	testkit.Has(t, list, `user.name=Ada "A\L" # Lovelace`, "filter.lfs.clean=git-lfs clean -- %f", "filter.lfs.required=true", "safe.directory=/srv",
-		"http.proxy=http://proxy.test", "url.https://mirror.test/.insteadof")
-	testkit.Lacks(t, list, "hunter2", "gpgsign", "git@")
+		"http.proxy=http://proxy.test", "url.https://mirror.test/.insteadof=ssh://git@forge.test/")
+	testkit.Lacks(t, list, "hunter2", "gpgsign", "url.git@")
 	testkit.Equal(t, p.git("config", "user.email"), "ada@work.test\n")
 	p.git("init")
 	testkit.Has(t, p.git("check-ignore", "a.swp")+p.git("check-attr", "filter", "a.bin"), "a.swp", "filter: lfs")

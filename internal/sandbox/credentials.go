@@ -1,49 +1,54 @@
 package sandbox
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // This file takes the credentials out of tools' settings. Each filter drops comments, and what it cannot read.
 // It also reports whether the original is clean, which means that nothing in it, comments included, looks like a credential.
 
 var (
-	credentialWord = regexp.MustCompile(`(?i)token|passw|passphrase|secret|credential|auth([^o]|oriz|$)|bearer|cookie|header|api.?key|private.?key|` +
+	credentialWord = text.LazyRegexp(`(?i)token|passw|passphrase|secret|credential|auth([^o]|oriz|$)|bearer|cookie|header|api.?key|private.?key|` +
 		`(^|[^a-z])(key|keyfile|certfile|client.cert|otp|pass|pwd|pat|login|username)($|[^a-z])`)
-	urlPattern  = regexp.MustCompile(`(?i)\b([a-z][a-z0-9+.-]*://)([^\s"'<>,|]*@)?([^\s"'<>,|?]*)(\?[^\s"'<>,|]*)?`)
-	bareLogin   = regexp.MustCompile(`[^\s:/@]+:[^\s/@]+@`)
-	longWord    = regexp.MustCompile(`[A-Za-z0-9_-]{16,}`)
-	mixedLetter = regexp.MustCompile(`[0-9][A-Za-z]+[0-9]|[a-z][A-Z]+[a-z]{1,2}[A-Z]`)
+	urlPattern  = text.LazyRegexp(`(?i)\b([a-z][a-z0-9+.-]*://)([^\s"'<>,|]*@)?([^\s"'<>,|?]*)(\?[^\s"'<>,|]*)?`)
+	bareLogin   = text.LazyRegexp(`[^\s:/@]+:[^\s/@]+@`)
+	sshAddress  = text.LazyRegexp(`^ssh://[\w.-]{1,15}@[\w.:/~-]*$`)
+	longWord    = text.LazyRegexp(`[A-Za-z0-9_-]{16,}`)
+	mixedLetter = text.LazyRegexp(`[0-9][A-Za-z]+[0-9]|[a-z][A-Z]+[a-z]{1,2}[A-Z]`)
 	// A reference gives nothing away: the sandbox has the variable only if the user passes it on.
-	reference = regexp.MustCompile(`^"?\$\{[A-Za-z_][A-Za-z0-9_]*\??\}"?$`)
+	reference = text.LazyRegexp(`^"?\$\{[A-Za-z_][A-Za-z0-9_]*\??\}"?$`)
 )
 
 // withoutLogins removes the user, password and query of each URL in a value.
 func withoutLogins(value string) string {
-	return bareLogin.ReplaceAllString(urlPattern.ReplaceAllString(value, "$1$3"), "")
+	if sshAddress().MatchString(value) { // its user is no credential, and git's rewrites match by it
+		return value
+	}
+	return bareLogin().ReplaceAllString(urlPattern().ReplaceAllString(value, "$1$3"), "")
 }
 
 // hasRandomWord reports whether a text has a word that may be a token. Some registries take one in the URL's path.
 func hasRandomWord(text string) bool {
-	return slices.ContainsFunc(longWord.FindAllString(text, -1), mixedLetter.MatchString)
+	return slices.ContainsFunc(longWord().FindAllString(text, -1), mixedLetter().MatchString)
 }
 
 // safeValue returns what may be kept of a setting's value, if anything.
 func safeValue(key, value string) (safe string, ok bool) {
-	if reference.MatchString(value) {
+	if reference().MatchString(value) {
 		return value, true
 	}
 	safe = withoutLogins(value)
-	if credentialWord.MatchString(key) || strings.Contains(safe, "PRIVATE KEY") {
+	if credentialWord().MatchString(key) || strings.Contains(safe, "PRIVATE KEY") {
 		return "", false
 	}
 	for word := range strings.FieldsSeq(safe) {
 		isFlag, isPath := strings.HasPrefix(word, "-"), strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~/")
-		if isFlag && credentialWord.MatchString(word) || !isPath && hasRandomWord(word) {
+		if isFlag && credentialWord().MatchString(word) || !isPath && hasRandomWord(word) {
 			return "", false
 		}
 	}
@@ -52,7 +57,7 @@ func safeValue(key, value string) (safe string, ok bool) {
 
 // looksClean reports whether a text of any form has no sign of a credential.
 func looksClean(text string) bool {
-	return !credentialWord.MatchString(text) && withoutLogins(text) == text && !hasRandomWord(text)
+	return !credentialWord().MatchString(text) && withoutLogins(text) == text && !hasRandomWord(text)
 }
 
 // filterLines is for lines of KEY=VALUE, as npm and Go keep them.
@@ -155,16 +160,16 @@ func filterTOMLKeeping(text string, keep func(value any) bool) (filtered string,
 }
 
 var (
-	xmlComment  = regexp.MustCompile(`(?s)<!--.*?-->`)
-	xmlServers  = regexp.MustCompile(`(?s)<servers\b.*</servers\s*>`)
-	xmlProperty = regexp.MustCompile(`<([\w.:-]+)(?:\s[^<>]*)?>((?:[^<]|<!\[CDATA\[(?s:.*?)\]\]>)*)</[\w.:-]+\s*>`)
+	xmlComment  = text.LazyRegexp(`(?s)<!--.*?-->`)
+	xmlServers  = text.LazyRegexp(`(?s)<servers\b.*</servers\s*>`)
+	xmlProperty = text.LazyRegexp(`<([\w.:-]+)(?:\s[^<>]*)?>((?:[^<]|<!\[CDATA\[(?s:.*?)\]\]>)*)</[\w.:-]+\s*>`)
 )
 
 // filterMaven is for settings.xml. It never calls the original clean, since Maven is always given the copy.
 func filterMaven(text string) (filtered string, clean bool) {
-	text = xmlServers.ReplaceAllString(xmlComment.ReplaceAllString(text, ""), "")
-	return xmlProperty.ReplaceAllStringFunc(text, func(element string) string {
-		parts := xmlProperty.FindStringSubmatch(element)
+	text = xmlServers().ReplaceAllString(xmlComment().ReplaceAllString(text, ""), "")
+	return xmlProperty().ReplaceAllStringFunc(text, func(element string) string {
+		parts := xmlProperty().FindStringSubmatch(element)
 		if safe, ok := safeValue(parts[1], parts[2]); ok {
 			return "<" + parts[1] + ">" + safe + "</" + parts[1] + ">"
 		}

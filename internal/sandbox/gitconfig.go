@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // A GitSetting is one entry of git's configuration. Its Key is as git prints it, such as "filter.lfs.clean".
@@ -15,7 +16,7 @@ type GitSetting struct{ Key, Value string }
 
 // safeGitKey matches the settings that say who the user is, how files are stored and merged, and how hosts are reached.
 // Credential helpers, headers, signing, hooks, aliases, editors and remotes are among those left out.
-var safeGitKey = regexp.MustCompile(`^(` + strings.Join([]string{
+var safeGitKey = text.LazyRegexp(`^(` + strings.Join([]string{
 	`(user|author|committer)\.(name|email)`,
 	`core\.(autocrlf|eol|safecrlf|whitespace|quotepath|precomposeunicode|commentchar|excludesfile|attributesfile|checkroundtripencoding)`,
 	`filter\..+\.(clean|smudge|process|required)`,
@@ -27,7 +28,7 @@ var safeGitKey = regexp.MustCompile(`^(` + strings.Join([]string{
 }, "|") + `)$`)
 
 // rewriteWithoutLogin matches the rewrites of URLs that work without the user's keys.
-var rewriteWithoutLogin = regexp.MustCompile(`^url\.(https?://|git://|file://|/)`)
+var rewriteWithoutLogin = text.LazyRegexp(`^url\.(https?://|git://|file://|/)`)
 
 // SafeGitSettings returns the entries of `git config --list -z` that may be carried into a sandbox, in their order.
 func SafeGitSettings(list string) (settings []GitSetting) {
@@ -36,7 +37,7 @@ func SafeGitSettings(list string) (settings []GitSetting) {
 		if !hasValue {
 			value = "true"
 		}
-		if !safeGitKey.MatchString(key) || withoutLogins(key) != key || hasRandomWord(key) || strings.HasPrefix(key, "url.") && !rewriteWithoutLogin.MatchString(key) {
+		if !safeGitKey().MatchString(key) || withoutLogins(key) != key || hasRandomWord(key) || strings.HasPrefix(key, "url.") && !rewriteWithoutLogin().MatchString(key) {
 			continue
 		}
 		// A name or an address may look random, and is published with each commit anyway.

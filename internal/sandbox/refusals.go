@@ -28,6 +28,11 @@ var (
 	aboutSocket = text.LazyRegexp(`(?i)bind|listen|sock|connect`)
 )
 
+// LooksRefused reports whether a failure's text reads as if the sandbox had caused it.
+func LooksRefused(failure string) bool {
+	return slices.ContainsFunc(refusalWords, func(word []byte) bool { return strings.Contains(failure, string(word)) })
+}
+
 // Refusals watches a process's output for what looks like a refusal by the sandbox, since the kernel tells only the process.
 // The zero value is ready, and is safe for concurrent use.
 type Refusals struct {

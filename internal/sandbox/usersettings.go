@@ -2,9 +2,10 @@ package sandbox
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // The copies of the user's settings, below the folder that is XDG_CONFIG_HOME in the sandbox.
@@ -40,7 +41,7 @@ var (
 )
 
 // certificateSetting matches where those files name the certificates to trust.
-var certificateSetting = regexp.MustCompile(`(?m)^(?:cafile|cert|cainfo) ?= ?['"]?([^'"\n]+)`)
+var certificateSetting = text.LazyRegexp(`(?m)^(?:cafile|cert|cainfo) ?= ?['"]?([^'"\n]+)`)
 
 // userSettings are the settings of the user's tools, as a sandbox gets them. The search has the files that they need to be readable.
 type userSettings struct {
@@ -154,7 +155,7 @@ func (u *userSettings) addCopy(name, text string) {
 }
 
 func (u *userSettings) addNamedCertificates(text string) {
-	for _, match := range certificateSetting.FindAllStringSubmatch(text, -1) {
+	for _, match := range certificateSetting().FindAllStringSubmatch(text, -1) {
 		u.addCertificates(u.expandHome(match[1]))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/project"
 )
 
 // Begin records that an attempt, named by its folder, may write the root. From then on the guarded files count as they are now.
@@ -205,11 +206,8 @@ func (g *Guard) Accept() (changes Changes, err error) {
 // GuardsAnyIn reports whether a path is or holds a guarded file, or a symlink on the way to one.
 func (g *Guard) GuardsAnyIn(path string) bool {
 	_, path = follow(path)
-	within := func(step string) bool {
-		return step == path || strings.HasPrefix(step, strings.TrimSuffix(path, "/")+"/")
-	}
 	return slices.ContainsFunc(slices.Concat(g.Files(View{}), g.workflows(), []string{g.Project.WorkflowsDir()}), func(file string) bool {
 		links, target := follow(file)
-		return slices.ContainsFunc(append(links, target), within)
+		return slices.ContainsFunc(append(links, target), func(step string) bool { return project.Within(path, step) })
 	})
 }

@@ -125,7 +125,7 @@ func (u *upstream) explainRefusal(result *sdk.CallToolResult) {
 		return
 	}
 	for _, content := range result.Content {
-		if said, ok := content.(*sdk.TextContent); ok && confine.LooksRefused(said.Text) {
+		if said, ok := content.(*sdk.TextContent); ok && sandbox.LooksRefused(said.Text) {
 			said.Text += "\n" + u.box.Hint()
 			return
 		}

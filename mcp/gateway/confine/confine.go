@@ -7,16 +7,13 @@ package confine
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Entry is a server or a custom tool, as far as its sandbox goes.
@@ -59,11 +56,6 @@ func (e Entry) Describe(settings sandbox.Settings) string {
 func (e Entry) Loosened() bool {
 	return e.Exceptions.Off() || len(e.Exceptions.Read)+len(e.Exceptions.Write)+len(e.Exceptions.Sockets) > 0
 }
-
-var refusalPattern = text.LazyRegexp(`(?i)permission denied|operation not permitted|read-only file system|\b(EACCES|EPERM|EROFS)\b`)
-
-// LooksRefused reports whether a failure's text reads as if the sandbox had caused it.
-func LooksRefused(failure string) bool { return refusalPattern().MatchString(failure) }
 
 // Hint says how a user allows what the sandbox refused.
 func (e Entry) Hint() string {
@@ -139,14 +131,9 @@ func (s *Sandbox) protectSettings(policy *sandbox.Policy) *sandbox.Policy {
 func (s *Sandbox) checkLinks() error {
 	p := s.config.Project
 	for _, path := range s.config.Paths(slices.Concat(s.Exceptions.Read, s.Exceptions.Write, s.Exceptions.Sockets)) {
-		if target, err := p.Resolve(path); err == nil && target != path && within(p.Root, path) {
+		if target, err := p.Resolve(path); err == nil && target != path && project.Within(p.Root, path) {
 			return fault.New(fault.Unavailable, "the sandbox of %s allows %s, which leads through a symlink to %s; if that is meant, put it in the entry instead", s.Entry, path, target)
 		}
 	}
 	return nil
-}
-
-// within reports whether path is dir or lies below it. Both are clean and absolute.
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+string(filepath.Separator))
 }

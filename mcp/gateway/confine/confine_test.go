@@ -63,8 +63,10 @@ func TestWhatAnEntryReaches(t *testing.T) {
 	testkit.Equal(t, succeeds(t, config, sandbox.Settings{Read: []string{".env"}}, "cat .env"), true)
 	testkit.Equal(t, succeeds(t, config, sandbox.Settings{Read: []string{".", "~"}}, "cat .claude-flow/state/daemon.json"), false)
 
-	testkit.Write(t, config.Project.Root, ".git/config", "url = https://me:token@example.com/shop")
-	testkit.Equal(t, succeeds(t, config, exceptions, "cat .git/config"), false)
+	for login, readable := range map[string]bool{"me": true, "me:token": false, "9f86d081884c7d659a2feaa0c55ad015": false} {
+		testkit.Write(t, config.Project.Root, ".git/config", "url = https://"+login+"@example.com/shop")
+		testkit.Equal(t, succeeds(t, config, exceptions, "cat .git/config"), readable)
+	}
 }
 
 func TestWritingTheRootLeavesOutWhatTheDaemonAndGitRun(t *testing.T) {

@@ -24,11 +24,11 @@ func programFiles(p project.Project, policy *sandbox.Policy, workDir string, wor
 		dir, _ := p.Resolve(filepath.Dir(word))
 		target, _ := p.Resolve(word)
 		// Where an agent's work can end up, the file could be a symlink to anything.
-		if within(p.Root, filepath.Clean(word)) || within(p.Root, dir) || policy.CanWrite(dir) {
+		if project.Within(p.Root, filepath.Clean(word)) || project.Within(p.Root, dir) || policy.CanWrite(dir) {
 			continue
 		}
 		for _, path := range []string{installation(filepath.Join(dir, filepath.Base(word))), installation(target)} {
-			if !within(p.Root, path) && !within(p.State, path) && !within(project.UserDir(), path) {
+			if !project.Within(p.Root, path) && !project.Within(p.State, path) && !project.Within(project.UserDir(), path) {
 				paths = append(paths, path)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
@@ -37,7 +38,7 @@ func viewRoot(config sandbox.Config, writable *sandbox.Policy) rootView {
 	}
 	listed := map[string]bool{}
 	for _, hidden := range slices.Concat(view.private, config.Private, []string{p.State}) {
-		for dir := filepath.Dir(hidden); within(p.Root, dir) && !listed[dir]; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(hidden); project.Within(p.Root, dir) && !listed[dir]; dir = filepath.Dir(dir) {
 			listed[dir] = true
 			if !writable.CanWrite(dir) {
 				view.list(dir)
@@ -78,7 +79,8 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-var loginPattern = text.LazyRegexp(`(?i)https?://[^/\s]+@|(extraheader|password)\s*=`)
+// loginPattern takes a long user name for a token. A short one is usual in the URLs of some forges.
+var loginPattern = text.LazyRegexp(`(?i)https?://([^/\s]*:[^/\s]*|[^/\s]{20,})@|(extraheader|password)\s*=`)
 
 // holdsLogin reports whether git's settings hold a token. They are hidden only then, since git does not run without them.
 func holdsLogin(gitConfig string) bool {

@@ -21,7 +21,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/internal/trust"
-	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -131,7 +130,7 @@ func (r Runner) runScript(ctx context.Context, t Tool, arguments []byte) (any, e
 		return nil, fault.New(fault.Unavailable, "the handler of %s cannot be run: %v; a script must be executable and begin with #!", t.ID, err)
 	case limited.Err() != nil:
 		return nil, fault.New(fault.Unavailable, "the handler of %s ran past terminal.commandTimeout (%s)", t.ID, settings.Terminal.CommandTimeout)
-	case ran.StatusCode != 0 && confined && confine.LooksRefused(ran.Stderr):
+	case ran.StatusCode != 0 && confined && sandbox.LooksRefused(ran.Stderr):
 		return nil, fault.New(fault.Unavailable, "the handler of %s %s. %s", t.ID, ran.ExitSummary(), t.entry().Hint())
 	case ran.StatusCode != 0:
 		return nil, fault.New(fault.Unavailable, "the handler of %s %s", t.ID, ran.ExitSummary())

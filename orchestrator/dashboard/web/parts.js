@@ -9,7 +9,7 @@ const tones = Object.fromEntries(
   Object.entries({
     good: "completed verified passed merged allowed connected",
     busy: "running active unmerged",
-    bad: "failed denied store file server schedule",
+    bad: "failed denied store sandbox file server schedule",
     wary: "pending queued paused retrying connecting interrupted approval trust blocked stuck budget ask unverified",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
