@@ -51,7 +51,7 @@ func everyObject(t *testing.T, dir string) string {
 
 func TestLeaksAreFoundInFilesAndTheirNames(t *testing.T) {
 	b, root, _ := onTaskBranch(t)
-	key := "-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat("a", 64) + "\n" + strings.Repeat("b", 64) + "\n-----END PRIVATE KEY-----\n"
+	key := "-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat("aB", 32) + "\n" + strings.Repeat("cD", 32) + "\n-----END PRIVATE KEY-----\n"
 	testkit.Commit(t, root, "binary", "\x00\n"+strings.Repeat("\xff", 32<<10-5)+password, "copy", "in-the-base", "id", key, "x-"+password, "")
 	leaks := findLeaks(t, b)
 	const known = " (a value from the environment or a .env file)"
