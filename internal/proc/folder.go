@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const (
@@ -15,6 +16,9 @@ const (
 	tempLink   = "tmp"
 	tempPrefix = "claude-flow-"
 )
+
+// tempName matches only what MakeTemp makes, since an agent that works in the root may have replaced the link.
+var tempName = text.LazyRegexp(`^` + tempPrefix + `[0-9]+$`)
 
 // MakeTemp creates a temporary folder for the sandboxed processes of the owner of a folder, which must exist.
 // It is outside the state folder, which they cannot see, and its path is short enough to hold sockets. RemoveFolder removes it.
@@ -34,7 +38,7 @@ func MakeTemp(folder string) (string, error) {
 // RemoveFolder removes an owner's folder and its temporary folder, once its processes are gone.
 func RemoveFolder(folder string) error {
 	var err error
-	if temp, _ := os.Readlink(filepath.Join(folder, tempLink)); strings.HasPrefix(filepath.Base(temp), tempPrefix) {
+	if temp, _ := os.Readlink(filepath.Join(folder, tempLink)); tempName().MatchString(filepath.Base(temp)) {
 		err = RemoveAll(temp)
 	}
 	return errors.Join(err, RemoveAll(folder))

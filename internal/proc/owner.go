@@ -85,7 +85,10 @@ func (o Owner) candidates(group int) (found []process) {
 
 // Sweep ends the processes of others and of every owner whose folder is in dir. It removes dir, and returns how many folders it held.
 func Sweep(dir string, others ...Owner) (int, error) {
-	folders, _ := os.ReadDir(dir) // it need not exist
+	var folders []os.DirEntry
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() { // it need not exist, and an agent may have made it a symlink
+		folders, _ = os.ReadDir(dir)
+	}
 	for _, folder := range folders {
 		if owner := NewOwner(filepath.Join(dir, folder.Name())); !slices.Contains(others, owner) {
 			others = append(others, owner)

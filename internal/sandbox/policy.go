@@ -39,6 +39,15 @@ func (p *Policy) Reading(paths ...string) *Policy {
 	return p.Changed(func(c *Policy) { c.Read = append(c.Read, paths...) })
 }
 
+// ReadingIn is Reading for paths in a folder that a sandboxed process may have written. It follows no symlink below dir.
+func (p *Policy) ReadingIn(dir string, names ...string) *Policy {
+	return p.Changed(func(c *Policy) {
+		for _, name := range names {
+			c.ReadResolved = append(c.ReadResolved, filepath.Join(resolve(dir), name))
+		}
+	})
+}
+
 // Writing returns a copy of p that may also write some paths. No sandboxed process may be able to replace one of them with a symlink.
 func (p *Policy) Writing(paths ...string) *Policy {
 	return p.Changed(func(c *Policy) { c.Write = append(c.Write, paths...) })

@@ -3,6 +3,7 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,16 +31,22 @@ type agentState struct {
 	branchTip string
 	// merging is MERGE_HEAD, and staged the tree in the index. Each is empty if there is none.
 	merging, staged string
-	// others are the stash, and the tips of other branches that the agent made or moved.
+	// others are the stashes, and the tips of other branches that the agent made or moved.
 	others []string
 }
 
-// stateScript works on a copy of the index, so that it neither needs nor takes the agent's lock.
+// stateScript works on a copy of the index, so that it does not need the agent's lock. There it adds the files that no tree
+// can hold as they are: those with conflicts, and those only intended. What a sparse checkout left out comes back, as it is not deleted.
 const stateScript = `git rev-parse --verify --quiet 'HEAD^{commit}' || exit
 git symbolic-ref --quiet HEAD || echo
 git rev-parse --verify --quiet MERGE_HEAD || echo
+[ ! -e "$GIT_DIR/info/sparse-checkout" ] || git sparse-checkout disable >&2
 export GIT_INDEX_FILE="$GIT_DIR/claude-flow-index"
-cat "$GIT_DIR/index" >"$GIT_INDEX_FILE" && git write-tree || echo
+cat "$GIT_DIR/index" >"$GIT_INDEX_FILE" && {
+	git diff-files -z --name-only --ignore-submodules=dirty --diff-filter=AU | git update-index -z --add --remove --stdin
+	git write-tree
+} || echo
+[ ! -e "$GIT_DIR/logs/refs/stash" ] || git rev-list --walk-reflogs refs/stash
 git for-each-ref --format='%(objectname) %(refname)' refs/heads refs/stash`
 
 // resetScript moves the branch $1 from $3 to $2, and puts HEAD and the index there.
@@ -77,11 +84,11 @@ func (t *Tree) readAgentState(ctx context.Context) *agentState {
 		return nil
 	}
 	s := &agentState{head: lines[0], onBranch: lines[1] == "refs/heads/"+t.branch, merging: lines[2], staged: lines[3]}
-	initial, _ := os.ReadFile(t.gitPath("packed-refs")) // without it, all count as new
+	initial, _ := readIn(t.gitPath(""), "packed-refs") // without it, all count as new
 	for _, line := range lines[4 : len(lines)-1] {
 		if id, name, _ := strings.Cut(line, " "); name == "refs/heads/"+t.branch {
 			s.branchTip = id
-		} else if !strings.Contains(string(initial), line+"\n") {
+		} else if !strings.Contains(initial, line+"\n") {
 			s.others = append(s.others, id)
 		}
 	}
@@ -133,7 +140,12 @@ func (t *Tree) setMerging(commit string) error {
 	if err := os.RemoveAll(t.gitPath("MERGE_HEAD")); err != nil || commit == "" {
 		return err
 	}
-	return os.WriteFile(t.gitPath("MERGE_HEAD"), []byte(commit+"\n"), 0o600)
+	file, err := os.OpenFile(t.gitPath("MERGE_HEAD"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) // which follows no symlink
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, commit)
+	return errors.Join(err, file.Close())
 }
 
 // resetAgent makes the agent's repository show a commit as its branch, HEAD and index, as if the agent had made it.

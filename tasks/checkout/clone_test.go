@@ -96,14 +96,14 @@ func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
 func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {
 	repo := open(t)
 	tree, log := begin(t, repo, "task"), &strings.Builder{}
-	shell(t, tree, "git checkout -q main; echo side > a.txt; git commit -qam side; git checkout -q task; echo stashed > a.txt; git stash -q")
+	shell(t, tree, "git checkout -q main; echo side > a.txt; git commit -qam side; git checkout -q task; for n in 1 2; do echo stash$n > a.txt; git stash -qm $n; done")
 	testkit.OK(t, errors.Join(tree.End(t.Context(), "Work", log), tree.Remove()))
 	var kept []string
 	for ref := range strings.FieldsSeq(testkit.Git(t, repo.Root(), "for-each-ref", "--sort=subject", "--format=%(refname)", "refs/task")) {
 		testkit.Has(t, log.String(), ref)
 		kept = append(kept, testkit.Git(t, repo.Root(), "show", ref+":a.txt"))
 	}
-	testkit.Equal(t, kept, []string{"stashed", "side"})
+	testkit.Equal(t, kept, []string{"stash1", "stash2", "side"})
 	testkit.Equal(t, repo.Tip(t.Context(), "task"), repo.Tip(t.Context(), "main"))
 }
 

@@ -20,6 +20,8 @@ const (
 	workFile = "claude-flow-work"
 	// commitFile holds Tree.commit.
 	commitFile = "commit"
+	// pathsFile holds the files that a git command is given.
+	pathsFile = "paths"
 )
 
 // ErrWiped says that the work deleted its own checkout. End has put the files back, and committed any new ones.
@@ -64,10 +66,10 @@ func (t *Tree) finish(ctx context.Context, message string, log io.Writer) error 
 		}
 		fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
 	}
-	if agent != nil {
-		if err := t.keepOthers(ctx, agent.others, log); err != nil {
-			return err
-		}
+	if agent == nil {
+		fmt.Fprintln(log, "its .git could not be used, so its files were committed without any commits of its own")
+	} else if err := t.keepOthers(ctx, agent.others, log); err != nil {
+		return err
 	}
 	if agent == nil || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
 		if err := t.createAgentGitDir(t.commit); err != nil {
@@ -145,7 +147,7 @@ func (r *Repo) moveBranch(ctx context.Context, branch, old, commit string) error
 	}
 	if dir == "" {
 		_, err = r.git(ctx, r.root, "update-ref", "--create-reflog", "-m", "claude-flow", "refs/heads/"+branch, commit, old)
-	} else if _, failed := r.git(ctx, dir, append(fastForwardArgs(), commit)...); failed != nil {
+	} else if failed := r.fastForward(ctx, dir, commit); failed != nil {
 		err = fmt.Errorf("%w (%w)", inUse(branch, dir), failed)
 	}
 	return err
@@ -178,13 +180,20 @@ func (t *Tree) restoreIfWiped(ctx context.Context) (wiped bool, err error) {
 	if err := os.MkdirAll(t.top, 0o755); err != nil {
 		return false, err
 	}
-	tracked, err := t.paths(ctx, "ls-files", "-z")
+	tracked, err := t.paths(ctx, "ls-files", "-z", "--deduplicate")
 	if err != nil {
 		return false, err
 	}
-	deleted, err := t.paths(ctx, "ls-files", "-z", "--deleted")
+	deleted, err := t.paths(ctx, "ls-files", "-z", "--deleted", "--deduplicate")
 	if err != nil || 2*len(deleted) <= len(tracked) {
 		return false, err
 	}
-	return true, t.gitOnFiles(ctx, deleted, "checkout", "--quiet", "HEAD")
+	// An open merge is given up, since what it brought is gone. A file that is still there stays as it is.
+	if _, err := t.git(ctx, "read-tree", "--reset", "HEAD"); err != nil {
+		return false, err
+	}
+	if deleted, err = t.paths(ctx, "ls-files", "-z", "--deleted"); err != nil {
+		return false, err
+	}
+	return true, errors.Join(t.setMerging(""), t.gitOnFiles(ctx, deleted, "checkout", "--quiet", "HEAD"))
 }

@@ -3,11 +3,15 @@ package checkout
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -16,7 +20,7 @@ import (
 // A clone's git folders are written as files. `git clone` would copy other tasks' branches, and none of the user's settings.
 
 // cloneSetting matches the user's settings that a clone needs, besides those that sandbox.SafeGitSettings allows.
-var cloneSetting = text.LazyRegexp(`^(core\.(filemode|symlinks|ignorecase)|remote\..+\.(url|fetch|promisor|partialclonefilter))$`)
+var cloneSetting = text.LazyRegexp(`^(core\.(filemode|symlinks)|remote\..+\.(url|fetch|promisor|partialclonefilter))$`)
 
 // commandSetting matches the filters and merge drivers. The daemon's git needs each, even one that has a password in it.
 var commandSetting = text.LazyRegexp(`^(filter\..+\.(clean|smudge|process)|merge\..+\.driver)$`)
@@ -76,6 +80,9 @@ func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
 		add("user.name", "claude-flow")
 		add("user.email", "claude-flow@localhost")
 	}
+	// The user's repository may be on a disk of another kind.
+	_, caseMatters := os.Stat(t.top + strings.ToUpper(privateSuffix))
+	add("core.ignorecase", strconv.FormatBool(caseMatters == nil))
 	add("core.bare", "false")
 	add("core.excludesFile", t.gitPath("info/user-ignore"))
 	add("core.attributesFile", t.gitPath("info/user-attributes"))
@@ -85,6 +92,9 @@ func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
 
 // createGitDir writes the daemon's git folder, with its HEAD at a commit. refs is in the format of packed-refs.
 func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
+	if err := os.MkdirAll(t.private, 0o700); err != nil {
+		return err
+	}
 	settings, err := t.readSettings(ctx)
 	if err == nil && settings.partial {
 		err = t.repo.fetchMissing(ctx, head)
@@ -97,12 +107,9 @@ func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
 		"info/user-ignore": t.repo.userFile(settings.excludesFile, "ignore"), "info/user-attributes": t.repo.userFile(settings.attributesFile, "attributes"),
 	}
 	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
-		if content, err := os.ReadFile(filepath.Join(t.source.commonDir, name)); err == nil {
-			files[name] = string(content)
+		if content, err := readIn(t.source.commonDir, name); err == nil {
+			files[name] = content
 		}
-	}
-	if err := os.MkdirAll(t.private, 0o700); err != nil {
-		return err
 	}
 	if err := os.WriteFile(filepath.Join(t.private, agentConfigFile), []byte(sandbox.FormatGitSettings(settings.agent)), 0o600); err != nil {
 		return err
@@ -112,19 +119,14 @@ func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
 
 // createAgentGitDir replaces the checkout's .git with a copy of the daemon's, which is on the task's branch at head.
 func (t *Tree) createAgentGitDir(head string) error {
-	own, err := os.OpenRoot(t.gitPath(""))
-	if err != nil {
-		return err
-	}
-	defer own.Close()
 	config, err := os.ReadFile(filepath.Join(t.private, agentConfigFile))
 	if err != nil {
 		return err
 	}
 	files := map[string]string{"config": string(config), "objects/info/alternates": t.source.objects() + "\n" + t.gitPath("objects") + "\n"}
 	for _, name := range []string{"HEAD", "packed-refs", "index", "shallow", "info/exclude", "info/attributes", "MERGE_HEAD", "MERGE_MSG"} {
-		if content, err := own.ReadFile(name); err == nil {
-			files[name] = string(content)
+		if content, err := readIn(t.gitPath(""), name); err == nil {
+			files[name] = content
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -133,6 +135,25 @@ func (t *Tree) createAgentGitDir(head string) error {
 		files["HEAD"], files["refs/heads/"+t.branch] = "ref: refs/heads/"+t.branch+"\n", head+"\n"
 	}
 	return writeGitDir(t.top, ".git", files)
+}
+
+// readIn reads a plain file in a folder that a sandboxed process may have written. It follows no symlink out of dir.
+func readIn(dir, name string) (string, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a pipe would block
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a plain file", file.Name())
+	}
+	content, err := io.ReadAll(file)
+	return string(content), err
 }
 
 // writeGitDir replaces the git folder name in parent. It follows no symlink out of parent.

@@ -18,7 +18,8 @@ var ErrUntrusted = errors.New("git is not run here for now")
 
 func settingsFiles(root string) (where []string, config string) {
 	dir := filepath.Join(root, ".git")
-	return []string{dir, filepath.Join(dir, "commondir")}, filepath.Join(dir, "config")
+	// A clone's sandbox may read wherever the last one leads.
+	return []string{dir, filepath.Join(dir, "commondir"), filepath.Join(dir, "objects", "info", "alternates")}, filepath.Join(dir, "config")
 }
 
 // GuardedFiles returns the files by which an agent in the root could give git settings, and which its sandbox does not keep read-only.

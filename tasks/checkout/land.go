@@ -83,7 +83,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 		err = r.working[base.Name].fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
 		// Moving only the ref would make the user's next commit undo the merge.
-		_, err = r.git(context.WithoutCancel(ctx), dir, append(fastForwardArgs(), t.Commit)...)
+		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit)
 	default:
 		// This, unlike update-ref, refuses a branch that is being rebased or bisected.
 		_, err = r.git(context.WithoutCancel(ctx), r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", ".", t.Commit+":refs/heads/"+base.Name)
@@ -102,6 +102,21 @@ func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto
 		onto = "refs/heads/" + base.Name
 	}
 	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
+}
+
+// fastForward moves the branch that one of the user's work trees has checked out.
+// An agent in the root can add to git's list of those, and so name a repository whose settings it wrote.
+func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
+	if dir != r.root {
+		commonDir := []string{"rev-parse", "--path-format=absolute", "--git-common-dir"}
+		ours, err := r.git(ctx, r.root, commonDir...)
+		theirs, failed := r.git(ctx, dir, commonDir...)
+		if err != nil || failed != nil || ours != theirs {
+			return cmp.Or(err, failed, fmt.Errorf("`git worktree list` names %s, which is another repository", dir))
+		}
+	}
+	_, err := r.git(ctx, dir, append(fastForwardArgs(), commit)...)
+	return err
 }
 
 // fastForwardArgs move a branch that is checked out, and its files, unless that would overwrite an edit.

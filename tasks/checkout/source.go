@@ -54,8 +54,7 @@ func (r *Repo) checkedOut(ctx context.Context, branch string) (string, error) {
 	return "", err
 }
 
-func (s source) objects() string    { return filepath.Join(s.commonDir, "objects") }
-func (s source) lfsObjects() string { return filepath.Join(s.commonDir, "lfs", "objects") }
+func (s source) objects() string { return filepath.Join(s.commonDir, "objects") }
 
 // withAlternates returns a folder of objects, and those that it borrows from, as deep as git looks.
 func withAlternates(objects string, depth int) []string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -25,27 +26,30 @@ func (t *Tree) untracked(ctx context.Context) ([]string, error) {
 }
 
 // modified does not look into submodules, where git would obey settings of the agent's.
-func (t *Tree) modified(ctx context.Context) ([]string, error) {
-	return t.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--ignore-submodules=dirty")
+func (t *Tree) modified(ctx context.Context, options ...string) ([]string, error) {
+	return t.paths(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z", "--ignore-submodules=dirty"}, options...)...)
 }
 
 func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
-	fresh, err := t.untracked(ctx)
+	done, err := t.readSetUp()
 	if err != nil {
 		return nil, err
+	}
+	bySetUp := func(name string) bool {
+		at, changed := done.Changed[name]
+		return changed && at == t.written(name)
 	}
 	wanted, err := t.modified(ctx)
 	if err != nil {
 		return nil, err
 	}
-	done, err := t.readSetUp()
+	if wanted, err = t.stageDeletions(ctx, slices.DeleteFunc(wanted, bySetUp)); err != nil {
+		return nil, err
+	}
+	fresh, err := t.untracked(ctx)
 	if err != nil {
 		return nil, err
 	}
-	wanted = slices.DeleteFunc(wanted, func(name string) bool {
-		at, bySetUp := done.Changed[name]
-		return bySetUp && at == t.written(name)
-	})
 	for _, name := range fresh {
 		if dir, isRepository := strings.CutSuffix(name, "/"); isRepository && !done.Made[name] {
 			nested = append(nested, dir)
@@ -59,12 +63,57 @@ func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
 	return nested, t.gitOnFiles(ctx, slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch")
 }
 
+// stageDeletions returns the other names. `git add` would refuse a name that is now behind a symlink,
+// and for one that is now a folder would add all that is in it, ignored or not.
+func (t *Tree) stageDeletions(ctx context.Context, names []string) (others []string, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	deleted, err := t.modified(ctx, "--diff-filter=D")
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(deleted)
+	var list strings.Builder
+	for _, name := range names {
+		if _, isDeleted := slices.BinarySearch(deleted, name); isDeleted {
+			list.WriteString(name + "\x00")
+		} else {
+			others = append(others, name)
+		}
+	}
+	if list.Len() > 0 {
+		call := t.call()
+		call.stdin = strings.NewReader(list.String())
+		_, err = t.repo.run(ctx, call, "update-index", "--force-remove", "-z", "--stdin")
+	}
+	return others, err
+}
+
+// Checkpoint notes the files that git does not ignore, and returns a function that puts them back as they are now. It is for after End.
+func (t *Tree) Checkpoint(ctx context.Context) (restore func() error, err error) {
+	files := func() (string, error) {
+		if _, err := t.stage(ctx); err != nil {
+			return "", err
+		}
+		return t.git(ctx, "write-tree")
+	}
+	before, err := files()
+	return func() error {
+		after, err := files()
+		if err == nil && after != before {
+			_, err = t.git(ctx, "read-tree", "-m", "-u", after, before)
+		}
+		return err
+	}, err
+}
+
 // gitOnFiles runs a command on any number of files, unless there are none.
 func (t *Tree) gitOnFiles(ctx context.Context, names []string, args ...string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	list := t.gitPath("claude-flow-paths")
+	list := filepath.Join(t.private, pathsFile)
 	if err := os.WriteFile(list, []byte(strings.Join(names, "\x00")), 0o600); err != nil {
 		return err
 	}

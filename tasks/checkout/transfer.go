@@ -17,6 +17,9 @@ import (
 
 // Objects leave a sandbox only as a pack, which the receiver checks as it would a stranger's push.
 
+// lfsObjects is where a git folder has the content of Git LFS files.
+const lfsObjects = "lfs/objects"
+
 // packArgs pack what the revisions on stdin need, less what the repository only borrows.
 var packArgs = []string{"pack-objects", "--quiet", "--revs", "--local", "--window=0", "--stdout"}
 
@@ -70,12 +73,12 @@ func (t *Tree) exportLFS(parent, gitDir string) error {
 		return err
 	}
 	defer root.Close()
-	return fs.WalkDir(root.FS(), gitDir+"/lfs/objects", func(path string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(root.FS(), gitDir+"/"+lfsObjects, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || len(entry.Name()) != 2*sha256.Size || !objectID().MatchString(entry.Name()) {
 			return nil // most repositories have no such folder
 		}
 		id := entry.Name()
-		target := filepath.Join(t.source.lfsObjects(), id[:2], id[2:4], id)
+		target := filepath.Join(t.source.commonDir, lfsObjects, id[:2], id[2:4], id)
 		if _, err := os.Stat(target); err == nil {
 			return nil
 		}

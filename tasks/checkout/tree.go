@@ -57,14 +57,15 @@ func (t *Tree) Commit() string { return t.commit }
 // Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
 func (t *Tree) Sandbox(p *sandbox.Policy) *sandbox.Policy {
 	return p.Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
-		Reading(withAlternates(t.source.objects(), 0)...).Reading(t.source.lfsObjects(), t.gitPath("objects"), t.gitPath("info")).Writing(t.top)
+		Reading(withAlternates(t.source.objects(), 0)...).ReadingIn(t.source.commonDir, lfsObjects).ReadingIn(t.gitPath(""), "objects", "info").Writing(t.top)
 }
 
 func (t *Tree) gitPath(name string) string { return filepath.Join(t.private, "git", name) }
 
 // call is how git runs on the daemon's git folder. That has all the settings that it needs.
+// A filter or a merge driver may be a script that the agent wrote, so that folder too may hold symlinks and pipes.
 func (t *Tree) call() gitCall {
-	return gitCall{dir: t.top, policy: t.policy.Writing(t.gitPath("")), env: append(proc.FilterEnv(t.repo.env, nil, nil),
+	return gitCall{dir: t.top, policy: t.policy.Writing(t.gitPath("")).Reading(filepath.Join(t.private, pathsFile)), env: append(proc.FilterEnv(t.repo.env, nil, nil),
 		"GIT_DIR="+t.gitPath(""), "GIT_WORK_TREE="+t.top, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "TMPDIR="+t.gitPath(""))}
 }
 
@@ -78,8 +79,8 @@ func (t *Tree) paths(ctx context.Context, args ...string) ([]string, error) {
 
 // head returns the daemon's HEAD, which is always detached.
 func (t *Tree) head() (string, error) {
-	content, err := os.ReadFile(t.gitPath("HEAD"))
-	id := strings.TrimSpace(string(content))
+	content, err := readIn(t.gitPath(""), "HEAD")
+	id := strings.TrimSpace(content)
 	if err == nil && (id == "" || !objectID().MatchString(id)) {
 		return "", fmt.Errorf("%s names no commit", t.gitPath("HEAD"))
 	}
