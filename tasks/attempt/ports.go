@@ -59,6 +59,10 @@ func (a *Attempt) runCheckInTurn(ctx context.Context, run func(context.Context, 
 		return run(ctx, a.log)
 	}
 	if sandbox.Supported().Ports && a.ports.withChecks.Load() > 1 {
+		restore, err := a.checkpoint(ctx)
+		if err != nil {
+			return proc.Result{}, err
+		}
 		// It is stopped at a refused port, since it might wait for its server for ever.
 		limited, stop := context.WithCancel(sandbox.With(ctx, sandbox.From(ctx).Changed(func(p *sandbox.Policy) { p.OnlyPort = a.port })))
 		defer stop()
@@ -68,9 +72,21 @@ func (a *Attempt) runCheckInTurn(ctx context.Context, run func(context.Context, 
 		if err != nil || ctx.Err() != nil || result.StatusCode == 0 && limited.Err() == nil {
 			return result, err
 		}
+		if err := restore(); err != nil {
+			return result, fmt.Errorf("cannot undo what a check changed, to run it again: %w", err)
+		}
 		fmt.Fprintln(a.log, "verify: once more and alone, since beside other checks it may listen only on $CLAUDE_FLOW_PORT")
 	}
 	return a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return run(ctx, a.log) })
+}
+
+// checkpoint returns what undoes a check's changes to the worktree. A check such as a formatter mends the files as it fails,
+// and would pass the second time on files that the commit does not have.
+func (a *Attempt) checkpoint(ctx context.Context) (restore func() error, err error) {
+	if a.worktree == nil { // in the root, the files are the work
+		return func() error { return nil }, nil
+	}
+	return a.worktree.Checkpoint(ctx)
 }
 
 func (a *Attempt) takingPlaces(ctx context.Context, n int64, run func() (proc.Result, error)) (proc.Result, error) {

@@ -2,15 +2,19 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
 	"sync"
 	"testing"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 func TestNoTwoAttemptsGetOnePort(t *testing.T) {
@@ -70,4 +74,26 @@ func TestWaitingForOtherChecksIsTimedWhileItLasts(t *testing.T) {
 	waiting.Wait()
 	ended := a.waitedForTurn.total()
 	testkit.Equal(t, a.waitedForTurn.total(), ended)
+}
+
+func TestACheckThatMendsTheFilesAsItFailsDoesNotPassTheSecondTime(t *testing.T) {
+	testkit.Need(t, sandbox.Supported().Ports, "Linux 6.7 or later")
+	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
+	testkit.Commit(t, p.Root, "a.txt", "untidy")
+	repo := checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main"}})
+	testkit.OK(t, err)
+	testkit.Write(t, tree.Dir, "built", "by an earlier check")
+
+	a := &Attempt{log: io.Discard, port: 20001, ports: &ports{places: semaphore.NewWeighted(allPlaces)}, worktree: &worktree{Tree: tree}}
+	a.ports.withChecks.Store(2)
+	var seen []string
+	_, err = a.runCheckInTurn(sandbox.With(t.Context(), &sandbox.Policy{}), func(context.Context, io.Writer) (proc.Result, error) {
+		seen = append(seen, testkit.Git(t, tree.Dir, "status", "--porcelain"))
+		testkit.Write(t, tree.Dir, "a.txt", "tidy")
+		testkit.Write(t, tree.Dir, "snapshot", "new")
+		return proc.Result{StatusCode: 1}, nil
+	})
+	testkit.OK(t, errors.Join(err, tree.Remove()))
+	testkit.Equal(t, seen, []string{"?? built", "?? built"})
 }
