@@ -167,3 +167,33 @@ func TestShallowPartialBorrowingAndSHA256RepositoriesWork(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartialCloneFetchesTheFilesThatAMergeBrings(t *testing.T) {
+	t.Parallel()
+	origin, root := t.TempDir(), t.TempDir() // the sandbox cannot reach origin, as if that needed a login
+	testkit.Commit(t, origin, "a.txt", "one\n")
+	testkit.Git(t, origin, "config", "uploadpack.allowFilter", "true")
+	testkit.Git(t, root, "clone", "--filter=blob:none", "file://"+origin, ".")
+	repo := openAt(t, root)
+	finish(t, begin(t, repo, "task"), "b.txt", "b")
+	testkit.Commit(t, origin, "c.txt", "c")
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main", Remote: "origin"}, Refresh: true})
+	testkit.OK(t, err)
+	testkit.Equal(t, shell(t, tree, "cat b.txt c.txt"), "bc")
+	testkit.OK(t, tree.Remove())
+}
+
+func TestAChildLandsInAParentThatHasStartedANewHistory(t *testing.T) {
+	t.Parallel()
+	repo, ctx, onto := open(t), t.Context(), checkout.Base{Name: "parent", Live: true}
+	parent := begin(t, repo, "parent")
+	shell(t, parent, "git commit -q --amend -m 'A new first commit'")
+	finish(t, begin(t, repo, "child"), "b.txt", "b")
+	candidate, err := repo.PlanMerge(ctx, "child", "", "", onto)
+	testkit.OK(t, err)
+	tree, _, err := repo.BuildMerge(ctx, "child.merge", "Merge", onto, &candidate)
+	testkit.OK(t, err)
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate)))
+	testkit.Equal(t, shell(t, parent, "cat b.txt"), "b")
+	finish(t, parent, "c.txt", "c")
+}

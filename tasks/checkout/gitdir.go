@@ -96,8 +96,8 @@ func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
 		return err
 	}
 	settings, err := t.readSettings(ctx)
-	if err == nil && settings.partial {
-		err = t.repo.fetchMissing(ctx, head)
+	if t.partial = settings.partial; err == nil {
+		err = t.fetchMissing(ctx, head)
 	}
 	if err != nil {
 		return err

@@ -23,7 +23,10 @@ func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
 
 // fastForward lands a child's merge in its parent's checkout. It fails if that would overwrite the parent's edits. The caller holds r.moving.
 func (t *Tree) fastForward(ctx context.Context, merge MergeCandidate) error {
-	agent := t.readAgentState(ctx)
+	agent, err := t.adoptAgentState(ctx)
+	if err != nil {
+		return err
+	}
 	if t.commit != merge.Onto || agent != nil && agent.head != merge.Onto {
 		return ErrMoved
 	}

@@ -88,7 +88,11 @@ func (r *Repo) cloneRefs(ctx context.Context, base Base, commit string) (string,
 }
 
 // fetchMissing has a partial clone get the files of a commit, since the sandbox has no credentials to.
-func (r *Repo) fetchMissing(ctx context.Context, commit string) error {
+func (t *Tree) fetchMissing(ctx context.Context, commit string) error {
+	if !t.partial {
+		return nil
+	}
+	r := t.repo
 	empty, err := r.git(ctx, r.root, "hash-object", "-t", "tree", os.DevNull)
 	if err == nil {
 		_, err = r.git(ctx, r.root, "diff", "--shortstat", "--no-ext-diff", "--no-textconv", empty, commit, "--")

@@ -35,6 +35,8 @@ type Tree struct {
 	policy *sandbox.Policy
 	// commit is the last that was sent to the user's repository.
 	commit string
+	// partial says that the user's repository is a partial clone.
+	partial bool
 }
 
 // newTree describes the checkout in a folder, which need not exist.
@@ -198,6 +200,7 @@ func (t *Tree) create(ctx context.Context, commit, refs string) error {
 
 // merge returns the files with conflicts, if that is why it could not finish.
 func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, error) {
+	_ = t.fetchMissing(ctx, commit) // it may be one that only the checkout has. If a file stays missing, the merge says so
 	_, err := t.git(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-verify-signatures", "-m", message, commit)
 	if err == nil {
 		return nil, nil
