@@ -91,6 +91,31 @@ func TestAnAgentInTheRootCannotLeadACommandToAnotherProject(t *testing.T) {
 	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
+func TestGitReadsTheRepositoryAboveARootThatIsASubfolder(t *testing.T) {
+	top := newScriptedProject(t)
+	testkit.Commit(t, top.dir, ".gitignore", "*.log\n", "api/main.go", "package main\n")
+	p := &project{t: t, dir: filepath.Join(top.dir, "api"), env: top.env}
+	t.Cleanup(func() { testkit.OK(t, shutDown(p.dir)) })
+	testkit.Write(t, p.dir, "claude-flow.config.json", top.read("claude-flow.config.json"))
+	out := p.must(binary, "--dir", ".", "run", "--workspace", "shared", "RUN echo >> main.go; touch a.log; git status --short . 2>&1; cat ../a 2>&1; true")
+	testkit.Has(t, out, "M main.go", "../a: Permission denied")
+	testkit.Lacks(t, out, "?? a.log", "warning")
+}
+
+func TestAnAgentWaitsForItsChildWithTheCommand(t *testing.T) {
+	p := newScriptedProject(t, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	task := p.wait(p.create(`RUN claude-flow tasks wait $(claude-flow tasks create "RUN echo c > c") && cat c`, `,"maxAttempts":1`))
+	testkit.Equal(t, task.Text("status")+changedFiles(task), `completed["c"]`)
+}
+
+func TestADaemonWithNoSandboxIsNotTakenForOneWithIt(t *testing.T) {
+	p := newScriptedProject(t)
+	p.must(binary, "tasks", "list")
+	testkit.Write(t, p.dir, ".claude-flow/state/daemon.json", strings.Replace(p.read(".claude-flow/state/daemon.json"), `"sandbox":true`, `"sandbox":false`, 1))
+	testkit.Has(t, p.run(p.command(binary, "doctor")).stdout, "agents have no sandbox", "claude-flow restart")
+	testkit.Has(t, p.run(p.command(binary, "run", "RUN true")).stderr, "agents have no sandbox")
+}
+
 func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
 	p := newScriptedProject(t)
 	data := testkit.Write(t, p.home(), "data/prices", "12\n")

@@ -80,7 +80,7 @@ func TestASandboxedCallerIsItsAttemptWhateverItShows(t *testing.T) {
 				return agents.Result{}, ctx.Err()
 			}))
 			start := func() (string, running) {
-				id := d.createShellTask("wait", "")
+				id := d.createShellTask("wait", `,"verify":["true"]`) // without a check, a runtime added in Go gets no sandbox
 				testkit.Eventually(t, "the attempt has started", func() bool { return len(started) > 0 })
 				return id, <-started
 			}
@@ -153,12 +153,13 @@ func TestAnAttemptCannotHaveTheDaemonReadAFile(t *testing.T) {
 
 func TestAChildWritesNoMoreThanItsParent(t *testing.T) {
 	t.Parallel()
-	d, next := withPuppets(t, `{}`, shellAgent)
+	d, next := withPuppets(t, `{"runtimes":{"toucher":{"kind":"command","command":"touch","args":["escaped"]}}}`, shellAgent)
 	here, elsewhere := t.TempDir(), t.TempDir()
 	testkit.OK(t, os.Mkdir(filepath.Join(d.dir, "sub"), 0o755))
-	for name, dir := range map[string]string{"here": here, "elsewhere": elsewhere, "sub": "sub"} {
+	for name, dir := range map[string]string{"here": here, "elsewhere": elsewhere} {
 		d.call("agents/spawn", `{"type":%s,"name":%s,"workingDirectory":%s}`, name, name, dir)
 	}
+	d.call("agents/spawn", `{"type":"sub","name":"sub","workingDirectory":"sub","runtime":"toucher"}`)
 	d.call("agents/spawn", `{"type":"person","name":"external","runtime":"external"}`)
 	d.createShellTask("puppet", `,"assignToAgent":"here"`)
 	parent := next()

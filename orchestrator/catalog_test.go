@@ -15,6 +15,7 @@ import (
 )
 
 func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
+	skipGitIfShort(t)
 	t.Parallel()
 	start := func(t *testing.T) *daemon {
 		t.Helper()

@@ -56,6 +56,7 @@ func withPuppets(t *testing.T, settings string, others agents.RuntimeFunc) (d *d
 }
 
 func TestChildrenWorkFromAndMergeIntoTheirParent(t *testing.T) {
+	skipGitIfShort(t)
 	t.Parallel()
 	d, next := withPuppets(t, `{"orchestrator":{"maxConcurrentAgents":1,"verify":["cat plan b c"]}}`, shellAgent)
 	testkit.Commit(t, d.dir, "a.txt", "")
@@ -135,6 +136,7 @@ func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 }
 
 func TestAChildThatLandsLateIsNotPartOfWhatWasVerified(t *testing.T) {
+	skipGitIfShort(t)
 	t.Parallel()
 	d, next := withPuppets(t, `{`+withSignals+`}`, shellAgent)
 	testkit.Commit(t, d.dir, "a.txt", "")

@@ -39,7 +39,7 @@ func TestAClonesWorkflowsAreNoWayRoundExec(t *testing.T) {
 
 func TestTheDaemonsOwnEditsDuringAnAttemptNeedNoYes(t *testing.T) {
 	t.Parallel()
-	d := open(t, `{}`, withRuntime(shellAgent))
+	d := open(t, `{"orchestrator":{"verify":["true"]}}`, withRuntime(shellAgent)) // without a check, a runtime added in Go gets no sandbox
 	id := d.call("tasks/create", `{"type":"t","description":%s}`, "touch started; "+waitForGate).Text("taskId")
 	testkit.Eventually(t, "the agent runs", func() bool {
 		_, err := os.Stat(filepath.Join(d.dir, "started"))

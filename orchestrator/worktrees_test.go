@@ -25,6 +25,7 @@ func shellAgent(ctx context.Context, job agents.Job) (agents.Result, error) {
 // inRepository opens a daemon whose agents are shellAgents, in a repository that has the file a.txt.
 func inRepository(t *testing.T, settings string) *daemon {
 	t.Helper()
+	skipGitIfShort(t)
 	d := open(t, settings, withRuntime(shellAgent))
 	testkit.Commit(t, d.dir, "a.txt", "one\n")
 	t.Cleanup(func() {
@@ -32,6 +33,13 @@ func inRepository(t *testing.T, settings string) *daemon {
 		testkit.NoCheckouts(t, project.Project{Root: d.dir, State: filepath.Join(d.dir, ".claude-flow", "state")}.Checkouts())
 	})
 	return d
+}
+
+func skipGitIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("each attempt on a branch runs git dozens of times")
+	}
 }
 
 // createShellTask creates a task for a shellAgent.

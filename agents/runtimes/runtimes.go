@@ -184,6 +184,9 @@ func (s *Set) Find() (list []Found) {
 // Prices returns what a runtime's tokens cost, if the settings say.
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
+// InProcess reports whether a runtime is an embedding program's own.
+func (s *Set) InProcess(name string) bool { return s.embedded[name] != nil }
+
 // NeedsApproval reports whether a runtime's agents ask a person before they act.
 func (s *Set) NeedsApproval(name string) bool {
 	return s.current.Load().settings[name].Permissions == "ask"

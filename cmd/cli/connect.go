@@ -151,7 +151,9 @@ func (a *app) warnIfStale(p project.Project, d *project.Daemon) {
 		return
 	}
 	a.warned = true
-	if d.Version != version.String() {
+	if !d.Sandbox {
+		warn("the running daemon is an older one, whose agents have no sandbox; `claude-flow restart` puts this one in its place")
+	} else if d.Version != version.String() {
 		warn("the running daemon is version " + d.Version + " and this is " + version.String() + "; `claude-flow restart` puts this one in its place")
 	}
 	if d.Stamp != p.SettingsStamp(d.Config) {

@@ -48,6 +48,8 @@ func (c *findings) daemon(p project.Project, d *project.Daemon, err error) {
 		c.warn("daemon", "it ended without stopping, and its tasks' processes may be running", "`claude-flow restart` ends them and carries on")
 	case d == nil:
 		c.ok("daemon", "none is running; what follows is what one started from here would see")
+	case !d.Sandbox:
+		c.fail("daemon", "it is an older one, whose agents have no sandbox", "claude-flow restart")
 	case d.Version != version.String():
 		c.warn("daemon", "it is version "+d.Version+", and this is "+version.String(), "claude-flow restart")
 	case d.Stamp != p.SettingsStamp(d.Config):
@@ -165,7 +167,7 @@ func (c *findings) runtimes(env tools.Environment, settings *config.Config) {
 			c.failFromError("runtimes", r.Problem, "")
 		}
 	}
-	if env.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" {
+	if env.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" && settings.Held == nil {
 		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.InstallHint(slices.Collect(maps.Keys(settings.Runtimes))))
 	}
 }

@@ -25,9 +25,9 @@ func TestAnErrorsLastClauseIsItsRemedy(t *testing.T) {
 func TestDoctorWarnsOfAStaleDaemon(t *testing.T) {
 	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
 	for remedy, d := range map[string]*project.Daemon{
-		"":                          {Version: version.String()},
-		"claude-flow restart":       {Version: "older"},
-		"claude-flow config reload": {Version: version.String(), Stamp: "earlier"},
+		"":                          {Version: version.String(), Sandbox: true},
+		"claude-flow restart":       {Version: "older", Sandbox: true},
+		"claude-flow config reload": {Version: version.String(), Sandbox: true, Stamp: "earlier"},
 	} {
 		var got findings
 		got.daemon(p, d, nil)

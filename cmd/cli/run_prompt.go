@@ -52,6 +52,9 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if o.runtime == agents.External {
 			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
 		} else if spec.Runtime == agents.External {
+			if _, settings, err := a.settings(ctx); err == nil && settings.Held != nil { // its runtime may be among them
+				return settings.Held.Err()
+			}
 			return errors.New(runtimes.NoCLIMessage(info.Runtimes))
 		}
 		r := &promptRun{client: client, began: time.Now(), ctx: a.forceCtx, spec: spec}

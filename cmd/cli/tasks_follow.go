@@ -143,7 +143,11 @@ func (a *app) waitForTask() *cobra.Command {
 }
 
 func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.Task) bool) error {
-	t, err := a.waitUntil(ctx, id, 0, func(_ *mcp.Client, t tasks.Task) (bool, error) { return done(t), nil })
+	var interval time.Duration
+	if os.Getenv("CLAUDE_FLOW_TASK_ID") != "" { // an attempt is sent no events
+		interval = pollInterval
+	}
+	t, err := a.waitUntil(ctx, id, interval, func(_ *mcp.Client, t tasks.Task) (bool, error) { return done(t), nil })
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("stopped waiting, and the task goes on; to follow it: %s", followCommand(id))
 	} else if err != nil {

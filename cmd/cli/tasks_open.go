@@ -71,7 +71,12 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	endGuard, err := s.guardSettings(a.sources(p).Trust)
+	repo := checkout.Open(p, os.Environ(), config.NewLive(settings).Sandbox(p, os.Environ()))
+	repo.Trust = a.guard(p)
+	if o.Branch == "" {
+		s.policy = repo.SandboxInRoot(ctx, s.policy, o.Dir)
+	}
+	endGuard, err := s.guardSettings(repo.Trust)
 	if err != nil {
 		return err
 	}
@@ -79,7 +84,6 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if o.Branch == "" {
 		return s.run(ctx, s.rootDir())
 	}
-	repo := checkout.Open(p, os.Environ(), config.NewLive(settings).Sandbox(p, os.Environ()))
 	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
 	if unlock != nil {
 		defer unlock() //nolint:errcheck // the lock ends with the process anyway
@@ -130,12 +134,6 @@ func newTaskSession(p project.Project, settings *config.Config, o tools.OpenResu
 	s.env = checkout.WithoutRepoEnv(os.Environ())
 	if policy != nil {
 		s.env, err = append(settings.ChildEnv(s.env), variables...), confined.Check()
-	}
-	if o.Branch == "" {
-		policy = policy.WritingIn(p.Root)
-		if o.Dir != "" && !filepath.IsLocal(o.Dir) { // a folder in the root needs no rule, and an agent may have made it a symlink
-			policy = policy.WritingIn(s.rootDir())
-		}
 	}
 	s.policy, s.env = policy, proc.AppendEnv(s.env, o.Env, o.DelegatedEnv)
 	return s, err

@@ -36,6 +36,7 @@ type Daemon struct {
 	Config      string            `json:"config,omitempty"` // the settings file it read
 	Stamp       string            `json:"stamp"`            // of the settings, when it read them
 	Warnings    []string          `json:"warnings,omitempty"`
+	Sandbox     bool              `json:"sandbox,omitempty"` // its program has a sandbox, which the version does not say of two builds from source
 	Held        []string          `json:"held,omitempty"`    // what waits for the project to be trusted
 	Flags       map[string]string `json:"flags,omitempty"`   // the settings that it was started with, by key
 	AuthEnabled bool              `json:"guarded,omitempty"` // mcp.auth is on

@@ -102,6 +102,7 @@ func (p Project) Outside(kind string) string { return p.Checkouts() + "-" + kind
 // Save replaces a file in the state folder atomically, without syncing it.
 func (p Project) Save(name string, data []byte) error {
 	draft := p.File(name + ".new")
+	os.Remove(draft) // so that no symlink in its place is followed
 	if err := os.WriteFile(draft, data, 0o600); err != nil {
 		return err
 	}

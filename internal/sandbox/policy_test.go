@@ -63,15 +63,20 @@ func TestAHintNamesThePathAndTheSetting(t *testing.T) {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	testkit.OK(t, err)
 	testkit.Write(t, home, "key", "")
+	testkit.Write(t, home, "work/not-executable", "")
+	testkit.OK(t, os.Symlink("../key", home+"/work/.env"))
 	listener, err := net.Listen("unix", home+"/s")
 	testkit.OK(t, err)
 	defer listener.Close()
-	p := &Policy{Hide: []string{home}, Write: []string{home + "/work"}, Cover: []string{home + "/state"}}
+	p := &Policy{Hide: []string{home}, Write: []string{home + "/work", home + "/absent"}, Cover: []string{home + "/state"}}
 	for printed, want := range map[string]string{
 		"cat: ~/key: Permission denied":                              "~/key; to allow it, add it or its folder to sandbox.read",
 		"cat: ../key: Permission denied":                             "~/key; to allow it, add it or its folder to sandbox.read",
-		"/bin/sh: 1: cannot create ~/new: Permission denied":         "~/new; to allow it, add it or its folder to sandbox.write",
-		"mkdir: cannot create directory ‘~/dir’: Permission denied":  "~/dir; to allow it, add it or its folder to sandbox.write",
+		"/bin/sh: 1: cannot create ~/new: Permission denied":         "~/new; to allow it, create it or its folder, and add that to sandbox.write",
+		"mkdir: cannot create directory ‘~/dir’: Permission denied":  "~/dir; to allow it, create it",
+		"cat: .env: Permission denied":                               "~/key; to allow it",
+		"sh: cannot create /tmp/no-such-file: Permission denied":     "use $TMPDIR",
+		"mkdir: ~/absent: Permission denied":                         "until it exists",
 		"Error: EACCES: permission denied, open '~/key'":             "~/key; to allow it, add it or its folder to sandbox.read",
 		"PermissionError: [Errno 13] Permission denied: '~/key'":     "~/key; to allow it, add it or its folder to sandbox.read",
 		"dial unix ~/s: connect: permission denied":                  "~/s; to allow it, add it to sandbox.sockets",

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -23,7 +23,9 @@ const (
 var refusalWords = [][]byte{[]byte("ermission denied"), []byte("EACCES"), []byte("peration not permitted"), []byte("ead-only file system")}
 
 var (
-	pathInText  = text.LazyRegexp(`(?:^|[\s'"‘“(=\[` + "`" + `]|unix://)(\.{0,2}/[^\s'"’”:,;()\[\]` + "`" + `]+)`)
+	pathInText = text.LazyRegexp(`(?:^|[\s'"‘“(=\[` + "`" + `]|unix://)(\.{0,2}/[^\s'"’”:,;()\[\]` + "`" + `]+)`)
+	// nameInText matches a file in the working directory, as in "cat: .env: Permission denied". It may be a symlink.
+	nameInText  = text.LazyRegexp(`[ ']([\w.][^\s'":]*)'?: Permission denied`)
 	aboutBind   = text.LazyRegexp(`(?i)bind|listen`)
 	aboutSocket = text.LazyRegexp(`(?i)bind|listen|sock|connect`)
 )
@@ -89,27 +91,39 @@ func (r *Refusals) Hint(p *Policy, dir string) string {
 
 func (p *Policy) explain(line, dir string) string {
 	noSockets := !Supported().Sockets && len(p.Sockets) == 0 && aboutSocket().MatchString(line)
-	matches := pathInText().FindAllStringSubmatchIndex(line, -1)
+	matches := append(nameInText().FindAllStringSubmatchIndex(line, -1), pathInText().FindAllStringSubmatchIndex(line, -1)...)
 	for _, match := range slices.Backward(matches) {
 		path := strings.TrimSuffix(line[match[2]:match[3]], ".")
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
+			path = resolve(filepath.Join(dir, path))
 		}
 		info, missing := os.Stat(path)
-		isProgram := match[0] == 0 && missing == nil && p.CanRead(path) // as in "/bin/sh: 1: cannot ..."
+		if i := slices.IndexFunc(p.Write, func(dir string) bool { return within(dir, path) && !exists(dir) }); i >= 0 && !within(project.UserDir(), path) {
+			return p.Write[i] + " is in sandbox.write, but allows nothing until it exists; create it"
+		}
 		switch writable := p.CanWrite(path); {
-		case longestMatch(p.resolved().Cover, resolve(path)) >= 0:
+		case writable && noSockets:
+			return "on this kernel the sandbox refuses all Unix sockets, such as " + path + "; any entry in sandbox.sockets allows them all"
+		case writable, match[0] == 0 && missing == nil && p.CanRead(path): // the second is a program, as in "/bin/sh: 1: cannot ..."
+		case longestMatch(append(p.resolved().Cover, resolve(project.UserDir())), resolve(path)) >= 0:
 			return fmt.Sprintf("the sandbox refused %s, which is the daemon's own", path)
-		case missing == nil && info.Mode()&os.ModeSocket != 0 && !writable, noSockets && writable:
+		case missing == nil && info.Mode()&os.ModeSocket != 0:
 			return fmt.Sprintf("the sandbox seems to have refused the socket %s; to allow it, add it to sandbox.sockets", path)
-		case writable || isProgram:
 		default:
-			setting := ""
-			if missing == nil && !p.CanRead(path) {
-				setting = "sandbox.read, or to sandbox.write if it must change"
-			}
-			return fmt.Sprintf("the sandbox seems to have refused %s; to allow it, add it or its folder to %s", path, cmp.Or(setting, "sandbox.write"))
+			return fmt.Sprintf("the sandbox seems to have refused %s; %s", path, p.remedy(path, missing == nil))
 		}
 	}
 	return ""
+}
+
+func (p *Policy) remedy(path string, exists bool) string {
+	switch {
+	case exists && !p.CanRead(path):
+		return "to allow it, add it or its folder to sandbox.read, or to sandbox.write if it must change"
+	case exists:
+		return "to allow it, add it or its folder to sandbox.write"
+	case filepath.Dir(path) == "/tmp":
+		return "use $TMPDIR, or add /tmp to sandbox.write"
+	}
+	return "to allow it, create it or its folder, and add that to sandbox.write"
 }

@@ -126,7 +126,7 @@ func (d *Dispatcher) agentFor(task *taskdb.Row, agent *roster.Row, lease *taskdb
 	return &attempt.Agent{
 		Runtime: agent.Runtime, Model: cmp.Or(task.Model, agent.Model), SystemPrompt: agent.SystemPrompt, Conversation: task.Conversation,
 		NeedsApproval: task.AsksPermission || d.Runtimes.NeedsApproval(agent.Runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
-		Budget: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
+		InProcess: d.Runtimes.InProcess(agent.Runtime), Budget: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // Stage is one step of an attempt. It calls next to run the later stages, and cleans up when that returns.
@@ -44,6 +45,7 @@ var mergeStages = []Stage{limitsStage, sandboxStage, trustStage, mergeStage}
 type Attempt struct {
 	Request
 	host    Host
+	repo    *checkout.Repo
 	runtime agents.Runtime
 	// daemonURL is where the attempt's processes call the daemon's tools.
 	daemonURL string

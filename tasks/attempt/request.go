@@ -73,6 +73,8 @@ type Agent struct {
 	Runtime, Model, SystemPrompt string
 	// Conversation is the runtime's id of the conversation to resume, if there is one.
 	Conversation string
+	// InProcess says that the runtime was added in Go, so no sandbox can hold it.
+	InProcess bool
 	// NeedsApproval says that the agent must ask a person before it acts.
 	NeedsApproval bool
 	// StallTimeout is how long it may show no activity.

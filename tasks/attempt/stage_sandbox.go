@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -15,9 +14,17 @@ import (
 // WorkCache names the build caches of agents, set-up and checks.
 const WorkCache = "work"
 
-// needsSandbox is false only for a user's own command in the project's folder.
+// needsSandbox is false for a user's own command in the project's folder, and where the daemon itself starts no process.
 func (a *Attempt) needsSandbox() bool {
-	return !a.sandbox.Settings.Off() && (a.Agent != nil || a.Answer != nil || a.Branch != nil)
+	switch {
+	case a.sandbox.Settings.Off():
+		return false
+	case a.Branch != nil:
+		return true
+	case a.Answer != nil, a.Agent != nil && a.Agent.InProcess:
+		return len(a.Task.Verify) > 0
+	}
+	return a.Agent != nil
 }
 
 // sandboxStage puts the processes of the later stages in a sandbox. If that does not hold on this machine, the task waits.
@@ -40,10 +47,7 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 		return err
 	}
 	if a.Branch == nil {
-		policy = policy.WritingIn(a.sandbox.Project.Root)
-		if a.WorkDir != "" && !filepath.IsLocal(a.WorkDir) { // a folder in the root needs no rule, and an agent may have made it a symlink
-			policy = policy.WritingIn(a.dir)
-		}
+		policy = a.repo.SandboxInRoot(ctx, policy, a.WorkDir)
 	}
 	if len(a.Task.Verify) > 0 {
 		a.ports.withChecks.Add(1)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestOnlyWorkThatTheRemoteHasIsFetched(t *testing.T) {
+	t.Parallel()
 	const branch = checkout.BranchPrefix + "task_1"
 	root, remote := t.TempDir(), t.TempDir()
 	testkit.Git(t, remote, "init", "--bare")

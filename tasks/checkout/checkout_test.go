@@ -66,6 +66,7 @@ func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCand
 }
 
 func TestTheWorkIsCommittedWithoutTheSetUpsFiles(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	commit := finish(t, begin(t, repo, "task", "echo secret > env; echo lock >> a.txt"), "b.txt", "b")
 	changes, err := (&checkout.TaskBranch{Repo: repo}).ChangesAt(t.Context(), commit, "main")
@@ -74,6 +75,7 @@ func TestTheWorkIsCommittedWithoutTheSetUpsFiles(t *testing.T) {
 }
 
 func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	tree := begin(t, repo, "task")
 	testkit.Git(t, tree.Dir, "checkout", "--quiet", "-b", "elsewhere")
@@ -83,6 +85,7 @@ func TestWorkOnAnotherBranchIsBroughtBack(t *testing.T) {
 }
 
 func TestWorkLeftByACrashIsCommitted(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	testkit.Write(t, begin(t, repo, "task").Dir, "b.txt", "half")
 	testkit.OK(t, repo.RecoverWorktree(t.Context(), "task", "task"))
@@ -90,6 +93,7 @@ func TestWorkLeftByACrashIsCommitted(t *testing.T) {
 }
 
 func TestAMergeLandsOnlyOnTheCommitThatItWasBuiltOn(t *testing.T) {
+	t.Parallel()
 	repo, ctx := open(t), t.Context()
 	finish(t, begin(t, repo, "task"), "a.txt", "two\n")
 	finish(t, begin(t, repo, "rival"), "a.txt", "three\n")
@@ -108,6 +112,7 @@ func TestAMergeLandsOnlyOnTheCommitThatItWasBuiltOn(t *testing.T) {
 }
 
 func TestABranchIsRestoredFromItsPublishedCommit(t *testing.T) {
+	t.Parallel()
 	repo, ctx, remote := open(t), t.Context(), t.TempDir()
 	testkit.Git(t, remote, "init", "--quiet", "--bare")
 	const branch = checkout.BranchPrefix + "task"

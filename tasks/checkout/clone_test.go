@@ -28,6 +28,10 @@ func shell(t *testing.T, tree *checkout.Tree, script string) string {
 }
 
 func TestWhateverTheAgentDoesToItsGitFolderItsFilesAreKept(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes a clone for each case")
+	}
+	t.Parallel()
 	for name, script := range map[string]string{
 		"deletes it":                      "rm -rf .git",
 		"starts a new history":            "rm -rf .git; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm new",
@@ -63,6 +67,7 @@ func TestWhateverTheAgentDoesToItsGitFolderItsFilesAreKept(t *testing.T) {
 }
 
 func TestACloneHasTheUsersBranchesTagsAndRulesAndNoCredentials(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	for _, args := range [][]string{
 		{"tag", "v1"}, {"branch", "side"}, {"branch", checkout.BranchPrefix + "rival"}, {"config", "user.name", `Ada "A" \ L`}, {"config", "user.email", "ada@example.com"},
@@ -84,6 +89,7 @@ func TestACloneHasTheUsersBranchesTagsAndRulesAndNoCredentials(t *testing.T) {
 }
 
 func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	testkit.Commit(t, repo.Root(), ".gitattributes", "*.enc filter=cipher\n")
 	testkit.Git(t, repo.Root(), "config", "filter.cipher.clean", "tr a-z n-za-m # -pass pass:k7Qm2xVb9LpR4sTz")
@@ -93,7 +99,17 @@ func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "log", "--format=%s", "main..task")+" "+testkit.Git(t, repo.Root(), "show", "task:x.enc"), "Work cynva")
 }
 
+func TestAnAgentsOwnCommitLeavesOutTheSetUpsFiles(t *testing.T) {
+	t.Parallel()
+	repo := open(t)
+	tree := begin(t, repo, "task", "mkdir -p deps/a; touch .env deps/a/b 'odd [name]* '")
+	shell(t, tree, "touch mine; git add -A; git commit -qm mine")
+	finish(t, tree, "deps/new", "")
+	testkit.Equal(t, strings.Fields(testkit.Git(t, repo.Root(), "log", "--format=", "--name-only", "main..task")), []string{"deps/new", "mine"})
+}
+
 func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	tree, log := begin(t, repo, "task"), &strings.Builder{}
 	shell(t, tree, "git checkout -q main; echo side > a.txt; git commit -qam side; git checkout -q task; for n in 1 2; do echo stash$n > a.txt; git stash -qm $n; done")
@@ -108,6 +124,7 @@ func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {
 }
 
 func TestEarlierWorkSurvivesAnAgentThatWorksOnTheBase(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	finish(t, begin(t, repo, "task"), "first", "1")
 	tree := begin(t, repo, "task")
@@ -117,6 +134,7 @@ func TestEarlierWorkSurvivesAnAgentThatWorksOnTheBase(t *testing.T) {
 }
 
 func TestWhatAPersonCommitsToTheBranchMeanwhileIsKept(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	tree := begin(t, repo, "task")
 	testkit.Git(t, repo.Root(), "checkout", "--quiet", "task")
@@ -126,6 +144,7 @@ func TestWhatAPersonCommitsToTheBranchMeanwhileIsKept(t *testing.T) {
 }
 
 func TestNewLFSContentReachesTheUsersRepositoryUnlessItIsForged(t *testing.T) {
+	t.Parallel()
 	repo := open(t)
 	tree := begin(t, repo, "task")
 	object := func(content string) string {
@@ -143,6 +162,7 @@ func TestNewLFSContentReachesTheUsersRepositoryUnlessItIsForged(t *testing.T) {
 }
 
 func TestShallowPartialBorrowingAndSHA256RepositoriesWork(t *testing.T) {
+	t.Parallel()
 	origin := t.TempDir()
 	testkit.Commit(t, origin, "a.txt", "old\n")
 	testkit.Commit(t, origin, "a.txt", "one\n")

@@ -29,7 +29,7 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 		return t, err
 	}
 	if dir := r.openedIn(branch); dir != "" {
-		return t, fmt.Errorf("its work is open in %s; leave that first", dir)
+		return t, fmt.Errorf("its work is open in %s; leave that first or, if that terminal is gone, cancel the task, open it again, leave, and merge it", dir)
 	}
 	tip := r.Tip(ctx, branch)
 	t.Work = cmp.Or(tip, last)

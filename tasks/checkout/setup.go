@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
@@ -49,7 +50,24 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	}
 	record, _ := json.Marshal(done)
 	err = errors.Join(err, madeErr, afterErr, os.WriteFile(filepath.Join(t.private, setUpFile), record, 0o600)) // recorded even after a failure
-	return cmp.Or(failure, err)
+	return cmp.Or(failure, err, t.excludeForAgent(uncancelled))
+}
+
+// patternEscaper makes a name a pattern that matches only itself.
+var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+
+// excludeForAgent has the agent's git ignore the files that are untracked now, or its `git add -A` would put them in the branch's history.
+func (t *Tree) excludeForAgent(ctx context.Context) error {
+	names, err := t.paths(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	var patterns strings.Builder
+	for _, name := range names {
+		patterns.WriteString("\n/" + patternEscaper.Replace(name))
+	}
+	_ = t.agentGit(ctx, patterns.String()+"\n", io.Discard, `cat >>"$GIT_DIR/info/exclude"`) // a .git that set-up has broken commits nothing
+	return nil
 }
 
 func (t *Tree) readSetUp() (done setUp, err error) {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheCommitHasTheFilesAsTheAgentLeftThem(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ script, want string }{
 		"a file becomes a folder":     {"rm a.txt; mkdir a.txt; touch a.txt/new a.txt/x.log", "a.txt/new dir/b"},
 		"a folder becomes a file":     {"rm -r dir; touch dir", "a.txt dir"},
