@@ -13,6 +13,9 @@ import (
 )
 
 func TestOldEventsAuditAndLogsGoAndAReaderIsTold(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills a store, and waits for a sweep")
+	}
 	t.Parallel()
 	d := open(t, `{}`)
 	old, retried := d.wait(d.create(`"command":"echo old"`)).Text("id"), d.wait(d.create(`"command":"echo first; test -e gate"`)).Text("id")

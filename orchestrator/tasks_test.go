@@ -40,6 +40,9 @@ func TestACommandsResultIsWhatTheDaemonSaw(t *testing.T) {
 }
 
 func TestCancelAndTimeoutLeaveNoProcess(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out the time between SIGTERM and SIGKILL")
+	}
 	t.Parallel()
 	testkit.NeedLinux(t)
 	d := open(t, `{}`)

@@ -18,6 +18,15 @@ var base = checkout.Base{Name: "main"}
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
+// slow begins a test that the quick run leaves out.
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs git dozens of times")
+	}
+	t.Parallel()
+}
+
 // open returns a repository whose branch main has the file a.txt.
 func open(t *testing.T) *checkout.Repo {
 	t.Helper()

@@ -28,10 +28,7 @@ func shell(t *testing.T, tree *checkout.Tree, script string) string {
 }
 
 func TestWhateverTheAgentDoesToItsGitFolderItsFilesAreKept(t *testing.T) {
-	if testing.Short() {
-		t.Skip("makes a clone for each case")
-	}
-	t.Parallel()
+	slow(t)
 	for name, script := range map[string]string{
 		"deletes it":                      "rm -rf .git",
 		"starts a new history":            "rm -rf .git; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm new",
@@ -67,7 +64,7 @@ func TestWhateverTheAgentDoesToItsGitFolderItsFilesAreKept(t *testing.T) {
 }
 
 func TestACloneHasTheUsersBranchesTagsAndRulesAndNoCredentials(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	for _, args := range [][]string{
 		{"tag", "v1"}, {"branch", "side"}, {"branch", checkout.BranchPrefix + "rival"}, {"config", "user.name", `Ada "A" \ L`}, {"config", "user.email", "ada@example.com"},
@@ -89,7 +86,7 @@ func TestACloneHasTheUsersBranchesTagsAndRulesAndNoCredentials(t *testing.T) {
 }
 
 func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	testkit.Commit(t, repo.Root(), ".gitattributes", "*.enc filter=cipher\n")
 	testkit.Git(t, repo.Root(), "config", "filter.cipher.clean", "tr a-z n-za-m # -pass pass:k7Qm2xVb9LpR4sTz")
@@ -100,7 +97,7 @@ func TestAFilterWithAPasswordIsTheDaemonsAlone(t *testing.T) {
 }
 
 func TestAnAgentsOwnCommitLeavesOutTheSetUpsFiles(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	tree := begin(t, repo, "task", "mkdir -p deps/a; touch .env deps/a/b 'odd [name]* '")
 	shell(t, tree, "touch mine; git add -A; git commit -qm mine")
@@ -109,7 +106,7 @@ func TestAnAgentsOwnCommitLeavesOutTheSetUpsFiles(t *testing.T) {
 }
 
 func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	tree, log := begin(t, repo, "task"), &strings.Builder{}
 	shell(t, tree, "git checkout -q main; echo side > a.txt; git commit -qam side; git checkout -q task; for n in 1 2; do echo stash$n > a.txt; git stash -qm $n; done")
@@ -124,7 +121,7 @@ func TestAStashAndOtherBranchesOutliveTheClone(t *testing.T) {
 }
 
 func TestEarlierWorkSurvivesAnAgentThatWorksOnTheBase(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	finish(t, begin(t, repo, "task"), "first", "1")
 	tree := begin(t, repo, "task")
@@ -134,7 +131,7 @@ func TestEarlierWorkSurvivesAnAgentThatWorksOnTheBase(t *testing.T) {
 }
 
 func TestWhatAPersonCommitsToTheBranchMeanwhileIsKept(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	tree := begin(t, repo, "task")
 	testkit.Git(t, repo.Root(), "checkout", "--quiet", "task")
@@ -144,7 +141,7 @@ func TestWhatAPersonCommitsToTheBranchMeanwhileIsKept(t *testing.T) {
 }
 
 func TestNewLFSContentReachesTheUsersRepositoryUnlessItIsForged(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	tree := begin(t, repo, "task")
 	object := func(content string) string {
@@ -162,7 +159,7 @@ func TestNewLFSContentReachesTheUsersRepositoryUnlessItIsForged(t *testing.T) {
 }
 
 func TestShallowPartialBorrowingAndSHA256RepositoriesWork(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	origin := t.TempDir()
 	testkit.Commit(t, origin, "a.txt", "old\n")
 	testkit.Commit(t, origin, "a.txt", "one\n")
@@ -189,7 +186,7 @@ func TestShallowPartialBorrowingAndSHA256RepositoriesWork(t *testing.T) {
 }
 
 func TestAPartialCloneFetchesTheFilesThatAMergeBrings(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	origin, root := t.TempDir(), t.TempDir() // the sandbox cannot reach origin, as if that needed a login
 	testkit.Commit(t, origin, "a.txt", "one\n")
 	testkit.Git(t, origin, "config", "uploadpack.allowFilter", "true")
@@ -204,7 +201,7 @@ func TestAPartialCloneFetchesTheFilesThatAMergeBrings(t *testing.T) {
 }
 
 func TestAChildLandsInAParentThatHasStartedANewHistory(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo, ctx, onto := open(t), t.Context(), checkout.Base{Name: "parent", Live: true}
 	parent := begin(t, repo, "parent")
 	shell(t, parent, "git commit -q --amend -m 'A new first commit'")

@@ -15,7 +15,7 @@ import (
 
 // A filter may be a script of the repository, and so the agent's. It runs with the right to write the daemon's git folder.
 func TestSymlinksThatAFilterLeavesLeadNowhere(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo, outside := open(t), testkit.Write(t, t.TempDir(), "notes", "mine")
 	testkit.Commit(t, repo.Root(), ".gitattributes", "a.txt filter=tidy\n")
 	testkit.Git(t, repo.Root(), "config", "filter.tidy.clean", "sh tidy.sh")
@@ -33,7 +33,7 @@ func TestSymlinksThatAFilterLeavesLeadNowhere(t *testing.T) {
 // The tests below change the user's .git as an agent that works in the root could.
 
 func TestSymlinksInTheUsersGitFolderShowACloneNothing(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo, outside := open(t), testkit.Write(t, t.TempDir(), "notes", "private")
 	for link, target := range map[string]string{"info/exclude": outside, "lfs/objects": filepath.Dir(outside)} {
 		link = filepath.Join(repo.Root(), ".git", link)
@@ -48,7 +48,7 @@ func TestSymlinksInTheUsersGitFolderShowACloneNothing(t *testing.T) {
 }
 
 func TestNewAlternatesWaitForAYes(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	repo.Trust = &trust.Guard{Project: project.Project{Root: repo.Root()}, Files: func(trust.View) []string { return checkout.GuardedFiles(repo.Root()) }}
 	testkit.OK(t, repo.Trust.Begin("attempt"))
@@ -58,7 +58,7 @@ func TestNewAlternatesWaitForAYes(t *testing.T) {
 }
 
 func TestAMergeRunsNoGitInAnotherRepositoryThatPosesAsAWorkTree(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo, other := open(t), t.TempDir()
 	finish(t, begin(t, repo, "task"), "a.txt", "two\n")
 	candidate, _ := merge(t, repo, "task")

@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheCommitHasTheFilesAsTheAgentLeftThem(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for name, c := range map[string]struct{ script, want string }{
 		"a file becomes a folder":     {"rm a.txt; mkdir a.txt; touch a.txt/new a.txt/x.log", "a.txt/new dir/b"},
 		"a folder becomes a file":     {"rm -r dir; touch dir", "a.txt dir"},
@@ -46,7 +46,7 @@ func diverged(t *testing.T) *checkout.Repo {
 }
 
 func TestAMergeThatTheAgentLeavesOpenKeepsWhatItBrought(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := diverged(t)
 	tree := begin(t, repo, "task")
 	shell(t, tree, "git merge main || true")
@@ -56,7 +56,7 @@ func TestAMergeThatTheAgentLeavesOpenKeepsWhatItBrought(t *testing.T) {
 }
 
 func TestACheckoutThatIsWipedDuringAMergeIsPutBack(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := diverged(t)
 	before := repo.Tip(t.Context(), "task")
 	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: base, Refresh: true})
@@ -69,7 +69,7 @@ func TestACheckoutThatIsWipedDuringAMergeIsPutBack(t *testing.T) {
 }
 
 func TestASubmoduleFromTheSetUpWorksAndIsNoChange(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	repo := open(t)
 	testkit.Write(t, repo.Root(), "lib/lib.txt", "")
 	testkit.Commit(t, repo.Root()+"/lib", "lib.txt", "lib")
