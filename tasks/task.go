@@ -44,6 +44,17 @@ type Changes struct {
 	// Files is empty if nothing was changed. It names the first 1000.
 	Files  []string `json:"files"`
 	Merged bool     `json:"merged"`
+	// LeftOut is what the latest attempt made that is not in Commit.
+	LeftOut []LeftOut `json:"leftOut,omitempty"`
+}
+
+// LeftOut is a file, a folder or a commit that an attempt made, and that is not on the task's branch.
+type LeftOut struct {
+	// Name is a path from the top of the repository, with a slash at the end for a folder, or the name of a stash, a branch or a tag.
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+	// KeptAt is the folder or the git ref that has it now. It is empty if it was dropped.
+	KeptAt string `json:"keptAt,omitempty"`
 }
 
 // Task is a piece of work and all that the daemon has seen of it.
@@ -58,6 +69,7 @@ type Task struct {
 	Input         json.RawMessage `json:"input,omitempty" jsonschema:"Its input"`
 	Command       string          `json:"command,omitempty" jsonschema:"Its shell command"`
 	Verify        []string        `json:"verify,omitempty" jsonschema:"Its checks"`
+	Directory     string          `json:"directory,omitempty" jsonschema:"Where its checks and command run"`
 	MaxAttempts   int             `json:"maxAttempts" jsonschema:"How many tries it gets"`
 	AllowFailure  bool            `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
 
@@ -99,6 +111,15 @@ type Attempt struct {
 	Outcome string `json:"outcome,omitempty"`
 	Error   *Error `json:"error,omitempty"`
 	Usage   Usage  `json:"usage,omitzero"`
+	Times   Times  `json:"times,omitzero"`
+}
+
+// Times says how many milliseconds went to each part of an attempt, and of the merge that followed it.
+type Times struct {
+	// Setup is making the checkout and running orchestrator.worktreeSetup.
+	Setup  int64 `json:"setup,omitempty"`
+	Work   int64 `json:"work,omitempty"`
+	Checks int64 `json:"checks,omitempty"`
 }
 
 // Output is what the latest attempt produced.

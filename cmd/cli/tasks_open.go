@@ -84,7 +84,7 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	if o.Branch == "" {
 		return s.run(ctx, s.rootDir())
 	}
-	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start)
+	tree, unlock, err := repo.OpenForUser(ctx, o.Task.ID, o.Branch, o.Start, plainWriter{os.Stderr})
 	if unlock != nil {
 		defer unlock() //nolint:errcheck // the lock ends with the process anyway
 	}

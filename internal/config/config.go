@@ -127,6 +127,8 @@ type Orchestrator struct {
 	StallTimeout        schema.Duration `json:"stallTimeout,omitempty"`
 	DailyBudget         tasks.Budget    `json:"dailyBudget,omitzero"`
 	WorktreeSetup       []string        `json:"worktreeSetup,omitempty"`
+	MaxFileMB           int             `json:"maxFileMB,omitempty" min:"1"`
+	MaxNewFiles         int             `json:"maxNewFiles,omitempty" min:"1"`
 	Remote              string          `json:"remote,omitempty"`
 	MaxTaskDepth        int             `json:"maxTaskDepth,omitempty" min:"0"`
 	MaxChildTasks       int             `json:"maxChildTasks,omitempty" min:"0"`
@@ -219,6 +221,8 @@ func Default() *Config {
 			ApprovalTimeout:     schema.Duration(24 * time.Hour),
 			StallTimeout:        schema.Duration(10 * time.Minute),
 			Retention:           schema.Duration(30 * 24 * time.Hour),
+			MaxFileMB:           50,
+			MaxNewFiles:         5000,
 			MaxTaskDepth:        3,
 			MaxChildTasks:       50,
 			IdleExit:            schema.Duration(10 * time.Minute),

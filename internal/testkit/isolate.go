@@ -15,6 +15,21 @@ import (
 const utilities = `sh bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ln ls mkdir mkfifo mount mv prlimit ps
 	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname unshare wc yes echo printf`
 
+// machinePath is the PATH before Isolate.
+var machinePath = os.Getenv("PATH")
+
+// Program returns the path of a program of the machine, such as git-lfs, which Isolate leaves off the PATH. It skips the test if there is none.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	for _, dir := range filepath.SplitList(machinePath) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path
+		}
+	}
+	Need(t, false, name+", which scripts/install-packages installs")
+	return ""
+}
+
 // Isolate gives this process a throwaway HOME, a PATH of plain utilities, and no
 // other variable of the tester's. So no daemon that a test starts can find their agent CLI, login or keys.
 func Isolate(dir string) error {

@@ -49,9 +49,11 @@ func (d *Dispatcher) taskBranch(task *taskdb.Row, lease *taskdb.Lease) *checkout
 	if task.Git.Branch == "" {
 		return nil
 	}
-	b := &checkout.TaskBranch{Repo: d.Runner.Repo, Start: task.Git.Start, SharedRemote: d.Topology.SharedRemote(d.Settings.Get()), Plan: checkout.Plan{
+	settings := d.Settings.Get()
+	b := &checkout.TaskBranch{Repo: d.Runner.Repo, Start: task.Git.Start, SharedRemote: d.Topology.SharedRemote(settings), Plan: checkout.Plan{
 		// Each attempt has the same path, since a CLI finds its conversations by their folder.
 		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
+		Limits: checkout.Limits{FileBytes: int64(settings.Orchestrator.MaxFileMB) << 20, NewFiles: settings.Orchestrator.MaxNewFiles},
 	}}
 	if lease.Holder == taskdb.MergeQueue {
 		b.Name += ".merge"

@@ -81,7 +81,7 @@ func TestACheckThatMendsTheFilesAsItFailsDoesNotPassTheSecondTime(t *testing.T) 
 	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
 	testkit.Commit(t, p.Root, "a.txt", "untidy")
 	repo := checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
-	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main"}})
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main"}}, io.Discard)
 	testkit.OK(t, err)
 	testkit.Write(t, tree.Dir, "built", "by an earlier check")
 

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
-	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
@@ -44,7 +42,7 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	if a.Branch == nil {
 		return next(ctx)
 	}
-	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan)
+	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan, a.log)
 	if err != nil {
 		return a.checkoutFailed(err)
 	}
@@ -63,24 +61,15 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	case onlyInWorktree: // so the worktree stays, and the next checkout commits it
 		return err
 	case noWork:
-		return errors.Join(err, tree.Remove())
+		return errors.Join(err, tree.Release(ctx))
 	}
-	if err := tree.Remove(); err != nil {
+	if err := tree.Release(ctx); err != nil {
 		fmt.Fprintf(a.log, "cannot remove the worktree: %v\n", err)
 	}
 	if changesErr := a.recordChanges(ctx); err == nil {
 		return changesErr
 	}
 	return err
-}
-
-// enter makes a worktree the place where the attempt's processes run.
-func (a *Attempt) enter(ctx context.Context, w *worktree) context.Context {
-	a.worktree = w
-	a.dir = filepath.Join(w.Dir, a.subdir)
-	a.env = checkout.WithoutRepoEnv(a.env)
-	a.policy = w.Sandbox(sandbox.From(ctx))
-	return sandbox.With(ctx, a.policy)
 }
 
 // recordChanges puts the committed work in the outcome, and deletes a branch that adds nothing to its base.

@@ -24,7 +24,7 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 
 // judge runs the gates on what is in the attempt's folder, and puts their checks in the outcome.
 func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
-	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Log: a.log}
+	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.environ(a.Variables), Log: a.log}
 	if w := a.worktree; w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
 		candidate.FindLeaks = a.reportLeaks

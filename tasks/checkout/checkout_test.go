@@ -46,7 +46,7 @@ func openAt(t *testing.T, root string) *checkout.Repo {
 // begin starts work in a worktree on a branch.
 func begin(t *testing.T, repo *checkout.Repo, branch string, setUp ...string) *checkout.Tree {
 	t.Helper()
-	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: filepath.Base(branch), Branch: branch, Base: base})
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: filepath.Base(branch), Branch: branch, Base: base}, io.Discard)
 	testkit.OK(t, err)
 	testkit.OK(t, tree.SetUp(proc.NewOwner(tree.Dir).Context(t.Context()), setUp, nil, io.Discard))
 	testkit.OK(t, tree.Begin())
@@ -66,7 +66,7 @@ func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCand
 	t.Helper()
 	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", base, &candidate)
+	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", base, &candidate, io.Discard)
 	testkit.OK(t, err)
 	if tree != nil {
 		testkit.OK(t, tree.Remove())

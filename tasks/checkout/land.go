@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 )
 
@@ -44,13 +45,13 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 }
 
 // BuildMerge makes a candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
-func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, t *MergeCandidate) (tree *Tree, conflicts []string, err error) {
-	if tree, err = r.add(ctx, filepath.Join(r.trees, name), "", base, t.Onto); err != nil {
+func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, t *MergeCandidate, log io.Writer) (tree *Tree, conflicts []string, err error) {
+	if tree, err = r.add(ctx, filepath.Join(r.trees, name), "", base, t.Onto, log); err != nil {
 		return nil, nil, err
 	}
 	conflicts, err = tree.merge(ctx, t.Work, message)
 	if err == nil && len(conflicts) == 0 {
-		err = errors.Join(tree.publish(ctx, ""), tree.createAgentGitDir(""))
+		err = errors.Join(tree.publish(ctx, ""), tree.prepareForWork(ctx))
 	}
 	if err != nil || len(conflicts) > 0 {
 		return nil, conflicts, errors.Join(err, tree.Remove())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,7 +32,7 @@ func (r *Repo) openedIn(branch string) string {
 }
 
 // OpenForUser makes a checkout for a person, of a task's branch, which is created at base if need be. No daemon touches it.
-func (r *Repo) OpenForUser(ctx context.Context, taskID, branch, base string) (t *Tree, leave func() error, err error) {
+func (r *Repo) OpenForUser(ctx context.Context, taskID, branch, base string, log io.Writer) (t *Tree, leave func() error, err error) {
 	top := r.personsFolder(taskID)
 	lock := flock.New(top + ".lock")
 	if err := os.MkdirAll(filepath.Dir(top), 0o700); err != nil {
@@ -45,8 +46,8 @@ func (r *Repo) OpenForUser(ctx context.Context, taskID, branch, base string) (t 
 	if start == "" {
 		return nil, leave, fmt.Errorf("its branch and its base, %s, are both gone", base)
 	}
-	if t, err = r.add(ctx, top, branch, Base{}, start); err != nil {
+	if t, err = r.add(ctx, top, branch, Base{}, start, log); err != nil {
 		return nil, leave, err
 	}
-	return t, leave, t.createAgentGitDir(t.commit)
+	return t, leave, t.prepareForWork(ctx)
 }

@@ -59,7 +59,7 @@ func TestACheckoutThatIsWipedDuringAMergeIsPutBack(t *testing.T) {
 	slow(t)
 	repo := diverged(t)
 	before := repo.Tip(t.Context(), "task")
-	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: base, Refresh: true})
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: "task", Base: base, Refresh: true}, io.Discard)
 	testkit.OK(t, err)
 	testkit.OK(t, tree.Begin())
 	shell(t, tree, "rm -rf .git *")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -37,6 +38,13 @@ type Tree struct {
 	commit string
 	// partial says that the user's repository is a partial clone.
 	partial bool
+	// baseCommit is the commit of the task's base, which is older than any of its work. It is empty after a crash.
+	baseCommit string
+	// log is told what goes wrong without failing anything.
+	log io.Writer
+
+	submodules submodules
+	leftOut    leftOut
 }
 
 // newTree describes the checkout in a folder, which need not exist.
@@ -45,7 +53,7 @@ func (r *Repo) newTree(ctx context.Context, top, branch string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{repo: r, source: source, top: top, private: top + privateSuffix, Dir: filepath.Join(top, source.prefix), branch: branch}
+	t := &Tree{repo: r, source: source, top: top, private: top + privateSuffix, Dir: filepath.Join(top, source.prefix), branch: branch, log: io.Discard}
 	t.policy = t.Sandbox(r.sandbox().Policy())
 	return t, nil
 }
@@ -58,7 +66,7 @@ func (t *Tree) Commit() string { return t.commit }
 
 // Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
 func (t *Tree) Sandbox(p *sandbox.Policy) *sandbox.Policy {
-	return p.Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
+	return t.readingSubmodules(p).Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
 		Reading(withAlternates(t.source.objects(), 0)...).ReadingIn(t.source.commonDir, lfsObjects).ReadingIn(t.gitPath(""), "objects", "info").Writing(t.top)
 }
 
@@ -98,11 +106,12 @@ type Plan struct {
 	Bring []string
 	// Refresh merges in the base as it is now, too.
 	Refresh bool
+	Limits  Limits
 }
 
 // Checkout makes a checkout of a task's branch, which starts from the base if it is new. It returns the
 // files in which merging left conflicts, and the base's commit.
-func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []string, base string, err error) {
+func (r *Repo) Checkout(ctx context.Context, p Plan, log io.Writer) (t *Tree, conflicts []string, base string, err error) {
 	if err := r.snapshot(ctx, p.Base); err != nil {
 		return nil, nil, "", err
 	}
@@ -115,19 +124,28 @@ func (r *Repo) Checkout(ctx context.Context, p Plan) (t *Tree, conflicts []strin
 	if dir := r.openedIn(p.Branch); dir != "" {
 		return nil, nil, "", inUse(p.Branch, dir)
 	}
-	if t, err = r.add(ctx, filepath.Join(r.trees, p.Name), p.Branch, p.Base, base); err != nil {
+	if t, err = r.add(ctx, filepath.Join(r.trees, p.Name), p.Branch, p.Base, base, log); err != nil {
 		return nil, nil, "", err
 	}
+	t.leftOut.limits = p.Limits
 	if p.Refresh {
 		p.Bring = append(slices.Clip(p.Bring), base)
 	}
 	if conflicts, err = t.mergeAll(ctx, p.Bring); err == nil {
-		err = t.createAgentGitDir(t.commit)
+		err = t.prepareForWork(ctx)
 	}
 	if err != nil {
 		return nil, nil, "", errors.Join(err, t.Remove())
 	}
 	return t, conflicts, base, nil
+}
+
+// prepareForWork gives a checkout whose files are in place its .git and its submodules.
+func (t *Tree) prepareForWork(ctx context.Context) error {
+	if err := t.createAgentGitDir(t.commit); err != nil {
+		return err
+	}
+	return t.checkOutSubmodules(ctx)
 }
 
 // mergeAll merges commits into the branch. A merge with conflicts is left open for the agent to finish, unless another must follow it.
@@ -148,7 +166,7 @@ func (t *Tree) mergeAll(ctx context.Context, commits []string) (conflicts []stri
 }
 
 // add makes a checkout of branch, which is created at start if need be. With no branch it is at start. It has no .git yet.
-func (r *Repo) add(ctx context.Context, top, branch string, base Base, start string) (*Tree, error) {
+func (r *Repo) add(ctx context.Context, top, branch string, base Base, start string, log io.Writer) (*Tree, error) {
 	t, err := r.newTree(ctx, top, branch)
 	if err != nil {
 		return nil, err
@@ -156,6 +174,7 @@ func (r *Repo) add(ctx context.Context, top, branch string, base Base, start str
 	if err := t.recoverWork(ctx); err != nil {
 		return nil, err
 	}
+	t.baseCommit, t.log = start, log
 	refs, err := r.cloneRefs(ctx, base, start)
 	if err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.MergeCandidate) error {
 	b := m.Branch
 	fmt.Fprintf(m.Log, "merge: %s into %s\n", b.Branch, b.Base.Name)
-	tree, conflicts, err := b.Repo.BuildMerge(ctx, b.Name, m.Message, b.Base, &candidate)
+	tree, conflicts, err := b.Repo.BuildMerge(ctx, b.Name, m.Message, b.Base, &candidate, m.Log)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.MergeCandi
 		return checkout.ConflictError("its work conflicts with "+b.Base.Name+" in", conflicts)
 	}
 	judgeErr := m.Judge(ctx, tree, candidate.Onto)
-	removeErr := tree.Remove()
+	removeErr := tree.Release(ctx)
 	switch {
 	case judgeErr != nil:
 		return fmt.Errorf("once merged with %s, %w", b.Base.Name, judgeErr)

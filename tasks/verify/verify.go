@@ -18,6 +18,7 @@ var gates = []Gate{
 	conflictsGate{},
 	setupGate{},
 	secretsGate{},
+	hooksGate{},
 	checksGate{},
 }
 
@@ -44,6 +45,8 @@ type Candidate struct {
 	FindLeaks func(context.Context) (checkout.Leaks, error)
 	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.
 	Run func(ctx context.Context, line string) (proc.Result, error)
+	// Env is that environment.
+	Env []string
 	Log io.Writer
 }
 

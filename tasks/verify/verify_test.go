@@ -66,7 +66,7 @@ func TestConflictMarkersRejectTheWork(t *testing.T) {
 	testkit.Commit(t, root, "a", "base")
 	p := project.Project{Root: root, State: t.TempDir()}
 	repo := checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
-	tree, _, base, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task_1", Branch: "work", Base: checkout.Base{Name: "main"}})
+	tree, _, base, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task_1", Branch: "work", Base: checkout.Base{Name: "main"}}, io.Discard)
 	testkit.OK(t, err)
 	c := candidate(tree.Dir, "true")
 	c.Worktree, c.Base, c.Conflicts = tree, base, []string{"a"}
