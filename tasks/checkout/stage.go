@@ -11,7 +11,11 @@ import (
 
 // commitFiles commits all that has changed on the daemon's HEAD, but for the set-up's files and the repositories that it returns.
 func (t *Tree) commitFiles(ctx context.Context, message string) (nested []string, err error) {
-	if nested, err = t.stage(ctx); err != nil {
+	submodules, _, err := t.stageSubmodules(ctx, message)
+	if err != nil {
+		return nil, err
+	}
+	if nested, err = t.stage(ctx, submodules); err != nil {
 		return nil, err
 	}
 	staged, err := t.git(ctx, "diff", "--cached", "--raw", "--ignore-submodules=none")
@@ -30,14 +34,14 @@ func (t *Tree) modified(ctx context.Context, options ...string) ([]string, error
 	return t.paths(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z", "--ignore-submodules=dirty"}, options...)...)
 }
 
-func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
+func (t *Tree) stage(ctx context.Context, submodules []string) (nested []string, err error) {
 	done, err := t.readSetUp()
 	if err != nil {
 		return nil, err
 	}
 	bySetUp := func(name string) bool {
 		at, changed := done.Changed[name]
-		return changed && at == t.written(name)
+		return changed && at == t.written(name) || slices.Contains(submodules, name)
 	}
 	wanted, err := t.modified(ctx)
 	if err != nil {
@@ -51,6 +55,9 @@ func (t *Tree) stage(ctx context.Context) (nested []string, err error) {
 		return nil, err
 	}
 	for _, name := range fresh {
+		if slices.Contains(submodules, strings.TrimSuffix(name, "/")) {
+			continue
+		}
 		if dir, isRepository := strings.CutSuffix(name, "/"); isRepository && !done.Made[name] {
 			nested = append(nested, dir)
 		} else if !done.Made[name] {
@@ -93,7 +100,7 @@ func (t *Tree) stageDeletions(ctx context.Context, names []string) (others []str
 // Checkpoint notes the files that git does not ignore, and returns a function that puts them back as they are now. It is for after End.
 func (t *Tree) Checkpoint(ctx context.Context) (restore func() error, err error) {
 	files := func() (string, error) {
-		if _, err := t.stage(ctx); err != nil {
+		if _, err := t.stage(ctx, nil); err != nil {
 			return "", err
 		}
 		return t.git(ctx, "write-tree")
