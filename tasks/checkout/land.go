@@ -37,11 +37,15 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 	if r.contains(ctx, t.Onto, t.Work) {
 		t.Commit = t.Onto
 	} else if tip == "" {
-		return t, cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
+		return t, branchGone(ctx, branch)
 	} else if r.contains(ctx, t.Work, start) && !r.contains(ctx, t.Onto, start) {
 		return t, fmt.Errorf("that no longer has the commit %.12s, which the work started from and would bring back; move the work with `git rebase --onto %s %.12[1]s %[3]s`", start, base.Ref(), branch)
 	}
 	return t, nil
+}
+
+func branchGone(ctx context.Context, branch string) error {
+	return cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
 }
 
 // BuildMerge makes a candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
@@ -79,7 +83,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 	case moved():
 		return ErrMoved
 	case base.Remote != "":
-		_, err = r.git(ctx, r.root, "push", "--quiet", "--", base.Remote, t.Commit+":refs/heads/"+base.Name)
+		err = r.push(ctx, base.Remote, []refUpdate{{commit: t.Commit, ref: "refs/heads/" + base.Name}})
 	case r.working[base.Name] != nil:
 		err = r.working[base.Name].fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
@@ -116,8 +120,12 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
 			return cmp.Or(err, failed, fmt.Errorf("`git worktree list` names %s, which is another repository", dir))
 		}
 	}
-	_, err := r.git(ctx, dir, append(fastForwardArgs(), commit)...)
-	return err
+	from := r.commit(ctx, dir, "HEAD")
+	if _, err := r.git(ctx, dir, append(fastForwardArgs(), commit)...); err != nil {
+		return err
+	}
+	_ = r.updateSubmodules(ctx, dir, from, commit) // the work has landed, and `git status` shows a submodule that stayed behind
+	return nil
 }
 
 // fastForwardArgs move a branch that is checked out, and its files, unless that would overwrite an edit.

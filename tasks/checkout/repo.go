@@ -126,12 +126,6 @@ func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--end-of-options", from, to, "--")
 }
 
-// Push sends a task's branch to a remote. It replaces commits that the agent has amended, but none that someone else added.
-func (r *Repo) Push(ctx context.Context, remote, branch string) error {
-	_, err := r.git(ctx, r.root, "push", "--quiet", "--force-with-lease", "--force-if-includes", "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)
-	return err
-}
-
 // DeleteMergedBranch deletes a branch whose every commit is also in the commit into. Any other is kept, as it may be the only copy.
 func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, into string) bool {
 	if !r.contains(ctx, into, "refs/heads/"+branch) {

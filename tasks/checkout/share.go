@@ -32,8 +32,7 @@ func (r *Repo) checkParent(base Base) error {
 
 // CheckRemote returns an error unless git could push to a remote.
 func (r *Repo) CheckRemote(ctx context.Context, remote string) error {
-	_, err := r.git(ctx, r.root, "push", "--quiet", "--dry-run", "--", remote, "HEAD:refs/"+BranchPrefix+"trial")
-	return err
+	return r.gitPush(ctx, remote, []string{"HEAD:refs/" + BranchPrefix + "trial"}, "--dry-run")
 }
 
 // Root returns the project's root.
@@ -56,8 +55,7 @@ func (r *Repo) Fetch(ctx context.Context, remote string, commits ...string) erro
 
 // Publish sends a commit of a task's to a remote, under a name that is no other attempt's.
 func (r *Repo) Publish(ctx context.Context, remote, branch, name, commit string) error {
-	_, err := r.git(ctx, r.root, "push", "--quiet", "--", remote, "+"+commit+":refs/"+branch+"/"+name)
-	return err
+	return r.push(ctx, remote, []refUpdate{{commit: commit, ref: "refs/" + branch + "/" + name}}, "--force")
 }
 
 // listRemote returns the commits of a remote's refs that match, by ref.
@@ -139,14 +137,12 @@ func (r *Repo) ArchiveBranch(ctx context.Context, branch, published string) erro
 // PushRestored is Push for a branch that RestoreBranch has made. It replaces what an earlier attempt left there, but nothing that a person added.
 func (r *Repo) PushRestored(ctx context.Context, remote, branch string) error {
 	tip, attempts, err := r.published(ctx, remote, branch)
-	args := []string{"push", "--quiet"}
-	if slices.Contains(attempts, tip) {
-		args = append(args, "--force-with-lease=refs/heads/"+branch+":"+tip)
+	if err != nil {
+		return err
+	} else if slices.Contains(attempts, tip) {
+		return r.pushBranch(ctx, remote, branch, "--force-with-lease=refs/heads/"+branch+":"+tip)
 	}
-	if err == nil {
-		_, err = r.git(ctx, r.root, append(args, "--", remote, "refs/heads/"+branch+":refs/heads/"+branch)...)
-	}
-	return err
+	return r.pushBranch(ctx, remote, branch)
 }
 
 // Prune deletes from a remote the refs of the attempts whose commits have landed with a merge.
@@ -158,7 +154,7 @@ func (r *Repo) Prune(ctx context.Context, remote string, t MergeCandidate) error
 	refs, err := r.listRemote(ctx, remote, "refs/"+BranchPrefix+"*")
 	maps.DeleteFunc(refs, func(_, commit string) bool { return !strings.Contains(landed, commit) })
 	if err == nil && len(refs) > 0 {
-		_, err = r.git(ctx, r.root, slices.AppendSeq([]string{"push", "--quiet", "--delete", "--", remote}, maps.Keys(refs))...)
+		err = r.gitPush(ctx, remote, slices.Collect(maps.Keys(refs)), "--delete")
 	}
 	return err
 }
@@ -181,18 +177,19 @@ func (r *Repo) RecoverAndPublish(ctx context.Context, s Secrets, remote string) 
 		err = errors.Join(err, r.RecoverWorktree(ctx, name, branch), r.ArchiveBranch(ctx, BranchPrefix+task, ""))
 	}
 	listed, failed := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname):refs/%(refname:lstrip=2)/%(objectname:short=12)", "refs/heads/"+BranchPrefix)
-	specs := slices.DeleteFunc(strings.Fields(listed), func(spec string) bool {
+	var updates []refUpdate
+	for spec := range strings.FieldsSeq(listed) {
 		commit, ref, _ := strings.Cut(spec, ":")
-		refusal := r.checkLeaks(ctx, s, remote, commit, usersBranches...)
-		if refusal != nil {
+		if refusal := r.checkLeaks(ctx, s, remote, commit, usersBranches...); refusal != nil {
 			err = errors.Join(err, fmt.Errorf("%s stays here: %w", ref, refusal))
+		} else {
+			updates = append(updates, refUpdate{commit: commit, ref: ref})
 		}
-		return refusal != nil
-	})
-	if len(specs) > 0 {
+	}
+	if len(updates) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, orphanTimeout)
 		defer cancel()
-		_, failed = r.git(ctx, r.root, append([]string{"push", "--quiet", "--", remote}, specs...)...)
+		failed = r.push(ctx, remote, updates)
 	}
 	return errors.Join(err, failed)
 }

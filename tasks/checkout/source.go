@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // source is what a clone needs to know of the user's repository.
@@ -29,16 +31,14 @@ func (r *Repo) readSource(ctx context.Context) (s source, err error) {
 	return s, err
 }
 
+// listedWorkTree matches an entry of `git worktree list --porcelain`. A path may have line breaks, and -z needs git 2.36.
+var listedWorkTree = text.LazyRegexp(`(?ms)^worktree (.*?)\n(?:bare|HEAD [0-9a-f]+(?:\nbranch ([^\n]+))?)$`)
+
 func (r *Repo) workTrees(ctx context.Context) (map[string]string, error) {
-	lines, err := r.paths(ctx, r.root, "worktree", "list", "--porcelain", "-z")
-	trees, dir := map[string]string{}, ""
-	for _, line := range lines {
-		if path, ok := strings.CutPrefix(line, "worktree "); ok {
-			dir = path
-			trees[dir] = ""
-		} else if ref, ok := strings.CutPrefix(line, "branch "); ok {
-			trees[dir] = ref
-		}
+	list, err := r.git(ctx, r.root, "worktree", "list", "--porcelain")
+	trees := map[string]string{}
+	for _, entry := range listedWorkTree().FindAllStringSubmatch(list, -1) {
+		trees[entry[1]] = entry[2]
 	}
 	return trees, err
 }

@@ -1,0 +1,55 @@
+package checkout
+
+import (
+	"context"
+	"slices"
+)
+
+// refUpdate sets a ref of a remote's to a commit.
+type refUpdate struct {
+	commit, ref string
+	// branch is the local branch that is at the commit, if git should compare the two refs' histories.
+	branch string
+}
+
+func (u refUpdate) refspec() string {
+	if u.branch != "" {
+		return "refs/heads/" + u.branch + ":" + u.ref
+	}
+	return u.commit + ":" + u.ref
+}
+
+// push is the one way by which commits go to a remote. What they point at goes first, so that whoever fetches them can check them out.
+func (r *Repo) push(ctx context.Context, remote string, updates []refUpdate, options ...string) error {
+	var commits, refspecs []string
+	for _, u := range updates {
+		commits, refspecs = append(commits, u.commit), append(refspecs, u.refspec())
+	}
+	if err := r.pushSubmodules(ctx, remote, commits); err != nil {
+		return err
+	}
+	if err := r.pushLFS(ctx, remote, commits); err != nil {
+		return err
+	}
+	return r.gitPush(ctx, remote, refspecs, options...)
+}
+
+// gitPush changes the refs named and no others, whatever the user's settings would add to a push of their own.
+func (r *Repo) gitPush(ctx context.Context, remote string, refspecs []string, options ...string) error {
+	_, err := r.git(ctx, r.root, slices.Concat([]string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}, options, []string{"--", remote}, refspecs)...)
+	return err
+}
+
+// pushBranch sends a local branch to the branch of that name on a remote.
+func (r *Repo) pushBranch(ctx context.Context, remote, branch string, options ...string) error {
+	tip := r.Tip(ctx, branch)
+	if tip == "" {
+		return branchGone(ctx, branch)
+	}
+	return r.push(ctx, remote, []refUpdate{{commit: tip, ref: "refs/heads/" + branch, branch: branch}}, options...)
+}
+
+// Push sends a task's branch to a remote. It replaces commits that the agent has amended, but none that someone else added.
+func (r *Repo) Push(ctx context.Context, remote, branch string) error {
+	return r.pushBranch(ctx, remote, branch, "--force-with-lease", "--force-if-includes")
+}
