@@ -11,10 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/mcp/tools"
-	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
 
 func (a *app) config() *cobra.Command {
@@ -53,44 +51,6 @@ func (a *app) getSettings() *cobra.Command {
 
 func settingKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return config.Keys(), cobra.ShellCompDirectiveNoFileComp
-}
-
-func (a *app) validateSettings() *cobra.Command {
-	return &cobra.Command{
-		Use: "validate [FILE]", Short: "Check the settings, or another file of them, with no daemon", Example: "  claude-flow config validate", Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			a.configFile = cmp.Or(strings.Join(args, ""), a.configFile)
-			result := tools.ValidateResult{Errors: []string{}}
-			result.Warnings = []string{}
-			p, settings, err := a.settings(command.Context())
-			if err == nil {
-				_, err = daemon.NewOffline(p, a.sources(p), settings, nil)
-				result.Warnings = append(result.Warnings, settings.Warnings...)
-				if settings.Held != nil {
-					result.Warnings = append(result.Warnings, settings.Held.Error())
-				}
-			}
-			result.Valid = err == nil
-			if err != nil {
-				result.Errors = fault.From(err).Problems
-				if len(result.Errors) == 0 {
-					result.Errors = []string{err.Error()}
-				}
-			}
-			warn(result.Warnings...)
-			switch {
-			case a.json:
-				if err := printJSON(result); err != nil {
-					return err
-				}
-			case result.Valid && len(result.Warnings) > 0:
-				say("The settings are in order, but for %s.", plural(len(result.Warnings), "warning"))
-			case result.Valid:
-				say("The settings are in order.")
-			}
-			return err
-		},
-	}
 }
 
 func (a *app) updateSetting() *cobra.Command {

@@ -122,8 +122,12 @@ func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
 }
 
 // localEnvironment returns what a daemon started from here would see.
-func (a *app) localEnvironment(ctx context.Context, p project.Project, settings *config.Config) (env tools.Environment, err error) {
-	offline, err := daemon.NewOffline(p, a.sources(p), settings, nil)
+func (a *app) localEnvironment(ctx context.Context, p project.Project, settings *config.Config) (tools.Environment, error) {
+	return offlineEnvironment(ctx, p, a.sources(p), settings)
+}
+
+func offlineEnvironment(ctx context.Context, p project.Project, sources config.Sources, settings *config.Config) (env tools.Environment, err error) {
+	offline, err := daemon.NewOffline(p, sources, settings, nil)
 	if err == nil {
 		err = offline.Call(ctx, "system/environment", nil, &env)
 	}

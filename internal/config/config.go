@@ -32,6 +32,8 @@ type Config struct {
 	File string `json:"-"`
 	// Warnings are about settings that have no effect, or are unsafe.
 	Warnings []string `json:"-"`
+	// MissingUnits has, by key, those of the Warnings that are about a duration which seems to lack its unit.
+	MissingUnits map[string]string `json:"-"`
 	// Held is nil unless some settings wait for the project to be trusted.
 	Held *Held `json:"-"`
 

@@ -110,3 +110,65 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 	}
 	visit(schema.Must(schema.Input[config.Config]()), "")
 }
+
+func TestASettingGivenTwiceIsAnErrorThatNamesBothLines(t *testing.T) {
+	for file, want := range map[string]string{
+		"{\n\"orchestrator\": {\"verify\": [\"make\"]},\n\"mcp\": {},\n\"orchestrator\": {}\n}": "orchestrator is given twice, on lines 2 and 4",
+		"{\"Orchestrator\": {\"verify\": [\"make\"]},\n\"orchestrator\": {}}":                   "Orchestrator is given twice, on lines 1 and 2",
+		"// ours\n{\"mcp\": {\"max_sessions\": 1,\n\"MaxSessions\": 2}}":                        "given twice, on lines 2 and 3",
+		"runtimes:\n  mine:\n    command: a\n    COMMAND: b":                                    "runtimes.mine.COMMAND is given twice, on lines 3 and 4",
+	} {
+		_, err := load(t, file, "", nil, nil)
+		testkit.Fails(t, err, want)
+	}
+}
+
+func TestAVariableWithNoOneValueIsNeverUsed(t *testing.T) {
+	for dotenv, want := range map[string]string{
+		"CLAUDE_FLOW_MCP_PORT=1\n\nCLAUDE_FLOW_MCP_PORT=2":              "on lines 1 and 3",
+		"CLAUDE_FLOW_MCP_MAX_SESSIONS=1\nCLAUDE_FLOW_MCP_MAXSESSIONS=2": "on lines 1 and 2",
+		"MCP_PORT=1\nexport MCP_PORT=2":                                 "MCP_PORT is given twice",
+		"A=1\nCLAUDE_FLOW_ORCHESTRATOR_VERIFY=grep caf\xe9":             "line 2 of .env is not UTF-8",
+		"M\x00C\x00P\x00_\x00P\x00O\x00R\x00T\x00=\x001\x00":            "line 1 of .env is not UTF-8",
+	} {
+		_, err := load(t, "{}", dotenv, nil, nil)
+		testkit.Fails(t, err, want)
+	}
+	const uses = `{"orchestrator": {"verify": ["echo ${WORD}"]}}`
+	for dotenv, want := range map[string]string{"WORD=a\nWORD=b": "WORD is given twice, on lines 1 and 2", "WORD=\"a\ncaf\xe9\"": "line 2 of .env is not UTF-8"} {
+		_, err := load(t, uses, dotenv, nil, nil)
+		testkit.Fails(t, err, want)
+
+		c, err := load(t, "{}", dotenv, nil, nil) // it is only the application's
+		testkit.OK(t, err)
+		testkit.Has(t, strings.Join(c.Warnings, "\n"), want)
+		testkit.Equal(t, c.Getenv("WORD"), "")
+		testkit.Fails(t, c.CheckVariables("WORD"), want)
+
+		c, err = load(t, uses, dotenv, []string{"WORD=c"}, nil)
+		testkit.OK(t, err)
+		testkit.Equal(t, c.Orchestrator.Verify, []string{"echo c"})
+	}
+	c, err := load(t, "{}", "MCP_PORT=1\nMCP_PORT='1'\nword=a\nWORD=b", nil, nil)
+	testkit.OK(t, err)
+	testkit.Equal(t, len(c.Warnings), 0)
+}
+
+func TestADurationThatSeemsToLackItsUnitIsNamed(t *testing.T) {
+	for written, named := range map[string]bool{`3600`: true, `"1800"`: true, `86400`: true, `300000`: false, `3600000`: false, `"3.6s"`: false} {
+		c, err := load(t, `{"orchestrator": {"task_timeout": `+written+`}}`, "", nil, nil)
+		testkit.OK(t, err)
+		testkit.Equal(t, len(c.Warnings) == 1, named)
+	}
+	for _, key := range config.Keys() {
+		shape := schema.Must(schema.Input[config.Config]())
+		for name := range strings.SplitSeq(key, ".") {
+			shape = shape.Properties[name]
+		}
+		if schema.IsDuration(shape) && key != "orchestrator.retention" { // for which so little is an error
+			c, err := load(t, "{}", "", nil, map[string]string{key: "3600"})
+			testkit.OK(t, err)
+			testkit.Equal(t, c.Warnings, []string{key + ` is only 3.6s, since a bare number is milliseconds; give 3600 a unit, as in "3600s"`})
+		}
+	}
+}

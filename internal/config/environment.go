@@ -3,14 +3,11 @@ package config
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/joho/godotenv"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -31,6 +28,8 @@ var aliases = map[string]string{
 // environment holds the variables of the root's .env file, and the process's own, which override them.
 type environment struct {
 	dotenv, process map[string]string
+	// unusable says why some variables of dotenv have no one value. Only a use of one is an error.
+	unusable map[string]string
 	// harmlessOnly keeps .env from all settings but the harmless ones.
 	harmlessOnly bool
 	// distrustsDotenv may run git, the first time.
@@ -50,17 +49,8 @@ func readEnvironment(sources Sources) (env environment, warnings []string, err e
 	} else if err != nil {
 		return env, nil, fault.New(fault.Invalid, "cannot read the settings: %v; make the file readable", err)
 	}
-	// The file may be an application's, in another dialect, so each entry is parsed alone and only ours must be valid.
-	lines := slices.Collect(strings.Lines(string(data)))
-	for number := 0; number < len(lines); {
-		length := readEntry(lines[number:], env.dotenv)
-		problem := fmt.Sprintf("line %d of .env is not NAME=value with its quotes closed", number+1)
-		if length == 0 && (strings.Contains(lines[number], envPrefix) || strings.Contains(lines[number], "MCP_")) {
-			return env, nil, fault.New(fault.Invalid, "%s; correct it", problem)
-		} else if length == 0 {
-			warnings = append(warnings, problem+", and is passed over")
-		}
-		number += max(1, length)
+	if warnings, err = env.parseDotenv(string(data)); err != nil {
+		return env, nil, err
 	}
 	if _, set := env.dotenv[trust.Variable]; set {
 		warnings = append(warnings, trust.Variable+" has no effect in .env; set it in the environment, or run `claude-flow trust`")
@@ -68,21 +58,21 @@ func readEnvironment(sources Sources) (env environment, warnings []string, err e
 	return env, warnings, nil
 }
 
-// readEntry parses the first entry in lines, and returns how many lines it spans, or 0 if it is invalid.
-func readEntry(lines []string, into map[string]string) int {
-	// The parser would expand $NAME, which cuts a password such as ab$CD down to ab.
-	const dollar, longest = "\uE000", 200
-	for n := 1; n <= min(len(lines), longest); n++ {
-		entry, err := godotenv.Unmarshal(strings.ReplaceAll(strings.Join(lines[:n], ""), "$", dollar))
-		if err == nil {
-			for name, value := range entry {
-				into[name] = strings.ReplaceAll(value, dollar, "$")
-			}
-			return n
-		}
+// keyOfVariable returns the dotted key that a variable with our prefix sets, or "".
+func keyOfVariable(name string) string {
+	if rest, ours := strings.CutPrefix(name, envPrefix); ours {
+		return keysByVariable()[schema.Fold(rest)]
 	}
-	return 0
+	return ""
 }
+
+var keysByVariable = sync.OnceValue(func() map[string]string {
+	keys := map[string]string{"orchestratordailybudget": "orchestrator.dailyBudget.usd"}
+	for key := range keySchemas() {
+		keys[schema.Fold(strings.ReplaceAll(key, ".", ""))] = key
+	}
+	return keys
+})
 
 func (e environment) lookup(name string) (string, bool) {
 	if value, ok := e.process[name]; ok {
@@ -92,7 +82,7 @@ func (e environment) lookup(name string) (string, bool) {
 	return value, ok
 }
 
-// Getenv returns a variable of the daemon's environment, or else of the root's .env unless that is distrusted.
+// Getenv returns a variable of the daemon's environment, or else of the root's .env unless CheckVariables objects.
 func (c *Config) Getenv(name string) string {
 	if c.CheckVariables(name) != nil {
 		return ""
@@ -123,11 +113,6 @@ func normalizeTransport(value string) string {
 // overlay writes the variables, and then the flags, over the file's settings.
 func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems messages) {
 	keys := keySchemas()
-	byVariable := map[string]string{}
-	for key := range keys {
-		byVariable[schema.Fold(strings.ReplaceAll(key, ".", ""))] = key
-	}
-	byVariable["orchestratordailybudget"] = "orchestrator.dailyBudget.usd"
 	for source, variables := range []map[string]string{c.env.dotenv, c.env.process} {
 		admitted := func(key string) bool { return source > 0 || c.env.admits(key) }
 		for name, key := range aliases {
@@ -140,7 +125,7 @@ func (c *Config) overlay(tree map[string]any, flags map[string]string) (problems
 			if !ours {
 				continue
 			}
-			key := byVariable[schema.Fold(rest)]
+			key := keyOfVariable(name)
 			section, _, _ := strings.Cut(rest, "_")
 			switch {
 			case key != "":

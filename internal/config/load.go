@@ -112,16 +112,20 @@ func merge(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	coerced := schema.Coerce(configSchema(), tree)
 	report := schema.Check(configSchema(), coerced)
 	problems = append(problems, hideCredentials(report.Problems)...)
-	for _, key := range report.Unknown {
-		if isRestriction(key) {
+	for i, key := range report.Unknown {
+		switch {
+		case report.IsSecondSpelling(i):
+			problems = append(problems, sources.lines().SpelledTwice(key))
+		case isRestriction(key):
 			problems = append(problems, key+" is not a setting, and a rule about access or spending is never passed over")
-		} else {
+		default:
 			c.Warnings = append(c.Warnings, "the setting "+key+" is unknown and has no effect")
 		}
 	}
 	if len(problems) == 0 {
 		err = schema.Convert(coerced, c)
 		problems = c.check()
+		c.warnOfMissingUnits(coerced)
 	}
 	for i, problem := range problems {
 		problems[i] = c.MaskProblem(problem)
@@ -138,6 +142,14 @@ func (s Sources) file() string {
 		return s.File
 	}
 	return filepath.Join(s.Root, project.SettingsFile)
+}
+
+// lines returns those of the settings file. Settings that came in a call have none.
+func (s Sources) lines() document.Lines {
+	if s.fileOnly {
+		return nil
+	}
+	return document.ReadLines(s.view.Path(s.file()))
 }
 
 // readFile returns the settings file's path and its content as written. The path is empty if there is no file.
@@ -184,6 +196,8 @@ func (c *Config) expand(value any, key string, problems *[]string) any {
 			}
 			if !ok || c.env.onlyInDotenv(name) && !c.env.admits(key) {
 				*problems = append(*problems, fmt.Sprintf("%s uses %s, which is not set", key, match))
+			} else if c.env.onlyInDotenv(name) && c.env.unusable[name] != "" {
+				*problems = append(*problems, c.env.unusable[name])
 			}
 			return found
 		})

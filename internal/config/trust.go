@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/trust"
 )
@@ -148,8 +149,13 @@ func (e environment) admits(key string) bool {
 	return !e.harmlessOnly || slices.Contains(harmlessKeys, key)
 }
 
-// CheckVariables returns a refusal if Getenv holds back one of some variables, since only a distrusted .env has it.
+// CheckVariables says why Getenv holds back one of some variables: .env gives it no one value, or has it alone and is distrusted.
 func (c *Config) CheckVariables(names ...string) error {
+	for _, name := range names {
+		if problem := c.env.unusable[name]; problem != "" && c.env.onlyInDotenv(name) {
+			return fault.New(fault.Invalid, "%s", problem)
+		}
+	}
 	i := slices.IndexFunc(names, c.env.onlyInDotenv)
 	if i < 0 || !c.env.distrustsDotenv() {
 		return nil

@@ -68,6 +68,7 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 	// Take only the updated keys. Other edits to the file wait for an explicit reload.
 	next := *current
 	next.Runtimes = maps.Clone(current.Runtimes)
+	next.Warnings, next.MissingUnits = edited.Warnings, edited.MissingUnits
 	next.File = cmp.Or(file, u.file)
 	asked := *edited
 	asked.Runtimes = maps.Clone(edited.Runtimes)

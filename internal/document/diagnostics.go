@@ -33,16 +33,29 @@ func (r *Diagnostics) Alias(path, inFile string) {
 
 // At returns the file and line of a path in it, such as permissions.yaml:3.
 func (r *Diagnostics) At(path string) string {
-	if r.Lines == nil {
-		r.Lines = ReadLines(r.Path)
-	}
-	if head, _, _ := strings.Cut(path, "."); r.aliases[head] != "" {
-		path = r.aliases[head] + path[len(head):]
-	}
-	if line := r.Lines.Of(path); line > 0 {
+	if line := r.lines().Of(r.inFile(path)); line > 0 {
 		return fmt.Sprintf("%s:%d", filepath.Base(r.Path), line)
 	}
 	return filepath.Base(r.Path)
+}
+
+func (r *Diagnostics) lines() Lines {
+	if r.Lines == nil {
+		r.Lines = ReadLines(r.Path)
+	}
+	return r.Lines
+}
+
+func (r *Diagnostics) inFile(path string) string {
+	if head, _, _ := strings.Cut(path, "."); r.aliases[head] != "" {
+		return r.aliases[head] + path[len(head):]
+	}
+	return path
+}
+
+// SpelledTwice records the problem that a key is there in two spellings.
+func (r *Diagnostics) SpelledTwice(path string) {
+	r.Problem(path, "%s", r.lines().SpelledTwice(r.inFile(path)))
 }
 
 // Problem records an error that makes the file unusable.
@@ -69,6 +82,8 @@ func (r *Diagnostics) Decode(shape *schema.Schema, value, into any, strict bool)
 	for i, path := range report.Unknown {
 		meant := text.Nearest(path[strings.LastIndexByte(path, '.')+1:], slices.Values(report.ValidFields[i]))
 		switch {
+		case report.IsSecondSpelling(i):
+			r.SpelledTwice(path)
 		case meant != "":
 			r.Problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case strict || r.StrictUnder != "" && strings.Contains(path, "."+r.StrictUnder+"."):

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/tailscale/hujson"
@@ -89,20 +90,49 @@ func Read(path string) (any, error) {
 
 // Parse is Read for text that is not a file.
 func Parse(data []byte) (any, error) {
+	if err := CheckUTF8(data); err != nil {
+		return nil, err
+	}
 	if !json.Valid(data) {
 		if err := checkTokenCount(data); err != nil {
 			return nil, err
 		}
-		standard, err := hujson.Standardize(append(bytes.Clone(data), '\n')) // YAML would take a comment for part of a key
-		if err != nil || !json.Valid(standard) {
-			return parseYAML(data)
-		}
-		data = standard
 	}
-	if depth, values := schema.Measure(data); depth > schema.MaxDepth {
+	standard, ok := asJSON(data)
+	if !ok {
+		return parseYAML(data)
+	}
+	if depth, values := schema.Measure(standard); depth > schema.MaxDepth {
 		return nil, errTooDeep
 	} else if values > maxValues {
 		return nil, fmt.Errorf("it holds more than the limit of %d values", maxValues)
 	}
-	return schema.Parse(data)
+	value, err := schema.Parse(standard)
+	if err == nil && schema.RepeatsKey(standard, value) {
+		return nil, findRepeat(func(visit visitor) { visit.walkJSON(standard) })
+	}
+	return value, err
+}
+
+// asJSON blanks out comments, which YAML would take for part of a key, and trailing commas. The lines stay as they are.
+func asJSON(data []byte) (standard []byte, ok bool) {
+	if json.Valid(data) {
+		return data, true
+	}
+	standard, err := hujson.Standardize(append(bytes.Clone(data), '\n'))
+	return standard, err == nil && json.Valid(standard)
+}
+
+// IsUTF8 reports whether a text is UTF-8. It takes a NUL, which no file of text holds, for a sign of UTF-16.
+func IsUTF8(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+
+// CheckUTF8 names the first line that is not UTF-8. A parser would replace its bytes without a word.
+func CheckUTF8(data []byte) error {
+	number := 0
+	for line := range strings.Lines(string(data)) {
+		if number++; !IsUTF8(line) {
+			return fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", number)
+		}
+	}
+	return nil
 }

@@ -48,7 +48,7 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		"a: 1\nif: !dry\n": "line 2 has text that begins with !", "- ! grep x": "in quotes",
 		"a: 1\nb:\u00a02\n": "file.yaml:2 has what copying", "```yaml\na: 1\n```": "fence",
-		"a: 1\n---\nb: 2\n": "more than one document", "a: 1\na: 2\n": "already defined", "a: [1\n": "not valid", bomb: "alias",
+		"a: 1\n---\nb: 2\n": "more than one document", "a: 1\na: 2\n": "a is given twice, on lines 1 and 2", "a: [1\n": "not valid", bomb: "alias",
 	} {
 		_, err := read(t, content)
 		testkit.Fails(t, err, want)
@@ -86,4 +86,35 @@ func TestEditKeepsTheRestOfTheFile(t *testing.T) {
 	info, err := os.Stat(path)
 	testkit.OK(t, err)
 	testkit.Equal(t, info.Mode().Perm(), 0o600)
+}
+
+func TestAKeyGivenTwiceIsNamedWithBothLines(t *testing.T) {
+	for content, want := range map[string]string{
+		"{\"a\": {\"b\": 1},\n\"c\": 2,\n\"a\": {}}":     "a is given twice, on lines 1 and 3",
+		"{\"a\": [1e999, {\"b\": 1,\n\"\\u0062\": 1}]}":  "a[1].b is given twice, on lines 1 and 2",
+		"/* one\ntwo */ {\"a\": 1, // three\n\"a\": 2,}": "a is given twice, on lines 2 and 3",
+		"a:\r\n  - b: 1\r\n    c: 2\r\n    'b': 3\r\n":   "a[0].b is given twice, on lines 2 and 4",
+		"a: &x {b: 1, b: 2}":                             "a.b is given twice, on line 1",
+		"1: a\n\"1\": b":                                 "1 is given twice, on lines 1 and 2",
+	} {
+		_, err := read(t, content)
+		testkit.Fails(t, err, "file.yaml", want)
+	}
+	for content, want := range map[string]string{
+		`{"a": {"b": 1}, "a.b": 2, "A": {"b": ":"}}`: `{"A":{"b":":"},"a":{"b":1},"a.b":2}`,
+		"a: &a {x: 1}\nb: {<<: *a, x: 2}":            `{"a":{"x":1},"b":{"x":2}}`,
+	} {
+		got, err := read(t, content)
+		testkit.OK(t, err)
+		testkit.Equal(t, got, want)
+	}
+}
+
+func TestTextThatIsNotUTF8IsNamedWithItsLine(t *testing.T) {
+	for content, want := range map[string]string{
+		"a: é\nb: caf\xe9\n": "line 2", "{\n\n\"a\": \"\x93x\x94\"}": "line 3", "\uFEFFa: 1\r\n# \x80\r\n": "line 2", "a\x00:\x00 \x001\x00": "line 1",
+	} {
+		_, err := read(t, content)
+		testkit.Fails(t, err, "file.yaml: "+want+" is not UTF-8")
+	}
 }

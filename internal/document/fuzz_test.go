@@ -24,7 +24,7 @@ func FuzzDocuments(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		path := testkit.Write(t, dir, "file.yaml", source)
 		for at, line := range ReadLines(path) {
-			if line < 1 {
+			if line[0] < 1 {
 				t.Errorf("%s is on line %d", at, line)
 			}
 		}

@@ -24,7 +24,7 @@ func parseAST(data []byte) (*ast.File, error) {
 	if err := checkDepth(tokens); err != nil {
 		return nil, err
 	}
-	return parser.Parse(tokens, 0)
+	return parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // findRepeat words that better
 }
 
 func parseYAML(data []byte) (any, error) {
@@ -46,6 +46,9 @@ func parseYAML(data []byte) (any, error) {
 		return nil, nil
 	}
 	if err := checkAliases(body); err != nil {
+		return nil, err
+	}
+	if err := findRepeat(func(visit visitor) { visit.walkYAML(body, "") }); err != nil {
 		return nil, err
 	}
 	ast.Walk(keepDigits{}, body)

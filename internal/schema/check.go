@@ -35,6 +35,12 @@ func Check(s *Schema, value any) Report {
 	return r
 }
 
+// IsSecondSpelling reports whether Unknown[i] is a valid field that Coerce left alone, since its object has it in another spelling too.
+func (r Report) IsSecondSpelling(i int) bool {
+	name := Fold(r.Unknown[i][strings.LastIndexByte(r.Unknown[i], '.')+1:])
+	return slices.ContainsFunc(r.ValidFields[i], func(valid string) bool { return Fold(valid) == name })
+}
+
 // Err is the Invalid error for a report in which unknown fields count as problems, or nil.
 func (r Report) Err() error {
 	for _, path := range r.Unknown {
@@ -62,7 +68,7 @@ func CheckParams(s *Schema, data json.RawMessage) (json.RawMessage, error) {
 		return nil, fault.New(fault.Invalid, "params is not JSON: %v", err)
 	}
 	// Only the last value of a duplicate key is checked, but a struct would be filled from both.
-	repeats := countKeysInText(data) != countKeysInValue(value)
+	repeats := RepeatsKey(data, value)
 	report := Check(s, value)
 	if i := slices.Index(report.Unknown, "_meta"); i >= 0 {
 		report.Unknown = slices.Delete(report.Unknown, i, i+1)

@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -35,6 +36,19 @@ func (d *Duration) UnmarshalJSON(data []byte) (err error) {
 	}
 	*d, err = parseDuration(string(written))
 	return err
+}
+
+// MissingUnit returns a warning if a duration is written as a bare number that was hardly meant as milliseconds, and otherwise "".
+// That is one below shortestLikely, or one such as 86400 that is round only as seconds.
+func MissingUnit(name string, written any, shortestLikely time.Duration) string {
+	number := strings.TrimSpace(fmt.Sprint(written))
+	ms, err := strconv.ParseFloat(number, 64)
+	d := time.Duration(ms * float64(time.Millisecond))
+	roundAsSeconds := math.Mod(ms, 3600) == 0 && math.Mod(ms, 1000) != 0
+	if err != nil || d <= 0 || d >= shortestLikely && !roundAsSeconds {
+		return ""
+	}
+	return fmt.Sprintf(`%s is only %s, since a bare number is milliseconds; give %s a unit, as in "%[3]ss"`, name, d, number)
 }
 
 func parseDuration(s string) (Duration, error) {

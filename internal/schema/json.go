@@ -84,6 +84,9 @@ func Measure(data []byte) (deepest, values int) {
 	return deepest, values
 }
 
+// RepeatsKey reports whether an object in a JSON text has a key twice. value is what Parse made of the text.
+func RepeatsKey(data []byte, value any) bool { return countKeysInText(data) != countKeysInValue(value) }
+
 func countKeysInText(data []byte) (n int) {
 	inText := false
 	for i := 0; i < len(data); i++ {

@@ -13,8 +13,11 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/policy"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -37,6 +40,8 @@ type files struct {
 	// broken says which files could not be loaded, and why. warnings are about the loaded ones, by file name.
 	broken   []string
 	warnings map[string][]string
+	// failures are the errors that broken quotes.
+	failures []error
 	// held says which files wait for the project to be trusted.
 	held []*trust.Refusal
 
@@ -78,7 +83,9 @@ func loadFile[T any](g *Gateway, view trust.View, next *files, names []string, i
 		next.held = append(next.held, refusal)
 		return err
 	} else if err != nil {
-		next.broken = append(next.broken, fmt.Sprintf("%s is not in force, and its last good version stays: %s", names[0], g.Settings.Get().Mask(err.Error())))
+		masked := g.Settings.Get().Mask(err.Error())
+		next.broken = append(next.broken, fmt.Sprintf("%s is not in force, and its last good version stays: %s", names[0], masked))
+		next.failures = append(next.failures, errors.New(masked))
 		return err
 	}
 	*into = value
@@ -92,7 +99,7 @@ func (g *Gateway) load() error {
 	next := g.files
 	g.mu.Unlock()
 	before := slices.Concat(next.broken, next.allWarnings())
-	next.broken, next.held = nil, nil
+	next.broken, next.failures, next.held = nil, nil, nil
 	next.warnings = maps.Clone(next.warnings)
 	next.loadedFingerprint, next.nonEmpty = g.fingerprint()
 	var policyErr error
@@ -144,6 +151,13 @@ func (g *Gateway) Load() error {
 func (g *Gateway) LoadWithoutStarting() {
 	g.warnings = map[string][]string{}
 	_ = g.load() // BrokenFiles reports the error
+}
+
+// Validate reads a project's files as they are, whether or not they are trusted. It starts nothing.
+func Validate(p project.Project, settings *config.Config) (failures []error, warnings []string) {
+	g := &Gateway{Project: p, Settings: config.NewLive(settings), Log: zap.NewNop()}
+	g.LoadWithoutStarting()
+	return g.failures, g.allWarnings()
 }
 
 // Reload reads the files again. With retryDown, servers that are down are restarted at once.

@@ -83,8 +83,15 @@ func loadServers(path string, getenv func(string) string) (enabled []serverConfi
 			remarks.Problem(at, "the server %s needs either a command or a url", s.ID)
 		case s.URL != "" && len(s.Sandbox.Read)+len(s.Sandbox.Write)+len(s.Sandbox.Sockets) > 0:
 			remarks.Problem(at+".sandbox", "the server %s has a url, so it cannot be put in a sandbox; only sandbox.mode applies to it", s.ID)
-		case s.Timeout > 0 && s.Timeout.Std() < 100*time.Millisecond:
-			remarks.Warn(at, "the time-out of %s is only %s, since timeout_ms is in milliseconds", s.ID, s.Timeout)
+		case s.Timeout > 0 && s.Timeout.Std() < time.Second:
+			remarks.Warn(at+".timeout_ms", "the time-out of %s is only %s, since timeout_ms is in milliseconds", s.ID, s.Timeout)
+		}
+		headers := map[string]bool{}
+		for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+			if headers[strings.ToLower(name)] { // HTTP takes them for one
+				remarks.SpelledTwice(at + ".headers." + name)
+			}
+			headers[strings.ToLower(name)] = true
 		}
 		for _, problem := range s.Sandbox.Problems("sandbox") {
 			remarks.Problem(at+".sandbox", "%s", problem)

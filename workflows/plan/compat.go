@@ -115,8 +115,8 @@ func (p *planner) checkUnknownKeys(report schema.Report) {
 		switch {
 		case unsupportedKeys[key] != "" && !strings.HasPrefix(path, "agents"):
 			p.problem(path, "%s is not supported, and leaving it out would change what runs; %s", path, unsupportedKeys[key])
-		case schema.Fold(meant) == key:
-			p.problem(path, "%s is a second spelling of %s; keep one", path, meant)
+		case report.IsSecondSpelling(i):
+			p.problem(path, "%s", p.lines().SpelledTwice(path))
 		case misplacedKeys[key] != "" && !strings.Contains(path, "["):
 			p.problem(path, "%s belongs %s", path, misplacedKeys[key])
 		case meant != "" && !slices.Contains(ignoredKeys, key):

@@ -5,10 +5,13 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -118,11 +121,14 @@ func (p *planner) parse(document any) *definition {
 		p.problem(report.Paths[i], "%s", problem)
 	}
 	p.checkUnknownKeys(report)
-	for _, a := range objects(tree["agents"]) {
+	p.checkUnits(tree)
+	for i, a := range objects(tree["agents"]) {
 		config, _ := a["config"].(map[string]any)
-		for key, value := range config {
-			if a[key] == nil {
-				a[key] = value
+		for _, key := range slices.Sorted(maps.Keys(config)) {
+			if at := fmt.Sprintf("agents[%d].config.%s", i, key); a[key] == nil {
+				a[key] = config[key]
+			} else if !reflect.DeepEqual(a[key], config[key]) {
+				p.warn(at, "%s has no effect, since the agent has another %s outside config", at, key)
 			}
 		}
 	}
@@ -131,4 +137,24 @@ func (p *planner) parse(document any) *definition {
 		p.problem("", "%v", err)
 	}
 	return &d
+}
+
+// checkUnits warns of each timeout that seems to lack its unit.
+func (p *planner) checkUnits(tree map[string]any) {
+	check := func(path string, object map[string]any, shortestLikely time.Duration) {
+		if warning := schema.MissingUnit(path+".timeout", object["timeout"], shortestLikely); warning != "" {
+			p.warn(path+".timeout", "%s", warning)
+		}
+	}
+	for _, section := range []string{"settings", "execution"} {
+		object, _ := tree[section].(map[string]any)
+		check(section, object, 30*time.Second)
+	}
+	for i, s := range objects(tree["tasks"]) {
+		shortestLikely := 30 * time.Second
+		if s["command"] != nil {
+			shortestLikely = 5 * time.Second
+		}
+		check(fmt.Sprintf("tasks[%d]", i), s, shortestLikely)
+	}
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -79,15 +79,16 @@ type planner struct {
 	dependents map[string]map[string]bool
 
 	problems, warnings []diagnostic
+	fileLines          document.Lines
 }
 
 // New checks a workflow, given in the generic form of a JSON or YAML file.
-func New(document any, r Request) (*Plan, error) {
-	if _, ok := document.(map[string]any); !ok { // the message must not quote the document, which may be any file
+func New(content any, r Request) (*Plan, error) {
+	if _, ok := content.(map[string]any); !ok { // the message must not quote the document, which may be any file
 		return nil, fault.New(fault.Invalid, "%s is not a workflow; one has a name and a list of tasks", cmp.Or(r.Source, "that"))
 	}
 	p := &planner{Request: r, steps: map[string]*step{}, planned: map[string]*PlannedStep{}, conditions: map[string]string{}, dependents: map[string]map[string]bool{}}
-	d := p.parse(document)
+	d := p.parse(content)
 	for i := range d.Steps {
 		p.declare(&d.Steps[i], fmt.Sprintf("tasks[%d]", i))
 	}
@@ -96,7 +97,6 @@ func New(document any, r Request) (*Plan, error) {
 	p.plan = Plan{Name: d.Name, Description: d.Description, Source: r.Source, Policy: Policy{
 		Budget: d.Settings.Budget, Timeout: d.Settings.Timeout.Std(), FailFast: d.Settings.FailurePolicy == "fail-fast",
 	}}
-	p.checkTimeout("settings.timeout", "the run", d.Settings.Timeout)
 	p.planVariables(d.Variables)
 	p.planAgents(d.Agents)
 	for i, c := range d.Conditions {
@@ -152,12 +152,6 @@ func (p *planner) chooseRuntime(path, who, runtime, model string) (_, _ string) 
 			p.suggest(runtime, slices.Values(p.Runtimes), "there are "+strings.Join(p.Runtimes, ", ")))
 	}
 	return cmp.Or(p.Runtime, runtime), model
-}
-
-func (p *planner) checkTimeout(path, who string, limit schema.Duration) {
-	if limit > 0 && limit.Std() < 15*time.Second && limit.Std()%time.Second != 0 {
-		p.warn(path, `the timeout of %s is only %s; if that was a bare number, it counts as milliseconds, so write seconds as "30s"`, who, limit)
-	}
 }
 
 func (p *planner) declare(s *step, path string) {
@@ -226,9 +220,6 @@ func (p *planner) planStep(s *step) PlannedStep {
 	}
 	if s.Command == "" {
 		spec.Runtime, spec.Model = p.chooseRuntime(s.path, "step "+s.ID, s.Runtime, s.Model)
-	}
-	if s.Timeout.Std() >= time.Second { // creating the task warns of a shorter timeout
-		p.checkTimeout(s.path+".timeout", "step "+s.ID, s.Timeout)
 	}
 	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, StepOptions: taskdb.StepOptions{
 		MaxConcurrency: p.settings.MaxConcurrency, NoRetryDelay: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),

@@ -65,7 +65,7 @@ tasks:
 	testkit.Lacks(t, err.Error(), "fine")
 
 	for step, want := range map[string]string{
-		"needs: [b]": "use depends", "requiresApproval: true": "use approval", "Command: ls": "second spelling", "forEach: 3": "must be a list",
+		"needs: [b]": "use depends", "requiresApproval: true": "use approval", "Command: ls": "given twice", "forEach: 3": "must be a list",
 		"condition: ": "is empty", `depends: b, condition: b.status == "success"`: "completed, failed or skipped",
 		"depends: b, condition: b.exitCode == 0": "did you mean statusCode", `condition: 'n.includes("x")'`: "no methods",
 		"condition: 'n >'": "cannot be read", "condition: n == prod": "put it in quotes", "condition: b.verified": "must depend on b",
@@ -90,4 +90,12 @@ func TestTheExamplesFitTheSchemaForEditors(t *testing.T) {
 		testkit.OK(t, errors.Join(json.Unmarshal(encoded, &instance), resolved.Validate(instance)))
 	}
 	testkit.Fails(t, resolved.Validate(map[string]any{"name": "n", "tasks": []any{map[string]any{"id": "a", "priority": "soon"}}}), "priority")
+}
+
+func TestATimeoutThatSeemsToLackItsUnitIsNamed(t *testing.T) {
+	p, err := planOf(t, `{name: x, execution: {timeout: 86400}, tasks: [
+  {id: a, name: A, timeout: 18000}, {id: b, command: ls, timeout: 3000}, {id: c, command: ls, timeout: 10000}, {id: d, name: D, timeout: 1.5s}]}`, nil)
+	testkit.OK(t, err)
+	testkit.Equal(t, len(p.Warnings), 3)
+	testkit.Has(t, strings.Join(p.Warnings, "\n"), "execution.timeout is only 1m26.4s", "tasks[0].timeout is only 18s", `"3000s"`)
 }

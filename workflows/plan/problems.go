@@ -27,12 +27,20 @@ func (p *planner) warn(path, format string, args ...any) {
 	}
 }
 
+// lines reads those of the workflow's file, if it has one, when they are first needed.
+func (p *planner) lines() document.Lines {
+	if p.fileLines == nil && p.File != "" {
+		p.fileLines = document.ReadLines(p.File)
+	}
+	return p.fileLines
+}
+
 // withLines returns the diagnostics in file order, each prefixed with the file and line.
 func (p *planner) withLines(list []diagnostic) (texts []string) {
-	var lines document.Lines
-	if p.File != "" && len(list) > 0 {
-		lines = document.ReadLines(p.File)
+	if len(list) == 0 {
+		return nil
 	}
+	lines := p.lines()
 	slices.SortStableFunc(list, func(a, b diagnostic) int { return lines.Of(a.path) - lines.Of(b.path) })
 	for _, r := range list {
 		if line := lines.Of(r.path); line > 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -42,8 +41,8 @@ func LoadMarkdown(path string) ([]Tool, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if !utf8.Valid(source) {
-		return nil, nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", filepath.Base(path))
+	if err := document.CheckUTF8(source); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", filepath.Base(path), err)
 	}
 	source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(source)))
 	m := &markdownParser{source: source, remarks: &document.Diagnostics{Path: path, Lines: document.Lines{}}, tools: []any{}}
@@ -111,8 +110,9 @@ func (m *markdownParser) field(content string, line int) {
 	}
 	switch key, value := schema.Fold(match[1]), match[2]; key {
 	case "id", "handler", "category", "description", "sandbox":
+		earlier := m.remarks.Lines.Of(fmt.Sprintf("tools[%d].%s", len(m.tools)-1, key))
 		if at := m.locate(key, line); m.tool[key] != nil {
-			m.remarks.Problem(at, "the section %q has a second %s; begin each tool with a ## heading", m.tool["name"], match[1])
+			m.remarks.Problem(at, "the section %q has a second %s, after that on line %d; begin each tool with a ## heading", m.tool["name"], match[1], earlier)
 		}
 		m.tool[key] = value
 		if key != "description" && strings.HasPrefix(value, "`") {
