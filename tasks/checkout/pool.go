@@ -1,6 +1,104 @@
 package checkout
 
-import "context"
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
 
-// Release gives up the checkout, with whatever in it has not been committed.
-func (t *Tree) Release(context.Context) error { return t.Remove() }
+	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/tasks/checkout/setupcache"
+)
+
+// The pool keeps the files of checkouts that are not in use, so that the next one need not write them all.
+// An entry is a folder, named for the time at which it was added. It comes and goes by a rename, so no lock is needed.
+
+const (
+	maxPooled = 8
+	// poolFormat changes whenever baseline does.
+	poolFormat = "1"
+
+	// The parts of an entry.
+	pooledFiles, pooledSpare, pooledBaseline = "files", "spare", "baseline-" + poolFormat
+	// pooledFolder, in the private folder, is an entry on its way in or out.
+	pooledFolder = "pooled"
+)
+
+// Release gives up the checkout. Whatever in it has not been committed is deleted, and the rest goes to the pool.
+func (t *Tree) Release(context.Context) error {
+	if err := os.RemoveAll(filepath.Join(t.private, workFile)); err != nil { // as in Remove
+		return err
+	}
+	if err := t.addToPool(); err != nil {
+		fmt.Fprintf(t.log, "cannot keep the worktree for a later task: %v\n", err)
+	}
+	return t.Remove()
+}
+
+func (t *Tree) addToPool() error {
+	entry := filepath.Join(t.private, pooledFolder)
+	if err := errors.Join(t.removeChanged(), os.MkdirAll(entry, 0o700), os.MkdirAll(t.baseline.Spare.Dir, 0o700), os.MkdirAll(t.repo.pool, 0o700)); err != nil {
+		return err
+	}
+	err := errors.Join(writeGob(filepath.Join(entry, pooledBaseline), t.baseline),
+		os.Rename(t.top, filepath.Join(entry, pooledFiles)), os.Rename(t.baseline.Spare.Dir, filepath.Join(entry, pooledSpare)))
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(entry, filepath.Join(t.repo.pool, strconv.FormatInt(time.Now().UnixNano(), 10))); err != nil {
+		return err
+	}
+	for i, name := range t.repo.pooled() {
+		if added, _ := strconv.ParseInt(name, 10, 64); i >= maxPooled || time.Since(time.Unix(0, added)) > setupcache.MaxAge {
+			_ = os.Rename(filepath.Join(t.repo.pool, name), filepath.Join(t.private, name)) // which goes with the private folder, unless another has taken it
+		}
+	}
+	return nil
+}
+
+// pooled returns the names of the entries, newest first.
+func (r *Repo) pooled() (names []string) {
+	entries, _ := os.ReadDir(r.pool) // it need not exist
+	for _, entry := range slices.Backward(entries) {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// takeFromPool gives a checkout that has no files yet those of an entry, and their baseline, if there is one.
+func (t *Tree) takeFromPool() error {
+	entry := filepath.Join(t.private, pooledFolder)
+	if !slices.ContainsFunc(t.repo.pooled(), func(name string) bool { return os.Rename(filepath.Join(t.repo.pool, name), entry) == nil }) {
+		return nil
+	}
+	var taken baseline
+	if readGob(filepath.Join(entry, pooledBaseline), &taken) == nil && os.Rename(filepath.Join(entry, pooledFiles), t.top) == nil {
+		taken.Spare.Dir = t.baseline.Spare.Dir
+		t.baseline = taken
+		_ = os.Rename(filepath.Join(entry, pooledSpare), taken.Spare.Dir) // without it, the set-up's files are copied
+	}
+	return proc.RemoveAll(entry)
+}
+
+func writeGob(name string, value any) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(file).Encode(value), file.Close())
+}
+
+func readGob(name string, value any) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return gob.NewDecoder(bufio.NewReader(file)).Decode(value)
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/trust"
+	"github.com/claudeflow/claude-flow/tasks/checkout/setupcache"
 )
 
 // Repo is the git repository that a project's root may be in.
@@ -27,7 +28,10 @@ type Repo struct {
 
 	root string
 	// trees holds the checkouts.
-	trees   string
+	trees string
+	// pool holds those that are not in use.
+	pool    string
+	setUps  setupcache.Cache
 	env     []string
 	sandbox func() sandbox.Config
 	// running is the file that each git command holds a lock on.
@@ -47,6 +51,7 @@ type Repo struct {
 func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *Repo {
 	r := &Repo{
 		root: p.Root, trees: p.Checkouts(), running: p.File("git.lock"), sandbox: sandbox, working: map[string]*Tree{},
+		pool: p.Outside("pool"), setUps: setupcache.Cache{Dir: filepath.Join(p.Outside("cache"), "setup")},
 		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
 	r.hasIdentity = sync.OnceValue(func() bool {

@@ -9,14 +9,20 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/filetree"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks/checkout/setupcache"
 )
+
+// setUpFilesFile, in the private folder, holds Tree.setUpFiles.
+const setUpFilesFile = "setup-files"
 
 // setUp is what a worktree's set-up did to it.
 type setUp struct {
@@ -33,10 +39,7 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	}
 	uncancelled := context.WithoutCancel(ctx)
 	before, err := t.modified(uncancelled)
-	for i := 0; i < len(lines) && failure == nil; i++ {
-		fmt.Fprintf(log, "setup: %s\n", lines[i])
-		failure = t.run(ctx, lines[i], env, log)
-	}
+	failure = t.runOrRestore(ctx, lines, env, log)
 	done := setUp{map[string]bool{}, map[string]int64{}}
 	made, madeErr := t.untracked(uncancelled)
 	for _, name := range made {
@@ -51,6 +54,59 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	record, _ := json.Marshal(done)
 	err = errors.Join(err, madeErr, afterErr, os.WriteFile(filepath.Join(t.private, setUpFile), record, 0o600)) // recorded even after a failure
 	return cmp.Or(failure, err, t.excludeForAgent(uncancelled))
+}
+
+// ReuseSetUp lets SetUp reuse what a command made in another checkout. key stands for the environment, and the checkout must be named for its task's id.
+func (t *Tree) ReuseSetUp(key string) { t.setUpKey = key }
+
+func (t *Tree) runOrRestore(ctx context.Context, lines, env []string, log io.Writer) error {
+	entries, err := t.paths(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return err
+	}
+	ran := false
+	job := setupcache.Job{
+		Lines: lines, Key: t.setUpKey, Top: t.top, Subdir: path.Clean(t.source.prefix), Root: t.repo.root, IsBase: t.commit == t.baseCommit,
+		Versions: map[string]string{}, Submodules: map[string]string{}, Spare: &t.baseline.Spare, Log: log,
+		Run: func(line string) error {
+			ran = true
+			return t.run(ctx, line, env, log)
+		},
+	}
+	for _, entry := range entries {
+		if version, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(version, submoduleMode) {
+			job.Submodules[name] += version
+		} else {
+			job.Versions[name] += version // a file with conflicts has several
+		}
+	}
+	t.setUpFiles, err = t.repo.setUps.Run(ctx, job)
+	if ran { // watching what a command reads makes files look changed to git
+		_, _ = t.git(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+	}
+	return cmp.Or(err, writeGob(filepath.Join(t.private, setUpFilesFile), t.setUpFiles))
+}
+
+// setUpStamp returns the stamp that a file or folder had when the set-up ended, if the set-up made or changed it. name is a path from the top.
+func (t *Tree) setUpStamp(name string) (stamp filetree.Stamp, bySetUp bool) {
+	if t.setUpFiles == nil {
+		t.setUpFiles = map[string]filetree.Stamp{}
+		_ = readGob(filepath.Join(t.private, setUpFilesFile), &t.setUpFiles) // there may have been no set-up
+	}
+	stamp, bySetUp = t.setUpFiles[strings.TrimSuffix(name, "/")]
+	return stamp, bySetUp
+}
+
+// madeBySetUp reports whether the set-up made or changed a file or folder, whether or not git ignores it. The work may have changed it since.
+func (t *Tree) madeBySetUp(name string) bool {
+	_, bySetUp := t.setUpStamp(name)
+	return bySetUp
+}
+
+// forgetSetUp is for a checkout that no longer has what the set-up made.
+func (t *Tree) forgetSetUp() error {
+	t.setUpFiles = nil
+	return errors.Join(os.RemoveAll(filepath.Join(t.private, setUpFile)), os.RemoveAll(filepath.Join(t.private, setUpFilesFile)))
 }
 
 // patternEscaper makes a name a pattern that matches only itself.

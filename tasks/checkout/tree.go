@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/filetree"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
@@ -43,6 +44,11 @@ type Tree struct {
 	// log is told what goes wrong without failing anything.
 	log io.Writer
 
+	baseline baseline
+	// setUpKey is as for ReuseSetUp. setUpFiles is nil until it is known.
+	setUpKey   string
+	setUpFiles map[string]filetree.Stamp
+
 	submodules submodules
 	leftOut    leftOut
 }
@@ -54,6 +60,7 @@ func (r *Repo) newTree(ctx context.Context, top, branch string) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{repo: r, source: source, top: top, private: top + privateSuffix, Dir: filepath.Join(top, source.prefix), branch: branch, log: io.Discard}
+	t.baseline.Spare.Dir = filepath.Join(t.private, pooledSpare)
 	t.policy = t.Sandbox(r.sandbox().Policy())
 	return t, nil
 }
@@ -208,10 +215,10 @@ func (t *Tree) create(ctx context.Context, commit, refs string) error {
 	if err := t.createGitDir(ctx, commit, refs); err != nil {
 		return err
 	}
-	if err := os.Mkdir(t.top, 0o755); err != nil {
+	if err := t.takeFromPool(); err != nil {
 		return err
 	}
-	if _, err := t.git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+	if err := t.writeFiles(ctx, commit); err != nil {
 		return err
 	}
 	return t.setCommit(commit)
