@@ -1,0 +1,54 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// updateSubmodules has the submodules of one of the user's work trees follow its move from one commit to another.
+// One that the user has put on another commit stays there, and so does one in which moving would touch an edit.
+func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string) (err error) {
+	places := enclosingRepository(dir).places()
+	if len(places) == 0 {
+		return nil
+	}
+	before := r.submodulesAt(ctx, from)
+	for path, e := range r.submodulesAt(ctx, to) {
+		i := slices.IndexFunc(places[e.name], func(c submoduleCopy) bool {
+			return c.exists() && c.checkedOut() && sameFile(c.WorkTree, filepath.Join(enclosingRepository(dir).WorkTree, path))
+		})
+		if i < 0 || before[path].name != e.name {
+			continue
+		}
+		out, failed := r.git(ctx, r.root, "rev-parse", from+":"+path, to+":"+path)
+		if old, now, _ := strings.Cut(out, "\n"); failed == nil && old != now {
+			if failed := r.updateSubmodule(ctx, e.name, places[e.name][i], old, now); failed != nil {
+				err = errors.Join(err, fmt.Errorf("cannot update the submodule %s: %w", path, failed))
+			}
+		}
+	}
+	return err
+}
+
+// updateSubmodule detaches HEAD as `git submodule update` does, so that no branch of the user's moves.
+func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy, from, to string) error {
+	copies, err := r.userCopies(name)
+	if err != nil {
+		return err
+	}
+	sub := r.openCopy(c)
+	if !slices.ContainsFunc(copies, func(known submoduleCopy) bool { return sameFile(known.GitDir, c.GitDir) }) || sub.commit(ctx, sub.root, "HEAD") != from {
+		return nil
+	}
+	if err := r.fillCopy(ctx, c, copies, to); err != nil {
+		return err
+	}
+	if _, err := sub.git(ctx, sub.root, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to); err != nil {
+		return err
+	}
+	return sub.updateSubmodules(ctx, sub.root, from, to)
+}
