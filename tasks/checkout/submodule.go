@@ -130,6 +130,14 @@ func (t *Tree) gitlinks(ctx context.Context, entries []submoduleEntry) (map[stri
 	return links, err
 }
 
+// gitlinkAt returns the commit that a commit has for a submodule, or "".
+func (t *Tree) gitlinkAt(ctx context.Context, commit, path string) string {
+	if listed, _ := t.git(ctx, "ls-tree", commit, "--", path); strings.HasPrefix(listed, submoduleMode) {
+		return strings.Fields(listed)[2]
+	}
+	return ""
+}
+
 // folderAt reports whether a path of the checkout is a folder that no symlink leads to, and whether that is empty.
 func (t *Tree) folderAt(path string) (isFolder, empty bool) {
 	top, _ := filepath.EvalSymlinks(t.top)
@@ -158,6 +166,9 @@ func (t *Tree) checkOutSubmodules(ctx context.Context) error {
 			continue
 		}
 		s := submoduleRecord{Name: e.name, Path: e.path, Commits: []string{links[e.path]}}
+		if own := t.gitlinkAt(ctx, t.commit, e.path); own != "" && own != s.last() { // a merge is open
+			s.Commits = []string{own, s.last()}
+		}
 		if !t.repo.skipsSubmodule(e) {
 			if s.Copy, err = t.cloneSubmodule(ctx, e, s); err != nil {
 				fmt.Fprintf(t.log, "the submodule %s is empty, as its commit %.12s could not be had: %s; to mend that, run `git submodule update --init --recursive` in your repository\n",

@@ -25,7 +25,9 @@ type submoduleStaging struct {
 	record submoduleRecord
 	// link is the commit in the index, which the agent or a merge may have changed.
 	link string
-	left []tasks.LeftOut
+	// published is the commit on the task's branch, which a child task may have changed. It is empty if that has none.
+	published string
+	left      []tasks.LeftOut
 }
 
 // stageSubmodules commits the work in each submodule, and gives the daemon's index the submodules' commits.
@@ -106,10 +108,8 @@ func (s *submoduleStaging) stage(ctx context.Context, message string) (string, e
 		return "", nil
 	}
 	s.record.Name, s.record.Path = s.entry.name, path
-	if len(s.record.Commits) == 0 { // a merge may have brought it, or only its name is new
-		if listed, _ := t.git(ctx, "ls-tree", t.commit, "--", path); strings.HasPrefix(listed, submoduleMode) {
-			s.record.Commits = []string{strings.Fields(listed)[2]}
-		}
+	if s.published = t.gitlinkAt(ctx, t.commit, path); s.published != "" && len(s.record.Commits) == 0 { // a merge brought it, or only its name is new
+		s.record.Commits = []string{s.published}
 	}
 	if empty {
 		return s.linkIfAvailable(ctx), nil
@@ -141,15 +141,15 @@ func (s *submoduleStaging) linkIfAvailable(ctx context.Context) string {
 		s.record.Copy = submoduleCopy{} // a clone that is left is at another commit
 		return s.link
 	}
-	s.leaveOutLink()
+	s.leaveOutLink(s.link)
 	if len(s.record.Commits) == 0 {
 		return ""
 	}
 	return s.record.last()
 }
 
-func (s *submoduleStaging) leaveOutLink() {
-	s.leaveOut(fmt.Sprintf("the submodule was pointed at %.12s, a commit that neither the user's copy nor its address has", s.link), "")
+func (s *submoduleStaging) leaveOutLink(link string) {
+	s.leaveOut(fmt.Sprintf("the submodule was pointed at %.12s, a commit that neither the user's copy nor its address has", link), "")
 }
 
 func (s *submoduleStaging) leaveOut(reason, keptAt string) {
@@ -192,9 +192,11 @@ func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string
 		return "", err
 	}
 	visited := sub.agentReflog(ctx)
-	if !slices.Contains(s.record.Commits, s.link) && !slices.Contains(visited, s.link) {
-		if err := s.followLink(ctx, sub, message); err != nil {
-			return "", err
+	for _, link := range []string{s.published, s.link} {
+		if link != "" && !slices.Contains(s.record.Commits, link) && !slices.Contains(visited, link) {
+			if err := s.followLink(ctx, sub, link, message); err != nil {
+				return "", err
+			}
 		}
 	}
 	head, err := sub.head()
@@ -235,19 +237,20 @@ func (t *Tree) agentReflog(ctx context.Context) []string {
 }
 
 // followLink brings a submodule's files to a gitlink that changed without them, as a merge or a checkout in the outer repository leaves it.
-func (s *submoduleStaging) followLink(ctx context.Context, sub *Tree, message string) error {
+func (s *submoduleStaging) followLink(ctx context.Context, sub *Tree, link, message string) error {
 	head, err := sub.head()
-	if err != nil || head == s.link {
+	if err != nil || head == link {
 		return err
 	}
-	if found, err := s.outer.repo.findCopy(ctx, s.entry, s.link); err != nil || found != s.record.Copy {
-		s.leaveOutLink()
+	if found, err := s.outer.repo.findCopy(ctx, s.entry, link); err != nil || found != s.record.Copy {
+		s.leaveOutLink(link)
 		return nil
 	}
+	s.record.Commits = append(s.record.Commits, link)
 	if head != sub.commit {
-		return sub.mergeAndCommit(ctx, s.link, message)
+		return sub.mergeAndCommit(ctx, link, message)
 	}
-	_, err = sub.git(ctx, "checkout", "--quiet", "--force", "--detach", s.link)
+	_, err = sub.git(ctx, "checkout", "--quiet", "--force", "--detach", link)
 	return err
 }
 

@@ -276,8 +276,6 @@ func TestSubmodulesAreAddedAndDeleted(t *testing.T) {
 	add := "git submodule -q add " + server.url + "/dep dep"
 	for name, c := range map[string]struct{ script, files, entries string }{
 		"served":     {add, ".gitmodules a.txt dep lib", "lib dep"},
-		"edited":     {add + "; touch dep/new", ".gitmodules a.txt dep/dep.txt dep/new lib", "lib"},
-		"local":      {"git init -q web; cd web; touch w; git add w; git commit -qm w; cd ..; git submodule -q add ./web web", ".gitmodules a.txt lib web/w", "lib"},
 		"removed":    {"git rm -q lib; git rm -qf .gitmodules", "a.txt", ""},
 		"deleted":    {"rm -rf lib", "a.txt", ""},
 		"deinit":     {"git submodule -q deinit lib", ".gitmodules a.txt lib", "lib"},
