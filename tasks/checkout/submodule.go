@@ -170,7 +170,9 @@ func (t *Tree) checkOutSubmodules(ctx context.Context) error {
 			s.Commits = []string{own, s.last()}
 		}
 		if !t.repo.skipsSubmodule(e) {
-			if s.Copy, err = t.cloneSubmodule(ctx, e, s); err != nil {
+			if s.Copy, err = t.cloneSubmodule(ctx, e, s); errors.Is(err, ErrUntrusted) { // so the task waits, and uses no attempt
+				return err
+			} else if err != nil {
 				fmt.Fprintf(t.log, "the submodule %s is empty, as its commit %.12s could not be had: %s; to mend that, run `git submodule update --init --recursive` in your repository\n",
 					t.fromTop(e.path), s.last(), strings.ReplaceAll(err.Error(), "\n", "; "))
 			} else {

@@ -184,6 +184,9 @@ func (s *submoduleStaging) adoptClone(ctx context.Context) bool {
 // commit commits the work in a submodule's clone, and returns as stage does.
 func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string, isNew bool) (string, error) {
 	last := sub.commit
+	if err := sub.inheritSetUp(ctx); err != nil {
+		return "", err
+	}
 	agent, err := sub.adoptAgentState(ctx)
 	if err != nil {
 		return "", err
