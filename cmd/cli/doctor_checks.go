@@ -132,19 +132,17 @@ func (c *findings) sqlite(ctx context.Context, p project.Project) {
 
 func (c *findings) git(ctx context.Context, p project.Project, guard *trust.Guard) {
 	const without = "agents share the project's folder, and nothing can be diffed or merged"
-	out, err := exec.CommandContext(ctx, "git", "version").Output()
-	var major, minor int
-	_, _ = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor) // output of another form counts as too old
+	_, noGit := exec.LookPath("git")
 	repo := checkout.Open(p, os.Environ(), nil)
 	repo.Trust = guard
 	survey, surveyErr := repo.Inspect(ctx, p.LinkedTree, "", "")
 	switch {
-	case err != nil:
-		c.warn("git", "it is not on PATH, so "+without, "install git")
-	case major*100+minor < 231:
-		c.fail("git", strings.TrimSpace(string(out))+" is too old", "install git 2.31 or later")
 	case errors.Is(surveyErr, checkout.ErrUntrusted):
 		c.warn("git", "its settings changed while an agent could write them, so tasks that need it wait", "read them, and run `claude-flow trust`")
+	case surveyErr != nil:
+		c.failFromError("git", surveyErr.Error(), "")
+	case noGit != nil:
+		c.warn("git", "it is not on PATH, so "+without, "install git")
 	case survey.Base == "":
 		c.warn("git", "the project has no commit, so "+without, "git init && git add . && git commit")
 	case !survey.IsBranch:
@@ -153,6 +151,26 @@ func (c *findings) git(ctx context.Context, p project.Project, guard *trust.Guar
 		c.warn("git", "agents start from "+survey.Base+", and will not see your changes to "+text.FirstLine(strings.Join(survey.Uncommitted, ", "), 100), "commit them")
 	default:
 		c.ok("git", "agents start from "+survey.Base)
+	}
+	if surveyErr == nil && survey.Base != "" {
+		c.hooks(ctx, repo, checkout.Base{Name: survey.Base})
+	}
+}
+
+// hooks says nothing to a user who has none.
+func (c *findings) hooks(ctx context.Context, repo *checkout.Repo, base checkout.Base) {
+	run, skipped, err := repo.Hooks(ctx, base)
+	if err != nil {
+		c.failFromError("hooks", err.Error(), "")
+	}
+	if slices.Contains(run, checkout.PreCommit) {
+		c.ok("hooks", "pre-commit judges the work of each attempt, in the sandbox")
+	}
+	if slices.Contains(run, checkout.PrePush) {
+		c.ok("hooks", "pre-push runs in the sandbox before a branch is pushed, but not for the refs by which workers share unfinished work")
+	}
+	if len(skipped) > 0 {
+		c.warn("hooks", "these are not run for agents' commits and merges: "+strings.Join(skipped, ", "), "put what must hold in orchestrator.verify")
 	}
 }
 

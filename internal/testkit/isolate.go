@@ -40,6 +40,9 @@ func Isolate(dir string) error {
 			err = errors.Join(err, os.Symlink(path, filepath.Join(bin, name)))
 		}
 	}
+	if git := os.Getenv("FLOW_TEST_GIT"); git != "" { // another than the machine's, such as the oldest that is accepted
+		err = errors.Join(err, os.Remove(filepath.Join(bin, "git")), os.Symlink(git, filepath.Join(bin, "git")))
+	}
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, "FLOW_TEST_") && name != "TMPDIR" && name != "GOCOVERDIR" {
 			err = errors.Join(err, os.Unsetenv(name))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
@@ -15,6 +16,7 @@ func mergeStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	merge := deliver.Merge{
 		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: a.log,
 		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.label())),
+		RunHook: a.runPushHook,
 		Judge: func(ctx context.Context, tree *checkout.Tree, base string) error {
 			ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
 			return a.judge(ctx, len(a.Task.Verify) > 0) // only the checks need the set-up
@@ -35,16 +37,37 @@ func (a *Attempt) merge(ctx context.Context) Outcome {
 	switch {
 	case outcome.Changes != nil: // it has landed, even if ctx ended straight afterwards
 		outcome.Kind, outcome.Error = Succeeded, nil
-	case outcome.Error.Kind == tasks.KindRuntime:
+	case outcome.Error.Kind == tasks.KindRuntime, outcome.Kind == Blocked:
 		outcome.Kind = Blocked
 		outcome.Error.Message = fmt.Sprintf("cannot merge into %s: %s", a.Branch.Base.Name, outcome.Error.Message)
 	}
 	return outcome
 }
 
-// push runs the phase Push, which starts none of the task's processes and so needs no stages.
+// runPushHook is a checkout.HookRunner. Whatever goes wrong in it, the work waits.
+func (a *Attempt) runPushHook(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
+	ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
+	err := a.setUp(ctx)
+	if err == nil { // alone, since a hook's tests may listen on any port
+		_, err = a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return proc.Result{}, run(ctx, a.environ(a.Variables), a.log) })
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		a.outcome.Kind = Blocked
+		return fmt.Errorf("the pre-push hook ran past the task's time limit of %s", a.Timeout)
+	} else if err != nil {
+		return errors.New(a.secrets.Mask(a.explainRefusal(err).Error())) // it is kept for later tries, which know fewer secrets
+	}
+	return nil
+}
+
+// push runs the phase Push, which needs stages only to run a hook.
 func (a *Attempt) push(ctx context.Context) Outcome {
-	err := deliver.Push(ctx, a.Branch)
+	err := deliver.Push(ctx, a.Branch, func(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
+		hookStage := func(ctx context.Context, a *Attempt, _ func(context.Context) error) error {
+			return a.runPushHook(ctx, tree, base, run)
+		}
+		return a.runStages(ctx, []Stage{limitsStage, sandboxStage, trustStage, hookStage})
+	})
 	switch leaks, found := errors.AsType[checkout.Leaks](err); {
 	case err == nil:
 		return EndedBy(nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -23,19 +24,31 @@ func syncStage(ctx context.Context, a *Attempt, next func(context.Context) error
 	}
 	localTip, err := a.Branch.Acquire(ctx)
 	if err != nil {
-		return a.checkoutFailed(err)
+		return a.waitIfBusy(a.checkoutFailed(err))
 	}
 	defer func() { a.Branch.Release(ctx, localTip) }()
 
 	err = next(ctx)
 	if a.outcome.Changes == nil {
-		return err
+		return a.waitIfBusy(err)
 	}
 	if err := a.publish(ctx); err != nil {
 		a.outcome.Changes = nil
 		return err
 	}
 	localTip = a.outcome.Changes.Commit
+	return err
+}
+
+// waitIfBusy keeps something that is in the way in the user's repository, such as a stale lock file, from using up attempts.
+func (a *Attempt) waitIfBusy(err error) error {
+	switch {
+	case !errors.Is(err, checkout.ErrBusy):
+	case a.worktree == nil:
+		a.outcome.Kind = NotStarted
+	default: // the work is still in the worktree, and the next attempt waits to commit it
+		return &tasks.Error{Kind: tasks.KindInterrupted, Message: err.Error()}
+	}
 	return err
 }
 

@@ -41,6 +41,8 @@ type gitCall struct {
 	stdin io.Reader
 	// stdout is nil to have the output returned.
 	stdout io.Writer
+	// findsHooks leaves core.hooksPath as the user has it, for a command that runs no hook.
+	findsHooks bool
 }
 
 // git runs a command in one of the user's work trees. It must never be given a task's checkout.
@@ -57,8 +59,11 @@ func (r *Repo) run(ctx context.Context, call gitCall, args ...string) (string, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
+	if !call.findsHooks {
+		args = append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)
+	}
 	command := exec.CommandContext(ctx, "git", append([]string{
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "commit.gpgSign=false",
+		"-c", "core.fsmonitor=", "-c", "commit.gpgSign=false", "-c", "diff.relative=false",
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false",
 		"-c", "fetch.recurseSubmodules=no", "-c", "safe.bareRepository=explicit", // either could lead to settings that an agent wrote
 	}, args...)...)
@@ -88,6 +93,9 @@ func (r *Repo) run(ctx context.Context, call gitCall, args ...string) (string, e
 	defer release()
 	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		said, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 8<<10))
+		if obstacle := obstacleIn(string(said)); obstacle != nil && call.policy == nil {
+			return out.String(), obstacle
+		}
 		return out.String(), fmt.Errorf("git: %s", text.Head(cmp.Or(strings.Join(strings.Fields(string(said)), " "), err.Error()), 500))
 	}
 	return strings.TrimSuffix(out.String(), "\n"), nil

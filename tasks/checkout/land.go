@@ -90,8 +90,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 		// Moving only the ref would make the user's next commit undo the merge.
 		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit)
 	default:
-		// This, unlike update-ref, refuses a branch that is being rebased or bisected.
-		_, err = r.git(context.WithoutCancel(ctx), r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", ".", t.Commit+":refs/heads/"+base.Name)
+		err = r.moveIdleBranch(context.WithoutCancel(ctx), base.Name, t)
 	}
 	// The second is for a user who changed branch at that very moment.
 	if err != nil && moved() || err == nil && base.Remote == "" && !r.contains(context.WithoutCancel(ctx), "refs/heads/"+base.Name, t.Commit) {
@@ -103,32 +102,17 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 // Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanMerge.
 func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
 	onto = base.Ref()
-	if base.Remote == "" {
-		onto = "refs/heads/" + base.Name
-	}
 	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
 }
 
-// fastForward moves the branch that one of the user's work trees has checked out.
-// An agent in the root can add to git's list of those, and so name a repository whose settings it wrote.
-func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
-	if dir != r.root {
-		commonDir := []string{"rev-parse", "--path-format=absolute", "--git-common-dir"}
-		ours, err := r.git(ctx, r.root, commonDir...)
-		theirs, failed := r.git(ctx, dir, commonDir...)
-		if err != nil || failed != nil || ours != theirs {
-			return cmp.Or(err, failed, fmt.Errorf("`git worktree list` names %s, which is another repository", dir))
-		}
+// moveIdleBranch moves a branch that no work tree has checked out.
+func (r *Repo) moveIdleBranch(ctx context.Context, branch string, t MergeCandidate) error {
+	commonDir, err := r.commonDir(ctx)
+	if err == nil {
+		err = checkNotRewritten(commonDir, branch)
 	}
-	from := r.commit(ctx, dir, "HEAD")
-	if _, err := r.git(ctx, dir, append(fastForwardArgs(), commit)...); err != nil {
-		return err
+	if err == nil {
+		_, err = r.git(ctx, r.root, "update-ref", "-m", "claude-flow: fast-forward", "refs/heads/"+branch, t.Commit, t.Onto)
 	}
-	_ = r.updateSubmodules(ctx, dir, from, commit) // the work has landed, and `git status` shows a submodule that stayed behind
-	return nil
-}
-
-// fastForwardArgs move a branch that is checked out, and its files, unless that would overwrite an edit.
-func fastForwardArgs() []string {
-	return []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"}
+	return err
 }

@@ -1,8 +1,11 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // refUpdate sets a ref of a remote's to a commit.
@@ -36,7 +39,11 @@ func (r *Repo) push(ctx context.Context, remote string, updates []refUpdate, opt
 
 // gitPush changes the refs named and no others, whatever the user's settings would add to a push of their own.
 func (r *Repo) gitPush(ctx context.Context, remote string, refspecs []string, options ...string) error {
-	_, err := r.git(ctx, r.root, slices.Concat([]string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}, options, []string{"--", remote}, refspecs)...)
+	args := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}
+	if !filepath.IsAbs(remote) && !strings.ContainsAny(remote, ":=") { // it is a name, and no address
+		args = append([]string{"-c", "remote." + remote + ".mirror=false"}, args...)
+	}
+	_, err := r.git(ctx, r.root, slices.Concat(args, options, []string{"--", remote}, refspecs)...)
 	return err
 }
 
@@ -50,6 +57,21 @@ func (r *Repo) pushBranch(ctx context.Context, remote, branch string, options ..
 }
 
 // Push sends a task's branch to a remote. It replaces commits that the agent has amended, but none that someone else added.
+// It does not rely on a remote-tracking ref, which a bare or single-branch clone lacks.
 func (r *Repo) Push(ctx context.Context, remote, branch string) error {
-	return r.pushBranch(ctx, remote, branch, "--force-with-lease", "--force-if-includes")
+	err := r.pushBranch(ctx, remote, branch)
+	if err == nil || !strings.Contains(err.Error(), "[rejected]") {
+		return err
+	}
+	ref := "refs/heads/" + branch
+	if there, _ := r.listRemote(ctx, r.pushURLs(ctx, remote)[0], ref); there[ref] != "" && r.BranchWasAt(ctx, branch, there[ref]) {
+		return r.pushBranch(ctx, remote, branch, "--force-with-lease="+ref+":"+there[ref])
+	}
+	return err
+}
+
+// pushURLs returns the addresses that a push to a remote goes to. There is at least one.
+func (r *Repo) pushURLs(ctx context.Context, remote string) []string {
+	urls, _ := r.git(ctx, r.root, "remote", "get-url", "--push", "--all", "--", remote) // it fails if remote is an address itself
+	return strings.Split(cmp.Or(urls, remote), "\n")
 }

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
@@ -44,6 +45,10 @@ type Repo struct {
 	// hasIdentity reports whether the user has told git their name and address.
 	hasIdentity func() bool
 	heldValues  heldValues
+	// hookAnswers has a hookAnswer for each task's branch whose push waits.
+	hookAnswers sync.Map
+	// versionChecked says that git has been found new enough.
+	versionChecked atomic.Bool
 }
 
 // Open returns a project's Repo. It runs nothing, and the root need not be in a repository.
@@ -103,41 +108,41 @@ func (b Base) Ref() string {
 	if b.Remote != "" {
 		return "refs/remotes/" + b.Remote + "/" + b.Name
 	}
-	return b.Name
+	if objectID().MatchString(b.Name) {
+		return b.Name
+	}
+	return "refs/heads/" + b.Name // a tag of the same name would come first
 }
 
 // resolve returns the commit that a base is at now.
 func (r *Repo) resolve(ctx context.Context, base Base) (string, error) {
-	revisions := []string{"refs/heads/" + base.Name, base.Name}
 	if base.Remote != "" {
-		revisions = []string{base.Ref()}
 		r.mu.Lock()
-		_, err := r.git(ctx, r.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", base.Remote, "+refs/heads/"+base.Name+":"+revisions[0])
+		_, err := r.git(ctx, r.root, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap=", "--", base.Remote, "+refs/heads/"+base.Name+":"+base.Ref())
 		r.mu.Unlock()
 		if err != nil {
 			return "", err
 		}
 	}
-	for _, revision := range revisions {
-		if id := r.commit(ctx, r.root, revision); id != "" {
-			return id, nil
-		}
+	if id := r.commit(ctx, r.root, base.Ref()); id != "" {
+		return id, nil
 	}
-	return "", cmp.Or(ctx.Err(), fmt.Errorf("its base, %s, is gone", base.Name))
+	return "", cmp.Or(ctx.Err(), fmt.Errorf("its base, %s, is gone; if you renamed or deleted that branch, make it again with `git branch %[1]s COMMIT`", base.Name))
 }
 
 // Diff returns the patch between two commits.
 func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
-	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--end-of-options", from, to, "--")
+	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none", "--end-of-options", from, to, "--")
 }
 
 // DeleteMergedBranch deletes a branch whose every commit is also in the commit into. Any other is kept, as it may be the only copy.
 func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, into string) bool {
-	if !r.contains(ctx, into, "refs/heads/"+branch) {
-		return false
-	}
+	return r.contains(ctx, into, "refs/heads/"+branch) && r.deleteBranch(ctx, branch) == nil
+}
+
+func (r *Repo) deleteBranch(ctx context.Context, branch string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_, err := r.git(ctx, r.root, "branch", "--quiet", "-D", branch)
-	return err == nil
+	return err
 }

@@ -23,7 +23,25 @@ func (r *Repo) SandboxInRoot(ctx context.Context, p *sandbox.Policy, workDir str
 		p = p.WritingIn(workDir)
 	}
 	files := r.outerGitFiles(ctx)
-	return p.Changed(func(p *sandbox.Policy) { p.ReadResolved = append(p.ReadResolved, files...) })
+	return p.Changed(func(p *sandbox.Policy) {
+		p.ReadResolved = append(p.ReadResolved, files...)
+		if gitDir := gitDirInRoot(r.root); gitDir != "" {
+			p.Protect = append(p.Protect, filepath.Join(gitDir, "config"), filepath.Join(gitDir, "hooks"))
+		}
+	})
+}
+
+// gitDirInRoot returns the git folder that a root's .git file names, such as .bare, if that is in the root too.
+func gitDirInRoot(root string) string {
+	link, _ := readIn(root, ".git") // it is usually a folder
+	dir, found := strings.CutPrefix(strings.TrimSpace(link), "gitdir: ")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(root, dir)
+	}
+	if !found || !project.Within(root, dir) {
+		return ""
+	}
+	return dir
 }
 
 // outerGitFiles returns what git reads outside a root that is a subfolder of its repository, a linked work tree or a submodule.

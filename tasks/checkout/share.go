@@ -32,6 +32,9 @@ func (r *Repo) checkParent(base Base) error {
 
 // CheckRemote returns an error unless git could push to a remote.
 func (r *Repo) CheckRemote(ctx context.Context, remote string) error {
+	if err := r.checkVersion(ctx); err != nil {
+		return err
+	}
 	return r.gitPush(ctx, remote, []string{"HEAD:refs/" + BranchPrefix + "trial"}, "--dry-run")
 }
 
@@ -128,8 +131,10 @@ func (r *Repo) ArchiveBranch(ctx context.Context, branch, published string) erro
 	}
 	if _, err := r.git(ctx, r.root, "update-ref", "refs/"+branch+"/"+tip[:12], tip); err != nil {
 		return err
-	} else if !r.DeleteMergedBranch(ctx, branch, tip) {
-		return fmt.Errorf("cannot delete the branch %s", branch)
+	} else if r.Tip(ctx, branch) != tip {
+		return fmt.Errorf("cannot delete the branch %s, which has just moved", branch)
+	} else if err := r.deleteBranch(ctx, branch); err != nil {
+		return fmt.Errorf("cannot delete the branch %s: %w", branch, err)
 	}
 	return nil
 }
@@ -202,6 +207,6 @@ func (r *Repo) TasksWithBranches(ctx context.Context) []string {
 
 // BranchWasAt reports whether a local branch has been at a commit, whatever a person has added or amended since.
 func (r *Repo) BranchWasAt(ctx context.Context, branch, commit string) bool {
-	places, _ := r.git(ctx, r.root, "log", "--walk-reflogs", "--format=%H", "refs/heads/"+branch, "--") // there may be no such branch
+	places, _ := r.git(ctx, r.root, "log", "--walk-reflogs", "--no-show-signature", "--format=%H", "refs/heads/"+branch, "--") // there may be no such branch
 	return strings.Contains(places, commit) || r.contains(ctx, "refs/heads/"+branch, commit)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
@@ -16,16 +17,24 @@ type source struct {
 	// commonDir is its git folder, and prefix the path from its top to the project's root.
 	commonDir, prefix string
 	objectFormat      string
+	// hooks is the folder in which git looks for the user's hooks.
+	hooks string
+	// bare says that the root is in no work tree.
+	bare bool
 	// workTrees has the folder of each of the user's work trees, with the ref that it has checked out.
 	workTrees map[string]string
 }
 
 func (r *Repo) readSource(ctx context.Context) (s source, err error) {
-	out, err := r.git(ctx, r.root, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-object-format", "--show-prefix")
+	out, err := r.run(ctx, gitCall{dir: r.root, env: r.env, findsHooks: true},
+		"rev-parse", "--path-format=absolute", "--git-common-dir", "--git-path", "hooks", "--is-bare-repository", "--show-object-format", "--show-prefix")
 	if err != nil {
 		return s, err
 	}
 	s.commonDir, out, _ = strings.Cut(out, "\n")
+	s.hooks, out, _ = strings.Cut(out, "\n")
+	bare, out, _ := strings.Cut(out, "\n")
+	s.bare = bare == "true"
 	s.objectFormat, s.prefix, _ = strings.Cut(out, "\n")
 	s.workTrees, err = r.workTrees(ctx)
 	return s, err
@@ -36,11 +45,35 @@ var listedWorkTree = text.LazyRegexp(`(?ms)^worktree (.*?)\n(?:bare|HEAD [0-9a-f
 
 func (r *Repo) workTrees(ctx context.Context) (map[string]string, error) {
 	list, err := r.git(ctx, r.root, "worktree", "list", "--porcelain")
-	trees := map[string]string{}
-	for _, entry := range listedWorkTree().FindAllStringSubmatch(list, -1) {
+	trees, entries := map[string]string{}, listedWorkTree().FindAllStringSubmatch(list, -1)
+	for _, entry := range entries {
 		trees[entry[1]] = entry[2]
 	}
+	if len(entries) > 0 && entries[0][2] != "" {
+		listed, ref := entries[0][1], entries[0][2]
+		if actual := r.mainWorkTree(ctx, listed, trees); actual != listed {
+			trees[listed], trees[actual] = "", ref
+		}
+	}
 	return trees, err
+}
+
+// mainWorkTree corrects git's list, which has the git folder in the place of a submodule's work tree, or of one made with --separate-git-dir.
+func (r *Repo) mainWorkTree(ctx context.Context, listed string, trees map[string]string) string {
+	_, rootListed := trees[project.GitTop(r.root)]
+	if _, err := os.Lstat(filepath.Join(listed, ".git")); err == nil && rootListed {
+		return listed
+	}
+	out, _ := r.git(ctx, r.root, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel")
+	if lines := strings.Split(out, "\n"); len(lines) == 3 && lines[0] == lines[1] {
+		return lines[2]
+	}
+	if dir, _ := r.git(ctx, r.root, "config", "--local", "core.worktree"); filepath.IsAbs(dir) {
+		return dir
+	} else if dir != "" {
+		return filepath.Join(listed, dir)
+	}
+	return listed
 }
 
 // checkedOut returns the user's work tree that has a branch checked out, or "".

@@ -25,6 +25,8 @@ type Merge struct {
 	Message string
 	// Judge runs the gates in a worktree that has the work merged with the commit base.
 	Judge func(ctx context.Context, tree *checkout.Tree, base string) error
+	// RunHook runs the user's pre-push hook, if the base is a remote's.
+	RunHook checkout.HookRunner
 	// Passed is the last merge that passed the gates. Run does not judge the same one again, and updates it.
 	Passed checkout.MergeCandidate
 	Log    io.Writer
@@ -66,12 +68,19 @@ func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 			return nil, err
 		}
 	}
+	if b.Base.Remote != "" {
+		push := checkout.PendingPush{Branch: b.Base.Name, Commit: m.Passed.Commit, Base: m.Passed.Onto}
+		if err := b.AskPrePush(ctx, push, m.RunHook, m.Log); err != nil {
+			return nil, err
+		}
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err := b.Repo.Land(ctx, b.Base, m.Passed); err != nil {
 		return nil, err
 	}
+	b.ForgetPrePush()
 	if b.SharedRemote != "" && b.Base.Remote != "" {
 		if err := b.Repo.Prune(ctx, b.SharedRemote, m.Passed); err != nil {
 			fmt.Fprintf(m.Log, "cannot delete the refs of its attempts from %s: %v\n", b.SharedRemote, err)

@@ -96,8 +96,8 @@ func TestPushSendsTheBranchOrSaysWhyNot(t *testing.T) {
 	remote := t.TempDir()
 	m.Branch.Base.Remote = "origin"
 	testkit.Git(t, root, "remote", "add", "origin", remote)
-	testkit.Fails(t, deliver.Push(t.Context(), m.Branch), "cannot push "+branch+" to origin")
+	testkit.Fails(t, deliver.Push(t.Context(), m.Branch, nil), "cannot push "+branch+" to origin")
 	testkit.Git(t, remote, "init", "--bare")
-	testkit.OK(t, deliver.Push(t.Context(), m.Branch))
+	testkit.OK(t, deliver.Push(t.Context(), m.Branch, nil))
 	testkit.Equal(t, testkit.Git(t, remote, "rev-parse", branch), m.Changes.Commit)
 }

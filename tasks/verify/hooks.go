@@ -1,8 +1,33 @@
 package verify
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
 
-// hooksGate rejects work that the user's pre-commit hook refuses.
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// hooksGate rejects work that the user's pre-commit hook refuses. As in git, that does not judge a merge.
 type hooksGate struct{}
 
-func (hooksGate) Judge(context.Context, Candidate) (Verdict, error) { return Verdict{}, nil }
+func (hooksGate) Judge(ctx context.Context, c Candidate) (Verdict, error) {
+	if c.Worktree == nil || c.Landing {
+		return Verdict{}, nil
+	}
+	hook, err := c.Worktree.Hook(ctx, checkout.PreCommit, c.Base)
+	if hook == nil {
+		return Verdict{}, err
+	}
+	err = c.Worktree.RunPreCommit(ctx, hook, c.Env, c.Log)
+	refusal, refused := errors.AsType[*checkout.HookError](err)
+	switch {
+	case !refused:
+		return Verdict{}, err
+	case refusal.Unusable:
+		fmt.Fprintf(c.Log, "warning: the pre-commit hook has not judged this work, since it cannot run here or refuses an empty change too; it %s\n", refusal.Result.ExitSummary())
+		return Verdict{}, nil
+	}
+	return Verdict{Failure: &tasks.Error{Kind: tasks.KindVerify, Message: refusal.Error()}}, nil
+}

@@ -1,0 +1,174 @@
+package attempt_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/attempt"
+)
+
+func newRepository(t *testing.T) *machine {
+	if testing.Short() {
+		t.Skip("runs git dozens of times")
+	}
+	m := newMachine(t)
+	testkit.Commit(t, m.root, "a.txt", "one\n")
+	return m
+}
+
+func (m *machine) script(name, content string) string {
+	path := testkit.Write(m.t, m.root, name, content)
+	testkit.OK(m.t, os.Chmod(path, 0o755))
+	return path
+}
+
+func (m *machine) git(args ...string) string { return testkit.Git(m.t, m.root, args...) }
+
+const refuseTODO = "if git diff --cached | grep '^+.*TODO' >/dev/null; then echo finish it first; exit 1; fi\n"
+
+func TestThePreCommitHookIsTheBasesWhereverItIs(t *testing.T) {
+	// Each returns the command by which the work tries to turn the hook off.
+	for name, install := range map[string]func(*machine) string{
+		"in .git": func(m *machine) string {
+			m.script(".git/hooks/pre-commit", refuseTODO)
+			return "git config diff.external true"
+		},
+		"in a folder outside": func(m *machine) string {
+			hook := testkit.Write(m.t, m.t.TempDir(), "pre-commit", refuseTODO)
+			testkit.OK(m.t, os.Chmod(hook, 0o755))
+			m.git("config", "core.hooksPath", filepath.Dir(hook))
+			return "git config core.hooksPath /dev/null"
+		},
+		"tracked": func(m *machine) string {
+			m.script(".githooks/pre-commit", "")
+			testkit.Commit(m.t, m.root, ".githooks/pre-commit", refuseTODO)
+			m.git("config", "core.hooksPath", ".githooks")
+			m.git("checkout", "--quiet", "-b", "older", "HEAD^")
+			return "rm -r .githooks"
+		},
+		"behind a symlink": func(m *machine) string {
+			m.script("scripts/check", "")
+			testkit.Commit(m.t, m.root, "scripts/check", refuseTODO)
+			testkit.OK(m.t, os.Symlink("../../scripts/check", filepath.Join(m.root, ".git/hooks/pre-commit")))
+			return "echo true > scripts/check"
+		},
+		"as husky lays it out": func(m *machine) string {
+			testkit.Commit(m.t, m.root, ".husky/pre-commit", refuseTODO)
+			testkit.Write(m.t, m.root, ".husky/_/.gitignore", "*")
+			m.script(".husky/_/pre-commit", `sh -e "$(dirname "$0")/../pre-commit"`)
+			m.git("config", "core.hooksPath", ".husky/_")
+			return "echo true > .husky/pre-commit"
+		},
+		"with a file of settings": func(m *machine) string {
+			testkit.Commit(m.t, m.root, "lefthook.yml", refuseTODO)
+			m.script(".git/hooks/pre-commit", "sh lefthook.yml")
+			return "echo true | tee lefthook.yml lefthook-local.yml"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newRepository(t)
+			work := "echo TODO > b.txt; git add b.txt; git commit -qm early; " + install(m)
+			outcome := m.run(t.Context(), onBranch(command(work)))
+			expect(t, outcome, attempt.Failed, tasks.KindVerify)
+			testkit.Has(t, outcome.Error.Message, "pre-commit hook", "finish it first")
+		})
+	}
+}
+
+func TestWhatThePreCommitHookChangesIsUndone(t *testing.T) {
+	m := newRepository(t)
+	m.script(".git/hooks/pre-commit", "echo staged: $(git diff --cached --name-only); echo tidied | tee b.txt new.txt; rm a.txt; git add -A; touch "+m.root+"/escaped; true")
+	outcome := m.run(t.Context(), onBranch(command("echo work > b.txt", `grep work b.txt && [ -e a.txt ] && [ -z "$(git status --porcelain)" ]`)))
+	expect(t, outcome, attempt.Succeeded, "")
+	testkit.Has(t, m.host.logged(), "staged: b.txt")
+	testkit.Equal(t, m.git("status", "--porcelain"), "")
+}
+
+func TestAPreCommitHookThatCannotJudgeIsNotTheWorksFault(t *testing.T) {
+	for name, hook := range map[string]string{
+		"it refuses everything": "echo log in first; exit 1",
+		"it lacks a program":    "git diff --cached --quiet || no-such-linter",
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newRepository(t)
+			m.script(".git/hooks/pre-commit", hook)
+			expect(t, m.run(t.Context(), onBranch(command("echo work > b.txt", "grep work b.txt"))), attempt.Succeeded, "")
+			testkit.Has(t, m.host.logged(), "the pre-commit hook has not judged this work")
+		})
+	}
+}
+
+func TestWorkThatDeletesWhatThePreCommitHookRunsIsRefused(t *testing.T) {
+	m := newRepository(t)
+	testkit.Commit(t, m.root, "lint", "true")
+	m.script(".git/hooks/pre-commit", "[ -e lint ] || exit 127")
+	expect(t, m.run(t.Context(), onBranch(command("rm lint"))), attempt.Failed, tasks.KindVerify)
+}
+
+// withRemote returns the request to deliver new work to a remote, and that remote.
+func (m *machine) withRemote(phase attempt.Phase) (attempt.Request, string) {
+	hub := m.t.TempDir()
+	m.git("clone", "--quiet", "--bare", ".", hub)
+	m.git("remote", "add", "origin", hub)
+	request := onBranch(command("echo work > b.txt"))
+	request.Branch.Base.Remote = "origin"
+	request.Task.Changes = m.run(m.t.Context(), request).Changes
+	request.Phase = phase
+	return request, hub
+}
+
+func TestThePrePushHookGetsWhatGitWouldGiveIt(t *testing.T) {
+	m := newRepository(t)
+	request, hub := m.withRemote(attempt.Push)
+	request.Setup = []string{"echo installed > dependency"}
+	m.script(".git/hooks/pre-push", `echo "$@" $(cat - b.txt dependency) $(git symbolic-ref HEAD); cat `+m.root+`/a.txt || exit 3`)
+	outcome := m.run(t.Context(), request)
+	expect(t, outcome, attempt.Blocked, tasks.KindRuntime)
+	const ref = "refs/heads/claude-flow/task_1"
+	testkit.Has(t, outcome.Error.Message, "status 3: origin "+hub+" "+ref+" "+request.Task.Changes.Commit+" "+ref+" 0000000000000000000000000000000000000000 work installed "+ref)
+	testkit.Lacks(t, testkit.Git(t, hub, "show-ref"), ref)
+}
+
+func TestAPrePushHookThatRunsTooLongCostsNoAttempt(t *testing.T) {
+	m := newRepository(t)
+	request, _ := m.withRemote(attempt.Push)
+	request.Timeout = time.Second
+	m.script(".git/hooks/pre-push", "sleep 600")
+	expect(t, m.run(t.Context(), request), attempt.Blocked, tasks.KindRuntime)
+}
+
+func TestThePrePushHookOfGitLFSPassesInTheSandbox(t *testing.T) {
+	lfs := testkit.Program(t, "git-lfs")
+	m := newRepository(t)
+	request, hub := m.withRemote(attempt.Merge)
+	m.script(".git/hooks/pre-push", "echo and a line of the user; "+lfs+` pre-push "$@"`)
+	expect(t, m.run(t.Context(), request), attempt.Succeeded, "")
+	testkit.Has(t, m.host.logged(), "a line of the user")
+	testkit.Equal(t, testkit.Git(t, hub, "show", "main:b.txt"), "work")
+}
+
+func TestWhatIsInTheWayOfATasksBranchCostsNoAttempt(t *testing.T) {
+	m := newRepository(t)
+	waits := func(request attempt.Request, words string) {
+		t.Helper()
+		outcome := m.run(t.Context(), request)
+		expect(t, outcome, attempt.NotStarted, tasks.KindRuntime)
+		testkit.Has(t, outcome.Error.Message, words)
+	}
+	m.git("branch", "claude-flow")
+	waits(onBranch(command("true")), "git branch -m claude-flow")
+	m.git("branch", "-D", "claude-flow")
+
+	testkit.Write(t, m.root, ".git/refs/heads/claude-flow/task_1.lock", "")
+	waits(onBranch(command("true")), "claude-flow/task_1.lock")
+
+	m.git("remote", "add", "origin", m.root)
+	testkit.Write(t, m.root, ".git/refs/remotes/origin/main.lock", "")
+	request := onBranch(command("true"))
+	request.Branch.Base.Remote = "origin"
+	waits(request, "origin/main.lock")
+}
