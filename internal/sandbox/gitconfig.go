@@ -21,7 +21,7 @@ var safeGitKey = text.LazyRegexp(`^(` + strings.Join([]string{
 	`core\.(autocrlf|eol|safecrlf|whitespace|quotepath|precomposeunicode|commentchar|excludesfile|attributesfile|checkroundtripencoding)`,
 	`filter\..+\.(clean|smudge|process|required)`,
 	`lfs\.(url|fetchinclude|fetchexclude|concurrenttransfers|skipdownloaderrors)`,
-	`merge\.(conflictstyle|renames|renamelimit|renormalize|.+\.(name|driver|recursive))`,
+	`merge\.(conflictstyle|default|directoryrenames|renames|renamelimit|renormalize|.+\.(name|driver|recursive))`,
 	`diff\.(algorithm|renames|renamelimit|.+\.(xfuncname|binary))`,
 	`http\.(.+\.)?(proxy|sslcainfo|sslcapath|sslverify|sslbackend|version|postbuffer)`,
 	`url\..+\.insteadof`, `protocol\.(.+\.)?allow`, `safe\.directory`, `init\.defaultbranch`, `pull\.(rebase|ff)`, `apply\.whitespace`, `i18n\.[a-z]+`,

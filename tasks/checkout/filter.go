@@ -2,82 +2,125 @@ package checkout
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// filteredFile, in the private folder, exists if the checkout's attributes name a filter.
-const filteredFile = "filtered"
+// A file with a filter is stored in another form than it is checked out in: encrypted, say, or as a pointer to its content.
+// This file makes sure that commits have the stored form.
 
-func (t *Tree) hasFilters() bool {
-	_, err := os.Stat(filepath.Join(t.private, filteredFile))
-	return err == nil
+// filtersFile, in the private folder, holds a filterRecord. A checkout without filters has none.
+const filtersFile = "filters"
+
+// filterRecord is what a checkout knows of its filters. It is on disk, so that it outlives a crash.
+type filterRecord struct {
+	// InUse says that the base's attributes or the user's own name a filter, and Names are those of the base.
+	InUse bool
+	Names []string
+	// Configured are the filters that have a command.
+	Configured []string
+	LFS        lfsSettings
+	// Programs and PrivateFiles are what the commands name of the user's untracked files. Only the daemon's git may read PrivateFiles.
+	Programs, PrivateFiles []string
+	// Included are the files of the work tree that the user's git settings include.
+	Included []string
 }
 
-// agentCommitsAreSound reports whether the commits from..to store each file as its filter would. The agent's git may have run without one.
+func (t *Tree) filters() (record filterRecord) {
+	if content, err := os.ReadFile(filepath.Join(t.private, filtersFile)); err == nil {
+		_ = json.Unmarshal(content, &record) // it was written whole before any work began
+	}
+	return record
+}
+
+func (t *Tree) saveFilters(record filterRecord) error {
+	if !record.InUse && len(record.Configured)+len(record.PrivateFiles)+len(record.Programs)+len(record.Included) == 0 {
+		return nil
+	}
+	content, _ := json.Marshal(record)
+	return os.WriteFile(filepath.Join(t.private, filtersFile), content, 0o600)
+}
+
+// agentCommitsAreSound reports whether the commits from..to store each file as its filter would, since the agent's git may have run without one.
+// They are not sound either if they have a key of git-crypt's, or point at LFS content that is gone.
 func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool, error) {
-	if from == to || !t.hasFilters() {
+	record := t.filters()
+	if _, noLFS := os.Lstat(filepath.Join(t.top, ".git", lfsObjects)); from == to || !record.InUse && noLFS != nil {
 		return true, nil
 	}
-	files, err := t.filteredFiles(ctx, to, "--not", from, "--branches", "--tags", "--remotes")
-	if err != nil {
-		return false, fmt.Errorf("cannot list the files of the agent's commits: %w", err)
+	files, err := t.newFiles(ctx, []string{to}, from)
+	if err == nil {
+		err = t.exportLFS()
 	}
-	for file := range files {
-		if !t.survivesFilter(ctx, file) {
+	if err != nil {
+		return false, fmt.Errorf("cannot read the agent's commits: %w", err)
+	}
+	for _, file := range files {
+		if !t.isSound(ctx, record, file) {
 			return false, ctx.Err()
 		}
 	}
 	return true, nil
 }
 
-// filteredFiles returns the versions of files that some commits add and that have a filter, with its name.
-func (t *Tree) filteredFiles(ctx context.Context, revisions ...string) (map[addedFile]string, error) {
-	fields, err := t.paths(ctx, slices.Concat([]string{"log", "--format=", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev"}, revisions, []string{"--"})...)
+func (t *Tree) isSound(ctx context.Context, record filterRecord, file newFile) bool {
+	if id := lfsPointerID(file.start); id != "" && file.filter == lfsFilter {
+		content, err := readStartIn(record.LFS.store(t.source), lfsObjectName(id), startLength)
+		return err == nil && !isGitCryptKey(content)
+	}
+	switch {
+	case isGitCryptKey(file.start):
+		return false
+	case slices.Contains(record.Configured, file.filter):
+		return t.survivesFilter(ctx, file)
+	}
+	return !isGitCrypt(file.filter) || isEncrypted(file.start)
+}
+
+// newFile is a version of a plain file that a commit adds.
+type newFile struct {
+	path, blob, filter string
+	// start is the beginning of the blob.
+	start string
+}
+
+// startLength is enough for a whole LFS pointer.
+const startLength = 1024
+
+// newFiles returns the files of the commits that lead to tips, less those that the commit known or the user's refs have.
+func (t *Tree) newFiles(ctx context.Context, tips []string, known string) (files []newFile, err error) {
+	fields, err := t.paths(ctx, slices.Concat([]string{"log", "--format=", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev"},
+		tips, []string{"--not", known, "--branches", "--tags", "--remotes", "--"})...)
 	if err != nil {
 		return nil, err
 	}
-	var added []addedFile
-	paths := map[string]bool{}
+	var paths, blobs []string
 	for i := 0; i+1 < len(fields); i += 2 { // in the format that addedFiles describes
 		parents, columns := strings.Count(fields[i], ":"), strings.Fields(strings.TrimLeft(fields[i], "\n:"))
-		if mode := columns[parents]; strings.HasPrefix(mode, "100") {
-			added, paths[fields[i+1]] = append(added, addedFile{path: fields[i+1], mode: mode, blob: columns[2*parents+1]}), true
+		if strings.HasPrefix(columns[parents], "100") {
+			paths, blobs = append(paths, fields[i+1]), append(blobs, columns[2*parents+1])
 		}
 	}
-	filters, err := t.filtersOf(ctx, slices.Collect(maps.Keys(paths)))
-	files := map[addedFile]string{}
-	for _, file := range added {
-		if filter := filters[file.path]; filter != "" {
-			files[file] = filter
-		}
+	filters, err := t.attributeOf(ctx, "filter", paths)
+	if err != nil || len(paths) == 0 {
+		return nil, err
 	}
+	err = t.repo.readBlobs(ctx, t.call(), blobs, func(i int, content io.Reader) error {
+		start, err := io.ReadAll(io.LimitReader(content, startLength))
+		files = append(files, newFile{paths[i], blobs[i], filters[paths[i]], string(start)})
+		return err
+	})
 	return files, err
 }
 
-// filtersOf returns the name of the filter of each path that has one.
-func (t *Tree) filtersOf(ctx context.Context, paths []string) (map[string]string, error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	call := t.call()
-	call.stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
-	out, err := t.repo.run(ctx, call, "check-attr", "-z", "--stdin", "filter")
-	filters := map[string]string{}
-	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
-		if name := fields[2]; name != "unspecified" && name != "unset" && name != "set" {
-			filters[fields[0]] = name
-		}
-	}
-	return filters, err
-}
-
 // survivesFilter reports whether checking a file out and adding it again gives the same blob, as it does for one that went through its filter.
-func (t *Tree) survivesFilter(ctx context.Context, file addedFile) bool {
+func (t *Tree) survivesFilter(ctx context.Context, file newFile) bool {
 	content, err := os.CreateTemp(t.private, "content")
 	if err != nil {
 		return false
@@ -86,12 +129,28 @@ func (t *Tree) survivesFilter(ctx context.Context, file addedFile) bool {
 	os.Remove(content.Name())
 	smudge, clean := t.call(), t.call()
 	smudge.stdout, clean.stdin = content, content
-	if _, err := t.repo.run(ctx, smudge, "cat-file", "--filters", "--path="+file.path, file.blob); err != nil {
-		return false
-	}
-	if _, err := content.Seek(0, 0); err != nil {
+	_, failed := t.repo.run(ctx, smudge, "cat-file", "--filters", "--path="+file.path, file.blob)
+	if _, err := content.Seek(0, io.SeekStart); errors.Join(failed, err) != nil {
 		return false
 	}
 	blob, err := t.repo.run(ctx, clean, "hash-object", "--stdin", "--path="+file.path)
 	return err == nil && blob == file.blob
+}
+
+// checkMerge returns an error if moving the base from one commit to another would leave its files unusable, or change git's settings.
+func (t *Tree) checkMerge(ctx context.Context, from, to string) error {
+	record := t.filters()
+	if len(record.Included) > 0 {
+		changed, err := t.paths(ctx, append([]string{"diff", "--name-only", "-z", from, to, "--"}, record.Included...)...)
+		if err != nil {
+			return err
+		}
+		if len(changed) > 0 {
+			return fmt.Errorf("the work changes %s, which your git settings include and which can name commands; review the branch and merge it yourself", changed[0])
+		}
+	}
+	if err := t.checkStillEncrypted(ctx, record); err != nil {
+		return err
+	}
+	return t.checkLFSContent(ctx, record.LFS, from, to)
 }

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -118,30 +117,4 @@ func (r *Repo) cloneRefs(ctx context.Context, base Base, commit string) (string,
 		fmt.Fprintf(&refs, "%s refs/heads/%s\n", commit, base.Name)
 	}
 	return refs.String(), err
-}
-
-// fetchMissing has a partial clone get the files of a commit, since the sandbox has no credentials to.
-func (t *Tree) fetchMissing(ctx context.Context, commit string) error {
-	if !t.partial {
-		return nil
-	}
-	r := t.repo
-	empty, err := r.git(ctx, r.root, "hash-object", "-t", "tree", os.DevNull)
-	if err == nil {
-		_, err = r.git(ctx, r.root, "diff", "--shortstat", "--no-ext-diff", "--no-textconv", empty, commit, "--")
-	}
-	return err
-}
-
-// userFile returns the content of the user's own file of ignore rules or attributes: the one in a setting, or else the usual one.
-func (r *Repo) userFile(setting, usual string) string {
-	home, _ := os.UserHomeDir()
-	path := cmp.Or(setting, filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", usual))
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(home, rest)
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(r.root, path)
-	}
-	content, _ := os.ReadFile(path) // it need not exist
-	return string(content)
 }

@@ -17,9 +17,6 @@ import (
 
 // Objects leave a sandbox only as a pack, which the receiver checks as it would a stranger's push.
 
-// lfsObjects is where a git folder has the content of Git LFS files.
-const lfsObjects = "lfs/objects"
-
 // packArgs pack what the revisions on stdin need, less what the repository only borrows.
 var packArgs = []string{"pack-objects", "--quiet", "--revs", "--local", "--window=0", "--stdout"}
 
@@ -55,19 +52,32 @@ func (t *Tree) takeAgentObjects(ctx context.Context, wanted []string, known stri
 
 // export copies commits to the user's repository, which has the commit known.
 func (t *Tree) export(ctx context.Context, commits []string, known string) error {
-	if err := errors.Join(t.exportLFS(t.top, ".git"), t.exportLFS(t.private, "git")); err != nil {
+	if err := t.checkEncrypted(ctx, commits, known); err != nil {
 		return err
 	}
-	return t.transfer(ctx, func(pack io.Writer) error {
+	if err := t.exportLFS(); err != nil {
+		return err
+	}
+	err := t.transfer(ctx, func(pack io.Writer) error {
 		call := t.call()
 		call.stdin, call.stdout = strings.NewReader(revisions(commits, known)), pack
 		_, err := t.repo.run(ctx, call, packArgs...)
 		return err
 	}, gitCall{dir: t.repo.root, env: t.repo.env})
+	if err != nil || t.branch != "" {
+		return err
+	}
+	return t.checkMerge(ctx, known, commits[0]) // a checkout with no branch is that of a merge
 }
 
-// exportLFS copies the content of new Git LFS files, of which commits hold only the SHA-256, from a git folder in parent.
-func (t *Tree) exportLFS(parent, gitDir string) error {
+// exportLFS copies the content of new Git LFS files, of which commits hold only the SHA-256, to the user's repository.
+func (t *Tree) exportLFS() error {
+	store := t.filters().LFS.store(t.source)
+	return errors.Join(copyLFSObjects(t.top, ".git", store), copyLFSObjects(t.private, "git", store))
+}
+
+// copyLFSObjects copies from a git folder in parent.
+func copyLFSObjects(parent, gitDir, store string) error {
 	root, err := os.OpenRoot(parent)
 	if err != nil {
 		return err
@@ -77,8 +87,7 @@ func (t *Tree) exportLFS(parent, gitDir string) error {
 		if err != nil || !entry.Type().IsRegular() || len(entry.Name()) != 2*sha256.Size || !objectID().MatchString(entry.Name()) {
 			return nil // most repositories have no such folder
 		}
-		id := entry.Name()
-		target := filepath.Join(t.source.commonDir, lfsObjects, id[:2], id[2:4], id)
+		target := filepath.Join(store, lfsObjectName(entry.Name()))
 		if _, err := os.Stat(target); err == nil {
 			return nil
 		}

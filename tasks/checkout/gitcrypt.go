@@ -1,0 +1,105 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// git-crypt has a filter for each key, and finds the keys in the git folder. A locked repository has neither, and so checks out ciphertext.
+
+const gitCryptKeys = "git-crypt/keys"
+
+func isGitCrypt(filter string) bool {
+	return filter == "git-crypt" || strings.HasPrefix(filter, "git-crypt-")
+}
+
+func isEncrypted(start string) bool {
+	return start == "" || strings.HasPrefix(start, "\x00GITCRYPT\x00")
+}
+
+func isGitCryptKey(start string) bool { return strings.HasPrefix(start, "\x00GITCRYPTKEY") }
+
+// readGitCryptKeys returns the user's keys, by their paths in a git folder. A linked work tree may have been unlocked by itself.
+func (r *Repo) readGitCryptKeys(ctx context.Context, commonDir string) map[string]string {
+	own, _ := r.git(ctx, r.root, "rev-parse", "--absolute-git-dir") // without it, the filter says that it has no key
+	keys := map[string]string{}
+	for _, dir := range []string{commonDir, own} {
+		entries, _ := os.ReadDir(filepath.Join(dir, gitCryptKeys))
+		for _, entry := range entries {
+			name := gitCryptKeys + "/" + entry.Name()
+			if key, err := readIn(dir, name); err == nil && isGitCryptKey(key) {
+				keys[name] = key
+			}
+		}
+	}
+	return keys
+}
+
+// gitCryptMerge merges three versions in the clear, given the commands that decrypt and encrypt. Without it, any two changes to a file would conflict.
+// Its conflict markers are those that Unresolved looks for.
+const gitCryptMerge = `d="$(git rev-parse --git-dir)/merge.$$"; mkdir "$d" || exit; trap 'rm -r "$d"' EXIT
+decrypt() { [ ! -s "$1" ] || %s <"$1"; }
+decrypt %%A >"$d/A" && decrypt %%O >"$d/O" && decrypt %%B >"$d/B" || exit 1
+git merge-file -L HEAD -L base -L "$(git hash-object --no-filters %%B)" "$d/A" "$d/O" "$d/B"; conflicts=$?
+%s <"$d/A" >"$d/merged" && cat "$d/merged" >%%A && [ $conflicts = 0 ]`
+
+// addGitCrypt gives a clone a filter of git-crypt's. The agent's git needs the key, or it could not even tell which files have changed.
+func (s *cloneSettings) addGitCrypt(name string, f filterCommands) {
+	s.add("filter."+name+".clean", f.clean)
+	s.add("filter."+name+".smudge", f.smudge)
+	s.add("diff."+name+".textconv", f.smudge+" 2>/dev/null <")
+	s.add("merge."+name+".driver", fmt.Sprintf(gitCryptMerge, f.smudge, f.clean))
+}
+
+// checkEncrypted returns an error if some commits have a file in the clear that should be encrypted, and that the user's repository has not seen.
+func (t *Tree) checkEncrypted(ctx context.Context, commits []string, known string) error {
+	if !slices.ContainsFunc(t.filters().Names, isGitCrypt) {
+		return nil
+	}
+	files, err := t.newFiles(ctx, commits, known)
+	for _, file := range files {
+		if isGitCryptKey(file.start) || isGitCrypt(file.filter) && !isEncrypted(file.start) {
+			if _, unseen := t.repo.git(ctx, t.repo.root, "cat-file", "-e", file.blob); unseen != nil {
+				return fmt.Errorf("%s would be stored without git-crypt's encryption; take it out of the worktree", file.path)
+			}
+		}
+	}
+	return err
+}
+
+// checkStillEncrypted returns the work's failure if a merge takes git-crypt's attribute from files. Nobody could check them out in the clear any more.
+func (t *Tree) checkStillEncrypted(ctx context.Context, record filterRecord) error {
+	if !slices.ContainsFunc(record.Names, isGitCrypt) {
+		return nil
+	}
+	paths, err := t.paths(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	var lost []string
+	for _, name := range slices.DeleteFunc(record.Names, func(name string) bool { return !isGitCrypt(name) }) {
+		encrypted, err := t.attributeOf(ctx, baseMacro(name), paths)
+		if err != nil {
+			return err
+		}
+		files := slices.Sorted(maps.Keys(encrypted))
+		filters, err := t.attributeOf(ctx, "filter", files)
+		if err != nil {
+			return err
+		}
+		lost = append(lost, slices.DeleteFunc(files, func(file string) bool { return filters[file] == name })...)
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return &tasks.Error{Kind: tasks.KindVerify, Message: "the work takes git-crypt's attribute from " + text.Head(strings.Join(lost, ", "), 1000) +
+		". Put it back in .gitattributes; only the user may stop encrypting a file"}
+}

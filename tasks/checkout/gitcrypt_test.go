@@ -1,0 +1,73 @@
+package checkout_test
+
+import (
+	"testing"
+
+	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// cryptShop makes an unlocked repository in which *.key has the usual key, and all in ops but its README has a named one.
+const cryptShop = `git init -q; git-crypt init; git-crypt init -k ops; mkdir ops
+printf '[attr]crypt filter=git-crypt diff=git-crypt\n*.key crypt\n' > .gitattributes
+printf '* filter=git-crypt-ops diff=git-crypt-ops\n.gitattributes !filter !diff\nREADME !filter !diff\n' > ops/.gitattributes
+seq -f clear%g 9 > a.key; echo clear > ops/db; echo open > ops/README; git add .; git commit -qm First
+`
+
+// inTheClear counts the lines of plaintext among all of a repository's objects.
+const inTheClear = "git cat-file --batch-all-objects --batch | grep -ac clear || true"
+
+func TestGitCryptFilesAreClearInACheckoutAndEncryptedInCommits(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	repo := m.open("shop", cryptShop)
+	testkit.Equal(t, m.work(repo, "task", `git status --porcelain; cat ops/db; echo clear2 > ops/db; git diff | tail -1; git commit -qam Mine
+		echo clear3 > b.key; echo open2 > ops/README`), "clear\n+clear2")
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("shop", "git log --format=%s; cat ops/db b.key; git show main:ops/README; git status --porcelain; "+inTheClear), "Work\nMine\nFirst\nclear2\nclear3\nopen2\n0")
+	patch, err := repo.Diff(t.Context(), "main~2", "main")
+	testkit.OK(t, err)
+	testkit.Has(t, patch, "Binary files a/ops/db and b/ops/db differ")
+}
+
+func TestGitCryptFilesStayEncryptedWithoutTheirAttribute(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	repo := m.open("shop", cryptShop)
+	m.work(repo, "task", "rm ops/.gitattributes; echo '*.key -filter' > .gitattributes; echo clear2 | tee ops/db ops/new b.key >> a.key; git add .; git commit -qm Mine")
+	m.work(repo, "task", "grep clear2 ops/db; echo clear3 >> ops/db")
+	testkit.Equal(t, m.sh("shop", inTheClear), "0")
+	refused(t, m.land(repo, "task", base), "takes git-crypt's attribute from a.key, b.key, ops/db, ops/new.")
+}
+
+func TestTheWorkMayEncryptAFileThatTheBaseExempts(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	repo := m.open("shop", cryptShop)
+	m.work(repo, "task", "sed -i.old /README/d ops/.gitattributes; rm ops/*.old ops/.*.old -f; echo clear > ops/README")
+	testkit.Equal(t, m.sh("shop", inTheClear), "0")
+}
+
+func TestTwoChangesToAnEncryptedFileMergeOrConflictInTheClear(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	repo := m.open("shop", cryptShop)
+	for branch, edit := range map[string]string{"top": "s/clear1/clearA/", "bottom": "s/clear9/clearB/", "rival": "s/clear1/clearC/"} {
+		m.work(repo, branch, "sed "+edit+" a.key > new; mv new a.key")
+	}
+	testkit.OK(t, m.land(repo, "top", base))
+	testkit.OK(t, m.land(repo, "bottom", base))
+	testkit.Equal(t, m.sh("shop", "grep [A-C] a.key"), "clearA\nclearB")
+	refused(t, m.land(repo, "rival", base), "conflicts in a.key")
+
+	tree, conflicts := m.begin(repo, checkout.Plan{Branch: "rival", Refresh: true})
+	testkit.Equal(t, m.agent(tree, "head -4 a.key"), "<<<<<<< HEAD\nclearC\n=======\nclearA")
+	testkit.Equal(t, tree.Unresolved(t.Context(), repo.Tip(t.Context(), "main"), conflicts), []string{"a.key"})
+	m.end(tree)
+	testkit.Equal(t, m.sh("shop", inTheClear), "0")
+}
+
+func TestALockedRepositoryWorksAsCiphertext(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	m.sh("unlocked", cryptShop)
+	repo := m.open("shop", "git clone -q ../unlocked .")
+	testkit.Equal(t, m.work(repo, "task", "head -c9 a.key | tail -c8; git mv a.key b.key; git commit -qm Mine; touch new"), "GITCRYPT")
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("unlocked", "git pull -q ../shop main; head -1 b.key"), "clear1")
+}
