@@ -137,6 +137,11 @@ func (t *Tree) survivesFilter(ctx context.Context, file newFile) bool {
 	return err == nil && blob == file.blob
 }
 
+// isMerge reports whether the checkout is one that BuildMerge made.
+func (t *Tree) isMerge() bool {
+	return t.branch == "" && t.baseCommit != "" && strings.HasSuffix(t.top, ".merge")
+}
+
 // checkMerge returns an error if moving the base from one commit to another would leave its files unusable, or change git's settings.
 func (t *Tree) checkMerge(ctx context.Context, from, to string) error {
 	record := t.filters()

@@ -41,6 +41,9 @@ func (s *cloneSettings) addCommands(ctx context.Context, w commandRewriter) erro
 	add := func(key, command string) error {
 		rewritten, private, err := w.rewrite(ctx, command)
 		s.daemon = append(s.daemon, sandbox.GitSetting{Key: key, Value: rewritten})
+		for dir := range w.t.source.workTrees { // its name may look like a password
+			command = strings.ReplaceAll(command, dir+"/", "")
+		}
 		if !private && slices.Contains(sandbox.SafeGitSettings(key+"\n"+command), sandbox.GitSetting{Key: key, Value: command}) {
 			s.agent = append(s.agent, sandbox.GitSetting{Key: key, Value: rewritten})
 		}

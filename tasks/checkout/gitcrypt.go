@@ -55,7 +55,7 @@ git merge-file -L HEAD -L base -L "$(git hash-object --no-filters %%B)" "$d/A" "
 func (s *cloneSettings) addGitCrypt(name string, f filterCommands) {
 	s.add("filter."+name+".clean", f.clean)
 	s.add("filter."+name+".smudge", f.smudge)
-	s.add("diff."+name+".textconv", f.smudge+" 2>/dev/null <")
+	s.add("diff."+name+".textconv", "cat") // which is given the files in the clear
 	s.add("merge."+name+".driver", fmt.Sprintf(gitCryptMerge, f.smudge, f.clean))
 }
 

@@ -48,21 +48,26 @@ func (t *Tree) createGitDir(ctx context.Context, head, refs string) error {
 			files[name] = content
 		}
 	}
-	if err := t.addFilters(ctx, &settings, files, base, head); err != nil {
+	if err := t.addFilters(ctx, &settings, files, base); err != nil {
 		return err
 	}
 	files["config"] = sandbox.FormatGitSettings(settings.daemon)
 	if err := os.WriteFile(filepath.Join(t.private, agentConfigFile), []byte(sandbox.FormatGitSettings(settings.agent)), 0o600); err != nil {
 		return err
 	}
-	if err := writeGitDir(t.private, "git", files); err != nil || settings.lfs.Storage == "" {
+	if err := writeGitDir(t.private, "git", files); err != nil {
 		return err
 	}
-	return os.Symlink(settings.lfs.Storage, t.gitPath("info/storage/lfs"))
+	if settings.lfs.Storage != "" {
+		if err := os.Symlink(settings.lfs.Storage, t.gitPath("info/storage/lfs")); err != nil {
+			return err
+		}
+	}
+	return t.fetchLFS(ctx, settings.lfs, head)
 }
 
 // addFilters adds to a clone's settings, and to the files of its git folder, what its filters and merge drivers need.
-func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[string]string, base, head string) error {
+func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[string]string, base string) error {
 	rules, err := t.repo.filterRulesAt(ctx, base)
 	if err != nil {
 		return err
@@ -73,7 +78,7 @@ func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[strin
 	}
 	record.InUse = len(record.Names) > 0 || strings.Contains(files["info/attributes"]+files["info/user-attributes"], "filter=") ||
 		slices.ContainsFunc(record.Configured, isGitCrypt)
-	if pinned := rules.pinned(t.branch == ""); pinned != "" {
+	if pinned := rules.pinned(t.isMerge()); pinned != "" {
 		files["info/attributes"] = pinned + files["info/attributes"]
 	}
 	if slices.ContainsFunc(record.Configured, isGitCrypt) {
@@ -86,9 +91,6 @@ func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[strin
 	}
 	if slices.Contains(record.Names, lfsFilter) && (!s.lfs.Installed || s.lfs.Skip) {
 		fmt.Fprintln(t.log, "Git LFS files are pointers here; to have their content, install git-lfs, and run `git lfs install` without --skip-smudge")
-	}
-	if pointers := t.fetchLFS(ctx, s.lfs, head); len(pointers) > 0 { // so that the pool does not take them for the files
-		files["info/lfs-pointers"] = strings.Join(pointers, "\n")
 	}
 	return t.saveFilters(record)
 }

@@ -122,19 +122,25 @@ func (t *Tree) downloadLFS(ctx context.Context, l lfsSettings, commits ...string
 	return missing, cause
 }
 
-// fetchLFS has the user's repository get the content of a commit's files. It returns those that will be pointers, and tells the log.
-func (t *Tree) fetchLFS(ctx context.Context, l lfsSettings, commit string) []string {
+// fetchLFS has the user's repository get the content of a commit's files. It tells the log which will be pointers.
+func (t *Tree) fetchLFS(ctx context.Context, l lfsSettings, commit string) error {
 	if !l.Installed || l.Skip || !t.repo.usesLFS(ctx, t.source, commit) || !t.repo.Has(ctx, commit) {
 		return nil
 	}
 	missing, cause := t.downloadLFS(ctx, l, commit)
-	if len(missing) > 0 {
-		fmt.Fprintf(t.log, "these Git LFS files are pointers, since their content is not here: %s\n", text.Head(strings.Join(missing, ", "), 1000))
-	}
 	if cause != nil {
 		fmt.Fprintf(t.log, "cannot fetch Git LFS content: %v\n", cause)
 	}
-	return missing
+	if len(missing) == 0 {
+		return nil
+	}
+	fmt.Fprintf(t.log, "these Git LFS files are pointers, since their content is not here: %s\n", text.Head(strings.Join(missing, ", "), 1000))
+	// The pool reuses files only under the same settings, and a later task may be able to get the content.
+	config, err := readIn(t.gitPath(""), "config")
+	if err != nil {
+		return err
+	}
+	return writeIn(t.gitPath(""), "config", fmt.Sprintf("%s# pointers: %q\n", config, missing))
 }
 
 // checkLFSContent returns the work's failure if a merge brings a pointer whose content neither the user's repository nor a remote has.

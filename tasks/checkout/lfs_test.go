@@ -42,7 +42,7 @@ func TestNewLFSContentIsPushedBeforeItsCommits(t *testing.T) {
 func TestAWorkerGetsTheLFSContentOfAnotherAndOfTheBase(t *testing.T) {
 	m := newMachine(t, "git-lfs")
 	m.sh("shop", lfsShop+pushAll)
-	first, second, ctx := m.open("first", cloneNoContent), m.open("second", cloneNoContent+"git config lfs.storage ~/storage"), t.Context()
+	first, second, ctx := m.open("first", cloneNoContent), m.open("second", cloneNoContent), t.Context()
 	for _, branch := range []string{"task", "dependency"} {
 		testkit.Equal(t, m.work(first, branch, "cat old.bin; echo "+branch+" > "+branch+".bin"), "old")
 		testkit.OK(t, first.Publish(ctx, "origin", branch, "1", first.Tip(ctx, branch)))
@@ -60,8 +60,9 @@ func TestAWorkerGetsTheLFSContentOfAnotherAndOfTheBase(t *testing.T) {
 
 func TestARepositoryCanStartToUseLFSAndLandsRealFiles(t *testing.T) {
 	m := newMachine(t, "git-lfs")
-	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git commit -q --allow-empty -m First")
+	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git config lfs.storage \""+t.TempDir()+"\"; git commit -q --allow-empty -m First")
 	m.work(repo, "task", "git lfs track '*.bin'; echo new > new.bin")
+	testkit.Equal(t, m.work(repo, "task", "cat new.bin"), "new")
 	testkit.OK(t, m.land(repo, "task", base))
 	testkit.Equal(t, m.sh("shop", "ls; cat new.bin; git show main:new.bin | head -c7; git status --porcelain"), "new.bin\nnew\nversion")
 }

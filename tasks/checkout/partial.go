@@ -22,8 +22,10 @@ func (t *Tree) fetchMissing(ctx context.Context, commit string) error {
 	if err := t.fetchFiles(ctx, t.commit, commit); err != nil {
 		return err
 	}
-	t.fetchLFS(ctx, t.filters().LFS, commit)
-	return t.exportLFS() // the commit may be the agent's own
+	if err := t.exportLFS(); err != nil { // the commit may be the agent's own
+		return err
+	}
+	return t.fetchLFS(ctx, t.filters().LFS, commit)
 }
 
 // fetchFiles has a partial clone get the files of two commits, and of those at which they parted.

@@ -17,8 +17,8 @@ import (
 
 // Objects leave a sandbox only as a pack, which the receiver checks as it would a stranger's push.
 
-// packArgs pack what the revisions on stdin need, less what the repository only borrows.
-var packArgs = []string{"pack-objects", "--quiet", "--revs", "--local", "--window=0", "--stdout"}
+// packArgs pack what the revisions on stdin need, less what the repository only borrows, and what a partial clone has left on its remote.
+var packArgs = []string{"pack-objects", "--quiet", "--revs", "--local", "--exclude-promisor-objects", "--window=0", "--stdout"}
 
 func revisions(wanted []string, known string) string {
 	return strings.Join(wanted, "\n") + "\n^" + known + "\n"
@@ -64,10 +64,10 @@ func (t *Tree) export(ctx context.Context, commits []string, known string) error
 		_, err := t.repo.run(ctx, call, packArgs...)
 		return err
 	}, gitCall{dir: t.repo.root, env: t.repo.env})
-	if err != nil || t.branch != "" {
+	if err != nil || !t.isMerge() {
 		return err
 	}
-	return t.checkMerge(ctx, known, commits[0]) // a checkout with no branch is that of a merge
+	return t.checkMerge(ctx, known, commits[0])
 }
 
 // exportLFS copies the content of new Git LFS files, of which commits hold only the SHA-256, to the user's repository.
