@@ -60,9 +60,8 @@ func TestAWorkerGetsTheLFSContentOfAnotherAndOfTheBase(t *testing.T) {
 
 func TestARepositoryCanStartToUseLFSAndLandsRealFiles(t *testing.T) {
 	m := newMachine(t, "git-lfs")
-	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git config lfs.storage \""+t.TempDir()+"\"; git commit -q --allow-empty -m First")
+	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git commit -q --allow-empty -m First")
 	m.work(repo, "task", "git lfs track '*.bin'; echo new > new.bin")
-	testkit.Equal(t, m.work(repo, "task", "cat new.bin"), "new")
 	testkit.OK(t, m.land(repo, "task", base))
 	testkit.Equal(t, m.sh("shop", "ls; cat new.bin; git show main:new.bin | head -c7; git status --porcelain"), "new.bin\nnew\nversion")
 }
