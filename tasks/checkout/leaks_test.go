@@ -50,7 +50,6 @@ func everyObject(t *testing.T, dir string) string {
 }
 
 func TestLeaksAreFoundInFilesAndTheirNames(t *testing.T) {
-	t.Parallel()
 	b, root, _ := onTaskBranch(t)
 	key := "-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat("aB", 32) + "\n" + strings.Repeat("cD", 32) + "\n-----END PRIVATE KEY-----\n"
 	testkit.Commit(t, root, "binary", "\x00\n"+strings.Repeat("\xff", 32<<10-5)+password, "copy", "in-the-base", "id", key, "x-"+password, "")
@@ -62,7 +61,6 @@ func TestLeaksAreFoundInFilesAndTheirNames(t *testing.T) {
 }
 
 func TestASecretInTheHistoryIsTakenOutAndEarlierCommitsStay(t *testing.T) {
-	t.Parallel()
 	b, root, _ := onTaskBranch(t)
 	testkit.Commit(t, root, "clean", "1")
 	clean := testkit.Git(t, root, "rev-parse", "HEAD")
@@ -87,7 +85,6 @@ func TestASecretInTheHistoryIsTakenOutAndEarlierCommitsStay(t *testing.T) {
 }
 
 func TestNoWayOfSharingTakesASecretToTheRemote(t *testing.T) {
-	t.Parallel()
 	b, root, hub := onTaskBranch(t)
 	testkit.Commit(t, root, "conf", "a "+password+" b", password+".txt", "kept")
 	tip, ctx := testkit.Git(t, root, "rev-parse", "HEAD"), t.Context()
