@@ -8,10 +8,10 @@ import (
 
 // Spec asks for a task. It is the input of tasks/create.
 type Spec struct {
-	Type           string   `json:"type" min:"1" max:"100" jsonschema:"A word for the kind of work, such as research"`
+	Type           string   `json:"type" min:"1" max:"100" jsonschema:"The kind of work, such as research"`
 	Description    string   `json:"description" min:"1" jsonschema:"What to do. It is the agent's prompt"`
 	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Tasks to wait for. The agent gets their results"`
-	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first task"`
+	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key returns the first task"`
 	Options
 }
 
@@ -28,15 +28,16 @@ type Options struct {
 	Timeout           Duration          `json:"timeout,omitempty" jsonschema:"The limit for each attempt and its checks (default 1h)"`
 	Command           string            `json:"command,omitempty" min:"1" jsonschema:"A shell command to run, with no agent"`
 	Env               map[string]string `json:"env,omitempty" jsonschema:"Variables for the work and its checks"`
-	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Checks that the daemon runs afterwards. If one fails, the agent tries again"`
+	Verify            []string          `json:"verify,omitzero" max:"100" jsonschema:"Checks to run afterwards. If one fails, the agent retries"`
+	Directory         string            `json:"directory,omitempty" jsonschema:"Where command and verify run, from the root"`
 	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
 	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"After a crash or stop (default retry; fail with approval)"`
 	Approval          bool              `json:"approval,omitempty" jsonschema:"Wait for a person's yes"`
 	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
-	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: a worktree for an agent in a git repository)"`
-	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch that its worktree starts from (default: the current one)"`
+	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: worktree for an agent in git)"`
+	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch to start from (default: the current one)"`
 	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
-	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that all its attempts may spend"`
+	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that it may spend in all"`
 }
 
 // Duration is a time.Duration that is written in JSON as text, such as "90s". Convert to it: Duration(90 * time.Second).

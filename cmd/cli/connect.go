@@ -165,7 +165,20 @@ func (a *app) warnIfStale(p project.Project, d *project.Daemon) {
 }
 
 func (a *app) call(ctx context.Context, start bool, method string, params, result any) error {
+	if err := a.matchPath(ctx, method, params); err != nil {
+		return err
+	}
 	return a.withClient(ctx, start, func(client *mcp.Client) error { return client.Call(ctx, method, params, result) })
+}
+
+// callDaemon calls one local daemon, once.
+func callDaemon(ctx context.Context, d *project.Daemon, method string, params, result any) error {
+	client, err := mcp.NewClient(d.URL, d.Token)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return client.Call(ctx, method, params, result)
 }
 
 func (a *app) withClient(ctx context.Context, start bool, use func(*mcp.Client) error) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"strings"
@@ -23,6 +24,8 @@ type methodCommand[In, Out any] struct {
 	// By default each takes exactly one argument. args changes the count, and parseArgs how they are read.
 	positional []string
 	parseArgs  func(in *In, args []string) error
+	// fill, if set, adds to the request what depends on where the command was typed.
+	fill func(ctx context.Context, in *In) error
 	// print writes the result for a person. jsonValue picks the part that --json prints, which by default is all of it.
 	print     func(out Out)
 	jsonValue func(out Out) any
@@ -40,6 +43,11 @@ func (m methodCommand[In, Out]) build(a *app) *cobra.Command {
 			setFields(m.input, m.positional, args)
 		} else if err := m.parseArgs(m.input, args); err != nil {
 			return usageError{err}
+		}
+		if m.fill != nil {
+			if err := m.fill(command.Context(), m.input); err != nil {
+				return err
+			}
 		}
 		var raw json.RawMessage
 		var out Out

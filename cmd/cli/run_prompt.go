@@ -43,6 +43,13 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 	if err != nil {
 		return err
 	}
+	if spec.Directory, err = a.typedIn(ctx); err != nil {
+		return err
+	}
+	spec.Runtime = o.runtime
+	if err := a.matchPath(ctx, "tasks/create", spec); err != nil {
+		return err
+	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
 		var info tools.Info
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {

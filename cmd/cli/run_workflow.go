@@ -69,6 +69,9 @@ func (a *app) workflowRequest(arg string) (request tools.RunRequest, err error) 
 }
 
 func (a *app) followRun(ctx context.Context, method string, params any, detach bool) error {
+	if err := a.matchPath(ctx, method, params); err != nil {
+		return err
+	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
 		return a.runJob(ctx, client, &workflowRun{client: client, method: method, params: params}, detach)
 	})

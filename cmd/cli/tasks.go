@@ -81,6 +81,12 @@ func (a *app) createTask() *cobra.Command {
 			in.Description = cmp.Or(in.Description, in.Command)
 			return err
 		},
+		fill: func(ctx context.Context, in *tasks.Spec) (err error) {
+			if in.Directory == "" {
+				in.Directory, err = a.typedIn(ctx)
+			}
+			return err
+		},
 		print: func(out taskResult) {
 			say("%s", out.Task.ID)
 			noteIfBlocked(out.Task)

@@ -60,7 +60,7 @@ func (s *Toolsets) Catalog() pipeline.Catalog {
 			s.Approvals.approvalsList(), s.Approvals.approvalsDecide(), sys.systemLogs(),
 			s.Extras.countLines(), s.Extras.queryDB(),
 			t.tasksOpen(), t.tasksAllow(), w.workflowRetry(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
-			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.dashboardLink(),
+			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.systemPath(), sys.dashboardLink(),
 			s.Fleet.fleetJoin(), s.Fleet.fleetTake(), s.Fleet.fleetReport(),
 		},
 		Resources: slices.Concat(t.resources(), a.resources(), m.resources(), w.resources(), s.Config.resources()),

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,9 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		Timeout:       cmp.Or(spec.Timeout, settings.Orchestrator.TaskTimeout).Std(),
 		NeedsApproval: spec.Approval, FailOnInterrupt: spec.OnInterrupt == "fail" || spec.OnInterrupt == "" && spec.Approval, NeedsExec: origin.Exec, Step: step,
 	}
+	if spec.Directory != "" {
+		task.Directory = filepath.Clean(spec.Directory)
+	}
 	task.Secrets.Add(secret.Fingerprints(settings.SecretSet().Find(spec.Name + "\n" + spec.Description))) // its events and its summary quote these
 	var parent *taskdb.Row
 	var err error
@@ -92,6 +96,9 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 			return nil, nil, err
 		}
 		inheritFromParent(&spec, parent)
+		if spec.Command == "" && len(spec.Verify) == 0 { // its agent is told the folder too
+			task.Directory = cmp.Or(task.Directory, parent.Directory)
+		}
 	}
 	for _, ref := range spec.Dependencies {
 		dependency, err := taskdb.Get(tx, ref)
@@ -143,6 +150,9 @@ func checkSpec(spec tasks.Spec, allowed proc.Allowlist) error {
 	}
 	if strings.Contains(spec.Command+strings.Join(spec.Verify, ""), "\x00") {
 		problems = append(problems, "command and verify cannot hold a NUL character")
+	}
+	if dir := spec.Directory; dir != "" && (!filepath.IsLocal(dir) || strings.Contains(dir, "\x00") || len(dir) > 1000) {
+		problems = append(problems, fmt.Sprintf("directory must be a path from the project's root that stays inside it, such as services/api, not %.100q", dir))
 	}
 	if len(strings.Join(spec.Capabilities, "")) > 1000 {
 		problems = append(problems, "capabilities are longer than the limit of 1000 bytes in all")

@@ -11,6 +11,7 @@ import (
 	"io"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -19,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/redirect"
 )
 
 // Stage is one step of an attempt. It calls next to run the later stages, and cleans up when that returns.
@@ -32,7 +34,9 @@ var workStages = []Stage{
 	trustStage,    // if that may write the root, changes to the settings wait for a yes
 	syncStage,     // fetch the branch from the other machines, and publish it afterwards
 	checkoutStage, // a worktree, which is removed afterwards
+	programsStage, // a program that set-up or a check lacks ends the task
 	setupStage,    // orchestrator.worktreeSetup
+	readyStage,    // whether the checks could run
 	workStage,     // the command or the agent
 	commitStage,   // even if the work failed, so that the next attempt goes on from it
 	historyStage,  // take out of the branch's history a secret that is no longer in its files
@@ -70,10 +74,15 @@ type Attempt struct {
 	maskedLog  *secret.Writer
 	unreported []string
 
+	// root is the project's root, in the worktree once there is one.
+	root string
 	// subdir is the folder within a worktree that the work happens in.
 	subdir string
 	// worktree is nil until checkoutStage has made one.
 	worktree *worktree
+	// redirect points the environment at the worktree, and is nil without one. manifestProblem is what it cannot redirect, for the agent to mend.
+	redirect        *redirect.Checkout
+	manifestProblem string
 	// workErr is how the command or the agent failed.
 	workErr error
 	// outcome is filled in by the stages. Its Kind is left for run to derive from the error, unless a stage knows better.
@@ -100,7 +109,11 @@ func (a *Attempt) outputFile() string { return filepath.Join(a.tempDir, "output.
 
 // environ returns the environment of one of the attempt's processes, with some more variables.
 func (a *Attempt) environ(variables map[string]string) []string {
-	return append(proc.AppendEnv(a.env, variables, map[string]string{
+	env := proc.AppendEnv(a.env, variables)
+	if a.redirect != nil {
+		env = a.redirect.Env(env)
+	}
+	return append(proc.AppendEnv(env, map[string]string{
 		"CLAUDE_FLOW_URL":      a.daemonURL,
 		"CLAUDE_FLOW_TOKEN":    a.Token,
 		"CLAUDE_FLOW_TASK_ID":  a.Task.ID,
@@ -110,16 +123,44 @@ func (a *Attempt) environ(variables map[string]string) []string {
 	}), a.owner().Env())
 }
 
-// runShell runs a command line in the attempt's folder, and keeps up to limit bytes of each stream. log gets all of both.
+// runShell runs the command or a check, and keeps up to limit bytes of each stream. log gets all of both.
 func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int, log io.Writer) (proc.Result, error) {
 	command, err := allowed.Line(line)
 	if err != nil {
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
 	}
-	command.Dir, command.Env, command.Stdin = a.dir, a.environ(a.Variables), stdin
+	if err := a.prepareCommand(&command, line != a.Task.Command); err != nil {
+		return proc.Result{}, err
+	}
+	command.Dir, command.Env, command.Stdin = a.commandDir(), a.environ(a.Variables), stdin
 	stdout, stderr := a.secrets.Feeder(log), a.secrets.Feeder(log)
 	defer stdout.Flush()
 	defer stderr.Flush()
 	command.Stdout, command.Stderr = stdout, stderr
 	return proc.Capture(ctx, command, limit, log)
+}
+
+// prepareCommand fails unless the command or a check would run in the right folder, and on the task's own code.
+func (a *Attempt) prepareCommand(command *proc.Command, isCheck bool) error {
+	if a.Task.Directory != "" && a.hasOwnCommands() && !a.hasTaskDir() {
+		return &tasks.Error{Kind: tasks.KindVerify, Message: a.missingFolder("the work must keep it").Error()}
+	}
+	problem, err := a.followCheckout()
+	if err != nil {
+		return err
+	}
+	if problem != "" && isCheck {
+		return &tasks.Error{Kind: tasks.KindVerify, Message: problem}
+	}
+	// With no shell, the daemon looks a program up, and would find the one in the user's checkout. A caller's PATH may not choose it.
+	if a.worktree != nil && !strings.Contains(command.Path, "/") && a.AgentEnv["PATH"]+a.TaskEnv["PATH"]+a.Variables["PATH"] == "" {
+		found := a.findProgram(command.Path)
+		if found == "" && !isCheck {
+			return missingProgram(command.Path)
+		} else if found == "" {
+			return &tasks.Error{Kind: tasks.KindVerify, Message: missingProgram(command.Path).Error()}
+		}
+		command.Path = found
+	}
+	return nil
 }

@@ -42,9 +42,19 @@ func (a *Attempt) prompt() string {
 		p.paragraph("## Output\n\nLater steps need these fields. Write one JSON object that has them to the file $CLAUDE_FLOW_OUTPUT.")
 		p.quote(strings.Join(a.WantedFields, "\n"))
 	}
+	if a.Task.Directory != "" {
+		p.paragraph("## Folder\n\nThis task was given in the project's folder %s, so paths in it may be from there. For you that folder is %s.", a.Task.Directory, a.taskDir())
+	}
 	if len(a.Task.Verify) > 0 {
-		p.paragraph("## Checks\n\nWhen you finish, these commands are run in your working directory. The task is done only if all of them pass.")
+		where := "your working directory"
+		if a.commandDir() != a.dir {
+			where = "that folder"
+		}
+		p.paragraph("## Checks\n\nWhen you finish, these commands are run in %s. The task is done only if all of them pass.", where)
 		p.quote(strings.Join(a.Task.Verify, "\n"))
+		if a.manifestProblem != "" {
+			p.paragraph("They fail until you mend this: %s.", a.manifestProblem)
+		}
 	}
 	if len(a.Task.Attempts) > 0 {
 		p.lastAttempt(a.Task, a.Distributed)

@@ -75,7 +75,7 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 	r.makePorts.Do(func() { r.ports.places = semaphore.NewWeighted(allPlaces) })
 	a := &Attempt{
 		Request: request, host: host, repo: r.Repo, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
-		folder: r.Folder(request.Folder), dir: request.WorkDir, tempDir: r.Folder(request.Folder),
+		folder: r.Folder(request.Folder), root: r.Project.Root, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
 	if !filepath.IsAbs(a.dir) {
