@@ -43,38 +43,53 @@ func (c *findings) failFromError(check, problem, remedy string) {
 }
 
 func (a *app) doctor() *cobra.Command {
-	return &cobra.Command{
+	var verify bool
+	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the settings, the database, git, the sandbox, the agent CLIs, the servers and the port",
 		Long: `Check the settings, the database, git, the sandbox, the agent CLIs, the servers and the port.
-It starts nothing. If a daemon is running, it shows what that sees. The exit status is 1 if any check failed.`,
-		Example: "  claude-flow doctor",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			p, err := a.localProject(command.Context(), "doctor")
-			if err != nil {
-				return err
-			}
-			a.warned = true
-			found := a.diagnose(command.Context(), p)
-			if a.json {
-				err = printJSON(found)
-			}
-			for _, f := range found {
-				if f.Status == "failed" {
-					err = errReported
-				}
-				if a.json {
-					continue
-				}
-				say("%-7s  %-9s  %s", statusCell(f.Status), bold.of(f.Check), f.Message)
-				if f.Remedy != "" {
-					say("%20s%s", "", cyan.of(f.Remedy))
-				}
-			}
-			return err
-		},
+If a daemon is running, it shows what that sees. The exit status is 1 if any check failed.
+
+It starts nothing, unless you pass --verify. Then it also makes a checkout of the base,
+and runs the set-up and the checks there in the sandbox, as an attempt would.`,
+		Example: `  claude-flow doctor
+  claude-flow doctor --verify`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.runDoctor(command.Context(), verify) },
 	}
+	command.Flags().BoolVar(&verify, "verify", false, "rehearse the set-up and the checks in a checkout")
+	return command
+}
+
+func (a *app) runDoctor(ctx context.Context, verify bool) error {
+	p, err := a.localProject(ctx, "doctor")
+	if err != nil {
+		return err
+	}
+	a.warned = true
+	var found []stepFinding
+	show := func(more []stepFinding) {
+		if found = append(found, more...); !a.json {
+			printFindings(more)
+		}
+	}
+	for _, f := range a.diagnose(ctx, p) {
+		show([]stepFinding{{finding: f}})
+	}
+	if verify {
+		steps, err := a.rehearse(ctx, p)
+		if err != nil {
+			return err
+		}
+		show(steps)
+	}
+	if a.json {
+		err = printJSON(found)
+	}
+	if anyFailed(found) {
+		return errReported
+	}
+	return err
 }
 
 func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {

@@ -35,6 +35,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Set a project up: settings, an example workflow, and the tools for your editor",
 		Long: `Set a project up: settings, an example workflow, and the tools for your editor.
 It proposes checks from the project's language, and offers to put your MCP servers behind the gateway.
+On a terminal it offers to rehearse those checks, as doctor --verify does.
 It replaces nothing of yours, so it is safe to run again.`,
 		Example: `  claude-flow init
   claude-flow init --editor cursor,codex --gateway`,
@@ -103,7 +104,36 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 		note("These files are in the main work tree, %s.", p.Root)
 	}
 	printInit(report, env.DefaultRuntime)
+	next := `claude-flow run "describe a small change here"`
+	if ready, err := a.offerRehearsal(ctx, p); err != nil {
+		return errors.Join(failures, err)
+	} else if !ready {
+		next = "claude-flow doctor --verify"
+	}
+	if len(report.Agents) == 0 {
+		warn(runtimes.NoCLIMessage(nil))
+	} else {
+		note("\nNext: %s", cyan.of(next))
+	}
 	return failures
+}
+
+// offerRehearsal reports whether the project is ready for a task, which it is unless a rehearsal fails.
+func (a *app) offerRehearsal(ctx context.Context, p project.Project) (ready bool, err error) {
+	_, settings, err := a.settings(ctx) // as init has left them
+	if err != nil {
+		return false, err
+	}
+	switch {
+	case len(settings.Orchestrator.Verify)+len(settings.Orchestrator.WorktreeSetup) == 0 || !project.InRepository(p.Root):
+		return true, nil
+	case !canAsk() || !confirm(ctx, "\nRehearse the set-up and the checks now, in a checkout and in the sandbox?"):
+		note("`claude-flow doctor --verify` shows whether the checks pass in a task's checkout.")
+		return true, nil
+	}
+	found, err := a.rehearse(ctx, p)
+	printFindings(found)
+	return !anyFailed(found), err
 }
 
 func (o initOptions) gatewayServers(ctx context.Context, p project.Project, offer bool) (none setup.Candidates) {
@@ -172,9 +202,4 @@ func printInit(report initReport, preferred string) {
 		}
 		say("%-8s %s", colour.of(file.Action), strings.TrimSuffix(file.File+": "+file.Detail, ": "))
 	}
-	if len(report.Agents) == 0 {
-		warn(runtimes.NoCLIMessage(nil))
-		return
-	}
-	note("\nNext: %s", cyan.of(`claude-flow run "describe a small change here"`))
 }
