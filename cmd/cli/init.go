@@ -73,7 +73,7 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 			report.Files = append(report.Files, outcome)
 		}
 	}
-	proposal := setup.Propose(p.Root)
+	proposal := setup.Propose(ctx, p.Root)
 	if settings.File == "" {
 		written, err := setup.WriteSettings(p.Root, proposal)
 		record(written, err)

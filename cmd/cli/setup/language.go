@@ -1,13 +1,13 @@
 package setup
 
 import (
-	"encoding/json"
-	"os"
+	"context"
+	"path"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Proposal is how a project is tested, and what a new worktree of it needs first.
@@ -16,56 +16,136 @@ type Proposal struct {
 	WorktreeSetup []string `json:"worktreeSetup"`
 }
 
-// A toolchain is detected by a marker file in the root. For each language, the first match wins.
-var toolchains = []struct {
-	language, marker string
-	// pattern, if set, must match the content of the marker file.
-	pattern      *regexp.Regexp
-	setup, tests string
-}{
-	{"go", "go.mod", nil, "", "go test ./..."},
-	{"rust", "Cargo.toml", nil, "", "cargo test"},
-	{"node", "pnpm-lock.yaml", nil, "pnpm install --frozen-lockfile", "pnpm test"},
-	{"node", "yarn.lock", nil, "yarn install --frozen-lockfile", "yarn test"},
-	{"node", "bun.lock", nil, "bun install --frozen-lockfile", "bun run test"},
-	{"node", "package-lock.json", nil, "npm ci", "npm test"},
-	{"node", "package.json", nil, "npm install --no-package-lock", "npm test"},
-	{"python", "uv.lock", nil, "uv sync", "uv run pytest"},
-	{"python", "poetry.lock", nil, "poetry install", "poetry run pytest"},
-	{"python", "pyproject.toml", nil, "", "python3 -m pytest"},
-	{"python", "setup.py", nil, "", "python3 -m pytest"},
-	{"python", "requirements.txt", nil, "", "python3 -m pytest"},
-	{"java", "gradlew", nil, "", "./gradlew test"},
-	{"java", "mvnw", nil, "", "./mvnw --quiet test"},
-	{"java", "pom.xml", nil, "", "mvn --quiet test"},
-	{"ruby", "Gemfile", regexp.MustCompile(`rspec`), "bundle install", "bundle exec rspec"},
-	{"ruby", "Gemfile", nil, "bundle install", "bundle exec rake test"},
-	{"elixir", "mix.exs", nil, "mix deps.get", "mix test"},
-	{"", "Makefile", regexp.MustCompile(`(?m)^test *:`), "", "make test"},
+// languages each propose for a folder, or return nothing if it has no project of theirs.
+var languages = []func(folder) Proposal{proposeGo, proposeRust, proposeNode, proposePython, proposeJava, proposeRuby, proposeElixir}
+
+// maxDepth is how many folders down a project is looked for.
+const maxDepth = 4
+
+// Propose looks at a project's files: those that git tracks or, if they say nothing, all that are there.
+func Propose(ctx context.Context, root string) Proposal {
+	p := proposeIn(trackedFiles(ctx, root), 0)
+	if len(p.Verify)+len(p.WorktreeSetup) == 0 {
+		p = proposeIn(presentFiles(root), 0)
+	}
+	return Proposal{append([]string{}, p.Verify...), append([]string{}, p.WorktreeSetup...)}
 }
 
-// Propose looks at the files in a project's root. A Makefile counts only where nothing else has told how to test.
-func Propose(root string) Proposal {
-	p, seen := Proposal{[]string{}, []string{}}, map[string]bool{}
-	for _, t := range toolchains {
-		content, err := os.ReadFile(filepath.Join(root, t.marker))
-		if err != nil || seen[t.language] || t.pattern != nil && !t.pattern.Match(content) || t.language == "" && len(p.Verify) > 0 {
+var makeTarget = text.LazyRegexp(`(?m)^test *:`)
+
+// proposeIn turns to a Makefile, and then to the projects in subfolders, only where nothing else has told how to test.
+func proposeIn(f folder, depth int) (p Proposal) {
+	for _, propose := range languages {
+		p.add(propose(f), ".")
+	}
+	if len(p.Verify) == 0 && makeTarget().MatchString(f.read("Makefile")) {
+		p.Verify = []string{"make test"}
+	}
+	if len(p.Verify) > 0 || depth == maxDepth {
+		return p
+	}
+	for _, name := range f.subfolders() {
+		if isGenerated(name) || slices.Contains([]string{"docs", "example", "examples", "fixtures", "templates", "testdata"}, name) {
 			continue
 		}
-		seen[t.language] = true
-		if t.setup != "" {
-			p.WorktreeSetup = append(p.WorktreeSetup, t.setup)
-		}
-		if t.language != "node" || hasTestScript(root) {
-			p.Verify = append(p.Verify, t.tests)
+		if inner := proposeIn(f.sub(name), depth+1); len(inner.Verify) > 0 {
+			p.add(inner, name)
 		}
 	}
 	return p
 }
 
-func hasTestScript(root string) bool {
-	var manifest struct{ Scripts struct{ Test string } }
-	content, _ := document.ReadText(filepath.Join(root, "package.json"))
-	_ = json.Unmarshal(content, &manifest) // one that cannot be read has none
-	return manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified")
+// add takes in the proposal for a folder.
+func (p *Proposal) add(other Proposal, dir string) {
+	for _, command := range other.Verify {
+		p.Verify = append(p.Verify, runIn(dir, command))
+	}
+	for _, command := range other.WorktreeSetup {
+		p.WorktreeSetup = append(p.WorktreeSetup, runIn(dir, command))
+	}
+}
+
+// runIn returns a command that runs another in a folder. It stays one if it is joined to others with &&.
+func runIn(dir, command string) string {
+	if dir == "." {
+		return command
+	} else if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	if rest, isNested := strings.CutPrefix(command, "(cd "); isNested {
+		return "(cd " + quote(dir) + "/" + rest
+	}
+	return "(cd " + quote(dir) + " && " + command + ")"
+}
+
+var plainWord = text.LazyRegexp(`^[\w./-]+$`)
+
+// quote makes a name from the repository one word of a shell command.
+func quote(word string) string {
+	if plainWord().MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func checks(commands ...string) Proposal { return Proposal{Verify: commands} }
+
+var usedModule = text.LazyRegexp(`(?m)^\s*(?:use\s+)?(?:"([^"]+)"|([\w./-]+))\s*(?://.*)?$`)
+
+// proposeGo names each module of a workspace, since ./... takes in only one.
+func proposeGo(f folder) Proposal {
+	var patterns []string
+	for _, match := range usedModule().FindAllStringSubmatch(f.read("go.work"), -1) {
+		if dir := match[1] + match[2]; filepath.IsLocal(dir) && f.has(path.Join(dir, "go.mod")) {
+			patterns = append(patterns, quote("./"+path.Join(dir, "...")))
+		}
+	}
+	switch {
+	case len(patterns) > 0:
+		return checks("go test " + strings.Join(patterns, " "))
+	case f.has("go.mod"):
+		return checks("go test ./...")
+	}
+	return Proposal{}
+}
+
+var cargoWorkspace = text.LazyRegexp(`(?m)^\[workspace[\].]`)
+
+func proposeRust(f folder) Proposal {
+	switch {
+	case cargoWorkspace().MatchString(f.read("Cargo.toml")):
+		return checks("cargo test --workspace")
+	case f.has("Cargo.toml"):
+		return checks("cargo test")
+	}
+	return Proposal{}
+}
+
+func proposeJava(f folder) Proposal {
+	switch {
+	case f.has("gradlew"):
+		return checks("./gradlew test")
+	case f.has("mvnw"):
+		return checks("./mvnw --quiet test")
+	case f.has("pom.xml"):
+		return checks("mvn --quiet test")
+	}
+	return Proposal{}
+}
+
+func proposeRuby(f folder) Proposal {
+	switch {
+	case strings.Contains(f.read("Gemfile"), "rspec"):
+		return Proposal{[]string{"bundle exec rspec"}, []string{"bundle install"}}
+	case f.has("Gemfile"):
+		return Proposal{[]string{"bundle exec rake test"}, []string{"bundle install"}}
+	}
+	return Proposal{}
+}
+
+func proposeElixir(f folder) Proposal {
+	if !f.has("mix.exs") {
+		return Proposal{}
+	}
+	return Proposal{[]string{"mix test"}, []string{"mix deps.get"}}
 }

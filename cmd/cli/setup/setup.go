@@ -49,7 +49,7 @@ settings:
 
 tasks:
   - id: check
-    command: %[1]q
+    command: %[1]q%[2]s
     allowFailure: true
 
   - id: mend
@@ -66,7 +66,11 @@ func WriteExample(p project.Project, proposal Proposal) (Outcome, error) {
 		return Outcome{File: ".claude-flow/workflows", Action: "kept"}, nil
 	}
 	check := cmp.Or(strings.Join(proposal.Verify, " && "), "echo put your test command here")
-	return create(p.Root, ".claude-flow/workflows/example.yaml", fmt.Appendf(nil, example, check), "run it with: claude-flow run example")
+	var workspace string
+	if len(proposal.WorktreeSetup) > 0 && project.InRepository(p.Root) { // the check may need what the set-up installs
+		workspace = "\n    workspace: worktree"
+	}
+	return create(p.Root, ".claude-flow/workflows/example.yaml", fmt.Appendf(nil, example, check, workspace), "run it with: claude-flow run example")
 }
 
 func create(root, name string, content []byte, detail string) (Outcome, error) {

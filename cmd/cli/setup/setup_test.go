@@ -35,7 +35,7 @@ func TestChecksAreProposedFromTheProjectsFiles(t *testing.T) {
 		for name, content := range c.files {
 			testkit.Write(t, root, name, content)
 		}
-		got := setup.Propose(root)
+		got := setup.Propose(t.Context(), root)
 		testkit.Equal(t, strings.Join(got.Verify, "; "), c.verify)
 		testkit.Equal(t, strings.Join(got.WorktreeSetup, "; "), c.setup)
 	}
