@@ -104,7 +104,11 @@ func (r *recorder) finish(outcome Outcome) *Rehearsal {
 	return &r.Rehearsal
 }
 
-var fileName = text.LazyRegexp(`[\pL\pN_.@/-]*[\pL\pN_]`)
+var (
+	fileName = text.LazyRegexp(`[\pL\pN_.@/-]*[\pL\pN_]`)
+	// quotedOutput matches the end of a command's error, which a Step has in full.
+	quotedOutput = text.LazyRegexp(`(?s)( ended with status \d+)[:;].*`)
+)
 
 // explain marks a step as failed, and looks in its output for a cause.
 func (a *Attempt) explain(step *Step, failure string) {
@@ -113,7 +117,8 @@ func (a *Attempt) explain(step *Step, failure string) {
 		fmt.Fprint(&refusals, line)
 	}
 	step.Refusal = refusals.Hint(a.policy, a.dir)
-	step.Failure = a.secrets.Mask(strings.TrimSuffix(failure, "; "+step.Refusal))
+	step.Failure = a.secrets.Mask(quotedOutput().ReplaceAllString(failure, "$1"))
+	step.Output = strings.TrimSuffix(strings.TrimSpace(step.Output), step.Refusal) // the set-up has logged it
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(fileName().FindAllString(step.Output, -1)))) {
 		name = filepath.Clean(strings.TrimPrefix(name, a.dir+"/"))
 		if !filepath.IsLocal(name) || !strings.ContainsAny(name, "./") { // a plain word may be a folder's name by chance
