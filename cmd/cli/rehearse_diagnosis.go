@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,12 +32,12 @@ type diagnosis struct {
 }
 
 func (d *diagnosis) findings() []stepFinding {
-	if d.Checkout.Failure != "" {
+	if d.Checkout.Failure != "" && !d.timedOut() {
 		var c findings
 		c.failFromError("checkout", d.Checkout.Failure, "")
 		return []stepFinding{{finding: c[0], Seconds: d.Checkout.Took.Seconds(), Output: lastLines(d.Checkout.Output)}}
 	}
-	d.addStep("checkout", "a checkout of "+strings.TrimPrefix(d.base.Ref(), "refs/remotes/"), d.Checkout)
+	d.addStep("checkout", "a checkout of "+path.Join(d.base.Remote, d.base.Name), d.Checkout)
 	for line := range strings.Lines(d.Checkout.Output) {
 		d.add(finding{"checkout", "warning", strings.TrimSpace(line), ""})
 	}
@@ -119,8 +120,8 @@ func (d *diagnosis) remedy(step attempt.Step, key string) string {
 	case len(step.Needed) > 0:
 		return "only your own folder has " + step.Needed[0] + "; commit it, or " + copyAdvice(step.Needed[0])
 	case program != nil:
-		if path, err := exec.LookPath(program[1]); err == nil {
-			return "the sandbox cannot run " + path + "; add the folder that it is installed in to sandbox.read"
+		if file, err := exec.LookPath(program[1]); err == nil {
+			return "the sandbox cannot run " + file + "; add the folder that it is installed in to sandbox.read"
 		}
 		return "there is no program " + program[1] + " on PATH; install it, or correct " + key
 	case missingModule().MatchString(output):
@@ -130,7 +131,7 @@ func (d *diagnosis) remedy(step attempt.Step, key string) string {
 	case ranNoTests(step):
 		return "it found no tests; add some, or correct " + key
 	}
-	remedy := "every task would fail on this; mend it on " + d.base.Name + ", or correct " + key
+	remedy := "it fails before an agent has changed anything; mend it on " + d.base.Name + ", or correct " + key
 	if dotenv := d.inRoot(".env", ".env.local", ".env.test"); dotenv != "" && !strings.Contains(strings.Join(d.settings.Orchestrator.WorktreeSetup, " "), dotenv) {
 		return remedy + ". If it needs your " + dotenv + ", " + copyAdvice(dotenv)
 	} else if len(d.uncommitted) > 0 {

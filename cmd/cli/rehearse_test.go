@@ -58,6 +58,9 @@ func TestARehearsalRunsTheSetUpAndTheChecksOnTheBase(t *testing.T) {
 }
 
 func TestARehearsalSaysWhatWouldGoWrong(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes nine checkouts")
+	}
 	outside := testkit.Write(t, t.TempDir(), "outside", "")
 	t.Setenv("DEPLOY_TOKEN", "hunter2-hunter2")
 	for orchestrator, want := range map[string][]string{
@@ -68,8 +71,8 @@ func TestARehearsalSaysWhatWouldGoWrong(t *testing.T) {
 		`{"verify": ["true", "echo > ` + outside + `"]}`:                  {"refused " + outside, "sandbox.write"},
 		`{"verify": ["cat \"$PWD/config/local.json\""]}`:                  {`add ` + "`" + `cp -R "$CLAUDE_FLOW_ROOT/config/local.json" config` + "`"},
 		`{"verify": [". ./.env"]}`:                                        {"only your own folder has .env"},
-		`{"verify": [": $${DEPLOY_TOKEN:?}"]}`:                            {"do not get DEPLOY_TOKEN", "orchestrator.passEnv"},
-		`{"verify": ["sleep 600"], "taskTimeout": 900}`:                   {"failed | ", `"900s"`},
+		`{"verify": [": ${DEPLOY_TOKEN:?}"]}`:                             {"do not get DEPLOY_TOKEN", "orchestrator.passEnv"},
+		`{"verify": ["sleep 600"], "taskTimeout": 900}`:                   {"failed | time", `"900s"`},
 
 		`{"worktreeSetup": ["cp \"$CLAUDE_FLOW_ROOT/.env\" ."], "verify": ["cat .env; false"]}`: {"API_KEY=***"},
 	} {
