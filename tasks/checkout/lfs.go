@@ -198,12 +198,12 @@ func (r *Repo) checkLFSAddress(ctx context.Context, s source, remote, commit str
 
 // pushLFS sends a remote the content of the Git LFS files that some commits have, and that it lacks.
 func (r *Repo) pushLFS(ctx context.Context, remote string, commits []string) error {
-	if !r.hasProgram("git-lfs") { // so no content was made here
-		return nil
-	}
 	s, err := r.readSource(ctx)
 	if err != nil {
 		return err
+	}
+	if content, _ := os.ReadDir(filepath.Join(s.commonDir, lfsObjects)); len(content) == 0 && !r.hasProgram("git-lfs") {
+		return nil // there is nothing here to send
 	}
 	if filepath.IsAbs(remote) {
 		remote = "file://" + remote
@@ -218,11 +218,11 @@ func (r *Repo) pushLFS(ctx context.Context, remote string, commits []string) err
 			args = append(args, "--dry-run")
 		}
 		out, err := r.lfs(ctx, s, args...)
-		if unconfirmed != nil && out != "" {
-			err = unconfirmed
+		if err != nil { // git-lfs names the files that it lacks on stdout
+			return fmt.Errorf("cannot push the content of its Git LFS files: %w %s", err, text.Head(strings.Join(strings.Fields(out), " "), 300))
 		}
-		if err != nil {
-			return fmt.Errorf("cannot push the content of its Git LFS files: %w", err)
+		if unconfirmed != nil && out != "" {
+			return fmt.Errorf("cannot push the content of its Git LFS files: %w", unconfirmed)
 		}
 	}
 	return nil

@@ -79,7 +79,7 @@ func TestAPointerWithoutContentNeitherLandsNorIsPushed(t *testing.T) {
 	repo := m.open("shop", lfsShop+pushAll+"git config lfs.allowincompletepush true")
 	m.work(repo, "task", strayPointer)
 	refused(t, m.land(repo, "task", base), "content cannot be found: lost.bin")
-	refused(t, repo.Push(t.Context(), "origin", "task"), "Git LFS")
+	refused(t, repo.Push(t.Context(), "origin", "task"), "Git LFS", "lost.bin")
 	testkit.Equal(t, m.sh("shop", "git log --format=%s main; git ls-remote --heads origin | wc -l"), "First\n1")
 }
 
