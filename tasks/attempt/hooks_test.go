@@ -91,6 +91,7 @@ func TestWhatThePreCommitHookChangesIsUndone(t *testing.T) {
 func TestAPreCommitHookThatCannotJudgeIsNotTheWorksFault(t *testing.T) {
 	for name, hook := range map[string]string{
 		"it refuses everything": "echo log in first; exit 1",
+		"it lacks lefthook":     `echo "Can't find lefthook in PATH"`,
 		"it lacks a program":    "git diff --cached --quiet || no-such-linter",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,4 +172,15 @@ func TestWhatIsInTheWayOfATasksBranchCostsNoAttempt(t *testing.T) {
 	request := onBranch(command("true"))
 	request.Branch.Base.Remote = "origin"
 	waits(request, "origin/main.lock")
+}
+
+func TestThePreCommitHookLeavesWorkInASubmoduleAsItWas(t *testing.T) {
+	m, library := newRepository(t), t.TempDir()
+	testkit.Commit(t, library, "lib.txt", "old\n")
+	m.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library, "lib")
+	m.git("commit", "--quiet", "-m", "Add lib")
+	m.script(".git/hooks/pre-commit", "exit 1")
+	outcome := m.run(t.Context(), onBranch(command("echo new > lib/lib.txt", `grep new lib/lib.txt && [ -z "$(git status --porcelain)" ]`)))
+	expect(t, outcome, attempt.Succeeded, "")
+	testkit.Equal(t, outcome.Changes.Files, []string{"lib"})
 }

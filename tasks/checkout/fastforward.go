@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -55,7 +56,14 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
 	if err := w.checkIdle(); err != nil {
 		return err
 	}
-	if err := r.backUp(ctx, w, commit); err != nil {
+	names, err := r.changedPaths(ctx, w, w.head, commit)
+	if err == nil {
+		err = r.checkFilterScripts(ctx, w, names, commit)
+	}
+	if err != nil {
+		return err
+	}
+	if err := w.backUp(names, commit); err != nil {
 		return errors.Join(fmt.Errorf("cannot back up the files that it changes: %w", err), os.RemoveAll(w.backupDir()))
 	}
 	if err := r.mergeInWorkTree(ctx, w, commit); err != nil && r.commit(ctx, dir, "HEAD") != commit {
@@ -63,6 +71,21 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
 	}
 	_ = os.RemoveAll(w.backupDir())                  // or the next one does
 	_ = r.updateSubmodules(ctx, dir, w.head, commit) // the work has landed, and `git status` shows a submodule that stayed behind
+	return nil
+}
+
+// checkFilterScripts refuses a commit that changes a file which a filter's command names.
+// git would run the agent's version for the files that it writes next, outside the sandbox.
+func (r *Repo) checkFilterScripts(ctx context.Context, w workTree, changed []string, commit string) error {
+	settings, _ := r.paths(ctx, w.top, "config", "-z", "--get-regexp", `^filter\..*\.(clean|smudge|process)$`) // it fails if there are none
+	for _, setting := range settings {
+		key, command, _ := strings.Cut(setting, "\n")
+		for _, name := range changed {
+			if strings.Contains(command, name) && regexp.MustCompile(`(^|[\s"'/=<])`+regexp.QuoteMeta(name)+`($|[\s"';|&)])`).MatchString(command) {
+				return fmt.Errorf("the work changes %s, which %s runs outside the sandbox; read it, and run `git merge %s` yourself", name, key, commit)
+			}
+		}
+	}
 	return nil
 }
 

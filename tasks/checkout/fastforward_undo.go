@@ -31,11 +31,8 @@ func (r *Repo) changedPaths(ctx context.Context, w workTree, from, to string) ([
 }
 
 // backUp keeps the files that a fast-forward to a commit would replace.
-func (r *Repo) backUp(ctx context.Context, w workTree, to string) error {
-	names, err := r.changedPaths(ctx, w, w.head, to)
-	if err == nil {
-		err = os.Mkdir(w.backupDir(), 0o700)
-	}
+func (w workTree) backUp(names []string, to string) error {
+	err := os.Mkdir(w.backupDir(), 0o700)
 	for i := 0; err == nil && i < len(names); i++ {
 		if fileIn(w.top, names[i]) != nil {
 			err = linkOrCopy(filepath.Join(w.top, names[i]), w.backupOf(i))

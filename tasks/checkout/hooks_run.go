@@ -120,6 +120,9 @@ func (t *Tree) runHook(ctx context.Context, h *Hook, call hookCall, env []string
 	command.Args = slices.Concat(command.Args, []string{program}, call.args)
 	command.Dir, command.Env, command.Stdin = t.top, append(slices.Clip(env), "GIT_LFS_SKIP_PUSH=1"), call.stdin
 	result, err := proc.Capture(sandbox.With(ctx, policy), command, 8<<10, log)
+	if result.StatusCode == 0 && strings.Contains(result.Stdout, "Can't find lefthook in PATH") { // its script passes if it cannot run
+		result.StatusCode = 127
+	}
 	if err = cmp.Or(ctx.Err(), err); err == nil && result.StatusCode != 0 {
 		return &HookError{Name: h.Name, Result: result}
 	}

@@ -103,8 +103,8 @@ func TestAFastForwardThatFailsOnTheWayIsTakenBack(t *testing.T) {
 
 func TestAFileThatIsSavedDuringAFailedFastForwardIsKept(t *testing.T) {
 	l := newLanding(t)
-	l.smudge(": > new/c.txt; echo saved > a.txt; false") // the first is cut short, as on a full disk
-	testkit.Fails(t, l.land(), "smudge")
+	l.smudge("sh " + testkit.Write(t, t.TempDir(), "filter", ": > new/c.txt; echo saved > a.txt; false")) // the first is cut short, as on a full disk
+	testkit.Fails(t, l.land(), "smudge filter z failed")
 	testkit.Equal(t, l.git("status", "--porcelain"), " M a.txt\nMM mine.txt")
 	testkit.Has(t, l.state(), "a.txt=saved")
 }
@@ -259,4 +259,12 @@ func TestAPushChangesOnlyItsOwnRef(t *testing.T) {
 	theirs := testkit.Git(t, pushURL, "commit-tree", "-p", amended, "-m", "A reviewer's", amended+"^{tree}")
 	testkit.Git(t, pushURL, "update-ref", "refs/heads/"+branch, theirs)
 	testkit.Fails(t, repo.Push(t.Context(), "team/hub", branch), "rejected")
+}
+
+func TestWorkThatChangesAFiltersScriptIsLeftForTheUserToMerge(t *testing.T) {
+	l := newLanding(t)
+	l.smudge("sh ./a.txt")
+	l.waits("a.txt, which filter.z.smudge runs", "git merge "+l.candidate.Commit)
+	l.smudge("cat # data.txt")
+	l.lands()
 }
