@@ -154,9 +154,8 @@ func TestOrdinaryMishapsCostNoWorkAndNoAttempts(t *testing.T) {
 
 	task := d.wait(d.createShellTask("git init -q lib; echo kept > lib/x; git rm -q a.txt; echo $ATTEMPT > c", ""))
 	id := task.Text("id")
-	testkit.Equal(t, task.Text("changes.files"), `["a.txt","c"]`)
-	_, kept, _ := strings.Cut(d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"), "it is now ")
-	testkit.Equal(t, testkit.Git(t, strings.TrimSpace(kept), "ls-files", "--others"), "x")
+	testkit.Equal(t, task.Text("changes.files"), `["a.txt","c","lib/x"]`)
+	testkit.Equal(t, task.Column("changes.leftOut", "name"), []string{"lib/.git/"})
 
 	d.git("checkout", "--quiet", task.Text("changes.branch"))
 	d.call("tasks/retry", `{"taskId":%s}`, id)

@@ -23,6 +23,9 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 		if err := a.worktree.Begin(); err != nil {
 			return err
 		}
+		if a.Agent != nil {
+			a.worktree.PutBack(a.log)
+		}
 	}
 	switch {
 	case a.Answer != nil: // an external agent has done the work

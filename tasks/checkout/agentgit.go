@@ -31,9 +31,17 @@ type agentState struct {
 	branchTip string
 	// merging is MERGE_HEAD, and staged the tree in the index. Each is empty if there is none.
 	merging, staged string
-	// others are the stashes, and the tips of other branches that the agent made or moved.
-	others []string
+	// branchRefused says that the commits at branchTip may not go to the user's repository.
+	branchRefused bool
+	// otherRefs are the stashes, the other refs that the agent made or moved, and the commits that it left on no branch. others are their ids.
+	others    []string
+	otherRefs []otherRef
+	// worktrees are the folders of its linked work trees.
+	worktrees []string
 }
+
+// otherRef is an object that the agent's repository holds on to, with what a tasks.LeftOut says of it.
+type otherRef struct{ id, name, reason string }
 
 // stateScript works on a copy of the index, so that it does not need the agent's lock. There it adds the files that no tree
 // can hold as they are: those with conflicts, and those only intended. What a sparse checkout left out comes back, as it is not deleted.
@@ -46,8 +54,14 @@ cat "$GIT_DIR/index" >"$GIT_INDEX_FILE" && {
 	git diff-files -z --name-only --ignore-submodules=dirty --diff-filter=AU | git update-index -z --add --remove --stdin
 	git write-tree
 } || echo
-[ ! -e "$GIT_DIR/logs/refs/stash" ] || git rev-list --walk-reflogs refs/stash
-git for-each-ref --format='%(objectname) %(refname)' refs/heads refs/stash`
+[ ! -e "$GIT_DIR/logs/refs/stash" ] || git log --walk-reflogs --format='%H %gd' refs/stash
+sed -En 's/.*checkout: moving from ([0-9a-f]{40,}) to .*/\1/p' "$GIT_DIR/logs/HEAD" "$GIT_DIR"/worktrees/*/logs/HEAD 2>/dev/null | while read -r id; do
+	! git cat-file -e "$id" || echo "$id HEAD"
+done
+for dir in "$GIT_DIR"/worktrees/*; do
+	[ ! -d "$dir" ] || { read -r link <"$dir/gitdir" && id=$(git rev-parse --verify --quiet "worktrees/${dir##*/}/HEAD") && echo "$id worktree ${link%/.git}"; }
+done
+git for-each-ref --format='%(objectname) %(refname)'`
 
 // resetScript moves the branch $1 from $3 to $2, and puts HEAD and the index there.
 const resetScript = `git update-ref "$1" "$2" "$3" && git symbolic-ref HEAD "$1" && git reset`
@@ -85,13 +99,28 @@ func (t *Tree) readAgentState(ctx context.Context) *agentState {
 	}
 	s := &agentState{head: lines[0], onBranch: lines[1] == "refs/heads/"+t.branch, merging: lines[2], staged: lines[3]}
 	initial, _ := readIn(t.gitPath(""), "packed-refs") // without it, all count as new
+	known := nameSet{}
+	for line := range strings.SplitSeq(initial, "\n") {
+		known[line] = true
+	}
 	for _, line := range lines[4 : len(lines)-1] {
-		if id, name, _ := strings.Cut(line, " "); name == "refs/heads/"+t.branch {
+		id, name, _ := strings.Cut(line, " ")
+		if dir, isWorktree := strings.CutPrefix(name, "worktree "); isWorktree {
+			s.worktrees, name = append(s.worktrees, dir), "the HEAD of "+filepath.Base(dir)
+		}
+		switch {
+		case name == "refs/heads/"+t.branch:
 			s.branchTip = id
-		} else if !strings.Contains(initial, line+"\n") {
-			s.others = append(s.others, id)
+		case id == "" || known[line] || strings.HasPrefix(name, "refs/remotes/"):
+		case strings.HasPrefix(name, "refs/tags/"):
+			s.otherRefs = append(s.otherRefs, otherRef{id, name, reasonTag})
+		case name == "HEAD":
+			s.otherRefs = append(s.otherRefs, otherRef{id, "a detached HEAD", reasonRef})
+		case name != "refs/stash" || !slices.Contains(idsOf(s.otherRefs), id):
+			s.otherRefs = append(s.otherRefs, otherRef{id, name, reasonRef})
 		}
 	}
+	s.others = idsOf(s.otherRefs)
 	if s.head == "" || slices.ContainsFunc(s.objects(), func(id string) bool { return !objectID().MatchString(id) }) {
 		return nil
 	}

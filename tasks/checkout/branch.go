@@ -101,7 +101,12 @@ func (b *TaskBranch) ChangesAt(ctx context.Context, commit, base string) (*tasks
 	for i, name := range files {
 		files[i] = b.Secrets.Known.Mask(name)
 	}
-	return &tasks.Changes{Branch: b.Branch, Commit: commit, From: from, Files: files}, nil
+	left := r.readKeptRecord(strings.TrimSuffix(b.Name, ".merge")).LeftOut
+	for i, item := range left {
+		mask := b.Secrets.Known.Mask
+		left[i] = tasks.LeftOut{Name: mask(item.Name), Reason: mask(item.Reason), KeptAt: mask(item.KeptAt)}
+	}
+	return &tasks.Changes{Branch: b.Branch, Commit: commit, From: from, Files: files, LeftOut: left}, nil
 }
 
 // currentChanges returns what the branch holds now, or nil if there is no such branch.

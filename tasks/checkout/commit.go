@@ -3,20 +3,24 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // These files are in a checkout's private folder, so that they outlive a crash.
 const (
 	// setUpFile holds a setUp.
 	setUpFile = "claude-flow-setup"
-	// workFile exists while the checkout may hold work. Before and after, what is in it comes from the set-up or the checks.
+	// workFile holds a workStart, and exists while the checkout may hold work. Before and after, what is in it comes from the set-up or the checks.
 	workFile = "claude-flow-work"
 	// commitFile holds Tree.commit.
 	commitFile = "commit"
@@ -27,23 +31,35 @@ const (
 // ErrWiped says that the work deleted its own checkout. End has put the files back, and committed any new ones.
 var ErrWiped = errors.New("it deleted its own checkout, .git and all, so what it had not yet saved is lost; the files that it began with were put back")
 
+// workStart is what End must know after a crash.
+type workStart struct {
+	Limits Limits
+	Known  []string
+	Folder string
+}
+
 // Begin says that work starts in the checkout. Until End, tasks whose base is its branch start from what is in it.
 func (t *Tree) Begin() error {
 	t.repo.moving.Lock()
 	defer t.repo.moving.Unlock()
 	t.repo.working[t.branch] = t
-	return os.WriteFile(filepath.Join(t.private, workFile), nil, 0o600)
+	merging, _ := readIn(t.gitPath(""), "MERGE_HEAD") // there is seldom one
+	t.leftOut.known = slices.DeleteFunc(strings.Fields(t.baseCommit+" "+merging), func(id string) bool { return !objectID().MatchString(id) })
+	t.leftOut.folder = time.Now().Format(keptFolderLayout)
+	start, _ := json.Marshal(workStart{t.leftOut.limits, t.leftOut.known, t.leftOut.folder})
+	return os.WriteFile(filepath.Join(t.private, workFile), start, 0o600)
 }
 
 // End commits the work, whose processes must be gone, and puts it on the branch in the user's repository.
-// log is told where to find what could not be part of that commit.
+// What cannot be part of that commit is named in log and in the branch's changes. If it is worth keeping, it is by then outside the checkout.
 func (t *Tree) End(ctx context.Context, message string, log io.Writer) error {
 	t.repo.moving.Lock()
 	defer t.repo.moving.Unlock()
 	delete(t.repo.working, t.branch)
+	files := t.listDisk()
 	wiped, err := t.restoreIfWiped(ctx)
 	if err == nil {
-		err = t.finish(ctx, message, log)
+		err = t.finish(ctx, files, message, log)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot commit the work in %s, which has been kept: %w", t.top, err)
@@ -54,24 +70,34 @@ func (t *Tree) End(ctx context.Context, message string, log io.Writer) error {
 	return nil
 }
 
-func (t *Tree) finish(ctx context.Context, message string, log io.Writer) error {
-	agent, nested, err := t.save(ctx, message)
+func (t *Tree) finish(ctx context.Context, files []diskFile, message string, log io.Writer) error {
+	kept := t.openKept()
+	agent, staged, err := t.commitWork(ctx, message)
 	if err != nil {
 		return err
 	}
-	for _, dir := range nested {
-		kept := filepath.Join(t.repo.trees+"-kept", filepath.Base(t.top)+time.Now().Format("-20060102-150405.000"), dir)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.Rename(filepath.Join(t.top, dir), kept)); err != nil {
-			return err
-		}
-		fmt.Fprintf(log, "%s is a repository of its own, so it was not committed; it is now %s\n", dir, kept)
+	for _, item := range staged.leftInSubmodules {
+		kept.name(item)
 	}
-	if agent == nil {
-		fmt.Fprintln(log, "its .git could not be used, so its files were committed without any commits of its own")
-	} else if err := t.keepOthers(ctx, agent.others, log); err != nil {
+	if err := t.setAside(ctx, files, staged, kept); err != nil { // before any merge, which would overwrite an ignored file
 		return err
 	}
-	if agent == nil || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
+	t.leftOut.setAside = true
+	if err := t.mergeAndPublish(ctx, agent, message); err != nil {
+		return err
+	}
+	if agent == nil {
+		t.leftOut.gitDirReason = "it could not be used, so the files were committed without any commits of its own"
+	} else if err := t.keepOthers(ctx, agent, staged.onlyStaged, kept); err != nil {
+		return err
+	}
+	if err := t.keepAgentGitDir(agent, kept); err != nil {
+		return err
+	}
+	for _, item := range kept.LeftOut {
+		fmt.Fprintln(log, describeLeftOut(item))
+	}
+	if t.leftOut.gitDirReason != "" || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
 		if err := t.createAgentGitDir(t.commit); err != nil {
 			return err
 		}
@@ -79,35 +105,81 @@ func (t *Tree) finish(ctx context.Context, message string, log io.Writer) error 
 	return os.Remove(filepath.Join(t.private, workFile))
 }
 
-// save commits the files on top of the agent's own commits, and publishes that. agent is nil if its repository is of no use.
-func (t *Tree) save(ctx context.Context, message string) (agent *agentState, nested []string, err error) {
+// keepAgentGitDir completes the record, and keeps the agent's .git if that has history which the user's repository did not get.
+func (t *Tree) keepAgentGitDir(agent *agentState, kept *keptFiles) error {
+	if agent != nil {
+		for _, dir := range agent.worktrees[:min(len(agent.worktrees), maxNamesPerReason)] {
+			if !strings.Contains(dir, "/"+filepath.Base(t.top)+"/") { // one inside has been named with the files
+				kept.name(tasks.LeftOut{Name: dir + "/", Reason: reasonWorktree + ", of which only commits are kept"})
+			}
+		}
+	}
+	if t.leftOut.gitDirReason == "" {
+		return kept.save()
+	}
+	item := tasks.LeftOut{Name: ".git/", Reason: t.leftOut.gitDirReason}
+	if _, err := os.Lstat(filepath.Join(t.top, ".git")); err != nil {
+		kept.name(item)
+		return kept.save()
+	}
+	item.KeptAt = kept.path(item.Name)
+	kept.name(item)
+	if err := kept.save(); err != nil {
+		return err
+	}
+	return kept.move(item.Name)
+}
+
+// commitWork commits the files on top of the agent's own commits. agent is nil if its repository is of no use.
+func (t *Tree) commitWork(ctx context.Context, message string) (agent *agentState, staged *staging, err error) {
 	if agent, err = t.adoptAgentState(ctx); err != nil {
 		return nil, nil, err
 	}
-	if nested, err = t.commitFiles(ctx, message); err != nil {
+	if err := t.vetAgentCommits(ctx, agent); err != nil {
 		return nil, nil, err
 	}
+	staged, err = t.commitFiles(ctx, message)
+	return agent, staged, err
+}
+
+// mergeAndPublish merges in what else the task's branch has, and moves it to the result.
+func (t *Tree) mergeAndPublish(ctx context.Context, agent *agentState, message string) error {
 	if agent != nil && !agent.onBranch {
-		if err := t.mergeAndCommit(ctx, cmp.Or(agent.branchTip, t.commit), message); err != nil {
-			return nil, nil, err
+		earlier := cmp.Or(agent.branchTip, t.commit)
+		if agent.branchRefused {
+			earlier = t.commit
+		}
+		if err := t.mergeAndCommit(ctx, earlier, message); err != nil {
+			return err
 		}
 	}
 	tip := t.repo.Tip(ctx, t.branch)
 	if tip != "" && tip != t.commit { // a child task or a person has added to it
+		t.leftOut.known = append(t.leftOut.known, tip)
 		if err := t.mergeAndCommit(ctx, tip, message); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
-	return agent, nested, t.publish(ctx, tip)
+	return t.publish(ctx, tip)
 }
 
 // mergeAndCommit commits conflict markers too. A gate then sends them back to the agent.
 func (t *Tree) mergeAndCommit(ctx context.Context, commit, message string) error {
 	conflicts, err := t.merge(ctx, commit, message)
+	if err != nil && t.leftOut.setAside && t.clearWayFor(ctx, commit) == nil {
+		conflicts, err = t.merge(ctx, commit, message)
+	}
 	if len(conflicts) > 0 {
 		_, err = t.commitFiles(ctx, message)
 	}
 	return err
+}
+
+// clearWayFor discards the files that keep a commit from being merged, such as the set-up's. It is for when all of the work is committed or set aside.
+func (t *Tree) clearWayFor(ctx context.Context, commit string) error {
+	_, err := t.git(ctx, "read-tree", "--reset", "-u", commit)
+	_, backErr := t.git(ctx, "read-tree", "--reset", "-u", "HEAD")
+	return errors.Join(err, backErr)
 }
 
 // publish sends the daemon's HEAD to the user's repository, and moves the branch there from the commit tip.
@@ -153,25 +225,6 @@ func (r *Repo) moveBranch(ctx context.Context, branch, old, commit string) error
 	return err
 }
 
-// keepOthers keeps, under refs/BRANCH/, what the agent left in its stash or on another branch, since its clone will not last.
-func (t *Tree) keepOthers(ctx context.Context, commits []string, log io.Writer) error {
-	commits = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(id string) bool { return t.repo.Has(ctx, id) })
-	if len(commits) == 0 {
-		return nil
-	}
-	if err := t.export(ctx, commits, t.commit); err != nil {
-		return err
-	}
-	for _, commit := range commits {
-		ref := "refs/" + t.branch + "/" + commit[:12]
-		if _, err := t.repo.git(ctx, t.repo.root, "update-ref", ref, commit); err != nil {
-			return err
-		}
-		fmt.Fprintf(log, "what was left in a stash or on another branch is no part of the work; it is kept as %s\n", ref)
-	}
-	return nil
-}
-
 // restoreIfWiped undoes the likes of `rm -rf ../*`: if .git is gone and so are most files, nobody meant those deletions as the work.
 func (t *Tree) restoreIfWiped(ctx context.Context) (wiped bool, err error) {
 	if _, err := os.Lstat(filepath.Join(t.top, ".git")); err == nil {
@@ -195,5 +248,5 @@ func (t *Tree) restoreIfWiped(ctx context.Context) (wiped bool, err error) {
 	if deleted, err = t.paths(ctx, "ls-files", "-z", "--deleted"); err != nil {
 		return false, err
 	}
-	return true, errors.Join(t.setMerging(""), t.gitOnFiles(ctx, deleted, "checkout", "--quiet", "HEAD"))
+	return true, errors.Join(t.setMerging(""), t.restoreFiles(ctx, deleted))
 }

@@ -14,7 +14,11 @@ func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
 	if t := r.working[base.Name]; t != nil {
 		ctx = context.WithoutCancel(ctx) // or a child that is cancelled would leave its parent's checkout half changed
 		var agent *agentState
-		if agent, _, err = t.save(ctx, "Keep the work so far, for child tasks"); agent != nil {
+		const message = "Keep the work so far, for child tasks"
+		if agent, _, err = t.commitWork(ctx, message); err == nil {
+			err = t.mergeAndPublish(ctx, agent, message)
+		}
+		if err == nil && agent != nil {
 			_ = t.resetAgent(ctx, agent, t.commit) // the agent may be using git just now, and then the next save sorts it out
 		}
 	}

@@ -2,11 +2,13 @@ package checkout
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // RecoverWorktree closes the checkout that a crash may have left under a name.
@@ -23,7 +25,10 @@ func (t *Tree) recoverWork(ctx context.Context) error {
 	if err := t.convertLinkedWorktree(ctx); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(t.private, workFile)); err == nil {
+	if content, err := os.ReadFile(filepath.Join(t.private, workFile)); err == nil {
+		start := workStart{Folder: time.Now().Format(keptFolderLayout)}
+		_ = json.Unmarshal(content, &start) // it is empty if the crash came as it was written
+		t.leftOut = leftOut{limits: start.Limits, known: start.Known, folder: start.Folder}
 		commit, err := os.ReadFile(filepath.Join(t.private, commitFile))
 		if err != nil {
 			return err
@@ -35,6 +40,7 @@ func (t *Tree) recoverWork(ctx context.Context) error {
 		if err := t.End(ctx, "Keep the work of an interrupted attempt", io.Discard); err != nil && !errors.Is(err, ErrWiped) {
 			return err
 		}
+		t.leftOut = leftOut{} // the same Tree may now be made again
 	}
 	return t.Remove()
 }

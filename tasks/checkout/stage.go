@@ -2,27 +2,61 @@ package checkout
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/filetree"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// commitFiles commits all that has changed on the daemon's HEAD, but for the set-up's files and the repositories that it returns.
-func (t *Tree) commitFiles(ctx context.Context, message string) (nested []string, err error) {
-	submodules, _, err := t.stageSubmodules(ctx, message)
+// Files reach the index by `git update-index`, which takes names. `git add` takes patterns, and tries each of them on each file.
+
+const (
+	// placeholder is an entry that is in the index only for a moment. Git lists the files of a repository inside once it tracks a name there.
+	placeholder = ".claude-flow-placeholder"
+	// maxUnaddable is how many files git may refuse to add before the fault is taken to be the checkout's.
+	maxUnaddable = 10
+)
+
+// staging is what was decided about the files for one commit.
+type staging struct {
+	tree *Tree
+	// submodules and repositories are folders. The latter are the other repositories inside, whose files were staged.
+	submodules, repositories nameSet
+	leftInSubmodules         []tasks.LeftOut
+	changes                  map[string]*change
+	excluded                 map[string]exclusion
+	// onlyStaged are the files whose version in the index was neither committed nor on the disk.
+	onlyStaged []string
+}
+
+// commitFiles commits all that has changed on the daemon's HEAD, but for the set-up's files and what the limits exclude.
+func (t *Tree) commitFiles(ctx context.Context, message string) (*staging, error) {
+	t.leftOut.inSubmodules = map[string]*staging{}
+	paths, left, err := t.stageSubmodules(ctx, message)
 	if err != nil {
 		return nil, err
 	}
-	if nested, err = t.stage(ctx, submodules); err != nil {
+	s := &staging{tree: t, submodules: nameSet{}, leftInSubmodules: left}
+	if outer := t.submodules.outer; outer != nil && outer.leftOut.inSubmodules != nil {
+		outer.leftOut.inSubmodules[strings.TrimPrefix(t.top, outer.top+"/")+"/"] = s
+	}
+	for _, path := range paths {
+		s.submodules[path+"/"] = true
+	}
+	if err := t.stage(ctx, s, func(c *change) bool { return s.submodules.covers(c.name + "/") }); err != nil {
 		return nil, err
 	}
-	staged, err := t.git(ctx, "diff", "--cached", "--raw", "--ignore-submodules=none")
+	staged, err := t.git(ctx, "diff", "--cached", "--raw", "--no-renames", "--ignore-submodules=none")
 	if _, notMerging := os.Stat(t.gitPath("MERGE_HEAD")); err == nil && (staged != "" || notMerging == nil) {
 		_, err = t.git(ctx, "commit", "--quiet", "--cleanup=whitespace", "-m", message)
 	}
-	return nested, err
+	return s, err
 }
 
 func (t *Tree) untracked(ctx context.Context) ([]string, error) {
@@ -30,77 +64,183 @@ func (t *Tree) untracked(ctx context.Context) ([]string, error) {
 }
 
 // modified does not look into submodules, where git would obey settings of the agent's.
-func (t *Tree) modified(ctx context.Context, options ...string) ([]string, error) {
-	return t.paths(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z", "--ignore-submodules=dirty"}, options...)...)
+func (t *Tree) modified(ctx context.Context) ([]string, error) {
+	return t.paths(ctx, "diff", "--name-only", "--no-renames", "-z", "--ignore-submodules=dirty")
 }
 
-func (t *Tree) stage(ctx context.Context, submodules []string) (nested []string, err error) {
+// stage brings the index up to date with the disk, but for the changes that it is to leave alone.
+func (t *Tree) stage(ctx context.Context, s *staging, leaveAlone func(*change) bool) error {
 	done, err := t.readSetUp()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	bySetUp := func(name string) bool {
-		at, changed := done.Changed[name]
-		return changed && at == t.written(name) || slices.Contains(submodules, name)
-	}
-	wanted, err := t.modified(ctx)
+	changes, err := t.listFiles(ctx, s, done, leaveAlone)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if wanted, err = t.stageDeletions(ctx, slices.DeleteFunc(wanted, bySetUp)); err != nil {
-		return nil, err
-	}
-	fresh, err := t.untracked(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range fresh {
-		if slices.Contains(submodules, strings.TrimSuffix(name, "/")) {
-			continue
+	entries := map[string]version{}
+	s.changes = map[string]*change{}
+	changes = slices.DeleteFunc(changes, func(c *change) bool {
+		// The second is for a file that git ignored until the work changed the rules.
+		bySetUp := nameSet(done.Made).covers(c.name) || !c.inIndex() && c.committed.mode == noMode && t.asSetUpLeftIt(c.name)
+		if bySetUp && c.inIndex() {
+			entries[c.name] = t.absent()
 		}
-		if dir, isRepository := strings.CutSuffix(name, "/"); isRepository && !done.Made[name] {
-			nested = append(nested, dir)
-		} else if !done.Made[name] {
-			wanted = append(wanted, name)
+		return bySetUp
+	})
+	if s.excluded, err = t.applyLimits(ctx, changes); err != nil {
+		return err
+	}
+	var add []string
+	for _, c := range changes {
+		s.changes[c.name] = c
+		if c.dirty && c.inIndex() && c.staged != c.committed && c.staged.mode != submoduleMode && filepath.Base(c.name) != placeholder {
+			s.onlyStaged = append(s.onlyStaged, c.name)
+		}
+		switch why, excluded := s.excluded[c.name]; {
+		case excluded && why.name == c.name && why.reason != reasonCache && c.staged != c.committed:
+			entries[c.name] = c.committed
+		case excluded && why.name == c.name && why.reason != reasonCache: // a file that has grown stays as it was
+		case excluded && c.inIndex(), c.gone && c.dirty:
+			entries[c.name] = t.absent()
+		case !excluded && c.dirty:
+			add = append(add, c.name)
 		}
 	}
-	if err := t.gitOnFiles(ctx, wanted, "add", "--force"); err != nil {
-		return nested, err
+	if err := t.setEntries(ctx, entries); err != nil {
+		return err
 	}
-	return nested, t.gitOnFiles(ctx, slices.Collect(maps.Keys(done.Made)), "rm", "-r", "--quiet", "--cached", "--force", "--ignore-unmatch")
+	unaddable := map[string]error{}
+	if err := t.addFiles(ctx, add, unaddable); err != nil {
+		return err
+	}
+	clear(entries)
+	for name, err := range unaddable {
+		s.excluded[name], entries[name] = exclusion{name, "git cannot add it (" + strings.TrimPrefix(err.Error(), "git: ") + ")"}, s.changes[name].committed
+	}
+	return t.setEntries(ctx, entries)
 }
 
-// stageDeletions returns the other names. `git add` would refuse a name that is now behind a symlink,
-// and for one that is now a folder would add all that is in it, ignored or not.
-func (t *Tree) stageDeletions(ctx context.Context, names []string) (others []string, err error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	deleted, err := t.modified(ctx, "--diff-filter=D")
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(deleted)
-	var list strings.Builder
-	for _, name := range names {
-		if _, isDeleted := slices.BinarySearch(deleted, name); isDeleted {
-			list.WriteString(name + "\x00")
-		} else {
-			others = append(others, name)
+// listFiles is listChanges with each repository inside as plain files, and with what the disk says of each file.
+func (t *Tree) listFiles(ctx context.Context, s *staging, done setUp, leaveAlone func(*change) bool) ([]*change, error) {
+	s.repositories = nameSet{}
+	known := sync.OnceValues(func() (knownFiles, error) { return t.readKnownFiles(ctx) })
+	for {
+		listed, err := t.listChanges(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var changes []*change
+		entries := map[string]version{}
+		for _, c := range listed {
+			if at, changed := done.Changed[c.name]; changed && at == t.written(c.name) || leaveAlone(c) {
+				continue
+			}
+			if c.staged.mode == submoduleMode && !c.dirty {
+				files, err := known()
+				if err != nil {
+					return nil, err
+				}
+				if slices.Contains(files.objects[c.name], c.staged.id) { // a merge brought it
+					continue
+				}
+			}
+			name := strings.TrimSuffix(c.name, "/")
+			file, err := filetree.Stat(filepath.Join(t.top, name))
+			isFolder := err == nil && file.Mode.IsDir() && !t.behindSymlink(name)
+			switch {
+			case !isFolder || s.repositories[name+"/"] || !c.dirty && !c.inIndex():
+			case nameSet(done.Made).covers(name+"/") || t.isLinkedWorktree(name):
+				c.name, c.gone, c.dirty = name, true, true
+			default:
+				s.repositories[name+"/"] = true
+				entries[name], entries[name+"/"+placeholder] = t.absent(), version{"100644", t.commit}
+			}
+			if c.size = file.Size; !c.gone && (err != nil || !file.Mode.IsRegular() && file.Mode.Type() != os.ModeSymlink) {
+				c.gone, c.dirty = true, true
+			}
+			if !strings.HasSuffix(c.name, "/") {
+				changes = append(changes, c)
+			}
+		}
+		if len(entries) == 0 {
+			return changes, nil
+		}
+		if err := t.setEntries(ctx, entries); err != nil {
+			return nil, err
 		}
 	}
-	if list.Len() > 0 {
-		call := t.call()
-		call.stdin = strings.NewReader(list.String())
-		_, err = t.repo.run(ctx, call, "update-index", "--force-remove", "-z", "--stdin")
+}
+
+func (t *Tree) behindSymlink(name string) bool {
+	for folder := range folders(name) {
+		if file, err := filetree.Stat(filepath.Join(t.top, folder)); err != nil || !file.Mode.IsDir() {
+			return true
+		}
 	}
-	return others, err
+	return false
+}
+
+// isLinkedWorktree reports whether `git worktree add` made a folder from the agent's repository. Its files are a second copy of the project.
+func (t *Tree) isLinkedWorktree(folder string) bool {
+	link, _ := readIn(t.top, filepath.Join(folder, ".git")) // in any other repository, that is a folder
+	return strings.Contains(link, "/"+filepath.Base(t.top)+"/.git/worktrees/") || strings.Contains(link, "../.git/worktrees/")
+}
+
+// asSetUpLeftIt reports whether the set-up made a file or a folder, and the work has not touched it.
+func (t *Tree) asSetUpLeftIt(name string) bool {
+	stamp, bySetUp := t.setUpStamp(name)
+	if !bySetUp {
+		return false
+	}
+	file, err := filetree.Stat(filepath.Join(t.top, name))
+	return err == nil && file.Stamp == stamp
+}
+
+// setEntries writes entries of the index without a look at the disk.
+func (t *Tree) setEntries(ctx context.Context, entries map[string]version) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var list strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		fmt.Fprintf(&list, "%s %s\t%s\x00", entries[name].mode, entries[name].id, name)
+	}
+	_, err := t.gitWithInput(ctx, list.String(), "update-index", "-z", "--index-info")
+	return err
+}
+
+// addFiles stages files. Git adds none if it refuses one, as for a bad encoding, so those are found by halving and put in unaddable.
+func (t *Tree) addFiles(ctx context.Context, names []string, unaddable map[string]error) error {
+	if len(names) == 0 {
+		return nil
+	}
+	update := []string{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}
+	_, err := t.gitWithInput(ctx, strings.Join(names, "\x00")+"\x00", update...)
+	if err == nil || len(unaddable) == maxUnaddable {
+		return err
+	}
+	if _, broken := t.git(ctx, "update-index", "--force-write-index"); broken != nil { // then no file is to blame
+		return err
+	}
+	if len(names) == 1 {
+		if filters, _ := t.attributeOf(ctx, "filter", names); len(filters) > 0 { // the user must mend that, and the work waits in the checkout
+			return err
+		}
+		unaddable[names[0]] = err
+		return nil
+	}
+	if err := t.addFiles(ctx, names[:len(names)/2], unaddable); err != nil {
+		return err
+	}
+	return t.addFiles(ctx, names[len(names)/2:], unaddable)
 }
 
 // Checkpoint notes the files that git does not ignore, and returns a function that puts them back as they are now. It is for after End.
 func (t *Tree) Checkpoint(ctx context.Context) (restore func() error, err error) {
 	files := func() (string, error) {
-		if _, err := t.stage(ctx, nil); err != nil {
+		isRepository := func(c *change) bool { return c.staged.mode == submoduleMode || strings.HasSuffix(c.name, "/") }
+		if err := t.stage(ctx, &staging{}, isRepository); err != nil {
 			return "", err
 		}
 		return t.git(ctx, "write-tree")
@@ -115,7 +255,16 @@ func (t *Tree) Checkpoint(ctx context.Context) (restore func() error, err error)
 	}, err
 }
 
-// gitOnFiles runs a command on any number of files, unless there are none.
+// restoreFiles writes files as the index has them.
+func (t *Tree) restoreFiles(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	_, err := t.gitWithInput(ctx, strings.Join(names, "\x00")+"\x00", "checkout-index", "--force", "--index", "-z", "--stdin")
+	return err
+}
+
+// gitOnFiles runs a command on some files, unless there are none. Its time grows with their number times that of all files.
 func (t *Tree) gitOnFiles(ctx context.Context, names []string, args ...string) error {
 	if len(names) == 0 {
 		return nil
@@ -126,4 +275,10 @@ func (t *Tree) gitOnFiles(ctx context.Context, names []string, args ...string) e
 	}
 	_, err := t.git(ctx, append(args, "--pathspec-from-file="+list, "--pathspec-file-nul")...)
 	return err
+}
+
+func (t *Tree) gitWithInput(ctx context.Context, input string, args ...string) (string, error) {
+	call := t.call()
+	call.stdin = strings.NewReader(input)
+	return t.repo.run(ctx, call, args...)
 }

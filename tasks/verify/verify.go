@@ -15,11 +15,12 @@ import (
 
 // gates run in this order, until one fails.
 var gates = []Gate{
+	limitsGate{},
 	conflictsGate{},
 	setupGate{},
 	secretsGate{},
 	hooksGate{},
-	checksGate{},
+	ignoredGate{checks: checksGate{}},
 }
 
 // Gate judges a Candidate. A Verdict with a Failure blames the work. An error says that the gate could not judge it.

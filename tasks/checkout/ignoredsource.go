@@ -1,0 +1,116 @@
+package checkout
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/filetree"
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+)
+
+// An ignored file that looks like source costs an attempt, so where a build could have made it, it does not count.
+
+func setOf(words string) nameSet {
+	set := nameSet{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+var (
+	// writtenExtensions are those of files that people write and builds seldom do. builtExtensions are those that both do.
+	writtenExtensions = setOf(".ts .tsx .mts .cts .jsx .vue .svelte .astro .scss .sass .less .coffee .go .rs .py .pyx .rb .php .kt .scala .swift .cs .fs .dart .ex .exs .erl .hs .clj .lua .pl .r .jl .zig .proto .graphql .tf .y .l")
+	builtExtensions   = setOf(".js .mjs .cjs .css .html .c .h .cc .cpp .hpp .m .java .sh .sql")
+	generatedName     = text.LazyRegexp(`(?i)\.d\.[cm]?ts$|[._-](min|bundle|gen|generated|g|pb|pb2|pb2_grpc|tmp|local)\.\w+$|^_version\.py$|(^|/)(_*generated_*|[^/]+\.egg-info|site-packages|CMakeFiles)/`)
+	generatedText     = text.LazyRegexp(`(?i)do not edit|@generated|auto-?generated|generated (by|from|with|file|code)|sourceMappingURL=`)
+	// outputFolders, beside a manifest, hold only what tools make. mixedFolders may hold source instead.
+	outputFolders = setOf("dist target coverage htmlcov vendor deps _build _site obj tmp temp venv Pods DerivedData storybook-static playwright-report test-results")
+	mixedFolders  = setOf("build out output bin lib es esm cjs gen public static site docs")
+	manifests     = strings.Fields("package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle build.gradle.kts CMakeLists.txt Makefile Gemfile composer.json mix.exs")
+)
+
+// maxSourceBytes is more than anyone writes in one file.
+const maxSourceBytes = 512 << 10
+
+type sourceFinder struct {
+	top     string
+	tracked nameSet
+	// byStem has the tracked files by their base name without its extension. It is filled when first needed.
+	byStem map[string][]string
+}
+
+func newSourceFinder(top string, tracked nameSet) *sourceFinder {
+	return &sourceFinder{top: top, tracked: tracked}
+}
+
+func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
+
+func (s *sourceFinder) namesakes(name string) []string {
+	if s.byStem == nil {
+		s.byStem = map[string][]string{}
+		for tracked := range s.tracked {
+			if !strings.HasSuffix(tracked, "/") {
+				s.byStem[stem(tracked)] = append(s.byStem[stem(tracked)], tracked)
+			}
+		}
+	}
+	return s.byStem[stem(name)]
+}
+
+func (s *sourceFinder) looksLikeSource(f diskFile) bool {
+	extension := strings.ToLower(path.Ext(f.name))
+	built := builtExtensions[extension]
+	if !built && !writtenExtensions[extension] || f.Mode.Type() == fs.ModeSymlink || f.Size > maxSourceBytes ||
+		generatedName().MatchString(f.name) || generatedName().MatchString(path.Base(f.name)) {
+		return false
+	}
+	namesakes := s.namesakes(f.name)
+	if built && slices.ContainsFunc(namesakes, func(other string) bool { // compiled in place
+		return path.Dir(other) == path.Dir(f.name) && writtenExtensions[path.Ext(other)]
+	}) {
+		return false
+	}
+	for folder := range folders(f.name) {
+		switch base := path.Base(folder); {
+		case s.tracked[folder]:
+		case strings.HasPrefix(base, ".") && base != ".github", outputFolders[base] && s.besideManifest(folder):
+			return false
+		case mixedFolders[base] && s.besideManifest(folder):
+			// A build compiles files to there, or copies them as setuptools does.
+			if built && (base != "lib" || len(namesakes) > 0) || extension == ".py" && base == "build" && len(namesakes) > 0 {
+				return false
+			}
+		}
+	}
+	content, err := readIn(s.top, f.name)
+	ends := content[:min(len(content), 1000)] + content[max(0, len(content)-300):]
+	return err == nil && !generatedText().MatchString(ends)
+}
+
+// besideManifest reports whether a folder is at the top of the repository or of a package.
+func (s *sourceFinder) besideManifest(folder string) bool {
+	parent, _ := path.Split(strings.TrimSuffix(folder, "/"))
+	return parent == "" || slices.ContainsFunc(manifests, func(manifest string) bool { return s.tracked[parent+manifest] })
+}
+
+// IgnoredSource returns the ignored files that the work made and that look like source, but for those that the set-up or a check has made again since End.
+// anyNew says that one of them is not among what the task's last attempt left out, which is before.
+func (t *Tree) IgnoredSource(before []tasks.LeftOut) (names []string, anyNew bool) {
+	named, asFiles := nameSet{}, nameSet{}
+	for _, item := range before {
+		named[item.Name] = named[item.Name] || item.Reason == reasonSource
+	}
+	for _, f := range t.leftOut.sources {
+		if now, err := filetree.Stat(filepath.Join(t.top, f.name)); err != nil || now.Stamp == f.Stamp {
+			names = append(names, f.name)
+			asFiles.addWithFolders(f.name)
+			anyNew = anyNew || !named["./"] && !named.covers(f.name) && !t.leftOut.putBack[f.name]
+		}
+	}
+	return fold(names, asFiles), anyNew
+}
