@@ -24,8 +24,9 @@ const submodulesFile = "submodules.json"
 
 // submodules is what a checkout knows of its place among submodules. The rest is on disk, where it outlives a crash.
 type submodules struct {
-	// outer is the checkout that this one is a submodule of, or nil.
+	// outer is the checkout that this one is a submodule of, or nil. path is its place there.
 	outer *Tree
+	path  string
 }
 
 // submoduleRecord is one submodule of a checkout.
@@ -109,7 +110,7 @@ func (t *Tree) openSubmodule(ctx context.Context, s submoduleRecord) (*Tree, err
 	if err != nil {
 		return nil, err
 	}
-	sub.private, sub.log, sub.submodules.outer, sub.leftOut.limits = t.submodulePrivate(s.Name), t.log, t, t.leftOut.limits
+	sub.private, sub.log, sub.submodules, sub.leftOut.limits = t.submodulePrivate(s.Name), t.log, submodules{t, s.Path}, t.leftOut.limits
 	sub.commit, sub.baseCommit, sub.policy = s.last(), s.Commits[0], sub.sandboxWithin(t.policy)
 	return sub, nil
 }
@@ -213,6 +214,9 @@ func (t *Tree) cloneSubmodule(ctx context.Context, e submoduleEntry, s submodule
 	if err = sub.createSubmoduleGitDir(ctx, "--reset", "-u"); err == nil {
 		err = sub.prepareForWork(ctx)
 	}
+	if err == nil && s.Copy.Cached {
+		err = sub.addAgentSettings(ctx, sub.repo.cacheOrigin(ctx))
+	}
 	if err != nil {
 		return submoduleCopy{}, errors.Join(err, proc.RemoveAll(sub.top), os.Mkdir(sub.top, 0o755))
 	}
@@ -221,6 +225,10 @@ func (t *Tree) cloneSubmodule(ctx context.Context, e submoduleEntry, s submodule
 
 // createSubmoduleGitDir replaces a submodule's private folder with one that is at its commit. The options are those of git read-tree.
 func (t *Tree) createSubmoduleGitDir(ctx context.Context, options ...string) error {
+	outer := t.submodules.outer
+	if base := outer.gitlinkAt(ctx, cmp.Or(outer.baseCommit, outer.commit), t.submodules.path); base != "" && t.repo.Has(ctx, base) {
+		t.baseCommit = base // whose filters are used, and not those of an earlier attempt
+	}
 	refs, err := t.repo.cloneRefs(ctx, Base{}, t.commit)
 	if err = errors.Join(err, proc.RemoveAll(t.private)); err != nil {
 		return err

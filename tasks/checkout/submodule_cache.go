@@ -22,6 +22,11 @@ import (
 // submoduleCacheSuffix names the cache's folder, which is beside that of the checkouts.
 const submoduleCacheSuffix = "-submodules"
 
+// cacheURLKey is the setting that has a cache's address. As a remote, that would be asked for Git LFS content with the user's credentials.
+const cacheURLKey = "claude-flow.url"
+
+const originBranches = "+refs/heads/*:refs/remotes/origin/*"
+
 // networkVariables are all that a fetch into the cache has of the daemon's environment.
 var networkVariables = []string{"PATH", "*_proxy", "*_PROXY", "SSL_CERT_*", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH"}
 
@@ -51,9 +56,9 @@ func (r *Repo) fetchToCache(ctx context.Context, url, commit string) (submoduleC
 	if hasCommit() == nil {
 		return cache, nil
 	}
-	err := git("fetch", "--quiet", "--force", "--tags", "origin")
+	err := git("fetch", "--quiet", "--force", "--tags", "--", url, originBranches)
 	if err == nil && hasCommit() != nil {
-		err = cmp.Or(git("fetch", "--quiet", "origin", commit+":refs/fetched/"+commit), hasCommit())
+		err = cmp.Or(git("fetch", "--quiet", "--", url, commit+":refs/fetched/"+commit), hasCommit())
 	}
 	if err != nil {
 		return cache, fmt.Errorf("%s does not serve it without credentials (%w)", urlCredentials().ReplaceAllString(url, "$1$2"), err)
@@ -66,11 +71,16 @@ func createCache(dir, url, commit string) error {
 	if len(commit) == 2*sha256.Size {
 		config = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 	}
-	config += sandbox.FormatGitSettings([]sandbox.GitSetting{{Key: "remote.origin.url", Value: url}, {Key: "remote.origin.fetch", Value: "+refs/heads/*:refs/remotes/origin/*"}})
+	config += sandbox.FormatGitSettings([]sandbox.GitSetting{{Key: cacheURLKey, Value: url}})
 	if err := writeGitDir(filepath.Dir(dir), filepath.Base(dir), map[string]string{"config": config}); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644) // last, as it says that the cache exists
+}
+
+// cacheOrigin returns the settings that make a cache's address the origin of a clone.
+func (r *Repo) cacheOrigin(ctx context.Context) []sandbox.GitSetting {
+	return []sandbox.GitSetting{{Key: "remote.origin.url", Value: r.ownURL(ctx)}, {Key: "remote.origin.fetch", Value: originBranches}}
 }
 
 // anonymousCall is how git runs on a cache. Of the user's settings, its options have only those that say how hosts are reached.

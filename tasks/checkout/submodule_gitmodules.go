@@ -108,16 +108,22 @@ func (t *Tree) removeSubmoduleEntry(ctx context.Context, name string) {
 	}
 }
 
-// submoduleURL resolves an address that is relative to the repository's own. The result has no credentials of the user's.
+// submoduleURL resolves an address that is relative to the repository's own.
 func (r *Repo) submoduleURL(ctx context.Context, url string) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url
 	}
-	base := r.root
-	if own, err := r.git(ctx, r.root, "config", "--get", "remote."+r.defaultRemote(ctx)+".url"); err == nil {
-		base = urlCredentials().ReplaceAllString(own, "$1$2")
+	return joinURL(r.ownURL(ctx), url)
+}
+
+// ownURL returns the address that the repository came from, without credentials, or else its folder.
+func (r *Repo) ownURL(ctx context.Context) string {
+	for _, key := range []string{cacheURLKey, "remote." + r.defaultRemote(ctx) + ".url"} {
+		if url, err := r.git(ctx, r.root, "config", "--get", key); err == nil {
+			return urlCredentials().ReplaceAllString(url, "$1$2")
+		}
 	}
-	return joinURL(base, url)
+	return r.root
 }
 
 // joinURL follows git, in which .. also takes the path off an address such as host:path.

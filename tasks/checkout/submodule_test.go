@@ -257,6 +257,27 @@ func TestOnlyTheUsersOwnAddressIsFetchedWithTheirCredentials(t *testing.T) {
 	testkit.Equal(t, other.logins.Load(), 0)
 }
 
+func TestTheLFSContentOfAnAddressThatAnAgentWroteIsNotFetchedWithCredentials(t *testing.T) {
+	m, server := newMachine(t, "git-lfs"), serveGit(t)
+	m.sh("dep", lfsShop+"git clone -q --bare . "+server.dir+"/dep")
+	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git commit -q --allow-empty -m First")
+	m.work(repo, "task", "GIT_LFS_SKIP_SMUDGE=1 git submodule -q add "+server.url+"/dep dep")
+	m.sh("shop", "git config --global http.extraHeader 'Authorization: Bearer dummy'")
+	testkit.Equal(t, m.work(repo, "task", "ls dep"), "old.bin")
+	testkit.Equal(t, server.logins.Load(), 0)
+}
+
+func TestWorkInASubmoduleTakesItsLFSContentAlong(t *testing.T) {
+	m := newMachine(t, "git-lfs")
+	m.sh("lib", lfsShop+pushAll)
+	repo := m.open("shop", `git init -q --bare ../hub.git; git init -q; git remote add origin ~/hub.git
+		git -c protocol.file.allow=always submodule -q add ~/origin.git lib; git commit -qm First`)
+	testkit.Equal(t, m.work(repo, "task", "cat lib/old.bin; echo new > lib/new.bin"), "old")
+	testkit.OK(t, errors.Join(m.land(repo, "task", base), repo.Push(t.Context(), "origin", "task")))
+	testkit.Equal(t, m.sh("shop", "cat lib/new.bin"), "new")
+	testkit.Equal(t, m.sh("fresh", "git -c protocol.file.allow=always clone -q --recurse-submodules -b task ~/hub.git . >/dev/null; cat lib/new.bin"), "new")
+}
+
 func TestASubmoduleThatIsNotToBeUpdatedStaysEmptyAndWhatIsPutThereIsKept(t *testing.T) {
 	origin, server, _ := withSubmodule(t)
 	testkit.Git(t, origin.Root(), "config", "--file", ".gitmodules", "submodule.lib.update", "none")

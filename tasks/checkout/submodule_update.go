@@ -47,7 +47,11 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	if err := r.fillCopy(ctx, c, copies, to); err != nil {
 		return err
 	}
-	if _, err := sub.git(ctx, sub.root, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to); err != nil {
+	var args []string
+	for _, setting := range withoutLFSDownloads { // the work may have written .lfsconfig, and its checkouts have fetched the content
+		args = append(args, "-c", setting[0]+"="+setting[1])
+	}
+	if _, err := sub.git(ctx, sub.root, append(args, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to)...); err != nil {
 		return err
 	}
 	return sub.updateSubmodules(ctx, sub.root, from, to)
