@@ -61,6 +61,9 @@ func TestChecksRunWhereTheyWereTyped(t *testing.T) {
 		testkit.Has(t, p.typeIn(api, "tasks", "create", "--command", "true", "--directory", outside).stderr, "directory must be a path from the project's root")
 	}
 
+	parent := p.typeIn(api, "tasks", "create", "do: "+plainBinary+" tasks create 'a child' --json")
+	testkit.Equal(t, p.wait(strings.TrimSpace(parent.stdout)).At("output").At("data").Text("directory"), "services/api")
+
 	steps := testkit.Write(t, t.TempDir(), "steps.yaml", "name: steps\ntasks:\n- {id: a, directory: services/api, command: test -e state}\n- {id: b, command: test -e services}\n")
 	testkit.Equal(t, p.typeIn(api, "run", steps).status, 0)
 }
