@@ -128,6 +128,9 @@ func (s *shell) fails(request attempt.Request, kind tasks.ErrorKind, says ...str
 }
 
 func TestVariablesLeadIntoTheTasksCheckout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes eight checkouts or more")
+	}
 	s := newShell(t, "bin/which", "#!/bin/sh\necho old\n", "lib/a", "old", ".gitignore", "/tools\n/target\n/bin/lint\n")
 	linked, alias := filepath.Join(t.TempDir(), "linked"), filepath.Join(t.TempDir(), "alias")
 	testkit.Git(t, s.root, "worktree", "add", "-q", "-b", "other", linked)
@@ -163,6 +166,9 @@ func TestVariablesLeadIntoTheTasksCheckout(t *testing.T) {
 }
 
 func TestAManifestThatNamesTheUsersCheckoutIsNeverVerified(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes eight checkouts or more")
+	}
 	s := newShell(t, "lib/go.mod", "module lib\n")
 	for manifest, content := range map[string]string{
 		"app/go.mod":     "module app\nreplace lib => \"" + s.root + "/lib\"\n",
