@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/claudeflow/claude-flow/internal/document"
 )
@@ -15,20 +14,22 @@ import (
 // noCopyReason says why work in a submodule cannot be committed, and what mends that.
 const noCopyReason = "it is a submodule of which the user's repository has no copy to commit to; `git submodule update --init --recursive` there makes one"
 
-// keptPath returns a place for the submodule's work that outlasts the checkout.
-func (s *submoduleStaging) keptPath(suffix string) (string, error) {
+// keptPath returns where the submodule's files are kept, among those of the task's checkout.
+func (s *submoduleStaging) keptPath() string {
 	top, _ := s.outer.outermost()
-	dir := filepath.Join(top.repo.trees+"-kept", filepath.Base(top.top))
-	return filepath.Join(dir, strings.ReplaceAll(s.outer.fromTop(s.entry.path), "/", "-")+"-"+suffix), os.MkdirAll(dir, 0o700)
+	return top.openKept().path(s.outer.fromTop(s.entry.path))
 }
 
 // keepPatch keeps what a commit changes in a submodule that borrows from the cache.
 func (s *submoduleStaging) keepPatch(ctx context.Context, sub *Tree, head string) error {
-	file, err := s.keptPath(head[:12] + ".patch")
-	if err != nil {
+	if !sub.workHasEnded() {
+		return nil
+	}
+	file := s.keptPath() + ".patch"
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	s.leaveOut(noCopyReason, file)
+	s.refuse(noCopyReason, file)
 	return document.Replace(file, 0o600, func(out io.Writer) error {
 		call := sub.call()
 		call.stdout = out
@@ -45,19 +46,15 @@ const unchangedScript = `cd "./$1" && export GIT_DIR="$PWD/.git" GIT_WORK_TREE="
 func (s *submoduleStaging) keepFolder(ctx context.Context) error {
 	t := s.outer
 	top, _ := t.outermost()
-	if top.repo.working[top.branch] == top || t.agentGit(ctx, "", io.Discard, unchangedScript, s.entry.path, s.record.last()) == nil {
+	if !t.workHasEnded() || t.agentGit(ctx, "", io.Discard, unchangedScript, s.entry.path, s.record.last()) == nil {
 		return nil
 	}
-	kept, err := s.keptPath(time.Now().Format("20060102-150405.000"))
-	if err != nil {
+	s.refuse(noCopyReason, s.keptPath())
+	if err := top.openKept().move(t.fromTop(s.entry.path)); err != nil {
 		return err
 	}
-	s.leaveOut(noCopyReason, kept)
-	dir := filepath.Join(t.top, s.entry.path)
-	if err := os.Rename(dir, kept); err != nil {
-		return err
-	}
-	return os.Mkdir(dir, 0o755)
+	_ = os.Rename(filepath.Join(s.keptPath(), ".git"), filepath.Join(s.keptPath(), keptName(".git"))) // it need not have one
+	return os.Mkdir(filepath.Join(t.top, s.entry.path), 0o755)
 }
 
 // keepOthers keeps, in the user's copy, those commits of the agent's that head lacks. An earlier commit of the outer repository may point at one.
@@ -72,7 +69,7 @@ func (s *submoduleStaging) keepOthers(ctx context.Context, sub *Tree, head strin
 	}
 	commits = strings.Fields(newest)
 	const reason = "a commit in this submodule was stashed, replaced or left behind"
-	if s.record.Copy.Cached {
+	if why, err := sub.objection(ctx, commits...); s.record.Copy.Cached || why != "" || err != nil {
 		s.leaveOut(reason, "")
 		return nil
 	}

@@ -149,11 +149,18 @@ func (s *submoduleStaging) linkIfAvailable(ctx context.Context) string {
 }
 
 func (s *submoduleStaging) leaveOutLink(link string) {
-	s.leaveOut(fmt.Sprintf("the submodule was pointed at %.12s, a commit that neither the user's copy nor its address has", link), "")
+	s.refuse(fmt.Sprintf("the submodule was pointed at %.12s, a commit that neither the user's copy nor its address has", link), "")
 }
 
 func (s *submoduleStaging) leaveOut(reason, keptAt string) {
 	s.left = append(s.left, tasks.LeftOut{Name: s.entry.path + "/", Reason: reason, KeptAt: keptAt})
+}
+
+// refuse is leaveOut for what was meant as the work, which must not pass without it.
+func (s *submoduleStaging) refuse(reason, keptAt string) {
+	if s.leaveOut(reason, keptAt); s.outer.workHasEnded() {
+		s.outer.leftOut.refused = append(s.outer.leftOut.refused, s.left[len(s.left)-1])
+	}
 }
 
 // embedScript gives the submodule $1 a .git that is a folder, where git has made it a file that points into the outer repository.
@@ -183,16 +190,15 @@ func (s *submoduleStaging) adoptClone(ctx context.Context) bool {
 
 // commit commits the work in a submodule's clone, and returns as stage does.
 func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string, isNew bool) (string, error) {
-	last := sub.commit
-	if err := sub.inheritSetUp(ctx); err != nil {
-		return "", err
-	}
-	agent, err := sub.adoptAgentState(ctx)
+	agent, err := s.commitFiles(ctx, sub, message)
 	if err != nil {
 		return "", err
 	}
-	if err := s.commitFiles(ctx, sub, message); err != nil {
-		return "", err
+	if head, _ := sub.head(); isNew && !s.canDeliver(ctx, sub, head) {
+		return "", nil
+	}
+	if sub.leftOut.gitDirReason != "" {
+		s.leaveOut(sub.leftOut.gitDirReason, "")
 	}
 	visited := sub.agentReflog(ctx)
 	for _, link := range []string{s.published, s.link} {
@@ -206,13 +212,10 @@ func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string
 	if err != nil {
 		return "", err
 	}
-	if head != last && s.record.Copy.Cached {
-		if _, err := s.outer.repo.findCopy(ctx, s.entry, head); err != nil && isNew {
-			return "", nil
-		} else if err != nil {
-			return last, s.keepPatch(ctx, sub, head)
-		}
-	} else if head != last {
+	if !s.canDeliver(ctx, sub, head) {
+		return sub.commit, s.keepPatch(ctx, sub, head)
+	}
+	if head != sub.commit && !s.record.Copy.Cached {
 		if err := sub.exportAndHold(ctx, head); err != nil {
 			return "", err
 		}
@@ -223,13 +226,59 @@ func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string
 	if agent.head != head || agent.merging != "" {
 		_ = sub.agentGit(ctx, "", io.Discard, `git update-ref HEAD "$1" "$2" && git reset`, head, agent.head) // if it is using git just now, the next save sorts it out
 	}
+	if !sub.workHasEnded() {
+		return head, nil
+	}
 	return head, s.keepOthers(ctx, sub, head, slices.Concat(visited, agent.others))
 }
 
-// commitFiles commits on the daemon's HEAD in a submodule.
-func (s *submoduleStaging) commitFiles(ctx context.Context, sub *Tree, message string) error {
-	_, err := sub.commitFiles(ctx, message)
-	return err
+// workHasEnded is false while the task's agent may still be at work. The caller holds Repo.moving.
+func (t *Tree) workHasEnded() bool {
+	top, _ := t.outermost()
+	return top.repo.working[top.branch] != top
+}
+
+// canDeliver reports whether the user will be able to get a commit: their copy takes any, and without one the address must serve it.
+func (s *submoduleStaging) canDeliver(ctx context.Context, sub *Tree, commit string) bool {
+	if commit == sub.commit || !s.record.Copy.Cached {
+		return true
+	}
+	_, err := s.outer.repo.findCopy(ctx, s.entry, commit)
+	return err == nil
+}
+
+// commitFiles is Tree.commitWork for a submodule.
+func (s *submoduleStaging) commitFiles(ctx context.Context, sub *Tree, message string) (agent *agentState, err error) {
+	if err := sub.inheritSetUp(ctx); err != nil {
+		return nil, err
+	}
+	if agent, err = sub.adoptAgentState(ctx); err != nil {
+		return nil, err
+	}
+	if agent != nil {
+		sub.leftOut.known = s.upstreamCommits(ctx, sub, agent.head)
+	}
+	if err := sub.vetAgentCommits(ctx, agent); err != nil {
+		return nil, err
+	}
+	_, err = sub.commitFiles(ctx, message)
+	return agent, err
+}
+
+// upstreamCommits returns the newest commit behind head that the agent only fetched, if there is one. The limits do not apply to its files.
+func (s *submoduleStaging) upstreamCommits(ctx context.Context, sub *Tree, head string) []string {
+	if _, err := os.Lstat(filepath.Join(sub.top, ".git", "FETCH_HEAD")); err == nil && head != sub.commit {
+		if _, err := s.outer.repo.findCopy(ctx, s.entry, head); err == nil { // if not, the copy has fetched what there is
+			return []string{head}
+		}
+	}
+	list, _ := sub.git(ctx, "rev-list", "--topo-order", "--max-count=100", head, "^"+sub.commit) // without it, all count as the agent's
+	for commit := range strings.FieldsSeq(list) {
+		if sub.repo.Has(ctx, commit) {
+			return []string{commit}
+		}
+	}
+	return nil
 }
 
 // agentReflog returns the commits that the agent's HEAD has been at.

@@ -227,8 +227,9 @@ func TestASubmoduleThatTheUserLacksIsFetchedOnceAndAnEditIsKeptAside(t *testing.
 	testkit.Equal(t, server.requests.Load(), before)
 	finish(t, tree, "lib/lib.txt", "edited\n")
 	testkit.Equal(t, gitlink(t, repo, taskBranch), gitlink(t, repo, "main"))
-	patches, _ := filepath.Glob(filepath.Dir(tree.Dir) + "-kept/task/lib-*.patch")
+	patches, _ := filepath.Glob(filepath.Dir(tree.Dir) + "-kept/task/*/lib.patch")
 	testkit.Equal(t, len(patches), 1)
+	testkit.Equal(t, tree.Refused()[0].KeptAt, patches[0])
 	testkit.Equal(t, testkit.Git(t, filepath.Join(origin.Root(), "lib"), "apply", "--numstat", patches[0]), "1\t1\tlib.txt")
 	testkit.Equal(t, server.logins.Load(), 0)
 }
@@ -286,9 +287,27 @@ func TestASubmoduleThatIsNotToBeUpdatedStaysEmptyAndWhatIsPutThereIsKept(t *test
 	tree := begin(t, repo, taskBranch)
 	testkit.Equal(t, shell(t, tree, "ls -A lib"), "")
 	testkit.Equal(t, finish(t, tree, "lib/new.txt", "new"), repo.Tip(t.Context(), "main"))
-	kept, _ := filepath.Glob(filepath.Dir(tree.Dir) + "-kept/task/lib*/new.txt")
+	kept, _ := filepath.Glob(filepath.Dir(tree.Dir) + "-kept/task/*/lib/new.txt")
 	testkit.Equal(t, len(kept), 1)
 	testkit.Equal(t, server.requests.Load(), before)
+}
+
+func TestTheLimitsHoldInASubmoduleButNotForItsUpstream(t *testing.T) {
+	repo, server, lib := withSubmodule(t)
+	upstream := server.commit(t, "lib", "large", strings.Repeat("x", 2000), ".gitignore", "notes\n")
+	tree, _, _, err := repo.Checkout(t.Context(), checkout.Plan{Name: "task", Branch: taskBranch, Base: base, Limits: checkout.Limits{FileBytes: 1000}}, io.Discard)
+	testkit.OK(t, err)
+	testkit.OK(t, tree.Begin())
+	shell(t, tree, "cd lib; git pull -q origin main; cat large large > dump; echo kept > notes; touch new; git add -A; git commit -qm mine")
+	finish(t, tree, "b.txt", "b")
+	testkit.Equal(t, filesOf(t, lib, taskBranch), ".gitignore large lib.txt new")
+	testkit.Equal(t, testkit.Git(t, lib, "rev-parse", taskBranch+"~"), upstream)
+	testkit.Equal(t, len(tree.Refused()), 1)
+	testkit.Equal(t, tree.Refused()[0].Name, "lib/dump")
+	for _, name := range []string{"dump", "notes"} {
+		_, err := os.Stat(filepath.Join(filepath.Dir(tree.Refused()[0].KeptAt), name))
+		testkit.OK(t, err)
+	}
 }
 
 func TestSubmodulesAreAddedAndDeleted(t *testing.T) {
@@ -297,6 +316,8 @@ func TestSubmodulesAreAddedAndDeleted(t *testing.T) {
 	add := "git submodule -q add " + server.url + "/dep dep"
 	for name, c := range map[string]struct{ script, files, entries string }{
 		"served":     {add, ".gitmodules a.txt dep lib", "lib dep"},
+		"edited":     {add + "; touch dep/new", ".gitmodules a.txt dep/dep.txt dep/new lib", "lib"},
+		"local":      {"git init -q web; cd web; touch w; git add w; git commit -qm w; cd ..; git submodule -q add ./web web", ".gitmodules a.txt lib web/w", "lib"},
 		"removed":    {"git rm -q lib; git rm -qf .gitmodules", "a.txt", ""},
 		"deleted":    {"rm -rf lib", "a.txt", ""},
 		"deinit":     {"git submodule -q deinit lib", ".gitmodules a.txt lib", "lib"},

@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,11 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 		return nil
 	}
 	if err := r.fillCopy(ctx, c, copies, to); err != nil {
+		return err
+	}
+	tree := workTree{top: sub.root}
+	changed, err := sub.changedPaths(ctx, tree, from, to)
+	if err = cmp.Or(err, sub.checkFilterScripts(ctx, tree, changed, to)); err != nil {
 		return err
 	}
 	var args []string
