@@ -37,7 +37,7 @@ func (t *Tree) stageSubmodules(ctx context.Context, message string) (paths []str
 	for _, e := range submodulesIn(t.top, gitmodulesFile) {
 		if e.unsafe() {
 			t.removeSubmoduleEntry(ctx, e.name)
-			left = append(left, tasks.LeftOut{Name: gitmodulesFile, Reason: fmt.Sprintf("its entry %q was taken out, as git refuses it as unsafe", text.Head(e.name, 100))})
+			left = append(left, tasks.LeftOut{Name: t.fromTop(gitmodulesFile), Reason: fmt.Sprintf("its entry %q was taken out, as git refuses it as unsafe", text.Head(e.name, 100))})
 		} else {
 			entries = append(entries, e)
 		}
@@ -153,13 +153,15 @@ func (s *submoduleStaging) leaveOutLink(link string) {
 }
 
 func (s *submoduleStaging) leaveOut(reason, keptAt string) {
-	s.left = append(s.left, tasks.LeftOut{Name: s.entry.path + "/", Reason: reason, KeptAt: keptAt})
+	s.left = append(s.left, tasks.LeftOut{Name: s.outer.fromTop(s.entry.path) + "/", Reason: reason, KeptAt: keptAt})
 }
 
 // refuse is leaveOut for what was meant as the work, which must not pass without it.
 func (s *submoduleStaging) refuse(reason, keptAt string) {
-	if s.leaveOut(reason, keptAt); s.outer.workHasEnded() {
-		s.outer.leftOut.refused = append(s.outer.leftOut.refused, s.left[len(s.left)-1])
+	s.leaveOut(reason, keptAt)
+	top, _ := s.outer.outermost()
+	if item := s.left[len(s.left)-1]; top.workHasEnded() && !slices.Contains(top.leftOut.refused, item) {
+		top.leftOut.refused = append(top.leftOut.refused, item)
 	}
 }
 
@@ -261,8 +263,12 @@ func (s *submoduleStaging) commitFiles(ctx context.Context, sub *Tree, message s
 	if err := sub.vetAgentCommits(ctx, agent); err != nil {
 		return nil, err
 	}
-	_, err = sub.commitFiles(ctx, message)
-	return agent, err
+	staged, err := sub.commitFiles(ctx, message)
+	if err != nil {
+		return nil, err
+	}
+	s.left = append(s.left, staged.leftInSubmodules...)
+	return agent, nil
 }
 
 // upstreamCommits returns the newest commit behind head that the agent only fetched, if there is one. The limits do not apply to its files.
