@@ -84,7 +84,7 @@ func (a *app) initProject(ctx context.Context, o initOptions, offer bool) error 
 		warn(env.Untrusted...)
 		kept := setup.Outcome{File: filepath.Base(settings.File), Action: "kept"}
 		if len(settings.Orchestrator.Verify) > 0 {
-			proposal.Verify = settings.Orchestrator.Verify
+			proposal = setup.Proposal{Verify: settings.Orchestrator.Verify, WorktreeSetup: settings.Orchestrator.WorktreeSetup}
 		} else if len(proposal.Verify) > 0 && settings.Held == nil {
 			kept.Detail = "it sets no orchestrator.verify; this may do: " + string(jsonrpc.Raw(proposal.Verify))
 		}

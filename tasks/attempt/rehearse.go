@@ -22,7 +22,7 @@ import (
 
 // rehearsalStages are workStages without those that do the work, and keep it.
 func rehearsalStages(r *recorder) []Stage {
-	return []Stage{limitsStage, sandboxStage, trustStage, checkoutStage, r.afterCheckout, setupStage, r.afterSetUp, gatesStage}
+	return []Stage{limitsStage, sandboxStage, trustStage, checkoutStage, programsStage, r.afterCheckout, setupStage, r.afterSetUp, readyStage, gatesStage}
 }
 
 // Rehearse makes an attempt with no agent on a base: a checkout, the set-up and the default checks.

@@ -103,7 +103,7 @@ func TestEachKindOfPythonProjectIsKnown(t *testing.T) {
 			[]string{"pyproject.toml", workspace, "tests/test_a.py", function, "libs/a/pyproject.toml", "", "libs/a/tests/test_a.py", function, "libs/b/pyproject.toml", ""},
 			"uv sync --all-packages", "(cd libs/a && uv run python -m pytest); uv run python -m pytest --ignore libs/a --ignore libs/b",
 		},
-		{[]string{"pyproject.toml", "[tool.poetry.group.test.dependencies]\npytest = '*'", "test_a.py", function}, "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test", run + "-m pytest"},
+		{[]string{"pyproject.toml", "[tool.poetry.group.test.dependencies]\npytest = '*'", "test_a.py", function}, "poetry install --with test", run + "-m pytest"},
 		{[]string{"pyproject.toml", extra, "test_a.py", function}, venv + pip + "-e '.[tests]' pytest", run + "-m pytest"},
 		{[]string{"pyproject.toml", "[dependency-groups]\ndev = []", "test_a.py", class}, venv + pip + "'pip>=25.1' && " + pip + "--group dev", run + "-m unittest discover"},
 		{[]string{"setup.py", "setup(extras_require={'testing': []})", "tests/test_a.py", class}, venv + pip + "-e '.[testing]'", run + "-m unittest discover -s tests"},

@@ -137,13 +137,16 @@ func (p python) uvChecks(flags string, top python) []string {
 	return []string{"uv run" + flags + " python " + runner}
 }
 
-// withPoetry keeps the environment in the checkout. Poetry would install into one that is active, or else into a folder that all tasks share.
+// withPoetry relies on the variable by which an attempt has Poetry keep its environment in the checkout.
 func (p python) withPoetry() Proposal {
 	group, extra := forTests(p.Groups), forTests(p.Project.Extras)
 	if poetry := p.Tool.Poetry; poetry != nil {
 		group, extra = cmp.Or(forTests(poetry.Group), group), cmp.Or(forTests(poetry.Extras), extra)
 	}
-	setUp := []string{"env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install" + option("--with", group) + option("--extras", extra)}
+	setUp := []string{"poetry install" + option("--with", group) + option("--extras", extra)}
+	if os.Getenv("CONDA_PREFIX") != "" { // into which Poetry would install instead
+		setUp[0] = "env -u CONDA_PREFIX " + setUp[0]
+	}
 	if p.runner() == pytest && !p.requiresPytest() {
 		setUp = append(setUp, ".venv/bin/python -m pip install pytest")
 	}
