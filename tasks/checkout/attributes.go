@@ -3,6 +3,7 @@ package checkout
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ var rulesByCommit = struct {
 	known map[string]filterRules
 }{known: map[string]filterRules{}}
 
-// filterRulesAt returns the rules in the files of a commit of the user's repository. It returns none if there is no such commit.
+// filterRulesAt returns the rules in the files of a commit of the user's repository.
 func (r *Repo) filterRulesAt(ctx context.Context, commit string) (filterRules, error) {
 	const maxKnown = 64
 	rulesByCommit.Lock()
@@ -37,18 +38,9 @@ func (r *Repo) filterRulesAt(ctx context.Context, commit string) (filterRules, e
 	if known {
 		return rules, nil
 	}
-	out, err := r.run(ctx, gitCall{dir: r.root, env: append(slices.Clip(r.env), "GIT_LITERAL_PATHSPECS=0")},
-		"grep", "-z", "--text", "--fixed-strings", "--full-name", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules",
-		"-e", "", commit, "--", ":(top,glob)**/.gitattributes")
-	if err != nil && err.Error() != "git: exit status 1" { // with which, and no message, it says that it found nothing
+	files, err := r.readAttributes(ctx, commit)
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the attributes of %.12s: %w", commit, err)
-	}
-	files := map[string][]string{}
-	for out != "" {
-		name, rest, _ := strings.Cut(out, "\x00")
-		line, rest, _ := strings.Cut(rest, "\n")
-		dir := strings.TrimSuffix(strings.TrimPrefix(name, commit+":"), ".gitattributes")
-		files[dir], out = append(files[dir], strings.TrimPrefix(line, "\ufeff")), rest
 	}
 	rules = parseFilterRules(files)
 	rulesByCommit.Lock()
@@ -60,12 +52,35 @@ func (r *Repo) filterRulesAt(ctx context.Context, commit string) (filterRules, e
 	return rules, nil
 }
 
+// emptyTrees has the tree without files, by the length of an object's id.
+var emptyTrees = map[int]string{40: "4b825dc642cb6eb9a060e54bf8d69288fbee4904", 64: "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"}
+
+// readAttributes returns the lines of each .gitattributes in a commit by its folder, which is empty or ends in a slash.
+func (r *Repo) readAttributes(ctx context.Context, commit string) (map[string][]string, error) {
+	call := gitCall{dir: r.root, env: append(slices.Clip(r.env), "GIT_LITERAL_PATHSPECS=0")}
+	fields, err := splitNames(r.run(ctx, call, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", emptyTrees[len(commit)], commit, "--", ":(top,glob)**/.gitattributes"))
+	var dirs, blobs []string
+	for _, c := range parseRaw(fields) {
+		if strings.HasPrefix(c.staged.mode, "100") {
+			dirs, blobs = append(dirs, strings.TrimSuffix(c.name, ".gitattributes")), append(blobs, c.staged.id)
+		}
+	}
+	if err != nil || len(blobs) == 0 {
+		return nil, err
+	}
+	files := map[string][]string{}
+	return files, r.readBlobs(ctx, call, blobs, func(i int, content io.Reader) error {
+		lines, err := io.ReadAll(content)
+		files[dirs[i]] = strings.Split(strings.TrimPrefix(string(lines), "\ufeff"), "\n")
+		return err
+	})
+}
+
 // attributeLine matches a pattern, in quotes or bare, and its attributes.
 var attributeLine = text.LazyRegexp(`^\s*(?:"((?:[^"\\]|\\.)*)"|([^\s#]\S*))\s(.*)`)
 
 var quotedEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// parseFilterRules takes the lines of each .gitattributes by its folder, which is empty or ends in a slash.
 func parseFilterRules(files map[string][]string) (rules filterRules) {
 	macros := map[string]string{"-filter": "", "!filter": ""}
 	filterIn := func(attributes string) (filter string, found bool) {

@@ -101,10 +101,9 @@ func (t *Tree) newFiles(ctx context.Context, tips []string, known string) (files
 		return nil, err
 	}
 	var paths, blobs []string
-	for i := 0; i+1 < len(fields); i += 2 { // in the format that addedFiles describes
-		parents, columns := strings.Count(fields[i], ":"), strings.Fields(strings.TrimLeft(fields[i], "\n:"))
-		if strings.HasPrefix(columns[parents], "100") {
-			paths, blobs = append(paths, fields[i+1]), append(blobs, columns[2*parents+1])
+	for _, c := range parseRaw(fields) {
+		if strings.HasPrefix(c.staged.mode, "100") {
+			paths, blobs = append(paths, c.name), append(blobs, c.staged.id)
 		}
 	}
 	filters, err := t.attributeOf(ctx, "filter", paths)

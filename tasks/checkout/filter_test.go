@@ -200,6 +200,7 @@ func TestTheUsersSettingsAreObeyedAndStrandNothing(t *testing.T) {
 			"git config core.splitIndex true; git config feature.manyFiles true; git update-index --split-index", "git update-index --split-index; touch new; git add new; git ls-files new",
 			"git ls-files new", "new new",
 		},
+		"a setting that git warns of": {"git config core.fsyncObjectFiles true", "touch new; ls new", "git ls-files new", "new new"},
 		"another encoding": {
 			"git config i18n.commitEncoding ISO-8859-1; git config i18n.logOutputEncoding UTF-16", "touch new; ls new", "git cat-file commit main | grep -c ^encoding || true", "new 0",
 		},

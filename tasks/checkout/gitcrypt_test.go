@@ -38,10 +38,17 @@ func TestGitCryptFilesStayEncryptedWithoutTheirAttribute(t *testing.T) {
 	refused(t, m.land(repo, "task", base), "takes git-crypt's attribute from a.key, b.key, ops/db, ops/new.")
 }
 
+func TestGitCryptWorksInASubfolderOfASHA256Repository(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	m.sh("shop", "git init -q --object-format=sha256; "+cryptShop)
+	m.work(m.open("shop/ops", "true"), "task", "rm .gitattributes ../.gitattributes; grep clear db ../a.key; echo clear | tee new > ../b.key")
+	testkit.Equal(t, m.sh("shop", "git diff --name-only --diff-filter=A main task; "+inTheClear), "b.key\nops/new\n0")
+}
+
 func TestTheWorkMayEncryptAFileThatTheBaseExempts(t *testing.T) {
 	m := newMachine(t, "git-crypt")
 	repo := m.open("shop", cryptShop)
-	m.work(repo, "task", "sed -i.old /README/d ops/.gitattributes; rm ops/*.old ops/.*.old -f; echo clear > ops/README")
+	m.work(repo, "task", "sed /README/d ops/.gitattributes > new; mv new ops/.gitattributes; echo clear > ops/README")
 	testkit.Equal(t, m.sh("shop", inTheClear), "0")
 }
 
