@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"go.uber.org/zap"
@@ -35,7 +36,8 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		}
 		switch branch := d.taskBranch(task, lease); {
 		case lease.Holder == taskdb.MergeQueue:
-			err = branch.Repo.RecoverWorktree(ctx, branch.Name, "")
+			err = errors.Join(branch.Repo.RecoverWorktree(ctx, branch.Name, branch.Branch),
+				branch.Repo.RecoverWorktree(ctx, branch.Name+".merge", "")) // as format 1 named it
 			if task.Git.Merge { // looked for now, since a task that has been cancelled gets no second merge that would notice
 				landed[lease.ID] = deliver.Recover(ctx, branch, *task.Changes)
 			}

@@ -51,13 +51,10 @@ func (d *Dispatcher) taskBranch(task *taskdb.Row, lease *taskdb.Lease) *checkout
 	}
 	settings := d.Settings.Get()
 	b := &checkout.TaskBranch{Repo: d.Runner.Repo, Start: task.Git.Start, SharedRemote: d.Topology.SharedRemote(settings), Plan: checkout.Plan{
-		// Each attempt has the same path, since a CLI finds its conversations by their folder.
+		// Each attempt has the same path, since a CLI finds its conversations by their folder. So has the merge, for the sake of build caches.
 		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 		Limits: checkout.Limits{FileBytes: int64(settings.Orchestrator.MaxFileMB) << 20, NewFiles: settings.Orchestrator.MaxNewFiles},
 	}}
-	if lease.Holder == taskdb.MergeQueue {
-		b.Name += ".merge"
-	}
 	if task.Changes != nil && task.Changes.Branch != "" {
 		b.Accepted = task.Changes.Commit
 	}

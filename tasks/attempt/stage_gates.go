@@ -2,8 +2,12 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
@@ -16,10 +20,33 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	if a.workErr != nil || ctx.Err() != nil {
 		return nil
 	}
-	if err := a.judge(ctx, a.worktree != nil && a.worktree.setupErr != nil); err != nil {
+	// The checks of a user's own command may look at what it built, so its checkout stays as it is.
+	clean := a.worktree != nil && a.Agent != nil && (len(a.Task.Verify) > 0 || a.worktree.setupErr != nil)
+	if clean {
+		if err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir()); err != nil {
+			return err
+		}
+	}
+	if err := a.judge(ctx, clean); err != nil {
 		return err
 	}
 	return next(ctx)
+}
+
+// emptyTempDir removes what the agent left in the sandbox's temporary folder, but for its output. The copies of the user's settings are made again.
+func (a *Attempt) emptyTempDir() error {
+	if a.policy == nil {
+		return nil
+	}
+	err := os.Chmod(a.tempDir, 0o700)
+	entries, readErr := os.ReadDir(a.tempDir)
+	for _, entry := range entries {
+		if file := filepath.Join(a.tempDir, entry.Name()); file != a.outputFile() {
+			err = errors.Join(err, proc.RemoveAll(file))
+		}
+	}
+	_, _, prepareErr := a.sandbox.Prepare(WorkCache, a.tempDir)
+	return fault.Wrap(errors.Join(err, readErr, prepareErr), "cannot clean its temporary folder")
 }
 
 // judge runs the gates on what is in the attempt's folder, and puts their checks in the outcome.

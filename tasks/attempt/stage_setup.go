@@ -1,6 +1,14 @@
 package attempt
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
+)
 
 // setupStage runs orchestrator.worktreeSetup. A failure ends the attempt, unless earlier work may have caused it:
 // only an agent can repair that, so it is told of the failure, and a gate runs the set-up again afterwards.
@@ -19,7 +27,31 @@ func setupStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 }
 
 func (a *Attempt) setUp(ctx context.Context) error {
+	if filepath.Base(a.worktree.Top()) == a.Task.ID {
+		a.worktree.ReuseSetUp(a.setUpKey())
+	}
 	return a.learningSecrets(ctx, func() error {
 		return a.explainRefusal(a.worktree.SetUp(ctx, a.Setup, a.environ(a.Variables), a.log))
 	})
+}
+
+// sessionVariables differ between two shells, or two attempts, and do not change what a set-up makes.
+var sessionVariables = []string{"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "TERM*", "*_SESSION*", "TMUX*", "SSH_*", "WINDOW*", "GPG_TTY", "DIRENV_*", "CLAUDE_FLOW_*"}
+
+// setUpKey stands for the environment of the set-up. Installing or upgrading a tool changes the time of its folder in PATH.
+func (a *Attempt) setUpKey() string {
+	portable := strings.NewReplacer(a.worktree.Top(), "CHECKOUT", a.tempDir, "TMPDIR")
+	values := map[string]string{}
+	for _, variable := range proc.AppendEnv(a.env, a.Variables) {
+		if name, value, _ := strings.Cut(variable, "="); !proc.NameMatches(name, sessionVariables) {
+			values[name] = portable.Replace(value)
+		}
+	}
+	key := fmt.Sprint(values)
+	for _, dir := range filepath.SplitList(values["PATH"]) {
+		if info, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) && (a.policy == nil || !a.policy.CanWrite(dir)) {
+			key += info.ModTime().String()
+		}
+	}
+	return key
 }

@@ -68,6 +68,9 @@ func (r *Repo) newTree(ctx context.Context, top, branch string) (*Tree, error) {
 // Repo returns the user's repository.
 func (t *Tree) Repo() *Repo { return t.repo }
 
+// Top returns the top of the checkout.
+func (t *Tree) Top() string { return t.top }
+
 // Commit returns the commit that the checkout has after End or BuildMerge. The user's repository has it too.
 func (t *Tree) Commit() string { return t.commit }
 
