@@ -31,6 +31,11 @@ func DependenciesWithWork(tx *store.Tx, id string) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.task_id = ? AND d.has_work = 1 AND t.id = d.needs_id ORDER BY t.id", id)
 }
 
+// DependentsOnWork returns the tasks that start from a task's commits.
+func DependentsOnWork(tx *store.Tx, id string) ([]*Row, error) {
+	return store.Docs[Row](tx, "SELECT t.doc FROM dependencies d CROSS JOIN tasks t WHERE d.needs_id = ? AND d.has_work = 1 AND t.id = d.task_id ORDER BY t.id", id)
+}
+
 // UpdateDependents records in each dependency on r whether it is now met, and returns the ids of r's dependents.
 func UpdateDependents(tx *store.Tx, r *Row) ([]string, error) {
 	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.BoolToInt(r.Done()), store.BoolToInt(len(r.Work()) > 0), r.ID); err != nil {

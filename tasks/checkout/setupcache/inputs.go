@@ -41,14 +41,6 @@ const (
 	maxScript = 1 << 20
 )
 
-// inputs are what a layer depends on besides its key.
-type inputs struct {
-	// Files has the version of each file that the command read, wrote or named, which is empty if the commit has no such file.
-	Files map[string]string
-	// Folders has a digest of the names in each folder that it listed, and Outside one of each file that it names outside the checkout.
-	Folders, Outside map[string]string
-}
-
 // version says what a file was before the set-up began.
 func (s *setUp) version(name string) string {
 	if s.volatile[name] {
@@ -107,7 +99,7 @@ func (s *setUp) holds(l *layer) bool {
 // dependencies returns the record of a line that has just run, without its outputs.
 func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 	read, listed := s.reads(line, c, seesReads)
-	r := record{Checkout: filepath.Base(s.Top), inputs: inputs{Files: map[string]string{}, Folders: map[string]string{}}}
+	r := record{Checkout: filepath.Base(s.Top), Files: map[string]string{}, Folders: map[string]string{}}
 	var certain bool
 	r.Outside, certain = s.outsideFiles(line, read)
 	installs := slices.ContainsFunc(read, func(name string) bool { return lockFile().MatchString(path.Base(name)) })

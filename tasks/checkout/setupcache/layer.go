@@ -39,7 +39,10 @@ type layer struct {
 type record struct {
 	// EveryTime says only that there is no point in watching the line: it must run every time.
 	EveryTime bool
-	inputs
+	// Files has the version of each file that the command read, wrote or named, which is empty if the commit has no such file.
+	Files map[string]string
+	// Folders has a digest of the names in each folder that it listed, and Outside one of each file that it names outside the checkout.
+	Folders, Outside map[string]string
 	// Checkout is the name of the checkout that it was made in.
 	Checkout string
 	Outputs  []output

@@ -1,0 +1,118 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Pruned is what Prune has freed.
+type Pruned struct {
+	Bytes    int64          `json:"bytes" jsonschema:"The size of the files that were deleted"`
+	Branches []PrunedBranch `json:"branches" jsonschema:"The branches that were deleted"`
+}
+
+// PrunedBranch is a deleted branch. Git can bring it back from its commit until that is collected.
+type PrunedBranch struct {
+	TaskID string `json:"taskId"`
+	Label  string `json:"label"`
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	// Merged is false for work that was dismissed.
+	Merged bool `json:"merged"`
+}
+
+// Prune frees the pool of checkouts, and the work of tasks that is merged or dismissed. It runs git, so it is called outside a transaction.
+func (l *Rules) Prune(ctx context.Context, db *store.DB) (pruned Pruned, err error) {
+	pruned.Branches = []PrunedBranch{}
+	if pruned.Bytes, err = l.repo.FreePool(); err != nil {
+		return pruned, err
+	}
+	for _, id := range slices.Backward(l.repo.TasksWithWork(ctx)) { // so a dependent comes before the tasks that it built on
+		task, err := store.View(ctx, db, func(tx *store.Tx) (*taskdb.Row, error) { return taskdb.Get(tx, id) })
+		if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Invalid) { // it is another store's, or the user's own
+			continue
+		} else if err == nil && task.ID == id {
+			err = l.pruneTask(ctx, db, task, &pruned)
+		}
+		if err != nil {
+			return pruned, err
+		}
+	}
+	return pruned, nil
+}
+
+func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, pruned *Pruned) error {
+	if !seen.Status.Ended() || seen.Changes == nil || l.repo.InUse(ctx, seen.ID, seen.Git.Branch) {
+		return nil
+	}
+	tip := l.repo.Tip(ctx, seen.Git.Branch)
+	merged := seen.Changes.Merged && tip == ""
+	if tip != "" {
+		_, merged = l.repo.Landed(ctx, seen.Git.Branch, tip, checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote})
+	}
+	if !merged && tip != "" && tip != seen.Changes.Commit { // a person has added to it
+		return nil
+	}
+	// The record changes first, so that no retry or merge starts from a branch that is about to go.
+	var done bool
+	err := db.Write(ctx, func(tx *store.Tx) error {
+		task, err := taskdb.Get(tx, seen.ID)
+		if err != nil {
+			return err
+		}
+		lease, err := taskdb.LeaseOf(tx, task.ID)
+		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts); done && !merged {
+			done, err = isAbandoned(tx, task)
+		}
+		if !done || err != nil || tip == "" {
+			return err
+		}
+		task.Changes.Branch, task.Changes.Merged = "", task.Changes.Merged || merged && len(task.Changes.Files) > 0
+		return taskdb.Save(tx, task, "")
+	})
+	if !done || err != nil {
+		return err
+	}
+	bytes, err := l.repo.DeleteWork(ctx, seen.ID, seen.Git.Branch, tip)
+	if pruned.Bytes += bytes; tip != "" && err == nil {
+		pruned.Branches = append(pruned.Branches, PrunedBranch{seen.ID, seen.Label(), seen.Git.Branch, tip, merged})
+	}
+	return err
+}
+
+// isAbandoned reports whether nobody wants a task's unmerged work. Work also counts as dismissed once a dependent builds on it,
+// so that must be merged or abandoned too. A child's work goes with its parent's.
+func isAbandoned(tx *store.Tx, task *taskdb.Row) (bool, error) {
+	if task.ParentID != "" {
+		parent, err := taskdb.Get(tx, task.ParentID)
+		if err != nil || parent.Changes != nil && parent.Changes.Merged {
+			return err == nil, err
+		}
+		return isAbandoned(tx, parent)
+	}
+	if !task.Dismissed {
+		return false, nil
+	}
+	for queue, seen := []*taskdb.Row{task}, map[string]bool{}; len(queue) > 0; queue = queue[1:] {
+		dependents, err := taskdb.DependentsOnWork(tx, queue[0].ID)
+		if err != nil {
+			return false, err
+		}
+		for _, next := range dependents {
+			switch {
+			case seen[next.ID], next.Changes != nil && next.Changes.Merged:
+			case !next.Status.Ended(), !next.Dismissed && (next.Changes != nil || next.Status != tasks.Completed):
+				return false, nil
+			default:
+				seen[next.ID], queue = true, append(queue, next)
+			}
+		}
+	}
+	return true, nil
+}
