@@ -19,10 +19,11 @@ import (
 )
 
 // tmpfsLauncher returns a launcher that mounts a tmpfs with the given options on the state folder.
+// It hides other processes too, or a daemon that cannot see its caller would take it for one of other tests' sandboxes.
 func (p *project) tmpfsLauncher(options string) []string {
 	p.t.Helper()
-	testkit.Need(p.t, p.run(p.command("sh", "-c", "unshare -Urm true")).status == 0, "Linux, with unshare and user namespaces")
-	return []string{"unshare", "-Urm", "sh", "-c", `mkdir -p .claude-flow/state && mount -t tmpfs -o ` + options + ` none .claude-flow/state && exec "$@"`, "sh"}
+	testkit.Need(p.t, p.run(p.command("sh", "-c", "unshare -Urmpf --mount-proc true")).status == 0, "Linux, with unshare and user namespaces")
+	return []string{"unshare", "-Urmpf", "--mount-proc", "sh", "-c", `mkdir -p .claude-flow/state && mount -t tmpfs -o ` + options + ` none .claude-flow/state && exec "$@"`, "sh"}
 }
 
 func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {

@@ -162,7 +162,8 @@ func (p *project) startInForeground(program string, launcher ...string) (*exec.C
 	daemon := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
 	daemon.Dir, daemon.Stderr = p.dir, log
 	daemon.Env = append(p.env, "CLAUDE_FLOW_MCP_AUTH_ENABLED=true", "CLAUDE_FLOW_MCP_AUTH_TOKENS=the-tests-own-token")
-	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // since the launcher may fork
+	daemon.Cancel = func() error { return syscall.Kill(-daemon.Process.Pid, syscall.SIGTERM) }
 	testkit.OK(p.t, daemon.Start())
 	client, err := mcp.NewClient("http://127.0.0.1:"+port, "the-tests-own-token")
 	testkit.OK(p.t, err)
