@@ -114,7 +114,7 @@ type Attempt struct {
 	Times   Times  `json:"times,omitzero"`
 }
 
-// Times says how many milliseconds went to each part of an attempt, and of the merge that followed it.
+// Times says how many milliseconds went to each part of an attempt.
 type Times struct {
 	// Setup is making the checkout and running orchestrator.worktreeSetup.
 	Setup  int64 `json:"setup,omitempty"`

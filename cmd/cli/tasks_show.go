@@ -54,12 +54,13 @@ func printTask(t tasks.Task) {
 	attempts := newTable()
 	for _, attempt := range t.Attempts {
 		attempts.add(attempt.Number, statusCell(cmp.Or(attempt.Outcome, "running")), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
-			formatCost(attempt.Usage), store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
+			formatTimes(attempt.Times), formatCost(attempt.Usage), store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)
 	if t.Changes != nil {
 		printBlock("Changes", formatChanges(t))
+		printBlock("Not on the branch", formatLeftOut(t.Changes.LeftOut))
 	}
 	if t.Output != nil {
 		title := "Output"
@@ -78,6 +79,27 @@ func printTask(t tasks.Task) {
 	case !t.Status.Ended():
 		note("\nTo follow it: %s", followCommand(id))
 	}
+}
+
+func formatLeftOut(all []tasks.LeftOut) string {
+	var lines []string
+	for _, left := range all {
+		where := "dropped"
+		if left.KeptAt != "" {
+			where = "kept at " + left.KeptAt
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s; %s", left.Name, left.Reason, where))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// formatTimes is empty for an attempt that did nothing but its work.
+func formatTimes(t tasks.Times) string {
+	if t.Setup+t.Checks == 0 {
+		return ""
+	}
+	of := func(milliseconds int64) string { return formatDuration(time.Duration(milliseconds) * time.Millisecond) }
+	return fmt.Sprintf("set-up %s, work %s, checks %s", of(t.Setup), of(t.Work), of(t.Checks))
 }
 
 func printChecks(t tasks.Task) {

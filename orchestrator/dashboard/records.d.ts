@@ -2,9 +2,11 @@
 
 type Usage = { inputTokens?: number; outputTokens?: number; usd?: number; unknown?: boolean };
 type Failure = { kind: string; message: string };
-type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage };
+type Times = { setup?: number; work?: number; checks?: number };
+type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times };
 type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
-type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean };
+type LeftOut = { name: string; reason: string; keptAt?: string };
+type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; leftOut?: LeftOut[] };
 
 type Task = {
   id: string; name?: string; description: string; command?: string; status: string; dependencies: string[];

@@ -69,7 +69,7 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 		}
 	}
 	record := &task.Attempts[number-1]
-	record.EndedAt, record.Error, record.Usage = tx.Now, outcome.Error, outcome.Usage
+	record.EndedAt, record.Error, record.Usage, record.Times = tx.Now, outcome.Error, outcome.Usage, outcome.Times
 	switch outcome.Kind {
 	case attempt.Succeeded:
 		record.Outcome = "completed"

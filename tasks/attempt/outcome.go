@@ -64,6 +64,7 @@ type Outcome struct {
 	// Checks are, in the phase Merge, those of the merged work, if they were run.
 	Checks []tasks.Check
 	Usage  tasks.Usage
+	Times  tasks.Times
 	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.
 	Changes *tasks.Changes
 	// Passed is the last merge that passed the gates.
@@ -72,6 +73,12 @@ type Outcome struct {
 	Runtime RuntimeResult
 	// ResetAt is when the provider's limit ends, for RateLimited. It is zero if the provider did not say.
 	ResetAt time.Time
+}
+
+// timed starts a clock, and returns a function that adds its milliseconds to one of the outcome's Times.
+func timed(total *int64) (stop func()) {
+	began := time.Now()
+	return func() { *total += max(1, time.Since(began).Milliseconds()) }
 }
 
 // EndedBy returns the outcome of an attempt that ended with an error, or succeeded if that is nil.

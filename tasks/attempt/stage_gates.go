@@ -23,7 +23,9 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	// The checks of a user's own command may look at what it built, so its checkout stays as it is.
 	clean := a.worktree != nil && a.Agent != nil && (len(a.Task.Verify) > 0 || a.worktree.setupErr != nil)
 	if clean {
-		if err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir()); err != nil {
+		stop := timed(&a.outcome.Times.Setup)
+		err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir())
+		if stop(); err != nil {
 			return err
 		}
 	}
@@ -68,6 +70,7 @@ func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
 }
 
 func (a *Attempt) runCheck(ctx context.Context, line string) (proc.Result, error) {
+	defer timed(&a.outcome.Times.Checks)()
 	allowed := a.AllowedCommands
 	if a.DefaultVerify {
 		allowed = nil

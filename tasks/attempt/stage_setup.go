@@ -27,6 +27,7 @@ func setupStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 }
 
 func (a *Attempt) setUp(ctx context.Context) error {
+	defer timed(&a.outcome.Times.Setup)()
 	if filepath.Base(a.worktree.Top()) == a.Task.ID {
 		a.worktree.ReuseSetUp(a.setUpKey())
 	}

@@ -21,6 +21,10 @@ export const span = (from, to) => length((to ? Date.parse(to) : Date.now()) - Da
 /** How long a task's attempts have run. @param {Task} task */
 export const took = ({ duration }) => (duration ? length(duration) : "");
 
+/** Where an attempt's time went, if not all to its work. @param {Times} [times] */
+export const parts = ({ setup = 0, work = 0, checks = 0 } = {}) =>
+  setup + checks > 0 && `set-up ${length(setup)}, work ${length(work)}, checks ${length(checks)}`;
+
 /** @param {number} milliseconds */
 function length(milliseconds) {
   const seconds = Math.floor(milliseconds / 1000);

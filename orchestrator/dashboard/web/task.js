@@ -4,7 +4,7 @@ import { cancelTask, mergeTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { drawDiff } from "./diff.js";
 import { h } from "./dom.js";
-import { brief, compact, cost, costOf, ended, label, plain, short, span, tokens, took } from "./format.js";
+import { brief, compact, cost, costOf, ended, label, parts, plain, short, span, tokens, took, visible } from "./format.js";
 import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
 import { Transcript } from "./transcript.js";
 
@@ -47,6 +47,7 @@ export function task(taskId) {
           Boolean(t.verify?.length) && panel("Checks", checks(t)),
           t.changes && panel("Changes", meta(t.changes.merged ? "Merged" : t.changes.branch && h("code", {}, t.changes.branch)),
             patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text, t.changes)),
+          t.changes?.leftOut && panel("Not on the branch", h("ul", {}, t.changes.leftOut.map(leftOutRow))),
           !t.command && t.output?.text.trim() && panel("The agent's own account", h("p.prose", {}, t.output.text)),
           panel(t.command ? "Output" : "Transcript", transcript.draw(t))),
         h("div.stack", {},
@@ -74,10 +75,14 @@ const checks = (t) => [
   t.verify?.slice(t.checks.length).map((command) => h("p.check", {}, badge("", "not run"), h("code.grow", {}, command))),
 ];
 
+/** @param {LeftOut} left */
+const leftOutRow = ({ name, reason, keptAt }) =>
+  h("li.row", {}, h("div.grow", {}, h("code", {}, visible(name)), h("p.muted", {}, reason, keptAt && [". Kept at ", h("code", {}, visible(keptAt))])), badge("", keptAt ? "kept" : "dropped"));
+
 /** @param {Attempt} a */
 const attemptRow = (a) =>
   h("li.row", { key: a.number },
-    h("div.grow", {}, meta(`Attempt ${a.number}`, span(a.startedAt, a.endedAt), cost(a.usage)), h("p.muted.clamp", { title: a.error?.message }, a.error?.message)),
+    h("div.grow", {}, meta(`Attempt ${a.number}`, span(a.startedAt, a.endedAt), parts(a.times), cost(a.usage)), h("p.muted.clamp", { title: a.error?.message }, a.error?.message)),
     badge(a.outcome ?? "running"));
 
 /** @param {Task} t */
