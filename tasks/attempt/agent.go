@@ -17,6 +17,7 @@ import (
 
 // runAgent runs the agent under a monitor, and puts its answer, its usage and the result of its runtime in the outcome.
 func (a *Attempt) runAgent(ctx context.Context) error {
+	defer timed(&a.outcome.Times.Work)()
 	agentCtx, stop := context.WithCancelCause(ctx)
 	m := &monitor{attempt: a, stop: stop, lastActive: time.Now()}
 	var watching sync.WaitGroup

@@ -24,7 +24,7 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	clean := a.worktree != nil && a.Agent != nil && (len(a.Task.Verify) > 0 || a.worktree.setupErr != nil)
 	if clean {
 		stop := timed(&a.outcome.Times.Setup)
-		err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir())
+		err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir(), a.redirect.BeforeSetUp(proc.AppendEnv(a.env, a.Variables)))
 		if stop(); err != nil {
 			return err
 		}
