@@ -38,6 +38,7 @@ type languageProject struct {
 	setUp, check string
 	file, code   string // what the agent writes
 	passed       string // what the check prints
+	installs     bool   // the set-up installs into the checkout, and so need not run for a second task
 }
 
 func TestProjectsBuildWithToolchainsInTheHomeFolder(t *testing.T) {
@@ -88,6 +89,15 @@ func (d developer) work(l languageProject) {
 	}
 	testkit.Has(t, log, l.passed)
 	testkit.Has(t, testkit.Git(t, p.dir, "log", "--format=%an %s", "claude-flow/"+id), "Ada Double")
+	if l.installs {
+		testkit.Commit(t, p.dir, "notes.txt", "no dependency has changed")
+		second := p.create("Double it again", `,"maxAttempts":1,"merge":true,"verify":[%s]`, l.check)
+		testkit.Equal(t, p.wait(second).Text("verified"), "true")
+		log += p.must(plainBinary, "tasks", "logs", second)
+		if ran := strings.Count(log, "setup: "+l.setUp+"\n"); ran != 1 {
+			t.Errorf("the set-up ran %d times:\n%s", ran, log)
+		}
+	}
 	if added := slices.DeleteFunc(d.files(), func(path string) bool { _, found := slices.BinarySearch(before, path); return found }); len(added) > 0 {
 		t.Errorf("the task left files in the home folder: %q", added)
 	}
@@ -171,9 +181,10 @@ func (d developer) withNvm() languageProject {
 	return languageProject{
 		path: []string{prefix + "/bin"},
 		files: []string{"package.json", `{"name":"shop","dependencies":{"twice":"^1"},"scripts":{"pretest":"cp double.js built.js","test":"node --test"}}`,
+			"package-lock.json", `{"name":"shop","lockfileVersion":3,"packages":{"":{"dependencies":{"twice":"^1"}},"node_modules/twice":{"version":"1.0.0"}}}`,
 			".gitignore", "node_modules\nbuilt.js\n",
 			"double.test.js", `require("node:test")("doubles", () => require("node:assert").equal(require("./built")(2), 4))`},
-		setUp: "npm install", check: "npm test", passed: "pass 1",
+		setUp: "npm ci", installs: true, check: "npm test", passed: "pass 1",
 		file: "double.js", code: `module.exports = require("twice")`,
 	}
 }
