@@ -20,10 +20,8 @@ func newRepository(t *testing.T) *machine {
 	return m
 }
 
-func (m *machine) script(name, content string) string {
-	path := testkit.Write(m.t, m.root, name, content)
-	testkit.OK(m.t, os.Chmod(path, 0o755))
-	return path
+func (m *machine) script(name, content string) {
+	testkit.OK(m.t, os.Chmod(testkit.Write(m.t, m.root, name, content), 0o755))
 }
 
 func (m *machine) git(args ...string) string { return testkit.Git(m.t, m.root, args...) }
