@@ -78,7 +78,9 @@ func TestATaskFindsTheCallersProgramsOrSaysToRestart(t *testing.T) {
 		return &project{t: t, dir: p.dir, env: append(p.env[:len(p.env):len(p.env)], "PATH="+bin+":"+p.getenv("PATH"))}
 	}
 	run := []string{"run", "do: touch a", "--verify", "make test"}
-	p.must(plainBinary, "tasks", "list")
+	missing := p.typeIn(p.dir, run...)
+	testkit.Has(t, missing.stdout, "linter is not in the daemon's PATH")
+	testkit.Lacks(t, missing.stderr, "attempt 2")
 
 	withPrograms("linter", "true").must(plainBinary, run...)
 	pid := p.daemonFile().Text("pid")

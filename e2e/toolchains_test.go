@@ -206,7 +206,7 @@ func (d developer) withPyenv() languageProject {
 	return languageProject{
 		path:  []string{".pyenv/shims"},
 		files: []string{".gitignore", ".venv\n__pycache__\n", "test_double.py", "from double import double\ndef test_double(tmp_path): assert double(2) == 4\n"},
-		setUp: "python -m venv .venv && .venv/bin/pip install pytest", check: ".venv/bin/pytest", passed: "1 passed",
+		setUp: "python -m venv .venv && .venv/bin/pip install pytest", installs: true, check: ".venv/bin/pytest", passed: "1 passed",
 		file: "double.py", code: "def double(n): return 2 * n",
 	}
 }

@@ -38,6 +38,7 @@ func printTask(t tasks.Task) {
 	}
 	printField("Created", fmt.Sprintf("%s by %s", relativeTime(t.CreatedAt), t.CreatedBy))
 	printField("Agent", store.ShortID(t.AssignedAgent))
+	printField("Folder", t.Directory)
 	printField("Run", store.ShortID(t.RunID))
 	printField("Parent", store.ShortID(t.ParentID))
 	var dependencies []string

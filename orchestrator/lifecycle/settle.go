@@ -111,7 +111,7 @@ func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		return scheduleRetry(tx, task, 0)
 	case attempt.OverBudget:
 		return requeueIfBudgetLeft(tx, task, lease, charged)
-	case attempt.LoginRefused: // only a person can log in
+	case attempt.LoginRefused, attempt.CannotRun: // only a person can help
 		return end(tx, task, tasks.Failed)
 	default:
 		return l.fail(tx, task, outcome.Error)

@@ -31,13 +31,15 @@ const (
 	RateLimited Kind = "rate limited"
 	// LoginRefused means that the provider refused the runtime's credentials.
 	LoginRefused Kind = "login refused"
+	// CannotRun means that the task lacks a program or a folder that only a person can provide, so another attempt would fail too.
+	CannotRun Kind = "cannot run"
 	// NotStarted means that nothing was done, so the attempt is not recorded. The error says when it can start.
 	NotStarted Kind = "not started"
 	// Blocked means that good work cannot be merged or pushed for now.
 	Blocked Kind = "blocked"
 )
 
-var kinds = []Kind{Succeeded, Failed, Interrupted, OverBudget, RateLimited, LoginRefused, NotStarted, Blocked}
+var kinds = []Kind{Succeeded, Failed, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked}
 
 // RuntimeResult is what an attempt showed about its agent's runtime. The daemon pauses a runtime that keeps failing.
 type RuntimeResult int

@@ -36,6 +36,7 @@ func readyStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 
 // cannotRun returns the error of an attempt that only a person can help.
 func (a *Attempt) cannotRun(err error) error {
+	a.outcome.Kind = CannotRun
 	return &tasks.Error{Kind: tasks.KindRuntime, Message: err.Error()}
 }
 
