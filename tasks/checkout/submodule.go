@@ -143,7 +143,7 @@ func (t *Tree) gitlinkAt(ctx context.Context, commit, path string) string {
 func (t *Tree) folderAt(path string) (isFolder, empty bool) {
 	top, _ := filepath.EvalSymlinks(t.top)
 	dir := filepath.Join(top, path)
-	if real, err := filepath.EvalSymlinks(dir); err != nil || real != dir {
+	if resolved, err := filepath.EvalSymlinks(dir); err != nil || resolved != dir {
 		return false, false
 	}
 	entries, err := os.ReadDir(dir)
