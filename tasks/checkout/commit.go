@@ -149,7 +149,11 @@ func (t *Tree) mergeAndPublish(ctx context.Context, agent *agentState, message s
 		if agent.branchRefused {
 			earlier = t.commit
 		}
-		if err := t.mergeAndCommit(ctx, earlier, message); err != nil {
+		err := t.mergeAndCommit(ctx, earlier, message)
+		if err == nil && earlier != t.commit { // the agent's commits there may have a gitlink or a cache
+			_, err = t.commitFiles(ctx, message)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -134,6 +134,9 @@ func TestTheFilesOfARepositoryInsideAreTheWork(t *testing.T) {
 		"one in another, with no commits": {
 			script: "put x/a x/y/z/b; git init -q x; git init -q x/y/z", files: "x/a x/y/z/b", leftOut: "x/.git/ x/y/z/.git/",
 		},
+		"on a branch that is left, and moved": {
+			script: web + "commit; git checkout -q main; mv web app", files: "app/.gitignore app/index.js", leftOut: "app/.git/ app/out/x",
+		},
 		"in a tracked folder":   {script: "git init -q src; put src/new", files: "src/new", leftOut: "src/.git/"},
 		"in a file's place":     {script: "rm a.txt; put a.txt/b; cd a.txt; git init -q; commit", files: "a.txt a.txt/b", leftOut: "a.txt/.git/"},
 		"that the set-up makes": {setUp: "git init -q tool; echo x > tool/x", script: "put b", files: "b"},
@@ -203,7 +206,7 @@ func TestAllElseThatTheAgentMadeIsKeptOrNamed(t *testing.T) {
 		"skip-worktree":       {script: "git update-index --skip-worktree a.txt; put a.txt", files: "a.txt"},
 		"a new history, left": {script: "git commit -q --amend -m new; git checkout -q main; put b", files: "b", leftOut: ".git/"},
 		"a merge over the set-up's file": {
-			setUp: "echo A=1 > .env", script: "put b; git add -f b .env; git commit -qm mine; git checkout -q main; put .env", files: ".env b", leftOut: ".env",
+			setUp: "echo A=1 > .env", script: "put b; git add -f b .env; git commit -qm mine; git checkout -q main; put .env", files: "b", leftOut: ".env",
 		},
 		"a copied .env":        {setUp: "echo A=1 > .env", script: "echo B=2 >> .env", leftOut: ".env"},
 		"a broken .git, stash": {script: "put b; git stash -qu; echo '[' >> .git/config", leftOut: ".git/"},
