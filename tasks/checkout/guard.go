@@ -28,7 +28,7 @@ func GuardedFiles(root string) []string {
 	if info, err := os.Lstat(config); err != nil || !info.Mode().IsRegular() || !sandbox.CanCover() {
 		files = append(files, config)
 	}
-	return files
+	return append(files, enclosingRepository(root).submoduleSettingsFiles(0)...)
 }
 
 func (r *Repo) checkTrust() error { return CheckTrust(r.Trust, r.root) }

@@ -34,6 +34,8 @@ type Leak struct {
 
 	commit, value string
 	file          addedFile
+	// inSubmodule is set if file is a gitlink, and the secret is in the commits behind it.
+	inSubmodule *submoduleLeak
 }
 
 // addedFile is a version of a file that none of its commit's parents has.
@@ -64,6 +66,15 @@ func (r *Repo) history(ctx context.Context, commit string, bases []string) (h hi
 // FindLeaks returns the secrets in the messages, file names and files of the commits that commit has and bases lack,
 // except those that a base holds already. A base is a commit, or an option of git rev-list such as --remotes.
 func (r *Repo) FindLeaks(ctx context.Context, s Secrets, commit string, bases ...string) (Leaks, error) {
+	own, err := r.findOwnLeaks(ctx, s, commit, bases)
+	if err != nil {
+		return nil, err
+	}
+	linked, err := r.findSubmoduleLeaks(ctx, s, commit, bases)
+	return append(own, linked...), err
+}
+
+func (r *Repo) findOwnLeaks(ctx context.Context, s Secrets, commit string, bases []string) (Leaks, error) {
 	h, err := r.history(ctx, commit, bases)
 	var leaks Leaks
 	if err == nil && len(h.commits) > 0 {

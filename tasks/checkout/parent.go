@@ -40,6 +40,7 @@ func (t *Tree) fastForward(ctx context.Context, merge MergeCandidate) error {
 	if err := t.publish(ctx, merge.Onto); err != nil {
 		return err
 	}
+	_, _, _ = t.stageSubmodules(ctx, "Keep the work so far, for child tasks") // so that their files follow now, and not at the next save
 	if agent != nil {
 		_ = t.resetAgent(ctx, agent, t.commit) // as in snapshot
 	}

@@ -18,6 +18,9 @@ import (
 // That has the tip's files. Where they still hold a secret it has secret.Placeholder, and the old tip is kept here under refs/BRANCH/.
 func (b *TaskBranch) RemoveLeaks(ctx context.Context, tip, base, message string, leaks Leaks) (commit string, err error) {
 	r := b.Repo
+	if leaks, err = b.removeSubmoduleLeaks(ctx, message, leaks); err != nil {
+		return "", err
+	}
 	parents, err := r.cleanParents(ctx, tip, base, leaks)
 	tree := tip + "^{tree}"
 	if remaining := leaks.Remaining(); err == nil && len(remaining) > 0 {

@@ -114,6 +114,9 @@ var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `
 
 // excludeForAgent has the agent's git ignore the files that are untracked now, or its `git add -A` would put them in the branch's history.
 func (t *Tree) excludeForAgent(ctx context.Context) error {
+	if err := t.excludeInSubmodules(ctx); err != nil {
+		return err
+	}
 	names, err := t.paths(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
 	if err != nil || len(names) == 0 {
 		return err

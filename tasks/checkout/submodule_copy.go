@@ -217,3 +217,18 @@ func (r *Repo) holdCommit(ctx context.Context, branch, commit string) error {
 	_, err := r.git(ctx, r.root, "update-ref", "--create-reflog", "-m", "claude-flow", "refs/heads/"+branch, commit, tip)
 	return err
 }
+
+// submoduleSettingsFiles returns the files that say where the user's copies are, and what git does in them. The depth is bounded, as they could form a loop.
+func (c submoduleCopy) submoduleSettingsFiles(depth int) (files []string) {
+	for _, places := range c.places() {
+		if c.WorkTree != "" {
+			files = append(files, filepath.Join(c.WorkTree, gitmodulesFile))
+		}
+		for _, place := range places {
+			if files = append(files, place.settingsFiles()...); place.exists() && depth < 8 {
+				files = append(files, place.submoduleSettingsFiles(depth+1)...)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files)))
+}

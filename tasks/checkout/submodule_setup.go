@@ -40,3 +40,20 @@ func (t *Tree) inheritSetUp(ctx context.Context) error {
 	record, _ := json.Marshal(done)
 	return errors.Join(err, modifiedErr, os.WriteFile(filepath.Join(t.private, setUpFile), record, 0o600))
 }
+
+// excludeInSubmodules is excludeForAgent in each submodule.
+func (t *Tree) excludeInSubmodules(ctx context.Context) error {
+	for _, s := range t.readSubmodules() {
+		if isFolder, _ := t.folderAt(s.Path); !isFolder || !s.hasClone() {
+			continue
+		}
+		sub, err := t.openSubmodule(ctx, s)
+		if err == nil {
+			err = sub.excludeForAgent(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

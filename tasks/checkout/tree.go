@@ -235,7 +235,7 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 		return nil, nil
 	}
 	if conflicts, _ := t.paths(ctx, "diff", "--name-only", "-z", "--ignore-submodules=dirty", "--diff-filter=U"); len(conflicts) > 0 {
-		return conflicts, nil
+		return t.mergeSubmodules(ctx, conflicts, message)
 	}
 	return nil, err
 }
@@ -247,11 +247,12 @@ func (t *Tree) Unresolved(ctx context.Context, base string, files []string) []st
 		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--no-textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
 		files = append(committed, files...)
 	}
+	inSubmodules := t.unresolvedInSubmodules(ctx, base)
 	if len(files) == 0 {
-		return nil
+		return inSubmodules
 	}
 	marked, _ := t.paths(ctx, append([]string{"grep", "-l", "-z", "-E", "^(<{7} HEAD|>{7} [0-9a-f]{40})", "--"}, files...)...) // it fails when there are none
-	return marked
+	return append(marked, inSubmodules...)
 }
 
 // Remove deletes the checkout, with whatever in it has not been committed.
