@@ -112,6 +112,8 @@ type Attempt struct {
 	Error   *Error `json:"error,omitempty"`
 	Usage   Usage  `json:"usage,omitzero"`
 	Times   Times  `json:"times,omitzero"`
+	// Warnings say what limits the result without failing it, such as a submodule that stayed empty. Those of the merge are included.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Times says how many milliseconds went to each part of an attempt.

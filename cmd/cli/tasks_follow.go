@@ -206,6 +206,16 @@ func (a *app) printSummary(t tasks.Task) error {
 	}
 	if t.Changes != nil {
 		say("  %s", strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
+		var names []string
+		for _, left := range t.Changes.LeftOut {
+			names = append(names, left.Name)
+		}
+		if len(names) > 0 {
+			say("  not committed: %s (claude-flow tasks show %s says why)", text.FirstLine(strings.Join(names, ", "), 200), store.ShortID(t.ID))
+		}
+	}
+	for _, warning := range warningsOf(t) {
+		say("  %s %s", yellow.of("warning:"), warning)
 	}
 	if t.Usage != (tasks.Usage{}) {
 		say("  %s", formatUsage(t.Usage))

@@ -32,6 +32,9 @@ func printTask(t tasks.Task) {
 	if t.Error != nil {
 		printField("Error", string(t.Error.Kind)+": "+t.Error.Message)
 	}
+	for _, warning := range warningsOf(t) {
+		printField("Warning", warning)
+	}
 	printField("Waiting", asCommands(t.WaitingOn))
 	if !strings.Contains(t.WaitingOn, t.Message) {
 		printField("Message", t.Message)
@@ -80,6 +83,14 @@ func printTask(t tasks.Task) {
 	case !t.Status.Ended():
 		note("\nTo follow it: %s", followCommand(id))
 	}
+}
+
+// warningsOf returns those of a task's latest attempt.
+func warningsOf(t tasks.Task) []string {
+	if len(t.Attempts) == 0 {
+		return nil
+	}
+	return t.Attempts[len(t.Attempts)-1].Warnings
 }
 
 func formatLeftOut(all []tasks.LeftOut) string {

@@ -3,7 +3,7 @@
 type Usage = { inputTokens?: number; outputTokens?: number; usd?: number; unknown?: boolean };
 type Failure = { kind: string; message: string };
 type Times = { setup?: number; work?: number; checks?: number };
-type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times };
+type Attempt = { number: number; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times; warnings?: string[] };
 type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
 type LeftOut = { name: string; reason: string; keptAt?: string };
 type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; leftOut?: LeftOut[] };

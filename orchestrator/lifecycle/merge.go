@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -81,6 +82,12 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 		return err
 	}
 	task.Git.Passed, task.Secrets.Suspects = outcome.Passed, outcome.Suspects
+	record := &task.Attempts[len(task.Attempts)-1]
+	for _, warning := range outcome.Warnings {
+		if !slices.Contains(record.Warnings, warning) {
+			record.Warnings = append(record.Warnings, warning)
+		}
+	}
 	if outcome.Checks != nil && outcome.Kind != attempt.Interrupted {
 		task.Checks = outcome.Checks
 	}
@@ -115,7 +122,6 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 		task.Git.MergeAt = tx.Now.Add(blockedRetryDelay(tx, task))
 		return taskdb.Save(tx, task, event)
 	default:
-		record := &task.Attempts[len(task.Attempts)-1]
 		record.Outcome, record.Error = "failed", outcome.Error
 		task.Git.Refresh = true // the next attempt starts by merging in the base
 		return l.fail(tx, task, outcome.Error)

@@ -70,6 +70,7 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	}
 	record := &task.Attempts[number-1]
 	record.EndedAt, record.Error, record.Usage, record.Times = tx.Now, outcome.Error, outcome.Usage, outcome.Times
+	record.Warnings = outcome.Warnings
 	switch outcome.Kind {
 	case attempt.Succeeded:
 		record.Outcome = "completed"

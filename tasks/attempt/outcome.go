@@ -67,6 +67,8 @@ type Outcome struct {
 	Checks []tasks.Check
 	Usage  tasks.Usage
 	Times  tasks.Times
+	// Warnings are for the user, and fail nothing.
+	Warnings []string
 	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.
 	Changes *tasks.Changes
 	// Passed is the last merge that passed the gates.

@@ -52,6 +52,9 @@ func (a *Attempt) prompt() string {
 		}
 		p.paragraph("## Checks\n\nWhen you finish, these commands are run in %s. The task is done only if all of them pass.", where)
 		p.quote(strings.Join(a.Task.Verify, "\n"))
+		if a.worktree != nil {
+			p.paragraph("They run on a clean copy of what is committed, set up afresh. They do not see files that git ignores, changes to installed dependencies, or $TMPDIR.")
+		}
 		if a.manifestProblem != "" {
 			p.paragraph("They fail until you mend this: %s.", a.manifestProblem)
 		}
@@ -64,7 +67,7 @@ func (a *Attempt) prompt() string {
 		p.paragraph("You are in a sandbox. You can write in your working directory and in $TMPDIR, and not in /tmp or the home folder. If it refuses something that the task needs, say so, and do not look for a way round it.")
 	}
 	if w := a.worktree; w != nil {
-		p.paragraph("Your working directory is a git clone of your own, on the branch %s. Stay on it. What you leave there is committed for you.", a.Branch.Branch)
+		p.paragraph("Your working directory is a git clone of your own, on the branch %s. Stay on it. What you leave there is committed for you, unless git ignores it.", a.Branch.Branch)
 		if w.setupErr != nil {
 			p.paragraph("Setting it up failed, perhaps because of earlier work. The set-up is run again when you finish, and must then pass.")
 			p.quote(a.secrets.Mask(w.setupErr.Error()))
@@ -116,12 +119,18 @@ func (p *prompt) lastAttempt(t tasks.Task, distributed bool) {
 		return
 	}
 	kept := "Whatever it changed is still in your working directory."
+	if t.Changes != nil && len(t.Changes.LeftOut) > 0 {
+		kept = "What was committed of its work is still in your working directory."
+	}
 	if distributed {
 		kept = "It may have run on another machine, so look in your working directory for what it changed."
 	}
 	p.paragraph("## Attempt %d did not finish the task\n\n%s", last.Number, kept)
 	if last.Error != nil {
 		p.quote(last.Error.Message)
+	}
+	for _, warning := range last.Warnings {
+		p.quote("warning: " + warning)
 	}
 	for _, check := range t.Checks {
 		if !check.Passed {

@@ -42,8 +42,9 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	if a.Branch == nil {
 		return next(ctx)
 	}
-	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan, a.log)
-	if err != nil {
+	stop := timed(&a.outcome.Times.Setup)
+	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan, warningLog{a})
+	if stop(); err != nil {
 		return a.checkoutFailed(err)
 	}
 	conflicts = append(conflicts, tree.Unresolved(ctx, base, nil)...)

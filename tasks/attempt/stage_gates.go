@@ -53,7 +53,7 @@ func (a *Attempt) emptyTempDir() error {
 
 // judge runs the gates on what is in the attempt's folder, and puts their checks in the outcome.
 func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
-	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.environ(a.Variables), Log: a.log}
+	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.environ(a.Variables), Log: warningLog{a}}
 	if w := a.worktree; w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
 		candidate.FindLeaks = a.reportLeaks

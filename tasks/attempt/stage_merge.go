@@ -14,7 +14,7 @@ import (
 // mergeStage lands the task's branch on its base, if the two together pass the gates.
 func mergeStage(ctx context.Context, a *Attempt, next func(context.Context) error) (err error) {
 	merge := deliver.Merge{
-		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: a.log,
+		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: warningLog{a},
 		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.label())),
 		RunHook: a.runPushHook,
 		Judge: func(ctx context.Context, tree *checkout.Tree, base string) error {

@@ -51,6 +51,7 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 }
 
 func (a *Attempt) runCommand(ctx context.Context) error {
+	defer timed(&a.outcome.Times.Work)()
 	result, err := a.runShell(ctx, a.Task.Command, a.AllowedCommands, string(a.Task.Input), maxOutput, a.log)
 	if err != nil {
 		return err

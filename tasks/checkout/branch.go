@@ -101,7 +101,7 @@ func (b *TaskBranch) ChangesAt(ctx context.Context, commit, base string) (*tasks
 	for i, name := range files {
 		files[i] = b.Secrets.Known.Mask(name)
 	}
-	left := r.readKeptRecord(strings.TrimSuffix(b.Name, ".merge")).LeftOut
+	left := r.readKeptRecord(b.Name).LeftOut
 	for i, item := range left {
 		mask := b.Secrets.Known.Mask
 		left[i] = tasks.LeftOut{Name: mask(item.Name), Reason: mask(item.Reason), KeptAt: mask(item.KeptAt)}

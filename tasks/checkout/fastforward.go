@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -45,7 +46,7 @@ func (r *Repo) commonDir(ctx context.Context) (string, error) {
 // fastForward moves the branch that one of the user's work trees has checked out. Its files, its index and the ref all move, or none does.
 //
 // git writes the three in that order, and takes nothing back if it fails on the way. So the files are backed up first.
-func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
+func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Writer) error {
 	w, err := r.readWorkTree(ctx, dir)
 	if err != nil {
 		return err
@@ -69,8 +70,10 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string) error {
 	if err := r.mergeInWorkTree(ctx, w, commit); err != nil && r.commit(ctx, dir, "HEAD") != commit {
 		return errors.Join(err, r.undoFastForward(ctx, w))
 	}
-	_ = os.RemoveAll(w.backupDir())                  // or the next one does
-	_ = r.updateSubmodules(ctx, dir, w.head, commit) // the work has landed, and `git status` shows a submodule that stayed behind
+	_ = os.RemoveAll(w.backupDir()) // or the next one does
+	if err := r.updateSubmodules(ctx, dir, w.head, commit); err != nil {
+		Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)
+	}
 	return nil
 }
 

@@ -115,7 +115,7 @@ func (m *machine) land(repo *checkout.Repo, branch string, onto checkout.Base) e
 	} else if len(conflicts) > 0 {
 		return checkout.ConflictError("conflicts in", conflicts)
 	}
-	return errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate))
+	return errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard))
 }
 
 func refused(t *testing.T, err error, words ...string) {

@@ -90,7 +90,7 @@ func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[strin
 		record.Programs = append(record.Programs, s.lfs.store(t.source))
 	}
 	if slices.Contains(record.Names, lfsFilter) && (!s.lfs.Installed || s.lfs.Skip) {
-		fmt.Fprintln(t.log, "Git LFS files are pointers here; to have their content, install git-lfs, and run `git lfs install` without --skip-smudge")
+		Warn(t.log, "Git LFS files are pointers here; to have their content, install git-lfs, and run `git lfs install` without --skip-smudge")
 	}
 	return t.saveFilters(record)
 }

@@ -124,7 +124,8 @@ func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
 		s.add("user.email", "claude-flow@localhost")
 	}
 	// The user's repository may be on a disk of another kind.
-	_, caseMatters := os.Stat(t.top + strings.ToUpper(privateSuffix))
+	outermost, _ := t.outermost()
+	_, caseMatters := os.Stat(outermost.top + strings.ToUpper(privateSuffix))
 	s.add("core.ignorecase", strconv.FormatBool(caseMatters == nil))
 	s.add("core.bare", "false")
 	s.add("core.excludesFile", t.gitPath("info/user-ignore"))

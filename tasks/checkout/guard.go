@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,8 +19,9 @@ var ErrUntrusted = errors.New("git is not run here for now")
 
 func settingsFiles(root string) (where []string, config string) {
 	dir := filepath.Join(root, ".git")
+	own := cmp.Or(gitDirInRoot(root), dir)
 	// A clone's sandbox may read wherever the last one leads.
-	return []string{dir, filepath.Join(dir, "commondir"), filepath.Join(dir, "objects", "info", "alternates")}, filepath.Join(dir, "config")
+	return []string{dir, filepath.Join(own, "commondir"), filepath.Join(own, "objects", "info", "alternates")}, filepath.Join(own, "config")
 }
 
 // GuardedFiles returns the files by which an agent in the root could give git settings, and which its sandbox does not keep read-only.

@@ -2,6 +2,7 @@ package checkout_test
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -67,7 +68,7 @@ func TestAMergeRunsNoGitInAnotherRepositoryThatPosesAsAWorkTree(t *testing.T) {
 	for name, content := range map[string]string{"gitdir": other + "/.git\n", "HEAD": "ref: refs/heads/main\n", "commondir": "../..\n"} {
 		testkit.Write(t, repo.Root(), ".git/worktrees/other/"+name, content)
 	}
-	err := repo.Land(t.Context(), base, candidate)
+	err := repo.Land(t.Context(), base, candidate, io.Discard)
 	testkit.Equal(t, testkit.Git(t, other, "rev-parse", "HEAD"), candidate.Onto)
 	testkit.Has(t, err.Error(), "another repository")
 }

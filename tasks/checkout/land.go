@@ -65,7 +65,7 @@ func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, 
 }
 
 // Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.
-func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
+func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Writer) error {
 	moved := func() bool {
 		now, err := r.resolve(ctx, base)
 		return err == nil && now != t.Onto
@@ -88,7 +88,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate) error {
 		err = r.working[base.Name].fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
 		// Moving only the ref would make the user's next commit undo the merge.
-		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit)
+		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit, log)
 	default:
 		err = r.moveIdleBranch(context.WithoutCancel(ctx), base.Name, t)
 	}

@@ -134,7 +134,7 @@ func (t *Tree) fetchLFS(ctx context.Context, l lfsSettings, commit string) error
 	if len(missing) == 0 {
 		return nil
 	}
-	fmt.Fprintf(t.log, "these Git LFS files are pointers, since their content is not here: %s\n", text.Head(strings.Join(missing, ", "), 1000))
+	Warn(t.log, "these Git LFS files are pointers, since their content is not here: %s", text.Head(strings.Join(missing, ", "), 1000))
 	// The pool reuses files only under the same settings, and a later task may be able to get the content.
 	config, err := readIn(t.gitPath(""), "config")
 	if err != nil {

@@ -174,7 +174,7 @@ func (t *Tree) checkOutSubmodules(ctx context.Context) error {
 			if s.Copy, err = t.cloneSubmodule(ctx, e, s); errors.Is(err, ErrUntrusted) { // so the task waits, and uses no attempt
 				return err
 			} else if err != nil {
-				fmt.Fprintf(t.log, "the submodule %s is empty, as its commit %.12s could not be had: %s; to mend that, run `git submodule update --init --recursive` in your repository\n",
+				Warn(t.log, "the submodule %s is empty, as its commit %.12s could not be had: %s; to mend that, run `git submodule update --init --recursive` in your repository",
 					t.fromTop(e.path), s.last(), strings.ReplaceAll(err.Error(), "\n", "; "))
 			} else {
 				settings = append(settings, sandbox.GitSetting{Key: "submodule." + e.name + ".url", Value: t.repo.submoduleURL(ctx, e.url)})

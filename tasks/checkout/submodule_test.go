@@ -111,7 +111,7 @@ func landBranch(t *testing.T, repo *checkout.Repo, branch string) {
 	if len(conflicts) > 0 {
 		t.Fatalf("conflicts in %q", conflicts)
 	}
-	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, candidate)))
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, candidate, io.Discard)))
 }
 
 func gitlink(t *testing.T, repo *checkout.Repo, revision string) string {

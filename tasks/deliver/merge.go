@@ -63,6 +63,7 @@ func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 	if err != nil {
 		return nil, err
 	}
+	changes.LeftOut = m.Changes.LeftOut // the attempt may have run on another machine
 	if m.Passed.Onto != candidate.Onto || m.Passed.Work != candidate.Work {
 		if err := m.buildAndJudge(ctx, candidate); err != nil {
 			return nil, err
@@ -77,7 +78,7 @@ func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if err := b.Repo.Land(ctx, b.Base, m.Passed); err != nil {
+	if err := b.Repo.Land(ctx, b.Base, m.Passed, m.Log); err != nil {
 		return nil, err
 	}
 	b.ForgetPrePush()

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -26,7 +25,7 @@ func (hooksGate) Judge(ctx context.Context, c Candidate) (Verdict, error) {
 	case !refused:
 		return Verdict{}, err
 	case refusal.Unusable:
-		fmt.Fprintf(c.Log, "warning: the pre-commit hook has not judged this work, since it cannot run here or refuses an empty change too; it %s\n", refusal.Result.ExitSummary())
+		checkout.Warn(c.Log, "the pre-commit hook has not judged this work, since it cannot run here or refuses an empty change too; it %s", refusal.Result.ExitSummary())
 		return Verdict{}, nil
 	}
 	return Verdict{Failure: &tasks.Error{Kind: tasks.KindVerify, Message: refusal.Error()}}, nil

@@ -38,6 +38,7 @@ export function task(taskId) {
       h("div.summary", {}, h("div.badges", { id: "standing" }, badge(t.status), evidence(t)),
         meta(h("code", { title: t.id }, short(t.id)), took(t), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
       t.error && h("p.notice.bad", {}, t.error.message),
+      t.attempts.at(-1)?.warnings?.map((warning) => h("p.notice.wary", {}, warning)),
       t.waitingOn
         ? h("p.notice.wary", {}, "Waiting: ", brief(t.waitingOn))
         : t.message && h("p.notice.quiet", {}, t.message),
