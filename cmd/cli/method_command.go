@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
 // methodCommand describes a command that calls one method of the daemon.
@@ -79,11 +80,13 @@ func readText(words []string) (string, error) {
 }
 
 // readArgument returns the file's text for @file, stdin for -, and otherwise the argument itself.
-func readArgument(arg string) ([]byte, error) {
+func readArgument(arg string) (content []byte, err error) {
 	if path, isFile := strings.CutPrefix(arg, "@"); isFile {
-		return document.ReadText(path)
+		content, err = document.ReadText(path)
 	} else if arg == "-" {
-		return document.ReadAllText(os.Stdin)
+		content, err = document.ReadAllText(os.Stdin)
+	} else {
+		return []byte(arg), nil
 	}
-	return []byte(arg), nil
+	return content, cmp.Or(err, fault.Wrap(document.CheckUTF8(content), "cannot read %s", arg))
 }

@@ -63,7 +63,9 @@ func (a *app) createWorkflow() *cobra.Command {
 			if decoder.Decode(&in.WorkflowFile) != nil {
 				return fmt.Errorf("%s has more than can be saved this way, or is no workflow; `claude-flow run --dry-run` checks it, and a copy in .claude-flow/workflows is saved", args[0])
 			}
-			return nil
+			// Only the file has lines to name, and the decoder has merged keys that differ in letter case.
+			_, err = plan.New(tree, plan.Request{File: args[0], Source: args[0]})
+			return err
 		},
 		print: func(out saved) { say("Saved as %s", out.Path) },
 	}.build(a)

@@ -36,7 +36,7 @@ var (
 	}
 	// Two checkouts that shared a folder of build results could be given each other's.
 	tempOverrides = []redirect{
-		{"TMP", "."}, {"TEMP", "."}, {"GOTMPDIR", "."}, {"XDG_RUNTIME_DIR", "."}, {"PYTHONPYCACHEPREFIX", "pycache"},
+		{"TMP", "."}, {"TEMP", "."}, {"GOTMPDIR", "."}, {"PYTHONPYCACHEPREFIX", "pycache"},
 		{"CARGO_TARGET_DIR", "target"}, {"CARGO_BUILD_TARGET_DIR", "target"}, {"CARGO_BUILD_BUILD_DIR", "target"},
 		{"NPM_CONFIG_USERCONFIG", settingsFolder + "/" + npmCopy}, {"UV_CONFIG_FILE", settingsFolder + "/uv/uv.toml"},
 		{"POETRY_CONFIG_DIR", settingsFolder + "/pypoetry"}, {"MAVEN_USER_HOME", settingsFolder + "/" + javaHome + "/.m2"},
@@ -74,7 +74,8 @@ func (s *setup) lastingVariables() (env []string) {
 // variables returns all that a sandbox's environment needs.
 func (s *setup) variables(tempDir string) []string {
 	settings := filepath.Join(tempDir, settingsFolder)
-	env := slices.Concat(s.lasting, []string{"TMPDIR=" + tempDir}, redirected(settings, settingsRedirects), redirected(tempDir, s.overrides(tempOverrides)))
+	// Without XDG_RUNTIME_DIR, pnpm puts its locks in /tmp, whatever TMPDIR says.
+	env := slices.Concat(s.lasting, []string{"TMPDIR=" + tempDir, "XDG_RUNTIME_DIR=" + tempDir}, redirected(settings, settingsRedirects), redirected(tempDir, s.overrides(tempOverrides)))
 	if !s.hasJava {
 		return env
 	}

@@ -55,6 +55,9 @@ func (ts *ConfigTools) configUpdate() *pipeline.Tool {
 		}
 		var applied, warnings []string
 		for _, key := range update.Keys {
+			if warning := update.Config.MissingUnits[key]; warning != "" {
+				warnings = append(warnings, warning)
+			}
 			if slices.Contains(update.Overridden, key) {
 				warnings = append(warnings, key+" is saved, but a variable or a flag outranks the file")
 			} else if !slices.Contains(waiting, key) {

@@ -132,7 +132,9 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 || spec.Budget != (tasks.Budget{}) {
 		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime, model or budget has no effect")
 	}
-	if task.Timeout < time.Second {
+	if warning := settings.MissingUnits["orchestrator.taskTimeout"]; warning != "" && spec.Timeout == 0 {
+		warnings = append(warnings, warning)
+	} else if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
 	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.NeedsApproval && len(task.Dependencies) == 0)
