@@ -17,6 +17,8 @@ import (
 type workTree struct {
 	top, gitDir, commonDir string
 	head, ref              string
+	// filters are the options that filterInSandbox returned for its move.
+	filters []string
 }
 
 // readWorkTree describes the work tree that git lists in a folder.
@@ -64,6 +66,12 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Write
 	if err != nil {
 		return err
 	}
+	filters, release, err := r.filterInSandbox(ctx, dir, w.head, commit)
+	if err != nil {
+		return err
+	}
+	defer release()
+	w.filters = filters
 	if err := w.backUp(names, commit); err != nil {
 		return errors.Join(fmt.Errorf("cannot back up the files that it changes: %w", err), os.RemoveAll(w.backupDir()))
 	}
@@ -96,7 +104,7 @@ func (r *Repo) checkFilterScripts(ctx context.Context, w workTree, changed []str
 func (r *Repo) mergeInWorkTree(ctx context.Context, w workTree, commit string) error {
 	noOptions := "--config-env=branch." + strings.TrimPrefix(w.ref, "refs/heads/") + ".mergeOptions=CLAUDE_FLOW_EMPTY" // -c would split the name at an =
 	call := gitCall{dir: w.top, env: append(slices.Clip(r.env), "CLAUDE_FLOW_EMPTY=")}
-	_, err := r.run(ctx, call, slices.Concat([]string{noOptions}, fastForwardArgs(), []string{commit})...)
+	_, err := r.run(ctx, call, slices.Concat([]string{noOptions}, w.filters, fastForwardArgs(), []string{commit})...)
 	return err
 }
 

@@ -48,6 +48,14 @@ func (w workTree) backUp(names []string, to string) error {
 func (r *Repo) undoFastForward(ctx context.Context, w workTree) error {
 	move, _ := readIn(w.backupDir(), moveFile) // without it, git was not started
 	if from, to, _ := strings.Cut(move, " "); from == w.head && len(to) == len(from) && r.commit(ctx, w.top, "HEAD") == from {
+		if w.filters == nil { // after a crash
+			filters, release, err := r.filterInSandbox(ctx, w.top, from, to)
+			if err != nil {
+				return err
+			}
+			defer release()
+			w.filters = filters
+		}
 		names, err := r.changedPaths(ctx, w, from, to)
 		if err == nil {
 			err = r.restoreFiles(ctx, w, names, to)
@@ -103,7 +111,7 @@ func (r *Repo) restoreIndex(ctx context.Context, w workTree, names []string, to 
 	if err != nil || slices.ContainsFunc(names, func(name string) bool { _, differs := slices.BinarySearch(differing, name); return differs }) {
 		return err
 	}
-	_, err = r.git(ctx, w.top, "read-tree", "-m", "-i", "--no-recurse-submodules", to, w.head)
+	_, err = r.git(ctx, w.top, append(slices.Clip(w.filters), "read-tree", "-m", "-i", "--no-recurse-submodules", to, w.head)...)
 	return err
 }
 
@@ -121,7 +129,7 @@ func (r *Repo) wroteFile(ctx context.Context, w workTree, name, commit string) b
 		}
 		defer file.Close()
 		match := &prefixMatcher{prefix: file}
-		_, err = r.run(ctx, gitCall{dir: w.top, env: r.env, stdout: match}, "cat-file", form, commit+":"+name)
+		_, err = r.run(ctx, gitCall{dir: w.top, env: r.env, stdout: match}, append(slices.Clip(w.filters), "cat-file", form, commit+":"+name)...)
 		rest, _ := file.Read(make([]byte, 1))
 		return err == nil && !match.differs && rest == 0
 	})

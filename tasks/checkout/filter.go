@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
 // A file with a filter is stored in another form than it is checked out in: encrypted, say, or as a pointer to its content.
@@ -47,11 +49,61 @@ func (t *Tree) saveFilters(record filterRecord) error {
 	return os.WriteFile(filepath.Join(t.private, filtersFile), content, 0o600)
 }
 
+// readingPrograms returns p for a process whose git runs the filters. An agent in the root may have made their paths symlinks.
+func (t *Tree) readingPrograms(p *sandbox.Policy) *sandbox.Policy {
+	return p.ReadingIn("/", t.filters().Programs...)
+}
+
+// readingFilterFiles is readingPrograms for the daemon's git.
+func (t *Tree) readingFilterFiles(p *sandbox.Policy) *sandbox.Policy {
+	record := t.filters()
+	return p.ReadingIn("/", slices.Concat(record.Programs, record.PrivateFiles)...)
+}
+
+// mayHaveFilters also counts Git LFS if the agent has brought that in.
+func (t *Tree) mayHaveFilters(record filterRecord) bool {
+	_, noLFS := os.Lstat(filepath.Join(t.top, ".git", "lfs"))
+	return record.InUse || noLFS == nil
+}
+
+// excludeUnstorable adds to excluded the files that git would commit as they are, and must not.
+func (t *Tree) excludeUnstorable(ctx context.Context, changes []*change, excluded map[string]exclusion) error {
+	record := t.filters()
+	if !t.mayHaveFilters(record) {
+		return nil
+	}
+	var names []string
+	for _, c := range changes {
+		if _, already := excluded[c.name]; !already && !c.gone {
+			names = append(names, c.name)
+		}
+	}
+	filters, err := t.attributeOf(ctx, "filter", names)
+	if err = errors.Join(err, t.exportLFS()); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(t.top, name)); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		start, _ := readStartIn(t.top, name, startLength) // git says so if it cannot be read
+		switch filter := filters[name]; {
+		case isGitCryptKey(start):
+			excluded[name] = exclusion{name, "it is a key of git-crypt's"}
+		case isGitCrypt(filter) && !slices.Contains(record.Configured, filter) && !isEncrypted(start):
+			excluded[name] = exclusion{name, "it must be encrypted, and git-crypt is locked"}
+		case filter == lfsFilter && t.isDeadPointer(ctx, record.LFS, start):
+			excluded[name] = exclusion{name, "it is a Git LFS pointer whose content is nowhere"}
+		}
+	}
+	return nil
+}
+
 // agentCommitsAreSound reports whether the commits from..to store each file as its filter would, since the agent's git may have run without one.
 // They are not sound either if they have a key of git-crypt's, or point at LFS content that is gone.
 func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool, error) {
 	record := t.filters()
-	if _, noLFS := os.Lstat(filepath.Join(t.top, ".git", lfsObjects)); from == to || !record.InUse && noLFS != nil {
+	if from == to || !t.mayHaveFilters(record) {
 		return true, nil
 	}
 	files, err := t.newFiles(ctx, []string{to}, from)
@@ -71,8 +123,8 @@ func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool,
 
 func (t *Tree) isSound(ctx context.Context, record filterRecord, file newFile) bool {
 	if id := lfsPointerID(file.start); id != "" && file.filter == lfsFilter {
-		content, err := readStartIn(record.LFS.store(t.source), lfsObjectName(id), startLength)
-		return err == nil && !isGitCryptKey(content)
+		content, _ := readStartIn(record.LFS.store(t.source), lfsObjectName(id), startLength) // it may be only on a remote
+		return !isGitCryptKey(content) && !t.isDeadPointer(ctx, record.LFS, file.start)
 	}
 	switch {
 	case isGitCryptKey(file.start):

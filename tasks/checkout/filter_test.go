@@ -102,6 +102,18 @@ func (m *machine) work(repo *checkout.Repo, branch, script string) string {
 	return out
 }
 
+// refusals is work on the branch task, and returns what goes back to the agent.
+func (m *machine) refusals(repo *checkout.Repo, script string) (list []string) {
+	m.t.Helper()
+	tree, _ := m.begin(repo, checkout.Plan{Branch: "task"})
+	m.agent(tree, script)
+	m.end(tree)
+	for _, item := range tree.Refused() {
+		list = append(list, item.Name+": "+item.Reason)
+	}
+	return list
+}
+
 // land merges a branch into a base.
 func (m *machine) land(repo *checkout.Repo, branch string, onto checkout.Base) error {
 	ctx := m.t.Context()
@@ -208,6 +220,9 @@ func TestTheUsersSettingsAreObeyedAndStrandNothing(t *testing.T) {
 			`printf '[core]\nquotepath\ncommentChar = "W"\n[merge]\nff = only\nrenormalize\n[merge "a.b \\"c"]\ndriver = "true # \\\\"\n[filter "empty"]\nclean =\n[user]\nname = "A\\tB #1"\n' >> .git/config`,
 			"touch new; git config core.quotepath", "git log -1 --format='%s by %an' main", "true Work by A\tB #1",
 		},
+		"a replaced commit": {
+			"echo two > a.txt; git commit -qam Second; git replace HEAD $(git commit-tree -m Other HEAD^{tree})", "git log --format=%s; touch new", "git log --format=%s", "Other Work\nOther",
+		},
 		"ignore rules behind a symlink": {
 			"echo private > ~/notes; ln -s ~/notes .ignore; git config core.excludesFile .ignore", "touch new; cat $(git config core.excludesFile)", "git ls-files new", " new",
 		},
@@ -220,4 +235,32 @@ func TestTheUsersSettingsAreObeyedAndStrandNothing(t *testing.T) {
 			testkit.Equal(t, seen+" "+m.sh("shop", c.check), c.want)
 		})
 	}
+}
+
+func TestNoFilterRunsOutsideTheSandboxInTheUsersWorkTree(t *testing.T) {
+	m := newMachine(t)
+	repo := m.open("my shop", upperFilter+`for way in clean smudge; do git config filter.upper.$way "tools/case $way"; done; git checkout -q old.up`)
+	marker := filepath.Join(m.home, "my shop", "outside")
+	m.work(repo, "first", `echo "touch '`+marker+`' 2>/dev/null || true" >> tools/sets; echo first > old.up`)
+	testkit.OK(t, m.land(repo, "first", base))
+	m.work(repo, "second", "echo second > old.up; mkdir sub; echo new > 'sub/a b.up'")
+
+	m.sh("my shop", "echo edited > old.up")
+	refused(t, m.land(repo, "second", base), "old.up")
+	testkit.Equal(t, m.sh("my shop", "cat old.up; echo first > old.up; touch -t 200101010000 old.up"), "edited")
+	_, err := repo.Inspect(t.Context(), "", "", "")
+	testkit.OK(t, errors.Join(err, m.land(repo, "second", base)))
+	testkit.Equal(t, m.sh("my shop", "cat old.up sub/*; ls; git status --porcelain -uno"), "second\nnew\nold.up\nsub\ntools")
+}
+
+func TestAFilterMayNameTheUsersUntrackedFiles(t *testing.T) {
+	m := newMachine(t)
+	repo := m.open("shop", `git init -q; printf '*.up filter=upper\n*.enc filter=cipher\n' > .gitattributes; git add .; git commit -qm First
+		mkdir -p .venv/bin; echo 'tr a-z A-Z' > .venv/bin/upper; touch .venv/pyvenv.cfg; git config filter.upper.clean "sh $PWD/.venv/bin/upper"
+		echo n-za-m > .git/cipher; git config filter.cipher.clean 'tr a-z "$(cat .git/cipher)"'`)
+	tree, _ := m.begin(repo, checkout.Plan{Branch: "task"})
+	m.agent(tree, "echo mine > a.up; git add a.up; git commit -qm Mine; echo plain > b.enc")
+	testkit.Equal(t, tree.Sandbox(&sandbox.Policy{}).CanRead(filepath.Join(repo.Root(), ".git/cipher")), false)
+	testkit.OK(t, repo.RecoverWorktree(t.Context(), "task", "task"))
+	testkit.Equal(t, m.sh("shop", "git log --format=%s task^; git show task:a.up task:b.enc"), "Mine\nFirst\nMINE\ncynva")
 }

@@ -184,6 +184,7 @@ const baseScripts = "info/base-"
 
 // openQuote returns the quotation mark that is open at the end of some shell code, or "".
 func openQuote(code string) (open string) {
+	var outside []string // what was open where each $( began
 	for i := 0; i < len(code); i++ {
 		switch c := code[i : i+1]; {
 		case c == `\` && open != "'":
@@ -192,6 +193,10 @@ func openQuote(code string) (open string) {
 			open = ""
 		case open == "" && (c == `"` || c == "'"):
 			open = c
+		case open != "'" && strings.HasPrefix(code[i:], "$("):
+			outside, open = append(outside, open), ""
+		case open == "" && c == ")" && len(outside) > 0:
+			outside, open = outside[:len(outside)-1], outside[len(outside)-1]
 		}
 	}
 	return open

@@ -2,6 +2,8 @@ package checkout
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"os"
@@ -41,6 +43,28 @@ func (r *Repo) readGitCryptKeys(ctx context.Context, commonDir string) map[strin
 		}
 	}
 	return keys
+}
+
+// gitCryptKeyForms returns the user's keys, raw and as the lines of `base64` and `xxd -p`, if one of some commits uses git-crypt.
+func (r *Repo) gitCryptKeyForms(ctx context.Context, commits []string) (forms []string) {
+	uses := slices.ContainsFunc(commits, func(commit string) bool {
+		rules, err := r.filterRulesAt(ctx, commit)
+		return err != nil || slices.ContainsFunc(rules.names(), isGitCrypt)
+	})
+	if !uses {
+		return nil
+	}
+	commonDir, _ := r.commonDir(ctx) // without it, those of the work tree are still found
+	for _, key := range r.readGitCryptKeys(ctx, commonDir) {
+		forms = append(forms, key)
+		for line := 1; (line+1)*57 <= len(key); line++ { // the first line is much the same in every key
+			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(key[line*57:][:57])))
+		}
+		for line := 2; (line+1)*30 <= len(key); line++ {
+			forms = append(forms, hex.EncodeToString([]byte(key[line*30:][:30])))
+		}
+	}
+	return forms
 }
 
 // gitCryptMerge merges three versions in the clear, given the commands that decrypt and encrypt. Without it, any two changes to a file would conflict.

@@ -67,6 +67,9 @@ func TestTwoChangesToAnEncryptedFileMergeOrConflictInTheClear(t *testing.T) {
 	testkit.Equal(t, m.agent(tree, "head -4 a.key"), "<<<<<<< HEAD\nclearC\n=======\nclearA")
 	testkit.Equal(t, tree.Unresolved(t.Context(), repo.Tip(t.Context(), "main"), conflicts), []string{"a.key"})
 	m.end(tree)
+	tree, _ = m.begin(repo, checkout.Plan{Branch: "rival"})
+	testkit.Equal(t, tree.Unresolved(t.Context(), repo.Tip(t.Context(), "main"), nil), []string{"a.key"})
+	m.end(tree)
 	testkit.Equal(t, m.sh("shop", inTheClear), "0")
 }
 
@@ -77,4 +80,25 @@ func TestALockedRepositoryWorksAsCiphertext(t *testing.T) {
 	testkit.Equal(t, m.work(repo, "task", "head -c9 a.key | tail -c8; git mv a.key b.key; git commit -qm Mine; touch new"), "GITCRYPT")
 	testkit.OK(t, m.land(repo, "task", base))
 	testkit.Equal(t, m.sh("unlocked", "git pull -q ../shop main; head -1 b.key"), "clear1")
+}
+
+func TestALockedRepositoryGetsNoFileInTheClear(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	m.sh("unlocked", cryptShop)
+	repo := m.open("shop", "git clone -q ../unlocked .")
+	testkit.Equal(t, m.refusals(repo, "echo clear > b.key; touch new; git add .; git commit -qm Mine; echo clear > a.key"),
+		[]string{"a.key: it must be encrypted, and git-crypt is locked", "b.key: it must be encrypted, and git-crypt is locked"})
+	testkit.Equal(t, m.sh("shop", "git diff --name-only main task; "+inTheClear), "new\n0")
+}
+
+func TestNeitherTheKeyNorAnUnfilteredFileLeavesAGitCryptCheckout(t *testing.T) {
+	m := newMachine(t, "git-crypt", "base64")
+	repo := m.open("shop", cryptShop)
+	testkit.Equal(t, m.refusals(repo, `git-crypt export-key backup; base64 < backup > text; git config --remove-section filter.git-crypt
+		echo clear2 > a.key; git stash -q; echo clear3 > b.key; git add .; git commit -qm Mine`),
+		[]string{"backup: it is a key of git-crypt's"})
+	testkit.Equal(t, m.sh("shop", inTheClear+"; git cat-file --batch-all-objects --batch | grep -ac GITCRYPTKEY || true"), "0\n0")
+	leaks, err := repo.FindLeaks(t.Context(), checkout.Secrets{}, "task", "main")
+	testkit.OK(t, err)
+	testkit.Has(t, leaks.Error(), "adds a secret in text:2")
 }

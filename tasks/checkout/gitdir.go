@@ -87,7 +87,8 @@ func (t *Tree) addFilters(ctx context.Context, s *cloneSettings, files map[strin
 	if s.lfs.Storage != "" { // git-lfs looks for lfs/objects beside each folder that objects are borrowed from
 		files["info/storage/objects/info/alternates"] = ""
 		files["objects/info/alternates"] += t.gitPath("info/storage/objects") + "\n"
-		record.Programs = append(record.Programs, s.lfs.store(t.source))
+		storage, _ := filepath.EvalSymlinks(s.lfs.Storage) // it need not exist yet
+		record.Programs = append(record.Programs, filepath.Join(cmp.Or(storage, s.lfs.Storage), "objects"))
 	}
 	if slices.Contains(record.Names, lfsFilter) && (!s.lfs.Installed || s.lfs.Skip) {
 		Warn(t.log, "Git LFS files are pointers here; to have their content, install git-lfs, and run `git lfs install` without --skip-smudge")

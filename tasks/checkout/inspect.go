@@ -59,7 +59,8 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 		}
 	}
 	if base == "" || base == current {
-		entries, _ := r.paths(ctx, tree, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal", "--no-branch", "--", ".")
+		entries, _ := r.paths(ctx, tree, append(r.withoutUserFilters(ctx, tree),
+			"status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal", "--no-branch", "--", ".")...)
 		for _, entry := range entries {
 			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
 				s.Uncommitted = append(s.Uncommitted, name)

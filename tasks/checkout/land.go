@@ -38,7 +38,7 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 		t.Commit = t.Onto
 	} else if tip == "" {
 		return t, branchGone(ctx, branch)
-	} else if r.contains(ctx, t.Work, start) && !r.contains(ctx, t.Onto, start) {
+	} else if r.contains(ctx, t.Work, start) && !r.contains(ctx, t.Onto, start) && !r.containsOnceDeepened(ctx, t.Onto, start) {
 		return t, fmt.Errorf("that no longer has the commit %.12s, which the work started from and would bring back; move the work with `git rebase --onto %s %.12[1]s %[3]s`", start, base.Ref(), branch)
 	}
 	return t, nil

@@ -72,12 +72,12 @@ func (l landing) lands() {
 	testkit.Equal(l, l.git("show", ":mine.txt"), "staged")
 }
 
-// smudge gives z.bin, which git writes last, a required filter.
+// smudge gives z.bin, which git writes last, a required filter. Under this name it runs in the work tree, and not in the sandbox.
 func (l landing) smudge(command string) {
-	testkit.Write(l, l.root, ".git/info/attributes", "z.bin filter=z\n")
-	l.git("config", "filter.z.clean", "cat")
-	l.git("config", "filter.z.required", "true")
-	l.git("config", "filter.z.smudge", command)
+	testkit.Write(l, l.root, ".git/info/attributes", "z.bin filter=git-crypt\n")
+	l.git("config", "filter.git-crypt.clean", "cat")
+	l.git("config", "filter.git-crypt.required", "true")
+	l.git("config", "filter.git-crypt.smudge", command)
 }
 
 func TestAStaleLockLeavesTheWorkTreeAsItWas(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAStaleLockLeavesTheWorkTreeAsItWas(t *testing.T) {
 func TestAFastForwardThatFailsOnTheWayIsTakenBack(t *testing.T) {
 	l := newLanding(t)
 	l.smudge("false")
-	l.waits("smudge filter z failed")
+	l.waits("smudge filter git-crypt failed")
 	l.smudge("touch .git/refs/heads/main.lock; cat") // so the files and the index move, and the ref cannot
 	l.waits("main.lock")
 	testkit.OK(t, os.Remove(filepath.Join(l.root, ".git/refs/heads/main.lock")))
@@ -104,7 +104,7 @@ func TestAFastForwardThatFailsOnTheWayIsTakenBack(t *testing.T) {
 func TestAFileThatIsSavedDuringAFailedFastForwardIsKept(t *testing.T) {
 	l := newLanding(t)
 	l.smudge("sh " + testkit.Write(t, t.TempDir(), "filter", ": > new/c.txt; echo saved > a.txt; false")) // the first is cut short, as on a full disk
-	testkit.Fails(t, l.land(), "smudge filter z failed")
+	testkit.Fails(t, l.land(), "smudge filter git-crypt failed")
 	testkit.Equal(t, l.git("status", "--porcelain"), " M a.txt\nMM mine.txt")
 	testkit.Has(t, l.state(), "a.txt=saved")
 }
@@ -264,7 +264,7 @@ func TestAPushChangesOnlyItsOwnRef(t *testing.T) {
 func TestWorkThatChangesAFiltersScriptIsLeftForTheUserToMerge(t *testing.T) {
 	l := newLanding(t)
 	l.smudge("sh ./a.txt")
-	l.waits("a.txt, which filter.z.smudge runs", "git merge "+l.candidate.Commit)
+	l.waits("a.txt, which filter.git-crypt.smudge runs", "git merge "+l.candidate.Commit)
 	l.smudge("cat # data.txt")
 	l.lands()
 }

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -78,7 +77,7 @@ func (r *Repo) findOwnLeaks(ctx context.Context, s Secrets, commit string, bases
 	h, err := r.history(ctx, commit, bases)
 	var leaks Leaks
 	if err == nil && len(h.commits) > 0 {
-		leaks, err = r.scan(ctx, s.Known, h.commits)
+		leaks, err = r.scan(ctx, s.Known.With(r.gitCryptKeyForms(ctx, h.starts)), h.commits)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for secrets in the work: %w", err)
@@ -184,29 +183,7 @@ func linesOf(lines []string) io.Reader { return strings.NewReader(strings.Join(l
 
 // readObjects passes on the content of each object as a stream, since a file may be of any size.
 func (r *Repo) readObjects(ctx context.Context, ids []string, read func(id string, content io.Reader) error) error {
-	output, input := io.Pipe()
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer output.Close()
-	running.Go(func() {
-		_, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: linesOf(ids), stdout: input}, "cat-file", "--batch=%(objectsize)", "--buffer")
-		input.CloseWithError(err)
-	})
-	objects := bufio.NewReader(output)
-	for _, id := range ids {
-		content := &io.LimitedReader{R: objects}
-		_, err := fmt.Fscanln(objects, &content.N)
-		if err == nil {
-			err = read(id, content)
-		}
-		if err == nil {
-			_, err = objects.Discard(int(content.N) + len("\n"))
-		}
-		if err != nil {
-			return fmt.Errorf("cannot read the object %.12s: %w", id, err)
-		}
-	}
-	return nil
+	return r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, ids, func(i int, content io.Reader) error { return read(ids[i], content) })
 }
 
 // heldValues remembers which values the files of one commit hold, since that takes reading them all.

@@ -50,6 +50,22 @@ func lfsPointerID(blob string) string {
 	return ""
 }
 
+// isDeadPointer reports whether a blob is a pointer that is new to the user's repository, and whose content that lacks. No history with it could be pushed.
+func (t *Tree) isDeadPointer(ctx context.Context, l lfsSettings, blob string) bool {
+	id, r := lfsPointerID(blob), t.repo
+	if id == "" {
+		return false
+	}
+	if _, err := os.Stat(filepath.Join(l.store(t.source), lfsObjectName(id))); err == nil {
+		return false
+	}
+	name, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: strings.NewReader(blob)}, "hash-object", "--stdin")
+	if err == nil {
+		_, err = r.git(ctx, r.root, "cat-file", "-e", name)
+	}
+	return err != nil
+}
+
 // lfs runs git-lfs on the user's repository. It is given a work tree with an empty .lfsconfig, or it would read the user's, or that in HEAD.
 func (r *Repo) lfs(ctx context.Context, s source, args ...string) (string, error) {
 	dir, err := os.MkdirTemp("", "claude-flow-lfs")

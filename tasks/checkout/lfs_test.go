@@ -60,8 +60,9 @@ func TestAWorkerGetsTheLFSContentOfAnotherAndOfTheBase(t *testing.T) {
 
 func TestARepositoryCanStartToUseLFSAndLandsRealFiles(t *testing.T) {
 	m := newMachine(t, "git-lfs")
-	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git commit -q --allow-empty -m First")
+	repo := m.open("shop", "git lfs install --skip-repo; git init -q; git config lfs.storage ~/storage; git commit -q --allow-empty -m First")
 	m.work(repo, "task", "git lfs track '*.bin'; echo new > new.bin")
+	testkit.Equal(t, m.work(repo, "task", "cat new.bin"), "new")
 	testkit.OK(t, m.land(repo, "task", base))
 	testkit.Equal(t, m.sh("shop", "ls; cat new.bin; git show main:new.bin | head -c7; git status --porcelain"), "new.bin\nnew\nversion")
 }
@@ -71,13 +72,14 @@ func TestLFSContentThatIsLostLeavesAPointerAndANote(t *testing.T) {
 	repo := m.open("shop", lfsShop+pushAll+strayPointer+"git add .; git commit -qm Second; rm -r .git/lfs/objects")
 	testkit.Equal(t, m.work(repo, "task", "cat old.bin; head -c7 lost.bin; git mv lost.bin moved.bin"), "old\nversion")
 	testkit.Has(t, m.log.String(), "are pointers, since their content is not here: lost.bin\n")
-	testkit.OK(t, m.land(repo, "task", checkout.Base{Name: m.sh("shop", "git branch side; echo side")}))
+	testkit.OK(t, m.land(repo, "task", base))
 }
 
 func TestAPointerWithoutContentNeitherLandsNorIsPushed(t *testing.T) {
 	m := newMachine(t, "git-lfs")
 	repo := m.open("shop", lfsShop+pushAll+"git config lfs.allowincompletepush true")
-	m.work(repo, "task", strayPointer)
+	testkit.Equal(t, m.refusals(repo, strayPointer+"git add .; git commit -qm Mine"), []string{"lost.bin: it is a Git LFS pointer whose content is nowhere"})
+	m.sh("shop", "git checkout -q task; "+strayPointer+"git add .; git commit -qm 'By a person'; git checkout -q main 2>/dev/null")
 	refused(t, m.land(repo, "task", base), "content cannot be found: lost.bin")
 	refused(t, repo.Push(t.Context(), "origin", "task"), "Git LFS", "lost.bin")
 	testkit.Equal(t, m.sh("shop", "git log --format=%s main; git ls-remote --heads origin | wc -l"), "First\n1")
@@ -157,4 +159,15 @@ func TestLFSUsesTheUsersCredentialsOnlyWithAServerInTheirGitSettings(t *testing.
 	_, files := server.counts()
 	requests, _ := other.counts()
 	testkit.Equal(t, []int{files, requests}, []int{2, 0})
+}
+
+func TestLandingAsksNoServerInTheWorksLFSConfig(t *testing.T) {
+	m, server := newMachine(t, "git-lfs"), newLFSServer(t)
+	repo := m.open("shop", credentialHelper+lfsShop+strayPointer+"git add .; git commit -qm Second")
+	m.work(repo, "task", "git config -f .lfsconfig lfs.url "+server.url)
+	testkit.OK(t, m.land(repo, "task", base))
+	m.work(repo, "next", "cp lost.bin copy.bin")
+	testkit.OK(t, m.land(repo, "next", base))
+	requests, _ := server.counts()
+	testkit.Equal(t, requests, 0)
 }

@@ -35,7 +35,7 @@ func TestPartialAndShallowClonesWorkWhileTheBaseMoves(t *testing.T) {
 			m.sh("upstream", monorepo)
 			clone := "git clone -q " + option + " file://$HOME/origin.git ."
 			repo := m.open("shop", clone)
-			testkit.Equal(t, m.work(repo, "task", "git log -1 --format=%s; git log --oneline >/dev/null; echo end >> api/a; git diff main | tail -1; git commit -qam Mine; git show | tail -1"), "9\n+end\n+end")
+			testkit.Equal(t, m.work(repo, "task", "git log -1 --format=%s; git log --oneline >/dev/null; git blame api/a >/dev/null 2>.git/said || grep -q promisor .git/said; echo end >> api/a; git diff main | tail -1; git commit -qam Mine; git show | tail -1"), "9\n+end\n+end")
 			testkit.OK(t, repo.Publish(ctx, "origin", "task", "1", repo.Tip(ctx, "task")))
 			m.sh("upstream", "for n in 1 2; do sed s/^$n/moved/ api/a > new; mv new api/a; git commit -qam Moved; done; "+pushAll)
 
@@ -53,4 +53,18 @@ func TestPartialAndShallowClonesWorkWhileTheBaseMoves(t *testing.T) {
 			testkit.Equal(t, m.sh("upstream", "git pull -q origin main; git fsck; head -1 api/a; tail -1 api/a; ls api"), "moved\nend\na\nb")
 		})
 	}
+}
+
+func TestWorkLandsAfterAShallowFetchHasCutItsBase(t *testing.T) {
+	m := newMachine(t)
+	m.sh("upstream", monorepo)
+	repo := m.open("shop", "git clone -q --depth=1 file://$HOME/origin.git .")
+	start := repo.Tip(t.Context(), "main")
+	m.work(repo, "task", "touch new")
+	m.sh("upstream", "for n in 1 2; do git commit -q --allow-empty -m Moved; done; "+pushAll)
+	m.sh("shop", "git fetch -q --depth=1; git reset -q --hard origin/main")
+	_, err := repo.PlanMerge(t.Context(), "task", "", start, base)
+	testkit.OK(t, err)
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("shop", "ls"), "api\nnew\nweb")
 }

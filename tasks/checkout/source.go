@@ -106,7 +106,7 @@ func withAlternates(objects string, depth int) []string {
 // cloneRefs returns the refs that a clone starts with, in the format of packed-refs: the user's, less other tasks' branches.
 // The base is a local branch at the commit given, even if it is really a remote's.
 func (r *Repo) cloneRefs(ctx context.Context, base Base, commit string) (string, error) {
-	all, err := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+	all, err := r.git(ctx, r.root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/replace", "refs/tags")
 	var refs strings.Builder
 	for line := range strings.Lines(all) {
 		if id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); !strings.HasPrefix(name, "refs/heads/"+BranchPrefix) && name != "refs/heads/"+base.Name {

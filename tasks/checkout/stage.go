@@ -91,6 +91,9 @@ func (t *Tree) stage(ctx context.Context, s *staging, leaveAlone func(*change) b
 	if s.excluded, err = t.applyLimits(ctx, changes); err != nil {
 		return err
 	}
+	if err := t.excludeUnstorable(ctx, changes, s.excluded); err != nil {
+		return err
+	}
 	var add []string
 	for _, c := range changes {
 		s.changes[c.name] = c

@@ -76,7 +76,7 @@ func (t *Tree) Commit() string { return t.commit }
 
 // Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
 func (t *Tree) Sandbox(p *sandbox.Policy) *sandbox.Policy {
-	return t.readingSubmodules(p).Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
+	return t.readingPrograms(t.readingSubmodules(p)).Hiding(slices.Collect(maps.Keys(t.source.workTrees))...).Hiding(t.source.commonDir).
 		Reading(withAlternates(t.source.objects(), 0)...).ReadingIn(t.source.commonDir, lfsObjects).ReadingIn(t.gitPath(""), "objects", "info").Writing(t.top)
 }
 
@@ -85,7 +85,7 @@ func (t *Tree) gitPath(name string) string { return filepath.Join(t.private, "gi
 // call is how git runs on the daemon's git folder. That has all the settings that it needs.
 // A filter or a merge driver may be a script that the agent wrote, so that folder too may hold symlinks and pipes.
 func (t *Tree) call() gitCall {
-	return gitCall{dir: t.top, policy: t.policy.Writing(t.gitPath("")).Reading(filepath.Join(t.private, pathsFile)), env: append(proc.FilterEnv(t.repo.env, nil, nil),
+	return gitCall{dir: t.top, policy: t.readingFilterFiles(t.policy).Writing(t.gitPath("")).Reading(filepath.Join(t.private, pathsFile)), env: append(proc.FilterEnv(t.repo.env, nil, nil),
 		"GIT_DIR="+t.gitPath(""), "GIT_WORK_TREE="+t.top, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "TMPDIR="+t.gitPath(""))}
 }
 
@@ -244,7 +244,7 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 // a commit since base has the marker that merging leaves, which ends in a whole commit id.
 func (t *Tree) Unresolved(ctx context.Context, base string, files []string) []string {
 	if t.commit != base {
-		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--no-textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
+		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
 		files = append(committed, files...)
 	}
 	inSubmodules := t.unresolvedInSubmodules(ctx, base)
