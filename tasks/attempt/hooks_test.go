@@ -3,6 +3,7 @@ package attempt_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -95,8 +96,9 @@ func TestAPreCommitHookThatCannotJudgeIsNotTheWorksFault(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newRepository(t)
 			m.script(".git/hooks/pre-commit", hook)
-			expect(t, m.run(t.Context(), onBranch(command("echo work > b.txt", "grep work b.txt"))), attempt.Succeeded, "")
-			testkit.Has(t, m.host.logged(), "the pre-commit hook has not judged this work")
+			outcome := m.run(t.Context(), onBranch(command("echo work > b.txt", "grep work b.txt")))
+			expect(t, outcome, attempt.Succeeded, "")
+			testkit.Has(t, strings.Join(outcome.Warnings, ""), "the pre-commit hook has not judged this work")
 		})
 	}
 }

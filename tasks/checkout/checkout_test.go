@@ -66,7 +66,7 @@ func merge(t *testing.T, repo *checkout.Repo, branch string) (checkout.MergeCand
 	t.Helper()
 	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, conflicts, err := repo.BuildMerge(t.Context(), branch+".merge", "Merge", base, &candidate, io.Discard)
+	tree, conflicts, err := repo.BuildMerge(t.Context(), branch, "Merge", base, &candidate, io.Discard)
 	testkit.OK(t, err)
 	if tree != nil {
 		testkit.OK(t, tree.Remove())

@@ -208,7 +208,7 @@ func TestAChildLandsInAParentThatHasStartedANewHistory(t *testing.T) {
 	finish(t, begin(t, repo, "child"), "b.txt", "b")
 	candidate, err := repo.PlanMerge(ctx, "child", "", "", onto)
 	testkit.OK(t, err)
-	tree, _, err := repo.BuildMerge(ctx, "child.merge", "Merge", onto, &candidate, io.Discard)
+	tree, _, err := repo.BuildMerge(ctx, "child", "Merge", onto, &candidate, io.Discard)
 	testkit.OK(t, err)
 	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard)))
 	testkit.Equal(t, shell(t, parent, "cat b.txt"), "b")

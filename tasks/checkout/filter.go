@@ -188,9 +188,9 @@ func (t *Tree) survivesFilter(ctx context.Context, file newFile) bool {
 	return err == nil && blob == file.blob
 }
 
-// isMerge reports whether the checkout is one that BuildMerge made.
+// isMerge reports whether the checkout only merges and checks commits, as one that BuildMerge made does.
 func (t *Tree) isMerge() bool {
-	return t.branch == "" && t.baseCommit != "" && strings.HasSuffix(t.top, ".merge")
+	return t.branch == "" && t.baseCommit != "" && t.submodules.outer == nil
 }
 
 // checkMerge returns an error if moving the base from one commit to another would leave its files unusable, or change git's settings.

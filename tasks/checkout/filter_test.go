@@ -121,7 +121,7 @@ func (m *machine) land(repo *checkout.Repo, branch string, onto checkout.Base) e
 	if err != nil {
 		return err
 	}
-	tree, conflicts, err := repo.BuildMerge(ctx, branch+".merge", "Merge", onto, &candidate, &m.log)
+	tree, conflicts, err := repo.BuildMerge(ctx, branch, "Merge", onto, &candidate, &m.log)
 	if err != nil {
 		return err
 	} else if len(conflicts) > 0 {

@@ -41,7 +41,7 @@ func TestThePrePushHookIsAskedAgainOnlyAboutSomethingNew(t *testing.T) {
 	slow(t)
 	repo, hub := open(t), t.TempDir()
 	testkit.Git(t, hub, "init", "--quiet", "--bare")
-	b := &checkout.TaskBranch{Repo: repo, Plan: checkout.Plan{Name: "task.merge", Branch: "task", Base: checkout.Base{Name: "main", Remote: hub}}}
+	b := &checkout.TaskBranch{Repo: repo, Plan: checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main", Remote: hub}}}
 	asked, answer := 0, errors.New("not today")
 	ask := func() error {
 		push := checkout.PendingPush{Branch: "main", Commit: repo.Tip(t.Context(), "main"), Base: "main"}

@@ -165,7 +165,7 @@ func workAndLand(t *testing.T, repo *checkout.Repo, base checkout.Base) string {
 	finish(t, tree, "work.txt", "work")
 	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, _, err = repo.BuildMerge(t.Context(), "task.merge", "Merge", base, &candidate, io.Discard)
+	tree, _, err = repo.BuildMerge(t.Context(), "task", "Merge", base, &candidate, io.Discard)
 	testkit.OK(t, err)
 	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, candidate, io.Discard)))
 	return candidate.Commit

@@ -62,7 +62,7 @@ func TestAChildsWorkInASubmoduleJoinsItsParents(t *testing.T) {
 	shell(t, parent, "touch lib/late")
 	candidate, err := repo.PlanMerge(ctx, "child", "", "", onto)
 	testkit.OK(t, err)
-	tree, _, err := repo.BuildMerge(ctx, "child.merge", "Merge", onto, &candidate, io.Discard)
+	tree, _, err := repo.BuildMerge(ctx, "child", "Merge", onto, &candidate, io.Discard)
 	testkit.OK(t, err)
 	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard)))
 	testkit.Equal(t, shell(t, parent, "git status --porcelain; ls lib/child"), "lib/child")

@@ -106,7 +106,7 @@ func landBranch(t *testing.T, repo *checkout.Repo, branch string) {
 	t.Helper()
 	candidate, err := repo.PlanMerge(t.Context(), branch, "", "", base)
 	testkit.OK(t, err)
-	tree, conflicts, err := repo.BuildMerge(t.Context(), filepath.Base(branch)+".merge", "Merge", base, &candidate, io.Discard)
+	tree, conflicts, err := repo.BuildMerge(t.Context(), filepath.Base(branch), "Merge", base, &candidate, io.Discard)
 	testkit.OK(t, err)
 	if len(conflicts) > 0 {
 		t.Fatalf("conflicts in %q", conflicts)

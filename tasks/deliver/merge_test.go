@@ -30,7 +30,7 @@ func newMerge(t *testing.T) (m *deliver.Merge, root string, judged *int) {
 	return &deliver.Merge{
 		Branch: &checkout.TaskBranch{
 			Repo: checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} }),
-			Plan: checkout.Plan{Name: "task_1.merge", Branch: branch, Base: checkout.Base{Name: "main"}},
+			Plan: checkout.Plan{Name: "task_1", Branch: branch, Base: checkout.Base{Name: "main"}},
 		},
 		Changes: tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", branch)},
 		Message: "Merge it", Log: io.Discard,
