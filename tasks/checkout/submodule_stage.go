@@ -315,7 +315,7 @@ func (s *submoduleStaging) followLink(ctx context.Context, sub *Tree, link, mess
 // taskBranch returns the branch that holds a task's commits in each submodule. A merge's checkout has none, but is named for its task.
 func (t *Tree) taskBranch() string {
 	top, _ := t.outermost()
-	return cmp.Or(top.branch, BranchPrefix+strings.TrimSuffix(filepath.Base(top.top), ".merge"))
+	return cmp.Or(top.branch, BranchPrefix+filepath.Base(top.top))
 }
 
 // exportAndHold sends a commit of a submodule's to the user's copy, where the task's branch keeps it from being pruned.
