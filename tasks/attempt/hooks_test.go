@@ -25,7 +25,7 @@ func (m *machine) script(name, content string) {
 	testkit.OK(m.t, os.Chmod(testkit.Write(m.t, m.root, name, content), 0o755))
 }
 
-func (m *machine) git(args ...string) { testkit.Git(m.t, m.root, args...) }
+func (m *machine) git(args ...string) string { return testkit.Git(m.t, m.root, args...) }
 
 const refuseTODO = "if git diff --cached | grep '^+.*TODO' >/dev/null; then echo finish it first; exit 1; fi\n"
 
