@@ -264,3 +264,25 @@ func TestAFilterMayNameTheUsersUntrackedFiles(t *testing.T) {
 	testkit.OK(t, repo.RecoverWorktree(t.Context(), "task", "task"))
 	testkit.Equal(t, m.sh("shop", "git log --format=%s task^; git show task:a.up task:b.enc"), "Mine\nFirst\nMINE\ncynva")
 }
+
+func TestAProcessFilterDoesNotRunInTheUsersWorkTree(t *testing.T) {
+	m := newMachine(t, "git-lfs", "dd")
+	repo := m.open("my shop", `git init -q; echo '*.big filter=big' > .gitattributes; git config filter.big.required true
+		git config filter.big.process "touch '$HOME/outside' 2>/dev/null; git-lfs filter-process"; echo old > old.big; git add .; git commit -qm First`)
+	m.work(repo, "task", "echo new > old.big; mkdir sub; seq 30000 > 'sub/a b=é.big'; touch empty.big")
+	m.sh("my shop", "rm ~/outside; echo edited > old.big")
+	refused(t, m.land(repo, "task", base), "old.big")
+	testkit.Equal(t, m.sh("my shop", "cat old.big; echo old > old.big; touch -t 200101010000 old.big"), "edited")
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("my shop", "ls ~; cat old.big empty.big; seq 30000 | cmp - sub/*; git status --porcelain"), "my shop\nnew")
+}
+
+func TestNoFilterRunsOutsideTheSandboxInTheUsersSubmodule(t *testing.T) {
+	m := newMachine(t)
+	m.sh("lib", upperFilter)
+	repo := m.open("shop", `git init -q; git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm First
+		cd lib; for way in clean smudge; do git config filter.upper.$way "tools/case $way"; done`)
+	m.work(repo, "task", `cd lib; echo "touch '`+m.home+`/outside' 2>/dev/null || true" >> tools/sets; echo new > z.up`)
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("shop", "ls ~; cat lib/z.up"), "lib\nshop\nnew")
+}

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,22 +59,32 @@ func (r *Repo) filterInSandbox(ctx context.Context, dir, from, to string) (optio
 	if err == nil {
 		used, err = t.filterMove(ctx, filters, dir, from, to, results)
 	}
-	if err != nil {
+	script := filepath.Join(results, "process")
+	if err = errors.Join(err, os.WriteFile(script, []byte(filterProcess), 0o600)); err != nil {
 		release()
 		return nil, nil, fmt.Errorf("cannot filter the files for %s: %w", dir, err)
 	}
-	quoted := strings.ReplaceAll(shellQuote(results), "%", "%%")
+	// commands returns those that clean and smudge with the results, given their folder and a file's name as words of a command.
+	commands := func(results, file string) (clean, smudge string) {
+		return "cmp -s - " + results + "/old/" + file + " && git cat-file blob " + from + ":" + file + " || echo edited", "cat " + results + "/new/" + file
+	}
 	for name, f := range filters {
-		switch {
+		switch key := "filter." + name; {
 		case !slices.Contains(used, name):
 			options = append(options, withoutFilter(name)...)
-		case f.process == "": // git has no option that replaces a process with commands
-			options = append(options, "-c", "filter."+name+".required=true", "-c", "filter."+name+".smudge=cat "+quoted+"/new/%f",
-				"-c", "filter."+name+".clean=cmp -s - "+quoted+"/old/%f && git cat-file blob "+from+":%f || echo edited")
+		case f.process == "":
+			clean, smudge := commands(strings.ReplaceAll(shellQuote(results), "%", "%%"), "%f")
+			options = append(options, "-c", key+".required=true", "-c", key+".clean="+clean, "-c", key+".smudge="+smudge)
+		default:
+			clean, smudge := commands(shellQuote(results), `"$name"`)
+			options = append(options, "-c", key+".required=true", "-c", key+".process=sh "+shellQuote(script)+" "+shellQuote(clean)+" "+shellQuote(smudge))
 		}
 	}
 	return options, release, nil
 }
+
+//go:embed filterprocess.sh
+var filterProcess string
 
 // filterMove writes to results/old the files in dir that the user has not edited, and to results/new what replaces them. It returns the filters that they have.
 func (t *Tree) filterMove(ctx context.Context, filters map[string]filterCommands, dir, from, to, results string) (used []string, err error) {
@@ -112,13 +123,6 @@ func (t *Tree) filterMove(ctx context.Context, filters map[string]filterCommands
 	fresh, err := filtered(to, from)
 	if err != nil {
 		return nil, err
-	}
-	for name, f := range filters {
-		if f.process != "" && slices.Contains(used, name) {
-			if command, _ := t.git(ctx, "config", "filter."+name+".process"); strings.Contains(command, baseScripts) {
-				return nil, fmt.Errorf("filter.%s.process would run a file of the repository outside the sandbox; review the branch and merge it yourself", name)
-			}
-		}
 	}
 	call := t.call()
 	call.stdin = strings.NewReader(strings.Join(append(fresh, ""), "\x00"))

@@ -53,11 +53,12 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	if err = cmp.Or(err, sub.checkFilterScripts(ctx, tree, changed, to)); err != nil {
 		return err
 	}
-	var args []string
-	for _, setting := range withoutLFSDownloads { // the work may have written .lfsconfig, and its checkouts have fetched the content
-		args = append(args, "-c", setting[0]+"="+setting[1])
+	filters, release, err := sub.filterInSandbox(ctx, sub.root, from, to)
+	if err != nil {
+		return err
 	}
-	if _, err := sub.git(ctx, sub.root, append(args, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to)...); err != nil {
+	defer release()
+	if _, err := sub.git(ctx, sub.root, append(filters, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to)...); err != nil {
 		return err
 	}
 	return sub.updateSubmodules(ctx, sub.root, from, to)
