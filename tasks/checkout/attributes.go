@@ -69,7 +69,7 @@ func (r *Repo) readAttributes(ctx context.Context, commit string) (map[string][]
 		return nil, err
 	}
 	files := map[string][]string{}
-	return files, r.readBlobs(ctx, call, blobs, func(i int, content io.Reader) error {
+	return files, r.readBlobs(ctx, call, blobs, func(i int, content *io.LimitedReader) error {
 		lines, err := io.ReadAll(content)
 		files[dirs[i]] = strings.Split(strings.TrimPrefix(string(lines), "\ufeff"), "\n")
 		return err

@@ -9,7 +9,7 @@ import (
 )
 
 // readBlobs passes on the content of each object as a stream, since a file may be of any size. call says which repository has them.
-func (r *Repo) readBlobs(ctx context.Context, call gitCall, ids []string, read func(i int, content io.Reader) error) error {
+func (r *Repo) readBlobs(ctx context.Context, call gitCall, ids []string, read func(i int, content *io.LimitedReader) error) error {
 	output, input := io.Pipe()
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -34,4 +34,9 @@ func (r *Repo) readBlobs(ctx context.Context, call gitCall, ids []string, read f
 		}
 	}
 	return nil
+}
+
+func (r *Repo) hasObject(ctx context.Context, id string) bool {
+	_, err := r.git(ctx, r.root, "cat-file", "-e", id)
+	return err == nil
 }

@@ -82,8 +82,13 @@ func (t *Tree) excludeUnstorable(ctx context.Context, changes []*change, exclude
 	if err = errors.Join(err, t.exportLFS()); err != nil {
 		return err
 	}
+	encrypted, err := t.encryptedFiles(ctx, record)
+	if err != nil {
+		return err
+	}
 	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(t.top, name)); err != nil || !info.Mode().IsRegular() {
+		info, err := os.Lstat(filepath.Join(t.top, name))
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		start, _ := readStartIn(t.top, name, startLength) // git says so if it cannot be read
@@ -94,13 +99,17 @@ func (t *Tree) excludeUnstorable(ctx context.Context, changes []*change, exclude
 			excluded[name] = exclusion{name, "it must be encrypted, and git-crypt is locked"}
 		case filter == lfsFilter && t.isDeadPointer(ctx, record.LFS, start):
 			excluded[name] = exclusion{name, "it is a Git LFS pointer whose content is nowhere"}
+		case !isGitCrypt(filter):
+			if original := t.originalOf(ctx, encrypted[info.Size()], start); original != "" && !t.userHasFile(ctx, name) {
+				excluded[name] = exclusion{name, "it has the content of " + QuoteName(original) + ", and .gitattributes does not have git-crypt encrypt it too"}
+			}
 		}
 	}
 	return nil
 }
 
 // agentCommitsAreSound reports whether the commits from..to store each file as its filter would, since the agent's git may have run without one.
-// They are not sound either if they have a key of git-crypt's, or point at LFS content that is gone.
+// They are not sound either if they have a key of git-crypt's or a copy of an encrypted file in the clear, or point at LFS content that is gone.
 func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool, error) {
 	record := t.filters()
 	if from == to || !t.mayHaveFilters(record) {
@@ -110,11 +119,15 @@ func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool,
 	if err == nil {
 		err = t.exportLFS()
 	}
+	var encrypted map[int64][]addedFile
+	if err == nil {
+		encrypted, err = t.encryptedFiles(ctx, record)
+	}
 	if err != nil {
 		return false, fmt.Errorf("cannot read the agent's commits: %w", err)
 	}
 	for _, file := range files {
-		if !t.isSound(ctx, record, file) {
+		if !t.isSound(ctx, record, file) || t.originalOf(ctx, encrypted[file.size], file.start) != "" {
 			return false, ctx.Err()
 		}
 	}
@@ -140,6 +153,7 @@ type newFile struct {
 	path, blob, filter string
 	// start is the beginning of the blob.
 	start string
+	size  int64
 }
 
 // startLength is enough for a whole LFS pointer.
@@ -162,9 +176,10 @@ func (t *Tree) newFiles(ctx context.Context, tips []string, known string) (files
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	err = t.repo.readBlobs(ctx, t.call(), blobs, func(i int, content io.Reader) error {
+	err = t.repo.readBlobs(ctx, t.call(), blobs, func(i int, content *io.LimitedReader) error {
+		size := content.N
 		start, err := io.ReadAll(io.LimitReader(content, startLength))
-		files = append(files, newFile{paths[i], blobs[i], filters[paths[i]], string(start)})
+		files = append(files, newFile{paths[i], blobs[i], filters[paths[i]], string(start), size})
 		return err
 	})
 	return files, err

@@ -170,7 +170,7 @@ func (w commandRewriter) copyFromBase(ctx context.Context, name string) (string,
 	}
 	dir := fmt.Sprintf("%s%.6x/", baseScripts, sha256.Sum256([]byte(strings.Join(entries, "\n"))))
 	if _, copied := w.files[dir+name]; !copied {
-		err = r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, blobs, func(i int, content io.Reader) error {
+		err = r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, blobs, func(i int, content *io.LimitedReader) error {
 			script, err := io.ReadAll(content)
 			w.files[dir+paths[i]] = string(script)
 			return err

@@ -90,13 +90,61 @@ func (t *Tree) checkEncrypted(ctx context.Context, commits []string, known strin
 	}
 	files, err := t.newFiles(ctx, commits, known)
 	for _, file := range files {
-		if isGitCryptKey(file.start) || isGitCrypt(file.filter) && !isEncrypted(file.start) {
-			if _, unseen := t.repo.git(ctx, t.repo.root, "cat-file", "-e", file.blob); unseen != nil {
-				return fmt.Errorf("%s would be stored without git-crypt's encryption; take it out of the worktree", file.path)
-			}
+		if (isGitCryptKey(file.start) || isGitCrypt(file.filter) && !isEncrypted(file.start)) && !t.repo.hasObject(ctx, file.blob) {
+			return fmt.Errorf("%s would be stored without git-crypt's encryption; take it out of the worktree", file.path)
 		}
 	}
 	return err
+}
+
+// gitCryptHeaderBytes is how much longer a file is once encrypted.
+const gitCryptHeaderBytes = 22
+
+// encryptedFiles returns the files of the checkout's commit that it has decrypted, by their size in the clear.
+func (t *Tree) encryptedFiles(ctx context.Context, record filterRecord) (map[int64][]addedFile, error) {
+	if !slices.ContainsFunc(record.Configured, isGitCrypt) {
+		return nil, nil
+	}
+	entries, err := t.paths(ctx, "ls-tree", "-r", "-z", "--long", t.commit)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		_, path, _ := strings.Cut(entry, "\t")
+		paths = append(paths, path)
+	}
+	filters, err := t.attributeOf(ctx, "filter", paths)
+	bySize := map[int64][]addedFile{}
+	for i, path := range paths {
+		if filter := filters[path]; isGitCrypt(filter) && slices.Contains(record.Configured, filter) {
+			file, size := addedFile{path: path}, int64(0)
+			if _, err := fmt.Sscanf(entries[i], "%s blob %s %d", &file.mode, &file.blob, &size); err == nil && size > gitCryptHeaderBytes {
+				bySize[size-gitCryptHeaderBytes] = append(bySize[size-gitCryptHeaderBytes], file)
+			}
+		}
+	}
+	return bySize, err
+}
+
+// originalOf returns the path of the one among some encrypted files that has a start in the clear, or "".
+// Attributes go by name, so a file that is moved or copied may leave its encryption behind.
+func (t *Tree) originalOf(ctx context.Context, encrypted []addedFile, start string) string {
+	for _, file := range encrypted {
+		var content strings.Builder
+		call := t.call()
+		call.stdout = &content
+		if _, err := t.repo.run(ctx, call, "cat-file", "--filters", "--path="+file.path, file.blob); err == nil && start != "" && strings.HasPrefix(content.String(), start) {
+			return file.path
+		}
+	}
+	return ""
+}
+
+// userHasFile reports whether the user's repository has stored a file of the checkout as it is, as when they have decrypted it themselves.
+func (t *Tree) userHasFile(ctx context.Context, name string) bool {
+	blob, err := t.git(ctx, "hash-object", "--no-filters", "--", name)
+	return err == nil && t.repo.hasObject(ctx, blob)
 }
 
 // checkStillEncrypted returns the work's failure if a merge takes git-crypt's attribute from files. Nobody could check them out in the clear any more.

@@ -1,6 +1,7 @@
 package checkout_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -101,4 +102,12 @@ func TestNeitherTheKeyNorAnUnfilteredFileLeavesAGitCryptCheckout(t *testing.T) {
 	leaks, err := repo.FindLeaks(t.Context(), checkout.Secrets{}, "task", "main")
 	testkit.OK(t, err)
 	testkit.Has(t, leaks.Error(), "adds a secret in text:2")
+}
+
+func TestAnEncryptedFileIsNotMovedOrCopiedIntoTheClear(t *testing.T) {
+	m := newMachine(t, "git-crypt")
+	repo := m.open("shop", cryptShop)
+	refusals := m.refusals(repo, "git mv a.key a.pem; echo other > same-size; git add .; git commit -qm Mine; cp ops/db db.bak; cp a.pem b.key")
+	testkit.Equal(t, m.sh("shop", "git diff --name-only --no-renames --diff-filter=A main task; "+inTheClear), "b.key\nsame-size\n0")
+	testkit.Has(t, strings.Join(refusals, "\n"), "a.pem: it has the content of a.key", "db.bak: it has the content of ops/db")
 }

@@ -33,6 +33,8 @@ type Leak struct {
 
 	commit, value string
 	file          addedFile
+	// lfsID is set if file is a Git LFS pointer, and the secret is in the content behind it.
+	lfsID string
 	// inSubmodule is set if file is a gitlink, and the secret is in the commits behind it.
 	inSubmodule *submoduleLeak
 }
@@ -77,7 +79,8 @@ func (r *Repo) findOwnLeaks(ctx context.Context, s Secrets, commit string, bases
 	h, err := r.history(ctx, commit, bases)
 	var leaks Leaks
 	if err == nil && len(h.commits) > 0 {
-		leaks, err = r.scan(ctx, s.Known.With(r.gitCryptKeyForms(ctx, h.starts)), h.commits)
+		s.Known = s.Known.With(r.gitCryptKeyForms(ctx, h.starts))
+		leaks, err = r.scan(ctx, s.Known, h.commits)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for secrets in the work: %w", err)
@@ -93,6 +96,7 @@ func (r *Repo) findOwnLeaks(ctx context.Context, s Secrets, commit string, bases
 		}
 		fresh := r.NotIn(ctx, base, values)
 		leaks = slices.DeleteFunc(leaks, func(l Leak) bool { return !slices.Contains(fresh, l.value) })
+		leaks = r.withoutLFSLeaksOf(ctx, base, s.Known, leaks)
 	}
 	if len(leaks) == 0 {
 		return nil, nil
@@ -127,14 +131,24 @@ func (r *Repo) scan(ctx context.Context, known *secret.Set, commits []string) (l
 		value, kind string
 		line        int
 	}
-	found := map[string][]finding{}
-	err = r.readObjects(ctx, slices.Compact(slices.Sorted(slices.Values(objects))), func(id string, content io.Reader) error {
-		seen := map[string]bool{}
-		return known.Scan(content, func(value, kind string, line int) {
+	found, lfsIDs := map[string][]finding{}, map[string]string{}
+	objects = slices.Compact(slices.Sorted(slices.Values(objects)))
+	err = r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, objects, func(i int, object *io.LimitedReader) error {
+		id, seen := objects[i], map[string]bool{}
+		note := func(value, kind string, line int) {
 			if !seen[value] {
 				seen[value], found[id] = true, append(found[id], finding{value, kind, line})
 			}
-		})
+		}
+		lfsID, content, err := peekLFSPointer(object)
+		if err != nil {
+			return err
+		}
+		if err := known.Scan(content, note); err != nil || lfsID == "" || len(seen) > 0 {
+			return err
+		}
+		lfsIDs[id] = lfsID
+		return r.scanLFS(ctx, known, lfsID, note)
 	})
 	for _, commit := range commits {
 		add := func(place, value, kind string, file addedFile) {
@@ -150,6 +164,7 @@ func (r *Repo) scan(ctx context.Context, known *secret.Set, commits []string) (l
 			}
 			for _, f := range found[file.blob] {
 				add(shown+":"+strconv.Itoa(f.line), f.value, f.kind, file)
+				leaks[len(leaks)-1].lfsID = lfsIDs[file.blob]
 			}
 		}
 	}
@@ -180,11 +195,6 @@ func (r *Repo) addedFiles(ctx context.Context, commits []string) (map[string][]a
 }
 
 func linesOf(lines []string) io.Reader { return strings.NewReader(strings.Join(lines, "\n") + "\n") }
-
-// readObjects passes on the content of each object as a stream, since a file may be of any size.
-func (r *Repo) readObjects(ctx context.Context, ids []string, read func(id string, content io.Reader) error) error {
-	return r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, ids, func(i int, content io.Reader) error { return read(ids[i], content) })
-}
 
 // heldValues remembers which values the files of one commit hold, since that takes reading them all.
 type heldValues struct {

@@ -60,10 +60,7 @@ func (t *Tree) isDeadPointer(ctx context.Context, l lfsSettings, blob string) bo
 		return false
 	}
 	name, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: strings.NewReader(blob)}, "hash-object", "--stdin")
-	if err == nil {
-		_, err = r.git(ctx, r.root, "cat-file", "-e", name)
-	}
-	return err != nil
+	return err != nil || !r.hasObject(ctx, name)
 }
 
 // lfs runs git-lfs on the user's repository. It is given a work tree with an empty .lfsconfig, or it would read the user's, or that in HEAD.

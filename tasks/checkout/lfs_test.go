@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
@@ -170,4 +171,13 @@ func TestLandingAsksNoServerInTheWorksLFSConfig(t *testing.T) {
 	testkit.OK(t, m.land(repo, "next", base))
 	requests, _ := server.counts()
 	testkit.Equal(t, requests, 0)
+}
+
+func TestASecretInLFSContentIsFoundUnlessTheBaseHasIt(t *testing.T) {
+	m := newMachine(t, "git-lfs")
+	repo := m.open("shop", lfsShop+"git config lfs.storage ~/storage; echo in-the-base > edited.bin; echo in-the-base too > moved.bin; git add *ed.bin; git commit -qm Second")
+	m.work(repo, "task", "echo more >> edited.bin; mv moved.bin other.bin; printf 'one\n"+password+"' > new.bin")
+	leaks, err := repo.FindLeaks(t.Context(), checkout.Secrets{Known: secret.NewSet([]string{password, "in-the-base"})}, "task", "main")
+	testkit.OK(t, err)
+	testkit.Equal(t, leaks.Error(), "the work adds a secret in new.bin:2 (a value from the environment or a .env file)")
 }
