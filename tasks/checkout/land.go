@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 )
 
@@ -50,7 +51,7 @@ func branchGone(ctx context.Context, branch string) error {
 
 // BuildMerge makes a candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
 func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, t *MergeCandidate, log io.Writer) (tree *Tree, conflicts []string, err error) {
-	if tree, err = r.add(ctx, filepath.Join(r.trees, name), "", base, t.Onto, log); err != nil {
+	if tree, err = r.addDetached(ctx, name, base, t.Onto, log); err != nil {
 		return nil, nil, err
 	}
 	conflicts, err = tree.merge(ctx, t.Work, message)
@@ -62,6 +63,15 @@ func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, 
 	}
 	t.Commit = tree.commit
 	return tree, nil, nil
+}
+
+// addDetached makes a checkout that has no branch. Its folder is that of the task's attempts, so it refuses if one has left work there.
+func (r *Repo) addDetached(ctx context.Context, name string, base Base, commit string, log io.Writer) (*Tree, error) {
+	top := filepath.Join(r.trees, name)
+	if _, err := os.Stat(filepath.Join(top+privateSuffix, workFile)); err == nil {
+		return nil, fmt.Errorf("an attempt has left work in %s that is not yet on its branch; cancel the task, and retry it", top)
+	}
+	return r.add(ctx, top, "", base, commit, log)
 }
 
 // Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.

@@ -268,3 +268,16 @@ func TestWorkThatChangesAFiltersScriptIsLeftForTheUserToMerge(t *testing.T) {
 	l.smudge("cat # data.txt")
 	l.lands()
 }
+
+func TestAMergeLeavesAloneTheWorkThatIsOnlyInACheckout(t *testing.T) {
+	slow(t)
+	repo, ctx := open(t), t.Context()
+	finish(t, begin(t, repo, "task"), "b.txt", "b")
+	testkit.Write(t, begin(t, repo, "task").Dir, "c.txt", "half")
+	candidate, err := repo.PlanMerge(ctx, "task", "", "", base)
+	testkit.OK(t, err)
+	_, _, err = repo.BuildMerge(ctx, "task", "Merge", base, &candidate, io.Discard)
+	testkit.OK(t, repo.RecoverWorktree(ctx, "task", "task"))
+	testkit.Equal(t, filesOf(t, repo.Root(), "task"), "a.txt b.txt c.txt")
+	refused(t, err, "retry")
+}
