@@ -184,3 +184,36 @@ func TestThePreCommitHookLeavesWorkInASubmoduleAsItWas(t *testing.T) {
 	expect(t, outcome, attempt.Succeeded, "")
 	testkit.Equal(t, outcome.Changes.Files, []string{"lib"})
 }
+
+// withOwnVenv is a set-up that makes a virtual environment, with the program lint.
+const withOwnVenv = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; echo 'echo linted; ! grep -s TODO b.txt' > .venv/bin/lint; chmod +x .venv/bin/lint"
+
+func TestThePrePushHookFindsWhatTheSetUpInstalled(t *testing.T) {
+	m := newRepository(t)
+	request, _ := m.withRemote(attempt.Push)
+	request.Setup = []string{withOwnVenv}
+	m.script(".git/hooks/pre-push", "lint")
+	expect(t, m.run(t.Context(), request), attempt.Succeeded, "")
+}
+
+func TestASubmodulesPrePushHookIsObeyed(t *testing.T) {
+	m, library := newRepository(t), t.TempDir()
+	testkit.Commit(t, library, "lib.txt", "old\n")
+	m.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library, "lib")
+	m.git("commit", "--quiet", "-m", "Add lib")
+	request, hub := m.withRemote(attempt.Work)
+	request.Task.Command = "echo new > lib/lib.txt"
+	request.Task.Changes, request.Phase = m.run(t.Context(), request).Changes, attempt.Push
+
+	const ref = "refs/heads/claude-flow/task_1"
+	m.script(".git/modules/lib/hooks/pre-push", `echo "$@" $(cat - lib.txt); touch `+m.root+`/escaped 2>/dev/null; exit 3`)
+	outcome := m.run(t.Context(), request)
+	expect(t, outcome, attempt.Blocked, tasks.KindRuntime)
+	testkit.Has(t, outcome.Error.Message, "in the submodule lib", "status 3: origin "+library+" "+ref+" "+m.git("rev-parse", ref+":lib"), "0000 new")
+	testkit.Lacks(t, testkit.Git(t, hub, "show-ref")+testkit.Git(t, library, "show-ref"), ref)
+	testkit.Equal(t, m.git("status", "--porcelain"), "")
+
+	m.script(".git/modules/lib/hooks/pre-push", "true")
+	expect(t, m.run(t.Context(), request), attempt.Succeeded, "")
+	testkit.Equal(t, testkit.Git(t, library, "show", ref+":lib.txt"), "new")
+}

@@ -48,6 +48,9 @@ func (a *Attempt) merge(ctx context.Context) Outcome {
 func (a *Attempt) runPushHook(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
 	ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
 	err := a.setUp(ctx)
+	if err == nil {
+		_, err = a.followCheckout() // a manifest's problem concerns only the checks, which have passed
+	}
 	if err == nil { // alone, since a hook's tests may listen on any port
 		_, err = a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return proc.Result{}, run(ctx, a.environ(a.Variables), a.log) })
 	}

@@ -57,3 +57,18 @@ func TestThePrePushHookIsAskedAgainOnlyAboutSomethingNew(t *testing.T) {
 	testkit.OK(t, errors.Join(ask(), ask()))
 	testkit.Equal(t, asked, 2)
 }
+
+func TestThePrePushHookIsAskedAboutWorkThatOnlyTheUserMayMerge(t *testing.T) {
+	m := newMachine(t)
+	repo := m.open("shop", `git init -q --bare ../hub.git; git init -q; touch .gitconfig; git add .; git commit -qm First; git config include.path ../.gitconfig`)
+	writeHook(t, repo, ".git/hooks/pre-push", "true")
+	m.work(repo, "task", "git config -f .gitconfig core.whitespace cr-at-eol")
+	b := &checkout.TaskBranch{Repo: repo, Plan: checkout.Plan{Name: "task", Branch: "task", Base: checkout.Base{Name: "main", Remote: m.home + "/hub.git"}}}
+	seen := ""
+	testkit.OK(t, b.AskPrePush(t.Context(), checkout.PendingPush{Branch: "task", Commit: repo.Tip(t.Context(), "task"), Base: "main"},
+		func(_ context.Context, tree *checkout.Tree, _ string, _ checkout.RunHook) error {
+			seen = m.agent(tree, "git status --porcelain; git config -f .gitconfig core.whitespace")
+			return nil
+		}, io.Discard))
+	testkit.Equal(t, seen, "cr-at-eol")
+}

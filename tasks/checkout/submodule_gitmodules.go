@@ -142,10 +142,8 @@ func joinURL(base, relative string) string {
 
 // defaultRemote returns origin, or else the first remote, or "".
 func (r *Repo) defaultRemote(ctx context.Context) string {
-	list, _ := r.git(ctx, r.root, "remote")
-	if slices.Contains(strings.Fields(list), "origin") {
-		return "origin"
+	if names := r.remotes(ctx); len(names) > 0 {
+		return names[0]
 	}
-	first, _, _ := strings.Cut(list, "\n")
-	return first
+	return ""
 }

@@ -44,32 +44,60 @@ func (r *Repo) linkedCommits(ctx context.Context, commits []string) (linked []li
 	return linked, nil
 }
 
+// submodulePush is a linked commit that its copy's remote lacks, and the branch that it is to be there.
+type submodulePush struct {
+	linkedCommit
+	remote, branch string
+}
+
+func (l linkedCommit) failed(err error) error {
+	return fmt.Errorf("the work points at the commit %.12s of the submodule %s, which could not be pushed to that submodule's remote: %w", l.link.blob, l.link.path, err)
+}
+
 // pushSubmodules makes sure that whoever fetches some commits from a remote can get the submodules' commits that they point at.
 func (r *Repo) pushSubmodules(ctx context.Context, remote string, commits []string) error {
+	pushes, err := r.submodulePushes(ctx, remote, commits)
+	for _, s := range pushes {
+		if err := s.copy.push(ctx, s.remote, []refUpdate{{commit: s.link.blob, ref: "refs/heads/" + s.branch}}); err != nil {
+			return s.failed(err)
+		}
+	}
+	return err
+}
+
+// submodulePushes returns the pushes that pushSubmodules would make.
+func (r *Repo) submodulePushes(ctx context.Context, remote string, commits []string) (pushes []submodulePush, err error) {
 	if len(r.location().places()) == 0 {
-		return nil
+		return nil, nil
 	}
 	unpushed, err := r.git(ctx, r.root, slices.Concat([]string{"rev-list", "--topo-order"}, commits, []string{"--not", "--remotes=" + remote, "--"})...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	linked, err := r.linkedCommits(ctx, strings.Fields(unpushed))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, l := range linked { // newest first, which usually takes the others along
-		if err := l.copy.pushLinked(ctx, l.link.blob); err != nil {
-			return fmt.Errorf("the work points at the commit %.12s of the submodule %s, which could not be pushed to that submodule's remote: %w", l.link.blob, l.link.path, err)
+		if slices.ContainsFunc(pushes, func(s submodulePush) bool {
+			return s.copy.root == l.copy.root && l.copy.contains(ctx, s.link.blob, l.link.blob)
+		}) {
+			continue
+		}
+		s := submodulePush{linkedCommit: l, remote: l.copy.defaultRemote(ctx)}
+		if s.branch, err = l.copy.branchToPush(ctx, s.remote, l.link.blob); err != nil {
+			return nil, l.failed(err)
+		} else if s.branch != "" {
+			pushes = append(pushes, s)
 		}
 	}
-	return nil
+	return pushes, nil
 }
 
-// pushLinked pushes a commit of a copy's to the user's remote of it, unless that has it. It replaces nothing there.
-func (r *Repo) pushLinked(ctx context.Context, commit string) error {
-	remote := r.defaultRemote(ctx)
+// branchToPush returns a branch of a remote's that a copy's commit can become without replacing anything, or "" if the remote has the commit.
+func (r *Repo) branchToPush(ctx context.Context, remote, commit string) (string, error) {
 	if remote == "" {
-		return fmt.Errorf("%s has no remote; add one with `git remote add origin`", r.root)
+		return "", fmt.Errorf("%s has no remote; add one with `git remote add origin`", r.root)
 	}
 	isAmong := func(known ...string) bool {
 		lacking, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: linesOf(append(known, commit))},
@@ -77,10 +105,10 @@ func (r *Repo) pushLinked(ctx context.Context, commit string) error {
 		return err == nil && lacking == ""
 	}
 	if isAmong() {
-		return nil
+		return "", nil
 	}
 	if _, err := r.git(ctx, r.root, "fetch", "--quiet", "--no-prune", "--no-write-fetch-head", "--", remote); err != nil {
-		return err
+		return "", err
 	}
 	refs, err := r.listRemote(ctx, remote) // which has tags too, and branches that the copy does not follow
 	var known []string
@@ -88,11 +116,11 @@ func (r *Repo) pushLinked(ctx context.Context, commit string) error {
 		known = append(known, "^"+tip)
 	}
 	if err != nil || isAmong(known...) {
-		return err
+		return "", err
 	}
 	ref, _ := r.git(ctx, r.root, "for-each-ref", "--count=1", "--format=%(refname)", "--points-at", commit, "refs/heads/"+BranchPrefix)
 	if ref == "" || refs[ref] != "" && !r.contains(ctx, commit, refs[ref]) {
-		ref = "refs/heads/" + BranchPrefix + commit[:12]
+		return BranchPrefix + commit[:12], nil
 	}
-	return r.push(ctx, remote, []refUpdate{{commit: commit, ref: ref}})
+	return strings.TrimPrefix(ref, "refs/heads/"), nil
 }

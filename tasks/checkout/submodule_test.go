@@ -354,3 +354,20 @@ func TestASubmodulesCommitsArePushedFirst(t *testing.T) {
 	testkit.Equal(t, testkit.Git(t, filepath.Join(fresh, "lib/inner"), "show", "HEAD:inner.txt"), "edited")
 	testkit.Equal(t, testkit.Git(t, filepath.Join(server.dir, "lib"), "branch", "--format=%(refname:short)"), taskBranch+"\nmain")
 }
+
+func TestIgnoredSourceInASubmoduleIsNamedAndCanThenBeAdded(t *testing.T) {
+	repo, _, lib := withSubmodule(t)
+	tree := begin(t, repo, taskBranch)
+	shell(t, tree, "cd lib; echo local > .gitignore; mkdir local; echo 'package local' > local/new.go")
+	testkit.OK(t, errors.Join(tree.End(t.Context(), "Work", io.Discard), tree.Clean(t.Context())))
+	names, _ := tree.IgnoredSource(nil)
+	testkit.Equal(t, names, []string{"lib/local/new.go"})
+	testkit.Equal(t, shell(t, tree, "echo $(ls -A lib); git status --porcelain"), ".git .gitignore lib.txt")
+	testkit.OK(t, tree.Release(t.Context()))
+
+	tree = begin(t, repo, taskBranch)
+	tree.PutBack(io.Discard)
+	shell(t, tree, "git -C lib add -f local/new.go")
+	finish(t, tree, "b.txt", "b")
+	testkit.Equal(t, filesOf(t, lib, taskBranch), ".gitignore lib.txt local/new.go")
+}
