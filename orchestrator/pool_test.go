@@ -61,3 +61,36 @@ func TestPruneDeletesOnlyWorkThatIsMergedOrDismissed(t *testing.T) {
 	d.call("tasks/retry", `{"taskId":%s}`, ids["dismissed"])
 	testkit.Equal(t, d.wait(ids["dismissed"]).Text("changes.files.0"), "dismissed")
 }
+
+func TestPruneLeavesWorkThatNobodyDismissed(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	good := d.wait(d.createShellTask("touch good", "")).Text("id")
+	failed := d.wait(d.createShellTask("false", `,"maxAttempts":1,"dependencies":[%s]`, good)).Text("id")
+	d.call("tasks/cancel", `{"taskId":%s}`, failed)
+	stashed := d.wait(d.createShellTask("echo x > a.txt; git stash -q; false", `,"maxAttempts":1`)).Text("id")
+	d.git("branch", "claude-flow/"+stashed, "main") // as a crash leaves it
+
+	testkit.Equal(t, d.call("tasks/prune", `{}`).Column("branches", "taskId"), []string{failed})
+	testkit.Has(t, d.git("for-each-ref"), "heads/claude-flow/"+good, "refs/claude-flow/"+stashed+"/")
+}
+
+func TestPruneLeavesAChildsWorkUntilItHasReachedTheBase(t *testing.T) {
+	skipGitIfShort(t)
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, shellAgent)
+	testkit.Commit(t, d.dir, "a.txt", "")
+	id := d.createShellTask("puppet", "")
+	parent := next()
+	taken := d.wait(parent.delegate("touch taken; echo x > a.txt; git stash -q", "")).Text("id")
+	apart := d.wait(parent.delegate("touch apart", `,"merge":false`)).Text("id")
+	parent.finish <- nil
+	d.wait(id)
+	d.call("tasks/prune", `{}`)
+	testkit.Has(t, d.git("for-each-ref"), "refs/claude-flow/"+taken+"/")
+
+	d.call("tasks/merge", `{"taskId":%s}`, id)
+	testkit.Equal(t, d.wait(id).Text("changes.merged"), "true")
+	d.call("tasks/prune", `{}`)
+	testkit.Equal(t, d.git("for-each-ref", "--format=%(refname)"), "refs/heads/claude-flow/"+apart+"\nrefs/heads/main")
+}

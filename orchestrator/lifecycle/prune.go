@@ -53,7 +53,7 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 	}
 	tip := l.repo.Tip(ctx, seen.Git.Branch)
 	merged := seen.Changes.Merged && tip == ""
-	if tip != "" {
+	if tip != "" && len(seen.Changes.Files) > 0 { // a base has all of an empty branch, and none of what was kept beside it
 		_, merged = l.repo.Landed(ctx, seen.Git.Branch, tip, checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote})
 	}
 	if !merged && tip != "" && tip != seen.Changes.Commit { // a person has added to it
@@ -67,13 +67,13 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 			return err
 		}
 		lease, err := taskdb.LeaseOf(tx, task.ID)
-		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts); done && !merged {
-			done, err = isAbandoned(tx, task)
+		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts); done {
+			done, err = isUnneeded(tx, task, merged)
 		}
 		if !done || err != nil || tip == "" {
 			return err
 		}
-		task.Changes.Branch, task.Changes.Merged = "", task.Changes.Merged || merged && len(task.Changes.Files) > 0
+		task.Changes.Branch, task.Changes.Merged = "", task.Changes.Merged || merged
 		return taskdb.Save(tx, task, "")
 	})
 	if !done || err != nil {
@@ -86,19 +86,29 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 	return err
 }
 
-// isAbandoned reports whether nobody wants a task's unmerged work. Work also counts as dismissed once a dependent builds on it,
-// so that must be merged or abandoned too. A child's work goes with its parent's.
-func isAbandoned(tx *store.Tx, task *taskdb.Row) (bool, error) {
-	if task.ParentID != "" {
+// isUnneeded reports whether a task's work has reached the user's base, or has been dismissed.
+// A child's has reached it only through each of its ancestors, and is dismissed with the first of them.
+func isUnneeded(tx *store.Tx, task *taskdb.Row, merged bool) (bool, error) {
+	for task.ParentID != "" {
 		parent, err := taskdb.Get(tx, task.ParentID)
-		if err != nil || parent.Changes != nil && parent.Changes.Merged {
-			return err == nil, err
+		if fault.Is(err, fault.NotFound) {
+			return false, nil
+		} else if err != nil {
+			return false, err
 		}
-		return isAbandoned(tx, parent)
+		task, merged = parent, merged && isMerged(parent)
 	}
-	if !task.Dismissed {
-		return false, nil
+	if merged || isMerged(task) || !task.Dismissed {
+		return merged, nil
 	}
+	return dependentsAreDone(tx, task)
+}
+
+func isMerged(task *taskdb.Row) bool { return task.Changes != nil && task.Changes.Merged }
+
+// dependentsAreDone reports whether all that builds on a task's work is merged, or completed and dismissed.
+// A task is marked as dismissed once a dependent builds on it, and to dismiss that one's failure says nothing of the earlier work.
+func dependentsAreDone(tx *store.Tx, task *taskdb.Row) (bool, error) {
 	for queue, seen := []*taskdb.Row{task}, map[string]bool{}; len(queue) > 0; queue = queue[1:] {
 		dependents, err := taskdb.DependentsOnWork(tx, queue[0].ID)
 		if err != nil {
@@ -106,8 +116,8 @@ func isAbandoned(tx *store.Tx, task *taskdb.Row) (bool, error) {
 		}
 		for _, next := range dependents {
 			switch {
-			case seen[next.ID], next.Changes != nil && next.Changes.Merged:
-			case !next.Status.Ended(), !next.Dismissed && (next.Changes != nil || next.Status != tasks.Completed):
+			case seen[next.ID], isMerged(next):
+			case next.Status != tasks.Completed, !next.Dismissed && next.Changes != nil:
 				return false, nil
 			default:
 				seen[next.ID], queue = true, append(queue, next)
