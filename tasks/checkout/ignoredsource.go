@@ -40,26 +40,32 @@ const maxSourceBytes = 512 << 10
 type sourceFinder struct {
 	top     string
 	tracked nameSet
-	// byStem has the tracked files by their base name without its extension. It is filled when first needed.
-	byStem map[string][]string
-}
-
-func newSourceFinder(top string, tracked nameSet) *sourceFinder {
-	return &sourceFinder{top: top, tracked: tracked}
+	// stems has the tracked files' base names, without their extensions. It is filled when first needed.
+	stems nameSet
 }
 
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
-func (s *sourceFinder) namesakes(name string) []string {
-	if s.byStem == nil {
-		s.byStem = map[string][]string{}
+func (s *sourceFinder) hasNamesake(name string) bool {
+	if s.stems == nil {
+		s.stems = nameSet{}
 		for tracked := range s.tracked {
 			if !strings.HasSuffix(tracked, "/") {
-				s.byStem[stem(tracked)] = append(s.byStem[stem(tracked)], tracked)
+				s.stems[stem(tracked)] = true
 			}
 		}
 	}
-	return s.byStem[stem(name)]
+	return s.stems[stem(name)]
+}
+
+// compiledInPlace reports whether a file has a tracked one beside it that it could be made from.
+func (s *sourceFinder) compiledInPlace(name string) bool {
+	for extension := range writtenExtensions {
+		if s.tracked[strings.TrimSuffix(name, path.Ext(name))+extension] {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sourceFinder) looksLikeSource(f diskFile) bool {
@@ -69,10 +75,7 @@ func (s *sourceFinder) looksLikeSource(f diskFile) bool {
 		generatedName().MatchString(f.name) || generatedName().MatchString(path.Base(f.name)) {
 		return false
 	}
-	namesakes := s.namesakes(f.name)
-	if built && slices.ContainsFunc(namesakes, func(other string) bool { // compiled in place
-		return path.Dir(other) == path.Dir(f.name) && writtenExtensions[path.Ext(other)]
-	}) {
+	if built && s.compiledInPlace(f.name) {
 		return false
 	}
 	for folder := range folders(f.name) {
@@ -82,7 +85,7 @@ func (s *sourceFinder) looksLikeSource(f diskFile) bool {
 			return false
 		case mixedFolders[base] && s.besideManifest(folder):
 			// A build compiles files to there, or copies them as setuptools does.
-			if built && (base != "lib" || len(namesakes) > 0) || extension == ".py" && base == "build" && len(namesakes) > 0 {
+			if built && (base != "lib" || s.hasNamesake(f.name)) || extension == ".py" && base == "build" && s.hasNamesake(f.name) {
 				return false
 			}
 		}

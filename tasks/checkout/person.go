@@ -49,5 +49,8 @@ func (r *Repo) OpenForUser(ctx context.Context, taskID, branch, base string, log
 	if t, err = r.add(ctx, top, branch, Base{}, start, log); err != nil {
 		return nil, leave, err
 	}
-	return t, leave, t.prepareForWork(ctx)
+	if err := t.prepareForWork(ctx); err != nil {
+		return nil, leave, errors.Join(err, t.Remove()) // or the task would count as open
+	}
+	return t, leave, nil
 }

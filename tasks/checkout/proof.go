@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/claudeflow/claude-flow/internal/filetree"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -196,7 +197,7 @@ func (t *Tree) findLeftovers(files []diskFile, s committedFiles) *leftovers {
 		return whole.covers(path.Dir(strings.TrimSuffix(name, "/")) + "/")
 	})
 
-	tools, sources := toolFolders{t.top, map[string]bool{}}, newSourceFinder(t.top, l.tracked)
+	tools, sources := toolFolders{t.top, map[string]bool{}}, &sourceFinder{top: t.top, tracked: l.tracked}
 	for _, f := range files {
 		c := s.changes[f.name]
 		switch found := tools.find(f.name); {
@@ -257,7 +258,11 @@ func (t *Tree) copyLeftovers(l *leftovers, kept *keptFiles) {
 			} else if err := kept.copy(f.name); errors.Is(err, fs.ErrNotExist) { // a submodule has moved to a commit without it
 				continue
 			} else if err != nil {
-				l.drop[reasonUnreadable] = append(l.drop[reasonUnreadable], f.name)
+				notCopied := reason + ", and it could not be copied"
+				if cause, ok := errors.AsType[syscall.Errno](err); ok { // such as a full disk
+					notCopied += " (" + cause.Error() + ")"
+				}
+				l.drop[notCopied] = append(l.drop[notCopied], f.name)
 			} else {
 				bytes, count, copied = bytes+f.Size, count+1, append(copied, f.name)
 			}

@@ -4,7 +4,7 @@
 // so between attempts a task's work is its branch in the user's repository, and nothing else.
 // The user's own work tree changes only by a fast-forward, which git refuses if it would touch their edits.
 //
-// An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End and Remove. A merge calls PlanMerge, BuildMerge and Land.
+// An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End, Clean and Release. A merge calls PlanMerge, BuildMerge and Land.
 // How work moves between machines is in share.go.
 package checkout
 
