@@ -1,6 +1,7 @@
 package filetree
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 
@@ -22,7 +23,8 @@ func ExpectRead(file string) (Entry, error) {
 	return Stat(file)
 }
 
-// RecordsReads reports whether ExpectRead works for both files and folders in dir. It does not where the file system is mounted with noatime.
+// RecordsReads reports whether ExpectRead works for both files and folders in dir. It does not where the file system is mounted with noatime,
+// or where a copy shares the blocks of its original without reading them, as on Btrfs and XFS.
 func RecordsReads(dir string) bool {
 	dir, err := os.MkdirTemp(dir, "reads")
 	if err != nil {
@@ -36,9 +38,23 @@ func RecordsReads(dir string) bool {
 	fileBefore, _ := ExpectRead(file) // any failure shows as a time that stays the same
 	dirBefore, _ := ExpectRead(dir)
 	_ = AwaitTick(filepath.Dir(dir))
-	_, _ = os.ReadFile(file)
+	copyAndDiscard(file, filepath.Dir(dir))
 	_, _ = os.ReadDir(dir)
 	fileAfter, _ := Stat(file)
 	dirAfter, _ := Stat(dir)
 	return fileAfter.Accessed > fileBefore.Accessed && dirAfter.Accessed > dirBefore.Accessed
+}
+
+// copyAndDiscard copies a file into dir as cp does, by the quickest way that the kernel has.
+func copyAndDiscard(file, dir string) {
+	from, err := os.Open(file)
+	if err != nil {
+		return
+	}
+	defer from.Close()
+	if to, err := os.CreateTemp(dir, "copy"); err == nil {
+		_, _ = io.Copy(to, from)
+		to.Close()
+		os.Remove(to.Name())
+	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // utilities are the only programs on the PATH that Isolate sets.
-const utilities = `sh basename bash cat cksum cmp cp curl cut date dirname env find git grep gzip head id ln ls mkdir mkfifo mount mv prlimit ps
+const utilities = `sh basename bash cat chmod cksum cmp cp curl cut date dirname env find git grep gzip head id ln ls mkdir mkfifo mount mv prlimit ps
 	rm sed seq setsid sleep sort stty tail tar tee test tini touch tr true false tty uname unshare wc yes echo printf`
 
 // machinePath is the PATH before Isolate.

@@ -69,6 +69,7 @@ func TestNothingThatAnAgentDidReachesACheckOrAnotherTask(t *testing.T) {
 		"a symlink":          `rm -r deps; ln -s "$ROOT" deps`,
 		"another link":       "rm deps/link; ln -s lib/two deps/link",
 		"a second name":      "ln src/x deps/x; ln deps/lib/two two.log",
+		"closed folders":     "echo x > deps/lib/new; chmod 0 deps/lib deps/empty; chmod 500 deps src",
 		"a repository":       "git init -q deps/lib",
 		"its git's settings": "git config core.sparseCheckout true; echo x > .git/hooks/pre-commit",
 	} {
@@ -212,4 +213,23 @@ func TestTasksThatStartTogetherInstallOnce(t *testing.T) {
 	count, err := os.ReadFile(counter)
 	testkit.OK(t, err)
 	testkit.Equal(t, string(count), "run\n")
+}
+
+func TestAFolderThatTheWorkEmptiedDoesNotReachACheck(t *testing.T) {
+	slow(t)
+	repo := withLockFile(t)
+	tree, _ := warm(t, repo)
+	shell(t, tree, "rm lib/x")
+	testkit.OK(t, tree.End(t.Context(), "Work", io.Discard))
+	testkit.OK(t, tree.Clean(t.Context()))
+	testkit.Equal(t, shell(t, tree, "ls"), "a.txt\ndeps.lock\nsrc")
+	testkit.OK(t, tree.Release(t.Context()))
+}
+
+func TestWatchingASetUpLeavesNoFileLookingChangedToGit(t *testing.T) {
+	slow(t)
+	repo := withLockFile(t)
+	tree, _ := warm(t, repo, install+" && touch -t 200101010000 a.txt") // as watching does, but by more than the second that git can tell
+	testkit.Equal(t, shell(t, tree, "git diff-files --name-only"), "")
+	release(t, tree)
 }

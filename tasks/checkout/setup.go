@@ -83,6 +83,7 @@ func (t *Tree) runOrRestore(ctx context.Context, lines, env []string, log io.Wri
 	t.setUpFiles, err = t.repo.setUps.Run(ctx, job)
 	if ran { // watching what a command reads makes files look changed to git
 		_, _ = t.git(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+		_ = t.agentGit(ctx, "", io.Discard, "git update-index -q --ignore-submodules --unmerged --refresh")
 	}
 	return cmp.Or(err, writeGob(filepath.Join(t.private, setUpFilesFile), t.setUpFiles))
 }

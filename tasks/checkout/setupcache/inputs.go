@@ -22,18 +22,22 @@ import (
 var (
 	lockFile = text.LazyRegexp(`^(.+\.lockb?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go(\.work)?\.sum|packages\.lock\.json|(requirements|constraints).*\.txt)$`)
 	// manifest matches what package managers look for. A command does not read one that is missing, yet depends on that.
-	manifest = text.LazyRegexp(`^(package\.json|\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.pnpmfile\.[cm]js|bunfig\.toml|binding\.gyp|pyproject\.toml|setup\.(py|cfg)|` +
+	manifest = text.LazyRegexp(`^(package\.json|\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.pnpmfile\.[cm]js|bunfig\.toml|binding\.gyp|.+\.(patch|prisma)|pyproject\.toml|setup\.(py|cfg)|` +
 		`(uv|poetry|Cargo|mise|rust-toolchain)\.toml|Pipfile|Gemfile|go\.(mod|work)|composer\.json|mix\.exs|pom\.xml|\.(nvmrc|tool-versions|(node|python|ruby)-version)|(GNUm|[Mm])akefile)$`)
-	// plainInstall and dependencyFolder are for file systems that do not record reads.
-	plainInstall     = text.LazyRegexp(`^((npm|pnpm|yarn|bun|poetry|bundle|composer) (ci|i|install)|yarn|uv sync)( -[\w=-]+)*$`)
+	// byProduct matches what a program leaves behind, whatever it was run for.
+	byProduct = text.LazyRegexp(`(^|/)(__pycache__|logs?|tmp/cache)(/|$)|(^|/)tmp$|\.log$`)
+	// These four are for file systems that do not record reads.
+	plainInstall     = text.LazyRegexp(`^((npm|pnpm|yarn|bun|poetry|bundle) (ci|i|install)|yarn|uv sync)( -[\w=-]+)*$`)
 	dependencyFolder = text.LazyRegexp(`(^|/)(node_modules|\.venv|vendor|\.yarn|\.husky|\.pnp\.[\w.]+|[^/]+\.egg-info)(/|$)`)
+	usesOwnCode      = text.LazyRegexp(`"(pre|post)?(install|prepare)"\s*:|"file:|"injected"|no-editable|maturin|mesonpy|scikit.build`)
+	addsHooks        = text.LazyRegexp(`"prepare"\s*:\s*"husky( install)?"`)
 	// shellWord matches a word, with the > before it if it is only written to.
 	shellWord = text.LazyRegexp(`(>+\s*)?[^\s;&|()<>=]+`)
 )
 
-func isManifest(name string) bool {
-	return lockFile().MatchString(path.Base(name)) || manifest().MatchString(path.Base(name))
-}
+func isLockFile(name string) bool { return lockFile().MatchString(path.Base(name)) }
+
+func isManifest(name string) bool { return isLockFile(name) || manifest().MatchString(path.Base(name)) }
 
 const (
 	ownVariables = "CLAUDE_FLOW_"
@@ -99,14 +103,14 @@ func (s *setUp) holds(l *layer) bool {
 // dependencies returns the record of a line that has just run, without its outputs.
 func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 	read, listed := s.reads(line, c, seesReads)
-	r := record{Checkout: filepath.Base(s.Top), Files: map[string]string{}, Folders: map[string]string{}}
+	r := record{Checkout: filepath.Base(s.Top), Files: map[string]string{}}
 	var certain bool
 	r.Outside, certain = s.outsideFiles(line, read)
-	installs := slices.ContainsFunc(read, func(name string) bool { return lockFile().MatchString(path.Base(name)) })
-	r.EveryTime = !certain || slices.ContainsFunc(read, func(name string) bool { return s.volatile[name] }) ||
-		len(c.names) == 0 && !(installs && seesReads) || // so it is there for what it does elsewhere, such as resetting a database
-		slices.ContainsFunc(c.names, func(name string) bool { return s.volatile[name] || strings.Contains(name, r.Checkout) })
-	if r.EveryTime {
+	isVolatile := func(name string) bool { return s.volatile[name] }
+	hasCheckoutName := func(name string) bool { return strings.Contains(name, r.Checkout) }
+	// Without a result here, it is run for what it does elsewhere, such as resetting a database.
+	hasResult := slices.ContainsFunc(c.names, func(name string) bool { return !byProduct().MatchString(name) })
+	if !certain || !hasResult || slices.ContainsFunc(slices.Concat(read, c.names), isVolatile) || slices.ContainsFunc(c.names, hasCheckoutName) {
 		return record{EveryTime: true}
 	}
 	for _, word := range words(line) {
@@ -119,45 +123,65 @@ func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 			r.Files[name] = version
 		}
 	}
-	// A package manager lists folders to find manifests, which are in the key. That must not make every new file a reason to install.
-	hasSource := map[string]bool{}
-	for _, name := range slices.DeleteFunc(read, isManifest) {
-		hasSource[path.Dir(name)] = true
-		for dir := path.Dir(name); dir != "." && dir != s.Subdir; dir = path.Dir(dir) {
-			hasSource[dir] = true
-		}
-	}
-	folders := s.folders()
-	for _, name := range listed {
-		if !installs || hasSource[name] {
-			r.Folders[name] = folders[name]
+	r.Folders = s.foldersThatMatter(read, listed)
+	for name, e := range c.before { // tar and others copy an empty file without reading it
+		if e.Size == 0 && r.Folders[path.Dir(name)] != "" && s.version(name) != "" {
+			r.Files[name] = s.version(name)
 		}
 	}
 	return r
 }
 
-// reads returns the files that a line read or changed, and the folders that it listed. Where the file system
-// does not say, that is all of them, unless the line only installed dependencies and ran none of an agent's code.
+// foldersThatMatter returns the digests of the folders in which a new file could change what a line makes.
+func (s *setUp) foldersThatMatter(read, listed []string) map[string]string {
+	sources := slices.DeleteFunc(slices.Clone(read), isManifest)
+	// A package manager lists folders to find manifests, which are in the key. That must not make every new file a reason to install.
+	if len(sources) == 0 && slices.ContainsFunc(read, isLockFile) {
+		return nil
+	}
+	all, matter := s.folders(), map[string]string{}
+	for _, folder := range listed {
+		matter[folder] = all[folder]
+	}
+	for _, name := range sources { // a look for a file that is missing leaves no trace, and is most likely beside one that was read
+		matter[path.Dir(name)] = all[path.Dir(name)]
+	}
+	return matter
+}
+
+// reads returns the files that a line read or changed, and the folders that it listed.
+// Where the file system does not show every read, that is all of them, unless the line only installed dependencies.
 func (s *setUp) reads(line string, c change, seesReads bool) (files, folders []string) {
-	onlyInstalls := !seesReads && s.IsBase && plainInstall().MatchString(strings.TrimSpace(line)) &&
-		!slices.ContainsFunc(c.names, func(name string) bool { return !dependencyFolder().MatchString(name) })
+	assumeAll := !seesReads && !s.onlyInstalled(line, c)
 	for name, before := range c.before {
 		after := c.after[name]
+		used := assumeAll || after.Accessed != before.Accessed || after.Stamp != before.Stamp || !seesReads && isManifest(name)
 		switch {
-		case s.version(name) == "" && !before.Mode.IsDir(): // an earlier layer made it
-		case seesReads && after.Accessed == before.Accessed && after.Stamp == before.Stamp:
-		case onlyInstalls && !isManifest(name):
-		case !before.Mode.IsDir():
-			files = append(files, name)
-		case s.watches(name):
+		case !used:
+		case before.Mode.IsDir() && s.watches(name):
 			folders = append(folders, name)
+		case !before.Mode.IsDir() && s.version(name) != "": // or else an earlier layer made it
+			files = append(files, name)
 		}
 	}
 	return files, folders
 }
 
+// onlyInstalled reports whether a line installed dependencies, and had no cause to run or copy the project's own code.
+func (s *setUp) onlyInstalled(line string, c change) bool {
+	if !s.IsBase || !plainInstall().MatchString(strings.TrimSpace(line)) || usesOwnCode().MatchString(line) {
+		return false
+	}
+	for name := range s.Versions {
+		if manifest().MatchString(path.Base(name)) && usesOwnCode().MatchString(addsHooks().ReplaceAllString(s.readScript(name), "")) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.names, func(name string) bool { return !dependencyFolder().MatchString(name) })
+}
+
 // outsideFiles returns the versions of the files outside the checkout that a line names, or that a script which it read names in the root.
-// certain is false if the result may depend on more: on the attempt, on git's history, or on a part of the root that cannot be told.
+// certain is false if the result may depend on more: on the attempt, on git's history, or on files that cannot be told.
 func (s *setUp) outsideFiles(line string, read []string) (versions map[string]string, certain bool) {
 	const rootVariable = ownVariables + "ROOT"
 	named := words(strings.ReplaceAll(line, s.Root, "$"+rootVariable))
@@ -182,13 +206,19 @@ func (s *setUp) outsideFiles(line string, read []string) (versions map[string]st
 			}
 			return "$" + name
 		})
-		if version := outsideVersion(file); filepath.IsAbs(file) && version != "" {
-			versions[file] = version
-		} else if strings.Contains(word, ownVariables) {
+		if filepath.IsAbs(file) {
+			versions[file] = outsideVersion(file)
+		}
+		if versions[file] == "" && (strings.Contains(word, ownVariables) || filepath.IsAbs(file) && namesManyFiles(file)) {
 			return nil, false
 		}
 	}
 	return versions, true
+}
+
+func namesManyFiles(word string) bool {
+	info, err := os.Stat(word)
+	return err == nil && info.IsDir() || strings.Contains(word, "*")
 }
 
 // outsideVersion is empty for anything but a plain file.

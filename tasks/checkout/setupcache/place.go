@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -58,6 +59,14 @@ type wantedFile struct {
 	layer *layer
 }
 
+// mode is the one that it is given. A folder must be open to its owner, to be filled.
+func (f wantedFile) mode() fs.FileMode {
+	if f.Mode.IsDir() {
+		return f.Mode | 0o700
+	}
+	return f.Mode
+}
+
 // placePending gives the checkout the outputs of the pending layers.
 func (s *setUp) placePending() error {
 	defer s.closePending()
@@ -78,6 +87,10 @@ func (s *setUp) placePending() error {
 		if s.made[name].Source == source {
 			continue
 		}
+		if parent, ok := wanted[path.Dir(name)]; ok && (parent.Deleted || !parent.Mode.IsDir()) { // it went with its folder, which may now be a symlink
+			delete(s.made, name)
+			continue
+		}
 		delete(s.made, name)
 		if err := s.place(root, file, wanted); err != nil {
 			return fmt.Errorf("cannot put back what the set-up made: %w", err)
@@ -91,7 +104,7 @@ func (s *setUp) placePending() error {
 
 func (s *setUp) place(root *os.Root, file wantedFile, wanted map[string]wantedFile) error {
 	if info, err := root.Lstat(file.Name); err == nil && info.IsDir() && file.Mode.IsDir() {
-		return nil
+		return root.Chmod(file.Name, file.mode().Perm())
 	} else if err == nil {
 		if err := root.RemoveAll(file.Name); err != nil {
 			return err
@@ -101,7 +114,7 @@ func (s *setUp) place(root *os.Root, file wantedFile, wanted map[string]wantedFi
 	case file.Deleted:
 		return nil
 	case file.Mode.IsDir():
-		if err := root.Mkdir(file.Name, file.Mode.Perm()|0o700); err != nil {
+		if err := errors.Join(root.Mkdir(file.Name, 0o700), root.Chmod(file.Name, file.mode().Perm())); err != nil {
 			return err
 		}
 		return s.useSpare(file.Name, wanted)
@@ -122,7 +135,7 @@ func (s *setUp) copyFile(root *os.Root, file wantedFile) error {
 	if _, err := file.layer.file.Seek(file.Offset, io.SeekStart); err != nil {
 		return err
 	}
-	out, err := root.OpenFile(file.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode.Perm())
+	out, err := root.OpenFile(file.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -130,13 +143,13 @@ func (s *setUp) copyFile(root *os.Root, file wantedFile) error {
 	for i := 0; i < len(file.NameAt) && err == nil; i++ {
 		_, err = out.WriteAt([]byte(filepath.Base(s.Top)), file.NameAt[i])
 	}
-	return errors.Join(err, out.Close(), root.Chtimes(file.Name, time.Time{}, time.Unix(0, file.Modified)))
+	return errors.Join(err, out.Chmod(file.Mode.Perm()), out.Close(), root.Chtimes(file.Name, time.Time{}, time.Unix(0, file.Modified)))
 }
 
 // useSpare replaces an empty folder with the spare one of its name, if there is one, less all that is not as it is wanted.
 func (s *setUp) useSpare(folder string, wanted map[string]wantedFile) error {
 	spare, to := filepath.Join(s.Spare.Dir, digest(folder)), filepath.Join(s.Top, folder)
-	if e, err := filetree.Stat(spare); err != nil || e.Mode != wanted[folder].Mode {
+	if e, err := filetree.Stat(spare); err != nil || e.Mode != wanted[folder].mode() {
 		return nil
 	}
 	if err := errors.Join(os.Remove(to), os.Rename(spare, to)); err != nil {
@@ -145,13 +158,11 @@ func (s *setUp) useSpare(folder string, wanted map[string]wantedFile) error {
 	return filetree.Walk(s.Top, folder, func(name string, e filetree.Entry) (bool, error) {
 		if file, ok := wanted[name]; ok && !file.Deleted {
 			now := Placed{e.Stamp, s.sourceOf(file.layer, file.output)}
-			if e.Mode.IsDir() && e.Mode == file.Mode|0o700 || !e.Mode.IsDir() && now == s.Spare.Placed[name] {
+			// A power cut can leave a file empty, with its stamp unchanged.
+			if e.Mode == file.mode() && (e.Mode.IsDir() || now == s.Spare.Placed[name] && e.Size == file.Size) {
 				s.made[name] = now
 				return true, nil
 			}
-		}
-		if name == folder { // it is read-only
-			return true, os.Chmod(to, e.Mode.Perm()|0o700)
 		}
 		return false, proc.RemoveAll(filepath.Join(s.Top, name))
 	})

@@ -176,11 +176,14 @@ func (s *setUp) markVolatile(c change) {
 	}
 }
 
+// recordsReads is a variable so that a test can stand in for another file system.
+var recordsReads = filetree.RecordsReads
+
 func (s *setUp) runAndRecord(line string) error {
-	seesReads := filetree.RecordsReads(s.Spare.dir())
+	seesReads := recordsReads(s.Spare.dir())
 	c, err := s.run(line, func(files filetree.Listing) (err error) {
 		for _, name := range slices.Collect(maps.Keys(files)) {
-			if seesReads && s.watches(name) && err == nil {
+			if s.watches(name) && err == nil {
 				files[name], err = filetree.ExpectRead(filepath.Join(s.Top, name))
 				if _, made := s.made[name]; made {
 					s.made[name] = Placed{Stamp: files[name].Stamp}
