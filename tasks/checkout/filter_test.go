@@ -196,6 +196,15 @@ func TestWorkThatChangesIncludedGitSettingsIsNotMerged(t *testing.T) {
 	refused(t, m.land(repo, "task", base), ".gitconfig", "merge it yourself")
 }
 
+func TestASubmoduleStaysWhereItIsIfTheWorkChangesItsIncludedGitSettings(t *testing.T) {
+	m := newMachine(t)
+	m.sh("lib", "git init -q; touch .gitconfig; git add .; git commit -qm First")
+	repo := m.open("shop", `git init -q; git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm First; git -C lib config include.path "$PWD/lib/.gitconfig"`)
+	m.work(repo, "task", "git config -f lib/.gitconfig core.sshCommand false")
+	testkit.OK(t, m.land(repo, "task", base))
+	testkit.Equal(t, m.sh("shop", "git -C lib config core.sshCommand || git status --porcelain"), "M lib")
+}
+
 func TestTheUsersSettingsAreObeyedAndStrandNothing(t *testing.T) {
 	for name, c := range map[string]struct{ setUp, work, check, want string }{
 		"autocrlf": {

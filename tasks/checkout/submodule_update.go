@@ -50,7 +50,7 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	}
 	tree := workTree{top: sub.root}
 	changed, err := sub.changedPaths(ctx, tree, from, to)
-	if err = cmp.Or(err, sub.checkFilterScripts(ctx, tree, changed, to)); err != nil {
+	if err = cmp.Or(err, sub.checkFilterScripts(ctx, tree, changed, to), sub.checkIncluded(ctx, changed)); err != nil {
 		return err
 	}
 	filters, release, err := sub.filterInSandbox(ctx, sub.root, from, to)
@@ -62,4 +62,22 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 		return err
 	}
 	return sub.updateSubmodules(ctx, sub.root, from, to)
+}
+
+// checkIncluded refuses changes to the files of a copy's that its git settings include, since those can name commands.
+func (r *Repo) checkIncluded(ctx context.Context, changed []string) error {
+	s, err := r.readSource(ctx)
+	if err != nil {
+		return err
+	}
+	settings, _ := r.paths(ctx, r.root, "config", "-z", "--get-regexp", `^include(if\..*)?\.path$`) // it fails if there are none
+	for _, setting := range settings {
+		_, file, _ := strings.Cut(setting, "\n")
+		for _, name := range s.inWorkTree(expandPath(s.commonDir, file)) {
+			if slices.Contains(changed, name) {
+				return fmt.Errorf("the work changes its %s, which your git settings include and which can name commands, so read that first", name)
+			}
+		}
+	}
+	return nil
 }
