@@ -26,11 +26,12 @@ var (
 		`(uv|poetry|Cargo|mise|rust-toolchain)\.toml|Pipfile|Gemfile|go\.(mod|work)|composer\.json|mix\.exs|pom\.xml|\.(nvmrc|tool-versions|(node|python|ruby)-version)|(GNUm|[Mm])akefile)$`)
 	// byProduct matches what a program leaves behind, whatever it was run for.
 	byProduct = text.LazyRegexp(`(^|/)(__pycache__|logs?|tmp/cache)(/|$)|(^|/)tmp$|\.log$`)
-	// These four are for file systems that do not record reads.
-	plainInstall     = text.LazyRegexp(`^((npm|pnpm|yarn|bun|poetry|bundle) (ci|i|install)|yarn|uv sync)( -[\w=-]+)*$`)
-	dependencyFolder = text.LazyRegexp(`(^|/)(node_modules|\.venv|vendor|\.yarn|\.husky|\.pnp\.[\w.]+|[^/]+\.egg-info)(/|$)`)
-	usesOwnCode      = text.LazyRegexp(`"(pre|post)?(install|prepare)"\s*:|"file:|"injected"|no-editable|maturin|mesonpy|scikit.build`)
-	addsHooks        = text.LazyRegexp(`"prepare"\s*:\s*"husky( install)?"`)
+	// dependencyFolder matches what package managers install into.
+	dependencyFolder = text.LazyRegexp(`(^|/)(node_modules|\.?venv|vendor|\.yarn|\.husky|\.pnp\.[\w.]+|[^/]+\.egg-info)(/|$)`)
+	// These three are for file systems that do not record reads.
+	plainInstall = text.LazyRegexp(`^((npm|pnpm|yarn|bun|poetry|bundle) (ci|i|install)|yarn|uv sync)( -[\w=-]+)*$`)
+	usesOwnCode  = text.LazyRegexp(`"(pre|post)?(install|prepare)"\s*:|"file:|"injected"|no-editable|maturin|mesonpy|scikit.build`)
+	addsHooks    = text.LazyRegexp(`"prepare"\s*:\s*"husky( install)?"`)
 	// shellWord matches a word, with the > before it if it is only written to.
 	shellWord = text.LazyRegexp(`(>+\s*)?[^\s;&|()<>=]+`)
 )
@@ -123,7 +124,7 @@ func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 			r.Files[name] = version
 		}
 	}
-	r.Folders = s.foldersThatMatter(read, listed)
+	r.Folders = s.foldersThatMatter(read, listed, c)
 	for name, e := range c.before { // tar and others copy an empty file without reading it
 		if e.Size == 0 && r.Folders[path.Dir(name)] != "" && s.version(name) != "" {
 			r.Files[name] = s.version(name)
@@ -133,10 +134,11 @@ func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 }
 
 // foldersThatMatter returns the digests of the folders in which a new file could change what a line makes.
-func (s *setUp) foldersThatMatter(read, listed []string) map[string]string {
+func (s *setUp) foldersThatMatter(read, listed []string, c change) map[string]string {
 	sources := slices.DeleteFunc(slices.Clone(read), isManifest)
-	// A package manager lists folders to find manifests, which are in the key. That must not make every new file a reason to install.
-	if len(sources) == 0 && slices.ContainsFunc(read, isLockFile) {
+	// A package manager lists folders to find manifests, which are in the key, and `python -m` lists the one that it runs in.
+	// That must not make every new file a reason to install.
+	if len(sources) == 0 && slices.ContainsFunc(read, isLockFile) || len(read) == 0 && c.onlyDependencies() {
 		return nil
 	}
 	all, matter := s.folders(), map[string]string{}
@@ -177,6 +179,10 @@ func (s *setUp) onlyInstalled(line string, c change) bool {
 			return false
 		}
 	}
+	return c.onlyDependencies()
+}
+
+func (c change) onlyDependencies() bool {
 	return !slices.ContainsFunc(c.names, func(name string) bool { return !dependencyFolder().MatchString(name) })
 }
 

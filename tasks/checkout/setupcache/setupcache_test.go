@@ -66,6 +66,7 @@ func TestALineRunsAgainIfItsResultCouldDiffer(t *testing.T) {
 	const install = "mkdir node_modules; cp package-lock.json node_modules; "
 	for name, r := range map[string]rerun{
 		"an install that looks for workspaces": {line: install + "ls . src", change: files{"src/b.js": "b", "c": "c"}},
+		"an install of named packages":         {line: "ls; mkdir .venv; echo > .venv/pytest", change: files{"c.py": "c"}},
 		"a build of unchanged source":          {line: "cat src/* > out", change: files{"docs/c": "c"}},
 
 		"a database reset through a package manager": {line: "cat package-lock.json src/a.js", runsAgain: true},
