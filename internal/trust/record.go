@@ -28,8 +28,16 @@ func (g *Guard) lock() (unlock func(), err error) {
 	if err := os.MkdirAll(g.Dir(), 0o700); err != nil {
 		return nil, err
 	}
+	g.locking.Lock()
 	lock := flock.New(g.file(lockFile))
-	return func() { _ = lock.Unlock() }, lock.Lock() // the lock goes with the process in any case
+	if err := lock.Lock(); err != nil {
+		g.locking.Unlock()
+		return nil, err
+	}
+	return func() {
+		_ = lock.Unlock() // the lock goes with the process in any case
+		g.locking.Unlock()
+	}, nil
 }
 
 // update calls change with the record, which no other process can use meanwhile, and saves what it did.

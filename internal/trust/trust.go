@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -38,6 +39,9 @@ type Guard struct {
 	Environ []string
 	// Files lists the files to guard, besides the saved workflows. They need not exist.
 	Files func(View) []string
+
+	// locking is held with the lock on the record. Each wait for that would take a thread.
+	locking sync.Mutex
 }
 
 // Dir returns the folder of the project's records. It depends only on the root, whichever state folder is in use.
