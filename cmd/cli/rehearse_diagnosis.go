@@ -44,6 +44,9 @@ func (d *diagnosis) findings() []stepFinding {
 	if d.SetUp != nil {
 		d.addStep("set-up", "`"+text.FirstLine(strings.Join(d.settings.Orchestrator.WorktreeSetup, "`, `"), 200)+"`", *d.SetUp)
 	}
+	for _, warning := range d.Warnings {
+		d.add(finding{"check", "warning", warning, ""})
+	}
 	for _, check := range d.Checks {
 		name := "`" + text.FirstLine(check.Command, 200) + "`"
 		d.addStep("check", name, check)

@@ -57,6 +57,12 @@ func TestARehearsalRunsTheSetUpAndTheChecksOnTheBase(t *testing.T) {
 	testkit.Lacks(t, got, "warning")
 }
 
+func TestARehearsalTriesThePreCommitHook(t *testing.T) {
+	p := rehearsable(t, `{"verify": ["true"]}`)
+	testkit.OK(t, os.Chmod(testkit.Write(t, p.Root, ".git/hooks/pre-commit", "no-such-linter"), 0o755))
+	testkit.Has(t, doctorVerify(t, p, 0), "warning | check | the pre-commit hook has not judged", "no-such-linter", "ok | check | `true`")
+}
+
 func TestARehearsalSaysWhatWouldGoWrong(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it makes nine checkouts")

@@ -31,6 +31,12 @@ func (a *Attempt) enter(ctx context.Context, w *worktree) context.Context {
 	return sandbox.With(ctx, a.policy)
 }
 
+// hookEnv returns the environment of one of the user's hooks, after the set-up. A manifest's problem is left for the checks to report.
+func (a *Attempt) hookEnv() ([]string, error) {
+	_, err := a.followCheckout()
+	return a.environ(a.Variables), err
+}
+
 // followCheckout brings the environment up to date with what set-up and the work have left in the worktree, if there is one.
 // problem says what the work must change before a check can be believed, or is empty.
 func (a *Attempt) followCheckout() (problem string, err error) {

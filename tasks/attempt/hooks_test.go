@@ -217,3 +217,22 @@ func TestASubmodulesPrePushHookIsObeyed(t *testing.T) {
 	expect(t, m.run(t.Context(), request), attempt.Succeeded, "")
 	testkit.Equal(t, testkit.Git(t, library, "show", ref+":lib.txt"), "new")
 }
+
+func TestThePreCommitHookGetsWhatTheSetUpInstalledAndNothingThatTheAgentLeft(t *testing.T) {
+	for name, checks := range map[string][]string{"with a check": {"true"}, "with none": nil} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t, ".gitignore", ".venv\n")
+			s.do("echo lint > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
+			request := byAgent(inWorktree("echo TODO > b.txt; echo true > .venv/bin/lint", checks...))
+			request.Setup = []string{withOwnVenv}
+			s.fails(request, tasks.KindVerify, "pre-commit hook", "linted")
+		})
+	}
+}
+
+func TestTheAdviceAboutAnEditInASubmoduleThatTheUserLacksIsNotAboutLimits(t *testing.T) {
+	s := newShell(t, ".gitmodules", "[submodule \"lib\"]\npath = lib\nupdate = none\n")
+	s.do("git update-index --add --cacheinfo 160000," + strings.Repeat("1", 40) + ",lib; git -c user.name=a -c user.email=a@example.com commit -qm Lib")
+	outcome := s.fails(byAgent(inWorktree("echo new > lib/new.txt")), tasks.KindVerify, "git submodule update --init")
+	testkit.Lacks(t, outcome.Error.Message, "raise the limit", ".gitignore")
+}

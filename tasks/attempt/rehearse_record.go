@@ -21,6 +21,8 @@ type Rehearsal struct {
 	// SetUp is nil if there is none, or it was not reached.
 	SetUp  *Step
 	Checks []Step
+	// Warnings are those of the gates.
+	Warnings []string
 	// Error is why it failed, or nil. That need not be the failure of a Step.
 	Error *tasks.Error
 }
@@ -93,7 +95,10 @@ func (r *recorder) afterSetUp(ctx context.Context, a *Attempt, next func(context
 		r.SetUp = step
 	}
 	r.judged = true
-	return next(ctx)
+	earlier := len(a.outcome.Warnings)
+	err := next(ctx)
+	r.Warnings = a.outcome.Warnings[earlier:]
+	return err
 }
 
 func (r *recorder) finish(outcome Outcome) *Rehearsal {

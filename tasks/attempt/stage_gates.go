@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
@@ -21,7 +22,7 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 		return nil
 	}
 	// The checks of a user's own command may look at what it built, so its checkout stays as it is.
-	clean := a.worktree != nil && a.Agent != nil && (len(a.Task.Verify) > 0 || a.worktree.setupErr != nil)
+	clean := a.worktree != nil && a.Agent != nil && (len(a.Task.Verify) > 0 || a.worktree.setupErr != nil || a.hasPreCommitHook(ctx))
 	if clean {
 		stop := timed(&a.outcome.Times.Setup)
 		err := errors.Join(a.worktree.Clean(ctx), a.emptyTempDir(), a.redirect.BeforeSetUp(proc.AppendEnv(a.env, a.Variables)))
@@ -33,6 +34,11 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 		return err
 	}
 	return next(ctx)
+}
+
+func (a *Attempt) hasPreCommitHook(ctx context.Context) bool {
+	hook, _ := a.worktree.Hook(ctx, checkout.PreCommit, a.worktree.base) // its gate reports an error
+	return hook != nil
 }
 
 // emptyTempDir removes what the agent left in the sandbox's temporary folder, but for its output. The copies of the user's settings are made again.
@@ -53,7 +59,7 @@ func (a *Attempt) emptyTempDir() error {
 
 // judge runs the gates on what is in the attempt's folder, and puts their checks in the outcome.
 func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
-	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.environ(a.Variables), Log: warningLog{a}}
+	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.hookEnv, Log: warningLog{a}}
 	if w := a.worktree; w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
 		candidate.FindLeaks = a.reportLeaks

@@ -48,11 +48,12 @@ func (a *Attempt) merge(ctx context.Context) Outcome {
 func (a *Attempt) runPushHook(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
 	ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
 	err := a.setUp(ctx)
+	var env []string
 	if err == nil {
-		_, err = a.followCheckout() // a manifest's problem concerns only the checks, which have passed
+		env, err = a.hookEnv()
 	}
 	if err == nil { // alone, since a hook's tests may listen on any port
-		_, err = a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return proc.Result{}, run(ctx, a.environ(a.Variables), a.log) })
+		_, err = a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return proc.Result{}, run(ctx, env, a.log) })
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		a.outcome.Kind = Blocked

@@ -44,14 +44,14 @@ type hookCall struct {
 }
 
 // RunPreCommit has the hook judge the committed work, staged as one change on its base, and then undoes what the hook changed.
-// The hook runs under the sandbox.Policy in ctx. A refusal is a *HookError.
+// The hook runs under the sandbox.Policy in ctx. A refusal is a *HookError. A rehearsal, which has no branch, tries the hook on an empty change.
 func (t *Tree) RunPreCommit(ctx context.Context, h *Hook, env []string, log io.Writer) error {
 	from, err := t.git(ctx, "merge-base", h.base, "HEAD")
 	if err != nil {
 		return err
 	}
 	changed, err := t.paths(ctx, "diff-tree", "-r", "-z", "--name-only", from, "HEAD", "--")
-	if err != nil || len(changed) == 0 {
+	if err != nil || len(changed) == 0 && t.branch != "" {
 		return err
 	}
 	undo, err := t.Checkpoint(ctx)
@@ -59,7 +59,7 @@ func (t *Tree) RunPreCommit(ctx context.Context, h *Hook, env []string, log io.W
 		return err
 	}
 	run := func() error {
-		err := t.runHook(ctx, h, hookCall{branch: t.branch, head: from}, env, log)
+		err := t.runHook(ctx, h, hookCall{branch: t.taskBranch(), head: from}, env, log)
 		if failed := undo(); failed != nil {
 			return fmt.Errorf("cannot undo what the %s hook changed: %w", h.Name, failed)
 		}
@@ -69,6 +69,9 @@ func (t *Tree) RunPreCommit(ctx context.Context, h *Hook, env []string, log io.W
 	refusal, refused := errors.AsType[*HookError](err)
 	if !refused {
 		return err
+	}
+	if refusal.Unusable = len(changed) == 0; refusal.Unusable {
+		return refusal
 	}
 	// These are the shell's statuses for a program that it cannot start, which the work can only have caused by taking that away.
 	if status := refusal.Result.StatusCode; status == 126 || status == 127 {

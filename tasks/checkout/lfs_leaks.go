@@ -3,7 +3,11 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,21 +18,21 @@ import (
 
 // The content of a Git LFS file is pushed with the commit that points at it, so a secret in the content is a secret in the work.
 
-// lfsContentFile returns where the user's repository has the content with an id, if it does.
-func (r *Repo) lfsContentFile(ctx context.Context, id string) (string, error) {
+// lfsStore returns the folder that has the user's content.
+func (r *Repo) lfsStore(ctx context.Context) (string, error) {
 	commonDir, err := r.commonDir(ctx)
 	storage, _ := r.git(ctx, r.root, "config", "lfs.storage") // most have none
-	return filepath.Join(expandPath(commonDir, cmp.Or(storage, "lfs")), "objects", lfsObjectName(id)), err
+	return filepath.Join(expandPath(commonDir, cmp.Or(storage, "lfs")), "objects"), err
 }
 
 // scanLFS is Scan for the content with an id. Content that is not here cannot be pushed from here.
 func (r *Repo) scanLFS(ctx context.Context, known *secret.Set, id string, found func(value, kind string, line int)) error {
-	name, err := r.lfsContentFile(ctx, id)
+	store, err := r.lfsStore(ctx)
 	if err != nil {
 		return err
 	}
-	content, err := os.Open(name)
-	if os.IsNotExist(err) {
+	content, err := os.OpenInRoot(store, lfsObjectName(id))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -62,4 +66,26 @@ func (r *Repo) withoutLFSLeaksOf(ctx context.Context, base string, known *secret
 		}
 		return slices.Contains(held[l.file.path], l.value) || len(r.NotIn(ctx, base, []string{l.lfsID})) == 0
 	})
+}
+
+// redactLFS stores the content of a pointer with its secrets replaced, and returns the pointer to that. It returns any other blob as it is.
+func (r *Repo) redactLFS(ctx context.Context, blob string, replacer *strings.Replacer) (string, error) {
+	id := lfsPointerID(blob)
+	if id == "" {
+		return blob, nil
+	}
+	store, err := r.lfsStore(ctx)
+	if err != nil {
+		return "", err
+	}
+	content, err := readIn(store, lfsObjectName(id))
+	if errors.Is(err, fs.ErrNotExist) { // the secret is in the file's name
+		return blob, nil
+	} else if err != nil {
+		return "", err
+	}
+	redacted := replacer.Replace(content)
+	id = fmt.Sprintf("%x", sha256.Sum256([]byte(redacted)))
+	version, _, _ := strings.Cut(blob, "\n")
+	return fmt.Sprintf("%s\noid sha256:%s\nsize %d\n", version, id, len(redacted)), copyVerified(strings.NewReader(redacted), filepath.Join(store, lfsObjectName(id)))
 }

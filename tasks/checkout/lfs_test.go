@@ -181,3 +181,33 @@ func TestASecretInLFSContentIsFoundUnlessTheBaseHasIt(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, leaks.Error(), "the work adds a secret in new.bin:2 (a value from the environment or a .env file)")
 }
+
+func TestAConflictInAnLFSFileStaysOneUntilItIsResolved(t *testing.T) {
+	m := newMachine(t, "git-lfs")
+	repo := m.open("shop", lfsShop)
+	m.work(repo, "task", "echo mine > old.bin")
+	main := m.sh("shop", "echo theirs > old.bin; git commit -qam Second; git rev-parse HEAD")
+	tree, conflicts := m.begin(repo, checkout.Plan{Branch: "task", Refresh: true})
+	testkit.Equal(t, conflicts, []string{"old.bin"})
+	m.end(tree)
+	tree, _ = m.begin(repo, checkout.Plan{Branch: "task"})
+	testkit.Equal(t, tree.Unresolved(t.Context(), main, nil), []string{"old.bin"})
+	m.agent(tree, "echo both > old.bin")
+	testkit.OK(t, tree.End(t.Context(), "Work", io.Discard))
+	testkit.Equal(t, len(tree.Unresolved(t.Context(), main, nil)), 0)
+	testkit.OK(t, tree.Remove())
+}
+
+func TestASecretInLFSContentIsReplacedBeforeTheWorkIsShared(t *testing.T) {
+	m := newMachine(t, "git-lfs")
+	repo, ctx := m.open("shop", lfsShop+pushAll), t.Context()
+	m.work(repo, "task", "echo it is "+password+" > new.bin")
+	b := &checkout.TaskBranch{
+		Repo: repo, Plan: checkout.Plan{Name: "task", Branch: "task", Base: originMain},
+		SharedRemote: "origin", Secrets: checkout.Secrets{Known: secret.NewSet([]string{password})},
+	}
+	refused(t, b.Publish(ctx, 1, repo.Tip(ctx, "task")), "new.bin:1")
+	_, err := b.Recover(ctx, 1)
+	testkit.OK(t, err)
+	testkit.Equal(t, m.sh("origin.git", "cat lfs/objects/*/*/* | sort"), "it is ***\nold")
+}

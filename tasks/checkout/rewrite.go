@@ -85,11 +85,7 @@ func (r *Repo) redact(ctx context.Context, commit string, leaks Leaks) (tree str
 	for file, pairs := range replacements {
 		replacer, blob := strings.NewReplacer(pairs...), file.blob
 		if file.mode != submoduleMode {
-			var content strings.Builder
-			if _, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdout: &content}, "cat-file", "blob", blob); err == nil {
-				blob, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: strings.NewReader(replacer.Replace(content.String()))}, "hash-object", "-w", "--stdin")
-			}
-			if err != nil {
+			if blob, err = r.redactBlob(ctx, blob, replacer); err != nil {
 				return "", err
 			}
 		}
@@ -106,6 +102,19 @@ func (r *Repo) redact(ctx context.Context, commit string, leaks Leaks) (tree str
 		return "", err
 	}
 	return inIndex(nil, "write-tree")
+}
+
+// redactBlob stores a blob with its secrets replaced, or those of the Git LFS content that it points at.
+func (r *Repo) redactBlob(ctx context.Context, blob string, replacer *strings.Replacer) (string, error) {
+	var content strings.Builder
+	if _, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdout: &content}, "cat-file", "blob", blob); err != nil {
+		return "", err
+	}
+	redacted, err := r.redactLFS(ctx, replacer.Replace(content.String()), replacer)
+	if err != nil {
+		return "", err
+	}
+	return r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: strings.NewReader(redacted)}, "hash-object", "-w", "--stdin")
 }
 
 // checkLeaks returns Leaks if a commit would take a secret to a remote. What the remote or one of the bases has does not count.

@@ -9,10 +9,14 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/document"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // noCopyReason says why work in a submodule cannot be committed, and what mends that.
 const noCopyReason = "it is a submodule of which the user's repository has no copy to commit to; `git submodule update --init --recursive` there makes one"
+
+// LacksSubmoduleCopy reports whether something was refused only because the user has no copy of its submodule.
+func LacksSubmoduleCopy(item tasks.LeftOut) bool { return item.Reason == noCopyReason }
 
 // keptPath returns where the submodule's files are kept, among those of the task's checkout.
 func (s *submoduleStaging) keptPath() string {

@@ -241,10 +241,10 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 }
 
 // Unresolved returns the files that still have conflict markers, among those named and those where
-// a commit since base has the marker that merging leaves, which ends in a whole commit id.
+// a commit since base has the marker that merging leaves, which ends in a whole commit id. In Git LFS, a commit shows only a new pointer.
 func (t *Tree) Unresolved(ctx context.Context, base string, files []string) []string {
 	if t.commit != base {
-		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--textconv", "-G^>{7} [0-9a-f]{40}", base+"...HEAD", "--")
+		committed, _ := t.paths(ctx, "diff", "--name-only", "-z", "--textconv", "-G^(>{7} [0-9a-f]{40}|oid sha256:)", base+"...HEAD", "--")
 		files = append(committed, files...)
 	}
 	inSubmodules := t.unresolvedInSubmodules(ctx, base)

@@ -19,7 +19,11 @@ func (hooksGate) Judge(ctx context.Context, c Candidate) (Verdict, error) {
 	if hook == nil {
 		return Verdict{}, err
 	}
-	err = c.Worktree.RunPreCommit(ctx, hook, c.Env, c.Log)
+	env, err := c.Env()
+	if err != nil {
+		return Verdict{}, err
+	}
+	err = c.Worktree.RunPreCommit(ctx, hook, env, c.Log)
 	refusal, refused := errors.AsType[*checkout.HookError](err)
 	switch {
 	case !refused:

@@ -46,8 +46,8 @@ type Candidate struct {
 	FindLeaks func(context.Context) (checkout.Leaks, error)
 	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.
 	Run func(ctx context.Context, line string) (proc.Result, error)
-	// Env is that environment.
-	Env []string
+	// Env returns that environment, which depends on what the set-up has made.
+	Env func() ([]string, error)
 	Log io.Writer
 }
 
