@@ -1,20 +1,31 @@
 package e2e_test
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-// pauseInCheckout returns once git is writing a task's files, which it goes on with after resume. where is a shell condition that picks the checkout.
-func pauseInCheckout(t *testing.T, where string) (p *project, id string) {
+// pauseGit returns once the daemon has started git with some arguments, for a task that is to merge. That goes on after resume.
+func pauseGit(t *testing.T, arguments string) (p *project, id string) {
 	t.Helper()
-	p = newProject(t, "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
-	testkit.Commit(t, p.dir, ".gitattributes", "big filter=slow\n", "big", "0\n")
+	git, err := exec.LookPath("git")
+	testkit.OK(t, err)
+	bin := t.TempDir()
+	p = newProject(t, "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals", "PATH="+bin+":"+os.Getenv("PATH"))
+	testkit.Commit(t, p.dir, "big", "0\n")
 	signals := filepath.Dir(testkit.Write(t, p.dir, ".git/signals/writing", ""))
-	testkit.Git(t, p.dir, "config", "filter.slow.smudge", "if "+where+" && [ ! -e "+signals+"/resume ]; then echo now > "+signals+"/writing; "+
-		"until [ -e "+signals+"/resume ] || [ ! -d "+p.dir+" ]; do sleep 0.01; done; sleep 1; echo now > "+signals+"/written; fi; cat")
+	testkit.Write(t, bin, "git", fmt.Sprintf(`#!/bin/sh
+case "$*" in *'%s'*) if [ ! -e %[2]s/resume ]; then
+	echo now > %[2]s/writing
+	until [ -e %[2]s/resume ] || [ ! -d %[2]s ]; do sleep 0.01; done
+	sleep 1; echo now > %[2]s/written
+fi; esac
+exec %s "$@"`, arguments, signals, git))
 	id = p.create("d", `,"command":"echo 1 > big","merge":true`)
 	testkit.Eventually(t, "git is writing", func() bool { return p.read(".git/signals/writing") != "" })
 	return p, id
@@ -24,7 +35,7 @@ func (p *project) resume() { testkit.Write(p.t, p.dir, ".git/signals/resume", ""
 
 func TestTheNextDaemonWaitsForTheLastOnesGit(t *testing.T) {
 	t.Parallel()
-	p, id := pauseInCheckout(t, "[ ! -e .git ]")
+	p, id := pauseGit(t, "read-tree --reset -u")
 	p.crash()
 	p.resume()
 	p.task(id) // which starts the next daemon
@@ -35,7 +46,7 @@ func TestTheNextDaemonWaitsForTheLastOnesGit(t *testing.T) {
 
 func TestACancelledTaskThatLandedInACrashIsMerged(t *testing.T) {
 	t.Parallel()
-	p, id := pauseInCheckout(t, "[ -d .claude-flow ]")
+	p, id := pauseGit(t, "merge --quiet --ff-only")
 	cancel := p.command(binary, "tasks", "cancel", id) // its answer waits for git
 	testkit.OK(t, cancel.Start())
 	testkit.Eventually(t, "it is cancelled", func() bool { return p.task(id).Text("status") == "cancelled" })

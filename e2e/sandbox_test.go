@@ -73,6 +73,7 @@ func TestTheDaemonsGitRunsNothingThatAnAgentInTheRootPlanted(t *testing.T) {
 
 			p.must(binary, "trust")
 			p.must(binary, "run", "RUN true")
+			p.must("git", "status")
 			_, err = os.Stat(filepath.Join(p.home(), "planted")) // which shows that it was a way out
 			testkit.OK(t, err)
 		})

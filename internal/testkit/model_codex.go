@@ -3,6 +3,7 @@ package testkit
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -31,6 +32,19 @@ func (m *Model) Codex() CLI {
 	return m.cli("codex", "", "CODEX_HOME="+home, "OPENAI_API_KEY="+dummyKey)
 }
 
+// stillRunning matches what Codex says of a command after 30 seconds.
+var stillRunning = regexp.MustCompile(`(?m)^Process running with session ID (\d+)`)
+
+// codexReply waits for a command that is still running, as a model would, and otherwise asks the script.
+func (m *Model) codexReply(r *http.Request, request Value) Reply {
+	if input := request.At("input").List(); len(input) > 0 {
+		if match := stillRunning.FindStringSubmatch(textOf(input[len(input)-1], "output")); match != nil {
+			return Reply{Tool: "write_stdin", Input: []byte(`{"session_id":` + match[1] + `,"chars":"","yield_time_ms":30000}`)}
+		}
+	}
+	return m.answer(r, codexTurn(request))
+}
+
 func codexTurn(request Value) Turn {
 	turn := Turn{Runtime: "codex", Model: request.Text("model"), System: request.Text("instructions")}
 	for _, tool := range request.At("tools").List() {
@@ -44,7 +58,9 @@ func codexTurn(request Value) Turn {
 	for _, item := range request.At("input").List() {
 		switch said := textOf(item, "content"); {
 		case strings.HasSuffix(item.Text("type"), "_call_output"):
-			turn.Results = append(turn.Results, textOf(item, "output"))
+			if output := textOf(item, "output"); !stillRunning.MatchString(output) {
+				turn.Results = append(turn.Results, output)
+			}
 		case item.Text("role") == "user":
 			turn.Prompt += said
 			turn.Last, turn.Results = said, nil
@@ -59,7 +75,7 @@ func codexTurn(request Value) Turn {
 func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request Value) {
 	reply := Reply{Status: http.StatusUnauthorized}
 	if shown := r.Header.Get("Authorization"); shown == "Bearer "+dummyKey || shown == m.token.Load() {
-		reply = m.answer(r, codexTurn(request))
+		reply = m.codexReply(r, request)
 	}
 	if reply.Status != 0 {
 		failure := JSON(`{"type":"api_error","message":"scripted failure"}`)
