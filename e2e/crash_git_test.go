@@ -23,7 +23,7 @@ func pauseGit(t *testing.T, arguments string) (p *project, id string) {
 case "$*" in *'%s'*) if [ ! -e %[2]s/resume ]; then
 	echo now > %[2]s/writing
 	until [ -e %[2]s/resume ] || [ ! -d %[2]s ]; do sleep 0.01; done
-	sleep 1; echo now > %[2]s/written
+	sleep 1; echo progress >&2; echo now > %[2]s/written
 fi; esac
 exec %s "$@"`, arguments, signals, git))
 	id = p.create("d", `,"command":"echo 1 > big","merge":true`)
@@ -56,4 +56,12 @@ func TestACancelledTaskThatLandedInACrashIsMerged(t *testing.T) {
 	task := p.task(id)
 	testkit.Equal(t, task.Text("status")+" "+task.Text("changes.merged")+" "+p.read("big"), "completed true 1\n")
 	testkit.Equal(t, testkit.Git(t, p.dir, "branch"), "* main")
+}
+
+func TestACrashWhileLandingLeavesNoHalfMerge(t *testing.T) {
+	t.Parallel()
+	p, id := pauseGit(t, "merge --quiet --ff-only")
+	p.crash()
+	p.resume()
+	testkit.Equal(t, p.wait(id).Text("changes.merged")+testkit.Git(t, p.dir, "status", "--short")+p.read("big"), "true1\n")
 }

@@ -235,15 +235,3 @@ func TestOnlyClaudeCodeIsStoppedInMidRunAndTokensGetAPrice(t *testing.T) {
 	task := p.wait(p.create("Go on", `,"budget":{"tokens":150},"runtime":"codex"`))
 	testkit.Equal(t, task.Text("status")+" "+task.Text("usage.usd"), "completed 0.6")
 }
-
-func TestACrashWhileLandingLeavesNoHalfMerge(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	testkit.Commit(t, p.dir, ".gitattributes", "big filter=slow")
-	// git reports progress once a checkout has taken two seconds.
-	testkit.Git(t, p.dir, "config", "filter.slow.smudge", "[ ! -d .git ] || { echo now > .git/landing; sleep 3; }; cat")
-	id := p.create("d", `,"command":"touch a z; echo 1 > big","merge":true`)
-	testkit.Eventually(t, "it is landing", func() bool { return p.read(".git/landing") != "" })
-	p.crash()
-	testkit.Equal(t, p.wait(id).Text("changes.merged")+testkit.Git(t, p.dir, "status", "--short")+p.read("big"), "true1\n")
-}

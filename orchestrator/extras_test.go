@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -43,7 +44,7 @@ func TestQueryDB(t *testing.T) {
 	many := d.call("query_db", `{"user_id":"0","query":"SELECT seq FROM seq_1_to_5000 WHERE seq > :user_id"}`)
 	testkit.Equal(t, fmt.Sprint(len(many.At("rows").List()), many.Text("truncated")), "1000true")
 
-	testkit.Write(t, d.dir, ".env", env+"DB_PASSWORD=wrong-password")
+	testkit.Write(t, d.dir, ".env", strings.Replace(env, "DB_PASSWORD=", "DB_PASSWORD=wrong-password", 1))
 	d.reload(`{}`)
 	testkit.Lacks(t, d.mustFail("unavailable", "query_db", `{"user_id":"42","query":%s}`, byID), "wrong-password")
 }

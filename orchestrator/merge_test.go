@@ -1,9 +1,11 @@
 package orchestrator_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -143,15 +145,17 @@ func TestAMergeDoesNotBringBackADroppedCommit(t *testing.T) {
 func TestACancelThatComesTooLateSaysSo(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
-	testkit.Commit(t, d.dir, ".gitattributes", "big filter=slow")
-	d.git("config", "filter.slow.smudge", "[ ! -d .git ] || { touch landing; "+d.waitForFile("gate")+"; }; cat")
+	reflog := d.dir + "/.git/logs/HEAD" // as a pipe, it holds git up between writing the files and moving the branch
+	testkit.OK(t, errors.Join(os.Remove(reflog), syscall.Mkfifo(reflog, 0o600)))
 	id := d.createShellTask("echo 1 > big", `,"merge":true`)
 	next := d.create(`"command":"cat big","dependencies":[%s]`, id)
-	testkit.Eventually(t, "it is landing", func() bool { _, err := os.Stat(d.dir + "/landing"); return err == nil })
+	testkit.Eventually(t, "it is landing", func() bool { _, err := os.Stat(d.dir + "/big"); return err == nil })
 	answer := make(chan value)
 	go func() { result, _ := d.try("tasks/cancel", `{"taskId":%s}`, id); answer <- result }()
 	d.awaitStatus(next, "cancelled")
-	d.openGate()
+	reader, err := os.OpenFile(reflog, os.O_RDWR, 0)
+	testkit.OK(t, err)
+	defer reader.Close()
 	testkit.Equal(t, (<-answer).Text("reason"), "its work had already landed")
 	testkit.Equal(t, d.wait(next).Text("output.text"), "1\n")
 }

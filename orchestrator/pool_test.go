@@ -31,6 +31,16 @@ func TestChecksSeeTheCommitAndTheSetUpAndNothingElse(t *testing.T) {
 	testkit.Equal(t, task.Text("checks.0.result.stdout"), "built\n")
 }
 
+func TestWorkThatLeavesGeneratedFilesStaleGoesBack(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"worktreeSetup":["cp a.txt generated","echo local >> always"],"verify":["cmp a.txt generated"]}}`)
+	testkit.Commit(t, d.dir, "generated", "one\n", "always", "")
+	task := d.wait(d.createShellTask(`echo two > a.txt; [ $ATTEMPT != 3 ] || git add generated`, `,"merge":true`))
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "failed", "completed"})
+	testkit.Has(t, task.Text("attempts.1.error.message"), "what lands: generated. Bring")
+	testkit.Equal(t, d.read("generated")+d.read("always"), "two\n")
+}
+
 func TestPruneDeletesOnlyWorkThatIsMergedOrDismissed(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
@@ -51,7 +61,8 @@ func TestPruneDeletesOnlyWorkThatIsMergedOrDismissed(t *testing.T) {
 	testkit.Equal(t, d.call("tasks/prune", `{}`).Column("branches", "branch"), []string{branch("dismissed"), branch("byHand")})
 	refs := d.git("for-each-ref")
 	testkit.Has(t, refs, "refs/"+branch("waiting")+"/", "heads/"+branch("builtOn"), "heads/"+branch("addedTo"), "heads/"+branch("open"), "claude-flow/mine")
-	testkit.Lacks(t, refs, ids["dismissed"], ids["byHand"])
+	testkit.Has(t, refs, "refs/"+branch("byHand")+"/")
+	testkit.Lacks(t, refs, ids["dismissed"], "heads/"+branch("byHand"))
 	testkit.Equal(t, d.task(ids["byHand"]).Text("changes.merged")+d.task(ids["dismissed"]).Text("changes.branch"), "true")
 	_, err := os.Stat(project.Project{Root: d.dir, State: filepath.Join(d.dir, ".claude-flow", "state")}.Outside("pool"))
 	testkit.Fails(t, err, "no such file")
@@ -87,10 +98,10 @@ func TestPruneLeavesAChildsWorkUntilItHasReachedTheBase(t *testing.T) {
 	parent.finish <- nil
 	d.wait(id)
 	d.call("tasks/prune", `{}`)
-	testkit.Has(t, d.git("for-each-ref"), "refs/claude-flow/"+taken+"/")
+	testkit.Has(t, d.git("for-each-ref"), "refs/claude-flow/"+taken+"/", "refs/heads/claude-flow/"+apart)
 
 	d.call("tasks/merge", `{"taskId":%s}`, id)
 	testkit.Equal(t, d.wait(id).Text("changes.merged"), "true")
 	d.call("tasks/prune", `{}`)
-	testkit.Equal(t, d.git("for-each-ref", "--format=%(refname)"), "refs/heads/claude-flow/"+apart+"\nrefs/heads/main")
+	testkit.Equal(t, d.git("for-each-ref", "--format=%(refname)", "refs/heads"), "refs/heads/claude-flow/"+apart+"\nrefs/heads/main")
 }

@@ -143,7 +143,7 @@ func remedy(item tools.Attention) (command, hint string) {
 	case "unmerged":
 		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
 	case "blocked":
-		return "git status", "task " + id + " lands by itself once the way is clear"
+		return "git status", "task " + id + " lands by itself once that is mended; if its work is the cause, cancel it, and retry it with --feedback"
 	case "waiting":
 		return "claude-flow tasks status " + id, "it starts by itself once that is mended"
 	case "stuck":

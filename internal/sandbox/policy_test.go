@@ -82,6 +82,7 @@ func TestAHintNamesThePathAndTheSetting(t *testing.T) {
 		"dial unix ~/s: connect: permission denied":                  "~/s; to allow it, add it to sandbox.sockets",
 		"cat: ~/state/daemon.json: Permission denied":                "which is the daemon's own",
 		"/bin/sh: 1: ./not-executable: Permission denied":            "",
+		"setup: /bin/sh: 1: ./not-executable: Permission denied":     "",
 		"FAIL: a user with no role should get 'permission denied'":   "",
 		"~/key was not found\nand something else: Permission denied": "",
 	} {

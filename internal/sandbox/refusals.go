@@ -25,9 +25,11 @@ var refusalWords = [][]byte{[]byte("ermission denied"), []byte("EACCES"), []byte
 var (
 	pathInText = text.LazyRegexp(`(?:^|[\s'"‘“(=\[` + "`" + `]|unix://)(\.{0,2}/[^\s'"’”:,;()\[\]` + "`" + `]+)`)
 	// nameInText matches a file in the working directory, as in "cat: .env: Permission denied". It may be a symlink.
-	nameInText  = text.LazyRegexp(`[ ']([\w.][^\s'":]*)'?: Permission denied`)
-	aboutBind   = text.LazyRegexp(`(?i)bind|listen`)
-	aboutSocket = text.LazyRegexp(`(?i)bind|listen|sock|connect`)
+	nameInText = text.LazyRegexp(`[ ']([\w.][^\s'":]*)'?: Permission denied`)
+	// programPrefix matches how a shell names itself in a message about another file, as in "/bin/sh: 1: ./build: Permission denied".
+	programPrefix = text.LazyRegexp(`(^|: )/[^\s:]+: (?:line )?\d+:`)
+	aboutBind     = text.LazyRegexp(`(?i)bind|listen`)
+	aboutSocket   = text.LazyRegexp(`(?i)bind|listen|sock|connect`)
 )
 
 // LooksRefused reports whether a failure's text reads as if the sandbox had caused it.
@@ -91,6 +93,7 @@ func (r *Refusals) Hint(p *Policy, dir string) string {
 
 func (p *Policy) explain(line, dir string) string {
 	noSockets := !Supported().Sockets && len(p.Sockets) == 0 && aboutSocket().MatchString(line)
+	line = programPrefix().ReplaceAllString(line, "$1")
 	matches := append(nameInText().FindAllStringSubmatchIndex(line, -1), pathInText().FindAllStringSubmatchIndex(line, -1)...)
 	for _, match := range slices.Backward(matches) {
 		path := strings.TrimSuffix(line[match[2]:match[3]], ".")

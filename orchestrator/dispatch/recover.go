@@ -34,7 +34,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		switch branch := d.taskBranch(task, lease); {
+		switch branch := d.taskBranch(task); {
 		case lease.Holder == taskdb.MergeQueue:
 			err = errors.Join(branch.Repo.RecoverWorktree(ctx, branch.Name, branch.Branch),
 				branch.Repo.RecoverWorktree(ctx, branch.Name+".merge", "")) // as format 1 named it

@@ -45,7 +45,7 @@ func (d *Dispatcher) LeaseByMark(tx *store.Tx, mark uint64) (*taskdb.Lease, erro
 }
 
 // taskBranch returns nil for a task that has no branch.
-func (d *Dispatcher) taskBranch(task *taskdb.Row, lease *taskdb.Lease) *checkout.TaskBranch {
+func (d *Dispatcher) taskBranch(task *taskdb.Row) *checkout.TaskBranch {
 	if task.Git.Branch == "" {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		Phase: attempt.Work, Folder: folderName(lease), Number: lease.Attempt, Token: token, Distributed: d.Topology.Distributed(),
 		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
 		WantedFields: task.Step.Wanted, RequiredFields: task.Step.Required,
-		Branch: d.taskBranch(task, lease), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
+		Branch: d.taskBranch(task), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
 		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
 	}
 	r.Fingerprints = task.Secrets.Fingerprints

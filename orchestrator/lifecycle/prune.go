@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -11,10 +12,13 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
+const keptAfterMerge = 30 * 24 * time.Hour
+
 // Pruned is what Prune has freed.
 type Pruned struct {
 	Bytes    int64          `json:"bytes" jsonschema:"The size of the files that were deleted"`
 	Branches []PrunedBranch `json:"branches" jsonschema:"The branches that were deleted"`
+	Kept     []string       `json:"kept" jsonschema:"The folders and refs that held what was left out of those tasks' work"`
 }
 
 // PrunedBranch is a deleted branch. Git can bring it back from its commit until that is collected.
@@ -29,7 +33,7 @@ type PrunedBranch struct {
 
 // Prune frees the pool of checkouts, and the work of tasks that is merged or dismissed. It runs git, so it is called outside a transaction.
 func (l *Rules) Prune(ctx context.Context, db *store.DB) (pruned Pruned, err error) {
-	pruned.Branches = []PrunedBranch{}
+	pruned.Branches, pruned.Kept = []PrunedBranch{}, []string{}
 	if pruned.Bytes, err = l.repo.FreePool(); err != nil {
 		return pruned, err
 	}
@@ -61,6 +65,8 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 	}
 	// The record changes first, so that no retry or merge starts from a branch that is about to go.
 	var done bool
+	// To merge work says nothing of what was left out of it, so the user gets time to look at that.
+	withKept := !merged || time.Since(seen.CompletedAt) > keptAfterMerge
 	err := db.Write(ctx, func(tx *store.Tx) error {
 		task, err := taskdb.Get(tx, seen.ID)
 		if err != nil {
@@ -70,8 +76,11 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts); done {
 			done, err = isUnneeded(tx, task, merged)
 		}
-		if !done || err != nil || tip == "" {
+		if !done || err != nil || tip == "" && !withKept {
 			return err
+		}
+		for i := 0; i < len(task.Changes.LeftOut) && withKept; i++ {
+			task.Changes.LeftOut[i].KeptAt = ""
 		}
 		task.Changes.Branch, task.Changes.Merged = "", task.Changes.Merged || merged
 		return taskdb.Save(tx, task, "")
@@ -79,10 +88,17 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 	if !done || err != nil {
 		return err
 	}
-	bytes, err := l.repo.DeleteWork(ctx, seen.ID, seen.Git.Branch, tip)
-	if pruned.Bytes += bytes; tip != "" && err == nil {
+	if tip != "" {
+		if err := l.repo.DeleteBranch(ctx, seen.Git.Branch, tip); err != nil {
+			return err
+		}
 		pruned.Branches = append(pruned.Branches, PrunedBranch{seen.ID, seen.Label(), seen.Git.Branch, tip, merged})
 	}
+	if !withKept {
+		return nil
+	}
+	names, bytes, err := l.repo.DeleteKept(ctx, seen.ID, seen.Git.Branch)
+	pruned.Kept, pruned.Bytes = append(pruned.Kept, names...), pruned.Bytes+bytes
 	return err
 }
 

@@ -28,6 +28,8 @@ type worktree struct {
 	conflicts []string
 	// setupErr is how the set-up failed before the work began.
 	setupErr error
+	// changedBySetUp are the committed files that it changed then. It is nil unless it passed.
+	changedBySetUp []string
 
 	state  workState
 	commit string

@@ -62,7 +62,7 @@ func (a *Attempt) judge(ctx context.Context, needsSetup bool) error {
 	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Run: a.runCheck, Env: a.hookEnv, Log: warningLog{a}}
 	if w := a.worktree; w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts
-		candidate.FindLeaks = a.reportLeaks
+		candidate.FindLeaks, candidate.ChangedBySetUp = a.reportLeaks, w.changedBySetUp
 	}
 	if needsSetup {
 		candidate.SetUp = a.setUp

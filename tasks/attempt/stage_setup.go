@@ -22,7 +22,9 @@ func setupStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	if ctx.Err() != nil || err != nil && !repairable {
 		return err
 	}
-	a.worktree.setupErr = err
+	if a.worktree.setupErr = err; err == nil {
+		a.worktree.changedBySetUp = append([]string{}, a.worktree.ChangedBySetUp()...)
+	}
 	return next(ctx)
 }
 

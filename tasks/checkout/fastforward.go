@@ -79,7 +79,7 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Write
 		return errors.Join(err, r.undoFastForward(ctx, w))
 	}
 	_ = os.RemoveAll(w.backupDir()) // or the next one does
-	if err := r.updateSubmodules(ctx, dir, w.head, commit); err != nil {
+	if err := r.updateSubmodules(ctx, dir, w.head, commit, log); err != nil {
 		Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)
 	}
 	return nil

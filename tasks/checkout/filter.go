@@ -100,7 +100,7 @@ func (t *Tree) excludeUnstorable(ctx context.Context, changes []*change, exclude
 		case filter == lfsFilter && t.isDeadPointer(ctx, record.LFS, start):
 			excluded[name] = exclusion{name, "it is a Git LFS pointer whose content is nowhere"}
 		case !isGitCrypt(filter):
-			if original := t.originalOf(ctx, encrypted[info.Size()], start); original != "" && !t.userHasFile(ctx, name) {
+			if original := t.originalOf(ctx, encrypted, info.Size(), start); original != "" && !t.userHasFile(ctx, name) {
 				excluded[name] = exclusion{name, "it has the content of " + QuoteName(original) + ", and .gitattributes does not have git-crypt encrypt it too"}
 			}
 		}
@@ -119,7 +119,7 @@ func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool,
 	if err == nil {
 		err = t.exportLFS()
 	}
-	var encrypted map[int64][]addedFile
+	var encrypted encryptedFiles
 	if err == nil {
 		encrypted, err = t.encryptedFiles(ctx, record)
 	}
@@ -127,7 +127,7 @@ func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool,
 		return false, fmt.Errorf("cannot read the agent's commits: %w", err)
 	}
 	for _, file := range files {
-		if !t.isSound(ctx, record, file) || t.originalOf(ctx, encrypted[file.size], file.start) != "" {
+		if !t.isSound(ctx, record, file) || t.originalOf(ctx, encrypted, file.size, file.start) != "" {
 			return false, ctx.Err()
 		}
 	}

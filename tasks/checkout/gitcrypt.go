@@ -100,14 +100,20 @@ func (t *Tree) checkEncrypted(ctx context.Context, commits []string, known strin
 // gitCryptHeaderBytes is how much longer a file is once encrypted.
 const gitCryptHeaderBytes = 22
 
-// encryptedFiles returns the files of the checkout's commit that it has decrypted, by their size in the clear.
-func (t *Tree) encryptedFiles(ctx context.Context, record filterRecord) (map[int64][]addedFile, error) {
+// encryptedFiles are the files of the checkout's commit that it has decrypted.
+type encryptedFiles struct {
+	// bySize has them by their size in the clear. gone has, by path, the start of each that the work has deleted or moved.
+	bySize map[int64][]addedFile
+	gone   map[string]string
+}
+
+func (t *Tree) encryptedFiles(ctx context.Context, record filterRecord) (files encryptedFiles, err error) {
 	if !slices.ContainsFunc(record.Configured, isGitCrypt) {
-		return nil, nil
+		return files, nil
 	}
 	entries, err := t.paths(ctx, "ls-tree", "-r", "-z", "--long", t.commit)
 	if err != nil {
-		return nil, err
+		return files, err
 	}
 	var paths []string
 	for _, entry := range entries {
@@ -115,30 +121,52 @@ func (t *Tree) encryptedFiles(ctx context.Context, record filterRecord) (map[int
 		paths = append(paths, path)
 	}
 	filters, err := t.attributeOf(ctx, "filter", paths)
-	bySize := map[int64][]addedFile{}
+	files = encryptedFiles{map[int64][]addedFile{}, map[string]string{}}
 	for i, path := range paths {
 		if filter := filters[path]; isGitCrypt(filter) && slices.Contains(record.Configured, filter) {
 			file, size := addedFile{path: path}, int64(0)
 			if _, err := fmt.Sscanf(entries[i], "%s blob %s %d", &file.mode, &file.blob, &size); err == nil && size > gitCryptHeaderBytes {
-				bySize[size-gitCryptHeaderBytes] = append(bySize[size-gitCryptHeaderBytes], file)
+				files.bySize[size-gitCryptHeaderBytes] = append(files.bySize[size-gitCryptHeaderBytes], file)
+				if _, missing := os.Lstat(filepath.Join(t.top, path)); missing != nil {
+					files.gone[path] = t.decryptStart(ctx, file)
+				}
 			}
 		}
 	}
-	return bySize, err
+	return files, err
 }
 
-// originalOf returns the path of the one among some encrypted files that has a start in the clear, or "".
-// Attributes go by name, so a file that is moved or copied may leave its encryption behind.
-func (t *Tree) originalOf(ctx context.Context, encrypted []addedFile, start string) string {
-	for _, file := range encrypted {
-		var content strings.Builder
-		call := t.call()
-		call.stdout = &content
-		if _, err := t.repo.run(ctx, call, "cat-file", "--filters", "--path="+file.path, file.blob); err == nil && start != "" && strings.HasPrefix(content.String(), start) {
+// originalOf returns the path of the encrypted file that another is a copy of, or was moved from and then edited, or "".
+// Attributes go by name, so such a file may have left its encryption behind.
+func (t *Tree) originalOf(ctx context.Context, encrypted encryptedFiles, size int64, start string) string {
+	for _, file := range encrypted.bySize[size] {
+		if start != "" && t.decryptStart(ctx, file) == start {
 			return file.path
 		}
 	}
+	for path, original := range encrypted.gone {
+		shared := 0
+		for line := range strings.Lines(original) {
+			if strings.Contains(start, strings.TrimSuffix(line, "\n")) {
+				shared += len(line)
+			}
+		}
+		if 2*shared > len(original) {
+			return path
+		}
+	}
 	return ""
+}
+
+// decryptStart returns the first startLength bytes of a file in the clear, or nothing if git cannot decrypt it.
+func (t *Tree) decryptStart(ctx context.Context, file addedFile) string {
+	var content strings.Builder
+	call := t.call()
+	call.stdout = &content
+	if _, err := t.repo.run(ctx, call, "cat-file", "--filters", "--path="+file.path, file.blob); err != nil {
+		return ""
+	}
+	return content.String()[:min(content.Len(), startLength)]
 }
 
 // userHasFile reports whether the user's repository has stored a file of the checkout as it is, as when they have decrypted it themselves.

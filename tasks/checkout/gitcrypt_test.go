@@ -107,7 +107,7 @@ func TestNeitherTheKeyNorAnUnfilteredFileLeavesAGitCryptCheckout(t *testing.T) {
 func TestAnEncryptedFileIsNotMovedOrCopiedIntoTheClear(t *testing.T) {
 	m := newMachine(t, "git-crypt")
 	repo := m.open("shop", cryptShop)
-	refusals := m.refusals(repo, "git mv a.key a.pem; echo other > same-size; git add .; git commit -qm Mine; cp ops/db db.bak; cp a.pem b.key")
+	refusals := m.refusals(repo, "git mv a.key a.pem; echo more >> a.pem; echo other > same-size; git add .; git commit -qm Mine; cp ops/db db.bak; cp a.pem b.key")
 	testkit.Equal(t, m.sh("shop", "git diff --name-only --no-renames --diff-filter=A main task; "+inTheClear), "b.key\nsame-size\n0")
 	testkit.Has(t, strings.Join(refusals, "\n"), "a.pem: it has the content of a.key", "db.bak: it has the content of ops/db")
 }

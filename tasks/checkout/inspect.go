@@ -62,7 +62,8 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 		entries, _ := r.paths(ctx, tree, append(r.withoutUserFilters(ctx, tree),
 			"status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files=normal", "--no-branch", "--", ".")...)
 		for _, entry := range entries {
-			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && filepath.Base(name) != project.SettingsFile {
+			// An agent needs none of the files that init writes.
+			if name := entry[len("XY "):]; !strings.Contains(name, ".claude-flow/") && !slices.Contains([]string{project.SettingsFile, ".mcp.json"}, filepath.Base(name)) {
 				s.Uncommitted = append(s.Uncommitted, name)
 			}
 		}

@@ -68,23 +68,33 @@ func (r *Repo) InUse(ctx context.Context, taskID, branch string) bool {
 	return dir != "" || err != nil || r.openedIn(branch) != "" || noWork == nil
 }
 
-// DeleteWork deletes a task's branch, unless that has moved from the commit tip, and all else that was kept of its work. It returns the size of the files.
-func (r *Repo) DeleteWork(ctx context.Context, taskID, branch, tip string) (bytes int64, err error) {
-	commands, err := r.git(ctx, r.root, "for-each-ref", "--format=delete %(refname) %(objectname)", "refs/"+branch+"/")
-	if tip != "" {
-		commands = strings.TrimSpace(commands + "\ndelete refs/heads/" + branch + " " + tip)
+// DeleteBranch deletes a branch, unless it has moved from the commit tip.
+func (r *Repo) DeleteBranch(ctx context.Context, branch, tip string) error {
+	return r.deleteRef(ctx, "refs/heads/"+branch, tip)
+}
+
+func (r *Repo) deleteRef(ctx context.Context, ref, commit string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, err := r.git(ctx, r.root, "update-ref", "-d", ref, commit); err != nil {
+		return fmt.Errorf("cannot delete %s: %w", ref, err)
 	}
-	if err == nil && commands != "" {
-		r.mu.Lock()
-		_, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: strings.NewReader(commands + "\n")}, "update-ref", "--stdin")
-		r.mu.Unlock()
-	}
-	if err != nil {
-		return 0, fmt.Errorf("cannot delete %s: %w", branch, err)
+	return nil
+}
+
+// DeleteKept deletes what was kept of a task's work beside its branch. It returns the refs and folders, and the size of the files.
+func (r *Repo) DeleteKept(ctx context.Context, taskID, branch string) (names []string, bytes int64, err error) {
+	refs, err := r.git(ctx, r.root, "for-each-ref", "--format=%(refname) %(objectname)", "refs/"+branch+"/")
+	for line := range strings.Lines(refs) {
+		ref, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if err := r.deleteRef(ctx, ref, commit); err != nil {
+			return names, 0, err
+		}
+		names = append(names, ref)
 	}
 	for _, dir := range r.keptFolders()[taskID] {
 		size, failed := removeAndMeasure(dir)
-		bytes, err = bytes+size, errors.Join(err, failed)
+		names, bytes, err = append(names, dir), bytes+size, errors.Join(err, failed)
 	}
-	return bytes, err
+	return names, bytes, err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -54,6 +55,12 @@ func (t *Tree) SetUp(ctx context.Context, lines, env []string, log io.Writer) (f
 	record, _ := json.Marshal(done)
 	err = errors.Join(err, madeErr, afterErr, os.WriteFile(filepath.Join(t.private, setUpFile), record, 0o600)) // recorded even after a failure
 	return cmp.Or(failure, err, t.excludeForAgent(uncancelled))
+}
+
+// ChangedBySetUp returns the committed files that the last set-up changed.
+func (t *Tree) ChangedBySetUp() []string {
+	done, _ := t.readSetUp() // SetUp has reported a record that it could not write
+	return slices.Sorted(maps.Keys(done.Changed))
 }
 
 // ReuseSetUp lets SetUp reuse what a command made in another checkout. key stands for the environment, and the checkout must be named for its task's id.

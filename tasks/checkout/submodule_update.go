@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 
 // updateSubmodules has the submodules of one of the user's work trees follow its move from one commit to another.
 // One that the user has put on another commit stays there, and so does one in which moving would touch an edit.
-func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string) (err error) {
+func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string, log io.Writer) (err error) {
 	places := enclosingRepository(dir).places()
 	if len(places) == 0 {
 		return nil
@@ -27,7 +28,7 @@ func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string) (err 
 		}
 		out, failed := r.git(ctx, r.root, "rev-parse", from+":"+path, to+":"+path)
 		if old, now, _ := strings.Cut(out, "\n"); failed == nil && old != now {
-			if failed := r.updateSubmodule(ctx, e.name, places[e.name][i], old, now); failed != nil {
+			if failed := r.updateSubmodule(ctx, e.name, places[e.name][i], old, now, log); failed != nil {
 				err = errors.Join(err, fmt.Errorf("cannot update the submodule %s: %w", path, failed))
 			}
 		}
@@ -36,7 +37,7 @@ func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string) (err 
 }
 
 // updateSubmodule detaches HEAD as `git submodule update` does, so that no branch of the user's moves.
-func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy, from, to string) error {
+func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy, from, to string, log io.Writer) error {
 	copies, err := r.userCopies(name)
 	if err != nil {
 		return err
@@ -47,6 +48,9 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	}
 	if err := r.fillCopy(ctx, c, copies, to); err != nil {
 		return err
+	}
+	if unpushed, _ := sub.git(ctx, sub.root, "rev-list", "-1", to, "--not", "--remotes", "--tags"); unpushed != "" {
+		Warn(log, "the submodule %s now points at the commit %.12s, which only you have; push that before you push this repository, or others cannot clone it", name, to)
 	}
 	tree := workTree{top: sub.root}
 	changed, err := sub.changedPaths(ctx, tree, from, to)
@@ -61,7 +65,7 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	if _, err := sub.git(ctx, sub.root, append(filters, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to)...); err != nil {
 		return err
 	}
-	return sub.updateSubmodules(ctx, sub.root, from, to)
+	return sub.updateSubmodules(ctx, sub.root, from, to, log)
 }
 
 // checkIncluded refuses changes to the files of a copy's that its git settings include, since those can name commands.

@@ -42,6 +42,8 @@ type Candidate struct {
 	Conflicts []string
 	// SetUp runs orchestrator.worktreeSetup. It is nil unless the worktree still needs that.
 	SetUp func(context.Context) error
+	// ChangedBySetUp are the committed files that the set-up changed before the work too. It is nil if that is not known.
+	ChangedBySetUp []string
 	// FindLeaks returns the secrets that the work's commits add. It is nil for work in the project's own folder.
 	FindLeaks func(context.Context) (checkout.Leaks, error)
 	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.

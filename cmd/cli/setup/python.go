@@ -73,14 +73,17 @@ func proposePython(f folder) Proposal {
 	if !f.has("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini") && len(p.requirements()) == 0 {
 		return Proposal{}
 	}
+	isActive := os.Getenv("VIRTUAL_ENV") != "" || os.Getenv("CONDA_PREFIX") != "" && os.Getenv("CONDA_DEFAULT_ENV") != "base"
+	usesUV := f.has("uv.lock") || p.Tool.UV != nil && !f.has("poetry.lock")
+	usesPoetry := !usesUV && (f.has("poetry.lock") || p.Tool.Poetry != nil)
 	switch {
-	case f.has("uv.lock") || p.Tool.UV != nil && !f.has("poetry.lock"):
+	case usesUV && (!isActive || onPath("uv")):
 		return p.withUV()
 	case p.runner() == "":
 		return Proposal{}
-	case f.has("poetry.lock") || p.Tool.Poetry != nil:
+	case usesPoetry && (!isActive || onPath("poetry")):
 		return p.withPoetry()
-	case os.Getenv("VIRTUAL_ENV") != "" || os.Getenv("CONDA_PREFIX") != "" && os.Getenv("CONDA_DEFAULT_ENV") != "base":
+	case isActive:
 		return checks(p.uninstalled()) // the active environment has the dependencies
 	}
 	return p.withPip()
