@@ -67,8 +67,8 @@ func (d developer) work(l languageProject) {
 	}
 	testkit.Write(t, d.home, ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[http]\nextraHeader = Authorization: Bearer "+registryToken+"\n")
 	testkit.Write(t, d.home, "code/other/.env", "TOKEN="+registryToken)
-	p := newProject(t, "HOME="+d.home, "PATH="+path)
-	t.Cleanup(func() { // Go's module cache is read-only
+	p := newProject(t, "HOME="+d.home, "PATH="+path, "OPENSSL_CONF="+os.DevNull) // a copy of conda's Node would look in the original
+	t.Cleanup(func() {                                                           // Go's module cache is read-only
 		testkit.OK(t, shutDown(p.dir))
 		_ = exec.Command("find", filepath.Join(d.home, ".local"), "-type", "d", "-exec", "/bin/chmod", "u+w", "{}", "+").Run()
 	})

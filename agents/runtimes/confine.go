@@ -37,6 +37,9 @@ func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ cont
 	g := newGrants(policy, s.project.Root, driver.Getenv(s.environ, "HOME"), driver.Getenv(env, "HOME"))
 	g.addProgram(r.Command, driver.Getenv(env, "PATH"))
 	g.addArguments(r.Args, job.Dir, driver.Getenv(env, "PATH"))
+	if programs := slices.DeleteFunc(slices.Clone(g.paths), func(path string) bool { return g.agentsWrite(path) || policy.CanRead(path) }); len(programs) > 0 {
+		g.add(sandbox.Config{Project: s.project, Environ: s.environ}.Installations(programs...)...)
+	}
 	g.addFiles(slices.Collect(maps.Values(r.Env))...)
 	g.addFiles(driver.Getenv(env, "NODE_EXTRA_CA_CERTS"), driver.Getenv(env, "SSL_CERT_FILE"))
 

@@ -35,6 +35,15 @@ func (c Config) toolchains() []string {
 	return paths
 }
 
+// Installations returns what some programs of the user's need to run, as if they were in PATH. The paths have no symlinks in them.
+func (c Config) Installations(programs ...string) []string {
+	s := c.newSearch()
+	for _, program := range programs {
+		s.addProgram(program)
+	}
+	return s.result()
+}
+
 // A search collects what a sandbox may read without the user having said so. All of its paths are resolved.
 type search struct {
 	Config

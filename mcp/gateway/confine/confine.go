@@ -104,7 +104,8 @@ func (s *Sandbox) Enter(ctx context.Context, folder, dir string, words []string)
 	if err != nil {
 		return nil, nil, err
 	}
-	policy = policy.Reading(programFiles(s.config.Project, policy, dir, words)...).Hiding(s.root.private...)
+	files := programFiles(s.config.Project, policy, dir, words)
+	policy = policy.Reading(files...).Reading(s.config.Installations(files...)...).Hiding(s.root.private...)
 	root := s.config.Project.Root
 	if home, _ := s.config.Project.Resolve(s.config.Paths([]string{"~"})[0]); home != root {
 		policy = policy.Reading(root)

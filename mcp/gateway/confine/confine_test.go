@@ -95,6 +95,13 @@ func TestACommandsOwnFilesAreRead(t *testing.T) {
 	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat .claude-flow/state/daemon.json || cat ~/.ssh/key || cat ~/a/.env || cat ~/b/other", words...), false)
 }
 
+func TestAProgramGetsTheLibrariesThatItWasInstalledWith(t *testing.T) {
+	config := newConfig(t, "env/bin/node", "env/lib/libnode.so", "env/ssl/openssl.cnf", "env/conda-meta/history", "env/notes")
+	words := []string{filepath.Dir(config.Project.Root) + "/env/bin/node"}
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cd && cat env/lib/libnode.so env/ssl/openssl.cnf", words...), true)
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat ~/env/notes", words...), false)
+}
+
 func TestAnExceptionInTheRootMayNotBeASymlink(t *testing.T) {
 	config := newConfig(t)
 	testkit.OK(t, os.Symlink("..", filepath.Join(config.Project.Root, "out")))
