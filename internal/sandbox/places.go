@@ -52,7 +52,7 @@ var usualPlaces = []usualPlace{
 	{[]string{"$GEM_HOME", "~/.gem/ruby", "$XDG_DATA_HOME/gem/ruby"}, []string{"[0-9]*", "bin", "gems", "specifications", "extensions"}},
 
 	{[]string{"$HOMEBREW_PREFIX", "/home/linuxbrew/.linuxbrew", "~/.linuxbrew"},
-		[]string{"bin", "sbin", "lib", "include", "share", "opt", "Cellar", "Homebrew", "etc/ca-certificates", "etc/openssl*/cert.pem", "etc/openssl*/openssl.cnf"}},
+		[]string{"bin", "sbin", "lib", "include", "share", "opt", "Cellar", "Homebrew", "etc/ca-certificates", "etc/openssl*/cert.pem", "etc/openssl*/openssl.cnf", "etc/gitconfig"}},
 }
 
 // usualInstallations may each be one installation. Nix's profiles need no entry: they are symlinks into /nix, which is not hidden.
@@ -61,8 +61,8 @@ var usualInstallations = []string{
 	"~/miniconda3", "~/anaconda3", "~/miniforge3", "~/mambaforge", "~/micromamba",
 }
 
-// installationParts are what any installation needs to run.
-var installationParts = []string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share"}
+// installationParts are what any installation needs to run. git stops if it cannot read its own settings.
+var installationParts = []string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "etc/gitconfig", "etc/gitattributes"}
 
 // installationKinds are known by a file, even inside a project, and need more parts.
 var installationKinds = []struct {

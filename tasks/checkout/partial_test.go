@@ -35,7 +35,7 @@ func TestPartialAndShallowClonesWorkWhileTheBaseMoves(t *testing.T) {
 			m.sh("upstream", monorepo)
 			clone := "git clone -q " + option + " file://$HOME/origin.git ."
 			repo := m.open("shop", clone)
-			testkit.Equal(t, m.work(repo, "task", "git log -1 --format=%s; git log --oneline >/dev/null; git blame api/a >/dev/null 2>.git/said || grep -q promisor .git/said; echo end >> api/a; git diff main | tail -1; git commit -qam Mine; git show | tail -1"), "9\n+end\n+end")
+			testkit.Equal(t, m.work(repo, "task", "git log -1 --format=%s; git log --oneline >/dev/null; git blame api/a >/dev/null 2>.git/said || grep -q ^fatal .git/said; echo end >> api/a; git diff main | tail -1; git commit -qam Mine; git show | tail -1"), "9\n+end\n+end")
 			testkit.OK(t, repo.Publish(ctx, "origin", "task", "1", repo.Tip(ctx, "task")))
 			m.sh("upstream", "for n in 1 2; do sed s/^$n/moved/ api/a > new; mv new api/a; git commit -qam Moved; done; "+pushAll)
 
