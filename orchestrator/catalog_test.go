@@ -24,7 +24,8 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 		return d
 	}
 	// These examples, or their set-up, would spoil a daemon for the others.
-	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db")
+	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db " +
+		"system/logs config/update config/reload") // these write settings, which waits for a yes while an earlier example's agent is at work
 	shared := start(t)
 	for _, tool := range new(tools.Toolsets).Catalog().Tools {
 		t.Run(tool.Name, func(t *testing.T) {
