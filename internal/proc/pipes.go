@@ -8,8 +8,11 @@ import (
 	"time"
 )
 
-// maxPipe is the most that an ordinary process can make a pipe hold.
-const maxPipe = 1 << 20
+const (
+	// maxPipe is the most that an ordinary process can make a pipe hold.
+	maxPipe     = 1 << 20
+	quietOutput = 2 << 10
+)
 
 // pipes replaces os/exec's pipes, whose Wait blocks while a grandchild holds one
 // open, and so would keep us from ending the process tree.
@@ -64,7 +67,13 @@ func (p pipe) drain(w io.Writer) {
 	if w == nil {
 		w = io.Discard
 	}
-	_, err := io.Copy(w, p.parent)
+	// io.CopyN sizes its buffer by the limit, so a process that prints little costs little memory while it runs.
+	_, err := io.CopyN(w, p.parent, quietOutput)
+	if err == nil {
+		_, err = io.Copy(w, p.parent)
+	} else if errors.Is(err, io.EOF) {
+		return
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		_, _ = w.Write(p.readBuffered()) // a slow w may have used up the time
 	} else if err != nil {
