@@ -173,9 +173,7 @@ func (t *Tree) attributeOf(ctx context.Context, attribute string, paths []string
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	call := t.call()
-	call.stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
-	out, err := t.repo.run(ctx, call, "check-attr", "-z", "--stdin", attribute)
+	out, err := t.gitWithInput(ctx, strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", attribute)
 	values := map[string]string{}
 	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
 		if value := fields[2]; value != "unspecified" && value != "unset" {

@@ -59,11 +59,13 @@ func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *R
 		pool: p.Outside("pool"), setUps: setupcache.Cache{Dir: filepath.Join(p.Outside("cache"), "setup")},
 		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
-	r.hasIdentity = sync.OnceValue(func() bool {
-		_, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-		return err == nil
-	})
+	r.hasIdentity = sync.OnceValue(r.findIdentity)
 	return r
+}
+
+func (r *Repo) findIdentity() bool {
+	_, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+	return err == nil
 }
 
 // commit returns the commit that a revision names, or "".

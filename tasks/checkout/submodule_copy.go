@@ -70,13 +70,10 @@ func gitDirOf(workTree string) string {
 
 // enclosingRepository finds the repository that a folder is in. It runs no git, so a repository without submodules pays nothing for them.
 func enclosingRepository(dir string) submoduleCopy {
-	for top := dir; ; top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return submoduleCopy{GitDir: gitDirOf(top), WorkTree: top}
-		} else if top == filepath.Dir(top) {
-			return submoduleCopy{GitDir: dir}
-		}
+	if top := project.GitTop(dir); top != "" {
+		return submoduleCopy{GitDir: gitDirOf(top), WorkTree: top}
 	}
+	return submoduleCopy{GitDir: dir}
 }
 
 func (c submoduleCopy) commonDir() string { return cmp.Or(pathIn(c.GitDir, "commondir", ""), c.GitDir) }
@@ -153,10 +150,7 @@ func (r *Repo) openCopy(c submoduleCopy) *Repo {
 		Trust: r.Trust, root: root, trees: r.trees, running: r.running, sandbox: r.sandbox, working: map[string]*Tree{},
 		env: append(WithoutRepoEnv(r.env), "GIT_WORK_TREE="+root, "GIT_DIR="+c.GitDir),
 	}
-	sub.hasIdentity = sync.OnceValue(func() bool {
-		_, err := sub.git(context.Background(), root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-		return err == nil
-	})
+	sub.hasIdentity = sync.OnceValue(sub.findIdentity)
 	return sub
 }
 

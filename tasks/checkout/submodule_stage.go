@@ -86,14 +86,11 @@ func (t *Tree) mayHoldWork() bool {
 
 // setGitlinks puts commits in the daemon's index, by path. That also ends a conflict there.
 func (t *Tree) setGitlinks(ctx context.Context, links map[string]string) error {
-	var list strings.Builder
+	entries := map[string]version{}
 	for path, commit := range links {
-		fmt.Fprintf(&list, "%s %s\t%s\x00", submoduleMode, commit, path)
+		entries[path] = version{submoduleMode, commit}
 	}
-	call := t.call()
-	call.stdin = strings.NewReader(list.String())
-	_, err := t.repo.run(ctx, call, "update-index", "-z", "--index-info")
-	return err
+	return t.setEntries(ctx, entries)
 }
 
 // stage returns the commit for the gitlink, or "" if the folder is no submodule any more.
