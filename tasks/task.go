@@ -21,7 +21,7 @@ type Status string
 
 // The statuses of a task.
 const (
-	Pending   Status = "pending" // on a dependency, an approval, or the pause before another attempt
+	Pending   Status = "pending" // on a dependency, a person, or the pause before another attempt
 	Queued    Status = "queued"
 	Assigned  Status = "assigned" // seen only in the event task:assigned, since the task starts in the same step
 	Running   Status = "running"
@@ -73,8 +73,12 @@ type Task struct {
 	MaxAttempts   int             `json:"maxAttempts" jsonschema:"How many tries it gets"`
 	AllowFailure  bool            `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
 
+	AllowTestChanges bool   `json:"allowTestChanges,omitempty" jsonschema:"It may change tests"`
+	Review           string `json:"review,omitempty" jsonschema:"Its reviewer's runtime"`
+
 	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
 	WaitingOn         string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
+	Held              *Held     `json:"held,omitempty" jsonschema:"Finished work waits for a person"`
 	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
 	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
 	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
@@ -82,8 +86,9 @@ type Task struct {
 	Attempts          []Attempt `json:"attempts" jsonschema:"Each try"`
 	Output            *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
 	Error             *Error    `json:"error,omitempty" jsonschema:"kind and message"`
-	Verified          bool      `json:"verified" jsonschema:"The daemon ran its checks and all passed"`
+	Verified          bool      `json:"verified" jsonschema:"Its checks passed, with no findings"`
 	Checks            []Check   `json:"checks" jsonschema:"How each check went"`
+	Evidence          *Evidence `json:"evidence,omitempty" jsonschema:"summary, findings and review"`
 	Changes           *Changes  `json:"changes,omitempty" jsonschema:"branch, commit, files and merged, for work in a worktree"`
 	Usage             Usage     `json:"usage,omitzero" jsonschema:"Tokens and cost"`
 	Budget            Budget    `json:"budget,omitzero" jsonschema:"Its limit"`
@@ -103,6 +108,8 @@ func (t Task) Label() string { return cmp.Or(t.Name, text.FirstLine(t.Descriptio
 type Attempt struct {
 	Number  int    `json:"number"`
 	AgentID string `json:"agentId,omitempty"`
+	// Recheck says that the attempt only judged the earlier work again.
+	Recheck bool `json:"recheck,omitempty"`
 	// Node is the worker or the daemon that ran the attempt, in a cluster.
 	Node      string    `json:"node,omitempty"`
 	StartedAt time.Time `json:"startedAt"`

@@ -124,6 +124,8 @@ type Orchestrator struct {
 	Retention           schema.Duration `json:"retention,omitempty"`
 	DefaultRuntime      string          `json:"defaultRuntime,omitempty"`
 	Verify              []string        `json:"verify,omitempty"`
+	Protect             []string        `json:"protect,omitempty"`
+	Review              string          `json:"review,omitempty"`
 	PassEnv             []string        `json:"passEnv,omitempty"`
 	ApprovalTimeout     schema.Duration `json:"approvalTimeout,omitempty"`
 	StallTimeout        schema.Duration `json:"stallTimeout,omitempty"`

@@ -26,6 +26,7 @@ const (
 	Tool       Kind = "tool"       // an ask rule
 	Task       Kind = "task"       // a task with approval
 	Permission Kind = "permission" // an agent's own prompt
+	Work       Kind = "work"       // finished work that is held; its Arguments are a HeldWork
 )
 
 // Status is where an approval stands. Only Allowed is a yes.
@@ -42,7 +43,7 @@ const (
 // Approval is a question for a person.
 type Approval struct {
 	ID          string          `json:"id" jsonschema:"Its id"`
-	Kind        Kind            `json:"kind" jsonschema:"tool, task or permission"`
+	Kind        Kind            `json:"kind" jsonschema:"tool, task, permission or work"`
 	Subject     string          `json:"subject" jsonschema:"The tool, or the task's id"`
 	Server      string          `json:"server,omitempty" jsonschema:"The upstream server, if the tool is one's"`
 	Arguments   json.RawMessage `json:"arguments" jsonschema:"Exactly what a yes covers"`
