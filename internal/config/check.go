@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/pathpattern"
 	"github.com/claudeflow/claude-flow/internal/schema"
 )
 
@@ -58,6 +59,10 @@ func (c *Config) check() []string {
 			`mcp.corsOrigins takes "*" or origins such as "https://app.example.com", not %q`, origin)
 	}
 	problems.addIf(slices.ContainsFunc(c.Orchestrator.Verify, func(s string) bool { return strings.TrimSpace(s) == "" }), "orchestrator.verify holds a blank command")
+	for _, pattern := range c.Orchestrator.Protect {
+		_, err := pathpattern.Parse(pattern)
+		problems.addIf(err != nil, "orchestrator.protect: %v", err)
+	}
 	c.warnIf(!c.MCP.TLSEnabled && c.MCP.TLSCertFile+c.MCP.TLSKeyFile != "", "there is no TLS until mcp.tlsEnabled is true")
 	problems.addIf(strings.ContainsAny(c.Orchestrator.Remote, ": "), "orchestrator.remote must be the name of a git remote, such as origin")
 	problems = append(problems, c.Sandbox.Problems("sandbox")...)
