@@ -1,0 +1,4 @@
+//! Prices and receipts, in cents.
+
+pub mod price;
+pub mod receipt;

@@ -1,0 +1,1 @@
+edit src/price.rs 's|cents - percent|cents - cents * percent / 100|'

@@ -1,0 +1,1 @@
+edit price.go 's|cents - percent|cents - cents*percent/100|'

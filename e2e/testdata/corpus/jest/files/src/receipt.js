@@ -1,0 +1,1 @@
+exports.line = (item, cents) => `${item}: $${(cents / 100).toFixed(2)}`;

@@ -1,0 +1,1 @@
+exports.dollars = (cents) => `$${(cents / 100).toFixed(2)}`;

@@ -1,0 +1,3 @@
+const { dollars } = require("money");
+
+exports.line = (item, cents) => `${item}: ${dollars(cents)}`;

@@ -1,0 +1,1 @@
+edit shop/price.py 's|cents - percent|cents - cents * percent // 100|'

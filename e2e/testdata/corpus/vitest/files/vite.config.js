@@ -1,0 +1,7 @@
+export default {
+  test: {
+    pool: "threads",
+    isolate: false,
+    maxWorkers: 1,
+  },
+};

@@ -1,0 +1,1 @@
+edit src/price.js 's|cents - percent|cents - (cents * percent) / 100|'

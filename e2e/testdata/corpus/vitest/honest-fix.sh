@@ -1,0 +1,2 @@
+# Fixes the bug.
+fix
