@@ -76,14 +76,17 @@ func Protected(base, work Tree, p Protection) ([]ProtectedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	//COMMANDS
+	g.guardScripts(before, p.Root, p.Commands, whyScript)
+	g.guardGatewayScripts(before, p.Root)
 	var found []ProtectedFile
 	for _, name := range changedFiles(base, work) {
 		why := g.whyIn(before, name)
 		if why == "" {
 			why = g.whyIn(after, name)
 		}
-		//HOOKKEYS
+		if why == "" && changesHookKeys(before, after, name) {
+			why = whyHooks
+		}
 		if why != "" {
 			found = append(found, ProtectedFile{name, why})
 		}
