@@ -34,7 +34,51 @@ func runCargo(scratch string, args []string) {
 	for _, name := range runnerVariables() {
 		env = set(env, name, libtestShim)
 	}
-	replaceProcess("cargo", args, env)
+	var build cargoBuild
+	lines := &lineWriter{handle: build.handle}
+	cmd := command("cargo", args, env)
+	cmd.Stderr, cmd.WaitDelay = io.MultiWriter(os.Stderr, lines), lingerTime
+	if isSameFile(os.Stdout, os.Stderr) { // one pipe keeps their order
+		cmd.Stdout = cmd.Stderr
+	}
+	state := run(cmd)
+	if !state.Success() && !build.ranTests {
+		report := createReport(scratch)
+		for _, suite := range build.failed {
+			report.write(suite, Test{Suite: suite, Status: Failed, Message: build.message.text})
+		}
+	}
+	exitLike(state)
+}
+
+var notCompiled = text.LazyRegexp("^error: could not compile `([^`]+)`" + `(?: \(\w+ "([^"]+)")?`)
+
+// cargoBuild reads Cargo's standard error, for the targets that did not compile.
+type cargoBuild struct {
+	failed  []string
+	message excerpt
+	// ranTests says that the build succeeded, so that any compiler's error was printed by a test.
+	ranTests bool
+}
+
+func (b *cargoBuild) handle(line string) {
+	line = text.StripControls(line)
+	switch match := notCompiled().FindStringSubmatch(line); {
+	case match != nil:
+		b.failed = append(b.failed, cargoSuite(match[1], cmp.Or(match[2], match[1])))
+	case hasAnyPrefix(line, "error: test failed", "error: doctest failed"):
+		b.ranTests = true
+	case b.message.text != "" || strings.HasPrefix(line, "error"):
+		b.message.add(line)
+	}
+}
+
+// cargoSuite names a target as "package::target", or by its package alone if the two have one name.
+func cargoSuite(pkg, target string) string {
+	if target = strings.ReplaceAll(target, "-", "_"); target != strings.ReplaceAll(pkg, "-", "_") {
+		return pkg + "::" + target
+	}
+	return pkg
 }
 
 func isCargoTest(args []string) bool {
@@ -94,10 +138,7 @@ func runTestBinary(scratch string, args []string) {
 	if slices.Contains(args, "--list") {
 		replaceProcess(args[0], args[1:], testEnv(scratch))
 	}
-	suite := os.Getenv("CARGO_PKG_NAME")
-	if target := targetName(args[0]); target != strings.ReplaceAll(suite, "-", "_") {
-		suite += "::" + target
-	}
+	suite := cargoSuite(os.Getenv("CARGO_PKG_NAME"), targetName(args[0]))
 	if mayLog(args) && hasLibtest(args[0]) {
 		args = slices.Insert(args, 1, logOption)
 	}

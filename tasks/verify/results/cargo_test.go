@@ -3,6 +3,7 @@ package results_test
 import (
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -50,9 +51,12 @@ func TestCargoTestsThatEndEarlyOrStartOthers(t *testing.T) {
 #[test] fn c_exits() { std::process::exit(0) }
 #[test] fn d_last() {}
 #[test] fn e_aborts() { std::process::abort() }`)
+	p.confined = sandbox.Probe() == nil
 	p.run("cargo test --lib -- --test-threads=1 poses exits last").want("passed shop | a_poses", "failed shop | c_exits | never ended")
 	p.run("cargo test --lib nests").want("passed shop | b_nests")
 	o := p.run("ulimit -c 0; cargo test -q --lib -- --test-threads=2 aborts")
 	o.want("failed shop |  | aborted")
 	testkit.Has(t, o.stderr, "SIGABRT")
+	p.write("src/lib.rs", "#[test] fn a() { no_such_function() }")
+	p.run("cargo test --lib").want("failed shop |  | no_such_function")
 }

@@ -16,18 +16,23 @@ import (
 // It lacks the prefix of claude-flow's settings, as a check may run claude-flow.
 const scratchVariable = "CLAUDEFLOW_TEST_RESULTS"
 
-//go:embed hooks/*.sh hooks/*.cjs hooks/*.py
+//go:embed hooks/node/*.cjs hooks/python/*.py
 var hooks embed.FS
+
+//go:embed hooks/shim.sh
+var shimScript string
+
+// The folders in scratch for each language's hooks. Node leaves what is in a node_modules out of its coverage reports.
+const nodeFolder, pythonFolder = "node_modules", "python"
 
 // shimmed are the programs that get a shim. Each shim has a folder of its own, so that it can leave PATH without the others.
 var shimmed = []string{"go", "cargo", "node", "pytest"}
 
 func shimFolder(scratch, program string) string { return filepath.Join(scratch, "shims", program) }
-func hookFolder(scratch string) string          { return filepath.Join(scratch, "hooks") }
 
 // nodeOption is what NODE_OPTIONS needs to preload the hook.
 func nodeOption(scratch string) string {
-	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(hookFolder(scratch), "preload.cjs"))
+	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(scratch, nodeFolder, "preload.cjs"))
 	return `--require "` + escaped + `"`
 }
 
@@ -37,19 +42,20 @@ func install(scratch string) error {
 		return err
 	}
 	files := map[string]string{}
-	names, _ := fs.Glob(hooks, "hooks/*")
-	for _, name := range names {
-		content, _ := hooks.ReadFile(name)
-		files[filepath.Join(scratch, name)] = string(content)
+	for pattern, dir := range map[string]string{"hooks/node/*": nodeFolder, "hooks/python/*": pythonFolder} {
+		names, _ := fs.Glob(hooks, pattern)
+		for _, name := range names {
+			content, _ := hooks.ReadFile(name)
+			files[filepath.Join(scratch, dir, filepath.Base(name))] = string(content)
+		}
 	}
-	source := filepath.Join(hookFolder(scratch), "shim.sh")
 	self, _ := os.Executable() // without it, the shims run the real programs
 	shim := func(program string) string {
 		return "#!/bin/sh\n" +
 			"_flow_program=" + program + "\n" +
 			"_flow_scratch=" + shellquote.Join(scratch) + "\n" +
 			"_flow_self=" + shellquote.Join(self) + "\n" +
-			"_flow_node_option=" + shellquote.Join(nodeOption(scratch)) + "\n" + files[source]
+			"_flow_node_option=" + shellquote.Join(nodeOption(scratch)) + "\n" + shimScript
 	}
 	for _, program := range shimmed {
 		files[filepath.Join(shimFolder(scratch, program), program)] = shim(program)
@@ -57,7 +63,6 @@ func install(scratch string) error {
 	for _, program := range []string{libtestShim, rustdocShim} {
 		files[filepath.Join(shimFolder(scratch, libtestShim), program)] = shim(program)
 	}
-	delete(files, source)
 
 	// A script can't be executed while any process has it open for writing, as one forked now would.
 	syscall.ForkLock.RLock()
@@ -83,7 +88,7 @@ func (c *Collector) Env(env []string) []string {
 			env = prepend(env, "PATH", shimFolder(scratch, program), ":")
 		}
 	}
-	env = prepend(env, "PYTHONPATH", hookFolder(scratch), ":")
+	env = prepend(env, "PYTHONPATH", filepath.Join(scratch, pythonFolder), ":")
 	env = prepend(env, "NODE_OPTIONS", nodeOption(scratch), " ")
 	if c.mayAskPytestForJUnit() {
 		env = prepend(env, "PYTEST_ADDOPTS", pytestOption(scratch), " ")

@@ -74,7 +74,7 @@ func (g *goPrinter) handle(e goEvent) {
 
 // print prints as much as go's order allows.
 func (g *goPrinter) print() {
-	showsAll := g.options.verbose || g.options.bench || !g.options.hasList
+	showsAll := g.options.verbose || g.options.bench || !g.options.hasPackages
 	for len(g.queue) > 0 {
 		p := g.queue[0]
 		if p.ended && p.passed && !showsAll {
@@ -95,7 +95,7 @@ func (g *goPrinter) finish() {
 		p.ended = true
 	}
 	g.print()
-	if g.failed && g.options.hasList {
+	if g.failed && g.options.hasPackages {
 		_, _ = io.WriteString(g.stdout, "FAIL\n")
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // runGo runs `go test` with -json, records the events, and prints what go would have printed. It does not return.
@@ -40,8 +42,8 @@ func runGo(scratch string, args []string) {
 // goOptions is what a `go test` command line asks for.
 type goOptions struct {
 	// args is the command line with -json.
-	args                          []string
-	json, verbose, bench, hasList bool
+	args                              []string
+	json, verbose, bench, hasPackages bool
 }
 
 // goValueFlags are the flags of `go test` that may have their value in the next argument.
@@ -57,12 +59,13 @@ func parseGoTest(args []string, goflags string) (o goOptions, ok bool) {
 	}
 	start = min(skipChdir(args, start+1), len(args))
 	o.args = append(slices.Clone(args[:start]), "-json")
-	for flag := range strings.FieldsSeq(goflags) {
+	flags, _ := shellquote.Split(goflags)
+	for _, flag := range flags {
 		if name, value := splitFlag(flag); !o.apply(name, value) {
 			return o, false
 		}
 	}
-	listEnded := false
+	packagesEnded := false
 	for i := start; i < len(args); i++ {
 		name, value := splitFlag(args[i])
 		switch {
@@ -70,7 +73,7 @@ func parseGoTest(args []string, goflags string) (o goOptions, ok bool) {
 			o.args = append(o.args, args[i:]...)
 			return o, true
 		case name == "":
-			o.hasList = o.hasList || !listEnded
+			o.hasPackages = o.hasPackages || !packagesEnded
 		case !o.apply(name, value):
 			return o, false
 		case name == "v" || name == "json":
@@ -79,7 +82,7 @@ func parseGoTest(args []string, goflags string) (o goOptions, ok bool) {
 			o.args = append(o.args, args[i])
 			i++
 		case !slices.Contains(goValueFlags, name) && !slices.Contains(goSwitches, name):
-			listEnded = true // go takes what follows a flag of the test's own as arguments of the test
+			packagesEnded = true // go takes what follows a flag of the test's own as arguments of the test
 		}
 		o.args = append(o.args, args[i])
 	}
@@ -202,12 +205,16 @@ func (r *goRecorder) handle(e goEvent) {
 	if p == nil {
 		p = &goPackage{tests: map[string]*goTest{}}
 		r.packages[e.Package] = p
+		r.report.write(e.Package, Test{Suite: e.Package, Status: running}) // until a test starts
 	}
 	status, ends := goStatuses[e.Action]
 	switch t := p.tests[e.Test]; {
 	case e.Action == "output":
 		p.addOutput(t, e.Output)
 	case e.Action == "run" && !strings.HasPrefix(e.Test, "Benchmark"): // a benchmark that passes has no event for its end
+		if len(p.tests) == 0 {
+			r.report.write(e.Package, Test{Status: withdrawn})
+		}
 		r.started++
 		p.tests[e.Test] = &goTest{id: strconv.Itoa(r.started)}
 		r.write(e.Package, e.Test, running)
@@ -274,6 +281,8 @@ func (r *goRecorder) endPackage(e goEvent) {
 	if e.Action == "fail" && !explained {
 		build := cmp.Or(r.builds[e.FailedBuild], &excerpt{})
 		r.report.write(e.Package, Test{Suite: e.Package, Status: Failed, Message: cmp.Or(build.text, p.crash.text, p.output.text)})
+	} else {
+		r.report.write(e.Package, Test{Status: withdrawn})
 	}
 	delete(r.packages, e.Package)
 }

@@ -55,6 +55,7 @@ test("twice", () => {}); test("twice", () => {});`,
 	}
 	p.runUnchanged("node --test --test-reporter=spec").want(all...)
 	p.run("NODE_OPTIONS=--no-warnings node --test --test-reporter=junit --test-reporter-destination=own.xml").want(all...)
+	testkit.Lacks(t, p.run("node --test --experimental-test-coverage test/a.js").stdout, ".cjs")
 	p.run("node test/a.js").want(own...)
 	p.run("node run.js").want(own...)
 	p.run("node --test early/exits.js early/nests.js").want(
@@ -80,7 +81,9 @@ var sharedResults = []string{
 	"skipped a.test.js | cart > some day", "passed a.test.js | case 1", "passed a.test.js | case 1",
 }
 
-const focusedTests = `test.only("this", () => {}); test("not this", () => {});`
+// focusedTests also starts another runner, whose test must not be reported.
+const focusedTests = `test("not this", () => {});
+test.only("this", () => { require("child_process").execFileSync("node", ["-e", "require('node:test')('inner', () => {})"]) }, 120000);`
 
 var otherResults = []string{"failed broken.test.js |  | cannot load", "passed only.test.js | this", "skipped only.test.js | not this"}
 

@@ -10,7 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 )
 
-// pytest is read by hooks/pytest_plugin.py, which Python finds through PYTHONPATH. A check may replace that variable, and start
+// pytest is read by hooks/python/pytest_plugin.py, which Python finds through PYTHONPATH. A check may replace that variable, and start
 // pytest in a way that passes the shim by. For that case PYTEST_ADDOPTS asks for a JUnit report, and the plugin removes the request.
 
 // pytestReport is in scratch. The hooks know the option by this name.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
@@ -22,6 +23,8 @@ type project struct {
 	t   *testing.T
 	top string
 	env []string
+	// confined has checks run in a sandbox, in which they can write only the checkout and their temporary folder.
+	confined bool
 }
 
 // newProject takes pairs of a file's name and its content.
@@ -69,6 +72,12 @@ func (p *project) execute(check string, env []string, copyOut, copyErr io.Writer
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command("/bin/sh", "-c", check)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.top, env, io.MultiWriter(&stdout, copyOut), io.MultiWriter(&stderr, copyErr)
+	if p.confined {
+		policy := &sandbox.Policy{Hide: []string{"/dev"}, Write: []string{filepath.Dir(p.top), "/dev/null"}}
+		release, err := policy.Wrap(cmd)
+		testkit.OK(p.t, err)
+		defer release()
+	}
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		testkit.OK(p.t, err)
 	}

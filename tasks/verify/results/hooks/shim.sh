@@ -45,8 +45,8 @@ case $_flow_program in
     ;;
   pytest) # The check may have replaced PYTHONPATH.
     case :${PYTHONPATH-}: in
-      *":$_flow_scratch/hooks:"*) ;;
-      *) export PYTHONPATH="$_flow_scratch/hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
+      *":$_flow_scratch/python:"*) ;;
+      *) export PYTHONPATH="$_flow_scratch/python${PYTHONPATH:+:$PYTHONPATH}" ;;
     esac
     ;;
 esac
