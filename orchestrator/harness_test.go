@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -148,11 +149,14 @@ func (d *daemon) task(id string) value {
 // wait returns a task once it has ended.
 func (d *daemon) wait(id string) value {
 	d.t.Helper()
-	result := d.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id)
-	if result.Text("done") != "true" {
-		d.t.Fatalf("the task did not end: %s", result)
+	for deadline := time.Now().Add(testkit.Timeout); ; {
+		result := d.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id)
+		if result.Text("done") == "true" {
+			return result.At("task")
+		} else if time.Now().After(deadline) || result.Text("task.held") != "" {
+			d.t.Fatalf("the task did not end: %s", result)
+		}
 	}
-	return result.At("task")
 }
 
 func (d *daemon) awaitStatus(id, status string) {

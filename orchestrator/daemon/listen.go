@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"errors"
 	"io/fs"
@@ -28,34 +27,12 @@ const (
 	tokenFile = "access-token"
 )
 
-// listener is one HTTP server, on one or two sockets.
-type listener struct {
-	url      string
-	settings config.MCP // those it was opened with
-	server   *http.Server
-	serving  sync.WaitGroup
-}
-
 func (d *Daemon) serveOn(kind auth.Listener, sockets ...net.Listener) *listener {
 	errorLog, _ := zap.NewStdLogAt(d.log, zap.DebugLevel) // the level is a valid one
-	l := &listener{server: &http.Server{
+	return newListener(&http.Server{
 		Handler: d.server.Handler(kind), ConnContext: peer.ConnContext, ErrorLog: errorLog,
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-	}}
-	for _, socket := range sockets {
-		l.serving.Go(func() { _ = l.server.Serve(socket) }) // Serve returns when the listener is closed
-	}
-	return l
-}
-
-// close gives requests a moment to be answered.
-func (l *listener) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	if l.server.Shutdown(ctx) != nil {
-		l.server.Close()
-	}
-	l.serving.Wait()
+	}, sockets...)
 }
 
 // listen opens the private listener, and the public one if the options ask for it.
