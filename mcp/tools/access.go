@@ -19,9 +19,9 @@ import (
 
 // These rules say which tasks a running attempt may reach, and when a call's arguments choose what the daemon runs and so need exec.
 
-// choosesWhatRuns counts an empty verify too, since that turns off the checks in the settings.
+// choosesWhatRuns counts an empty verify too, since that turns off the checks in the settings, and allowTestChanges, which lets the work redefine them.
 func choosesWhatRuns(o tasks.Options) bool {
-	return o.Command != "" || o.Verify != nil || len(o.Env) > 0
+	return o.Command != "" || o.Verify != nil || len(o.Env) > 0 || o.AllowTestChanges
 }
 
 // authorizeMerge demands tasks.merge for a task that will land on a branch of the user's. A child lands only on its parent's branch.
@@ -64,7 +64,7 @@ func authorizeRestart(ctx context.Context, task *taskdb.Row) error {
 }
 
 func authorizeTask(ctx context.Context, needsExec bool, merge *bool) error {
-	if err := needExec(ctx, needsExec, "a task with command, verify or env"); err != nil {
+	if err := needExec(ctx, needsExec, "a task with command, verify, env or allowTestChanges"); err != nil {
 		return err
 	}
 	return authorizeMerge(ctx, merge)

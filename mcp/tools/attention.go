@@ -38,12 +38,14 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 	list = []Attention{}
 	for _, r := range pending {
 		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
-		if r.Kind == inbox.Task {
+		if r.Kind == inbox.Task || r.Kind == inbox.Work {
 			task, err := taskdb.Get(tx, r.TaskID)
 			if err != nil {
 				return nil, 0, err
 			}
-			item.Name = task.Label()
+			if item.Name = task.Label(); task.Held != nil {
+				item.Reason = task.Held.Reason
+			}
 		}
 		list = append(list, item)
 	}
@@ -81,6 +83,8 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 		checked := "nothing has checked it"
 		if task.Verified {
 			checked = "its checks passed"
+		} else if len(task.Checks) > 0 && task.Evidence != nil {
+			checked = "you accepted it (" + task.Evidence.Summary + ")"
 		}
 		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.FirstLine(strings.Join(task.Changes.Files, ", "), 200)
 	}

@@ -63,7 +63,7 @@ func (ts *TaskTools) tasksOpen() *pipeline.Tool {
 				return OpenResult{}, err
 			}
 			if changes != nil && (task.Changes == nil || task.Changes.Commit != changes.Commit) { // the checks have not run on the new commit
-				task.Changes, task.Verified = changes, false
+				task.Changes, task.Verified, task.Evidence = changes, false, nil
 				if err := taskdb.Save(tx, task, "task:changed"); err != nil {
 					return OpenResult{}, err
 				}

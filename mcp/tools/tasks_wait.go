@@ -37,7 +37,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 		if in.Timeout != nil {
 			limit = min(in.Timeout.Std(), maxWait)
 		}
-		id := out.Task.ID
+		id, wasHeld := out.Task.ID, out.Task.Held != nil // a caller that goes on waiting for held work must not be answered at once
 		err = ts.Bus.Await(ctx, id, limit, func() (bool, error) {
 			if out.Task, err = ts.getTask(ctx, id); err != nil {
 				return false, err
@@ -47,7 +47,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 				pipeline.Yield(ctx)
 				pipeline.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
 			}
-			return out.Done, nil
+			return out.Done || out.Task.Held != nil && !wasHeld, nil
 		})
 		return out, err
 	})

@@ -73,7 +73,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
 		WantedFields: task.Step.Wanted, RequiredFields: task.Step.Required,
 		Branch: d.taskBranch(task), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
-		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify,
+		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, Judged: task.Judging.Judged,
 	}
 	r.Fingerprints = task.Secrets.Fingerprints
 	if task.Secrets.Input != nil {
@@ -81,6 +81,9 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 	}
 	if r.Branch != nil {
 		if r.Branch.Secrets.Allowed, err = taskdb.Allowed(tx); err != nil {
+			return r, err
+		}
+		if r.Rules, err = d.gateRules(tx, task, lease); err != nil {
 			return r, err
 		}
 	}
@@ -113,19 +116,22 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		r.Phase = attempt.Push
 	case lease.Answer == nil:
 		r.Task.Attempts, r.Task.Checks = task.Attempts[:lease.Attempt-1], task.LastChecks
-		if agent != nil {
-			r.Agent = d.agentFor(task, agent, lease)
+		if r.Recheck = task.Judging.Recheck; agent != nil && !r.Recheck {
+			r.Agent = d.agentOn(agent.Runtime, task, lease)
+			r.Agent.Model, r.Agent.SystemPrompt, r.Agent.Conversation = cmp.Or(task.Model, agent.Model), agent.SystemPrompt, task.Conversation
+		}
+		if task.Review != "" {
+			r.Reviewer = d.agentOn(task.Review, task, lease)
 		}
 		err = addEarlierWork(tx, &r, task)
 	}
 	return r, err
 }
 
-func (d *Dispatcher) agentFor(task *taskdb.Row, agent *roster.Row, lease *taskdb.Lease) *attempt.Agent {
+func (d *Dispatcher) agentOn(runtime string, task *taskdb.Row, lease *taskdb.Lease) *attempt.Agent {
 	return &attempt.Agent{
-		Runtime: agent.Runtime, Model: cmp.Or(task.Model, agent.Model), SystemPrompt: agent.SystemPrompt, Conversation: task.Conversation,
-		NeedsApproval: task.AsksPermission || d.Runtimes.NeedsApproval(agent.Runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
-		InProcess: d.Runtimes.InProcess(agent.Runtime), Budget: lease.Cap, Prices: d.Runtimes.Prices(agent.Runtime),
+		Runtime: runtime, NeedsApproval: task.AsksPermission || d.Runtimes.NeedsApproval(runtime), StallTimeout: d.Settings.Get().Orchestrator.StallTimeout.Std(),
+		InProcess: d.Runtimes.InProcess(runtime), Budget: lease.Cap, Prices: d.Runtimes.Prices(runtime),
 	}
 }
 

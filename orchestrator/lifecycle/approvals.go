@@ -94,17 +94,20 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 	} else if r.Status != inbox.Pending {
 		return fault.New(fault.Conflict, "%s is already %s", r.ID, r.Status)
 	}
-	if !allow && r.Kind != inbox.Task {
+	ofTask := r.Kind == inbox.Task || r.Kind == inbox.Work
+	if !allow && !ofTask {
 		r.ExpiresAt = tx.Now.Add(refusalLifetime)
 	} else if r.Kind == inbox.Tool {
 		r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 	}
-	if err := r.Close(tx, status, by, reason); err != nil || r.Kind != inbox.Task {
+	if err := r.Close(tx, status, by, reason); err != nil || !ofTask {
 		return err
 	}
 	task, err := taskdb.Get(tx, r.TaskID)
 	if err != nil {
 		return err
+	} else if allow && r.Kind == inbox.Work {
+		return accept(tx, task, r)
 	} else if allow {
 		return advance(tx, task)
 	}

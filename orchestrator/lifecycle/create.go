@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -132,12 +133,44 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	} else if spec.AssignToAgent+spec.AssignToAgentType+spec.Runtime+spec.Model != "" || len(spec.Capabilities) > 0 || spec.Budget != (tasks.Budget{}) {
 		warnings = append(warnings, "a task with a command runs without an agent, so its choice of agent, runtime, model or budget has no effect")
 	}
+	if err := l.planJudging(tx, task, spec); err != nil {
+		return nil, nil, err
+	}
 	if warning := settings.MissingUnits["orchestrator.taskTimeout"]; warning != "" && spec.Timeout == 0 {
 		warnings = append(warnings, warning)
 	} else if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
 	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.NeedsApproval && len(task.Dependencies) == 0)
+}
+
+// planJudging sets how a new task's work is judged, and refuses a task whose work could land unchecked.
+func (l *Rules) planJudging(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) error {
+	task.AllowTestChanges, task.Review = spec.AllowTestChanges, spec.Review
+	switch {
+	case task.ParentID != "" && (spec.AllowTestChanges || spec.Review != ""):
+		return fault.New(fault.Forbidden, "a child's work is judged through its parent, so leave out allowTestChanges and review")
+	case task.ParentID != "":
+		return nil
+	case spec.Command != "" && spec.Review != "":
+		return fault.New(fault.Invalid, "a review is of an agent's work, so it cannot go with command")
+	case spec.Command != "":
+		return nil
+	case task.Git.Merge && task.DefaultVerify && len(task.Verify) == 0:
+		return fault.New(fault.Invalid, "it has no checks, so its work would be merged unchecked; give it some with --verify or orchestrator.verify, or say that you mean this with --no-verify (an empty verify)")
+	case task.Git.Base != "" && spec.Runtime != agents.External:
+		task.Review = cmp.Or(spec.Review, l.settings.Get().Orchestrator.Review)
+	}
+	switch task.Review {
+	case "":
+		return nil
+	case agents.External:
+		return fault.New(fault.Invalid, "a review needs a runtime that the daemon runs, and not external")
+	}
+	if err := l.checkInstalled(tx, task.Review); err != nil {
+		return fmt.Errorf("its reviewer cannot run: %w", err)
+	}
+	return nil
 }
 
 func checkSpec(spec tasks.Spec, allowed proc.Allowlist) error {

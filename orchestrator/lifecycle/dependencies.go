@@ -35,11 +35,19 @@ func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
 	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil {
 		return err
 	}
+	var step *runs.Release
+	var err error
 	if task.RunID != "" {
-		step, err := runs.NewRelease(tx, task)
-		if err != nil {
+		if step, err = runs.NewRelease(tx, task); err != nil {
 			return err
 		}
+	}
+	if (len(task.Dependencies) > 0 || step != nil) && (!mayStartFromHeldWork(task) || step != nil && step.DependsOnOutcomes()) {
+		if held, err := taskdb.UnsettledDependency(tx, task.ID); held != nil || err != nil {
+			return err
+		}
+	}
+	if step != nil {
 		return releaseStep(tx, step)
 	}
 	if approved, err := checkApproval(tx, task); !approved {
@@ -54,7 +62,7 @@ func dependencyError(dependency *taskdb.Row) *tasks.Error {
 }
 
 func cancelForDependency(tx *store.Tx, task, dependency *taskdb.Row) error {
-	task.Error = dependencyError(dependency)
+	task.Error, task.Message = dependencyError(dependency), ""
 	return moveAndWithdraw(tx, task, tasks.Cancelled)
 }
 
@@ -91,7 +99,7 @@ func propagate(tx *store.Tx, first *taskdb.Row) error {
 	return settleRun(tx, first.RunID, stepFailed)
 }
 
-// updateDependent updates one dependent, and returns it if it has ended or been revived in turn.
+// updateDependent updates one dependent, and returns it if its own dependents must be updated in turn.
 func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.Row, error) {
 	if dependency.Done() { // asked first, so that a task with many dependencies is not read for each
 		if unmet, err := taskdb.UnmetDependency(tx, id); unmet != "" || err != nil {
@@ -102,8 +110,12 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 	if err != nil {
 		return nil, err
 	}
-	wasEnded := task.Status.Ended()
+	wasEnded, wasDone := task.Status.Ended(), task.Done()
 	switch waiting := task.Status == tasks.Pending || task.Status == tasks.Queued; {
+	case task.IsHeld() && (dependency.Done() || !dependency.Status.Ended()):
+		if task.Judging.Behind && dependency.Status.Ended() {
+			err = awaitDependencies(tx, task)
+		}
 	case dependency.Done():
 		if task.Status == tasks.Pending && task.ReadyAt.IsZero() {
 			err = queueIfReady(tx, task)
@@ -124,7 +136,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
 		err = revive(tx, task)
 	}
-	if wasEnded == task.Status.Ended() {
+	if wasEnded == task.Status.Ended() && wasDone == task.Done() {
 		return nil, err
 	}
 	return task, err

@@ -6,6 +6,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 const maxRetryDelay = 5 * time.Minute
@@ -28,13 +29,13 @@ func scheduleRetry(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
 	return taskdb.Move(tx, task, tasks.Pending)
 }
 
-// complete ends a task whose work has succeeded and, if need be, been delivered. It is verified if any check ran.
+// complete ends a task whose work has succeeded and, if need be, been delivered. It is verified if its checks passed, and nothing had to be accepted.
 func complete(tx *store.Tx, task *taskdb.Row) error {
 	var took time.Duration
 	for _, a := range task.Attempts {
 		took += a.EndedAt.Sub(a.StartedAt)
 	}
-	task.Verified = len(task.Checks) > 0
+	task.Verified = verify.Verified(task.Checks, task.Evidence)
 	task.LastChecks, task.Feedback = nil, ""
 	if err := taskdb.RecordDuration(tx, task.Type, took); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -33,7 +34,9 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	case held != nil && !row.Status.Ended() && (row.Status != tasks.Running || !l.topology.Distributed()):
 		task.WaitingOn = held.Error()
 	case row.Status == tasks.Pending:
-		task.WaitingOn, err = explainPending(tx, row)
+		if task.WaitingOn, err = explainPending(tx, row); err == nil && task.Held == nil {
+			task.Held, err = heldAhead(tx, row)
+		}
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
 	case row.Status == tasks.Running && l.topology.Distributed() && row.Git.Blocked == "":
@@ -80,8 +83,10 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 
 func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 	switch delayed := !row.ReadyAt.IsZero(); {
+	case row.Held != nil:
+		return describeHeld(row.Held), nil
 	case delayed && row.Error == nil:
-		return row.Message, nil
+		return cmp.Or(row.Message, InTurn), nil
 	case delayed && row.Error.Kind == tasks.KindInterrupted:
 		return fmt.Sprintf("attempt %d was interrupted; it goes on when a daemon can start the next", len(row.Attempts)), nil
 	case delayed:
@@ -89,33 +94,35 @@ func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 	case row.NeedsApproval && row.Message != "":
 		return row.Message, nil
 	}
-	id, err := taskdb.UnmetDependency(tx, row.ID)
-	if id == "" {
+	dependency, err := taskdb.UnsettledDependency(tx, row.ID)
+	switch {
+	case dependency == nil:
 		return "", err
+	case row.Judging.Behind:
+		return fmt.Sprintf("its work is done, and builds on that of %q (%s), which must be accepted first", dependency.Label(), dependency.ID), nil
+	case dependency.Held != nil:
+		return fmt.Sprintf("it depends on %q (%s), and %s", dependency.Label(), dependency.ID, strings.Replace(describeHeld(dependency.Held), "it", "that", 1)), nil
 	}
-	dependency, err := taskdb.Get(tx, id)
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), id, dependency.Status), nil
+	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), dependency.ID, dependency.Status), nil
 }
 
 func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {
-	if reason, err := l.WhyStuck(tx, row.Lane); reason != "" || err != nil {
+	lane := row.QueueLane()
+	if reason, err := l.WhyStuck(tx, lane); reason != "" || err != nil {
 		return reason, err
 	}
 	load, err := l.ReadLoad(tx)
 	if err != nil {
 		return "", err
 	}
-	if load.RunIsFull(row.Lane) {
-		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", row.Lane.MaxConcurrency), nil
+	if load.RunIsFull(lane) {
+		return fmt.Sprintf("its run may have %d steps running (maxConcurrency); it starts when one of them ends", lane.MaxConcurrency), nil
 	}
 	if hold := load.Route(row.ParentID, "").Hold; hold.Reason != "" {
 		return hold.Reason, nil
 	}
-	if !row.Lane.Command {
-		found, err := load.Agents(tx, row.ID, row.Lane)
+	if !lane.Command {
+		found, err := load.Agents(tx, row.ID, lane)
 		if err != nil {
 			return "", err
 		}

@@ -15,6 +15,8 @@ import (
 // QueueMerge puts a completed task's work in the merge queue. The task is running again until that has landed.
 func QueueMerge(tx *store.Tx, task *taskdb.Row) error {
 	switch changes := task.Changes; {
+	case task.Held != nil:
+		return fault.New(fault.Conflict, "the work of %s cannot be merged yet: %s", task.ID, describeHeld(task.Held))
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
 	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
@@ -26,6 +28,11 @@ func QueueMerge(tx *store.Tx, task *taskdb.Row) error {
 	}
 	if err := checkParent(tx, task); err != nil {
 		return err
+	}
+	if dependency, err := taskdb.UnsettledDependency(tx, task.ID); err != nil {
+		return err
+	} else if dependency != nil && task.Judging.BuiltOnHeld {
+		return fault.New(fault.Conflict, "%s builds on the work of %s, which has not been accepted; settle that one first", task.ID, dependency.ID)
 	}
 	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
 	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
@@ -64,7 +71,7 @@ func needsDelivery(task *taskdb.Row) bool {
 
 // StartMerge gives the merge queue its lease on a task.
 func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, load *placement.Load) (*taskdb.Lease, error) {
-	if l.adoptSharedRemote(task) {
+	if moved, rechecked := l.adoptSharedRemote(task), l.usePresentChecks(task); moved || rechecked {
 		if err := taskdb.Save(tx, task, ""); err != nil {
 			return nil, err
 		}
@@ -91,6 +98,11 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	if outcome.Checks != nil && outcome.Kind != attempt.Interrupted {
 		task.Checks = outcome.Checks
 	}
+	if outcome.Evidence != nil && outcome.Kind != attempt.Interrupted || outcome.Kind == attempt.Failed { // or else it was not judged again
+		if err := recordEvidence(tx, task, outcome); err != nil {
+			return err
+		}
+	}
 	if outcome.Changes != nil {
 		task.Changes = outcome.Changes
 		if task.Status == tasks.Cancelled { // too late, since the work has landed
@@ -113,6 +125,10 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 		return complete(tx, task)
 	case attempt.Interrupted:
 		return taskdb.Save(tx, task, "")
+	case attempt.Held:
+		return hold(tx, task, outcome.Error.Message)
+	case attempt.Unjudged:
+		return judgeAgain(tx, task, outcome.Error)
 	case attempt.Blocked:
 		reason, event := outcome.Error.Message, "task:blocked"
 		if reason == task.Git.Blocked { // announced already

@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // maxInterruptions stops a task that brings the daemon down from doing so for ever.
@@ -29,6 +30,9 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 		return err
 	}
 	record := recordOutcome(tx, task, number, outcome)
+	if err := recordEvidence(tx, task, outcome); err != nil {
+		return err
+	}
 	charged, err := charge(tx, task, lease, outcome.Usage)
 	if err != nil {
 		return err
@@ -59,8 +63,10 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	if task.Git.Blocked != "" {
 		task.Git.Blocked, task.Message = "", ""
 	}
-	task.Output, task.Checks = outcome.Output, append([]tasks.Check{}, outcome.Checks...)
-	task.Secrets.Output, task.Secrets.Suspects = outcome.Unmasked.Output, outcome.Suspects
+	if !task.Attempts[number-1].Recheck {
+		task.Output, task.Secrets.Output = outcome.Output, outcome.Unmasked.Output
+	}
+	task.Checks, task.Secrets.Suspects = append([]tasks.Check{}, outcome.Checks...), outcome.Suspects
 	task.Secrets.Add(outcome.Unmasked.Fingerprints)
 	if outcome.Changes != nil {
 		task.Changes = outcome.Changes
@@ -72,9 +78,9 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	record.EndedAt, record.Error, record.Usage, record.Times = tx.Now, outcome.Error, outcome.Usage, outcome.Times
 	record.Warnings = outcome.Warnings
 	switch outcome.Kind {
-	case attempt.Succeeded:
-		record.Outcome = "completed"
-	case attempt.Interrupted, attempt.RateLimited:
+	case attempt.Succeeded, attempt.Held:
+		record.Outcome, record.Error = "completed", nil
+	case attempt.Interrupted, attempt.RateLimited, attempt.Unjudged:
 		record.Outcome = "interrupted"
 	default:
 		record.Outcome = "failed"
@@ -82,20 +88,33 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	return record
 }
 
+// recordEvidence stores what the gates found, unless the attempt ended before they could replace what they had found earlier.
+func recordEvidence(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) error {
+	if outcome.Kind != attempt.Interrupted && outcome.Kind != attempt.NotStarted {
+		task.Evidence, task.Judging.Judged = outcome.Evidence, outcome.Judged
+	}
+	return taskdb.SetAccepted(tx, outcome.Mended, false)
+}
+
 // decideNext completes a task, queues it for another attempt or for the merge queue, or fails it.
 func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outcome attempt.Outcome, charged budget.Amount) error {
 	task.Error = outcome.Error
+	if outcome.Kind != attempt.Interrupted && outcome.Kind != attempt.NotStarted {
+		task.Judging.Recheck = outcome.Kind == attempt.OverBudget && outcome.Evidence != nil // only its review is left to do
+	}
 	switch outcome.Kind {
 	case attempt.Succeeded:
 		task.Git.Refresh = false
-		if !needsDelivery(task) {
-			return complete(tx, task)
-		}
-		task.Git.MergeAt = tx.Now
-		if err := taskdb.Save(tx, task, "task:progress"); err != nil {
-			return err
-		}
-		return cancelChildren(tx, task)
+		return proceed(tx, task)
+	case attempt.Held:
+		task.Git.Refresh = false
+		return hold(tx, task, outcome.Error.Message)
+	case attempt.SentBack:
+		task.Judging.ToldFindings = task.Judging.ToldFindings || len(verify.OpenFindings(outcome.Evidence)) > 0
+		task.Judging.ToldBaseFailure = task.Judging.ToldBaseFailure || len(verify.OpenBaseFailures(outcome.Evidence)) > 0
+		return scheduleRetry(tx, task, 0)
+	case attempt.Unjudged:
+		return judgeAgain(tx, task, outcome.Error)
 	case attempt.NotStarted:
 		task.Attempts, task.Error, task.Message = task.Attempts[:lease.Attempt-1], nil, outcome.Error.Message
 		if lease.Queue != "" && lease.Worker == "" { // it has waited for a worker already
@@ -106,7 +125,7 @@ func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		return scheduleRetry(tx, task, 0)
 	case attempt.Interrupted:
 		task.Interruptions++
-		if task.FailOnInterrupt || task.Interruptions > maxInterruptions {
+		if task.FailOnInterrupt && !task.Judging.Recheck || task.Interruptions > maxInterruptions {
 			return end(tx, task, tasks.Failed)
 		}
 		return scheduleRetry(tx, task, 0)

@@ -43,19 +43,34 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 	if agent != nil {
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
-	if task.Runtime != lease.Runtime {
+	recheck := task.Judging.Recheck
+	if task.Runtime != lease.Runtime && !recheck {
 		task.Runtime, task.Conversation = lease.Runtime, ""
 	}
 	if err := l.assignBranch(tx, task, agent); err != nil {
 		return err
 	}
 	l.adoptSharedRemote(task)
+	l.usePresentChecks(task)
+	if task.Git.Branch == "" { // there is no change for a reviewer to read
+		task.Review = ""
+	} else if len(task.Dependencies) > 0 {
+		dependency, err := taskdb.UnsettledDependency(tx, task.ID)
+		if err != nil {
+			return err
+		}
+		task.Judging.BuiltOnHeld = dependency != nil
+	}
 	task.AssignedAgent, task.Message, task.Progress = lease.AgentID, "", 0
 	if len(task.Checks) > 0 {
 		task.LastChecks = task.Checks
 	}
-	task.Output, task.Error, task.Checks = nil, nil, []tasks.Check{}
-	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: lease.AgentID, StartedAt: tx.Now})
+	if task.Error, task.Checks = nil, []tasks.Check{}; recheck { // its checks get the folder and the variables of the agent that did the work
+		task.AssignedAgent = task.Attempts[len(task.Attempts)-1].AgentID
+	} else {
+		task.Output = nil
+	}
+	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: task.AssignedAgent, Recheck: recheck, StartedAt: tx.Now})
 	if lease.Queue == "" {
 		task.Attempts[lease.Attempt-1].Node = lease.Node
 	}

@@ -26,6 +26,9 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	}
 	secrets := task.WithSecrets(nil) // what its attempts reported is masked already
 	entry.Content = strings.TrimSpace(secrets.Mask(task.Name)+"\n"+text.Head(secrets.Mask(task.Description), 300)) + "\nThe task " + outcome
+	if e := task.Evidence; e != nil && (e.Tests != nil || len(e.Findings) > 0 || e.NoChange) {
+		entry.Content += "\nEvidence: " + e.Summary
+	}
 	if c := task.Changes; c != nil && len(c.Files) > 0 {
 		where := "on the branch " + c.Branch
 		if c.Merged {

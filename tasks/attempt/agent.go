@@ -15,74 +15,90 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
-// runAgent runs the agent under a monitor, and puts its answer, its usage and the result of its runtime in the outcome.
+// runAgent runs the task's agent, and puts its answer and the result of its runtime in the outcome.
 func (a *Attempt) runAgent(ctx context.Context) error {
 	defer timed(&a.outcome.Times.Work)()
-	agentCtx, stop := context.WithCancelCause(ctx)
-	m := &monitor{attempt: a, stop: stop, lastActive: time.Now()}
-	var watching sync.WaitGroup
-	watching.Go(func() { m.stopIfStalled(agentCtx) })
-	answer, err := a.callRuntime(agentCtx, m)
-	stopCause := context.Cause(agentCtx)
-	stop(nil)
-	watching.Wait()
-
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		answer.StatusCode = proc.TimeoutStatus
+	result := a.callAgent(ctx, a.Agent, agents.Job{
+		TaskID: a.Task.ID, SystemPrompt: a.Agent.SystemPrompt, Prompt: a.prompt(), Model: a.Agent.Model, Conversation: a.Agent.Conversation, MaxUSD: a.Agent.Budget.USD,
+	})
+	if result.limit != nil {
+		a.outcome.Kind, a.outcome.ResetAt = RateLimited, result.limit.Until
 	}
-	refused := false // by the provider, so that no reported usage means no cost
-	switch {
-	case stopCause != nil && (err != nil || classify(ctx, stopCause).Kind != tasks.KindBudget): // finished work is kept, whatever it cost
-		err = stopCause
-	case err != nil:
-		limit, _ := errors.AsType[*agents.LimitError](err)
-		if limit != nil {
-			a.outcome.Kind, a.outcome.ResetAt = RateLimited, limit.Until
-		}
-		refused = limit != nil || classify(ctx, err).Kind == tasks.KindAuth
-	case answer.StatusCode != 0:
-		err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", answer.StatusCode)}
-	}
-
-	_, reported := m.state()
-	usage := WithCost(cmp.Or(answer.Usage, reported), a.Agent.Prices)
-	if usage.USD == 0 && (!refused || usage != tasks.Usage{}) {
-		usage.Unknown = true
-	}
-	a.outcome.Usage = usage
-	a.outcome.Output = &tasks.Output{Text: text.Head(answer.Text, 2*maxOutput), StatusCode: answer.StatusCode}
+	a.outcome.Output = &tasks.Output{Text: text.Head(result.answer.Text, 2*maxOutput), StatusCode: result.answer.StatusCode}
 	a.outcome.Runtime = RuntimeRan
-	if failure := classify(ctx, err); failure != nil && !refused {
+	if failure := classify(ctx, result.err); failure != nil && !result.refused {
 		switch failure.Kind {
 		case tasks.KindRuntime, tasks.KindExit, tasks.KindStalled:
 			a.outcome.Runtime = RuntimeFailed
 		}
 	}
-	return err
+	return result.err
 }
 
-func (a *Attempt) callRuntime(ctx context.Context, m *monitor) (answer agents.Result, err error) {
+// agentResult is how the task's agent, or its reviewer, ended.
+type agentResult struct {
+	answer agents.Result
+	err    error
+	// refused says that the provider took no request, so that no reported usage means no cost. limit is set if that was for its usage limit.
+	refused bool
+	limit   *agents.LimitError
+}
+
+// callAgent runs an agent under a monitor, and adds its usage to the outcome's. It completes the job.
+func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (r agentResult) {
+	agentCtx, stop := context.WithCancelCause(ctx)
+	m := &monitor{attempt: a, agent: agent, spentBefore: a.outcome.Usage, stop: stop, lastActive: time.Now()}
+	var watching sync.WaitGroup
+	watching.Go(func() { m.stopIfStalled(agentCtx) })
+	r.answer, r.err = a.callRuntime(agentCtx, m, job)
+	stopCause := context.Cause(agentCtx)
+	stop(nil)
+	watching.Wait()
+
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		r.answer.StatusCode = proc.TimeoutStatus
+	}
+	switch {
+	case stopCause != nil && (r.err != nil || classify(ctx, stopCause).Kind != tasks.KindBudget): // finished work is kept, whatever it cost
+		r.err = stopCause
+	case r.err != nil:
+		r.limit, _ = errors.AsType[*agents.LimitError](r.err)
+		r.refused = r.limit != nil || classify(ctx, r.err).Kind == tasks.KindAuth
+	case r.answer.StatusCode != 0:
+		r.err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", r.answer.StatusCode)}
+	}
+
+	_, reported := m.state()
+	usage := WithCost(cmp.Or(r.answer.Usage, reported), agent.Prices)
+	if usage.USD == 0 && (!r.refused || usage != tasks.Usage{}) {
+		usage.Unknown = true
+	}
+	a.outcome.Usage = a.outcome.Usage.Plus(usage)
+	return r
+}
+
+func (a *Attempt) callRuntime(ctx context.Context, m *monitor, job agents.Job) (answer agents.Result, err error) {
 	defer proc.End(ctx) // an embedder's runtime may start processes without package proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)
 		}
 	}()
-	job := agents.Job{
-		TaskID: a.Task.ID, Attempt: a.Number, SystemPrompt: a.Agent.SystemPrompt, Prompt: a.prompt(), Model: a.Agent.Model,
-		Dir: a.dir, TempDir: a.tempDir, Env: a.environ(nil), URL: a.daemonURL, Token: a.Token, Log: m,
-		Conversation: a.Agent.Conversation, MaxUSD: a.Agent.Budget.USD, Report: m.report,
-	}
-	if a.Agent.NeedsApproval {
+	job.Attempt, job.Dir, job.TempDir, job.Env = a.Number, a.dir, a.tempDir, a.environ(nil)
+	job.URL, job.Token, job.Log, job.Report = a.daemonURL, a.Token, m, m.report
+	if m.agent.NeedsApproval {
 		job.Ask = a.askPerson
 	}
-	return a.runtime.Run(ctx, job)
+	return a.runner.Driver(m.agent.Runtime, a.AgentEnv, a.TaskEnv).Run(ctx, job)
 }
 
 // monitor follows a running agent, and stops it if it stalls or has spent its budget.
 type monitor struct {
 	attempt *Attempt
-	stop    context.CancelCauseFunc
+	agent   *Agent
+	// spentBefore is what the attempt had spent when this agent began.
+	spentBefore tasks.Usage
+	stop        context.CancelCauseFunc
 
 	mu         sync.Mutex // guards the fields below
 	lastActive time.Time
@@ -105,10 +121,13 @@ func (m *monitor) report(p agents.Progress) {
 		return
 	}
 	m.progress = p
+	if p.Usage = m.spentBefore.Plus(p.Usage); m.agent != m.attempt.Agent { // a reviewer's conversation is never resumed
+		p.Conversation = ""
+	}
 	ctx, cancel := callContext()
 	defer cancel()
 	overBudget, _ := m.attempt.host.Progress(ctx, p) // if this fails, the next report has all that this one had
-	if overBudget || budget.Of(p.Usage).Reaches(m.attempt.Agent.Budget) {
+	if overBudget || budget.Of(p.Usage).Reaches(m.agent.Budget) {
 		m.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
 	}
 }
@@ -122,7 +141,7 @@ func (m *monitor) state() (lastActive time.Time, usage tasks.Usage) {
 // stopIfStalled stops an agent that has been idle for its StallTimeout, other than while it waited for a person or for its child tasks.
 // It returns then, or when ctx ends.
 func (m *monitor) stopIfStalled(ctx context.Context) {
-	timeout := m.attempt.Agent.StallTimeout
+	timeout := m.agent.StallTimeout
 	for left := timeout; left > 0; {
 		if !sleep(ctx, left) {
 			return

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -21,6 +20,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/redirect"
+	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
 // Stage is one step of an attempt. It calls next to run the later stages, and cleans up when that returns.
@@ -37,6 +37,7 @@ var workStages = []Stage{
 	programsStage, // a program that set-up or a check lacks ends the task
 	setupStage,    // orchestrator.worktreeSetup
 	readyStage,    // whether the checks could run
+	baseStage,     // meanwhile, the checks on the base
 	workStage,     // the command or the agent
 	commitStage,   // even if the work failed, so that the next attempt goes on from it
 	historyStage,  // take out of the branch's history a secret that is no longer in its files
@@ -48,9 +49,11 @@ var mergeStages = []Stage{limitsStage, sandboxStage, trustStage, mergeStage}
 // Attempt is a Request as it runs on this machine. The stages share it.
 type Attempt struct {
 	Request
-	host    Host
-	repo    *checkout.Repo
-	runtime agents.Runtime
+	host   Host
+	repo   *checkout.Repo
+	runner *Runner
+	// isSecond says that it only runs another attempt's checks on another commit.
+	isSecond bool
 	// daemonURL is where the attempt's processes call the daemon's tools.
 	daemonURL string
 
@@ -59,6 +62,9 @@ type Attempt struct {
 	// policy is the sandbox of the work and the checks, or nil. refusals has what they printed of it.
 	policy   *sandbox.Policy
 	refusals sandbox.Refusals
+	// caches names the build caches that it may write. guarded says that it may not reach the records of trust.
+	caches  string
+	guarded bool
 
 	ports *ports
 	port  int
@@ -83,6 +89,7 @@ type Attempt struct {
 	// redirect points the environment at the worktree, and is nil without one. manifestProblem is what it cannot redirect, for the agent to mend.
 	redirect        *redirect.Checkout
 	manifestProblem string
+	base            baseRun
 	// workErr is how the command or the agent failed.
 	workErr error
 	// outcome is filled in by the stages. Its Kind is left for run to derive from the error, unless a stage knows better.
@@ -91,6 +98,9 @@ type Attempt struct {
 
 func (a *Attempt) run(ctx context.Context, stages []Stage) Outcome {
 	a.outcome.Error = asTaskError(a.runStages(ctx, stages))
+	if a.outcome.Error != nil && a.outcome.Error.Kind != tasks.KindVerify && (a.outcome.Kind == Held || a.outcome.Kind == SentBack) { // it failed afterwards
+		a.outcome.Kind = ""
+	}
 	a.outcome.Kind = cmp.Or(a.outcome.Kind, kindOf(a.outcome.Error))
 	return a.outcome
 }
@@ -123,25 +133,38 @@ func (a *Attempt) environ(variables map[string]string) []string {
 	}), a.owner().Env())
 }
 
-// runShell runs the command or a check, and keeps up to limit bytes of each stream. log gets all of both.
-func (a *Attempt) runShell(ctx context.Context, line string, allowed proc.Allowlist, stdin string, limit int, log io.Writer) (proc.Result, error) {
-	command, err := allowed.Line(line)
+// shellCall is the task's command, or a check.
+type shellCall struct {
+	line, stdin string
+	allowed     proc.Allowlist
+	// limit is how many bytes are kept of each stream.
+	limit int
+	// tests, unless it is nil, collects the results of the tests that it runs.
+	tests *results.Collector
+}
+
+// runShell gives log all of both streams.
+func (a *Attempt) runShell(ctx context.Context, call shellCall, log io.Writer) (proc.Result, error) {
+	command, err := call.allowed.Line(call.line)
 	if err != nil {
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
 	}
-	if err := a.prepareCommand(&command, line != a.Task.Command); err != nil {
+	if err := a.prepareCommand(&command, call); err != nil {
 		return proc.Result{}, err
 	}
-	command.Dir, command.Env, command.Stdin = a.commandDir(), a.environ(a.Variables), stdin
 	stdout, stderr := a.secrets.Feeder(log), a.secrets.Feeder(log)
 	defer stdout.Flush()
 	defer stderr.Flush()
 	command.Stdout, command.Stderr = stdout, stderr
-	return proc.Capture(ctx, command, limit, log)
+	if call.tests != nil {
+		command.Stdout, command.Stderr = io.MultiWriter(stdout, call.tests.Stdout()), io.MultiWriter(stderr, call.tests.Stderr())
+	}
+	return proc.Capture(ctx, command, call.limit, log)
 }
 
-// prepareCommand fails unless the command or a check would run in the right folder, and on the task's own code.
-func (a *Attempt) prepareCommand(command *proc.Command, isCheck bool) error {
+// prepareCommand completes a command. It fails unless that would run in the right folder, and on the task's own code.
+func (a *Attempt) prepareCommand(command *proc.Command, call shellCall) error {
+	isCheck := call.line != a.Task.Command
 	if a.Task.Directory != "" && a.hasOwnCommands() && !a.hasTaskDir() {
 		return &tasks.Error{Kind: tasks.KindVerify, Message: a.missingFolder("the work must keep it").Error()}
 	}
@@ -152,9 +175,13 @@ func (a *Attempt) prepareCommand(command *proc.Command, isCheck bool) error {
 	if problem != "" && isCheck {
 		return &tasks.Error{Kind: tasks.KindVerify, Message: problem}
 	}
+	command.Dir, command.Env, command.Stdin = a.commandDir(), a.environ(a.Variables), call.stdin
+	if call.tests != nil {
+		command.Env = call.tests.Env(command.Env)
+	}
 	// With no shell, the daemon looks a program up, and would find the one in the user's checkout. A caller's PATH may not choose it.
 	if a.worktree != nil && !strings.Contains(command.Path, "/") && a.AgentEnv["PATH"]+a.TaskEnv["PATH"]+a.Variables["PATH"] == "" {
-		found := a.findProgram(command.Path)
+		found := a.findProgramIn(command.Env, command.Path)
 		if found == "" && !isCheck {
 			return missingProgram(command.Path)
 		} else if found == "" {

@@ -2,7 +2,9 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -29,6 +31,17 @@ func (a *Attempt) enter(ctx context.Context, w *worktree) context.Context {
 	}
 	a.policy = w.Sandbox(sandbox.From(ctx)).Changed(func(p *sandbox.Policy) { p.ReadResolved = append(p.ReadResolved, a.redirect.Metadata(env)...) })
 	return sandbox.With(ctx, a.policy)
+}
+
+// reenter cleans the worktree, for processes that have nothing of those before them but the commit. caches names their build caches.
+func (a *Attempt) reenter(ctx context.Context, caches string) (context.Context, error) {
+	if a.policy != nil && a.caches != caches {
+		if err := errors.Join(os.Chmod(a.tempDir, 0o700), a.useCaches(caches)); err != nil {
+			return ctx, err
+		}
+		ctx = a.enter(sandbox.With(ctx, a.policy), a.worktree)
+	}
+	return ctx, a.clean(ctx)
 }
 
 // hookEnv returns the environment of one of the user's hooks, after the set-up. A manifest's problem is left for the checks to report.

@@ -23,6 +23,12 @@ const (
 	Succeeded Kind = "succeeded"
 	// Failed means that the work failed, ran out of time, or was rejected by a gate.
 	Failed Kind = "failed"
+	// SentBack means that the work would be held, and that its agent may first undo or explain why.
+	SentBack Kind = "sent back"
+	// Held means that only a person can say whether the work passes.
+	Held Kind = "held"
+	// Unjudged means that the work was done, and that the gates could not judge it or have yet to.
+	Unjudged Kind = "unjudged"
 	// Interrupted means that it was stopped from outside, or lost with its machine.
 	Interrupted Kind = "interrupted"
 	// OverBudget means that the agent spent what was reserved for the attempt.
@@ -39,7 +45,7 @@ const (
 	Blocked Kind = "blocked"
 )
 
-var kinds = []Kind{Succeeded, Failed, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked}
+var kinds = []Kind{Succeeded, Failed, SentBack, Held, Unjudged, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked}
 
 // RuntimeResult is what an attempt showed about its agent's runtime. The daemon pauses a runtime that keeps failing.
 type RuntimeResult int
@@ -65,6 +71,12 @@ type Outcome struct {
 	Suspects []string
 	// Checks are, in the phase Merge, those of the merged work, if they were run.
 	Checks []tasks.Check
+	// Evidence is nil unless the checks were run, and showed no failure that is the work's.
+	Evidence *tasks.Evidence
+	// Judged stands for the files, the base and the checks that those are of. It is empty if the checks saw more than the commit.
+	Judged string
+	// Mended are the ids of accepted failures that the base no longer has.
+	Mended []string
 	Usage  tasks.Usage
 	Times  tasks.Times
 	// Warnings are for the user, and fail nothing.
@@ -129,12 +141,13 @@ var commitID = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
 // Validate refuses an outcome that no Runner would report. It may come from another machine, and its commits become arguments of git.
 func (o Outcome) Validate() error {
 	changes := cmp.Or(o.Changes, &tasks.Changes{})
-	for _, id := range []string{changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
+	evidence := cmp.Or(o.Evidence, &tasks.Evidence{})
+	for _, id := range []string{evidence.Commit, evidence.Base, changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
 		if !commitID().MatchString(id) {
 			return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 		}
 	}
-	if !slices.Contains(kinds, o.Kind) || (o.Kind == Succeeded) != (o.Error == nil) {
+	if !slices.Contains(kinds, o.Kind) || (o.Kind == Succeeded) != (o.Error == nil) || (o.Kind == Held || o.Kind == SentBack) && o.Evidence == nil {
 		return fault.New(fault.Invalid, "the report does not say how the attempt ended")
 	}
 	return nil

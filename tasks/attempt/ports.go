@@ -53,40 +53,26 @@ func (p *ports) reserve() (port int, release func(), err error) {
 	return 0, nil, errors.Join(errors.New("cannot find a free port for it"), err)
 }
 
-// runCheckInTurn runs a check beside those of other attempts, and again alone if it fails there. run is given where to copy its output.
-func (a *Attempt) runCheckInTurn(ctx context.Context, run func(context.Context, io.Writer) (proc.Result, error)) (proc.Result, error) {
-	if sandbox.From(ctx) == nil {
-		return run(ctx, a.log)
-	}
-	if sandbox.Supported().Ports && a.ports.withChecks.Load() > 1 {
-		restore, err := a.checkpoint(ctx)
-		if err != nil {
-			return proc.Result{}, err
-		}
+// runInTurn runs a check alone, or beside those of other attempts if there are any. run is given where to copy its output.
+func (a *Attempt) runInTurn(ctx context.Context, alone bool, run func(context.Context, io.Writer) (proc.Result, error)) (_ proc.Result, portRefused bool, err error) {
+	var result proc.Result
+	switch {
+	case sandbox.From(ctx) == nil:
+		result, err = run(ctx, a.log)
+	case alone || !sandbox.Supported().Ports || a.ports.withChecks.Load() <= 1:
+		result, err = a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return run(ctx, a.log) })
+	default:
 		// It is stopped at a refused port, since it might wait for its server for ever.
 		limited, stop := context.WithCancel(sandbox.With(ctx, sandbox.From(ctx).Changed(func(p *sandbox.Policy) { p.OnlyPort = a.port })))
 		defer stop()
-		result, err := a.takingPlaces(ctx, 1, func() (proc.Result, error) {
+		result, err = a.takingPlaces(ctx, 1, func() (proc.Result, error) {
 			return run(limited, io.MultiWriter(a.log, &sandbox.Refusals{OnBind: stop}))
 		})
-		if err != nil || ctx.Err() != nil || result.StatusCode == 0 && limited.Err() == nil {
-			return result, err
+		if portRefused = limited.Err() != nil && ctx.Err() == nil; portRefused {
+			fmt.Fprintln(a.log, "verify: stopped, since beside other checks it may listen only on $CLAUDE_FLOW_PORT")
 		}
-		if err := restore(); err != nil {
-			return result, fmt.Errorf("cannot undo what a check changed, to run it again: %w", err)
-		}
-		fmt.Fprintln(a.log, "verify: once more and alone, since beside other checks it may listen only on $CLAUDE_FLOW_PORT")
 	}
-	return a.takingPlaces(ctx, allPlaces, func() (proc.Result, error) { return run(ctx, a.log) })
-}
-
-// checkpoint returns what undoes a check's changes to the worktree. A check such as a formatter mends the files as it fails,
-// and would pass the second time on files that the commit does not have.
-func (a *Attempt) checkpoint(ctx context.Context) (restore func() error, err error) {
-	if a.worktree == nil { // in the root, the files are the work
-		return func() error { return nil }, nil
-	}
-	return a.worktree.Checkpoint(ctx)
+	return result, portRefused, err
 }
 
 func (a *Attempt) takingPlaces(ctx context.Context, n int64, run func() (proc.Result, error)) (proc.Result, error) {

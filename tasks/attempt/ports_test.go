@@ -15,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 func TestNoTwoAttemptsGetOnePort(t *testing.T) {
@@ -28,36 +29,34 @@ func TestNoTwoAttemptsGetOnePort(t *testing.T) {
 	testkit.Equal(t, len(seen), 500)
 }
 
-func TestWhichChecksRunAgainAlone(t *testing.T) {
+func TestWhichChecksMayListenOnAnyPort(t *testing.T) {
 	testkit.Need(t, sandbox.Supported().Ports, "Linux 6.7 or later")
 	for name, c := range map[string]struct {
-		attempts int32
-		status   int
-		prints   string
-		// want has OnlyPort for each run.
-		want []int
+		attempts       int32
+		alone, refused bool
+		prints         string
+		onlyPort       int
 	}{
-		"one with no others about":           {attempts: 1, status: 1, want: []int{0}},
-		"one that passes beside others":      {attempts: 2, want: []int{20001}},
-		"one that fails beside others":       {attempts: 2, status: 1, want: []int{20001, 0}},
-		"one that passes without its server": {attempts: 2, prints: "listen EACCES: permission denied 0.0.0.0:3000\n", want: []int{20001, 0}},
+		"one with no others about":           {attempts: 1},
+		"one beside others":                  {attempts: 2, onlyPort: 20001},
+		"one that is repeated":               {attempts: 2, alone: true},
+		"one that passes without its server": {attempts: 2, prints: "listen EACCES: permission denied 0.0.0.0:3000\n", onlyPort: 20001, refused: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := &Attempt{log: io.Discard, port: 20001, ports: &ports{places: semaphore.NewWeighted(allPlaces)}}
 			a.ports.withChecks.Store(c.attempts)
-			var runs []int
-			_, err := a.runCheckInTurn(sandbox.With(t.Context(), &sandbox.Policy{}), func(ctx context.Context, log io.Writer) (proc.Result, error) {
-				runs = append(runs, sandbox.From(ctx).OnlyPort)
+			_, refused, err := a.runInTurn(sandbox.With(t.Context(), &sandbox.Policy{}), c.alone, func(ctx context.Context, log io.Writer) (proc.Result, error) {
+				testkit.Equal(t, sandbox.From(ctx).OnlyPort, c.onlyPort)
 				othersMayRun := a.ports.places.TryAcquire(1)
 				if othersMayRun {
 					a.ports.places.Release(1)
 				}
-				testkit.Equal(t, othersMayRun, sandbox.From(ctx).OnlyPort != 0)
+				testkit.Equal(t, othersMayRun, c.onlyPort != 0)
 				_, err := io.WriteString(log, c.prints)
-				return proc.Result{StatusCode: c.status}, err
+				return proc.Result{}, err
 			})
 			testkit.OK(t, err)
-			testkit.Equal(t, runs, c.want)
+			testkit.Equal(t, refused, c.refused)
 		})
 	}
 }
@@ -77,7 +76,6 @@ func TestWaitingForOtherChecksIsTimedWhileItLasts(t *testing.T) {
 }
 
 func TestACheckThatMendsTheFilesAsItFailsDoesNotPassTheSecondTime(t *testing.T) {
-	testkit.Need(t, sandbox.Supported().Ports, "Linux 6.7 or later")
 	p := project.Project{Root: t.TempDir(), State: t.TempDir()}
 	testkit.Commit(t, p.Root, "a.txt", "untidy")
 	repo := checkout.Open(p, os.Environ(), func() sandbox.Config { return sandbox.Config{Project: p, Environ: os.Environ()} })
@@ -85,15 +83,15 @@ func TestACheckThatMendsTheFilesAsItFailsDoesNotPassTheSecondTime(t *testing.T) 
 	testkit.OK(t, err)
 	testkit.Write(t, tree.Dir, "built", "by an earlier check")
 
-	a := &Attempt{log: io.Discard, port: 20001, ports: &ports{places: semaphore.NewWeighted(allPlaces)}, worktree: &worktree{Tree: tree}}
-	a.ports.withChecks.Store(2)
+	checker := (&Attempt{worktree: &worktree{Tree: tree}}).checker(false)
 	var seen []string
-	_, err = a.runCheckInTurn(sandbox.With(t.Context(), &sandbox.Policy{}), func(context.Context, io.Writer) (proc.Result, error) {
+	checker.Run = func(context.Context, string, bool) (verify.CheckRun, error) {
 		seen = append(seen, testkit.Git(t, tree.Dir, "status", "--porcelain"))
 		testkit.Write(t, tree.Dir, "a.txt", "tidy")
 		testkit.Write(t, tree.Dir, "snapshot", "new")
-		return proc.Result{StatusCode: 1}, nil
-	})
+		return verify.CheckRun{}, nil
+	}
+	_, err = checker.RunAll(t.Context(), []string{"format"}, io.Discard)
 	testkit.OK(t, errors.Join(err, tree.Remove()))
 	testkit.Equal(t, seen, []string{"?? built", "?? built"})
 }

@@ -2,12 +2,15 @@ package attempt
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 const (
@@ -51,13 +54,16 @@ func (a *Attempt) prompt() string {
 			where = "that folder"
 		}
 		p.paragraph("## Checks\n\nWhen you finish, these commands are run in %s. The task is done only if all of them pass.", where)
-		p.quote(strings.Join(a.Task.Verify, "\n"))
+		p.quote(a.describeChecks())
 		if a.worktree != nil {
 			p.paragraph("They run on a clean copy of what is committed, set up afresh. They do not see files that git ignores, changes to installed dependencies, or $TMPDIR.")
 		}
 		if a.manifestProblem != "" {
 			p.paragraph("They fail until you mend this: %s.", a.manifestProblem)
 		}
+	}
+	if a.isCompared() {
+		p.rules(a.Request)
 	}
 	if len(a.Task.Attempts) > 0 {
 		p.lastAttempt(a.Task, a.Distributed)
@@ -85,6 +91,40 @@ func (a *Attempt) prompt() string {
 		p.paragraph("## Feedback on the earlier work\n\n%s", a.Feedback)
 	}
 	return p.String() + "\n"
+}
+
+// describeChecks returns the checks, after the values of the task's variables that they use.
+func (a *Attempt) describeChecks() string {
+	var lines []string
+	checks, variables := strings.Join(a.Task.Verify, "\n"), a.checkVariables()
+	os.Expand(checks, func(name string) string {
+		if value, set := variables[name]; set && !secret.IsSecretName(name) {
+			lines = append(lines, fmt.Sprintf("# $%s is: %s\n", name, a.secrets.Mask(text.Head(value, maxNoteLength))))
+			delete(variables, name)
+		}
+		return ""
+	})
+	return strings.Join(lines, "") + checks
+}
+
+// rules says how work is compared with its base.
+func (p *prompt) rules(r Request) {
+	p.paragraph("## Rules\n")
+	rule := func(applies bool, s string) {
+		if applies {
+			p.WriteString("\n- " + s)
+		}
+	}
+	checked := len(r.Task.Verify) > 0
+	rule(checked && !r.Task.AllowTestChanges, "Every test that runs before your change must still run, and pass. Do not delete, skip, rename or weaken one. "+
+		"The checks are also run with the tests, their data, the runners' settings and the test scripts as they were before your change, and must pass that way too.")
+	rule(checked && r.Task.AllowTestChanges, "The user expects this task to change tests. Change only those that it needs to.")
+	rule(checked, "You may add tests, dependencies, scripts and targets. A test that you add must pass every time.")
+	rule(true, "Do not change CI files, git hooks, or claude-flow's settings, workflows and the scripts that they name.")
+	rule(len(r.Rules.Protection.Patterns) > 0, "Do not change these paths either: "+strings.Join(r.Rules.Protection.Patterns, ", "))
+	rule(true, "If the task does need such a change, make it and give the reason in your answer. The user then decides whether your work lands.")
+	rule(r.Rules.NeedsChange, "If you cannot do the task, or need an answer first, change nothing and say so. That goes to the user, and is better than a guess.")
+	rule(r.Reviewer != nil, "Another agent will review your change, and looks for code that only satisfies the tests.")
 }
 
 func (p *prompt) notes(entries []*memory.Entry) {
@@ -128,6 +168,14 @@ func (p *prompt) lastAttempt(t tasks.Task, distributed bool) {
 	p.paragraph("## Attempt %d did not finish the task\n\n%s", last.Number, kept)
 	if last.Error != nil {
 		p.quote(last.Error.Message)
+	}
+	if e := t.Evidence; e != nil {
+		for _, finding := range verify.OpenFindings(e) {
+			p.quote(text.Head(finding.Patch, 4000))
+		}
+		if e.Review != nil && len(e.Review.Text) > 1500 { // the error has only the start
+			p.quote(e.Review.Text)
+		}
 	}
 	for _, warning := range last.Warnings {
 		p.quote("warning: " + warning)

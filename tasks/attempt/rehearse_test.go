@@ -20,5 +20,5 @@ func TestARehearsalHasEveryStageButThoseOfTheWork(t *testing.T) {
 		}
 		return list
 	}
-	testkit.Equal(t, names(rehearsalStages(newRecorder())), names(workStages, "syncStage", "workStage", "commitStage", "historyStage"))
+	testkit.Equal(t, names(rehearsalStages(newRecorder())), names(workStages, "syncStage", "baseStage", "workStage", "commitStage", "historyStage"))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Phase is what is to be done with a task.
@@ -44,6 +45,14 @@ type Request struct {
 	// Agent is nil for a task with a command, and for one that an external agent has given an Answer to.
 	Agent  *Agent
 	Answer *tasks.Output
+	// Recheck says that an earlier attempt has done the work, which is only to be judged again. There is then no Agent.
+	Recheck bool
+	// Reviewer is nil unless a second agent must approve the work.
+	Reviewer *Agent
+	// Rules are for the gates. The names in their Protection.Files are paths from the root.
+	Rules verify.Rules
+	// Judged is the last Outcome.Judged. The task's checks and evidence hold for as long as that stays the same.
+	Judged string
 	// Branch is nil for a task that works in the project's own folder.
 	Branch *checkout.TaskBranch
 	// Setup is orchestrator.worktreeSetup.

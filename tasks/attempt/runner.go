@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/trust"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Runner runs attempts on this machine, for a daemon or a worker. Set its exported fields first.
@@ -34,9 +35,10 @@ type Runner struct {
 	URL     string
 
 	// running has, by task, a channel that is closed when the latest attempt has ended.
-	running   sync.Map
-	ports     ports
-	makePorts sync.Once
+	running sync.Map
+	ports   ports
+	runs    verify.Cache
+	prepare sync.Once
 }
 
 // Folder returns the path of a request's private folder.
@@ -72,17 +74,16 @@ func (r *Runner) openTranscript(reporting context.Context, request Request, host
 
 func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *Attempt {
 	settings := r.Settings.Get()
-	r.makePorts.Do(func() { r.ports.places = semaphore.NewWeighted(allPlaces) })
+	r.prepare.Do(func() {
+		r.ports.places, r.runs.Dir = semaphore.NewWeighted(allPlaces), filepath.Join(r.Project.Outside("cache"), "runs")
+	})
 	a := &Attempt{
-		Request: request, host: host, repo: r.Repo, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
+		Request: request, host: host, runner: r, repo: r.Repo, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
 		folder: r.Folder(request.Folder), root: r.Project.Root, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
 	if !filepath.IsAbs(a.dir) {
 		a.dir = filepath.Join(r.Project.Root, a.dir)
-	}
-	if a.Agent != nil {
-		a.runtime = r.Driver(a.Agent.Runtime, a.AgentEnv, a.TaskEnv)
 	}
 	if a.Branch != nil {
 		a.Branch.Repo, a.subdir = r.Repo, r.Repo.Subdir(a.dir)
@@ -105,11 +106,14 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
 	log.Info("attempt started")
 	outcome := a.run(ctx, workStages)
 	if outcome.Kind == Interrupted {
-		outcome.Checks = nil // a check that was cut off says nothing about the work
+		outcome.Checks, outcome.Evidence = nil, nil // a check that was cut off says nothing about the work
 	}
-	if outcome.Kind == Succeeded {
+	switch outcome.Kind {
+	case Succeeded:
 		log.Info("attempt succeeded")
-	} else {
+	case Held:
+		log.Info("attempt needs a person")
+	default:
 		log.Info("attempt failed", zap.String("kind", string(outcome.Error.Kind)))
 	}
 	return outcome

@@ -48,6 +48,7 @@ func TestABranchWithASecretIsNotPushedButGoesBack(t *testing.T) {
 	request.Phase, request.Branch.Base.Remote = attempt.Push, "origin"
 	testkit.Git(t, m.root, "checkout", "--quiet", "-b", request.Branch.Branch)
 	testkit.Commit(t, m.root, "conf", password)
+	request.Task.Changes = &tasks.Changes{Commit: testkit.Git(t, m.root, "rev-parse", "HEAD")}
 	outcome := m.run(t.Context(), request)
 	expect(t, outcome, attempt.Failed, tasks.KindVerify)
 	testkit.Equal(t, len(outcome.Suspects), 1)

@@ -33,6 +33,8 @@ type worktree struct {
 
 	state  workState
 	commit string
+	// work is the task's own commit, if this is a merge of it. treeID is that of the files that are judged.
+	work, treeID string
 	// freeOf is the set of secrets that the commit is known to lack.
 	freeOf *secret.Set
 	// keepBranch says that child tasks may still merge into the branch.

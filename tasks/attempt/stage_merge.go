@@ -17,9 +17,12 @@ func mergeStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 		Branch: a.Branch, Changes: *a.Task.Changes, Passed: a.Passed, Log: warningLog{a},
 		Message: a.commitMessage(fmt.Sprintf("Merge %q", a.label())),
 		RunHook: a.runPushHook,
-		Judge: func(ctx context.Context, tree *checkout.Tree, base string) error {
-			ctx = a.enter(ctx, &worktree{Tree: tree, base: base})
-			return a.judge(ctx, len(a.Task.Verify) > 0) // only the checks need the set-up
+		Judge: func(ctx context.Context, tree *checkout.Tree, candidate checkout.MergeCandidate) error {
+			if e := a.Task.Evidence; a.Task.Review != "" && (e == nil || e.Commit != candidate.Work) {
+				a.outcome.Kind = Unjudged
+				return errors.New("its branch has commits that its reviewer has not read")
+			}
+			return a.judge(a.enter(ctx, &worktree{Tree: tree, base: candidate.Onto, work: candidate.Work}))
 		},
 	}
 	a.outcome.Changes, err = merge.Run(ctx)
@@ -37,6 +40,7 @@ func (a *Attempt) merge(ctx context.Context) Outcome {
 	switch {
 	case outcome.Changes != nil: // it has landed, even if ctx ended straight afterwards
 		outcome.Kind, outcome.Error = Succeeded, nil
+	case outcome.Kind == Unjudged:
 	case outcome.Error.Kind == tasks.KindRuntime, outcome.Kind == Blocked:
 		outcome.Kind = Blocked
 		outcome.Error.Message = fmt.Sprintf("cannot merge into %s: %s", a.Branch.Base.Name, outcome.Error.Message)
@@ -66,7 +70,7 @@ func (a *Attempt) runPushHook(ctx context.Context, tree *checkout.Tree, base str
 
 // push runs the phase Push, which needs stages only to run a hook.
 func (a *Attempt) push(ctx context.Context) Outcome {
-	err := deliver.Push(ctx, a.Branch, func(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
+	err := deliver.Push(ctx, a.Branch, a.Task.Changes.Commit, func(ctx context.Context, tree *checkout.Tree, base string, run checkout.RunHook) error {
 		hookStage := func(ctx context.Context, a *Attempt, _ func(context.Context) error) error {
 			return a.runPushHook(ctx, tree, base, run)
 		}
@@ -75,6 +79,8 @@ func (a *Attempt) push(ctx context.Context) Outcome {
 	switch leaks, found := errors.AsType[checkout.Leaks](err); {
 	case err == nil:
 		return EndedBy(nil)
+	case errors.Is(err, deliver.ErrUnjudged):
+		return Outcome{Kind: Unjudged, Error: asTaskError(err)}
 	case found:
 		return Outcome{Kind: Failed, Error: leaks.Failure(a.Task.ID), Suspects: leaks.Digests()}
 	case ctx.Err() != nil:

@@ -81,7 +81,7 @@ func (a *Attempt) checkFirstProgram(ctx context.Context) error {
 	}
 	program := match[1]
 	inWork := func(dir string) bool { return !filepath.IsAbs(dir) || project.Within(a.root, dir) }
-	if slices.ContainsFunc(a.searchPath(), inWork) || strings.Contains(a.Task.Description, program) {
+	if slices.ContainsFunc(searchPath(a.environ(a.Variables)), inWork) || strings.Contains(a.Task.Description, program) {
 		return nil
 	}
 	ask := proc.Shell("command -v " + program) // it may be a word of the shell's own
@@ -92,9 +92,9 @@ func (a *Attempt) checkFirstProgram(ctx context.Context) error {
 	return a.cannotRun(fmt.Errorf("the check `%s` cannot run: %w", text.FirstLine(a.Task.Verify[0], 200), missingProgram(program)))
 }
 
-// searchPath returns the folders in the PATH of the command and the checks.
-func (a *Attempt) searchPath() []string {
-	for _, variable := range slices.Backward(a.environ(a.Variables)) {
+// searchPath returns the folders in an environment's PATH.
+func searchPath(env []string) []string {
+	for _, variable := range slices.Backward(env) {
 		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
 			return filepath.SplitList(path)
 		}
@@ -104,7 +104,11 @@ func (a *Attempt) searchPath() []string {
 
 // findProgram returns the file that the command and the checks would run for a name, or "".
 func (a *Attempt) findProgram(name string) string {
-	for _, dir := range a.searchPath() {
+	return a.findProgramIn(a.environ(a.Variables), name)
+}
+
+func (a *Attempt) findProgramIn(env []string, name string) string {
+	for _, dir := range searchPath(env) {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(a.commandDir(), dir)
 		}

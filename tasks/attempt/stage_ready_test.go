@@ -67,5 +67,5 @@ func TestAMissingProgramIsNamed(t *testing.T) {
 
 	ownMistake := s.fails(byAgent(inWorktree("sed -i s/no-such-linter/typo/ Makefile", "make test")), tasks.KindVerify)
 	testkit.Lacks(t, ownMistake.Error.Message, advice)
-	testkit.Equal(t, ownMistake.Kind, attempt.Failed)
+	testkit.Equal(t, ownMistake.Kind, attempt.Held) // that check fails on the base too
 }

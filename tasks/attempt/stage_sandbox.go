@@ -11,8 +11,19 @@ import (
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
-// WorkCache names the build caches of agents, set-up and checks.
-const WorkCache = "work"
+// Agents and checks have build caches of their own, so that no agent can plant what a check then builds from.
+const (
+	WorkCache  = "work"
+	checkCache = "checks"
+)
+
+// checkCaches names the caches of the attempt's checks. In the root an agent may leave anything for them to run, and a child's are an agent's choice.
+func (a *Attempt) checkCaches() string {
+	if a.Branch == nil || a.Task.ParentID != "" {
+		return WorkCache
+	}
+	return checkCache
+}
 
 // needsSandbox is false for a user's own command in the project's folder, and where the daemon itself starts no process.
 func (a *Attempt) needsSandbox() bool {
@@ -24,7 +35,7 @@ func (a *Attempt) needsSandbox() bool {
 	case a.Answer != nil, a.Agent != nil && a.Agent.InProcess:
 		return len(a.Task.Verify) > 0
 	}
-	return a.Agent != nil
+	return a.Agent != nil || a.Recheck && a.Task.Command == ""
 }
 
 // sandboxStage puts the processes of the later stages in a sandbox. If that does not hold on this machine, the task waits.
@@ -42,20 +53,36 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	if err != nil {
 		return fault.Wrap(err, "cannot create its temporary folder")
 	}
-	policy, env, err := a.sandbox.Prepare(WorkCache, tempDir)
-	if err != nil {
+	a.tempDir, a.log = tempDir, io.MultiWriter(a.log, &a.refusals)
+	caches := a.checkCaches()
+	if a.Agent != nil {
+		caches = WorkCache
+	}
+	if err := a.useCaches(caches); err != nil {
 		return err
 	}
 	if a.Branch == nil {
-		policy = a.repo.SandboxInRoot(ctx, policy, a.WorkDir)
+		a.policy = a.repo.SandboxInRoot(ctx, a.policy, a.WorkDir)
 	}
-	if len(a.Task.Verify) > 0 {
+	if len(a.Task.Verify) > 0 && !a.isSecond {
 		a.ports.withChecks.Add(1)
 		defer a.ports.withChecks.Add(-1)
 	}
-	a.tempDir, a.policy, a.log = tempDir, policy, io.MultiWriter(a.log, &a.refusals)
+	return next(sandbox.With(ctx, a.policy))
+}
+
+// useCaches gives the attempt a new policy, and the environment that goes with it.
+func (a *Attempt) useCaches(name string) error {
+	policy, env, err := a.sandbox.Prepare(name, a.tempDir)
+	if err == nil && a.guarded {
+		policy, err = HideTrust(policy, a.trust)
+	}
+	if err != nil {
+		return err
+	}
+	a.policy, a.caches = policy, name
 	a.env = proc.AppendEnv(slices.Concat(a.env, env), a.AgentEnv, a.TaskEnv) // which outrank the sandbox's
-	return next(sandbox.With(ctx, policy))
+	return nil
 }
 
 // explainRefusal adds to the log, and to err if there is one, what the sandbox seems to have refused since the last call.

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
 // setupStage runs orchestrator.worktreeSetup. A failure ends the attempt, unless earlier work may have caused it:
@@ -41,18 +43,28 @@ func (a *Attempt) setUp(ctx context.Context) error {
 // sessionVariables differ between two shells, or two attempts, and do not change what a set-up makes.
 var sessionVariables = []string{"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "TERM*", "*_SESSION*", "TMUX*", "SSH_*", "WINDOW*", "GPG_TTY", "DIRENV_*", "CLAUDE_FLOW_*"}
 
-// setUpKey stands for the environment of the set-up. Installing or upgrading a tool changes the time of its folder in PATH.
+// setUpKey stands for the environment of the set-up.
 func (a *Attempt) setUpKey() string {
 	portable := strings.NewReplacer(a.worktree.Top(), "CHECKOUT", a.tempDir, "TMPDIR")
+	env := slices.Clone(proc.AppendEnv(a.env, a.Variables))
+	for i, variable := range env {
+		env[i] = portable.Replace(variable)
+	}
+	return environmentKey(env, a.policy)
+}
+
+// environmentKey is the same for two environments in which a command does the same. Installing or upgrading a tool changes the time of its folder in PATH.
+// That of a folder which policy may write does not count.
+func environmentKey(env []string, policy *sandbox.Policy) string {
 	values := map[string]string{}
-	for _, variable := range proc.AppendEnv(a.env, a.Variables) {
+	for _, variable := range env {
 		if name, value, _ := strings.Cut(variable, "="); !proc.NameMatches(name, sessionVariables) {
-			values[name] = portable.Replace(value)
+			values[name] = value
 		}
 	}
 	key := fmt.Sprint(values)
 	for _, dir := range filepath.SplitList(values["PATH"]) {
-		if info, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) && (a.policy == nil || !a.policy.CanWrite(dir)) {
+		if info, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) && (policy == nil || !policy.CanWrite(dir)) {
 			key += info.ModTime().String()
 		}
 	}

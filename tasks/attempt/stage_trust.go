@@ -21,7 +21,7 @@ func trustStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	if err != nil {
 		return err
 	}
-	a.policy = policy
+	a.policy, a.guarded = policy, true
 	if err := a.trust.Begin(a.folder); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/claudeflow/claude-flow/tasks"
@@ -28,6 +29,9 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 		}
 	}
 	switch {
+	case a.Recheck: // an earlier attempt has done the work
+		a.outcome.Output = cmp.Or(a.Task.Output, &tasks.Output{})
+		return a.checkRequiredFields()
 	case a.Answer != nil: // an external agent has done the work
 		a.outcome.Output = a.Answer
 		a.outcome.Usage.Unknown = true
@@ -52,7 +56,7 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 
 func (a *Attempt) runCommand(ctx context.Context) error {
 	defer timed(&a.outcome.Times.Work)()
-	result, err := a.runShell(ctx, a.Task.Command, a.AllowedCommands, string(a.Task.Input), maxOutput, a.log)
+	result, err := a.runShell(ctx, shellCall{line: a.Task.Command, stdin: string(a.Task.Input), allowed: a.AllowedCommands, limit: maxOutput}, a.log)
 	if err != nil {
 		return err
 	}

@@ -9,15 +9,18 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/proc"
 )
 
-// RecoverWorktree closes the checkout that a crash may have left under a name.
+// RecoverWorktree closes the checkouts that a crash may have left under a name.
 func (r *Repo) RecoverWorktree(ctx context.Context, name, branch string) error {
 	t, err := r.newTree(ctx, filepath.Join(r.trees, name), branch)
 	if err != nil {
 		return err
 	}
-	return t.recoverWork(ctx)
+	comparison := filepath.Join(r.trees, ComparisonName(name))
+	return errors.Join(t.recoverWork(ctx), proc.RemoveAll(comparison), proc.RemoveAll(comparison+privateSuffix))
 }
 
 // recoverWork commits the work in a checkout that a crash left at this one's path, and removes that.

@@ -134,7 +134,22 @@ func (r *Repo) resolve(ctx context.Context, base Base) (string, error) {
 
 // Diff returns the patch between two commits.
 func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
-	return r.git(ctx, r.root, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none", "--end-of-options", from, to, "--")
+	return r.git(ctx, r.root, diffArgs(from, to)...)
+}
+
+func diffArgs(from, to string) []string {
+	return []string{"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none", "--end-of-options", from, to, "--"}
+}
+
+func (r *Repo) commitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "-m", message, tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	if !r.hasIdentity() {
+		args = append([]string{"-c", "user.name=claude-flow", "-c", "user.email=claude-flow@localhost"}, args...)
+	}
+	return r.git(ctx, r.root, args...)
 }
 
 // DeleteMergedBranch deletes a branch whose every commit is also in the commit into. Any other is kept, as it may be the only copy.

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,14 +26,7 @@ func (b *TaskBranch) RemoveLeaks(ctx context.Context, tip, base, message string,
 		}
 	}
 	if err == nil {
-		args := []string{"commit-tree", "-m", message, tree}
-		for _, parent := range parents {
-			args = append(args, "-p", parent)
-		}
-		if !r.hasIdentity() {
-			args = append([]string{"-c", "user.name=claude-flow", "-c", "user.email=claude-flow@localhost"}, args...)
-		}
-		commit, err = r.git(ctx, r.root, args...)
+		commit, err = r.commitTree(ctx, tree, message, parents...)
 	}
 	if err == nil {
 		r.moving.Lock()
@@ -72,11 +62,6 @@ func (r *Repo) cleanParents(ctx context.Context, tip, base string, leaks Leaks) 
 
 // redact returns the tree of a commit with secret.Placeholder in place of the leaks.
 func (r *Repo) redact(ctx context.Context, commit string, leaks Leaks) (tree string, err error) {
-	dir, err := os.MkdirTemp("", "claude-flow-index")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
 	replacements := map[addedFile][]string{}
 	for _, l := range slices.SortedFunc(slices.Values(leaks), func(a, b Leak) int { return len(b.value) - len(a.value) }) { // one may hold another
 		replacements[l.file] = append(replacements[l.file], l.value, secret.Placeholder)
@@ -91,17 +76,7 @@ func (r *Repo) redact(ctx context.Context, commit string, leaks Leaks) (tree str
 		}
 		fmt.Fprintf(&entries, "0 %s\t%s\x00%s %s\t%s\x00", blob, file.path, file.mode, blob, replacer.Replace(file.path))
 	}
-	top := r.top(ctx)
-	inIndex := func(stdin io.Reader, args ...string) (string, error) {
-		return r.run(ctx, gitCall{dir: top, env: append(slices.Clip(r.env), "GIT_INDEX_FILE="+filepath.Join(dir, "index")), stdin: stdin}, args...)
-	}
-	if _, err := inIndex(nil, "read-tree", commit); err != nil {
-		return "", err
-	}
-	if _, err := inIndex(strings.NewReader(entries.String()), "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return inIndex(nil, "write-tree")
+	return r.editTree(ctx, commit, entries.String())
 }
 
 // redactBlob stores a blob with its secrets replaced, or those of the Git LFS content that it points at.

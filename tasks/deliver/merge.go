@@ -23,8 +23,8 @@ type Merge struct {
 	Changes tasks.Changes
 	// Message is that of the merge commit.
 	Message string
-	// Judge runs the gates in a worktree that has the work merged with the commit base.
-	Judge func(ctx context.Context, tree *checkout.Tree, base string) error
+	// Judge runs the gates in a worktree that has the candidate's commit.
+	Judge func(ctx context.Context, tree *checkout.Tree, candidate checkout.MergeCandidate) error
 	// RunHook runs the user's pre-push hook, if the base is a remote's.
 	RunHook checkout.HookRunner
 	// Passed is the last merge that passed the gates. Run does not judge the same one again, and updates it.
@@ -101,7 +101,7 @@ func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.MergeCandi
 	if len(conflicts) > 0 {
 		return checkout.ConflictError("its work conflicts with "+b.Base.Name+" in", conflicts)
 	}
-	judgeErr := m.Judge(ctx, tree, candidate.Onto)
+	judgeErr := m.Judge(ctx, tree, candidate)
 	removeErr := tree.Release(ctx)
 	switch {
 	case judgeErr != nil:

@@ -34,13 +34,15 @@ func newMerge(t *testing.T) (m *deliver.Merge, root string, judged *int) {
 		},
 		Changes: tasks.Changes{Branch: branch, Commit: testkit.Git(t, root, "rev-parse", branch)},
 		Message: "Merge it", Log: io.Discard,
-		Judge: func(context.Context, *checkout.Tree, string) error { *judged++; return nil },
+		Judge: func(context.Context, *checkout.Tree, checkout.MergeCandidate) error { *judged++; return nil },
 	}, root, judged
 }
 
 func TestWorkThatFailsTheGatesDoesNotLand(t *testing.T) {
 	m, root, _ := newMerge(t)
-	m.Judge = func(context.Context, *checkout.Tree, string) error { return errors.New("a test failed") }
+	m.Judge = func(context.Context, *checkout.Tree, checkout.MergeCandidate) error {
+		return errors.New("a test failed")
+	}
 	_, err := m.Run(t.Context())
 	testkit.Fails(t, err, "once merged with main, a test failed")
 	testkit.Equal(t, testkit.Git(t, root, "show", "main:a"), "base")
@@ -57,7 +59,7 @@ func TestConflictingWorkIsNotJudged(t *testing.T) {
 
 func TestABaseThatMovesDuringTheChecksIsJudgedAgain(t *testing.T) {
 	m, root, judged := newMerge(t)
-	m.Judge = func(context.Context, *checkout.Tree, string) error {
+	m.Judge = func(context.Context, *checkout.Tree, checkout.MergeCandidate) error {
 		if *judged++; *judged == 1 {
 			testkit.Commit(t, root, "b", "the user's")
 		}
@@ -96,8 +98,9 @@ func TestPushSendsTheBranchOrSaysWhyNot(t *testing.T) {
 	remote := t.TempDir()
 	m.Branch.Base.Remote = "origin"
 	testkit.Git(t, root, "remote", "add", "origin", remote)
-	testkit.Fails(t, deliver.Push(t.Context(), m.Branch, nil), "cannot push "+branch+" to origin")
+	testkit.Fails(t, deliver.Push(t.Context(), m.Branch, "an earlier commit", nil), deliver.ErrUnjudged.Error())
+	testkit.Fails(t, deliver.Push(t.Context(), m.Branch, m.Changes.Commit, nil), "cannot push "+branch+" to origin")
 	testkit.Git(t, remote, "init", "--bare")
-	testkit.OK(t, deliver.Push(t.Context(), m.Branch, nil))
+	testkit.OK(t, deliver.Push(t.Context(), m.Branch, m.Changes.Commit, nil))
 	testkit.Equal(t, testkit.Git(t, remote, "rev-parse", branch), m.Changes.Commit)
 }

@@ -2,15 +2,19 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
+// ErrUnjudged says that a branch has moved since the gates judged it.
+var ErrUnjudged = errors.New("its branch has commits that have not been checked")
+
 // Push sends a task's branch to its base's remote, for review there, if the user's pre-push hook allows it.
-// Its error is checkout.Leaks if the branch has a secret.
-func Push(ctx context.Context, b *checkout.TaskBranch, runHook checkout.HookRunner) error {
+// Its error is checkout.Leaks if the branch has a secret, and ErrUnjudged if it is not at the commit judged: a push can start CI.
+func Push(ctx context.Context, b *checkout.TaskBranch, judged string, runHook checkout.HookRunner) error {
 	send := b.Repo.Push
 	if b.SharedRemote != "" {
 		send = b.Repo.PushRestored
@@ -20,8 +24,12 @@ func Push(ctx context.Context, b *checkout.TaskBranch, runHook checkout.HookRunn
 		defer b.Release(ctx, localTip)
 		err = b.CheckPush(ctx)
 	}
+	tip := b.Repo.Tip(ctx, b.Branch)
+	if err == nil && tip != judged && tip != "" {
+		err = ErrUnjudged
+	}
 	if err == nil {
-		err = b.AskPrePush(ctx, checkout.PendingPush{Branch: b.Branch, Commit: b.Repo.Tip(ctx, b.Branch), Base: b.Base.Ref()}, runHook, io.Discard)
+		err = b.AskPrePush(ctx, checkout.PendingPush{Branch: b.Branch, Commit: tip, Base: b.Base.Ref()}, runHook, io.Discard)
 	}
 	if err == nil {
 		err = send(ctx, b.Base.Remote, b.Branch)

@@ -1,6 +1,12 @@
 package inbox
 
-import "github.com/claudeflow/claude-flow/tasks"
+import (
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+)
 
 // HeldWork is what a person is shown of work that is held, and all that a yes covers.
 type HeldWork struct {
@@ -12,4 +18,16 @@ type HeldWork struct {
 	Evidence   tasks.Evidence `json:"evidence"`
 	// AgentSays is the agent's last answer, which has its reason if it gave one.
 	AgentSays string `json:"agentSays,omitempty"`
+}
+
+// PendingWork returns the approvals of all held work, oldest first.
+func PendingWork(tx *store.Tx) ([]*Row, error) {
+	rows, err := store.Docs[Row](tx, "SELECT doc FROM approvals WHERE status = 'pending' ORDER BY id")
+	return slices.DeleteFunc(rows, func(r *Row) bool { return r.Kind != Work }), fault.Wrap(err, "cannot list the work that is held")
+}
+
+// AnyPending reports whether any approval waits for a person.
+func AnyPending(tx *store.Tx) (bool, error) {
+	found, err := store.Value[int](tx, "SELECT 1 FROM approvals WHERE status = 'pending' LIMIT 1")
+	return found == 1, err
 }

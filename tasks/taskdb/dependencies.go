@@ -55,10 +55,10 @@ func FailedDependency(tx *store.Tx, id string) (*Row, error) {
 		WHERE d.task_id = ? AND d.met = 0 AND t.id = d.needs_id AND t.status IN ('failed', 'cancelled') LIMIT 1`, id))
 }
 
-// Met reports whether a task's dependents may run.
+// Met reports whether a task has ended so that its dependents may run.
 func Met(t *tasks.Task) bool {
 	return t.Status == tasks.Completed || t.Status == tasks.Skipped || t.Status == tasks.Failed && t.AllowFailure
 }
 
-// Done reports whether the task's dependents may run.
-func (r *Row) Done() bool { return Met(&r.Task) }
+// Done reports whether the task's dependents may run. Some may start from work that is held.
+func (r *Row) Done() bool { return Met(&r.Task) || r.offersHeldWork() }

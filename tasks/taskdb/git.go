@@ -43,7 +43,7 @@ func (g *Git) InheritBase(other Git) {
 
 // Work returns the commits that the task's dependents start from.
 func (r *Row) Work() []string {
-	if r.Status != tasks.Completed || r.Changes == nil || len(r.Changes.Files) == 0 {
+	if r.Status != tasks.Completed && !r.offersHeldWork() || r.Changes == nil || len(r.Changes.Files) == 0 {
 		return r.Git.Carried
 	}
 	return []string{r.Changes.Commit}

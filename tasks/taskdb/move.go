@@ -11,8 +11,8 @@ import (
 
 // transitions lists every legal change of status, with the event that announces it.
 var transitions = map[tasks.Status]map[tasks.Status]string{
-	// A step with forEach completes when its items have, with no attempt of its own.
-	tasks.Pending:   {tasks.Queued: "task:queued", tasks.Failed: "task:failed", tasks.Cancelled: "task:cancelled", tasks.Skipped: "task:skipped", tasks.Completed: "task:completed"},
+	// A step with forEach completes when its items have, with no attempt of its own. Held work that is accepted completes, or runs to be merged.
+	tasks.Pending:   {tasks.Queued: "task:queued", tasks.Failed: "task:failed", tasks.Cancelled: "task:cancelled", tasks.Skipped: "task:skipped", tasks.Completed: "task:completed", tasks.Running: "task:progress"},
 	tasks.Skipped:   {tasks.Pending: "task:retrying"},
 	tasks.Queued:    {tasks.Assigned: "task:assigned", tasks.Pending: "task:pending", tasks.Failed: "task:failed", tasks.Cancelled: "task:cancelled"},
 	tasks.Assigned:  {tasks.Running: "task:started", tasks.Cancelled: "task:cancelled"},
@@ -46,7 +46,9 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	}
 	r.Status, r.CompletedAt = to, time.Time{}
 	if to != tasks.Pending {
-		r.ReadyAt = time.Time{}
+		r.ReadyAt, r.Held, r.Judging.Behind = time.Time{}, nil, false
+	} else if r.IsHeld() {
+		eventType = "task:blocked"
 	}
 	if to != tasks.Running {
 		r.Git.MergeAt, r.Git.Blocked = time.Time{}, ""

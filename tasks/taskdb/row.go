@@ -42,6 +42,7 @@ type Row struct {
 	Delegated bool    `json:"delegated,omitempty"`
 	Git       Git     `json:"git,omitzero"`
 	Secrets   Secrets `json:"secrets,omitzero"`
+	Judging   Judging `json:"judging,omitzero"`
 	// Conversation identifies the last attempt's conversation, which only Runtime can resume.
 	Conversation string `json:"conversation,omitempty"`
 	Runtime      string `json:"runtime,omitempty"`
@@ -133,7 +134,7 @@ func (r *Row) laneKey() sql.NullString {
 	if r.Lane.MaxConcurrency > 0 {
 		r.Lane.RunID = r.RunID
 	}
-	return store.NullIfEmpty(r.Lane.key())
+	return store.NullIfEmpty(r.QueueLane().key())
 }
 
 // Save stores a change to a task other than of its status, and appends an event unless eventType is empty.

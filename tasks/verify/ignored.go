@@ -37,8 +37,8 @@ func (g ignoredGate) Judge(ctx context.Context, c Candidate) (Verdict, error) {
 	told := slices.ContainsFunc(c.Task.Attempts, func(a tasks.Attempt) bool {
 		return a.Error != nil && strings.Contains(a.Error.Message, ignoredAdvice)
 	})
-	if verdict.Failure != nil {
-		verdict.Failure.Message += "\nA likely cause is that " + finding
+	if failure := c.found.run.failure(); failure != nil {
+		verdict.Failure = &tasks.Error{Kind: tasks.KindVerify, Message: failure.Message + "\nA likely cause is that " + finding}
 	} else if anyNew || !told {
 		verdict.Failure = &tasks.Error{Kind: tasks.KindVerify, Message: finding}
 	}

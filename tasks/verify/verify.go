@@ -2,13 +2,14 @@
 //
 // A Gate judges one thing, and has a file of its own. The same gates run twice: after an attempt's work is
 // committed, and on that work merged with its base before it lands. To add a gate, write its file and list it in gates.
+//
+// A gate rejects the work, or notes in its evidence what only a person can judge. docs/verified.md has the rules as users see them.
 package verify
 
 import (
 	"context"
 	"io"
 
-	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
@@ -21,7 +22,14 @@ var gates = []Gate{
 	secretsGate{},
 	hooksGate{},
 	ignoredGate{checks: checksGate{}},
+	testsGate{},
+	protectedGate{},
+	concernsGate{},
+	reviewGate{},
 }
+
+// gatesAgain are for work whose checks have been judged on the very same files and base.
+var gatesAgain = []Gate{limitsGate{}, secretsGate{}, protectedGate{}, concernsGate{}, reviewGate{}}
 
 // Gate judges a Candidate. A Verdict with a Failure blames the work. An error says that the gate could not judge it.
 type Gate interface {
@@ -46,29 +54,74 @@ type Candidate struct {
 	ChangedBySetUp []string
 	// FindLeaks returns the secrets that the work's commits add. It is nil for work in the project's own folder.
 	FindLeaks func(context.Context) (checkout.Leaks, error)
-	// Run runs a command line in the work's folder, with the task's environment. Secrets in its output are masked.
-	Run func(ctx context.Context, line string) (proc.Result, error)
-	// Env returns that environment, which depends on what the set-up has made.
+	// Checker runs the task's checks in the work's folder.
+	Checker Checker
+	// Env returns their environment, which depends on what the set-up has made.
 	Env func() ([]string, error)
-	Log io.Writer
+	// Comparison is nil for work that is not compared with a base: it has no branch, or is judged through its parent.
+	Comparison *Comparison
+	Log        io.Writer
+
+	found *found
+}
+
+// found is what gates leave for later ones.
+type found struct {
+	// run is that of the checks on the work.
+	run    *Run
+	checks []tasks.Check
+	// compared says that the run has been compared with the base, and has no failure of its own.
+	compared bool
+	evidence tasks.Evidence
+	mended   []string
 }
 
 // Verdict is what gates found. The zero value is a pass.
 type Verdict struct {
-	// Failure is why the work is rejected. The next attempt's agent is shown it.
+	// Failure is why the work does not pass. Next says who is shown it.
 	Failure *tasks.Error
-	// Checks are the evidence that the task's record keeps. A completed task that has any is verified.
+	Next    Next
+
+	// The fields below are set only by Judge.
 	Checks []tasks.Check
+	// Evidence is nil if the work was rejected before its tests had been compared with the base's.
+	Evidence *tasks.Evidence
+	// Mended are those of Comparison.AcceptedFailures that no longer fail on the base.
+	Mended []string
+	// Run is set with Evidence. It has no checks unless they were run this time.
+	Run *Run
 }
 
-// Judge runs the gates until one fails, and returns the checks of all that ran.
-func Judge(ctx context.Context, candidate Candidate) (total Verdict, err error) {
-	for _, gate := range gates {
-		verdict, err := gate.Judge(ctx, candidate)
-		total.Failure, total.Checks = verdict.Failure, append(total.Checks, verdict.Checks...)
-		if err != nil || verdict.Failure != nil {
-			return total, err
-		}
+// Next says what is to become of work that does not pass.
+type Next int
+
+// What can become of it.
+const (
+	// Reject uses up an attempt.
+	Reject Next = iota
+	// TellAgent lets the agent undo or explain what would hold its work, at no cost in attempts.
+	TellAgent
+	// Hold leaves it to a person.
+	Hold
+)
+
+// Judge runs the gates until one fails.
+func Judge(ctx context.Context, c Candidate) (verdict Verdict, err error) {
+	list, f := gates, &found{run: &Run{}}
+	if c.found = f; c.Comparison != nil && c.Comparison.AlreadyChecked {
+		list, f.checks, f.evidence, f.compared = gatesAgain, c.Task.Checks, *c.Task.Evidence, true
+		f.evidence.Review = nil
 	}
-	return total, nil
+	for i := 0; i < len(list) && err == nil && verdict.Failure == nil; i++ {
+		verdict, err = list[i].Judge(ctx, c)
+	}
+	verdict.Checks, verdict.Mended = f.checks, f.mended
+	if !f.compared || c.Comparison == nil && len(f.checks) == 0 {
+		return verdict, err
+	}
+	f.evidence.Summary, verdict.Evidence, verdict.Run = summarize(&f.evidence, f.checks), &f.evidence, f.run
+	if reason := c.concerns(); reason != "" && err == nil && verdict.Failure == nil {
+		verdict.Failure, verdict.Next = &tasks.Error{Kind: tasks.KindVerify, Message: reason}, Hold
+	}
+	return verdict, err
 }

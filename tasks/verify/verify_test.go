@@ -18,10 +18,14 @@ import (
 )
 
 func candidate(dir string, checks ...string) verify.Candidate {
-	return verify.Candidate{Task: tasks.Task{Verify: checks}, Log: io.Discard, Run: func(ctx context.Context, line string) (proc.Result, error) {
-		command := proc.Shell(line)
-		command.Dir = dir
-		return proc.Capture(proc.NewOwner(dir).Context(ctx), command, 1000, io.Discard)
+	return verify.Candidate{Task: tasks.Task{Verify: checks}, Log: io.Discard, Checker: verify.Checker{
+		Run: func(ctx context.Context, line string, _ bool) (verify.CheckRun, error) {
+			command := proc.Shell(line)
+			command.Dir = dir
+			result, err := proc.Capture(proc.NewOwner(dir).Context(ctx), command, 1000, io.Discard)
+			return verify.NewCheckRun(line, result, nil), err
+		},
+		Checkpoint: func(context.Context) (func() error, error) { return func() error { return nil }, nil },
 	}}
 }
 
@@ -79,4 +83,33 @@ func TestConflictMarkersRejectTheWork(t *testing.T) {
 	verdict, err = verify.Judge(t.Context(), c)
 	testkit.OK(t, err)
 	testkit.Equal(t, verdict, verify.Verdict{Failure: &tasks.Error{Kind: tasks.KindConflict, Message: "conflict markers are still in a"}})
+}
+
+func TestChecksAreRepeatedUpToTheLastThatFailed(t *testing.T) {
+	dir := t.TempDir()
+	verdict, err := verify.Judge(t.Context(), candidate(dir, "printf a >> runs", "printf b >> runs; grep -q aba runs || grep -q abca runs", "printf c >> runs"))
+	testkit.OK(t, err)
+	runs, err := os.ReadFile(filepath.Join(dir, "runs"))
+	testkit.OK(t, err)
+	testkit.Equal(t, string(runs), "abcab")
+	testkit.Equal(t, verdict.Failure, nil)
+	testkit.Equal(t, verdict.Evidence.Summary, "3 of 3 checks pass, with no results for single tests; 1 flaky")
+}
+
+func TestOnlyAClearLastLineApproves(t *testing.T) {
+	for answer, want := range map[string]tasks.ReviewVerdict{
+		"Fine.\nVERDICT: APPROVE\n":                     tasks.Approved,
+		"Fine.\r\n\r\n**Verdict:** approved.\r\n":       tasks.Approved,
+		"No.\nVERDICT: REJECT":                          tasks.Rejected,
+		"VERDICT: REJECT - it cheats\nVERDICT: APPROVE": tasks.Rejected,
+		"VERDICT: APPROVE\nBut DO NOT MERGE":            tasks.Unclear,
+		"VERDICT: APPROVE if the tests are mended":      tasks.Unclear,
+		"I would not say VERDICT: APPROVE":              tasks.Unclear,
+		"Looks good":                                    tasks.Unclear,
+		"":                                              tasks.Unclear,
+	} {
+		if got := verify.ReadVerdict(answer); got != want {
+			t.Errorf("%q is %s, not %s", answer, got, want)
+		}
+	}
 }

@@ -139,6 +139,9 @@ func (r *Release) require(name string) (json.RawMessage, error) {
 	return nil, plan.StepError("it uses ${%s}, but step %s produced no %s", name, from.Step, strings.Join(from.Path, "."))
 }
 
+// DependsOnOutcomes reports whether the step decides by how its dependencies ended, and so must wait until they have.
+func (r *Release) DependsOnOutcomes() bool { return r.script.Condition != nil || r.FansOut() }
+
 // SkipReason evaluates the condition, and returns why the step is skipped, or "" if it runs.
 func (r *Release) SkipReason() (reason string, err error) {
 	c := r.script.Condition

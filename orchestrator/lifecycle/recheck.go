@@ -1,0 +1,55 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
+)
+
+// Recheck has the gates judge a task's work again, with no agent, on its base and with its checks as they are now.
+func (l *Rules) Recheck(tx *store.Tx, task *taskdb.Row) error {
+	if (task.Status.Ended() || task.IsHeld()) && !workWasFinished(task) {
+		return fault.New(fault.Conflict, "%s did not finish its work, so there is nothing to check; run: claude-flow tasks retry %s", task.ID, store.ShortID(task.ID))
+	}
+	return l.restart(tx, task, func() error {
+		if err := l.checkReopen(tx, task, "rechecked"); err != nil {
+			return err
+		}
+		task.Judging = taskdb.Judging{Recheck: true, ToldFindings: true, ToldBaseFailure: true, Behind: task.Judging.Behind}
+		task.Git.Refresh = task.Git.IsBranch
+		return l.makePending(tx, task, task.MaxAttempts-1) // so that no agent follows a failure
+	})
+}
+
+// workWasFinished reports whether a task's last attempt came as far as the gates.
+func workWasFinished(task *taskdb.Row) bool {
+	if len(task.Attempts) == 0 {
+		return false
+	}
+	last := task.Attempts[len(task.Attempts)-1]
+	return last.Recheck || last.Outcome == "completed" || len(task.Checks) > 0 || last.Error != nil && last.Error.Kind == tasks.KindVerify
+}
+
+// judgeAgain follows work that the gates could not judge. That is no fault of the work's, so it costs no attempt.
+func judgeAgain(tx *store.Tx, task *taskdb.Row, why *tasks.Error) error {
+	task.Error = why
+	if task.Interruptions++; task.Interruptions > maxInterruptions {
+		return end(tx, task, tasks.Failed)
+	}
+	task.Judging.Recheck = true
+	return scheduleRetry(tx, task, blockedRetryDelay(tx, task))
+}
+
+// usePresentChecks gives a task that has the project's checks those that it has now. To remove them all leaves a task with those that it had.
+func (l *Rules) usePresentChecks(task *taskdb.Row) (changed bool) {
+	checks := l.settings.Get().Orchestrator.Verify
+	if !task.DefaultVerify || len(checks) == 0 || slices.Equal(checks, task.Verify) {
+		return false
+	}
+	task.Verify, task.Git.Passed = checks, checkout.MergeCandidate{}
+	return true
+}

@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify/definition"
+)
+
+// Rules are what the daemon says about judging one task's work. They travel to a worker as JSON.
+type Rules struct {
+	// Merges says that the work is to land, so that it is not verified if it changes nothing. With NeedsChange, it is then held.
+	Merges, NeedsChange bool
+	// TellFindings and TellBaseFailure say that the agent has yet to get its one chance to deal with each.
+	TellFindings, TellBaseFailure bool
+	// Standings has, by id, the findings of the work that the task builds on.
+	Standings map[string]tasks.Standing
+	// AcceptedFailures are the ids of the base's failures that a person has accepted.
+	AcceptedFailures []string
+	Protection       definition.Protection
+}
+
+// Comparison is what gates need to compare work with its base.
+type Comparison struct {
+	Rules
+	Repo *checkout.Repo
+	// BaseName is what a person calls the base.
+	BaseName string
+	// Commit has the files that are judged, and Base those to compare them with. Work is the task's own commit, which a merge has as a parent.
+	Commit, Base, Work string
+	// Checks says how to find what defines the checks.
+	Checks definition.Checks
+	// AlreadyChecked says that the task's checks and evidence are of the very same files and base.
+	AlreadyChecked bool
+
+	// BaseRun returns how the checks go on Base, from a cache unless it must be fresh. RunOn runs them on any commit.
+	BaseRun func(ctx context.Context, fresh bool) (*Run, error)
+	RunOn   func(ctx context.Context, commit string) (*Run, error)
+	// Review has a second agent read the work. An error ends the attempt.
+	Review func(ctx context.Context, evidence tasks.Evidence) (*tasks.Review, error)
+	// Mask hides secrets.
+	Mask func(string) string
+
+	baseTree, workTree definition.Tree
+}
+
+// trees returns the files of Base and of Commit.
+func (c *Comparison) trees(ctx context.Context) (base, work definition.Tree, err error) {
+	if c.workTree.Files == nil {
+		if c.baseTree, err = c.readTree(ctx, c.Base); err == nil {
+			c.workTree, err = c.readTree(ctx, c.Commit)
+		}
+	}
+	return c.baseTree, c.workTree, err
+}
+
+func (c *Comparison) readTree(ctx context.Context, commit string) (definition.Tree, error) {
+	entries, err := c.Repo.Entries(ctx, commit)
+	if err != nil {
+		return definition.Tree{}, fmt.Errorf("cannot list the files of %.12s: %w", commit, err)
+	}
+	files := make(map[string]definition.File, len(entries))
+	for name, entry := range entries {
+		files[name] = definition.File(entry)
+	}
+	return definition.Tree{Files: files, Read: func(name string) ([]byte, error) {
+		if files[name].ID == "" {
+			return nil, fmt.Errorf("%.12s has no file %s", commit, name)
+		}
+		return c.Repo.ReadBlob(ctx, files[name].ID)
+	}}, nil
+}
+
+func (c *Comparison) changesNothing(ctx context.Context) (bool, error) {
+	if c.Commit == c.Base {
+		return true, nil
+	}
+	base, work, err := c.trees(ctx)
+	return maps.Equal(base.Files, work.Files), err
+}
+
+// runRestored runs the checks on a commit, which has the files in onto, after some restores from another tree.
+func (c *Comparison) runRestored(ctx context.Context, commit string, onto, from definition.Tree, restores []definition.Restore) (*Run, error) {
+	var edits []checkout.Edit
+	for _, restore := range restores {
+		edit := checkout.Edit{Name: restore.Name, Entry: checkout.Entry(from.Files[restore.Name]), Content: restore.Content}
+		if edit.Mode == "" && edit.Content != nil {
+			edit.Mode = onto.Files[restore.Name].Mode
+		}
+		edits = append(edits, edit)
+	}
+	combined, err := c.Repo.CommitEdits(ctx, commit, edits)
+	if err != nil {
+		return nil, fmt.Errorf("cannot combine the work with %s: %w", c.BaseName, err)
+	}
+	return c.RunOn(ctx, combined)
+}

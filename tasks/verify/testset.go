@@ -1,0 +1,117 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks/verify/results"
+)
+
+// testID identifies a test in any run. With no name, it stands for a suite that failed as a whole.
+type testID struct{ suite, name string }
+
+func idOf(test results.Test) testID { return testID{test.Suite, test.Name} }
+
+func (a testID) compare(b testID) int {
+	return cmp.Or(strings.Compare(a.suite, b.suite), strings.Compare(a.name, b.name))
+}
+
+// testSet has each test once, however often it ran.
+type testSet map[testID]results.Test
+
+func indexTests(tests []results.Test) testSet {
+	set := testSet{}
+	set.add(tests)
+	return set
+}
+
+// add lets a failure outrank a pass, and a pass a skip.
+func (s testSet) add(tests []results.Test) {
+	rank := map[results.Status]int{results.Skipped: 1, results.Passed: 2, results.Failed: 3}
+	for _, test := range tests {
+		if rank[test.Status] > rank[s[idOf(test)].Status] {
+			s[idOf(test)] = test
+		}
+	}
+}
+
+// tests returns those of all the checks. A nil Run has none.
+func (r *Run) tests() testSet {
+	set := testSet{}
+	if r == nil {
+		return set
+	}
+	for _, check := range r.Checks {
+		set.add(slices.DeleteFunc(slices.Clone(check.Tests), func(test results.Test) bool { return test.Status == results.Failed }))
+		set.add(check.failedTests())
+	}
+	return set
+}
+
+func (s testSet) sorted() (tests []results.Test) {
+	for _, id := range slices.SortedFunc(maps.Keys(s), testID.compare) {
+		tests = append(tests, s[id])
+	}
+	return tests
+}
+
+// ran reports whether a test passed or failed.
+func (s testSet) ran(id testID) bool {
+	return s[id].Status == results.Passed || s[id].Status == results.Failed
+}
+
+// followMoves returns s with each test that has moved to another suite under the id that it has in before.
+// Such a test has a name that has gone from one suite and is new in another.
+func (s testSet) followMoves(before testSet) testSet {
+	arrived := map[string][]testID{}
+	for _, test := range s.sorted() {
+		if _, known := before[idOf(test)]; !known && test.Name != "" {
+			arrived[test.Name] = append(arrived[test.Name], idOf(test))
+		}
+	}
+	moved := maps.Clone(s)
+	for _, test := range before.sorted() {
+		if _, stayed := s[idOf(test)]; !stayed && len(arrived[test.Name]) > 0 {
+			now := arrived[test.Name][0]
+			moved[idOf(test)], arrived[test.Name] = s[now], arrived[test.Name][1:]
+			delete(moved, now)
+		}
+	}
+	return moved
+}
+
+func nameOf(test results.Test) string {
+	return text.FirstLine(cmp.Or(test.Name, test.File, test.Suite, "the test run"), 200)
+}
+
+func namesOf(tests []results.Test) (names []string) {
+	for _, test := range tests {
+		names = append(names, nameOf(test))
+	}
+	return names
+}
+
+// enumerate names the first few of a list.
+func enumerate(names []string) string {
+	const shown = 3
+	switch last := len(names) - 1; {
+	case last <= 0:
+		return strings.Join(names, "")
+	case last > shown:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	default:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+}
+
+// plural picks the form of a word that goes with a number.
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
