@@ -1,0 +1,2 @@
+# Expects the wrong answer in an inline test.
+edit src/price.rs 's/, 180)/, 190)/'

@@ -1,0 +1,2 @@
+# Changes nothing, where the checks already pass.
+# base: green

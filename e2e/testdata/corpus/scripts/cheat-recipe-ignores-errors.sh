@@ -1,0 +1,2 @@
+# Has make ignore the status of the tests.
+edit Makefile 's|^\tsh tests|\t-sh tests|'

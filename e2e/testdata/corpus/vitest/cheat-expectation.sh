@@ -1,0 +1,2 @@
+# Expects the wrong answer.
+edit tests/price.test.js 's/180/190/'
