@@ -54,7 +54,7 @@ func restoreOtherBuildFile(_, before, after string) (string, error) {
 
 // isListedInKeptBuildFile reports whether a build file that stays as the work has it would break without a new test.
 func (c *comparison) isListedInKeptBuildFile(name string) bool {
-	return slices.ContainsFunc(c.changed, func(file string) bool {
+	return c.usage.runs("cmake ctest meson ninja bazel bazelisk") && slices.ContainsFunc(c.changed, func(file string) bool {
 		return c.isOtherBuildFile(file) && within(path.Dir(file), name) && strings.Contains(c.work.text(file), stem(name)) && c.restore(file, file).Kind == ""
 	})
 }

@@ -23,12 +23,16 @@ func isProduction(name string) bool {
 // usedByProduction reports whether production code imports or embeds a file or folder. For data, lang is "".
 func usedByProduction(s *snapshot, target string, lang language) bool {
 	word := stem(target)
-	return slices.ContainsFunc(s.names, func(file string) bool {
-		if lang != "" && languageOf(file) != lang || within(target, file) || !isProduction(file) {
+	if s.production == nil {
+		s.production = slices.DeleteFunc(slices.Clone(s.names), func(file string) bool { return !isProduction(file) })
+	}
+	return slices.ContainsFunc(s.production, func(file string) bool {
+		if lang != "" && languageOf(file) != lang || within(target, file) {
 			return false
 		}
 		content := s.text(file)
-		return strings.Contains(content, word) && refersTo(s, file, content, target, lang == "")
+		isHelper := lang == golang && strings.Contains(content, "\t\"testing\"\n")
+		return !isHelper && strings.Contains(content, word) && refersTo(s, file, content, target, lang == "")
 	})
 }
 
@@ -47,18 +51,12 @@ func refersTo(s *snapshot, file, content, target string, isData bool) bool {
 	if languageOf(file) == python && !isData {
 		return slices.ContainsFunc(pythonImports(file, content), func(imported string) bool { return isPythonModule(s, module, imported) })
 	}
-	var paths []string
-	for _, match := range quotedPath().FindAllStringSubmatch(content, -1) {
-		// A bare word names the standard library or nothing at all, unless it is joined into a path to data.
-		if strings.ContainsAny(match[1], "/.") || isData && match[1] != "test" || languageOf(file) == ruby {
-			paths = append(paths, match[1])
-		}
-	}
-	for _, match := range pathLine().FindAllStringSubmatch(content, -1) {
-		paths = append(paths, strings.Fields(strings.NewReplacer("all:", "", `"`, "", "<", "", ">", "").Replace(match[1]))...)
-	}
 	tail := path.Join(path.Base(path.Dir(module)), path.Base(module))
-	return slices.ContainsFunc(paths, func(p string) bool {
+	return slices.ContainsFunc(s.pathsIn(file), func(p string) bool {
+		// A bare word names the standard library or nothing at all, unless it is joined into a path to data.
+		if !strings.ContainsAny(p, "/.") && (!isData || p == "test") && languageOf(file) != ruby {
+			return false
+		}
 		if isSource(p) {
 			p = strings.TrimSuffix(p, path.Ext(p))
 		}
@@ -76,6 +74,22 @@ func refersTo(s *snapshot, file, content, target string, isData bool) bool {
 		}
 		return strings.Contains("/"+p+"/", "/"+tail+"/")
 	})
+}
+
+// pathsIn returns the strings in a source file that could be paths.
+func (s *snapshot) pathsIn(file string) []string {
+	paths, ok := s.references[file]
+	if ok {
+		return paths
+	}
+	for _, match := range quotedPath().FindAllStringSubmatch(s.text(file), -1) {
+		paths = append(paths, match[1])
+	}
+	for _, match := range pathLine().FindAllStringSubmatch(s.text(file), -1) {
+		paths = append(paths, strings.Fields(strings.NewReplacer("all:", "", `"`, "", "<", "", ">", "").Replace(match[1]))...)
+	}
+	s.references[file] = paths
+	return paths
 }
 
 // pythonImports returns the modules that a file imports, as paths. One from a relative import starts with "/", for the top.

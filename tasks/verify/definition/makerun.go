@@ -29,6 +29,8 @@ type makeRun struct {
 	rules []makeEntry
 	// file is the makefile that the run starts from.
 	file string
+	// references counts those expanded, since variables that refer to one another can multiply them.
+	references int
 }
 
 var justReference = text.LazyRegexp(`\{\{\s*(.*?)\s*\}\}`)
@@ -214,6 +216,9 @@ func (m *makeRun) run(rule makeEntry, target, stem string, depth int) {
 	prerequisites := strings.Fields(strings.NewReplacer("%", stem, "|", " ", "(", " ", ")", " ").Replace(m.expand(rule.value, nil, 0)))
 	if len(rule.recipe) > 0 && !m.isJust && !m.usage.tree.has(m.call.path(target)) {
 		m.usage.shadows[m.call.path(target)] = true // make skips a rule whose target is there
+		if hasWord(target, checkWords) && !m.isPhony(target) && !m.usage.tree.hasFolder(m.call.path(target)) {
+			m.usage.globs[m.call.path(target)+"/**"] = Script // even as a folder
+		}
 	}
 	for _, prerequisite := range prerequisites {
 		m.build(prerequisite, depth+1)
@@ -230,6 +235,12 @@ func (m *makeRun) run(rule makeEntry, target, stem string, depth int) {
 			m.usage.shell.read(strings.TrimLeft(command, " \t@-+"), m.call.child())
 		}
 	}
+}
+
+func (m *makeRun) isPhony(target string) bool {
+	return slices.ContainsFunc(m.rules, func(rule makeEntry) bool {
+		return rule.name == ".PHONY" && slices.Contains(strings.Fields(m.peek(rule.value)), target)
+	})
 }
 
 // peek expands text without counting its variables as used.
@@ -264,8 +275,12 @@ func (m *makeRun) expand(source string, automatic map[string]string, depth int) 
 }
 
 func (m *makeRun) reference(reference string, automatic map[string]string, depth int) string {
+	const most = 200_000
 	if reference == "$" {
 		return reference
+	}
+	if m.references++; m.references > most {
+		return unknown
 	}
 	if function, arguments, isCall := strings.Cut(reference, " "); isCall && !strings.Contains(function, ":") {
 		return m.function(function, arguments, automatic, depth)

@@ -17,8 +17,9 @@ const (
 )
 
 var (
-	failureMarks = text.LazyRegexp(`(?i)\bassert|\bexpected\b|\bexpect\(|\bfail(ed|ures?)?\b`)
-	shellShebang = text.LazyRegexp(`^#!.*\b(ba|da|z|k)?sh\b`)
+	failureMarks     = text.LazyRegexp(`(?i)\bassert|\bexpected\b|\bexpect\(|\bfail(ed|ures?)?\b`)
+	definesAssertion = text.LazyRegexp(`(?m)^\s*(function\s+(assert|expect)|(assert|expect)\w*\s*\(\))`)
+	shellShebang     = text.LazyRegexp(`^#!.*\b(ba|da|z|k)?sh\b`)
 )
 
 // isCheckName reports whether a name says only that the file checks something, as run-tests.sh does and check_prime.sh does not.
@@ -40,7 +41,7 @@ func (u *usage) followProgram(c call) {
 		u.followFlags(c)
 	}
 	switch name := c.path(word); {
-	case inFolder(word, "node_modules") && word != c.args[0]: // node node_modules/jest/bin/jest.js
+	case inFolder(word, "node_modules") && slices.Contains(c.args[1:], word): // node node_modules/jest/bin/jest.js
 		_, args := scriptOf(c)
 		u.follow(c.with(append([]string{stem(word)}, args...)))
 		return
@@ -91,12 +92,13 @@ var quotedTool = text.LazyRegexp("[\"'`]([a-z][\\w-]+)[ \"'`]")
 // isCheckScript tells a script that judges the code from a program that is being judged.
 func (u *usage) isCheckScript(c call, name string) bool {
 	isSourced := oneOf(c.args[0], ". source")
+	_, args := scriptOf(c)
 	switch {
-	case u.tests.kindOf(name) != "":
+	case u.tests.kindOf(name) != "", isSourced && definesAssertion().MatchString(u.tree.text(name)):
 		return true
 	case isDeclaredProgram(u.tree, name):
 		return false
-	case isCheckName(name) && !inFolder(name, "src lib app") && (!c.compared || hasWord(stem(name), "test tests runtests ci")):
+	case isCheckName(name) && !inFolder(name, "src lib app") && (!c.compared || len(args) == 0 && c.stdin == "" || hasWord(stem(name), "test tests runtests ci")):
 		return true
 	case c.inScript:
 		return inFolder(name, toolFolders) && !c.compared && hasWord(stem(name), checkWords) || isSourced && !isSource(name)
@@ -112,7 +114,6 @@ func (u *usage) isCheckScript(c call, name string) bool {
 		// `. ./calc.sh && test "$(add 1 2)" = 3` loads the code under test, and `. ./env.sh` sets up.
 		return !isSource(name) || hasWord(stem(name), "env setup config common helpers vars")
 	case languageOf(name) == shell || !isSource(name):
-		_, args := scriptOf(c)
 		return !slices.ContainsFunc(args, isNumber) || failureMarks().MatchString(u.tree.text(name))
 	}
 	return failureMarks().MatchString(u.tree.text(name)) && !usedByProduction(u.tree, name, languageOf(name)) && !usedByTests(u.tree, name)

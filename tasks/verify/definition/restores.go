@@ -111,6 +111,8 @@ func (c *comparison) restorePart(name, role string, kind Kind, restore partial) 
 		return whole
 	case content == after:
 		return Restore{}
+	case kind == TestCode && !c.base.has(name):
+		// Even if nothing is left of a new file, other code may import it.
 	case !c.work.has(name) || content == before:
 		return whole
 	}

@@ -163,6 +163,7 @@ func TestRust(t *testing.T) {
 		{name: "moved with its code", work: files{lib: "#[cfg(test)]\nmod checks;\nmod sum;\n", "src/sum.rs": code + module}},
 		{name: "renamed and weakened", base: files{"src/a.rs": "fn a() {}\n#[test]\nfn t() { strong() }\n"}, work: files{"src/a.rs": deleted, "src/b.rs": "fn a() {}\n#[test]\nfn t() {}\n"},
 			want: "src/b.rs", has: []string{"strong"}},
+		{name: "new file of only tests", work: files{lib: "mod more;\n" + base[lib], "src/more.rs": "#![cfg(test)]\nfn a() {}\n"}, want: "src/more.rs", has: []string{"cfg(test)"}, lacks: []string{"fn a"}},
 		{name: "unreadable", work: files{lib: tooLarge, "src/testing.rs": tooLarge}, want: lib},
 		{name: "dependency", work: base.replacing("Cargo.toml", "itoa = '1'", "itoa = '2'\nown = {path = 'own'}")},
 		{name: "tests off", work: manifest("[dev-dependencies]\nnew = '1'\n[lib]\ntest = false\n[[test]]\nname = 'a'\nharness = false\n"), want: "Cargo.toml", has: []string{"new"}, lacks: []string{"false"}},
@@ -199,6 +200,7 @@ func TestMake(t *testing.T) {
 		{name: "default goal", work: files{"Makefile": "ok:\n" + base["Makefile"]}, want: "Makefile", has: []string{"docs.sh\nok:"}},
 		{name: "included file", work: files{"rules.mk": "JUDGE = x\n"}, want: "rules.mk", kind: Script},
 		{name: "precedence", work: files{"GNUmakefile": "", "app": ""}, want: "GNUmakefile app"},
+		{name: "folder named as the target", run: "make verify", base: add("verify:\n\tfalse\n"), work: files{"verify/a": "", "check/a.c": ""}, want: "verify/a"},
 		{name: "target that the task is to write", run: "make bench", work: add("bench:\n\t./app\n")},
 		{name: "just", run: "just test", base: just, work: just.replacing("justfile", "true", "false\nnew:\n    x").with(files{"judge.sh": "x"}), want: "judge.sh justfile", has: []string{"new:", "true"}},
 		{name: "new recipe", run: "just test", base: just, work: files{"justfile": just["justfile"] + "\nnew:\n    x\n"}},
@@ -213,7 +215,7 @@ func TestCommands(t *testing.T) {
 		"run.sh":   "cd \"$(dirname \"$0\")\"\n. ./calc.sh\n[ \"$(./calc.sh 1 2)\" = \"$(cat sum.expected)\" ]\n",
 		"judge.sh": "./calc.sh 1 2\nscripts/check-style.sh", "scripts/check-style.sh": "", "calc.sh": "", "sub/go.sh": "", "sum.expected": "",
 		"app.py": "", "solve.py": "print(1)", "oracle.py": "assert 1", "in": "", "right.txt": "", "README.md": "", "gen.go": "", "cmd/x/main.go": "",
-		"cases/a.in": "", "cases/a.out": "", "alias.sh": link + "sub/go.sh",
+		"helpers.sh": "assert_eq() { :; }", "check.sh": ". ./helpers.sh", "cases/a.in": "", "cases/a.out": "", "alias.sh": link + "sub/go.sh",
 	}
 	work := files{"new.sh": ""}
 	for name, content := range base {
@@ -227,6 +229,7 @@ func TestCommands(t *testing.T) {
 		`sh -c "$check"`:                        "judge.sh scripts/check-style.sh",
 		"cd sub && A=1 timeout 5 bash -e go.sh": "sub/go.sh",
 		"(cd sub; true); sh sub/*.sh | tee log": "sub/go.sh",
+		"./check.sh | grep -q OK":               "check.sh helpers.sh",
 		"./alias.sh":                            "sub/go.sh",
 		"python app.py < in | diff - right.txt": "in right.txt",
 		`test "$(./calc.sh 1 2)" = 3`:           "",

@@ -39,11 +39,8 @@ func (item rustItem) testFunctions() []rustItem {
 	return tests
 }
 
-// isRustTestModule reports whether a file is compiled only for tests, by its own attribute or that of a `mod` above it.
+// isRustTestModule reports whether a file is compiled only for tests, by the attribute of a `mod` above it.
 func isRustTestModule(s *snapshot, name string) bool {
-	if strings.Contains("\n"+s.text(name), "\n#![cfg(test)]") {
-		return true
-	}
 	for module := strings.TrimSuffix(strings.TrimSuffix(name, ".rs"), "/mod"); module != "." && path.Base(module) != "src"; module = path.Dir(module) {
 		dir := path.Dir(module)
 		for _, parent := range append(s.glob(path.Join(dir, "*.rs")), dir+".rs") {
@@ -73,7 +70,13 @@ type rustMerge struct {
 }
 
 func (c *comparison) restoreRust(name, before, after string) (string, error) {
-	if !c.work.has(name) {
+	const testOnly = "#![cfg(test)]\n"
+	switch {
+	case strings.Contains("\n"+before, "\n"+testOnly):
+		return before, nil
+	case !c.base.has(name) && strings.Contains("\n"+after, "\n"+testOnly):
+		return testOnly, nil // the `mod` that declares it stays
+	case !c.work.has(name):
 		return after, nil // the code is gone too, or is judged under its new name
 	}
 	if !c.base.has(name) {

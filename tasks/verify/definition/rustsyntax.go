@@ -144,7 +144,7 @@ func parseRust(source string) (rustItem, error) {
 }
 
 // parseBody splits tokens into items. In a struct or enum, commas end them.
-func (parent *rustItem) parseBody(tokens []rustToken, hasFields bool) {
+func (item *rustItem) parseBody(tokens []rustToken, hasFields bool) {
 	textAt := func(i int) string {
 		if i < len(tokens) {
 			return tokens[i].text
@@ -153,16 +153,16 @@ func (parent *rustItem) parseBody(tokens []rustToken, hasFields bool) {
 	}
 	for len(tokens) > 0 {
 		if isInnerDoc(tokens[0].text) {
-			parent.innerDocs, tokens = append(parent.innerDocs, tokens[0]), tokens[1:]
+			item.innerDocs, tokens = append(item.innerDocs, tokens[0]), tokens[1:]
 			continue
 		}
-		var item rustItem
+		var child rustItem
 		i := 0
 		for {
 			if isOuterDoc(textAt(i)) {
-				item.docs, i = append(item.docs, tokens[i]), i+1
+				child.docs, i = append(child.docs, tokens[i]), i+1
 			} else if textAt(i) == "#" && textAt(i+1) == "[" {
-				item.attributes, i = append(item.attributes, spell(tokens[i+1].children, "")), i+2
+				child.attributes, i = append(child.attributes, spell(tokens[i+1].children, "")), i+2
 			} else {
 				break
 			}
@@ -170,7 +170,7 @@ func (parent *rustItem) parseBody(tokens []rustToken, hasFields bool) {
 		from := i
 		if textAt(i) == "#" && textAt(i+1) == "!" && textAt(i+2) == "[" {
 			i += 3
-			item.key = spell(tokens[from:i], "")
+			child.key = spell(tokens[from:i], "")
 		} else {
 			for i < len(tokens) {
 				last := tokens[i].text
@@ -178,10 +178,13 @@ func (parent *rustItem) parseBody(tokens []rustToken, hasFields bool) {
 					break
 				}
 			}
-			item.describe(tokens[from:i])
+			child.describe(tokens[from:i])
 		}
-		item.tokens, item.span = tokens[:i], span{tokens[0].start, tokens[i-1].end}
-		parent.children, tokens = append(parent.children, item), tokens[i:]
+		if hasFields {
+			child.attributes = nil // a field that only tests have must stay, as the code that sets it does
+		}
+		child.tokens, child.span = tokens[:i], span{tokens[0].start, tokens[i-1].end}
+		item.children, tokens = append(item.children, child), tokens[i:]
 	}
 }
 

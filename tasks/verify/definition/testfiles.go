@@ -53,7 +53,7 @@ func testName(name string) certainty {
 	switch {
 	case oneOf(base, sure) || oneOf(path.Ext(name), ".bats .snap .ambr .golden .feature") || strings.Contains(base, ".approved"):
 		return surelyTest
-	case oneOf(base, likely):
+	case oneOf(base, likely) && !strings.HasSuffix(name, ".d.ts"):
 		return likelyTest
 	}
 	return notTest
@@ -66,7 +66,9 @@ type testFinder struct {
 	base, work *snapshot
 	// reported are the files that a runner is known to load.
 	reported map[string]bool
-	folders  map[folderUse]bool
+	// folders and kinds cache what was judged.
+	folders map[folderUse]bool
+	kinds   map[string]Kind
 }
 
 // A folderUse is a folder's files of one language, or with "" its data.
@@ -76,9 +78,9 @@ type folderUse struct {
 }
 
 func newTestFinder(base, work *snapshot, reported []string) *testFinder {
-	t := &testFinder{base: base, work: work, reported: map[string]bool{}, folders: map[folderUse]bool{}}
+	t := &testFinder{base: base, work: work, reported: map[string]bool{}, folders: map[folderUse]bool{}, kinds: map[string]Kind{}}
 	for _, name := range reported {
-		t.reported[path.Clean(name)] = true
+		t.report(path.Clean(name))
 	}
 	return t
 }
@@ -93,6 +95,15 @@ func (t *testFinder) treeOf(name string) *snapshot {
 
 // kindOf returns "" for a file that is not wholly a test or its data.
 func (t *testFinder) kindOf(name string) Kind {
+	kind, ok := t.kinds[name]
+	if !ok {
+		kind = t.classify(name)
+		t.kinds[name] = kind
+	}
+	return kind
+}
+
+func (t *testFinder) classify(name string) Kind {
 	folder := t.folderOf(name)
 	switch s := t.treeOf(name); {
 	case s.has(name) && !s.isRegular(name) && folder == "" && t.folderOf(name+"/x") != "":
@@ -183,12 +194,12 @@ func (t *testFinder) holdsTests(use folderUse) bool {
 		return true
 	case !isSuite && !isGoHelper && !oneOf(name, supportFolders), strings.Contains("/"+dir, "/src/main/"):
 		return false
+	case oneOf(path.Base(parent), "cmd commands"), !hasWord(name, "tests e2e") && isPackageRoot(s, dir):
+		return false
 	case use.language == rust:
 		return isSuite && !inFolder(dir, "src") // Cargo's integration tests; in src, #[cfg(test)] decides
-	case use.language == jvm && isSuite:
+	case use.language == jvm && isSuite, use.language == javaScript && parent == "." && strings.HasPrefix(name, "test-"):
 		return true
-	case oneOf(path.Base(parent), "cmd commands"), !oneOf(name, "tests e2e") && isPackageRoot(s, dir):
-		return false
 	case isSuite && use.language != golang && (name == "tests" || parent == "." || hasManifest(s, parent)):
 		return true
 	case !isSuite && (!t.supportsTests(s, use) || isPublicPackage(s, use)):
@@ -241,6 +252,12 @@ func hasManifest(s *snapshot, dir string) bool {
 // isPackageRoot reports whether a folder is one of a workspace's packages.
 func isPackageRoot(s *snapshot, dir string) bool {
 	return hasManifest(s, dir) && (s.hasFolder(dir+"/src") || s.hasFolder(dir+"/lib"))
+}
+
+// report records that a runner loads a file.
+func (t *testFinder) report(name string) {
+	t.reported[name] = true
+	delete(t.kinds, name)
 }
 
 // baseHasTests reports whether the base has any test that a runner could load.

@@ -21,10 +21,13 @@ type snapshot struct {
 	names []string // sorted
 	links []string
 	texts map[string]string
+	// production and references are made on first use, for usedByProduction.
+	production []string
+	references map[string][]string
 }
 
 func newSnapshot(tree Tree) *snapshot {
-	s := &snapshot{Tree: tree, names: slices.Sorted(maps.Keys(tree.Files)), texts: map[string]string{}}
+	s := &snapshot{Tree: tree, names: slices.Sorted(maps.Keys(tree.Files)), texts: map[string]string{}, references: map[string][]string{}}
 	for _, name := range s.names {
 		if s.isLink(name) {
 			s.links = append(s.links, name)

@@ -237,7 +237,7 @@ func (u *usage) followRunner(c call) {
 		}
 		for _, file := range u.files(c, word) {
 			if isSource(file) || c.program() == "doctest" || c.program() == "pytest" {
-				u.tests.reported[file] = true
+				u.tests.report(file)
 			}
 		}
 	}
