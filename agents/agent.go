@@ -24,8 +24,8 @@ const (
 
 // Spec asks for an agent. It is the input of agents/spawn.
 type Spec struct {
-	Type string `json:"type" min:"1" max:"100" jsonschema:"Any word. These come with a role prompt: coordinator, researcher, implementer, analyst, custom"`
-	Name string `json:"name" min:"1" max:"200" jsonschema:"A name, which can stand for its id while it is unique"`
+	Type string `json:"type" min:"1" max:"100" jsonschema:"Any word. These have a role prompt: coordinator, researcher, implementer, analyst, custom"`
+	Name string `json:"name" min:"1" max:"200" jsonschema:"A name, which stands for its id while unique"`
 	Options
 }
 
@@ -34,7 +34,7 @@ type Options struct {
 	Capabilities       []string          `json:"capabilities,omitempty" max:"100" jsonschema:"What it can do. Tasks may ask for these"`
 	SystemPrompt       string            `json:"systemPrompt,omitempty" max:"100000" jsonschema:"Instructions in place of its type's role prompt"`
 	MaxConcurrentTasks int               `json:"maxConcurrentTasks,omitempty" min:"1" max:"1000" jsonschema:"How many tasks it works on at once (default 3)"`
-	Priority           int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Its share of tasks under the weighted strategy (default 5)"`
+	Priority           int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Its share under the weighted strategy (default 5)"`
 	Environment        map[string]string `json:"environment,omitempty" jsonschema:"Environment variables for its work"`
 	WorkingDirectory   string            `json:"workingDirectory,omitempty" jsonschema:"Where it works (default: the project root)"`
 	Runtime            string            `json:"runtime,omitempty" jsonschema:"claude, codex, gemini, opencode, one from the settings, or external for tasksClaim"`

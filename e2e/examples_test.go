@@ -29,20 +29,20 @@ func TestTheExampleWithASecondVendorsReview(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
 	p := projectWithAgents(t, `{}`, model.ClaudeWithKey(), model.Codex())
-	model.On("Greet", testkit.InOrder(reply{Shell: "echo hello >> greeting"}, done))
-	model.On("Deal with these review comments on your change: be polite", testkit.InOrder(reply{Shell: "echo please >> greeting"}, done))
-	model.On("Review the change", testkit.InOrder(reply{
-		Shell: `printf '{"approved":%s,"comments":"be polite"}' $(grep -q please greeting && echo true || echo false) > $CLAUDE_FLOW_OUTPUT`,
-	}, done))
-	run := func() string {
-		return p.must(binary, "run", example("implement-and-review"), "--param", "goal=Greet", "--param", "check=test -s greeting")
-	}
-	first := run()
-	testkit.Has(t, first, "5 completed", "land: merged: greeting")
-	testkit.Lacks(t, first, "to land it")
-	testkit.Has(t, run(), "4 completed, 1 skipped")
-	testkit.Equal(t, p.read("greeting"), "hello\nplease\nhello\n")
-	testkit.Equal(t, model.Await("Greet", 1).Runtime+" "+model.Await("Review the change", 1).Runtime, "claude codex")
+	model.On("Greet", func(turn testkit.Turn) reply {
+		switch {
+		case turn.Runtime == "codex" && strings.Contains(turn.Prompt, "+please"):
+			return reply{Text: "VERDICT: APPROVE"}
+		case turn.Runtime == "codex":
+			return reply{Text: "Be polite.\nVERDICT: REJECT"}
+		case strings.Contains(turn.Last, "Be polite."):
+			return nextReply(turn, reply{Shell: "echo please >> greeting"}, done)
+		}
+		return nextReply(turn, reply{Shell: "echo hello >> greeting"}, done)
+	})
+	out := p.must(binary, "run", example("implement-and-review"), "--param", "goal=Greet", "--param", "check=test -s greeting")
+	testkit.Has(t, out, "2 completed", "implement: merged: greeting", "review by codex: approved")
+	testkit.Equal(t, p.read("greeting"), "hello\nplease\n")
 }
 
 func TestTheExampleThatFansOutResearch(t *testing.T) {

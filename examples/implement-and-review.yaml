@@ -1,4 +1,4 @@
-# One vendor's agent writes a change and another's reviews it. What the review asks for is done before the work is merged.
+# One vendor's agent writes a change and another's reviews it. A rejection goes back to the author, and only approved work is merged.
 #
 #   claude-flow run examples/implement-and-review.yaml --param goal="Add a --quiet flag"
 #
@@ -9,12 +9,7 @@ description: Write a change, have a second vendor review it, and merge it
 variables:
   goal: ""
   check: go test ./...
-
-agents:
-  - {id: author, type: implementer, runtime: claude}
-  - id: reviewer
-    runtime: codex
-    systemPrompt: You review code. Look for defects and missing tests, and not for matters of taste. Change no file.
+  reviewer: codex
 
 tasks:
   - id: has-goal
@@ -22,29 +17,9 @@ tasks:
 
   - id: implement
     depends: [has-goal]
-    assignTo: author
+    runtime: claude
     description: ${goal}
     verify: ['sh -c "$check"']
-
-  - id: review
-    depends: [implement]
-    assignTo: reviewer
-    description: |
-      Review the change that `git diff ${implement.changes.from}` shows. Its goal was: ${goal}
-      Set approved to true or false, and comments to what must change.
-    output: [approved, comments]
-
-  - id: revise
-    depends: [review]
-    condition: "!review.approved"
-    assignTo: author
-    description: |
-      Deal with these review comments on your change: ${review.comments}
-    verify: ['sh -c "$check"']
-
-  # It starts from all the work before it, whether or not there was a revision.
-  - id: land
-    depends: [revise]
-    command: "true"
-    verify: ['sh -c "$check"']
+    review: ${reviewer}
+    retries: 3
     merge: true

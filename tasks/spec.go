@@ -20,10 +20,10 @@ type Options struct {
 	Name              string            `json:"name,omitempty" max:"200" jsonschema:"A short label"`
 	Priority          int               `json:"priority,omitempty" min:"1" max:"10" jsonschema:"Higher runs first (default 5)"`
 	AssignToAgent     string            `json:"assignToAgent,omitempty" jsonschema:"The only agent that may take it"`
-	AssignToAgentType string            `json:"assignToAgentType,omitempty" max:"100" jsonschema:"The type that its agent must have"`
+	AssignToAgentType string            `json:"assignToAgentType,omitempty" max:"100" jsonschema:"Its agent's type"`
 	Capabilities      []string          `json:"capabilities,omitempty" max:"20" jsonschema:"What its agent must be able to do"`
 	Runtime           string            `json:"runtime,omitempty" jsonschema:"Its agent's runtime, such as claude"`
-	Model             string            `json:"model,omitempty" max:"200" jsonschema:"The model, in place of the agent's"`
+	Model             string            `json:"model,omitempty" max:"200" jsonschema:"In place of the agent's model"`
 	Input             json.RawMessage   `json:"input,omitempty" jsonschema:"Data, which a command gets as JSON on stdin"`
 	Timeout           Duration          `json:"timeout,omitempty" jsonschema:"The limit for each attempt and its checks (default 1h)"`
 	Command           string            `json:"command,omitempty" min:"1" jsonschema:"A shell command to run, with no agent"`
@@ -33,13 +33,13 @@ type Options struct {
 	MaxAttempts       int               `json:"maxAttempts,omitempty" min:"1" max:"100" jsonschema:"How many tries it gets (default 3, or 1 with command)"`
 	OnInterrupt       string            `json:"onInterrupt,omitempty" enum:"retry,fail" jsonschema:"After a crash or stop (default retry; fail with approval)"`
 	Approval          bool              `json:"approval,omitempty" jsonschema:"Wait for a person's yes"`
-	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Let its dependents run even if it fails"`
+	AllowFailure      bool              `json:"allowFailure,omitempty" jsonschema:"Dependents run even if it fails"`
 	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: worktree for an agent in git)"`
 	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch to start from (default: the current one)"`
 	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
 	AllowTestChanges  bool              `json:"allowTestChanges,omitempty" jsonschema:"It is meant to change or remove tests"`
 	Review            string            `json:"review,omitempty" max:"100" jsonschema:"A runtime whose agent must approve the work"`
-	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most that it may spend in all"`
+	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most it may spend in all"`
 }
 
 // Duration is a time.Duration that is written in JSON as text, such as "90s". Convert to it: Duration(90 * time.Second).

@@ -78,7 +78,7 @@ type Task struct {
 
 	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
 	WaitingOn         string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
-	Held              *Held     `json:"held,omitempty" jsonschema:"Finished work waits for a person"`
+	Held              *Held     `json:"held,omitempty" jsonschema:"Finished work waits for a person: taskId, approvalId and reason"`
 	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
 	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
 	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"unicode"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 )
 
@@ -46,19 +48,68 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 		note("No approval fits.")
 	}
 	for _, r := range result.Approvals {
+		if r.Kind == inbox.Work && isCut(r) {
+			var err error
+			if r, err = getApproval(ctx, runningDaemon{a}, r.ID); err != nil {
+				return err
+			}
+		}
 		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, relativeTime(r.CreatedAt))
 		if r.TaskID != "" && r.Kind != inbox.Task {
 			about += ", for the task " + store.ShortID(r.TaskID)
 		}
-		say("%s  %s  %s %q (%s)", shortID(r.ID), statusCell(r.Status), r.Kind, r.Subject, about)
+		say("%s  %s  %s %q (%s)", shortID(r.ID), statusCell(r.Status), r.Kind, subjectOf(r), about)
+		if r.Kind == inbox.Work {
+			if err := printWorkApproval(r); err != nil {
+				return err
+			}
+			continue
+		}
 		var arguments bytes.Buffer
 		_ = json.Indent(&arguments, r.Arguments, "    ", "  ") // it came as JSON
 		say("    %s", escapeUnprintable(arguments.String()))
-		if bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) {
+		if isCut(r) {
 			say("    To see them: claude-flow approvals list %s", store.ShortID(r.ID))
 		}
 	}
 	noteRemaining(filter.Page, result.Count, result.Total)
+	return nil
+}
+
+// getApproval returns an approval with all of its arguments.
+func getApproval(ctx context.Context, source caller, id string) (inbox.Approval, error) {
+	var list tools.ApprovalList
+	if err := source.Call(ctx, "approvals/list", inbox.Filter{ApprovalID: id}, &list); err != nil {
+		return inbox.Approval{}, err
+	} else if len(list.Approvals) == 0 {
+		return inbox.Approval{}, fmt.Errorf("there is no approval %s", id)
+	}
+	return list.Approvals[0], nil
+}
+
+// isCut reports whether a list left out the approval's arguments, as too long.
+func isCut(r inbox.Approval) bool { return bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) }
+
+// subjectOf names held work by its task's label.
+func subjectOf(r inbox.Approval) string {
+	var work inbox.HeldWork
+	if r.Kind == inbox.Work && json.Unmarshal(r.Arguments, &work) == nil {
+		return cmp.Or(work.Name, r.Subject)
+	}
+	return r.Subject
+}
+
+func printWorkApproval(r inbox.Approval) error {
+	var work inbox.HeldWork
+	if err := json.Unmarshal(r.Arguments, &work); err != nil {
+		return fmt.Errorf("cannot read the approval %s: %w", r.ID, err)
+	}
+	out := indented{os.Stdout, "    "}
+	out.heldWork(work)
+	if r.Status == inbox.Pending {
+		out.effectOfAccepting(work)
+		noteHeldCommands(tasks.Held{TaskID: r.TaskID, ApprovalID: r.ID})
+	}
 	return nil
 }
 
@@ -84,7 +135,7 @@ func (a *app) decideByFlag() *cobra.Command {
 }
 
 func printDecision(r inbox.Approval) {
-	say("%s %s: %s %q", shortID(r.ID), statusCell(r.Status), r.Kind, r.Subject)
+	say("%s %s: %s %q", shortID(r.ID), statusCell(r.Status), r.Kind, subjectOf(r))
 }
 
 func (a *app) decide(word, short string, allow bool) *cobra.Command {

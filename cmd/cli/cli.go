@@ -5,7 +5,8 @@
 // Commands that must work with no daemon, such as status and doctor, get the same methods from daemon.Offline.
 //
 // say prints results to stdout, and note prints all else to stderr. Both remove terminal control sequences from an
-// agent's text. The exit status is 0 for success, 1 if the work or the call failed, and 2 for wrong usage.
+// agent's text. The exit status is 0 for success, 1 if the work or the call failed, 2 for wrong usage,
+// and 3 if work is left waiting for a person.
 package cli
 
 import (
@@ -62,6 +63,8 @@ func (a *app) execute(ctx context.Context, args []string) (exitStatus int) {
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	} else if errors.Is(err, errHeld) {
+		return 3
 	}
 	if _, isUsage := errors.AsType[usageError](err); isUsage || !parsed {
 		if strings.Contains(err.Error(), " arg(s)") {

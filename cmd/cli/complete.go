@@ -63,7 +63,8 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 func (a *app) completeFlags(command *cobra.Command) {
 	for name, complete := range map[string]func() cobra.CompletionFunc{
 		"agent": a.agentNames, "agent-id": a.agentNames, "assign-to-agent": a.agentNames, "run-id": a.runIDs,
-		"dependencies": func() cobra.CompletionFunc { return a.taskIDs() }, "runtime": a.runtimeNames, "service": a.serverIDs, "server": a.serverIDs,
+		"dependencies": func() cobra.CompletionFunc { return a.taskIDs() }, "runtime": a.runtimeNames, "review": a.runtimeNames,
+		"service": a.serverIDs, "server": a.serverIDs,
 	} {
 		if command.Flags().Lookup(name) != nil {
 			completeFlag(command, name, complete())
@@ -79,11 +80,23 @@ func (a *app) taskIDs(statuses ...tasks.Status) cobra.CompletionFunc {
 	if statuses == nil {
 		statuses = []tasks.Status{""}
 	}
+	return a.taskIDsWhere(statuses, func(tasks.Task) bool { return true })
+}
+
+// endedOrHeldTaskIDs offers the tasks that can be retried or checked again.
+func (a *app) endedOrHeldTaskIDs() cobra.CompletionFunc {
+	statuses := append([]tasks.Status{tasks.Pending}, finishedStatuses...)
+	return a.taskIDsWhere(statuses, func(t tasks.Task) bool { return t.Status.Ended() || t.Held != nil })
+}
+
+func (a *app) taskIDsWhere(statuses []tasks.Status, fits func(tasks.Task) bool) cobra.CompletionFunc {
 	return a.completeFromState(func(ctx context.Context, source caller, typed string) (choices []string) {
 		for _, status := range statuses {
 			list, _ := listTasks(ctx, source, taskdb.Filter{Status: status, Page: store.Page{Limit: 200}})
 			for _, t := range list {
-				choices = append(choices, formatChoice(t.ID, typed, string(t.Status)+": "+t.Label()))
+				if fits(t) {
+					choices = append(choices, formatChoice(t.ID, typed, string(t.Status)+": "+t.Label()))
+				}
 			}
 		}
 		return choices
@@ -119,7 +132,7 @@ func (a *app) runIDs() cobra.CompletionFunc {
 func (a *app) approvalIDs() cobra.CompletionFunc {
 	return completeFromCall(a, "approvals/list", inbox.Filter{Status: inbox.Pending}, func(r tools.ApprovalList, offer func(word, about string)) {
 		for _, approval := range r.Approvals {
-			offer(approval.ID, approval.Subject)
+			offer(approval.ID, subjectOf(approval))
 		}
 	})
 }

@@ -99,9 +99,9 @@ func (a *app) replaceIfIdle(ctx context.Context, p project.Project, d *project.D
 
 // plannedWork has the fields of a task, or of a call that starts work, which say what programs it runs.
 type plannedWork struct {
-	Command, Directory, Runtime string
-	Verify                      []string
-	Env                         map[string]string
+	Command, Directory, Runtime, Review string
+	Verify                              []string
+	Env                                 map[string]string
 	// TaskID is that of a task to retry or merge. FilePath or Name is a workflow.
 	TaskID, FilePath, Name string
 }
@@ -130,9 +130,9 @@ func (w plannedWork) programs(p project.Project, settings *config.Config, daemon
 		if w.Verify == nil {
 			commands = append(commands, settings.Orchestrator.Verify...)
 		}
-		chosen := cmp.Or(w.Runtime, daemon.DefaultRuntime)
+		chosen, reviewer := cmp.Or(w.Runtime, daemon.DefaultRuntime), cmp.Or(w.Review, settings.Orchestrator.Review)
 		for _, name := range daemon.Runtimes {
-			if chosen == name || chosen == agents.External && w.Runtime == "" { // the daemon has found no agent CLI
+			if chosen == name || reviewer == name || chosen == agents.External && w.Runtime == "" { // the daemon has found no agent CLI
 				commands = append(commands, cmp.Or(settings.Runtimes[name].Command, name))
 			}
 		}

@@ -126,6 +126,7 @@ func (a *app) diagnose(ctx context.Context, p project.Project) (c findings) {
 		c.fleet(report)
 	} else if daemonErr == nil {
 		c.runtimes(env, settings)
+		c.reviewer(env.Runtimes, settings.Orchestrator.Review)
 	}
 	if daemonErr == nil {
 		c.upstreams(env)

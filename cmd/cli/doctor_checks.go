@@ -190,6 +190,20 @@ func (c *findings) runtimes(env tools.Environment, settings *config.Config) {
 	}
 }
 
+// reviewer warns if the runtime that must approve all work cannot run.
+func (c *findings) reviewer(found []runtimes.Found, name string) {
+	const remedy = "install it, or change orchestrator.review; until then, work waits for you in place of its review"
+	switch i := slices.IndexFunc(found, func(r runtimes.Found) bool { return r.Name == name }); {
+	case name == "":
+	case i < 0:
+		c.warn("review", "orchestrator.review is "+name+", and there is no such runtime", "name one that there is, or add it under runtimes")
+	case found[i].Problem != "":
+		c.warn("review", "orchestrator.review is "+name+", which is not installed", remedy)
+	default:
+		c.ok("review", name+" reviews agents' work")
+	}
+}
+
 func defaultMark(isDefault bool) string {
 	if isDefault {
 		return " (the default)"

@@ -42,3 +42,13 @@ func TestAMissingRuntimeFailsOnlyIfItIsConfigured(t *testing.T) {
 	}}, &config.Config{Runtimes: map[string]config.Runtime{"mine": {}}})
 	testkit.Equal(t, got, findings{{"runtimes", "ok", "claude: /bin/claude (the default)", ""}, {"runtimes", "failed", "no mine", "install it"}})
 }
+
+func TestDoctorWarnsOfAReviewerThatCannotRun(t *testing.T) {
+	found := []runtimes.Found{{Name: "claude"}, {Name: "codex", Problem: "no codex"}}
+	var got findings
+	for _, name := range []string{"", "claude", "codex", "nosuch"} {
+		got.reviewer(found, name)
+	}
+	testkit.Equal(t, len(got), 3)
+	testkit.Equal(t, []string{got[0].Status, got[1].Status, got[2].Status}, []string{"ok", "warning", "warning"})
+}

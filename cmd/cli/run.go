@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -23,7 +23,9 @@ import (
 type runOptions struct {
 	verify, params                   []string
 	runtime, workspace, base, budget string
+	review                           string
 	team                             int
+	noVerify, allowTestChanges       bool
 	merge, dryRun, detach            bool
 }
 
@@ -37,9 +39,13 @@ func (a *app) run() *cobra.Command {
 A prompt is several words, or @ and a file that holds one. A workflow is a JSON or
 YAML file, or the name of one in .claude-flow/workflows.
 
-Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
+Ctrl-C cancels the work. The exit status is 0 only if it completed.
+
+If finished work needs you, as when it removes a test, you are asked on a terminal.
+Elsewhere the work is left waiting, and the exit status is 3.`,
 		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
   claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
+  claude-flow run "drop the v1 API" --merge --allow-test-changes --review codex
   claude-flow run release.yaml --param version=1.4`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -57,6 +63,9 @@ Ctrl-C cancels the work. The exit status is 0 only if it completed.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
+	addNoVerifyFlag(command, &o.noVerify)
+	flags.BoolVar(&o.allowTestChanges, "allow-test-changes", false, "the task is meant to change or remove tests")
+	flags.StringVar(&o.review, "review", "", "a runtime whose agent must approve the work, such as codex")
 	flags.StringVar(&o.workspace, "workspace", "", "shared to work in the project's own folder, or worktree (the default in a git repository)")
 	flags.StringVar(&o.base, "base", "", "the branch to start from (default: the current one)")
 	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
@@ -127,6 +136,8 @@ type job interface {
 	showProgress() (stop func())
 	// handleEvent prints an event, and returns the job's new status, or "" if the event is about something else.
 	handleEvent(event mcp.Event) tasks.Status
+	// heldWork returns the held work without which the job cannot go on, or nil if it can.
+	heldWork(ctx context.Context) ([]tasks.Held, error)
 	cancel(ctx context.Context) error
 	summarize(a *app) error
 }
@@ -162,40 +173,18 @@ func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool
 	if err := j.start(ctx); err != nil {
 		return err
 	}
-	stop := j.showProgress()
-	status := a.follow(ctx, events, j)
-	stop()
-	if !status.Ended() {
+	reading, stopReading := context.WithCancel(a.forceCtx)
+	defer stopReading()
+	f := &follower{app: a, client: client, job: j, events: readEvents(reading, events), canAsk: canAsk}
+	f.follow(ctx)
+	if !f.status.Ended() && f.held == nil {
 		return noRetry{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", followJobCommand(j))}
 	}
 	if err := j.summarize(a); err != nil { // the daemon stopped just after the work did
-		note("It is %s, but its summary could not be read: %v", status, err)
+		note("It is %s, but its summary could not be read: %v", cmp.Or(f.status, tasks.Pending), err)
 	}
-	return exitError(status)
-}
-
-// follow prints events until the job ends or the subscription does. Ctrl-C cancels the job, and following goes on until it has ended.
-func (a *app) follow(ctx context.Context, events *mcp.Subscription, j job) (status tasks.Status) {
-	var cancelling sync.WaitGroup
-	defer cancelling.Wait() // the cancel call returns once the processes are gone
-	finished := make(chan struct{})
-	defer close(finished)
-	cancelling.Go(func() {
-		select {
-		case <-ctx.Done():
-			note("Cancelling. Ctrl-C again leaves without waiting.")
-			if err := j.cancel(a.forceCtx); err != nil {
-				a.printError(err)
-			}
-		case <-finished:
-		}
-	})
-	for !status.Ended() {
-		event, err := events.Next()
-		if err != nil {
-			break
-		}
-		status = j.handleEvent(event)
+	if f.held != nil {
+		return reportHeld(a.forceCtx, client, a.textOutput(), f.held, f.shownApprovalID)
 	}
-	return status
+	return exitError(f.status)
 }

@@ -26,7 +26,6 @@ const redrawInterval = 200 * time.Millisecond
 type board struct {
 	began time.Time
 	live  bool
-	stop  func()
 
 	mu    sync.Mutex // guards the fields below
 	steps []*boardStep
@@ -41,18 +40,30 @@ type boardStep struct {
 }
 
 func newBoard(run workflows.Run) *board {
-	b := &board{began: time.Now(), live: canRedraw(), byID: map[string]*boardStep{}, stop: func() {}}
+	b := &board{began: time.Now(), live: canRedraw(), byID: map[string]*boardStep{}}
 	for _, s := range run.Tasks {
 		b.byID[s.TaskID] = &boardStep{name: s.Step, status: s.Status}
 		b.steps = append(b.steps, b.byID[s.TaskID])
 	}
-	if b.live {
-		ctx, cancel := context.WithCancel(context.Background())
-		var drawing sync.WaitGroup
-		drawing.Go(func() { b.keepDrawing(ctx) })
-		b.stop = func() { cancel(); drawing.Wait() }
-	}
 	return b
+}
+
+// show draws the table, if there is one, until stop is called.
+func (b *board) show() (stop func()) {
+	if !b.live {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var drawing sync.WaitGroup
+	drawing.Go(func() { b.keepDrawing(ctx) })
+	return func() { cancel(); drawing.Wait() }
+}
+
+// isBusy reports whether any step is running or queued.
+func (b *board) isBusy() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.ContainsFunc(b.steps, func(s *boardStep) bool { return s.status == tasks.Running || s.status == tasks.Queued })
 }
 
 // addItem adds a row for an item of a forEach step, such as "build[2]": before the row of that step, or else last.

@@ -88,22 +88,22 @@ func (r *promptRun) start(ctx context.Context) error {
 }
 
 func (r *promptRun) showProgress() (stop func()) {
-	r.ctx, stop = context.WithCancel(r.ctx)
+	ctx, stop := context.WithCancel(r.ctx)
 	go func() {
-		for r.ctx.Err() == nil {
+		for ctx.Err() == nil {
 			time.Sleep(pollInterval)
-			r.printNewLog()
+			r.printNewLog(ctx)
 		}
 	}()
 	return stop
 }
 
 // printNewLog prints what is new in the log of the attempt that the last task:started event named.
-func (r *promptRun) printNewLog() {
+func (r *promptRun) printNewLog(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.log.query.Attempt > 0 {
-		_ = r.log.print(r.ctx, r.client) // a lost daemon is reported when the subscription ends
+		_ = r.log.print(ctx, r.client) // a lost daemon is reported when the subscription ends
 	}
 }
 
@@ -115,7 +115,8 @@ func (r *promptRun) handleEvent(event mcp.Event) tasks.Status {
 	if event.Subject != r.task.ID {
 		return ""
 	}
-	r.printNewLog()
+	r.task.Status = change.Status
+	r.printNewLog(r.ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.log.endLine()
@@ -128,6 +129,17 @@ func (r *promptRun) handleEvent(event mcp.Event) tasks.Status {
 		}
 	}
 	return change.Status
+}
+
+func (r *promptRun) heldWork(ctx context.Context) ([]tasks.Held, error) {
+	if r.task.Status != tasks.Pending {
+		return nil, nil
+	}
+	t, err := getTask(ctx, r.client, r.task.ID)
+	if t.Held == nil {
+		return nil, err
+	}
+	return []tasks.Held{*t.Held}, err
 }
 
 func (r *promptRun) cancel(ctx context.Context) error {

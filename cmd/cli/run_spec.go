@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -19,10 +22,13 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	spec = tasks.Spec{Type: "implement", Description: prompt, Options: tasks.Options{
 		// The capability keeps the task away from agents that someone set up with another folder or role.
 		AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"},
-		Verify: o.verify, Workspace: o.workspace, Base: o.base,
+		Verify: o.verify, Workspace: o.workspace, Base: o.base, AllowTestChanges: o.allowTestChanges, Review: o.review,
 	}}
 	if o.workspace != "" && o.workspace != "shared" && o.workspace != "worktree" {
 		return spec, usagef("--workspace must be shared or worktree, not %q", o.workspace)
+	}
+	if err := applyNoVerify(&spec, o.noVerify); err != nil {
+		return spec, usageError{err}
 	}
 	if o.merge {
 		spec.Merge = new(true)
@@ -33,6 +39,20 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	}
 	spec.Budget, err = parseBudget(o.budget)
 	return spec, err
+}
+
+func addNoVerifyFlag(command *cobra.Command, noVerify *bool) {
+	command.Flags().BoolVar(noVerify, "no-verify", false, "run no checks, not even those in the settings; --merge needs this if there are none")
+}
+
+// applyNoVerify sends an empty list of checks. A task with no list at all gets those in the settings.
+func applyNoVerify(spec *tasks.Spec, noVerify bool) error {
+	if noVerify && len(spec.Verify) > 0 {
+		return errors.New("--no-verify cannot go with --verify")
+	} else if noVerify {
+		spec.Verify = []string{}
+	}
+	return nil
 }
 
 func parseBudget(s string) (limit tasks.Budget, err error) {
@@ -51,5 +71,5 @@ func parseBudget(s string) (limit tasks.Budget, err error) {
 
 // hasPromptFlags reports whether any flag is set that applies only to a prompt.
 func (o runOptions) hasPromptFlags() bool {
-	return len(o.verify) > 0 || o.workspace+o.base+o.budget != "" || o.merge || o.team > 0
+	return len(o.verify) > 0 || o.workspace+o.base+o.budget+o.review != "" || o.merge || o.noVerify || o.allowTestChanges || o.team > 0
 }

@@ -17,28 +17,40 @@ import (
 
 // printRun calls a method that returns a run, and shows its steps.
 func (a *app) printRun(ctx context.Context, client *mcp.Client, method, id string) error {
+	run, err := getRun(ctx, client, method, id)
+	if err != nil {
+		return err
+	} else if a.json {
+		return printJSON(run)
+	}
+	byID, err := tasksOfRun(ctx, client, run, "")
+	if err == nil {
+		printSteps(run, byID)
+	}
+	return err
+}
+
+func getRun(ctx context.Context, source caller, method, id string) (workflows.Run, error) {
 	var result struct {
 		Run workflows.Run `json:"run"`
 	}
-	if err := client.Call(ctx, method, tools.RunRef{RunID: id}, &result); err != nil {
-		return err
-	}
-	run := result.Run
-	if a.json {
-		return printJSON(run)
-	}
+	err := source.Call(ctx, method, tools.RunRef{RunID: id}, &result)
+	return result.Run, err
+}
+
+// tasksOfRun returns a run's tasks by id: those with a status, or all if that is empty.
+func tasksOfRun(ctx context.Context, source caller, run workflows.Run, status tasks.Status) (map[string]tasks.Task, error) {
 	byID := map[string]tasks.Task{}
 	for page := (store.Page{Limit: 1000}); page.Offset < len(run.Tasks); page.Offset += page.Limit {
-		list, err := listTasks(ctx, client, taskdb.Filter{RunID: run.ID, Page: page})
+		list, err := listTasks(ctx, source, taskdb.Filter{RunID: run.ID, Status: status, Page: page})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, t := range list {
 			byID[t.ID] = t
 		}
 	}
-	printSteps(run, byID)
-	return nil
+	return byID, nil
 }
 
 func printSteps(run workflows.Run, byID map[string]tasks.Task) {
@@ -65,6 +77,7 @@ func printSteps(run workflows.Run, byID map[string]tasks.Task) {
 	for _, step := range run.Tasks {
 		if t := byID[step.TaskID]; t.Changes != nil && len(t.Changes.Files) > 0 && (t.Changes.Merged || !included[step.Step]) {
 			say("%s: %s", step.Step, strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
+			printEvidenceUnlessHeld(t)
 		}
 	}
 	if run.Usage != (tasks.Usage{}) {

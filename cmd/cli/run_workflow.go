@@ -26,7 +26,8 @@ type workflowRun struct {
 
 func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
 	if o.hasPromptFlags() {
-		return usagef("--verify, --workspace, --base, --merge, --budget and --team are for a prompt, which is several words; a workflow sets such things in its file")
+		return usagef("--verify, --no-verify, --allow-test-changes, --review, --workspace, --base, --merge, --budget and --team are for a prompt, " +
+			"which is several words; a workflow sets such things in its file")
 	}
 	var err error
 	if request.Parameters, err = parseParams(o.params); err != nil {
@@ -87,16 +88,13 @@ func (r *workflowRun) start(ctx context.Context) error {
 	if err := r.client.Call(context.WithoutCancel(ctx), r.method, r.params, &result); err != nil {
 		return err
 	}
-	r.run = result.Run
+	r.run, r.board = result.Run, newBoard(result.Run)
 	warn(result.Warnings...)
 	note("Running %s as %s", r.run.Name, r.run.ID)
 	return nil
 }
 
-func (r *workflowRun) showProgress() (stop func()) {
-	r.board = newBoard(r.run)
-	return r.board.stop
-}
+func (r *workflowRun) showProgress() (stop func()) { return r.board.show() }
 
 func (r *workflowRun) handleEvent(event mcp.Event) tasks.Status {
 	change := decodeChange(event)
@@ -107,6 +105,18 @@ func (r *workflowRun) handleEvent(event mcp.Event) tasks.Status {
 		return ""
 	}
 	return change.Status
+}
+
+func (r *workflowRun) heldWork(ctx context.Context) ([]tasks.Held, error) {
+	if r.board.isBusy() {
+		return nil, nil
+	}
+	run, err := getRun(ctx, r.client, "workflow/status", r.run.ID)
+	if err != nil {
+		return nil, err
+	}
+	pending, err := tasksOfRun(ctx, r.client, run, tasks.Pending)
+	return heldWorkThatStops(run, pending), err
 }
 
 func (r *workflowRun) cancel(ctx context.Context) error {

@@ -78,7 +78,7 @@ func (a *app) printStatus(ctx context.Context, source caller, service string) er
 		return printJSON(status)
 	}
 	warn(status.Warnings...)
-	printAttention(status)
+	printAttention(ctx, source, status)
 	if err := printUnfinished(ctx, source, status, live); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func printNodes(list []*cluster.Node) {
 	}
 }
 
-func printAttention(status tools.Status) {
+func printAttention(ctx context.Context, source caller, status tools.Status) {
 	if status.AttentionTotal == 0 {
 		say("%s", green.of("Nothing needs you."))
 		return
@@ -122,11 +122,26 @@ func printAttention(status tools.Status) {
 		command, hint := remedy(item)
 		say("  %-8s  %s", statusCell(item.Kind), bold.of(text.FirstLine(item.Name, 120)))
 		say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
+		if summary := evidenceSummary(ctx, source, item); !strings.Contains(item.Reason, summary) {
+			say("            %s", text.FirstLine(oneLine(summary), 400))
+		}
 		say("            %s  %s", cyan.of(command), faint.of("# "+hint))
 	}
 	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
 		say("  and %d more, once these are dealt with", rest)
 	}
+}
+
+// evidenceSummary returns what the daemon found in an item's work, if that is finished and waits for a decision.
+func evidenceSummary(ctx context.Context, source caller, item tools.Attention) string {
+	if item.TaskID == "" || item.Kind != "approval" && item.Kind != "unmerged" {
+		return ""
+	}
+	t, err := getTask(ctx, source, item.TaskID)
+	if err != nil || t.Evidence == nil || t.Held == nil && t.Status != tasks.Completed { // the item is complete without it
+		return ""
+	}
+	return t.Evidence.Summary
 }
 
 // remedy returns the command that resolves an item, and a hint to print after it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +22,7 @@ var (
 
 func (a *app) tasks() *cobra.Command {
 	return group("tasks", "Create, follow, review and merge tasks",
-		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.retryTask(), a.allowTask(), a.cancelTask(),
+		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
 }
 
@@ -50,14 +51,7 @@ func (a *app) listTasks() *cobra.Command {
 		example: "  claude-flow tasks list --status failed", input: &in,
 		jsonValue: func(out tools.TaskList) any { return out.Tasks },
 		print: func(out tools.TaskList) {
-			t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
-			for _, task := range out.Tasks {
-				_, evidence, _ := strings.Cut(statusText(task), ", ")
-				if task.Changes != nil && task.Changes.Merged {
-					evidence += ", merged"
-				}
-				t.add(shortID(task.ID), statusCell(task.Status), task.Label(), cmp.Or(evidence, "-"), runTime(task), formatCost(totalUsage(task)), relativeTime(task.CreatedAt))
-			}
+			t := taskTable(out.Tasks)
 			if in == (taskdb.Filter{}) {
 				t.list("There is no task yet. Try: claude-flow run \"fix the failing test\"")
 			} else {
@@ -68,8 +62,30 @@ func (a *app) listTasks() *cobra.Command {
 	}.build(a)
 }
 
+// taskTable has a last column for the evidence, if any task has some.
+func taskTable(list []tasks.Task) *table {
+	t := newTable("ID", "STATUS", "NAME", "RESULT", "TIME", "COST", "CREATED")
+	hasEvidence := slices.ContainsFunc(list, func(task tasks.Task) bool { return task.Evidence != nil })
+	if hasEvidence {
+		t.header = append(t.header, "EVIDENCE")
+	}
+	for _, task := range list {
+		_, result, _ := strings.Cut(statusText(task), ", ")
+		if task.Changes != nil && task.Changes.Merged {
+			result += ", merged"
+		}
+		row := []any{shortID(task.ID), statusCell(task.Status), task.Label(), cmp.Or(result, "-"), runTime(task), formatCost(totalUsage(task)), relativeTime(task.CreatedAt)}
+		if hasEvidence {
+			row = append(row, cmp.Or(cmp.Or(task.Evidence, &tasks.Evidence{}).Summary, "-"))
+		}
+		t.add(row...)
+	}
+	return t
+}
+
 func (a *app) createTask() *cobra.Command {
-	return methodCommand[tasks.Spec, taskResult]{
+	var noVerify bool
+	command := methodCommand[tasks.Spec, taskResult]{
 		use: `create ["DESCRIPTION" | @FILE | -]`, short: "Queue a task for an agent, or a command, and print its id", method: "tasks/create", args: cobra.MaximumNArgs(1),
 		example: `  claude-flow tasks create "log each request" --verify "go test ./..." --priority 8
   claude-flow tasks create --command "make release" --dependencies 7QK2MD --approval`,
@@ -79,7 +95,10 @@ func (a *app) createTask() *cobra.Command {
 				return errors.New("say what to do, in quotes, or give a --command")
 			}
 			in.Description = cmp.Or(in.Description, in.Command)
-			return err
+			if err != nil {
+				return err
+			}
+			return applyNoVerify(in, noVerify)
 		},
 		fill: func(ctx context.Context, in *tasks.Spec) (err error) {
 			if in.Directory == "" {
@@ -93,13 +112,15 @@ func (a *app) createTask() *cobra.Command {
 			note("To follow it: %s", followCommand(out.Task.ID))
 		},
 	}.build(a)
+	addNoVerifyFlag(command, &noVerify)
+	return command
 }
 
 func followCommand(taskID string) string { return "claude-flow tasks logs -f " + store.ShortID(taskID) }
 
 func (a *app) retryTask() *cobra.Command {
 	return methodCommand[tools.TaskRetry, taskResult]{
-		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", complete: byPosition(a.taskIDs(finishedStatuses...)),
+		use: "retry ID", short: "Run a task again, or send its unmerged work back with feedback", method: "tasks/retry", complete: byPosition(a.endedOrHeldTaskIDs()),
 		example: `  claude-flow tasks retry 7QK2MD --feedback "leave the tests as they are"`, positional: []string{"taskId"}, jsonValue: taskOf,
 		print: func(out taskResult) {
 			printTaskLine(out)

@@ -25,7 +25,8 @@ func (a *app) taskLogs() *cobra.Command {
 	command := &cobra.Command{
 		Use: "logs ID", Short: "Show what a task printed: an agent's transcript, or a command's output",
 		Long: `Show what a task printed: an agent's transcript, or a command's output.
-With --follow it goes on until the task ends, and exits with 1 unless that completed. Ctrl-C leaves the task running.`,
+With --follow it goes on until the task ends, and exits with 1 unless that completed.
+If the task needs you first, it exits with 3. Ctrl-C leaves the task running.`,
 		Example: `  claude-flow tasks logs -f 7QK2MD
   claude-flow tasks logs 7QK2MD --attempt 1 --tail 50`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
@@ -38,11 +39,13 @@ With --follow it goes on until the task ends, and exits with 1 unless that compl
 			}
 			t, err := a.waitUntil(ctx, q.TaskID, pollInterval, func(client *mcp.Client, t tasks.Task) (bool, error) {
 				if q.Attempt > len(t.Attempts) && !t.Status.Ended() {
-					return false, nil
+					return t.Held != nil, nil
 				}
-				return t.Status.Ended() || q.Attempt > 0 && q.Attempt < len(t.Attempts), log.print(ctx, client)
+				return t.Status.Ended() || t.Held != nil || q.Attempt > 0 && q.Attempt < len(t.Attempts), log.print(ctx, client)
 			})
-			if err != nil || !t.Status.Ended() {
+			if err == nil && t.Held != nil {
+				return a.reportHeldTask(ctx, os.Stderr, *t.Held)
+			} else if err != nil || !t.Status.Ended() {
 				return ignoreInterrupt(err)
 			}
 			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.ShortID(t.ID), statusCell(statusText(t)))
@@ -104,7 +107,7 @@ func (a *app) waitUntil(ctx context.Context, id string, interval time.Duration, 
 			return false, err
 		}
 		t = now
-		if isBlocked(t) && t.WaitingOn != lastReason {
+		if isBlocked(t) && t.Held == nil && t.WaitingOn != lastReason {
 			lastReason = t.WaitingOn
 			note("Waiting: %s", lastReason)
 		}
@@ -126,7 +129,7 @@ func (a *app) waitForTask() *cobra.Command {
 		Timeout schema.Duration `json:"timeout" jsonschema:"Give up after this long, such as 10m (default: never)"`
 	}
 	command := &cobra.Command{
-		Use: "wait ID", Short: "Wait until a task ends, and sum it up. The exit status is 0 only if it completed",
+		Use: "wait ID", Short: "Wait until a task ends, and sum it up. The exit status is 0 only if it completed, and 3 if it needs you",
 		Example: "  claude-flow tasks wait 7QK2MD --timeout 10m", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(unfinishedStatuses...)),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
@@ -142,12 +145,13 @@ func (a *app) waitForTask() *cobra.Command {
 	return command
 }
 
+// waitAndSummarize waits until done is true of a task, or it is held.
 func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.Task) bool) error {
 	var interval time.Duration
 	if os.Getenv("CLAUDE_FLOW_TASK_ID") != "" { // an attempt is sent no events
 		interval = pollInterval
 	}
-	t, err := a.waitUntil(ctx, id, interval, func(_ *mcp.Client, t tasks.Task) (bool, error) { return done(t), nil })
+	t, err := a.waitUntil(ctx, id, interval, func(_ *mcp.Client, t tasks.Task) (bool, error) { return t.Held != nil || done(t), nil })
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("stopped waiting, and the task goes on; to follow it: %s", followCommand(id))
 	} else if err != nil {
@@ -155,6 +159,8 @@ func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.T
 	}
 	if err := a.printSummary(t); err != nil {
 		return err
+	} else if t.Held != nil {
+		return a.reportHeldTask(ctx, a.textOutput(), *t.Held)
 	}
 	return exitError(t.Status)
 }
@@ -164,27 +170,56 @@ func (a *app) mergeTask() *cobra.Command {
 	command := &cobra.Command{
 		Use: "merge ID", Short: "Land a task's work on the branch that it started from",
 		Long: `Land a task's work on the branch that it started from, if its checks pass on the two together.
-The exit status is 0 once it has landed. If your own edits block the merge, it is 1, and the daemon keeps trying.`,
+The exit status is 0 once it has landed. If your own edits block the merge, it is 1, and the daemon keeps trying.
+If the work needs you first, it is 3.`,
 		Example: "  claude-flow tasks merge 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(tasks.Completed)),
 		RunE: func(command *cobra.Command, args []string) error {
-			var out taskResult
-			err := a.call(command.Context(), true, "tasks/merge", tools.TaskRef{TaskID: args[0]}, &out)
-			switch {
-			case err != nil:
-				return err
-			case detach && a.json:
-				return printJSON(out.Task)
-			case detach:
-				printTaskLine(out)
-				return nil
-			}
-			return a.waitAndSummarize(command.Context(), out.Task.ID, func(t tasks.Task) bool {
-				return t.Status.Ended() || strings.HasSuffix(t.WaitingOn, lifecycle.KeepsTrying)
-			})
+			return a.resumeTask(command.Context(), "tasks/merge", args[0], detach)
 		},
 	}
 	command.Flags().BoolVar(&detach, "detach", false, "queue the merge, and do not wait for it")
 	return command
+}
+
+func (a *app) recheckTask() *cobra.Command {
+	var detach bool
+	command := &cobra.Command{
+		Use: "recheck ID", Short: "Run the checks on a task's work again, with no agent",
+		Long: `Run the checks on a task's work again, with no agent, and sum the task up.
+It is for work that needs you, has failed or is not merged, as after you have mended the base or the checks.
+The exit status is 0 if the task completes, 1 if it fails, and 3 if it needs you.`,
+		Example: "  claude-flow tasks recheck 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.endedOrHeldTaskIDs()),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.resumeTask(command.Context(), "tasks/recheck", args[0], detach)
+		},
+	}
+	command.Flags().BoolVar(&detach, "detach", false, "queue the checks, and do not wait for them")
+	return command
+}
+
+// resumeTask calls a method that takes a task's finished work further and, unless detached, waits for the result.
+func (a *app) resumeTask(ctx context.Context, method, id string, detach bool) error {
+	var out taskResult
+	err := a.call(ctx, true, method, tools.TaskRef{TaskID: id}, &out)
+	switch {
+	case err != nil:
+		return err
+	case detach && a.json:
+		return printJSON(out.Task)
+	case detach:
+		printTaskLine(out)
+		return nil
+	}
+	return a.waitAndSummarize(ctx, out.Task.ID, func(t tasks.Task) bool {
+		return t.Status.Ended() || strings.HasSuffix(t.WaitingOn, lifecycle.KeepsTrying)
+	})
+}
+
+// printEvidenceUnlessHeld is for a summary. The evidence of held work follows that, with the commands that decide it.
+func printEvidenceUnlessHeld(t tasks.Task) {
+	if t.Evidence != nil && (t.Held == nil || t.Held.TaskID != t.ID) {
+		indented{os.Stdout, "  "}.evidence(*t.Evidence)
+	}
 }
 
 func (a *app) printSummary(t tasks.Task) error {
@@ -198,12 +233,13 @@ func (a *app) printSummary(t tasks.Task) error {
 	if t.Error != nil {
 		say("  %s", t.Error.Message)
 	}
-	if t.Message != "" {
+	if t.Message != "" && t.Held == nil {
 		say("  %s", t.Message)
 	}
 	for _, check := range t.Checks {
 		say("  %s: %s", checkCell(check), check.Command)
 	}
+	printEvidenceUnlessHeld(t)
 	if t.Changes != nil {
 		say("  %s", strings.ReplaceAll(formatChanges(t), "\n", "\n  "))
 		var names []string

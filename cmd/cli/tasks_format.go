@@ -14,9 +14,13 @@ import (
 
 // statusText is a task's status, and whether checks verified it.
 func statusText(t tasks.Task) string {
-	switch {
+	switch why := whyNotVerified(t.Evidence); {
+	case t.Held != nil:
+		return string(t.Status) + ", needs you"
 	case t.Verified:
 		return "completed, verified"
+	case t.Status == tasks.Completed && why != "":
+		return "completed, not verified (" + why + ")"
 	case t.Status == tasks.Completed && t.Command == "":
 		return "completed, not verified"
 	case t.Status == tasks.Failed && t.AllowFailure:
@@ -46,6 +50,8 @@ func isBlocked(t tasks.Task) bool { return t.WaitingOn != "" && t.WaitingOn != l
 // resultLine says why a task did not complete, or else gives the first line of its output.
 func resultLine(t tasks.Task) string {
 	switch {
+	case t.Held != nil:
+		return text.FirstLine(t.Held.Reason, 120)
 	case t.Error != nil:
 		return text.FirstLine(t.Error.Message, 120)
 	case t.WaitingOn != "":

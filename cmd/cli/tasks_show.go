@@ -35,12 +35,17 @@ func printTask(t tasks.Task) {
 	for _, warning := range warningsOf(t) {
 		printField("Warning", warning)
 	}
-	printField("Waiting", asCommands(t.WaitingOn))
-	if !strings.Contains(t.WaitingOn, t.Message) {
+	if t.Held != nil && t.Held.TaskID == t.ID {
+		printField("Waiting", oneLine(t.Held.Reason))
+	} else {
+		printField("Waiting", asCommands(t.WaitingOn))
+	}
+	if t.Held == nil && !strings.Contains(t.WaitingOn, t.Message) {
 		printField("Message", t.Message)
 	}
 	printField("Created", fmt.Sprintf("%s by %s", relativeTime(t.CreatedAt), t.CreatedBy))
 	printField("Agent", store.ShortID(t.AssignedAgent))
+	printField("Reviewer", t.Review)
 	printField("Folder", t.Directory)
 	printField("Run", store.ShortID(t.RunID))
 	printField("Parent", store.ShortID(t.ParentID))
@@ -57,11 +62,19 @@ func printTask(t tasks.Task) {
 
 	attempts := newTable()
 	for _, attempt := range t.Attempts {
-		attempts.add(attempt.Number, statusCell(cmp.Or(attempt.Outcome, "running")), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
+		outcome := cmp.Or(attempt.Outcome, "running")
+		if attempt.Recheck {
+			outcome += ", recheck"
+		}
+		attempts.add(attempt.Number, statusCell(outcome), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
 			formatTimes(attempt.Times), formatCost(attempt.Usage), store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)
+	if t.Evidence != nil {
+		say("\n%s", bold.of("Evidence"))
+		indented{os.Stdout, "  "}.evidence(*t.Evidence)
+	}
 	if t.Changes != nil {
 		printBlock("Changes", formatChanges(t))
 		printBlock("Not on the branch", formatLeftOut(t.Changes.LeftOut))
@@ -78,6 +91,8 @@ func printTask(t tasks.Task) {
 	}
 	id := store.ShortID(t.ID)
 	switch {
+	case t.Held != nil:
+		noteHeldCommands(*t.Held)
 	case t.Status == tasks.Failed:
 		note("\nTo see what happened: claude-flow tasks logs %s\nTo run it again:      claude-flow tasks retry %[1]s", id)
 	case !t.Status.Ended():
@@ -171,12 +186,15 @@ func (a *app) taskDiff() *cobra.Command {
 	}
 }
 
+// patchStyles colours a line of a patch by its first character.
+var patchStyles = map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}
+
 // printPatch reports whether the patch was printed complete and unchanged.
 // Control characters are escaped rather than removed, since a reviewer should see them.
 func printPatch(patch string) (exact bool) {
-	styles := map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}
+	styles := patchStyles
 	if !useColour(os.Stdout) {
-		clear(styles)
+		styles = nil
 	}
 	out := bufio.NewWriter(os.Stdout)
 	defer out.Flush()

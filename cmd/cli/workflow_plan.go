@@ -49,6 +49,9 @@ func qualifiers(s tools.OutlineStep) (words []string) {
 	if s.Condition != "" {
 		words = append(words, "if "+text.FirstLine(s.Condition, 80))
 	}
+	if s.Review != "" {
+		words = append(words, "reviewed by "+s.Review)
+	}
 	return words
 }
 

@@ -132,7 +132,7 @@ func (t *Tool) Help() string {
 		}
 	}
 	if len(optional) > 4 { // every client shows the schema too, and the list has to stay small
-		optional = append(optional[:2], "and the rest in its schema")
+		optional = append(optional[:2], "and more")
 	}
 	help := t.Description + "\n\nArgs: " + cmp.Or(strings.Join(append(required, optional...), ", "), "none")
 	for _, part := range [][2]string{{"Returns", t.Returns}, {"Errors", t.Errors}, {"Example", t.Example}} {

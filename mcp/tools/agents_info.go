@@ -23,9 +23,9 @@ type AgentResult struct {
 func (ts *AgentTools) agentsInfo() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/info", Title: "Show an agent", Permission: "agents.info", Effect: pipeline.Reads, Fast: true,
-		Description: "Show one agent whole. Use it to see its prompt, status and usage.",
+		Description: "Show one agent whole. Use it for its prompt, status and usage.",
 		Returns:     "the agent.",
-		Errors:      "not_found; conflict for a name that two agents have.",
+		Errors:      "not_found; conflict if two have the name.",
 		Example:     `{"agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in AgentRef) (AgentResult, error) {
 		agent, err := getAgent(ctx, ts.DB, in.AgentID)

@@ -20,9 +20,9 @@ type AgentList struct {
 func (ts *AgentTools) agentsList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/list", Title: "List agents", Permission: "agents.list", Effect: pipeline.Reads, Fast: true,
-		Description: "List the roster. Use it to find an agent to assign a task to.",
+		Description: "List the roster. Use it to find an agent for a task.",
 		Returns:     "agents, with long prompts cut.",
-		Errors:      "invalid for a limit out of range.",
+		Errors:      "invalid for a wrong limit.",
 		Example:     `{"filterByType":"researcher"}`,
 	}, ts.listAgents)
 }

@@ -16,7 +16,7 @@ import (
 type TerminateInput struct {
 	AgentRef
 	Reason   string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
-	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true). If false they are stopped and queued again"`
+	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true), or else queue them again"`
 }
 
 type terminateResult struct {
@@ -28,10 +28,10 @@ type terminateResult struct {
 func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/terminate", Title: "Terminate an agent", Permission: "agents.terminate", Effect: pipeline.Removes,
-		Description: "Take an agent off the roster. Use it when it should get no more tasks. Those assigned to it wait; others get another agent.",
+		Description: "Take an agent off the roster. Use it to give it no more tasks. Those assigned to it wait; others get another agent.",
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
-		Example:     `{"agentId":"Research Assistant","reason":"the research is done"}`,
+		Example:     `{"agentId":"Research Assistant"}`,
 	}, func(ctx context.Context, in TerminateInput) (terminateResult, error) {
 		out := terminateResult{Status: agents.Terminated, Reason: cmp.Or(in.Reason, "terminated by "+auth.From(ctx).Name)}
 		graceful := in.Graceful == nil || *in.Graceful

@@ -25,7 +25,7 @@ type ConfigResult struct {
 func (ts *ConfigTools) configGet() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/get", Title: "Show the settings", Permission: "admin.config", Effect: pipeline.Reads, Fast: true,
-		Description: "Show the settings in force, defaults included. Use it to learn a limit before you change it.",
+		Description: "Show the settings in force, with defaults. Use it to learn a limit.",
 		Returns:     "the settings, with secrets masked.",
 		Errors:      "not_found for an unknown section.",
 		Example:     `{"section":"orchestrator"}`,

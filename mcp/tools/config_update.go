@@ -34,8 +34,8 @@ func (ts *ConfigTools) configUpdate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/update", Title: "Change settings", Permission: "admin.config", Effect: pipeline.Removes,
 		Description: "Change settings, in the file and in the running daemon. Use it for numbers, durations, logging.level and strategy, outside mcp.auth.",
-		Returns:     "the keys that were applied, and whether a restart is needed.",
-		Errors:      "invalid for a wrong value or any other key; nothing is changed then.",
+		Returns:     "the keys applied, and whether to restart.",
+		Errors:      "invalid, with nothing changed, for a wrong value or key.",
 		Example:     `{"section":"orchestrator","config":{"maxConcurrentAgents":4}}`,
 	}, func(ctx context.Context, in SettingsChange) (ReconfigureResult, error) {
 		var update *config.Update

@@ -21,7 +21,7 @@ type ValidateResult struct {
 func (ts *ConfigTools) configValidate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "config/validate", Title: "Check settings", Permission: "admin.config", Effect: pipeline.Reads,
-		Description: "Check settings without applying them. Use it before you write a settings file.",
+		Description: "Check settings without applying them. Use it before writing them.",
 		Returns:     "valid, errors and warnings.",
 		Errors:      "none; wrong settings are a result.",
 		Example:     `{"config":{"mcp":{"port":3000}}}`,

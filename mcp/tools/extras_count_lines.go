@@ -18,7 +18,7 @@ type countInput struct {
 func (ts *ExtraTools) countLines() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "count_lines", Title: "Count lines", Permission: "tools.invoke", Effect: pipeline.Reads, Toolset: pipeline.Extras,
-		Description: "Count the lines of all files under a path, but for .git, .env, settings and state. Use it to size up code.",
+		Description: "Count the lines under a path, but for .git, .env, settings and state. Use it to size up code.",
 		Returns:     "how many files and lines.",
 		Errors:      "not_found; forbidden without exec for a path outside the project.",
 		Example:     `{"path":".","extension":"go"}`,

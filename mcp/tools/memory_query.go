@@ -26,8 +26,8 @@ type EntryList struct {
 func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Fast: true,
-		Description: "Search the memory that all agents share. Use it before you start, to learn what others found. It matches words, not meanings.",
-		Returns:     "entries. Long ones are cut, unless you ask by entryId or key.",
+		Description: "Search the shared memory. Use it first, to learn what others found. It matches words, not meanings.",
+		Returns:     "entries. Long ones are cut, except by entryId or key.",
 		Errors:      "not_found for an unknown entryId.",
 		Example:     `{"search":"parser tabs","limit":5}`,
 	}, ts.findEntries)

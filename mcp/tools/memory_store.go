@@ -21,7 +21,7 @@ type storeResult struct {
 func (ts *MemoryTools) memoryStore() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/store", Title: "Remember something", Permission: "memory.write", Fast: true,
-		Description: "Write to the memory that all agents share. Use it for a finding, decision or pitfall that a later task should know.",
+		Description: "Write to the shared memory. Use it to pass on a finding, decision or pitfall.",
 		Returns:     "the entry.",
 		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",
 		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,

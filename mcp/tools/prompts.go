@@ -38,7 +38,7 @@ func (ts *TaskTools) reviewPrompt() pipeline.Prompt {
 			record, err := asJSON(ts.getTask)(ctx, id)
 			return "Review this claude-flow task:\n\n" + text.Fence(text.Head(record, 50_000)) + `
 
-The daemon itself saw status, verified and checks; output.text is only the agent's account. Read tasksLogs, and its changes with tasksStatus and diff, since work that is not merged is only on its branch. Say whether it did what the description asked, whether the checks really prove that, and what is missing. If it failed, propose feedback for tasksRetry.`, err
+The daemon itself saw status, verified, checks and evidence; output.text is only the agent's account. Read tasksLogs, and its changes with tasksStatus and diff, since work that is not merged is only on its branch. Say whether it did what the description asked, whether the checks really prove that, and what is missing. If it failed, propose feedback for tasksRetry.`, err
 		},
 	}
 }

@@ -15,8 +15,8 @@ type HealthQuery struct {
 func (ts *SystemTools) systemHealth() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/health", Title: "Check the daemon's health", Permission: "system.health", Effect: pipeline.Reads,
-		Description: "Check the store, the runtimes and the circuit breakers now. Use it when things fail for no clear reason.",
-		Returns:     "the status of the whole and of each component.",
+		Description: "Check the store, the runtimes and the circuit breakers now. Use it to explain failures.",
+		Returns:     "a status, and each component's.",
 		Errors:      "none.",
 		Example:     `{"deep":true}`,
 	}, func(ctx context.Context, in HealthQuery) (maintenance.HealthReport, error) {

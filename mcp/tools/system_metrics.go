@@ -13,7 +13,7 @@ import (
 
 // MetricsQuery is the input of system/metrics.
 type MetricsQuery struct {
-	TimeRange string `json:"timeRange,omitempty" enum:"1h,6h,24h,7d" jsonschema:"How far back (default 1h), but no further than the daemon's start"`
+	TimeRange string `json:"timeRange,omitempty" enum:"1h,6h,24h,7d" jsonschema:"How far back (default 1h), at most to the daemon's start"`
 }
 
 // Metrics is the result of system/metrics.
@@ -41,7 +41,7 @@ type metricValues struct {
 func (ts *SystemTools) systemMetrics() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/metrics", Title: "Show call metrics", Permission: "system.metrics", Effect: pipeline.Reads, Fast: true,
-		Description: "Count the calls that the daemon has served. Use it to judge its load and its rate of errors.",
+		Description: "Count the daemon's calls. Use it to judge load and errors.",
 		Returns:     "counts and the mean response time.",
 		Errors:      "unavailable if mcp.enableMetrics is false.",
 		Example:     `{"timeRange":"24h"}`,

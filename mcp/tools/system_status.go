@@ -39,8 +39,8 @@ type Status struct {
 func (ts *SystemTools) systemStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "system/status", Title: "Show the daemon's status", Permission: "system.info", Effect: pipeline.Reads, Fast: true,
-		Description: "Sum up the project. Use it first, to see what is going on and what needs a person.",
-		Returns:     "counts of agents and tasks, usage, attention and sessions.",
+		Description: "Sum up the project. Use it first, to see what runs and what needs a person.",
+		Returns:     "counts, usage, attention and sessions.",
 		Errors:      "none.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {

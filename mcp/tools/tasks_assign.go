@@ -26,7 +26,7 @@ type AssignResult struct {
 func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/assign", Title: "Assign a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
-		Description: "Give a task that is not running to one agent. Use it when no agent can take it, or before a retry.",
+		Description: "Give a task that is not running to one agent. Use it if no agent can take it, or before a retry.",
 		Returns:     "both ids, and the task's status.",
 		Errors:      "conflict if the task or the agent cannot; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD","agentId":"Research Assistant"}`,

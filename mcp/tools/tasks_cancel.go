@@ -31,10 +31,10 @@ type CancelResult struct {
 func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/cancel", Title: "Cancel a task", Permission: "tasks.cancel", Effect: pipeline.Removes,
-		Description: "Stop a task, its processes and the tasks that depend on it. Use it on an ended one to dismiss it.",
+		Description: "Stop a task, its processes and its dependents. Use it on an ended one to dismiss it.",
 		Returns:     "its status, once its processes are gone.",
 		Errors:      "not_found.",
-		Example:     `{"taskId":"7QK2MD","reason":"no longer needed"}`,
+		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in CancelInput) (CancelResult, error) {
 		out := CancelResult{Reason: cmp.Or(in.Reason, "cancelled by "+auth.From(ctx).Name)}
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {

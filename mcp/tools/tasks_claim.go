@@ -16,7 +16,7 @@ import (
 // ClaimInput is the input of tasks/claim.
 type ClaimInput struct {
 	AgentRef
-	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for a task, at most 45s (default: not at all)"`
+	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for one, at most 45s (default 0)"`
 	Lease schema.Duration `json:"lease,omitempty" jsonschema:"How long it stays yours after each report (default 5m)"`
 }
 
@@ -32,7 +32,7 @@ type ClaimResult struct {
 func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/claim", Title: "Claim a task", Permission: "tasks.work", Effect: pipeline.Executes,
-		Description: "Take the next task for an agent with the runtime external. Use it to work yourself, then tasksProgress and tasksComplete.",
+		Description: "Take an external agent's next task. Use it to work yourself, then tasksProgress and tasksComplete.",
 		Returns:     "the task and its lease, if it can take one.",
 		Errors:      "invalid if the agent is not external; conflict if it is terminated; not_found.",
 		Example:     `{"agentId":"Worker","wait":"1s"}`,

@@ -24,9 +24,9 @@ type CompleteInput struct {
 func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/complete", Title: "Report a claimed task's result", Permission: "tasks.work", Effect: pipeline.Executes, Fast: true,
-		Description: "End your attempt at a task from tasksClaim. Use it when the work is done or has failed. The daemon then runs the checks.",
-		Returns:     "the task, which is still running if it has checks.",
-		Errors:      "conflict if the lease is no longer yours; not_found.",
+		Description: "End your attempt at a task from tasksClaim. Use it on success or failure. The daemon then runs the checks.",
+		Returns:     "the task, still running if it has checks.",
+		Errors:      "conflict if you lost the lease; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","text":"Renamed it in 3 files"}`,
 	}, func(ctx context.Context, in CompleteInput) (taskResult, error) {
 		output := &tasks.Output{Text: in.Text, Data: in.Data}

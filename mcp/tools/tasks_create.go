@@ -19,10 +19,10 @@ type createResult struct {
 func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/create", Title: "Create a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
-		Description: "Queue work for an agent, or a shell command. Use it for work to be done and checked, and follow it with tasksWait. From a running task it creates a child.",
+		Description: "Queue work for an agent, or a shell command. Use it to have work done and checked, then tasksWait. From a running task it creates a child.",
 		Returns:     "the task, and warnings.",
-		Errors:      "forbidden without exec for command, verify or env; not_found; unavailable for a missing runtime or a full queue.",
-		Example:     `{"type":"implement","description":"Fix the failing test in parser.go","verify":["go test ./..."]}`,
+		Errors:      "invalid for merge with no checks, unless verify is []; forbidden without exec for command, verify, env or allowTestChanges; not_found; unavailable for a missing runtime or a full queue.",
+		Example:     `{"type":"implement","description":"Fix the failing test","verify":["go test ./..."]}`,
 	}, func(ctx context.Context, in tasks.Spec) (createResult, error) {
 		caller := auth.From(ctx)
 		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Worktree}

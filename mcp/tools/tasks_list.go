@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -24,7 +25,7 @@ type TaskList struct {
 func (ts *TaskTools) tasksList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/list", Title: "List tasks", Permission: "tasks.list", Effect: pipeline.Reads, Fast: true,
-		Description: "List tasks. Use it to see what is running, waiting or has failed.",
+		Description: "List tasks. Use it to see what runs, waits or failed.",
 		Returns:     "tasks in brief; tasksStatus has each whole.",
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
@@ -67,6 +68,23 @@ func (ts *TaskTools) listTasks(tx *store.Tx, in taskdb.Filter) (TaskList, error)
 	return out, nil
 }
 
+// briefEvidence leaves out the findings' lines, and cuts long texts.
+func briefEvidence(e tasks.Evidence) tasks.Evidence {
+	e.Findings, e.BaseFailures = slices.Clone(e.Findings), slices.Clone(e.BaseFailures)
+	for i := range e.Findings {
+		f := &e.Findings[i]
+		f.Patch, f.Tests, f.Files = "", pageOf(f.Tests, 0, briefFiles), pageOf(f.Files, 0, briefFiles)
+	}
+	for i := range e.BaseFailures {
+		e.BaseFailures[i].Message = text.Head(e.BaseFailures[i].Message, briefText)
+	}
+	if e.Review != nil {
+		e.Review = new(*e.Review)
+		e.Review.Text = text.Head(e.Review.Text, briefText)
+	}
+	return e
+}
+
 // brief shortens a task for a list. It also changes the output, changes and checks that t shares with the caller's copy.
 func brief(t tasks.Task) tasks.Task {
 	t.Description, t.Command = text.Head(t.Description, briefText), text.Head(t.Command, briefText)
@@ -77,6 +95,9 @@ func brief(t tasks.Task) tasks.Task {
 	}
 	if t.Output != nil {
 		t.Output.Text, t.Output.Data = text.Head(t.Output.Text, briefText), briefJSON(t.Output.Data)
+	}
+	if t.Evidence != nil {
+		t.Evidence = new(briefEvidence(*t.Evidence))
 	}
 	for i := range t.Checks {
 		r := &t.Checks[i].Result

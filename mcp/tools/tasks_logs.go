@@ -15,8 +15,8 @@ import (
 type LogsInput struct {
 	TaskRef
 	Attempt int    `json:"attempt,omitempty" min:"1" jsonschema:"Which attempt (default: the latest)"`
-	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from where an earlier call ended, into later attempts too"`
-	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only this many lines from the end"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from an earlier call, into later attempts too"`
+	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only the last N lines"`
 }
 
 // LogPage is its result.
@@ -30,7 +30,7 @@ type LogPage struct {
 func (ts *TaskTools) tasksLogs() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/logs", Title: "Read a task's log", Permission: "tasks.status", Effect: pipeline.Reads, Fast: true,
-		Description: "Read what an attempt printed: a command's output, or an agent's transcript. Use it to see what a task does or why it failed.",
+		Description: "Read a command's output, or an agent's transcript. Use it to follow a task or see why it failed.",
 		Returns:     "text, and a cursor for the rest.",
 		Errors:      "not_found for an unknown task or attempt.",
 		Example:     `{"taskId":"7QK2MD","tail":50}`,

@@ -17,7 +17,7 @@ import (
 // ProgressInput is the input of tasks/progress.
 type ProgressInput struct {
 	TaskRef
-	LeaseToken string   `json:"leaseToken,omitempty" jsonschema:"From tasksClaim. An agent that the daemon runs needs none"`
+	LeaseToken string   `json:"leaseToken,omitempty" jsonschema:"From tasksClaim, for an external agent"`
 	Progress   *float64 `json:"progress,omitempty" min:"0" max:"1" jsonschema:"How much is done"`
 	Message    string   `json:"message,omitempty" max:"1000" jsonschema:"What you are doing"`
 }
@@ -30,9 +30,9 @@ type progressResult struct {
 func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/progress", Title: "Report progress", Permission: "tasks.progress", Effect: pipeline.Adds, Fast: true,
-		Description: "Say how your own task is going. Use it in long work: it renews a lease, and prevents a stall.",
+		Description: "Say how your own task is going. Use it in long work, to renew a lease and prevent a stall.",
 		Returns:     "the task.",
-		Errors:      "conflict if the lease is no longer yours, so stop work; not_found.",
+		Errors:      "conflict if you lost the lease, so stop work; not_found.",
 		Example:     `{"taskId":"7QK2MD","leaseToken":"cfl_TOKEN","progress":0.5,"message":"running the tests"}`,
 	}, func(ctx context.Context, in ProgressInput) (progressResult, error) {
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (out progressResult, err error) {

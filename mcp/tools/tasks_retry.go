@@ -12,16 +12,16 @@ import (
 // TaskRetry is the input of tasks/retry.
 type TaskRetry struct {
 	TaskRef
-	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What the agent should do differently"`
-	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit for all its attempts, earlier ones included"`
+	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What to do differently"`
+	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit, which counts earlier attempts"`
 }
 
 func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/retry", Title: "Retry a task", Permission: "tasks.create", Effect: pipeline.Executes, Fast: true,
-		Description: "Run a task again, with a fresh set of attempts. Use it after a failure, or with feedback on unmerged work. It revives its dependents.",
+		Description: "Run a task again, with fresh attempts. Use it after a failure, or with feedback on held or unmerged work. It revives its dependents.",
 		Returns:     "the task.",
-		Errors:      "conflict if it has not ended, is merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
+		Errors:      "conflict if it is under way, merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
 		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error { return ts.Rules.Retry(tx, row, in.Feedback, in.Budget) })

@@ -39,7 +39,7 @@ type taskResult struct {
 func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/status", Title: "Show a task", Permission: "tasks.status", Effect: pipeline.Reads, Fast: true,
-		Description: "Show one task whole. Use it to read its output, checks and diff, or why it waits.",
+		Description: "Show one task whole. Use it for its output, evidence and diff, or why it waits.",
 		Returns:     "the task.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD"}`,

@@ -19,14 +19,14 @@ type waitInput struct {
 
 type waitResult struct {
 	taskResult
-	Done bool `json:"done" jsonschema:"The task has ended. If false, call again"`
+	Done bool `json:"done" jsonschema:"The task has ended. If false, call again, unless it is held"`
 }
 
 func (ts *TaskTools) tasksWait() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: pipeline.Reads,
-		Description: "Wait until a task ends or the time is up. Use it in place of polling.",
-		Returns:     "the task, and done. A failed task is done too.",
+		Description: "Wait until a task ends, is held, or the time is up. Use it in place of polling.",
+		Returns:     "the task, and done, also for a failure. If task.held is set, stop waiting and tell the user.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
 	}, func(ctx context.Context, in waitInput) (out waitResult, err error) {

@@ -14,7 +14,7 @@ type terminalRef struct {
 func (ts *TerminalTools) terminalClose() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/close", Title: "Close a terminal", Permission: auth.Exec, Effect: pipeline.Removes,
-		Description: "End a terminal's shell and all that it started. Use it when you are done with it.",
+		Description: "End a terminal's shell and all that it started. Use it when done.",
 		Returns:     "its id, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"terminalId":"2NB8RV"}`,

@@ -27,8 +27,8 @@ var errNoShell = fault.New(fault.Forbidden, "a terminal is a shell, and terminal
 func (ts *TerminalTools) terminalCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/create", Title: "Open a terminal", Permission: auth.Exec, Effect: pipeline.Executes,
-		Description: "Open a shell on a real terminal. Use it when commands share a folder and variables, or need a TTY.",
-		Returns:     "the terminal, whose id terminalExecute takes.",
+		Description: "Open a shell on a real terminal. Use it to keep a folder and variables, or for a TTY.",
+		Returns:     "the terminal, for terminalExecute.",
 		Errors:      "unavailable at terminal.poolSize; forbidden while terminal.allowedCommands is set.",
 		Example:     `{"env":{"STAGE":"test"}}`,
 	}, func(ctx context.Context, in terminalInput) (terminalResult, error) {

@@ -18,7 +18,7 @@ import (
 
 type commandInput struct {
 	Command string   `json:"command" min:"1" jsonschema:"A line of shell, or with args a program"`
-	Args    []string `json:"args,omitzero" jsonschema:"The program's arguments. With these no shell reads the command"`
+	Args    []string `json:"args,omitzero" jsonschema:"Arguments. With these no shell is used"`
 	startOptions
 	Timeout    schema.Duration `json:"timeout,omitempty" jsonschema:"Its time limit, such as 30s (the default)"`
 	TerminalID string          `json:"terminalId,omitempty" jsonschema:"Run it in this terminal, with one output stream"`
@@ -26,14 +26,14 @@ type commandInput struct {
 
 // startOptions is the folder and the variables that a command or a terminal starts with.
 type startOptions struct {
-	Cwd string            `json:"cwd,omitempty" jsonschema:"The folder to start in (default: the project root)"`
-	Env map[string]string `json:"env,omitempty" jsonschema:"Environment variables to add"`
+	Cwd string            `json:"cwd,omitempty" jsonschema:"Where to start (default: the project root)"`
+	Env map[string]string `json:"env,omitempty" jsonschema:"Variables to add"`
 }
 
 func (ts *TerminalTools) terminalExecute() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/execute", Title: "Run a command", Permission: auth.Exec, Effect: pipeline.Executes,
-		Description: "Run a command on the daemon's machine and wait for it. Use it for quick work, and tasksCreate for long.",
+		Description: "Run a command on the daemon's machine, and wait. Use it for quick work, and tasksCreate for long.",
 		Returns:     "stdout and stderr, each cut to 64 KiB, and statusCode, which is 124 for a time-out.",
 		Errors:      "forbidden outside terminal.allowedCommands; invalid if it cannot start; not_found for a closed terminal.",
 		Example:     `{"command":"git","args":["status","--short"]}`,

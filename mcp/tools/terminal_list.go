@@ -23,7 +23,7 @@ type terminalList struct {
 func (ts *TerminalTools) terminalList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "terminal/list", Title: "List terminals", Permission: auth.Exec, Effect: pipeline.Reads,
-		Description: "List the open terminals. Use it to find one to use or close.",
+		Description: "List the open terminals. Use it to find one.",
 		Returns:     "terminals.",
 		Errors:      "none.",
 		Example:     `{}`,

@@ -17,7 +17,7 @@ type RunRef struct {
 func (ts *WorkflowTools) workflowCancel() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/cancel", Title: "Cancel a workflow run", Permission: "workflow.execute", Effect: pipeline.Removes,
-		Description: "Stop a run and all of its unfinished steps. Use it when the run is no longer wanted.",
+		Description: "Stop a run's unfinished steps. Use it to give a run up.",
 		Returns:     "the run, once its processes are gone.",
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC"}`,

@@ -18,7 +18,7 @@ type WorkflowFile struct {
 	Variables    map[string]any   `json:"variables,omitempty" jsonschema:"Names and defaults, used as ${name}"`
 	Agents       []map[string]any `json:"agents,omitempty" jsonschema:"Each has an id, and what agentsSpawn takes"`
 	Settings     map[string]any   `json:"settings,omitempty" jsonschema:"maxConcurrency, timeout, retryPolicy, failurePolicy, budget"`
-	Tasks        []map[string]any `json:"tasks" min:"1" jsonschema:"Each has an id, what tasksCreate takes, and depends, assignTo, retries, condition, forEach, output. ${step.text} is an earlier result"`
+	Tasks        []map[string]any `json:"tasks" min:"1" jsonschema:"Each has id, what tasksCreate takes, depends, assignTo, retries, condition, forEach, output. ${step.text} is an earlier result"`
 	Conditions   []map[string]any `json:"conditions,omitempty" jsonschema:"Each has an id and an expression"`
 	Dependencies map[string]any   `json:"dependencies,omitempty" jsonschema:"More depends, by step"`
 	Execution    map[string]any   `json:"execution,omitempty" jsonschema:"mode, such as sequential"`
@@ -39,7 +39,7 @@ type savedWorkflow struct {
 func (ts *WorkflowTools) workflowCreate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/create", Title: "Save a workflow", Permission: "workflow.create", Effect: pipeline.Removes,
-		Description: "Check a workflow and save it, without running it. Use it to run one by name or on a schedule.",
+		Description: "Check and save a workflow. Use it to run one by name or on a schedule.",
 		Returns:     "the workflow and its path.",
 		Errors:      "invalid; conflict if another has the name; forbidden without exec for commands.",
 		Example:     `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`,

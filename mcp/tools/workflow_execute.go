@@ -16,13 +16,13 @@ import (
 
 // RunRequest is the input of workflow/execute.
 type RunRequest struct {
-	Name           string         `json:"name,omitempty" jsonschema:"A workflow saved in .claude-flow/workflows"`
+	Name           string         `json:"name,omitempty" jsonschema:"One saved in .claude-flow/workflows"`
 	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file, from the project root"`
-	Workflow       map[string]any `json:"workflow,omitzero" jsonschema:"The workflow itself, as workflowCreate takes it"`
+	Workflow       map[string]any `json:"workflow,omitzero" jsonschema:"One as workflowCreate takes it"`
 	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
 	DryRun         bool           `json:"dryRun,omitempty" jsonschema:"Only check it, and return its plan"`
-	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key again returns the first run"`
+	IdempotencyKey string         `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key returns the first run"`
 }
 
 type executeResult struct {
@@ -46,6 +46,7 @@ type OutlineStep struct {
 	Description string   `json:"description,omitempty"`
 	Agent       string   `json:"agent,omitempty"`
 	Runtime     string   `json:"runtime,omitempty"`
+	Review      string   `json:"review,omitempty"`
 	Condition   string   `json:"condition,omitempty"`
 	ForEach     string   `json:"forEach,omitempty"`
 }
@@ -55,7 +56,7 @@ const maxWarnings = 120
 func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/execute", Title: "Run a workflow", Permission: "workflow.execute", Effect: pipeline.Executes,
-		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, and follow it with workflowStatus.",
+		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, then workflowStatus.",
 		Returns:     "the run, with a task for each step.",
 		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
 		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
@@ -123,7 +124,7 @@ func (ts *WorkflowTools) dryRun(ctx context.Context, planned *plan.Plan, origin 
 func (ts *WorkflowTools) outline(ctx context.Context, planned *plan.Plan) *Outline {
 	o := &Outline{Name: planned.Name}
 	for _, s := range planned.Steps {
-		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Condition: s.Condition, ForEach: s.ForEach}
+		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Review: s.Review, Condition: s.Condition, ForEach: s.ForEach}
 		if s.Command == "" {
 			step.Description, step.Agent, step.Runtime = text.Head(s.Description, briefText), s.AssignToAgent, s.Runtime
 			if own := planned.Agents[s.AssignToAgent]; own != nil {

@@ -41,7 +41,7 @@ func (ts *WorkflowTools) workflowList() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/list", Title: "List workflows", Permission: "workflow.list", Effect: pipeline.Reads,
 		Description: "List saved workflows. Use it to find one to run.",
-		Returns:     "each workflow with its schedule and last run.",
+		Returns:     "each with its schedule and last run.",
 		Errors:      "invalid or forbidden, for the directory.",
 		Example:     `{}`,
 	}, func(ctx context.Context, in workflowsQuery) (workflowList, error) {

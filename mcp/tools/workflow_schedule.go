@@ -21,7 +21,7 @@ type scheduleResult struct {
 func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/schedule", Title: "Schedule a workflow", Permission: "workflow.create", Effect: pipeline.Executes,
-		Description: "Run a saved workflow at set times, in place of any schedule that it has. Use it for nightly jobs.",
+		Description: "Set or replace a saved workflow's schedule. Use it for nightly jobs.",
 		Returns:     "the schedule with its next times.",
 		Errors:      "invalid; not_found; forbidden as workflowExecute would be.",
 		Example:     `{"name":"greet","cron":"30 2 * * *","timezone":"Europe/Berlin"}`,

@@ -15,7 +15,7 @@ type runResult struct {
 }
 
 type runQuery struct {
-	RunID string          `json:"runId,omitempty" jsonschema:"The run's id. Without it, recent runs are listed"`
+	RunID string          `json:"runId,omitempty" jsonschema:"The run's id, or none for a list"`
 	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for its end, at most 45s"`
 	store.Page
 }
@@ -30,8 +30,8 @@ type runStatus struct {
 func (ts *WorkflowTools) workflowStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/status", Title: "Show a workflow run", Permission: "workflow.list", Effect: pipeline.Reads,
-		Description: "Show a run, or list recent ones. Use it with wait to follow a run to its end.",
-		Returns:     "the run with each step's task and status; tasksStatus has a step's output.",
+		Description: "Show a run, or list recent ones. Use it with wait to follow a run.",
+		Returns:     "the run with each step's task and status; tasksStatus has more.",
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC","wait":"30s"}`,
 	}, func(ctx context.Context, in runQuery) (runStatus, error) {

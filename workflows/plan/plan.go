@@ -154,6 +154,28 @@ func (p *planner) chooseRuntime(path, who, runtime, model string) (_, _ string) 
 	return cmp.Or(p.Runtime, runtime), model
 }
 
+// chooseReviewer fills variables into a step's review, and applies Request.Runtime to it as to any other agent.
+func (p *planner) chooseReviewer(s *step) string {
+	path := s.path + ".review"
+	filled, err := Template{Description: s.Review}.Fill(func(name string) (json.RawMessage, error) {
+		parts := strings.Split(name, ".")
+		if value := ValueAt(p.plan.Variables[parts[0]], parts[1:]); value != nil {
+			return value, nil
+		}
+		return nil, fmt.Errorf("${%s} is not a variable", name)
+	})
+	switch runtime := filled.Description; {
+	case err != nil:
+		p.problem(path, "the review of step %s must be a runtime, or a variable that holds one: %v", s.ID, err)
+	case runtime != "" && p.Runtime != "" && p.Runtime != agents.External:
+		return p.Runtime
+	case runtime != "" && p.Runtimes != nil && !slices.Contains(p.Runtimes, runtime):
+		p.problem(path, "step %s is reviewed by the runtime %q, which there is not; %s", s.ID, runtime,
+			p.suggest(runtime, slices.Values(p.Runtimes), "there are "+strings.Join(p.Runtimes, ", ")))
+	}
+	return filled.Description
+}
+
 func (p *planner) declare(s *step, path string) {
 	s.path = path
 	switch {
@@ -221,6 +243,7 @@ func (p *planner) planStep(s *step) PlannedStep {
 	if s.Command == "" {
 		spec.Runtime, spec.Model = p.chooseRuntime(s.path, "step "+s.ID, s.Runtime, s.Model)
 	}
+	spec.Review = p.chooseReviewer(s)
 	return PlannedStep{ID: s.ID, Spec: spec, Condition: s.Condition, StepOptions: taskdb.StepOptions{
 		MaxConcurrency: p.settings.MaxConcurrency, NoRetryDelay: p.settings.RetryPolicy == "immediate", Required: s.Output, Wanted: slices.Clone(s.Output),
 	}}

@@ -99,3 +99,28 @@ func TestATimeoutThatSeemsToLackItsUnitIsNamed(t *testing.T) {
 	testkit.Equal(t, len(p.Warnings), 3)
 	testkit.Has(t, strings.Join(p.Warnings, "\n"), "execution.timeout is only 1m26.4s", "tasks[0].timeout is only 18s", `"3000s"`)
 }
+
+func TestAStepKeepsHowItsWorkIsJudged(t *testing.T) {
+	planned := func(r plan.Request) (*plan.Plan, error) {
+		value, err := document.Read(testkit.Write(t, t.TempDir(), "workflow.yaml", `
+name: judged
+variables: {reviewer: codex}
+tasks:
+  - {id: a, description: "Ask ${reviewer}", review: "${reviewer}", allowTestChanges: true, verify: []}
+  - {id: b, name: B}`))
+		testkit.OK(t, err)
+		r.Runtimes = []string{"claude", "codex", "gemini"}
+		return plan.New(value, r)
+	}
+	for want, r := range map[string]plan.Request{"codex": {}, "gemini": {Parameters: map[string]any{"reviewer": "gemini"}}, "claude": {Runtime: "claude"}} {
+		p, err := planned(r)
+		testkit.OK(t, err)
+		a, b := p.Steps[0], p.Steps[1]
+		testkit.Equal(t, []string{a.Review, b.Review}, []string{want, ""})
+		testkit.Equal(t, []bool{a.AllowTestChanges, a.Verify != nil, b.Verify != nil}, []bool{true, true, false})
+	}
+	_, err := planned(plan.Request{Parameters: map[string]any{"reviewer": "codx"}})
+	testkit.Fails(t, err, `reviewed by the runtime "codx"`, "codex")
+	_, err = planOf(t, "name: x\ntasks: [{id: a, name: A, review: '${a.text}'}]", nil)
+	testkit.Fails(t, err, "${a.text} is not a variable")
+}

@@ -15,12 +15,12 @@ const gracePeriod = time.Minute
 
 // ScheduleSpec asks for a schedule. It is the input of workflow/schedule.
 type ScheduleSpec struct {
-	Name       string         `json:"name" min:"1" jsonschema:"A workflow saved in .claude-flow/workflows"`
+	Name       string         `json:"name" min:"1" jsonschema:"One saved in .claude-flow/workflows"`
 	Cron       string         `json:"cron,omitempty" max:"200" jsonschema:"Five fields, @daily or @every 90m. Empty removes it"`
 	Timezone   string         `json:"timezone,omitempty" max:"100" jsonschema:"Such as Europe/Berlin (default: the daemon's)"`
 	Parameters map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
-	Overlap    string         `json:"overlap,omitempty" enum:"skip,queue,allow" jsonschema:"What to do while an earlier run goes on (default skip)"`
-	CatchUp    *bool          `json:"catchUp,omitempty" jsonschema:"Start one run for all the times that were missed (default true)"`
+	Overlap    string         `json:"overlap,omitempty" enum:"skip,queue,allow" jsonschema:"If an earlier run goes on (default skip)"`
+	CatchUp    *bool          `json:"catchUp,omitempty" jsonschema:"Start one run for all missed times (default true)"`
 }
 
 // Schedule starts a saved workflow at set times.

@@ -28,11 +28,15 @@ export const newTask = (agentId) =>
             agents.filter((a) => !a.runId).map((a) => h("option", { value: a.id, selected: a.id === agentId }, `${a.name} (${a.runtime})`)))),
           field("Budget in dollars", budgetField())),
         h("label.choice", {}, h("input", { name: "merge", type: "checkbox" }), "Merge it once the checks pass"),
+        h("label.choice", {}, h("input", { name: "allowTestChanges", type: "checkbox" }), "It is meant to change or remove tests"),
+        h("label.choice", {}, h("input", { name: "noVerify", type: "checkbox" }), "Run no checks, not even those in the settings"),
       ],
-      async submit({ description, verify, name, agent, usd, merge }) {
+      async submit({ description, verify, name, agent, usd, merge, allowTestChanges, noVerify }) {
+        if (verify && noVerify) throw new Error("It has checks, and is to run none. Take one of the two out.");
         const { taskId, warnings } = await call("tasks/create", {
           type: "implement", description, idempotencyKey, name: name || undefined, assignToAgent: agent || undefined,
-          verify: verify ? verify.split(/\s*\n\s*/) : undefined, budget: budget(usd), merge: merge ? true : undefined,
+          verify: verify ? verify.split(/\s*\n\s*/) : noVerify ? [] : undefined, budget: budget(usd),
+          merge: merge ? true : undefined, allowTestChanges: allowTestChanges ? true : undefined,
         });
         warnings.filter((warning) => !warning.startsWith("no agent could take")).forEach(notify);
         location.hash = `#/tasks/${taskId}`;
@@ -66,6 +70,9 @@ export const mergeTask = (taskId) =>
     body: h("p", {}, "It lands on the branch that it started from, if its checks pass on the two together."),
     submit: () => call("tasks/merge", { taskId }),
   });
+
+/** @param {string} taskId */
+export const recheckTask = (taskId) => attempt(() => call("tasks/recheck", { taskId }));
 
 /** @param {string} taskId One that has ended. */
 export const dismissTask = (taskId) => attempt(() => call("tasks/cancel", { taskId }));

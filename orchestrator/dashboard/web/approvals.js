@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { ask, attempt, field } from "./dialog.js";
 import { h } from "./dom.js";
 import { visible } from "./format.js";
+import { drawHeldWork, heldWorkOf } from "./held.js";
 import { badge, button, empty, heading, meta, panel, taskLink, time } from "./parts.js";
 
 const shown = 50;
@@ -37,8 +38,8 @@ export function approvals() {
       heading("Approvals"),
       h("div.stack", {},
         pending.length === 0 && h("div.panel", {}, empty("Nothing waits for you",
-          "A task with approval, a tool that the policy asks about, or an agent that must ask first waits here. Silence is never a yes.")),
-        pending.map(question),
+          "Work with findings, a task with approval, a tool that the policy asks about, or an agent that must ask first waits here. Silence is never a yes.")),
+        pending.map((a) => (a.kind === "work" ? workQuestion(a) : question(a))),
         total > pending.length && h("p.muted", {}, `${total - pending.length} more follow once these are answered.`),
         answered.length > 0 && panel("Answered", h("ul", {}, answered.map((a) =>
           h("li.row", { key: a.id }, h("div.grow", {}, h("strong", {}, subject(a)), meta(a.decidedBy && `by ${a.decidedBy}`, time(a.decidedAt), a.reason)), badge(a.status)))))),
@@ -47,7 +48,13 @@ export function approvals() {
 }
 
 /** @param {Approval} a */
-const subject = (a) => (a.kind === "task" ? ["Start ", taskLink(a.subject, String(a.arguments.name || "a task"))] : [a.kind === "tool" ? "Call " : "Use ", h("code", {}, visible(a.subject))]);
+function subject(a) {
+  if (a.kind === "work") return ["Accept ", taskLink(a.taskId ?? a.subject, visible(heldWorkOf(a).name || "a task's work"))];
+  return a.kind === "task" ? ["Start ", taskLink(a.subject, String(a.arguments.name || "a task"))] : [a.kind === "tool" ? "Call " : "Use ", h("code", {}, visible(a.subject))];
+}
+
+/** @param {Approval} a */
+const workQuestion = (a) => h("section.panel.question", { key: a.id }, h("h2", {}, subject(a)), meta(time(a.createdAt)), drawHeldWork(a));
 
 /** @param {Approval} a */
 function question(a) {

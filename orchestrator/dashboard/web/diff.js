@@ -29,5 +29,8 @@ function file(section) {
   const tally = (/** @type {string} */ sign) => lines.filter((line) => line.startsWith(sign)).length;
   return h("details.file", { key: name, open: lines.length < 400 },
     h("summary", {}, h("code.grow", {}, visible(name)), h("span.plus", {}, "+", tally("+")), h("span.minus", {}, "−", tally("-"))),
-    h("pre.patch", { tabindex: 0 }, lines.map((line) => h("span", { class: kinds[line[0]] }, `${visible(line)}\n`))));
+    patchLines(lines));
 }
+
+/** @param {string[]} lines */
+export const patchLines = (lines) => h("pre.patch", { tabindex: 0 }, lines.map((line) => h("span", { class: kinds[line[0]] }, `${visible(line)}\n`)));

@@ -22,11 +22,21 @@ export const badge = (status, words = status) => h("span.badge", { class: toneOf
 
 /** Whether anything but the worker's own word stands behind a completed task. @param {Task} task */
 export function evidence(task) {
+  if (task.held) return badge("approval", "needs you");
   if (task.status !== "completed") return task.status === "failed" && task.allowFailure && badge("", "allowed to fail");
   return [
-    task.verified ? badge("verified") : !task.command && badge("unverified", "not verified"),
-    task.changes?.merged ? badge("merged") : task.changes?.files.length === 0 && !task.command && badge("", "no changes"),
+    task.verified ? badge("verified") : (!task.command || whyNotVerified(task)) && badge("unverified", "not verified"),
+    !task.verified && whyNotVerified(task) && badge("", whyNotVerified(task)),
+    task.changes?.merged ? badge("merged") : task.changes?.files.length === 0 && !task.command && !task.evidence?.noChange && badge("", "no changes"),
   ];
+}
+
+/** What kept checked work from being verified, or "". @param {Task} task */
+function whyNotVerified({ evidence }) {
+  if (evidence?.noChange) return "changed nothing";
+  if (evidence?.findings?.some((finding) => finding.standing === "accepted")) return "findings accepted";
+  if (evidence?.baseFailures?.some((failure) => failure.accepted)) return "base failures accepted";
+  return evidence?.review?.verdict === "unavailable" ? "accepted without review" : "";
 }
 
 /** @param {string} [at] */
@@ -60,7 +70,7 @@ export const taskFacts = (task) =>
 export const taskRow = (task) =>
   h("li.row", { key: task.id },
     h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, brief(task.waitingOn ?? task.message)), taskFacts(task)),
-    h("div.badges", {}, task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(task.status)));
+    h("div.badges", {}, task.held || task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(task.status)));
 
 /** @param {string[]} columns @param {[string, ...Content[]][]} rows Each begins with its key. */
 export const table = (columns, rows) =>

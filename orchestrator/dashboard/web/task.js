@@ -1,10 +1,12 @@
 // One task: what the daemon saw of it, and then what its agent said.
 
-import { cancelTask, mergeTask, retryTask } from "./actions.js";
+import { cancelTask, mergeTask, recheckTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { drawDiff } from "./diff.js";
 import { h } from "./dom.js";
+import { drawEvidence } from "./evidence.js";
 import { brief, compact, cost, costOf, ended, label, parts, plain, short, span, tokens, took, visible } from "./format.js";
+import { drawHeldWork } from "./held.js";
 import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
 import { Transcript } from "./transcript.js";
 
@@ -14,6 +16,8 @@ export function task(taskId) {
   let t;
   /** @type {Agent | undefined} */
   let agent;
+  /** @type {Approval | undefined} The question about its own work, if that is held. */
+  let approval;
   let patch = { commit: "", text: "", problem: "" };
   const transcript = new Transcript(taskId);
 
@@ -25,13 +29,18 @@ export function task(taskId) {
       (error) => ({ commit: "", text: "", problem: error.message }));
   }
 
+  async function loadApproval() {
+    const approvalId = t.held?.taskId === t.id ? t.held.approvalId : undefined;
+    if (approvalId !== approval?.id) approval = approvalId ? (await call("approvals/list", { approvalId })).approvals[0] : undefined;
+  }
+
   return {
     title: () => label(t),
     poll: () => (t?.status === "running" ? 500 : 0), // a log has no events
     async load() {
       t = (await call("tasks/status", { taskId })).task;
       if (t.assignedAgent !== agent?.id) agent = t.assignedAgent ? (await call("agents/info", { agentId: t.assignedAgent })).agent : undefined;
-      await Promise.all([transcript.load(t), loadPatch()]);
+      await Promise.all([transcript.load(t), loadPatch(), loadApproval()]);
     },
     draw: ({ attention }) => [
       heading(label(t), actions(t)),
@@ -39,12 +48,12 @@ export function task(taskId) {
         meta(h("code", { title: t.id }, short(t.id)), took(t), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
       t.error && h("p.notice.bad", {}, t.error.message),
       t.attempts.at(-1)?.warnings?.map((warning) => h("p.notice.wary", {}, warning)),
-      t.waitingOn
-        ? h("p.notice.wary", {}, "Waiting: ", brief(t.waitingOn))
-        : t.message && h("p.notice.quiet", {}, t.message),
-      attention.some((need) => need.approvalId && need.taskId === t.id) && h("p.notice.wary", {}, "It needs your yes or no. ", h("a", { href: "#/approvals" }, "See what it asks")),
+      !approval && waiting(t, attention),
       h("div.columns.wide-first", {},
         h("div.stack", {},
+          approval
+            ? h("section.panel.question", { key: approval.id }, h("h2", {}, "It needs you"), drawHeldWork(approval))
+            : t.evidence && panel("Evidence", drawEvidence(t.evidence)),
           Boolean(t.verify?.length) && panel("Checks", checks(t)),
           t.changes && panel("Changes", meta(t.changes.merged ? "Merged" : t.changes.branch && h("code", {}, t.changes.branch)),
             patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text, t.changes)),
@@ -59,12 +68,24 @@ export function task(taskId) {
   };
 }
 
+/** @param {Task} t @param {Need[]} attention */
+function waiting(t, attention) {
+  if (t.held) return h("p.notice.wary", {}, "It waits for you to judge work that it depends on. ", taskLink(t.held.taskId, "See that work"));
+  return [
+    t.waitingOn ? h("p.notice.wary", {}, "Waiting: ", brief(t.waitingOn)) : t.message && h("p.notice.quiet", {}, t.message),
+    attention.some((need) => need.approvalId && need.taskId === t.id) && h("p.notice.wary", {}, "It needs your yes or no. ", h("a", { href: "#/approvals" }, "See what it asks")),
+  ];
+}
+
 /** @param {Task} t */
 function actions(t) {
   if (!ended(t)) return button("Cancel", () => cancelTask(t.id), "danger");
   const unmerged = Boolean(t.changes?.branch && t.changes.files.length > 0 && !t.changes.merged);
   if (t.status === "completed") return unmerged && [button("Send back", () => retryTask(t.id)), button("Merge", () => mergeTask(t.id), "primary")];
-  return t.status !== "skipped" && button("Retry", () => retryTask(t.id), "primary");
+  return t.status !== "skipped" && [
+    t.status === "failed" && t.error?.kind === "verify" && button("Check again", () => recheckTask(t.id)),
+    button("Retry", () => retryTask(t.id), "primary"),
+  ];
 }
 
 /** @param {Task} t */
@@ -83,7 +104,7 @@ const leftOutRow = ({ name, reason, keptAt }) =>
 /** @param {Attempt} a */
 const attemptRow = (a) =>
   h("li.row", { key: a.number },
-    h("div.grow", {}, meta(`Attempt ${a.number}`, span(a.startedAt, a.endedAt), parts(a.times), cost(a.usage)), h("p.muted.clamp", { title: a.error?.message }, a.error?.message)),
+    h("div.grow", {}, meta(`Attempt ${a.number}`, a.recheck && "checks only", span(a.startedAt, a.endedAt), parts(a.times), cost(a.usage)), h("p.muted.clamp", { title: a.error?.message }, a.error?.message)),
     badge(a.outcome ?? "running"));
 
 /** @param {Task} t */

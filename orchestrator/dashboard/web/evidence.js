@@ -1,0 +1,44 @@
+// What the daemon found when it compared work with its base.
+
+import { patchLines } from "./diff.js";
+import { h } from "./dom.js";
+import { plain, visible } from "./format.js";
+import { badge } from "./parts.js";
+
+/** @type {Record<string, [string, string]>} The tone and the words of each. */
+const standings = {
+  "": ["pending", "not accepted"], allowed: ["", "allowed for this task"], accepted: ["", "accepted by a person"], inherited: ["pending", "from a dependency"],
+};
+
+/** @type {Record<string, [string, string]>} */
+const verdicts = {
+  approved: ["passed", "approved"], rejected: ["failed", "rejected"], unclear: ["failed", "no clear verdict"], unavailable: ["pending", "could not run"],
+};
+
+/** @param {Evidence} evidence */
+export const drawEvidence = ({ summary, noChange, flaky, baseFailures, review, findings }) =>
+  h("div.evidence", {},
+    h("p", {}, visible(summary)),
+    noChange && item(badge("pending", "no change"), "It was to merge, and changed nothing."),
+    flaky?.map((name) => item(badge("pending", "flaky"), [h("code", {}, visible(name)), " both failed and passed."])),
+    baseFailures?.map(({ name, message, accepted }) =>
+      item(badge(accepted ? "" : "pending", accepted ? "accepted by a person" : "not accepted"), [h("code", {}, visible(name)), " also fails on the base."],
+        message && h("pre", { tabindex: 0 }, visible(plain(message))))),
+    review && item(badge(...(verdicts[review.verdict] ?? ["", review.verdict])), `Review by ${review.runtime}`, quote(review.text)),
+    findings?.map(finding));
+
+/** Someone else's words. @param {string} [words] */
+export const quote = (words) => words?.trim() && h("blockquote.prose", { tabindex: 0 }, visible(plain(words.trim())));
+
+/** @param {Shape} mark @param {Content} words @param {Content[]} details */
+const item = (mark, words, ...details) => h("div.item", {}, h("p", {}, mark, " ", words), details);
+
+/** @param {Finding} finding */
+const finding = ({ message, tests = [], files = [], patch = "", standing = "" }) =>
+  item(badge(...(standings[standing] ?? ["", standing])), visible(message),
+    names("Tests", tests, message),
+    names("Files", files, patch),
+    patch && patchLines(patch.replace(/\n$/, "").split(/\r?\n/)));
+
+/** Lists names, unless all are in a text that is shown. @param {string} title @param {string[]} all @param {string} shown */
+const names = (title, all, shown) => all.some((name) => !shown.includes(name)) && h("p.muted", {}, `${title}: `, h("code", {}, visible(all.join(", "))));
