@@ -21,7 +21,7 @@ func TestThePrePushHookIsObeyed(t *testing.T) {
 	}
 	install(`[ $ref != refs/heads/main ] || { echo main takes pull requests only; exit 1; }`)
 
-	id := d.createShellTask("touch b.txt", `,"merge":true`)
+	id := d.createShellTask("touch b.txt", `,"merge":true,"verify":[]`)
 	testkit.Eventually(t, "the hook has refused", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), "main takes pull requests only") })
 	testkit.Equal(t, testkit.Git(t, hub, "rev-parse", "main"), old)
 	branch := d.wait(d.createShellTask("touch c.txt", "")).Text("changes.branch")

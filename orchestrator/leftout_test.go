@@ -27,7 +27,7 @@ func TestAnAgentIsToldOnceOfSourceThatGitIgnores(t *testing.T) {
 	testkit.Has(t, added.Text("attempts.0.error.message"), "the check", "A likely cause", "src/lib/x.ts", "git add -f")
 	testkit.Equal(t, d.git("show", added.Text("changes.branch")+":src/lib/x.ts")+added.Text("verified"), "minetrue")
 
-	left := d.wait(d.createShellTask(write+"true; fi", `,"merge":true`))
+	left := d.wait(d.createShellTask(write+"true; fi", `,"merge":true,"verify":[]`))
 	testkit.Equal(t, left.Column("attempts", "outcome"), []string{"failed", "completed"})
 	testkit.Equal(t, left.Text("changes.merged")+left.Text("changes.leftOut.0.name"), "truesrc/lib/x.ts")
 	kept, err := os.ReadFile(left.Text("changes.leftOut.0.keptAt"))

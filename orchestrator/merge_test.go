@@ -41,11 +41,11 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Write(t, d.dir, "ignored", "precious")
 	before := d.git("status", "--short")
 
-	testkit.Equal(t, d.wait(d.createShellTask("echo b > b.txt", `,"merge":true`)).Text("changes.merged"), "true")
+	testkit.Equal(t, d.wait(d.createShellTask("echo b > b.txt", `,"merge":true,"verify":[]`)).Text("changes.merged"), "true")
 	testkit.Equal(t, d.git("status", "--short")+d.read("b.txt"), before+"b\n")
 
 	edit := d.createShellTask("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.signals()+"/checks")
-	overwrite := d.createShellTask("echo theirs > ignored; git add -f ignored", `,"merge":true`)
+	overwrite := d.createShellTask("echo theirs > ignored; git add -f ignored", `,"merge":true,"verify":[]`)
 	for id, file := range map[string]string{edit: "a.txt", overwrite: "ignored"} {
 		testkit.Eventually(t, "the merge is blocked", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), file) })
 	}
@@ -55,7 +55,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	d.call("tasks/cancel", `{"taskId":%s}`, overwrite)
 	d.git("checkout", "--", "a.txt")
 	testkit.Equal(t, d.wait(edit).Column("attempts", "outcome"), []string{"completed"})
-	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".claude-flow/signals/checks"), "theirs\nnew\nran\nran\n")
+	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".claude-flow/signals/checks"), "theirs\nnew\nran\nran\n") // on the base and on the work
 }
 
 func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
@@ -77,8 +77,10 @@ func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 func TestABaseThatMovesDuringTheChecksIsCheckedAgain(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{`+withSignals+`}`)
-	check := fmt.Sprintf("git symbolic-ref -q HEAD || { ls >> %s/seen; %s; }", d.signals(), d.waitForFile("gate"))
-	id := d.createShellTask("touch b.txt", `,"merge":true,"verify":[%s]`, check)
+	check := fmt.Sprintf("git symbolic-ref -q HEAD || [ ! -e b.txt ] || { ls >> %s/seen; %s; }", d.signals(), d.waitForFile("gate"))
+	id := d.wait(d.createShellTask("touch b.txt", `,"verify":[%s]`, check)).Text("id")
+	testkit.Commit(t, d.dir, "a.txt", "so that the merge has other files than the work")
+	d.call("tasks/merge", `{"taskId":%s}`, id)
 	testkit.Eventually(t, "the merge is being checked", func() bool { _, err := os.Stat(d.signals() + "/seen"); return err == nil })
 	testkit.Commit(t, d.dir, "moved", "")
 	d.openGate()
@@ -105,7 +107,7 @@ func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
 
 	hook := testkit.Write(t, hub, "hooks/pre-receive", "#!/bin/sh\necho closed for the night; exit 1")
 	testkit.OK(t, os.Chmod(hook, 0o700))
-	id := d.createShellTask("touch c.txt", `,"merge":true`)
+	id := d.createShellTask("touch c.txt", `,"merge":true,"verify":[]`)
 	testkit.Eventually(t, "the push is refused", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), "closed for the night") })
 	testkit.OK(t, os.Remove(hook))
 	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed"})
@@ -114,7 +116,7 @@ func TestWithARemoteWorkIsFetchedAndPushed(t *testing.T) {
 
 func TestMergingNeedsItsPermission(t *testing.T) {
 	t.Parallel()
-	d := inRepository(t, `{"mcp":{"auth":{"enabled":true,"tokens":[{"token":"some-token","permissions":["tasks.create","workflow.execute"]}]}}}`)
+	d := inRepository(t, `{"orchestrator":{"verify":["true"]},"mcp":{"auth":{"enabled":true,"tokens":[{"token":"some-token","permissions":["tasks.create","workflow.execute"]}]}}}`)
 	failed := d.wait(d.createShellTask("false", `,"merge":true,"maxAttempts":1`)).Text("id")
 	for method, p := range map[string]string{
 		"tasks/create": `{"type":"t","description":"true","merge":true}`, "tasks/retry": `{"taskId":"` + failed + `"}`,
@@ -147,7 +149,7 @@ func TestACancelThatComesTooLateSaysSo(t *testing.T) {
 	d := inRepository(t, `{}`)
 	reflog := d.dir + "/.git/logs/HEAD" // as a pipe, it holds git up between writing the files and moving the branch
 	testkit.OK(t, errors.Join(os.Remove(reflog), syscall.Mkfifo(reflog, 0o600)))
-	id := d.createShellTask("echo 1 > big", `,"merge":true`)
+	id := d.createShellTask("echo 1 > big", `,"merge":true,"verify":[]`)
 	next := d.create(`"command":"cat big","dependencies":[%s]`, id)
 	testkit.Eventually(t, "it is landing", func() bool { _, err := os.Stat(d.dir + "/big"); return err == nil })
 	answer := make(chan value)

@@ -98,7 +98,7 @@ tasks:
 
 func TestWorkWithASecretGoesBackAndThenLandsWithoutIt(t *testing.T) {
 	d, hub := withDotenv(t, "origin")
-	task := d.wait(d.createShellTask(`if [ $ATTEMPT = 1 ]; then (echo a; cat .env) > conf; else sed -i.old /DATABASE/d conf; rm conf.old; fi`, `,"merge":true`))
+	task := d.wait(d.createShellTask(`if [ $ATTEMPT = 1 ]; then (echo a; cat .env) > conf; else sed -i.old /DATABASE/d conf; rm conf.old; fi`, `,"merge":true,"verify":[]`))
 	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", ""})
 	testkit.Has(t, task.Text("attempts.0.error.message"), "a secret in conf:2 (a value from the environment or a .env file). ", "claude-flow tasks allow "+task.Text("id"))
 	testkit.Equal(t, testkit.Git(t, hub, "show", "main:conf"), "a\nMODE=development\nSHARED_PASS=in-the-base")
@@ -115,7 +115,7 @@ func TestOnlyTheUserCanSayThatItIsNoSecret(t *testing.T) {
 
 	d.call("tasks/allow", `{"taskId":%s}`, id)
 	testkit.Has(t, testkit.Git(t, hub, "show", d.wait(id).Text("changes.branch")+":conf"), dbPassword)
-	testkit.Equal(t, d.wait(d.createShellTask("touch b", `,"merge":true,"dependencies":[%s]`, id)).Text("changes.merged"), "true")
+	testkit.Equal(t, d.wait(d.createShellTask("touch b", `,"merge":true,"verify":[],"dependencies":[%s]`, id)).Text("changes.merged"), "true")
 	testkit.Has(t, d.mustFail("conflict", "tasks/allow", `{"taskId":%s}`, id), "not rejected for a secret")
 }
 
@@ -129,7 +129,7 @@ func TestASecretThatAPersonCommitsNeitherLandsNorIsBuiltOn(t *testing.T) {
 	d.git("checkout", "--quiet", "main")
 	d.call("tasks/open", `{"taskId":%s}`, id)
 
-	dependent := d.wait(d.createShellTask("touch c", `,"merge":true,"maxAttempts":1,"dependencies":[%s]`, id))
+	dependent := d.wait(d.createShellTask("touch c", `,"merge":true,"verify":[],"maxAttempts":1,"dependencies":[%s]`, id))
 	testkit.Has(t, dependent.Text("error.message"), "a secret in b:1")
 	d.call("tasks/merge", `{"taskId":%s}`, id)
 	testkit.Has(t, d.wait(id).Text("error.message"), "once merged with main", "a secret in b:1")
