@@ -35,7 +35,7 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	testkit.Write(t, p.dir, "a", "the user's idea\n")
 	git("stash", "--quiet")
 
-	task := p.wait(p.create("RUN git stash; git stash pop; echo c > c", `,"merge":true`))
+	task := p.wait(p.create("RUN git stash; git stash pop; echo c > c", `,"merge":true,"verify":[]`))
 	testkit.Equal(t, changedFiles(task), `["c"]`)
 	testkit.Equal(t, git("show", "stash:a")+git("show", "main:a"), "the user's ideaone")
 
@@ -46,7 +46,7 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 
 	other := p.create("RUN echo e > e; echo ready; until [ -e "+p.dir+"/go ]; do sleep 0.01; done", "")
 	testkit.Eventually(t, "the other task is at work", func() bool { return p.call("tasks/logs", `{"taskId":%s}`, other).Text("text") != "" })
-	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"maxAttempts":1`))
+	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"verify":[],"maxAttempts":1`))
 	testkit.Has(t, task.Text("status")+": "+task.Text("error.message"), "failed: it deleted its own checkout")
 	testkit.Equal(t, changedFiles(task), `["f"]`)
 	testkit.Write(t, p.dir, "go", "")

@@ -129,7 +129,7 @@ func TestAUsageLimitIsWaitedOut(t *testing.T) {
 		}
 		return nextReply(turn, reply{Shell: "echo somebody > shared.txt"}, done)
 	})
-	id := p.create("Take a turn", `,"maxAttempts":1,"merge":true`)
+	id := p.create("Take a turn", `,"maxAttempts":1,"merge":true,"verify":[]`)
 	var status string
 	testkit.Eventually(t, "the runtime is paused", func() bool {
 		status = p.must(binary, "status")
@@ -152,7 +152,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	p.env = append(p.env, "CLAUDE_FLOW_SANDBOX_WRITE="+outside)
 	testkit.Write(t, outside, "stubborn.sh", "cd "+outside+"\n"+testkit.HardToKill)
 	model.On("", testkit.InOrder(reply{Shell: "echo half > draft; sh " + outside + "/stubborn.sh"}))
-	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true`)
+	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true,"verify":[]`)
 	old := append(testkit.AwaitPids(t, outside), processesOf(id)...)
 	p.crash()
 	testkit.Equal(t, slices.ContainsFunc(old, testkit.Alive), true)
