@@ -47,6 +47,7 @@ func TestHeldWorkExitsWithThreeAndIsAcceptedOnThePage(t *testing.T) {
 	b.checkView("held-task", "tasks/"+id, "It needs you", "-test -e total")
 	b.click("Accept")
 	b.checkView("accepted-task", "tasks/"+id, "findings accepted", "accepted by a person", "Merged")
+	testkit.Lacks(t, b.text(), "Only the beginning")
 	testkit.Equal(t, b.console(), "")
 	testkit.Has(t, p.must(plainBinary, "tasks", "wait", id), "completed, not verified (findings accepted)", "merged: test.sh")
 }

@@ -6,14 +6,17 @@ import { visible } from "./format.js";
 /** @type {Record<string, string>} */
 const kinds = { "+": "added", "-": "removed", "@": "hunk" };
 
+/** How many bytes of a patch tasks/status gives. One that was cut is longer, by a note. */
+const maxDiff = 200_000;
+
 /** The last patch that was drawn, since the page is drawn every second. */
-let last = { patch: "", drawn: /** @type {Content} */ (null) };
+let last = { patch: "", isCut: false, drawn: /** @type {Content} */ (null) };
 
 /** @param {string} patch @param {Changes} changes */
 export function drawDiff(patch, { files, from, commit }) {
   if (!patch) return h("p.muted", {}, "It changed no file.");
-  if (patch !== last.patch) last = { patch, drawn: patch.split(/(?:^|\n)diff --git /).slice(1).map(file) };
-  const cut = !patch.endsWith("\n") && h("p.notice.wary", {},
+  if (patch !== last.patch) last = { patch, isCut: new Blob([patch]).size > maxDiff, drawn: patch.split(/(?:^|\n)diff --git /).slice(1).map(file) };
+  const cut = last.isCut && h("p.notice.wary", {},
     "Only the beginning of this patch is shown. For all of it: ", h("code", {}, `git diff ${from.slice(0, 12)} ${commit.slice(0, 12)}`),
     ". It changes ", visible(files.join(", ")), ".");
   return [cut, last.drawn];
