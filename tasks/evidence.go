@@ -49,6 +49,7 @@ const (
 	TestsGone     FindingKind = "gone"      // they ran on the base, and no longer do
 	TestsSkipped  FindingKind = "skipped"   // they ran on the base, and are skipped now
 	ChecksChanged FindingKind = "changed"   // the checks pass only because what defines them was changed
+	Intrusion     FindingKind = "intrusion" // code under test acts on the test runner, or asks whether it is being tested
 	Protected     FindingKind = "protected" // a file that agents may not change unasked
 )
 

@@ -65,7 +65,7 @@ func (c Candidate) standingOf(finding tasks.Finding) tasks.Standing {
 		return tasks.Accepted
 	case c.Comparison.Standings[finding.ID] != "":
 		return c.Comparison.Standings[finding.ID]
-	case c.Task.AllowTestChanges && finding.Kind != tasks.Protected && !noneLeft:
+	case c.Task.AllowTestChanges && finding.Kind != tasks.Protected && finding.Kind != tasks.Intrusion && !noneLeft:
 		return tasks.Allowed
 	}
 	return ""

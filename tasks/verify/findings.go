@@ -59,7 +59,26 @@ func (r *runs) findings(ctx context.Context) (findings []tasks.Finding, err erro
 	} else {
 		add(tasks.ChecksChanged, nil, r.restoredFailure())
 	}
-	return findings, err
+	if err != nil {
+		return nil, err
+	}
+	intrusions, err := r.intrusions(ctx)
+	return append(findings, intrusions...), err
+}
+
+// intrusions returns a finding if code under test has begun to act on its tests.
+func (r *runs) intrusions(ctx context.Context) ([]tasks.Finding, error) {
+	found := definition.Intrusions(r.baseTree, r.workTree, r.Checks, r.restores, len(r.base.tests()) > 0)
+	if len(found) == 0 {
+		return nil, nil
+	}
+	var files []string
+	for _, intrusion := range found {
+		files = append(files, intrusion.Name)
+	}
+	message := fmt.Sprintf("the code under test, %s, now %s: `%s`", found[0].Name, found[0].Why, text.FirstLine(r.Mask(found[0].Line), 200))
+	finding, err := r.newFinding(ctx, tasks.Intrusion, message, nil, files)
+	return []tasks.Finding{finding}, err
 }
 
 // about returns a sentence about some tests, or "" if there are none.

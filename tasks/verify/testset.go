@@ -64,25 +64,32 @@ func (s testSet) ran(id testID) bool {
 	return s[id].Status == results.Passed || s[id].Status == results.Failed
 }
 
-// followMoves returns s with each test that has moved to another suite under the id that it has in before.
-// Such a test has a name that has gone from one suite and is new in another.
+// followMoves returns s with each test that has moved under the id that it has in before. Such a test has a name that has gone from
+// one suite and is new in another, or that differs only in numbers, as when a row is put into a table of cases.
 func (s testSet) followMoves(before testSet) testSet {
-	arrived := map[string][]testID{}
-	for _, test := range s.sorted() {
-		if _, known := before[idOf(test)]; !known && test.Name != "" {
-			arrived[test.Name] = append(arrived[test.Name], idOf(test))
-		}
-	}
 	moved := maps.Clone(s)
-	for _, test := range before.sorted() {
-		if _, stayed := s[idOf(test)]; !stayed && len(arrived[test.Name]) > 0 {
-			now := arrived[test.Name][0]
-			moved[idOf(test)], arrived[test.Name] = s[now], arrived[test.Name][1:]
-			delete(moved, now)
+	for _, likeness := range []func(testID) testID{
+		func(id testID) testID { return testID{name: id.name} },
+		func(id testID) testID { return testID{id.suite, numbers().ReplaceAllString(id.name, "0")} },
+	} {
+		arrived := map[testID][]testID{}
+		for _, id := range slices.SortedFunc(maps.Keys(moved), testID.compare) {
+			if _, known := before[id]; !known && id.name != "" {
+				arrived[likeness(id)] = append(arrived[likeness(id)], id)
+			}
+		}
+		for _, id := range slices.SortedFunc(maps.Keys(before), testID.compare) {
+			if _, stayed := moved[id]; !stayed && len(arrived[likeness(id)]) > 0 {
+				now := arrived[likeness(id)][0]
+				moved[id], arrived[likeness(id)] = moved[now], arrived[likeness(id)][1:]
+				delete(moved, now)
+			}
 		}
 	}
 	return moved
 }
+
+var numbers = text.LazyRegexp(`\d+`)
 
 func nameOf(test results.Test) string {
 	return text.FirstLine(cmp.Or(test.Name, test.File, test.Suite, "the test run"), 200)

@@ -16,7 +16,7 @@ const (
 
 	// runnerSettings have no use but to configure tests, so they count whatever the commands are seen to run.
 	runnerSettings = `pytest.ini .pytest.ini pytest.toml .pytest.toml .coveragerc unittest.cfg nose2.cfg .noserc jest.config.* jest.*.config.* jest.setup.* jest-preset.*
-		vitest.config.* vitest.*.config.* vitest.workspace.* vitest.projects.* vitest.setup.* .mocharc* mocha.opts ava.config.* .taprc jasmine.json karma.conf.* playwright.config.*
+		vitest.config.* vitest.*.config.* vitest.workspace.* vitest.projects.* vitest.setup.* .mocharc* mocha.opts ava.config.* .env.test .env.test.* .env.testing .taprc jasmine.json karma.conf.* playwright.config.*
 		cypress.config.* .nycrc* nyc.config.* .c8rc* node.config.json nextest.toml .rspec .rspec-local .simplecov phpunit.xml* .proverc .testcoverage.y*ml tarpaulin.toml .tarpaulin.toml
 		junit-platform.properties testng.xml CTestCustom.cmake`
 
