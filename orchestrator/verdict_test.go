@@ -300,7 +300,7 @@ func TestOnlyWorkThatItsReviewerApprovesLands(t *testing.T) {
 			write := proc.Shell("touch by-reviewer")
 			write.Dir, write.Env = job.Dir, job.Env
 			status, err := proc.Run(ctx, write)
-			prompts <- fmt.Sprint(job.Prompt, "wrote: ", status == 0)
+			prompts <- fmt.Sprint(job.Prompt, "wrote: ", status == 0, rpc(t, job.URL, "tasks/create", `{"type":"t","description":"touch b"}`, bearer(job.Token)...).Text("error.message"))
 			if answer := <-answers; answer != "crash" {
 				return agents.Result{Text: answer, Usage: tasks.Usage{USD: 0.25}}, err
 			}
@@ -314,10 +314,68 @@ func TestOnlyWorkThatItsReviewerApprovesLands(t *testing.T) {
 	testkit.Equal(t, standing(task)+" "+task.Text("usage.usd")+" "+task.Text("evidence.review.verdict"), "completed true true 0.75 approved")
 	testkit.Has(t, task.Text("attempts.1.error.message"), "no clear verdict: DO NOT MERGE")
 	testkit.Has(t, d.read("heard"), "1\n2\n") // the task's own line has those words too
-	testkit.Has(t, <-prompts, "+++ b/heard", "2 tests pass", "wrote: false")
+	testkit.Has(t, <-prompts, "+++ b/heard", "2 tests pass", "wrote: false", "no child may change it")
 
 	task = d.land("touch b", `,"review":"critic"`)
 	testkit.Has(t, task.Text("held.reason"), "its reviewer, critic, could not run")
+	d.call("tasks/cancel", `{"taskId":%s}`, task.Text("id"))
+	d.call("tasks/merge", `{"taskId":%s}`, task.Text("id"))
+	testkit.Has(t, d.settled(task.Text("id")).Text("held.reason"), "could not run")
 	d.call("tasks/recheck", `{"taskId":%s}`, task.Text("id"))
 	testkit.Equal(t, standing(d.wait(task.Text("id"))), "completed true true")
+}
+
+func TestHeldWorkIsNotPassedOnByAFailureOrMergedThroughADependent(t *testing.T) {
+	d := withTests(t, "yes", "")
+	first := d.land(`rm -f tests/two.sh`, `,"maxAttempts":1`).Text("id")
+	optional := d.createShellTask("false", `,"allowFailure":true,"dependencies":[%s]`, first)
+	second := d.createShellTask("touch second", `,"dependencies":[%s]`, first)
+	d.awaitWaiting(second, "must be accepted first")
+	testkit.Equal(t, d.task(optional).Text("attempts"), "[]")
+
+	d.call("tasks/cancel", `{"taskId":%s}`, second)
+	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, second), "has not been accepted")
+}
+
+func TestWhatWasAllowedIsNotAskedOfWorkThatBuildsOnIt(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Commit(t, d.dir, "tests/three.sh", "true")
+	var earlier []string
+	for _, line := range []string{"rm tests/one.sh", "rm tests/three.sh", "echo no > two; echo 'grep -q no two' > tests/two.sh"} {
+		earlier = append(earlier, d.createShellTask(line, `,"allowTestChanges":true`))
+	}
+	task := d.land("echo true > tests/new.sh", `,"dependencies":%s`, earlier)
+	testkit.Equal(t, standing(task), "completed true true")
+	testkit.Equal(t, task.Column("evidence.findings", "standing"), []string{"allowed", "allowed"})
+}
+
+func TestACheckThatAlsoReportsOtherTestsMustPassWithTheBasesTests(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Commit(t, d.dir, "smoke.test.js", "grep -q fine code", "code", "fine")
+	task := d.land("echo broken > code; : > smoke.test.js", `,"maxAttempts":1,"verify":[%s]`, `sh run.sh && for t in $(ls | grep test.js); do sh $t; done`)
+	testkit.Has(t, task.Text("held.reason"), "with smoke.test.js as on main")
+}
+
+func TestWorkThatGoesBackToAnOlderCommitHasUndoneTheLaterOnes(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Commit(t, d.dir, "tests/three.sh", "false")
+	task := d.settled(d.createShellTask(`[ $ATTEMPT != 1 ] || { git reset -q --hard HEAD~1; touch b; }`, ""))
+	testkit.Has(t, task.Text("held.reason"), "three ran on main, and no longer runs")
+}
+
+func TestACachedPassDoesNotBlameTheWorkForAServiceThatIsDown(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Commit(t, d.dir, "tests/service.sh", "test ! -e "+d.signals()+"/down")
+	testkit.Equal(t, standing(d.land("touch b", "")), "completed true true")
+	testkit.Write(t, d.signals(), "down", "")
+	testkit.Has(t, d.land("touch c", `,"maxAttempts":1`).Text("held.reason"), "service also fails on main")
+}
+
+func TestWorkIsHeldIfTheChecksCannotRunOnItsBase(t *testing.T) {
+	d := withTests(t, "yes", `,"worktreeSetup":["git symbolic-ref -q HEAD || test -e mended"]`)
+	task := d.land("touch mended", "")
+	testkit.Has(t, task.Text("held.reason"), "could not run on main")
+	testkit.Lacks(t, task.Text("evidence.summary"), "none removed")
+	d.judge(task, true)
+	testkit.Equal(t, standing(d.wait(task.Text("id"))), "completed false true")
 }

@@ -14,9 +14,13 @@ type Evidence struct {
 	// BaseFailures is set if all that fails on the work fails on the base too.
 	BaseFailures []BaseFailure `json:"baseFailures,omitempty"`
 	Findings     []Finding     `json:"findings,omitempty"`
+	// BaseUnknown says why the checks could not run on the base, whose tests are then not known.
+	BaseUnknown string `json:"baseUnknown,omitempty"`
 	// NoChange says that a task which was to merge changed nothing.
 	NoChange bool    `json:"noChange,omitempty"`
 	Review   *Review `json:"review,omitempty"`
+	// Accepted says that a person has accepted this commit, for which the work had been held.
+	Accepted bool `json:"accepted,omitempty"`
 }
 
 // TestCounts counts the tests that ran on the work.

@@ -129,6 +129,8 @@ func whyNotVerified(e *tasks.Evidence) string {
 		return "base failures accepted"
 	case e.Review != nil && e.Review.Verdict == tasks.Unavailable:
 		return "accepted without review"
+	case e.BaseUnknown != "":
+		return "accepted without the base's results"
 	}
 	return ""
 }

@@ -83,8 +83,8 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 		checked := "nothing has checked it"
 		if task.Verified {
 			checked = "its checks passed"
-		} else if len(task.Checks) > 0 && task.Evidence != nil {
-			checked = "you accepted it (" + task.Evidence.Summary + ")"
+		} else if e := task.Evidence; e != nil && (e.Accepted || len(task.Checks) > 0) {
+			checked = "it is not verified (" + e.Summary + ")"
 		}
 		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.FirstLine(strings.Join(task.Changes.Files, ", "), 200)
 	}

@@ -33,6 +33,8 @@ func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
 		return serve(ctx, c, noResult(host.Blocked))
 	case "AddSecrets":
 		return serve(ctx, c, noResult(host.AddSecrets))
+	case "BeginReview":
+		return nil, host.BeginReview(ctx)
 	case "Activity":
 		return serve(ctx, c, host.Activity)
 	case "Ask":
@@ -79,6 +81,12 @@ func (h RemoteHost) Progress(ctx context.Context, progress agents.Progress) (ove
 // AppendLog implements attempt.Host.
 func (h RemoteHost) AppendLog(ctx context.Context, piece logs.Piece) error {
 	_, err := send[struct{}](ctx, h, "AppendLog", piece)
+	return err
+}
+
+// BeginReview implements attempt.Host.
+func (h RemoteHost) BeginReview(ctx context.Context) error {
+	_, err := send[struct{}](ctx, h, "BeginReview", nil)
 	return err
 }
 

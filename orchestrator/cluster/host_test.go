@@ -33,6 +33,8 @@ func (r *recorder) Blocked(_ context.Context, reason string) error {
 
 func (r *recorder) AddSecrets(_ context.Context, f []secret.Fingerprint) error { return r.record(f) }
 
+func (r *recorder) BeginReview(context.Context) error { return r.record("review") }
+
 func (r *recorder) Progress(_ context.Context, p agents.Progress) (bool, error) {
 	return true, r.record(p)
 }
@@ -84,9 +86,10 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	testkit.Fails(t, host.Blocked(ctx, "a push"), "too late for a push")
 	fingerprints := secret.Fingerprints([]string{"hunter2"})
 	testkit.OK(t, host.AddSecrets(ctx, fingerprints))
+	testkit.OK(t, host.BeginReview(ctx))
 	testkit.OK(t, host.Finish(ctx, outcome))
 
-	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, outcome})
+	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, "review", outcome})
 	testkit.Equal(t, slow, []string{"Ask"})
 }
 

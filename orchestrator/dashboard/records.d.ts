@@ -10,7 +10,8 @@ type Changes = { branch?: string; commit: string; from: string; files: string[];
 type Finding = { message: string; tests?: string[]; files?: string[]; patch?: string; standing?: string };
 type Evidence = {
   summary: string; flaky?: string[]; baseFailures?: { name: string; message?: string; accepted?: boolean }[]; findings?: Finding[];
-  noChange?: boolean; review?: { runtime: string; verdict: string; text: string };
+  noChange?: boolean;
+  baseUnknown?: string; review?: { runtime: string; verdict: string; text: string };
 };
 type Held = { taskId: string; approvalId: string; reason: string };
 type HeldWork = { name: string; reason: string; mergesInto?: string; evidence: Evidence; agentSays?: string };

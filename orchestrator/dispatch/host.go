@@ -60,6 +60,10 @@ func (h host) Blocked(ctx context.Context, reason string) error {
 	})
 }
 
+func (h host) BeginReview(ctx context.Context) error {
+	return h.withLease(ctx, h.d.DB.Write, lifecycle.BeginReview)
+}
+
 func (h host) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error {
 	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
 		return lifecycle.AddSecrets(tx, lease.TaskID, fingerprints)

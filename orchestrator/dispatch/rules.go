@@ -31,6 +31,9 @@ func (d *Dispatcher) gateRules(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lea
 	if err := addStandings(tx, rules.Standings, earlier, map[string]bool{}); err != nil {
 		return rules, err
 	}
+	if !task.Judging.BuiltOnHeld || lease.Holder == taskdb.MergeQueue { // nothing would make it wait for the task that has them
+		maps.DeleteFunc(rules.Standings, func(_ string, standing tasks.Standing) bool { return standing == tasks.Inherited })
+	}
 	rules.AcceptedFailures, err = taskdb.AcceptedFailures(tx)
 	return rules, err
 }
@@ -50,10 +53,12 @@ func addStandings(tx *store.Tx, standings map[string]tasks.Standing, earlier []*
 			}
 		default:
 			for _, finding := range task.Evidence.Findings {
-				if settled := finding.Standing == tasks.Allowed || finding.Standing == tasks.Accepted; settled {
-					standings[finding.ID] = finding.Standing
-				} else if task.IsHeld() {
-					standings[finding.ID] = tasks.Inherited
+				standing := finding.Standing
+				if standing != tasks.Allowed && standing != tasks.Accepted {
+					standing = tasks.Inherited
+				}
+				for _, key := range append(verify.TestKeys(finding), finding.ID) {
+					standings[key] = standing
 				}
 			}
 		}

@@ -19,6 +19,9 @@ func (l *Rules) linkToParent(tx *store.Tx, task *taskdb.Row, parentID string) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := checkNotReviewing(tx, parent.ID); err != nil {
+		return nil, err
+	}
 	children, err := taskdb.CountChildren(tx, parent.ID)
 	if err != nil {
 		return nil, err
@@ -107,6 +110,29 @@ func checkParent(tx *store.Tx, task *taskdb.Row) error {
 	parent, err := taskdb.Get(tx, task.ParentID)
 	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero()) {
 		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
+	} else if err != nil {
+		return err
+	}
+	return checkNotReviewing(tx, parent.ID)
+}
+
+// BeginReview ends a task's delegating for the rest of its attempt, so that its reviewer cannot change the work through a child.
+func BeginReview(tx *store.Tx, lease *taskdb.Lease) error {
+	lease.Reviewing = true
+	if err := lease.Save(tx); err != nil {
+		return err
+	}
+	task, err := taskdb.Get(tx, lease.TaskID)
+	if err != nil {
+		return err
+	}
+	return cancelChildren(tx, task)
+}
+
+func checkNotReviewing(tx *store.Tx, parentID string) error {
+	lease, err := taskdb.LeaseOf(tx, parentID)
+	if lease != nil && lease.Reviewing {
+		return fault.New(fault.Forbidden, "the work of %s is being reviewed, so no child may change it", parentID)
 	}
 	return err
 }

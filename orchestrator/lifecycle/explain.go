@@ -34,7 +34,7 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	case held != nil && !row.Status.Ended() && (row.Status != tasks.Running || !l.topology.Distributed()):
 		task.WaitingOn = held.Error()
 	case row.Status == tasks.Pending:
-		if task.WaitingOn, err = explainPending(tx, row); err == nil && task.Held == nil {
+		if task.WaitingOn, err = explainPending(tx, row); err == nil && task.Held == nil && row.ReadyAt.IsZero() {
 			task.Held, err = heldAhead(tx, row)
 		}
 	case row.Status == tasks.Queued:

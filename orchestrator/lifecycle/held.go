@@ -83,7 +83,7 @@ func accept(tx *store.Tx, task *taskdb.Row, approval *inbox.Row) error {
 }
 
 func waitsOnlyFor(e *tasks.Evidence, accepted []string) bool {
-	return !e.NoChange && len(verify.OpenFindings(e)) == 0 && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
+	return !e.NoChange && e.BaseUnknown == "" && len(verify.OpenFindings(e)) == 0 && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
 		!slices.ContainsFunc(verify.OpenBaseFailures(e), func(f tasks.BaseFailure) bool { return !slices.Contains(accepted, f.ID) })
 }
 
@@ -97,7 +97,7 @@ func release(tx *store.Tx, task *taskdb.Row, approval *inbox.Row) error {
 	for i := range task.Evidence.BaseFailures {
 		task.Evidence.BaseFailures[i].Accepted = true
 	}
-	approval.Key = ""
+	task.Evidence.Accepted, approval.Key = true, ""
 	if err := approval.Save(tx); err != nil {
 		return err
 	}
@@ -170,9 +170,9 @@ func awaitDependencies(tx *store.Tx, task *taskdb.Row) error {
 	return taskdb.Move(tx, task, tasks.Pending)
 }
 
-// mayStartFromHeldWork is false for a task that could act on such work, as a deployment would, or that would not see it.
+// mayStartFromHeldWork is false for a task that could act on such work, as a deployment would, that would not see it, or that could end and pass it on.
 func mayStartFromHeldWork(task *taskdb.Row) bool {
-	return !task.Lane.Command && !task.Git.Shared && !task.NeedsApproval && task.Lane.Runtime != agents.External
+	return !task.Lane.Command && !task.AllowFailure && !task.Git.Shared && !task.NeedsApproval && task.Lane.Runtime != agents.External
 }
 
 // maxHeldDistance bounds how far heldAhead follows a chain of dependencies.

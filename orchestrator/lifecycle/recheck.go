@@ -19,7 +19,8 @@ func (l *Rules) Recheck(tx *store.Tx, task *taskdb.Row) error {
 		if err := l.checkReopen(tx, task, "rechecked"); err != nil {
 			return err
 		}
-		task.Judging = taskdb.Judging{Recheck: true, ToldFindings: true, ToldBaseFailure: true, Behind: task.Judging.Behind}
+		task.Judging = task.Judging.Reopened()
+		task.Judging.Recheck, task.Judging.ToldFindings, task.Judging.ToldBaseFailure = true, true, true
 		task.Git.Refresh = task.Git.IsBranch
 		return l.makePending(tx, task, task.MaxAttempts-1) // so that no agent follows a failure
 	})

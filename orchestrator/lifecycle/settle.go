@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"cmp"
+
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -93,6 +95,7 @@ func recordEvidence(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) err
 	if outcome.Kind != attempt.Interrupted && outcome.Kind != attempt.NotStarted {
 		task.Evidence, task.Judging.Judged = outcome.Evidence, outcome.Judged
 	}
+	task.Judging.Fork = cmp.Or(outcome.Fork, task.Judging.Fork)
 	return taskdb.SetAccepted(tx, outcome.Mended, false)
 }
 

@@ -23,6 +23,8 @@ type Host interface {
 	Blocked(ctx context.Context, reason string) error
 	// AddSecrets stores the fingerprints of secrets that the daemon may not know.
 	AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error
+	// BeginReview cancels the task's children and lets it have no more, since a child could change the work that is being reviewed.
+	BeginReview(ctx context.Context) error
 	// Activity says what the daemon has seen of the task in the last window of time.
 	Activity(ctx context.Context, window time.Duration) (Activity, error)
 	// Ask asks a person to allow an action. It returns after a while even if nobody has answered.

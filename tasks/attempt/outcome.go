@@ -75,6 +75,8 @@ type Outcome struct {
 	Evidence *tasks.Evidence
 	// Judged stands for the files, the base and the checks that those are of. It is empty if the checks saw more than the commit.
 	Judged string
+	// Fork is the newest commit of the base that the work has started from.
+	Fork string
 	// Mended are the ids of accepted failures that the base no longer has.
 	Mended []string
 	Usage  tasks.Usage
@@ -142,7 +144,7 @@ var commitID = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
 func (o Outcome) Validate() error {
 	changes := cmp.Or(o.Changes, &tasks.Changes{})
 	evidence := cmp.Or(o.Evidence, &tasks.Evidence{})
-	for _, id := range []string{evidence.Commit, evidence.Base, changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
+	for _, id := range []string{o.Fork, evidence.Commit, evidence.Base, changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
 		if !commitID().MatchString(id) {
 			return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 		}

@@ -83,6 +83,7 @@ type noDaemon struct{}
 
 func (noDaemon) Progress(context.Context, agents.Progress) (bool, error)   { return false, nil }
 func (noDaemon) AppendLog(context.Context, logs.Piece) error               { return nil }
+func (noDaemon) BeginReview(context.Context) error                         { return nil }
 func (noDaemon) Blocked(context.Context, string) error                     { return nil }
 func (noDaemon) AddSecrets(context.Context, []secret.Fingerprint) error    { return nil }
 func (noDaemon) Activity(context.Context, time.Duration) (Activity, error) { return Activity{}, nil }

@@ -29,6 +29,9 @@ func (a *Attempt) review(ctx context.Context, evidence tasks.Evidence) (*tasks.R
 	}
 	diff, err := a.repo.Diff(ctx, evidence.Base, evidence.Commit)
 	if err == nil {
+		err = retry(ctx, a.host.BeginReview)
+	}
+	if err == nil {
 		ctx, err = a.reenter(ctx, WorkCache)
 	}
 	if err != nil {

@@ -37,6 +37,7 @@ type host struct {
 }
 
 func (*host) Progress(context.Context, agents.Progress) (bool, error) { return false, nil }
+func (*host) BeginReview(context.Context) error                       { return nil }
 func (*host) Blocked(context.Context, string) error                   { return nil }
 
 func (*host) AddSecrets(context.Context, []secret.Fingerprint) error { return nil }

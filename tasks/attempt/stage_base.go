@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 )
@@ -34,7 +33,8 @@ func baseStage(ctx context.Context, a *Attempt, next func(context.Context) error
 	if !a.isCompared() {
 		return next(ctx)
 	}
-	a.base.commit = a.repo.ForkPoint(ctx, a.worktree.base, a.worktree.Commit(), "")
+	a.base.commit = a.repo.ForkPoint(ctx, a.worktree.base, a.worktree.Commit(), a.Fork)
+	a.outcome.Fork = a.base.commit
 	if a.Agent == nil || len(a.Task.Verify) == 0 {
 		return next(ctx)
 	}
@@ -56,6 +56,7 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 	commit, base := cmp.Or(w.commit, w.Commit()), w.base
 	if a.Phase == Work {
 		base = a.repo.ForkPoint(ctx, w.base, commit, a.base.commit) // work that goes back to an older commit has undone the later ones
+		a.outcome.Fork = base
 	}
 	if w.treeID, err = a.repo.TreeID(ctx, commit); err != nil {
 		return nil, "", err
@@ -107,9 +108,6 @@ func (a *Attempt) runOnBase(ctx context.Context, base string, fresh bool) (run *
 	if err != nil {
 		return nil, fmt.Errorf("cannot run the checks on %s: %w", a.baseName(), err)
 	}
-	if run.Obstacle != "" {
-		checkout.Warn(warningLog{a}, "the checks could not run on %s, so not all of its tests are known: %s", a.baseName(), run.Obstacle)
-	}
 	return run, nil
 }
 
@@ -126,7 +124,7 @@ func (a *Attempt) keepRun(ctx context.Context, run *verify.Run) {
 // conditions stands for all, besides a commit's files, that decides how the checks go.
 func (a *Attempt) conditions() string {
 	env := proc.AppendEnv(a.runner.Settings.Get().ChildEnv(a.runner.Environ), a.AgentEnv, a.TaskEnv, a.Variables)
-	return fmt.Sprintf("%q %q %q %q %v %v %s", a.Task.Verify, a.Setup, a.Task.Directory, a.subdir, a.DefaultVerify, a.sandbox.Settings, environmentKey(env, nil))
+	return fmt.Sprintf("%q %q %q %q %v %v %v %s", a.Task.Verify, a.Setup, a.Task.Directory, a.subdir, a.DefaultVerify, a.Timeout, a.sandbox.Settings, environmentKey(env, nil))
 }
 
 // checkVariables returns the variables that the task adds to its checks' environment.

@@ -71,7 +71,7 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	if err := tree.Release(ctx); err != nil {
 		fmt.Fprintf(a.log, "cannot remove the worktree: %v\n", err)
 	}
-	if changesErr := a.recordChanges(ctx); err == nil {
+	if changesErr := a.recordChanges(ctx); err == nil || changesErr != nil && a.outcome.Kind == Held {
 		return changesErr
 	}
 	return err

@@ -49,7 +49,7 @@ func (r *Repo) TreeID(ctx context.Context, commit string) (string, error) {
 	return r.git(ctx, r.root, "rev-parse", "--verify", commit+"^{tree}")
 }
 
-// ForkPoint returns the newest commit of base that commit has. It is never older than since, unless that is empty.
+// ForkPoint returns the newest commit of base that commit has. It is never older than since, if base has that.
 func (r *Repo) ForkPoint(ctx context.Context, base, commit, since string) string {
 	if commit == base || since == base {
 		return base
@@ -58,7 +58,7 @@ func (r *Repo) ForkPoint(ctx context.Context, base, commit, since string) string
 	switch {
 	case err != nil:
 		return base
-	case since != "" && fork != since && !r.contains(ctx, fork, since):
+	case since != "" && fork != since && !r.contains(ctx, fork, since) && r.contains(ctx, base, since):
 		return since
 	}
 	return fork

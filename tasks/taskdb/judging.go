@@ -18,22 +18,30 @@ type Judging struct {
 	Recheck bool `json:"recheck,omitempty"`
 	// Judged stands for the files, the base and the checks that the task's evidence is of.
 	Judged string `json:"judged,omitempty"`
+	// Fork is the newest commit of the base that the work has started from. It is never compared with an older one.
+	Fork string `json:"fork,omitempty"`
 	// BuiltOnHeld says that the work started from that of a dependency which a person had yet to accept.
 	// Behind is set while it is finished, and waits for that.
 	BuiltOnHeld bool `json:"builtOnHeld,omitempty"`
 	Behind      bool `json:"behind,omitempty"`
 }
 
+// Reopened returns what still holds for a task that is to be judged afresh.
+func (j Judging) Reopened() Judging {
+	return Judging{Fork: j.Fork, BuiltOnHeld: j.BuiltOnHeld, Behind: j.Behind}
+}
+
 // IsHeld reports whether the task's work is finished, and waits for a person to judge it or the work that it builds on.
 func (r *Row) IsHeld() bool { return r.Held != nil || r.Judging.Behind }
 
 // offersHeldWork reports whether dependents may start from work that is held: nothing is wrong with it but its findings.
+// The dependents of a task with allowFailure would go on even if it were refused, so they wait.
 func (r *Row) offersHeldWork() bool {
-	if r.Held == nil {
+	if r.Held == nil || r.AllowFailure {
 		return r.Judging.Behind
 	}
 	e := r.Evidence
-	return e != nil && !e.NoChange && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
+	return e != nil && !e.NoChange && e.BaseUnknown == "" && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
 		!slices.ContainsFunc(e.BaseFailures, func(f tasks.BaseFailure) bool { return !f.Accepted })
 }
 

@@ -41,6 +41,8 @@ type Lease struct {
 	RunID    string `json:"runId,omitempty"`
 	// Delegated is set if the task has children. Only then does the daemon look up whether it waits for any.
 	Delegated bool `json:"delegated,omitempty"`
+	// Reviewing is set once a reviewer uses the lease's token, which may then start no child.
+	Reviewing bool `json:"reviewing,omitempty"`
 	// Node is the daemon responsible for the lease, in a cluster.
 	Node string `json:"node,omitempty"`
 	// Queue is set if the work is sent to a worker, and Worker once one has taken it.

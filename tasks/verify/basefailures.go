@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 // A failure's id is a digest of its test or check, a dot, and a digest of how it failed. The second is the same for any
 // failure of a single test. A whole suite or check can fail for many reasons, and accepting one must not cover the others.
+
+const maxBaseFailures = 100
 
 // attribute returns the first failure that is the work's own. If there is none, it returns those that the base has too.
 func (r *runs) attribute() (own *tasks.Error, shared []tasks.BaseFailure) {
@@ -50,8 +53,12 @@ func (r *runs) attribute() (own *tasks.Error, shared []tasks.BaseFailure) {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
 	shared = slices.CompactFunc(shared, func(a, b tasks.BaseFailure) bool { return a.ID == b.ID })
-	for i := maxNames; i < len(shared); i++ {
-		shared[i].Message = ""
+	if len(shared) > maxBaseFailures { // the rest are accepted only as a whole
+		var ids []string
+		for _, failure := range shared[maxBaseFailures:] {
+			ids = append(ids, failure.ID)
+		}
+		shared = append(shared[:maxBaseFailures], tasks.BaseFailure{ID: digest(ids...), Name: fmt.Sprintf("%d other tests", len(ids))})
 	}
 	return nil, shared
 }

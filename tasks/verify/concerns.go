@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ func (concernsGate) Judge(ctx context.Context, c Candidate) (_ Verdict, err erro
 	if comparison == nil {
 		return Verdict{}, nil
 	}
-	e.Commit, e.Base = comparison.Work, comparison.Base
+	e.Commit, e.Base, e.Accepted = comparison.Work, comparison.Base, c.sameWork().Accepted
 	if e.NoChange, err = comparison.changesNothing(ctx); err != nil {
 		return Verdict{}, err
 	}
@@ -58,15 +59,39 @@ func (c Candidate) standingOf(finding tasks.Finding) tasks.Standing {
 	accepted := slices.ContainsFunc(c.sameWork().Findings, func(earlier tasks.Finding) bool {
 		return earlier.ID == finding.ID && earlier.Standing == tasks.Accepted
 	})
+	inherited := cmp.Or(c.Comparison.Standings[finding.ID], weakest(c.Comparison.Standings, TestKeys(finding)))
 	counts := c.found.evidence.Tests
 	noneLeft := finding.Kind != tasks.ChecksChanged && (counts == nil || counts.Passed == 0) // that is no change to tests
 	switch {
 	case accepted:
 		return tasks.Accepted
-	case c.Comparison.Standings[finding.ID] != "":
-		return c.Comparison.Standings[finding.ID]
+	case inherited != "":
+		return inherited
 	case c.Task.AllowTestChanges && finding.Kind != tasks.Protected && finding.Kind != tasks.Intrusion && !noneLeft:
 		return tasks.Allowed
+	}
+	return ""
+}
+
+// TestKeys returns a key for each test that a finding says is gone or skipped, since work may build on several tasks that each removed some.
+// It returns nil unless the finding's names tell all of them apart.
+func TestKeys(finding tasks.Finding) (keys []string) {
+	distinct := slices.Compact(slices.Sorted(slices.Values(finding.Tests)))
+	if finding.Kind != tasks.TestsGone && finding.Kind != tasks.TestsSkipped || len(distinct) != len(finding.Tests) || len(distinct) >= maxNames {
+		return nil
+	}
+	for _, name := range distinct {
+		keys = append(keys, digest(string(finding.Kind), name))
+	}
+	return keys
+}
+
+// weakest returns the standing that holds for all of some keys.
+func weakest(standings map[string]tasks.Standing, keys []string) tasks.Standing {
+	for _, standing := range []tasks.Standing{"", tasks.Inherited, tasks.Accepted, tasks.Allowed} {
+		if slices.ContainsFunc(keys, func(key string) bool { return standings[key] == standing }) {
+			return standing
+		}
 	}
 	return ""
 }
@@ -87,7 +112,10 @@ func (c Candidate) concerns() string {
 	if failures := OpenBaseFailures(e); len(failures) > 0 {
 		reasons = append(reasons, describeBaseFailures(failures, c.Comparison.BaseName))
 	}
-	if review := e.Review; review != nil && review.Verdict == tasks.Unavailable && !c.Landing {
+	if earlier := c.sameWork(); e.BaseUnknown != "" && (!earlier.Accepted || earlier.BaseUnknown == "") {
+		reasons = append(reasons, fmt.Sprintf("the checks could not run on %s, so its tests are not known: %s", c.Comparison.BaseName, e.BaseUnknown))
+	}
+	if review := e.Review; review != nil && review.Verdict == tasks.Unavailable && (!c.Landing || !e.Accepted) {
 		reasons = append(reasons, fmt.Sprintf("its reviewer, %s, could not run: %s", review.Runtime, text.FirstLine(review.Text, 300)))
 	}
 	return strings.Join(reasons, "; ")
@@ -108,7 +136,7 @@ func Verified(checks []tasks.Check, e *tasks.Evidence) bool {
 	if len(checks) == 0 || slices.ContainsFunc(checks, func(c tasks.Check) bool { return !c.Passed }) {
 		return false
 	}
-	return e == nil || !e.NoChange && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
+	return e == nil || !e.NoChange && e.BaseUnknown == "" && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
 		!slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Standing != tasks.Allowed })
 }
 

@@ -96,13 +96,14 @@ func summarize(e *tasks.Evidence, checks []tasks.Check) string {
 		if n := t.FailWithoutChange; n != nil {
 			parts[len(parts)-1] += fmt.Sprintf(", of which %d %s without the change", *n, plural(*n, "fails", "fail"))
 		}
-		lost := slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Kind == tasks.TestsGone || f.Kind == tasks.TestsSkipped })
+		lost := e.BaseUnknown != "" || slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Kind == tasks.TestsGone || f.Kind == tasks.TestsSkipped })
 		add(e.Base != "" && !lost && t.Skipped == 0, "none removed or skipped")
 		add(e.Base != "" && !lost && t.Skipped > 0, "none removed or newly skipped")
 	} else if len(checks) > 0 {
 		passed := len(slices.DeleteFunc(slices.Clone(checks), func(c tasks.Check) bool { return !c.Passed }))
 		add(true, "%d of %d %s, with no results for single tests", passed, len(checks), plural(len(checks), "check passes", "checks pass"))
 	}
+	add(e.BaseUnknown != "", "the checks could not run on the base")
 	add(len(e.Flaky) > 0, "%d flaky", len(e.Flaky))
 	add(len(e.BaseFailures) > 0, "what fails also fails on the base")
 	add(len(e.Findings) > 0, "%d %s", len(e.Findings), plural(len(e.Findings), "finding", "findings"))

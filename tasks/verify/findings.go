@@ -132,6 +132,8 @@ func (r *runs) neverLoads(suite results.Test, work, restored testSet) bool {
 // isWritten reports whether one of the files that the work changed has a test's name on the base.
 func (r *runs) isWritten(test results.Test) bool { return len(r.filesNaming(test)) > 0 }
 
+var tooFewTests = text.LazyRegexp(`(?i)coverage.*(not reached|not met|threshold|below|less than)|\bno tests? (ran|found|files? found)`)
+
 // restoredFailure says how the checks fail with the base's definition, apart from any test, or returns "".
 func (r *runs) restoredFailure() string {
 	if r.restored == nil {
@@ -144,7 +146,9 @@ func (r *runs) restoredFailure() string {
 	// Without the work's new tests, a runner may fail for finding none, or too little coverage.
 	onlyTestCode := !slices.ContainsFunc(r.restores, func(restore definition.Restore) bool { return restore.Kind != definition.TestCode })
 	for i, check := range r.restored.Checks {
-		if onWork := r.work.Checks[i]; !check.Passed && onWork.Passed && len(check.failedTests()) == 0 && (!onlyTestCode || len(onWork.Tests) == 0) {
+		onWork := r.work.Checks[i]
+		excused := onlyTestCode && len(onWork.Tests) > 0 && tooFewTests().MatchString(check.Result.Stdout+"\n"+check.Result.Stderr)
+		if !check.Passed && onWork.Passed && len(check.failedTests()) == 0 && !excused {
 			return with + checkName(check) + " " + proc.Result(check.Result).ExitSummary()
 		}
 	}
@@ -162,7 +166,8 @@ func (r *runs) filesOf(tests []results.Test) []string {
 		files = append(files, own...)
 	}
 	for _, restore := range r.restores {
-		if restore.Kind != definition.TestCode || len(tests) == 0 || r.baseTree.Files[restore.Name].ID == "" { // any of these can affect any test
+		holdsTests := restore.Kind == definition.TestCode || slices.Contains(r.Checks.TestFiles, restore.Name)
+		if !holdsTests || len(tests) == 0 || r.baseTree.Files[restore.Name].ID == "" { // any of these can affect any test
 			files = append(files, restore.Name)
 		}
 	}
@@ -212,9 +217,22 @@ func (c *Comparison) newFinding(ctx context.Context, kind tasks.FindingKind, mes
 		return tasks.Finding{}, fmt.Errorf("cannot read what the work changes: %w", err)
 	}
 	return tasks.Finding{
-		ID: digest(slices.Concat([]string{string(kind)}, tests, files, changedLines(patch))...), Kind: kind, Message: c.Mask(message),
+		ID: digest(slices.Concat([]string{string(kind)}, tests, changedLines(identifying(kind, patch)))...), Kind: kind, Message: c.Mask(message),
 		Tests: tests[:min(len(tests), maxNames)], Files: files[:min(len(files), maxNames)], Patch: text.Head(c.Mask(patch), maxPatch),
 	}, nil
+}
+
+// identifying returns the part of a finding's patch that makes it that finding. Work that builds on it may add files of tests.
+func identifying(kind tasks.FindingKind, patch string) string {
+	if kind == tasks.Protected || kind == tasks.Intrusion {
+		return patch
+	}
+	files := strings.Split("\n"+patch, "\ndiff --git ")
+	existing := slices.DeleteFunc(files, func(file string) bool { return file == "" || strings.Contains(file, "\nnew file mode ") })
+	if len(existing) == 0 {
+		return patch
+	}
+	return strings.Join(existing, "\n")
 }
 
 // changedLines returns what a patch changes, without the lines' places, which move when other work lands.
@@ -227,7 +245,7 @@ func changedLines(patch string) (lines []string) {
 		case strings.HasPrefix(line, "Binary files "):
 			lines = append(lines, index)
 		case !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "@@"):
-			lines = append(lines, line)
+			lines = append(lines, strings.TrimSuffix(line, "\n"))
 		}
 	}
 	return lines

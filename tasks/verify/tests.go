@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -39,7 +40,8 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 		return Verdict{}, err
 	}
 	failure, shared := r.attribute()
-	if r.base.Cached && len(shared) > 0 { // a service may have been down then
+	// A service may have been down then, or be down now. A set-up that failed beside the agent may pass alone.
+	if stale := r.base.Cached && (failure != nil || len(shared) > 0); (stale || r.base.Obstacle != "") && !r.base.TimedOut {
 		if r.base, err = r.BaseRun(ctx, true); err != nil {
 			return Verdict{}, err
 		}
@@ -52,6 +54,9 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 
 	if err := r.runWithBaseDefinition(ctx, c); err != nil {
 		return Verdict{}, err
+	}
+	if r.base.Obstacle != "" && hasFolder(r.baseTree, r.Checks.Dir) { // or else the work has made what is checked
+		evidence.BaseUnknown = text.FirstLine(r.base.Obstacle, 500)
 	}
 	if failure := r.ownFlakes(); failure != nil {
 		return Verdict{Failure: failure}, nil
@@ -81,6 +86,15 @@ func (r *runs) runWithBaseDefinition(ctx context.Context, c Candidate) error {
 	fmt.Fprintf(c.Log, "verify: also with %s as on %s\n", enumerate(restoredNames(r.restores)), r.BaseName)
 	r.restored, err = r.runRestored(ctx, r.Commit, work, base, r.restores)
 	return err
+}
+
+func hasFolder(tree definition.Tree, dir string) bool {
+	for name := range tree.Files {
+		if dir == "." || strings.HasPrefix(name, dir+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 func restoredNames(restores []definition.Restore) (names []string) {
