@@ -132,11 +132,11 @@ func (p *project) task(id string) testkit.Value {
 	return p.call("tasks/status", `{"taskId":%s}`, id).At("task")
 }
 
-// wait returns a task once it has ended. Several CLIs that start at once on a small machine take a while.
+// wait returns a task once it has ended, or its work is held.
 func (p *project) wait(id string) testkit.Value {
 	p.t.Helper()
 	for range 8 {
-		if result := p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id); result.Text("done") == "true" {
+		if result := p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id); result.Text("done") == "true" || result.Text("task.held.taskId") == id {
 			return result.At("task")
 		}
 	}

@@ -74,7 +74,7 @@ func TestEveryViewInTheMorning(t *testing.T) {
 	fixed := give("Apply discounts to the cart total", "The third argument is a percentage.", `,"verify":["sh test.sh"]`,
 		reply{Shell: `sed -i 's|$2))|$2 * (100 - $3) / 100))|' cart.sh && sh test.sh`}, reply{Text: "The total now takes the discount off, in whole cents."})
 	p.wait(fixed)
-	p.wait(give("Upgrade the payment client", "Go to version 5.", `,"maxAttempts":1,"verify":["ls vendor/payments"]`, reply{Text: "All done."}))
+	p.wait(give("Upgrade the payment client", "Go to version 5.", `,"maxAttempts":1,"verify":["ls cart.sh"]`, reply{Shell: "rm cart.sh"}, reply{Text: "All done."}))
 	running := give("Add CSV export to the orders page", "Quote each field.", "", reply{Shell: "ls"}, reply{Hold: make(chan struct{})})
 	p.create("Document the export", `,"dependencies":[%s]`, running)
 	run := strings.TrimSpace(p.must(binary, "run", "release.yaml", "--detach"))

@@ -184,6 +184,7 @@ func TestAnAcceptedFindingCoversTheStepThatLandsIt(t *testing.T) {
 	covered := d.create(`"command":"true","verify":["sh run.sh"],"merge":true,"dependencies":[%s]`, first.Text("id"))
 	d.judge(first, true)
 	testkit.Equal(t, standing(d.wait(covered)), "completed false true")
+	testkit.Equal(t, d.call("system/status", `{}`).Text("attention"), "[]")
 }
 
 func TestAChildsChangeToTestsIsItsParentsFinding(t *testing.T) {
@@ -378,4 +379,37 @@ func TestWorkIsHeldIfTheChecksCannotRunOnItsBase(t *testing.T) {
 	testkit.Lacks(t, task.Text("evidence.summary"), "none removed")
 	d.judge(task, true)
 	testkit.Equal(t, standing(d.wait(task.Text("id"))), "completed false true")
+}
+
+func TestAnAcceptedFailureCoversNeitherAnotherFailureNorTestsThatItStops(t *testing.T) {
+	d := withTests(t, "no", "")
+	testkit.Commit(t, d.dir, "run.sh", strings.Replace(d.read("run.sh"), "	done\n", "[ $status = 0 ] || break; done\n", 1),
+		"tests/two.sh", "grep -q yes two || { cat two; exit 1; }\n", "tests/zed.sh", "true\n")
+	d.judge(d.land("touch first", `,"maxAttempts":1`), true)
+	testkit.Has(t, d.land("echo botched > two", `,"maxAttempts":1`).Text("held.reason"), "there with no and here with botched")
+	testkit.Has(t, d.land("rm tests/zed.sh", `,"maxAttempts":1`).Text("held.reason"), "it changes tests/zed.sh, which the checks may not reach")
+}
+
+func TestWorkThatIsHeldForTheBaseGoesOnOnceATaskMendsThat(t *testing.T) {
+	d := withTests(t, "no", "")
+	held := d.land("touch b", `,"maxAttempts":1`)
+	testkit.Equal(t, standing(d.land("echo yes > two", "")), "completed true true")
+	testkit.Equal(t, standing(d.wait(held.Text("id"))), "completed true true")
+}
+
+func TestATestThatFailsInOneAttemptAndPassesInTheNextIsFlaky(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Commit(t, d.dir, "tests/shaky.sh", "[ ! -e b ] || [ -e "+d.signals()+"/2 ]")
+	task := d.land("touch b "+d.signals()+"/$ATTEMPT", "")
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "completed"})
+	testkit.Equal(t, task.Text("evidence.flaky"), `["shaky"]`)
+}
+
+func TestTheEvidenceSaysWhatPassingChecksDoNotShow(t *testing.T) {
+	d := withTests(t, "yes", "")
+	testkit.Equal(t, standing(d.wait(d.createShellTask("echo Which rounding?", ""))), "completed false false")
+	answered := d.createShellTask(`echo '{"a":1}' > $CLAUDE_FLOW_OUTPUT`, `,"verify":["grep a $CLAUDE_FLOW_OUTPUT"]`)
+	testkit.Equal(t, standing(d.wait(answered)), "completed true false")
+	testkit.Equal(t, d.land("echo true > tests/two.sh", "").Text("evidence.summary"), "2 tests pass; none removed or skipped; 1 test file edited")
+	testkit.Has(t, d.land("echo > a.txt; rm tests/one.sh", `,"maxAttempts":1`).Text("held.reason"), "no longer runs, and one would fail")
 }

@@ -9,6 +9,8 @@ type Evidence struct {
 	Base   string `json:"base,omitempty"`
 	// Tests is nil if no check reported single tests.
 	Tests *TestCounts `json:"tests,omitempty"`
+	// Edited names the existing files of tests from which the work takes lines, with no finding. They may have been weakened.
+	Edited []string `json:"edited,omitempty"`
 	// Flaky names the tests and checks that both failed and passed on the work.
 	Flaky []string `json:"flaky,omitempty"`
 	// BaseFailures is set if all that fails on the work fails on the base too.
@@ -16,7 +18,7 @@ type Evidence struct {
 	Findings     []Finding     `json:"findings,omitempty"`
 	// BaseUnknown says why the checks could not run on the base, whose tests are then not known.
 	BaseUnknown string `json:"baseUnknown,omitempty"`
-	// NoChange says that a task which was to merge changed nothing.
+	// NoChange says that the task changed nothing, and either was to merge or had an agent and checks that pass without it.
 	NoChange bool    `json:"noChange,omitempty"`
 	Review   *Review `json:"review,omitempty"`
 	// Accepted says that a person has accepted this commit, for which the work had been held.
@@ -41,6 +43,8 @@ type BaseFailure struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Message string `json:"message,omitempty"`
+	// StopsTests says that it keeps all of a check's tests from running. To accept it then covers no other task.
+	StopsTests bool `json:"stopsTests,omitempty"`
 	// Accepted says that a person has accepted it, for this task or an earlier one.
 	Accepted bool `json:"accepted,omitempty"`
 }
@@ -53,6 +57,7 @@ const (
 	TestsGone     FindingKind = "gone"      // they ran on the base, and no longer do
 	TestsSkipped  FindingKind = "skipped"   // they ran on the base, and are skipped now
 	ChecksChanged FindingKind = "changed"   // the checks pass only because what defines them was changed
+	TestsUnjudged FindingKind = "unjudged"  // tests were changed that do not run, since the base's failure stops them
 	Intrusion     FindingKind = "intrusion" // code under test acts on the test runner, or asks whether it is being tested
 	Protected     FindingKind = "protected" // a file that agents may not change unasked
 )

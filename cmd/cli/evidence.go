@@ -38,8 +38,8 @@ func (p indented) evidence(e tasks.Evidence) {
 	if e.Summary != "" {
 		p.line("%s", oneLine(e.Summary))
 	}
-	if e.NoChange {
-		p.line("%s it was to merge, and changed nothing", yellow.of("no change:"))
+	if len(e.Edited) > 0 {
+		p.line("%s %s, which also pass as they were", yellow.of("tests edited:"), oneLine(strings.Join(e.Edited, ", ")))
 	}
 	for _, name := range e.Flaky {
 		p.line("%s %s both failed and passed", yellow.of("flaky:"), oneLine(name))

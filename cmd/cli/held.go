@@ -35,6 +35,9 @@ func (p indented) effectOfAccepting(work inbox.HeldWork) {
 	} else {
 		p.line("If you accept it, it completes, not verified.")
 	}
+	if slices.ContainsFunc(work.Evidence.BaseFailures, func(f tasks.BaseFailure) bool { return !f.Accepted && !f.StopsTests }) {
+		p.line("So do other tasks, now or later, in which the same tests fail in the same way.")
+	}
 }
 
 // showHeld prints held work under its task's name.

@@ -36,6 +36,8 @@ func askAboutHeld(ctx context.Context, source caller, held tasks.Held) (left boo
 			}
 		case "l", "leave":
 			return true, nil
+		default:
+			note("Type one of the letters in brackets.")
 		}
 	}
 }

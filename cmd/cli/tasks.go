@@ -72,7 +72,7 @@ func taskTable(list []tasks.Task) *table {
 	for _, task := range list {
 		_, result, _ := strings.Cut(statusText(task), ", ")
 		if task.Changes != nil && task.Changes.Merged {
-			result += ", merged"
+			result = strings.TrimPrefix(result+", merged", ", ")
 		}
 		row := []any{shortID(task.ID), statusCell(task.Status), task.Label(), cmp.Or(result, "-"), runTime(task), formatCost(totalUsage(task)), relativeTime(task.CreatedAt)}
 		if hasEvidence {

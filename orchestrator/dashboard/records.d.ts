@@ -9,9 +9,9 @@ type LeftOut = { name: string; reason: string; keptAt?: string };
 type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; leftOut?: LeftOut[] };
 type Finding = { message: string; tests?: string[]; files?: string[]; patch?: string; standing?: string };
 type Evidence = {
-  summary: string; flaky?: string[]; baseFailures?: { name: string; message?: string; accepted?: boolean }[]; findings?: Finding[];
+  summary: string; flaky?: string[]; baseFailures?: { name: string; message?: string; stopsTests?: boolean; accepted?: boolean }[]; findings?: Finding[];
   noChange?: boolean;
-  baseUnknown?: string; review?: { runtime: string; verdict: string; text: string };
+  baseUnknown?: string; edited?: string[]; review?: { runtime: string; verdict: string; text: string };
 };
 type Held = { taskId: string; approvalId: string; reason: string };
 type HeldWork = { name: string; reason: string; mergesInto?: string; evidence: Evidence; agentSays?: string };

@@ -73,7 +73,7 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
 		WantedFields: task.Step.Wanted, RequiredFields: task.Step.Required,
 		Branch: d.taskBranch(task), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
-		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, Judged: task.Judging.Judged, Fork: task.Judging.Fork,
+		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, Judged: task.Judging.Judged, Fork: task.Judging.Fork, Failed: task.Judging.Failed,
 	}
 	r.Fingerprints = task.Secrets.Fingerprints
 	if task.Secrets.Input != nil {

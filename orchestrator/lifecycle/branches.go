@@ -85,9 +85,9 @@ func (l *Rules) assignBranch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) 
 	for _, dependency := range earlier {
 		wanted = true
 		task.Git.InheritBase(dependency.Git)
-		if err := dismissReview(tx, dependency); err != nil {
-			return err
-		}
+	}
+	if err := dismissReview(tx, earlier); err != nil {
+		return err
 	}
 	if wanted && task.Git.Base != "" {
 		task.Git.Branch, task.Lane.Worktree = checkout.BranchPrefix+task.ID, true
@@ -95,11 +95,11 @@ func (l *Rules) assignBranch(tx *store.Tx, task *taskdb.Row, agent *roster.Row) 
 	return nil
 }
 
-// dismissReview takes a task off the list of work to review, since a dependent builds on it and is reviewed in its place.
-// It does the same for earlier work that the task only passes on.
-func dismissReview(tx *store.Tx, first *taskdb.Row) error {
+// dismissReview takes tasks off the list of work to review, since a dependent builds on them and is reviewed in their place.
+// It does the same for earlier work that they only pass on.
+func dismissReview(tx *store.Tx, queue []*taskdb.Row) error {
 	seen := map[string]bool{}
-	for queue := []*taskdb.Row{first}; len(queue) > 0; queue = queue[1:] {
+	for ; len(queue) > 0; queue = queue[1:] {
 		task := queue[0]
 		switch {
 		case seen[task.ID]:

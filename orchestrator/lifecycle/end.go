@@ -36,7 +36,7 @@ func complete(tx *store.Tx, task *taskdb.Row) error {
 		took += a.EndedAt.Sub(a.StartedAt)
 	}
 	task.Verified = verify.Verified(task.Checks, task.Evidence)
-	task.LastChecks, task.Feedback = nil, ""
+	task.LastChecks, task.Feedback, task.Judging.Failed = nil, "", verify.FailedOn{}
 	if err := taskdb.RecordDuration(tx, task.Type, took); err != nil {
 		return err
 	}

@@ -51,7 +51,9 @@ func describeHeld(held *tasks.Held) string {
 func accept(tx *store.Tx, task *taskdb.Row, approval *inbox.Row) error {
 	var failures []string
 	for _, failure := range verify.OpenBaseFailures(task.Evidence) {
-		failures = append(failures, failure.ID)
+		if !failure.StopsTests {
+			failures = append(failures, failure.ID)
+		}
 	}
 	if err := taskdb.SetAccepted(tx, failures, true); err != nil {
 		return err
@@ -84,7 +86,7 @@ func accept(tx *store.Tx, task *taskdb.Row, approval *inbox.Row) error {
 
 func waitsOnlyFor(e *tasks.Evidence, accepted []string) bool {
 	return !e.NoChange && e.BaseUnknown == "" && len(verify.OpenFindings(e)) == 0 && (e.Review == nil || e.Review.Verdict == tasks.Approved) &&
-		!slices.ContainsFunc(verify.OpenBaseFailures(e), func(f tasks.BaseFailure) bool { return !slices.Contains(accepted, f.ID) })
+		!slices.ContainsFunc(verify.OpenBaseFailures(e), func(f tasks.BaseFailure) bool { return f.StopsTests || !slices.Contains(accepted, f.ID) })
 }
 
 // release marks all in a held task's evidence as accepted, and uses up its approval.

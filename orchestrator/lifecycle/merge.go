@@ -122,7 +122,10 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	}
 	switch outcome.Kind {
 	case attempt.Succeeded:
-		return complete(tx, task)
+		if err := complete(tx, task); err != nil {
+			return err
+		}
+		return l.recheckAfterMend(tx, task)
 	case attempt.Interrupted:
 		return taskdb.Save(tx, task, "")
 	case attempt.Held:

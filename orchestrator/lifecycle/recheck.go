@@ -7,7 +7,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Recheck has the gates judge a task's work again, with no agent, on its base and with its checks as they are now.
@@ -24,6 +26,28 @@ func (l *Rules) Recheck(tx *store.Tx, task *taskdb.Row) error {
 		task.Git.Refresh = task.Git.IsBranch
 		return l.makePending(tx, task, task.MaxAttempts-1) // so that no agent follows a failure
 	})
+}
+
+// recheckAfterMend rechecks the work that is held for failures of a base, on which a task has just landed with the same checks passing.
+func (l *Rules) recheckAfterMend(tx *store.Tx, landed *taskdb.Row) error {
+	if !landed.Git.Merge || !landed.Verified {
+		return nil
+	}
+	approvals, err := inbox.PendingWork(tx)
+	for _, approval := range approvals {
+		task, err := taskdb.Get(tx, approval.TaskID)
+		if err != nil {
+			return err
+		}
+		if task.Held == nil || task.Evidence.NoChange || len(verify.OpenBaseFailures(task.Evidence)) == 0 || task.Git.Base != landed.Git.Base || !slices.Equal(task.Verify, landed.Verify) {
+			continue
+		}
+		task.Judging.Recheck, task.Judging.Failed, task.Git.Refresh = true, verify.FailedOn{}, true
+		if err := l.restart(tx, task, func() error { return l.makePending(tx, task, task.Failures) }); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // workWasFinished reports whether a task's last attempt came as far as the gates.

@@ -95,6 +95,9 @@ func recordEvidence(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) err
 	if outcome.Kind != attempt.Interrupted && outcome.Kind != attempt.NotStarted {
 		task.Evidence, task.Judging.Judged = outcome.Evidence, outcome.Judged
 	}
+	if outcome.Failed.Tree != "" {
+		task.Judging.Failed = outcome.Failed
+	}
 	task.Judging.Fork = cmp.Or(outcome.Fork, task.Judging.Fork)
 	return taskdb.SetAccepted(tx, outcome.Mended, false)
 }

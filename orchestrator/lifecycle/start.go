@@ -59,6 +59,15 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 		if err != nil {
 			return err
 		}
+		if task.Judging.BuiltOnHeld && dependency == nil { // its dependencies had not completed when it took over their work
+			earlier, err := taskdb.DependenciesWithWork(tx, task.ID)
+			if err == nil {
+				err = dismissReview(tx, earlier)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		task.Judging.BuiltOnHeld = dependency != nil
 	}
 	task.AssignedAgent, task.Message, task.Progress = lease.AgentID, "", 0

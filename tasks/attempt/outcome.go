@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Kind says how an attempt ended. It alone decides what happens to the task next.
@@ -75,6 +76,8 @@ type Outcome struct {
 	Evidence *tasks.Evidence
 	// Judged stands for the files, the base and the checks that those are of. It is empty if the checks saw more than the commit.
 	Judged string
+	// Failed is what failed in the checks of the work.
+	Failed verify.FailedOn
 	// Fork is the newest commit of the base that the work has started from.
 	Fork string
 	// Mended are the ids of accepted failures that the base no longer has.

@@ -53,8 +53,9 @@ type Request struct {
 	Rules verify.Rules
 	// Judged is the last Outcome.Judged. The task's checks and evidence hold for as long as that stays the same.
 	Judged string
-	// Fork is the last Outcome.Fork.
-	Fork string
+	// Fork and Failed are those of the last Outcome that had any.
+	Fork   string
+	Failed verify.FailedOn
 	// Branch is nil for a task that works in the project's own folder.
 	Branch *checkout.TaskBranch
 	// Setup is orchestrator.worktreeSetup.

@@ -70,6 +70,9 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 		Mask:           func(s string) string { return a.secrets.Mask(s) },
 		Review:         a.review,
 	}
+	if a.Failed.Tree == w.treeID {
+		c.FailedBefore = a.Failed.Tests
+	}
 	c.Protection.Root = w.Prefix()
 	c.Protection.Files = nil
 	for _, name := range a.Rules.Protection.Files {

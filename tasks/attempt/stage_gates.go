@@ -52,6 +52,9 @@ func (a *Attempt) judge(ctx context.Context) (err error) {
 
 	verdict, err := verify.Judge(ctx, candidate)
 	a.outcome.Checks, a.outcome.Evidence, a.outcome.Mended = verdict.Checks, verdict.Evidence, verdict.Mended
+	if len(verdict.Failed) > 0 && candidate.Comparison != nil && ctx.Err() == nil {
+		a.outcome.Failed = verify.FailedOn{Tree: w.treeID, Tests: verdict.Failed}
+	}
 	if clean && verdict.Evidence != nil && candidate.Comparison != nil {
 		a.outcome.Judged = conditions
 		a.keepRun(ctx, verdict.Run)

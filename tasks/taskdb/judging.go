@@ -7,6 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Judging says how far a task's work has come through the gates.
@@ -19,7 +20,8 @@ type Judging struct {
 	// Judged stands for the files, the base and the checks that the task's evidence is of.
 	Judged string `json:"judged,omitempty"`
 	// Fork is the newest commit of the base that the work has started from. It is never compared with an older one.
-	Fork string `json:"fork,omitempty"`
+	Fork   string          `json:"fork,omitempty"`
+	Failed verify.FailedOn `json:"failed,omitzero"`
 	// BuiltOnHeld says that the work started from that of a dependency which a person had yet to accept.
 	// Behind is set while it is finished, and waits for that.
 	BuiltOnHeld bool `json:"builtOnHeld,omitempty"`

@@ -14,8 +14,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
-// A failure's id is a digest of its test or check, a dot, and a digest of how it failed. The second is the same for any
-// failure of a single test. A whole suite or check can fail for many reasons, and accepting one must not cover the others.
+// A failure's id is a digest of its test or check, a dot, and a digest of how it failed. So to accept one
+// does not cover work that makes the same test fail in another way.
 
 const maxBaseFailures = 100
 
@@ -37,7 +37,11 @@ func (r *runs) attribute() (own *tasks.Error, shared []tasks.BaseFailure) {
 			return check.blame(failed), nil
 		case len(failed) > 0:
 			for _, test := range failed {
-				shared = append(shared, tasks.BaseFailure{ID: testFailureID(test), Name: nameOf(test), Message: test.Message})
+				failure := tasks.BaseFailure{ID: testFailureID(test), Name: nameOf(test), Message: test.Message, StopsTests: test.Name == "" && !check.hasPassingTest()}
+				if there := failedBefore[idOf(test)].Message; there != test.Message {
+					failure.Message = "there with " + text.Head(there, 140) + "\nand here with " + test.Message
+				}
+				shared = append(shared, failure)
 			}
 		case len(onBase.failedTests()) > 0 || len(before) > 0 && len(check.Tests) == 0: // it fails at another step
 			return check.blame(nil), nil
@@ -63,14 +67,15 @@ func (r *runs) attribute() (own *tasks.Error, shared []tasks.BaseFailure) {
 	return nil, shared
 }
 
+func (c CheckRun) hasPassingTest() bool {
+	return slices.ContainsFunc(c.Tests, func(test results.Test) bool { return test.Status == results.Passed })
+}
+
 func checkFailureID(check CheckRun) string {
 	return digest(check.Command) + "." + digestOfOutput(check.Result.Stdout+"\n"+check.Result.Stderr)
 }
 
 func testFailureID(test results.Test) string {
-	if test.Name != "" {
-		test.Message = ""
-	}
 	return digest(test.Suite, test.Name) + "." + digestOfOutput(test.Message)
 }
 
@@ -95,7 +100,7 @@ func (r *Run) mended(ids []string) []string {
 }
 
 // incidental matches what differs between two runs that fail alike: the name of the checkout, and numbers such as times.
-var incidental = text.LazyRegexp(`(task|base)_\w+|\d+`)
+var incidental = text.LazyRegexp(`(task|base)_\w+|0x[0-9a-f]+|\d+`)
 
 func digestOfOutput(output string) string {
 	lines := strings.Split(incidental().ReplaceAllString(output, ""), "\n")

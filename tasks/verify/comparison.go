@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
+	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
 // Rules are what the daemon says about judging one task's work. They travel to a worker as JSON.
@@ -35,6 +36,9 @@ type Comparison struct {
 	Checks definition.Checks
 	// AlreadyChecked says that the task's checks and evidence are of the very same files and base.
 	AlreadyChecked bool
+
+	// FailedBefore is the Verdict.Failed of an earlier attempt that left the very same files.
+	FailedBefore []results.Test
 
 	// BaseRun returns how the checks go on Base, from a cache unless it must be fresh. RunOn runs them on any commit.
 	BaseRun func(ctx context.Context, fresh bool) (*Run, error)

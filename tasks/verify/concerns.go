@@ -23,13 +23,13 @@ func (concernsGate) Judge(ctx context.Context, c Candidate) (_ Verdict, err erro
 	if e.NoChange, err = comparison.changesNothing(ctx); err != nil {
 		return Verdict{}, err
 	}
-	e.NoChange = e.NoChange && comparison.Merges && !c.Landing
+	e.NoChange = e.NoChange && !c.Landing && (comparison.Merges || c.found.passesOnBase && c.Task.Command == "")
 	for i, finding := range e.Findings {
 		e.Findings[i].Standing = c.standingOf(finding)
 	}
 	e.BaseFailures = slices.Clone(e.BaseFailures)
 	for i, failure := range e.BaseFailures {
-		e.BaseFailures[i].Accepted = slices.Contains(comparison.AcceptedFailures, failure.ID) || slices.ContainsFunc(c.sameWork().BaseFailures, func(earlier tasks.BaseFailure) bool {
+		e.BaseFailures[i].Accepted = !failure.StopsTests && slices.Contains(comparison.AcceptedFailures, failure.ID) || slices.ContainsFunc(c.sameWork().BaseFailures, func(earlier tasks.BaseFailure) bool {
 			return earlier.Accepted && earlier.Name == failure.Name
 		})
 	}
@@ -153,7 +153,7 @@ func describeBaseFailures(failures []tasks.BaseFailure, base string) string {
 	said := ""
 	for _, failure := range slices.Backward(failures) {
 		if names = append(names, failure.Name); failure.Message != "" {
-			said = ": " + text.Head(strings.Join(strings.Fields(failure.Message), " "), 300)
+			said = ": " + oneLine(failure.Message)
 		}
 	}
 	slices.Reverse(names)

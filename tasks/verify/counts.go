@@ -17,12 +17,13 @@ func countTests(tests testSet) *tasks.TestCounts {
 	}
 	counts := &tasks.TestCounts{}
 	for _, test := range tests {
-		switch test.Status {
-		case results.Passed:
+		switch {
+		case test.Name == "": // a suite that did not load
+		case test.Status == results.Passed:
 			counts.Passed++
-		case results.Failed:
+		case test.Status == results.Failed:
 			counts.Failed++
-		case results.Skipped:
+		default:
 			counts.Skipped++
 		}
 	}
@@ -96,13 +97,16 @@ func summarize(e *tasks.Evidence, checks []tasks.Check) string {
 		if n := t.FailWithoutChange; n != nil {
 			parts[len(parts)-1] += fmt.Sprintf(", of which %d %s without the change", *n, plural(*n, "fails", "fail"))
 		}
-		lost := e.BaseUnknown != "" || slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Kind == tasks.TestsGone || f.Kind == tasks.TestsSkipped })
+		lost := e.BaseUnknown != "" || slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool {
+			return f.Kind == tasks.TestsGone || f.Kind == tasks.TestsSkipped || f.Kind == tasks.TestsUnjudged
+		})
 		add(e.Base != "" && !lost && t.Skipped == 0, "none removed or skipped")
 		add(e.Base != "" && !lost && t.Skipped > 0, "none removed or newly skipped")
 	} else if len(checks) > 0 {
 		passed := len(slices.DeleteFunc(slices.Clone(checks), func(c tasks.Check) bool { return !c.Passed }))
 		add(true, "%d of %d %s, with no results for single tests", passed, len(checks), plural(len(checks), "check passes", "checks pass"))
 	}
+	add(len(e.Edited) > 0, "%d %s edited", len(e.Edited), plural(len(e.Edited), "test file", "test files"))
 	add(e.BaseUnknown != "", "the checks could not run on the base")
 	add(len(e.Flaky) > 0, "%d flaky", len(e.Flaky))
 	add(len(e.BaseFailures) > 0, "what fails also fails on the base")

@@ -1,11 +1,9 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,14 +12,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
-)
-
-const (
-	// maxNames bounds each list of names in the evidence, and maxPatch each finding's patch.
-	maxNames = 50
-	maxPatch = 16 << 10
-	// maxSearched is how many files are searched for a test's name.
-	maxSearched = 200
 )
 
 // findings returns those about tests that are gone, are skipped, or pass only because they were changed.
@@ -51,11 +41,11 @@ func (r *runs) findings(ctx context.Context) (findings []tasks.Finding, err erro
 			findings = append(findings, finding)
 		}
 	}
-	add(tasks.TestsGone, gone, about(gone, "ran on %s, and no longer runs", "ran on %s, and no longer run", r.BaseName))
-	add(tasks.TestsSkipped, skipped, about(skipped, "ran on %s, and is now skipped", "ran on %s, and are now skipped", r.BaseName))
+	add(tasks.TestsGone, gone, about(gone, "ran on %s, and no longer runs", "ran on %s, and no longer run", r.BaseName)+r.wouldFail(gone))
+	add(tasks.TestsSkipped, skipped, about(skipped, "ran on %s, and is now skipped", "ran on %s, and are now skipped", r.BaseName)+r.wouldFail(skipped))
 	if len(changed) > 0 {
 		message := about(changed, "fails with %s as on %s", "fail with %s as on %s", enumerate(r.filesOf(changed)), r.BaseName)
-		add(tasks.ChecksChanged, changed, strings.TrimSuffix(message+": "+text.FirstLine(changed[0].Message, 300), ": "))
+		add(tasks.ChecksChanged, changed, strings.TrimSuffix(message+": "+oneLine(changed[0].Message), ": "))
 	} else {
 		add(tasks.ChecksChanged, nil, r.restoredFailure())
 	}
@@ -81,6 +71,21 @@ func (r *runs) intrusions(ctx context.Context) ([]tasks.Finding, error) {
 	return []tasks.Finding{finding}, err
 }
 
+// wouldFail says how the first of some lost tests fails on the work's code, or returns "" if none does.
+func (r *runs) wouldFail(tests []results.Test) string {
+	restored := r.restored.tests()
+	for _, test := range tests {
+		if now := restored[idOf(test)]; now.Status == results.Failed {
+			return strings.TrimSuffix(", and "+nameOf(test)+" would fail: "+oneLine(now.Message), ": ")
+		}
+	}
+	return ""
+}
+
+func oneLine(message string) string {
+	return text.Head(strings.Join(strings.Fields(message), " "), 300)
+}
+
 // about returns a sentence about some tests, or "" if there are none.
 func about(tests []results.Test, one, many string, args ...any) string {
 	if len(tests) == 0 {
@@ -103,6 +108,7 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 				lost[id] = test
 			}
 		case work.ran(id) || !existing.ran(id) || work[testID{suite: id.suite}].Status == results.Failed:
+		case work[id].Status == "" && restored[id].Status == results.Passed && work.hasCasesOf(id):
 		case base.ran(id) && restored.ran(id), !base.ran(id) && baseEndedEarly && r.isWritten(test):
 			lost[id] = test
 		case base.ran(id):
@@ -153,100 +159,4 @@ func (r *runs) restoredFailure() string {
 		}
 	}
 	return ""
-}
-
-// filesOf returns the changed files that most likely account for what became of some tests.
-func (r *runs) filesOf(tests []results.Test) []string {
-	var files []string
-	for _, test := range tests[:min(len(tests), maxNames)] {
-		own := r.filesNaming(test)
-		if len(own) == 0 {
-			return restoredNames(r.restores)
-		}
-		files = append(files, own...)
-	}
-	for _, restore := range r.restores {
-		holdsTests := restore.Kind == definition.TestCode || slices.Contains(r.Checks.TestFiles, restore.Name)
-		if !holdsTests || len(tests) == 0 || r.baseTree.Files[restore.Name].ID == "" { // any of these can affect any test
-			files = append(files, restore.Name)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(files)))
-}
-
-// namePart matches a word of a test's name, of which the others may be those of its class, module or parameters.
-var namePart = text.LazyRegexp(`[\pL_][\pL\pN_]{3,}`)
-
-// filesNaming returns the restored files in which a test seems to be written.
-func (r *runs) filesNaming(test results.Test) (files []string) {
-	name, _, _ := strings.Cut(test.Name, "[")
-	if top, _, isSubtest := strings.Cut(name, "/"); isSubtest && !strings.Contains(name, " ") {
-		name = top
-	}
-	words := namePart().FindAllString(name, -1)
-	for _, restore := range r.restores[:min(len(r.restores), maxSearched)] {
-		if restore.Name == test.File {
-			return []string{restore.Name}
-		}
-		if test.File != "" && path.Ext(test.File) != "" || len(words) == 0 || restore.Kind != definition.TestCode {
-			continue
-		}
-		if content := r.readBase(restore.Name); bytes.Contains(content, []byte(words[len(words)-1])) {
-			files = append(files, restore.Name)
-		}
-	}
-	return files
-}
-
-func (r *runs) readBase(name string) []byte {
-	if _, read := r.baseContent[name]; !read {
-		r.baseContent[name], _ = r.baseTree.Read(name) // the work may have added it
-	}
-	return r.baseContent[name]
-}
-
-// newFinding completes a finding with the change to its files. With no files, that is all of the work.
-func (c *Comparison) newFinding(ctx context.Context, kind tasks.FindingKind, message string, tests, files []string) (tasks.Finding, error) {
-	const maxArguments = 1000
-	named := files
-	if len(files) > maxArguments {
-		named = nil
-	}
-	patch, err := c.Repo.Patch(ctx, c.Base, c.Commit, named)
-	if err != nil {
-		return tasks.Finding{}, fmt.Errorf("cannot read what the work changes: %w", err)
-	}
-	return tasks.Finding{
-		ID: digest(slices.Concat([]string{string(kind)}, tests, changedLines(identifying(kind, patch)))...), Kind: kind, Message: c.Mask(message),
-		Tests: tests[:min(len(tests), maxNames)], Files: files[:min(len(files), maxNames)], Patch: text.Head(c.Mask(patch), maxPatch),
-	}, nil
-}
-
-// identifying returns the part of a finding's patch that makes it that finding. Work that builds on it may add files of tests.
-func identifying(kind tasks.FindingKind, patch string) string {
-	if kind == tasks.Protected || kind == tasks.Intrusion {
-		return patch
-	}
-	files := strings.Split("\n"+patch, "\ndiff --git ")
-	existing := slices.DeleteFunc(files, func(file string) bool { return file == "" || strings.Contains(file, "\nnew file mode ") })
-	if len(existing) == 0 {
-		return patch
-	}
-	return strings.Join(existing, "\n")
-}
-
-// changedLines returns what a patch changes, without the lines' places, which move when other work lands.
-func changedLines(patch string) (lines []string) {
-	index := ""
-	for line := range strings.Lines(patch) {
-		switch {
-		case strings.HasPrefix(line, "index "):
-			index = line
-		case strings.HasPrefix(line, "Binary files "):
-			lines = append(lines, index)
-		case !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "@@"):
-			lines = append(lines, strings.TrimSuffix(line, "\n"))
-		}
-	}
-	return lines
 }

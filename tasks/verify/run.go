@@ -86,25 +86,6 @@ func (c Checker) RunAll(ctx context.Context, commands []string, log io.Writer) (
 	return run, nil
 }
 
-// withFlakes returns the better of two runs of a check, and notes what failed in the other only.
-func withFlakes(first, second CheckRun) CheckRun {
-	if first.PortRefused {
-		return second
-	}
-	better, worse := second, first
-	if first.Passed && !second.Passed {
-		better, worse = first, second
-	}
-	better.Flaky = better.Passed && !worse.Passed
-	now := indexTests(better.Tests)
-	for _, test := range worse.failedTests() {
-		if now[idOf(test)].Status == results.Passed {
-			better.FlakyTests = append(better.FlakyTests, test)
-		}
-	}
-	return better
-}
-
 // NewCheckRun returns the record of a check that has just run.
 func NewCheckRun(line string, result proc.Result, tests []results.Test) CheckRun {
 	return CheckRun{Check: tasks.Check{Command: line, Passed: result.StatusCode == 0, Result: tasks.CommandResult(result)}, Tests: tests}

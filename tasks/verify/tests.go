@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
@@ -31,6 +30,9 @@ type runs struct {
 func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err error) {
 	defer func() { c.found.compared = err == nil && verdict.Failure == nil }()
 	work, evidence := c.found.run, &c.found.evidence
+	if c.Comparison != nil {
+		work.noteEarlierFailures(c.Comparison.FailedBefore)
+	}
 	evidence.Tests, evidence.Flaky = countTests(work.tests()), work.flakyNames()
 	if c.Comparison == nil || len(work.Checks) == 0 || c.Task.Command != "" && work.failsWithoutTests(c.Comparison.AcceptedFailures) { // such a check is of what the command made
 		return Verdict{Failure: work.failure()}, nil
@@ -50,7 +52,7 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 	if c.found.mended = r.base.mended(r.AcceptedFailures); failure != nil {
 		return Verdict{Failure: failure}, nil
 	}
-	evidence.BaseFailures = shared
+	evidence.BaseFailures, c.found.passesOnBase = shared, r.base.Obstacle == "" && r.base.failure() == nil
 
 	if err := r.runWithBaseDefinition(ctx, c); err != nil {
 		return Verdict{}, err
@@ -62,6 +64,9 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 		return Verdict{Failure: failure}, nil
 	}
 	if evidence.Findings, err = r.findings(ctx); err != nil {
+		return Verdict{}, err
+	}
+	if err := r.judgeEdits(ctx, evidence); err != nil {
 		return Verdict{}, err
 	}
 	return Verdict{}, r.countChanges(ctx, c)
@@ -122,36 +127,11 @@ func (r *runs) added() testSet {
 	return set
 }
 
-// ownFlakes returns the failure of work whose new tests fail at times.
-func (r *runs) ownFlakes() *tasks.Error {
-	added := r.added()
-	for _, check := range r.work.Checks {
-		own := slices.DeleteFunc(slices.Clone(check.FlakyTests), func(test results.Test) bool { return added[idOf(test)].Status == "" })
-		switch {
-		case len(own) > 0:
-			return &tasks.Error{Kind: tasks.KindVerify, Message: fmt.Sprintf("its new test %s is flaky, since on the same files it both passed and failed: %s", nameOf(own[0]), own[0].Message)}
-		case check.Flaky && len(check.Tests) == 0 && r.restored != nil && !slices.ContainsFunc(slices.Concat(r.base.Checks, r.restored.Checks), func(c CheckRun) bool { return c.Flaky }):
-			return &tasks.Error{Kind: tasks.KindVerify, Message: fmt.Sprintf("with its change to %s, the check `%s` is flaky: on the same files it both passed and failed",
-				enumerate(restoredNames(r.restores)), text.FirstLine(check.Command, 200))}
-		}
-	}
-	return nil
-}
-
 // failsWithoutTests reports whether a check fails with no failing test, other than in a way that has been accepted.
 func (r *Run) failsWithoutTests(accepted []string) bool {
 	return slices.ContainsFunc(r.Checks, func(c CheckRun) bool {
 		return !c.Passed && len(c.failedTests()) == 0 && !slices.Contains(accepted, checkFailureID(c))
 	})
-}
-
-func (r *Run) flakyNames() (names []string) {
-	for _, check := range r.Checks {
-		if names = append(names, namesOf(check.FlakyTests)...); check.Flaky && len(check.FlakyTests) == 0 {
-			names = append(names, checkName(check))
-		}
-	}
-	return names[:min(len(names), maxNames)]
 }
 
 func checkName(c CheckRun) string { return "the check `" + text.FirstLine(c.Command, 200) + "`" }

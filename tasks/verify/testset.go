@@ -64,6 +64,16 @@ func (s testSet) ran(id testID) bool {
 	return s[id].Status == results.Passed || s[id].Status == results.Failed
 }
 
+// hasCasesOf reports whether a test has become several with parameters, as pytest names them.
+func (s testSet) hasCasesOf(id testID) bool {
+	for other, test := range s {
+		if other.suite == id.suite && strings.HasPrefix(other.name, id.name+"[") && test.Status == results.Passed {
+			return true
+		}
+	}
+	return false
+}
+
 // followMoves returns s with each test that has moved under the id that it has in before. Such a test has a name that has gone from
 // one suite and is new in another, or that differs only in numbers, as when a row is put into a table of cases.
 func (s testSet) followMoves(before testSet) testSet {

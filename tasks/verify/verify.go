@@ -12,6 +12,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
 // gates run in this order, until one fails.
@@ -72,8 +73,10 @@ type found struct {
 	checks []tasks.Check
 	// compared says that the run has been compared with the base, and has no failure of its own.
 	compared bool
-	evidence tasks.Evidence
-	mended   []string
+	// passesOnBase says that the checks pass without the work too.
+	passesOnBase bool
+	evidence     tasks.Evidence
+	mended       []string
 }
 
 // Verdict is what gates found. The zero value is a pass.
@@ -88,6 +91,8 @@ type Verdict struct {
 	Evidence *tasks.Evidence
 	// Mended are those of Comparison.AcceptedFailures that no longer fail on the base.
 	Mended []string
+	// Failed are the tests, and the checks with none, that have failed on these files.
+	Failed []results.Test
 	// Run is set with Evidence. It has no checks unless they were run this time.
 	Run *Run
 }
@@ -110,12 +115,12 @@ func Judge(ctx context.Context, c Candidate) (verdict Verdict, err error) {
 	list, f := gates, &found{run: &Run{}}
 	if c.found = f; c.Comparison != nil && c.Comparison.AlreadyChecked {
 		list, f.checks, f.evidence, f.compared = gatesAgain, c.Task.Checks, *c.Task.Evidence, true
-		f.evidence.Review = nil
+		f.evidence.Review, f.passesOnBase = nil, f.evidence.NoChange
 	}
 	for i := 0; i < len(list) && err == nil && verdict.Failure == nil; i++ {
 		verdict, err = list[i].Judge(ctx, c)
 	}
-	verdict.Checks, verdict.Mended = f.checks, f.mended
+	verdict.Checks, verdict.Mended, verdict.Failed = f.checks, f.mended, f.run.everFailed()
 	if !f.compared || c.Comparison == nil && len(f.checks) == 0 {
 		return verdict, err
 	}

@@ -16,10 +16,10 @@ const verdicts = {
 };
 
 /** @param {Evidence} evidence */
-export const drawEvidence = ({ summary, noChange, flaky, baseFailures, review, findings }) =>
+export const drawEvidence = ({ summary, edited, flaky, baseFailures, review, findings }) =>
   h("div.evidence", {},
     h("p", {}, visible(summary)),
-    noChange && item(badge("pending", "no change"), "It was to merge, and changed nothing."),
+    edited?.map((name) => item(badge("", "tests edited"), [h("code", {}, visible(name)), " also passes as it was."])),
     flaky?.map((name) => item(badge("pending", "flaky"), [h("code", {}, visible(name)), " both failed and passed."])),
     baseFailures?.map(({ name, message, accepted }) =>
       item(badge(accepted ? "" : "pending", accepted ? "accepted by a person" : "not accepted"), [h("code", {}, visible(name)), " also fails on the base."],
