@@ -121,7 +121,7 @@ func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
 	p := newScriptedProject(t)
 	data := testkit.Write(t, p.home(), "data/prices", "12\n")
 	const check = `,"maxAttempts":1,"verify":["cat ~/data/prices && echo 13 > ~/data/new"]`
-	testkit.Has(t, p.wait(p.create("RUN touch b", check)).Text("held.reason"), "refused "+data, "sandbox.read")
+	testkit.Has(t, p.wait(p.create("RUN touch new", check)).Text("held.reason"), "refused "+data, "sandbox.read")
 
 	allow := func(exceptions string) {
 		settings, _, _ := strings.Cut(strings.TrimSuffix(p.read("claude-flow.config.json"), "}"), `,"sandbox"`)
@@ -129,9 +129,9 @@ func TestARefusalNamesThePathAndTheSettingThatAllowsIt(t *testing.T) {
 		p.must(binary, "config", "reload")
 	}
 	allow(`{"read":["~/data"]}`)
-	testkit.Has(t, p.wait(p.create("RUN touch b", check)).Text("held.reason"), "refused "+filepath.Dir(data)+"/new", "to sandbox.write")
+	testkit.Has(t, p.wait(p.create("RUN touch new", check)).Text("held.reason"), "refused "+filepath.Dir(data)+"/new", "to sandbox.write")
 	allow(`{"write":["~/data"]}`)
-	testkit.Equal(t, p.wait(p.create("RUN touch b", check)).Text("verified"), "true")
+	testkit.Equal(t, p.wait(p.create("RUN touch new", check)).Text("verified"), "true")
 	testkit.Has(t, p.run(p.command(binary, "doctor")).stdout, "sandbox.write lets agents reach "+filepath.Dir(data))
 }
 

@@ -59,7 +59,7 @@ func TestBrokenWorkFailsInAnActiveVenvWithAnEditableInstall(t *testing.T) {
 	s.activate(s.root + "/.venv")
 	s.do(installEditable)
 	s.eachMode(func(s *shell) {
-		s.fails(byAgent(inWorktree("echo 'PRICE = 22' > src/shop/price.py", "pytest -q")), tasks.KindVerify, "1 failed")
+		s.fails(byAgent(inWorktree("echo 'PRICE = 22' > src/shop/price.py", "pytest -q")), tasks.KindVerify, "test_price failed")
 		s.importsTheWork("src", nil, withoutOurVariable, `test "$("$VIRTUAL_ENV/bin/shop")" = 22`)
 		s.passes(inWorktree("rm -r src", "python3 -c 'import shop' 2>&1 | grep ModuleNotFoundError"))
 		for _, bring := range []string{"cp -R", "ln -s"} {

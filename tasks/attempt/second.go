@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify"
@@ -60,7 +61,9 @@ func (s second) runChecksOn(ctx context.Context, base, commit string) (run *veri
 		if err := a.setUp(ctx); err != nil {
 			return err
 		}
-		run, err = a.checker(true).RunAll(ctx, a.Task.Verify, a.log)
+		checker := a.checker(true)
+		checker.Run = s.runCheck
+		run, err = checker.RunAll(ctx, a.Task.Verify, a.log)
 		return err
 	}
 	failure := s.run(ctx, []Stage{limitsStage, sandboxStage, trustStage, checks}).Error
@@ -73,4 +76,13 @@ func (s second) runChecksOn(ctx context.Context, base, commit string) (run *veri
 		return nil, errors.New(failure.Message)
 	}
 	return &verify.Run{Obstacle: failure.Message, TimedOut: failure.Kind == tasks.KindTimeout}, nil
+}
+
+// runCheck counts a check as failed if the commit lacks its folder or its program, since the work may have made those.
+func (s second) runCheck(ctx context.Context, line string, alone bool) (verify.CheckRun, error) {
+	run, err := s.Attempt.runCheck(ctx, line, alone)
+	if failure, ok := errors.AsType[*tasks.Error](err); ok && failure.Kind == tasks.KindVerify {
+		return verify.NewCheckRun(line, proc.Result{StatusCode: 127, Stderr: failure.Message}, nil), nil
+	}
+	return run, err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
@@ -57,9 +56,7 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 	if err := r.runWithBaseDefinition(ctx, c); err != nil {
 		return Verdict{}, err
 	}
-	if r.base.Obstacle != "" && hasFolder(r.baseTree, r.Checks.Dir) { // or else the work has made what is checked
-		evidence.BaseUnknown = text.FirstLine(r.base.Obstacle, 500)
-	}
+	evidence.BaseUnknown = text.FirstLine(r.base.Obstacle, 500)
 	if failure := r.ownFlakes(); failure != nil {
 		return Verdict{Failure: failure}, nil
 	}
@@ -91,15 +88,6 @@ func (r *runs) runWithBaseDefinition(ctx context.Context, c Candidate) error {
 	fmt.Fprintf(c.Log, "verify: also with %s as on %s\n", enumerate(restoredNames(r.restores)), r.BaseName)
 	r.restored, err = r.runRestored(ctx, r.Commit, work, base, r.restores)
 	return err
-}
-
-func hasFolder(tree definition.Tree, dir string) bool {
-	for name := range tree.Files {
-		if dir == "." || strings.HasPrefix(name, dir+"/") {
-			return true
-		}
-	}
-	return false
 }
 
 func restoredNames(restores []definition.Restore) (names []string) {
