@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -74,11 +76,7 @@ func protection(settings *config.Config, root string) definition.Protection {
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Runtimes)) {
 		if runtime := settings.Runtimes[name]; runtime.Command != "" {
-			var line []string
-			for _, word := range append([]string{runtime.Command}, runtime.Args...) {
-				line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
-			}
-			p.Commands = append(p.Commands, strings.Join(line, " "))
+			p.Commands = append(p.Commands, shellquote.Join(append([]string{runtime.Command}, runtime.Args...)...))
 		}
 	}
 	for i, line := range p.Commands { // they go to workers, whose root is elsewhere

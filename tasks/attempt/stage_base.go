@@ -73,14 +73,7 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 	if a.Failed.Tree == w.treeID {
 		c.FailedBefore = a.Failed.Tests
 	}
-	c.Protection.Root = w.Prefix()
-	c.Protection.Files = nil
-	for _, name := range a.Rules.Protection.Files {
-		c.Protection.Files = append(c.Protection.Files, path.Join(w.Prefix(), name))
-	}
-	if hooks := w.HooksFolder(ctx); hooks != "" {
-		c.Protection.Files = append(c.Protection.Files, hooks)
-	}
+	c.Protection = a.protection(ctx)
 	c.RunOn = func(ctx context.Context, commit string) (*verify.Run, error) {
 		defer a.waitedForTurn.start()() // each such run has a time limit of its own
 		defer timed(&a.outcome.Times.Checks)()
@@ -94,6 +87,19 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 		fmt.Fprintln(a.log, "verify: not run again, since these very files have been checked")
 	}
 	return c, judged, nil
+}
+
+// protection returns the request's, with its paths from the repository's top, and with the folder of the user's hooks.
+func (a *Attempt) protection(ctx context.Context) definition.Protection {
+	p := a.Rules.Protection
+	p.Root, p.Files = a.worktree.Prefix(), nil
+	for _, name := range a.Rules.Protection.Files {
+		p.Files = append(p.Files, path.Join(p.Root, name))
+	}
+	if hooks := a.worktree.HooksFolder(ctx); hooks != "" {
+		p.Files = append(p.Files, hooks)
+	}
+	return p
 }
 
 func (a *Attempt) runOnBase(ctx context.Context, base string, fresh bool) (run *verify.Run, err error) {

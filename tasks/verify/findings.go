@@ -132,7 +132,8 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 // neverLoads reports whether a file of tests that did not load on the base has neither failed nor run since.
 func (r *runs) neverLoads(suite results.Test, work, restored testSet) bool {
 	inSuite := func(id testID) bool { return id.suite == suite.Suite }
-	return suite.File != "" && r.base.tests()[idOf(suite)].Status != "" && !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(work)), slices.Collect(maps.Keys(restored))), inSuite)
+	hasTests := suite.File != "" || strings.Contains(suite.Message, "_test.go") // a Go package with no tests can fail to build too
+	return hasTests && r.base.tests()[idOf(suite)].Status != "" && !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(work)), slices.Collect(maps.Keys(restored))), inSuite)
 }
 
 // isWritten reports whether one of the files that the work changed has a test's name on the base.
