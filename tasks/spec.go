@@ -37,6 +37,7 @@ type Options struct {
 	Workspace         string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"Where it works (default: worktree for an agent in git)"`
 	Base              string            `json:"base,omitempty" max:"200" jsonschema:"The branch to start from (default: the current one)"`
 	Merge             *bool             `json:"merge,omitempty" jsonschema:"Land its work on base once the checks pass there too"`
+	PR                *bool             `json:"pr,omitempty" jsonschema:"Land its work by a pull request"`
 	AllowTestChanges  bool              `json:"allowTestChanges,omitempty" jsonschema:"It is meant to change or remove tests"`
 	Review            string            `json:"review,omitempty" max:"100" jsonschema:"A runtime whose agent must approve the work"`
 	Budget            Budget            `json:"budget,omitzero" jsonschema:"The most it may spend in all"`

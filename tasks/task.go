@@ -36,14 +36,17 @@ func (s Status) Ended() bool { return s == Completed || s == Failed || s == Canc
 
 // Changes is what a task did in its worktree.
 type Changes struct {
-	// Branch is empty once the branch has been deleted, because the base has all of its commits.
+	// Branch is empty once the branch has been deleted, because the base has all of its work.
 	Branch string `json:"branch,omitempty"`
+	// Commit is the branch's last, or the commit that the merge queue made in place of the branch's.
 	Commit string `json:"commit"`
 	// From is the commit that Files are compared with.
 	From string `json:"from"`
 	// Files is empty if nothing was changed. It names the first 1000.
 	Files  []string `json:"files"`
 	Merged bool     `json:"merged"`
+	// Landed says where merged work is. Work that was merged by an earlier release has none.
+	Landed *Landing `json:"landed,omitempty"`
 	// LeftOut is what the latest attempt made that is not in Commit.
 	LeftOut []LeftOut `json:"leftOut,omitempty"`
 }
@@ -76,23 +79,25 @@ type Task struct {
 	AllowTestChanges bool   `json:"allowTestChanges,omitempty" jsonschema:"It may change tests"`
 	Review           string `json:"review,omitempty" jsonschema:"Its reviewer's runtime"`
 
-	Status            Status    `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
-	WaitingOn         string    `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
-	Held              *Held     `json:"held,omitempty" jsonschema:"Finished work waits for a person: taskId, approvalId and reason"`
-	Progress          float64   `json:"progress" jsonschema:"0 to 1"`
-	Message           string    `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
-	EstimatedDuration int64     `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
-	Duration          int64     `json:"duration,omitempty" jsonschema:"Milliseconds that its attempts have run"`
-	Attempts          []Attempt `json:"attempts" jsonschema:"Each try"`
-	Output            *Output   `json:"output,omitempty" jsonschema:"text, data and statusCode"`
-	Error             *Error    `json:"error,omitempty" jsonschema:"kind and message"`
-	Verified          bool      `json:"verified" jsonschema:"Its checks passed, with no findings"`
-	Checks            []Check   `json:"checks" jsonschema:"How each check went"`
-	Evidence          *Evidence `json:"evidence,omitempty" jsonschema:"summary, findings and review"`
-	Changes           *Changes  `json:"changes,omitempty" jsonschema:"branch, commit, files and merged, for work in a worktree"`
-	Usage             Usage     `json:"usage,omitzero" jsonschema:"Tokens and cost"`
-	Budget            Budget    `json:"budget,omitzero" jsonschema:"Its limit"`
+	Status            Status       `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
+	WaitingOn         string       `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
+	Held              *Held        `json:"held,omitempty" jsonschema:"Finished work waits for a person: taskId, approvalId and reason"`
+	Progress          float64      `json:"progress" jsonschema:"0 to 1"`
+	Message           string       `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
+	EstimatedDuration int64        `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
+	Duration          int64        `json:"duration,omitempty" jsonschema:"Milliseconds that its attempts have run"`
+	Attempts          []Attempt    `json:"attempts" jsonschema:"Each try"`
+	Output            *Output      `json:"output,omitempty" jsonschema:"text, data and statusCode"`
+	Error             *Error       `json:"error,omitempty" jsonschema:"kind and message"`
+	Verified          bool         `json:"verified" jsonschema:"Its checks passed, with no findings"`
+	Checks            []Check      `json:"checks" jsonschema:"How each check went"`
+	Evidence          *Evidence    `json:"evidence,omitempty" jsonschema:"summary, findings and review"`
+	Changes           *Changes     `json:"changes,omitempty" jsonschema:"branch, commit, files, merged and landed, for work in a worktree"`
+	PullRequest       *PullRequest `json:"pullRequest,omitempty" jsonschema:"number, url, branch and state"`
+	Usage             Usage        `json:"usage,omitzero" jsonschema:"Tokens and cost"`
+	Budget            Budget       `json:"budget,omitzero" jsonschema:"Its limit"`
 
+	Reverts     string    `json:"reverts,omitempty" jsonschema:"The task that it undoes"`
 	ParentID    string    `json:"parentId,omitempty" jsonschema:"The task that delegated it"`
 	RunID       string    `json:"runId,omitempty" jsonschema:"Its workflow run"`
 	CreatedBy   string    `json:"createdBy" jsonschema:"Who asked for it"`

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -24,6 +25,9 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	} else if task.Error != nil {
 		entry.Type, outcome = "error", "failed: "+text.Head(task.Error.Message, 300)
 	}
+	if c := task.Changes; c != nil && c.Landed != nil && c.Landed.RevertedBy != "" {
+		outcome = fmt.Sprintf("was REVERTED by the commit %.12s, so %s no longer has its change. Before that it had %s", c.Landed.RevertedBy, c.Landed.Branch, outcome)
+	}
 	secrets := task.WithSecrets(nil) // what its attempts reported is masked already
 	entry.Content = strings.TrimSpace(secrets.Mask(task.Name)+"\n"+text.Head(secrets.Mask(task.Description), 300)) + "\nThe task " + outcome
 	if e := task.Evidence; e != nil && (e.Tests != nil || len(e.Findings) > 0 || e.NoChange) {
@@ -31,7 +35,9 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	}
 	if c := task.Changes; c != nil && len(c.Files) > 0 {
 		where := "on the branch " + c.Branch
-		if c.Merged {
+		if c.Landed != nil && c.Landed.RevertedBy != "" {
+			where = "reverted"
+		} else if c.Merged {
 			where = "merged"
 		}
 		entry.Content += "\nFiles, " + where + ": " + text.Head(strings.Join(c.Files, ", "), 300)

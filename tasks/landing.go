@@ -1,0 +1,36 @@
+package tasks
+
+// Landing says where a task's work has landed.
+type Landing struct {
+	// Commit is the commit of Branch that brought the work there.
+	Commit string `json:"commit"`
+	Branch string `json:"branch"`
+	// Work is the last commit of the task's own branch. After a squash, Branch does not have it.
+	Work string `json:"work"`
+	// ByHand says that a person merged it, in git or on the forge, and not the merge queue.
+	ByHand bool `json:"byHand,omitempty"`
+	// With is the task that built on this work, and whose commit brought it.
+	With string `json:"with,omitempty"`
+	// RevertedBy is the commit of Branch that has undone it.
+	RevertedBy string `json:"revertedBy,omitempty"`
+}
+
+// PullRequestState is where a pull request stands.
+type PullRequestState string
+
+// The states of a pull request.
+const (
+	PullRequestOpen   PullRequestState = "open"
+	PullRequestMerged PullRequestState = "merged"
+	PullRequestClosed PullRequestState = "closed"
+)
+
+// PullRequest is the request by which a task's work is to land.
+type PullRequest struct {
+	// Number and URL are empty until the forge has been asked to open it.
+	Number int    `json:"number,omitempty"`
+	URL    string `json:"url,omitempty"`
+	// Branch is the remote's branch that has the work.
+	Branch string           `json:"branch"`
+	State  PullRequestState `json:"state"`
+}
