@@ -56,11 +56,8 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 		return nil
 	}
 	tip := l.repo.Tip(ctx, seen.Git.Branch)
-	merged := seen.Changes.Merged && tip == ""
-	if tip != "" && len(seen.Changes.Files) > 0 { // a base has all of an empty branch, and none of what was kept beside it
-		_, merged = l.repo.Landed(ctx, seen.Git.Branch, tip, checkout.Base{Name: seen.Git.Base, Remote: seen.Git.Remote})
-	}
-	if !merged && tip != "" && tip != seen.Changes.Commit { // a person has added to it
+	merged := l.isBranchMerged(ctx, seen, tip)
+	if !merged && tip != "" && !isRecordedTip(seen.Changes, tip) { // a person has added to it
 		return nil
 	}
 	// The record changes first, so that no retry or merge starts from a branch that is about to go.
@@ -73,7 +70,7 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 			return err
 		}
 		lease, err := taskdb.LeaseOf(tx, task.ID)
-		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts); done {
+		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts) && isReverted(task) == isReverted(seen); done {
 			done, err = isUnneeded(tx, task, merged)
 		}
 		if !done || err != nil || tip == "" && !withKept {
@@ -102,6 +99,28 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 	return err
 }
 
+// isBranchMerged reports whether a task's base has all of the work on its branch. tip is empty if the branch is gone.
+func (l *Rules) isBranchMerged(ctx context.Context, task *taskdb.Row, tip string) bool {
+	changes, base := task.Changes, checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}
+	switch {
+	case tip == "":
+		return isMerged(task)
+	case isReverted(task), len(changes.Files) == 0: // a base has all of an empty branch, and none of what was kept beside it
+		return false
+	case changes.Merged && changes.Landed != nil && isRecordedTip(changes, tip):
+		// After a squash the base lacks the branch's commits. A child's base is its parent's branch, which may be gone.
+		if task.ParentID != "" || l.repo.BaseHas(ctx, base, changes.Landed.Commit) {
+			return true
+		}
+	}
+	return l.repo.BaseHas(ctx, base, tip)
+}
+
+// isRecordedTip reports whether a branch is where its task left it, or where it was when it landed.
+func isRecordedTip(changes *tasks.Changes, tip string) bool {
+	return tip == changes.Commit || changes.Landed != nil && tip == changes.Landed.Work
+}
+
 // isUnneeded reports whether a task's work has reached the user's base, or has been dismissed.
 // A child's has reached it only through each of its ancestors, and is dismissed with the first of them.
 func isUnneeded(tx *store.Tx, task *taskdb.Row, merged bool) (bool, error) {
@@ -120,7 +139,14 @@ func isUnneeded(tx *store.Tx, task *taskdb.Row, merged bool) (bool, error) {
 	return dependentsAreDone(tx, task)
 }
 
-func isMerged(task *taskdb.Row) bool { return task.Changes != nil && task.Changes.Merged }
+// isMerged reports whether a task's work has landed, and has not been reverted.
+func isMerged(task *taskdb.Row) bool {
+	return task.Changes != nil && task.Changes.Merged && !isReverted(task)
+}
+
+func isReverted(task *taskdb.Row) bool {
+	return task.Changes != nil && task.Changes.Landed != nil && task.Changes.Landed.RevertedBy != ""
+}
 
 // dependentsAreDone reports whether all that builds on a task's work is merged, or completed and dismissed.
 // A task is marked as dismissed once a dependent builds on it, and to dismiss that one's failure says nothing of the earlier work.
