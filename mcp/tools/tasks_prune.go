@@ -14,6 +14,9 @@ func (ts *TaskTools) tasksPrune() *pipeline.Tool {
 		Returns:     "what was freed.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (lifecycle.Pruned, error) {
+		if ts.NoticeLandings != nil {
+			ts.NoticeLandings(ctx)
+		}
 		return ts.Rules.Prune(ctx, ts.DB)
 	})
 }

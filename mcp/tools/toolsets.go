@@ -41,6 +41,8 @@ type TaskTools struct {
 	Repo     *checkout.Repo
 	Topology cluster.Topology
 	Logs     logs.Folder
+	// NoticeLandings records the merges and reverts that were made by hand, of recent tasks and of those named. It is nil offline.
+	NoticeLandings func(ctx context.Context, taskIDs ...string)
 
 	cache taskCache
 }
@@ -85,6 +87,8 @@ type SystemTools struct {
 	DefaultRuntime func(context.Context) string
 	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
 	Stop func(ifIdle, now bool) error
+	// NoticeLandings is as in TaskTools.
+	NoticeLandings func(ctx context.Context, taskIDs ...string)
 }
 
 // ConfigTools read and change the settings.

@@ -25,6 +25,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/dashboard"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
@@ -53,6 +54,7 @@ type parts struct {
 	gateway  *gateway.Gateway
 	server   *server.Server
 	tools    *tools.Toolsets
+	landings *maintenance.Landings // nil offline
 }
 
 // build makes the rest of the parts, and starts none of them. ownRuntimes are those of an embedding program.
@@ -166,6 +168,9 @@ func (d *Daemon) wireTools() error {
 	d.tools.System.Health = d.health
 	d.tools.Config.Reconfigure = d.reconfigure
 	d.tools.System.Stop = d.stop
+	d.landings = maintenance.NewLandings(d.db, d.bus, d.repo, d.log)
+	d.onClose(d.landings.Close)
+	d.tools.Tasks.NoticeLandings, d.tools.System.NoticeLandings = d.landings.Notice, d.landings.Notice
 	d.tools.Fleet = tools.FleetTools{
 		DB: d.db, Settings: d.settings, Runtimes: d.runtimes, Repo: d.repo, Topology: d.topology, Dispatcher: d.dispatcher,
 		Root: d.project.Root, Version: d.server.Version, Namespace: d.startedWith.Fleet.Temporal.Namespace,

@@ -1,3 +1,3 @@
 // Package maintenance has the services that run beside the dispatcher, a file for each:
-// schedules, the expiry of approvals, retention, alerts and health.
+// schedules, the expiry of approvals, retention, alerts, health, and merges and reverts made by hand.
 package maintenance
