@@ -86,7 +86,8 @@ func (r *Repo) FetchBase(ctx context.Context, base Base) error {
 
 // BaseHas reports whether a commit is in the history of a base, as that was last seen.
 func (r *Repo) BaseHas(ctx context.Context, base Base, commit string) bool {
-	return r.contains(ctx, base.Ref(), commit)
+	_, err := r.git(ctx, r.root, "merge-base", "--is-ancestor", commit, base.Ref())
+	return err == nil
 }
 
 // Tips returns the commits of some bases and of all tasks' branches, by ref.
