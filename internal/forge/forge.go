@@ -16,6 +16,7 @@ type Forge interface {
 	// Update sets the title and the body.
 	Update(ctx context.Context, number int, d Draft) error
 	Get(ctx context.Context, number int) (*PullRequest, error)
+	// Close does nothing to a pull request that is closed or merged.
 	Close(ctx context.Context, number int) error
 	// Failures returns the CI checks whose latest result on a commit is a failure.
 	Failures(ctx context.Context, commit string) ([]Failure, error)
@@ -47,7 +48,7 @@ type PullRequest struct {
 	Base        string
 	HeadCommit  string
 	MergeCommit string // only once merged
-	Body        string
+	Body        string // anyone who can read may have opened it, so this is not for an agent
 }
 
 // Failure is a commit status or a check run that failed.

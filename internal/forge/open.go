@@ -2,7 +2,9 @@ package forge
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
 )
 
 // Options say which repository to open.
@@ -15,12 +17,38 @@ type Options struct {
 	Environ []string
 }
 
-// TokenVariables lists every variable that Open may take a token from.
-var TokenVariables = []string{
-	"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN",
+// Open finds the forge and the token for a remote, and checks that the token reaches the repository.
+func Open(ctx context.Context, o Options) (Forge, error) {
+	return open(ctx, o, http.DefaultTransport)
 }
 
-// Open finds the forge and the token for a remote, and checks that the token reaches the repository.
-func Open(context.Context, Options) (Forge, error) {
-	return nil, errors.ErrUnsupported
+func open(ctx context.Context, o Options, network http.RoundTripper) (Forge, error) {
+	at, err := locate(o.Remote, o.URL)
+	if err != nil {
+		return nil, err
+	}
+	k, err := detect(ctx, network, at.web)
+	if err != nil {
+		return nil, fmt.Errorf("finding out which forge is at %s: %w", at.web, err)
+	}
+	t, err := findToken(ctx, o.Environ, k, at.web)
+	if err != nil {
+		return nil, err
+	}
+	api := at.web
+	if k == githubCloud {
+		api = &url.URL{Scheme: "https", Host: "api." + at.web.Host, Path: "/"}
+	} else if k == githubServer {
+		api = at.web.JoinPath("api/v3/")
+	}
+	r := &repository{location: at, api: api, transport: &transport{network: network, origin: origin(api), token: t}}
+	if k == githubCloud || k == githubServer {
+		r.driver, err = openGitHub(ctx, r)
+	} else {
+		r.driver, err = openGitea(ctx, r)
+	}
+	if err != nil {
+		return nil, r.explain(err, "reaching %s with the token from %s", at.web.JoinPath(at.owner, at.name), t.source)
+	}
+	return r, nil
 }
