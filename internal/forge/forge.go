@@ -46,7 +46,7 @@ type PullRequest struct {
 	URL         string // its web page
 	State       State
 	Base        string
-	HeadCommit  string
+	HeadCommit  string // once merged, the commit that was merged
 	MergeCommit string // only once merged
 	Body        string // anyone who can read may have opened it, so this is not for an agent
 }

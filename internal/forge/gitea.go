@@ -46,7 +46,7 @@ func (g *giteaDriver) client(ctx context.Context) *gitea.Client {
 	return client
 }
 
-// giteaPages yields the items of a list. Some lists have no Link header, and a page can be short of items that the token may not see.
+// giteaPages yields the items of a list. Its Link header can be missing or wrong, and a page can be short of items that the token may not see.
 func giteaPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for page, longest := 1, 1; ; page++ {
@@ -130,7 +130,19 @@ func (g *giteaDriver) get(ctx context.Context, number int) (*PullRequest, error)
 	if err != nil {
 		return nil, err
 	}
-	return fromGitea(p), nil
+	pull := fromGitea(p)
+	if pull.State != Merged {
+		return pull, nil
+	}
+	// Gitea gives the branch's commit, even one pushed after the merge. The pull request's own ref stays at what was merged.
+	refs, _, err := g.client(ctx).GetRepoRefs(g.owner, g.name, fmt.Sprintf("pull/%d/head", number))
+	if err != nil && !withheld(err) {
+		return nil, fmt.Errorf("asking which commit was merged: %w", err)
+	}
+	if len(refs) == 1 && refs[0].Object != nil {
+		pull.HeadCommit = refs[0].Object.SHA
+	}
+	return pull, nil
 }
 
 func (g *giteaDriver) close(ctx context.Context, number int) error {

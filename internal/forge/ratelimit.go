@@ -31,7 +31,7 @@ func (l *limiter) note(status int, header http.Header, message string) error {
 	now := time.Now()
 	// If it names no time, GitHub asks for a minute, and longer each time.
 	wait, limited := rateLimit(status, header, message, time.Minute<<min(l.strikes, 5))
-	if limited && now.After(l.until) {
+	if limited && !now.Before(l.until) {
 		l.strikes++
 	}
 	if until := now.Add(wait); until.After(l.until) {

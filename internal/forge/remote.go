@@ -48,10 +48,13 @@ func parseRemote(remote string) (*url.URL, error) {
 	if !strings.Contains(remote, "://") {
 		// As for git, it is scp-like only if a colon comes before any slash.
 		host, path, found := strings.Cut(remote, "]:")
-		if found {
-			host += "]"
-		} else {
+		switch {
+		case !found:
 			host, path, found = strings.Cut(remote, ":")
+		case strings.Count(host, ":") > 1: // an IPv6 address
+			host += "]"
+		default: // [host:port]
+			host = strings.Replace(host, "[", "", 1)
 		}
 		if !found || strings.Contains(host, "/") {
 			return nil, refuse(local)

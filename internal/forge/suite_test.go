@@ -241,10 +241,15 @@ func (r *rig) testMerges(t *testing.T) {
 		testkit.OK(t, r.forge.Close(t.Context(), pull.Number))
 		testkit.Equal(t, r.get(t, pull.Number), pull)
 	}
-	merged := r.find(t, "merge")
-	testkit.Git(t, r.clone, "push", "--quiet", r.PushURL, ":merge")
-	testkit.Equal(t, r.find(t, "merge"), merged)
-	testkit.Equal(t, merged.State, forge.Merged)
+
+	// Neither deleting a branch nor pushing to it changes what was merged.
+	deleted, pushed := r.find(t, "merge"), r.find(t, "rebase")
+	testkit.Commit(t, r.clone, "late", "late\n")
+	testkit.Git(t, r.clone, "push", "--quiet", r.PushURL, ":merge", "rebase")
+	testkit.Equal(t, r.find(t, "merge"), deleted)
+	testkit.Equal(t, r.find(t, "rebase"), pushed)
+	testkit.Equal(t, r.PullRequests()[pushed.Number-1], *pushed)
+	testkit.Equal(t, deleted.State, forge.Merged)
 	testkit.Equal(t, r.find(t, "flow/a+b#1").Number, 2) // by now on a later page
 }
 

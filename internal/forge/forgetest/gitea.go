@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -65,6 +66,13 @@ func (g *giteaServer) get(number int) *gitea.PullRequest {
 	return pull
 }
 
+// pullRef returns the commit of a pull request's own ref, which follows the branch until the merge.
+func (g *giteaServer) pullRef(number int) string {
+	refs, _, err := g.as(owner).GetRepoRefs(g.owner, repository, fmt.Sprintf("pull/%d/head", number))
+	testkit.OK(g.t, err)
+	return refs[0].Object.SHA
+}
+
 func (g *giteaServer) setStatus(commit, name, state, description string) {
 	g.must(g.as(owner).CreateStatus(g.owner, repository, commit, gitea.CreateStatusOption{
 		State: gitea.StatusState(state), Context: name, Description: description, TargetURL: g.url + "/ci",
@@ -108,6 +116,7 @@ func (g *giteaServer) revoke(who Person) {
 }
 
 func (g *giteaServer) merge(number int, style string) {
+	testkit.Eventually(g.t, "Gitea has noticed the last push", func() bool { return g.pullRef(number) == g.get(number).Head.Sha })
 	// Gitea answers 405 until it has checked in the background that the branch merges.
 	testkit.Eventually(g.t, "Gitea has merged the pull request", func() bool {
 		merged, reply, err := g.as(owner).MergePullRequest(g.owner, repository, int64(number), gitea.MergePullRequestOption{Style: gitea.MergeStyle(style)})
@@ -137,20 +146,24 @@ func (g *giteaServer) protect(branch string) {
 }
 
 func (g *giteaServer) pullRequests() (all []forge.PullRequest) {
-	for page := 1; page != 0; {
+	for page := 1; ; page++ {
 		pulls, reply, err := g.as(owner).ListRepoPullRequests(g.owner, repository, gitea.ListPullRequestsOptions{ListOptions: gitea.ListOptions{Page: page}, State: gitea.StateAll})
 		if reply != nil && reply.StatusCode == http.StatusNotFound { // the repository is still empty
 			return nil
 		}
 		testkit.OK(g.t, err)
 		for _, p := range pulls {
-			pull := forge.PullRequest{Number: int(p.Index), URL: p.HTMLURL, State: forge.State(p.State), Base: p.Base.Ref, HeadCommit: p.Head.Sha, Body: p.Body}
+			pull := forge.PullRequest{Number: int(p.Index), URL: p.HTMLURL, State: forge.State(p.State), Base: p.Base.Ref, Body: p.Body}
 			if p.HasMerged {
-				pull.State, pull.MergeCommit = forge.Merged, *p.MergedCommitID
+				pull.State, pull.HeadCommit, pull.MergeCommit = forge.Merged, g.pullRef(pull.Number), *p.MergedCommitID
+			} else {
+				pull.HeadCommit = g.get(pull.Number).Head.Sha // the list's lags behind a push
 			}
 			all = append(all, pull)
 		}
-		page = reply.NextPage
+		if len(pulls) == 0 {
+			break
+		}
 	}
 	slices.SortFunc(all, func(a, b forge.PullRequest) int { return a.Number - b.Number })
 	return all
