@@ -11,7 +11,7 @@ import (
 )
 
 type githubDriver struct {
-	client      *github.Client
+	api         string
 	transport   *transport
 	id          int64
 	owner, name string
@@ -20,11 +20,8 @@ type githubDriver struct {
 var fullPages = github.ListOptions{PerPage: pageSize}
 
 func openGitHub(ctx context.Context, r *repository) (driver, error) {
-	client, err := github.NewClient(github.WithHTTPClient(r.transport.client()), github.WithURLs(new(r.api.String()), nil), github.WithDisableRateLimitCheck())
-	if err != nil {
-		return nil, err
-	}
-	found, _, err := client.Repositories.Get(ctx, url.PathEscape(r.owner), url.PathEscape(r.name))
+	g := &githubDriver{api: r.api.String(), transport: r.transport}
+	found, _, err := g.client().Repositories.Get(ctx, url.PathEscape(r.owner), url.PathEscape(r.name))
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +29,14 @@ func openGitHub(ctx context.Context, r *repository) (driver, error) {
 		return nil, errNoRepository
 	}
 	// The remote may have a name from before the repository was moved.
-	return &githubDriver{client: client, transport: r.transport, id: found.GetID(), owner: found.GetOwner().GetLogin(), name: found.GetName()}, nil
+	g.id, g.owner, g.name = found.GetID(), found.GetOwner().GetLogin(), found.GetName()
+	return g, nil
+}
+
+// client returns a new one each time. Were it a field, reflection could reach it, and the linker would keep all of the library's methods.
+func (g *githubDriver) client() *github.Client {
+	client, _ := github.NewClient(github.WithHTTPClient(g.transport.client()), github.WithURLs(&g.api, nil), github.WithDisableRateLimitCheck()) // only a bad URL can fail
+	return client
 }
 
 func fromGitHub(p *github.PullRequest) *PullRequest {
@@ -51,7 +55,7 @@ func (g *githubDriver) find(ctx context.Context, head, base string) (*PullReques
 	if base != "" {
 		options.State, options.Base = "open", base
 	}
-	for p, err := range g.client.PullRequests.ListIter(ctx, g.owner, g.name, options) {
+	for p, err := range g.client().PullRequests.ListIter(ctx, g.owner, g.name, options) {
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +67,7 @@ func (g *githubDriver) find(ctx context.Context, head, base string) (*PullReques
 }
 
 func (g *githubDriver) create(ctx context.Context, d Draft) (*PullRequest, error) {
-	p, _, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{Head: d.Head, Base: d.Base, Title: &d.Title, Body: &d.Body})
+	p, _, err := g.client().PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{Head: d.Head, Base: d.Base, Title: &d.Title, Body: &d.Body})
 	if statusOf(err) == http.StatusUnprocessableEntity && strings.Contains(err.Error(), "pull request already exists") {
 		return nil, errExists
 	}
@@ -78,12 +82,12 @@ func (g *githubDriver) update(ctx context.Context, number int, d Draft) error {
 	if d.Title != "" {
 		edit.Title = &d.Title
 	}
-	_, _, err := g.client.PullRequests.Edit(ctx, g.owner, g.name, number, edit)
+	_, _, err := g.client().PullRequests.Edit(ctx, g.owner, g.name, number, edit)
 	return err
 }
 
 func (g *githubDriver) get(ctx context.Context, number int) (*PullRequest, error) {
-	p, _, err := g.client.PullRequests.Get(ctx, g.owner, g.name, number)
+	p, _, err := g.client().PullRequests.Get(ctx, g.owner, g.name, number)
 	if err != nil {
 		return nil, err
 	}
@@ -91,12 +95,12 @@ func (g *githubDriver) get(ctx context.Context, number int) (*PullRequest, error
 }
 
 func (g *githubDriver) close(ctx context.Context, number int) error {
-	_, _, err := g.client.PullRequests.Edit(ctx, g.owner, g.name, number, &github.PullRequest{State: new("closed")})
+	_, _, err := g.client().PullRequests.Edit(ctx, g.owner, g.name, number, &github.PullRequest{State: new("closed")})
 	return err
 }
 
 func (g *githubDriver) verdicts(ctx context.Context, number int) (verdicts []verdict, _ error) {
-	for r, err := range g.client.PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, new(fullPages)) {
+	for r, err := range g.client().PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, new(fullPages)) {
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +116,7 @@ func (g *githubDriver) verdicts(ctx context.Context, number int) (verdicts []ver
 
 // comments reads those of the whole pull request, since a review's own list gives places in the diff and not lines.
 func (g *githubDriver) comments(ctx context.Context, number int, v verdict) (comments []Comment, _ error) {
-	for c, err := range g.client.PullRequests.ListCommentsIter(ctx, g.owner, g.name, number, &github.PullRequestListCommentsOptions{ListOptions: fullPages}) {
+	for c, err := range g.client().PullRequests.ListCommentsIter(ctx, g.owner, g.name, number, &github.PullRequestListCommentsOptions{ListOptions: fullPages}) {
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +128,7 @@ func (g *githubDriver) comments(ctx context.Context, number int, v verdict) (com
 }
 
 func (g *githubDriver) canWrite(ctx context.Context, login string) (bool, error) {
-	level, _, err := g.client.Repositories.GetPermissionLevel(ctx, g.owner, g.name, url.PathEscape(login))
+	level, _, err := g.client().Repositories.GetPermissionLevel(ctx, g.owner, g.name, url.PathEscape(login))
 	if withheld(err) {
 		return false, nil
 	}

@@ -44,7 +44,7 @@ func (g *githubDriver) failures(ctx context.Context, commit string) ([]Failure, 
 
 func (g *githubDriver) failedStatuses(ctx context.Context, commit string) (failures []Failure, _ error) {
 	for options := fullPages; ; {
-		combined, reply, err := g.client.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &options)
+		combined, reply, err := g.client().Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &options)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func (g *githubDriver) failedStatuses(ctx context.Context, commit string) (failu
 func (g *githubDriver) latestCheckRuns(ctx context.Context, commit string) ([]*github.CheckRun, error) {
 	var runs []*github.CheckRun
 	jobs, repeated := map[string]bool{}, false
-	for run, err := range g.client.Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{Filter: new("latest"), ListOptions: fullPages}) {
+	for run, err := range g.client().Checks.ListCheckRunsForRefIter(ctx, g.owner, g.name, commit, &github.ListCheckRunsOptions{Filter: new("latest"), ListOptions: fullPages}) {
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (g *githubDriver) replacedSuites(ctx context.Context, commit string) (map[i
 		event    string
 	}
 	newest, replaced := map[trigger]int64{}, map[int64]bool{}
-	for run, err := range g.client.Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: fullPages}) {
+	for run, err := range g.client().Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: fullPages}) {
 		if withheld(err) {
 			break
 		}
@@ -137,7 +137,7 @@ func (g *githubDriver) annotations(ctx context.Context, run *github.CheckRun) (s
 		return "", nil
 	}
 	var failures, others strings.Builder
-	for a, err := range g.client.Checks.ListCheckRunAnnotationsIter(ctx, g.owner, g.name, run.GetID(), new(fullPages)) {
+	for a, err := range g.client().Checks.ListCheckRunAnnotationsIter(ctx, g.owner, g.name, run.GetID(), new(fullPages)) {
 		if withheld(err) || failures.Len() > maxDetails {
 			break
 		}

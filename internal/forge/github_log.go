@@ -17,7 +17,7 @@ const maxLog = 64 << 20
 
 // jobLog returns the part of a job's log that tells why it failed. GitHub keeps logs on another host, which gets no token.
 func (g *githubDriver) jobLog(ctx context.Context, job int64) (string, error) {
-	address, _, err := g.client.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job, 1)
+	address, _, err := g.client().Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job, 1)
 	if err != nil {
 		return "", err
 	}

@@ -35,19 +35,15 @@ func open(ctx context.Context, o Options, network http.RoundTripper) (Forge, err
 	if err != nil {
 		return nil, err
 	}
-	api := at.web
-	if k == githubCloud {
-		api = &url.URL{Scheme: "https", Host: "api." + at.web.Host, Path: "/"}
-	} else if k == githubServer {
-		api = at.web.JoinPath("api/v3/")
+	api, openDriver := at.web, openGitea
+	switch k {
+	case githubCloud:
+		api, openDriver = &url.URL{Scheme: "https", Host: "api." + at.web.Host, Path: "/"}, openGitHub
+	case githubServer:
+		api, openDriver = at.web.JoinPath("api/v3/"), openGitHub
 	}
 	r := &repository{location: at, api: api, transport: &transport{network: network, origin: origin(api), token: t}}
-	if k == githubCloud || k == githubServer {
-		r.driver, err = openGitHub(ctx, r)
-	} else {
-		r.driver, err = openGitea(ctx, r)
-	}
-	if err != nil {
+	if r.driver, err = openDriver(ctx, r); err != nil {
 		return nil, r.explain(err, "reaching %s with the token from %s", at.web.JoinPath(at.owner, at.name), t.source)
 	}
 	return r, nil
