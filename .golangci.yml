@@ -37,6 +37,7 @@ linters:
             - "!$test"
             - "!**/storetest/*.go"
             - "!**/runtimetest/*.go"
+            - "!**/forgetest/*.go"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/testkit
 

@@ -82,4 +82,6 @@ type Result struct {
 	Text       string
 	StatusCode int
 	Usage      tasks.Usage
+	// Model is the one that answered, if the runtime knows. The task's commit names it.
+	Model string
 }

@@ -24,7 +24,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 		return d
 	}
 	// These examples, or their set-up, would spoil a daemon for the others.
-	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db " +
+	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/revert tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db " +
 		"system/logs config/update config/reload") // these write settings, which waits for a yes while an earlier example's agent is at work
 	shared := start(t)
 	for _, tool := range new(tools.Toolsets).Catalog().Tools {
@@ -47,6 +47,9 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			case "tasks/merge":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","workspace":"worktree"`)).Text("id"))
+			case "tasks/revert":
+				testkit.Commit(t, d.dir, "a.txt", "")
+				example = strings.ReplaceAll(example, "7QK2MD", d.wait(d.create(`"command":"touch b.txt","merge":true`)).Text("id"))
 			case "tasks/allow":
 				testkit.Commit(t, d.dir, "a.txt", "")
 				rejected := d.wait(d.create(`"command":"echo $DB_PASS > b.txt","env":{"DB_PASS":"hunter2"},"workspace":"worktree"`))

@@ -23,7 +23,7 @@ func TestChangesThatFailTogetherNeverBothLand(t *testing.T) {
 			landed = append(landed, task.Text("changes.files.0"))
 			testkit.Equal(t, task.Text("verified")+task.Text("changes.merged")+task.Text("changes.branch"), "truetrue")
 		} else {
-			testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", "verify"})
+			testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"verify", "verify", "verify"})
 			testkit.Has(t, task.Text("attempts.0.error.message"), "once merged with main")
 		}
 	}
@@ -58,7 +58,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".claude-flow/signals/checks"), "theirs\nnew\nran\nran\n") // on the base and on the work
 }
 
-func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
+func TestReviewedWorkThatItsAgentHadToChangeComesBack(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{}`)
 	id := d.createShellTask(`if grep -q '<<<' a.txt; then echo both > a.txt; else echo theirs > a.txt; fi`, `,"verify":["echo checked"]`)
@@ -67,7 +67,12 @@ func TestMergingAfterReviewSendsAConflictBack(t *testing.T) {
 	d.git("checkout", "--quiet", "-b", "other")
 
 	testkit.Equal(t, d.call("tasks/merge", `{"taskId":%s}`, id).Text("task.status"), "running")
-	testkit.Equal(t, d.wait(id).Column("attempts", "error.kind"), []string{"conflict", ""})
+	changed := d.wait(id)
+	testkit.Equal(t, changed.Column("attempts", "error.kind"), []string{"conflict", ""})
+	testkit.Equal(t, changed.Text("changes.merged")+d.git("show", "main:a.txt"), "falsemine")
+	testkit.Has(t, d.call("system/status", `{}`).Text("attention.0.reason"), "review it again")
+	d.call("tasks/merge", `{"taskId":%s}`, id)
+	d.wait(id)
 	testkit.Equal(t, d.git("show", "main:a.txt")+d.read("a.txt"), "bothmine\n")
 	testkit.Has(t, d.call("tasks/logs", `{"taskId":%s}`, id).Text("text"), "checked\nmerge: ", "into main\nverify: ")
 	testkit.Equal(t, d.call("tasks/merge", `{"taskId":%s}`, id).Text("task.status"), "completed")

@@ -1,5 +1,7 @@
 package tasks
 
+import "time"
+
 // Landing says where a task's work has landed.
 type Landing struct {
 	// Commit is the commit of Branch that brought the work there.
@@ -7,6 +9,8 @@ type Landing struct {
 	Branch string `json:"branch"`
 	// Work is the last commit of the task's own branch. After a squash, Branch does not have it.
 	Work string `json:"work"`
+	// At is when the daemon learned of it.
+	At time.Time `json:"at"`
 	// ByHand says that a person merged it, in git or on the forge, and not the merge queue.
 	ByHand bool `json:"byHand,omitempty"`
 	// With is the task that built on this work, and whose commit brought it.

@@ -223,6 +223,8 @@ func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime
 			return agents.Result{}, err
 		}
 		defer done()
-		return t.drivers[name].Run(ctx, job)
+		result, err := t.drivers[name].Run(ctx, job)
+		result.Model = cmp.Or(result.Model, job.Model)
+		return result, err
 	})
 }

@@ -30,7 +30,9 @@ func (p indented) heldWork(work inbox.HeldWork) {
 }
 
 func (p indented) effectOfAccepting(work inbox.HeldWork) {
-	if work.MergesInto != "" && !work.Evidence.NoChange {
+	if work.ByPullRequest && !work.Evidence.NoChange {
+		p.line("If you accept it, it is pushed for a pull request to %s, not verified.", oneLine(work.MergesInto))
+	} else if work.MergesInto != "" && !work.Evidence.NoChange {
 		p.line("If you accept it, it lands on %s, not verified.", oneLine(work.MergesInto))
 	} else {
 		p.line("If you accept it, it completes, not verified.")

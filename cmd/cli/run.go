@@ -27,6 +27,8 @@ type runOptions struct {
 	team                             int
 	noVerify, allowTestChanges       bool
 	merge, dryRun, detach            bool
+	// pr is nil unless the flag is given.
+	pr *bool
 }
 
 func (a *app) run() *cobra.Command {
@@ -42,10 +44,12 @@ YAML file, or the name of one in .claude-flow/workflows.
 Ctrl-C cancels the work. The exit status is 0 only if it completed.
 
 If finished work needs you, as when it removes a test, you are asked on a terminal.
-Elsewhere the work is left waiting, and the exit status is 3.`,
+Elsewhere the work is left waiting, and the exit status is 3.
+It is 3 too once a pull request is open, which the daemon goes on following.`,
 		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
   claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
   claude-flow run "drop the v1 API" --merge --allow-test-changes --review codex
+  claude-flow run "retry on a timeout; closes #42" --pr
   claude-flow run release.yaml --param version=1.4`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -58,6 +62,7 @@ Elsewhere the work is left waiting, and the exit status is 3.`,
 			if command.Flags().Changed("team") && o.team < 1 {
 				return usagef("--team must be 1 or more")
 			}
+			o.pr = givenPR(command)
 			return a.runArgument(command.Context(), args[0], o)
 		},
 	}
@@ -69,6 +74,7 @@ Elsewhere the work is left waiting, and the exit status is 3.`,
 	flags.StringVar(&o.workspace, "workspace", "", "shared to work in the project's own folder, or worktree (the default in a git repository)")
 	flags.StringVar(&o.base, "base", "", "the branch to start from (default: the current one)")
 	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
+	addPRFlag(command)
 	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
 	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
 	o.addWorkflowFlags(flags)
@@ -138,6 +144,8 @@ type job interface {
 	handleEvent(event mcp.Event) tasks.Status
 	// heldWork returns the held work without which the job cannot go on, or nil if it can.
 	heldWork(ctx context.Context) ([]tasks.Held, error)
+	// awaitsForge reports whether the job goes on only once someone acts on the forge.
+	awaitsForge(ctx context.Context) bool
 	cancel(ctx context.Context) error
 	summarize(a *app) error
 }
@@ -177,7 +185,7 @@ func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool
 	defer stopReading()
 	f := &follower{app: a, client: client, job: j, events: readEvents(reading, events), canAsk: canAsk}
 	f.follow(ctx)
-	if !f.status.Ended() && f.held == nil {
+	if !f.status.Ended() && f.held == nil && !f.awaitsForge {
 		return noRetry{fmt.Errorf("lost sight of the work, which is saved; this starts a daemon if none runs, and follows it: %s", followJobCommand(j))}
 	}
 	if err := j.summarize(a); err != nil { // the daemon stopped just after the work did
@@ -185,6 +193,9 @@ func (a *app) runJob(ctx context.Context, client *mcp.Client, j job, detach bool
 	}
 	if f.held != nil {
 		return reportHeld(a.forceCtx, client, a.textOutput(), f.held, f.shownApprovalID)
+	}
+	if f.awaitsForge {
+		return errHeld
 	}
 	return exitError(f.status)
 }

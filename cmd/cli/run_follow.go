@@ -24,6 +24,8 @@ type follower struct {
 	// held is the work that the job was left waiting for, and shownApprovalID the piece that the person has just seen.
 	held            []tasks.Held
 	shownApprovalID string
+	// awaitsForge says that the job was left waiting for someone to act there.
+	awaitsForge bool
 }
 
 // readEvents passes on a subscription's events until it ends, or ctx does.
@@ -49,7 +51,8 @@ func (f *follower) follow(ctx context.Context) {
 		stop := f.job.showProgress()
 		f.handleEventsUntil(nil, func() bool {
 			f.held = f.heldWork(ctx)
-			return f.held != nil
+			f.awaitsForge = ctx.Err() == nil && f.job.awaitsForge(ctx)
+			return f.held != nil || f.awaitsForge
 		})
 		stop()
 		if f.held == nil || !f.canAsk() || !f.ask(ctx) || f.status.Ended() {

@@ -142,6 +142,14 @@ func (r *promptRun) heldWork(ctx context.Context) ([]tasks.Held, error) {
 	return []tasks.Held{*t.Held}, err
 }
 
+func (r *promptRun) awaitsForge(ctx context.Context) bool {
+	if r.task.Status != tasks.Running {
+		return false
+	}
+	t, err := getTask(ctx, r.client, r.task.ID)
+	return err == nil && needsForge(t)
+}
+
 func (r *promptRun) cancel(ctx context.Context) error {
 	return r.client.Call(ctx, "tasks/cancel", tools.TaskRef{TaskID: r.task.ID}, nil)
 }

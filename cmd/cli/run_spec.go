@@ -22,7 +22,7 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	spec = tasks.Spec{Type: "implement", Description: prompt, Options: tasks.Options{
 		// The capability keeps the task away from agents that someone set up with another folder or role.
 		AssignToAgentType: "implementer", Capabilities: []string{"claude-flow run"},
-		Verify: o.verify, Workspace: o.workspace, Base: o.base, AllowTestChanges: o.allowTestChanges, Review: o.review,
+		Verify: o.verify, Workspace: o.workspace, Base: o.base, AllowTestChanges: o.allowTestChanges, Review: o.review, PR: o.pr,
 	}}
 	if o.workspace != "" && o.workspace != "shared" && o.workspace != "worktree" {
 		return spec, usagef("--workspace must be shared or worktree, not %q", o.workspace)
@@ -43,6 +43,18 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 
 func addNoVerifyFlag(command *cobra.Command, noVerify *bool) {
 	command.Flags().BoolVar(noVerify, "no-verify", false, "run no checks, not even those in the settings; --merge needs this if there are none")
+}
+
+func addPRFlag(command *cobra.Command) {
+	command.Flags().Bool("pr", false, "land the work by a pull request; --pr=false overrides orchestrator.pr")
+}
+
+// givenPR returns nil unless --pr was given, so that the settings decide.
+func givenPR(command *cobra.Command) *bool {
+	if pr, _ := command.Flags().GetBool("pr"); command.Flags().Changed("pr") {
+		return &pr
+	}
+	return nil
 }
 
 // applyNoVerify sends an empty list of checks. A task with no list at all gets those in the settings.
@@ -71,5 +83,5 @@ func parseBudget(s string) (limit tasks.Budget, err error) {
 
 // hasPromptFlags reports whether any flag is set that applies only to a prompt.
 func (o runOptions) hasPromptFlags() bool {
-	return len(o.verify) > 0 || o.workspace+o.base+o.budget+o.review != "" || o.merge || o.noVerify || o.allowTestChanges || o.team > 0
+	return len(o.verify) > 0 || o.workspace+o.base+o.budget+o.review != "" || o.merge || o.pr != nil || o.noVerify || o.allowTestChanges || o.team > 0
 }

@@ -26,7 +26,7 @@ type workflowRun struct {
 
 func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
 	if o.hasPromptFlags() {
-		return usagef("--verify, --no-verify, --allow-test-changes, --review, --workspace, --base, --merge, --budget and --team are for a prompt, " +
+		return usagef("--verify, --no-verify, --allow-test-changes, --review, --workspace, --base, --merge, --pr, --budget and --team are for a prompt, " +
 			"which is several words; a workflow sets such things in its file")
 	}
 	var err error
@@ -118,6 +118,9 @@ func (r *workflowRun) heldWork(ctx context.Context) ([]tasks.Held, error) {
 	pending, err := tasksOfRun(ctx, r.client, run, tasks.Pending)
 	return heldWorkThatStops(run, pending), err
 }
+
+// awaitsForge is false, since a run is followed for as long as its steps' pull requests are open.
+func (*workflowRun) awaitsForge(context.Context) bool { return false }
 
 func (r *workflowRun) cancel(ctx context.Context) error {
 	return r.client.Call(ctx, "workflow/cancel", tools.RunRef{RunID: r.run.ID}, nil)

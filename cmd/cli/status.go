@@ -19,6 +19,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -120,7 +121,7 @@ func printAttention(ctx context.Context, source caller, status tools.Status) {
 	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
 	for _, item := range status.Attention {
 		command, hint := remedy(item)
-		say("  %-8s  %s", statusCell(item.Kind), bold.of(text.FirstLine(item.Name, 120)))
+		say("  %-8s  %s", statusCell(strings.Replace(item.Kind, "pullRequest", "request", 1)), bold.of(text.FirstLine(item.Name, 120)))
 		say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
 		if summary := evidenceSummary(ctx, source, item); !strings.Contains(item.Reason, summary) {
 			say("            %s", text.FirstLine(oneLine(summary), 400))
@@ -157,7 +158,14 @@ func remedy(item tools.Attention) (command, hint string) {
 		return "claude-flow tasks retry " + id, "or show, for the evidence; cancel dismisses it"
 	case "unmerged":
 		return "claude-flow tasks merge " + id, "diff shows it first; cancel dismisses it"
+	case "pullRequest":
+		return "claude-flow tasks show " + id, "it completes when you merge that on the forge; cancel closes it"
 	case "blocked":
+		if strings.Contains(item.Reason, deliver.UsePullRequest) {
+			return "claude-flow tasks merge --pr " + id, "opens a pull request for it"
+		} else if strings.Contains(item.Reason, "pull request") {
+			return "claude-flow tasks show " + id, "it goes on by itself once that is mended; a new token needs `claude-flow restart`"
+		}
 		return "git status", "task " + id + " lands by itself once that is mended; if its work is the cause, cancel it, and retry it with --feedback"
 	case "waiting":
 		return "claude-flow tasks status " + id, "it starts by itself once that is mended"

@@ -74,7 +74,7 @@ func printLine(file *os.File, format string, args ...any) {
 
 var statusStyles = map[string]style{
 	"completed": green, "passed": green, "merged": green, "allowed": green, "connected": green, "ok": green,
-	"running": cyan, "active": cyan, "started": cyan, "unmerged": cyan,
+	"running": cyan, "active": cyan, "started": cyan, "unmerged": cyan, "pushed": cyan, "request": cyan,
 	"failed": red, "denied": red, "deny": red, "error": red, "store": red, "file": red, "server": red, "schedule": red,
 	"pending": yellow, "queued": yellow, "paused": yellow, "retrying": yellow, "interrupted": yellow, "ask": yellow,
 	"approval": yellow, "blocked": yellow, "stuck": yellow, "budget": yellow, "warning": yellow,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ var (
 
 func (a *app) tasks() *cobra.Command {
 	return group("tasks", "Create, follow, review and merge tasks",
-		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
+		a.listTasks(), a.createTask(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.revertTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
 }
 
@@ -71,9 +72,15 @@ func taskTable(list []tasks.Task) *table {
 	}
 	for _, task := range list {
 		_, result, _ := strings.Cut(statusText(task), ", ")
-		if task.Changes != nil && task.Changes.Merged {
-			result = strings.TrimPrefix(result+", merged", ", ")
+		switch c := task.Changes; {
+		case c != nil && c.Landed != nil && c.Landed.RevertedBy != "":
+			result += ", reverted"
+		case c != nil && c.Merged:
+			result += ", merged"
+		case task.PullRequest != nil && task.PullRequest.Number != 0:
+			result += fmt.Sprintf(", pull request %d %s", task.PullRequest.Number, task.PullRequest.State)
 		}
+		result = strings.TrimPrefix(result, ", ")
 		row := []any{shortID(task.ID), statusCell(task.Status), task.Label(), cmp.Or(result, "-"), runTime(task), formatCost(totalUsage(task)), relativeTime(task.CreatedAt)}
 		if hasEvidence {
 			row = append(row, cmp.Or(cmp.Or(task.Evidence, &tasks.Evidence{}).Summary, "-"))

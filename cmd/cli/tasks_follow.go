@@ -162,57 +162,10 @@ func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.T
 	} else if t.Held != nil {
 		return a.reportHeldTask(ctx, a.textOutput(), *t.Held)
 	}
+	if needsForge(t) {
+		return errHeld
+	}
 	return exitError(t.Status)
-}
-
-func (a *app) mergeTask() *cobra.Command {
-	var detach bool
-	command := &cobra.Command{
-		Use: "merge ID", Short: "Land a task's work on the branch that it started from",
-		Long: `Land a task's work on the branch that it started from, if its checks pass on the two together.
-The exit status is 0 once it has landed. If your own edits block the merge, it is 1, and the daemon keeps trying.
-If the work needs you first, it is 3.`,
-		Example: "  claude-flow tasks merge 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(tasks.Completed)),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.resumeTask(command.Context(), "tasks/merge", args[0], detach)
-		},
-	}
-	command.Flags().BoolVar(&detach, "detach", false, "queue the merge, and do not wait for it")
-	return command
-}
-
-func (a *app) recheckTask() *cobra.Command {
-	var detach bool
-	command := &cobra.Command{
-		Use: "recheck ID", Short: "Run the checks on a task's work again, with no agent",
-		Long: `Run the checks on a task's work again, with no agent, and sum the task up.
-It is for work that needs you, has failed or is not merged, as after you have mended the base or the checks.
-The exit status is 0 if the task completes, 1 if it fails, and 3 if it needs you.`,
-		Example: "  claude-flow tasks recheck 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.endedOrHeldTaskIDs()),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.resumeTask(command.Context(), "tasks/recheck", args[0], detach)
-		},
-	}
-	command.Flags().BoolVar(&detach, "detach", false, "queue the checks, and do not wait for them")
-	return command
-}
-
-// resumeTask calls a method that takes a task's finished work further and, unless detached, waits for the result.
-func (a *app) resumeTask(ctx context.Context, method, id string, detach bool) error {
-	var out taskResult
-	err := a.call(ctx, true, method, tools.TaskRef{TaskID: id}, &out)
-	switch {
-	case err != nil:
-		return err
-	case detach && a.json:
-		return printJSON(out.Task)
-	case detach:
-		printTaskLine(out)
-		return nil
-	}
-	return a.waitAndSummarize(ctx, out.Task.ID, func(t tasks.Task) bool {
-		return t.Status.Ended() || strings.HasSuffix(t.WaitingOn, lifecycle.KeepsTrying)
-	})
 }
 
 // printEvidenceUnlessHeld is for a summary. The evidence of held work follows that, with the commands that decide it.
@@ -233,7 +186,7 @@ func (a *app) printSummary(t tasks.Task) error {
 	if t.Error != nil {
 		say("  %s", t.Error.Message)
 	}
-	if t.Message != "" && t.Held == nil {
+	if t.Message != "" && t.Held == nil && !strings.HasPrefix(t.WaitingOn, lifecycle.AwaitsForge) {
 		say("  %s", t.Message)
 	}
 	for _, check := range t.Checks {

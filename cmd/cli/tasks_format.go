@@ -73,11 +73,33 @@ func formatChanges(t tasks.Task) string {
 		return "no files changed"
 	}
 	files := text.FirstLine(strings.Join(c.Files, ", "), 200)
+	request := ""
+	if pr := t.PullRequest; pr != nil && pr.URL != "" {
+		request = fmt.Sprintf("\npull request, %s: %s", pr.State, pr.URL)
+	}
 	switch {
 	case c.Merged:
-		return "merged: " + files
+		return "merged: " + files + formatLanding(c.Landed) + request
+	case request != "" && t.Status != tasks.Completed:
+		return fmt.Sprintf("on the branch %s: %s%s", t.PullRequest.Branch, files, request)
 	case t.Status != tasks.Completed:
 		return fmt.Sprintf("on the branch %s: %s", c.Branch, files)
 	}
 	return fmt.Sprintf("on the branch %s: %s\nto see it:  claude-flow tasks diff %s\nto land it: claude-flow tasks merge %[3]s", c.Branch, files, store.ShortID(t.ID))
+}
+
+func formatLanding(landed *tasks.Landing) (lines string) {
+	if landed == nil {
+		return ""
+	}
+	lines = fmt.Sprintf("\nlanded on %s as %.12s", landed.Branch, landed.Commit)
+	if landed.With != "" {
+		lines += ", with the task " + store.ShortID(landed.With)
+	} else if landed.ByHand {
+		lines += ", merged by a person"
+	}
+	if landed.RevertedBy != "" {
+		lines += fmt.Sprintf("\nreverted by %.12s", landed.RevertedBy)
+	}
+	return lines
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -40,7 +41,7 @@ func printTask(t tasks.Task) {
 	} else {
 		printField("Waiting", asCommands(t.WaitingOn))
 	}
-	if t.Held == nil && !strings.Contains(t.WaitingOn, t.Message) {
+	if t.Held == nil && !strings.Contains(t.WaitingOn, t.Message) && !strings.HasPrefix(t.WaitingOn, lifecycle.AwaitsForge) {
 		printField("Message", t.Message)
 	}
 	printField("Created", fmt.Sprintf("%s by %s", relativeTime(t.CreatedAt), t.CreatedBy))
@@ -48,6 +49,7 @@ func printTask(t tasks.Task) {
 	printField("Reviewer", t.Review)
 	printField("Folder", t.Directory)
 	printField("Run", store.ShortID(t.RunID))
+	printField("Reverts", store.ShortID(t.Reverts))
 	printField("Parent", store.ShortID(t.ParentID))
 	var dependencies []string
 	for _, id := range t.Dependencies {

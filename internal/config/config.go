@@ -134,6 +134,9 @@ type Orchestrator struct {
 	MaxFileMB           int             `json:"maxFileMB,omitempty" min:"1"`
 	MaxNewFiles         int             `json:"maxNewFiles,omitempty" min:"1"`
 	Remote              string          `json:"remote,omitempty"`
+	MergeStyle          string          `json:"mergeStyle,omitempty" enum:"squash,merge"`
+	PR                  bool            `json:"pr,omitempty"`
+	ForgeURL            string          `json:"forgeUrl,omitempty"`
 	MaxTaskDepth        int             `json:"maxTaskDepth,omitempty" min:"0"`
 	MaxChildTasks       int             `json:"maxChildTasks,omitempty" min:"0"`
 	OnEvent             []Hook          `json:"onEvent,omitempty"`
@@ -227,6 +230,7 @@ func Default() *Config {
 			Retention:           schema.Duration(30 * 24 * time.Hour),
 			MaxFileMB:           50,
 			MaxNewFiles:         5000,
+			MergeStyle:          "squash",
 			MaxTaskDepth:        3,
 			MaxChildTasks:       50,
 			IdleExit:            schema.Duration(10 * time.Minute),

@@ -17,7 +17,7 @@ var harmlessKeys = strings.Fields(`
 	mcp.loadBalancer.circuitBreakerThreshold mcp.loadBalancer.healthCheckInterval mcp.loadBalancer.strategy
 	orchestrator.maxConcurrentAgents orchestrator.taskQueueSize orchestrator.taskTimeout orchestrator.shutdownTimeout orchestrator.idleExit
 	orchestrator.retention orchestrator.defaultRuntime orchestrator.approvalTimeout orchestrator.stallTimeout
-	orchestrator.maxTaskDepth orchestrator.maxChildTasks
+	orchestrator.maxTaskDepth orchestrator.maxChildTasks orchestrator.mergeStyle
 	coordination.maxRetries coordination.retryDelay coordination.leaseTime
 	memory.retentionDays terminal.commandTimeout terminal.poolSize logging.level logging.format logging.destination`)
 

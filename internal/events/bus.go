@@ -110,7 +110,7 @@ func (b *Bus) publish(list []Encoded) {
 	close(b.published)
 	b.published = make(chan struct{})
 	for _, e := range list {
-		for _, key := range [...]string{e.Subject, e.Family()} {
+		for _, key := range [...]string{e.Subject, e.Type, e.Family()} {
 			for watcher := range b.watchers[key] {
 				select {
 				case watcher <- struct{}{}:
@@ -147,7 +147,7 @@ func (b *Bus) Next(ctx context.Context, seq int64) ([]Encoded, error) {
 }
 
 // Watch returns a channel that is signalled after events with any of the keys,
-// each a subject or a family such as "task:". Signals coalesce.
+// each a subject, a type, or a family such as "task:". Signals coalesce.
 func (b *Bus) Watch(keys ...string) (signal <-chan struct{}, stop func()) {
 	watcher := make(chan struct{}, 1)
 	b.mu.Lock()

@@ -76,7 +76,7 @@ var eventLevels = map[string]sdk.LoggingLevel{
 	"task:failed": "error", "workflow:failed": "error", "agent:error": "error", "system:error": "error",
 	"approval:requested": "warning", "task:blocked": "warning", "agent:paused": "warning", "task:retrying": "warning",
 	"task:cancelled": "warning", "workflow:cancelled": "warning", "system:shutdown": "warning",
-	"task:started": "info", "task:merged": "info", "task:completed": "info", "workflow:started": "info", "workflow:completed": "info",
+	"task:started": "info", "task:merged": "info", "task:reverted": "info", "task:completed": "info", "workflow:started": "info", "workflow:completed": "info",
 	"agent:spawned": "info", "agent:terminated": "info",
 }
 

@@ -41,6 +41,8 @@ type Server struct {
 	Version  string
 	// Ready reports whether the daemon can do its work.
 	Ready func() bool
+	// OnRequest, if it is set, is called as each request begins.
+	OnRequest func()
 	// Pages adds routes that need no credentials, if it is set.
 	Pages func(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error))
 
@@ -104,6 +106,9 @@ func (s *Server) beginRequest() (leave func(), err error) {
 	if !ok || s.lifetime.Err() != nil {
 		release()
 		return nil, errStopping
+	}
+	if s.OnRequest != nil {
+		s.OnRequest()
 	}
 	s.work.Add(1)
 	return func() { release(); s.work.Done() }, nil

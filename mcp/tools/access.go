@@ -24,10 +24,13 @@ func choosesWhatRuns(o tasks.Options) bool {
 	return o.Command != "" || o.Verify != nil || len(o.Env) > 0 || o.AllowTestChanges
 }
 
+// lands reports whether a caller asks for work to land, directly or by a pull request.
+func lands(o tasks.Options) bool { return o.Merge != nil && *o.Merge || o.PR != nil && *o.PR }
+
 // authorizeMerge demands tasks.merge for a task that will land on a branch of the user's. A child lands only on its parent's branch.
 func authorizeMerge(ctx context.Context, merge *bool) error {
 	if caller := auth.From(ctx); merge != nil && *merge && caller.TaskID == "" {
-		return caller.Require("tasks.merge", "a task with merge")
+		return caller.Require("tasks.merge", "a task with merge or pr")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
@@ -22,7 +23,7 @@ type Attention struct {
 	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; trust; file; server; failed; unmerged; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; trust; file; server; failed; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
@@ -55,7 +56,7 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 	}
 	list = append(list, obstacles...)
 	total += len(obstacles)
-	for _, need := range []taskdb.Attention{taskdb.NeedsFix, taskdb.NeedsReview} {
+	for _, need := range []taskdb.Attention{taskdb.NeedsFix, taskdb.NeedsForge, taskdb.NeedsReview} {
 		rows, count, err := taskdb.NeedingAttention(tx, need, maxAttention)
 		if err != nil {
 			return nil, 0, err
@@ -79,6 +80,13 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 		item.Kind, item.Reason = "blocked", task.Git.Blocked
 	case task.Status == tasks.Failed:
 		item.Kind, item.Reason = "failed", task.Error.Message
+	case task.HasOpenPullRequest():
+		item.Kind, item.Reason = "pullRequest", "its pull request is being opened"
+		if url := task.PullRequest.URL; url != "" && task.Git.Pull.Awaited {
+			item.Reason = lifecycle.AwaitsForge + url
+		} else if url != "" {
+			item.Reason = "it is " + string(task.Status) + " again, for its pull request: " + url
+		}
 	default:
 		checked := "nothing has checked it"
 		if task.Verified {
@@ -87,6 +95,9 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 			checked = "it is not verified (" + e.Summary + ")"
 		}
 		item.Kind, item.Reason = "unmerged", checked+"; it changed "+text.FirstLine(strings.Join(task.Changes.Files, ", "), 200)
+		if n := len(task.Attempts); n > 1 && task.Message != "" {
+			item.Reason += "; " + task.Message
+		}
 	}
 	if task.RunID == "" {
 		return item, nil

@@ -44,9 +44,7 @@ func (ts *SystemTools) systemStatus() *pipeline.Tool {
 		Errors:      "none.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (Status, error) {
-		if ts.NoticeLandings != nil {
-			ts.NoticeLandings(ctx)
-		}
+		ts.NoticeLandings.run(ctx)
 		out := Status{Version: ts.Server.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Server.Sessions()}
 		out.Servers, out.Warnings = ts.Gateway.States(), append([]string{}, gatewayWarnings(ctx, ts.Gateway, ts.DB)...)
 		err := ts.DB.Read(ctx, func(tx *store.Tx) error { return ts.readStatus(tx, &out) })

@@ -26,7 +26,7 @@ func (ts *TaskTools) tasksCreate() *pipeline.Tool {
 	}, func(ctx context.Context, in tasks.Spec) (createResult, error) {
 		caller := auth.From(ctx)
 		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), ParentID: caller.TaskID, Tree: caller.Worktree}
-		if err := authorizeTask(ctx, origin.Exec, in.Merge); err != nil {
+		if err := authorizeTask(ctx, origin.Exec, new(lands(in.Options))); err != nil {
 			return createResult{}, err
 		}
 		if err := ts.Rules.InspectRepo(ctx, &origin, in); err != nil {

@@ -30,9 +30,7 @@ func (ts *TaskTools) tasksList() *pipeline.Tool {
 		Errors:      "not_found for an unknown agent or run.",
 		Example:     `{"status":"failed","limit":10}`,
 	}, func(ctx context.Context, in taskdb.Filter) (TaskList, error) {
-		if ts.NoticeLandings != nil {
-			ts.NoticeLandings(ctx)
-		}
+		ts.NoticeLandings.run(ctx)
 		return store.View(ctx, ts.DB, func(tx *store.Tx) (TaskList, error) { return ts.listTasks(tx, in) })
 	})
 }

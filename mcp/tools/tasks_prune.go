@@ -14,9 +14,7 @@ func (ts *TaskTools) tasksPrune() *pipeline.Tool {
 		Returns:     "what was freed.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (lifecycle.Pruned, error) {
-		if ts.NoticeLandings != nil {
-			ts.NoticeLandings(ctx)
-		}
+		ts.NoticeLandings.run(ctx)
 		return ts.Rules.Prune(ctx, ts.DB)
 	})
 }

@@ -45,8 +45,8 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in TaskQuery) (TaskStatusResult, error) {
 		task, err := ts.getTask(ctx, in.TaskID)
-		if err == nil && task.Status == tasks.Completed && task.Changes != nil && len(task.Changes.Files) > 0 && ts.NoticeLandings != nil {
-			ts.NoticeLandings(ctx, task.ID)
+		if err == nil && task.Status == tasks.Completed && task.Changes != nil && len(task.Changes.Files) > 0 {
+			ts.NoticeLandings.run(ctx, task.ID)
 			task, err = ts.getTask(ctx, task.ID)
 		}
 		if err != nil || !in.Diff {

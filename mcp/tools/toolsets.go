@@ -33,16 +33,15 @@ type AgentTools struct {
 
 // TaskTools create, follow and steer tasks, and let external agents work on them.
 type TaskTools struct {
-	DB       *store.DB
-	Bus      *events.Bus
-	Rules    *lifecycle.Rules
-	Settings *config.Live
-	Runtimes *runtimes.Set
-	Repo     *checkout.Repo
-	Topology cluster.Topology
-	Logs     logs.Folder
-	// NoticeLandings records the merges and reverts that were made by hand, of recent tasks and of those named. It is nil offline.
-	NoticeLandings func(ctx context.Context, taskIDs ...string)
+	DB             *store.DB
+	Bus            *events.Bus
+	Rules          *lifecycle.Rules
+	Settings       *config.Live
+	Runtimes       *runtimes.Set
+	Repo           *checkout.Repo
+	Topology       cluster.Topology
+	Logs           logs.Folder
+	NoticeLandings NoticeLandings
 
 	cache taskCache
 }
@@ -86,9 +85,8 @@ type SystemTools struct {
 
 	DefaultRuntime func(context.Context) string
 	// Stop begins to shut down. With ifIdle it refuses while attempts run, and with now it does not wait for them.
-	Stop func(ifIdle, now bool) error
-	// NoticeLandings is as in TaskTools.
-	NoticeLandings func(ctx context.Context, taskIDs ...string)
+	Stop           func(ifIdle, now bool) error
+	NoticeLandings NoticeLandings
 }
 
 // ConfigTools read and change the settings.
@@ -147,4 +145,13 @@ type FleetTools struct {
 	Version    string
 	// Namespace and QueuePrefix locate the project's Temporal queues, as they were when the daemon started.
 	Namespace, QueuePrefix string
+}
+
+// NoticeLandings records the merges and reverts that were made by hand, of recent tasks and of those named. It is nil offline.
+type NoticeLandings func(ctx context.Context, taskIDs ...string)
+
+func (notice NoticeLandings) run(ctx context.Context, taskIDs ...string) {
+	if notice != nil {
+		notice(ctx, taskIDs...)
+	}
 }

@@ -59,10 +59,10 @@ func (ts *WorkflowTools) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) 
 
 // authorize checks that the caller may run a plan. A trusted plan needs no exec, since the project's owner chose what it runs.
 func (ts *WorkflowTools) authorize(ctx context.Context, planned *plan.Plan, trusted bool) (lifecycle.Origin, error) {
-	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Worktree}
+	origin := lifecycle.Origin{Caller: auth.From(ctx).Name, Tree: auth.From(ctx).Worktree, Workflow: true}
 	var specs []tasks.Spec
 	for _, step := range planned.Steps {
-		if err := authorizeMerge(ctx, step.Merge); err != nil {
+		if err := authorizeMerge(ctx, new(lands(step.Options))); err != nil {
 			return origin, err
 		}
 		specs = append(specs, step.Spec)

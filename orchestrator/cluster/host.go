@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -35,6 +36,8 @@ func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
 		return serve(ctx, c, noResult(host.AddSecrets))
 	case "BeginReview":
 		return nil, host.BeginReview(ctx)
+	case "Offer":
+		return serve(ctx, c, noResult(host.Offer))
 	case "Activity":
 		return serve(ctx, c, host.Activity)
 	case "Ask":
@@ -99,6 +102,12 @@ func (h RemoteHost) Blocked(ctx context.Context, reason string) error {
 // AddSecrets implements attempt.Host.
 func (h RemoteHost) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error {
 	_, err := send[struct{}](ctx, h, "AddSecrets", fingerprints)
+	return err
+}
+
+// Offer implements attempt.Host.
+func (h RemoteHost) Offer(ctx context.Context, candidates map[string]checkout.MergeCandidate) error {
+	_, err := send[struct{}](ctx, h, "Offer", candidates)
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -32,6 +33,10 @@ func (r *recorder) Blocked(_ context.Context, reason string) error {
 }
 
 func (r *recorder) AddSecrets(_ context.Context, f []secret.Fingerprint) error { return r.record(f) }
+
+func (r *recorder) Offer(_ context.Context, candidates map[string]checkout.MergeCandidate) error {
+	return r.record(candidates)
+}
 
 func (r *recorder) BeginReview(context.Context) error { return r.record("review") }
 
@@ -87,9 +92,11 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	fingerprints := secret.Fingerprints([]string{"hunter2"})
 	testkit.OK(t, host.AddSecrets(ctx, fingerprints))
 	testkit.OK(t, host.BeginReview(ctx))
+	offers := map[string]checkout.MergeCandidate{"task_1": {Commit: "c"}}
+	testkit.OK(t, host.Offer(ctx, offers))
 	testkit.OK(t, host.Finish(ctx, outcome))
 
-	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, "review", outcome})
+	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, "review", offers, outcome})
 	testkit.Equal(t, slow, []string{"Ask"})
 }
 

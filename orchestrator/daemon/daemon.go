@@ -44,15 +44,16 @@ type Options struct {
 // Daemon is a running daemon.
 type Daemon struct {
 	parts
-	options    Options
-	lock       *project.Lock
-	logLevel   zap.AtomicLevel
-	dispatcher *dispatch.Dispatcher
-	health     *maintenance.Monitor
-	idleTimer  *idle.Timer // nil unless Options.Background
-	client     *mcp.Client
-	privateURL string
-	self       cluster.Node // this daemon's record in a shared store
+	options      Options
+	lock         *project.Lock
+	logLevel     zap.AtomicLevel
+	dispatcher   *dispatch.Dispatcher
+	health       *maintenance.Monitor
+	pullRequests *maintenance.PullRequests
+	idleTimer    *idle.Timer // nil unless Options.Background
+	client       *mcp.Client
+	privateURL   string
+	self         cluster.Node // this daemon's record in a shared store
 	// startWarnings are what the user should know of the start, besides the settings' warnings.
 	startWarnings []string
 

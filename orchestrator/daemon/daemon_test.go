@@ -76,6 +76,9 @@ func TestOnlyABackgroundDaemonAsksToBeClosedWhenIdle(t *testing.T) {
 	options := newOptions(t, settings)
 	options.Background = true
 	background := open(t, options)
+	testkit.OK(t, foreground.Client().Call(t.Context(), "system/info", nil, nil))
+	testkit.Equal(t, isDone(background), false) // it waits for the command that started it
+	testkit.OK(t, background.Client().Call(t.Context(), "system/info", nil, nil))
 	testkit.Eventually(t, "the background daemon is done", func() bool { return isDone(background) })
 	testkit.Equal(t, isDone(foreground), false)
 }

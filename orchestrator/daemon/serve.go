@@ -84,6 +84,7 @@ func (d *Daemon) startMaintenance() {
 		DB: d.db, Bus: d.bus, Rules: d.rules, Idle: d.idleTimer, Log: d.log, Plan: d.tools.Workflows.PlanSchedule,
 	}
 	running.Go(func() { schedules.Run(d.stopping) })
+	running.Go(func() { d.pullRequests.Run(d.stopping) })
 	running.Go(func() {
 		if d.lock.WaitUntilLost(d.stopping) {
 			d.lockLost()

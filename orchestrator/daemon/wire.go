@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,6 +29,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -134,10 +136,19 @@ func (d *Daemon) wire(context.Context) error {
 	return d.gateway.Load()
 }
 
+// firstRequestGrace is how long a daemon waits for the command that started it, however short orchestrator.idleExit is.
+const firstRequestGrace = 30 * time.Second
+
 func (d *Daemon) wireServer() {
 	page := dashboard.Dashboard{DB: d.db}
 	d.server.Pages = page.Route
 	d.server.Idle = d.idleTimer
+	if d.idleTimer != nil {
+		release, _ := d.idleTimer.Hold()
+		d.server.OnRequest = sync.OnceFunc(release)
+		grace := time.AfterFunc(firstRequestGrace, d.server.OnRequest)
+		d.onClose(func() { grace.Stop() })
+	}
 	d.server.Ready = d.health.Ready
 	d.server.Gate = &auth.Authenticator{
 		Settings: d.settings, OwnerToken: auth.NewToken("cf_"), Dashboard: page.Caller, Watch: d.bus.Watch,
@@ -157,6 +168,10 @@ func (d *Daemon) wireDispatcher() {
 	p.Log, p.Metrics, p.Idle = d.log, d.pipeline.Metrics, d.idleTimer
 	p.Runner = &attempt.Runner{Logs: d.logs, Project: d.project, Repo: d.repo, Settings: d.settings, Driver: d.runtimes.Driver, Environ: d.sources.Environ}
 	p.Runner.Trust = d.sources.Trust
+	forges := &deliver.Forges{Repo: d.repo, Settings: d.settings, Environ: d.sources.Environ}
+	d.rules.Forges, d.repo.Login = forges, forges.Login
+	d.pullRequests = &maintenance.PullRequests{DB: d.db, Bus: d.bus, Rules: d.rules, Forges: forges, Idle: d.idleTimer, Log: d.log}
+	p.RefreshPullRequest = d.pullRequests.Refresh
 }
 
 // wireTools completes the toolsets, and offers them with the embedding program's tools.

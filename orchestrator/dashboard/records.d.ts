@@ -6,7 +6,8 @@ type Times = { setup?: number; work?: number; checks?: number };
 type Attempt = { number: number; recheck?: boolean; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times; warnings?: string[] };
 type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
 type LeftOut = { name: string; reason: string; keptAt?: string };
-type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; leftOut?: LeftOut[] };
+type Landing = { commit: string; branch: string; revertedBy?: string };
+type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; landed?: Landing; leftOut?: LeftOut[] };
 type Finding = { message: string; tests?: string[]; files?: string[]; patch?: string; standing?: string };
 type Evidence = {
   summary: string; flaky?: string[]; baseFailures?: { name: string; message?: string; stopsTests?: boolean; accepted?: boolean }[]; findings?: Finding[];
@@ -14,14 +15,14 @@ type Evidence = {
   baseUnknown?: string; edited?: string[]; review?: { runtime: string; verdict: string; text: string };
 };
 type Held = { taskId: string; approvalId: string; reason: string };
-type HeldWork = { name: string; reason: string; mergesInto?: string; evidence: Evidence; agentSays?: string };
+type HeldWork = { name: string; reason: string; mergesInto?: string; byPullRequest?: boolean; evidence: Evidence; agentSays?: string };
 
 type Task = {
   id: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
   assignedAgent?: string; waitingOn?: string; message?: string; progress: number; attempts: Attempt[];
   output?: { text: string }; error?: Failure; verify?: string[]; verified: boolean; checks: Check[]; changes?: Changes;
   usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; completedAt?: string; duration?: number; allowFailure?: boolean;
-  evidence?: Evidence; held?: Held;
+  evidence?: Evidence; held?: Held; pullRequest?: { number?: number; url?: string; state: string }; reverts?: string;
 };
 type Step = { step: string; taskId: string; status: string };
 type Run = { id: string; name: string; status: string; error?: string; progress: number; usage?: Usage; tasks?: Step[]; createdAt: string; completedAt?: string };
@@ -53,6 +54,7 @@ type Results = {
   "tasks/retry": unknown;
   "tasks/recheck": unknown;
   "tasks/merge": unknown;
+  "tasks/revert": { task: Task; builtOn: { taskId: string; name: string }[]; warnings: string[] };
   "workflow/status": { run: Run; runs: Run[]; total: number };
   "workflow/cancel": unknown;
   "workflow/retry": unknown;

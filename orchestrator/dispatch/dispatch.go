@@ -49,6 +49,8 @@ type Dispatcher struct {
 	Idle     *idle.Timer
 	// Presence is nil unless the store is shared.
 	Presence *cluster.Presence
+	// RefreshPullRequest, if it is set, asks the forge about a task's open pull request now.
+	RefreshPullRequest func(ctx context.Context, taskID string)
 
 	picker picker
 	clock  clockReading

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -68,6 +70,14 @@ func (h host) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint)
 	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
 		return lifecycle.AddSecrets(tx, lease.TaskID, fingerprints)
 	})
+}
+
+func (h host) Offer(ctx context.Context, candidates map[string]checkout.MergeCandidate) error {
+	if h.d.RefreshPullRequest != nil { // if that has just been merged or closed, this revokes the lease
+		taskID, _, _ := strings.Cut(h.leaseID, ".")
+		h.d.RefreshPullRequest(ctx, taskID)
+	}
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error { return lifecycle.RecordOffers(tx, lease, candidates) })
 }
 
 func (h host) Activity(ctx context.Context, window time.Duration) (activity attempt.Activity, err error) {
@@ -129,7 +139,7 @@ func (h host) withLease(ctx context.Context, transact func(context.Context, func
 		if err != nil {
 			return err
 		}
-		if lease == nil || !lease.HeldByDaemon() || lease.Worker != h.workerID {
+		if lease == nil || !lease.HeldByDaemon() || lease.Leader != "" || lease.Worker != h.workerID {
 			return errLeaseLost
 		}
 		return do(tx, lease)

@@ -21,7 +21,21 @@ func (p *pass) reconcileLeases() error {
 		return err
 	}
 	for _, lease := range leases {
-		if err := p.reconcile(lease, nodes); err != nil {
+		if lease.Leader == "" {
+			if err := p.reconcile(lease, nodes); err != nil {
+				return err
+			}
+		}
+	}
+	for _, lease := range leases { // afterwards, since these last only as long as their leaders'
+		if lease.Leader == "" {
+			continue
+		}
+		leader, err := taskdb.LeaseByID(p.tx, lease.Leader)
+		if err == nil && leader == nil {
+			err = p.Rules.SettleLost(p.tx, lease, "its batch was lost", nil)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// maxSkippedMerges bounds how many merges that no machine can take a pass looks beyond.
-const maxSkippedMerges = 100
-
 // pass is one look at the store, in one transaction.
 type pass struct {
 	*Dispatcher
@@ -95,31 +92,6 @@ func (p *pass) startChecks() error {
 		})
 		if err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// startMerge is the merge queue. It starts the next merge or push that some machine can take, unless one is under way.
-func (p *pass) startMerge() error {
-	for _, lease := range p.load.Leases {
-		if lease.Holder == taskdb.MergeQueue {
-			return nil
-		}
-	}
-	for skipped := range maxSkippedMerges {
-		task, err := taskdb.NextMerge(p.tx, skipped)
-		if task == nil {
-			return err
-		}
-		if task.Git.MergeAt.After(p.tx.Now) {
-			p.wakeAt(task.Git.MergeAt)
-			return nil
-		}
-		if route := p.load.RouteMerge(task); route.Open() {
-			return p.grant(task, func(token string) (*taskdb.Lease, error) {
-				return p.Rules.StartMerge(p.tx, task, token, route.Queue, p.load)
-			})
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"go.uber.org/zap"
@@ -27,7 +28,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 	leases = slices.DeleteFunc(leases, func(l *taskdb.Lease) bool { return !d.Rules.RanHere(l) })
 	d.endLeftoverProcesses(ctx, leases)
 
-	recovered, landed := map[string]*tasks.Changes{}, map[string]*tasks.Changes{} // by task, and by lease
+	recovered, landed := map[string]*tasks.Changes{}, map[string]*deliver.Change{} // by task, and by lease
 	for _, lease := range leases {
 		d.Log.Warn("the last daemon ended in mid-attempt", zap.String("task", lease.TaskID))
 		task, err := store.View(ctx, d.DB, func(tx *store.Tx) (*taskdb.Row, error) { return taskdb.Get(tx, lease.TaskID) })
@@ -38,8 +39,13 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		case lease.Holder == taskdb.MergeQueue:
 			err = errors.Join(branch.Repo.RecoverWorktree(ctx, branch.Name, branch.Branch),
 				branch.Repo.RecoverWorktree(ctx, branch.Name+".merge", "")) // as format 1 named it
-			if task.Git.Merge { // looked for now, since a task that has been cancelled gets no second merge that would notice
-				landed[lease.ID] = deliver.Recover(ctx, branch, *task.Changes)
+			if task.Git.Merge && !task.Git.PR { // looked for now, since a task that has been cancelled gets no second merge that would notice
+				earlier, readErr := store.View(ctx, d.DB, func(tx *store.Tx) ([]*taskdb.Row, error) { return taskdb.UnlandedAtStart(tx, task) })
+				if readErr != nil {
+					return readErr
+				}
+				landed[lease.ID] = &deliver.Change{Branch: branch, Changes: *task.Changes, Offered: task.Git.Offered, Unlanded: taskdb.Unlanded(earlier), Log: io.Discard}
+				landed[lease.ID].Recover(ctx)
 			}
 		case branch != nil:
 			if branch.Secrets, err = d.Rules.BranchSecrets(ctx, d.DB, task); err != nil {
@@ -64,13 +70,13 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 		}
 	}
 	return d.DB.Write(ctx, func(tx *store.Tx) error {
-		for leaseID, changes := range landed {
-			if changes == nil {
+		for leaseID, change := range landed {
+			if change.Result != deliver.Landed {
 				continue
 			}
 			lease, err := taskdb.LeaseByID(tx, leaseID)
 			if lease != nil { // another daemon may have ended it meanwhile
-				err = d.Rules.SettleLease(tx, lease, attempt.Outcome{Kind: attempt.Succeeded, Changes: changes})
+				err = d.Rules.SettleLease(tx, lease, attempt.Outcome{Kind: attempt.Succeeded, Changes: &change.Changes, Included: change.Included})
 			}
 			if err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -70,9 +71,9 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 	settings := d.Settings.Get()
 	r = attempt.Request{
 		Phase: attempt.Work, Folder: folderName(lease), Number: lease.Attempt, Token: token, Distributed: d.Topology.Distributed(),
-		Task: task.Task, Timeout: task.Timeout, Feedback: task.Feedback, TaskEnv: task.Env, Answer: lease.Answer,
+		Task: task.Task, Timeout: task.Timeout, Feedback: strings.TrimSpace(task.Feedback + "\n\n" + task.Git.Pull.Feedback), TaskEnv: task.Env, Answer: lease.Answer,
 		WantedFields: task.Step.Wanted, RequiredFields: task.Step.Required,
-		Branch: d.taskBranch(task), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed,
+		Branch: d.taskBranch(task), Setup: settings.Orchestrator.WorktreeSetup, Passed: task.Git.Passed, Message: task.Git.Message, Revert: task.Git.Revert,
 		AllowedCommands: settings.Terminal.AllowedCommands, DefaultVerify: task.DefaultVerify, Judged: task.Judging.Judged, Fork: task.Judging.Fork, Failed: task.Judging.Failed,
 	}
 	r.Fingerprints = task.Secrets.Fingerprints
@@ -86,6 +87,11 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		if r.Rules, err = d.gateRules(tx, task, lease); err != nil {
 			return r, err
 		}
+		earlier, err := taskdb.UnlandedAtStart(tx, task)
+		if err != nil {
+			return r, err
+		}
+		r.Branch.Squashes, r.Unlanded = task.Squashes(earlier), taskdb.Unlanded(earlier)
 	}
 	var agent *roster.Row
 	if task.AssignedAgent != "" {
@@ -110,10 +116,8 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		}
 	}
 	switch {
-	case lease.Holder == taskdb.MergeQueue && task.Git.Merge:
-		r.Phase = attempt.Merge
 	case lease.Holder == taskdb.MergeQueue:
-		r.Phase = attempt.Push
+		err = d.addDelivery(tx, &r, task, lease)
 	case lease.Answer == nil:
 		r.Task.Attempts, r.Task.Checks = task.Attempts[:lease.Attempt-1], task.LastChecks
 		if r.Recheck = task.Judging.Recheck; agent != nil && !r.Recheck {
@@ -152,6 +156,9 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 		if r.Branch != nil {
 			r.Branch.Bring = append(r.Branch.Bring, dependency.Work()...)
 		}
+	}
+	if head := task.Git.Pull.Head; head != "" {
+		r.Branch.Bring = append(r.Branch.Bring, head)
 	}
 	if !task.Delegated {
 		return nil

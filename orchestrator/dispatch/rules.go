@@ -29,7 +29,7 @@ func (d *Dispatcher) gateRules(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lea
 		return rules, err
 	}
 	// A command may have nothing to do, such as a nightly update. One that is to land its dependencies' work must have some.
-	rules.NeedsChange = task.Git.Merge && (hasAgent || len(task.Dependencies) > 0 && len(earlier) == 0)
+	rules.NeedsChange = task.Git.Merge && (hasAgent || task.Reverts != "" || len(task.Dependencies) > 0 && len(earlier) == 0)
 	if err := addStandings(tx, rules.Standings, earlier, map[string]bool{}); err != nil {
 		return rules, err
 	}

@@ -80,7 +80,7 @@ func (d *Dispatcher) Take(ctx context.Context, attemptID, workerID string) (atte
 		if err != nil {
 			return none, err
 		}
-		if lease == nil || lease.Queue == "" || lease.Revoked != "" || lease.Worker != "" && lease.Worker != workerID {
+		if lease == nil || lease.Queue == "" || lease.Leader != "" || lease.Revoked != "" || lease.Worker != "" && lease.Worker != workerID {
 			return none, errLeaseLost
 		}
 		task, err := taskdb.Get(tx, lease.TaskID)

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -12,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -28,11 +30,16 @@ func (l *Rules) InspectRepo(ctx context.Context, origin *Origin, specs ...tasks.
 			return err
 		}
 	}
+	if origin.ParentID == "" && slices.ContainsFunc(specs, func(spec tasks.Spec) bool {
+		return l.wantsPullRequest(spec, *origin) && origin.repoStates[spec.Base].IsBranch
+	}) {
+		return l.CheckForge(ctx)
+	}
 	return nil
 }
 
 func wantsWorktree(spec tasks.Spec) bool {
-	return spec.Workspace == "worktree" || spec.Base != "" || spec.Review != "" || spec.Merge != nil && *spec.Merge
+	return spec.Workspace == "worktree" || spec.Base != "" || spec.Review != "" || spec.Merge != nil && *spec.Merge || spec.PR != nil && *spec.PR
 }
 
 // planGit decides where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
@@ -42,7 +49,13 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	if git.IsBranch {
 		git.Remote = l.settings.Get().Orchestrator.Remote
 	}
-	if parent != nil {
+	pr := l.wantsPullRequest(spec, origin)
+	switch {
+	case pr && parent != nil:
+		return nil, errChildPullRequest
+	case pr:
+		git.PR, git.Merge, git.Required, git.Remote = true, true, true, deliver.ForgeRemote(l.settings.Get())
+	case parent != nil:
 		if spec.Base != "" || spec.Workspace != "" {
 			return nil, fault.New(fault.Invalid, "a child task works where its parent's work is, so leave out base and workspace")
 		}
@@ -51,13 +64,13 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	}
 	switch {
 	case spec.Workspace == "shared" && git.Required:
-		return nil, fault.New(fault.Invalid, "base, merge and review need a worktree, so they cannot go with the workspace shared")
+		return nil, fault.New(fault.Invalid, "base, merge, pr and review need a worktree, so they cannot go with the workspace shared")
 	case spec.Workspace == "shared":
 		git = taskdb.Git{Shared: true}
 	case git.Required && git.Base == "":
-		return nil, fault.New(fault.Invalid, "a worktree, base, merge and review need the project to be in a git repository, with its files committed")
+		return nil, fault.New(fault.Invalid, "a worktree, base, merge, pr and review need the project to be in a git repository, with its files committed")
 	case git.Merge && !git.IsBranch:
-		return nil, fault.New(fault.Invalid, "merge needs a branch to land on; check one out, or name one as base")
+		return nil, fault.New(fault.Invalid, "merge and pr need a branch to land on; check one out, or name one as base")
 	case !git.Required && spec.Command != "":
 		git = taskdb.Git{}
 	}

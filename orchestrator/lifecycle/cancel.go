@@ -15,7 +15,7 @@ import (
 // Cancel ends a task and tells its attempt to stop. A task that has ended is only dismissed from attention.
 func Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 	if task.Status.Ended() {
-		if task.Attention() == taskdb.NeedsNothing {
+		if task.Attention() == taskdb.NeedsNothing && (task.Dismissed || !task.IsReverted()) {
 			return nil
 		}
 		task.Dismissed = true
@@ -90,7 +90,7 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 // checkReopen refuses a task that cannot run again. done says what was to be done with it.
 func (l *Rules) checkReopen(tx *store.Tx, task *taskdb.Row, done string) error {
 	switch {
-	case !task.Status.Ended() && !task.IsHeld():
+	case !task.Status.Ended() && !task.IsHeld() && !task.Git.Pull.Awaited:
 		return fault.New(fault.Conflict, "%s is %s; only a task that has ended, or whose work is held, can be %s", task.ID, task.Status, done)
 	case task.Changes != nil && task.Changes.Merged:
 		return fault.New(fault.Conflict, "the work of %s has been merged; create a new task to change it", task.ID)

@@ -108,7 +108,7 @@ func checkParent(tx *store.Tx, task *taskdb.Row) error {
 		return nil
 	}
 	parent, err := taskdb.Get(tx, task.ParentID)
-	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero()) {
+	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero() || parent.Git.Pull.Awaited) {
 		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
 	} else if err != nil {
 		return err

@@ -42,7 +42,7 @@ func AdjustForClockJump(tx *store.Tx, jump time.Duration) error {
 	}
 	waiting, err := taskdb.WithTimers(tx)
 	for _, task := range waiting {
-		for _, due := range []*time.Time{&task.ReadyAt, &task.Git.MergeAt} {
+		for _, due := range []*time.Time{&task.ReadyAt, &task.Git.MergeAt, &task.Git.Turn.Place} {
 			if !due.IsZero() {
 				*due = due.Add(jump)
 			}

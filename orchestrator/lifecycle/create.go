@@ -27,6 +27,8 @@ type Origin struct {
 	Exec bool
 	// ParentID is the task whose attempt is the caller, if one is.
 	ParentID string
+	// Workflow says that the tasks are a workflow's steps.
+	Workflow bool
 
 	repoStates map[string]checkout.State // by base
 }
@@ -156,7 +158,7 @@ func (l *Rules) planJudging(tx *store.Tx, task *taskdb.Row, spec tasks.Spec) err
 		return fault.New(fault.Invalid, "a review is of an agent's work, so it cannot go with command")
 	case spec.Command != "":
 		return nil
-	case task.Git.Merge && task.DefaultVerify && len(task.Verify) == 0:
+	case task.Git.Merge && !task.Git.PR && task.DefaultVerify && len(task.Verify) == 0:
 		return fault.New(fault.Invalid, "it has no checks, so its work would be merged unchecked; give it some with --verify or orchestrator.verify, or say that you mean this with --no-verify (an empty verify)")
 	case task.Git.Base != "" && spec.Runtime != agents.External:
 		task.Review = cmp.Or(spec.Review, l.settings.Get().Orchestrator.Review)

@@ -31,11 +31,16 @@ func scheduleRetry(tx *store.Tx, task *taskdb.Row, after time.Duration) error {
 
 // complete ends a task whose work has succeeded and, if need be, been delivered. It is verified if its checks passed, and nothing had to be accepted.
 func complete(tx *store.Tx, task *taskdb.Row) error {
+	return completeAs(tx, task, verify.Verified(task.Checks, task.Evidence))
+}
+
+func completeAs(tx *store.Tx, task *taskdb.Row, verified bool) error {
 	var took time.Duration
 	for _, a := range task.Attempts {
 		took += a.EndedAt.Sub(a.StartedAt)
 	}
-	task.Verified = verify.Verified(task.Checks, task.Evidence)
+	task.Verified = verified
+	noteReturned(task)
 	task.LastChecks, task.Feedback, task.Judging.Failed = nil, "", verify.FailedOn{}
 	if err := taskdb.RecordDuration(tx, task.Type, took); err != nil {
 		return err

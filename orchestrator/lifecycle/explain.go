@@ -16,12 +16,14 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Two texts of waitingOn that the command line recognises.
+// Texts of waitingOn that the command line recognises.
 const (
 	// InTurn is the text for a task that nothing holds up.
 	InTurn = "it starts as soon as the tasks ahead of it have started"
 	// KeepsTrying ends the text for a merge that is blocked.
 	KeepsTrying = "; the daemon keeps trying, and uses no attempt"
+	// AwaitsForge begins the text for a task whose pull request is open.
+	AwaitsForge = "its pull request waits to be merged: "
 )
 
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
@@ -39,26 +41,36 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 		}
 	case row.Status == tasks.Queued:
 		task.WaitingOn, err = l.explainQueued(tx, row)
-	case row.Status == tasks.Running && l.topology.Distributed() && row.Git.Blocked == "":
-		if task.WaitingOn, err = l.explainRemote(tx, row); task.WaitingOn == "" {
-			task.WaitingOn = explainDelivery(row)
+	case row.Status == tasks.Running && l.topology.Distributed() && row.Git.Blocked == "" && !row.Git.Pull.Awaited:
+		if task.WaitingOn, err = l.explainRemote(tx, row); task.WaitingOn == "" && err == nil {
+			task.WaitingOn, err = explainDelivery(tx, row)
 		}
 	default:
-		task.WaitingOn = explainDelivery(row)
+		task.WaitingOn, err = explainDelivery(tx, row)
 	}
 	return task, err
 }
 
-func explainDelivery(row *taskdb.Row) string {
-	switch {
-	case row.Git.Blocked != "":
-		return row.Git.Blocked + KeepsTrying
-	case !row.Git.MergeAt.IsZero() && row.Git.Merge:
-		return "its work is being merged into " + row.Git.Base + " and checked there, in its turn"
-	case !row.Git.MergeAt.IsZero():
-		return "its branch is being pushed to " + row.Git.Remote
+func explainDelivery(tx *store.Tx, row *taskdb.Row) (string, error) {
+	switch g := row.Git; {
+	case g.Blocked != "":
+		return g.Blocked + KeepsTrying, nil
+	case g.Pull.Awaited && row.PullRequest.URL != "":
+		return AwaitsForge + row.PullRequest.URL, nil
+	case g.Pull.Awaited:
+		return "its pull request is being opened", nil
+	case g.MergeAt.IsZero():
+		return "", nil
+	case g.PR:
+		return "its work is being checked with " + g.Base + " and pushed for a pull request, in its turn", nil
+	case !g.Merge:
+		return "its branch is being pushed to " + g.Remote, nil
 	}
-	return ""
+	resolving, err := taskdb.ResolvingRows(tx)
+	if ahead := row.WaitsBehind(resolving); ahead != nil {
+		return fmt.Sprintf("it lands after %q (%s), which changes the same files and is being brought up to date with %s", ahead.Label(), ahead.ID, row.Git.Base), nil
+	}
+	return "its work is being merged into " + row.Git.Base + " and checked there, in its turn", err
 }
 
 // explainRemote says what holds up a running task whose work is, or will be, another machine's.
@@ -67,7 +79,12 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch lease := load.Leases[row.ID]; {
+	lease := load.Leases[row.ID]
+	if lease != nil && lease.Leader != "" {
+		leaderID, _, _ := strings.Cut(lease.Leader, ".")
+		lease = load.Leases[leaderID]
+	}
+	switch {
 	case lease == nil:
 		return load.RouteMerge(row).Hold.Reason, nil
 	case !lease.HeldByDaemon():

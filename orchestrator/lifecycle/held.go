@@ -20,7 +20,7 @@ import (
 func hold(tx *store.Tx, task *taskdb.Row, reason string) error {
 	shown := inbox.HeldWork{Name: task.WithSecrets(nil).Mask(task.Label()), Reason: reason, Evidence: *task.Evidence}
 	if task.Git.Merge {
-		shown.MergesInto = task.Git.Base
+		shown.MergesInto, shown.ByPullRequest = task.Git.Base, task.Git.PR
 	}
 	if task.Output != nil {
 		shown.AgentSays = headAndTail(task.Output.Text)
@@ -141,12 +141,12 @@ func proceed(tx *store.Tx, task *taskdb.Row) error {
 	case !needsDelivery(task):
 		return complete(tx, task)
 	case wasRunning:
-		task.Git.MergeAt = tx.Now
+		task.Git.JoinQueue(tx.Now)
 		if err := taskdb.Save(tx, task, "task:progress"); err != nil {
 			return err
 		}
 	default:
-		task.Git.MergeAt = tx.Now
+		task.Git.JoinQueue(tx.Now)
 		return taskdb.Move(tx, task, tasks.Running)
 	}
 	return cancelChildren(tx, task)

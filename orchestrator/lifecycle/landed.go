@@ -1,13 +1,47 @@
 package lifecycle
 
 import (
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
+
+// completeLanded ends a task whose work its base now has. included are the earlier tasks whose work came with it.
+// asJudged is false if what has landed is not what the task's evidence is of.
+func (l *Rules) completeLanded(tx *store.Tx, task *taskdb.Row, changes *tasks.Changes, included []string, asJudged bool) error {
+	task.Changes, task.Git.Offered, task.Git.Passed = changes, nil, checkout.MergeCandidate{}
+	landing := changes.Landed
+	if landing == nil {
+		return fault.New(fault.Invalid, "the report does not say where the work has landed")
+	}
+	landing.At = tx.Now
+	if err := taskdb.Save(tx, task, "task:merged"); err != nil {
+		return err
+	}
+	for _, id := range included {
+		earlier, err := taskdb.Get(tx, id)
+		if err == nil && earlier.Status == tasks.Completed && earlier.Changes != nil && !earlier.Changes.Merged && earlier.Git.Base == task.Git.Base {
+			err = RecordLanding(tx, earlier, tasks.Landing{Commit: landing.Commit, Branch: landing.Branch, Work: earlier.Changes.Commit, With: task.ID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := markReverted(tx, task); err != nil {
+		return err
+	}
+	if err := completeAs(tx, task, asJudged && verify.Verified(task.Checks, task.Evidence)); err != nil {
+		return err
+	}
+	return l.recheckAfterMend(tx, task)
+}
 
 // RecordLanding notes that the work of a completed task has reached its base, other than through its own merge.
 func RecordLanding(tx *store.Tx, task *taskdb.Row, landing tasks.Landing) error {
+	landing.At = tx.Now
 	task.Changes.Merged, task.Changes.Landed = true, &landing
 	if err := taskdb.Save(tx, task, "task:merged"); err != nil {
 		return err

@@ -14,10 +14,14 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 )
 
 // Rules apply the settings to what happens. They keep no state of their own: all of that is in the transaction.
 type Rules struct {
+	// Forges is nil where no task is created, and no pull request opened.
+	Forges *deliver.Forges
+
 	settings *config.Live
 	runtimes *runtimes.Set
 	repo     *checkout.Repo

@@ -1,22 +1,30 @@
 package lifecycle
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // QueueMerge puts a completed task's work in the merge queue. The task is running again until that has landed.
-func QueueMerge(tx *store.Tx, task *taskdb.Row) error {
+// pr says whether that is by a pull request. If it is nil, the task or else the settings say.
+func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	switch changes := task.Changes; {
 	case task.Held != nil:
 		return fault.New(fault.Conflict, "the work of %s cannot be merged yet: %s", task.ID, describeHeld(task.Held))
+	case pr != nil && *pr && task.ParentID != "":
+		return errChildPullRequest
+	case pr != nil && *pr != task.Git.PR && task.Git.Merge && !task.Status.Ended():
+		return l.changeWay(tx, task, *pr)
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
 	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
@@ -34,13 +42,39 @@ func QueueMerge(tx *store.Tx, task *taskdb.Row) error {
 	} else if dependency != nil && task.Judging.BuiltOnHeld {
 		return fault.New(fault.Conflict, "%s builds on the work of %s, which has not been accepted; settle that one first", task.ID, dependency.ID)
 	}
-	task.Git.Merge, task.Git.MergeAt, task.Failures, task.Interruptions = true, tx.Now, 0, 0
+	l.landBy(task, *cmp.Or(pr, new(task.Git.PR || !task.Git.Merge && task.ParentID == "" && l.settings.Get().Orchestrator.PR)))
+	task.Git.ByHand = !task.Git.PR && (task.Git.ByHand || !task.Git.Merge && task.ParentID == "")
+	task.Git.Merge, task.Failures, task.Interruptions = true, 0, 0
+	task.Git.JoinQueue(tx.Now)
 	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
 		return err
 	} else if lease != nil {
 		return fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID)
 	}
 	return resume(tx, task)
+}
+
+// changeWay has a task that is on its way to its base go by a pull request, or directly. A merge that is under way is stopped, and starts again.
+func (l *Rules) changeWay(tx *store.Tx, task *taskdb.Row, pr bool) error {
+	if task.HasOpenPullRequest() {
+		return fault.New(fault.Conflict, "%s has an open pull request; merge that on the forge, or cancel the task first", task.ID)
+	}
+	l.landBy(task, pr)
+	if task.Git.MergeAt.IsZero() {
+		return taskdb.Save(tx, task, "task:progress")
+	}
+	task.Git.ByHand, task.Git.Blocked, task.Message = task.Git.ByHand && !pr, "", ""
+	task.Git.JoinQueue(tx.Now)
+	if err := taskdb.Revoke(tx, task.ID, "it is to land another way"); err != nil {
+		return err
+	}
+	return taskdb.Save(tx, task, "task:progress")
+}
+
+func (l *Rules) landBy(task *taskdb.Row, pr bool) {
+	if task.Git.PR = pr; pr {
+		task.Git.Remote = cmp.Or(task.Git.Remote, deliver.ForgeRemote(l.settings.Get()))
+	}
 }
 
 // resume makes a task that had ended running again.
@@ -69,80 +103,51 @@ func needsDelivery(task *taskdb.Row) bool {
 	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "")
 }
 
-// StartMerge gives the merge queue its lease on a task.
-func (l *Rules) StartMerge(tx *store.Tx, task *taskdb.Row, token, queue string, load *placement.Load) (*taskdb.Lease, error) {
-	if moved, rechecked := l.adoptSharedRemote(task), l.usePresentChecks(task); moved || rechecked {
-		if err := taskdb.Save(tx, task, ""); err != nil {
+// StartMerge gives the merge queue a lease on each task of a batch, and returns the first. The work runs under that one.
+func (l *Rules) StartMerge(tx *store.Tx, batch []*taskdb.Row, token, queue string, load *placement.Load) (*taskdb.Lease, error) {
+	var leader *taskdb.Lease
+	for _, task := range batch {
+		if moved, rechecked := l.adoptSharedRemote(task), l.usePresentChecks(task); moved || rechecked {
+			if err := taskdb.Save(tx, task, ""); err != nil {
+				return nil, err
+			}
+		}
+		lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
+		lease.TakeOver(taskdb.MergeQueue, l.topology.NodeID, queue)
+		if leader == nil {
+			leader = lease
+			continue
+		}
+		lease.Leader, leader.Batch = leader.ID, append(leader.Batch, task.ID)
+		if err := lease.Grant(tx, auth.NewToken(auth.AttemptPrefix)); err != nil {
 			return nil, err
 		}
 	}
-	lease := &taskdb.Lease{TaskID: task.ID, Attempt: len(task.Attempts)}
-	lease.TakeOver(taskdb.MergeQueue, l.topology.NodeID, queue)
-	load.Add(lease)
-	return lease, lease.Grant(tx, token)
+	load.Add(leader)
+	return leader, leader.Grant(tx, token)
 }
 
-// settleMerge records the outcome of a merge or a push, and decides what happens to the task next.
-func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.Outcome) error {
-	task, err := releaseLease(tx, lease)
-	if err != nil {
-		return err
+// RecordOffers stores the commits that are about to land under a lease, or be pushed. It refuses once the lease is revoked.
+func RecordOffers(tx *store.Tx, lease *taskdb.Lease, candidates map[string]checkout.MergeCandidate) error {
+	if lease.Revoked != "" || lease.Holder != taskdb.MergeQueue {
+		return fault.New(fault.Conflict, "the merge has been stopped, since %s", lease.Revoked)
 	}
-	task.Git.Passed, task.Secrets.Suspects = outcome.Passed, outcome.Suspects
-	record := &task.Attempts[len(task.Attempts)-1]
-	for _, warning := range outcome.Warnings {
-		if !slices.Contains(record.Warnings, warning) {
-			record.Warnings = append(record.Warnings, warning)
+	for _, id := range append([]string{lease.TaskID}, lease.Batch...) {
+		c, offered := candidates[id]
+		if !offered {
+			continue
 		}
-	}
-	if outcome.Checks != nil && outcome.Kind != attempt.Interrupted {
-		task.Checks = outcome.Checks
-	}
-	if outcome.Evidence != nil && outcome.Kind != attempt.Interrupted || outcome.Kind == attempt.Failed { // or else it was not judged again
-		if err := recordEvidence(tx, task, outcome); err != nil {
+		if err := attempt.ValidateCommits(c.Onto, c.Work, c.Commit); err != nil {
+			return err
+		}
+		task, err := taskdb.Get(tx, id)
+		if err != nil {
+			return err
+		}
+		task.Git.Offer(c)
+		if err := taskdb.Save(tx, task, ""); err != nil {
 			return err
 		}
 	}
-	if outcome.Changes != nil {
-		task.Changes = outcome.Changes
-		if task.Status == tasks.Cancelled { // too late, since the work has landed
-			if err := resume(tx, task); err != nil {
-				return err
-			}
-		}
-		if err := taskdb.Save(tx, task, "task:merged"); err != nil {
-			return err
-		}
-	}
-	if task.Message == task.Git.Blocked {
-		task.Message = ""
-	}
-	if task.Status == tasks.Cancelled {
-		return taskdb.Save(tx, task, "task:stopped")
-	}
-	switch outcome.Kind {
-	case attempt.Succeeded:
-		if err := complete(tx, task); err != nil {
-			return err
-		}
-		return l.recheckAfterMend(tx, task)
-	case attempt.Interrupted:
-		return taskdb.Save(tx, task, "")
-	case attempt.Held:
-		return hold(tx, task, outcome.Error.Message)
-	case attempt.Unjudged:
-		return judgeAgain(tx, task, outcome.Error)
-	case attempt.Blocked:
-		reason, event := outcome.Error.Message, "task:blocked"
-		if reason == task.Git.Blocked { // announced already
-			event = ""
-		}
-		task.Git.Blocked, task.Message = reason, reason
-		task.Git.MergeAt = tx.Now.Add(blockedRetryDelay(tx, task))
-		return taskdb.Save(tx, task, event)
-	default:
-		record.Outcome, record.Error = "failed", outcome.Error
-		task.Git.Refresh = true // the next attempt starts by merging in the base
-		return l.fail(tx, task, outcome.Error)
-	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
@@ -39,10 +40,13 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 	if err != nil {
 		return err
 	}
-	if task.Status == tasks.Cancelled {
+	switch {
+	case task.Git.Pull.Merged != nil:
+		err = l.landByPullRequest(tx, task)
+	case task.Status == tasks.Cancelled:
 		record.Outcome, record.Error = "cancelled", nil
 		err = taskdb.Save(tx, task, "task:stopped")
-	} else {
+	default:
 		err = l.decideNext(tx, task, lease, outcome, charged)
 	}
 	if err != nil || lease.AgentID == "" {
@@ -70,8 +74,12 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	}
 	task.Checks, task.Secrets.Suspects = append([]tasks.Check{}, outcome.Checks...), outcome.Suspects
 	task.Secrets.Add(outcome.Unmasked.Fingerprints)
+	task.Git.Message, task.Git.Author = cmp.Or(outcome.Message, task.Git.Message), cmp.Or(outcome.Author, task.Git.Author)
+	if outcome.FailOnBase != nil {
+		task.Judging.FailOnBase = outcome.FailOnBase
+	}
 	if outcome.Changes != nil {
-		task.Changes = outcome.Changes
+		task.Changes, task.Git.Passed = outcome.Changes, checkout.MergeCandidate{}
 		if task.Git.Start == "" || task.Git.Refresh {
 			task.Git.Start = outcome.Changes.From
 		}
@@ -175,7 +183,7 @@ func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outco
 // SettleLease stores the outcome of the work under a lease, which the caller has just read.
 func (l *Rules) SettleLease(tx *store.Tx, lease *taskdb.Lease, outcome attempt.Outcome) error {
 	if lease.Holder == taskdb.MergeQueue {
-		return l.settleMerge(tx, lease, outcome)
+		return l.settleBatch(tx, lease, outcome)
 	}
 	return l.Settle(tx, lease.TaskID, lease.Attempt, outcome)
 }

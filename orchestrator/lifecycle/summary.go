@@ -25,7 +25,7 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	} else if task.Error != nil {
 		entry.Type, outcome = "error", "failed: "+text.Head(task.Error.Message, 300)
 	}
-	if c := task.Changes; c != nil && c.Landed != nil && c.Landed.RevertedBy != "" {
+	if c := task.Changes; task.IsReverted() {
 		outcome = fmt.Sprintf("was REVERTED by the commit %.12s, so %s no longer has its change. Before that it had %s", c.Landed.RevertedBy, c.Landed.Branch, outcome)
 	}
 	secrets := task.WithSecrets(nil) // what its attempts reported is masked already
@@ -35,7 +35,7 @@ func storeSummary(tx *store.Tx, task *taskdb.Row) error {
 	}
 	if c := task.Changes; c != nil && len(c.Files) > 0 {
 		where := "on the branch " + c.Branch
-		if c.Landed != nil && c.Landed.RevertedBy != "" {
+		if task.IsReverted() {
 			where = "reverted"
 		} else if c.Merged {
 			where = "merged"

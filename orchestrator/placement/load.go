@@ -76,9 +76,11 @@ func Read(tx *store.Tx, settings *config.Config, runtimes *runtimes.Set, topolog
 	return load, err
 }
 
-// Add counts the work under a lease. A merge counts only against its machine.
+// Add counts the work under a lease. A batch of merges counts once, and only against its machine.
 func (load *Load) Add(lease *taskdb.Lease) {
-	load.addToMachine(lease)
+	if lease.Leader == "" {
+		load.addToMachine(lease)
+	}
 	if lease.Holder == taskdb.MergeQueue {
 		return
 	}

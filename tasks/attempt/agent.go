@@ -13,6 +13,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 )
 
 // runAgent runs the task's agent, and puts its answer and the result of its runtime in the outcome.
@@ -25,7 +26,7 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 		a.outcome.Kind, a.outcome.ResetAt = RateLimited, result.limit.Until
 	}
 	a.outcome.Output = &tasks.Output{Text: text.Head(result.answer.Text, 2*maxOutput), StatusCode: result.answer.StatusCode}
-	a.outcome.Runtime = RuntimeRan
+	a.outcome.Runtime, a.outcome.Author = RuntimeRan, deliver.Author{Runtime: a.Agent.Runtime, Model: text.Head(cmp.Or(result.answer.Model, a.Agent.Model), 200)}
 	if failure := classify(ctx, result.err); failure != nil && !result.refused {
 		switch failure.Kind {
 		case tasks.KindRuntime, tasks.KindExit, tasks.KindStalled:

@@ -44,8 +44,6 @@ var workStages = []Stage{
 	gatesStage,    // only if the work succeeded
 }
 
-var mergeStages = []Stage{limitsStage, sandboxStage, trustStage, mergeStage}
-
 // Attempt is a Request as it runs on this machine. The stages share it.
 type Attempt struct {
 	Request
@@ -75,6 +73,8 @@ type Attempt struct {
 	folder, dir, tempDir string
 	env                  []string
 	log                  io.Writer
+	// transcript is the log with nothing masked, for the attempts that a merge forks.
+	transcript io.Writer
 	// secrets are masked in all that the attempt reports, and by maskedLog. The daemon has yet to learn of the unreported ones.
 	secrets    *secret.Set
 	maskedLog  *secret.Writer
@@ -130,6 +130,8 @@ func (a *Attempt) environ(variables map[string]string) []string {
 		"CLAUDE_FLOW_AGENT_ID": a.Task.AssignedAgent,
 		"CLAUDE_FLOW_PORT":     strconv.Itoa(a.port),
 		"CLAUDE_FLOW_OUTPUT":   a.outputFile(),
+
+		"CLAUDE_FLOW_COMMIT_MESSAGE": a.messageFile(),
 	}), a.owner().Env())
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
 
@@ -25,6 +26,8 @@ type Host interface {
 	AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint) error
 	// BeginReview cancels the task's children and lets it have no more, since a child could change the work that is being reviewed.
 	BeginReview(ctx context.Context) error
+	// Offer stores, by task, the commits of a batch that are about to land or be pushed. It is a Conflict if the batch has been told to stop.
+	Offer(ctx context.Context, candidates map[string]checkout.MergeCandidate) error
 	// Activity says what the daemon has seen of the task in the last window of time.
 	Activity(ctx context.Context, window time.Duration) (Activity, error)
 	// Ask asks a person to allow an action. It returns after a while even if nobody has answered.

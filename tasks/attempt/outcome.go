@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
@@ -44,9 +45,14 @@ const (
 	NotStarted Kind = "not started"
 	// Blocked means that good work cannot be merged or pushed for now.
 	Blocked Kind = "blocked"
+	// LostRace means that the work conflicts with what has landed since it started, or fails a gate with that.
+	LostRace Kind = "lost race"
+	// Split means that its batch failed a gate. Alone means that it must be merged in a batch of its own.
+	Split Kind = "split"
+	Alone Kind = "alone"
 )
 
-var kinds = []Kind{Succeeded, Failed, SentBack, Held, Unjudged, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked}
+var kinds = []Kind{Succeeded, Failed, SentBack, Held, Unjudged, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked, LostRace, Split, Alone}
 
 // RuntimeResult is what an attempt showed about its agent's runtime. The daemon pauses a runtime that keeps failing.
 type RuntimeResult int
@@ -88,8 +94,20 @@ type Outcome struct {
 	Warnings []string
 	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.
 	Changes *tasks.Changes
+	// Message is what the work wrote for its commit, if it wrote one. Author is empty unless an agent ran.
+	Message string
+	Author  deliver.Author
+	// FailOnBase is as for a verify.Verdict.
+	FailOnBase []string
+
 	// Passed is the last merge that passed the gates.
 	Passed checkout.MergeCandidate
+	// Included are the tasks whose work has landed with this one's.
+	Included []string
+	// PullHead is a commit that someone else has pushed to the branch of the task's pull request.
+	PullHead string
+	// Batch has the outcomes of the other tasks of the request's Batch.
+	Batch map[string]Outcome
 
 	Runtime RuntimeResult
 	// ResetAt is when the provider's limit ends, for RateLimited. It is zero if the provider did not say.
@@ -147,13 +165,24 @@ var commitID = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
 func (o Outcome) Validate() error {
 	changes := cmp.Or(o.Changes, &tasks.Changes{})
 	evidence := cmp.Or(o.Evidence, &tasks.Evidence{})
-	for _, id := range []string{o.Fork, evidence.Commit, evidence.Base, changes.Commit, changes.From, o.Passed.Onto, o.Passed.Work, o.Passed.Commit} {
-		if !commitID().MatchString(id) {
-			return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
-		}
+	landed := cmp.Or(changes.Landed, &tasks.Landing{})
+	err := ValidateCommits(o.Fork, evidence.Commit, evidence.Base, changes.Commit, changes.From, landed.Commit, landed.Work, o.Passed.Onto, o.Passed.Work, o.Passed.Commit, o.PullHead)
+	for _, other := range o.Batch {
+		err = cmp.Or(err, other.Validate())
+	}
+	if err != nil {
+		return err
 	}
 	if !slices.Contains(kinds, o.Kind) || (o.Kind == Succeeded) != (o.Error == nil) || (o.Kind == Held || o.Kind == SentBack) && o.Evidence == nil {
 		return fault.New(fault.Invalid, "the report does not say how the attempt ended")
+	}
+	return nil
+}
+
+// ValidateCommits refuses anything but the ids of commits, and "".
+func ValidateCommits(ids ...string) error {
+	if slices.ContainsFunc(ids, func(id string) bool { return !commitID().MatchString(id) }) {
+		return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 	}
 	return nil
 }

@@ -83,6 +83,9 @@ func (a *Attempt) prompt() string {
 			p.quote(strings.Join(w.conflicts, "\n"))
 		}
 	}
+	if a.isCompared() {
+		p.commitMessage(a.Message)
+	}
 	if len(a.Children) > 0 {
 		p.paragraph("## Tasks that you delegated earlier\n\nThey were kept. Follow them with tasksWait, and do not create them again.")
 		p.quote(strings.Join(a.Children, "\n"))
@@ -125,6 +128,15 @@ func (p *prompt) rules(r Request) {
 	rule(true, "If the task does need such a change, make it and give the reason in your answer. The user then decides whether your work lands.")
 	rule(r.Rules.NeedsChange, "If you cannot do the task, or need an answer first, change nothing and say so. That goes to the user, and is better than a guess.")
 	rule(r.Reviewer != nil, "Another agent will review your change, and looks for code that only satisfies the tests.")
+}
+
+func (p *prompt) commitMessage(earlier string) {
+	p.paragraph("## Commit message\n\nAll of the task's work lands as one commit. Write its message to the file $CLAUDE_FLOW_COMMIT_MESSAGE, in the style that `git log` shows for this repository. " +
+		"Describe the whole change, and not your attempts. Keep the task's references to issues.")
+	if earlier != "" {
+		p.paragraph("This is the message so far. It stays unless you write another.")
+		p.quote(earlier)
+	}
 }
 
 func (p *prompt) notes(entries []*memory.Entry) {

@@ -89,6 +89,8 @@ func (noDaemon) AddSecrets(context.Context, []secret.Fingerprint) error    { ret
 func (noDaemon) Activity(context.Context, time.Duration) (Activity, error) { return Activity{}, nil }
 func (noDaemon) Finish(context.Context, Outcome) error                     { return nil }
 
+func (noDaemon) Offer(context.Context, map[string]checkout.MergeCandidate) error { return nil }
+
 func (noDaemon) Ask(context.Context, Question) (Answer, error) {
 	return Answer{Refusal: "a rehearsal asks nobody"}, nil
 }

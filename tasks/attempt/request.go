@@ -10,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
@@ -60,8 +61,21 @@ type Request struct {
 	Branch *checkout.TaskBranch
 	// Setup is orchestrator.worktreeSetup.
 	Setup []string
-	// Passed is a merge that has passed the gates, and need not be judged again.
-	Passed checkout.MergeCandidate
+	// Revert is set for a task that undoes another's change, and has neither agent nor command.
+	Revert *deliver.Revert
+
+	// Batch has the requests of the other tasks that are merged with this one.
+	Batch []Request
+	Style deliver.Style
+	// Pull is set if the work is to go to a pull request, and not to its base.
+	Pull *deliver.Pull
+	// Message is what the work has written for its commit, and Author who did it.
+	Message string
+	Author  deliver.Author
+	// Passed, Offered and Unlanded are as for a deliver.Change.
+	Passed   checkout.MergeCandidate
+	Offered  []checkout.MergeCandidate
+	Unlanded map[string]string
 
 	// AllowedCommands is terminal.allowedCommands. With DefaultVerify the checks come from the settings, and it does not apply to them.
 	AllowedCommands proc.Allowlist

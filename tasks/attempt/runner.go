@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -92,13 +93,19 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 }
 
 func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
-	defer r.lockTask(a.Task.ID)()
+	ids := []string{a.Task.ID}
+	for _, other := range a.Batch {
+		ids = append(ids, other.Task.ID)
+	}
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		defer r.lockTask(id)()
+	}
 	switch a.Phase {
 	case Push:
 		return a.push(ctx)
 	case Merge:
 		outcome := a.merge(ctx)
-		if outcome.Kind == Succeeded {
+		if outcome.Changes != nil {
 			log.Info("merged", zap.String("into", a.Branch.Base.Name))
 		}
 		return outcome

@@ -36,9 +36,10 @@ type host struct {
 	finishCalls  int
 }
 
-func (*host) Progress(context.Context, agents.Progress) (bool, error) { return false, nil }
-func (*host) BeginReview(context.Context) error                       { return nil }
-func (*host) Blocked(context.Context, string) error                   { return nil }
+func (*host) Progress(context.Context, agents.Progress) (bool, error)         { return false, nil }
+func (*host) Offer(context.Context, map[string]checkout.MergeCandidate) error { return nil }
+func (*host) BeginReview(context.Context) error                               { return nil }
+func (*host) Blocked(context.Context, string) error                           { return nil }
 
 func (*host) AddSecrets(context.Context, []secret.Fingerprint) error { return nil }
 

@@ -70,6 +70,9 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 		Mask:           func(s string) string { return a.secrets.Mask(s) },
 		Review:         a.review,
 	}
+	if a.Phase == Merge && !c.AlreadyChecked {
+		c.PassedRun = a.runner.runs.Passed(verify.Key(w.treeID, a.conditions()))
+	}
 	if a.Failed.Tree == w.treeID {
 		c.FailedBefore = a.Failed.Tests
 	}
@@ -83,7 +86,7 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 
 	defer a.waitedForTurn.start()()
 	a.base.running.Wait() // so that one attempt's checks never run beside each other
-	if c.AlreadyChecked {
+	if c.AlreadyChecked || c.PassedRun != nil {
 		fmt.Fprintln(a.log, "verify: not run again, since these very files have been checked")
 	}
 	return c, judged, nil
@@ -122,7 +125,7 @@ func (a *Attempt) runOnBase(ctx context.Context, base string, fresh bool) (run *
 
 // keepRun saves the run on the work, whose files are the base's once it has landed.
 func (a *Attempt) keepRun(ctx context.Context, run *verify.Run) {
-	if len(run.Checks) == 0 || ctx.Err() != nil {
+	if len(run.Checks) == 0 || run.Cached || ctx.Err() != nil {
 		return
 	}
 	if err := a.runner.runs.Put(verify.Key(a.worktree.treeID, a.conditions()), run); err != nil {

@@ -22,8 +22,8 @@ const (
 // worktree is the attempt's checkout, and what the stages have done in it.
 type worktree struct {
 	*checkout.Tree
-	// base is the commit that the work is compared with.
-	base string
+	// base is the commit that the work is compared with, and start the one that the attempt found.
+	base, start string
 	// conflicts are the files that had conflict markers before the work began.
 	conflicts []string
 	// setupErr is how the set-up failed before the work began.
@@ -46,6 +46,9 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	if a.Branch == nil {
 		return next(ctx)
 	}
+	if err := a.bringInverse(ctx); err != nil {
+		return err
+	}
 	stop := timed(&a.outcome.Times.Setup)
 	tree, conflicts, base, err := a.Branch.Repo.Checkout(ctx, a.Branch.Plan, warningLog{a})
 	if stop(); err != nil {
@@ -53,11 +56,14 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	}
 	conflicts = append(conflicts, tree.Unresolved(ctx, base, nil)...)
 	slices.Sort(conflicts)
-	w := &worktree{Tree: tree, base: base, conflicts: slices.Compact(conflicts)}
+	w := &worktree{Tree: tree, base: base, start: tree.Commit(), conflicts: slices.Compact(conflicts)}
 	ctx = a.enter(ctx, w)
-	if len(w.conflicts) > 0 && a.Agent == nil { // a command cannot resolve them
+	switch {
+	case len(w.conflicts) > 0 && a.Revert != nil:
+		err = checkout.ConflictError("later commits change the same lines; revert those first, or have an agent undo it. The conflicts are in", w.conflicts)
+	case len(w.conflicts) > 0 && a.Agent == nil: // a command cannot resolve them
 		err = checkout.ConflictError("the work that it starts from conflicts in", w.conflicts)
-	} else {
+	default:
 		err = next(ctx)
 	}
 
@@ -74,6 +80,28 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	if changesErr := a.recordChanges(ctx); err == nil || changesErr != nil && a.outcome.Kind == Held {
 		return changesErr
 	}
+	return err
+}
+
+// bringInverse has the checkout of a revert merge in the commit that undoes the other task's change, unless an earlier attempt has.
+func (a *Attempt) bringInverse(ctx context.Context) error {
+	if a.Revert == nil || a.Task.Changes != nil && a.Task.Changes.Branch != "" {
+		return nil
+	}
+	base := a.Branch.Base
+	tip, err := a.repo.BaseTip(ctx, base)
+	if err != nil {
+		return a.checkoutFailed(err)
+	}
+	if !a.repo.Contains(ctx, tip, a.Revert.Landed) {
+		return a.cannotRun(fmt.Errorf("%s no longer has the commit %.12s, so there is nothing to revert", base.Name, a.Revert.Landed))
+	}
+	if a.Branch.SharedRemote != "" {
+		_ = a.repo.Fetch(ctx, a.Branch.SharedRemote, a.Revert.To) // if it stays missing, the next line says so
+	}
+	inverse, err := a.repo.Inverse(ctx, a.Revert.From, a.Revert.To, a.commitMessage(a.label()))
+	a.Branch.Bring = append(a.Branch.Bring, inverse)
+	a.Branch.Squashes = append(a.Branch.Squashes, checkout.Squash{Commit: a.Revert.Landed, Work: a.Revert.To})
 	return err
 }
 

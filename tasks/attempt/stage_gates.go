@@ -18,6 +18,9 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 	if _, known := errors.AsType[*tasks.Error](err); err != nil && !known && ctx.Err() == nil && a.isCompared() {
 		a.outcome.Kind = Unjudged
 	}
+	if err == nil || a.outcome.Kind == Held {
+		a.adoptOwnMessage(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -35,7 +38,7 @@ func (a *Attempt) judge(ctx context.Context) (err error) {
 			return err
 		}
 		switch {
-		case candidate.Comparison != nil && candidate.Comparison.AlreadyChecked:
+		case candidate.Comparison != nil && (candidate.Comparison.AlreadyChecked || candidate.Comparison.PassedRun != nil):
 			clean = true
 		case a.Phase == Merge && len(a.Task.Verify) > 0: // only the checks need the set-up
 			clean, candidate.SetUp = true, a.setUp
@@ -45,13 +48,14 @@ func (a *Attempt) judge(ctx context.Context) (err error) {
 			}
 			clean, candidate.SetUp = true, a.setUp
 		default: // the checks of a user's own command may look at what it built, so its checkout stays as it is
-			clean = a.Recheck || a.Task.Command != "" && w.LeftNothingOut()
+			clean = a.Recheck || a.Revert != nil || a.Task.Command != "" && w.LeftNothingOut()
 		}
 	}
-	candidate.Checker = a.checker(candidate.SetUp != nil || a.Recheck)
+	candidate.Checker = a.checker(candidate.SetUp != nil || a.Recheck || a.Revert != nil)
 
 	verdict, err := verify.Judge(ctx, candidate)
 	a.outcome.Checks, a.outcome.Evidence, a.outcome.Mended = verdict.Checks, verdict.Evidence, verdict.Mended
+	a.outcome.FailOnBase = verdict.FailOnBase
 	if len(verdict.Failed) > 0 && candidate.Comparison != nil && ctx.Err() == nil {
 		a.outcome.Failed = verify.FailedOn{Tree: w.treeID, Tests: verdict.Failed}
 	}

@@ -32,6 +32,9 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 	case a.Recheck: // an earlier attempt has done the work
 		a.outcome.Output = cmp.Or(a.Task.Output, &tasks.Output{})
 		return a.checkRequiredFields()
+	case a.Revert != nil: // its checkout has done the work
+		a.outcome.Output = &tasks.Output{}
+		return nil
 	case a.Answer != nil: // an external agent has done the work
 		a.outcome.Output = a.Answer
 		a.outcome.Usage.Unknown = true
@@ -41,6 +44,7 @@ func (a *Attempt) work(ctx context.Context) (err error) {
 	default:
 		err = a.runCommand(ctx)
 	}
+	a.readMessage()
 	if ctx.Err() != nil || a.outcome.Output == nil {
 		return err
 	}

@@ -49,6 +49,22 @@ func (r *Repo) TreeID(ctx context.Context, commit string) (string, error) {
 	return r.git(ctx, r.root, "rev-parse", "--verify", commit+"^{tree}")
 }
 
+// SameFiles reports whether two commits have the same files.
+func (r *Repo) SameFiles(ctx context.Context, one, other string) (bool, error) {
+	trees, err := r.git(ctx, r.root, "rev-parse", one+"^{tree}", other+"^{tree}")
+	first, second, _ := strings.Cut(trees, "\n")
+	return err == nil && first == second, err
+}
+
+// Parents returns a commit's parents, or none if it is not here.
+func (r *Repo) Parents(ctx context.Context, commit string) []string {
+	parents, err := r.git(ctx, r.root, "rev-parse", commit+"^@")
+	if err != nil {
+		return nil
+	}
+	return strings.Fields(parents)
+}
+
 // ForkPoint returns the newest commit of base that commit has. It is never older than since, if base has that.
 func (r *Repo) ForkPoint(ctx context.Context, base, commit, since string) string {
 	if commit == base || since == base {
@@ -58,7 +74,7 @@ func (r *Repo) ForkPoint(ctx context.Context, base, commit, since string) string
 	switch {
 	case err != nil:
 		return base
-	case since != "" && fork != since && !r.contains(ctx, fork, since) && r.contains(ctx, base, since):
+	case since != "" && fork != since && !r.Contains(ctx, fork, since) && r.Contains(ctx, base, since):
 		return since
 	}
 	return fork

@@ -47,8 +47,22 @@ type gitCall struct {
 
 // git runs a command in one of the user's work trees. It must never be given a task's checkout.
 func (r *Repo) git(ctx context.Context, dir string, args ...string) (string, error) {
-	return r.run(ctx, gitCall{dir: dir, env: r.env}, args...)
+	out, err := r.run(ctx, gitCall{dir: dir, env: r.env}, args...)
+	if err == nil || r.Login == nil || !strings.Contains(err.Error(), "terminal prompts disabled") {
+		return out, err
+	}
+	login, noLogin := r.Login(ctx)
+	if noLogin != nil {
+		return out, err
+	}
+	// The user's own helpers are left out, since git would have them store the password.
+	return r.run(ctx, gitCall{dir: dir, env: append(slices.Clip(r.env), "CLAUDE_FLOW_GIT_USER="+login.User, "CLAUDE_FLOW_GIT_PASSWORD="+login.Password)}, append([]string{
+		"-c", "credential.helper=", "-c", "credential." + login.URL + `.helper=!f() { printf 'username=%s\npassword=%s\n' "$CLAUDE_FLOW_GIT_USER" "$CLAUDE_FLOW_GIT_PASSWORD"; }; f`,
+	}, args...)...)
 }
+
+// Login is what git may send to the server at URL, and to no other.
+type Login struct{ URL, User, Password string }
 
 // run runs a command with none of the repository's hooks, and returns its output without the last line break.
 func (r *Repo) run(ctx context.Context, call gitCall, args ...string) (string, error) {

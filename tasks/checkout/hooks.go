@@ -15,17 +15,18 @@ import (
 )
 
 // git runs none of the user's hooks for the daemon, since it would run them outside the sandbox and on an agent's files.
-// The two that judge work are found here, and run in a checkout by hooks_run.go.
+// The three that judge work are found here, and run in a checkout by hooks_run.go.
 
 // The hooks that are run.
 const (
 	PreCommit = "pre-commit"
+	CommitMsg = "commit-msg"
 	PrePush   = "pre-push"
 )
 
 // skippedHooks are the others that git would run for what the daemon does.
 var skippedHooks = []string{
-	"prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-merge", "post-checkout", "post-rewrite", "reference-transaction",
+	"prepare-commit-msg", "post-commit", "pre-merge-commit", "post-merge", "post-checkout", "post-rewrite", "reference-transaction",
 }
 
 // hookSettings are the files in which lefthook and pre-commit say what a hook does.
@@ -72,7 +73,7 @@ func (r *Repo) Hooks(ctx context.Context, base Base) (run, skipped []string, err
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, name := range append([]string{PreCommit, PrePush}, skippedHooks...) {
+	for _, name := range append([]string{PreCommit, CommitMsg, PrePush}, skippedHooks...) {
 		switch hook, err := r.findHook(ctx, s, name, base.Ref()); {
 		case err != nil:
 			return nil, nil, err

@@ -137,7 +137,7 @@ func (t *Tree) submoduleIn(ctx context.Context, folder string) (*Tree, error) {
 }
 
 // checkOutPush makes a checkout of the commit that is pushed, as a fast-forward from the commit of the base that it returns.
-// Unlike BuildMerge it does not ask whether the work may land, since a branch is pushed for review.
+// Unlike a Merger it does not ask whether the work may land, since a branch is pushed for review.
 func (b *TaskBranch) checkOutPush(ctx context.Context, p PendingPush, log io.Writer) (tree *Tree, from string, err error) {
 	if from, err = b.Repo.git(ctx, b.Repo.root, "merge-base", p.Base, p.Commit); err != nil {
 		return nil, "", err

@@ -41,6 +41,8 @@ type hookCall struct {
 	branch, head string
 	args         []string
 	stdin        string
+	// message, unless it is nil, is put in messageFile, and becomes what the hook leaves there.
+	message *string
 }
 
 // RunPreCommit has the hook judge the committed work, staged as one change on its base, and then undoes what the hook changed.
@@ -102,6 +104,12 @@ func (t *Tree) runHook(ctx context.Context, h *Hook, call hookCall, env []string
 		return fmt.Errorf("cannot make a .git for the %s hook: %w", h.Name, err)
 	}
 	defer func() { err = cmp.Or(putBack(), err) }()
+	if call.message != nil {
+		if err := os.WriteFile(filepath.Join(t.top, messageFile), []byte(*call.message+"\n"), 0o600); err != nil {
+			return err
+		}
+		defer func() { *call.message, _ = readStartIn(t.top, messageFile, 2*MaxMessageBytes) }() // with none, the caller refuses
+	}
 
 	program, policy := h.path, sandbox.From(ctx)
 	switch {

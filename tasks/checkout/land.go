@@ -21,57 +21,53 @@ type MergeCandidate struct {
 // ErrMoved says that a base moved on while its candidate was being checked.
 var ErrMoved = errors.New("the base has moved")
 
-// PlanMerge returns the candidate that merging a branch would be now, with no Commit unless the base has all of the work already.
-// last is where the branch was last seen, which counts if it was deleted after a merge. start is the base's commit that it was made from.
-func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base Base) (t MergeCandidate, err error) {
+// BaseTip returns the commit that a base is at now. It fetches a remote's, and commits what a parent task has done so far.
+func (r *Repo) BaseTip(ctx context.Context, base Base) (string, error) {
 	if err := r.snapshot(ctx, base); err != nil {
-		return t, err
+		return "", err
 	}
-	if t.Onto, err = r.resolve(ctx, base); err != nil {
-		return t, err
-	}
-	if dir := r.openedIn(branch); dir != "" {
+	return r.resolve(ctx, base)
+}
+
+// PlanOnto returns the candidate that merging the branch into a commit of its base would be, with no Commit unless that has all of the work already.
+// last is where the branch was last seen, which counts if it was deleted after a merge.
+func (b *TaskBranch) PlanOnto(ctx context.Context, onto, last string) (t MergeCandidate, err error) {
+	r := b.Repo
+	if dir := r.openedIn(b.Branch); dir != "" {
 		return t, fmt.Errorf("its work is open in %s; leave that first or, if that terminal is gone, cancel the task, open it again, leave, and merge it", dir)
 	}
-	tip := r.Tip(ctx, branch)
-	t.Work = cmp.Or(tip, last)
-	if r.contains(ctx, t.Onto, t.Work) {
-		t.Commit = t.Onto
-	} else if tip == "" {
-		return t, branchGone(ctx, branch)
-	} else if r.contains(ctx, t.Work, start) && !r.contains(ctx, t.Onto, start) && !r.containsOnceDeepened(ctx, t.Onto, start) {
-		return t, fmt.Errorf("that no longer has the commit %.12s, which the work started from and would bring back; move the work with `git rebase --onto %s %.12[1]s %[3]s`", start, base.Ref(), branch)
+	tip := r.Tip(ctx, b.Branch)
+	t.Onto, t.Work = onto, cmp.Or(tip, last)
+	switch {
+	case r.Contains(ctx, onto, t.Work):
+		t.Commit = onto
+		return t, nil
+	case tip == "":
+		return t, branchGone(ctx, b.Branch)
+	case r.Contains(ctx, t.Work, b.Start) && !r.Contains(ctx, onto, b.Start) && !r.containsOnceDeepened(ctx, onto, b.Start):
+		return t, fmt.Errorf("that no longer has the commit %.12s, which the work started from and would bring back; move the work with `git rebase --onto %s %.12[1]s %[3]s`", b.Start, b.Base.Ref(), b.Branch)
 	}
-	return t, nil
+	return t, r.checkNoWorkLeft(b.Name)
 }
 
 func branchGone(ctx context.Context, branch string) error {
 	return cmp.Or(ctx.Err(), fmt.Errorf("its branch, %s, is gone", branch))
 }
 
-// BuildMerge makes a candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
-func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, t *MergeCandidate, log io.Writer) (tree *Tree, conflicts []string, err error) {
-	if tree, err = r.addDetached(ctx, name, base, t.Onto, log); err != nil {
-		return nil, nil, err
+// addDetached makes a checkout that has no branch, in the folder of a task's attempts.
+func (r *Repo) addDetached(ctx context.Context, name string, base Base, commit string, log io.Writer) (*Tree, error) {
+	if err := r.checkNoWorkLeft(name); err != nil {
+		return nil, err
 	}
-	conflicts, err = tree.merge(ctx, t.Work, message)
-	if err == nil && len(conflicts) == 0 {
-		err = errors.Join(tree.publish(ctx, ""), tree.prepareForWork(ctx))
-	}
-	if err != nil || len(conflicts) > 0 {
-		return nil, conflicts, errors.Join(err, tree.Remove())
-	}
-	t.Commit = tree.commit
-	return tree, nil, nil
+	return r.add(ctx, filepath.Join(r.trees, name), "", base, commit, log)
 }
 
-// addDetached makes a checkout that has no branch. Its folder is that of the task's attempts, so it refuses if one has left work there.
-func (r *Repo) addDetached(ctx context.Context, name string, base Base, commit string, log io.Writer) (*Tree, error) {
+func (r *Repo) checkNoWorkLeft(name string) error {
 	top := filepath.Join(r.trees, name)
 	if _, err := os.Stat(filepath.Join(top+privateSuffix, workFile)); err == nil {
-		return nil, fmt.Errorf("an attempt has left work in %s that is not yet on its branch; cancel the task, and retry it", top)
+		return fmt.Errorf("an attempt has left work in %s that is not yet on its branch; cancel the task, and retry it", top)
 	}
-	return r.add(ctx, top, "", base, commit, log)
+	return nil
 }
 
 // Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.
@@ -103,16 +99,16 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Wri
 		err = r.moveIdleBranch(context.WithoutCancel(ctx), base.Name, t)
 	}
 	// The second is for a user who changed branch at that very moment.
-	if err != nil && moved() || err == nil && base.Remote == "" && !r.contains(context.WithoutCancel(ctx), "refs/heads/"+base.Name, t.Commit) {
+	if err != nil && moved() || err == nil && base.Remote == "" && !r.Contains(context.WithoutCancel(ctx), "refs/heads/"+base.Name, t.Commit) {
 		return ErrMoved
 	}
 	return err
 }
 
-// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanMerge.
+// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanOnto.
 func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
 	onto = base.Ref()
-	return onto, r.contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
+	return onto, r.Contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
 }
 
 // moveIdleBranch moves a branch that no work tree has checked out.

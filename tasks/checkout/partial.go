@@ -74,7 +74,7 @@ func (r *Repo) deepen(ctx context.Context, s source, one, other string) (fetched
 // containsOnceDeepened is contains for a shallow clone, whose history may end before it reaches the ancestor.
 func (r *Repo) containsOnceDeepened(ctx context.Context, descendant, ancestor string) bool {
 	s, err := r.readSource(ctx)
-	return err == nil && r.deepen(ctx, s, descendant, ancestor) && r.contains(ctx, descendant, ancestor)
+	return err == nil && r.deepen(ctx, s, descendant, ancestor) && r.Contains(ctx, descendant, ancestor)
 }
 
 // remotes returns the names of the user's remotes, with origin first.

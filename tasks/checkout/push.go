@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // refUpdate sets a ref of a remote's to a commit.
@@ -75,3 +77,37 @@ func (r *Repo) pushURLs(ctx context.Context, remote string) []string {
 	urls, _ := r.git(ctx, r.root, "remote", "get-url", "--push", "--all", "--", remote) // it fails if remote is an address itself
 	return strings.Split(cmp.Or(urls, remote), "\n")
 }
+
+// RemoteURL returns the address of a remote, as the user's settings have it.
+func (r *Repo) RemoteURL(ctx context.Context, remote string) (string, error) {
+	url, err := r.run(ctx, gitCall{dir: r.root, env: r.env}, "remote", "get-url", "--", remote)
+	if err != nil && strings.Contains(remote, ":") { // it is an address itself
+		return remote, nil
+	}
+	return url, err
+}
+
+// FetchBranch returns the commit of a remote's branch, which is then here too. It is "" if there is no such branch.
+func (r *Repo) FetchBranch(ctx context.Context, remote, branch string) (string, error) {
+	ref := "refs/heads/" + branch
+	there, err := r.listRemote(ctx, remote, ref)
+	if err != nil {
+		return "", err
+	}
+	return there[ref], r.Fetch(ctx, remote, there[ref])
+}
+
+// ReplaceBranch moves a remote's branch to a commit, and only from the commit old, which is "" for a new branch. If that has changed, it returns ErrMoved.
+func (r *Repo) ReplaceBranch(ctx context.Context, remote, branch, old, commit string) error {
+	ref := "refs/heads/" + branch
+	err := r.push(ctx, remote, []refUpdate{{commit: commit, ref: ref}}, "--force-with-lease="+ref+":"+old)
+	if err != nil && strings.Contains(err.Error(), "(stale info)") {
+		return ErrMoved
+	}
+	return err
+}
+
+var protectedRefusal = text.LazyRegexp(`(?i)protected (branch|ref)|branch .* is protected|GH006|GH013|rule violations|through a pull request`)
+
+// IsProtected reports whether the error of a push says that the forge protects the branch.
+func IsProtected(err error) bool { return protectedRefusal().MatchString(err.Error()) }

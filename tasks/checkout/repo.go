@@ -4,7 +4,7 @@
 // so between attempts a task's work is its branch in the user's repository, and nothing else.
 // The user's own work tree changes only by a fast-forward, which git refuses if it would touch their edits.
 //
-// An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End, Clean and Release. A merge calls PlanMerge, BuildMerge and Land.
+// An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End, Clean and Release. A merge calls PlanOnto, BeginMerges and Land.
 // How work moves between machines is in share.go.
 package checkout
 
@@ -26,6 +26,8 @@ import (
 type Repo struct {
 	// Trust, if set, says when git's settings wait for a yes.
 	Trust *trust.Guard
+	// Login, if set, is for a remote that asks git for a password which it does not have.
+	Login func(context.Context) (Login, error)
 
 	root string
 	// trees holds the checkouts.
@@ -74,12 +76,16 @@ func (r *Repo) commit(ctx context.Context, dir, revision string) string {
 	return id
 }
 
+// IsCommitID reports whether a text has the form of a commit's whole id.
+func IsCommitID(id string) bool { return id != "" && objectID().MatchString(id) }
+
 // Tip returns the commit of a local branch, or "".
 func (r *Repo) Tip(ctx context.Context, branch string) string {
 	return r.commit(ctx, r.root, "refs/heads/"+branch)
 }
 
-func (r *Repo) contains(ctx context.Context, descendant, ancestor string) bool {
+// Contains reports whether a commit has another among its ancestors, or is that one.
+func (r *Repo) Contains(ctx context.Context, descendant, ancestor string) bool {
 	_, err := r.git(ctx, r.root, "merge-base", "--is-ancestor", ancestor, descendant)
 	return err == nil
 }
@@ -116,6 +122,11 @@ func (b Base) Ref() string {
 	return "refs/heads/" + b.Name // a tag of the same name would come first
 }
 
+// LastSeen returns the commit of a base without asking its remote, or "".
+func (r *Repo) LastSeen(ctx context.Context, base Base) string {
+	return r.commit(ctx, r.root, base.Ref())
+}
+
 // resolve returns the commit that a base is at now.
 func (r *Repo) resolve(ctx context.Context, base Base) (string, error) {
 	if base.Remote != "" {
@@ -142,19 +153,23 @@ func diffArgs(from, to string) []string {
 }
 
 func (r *Repo) commitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "-m", message, tree}
+	return r.git(ctx, r.root, r.commitTreeArgs(tree, message, parents)...)
+}
+
+func (r *Repo) commitTreeArgs(tree, message string, parents []string) []string {
+	args := []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-m", message, tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
 	if !r.hasIdentity() {
 		args = append([]string{"-c", "user.name=claude-flow", "-c", "user.email=claude-flow@localhost"}, args...)
 	}
-	return r.git(ctx, r.root, args...)
+	return args
 }
 
 // DeleteMergedBranch deletes a branch whose every commit is also in the commit into. Any other is kept, as it may be the only copy.
 func (r *Repo) DeleteMergedBranch(ctx context.Context, branch, into string) bool {
-	return r.contains(ctx, into, "refs/heads/"+branch) && r.deleteBranch(ctx, branch) == nil
+	return r.Contains(ctx, into, "refs/heads/"+branch) && r.deleteBranch(ctx, branch) == nil
 }
 
 func (r *Repo) deleteBranch(ctx context.Context, branch string) error {

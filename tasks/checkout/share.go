@@ -109,7 +109,7 @@ func (r *Repo) RestoreBranch(ctx context.Context, s Secrets, remote, branch, acc
 		return "", err
 	}
 	commit = accepted
-	if tip != "" && !slices.Contains(attempts, tip) && r.contains(ctx, tip, accepted) {
+	if tip != "" && !slices.Contains(attempts, tip) && r.Contains(ctx, tip, accepted) {
 		commit = tip
 	} else if tip != accepted && !slices.Contains(attempts, accepted) { // it is from before the work was shared, and the branch here will not last
 		err = r.publishUnshared(ctx, s, remote, branch, accepted)
@@ -150,9 +150,9 @@ func (r *Repo) PushRestored(ctx context.Context, remote, branch string) error {
 	return r.pushBranch(ctx, remote, branch)
 }
 
-// Prune deletes from a remote the refs of the attempts whose commits have landed with a merge.
-func (r *Repo) Prune(ctx context.Context, remote string, t MergeCandidate) error {
-	landed, err := r.git(ctx, r.root, "rev-list", t.Commit, "^"+t.Onto)
+// Prune deletes from a remote the refs of the attempts whose commits are behind some work that has landed on onto.
+func (r *Repo) Prune(ctx context.Context, remote, onto string, work []string) error {
+	landed, err := r.git(ctx, r.root, append([]string{"rev-list", "^" + onto}, work...)...)
 	if err != nil {
 		return err
 	}
@@ -208,5 +208,5 @@ func (r *Repo) TasksWithBranches(ctx context.Context) []string {
 // BranchWasAt reports whether a local branch has been at a commit, whatever a person has added or amended since.
 func (r *Repo) BranchWasAt(ctx context.Context, branch, commit string) bool {
 	places, _ := r.git(ctx, r.root, "log", "--walk-reflogs", "--no-show-signature", "--format=%H", "refs/heads/"+branch, "--") // there may be no such branch
-	return strings.Contains(places, commit) || r.contains(ctx, "refs/heads/"+branch, commit)
+	return strings.Contains(places, commit) || r.Contains(ctx, "refs/heads/"+branch, commit)
 }

@@ -203,7 +203,7 @@ func (r *Repo) holdCommit(ctx context.Context, branch, commit string) error {
 	if current, _ := r.git(ctx, r.root, "symbolic-ref", "--quiet", "HEAD"); current == "refs/heads/"+branch { // the user is on it
 		return r.holdCommit(ctx, branch+"-"+commit[:12], commit)
 	}
-	if tip != "" && !r.contains(ctx, commit, tip) {
+	if tip != "" && !r.Contains(ctx, commit, tip) {
 		if _, err := r.git(ctx, r.root, "update-ref", "refs/"+branch+"/"+tip[:12], tip); err != nil {
 			return err
 		}

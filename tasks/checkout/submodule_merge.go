@@ -47,11 +47,11 @@ func (t *Tree) mergeSubmodule(ctx context.Context, e submoduleEntry, message str
 		return "", nil, nil
 	}
 	switch r := t.repo.openCopy(found); {
-	case !r.contains(ctx, ours, base) || !r.contains(ctx, theirs, base): // a merge would undo the side that went back
+	case !r.Contains(ctx, ours, base) || !r.Contains(ctx, theirs, base): // a merge would undo the side that went back
 		return "", nil, nil
-	case r.contains(ctx, ours, theirs):
+	case r.Contains(ctx, ours, theirs):
 		return ours, nil, nil
-	case r.contains(ctx, theirs, ours):
+	case r.Contains(ctx, theirs, ours):
 		return theirs, nil, nil
 	case found.Cached:
 		return "", nil, nil

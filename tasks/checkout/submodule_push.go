@@ -80,7 +80,7 @@ func (r *Repo) submodulePushes(ctx context.Context, remote string, commits []str
 	}
 	for _, l := range linked { // newest first, which usually takes the others along
 		if slices.ContainsFunc(pushes, func(s submodulePush) bool {
-			return s.copy.root == l.copy.root && l.copy.contains(ctx, s.link.blob, l.link.blob)
+			return s.copy.root == l.copy.root && l.copy.Contains(ctx, s.link.blob, l.link.blob)
 		}) {
 			continue
 		}
@@ -119,7 +119,7 @@ func (r *Repo) branchToPush(ctx context.Context, remote, commit string) (string,
 		return "", err
 	}
 	ref, _ := r.git(ctx, r.root, "for-each-ref", "--count=1", "--format=%(refname)", "--points-at", commit, "refs/heads/"+BranchPrefix)
-	if ref == "" || refs[ref] != "" && !r.contains(ctx, commit, refs[ref]) {
+	if ref == "" || refs[ref] != "" && !r.Contains(ctx, commit, refs[ref]) {
 		return BranchPrefix + commit[:12], nil
 	}
 	return strings.TrimPrefix(ref, "refs/heads/"), nil

@@ -71,7 +71,7 @@ func (t *Tree) Repo() *Repo { return t.repo }
 // Top returns the top of the checkout.
 func (t *Tree) Top() string { return t.top }
 
-// Commit returns the commit that the checkout has after End or BuildMerge. The user's repository has it too.
+// Commit returns the commit that the checkout has after End or a merge. The user's repository has it too.
 func (t *Tree) Commit() string { return t.commit }
 
 // Sandbox returns p for a process that works in the checkout. Of the user's repository it may read only the objects.
@@ -116,7 +116,9 @@ type Plan struct {
 	Bring []string
 	// Refresh merges in the base as it is now, too.
 	Refresh bool
-	Limits  Limits
+	// Squashes are those of the earlier work that the branch may have.
+	Squashes []Squash
+	Limits   Limits
 }
 
 // Checkout makes a checkout of a task's branch, which starts from the base if it is new. It returns the
@@ -141,7 +143,7 @@ func (r *Repo) Checkout(ctx context.Context, p Plan, log io.Writer) (t *Tree, co
 	if p.Refresh {
 		p.Bring = append(slices.Clip(p.Bring), base)
 	}
-	if conflicts, err = t.mergeAll(ctx, p.Bring); err == nil {
+	if conflicts, err = t.mergeAll(ctx, p.Bring, p.Squashes); err == nil {
 		err = t.prepareForWork(ctx)
 	}
 	if err != nil {
@@ -159,7 +161,14 @@ func (t *Tree) prepareForWork(ctx context.Context) error {
 }
 
 // mergeAll merges commits into the branch. A merge with conflicts is left open for the agent to finish, unless another must follow it.
-func (t *Tree) mergeAll(ctx context.Context, commits []string) (conflicts []string, err error) {
+func (t *Tree) mergeAll(ctx context.Context, commits []string, squashes []Squash) (conflicts []string, err error) {
+	if len(commits) == 0 {
+		squashes = nil
+	}
+	ungraft, err := t.graft(ctx, squashes)
+	if err != nil {
+		return nil, err
+	}
 	var last []string
 	for _, commit := range commits {
 		if len(last) > 0 {
@@ -171,6 +180,9 @@ func (t *Tree) mergeAll(ctx context.Context, commits []string) (conflicts []stri
 			return nil, err
 		}
 		conflicts = append(conflicts, last...)
+	}
+	if err := ungraft(); err != nil {
+		return nil, err
 	}
 	return conflicts, t.publish(ctx, t.commit)
 }

@@ -1,133 +1,209 @@
-// Package deliver takes a task's finished work to where it belongs: it merges the task's branch into its base, or pushes it for review.
+// Package deliver takes tasks' finished work to where it belongs: it lands it on its base, pushes it for a pull request, or pushes its branch.
 //
-// The dispatcher starts one merge at a time, under a lease of its own. Start at Merge.Run.
+// The dispatcher starts one Batch at a time, with a lease on each of its tasks. Start at Batch.Run.
 package deliver
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 
-	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
 // maxRaces is how often a base may move during its checks before other work gets a turn.
 const maxRaces = 3
 
-// Merge lands one task's branch.
-type Merge struct {
-	Branch *checkout.TaskBranch
-	// Changes is the task's record of the branch.
-	Changes tasks.Changes
-	// Message is that of the merge commit.
-	Message string
-	// Judge runs the gates in a worktree that has the candidate's commit.
-	Judge func(ctx context.Context, tree *checkout.Tree, candidate checkout.MergeCandidate) error
-	// RunHook runs the user's pre-push hook, if the base is a remote's.
-	RunHook checkout.HookRunner
-	// Passed is the last merge that passed the gates. Run does not judge the same one again, and updates it.
-	Passed checkout.MergeCandidate
-	Log    io.Writer
+// Style says what history a task leaves on its base.
+type Style string
+
+// The styles. The first two are values of orchestrator.mergeStyle.
+const (
+	// Squash makes one commit, with one parent.
+	Squash Style = "squash"
+	// MergeCommit keeps the attempts' commits behind a merge commit, so that the base's first parents have all passed.
+	MergeCommit Style = "merge"
+	// IntoParent is a plain `git merge`, for a child's work. It is squashed with its parent's.
+	IntoParent Style = "child"
+)
+
+// Batch lands the work of some tasks that have one base. It is all judged together, and the base moves once.
+type Batch struct {
+	// Changes land in this order.
+	Changes []*Change
+	Style   Style
+	// Pull, if it is set, takes the only change to the branch of a pull request, and the base stays where it is.
+	Pull *Pull
+	// Judge runs the gates on the last candidate of some changes. tree has that commit, and is named for the first of them. It may be nil.
+	Judge func(ctx context.Context, tree *checkout.Tree, changes []*Change) error
+	// Offer stores the candidates of some changes before they leave this machine, so that a later try knows them. It fails if a lease is lost.
+	Offer func(ctx context.Context, changes []*Change) error
 }
 
-// Run merges the branch with its base, has the result judged, and only then moves the base. It returns the changes that landed.
-func (m *Merge) Run(ctx context.Context) (landed *tasks.Changes, err error) {
-	localTip, err := m.Branch.Acquire(ctx)
-	if err != nil {
-		return nil, err
+// Run gives each change its Result. Only a commit that Judge has passed becomes the base's tip.
+func (b *Batch) Run(ctx context.Context) {
+	for _, c := range b.Changes {
+		localTip, err := c.Branch.Acquire(ctx)
+		if err != nil {
+			c.end(Blocked, err)
+			continue
+		}
+		defer c.Branch.Release(ctx, localTip)
 	}
-	defer m.Branch.Release(ctx, localTip)
-	if m.Branch.SharedRemote != "" && !m.Branch.Repo.Has(ctx, m.Passed.Commit) { // another machine made it
-		m.Passed = checkout.MergeCandidate{}
-	}
+	var err error
 	for range maxRaces {
-		if landed, err = m.land(ctx); !errors.Is(err, checkout.ErrMoved) {
+		if err = b.try(ctx); !errors.Is(err, checkout.ErrMoved) {
 			break
 		}
 	}
-	return landed, err
+	left := b.pending()
+	for _, c := range left {
+		if len(left) > 1 && !errors.Is(err, checkout.ErrMoved) { // it may be the fault of one
+			c.end(Alone, err)
+		} else {
+			c.end(Blocked, err)
+		}
+	}
 }
 
-func (m *Merge) land(ctx context.Context) (*tasks.Changes, error) {
-	b := m.Branch
-	candidate, err := b.Repo.PlanMerge(ctx, b.Branch, m.Changes.Commit, b.Start, b.Base)
-	if err != nil {
-		return nil, err
-	}
-	if candidate.Commit != "" { // the base has all of the work already
-		return markMerged(ctx, b, m.Changes, candidate.Commit), nil
-	}
-	changes, err := b.ChangesAt(ctx, candidate.Work, candidate.Onto)
-	if err != nil {
-		return nil, err
-	}
-	changes.LeftOut = m.Changes.LeftOut // the attempt may have run on another machine
-	if m.Passed.Onto != candidate.Onto || m.Passed.Work != candidate.Work {
-		if err := m.buildAndJudge(ctx, candidate); err != nil {
-			return nil, err
-		}
-	}
-	if b.Base.Remote != "" {
-		push := checkout.PendingPush{Branch: b.Base.Name, Commit: m.Passed.Commit, Base: m.Passed.Onto}
-		if err := b.AskPrePush(ctx, push, m.RunHook, m.Log); err != nil {
-			return nil, err
-		}
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	if err := b.Repo.Land(ctx, b.Base, m.Passed, m.Log); err != nil {
-		return nil, err
-	}
-	b.ForgetPrePush()
-	if b.SharedRemote != "" && b.Base.Remote != "" {
-		if err := b.Repo.Prune(ctx, b.SharedRemote, m.Passed); err != nil {
-			fmt.Fprintf(m.Log, "cannot delete the refs of its attempts from %s: %v\n", b.SharedRemote, err)
-		}
-	}
-	return markMerged(ctx, b, *changes, m.Passed.Commit), nil
+func (b *Batch) pending() []*Change {
+	return slices.DeleteFunc(slices.Clone(b.Changes), func(c *Change) bool { return c.Result != Pending })
 }
 
-// buildAndJudge makes the merge commit in a worktree of its own, and stores it in Passed if it passes the gates.
-func (m *Merge) buildAndJudge(ctx context.Context, candidate checkout.MergeCandidate) error {
-	b := m.Branch
-	fmt.Fprintf(m.Log, "merge: %s into %s\n", b.Branch, b.Base.Name)
-	tree, conflicts, err := b.Repo.BuildMerge(ctx, b.Name, m.Message, b.Base, &candidate, m.Log)
+// try ends each pending change, or returns why it could not.
+func (b *Batch) try(ctx context.Context) error {
+	if len(b.pending()) == 0 {
+		return nil
+	}
+	base := b.Changes[0].Branch
+	onto, err := base.Repo.BaseTip(ctx, base.Base)
 	if err != nil {
 		return err
 	}
-	if len(conflicts) > 0 {
-		return checkout.ConflictError("its work conflicts with "+b.Base.Name+" in", conflicts)
+	for _, c := range b.pending() {
+		b.plan(ctx, c, onto)
 	}
-	judgeErr := m.Judge(ctx, tree, candidate)
-	removeErr := tree.Release(ctx)
-	switch {
-	case judgeErr != nil:
-		return fmt.Errorf("once merged with %s, %w", b.Base.Name, judgeErr)
-	case removeErr != nil:
-		return removeErr
-	case ctx.Err() != nil:
-		return ctx.Err()
+	chain := b.pending()
+	if len(chain) == 0 {
+		return nil
 	}
-	m.Passed = candidate
+	if b.Pull != nil {
+		if err := b.Pull.plan(ctx, chain[0]); err != nil || chain[0].Result != Pending {
+			return err
+		}
+	}
+	if c := chain[0]; len(chain) == 1 && c.Passed.Onto == onto && c.Passed.Work == c.Candidate.Work && base.Repo.Has(ctx, c.Passed.Commit) {
+		c.Candidate = c.Passed
+	} else if chain, err = b.buildAndJudge(ctx, onto); err != nil || len(chain) == 0 {
+		return err
+	}
+	if b.Pull != nil {
+		return b.Pull.push(ctx, chain[0], b.Offer)
+	}
+	if err := b.land(ctx, chain); err != nil {
+		return err
+	}
+	b.endConflicts(LostRace)
 	return nil
 }
 
-// markMerged deletes the branch, whose work the commit base now has.
-func markMerged(ctx context.Context, b *checkout.TaskBranch, changes tasks.Changes, base string) *tasks.Changes {
-	if b.Repo.DeleteMergedBranch(context.WithoutCancel(ctx), b.Branch, base) {
-		changes.Branch = ""
+// plan gives a change its candidate, with no commit yet, or ends it.
+func (b *Batch) plan(ctx context.Context, c *Change, onto string) {
+	if b.Pull == nil && c.findOffered(ctx, onto) {
+		return
 	}
-	changes.Merged = true
-	return &changes
+	var err error
+	switch c.Candidate, err = c.Branch.PlanOnto(ctx, onto, c.Changes.Commit); {
+	case err != nil:
+		c.end(Blocked, err)
+	case c.Candidate.Commit != "":
+		c.markLanded(ctx, c.Candidate, foundThere)
+	case len(b.Changes) > 1 && c.Candidate.Work != c.Changes.Commit:
+		c.end(Alone, errors.New("its branch has commits that no gate has judged"))
+	}
+	c.conflict = nil
 }
 
-// Recover finishes a merge that a crash cut off after the base had moved. It returns nil if the base had not moved.
-func Recover(ctx context.Context, b *checkout.TaskBranch, changes tasks.Changes) *tasks.Changes {
-	if base, landed := b.Repo.Landed(ctx, b.Branch, changes.Commit, b.Base); landed {
-		return markMerged(ctx, b, changes, base)
+// buildAndJudge returns the changes whose candidates have passed together. It ends those that cannot land.
+func (b *Batch) buildAndJudge(ctx context.Context, onto string) ([]*Change, error) {
+	chain, tree, err := b.build(ctx, onto)
+	if err != nil || len(chain) == 0 {
+		return nil, err
+	}
+	err = b.Judge(ctx, tree, chain)
+	if tree != nil {
+		if removeErr := tree.Release(ctx); err == nil && removeErr != nil {
+			return nil, removeErr
+		}
+	}
+	switch c := chain[0]; {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err == nil:
+		if len(chain) == 1 {
+			c.Passed = c.Candidate
+		}
+		return chain, nil
+	case len(chain) > 1:
+		for _, c := range chain {
+			c.end(Split, err)
+		}
+	case c.Branch.Repo.Contains(ctx, c.Candidate.Work, onto):
+		c.end(Rejected, err)
+	default:
+		c.end(LostRace, fmt.Errorf("once merged with %s, %w", c.Branch.Base.Name, err))
+	}
+	b.endConflicts(Again)
+	return nil, nil
+}
+
+// endConflicts ends the changes that conflict with those before them in the batch, once it is known whether those land.
+func (b *Batch) endConflicts(result Result) {
+	for _, c := range b.pending() {
+		if c.conflict != nil {
+			c.end(result, c.conflict)
+		}
+	}
+}
+
+// land moves the base to the last candidate.
+func (b *Batch) land(ctx context.Context, chain []*Change) error {
+	first := chain[0]
+	branch, all := first.Branch, checkout.MergeCandidate{Onto: first.Candidate.Onto, Commit: chain[len(chain)-1].Candidate.Commit}
+	err := first.askPrePush(ctx, branch.Base.Name, all)
+	if err == nil {
+		err = b.Offer(ctx, chain)
+	}
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		err = branch.Repo.Land(ctx, branch.Base, all, first.Log)
+	}
+	if err != nil {
+		if !errors.Is(err, checkout.ErrMoved) {
+			b.endConflicts(Again)
+		}
+		if len(chain) == 1 && branch.Base.Remote != "" && checkout.IsProtected(err) {
+			return first.pushForReview(ctx, err)
+		}
+		return err
+	}
+	branch.ForgetPrePush()
+	var work []string
+	for _, c := range chain {
+		work = append(work, c.Candidate.Work)
+		if c.Candidate.Commit == c.Candidate.Onto {
+			c.markLanded(ctx, c.Candidate, foundThere)
+		} else {
+			c.markLanded(ctx, c.Candidate, byQueue)
+		}
+	}
+	if branch.SharedRemote != "" && branch.Base.Remote != "" {
+		if err := branch.Repo.Prune(ctx, branch.SharedRemote, all.Onto, work); err != nil {
+			fmt.Fprintf(first.Log, "cannot delete the refs of its attempts from %s: %v\n", branch.SharedRemote, err)
+		}
 	}
 	return nil
 }

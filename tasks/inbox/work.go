@@ -14,8 +14,10 @@ type HeldWork struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
 	// MergesInto is the branch that the work lands on after a yes, if it does.
-	MergesInto string         `json:"mergesInto,omitempty"`
-	Evidence   tasks.Evidence `json:"evidence"`
+	MergesInto string `json:"mergesInto,omitempty"`
+	// ByPullRequest says that a yes only opens a pull request to that branch.
+	ByPullRequest bool           `json:"byPullRequest,omitempty"`
+	Evidence      tasks.Evidence `json:"evidence"`
 	// AgentSays is the agent's last answer, which has its reason if it gave one.
 	AgentSays string `json:"agentSays,omitempty"`
 }

@@ -15,11 +15,15 @@ const (
 	NeedsFix
 	// NeedsReview is for a completed task whose work has not been merged.
 	NeedsReview
+	// NeedsForge is for a task that has an open pull request, whatever else it needs.
+	NeedsForge
 )
 
 // Attention returns the attention that the task needs. A child's outcome is left to its parent.
 func (r *Row) Attention() Attention {
 	switch {
+	case r.HasOpenPullRequest():
+		return NeedsForge
 	case r.Git.Blocked != "":
 		return NeedsFix
 	case r.Dismissed || r.ParentID != "":

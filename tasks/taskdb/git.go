@@ -6,6 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
+	"github.com/claudeflow/claude-flow/tasks/deliver"
 )
 
 // Git says where a task's work is. It is zero for a task that works in the project's own folder.
@@ -18,7 +19,15 @@ type Git struct {
 	// Shared forbids a worktree. Required demands one, whichever agent does the task.
 	Shared   bool `json:"shared,omitempty"`
 	Required bool `json:"required,omitempty"`
-	Merge    bool `json:"merge,omitempty"`
+	// Merge says that the work is to land: with PR by a pull request, and with ByHand because a person has reviewed it and said so.
+	Merge  bool `json:"merge,omitempty"`
+	PR     bool `json:"pr,omitempty"`
+	ByHand bool `json:"byHand,omitempty"`
+	// Revert is set if the work is to undo another task's.
+	Revert *deliver.Revert `json:"revert,omitempty"`
+	// Message is the latest that the work wrote for its commit.
+	Message string         `json:"message,omitempty"`
+	Author  deliver.Author `json:"author,omitzero"`
 
 	// Start is the newest commit of the base that the branch has been given.
 	Start string `json:"start,omitempty"`
@@ -32,6 +41,19 @@ type Git struct {
 	Blocked string    `json:"blocked,omitempty"`
 	// Passed is the merge candidate whose checks have passed, so that it is not checked again while it waits.
 	Passed checkout.MergeCandidate `json:"passed,omitzero"`
+	// Offered are the latest candidates that were about to land or be pushed. After a crash, the base or the remote shows whether one did.
+	Offered []checkout.MergeCandidate `json:"offered,omitempty"`
+	Turn    Turn                      `json:"turn,omitzero"`
+	Pull    Pull                      `json:"pull,omitzero"`
+}
+
+const maxOffered = 10
+
+// Offer adds to Offered.
+func (g *Git) Offer(candidate checkout.MergeCandidate) {
+	if !slices.Contains(g.Offered, candidate) {
+		g.Offered = append(g.Offered[max(0, len(g.Offered)+1-maxOffered):], candidate)
+	}
 }
 
 // InheritBase copies other's base, unless g has one.
@@ -41,10 +63,18 @@ func (g *Git) InheritBase(other Git) {
 	}
 }
 
+// IsReverted reports whether the task's work has landed, and has been undone since.
+func (r *Row) IsReverted() bool {
+	return r.Changes != nil && r.Changes.Landed != nil && r.Changes.Landed.RevertedBy != ""
+}
+
 // Work returns the commits that the task's dependents start from.
 func (r *Row) Work() []string {
 	if r.Status != tasks.Completed && !r.offersHeldWork() || r.Changes == nil || len(r.Changes.Files) == 0 {
 		return r.Git.Carried
+	}
+	if landed := r.Changes.Landed; landed != nil && r.ParentID == "" { // a parent's branch may be on another machine
+		return []string{landed.Commit}
 	}
 	return []string{r.Changes.Commit}
 }

@@ -22,6 +22,8 @@ type Judging struct {
 	// Fork is the newest commit of the base that the work has started from. It is never compared with an older one.
 	Fork   string          `json:"fork,omitempty"`
 	Failed verify.FailedOn `json:"failed,omitzero"`
+	// FailOnBase are the checks that fail without the work, so a revert leaves them out.
+	FailOnBase []string `json:"failOnBase,omitempty"`
 	// BuiltOnHeld says that the work started from that of a dependency which a person had yet to accept.
 	// Behind is set while it is finished, and waits for that.
 	BuiltOnHeld bool `json:"builtOnHeld,omitempty"`
@@ -30,7 +32,7 @@ type Judging struct {
 
 // Reopened returns what still holds for a task that is to be judged afresh.
 func (j Judging) Reopened() Judging {
-	return Judging{Fork: j.Fork, BuiltOnHeld: j.BuiltOnHeld, Behind: j.Behind}
+	return Judging{Fork: j.Fork, FailOnBase: j.FailOnBase, BuiltOnHeld: j.BuiltOnHeld, Behind: j.Behind}
 }
 
 // IsHeld reports whether the task's work is finished, and waits for a person to judge it or the work that it builds on.

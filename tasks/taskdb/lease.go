@@ -48,6 +48,9 @@ type Lease struct {
 	// Queue is set if the work is sent to a worker, and Worker once one has taken it.
 	Queue  string `json:"queue,omitempty"`
 	Worker string `json:"worker,omitempty"`
+	// Batch are the other tasks that are merged under this lease. Each has a lease too, whose Leader is this one's ID.
+	Batch  []string `json:"batch,omitempty"`
+	Leader string   `json:"leader,omitempty"`
 	// Revoked is why the work must stop, or empty.
 	Revoked string `json:"revoked,omitempty"`
 
@@ -132,14 +135,21 @@ func AgentHasLease(tx *store.Tx, agentID string) (bool, error) {
 	return found == 1, err
 }
 
-// Revoke tells whoever is working on a task to stop.
+// Revoke tells whoever is working on a task to stop. That stops all of its batch.
 func Revoke(tx *store.Tx, taskID, reason string) error {
 	l, err := LeaseOf(tx, taskID)
 	if l == nil || l.Revoked != "" {
 		return err
 	}
 	l.Revoked = reason
-	return l.Save(tx)
+	if err := l.Save(tx); err != nil || l.Leader == "" {
+		return err
+	}
+	leader, err := LeaseByID(tx, l.Leader)
+	if leader == nil {
+		return err
+	}
+	return Revoke(tx, leader.TaskID, "another task of its batch was stopped")
 }
 
 // Release removes the lease.

@@ -51,7 +51,10 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 		eventType = "task:blocked"
 	}
 	if to != tasks.Running {
-		r.Git.MergeAt, r.Git.Blocked = time.Time{}, ""
+		r.Git.MergeAt, r.Git.Blocked, r.Git.Pull.Awaited = time.Time{}, "", false
+	}
+	if to.Ended() || r.IsHeld() {
+		r.Git.Turn = Turn{}
 	}
 	if to == tasks.Running && r.StartedAt.IsZero() {
 		r.StartedAt = tx.Now

@@ -86,11 +86,6 @@ func NextDue(tx *store.Tx) (time.Time, error) {
 	return time.UnixMilli(millis), err
 }
 
-// NextMerge returns the task at an offset in the merge queue, or nil. It may not be due yet.
-func NextMerge(tx *store.Tx, offset int) (*Row, error) {
-	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE merge_at IS NOT NULL ORDER BY merge_at LIMIT 1 OFFSET ?", offset))
-}
-
 // WithTimers returns the tasks that have a timer: a retry delay, or a time to try merging.
 func WithTimers(tx *store.Tx) ([]*Row, error) {
 	return store.Docs[Row](tx, "SELECT doc FROM tasks WHERE ready_at > 0 UNION ALL SELECT doc FROM tasks WHERE merge_at IS NOT NULL")

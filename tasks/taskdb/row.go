@@ -140,7 +140,7 @@ func (r *Row) laneKey() sql.NullString {
 // Save stores a change to a task other than of its status, and appends an event unless eventType is empty.
 func Save(tx *store.Tx, r *Row, eventType string) error {
 	err := tx.Exec("UPDATE tasks SET status = ?, lane = ?, agent_id = ?, ready_at = ?, merge_at = ?, attention = ?, doc = ? WHERE id = ?", string(r.Status), r.laneKey(),
-		store.NullIfEmpty(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.NullIfZero(r.Git.MergeAt), int(r.Attention()), store.JSON{V: r}, r.ID)
+		store.NullIfEmpty(r.AssignedAgent), max(0, r.ReadyAt.UnixMilli()), store.NullIfZero(r.Git.queueTime()), int(r.Attention()), store.JSON{V: r}, r.ID)
 	if err != nil || eventType == "" {
 		return fault.Wrap(err, "cannot save the task %s", r.ID)
 	}

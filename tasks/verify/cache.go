@@ -58,6 +58,15 @@ func (c *Cache) Get(ctx context.Context, key string, create func() (*Run, error)
 	return run, err
 }
 
+// Passed returns the run with a key if every check passed in it at the first try, and else nil.
+func (c *Cache) Passed(key string) *Run {
+	run := c.read(key)
+	if run == nil || len(run.Checks) == 0 || slices.ContainsFunc(run.Checks, func(c CheckRun) bool { return !c.Passed || c.Flaky }) {
+		return nil
+	}
+	return run
+}
+
 func (c *Cache) read(key string) *Run {
 	file, run := filepath.Join(c.Dir, key), &Run{Cached: true}
 	info, err := os.Stat(file)

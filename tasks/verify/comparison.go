@@ -22,6 +22,8 @@ type Rules struct {
 	// AcceptedFailures are the ids of the base's failures that a person has accepted.
 	AcceptedFailures []string
 	Protection       definition.Protection
+	// Batch is nil for the work of one task.
+	Batch *Batch `json:"-"`
 }
 
 // Comparison is what gates need to compare work with its base.
@@ -36,6 +38,8 @@ type Comparison struct {
 	Checks definition.Checks
 	// AlreadyChecked says that the task's checks and evidence are of the very same files and base.
 	AlreadyChecked bool
+	// PassedRun, unless it is nil, is a run in which every check passed on the very same files. They are not run again.
+	PassedRun *Run
 
 	// FailedBefore is the Verdict.Failed of an earlier attempt that left the very same files.
 	FailedBefore []results.Test

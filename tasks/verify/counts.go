@@ -43,7 +43,12 @@ func (r *runs) countChanges(ctx context.Context, c Candidate) error {
 			counts.Fixed++
 		}
 	}
-	if counts.Added = len(added); counts.Added == 0 {
+	for _, test := range added {
+		if test.Status == results.Passed {
+			c.found.addedAndPassed++
+		}
+	}
+	if counts.Added = len(added); counts.Added == 0 || r.Batch != nil {
 		return nil
 	}
 	if earlier := c.Task.Evidence; earlier != nil && earlier.Commit == r.Work && earlier.Tests != nil && earlier.Tests.Added == counts.Added {

@@ -42,7 +42,7 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 	}
 	failure, shared := r.attribute()
 	// A service may have been down then, or be down now. A set-up that failed beside the agent may pass alone.
-	if stale := r.base.Cached && (failure != nil || len(shared) > 0); (stale || r.base.Obstacle != "") && !r.base.TimedOut {
+	if stale := r.base.Cached && (failure != nil && r.Batch == nil || len(shared) > 0); (stale || r.base.Obstacle != "") && !r.base.TimedOut {
 		if r.base, err = r.BaseRun(ctx, true); err != nil {
 			return Verdict{}, err
 		}
@@ -52,6 +52,12 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 		return Verdict{Failure: failure}, nil
 	}
 	evidence.BaseFailures, c.found.passesOnBase = shared, r.base.Obstacle == "" && r.base.failure() == nil
+	c.found.failOnBase = []string{}
+	for _, check := range r.base.Checks {
+		if !check.Passed {
+			c.found.failOnBase = append(c.found.failOnBase, check.Command)
+		}
+	}
 
 	if err := r.runWithBaseDefinition(ctx, c); err != nil {
 		return Verdict{}, err

@@ -24,6 +24,7 @@ var gates = []Gate{
 	hooksGate{},
 	ignoredGate{checks: checksGate{}},
 	testsGate{},
+	batchGate{},
 	protectedGate{},
 	concernsGate{},
 	reviewGate{},
@@ -75,8 +76,11 @@ type found struct {
 	compared bool
 	// passesOnBase says that the checks pass without the work too.
 	passesOnBase bool
-	evidence     tasks.Evidence
-	mended       []string
+	// failOnBase are the checks that do not. addedAndPassed counts the work's new tests that pass.
+	failOnBase     []string
+	addedAndPassed int
+	evidence       tasks.Evidence
+	mended         []string
 }
 
 // Verdict is what gates found. The zero value is a pass.
@@ -93,6 +97,8 @@ type Verdict struct {
 	Mended []string
 	// Failed are the tests, and the checks with none, that have failed on these files.
 	Failed []results.Test
+	// FailOnBase are the checks that fail without the work. It is nil if they were not compared this time.
+	FailOnBase []string
 	// Run is set with Evidence. It has no checks unless they were run this time.
 	Run *Run
 }
@@ -120,7 +126,7 @@ func Judge(ctx context.Context, c Candidate) (verdict Verdict, err error) {
 	for i := 0; i < len(list) && err == nil && verdict.Failure == nil; i++ {
 		verdict, err = list[i].Judge(ctx, c)
 	}
-	verdict.Checks, verdict.Mended, verdict.Failed = f.checks, f.mended, f.run.everFailed()
+	verdict.Checks, verdict.Mended, verdict.Failed, verdict.FailOnBase = f.checks, f.mended, f.run.everFailed(), f.failOnBase
 	if !f.compared || c.Comparison == nil && len(f.checks) == 0 {
 		return verdict, err
 	}

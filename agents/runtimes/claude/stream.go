@@ -21,6 +21,7 @@ type outputLine struct {
 	Type      string     `json:"type"`
 	Subtype   string     `json:"subtype"`
 	Session   string     `json:"session_id"`
+	Model     string     `json:"model"`
 	Error     string     `json:"error"`
 	Message   apiMessage `json:"message"`
 	RequestID string     `json:"request_id"`
@@ -105,6 +106,7 @@ type stream struct {
 	job agents.Job
 
 	started        bool
+	model          string
 	result         *outputLine
 	apiError       string
 	limitResetsAt  time.Time
@@ -172,7 +174,7 @@ func (s *stream) usage() tasks.Usage { return driver.SanitizeUsage(s.finalUsage.
 func (s *stream) handleSystem(line *outputLine) error {
 	switch line.Subtype {
 	case "init":
-		s.started = true
+		s.started, s.model = true, line.Model
 		s.job.Report(agents.Progress{Conversation: line.Session})
 	case "api_retry":
 		fmt.Fprintf(s.job.Log, "! the model's API failed (%s); Claude Code is trying again\n", line.Error)
@@ -207,7 +209,7 @@ func (s *stream) logBlock(block contentBlock) {
 
 // outcome classifies the run. Neither exit status 0 nor the subtype "success" proves that it worked.
 func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) {
-	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage()}
+	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage(), Model: s.model}
 	if s.result == nil {
 		return result, cmp.Or(runErr, errors.New("the claude program gave no result, and "+exit.ExitSummary()))
 	}

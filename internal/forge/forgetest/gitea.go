@@ -9,7 +9,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"github.com/claudeflow/claude-flow/internal/forge"
-	"github.com/claudeflow/claude-flow/internal/testkit" //nolint:depguard // only tests import this package
+	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // giteaServer acts on Gitea through its API.

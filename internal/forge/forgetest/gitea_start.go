@@ -16,7 +16,7 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 
-	"github.com/claudeflow/claude-flow/internal/testkit" //nolint:depguard // only tests import this package
+	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-github/v93/github"
 
 	"github.com/claudeflow/claude-flow/internal/forge"
-	"github.com/claudeflow/claude-flow/internal/testkit" //nolint:depguard // only tests import this package
+	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // githubServer stands in for GitHub Enterprise Server.

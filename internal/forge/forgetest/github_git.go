@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/claudeflow/claude-flow/internal/testkit" //nolint:depguard // only tests import this package
+	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // refuseHook is a proc-receive hook, the only kind that can choose the reason that git prints. It gets the pushes to protected branches.

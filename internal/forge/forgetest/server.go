@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/forge"
-	"github.com/claudeflow/claude-flow/internal/testkit" //nolint:depguard // only tests import this package
+	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
 // Person is a user of the forge other than the token's. The value is the login.

@@ -28,15 +28,16 @@ export const newTask = (agentId) =>
             agents.filter((a) => !a.runId).map((a) => h("option", { value: a.id, selected: a.id === agentId }, `${a.name} (${a.runtime})`)))),
           field("Budget in dollars", budgetField())),
         h("label.choice", {}, h("input", { name: "merge", type: "checkbox" }), "Merge it once the checks pass"),
+        h("label.choice", {}, h("input", { name: "pr", type: "checkbox" }), "Land it by a pull request"),
         h("label.choice", {}, h("input", { name: "allowTestChanges", type: "checkbox" }), "It is meant to change or remove tests"),
         h("label.choice", {}, h("input", { name: "noVerify", type: "checkbox" }), "Run no checks, not even those in the settings"),
       ],
-      async submit({ description, verify, name, agent, usd, merge, allowTestChanges, noVerify }) {
+      async submit({ description, verify, name, agent, usd, merge, pr, allowTestChanges, noVerify }) {
         if (verify && noVerify) throw new Error("It has checks, and is to run none. Take one of the two out.");
         const { taskId, warnings } = await call("tasks/create", {
           type: "implement", description, idempotencyKey, name: name || undefined, assignToAgent: agent || undefined,
           verify: verify ? verify.split(/\s*\n\s*/) : noVerify ? [] : undefined, budget: budget(usd),
-          merge: merge ? true : undefined, allowTestChanges: allowTestChanges ? true : undefined,
+          merge: merge ? true : undefined, pr: pr ? true : undefined, allowTestChanges: allowTestChanges ? true : undefined,
         });
         warnings.filter((warning) => !warning.startsWith("no agent could take")).forEach(notify);
         location.hash = `#/tasks/${taskId}`;
@@ -69,6 +70,18 @@ export const mergeTask = (taskId) =>
     title: "Merge this work?", verb: "Merge",
     body: h("p", {}, "It lands on the branch that it started from, if its checks pass on the two together."),
     submit: () => call("tasks/merge", { taskId }),
+  });
+
+/** @param {string} taskId */
+export const revertTask = (taskId) =>
+  ask({
+    title: "Revert this work?", verb: "Revert", danger: true,
+    body: h("p", {}, "A new task undoes its commit, and lands if the checks pass. Tasks that built on it are left as they are."),
+    async submit() {
+      const { task, builtOn, warnings } = await call("tasks/revert", { taskId });
+      [...warnings, ...builtOn.map(({ name }) => `"${name}" built on that work.`)].forEach(notify);
+      location.hash = `#/tasks/${task.id}`;
+    },
   });
 
 /** @param {string} taskId */

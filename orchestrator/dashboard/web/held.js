@@ -13,7 +13,7 @@ export const heldWorkOf = (approval) => /** @type {HeldWork} */ (approval.argume
 
 /** All that accepting the work covers, with the buttons below it. @param {Approval} approval One of the kind work. */
 export function drawHeldWork(approval) {
-  const { reason, evidence, agentSays, mergesInto } = heldWorkOf(approval);
+  const { reason, evidence, agentSays, mergesInto, byPullRequest } = heldWorkOf(approval);
   const { id: approvalId, taskId = "" } = approval;
   /** @param {string} words @param {boolean} allow @param {string} kind */
   const decide = (words, allow, kind) => h("button", {
@@ -25,7 +25,7 @@ export function drawHeldWork(approval) {
     !evidence.findings?.some(({ message }) => message === reason) && h("p", {}, visible(reason)),
     drawEvidence(evidence),
     agentSays?.trim() && h("div", {}, h("p.muted", {}, "The agent says:"), quote(agentSays)),
-    h("p.muted", {}, "If you accept it, it ", mergesInto && !evidence.noChange ? ["lands on ", h("code", {}, visible(mergesInto))] : "completes", ", not verified.",
+    h("p.muted", {}, "If you accept it, it ", mergesInto && !evidence.noChange ? [byPullRequest ? "is pushed for a pull request to " : "lands on ", h("code", {}, visible(mergesInto))] : "completes", ", not verified.",
       evidence.baseFailures?.some(({ accepted, stopsTests }) => !accepted && !stopsTests) && " So do other tasks, now or later, in which the same tests fail in the same way."),
     h("div.actions", {},
       button("Check again", () => recheckTask(taskId)), button("Send back", () => retryTask(taskId)),

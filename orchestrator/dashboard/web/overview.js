@@ -80,6 +80,7 @@ function remedies({ kind, taskId = "" }) {
   switch (kind) {
     case "approval": return h("a.button", { href: "#/approvals" }, "Answer");
     case "unmerged": return [h("a.button", { href: `#/tasks/${taskId}` }, "Review"), dismiss];
+    case "pullRequest": return h("a.button", { href: `#/tasks/${taskId}` }, "Open");
     case "failed": return [button("Retry", () => retryTask(taskId)), dismiss];
     default: return null;
   }

@@ -8,7 +8,7 @@ import { ago, brief, costOf, label, short, took } from "./format.js";
 const tones = Object.fromEntries(
   Object.entries({
     good: "completed verified passed merged allowed connected",
-    busy: "running active unmerged",
+    busy: "running active unmerged pullRequest",
     bad: "failed denied store sandbox file server schedule",
     wary: "pending queued paused retrying connecting interrupted approval trust blocked stuck budget ask unverified",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
@@ -27,7 +27,7 @@ export function evidence(task) {
   return [
     task.verified ? badge("verified") : (!task.command || whyNotVerified(task)) && badge("unverified", "not verified"),
     !task.verified && whyNotVerified(task) && badge("", whyNotVerified(task)),
-    task.changes?.merged ? badge("merged") : task.changes?.files.length === 0 && !task.command && !task.evidence?.noChange && badge("", "no changes"),
+    task.changes?.merged ? badge(task.changes.landed?.revertedBy ? "reverted" : "merged") : task.changes?.files.length === 0 && !task.command && !task.evidence?.noChange && badge("", "no changes"),
   ];
 }
 

@@ -1,6 +1,6 @@
 // One task: what the daemon saw of it, and then what its agent said.
 
-import { cancelTask, mergeTask, recheckTask, retryTask } from "./actions.js";
+import { cancelTask, mergeTask, recheckTask, retryTask, revertTask } from "./actions.js";
 import { call } from "./api.js";
 import { drawDiff } from "./diff.js";
 import { h } from "./dom.js";
@@ -55,7 +55,7 @@ export function task(taskId) {
             ? h("section.panel.question", { key: approval.id }, h("h2", {}, "It needs you"), drawHeldWork(approval))
             : t.evidence && panel("Evidence", drawEvidence(t.evidence)),
           Boolean(t.verify?.length) && panel("Checks", checks(t)),
-          t.changes && panel("Changes", meta(t.changes.merged ? "Merged" : t.changes.branch && h("code", {}, t.changes.branch)),
+          t.changes && panel("Changes", whereWorkIs(t.changes),
             patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text, t.changes)),
           t.changes?.leftOut && panel("Not on the branch", h("ul", {}, t.changes.leftOut.map(leftOutRow))),
           !t.command && t.output?.text.trim() && panel("The agent's own account", h("p.prose", {}, t.output.text)),
@@ -77,9 +77,17 @@ function waiting(t, attention) {
   ];
 }
 
+/** @param {Changes} changes */
+function whereWorkIs({ merged, landed, branch }) {
+  const commit = (/** @type {string} */ id) => h("code", { title: id }, id.slice(0, 12));
+  if (!landed) return meta(merged ? "Merged" : branch && h("code", {}, branch));
+  return meta(["Merged into ", h("code", {}, visible(landed.branch)), " as ", commit(landed.commit)], landed.revertedBy && ["reverted by ", commit(landed.revertedBy)]);
+}
+
 /** @param {Task} t */
 function actions(t) {
   if (!ended(t)) return button("Cancel", () => cancelTask(t.id), "danger");
+  if (t.changes?.landed) return !t.changes.landed.revertedBy && !t.parentId && button("Revert", () => revertTask(t.id));
   const unmerged = Boolean(t.changes?.branch && t.changes.files.length > 0 && !t.changes.merged);
   if (t.status === "completed") return unmerged && [button("Send back", () => retryTask(t.id)), button("Merge", () => mergeTask(t.id), "primary")];
   return t.status !== "skipped" && [
@@ -115,6 +123,8 @@ function about(t) {
     ["Ended", time(t.completedAt)],
     ["Tokens", tokens(t.usage) > 0 && compact(tokens(t.usage))],
     ["Run", t.runId && h("a", { href: `#/runs/${t.runId}` }, short(t.runId))],
+    ["Pull request", t.pullRequest?.url?.match(/^https?:/) && h("a", { href: t.pullRequest.url, rel: "noreferrer" }, `#${t.pullRequest.number}, ${t.pullRequest.state}`)],
+    ["Reverts", t.reverts && taskLink(t.reverts)],
     ["Parent", t.parentId && taskLink(t.parentId)],
     ["After", t.dependencies.length > 0 && [t.dependencies.slice(0, 20).map((id) => [taskLink(id), " "]), t.dependencies.length > 20 && "…"]],
   ];

@@ -1,0 +1,158 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
+)
+
+// Result says what became of a change in a Batch.
+type Result int
+
+// The results.
+const (
+	Pending Result = iota
+	Landed
+	// Pushed is for the branch of a pull request, and Overtaken says that someone else has added to that.
+	Pushed
+	Overtaken
+	// Rejected says that it fails a gate, although its branch has all of the base, or that its message was refused.
+	Rejected
+	// LostRace says that it conflicts with what has landed since it started, or fails a gate with that.
+	LostRace
+	// Split says that the batch failed a gate, and that it is not known which change did that.
+	Split
+	// Alone says that it must be tried in a batch of its own, and Again that it may be tried in any.
+	Alone
+	Again
+	// Blocked says that something other than the work is in the way.
+	Blocked
+)
+
+// Revert names a change that is to be undone: that between two commits. Landed is the base's commit that brought it.
+type Revert struct {
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Landed string `json:"landed"`
+}
+
+// Change is one task's work in a Batch.
+type Change struct {
+	Branch *checkout.TaskBranch
+	// Changes is the task's record of the branch. Once the work has landed, it says where.
+	Changes tasks.Changes
+	Message string
+	// Offered are the candidates that earlier tries were about to land or push.
+	Offered []checkout.MergeCandidate
+	// Passed is the last candidate that passed the gates alone. It is not built or judged again.
+	Passed checkout.MergeCandidate
+	// Unlanded has, by task, the commits of unmerged work that this may build on. Included is set to the tasks whose work has landed with it.
+	Unlanded map[string]string
+	Included []string
+	// RunHook runs one of the user's hooks.
+	RunHook checkout.HookRunner
+	Log     io.Writer
+
+	// Candidate is the commit by which it is to land. Its Onto is the commit before, which may be another change's.
+	Candidate checkout.MergeCandidate
+	Result    Result
+	// Err says why it has neither landed nor been pushed.
+	Err error
+
+	judgedMessage string
+	// conflict is set if it conflicts with the changes before it.
+	conflict error
+}
+
+func (c *Change) end(result Result, err error) { c.Result, c.Err = result, err }
+
+// findOffered ends a change that an earlier try has landed, and did not live to report.
+func (c *Change) findOffered(ctx context.Context, base string) bool {
+	if len(c.Offered) == 0 {
+		return false
+	}
+	work := cmp.Or(c.Branch.Repo.Tip(ctx, c.Branch.Branch), c.Changes.Commit)
+	for _, offered := range slices.Backward(c.Offered) {
+		if offered.Work == work && offered.Commit != offered.Onto && c.Branch.Repo.Contains(ctx, base, offered.Commit) {
+			c.markLanded(ctx, offered, byQueue)
+			return true
+		}
+	}
+	return false
+}
+
+// arrival says how a base came to have a change.
+type arrival int
+
+const (
+	byQueue arrival = iota
+	foundThere
+)
+
+// markLanded records that the base has the work of a candidate, and deletes the branch unless that has more.
+func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate, how arrival) {
+	ctx, b := context.WithoutCancel(ctx), c.Branch
+	if how == byQueue {
+		own := landed.Work
+		if !b.Repo.Contains(ctx, landed.Commit, landed.Work) {
+			own = landed.Commit
+		}
+		if changes, err := b.ChangesAt(ctx, own, landed.Onto); err == nil { // or else the record stays as it is
+			changes.LeftOut, c.Changes = c.Changes.LeftOut, *changes // the attempt may have run on another machine
+		}
+	} else {
+		fmt.Fprintf(c.Log, "merge: %s has all of the work already\n", b.Base.Name)
+	}
+	c.Included = Included(ctx, b.Repo, landed.Work, c.Unlanded)
+	if b.Repo.DeleteMergedBranch(ctx, b.Branch, landed.Work) || b.Repo.Tip(ctx, b.Branch) == "" {
+		c.Changes.Branch = ""
+	}
+	c.Changes.Merged, c.Changes.Landed = true, &tasks.Landing{Commit: landed.Commit, Branch: b.Base.Name, Work: landed.Work, ByHand: how == foundThere}
+	c.end(Landed, nil)
+}
+
+// Included returns those of some tasks whose commit is behind the commit work.
+func Included(ctx context.Context, repo *checkout.Repo, work string, commits map[string]string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(commits)), func(id string) bool { return !repo.Contains(ctx, work, commits[id]) })
+}
+
+// Recover finishes a merge that a crash cut off after the base had moved. The Result stays Pending if the base had not moved.
+func (c *Change) Recover(ctx context.Context) {
+	b := c.Branch
+	if c.findOffered(ctx, b.Base.Ref()) {
+		return
+	}
+	if _, landed := b.Repo.Landed(ctx, b.Branch, c.Changes.Commit, b.Base); landed {
+		tip := b.Repo.LastSeen(ctx, b.Base)
+		c.markLanded(ctx, checkout.MergeCandidate{Onto: tip, Commit: tip, Work: cmp.Or(b.Repo.Tip(ctx, b.Branch), c.Changes.Commit)}, foundThere)
+	}
+}
+
+func (c *Change) askPrePush(ctx context.Context, branch string, candidate checkout.MergeCandidate) error {
+	if c.Branch.Base.Remote == "" {
+		return nil
+	}
+	return c.Branch.AskPrePush(ctx, checkout.PendingPush{Branch: branch, Commit: candidate.Commit, Base: candidate.Onto}, c.RunHook, c.Log)
+}
+
+// UsePullRequest is in the reason of a merge that a protected branch has refused, followed by the task's id.
+const UsePullRequest = "To land it by a pull request, run: claude-flow tasks merge --pr "
+
+// pushForReview follows the refusal of a protected base. It pushes the task's own branch, and returns what the user is to be told.
+func (c *Change) pushForReview(ctx context.Context, refusal error) error {
+	b := c.Branch
+	kept := fmt.Sprintf("The work is on the branch %s of %s", b.Branch, b.Base.Remote)
+	if err := push(ctx, b, c.Candidate.Work, c.RunHook); err != nil {
+		kept = "The work is on the branch " + b.Branch + " here, since it " + err.Error()
+	}
+	return errors.New(b.Base.Remote + " protects that branch. " + kept + ". " + UsePullRequest +
+		store.ShortID(b.Name) + "; and give later tasks --pr. The forge said: " + refusal.Error())
+}
