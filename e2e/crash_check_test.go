@@ -22,7 +22,12 @@ import (
 
 // database opens the store. Keep it open only while a daemon runs, or the test, and not the next daemon, would recover the WAL.
 func (c *crashRig) database() *sql.DB {
-	driver, source := "sqlite3", "file:"+filepath.Join(c.dir, ".claude-flow/state/state.db")+"?mode=ro&_busy_timeout=60000&_stmt_cache_size=16"
+	return c.openStore(filepath.Join(c.dir, ".claude-flow/state"))
+}
+
+// openStore opens the store, which for SQLite is in a folder.
+func (c *crashRig) openStore(dir string) *sql.DB {
+	driver, source := "sqlite3", "file:"+filepath.Join(dir, "state.db")+"?mode=ro&_busy_timeout=60000&_stmt_cache_size=16"
 	if c.storeURL != "" {
 		driver, source = "pgx", c.storeURL
 	}
@@ -71,7 +76,7 @@ func (c *crashRig) checkRecent() {
 	}
 }
 
-type crashTotals struct{ tasks, interrupted, merges int }
+type crashTotals struct{ tasks, interrupted, merges, tips int }
 
 // checkAll checks every record, branch and process. Call it after drain.
 func (c *crashRig) checkAll() (found crashTotals) {
@@ -86,7 +91,7 @@ func (c *crashRig) checkAll() (found crashTotals) {
 	testkit.Equal(c.t, c.column(db, "SELECT doc FROM approvals WHERE status = 'pending'"), nil)
 
 	histories, allowed := c.replay(db), c.column(db, "SELECT task_id FROM approvals WHERE status = 'allowed'")
-	merged := map[string][]string{}
+	merged := map[string]map[string]string{"main": {}, "side": {}}
 	for _, doc := range c.column(db, "SELECT doc FROM tasks") {
 		var task taskdb.Row
 		testkit.OK(c.t, json.Unmarshal([]byte(doc), &task))
@@ -101,7 +106,7 @@ func (c *crashRig) checkAll() (found crashTotals) {
 			c.t.Errorf("%s ran without a yes, or twice on one: %s", task.ID, doc)
 		}
 		if task.Changes != nil && task.Changes.Merged {
-			merged[task.Git.Base] = append(merged[task.Git.Base], task.ID, task.Changes.Commit)
+			merged[task.Git.Base][task.ID] = task.Changes.Landed.Commit
 			found.merges++
 		}
 		found.tasks, found.interrupted = found.tasks+1, found.interrupted+outcomes["interrupted"]
@@ -109,6 +114,7 @@ func (c *crashRig) checkAll() (found crashTotals) {
 	testkit.Equal(c.t, len(histories), found.tasks)
 	for _, base := range []string{"main", "side"} {
 		c.checkBranch(base, merged[base])
+		found.tips += c.checkTips(base, filepath.Join(c.marks, "passed"))
 	}
 	c.checkLeftovers()
 	return found
@@ -171,21 +177,11 @@ func taskProblem(task taskdb.Row, outcomes map[string]int, h history) string {
 	return ""
 }
 
-// checkBranch compares a base with the tasks that are merged into it: an id, then its commit, and so on.
-func (c *crashRig) checkBranch(base string, merged []string) {
-	commits, landed := testkit.Git(c.t, c.dir, "rev-list", base), map[string]bool{}
-	for _, id := range strings.Fields(testkit.Git(c.t, c.dir, "show", base+":work"))[1:] {
-		landed[id] = true
-	}
-	for pair := range slices.Chunk(merged, 2) {
-		if !landed[pair[0]] || !strings.Contains(commits, pair[1]) {
-			c.t.Errorf("%s is merged, but %s lacks its work or its commit %s", pair[0], base, pair[1])
-		}
-		delete(landed, pair[0])
-	}
-	for id := range landed {
-		c.t.Errorf("%s is not merged, but %s has its work", id, base)
-	}
+// checkBranch compares a base with the tasks that are merged into it. merged has the commit of each.
+func (c *crashRig) checkBranch(base string, merged map[string]string) {
+	testkit.Equal(c.t, c.landedCommits(base), merged)
+	lines := strings.Fields(testkit.Git(c.t, c.dir, "show", base+":work"))[1:]
+	testkit.Equal(c.t, slices.Sorted(slices.Values(lines)), slices.Sorted(maps.Keys(merged)))
 }
 
 func (c *crashRig) checkLeftovers() {

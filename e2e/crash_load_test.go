@@ -84,6 +84,7 @@ func (c *crashRig) addActors() {
 	add(dialWebSocket, (*actor).createChain, false)
 	add(dialRPC, (*actor).createAgentTask, false)
 	add(dialMCP, (*actor).createAgentTask, false)
+	add(dialRPC, (*actor).createRivals, false)
 	add(dialWebSocket, (*actor).cancelAndRetry, false)
 	add(dialRPC, (*actor).runWorkflow, false)
 	add(dialMCP, (*actor).createGatedOrExternal, false)
@@ -154,6 +155,20 @@ func (a *actor) createAgentTask() error {
 		return err
 	}
 	return a.create("agent", `"runtime": "script", "verify": [%s], "merge": %s, "base": %s`, a.workScript+" landed", a.rng.IntN(4) > 0, []string{"main", "side"}[a.rng.IntN(2)])
+}
+
+// createRivals makes tasks that are ready to land on one base at about the same time, and so form a batch.
+func (a *actor) createRivals() error {
+	if busy, err := a.busy(); busy {
+		return err
+	}
+	base := []string{"main", "side"}[a.rng.IntN(2)]
+	for range 3 {
+		if err := a.create("agent", `"runtime": "script", "verify": [%s], "merge": true, "base": %s`, a.workScript+" landed", base); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cancelAndRetry cancels its task at any stage, and mostly retries it.

@@ -23,6 +23,10 @@ const (
 	maxUptime = 900 * time.Millisecond
 	// drainEvery is how many rounds pass between checks of everything.
 	drainEvery = 25
+	// aimEvery is how many rounds pass between kills that wait for a batch, which few random ones would meet.
+	aimEvery = 3
+	// Among enoughRounds, some must kill a batch before its base has moved, and some after.
+	enoughRounds = 50
 )
 
 // crashWork is every command, check and agent of the crash test. It reports any earlier process of the same task that is
@@ -37,7 +41,7 @@ setsid sleep 600 >/dev/null 2>&1 &
 for pid in $$ $!; do born $pid && echo "$pid $at" >>"$MARKS/$id"; done
 case $1 in
   agent) grep -q "$id" work || echo "$id" >>work; sleep 0.03 ;;
-  landed) grep -q "$id" work || exit 1 ;;
+  landed) grep -q "$id" work || exit 1; ` + noteTree + ` "$MARKS/passed" ;;
   *) sleep "$1" ;;
 esac
 printf %s "$id"
@@ -53,6 +57,8 @@ type crashRig struct {
 	marks, workScript, log string
 	ledger                 ledger
 	actors                 []*actor
+	// killedBatches counts the batches of several tasks that a kill has cut off.
+	killedBatches struct{ beforeMove, afterMove int }
 
 	process *os.Process
 	ended   chan struct{}
@@ -87,7 +93,15 @@ func runCrashRounds(t *testing.T, storeURL string) {
 	c.addActors()
 	var found crashTotals
 	for round := 1; round <= rounds; round++ {
-		c.loadAndKill()
+		switch {
+		case round%aimEvery != 0:
+			c.loadAndKill(c.awaitRandomMoment)
+		case round/aimEvery%2 == 0:
+			c.loadAndKill(c.awaitBatchLanding)
+		default:
+			c.loadAndKill(c.awaitBatchChecks)
+		}
+		c.countKilledBatch()
 		for ; c.rng.IntN(5) == 0; early++ {
 			c.launch()
 			<-time.After(time.Duration(c.rng.Float64() * 1.5 * float64(c.startUpTime))) // in its recovery, or just after
@@ -107,6 +121,11 @@ func runCrashRounds(t *testing.T, storeURL string) {
 	}
 	t.Logf("%d rounds and %d kills in start-up, seed %d, %s: %d acknowledged writes, %d tasks, %d interrupted attempts, %d merges; nothing lost",
 		rounds, early, seed, time.Since(began).Round(time.Second), c.ledger.count(), found.tasks, found.interrupted, found.merges)
+	killed := c.killedBatches
+	t.Logf("%d batches were killed before their base had moved, and %d after; the bases had %d tips, all checked", killed.beforeMove, killed.afterMove, found.tips)
+	if rounds >= enoughRounds && min(killed.beforeMove, killed.afterMove) == 0 {
+		t.Error("the kills miss the batches")
+	}
 }
 
 func newCrashRig(t *testing.T, seed uint64, storeURL string) *crashRig {
@@ -175,8 +194,8 @@ func (c *crashRig) kill() {
 	<-c.ended
 }
 
-// loadAndKill has every actor work until the daemon is killed under them.
-func (c *crashRig) loadAndKill() {
+// loadAndKill has every actor work until the daemon is killed under them, which is when awaitMoment returns.
+func (c *crashRig) loadAndKill(awaitMoment func()) {
 	ctx, hangUp := context.WithCancel(c.t.Context())
 	defer hangUp()
 	killing, markKilling := context.WithCancel(ctx)
@@ -202,9 +221,13 @@ func (c *crashRig) loadAndKill() {
 	})
 	// Without this wait, on a busy machine most daemons would die before acknowledging any write.
 	testkit.Eventually(c.t, "a write is acknowledged", func() bool { return c.t.Failed() || c.ledger.count() > before })
-	<-time.After(time.Duration(math.Pow(c.rng.Float64(), 2) * float64(maxUptime)))
+	awaitMoment()
 	markKilling()
 	c.kill()
+}
+
+func (c *crashRig) awaitRandomMoment() {
+	<-time.After(time.Duration(math.Pow(c.rng.Float64(), 2) * float64(maxUptime)))
 }
 
 // drain lets all work end. Only the actors that tasks wait for go on.
