@@ -20,7 +20,7 @@ import (
 type options struct {
 	only                               string
 	repeats, calls, lifecycles, stored int
-	window                             time.Duration
+	window, check                      time.Duration
 	profile                            string
 	skipBaselines                      bool
 }
@@ -46,6 +46,7 @@ func parseFlags() (o options) {
 	flag.StringVar(&o.profile, "profile", "", "host our daemon through the Go API, and write its CPU profiles to this `folder` (relative to the checkout)")
 	flag.BoolVar(&o.skipBaselines, "alone", false, "skip the peers and the limits")
 	flag.DurationVar(&o.window, "window", time.Second, "how long a rate is measured; events get three times that, and idling eight")
+	flag.DurationVar(&o.check, "check", 10*time.Second, "how long the check of a change takes")
 	flag.IntVar(&o.calls, "calls", 300, "how many calls are timed one at a time; dispatch and the large store get half")
 	flag.IntVar(&o.lifecycles, "lives", 3000, "how many whole task lives are timed")
 	flag.IntVar(&o.stored, "stored", 1_000_000, "how many tasks the large store holds")
@@ -58,8 +59,8 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	if flag.NArg() > 0 || o.repeats < 1 || o.calls < 2 || o.lifecycles < 1 || o.stored < smallStore || o.window < 100*time.Millisecond {
-		return errors.New("it takes only flags, and at least -repeats 1, -calls 2, -lives 1, -stored 1000 and -window 100ms")
+	if flag.NArg() > 0 || o.repeats < 1 || o.calls < 2 || o.lifecycles < 1 || o.stored < smallStore || o.window < 100*time.Millisecond || o.check < time.Second {
+		return errors.New("it takes only flags, and at least -repeats 1, -calls 2, -lives 1, -stored 1000, -check 1s and -window 100ms")
 	}
 	var chosen [][]row
 	var ids []string

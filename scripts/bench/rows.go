@@ -4,7 +4,7 @@ import "fmt"
 
 // groups returns the table. The sides of a group take turns.
 func groups(o options) [][]row {
-	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows(), sandboxRows()}
+	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows(), sandboxRows(), landingRows(o)}
 }
 
 func launchRows() []row {
@@ -125,4 +125,14 @@ func sandboxRows() []row {
 		id: "sandbox-start", measure: "what the sandbox adds to starting a process", unit: "ms",
 		ours: figure{&side{"sandbox", false, measureSandbox}, "added"}, target: target{below, 20},
 	}}
+}
+
+func landingRows(o options) []row {
+	what := fmt.Sprintf("%d changes that are ready at once, with a check of %s", readyChanges, o.check)
+	clean, rivals := &side{"land", false, measureLanding(false)}, &side{"land-rivals", false, measureLanding(true)}
+	return []row{
+		{id: "land-time", measure: what + ", until all have landed", unit: "checks", ours: figure{clean, "time"}, target: target{atMost, 6}},
+		{id: "rivals-left", measure: "the same with two that fail together, in the worst repeat", unit: "not landed", ours: figure{rivals, "left"}, worst: true, target: target{atMost, 1}},
+		{id: "rivals-time", measure: "the same with two that fail together, until all have ended", unit: "checks", ours: figure{rivals, "time"}},
+	}
 }

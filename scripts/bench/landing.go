@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	readyChanges = 30
+	// rivalA and rivalB are the files of the two changes that pass alone and fail together.
+	rivalA, rivalB = "change-09", "change-20"
+)
+
+// landingSettings give each change an agent at once. That agent adds the file that its task names, and the check takes a fixed time.
+const landingSettings = `{
+	"mcp": {"port": 0},
+	"orchestrator": {"maxConcurrentAgents": %d, "defaultRuntime": "add", "verify": [%q]},
+	"runtimes": {"add": {"kind": "command", "command": "sh", "args": ["-c", "while read -r line; do case $line in *change-*) echo done > change-${line##*change-}; exit; esac; done"]}}
+}`
+
+// measureLanding times some changes from the creation of the first task to the end of the last, in units of one check.
+// With rivals, two of them pass alone and fail together.
+func measureLanding(rivals bool) func(context.Context, *trial) (readings, error) {
+	return func(ctx context.Context, t *trial) (readings, error) {
+		check := fmt.Sprintf("sleep %g", t.check.Seconds())
+		if rivals {
+			check += fmt.Sprintf("; [ ! -e %s ] || [ ! -e %s ]", rivalA, rivalB)
+		}
+		root, err := t.newRepository(ctx, fmt.Sprintf(landingSettings, readyChanges, check))
+		if err != nil {
+			return nil, err
+		}
+		s, err := t.startDaemon(ctx, root, false, t.profile)
+		if err != nil {
+			return nil, err
+		}
+		defer s.stop()
+
+		start := time.Now()
+		for i := range readyChanges {
+			spec := map[string]any{"type": "bench", "description": fmt.Sprintf("Add change-%02d", i), "merge": true, "maxAttempts": 1}
+			if err := s.control.call("tasks/create", spec, nil); err != nil {
+				return nil, err
+			}
+		}
+		completed, err := s.awaitEnded(ctx, readyChanges)
+		if err != nil {
+			return nil, err
+		}
+		took := time.Since(start)
+
+		files, err := t.git(ctx, root, "ls-tree", "--name-only", "main")
+		if err != nil {
+			return nil, err
+		}
+		landed := strings.Count(files, "change-")
+		if landed != completed || !rivals && landed != readyChanges || rivals && strings.Contains(files, rivalA) == strings.Contains(files, rivalB) {
+			return nil, fmt.Errorf("%d tasks completed, and main has %q", completed, strings.Fields(files))
+		}
+		return readings{"time": float64(took) / float64(t.check), "left": float64(readyChanges - landed)}, nil
+	}
+}
+
+// awaitEnded returns, once n tasks have ended, how many of them completed. It gives up only if no task ends for waitTimeout.
+func (s *server) awaitEnded(ctx context.Context, n int) (completed int, err error) {
+	for ended := 0; ended < n && err == nil; {
+		before := ended
+		err = pollUntil(ctx, "a task to end", 100*time.Millisecond, func() (bool, error) {
+			counts, err := s.counts()
+			completed, ended = counts["completed"], counts["completed"]+counts["failed"]
+			return ended > before, err
+		})
+	}
+	return completed, err
+}
+
+// newRepository returns a project whose settings are the only commit of its branch main.
+func (t *trial) newRepository(ctx context.Context, settings string) (root string, err error) {
+	root = filepath.Join(t.dir, "project")
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(root, "claude-flow.config.json"), []byte(settings), 0o644); err != nil {
+		return "", err
+	}
+	for _, command := range []string{"init --initial-branch=main", "config user.name bench", "config user.email bench@example.com", "add .", "commit -m Begin"} {
+		if _, err := t.git(ctx, root, strings.Fields(command)...); err != nil {
+			return "", err
+		}
+	}
+	return root, nil
+}
+
+func (t *trial) git(ctx context.Context, root string, args ...string) (string, error) {
+	return output(t.command(ctx, root, append([]string{"git"}, args...)...))
+}
