@@ -31,7 +31,7 @@ type forgeProject struct {
 	*project
 	forge   *forgetest.Server
 	signals string
-	// program starts its daemons.
+	// program starts its daemons. It lacks the race detector unless a test sets it.
 	program string
 	// client polls the daemon, which costs less than a process for each call.
 	client *mcp.Client
@@ -53,9 +53,10 @@ func newForgeProject(t *testing.T, server *forgetest.Server) *forgeProject {
 }
 
 // onGitHub returns a project on the stand-in for GitHub, with its daemon running.
-func onGitHub(t *testing.T) *forgeProject {
+func onGitHub(t *testing.T, env ...string) *forgeProject {
 	t.Helper()
 	p := newForgeProject(t, forgetest.GitHub(t))
+	p.env = append(p.env, env...)
 	p.start()
 	return p
 }
@@ -340,8 +341,8 @@ func TestARequestMergedWhileItsAgentWorksKeepsTheNewerWork(t *testing.T) {
 
 func TestSomeoneElsesCommitOnARequestIsKept(t *testing.T) {
 	t.Parallel()
-	p := onGitHub(t)
-	id := p.create("RUN echo line >> ours", `,"pr":true`)
+	p := onGitHub(t, "CLAUDE_FLOW_ORCHESTRATOR_PR=true")
+	id := p.create("RUN echo line >> ours", "")
 	request, branch := p.awaitRequest(id, 1)
 	clone := p.cloneForge(branch)
 	testkit.Commit(t, clone, "theirs", "")
@@ -360,10 +361,8 @@ func TestSomeoneElsesCommitOnARequestIsKept(t *testing.T) {
 
 func TestAProtectedBranchPointsToAPullRequest(t *testing.T) {
 	t.Parallel()
-	p := newForgeProject(t, forgetest.GitHub(t))
-	p.env = append(p.env, "CLAUDE_FLOW_ORCHESTRATOR_REMOTE=origin")
+	p := onGitHub(t, "CLAUDE_FLOW_ORCHESTRATOR_REMOTE=origin")
 	p.forge.Protect("main")
-	p.start()
 	printed := p.runUntilNeeded("run", "RUN touch a", "--merge")
 	id := taskID.FindString(printed)
 	advice := "claude-flow tasks merge --pr " + id[len(id)-6:]
