@@ -47,7 +47,7 @@ func measureLanding(rivals bool) func(context.Context, *trial) (readings, error)
 				return nil, err
 			}
 		}
-		completed, err := s.awaitEnded(ctx, readyChanges)
+		completed, err := s.awaitEnded(ctx, readyChanges, waitTimeout+2*readyChanges*t.check)
 		if err != nil {
 			return nil, err
 		}
@@ -65,17 +65,20 @@ func measureLanding(rivals bool) func(context.Context, *trial) (readings, error)
 	}
 }
 
-// awaitEnded returns, once n tasks have ended, how many of them completed. It gives up only if no task ends for waitTimeout.
-func (s *server) awaitEnded(ctx context.Context, n int) (completed int, err error) {
-	for ended := 0; ended < n && err == nil; {
-		before := ended
-		err = pollUntil(ctx, "a task to end", 100*time.Millisecond, func() (bool, error) {
-			counts, err := s.counts()
-			completed, ended = counts["completed"], counts["completed"]+counts["failed"]
-			return ended > before, err
-		})
+// awaitEnded returns, once n tasks have ended, how many of them completed.
+func (s *server) awaitEnded(ctx context.Context, n int, limit time.Duration) (completed int, err error) {
+	for deadline := time.Now().Add(limit); ; {
+		counts, err := s.counts()
+		if err != nil || counts["completed"]+counts["failed"] == n {
+			return counts["completed"], err
+		}
+		if time.Now().After(deadline) {
+			return 0, fmt.Errorf("after %s the tasks are %v", limit, counts)
+		}
+		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+			return 0, err
+		}
 	}
-	return completed, err
 }
 
 // newRepository returns a project whose settings are the only commit of its branch main.
