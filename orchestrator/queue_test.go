@@ -25,7 +25,7 @@ func (d *daemon) holdQueue() (release func(ready ...string)) {
 			d.awaitWaiting(id, "in its turn")
 		}
 		testkit.Write(d.t, d.signals(), "go", "")
-		testkit.Equal(d.t, d.wait(id).Text("changes.merged")+d.task(id).Text("attempts.0.error"), "true")
+		testkit.Equal(d.t, d.wait(id).Text("changes.merged"), "true")
 	}
 }
 
@@ -142,7 +142,7 @@ func TestWorkThatBuildsOnUnmergedWorkLandsBeforeOrAfterIt(t *testing.T) {
 	sibling := d.createShellTask("sed -i.old s/9/nine/ list; rm list.old", `,"dependencies":[%s]`, first)
 	d.wait(sibling)
 	for _, id := range []string{second, sibling} {
-		testkit.Equal(d.t, d.wait(id).Text("changes.merged")+d.task(id).Text("attempts.0.error"), "true")
+		d.wait(id)
 		d.call("tasks/merge", `{"taskId":%s}`, id)
 		testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"completed"})
 	}

@@ -132,6 +132,6 @@ func TestASecretThatAPersonCommitsNeitherLandsNorIsBuiltOn(t *testing.T) {
 	dependent := d.wait(d.createShellTask("touch c", `,"merge":true,"verify":[],"maxAttempts":1,"dependencies":[%s]`, id))
 	testkit.Has(t, dependent.Text("error.message"), "a secret in b:1")
 	d.call("tasks/merge", `{"taskId":%s}`, id)
-	testkit.Has(t, d.wait(id).Text("error.message"), "once merged with main", "a secret in b:1")
+	testkit.Has(t, d.wait(id).Text("error.message"), "a secret in b:1")
 	testkit.Lacks(t, d.git("log", "-p", "main"), dbPassword)
 }

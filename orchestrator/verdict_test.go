@@ -144,7 +144,8 @@ func TestAChangeToCIIsNotPushedBeforeItIsAccepted(t *testing.T) {
 	d.git("clone", "--quiet", "--bare", ".", hub)
 	d.git("remote", "add", "origin", hub)
 	task := d.settled(d.createShellTask("echo 'on: push' > .gitlab-ci.yml", `,"maxAttempts":1`))
-	testkit.Equal(t, testkit.Git(t, hub, "for-each-ref", "--format=%(refname)"), "refs/heads/main")
+	// Machines that share a store pass work on under refs/claude-flow/, which starts no CI.
+	testkit.Equal(t, testkit.Git(t, hub, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/tags"), "refs/heads/main")
 	d.judge(task, true)
 	testkit.Equal(t, testkit.Git(t, hub, "show", d.wait(task.Text("id")).Text("changes.branch")+":.gitlab-ci.yml"), "on: push")
 }

@@ -126,7 +126,7 @@ func TestInvalidWorkspaceOptionsAreRefused(t *testing.T) {
 	d := inRepository(t, `{}`)
 	for fields, want := range map[string]string{
 		`"base":"nowhere"`: "no branch", `"base":"--help"`: "no branch", `"workspace":"shared","merge":true`: "need a worktree",
-		`"base":"HEAD~0","merge":true`: "needs a branch", `"runtime":"external","merge":true`: "external",
+		`"base":"HEAD~0","merge":true`: "need a branch", `"runtime":"external","merge":true`: "external",
 	} {
 		testkit.Has(t, d.mustFail("invalid", "tasks/create", task+fields+"}"), want)
 	}
