@@ -151,6 +151,45 @@ func TestWorkThatBuildsOnUnmergedWorkLandsBeforeOrAfterIt(t *testing.T) {
 	testkit.Equal(t, d.wait(d.createShellTask("cat a.txt", `,"dependencies":[%s]`, first)).Text("output.text"), "three\n")
 }
 
+func TestWorkThatItsDependentHasLandedDoesNotLandAgain(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["true"]},`+withSignals+`}`)
+	release := d.holdQueue()
+	first := d.createShellTask("touch scaffold keep", "")
+	second := d.createShellTask("mkdir -p .github/workflows; touch .github/workflows/ci.yml; rm scaffold", `,"merge":true,"maxAttempts":1,"dependencies":[%s]`, first)
+	d.judge(d.settled(second), true) // so that it lands alone
+	d.call("tasks/merge", `{"taskId":%s}`, first)
+	release(second, first)
+	testkit.Equal(t, d.wait(first).Text("changes.landed.with"), second)
+	testkit.Lacks(t, d.git("ls-tree", "--name-only", "main"), "scaffold")
+}
+
+func TestATaskDoesNotWaitBehindItsOwnDependent(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["true"]},`+withSignals+`}`)
+	release := d.holdQueue()
+	first := d.createShellTask("echo first > a.txt", "")
+	second := d.createShellTask("echo second > a.txt", `,"merge":true,"dependencies":[%s]`, first)
+	d.awaitWaiting(second, "in its turn")
+	testkit.Commit(t, d.dir, "a.txt", "mine\n")
+	d.call("tasks/merge", `{"taskId":%s}`, first)
+	release()
+	testkit.Equal(t, d.wait(second).Text("changes.merged"), "true")
+}
+
+func TestReviewedWorkThatIsRetriedDoesNotLandUnseen(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	id := d.wait(d.createShellTask("echo $ATTEMPT > a.txt", "")).Text("id")
+	testkit.Write(t, d.dir, "a.txt", "in the way")
+	d.call("tasks/merge", `{"taskId":%s}`, id)
+	d.awaitWaiting(id, "overwritten")
+	d.call("tasks/cancel", `{"taskId":%s}`, id)
+	d.git("checkout", "a.txt")
+	d.call("tasks/retry", `{"taskId":%s}`, id)
+	testkit.Equal(t, d.wait(id).Text("changes.merged")+d.read("a.txt"), "falseone\n")
+}
+
 func TestARefusedMessageGoesBackToTheAgent(t *testing.T) {
 	t.Parallel()
 	d := inRepository(t, `{"orchestrator":{"verify":["true"]}}`)

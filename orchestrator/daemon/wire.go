@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes"
@@ -170,7 +171,7 @@ func (d *Daemon) wireDispatcher() {
 	p.Runner.Trust = d.sources.Trust
 	forges := &deliver.Forges{Repo: d.repo, Settings: d.settings, Environ: d.sources.Environ}
 	d.rules.Forges, d.repo.Login = forges, forges.Login
-	d.pullRequests = &maintenance.PullRequests{DB: d.db, Bus: d.bus, Rules: d.rules, Forges: forges, Idle: d.idleTimer, Log: d.log}
+	d.pullRequests = &maintenance.PullRequests{DB: d.db, Bus: d.bus, Rules: d.rules, Forges: forges, Idle: d.idleTimer, Log: d.log, Turn: semaphore.NewWeighted(1)}
 	p.RefreshPullRequest = d.pullRequests.Refresh
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -81,6 +82,11 @@ func (d *Dispatcher) addDelivery(tx *store.Tx, r *attempt.Request, task *taskdb.
 	}
 	if task.Git.PR {
 		r.Pull = &deliver.Pull{Branch: task.PullBranch()}
+	}
+	if len(task.Dependencies) > 0 && task.ParentID == "" && d.Settings.Get().Orchestrator.Remote == "" { // only pull requests start from the remote
+		if r.Twin = (&checkout.Base{Name: task.Git.Base}); task.Git.Remote == "" {
+			r.Twin.Remote = deliver.ForgeRemote(d.Settings.Get())
+		}
 	}
 	for _, id := range lease.Batch {
 		other, err := taskdb.Get(tx, id)

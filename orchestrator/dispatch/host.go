@@ -26,6 +26,9 @@ import (
 // askTimeout is how long one call of Ask waits. The attempt then asks again, so one that has crashed does not stop its task's clock for good.
 const askTimeout = 45 * time.Second
 
+// refreshTimeout is how long the merge queue waits for a forge.
+const refreshTimeout = 10 * time.Second
+
 var errLeaseLost = fault.New(fault.Conflict, "that attempt no longer holds its task's lease")
 
 // host is the attempt.Host of the work under one lease. Each call first checks that the work still holds the lease.
@@ -75,7 +78,9 @@ func (h host) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint)
 func (h host) Offer(ctx context.Context, candidates map[string]checkout.MergeCandidate) error {
 	if h.d.RefreshPullRequest != nil { // if that has just been merged or closed, this revokes the lease
 		taskID, _, _ := strings.Cut(h.leaseID, ".")
-		h.d.RefreshPullRequest(ctx, taskID)
+		refreshing, cancel := context.WithTimeout(ctx, refreshTimeout)
+		defer cancel()
+		h.d.RefreshPullRequest(refreshing, taskID)
 	}
 	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error { return lifecycle.RecordOffers(tx, lease, candidates) })
 }

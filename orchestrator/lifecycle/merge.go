@@ -72,9 +72,12 @@ func (l *Rules) changeWay(tx *store.Tx, task *taskdb.Row, pr bool) error {
 }
 
 func (l *Rules) landBy(task *taskdb.Row, pr bool) {
-	if task.Git.PR = pr; pr {
+	if pr {
 		task.Git.Remote = cmp.Or(task.Git.Remote, deliver.ForgeRemote(l.settings.Get()))
+	} else if task.Git.PR {
+		task.Git.Remote = l.settings.Get().Orchestrator.Remote
 	}
+	task.Git.PR = pr
 }
 
 // resume makes a task that had ended running again.

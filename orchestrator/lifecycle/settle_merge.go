@@ -193,13 +193,10 @@ func (l *Rules) sendBack(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome
 	}
 	record := &task.Attempts[len(task.Attempts)-1]
 	record.Outcome, record.Error, task.Git.Refresh = "failed", outcome.Error, true
-	if task.Git.ByHand { // what the person reviewed is about to change
-		task.Git.Merge = false
-	}
 	if !free {
 		return l.fail(tx, task, outcome.Error)
 	}
-	*turn = taskdb.Turn{Place: turn.Place, Resolving: task.Git.Merge && !task.Git.PR, Races: turn.Races + 1}
+	*turn = taskdb.Turn{Place: turn.Place, Resolving: !task.Git.ByHand && !task.Git.PR, Races: turn.Races + 1}
 	task.Error, task.Verified = outcome.Error, false
 	return scheduleRetry(tx, task, 0)
 }

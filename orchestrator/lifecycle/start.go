@@ -44,6 +44,9 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
 	}
 	recheck := task.Judging.Recheck
+	if task.Git.ByHand && !recheck { // what the person reviewed is about to change
+		task.Git.Merge = false
+	}
 	if task.Runtime != lease.Runtime && !recheck {
 		task.Runtime, task.Conversation = lease.Runtime, ""
 	}

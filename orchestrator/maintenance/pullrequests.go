@@ -3,11 +3,12 @@ package maintenance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/forge"
@@ -22,7 +23,7 @@ import (
 // maxPollDelay is how seldom a request is asked about once it has been open for a while.
 const maxPollDelay = time.Minute
 
-// PullRequests opens tasks' pull requests, and follows each until it is merged or closed. Set its exported fields, then call Run.
+// PullRequests opens tasks' pull requests, and follows each until it is merged or closed. Set its fields, then call Run.
 // Several daemons may do so at once, since a forge has one open request for a branch, and each change is checked in its transaction.
 type PullRequests struct {
 	DB     *store.DB
@@ -32,8 +33,8 @@ type PullRequests struct {
 	Idle   *idle.Timer
 	Log    *zap.Logger
 
-	// mu is held while the forge is asked about one task, as forges want requests one at a time.
-	mu sync.Mutex
+	// Turn has a place for one, which is held while the forge is asked about a task. Forges want requests one at a time.
+	Turn *semaphore.Weighted
 }
 
 // poll is when a task was last asked about, and in what state.
@@ -44,7 +45,7 @@ type poll struct {
 
 // Run goes on until ctx ends. It sends no request unless a task has an open pull request.
 func (p *PullRequests) Run(ctx context.Context) {
-	changed, unwatch := p.Bus.Watch("task:pushed", "task:cancelled")
+	changed, unwatch := p.Bus.Watch("task:pushed", "task:cancelled", "task:dismissed")
 	defer unwatch()
 	var polls map[string]poll
 	allowIdleExit := func() {}
@@ -81,7 +82,7 @@ func (p *PullRequests) Run(ctx context.Context) {
 func (p *PullRequests) pollDue(ctx context.Context, open []*taskdb.Row, earlier map[string]poll) map[string]poll {
 	polls := map[string]poll{}
 	for _, task := range open {
-		last, state := earlier[task.ID], task.Git.Pull.PushedAt.String()+string(task.Status)
+		last, state := earlier[task.ID], fmt.Sprint(task.Git.Pull.PushedAt, task.Status, task.Dismissed)
 		if last.state != state || !time.Now().Before(last.next) {
 			err := p.follow(ctx, task.ID)
 			delay := min(max(-p.DB.Until(task.Git.Pull.PushedAt)/10, time.Duration(len(open))*time.Second), maxPollDelay)
@@ -106,8 +107,10 @@ func (p *PullRequests) follow(ctx context.Context, taskID string) error {
 	if task, err := store.View(ctx, p.DB, read); err != nil || !task.HasOpenPullRequest() { // so that other merges wait for no forge
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	if err := p.Turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.Turn.Release(1)
 	task, err := store.View(ctx, p.DB, read)
 	if err != nil || !task.HasOpenPullRequest() {
 		return err

@@ -33,7 +33,7 @@ func (f follower) update(ctx context.Context, change func(*store.Tx, *taskdb.Row
 }
 
 func (f follower) sync(ctx context.Context) error {
-	unwanted := f.task.Status == tasks.Cancelled || f.task.Status == tasks.Completed
+	unwanted := f.task.Status == tasks.Cancelled || f.task.Status == tasks.Completed || f.task.Status == tasks.Failed && f.task.Dismissed
 	request, err := f.findOrCreate(ctx, !unwanted)
 	switch {
 	case err != nil:
@@ -172,6 +172,6 @@ func (f follower) recordMerged(ctx context.Context, request *forge.PullRequest) 
 	if err != nil {
 		return err
 	}
-	merged.Included = deliver.Included(ctx, repo, pushed.Work, taskdb.Unlanded(earlier))
+	merged.Included = deliver.Included(ctx, repo, pushed.Onto, pushed.Work, taskdb.Unlanded(earlier))
 	return f.update(ctx, func(tx *store.Tx, task *taskdb.Row) error { return f.Rules.RecordMerged(tx, task, merged) })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -102,8 +103,8 @@ type Outcome struct {
 
 	// Passed is the last merge that passed the gates.
 	Passed checkout.MergeCandidate
-	// Included are the tasks whose work has landed with this one's.
-	Included []string
+	// Included has, by task, the commits of earlier work that has landed with this.
+	Included map[string]string
 	// PullHead is a commit that someone else has pushed to the branch of the task's pull request.
 	PullHead string
 	// Batch has the outcomes of the other tasks of the request's Batch.
@@ -167,6 +168,7 @@ func (o Outcome) Validate() error {
 	evidence := cmp.Or(o.Evidence, &tasks.Evidence{})
 	landed := cmp.Or(changes.Landed, &tasks.Landing{})
 	err := ValidateCommits(o.Fork, evidence.Commit, evidence.Base, changes.Commit, changes.From, landed.Commit, landed.Work, o.Passed.Onto, o.Passed.Work, o.Passed.Commit, o.PullHead)
+	err = cmp.Or(err, ValidateCommits(slices.Collect(maps.Values(o.Included))...))
 	for _, other := range o.Batch {
 		err = cmp.Or(err, other.Validate())
 	}

@@ -72,10 +72,11 @@ type Request struct {
 	// Message is what the work has written for its commit, and Author who did it.
 	Message string
 	Author  deliver.Author
-	// Passed, Offered and Unlanded are as for a deliver.Change.
+	// The rest are as for a deliver.Change.
 	Passed   checkout.MergeCandidate
 	Offered  []checkout.MergeCandidate
 	Unlanded map[string]string
+	Twin     *checkout.Base
 
 	// AllowedCommands is terminal.allowedCommands. With DefaultVerify the checks come from the settings, and it does not apply to them.
 	AllowedCommands proc.Allowlist

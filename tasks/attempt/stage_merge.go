@@ -59,7 +59,7 @@ func (a *Attempt) members(ctx context.Context) (members []*member, closeLogs fun
 		task.Name, task.Description, task.Command = one.secrets.Mask(task.Name), one.secrets.Mask(task.Description), one.secrets.Mask(task.Command)
 		m.change = &deliver.Change{
 			Branch: one.Branch, Changes: *task.Changes, Message: deliver.Message(one.Message, task, one.Author),
-			Offered: one.Offered, Passed: one.Passed, Unlanded: one.Unlanded, RunHook: m.runHook, Log: warningLog{one},
+			Offered: one.Offered, Passed: one.Passed, Unlanded: one.Unlanded, Twin: one.Twin, RunHook: m.runHook, Log: warningLog{one},
 		}
 		one.maskedLog = one.secrets.Writer(one.log)
 		one.transcript, one.log = one.log, one.maskedLog

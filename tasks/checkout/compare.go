@@ -56,6 +56,12 @@ func (r *Repo) SameFiles(ctx context.Context, one, other string) (bool, error) {
 	return err == nil && first == second, err
 }
 
+// MergeBase returns the newest commit that two others both have, or "" if there is none, or one of them is not here.
+func (r *Repo) MergeBase(ctx context.Context, one, other string) string {
+	shared, _ := r.git(ctx, r.root, "merge-base", one, other)
+	return shared
+}
+
 // Parents returns a commit's parents, or none if it is not here.
 func (r *Repo) Parents(ctx context.Context, commit string) []string {
 	parents, err := r.git(ctx, r.root, "rev-parse", commit+"^@")

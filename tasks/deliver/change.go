@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -54,9 +53,11 @@ type Change struct {
 	Offered []checkout.MergeCandidate
 	// Passed is the last candidate that passed the gates alone. It is not built or judged again.
 	Passed checkout.MergeCandidate
-	// Unlanded has, by task, the commits of unmerged work that this may build on. Included is set to the tasks whose work has landed with it.
+	// Unlanded has, by task, the commits of unmerged work that this may build on. Included is set to what of that has landed with it.
 	Unlanded map[string]string
-	Included []string
+	Included map[string]string
+	// Twin is the base where it is kept a second time, here or on a remote, if earlier work may have come from there.
+	Twin *checkout.Base
 	// RunHook runs one of the user's hooks.
 	RunHook checkout.HookRunner
 	Log     io.Writer
@@ -73,6 +74,22 @@ type Change struct {
 }
 
 func (c *Change) end(result Result, err error) { c.Result, c.Err = result, err }
+
+// checkTwin refuses work that would land other people's commits, or unpushed ones, as if they were the task's.
+func (c *Change) checkTwin(ctx context.Context) error {
+	if c.Twin == nil {
+		return nil
+	}
+	repo := c.Branch.Repo
+	switch shared := repo.MergeBase(ctx, c.Candidate.Work, c.Twin.Ref()); {
+	case shared == "" || repo.Contains(ctx, c.Candidate.Onto, shared):
+		return nil
+	case c.Twin.Remote == "":
+		return fmt.Errorf("it builds on commits of your %s that %s lacks, up to %.12s; push those first", c.Twin.Name, c.Branch.Base.Remote, shared)
+	default:
+		return fmt.Errorf("it builds on commits of %s/%s that your %[2]s lacks, up to %.12[3]s; pull those first, or give it `claude-flow tasks merge --pr`", c.Twin.Remote, c.Twin.Name, shared)
+	}
+}
 
 // findOffered ends a change that an earlier try has landed, and did not live to report.
 func (c *Change) findOffered(ctx context.Context, base string) bool {
@@ -111,7 +128,7 @@ func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate,
 	} else {
 		fmt.Fprintf(c.Log, "merge: %s has all of the work already\n", b.Base.Name)
 	}
-	c.Included = Included(ctx, b.Repo, landed.Work, c.Unlanded)
+	c.Included = Included(ctx, b.Repo, landed.Onto, landed.Work, c.Unlanded)
 	if b.Repo.DeleteMergedBranch(ctx, b.Branch, landed.Work) || b.Repo.Tip(ctx, b.Branch) == "" {
 		c.Changes.Branch = ""
 	}
@@ -119,9 +136,15 @@ func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate,
 	c.end(Landed, nil)
 }
 
-// Included returns those of some tasks whose commit is behind the commit work.
-func Included(ctx context.Context, repo *checkout.Repo, work string, commits map[string]string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(commits)), func(id string) bool { return !repo.Contains(ctx, work, commits[id]) })
+// Included returns, for each of some tasks' commits, the newest one behind it that the commit work has too, unless the base's commit onto has that.
+func Included(ctx context.Context, repo *checkout.Repo, onto, work string, commits map[string]string) map[string]string {
+	included := map[string]string{}
+	for id, commit := range commits {
+		if shared := repo.MergeBase(ctx, work, commit); shared == commit || shared != "" && !repo.Contains(ctx, onto, shared) {
+			included[id] = shared
+		}
+	}
+	return included
 }
 
 // Recover finishes a merge that a crash cut off after the base had moved. The Result stays Pending if the base had not moved.

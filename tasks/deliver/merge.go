@@ -99,7 +99,7 @@ func (b *Batch) try(ctx context.Context) error {
 		return err
 	}
 	if b.Pull != nil {
-		return b.Pull.push(ctx, chain[0], b.Offer)
+		return b.Pull.push(ctx, chain[0], b.offer)
 	}
 	if err := b.land(ctx, chain); err != nil {
 		return err
@@ -121,6 +121,10 @@ func (b *Batch) plan(ctx context.Context, c *Change, onto string) {
 		c.markLanded(ctx, c.Candidate, foundThere)
 	case len(b.Changes) > 1 && c.Candidate.Work != c.Changes.Commit:
 		c.end(Alone, errors.New("its branch has commits that no gate has judged"))
+	default:
+		if err := c.checkTwin(ctx); err != nil {
+			c.end(Blocked, err)
+		}
 	}
 	c.conflict = nil
 }
@@ -167,13 +171,21 @@ func (b *Batch) endConflicts(result Result) {
 	}
 }
 
+// offer notes the candidates here too, since a push may succeed and still report an error.
+func (b *Batch) offer(ctx context.Context, chain []*Change) error {
+	for _, c := range chain {
+		c.Offered = append(slices.Clip(c.Offered), c.Candidate)
+	}
+	return b.Offer(ctx, chain)
+}
+
 // land moves the base to the last candidate.
 func (b *Batch) land(ctx context.Context, chain []*Change) error {
 	first := chain[0]
 	branch, all := first.Branch, checkout.MergeCandidate{Onto: first.Candidate.Onto, Commit: chain[len(chain)-1].Candidate.Commit}
 	err := first.askPrePush(ctx, branch.Base.Name, all)
 	if err == nil {
-		err = b.Offer(ctx, chain)
+		err = b.offer(ctx, chain)
 	}
 	if err == nil {
 		err = ctx.Err()

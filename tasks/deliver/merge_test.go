@@ -44,12 +44,7 @@ func newQueue(t *testing.T) *queue {
 		q.judged++
 		return q.gates(changes[len(changes)-1].Candidate.Commit)
 	}
-	q.Offer = func(_ context.Context, changes []*deliver.Change) error {
-		for _, c := range changes {
-			c.Offered = append(c.Offered, c.Candidate)
-		}
-		return nil
-	}
+	q.Offer = func(context.Context, []*deliver.Change) error { return nil }
 	return q
 }
 
@@ -193,13 +188,14 @@ func TestWorkThatBuildsOnSquashedWorkDoesNotConflictWithIt(t *testing.T) {
 	q := newQueue(t)
 	one := q.add("one", "main", "a", "one")
 	two := q.add("two", one.Branch.Branch, "a", "two")
-	two.Unlanded = map[string]string{"task_one": one.Changes.Commit, "task_other": strings.Repeat("1", 40)}
+	work := one.Changes.Commit
+	two.Unlanded = map[string]string{"task_one": work, "task_other": strings.Repeat("1", 40)}
 	q.run(one)
 	testkit.Equal(t, q.run(two), results{deliver.LostRace})
 	two.Branch.Squashes = []checkout.Squash{{Commit: one.Changes.Landed.Commit, Work: one.Changes.Landed.Work}}
 	testkit.Equal(t, q.run(two), results{deliver.Landed})
 	testkit.Equal(t, q.subjects()+q.git("show", "main:a")+q.git("replace"), "two, one, Change atwo")
-	testkit.Equal(t, two.Included, []string{"task_one"})
+	testkit.Equal(t, two.Included, map[string]string{"task_one": work})
 }
 
 func TestTheStyleMergeKeepsTheAttemptsCommits(t *testing.T) {
@@ -298,6 +294,33 @@ func TestAProtectedBaseGetsTheBranchPushedInstead(t *testing.T) {
 	testkit.Equal(t, q.run(), results{deliver.Blocked})
 	testkit.Fails(t, c.Err, deliver.UsePullRequest)
 	testkit.Equal(t, testkit.Git(t, remote, "rev-parse", c.Branch.Branch), c.Changes.Commit)
+}
+
+func TestAPushThatLandsAndReportsAnErrorLandsOnce(t *testing.T) {
+	q := newQueue(t)
+	c := q.add("one", "main", "a", "one")
+	remote := q.addRemote(c)
+	q.git("config", "remote.origin.receivepack", `f() { git receive-pack "$@"; exit 1; }; f`)
+	testkit.Equal(t, q.run(), results{deliver.Landed})
+	testkit.Equal(t, *c.Changes.Landed, tasks.Landing{Commit: testkit.Git(t, remote, "rev-parse", "main"), Branch: "main", Work: c.Candidate.Work})
+}
+
+func TestWorkLandsNoCommitsOfItsBasesTwin(t *testing.T) {
+	q := newQueue(t)
+	testkit.Commit(t, q.root, "unpushed", "")
+	c := q.add("one", "main", "a", "one")
+	testkit.Git(t, q.addRemote(c), "update-ref", "refs/heads/main", "main~")
+	c.Twin = &checkout.Base{Name: "main"}
+	testkit.Equal(t, q.run(), results{deliver.Blocked})
+	testkit.Fails(t, c.Err, "push those first")
+
+	q.git("push", "--quiet", "origin", "main")
+	q.git("reset", "--quiet", "--hard", "main~")
+	c.Branch.Base.Remote, c.Twin = "", &checkout.Base{Name: "main", Remote: "origin"}
+	testkit.Equal(t, q.run(), results{deliver.Blocked})
+	testkit.Fails(t, c.Err, "origin/main that your main lacks")
+	q.git("merge", "--quiet", "origin/main")
+	testkit.Equal(t, q.run(), results{deliver.Landed})
 }
 
 func TestPushSendsTheBranchOrSaysWhyNot(t *testing.T) {

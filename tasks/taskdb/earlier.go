@@ -17,7 +17,9 @@ func UnlandedAtStart(tx *store.Tx, task *Row) (found []*Row, err error) {
 		if len(next.Dependencies) == 0 && next.RunID == "" {
 			continue
 		}
-		earlier, err := DependenciesWithWork(tx, next.ID)
+		// One that is unmet has been reopened, or is being merged, since next started from it.
+		earlier, err := store.Docs[Row](tx, `SELECT t.doc FROM dependencies d CROSS JOIN tasks t
+			WHERE d.task_id = ? AND (d.has_work = 1 OR d.met = 0) AND t.id = d.needs_id ORDER BY t.id`, next.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -40,19 +42,23 @@ func (r *Row) Squashes(earlier []*Row) (squashes []checkout.Squash) {
 	for _, offered := range r.Git.Offered {
 		squashes = append(squashes, checkout.Squash{Commit: offered.Commit, Work: offered.Work})
 	}
+	landings := []*tasks.Landing{r.Git.LandedWith}
 	for _, other := range earlier {
-		if landed := other.Changes.Landed; landed != nil {
+		landings = append(landings, other.Changes.Landed, other.Git.LandedWith)
+	}
+	for _, landed := range landings {
+		if landed != nil {
 			squashes = append(squashes, checkout.Squash{Commit: landed.Commit, Work: landed.Work})
 		}
 	}
 	return squashes
 }
 
-// Unlanded returns, by task, the commits of those that are completed and not merged.
+// Unlanded returns, by task, the commits of those that are not merged.
 func Unlanded(earlier []*Row) map[string]string {
 	commits := map[string]string{}
 	for _, other := range earlier {
-		if other.Status == tasks.Completed && !other.Changes.Merged {
+		if !other.Changes.Merged {
 			commits[other.ID] = other.Changes.Commit
 		}
 	}

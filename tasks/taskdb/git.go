@@ -43,8 +43,10 @@ type Git struct {
 	Passed checkout.MergeCandidate `json:"passed,omitzero"`
 	// Offered are the latest candidates that were about to land or be pushed. After a crash, the base or the remote shows whether one did.
 	Offered []checkout.MergeCandidate `json:"offered,omitempty"`
-	Turn    Turn                      `json:"turn,omitzero"`
-	Pull    Pull                      `json:"pull,omitzero"`
+	// LandedWith is set if a later task has landed this one's work, or the start of it, while this one was not completed with just that.
+	LandedWith *tasks.Landing `json:"landedWith,omitempty"`
+	Turn       Turn           `json:"turn,omitzero"`
+	Pull       Pull           `json:"pull,omitzero"`
 }
 
 const maxOffered = 10
@@ -73,7 +75,7 @@ func (r *Row) Work() []string {
 	if r.Status != tasks.Completed && !r.offersHeldWork() || r.Changes == nil || len(r.Changes.Files) == 0 {
 		return r.Git.Carried
 	}
-	if landed := r.Changes.Landed; landed != nil && r.ParentID == "" { // a parent's branch may be on another machine
+	if landed := r.Changes.Landed; landed != nil && landed.Branch == r.Git.Base && r.ParentID == "" { // a parent's branch may be on another machine
 		return []string{landed.Commit}
 	}
 	return []string{r.Changes.Commit}

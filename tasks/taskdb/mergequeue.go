@@ -63,6 +63,7 @@ func (r *Row) WaitsBehind(queue []*Row) *Row {
 		case other.ID == r.ID && r.Git.Turn.Resolving:
 			return nil
 		case other.ID == r.ID, !other.Git.Turn.Resolving, !r.Git.Merge, r.Git.PR, !r.SameBase(other):
+		case other.Status == tasks.Pending && other.ReadyAt.IsZero(): // it waits for a dependency, which may be r, or for a person
 		case (other.Status == tasks.Running || r.Git.Turn.Lost) && slices.ContainsFunc(r.Changes.Files, func(name string) bool { return slices.Contains(other.Changes.Files, name) }):
 			return other
 		}

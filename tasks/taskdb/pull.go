@@ -31,8 +31,8 @@ type Pull struct {
 // MergedPull is how a pull request has landed.
 type MergedPull struct {
 	Changes tasks.Changes `json:"changes"`
-	// Included are the earlier tasks whose work it has too.
-	Included []string `json:"included,omitempty"`
+	// Included has, by task, the commits of the earlier work that it has too.
+	Included map[string]string `json:"included,omitempty"`
 	// Warning is set if it has commits that no gate has judged.
 	Warning string `json:"warning,omitempty"`
 }
