@@ -198,6 +198,15 @@ func TestARefusedMessageGoesBackToTheAgent(t *testing.T) {
 	task := d.land(`touch b; case $PROMPT in *"begin with "feat*) echo 'feat: b';; *) echo wip;; esac > $CLAUDE_FLOW_COMMIT_MESSAGE`, "")
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "completed"})
 	testkit.Equal(t, d.history("%s")[0], "feat: b")
+	d.wait(d.call("tasks/revert", `{"taskId":%s,"message":"feat: no b"}`, task.Text("id")).Text("task.id"))
+	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, task.Text("id")), "then reverted")
+
+	reviewed := d.wait(d.createShellTask("touch c", ""))
+	testkit.Has(t, reviewed.Text("commitMessage"), "touch c\n\nTask: ")
+	d.wait(d.call("tasks/merge", `{"taskId":%s,"message":"feat: c"}`, reviewed.Text("id")).Text("task.id"))
+	testkit.Equal(t, d.history("%s")[:2], []string{"feat: c", "feat: no b"})
+	d.git("reset", "--quiet", "--hard", "HEAD~")
+	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, reviewed.Text("id")), "git cherry-pick")
 	_, err := os.Stat(outside)
 	testkit.Equal(t, os.IsNotExist(err), true)
 }

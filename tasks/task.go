@@ -93,6 +93,7 @@ type Task struct {
 	Checks            []Check      `json:"checks" jsonschema:"How each check went"`
 	Evidence          *Evidence    `json:"evidence,omitempty" jsonschema:"summary, findings and review"`
 	Changes           *Changes     `json:"changes,omitempty" jsonschema:"branch, commit, files, merged and landed, for work in a worktree"`
+	CommitMessage     string       `json:"commitMessage,omitempty" jsonschema:"The message that its unmerged work would land with"`
 	PullRequest       *PullRequest `json:"pullRequest,omitempty" jsonschema:"number, url, branch and state"`
 	Usage             Usage        `json:"usage,omitzero" jsonschema:"Tokens and cost"`
 	Budget            Budget       `json:"budget,omitzero" jsonschema:"Its limit"`

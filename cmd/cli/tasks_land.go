@@ -15,6 +15,7 @@ import (
 )
 
 func (a *app) mergeTask() *cobra.Command {
+	var message string
 	var detach bool
 	command := &cobra.Command{
 		Use: "merge ID", Short: "Land a task's work on the branch that it started from",
@@ -25,7 +26,7 @@ It is 3 if the work needs you first, if its agent had to change it, and once a p
 		RunE: func(command *cobra.Command, args []string) error {
 			var out taskResult
 			ctx := command.Context()
-			if err := a.call(ctx, true, "tasks/merge", tools.MergeInput{TaskRef: tools.TaskRef{TaskID: args[0]}, PR: givenPR(command)}, &out); err != nil {
+			if err := a.call(ctx, true, "tasks/merge", tools.MergeInput{TaskRef: tools.TaskRef{TaskID: args[0]}, PR: givenPR(command), Message: message}, &out); err != nil {
 				return err
 			}
 			t, err := a.followDelivery(ctx, out, detach)
@@ -36,6 +37,7 @@ It is 3 if the work needs you first, if its agent had to change it, and once a p
 		},
 	}
 	addPRFlag(command)
+	command.Flags().StringVarP(&message, "message", "m", "", "the commit's message, in place of the one that tasks show has")
 	command.Flags().BoolVar(&detach, "detach", false, "queue the merge, and do not wait for it")
 	return command
 }
@@ -92,6 +94,7 @@ Later tasks that built on the work are named, and left as they are. The exit sta
 		},
 	}
 	command.Flags().StringArrayVar(&in.Verify, "verify", nil, "a command that must pass without the work (repeatable; default: the project's checks, or else the task's)")
+	command.Flags().StringVarP(&in.Message, "message", "m", "", "the commit's message, in place of git's usual one")
 	command.Flags().BoolVar(&noVerify, "no-verify", false, "run no checks, as when the work mended a test that will fail again")
 	command.Flags().BoolVar(&detach, "detach", false, "queue the revert, and do not wait for it")
 	return command

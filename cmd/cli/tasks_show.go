@@ -79,6 +79,7 @@ func printTask(t tasks.Task) {
 	}
 	if t.Changes != nil {
 		printBlock("Changes", formatChanges(t))
+		printBlock("Commit message", t.CommitMessage)
 		printBlock("Not on the branch", formatLeftOut(t.Changes.LeftOut))
 	}
 	if t.Output != nil {

@@ -48,6 +48,8 @@ type PullRequest struct {
 	Base        string
 	HeadCommit  string // once merged, the commit that was merged
 	MergeCommit string // only once merged
+	// Unmergeable says that it conflicts with its base. Gitea says so too while it finds out.
+	Unmergeable bool
 	Body        string // anyone who can read may have opened it, so this is not for an agent
 }
 

@@ -75,6 +75,7 @@ func fromGitea(p *gitea.PullRequest) *PullRequest {
 	if p.Base != nil && p.Head != nil {
 		pull.Base, pull.HeadCommit = p.Base.Ref, p.Head.Sha
 	}
+	pull.Unmergeable = pull.State == Opened && !p.Mergeable && !p.Draft
 	if p.HasMerged {
 		pull.State = Merged
 		if p.MergedCommitID != nil {

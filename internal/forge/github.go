@@ -42,7 +42,7 @@ func (g *githubDriver) client() *github.Client {
 func fromGitHub(p *github.PullRequest) *PullRequest {
 	pull := &PullRequest{
 		Number: p.GetNumber(), URL: p.GetHTMLURL(), State: State(p.GetState()),
-		Base: p.GetBase().GetRef(), HeadCommit: p.GetHead().GetSHA(), Body: p.GetBody(),
+		Base: p.GetBase().GetRef(), HeadCommit: p.GetHead().GetSHA(), Body: p.GetBody(), Unmergeable: p.GetMergeableState() == "dirty",
 	}
 	if p.GetMerged() || !p.GetMergedAt().IsZero() { // a list has only the time
 		pull.State, pull.MergeCommit = Merged, p.GetMergeCommitSHA()

@@ -39,11 +39,19 @@ func (r *rig) branch(t *testing.T, name string) (commit string) {
 	return testkit.Git(t, r.clone, "rev-parse", "HEAD")
 }
 
+// steady leaves out what Gitea changes by itself, as it tries a merge after each push.
+func steady(pull *forge.PullRequest) *forge.PullRequest {
+	if pull != nil {
+		pull.Unmergeable = false
+	}
+	return pull
+}
+
 func (r *rig) create(t *testing.T, head string) *forge.PullRequest {
 	t.Helper()
 	pull, err := r.forge.Create(t.Context(), forge.Draft{Head: head, Base: "main", Title: "Add " + head, Body: "Why."})
 	testkit.OK(t, err)
-	return pull
+	return steady(pull)
 }
 
 // propose pushes a new branch, and opens its pull request.
@@ -58,14 +66,14 @@ func (r *rig) find(t *testing.T, head string) *forge.PullRequest {
 	t.Helper()
 	pull, err := r.forge.Find(t.Context(), head)
 	testkit.OK(t, err)
-	return pull
+	return steady(pull)
 }
 
 func (r *rig) get(t *testing.T, number int) *forge.PullRequest {
 	t.Helper()
 	pull, err := r.forge.Get(t.Context(), number)
 	testkit.OK(t, err)
-	return pull
+	return steady(pull)
 }
 
 func (r *rig) failures(t *testing.T, commit string) []forge.Failure {

@@ -78,14 +78,16 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 	switch {
 	case task.Git.Blocked != "":
 		item.Kind, item.Reason = "blocked", task.Git.Blocked
-	case task.Status == tasks.Failed:
+	case task.Status == tasks.Failed && !task.Dismissed:
 		item.Kind, item.Reason = "failed", task.Error.Message
 	case task.HasOpenPullRequest():
 		item.Kind, item.Reason = "pullRequest", "its pull request is being opened"
 		if url := task.PullRequest.URL; url != "" && task.Git.Pull.Awaited {
-			item.Reason = lifecycle.AwaitsForge + url
+			item.Reason = lifecycle.DescribeAwaited(task)
+		} else if task.Status.Ended() {
+			item.Reason = "its pull request is being closed: " + url
 		} else if url != "" {
-			item.Reason = "it is " + string(task.Status) + " again, for its pull request: " + url
+			item.Reason = "its work is being done again, for its pull request: " + url
 		}
 	default:
 		checked := "nothing has checked it"

@@ -42,11 +42,14 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 			if err != nil {
 				return err
 			}
+			wasDismissed := task.Dismissed
 			if err := lifecycle.Cancel(tx, task, out.Reason); err != nil {
 				return err
 			}
 			out.TaskID, out.Status = task.ID, task.Status
-			if task.Message != out.Reason {
+			if task.Dismissed && !wasDismissed {
+				out.Reason = "dismissed"
+			} else if task.Message != out.Reason {
 				out.Reason = "it had already ended"
 			}
 			return nil

@@ -3,15 +3,19 @@ package tools
 import (
 	"context"
 
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // MergeInput is the input of tasks/merge.
 type MergeInput struct {
 	TaskRef
-	PR *bool `json:"pr,omitempty" jsonschema:"Land it by a pull request"`
+	PR      *bool  `json:"pr,omitempty" jsonschema:"Land it by a pull request"`
+	Message string `json:"message,omitempty" max:"16000" jsonschema:"Replaces its commit's message"`
 }
 
 func (ts *TaskTools) tasksMerge() *pipeline.Tool {
@@ -28,6 +32,32 @@ func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 				return taskResult{}, err
 			}
 		}
-		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, task *taskdb.Row) error { return ts.Rules.QueueMerge(tx, task, in.PR) })
+		seen, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Row, error) { return restartableTask(ctx, tx, in.TaskID) })
+		if err == nil {
+			err = ts.checkStillLanded(ctx, seen)
+		}
+		if err != nil {
+			return taskResult{}, err
+		}
+		if in.Message != "" {
+			in.Message = seen.WithSecrets(ts.Rules.Secrets(ctx)).Mask(in.Message)
+		}
+		return ts.restart(ctx, seen.ID, func(tx *store.Tx, task *taskdb.Row) error {
+			if err := lifecycle.SetMessage(task, in.Message); err != nil {
+				return err
+			}
+			return ts.Rules.QueueMerge(tx, task, in.PR)
+		})
 	})
+}
+
+// checkStillLanded refuses merged work whose commit has been taken off a local base since. A remote's may not have been fetched here.
+func (ts *TaskTools) checkStillLanded(ctx context.Context, task *taskdb.Row) error {
+	if task.Changes == nil || task.Changes.Landed == nil || task.Git.Remote != "" || task.ParentID != "" {
+		return nil
+	}
+	if landed := task.Changes.Landed; !ts.Repo.Contains(ctx, checkout.Base{Name: landed.Branch}.Ref(), landed.Commit) {
+		return fault.New(fault.Conflict, "%s landed as the commit %.12s, which %s no longer has; if you dropped it and want it back, run: git cherry-pick %.12[2]s", task.ID, landed.Commit, landed.Branch)
+	}
+	return nil
 }

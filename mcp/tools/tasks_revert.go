@@ -15,7 +15,8 @@ import (
 // RevertInput is the input of tasks/revert.
 type RevertInput struct {
 	TaskRef
-	Verify []string `json:"verify,omitzero" max:"100" jsonschema:"The checks of the revert (default: the project's, or else the task's own)"`
+	Verify  []string `json:"verify,omitzero" max:"100" jsonschema:"The checks of the revert (default: the project's, or else the task's own)"`
+	Message string   `json:"message,omitempty" max:"16000" jsonschema:"Its commit's message, in place of git's usual one"`
 }
 
 // RevertResult is its result.
@@ -49,6 +50,10 @@ func (ts *TaskTools) tasksRevert() *pipeline.Tool {
 		if err != nil {
 			return RevertResult{}, err
 		}
+		if err := ts.checkStillLanded(ctx, seen); err != nil {
+			return RevertResult{}, err
+		}
+		message := ts.Rules.Secrets(ctx).Mask(in.Message)
 		var sameFiles []string
 		if c := seen.Changes; c != nil && c.Landed != nil {
 			sameFiles = ts.Repo.LaterTasks(ctx, checkout.Base{Name: c.Landed.Branch, Remote: seen.Git.Remote}, c.Landed.Commit, c.Files)
@@ -58,7 +63,7 @@ func (ts *TaskTools) tasksRevert() *pipeline.Tool {
 			if err != nil {
 				return out, err
 			}
-			revert, warnings, err := ts.Rules.Revert(tx, original, in.Verify, lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: original.NeedsExec || in.Verify != nil})
+			revert, warnings, err := ts.Rules.Revert(tx, original, in.Verify, message, lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: original.NeedsExec || in.Verify != nil})
 			if err != nil {
 				return out, err
 			}

@@ -79,6 +79,7 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 	if err := endPauses(tx, func(p roster.Pause) bool { return task.ParentID == "" && p.Runtime == task.Runtime }); err != nil {
 		return err
 	}
+	task.Git.Refresh = task.Git.Refresh || task.HasOpenPullRequest()
 	task.Feedback, task.AssignedAgent, task.Judging = feedback, task.Lane.AgentID, task.Judging.Reopened()
 	if err := l.makePending(tx, task, 0); err != nil {
 		return err

@@ -23,7 +23,7 @@ const (
 	// KeepsTrying ends the text for a merge that is blocked.
 	KeepsTrying = "; the daemon keeps trying, and uses no attempt"
 	// AwaitsForge begins the text for a task whose pull request is open.
-	AwaitsForge = "its pull request waits to be merged: "
+	AwaitsForge = "its pull request is open: "
 )
 
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
@@ -31,6 +31,9 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	task = row.Task
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
+	}
+	if c := row.Changes; c != nil && len(c.Files) > 0 && !c.Merged && row.ParentID == "" {
+		task.CommitMessage = l.commitMessage(row)
 	}
 	switch held := l.settings.Get().Held; {
 	case held != nil && !row.Status.Ended() && (row.Status != tasks.Running || !l.topology.Distributed()):
@@ -56,7 +59,7 @@ func explainDelivery(tx *store.Tx, row *taskdb.Row) (string, error) {
 	case g.Blocked != "":
 		return g.Blocked + KeepsTrying, nil
 	case g.Pull.Awaited && row.PullRequest.URL != "":
-		return AwaitsForge + row.PullRequest.URL, nil
+		return DescribeAwaited(row), nil
 	case g.Pull.Awaited:
 		return "its pull request is being opened", nil
 	case g.MergeAt.IsZero():

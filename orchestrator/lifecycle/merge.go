@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
@@ -21,6 +22,8 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	switch changes := task.Changes; {
 	case task.Held != nil:
 		return fault.New(fault.Conflict, "the work of %s cannot be merged yet: %s", task.ID, describeHeld(task.Held))
+	case task.IsReverted():
+		return fault.New(fault.Conflict, "%s was merged, and then reverted by the commit %.12s; to bring it back, revert that task or commit", task.ID, changes.Landed.RevertedBy)
 	case pr != nil && *pr && task.ParentID != "":
 		return errChildPullRequest
 	case pr != nil && *pr != task.Git.PR && task.Git.Merge && !task.Status.Ended():
@@ -52,6 +55,22 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 		return fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID)
 	}
 	return resume(tx, task)
+}
+
+func (l *Rules) commitMessage(task *taskdb.Row) string {
+	return deliver.Message(task.Git.Message, MaskedTask(task, task.WithSecrets(l.settings.Get().SecretSet())), task.Git.Author)
+}
+
+// SetMessage gives a task's commit a person's message, unless that is blank. The caller saves the task.
+func SetMessage(task *taskdb.Row, message string) error {
+	switch {
+	case strings.TrimSpace(message) == "":
+		return nil
+	case !task.Status.Ended() || task.Changes != nil && task.Changes.Merged:
+		return fault.New(fault.Conflict, "the message of %s can be changed only while it has ended, and is not merged", task.ID)
+	}
+	task.Git.Message, task.Git.Passed = message, checkout.MergeCandidate{}
+	return nil
 }
 
 // changeWay has a task that is on its way to its base go by a pull request, or directly. A merge that is under way is stopped, and starts again.

@@ -37,7 +37,7 @@ func (l *Rules) CheckForge(ctx context.Context) error {
 		return nil
 	}
 	if _, err := l.Forges.Get(ctx, ""); errors.Is(err, forge.ErrRefused) {
-		return fault.New(fault.Invalid, "no pull request can be opened: %v", err)
+		return fault.New(fault.Invalid, "no pull request can be opened: %v. The daemon reads a token as it starts, so after setting one, run: claude-flow restart", err)
 	}
 	return nil
 }
@@ -63,6 +63,20 @@ func RecordPullRequest(tx *store.Tx, task *taskdb.Row, number int, url, describe
 		task.Git.Blocked, task.Message = "", "its pull request is open: "+url
 	}
 	return taskdb.Save(tx, task, "task:progress")
+}
+
+// RecordObstacle shows what is wrong with a pull request that waits, or with "" that nothing is.
+func RecordObstacle(tx *store.Tx, task *taskdb.Row, obstacle string) error {
+	task.Git.Pull.Obstacle = obstacle
+	return taskdb.Save(tx, task, "task:progress")
+}
+
+// DescribeAwaited says that a task waits for its pull request, and what may keep that from being merged.
+func DescribeAwaited(task *taskdb.Row) string {
+	if obstacle := task.Git.Pull.Obstacle; obstacle != "" {
+		return AwaitsForge + task.PullRequest.URL + " (" + obstacle + "; to send it back to its agent: claude-flow tasks retry " + store.ShortID(task.ID) + ")"
+	}
+	return AwaitsForge + task.PullRequest.URL
 }
 
 // RecordForgeError shows why the forge cannot be asked about a task that waits for it. An empty reason says that it can again.
@@ -92,7 +106,9 @@ func (l *Rules) SendBackFromForge(tx *store.Tx, task *taskdb.Row, feedback Forge
 	pull := &task.Git.Pull
 	pull.Seen, pull.Feedback, pull.Head = append(pull.Seen, feedback.IDs...), feedback.Text, feedback.Head
 	task.Git.Refresh, task.Judging = true, task.Judging.Reopened()
-	return l.fail(tx, task, &tasks.Error{Kind: tasks.KindVerify, Message: feedback.Summary})
+	failure := &tasks.Error{Kind: tasks.KindVerify, Message: feedback.Summary}
+	task.Attempts[len(task.Attempts)-1].Error = failure
+	return l.fail(tx, task, failure)
 }
 
 // RecordClosed cancels a task whose pull request has been closed, unless that has ended.

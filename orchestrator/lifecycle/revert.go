@@ -18,7 +18,7 @@ const maxLaterTasks = 100
 
 // Revert creates a task that undoes another's landed work, and lands as that did. With checks nil, it gets the project's,
 // or else those of the task's own that passed without its work.
-func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, origin Origin) (task *taskdb.Row, warnings []string, err error) {
+func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, message string, origin Origin) (task *taskdb.Row, warnings []string, err error) {
 	if err := checkRevertible(original); err != nil {
 		return nil, nil, err
 	}
@@ -28,7 +28,7 @@ func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, orig
 		if task, err = taskdb.ByKey(tx, key); err != nil {
 			return nil, nil, err
 		} else if task == nil {
-			task = l.newRevert(original, origin)
+			task = l.newRevert(original, message, origin)
 			task.Git.Revert = &deliver.Revert{From: changes.From, To: changes.Commit, Landed: landed.Commit}
 			if warnings, err = l.setRevertChecks(task, original, checks); err != nil {
 				return nil, nil, err
@@ -54,10 +54,8 @@ func checkRevertible(task *taskdb.Row) error {
 	return nil
 }
 
-func (l *Rules) newRevert(original *taskdb.Row, origin Origin) *taskdb.Row {
-	settings, secrets := l.settings.Get(), original.WithSecrets(l.settings.Get().SecretSet())
-	subject, _, _ := strings.Cut(deliver.Message(original.Git.Message, MaskedTask(original, secrets), deliver.Author{}), "\n")
-	name := `Revert "` + subject + `"`
+func (l *Rules) newRevert(original *taskdb.Row, message string, origin Origin) *taskdb.Row {
+	settings, name := l.settings.Get(), deliver.RevertSubject(l.commitMessage(original))
 	description := fmt.Sprintf("This reverts commit %s, of the task %s.", original.Changes.Landed.Commit, original.ID)
 	task := &taskdb.Row{
 		Task: tasks.Task{
@@ -65,7 +63,7 @@ func (l *Rules) newRevert(original *taskdb.Row, origin Origin) *taskdb.Row {
 			AllowTestChanges: true, Reverts: original.ID, CreatedBy: origin.Caller,
 		},
 		Lane: taskdb.Lane{Command: true}, Timeout: cmp.Or(original.Timeout, settings.Orchestrator.TaskTimeout.Std()), NeedsExec: origin.Exec,
-		Git: taskdb.Git{Base: original.Git.Base, IsBranch: true, Remote: original.Git.Remote, Required: true, Merge: true, Message: name + "\n\n" + description},
+		Git: taskdb.Git{Base: original.Git.Base, IsBranch: true, Remote: original.Git.Remote, Required: true, Merge: true, Message: cmp.Or(strings.TrimSpace(message), name) + "\n\n" + description},
 	}
 	l.landBy(task, original.Git.PR || settings.Orchestrator.PR)
 	return task

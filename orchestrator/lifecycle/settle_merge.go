@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -197,7 +198,8 @@ func (l *Rules) sendBack(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome
 		return l.fail(tx, task, outcome.Error)
 	}
 	*turn = taskdb.Turn{Place: turn.Place, Resolving: !task.Git.ByHand && !task.Git.PR, Races: turn.Races + 1}
-	task.Error, task.Verified = outcome.Error, false
+	record.Error = &tasks.Error{Kind: outcome.Error.Kind, Message: outcome.Error.Message + " (this uses no attempt)"}
+	task.Error, task.Verified = record.Error, false
 	return scheduleRetry(tx, task, 0)
 }
 
@@ -205,6 +207,10 @@ func (l *Rules) sendBack(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome
 func noteReturned(task *taskdb.Row) {
 	if task.Git.ByHand && !task.Git.Merge {
 		task.Git.ByHand = false
-		task.Message = fmt.Sprintf("it could not land on %s as you had reviewed it, and has been changed; review it again, and then run: claude-flow tasks merge %s", task.Git.Base, store.ShortID(task.ID))
+		why := ""
+		if n := len(task.Attempts); n > 1 && task.Attempts[n-2].Error != nil {
+			why = " (" + text.FirstLine(task.Attempts[n-2].Error.Message, 150) + ")"
+		}
+		task.Message = fmt.Sprintf("it did not land on %s as you had reviewed it%s, and its agent has run again; review it again, and then run: claude-flow tasks merge %s", task.Git.Base, why, store.ShortID(task.ID))
 	}
 }

@@ -2,8 +2,10 @@ package maintenance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/forge"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -119,6 +121,10 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 	if err != nil {
 		return err
 	}
+	obstacle := deliver.FailedChecks(failures)
+	if request.Unmergeable && f.baseHasMoved(ctx) {
+		obstacle = strings.TrimPrefix(obstacle+", and the forge cannot merge it with "+f.task.Git.Base+" now", ", and ")
+	}
 	seen := func(id string) bool {
 		if slices.Contains(pull.Seen, id) {
 			return true
@@ -129,7 +135,10 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 	failures = slices.DeleteFunc(failures, func(failure forge.Failure) bool { return seen("check " + failure.ID) })
 	reviews = slices.DeleteFunc(reviews, func(review forge.Review) bool { return seen("review " + review.ID) })
 	if len(feedback.IDs) == 0 {
-		return nil
+		if obstacle == pull.Obstacle {
+			return nil
+		}
+		return f.update(ctx, func(tx *store.Tx, task *taskdb.Row) error { return lifecycle.RecordObstacle(tx, task, obstacle) })
 	}
 	summary, prompt := deliver.Feedback(failures, reviews)
 	secrets := f.task.WithSecrets(f.Rules.Secrets(ctx))
@@ -140,6 +149,12 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 		}
 		return f.Rules.SendBackFromForge(tx, task, feedback)
 	})
+}
+
+// baseHasMoved reports whether the request could conflict at all.
+func (f follower) baseHasMoved(ctx context.Context) bool {
+	tip, err := f.Forges.Repo.BaseTip(ctx, checkout.Base{Name: f.task.Git.Base, Remote: f.task.Git.Remote})
+	return err == nil && tip != f.task.Git.Pull.Pushed.Onto
 }
 
 // recordMerged fetches what has landed first, so that the task's dependents can start from it.
@@ -159,6 +174,10 @@ func (f follower) recordMerged(ctx context.Context, request *forge.PullRequest) 
 	merged.Changes.Merged, merged.Changes.Landed = true, &tasks.Landing{Commit: landed, Branch: base.Name, Work: pushed.Work, ByHand: true}
 	if !ours {
 		merged.Warning = "its pull request was merged with commits of someone else's, which the daemon has not checked"
+	} else if failures, err := f.forge.Failures(ctx, pushed.Commit); err != nil && !errors.Is(err, forge.ErrRefused) {
+		return err
+	} else if len(failures) > 0 {
+		merged.Warning = "its pull request was merged although " + deliver.FailedChecks(failures)
 	}
 	// Otherwise the forge may have rebased several commits, of which this is only the last.
 	whole := len(repo.Parents(ctx, landed)) > 1 || ours && slices.Equal(repo.Parents(ctx, pushed.Commit), []string{pushed.Onto})

@@ -239,7 +239,7 @@ func TestAMergeIsJudgedAgainAndBlamesOnlyTheWork(t *testing.T) {
 
 	testkit.Commit(t, m.root, "poison", "")
 	outcome := m.run(t.Context(), request)
-	expect(t, outcome, attempt.Failed, tasks.KindVerify)
+	expect(t, outcome, attempt.LostRace, tasks.KindVerify)
 	testkit.Has(t, outcome.Error.Message, "once merged with main")
 
 	testkit.Git(t, m.root, "revert", "--no-edit", "HEAD")

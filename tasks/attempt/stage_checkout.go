@@ -60,7 +60,7 @@ func checkoutStage(ctx context.Context, a *Attempt, next func(context.Context) e
 	ctx = a.enter(ctx, w)
 	switch {
 	case len(w.conflicts) > 0 && a.Revert != nil:
-		err = checkout.ConflictError("later commits change the same lines; revert those first, or have an agent undo it. The conflicts are in", w.conflicts)
+		err = checkout.ConflictError("later commits change the same lines; revert those first, or give `claude-flow run` a prompt to undo it. The conflicts are in", w.conflicts)
 	case len(w.conflicts) > 0 && a.Agent == nil: // a command cannot resolve them
 		err = checkout.ConflictError("the work that it starts from conflicts in", w.conflicts)
 	default:

@@ -46,7 +46,7 @@ func (c *Committer) Commit(ctx context.Context, files, message string, parents [
 		return "", fmt.Errorf("cannot make its commit: %w", err)
 	}
 	if c.sign {
-		Warn(log, "its commit is unsigned, although commit.gpgSign is set, since it could not be signed without a prompt: %v", c.failure)
+		Warn(log, "its commit is unsigned, although commit.gpgSign is set, since signing failed or would have prompted: %v", c.failure)
 	}
 	return commit, nil
 }

@@ -93,7 +93,7 @@ func (b *Batch) judgeMessages(ctx context.Context, onto string) error {
 	}
 	for i, c := range changes {
 		if c.judgedMessage = c.Branch.Secrets.Known.Mask(messages[i].Text); messages[i].Refusal != nil {
-			c.end(Rejected, &tasks.Error{Kind: tasks.KindVerify, Message: fmt.Sprintf("%v\nIt was given this commit message:\n%s", messages[i].Refusal, c.Message)})
+			c.end(Rejected, &tasks.Error{Kind: tasks.KindVerify, Message: fmt.Sprintf("%v\nAnother message goes in the file $CLAUDE_FLOW_COMMIT_MESSAGE, or to --message of `tasks merge` or `tasks revert`. This one was:\n%s", messages[i].Refusal, c.Message)})
 		}
 	}
 	return nil

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
@@ -177,5 +179,5 @@ func (c *Change) pushForReview(ctx context.Context, refusal error) error {
 		kept = "The work is on the branch " + b.Branch + " here, since it " + err.Error()
 	}
 	return errors.New(b.Base.Remote + " protects that branch. " + kept + ". " + UsePullRequest +
-		store.ShortID(b.Name) + "; and give later tasks --pr. The forge said: " + refusal.Error())
+		store.ShortID(b.Name) + ". The forge said: " + text.Head(strings.NewReplacer("git: ", "", "remote: ", "", "error: ", "").Replace(refusal.Error()), 120))
 }

@@ -20,6 +20,8 @@ var (
 	ourTrailer = text.LazyRegexp(`(?im)^[ \t]*(Task:[ \t]*task_\w+|(Runtime|Model):[ \t]*\S+)[ \t]*$\n?`)
 	trailers   = text.LazyRegexp(`\n\n([A-Za-z][\w-]*: .+\n)+$`)
 	code       = text.LazyRegexp("(?s)```.*?```|`[^`\n]*`")
+	colour     = text.LazyRegexp(`(?i)#\d{6}\b|\b(colou?rs?|background|fill)\b[^\n.]*`)
+	closing    = text.LazyRegexp(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?|reopen(s|ed)?):?\s+((\S+/\S+)?#\d|https?://|(?-i:[A-Z][A-Z0-9]+)-\d)`)
 	blankLines = text.LazyRegexp(`[ \t]*\n\s*\n`)
 	// reference has a word that denies, the keyword, and then what is referred to: a number or an address, or else a tracker's key.
 	reference = text.LazyRegexp(`(?i:(not|n't|n’t|never|partly|partially)\s+)?(?:\b(?i:(close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see|issue|ticket)):?\s+|^|[^\w/&#.-])` +
@@ -59,6 +61,12 @@ func Message(written string, task tasks.Task, author Author) string {
 	return message
 }
 
+// RevertSubject returns the subject of the commit that undoes one with a message. It closes none of the issues that that did.
+func RevertSubject(message string) string {
+	subject, _, _ := strings.Cut(message, "\n")
+	return `Revert "` + closing().ReplaceAllString(subject, "refs $4") + `"`
+}
+
 // tidy leaves a subject, an empty line and a body, with no trailer that is the daemon's to write.
 func tidy(message string) string {
 	message = strings.TrimPrefix(strings.ToValidUTF8(strings.ReplaceAll(message, "\r\n", "\n"), "?"), "\ufeff")
@@ -80,8 +88,10 @@ func fallback(task tasks.Task) string {
 	subject := strings.TrimSpace(line)
 	if runes := []rune(subject); len(runes) > maxSubject {
 		subject, more = string(runes[:maxSubject]), true
-		if end := cmp.Or(strings.Index(subject, ". ")+1, strings.LastIndex(subject, " ")+1); end > 0 {
-			subject = strings.TrimRight(subject[:end], " .,;:")
+		if sentence, _, whole := strings.Cut(subject, ". "); whole {
+			subject = sentence
+		} else {
+			subject = strings.TrimRight(subject[:cmp.Or(strings.LastIndex(subject, " ")+1, len(subject))], " .,;:") + "…"
 		}
 	}
 	if !more {
@@ -121,8 +131,12 @@ const maxReferences = 20
 // references returns the issues that a text names outside code. A tracker's key counts only at its start, or after a keyword.
 func references(s string) (found []issueReference) {
 	s = strings.TrimSpace(code().ReplaceAllString(s, " "))
+	colours := strings.Join(colour().FindAllString(s, -1), " ")
 	for _, m := range reference().FindAllStringSubmatch(s, -1) {
 		denied, keyword, name := m[1] != "", strings.ToLower(m[2]), m[3]
+		if keyword == "" && strings.HasPrefix(name, "#") && (len(name) == 4 || len(name) == 7) && strings.Contains(colours, name) {
+			continue
+		}
 		if key := m[4]; key != "" && !notTicket().MatchString(key) && (keyword != "" || strings.HasPrefix(strings.TrimLeft(s, "[("), key)) {
 			name = key
 		}

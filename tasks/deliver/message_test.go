@@ -17,6 +17,8 @@ func TestACommitsMessage(t *testing.T) {
 		{"", "Add the flag", "Please add it.\n\nThis closes #42", "Add the flag\n\nCloses #42\n\n"},
 		{"", "", "## Add a flag\r\n\r\nDetails", "Add a flag\n\n"},
 		{"", "", long, "Make the importer skip empty rows\n\n" + long + "\n\n"},
+		{"", "", strings.Repeat("word ", 15), strings.Repeat("word ", 13) + "word…\n\n" + strings.Repeat("word ", 14) + "word\n\n"},
+		{"style: it", "", "Use the colour #333, and not #123456. See #124", "style: it\n\nRefs #124\n\n"},
 		{"", "", "Fix #42", "Fix #42\n\n"},
 		{"\ufefffeat: add it\r\nWhy.\x1b[2J\x00\r\n", "", "closes #42, see acme/lib#7", "feat: add it\n\nWhy.\n\nCloses #42\nRefs acme/lib#7\n\n"},
 		{"fix: a crash (#42)", "", "Resolves: #42 and not #421", "fix: a crash (#42)\n\nCloses #42\nRefs #421\n\n"},
@@ -30,6 +32,10 @@ func TestACommitsMessage(t *testing.T) {
 		testkit.Equal(t, got, c.want+"Task: task_1\nRuntime: claude\nModel: a b")
 	}
 	testkit.Equal(t, deliver.Message("", tasks.Task{ID: "task_1", Name: "bump", Description: "make bump #1", Command: "make bump #1"}, deliver.Author{}), "bump\n\nTask: task_1")
+}
+
+func TestARevertClosesNoIssue(t *testing.T) {
+	testkit.Equal(t, deliver.RevertSubject("fix: a flag; Closes: #42, fixes a/b#7\n\nCloses #1"), `Revert "fix: a flag; refs #42, refs a/b#7"`)
 }
 
 func TestThePullRequestsBranchIsReadableAndValid(t *testing.T) {

@@ -20,6 +20,8 @@ type Pull struct {
 	// Seen are the ids of the failed checks and the reviews that the agent has been given. Feedback is what they said, until the next push.
 	Seen     []string `json:"seen,omitempty"`
 	Feedback string   `json:"feedback,omitempty"`
+	// Obstacle says what is wrong with the request, and is not the agent's to mend unasked.
+	Obstacle string `json:"obstacle,omitempty"`
 	// Head is a commit that someone else has pushed to its branch, for the next attempt to merge in.
 	Head string `json:"head,omitempty"`
 	// Merged is set if it was merged while the task had a lease, until that has ended.
@@ -33,7 +35,7 @@ type MergedPull struct {
 	Changes tasks.Changes `json:"changes"`
 	// Included has, by task, the commits of the earlier work that it has too.
 	Included map[string]string `json:"included,omitempty"`
-	// Warning is set if it has commits that no gate has judged.
+	// Warning is set if it has commits that no gate has judged, or a check of the forge's had failed.
 	Warning string `json:"warning,omitempty"`
 }
 
