@@ -39,8 +39,8 @@ func (d *daemon) createInOrder(fields string, lines ...string) (ids []string) {
 	return ids
 }
 
-func (d *daemon) history(format string) []string {
-	return strings.Split(d.git("log", "--format="+format, "main"), "\n")
+func (d *daemon) subjects() []string {
+	return strings.Split(d.git("log", "--format=%s", "main"), "\n")
 }
 
 func TestWhatWaitsIsCheckedTogetherWithEachTasksOwnChecks(t *testing.T) {
@@ -64,7 +64,7 @@ func TestWhatWaitsIsCheckedTogetherWithEachTasksOwnChecks(t *testing.T) {
 	}
 	testkit.Equal(t, d.runsSince(), 2) // on the batch, and on a base that these checks had not seen
 	testkit.Has(t, d.read(".claude-flow/signals/own"), "b\nc\nd\ne\nfirst\n")
-	testkit.Equal(t, slices.Sorted(slices.Values(d.history("%s")[:4])), []string{"feat: add b", "feat: add c", "feat: add d", "feat: add e"})
+	testkit.Equal(t, slices.Sorted(slices.Values(d.subjects()[:4])), []string{"feat: add b", "feat: add c", "feat: add d", "feat: add e"})
 	testkit.Equal(t, d.git("log", "--merges", "main"), "")
 	testkit.Equal(t, d.git("log", "-1", "--format=%B", d.task(ids[0]).Text("changes.commit")), "feat: add b\n\nCloses #4\n\nTask: "+ids[0]+"\nRuntime: own\nModel: m1\n")
 	testkit.Has(t, d.call("tasks/status", `{"taskId":%s,"diff":true}`, ids[0]).Text("diff"), "b/b")
@@ -131,7 +131,7 @@ func TestEightTasksThatAddToOneChangelogAllLand(t *testing.T) {
 		runs += len(task.Column("attempts", "outcome"))
 	}
 	testkit.Equal(t, runs, 15)
-	testkit.Equal(t, len(d.history("%s")), 10)
+	testkit.Equal(t, len(d.subjects()), 10)
 }
 
 func TestWorkThatBuildsOnUnmergedWorkLandsBeforeOrAfterIt(t *testing.T) {
@@ -197,14 +197,14 @@ func TestARefusedMessageGoesBackToTheAgent(t *testing.T) {
 	testkit.OK(t, os.Chmod(testkit.Write(t, d.dir, ".git/hooks/commit-msg", "#!/bin/sh\ntouch "+outside+"\ngrep -q ^feat: $1 || { echo begin with feat; exit 1; }"), 0o700))
 	task := d.land(`touch b; case $PROMPT in *"begin with "feat*) echo 'feat: b';; *) echo wip;; esac > $CLAUDE_FLOW_COMMIT_MESSAGE`, "")
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "completed"})
-	testkit.Equal(t, d.history("%s")[0], "feat: b")
+	testkit.Equal(t, d.subjects()[0], "feat: b")
 	d.wait(d.call("tasks/revert", `{"taskId":%s,"message":"feat: no b"}`, task.Text("id")).Text("task.id"))
 	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, task.Text("id")), "then reverted")
 
 	reviewed := d.wait(d.createShellTask("touch c", ""))
 	testkit.Has(t, reviewed.Text("commitMessage"), "touch c\n\nTask: ")
 	d.wait(d.call("tasks/merge", `{"taskId":%s,"message":"feat: c"}`, reviewed.Text("id")).Text("task.id"))
-	testkit.Equal(t, d.history("%s")[:2], []string{"feat: c", "feat: no b"})
+	testkit.Equal(t, d.subjects()[:2], []string{"feat: c", "feat: no b"})
 	d.git("reset", "--quiet", "--hard", "HEAD~")
 	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, reviewed.Text("id")), "git cherry-pick")
 	_, err := os.Stat(outside)
@@ -228,7 +228,7 @@ func TestRevertUndoesATaskThroughTheQueue(t *testing.T) {
 			revert(later)
 			undone, named := revert(original)
 			testkit.Equal(t, undone.Text("status")+named.Text("builtOn")+d.read("a.txt"), "completed[]one\n")
-			testkit.Equal(t, d.history("%s")[0], `Revert "Add the list"`)
+			testkit.Equal(t, d.subjects()[0], `Revert "Add the list"`)
 			testkit.Equal(t, d.task(original).Text("changes.landed.revertedBy"), d.git("rev-parse", "main"))
 			testkit.Has(t, d.call("memory/query", `{"search":"list"}`).String(), "was REVERTED")
 			testkit.Has(t, d.mustFail("conflict", "tasks/revert", `{"taskId":%s}`, original), "reverted already")

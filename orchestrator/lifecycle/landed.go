@@ -1,14 +1,15 @@
 package lifecycle
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 	"github.com/claudeflow/claude-flow/tasks/verify"
-	"maps"
-	"slices"
 )
 
 // completeLanded ends a task whose work its base now has. included has the earlier tasks' commits that came with it.
