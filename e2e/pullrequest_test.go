@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/forge/forgetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
 // recordingAgent keeps its prompts and its environment in the folder $SIGNALS, and runs the first line of its prompt that follows the word RUN.
@@ -134,7 +135,7 @@ func (p *forgeProject) awaitField(id, path, want string) testkit.Value {
 func (p *forgeProject) awaitRequest(id string, attempts int) (request forge.PullRequest, branch string) {
 	p.t.Helper()
 	task := p.await(id, "it waits for its pull request", func(task testkit.Value) bool {
-		return len(task.At("attempts").List()) >= attempts && strings.Contains(task.Text("waitingOn"), "its pull request waits to be merged")
+		return len(task.At("attempts").List()) >= attempts && strings.HasPrefix(task.Text("waitingOn"), lifecycle.AwaitsForge)
 	})
 	testkit.Equal(p.t, len(task.At("attempts").List()), attempts)
 	testkit.Equal(p.t, task.Text("status")+" "+task.Text("pullRequest.state"), "running open")
