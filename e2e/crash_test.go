@@ -24,9 +24,9 @@ const (
 	// drainEvery is how many rounds pass between checks of everything.
 	drainEvery = 25
 	// aimEvery is how many rounds pass between kills that wait for a batch, which few random ones would meet.
-	aimEvery = 3
+	aimEvery = 10
 	// Among enoughRounds, some must kill a batch before its base has moved, and some after.
-	enoughRounds = 50
+	enoughRounds = 100
 )
 
 // crashWork is every command, check and agent of the crash test. It reports any earlier process of the same task that is
