@@ -273,9 +273,10 @@ func cancels(t *testing.T, d driver) {
 	first := wait()
 	testkit.Fails(t, first.Err)
 	testkit.AllGone(t, pids)
-	testkit.Equal(t, len(r.Model.Requests("")), 1)
+	requests := len(r.Model.Requests("")) // a CLI may tell the model that its command was killed, before it ends itself
+	testkit.Equal(t, requests <= 2, true)
 	if d.name != "opencode" { // OpenCode's tokens need `opencode export`, which is skipped after a cancel
-		testkit.Equal(t, first.Usage.InputTokens, 100)
+		testkit.Equal(t, first.Usage.InputTokens == 100 || first.Usage.InputTokens == 200 && requests == 2, true)
 	}
 	testkit.Equal(t, r.Shell("ls -A"), "pids\nstubborn.sh\n")
 

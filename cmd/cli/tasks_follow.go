@@ -152,7 +152,8 @@ func (a *app) waitAndSummarize(ctx context.Context, id string, done func(tasks.T
 		interval = pollInterval
 	}
 	t, err := a.waitUntil(ctx, id, interval, func(_ *mcp.Client, t tasks.Task) (bool, error) { return t.Held != nil || done(t), nil })
-	if err != nil && ctx.Err() != nil {
+	// A connection can time out just before its context does.
+	if deadline, limited := ctx.Deadline(); err != nil && (ctx.Err() != nil || limited && !time.Now().Before(deadline)) {
 		return fmt.Errorf("stopped waiting, and the task goes on; to follow it: %s", followCommand(id))
 	} else if err != nil {
 		return err

@@ -13,6 +13,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/sandbox/launcher"
 )
 
+// launcherProgram is a program that links package launcher.
+var launcherProgram = "/proc/self/exe"
+
 // Wrap changes a command so that it runs under p. Call release once it has started, or failed to.
 //
 // The command becomes this program again, in which package launcher confines itself and then executes the real one.
@@ -51,7 +54,7 @@ func (p *Policy) wrap(command *exec.Cmd, namespaces func() uintptr) (release fun
 		return nil, fmt.Errorf("cannot pass on the sandbox's rules: %w", err)
 	}
 	// The launcher gets none of the command's variables, since one such as LD_PRELOAD would act on it before it is confined.
-	command.Path, command.Args = "/proc/self/exe", []string{"claude-flow-sandbox"}
+	command.Path, command.Args = launcherProgram, []string{"claude-flow-sandbox"}
 	command.Env = []string{launcher.Variable + "=" + strconv.Itoa(3+len(command.ExtraFiles))}
 	command.ExtraFiles = append(command.ExtraFiles, planFile, ruleset)
 	return func() {
