@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
+	"github.com/claudeflow/claude-flow/tasks/logs"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -108,6 +110,12 @@ func (d *Dispatcher) addDelivery(tx *store.Tx, r *attempt.Request, task *taskdb.
 			return err
 		}
 		r.Batch = append(r.Batch, request)
+		if r.Distributed { // a lease relays one log
+			line := fmt.Sprintf("merge: checked in a batch of %d tasks; for the output: claude-flow tasks logs %s\n", len(lease.Batch)+1, store.ShortID(task.ID))
+			if err := logs.Append(tx, id, own.Attempt, logs.Piece{Start: request.LogStart, Data: []byte(line)}); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

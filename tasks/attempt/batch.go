@@ -53,11 +53,11 @@ func judgeTogether(ctx context.Context, tree *checkout.Tree, chain []*member) er
 			own = nil
 		}
 		for _, m := range group {
-			fmt.Fprintf(m.log, "merge: checked in a batch of %d tasks", len(chain))
-			if m != first {
-				fmt.Fprintf(m.log, "; for the output: claude-flow tasks logs %s", store.ShortID(first.Task.ID))
+			if m == first {
+				fmt.Fprintf(m.log, "merge: checked in a batch of %d tasks\n", len(chain))
+			} else if !m.Distributed { // or the daemon has said it
+				fmt.Fprintf(m.log, "merge: checked in a batch of %d tasks; for the output: claude-flow tasks logs %s\n", len(chain), store.ShortID(first.Task.ID))
 			}
-			fmt.Fprintln(m.log)
 			if counts := m.Task.Evidence.Tests; counts != nil {
 				added += counts.Added
 			}
