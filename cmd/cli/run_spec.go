@@ -27,7 +27,7 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 	if o.workspace != "" && o.workspace != "shared" && o.workspace != "worktree" {
 		return spec, usagef("--workspace must be shared or worktree, not %q", o.workspace)
 	}
-	if err := applyNoVerify(&spec, o.noVerify); err != nil {
+	if err := applyNoVerify(&spec.Verify, o.noVerify); err != nil {
 		return spec, usageError{err}
 	}
 	if o.merge {
@@ -58,11 +58,11 @@ func givenPR(command *cobra.Command) *bool {
 }
 
 // applyNoVerify sends an empty list of checks. A task with no list at all gets those in the settings.
-func applyNoVerify(spec *tasks.Spec, noVerify bool) error {
-	if noVerify && len(spec.Verify) > 0 {
+func applyNoVerify(checks *[]string, noVerify bool) error {
+	if noVerify && len(*checks) > 0 {
 		return errors.New("--no-verify cannot go with --verify")
 	} else if noVerify {
-		spec.Verify = []string{}
+		*checks = []string{}
 	}
 	return nil
 }

@@ -105,7 +105,7 @@ func (a *app) createTask() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return applyNoVerify(in, noVerify)
+			return applyNoVerify(&in.Verify, noVerify)
 		},
 		fill: func(ctx context.Context, in *tasks.Spec) (err error) {
 			if in.Directory == "" {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -72,10 +71,9 @@ func (a *app) revertTask() *cobra.Command {
 Later tasks that built on the work are named, and left as they are. The exit status is as for tasks merge.`,
 		Example: "  claude-flow tasks revert 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs(tasks.Completed)),
 		RunE: func(command *cobra.Command, args []string) error {
-			if in.TaskID = args[0]; noVerify && len(in.Verify) > 0 {
-				return usageError{errors.New("--no-verify cannot go with --verify")}
-			} else if noVerify {
-				in.Verify = []string{}
+			in.TaskID = args[0]
+			if err := applyNoVerify(&in.Verify, noVerify); err != nil {
+				return usageError{err}
 			}
 			var out tools.RevertResult
 			if err := a.call(command.Context(), true, "tasks/revert", in, &out); err != nil {

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -77,10 +76,9 @@ func (h host) AddSecrets(ctx context.Context, fingerprints []secret.Fingerprint)
 
 func (h host) Offer(ctx context.Context, candidates map[string]checkout.MergeCandidate) error {
 	if h.d.RefreshPullRequest != nil { // if that has just been merged or closed, this revokes the lease
-		taskID, _, _ := strings.Cut(h.leaseID, ".")
 		refreshing, cancel := context.WithTimeout(ctx, refreshTimeout)
 		defer cancel()
-		h.d.RefreshPullRequest(refreshing, taskID)
+		h.d.RefreshPullRequest(refreshing, taskdb.TaskOfLease(h.leaseID))
 	}
 	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error { return lifecycle.RecordOffers(tx, lease, candidates) })
 }

@@ -84,8 +84,7 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 	}
 	lease := load.Leases[row.ID]
 	if lease != nil && lease.Leader != "" {
-		leaderID, _, _ := strings.Cut(lease.Leader, ".")
-		lease = load.Leases[leaderID]
+		lease = load.Leases[taskdb.TaskOfLease(lease.Leader)]
 	}
 	switch {
 	case lease == nil:

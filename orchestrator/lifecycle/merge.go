@@ -58,7 +58,7 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 }
 
 func (l *Rules) commitMessage(task *taskdb.Row) string {
-	return deliver.Message(task.Git.Message, MaskedTask(task, task.WithSecrets(l.settings.Get().SecretSet())), task.Git.Author)
+	return deliver.Message(task.Git.Message, deliver.Masked(task.Task, task.WithSecrets(l.settings.Get().SecretSet())), task.Git.Author)
 }
 
 // SetMessage gives a task's commit a person's message, unless that is blank. The caller saves the task.

@@ -70,7 +70,7 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 			return err
 		}
 		lease, err := taskdb.LeaseOf(tx, task.ID)
-		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts) && isReverted(task) == isReverted(seen); done {
+		if done = err == nil && lease == nil && task.Status.Ended() && len(task.Attempts) == len(seen.Attempts) && task.IsReverted() == seen.IsReverted(); done {
 			done, err = isUnneeded(tx, task, merged)
 		}
 		if !done || err != nil || tip == "" && !withKept {
@@ -105,7 +105,7 @@ func (l *Rules) isBranchMerged(ctx context.Context, task *taskdb.Row, tip string
 	switch {
 	case tip == "":
 		return isMerged(task)
-	case isReverted(task), len(changes.Files) == 0: // a base has all of an empty branch, and none of what was kept beside it
+	case task.IsReverted(), len(changes.Files) == 0: // a base has all of an empty branch, and none of what was kept beside it
 		return false
 	case changes.Merged && changes.Landed != nil && isRecordedTip(changes, tip):
 		// After a squash the base lacks the branch's commits. A child's base is its parent's branch, which may be gone.
@@ -141,11 +141,7 @@ func isUnneeded(tx *store.Tx, task *taskdb.Row, merged bool) (bool, error) {
 
 // isMerged reports whether a task's work has landed, and has not been reverted.
 func isMerged(task *taskdb.Row) bool {
-	return task.Changes != nil && task.Changes.Merged && !isReverted(task)
-}
-
-func isReverted(task *taskdb.Row) bool {
-	return task.Changes != nil && task.Changes.Landed != nil && task.Changes.Landed.RevertedBy != ""
+	return task.Changes != nil && task.Changes.Merged && !task.IsReverted()
 }
 
 // dependentsAreDone reports whether all that builds on a task's work is merged, or completed and dismissed.

@@ -60,7 +60,7 @@ func awaitPullRequest(tx *store.Tx, task *taskdb.Row, pushed checkout.MergeCandi
 func RecordPullRequest(tx *store.Tx, task *taskdb.Row, number int, url, described string) error {
 	task.PullRequest.Number, task.PullRequest.URL, task.Git.Pull.Described = number, url, described
 	if task.Git.Pull.Awaited {
-		task.Git.Blocked, task.Message = "", "its pull request is open: "+url
+		task.Git.Blocked, task.Message = "", AwaitsForge+url
 	}
 	return taskdb.Save(tx, task, "task:progress")
 }

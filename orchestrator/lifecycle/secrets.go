@@ -59,10 +59,3 @@ func (l *Rules) AllowSecrets(tx *store.Tx, task *taskdb.Row) error {
 	}
 	return taskdb.Save(tx, task, "")
 }
-
-// MaskedTask returns a task without the secrets that its caller wrote into it. What its attempts reported is masked already.
-func MaskedTask(row *taskdb.Row, secrets *secret.Set) tasks.Task {
-	task := row.Task
-	task.Name, task.Description, task.Command = secrets.Mask(task.Name), secrets.Mask(task.Description), secrets.Mask(task.Command)
-	return task
-}

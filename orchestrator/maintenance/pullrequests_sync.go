@@ -77,7 +77,7 @@ func (f follower) findOrCreate(ctx context.Context, create bool) (request *forge
 
 func (f follower) draft(ctx context.Context) forge.Draft {
 	secrets := f.task.WithSecrets(f.Rules.Secrets(ctx))
-	title, body := deliver.Describe(lifecycle.MaskedTask(f.task, secrets), f.task.Git.Message, f.task.Git.Author)
+	title, body := deliver.Describe(deliver.Masked(f.task.Task, secrets), f.task.Git.Message, f.task.Git.Author)
 	return forge.Draft{Head: f.task.PullRequest.Branch, Base: f.task.Git.Base, Title: secrets.Mask(title), Body: secrets.Mask(body)}
 }
 
@@ -180,8 +180,9 @@ func (f follower) recordMerged(ctx context.Context, request *forge.PullRequest) 
 		merged.Warning = "its pull request was merged although " + deliver.FailedChecks(failures)
 	}
 	// Otherwise the forge may have rebased several commits, of which this is only the last.
-	whole := len(repo.Parents(ctx, landed)) > 1 || ours && slices.Equal(repo.Parents(ctx, pushed.Commit), []string{pushed.Onto})
-	if parents := repo.Parents(ctx, landed); whole && len(parents) > 0 {
+	parents := repo.Parents(ctx, landed)
+	whole := len(parents) > 1 || ours && slices.Equal(repo.Parents(ctx, pushed.Commit), []string{pushed.Onto})
+	if whole && len(parents) > 0 {
 		merged.Changes.From, merged.Changes.Commit = parents[0], landed
 		if repo.Tip(ctx, task.Git.Branch) == "" || task.Git.Pull.Awaited && repo.DeleteMergedBranch(ctx, task.Git.Branch, pushed.Work) {
 			merged.Changes.Branch = ""

@@ -55,8 +55,7 @@ func (a *Attempt) members(ctx context.Context) (members []*member, closeLogs fun
 	}
 	for _, one := range attempts {
 		m := &member{Attempt: one}
-		task := one.Task
-		task.Name, task.Description, task.Command = one.secrets.Mask(task.Name), one.secrets.Mask(task.Description), one.secrets.Mask(task.Command)
+		task := deliver.Masked(one.Task, one.secrets)
 		m.change = &deliver.Change{
 			Branch: one.Branch, Changes: *task.Changes, Message: deliver.Message(one.Message, task, one.Author),
 			Offered: one.Offered, Passed: one.Passed, Unlanded: one.Unlanded, Twin: one.Twin, RunHook: m.runHook, Log: warningLog{one},
@@ -94,10 +93,11 @@ func mergeStage(members []*member) Stage {
 			return slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return !slices.Contains(changes, m.change) })
 		}
 		batch.Judge = func(ctx context.Context, tree *checkout.Tree, changes []*deliver.Change) error {
-			if chain := of(changes); len(chain) > 1 {
+			chain := of(changes)
+			if len(chain) > 1 {
 				return judgeTogether(ctx, tree, chain)
 			}
-			return of(changes)[0].judgeAlone(ctx, tree)
+			return chain[0].judgeAlone(ctx, tree)
 		}
 		batch.Offer = func(ctx context.Context, changes []*deliver.Change) error {
 			offers := map[string]checkout.MergeCandidate{}

@@ -58,7 +58,7 @@ func (r *Repo) SameFiles(ctx context.Context, one, other string) (bool, error) {
 
 // MergeBase returns the newest commit that two others both have, or "" if there is none, or one of them is not here.
 func (r *Repo) MergeBase(ctx context.Context, one, other string) string {
-	shared, _ := r.git(ctx, r.root, "merge-base", one, other)
+	shared, _ := r.git(ctx, r.root, "merge-base", "--end-of-options", one, other)
 	return shared
 }
 

@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	maxMergedBytes = 8 << 20
 )
 
-var revertNote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\breverts\s+commit\s+([0-9a-f]{7,64})\b`) })
+var revertNote = text.LazyRegexp(`(?i)\breverts\s+commit\s+([0-9a-f]{7,64})\b`)
 
 // FileVersion is a file as a commit has it, or lacks it. The zero value is a version that is not known.
 type FileVersion struct{ Mode, ID string }
@@ -86,8 +86,7 @@ func (r *Repo) FetchBase(ctx context.Context, base Base) error {
 
 // BaseHas reports whether a commit is in the history of a base, as that was last seen.
 func (r *Repo) BaseHas(ctx context.Context, base Base, commit string) bool {
-	_, err := r.git(ctx, r.root, "merge-base", "--is-ancestor", commit, base.Ref())
-	return err == nil
+	return r.Contains(ctx, base.Ref(), commit)
 }
 
 // Tips returns the commits of some bases and of all tasks' branches, by ref.
@@ -226,8 +225,7 @@ func (h *History) Has(ctx context.Context, commit string) bool { return h.repo.H
 
 // MergeBase returns the commit at which two others parted, or "".
 func (h *History) MergeBase(ctx context.Context, a, b string) string {
-	id, _ := h.repo.git(ctx, h.repo.root, "merge-base", "--end-of-options", a, b) // it fails if they share none
-	return id
+	return h.repo.MergeBase(ctx, a, b)
 }
 
 // Arrival returns the oldest commit of tip's first-parent line that has a commit in its history, or "" if none has.

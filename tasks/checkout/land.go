@@ -105,12 +105,6 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Wri
 	return err
 }
 
-// Landed reports whether a base, as it was last seen, has all of a branch's work. last is as for PlanOnto.
-func (r *Repo) Landed(ctx context.Context, branch, last string, base Base) (onto string, landed bool) {
-	onto = base.Ref()
-	return onto, r.Contains(ctx, onto, cmp.Or(r.Tip(ctx, branch), last))
-}
-
 // moveIdleBranch moves a branch that no work tree has checked out.
 func (r *Repo) moveIdleBranch(ctx context.Context, branch string, t MergeCandidate) error {
 	commonDir, err := r.commonDir(ctx)

@@ -155,9 +155,9 @@ func (c *Change) Recover(ctx context.Context) {
 	if c.findOffered(ctx, b.Base.Ref()) {
 		return
 	}
-	if _, landed := b.Repo.Landed(ctx, b.Branch, c.Changes.Commit, b.Base); landed {
-		tip := b.Repo.LastSeen(ctx, b.Base)
-		c.markLanded(ctx, checkout.MergeCandidate{Onto: tip, Commit: tip, Work: cmp.Or(b.Repo.Tip(ctx, b.Branch), c.Changes.Commit)}, foundThere)
+	tip, work := b.Repo.LastSeen(ctx, b.Base), cmp.Or(b.Repo.Tip(ctx, b.Branch), c.Changes.Commit)
+	if b.Repo.Contains(ctx, tip, work) {
+		c.markLanded(ctx, checkout.MergeCandidate{Onto: tip, Commit: tip, Work: work}, foundThere)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
@@ -34,6 +35,12 @@ var (
 type Author struct {
 	Runtime string `json:"runtime,omitempty"`
 	Model   string `json:"model,omitempty"`
+}
+
+// Masked returns a task without the secrets that its caller wrote into it. What its attempts reported is masked already.
+func Masked(task tasks.Task, secrets *secret.Set) tasks.Task {
+	task.Name, task.Description, task.Command = secrets.Mask(task.Name), secrets.Mask(task.Description), secrets.Mask(task.Command)
+	return task
 }
 
 // Message returns the message of a task's commit: what its agent wrote, or else the start of the task. It adds the task's references to issues, and trailers.

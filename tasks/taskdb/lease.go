@@ -82,10 +82,15 @@ func LeaseOf(tx *store.Tx, taskID string) (*Lease, error) {
 	return store.First(store.Docs[Lease](tx, "SELECT doc FROM leases WHERE task_id = ?", taskID))
 }
 
+// TaskOfLease returns the id of the task that a lease's ID is for.
+func TaskOfLease(id string) string {
+	taskID, _, _ := strings.Cut(id, ".")
+	return taskID
+}
+
 // LeaseByID returns the lease whose current ID is id, or nil.
 func LeaseByID(tx *store.Tx, id string) (*Lease, error) {
-	taskID, _, _ := strings.Cut(id, ".")
-	l, err := LeaseOf(tx, taskID)
+	l, err := LeaseOf(tx, TaskOfLease(id))
 	if l == nil || l.ID != id {
 		return nil, err
 	}

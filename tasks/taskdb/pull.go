@@ -49,8 +49,7 @@ func (r *Row) PullBranch() string {
 	if r.HasOpenPullRequest() {
 		return r.PullRequest.Branch
 	}
-	secrets := r.WithSecrets(nil)
-	return deliver.PullBranch(tasks.Task{ID: r.ID, Name: secrets.Mask(r.Name), Description: secrets.Mask(r.Description), Command: secrets.Mask(r.Command)}, r.Git.Pull.Closed)
+	return deliver.PullBranch(deliver.Masked(r.Task, r.WithSecrets(nil)), r.Git.Pull.Closed)
 }
 
 // WithOpenPullRequests returns the tasks that have one, the oldest first.
