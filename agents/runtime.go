@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"time"
 
@@ -55,6 +56,13 @@ type Job struct {
 	// Ask is nil unless a person must allow each of the agent's actions. It waits for their answer, and returns an error for a no.
 	// If Ask is set, a runtime that cannot ask must fail.
 	Ask func(ctx context.Context, tool string, input json.RawMessage) error
+	// Question is for a runtime whose agent has its own tool for asking the user. It records the question, and returns at once.
+	// The agent should then end its turn: the answer comes in a later Prompt. It is nil if the agent may not ask.
+	Question func(ctx context.Context, question tasks.Question) error
+	// Listen, unless it is nil, is for a runtime that can give its agent a message in mid-run. Call it as Run begins.
+	// deliver is then called with one message at a time, and returns nil once the model is sure to get that before Run returns.
+	// After an error, Run is called again with the message in its Prompt. A runtime that does not listen is interrupted for that.
+	Listen func(deliver func(ctx context.Context, text string) error)
 	// Report tells the daemon how the attempt is going. Like writing to Log, it shows that the attempt has not stalled.
 	// It is safe for concurrent use.
 	Report func(Progress)
@@ -64,24 +72,41 @@ type Job struct {
 type Progress struct {
 	// Conversation is the runtime's own id for resuming this conversation. It is stored at once, so it survives a crash.
 	Conversation string
-	// Usage is the attempt's total so far. Reaching the budget stops the attempt, so report the final total only in the Result.
+	// Usage is the total of this call of Run so far. Reaching the budget stops the attempt, so report the final total only in the Result.
 	Usage tasks.Usage
 }
 
 // LimitError says that the provider takes no more requests for now. The runtime is paused, and the attempt does not count.
 type LimitError struct {
 	Message string
+	Cause   LimitCause
 	// Until is when the limit resets, if the provider said.
 	Until time.Time
 }
 
 func (e *LimitError) Error() string { return e.Message }
 
+// LimitCause says why a provider takes no requests.
+type LimitCause string
+
+// The causes of a LimitError.
+const (
+	UsageLimit LimitCause = ""
+	Outage     LimitCause = "outage"   // it is overloaded, failing or out of reach
+	NoCredit   LimitCause = "noCredit" // the account's balance is empty
+)
+
+// ErrConversationTooLong, wrapped in the error of Run, says that the model can no longer read the conversation.
+// Run is then called with no Conversation, and with a summary of that one in the Prompt.
+var ErrConversationTooLong = errors.New("the conversation is too long for the model")
+
 // Result is what an agent answered. The daemon's checks decide whether the task is done.
 type Result struct {
 	Text       string
 	StatusCode int
 	Usage      tasks.Usage
+	// Metered says that Usage counts every request that the provider answered, so that a run with no tokens has cost nothing.
+	Metered bool
 	// Model is the one that answered, if the runtime knows. The task's commit names it.
 	Model string
 }

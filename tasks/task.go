@@ -98,6 +98,7 @@ type Task struct {
 	Usage             Usage        `json:"usage,omitzero" jsonschema:"Tokens and cost"`
 	Budget            Budget       `json:"budget,omitzero" jsonschema:"Its limit"`
 
+	Source      *Source   `json:"source,omitempty" jsonschema:"The checklist or issue that it is from"`
 	Reverts     string    `json:"reverts,omitempty" jsonschema:"The task that it undoes"`
 	ParentID    string    `json:"parentId,omitempty" jsonschema:"The task that delegated it"`
 	RunID       string    `json:"runId,omitempty" jsonschema:"Its workflow run"`

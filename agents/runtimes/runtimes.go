@@ -217,7 +217,7 @@ func (s *Set) Driver(name string, overrides ...map[string]string) agents.Runtime
 			maps.DeleteFunc(env, func(name, _ string) bool { _, set := variables[name]; return set })
 		}
 		job.Model = cmp.Or(job.Model, t.settings[name].Model)
-		job.Env = proc.AppendEnv(job.Env, env)
+		job.Env = proc.BypassProxy(proc.AppendEnv(job.Env, env), job.URL)
 		ctx, done, err := s.Confine(ctx, name, &job)
 		if err != nil {
 			return agents.Result{}, err

@@ -180,6 +180,8 @@ type Runtime struct {
 	MaxConcurrent int               `json:"maxConcurrent,omitempty" min:"1"`
 	Prices        Prices            `json:"prices,omitzero"`
 	Permissions   string            `json:"permissions,omitempty" enum:"auto,ask"`
+	// Fallback is the runtime that goes on with its tasks while its provider takes no requests.
+	Fallback string `json:"fallback,omitempty"`
 }
 
 // Memory says how long entries are kept.
@@ -192,6 +194,8 @@ type Memory struct {
 type Prices struct {
 	Input  float64 `json:"input" min:"0"`
 	Output float64 `json:"output" min:"0"`
+	// CachedInput is nil to price cached tokens like the rest of the input.
+	CachedInput *float64 `json:"cachedInput,omitempty" min:"0"`
 }
 
 // Hook is a command that is run with each event of some types on its stdin.

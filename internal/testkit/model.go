@@ -32,6 +32,8 @@ type Reply struct {
 	Status int
 	// Resets, with the Status 429, makes the failure a usage limit that ends at that time.
 	Resets time.Time
+	// Failure, with a Status, makes the failure one that the provider words in its own way.
+	Failure Failure
 	// Shell is a command to run with the CLI's shell tool.
 	Shell string
 	// DaemonTool is one of the daemon's tools, such as "memoryStore", and Tool one of the CLI's own. Both take Input.
@@ -41,9 +43,20 @@ type Reply struct {
 	Text       string
 	// InputTokens and OutputTokens are the usage that the reply reports: 100 and 10 unless set.
 	InputTokens, OutputTokens int
+	// CachedTokens is how many of InputTokens were read from the cache.
+	CachedTokens int
 	// Hold delays the reply until the channel yields or is closed, the CLI disconnects, or the test ends.
 	Hold <-chan struct{}
 }
+
+// Failure is a provider's reason for refusing a request. Each provider's stand-in sends the status that the provider would.
+type Failure int
+
+// The failures.
+const (
+	NoCredit Failure = iota + 1
+	PromptTooLong
+)
 
 // Script decides a model's replies. It is called concurrently for concurrent requests.
 type Script func(Turn) Reply

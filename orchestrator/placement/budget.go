@@ -60,6 +60,13 @@ func (load *Load) limits(tx *store.Tx, task *taskdb.Row, agent *roster.Row) (lim
 		}
 		limits = append(limits, limit{account: run.ID, amount: budget.Amount(run.Budget), owner: "its run", remedy: "raise it with `claude-flow workflow retry " + store.ShortID(run.ID) + " --budget N`"})
 	}
+	if account := root.Backlog.Account; account != "" {
+		amount, err := budget.Limit(tx, account)
+		if err != nil {
+			return nil, nil, err
+		}
+		limits = append(limits, limit{account: account, amount: amount, owner: "its backlog", remedy: "raise it by running `claude-flow tasks import` again with a larger --budget"})
+	}
 	limits = append(limits, own, limit{
 		account: budget.Day(tx.Now), amount: budget.Amount(load.settings.Orchestrator.DailyBudget),
 		owner: "the day", remedy: "raise orchestrator.dailyBudget, or wait for midnight", renewsAt: budget.Tomorrow(tx.Now),

@@ -123,7 +123,7 @@ func (a *Attempt) environ(variables map[string]string) []string {
 	if a.redirect != nil {
 		env = a.redirect.Env(env)
 	}
-	return append(proc.AppendEnv(env, map[string]string{
+	return append(proc.AppendEnv(proc.BypassProxy(env, a.daemonURL), map[string]string{
 		"CLAUDE_FLOW_URL":      a.daemonURL,
 		"CLAUDE_FLOW_TOKEN":    a.Token,
 		"CLAUDE_FLOW_TASK_ID":  a.Task.ID,

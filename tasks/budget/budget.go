@@ -99,6 +99,18 @@ func Charged(tx *store.Tx, account string) (Amount, error) {
 	return Amount{float64(c["usd"]) / nano, c["tokens"]}, err
 }
 
+// SetLimit stores the limit of an account that has no record to hold it.
+func SetLimit(tx *store.Tx, account string, limit Amount) error {
+	earlier, err := Limit(tx, account)
+	if err != nil {
+		return err
+	}
+	return Charge(tx, "limit:"+account, Amount{limit.USD - earlier.USD, limit.Tokens - earlier.Tokens})
+}
+
+// Limit returns what SetLimit stored, or zero.
+func Limit(tx *store.Tx, account string) (Amount, error) { return Charged(tx, "limit:"+account) }
+
 // Balance is a limit and how much of it is used.
 type Balance struct {
 	Limit Amount

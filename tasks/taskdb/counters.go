@@ -14,7 +14,7 @@ const nano = 1e9
 
 // AddUsage adds to the project's usage, in all and for the day.
 func AddUsage(tx *store.Tx, u tasks.Usage) error {
-	amounts := map[string]int64{"input": u.InputTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano)), "unknown": int64(store.BoolToInt(u.Unknown))}
+	amounts := map[string]int64{"input": u.InputTokens, "cached": u.CachedTokens, "output": u.OutputTokens, "nanousd": int64(math.Round(u.USD * nano)), "unknown": int64(store.BoolToInt(u.Unknown))}
 	for _, day := range []string{AllTime, budget.Day(tx.Now)} {
 		for name, amount := range amounts {
 			if err := store.AddToCounter(tx, usageCounters(day)+name, amount); err != nil {
@@ -33,7 +33,7 @@ func usageCounters(day string) string { return "usage." + day + "/" }
 // UsageOn returns the usage of the attempts that ended on a day. For today and AllTime, it includes what running attempts have reported.
 func UsageOn(tx *store.Tx, day string) (tasks.Usage, error) {
 	c, err := store.Counters(tx, usageCounters(day))
-	total := tasks.Usage{InputTokens: c["input"], OutputTokens: c["output"], USD: float64(c["nanousd"]) / nano, Unknown: c["unknown"] > 0}
+	total := tasks.Usage{InputTokens: c["input"], CachedTokens: c["cached"], OutputTokens: c["output"], USD: float64(c["nanousd"]) / nano, Unknown: c["unknown"] > 0}
 	if err != nil || day != AllTime && day != budget.Day(tx.Now) {
 		return total, err
 	}

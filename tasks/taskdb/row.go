@@ -43,6 +43,7 @@ type Row struct {
 	Git       Git     `json:"git,omitzero"`
 	Secrets   Secrets `json:"secrets,omitzero"`
 	Judging   Judging `json:"judging,omitzero"`
+	Backlog   Backlog `json:"backlog,omitzero"`
 	// Conversation identifies the last attempt's conversation, which only Runtime can resume.
 	Conversation string `json:"conversation,omitempty"`
 	Runtime      string `json:"runtime,omitempty"`
@@ -145,48 +146,4 @@ func Save(tx *store.Tx, r *Row, eventType string) error {
 		return fault.Wrap(err, "cannot save the task %s", r.ID)
 	}
 	return appendEvent(tx, r, eventType)
-}
-
-// Filter selects tasks. It is the input of tasks/list.
-type Filter struct {
-	Status  tasks.Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled,skipped" jsonschema:"Only tasks with this status"`
-	AgentID string       `json:"agentId,omitempty" jsonschema:"Only this agent's tasks"`
-	Type    string       `json:"type,omitempty" jsonschema:"Only tasks of this type"`
-	RunID   string       `json:"runId,omitempty" jsonschema:"Only this workflow run's tasks"`
-	store.Page
-}
-
-// List returns the ids of the matching tasks, newest first, and how many there are in all.
-func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
-	var where store.Where
-	where.Equal("status", string(f.Status))
-	where.Equal("agent_id", f.AgentID)
-	where.Equal("type", f.Type)
-	where.Equal("run_id", f.RunID)
-	if f.AgentID+f.Type+f.RunID != "" {
-		total, err = store.Value[int](tx, "SELECT COUNT(*) FROM tasks"+where.SQL(), where.Args...)
-	} else {
-		var counts map[tasks.Status]int64
-		counts, err = Counts(tx)
-		for status, n := range counts {
-			if f.Status == "" || f.Status == status {
-				total += int(n)
-			}
-		}
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	ids, err = store.Column[string](tx, "SELECT id FROM tasks"+where.SQL()+" ORDER BY id DESC LIMIT ? OFFSET ?", append(where.Args, f.Size(), f.Offset)...)
-	return ids, total, fault.Wrap(err, "cannot list the tasks")
-}
-
-// Counts returns how many tasks have each status.
-func Counts(tx *store.Tx) (map[tasks.Status]int64, error) {
-	counters, err := store.Counters(tx, "tasks.")
-	counts := map[tasks.Status]int64{}
-	for status := range transitions {
-		counts[status] = counters[string(status)]
-	}
-	return counts, err
 }

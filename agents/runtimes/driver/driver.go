@@ -62,6 +62,7 @@ const (
 // A negative figure would credit a budget, and an infinite one could not be stored.
 func SanitizeUsage(u tasks.Usage) tasks.Usage {
 	u.InputTokens = ZeroIfOutOfRange(u.InputTokens, maxTokens)
+	u.CachedTokens = ZeroIfOutOfRange(u.CachedTokens, u.InputTokens)
 	u.OutputTokens = ZeroIfOutOfRange(u.OutputTokens, maxTokens)
 	u.USD = ZeroIfOutOfRange(u.USD, MaxUSD)
 	return u

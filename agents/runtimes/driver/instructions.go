@@ -17,7 +17,7 @@ const ServerName = "flow"
 const BriefingMark = "You are working unattended"
 
 // Briefing is appended to the system prompt of an agent that has the daemon's tools.
-const Briefing = "\n\n" + BriefingMark + `, so nobody can answer a question. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
+const Briefing = "\n\n" + BriefingMark + `: nobody reads your answer as you write it, so a question in it goes unanswered. Follow the repository's own instructions (CLAUDE.md, AGENTS.md) if it has any.
 The "flow" tools reach a memory that all agents share: search it before you start, and store what the next agent should know.
 They also let you delegate: tasksCreate makes a child task, and tasksWait follows it. Children that have not ended when you do are cancelled.
 End with a short, true account of what you did and what you could not do. To hand data to later tasks, write one JSON object to the file $CLAUDE_FLOW_OUTPUT.
