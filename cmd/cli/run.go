@@ -59,13 +59,19 @@ It is 3 too once a pull request is open, which the daemon goes on following.`,
 		},
 		ValidArgsFunction: byPosition(a.workflowNames),
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("team") && o.team < 1 {
-				return usagef("--team must be 1 or more")
+			if err := o.readPromptFlags(command); err != nil {
+				return err
 			}
-			o.pr = givenPR(command)
 			return a.runArgument(command.Context(), args[0], o)
 		},
 	}
+	o.addPromptFlags(command)
+	o.addWorkflowFlags(command.Flags())
+	return command
+}
+
+// addPromptFlags adds the flags that `run` and `tasks import` share.
+func (o *runOptions) addPromptFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVar(&o.verify, "verify", nil, "a command that must pass before a prompt's task is done (repeatable)")
 	addNoVerifyFlag(command, &o.noVerify)
@@ -77,8 +83,15 @@ It is 3 too once a pull request is open, which the daemon goes on following.`,
 	addPRFlag(command)
 	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
 	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
-	o.addWorkflowFlags(flags)
-	return command
+}
+
+// readPromptFlags checks those flags once they are parsed.
+func (o *runOptions) readPromptFlags(command *cobra.Command) error {
+	if command.Flags().Changed("team") && o.team < 1 {
+		return usagef("--team must be 1 or more")
+	}
+	o.pr = givenPR(command)
+	return nil
 }
 
 func (o *runOptions) addWorkflowFlags(flags *pflag.FlagSet) {

@@ -42,6 +42,7 @@ type TaskTools struct {
 	Topology       cluster.Topology
 	Logs           logs.Folder
 	NoticeLandings NoticeLandings
+	Paths          Paths
 
 	cache taskCache
 }

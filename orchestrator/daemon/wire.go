@@ -80,7 +80,7 @@ func (p *parts) newToolsets() *tools.Toolsets {
 	return &tools.Toolsets{
 		Agents: tools.AgentTools{DB: p.db, Bus: p.bus, Rules: p.rules, Paths: paths},
 		Tasks: tools.TaskTools{
-			DB: p.db, Bus: p.bus, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, Repo: p.repo, Topology: p.topology, Logs: p.logs,
+			DB: p.db, Bus: p.bus, Rules: p.rules, Settings: p.settings, Runtimes: p.runtimes, Repo: p.repo, Topology: p.topology, Logs: p.logs, Paths: paths,
 		},
 		Memory: tools.MemoryTools{DB: p.db, Rules: p.rules, Settings: p.settings, Paths: paths},
 		Workflows: tools.WorkflowTools{

@@ -28,6 +28,8 @@ type Lane struct {
 	ParentDir string `json:"parentDir,omitempty"`
 	// Budget keeps a task from waiting behind one that asks for more than is left.
 	Budget tasks.Budget `json:"budget,omitzero"`
+	// Backlog is the account of an imported task, so that no other waits behind it once that is spent.
+	Backlog string `json:"backlog,omitempty"`
 }
 
 func (l Lane) key() string {

@@ -131,7 +131,7 @@ func (r *Row) laneKey() sql.NullString {
 	if r.Status != tasks.Queued {
 		return sql.NullString{}
 	}
-	r.Lane.Budget, r.Lane.MaxConcurrency = r.Budget, r.Step.MaxConcurrency
+	r.Lane.Budget, r.Lane.Backlog, r.Lane.MaxConcurrency = r.Budget, r.Backlog.Account, r.Step.MaxConcurrency
 	if r.Lane.MaxConcurrency > 0 {
 		r.Lane.RunID = r.RunID
 	}

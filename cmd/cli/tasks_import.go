@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/mcp"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/budget"
+)
+
+func (a *app) importTasks() *cobra.Command {
+	var o runOptions
+	var in tools.BacklogInput
+	command := &cobra.Command{
+		Use:   "import FILE | -",
+		Short: "Queue a task for each unticked item of a Markdown checklist",
+		Long: `Queue a task for each unticked item of a Markdown checklist.
+
+An item's indented text is its detail, and its headings are its context. Nested items
+come before their parent, and "after: TITLE" names another item to wait for.
+Importing again adds only what is new. An item's box is ticked as its work lands.`,
+		Example: `  claude-flow tasks import TODO.md --dry-run
+  claude-flow tasks import TODO.md --merge --budget 20`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("tasks import takes one checklist, such as TODO.md")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := o.readPromptFlags(command); err != nil {
+				return err
+			}
+			if err := a.readChecklist(command.Context(), args[0], &in); err != nil {
+				return err
+			}
+			return a.importBacklog(command.Context(), in, o)
+		},
+	}
+	o.addPromptFlags(command)
+	flags := command.Flags()
+	flags.Lookup("budget").Usage = `the most that all the tasks may spend together: dollars such as 20, or "500000 tokens"`
+	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
+	flags.BoolVar(&in.DryRun, "dry-run", false, "print the plan, and create nothing")
+	flags.Bool("detach", true, "")
+	flags.Lookup("detach").Hidden = true // it always returns at once
+	return command
+}
+
+// readChecklist names a file in a linked work tree as the root would, since it is the same file of the repository.
+func (a *app) readChecklist(ctx context.Context, arg string, in *tools.BacklogInput) error {
+	if arg != "-" {
+		arg = "@" + strings.TrimPrefix(arg, "@")
+	}
+	content, err := readArgument(arg)
+	if err != nil {
+		return usagef("cannot read the checklist: %w", err)
+	}
+	if in.Checklist = string(content); arg == "-" {
+		return nil
+	}
+	if in.Path, err = filepath.Abs(arg[1:]); err == nil {
+		in.Path, err = filepath.EvalSymlinks(in.Path)
+	}
+	if err != nil {
+		return err
+	}
+	if p, err := a.project(ctx); err == nil {
+		if path, err := filepath.Rel(cmp.Or(p.LinkedTree, p.Root), in.Path); err == nil && filepath.IsLocal(path) {
+			in.Path = path
+		}
+	}
+	return nil
+}
+
+func (a *app) importBacklog(ctx context.Context, in tools.BacklogInput, o runOptions) error {
+	spec, err := o.spec("")
+	if err != nil {
+		return err
+	}
+	if spec.Directory, err = a.typedIn(ctx); err != nil {
+		return err
+	}
+	if spec.Runtime = o.runtime; !in.DryRun {
+		if err := a.matchPath(ctx, "tasks/create", spec); err != nil {
+			return err
+		}
+	}
+	in.Type, in.Instructions, in.Options, in.Budget = spec.Type, spec.Description, spec.Options, spec.Budget
+	in.Options.Name, in.Options.Budget = "", tasks.Budget{}
+	return a.withClient(ctx, true, func(client *mcp.Client) error {
+		var info tools.Info
+		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
+			return err
+		}
+		if in.Options.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == "" && info.DefaultRuntime == agents.External {
+			if _, settings, err := a.settings(ctx); err == nil && settings.Held != nil { // its runtime may be among them
+				return settings.Held.Err()
+			} else if !in.DryRun {
+				return errors.New(runtimes.NoCLIMessage(info.Runtimes))
+			}
+			in.Options.Runtime = ""
+			warn(runtimes.NoCLIMessage(info.Runtimes))
+		}
+		var out tools.BacklogResult
+		if err := client.Call(ctx, "tasks/import", in, &out); err != nil {
+			return err
+		}
+		warn(slices.DeleteFunc(slices.Clone(out.Warnings), func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
+		if a.json {
+			return printJSON(out)
+		}
+		printBacklog(in, out)
+		return nil
+	})
+}
+
+func printBacklog(in tools.BacklogInput, out tools.BacklogResult) {
+	t := newTable("LINE", "ID", "STATUS", "NAME", "AFTER LINE")
+	for _, item := range out.Items {
+		var after []string
+		for _, line := range item.After {
+			after = append(after, strconv.Itoa(line))
+		}
+		var id, status any = "-", "new"
+		if item.TaskID != "" {
+			id = shortID(item.TaskID)
+		}
+		if !item.New {
+			status = statusCell(item.Status)
+		}
+		t.add(item.Line, id, status, item.Name, cmp.Or(strings.Join(after, ", "), "-"))
+	}
+	if len(out.Items) > 0 {
+		t.print()
+	}
+	note("%s", summarizeBacklog(in, out))
+	switch {
+	case in.DryRun && out.Created > 0:
+		note("To create them, run this again without --dry-run.")
+	case slices.ContainsFunc(out.Items, func(item tools.BacklogItem) bool { return item.TaskID != "" }):
+		note("To see what became of them: claude-flow report")
+	}
+}
+
+func summarizeBacklog(in tools.BacklogInput, out tools.BacklogResult) string {
+	summary := "Created " + plural(out.Created, "task")
+	if out.Created == 0 {
+		summary = "Nothing is new"
+	} else if in.DryRun {
+		summary = "This would create " + plural(out.Created, "task")
+	}
+	if earlier := len(out.Items) - out.Created; earlier > 0 {
+		summary += fmt.Sprintf("; %d imported before", earlier)
+	}
+	if out.Ticked > 0 {
+		summary += fmt.Sprintf("; %d ticked", out.Ticked)
+	}
+	if total := budget.Amount(out.Budget); !total.IsZero() {
+		summary += fmt.Sprintf(". The budget is %s in all, with %s spent", total, budget.Amount(out.Spent).Within(total))
+	}
+	return summary + "."
+}
