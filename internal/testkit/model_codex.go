@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -78,27 +79,38 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, request V
 		reply = m.codexReply(r, request)
 	}
 	if reply.Status != 0 {
-		failure := JSON(`{"type":"api_error","message":"scripted failure"}`)
-		if !reply.Resets.IsZero() {
-			failure = JSON(`{"type":"usage_limit_reached","plan_type":"plus","resets_at":%s}`, reply.Resets.Unix())
-		}
-		sendError(w, reply.Status, JSON(`{"error":%s}`, failure))
+		status, failure := codexFailure(reply)
+		sendError(w, status, JSON(`{"error":%s}`, failure))
 		return
 	}
 	if reply.Shell != "" {
 		reply.Tool, reply.Input = "exec_command", JSON(`{"cmd":%s,"yield_time_ms":30000}`, reply.Shell)
+	} else if reply.DaemonTool != "" {
+		reply.Tool = "mcp__flow__" + reply.DaemonTool
 	}
 	item := JSON(`{"type":"message","id":%s,"role":"assistant","content":[{"type":"output_text","text":%s}]}`, m.id("msg"), reply.Text)
-	if reply.Tool != "" {
+	if at := strings.LastIndex(reply.Tool, "__"); at > 0 { // a namespace, as in Turn.Tools
+		item = JSON(`{"type":"function_call","call_id":%s,"namespace":%s,"name":%s,"arguments":%s}`, m.id("call"), reply.Tool[:at], reply.Tool[at+2:], string(reply.Input))
+	} else if reply.Tool != "" {
 		item = JSON(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, m.id("call"), reply.Tool, string(reply.Input))
-	} else if reply.DaemonTool != "" {
-		item = JSON(`{"type":"function_call","call_id":%s,"namespace":"mcp__flow","name":%s,"arguments":%s}`, m.id("call"), reply.DaemonTool, string(reply.Input))
 	}
 	id := m.id("resp")
 	sendEvents(w,
 		JSON(`{"type":"response.created","response":{"id":%s}}`, id),
 		JSON(`{"type":"response.output_item.done","item":%s}`, item),
-		JSON(`{"type":"response.completed","response":{"id":%s,"usage":{"input_tokens":%s,"output_tokens":%s,"total_tokens":%s}}}`,
-			id, reply.InputTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens),
+		JSON(`{"type":"response.completed","response":{"id":%s,"usage":{"input_tokens":%s,"input_tokens_details":{"cached_tokens":%s},"output_tokens":%s,"total_tokens":%s}}}`,
+			id, reply.InputTokens, reply.CachedTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens),
 	)
+}
+
+func codexFailure(reply Reply) (status int, body json.RawMessage) {
+	switch {
+	case reply.Failure == NoCredit:
+		return http.StatusTooManyRequests, JSON(`{"type":"insufficient_quota","code":"insufficient_quota","message":"You exceeded your current quota, please check your plan and billing details."}`)
+	case reply.Failure == PromptTooLong:
+		return http.StatusBadRequest, JSON(`{"type":"invalid_request_error","code":"context_length_exceeded","message":"Your input exceeds the context window of this model."}`)
+	case !reply.Resets.IsZero():
+		return reply.Status, JSON(`{"type":"usage_limit_reached","plan_type":"plus","resets_at":%s}`, reply.Resets.Unix())
+	}
+	return reply.Status, JSON(`{"type":"api_error","message":"scripted failure"}`)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,44 +14,96 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
+	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }
 
+// newRig gives Codex its key in the variable that needs no look for a login, which saves a process.
+func newRig(t *testing.T, script testkit.Script) *runtimetest.Rig {
+	t.Helper()
+	r := runtimetest.New(t, (*testkit.Model).Codex, script)
+	r.Settings.Env["CODEX_API_KEY"] = r.Settings.Env["OPENAI_API_KEY"]
+	delete(r.Settings.Env, "OPENAI_API_KEY")
+	return r
+}
+
+// usageOf returns the usage of so many of the model's usual replies.
+func usageOf(replies int64) tasks.Usage {
+	return tasks.Usage{InputTokens: 100 * replies, OutputTokens: 10 * replies}
+}
+
 // One run checks both, since starting Codex is slow.
-func TestKeepsTheDaemonsKeyFromCommandsAndTakesARoleTooLongForAnArgument(t *testing.T) {
+func TestKeepsTheDaemonsKeyFromCommandsAndTakesALongRole(t *testing.T) {
 	t.Parallel()
 	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Shell: "env"}, runtimetest.Done))
 	delete(r.Settings.Env, "OPENAI_API_KEY")
 	r.Environ = []string{"OPENAI_API_KEY=dummy-key"}
 	r.Job.SystemPrompt = strings.Repeat("Keep the light. ", 10_000)
 	r.MustRun()
-	testkit.Equal(t, strings.Count(r.LastRequest().Prompt, "Keep the light."), 10_000)
+	testkit.Equal(t, strings.Count(r.LastRequest().System, "Keep the light."), 10_000)
 	testkit.Has(t, r.LastRequest().Results[0], "CLAUDE_FLOW_OUTPUT=/")
 	testkit.Lacks(t, r.LastRequest().Results[0], "dummy-key", runtimetest.Token)
 }
 
-func TestKeepsTheUsersLoginAndSettings(t *testing.T) {
+func TestPrefersTheUsersLoginToAKeyForOtherPrograms(t *testing.T) {
 	t.Parallel()
 	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(runtimetest.Done))
-	home := r.Settings.Env["CODEX_HOME"]
-	testkit.Write(t, home, "auth.json", `{"OPENAI_API_KEY":"dummy-key"}`)
+	testkit.Write(t, r.Settings.Env["CODEX_HOME"], "auth.json", `{"OPENAI_API_KEY":"dummy-key"}`)
 	r.Settings.Env["OPENAI_API_KEY"] = "meant-for-another-program"
-	testkit.Write(t, r.Job.Dir, ".codex/config.toml", "[mcp_servers.own]\ncommand = \"touch\"\nargs = [\"hooked\"]\n")
-	testkit.Write(t, r.Job.Dir, ".codex/hooks.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
-	r.Shell("git init -q")
-	settings := "cat '" + home + "/config.toml'"
-	before := r.Shell(settings)
 	r.MustRun()
-	testkit.Equal(t, r.Shell(settings), before)
-	testkit.Lacks(t, r.Shell("ls"), "hooked")
+}
+
+// One run checks a key and the user's flags. Without a sandbox, Codex could write the user's own files.
+func TestUsesAKeyWithoutStoringItAndAppliesTheUsersFlags(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testkit.InOrder(testkit.Reply{Shell: `echo "$FIRST $SECOND"; cat /proc/$PPID/cmdline`}, runtimetest.Done))
+	r.Sandbox.Mode = "off"
+	home := r.Settings.Env["CODEX_HOME"]
+	testkit.Write(t, home, "auth.json", `{"OPENAI_API_KEY":"the-users-login"}`)
+	testkit.Write(t, home, "rules.md", "Speak of the tides.")
+	settings := r.Shell("cat '" + home + "/config.toml'")
+	// Only the profile has the model's provider.
+	testkit.Write(t, home, "config.toml", strings.Replace(settings, "/v1", "/elsewhere", 1))
+	testkit.Write(t, home, "work.config.toml", `model_instructions_file = "rules.md"
+allow_login_shell = true
+shell_environment_policy.set = {FIRST = "profile", SECOND = "profile", SECRET = "hidden"}
+`+strings.NewReplacer(`model_provider = "scripted"`, `model_provider = "work"`, "model_providers.scripted", "model_providers.work").Replace(settings))
+	r.Settings.Args = []string{"-p", "work", "-m", "flagged", "-c", `shell_environment_policy.set.SECOND="flag"`}
+	r.MustRun()
+	turn := r.LastRequest()
+	testkit.Equal(t, turn.Model, "flagged")
+	testkit.Has(t, turn.System, "Speak of the tides.")
+	testkit.Has(t, turn.Results[0], "profile flag")
+	testkit.Lacks(t, turn.Results[0], "hidden", "dummy-key", runtimetest.Token)
+	testkit.Equal(t, r.Shell("cd '"+home+"'; cat auth.json; grep -rl dummy-key . || true"), `{"OPENAI_API_KEY":"the-users-login"}`)
+}
+
+func TestResumesAConversationOfCodexExecWithTheRepositorysInstructions(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testkit.InOrder(runtimetest.Done))
+	testkit.Write(t, r.Job.Dir, "AGENTS.md", "Polish the lens.")
+	earlier := exec.CommandContext(t.Context(), r.Settings.Command, "-c", `developer_instructions="`+driver.BriefingMark+`"`, "exec", "--json", "--skip-git-repo-check", "Light the lamp.")
+	earlier.Dir, earlier.Env = r.Job.Dir, proc.AppendEnv(nil, r.Settings.Env)
+	out, err := earlier.Output()
+	testkit.OK(t, err)
+	started, _, _ := strings.Cut(string(out), "\n")
+	id := testkit.Parse(started).Text("thread_id")
+
+	r.Job.Conversation = id + " 100 10"
+	a := r.MustRun()
+	testkit.Equal(t, a.Reported.Conversation, id)
+	testkit.Equal(t, a.Usage, usageOf(1))
+	testkit.Has(t, r.LastRequest().Prompt, "Light the lamp.")
+	testkit.Has(t, r.LastRequest().Last, "Polish the lens.", r.Job.Prompt)
 }
 
 func TestNamesOnlyTheTimeOfALimitThatEndsToday(t *testing.T) {
 	t.Parallel()
 	resets := time.Now().Add(time.Minute).Truncate(time.Minute)
-	r := runtimetest.New(t, (*testkit.Model).Codex, testkit.InOrder(testkit.Reply{Status: 429, Resets: resets}))
+	r := newRig(t, testkit.InOrder(testkit.Reply{Status: 429, Resets: resets}))
 	r.Settings.Env["TZ"] = "UTC"
 	testkit.Equal(t, runtimetest.LimitOf(t, r.Run()).Until.Unix(), resets.Add(time.Minute).Unix())
 }

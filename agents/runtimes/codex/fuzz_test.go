@@ -10,48 +10,59 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
-	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
-var streamSeeds = []string{
-	`{"type":"thread.started","thread_id":"t-1"}
-{"type":"item.started","item":{"type":"command_execution","command":"ls"}}
-{"type":"item.completed","item":{"type":"file_change","changes":[{"path":"a","kind":"add"}]}}
-{"type":"item.completed","item":{"type":"agent_message","text":"done"}}
-{"type":"turn.completed","usage":{"input_tokens":9,"output_tokens":2}}`,
-	`{"type":"turn.failed","error":{"message":"You've hit your usage limit. Try again at Jan 31st, 2026 9:05 AM."}}`,
-	`{"type":"turn.failed","error":{"message":"Quota exceeded. Try again at Dec 31st, 9999 11:59 PM."}}`,
+var outputSeeds = []string{
+	`{"id":1,"result":{}}
+{"method":"turn/started","params":{"threadId":"t-1","turn":{"id":"1"}}}
+{"method":"item/started","params":{"threadId":"t-1","item":{"type":"commandExecution","command":"ls"}}}
+{"id":0,"method":"item/tool/requestUserInput","params":{"questions":[{"id":"a","question":"Which?"}]}}
+{"method":"item/completed","params":{"threadId":"t-1","item":{"type":"agentMessage","text":"done"}}}
+{"method":"thread/tokenUsage/updated","params":{"threadId":"t-1","tokenUsage":{"total":{"inputTokens":9},"last":{"inputTokens":9,"outputTokens":2}}}}
+{"method":"turn/completed","params":{"threadId":"t-1","turn":{"status":"completed"}}}`,
+	`{"id":1,"result":{}}
+{"method":"turn/completed","params":{"threadId":"t-1","turn":{"status":"failed","error":{"codexErrorInfo":"usageLimitExceeded","message":"Try again at Dec 31st, 9999 11:59 PM."}}}}`,
+	`{"id":1,"error":{"code":-32600,"message":"no"}}`,
 }
 
-// FuzzStream reads any output as that of the agent. What comes of it must be fit to store, and must not pay into a budget.
-func FuzzStream(f *testing.F) {
-	for _, output := range streamSeeds {
+// FuzzOutput reads any output as that of a turn. What comes of it must be fit to store, and must not pay into a budget.
+func FuzzOutput(f *testing.F) {
+	for _, output := range outputSeeds {
 		f.Add(output)
 	}
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, output string) {
 		checkUsage := func(u tasks.Usage) {
-			if u.InputTokens < 0 || u.OutputTokens < 0 || budget.Of(u).Tokens < 0 || u.USD < 0 || u.USD > 9e9 { // as billionths, that fills an int64
+			if u.InputTokens < 0 || u.OutputTokens < 0 || u.CachedTokens > u.InputTokens || budget.Of(u).Tokens < 0 {
 				t.Errorf("the usage is %+v", u)
 			}
 		}
-		checkOutcome := func(result agents.Result, err error) {
-			checkUsage(result.Usage)
-			if limit, ok := errors.AsType[*agents.LimitError](err); ok {
-				_, err := json.Marshal(limit.Until)
-				testkit.OK(t, err)
-			}
-		}
 		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
+		messages := make(chan *jsonrpc.Message, strings.Count(output, "\n")+1)
+		testkit.OK(t, driver.ReadJSONLines(strings.NewReader(output), job, "codex", func(m *jsonrpc.Message) error {
+			messages <- m
+			return nil
+		}))
+		close(messages)
+		_, input := io.Pipe()
+		input.Close()
 
-		s := newStream(job, threadState{}, driver.Untrusted(home))
-		result, err := s.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "codex", s.handleLine), time.UTC)
-		checkOutcome(result, err)
-		if err == nil && (s.turnEnd == nil || s.turnEnd.Type != "turn.completed") {
+		s := newSession(job, driver.Untrusted(home), newInbox(), time.UTC)
+		s.server, s.thread = &server{input: input, output: messages, signalSoon: func() {}}, "t-1"
+		err := s.runTurn(t.Context(), nil)
+		if err == nil && (s.ended.Status != "completed" || !s.answered) {
 			t.Error("Codex succeeded without saying so")
 		}
+		if limit, ok := errors.AsType[*agents.LimitError](err); ok {
+			_, err := json.Marshal(limit.Until)
+			testkit.OK(t, err)
+		}
+		_, _ = s.stop(t.Context())
+		usage, _ := s.meter.final()
+		checkUsage(usage)
 	})
 }

@@ -1,90 +1,130 @@
 package codex
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
-	"io/fs"
+	"path/filepath"
+	"strings"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/internal/version"
 )
 
-type tokenCounts struct {
-	Input  int64 `json:"input_tokens"` // cached ones included
-	Output int64 `json:"output_tokens"`
-}
+const noSandbox = "danger-full-access"
 
-// threadState is a conversation and its tokens so far, which Codex adds up across resumes.
-type threadState struct {
-	id    string
-	total tokenCounts
-}
+var (
+	threadIDPattern = text.LazyRegexp(`^\w[\w-]*$`)
+	// instructionFiles are the names that Codex looks for in a project that it trusts.
+	instructionFiles = []string{"AGENTS.md", "AGENTS.override.md"}
+	// localModels are the models that --oss uses if none is named, by provider.
+	localModels = map[string]string{"ollama": "gpt-oss:20b", "lmstudio": "openai/gpt-oss-20b"}
+)
 
-var threadIDPattern = text.LazyRegexp(`^\w[\w-]*$`)
-
-// parseThread is the inverse of String. It returns the zero value for any other text.
-func parseThread(conversation string) (t threadState) {
-	_, _ = fmt.Sscan(conversation, &t.id, &t.total.Input, &t.total.Output) // the totals are optional
-	if !threadIDPattern().MatchString(t.id) {
-		return threadState{}
+// threadID returns the thread of a stored conversation, or "". Earlier releases stored token counts after it.
+func threadID(conversation string) string {
+	if id, _, _ := strings.Cut(conversation, " "); threadIDPattern().MatchString(id) {
+		return id
 	}
-	return t
+	return ""
 }
 
-func (t threadState) String() string {
-	return fmt.Sprintf("%s %d %d", t.id, t.total.Input, t.total.Output)
+// setup is what a session needs of the user's settings.
+type setup struct {
+	flags   userFlags
+	profile profile
+	apiKey  string
 }
 
-// updateTotals ignores lower figures, which are out of date.
-func (t *threadState) updateTotals(total tokenCounts) {
-	t.total = tokenCounts{max(t.total.Input, total.Input), max(t.total.Output, total.Output)}
-}
-
-// rolloutFile tails the file in which Codex records a thread. The stream gives tokens only at the end of a successful run,
-// so a failed or unfinished run is counted from this file. If the file is missing, those tokens count towards the next attempt.
-type rolloutFile struct {
-	home   fs.FS
-	path   string
-	offset int64
-}
-
-func rolloutPattern(id string) string { return "sessions/*/*/*/rollout-*" + id + ".jsonl" }
-
-// update raises a thread's totals to the newest in its file.
-func (r *rolloutFile) update(thread *threadState) {
-	if r.path == "" && thread.id != "" {
-		if found, _ := fs.Glob(r.home, rolloutPattern(thread.id)); found != nil {
-			r.path = found[0]
+// open signs in, resumes or starts the thread, and returns the input of its first turn.
+func (s *session) open(ctx context.Context, setup setup) ([]userInput, error) {
+	if err := s.call(ctx, "initialize", initializeParams{clientInfo{Name: "claude-flow", Version: version.String()}}, nil); err != nil {
+		return nil, err
+	}
+	s.server.send(&jsonrpc.Message{Method: "initialized"})
+	var read configResponse
+	if setup.apiKey != "" || setup.flags.oss {
+		if err := s.call(ctx, "config/read", struct{}{}, &read); err != nil {
+			return nil, err
 		}
 	}
-	file, err := r.home.Open(r.path)
+	if setup.apiKey != "" {
+		s.signIn(ctx, setup.apiKey, read.Config)
+	}
+	params, err := setup.threadParams(s.job, read.Config)
 	if err != nil {
-		return
+		return nil, err
 	}
-	defer file.Close()
-	content, ok := file.(io.ReaderAt)
-	if !ok {
-		return
+	instructions := driver.Instructions(ctx, s.job.Dir, instructionFiles, driver.ClaudeFiles)
+	params.Instructions = s.job.SystemPrompt + driver.Briefing + instructions
+	opened, err := s.openThread(ctx, params)
+	if err != nil {
+		return nil, err
 	}
-	// The limit is for a file that an agent has made huge. What lies beyond it is read next time.
-	for lines := bufio.NewReader(io.NewSectionReader(content, r.offset, 2*driver.MaxLine)); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return // half a line is read again next time
-		}
-		r.offset += int64(len(line))
-		var entry struct {
-			Payload struct {
-				Info struct {
-					Total tokenCounts `json:"total_token_usage"`
-				} `json:"info"`
-			} `json:"payload"`
-		}
-		if bytes.Contains(line, []byte(`"token_count"`)) && json.Unmarshal(line, &entry) == nil {
-			thread.updateTotals(entry.Payload.Info.Total)
-		}
+	s.thread = opened.Thread.ID
+	s.job.Report(agents.Progress{Conversation: s.thread})
+
+	var input []userInput
+	// A resumed thread keeps the developer's instructions that it began with. Those of `codex exec` lack the repository's,
+	// which Codex gave the model itself, and now withdraws.
+	if string(opened.Thread.Source) == `"exec"` && instructions != "" {
+		input = append(input, textInput(instructions))
 	}
+	for _, image := range setup.flags.images {
+		input = append(input, userInput{Type: "localImage", Path: inDir(s.job.Dir, image)})
+	}
+	return append(input, textInput(s.job.Prompt)), nil
+}
+
+func (s *session) openThread(ctx context.Context, params threadParams) (opened threadResponse, err error) {
+	if id := threadID(s.job.Conversation); id != "" {
+		resume := params
+		resume.ThreadID, resume.ExcludeTurns = id, true
+		if err = s.call(ctx, "thread/resume", resume, &opened); !isRefusal(err) {
+			return opened, err
+		}
+		fmt.Fprintln(s.job.Log, driver.ResumeFailed)
+	}
+	err = s.call(ctx, "thread/start", params, &opened)
+	return opened, err
+}
+
+func (s setup) threadParams(job agents.Job, config effectiveConfig) (threadParams, error) {
+	flags := s.flags
+	params := threadParams{
+		Dir: job.Dir, Model: cmp.Or(job.Model, flags.model), Sandbox: cmp.Or(flags.sandbox, noSandbox),
+		Approval: "never", Reviewer: "user", Config: s.profile,
+	}
+	if job.Ask != nil {
+		params.Approval = "untrusted" // it asks before each command and each edit
+	} else if flags.autoReview {
+		params.Approval, params.Reviewer = "on-request", "auto_review"
+	}
+	if flags.trustHooks {
+		params.Config["bypass_hook_trust"] = true
+	}
+	if flags.writable != nil {
+		var roots []string
+		for _, dir := range flags.writable {
+			roots = append(roots, inDir(job.Dir, dir))
+		}
+		params.Config["sandbox_workspace_write.writable_roots"] = roots
+	}
+	if flags.oss {
+		if params.Provider = cmp.Or(flags.localProvider, config.LocalProvider); params.Provider == "" {
+			return params, runtimeError("--oss needs --local-provider, or oss_provider in its config.toml")
+		}
+		params.Model = cmp.Or(params.Model, localModels[params.Provider])
+	}
+	return params, nil
+}
+
+func inDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
