@@ -85,7 +85,7 @@ func TestResumesAConversationOfCodexExecWithTheRepositorysInstructions(t *testin
 	t.Parallel()
 	r := newRig(t, testkit.InOrder(runtimetest.Done))
 	testkit.Write(t, r.Job.Dir, "AGENTS.md", "Polish the lens.")
-	earlier := exec.CommandContext(t.Context(), r.Settings.Command, "-c", `developer_instructions="`+driver.BriefingMark+`"`, "exec", "--json", "--skip-git-repo-check", "Light the lamp.")
+	earlier := exec.CommandContext(t.Context(), r.Settings.Command, "-c", `developer_instructions="`+driver.BriefingMark+`"`, "exec", "--model=earlier", "--json", "--skip-git-repo-check", "Light the lamp.")
 	earlier.Dir, earlier.Env = r.Job.Dir, proc.AppendEnv(nil, r.Settings.Env)
 	out, err := earlier.Output()
 	testkit.OK(t, err)
@@ -95,6 +95,7 @@ func TestResumesAConversationOfCodexExecWithTheRepositorysInstructions(t *testin
 	r.Job.Conversation = id + " 100 10"
 	a := r.MustRun()
 	testkit.Equal(t, a.Reported.Conversation, id)
+	testkit.Equal(t, r.LastRequest().Model, "scripted")
 	testkit.Equal(t, a.Usage, usageOf(1))
 	testkit.Has(t, r.LastRequest().Prompt, "Light the lamp.")
 	testkit.Has(t, r.LastRequest().Last, "Polish the lens.", r.Job.Prompt)

@@ -99,9 +99,9 @@ func TestAMessageThatMissesItsTurnStartsAnother(t *testing.T) {
 		say() { echo '{"method":"'$1'","params":{"threadId":"t",'$2'}}'; }
 		respond() { read -r request; echo '{"id":'$1',"result":{"thread":{"id":"t"}}}'; }
 		finish() { say item/started '"item":{"type":"agentMessage"}'; say turn/completed '"turn":{"status":"completed"}'; }
-		respond 1; read -r _; respond 2; respond 3; say turn/started '"turn":{"id":"1"}'
-		respond 4; finish
-		respond 5; echo "$request" > second; finish`)
+		respond 1; read -r _; respond 2; respond 3; respond 4; say turn/started '"turn":{"id":"1"}'
+		respond 5; finish
+		respond 6; echo "$request" > second; finish`)
 	deliver, wait := start(t.Context(), r)
 	testkit.OK(t, deliver(t.Context(), "Use whale oil."))
 	a := wait()

@@ -19,6 +19,7 @@ type configResponse struct {
 
 type effectiveConfig struct {
 	CredentialStore string `json:"cli_auth_credentials_store"`
+	Provider        string `json:"model_provider"`
 	LocalProvider   string `json:"oss_provider"`
 }
 

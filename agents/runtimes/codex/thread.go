@@ -46,10 +46,8 @@ func (s *session) open(ctx context.Context, setup setup) ([]userInput, error) {
 	}
 	s.server.send(&jsonrpc.Message{Method: "initialized"})
 	var read configResponse
-	if setup.apiKey != "" || setup.flags.oss {
-		if err := s.call(ctx, "config/read", struct{}{}, &read); err != nil {
-			return nil, err
-		}
+	if err := s.call(ctx, "config/read", struct{}{}, &read); err != nil {
+		return nil, err
 	}
 	if setup.apiKey != "" {
 		s.signIn(ctx, setup.apiKey, read.Config)
@@ -118,6 +116,9 @@ func (s setup) threadParams(job agents.Job, config effectiveConfig) (threadParam
 			return params, runtimeError("--oss needs --local-provider, or oss_provider in its config.toml")
 		}
 		params.Model = cmp.Or(params.Model, localModels[params.Provider])
+	} else if job.Conversation != "" { // unless a provider is named, a resumed thread keeps its model whatever the settings now say
+		ofProfile, _ := s.profile["model_provider"].(string)
+		params.Provider = cmp.Or(ofProfile, config.Provider, "openai")
 	}
 	return params, nil
 }
