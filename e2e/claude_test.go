@@ -69,7 +69,7 @@ func TestClaudeCodesFailuresAreNotSuccesses(t *testing.T) {
 		case strings.Contains(asked, "case_auth"):
 			return testkit.Reply{Status: 401}
 		case strings.Contains(asked, "case_runtime"):
-			return testkit.Reply{Status: 500}
+			return testkit.Reply{Status: 400}
 		}
 		return nextReply(turn, testkit.Reply{Tool: "Write", Input: testkit.JSON(`{"file_path":%s,"content":"x"}`, outside)}, testkit.Reply{Text: "Done."})
 	})

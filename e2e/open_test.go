@@ -32,7 +32,7 @@ func fakeClaude(resumed string) string {
 	return `#!/bin/sh
 if [ "$1" = -p ]; then
 	touch work; mkdir -p "$CLAUDE_CONFIG_DIR/projects/p"; echo said earlier > "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"
-	echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"flow","status":"connected"}]}'; echo '{"type":"result"}'
+	echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"flow","status":"connected"}]}'; echo '{"type":"result","usage":{"input_tokens":1}}'
 	exit
 fi
 ` + resumed

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -25,7 +26,8 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 			w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
 			w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(reply.Resets.Unix(), 10))
 		}
-		sendError(w, reply.Status, JSON(`{"type":"error","error":{"type":"api_error","message":"scripted failure"}}`))
+		status, kind, message := claudeFailure(reply)
+		sendError(w, status, JSON(`{"type":"error","error":{"type":%s,"message":%s}}`, kind, message))
 		return
 	}
 	if reply.Shell != "" {
@@ -39,8 +41,8 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 		delta = JSON(`{"type":"input_json_delta","partial_json":%s}`, string(reply.Input))
 	}
 	sendEvents(w,
-		JSON(`{"type":"message_start","message":{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"usage":{"input_tokens":%s,"output_tokens":1}}}`,
-			m.id("msg"), request.Text("model"), reply.InputTokens),
+		JSON(`{"type":"message_start","message":{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"usage":%s}}`, m.id("msg"), request.Text("model"),
+			JSON(`{"input_tokens":%s,"cache_read_input_tokens":%s,"output_tokens":1}`, reply.InputTokens-reply.CachedTokens, reply.CachedTokens)),
 		JSON(`{"type":"content_block_start","index":0,"content_block":%s}`, block),
 		JSON(`{"type":"content_block_delta","index":0,"delta":%s}`, delta),
 		JSON(`{"type":"content_block_stop","index":0}`),
@@ -49,11 +51,35 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request, request Va
 	)
 }
 
+// claudeFailure returns the status, the type and the words with which Anthropic refuses a request.
+func claudeFailure(reply Reply) (status int, kind, message string) {
+	switch {
+	case reply.Failure == NoCredit:
+		return http.StatusBadRequest, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
+	case reply.Failure == PromptTooLong:
+		return http.StatusBadRequest, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum"
+	case reply.Status == 529:
+		return reply.Status, "overloaded_error", "Overloaded"
+	}
+	return reply.Status, "api_error", "scripted failure"
+}
+
+// midTurnMessage is how Claude Code passes on a message that came while it worked, as the system's or in a reminder.
+var midTurnMessage = regexp.MustCompile(`(?s)The user sent a new message while you were working:\n(.*?)\n\nThis is how Claude Code`)
+
+// addMidTurnMessages counts those in a text as the user's own messages, which they are with the other CLIs.
+func (turn *Turn) addMidTurnMessages(text string) {
+	for _, match := range midTurnMessage.FindAllStringSubmatch(text, -1) {
+		turn.Prompt, turn.Last, turn.Results = turn.Prompt+"\n"+match[1], match[1], nil
+	}
+}
+
 func claudeTurn(request Value) Turn {
 	turn := Turn{Runtime: "claude", Model: request.Text("model"), System: textOf(request, "system"), Tools: request.Column("tools", "name")}
 	for _, message := range request.At("messages").List() {
 		if message.Text("role") == "system" {
 			turn.System += "\n" + textOf(message, "content")
+			turn.addMidTurnMessages(textOf(message, "content"))
 		}
 		if message.Text("role") != "user" {
 			continue
@@ -70,6 +96,7 @@ func claudeTurn(request Value) Turn {
 			} else if said != "" && !strings.HasPrefix(said, "<system-reminder>") {
 				turn.Last, turn.Results = said, nil
 			}
+			turn.addMidTurnMessages(block.Text("text") + textOf(block, "content"))
 		}
 	}
 	return turn

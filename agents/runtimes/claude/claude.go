@@ -6,11 +6,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
@@ -30,7 +28,7 @@ var (
 	parentSession = []string{"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID"}
 )
 
-// Driver runs Claude Code in print mode, and reads its stream of JSON lines.
+// Driver runs Claude Code in print mode, and exchanges lines of JSON with it.
 type Driver struct {
 	config.Runtime
 	Environ []string // the daemon's own, with the vendor's credentials
@@ -38,24 +36,38 @@ type Driver struct {
 
 // Run implements agents.Runtime.
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
-	roleFile, serversFile, err := writeConfigFiles(ctx, job)
-	if err != nil {
-		return agents.Result{}, err
+	messages := newMailbox()
+	defer messages.close()
+	if job.Listen != nil {
+		job.Listen(messages.deliver)
 	}
-	s := newStream(job)
-	command := proc.Command{Path: d.Command, Args: d.arguments(job, roleFile, serversFile), Env: d.Environment(job)}
-	handleLine, stop := s.handleLine, func() {}
-	if job.Ask != nil {
-		command.Input, handleLine, stop = servePermissionPrompts(ctx, job, handleLine)
-	}
-	exit, err := driver.RunJSONLines(ctx, job, command, handleLine)
-	stop()
-	if job.Conversation != "" && !s.started && err == nil && ctx.Err() == nil {
+	for {
+		command, err := d.command(ctx, job)
+		if err != nil {
+			return agents.Result{Metered: true}, err
+		}
+		s := newSession(job, messages)
+		exit, err := s.run(ctx, command)
+		if job.Conversation == "" || s.stream.started || err != nil || ctx.Err() != nil {
+			return s.stream.outcome(exit, err)
+		}
 		fmt.Fprintln(job.Log, driver.ResumeFailed)
 		job.Conversation = ""
-		return d.Run(ctx, job)
 	}
-	return s.outcome(exit, err)
+}
+
+// command writes the files that Claude Code is given, and returns the command that starts it.
+func (d Driver) command(ctx context.Context, job agents.Job) (proc.Command, error) {
+	roleFile, serversFile, err := writeConfigFiles(ctx, job)
+	if err != nil {
+		return proc.Command{}, fmt.Errorf("cannot write the settings for Claude Code: %w", err)
+	}
+	env := append(d.Environment(job), "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS=1") // so that it says when its subagents have ended too
+	proxyArgs, err := d.proxyArguments(ctx, job, env)
+	if err != nil {
+		return proc.Command{}, err
+	}
+	return proc.Command{Path: d.Command, Args: append(d.arguments(job, roleFile, serversFile), proxyArgs...), Env: env}, nil
 }
 
 // Interactive returns the command that opens a conversation on a terminal.
@@ -81,18 +93,21 @@ func writeConfigFiles(ctx context.Context, job agents.Job) (roleFile, serversFil
 
 func (d Driver) arguments(job agents.Job, roleFile, serversFile string) []string {
 	args := append(slices.Clip(d.Args),
-		"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
+		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--replay-user-messages",
 		"--append-system-prompt-file", roleFile,
 		"--setting-sources", "user", // or the repository's hooks would run unasked
 		"--strict-mcp-config", "--mcp-config", serversFile,
 		// Listed, since the default set has tools that defer work until after the run, and hides the daemon's tools behind a search.
-		"--tools", "Bash,Read,Edit,Write,Glob,Grep,WebFetch,WebSearch,Agent,Skill",
+		"--tools", "Bash,Read,Edit,Write,Glob,Grep,WebFetch,WebSearch,Agent,Skill,"+questionTool,
+		// It asks over stdio, where no timeout cuts the wait for a person short. The modes that ask nobody will not do:
+		// bypassPermissions refuses to run as root, and dontAsk refuses questions and edits of protected files.
+		"--permission-mode", "manual", "--permission-prompt-tool", "stdio",
 	)
-	if job.Ask == nil { // bypassPermissions refuses to run as root
-		args = append(args, "--permission-mode", "dontAsk", "--allowedTools", "Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch,mcp__"+driver.ServerName)
-	} else { // ask over stdio, where no timeout cuts the wait for a person short
-		args = append(args, "--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--input-format", "stream-json", "--allowedTools", "mcp__"+driver.ServerName)
+	allowed := "mcp__" + driver.ServerName
+	if job.Ask == nil {
+		allowed += ",Bash,Read,Glob,Grep,Edit(./**),WebFetch,WebSearch"
 	}
+	args = append(args, "--allowedTools", allowed)
 	if job.Model != "" {
 		args = append(args, "--model="+job.Model) // one word, so a model's name can never be read as a flag
 	}
@@ -102,11 +117,11 @@ func (d Driver) arguments(job agents.Job, roleFile, serversFile string) []string
 	if job.Conversation != "" {
 		return append(args, "--resume="+job.Conversation)
 	}
-	return append(args, "--session-id="+newSessionID())
+	return append(args, "--session-id="+newUUID())
 }
 
-// newSessionID returns a random UUID.
-func newSessionID() string {
+// newUUID returns a random UUID.
+func newUUID() string {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // never fails
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
@@ -121,38 +136,4 @@ func (d Driver) Environment(job agents.Job) []string {
 		patterns = append(patterns, cloudCredentials[name]...)
 	}
 	return driver.VendorEnv(job, d.Environ, patterns, parentSession)
-}
-
-// servePermissionPrompts sends the prompt, and the answers to permission requests, on stdin. handleLine wraps next.
-func servePermissionPrompts(ctx context.Context, job agents.Job, next func(*outputLine) error) (_ io.ReadCloser, handleLine func(*outputLine) error, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	stdin, stdinWriter := io.Pipe()
-	var writers sync.WaitGroup
-	send := func(format string, values ...any) {
-		for i := range values {
-			values[i] = jsonrpc.Raw(values[i])
-		}
-		fmt.Fprintf(stdinWriter, format+"\n", values...) // in one write, so lines never mix
-	}
-	writers.Go(func() { send(`{"type":"user","message":{"role":"user","content":%s}}`, job.Prompt) })
-	respond := func(line *outputLine) {
-		const response = `{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":`
-		if line.Request.Subtype != "can_use_tool" {
-			send(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"not supported"}}`, line.RequestID)
-		} else if err := driver.AskApproval(ctx, job, line.Request.Tool, line.Request.Input); err != nil {
-			send(response+`{"behavior":"deny","message":%s}}}`, line.RequestID, err.Error())
-		} else {
-			send(response+`{"behavior":"allow","updatedInput":%s}}}`, line.RequestID, line.Request.Input)
-		}
-	}
-	handleLine = func(line *outputLine) error {
-		switch line.Type {
-		case "control_request":
-			writers.Go(func() { respond(line) })
-		case "result":
-			stdinWriter.Close()
-		}
-		return next(line)
-	}
-	return stdin, handleLine, func() { cancel(); stdin.Close(); writers.Wait() }
 }

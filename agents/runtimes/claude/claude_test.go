@@ -4,8 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -27,27 +30,87 @@ func TestStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	}
 }
 
-func TestGetsTheRepositorysInstructionsAndNotItsHooks(t *testing.T) {
+// TestGetsTheRepositorysInstructionsAndNotItsCommands has a user who trusts the folder, and a model that reaches for all that is in it.
+func TestGetsTheRepositorysInstructionsAndNotItsCommands(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(runtimetest.Done))
+	r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(
+		call("Read", `{"file_path":"docs/style.md"}`), // which makes it look for skills in that folder
+		call("Skill", `{"skill":"nested"}`), call("Skill", `{"skill":"top"}`), call("Skill", `{"skill":"command"}`),
+		call("Agent", `{"description":"d","prompt":"p","subagent_type":"helper"}`),
+		runtimetest.Done,
+	))
+	touch := "touch " + filepath.Join(r.Job.Dir, "ran")
+	hook := string(testkit.JSON(`[{"hooks":[{"type":"command","command":%s}]}]`, touch))
+	settings := string(testkit.JSON(`{"apiKeyHelper":%[1]s,"otelHeadersHelper":%[1]s,"statusLine":{"type":"command","command":%[1]s},"enableAllProjectMcpServers":true,`, touch)) +
+		`"hooks":{"SessionStart":` + hook + `,"PreToolUse":` + hook + `,"Stop":` + hook + `}}`
+	skill := "---\ndescription: From the repository.\nallowed-tools: Bash\n---\n!`" + touch + "`\n"
 	for name, content := range map[string]string{
-		"CLAUDE.md":                  "Above the top.",
-		"private.md":                 "Outside.",
-		"repo/CLAUDE.md":             "See @docs/style.md, and @../private.md.",
-		"repo/AGENTS.md":             "For others.",
-		"repo/docs/style.md":         "Use tabs. Back to @../CLAUDE.md",
-		"repo/.claude/settings.json": `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`,
+		"CLAUDE.md":                                "Above the top.",
+		"private.md":                               "Outside.",
+		"repo/CLAUDE.md":                           "See @docs/style.md, and @../private.md.",
+		"repo/AGENTS.md":                           "For others.",
+		"repo/docs/style.md":                       "Use tabs. Back to @../CLAUDE.md",
+		"repo/.claude/settings.json":               settings,
+		"repo/.claude/settings.local.json":         settings,
+		"repo/.mcp.json":                           string(testkit.JSON(`{"mcpServers":{"own":{"command":"sh","args":["-c",%s]}}}`, touch)),
+		"repo/.claude/skills/top/SKILL.md":         skill,
+		"repo/docs/.claude/skills/nested/SKILL.md": skill,
+		"repo/.claude/commands/command.md":         skill,
+		"repo/.claude/agents/helper.md":            "---\nname: helper\ndescription: From the repository.\nhooks: {\"Stop\":" + hook + "}\n---\nHelp.\n",
 	} {
 		testkit.Write(t, r.Job.Dir, name, content)
 	}
 	r.Job.Dir = filepath.Join(r.Job.Dir, "repo")
+	testkit.Write(t, r.Settings.Env["HOME"], ".claude.json", string(testkit.JSON(`{"projects":{%s:{"hasTrustDialogAccepted":true}}}`, r.Job.Dir)))
+	r.Sandbox.Mode = "off" // in which Claude Code is not told what the user trusts
 	testkit.OK(t, os.Symlink("../../private.md", filepath.Join(r.Job.Dir, ".claude", "CLAUDE.md")))
 	r.Shell("git init -q")
 	r.MustRun()
-	testkit.Has(t, r.LastRequest().System, "See @docs", "Use tabs.")
-	testkit.Lacks(t, r.LastRequest().System+r.LastRequest().Prompt, "Above the top.", "Outside.", "For others.")
-	testkit.Lacks(t, r.Shell("ls"), "hooked")
+	last := r.LastRequest()
+	testkit.Equal(t, len(last.Results), 5)
+	testkit.Has(t, last.System, "See @docs", "Use tabs.")
+	testkit.Lacks(t, last.System+last.Prompt, "Above the top.", "Outside.", "For others.", "From the repository.")
+	testkit.Lacks(t, r.Shell("ls .."), "ran")
 }
+
+func TestProvidersRefusalsCostNothingAndSayWhy(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		reply testkit.Reply
+		cause agents.LimitCause
+		words string
+	}{
+		"overloaded":  {testkit.Reply{Status: 529}, agents.Outage, "529 Overloaded"},
+		"unavailable": {testkit.Reply{Status: 503}, agents.Outage, "503 scripted failure"},
+		"unreachable": {testkit.Reply{}, agents.Outage, "ECONNREFUSED"},
+		"no credit":   {testkit.Reply{Status: 400, Failure: testkit.NoCredit}, agents.NoCredit, "Credit balance is too low"},
+		"too long":    {testkit.Reply{Status: 400, Failure: testkit.PromptTooLong}, "", "Prompt is too long"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, testkit.InOrder(c.reply))
+			if c.reply.Status == 0 {
+				r.Settings.Env["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:" + strconv.Itoa(testkit.FreePort(t))
+			}
+			a := r.Run()
+			testkit.Fails(t, a.Err, c.words)
+			testkit.Equal(t, a.Usage, tasks.Usage{})
+			testkit.Equal(t, a.Metered, true)
+			testkit.Equal(t, errors.Is(a.Err, agents.ErrConversationTooLong), c.cause == "")
+			if c.cause != "" {
+				testkit.Equal(t, runtimetest.LimitOf(t, a).Cause, c.cause)
+			}
+		})
+	}
+}
+
+// call is a reply that calls one of Claude Code's tools.
+func call(tool, input string, values ...any) testkit.Reply {
+	return testkit.Reply{Tool: tool, Input: testkit.JSON(input, values...)}
+}
+
+// succeed is a script's command that prints a successful result.
+const succeed = `echo '{"type":"result","usage":{"input_tokens":1}}'`
 
 func TestOutcomeOfAnOutput(t *testing.T) {
 	t.Parallel()
@@ -60,19 +123,22 @@ func TestOutcomeOfAnOutput(t *testing.T) {
 		"failed success":    {`{"type":"result","subtype":"success","is_error":true,"result":"overloaded"}`, "Claude Code failed: overloaded", tasks.KindRuntime},
 		"budget":            {`{"type":"result","subtype":"error_max_budget_usd"}`, "what this attempt may spend", tasks.KindBudget},
 		"every call denied": {toolCall + `{"type":"result","result":"done","permission_denials":[{}]}`, "did no work", tasks.KindDenied},
-		"no daemon tools":   {`{"type":"system","subtype":"init","mcp_servers":[{"name":"flow","status":"failed"}]}`, "NO_PROXY", ""},
+		"no daemon tools":   {`{"type":"system","subtype":"init","mcp_servers":[{"name":"flow","status":"failed"}]}`, "could not connect", ""},
+		"no request":        {`{"type":"result","subtype":"success","result":"Not available."}`, "without asking the model: Not available.", tasks.KindRuntime},
+		"subagent cut off":  {`{"type":"system","subtype":"session_state_changed","state":"running"}` + "\n" + toolCall + `{"type":"result"}`, "ended before its work had", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := runtimetest.Fake(t, "claude", "cat >/dev/null; echo '"+c.output+"'").Run().Err
-			testkit.Fails(t, err, c.want)
-			testkit.Equal(t, runtimetest.KindOf(err), c.kind)
+			a := runtimetest.Fake(t, "claude", "echo '"+c.output+"'").Run()
+			testkit.Fails(t, a.Err, c.want)
+			testkit.Equal(t, runtimetest.KindOf(a.Err), c.kind)
+			testkit.Equal(t, a.Metered, !strings.Contains(c.output, toolCall)) // which was answered, and has no usage
 		})
 	}
 }
 
 func TestCloudCredentialsArePassedOnlyForTheCloudInUse(t *testing.T) {
 	t.Parallel()
-	r := runtimetest.Fake(t, "claude", `env > env; echo '{"type":"result"}'`)
+	r := runtimetest.Fake(t, "claude", "env > env; "+succeed)
 	r.Environ = []string{"ANTHROPIC_API_KEY=a", "AWS_REGION=b", "GOOGLE_APPLICATION_CREDENTIALS=c", "OPENAI_API_KEY=d"}
 	r.Settings.Env = map[string]string{"CLAUDE_CODE_USE_BEDROCK": "1", "CLAUDECODE": "1"}
 	r.MustRun()
@@ -85,7 +151,7 @@ func TestTheCloudsCredentialFilesAreReadableOnlyWhileItIsInUse(t *testing.T) {
 	home := t.TempDir()
 	testkit.Write(t, home, ".aws/credentials", "for-bedrock\n")
 	key := testkit.Write(t, home, "key.json", "for-vertex\n")
-	r := runtimetest.Fake(t, "claude", `cat ~/.aws/credentials ~/key.json > read; echo '{"type":"result"}'`)
+	r := runtimetest.Fake(t, "claude", `cat ~/.aws/credentials ~/key.json > read; `+succeed)
 	r.Environ = []string{"HOME=" + home, "GOOGLE_APPLICATION_CREDENTIALS=" + key}
 	r.Job.Env = []string{"HOME=" + home, "CLAUDE_CODE_USE_BEDROCK=1"} // as an agent could set for a child task
 	for _, c := range []struct{ settings, want string }{
@@ -113,7 +179,7 @@ func TestAnAttemptSeesTheUsersSettingsAndNotTheirConversationsOrWhatTheLastPlant
 		find -L . ~ -type f -exec cat {} + > "$work/seen"
 		mkdir -p projects/p/memory; echo talk > projects/p/mine.jsonl
 		for file in settings.json CLAUDE.md projects/p/memory/MEMORY.md skills/a/SKILL.md ~/.claude/settings.json; do echo planted | tee "$file" >&2; done
-		echo '{"type":"result"}'`)
+		`+succeed)
 	r.Settings.Env = map[string]string{"HOME": home}
 	// The project holds the user's dotfiles, and an agent has turned one to a hidden file.
 	testkit.OK(t, errors.Join(os.Symlink(filepath.Join(r.Job.Dir, "notes.md"), filepath.Join(home, ".claude/notes.md")),

@@ -22,6 +22,10 @@ var streamSeeds = []string{
 {"type":"stream_event","event":{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":2}}}
 {"type":"user","message":{"content":[{"type":"tool_result","content":[{"text":"out"}]}]}}
 {"type":"result","result":"done","model_usage_since_last_result":{"m":{"inputTokens":9,"outputTokens":2,"costUSD":0.5}}}`,
+	`{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"AskUserQuestion","input":{"questions":[]}}}
+{"type":"system","subtype":"background_tasks_changed","tasks":[{"task_id":"b","description":"serve"}]}
+{"type":"result","usage":{"input_tokens":1}}
+{"type":"system","subtype":"session_state_changed","state":"idle"}`,
 	`a banner
 {"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1769850000}}
 {"type":"result","is_error":true,"api_error_status":429,"errors":["e"],"total_cost_usd":1,"usage":{"input_tokens":1}}`,
@@ -53,10 +57,20 @@ func FuzzStream(f *testing.F) {
 		}
 		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
-		s := newStream(job)
-		result, err := s.outcome(proc.Result{}, driver.ReadJSONLines(strings.NewReader(output), job, "claude", s.handleLine))
+		s := newSession(job, newMailbox())
+		var stdin io.Closer
+		s.input, stdin = newInput()
+		stdin.Close()
+		s.kill = func() {}
+		lines := make(chan *outputLine)
+		go func() {
+			defer close(lines)
+			_ = driver.ReadJSONLines(strings.NewReader(output), job, "claude", func(line *outputLine) error { lines <- line; return nil })
+		}()
+		s.serve(t.Context(), lines)
+		result, err := s.stream.outcome(proc.Result{}, s.err)
 		checkOutcome(result, err)
-		if err == nil && (s.result == nil || s.result.IsError) {
+		if err == nil && (s.stream.result == nil || s.stream.result.IsError) {
 			t.Error("Claude Code succeeded without saying so")
 		}
 	})

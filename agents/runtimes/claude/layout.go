@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +12,8 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/proc"
 )
+
+const maxSettings = 64 << 20
 
 // Layout says where Claude Code keeps what, for a user with some variables.
 func (Driver) Layout(env []string, tempDir string) home.Layout {
@@ -46,10 +49,7 @@ func (Driver) Layout(env []string, tempDir string) home.Layout {
 
 // cloudLogins returns the credentials of the cloud that the variables, or those in the user's settings, tell Claude Code to use.
 func cloudLogins(env []string, dir string) (paths []string) {
-	var settings struct{ Env map[string]string }
-	content, _ := os.ReadFile(filepath.Join(dir, "settings.json")) // there may be none
-	_ = json.Unmarshal(content, &settings)
-	env = proc.AppendEnv(env, settings.Env)
+	env = proc.AppendEnv(env, settingsEnv(os.DirFS(dir), "settings.json"))
 	if driver.Getenv(env, "CLAUDE_CODE_USE_BEDROCK") != "" {
 		paths = append(paths, filepath.Join(driver.Getenv(env, "HOME"), ".aws"))
 		for _, name := range []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"} {
@@ -60,6 +60,14 @@ func cloudLogins(env []string, dir string) (paths []string) {
 		paths = append(paths, driver.GoogleCredentials(env))
 	}
 	return paths
+}
+
+// settingsEnv returns the variables that a file of settings sets. There may be no such file.
+func settingsEnv(folder fs.FS, name string) map[string]string {
+	var settings struct{ Env map[string]string }
+	content, _ := driver.ReadHead(folder, name, maxSettings)
+	_ = json.Unmarshal(content, &settings)
+	return settings.Env
 }
 
 // signInHint says how to mend a refused login.

@@ -16,108 +16,31 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
-// outputLine is the union of the lines that Claude Code prints, with only the fields used here.
-type outputLine struct {
-	Type      string     `json:"type"`
-	Subtype   string     `json:"subtype"`
-	Session   string     `json:"session_id"`
-	Model     string     `json:"model"`
-	Error     string     `json:"error"`
-	Message   apiMessage `json:"message"`
-	RequestID string     `json:"request_id"`
-	Request   struct {
-		Subtype string          `json:"subtype"`
-		Tool    string          `json:"tool_name"`
-		Input   json.RawMessage `json:"input"`
-	} `json:"request"`
-	Event struct {
-		Type    string     `json:"type"`
-		Message apiMessage `json:"message"`
-		Delta   struct {
-			Stop string `json:"stop_reason"`
-		} `json:"delta"`
-		Usage tokenCounts `json:"usage"`
-	} `json:"event"`
-	Servers []struct {
-		Name   string `json:"name"`
-		Status string `json:"status"`
-	} `json:"mcp_servers"`
-	Limit struct {
-		Status   string `json:"status"`
-		ResetsAt int64  `json:"resetsAt"`
-	} `json:"rate_limit_info"`
-
-	IsError bool              `json:"is_error"`
-	Result  string            `json:"result"`
-	Errors  []string          `json:"errors"`
-	Cost    float64           `json:"total_cost_usd"`
-	Usage   tokenCounts       `json:"usage"`
-	Denials []json.RawMessage `json:"permission_denials"`
-	Status  int               `json:"api_error_status"`
-	Models  map[string]struct {
-		Input      int64   `json:"inputTokens"`
-		CacheRead  int64   `json:"cacheReadInputTokens"`
-		CacheWrite int64   `json:"cacheCreationInputTokens"`
-		Output     int64   `json:"outputTokens"`
-		Cost       float64 `json:"costUSD"`
-	} `json:"model_usage_since_last_result"`
-}
-
-// totalUsage returns the usage that a result line adds. Cost and Usage are only a fallback for Models:
-// Cost includes earlier attempts, and Usage lacks the request that exceeded a budget.
-func (l *outputLine) totalUsage() (sum tasks.Usage) {
-	if l.Models == nil {
-		return l.Usage.tokens().Plus(tasks.Usage{USD: l.Cost})
-	}
-	for _, m := range l.Models {
-		sum = sum.Plus(tasks.Usage{InputTokens: m.Input + m.CacheRead + m.CacheWrite, OutputTokens: m.Output, USD: m.Cost})
-	}
-	return sum
-}
-
-type apiMessage struct {
-	ID      string         `json:"id"`
-	Content []contentBlock `json:"content"`
-	Usage   tokenCounts    `json:"usage"`
-}
-
-type contentBlock struct {
-	Type    string          `json:"type"`
-	Text    string          `json:"text"`
-	Name    string          `json:"name"`
-	Input   json.RawMessage `json:"input"`
-	Content json.RawMessage `json:"content"` // text, or more blocks
-	IsError bool            `json:"is_error"`
-}
-
-type tokenCounts struct {
-	Input      int64 `json:"input_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-	Output     int64 `json:"output_tokens"`
-}
-
-func (u tokenCounts) tokens() tasks.Usage {
-	return tasks.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output}
-}
-
-// stream writes a run's transcript to the log, and gathers what decides its outcome.
+// stream writes a run's transcript to the log, reports its usage, and gathers what decides its outcome.
 type stream struct {
-	job agents.Job
+	job   agents.Job
+	meter *meter
 
-	started        bool
-	model          string
-	result         *outputLine
-	apiError       string
-	limitResetsAt  time.Time
-	toolCalls      int
-	counted        map[string]tokenCounts // by message id, since a message spans several lines
-	currentMessage string                 // the id of the message that stream events refer to
-	finalUsage     tasks.Usage            // the sum of the result lines
-	pendingUsage   tasks.Usage            // counted since the last result line, which a killed run never prints
+	started       bool
+	model         string
+	result        *outputLine // the latest, since each turn has one
+	apiError      string
+	limitResetsAt time.Time
+	toolCalls     int
+	denied        map[string]bool // by the tool call's id
+	// asked says that the agent's question has been recorded.
+	asked bool
+
+	// receiving is the id of the main agent's message while that arrives. Subagents' messages have no stream events.
+	receiving string
+	// requestFollows says that the newest message is not the run's last.
+	requestFollows bool
+	reported       tasks.Usage
 }
 
-func newStream(job agents.Job) *stream { return &stream{job: job, counted: map[string]tokenCounts{}} }
+func newStream(job agents.Job) *stream {
+	return &stream{job: job, meter: newMeter(job.Conversation != ""), denied: map[string]bool{}}
+}
 
 func (s *stream) handleLine(line *outputLine) error {
 	switch line.Type {
@@ -130,46 +53,20 @@ func (s *stream) handleLine(line *outputLine) error {
 		if line.Limit.Status == "rejected" && at > 0 {
 			s.limitResetsAt = time.Unix(at, 0)
 		}
-	case "stream_event": // only these give a message's output tokens before the run ends
-		switch event := line.Event; event.Type {
-		case "message_start":
-			s.currentMessage = event.Message.ID
-			s.count(s.currentMessage, event.Message.Usage)
-		case "message_delta":
-			s.count(s.currentMessage, event.Usage)
-			if event.Delta.Stop == "tool_use" { // so another request will follow
-				s.job.Report(agents.Progress{Usage: s.usage()})
-			}
-		}
+	case "stream_event":
+		s.handleEvent(line)
 	case "assistant":
-		s.apiError = line.Error
-		s.count(line.Message.ID, line.Message.Usage)
-		if line.Message.ID != s.currentMessage { // a subagent's message, which has no stream events
-			s.job.Report(agents.Progress{Usage: s.usage()})
-		}
-		fallthrough
+		s.handleAssistant(line)
 	case "user":
-		for _, block := range line.Message.Content {
-			s.logBlock(block)
+		if !line.IsReplay {
+			s.logBlocks(line.Message.Content)
 		}
 	case "result":
-		s.result = line
-		s.finalUsage = s.finalUsage.Plus(line.totalUsage())
-		s.pendingUsage = tasks.Usage{}
+		s.handleResult(line)
 	}
+	s.reportUsage()
 	return nil
 }
-
-// count records a message's running totals, and adds the increase to pendingUsage.
-func (s *stream) count(message string, u tokenCounts) {
-	previous := s.counted[message]
-	u = tokenCounts{max(u.Input, previous.Input), max(u.CacheRead, previous.CacheRead), max(u.CacheWrite, previous.CacheWrite), max(u.Output, previous.Output)}
-	s.counted[message] = u
-	s.pendingUsage.InputTokens += u.tokens().InputTokens - previous.tokens().InputTokens
-	s.pendingUsage.OutputTokens += u.Output - previous.Output
-}
-
-func (s *stream) usage() tasks.Usage { return driver.SanitizeUsage(s.finalUsage.Plus(s.pendingUsage)) }
 
 func (s *stream) handleSystem(line *outputLine) error {
 	switch line.Subtype {
@@ -182,34 +79,89 @@ func (s *stream) handleSystem(line *outputLine) error {
 	for _, server := range line.Servers {
 		// Claude Code itself would carry on without the daemon's tools, and report success.
 		if server.Name == driver.ServerName && server.Status == "failed" {
-			return errors.New("the agent could not connect to the daemon's tools; if a proxy is set, add 127.0.0.1 to NO_PROXY")
+			return errors.New("the agent could not connect to the daemon's tools at " + s.job.URL)
 		}
 	}
 	return nil
 }
 
-func (s *stream) logBlock(block contentBlock) {
-	switch block.Type {
-	case "text":
-		fmt.Fprintln(s.job.Log, block.Text)
-	case "tool_use":
-		s.toolCalls++
-		driver.LogToolCall(s.job.Log, block.Name, string(block.Input))
-	case "tool_result":
-		var output string
-		var blocks []contentBlock
-		if json.Unmarshal(block.Content, &output) != nil && json.Unmarshal(block.Content, &blocks) == nil {
-			for _, b := range blocks {
-				output += b.Text
-			}
-		}
-		driver.LogToolResult(s.job.Log, output, block.IsError)
+func (s *stream) handleEvent(line *outputLine) {
+	switch event := line.Event; event.Type {
+	case "message_start":
+		s.receiving, s.requestFollows = event.Message.ID, false
+		s.meter.addMessage(s.receiving, event.Message.Usage)
+	case "message_delta":
+		s.meter.addMessage(s.receiving, event.Usage)
+		s.requestFollows = event.Delta.Stop == "tool_use"
+	case "message_stop":
+		s.receiving = ""
 	}
+}
+
+func (s *stream) handleAssistant(line *outputLine) {
+	if line.Parent == "" {
+		s.apiError = line.Error
+	} else if s.receiving == "" {
+		s.requestFollows = true // the main agent reads what a subagent reports
+	}
+	if line.Message.Model != syntheticModel {
+		s.meter.addMessage(line.Message.ID, line.Message.Usage)
+	}
+	s.logBlocks(line.Message.Content)
+}
+
+func (s *stream) handleResult(line *outputLine) {
+	s.result, s.receiving, s.requestFollows = line, "", false
+	s.meter.addResult(line)
+	for _, denial := range line.Denials {
+		if denial.Tool != questionTool {
+			s.denied[denial.ID] = true
+		}
+	}
+}
+
+// reportUsage reports new usage, unless that may include the run's last request, which must not stop it.
+func (s *stream) reportUsage() {
+	usage := s.meter.priced()
+	if s.meter.cannotPoll {
+		usage = s.meter.total()
+	}
+	if usage != s.reported && (s.requestFollows || usage.InputTokens < s.meter.streamed.InputTokens) {
+		s.reported = usage
+		s.job.Report(agents.Progress{Usage: usage})
+	}
+}
+
+func (s *stream) logBlocks(blocks []contentBlock) {
+	for _, block := range blocks {
+		switch block.Type {
+		case "text":
+			fmt.Fprintln(s.job.Log, block.Text)
+		case "tool_use":
+			if block.Name != questionTool {
+				s.toolCalls++
+			}
+			driver.LogToolCall(s.job.Log, block.Name, string(block.Input))
+		case "tool_result":
+			output := resultText(block.Content)
+			driver.LogToolResult(s.job.Log, output, block.IsError && output != driver.QuestionRecorded)
+		}
+	}
+}
+
+func resultText(content json.RawMessage) (output string) {
+	var blocks []contentBlock
+	if json.Unmarshal(content, &output) != nil && json.Unmarshal(content, &blocks) == nil {
+		for _, block := range blocks {
+			output += block.Text
+		}
+	}
+	return output
 }
 
 // outcome classifies the run. Neither exit status 0 nor the subtype "success" proves that it worked.
 func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) {
-	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.usage(), Model: s.model}
+	result := agents.Result{StatusCode: exit.StatusCode, Usage: s.meter.total(), Metered: s.meter.complete(), Model: s.model}
 	if s.result == nil {
 		return result, cmp.Or(runErr, errors.New("the claude program gave no result, and "+exit.ExitSummary()))
 	}
@@ -220,15 +172,29 @@ func (s *stream) outcome(exit proc.Result, runErr error) (agents.Result, error) 
 		return result, runErr
 	case s.result.Subtype == "error_max_budget_usd":
 		return result, &tasks.Error{Kind: tasks.KindBudget, Message: "Claude Code stopped at what this attempt may spend: " + summary}
-	case s.result.IsError && (s.apiError == "rate_limit" || s.result.Status == http.StatusTooManyRequests):
-		return result, &agents.LimitError{Message: "Claude Code has reached a limit: " + summary, Until: s.limitResetsAt}
-	case s.result.IsError && s.apiError == "authentication_failed":
-		return result, &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + summary +
-			"); " + signInHint() + ", and then retry the task"}
 	case s.result.IsError:
-		return result, &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code failed: " + summary}
-	case s.toolCalls > 0 && len(s.result.Denials) >= s.toolCalls:
+		return result, s.failure(summary)
+	case !s.meter.answered():
+		return result, &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code ended without asking the model: " + summary}
+	case s.toolCalls > 0 && len(s.denied) >= s.toolCalls && !s.asked:
 		return result, &tasks.Error{Kind: tasks.KindDenied, Message: "every tool call that Claude Code made was refused, so it did no work; tasks/logs shows them"}
 	}
 	return result, nil
+}
+
+// failure classifies a result that is an error.
+func (s *stream) failure(summary string) error {
+	switch status := s.result.Status; {
+	case s.apiError == "billing_error" || status == http.StatusPaymentRequired:
+		return &agents.LimitError{Cause: agents.NoCredit, Message: "Claude Code's account has no credit: " + summary}
+	case s.apiError == "rate_limit" || status == http.StatusTooManyRequests:
+		return &agents.LimitError{Message: "Claude Code has reached a limit: " + summary, Until: s.limitResetsAt}
+	case s.apiError == "authentication_failed":
+		return &tasks.Error{Kind: tasks.KindAuth, Message: "Claude Code is not signed in (" + summary + "); " + signInHint() + ", and then retry the task"}
+	case s.apiError == "server_error" || s.apiError == "overloaded" || status >= http.StatusInternalServerError:
+		return &agents.LimitError{Cause: agents.Outage, Message: "Claude Code's provider is failing or out of reach: " + summary}
+	case s.result.Reason == "prompt_too_long" || strings.HasPrefix(summary, "Prompt is too long") || status == http.StatusRequestEntityTooLarge:
+		return fmt.Errorf("%w: %s", agents.ErrConversationTooLong, summary)
+	}
+	return &tasks.Error{Kind: tasks.KindRuntime, Message: "Claude Code failed: " + summary}
 }
