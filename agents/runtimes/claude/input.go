@@ -91,8 +91,7 @@ type controlRequest struct {
 	// SkipBehaviors keeps get_usage from reading a week of conversations.
 	SkipBehaviors bool `json:"skip_behaviors,omitempty"`
 	// CancelQueued keeps the messages that wait from starting a turn after an interrupt.
-	CancelQueued bool   `json:"cancel_queued,omitempty"`
-	TaskID       string `json:"task_id,omitempty"`
+	CancelQueued bool `json:"cancel_queued,omitempty"`
 }
 
 type controlResponse struct {

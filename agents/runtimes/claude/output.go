@@ -89,7 +89,6 @@ type toolRequest struct {
 }
 
 type backgroundTask struct {
-	ID          string `json:"task_id"`
 	Description string `json:"description"`
 }
 

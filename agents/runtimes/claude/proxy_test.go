@@ -52,3 +52,15 @@ func TestTheDaemonIsReachedWithoutTheProxy(t *testing.T) {
 		})
 	}
 }
+
+func TestTheUsersOwnSettingsArgumentIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	r := runtimetest.Fake(t, "claude", `echo "$@" > args; `+succeed)
+	r.Settings.Args, r.Settings.Env = append(r.Settings.Args, "--settings={}"), map[string]string{"HOME": home}
+	testkit.Write(t, home, ".claude/settings.json", `{"env":{"NO_PROXY":"inner.test"}}`)
+	testkit.Fails(t, r.Run().Err, "add 127.0.0.1 to NO_PROXY")
+	testkit.Write(t, home, ".claude/settings.json", `{"env":{"NO_PROXY":"inner.test, 127.0.0.1"}}`)
+	r.MustRun()
+	testkit.Lacks(t, r.Shell("cat args"), "NO_PROXY")
+}

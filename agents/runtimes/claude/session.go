@@ -94,6 +94,9 @@ func (s *session) run(ctx context.Context, command proc.Command) (proc.Result, e
 	s.serve(ctx, lines)
 
 	s.stream.asked = s.asked.Load()
+	if s.phase == exiting && processCtx.Err() != nil {
+		exit.StatusCode = 0 // the signal was ours, after the work was done
+	}
 	if result := s.stream.result; s.phase == working && result != nil && !result.IsError {
 		s.err = cmp.Or(s.err, errors.New("the claude program ended before its work had, and "+exit.ExitSummary()))
 	}
@@ -247,11 +250,11 @@ func (s *session) endIfDone() {
 		s.remindOfBackground()
 		return
 	}
-	for _, task := range s.background { // or Claude Code would wait for them
-		s.input.sendRequest(controlRequest{Subtype: "stop_task", TaskID: task.ID})
-	}
 	s.input.close()
 	s.phase, s.deadline = exiting, time.After(exitTimeout)
+	if len(s.background) > 0 { // it would wait for them, and stopping only them would start another turn
+		s.kill()
+	}
 }
 
 func (s *session) remindOfBackground() {

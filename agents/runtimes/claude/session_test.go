@@ -3,6 +3,7 @@ package claude_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -172,6 +173,17 @@ func TestTheRunEndsWithItsWork(t *testing.T) {
 			requests := int64(len(r.Model.Requests("")) + len(r.Model.Requests("Fetch the oil.")))
 			testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * requests, 10 * requests})
 			testkit.Equal(t, a.Reported.Usage.InputTokens < a.Usage.InputTokens, true)
+			testkit.Equal(t, len(r.Model.Requests("Fetch the oil.")), 3) // the end of its server does not wake it
+
+			if mode == "auto" { // the conversation was saved to its end, and can turn out too long
+				r.Job.Prompt = "Go on."
+				r.Model.On(r.Job.Prompt, testkit.InOrder(testkit.Reply{Status: 400, Failure: testkit.PromptTooLong}))
+				r.Model.On("", testkit.InOrder(testkit.Reply{Status: 400, Failure: testkit.PromptTooLong})) // for its attempts to summarize
+				a = r.Run()
+				testkit.Has(t, r.Model.Await(r.Job.Prompt, 1).Prompt, "still run in the background")
+				testkit.Equal(t, errors.Is(a.Err, agents.ErrConversationTooLong), true)
+				testkit.Equal(t, a.Usage, tasks.Usage{})
+			}
 		})
 	}
 }
