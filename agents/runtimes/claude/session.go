@@ -59,6 +59,8 @@ type session struct {
 	// pollID is the get_usage request that awaits its answer. pollAgain says that more has been used since it was sent.
 	pollID    string
 	pollAgain bool
+	// interrupting says that the result of an interrupted turn is awaited.
+	interrupting bool
 
 	deciding  sync.WaitGroup
 	withdrawn map[string]context.CancelFunc // ends the wait for a person, by the request's id
@@ -136,7 +138,7 @@ func (s *session) handleLine(ctx context.Context, line *outputLine) {
 	case "system":
 		s.handleSystem(line)
 	case "result":
-		s.idle = !s.reportsState
+		s.idle, s.interrupting = !s.reportsState, false
 	case "command_lifecycle":
 		s.handleMessageState(line.CommandUUID, line.State)
 	case "user":
@@ -240,7 +242,7 @@ func (s *session) handleResponse(line *outputLine) {
 
 // endIfDone ends the process once nothing more is awaited from it.
 func (s *session) endIfDone() {
-	if s.phase == stopping && s.pollID == "" && s.stream.receiving == "" {
+	if s.phase == stopping && s.pollID == "" && !s.interrupting {
 		s.kill()
 	}
 	if s.phase != working || !s.idle || s.stream.result == nil || len(s.unread) > 0 {
@@ -276,8 +278,8 @@ func (s *session) stop(cause error) {
 	case !s.stream.meter.answered():
 		s.abort(cause)
 	default:
-		// An interrupt has a message that is arriving priced. During a tool call, it would tell the model that the user had refused that.
-		if s.stream.receiving != "" {
+		// Only an interrupt gets a price for an answer that is still arriving. During a tool call, it would tell the model that the user refused the call.
+		if s.interrupting = s.stream.receiving != ""; s.interrupting {
 			s.input.sendRequest(controlRequest{Subtype: "interrupt", CancelQueued: true})
 		}
 		s.pollUsage()

@@ -4,7 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -154,16 +158,7 @@ func TestTheRunEndsWithItsWork(t *testing.T) {
 					return nil
 				}
 			}
-			wait := startWatching(t.Context(), r, func(job *agents.Job) {
-				log, release := job.Log, sync.OnceFunc(func() { close(firstResult) })
-				job.Log = writerFunc(func(p []byte) (int, error) {
-					if strings.Contains(string(p), "It is under way.") {
-						release()
-					}
-					return log.Write(p)
-				})
-			})
-			a := wait()
+			a := startWatching(t.Context(), r, onLog("It is under way.", func() { close(firstResult) }))()
 			testkit.OK(t, a.Err)
 			testkit.Equal(t, a.Text, runtimetest.Done.Text)
 			testkit.Equal(t, a.StatusCode, 0)
@@ -228,6 +223,49 @@ func TestDollarsAreKnownDuringTheRun(t *testing.T) {
 	testkit.Fails(t, a.Err)
 	checkRequests(a.Usage, 3)
 	testkit.Equal(t, a.Metered, true)
+}
+
+func TestAnAnswerThatIsCutOffIsPriced(t *testing.T) {
+	t.Parallel()
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		if request.URL.Path != "/v1/messages" {
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range []string{
+			`{"type":"message_start","message":{"id":"m","role":"assistant","model":"m","content":[],"usage":{"input_tokens":100,"output_tokens":1}}}`,
+			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"First of all"}}`,
+			`{"type":"content_block_stop","index":0}`,
+		} {
+			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", testkit.Parse([]byte(event)).Text("type"), event)
+		}
+		_ = http.NewResponseController(w).Flush()
+		<-request.Context().Done()
+	}))
+	defer provider.Close()
+	r := runtimetest.New(t, (*testkit.Model).ClaudeWithKey, nil)
+	r.Settings.Env["ANTHROPIC_BASE_URL"] = provider.URL
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	a := startWatching(ctx, r, onLog("First of all", stop))()
+	testkit.Equal(t, errors.Is(a.Err, context.Canceled), true)
+	testkit.Equal(t, a.Usage.InputTokens, 100)
+	testkit.Equal(t, a.Usage.USD > 0 && a.Metered, true)
+}
+
+// onLog returns a change to a job, which calls do when a text is first written to its transcript.
+func onLog(text string, do func()) func(*agents.Job) {
+	return func(job *agents.Job) {
+		log, do := job.Log, sync.OnceFunc(do)
+		job.Log = writerFunc(func(p []byte) (int, error) {
+			if strings.Contains(string(p), text) {
+				do()
+			}
+			return log.Write(p)
+		})
+	}
 }
 
 // startWatching starts an attempt whose job is changed after the rig has filled it in.
