@@ -164,7 +164,8 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	})
 	task := p.wait(id)
 	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"interrupted", "completed"})
-	testkit.Equal(t, task.Text("attempts.0.usage.inputTokens")+" "+task.Text("usage.unknown"), "100 true")
+	testkit.Equal(t, task.Text("attempts.0.usage.inputTokens"), "100")
+	testkit.Equal(t, task.Text("attempts.0.usage.usd") != "", true) // as reported before the crash
 	testkit.Equal(t, p.read("draft"), "half\nwhole\n")
 	testkit.NoCheckouts(t, p.checkouts())
 }
