@@ -19,7 +19,7 @@ const MaxLine = 64 << 20
 // MaxAnswer is the most of an agent's answer that is kept.
 const MaxAnswer = 1 << 20
 
-// RunJSONLines runs a CLI that reads the prompt on stdin and prints lines of JSON, and passes each line to handle.
+// RunJSONLines runs a CLI that prints lines of JSON in the job's folder, and passes each line to handle.
 // An error from handle stops the program.
 func RunJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command, handle func(*Line) error) (proc.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -33,7 +33,7 @@ func RunJSONLines[Line any](ctx context.Context, job agents.Job, c proc.Command,
 		readDone <- readErr
 	}()
 	stderr := text.NewBuffer(8 << 10)
-	c.Dir, c.Stdin = job.Dir, job.Prompt
+	c.Dir = job.Dir
 	c.Stdout, c.Stderr = stdoutWriter, io.MultiWriter(stderr, job.Log)
 	status, err := proc.Run(ctx, c)
 	stdoutWriter.Close()
