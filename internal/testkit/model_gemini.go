@@ -57,7 +57,12 @@ func geminiTurn(model string, request Value) Turn {
 func geminiReply(w http.ResponseWriter, reply Reply) {
 	if reply.Status != 0 {
 		message := "scripted failure"
-		if !reply.Resets.IsZero() {
+		switch {
+		case reply.Failure == NoCredit:
+			reply.Status, message = http.StatusTooManyRequests, "Your prepayment credits are depleted. Please go to AI Studio to manage your project and billing."
+		case reply.Failure == PromptTooLong:
+			reply.Status, message = http.StatusBadRequest, "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
+		case !reply.Resets.IsZero():
 			message += fmt.Sprintf(". Please retry in %ds.", secondsUntil(reply.Resets))
 		}
 		sendError(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, reply.Status, message))
@@ -78,6 +83,6 @@ func geminiReply(w http.ResponseWriter, reply Reply) {
 
 func geminiCandidate(part json.RawMessage, reply Reply) string {
 	return string(JSON(`{"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],`+
-		`"usageMetadata":{"promptTokenCount":%s,"candidatesTokenCount":%s,"totalTokenCount":%s}}`,
-		part, reply.InputTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens))
+		`"usageMetadata":{"promptTokenCount":%s,"cachedContentTokenCount":%s,"candidatesTokenCount":%s,"totalTokenCount":%s}}`,
+		part, reply.InputTokens, reply.CachedTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens))
 }

@@ -3,6 +3,7 @@ package testkit
 import (
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // OpenCode returns OpenCode. Its model costs $1 a million tokens in and $10 out, so a reply costs $0.0002 unless it sets its tokens.
@@ -33,8 +34,12 @@ func chatTurn(request Value) Turn {
 // serveChat is OpenAI's Chat Completions API.
 func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value) {
 	reply := Reply{Text: "A title"}
-	if turn := chatTurn(request); len(turn.Tools) > 0 { // titles and summaries are asked for with none
+	if turn := chatTurn(request); len(turn.Tools) > 0 {
 		reply = m.answer(r, turn)
+	} else if !strings.Contains(turn.System, "title generator") { // it wants a summary of a conversation that has grown too long
+		if reply = m.answer(r, turn); reply.Status == 0 {
+			reply = Reply{Text: "A summary"}
+		}
 	}
 	if reply.Status != 0 {
 		// Its five retries cannot be turned off. Without this header it would wait out Retry-After before each, and tell nobody.
@@ -42,7 +47,14 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value)
 		if !reply.Resets.IsZero() {
 			w.Header().Set("Retry-After", fmt.Sprint(secondsUntil(reply.Resets)))
 		}
-		sendError(w, reply.Status, JSON(`{"error":{"message":"scripted failure"}}`))
+		code, message := "scripted", "scripted failure"
+		switch reply.Failure {
+		case NoCredit:
+			reply.Status, code, message = http.StatusTooManyRequests, "insufficient_quota", "You exceeded your current quota, please check your plan and billing details."
+		case PromptTooLong:
+			reply.Status, code, message = http.StatusBadRequest, "context_length_exceeded", "This model's maximum context length is 200000 tokens."
+		}
+		sendError(w, reply.Status, JSON(`{"error":{"code":%s,"message":%s}}`, code, message))
 		return
 	}
 	if reply.Shell != "" {
@@ -57,6 +69,7 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request, request Value)
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(w, "data: %s\n\ndata: %s\n\ndata: [DONE]\n\n", JSON(`{"choices":[{"index":0,"delta":%s}]}`, delta),
-		JSON(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%s,"completion_tokens":%s,"total_tokens":%s}}`,
-			stop, reply.InputTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens))
+		JSON(`{"choices":[{"index":0,"delta":{},"finish_reason":%s}],`+
+			`"usage":{"prompt_tokens":%s,"prompt_tokens_details":{"cached_tokens":%s},"completion_tokens":%s,"total_tokens":%s}}`,
+			stop, reply.InputTokens, reply.CachedTokens, reply.OutputTokens, reply.InputTokens+reply.OutputTokens))
 }

@@ -2,33 +2,21 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/coder/acp-go-sdk"
-
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
-	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
-	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-const (
-	// exitTimeout is how long an agent has to save its session and exit, once its input is closed.
-	exitTimeout = 3 * time.Second
-	// cancelTimeout is how long an agent has to end its turn when asked, before it is signalled.
-	cancelTimeout = time.Second
-	// firstStartTimeout is the longest that a runtime's first attempt keeps the others waiting.
-	firstStartTimeout = 30 * time.Second
-)
+// firstStartTimeout is the longest that a runtime's first attempt keeps the others waiting.
+const firstStartTimeout = 30 * time.Second
 
 // Driver runs any program that speaks the Agent Client Protocol on its standard streams.
 type Driver struct {
@@ -61,11 +49,11 @@ func (f *firstStartGate) wait(ctx context.Context) (ready func()) {
 
 // New returns the driver for a runtime of the kind acp.
 func New(name string, r config.Runtime, environ []string) agents.Runtime {
-	preset := presets[name]
+	preset := findPreset(name, r.Command)
 	if len(r.Args) == 0 {
 		r.Args = preset.args
 	} else {
-		preset.resumeFlag, preset.record, preset.move = "", nil, nil // the command may be a launcher, which takes other arguments
+		preset.resumeFlag, preset.move = "", nil // the command may be a launcher, which takes other arguments
 	}
 	return Driver{r, name, preset, environ, &firstStartGate{done: make(chan struct{})}}
 }
@@ -74,68 +62,25 @@ func New(name string, r config.Runtime, environ []string) agents.Runtime {
 func (d Driver) Run(ctx context.Context, job agents.Job) (agents.Result, error) {
 	ready := d.first.wait(ctx)
 	defer ready()
-	started := time.Now()
-	stream := &turnStream{log: job.Log, report: job.Report, ready: ready}
-	reply, exit, err := d.runTurn(ctx, job, stream)
-	answer := agents.Result{Text: stream.finish(), Usage: stream.usage}
-	var record turnRecord
-	switch {
-	case reply.Usage != nil && !d.preset.lastUsageOnly:
-		record.usage = tokenUsage(reply.Usage)
-	case d.preset.record != nil && stream.session != "":
-		record = d.preset.record(ctx, proc.Command{Path: d.Command, Dir: job.Dir, Env: d.Environment(job)}, stream.session, started)
-	}
-	answer.Usage = answer.Usage.Plus(driver.SanitizeUsage(record.usage))
-	if ctx.Err() != nil {
-		return answer, context.Cause(ctx)
-	}
-	if errors.Is(err, errAgentExited) {
-		answer.StatusCode = exit.StatusCode
-		return answer, errors.New(d.name + " gave no answer over ACP, and " + exit.ExitSummary())
-	}
-	return answer, d.turnError(reply.StopReason, answer.Text, record, err)
-}
-
-// runTurn starts the program, runs one prompt, and returns when the program has exited.
-func (d Driver) runTurn(attempt context.Context, job agents.Job, stream *turnStream) (acp.PromptResponse, proc.Result, error) {
-	ctx, abort := context.WithCancel(context.WithoutCancel(attempt))
-	defer abort()
-	stdin, toAgent := io.Pipe()
-	fromAgent, stdout := io.Pipe()
-	conn := newConn(toAgent, stream, permissionHandler(attempt, job))
-	context.AfterFunc(ctx, func() { toAgent.Close() }) // which ends an agent that ignores the signal
-
-	var running sync.WaitGroup
-	var exit proc.Result
-	var runErr, readErr error
-	running.Go(func() {
-		defer stdout.Close()
-		stderr := text.NewBuffer(8 << 10)
-		exit.StatusCode, runErr = proc.Run(ctx, proc.Command{
-			Path: d.Command, Args: d.Args, Dir: job.Dir, Env: d.Environment(job),
-			Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, job.Log),
-		})
-		exit.Stderr = stderr.String()
-	})
-	running.Go(func() {
-		defer fromAgent.Close()
-		readErr = conn.read(fromAgent)
-	})
-
-	// Send a cancel before the signal: Gemini CLI outlives a signal long enough to tell the model that its command died, and act on the reply.
-	defer context.AfterFunc(attempt, func() {
-		if session := stream.activeSession(); session == "" {
-			abort()
-		} else {
-			time.AfterFunc(cancelTimeout, abort)
-			conn.send(&jsonrpc.Message{Method: acp.AgentMethodSessionCancel, Params: jsonrpc.Raw(acp.CancelNotification{SessionId: session})})
+	l := launch{program: proc.Command{Path: d.Command, Args: d.Args, Dir: job.Dir, Env: d.Environment(job)}}
+	if d.preset.prepare != nil {
+		if err := d.preset.prepare(ctx, job, &l); err != nil {
+			return agents.Result{Metered: true}, err
 		}
-	})()
-	reply, err := sessionClient{conn, job}.turn(buildPrompt(ctx, job))
-	toAgent.Close()
-	defer time.AfterFunc(exitTimeout, abort).Stop()
-	running.Wait()
-	return reply, exit, cmp.Or(runErr, readErr, err)
+	}
+	t := runTurn(ctx, job, l, ready)
+	result := agents.Result{Text: t.output.answer}
+	result.Usage, result.Metered = d.countUsage(t)
+	switch {
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	case t.asked:
+		return result, nil
+	case errors.Is(t.err, errAgentExited):
+		result.StatusCode = t.exit.StatusCode
+		return result, errors.New(d.name + " gave no answer over ACP, and " + t.exit.ExitSummary())
+	}
+	return result, d.turnError(t)
 }
 
 // buildPrompt includes the role, since few agents accept a system prompt. It starts with a

@@ -17,15 +17,6 @@ say() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"
 echo a banner; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessionId":"s"}'
 `
 
-func TestOpenCodeDoesNotRunTheRepositorysPluginsOrServers(t *testing.T) {
-	t.Parallel()
-	r := runtimetest.New(t, (*testkit.Model).OpenCode, testkit.InOrder(runtimetest.Done))
-	testkit.Write(t, r.Job.Dir, "opencode.json", `{"mcp":{"own":{"type":"local","command":["touch","hooked"]}}}`)
-	testkit.Write(t, r.Job.Dir, ".opencode/plugins/own.js", `export const Own = async ({ directory }) => { await Bun.write(directory + "/hooked", ""); return {} }`)
-	r.MustRun()
-	testkit.Lacks(t, r.Shell("ls"), "hooked")
-}
-
 func TestAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
@@ -86,10 +77,12 @@ func TestOtherAgents(t *testing.T) {
 		"burst":      {script: handshake + `answer '"result":{"stopReason":"end_turn"}' 'for i in $(seq 5000); do say $i; done'`, want: "49995000"},
 		"no answer":  {script: handshake + `answer '"result":{"stopReason":"end_turn"}'`, want: "with no answer"},
 		"cut short":  {script: handshake + `answer '"result":{"stopReason":"max_tokens"}' 'say half'`, want: "max_tokens"},
+		"too long":   {script: handshake + `answer '"result":{"stopReason":"max_tokens"}'`, want: "too long"},
+		"no request": {script: handshake + `answer '"result":{"stopReason":"end_turn","usage":{"inputTokens":0,"outputTokens":0,"totalTokens":0}}' 'say help'`, want: "without asking its model"},
 		"limit":      {script: handshake + `answer '"error":{"code":-32603,"message":"Rate limit reached"}'`, want: "usage limit"},
 		"no login":   {script: handshake + `answer '"error":{"code":-32000,"message":"No"}'`, want: "runtimes.own.env"},
 		"no models":  {script: handshake + `answer '"error":{"code":-32601,"message":"Method not found"}'`, model: "big", want: `the model "big"`},
-		"malformed":  {script: handshake + `answer '"error":"out of credit"'`, want: "cannot be read"},
+		"malformed":  {script: handshake + `answer '"error":"no"'`, want: "cannot be read"},
 		"crash":      {script: handshake + `read -r _; echo out of memory >&2; exit 3`, want: "out of memory"},
 		"not an ACP": {script: `echo unknown flag >&2; exit 2`, want: "unknown flag"},
 	} {

@@ -44,8 +44,10 @@ func FuzzStream(f *testing.F) {
 		job := agents.Job{Log: io.Discard, Report: func(p agents.Progress) { checkUsage(p.Usage) }}
 
 		s := &turnStream{log: job.Log, report: job.Report, ready: func() {}}
-		s.begin("s", 1)
-		testkit.OK(t, newConn(io.Discard, s, permissionHandler(t.Context(), job)).read(strings.NewReader(output)))
-		checkOutcome(agents.Result{Text: s.finish(), Usage: s.usage}, nil)
+		s.begin("s", 1, nil)
+		testkit.OK(t, newConn(io.Discard, s, answerRequests(t.Context(), job, func() {})).read(strings.NewReader(output)))
+		var result agents.Result
+		result.Usage, result.Metered = Driver{}.countUsage(turn{output: s.finish("")})
+		checkOutcome(result, nil)
 	})
 }

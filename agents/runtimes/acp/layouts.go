@@ -10,12 +10,10 @@ import (
 
 // Layout says where the agent keeps what, for a user with some variables. It is empty for an agent that the driver does not know.
 func (d Driver) Layout(env []string, _ string) home.Layout {
-	for _, name := range []string{d.name, filepath.Base(d.Command)} {
-		if layout := presets[name].layout; layout != nil {
-			return layout(env)
-		}
+	if d.preset.layout == nil {
+		return home.Layout{}
 	}
-	return home.Layout{}
+	return d.preset.layout(env)
 }
 
 func geminiHome(env []string) string {
@@ -44,7 +42,8 @@ func geminiLayout(env []string) home.Layout {
 			Tokens: []string{"access_token", "refresh_token", "id_token"}, Expiries: []string{"expiry_date"},
 		},
 		Conversations: []string{".gemini/tmp/*/chats"},
-		DirMarker:     ".gemini/tmp/*/.project_root",
+		Discard:       []string{".gemini/tmp/" + geminiStartFolder + "*"},
+		DirMarker:     ".gemini/tmp/*/" + geminiMarker,
 		Earlier:       home.Earlier{From: userHome, To: ".", Mark: driver.BriefingMark, Pattern: geminiSessionPattern},
 	}
 	if driver.Getenv(env, "GOOGLE_GENAI_USE_VERTEXAI") != "" || driver.Getenv(env, "GOOGLE_CLOUD_LOCATION") != "" {

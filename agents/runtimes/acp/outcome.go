@@ -3,7 +3,9 @@ package acp
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,34 +23,60 @@ import (
 const codeAuthRequired = -32000
 
 var (
-	authPattern  = text.LazyRegexp(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)`)
+	authPattern  = text.LazyRegexp(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)|unregistered callers`)
 	limitPattern = text.LazyRegexp(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
+	// "You exceeded your current quota" is left out, since Google says that of a rate limit too.
+	noCreditPattern = text.LazyRegexp(`(?i)insufficient.(quota|balance|credit|funds)|credit balance is too low|credits are depleted|out of credits?|payment required`)
+	tooLongPattern  = text.LazyRegexp(`(?i)(prompt|input) is too long|ContextOverflowError|context.length.exceeded|maximum context length|exceeds the context window|input token count.*exceeds the maximum`)
+	outagePattern   = text.LazyRegexp(`(?i)overloaded|service unavailable|bad gateway|gateway time-?out|internal (server error|error (encountered|has occurred))|(status|code|http|error)\W{1,3}5\d\d\b|` +
+		`fetch failed|(cannot|unable to) connect|connection (error|refused|reset)|\bE(CONNREFUSED|CONNRESET|NOTFOUND|TIMEDOUT|AI_AGAIN)\b`)
 	resetPattern = text.LazyRegexp(`(?i)(?:retry in|try again in|reset after) ((?:[\d.]+(?:h|ms|m|s))+)\b`)
 )
 
 // turnError classifies how a turn ended.
-func (d Driver) turnError(stop acp.StopReason, answer string, record turnRecord, err error) error {
-	failed := func(why string) error { return &tasks.Error{Kind: tasks.KindRuntime, Message: d.name + " " + why} }
-	rpcErr, isRPCError := errors.AsType[*acp.RequestError](err)
-	switch {
-	case err == nil && stop != acp.StopReasonEndTurn:
-		return failed("stopped before it had finished, with the reason " + strconv.Quote(string(stop)))
-	case err == nil && answer == "": // how Gemini CLI ends when the model's reply is empty or malformed
-		return failed("ended its turn with no answer")
-	case err == nil:
-		return nil
-	case !isRPCError:
-		return failed("failed: " + err.Error())
+func (d Driver) turnError(t turn) error {
+	if rpcErr, ok := errors.AsType[*acp.RequestError](t.err); ok {
+		return d.requestError(rpcErr, t.record)
 	}
-	summary, status := summarize(err), cmp.Or(record.status, rpcErr.Code)
+	switch stop := t.reply.StopReason; {
+	case t.err != nil:
+		return d.failure("failed: " + t.err.Error())
+	case stop == acp.StopReasonMaxTokens && (d.preset.checksLength || !t.output.answered):
+		return fmt.Errorf("%s stopped: %w", d.name, agents.ErrConversationTooLong)
+	case stop != acp.StopReasonEndTurn:
+		return d.failure("stopped before it had finished, with the reason " + strconv.Quote(string(stop)))
+	case t.output.emptyEnd: // how Gemini CLI ends when the model's reply is empty or malformed
+		return d.failure("ended its turn with no answer")
+	case t.madeNoRequest():
+		return d.failure("answered without asking its model: " + text.FirstLine(t.output.answer, 200))
+	}
+	return nil
+}
+
+// requestError classifies an agent's error response, which is usually the provider's error in the agent's words.
+func (d Driver) requestError(err *acp.RequestError, record turnRecord) error {
+	summary, status := summarize(err), cmp.Or(record.status, err.Code)
+	says := func(pattern func() *regexp.Regexp) bool { return pattern().MatchString(summary) }
+	// A negative code is JSON-RPC's own, and Gemini CLI gives 500 for its own errors too. Then only the words tell.
+	unknownStatus := record.status == 0 && (status < 0 || status == http.StatusInternalServerError)
 	switch {
-	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && limitPattern().MatchString(summary):
-		return &agents.LimitError{Message: d.name + " has reached a usage limit: " + summary, Until: parseResetTime(record.retryAfter, rpcErr.Message)}
-	case status == codeAuthRequired || status == http.StatusUnauthorized || authPattern().MatchString(summary):
+	case status == http.StatusPaymentRequired || noCreditPattern().MatchString(summary+" "+record.body):
+		return &agents.LimitError{Cause: agents.NoCredit, Message: d.name + " has no credit left with its provider: " + summary}
+	case status == http.StatusTooManyRequests || status != http.StatusUnauthorized && says(limitPattern):
+		return &agents.LimitError{Message: d.name + " has reached a usage limit: " + summary, Until: parseResetTime(record.retryAfter, err.Message)}
+	case status == http.StatusRequestEntityTooLarge || says(tooLongPattern):
+		return fmt.Errorf("%s failed (%s): %w", d.name, summary, agents.ErrConversationTooLong)
+	case status == codeAuthRequired || status == http.StatusUnauthorized || says(authPattern):
 		return &tasks.Error{Kind: tasks.KindAuth, Message: d.name + " is not signed in (" + summary + "); " +
 			cmp.Or(d.preset.signInHint, "sign in with its own program, or put its key in runtimes."+d.name+".env") + ", and then retry the task"}
+	case unknownStatus && says(outagePattern), !unknownStatus && status/100 == 5:
+		return &agents.LimitError{Cause: agents.Outage, Message: "the provider of " + d.name + " is failing or out of reach: " + summary}
 	}
-	return failed("failed: " + summary)
+	return d.failure("failed: " + summary)
+}
+
+func (d Driver) failure(why string) error {
+	return &tasks.Error{Kind: tasks.KindRuntime, Message: d.name + " " + why}
 }
 
 func summarize(err error) string {
@@ -70,14 +98,4 @@ func parseResetTime(retryAfter, message string) time.Time {
 		at = time.Now().Add(wait)
 	}
 	return driver.SanitizeReset(at, time.Now())
-}
-
-func tokenUsage(u *acp.Usage) tasks.Usage {
-	count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
-	usage := tasks.Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens + count(u.ThoughtTokens)}
-	// Agents differ on whether InputTokens includes cached tokens. TotalTokens shows which it is.
-	if cached := count(u.CachedReadTokens) + count(u.CachedWriteTokens); u.TotalTokens >= u.InputTokens+u.OutputTokens+cached {
-		usage.InputTokens += cached
-	}
-	return usage
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/text"
-	"github.com/claudeflow/claude-flow/tasks"
 )
 
 // turnStream writes a turn's transcript to the log, and gathers its answer and its cost.
@@ -23,14 +22,26 @@ type turnStream struct {
 	report func(agents.Progress)
 	ready  func() // called once the session is open
 
-	mu              sync.Mutex
-	session         acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
-	startCost, cost float64       // the session's cost at the start of the attempt, and now
-	usage           tasks.Usage
-	calls           map[acp.ToolCallId]*toolCall
-	messageID       acp.MessageId
-	message         *text.Buffer // nil if a tool was called after the last one
-	line            []byte       // the message's unfinished last line, which is logged once it is complete
+	mu                 sync.Mutex
+	session            acp.SessionId // empty until the prompt is sent, so that a replayed history is left out
+	startCost, cost    float64       // the session's cost at the start of the attempt, and now
+	meter              meter         // nil if there is none
+	answered, midReply bool          // as in turnOutput
+	calls              map[acp.ToolCallId]*toolCall
+	messageID          acp.MessageId
+	message            *text.Buffer // nil if a tool was called after the last one
+	line               []byte       // the message's unfinished last line, which is logged once it is complete
+}
+
+// turnOutput is what an agent sent in a turn.
+type turnOutput struct {
+	// answer is its last message.
+	answer string
+	cost   float64
+	// answered says that something came from the model, and midReply that no usage_update has followed its newest text.
+	answered, midReply bool
+	// emptyEnd says that the turn ended as if it were done, but with no answer.
+	emptyEnd bool
 }
 
 type toolCall struct {
@@ -38,11 +49,11 @@ type toolCall struct {
 	logged       bool
 }
 
-func (s *turnStream) begin(session acp.SessionId, cost float64) {
+func (s *turnStream) begin(session acp.SessionId, cost float64, meter meter) {
 	s.ready()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session = session
+	s.session, s.meter = session, meter
 	s.startCost, s.cost = cost, cost
 	s.calls = map[acp.ToolCallId]*toolCall{}
 	s.report(agents.Progress{Conversation: formatConversation(session, cost)})
@@ -62,9 +73,18 @@ func (s *turnStream) handleUpdate(notification acp.SessionNotification) {
 	switch update := notification.Update; {
 	case s.session == "" || notification.SessionId != s.session:
 	case update.AgentMessageChunk != nil:
+		s.answered, s.midReply = true, true
 		s.appendText(update.AgentMessageChunk)
+	case update.AgentThoughtChunk != nil:
+		s.answered = true
 	case update.ToolCall != nil:
+		s.answered = true
 		s.endMessage()
+		if s.meter != nil {
+			s.meter.update()
+		} else { // the cost waits for a tool call, which shows that it is not the last request's
+			progress.Usage.USD = s.cost - s.startCost
+		}
 		call := update.ToolCall
 		s.updateToolCall(call.ToolCallId, call.Title, call.RawInput, call.Status, call.Content)
 	case update.ToolCallUpdate != nil:
@@ -75,9 +95,9 @@ func (s *turnStream) handleUpdate(notification acp.SessionNotification) {
 		content, _ := call.Content.Value()
 		s.updateToolCall(call.ToolCallId, title, input, status, content)
 	case update.UsageUpdate != nil:
+		s.midReply = false
 		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && driver.ZeroIfOutOfRange(cost.Amount, driver.MaxUSD) > s.cost {
 			s.cost = cost.Amount
-			s.usage.USD = s.cost - s.startCost
 			progress = agents.Progress{Conversation: formatConversation(s.session, s.cost)}
 		}
 	}
@@ -141,11 +161,15 @@ func (s *turnStream) updateToolCall(id acp.ToolCallId, title string, input json.
 	driver.LogToolResult(s.log, cmp.Or(strings.TrimSpace(strings.Join(parts, "\n")), string(status)), status == acp.ToolCallStatusFailed)
 }
 
-// finish ends the transcript, and returns the last message.
-func (s *turnStream) finish() (answer string) {
+// finish ends the transcript of a turn that stopped for some reason.
+func (s *turnStream) finish(stop acp.StopReason) turnOutput {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	output := turnOutput{cost: s.cost - s.startCost, answered: s.answered, midReply: s.midReply}
 	if s.message != nil {
-		answer = strings.TrimSpace(s.message.String())
+		output.answer = strings.TrimSpace(s.message.String())
 	}
+	output.emptyEnd = stop == acp.StopReasonEndTurn && output.answer == ""
 	s.endMessage()
-	return answer
+	return output
 }

@@ -58,6 +58,7 @@ type Home struct {
 
 	lock          *flock.Flock
 	conversations []string
+	discard       []string
 	// stopSyncing ends the exchange of renewals, after a last one.
 	stopSyncing func() error
 }
@@ -73,7 +74,7 @@ func Open(ctx context.Context, p project.Project, runtime string, layout Layout,
 	_, statErr := os.Stat(folder)
 	h := &Home{
 		Dir: filepath.Join(folder, homeFolder), lock: flock.New(filepath.Join(folder, lockFile)),
-		conversations: layout.Conversations, stopSyncing: func() error { return nil },
+		conversations: layout.Conversations, discard: layout.Discard, stopSyncing: func() error { return nil },
 	}
 	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
 		return nil, err
@@ -158,6 +159,8 @@ func (h *Home) clear() error {
 		switch {
 		case err != nil || name == ".":
 			return err
+		case matchesAny(h.discard, name):
+			err = removeAll(root, name)
 		case entry.IsDir() && matchesAny(parents(h.conversations), name):
 			return root.Chmod(name, 0o700)
 		case !matchesAny(h.conversations, name) || !entry.IsDir() && !entry.Type().IsRegular():

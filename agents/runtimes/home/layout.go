@@ -30,6 +30,8 @@ type Layout struct {
 	Login    Login
 	// Conversations are patterns for what is kept from one attempt to the next.
 	Conversations []string
+	// Discard are patterns for what is removed even so.
+	Discard []string
 	// DirMarker, if set, is a pattern for the file that ties a folder of conversations to a working directory.
 	// It is written each time, since a person resumes the conversation in another checkout.
 	DirMarker string
@@ -191,6 +193,9 @@ func markDir(home *os.Root, pattern, dir string) (err error) {
 	}
 	folders, _ := fs.Glob(driver.Untrusted(home.Name()), path.Dir(pattern)) // the pattern is well formed
 	for _, folder := range folders {
+		if entries, _ := fs.ReadDir(driver.Untrusted(home.Name()), folder); len(entries) == 0 {
+			continue // it has no conversation, and the CLI might choose it over the one that has
+		}
 		err = errors.Join(err, replace(home, path.Join(folder, path.Base(pattern)), []byte(dir), 0o600))
 	}
 	return err
