@@ -62,6 +62,7 @@ func TestProvidersErrorsInAnAgentsWords(t *testing.T) {
 		{"-32603", "API Error: 503 upstream is down", "outage"},
 		{"-32603", "Internal error: Cannot connect to API", "outage"},
 		{"500", "Cannot read properties of undefined", "runtime"},
+		{"500", "Could not load the default credentials", "auth"},
 		{"402", "Pay up", "noCredit"},
 		{"-32603", "Your credit balance is too low", "noCredit"},
 		{"429", "You exceeded your current quota, please check your plan and billing details", "limit"},

@@ -36,10 +36,15 @@ func exists(path ...string) bool {
 	return err == nil
 }
 
-// readSettings decodes a regular file of JSON that may have comments.
-func readSettings(path string, settings any) error {
+// readFile reads only a regular file, since a FIFO would block.
+func readFile(path string) ([]byte, error) {
 	dir, name := filepath.Split(resolved(path))
-	content, err := driver.ReadHead(driver.Untrusted(dir), name, maxSettings)
+	return driver.ReadHead(driver.Untrusted(dir), name, maxSettings)
+}
+
+// readSettings decodes a file of JSON that may have comments.
+func readSettings(path string, settings any) error {
+	content, err := readFile(path)
 	if err != nil {
 		return err
 	}

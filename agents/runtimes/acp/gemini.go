@@ -38,7 +38,7 @@ const (
 func prepareGemini(ctx context.Context, job agents.Job, l *launch) error {
 	userHome := geminiHome(l.program.Env)
 	l.program.Env = append(l.program.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
-	if !geminiHasAuthType(l.program.Env) { // session/new would assume this one, but session/load fails
+	if geminiHasKey(l.program.Env) && !geminiHasAuthType(l.program.Env) { // session/new would assume this one, but session/load fails
 		l.program.Env = append(l.program.Env, "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key")
 	}
 	l.meter = newGeminiMeter(driver.StateFolder(ctx, userHome), job.Report)
@@ -59,6 +59,15 @@ func prepareGemini(ctx context.Context, job agents.Job, l *launch) error {
 func hasGeminiSettings(dir, userHome string) bool {
 	return exists(dir, ".gemini", "settings.json") || slices.ContainsFunc(foldersUpFrom(dir), func(folder string) bool {
 		return folder != resolved(userHome) && (exists(folder, ".env") || exists(folder, ".gemini", ".env"))
+	})
+}
+
+// geminiHasKey reports whether the user has an API key in a variable, or in one of their own .env files.
+func geminiHasKey(env []string) bool {
+	const variable = "GEMINI_API_KEY"
+	return driver.Getenv(env, variable) != "" || slices.ContainsFunc([]string{".gemini/.env", ".env"}, func(name string) bool {
+		content, _ := readFile(filepath.Join(geminiHome(env), name)) // there may be none
+		return strings.Contains(string(content), variable)
 	})
 }
 

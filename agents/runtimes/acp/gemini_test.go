@@ -67,3 +67,24 @@ func TestGemini(t *testing.T) {
 	checkTooLongWithoutSandbox(t, r)
 	testkit.Equal(t, r.Shell("git status --porcelain"), changes)
 }
+
+// Gemini CLI loads a session only if it is told how to sign in.
+func TestGeminiIsToldToUseAKeyOnlyIfNothingElseIsChosen(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ key, file, content, want string }{
+		"no key":          {},
+		"a variable":      {key: "dummy", want: "gemini-api-key"},
+		"the user's .env": {file: ".gemini/.env", content: "GEMINI_API_KEY=dummy", want: "gemini-api-key"},
+		"a login":         {key: "dummy", file: ".gemini/settings.json", content: `{"security":{"auth":{"selectedType":"oauth-personal"}}} // mine`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := runtimetest.Fake(t, "acp", `printf %s "$GEMINI_CLI_AUTH_OVERRIDE" > told`)
+			r.Name, r.Settings.Env = "gemini", map[string]string{"HOME": t.TempDir(), "GEMINI_API_KEY": c.key}
+			if c.file != "" {
+				testkit.Write(t, r.Settings.Env["HOME"], c.file, c.content)
+			}
+			r.Run()
+			testkit.Equal(t, r.Shell("cat told"), c.want)
+		})
+	}
+}

@@ -23,7 +23,7 @@ import (
 const codeAuthRequired = -32000
 
 var (
-	authPattern  = text.LazyRegexp(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)|unregistered callers`)
+	authPattern  = text.LazyRegexp(`(?i)unauthorized|unauthenticated|authentication (failed|required|error)|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing|expired)|could not load the default credentials`)
 	limitPattern = text.LazyRegexp(`(?i)rate.limit|usage limit|too many requests|resource.exhausted|quota exceeded|(exceeded|exhausted) your [a-z ]*(quota|capacity)|spending cap`)
 	// "You exceeded your current quota" is left out, since Google says that of a rate limit too.
 	noCreditPattern = text.LazyRegexp(`(?i)insufficient.(quota|balance|credit|funds)|credit balance is too low|credits are depleted|out of credits?|payment required`)
