@@ -80,6 +80,7 @@ func (d *Daemon) startMaintenance() {
 	running.Go(func() { maintenance.Sweeper{DB: d.db, Logs: d.logs, Settings: d.settings, Log: d.log}.Run(d.stopping) })
 	running.Go(func() { maintenance.ApprovalExpirer{DB: d.db, Bus: d.bus, Log: d.log}.Run(d.stopping) })
 	running.Go(func() { d.landings.Run(d.stopping) })
+	running.Go(func() { maintenance.Checklists{DB: d.db, Bus: d.bus, Repo: d.repo, Log: d.log}.Run(d.stopping) })
 	schedules := &maintenance.Scheduler{
 		DB: d.db, Bus: d.bus, Rules: d.rules, Idle: d.idleTimer, Log: d.log, Plan: d.tools.Workflows.PlanSchedule,
 	}

@@ -83,7 +83,7 @@ func (d *Dispatcher) addDelivery(tx *store.Tx, r *attempt.Request, task *taskdb.
 		r.Style = deliver.MergeCommit
 	}
 	if task.Git.PR {
-		r.Pull = &deliver.Pull{Branch: task.PullBranch()}
+		r.Pull = &deliver.Pull{Branch: task.PullBranch(), Rebuild: task.Git.Pull.Rebuild}
 	}
 	if len(task.Dependencies) > 0 && task.ParentID == "" && d.Settings.Get().Orchestrator.Remote == "" { // only pull requests start from the remote
 		if r.Twin = (&checkout.Base{Name: task.Git.Base}); task.Git.Remote == "" {

@@ -56,6 +56,9 @@ func (d *Dispatcher) taskBranch(task *taskdb.Row) *checkout.TaskBranch {
 		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 		Limits: checkout.Limits{FileBytes: int64(settings.Orchestrator.MaxFileMB) << 20, NewFiles: settings.Orchestrator.MaxNewFiles},
 	}}
+	if box, has := task.Box(); has {
+		b.Checklist = box.File
+	}
 	if task.Changes != nil && task.Changes.Branch != "" {
 		b.Accepted = task.Changes.Commit
 	}
@@ -92,6 +95,9 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 			return r, err
 		}
 		r.Branch.Squashes, r.Unlanded = task.Squashes(earlier), taskdb.Unlanded(earlier)
+		if r.Boxes, err = taskdb.Boxes(tx, task); err != nil {
+			return r, err
+		}
 	}
 	var agent *roster.Row
 	if task.AssignedAgent != "" {

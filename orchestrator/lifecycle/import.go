@@ -63,6 +63,9 @@ func (l *Rules) Import(tx *store.Tx, in Import, origin Origin) (out Imported, er
 	if err := out.setBudget(tx, in, earlier); err != nil {
 		return out, err
 	}
+	if origin.omitUncommitted(in.File) && len(out.New) > 0 {
+		out.warn(in.File + " is not committed as it is now. Your edits stay as they are, and an item that no commit has is ticked only in your copy")
+	}
 	for _, item := range in.Items {
 		if out.New[item] {
 			if err := l.createItem(tx, in, item, origin, &out); err != nil {
@@ -71,6 +74,16 @@ func (l *Rules) Import(tx *store.Tx, in Import, origin Origin) (out Imported, er
 		}
 	}
 	return out, nil
+}
+
+// omitUncommitted takes a checklist off the changes that tasks are warned of not seeing, since each is given its item.
+func (o Origin) omitUncommitted(file string) (was bool) {
+	for base, state := range o.repoStates {
+		others := slices.DeleteFunc(slices.Clone(state.Uncommitted), func(name string) bool { return file != "" && strings.HasSuffix("/"+name, "/"+file) })
+		was, state.Uncommitted = was || len(others) < len(state.Uncommitted), others
+		o.repoStates[base] = state
+	}
+	return was
 }
 
 func matchImported(items []*backlog.Item, earlier []*taskdb.Row) Imported {

@@ -71,6 +71,16 @@ func RecordObstacle(tx *store.Tx, task *taskdb.Row, obstacle string) error {
 	return taskdb.Save(tx, task, "task:progress")
 }
 
+// RebuildPullRequest has the merge queue push a task's work again, on its base as that is now. That needs no agent.
+func RebuildPullRequest(tx *store.Tx, task *taskdb.Row) error {
+	if !task.Git.Pull.Awaited {
+		return nil
+	}
+	task.Git.Pull.Awaited, task.Git.Pull.Rebuild, task.Git.Pull.Obstacle, task.Message = false, true, "", ""
+	task.Git.JoinQueue(tx.Now)
+	return taskdb.Save(tx, task, "task:progress")
+}
+
 // DescribeAwaited says that a task waits for its pull request, and what may keep that from being merged.
 func DescribeAwaited(task *taskdb.Row) string {
 	if obstacle := task.Git.Pull.Obstacle; obstacle != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/backlog"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
@@ -122,7 +123,8 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 		return err
 	}
 	obstacle := deliver.FailedChecks(failures)
-	if request.Unmergeable && f.baseHasMoved(ctx) {
+	tip := f.movedBase(ctx, request)
+	if tip != "" {
 		obstacle = strings.TrimPrefix(obstacle+", and the forge cannot merge it with "+f.task.Git.Base+" now", ", and ")
 	}
 	seen := func(id string) bool {
@@ -135,6 +137,9 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 	failures = slices.DeleteFunc(failures, func(failure forge.Failure) bool { return seen("check " + failure.ID) })
 	reviews = slices.DeleteFunc(reviews, func(review forge.Review) bool { return seen("review " + review.ID) })
 	if len(feedback.IDs) == 0 {
+		if tip != "" && feedback.Head == "" && f.ticksConflict(ctx, tip) {
+			return f.update(ctx, lifecycle.RebuildPullRequest)
+		}
 		if obstacle == pull.Obstacle {
 			return nil
 		}
@@ -151,10 +156,24 @@ func (f follower) sendBackIfNeeded(ctx context.Context, request *forge.PullReque
 	})
 }
 
-// baseHasMoved reports whether the request could conflict at all.
-func (f follower) baseHasMoved(ctx context.Context) bool {
+// movedBase returns the base's tip if the forge cannot merge the request, and the base has moved, so that it could conflict at all.
+func (f follower) movedBase(ctx context.Context, request *forge.PullRequest) string {
+	if !request.Unmergeable {
+		return ""
+	}
 	tip, err := f.Forges.Repo.BaseTip(ctx, checkout.Base{Name: f.task.Git.Base, Remote: f.task.Git.Remote})
-	return err == nil && tip != f.task.Git.Pull.Pushed.Onto
+	if err != nil || tip == f.task.Git.Pull.Pushed.Onto {
+		return ""
+	}
+	return tip
+}
+
+// ticksConflict reports whether a box that the request ticks is next to a line that has changed on the base.
+func (f follower) ticksConflict(ctx context.Context, tip string) bool {
+	boxes, _ := store.View(ctx, f.DB, func(tx *store.Tx) ([]backlog.Box, error) { return taskdb.Boxes(tx, f.task) }) // the next look tries again
+	return slices.ContainsFunc(boxes, func(box backlog.Box) bool {
+		return f.Forges.Repo.TicksConflict(ctx, f.task.Git.Pull.Pushed, tip, box.File)
+	})
 }
 
 // recordMerged fetches what has landed first, so that the task's dependents can start from it.

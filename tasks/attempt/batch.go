@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks/backlog"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
@@ -45,6 +46,10 @@ func (a *Attempt) judgeCandidate(ctx context.Context, tree *checkout.Tree, candi
 func judgeTogether(ctx context.Context, tree *checkout.Tree, chain []*member) error {
 	tip := chain[len(chain)-1].change.Candidate.Commit
 	all := checkout.MergeCandidate{Onto: chain[0].change.Candidate.Onto, Work: tip, Commit: tip}
+	var boxes []backlog.Box
+	for _, m := range chain {
+		boxes = append(boxes, m.Boxes...)
+	}
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(chain[0].runner.Settings.Get().Orchestrator.MaxConcurrentAgents)
 	for i, group := range groupByChecks(chain) {
@@ -65,7 +70,7 @@ func judgeTogether(ctx context.Context, tree *checkout.Tree, chain []*member) er
 		running.Go(func() error {
 			outcome := first.inStages(ctx, func(ctx context.Context, a *Attempt) error {
 				a.Task.Evidence, a.Task.Review, a.Task.AllowTestChanges, a.Judged, a.Failed = nil, "", false, "", verify.FailedOn{}
-				a.Rules.Standings, a.Rules.Batch = nil, &verify.Batch{AddedTests: added}
+				a.Rules.Standings, a.Rules.Batch, a.Boxes = nil, &verify.Batch{AddedTests: added}, boxes
 				return a.judgeCandidate(ctx, own, all)
 			})
 			if outcome.Error != nil {

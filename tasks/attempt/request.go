@@ -8,6 +8,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/memory"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/backlog"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
@@ -63,6 +64,9 @@ type Request struct {
 	Setup []string
 	// Revert is set for a task that undoes another's change, and has neither agent nor command.
 	Revert *deliver.Revert
+
+	// Boxes are those of checklists that change as the work lands.
+	Boxes []backlog.Box
 
 	// Batch has the requests of the other tasks that are merged with this one.
 	Batch []Request

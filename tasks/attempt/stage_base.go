@@ -77,6 +77,9 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 		c.FailedBefore = a.Failed.Tests
 	}
 	c.Protection = a.protection(ctx)
+	for _, box := range a.Boxes {
+		c.Checklists = append(c.Checklists, path.Join(w.Prefix(), box.File))
+	}
 	c.RunOn = func(ctx context.Context, commit string) (*verify.Run, error) {
 		defer a.waitedForTurn.start()() // each such run has a time limit of its own
 		defer timed(&a.outcome.Times.Checks)()

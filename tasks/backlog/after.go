@@ -19,7 +19,7 @@ const maxNames = 100
 
 var (
 	// afterWord has the bracket that it is in, if any.
-	afterWord     = text.LazyRegexp(`(?i)(?:^|[\s\x{a0}]|[*_]*([(\[]))[*_]*after[*_]*[ \x{a0}]?[:：][*_]*`)
+	afterWord     = text.LazyRegexp(`(?i)(?:^|\s|[*_]*([(\[]))[*_]*after[*_]* ?[:：][*_]*`)
 	nameSeparator = text.LazyRegexp(`(?i)\s*[,;，、]\s*(?:and\s+)?|\s+(?:and|&)\s+`)
 )
 

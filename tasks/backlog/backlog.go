@@ -1,7 +1,7 @@
 // Package backlog reads lists of work to do, which are Markdown checklists and a forge's issues, and ticks a checklist's boxes.
 //
 // Parse gives a checklist's items in an order in which they can be created. A Ref finds an item again after the file has been edited,
-// for Match and for Tick. Package lifecycle makes the tasks.
+// for Match and for a Box. Package lifecycle makes the tasks.
 package backlog
 
 import (

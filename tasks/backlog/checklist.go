@@ -20,7 +20,7 @@ var (
 	// otherBox is a box with another mark, as some editors have for work that is begun or dropped.
 	otherBox = text.LazyRegexp(`^\[[^\pL\pN\]]\][ \t]`)
 	// nearBox begins a line that was meant for an item, and that Markdown does not take for one.
-	nearBox = text.LazyRegexp(`^(?:(?:[-*+]|\d+[.)]|\\[-*+]|[•◦▪·–—−])[ \t\x{a0}]*)*(?:\\?\[[ \x{a0}]?\\?\]|［[ \x{3000}]?］|[☐□])[ \t\x{a0}]+\S`)
+	nearBox = text.LazyRegexp(`^(?:(?:[-*+]|\d+[.)]|\\[-*+]|[•◦▪·–—−])[ \t]*)*(?:\\?\[ ?\\?\]|［ ?］|[☐□])[ \t]+\S`)
 )
 
 // Parse returns the items of a checklist, each after those that it waits for, and otherwise in the file's order. path may be empty.

@@ -37,14 +37,13 @@ var (
 	// codeOrComment matches code too, so that a comment's mark within code begins no comment.
 	codeOrComment = text.LazyRegexp("``.*?``|`[^`\n]*`|<!--(?s:.*?)-->")
 	codeSpan      = text.LazyRegexp("``.*?``|`[^`]*`")
-	lineStart     = text.LazyRegexp(`(?m)^[ \t\x{a0}\x{3000}>]*(?:(?:[-*+]|\d+[.)]|#+)[ \t\x{a0}\x{3000}]*(?:\[.?\][\x{a0}\x{3000}]?)?)?`)
 )
 
 // readLines splits a file into lines, and says what each is. Front matter becomes empty lines.
 func readLines(source string) []line {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "").Replace(source)
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\u3000", " ").Replace(source)
+	source = text.StripControls(source)
 	source = frontMatter().ReplaceAllStringFunc(source, onlyLineBreaks)
-	source = lineStart().ReplaceAllStringFunc(source, strings.NewReplacer("\u00a0", " ", "\u3000", " ").Replace)
 	lines := classify(source)
 
 	masked := make([]string, len(lines))
@@ -119,7 +118,7 @@ func plain(markdown string) string {
 		})
 		markdown = strings.NewReplacer("\\\ue000", "_", "\ue000", "_").Replace(strings.TrimPrefix(b.String(), lead))
 	}
-	return strings.Join(strings.Fields(text.StripControls(markdown)), " ")
+	return strings.Join(strings.Fields(markdown), " ")
 }
 
 func inlineText(node ast.Node, source []byte) []byte {

@@ -43,6 +43,7 @@ func (t *Tree) Begin() error {
 	t.repo.moving.Lock()
 	defer t.repo.moving.Unlock()
 	t.repo.working[t.branch] = t
+	t.noteBoxes()
 	merging, _ := readIn(t.gitPath(""), "MERGE_HEAD") // there is seldom one
 	t.leftOut.known = slices.DeleteFunc(strings.Fields(t.baseCommit+" "+merging), func(id string) bool { return !objectID().MatchString(id) })
 	t.leftOut.folder = time.Now().Format(keptFolderLayout)
@@ -56,6 +57,7 @@ func (t *Tree) End(ctx context.Context, message string, log io.Writer) error {
 	t.repo.moving.Lock()
 	defer t.repo.moving.Unlock()
 	delete(t.repo.working, t.branch)
+	t.restoreBoxes()
 	files := t.listDisk()
 	wiped, err := t.restoreIfWiped(ctx)
 	if err == nil {

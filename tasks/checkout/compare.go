@@ -33,8 +33,12 @@ func (r *Repo) Entries(ctx context.Context, commit string) (map[string]Entry, er
 }
 
 // ReadBlob returns a file's content as git stores it.
-func (r *Repo) ReadBlob(ctx context.Context, id string) (data []byte, err error) {
-	err = r.readBlobs(ctx, gitCall{dir: r.root, env: r.env}, []string{id}, func(_ int, content *io.LimitedReader) error {
+func (r *Repo) ReadBlob(ctx context.Context, id string) ([]byte, error) {
+	return r.readSmallBlob(ctx, gitCall{dir: r.root, env: r.env}, id)
+}
+
+func (r *Repo) readSmallBlob(ctx context.Context, call gitCall, id string) (data []byte, err error) {
+	err = r.readBlobs(ctx, call, []string{id}, func(_ int, content *io.LimitedReader) error {
 		if content.N > maxBlobBytes {
 			return errors.New("it is too large")
 		}

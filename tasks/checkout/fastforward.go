@@ -72,16 +72,29 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Write
 	}
 	defer release()
 	w.filters = filters
-	if err := w.backUp(names, commit); err != nil {
-		return errors.Join(fmt.Errorf("cannot back up the files that it changes: %w", err), os.RemoveAll(w.backupDir()))
+	move := func() error { return r.moveOrUndo(ctx, w, names, commit) }
+	if err = move(); err != nil {
+		if checklists := r.editedChecklists(ctx, w, names, commit); len(checklists) > 0 {
+			err = r.moveAroundEdits(ctx, w, checklists, move, log)
+		}
 	}
-	if err := r.mergeInWorkTree(ctx, w, commit); err != nil && r.commit(ctx, dir, "HEAD") != commit {
-		return errors.Join(err, r.undoFastForward(ctx, w))
+	if err != nil {
+		return err
 	}
-	_ = os.RemoveAll(w.backupDir()) // or the next one does
 	if err := r.updateSubmodules(ctx, dir, w.head, commit, log); err != nil {
 		Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)
 	}
+	return nil
+}
+
+func (r *Repo) moveOrUndo(ctx context.Context, w workTree, changed []string, commit string) error {
+	if err := w.backUp(changed, commit); err != nil {
+		return errors.Join(fmt.Errorf("cannot back up the files that it changes: %w", err), os.RemoveAll(w.backupDir()))
+	}
+	if err := r.mergeInWorkTree(ctx, w, commit); err != nil && r.commit(ctx, w.top, "HEAD") != commit {
+		return errors.Join(err, r.undoFastForward(ctx, w))
+	}
+	_ = os.RemoveAll(w.backupDir()) // or the next one does
 	return nil
 }
 

@@ -43,6 +43,9 @@ type Tree struct {
 	baseCommit string
 	// log is told what goes wrong without failing anything.
 	log io.Writer
+	// checklist is as in its Plan, and boxesAtStart that file as the work found it.
+	checklist    string
+	boxesAtStart []byte
 
 	baseline baseline
 	// setUpKey is as for ReuseSetUp. setUpFiles is nil until it is known.
@@ -118,7 +121,9 @@ type Plan struct {
 	Refresh bool
 	// Squashes are those of the earlier work that the branch may have.
 	Squashes []Squash
-	Limits   Limits
+	// Checklist is the file that the task is an item of, from the project's root. The work's ticks in it are taken back.
+	Checklist string
+	Limits    Limits
 }
 
 // Checkout makes a checkout of a task's branch, which starts from the base if it is new. It returns the
@@ -139,7 +144,7 @@ func (r *Repo) Checkout(ctx context.Context, p Plan, log io.Writer) (t *Tree, co
 	if t, err = r.add(ctx, filepath.Join(r.trees, p.Name), p.Branch, p.Base, base, log); err != nil {
 		return nil, nil, "", err
 	}
-	t.leftOut.limits = p.Limits
+	t.leftOut.limits, t.checklist = p.Limits, p.Checklist
 	if p.Refresh {
 		p.Bring = append(slices.Clip(p.Bring), base)
 	}
@@ -247,7 +252,7 @@ func (t *Tree) merge(ctx context.Context, commit, message string) ([]string, err
 		return nil, nil
 	}
 	if conflicts, _ := t.paths(ctx, "diff", "--name-only", "-z", "--ignore-submodules=dirty", "--diff-filter=U"); len(conflicts) > 0 {
-		return t.mergeSubmodules(ctx, conflicts, message)
+		return t.mergeSubmodules(ctx, t.mergeTicks(ctx, conflicts), message)
 	}
 	return nil, err
 }

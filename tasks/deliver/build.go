@@ -34,7 +34,12 @@ func (b *Batch) build(ctx context.Context, onto string) (chain []*Change, tree *
 		merged, conflicts, broken, err := merger.Merge(ctx, c.Candidate.Work, c.Message)
 		if merged != "" {
 			c.Candidate.Onto = tip
-			c.Candidate.Commit, err = b.commit(ctx, c, merged, committer)
+			if boxes := c.ownBoxes(ctx); len(boxes) > 0 {
+				merged, err = merger.SetBoxes(ctx, tip, boxes, c.Log)
+			}
+			if err == nil {
+				c.Candidate.Commit, err = b.commit(ctx, c, merged, committer)
+			}
 			broken = err != nil
 		}
 		switch {

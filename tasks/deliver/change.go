@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/backlog"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
@@ -60,6 +61,8 @@ type Change struct {
 	Included map[string]string
 	// Twin is the base where it is kept a second time, here or on a remote, if earlier work may have come from there.
 	Twin *checkout.Base
+	// Boxes are changed in its commit.
+	Boxes []backlog.Box
 	// RunHook runs one of the user's hooks.
 	RunHook checkout.HookRunner
 	Log     io.Writer
@@ -91,6 +94,21 @@ func (c *Change) checkTwin(ctx context.Context) error {
 	default:
 		return fmt.Errorf("it builds on commits of %s/%s that your %[2]s lacks, up to %.12[3]s; pull those first, or give it `claude-flow tasks merge --pr`", c.Twin.Remote, c.Twin.Name, shared)
 	}
+}
+
+// ownBoxes leaves out those of earlier work that the change does not have.
+func (c *Change) ownBoxes(ctx context.Context) []backlog.Box {
+	return slices.DeleteFunc(slices.Clone(c.Boxes), func(box backlog.Box) bool {
+		return box.IfHas != "" && !c.Branch.Repo.Contains(ctx, c.Candidate.Work, box.IfHas)
+	})
+}
+
+// omitTicked takes a checklist off the changed files if only its boxes have changed. Otherwise all of a backlog's tasks would seem to build on each other.
+func (c *Change) omitTicked(ctx context.Context) {
+	c.Changes.Files = slices.DeleteFunc(c.Changes.Files, func(name string) bool {
+		return slices.ContainsFunc(c.Boxes, func(box backlog.Box) bool { return strings.HasSuffix("/"+name, "/"+box.File) }) &&
+			c.Branch.Repo.OnlyTicks(ctx, c.Changes.From, c.Changes.Commit, name)
+	})
 }
 
 // findOffered ends a change that an earlier try has landed, and did not live to report.
@@ -126,6 +144,7 @@ func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate,
 		}
 		if changes, err := b.ChangesAt(ctx, own, landed.Onto); err == nil { // or else the record stays as it is
 			changes.LeftOut, c.Changes = c.Changes.LeftOut, *changes // the attempt may have run on another machine
+			c.omitTicked(ctx)
 		}
 	} else {
 		fmt.Fprintf(c.Log, "merge: %s has all of the work already\n", b.Base.Name)

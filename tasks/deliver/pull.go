@@ -15,6 +15,8 @@ import (
 // Pull is the remote's branch from which a task's pull request is made. Each push replaces the task's commit there, until someone else adds one.
 type Pull struct {
 	Branch string
+	// Rebuild says that its commit is to be made again on the base as that is now, although the work is the same.
+	Rebuild bool
 	// Head is the commit that it was found at, or "".
 	Head string `json:"-"`
 }
@@ -47,7 +49,7 @@ func (p *Pull) plan(ctx context.Context, c *Change) (err error) {
 		return err
 	}
 	switch ours := p.ours(c); {
-	case ours.Work == c.Candidate.Work && b.Repo.HasMessage(ctx, p.Head, c.Message):
+	case ours.Work == c.Candidate.Work && (!p.Rebuild || ours.Onto == c.Candidate.Onto) && b.Repo.HasMessage(ctx, p.Head, c.Message):
 		c.Candidate = ours
 		c.end(Pushed, nil)
 	case ours.Commit == "" && !b.Repo.Contains(ctx, c.Candidate.Work, p.Head):

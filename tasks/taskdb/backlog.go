@@ -1,7 +1,10 @@
 package taskdb
 
 import (
+	"path/filepath"
+
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/backlog"
 )
 
@@ -23,4 +26,38 @@ func importPrefix(list string) string { return "import\n" + store.Hash(list) }
 func Imported(tx *store.Tx, list string) ([]*Row, error) {
 	prefix := importPrefix(list)
 	return store.Docs[Row](tx, "SELECT doc FROM tasks WHERE idempotency_key > ? AND idempotency_key < ? ORDER BY idempotency_key", prefix, prefix+"~")
+}
+
+// Box returns the box of the task's item, as it is to be once that has landed. It is false unless the task is from a checklist in the project.
+func (r *Row) Box() (backlog.Box, bool) {
+	if r.Source == nil || !filepath.IsLocal(r.Source.File) {
+		return backlog.Box{}, false
+	}
+	return backlog.Box{File: r.Source.File, Item: r.Backlog.Item, Ticked: true}, true
+}
+
+// Boxes returns those that change as a task lands: its own, and those of the earlier work that lands with it. A revert's are the opposite of its original's.
+func Boxes(tx *store.Tx, task *Row) (boxes []backlog.Box, err error) {
+	reverts := 0
+	for ; task.Reverts != ""; reverts++ {
+		if task, err = Get(tx, task.Reverts); err != nil {
+			return nil, err
+		}
+	}
+	earlier, err := UnlandedAtStart(tx, task)
+	for _, other := range append(earlier, task) {
+		box, has := other.Box()
+		switch {
+		case !has:
+			continue
+		case other == task:
+		case reverts == 0 && !other.Changes.Merged && other.Status == tasks.Completed:
+			box.IfHas = other.Changes.Commit
+		case reverts == 0 || other.Changes.Landed == nil || other.Changes.Landed.With != task.ID:
+			continue
+		}
+		box.Ticked = reverts%2 == 0
+		boxes = append(boxes, box)
+	}
+	return boxes, err
 }

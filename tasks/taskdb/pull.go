@@ -22,6 +22,8 @@ type Pull struct {
 	Feedback string   `json:"feedback,omitempty"`
 	// Obstacle says what is wrong with the request, and is not the agent's to mend unasked.
 	Obstacle string `json:"obstacle,omitempty"`
+	// Rebuild says that its tick conflicts with another on the base, so that its commit is to be made again.
+	Rebuild bool `json:"rebuild,omitempty"`
 	// Head is a commit that someone else has pushed to its branch, for the next attempt to merge in.
 	Head string `json:"head,omitempty"`
 	// Merged is set if it was merged while the task had a lease, until that has ended.

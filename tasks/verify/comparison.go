@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
@@ -36,6 +37,8 @@ type Comparison struct {
 	Commit, Base, Work string
 	// Checks says how to find what defines the checks.
 	Checks definition.Checks
+	// Checklists count as unchanged if only their boxes are. They are paths from the repository's top.
+	Checklists []string
 	// AlreadyChecked says that the task's checks and evidence are of the very same files and base.
 	AlreadyChecked bool
 	// PassedRun, unless it is nil, is a run in which every check passed on the very same files. They are not run again.
@@ -60,6 +63,11 @@ func (c *Comparison) trees(ctx context.Context) (base, work definition.Tree, err
 	if c.workTree.Files == nil {
 		if c.baseTree, err = c.readTree(ctx, c.Base); err == nil {
 			c.workTree, err = c.readTree(ctx, c.Commit)
+		}
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(c.Checklists))) {
+			if before, after := c.baseTree.Files[name], c.workTree.Files[name]; err == nil && before != after && before.Mode == after.Mode && c.Repo.OnlyTicks(ctx, c.Base, c.Commit, name) {
+				c.workTree.Files[name] = before
+			}
 		}
 	}
 	return c.baseTree, c.workTree, err
