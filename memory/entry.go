@@ -14,15 +14,15 @@ import (
 
 // Spec asks for an entry. It is the input of memory/store.
 type Spec struct {
-	Content   string          `json:"content" min:"1" jsonschema:"What to remember, in words to search for"`
-	Type      string          `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"What kind of note it is (default observation)"`
-	AgentID   string          `json:"agentId,omitempty" max:"200" jsonschema:"Whose it is (default: the caller's agent)"`
-	SessionID string          `json:"sessionId,omitempty" max:"200" jsonschema:"Its session (default: the caller's)"`
+	Content   string          `json:"content" min:"1" jsonschema:"What to remember"`
+	Type      string          `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Default observation"`
+	AgentID   string          `json:"agentId,omitempty" max:"200" jsonschema:"Whose it is (default: yours)"`
+	SessionID string          `json:"sessionId,omitempty" max:"200" jsonschema:"Its session (default: yours)"`
 	Context   json.RawMessage `json:"context,omitempty" jsonschema:"Data to keep with it"`
 	Tags      []string        `json:"tags,omitempty" max:"100" jsonschema:"Labels to filter by"`
 	ParentID  string          `json:"parentId,omitempty" jsonschema:"The entry that it follows from"`
-	Namespace string          `json:"namespace,omitempty" max:"200" jsonschema:"A space for its key (default: default)"`
-	Key       string          `json:"key,omitempty" max:"500" jsonschema:"A name. Storing it again makes a new version"`
+	Namespace string          `json:"namespace,omitempty" max:"200" jsonschema:"A space for its key"`
+	Key       string          `json:"key,omitempty" max:"500" jsonschema:"A name; to reuse it adds a version"`
 	TTL       tasks.Duration  `json:"ttl,omitempty" jsonschema:"How long to keep it, such as 7d"`
 }
 

@@ -33,6 +33,7 @@ var permissions = map[string]string{
 	"system/stop": "admin.system", "audit/list": "admin.system", "tools/schema": "anyone", "events/list": "anyone",
 	"approvals/list": "approvals.list", "approvals/decide": "approvals.decide", "system/logs": "admin.system",
 	"system/spending": "system.info", "system/environment": "admin.system", "system/path": "admin.system", "dashboard/link": "admin.system",
+	"tasks/diff": "tasks.status", "tasks/undismiss": "tasks.cancel", "system/holds": "tasks.list",
 	"tools/search": "anyone", "tools/invoke": "anyone", "tools/trace": "tools.invoke",
 	"fleet/join": "fleet.work", "fleet/take": "fleet.work", "fleet/report": "fleet.work",
 }

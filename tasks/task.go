@@ -80,6 +80,7 @@ type Task struct {
 	Review           string `json:"review,omitempty" jsonschema:"Its reviewer's runtime"`
 
 	Status            Status       `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
+	Revision          string       `json:"revision,omitempty" jsonschema:"For ifRevision"`
 	WaitingOn         string       `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
 	Held              *Held        `json:"held,omitempty" jsonschema:"Finished work waits for a person: taskId, approvalId and reason"`
 	Progress          float64      `json:"progress" jsonschema:"0 to 1"`

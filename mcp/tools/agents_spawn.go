@@ -20,7 +20,7 @@ type SpawnResult struct {
 func (ts *AgentTools) agentsSpawn() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/spawn", Title: "Spawn an agent", Permission: "agents.spawn", Fast: true,
-		Description: "Add an agent to the roster. Use it to choose a role, runtime or model. It runs only with a task.",
+		Description: "Add an agent, which runs only with a task. Use it to choose a role, runtime or model.",
 		Returns:     "its id and profile.",
 		Errors:      "invalid for an unknown runtime; forbidden without exec for environment or an outside folder.",
 		Example:     `{"type":"researcher","name":"Research Assistant"}`,

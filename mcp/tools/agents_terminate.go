@@ -16,7 +16,7 @@ import (
 type TerminateInput struct {
 	AgentRef
 	Reason   string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
-	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default true), or else queue them again"`
+	Graceful *bool  `json:"graceful,omitempty" jsonschema:"Let its running tasks end (default), or else requeue them"`
 }
 
 type terminateResult struct {
@@ -28,7 +28,7 @@ type terminateResult struct {
 func (ts *AgentTools) agentsTerminate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "agents/terminate", Title: "Terminate an agent", Permission: "agents.terminate", Effect: pipeline.Removes,
-		Description: "Take an agent off the roster. Use it to give it no more tasks. Those assigned to it wait; others get another agent.",
+		Description: "End an agent. Use it to give it no more tasks. Those assigned to it wait.",
 		Returns:     "its id and status.",
 		Errors:      "not_found.",
 		Example:     `{"agentId":"Research Assistant"}`,

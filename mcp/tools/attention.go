@@ -21,6 +21,7 @@ import (
 // Attention is something that needs a person, or that keeps work from going on.
 type Attention struct {
 	TaskID     string    `json:"taskId,omitempty" jsonschema:"The task, if it is about one"`
+	Revision   string    `json:"revision,omitempty" jsonschema:"That task's"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
 	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; trust; file; server; failed; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
@@ -74,7 +75,7 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 }
 
 func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
-	item := Attention{TaskID: task.ID, Name: task.Label()}
+	item := Attention{TaskID: task.ID, Revision: task.CurrentRevision(), Name: task.Label()}
 	switch {
 	case task.Git.Blocked != "":
 		item.Kind, item.Reason = "blocked", task.Git.Blocked

@@ -61,6 +61,7 @@ func (s *Toolsets) Catalog() pipeline.Catalog {
 			s.Extras.countLines(), s.Extras.queryDB(),
 			t.tasksImport(), t.tasksOpen(), t.tasksAllow(), t.tasksRecheck(), t.tasksRevert(), t.tasksPrune(), w.workflowRetry(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
 			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.systemPath(), sys.dashboardLink(),
+			t.tasksDiff(), t.tasksUndismiss(), sys.systemHolds(),
 			s.Fleet.fleetJoin(), s.Fleet.fleetTake(), s.Fleet.fleetReport(),
 		},
 		Resources: slices.Concat(t.resources(), a.resources(), m.resources(), w.resources(), s.Config.resources()),

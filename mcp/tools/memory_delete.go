@@ -22,7 +22,7 @@ type deleteResult struct {
 func (ts *MemoryTools) memoryDelete() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/delete", Title: "Forget an entry", Permission: "memory.delete", Effect: pipeline.Removes, Fast: true,
-		Description: "Delete a memory entry and all its versions. Use it for one that is wrong.",
+		Description: "Delete an entry with its versions. Use it for one that is wrong.",
 		Returns:     "its id.",
 		Errors:      "not_found.",
 		Example:     `{"entryId":"4HX9TB"}`,

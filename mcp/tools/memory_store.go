@@ -24,7 +24,7 @@ func (ts *MemoryTools) memoryStore() *pipeline.Tool {
 		Description: "Write to the shared memory. Use it to pass on a finding, decision or pitfall.",
 		Returns:     "the entry.",
 		Errors:      "invalid above 1 MiB; not_found for an unknown parent.",
-		Example:     `{"content":"The parser rejects tabs in keys","type":"insight","tags":["parser"]}`,
+		Example:     `{"content":"The parser rejects tabs","tags":["parser"]}`,
 	}, func(ctx context.Context, in memory.Spec) (storeResult, error) {
 		caller := auth.From(ctx)
 		in.SessionID = cmp.Or(in.SessionID, caller.SessionID)

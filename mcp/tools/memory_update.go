@@ -17,7 +17,7 @@ type updateResult struct {
 func (ts *MemoryTools) memoryUpdate() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/update", Title: "Correct an entry", Permission: "memory.write", Fast: true,
-		Description: "Store the next version of an entry. Use it with expectedVersion, to lose no other writer's change.",
+		Description: "Store the next version of an entry. Use it with expectedVersion, to lose no one's change.",
 		Returns:     "the entry.",
 		Errors:      "conflict if its version has changed; not_found.",
 		Example:     `{"entryId":"4HX9TB","content":"Tabs work now","expectedVersion":1}`,

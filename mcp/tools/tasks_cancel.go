@@ -18,6 +18,7 @@ import (
 // CancelInput is the input of tasks/cancel.
 type CancelInput struct {
 	TaskRef
+	Precondition
 	Reason string `json:"reason,omitempty" max:"1000" jsonschema:"Why, for the record"`
 }
 
@@ -40,6 +41,9 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 		err := ts.DB.Write(ctx, func(tx *store.Tx) error {
 			task, err := changeableTask(ctx, tx, in.TaskID)
 			if err != nil {
+				return err
+			}
+			if err := in.check(task); err != nil {
 				return err
 			}
 			wasDismissed := task.Dismissed

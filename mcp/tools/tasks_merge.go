@@ -14,6 +14,7 @@ import (
 // MergeInput is the input of tasks/merge.
 type MergeInput struct {
 	TaskRef
+	Precondition
 	PR      *bool  `json:"pr,omitempty" jsonschema:"Land it by a pull request"`
 	Message string `json:"message,omitempty" max:"16000" jsonschema:"Replaces its commit's message"`
 }
@@ -21,9 +22,9 @@ type MergeInput struct {
 func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/merge", Title: "Merge a task's work", Permission: "tasks.merge", Effect: pipeline.Executes,
-		Description: "Land a completed task's branch on its base, if its checks pass there. Use it after review, then tasksWait.",
+		Description: "Land a task's work on its base, if its checks pass there. Use it after review, then tasksWait.",
 		Returns:     "the task, running until it lands.",
-		Errors:      "conflict if it is not completed or changed nothing; forbidden as tasksRetry is.",
+		Errors:      "conflict if it is unfinished or empty; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
 	}, func(ctx context.Context, in MergeInput) (taskResult, error) {
 		ts.NoticeLandings.run(ctx, in.TaskID)
@@ -43,6 +44,9 @@ func (ts *TaskTools) tasksMerge() *pipeline.Tool {
 			in.Message = seen.WithSecrets(ts.Rules.Secrets(ctx)).Mask(in.Message)
 		}
 		return ts.restart(ctx, seen.ID, func(tx *store.Tx, task *taskdb.Row) error {
+			if err := in.check(task); err != nil {
+				return err
+			}
 			if err := lifecycle.SetMessage(task, in.Message); err != nil {
 				return err
 			}

@@ -3,7 +3,9 @@ package tools
 import (
 	"context"
 
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 func (ts *TaskTools) tasksRecheck() *pipeline.Tool {
@@ -13,7 +15,12 @@ func (ts *TaskTools) tasksRecheck() *pipeline.Tool {
 		Returns:     "the task.",
 		Errors:      "conflict if it is under way, is merged, or did not finish its work; not_found; forbidden as tasksRetry is.",
 		Example:     `{"taskId":"7QK2MD"}`,
-	}, func(ctx context.Context, in TaskRef) (taskResult, error) {
-		return ts.restart(ctx, in.TaskID, ts.Rules.Recheck)
+	}, func(ctx context.Context, in TaskAction) (taskResult, error) {
+		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error {
+			if err := in.check(row); err != nil {
+				return err
+			}
+			return ts.Rules.Recheck(tx, row)
+		})
 	})
 }

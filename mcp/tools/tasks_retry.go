@@ -12,6 +12,7 @@ import (
 // TaskRetry is the input of tasks/retry.
 type TaskRetry struct {
 	TaskRef
+	Precondition
 	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What to do differently"`
 	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit, which counts earlier attempts"`
 }
@@ -24,7 +25,12 @@ func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 		Errors:      "conflict if it is under way, merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
-		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error { return ts.Rules.Retry(tx, row, in.Feedback, in.Budget) })
+		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error {
+			if err := in.check(row); err != nil {
+				return err
+			}
+			return ts.Rules.Retry(tx, row, in.Feedback, in.Budget)
+		})
 	})
 }
 

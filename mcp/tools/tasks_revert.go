@@ -15,6 +15,7 @@ import (
 // RevertInput is the input of tasks/revert.
 type RevertInput struct {
 	TaskRef
+	Precondition
 	Verify  []string `json:"verify,omitzero" max:"100" jsonschema:"The checks of the revert (default: the project's, or else the task's own)"`
 	Message string   `json:"message,omitempty" max:"16000" jsonschema:"Its commit's message, in place of git's usual one"`
 }
@@ -61,6 +62,9 @@ func (ts *TaskTools) tasksRevert() *pipeline.Tool {
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (out RevertResult, err error) {
 			original, err := taskdb.Get(tx, seen.ID)
 			if err != nil {
+				return out, err
+			}
+			if err := in.check(original); err != nil {
 				return out, err
 			}
 			revert, warnings, err := ts.Rules.Revert(tx, original, in.Verify, message, lifecycle.Origin{Caller: auth.From(ctx).Name, Exec: original.NeedsExec || in.Verify != nil})

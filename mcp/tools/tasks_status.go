@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
-	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -28,7 +27,7 @@ const MaxDiff = 200_000
 // TaskStatusResult is the result of tasks/status.
 type TaskStatusResult struct {
 	Task tasks.Task `json:"task" jsonschema:"The task"`
-	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for. It is empty if nothing has been committed"`
+	Diff *string    `json:"diff,omitempty" jsonschema:"The first 200 KB of the patch, if asked for"`
 }
 
 // taskResult is TaskStatusResult for the other tools, whose schemas would otherwise each repeat its fields.
@@ -54,14 +53,11 @@ func (ts *TaskTools) tasksStatus() *pipeline.Tool {
 		}
 		var patch string
 		if c := task.Changes; c != nil && c.From != c.Commit {
-			if remote := ts.Settings.Get().Orchestrator.Remote; remote != "" {
-				err = ts.Repo.Fetch(ctx, remote, c.Commit)
+			if err := ts.fetchWork(ctx, task); err != nil {
+				return TaskStatusResult{}, err
 			}
-			if err == nil {
-				patch, err = ts.Repo.Diff(ctx, c.From, c.Commit)
-			}
-			if err != nil {
-				return TaskStatusResult{}, fault.New(fault.Conflict, "the repository cannot show the commits of %s: %v", task.ID, err)
+			if patch, err = ts.Repo.Diff(ctx, c.From, c.Commit); err != nil {
+				return TaskStatusResult{}, errNoCommits(task, err)
 			}
 			secrets, err := secretsOf(ctx, ts.DB, ts.Rules, task.ID)
 			if err != nil {

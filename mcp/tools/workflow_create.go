@@ -27,7 +27,7 @@ type WorkflowFile struct {
 // WorkflowToSave is the input of workflow/create.
 type WorkflowToSave struct {
 	WorkflowFile
-	SavePath string `json:"savePath,omitempty" jsonschema:"A file to write or replace (default: in .claude-flow/workflows)"`
+	SavePath string `json:"savePath,omitempty" jsonschema:"A file to write or replace, in place of the usual"`
 }
 
 type savedWorkflow struct {

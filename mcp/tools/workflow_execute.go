@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -17,7 +18,7 @@ import (
 // RunRequest is the input of workflow/execute.
 type RunRequest struct {
 	Name           string         `json:"name,omitempty" jsonschema:"One saved in .claude-flow/workflows"`
-	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file, from the project root"`
+	FilePath       string         `json:"filePath,omitempty" jsonschema:"A JSON or YAML file in the project"`
 	Workflow       map[string]any `json:"workflow,omitzero" jsonschema:"One as workflowCreate takes it"`
 	Parameters     map[string]any `json:"parameters,omitempty" jsonschema:"Values for its variables"`
 	Runtime        string         `json:"runtime,omitempty" jsonschema:"The runtime for all of its agents"`
@@ -36,6 +37,8 @@ type executeResult struct {
 type Outline struct {
 	Name  string        `json:"name"`
 	Steps []OutlineStep `json:"steps"`
+	// Variables has the value that each would have.
+	Variables map[string]json.RawMessage `json:"variables,omitempty"`
 }
 
 // OutlineStep is a step of an Outline.
@@ -58,7 +61,7 @@ func (ts *WorkflowTools) workflowExecute() *pipeline.Tool {
 		Name: "workflow/execute", Title: "Run a workflow", Permission: "workflow.execute", Effect: pipeline.Executes,
 		Description: "Start a workflow's steps as tasks. Use it with one of name, filePath and workflow, then workflowStatus.",
 		Returns:     "the run, with a task for each step.",
-		Errors:      "invalid, with every problem; not_found; forbidden without exec if it has commands, unless it is saved and gets no parameters.",
+		Errors:      "invalid; not_found; forbidden without exec for commands, unless saved and given no parameters.",
 		Example:     `{"workflow":{"name":"w","tasks":[{"id":"a","command":"date"},{"id":"b","depends":["a"],"name":"Explain it"}]}}`,
 	}, func(ctx context.Context, in RunRequest) (executeResult, error) {
 		source, err := ts.loadWorkflow(ctx, in)
@@ -122,7 +125,7 @@ func (ts *WorkflowTools) dryRun(ctx context.Context, planned *plan.Plan, origin 
 }
 
 func (ts *WorkflowTools) outline(ctx context.Context, planned *plan.Plan) *Outline {
-	o := &Outline{Name: planned.Name}
+	o := &Outline{Name: planned.Name, Variables: planned.Variables}
 	for _, s := range planned.Steps {
 		step := OutlineStep{Step: s.ID, Depends: s.Depends, Command: text.Head(s.Command, briefText), Review: s.Review, Condition: s.Condition, ForEach: s.ForEach}
 		if s.Command == "" {

@@ -16,7 +16,7 @@ type runResult struct {
 
 type runQuery struct {
 	RunID string          `json:"runId,omitempty" jsonschema:"The run's id, or none for a list"`
-	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"How long to wait for its end, at most 45s"`
+	Wait  schema.Duration `json:"wait,omitempty" jsonschema:"Wait for its end, at most 45s"`
 	store.Page
 }
 
@@ -31,7 +31,7 @@ func (ts *WorkflowTools) workflowStatus() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "workflow/status", Title: "Show a workflow run", Permission: "workflow.list", Effect: pipeline.Reads,
 		Description: "Show a run, or list recent ones. Use it with wait to follow a run.",
-		Returns:     "the run with each step's task and status; tasksStatus has more.",
+		Returns:     "each step's task and status.",
 		Errors:      "not_found.",
 		Example:     `{"runId":"9WZ3FC","wait":"30s"}`,
 	}, func(ctx context.Context, in runQuery) (runStatus, error) {

@@ -36,11 +36,11 @@ const expiredSQL = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
 
 // Query selects entries. It is the input of memory/query.
 type Query struct {
-	Search  string   `json:"search,omitempty" jsonschema:"A question or some words. Quotes make a phrase"`
+	Search  string   `json:"search,omitempty" jsonschema:"Words; quotes make a phrase"`
 	EntryID string   `json:"entryId,omitempty" jsonschema:"Only this entry, whole"`
-	Key     string   `json:"key,omitempty" jsonschema:"Only the entry with this key, whole"`
+	Key     string   `json:"key,omitempty" jsonschema:"Only this key, whole"`
 	Type    string   `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Only this type"`
-	Tags    []string `json:"tags,omitempty" max:"100" jsonschema:"Only with all of these tags"`
+	Tags    []string `json:"tags,omitempty" max:"100" jsonschema:"Only with all these"`
 	Filter
 	History bool `json:"history,omitempty" jsonschema:"Include earlier versions"`
 	store.Page

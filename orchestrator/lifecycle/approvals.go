@@ -60,7 +60,7 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 		}
 		r.Key, r.Reason = "", "nobody answered in time"
 	case r.Status == inbox.Allowed:
-		r.Key = ""
+		r.Key, r.Unused = "", false
 	}
 	return r, r.Save(tx)
 }
@@ -95,6 +95,7 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 		return fault.New(fault.Conflict, "%s is already %s", r.ID, r.Status)
 	}
 	ofTask := r.Kind == inbox.Task || r.Kind == inbox.Work
+	r.Unused = allow && !ofTask
 	if !allow && !ofTask {
 		r.ExpiresAt = tx.Now.Add(refusalLifetime)
 	} else if r.Kind == inbox.Tool {

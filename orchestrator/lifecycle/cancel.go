@@ -20,8 +20,18 @@ func Cancel(tx *store.Tx, task *taskdb.Row, reason string) error {
 	if err := taskdb.Revoke(tx, task.ID, "it was cancelled"); err != nil {
 		return err
 	}
+	task.Git.CancelledInQueue = !task.Git.MergeAt.IsZero() && task.PullRequest == nil
 	task.Message, task.Error, task.Verified = reason, nil, false
 	return end(tx, task, tasks.Cancelled)
+}
+
+// Undismiss has a task that was dismissed need attention again.
+func Undismiss(tx *store.Tx, task *taskdb.Row) error {
+	if !task.Dismissed {
+		return nil
+	}
+	task.Dismissed = false
+	return taskdb.Save(tx, task, "task:changed")
 }
 
 // cancelAll cancels the tasks, except those that have ended meanwhile.

@@ -29,6 +29,7 @@ const (
 // Describe returns a task as callers see it. WaitingOn is worked out here, since it changes without the task changing.
 func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err error) {
 	task = row.Task
+	task.Revision = row.CurrentRevision()
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
 	}

@@ -55,6 +55,7 @@ type Approval struct {
 	DecidedBy   string          `json:"decidedBy,omitempty" jsonschema:"Who answered"`
 	DecidedAt   time.Time       `json:"decidedAt,omitzero" jsonschema:"When it stopped being pending"`
 	Reason      string          `json:"reason,omitempty" jsonschema:"Why"`
+	Unused      bool            `json:"unused,omitempty" jsonschema:"It is a yes to a call that has not been made"`
 }
 
 // Row is an approval as it is stored.

@@ -13,7 +13,7 @@ const (
 	NeedsNothing Attention = iota
 	// NeedsFix is for a task that failed, or whose merge is blocked.
 	NeedsFix
-	// NeedsReview is for a completed task whose work has not been merged.
+	// NeedsReview is for a task whose finished work has not been merged.
 	NeedsReview
 	// NeedsForge is for a task that has an open pull request, whatever else it needs.
 	NeedsForge
@@ -29,10 +29,16 @@ func (r *Row) Attention() Attention {
 	case r.Dismissed || r.ParentID != "":
 	case r.Status == tasks.Failed && !r.AllowFailure:
 		return NeedsFix
-	case r.Status == tasks.Completed && r.Changes != nil && r.Changes.Branch != "" && len(r.Changes.Files) > 0 && !r.Changes.Merged:
+	case r.hasUnmergedWork():
 		return NeedsReview
 	}
 	return NeedsNothing
+}
+
+// hasUnmergedWork reports whether the task has ended with finished work on its branch, which its base lacks.
+func (r *Row) hasUnmergedWork() bool {
+	finished := r.Status == tasks.Completed || r.Git.CancelledInQueue
+	return finished && r.Changes != nil && r.Changes.Branch != "" && len(r.Changes.Files) > 0 && !r.Changes.Merged
 }
 
 // NeedingAttention returns the newest tasks that need a kind of attention, and how many there are in all.

@@ -47,6 +47,8 @@ type Git struct {
 	LandedWith *tasks.Landing `json:"landedWith,omitempty"`
 	Turn       Turn           `json:"turn,omitzero"`
 	Pull       Pull           `json:"pull,omitzero"`
+	// CancelledInQueue is set on a cancelled task whose work was finished, and only waited to be merged.
+	CancelledInQueue bool `json:"cancelledInQueue,omitempty"`
 }
 
 const maxOffered = 10

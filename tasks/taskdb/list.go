@@ -1,6 +1,8 @@
 package taskdb
 
 import (
+	"time"
+
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -8,10 +10,14 @@ import (
 
 // Filter selects tasks. It is the input of tasks/list.
 type Filter struct {
-	Status  tasks.Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled,skipped" jsonschema:"Only tasks with this status"`
-	AgentID string       `json:"agentId,omitempty" jsonschema:"Only this agent's tasks"`
-	Type    string       `json:"type,omitempty" jsonschema:"Only tasks of this type"`
-	RunID   string       `json:"runId,omitempty" jsonschema:"Only this workflow run's tasks"`
+	Status  tasks.Status `json:"status,omitempty" enum:"pending,queued,assigned,running,completed,failed,cancelled,skipped" jsonschema:"Only this status"`
+	AgentID string       `json:"agentId,omitempty" jsonschema:"Only this agent's"`
+	Type    string       `json:"type,omitempty" jsonschema:"Only this type"`
+	RunID   string       `json:"runId,omitempty" jsonschema:"Only this run's"`
+	Search  string       `json:"search,omitempty" max:"200" jsonschema:"Words in its text or paths"`
+	Outcome Outcome      `json:"outcome,omitempty" enum:"verified,unverified,merged,unmerged,reverted,needsYou,failed" jsonschema:"Only this outcome"`
+	Since   time.Time    `json:"since,omitzero" jsonschema:"Ended, or else created, from then"`
+	Until   time.Time    `json:"until,omitzero" jsonschema:"And before then"`
 	store.Page
 }
 
@@ -22,6 +28,9 @@ func List(tx *store.Tx, f Filter) (ids []string, total int, err error) {
 	where.Equal("agent_id", f.AgentID)
 	where.Equal("type", f.Type)
 	where.Equal("run_id", f.RunID)
+	if f.readsDocuments() {
+		return search(tx, f, where)
+	}
 	if f.AgentID+f.Type+f.RunID != "" {
 		total, err = store.Value[int](tx, "SELECT COUNT(*) FROM tasks"+where.SQL(), where.Args...)
 	} else {

@@ -50,6 +50,9 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	} else if r.IsHeld() {
 		eventType = "task:blocked"
 	}
+	if to != tasks.Cancelled {
+		r.Git.CancelledInQueue = false
+	}
 	if to != tasks.Running {
 		r.Git.MergeAt, r.Git.Blocked, r.Git.Pull.Awaited = time.Time{}, "", false
 	}
