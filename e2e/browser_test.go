@@ -94,18 +94,58 @@ func (b *browser) awaitTrue(script string, args ...any) {
 
 func (b *browser) awaitText(texts ...string) {
 	b.t.Helper()
-	b.awaitTrue("%s.every((text) => document.body.innerText.includes(text))", texts)
+	b.awaitTrue("(%s ?? []).every((text) => document.body.innerText.includes(text))", texts)
 }
 
 // click presses, with the mouse, the first link or button that has these words: in the dialog if one is open.
+// The page's clock gains a second first, since a button that has just moved takes no click.
 func (b *browser) click(words string) {
 	b.t.Helper()
-	const find = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, label")].find((e) => (e.ariaLabel ?? e.textContent).startsWith(%s))`
+	b.eval(`addEventListener("click", () => { const now = performance.now.bind(performance); performance.now = () => now() + 1000 }, {capture: true, once: true})`)
+	b.do(chromedp.MouseClickXY(b.locate(words)))
+}
+
+// locate scrolls to what click would press, and returns its middle.
+func (b *browser) locate(words string) (x, y float64) {
+	b.t.Helper()
+	const find = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, label, summary")].find((e) => (e.ariaLabel ?? e.textContent).startsWith(%s))`
 	b.awaitTrue("Boolean("+find+")", words)
-	var x, y float64
 	_, err := fmt.Sscan(b.eval(`((e) => (e.scrollIntoView({block: "center"}), e = e.getBoundingClientRect(), e.x + e.width / 2 + " " + (e.y + e.height / 2)))(`+find+`)`, words), &x, &y)
 	testkit.OK(b.t, err)
-	b.do(chromedp.MouseClickXY(x, y))
+	return x, y
+}
+
+// choose gives a select or an input a value, as a person's choice would.
+func (b *browser) choose(selector, value string) {
+	b.t.Helper()
+	b.eval(`((e) => (e.value = %s, e.dispatchEvent(new Event("change"))))(document.querySelector(%s))`, value, selector)
+}
+
+// awaitIn waits for the first element that a selector finds to have some words.
+func (b *browser) awaitIn(selector string, texts ...string) {
+	b.t.Helper()
+	b.awaitTrue("%s.every((text) => document.querySelector(%s)?.innerText.includes(text))", texts, selector)
+}
+
+// advanceDate moves the page's date and time on, until it is reloaded.
+func (b *browser) advanceDate(by time.Duration) {
+	b.t.Helper()
+	b.eval(`((Real, by) => void (window.Date = class extends Real {
+		constructor(...given) { given.length ? super(...given) : super(Real.now() + by) }
+		static now() { return Real.now() + by }
+	}))(Date, %s)`, by.Milliseconds())
+}
+
+// changeResults has a script change each result of a method, which it finds in "result", until the page is reloaded.
+func (b *browser) changeResults(method, script string) {
+	b.t.Helper()
+	b.eval(`((real) => void (window.fetch = async (path, request) => {
+		const response = await real(path, request);
+		if (JSON.parse(request.body ?? "{}").method !== %s) return response;
+		const { result } = await response.json();
+		`+script+`;
+		return Response.json({ result });
+	}))(fetch.bind(window))`, method)
 }
 
 func (b *browser) fill(selector, words string) {

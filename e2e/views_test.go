@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -94,7 +95,29 @@ func TestEveryViewInTheMorning(t *testing.T) {
 	b.fill("input", "money")
 	b.awaitTrue(`!document.body.innerText.includes("Upgrade the payment client") && document.body.innerText.includes("floating point")`)
 	b.checkView("tools", "tools", "connected", "asks first")
+	checkSpendingStaysTrue(p, b)
+	b.visit("tools")
 	b.click("New task")
 	b.checkView("new-task", "tools", "What should be done?")
 	testkit.Equal(t, b.console(), "")
+}
+
+// checkSpendingStaysTrue needs an agent named builder that has spent something today.
+func checkSpendingStaysTrue(p *project, b *browser) {
+	p.t.Helper()
+	b.changeResults("agents/list", `for (const agent of result.agents) if (agent.status !== "terminated") agent.pausedUntil = new Date(Date.now() + 119 * 60_000)`)
+	b.visit("agents", "paused, resumes in 1h 59m")
+
+	p.call("agents/terminate", `{"agentId":"builder"}`)
+	p.call("tasks/cancel", `{"taskId":%s}`, p.call("tasks/list", `{"status":"running"}`).Text("tasks.0.id"))
+	b.awaitIn("section.panel", "Ended", "builder", "$")
+	b.click("builder")
+	b.awaitIn("#found", "Apply discounts", "Upgrade the payment client")
+	testkit.Lacks(p.t, b.eval("found.innerText"), "publish")
+
+	b.visit("", "Spent today")
+	testkit.Lacks(p.t, b.eval(`document.querySelector(".tile:last-child").innerText`), "$0.00")
+	b.changeResults("system/status", "if (new Date().getDate() !== "+b.eval("new Date().getDate()")+") result.today = {}")
+	b.advanceDate(24 * time.Hour) // and no event comes
+	b.awaitIn(".tile:last-child", "$0.00")
 }

@@ -8,7 +8,8 @@ type Check = { command: string; passed: boolean; result: { stdout: string; stder
 type LeftOut = { name: string; reason: string; keptAt?: string };
 type Landing = { commit: string; branch: string; revertedBy?: string };
 type Changes = { branch?: string; commit: string; from: string; files: string[]; merged: boolean; landed?: Landing; leftOut?: LeftOut[] };
-type Finding = { message: string; tests?: string[]; files?: string[]; patch?: string; standing?: string };
+type FileDiff = { path: string; oldPath?: string; status: string; added: number; removed: number; binary?: boolean };
+type Finding = { id: string; message: string; tests?: string[]; files?: string[]; patch?: string; standing?: string };
 type Evidence = {
   summary: string; flaky?: string[]; baseFailures?: { name: string; message?: string; stopsTests?: boolean; accepted?: boolean }[]; findings?: Finding[];
   noChange?: boolean;
@@ -18,7 +19,7 @@ type Held = { taskId: string; approvalId: string; reason: string };
 type HeldWork = { name: string; reason: string; mergesInto?: string; byPullRequest?: boolean; evidence: Evidence; agentSays?: string };
 
 type Task = {
-  id: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
+  id: string; revision?: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
   assignedAgent?: string; waitingOn?: string; message?: string; progress: number; attempts: Attempt[];
   output?: { text: string }; error?: Failure; verify?: string[]; verified: boolean; checks: Check[]; changes?: Changes;
   usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; completedAt?: string; duration?: number; allowFailure?: boolean;
@@ -26,19 +27,25 @@ type Task = {
 };
 type Step = { step: string; taskId: string; status: string };
 type Run = { id: string; name: string; status: string; error?: string; progress: number; usage?: Usage; tasks?: Step[]; createdAt: string; completedAt?: string };
-type Agent = { id: string; name: string; type: string; runtime: string; model?: string; status: string; pausedUntil?: string; usage?: Usage; runId?: string };
+type Agent = { id: string; name: string; type: string; runtime: string; model?: string; status: string; pausedUntil?: string; usage?: Usage; budget?: { usd?: number; tokens?: number }; runId?: string };
+type Hold = { taskId: string; name: string; kind: string; reason: string; runId?: string; agentIds: string[] };
+type Workflow = { name: string; path: string; description?: string; steps: number; error?: string };
+type Plan = { name: string; steps: { step: string; command?: string; description?: string }[]; variables?: Record<string, unknown> };
 type Approval = {
   id: string; kind: string; subject: string; arguments: Record<string, unknown>; requestedBy: string; taskId?: string;
-  status: string; createdAt: string; expiresAt?: string; decidedAt?: string; decidedBy?: string; reason?: string;
+  status: string; createdAt: string; expiresAt?: string; decidedAt?: string; decidedBy?: string; reason?: string; unused?: boolean;
 };
-type Entry = { id: string; key?: string; type: string; content: string; tags: string[]; taskId?: string; timestamp: string };
+type Entry = {
+  id: string; namespace: string; key?: string; type: string; content: string; context?: object; tags: string[];
+  taskId?: string; parentId?: string; version: number; timestamp: string; expiresAt?: string;
+};
 type Tool = {
   name: string; server: string; description: string; level: string;
   inputSchema?: { required?: string[]; properties?: Record<string, { type?: string | string[]; description?: string }> };
 };
-type Need = { kind: string; name: string; reason: string; taskId?: string; approvalId?: string };
+type Need = { kind: string; name: string; reason: string; taskId?: string; revision?: string; approvalId?: string };
 type Upstream = { id: string; state: string; tools: number; error?: string };
-type Status = { tasks: Record<string, number>; today: Usage; usage: Usage; attention: Need[]; attentionTotal: number; approvals: number; servers: Upstream[] };
+type Status = { tasks: Record<string, number>; today: Usage; usage: Usage; attention: Need[]; attentionTotal: number; approvals: number; servers: Upstream[]; warnings: string[] };
 type Day = { day: string; usage: Usage };
 
 /** The result of each method that the page calls. */
@@ -46,16 +53,22 @@ type Results = {
   "system/info": { root: string };
   "system/status": Status;
   "system/spending": { days: Day[] };
+  "system/holds": { holds: Hold[] };
   "tasks/list": { tasks: Task[]; total: number };
-  "tasks/status": { task: Task; diff?: string };
+  "tasks/status": { task: Task };
+  "tasks/diff": { base: string; files: FileDiff[]; total: number; patch?: string; truncated?: boolean };
   "tasks/logs": { text: string; cursor: string; more: boolean };
   "tasks/create": { taskId: string; warnings: string[] };
-  "tasks/cancel": unknown;
+  "tasks/cancel": { reason: string };
+  "tasks/undismiss": unknown;
+  "tasks/assign": unknown;
   "tasks/retry": unknown;
   "tasks/recheck": unknown;
   "tasks/merge": unknown;
   "tasks/revert": { task: Task; builtOn: { taskId: string; name: string }[]; warnings: string[] };
   "workflow/status": { run: Run; runs: Run[]; total: number };
+  "workflow/list": { workflows: Workflow[] };
+  "workflow/execute": { runId: string; plan: Plan; warnings: string[] };
   "workflow/cancel": unknown;
   "workflow/retry": unknown;
   "agents/list": { agents: Agent[]; total: number };
@@ -70,7 +83,11 @@ type Paged = { [Method in keyof Results]: Results[Method] extends { total: numbe
 
 /** A description of an element. A string is always text. */
 type Shape = { tag: string; props: Props; children: (Shape | string)[] };
-type Props = Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>;
+type Props = {
+  mounted?: (element: Element) => unknown;
+  [handler: `on${string}`]: ((event: Event) => unknown) | undefined;
+  [attribute: string]: unknown;
+};
 type Content = Shape | string | number | false | null | undefined | Content[];
 
 /** One screen. load fetches what draw shows, and is called again when something changes. */

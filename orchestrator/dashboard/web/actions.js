@@ -1,20 +1,35 @@
-// What a person can do to a task.
+// What a person can do to a task or a run. An action on a task carries the revision that was shown, so the daemon refuses it if that has changed.
 
 import { call } from "./api.js";
-import { ask, attempt, field, notify } from "./dialog.js";
+import { ask, attempt, field, loadAndAsk, notify } from "./dialog.js";
 import { h } from "./dom.js";
+import { label, visible } from "./format.js";
 
-const budgetField = () => h("input", { name: "usd", type: "number", min: 0.01, step: "any", inputmode: "decimal" });
+/** @typedef {Pick<Task, "id" | "name" | "description" | "revision" | "changes">} Target A task as it was shown. */
+
+/** @param {Target} task */
+const asShown = ({ id, revision }) => ({ taskId: id, ifRevision: revision });
+
+/** @param {Target} task */
+const quoted = (task) => `“${visible(label(task))}”`;
+
+/** @param {string} [name] */
+const branch = (name) => name && h("code", {}, visible(name));
+
+/** With one, sending a form again after a lost answer starts nothing twice. */
+export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+const budgetField = (required = false) => h("input", { name: "usd", type: "number", required, min: 0.01, step: "any", inputmode: "decimal" });
 
 /** @param {string} usd */
 const budget = (usd) => (usd ? { usd: Number(usd) } : undefined);
 
 /** @param {string} [agentId] The agent to offer first. */
 export const newTask = (agentId) =>
-  attempt(async () => {
+  loadAndAsk(async () => {
     const { agents } = await call("agents/list", { limit: 1000 });
-    const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-"); // sending it again after a lost answer makes no second task
-    ask({
+    const idempotencyKey = newIdempotencyKey();
+    return {
       title: "New task",
       verb: "Start",
       body: [
@@ -39,53 +54,87 @@ export const newTask = (agentId) =>
           verify: verify ? verify.split(/\s*\n\s*/) : noVerify ? [] : undefined, budget: budget(usd),
           merge: merge ? true : undefined, pr: pr ? true : undefined, allowTestChanges: allowTestChanges ? true : undefined,
         });
-        warnings.filter((warning) => !warning.startsWith("no agent could take")).forEach(notify);
+        warnings.filter((warning) => !warning.startsWith("no agent could take")).forEach((warning) => notify(warning));
         location.hash = `#/tasks/${taskId}`;
       },
-    });
+    };
   });
 
-/** @param {string} taskId */
-export const cancelTask = (taskId) =>
+/** @param {Target} task */
+export const cancelTask = (task) =>
   ask({
-    title: "Cancel this task?", verb: "Cancel task", danger: true,
-    body: h("p", {}, "Its processes end, and the tasks that depend on it are cancelled too. Work on its branch is kept."),
-    submit: () => call("tasks/cancel", { taskId }),
+    title: `Cancel ${quoted(task)}?`, verb: "Cancel task", danger: true,
+    body: h("p", {}, "Its processes end, and the tasks that depend on it are cancelled too. Work on its branch ", branch(task.changes?.branch), " is kept."),
+    submit: () => call("tasks/cancel", asShown(task)),
   });
 
-/** @param {string} taskId */
-export const retryTask = (taskId) =>
+/** @param {Target} task @param {string} [advice] The feedback to begin with. */
+export const retryTask = (task, advice) =>
   ask({
-    title: "Run it again", verb: "Retry",
+    title: `Run ${quoted(task)} again`, verb: "Retry",
     body: [
-      field("Feedback", h("textarea", { name: "feedback", rows: 4, autofocus: true }), "What its agent should do differently, if anything."),
+      task.changes?.branch && h("p", {}, "It goes on from its work on ", branch(task.changes.branch), "."),
+      field("Feedback", h("textarea", { name: "feedback", rows: 4, autofocus: true }, advice), "What its agent should do differently, if anything."),
       field("New budget in dollars", budgetField(), "For all its attempts. If empty, it stays as it is."),
     ],
-    submit: ({ feedback, usd }) => call("tasks/retry", { taskId, feedback: feedback || undefined, budget: budget(usd) }),
+    submit: ({ feedback, usd }) => call("tasks/retry", { ...asShown(task), feedback: feedback || undefined, budget: budget(usd) }),
   });
 
-/** @param {string} taskId */
-export const mergeTask = (taskId) =>
+/** @param {Target} task @param {string} base */
+export const mergeTask = (task, base) =>
   ask({
-    title: "Merge this work?", verb: "Merge",
-    body: h("p", {}, "It lands on the branch that it started from, if its checks pass on the two together."),
-    submit: () => call("tasks/merge", { taskId }),
+    title: `Merge ${quoted(task)}?`, verb: "Merge",
+    body: h("p", {}, "Its branch ", branch(task.changes?.branch), " lands on ", branch(base) || "the branch that it started from", ", if its checks pass on the two together."),
+    submit: () => call("tasks/merge", asShown(task)),
   });
 
-/** @param {string} taskId */
-export const revertTask = (taskId) =>
+/** @param {Target} task @param {Landing} landed */
+export const revertTask = (task, landed) =>
   ask({
-    title: "Revert this work?", verb: "Revert", danger: true,
-    body: h("p", {}, "A new task undoes its commit, and lands if the checks pass. Tasks that built on it are left as they are."),
+    title: `Revert ${quoted(task)}?`, verb: "Revert", danger: true,
+    body: h("p", {}, "A new task undoes its commit ", h("code", {}, landed.commit.slice(0, 12)), " on ", branch(landed.branch),
+      ", and lands if the checks pass. Tasks that built on it are left as they are."),
     async submit() {
-      const { task, builtOn, warnings } = await call("tasks/revert", { taskId });
-      [...warnings, ...builtOn.map(({ name }) => `"${name}" built on that work.`)].forEach(notify);
-      location.hash = `#/tasks/${task.id}`;
+      const { task: revert, builtOn, warnings } = await call("tasks/revert", asShown(task));
+      [...warnings, ...builtOn.map(({ name }) => `"${name}" built on that work.`)].forEach((warning) => notify(warning));
+      location.hash = `#/tasks/${revert.id}`;
     },
   });
 
-/** @param {string} taskId */
-export const recheckTask = (taskId) => attempt(() => call("tasks/recheck", { taskId }));
+/** @param {Target} task */
+export const recheckTask = (task) => attempt(() => call("tasks/recheck", asShown(task)));
 
-/** @param {string} taskId One that has ended. */
-export const dismissTask = (taskId) => attempt(() => call("tasks/cancel", { taskId }));
+/** @param {Target} task One that has ended. */
+export const dismissTask = (task) =>
+  attempt(async () => {
+    const { reason } = await call("tasks/cancel", asShown(task));
+    if (reason === "dismissed") notify(`Dismissed ${quoted(task)}.`, () => call("tasks/undismiss", asShown(task)));
+  });
+
+/** @param {{taskId: string, name: string, agentIds: string[]}} hold */
+export const assignTask = ({ taskId, name, agentIds }) =>
+  loadAndAsk(async () => {
+    const others = (await call("agents/list", { limit: 1000 })).agents.filter((a) => !a.runId && !agentIds.includes(a.id));
+    return {
+      title: `Give “${visible(name)}” to another agent`, verb: "Give it",
+      body: field("Agent", h("select", { name: "agentId", required: true }, others.map((a) => h("option", { value: a.id }, `${a.name} (${a.runtime})`))),
+        others.length === 0 ? "There is no other. To make one: claude-flow agents spawn NAME" : ""),
+      submit: ({ agentId }) => call("tasks/assign", { taskId, agentId }),
+    };
+  });
+
+/** @param {Run} run */
+export const cancelRun = (run) =>
+  ask({
+    title: `Cancel the run of “${visible(run.name)}”?`, verb: "Cancel run", danger: true,
+    body: h("p", {}, "Every step that has not ended is cancelled."),
+    submit: () => call("workflow/cancel", { runId: run.id }),
+  });
+
+/** @param {Pick<Run, "id" | "name">} run @param {boolean} [forBudget] Its budget is what holds it up. */
+export const retryRun = ({ id, name }, forBudget) =>
+  ask({
+    title: forBudget ? `Raise the budget for “${visible(name)}”` : `Retry the run of “${visible(name)}”`, verb: forBudget ? "Raise it" : "Retry",
+    body: field("New budget in dollars", budgetField(forBudget), "For the whole run, with what it has spent. Steps that failed or were cancelled run again."),
+    submit: ({ usd }) => call("workflow/retry", { runId: id, budget: budget(usd) }),
+  });

@@ -26,8 +26,11 @@ export async function signIn(code) {
   localStorage.setItem(tokenKey, answer.secret);
 }
 
+/** Has the daemon revoke the token. If that fails the token is kept, since only with it can the page try again. */
 export async function signOut() {
-  await send("ui/session", { method: "DELETE" }).finally(() => localStorage.removeItem(tokenKey));
+  const response = await send("ui/session", { method: "DELETE", signal: AbortSignal.timeout(5000) });
+  if (!response.ok) throw new Refusal((await response.json()).error.message);
+  localStorage.removeItem(tokenKey);
 }
 
 /**

@@ -1,15 +1,17 @@
 // The frame around the views: signing in, routing, and keeping what is shown up to date.
 
 import { newTask } from "./actions.js";
+import { path } from "./address.js";
 import { agents } from "./agents.js";
 import { Refusal, call, hangUp, listen, signIn, signOut, signedIn } from "./api.js";
 import { approvals } from "./approvals.js";
 import { board } from "./board.js";
-import { attempt, reasonOf } from "./dialog.js";
+import { closeDialog, reasonOf } from "./dialog.js";
 import { byId, h, paint } from "./dom.js";
-import { memory } from "./memory.js";
+import { watchMoves } from "./guard.js";
+import { memory, note } from "./memory.js";
 import { overview } from "./overview.js";
-import { button, empty } from "./parts.js";
+import { button, empty, loading } from "./parts.js";
 import { run, runs } from "./runs.js";
 import { task } from "./task.js";
 import { tools } from "./tools.js";
@@ -21,41 +23,55 @@ const sections = [
   { path: "runs", name: "Runs", all: runs, one: run },
   { path: "approvals", name: "Approvals", all: approvals },
   { path: "agents", name: "Agents", all: agents },
-  { path: "memory", name: "Memory", all: memory },
+  { path: "memory", name: "Memory", all: memory, one: note },
   { path: "tools", name: "Tools", all: tools },
 ];
 
 /** The least time between two loads, so that the work done here does not grow with the rate of events. */
 const rest = 250;
 
+/** After this many milliseconds without a load the page loads anyway: budgets lapse and daemons freeze with no event. */
+const longestRest = 30_000;
+
+/** How many milliseconds the daemon may take over its status before the page says that it is not answering. */
+const patience = 4000;
+
 /**
- * What is on the screen. outdated says that the view needs loading, and drawn that it has been loaded once.
- * @typedef {{section: typeof sections[number], view: View, outdated: boolean, drawn: boolean, problem: string}} Showing
+ * What is on the screen. visit counts the views that were opened. outdated says that the view needs loading, and drawn that it has been loaded once.
+ * @typedef {{visit: number, section: typeof sections[number], view: View, outdated: boolean, drawn: boolean, problem: string}} Showing
  */
 
 /** @type {Showing} */
-let screen = { section: sections[0], view: overview(), outdated: true, drawn: false, problem: "" };
+let screen = { visit: 0, section: sections[0], view: overview(), outdated: true, drawn: false, problem: "" };
 /** @type {Status | undefined} */
 let status;
 let project = "";
 let reachable = true;
-let loading = false;
+let busy = false;
 let wanted = false;
 let timer = { id: 0, due: Infinity };
 let endRest = () => {};
+let stopWaiting = () => {};
+let loadedAt = new Date();
+/** @type {number | undefined} When the status was asked for, until it has come. */
+let askedAt;
+let signOutProblem = "";
 
 async function route() {
   const code = /^#link=(\w+)$/.exec(location.hash)?.[1];
   let problem = "";
+  closeDialog();
   if (code) {
     history.replaceState(null, "", "#/");
+    paint(byId("app"), h("main.welcome", {}, loading("Signing in…")));
     await signIn(code).catch((error) => (problem = signedIn() ? "" : reasonOf(error)));
   }
-  const [, path = "", id] = location.hash.split("/");
-  const section = sections.find((s) => s.path === path) ?? sections[0];
-  screen = { section, view: id && section.one ? section.one(id) : section.all(), outdated: true, drawn: false, problem };
+  const [, name = "", id] = path().split("/");
+  const section = sections.find((s) => s.path === name) ?? sections[0];
+  screen = { visit: screen.visit + 1, section, view: id && section.one ? section.one(id) : section.all(), outdated: true, drawn: false, problem };
   draw();
   changed();
+  stopWaiting();
   endRest();
 }
 
@@ -63,15 +79,16 @@ async function route() {
 function changed(family) {
   screen.outdated ||= !family || (screen.view.follows?.includes(family) ?? true);
   wanted = true;
-  if (!loading) void keepLoading();
+  if (!busy) void keepLoading();
 }
 
 async function keepLoading() {
-  for (loading = true; wanted; await takeRest()) {
+  for (busy = true; wanted; await takeRest()) {
     wanted = false;
-    if (signedIn()) await load(screen);
+    if (signedIn()) await Promise.race([load(screen), new Promise((left) => (stopWaiting = () => left(null)))]); // a slow view must not hold up the next
     if (!signedIn()) {
       hangUp();
+      closeDialog();
       status = undefined;
     }
     draw();
@@ -81,18 +98,28 @@ async function keepLoading() {
       timer = { id: setTimeout(() => ((timer.due = Infinity), changed()), again), due: Date.now() + again };
     }
   }
-  loading = false;
+  busy = false;
 }
 
 /** @returns {Promise<void>} */
 const takeRest = () => new Promise((wake) => setTimeout((endRest = wake), screen.drawn ? rest : 0));
 
+async function readStatus() {
+  askedAt ??= Date.now();
+  try {
+    project ||= (await call("system/info")).root;
+    return await call("system/status");
+  } finally {
+    askedAt = undefined;
+  }
+}
+
 /** @param {Showing} shown */
 async function load(shown) {
   const first = !shown.drawn;
+  loadedAt = new Date();
   try {
-    project ||= (await call("system/info")).root;
-    status = await call("system/status");
+    status = await readStatus();
     reachable = true;
     listen(changed);
     if (!shown.outdated) return;
@@ -112,7 +139,10 @@ async function load(shown) {
 
 const focusHeading = () => document.querySelector("h1")?.focus({ preventScroll: true });
 
-function draw() {
+const draw = () => watchMoves(drawPage);
+
+function drawPage() {
+  const frozen = askedAt !== undefined && Date.now() - askedAt > patience;
   const { view, drawn, problem } = screen;
   if (!signedIn()) {
     document.title = "claude-flow";
@@ -127,13 +157,30 @@ function draw() {
   paint(byId("app"), [
     h("button.skip", { type: "button", onclick: focusHeading }, "Skip to the content"),
     header(),
-    !reachable && h("p.notice.wary.offline", { role: "alert" },
+    (!reachable || frozen) && h("p.notice.wary.offline", { role: "alert" },
       "The daemon is not answering, so this may be out of date. It resumes when one is back: ", h("code", {}, "claude-flow restart")),
-    h("main", { key: location.hash }, drawn && status
+    h("main", { key: screen.visit }, drawn && status
       ? [problem && h("p.notice.bad", { role: "alert" }, problem), view.draw(status)]
-      : problem && h("div.panel", {}, empty("This cannot be shown", problem, h("a.button", { href: "#/" }, "Go to the overview")))),
-    h("footer", {}, h("span.muted.grow.clipped", {}, project), button("Light or dark", switchTheme), button("Sign out", () => attempt(signOut))),
+      : problem ? h("div.panel", {}, empty("This cannot be shown", problem, h("a.button", { href: "#/" }, "Go to the overview"))) : loading()),
+    signOutProblem && h("p.notice.bad.unsigned", { role: "alert" }, `Sign-out failed: ${signOutProblem}. This browser is still signed in, so try again.`),
+    h("footer", {}, h("span.muted.grow.clipped", {}, project), button("Light or dark", switchTheme), button("Sign out", leave)),
   ]);
+}
+
+async function leave() {
+  signOutProblem = await signOut().then(() => "", (error) => (signedIn() ? reasonOf(error) : ""));
+  draw();
+  changed();
+}
+
+/** Keeps the clocks going, and loads again once the day has changed or much time has passed. */
+function tick() {
+  const now = new Date();
+  if (document.hidden || !signedIn() || screen.visit === 0) return;
+  if (now.getDate() !== loadedAt.getDate() || now.getTime() - loadedAt.getTime() > longestRest) changed();
+  // Only the status tells a frozen daemon from a view that is slow to load.
+  if (busy && askedAt === undefined && now.getTime() - loadedAt.getTime() > patience) readStatus().catch(() => {});
+  draw();
 }
 
 function header() {
@@ -159,7 +206,9 @@ function applyTheme() {
 
 applyTheme();
 addEventListener("hashchange", route);
+addEventListener("redraw", draw);
 addEventListener("refresh", () => changed());
 addEventListener("storage", () => changed()); // another tab has signed in or out
-setInterval(() => screen.drawn && !document.hidden && draw(), 1000); // for the clocks
+document.addEventListener("visibilitychange", tick);
+setInterval(tick, 1000);
 void route();

@@ -1,39 +1,79 @@
-// A patch, file by file.
+// A task's changes, file by file. A file's patch is loaded when it is opened.
 
-import { h } from "./dom.js";
+import { call } from "./api.js";
+import { reasonOf } from "./dialog.js";
+import { h, redraw } from "./dom.js";
 import { visible } from "./format.js";
+import { Pager, badge, loading } from "./parts.js";
+import { drawHunks } from "./patch.js";
+
+/** A file is open at first if it has at most smallFile changed lines, and is among the first openFiles such. */
+const [smallFile, openFiles] = [400, 8];
 
 /** @type {Record<string, string>} */
-const kinds = { "+": "added", "-": "removed", "@": "hunk" };
+const statuses = { A: "new", D: "deleted", R: "renamed", T: "another type" };
 
-/** How many bytes of a patch tasks/status gives. One that was cut is longer, by a note. */
-const maxDiff = 200_000;
+export class Diff {
+  pager = new Pager(100, "files");
+  /** The commits and the page that files is of. */
+  loaded = "";
+  /** The branch that the task started from. */
+  base = "";
+  problem = "";
+  /** @type {FileDiff[]} */
+  files = [];
+  /** @type {Map<string, Content>} What each opened file shows, kept since the page is drawn every second. */
+  patches = new Map();
 
-/** The last patch that was drawn, since the page is drawn every second. */
-let last = { patch: "", isCut: false, drawn: /** @type {Content} */ (null) };
+  /** @param {string} taskId */
+  constructor(taskId) {
+    this.taskId = taskId;
+  }
 
-/** @param {string} patch @param {Changes} changes */
-export function drawDiff(patch, { files, from, commit }) {
-  if (!patch) return h("p.muted", {}, "It changed no file.");
-  if (patch !== last.patch) last = { patch, isCut: new Blob([patch]).size > maxDiff, drawn: patch.split(/(?:^|\n)diff --git /).slice(1).map(file) };
-  const cut = last.isCut && h("p.notice.wary", {},
-    "Only the beginning of this patch is shown. For all of it: ", h("code", {}, `git diff ${from.slice(0, 12)} ${commit.slice(0, 12)}`),
-    ". It changes ", visible(files.join(", ")), ".");
-  return [cut, last.drawn];
+  /** @param {Changes} [changes] */
+  async load(changes) {
+    const wanted = changes && `${changes.from} ${changes.commit} ${this.pager.offset}`;
+    if (!wanted || wanted === this.loaded) return;
+    try {
+      const { files, base } = await this.pager.load("tasks/diff", { taskId: this.taskId });
+      Object.assign(this, { files, base, loaded: wanted, problem: "", patches: new Map() });
+    } catch (error) {
+      this.problem = reasonOf(error);
+    }
+  }
+
+  /** @param {string} path @param {Changes} changes */
+  async open(path, changes) {
+    const [{ patches, taskId }, { from, commit }] = [this, changes];
+    if (patches.has(path)) return;
+    patches.set(path, loading());
+    try {
+      const { patch = "", truncated } = await call("tasks/diff", { taskId, path });
+      patches.set(path, [
+        truncated && h("p.notice.wary", {}, "Only the beginning of this patch is shown. For all of it: ", h("code", {}, `git diff ${from.slice(0, 12)} ${commit.slice(0, 12)}`)),
+        drawHunks(patch),
+      ]);
+    } catch (error) {
+      patches.set(path, h("p.notice.bad", {}, reasonOf(error), " ",
+        h("button", { type: "button", onclick: () => (patches.delete(path), this.open(path, changes)) }, "Try again")));
+    }
+    redraw();
+  }
+
+  /** @param {Changes} changes */
+  draw(changes) {
+    if (this.problem) return h("p.notice.bad", {}, this.problem);
+    if (this.files.length === 0) return h("p.muted", {}, "It changed no file.");
+    const small = this.files.filter(({ added, removed }) => added + removed > 0 && added + removed <= smallFile).slice(0, openFiles);
+    return [
+      this.files.map((file) =>
+        h("details.file", { key: `${this.loaded} ${file.path}`, open: small.includes(file), ontoggle: () => this.open(file.path, changes) },
+          h("summary", {},
+            h("code.grow", {}, file.oldPath && `${visible(file.oldPath)} → `, visible(file.path)),
+            statuses[file.status] && badge("", statuses[file.status]),
+            file.binary ? badge("", "binary") : file.added + file.removed > 0 && [h("span.plus", {}, "+", file.added), h("span.minus", {}, "−", file.removed)]),
+          this.patches.get(file.path) ?? loading())),
+      this.pager.draw(),
+    ];
+  }
 }
-
-/** @param {string} section */
-function file(section) {
-  const all = section.replace(/\n$/, "").split(/\r?\n/);
-  const start = all.findIndex((line) => line.startsWith("@@"));
-  const head = start < 0 ? all : all.slice(0, start);
-  const lines = [...head.slice(1).filter((line) => !/^(index |--- |\+\+\+ )/.test(line)), ...all.slice(head.length)];
-  const name = /^a\/(.+) b\/\1$/.exec(head[0])?.[1] ?? head[0];
-  const tally = (/** @type {string} */ sign) => lines.filter((line) => line.startsWith(sign)).length;
-  return h("details.file", { key: name, open: lines.length < 400 },
-    h("summary", {}, h("code.grow", {}, visible(name)), h("span.plus", {}, "+", tally("+")), h("span.minus", {}, "−", tally("-"))),
-    patchLines(lines));
-}
-
-/** @param {string[]} lines */
-export const patchLines = (lines) => h("pre.patch", { tabindex: 0 }, lines.map((line) => h("span", { class: kinds[line[0]] }, `${visible(line)}\n`)));

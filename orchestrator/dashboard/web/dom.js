@@ -8,7 +8,8 @@ const painted = new WeakMap();
 
 /**
  * @param {string} tag An element's name, followed by any classes, as in "p.muted".
- * @param {Props} props Attributes, handlers such as onclick, and a key that tells it from its siblings.
+ * @param {Props} props Attributes, handlers such as onclick, a key that tells it from its siblings,
+ * and mounted, which is called with the element once it is first on the page.
  * @param {Content[]} content
  * @returns {Shape}
  */
@@ -51,10 +52,12 @@ function update(node, shape, parent) {
     return node ?? document.createTextNode(shape);
   }
   const element = node instanceof Element ? node : document.createElementNS(shape.tag === "svg" ? svg : parent.namespaceURI, shape.tag);
+  if (painted.get(element) === shape) return element; // so a shape that a view keeps costs nothing to draw again
   const before = painted.get(element)?.props ?? {};
+  if (element !== node && shape.props.mounted) queueMicrotask(() => shape.props.mounted?.(element));
   for (const name in { ...before, ...shape.props }) {
     const value = shape.props[name];
-    if (name === "key" || value === before[name]) continue;
+    if (name === "key" || name === "mounted" || value === before[name]) continue;
     if (name.startsWith("on")) Object.assign(element, { [name]: value ?? null });
     else if (value === undefined || value === false) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : String(value));
@@ -66,6 +69,9 @@ function update(node, shape, parent) {
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** Asks for the view to be drawn again, with what it has. */
+export const redraw = () => dispatchEvent(new Event("redraw"));
 
 /** Asks for the view to be loaded and drawn again. */
 export const refresh = () => dispatchEvent(new Event("refresh"));

@@ -1,9 +1,9 @@
 // What the daemon found when it compared work with its base.
 
-import { patchLines } from "./diff.js";
 import { h } from "./dom.js";
 import { plain, visible } from "./format.js";
 import { badge } from "./parts.js";
+import { drawPatch, namesIn } from "./patch.js";
 
 /** @type {Record<string, [string, string]>} The tone and the words of each. */
 const standings = {
@@ -15,8 +15,8 @@ const verdicts = {
   approved: ["passed", "approved"], rejected: ["failed", "rejected"], unclear: ["failed", "no clear verdict"], unavailable: ["pending", "could not run"],
 };
 
-/** @param {Evidence} evidence */
-export const drawEvidence = ({ summary, edited, flaky, baseFailures, review, findings }) =>
+/** @param {Evidence} evidence @param {(finding: Finding) => Content} [actions] What goes below a finding's lines. */
+export const drawEvidence = ({ summary, edited, flaky, baseFailures, review, findings }, actions) =>
   h("div.evidence", {},
     h("p", {}, visible(summary)),
     edited?.map((name) => item(badge("", "tests edited"), [h("code", {}, visible(name)), " also passes as it was."])),
@@ -25,7 +25,7 @@ export const drawEvidence = ({ summary, edited, flaky, baseFailures, review, fin
       item(badge(accepted ? "" : "pending", accepted ? "accepted by a person" : "not accepted"), [h("code", {}, visible(name)), " also fails on the base."],
         message && h("pre", { tabindex: 0 }, visible(plain(message))))),
     review && item(badge(...(verdicts[review.verdict] ?? ["", review.verdict])), `Review by ${review.runtime}`, quote(review.text)),
-    findings?.map(finding));
+    findings?.map((one) => finding(one, actions?.(one))));
 
 /** Someone else's words. @param {string} [words] */
 export const quote = (words) => words?.trim() && h("blockquote.prose", { tabindex: 0 }, visible(plain(words.trim())));
@@ -33,12 +33,13 @@ export const quote = (words) => words?.trim() && h("blockquote.prose", { tabinde
 /** @param {Shape} mark @param {Content} words @param {Content[]} details */
 const item = (mark, words, ...details) => h("div.item", {}, h("p", {}, mark, " ", words), details);
 
-/** @param {Finding} finding */
-const finding = ({ message, tests = [], files = [], patch = "", standing = "" }) =>
+/** @param {Finding} finding @param {Content} actions */
+const finding = ({ message, tests = [], files = [], patch = "", standing = "" }, actions) =>
   item(badge(...(standings[standing] ?? ["", standing])), visible(message),
     names("Tests", tests, message),
-    names("Files", files, patch),
-    patch && patchLines(patch.replace(/\n$/, "").split(/\r?\n/)));
+    names("Files", files, namesIn(patch).join("\n")),
+    patch && drawPatch(patch),
+    actions);
 
 /** Lists names, unless all are in a text that is shown. @param {string} title @param {string[]} all @param {string} shown */
 const names = (title, all, shown) => all.some((name) => !shown.includes(name)) && h("p.muted", {}, `${title}: `, h("code", {}, visible(all.join(", "))));

@@ -6,7 +6,7 @@ export const short = (id) => id.slice(-6);
 /** Words a sentence of the daemon's for the page. @param {string} [sentence] */
 export const brief = (sentence) => sentence?.replace(/: claude-flow approvals allow \w+$/, ", under Approvals").replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, short);
 
-/** @param {Task} task */
+/** @param {Pick<Task, "name" | "description">} task */
 export const label = (task) => task.name || task.description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
 
 /** @param {{status: string}} work */
@@ -33,12 +33,16 @@ function length(milliseconds) {
   return `${Math.floor(seconds / 3600)}h ${Math.floor((seconds % 3600) / 60)}m`;
 }
 
+/** Such as "1h 59m". @param {number} n Of the small unit. @param {number} per @param {string} large @param {string} small */
+const twoUnits = (n, per, large, small) => `${Math.floor(n / per)}${large}${n % per ? ` ${n % per}${small}` : ""}`;
+
 /** @param {string} time */
 export function ago(time) {
   const minutes = (Date.now() - Date.parse(time)) / 60_000;
   const far = Math.abs(minutes);
   if (far < 1) return minutes < -0.1 ? "in a moment" : "just now";
-  const amount = far < 60 ? `${Math.floor(far)}m` : far < 2880 ? `${Math.floor(far / 60)}h` : `${Math.floor(far / 1440)}d`;
+  const whole = minutes < 0 ? Math.ceil(far) : Math.floor(far); // a wait is never shown as shorter than it is
+  const amount = whole < 60 ? `${whole}m` : whole < 2880 ? twoUnits(whole, 60, "h", "m") : twoUnits(Math.floor(whole / 60), 24, "d", "h");
   return minutes < 0 ? `in ${amount}` : `${amount} ago`;
 }
 

@@ -4,6 +4,8 @@ import { dismissTask, newTask, retryTask } from "./actions.js";
 import { call } from "./api.js";
 import { h } from "./dom.js";
 import { compact, cost, count, dollars, tokens } from "./format.js";
+import { actionButton } from "./guard.js";
+import { holdBadge } from "./holds.js";
 import { badge, button, empty, heading, meta, panel, taskLink, taskRow, time } from "./parts.js";
 
 /** @returns {View} */
@@ -14,12 +16,15 @@ export function overview() {
   let days = [];
   /** @type {Run[]} */
   let runs = [];
+  /** @type {Hold[]} */
+  let holds = [];
   return {
     title: () => "Overview",
     async load() {
       const lists = ["running", "queued", "pending", "completed"].map(async (status) =>
         (await call("tasks/list", { status, limit: status === "completed" ? 50 : 6 })).tasks);
-      [{ days }, { runs }, running, queued, pending, completed] = await Promise.all([call("system/spending"), call("workflow/status", { limit: 3 }), ...lists]);
+      [{ days }, { runs }, { holds }, running, queued, pending, completed] =
+        await Promise.all([call("system/spending"), call("workflow/status", { limit: 3 }), call("system/holds"), ...lists]);
       completed = completed.filter((task) => !task.runId && !task.parentId).slice(0, 5); // a run or a parent stands for the others
     },
     draw(status) {
@@ -47,7 +52,7 @@ export function overview() {
           h("div.stack", {},
             panel("Spending", chart(days, status.usage)),
             completed.length > 0 && panel("Completed", h("ul", {}, completed.map(taskRow))),
-            runs.length > 0 && panel("Latest runs", h("ul", {}, runs.map(runRow))))),
+            runs.length > 0 && panel("Latest runs", h("ul", {}, runs.map((run) => runRow(run, holds)))))),
       ];
     },
   };
@@ -56,9 +61,10 @@ export function overview() {
 /** @param {string} name @param {Content} value @param {string} [tone] */
 const tile = (name, value, tone) => h("div.tile", { key: name, class: tone }, h("dt", {}, name), h("dd", {}, value));
 
-/** @param {Run} run */
-const runRow = (run) =>
-  h("li.row", { key: run.id }, h("div.grow", {}, h("a", { href: `#/runs/${run.id}` }, run.name), meta(time(run.createdAt), cost(run.usage))), badge(run.status));
+/** @param {Run} run @param {Hold[]} holds */
+const runRow = (run, holds) =>
+  h("li.row", { key: run.id }, h("div.grow", {}, h("a", { href: `#/runs/${run.id}` }, run.name), meta(time(run.createdAt), cost(run.usage))),
+    holdBadge(holds.filter((hold) => hold.runId === run.id), badge(run.status)));
 
 /** @param {Status} status */
 function needs({ attention, attentionTotal }) {
@@ -75,13 +81,15 @@ function needs({ attention, attentionTotal }) {
 }
 
 /** A yes and a merge are offered only where what they cover is shown. @param {Need} need */
-function remedies({ kind, taskId = "" }) {
-  const dismiss = button("Dismiss", () => dismissTask(taskId));
+function remedies({ kind, taskId = "", name, revision }) {
+  const task = { id: taskId, name, description: "", revision };
+  const dismiss = actionButton("Dismiss", () => dismissTask(task));
   switch (kind) {
     case "approval": return h("a.button", { href: "#/approvals" }, "Answer");
     case "unmerged": return [h("a.button", { href: `#/tasks/${taskId}` }, "Review"), dismiss];
+    case "blocked":
     case "pullRequest": return h("a.button", { href: `#/tasks/${taskId}` }, "Open");
-    case "failed": return [button("Retry", () => retryTask(taskId)), dismiss];
+    case "failed": return [button("Retry", () => retryTask(task)), dismiss];
     default: return null;
   }
 }

@@ -1,5 +1,6 @@
 // The pieces that several views are made of.
 
+import { parameter, setParameters } from "./address.js";
 import { call } from "./api.js";
 import { h, refresh } from "./dom.js";
 import { ago, brief, costOf, label, short, took } from "./format.js";
@@ -20,16 +21,23 @@ export const toneOf = (status) => tones[status] ?? "quiet";
 /** @param {string} status @param {string} [words] */
 export const badge = (status, words = status) => h("span.badge", { class: toneOf(status) }, words);
 
+/** A failure that was allowed is not shown as one that needs mending. @param {{status: string, allowFailure?: boolean}} task */
+export const shownStatus = ({ status, allowFailure }) => (status === "failed" && allowFailure ? "failed, as allowed" : status);
+
 /** Whether anything but the worker's own word stands behind a completed task. @param {Task} task */
 export function evidence(task) {
   if (task.held) return badge("approval", "needs you");
-  if (task.status !== "completed") return task.status === "failed" && task.allowFailure && badge("", "allowed to fail");
+  if (task.status !== "completed") return task.status === "cancelled" && canMerge(task) && badge("unmerged");
   return [
     task.verified ? badge("verified") : (!task.command || whyNotVerified(task)) && badge("unverified", "not verified"),
     !task.verified && whyNotVerified(task) && badge("", whyNotVerified(task)),
     task.changes?.merged ? badge(task.changes.landed?.revertedBy ? "reverted" : "merged") : task.changes?.files.length === 0 && !task.command && !task.evidence?.noChange && badge("", "no changes"),
   ];
 }
+
+/** Whether it has ended with finished work that its base lacks, as it also has if its merge was cancelled. @param {Task} task */
+export const canMerge = ({ status, attempts, changes }) =>
+  Boolean(changes?.branch && changes.files.length > 0 && !changes.merged) && (status === "completed" || status === "cancelled" && attempts.at(-1)?.outcome === "completed");
 
 /** What kept checked work from being verified, or "". @param {Task} task */
 function whyNotVerified({ evidence }) {
@@ -56,6 +64,12 @@ export const panel = (title, ...content) => h("section.panel", { key: title }, h
 export const empty = (title, advice, next) =>
   h("div.empty", {}, h("p.lead", {}, title), h("p", {}, advice), typeof next === "string" ? h("code.command", {}, next) : next);
 
+/** @param {string} [words] */
+export const loading = (words = "Loading…") => h("p.muted.loading", { role: "status" }, words);
+
+/** Names and their values, without those that have none. @param {[string, Content][]} list */
+export const facts = (list) => h("dl.facts", {}, list.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+
 /** @param {string} words @param {() => unknown} onclick @param {string} [kind] primary or danger */
 export const button = (words, onclick, kind) => h("button", { type: "button", key: words, class: kind, onclick }, words);
 
@@ -70,8 +84,8 @@ export const taskFacts = (task) =>
 /** @param {Task} task */
 export const taskRow = (task) =>
   h("li.row", { key: task.id },
-    h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, brief(task.waitingOn ?? task.message)), taskFacts(task)),
-    h("div.badges", {}, task.held || task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(task.status)));
+    h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, brief(task.waitingOn ?? task.error?.message ?? task.message)), taskFacts(task)),
+    h("div.badges", {}, task.held || task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(shownStatus(task))));
 
 /** @param {string[]} columns @param {[string, ...Content[]][]} rows Each begins with its key. */
 export const table = (columns, rows) =>
@@ -81,33 +95,41 @@ export const table = (columns, rows) =>
 
 /** Which part of a long list is shown. */
 export class Pager {
-  offset = 0;
   total = 0;
 
-  /** @param {number} limit */
-  constructor(limit) {
+  /** @param {number} limit @param {string} name Of the parameter that keeps its offset in the address. */
+  constructor(limit, name = "skip") {
     this.limit = limit;
+    this.name = name;
+    this.offset = Math.max(0, parseInt(parameter(name)) || 0);
+  }
+
+  /** @param {number} offset */
+  turnTo(offset) {
+    if (offset !== this.offset) setParameters({ [this.name]: offset ? String(offset) : "" });
+    this.offset = offset;
   }
 
   /**
    * @template {Paged} Method
    * @param {Method} method
    * @param {object} [params]
+   * @param {(key: string, value: unknown) => unknown} [reviver]
    * @returns {Promise<Results[Method]>}
    */
-  async load(method, params) {
-    const result = await call(method, { ...params, limit: this.limit, offset: this.offset });
+  async load(method, params, reviver) {
+    const result = await call(method, { ...params, limit: this.limit, offset: this.offset }, reviver);
     this.total = result.total;
     if (this.offset === 0 || this.offset < this.total) return result;
     this.offset = Math.max(0, Math.ceil(this.total / this.limit) - 1) * this.limit; // the list has shrunk
-    return this.load(method, params);
+    return this.load(method, params, reviver);
   }
 
   draw() {
     const { offset, limit, total } = this;
     /** @param {string} name @param {string} arrow @param {number} to */
     const turn = (name, arrow, to) =>
-      h("button", { type: "button", "aria-label": name, disabled: to < 0 || to >= total, onclick: () => ((this.offset = to), refresh()) }, arrow);
+      h("button", { type: "button", "aria-label": name, disabled: to < 0 || to >= total, onclick: () => (this.turnTo(to), refresh()) }, arrow);
     return total > limit && h("div.pager", {},
       turn("Previous page", "‹", offset - limit),
       h("span", {}, offset + 1, "–", Math.min(total, offset + limit), " of ", total),
@@ -115,9 +137,14 @@ export class Pager {
   }
 }
 
-/** @param {string} prompt @param {(words: string) => void} changed */
-export const searchBox = (prompt, changed) =>
+/** A box whose words are the parameter "search" of the address. @param {string} prompt @param {() => void} changed */
+export const searchBox = (prompt, changed, maxlength = 1000) =>
   h("input.search", {
-    type: "search", placeholder: prompt, "aria-label": prompt, maxlength: 1000,
-    oninput: (event) => (changed(/** @type {HTMLInputElement} */ (event.target).value), refresh()),
+    type: "search", placeholder: prompt, "aria-label": prompt, maxlength,
+    mounted: (box) => (/** @type {HTMLInputElement} */ (box).value = parameter("search")),
+    oninput(event) {
+      setParameters({ search: /** @type {HTMLInputElement} */ (event.target).value.trim() });
+      changed();
+      refresh();
+    },
   });

@@ -2,12 +2,14 @@
 
 import { cancelTask, mergeTask, recheckTask, retryTask, revertTask } from "./actions.js";
 import { call } from "./api.js";
-import { drawDiff } from "./diff.js";
+import { drawChecks } from "./checks.js";
+import { Diff } from "./diff.js";
 import { h } from "./dom.js";
 import { drawEvidence } from "./evidence.js";
-import { brief, compact, cost, costOf, ended, label, parts, plain, short, span, tokens, took, visible } from "./format.js";
+import { brief, compact, cost, costOf, ended, label, parts, short, span, tokens, took, visible } from "./format.js";
+import { actionButton } from "./guard.js";
 import { drawHeldWork } from "./held.js";
-import { badge, button, evidence, heading, meta, panel, taskLink, time } from "./parts.js";
+import { badge, button, canMerge, evidence, facts, heading, meta, panel, shownStatus, taskLink, time } from "./parts.js";
 import { Transcript } from "./transcript.js";
 
 /** @param {string} taskId @returns {View} */
@@ -18,16 +20,8 @@ export function task(taskId) {
   let agent;
   /** @type {Approval | undefined} The question about its own work, if that is held. */
   let approval;
-  let patch = { commit: "", text: "", problem: "" };
+  const diff = new Diff(taskId);
   const transcript = new Transcript(taskId);
-
-  async function loadPatch() {
-    const commit = t.changes?.commit ?? "";
-    if (commit === patch.commit) return;
-    patch = await call("tasks/status", { taskId, diff: true }).then(
-      ({ diff = "" }) => ({ commit, text: diff, problem: "" }),
-      (error) => ({ commit: "", text: "", problem: error.message }));
-  }
 
   async function loadApproval() {
     const approvalId = t.held?.taskId === t.id ? t.held.approvalId : undefined;
@@ -40,23 +34,22 @@ export function task(taskId) {
     async load() {
       t = (await call("tasks/status", { taskId })).task;
       if (t.assignedAgent !== agent?.id) agent = t.assignedAgent ? (await call("agents/info", { agentId: t.assignedAgent })).agent : undefined;
-      await Promise.all([transcript.load(t), loadPatch(), loadApproval()]);
+      await Promise.all([transcript.load(t), diff.load(t.changes), loadApproval()]);
     },
     draw: ({ attention }) => [
-      heading(label(t), actions(t)),
-      h("div.summary", {}, h("div.badges", { id: "standing" }, badge(t.status), evidence(t)),
-        meta(h("code", { title: t.id }, short(t.id)), took(t), costOf(t), agent && `${agent.name} on ${agent.runtime}`)),
-      t.error && h("p.notice.bad", {}, t.error.message),
+      heading(label(t), actions(t, diff.base)),
+      h("div.summary", {}, h("div.badges", { id: "standing" }, badge(shownStatus(t)), evidence(t)),
+        meta(h("code", { title: t.id }, short(t.id)), took(t), costOf(t), agent && [h("a", { href: `#/tasks?agent=${agent.id}` }, agent.name), ` on ${agent.runtime}`])),
+      t.error && h("p.notice", { class: t.allowFailure ? "quiet" : "bad" }, t.error.message),
       t.attempts.at(-1)?.warnings?.map((warning) => h("p.notice.wary", {}, warning)),
       !approval && waiting(t, attention),
       h("div.columns.wide-first", {},
         h("div.stack", {},
           approval
-            ? h("section.panel.question", { key: approval.id }, h("h2", {}, "It needs you"), drawHeldWork(approval))
+            ? h("section.panel.question", { key: approval.id }, h("h2", {}, "It needs you"), drawHeldWork(approval, t))
             : t.evidence && panel("Evidence", drawEvidence(t.evidence)),
-          Boolean(t.verify?.length) && panel("Checks", checks(t)),
-          t.changes && panel("Changes", whereWorkIs(t.changes),
-            patch.problem ? h("p.notice.bad", {}, patch.problem) : drawDiff(patch.text, t.changes)),
+          Boolean(t.verify?.length) && panel("Checks", drawChecks(t)),
+          t.changes && panel("Changes", whereWorkIs(t.changes), diff.draw(t.changes)),
           t.changes?.leftOut && panel("Not on the branch", h("ul", {}, t.changes.leftOut.map(leftOutRow))),
           !t.command && t.output?.text.trim() && panel("The agent's own account", h("p.prose", {}, t.output.text)),
           panel(t.command ? "Output" : "Transcript", transcript.draw(t))),
@@ -84,26 +77,17 @@ function whereWorkIs({ merged, landed, branch }) {
   return meta(["Merged into ", h("code", {}, visible(landed.branch)), " as ", commit(landed.commit)], landed.revertedBy && ["reverted by ", commit(landed.revertedBy)]);
 }
 
-/** @param {Task} t */
-function actions(t) {
-  if (!ended(t)) return button("Cancel", () => cancelTask(t.id), "danger");
-  if (t.changes?.landed) return !t.changes.landed.revertedBy && !t.parentId && button("Revert", () => revertTask(t.id));
-  const unmerged = Boolean(t.changes?.branch && t.changes.files.length > 0 && !t.changes.merged);
-  if (t.status === "completed") return unmerged && [button("Send back", () => retryTask(t.id)), button("Merge", () => mergeTask(t.id), "primary")];
-  return t.status !== "skipped" && [
-    t.status === "failed" && t.error?.kind === "verify" && button("Check again", () => recheckTask(t.id)),
-    button("Retry", () => retryTask(t.id), "primary"),
+/** @param {Task} t @param {string} base */
+function actions(t, base) {
+  const landed = t.changes?.landed;
+  if (!ended(t)) return button("Cancel", () => cancelTask(t), "danger");
+  if (landed) return !landed.revertedBy && !t.parentId && button("Revert", () => revertTask(t, landed));
+  if (canMerge(t)) return [button("Send back", () => retryTask(t)), button("Merge", () => mergeTask(t, base), "primary")];
+  return t.status !== "skipped" && t.status !== "completed" && [
+    t.status === "failed" && t.error?.kind === "verify" && actionButton("Check again", () => recheckTask(t)),
+    button("Retry", () => retryTask(t), "primary"),
   ];
 }
-
-/** @param {Task} t */
-const checks = (t) => [
-  t.checks.map(({ command, passed, result }, i) =>
-    h("details.check", { key: `${t.attempts.length} ${i} ${passed}`, open: !passed },
-      h("summary", {}, badge(passed ? "passed" : "failed"), h("code.grow", {}, command), h("span.muted", {}, `${result.duration.toFixed(1)}s`)),
-      h("pre", { tabindex: 0 }, plain(result.stdout + result.stderr).trimEnd() || `It printed nothing, and ended with status ${result.statusCode}.`))),
-  t.verify?.slice(t.checks.length).map((command) => h("p.check", {}, badge("", "not run"), h("code.grow", {}, command))),
-];
 
 /** @param {LeftOut} left */
 const leftOutRow = ({ name, reason, keptAt }) =>
@@ -117,8 +101,7 @@ const attemptRow = (a) =>
 
 /** @param {Task} t */
 function about(t) {
-  /** @type {[string, Content][]} */
-  const facts = [
+  return facts([
     ["Created", [time(t.createdAt), ` by ${t.createdBy}`]],
     ["Ended", time(t.completedAt)],
     ["Tokens", tokens(t.usage) > 0 && compact(tokens(t.usage))],
@@ -127,6 +110,5 @@ function about(t) {
     ["Reverts", t.reverts && taskLink(t.reverts)],
     ["Parent", t.parentId && taskLink(t.parentId)],
     ["After", t.dependencies.length > 0 && [t.dependencies.slice(0, 20).map((id) => [taskLink(id), " "]), t.dependencies.length > 20 && "…"]],
-  ];
-  return h("dl.facts", {}, facts.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  ]);
 }
