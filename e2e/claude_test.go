@@ -34,7 +34,8 @@ func TestClaudeCodeIsNotBelievedUntilTheCheckPasses(t *testing.T) {
 			return testkit.Reply{Text: "All fixed, and the tests pass."}
 		}
 		testkit.Equal(t, slices.DeleteFunc(slices.Clone(turn.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp__") }), strings.Fields(`mcp__flow__memoryExport mcp__flow__memoryImport mcp__flow__memoryQuery mcp__flow__memoryStore mcp__flow__memoryUpdate
-			mcp__flow__tasksAssign mcp__flow__tasksCancel mcp__flow__tasksCreate mcp__flow__tasksLogs mcp__flow__tasksProgress mcp__flow__tasksRetry mcp__flow__tasksStatus mcp__flow__tasksWait`))
+			mcp__flow__tasksAnswer mcp__flow__tasksAsk mcp__flow__tasksAssign mcp__flow__tasksCancel mcp__flow__tasksCreate mcp__flow__tasksGiveUp
+			mcp__flow__tasksLogs mcp__flow__tasksProgress mcp__flow__tasksRetry mcp__flow__tasksStatus mcp__flow__tasksTell mcp__flow__tasksWait`))
 		const file = "add.sh"
 		return nextReply(turn,
 			testkit.Reply{Tool: "Read", Input: testkit.JSON(`{"file_path":%s}`, file)},

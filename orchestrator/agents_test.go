@@ -162,3 +162,19 @@ func TestAnInterruptionDoesNotHideTheCheckThatFailed(t *testing.T) {
 	testkit.OK(t, d.Close(t.Context()))
 	testkit.Has(t, reopen(t, d.dir, runtime).wait(id).Text("output.text"), "the daemon was stopped", "41\n42")
 }
+
+func TestAnAgentThatWasMadeForOneRuntimeOrTypeTakesNoOtherWork(t *testing.T) {
+	t.Parallel()
+	const settings = `{"runtimes":{"cheap":{"command":"sh","args":["-c","echo cheap; head -c 20"]},"dear":{"command":"echo","args":["dear"]}},"orchestrator":{"defaultRuntime":%s}}`
+	d := open(t, string(params(settings, "cheap")))
+	testkit.Equal(t, d.wait(d.create(`"runtime":"dear"`)).Text("output.text"), "dear\n")
+	testkit.Has(t, d.wait(d.create(`"assignToAgentType":"researcher"`)).Text("output.text"), "You are a researcher")
+	for range 4 {
+		testkit.Equal(t, d.wait(d.create(`"name":"n"`)).Text("output.text"), "cheap\nYou are a software a")
+	}
+	d.reload(string(params(settings, "dear")))
+	for range 2 {
+		testkit.Equal(t, d.wait(d.create(`"name":"n"`)).Text("output.text"), "dear\n")
+	}
+	testkit.Equal(t, d.call("agents/list", `{}`).Text("total"), "3")
+}

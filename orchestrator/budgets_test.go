@@ -100,3 +100,54 @@ func TestAnAttemptThatIsCutOffDoesNotCostItsWholeBudget(t *testing.T) {
 	}))
 	testkit.Equal(t, d.wait(d.create(`"budget":{"usd":50}`)).Text("output.text"), "48")
 }
+
+// counting is an agent that reports tokens and no cost, for as long as it is let.
+func counting(ctx context.Context, job agents.Job) (result agents.Result, _ error) {
+	for ctx.Err() == nil {
+		result.Usage = result.Usage.Plus(tasks.Usage{InputTokens: 100_000, CachedTokens: 90_000, OutputTokens: 1000})
+		job.Report(agents.Progress{Usage: result.Usage})
+	}
+	return result, ctx.Err()
+}
+
+func TestARuntimeThatReportsOnlyTokensIsStoppedAtItsDollars(t *testing.T) {
+	t.Parallel()
+	for prices, want := range map[string]string{
+		`,"prices":{"input":2,"output":50}`:                   `{"inputTokens":400000,"cachedTokens":360000,"outputTokens":4000,"usd":1}`,
+		`,"prices":{"input":3,"output":50,"cachedInput":0.5}`: `{"inputTokens":800000,"cachedTokens":720000,"outputTokens":8000,"usd":1}`,
+		``: `{"inputTokens":300000,"cachedTokens":270000,"outputTokens":3000,"unknown":true}`, // 20,000 tokens' worth a request, at $20 a million
+	} {
+		d := open(t, `{"runtimes":{"own":{"maxConcurrent":1`+prices+`}}}`, withRuntime(counting))
+		task := d.wait(d.create(`"budget":{"usd":1}`))
+		testkit.Equal(t, task.Text("error.kind")+task.Text("usage"), "budget"+want)
+	}
+}
+
+func TestAParentAndItsChildrenShareOneBudget(t *testing.T) {
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, nil)
+	spend := func(p puppet, usd float64) { p.job.Report(agents.Progress{Usage: tasks.Usage{USD: usd}}) }
+	id := d.createShellTask("puppet", `,"budget":{"usd":4}`)
+	parent := next()
+	childID := parent.delegate("puppet child", `,"budget":{"usd":4}`)
+	child := next()
+	spend(parent, 2)
+	spend(child, 1.5)
+	testkit.Equal(t, d.task(childID).Column("attempts", "outcome"), []string{""})
+	spend(child, 2) // half of its own, and the last of its parent's
+	testkit.Equal(t, d.wait(childID).Text("error.kind"), "budget")
+	spend(parent, 2.25)
+	task := d.wait(id)
+	testkit.Equal(t, task.Text("error.kind")+" "+task.Text("usage.usd"), "budget 4.25")
+
+	id = d.createShellTask("puppet", `,"budget":{"usd":4}`)
+	parent = next()
+	parent.delegate("puppet child", `,"budget":{"usd":4}`)
+	child = next()
+	spend(child, 1)
+	spend(parent, 3)
+	d.awaitWaiting(id, "set aside for running attempts")
+	spend(child, 1.25)
+	task = d.wait(id)
+	testkit.Equal(t, task.Text("error.kind")+" "+task.Text("usage.usd"), "budget 4.25")
+}

@@ -24,7 +24,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 		return d
 	}
 	// These examples, or their set-up, would spoil a daemon for the others.
-	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/revert tasks/allow tasks/claim tasks/progress tasks/complete system/stop query_db " +
+	isolated := strings.Fields("agents/spawn agents/terminate tasks/create tasks/merge tasks/revert tasks/allow tasks/claim tasks/progress tasks/complete tasks/ask tasks/giveUp tasks/answer tasks/tell system/stop query_db " +
 		"system/logs config/update config/reload") // these write settings, which waits for a yes while an earlier example's agent is at work
 	shared := start(t)
 	for _, tool := range new(tools.Toolsets).Catalog().Tools {
@@ -54,11 +54,14 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 				testkit.Commit(t, d.dir, "a.txt", "")
 				rejected := d.wait(d.create(`"command":"echo $DB_PASS > b.txt","env":{"DB_PASS":"hunter2"},"workspace":"worktree"`))
 				example = strings.ReplaceAll(example, "7QK2MD", rejected.Text("id"))
-			case "tasks/claim", "tasks/progress", "tasks/complete":
+			case "tasks/claim", "tasks/progress", "tasks/complete", "tasks/ask", "tasks/giveUp", "tasks/answer", "tasks/tell":
 				d.call("agents/spawn", `{"type":"worker","name":"Worker","runtime":"external"}`)
 				d.create(`"assignToAgent":"Worker"`)
 				example = strings.ReplaceAll(example, "7QK2MD", d.create(`"assignToAgent":"Worker","priority":9`))
-				example = strings.ReplaceAll(example, "cfl_TOKEN", d.call("tasks/claim", `{"agentId":"Worker"}`).Text("leaseToken"))
+				token := d.call("tasks/claim", `{"agentId":"Worker"}`).Text("leaseToken")
+				if example = strings.ReplaceAll(example, "cfl_TOKEN", token); tool.Name == "tasks/answer" {
+					d.call("tasks/ask", `{"question":"Which?","leaseToken":%s}`, token)
+				}
 			}
 			for ending, create := range map[string]func() string{
 				"7QK2MD": func() string { return d.wait(d.create(`"verify":["false"],"maxAttempts":1`)).Text("id") },

@@ -29,6 +29,8 @@ func TestARuntimeThatCannotWorkIsPaused(t *testing.T) {
 		says    string
 	}{
 		"limit":   {&agents.LimitError{Message: "no more"}, 1, "usage limit"},
+		"outage":  {&agents.LimitError{Message: "529 overloaded", Cause: agents.Outage}, 1, "overloaded or out of reach (529 overloaded)"},
+		"credit":  {&agents.LimitError{Message: "balance too low", Cause: agents.NoCredit}, 1, "no credit left"},
 		"login":   {&tasks.Error{Kind: tasks.KindAuth, Message: "who?"}, 1, "log in again"},
 		"breaker": {errors.New("it crashed"), 3, `failed 3 times in a row, last with "it crashed"`},
 	} {
@@ -84,4 +86,26 @@ func TestASilentAgentIsEndedAndRetried(t *testing.T) {
 	task := d.wait(d.create(`"name":"n"`))
 	testkit.Equal(t, task.Column("attempts", "error.kind"), []string{"stalled", ""})
 	testkit.Equal(t, task.Text("output.text"), "c1")
+}
+
+func TestAFallbackGoesOnWithTheBranchWhileARuntimeIsAtItsLimit(t *testing.T) {
+	skipGitIfShort(t)
+	t.Parallel()
+	const settings = `{"runtimes":{"own":{"fallback":"missing"},"missing":{"command":"/nowhere","fallback":"spare"},
+		"spare":{"command":"sh","args":["-c","cp half whole; echo model=$CLAUDE_FLOW_MODEL; cat"],"fallback":"own"}}}`
+	d := open(t, settings, withRuntime(func(_ context.Context, job agents.Job) (agents.Result, error) {
+		job.Report(agents.Progress{Conversation: "talk"})
+		testkit.Write(t, job.Dir, "half", "begun")
+		testkit.Write(t, job.Dir, "notes", "")
+		_, _ = job.Log.Write([]byte("Half is done.\n"))
+		return agents.Result{}, &agents.LimitError{Message: "no more", Until: time.Now().Add(time.Hour)}
+	}))
+	testkit.Commit(t, d.dir, "a.txt", "")
+	d.call("agents/spawn", `{"type":"t","name":"A","model":"large"}`)
+	task := d.wait(d.create(`"assignToAgent":"A","maxAttempts":1,"merge":true,"verify":["test -s whole"],"budget":{"usd":1}`))
+	testkit.Equal(t, standing(task)+" "+d.read("whole"), "completed true true begun")
+	testkit.Equal(t, task.Column("attempts", "runtime"), []string{"own", "spare"})
+	testkit.Has(t, task.Text("output.text"), "model=\n", "Half is done.")
+	testkit.Has(t, d.call("system/status", `{}`).Text("attention.0.reason"), "own is paused", "with spare meanwhile")
+	testkit.Has(t, d.call("config/validate", `{"config":{"runtimes":{"claude":{"fallback":"codx"}}}}`).String(), "runtimes.claude.fallback must be one of")
 }

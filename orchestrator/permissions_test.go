@@ -17,6 +17,7 @@ import (
 // permissions says what each method needs. A method that is not here fails the test, so whoever adds one must decide.
 var permissions = map[string]string{
 	"agents/spawn": "agents.spawn", "agents/list": "agents.list", "agents/info": "agents.info", "agents/terminate": "agents.terminate",
+	"tasks/ask": "tasks.progress", "tasks/giveUp": "tasks.progress", "tasks/answer": "tasks.create", "tasks/tell": "tasks.create",
 	"tasks/create": "tasks.create", "tasks/assign": "tasks.create", "tasks/retry": "tasks.create", "tasks/recheck": "tasks.create", "tasks/list": "tasks.list",
 	"tasks/status": "tasks.status", "tasks/wait": "tasks.status", "tasks/logs": "tasks.status", "tasks/cancel": "tasks.cancel",
 	"tasks/merge": "tasks.merge", "tasks/revert": "tasks.merge", "tasks/claim": "tasks.work", "tasks/complete": "tasks.work", "tasks/progress": "tasks.progress", "tasks/open": "admin.system", "tasks/prune": "admin.system",
@@ -149,7 +150,7 @@ func TestEveryMethodUnderEveryCallerOnEveryTransport(t *testing.T) {
 			}
 			listed := rpc(t, caller.url, "tools/list", `{}`, caller.headers...).Column("result.tools", "name")
 			for _, tool := range catalog.Tools {
-				if slices.Contains(listed, tool.StyledName("camel")) != (may(tool.Name) && !tool.Unlisted && !tool.Standin) {
+				if slices.Contains(listed, tool.StyledName("camel")) != (may(tool.Name) && !tool.Unlisted && !tool.Standin && (!tool.ForAttempts || name == "an attempt")) {
 					t.Errorf("%s is wrongly listed or left out", tool.Name)
 				}
 			}

@@ -111,12 +111,14 @@ const (
 	Unavailable ReviewVerdict = "unavailable" // the reviewer's runtime failed
 )
 
-// Held says that a pending task goes on only once a person has judged finished work.
+// Held says that a pending task goes on only once a person has judged finished work, or answered a question.
 type Held struct {
-	// TaskID is the task whose work that is: this one, or one that it depends on.
+	// TaskID is the task whose work or question that is: this one, one of its tries, or one that it depends on.
 	TaskID string `json:"taskId"`
-	// ApprovalID is what to give to approvals/decide.
+	// ApprovalID is what to give to approvals/decide. It is empty for a question that the task's parent is to answer.
 	ApprovalID string `json:"approvalId"`
 	// Reason says in a sentence or two what is to be judged.
 	Reason string `json:"reason"`
+	// Question is set if what is needed is tasks/answer.
+	Question *Question `json:"question,omitempty"`
 }

@@ -12,6 +12,7 @@ type Spec struct {
 	Description    string   `json:"description" min:"1" jsonschema:"What to do. It is the agent's prompt"`
 	Dependencies   []string `json:"dependencies,omitempty" max:"10000" jsonschema:"Tasks to wait for. The agent gets their results"`
 	IdempotencyKey string   `json:"idempotencyKey,omitempty" max:"200" jsonschema:"The same key returns the first task"`
+	Tries          []string `json:"tries,omitempty" max:"8" jsonschema:"Runtimes that each try it. The best work is kept"`
 	Options
 }
 

@@ -82,7 +82,9 @@ type Task struct {
 	Status            Status       `json:"status" jsonschema:"pending, queued, assigned, running, completed, failed, cancelled or skipped"`
 	Revision          string       `json:"revision,omitempty" jsonschema:"For ifRevision"`
 	WaitingOn         string       `json:"waitingOn,omitempty" jsonschema:"Why it is not running"`
-	Held              *Held        `json:"held,omitempty" jsonschema:"Finished work waits for a person: taskId, approvalId and reason"`
+	Held              *Held        `json:"held,omitempty" jsonschema:"It waits for a person: taskId, approvalId, reason, and any question"`
+	Question          *Question    `json:"question,omitempty" jsonschema:"What its agent waits to be told"`
+	Messages          []Message    `json:"messages,omitempty" jsonschema:"Questions, answers and messages"`
 	Progress          float64      `json:"progress" jsonschema:"0 to 1"`
 	Message           string       `json:"message,omitempty" jsonschema:"Its last report, or why it was cancelled or skipped"`
 	EstimatedDuration int64        `json:"estimatedDuration,omitempty" jsonschema:"Milliseconds that tasks of its type have taken on average"`
@@ -99,6 +101,8 @@ type Task struct {
 	Usage             Usage        `json:"usage,omitzero" jsonschema:"Tokens and cost"`
 	Budget            Budget       `json:"budget,omitzero" jsonschema:"Its limit"`
 
+	Tries       []Try     `json:"tries,omitempty" jsonschema:"The tasks that compete to do it"`
+	TryOf       string    `json:"tryOf,omitempty" jsonschema:"The task that it competes to do"`
 	Source      *Source   `json:"source,omitempty" jsonschema:"The checklist or issue that it is from"`
 	Reverts     string    `json:"reverts,omitempty" jsonschema:"The task that it undoes"`
 	ParentID    string    `json:"parentId,omitempty" jsonschema:"The task that delegated it"`
@@ -116,6 +120,8 @@ func (t Task) Label() string { return cmp.Or(t.Name, text.FirstLine(t.Descriptio
 type Attempt struct {
 	Number  int    `json:"number"`
 	AgentID string `json:"agentId,omitempty"`
+	// Runtime is the one that ran the agent: the agent's own, or its fallback.
+	Runtime string `json:"runtime,omitempty"`
 	// Recheck says that the attempt only judged the earlier work again.
 	Recheck bool `json:"recheck,omitempty"`
 	// Node is the worker or the daemon that ran the attempt, in a cluster.
@@ -129,6 +135,18 @@ type Attempt struct {
 	Times   Times  `json:"times,omitzero"`
 	// Warnings say what limits the result without failing it, such as a submodule that stayed empty. Those of the merge are included.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Try is one of several tasks that do another's work side by side. That task goes on with the work of the best.
+type Try struct {
+	Runtime string `json:"runtime"`
+	// TaskID is empty until the tries start.
+	TaskID string `json:"taskId,omitempty"`
+	// Rank is 1 for the best, and 0 until all have ended. Summary then says in a line how it went.
+	Rank    int    `json:"rank,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Chosen says that its work was taken.
+	Chosen bool `json:"chosen,omitempty"`
 }
 
 // Times says how many milliseconds went to each part of an attempt.
@@ -181,6 +199,7 @@ const (
 	KindDenied      ErrorKind = "denied"
 	KindDependency  ErrorKind = "dependency"
 	KindInterrupted ErrorKind = "interrupted"
+	KindGaveUp      ErrorKind = "gaveUp" // not retried: the agent says that the task cannot be done as stated
 )
 
 // Error is why an attempt or a task failed.

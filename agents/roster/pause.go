@@ -15,6 +15,8 @@ type Pause struct {
 	Reason string `json:"reason,omitempty"`
 	// Fixed is set if the provider chose Until, so a person cannot end the pause early.
 	Fixed bool `json:"fixed,omitempty"`
+	// Limited is set if the provider takes no requests, so that the runtime's fallback may go on with its tasks.
+	Limited bool `json:"limited,omitempty"`
 	// Login is set if the runtime waits for a person to log in.
 	Login bool `json:"login,omitempty"`
 	// Failures counts the runtime's own consecutive failures.

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -23,6 +24,22 @@ type Row struct {
 	Environment map[string]string `json:"environment,omitempty"`
 	// EndedWithRun is set if the agent was terminated because its run ended. Reopening the run revives it.
 	EndedWithRun bool `json:"endedWithRun,omitempty"`
+	// ByDaemon says that it was made for a task that no agent could take. Format 1 did not store that, so it may be nil.
+	ByDaemon *bool `json:"byDaemon,omitempty"`
+}
+
+// DefaultType is that of an agent which the daemon makes for a task that names no type.
+const DefaultType = "custom"
+
+// generatedSuffix follows the type in the name of an agent that the daemon made.
+var generatedSuffix = text.LazyRegexp(`^-[0-9A-Z]{6}$`)
+
+func (r *Row) madeByDaemon() bool {
+	if r.ByDaemon != nil {
+		return *r.ByDaemon
+	}
+	suffix, found := strings.CutPrefix(r.Name, r.Type)
+	return found && generatedSuffix().MatchString(suffix) && r.SystemPrompt == rolePrompt(r.Type)
 }
 
 // Change is the data of an agent:* event.
@@ -36,7 +53,7 @@ type Change struct {
 
 // Insert stores a new agent, filling in the defaults. runID is empty unless a workflow declared the agent.
 func Insert(tx *store.Tx, s agents.Spec, runID string) (*Row, error) {
-	r := &Row{Environment: s.Environment, Agent: agents.Agent{
+	r := &Row{Environment: s.Environment, ByDaemon: new(false), Agent: agents.Agent{
 		ID: store.NewID("agent"), SessionID: store.NewID("session"), Name: s.Name, Type: s.Type,
 		Capabilities:       append([]string{}, s.Capabilities...),
 		SystemPrompt:       cmp.Or(s.SystemPrompt, rolePrompt(s.Type)),
@@ -126,15 +143,27 @@ func OfRun(tx *store.Tx, runID string, live bool) ([]*Row, error) {
 
 // Eligible returns the live agents that may take the tasks in a lane, oldest first.
 // For a run's lane these are the run's own agents, or the project's if none of those fits.
-func Eligible(tx *store.Tx, lane taskdb.Lane) ([]*Row, error) {
+// One that the daemon made takes only the tasks for which it would make the same again.
+func Eligible(tx *store.Tx, lane taskdb.Lane, defaultRuntime func(*store.Tx) string) ([]*Row, error) {
 	if lane.AgentID != "" {
 		return store.CachedDocs[Row](tx, "agents", "WHERE id = ? AND live = 1", lane.AgentID)
 	}
 	roster, err := OfRun(tx, lane.RunID, true)
-	roster = slices.DeleteFunc(roster, func(r *Row) bool { return r.Lacks(lane) != "" })
+	runtime := lane.Runtime
+	roster = slices.DeleteFunc(roster, func(r *Row) bool {
+		if r.Lacks(lane) != "" {
+			return true
+		} else if !r.madeByDaemon() {
+			return false
+		}
+		if runtime == "" {
+			runtime = defaultRuntime(tx)
+		}
+		return r.Runtime != runtime || !strings.EqualFold(r.Type, cmp.Or(lane.AgentType, DefaultType))
+	})
 	if err == nil && len(roster) == 0 && lane.RunID != "" {
 		lane.RunID = ""
-		return Eligible(tx, lane)
+		return Eligible(tx, lane, defaultRuntime)
 	}
 	return roster, err
 }

@@ -65,7 +65,7 @@ func TestEligibleAgents(t *testing.T) {
 			{taskdb.Lane{AgentID: terminated.ID}, nil},
 		} {
 			var names []string
-			for _, r := range must(roster.Eligible(tx, c.lane)) {
+			for _, r := range must(roster.Eligible(tx, c.lane, nil)) {
 				names = append(names, r.Name)
 			}
 			testkit.Equal(t, names, c.want)
@@ -94,4 +94,19 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func TestAnAgentThatTheDaemonMadeTakesOnlyWhatItWouldBeMadeFor(t *testing.T) {
+	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
+		for name, byDaemon := range map[string]*bool{"custom-AB12CD": nil, "made": new(true), "custom-USERS1": new(false), "of format 1": nil} {
+			r := must(roster.Insert(tx, agents.Spec{Type: "custom", Name: name, Options: agents.Options{Runtime: "dear"}}, ""))
+			r.ByDaemon = byDaemon
+			testkit.OK(t, roster.Save(tx, r, r.Status, ""))
+		}
+		must(roster.Insert(tx, agents.Spec{Type: "other", Name: "elsewhere", Options: agents.Options{Runtime: "dear"}}, "run"))
+		count := func(lane taskdb.Lane, defaultRuntime string) int {
+			return len(must(roster.Eligible(tx, lane, func(*store.Tx) string { return defaultRuntime })))
+		}
+		testkit.Equal(t, [3]int{count(taskdb.Lane{}, "cheap"), count(taskdb.Lane{}, "dear"), count(taskdb.Lane{Runtime: "dear"}, "cheap")}, [3]int{2, 4, 4})
+	})
 }

@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/command"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -101,6 +102,12 @@ func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 		t.settings[name] = r
 	}
 	maps.Copy(t.drivers, s.embedded)
+	for _, name := range slices.Sorted(maps.Keys(t.settings)) {
+		if fallback := t.settings[name].Fallback; fallback != "" && (fallback == name || t.drivers[fallback] == nil) {
+			others := slices.DeleteFunc(slices.Sorted(maps.Keys(t.drivers)), func(other string) bool { return other == name })
+			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.fallback must be one of %q, not %q", name, others, fallback)
+		}
+	}
 	if err := t.known(cmp.Or(t.defaultName, agents.External)); err != nil {
 		return nil, fmt.Errorf("wrong setting: orchestrator.defaultRuntime: %w", err)
 	}
@@ -183,6 +190,22 @@ func (s *Set) Find() (list []Found) {
 
 // Prices returns what a runtime's tokens cost, if the settings say.
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
+
+// Fallbacks returns the runtimes that may go on with another's tasks while its provider takes no requests: its fallback, that one's, and so on.
+// With onlyInstalled it leaves out those whose programs are not on this machine.
+func (s *Set) Fallbacks(name string, onlyInstalled bool) []string {
+	settings, chain := s.current.Load().settings, []string{name}
+	for next := settings[name].Fallback; next != "" && !slices.Contains(chain, next); next = settings[next].Fallback {
+		chain = append(chain, next)
+	}
+	return slices.DeleteFunc(chain[1:], func(next string) bool { return onlyInstalled && s.CheckInstalled(next) != nil })
+}
+
+// Silent reports whether a runtime has no way to report its usage.
+func (s *Set) Silent(name string) bool {
+	_, silent := s.current.Load().drivers[name].(command.Driver)
+	return silent
+}
 
 // InProcess reports whether a runtime is an embedding program's own.
 func (s *Set) InProcess(name string) bool { return s.embedded[name] != nil }

@@ -48,7 +48,7 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 		note("No approval fits.")
 	}
 	for _, r := range result.Approvals {
-		if r.Kind == inbox.Work && isCut(r) {
+		if (r.Kind == inbox.Work || r.Kind == inbox.Question) && isCut(r) {
 			var err error
 			if r, err = getApproval(ctx, runningDaemon{a}, r.ID); err != nil {
 				return err
@@ -62,6 +62,13 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 		if r.Kind == inbox.Work {
 			if err := printWorkApproval(r); err != nil {
 				return err
+			}
+			continue
+		}
+		if q := (inbox.AgentQuestion{}); r.Kind == inbox.Question && json.Unmarshal(r.Arguments, &q) == nil {
+			indented{os.Stdout, "    "}.question(q.Question)
+			if r.Status == inbox.Pending {
+				note("    To answer: %s", answerCommand(r.TaskID))
 			}
 			continue
 		}
@@ -90,10 +97,10 @@ func getApproval(ctx context.Context, source caller, id string) (inbox.Approval,
 // isCut reports whether a list left out the approval's arguments, as too long.
 func isCut(r inbox.Approval) bool { return bytes.HasPrefix(r.Arguments, []byte(`{"…"`)) }
 
-// subjectOf names held work by its task's label.
+// subjectOf names held work, or a question, by its task's label.
 func subjectOf(r inbox.Approval) string {
 	var work inbox.HeldWork
-	if r.Kind == inbox.Work && json.Unmarshal(r.Arguments, &work) == nil {
+	if (r.Kind == inbox.Work || r.Kind == inbox.Question) && json.Unmarshal(r.Arguments, &work) == nil {
 		return cmp.Or(work.Name, r.Subject)
 	}
 	return r.Subject

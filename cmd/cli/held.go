@@ -42,8 +42,12 @@ func (p indented) effectOfAccepting(work inbox.HeldWork) {
 	}
 }
 
-// showHeld prints held work under its task's name.
+// showHeld prints held work, or a question, under its task's name.
 func showHeld(ctx context.Context, source caller, file *os.File, held tasks.Held) error {
+	if held.Question != nil {
+		showQuestion(ctx, source, file, held)
+		return nil
+	}
 	approval, err := getApproval(ctx, source, held.ApprovalID)
 	if err != nil {
 		return err
@@ -62,7 +66,7 @@ func showHeld(ctx context.Context, source caller, file *os.File, held tasks.Held
 // reportHeld prints each piece of held work with the commands that decide it, and returns errHeld. What was shown in a question is not repeated.
 func reportHeld(ctx context.Context, source caller, file *os.File, all []tasks.Held, shownApprovalID string) error {
 	for _, held := range all {
-		if held.ApprovalID != shownApprovalID && showHeld(ctx, source, file, held) != nil { // as for a token that may not list approvals
+		if (held.ApprovalID == "" || held.ApprovalID != shownApprovalID) && showHeld(ctx, source, file, held) != nil { // as for a token that may not list approvals
 			printLine(file, "\nTask %s needs you: %s", store.ShortID(held.TaskID), oneLine(held.Reason))
 		}
 		noteHeldCommands(held)
@@ -91,6 +95,10 @@ func (a *app) textOutput() *os.File {
 }
 
 func noteHeldCommands(held tasks.Held) {
+	if held.Question != nil {
+		note("\nTo answer: %s", cyan.of(answerCommand(held.TaskID)))
+		return
+	}
 	approval, task := store.ShortID(held.ApprovalID), store.ShortID(held.TaskID)
 	note("\nTo accept it: %s", cyan.of("claude-flow approvals allow "+approval))
 	note("Or refuse it with `approvals deny %s`, send it back with `tasks retry %s --feedback TEXT`, or check it again with `tasks recheck %s`.", approval, task, task)

@@ -23,7 +23,7 @@ import (
 type runOptions struct {
 	verify, params                   []string
 	runtime, workspace, base, budget string
-	review                           string
+	review, tries                    string
 	team                             int
 	noVerify, allowTestChanges       bool
 	merge, dryRun, detach            bool
@@ -43,13 +43,14 @@ YAML file, or the name of one in .claude-flow/workflows.
 
 Ctrl-C cancels the work. The exit status is 0 only if it completed.
 
-If finished work needs you, as when it removes a test, you are asked on a terminal.
+If an agent has a question, or its work removes a test, you are asked on a terminal.
 Elsewhere the work is left waiting, and the exit status is 3.
 It is 3 too once a pull request is open, which the daemon goes on following.`,
 		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
   claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
   claude-flow run "drop the v1 API" --merge --allow-test-changes --review codex
   claude-flow run "retry on a timeout; closes #42" --pr
+  claude-flow run "speed up the parser" --tries claude,codex --merge
   claude-flow run release.yaml --param version=1.4`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -82,6 +83,7 @@ func (o *runOptions) addPromptFlags(command *cobra.Command) {
 	flags.BoolVar(&o.merge, "merge", false, "land the work on that branch once the checks pass there")
 	addPRFlag(command)
 	flags.StringVar(&o.budget, "budget", "", `the most to spend: dollars such as 2.50, or "500000 tokens"`)
+	flags.StringVar(&o.tries, "tries", "", triesHelp)
 	flags.IntVar(&o.team, "team", 0, "have a coordinator split the prompt among this many implementers")
 }
 

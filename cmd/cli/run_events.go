@@ -23,7 +23,7 @@ func eventDetail(event mcp.Event, change taskdb.Change) string {
 	switch {
 	case event.Type == "task:started" && change.Attempt > 1:
 		return fmt.Sprintf("attempt %d", change.Attempt)
-	case change.Error != nil && event.Type != "task:blocked":
+	case change.Error != nil && event.Type != "task:blocked" && event.Type != "task:answered":
 		return text.FirstLine(change.Error.Message, 200)
 	case change.Verified && change.Status == tasks.Completed:
 		return "checks passed"
@@ -34,7 +34,7 @@ func eventDetail(event mcp.Event, change taskdb.Change) string {
 // showChange prints a line for the events of a task that a person cares about.
 func showChange(event mcp.Event, change taskdb.Change, began time.Time) {
 	switch what := strings.TrimPrefix(event.Type, "task:"); what {
-	case "started", "retrying", "blocked", "pushed", "merged", "completed", "skipped", "failed", "cancelled":
+	case "started", "retrying", "blocked", "asked", "answered", "pushed", "merged", "completed", "skipped", "failed", "cancelled":
 		note("%7s  %-9s  %s", formatDuration(time.Since(began)), statusCell(what), strings.TrimSuffix(change.Name+": "+eventDetail(event, change), ": "))
 	}
 }

@@ -55,6 +55,9 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
 			return err
 		}
+		if len(spec.Tries) > 0 && spec.Tries[0] != "" {
+			info.DefaultRuntime = spec.Tries[0]
+		}
 		spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime)
 		if o.runtime == agents.External {
 			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
@@ -81,7 +84,11 @@ func (r *promptRun) start(ctx context.Context) error {
 		return err
 	}
 	r.task = result.Task
-	note("Task %s, on %s", r.task.ID, r.spec.Runtime)
+	var names []string
+	for _, try := range r.task.Tries {
+		names = append(names, try.Runtime)
+	}
+	note("Task %s, on %s", r.task.ID, cmp.Or(strings.Join(names, ", "), r.spec.Runtime))
 	warn(slices.DeleteFunc(result.Warnings, func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
 	noteIfBlocked(r.task)
 	return nil
@@ -109,7 +116,7 @@ func (r *promptRun) printNewLog(ctx context.Context) {
 
 func (r *promptRun) handleEvent(event mcp.Event) tasks.Status {
 	change := decodeChange(event)
-	if change.ParentID == r.task.ID {
+	if change.ParentID == r.task.ID || change.TryOf == r.task.ID {
 		showChange(event, change, r.began)
 	}
 	if event.Subject != r.task.ID {

@@ -18,6 +18,9 @@ func askAboutHeld(ctx context.Context, source caller, held tasks.Held) (left boo
 	}
 	discardTyped() // it was not an answer to this
 	note("")
+	if held.Question != nil {
+		return askForAnswer(ctx, source, held)
+	}
 	for {
 		answer, ok := ask(ctx, "[a]ccept, [r]efuse, send [f]eedback, or [l]eave it waiting? ")
 		if !ok {

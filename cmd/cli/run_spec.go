@@ -37,6 +37,9 @@ func (o runOptions) spec(prompt string) (spec tasks.Spec, err error) {
 		spec.Type, spec.AssignToAgentType, spec.Name = "coordinate", "coordinator", text.FirstLine(prompt, 60)
 		spec.Description += fmt.Sprintf(teamInstructions, o.team)
 	}
+	if spec.Tries, err = parseTries(o.tries); err != nil {
+		return spec, err
+	}
 	spec.Budget, err = parseBudget(o.budget)
 	return spec, err
 }
@@ -83,5 +86,5 @@ func parseBudget(s string) (limit tasks.Budget, err error) {
 
 // hasPromptFlags reports whether any flag is set that applies only to a prompt.
 func (o runOptions) hasPromptFlags() bool {
-	return len(o.verify) > 0 || o.workspace+o.base+o.budget+o.review != "" || o.merge || o.pr != nil || o.noVerify || o.allowTestChanges || o.team > 0
+	return len(o.verify) > 0 || o.workspace+o.base+o.budget+o.review+o.tries != "" || o.merge || o.pr != nil || o.noVerify || o.allowTestChanges || o.team > 0
 }

@@ -121,8 +121,11 @@ func printAttention(ctx context.Context, source caller, status tools.Status) {
 	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
 	for _, item := range status.Attention {
 		command, hint := remedy(item)
-		say("  %-8s  %s", statusCell(strings.Replace(item.Kind, "pullRequest", "request", 1)), bold.of(text.FirstLine(item.Name, 120)))
+		say("  %-8s  %s", statusCell(strings.NewReplacer("pullRequest", "request", "gaveUp", "gave up").Replace(item.Kind)), bold.of(text.FirstLine(item.Name, 120)))
 		say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
+		for _, option := range item.Options {
+			say("              - %s", text.FirstLine(oneLine(option), 200))
+		}
 		if summary := evidenceSummary(ctx, source, item); !strings.Contains(item.Reason, summary) {
 			say("            %s", text.FirstLine(oneLine(summary), 400))
 		}
@@ -151,6 +154,10 @@ func remedy(item tools.Attention) (command, hint string) {
 	switch item.Kind {
 	case "approval":
 		return "claude-flow approvals allow " + id, "or deny; `approvals list` shows what a yes covers"
+	case "question":
+		return answerCommand(item.TaskID), "its agent goes on with that; show has the whole question"
+	case "gaveUp":
+		return "claude-flow tasks retry " + id + ` --feedback "TEXT"`, "says what to do instead; cancel dismisses it"
 	case "failed":
 		if strings.Contains(item.Reason, "a larger budget") {
 			return "claude-flow tasks retry " + id + " --budget DOLLARS", "or show, for the evidence; cancel dismisses it"

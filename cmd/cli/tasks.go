@@ -23,8 +23,9 @@ var (
 
 func (a *app) tasks() *cobra.Command {
 	return group("tasks", "Create, follow, review and merge tasks",
-		a.listTasks(), a.createTask(), a.importTasks(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.mergeTask(), a.revertTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
-		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask())
+		a.listTasks(), a.createTask(), a.importTasks(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.answerTask(), a.tellTask(),
+		a.mergeTask(), a.revertTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
+		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask(), a.askQuestion(), a.giveUp())
 }
 
 type taskResult struct {
@@ -92,17 +93,21 @@ func taskTable(list []tasks.Task) *table {
 
 func (a *app) createTask() *cobra.Command {
 	var noVerify bool
+	var tries string
 	command := methodCommand[tasks.Spec, taskResult]{
 		use: `create ["DESCRIPTION" | @FILE | -]`, short: "Queue a task for an agent, or a command, and print its id", method: "tasks/create", args: cobra.MaximumNArgs(1),
 		example: `  claude-flow tasks create "log each request" --verify "go test ./..." --priority 8
   claude-flow tasks create --command "make release" --dependencies 7QK2MD --approval`,
-		input: &tasks.Spec{Type: "implement"}, positional: []string{"description"}, jsonValue: taskOf,
+		input: &tasks.Spec{Type: "implement"}, positional: []string{"description", "tries"}, jsonValue: taskOf,
 		parseArgs: func(in *tasks.Spec, args []string) (err error) {
 			if in.Description, err = readText(args); err == nil && strings.TrimSpace(in.Description+in.Command) == "" {
 				return errors.New("say what to do, in quotes, or give a --command")
 			}
 			in.Description = cmp.Or(in.Description, in.Command)
 			if err != nil {
+				return err
+			}
+			if in.Tries, err = parseTries(tries); err != nil {
 				return err
 			}
 			return applyNoVerify(&in.Verify, noVerify)
@@ -120,6 +125,7 @@ func (a *app) createTask() *cobra.Command {
 		},
 	}.build(a)
 	addNoVerifyFlag(command, &noVerify)
+	command.Flags().StringVar(&tries, "tries", "", triesHelp)
 	return command
 }
 

@@ -23,6 +23,7 @@ func (a *app) claimTask() *cobra.Command {
 			printField("Lapses", relativeTime(out.LeaseExpiresAt))
 			printBlock("Description", out.Task.Description)
 			printBlock("Feedback", out.Feedback)
+			printMessages(out.Task.Messages)
 		},
 	}.build(a)
 }

@@ -210,5 +210,6 @@ func (a *app) printSummary(t tasks.Task) error {
 	if t.Usage != (tasks.Usage{}) {
 		say("  %s", formatUsage(t.Usage))
 	}
+	printTries(t)
 	return nil
 }

@@ -15,6 +15,8 @@ import (
 // statusText is a task's status, and whether checks verified it.
 func statusText(t tasks.Task) string {
 	switch why := whyNotVerified(t.Evidence); {
+	case t.Held != nil && t.Held.ApprovalID == "":
+		return string(t.Status) + ", asks its parent"
 	case t.Held != nil:
 		return string(t.Status) + ", needs you"
 	case t.Verified:
@@ -25,6 +27,8 @@ func statusText(t tasks.Task) string {
 		return "completed, not verified"
 	case t.Status == tasks.Failed && t.AllowFailure:
 		return "failed, allowed"
+	case t.Status == tasks.Failed && t.Error != nil && t.Error.Kind == tasks.KindGaveUp:
+		return "failed, gave up"
 	}
 	return string(t.Status)
 }

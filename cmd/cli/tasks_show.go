@@ -36,7 +36,9 @@ func printTask(t tasks.Task) {
 	for _, warning := range warningsOf(t) {
 		printField("Warning", warning)
 	}
-	if t.Held != nil && t.Held.TaskID == t.ID {
+	if t.Question != nil {
+		printField("Waiting", "for an answer")
+	} else if t.Held != nil && t.Held.TaskID == t.ID {
 		printField("Waiting", oneLine(t.Held.Reason))
 	} else {
 		printField("Waiting", asCommands(t.WaitingOn))
@@ -51,6 +53,7 @@ func printTask(t tasks.Task) {
 	printField("Run", store.ShortID(t.RunID))
 	printField("Reverts", store.ShortID(t.Reverts))
 	printField("Parent", store.ShortID(t.ParentID))
+	printField("Try of", store.ShortID(t.TryOf))
 	var dependencies []string
 	for _, id := range t.Dependencies {
 		dependencies = append(dependencies, store.ShortID(id))
@@ -62,6 +65,8 @@ func printTask(t tasks.Task) {
 	}
 	printBlock("Command", t.Command)
 
+	printMessages(t.Messages)
+	printTries(t)
 	attempts := newTable()
 	for _, attempt := range t.Attempts {
 		outcome := cmp.Or(attempt.Outcome, "running")
@@ -69,7 +74,7 @@ func printTask(t tasks.Task) {
 			outcome += ", recheck"
 		}
 		attempts.add(attempt.Number, statusCell(outcome), relativeTime(attempt.StartedAt), formatDuration(cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)),
-			formatTimes(attempt.Times), formatCost(attempt.Usage), store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
+			formatTimes(attempt.Times), formatCost(attempt.Usage), attempt.Runtime, store.ShortID(attempt.Node), text.FirstLine(cmp.Or(attempt.Error, &tasks.Error{}).Message, 200))
 	}
 	attempts.section("Attempts")
 	printChecks(t)
@@ -96,6 +101,8 @@ func printTask(t tasks.Task) {
 	switch {
 	case t.Held != nil:
 		noteHeldCommands(*t.Held)
+	case t.Error != nil && t.Error.Kind == tasks.KindGaveUp:
+		note("\nTo say what to do instead: claude-flow tasks retry %s --feedback \"TEXT\"", id)
 	case t.Status == tasks.Failed:
 		note("\nTo see what happened: claude-flow tasks logs %s\nTo run it again:      claude-flow tasks retry %[1]s", id)
 	case !t.Status.Ended():

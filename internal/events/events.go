@@ -38,7 +38,7 @@ type Encoded struct {
 
 // types lists every event type, so that a typo in a filter can be rejected.
 var types = strings.Fields(`
-	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:changed
+	task:created task:queued task:pending task:assigned task:started task:progress task:retrying task:blocked task:changed task:asked task:answered task:told
 	task:pushed task:merged task:reverted task:completed task:failed task:cancelled task:skipped task:stopped task:dismissed
 	agent:spawned agent:active agent:idle agent:paused agent:error agent:terminated
 	memory:created memory:updated memory:deleted memory:imported

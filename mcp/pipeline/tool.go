@@ -46,6 +46,8 @@ type Tool struct {
 	Fast bool
 	// Unlisted marks a method for programs and people, which is not offered to models.
 	Unlisted bool
+	// ForAttempts marks a tool that is offered only to the agents of running tasks. Others may call it by its name.
+	ForAttempts bool
 	// Embedded marks an embedding program's tool, whose results are checked against its schema at each call. Tests check the built-in ones.
 	Embedded bool
 

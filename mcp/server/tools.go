@@ -69,7 +69,9 @@ func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 			s.Pipeline.Gateway.AwaitServers(ctx, func() bool { return false })
 		}
 	}
-	hidden := func(tool *pipeline.Tool) bool { return !s.Pipeline.Allows(caller, tool) || !tool.InToolsets(toolsets) }
+	hidden := func(tool *pipeline.Tool) bool {
+		return !s.Pipeline.Allows(caller, tool) || !tool.InToolsets(toolsets) || tool.ForAttempts && caller.TaskID == ""
+	}
 	var standins []*sdk.Tool
 	list.Tools = slices.DeleteFunc(list.Tools, func(listed *sdk.Tool) bool {
 		tool := s.Pipeline.Resolve(listed.Name)

@@ -24,7 +24,8 @@ type Attention struct {
 	Revision   string    `json:"revision,omitempty" jsonschema:"That task's"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; store; sandbox; trust; file; server; failed; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Kind       string    `json:"kind" jsonschema:"approval; question; store; sandbox; trust; file; server; failed; gaveUp; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Options    []string  `json:"options,omitempty" jsonschema:"A question's"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
 }
@@ -40,13 +41,15 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 	list = []Attention{}
 	for _, r := range pending {
 		item := Attention{TaskID: r.TaskID, ApprovalID: r.ID, Name: r.Subject, Kind: "approval", Reason: r.RequestedBy + " asks, and only a person can answer"}
-		if r.Kind == inbox.Task || r.Kind == inbox.Work {
+		if r.Kind == inbox.Task || r.Kind == inbox.Work || r.Kind == inbox.Question {
 			task, err := taskdb.Get(tx, r.TaskID)
 			if err != nil {
 				return nil, 0, err
 			}
 			if item.Name = task.Label(); task.Held != nil {
 				item.Reason = task.Held.Reason
+			} else if q := task.Question; q != nil {
+				item.Kind, item.Reason, item.Options = "question", q.Text, q.Options
 			}
 		}
 		list = append(list, item)
@@ -81,6 +84,9 @@ func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
 		item.Kind, item.Reason = "blocked", task.Git.Blocked
 	case task.Status == tasks.Failed && !task.Dismissed:
 		item.Kind, item.Reason = "failed", task.Error.Message
+		if task.Error.Kind == tasks.KindGaveUp {
+			item.Kind = "gaveUp"
+		}
 	case task.HasOpenPullRequest():
 		item.Kind, item.Reason = "pullRequest", "its pull request is being opened"
 		if url := task.PullRequest.URL; url != "" && task.Git.Pull.Awaited {

@@ -35,7 +35,7 @@ const instructions = `claude-flow runs coding agents and shell commands as durab
 The loop:
 1. agentsSpawn, if you want a particular role, runtime or model. Otherwise an agent is made when a task needs one.
 2. tasksCreate, with a description that stands alone and verify commands that prove the work. Order tasks with dependencies.
-3. tasksWait until done is true. Each call returns within 45 s, and the work goes on whether or not you wait. If the task has held, finished work needs a person, as when it removes a test: stop waiting, and tell the user held.reason and the command: claude-flow approvals allow APPROVAL_ID. Only they may accept it.
+3. tasksWait until done is true. Each call returns within 45 s, and the work goes on whether or not you wait. If the task has held, finished work needs a person, as when it removes a test: stop waiting, and tell the user held.reason and the command: claude-flow approvals allow APPROVAL_ID. Only they may accept it. If held has a question, put it to the user, and give their answer to tasksRetry as feedback, for held.taskId.
 4. Read the evidence. Trust status, verified, checks and evidence, which the daemon saw, over output.text, which is the agent's own account. tasksLogs has the transcript.
 5. After a failure, tasksRetry with feedback. If a task does not start, its waitingOn says why.
 6. In a git repository an agent works on a branch of its own. Read it with tasksStatus and diff, and land it with tasksMerge, or create the task with merge.
@@ -50,7 +50,7 @@ func (s *Toolsets) Catalog() pipeline.Catalog {
 		Tools: []*pipeline.Tool{
 			a.agentsSpawn(), a.agentsList(), a.agentsInfo(), a.agentsTerminate(),
 			t.tasksCreate(), t.tasksList(), t.tasksStatus(), t.tasksWait(), t.tasksLogs(), t.tasksAssign(), t.tasksCancel(), t.tasksRetry(),
-			t.tasksMerge(), t.tasksClaim(), t.tasksProgress(), t.tasksComplete(),
+			t.tasksAnswer(), t.tasksTell(), t.tasksMerge(), t.tasksClaim(), t.tasksProgress(), t.tasksComplete(), t.tasksAsk(), t.tasksGiveUp(),
 			m.memoryStore(), m.memoryQuery(), m.memoryUpdate(), m.memoryDelete(), m.memoryExport(), m.memoryImport(),
 			w.workflowCreate(), w.workflowList(), w.workflowExecute(), w.workflowStatus(), w.workflowCancel(), w.workflowSchedule(),
 			sys.systemStatus(), sys.systemMetrics(), sys.systemHealth(),

@@ -42,6 +42,8 @@ func manual(catalog pipeline.Catalog) string {
 		listed := "`" + tool.StyledName("camel") + "`"
 		if tool.Unlisted {
 			listed = "none"
+		} else if tool.ForAttempts {
+			listed += ", listed for agents only"
 		}
 		p.line("| [`%s`](#%s) | %s | `%s` |", tool.Name, strings.ReplaceAll(tool.Name, "/", ""), listed, tool.Permission)
 	}

@@ -89,7 +89,7 @@ func briefEvidence(e tasks.Evidence) tasks.Evidence {
 // brief shortens a task for a list. It also changes the output, changes and checks that t shares with the caller's copy.
 func brief(t tasks.Task) tasks.Task {
 	t.Description, t.Command = text.Head(t.Description, briefText), text.Head(t.Command, briefText)
-	t.Input = briefJSON(t.Input)
+	t.Input, t.Messages = briefJSON(t.Input), nil
 	t.Attempts = t.Attempts[max(0, len(t.Attempts)-1):]
 	if t.Changes != nil && len(t.Changes.Files) > briefFiles {
 		t.Changes.Files = append(t.Changes.Files[:briefFiles], fmt.Sprintf("… [%d more]", len(t.Changes.Files)-briefFiles))

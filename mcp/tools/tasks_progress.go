@@ -48,7 +48,7 @@ func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 				if err != nil {
 					return out, err
 				}
-				out.LeaseExpiresAt = lease.ExpiresAt
+				out.LeaseExpiresAt, task.Dialogue.Heard = lease.ExpiresAt, len(task.Messages) // they are in the task that is returned
 			} else if task.Status != tasks.Running {
 				return out, fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
 			}

@@ -13,7 +13,7 @@ import (
 type TaskRetry struct {
 	TaskRef
 	Precondition
-	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What to do differently"`
+	Feedback string       `json:"feedback,omitempty" max:"100000" jsonschema:"What to do differently, or the answer to its question"`
 	Budget   tasks.Budget `json:"budget,omitzero" jsonschema:"A new limit, which counts earlier attempts"`
 }
 
@@ -25,6 +25,10 @@ func (ts *TaskTools) tasksRetry() *pipeline.Tool {
 		Errors:      "conflict if it is under way, merged or out of budget, or a dependency has failed; forbidden if creating it needed exec.",
 		Example:     `{"taskId":"7QK2MD","feedback":"Leave the tests as they are"}`,
 	}, func(ctx context.Context, in TaskRetry) (taskResult, error) {
+		// A client's list has no room for tasks/answer.
+		if task, err := ts.getTask(ctx, in.TaskID); err == nil && task.Question != nil && in.Feedback != "" && in.Budget == (tasks.Budget{}) {
+			return ts.sendMessage(ctx, MessageInput{in.TaskRef, in.Precondition, in.Feedback}, ts.Rules.AnswerQuestion)
+		}
 		return ts.restart(ctx, in.TaskID, func(tx *store.Tx, row *taskdb.Row) error {
 			if err := in.check(row); err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
@@ -26,7 +27,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/wait", Title: "Wait for a task", Permission: "tasks.status", Effect: pipeline.Reads,
 		Description: "Wait until a task ends, is held, or the time is up. Use it in place of polling.",
-		Returns:     "the task, and done, also for a failure. If task.held is set, stop waiting and tell the user.",
+		Returns:     "the task, and done, also for a failure. If task.held is set, stop waiting: answer its question, or tell the user.",
 		Errors:      "not_found.",
 		Example:     `{"taskId":"7QK2MD","timeout":"1s"}`,
 	}, func(ctx context.Context, in waitInput) (out waitResult, err error) {
@@ -38,6 +39,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 			limit = min(in.Timeout.Std(), maxWait)
 		}
 		id, wasHeld := out.Task.ID, out.Task.Held != nil // a caller that goes on waiting for held work must not be answered at once
+		isParent := auth.From(ctx).TaskID != ""          // which is to answer its child's question
 		err = ts.Bus.Await(ctx, id, limit, func() (bool, error) {
 			if out.Task, err = ts.getTask(ctx, id); err != nil {
 				return false, err
@@ -47,7 +49,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 				pipeline.Yield(ctx)
 				pipeline.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
 			}
-			return out.Done || out.Task.Held != nil && !wasHeld, nil
+			return out.Done || out.Task.Held != nil && !wasHeld || out.Task.Question != nil && isParent, nil
 		})
 		return out, err
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
@@ -21,7 +22,7 @@ type HostCall struct {
 }
 
 // WaitsForPerson reports whether the call may take as long as a person does.
-func (c HostCall) WaitsForPerson() bool { return c.Method == "Ask" }
+func (c HostCall) WaitsForPerson() bool { return c.Method == "Ask" || c.Method == "Messages" }
 
 // Serve is the daemon's end of a RemoteHost. It makes the call, and returns its result.
 func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
@@ -42,6 +43,10 @@ func (c HostCall) Serve(ctx context.Context, host attempt.Host) (any, error) {
 		return serve(ctx, c, host.Activity)
 	case "Ask":
 		return serve(ctx, c, host.Ask)
+	case "Question":
+		return serve(ctx, c, noResult(host.Question))
+	case "Messages":
+		return serve(ctx, c, host.Messages)
 	case "Finish":
 		return serve(ctx, c, noResult(host.Finish))
 	}
@@ -119,6 +124,17 @@ func (h RemoteHost) Activity(ctx context.Context, window time.Duration) (attempt
 // Ask implements attempt.Host.
 func (h RemoteHost) Ask(ctx context.Context, question attempt.Question) (attempt.Answer, error) {
 	return send[attempt.Answer](ctx, h, "Ask", question)
+}
+
+// Question implements attempt.Host.
+func (h RemoteHost) Question(ctx context.Context, question tasks.Question) error {
+	_, err := send[struct{}](ctx, h, "Question", question)
+	return err
+}
+
+// Messages implements attempt.Host.
+func (h RemoteHost) Messages(ctx context.Context, query attempt.MessageQuery) (attempt.News, error) {
+	return send[attempt.News](ctx, h, "Messages", query)
 }
 
 // Finish implements attempt.Host.

@@ -52,6 +52,12 @@ func (r *recorder) Ask(_ context.Context, q attempt.Question) (attempt.Answer, e
 	return attempt.Answer{Refusal: "no"}, r.record(q)
 }
 
+func (r *recorder) Question(_ context.Context, q tasks.Question) error { return r.record(q) }
+
+func (r *recorder) Messages(_ context.Context, q attempt.MessageQuery) (attempt.News, error) {
+	return attempt.News{Messages: []tasks.Message{{Text: "stop"}}, GaveUp: "no way"}, r.record(q)
+}
+
 func roundTrip[T any](t *testing.T, value any) T {
 	t.Helper()
 	parcel, err := cluster.Pack(value)
@@ -94,10 +100,15 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	testkit.OK(t, host.BeginReview(ctx))
 	offers := map[string]checkout.MergeCandidate{"task_1": {Commit: "c"}}
 	testkit.OK(t, host.Offer(ctx, offers))
+	asked, query := tasks.Question{Text: "Which?", Options: []string{"a"}}, attempt.MessageQuery{After: 2, Wait: true}
+	testkit.OK(t, host.Question(ctx, asked))
+	news, err := host.Messages(ctx, query)
+	testkit.OK(t, err)
+	testkit.Equal(t, news.Messages[0].Text+", "+news.GaveUp, "stop, no way")
 	testkit.OK(t, host.Finish(ctx, outcome))
 
-	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, "review", offers, outcome})
-	testkit.Equal(t, slow, []string{"Ask"})
+	testkit.Equal(t, daemon.arguments, []any{progress, piece, question, fingerprints, "review", offers, asked, query, outcome})
+	testkit.Equal(t, slow, []string{"Ask", "Messages"})
 }
 
 func TestAMalformedCallIsInvalidAndReachesNothing(t *testing.T) {

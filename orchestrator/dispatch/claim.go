@@ -45,12 +45,14 @@ func (p *pass) claimTasks() error {
 
 // tryClaim starts the first task of a lane, if an agent and a machine are free for it.
 func (p *pass) tryClaim(head taskdb.Head) (claimed bool, err error) {
-	routeFor := func(runtime string) placement.Route { return p.load.Route(head.Lane.ParentID, runtime) }
+	routeFor := func(agent *roster.Row) placement.Route {
+		return p.load.Route(head.Lane.ParentID, p.load.RuntimeOf(p.tx, agent))
+	}
 	if p.load.RunIsFull(head.Lane) {
 		return false, nil
 	}
 	if head.Lane.Command {
-		if route := routeFor(""); route.Open() {
+		if route := p.load.Route(head.Lane.ParentID, ""); route.Open() {
 			return true, p.claim(head.TaskID, nil, route)
 		}
 		return false, nil
@@ -59,12 +61,12 @@ func (p *pass) tryClaim(head taskdb.Head) (claimed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	free := slices.DeleteFunc(found.Free, func(agent *roster.Row) bool { return !routeFor(agent.Runtime).Open() })
+	free := slices.DeleteFunc(found.Free, func(agent *roster.Row) bool { return !routeFor(agent).Open() })
 	if len(free) > 0 {
 		strategy := p.Settings.Get().MCP.LoadBalancer.Strategy
 		p.Metrics.Count(metrics.Assignment, strategy)
 		agent := p.picker.pick(strategy, free, p.load.ByAgent)
-		return true, p.claim(head.TaskID, agent, routeFor(agent.Runtime))
+		return true, p.claim(head.TaskID, agent, routeFor(agent))
 	}
 	if len(found.Free) == 0 && found.Hold.NeedsBudget {
 		p.unfunded = append(p.unfunded, unfundedTask{head.TaskID, found.Hold})

@@ -22,7 +22,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// askTimeout is how long one call of Ask waits. The attempt then asks again, so one that has crashed does not stop its task's clock for good.
+// askTimeout is how long one call of Ask or Messages waits. The attempt then asks again, so one that has crashed does not stop its task's clock for good.
 const askTimeout = 45 * time.Second
 
 // refreshTimeout is how long the merge queue waits for a forge.
@@ -123,6 +123,30 @@ func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, erro
 	return attempt.Answer{Refusal: approval.Refusal()}, nil
 }
 
+func (h host) Question(ctx context.Context, question tasks.Question) error {
+	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error { return h.d.Rules.RecordQuestion(tx, lease, question) })
+}
+
+func (h host) Messages(ctx context.Context, query attempt.MessageQuery) (news attempt.News, err error) {
+	read := func() (bool, error) {
+		err := h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
+			task, err := taskdb.Get(tx, lease.TaskID)
+			if err != nil {
+				return err
+			}
+			child, err := taskdb.AskingChild(tx, task)
+			news = attempt.News{
+				Messages: task.Messages[min(max(query.After, 0), len(task.Messages)):], Fingerprints: task.Secrets.Fingerprints,
+				Asked: task.Dialogue.Asked, GaveUp: task.Dialogue.GaveUp, ChildAsks: child != nil,
+			}
+			return err
+		})
+		return !query.Wait || len(news.Messages) > 0 || news.Ending(), err
+	}
+	err = h.d.Bus.Await(ctx, taskdb.TaskOfLease(h.leaseID), askTimeout, read)
+	return news, err
+}
+
 func (h host) Finish(ctx context.Context, outcome attempt.Outcome) error {
 	return h.withLease(ctx, h.d.DB.Write, func(tx *store.Tx, lease *taskdb.Lease) error {
 		if err := outcome.Validate(); err != nil {
@@ -151,7 +175,7 @@ func (h host) withLease(ctx context.Context, transact func(context.Context, func
 
 // logged logs a failure of the store, which an attempt would only retry or ignore.
 func (h host) logged(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() == nil && !fault.Is(err, fault.Conflict) {
+	if err != nil && ctx.Err() == nil && !fault.Is(err, fault.Conflict) && !fault.Is(err, fault.Invalid) {
 		h.log.Error("cannot store what the attempt reports", zap.Error(err))
 	}
 	return err

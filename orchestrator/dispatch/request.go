@@ -127,8 +127,12 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 	case lease.Answer == nil:
 		r.Task.Attempts, r.Task.Checks = task.Attempts[:lease.Attempt-1], task.LastChecks
 		if r.Recheck = task.Judging.Recheck; agent != nil && !r.Recheck {
-			r.Agent = d.agentOn(agent.Runtime, task, lease)
-			r.Agent.Model, r.Agent.SystemPrompt, r.Agent.Conversation = cmp.Or(task.Model, agent.Model), agent.SystemPrompt, task.Conversation
+			r.Agent, r.Heard, r.Recap = d.agentOn(lease.Runtime, task, lease), task.Dialogue.Heard, task.Dialogue.Recap
+			r.Agent.SystemPrompt, r.Agent.Conversation = agent.SystemPrompt, task.Conversation
+			r.Agent.NeedsApproval = r.Agent.NeedsApproval || d.Runtimes.NeedsApproval(agent.Runtime)
+			if lease.Runtime == agent.Runtime { // a fallback has other models
+				r.Agent.Model = cmp.Or(task.Model, agent.Model)
+			}
 		}
 		if task.Review != "" {
 			r.Reviewer = d.agentOn(task.Review, task, lease)
@@ -145,7 +149,7 @@ func (d *Dispatcher) agentOn(runtime string, task *taskdb.Row, lease *taskdb.Lea
 	}
 }
 
-// addEarlierWork adds the results and commits of the task's dependencies, and of the children that earlier attempts delegated.
+// addEarlierWork adds the results and commits of the task's dependencies and tries, and of the children that earlier attempts delegated.
 func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 	if r.Agent == nil && r.Branch == nil {
 		return nil
@@ -165,6 +169,16 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 	}
 	if head := task.Git.Pull.Head; head != "" {
 		r.Branch.Bring = append(r.Branch.Bring, head)
+	}
+	if commit := task.Choice.Commit; commit != "" && (task.Changes == nil || task.Changes.Branch == "") {
+		r.Branch.Bring = append(r.Branch.Bring, commit)
+	}
+	for _, id := range task.Choice.Rivals {
+		rival, err := taskdb.Get(tx, id)
+		if err != nil {
+			return err
+		}
+		r.Rivals, r.DependencyFingerprints = append(r.Rivals, rival.Task), append(r.DependencyFingerprints, rival.Secrets.Fingerprints...)
 	}
 	if !task.Delegated {
 		return nil

@@ -70,6 +70,8 @@ func Assign(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
 		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.ID, task.Status)
 	case task.Lane.Command:
 		return fault.New(fault.Conflict, "%s runs a command, which needs no agent", task.ID)
+	case task.AwaitsTries():
+		return fault.New(fault.Conflict, "%s is done by its tries; assign one of those", task.ID)
 	}
 	if err := pin(task, agent); err != nil {
 		return err
@@ -131,7 +133,7 @@ func (l *Rules) ensureAgent(tx *store.Tx, task *taskdb.Row) (warnings []string, 
 	if task.Lane.Command {
 		return nil, nil
 	}
-	eligible, err := roster.Eligible(tx, task.Lane)
+	eligible, err := roster.Eligible(tx, task.Lane, l.DefaultRuntime)
 	if err != nil || slices.ContainsFunc(eligible, runByDaemon) || len(eligible) > 0 && task.Lane.Runtime == agents.External {
 		return nil, err
 	} else if len(eligible) > 0 {
@@ -156,11 +158,15 @@ func (l *Rules) SpawnForLane(tx *store.Tx, lane taskdb.Lane) (*roster.Row, error
 	if err := l.checkInstalled(tx, runtime); err != nil {
 		return nil, err
 	}
-	agentType := cmp.Or(lane.AgentType, "custom")
+	agentType := cmp.Or(lane.AgentType, roster.DefaultType)
 	agent, _, err := l.Spawn(tx, agents.Spec{Type: agentType, Name: agentType + "-" + store.ShortID(store.NewID("")), Options: agents.Options{
 		Runtime: runtime, Capabilities: lane.Capabilities, MaxConcurrentTasks: max(3, l.settings.Get().Orchestrator.MaxConcurrentAgents),
 	}}, lane.RunID)
-	return agent, err
+	if err != nil {
+		return nil, err
+	}
+	agent.ByDaemon = new(true)
+	return agent, roster.Save(tx, agent, agent.Status, "")
 }
 
 func (l *Rules) warnIfStuck(tx *store.Tx, task *taskdb.Row) ([]string, error) {

@@ -91,10 +91,12 @@ func (l *Rules) Decide(tx *store.Tx, r *inbox.Row, allow bool, by, reason string
 	}
 	if r.Status == status {
 		return nil
+	} else if r.Kind == inbox.Question && r.Status == inbox.Pending && allow {
+		return fault.New(fault.Invalid, "%s is a question, which a yes does not answer; run: claude-flow tasks answer %s TEXT", r.ID, store.ShortID(r.TaskID))
 	} else if r.Status != inbox.Pending {
 		return fault.New(fault.Conflict, "%s is already %s", r.ID, r.Status)
 	}
-	ofTask := r.Kind == inbox.Task || r.Kind == inbox.Work
+	ofTask := r.Kind == inbox.Task || r.Kind == inbox.Work || r.Kind == inbox.Question
 	r.Unused = allow && !ofTask
 	if !allow && !ofTask {
 		r.ExpiresAt = tx.Now.Add(refusalLifetime)

@@ -39,7 +39,7 @@ func (l *Rules) InspectRepo(ctx context.Context, origin *Origin, specs ...tasks.
 }
 
 func wantsWorktree(spec tasks.Spec) bool {
-	return spec.Workspace == "worktree" || spec.Base != "" || spec.Review != "" || spec.Merge != nil && *spec.Merge || spec.PR != nil && *spec.PR
+	return spec.Workspace == "worktree" || spec.Base != "" || spec.Review != "" || len(spec.Tries) > 0 || spec.Merge != nil && *spec.Merge || spec.PR != nil && *spec.PR
 }
 
 // planGit decides where a new task may work: from which base, and whether in a worktree. parent is nil unless it is a child.
@@ -64,11 +64,11 @@ func (l *Rules) planGit(task, parent *taskdb.Row, spec tasks.Spec, origin Origin
 	}
 	switch {
 	case spec.Workspace == "shared" && git.Required:
-		return nil, fault.New(fault.Invalid, "base, merge, pr and review need a worktree, so they cannot go with the workspace shared")
+		return nil, fault.New(fault.Invalid, "base, merge, pr, review and tries need a worktree, so they cannot go with the workspace shared")
 	case spec.Workspace == "shared":
 		git = taskdb.Git{Shared: true}
 	case git.Required && git.Base == "":
-		return nil, fault.New(fault.Invalid, "a worktree, base, merge, pr and review need the project to be in a git repository, with its files committed")
+		return nil, fault.New(fault.Invalid, "a worktree, base, merge, pr, review and tries need the project to be in a git repository, with its files committed")
 	case git.Merge && !git.IsBranch:
 		return nil, fault.New(fault.Invalid, "merge and pr need a branch to land on; check one out, or name one as base")
 	case !git.Required && spec.Command != "":

@@ -86,8 +86,10 @@ func cancelChildren(tx *store.Tx, task *taskdb.Row) error {
 	if err != nil {
 		return err
 	}
-	return cancelAll(tx, ids, "its parent ended")
+	return cancelAll(tx, ids, parentEnded)
 }
+
+const parentEnded = "its parent ended"
 
 // touchParent counts a child's end as activity of its parent, which restarts the parent's stall timeout.
 func touchParent(tx *store.Tx, child *taskdb.Row) error {
@@ -99,6 +101,9 @@ func touchParent(tx *store.Tx, child *taskdb.Row) error {
 		return err
 	}
 	parent.ActiveAt = tx.Now
+	if parent.Question != nil && parent.Dialogue.ForChild == child.ID && child.Message != parentEnded {
+		return resumeWith(tx, parent, tasks.Message{Kind: tasks.Answered, By: child.ID, Text: "None is needed, since that task is " + string(child.Status) + "."})
+	}
 	return taskdb.Save(tx, parent, "")
 }
 

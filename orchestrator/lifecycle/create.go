@@ -93,7 +93,10 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	}
 	task.Secrets.Add(secret.Fingerprints(settings.SecretSet().Find(spec.Name + "\n" + spec.Description))) // its events and its summary quote these
 	var parent *taskdb.Row
-	var err error
+	err := l.planTries(tx, task, &spec, origin)
+	if err != nil {
+		return nil, nil, err
+	}
 	if origin.ParentID != "" {
 		if parent, err = l.linkToParent(tx, task, origin.ParentID); err != nil {
 			return nil, nil, err
@@ -143,7 +146,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 	} else if task.Timeout < time.Second {
 		warnings = append(warnings, fmt.Sprintf(`its timeout is only %s; a bare number is milliseconds, so write seconds as "30s"`, task.Timeout))
 	}
-	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.NeedsApproval && len(task.Dependencies) == 0)
+	return task, warnings, taskdb.Insert(tx, task, spec.IdempotencyKey, runID == "" && !task.NeedsApproval && len(task.Dependencies)+len(task.Tries) == 0)
 }
 
 // planJudging sets how a new task's work is judged, and refuses a task whose work could land unchecked.

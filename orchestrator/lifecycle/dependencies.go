@@ -32,7 +32,7 @@ func advance(tx *store.Tx, task *taskdb.Row) error {
 }
 
 func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
-	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil {
+	if unmet, err := taskdb.UnmetDependency(tx, task.ID); unmet != "" || err != nil || task.Question != nil {
 		return err
 	}
 	var step *runs.Release
@@ -52,6 +52,9 @@ func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
 	}
 	if approved, err := checkApproval(tx, task); !approved {
 		return err
+	}
+	if task.AwaitsTries() {
+		return advanceTries(tx, task)
 	}
 	return taskdb.Move(tx, task, tasks.Queued)
 }

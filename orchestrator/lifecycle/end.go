@@ -42,13 +42,16 @@ func completeAs(tx *store.Tx, task *taskdb.Row, verified bool) error {
 	task.Verified = verified
 	noteReturned(task)
 	task.LastChecks, task.Feedback, task.Judging.Failed = nil, "", verify.FailedOn{}
+	if task.Changes == nil || task.Changes.Merged { // it cannot be reopened
+		task.Dialogue.Recap = ""
+	}
 	if err := taskdb.RecordDuration(tx, task.Type, took); err != nil {
 		return err
 	}
 	return end(tx, task, tasks.Completed)
 }
 
-// end gives a task its final status, and updates its children, approvals, summary, parent, dependents and run.
+// end gives a task its final status, and updates its children, tries, approvals, summary, parent, dependents and run.
 func end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if status == tasks.Failed && task.AllowFailure {
 		if err := passOnEarlierWork(tx, task); err != nil {
@@ -64,10 +67,16 @@ func end(tx *store.Tx, task *taskdb.Row, status tasks.Status) error {
 	if err := moveAndWithdraw(tx, task, status); err != nil {
 		return err
 	}
+	if err := cancelTries(tx, task); err != nil {
+		return err
+	}
 	if err := storeSummary(tx, task); err != nil {
 		return err
 	}
 	if err := touchParent(tx, task); err != nil {
+		return err
+	}
+	if err := afterTry(tx, task); err != nil {
 		return err
 	}
 	return propagate(tx, task)

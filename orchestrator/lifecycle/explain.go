@@ -30,6 +30,7 @@ const (
 func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err error) {
 	task = row.Task
 	task.Revision = row.CurrentRevision()
+	task.Held = row.WaitsFor()
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
 	}
@@ -103,8 +104,10 @@ func (l *Rules) explainRemote(tx *store.Tx, row *taskdb.Row) (string, error) {
 
 func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 	switch delayed := !row.ReadyAt.IsZero(); {
-	case row.Held != nil:
-		return describeHeld(row.Held), nil
+	case row.WaitsFor() != nil:
+		return describeHeld(row.WaitsFor()), nil
+	case row.AwaitsTries() && row.Tries[0].TaskID != "":
+		return explainTries(tx, row)
 	case delayed && row.Error == nil:
 		return cmp.Or(row.Message, InTurn), nil
 	case delayed && row.Error.Kind == tasks.KindInterrupted:
@@ -120,8 +123,8 @@ func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 		return "", err
 	case row.Judging.Behind:
 		return fmt.Sprintf("its work is done, and builds on that of %q (%s), which must be accepted first", dependency.Label(), dependency.ID), nil
-	case dependency.Held != nil:
-		return fmt.Sprintf("it depends on %q (%s), and %s", dependency.Label(), dependency.ID, strings.Replace(describeHeld(dependency.Held), "it", "that", 1)), nil
+	case dependency.WaitsFor() != nil:
+		return fmt.Sprintf("it depends on %q (%s), and %s", dependency.Label(), dependency.ID, strings.Replace(describeHeld(dependency.WaitsFor()), "it", "that", 1)), nil
 	}
 	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), dependency.ID, dependency.Status), nil
 }
@@ -161,7 +164,7 @@ func (l *Rules) WhyStuck(tx *store.Tx, lane taskdb.Lane) (string, error) {
 	if lane.Command {
 		return "", nil
 	}
-	eligible, err := roster.Eligible(tx, lane)
+	eligible, err := roster.Eligible(tx, lane, l.DefaultRuntime)
 	switch {
 	case err != nil || slices.ContainsFunc(eligible, runByDaemon):
 		return "", err

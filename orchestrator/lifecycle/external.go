@@ -32,7 +32,7 @@ func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, leaseTime time.Duration, 
 	}
 	slices.SortFunc(heads, taskdb.Head.Compare)
 	for _, head := range heads {
-		if may, err := mayTake(tx, agent, head.Lane); err != nil {
+		if may, err := l.mayTake(tx, agent, head.Lane); err != nil {
 			return nil, nil, err
 		} else if !may || load.RunIsFull(head.Lane) {
 			continue
@@ -42,18 +42,19 @@ func (l *Rules) Claim(tx *store.Tx, agent *roster.Row, leaseTime time.Duration, 
 			return nil, nil, err
 		}
 		lease := &taskdb.Lease{Holder: taskdb.Client, Duration: leaseTime, ExpiresAt: tx.Now.Add(min(leaseTime, task.Timeout))}
+		task.Dialogue.Heard = len(task.Messages) // they are in the task that it is given
 		return task, lease, l.beginAttempt(tx, task, agent, lease, token)
 	}
 	return nil, nil, nil
 }
 
-func mayTake(tx *store.Tx, agent *roster.Row, lane taskdb.Lane) (bool, error) {
+func (l *Rules) mayTake(tx *store.Tx, agent *roster.Row, lane taskdb.Lane) (bool, error) {
 	if lane.Command || agent.Lacks(lane) != "" {
 		return false, nil
 	} else if lane.AgentID == "" && lane.RunID == "" {
 		return agent.RunID == "", nil
 	}
-	eligible, err := roster.Eligible(tx, lane)
+	eligible, err := roster.Eligible(tx, lane, l.DefaultRuntime)
 	return slices.ContainsFunc(eligible, func(a *roster.Row) bool { return a.ID == agent.ID }), err
 }
 
@@ -83,7 +84,7 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 	if failure != "" {
 		output.StatusCode = 1
 		outcome.Kind, outcome.Error = attempt.Failed, &tasks.Error{Kind: tasks.KindExit, Message: failure}
-	} else if len(task.Verify)+len(task.Step.Required) > 0 {
+	} else if len(task.Verify)+len(task.Step.Required) > 0 && !task.HasUnheard() {
 		lease.Holder, lease.Answer, lease.ExpiresAt = taskdb.Answered, output, time.Time{}
 		if err := lease.Save(tx); err != nil {
 			return err

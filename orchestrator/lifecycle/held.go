@@ -44,6 +44,13 @@ func hold(tx *store.Tx, task *taskdb.Row, reason string) error {
 }
 
 func describeHeld(held *tasks.Held) string {
+	if held.Question != nil {
+		who := "it needs you"
+		if held.ApprovalID == "" {
+			who = "it waits for its parent"
+		}
+		return fmt.Sprintf("%s, since %s (to answer: claude-flow tasks answer %s TEXT)", who, text.Head(held.Reason, 600), store.ShortID(held.TaskID))
+	}
 	return fmt.Sprintf("it needs you, since %s; to accept it: claude-flow approvals allow %s", text.Head(held.Reason, 600), store.ShortID(held.ApprovalID))
 }
 
@@ -174,26 +181,32 @@ func awaitDependencies(tx *store.Tx, task *taskdb.Row) error {
 
 // mayStartFromHeldWork is false for a task that could act on such work, as a deployment would, that would not see it, or that could end and pass it on.
 func mayStartFromHeldWork(task *taskdb.Row) bool {
-	return !task.Lane.Command && !task.AllowFailure && !task.Git.Shared && !task.NeedsApproval && task.Lane.Runtime != agents.External
+	return !task.Lane.Command && !task.AllowFailure && !task.Git.Shared && !task.NeedsApproval && task.Lane.Runtime != agents.External &&
+		len(task.Tries) == 0 && task.TryOf == ""
 }
 
 // maxHeldDistance bounds how far heldAhead follows a chain of dependencies.
 const maxHeldDistance = 100
 
-// heldAhead returns the held work that a Pending task waits for, directly or not, or nil.
+// heldAhead returns the held work or the question that a Pending task waits for, directly or not, or nil.
 func heldAhead(tx *store.Tx, task *taskdb.Row) (*tasks.Held, error) {
-	if len(task.Dependencies) == 0 && task.RunID == "" {
+	if len(task.Dependencies)+len(task.Tries) == 0 && task.RunID == "" {
 		return nil, nil
 	}
 	if waits, err := inbox.AnyPending(tx); !waits {
 		return nil, err
 	}
 	for range maxHeldDistance {
-		var err error
+		asking, err := askingTries(tx, task)
+		if err != nil {
+			return nil, err
+		} else if len(asking) > 0 {
+			return asking[0].WaitsFor(), nil
+		}
 		if task, err = taskdb.UnsettledDependency(tx, task.ID); task == nil || task.Status != tasks.Pending {
 			return nil, err
-		} else if task.Held != nil {
-			return task.Held, nil
+		} else if held := task.WaitsFor(); held != nil {
+			return held, nil
 		}
 	}
 	return nil, nil

@@ -35,5 +35,9 @@ func New(settings *config.Live, runtimes *runtimes.Set, repo *checkout.Repo, top
 
 // ReadLoad returns the work that is running, for deciding what else can start.
 func (l *Rules) ReadLoad(tx *store.Tx) (*placement.Load, error) {
-	return placement.Read(tx, l.settings.Get(), l.runtimes, l.topology)
+	load, err := placement.Read(tx, l.settings.Get(), l.runtimes, l.topology)
+	if err == nil {
+		load.DefaultRuntime = l.DefaultRuntime
+	}
+	return load, err
 }

@@ -66,7 +66,7 @@ func (w *world) start(tx *store.Tx, task *taskdb.Row) error {
 	if task.Status != tasks.Queued {
 		return nil
 	}
-	eligible, err := roster.Eligible(tx, task.Lane)
+	eligible, err := roster.Eligible(tx, task.Lane, w.DefaultRuntime)
 	load, loadErr := w.ReadLoad(tx)
 	if err = errors.Join(err, loadErr); err == nil {
 		_, err = w.Start(tx, task, eligible[0], store.NewID("token"), "", load)

@@ -122,7 +122,7 @@ func blockedRetryDelay(tx *store.Tx, task *taskdb.Row) time.Duration {
 
 // needsDelivery reports whether a task whose attempt succeeded has work to be merged or pushed.
 func needsDelivery(task *taskdb.Row) bool {
-	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "")
+	return task.Changes != nil && len(task.Changes.Files) > 0 && (task.Git.Merge || task.Git.Remote != "" && task.TryOf == "")
 }
 
 // StartMerge gives the merge queue a lease on each task of a batch, and returns the first. The work runs under that one.

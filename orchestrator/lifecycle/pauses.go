@@ -18,28 +18,28 @@ const (
 )
 
 // updateRuntimePause pauses a runtime whose attempt showed that the next would fail too, and ends the pause of one that worked.
-func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, outcome attempt.Outcome) error {
+func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, runtime string, outcome attempt.Outcome) error {
 	pauses, err := roster.Pauses(tx)
 	if err != nil {
 		return err
 	}
-	previous, hadFailures := pauses[agent.Runtime]
-	p := roster.Pause{Runtime: agent.Runtime, Failures: previous.Failures + 1}
+	previous, hadFailures := pauses[runtime]
+	p := roster.Pause{Runtime: runtime, Failures: previous.Failures + 1}
 	backOff := func(doublings int) time.Time { return tx.Now.Add(min(firstPause<<min(doublings, 10), longestPause)) }
 	threshold := l.settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold
 	// Nothing lifts a fixed pause, so a reset that is over a year away is not believed.
-	credibleReset := outcome.ResetAt.After(tx.Now) && outcome.ResetAt.Before(tx.Now.AddDate(1, 0, 1))
+	credibleReset := outcome.Limit == agents.UsageLimit && outcome.ResetAt.After(tx.Now) && outcome.ResetAt.Before(tx.Now.AddDate(1, 0, 1))
 	switch {
 	case outcome.Kind == attempt.RateLimited && credibleReset:
-		p = roster.Pause{Runtime: agent.Runtime, Until: outcome.ResetAt, Fixed: true}
-		p.Reason = "its provider's usage limit was reached, and its tasks go on by themselves at the reset"
+		p = roster.Pause{Runtime: runtime, Until: outcome.ResetAt, Fixed: true, Limited: true}
+		p.Reason = "its provider's usage limit was reached, and its tasks go on " + l.howTasksGoOn(runtime, "by themselves at the reset")
 		if previous.Fixed && !p.Until.After(previous.Until) {
 			return nil
 		}
 	case previous.Active(tx):
 		return nil // the attempt began before the pause
 	case outcome.Kind == attempt.RateLimited:
-		p.Until, p.Reason = backOff(previous.Failures), "its provider's usage limit was reached, with no time given for the reset; its tasks go on by themselves"
+		p.Until, p.Limited, p.Reason = backOff(previous.Failures), true, describeLimit(outcome)+"; its tasks go on "+l.howTasksGoOn(runtime, "by themselves")
 	case outcome.Kind == attempt.LoginRefused:
 		p.Until, p.Login, p.Reason = tx.Now.Add(longestPause), true, "its login was refused; log in again, then retry a task or create one"
 	case outcome.Runtime == attempt.RuntimeFailed && p.Failures < threshold:
@@ -56,6 +56,24 @@ func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, outcome atte
 		return err
 	}
 	return roster.AppendEvent(tx, agent, "agent:paused", p.Describe())
+}
+
+func describeLimit(outcome attempt.Outcome) string {
+	said := text.FirstLine(outcome.Error.Message, 300)
+	switch outcome.Limit {
+	case agents.Outage:
+		return fmt.Sprintf("its provider is overloaded or out of reach (%s)", said)
+	case agents.NoCredit:
+		return fmt.Sprintf("its account has no credit left, so add some (%s)", said)
+	}
+	return "its provider's usage limit was reached, with no time given for the reset"
+}
+
+func (l *Rules) howTasksGoOn(runtime, otherwise string) string {
+	if fallbacks := l.runtimes.Fallbacks(runtime, !l.topology.Distributed()); len(fallbacks) > 0 {
+		return "with " + fallbacks[0] + " meanwhile"
+	}
+	return otherwise
 }
 
 // endPauses ends those pauses that chosen picks, but never one whose end the provider set.
@@ -78,7 +96,7 @@ func (l *Rules) retryRefusedLogin(tx *store.Tx, task *taskdb.Row) error {
 	if len(pauses) == 0 || task.ParentID != "" {
 		return err
 	}
-	eligible, err := roster.Eligible(tx, task.Lane)
+	eligible, err := roster.Eligible(tx, task.Lane, l.DefaultRuntime)
 	for _, agent := range eligible {
 		if p := pauses[agent.Runtime]; p.Login {
 			p.Until = tx.Now

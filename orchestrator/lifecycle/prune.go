@@ -133,6 +133,10 @@ func isUnneeded(tx *store.Tx, task *taskdb.Row, merged bool) (bool, error) {
 		}
 		task, merged = parent, merged && isMerged(parent)
 	}
+	if task.TryOf != "" && !merged { // it is kept to compare for as long as the chosen work is undecided
+		chosen, err := taskdb.Get(tx, task.TryOf)
+		return err == nil && chosen.Status.Ended() && (isMerged(chosen) || chosen.Dismissed), err
+	}
 	if merged || isMerged(task) || !task.Dismissed {
 		return merged, nil
 	}

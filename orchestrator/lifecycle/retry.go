@@ -52,6 +52,9 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 	if err := l.makePending(tx, task, 0); err != nil {
 		return err
 	}
+	if task.AwaitsTries() {
+		return l.reopenTries(tx, task)
+	}
 	_, err := l.ensureAgent(tx, task)
 	return err
 }
@@ -59,6 +62,8 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 // checkReopen refuses a task that cannot run again. done says what was to be done with it.
 func (l *Rules) checkReopen(tx *store.Tx, task *taskdb.Row, done string) error {
 	switch {
+	case task.Question != nil:
+		return fault.New(fault.Conflict, "%s cannot be %s, as %s", task.ID, done, describeHeld(task.WaitsFor()))
 	case !task.Status.Ended() && !task.IsHeld() && !task.Git.Pull.Awaited:
 		return fault.New(fault.Conflict, "%s is %s; only a task that has ended, or whose work is held, can be %s", task.ID, task.Status, done)
 	case task.Changes != nil && task.Changes.Merged:

@@ -97,7 +97,7 @@ func (l *Rules) spawnAgents(tx *store.Tx, plan *plan.Plan, runID string) (ids ma
 
 // checkHasAgent refuses a step that no agent could take, so that the run fails at once and not half-way.
 func (l *Rules) checkHasAgent(tx *store.Tx, task *taskdb.Row) error {
-	if eligible, err := roster.Eligible(tx, task.Lane); len(eligible) > 0 || err != nil {
+	if eligible, err := roster.Eligible(tx, task.Lane, l.DefaultRuntime); len(eligible) > 0 || err != nil {
 		return err
 	}
 	reason, err := l.WhyStuck(tx, task.Lane)

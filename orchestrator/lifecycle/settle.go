@@ -37,6 +37,9 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 		return err
 	}
 	charged, err := charge(tx, task, lease, outcome.Usage)
+	if err == nil {
+		err = shrinkChildren(tx, lease, charged)
+	}
 	if err != nil {
 		return err
 	}
@@ -47,12 +50,15 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 		record.Outcome, record.Error = "cancelled", nil
 		err = taskdb.Save(tx, task, "task:stopped")
 	default:
-		err = l.decideNext(tx, task, lease, outcome, charged)
+		var waits bool
+		if waits, err = followDialogue(tx, task, outcome); !waits && err == nil {
+			err = l.decideNext(tx, task, lease, outcome, charged)
+		}
 	}
 	if err != nil || lease.AgentID == "" {
 		return err
 	}
-	return l.releaseAgent(tx, lease.AgentID, outcome)
+	return l.releaseAgent(tx, lease, outcome)
 }
 
 // releaseLease removes a lease, and returns its task.
@@ -75,6 +81,10 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	task.Checks, task.Secrets.Suspects = append([]tasks.Check{}, outcome.Checks...), outcome.Suspects
 	task.Secrets.Add(outcome.Unmasked.Fingerprints)
 	task.Git.Message, task.Git.Author = cmp.Or(outcome.Message, task.Git.Message), cmp.Or(outcome.Author, task.Git.Author)
+	task.Dialogue.Heard, task.Dialogue.Recap = max(task.Dialogue.Heard, outcome.Heard), cmp.Or(outcome.Recap, task.Dialogue.Recap)
+	if outcome.ConversationTooLong {
+		task.Conversation = ""
+	}
 	if outcome.FailOnBase != nil {
 		task.Judging.FailOnBase = outcome.FailOnBase
 	}
@@ -90,7 +100,7 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 	switch outcome.Kind {
 	case attempt.Succeeded, attempt.Held:
 		record.Outcome, record.Error = "completed", nil
-	case attempt.Interrupted, attempt.RateLimited, attempt.Unjudged:
+	case attempt.Interrupted, attempt.RateLimited, attempt.Unjudged, attempt.Asked:
 		record.Outcome = "interrupted"
 	default:
 		record.Outcome = "failed"
@@ -114,6 +124,9 @@ func recordEvidence(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) err
 func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outcome attempt.Outcome, charged budget.Amount) error {
 	task.Error = outcome.Error
 	if outcome.Kind != attempt.Interrupted && outcome.Kind != attempt.NotStarted {
+		if len(task.Choice.Rivals) > 0 {
+			return settleChoice(tx, task, outcome)
+		}
 		task.Judging.Recheck = outcome.Kind == attempt.OverBudget && outcome.Evidence != nil // only its review is left to do
 	}
 	switch outcome.Kind {
@@ -122,6 +135,9 @@ func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		return proceed(tx, task)
 	case attempt.Held:
 		task.Git.Refresh = false
+		if task.TryOf != "" && !task.Git.Merge { // a person judges it only if it is chosen
+			return end(tx, task, tasks.Failed)
+		}
 		return hold(tx, task, outcome.Error.Message)
 	case attempt.SentBack:
 		task.Judging.ToldFindings = task.Judging.ToldFindings || len(verify.OpenFindings(outcome.Evidence)) > 0
@@ -135,7 +151,7 @@ func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 			return scheduleRetry(tx, task, 0)
 		}
 		return scheduleRetry(tx, task, blockedRetryDelay(tx, task))
-	case attempt.RateLimited:
+	case attempt.RateLimited, attempt.Asked: // the latter has been answered already
 		return scheduleRetry(tx, task, 0)
 	case attempt.Interrupted:
 		task.Interruptions++
@@ -147,18 +163,20 @@ func (l *Rules) decideNext(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, 
 		return requeueIfBudgetLeft(tx, task, lease, charged)
 	case attempt.LoginRefused, attempt.CannotRun: // only a person can help
 		return end(tx, task, tasks.Failed)
-	default:
-		return l.fail(tx, task, outcome.Error)
 	}
+	if task.Choice.Commit != "" && task.Changes == nil && task.Attempts[lease.Attempt-1].Recheck { // the base has moved since its chosen try began
+		return scheduleRetry(tx, task, 0)
+	}
+	return l.fail(tx, task, outcome.Error)
 }
 
 // releaseAgent adds an attempt's usage to its agent, and makes the agent idle if it has no other attempt.
-func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outcome) error {
-	agent, err := roster.Get(tx, agentID)
+func (l *Rules) releaseAgent(tx *store.Tx, lease *taskdb.Lease, outcome attempt.Outcome) error {
+	agent, err := roster.Get(tx, lease.AgentID)
 	if err != nil {
 		return err
 	}
-	busy, err := taskdb.AgentHasLease(tx, agentID)
+	busy, err := taskdb.AgentHasLease(tx, agent.ID)
 	if err != nil {
 		return err
 	}
@@ -168,7 +186,7 @@ func (l *Rules) releaseAgent(tx *store.Tx, agentID string, outcome attempt.Outco
 		}
 	}
 	if outcome.Runtime != attempt.RuntimeNotCalled {
-		if err := l.updateRuntimePause(tx, agent, outcome); err != nil {
+		if err := l.updateRuntimePause(tx, agent, lease.Runtime, outcome); err != nil {
 			return err
 		}
 	}

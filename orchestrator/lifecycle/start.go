@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -9,7 +10,6 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/placement"
 	"github.com/claudeflow/claude-flow/tasks"
-	"github.com/claudeflow/claude-flow/tasks/budget"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -24,6 +24,8 @@ func (l *Rules) Start(tx *store.Tx, task *taskdb.Row, agent *roster.Row, token, 
 			return nil, err
 		}
 		reserved := reservation.Amount
+		lease.Runtime = load.RuntimeOf(tx, agent)
+		lease.Silent = l.runtimes.Silent(lease.Runtime)
 		lease.Reserved, lease.Cap, lease.Pool, lease.Accounts = reserved, reserved, reserved, reservation.Accounts
 		if strings.EqualFold(agent.Type, "coordinator") { // a runtime's cap cannot be lowered once the children spend, so it is split now
 			lease.Cap = reserved.Share(4)
@@ -41,7 +43,7 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 	lease.TaskID, lease.ParentID, lease.Attempt = task.ID, task.ParentID, len(task.Attempts)+1
 	lease.RunID, lease.Delegated = task.RunID, task.Delegated
 	if agent != nil {
-		lease.AgentID, lease.Runtime = agent.ID, agent.Runtime
+		lease.AgentID, lease.Runtime = agent.ID, cmp.Or(lease.Runtime, agent.Runtime)
 	}
 	recheck := task.Judging.Recheck
 	if task.Git.ByHand && !recheck { // what the person reviewed is about to change
@@ -74,18 +76,20 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 		task.Judging.BuiltOnHeld = dependency != nil
 	}
 	task.AssignedAgent, task.Message, task.Progress = lease.AgentID, "", 0
+	task.Dialogue = taskdb.Dialogue{Heard: task.Dialogue.Heard, Recap: task.Dialogue.Recap}
+	record := tasks.Attempt{Number: lease.Attempt, Recheck: recheck, StartedAt: tx.Now}
 	if len(task.Checks) > 0 {
 		task.LastChecks = task.Checks
 	}
 	if task.Error, task.Checks = nil, []tasks.Check{}; recheck { // its checks get the folder and the variables of the agent that did the work
-		task.AssignedAgent = task.Attempts[len(task.Attempts)-1].AgentID
+		task.AssignedAgent = lastWorker(task)
 	} else {
-		task.Output = nil
+		task.Output, record.Runtime = nil, lease.Runtime
 	}
-	task.Attempts = append(task.Attempts, tasks.Attempt{Number: lease.Attempt, AgentID: task.AssignedAgent, Recheck: recheck, StartedAt: tx.Now})
-	if lease.Queue == "" {
-		task.Attempts[lease.Attempt-1].Node = lease.Node
+	if record.AgentID = task.AssignedAgent; lease.Queue == "" {
+		record.Node = lease.Node
 	}
+	task.Attempts = append(task.Attempts, record)
 	if err := taskdb.Move(tx, task, tasks.Assigned, tasks.Running); err != nil {
 		return err
 	}
@@ -97,9 +101,22 @@ func (l *Rules) beginAttempt(tx *store.Tx, task *taskdb.Row, agent *roster.Row, 
 	return lease.Grant(tx, token)
 }
 
+// lastWorker returns the agent that last did a task's work, or that of its chosen try.
+func lastWorker(task *taskdb.Row) string {
+	for _, earlier := range slices.Backward(task.Attempts) {
+		if !earlier.Recheck {
+			return earlier.AgentID
+		}
+	}
+	return task.Choice.AgentID
+}
+
 // RecordProgress stores what a running attempt has reported, and returns whether the attempt has spent its reservation.
 func RecordProgress(tx *store.Tx, lease *taskdb.Lease, p agents.Progress) (overBudget bool, err error) {
 	lease.Spent = p.Usage
+	if lease.Cost, err = estimate(tx, lease.Runtime, p.Usage); err != nil {
+		return false, err
+	}
 	if err := lease.Save(tx); err != nil {
 		return false, err
 	}
@@ -112,7 +129,7 @@ func RecordProgress(tx *store.Tx, lease *taskdb.Lease, p agents.Progress) (overB
 	if err := taskdb.Save(tx, task, ""); err != nil {
 		return false, err
 	}
-	return reservationSpent(tx, lease, budget.Of(p.Usage))
+	return reservationSpent(tx, lease, lease.Cost)
 }
 
 // Block records why a running attempt cannot publish its work.

@@ -15,7 +15,7 @@ import (
 // storeSummary stores a summary of an agent's completed or failed task in the memory, for later tasks to find.
 // What the daemon saw comes before what the agent said.
 func storeSummary(tx *store.Tx, task *taskdb.Row) error {
-	if task.Lane.Command || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
+	if task.Lane.Command || task.TryOf != "" || task.Status == tasks.Cancelled || len(task.Attempts) == 0 {
 		return nil
 	}
 	entry := memory.Spec{Namespace: memorydb.Summaries, Key: task.ID, Type: "artifact", AgentID: task.Attempts[len(task.Attempts)-1].AgentID}

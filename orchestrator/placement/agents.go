@@ -21,18 +21,25 @@ type Agents struct {
 
 // Agents looks at the agents that could take a queued task.
 func (load *Load) Agents(tx *store.Tx, taskID string, lane taskdb.Lane) (found Agents, err error) {
-	eligible, err := roster.Eligible(tx, lane)
+	eligible, err := roster.Eligible(tx, lane, load.DefaultRuntime)
 	if err != nil {
 		return found, err
 	}
 	found.AnyEligible = len(eligible) > 0
 	var task *taskdb.Row // read only if a budget must be checked
 	for _, agent := range eligible {
-		atLimit := load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || load.runtimes.AtCapacity(agent.Runtime, load.byRuntime[agent.Runtime])
+		runtime := load.RuntimeOf(tx, agent)
+		atLimit := load.ByAgent[agent.ID] >= agent.MaxConcurrentTasks || load.runtimes.AtCapacity(runtime, load.byRuntime[runtime])
 		if agent.Runtime == agents.External || atLimit {
+			if until := load.Pauses[agent.Runtime].Until; runtime != agent.Runtime && found.Hold.Until.IsZero() {
+				found.Hold.Until = until
+			}
 			continue
 		}
-		hold := cmp.Or(load.pauseHold(tx, agent.Runtime), load.Route(lane.ParentID, agent.Runtime).Hold)
+		hold := cmp.Or(load.pauseHold(tx, runtime), load.Route(lane.ParentID, runtime).Hold)
+		if runtime != agent.Runtime && hold.Reason != "" && hold.Until.IsZero() {
+			hold.Until = load.Pauses[agent.Runtime].Until
+		}
 		if hold.Reason == "" {
 			if task == nil {
 				if task, err = taskdb.Get(tx, taskID); err != nil {
@@ -50,6 +57,23 @@ func (load *Load) Agents(tx *store.Tx, taskID string, lane taskdb.Lane) (found A
 		}
 	}
 	return found, nil
+}
+
+// RuntimeOf returns the runtime that an agent's next attempt runs on: its own or, while that is at a limit, the first of its fallbacks that is not paused.
+// If all are, it is the one whose pause ends first.
+func (load *Load) RuntimeOf(tx *store.Tx, agent *roster.Row) string {
+	soonest := agent.Runtime
+	if p := load.Pauses[soonest]; !p.Active(tx) || !p.Limited && !p.Fixed {
+		return soonest
+	}
+	for _, next := range load.runtimes.Fallbacks(agent.Runtime, !load.topology.Distributed()) {
+		if p := load.Pauses[next]; !p.Active(tx) {
+			return next
+		} else if p.Until.Before(load.Pauses[soonest].Until) {
+			soonest = next
+		}
+	}
+	return soonest
 }
 
 // pauseHold says what keeps a runtime from starting an attempt. After a pause whose end was a guess, one attempt goes first as a probe.

@@ -37,7 +37,7 @@ func (load *Load) limits(tx *store.Tx, task *taskdb.Row, agent *roster.Row) (lim
 	own := limit{account: agent.ID, amount: budget.Amount(agent.Budget), owner: "the agent " + agent.Name, remedy: "give the task to another agent with tasks/assign"}
 	if parent := load.Leases[task.ParentID]; parent != nil && !parent.Pool.IsZero() {
 		limits = []limit{{account: parent.Account(), amount: parent.Pool, owner: "its parent's attempt", remedy: "give the parent a larger one", fixed: true}}
-		limits[0].uncharged = budget.Of(parent.Spent).Minus(parent.Reserved.Minus(parent.Pool))
+		limits[0].uncharged = parent.Cost.Minus(parent.Reserved.Minus(parent.Pool))
 		accounts = append(slices.Clone(parent.Accounts), parent.Account(), task.ID)
 		if !slices.Contains(accounts, agent.ID) {
 			limits, accounts = append(limits, own), append(accounts, agent.ID)

@@ -30,6 +30,8 @@ type Load struct {
 	byMachine map[string]int
 	// FleetHold holds up all work while the fleet has an error.
 	FleetHold Hold
+	// DefaultRuntime returns the runtime of a task that names none.
+	DefaultRuntime func(*store.Tx) string
 
 	settings *config.Config
 	runtimes *runtimes.Set
@@ -40,7 +42,7 @@ type Load struct {
 func Read(tx *store.Tx, settings *config.Config, runtimes *runtimes.Set, topology cluster.Topology) (*Load, error) {
 	load := &Load{
 		ByAgent: map[string]int{}, byRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*taskdb.Lease{},
-		settings: settings, runtimes: runtimes, topology: topology,
+		settings: settings, runtimes: runtimes, topology: topology, DefaultRuntime: func(*store.Tx) string { return runtimes.Default() },
 	}
 	leases, err := taskdb.Leases(tx)
 	if err != nil {

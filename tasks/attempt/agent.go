@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
@@ -16,31 +17,91 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/deliver"
 )
 
+const (
+	// maxNewConversations is how often one attempt starts again because its conversation has grown too long.
+	maxNewConversations = 3
+	// maxRecap is how much of a transcript stands in for a conversation that cannot be resumed.
+	maxRecap = 6000
+)
+
 // runAgent runs the task's agent, and puts its answer and the result of its runtime in the outcome.
+// It runs it again for a message that it could not be given meanwhile, and if its conversation has grown too long.
 func (a *Attempt) runAgent(ctx context.Context) error {
 	defer timed(&a.outcome.Times.Work)()
-	result := a.callAgent(ctx, a.Agent, agents.Job{
-		TaskID: a.Task.ID, SystemPrompt: a.Agent.SystemPrompt, Prompt: a.prompt(), Model: a.Agent.Model, Conversation: a.Agent.Conversation, MaxUSD: a.Agent.Budget.USD,
-	})
-	if result.limit != nil {
-		a.outcome.Kind, a.outcome.ResetAt = RateLimited, result.limit.Until
+	if a.Feedback != "" {
+		logMessage(a.log, "feedback", a.Feedback)
 	}
+	for conversation, restarts := a.Agent.Conversation, 0; ; {
+		result := a.runAgentOnce(ctx, conversation)
+		tooLong := errors.Is(result.err, agents.ErrConversationTooLong)
+		wasFresh := conversation == "" && result.answer.Usage == tasks.Usage{}
+		if conversation, a.outcome.ConversationTooLong = cmp.Or(result.conversation, conversation), tooLong; tooLong {
+			conversation = ""
+		}
+		if ctx.Err() != nil {
+			return result.err
+		}
+		news := a.finalNews(ctx, result.err)
+		switch {
+		case news.Ending():
+			return a.endForQuestion(news)
+		case result.limit != nil:
+			a.outcome.Kind, a.outcome.ResetAt, a.outcome.Limit = RateLimited, result.limit.Until, result.limit.Cause
+			return result.err
+		case tooLong && !wasFresh && restarts < maxNewConversations:
+			restarts++
+			fmt.Fprintln(a.log, "! the conversation has grown too long for the model, so a new one begins with a summary")
+		case result.err != nil && !errors.Is(result.err, errNewMessage):
+			return result.err
+		case a.hasUnheard(news.ChildAsks):
+		case news.ChildAsks:
+			return a.endForQuestion(news)
+		default:
+			return nil
+		}
+		if budget.Of(a.outcome.Usage).Reaches(a.Agent.Budget) {
+			return errReservationSpent()
+		}
+	}
+}
+
+func errReservationSpent() *tasks.Error {
+	return &tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"}
+}
+
+// runAgentOnce gives the agent its prompt, with all the messages so far.
+func (a *Attempt) runAgentOnce(ctx context.Context, conversation string) agentResult {
+	job := agents.Job{
+		TaskID: a.Task.ID, SystemPrompt: a.Agent.SystemPrompt, Prompt: a.prompt(conversation != ""), Model: a.Agent.Model, Conversation: conversation,
+		MaxUSD: a.Agent.Budget.Minus(budget.Of(a.outcome.Usage)).USD, Question: a.askQuestion,
+	}
+	for a.Heard < len(a.Task.Messages) {
+		a.markHeard()
+	}
+	result := a.callAgent(ctx, a.Agent, job)
+	if result.conversation != "" {
+		a.Recap = text.Tail(a.Recap+a.secrets.Mask(result.transcript), maxRecap)
+		a.outcome.Recap = a.Recap
+	}
+	a.outcome.Heard = a.Heard
 	a.outcome.Output = &tasks.Output{Text: text.Head(result.answer.Text, 2*maxOutput), StatusCode: result.answer.StatusCode}
 	a.outcome.Runtime, a.outcome.Author = RuntimeRan, deliver.Author{Runtime: a.Agent.Runtime, Model: text.Head(cmp.Or(result.answer.Model, a.Agent.Model), 200)}
-	if failure := classify(ctx, result.err); failure != nil && !result.refused {
+	if failure := classify(ctx, result.err); failure != nil && !result.refused && !errors.Is(result.err, agents.ErrConversationTooLong) {
 		switch failure.Kind {
 		case tasks.KindRuntime, tasks.KindExit, tasks.KindStalled:
 			a.outcome.Runtime = RuntimeFailed
 		}
 	}
-	return result.err
+	return result
 }
 
 // agentResult is how the task's agent, or its reviewer, ended.
 type agentResult struct {
 	answer agents.Result
 	err    error
-	// refused says that the provider took no request, so that no reported usage means no cost. limit is set if that was for its usage limit.
+	// conversation is the last that it reported, and transcript has both ends of what it wrote.
+	conversation, transcript string
+	// refused says that the provider took no request, so that no reported usage means no cost. limit is set unless that was for the login.
 	refused bool
 	limit   *agents.LimitError
 }
@@ -48,9 +109,14 @@ type agentResult struct {
 // callAgent runs an agent under a monitor, and adds its usage to the outcome's. It completes the job.
 func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (r agentResult) {
 	agentCtx, stop := context.WithCancelCause(ctx)
-	m := &monitor{attempt: a, agent: agent, spentBefore: a.outcome.Usage, stop: stop, lastActive: time.Now()}
+	m := &monitor{attempt: a, agent: agent, spentBefore: a.outcome.Usage, stop: stop, lastActive: time.Now(), transcript: text.NewBuffer(3 * maxRecap)}
 	var watching sync.WaitGroup
 	watching.Go(func() { m.stopIfStalled(agentCtx) })
+	if agent == a.Agent {
+		var listener atomic.Pointer[deliverFunc]
+		job.Listen = func(deliver deliverFunc) { listener.Store(&deliver) }
+		watching.Go(func() { a.relayMessages(agentCtx, &listener, stop) })
+	}
 	r.answer, r.err = a.callRuntime(agentCtx, m, job)
 	stopCause := context.Cause(agentCtx)
 	stop(nil)
@@ -68,10 +134,10 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 	case r.answer.StatusCode != 0:
 		r.err = &tasks.Error{Kind: tasks.KindExit, Message: fmt.Sprintf("the agent ended with status %d", r.answer.StatusCode)}
 	}
-
 	_, reported := m.state()
-	usage := WithCost(cmp.Or(r.answer.Usage, reported), agent.Prices)
-	if usage.USD == 0 && (!r.refused || usage != tasks.Usage{}) {
+	r.conversation, r.transcript = reported.Conversation, m.transcript.String()
+	usage := WithCost(cmp.Or(r.answer.Usage, reported.Usage), agent.Prices)
+	if usage.USD == 0 && (!r.refused && !r.answer.Metered || usage != tasks.Usage{}) {
 		usage.Unknown = true
 	}
 	a.outcome.Usage = a.outcome.Usage.Plus(usage)
@@ -91,72 +157,4 @@ func (a *Attempt) callRuntime(ctx context.Context, m *monitor, job agents.Job) (
 		job.Ask = a.askPerson
 	}
 	return a.runner.Driver(m.agent.Runtime, a.AgentEnv, a.TaskEnv).Run(ctx, job)
-}
-
-// monitor follows a running agent, and stops it if it stalls or has spent its budget.
-type monitor struct {
-	attempt *Attempt
-	agent   *Agent
-	// spentBefore is what the attempt had spent when this agent began.
-	spentBefore tasks.Usage
-	stop        context.CancelCauseFunc
-
-	mu         sync.Mutex // guards the fields below
-	lastActive time.Time
-	progress   agents.Progress
-}
-
-// Write passes the agent's output to the log, and counts it as activity.
-func (m *monitor) Write(p []byte) (int, error) {
-	m.report(agents.Progress{})
-	return m.attempt.log.Write(p)
-}
-
-// report stores a new conversation id or usage at once, since both must outlive a crash.
-func (m *monitor) report(p agents.Progress) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.lastActive = time.Now()
-	p = agents.Progress{Conversation: cmp.Or(p.Conversation, m.progress.Conversation), Usage: cmp.Or(p.Usage, m.progress.Usage)}
-	if p == m.progress {
-		return
-	}
-	m.progress = p
-	if p.Usage = m.spentBefore.Plus(p.Usage); m.agent != m.attempt.Agent { // a reviewer's conversation is never resumed
-		p.Conversation = ""
-	}
-	ctx, cancel := callContext()
-	defer cancel()
-	overBudget, _ := m.attempt.host.Progress(ctx, p) // if this fails, the next report has all that this one had
-	if overBudget || budget.Of(p.Usage).Reaches(m.agent.Budget) {
-		m.stop(&tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt"})
-	}
-}
-
-func (m *monitor) state() (lastActive time.Time, usage tasks.Usage) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.lastActive, m.progress.Usage
-}
-
-// stopIfStalled stops an agent that has been idle for its StallTimeout, other than while it waited for a person or for its child tasks.
-// It returns then, or when ctx ends.
-func (m *monitor) stopIfStalled(ctx context.Context) {
-	timeout := m.agent.StallTimeout
-	for left := timeout; left > 0; {
-		if !sleep(ctx, left) {
-			return
-		}
-		activity := m.attempt.activity()
-		if activity.HasUnfinishedChildren {
-			left = timeout
-			continue
-		}
-		lastActive, _ := m.state()
-		idle := min(time.Since(lastActive), activity.Idle)
-		if left = timeout + m.attempt.waitedForPerson(ctx, idle) - idle; left > 0 {
-			left = max(left, min(timeout, time.Second))
-		}
-	}
-	m.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", timeout)})
 }

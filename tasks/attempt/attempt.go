@@ -79,6 +79,8 @@ type Attempt struct {
 	secrets    *secret.Set
 	maskedLog  *secret.Writer
 	unreported []string
+	// messageSecrets takes the place of secrets once the agent has ended, if a message has come meanwhile.
+	messageSecrets *secret.Set
 
 	// root is the project's root, in the worktree once there is one.
 	root string

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/secret"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/logs"
 )
@@ -32,6 +33,10 @@ type Host interface {
 	Activity(ctx context.Context, window time.Duration) (Activity, error)
 	// Ask asks a person to allow an action. It returns after a while even if nobody has answered.
 	Ask(ctx context.Context, question Question) (Answer, error)
+	// Question stores what the agent asks with its own tool. The task waits for the answer once the attempt has ended.
+	Question(ctx context.Context, question tasks.Question) error
+	// Messages returns what has been said to the task, and by its agent.
+	Messages(ctx context.Context, query MessageQuery) (News, error)
 	// Finish records the outcome, and ends the lease.
 	Finish(ctx context.Context, outcome Outcome) error
 }
@@ -44,6 +49,27 @@ type Activity struct {
 	Idle                  time.Duration
 	HasUnfinishedChildren bool
 }
+
+// MessageQuery asks for the messages after the first few. With Wait, the call returns once there is one, the agent is Ending, or a while has passed.
+type MessageQuery struct {
+	After int
+	Wait  bool
+}
+
+// News is the reply to a MessageQuery.
+type News struct {
+	Messages []tasks.Message
+	// Fingerprints are those of the task's secrets, which a message may have added to.
+	Fingerprints []secret.Fingerprint
+	// Asked and GaveUp are what the agent has said in this attempt.
+	Asked  *tasks.Question
+	GaveUp string
+	// ChildAsks says that a child task waits for the agent's answer.
+	ChildAsks bool
+}
+
+// Ending reports whether the agent has asked a question or given up.
+func (n News) Ending() bool { return n.Asked != nil || n.GaveUp != "" }
 
 // Question asks a person to allow an action.
 type Question struct {
@@ -60,7 +86,7 @@ type Answer struct {
 }
 
 const (
-	// callTimeout bounds each call to the Host, except Ask.
+	// callTimeout bounds each call to the Host, except those that wait for a person.
 	callTimeout = 30 * time.Second
 	retryDelay  = 500 * time.Millisecond
 )

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -34,6 +35,8 @@ const (
 	Unjudged Kind = "unjudged"
 	// Interrupted means that it was stopped from outside, or lost with its machine.
 	Interrupted Kind = "interrupted"
+	// Asked means that the agent has asked a question or given up, or has left a child's question unanswered. Its work is not judged.
+	Asked Kind = "asked"
 	// OverBudget means that the agent spent what was reserved for the attempt.
 	OverBudget Kind = "over budget"
 	// RateLimited means that the provider takes no more requests for now.
@@ -53,7 +56,7 @@ const (
 	Alone Kind = "alone"
 )
 
-var kinds = []Kind{Succeeded, Failed, SentBack, Held, Unjudged, Interrupted, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked, LostRace, Split, Alone}
+var kinds = []Kind{Succeeded, Failed, SentBack, Held, Unjudged, Interrupted, Asked, OverBudget, RateLimited, LoginRefused, CannotRun, NotStarted, Blocked, LostRace, Split, Alone}
 
 // RuntimeResult is what an attempt showed about its agent's runtime. The daemon pauses a runtime that keeps failing.
 type RuntimeResult int
@@ -110,7 +113,17 @@ type Outcome struct {
 	// Batch has the outcomes of the other tasks of the request's Batch.
 	Batch map[string]Outcome
 
+	// Heard is how many of the task's messages the agent has been given.
+	Heard int
+	// Recap is the end of the agent's transcript, if it has a conversation. ConversationTooLong says that this cannot be resumed.
+	Recap               string
+	ConversationTooLong bool
+	// Chosen is the id of the rival that the reviewer chose, if it named one.
+	Chosen string
+
 	Runtime RuntimeResult
+	// Limit is why the provider takes no requests, for RateLimited.
+	Limit agents.LimitCause
 	// ResetAt is when the provider's limit ends, for RateLimited. It is zero if the provider did not say.
 	ResetAt time.Time
 }
@@ -127,6 +140,11 @@ func EndedBy(err *tasks.Error) Outcome { return Outcome{Kind: kindOf(err), Error
 // InterruptedBy returns the outcome of an attempt that was stopped from outside.
 func InterruptedBy(reason string) Outcome {
 	return EndedBy(&tasks.Error{Kind: tasks.KindInterrupted, Message: reason})
+}
+
+// EndedByQuestion returns the outcome of an attempt whose agent has asked a question or given up.
+func EndedByQuestion() Outcome {
+	return Outcome{Kind: Asked, Error: &tasks.Error{Kind: tasks.KindInterrupted, Message: "its agent cannot go on by itself"}}
 }
 
 // TimeoutError returns the error of an attempt that ran for all of its time.
@@ -191,6 +209,7 @@ func ValidateCommits(ids ...string) error {
 
 // WithCost gives a cost, from the runtime's prices, to tokens that were reported with none.
 func WithCost(usage tasks.Usage, prices config.Prices) tasks.Usage {
-	usage.USD = cmp.Or(usage.USD, (float64(usage.InputTokens)*prices.Input+float64(usage.OutputTokens)*prices.Output)/1e6)
+	input := float64(usage.InputTokens-usage.CachedTokens)*prices.Input + float64(usage.CachedTokens)**cmp.Or(prices.CachedInput, &prices.Input)
+	usage.USD = cmp.Or(usage.USD, (input+float64(usage.OutputTokens)*prices.Output)/1e6)
 	return usage
 }

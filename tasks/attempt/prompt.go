@@ -2,8 +2,11 @@ package attempt
 
 import (
 	"fmt"
+	"github.com/kballard/go-shellquote"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -28,7 +31,8 @@ func (p *prompt) quote(s string) {
 	}
 }
 
-func (a *Attempt) prompt() string {
+// prompt is complete whether or not the agent resumes its conversation.
+func (a *Attempt) prompt(resumes bool) string {
 	var p prompt
 	p.WriteString(a.Task.Description)
 	if len(a.Task.Input) > 0 {
@@ -65,8 +69,12 @@ func (a *Attempt) prompt() string {
 	if a.isCompared() {
 		p.rules(a.Request)
 	}
+	p.waysOut()
 	if len(a.Task.Attempts) > 0 {
 		p.lastAttempt(a.Task, a.Distributed)
+	}
+	if !resumes && a.Recap != "" {
+		p.recap(a.Recap, a.Task.Changes)
 	}
 	p.paragraph("## Workspace\n\nOther tasks share this machine. If you or your tests run a server, use the port in $CLAUDE_FLOW_PORT, which is %d and is yours alone, or port 0.", a.port)
 	if a.policy != nil {
@@ -93,7 +101,48 @@ func (a *Attempt) prompt() string {
 	if a.Feedback != "" {
 		p.paragraph("## Feedback on the earlier work\n\n%s", a.Feedback)
 	}
+	p.messages(a.Task.Messages, a.Heard)
 	return p.String() + "\n"
+}
+
+// ownCommand is how an agent runs claude-flow. It is empty in a program that embeds the daemon.
+var ownCommand = sync.OnceValue(func() string {
+	if self, _ := os.Executable(); strings.HasPrefix(filepath.Base(self), "claude-flow") {
+		return shellquote.Join(self)
+	}
+	return ""
+})
+
+func (p *prompt) waysOut() {
+	ask, giveUp := "call the tool tasksAsk", "call tasksGiveUp with the reason"
+	if self := ownCommand(); self != "" {
+		ask += ", or run `" + self + ` tasks ask "QUESTION" ["OPTION"...]` + "`"
+		giveUp += ", or run `" + self + ` tasks give-up "REASON"` + "`"
+	}
+	p.paragraph("## If you cannot go on\n\nIf you need a decision that is not yours to make, ask for it: %s. Your work is kept, and you are resumed with the answer. "+
+		"If the task cannot be done as it is stated, say so: %s. After either, end your turn. Both are better than a guess or a weakened test, and neither counts against you. "+
+		"A question or an excuse that is only in your final answer reaches nobody in time.", ask, giveUp)
+}
+
+// recap stands in for a conversation that cannot be resumed.
+func (p *prompt) recap(transcript string, changes *tasks.Changes) {
+	p.paragraph("## Summary of the earlier conversation\n\nWork on this task has begun, in a conversation that cannot be resumed. Look at what has been changed before you go on.")
+	if changes != nil && len(changes.Files) > 0 {
+		p.paragraph("Files changed so far include: %s", text.Head(strings.Join(changes.Files, ", "), 1000))
+	}
+	p.paragraph("This is how its transcript ends:")
+	p.quote(transcript)
+}
+
+func (p *prompt) messages(all []tasks.Message, heard int) {
+	for i, m := range all {
+		if i == heard {
+			p.paragraph("## New messages\n\nGo on with the task from where it stands. Where these differ from its description, they count.")
+		} else if i == 0 {
+			p.paragraph("## Earlier messages\n\nWhere these differ from the task's description, they count.")
+		}
+		p.paragraph("%s", forAgent(m))
+	}
 }
 
 // describeChecks returns the checks, after the values of the task's variables that they use.
@@ -126,7 +175,6 @@ func (p *prompt) rules(r Request) {
 	rule(true, "Do not change CI files, git hooks, or claude-flow's settings, workflows and the scripts that they name.")
 	rule(len(r.Rules.Protection.Patterns) > 0, "Do not change these paths either: "+strings.Join(r.Rules.Protection.Patterns, ", "))
 	rule(true, "If the task does need such a change, make it and give the reason in your answer. The user then decides whether your work lands.")
-	rule(r.Rules.NeedsChange, "If you cannot do the task, or need an answer first, change nothing and say so. That goes to the user, and is better than a guess.")
 	rule(r.Reviewer != nil, "Another agent will review your change, and looks for code that only satisfies the tests.")
 }
 

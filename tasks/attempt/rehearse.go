@@ -91,6 +91,10 @@ func (noDaemon) Finish(context.Context, Outcome) error                     { ret
 
 func (noDaemon) Offer(context.Context, map[string]checkout.MergeCandidate) error { return nil }
 
+func (noDaemon) Question(context.Context, tasks.Question) error { return nil }
+
+func (noDaemon) Messages(context.Context, MessageQuery) (News, error) { return News{}, nil }
+
 func (noDaemon) Ask(context.Context, Question) (Answer, error) {
 	return Answer{Refusal: "a rehearsal asks nobody"}, nil
 }

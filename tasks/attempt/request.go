@@ -41,6 +41,11 @@ type Request struct {
 	WantedFields, RequiredFields []string
 	// Notes are from the memory.
 	Notes []*memory.Entry
+	// Heard is how many of the task's messages its agent has been given before. Recap is the last Outcome.Recap.
+	Heard int
+	Recap string
+	// Rivals are tries of the task. If there are any, all that the attempt does is have the Reviewer choose one.
+	Rivals []tasks.Task
 	// Children has a line for each task that earlier attempts delegated.
 	Children []string
 

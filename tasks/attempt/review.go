@@ -23,8 +23,7 @@ const (
 
 // review has the reviewer read the committed work, in a checkout that it cannot write. What it spends is the attempt's.
 func (a *Attempt) review(ctx context.Context, evidence tasks.Evidence) (*tasks.Review, error) {
-	reviewer, spent := *a.Reviewer, budget.Of(a.outcome.Usage)
-	if spent.Reaches(reviewer.Budget) {
+	if budget.Of(a.outcome.Usage).Reaches(a.Reviewer.Budget) {
 		return nil, &tasks.Error{Kind: tasks.KindBudget, Message: "it spent all that was set aside for the attempt, before its review"}
 	}
 	diff, err := a.repo.Diff(ctx, evidence.Base, evidence.Commit)
@@ -37,17 +36,8 @@ func (a *Attempt) review(ctx context.Context, evidence tasks.Evidence) (*tasks.R
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare its review: %w", err)
 	}
-	top := a.worktree.Top()
-	ctx = sandbox.With(ctx, a.policy.Reading(top).Changed(func(p *sandbox.Policy) {
-		p.Write = slices.DeleteFunc(slices.Clone(p.Write), func(path string) bool { return path == top })
-	}))
-
-	fmt.Fprintf(a.log, "review: by %s\n", reviewer.Runtime)
-	defer timed(&a.outcome.Times.Checks)()
-	// Another id gives its CLI a folder that the work's agent has not written.
-	job := agents.Job{TaskID: a.Task.ID + "-review", SystemPrompt: reviewerRole, Prompt: a.reviewPrompt(evidence, diff), MaxUSD: reviewer.Budget.Minus(spent).USD}
-	result := a.callAgent(ctx, &reviewer, job)
-	review := &tasks.Review{Runtime: reviewer.Runtime, Commit: evidence.Commit, Verdict: verify.ReadVerdict(result.answer.Text), Text: strings.TrimSpace(result.answer.Text)}
+	result := a.callReviewer(ctx, a.reviewPrompt(evidence, diff))
+	review := &tasks.Review{Runtime: a.Reviewer.Runtime, Commit: evidence.Commit, Verdict: verify.ReadVerdict(result.answer.Text), Text: strings.TrimSpace(result.answer.Text)}
 	switch failure := classify(ctx, result.err); {
 	case failure == nil:
 	case ctx.Err() != nil, failure.Kind == tasks.KindBudget:
@@ -59,6 +49,21 @@ func (a *Attempt) review(ctx context.Context, evidence tasks.Evidence) (*tasks.R
 	return review, nil
 }
 
+// callReviewer runs the reviewer in the worktree, which it cannot write.
+func (a *Attempt) callReviewer(ctx context.Context, prompt string) agentResult {
+	reviewer, spent := *a.Reviewer, budget.Of(a.outcome.Usage)
+	top := a.worktree.Top()
+	ctx = sandbox.With(ctx, a.policy.Reading(top).Changed(func(p *sandbox.Policy) {
+		p.Write = slices.DeleteFunc(slices.Clone(p.Write), func(path string) bool { return path == top })
+	}))
+
+	fmt.Fprintf(a.log, "review: by %s\n", reviewer.Runtime)
+	defer timed(&a.outcome.Times.Checks)()
+	// Another id gives its CLI a folder that the work's agent has not written.
+	job := agents.Job{TaskID: a.Task.ID + "-review", SystemPrompt: reviewerRole, Prompt: prompt, MaxUSD: reviewer.Budget.Minus(spent).USD}
+	return a.callAgent(ctx, &reviewer, job)
+}
+
 func (a *Attempt) reviewPrompt(evidence tasks.Evidence, diff string) string {
 	var p prompt
 	p.WriteString("Review a change that another agent has made. Your working directory has its commit, and is read-only.")
@@ -66,6 +71,9 @@ func (a *Attempt) reviewPrompt(evidence tasks.Evidence, diff string) string {
 	p.quote(a.Task.Description)
 	p.quote(string(a.Task.Input))
 	p.quote(a.Feedback)
+	for _, m := range a.Task.Messages {
+		p.quote(string(m.Kind) + ": " + m.Text)
+	}
 	p.paragraph("## What the daemon saw\n\n%s.", evidence.Summary)
 	p.quote(strings.Join(a.Task.Verify, "\n"))
 	for _, finding := range evidence.Findings {

@@ -111,14 +111,18 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
 		return outcome
 	}
 	log.Info("attempt started")
-	outcome := a.run(ctx, workStages)
+	stages := workStages
+	if len(a.Rivals) > 0 {
+		stages = choiceStages
+	}
+	outcome := a.run(ctx, stages)
 	if outcome.Kind == Interrupted {
 		outcome.Checks, outcome.Evidence = nil, nil // a check that was cut off says nothing about the work
 	}
 	switch outcome.Kind {
 	case Succeeded:
 		log.Info("attempt succeeded")
-	case Held:
+	case Held, Asked:
 		log.Info("attempt needs a person")
 	default:
 		log.Info("attempt failed", zap.String("kind", string(outcome.Error.Kind)))

@@ -51,6 +51,15 @@ func (*host) Ask(context.Context, attempt.Question) (attempt.Answer, error) {
 	return attempt.Answer{Refusal: "not today"}, nil
 }
 
+func (*host) Question(context.Context, tasks.Question) error { return nil }
+
+func (*host) Messages(ctx context.Context, query attempt.MessageQuery) (attempt.News, error) {
+	if query.Wait {
+		<-ctx.Done()
+	}
+	return attempt.News{}, ctx.Err()
+}
+
 func (h *host) AppendLog(_ context.Context, piece logs.Piece) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -55,7 +55,7 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	}
 	a.tempDir, a.log = tempDir, io.MultiWriter(a.log, &a.refusals)
 	caches := a.checkCaches()
-	if a.Agent != nil {
+	if a.Agent != nil || len(a.Rivals) > 0 {
 		caches = WorkCache
 	}
 	if err := a.useCaches(caches); err != nil {

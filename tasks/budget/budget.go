@@ -20,6 +20,9 @@ import (
 // Amount is money and tokens. In a limit, a zero field means no limit.
 type Amount tasks.Budget
 
+// Least is the smallest limit, since zero is none.
+var Least = Amount{USD: 1 / nano, Tokens: 1}
+
 // Of returns a usage as a budget counts it.
 func Of(u tasks.Usage) Amount { return Amount{u.USD, u.InputTokens + u.OutputTokens} }
 
@@ -37,6 +40,11 @@ func (a Amount) Minus(b Amount) Amount {
 // Share returns one of n equal parts, rounded up so that a nonzero field stays nonzero.
 func (a Amount) Share(n int) Amount {
 	return Amount{math.Ceil(a.USD*nano/float64(n)) / nano, (a.Tokens + int64(n) - 1) / int64(n)}
+}
+
+// Part returns one of n equal parts, rounded down so that all of them fit in a. A nonzero field stays nonzero.
+func (a Amount) Part(n int) Amount {
+	return Amount{max(math.Floor(a.USD*nano/float64(n))/nano, min(a.USD, Least.USD)), max(a.Tokens/int64(n), min(a.Tokens, Least.Tokens))}
 }
 
 // Reaches reports whether a is at or above a limit.
@@ -160,13 +168,19 @@ func (a Amount) Capped(limit Amount) Amount {
 // fallbackPrice is a deliberately high price per token, in dollars, for a runtime that has never reported a cost.
 const fallbackPrice = 20 / 1e6
 
+// weighted counts a cached token as a tenth of another, which is about what providers charge.
+func weighted(u tasks.Usage) int64 {
+	return u.InputTokens - u.CachedTokens + u.CachedTokens/10 + u.OutputTokens
+}
+
 // RecordCost records what some of a runtime's tokens really cost.
-func RecordCost(tx *store.Tx, runtime string, a Amount) error {
-	return Charge(tx, priceAccount(runtime), a)
+func RecordCost(tx *store.Tx, runtime string, u tasks.Usage) error {
+	return Charge(tx, priceAccount(runtime), Amount{u.USD, weighted(u)})
 }
 
 // EstimateCost returns a high estimate for tokens whose cost was not reported: twice the runtime's mean price so far.
-func EstimateCost(tx *store.Tx, runtime string, tokens int64) (usd float64, err error) {
+func EstimateCost(tx *store.Tx, runtime string, u tasks.Usage) (usd float64, err error) {
+	tokens := weighted(u)
 	seen, err := Charged(tx, priceAccount(runtime))
 	if seen.Tokens == 0 {
 		return float64(tokens) * fallbackPrice, err

@@ -6,6 +6,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
@@ -59,9 +60,9 @@ func TestAccountsAreSeparate(t *testing.T) {
 
 func TestAnUnreportedCostIsEstimatedHigh(t *testing.T) {
 	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
-		testkit.OK(t, budget.RecordCost(tx, "known", budget.Amount{USD: 3, Tokens: 1e6}))
+		testkit.OK(t, budget.RecordCost(tx, "known", tasks.Usage{USD: 3, InputTokens: 1e6}))
 		for runtime, want := range map[string]string{"known": "$6", "unknown": "$20"} {
-			cost, err := budget.EstimateCost(tx, runtime, 1e6)
+			cost, err := budget.EstimateCost(tx, runtime, tasks.Usage{InputTokens: 5.4e6, CachedTokens: 5e6, OutputTokens: 1e5})
 			testkit.OK(t, err)
 			testkit.Equal(t, usd(cost).String(), want)
 		}

@@ -26,6 +26,7 @@ const (
 	Tool       Kind = "tool"       // an ask rule
 	Task       Kind = "task"       // a task with approval
 	Permission Kind = "permission" // an agent's own prompt
+	Question   Kind = "question"   // an agent's; its Arguments are an AgentQuestion, and tasks/answer allows it
 	Work       Kind = "work"       // finished work that is held; its Arguments are a HeldWork
 )
 
@@ -43,7 +44,7 @@ const (
 // Approval is a question for a person.
 type Approval struct {
 	ID          string          `json:"id" jsonschema:"Its id"`
-	Kind        Kind            `json:"kind" jsonschema:"tool, task, permission or work"`
+	Kind        Kind            `json:"kind" jsonschema:"tool, task, permission, work or question"`
 	Subject     string          `json:"subject" jsonschema:"The tool, or the task's id"`
 	Server      string          `json:"server,omitempty" jsonschema:"The upstream server, if the tool is one's"`
 	Arguments   json.RawMessage `json:"arguments" jsonschema:"Exactly what a yes covers"`

@@ -19,14 +19,14 @@ const (
 	NeedsForge
 )
 
-// Attention returns the attention that the task needs. A child's outcome is left to its parent.
+// Attention returns the attention that the task needs. A child's outcome is left to its parent, and a try's to its task.
 func (r *Row) Attention() Attention {
 	switch {
 	case r.HasOpenPullRequest():
 		return NeedsForge
 	case r.Git.Blocked != "":
 		return NeedsFix
-	case r.Dismissed || r.ParentID != "":
+	case r.Dismissed || r.ParentID != "" || r.TryOf != "":
 	case r.Status == tasks.Failed && !r.AllowFailure:
 		return NeedsFix
 	case r.hasUnmergedWork():

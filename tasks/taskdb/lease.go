@@ -60,8 +60,11 @@ type Lease struct {
 	Pool     budget.Amount `json:"pool,omitzero"`
 	Accounts []string      `json:"accounts,omitempty"`
 
-	// Spent is what the agent has reported so far.
-	Spent tasks.Usage `json:"spent,omitzero"`
+	// Spent is what the agent has reported so far, and Cost what that would be charged.
+	Spent tasks.Usage   `json:"spent,omitzero"`
+	Cost  budget.Amount `json:"cost,omitzero"`
+	// Silent says that the runtime reports no usage, so that the attempt will be charged all of Cap.
+	Silent bool `json:"silent,omitempty"`
 
 	// Duration is how far each renewal by a Client extends ExpiresAt.
 	Duration  time.Duration `json:"term,omitempty"`

@@ -46,7 +46,9 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	}
 	r.Status, r.CompletedAt = to, time.Time{}
 	if to != tasks.Pending {
-		r.ReadyAt, r.Held, r.Judging.Behind = time.Time{}, nil, false
+		r.ReadyAt, r.Held, r.Judging.Behind, r.Question = time.Time{}, nil, false, nil
+	} else if r.Question != nil {
+		eventType = "task:asked"
 	} else if r.IsHeld() {
 		eventType = "task:blocked"
 	}
@@ -56,7 +58,7 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	if to != tasks.Running {
 		r.Git.MergeAt, r.Git.Blocked, r.Git.Pull.Awaited = time.Time{}, "", false
 	}
-	if to.Ended() || r.IsHeld() {
+	if to.Ended() || r.IsHeld() || r.Question != nil {
 		r.Git.Turn = Turn{}
 	}
 	if to == tasks.Running && r.StartedAt.IsZero() {
@@ -83,6 +85,7 @@ type Change struct {
 	Error    *tasks.Error `json:"error,omitempty"`
 	Verified bool         `json:"verified,omitempty"`
 	ParentID string       `json:"parentId,omitempty"`
+	TryOf    string       `json:"tryOf,omitempty"`
 	Progress float64      `json:"progress,omitempty"`
 	Branch   string       `json:"branch,omitempty"`
 	Usage    tasks.Usage  `json:"usage,omitzero"`
@@ -94,7 +97,7 @@ func appendEvent(tx *store.Tx, r *Row, eventType string) error {
 		branch = r.Changes.Branch
 	}
 	return events.Append(tx, eventType, r.ID, Change{
-		ParentID: r.ParentID, Progress: r.Progress, Branch: branch, Usage: r.Usage,
+		ParentID: r.ParentID, TryOf: r.TryOf, Progress: r.Progress, Branch: branch, Usage: r.Usage,
 		TaskID: r.ID, Name: r.maskedLabel(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
 		Attempt: len(r.Attempts), Message: r.Message, Error: r.Error, Verified: r.Verified,
 	})

@@ -38,12 +38,14 @@ type Row struct {
 	Item json.RawMessage `json:"item,omitempty"`
 
 	// Depth is the number of ancestors. Delegated is set if the task has children.
-	Depth     int     `json:"depth,omitempty"`
-	Delegated bool    `json:"delegated,omitempty"`
-	Git       Git     `json:"git,omitzero"`
-	Secrets   Secrets `json:"secrets,omitzero"`
-	Judging   Judging `json:"judging,omitzero"`
-	Backlog   Backlog `json:"backlog,omitzero"`
+	Depth     int      `json:"depth,omitempty"`
+	Delegated bool     `json:"delegated,omitempty"`
+	Git       Git      `json:"git,omitzero"`
+	Secrets   Secrets  `json:"secrets,omitzero"`
+	Judging   Judging  `json:"judging,omitzero"`
+	Backlog   Backlog  `json:"backlog,omitzero"`
+	Dialogue  Dialogue `json:"dialogue,omitzero"`
+	Choice    Choice   `json:"choice,omitzero"`
 	// Conversation identifies the last attempt's conversation, which only Runtime can resume.
 	Conversation string `json:"conversation,omitempty"`
 	Runtime      string `json:"runtime,omitempty"`
