@@ -234,5 +234,5 @@ func TestOnlyClaudeCodeIsStoppedInMidRunAndTokensGetAPrice(t *testing.T) {
 	model.On("Be brief", testkit.InOrder(done))
 	testkit.Equal(t, p.wait(p.create("Be brief", `,"budget":{"tokens":50},"runtime":"claude"`)).Text("status"), "completed")
 	task := p.wait(p.create("Go on", `,"budget":{"tokens":150},"runtime":"codex"`))
-	testkit.Equal(t, task.Text("status")+" "+task.Text("usage.usd"), "completed 0.6")
+	testkit.Equal(t, task.Text("status")+" "+task.Text("usage.usd"), "failed 0.4")
 }

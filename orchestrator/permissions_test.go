@@ -17,7 +17,7 @@ import (
 // permissions says what each method needs. A method that is not here fails the test, so whoever adds one must decide.
 var permissions = map[string]string{
 	"agents/spawn": "agents.spawn", "agents/list": "agents.list", "agents/info": "agents.info", "agents/terminate": "agents.terminate",
-	"tasks/ask": "tasks.progress", "tasks/giveUp": "tasks.progress", "tasks/answer": "tasks.create", "tasks/tell": "tasks.create",
+	"system/report": "tasks.list", "tasks/ask": "tasks.progress", "tasks/giveUp": "tasks.progress", "tasks/answer": "tasks.create", "tasks/tell": "tasks.create",
 	"tasks/create": "tasks.create", "tasks/assign": "tasks.create", "tasks/retry": "tasks.create", "tasks/recheck": "tasks.create", "tasks/list": "tasks.list",
 	"tasks/status": "tasks.status", "tasks/wait": "tasks.status", "tasks/logs": "tasks.status", "tasks/cancel": "tasks.cancel",
 	"tasks/merge": "tasks.merge", "tasks/revert": "tasks.merge", "tasks/claim": "tasks.work", "tasks/complete": "tasks.work", "tasks/progress": "tasks.progress", "tasks/open": "admin.system", "tasks/prune": "admin.system",

@@ -9,8 +9,8 @@
 package tasks
 
 import (
-	"cmp"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -64,6 +64,7 @@ type LeftOut struct {
 type Task struct {
 	ID            string          `json:"id" jsonschema:"Its id"`
 	Name          string          `json:"name,omitempty" jsonschema:"Its label"`
+	Title         string          `json:"title,omitempty" jsonschema:"Its name, or how its description begins"`
 	Type          string          `json:"type" jsonschema:"The kind of work"`
 	Description   string          `json:"description" jsonschema:"What to do"`
 	Priority      int             `json:"priority" jsonschema:"1 to 10, higher first"`
@@ -113,8 +114,25 @@ type Task struct {
 	CompletedAt time.Time `json:"completedAt,omitzero" jsonschema:"When it ended"`
 }
 
-// Label returns a short title: the task's name, or else the start of its description.
-func (t Task) Label() string { return cmp.Or(t.Name, text.FirstLine(t.Description, 60)) }
+// maxTitle is how many bytes of a description make a title.
+const maxTitle = 60
+
+// Label returns a short title: the task's name, or else the first words of its description.
+func (t Task) Label() string {
+	if t.Name != "" {
+		return t.Name
+	}
+	line := text.FirstLine(t.Description, 2*maxTitle)
+	if heading := strings.TrimLeft(line, "#"); t.Command == "" && strings.HasPrefix(heading, " ") {
+		line = heading
+	}
+	if line = strings.TrimSpace(line); len(line) > maxTitle {
+		if end := strings.LastIndexByte(line[:maxTitle+1], ' '); end > maxTitle*2/3 {
+			return strings.TrimRight(line[:end], " ,;:") + "…"
+		}
+	}
+	return text.FirstLine(line, maxTitle)
+}
 
 // Attempt is one try at a task.
 type Attempt struct {

@@ -70,7 +70,7 @@ func (s *Set) Prepare(c *config.Config) (apply func(), err error) {
 	return func() { s.current.Store(t) }, err
 }
 
-func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "acp" }
+func canAsk(r config.Runtime) bool { return r.Kind == "claude" || r.Kind == "codex" || r.Kind == "acp" }
 
 func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 	t := &snapshot{drivers: map[string]agents.Runtime{}, settings: map[string]config.Runtime{}, defaultName: c.Orchestrator.DefaultRuntime}
@@ -95,7 +95,7 @@ func (s *Set) newSnapshot(c *config.Config) (*snapshot, error) {
 		case r.Command == "":
 			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s has no command; name the program that it runs", name)
 		case r.Permissions == "ask" && !canAsk(r):
-			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.permissions cannot be ask, since only the kinds claude and acp can ask", name)
+			return nil, fault.New(fault.Invalid, "wrong setting: runtimes.%s.permissions cannot be ask, since a plain program cannot ask", name)
 		default:
 			t.drivers[name] = newDriver(name, r, s.environ)
 		}

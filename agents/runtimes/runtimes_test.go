@@ -27,9 +27,10 @@ func newSet(t *testing.T, settings map[string]config.Runtime) (*runtimes.Set, er
 
 func TestWrongSettingsAreRefused(t *testing.T) {
 	for want, settings := range map[string]map[string]config.Runtime{
-		"runtimes.external cannot be changed":      {"external": {Command: "sh"}},
-		"runtimes.own has no command":              {"own": {Kind: "acp"}},
-		"runtimes.codex.permissions cannot be ask": {"codex": {Permissions: "ask"}},
+		"runtimes.external cannot be changed":    {"external": {Command: "sh"}},
+		"runtimes.own has no command":            {"own": {Kind: "acp"}},
+		"runtimes.own.permissions cannot be ask": {"own": {Command: "sh", Permissions: "ask"}},
+		"runtimes.codex.fallback must be one of": {"codex": {Fallback: "codex"}},
 	} {
 		_, err := newSet(t, settings)
 		testkit.Fails(t, err, want)

@@ -120,18 +120,31 @@ func printAttention(ctx context.Context, source caller, status tools.Status) {
 	}
 	say("%s", bold.of(fmt.Sprintf("Needs you (%d)", status.AttentionTotal)))
 	for _, item := range status.Attention {
-		command, hint := remedy(item)
-		say("  %-8s  %s", statusCell(strings.NewReplacer("pullRequest", "request", "gaveUp", "gave up").Replace(item.Kind)), bold.of(text.FirstLine(item.Name, 120)))
-		say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
-		for _, option := range item.Options {
-			say("              - %s", text.FirstLine(oneLine(option), 200))
-		}
-		if summary := evidenceSummary(ctx, source, item); !strings.Contains(item.Reason, summary) {
-			say("            %s", text.FirstLine(oneLine(summary), 400))
-		}
-		say("            %s  %s", cyan.of(command), faint.of("# "+hint))
+		printAttentionItem(item, evidenceSummary(ctx, source, item))
 	}
-	if rest := status.AttentionTotal - len(status.Attention); rest > 0 {
+	noteMoreAttention(status.AttentionTotal - len(status.Attention))
+}
+
+// wordFor spells a kind or an outcome for a person.
+func wordFor(kind string) string {
+	return strings.NewReplacer("pullRequest", "request", "gaveUp", "gave up").Replace(kind)
+}
+
+func printAttentionItem(item tools.Attention, evidence string) {
+	command, hint := remedy(item)
+	say("  %-8s  %s", statusCell(wordFor(item.Kind)), bold.of(text.FirstLine(item.Name, 120)))
+	say("            %s", text.FirstLine(strings.Join(strings.Fields(asCommands(item.Reason)), " "), 400))
+	for _, option := range item.Options {
+		say("              - %s", text.FirstLine(oneLine(option), 200))
+	}
+	if !strings.Contains(item.Reason, evidence) {
+		say("            %s", text.FirstLine(oneLine(evidence), 400))
+	}
+	say("            %s  %s", cyan.of(command), faint.of("# "+hint))
+}
+
+func noteMoreAttention(rest int) {
+	if rest > 0 {
 		say("  and %d more, once these are dealt with", rest)
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"time"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -18,6 +19,19 @@ const minSuffix = 6
 
 // NewID returns an id such as task_01J…, which sorts after those made before it.
 func NewID(prefix string) string { return prefix + "_" + ulid.Make().String() }
+
+// FirstIDAt returns what sorts before the ids that are made at a time or later, and after all others.
+func FirstIDAt(prefix string, at time.Time) string {
+	var id ulid.ULID
+	_ = id.SetTime(min(uint64(max(0, at.UnixMilli())), ulid.MaxTime())) // it fails only past MaxTime
+	return prefix + "_" + id.String()
+}
+
+// TimeOfID returns when an id was made.
+func TimeOfID(id string) time.Time {
+	parsed, _ := ulid.Parse(id[strings.LastIndexByte(id, '_')+1:]) // what is no id gives 1970
+	return ulid.Time(parsed.Time())
+}
 
 // Hash returns the hex SHA-256 that is stored in place of a secret or a long text.
 func Hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }

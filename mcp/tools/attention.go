@@ -1,12 +1,14 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -33,8 +35,8 @@ type Attention struct {
 const maxAttention = 20
 
 // attention returns the first things that need a person, the most pressing first, and how many there are in all.
-func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err error) {
-	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: maxAttention / 2}})
+func (ts *SystemTools) attention(tx *store.Tx, limit int) (list []Attention, total int, err error) {
+	pending, total, err := inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: limit / 2}})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -46,7 +48,7 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 			if err != nil {
 				return nil, 0, err
 			}
-			if item.Name = task.Label(); task.Held != nil {
+			if item.Name = task.MaskedLabel(); task.Held != nil {
 				item.Reason = task.Held.Reason
 			} else if q := task.Question; q != nil {
 				item.Kind, item.Reason, item.Options = "question", q.Text, q.Options
@@ -61,12 +63,12 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 	list = append(list, obstacles...)
 	total += len(obstacles)
 	for _, need := range []taskdb.Attention{taskdb.NeedsFix, taskdb.NeedsForge, taskdb.NeedsReview} {
-		rows, count, err := taskdb.NeedingAttention(tx, need, maxAttention)
+		rows, count, err := taskdb.NeedingAttention(tx, need, limit)
 		if err != nil {
 			return nil, 0, err
 		}
 		total += count
-		for _, task := range pageOf(rows, 0, max(0, maxAttention-len(list))) {
+		for _, task := range pageOf(rows, 0, max(0, limit-len(list))) {
 			item, err := taskAttention(tx, task)
 			if err != nil {
 				return nil, 0, err
@@ -74,11 +76,19 @@ func (ts *SystemTools) attention(tx *store.Tx) (list []Attention, total int, err
 			list = append(list, item)
 		}
 	}
-	return pageOf(list, 0, maxAttention), total, nil
+	return pageOf(list, 0, limit), total, nil
+}
+
+// visibleAttention leaves out what the caller may not list.
+func visibleAttention(ctx context.Context, list []Attention) []Attention {
+	caller := auth.From(ctx)
+	return slices.DeleteFunc(list, func(a Attention) bool {
+		return !caller.Can("tasks.list") || a.ApprovalID != "" && !caller.Can("approvals.list")
+	})
 }
 
 func taskAttention(tx *store.Tx, task *taskdb.Row) (Attention, error) {
-	item := Attention{TaskID: task.ID, Revision: task.CurrentRevision(), Name: task.Label()}
+	item := Attention{TaskID: task.ID, Revision: task.CurrentRevision(), Name: task.MaskedLabel()}
 	switch {
 	case task.Git.Blocked != "":
 		item.Kind, item.Reason = "blocked", task.Git.Blocked
@@ -174,7 +184,7 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 		if err != nil {
 			return nil, err
 		}
-		list = append(list, Attention{TaskID: task.ID, Name: task.Label(), Kind: kind, Reason: reason})
+		list = append(list, Attention{TaskID: task.ID, Name: task.MaskedLabel(), Kind: kind, Reason: reason})
 	}
 	return list, nil
 }

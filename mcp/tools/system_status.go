@@ -2,11 +2,9 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
@@ -48,11 +46,7 @@ func (ts *SystemTools) systemStatus() *pipeline.Tool {
 		out := Status{Version: ts.Server.Version, Uptime: time.Since(ts.Started).Milliseconds(), Sessions: ts.Server.Sessions()}
 		out.Servers, out.Warnings = ts.Gateway.States(), append([]string{}, gatewayWarnings(ctx, ts.Gateway, ts.DB)...)
 		err := ts.DB.Read(ctx, func(tx *store.Tx) error { return ts.readStatus(tx, &out) })
-		if !auth.From(ctx).Can("tasks.list") {
-			out.Attention = []Attention{}
-		} else if !auth.From(ctx).Can("approvals.list") {
-			out.Attention = slices.DeleteFunc(out.Attention, func(a Attention) bool { return a.ApprovalID != "" })
-		}
+		out.Attention = visibleAttention(ctx, out.Attention)
 		return out, err
 	})
 }
@@ -71,7 +65,7 @@ func (ts *SystemTools) readStatus(tx *store.Tx, out *Status) (err error) {
 	if out.Today, err = taskdb.UsageOn(tx, budget.Day(tx.Now)); err != nil {
 		return err
 	}
-	if out.Attention, out.AttentionTotal, err = ts.attention(tx); err != nil {
+	if out.Attention, out.AttentionTotal, err = ts.attention(tx, maxAttention); err != nil {
 		return err
 	}
 	if _, out.Approvals, err = inbox.List(tx, inbox.Filter{Status: inbox.Pending, Page: store.Page{Limit: 1}}); err != nil {

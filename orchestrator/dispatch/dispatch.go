@@ -54,6 +54,7 @@ type Dispatcher struct {
 
 	picker picker
 	clock  clockReading
+	idle   idleness
 	// storeWasDown says that the last pass on a shared store failed, so clients could not renew their leases either.
 	storeWasDown bool
 	// workerMissingSince says since when a lease's worker has had no row among the nodes, by the lease's id.
@@ -134,7 +135,7 @@ func (d *Dispatcher) dispatch(ctx context.Context) (next time.Time, err error) {
 		d.workerMissingSince = nil // workers could not renew their rows either
 		return next, err
 	}
-	d.workerMissingSince = p.stillMissing
+	d.workerMissingSince, d.idle = p.stillMissing, p.nextIdle
 	d.clock = clockReading{at: now}
 	if !p.next.IsZero() {
 		d.clock.wait = min(max(p.next.Sub(now), time.Millisecond), maxWait)

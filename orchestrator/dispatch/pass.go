@@ -26,6 +26,8 @@ type pass struct {
 	// stillMissing is the next value of Dispatcher.workerMissingSince.
 	stillMissing map[string]time.Time
 	unfunded     []unfundedTask
+	// nextIdle is the next value of Dispatcher.idle.
+	nextIdle idleness
 	// next is when a timer next needs a pass.
 	next time.Time
 }
@@ -72,8 +74,11 @@ func (p *pass) run() error {
 		}
 	}
 	due, err := taskdb.NextDue(p.tx)
+	if err != nil {
+		return err
+	}
 	p.wakeAt(due)
-	return err
+	return p.announceIdle()
 }
 
 // startChecks starts the checks of external agents' answers. They run here even with a fleet, since the work was not done on a worker.

@@ -30,7 +30,7 @@ const (
 func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err error) {
 	task = row.Task
 	task.Revision = row.CurrentRevision()
-	task.Held = row.WaitsFor()
+	task.Title, task.Held = row.MaskedLabel(), row.WaitsFor()
 	for _, a := range row.Attempts {
 		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
 	}

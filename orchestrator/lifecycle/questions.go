@@ -114,10 +114,8 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 	}
 	interrupt("its agent left a child task's question unanswered")
 	task.Dialogue.ForChild = child.ID
-	return true, awaitAnswer(tx, task, tasks.Question{Text: fmt.Sprintf("For the child task %q: %s", maskedLabel(child), child.Question.Text), Options: child.Question.Options})
+	return true, awaitAnswer(tx, task, tasks.Question{Text: fmt.Sprintf("For the child task %q: %s", child.MaskedLabel(), child.Question.Text), Options: child.Question.Options})
 }
-
-func maskedLabel(task *taskdb.Row) string { return task.WithSecrets(nil).Mask(task.Label()) }
 
 // awaitAnswer makes a running task wait, with no agent, and passes its question on.
 func awaitAnswer(tx *store.Tx, task *taskdb.Row, q tasks.Question) error {
@@ -128,7 +126,7 @@ func awaitAnswer(tx *store.Tx, task *taskdb.Row, q tasks.Question) error {
 		return err
 	}
 	if !asked {
-		arguments := jsonrpc.Raw(inbox.AgentQuestion{Name: maskedLabel(task), Question: q})
+		arguments := jsonrpc.Raw(inbox.AgentQuestion{Name: task.MaskedLabel(), Question: q})
 		approval := &inbox.Row{Key: inbox.KeyOf(task.ID, string(inbox.Question), arguments), Approval: inbox.Approval{
 			Kind: inbox.Question, Subject: task.ID, Arguments: arguments, RequestedBy: "its agent", TaskID: task.ID,
 		}}

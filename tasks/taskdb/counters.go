@@ -3,6 +3,7 @@ package taskdb
 import (
 	"encoding/hex"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -40,6 +41,17 @@ func UsageOn(tx *store.Tx, day string) (tasks.Usage, error) {
 	leases, err := Leases(tx)
 	for _, lease := range leases {
 		total = total.Plus(lease.Spent)
+	}
+	return total, err
+}
+
+// RunningUsage returns what the running attempts of a task, its children and its tries have reported.
+func RunningUsage(tx *store.Tx, taskID string) (total tasks.Usage, err error) {
+	leases, err := Leases(tx)
+	for _, lease := range leases {
+		if slices.Contains(lease.Accounts, taskID) {
+			total = total.Plus(lease.Spent)
+		}
 	}
 	return total, err
 }

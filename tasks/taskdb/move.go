@@ -1,6 +1,7 @@
 package taskdb
 
 import (
+	"slices"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/events"
@@ -96,9 +97,14 @@ func appendEvent(tx *store.Tx, r *Row, eventType string) error {
 	if r.Changes != nil {
 		branch = r.Changes.Branch
 	}
+	if slices.Contains(newsEvents, eventType) {
+		if err := store.AddToCounter(tx, newsCounter, 1); err != nil {
+			return err
+		}
+	}
 	return events.Append(tx, eventType, r.ID, Change{
 		ParentID: r.ParentID, TryOf: r.TryOf, Progress: r.Progress, Branch: branch, Usage: r.Usage,
-		TaskID: r.ID, Name: r.maskedLabel(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
+		TaskID: r.ID, Name: r.MaskedLabel(), Status: r.Status, AgentID: r.AssignedAgent, RunID: r.RunID,
 		Attempt: len(r.Attempts), Message: r.Message, Error: r.Error, Verified: r.Verified,
 	})
 }

@@ -2,6 +2,7 @@ package taskdb
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -38,10 +39,13 @@ func (r *Row) WithSecrets(known *secret.Set) *secret.Set {
 	return known.With(secret.FromEnv(proc.AppendEnv(nil, r.Env)), r.Secrets.Fingerprints...)
 }
 
-// maskedLabel masks before the label is cut short, which could split a secret.
-func (r *Row) maskedLabel() string {
+// Named is how a message names the task: by its title, and then its id.
+func (r *Row) Named() string { return fmt.Sprintf("%q (%s)", r.MaskedLabel(), r.ID) }
+
+// MaskedLabel returns the task's title without its secrets. It masks before the label is cut short, which could split one.
+func (r *Row) MaskedLabel() string {
 	secrets := secret.NewSet(nil, r.Secrets.Fingerprints...)
-	return tasks.Task{Name: secrets.Mask(r.Name), Description: secrets.Mask(text.FirstLine(r.Description, 500))}.Label()
+	return tasks.Task{Name: secrets.Mask(r.Name), Description: secrets.Mask(text.FirstLine(r.Description, 500)), Command: r.Command}.Label()
 }
 
 // allowedPrefix begins the counter of each value that the user has said is no secret.

@@ -162,7 +162,6 @@ func TestAsksBeforeEachCommandAndEdit(t *testing.T) {
 	r.Settings.Args = []string{"-c", `mcp_servers.own={url="` + r.Job.URL + `/mcp",bearer_token_env_var="CLAUDE_FLOW_MCP_TOKEN",required=true}`}
 	var mu sync.Mutex
 	var tools []string
-	direct := codex.Driver{Runtime: r.Settings}
 	r.Job.Env, r.Sandbox.Mode = proc.AppendEnv(nil, r.Settings.Env), "off"
 	r.Job.Ask = func(_ context.Context, tool string, input json.RawMessage) error {
 		mu.Lock()
@@ -172,7 +171,7 @@ func TestAsksBeforeEachCommandAndEdit(t *testing.T) {
 		}
 		return nil
 	}
-	testkit.OK(t, r.StartOn(t.Context(), direct)().Err)
+	r.MustRun()
 	testkit.Equal(t, strings.Join(tools, " "), "shell shell edit edit mcp__own mcp__own")
 	testkit.Equal(t, r.Shell("ls"), "allowed-command\nallowed-edit\n")
 	results := strings.Join(r.LastRequest().Results, "\n")
