@@ -98,7 +98,7 @@ func TestOnAWorkerAMessageIsInTheNextRequest(t *testing.T) {
 }
 
 func TestEightCodexTasksPassTheirBudgetByAtMostTwoRequestsEach(t *testing.T) {
-	const perRequest, limit = 1100, 8 * 3 * 1100
+	const perRequest, limit = 1100, 8 * 2400
 	model := testkit.NewModel(t).On("", testkit.InOrder(reply{Shell: "true", InputTokens: 1000, OutputTokens: 100}))
 	p := projectWithAgents(t, `{"maxConcurrentAgents":8,"dailyBudget":{"tokens":`+strconv.Itoa(limit)+`}}`, model.Codex())
 	for range 8 {

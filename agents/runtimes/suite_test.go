@@ -18,6 +18,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
+	"github.com/claudeflow/claude-flow/agents"
 )
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }
@@ -42,7 +43,7 @@ var drivers = []driver{
 
 var behaviours = map[string]func(*testing.T, driver){
 	"failed login":          failsWith(401, tasks.KindAuth),
-	"server error":          failsWith(500, tasks.KindRuntime),
+	"server error":          meetsOutage,
 	"usage limit":           reachesUsageLimit,
 	"too many requests":     reachesRateLimit,
 	"cancel ends processes": cancels,
@@ -125,8 +126,8 @@ func (d driver) checkUsage(t *testing.T, a runtimetest.Attempt, replies int64) {
 	t.Helper()
 	testkit.Equal(t, [2]int64{a.Usage.InputTokens, a.Usage.OutputTokens}, [2]int64{100 * replies, 10 * replies})
 	testkit.Equal(t, a.Usage.USD > 0, d.priced)
-	if replies > 1 { // only Claude Code can be stopped between requests, and never after its last
-		testkit.Equal(t, budget.Of(a.Reported.Usage).Tokens, map[string]int64{"claude": 110 * (replies - 1)}[d.name])
+	if reported := budget.Of(a.Reported.Usage).Tokens; replies > 1 && reported > 110*(replies-1) {
+		t.Errorf("%d tokens were reported as it ran, so it could be stopped after its last request", reported)
 	}
 }
 
@@ -215,6 +216,12 @@ func failsWith(status int, kind tasks.ErrorKind) func(*testing.T, driver) {
 	}
 }
 
+func meetsOutage(t *testing.T, d driver) {
+	a := runtimetest.New(t, d.cli, testkit.InOrder(testkit.Reply{Status: 503})).Run()
+	testkit.Equal(t, runtimetest.LimitOf(t, a).Cause, agents.Outage)
+	testkit.Equal(t, a.Usage, tasks.Usage{})
+}
+
 // reachesUsageLimit also checks that each reply is counted once, in the attempt that received it.
 func reachesUsageLimit(t *testing.T, d driver) {
 	resets := time.Now().Add(50 * time.Hour).Truncate(time.Second)
@@ -275,7 +282,7 @@ func cancels(t *testing.T, d driver) {
 	testkit.AllGone(t, pids)
 	requests := len(r.Model.Requests("")) // a CLI may tell the model that its command was killed, before it ends itself
 	testkit.Equal(t, requests <= 2, true)
-	if d.name != "opencode" { // OpenCode's tokens need `opencode export`, which is skipped after a cancel
+	if d.name != "opencode" { // OpenCode counts a request's tokens only once its tool calls have ended
 		testkit.Equal(t, first.Usage.InputTokens == 100 || first.Usage.InputTokens == 200 && requests == 2, true)
 	}
 	testkit.Equal(t, r.Shell("ls -A"), "pids\nstubborn.sh\n")

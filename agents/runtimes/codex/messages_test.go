@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/claudeflow/claude-flow/agents/runtimes/codex"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/proc"
