@@ -89,7 +89,7 @@ func (ts *SystemTools) queueHolds(tx *store.Tx) ([]hold, error) {
 			return nil, err
 		}
 		if !head.Lane.Command {
-			eligible, err := roster.Eligible(tx, head.Lane)
+			eligible, err := roster.Eligible(tx, head.Lane, ts.Rules.DefaultRuntime)
 			if err != nil {
 				return nil, err
 			}
