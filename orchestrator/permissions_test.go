@@ -21,7 +21,7 @@ var permissions = map[string]string{
 	"tasks/create": "tasks.create", "tasks/assign": "tasks.create", "tasks/retry": "tasks.create", "tasks/recheck": "tasks.create", "tasks/list": "tasks.list",
 	"tasks/status": "tasks.status", "tasks/wait": "tasks.status", "tasks/logs": "tasks.status", "tasks/cancel": "tasks.cancel",
 	"tasks/merge": "tasks.merge", "tasks/revert": "tasks.merge", "tasks/claim": "tasks.work", "tasks/complete": "tasks.work", "tasks/progress": "tasks.progress", "tasks/open": "admin.system", "tasks/prune": "admin.system",
-	"tasks/import":  "tasks.create",
+	"tasks/import": "tasks.create", "tasks/watches": "tasks.list", "tasks/unwatch": "tasks.cancel",
 	"tasks/allow":   "approvals.decide",
 	"memory/update": "memory.write", "memory/import": "memory.write", "memory/export": "memory.read",
 	"memory/store": "memory.write", "memory/query": "memory.read", "memory/delete": "memory.delete",

@@ -23,7 +23,7 @@ var (
 
 func (a *app) tasks() *cobra.Command {
 	return group("tasks", "Create, follow, review and merge tasks",
-		a.listTasks(), a.createTask(), a.importTasks(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.answerTask(), a.tellTask(),
+		a.listTasks(), a.createTask(), a.importTasks(), a.listWatches(), a.unwatchLabel(), a.showTask(), a.taskLogs(), a.taskDiff(), a.waitForTask(), a.answerTask(), a.tellTask(),
 		a.mergeTask(), a.revertTask(), a.retryTask(), a.recheckTask(), a.allowTask(), a.cancelTask(),
 		a.assignTask(), a.openTask(), a.claimTask(), a.reportProgress(), a.completeTask(), a.askQuestion(), a.giveUp())
 }

@@ -44,7 +44,7 @@ var types = strings.Fields(`
 	memory:created memory:updated memory:deleted memory:imported
 	workflow:started workflow:completed workflow:failed workflow:cancelled workflow:changed workflow:scheduled workflow:skipped
 	approval:requested approval:decided
-	system:ready system:idle system:shutdown system:error system:signout system:joined system:left`)
+	system:ready system:idle system:shutdown system:error system:signout system:joined system:left system:watch`)
 
 var insert = "INSERT INTO events (seq, type, at, subject, data) VALUES (" + store.NextSeq("events") + ", ?, ?, ?, ?)"
 

@@ -1,4 +1,4 @@
-// Package forge opens and follows pull requests on GitHub, Gitea and Forgejo.
+// Package forge opens and follows pull requests, and reads issues, on GitHub, Gitea and Forgejo.
 package forge
 
 import (
@@ -23,6 +23,8 @@ type Forge interface {
 	// ChangeRequests returns, oldest first, the reviews that ask for changes and still stand.
 	// It leaves out those by anyone who lacks write access now.
 	ChangeRequests(ctx context.Context, number int) ([]Review, error)
+	// Issues returns the open issues that have a label, oldest first. Each is given its Doubt, unless it is known already.
+	Issues(ctx context.Context, label string, known func(number int) bool) ([]Issue, error)
 	// Credentials returns the base URL (scheme://host[:port]), user name and password with which git can push over HTTP.
 	Credentials() (url, user, password string)
 }

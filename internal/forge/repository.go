@@ -18,6 +18,10 @@ type driver interface {
 	failures(ctx context.Context, commit string) ([]Failure, error)
 	verdicts(ctx context.Context, number int) ([]verdict, error)
 	comments(ctx context.Context, number int, v verdict) ([]Comment, error)
+	// issues leaves out pull requests.
+	issues(ctx context.Context, label string) ([]listedIssue, error)
+	issue(ctx context.Context, number int) (listedIssue, error)
+	labelling(ctx context.Context, number int, label string) (labelling, error)
 	canWrite(ctx context.Context, login string) (bool, error)
 }
 

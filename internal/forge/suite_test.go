@@ -126,6 +126,7 @@ func TestSuite(t *testing.T) {
 			t.Run("a pull request is opened, changed and closed", r.testLife)
 			t.Run("a fork's branch is not ours", r.testFork)
 			t.Run("the latest status counts", r.testStatuses)
+			t.Run("only issues that a writer has labelled as they are count", r.testIssues)
 			t.Run("only writers' standing reviews count", r.testReviews)
 			t.Run("a protected branch takes merges in each style", r.testMerges)
 			t.Run("what a person must mend is refused", r.testRefusals)

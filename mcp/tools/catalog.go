@@ -59,7 +59,7 @@ func (s *Toolsets) Catalog() pipeline.Catalog {
 			s.Gateway.toolsSearch(), s.Gateway.toolsInvoke(), s.Gateway.toolsTrace(),
 			s.Approvals.approvalsList(), s.Approvals.approvalsDecide(), sys.systemLogs(),
 			s.Extras.countLines(), s.Extras.queryDB(),
-			t.tasksImport(), t.tasksOpen(), t.tasksAllow(), t.tasksRecheck(), t.tasksRevert(), t.tasksPrune(), w.workflowRetry(), sys.systemReport(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
+			t.tasksImport(), t.tasksWatches(), t.tasksUnwatch(), t.tasksOpen(), t.tasksAllow(), t.tasksRecheck(), t.tasksRevert(), t.tasksPrune(), w.workflowRetry(), sys.systemReport(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
 			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.systemPath(), sys.dashboardLink(),
 			t.tasksDiff(), t.tasksUndismiss(), sys.systemHolds(),
 			s.Fleet.fleetJoin(), s.Fleet.fleetTake(), s.Fleet.fleetReport(),

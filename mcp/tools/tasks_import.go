@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -19,6 +21,8 @@ import (
 type BacklogInput struct {
 	Checklist    string        `json:"checklist,omitempty" max:"1000000" jsonschema:"The text of a Markdown checklist"`
 	Path         string        `json:"path,omitempty" max:"1000" jsonschema:"Its file, from the project's root or absolute. It names the backlog, and its boxes are ticked as work lands"`
+	Label        string        `json:"label,omitempty" max:"200" jsonschema:"In place of a checklist, the label of the forge's open issues"`
+	Watch        bool          `json:"watch,omitempty" jsonschema:"Go on importing issues with that label, until tasks/unwatch"`
 	Type         string        `json:"type,omitempty" max:"100" jsonschema:"The kind of work (default implement)"`
 	Instructions string        `json:"instructions,omitempty" jsonschema:"Text to add to each task's description"`
 	Options      tasks.Options `json:"options,omitzero" jsonschema:"The options of each task, as for tasks/create"`
@@ -28,11 +32,12 @@ type BacklogInput struct {
 
 // BacklogResult is its result.
 type BacklogResult struct {
-	Items   []BacklogItem `json:"items" jsonschema:"The items that are not ticked, each after those that it waits for"`
-	Created int           `json:"created" jsonschema:"How many of them are new"`
-	Ticked  int           `json:"ticked" jsonschema:"How many other items are ticked"`
-	Budget  tasks.Budget  `json:"budget,omitzero" jsonschema:"The backlog's total"`
-	Spent   tasks.Budget  `json:"spent,omitzero" jsonschema:"What its tasks have spent of that"`
+	Items   []BacklogItem     `json:"items" jsonschema:"The items that are not ticked, each after those that it waits for"`
+	Created int               `json:"created" jsonschema:"How many of them are new"`
+	Ticked  int               `json:"ticked" jsonschema:"How many other items are ticked"`
+	Skipped []backlog.Skipped `json:"skipped,omitempty" jsonschema:"The issues that are not taken, and why"`
+	Budget  tasks.Budget      `json:"budget,omitzero" jsonschema:"The backlog's total"`
+	Spent   tasks.Budget      `json:"spent,omitzero" jsonschema:"What its tasks have spent of that"`
 	warningList
 }
 
@@ -51,67 +56,116 @@ type BacklogItem struct {
 func (ts *TaskTools) tasksImport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "tasks/import", Title: "Create tasks from a backlog", Permission: "tasks.create", Effect: pipeline.Executes, Unlisted: true,
-		Description: "Create a task for each unticked item of a Markdown checklist that has none yet. All are created, or none.",
+		Description: "Create a task for each unticked item of a Markdown checklist, or each open issue with a label, that has none yet. All are created, or none.",
 		Returns:     "each item with its task, and the budget.",
 		Errors:      "invalid, with the line, for an \"after:\" that names no item or several, or a cycle; otherwise as for tasks/create.",
 		Example:     `{"checklist":"- [ ] Add a --quiet flag\n- [ ] Document it (after: quiet flag)","dryRun":true}`,
 	}, func(ctx context.Context, in BacklogInput) (BacklogResult, error) {
 		caller := auth.From(ctx)
 		origin := lifecycle.Origin{Caller: caller.Name, Exec: choosesWhatRuns(in.Options), Tree: caller.Worktree}
-		if caller.TaskID != "" {
-			return BacklogResult{}, fault.New(fault.Forbidden, "a running task cannot import a backlog; it creates its children with tasks/create")
+		if err := refuseBacklogToAttempt(ctx); err != nil {
+			return BacklogResult{}, err
 		}
 		if err := authorizeTask(ctx, origin.Exec, new(lands(in.Options))); err != nil {
 			return BacklogResult{}, err
 		}
-		request, warnings, err := ts.readBacklog(ctx, in)
+		if err := in.check(); err != nil {
+			return BacklogResult{}, err
+		}
+		read, err := ts.readBacklog(ctx, in)
 		if err != nil {
 			return BacklogResult{}, err
 		}
-		if err := ts.Rules.InspectRepo(ctx, &origin, request.Spec); err != nil {
+		if err := ts.Rules.InspectRepo(ctx, &origin, read.Spec); err != nil {
 			return BacklogResult{}, err
 		}
-		var out BacklogResult
-		err = ts.DB.Write(ctx, func(tx *store.Tx) error {
-			imported, err := ts.Rules.Import(tx, request, origin)
-			if err != nil {
-				return err
+		if in.Watch { // so that options which no task can have are refused now, and not when the first issue comes
+			trial := backlogRequest{Import: read.Import}
+			trial.Items = []*backlog.Item{{Title: "an issue", Text: "an issue"}}
+			if _, err := ts.importBacklog(ctx, trial, origin, true); err != nil {
+				return BacklogResult{}, err
 			}
-			for _, task := range imported.Tasks {
-				if task.CreatedBy != caller.Name {
-					if err := caller.Require("tasks.status", "a backlog that another caller has imported"); err != nil {
-						return err
-					}
-				}
-			}
-			out = newBacklogResult(request.Items, imported, in.DryRun)
-			out.warningList = newWarnings(append(warnings, imported.Warnings...)...)
-			if in.DryRun {
-				return errDryRun
-			}
-			return nil
-		})
-		if errors.Is(err, errDryRun) {
-			err = nil
 		}
-		return out, err
+		return ts.importBacklog(ctx, read, origin, in.DryRun)
 	})
 }
 
-func (ts *TaskTools) readBacklog(ctx context.Context, in BacklogInput) (request lifecycle.Import, warnings []string, err error) {
-	request = lifecycle.Import{Spec: tasks.Spec{Type: cmp.Or(in.Type, "implement"), Description: in.Instructions, Options: in.Options}, Budget: in.Budget}
-	if in.Options.Name != "" {
-		return request, nil, fault.New(fault.Invalid, "each task is named for its item, so leave out options.name")
+func refuseBacklogToAttempt(ctx context.Context) error {
+	if auth.From(ctx).TaskID != "" {
+		return fault.New(fault.Forbidden, "a running task's token reaches no backlog; it creates its children with tasks/create")
+	}
+	return nil
+}
+
+func (in BacklogInput) check() error {
+	switch {
+	case in.Label != "" && in.Checklist+in.Path != "":
+		return fault.New(fault.Invalid, "give a checklist or a label, and not both")
+	case in.Watch && in.Label == "":
+		return fault.New(fault.Invalid, "watch needs a label")
+	case strings.Contains(in.Label, ","):
+		return fault.New(fault.Invalid, "give one label, with no comma")
+	case in.Options.Name != "":
+		return fault.New(fault.Invalid, "each task is named for its item, so leave out options.name")
+	}
+	return nil
+}
+
+// backlogRequest is an import whose items have been read, with what was found on the way.
+type backlogRequest struct {
+	lifecycle.Import
+	skipped  []backlog.Skipped
+	warnings []string
+}
+
+func (ts *TaskTools) readBacklog(ctx context.Context, in BacklogInput) (read backlogRequest, err error) {
+	read.Import = lifecycle.Import{
+		Label: in.Label, StartsWatch: in.Watch, Budget: in.Budget,
+		Spec: tasks.Spec{Type: cmp.Or(in.Type, "implement"), Description: in.Instructions, Options: in.Options},
+	}
+	if in.Label != "" {
+		read.Items, read.skipped, _, err = ts.Rules.ReadIssues(ctx, ts.DB, in.Label)
+		return read, err
 	}
 	if in.Path != "" {
 		path, err := ts.Paths.resolve(ctx, "path", filepath.Clean(in.Path))
 		if err != nil {
-			return request, nil, err
+			return read, err
 		}
-		request.File = ts.Paths.relative(path)
+		read.File = ts.Paths.relative(path)
 	}
-	request.Items, warnings, err = backlog.Parse(request.File, in.Checklist)
-	return request, warnings, err
+	read.Items, read.warnings, err = backlog.Parse(read.File, in.Checklist)
+	return read, err
+}
+
+// importBacklog does all of a dry run too, and rolls that back, so that it is refused whatever a real one would be.
+func (ts *TaskTools) importBacklog(ctx context.Context, read backlogRequest, origin lifecycle.Origin, dryRun bool) (out BacklogResult, err error) {
+	err = ts.DB.Write(ctx, func(tx *store.Tx) error {
+		imported, err := ts.Rules.Import(tx, read.Import, origin)
+		if err != nil {
+			return err
+		}
+		for _, task := range imported.Tasks {
+			if task.CreatedBy != origin.Caller {
+				if err := auth.From(ctx).Require("tasks.status", "a backlog that another caller has imported"); err != nil {
+					return err
+				}
+			}
+		}
+		out = newBacklogResult(read.Items, imported, dryRun)
+		out.Skipped, out.warningList = read.skipped, newWarnings(slices.Concat(read.warnings, imported.Warnings)...)
+		switch {
+		case dryRun:
+			return errDryRun
+		case read.StartsWatch:
+			return lifecycle.StartWatch(tx, read.Import, read.skipped, origin)
+		}
+		return nil
+	})
+	if errors.Is(err, errDryRun) {
+		return out, nil
+	}
+	return out, err
 }
 
 func newBacklogResult(items []*backlog.Item, imported lifecycle.Imported, dryRun bool) BacklogResult {

@@ -24,12 +24,14 @@ type Import struct {
 	Spec tasks.Spec
 	// Budget, unless it is zero, becomes the backlog's total.
 	Budget tasks.Budget
+	// StartsWatch says that a watch will go on with it, and ByWatch that one is doing so. What a watch spends is never counted from nothing again.
+	StartsWatch, ByWatch bool
 }
 
-// list names where the items are from. All issues are one list, so that an issue with two labels has one task.
+// list names where the items are from.
 func (in Import) list() string {
 	if in.Label != "" {
-		return "issues"
+		return issuesList
 	}
 	return "file " + in.File
 }
@@ -113,7 +115,7 @@ func (out *Imported) setBudget(tx *store.Tx, in Import, earlier []*taskdb.Row) e
 	if err != nil {
 		return err
 	}
-	if unfinished < 0 && len(out.New) > 0 {
+	if unfinished < 0 && (len(out.New) > 0 || in.StartsWatch) && !in.ByWatch {
 		if err := budget.Charge(tx, account, budget.Amount{USD: -spent.USD, Tokens: -spent.Tokens}); err != nil {
 			return err
 		}

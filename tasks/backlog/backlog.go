@@ -5,6 +5,7 @@
 package backlog
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -44,6 +45,9 @@ func (item *Item) Description() string {
 	}
 	if file := item.Source.File; file != "" {
 		paragraphs = append(paragraphs, "This is one item of the checklist `"+file+"`. Other tasks do the other items. Leave its boxes as they are.")
+	}
+	if issue := item.Source.Issue; issue != 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("This is issue #%d: %s", issue, item.Source.URL))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }

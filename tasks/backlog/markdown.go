@@ -41,11 +41,17 @@ var (
 
 // readLines splits a file into lines, and says what each is. Front matter becomes empty lines.
 func readLines(source string) []line {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\u3000", " ").Replace(source)
-	source = text.StripControls(source)
-	source = frontMatter().ReplaceAllStringFunc(source, onlyLineBreaks)
-	lines := classify(source)
+	return withoutComments(frontMatter().ReplaceAllStringFunc(normalize(source), onlyLineBreaks))
+}
 
+// normalize gives text plain line breaks and spaces, and takes out what cannot be seen.
+func normalize(s string) string {
+	return text.StripControls(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\u3000", " ").Replace(s))
+}
+
+// withoutComments keeps the line breaks of a comment, so that each line keeps its number.
+func withoutComments(source string) []line {
+	lines := classify(source)
 	masked := make([]string, len(lines))
 	for i, l := range lines {
 		if masked[i] = l.text; l.kind == fencedCode || l.kind == indentedCode {

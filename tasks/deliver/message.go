@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -113,6 +114,9 @@ func MissingReferences(written string, task tasks.Task) (lines []string) {
 		task.Description = ""
 	}
 	has, named := references(written), references(task.Name+"\n"+task.Description)
+	if source := task.Source; source != nil && source.Issue != 0 { // what the issue's own text closes is not the task's to close
+		named = []issueReference{{fmt.Sprint("#", source.Issue), true}}
+	}
 	for _, r := range named {
 		closes := slices.Contains(named, issueReference{r.name, true})
 		mention := regexp.MustCompile(`(^|[^\w/])` + regexp.QuoteMeta(r.name) + `\b`)

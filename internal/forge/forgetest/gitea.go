@@ -115,6 +115,10 @@ func (g *giteaServer) revoke(who Person) {
 	g.done(g.as(owner).AddCollaborator(g.owner, repository, string(who), gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeRead)}))
 }
 
+func (g *giteaServer) grant(who Person) {
+	g.done(g.as(owner).AddCollaborator(g.owner, repository, string(who), gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeWrite)}))
+}
+
 func (g *giteaServer) merge(number int, style string) {
 	testkit.Eventually(g.t, "Gitea has noticed the last push", func() bool { return g.pullRef(number) == g.get(number).Head.Sha })
 	// Gitea answers 405 until it has checked in the background that the branch merges.

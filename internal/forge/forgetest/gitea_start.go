@@ -165,7 +165,7 @@ func (g *giteaServer) populate(organization bool) string {
 		g.must(admin.AdminCreateUser(gitea.CreateUserOption{Username: name, Email: name + "@example.com", Password: password, MustChangePassword: new(false)}))
 	}
 	options := gitea.CreateRepoOption{Name: repository, DefaultBranch: "main"}
-	scopes := []gitea.AccessTokenScope{"write:repository"}
+	scopes := []gitea.AccessTokenScope{"write:repository", "read:issue"}
 	if organization {
 		g.owner = "company"
 		g.must(admin.CreateOrg(gitea.CreateOrgOption{Name: g.owner, Visibility: gitea.VisibleTypePublic}))

@@ -27,6 +27,7 @@ type githubServer struct {
 	mu          sync.Mutex
 	lastID      int64
 	pulls       []*githubPull
+	issues      []*githubIssue
 	statuses    map[string][]*github.RepoStatus // by commit, the latest of each name
 	checkRuns   []*storedCheckRun
 	permissions map[string]string // by login
@@ -38,6 +39,7 @@ type githubPull struct {
 	forge.PullRequest
 	title, head string
 	fork        bool
+	labels      []*github.Label
 	reviews     []*github.PullRequestReview
 	comments    []*github.PullRequestComment
 }
@@ -206,6 +208,11 @@ func (g *githubServer) dismiss(who Person, number int) {
 func (g *githubServer) revoke(who Person) {
 	defer g.lock()()
 	g.permissions[string(who)] = "read"
+}
+
+func (g *githubServer) grant(who Person) {
+	defer g.lock()()
+	g.permissions[string(who)] = "write"
 }
 
 func (g *githubServer) merge(number int, style string) {

@@ -167,7 +167,7 @@ func complete(schema *openapi3.Schema, value any) error {
 			}
 		}
 	case map[string]any:
-		schema = firstChoice(schema)
+		schema = objectChoice(schema)
 		for _, name := range schema.Required {
 			if _, present := value[name]; !present {
 				value[name] = placeholder(schema.Properties[name].Value)
@@ -183,6 +183,16 @@ func complete(schema *openapi3.Schema, value any) error {
 		}
 	}
 	return nil
+}
+
+// objectChoice passes over a choice such as a label's name, which may stand for the object.
+func objectChoice(schema *openapi3.Schema) *openapi3.Schema {
+	for _, choice := range schema.OneOf {
+		if len(schema.Properties) == 0 && choice.Value.Type.Is("object") {
+			return choice.Value
+		}
+	}
+	return firstChoice(schema)
 }
 
 func firstChoice(schema *openapi3.Schema) *openapi3.Schema {

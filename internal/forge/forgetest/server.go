@@ -15,8 +15,9 @@ import (
 // Person is a user of the forge other than the token's. The value is the login.
 type Person string
 
-// The people who review.
+// The people who review, and who open and label issues.
 const (
+	Owner    Person = owner
 	Writer   Person = "writer"   // has write access
 	Outsider Person = "outsider" // can read, as anyone can
 )
@@ -47,10 +48,14 @@ type backend interface {
 	review(who Person, number int, approve bool, body string, comments []forge.Comment)
 	dismiss(who Person, number int)
 	revoke(who Person)
+	grant(who Person)
 	merge(number int, style string)
 	closePullRequest(number int)
 	openFromFork(head, base string) int
 	protect(branch string)
+	openIssue(who Person, title, body string) int
+	label(who Person, number int, name string)
+	editIssue(who Person, number int, body string)
 	pullRequests() []forge.PullRequest
 }
 
@@ -73,6 +78,9 @@ func (s *Server) Dismiss(who Person, number int) { s.backend.dismiss(who, number
 // Revoke takes away a person's write access.
 func (s *Server) Revoke(who Person) { s.backend.revoke(who) }
 
+// Grant gives a person write access.
+func (s *Server) Grant(who Person) { s.backend.grant(who) }
+
 // Merge merges a pull request in a style: merge, squash or rebase. It returns once the forge has done so.
 func (s *Server) Merge(number int, style string) { s.backend.merge(number, style) }
 
@@ -84,6 +92,19 @@ func (s *Server) OpenFromFork(head, base string) int { return s.backend.openFrom
 
 // Protect makes the forge refuse everyone's direct pushes to a branch.
 func (s *Server) Protect(branch string) { s.backend.protect(branch) }
+
+// OpenIssue returns the number of a new issue.
+func (s *Server) OpenIssue(who Person, title, body string) int {
+	return s.backend.openIssue(who, title, body)
+}
+
+// Label adds a label to an issue or a pull request, after removing it if it is there.
+func (s *Server) Label(who Person, number int, name string) { s.backend.label(who, number, name) }
+
+// EditIssue replaces an issue's text, later than its last change.
+func (s *Server) EditIssue(who Person, number int, body string) {
+	s.backend.editIssue(who, number, body)
+}
 
 // PullRequests returns all of them, oldest first.
 func (s *Server) PullRequests() []forge.PullRequest { return s.backend.pullRequests() }

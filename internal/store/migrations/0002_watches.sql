@@ -1,0 +1,5 @@
+-- The labels whose issues the daemon goes on importing, in lower case.
+CREATE TABLE watches (
+    label TEXT PRIMARY KEY,
+    doc   TEXT NOT NULL
+);
