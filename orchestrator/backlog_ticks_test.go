@@ -117,3 +117,12 @@ func TestWorkThatLandsWithAnothersIsTickedToo(t *testing.T) {
 	d.wait(last)
 	testkit.Equal(t, boxes(d.read("TODO.md")), "xx")
 }
+
+func TestATrysTickIsNotWorkEither(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["true"],"protect":["TODO.md"]}}`)
+	list := checklist("touch b; sed 's/^- . ./- [x]/' TODO.md > t; cat t > TODO.md; rm t")
+	testkit.Commit(t, d.dir, "TODO.md", list)
+	task := d.settled(d.importList(list, `,"options":{"merge":true},"tries":["own","own"]`).Text("items.0.taskId"))
+	testkit.Equal(t, task.Text("verified")+task.Text("changes.files")+boxes(d.read("TODO.md")), `true["b"]x`)
+}

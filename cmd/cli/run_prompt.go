@@ -51,25 +51,33 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		return err
 	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		var info tools.Info
-		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
+		if spec.Runtime, err = a.chooseRuntime(ctx, client, spec); err != nil {
 			return err
-		}
-		if len(spec.Tries) > 0 && spec.Tries[0] != "" {
-			info.DefaultRuntime = spec.Tries[0]
-		}
-		spec.Runtime = cmp.Or(o.runtime, info.DefaultRuntime)
-		if o.runtime == agents.External {
-			return usagef("run needs a runtime that the daemon starts; give an external agent a task with tasks/create")
-		} else if spec.Runtime == agents.External {
-			if _, settings, err := a.settings(ctx); err == nil && settings.Held != nil { // its runtime may be among them
-				return settings.Held.Err()
-			}
-			return errors.New(runtimes.NoCLIMessage(info.Runtimes))
 		}
 		r := &promptRun{client: client, began: time.Now(), ctx: a.forceCtx, spec: spec}
 		return a.runJob(ctx, client, r, o.detach)
 	})
+}
+
+// chooseRuntime returns the runtime that a task names, or else that of its first try, or the default. The daemon must be able to start it.
+func (a *app) chooseRuntime(ctx context.Context, client *mcp.Client, spec tasks.Spec) (string, error) {
+	if spec.Runtime == agents.External {
+		return "", usagef("run and tasks import need a runtime that the daemon starts; give an external agent a task with tasks/create")
+	}
+	var info tools.Info
+	if err := client.Call(ctx, "system/info", nil, &info); err != nil {
+		return "", err
+	}
+	if len(spec.Tries) > 0 && spec.Tries[0] != "" {
+		info.DefaultRuntime = spec.Tries[0]
+	}
+	if runtime := cmp.Or(spec.Runtime, info.DefaultRuntime); runtime != agents.External {
+		return runtime, nil
+	}
+	if _, settings, err := a.settings(ctx); err == nil && settings.Held != nil { // its runtime may be among them
+		return "", settings.Held.Err()
+	}
+	return "", errors.New(runtimes.NoCLIMessage(info.Runtimes))
 }
 
 func (r *promptRun) id() (field, id string) { return "taskId", r.task.ID }

@@ -14,8 +14,6 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/agents/runtimes"
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
@@ -119,21 +117,11 @@ func (a *app) importBacklog(ctx context.Context, in tools.BacklogInput, o runOpt
 			return err
 		}
 	}
-	in.Type, in.Instructions, in.Options, in.Budget = spec.Type, spec.Description, spec.Options, spec.Budget
+	in.Type, in.Instructions, in.Tries, in.Options, in.Budget = spec.Type, spec.Description, spec.Tries, spec.Options, spec.Budget
 	in.Options.Name, in.Options.Budget = "", tasks.Budget{}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		var info tools.Info
-		if err := client.Call(ctx, "system/info", nil, &info); err != nil {
+		if in.Options.Runtime, err = a.chooseRuntime(ctx, client, spec); err != nil {
 			return err
-		}
-		if in.Options.Runtime = cmp.Or(o.runtime, info.DefaultRuntime); o.runtime == "" && info.DefaultRuntime == agents.External {
-			if _, settings, err := a.settings(ctx); err == nil && settings.Held != nil { // its runtime may be among them
-				return settings.Held.Err()
-			} else if !in.DryRun {
-				return errors.New(runtimes.NoCLIMessage(info.Runtimes))
-			}
-			in.Options.Runtime = ""
-			warn(runtimes.NoCLIMessage(info.Runtimes))
 		}
 		var out tools.BacklogResult
 		if err := client.Call(ctx, "tasks/import", in, &out); err != nil {

@@ -25,6 +25,7 @@ type BacklogInput struct {
 	Watch        bool          `json:"watch,omitempty" jsonschema:"Go on importing issues with that label, until tasks/unwatch"`
 	Type         string        `json:"type,omitempty" max:"100" jsonschema:"The kind of work (default implement)"`
 	Instructions string        `json:"instructions,omitempty" jsonschema:"Text to add to each task's description"`
+	Tries        []string      `json:"tries,omitempty" max:"8" jsonschema:"Runtimes that each try each item. The best work is kept"`
 	Options      tasks.Options `json:"options,omitzero" jsonschema:"The options of each task, as for tasks/create"`
 	Budget       tasks.Budget  `json:"budget,omitzero" jsonschema:"The most that the backlog's tasks may spend together (default: as before)"`
 	DryRun       bool          `json:"dryRun,omitempty" jsonschema:"Return the plan, and change nothing"`
@@ -121,7 +122,7 @@ type backlogRequest struct {
 func (ts *TaskTools) readBacklog(ctx context.Context, in BacklogInput) (read backlogRequest, err error) {
 	read.Import = lifecycle.Import{
 		Label: in.Label, StartsWatch: in.Watch, Budget: in.Budget,
-		Spec: tasks.Spec{Type: cmp.Or(in.Type, "implement"), Description: in.Instructions, Options: in.Options},
+		Spec: tasks.Spec{Type: cmp.Or(in.Type, "implement"), Description: in.Instructions, Tries: in.Tries, Options: in.Options},
 	}
 	if in.Label != "" {
 		read.Items, read.skipped, _, err = ts.Rules.ReadIssues(ctx, ts.DB, in.Label)

@@ -56,9 +56,6 @@ func (d *Dispatcher) taskBranch(task *taskdb.Row) *checkout.TaskBranch {
 		Name: task.ID, Branch: task.Git.Branch, Base: checkout.Base{Name: task.Git.Base, Remote: task.Git.Remote}, Refresh: task.Git.Refresh,
 		Limits: checkout.Limits{FileBytes: int64(settings.Orchestrator.MaxFileMB) << 20, NewFiles: settings.Orchestrator.MaxNewFiles},
 	}}
-	if box, has := task.Box(); has {
-		b.Checklist = box.File
-	}
 	if task.Changes != nil && task.Changes.Branch != "" {
 		b.Accepted = task.Changes.Commit
 	}
@@ -96,6 +93,9 @@ func (d *Dispatcher) newRequest(tx *store.Tx, task *taskdb.Row, lease *taskdb.Le
 		}
 		r.Branch.Squashes, r.Unlanded = task.Squashes(earlier), taskdb.Unlanded(earlier)
 		if r.Boxes, err = taskdb.Boxes(tx, task); err != nil {
+			return r, err
+		}
+		if r.Branch.Checklist, err = taskdb.Checklist(tx, task); err != nil {
 			return r, err
 		}
 	}

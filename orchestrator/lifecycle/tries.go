@@ -75,7 +75,7 @@ func startTries(tx *store.Tx, task *taskdb.Row) error {
 		try.Name, try.TryOf, try.Tries = fmt.Sprintf("%s (try %d, %s)", task.MaskedLabel(), i+1, planned.Runtime), task.ID, nil
 		try.Lane.Runtime, try.Budget, try.Message = planned.Runtime, tasks.Budget(share), ""
 		try.Git.Merge, try.Review, try.NeedsApproval, try.AllowFailure = false, "", false, false
-		try.Source, try.Backlog = nil, taskdb.Backlog{}
+		try.Source, try.Backlog = nil, taskdb.Backlog{Account: task.Backlog.Account}
 		if err := taskdb.InsertCopy(tx, &try); err != nil {
 			return err
 		}

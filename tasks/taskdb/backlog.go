@@ -36,6 +36,17 @@ func (r *Row) Box() (backlog.Box, bool) {
 	return backlog.Box{File: r.Source.File, Item: r.Backlog.Item, Ticked: true}, true
 }
 
+// Checklist returns the file in the project that a task is an item of, or "". A try has that of the task which it competes to do.
+func Checklist(tx *store.Tx, task *Row) (file string, err error) {
+	if task.TryOf != "" {
+		if task, err = Get(tx, task.TryOf); err != nil {
+			return "", err
+		}
+	}
+	box, _ := task.Box()
+	return box.File, nil
+}
+
 // Boxes returns those that change as a task lands: its own, and those of the earlier work that lands with it. A revert's are the opposite of its original's.
 func Boxes(tx *store.Tx, task *Row) (boxes []backlog.Box, err error) {
 	reverts := 0
