@@ -203,7 +203,9 @@ func holdsAreExplained(t *testing.T, p *project, b *browser) {
 	p.call("agents/spawn", `{"type":"t","name":"wealthy"}`)
 	b.checkView("held-agent", "agents", "out of budget", "the agent thrifty has a budget of")
 	b.click("Give it to another agent")
+	b.awaitIn("dialog[open]", "Too dear")
 	b.click("Give it")
+	b.awaitTrue(`!document.querySelector("dialog").open`)
 	testkit.Equal(t, p.wait(id).Text("status"), "completed")
 
 	run := p.call("workflow/execute", `{"workflow":{"name":"costly","settings":{"budget":{"usd":1}},"tasks":[

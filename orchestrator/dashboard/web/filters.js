@@ -36,7 +36,7 @@ export function drawFilters(changed, agent) {
   }
   const day = (/** @type {string} */ name) => h("input", { name, type: "date", value: parameter(name), onchange });
   return h("div.filters", { role: "search" },
-    field("Search", searchBox("Words, a file or an id", changed, 200)),
+    field("Search", searchBox("Words or id", changed, 200)),
     field("Outcome", h("select", { name: "outcome", onchange },
       Object.entries(outcomes).map(([value, words]) => h("option", { value, selected: value === parameter("outcome") }, words)))),
     field("From", day("from")),
