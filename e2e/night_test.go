@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"path/filepath"
+	"os"
 	"fmt"
 	"strings"
 	"testing"
@@ -43,7 +45,7 @@ var shopFiles = []string{
 	"menu.txt", "home\n",
 	"src/discount.js", "exports.discount = (cents) => Math.round(cents * 0.9);\n",
 	"test/discount.test.js", `require("node:test")("discount", () => require("node:assert").equal(require("../src/discount.js").discount(100), 90));` + "\n",
-	"test/payment.test.js", `const fs = require("node:fs"), seen = process.env.TMPDIR + "/seen";
+	"test/payment.test.js", `const fs = require("node:fs"), seen = process.env.NOTES + "/seen";
 require("node:test")("payment", () => {
   if (fs.existsSync("src/retry.js") && fs.readFileSync("src/retry.js", "utf8").includes(process.env.CLAUDE_FLOW_TASK_ID) && !fs.existsSync(seen)) {
     fs.writeFileSync(seen, "");
@@ -113,16 +115,17 @@ func itemsOf(report testkit.Value) map[string]testkit.Value {
 func TestANightsBacklogAndTheMorningsReport(t *testing.T) {
 	testkit.NeedLinux(t)
 	t.Parallel()
-	p := newProject(t, "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms")
+	notes := t.TempDir()
+	p := newProject(t, "NOTES="+notes, "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms", "PATH="+filepath.Dir(testkit.Tool(t, "bin/node"))+":"+os.Getenv("PATH"))
 	testkit.Commit(t, p.dir, append(shopFiles, ".gitignore", "claude-flow.config.json\nnight.*\n")...)
 	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(
-		`{"runtimes":%s,"orchestrator":{"defaultRuntime":"claude","verify":[%s],"onEvent":[{"types":["system:idle"],"command":%s}]}}`,
-		testkit.Runtimes(nightsModel(t).ClaudeWithKey()), testkit.Tool(t, "bin/node")+" --test", plainBinary+" report --markdown > night.new && mv night.new night.md")))
+		`{"sandbox":{"write":[%s]},"runtimes":%s,"orchestrator":{"defaultRuntime":"claude","verify":["node --test"],"onEvent":[{"types":["system:idle"],"command":%s}]}}`,
+		notes, testkit.Runtimes(nightsModel(t).ClaudeWithKey()), plainBinary+" report --markdown > night.new && mv night.new night.md")))
 	report := func() testkit.Value { return testkit.Parse(p.must(plainBinary, "report", "--json")) }
 
 	p.must(plainBinary, "tasks", "import", "TODO.md", "--merge", "--budget", "20")
-	for range 3 { // a night takes longer than one wait
-		p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, itemsOf(report())["Check out"].Text("taskId"))
+	for _, title := range []string{"Format prices", "Compute shipping", "Check out"} { // a night takes longer than one wait
+		testkit.Equal(t, p.wait(itemsOf(report())[title].Text("taskId")).Text("held.reason"), "")
 	}
 	testkit.Eventually(t, "the alert has sent the report", func() bool { return p.read("night.md") != "" })
 	testkit.Has(t, p.read("night.md"), "## Needs you (3)", "Postgres or SQLite?", "| Show the total `", "12 in all, 8 of them verified: 8 merged, 1 question, 1 held, 1 gave up, 1 waiting")
@@ -152,7 +155,6 @@ func TestANightsBacklogAndTheMorningsReport(t *testing.T) {
 	}
 	testkit.Equal(t, morning.Text("totals.usage.inputTokens"), testkit.Parse(p.run(p.command(plainBinary, "status", "--json")).stdout).Text("usage.inputTokens"))
 	printed := p.must(plainBinary, "report")
-	t.Log(printed)
 	testkit.Equal(t, strings.HasPrefix(printed, "Needs you (3)"), true)
 	testkit.Equal(t, p.daemonFile().Text("pid"), "")
 

@@ -151,3 +151,12 @@ func TestAParentAndItsChildrenShareOneBudget(t *testing.T) {
 	task = d.wait(id)
 	testkit.Equal(t, task.Text("error.kind")+" "+task.Text("usage.usd"), "budget 4.25")
 }
+
+func TestATaskThatWasStoppedByAnEstimateGoesOnIfItCostLess(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		job.Report(agents.Progress{Usage: tasks.Usage{InputTokens: 26_000}})
+		return agents.Result{Usage: tasks.Usage{InputTokens: 26_000, USD: 0.1}}, ctx.Err()
+	}))
+	testkit.Equal(t, d.wait(d.create(`"budget":{"usd":0.5}`)).Column("attempts", "outcome"), []string{"interrupted", "completed"})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/orchestrator"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -108,4 +109,22 @@ func TestAFallbackGoesOnWithTheBranchWhileARuntimeIsAtItsLimit(t *testing.T) {
 	testkit.Has(t, task.Text("output.text"), "model=\n", "Half is done.")
 	testkit.Has(t, d.call("system/status", `{}`).Text("attention.0.reason"), "own is paused", "with spare meanwhile")
 	testkit.Has(t, d.call("config/validate", `{"config":{"runtimes":{"claude":{"fallback":"codx"}}}}`).String(), "runtimes.claude.fallback must be one of")
+}
+
+func TestAFallbackAndItsChildrenAskIfTheFirstRuntimeHadTo(t *testing.T) {
+	t.Parallel()
+	started := make(chan agents.Job, 2)
+	d := open(t, `{"runtimes":{"own":{"permissions":"ask","fallback":"spare"}}}`, withRuntime(func(context.Context, agents.Job) (agents.Result, error) {
+		return agents.Result{}, &agents.LimitError{Message: "no more"}
+	}), func(o *orchestrator.Options) {
+		o.Runtimes["spare"] = agents.RuntimeFunc(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+			started <- job
+			<-ctx.Done()
+			return agents.Result{}, ctx.Err()
+		})
+	})
+	d.create(`"name":"n"`)
+	parent := puppet{daemon: d, job: <-started}
+	parent.delegate("child", "")
+	testkit.Equal(t, []bool{parent.job.Ask != nil, (<-started).Ask != nil}, []bool{true, true})
 }

@@ -35,7 +35,7 @@ func asking(ctx context.Context, job agents.Job) (agents.Result, error) {
 func TestAQuestionWaitsAcrossARestartAndCostsNoAttempt(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"maxConcurrentAgents":1}}`, withRuntime(asking))
-	id := d.createShellTask("ask", `,"maxAttempts":1,"verify":["echo ran >> checks"]`)
+	id := d.createShellTask("ask", `,"maxAttempts":1,"verify":["echo ran >> checks"],"budget":{"usd":5}`)
 	dependent := d.createShellTask("next", `,"dependencies":[%s]`, id)
 	task := d.awaitQuestion(id)
 	testkit.Equal(t, task.Text("status")+task.Text("question"), `pending{"text":"Which database?","options":["Postgres","SQLite"]}`)
@@ -119,11 +119,13 @@ func TestAChildAsksItsParentFirst(t *testing.T) {
 	id := d.createShellTask("puppet", `,"maxAttempts":1`)
 	parent := next()
 	first := parent.delegate("ask one", "")
-	testkit.Equal(t, parent.ask("tasks/wait", `{"taskId":%s}`, first).Text("result.task.question.text"), "Which database?")
+	behind := parent.delegate("then", `,"dependencies":[%s]`, first)
+	testkit.Equal(t, parent.ask("tasks/wait", `{"taskId":%s}`, behind).Text("result.task.held.question.text"), "Which database?")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("attention"), "[]")
 	parent.ask("tasks/answer", `{"taskId":%s,"text":"Postgres"}`, first)
 	testkit.Has(t, d.wait(first).Text("output.text"), "The answer, from the task "+id+": Postgres")
 
+	d.wait(behind)
 	second := parent.delegate("ask two", "")
 	d.awaitQuestion(second)
 	parent.finish <- nil // without having seen the question, so it runs again with that
@@ -198,11 +200,58 @@ func TestARuntimeThatListensGoesOnUnlessAMessageComesTooLate(t *testing.T) {
 }
 
 func TestOnlyAPersonMayRedirectWhatAPersonApproved(t *testing.T) {
+	skipGitIfShort(t)
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, asking)
+	testkit.Commit(t, d.dir, "a.txt", "")
+	approve := func() { d.call("approvals/decide", `{"approvalId":%s,"allow":true}`, d.awaitApproval().Text("id")) }
+	refused := func(method, field, id string) {
+		t.Helper()
+		testkit.Has(t, rpc(t, d.URL(), method, string(params(`{"taskId":%s,%s:"x"}`, id, field))).Text("error.message"), "approvals.decide")
+	}
+	id := d.createShellTask("puppet", `,"approval":true,"tries":["",""]`)
+	refused("tasks/tell", "text", id)
+	approve()
+	try, _ := next(), next()
+	try.finish <- nil
+	refused("tasks/retry", "feedback", d.wait(try.job.TaskID).Text("id"))
+	d.call("tasks/cancel", `{"taskId":%s}`, id)
+
+	id = d.createShellTask("puppet", "")
+	parent := next()
+	child := parent.delegate("ask", `,"approval":true`)
+	approve()
+	d.awaitQuestion(child)
+	parent.finish <- nil
+	d.awaitQuestion(id)
+	testkit.Equal(t, d.call("system/status", `{}`).Text("approvals"), "1")
+	refused("tasks/answer", "text", id)
+	d.call("tasks/answer", `{"taskId":%s,"text":"SQLite"}`, id)
+	testkit.Has(t, d.wait(child).Text("output.text"), "from the user: SQLite")
+}
+
+func TestAQuestionStaysInTheInboxWhileADependencyIsDoneAgain(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`, withRuntime(asking))
-	id := d.createShellTask("work", `,"approval":true`)
-	testkit.Has(t, rpc(t, d.URL(), "tasks/tell", string(params(`{"taskId":%s,"text":"x"}`, id))).Text("error.message"), "approvals.decide")
-	d.call("tasks/tell", `{"taskId":%s,"text":"x"}`, id)
+	dependency := d.create(`"command":"false","allowFailure":true`)
+	id := d.createShellTask("ask", `,"approval":true,"dependencies":[%s]`, dependency)
+	d.call("approvals/decide", `{"approvalId":%s,"allow":true}`, d.awaitApproval().Text("id"))
+	d.awaitQuestion(id)
+	d.call("tasks/retry", `{"taskId":%s}`, dependency)
+	d.wait(dependency)
+	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "kind"), []string{"question"})
+}
+
+func TestAMessageBuysNoAttemptsForATaskThatFailsBeforeItsAgentStarts(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	d.git("branch", "feature")
+	gate := d.create(`"command":%s`, waitForGate)
+	id := d.createShellTask("true", `,"maxAttempts":1,"base":"feature","dependencies":[%s]`, gate)
+	d.call("tasks/tell", `{"taskId":%s,"text":"hello"}`, id)
+	d.git("branch", "-D", "feature")
+	d.openGate()
+	testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"failed"})
 }
 
 func TestAConversationThatIsTooLongIsReplacedByASummary(t *testing.T) {

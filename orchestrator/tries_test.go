@@ -1,6 +1,7 @@
 package orchestrator_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -46,9 +47,10 @@ func TestTheReviewerChoosesAmongTriesWithTheSameEvidence(t *testing.T) {
 		"plain": "echo yes > two", "tidy": "echo yes > two; echo why > notes", "wrong": "echo maybe > two",
 		"judge": `case $PROMPT in *"Change 3"*) ;; *"Change 2"*"+why"*) echo "**BEST: 2**" ;; *"+why"*) echo "VERDICT: APPROVE" ;; esac`,
 	})
-	task := d.land("mend two", `,"maxAttempts":1,"tries":["wrong","plain","tidy"],"review":"judge"`)
+	task := d.land("mend two", `,"maxAttempts":1,"tries":["wrong","plain","tidy"],"review":"judge","budget":{"usd":8}`)
 	testkit.Equal(t, standing(task)+" "+task.Text("evidence.review.verdict")+" "+d.read("notes"), "completed true true approved why\n")
 	testkit.Equal(t, task.Column("tries", "rank"), []string{"3", "2", "1"})
+	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, task.Text("tries.1.taskId")), "has not been reviewed")
 }
 
 func TestTriesThatAllFailAreRetriedTogetherAndACheatIsStillHeld(t *testing.T) {
@@ -80,6 +82,7 @@ func TestTriesGetTheirTasksMessagesAndEndWithIt(t *testing.T) {
 	testkit.Has(t, next().job.Prompt, "For both.")
 	d.call("tasks/answer", `{"taskId":%s,"text":"That one."}`, id)
 	testkit.Has(t, next().job.Prompt, "For both.", "That one.")
+	testkit.Has(t, next().job.Prompt, "For both.", "That one.")
 	d.call("tasks/cancel", `{"taskId":%s}`, id)
 	testkit.Equal(t, slices.Compact(d.call("tasks/list", `{}`).Column("tasks", "status")), []string{"cancelled"})
 }
@@ -101,4 +104,40 @@ func TestChosenWorkThatConflictsWithTheBaseGoesToItsAgentAtNoCost(t *testing.T) 
 	testkit.Write(t, agent.job.Dir, "a.txt", "both\n")
 	agent.finish <- nil
 	testkit.Equal(t, standing(d.wait(id))+" "+d.read("a.txt"), "completed true true both\n")
+}
+
+func TestATryThatGuessedDoesNotLandAgainstTheAnswer(t *testing.T) {
+	skipGitIfShort(t)
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, nil)
+	testkit.Commit(t, d.dir, "a.txt", "")
+	id := d.createShellTask("puppet", `,"tries":["",""],"merge":true,"verify":["true"],"maxAttempts":1`)
+	asker, guesser := next(), next()
+	testkit.Write(t, guesser.job.Dir, "db", "Postgres")
+	guesser.finish <- nil
+	d.wait(guesser.job.TaskID)
+	asker.ask("tasks/ask", `{"question":"Postgres or SQLite?"}`)
+	asker.finish <- nil
+	d.awaitQuestion(asker.job.TaskID)
+	d.call("tasks/answer", `{"taskId":%s,"text":"SQLite"}`, id)
+	next().finish <- errors.New("it crashed")
+
+	agent := next()
+	testkit.Has(t, agent.job.TaskID+agent.job.Prompt, id, "Postgres or SQLite?\nThe answer is: SQLite")
+	testkit.Write(t, agent.job.Dir, "db", "SQLite")
+	agent.finish <- nil
+	testkit.Equal(t, standing(d.wait(id))+" "+d.read("db"), "completed true true SQLite")
+}
+
+func TestFeedbackForATaskThatWasCancelledAsItsReviewerChoseReachesTheTries(t *testing.T) {
+	const documents = `; case $PROMPT in *"Add docs"*) echo d > docs ;; esac`
+	d := withRivals(t, map[string]string{
+		"plain": "echo yes > two" + documents, "tidy": "echo yes > two; echo why > notes" + documents,
+		"judge": `case $PROMPT in *"+d"*"Change 2"*) echo "BEST: 1" ;; *"Change 2"*) sleep 600 ;; *) echo "VERDICT: APPROVE" ;; esac`,
+	})
+	id := d.createShellTask("mend two", `,"merge":true,"tries":["plain","tidy"],"review":"judge"`)
+	d.awaitStatus(id, "running")
+	d.call("tasks/cancel", `{"taskId":%s}`, id)
+	d.call("tasks/retry", `{"taskId":%s,"feedback":"Add docs."}`, id)
+	testkit.Equal(t, standing(d.wait(id))+" "+d.read("docs"), "completed true true d\n")
 }

@@ -55,8 +55,10 @@ func (a *app) listApprovals(ctx context.Context, filter inbox.Filter) error {
 			}
 		}
 		about := fmt.Sprintf("asked by %s, %s", r.RequestedBy, relativeTime(r.CreatedAt))
-		if r.TaskID != "" && r.Kind != inbox.Task {
+		if r.TaskID != "" && (r.Kind == inbox.Work || r.Kind == inbox.Question) {
 			about += ", for the task " + store.ShortID(r.TaskID)
+		} else if r.TaskID != "" {
+			about += ", for the task " + a.named(r.TaskID)
 		}
 		say("%s  %s  %s %q (%s)", shortID(r.ID), statusCell(r.Status), r.Kind, subjectOf(r), about)
 		if r.Kind == inbox.Work {

@@ -40,7 +40,7 @@ func printMarkdownReport(r tools.Report) {
 			place = markdownLink(fmt.Sprint("pull request ", pr.Number), pr.URL)
 		}
 		seen := strings.Trim(describeEvidence(item)+"; "+describeReason(item), "; ")
-		say("| %s `%s` | %s | %s | %s | %s | %s |", title, shortID(item.TaskID).text, outcomeWord(item.Outcome), markdownText(seen), place, workTime(item.Duration), markdownText(formatCost(item.Usage)))
+		say("| %s `%s` | %s | %s | %s | %s | %s |", title, shortID(item.TaskID).text, outcomeWord(item.Outcome), markdownText(seen), place, workTime(item.Duration), strings.TrimPrefix(markdownText(formatCost(item.Usage)), `\-`))
 	}
 	say("\n## Totals\n\n- Tasks: %s\n- Time: %s of work\n- Cost: %s", describeOutcomes(r.Totals), workTime(r.Totals.Duration), markdownText(formatSpent(r.Totals.Usage)))
 }

@@ -96,7 +96,7 @@ func (r *promptRun) start(ctx context.Context) error {
 	for _, try := range r.task.Tries {
 		names = append(names, try.Runtime)
 	}
-	note("Task %s, on %s", r.task.ID, cmp.Or(strings.Join(names, ", "), r.spec.Runtime))
+	note("Task %s, on %s: %s", r.task.ID, cmp.Or(strings.Join(names, ", "), r.spec.Runtime), oneLine(r.task.Label()))
 	warn(slices.DeleteFunc(result.Warnings, func(w string) bool { return strings.HasPrefix(w, "no agent could take") })...)
 	noteIfBlocked(r.task)
 	return nil

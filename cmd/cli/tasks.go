@@ -121,7 +121,7 @@ func (a *app) createTask() *cobra.Command {
 		print: func(out taskResult) {
 			say("%s", out.Task.ID)
 			noteIfBlocked(out.Task)
-			note("To follow it: %s", followCommand(out.Task.ID))
+			note("To follow %q: %s", out.Task.Title, followCommand(out.Task.ID))
 		},
 	}.build(a)
 	addNoVerifyFlag(command, &noVerify)
@@ -154,7 +154,7 @@ func (a *app) cancelTask() *cobra.Command {
 		use: "cancel ID", aliases: []string{"dismiss"}, short: "Stop a task, or dismiss one that has ended from what needs you", method: "tasks/cancel",
 		example: "  claude-flow tasks cancel 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()),
 		print: func(out tools.CancelResult) {
-			say("%s %s: %s", shortID(out.TaskID), statusCell(out.Status), out.Reason)
+			say("%s %s: %s (%s)", shortID(out.TaskID), statusCell(out.Status), out.Reason, oneLine(out.Title))
 		},
 	}.build(a)
 }
@@ -166,7 +166,7 @@ func (a *app) assignTask() *cobra.Command {
 		example: "  claude-flow tasks assign 7QK2MD reviewer", positional: []string{"taskId", "agentId"}, input: &in,
 		complete: byPosition(a.taskIDs(tasks.Queued, tasks.Pending, tasks.Failed), a.agentNames()),
 		print: func(out tools.AssignResult) {
-			say("%s %s: assigned to %s", shortID(out.TaskID), statusCell(out.Status), in.AgentID)
+			say("%s %s: assigned to %s (%s)", shortID(out.TaskID), statusCell(out.Status), in.AgentID, oneLine(out.Title))
 			if out.Status.Ended() {
 				note("To run it: claude-flow tasks retry %s", store.ShortID(out.TaskID))
 			}

@@ -48,7 +48,7 @@ If the task needs you first, it exits with 3. Ctrl-C leaves the task running.`,
 			} else if err != nil || !t.Status.Ended() {
 				return ignoreInterrupt(err)
 			}
-			note("\nTask %s: %s. For the evidence: claude-flow tasks show %[1]s", store.ShortID(t.ID), statusCell(statusText(t)))
+			note("\n%s\nTask %s: %s. For the evidence: claude-flow tasks show %[2]s", oneLine(t.Label()), store.ShortID(t.ID), statusCell(statusText(t)))
 			return exitError(t.Status)
 		},
 	}
@@ -183,6 +183,7 @@ func (a *app) printSummary(t tasks.Task) error {
 	if t.Status == tasks.Completed && t.Output != nil && strings.TrimSpace(t.Output.Text) != "" {
 		say("%s\n", strings.TrimSpace(t.Output.Text))
 	}
+	say("%s", bold.of(oneLine(t.Label())))
 	say("Task %s: %s (%s, attempts: %d)", shortID(t.ID), statusCell(statusText(t)), runTime(t), len(t.Attempts))
 	if t.Error != nil {
 		say("  %s", t.Error.Message)

@@ -22,12 +22,12 @@ func (a *app) showTask() *cobra.Command {
 	return methodCommand[tools.TaskRef, taskResult]{
 		use: "show ID", aliases: []string{"status", "view"}, short: "Show a task with its evidence: attempts, checks, changes and cost", method: "tasks/status",
 		example: "  claude-flow tasks show 7QK2MD", positional: []string{"taskId"}, complete: byPosition(a.taskIDs()), jsonValue: taskOf,
-		print: func(out taskResult) { printTask(out.Task) },
+		print: func(out taskResult) { a.printTask(out.Task) },
 	}.build(a)
 }
 
 // printTask puts what the daemon saw before what the agent said.
-func printTask(t tasks.Task) {
+func (a *app) printTask(t tasks.Task) {
 	say("%s  %s", bold.of(t.Label()), faint.of(t.ID))
 	printField("Status", statusCell(statusText(t)))
 	if t.Error != nil {
@@ -51,14 +51,15 @@ func printTask(t tasks.Task) {
 	printField("Reviewer", t.Review)
 	printField("Folder", t.Directory)
 	printField("Run", store.ShortID(t.RunID))
-	printField("Reverts", store.ShortID(t.Reverts))
-	printField("Parent", store.ShortID(t.ParentID))
-	printField("Try of", store.ShortID(t.TryOf))
-	var dependencies []string
-	for _, id := range t.Dependencies {
-		dependencies = append(dependencies, store.ShortID(id))
+	printField("Reverts", a.named(t.Reverts))
+	if c := t.Changes; c != nil && c.Landed != nil {
+		printField("Landed by", a.named(c.Landed.With))
 	}
-	printField("After", text.FirstLine(strings.Join(dependencies, " "), 200))
+	printField("Parent", a.named(t.ParentID))
+	printField("Try of", a.named(t.TryOf))
+	for line := range strings.Lines(a.named(t.Dependencies...)) {
+		printField("After", strings.TrimSpace(line))
+	}
 	printSpending(totalUsage(t), t.Budget)
 	if t.Description != t.Label() && t.Description != t.Command {
 		printBlock("Description", t.Description)

@@ -44,6 +44,14 @@ func readableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, e
 	return task, err
 }
 
+// titleFor returns a task's title, or "" if the caller may not read tasks.
+func titleFor(ctx context.Context, task *taskdb.Row) string {
+	if !auth.From(ctx).Can("tasks.status") {
+		return ""
+	}
+	return task.MaskedLabel()
+}
+
 // changeableTask returns a task that the caller may change. A running attempt may change only its task's children.
 func changeableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := readableTask(ctx, tx, ref)
@@ -59,7 +67,17 @@ func restartableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row
 	if err != nil {
 		return nil, err
 	}
-	return task, authorizeRestart(ctx, task)
+	if task.TryOf == "" {
+		return task, authorizeRestart(ctx, task)
+	}
+	whole, err := taskdb.Get(tx, task.TryOf) // which may go on with the try's work
+	if err == nil && whole.NeedsApproval {
+		err = auth.From(ctx).Require("approvals.decide", "changing a try of a task with approval")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return task, authorizeRestart(ctx, whole)
 }
 
 func authorizeRestart(ctx context.Context, task *taskdb.Row) error {

@@ -19,6 +19,7 @@ type AssignInput struct {
 // AssignResult is its result.
 type AssignResult struct {
 	TaskID  string       `json:"taskId" jsonschema:"The task's id"`
+	Title   string       `json:"title" jsonschema:"Its title"`
 	AgentID string       `json:"agentId" jsonschema:"The agent's id"`
 	Status  tasks.Status `json:"status" jsonschema:"The task's status. It starts when the agent is free"`
 }
@@ -40,7 +41,7 @@ func (ts *TaskTools) tasksAssign() *pipeline.Tool {
 			if err != nil {
 				return AssignResult{}, err
 			}
-			return AssignResult{task.ID, agent.ID, task.Status}, lifecycle.Assign(tx, task, agent)
+			return AssignResult{task.ID, titleFor(ctx, task), agent.ID, task.Status}, lifecycle.Assign(tx, task, agent)
 		})
 	})
 }

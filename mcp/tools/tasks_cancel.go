@@ -25,6 +25,7 @@ type CancelInput struct {
 // CancelResult is its result.
 type CancelResult struct {
 	TaskID string       `json:"taskId" jsonschema:"The task's id"`
+	Title  string       `json:"title" jsonschema:"Its title"`
 	Status tasks.Status `json:"status" jsonschema:"cancelled, or how it had already ended"`
 	Reason string       `json:"reason" jsonschema:"Why"`
 }
@@ -50,7 +51,7 @@ func (ts *TaskTools) tasksCancel() *pipeline.Tool {
 			if err := lifecycle.Cancel(tx, task, out.Reason); err != nil {
 				return err
 			}
-			out.TaskID, out.Status = task.ID, task.Status
+			out.TaskID, out.Title, out.Status = task.ID, titleFor(ctx, task), task.Status
 			if task.Dismissed && !wasDismissed {
 				out.Reason = "dismissed"
 			} else if task.Message != out.Reason {

@@ -59,7 +59,7 @@ func (ts *TaskTools) claim(tx *store.Tx, agentID string, leaseTime time.Duration
 	if lease == nil || err != nil {
 		return ClaimResult{}, err
 	}
-	if task.LastChecks != nil { // so that the agent sees what failed last time
+	if task.Title = task.MaskedLabel(); task.LastChecks != nil { // so that the agent sees what failed last time
 		task.Checks = task.LastChecks
 	}
 	return ClaimResult{&task.Task, task.Feedback, task.Step.Wanted, token, lease.ExpiresAt}, nil

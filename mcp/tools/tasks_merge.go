@@ -61,7 +61,7 @@ func (ts *TaskTools) checkStillLanded(ctx context.Context, task *taskdb.Row) err
 		return nil
 	}
 	if landed := task.Changes.Landed; !ts.Repo.BaseHas(ctx, checkout.Base{Name: landed.Branch}, landed.Commit) {
-		return fault.New(fault.Conflict, "%s landed as the commit %.12s, which %s no longer has; if you dropped it and want it back, run: git cherry-pick %.12[2]s", task.ID, landed.Commit, landed.Branch)
+		return fault.New(fault.Conflict, "%s landed as the commit %.12s, which %s no longer has; if you dropped it and want it back, run: git cherry-pick %.12[2]s", task.Named(), landed.Commit, landed.Branch)
 	}
 	return nil
 }

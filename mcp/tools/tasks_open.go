@@ -96,9 +96,9 @@ func openableTask(tx *store.Tx, ref string) (*taskdb.Row, error) {
 	case err != nil:
 		return nil, err
 	case !task.Status.Ended():
-		return nil, fault.New(fault.Conflict, "%s is %s; wait for it to end, or cancel it", task.ID, task.Status)
+		return nil, fault.New(fault.Conflict, "%s is %s; wait for it to end, or cancel it", task.Named(), task.Status)
 	case task.Changes != nil && task.Changes.Merged:
-		return nil, fault.New(fault.Conflict, "the work of %s has been merged into %s", task.ID, task.Git.Base)
+		return nil, fault.New(fault.Conflict, "the work of %s has been merged into %s", task.Named(), task.Git.Base)
 	}
 	return task, nil
 }

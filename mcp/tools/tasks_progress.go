@@ -56,6 +56,7 @@ func (ts *TaskTools) tasksProgress() *pipeline.Tool {
 			task.Message = cmp.Or(in.Message, task.Message)
 			task.ActiveAt = tx.Now
 			out.Task = task.Task
+			out.Task.Title = task.MaskedLabel()
 			return out, taskdb.Save(tx, task, "task:progress")
 		})
 	})

@@ -33,14 +33,14 @@ func (ts *TaskTools) sendMessage(ctx context.Context, in MessageInput, send func
 	caller := auth.From(ctx)
 	return store.Update(ctx, ts.DB, func(tx *store.Tx) (taskResult, error) {
 		task, err := restartableTask(ctx, tx, in.TaskID)
-		whole := task
-		if err == nil && task.TryOf != "" {
-			if whole, err = taskdb.Get(tx, task.TryOf); err == nil {
-				err = authorizeRestart(ctx, whole)
+		for reached := task; err == nil; { // an answer goes on to the child for which a task asks
+			if reached.NeedsApproval {
+				err = caller.Require("approvals.decide", "a message for a task with approval")
 			}
-		}
-		if err == nil && whole.NeedsApproval {
-			err = caller.Require("approvals.decide", "a message for a task with approval")
+			if err != nil || reached.Question == nil || reached.Dialogue.ForChild == "" {
+				break
+			}
+			reached, err = taskdb.Get(tx, reached.Dialogue.ForChild)
 		}
 		if err == nil {
 			err = in.check(task)

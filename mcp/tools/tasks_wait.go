@@ -39,8 +39,11 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 			limit = min(in.Timeout.Std(), maxWait)
 		}
 		id, wasHeld := out.Task.ID, out.Task.Held != nil // a caller that goes on waiting for held work must not be answered at once
-		isParent := auth.From(ctx).TaskID != ""          // which is to answer its child's question
-		err = ts.Bus.Await(ctx, id, limit, func() (bool, error) {
+		watched, isParent := id, auth.From(ctx).TaskID != ""
+		if isParent { // which is to answer the question of this child, or of one that it depends on
+			watched = "task:"
+		}
+		err = ts.Bus.Await(ctx, watched, limit, func() (bool, error) {
 			if out.Task, err = ts.getTask(ctx, id); err != nil {
 				return false, err
 			}
@@ -49,7 +52,7 @@ func (ts *TaskTools) tasksWait() *pipeline.Tool {
 				pipeline.Yield(ctx)
 				pipeline.Progress(ctx, fmt.Sprintf("%s, after starting %d of %d attempts", out.Task.Status, len(out.Task.Attempts), out.Task.MaxAttempts))
 			}
-			return out.Done || out.Task.Held != nil && !wasHeld || out.Task.Question != nil && isParent, nil
+			return out.Done || out.Task.Held != nil && (!wasHeld || isParent && out.Task.Held.ApprovalID == ""), nil
 		})
 		return out, err
 	})

@@ -67,11 +67,11 @@ func Terminate(tx *store.Tx, agent *roster.Row, reason string, graceful bool) er
 func Assign(tx *store.Tx, task *taskdb.Row, agent *roster.Row) error {
 	switch {
 	case task.Status == tasks.Running || task.Status == tasks.Completed:
-		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.ID, task.Status)
+		return fault.New(fault.Conflict, "%s is %s, so it cannot be given to another agent", task.Named(), task.Status)
 	case task.Lane.Command:
-		return fault.New(fault.Conflict, "%s runs a command, which needs no agent", task.ID)
+		return fault.New(fault.Conflict, "%s runs a command, which needs no agent", task.Named())
 	case task.AwaitsTries():
-		return fault.New(fault.Conflict, "%s is done by its tries; assign one of those", task.ID)
+		return fault.New(fault.Conflict, "%s is done by its tries; assign one of those", task.Named())
 	}
 	if err := pin(task, agent); err != nil {
 		return err

@@ -72,7 +72,7 @@ func insertApproval(tx *store.Tx, r *inbox.Row) error {
 		if err != nil {
 			return err
 		} else if task.Status.Ended() {
-			return fault.New(fault.Conflict, "%s is %s", task.ID, task.Status)
+			return fault.New(fault.Conflict, "%s is %s", task.Named(), task.Status)
 		}
 		r.PausedIDs = append(r.PausedIDs, id)
 		if task.RunID != "" {

@@ -24,7 +24,8 @@ func estimate(tx *store.Tx, runtime string, usage tasks.Usage) (budget.Amount, e
 }
 
 // cost returns what budgets are charged for a usage. Where the runtime did not report its cost, that is estimated, up to the reservation.
-func cost(tx *store.Tx, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, error) {
+// An attempt that reported nothing is charged all of that, or half if it ended so that another can follow.
+func cost(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, error) {
 	amount := budget.Of(usage)
 	if !usage.Unknown {
 		return amount, budget.RecordCost(tx, lease.Runtime, usage)
@@ -41,6 +42,8 @@ func cost(tx *store.Tx, lease *taskdb.Lease, usage tasks.Usage) (budget.Amount, 
 			return amount, err
 		}
 		assumed.USD = min(assumed.USD, estimated.USD)
+	} else if task.Dialogue.Asked != nil || len(task.Choice.Rivals) > 0 {
+		assumed = assumed.Part(2)
 	}
 	return budget.Amount{USD: max(amount.USD, assumed.USD), Tokens: cmp.Or(amount.Tokens, assumed.Tokens)}, nil
 }
@@ -70,7 +73,7 @@ func charge(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usa
 	if usage == (tasks.Usage{}) {
 		return amount, nil
 	}
-	if amount, err = cost(tx, lease, usage); err != nil {
+	if amount, err = cost(tx, task, lease, usage); err != nil {
 		return amount, err
 	}
 	for _, account := range lease.Accounts {
@@ -180,7 +183,7 @@ func requeueIfBudgetLeft(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, ch
 	if err != nil {
 		return err
 	}
-	spent, err := reservationSpent(tx, lease, charged)
+	spent, err := reservationSpent(tx, lease, budget.Amount{USD: max(charged.USD, lease.Cost.USD), Tokens: charged.Tokens}) // it may have been stopped by an estimate
 	if err != nil {
 		return err
 	}

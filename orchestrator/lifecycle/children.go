@@ -28,13 +28,20 @@ func (l *Rules) linkToParent(tx *store.Tx, task *taskdb.Row, parentID string) (*
 	}
 	switch limits := l.settings.Get().Orchestrator; {
 	case parent.Status != tasks.Running:
-		return nil, fault.New(fault.Conflict, "%s is %s, so it can delegate no more", parent.ID, parent.Status)
+		return nil, fault.New(fault.Conflict, "%s is %s, so it can delegate no more", parent.Named(), parent.Status)
 	case parent.Depth >= limits.MaxTaskDepth:
 		return nil, fault.New(fault.Forbidden, "tasks may be delegated %d deep (orchestrator.maxTaskDepth); do this work yourself", limits.MaxTaskDepth)
 	case children >= limits.MaxChildTasks:
 		return nil, fault.New(fault.Forbidden, "a task may have %d children (orchestrator.maxChildTasks); do the rest yourself", limits.MaxChildTasks)
 	}
 	task.ParentID, task.Depth, task.AsksPermission = parent.ID, parent.Depth+1, parent.AsksPermission || l.runtimes.NeedsApproval(parent.Runtime)
+	if parent.AssignedAgent != "" { // whose runtime is another while that has fallen back
+		agent, err := roster.Get(tx, parent.AssignedAgent)
+		if err != nil {
+			return nil, err
+		}
+		task.AsksPermission = task.AsksPermission || l.runtimes.NeedsApproval(agent.Runtime)
+	}
 	task.Secrets.Add(parent.Secrets.Fingerprints)
 	if parent.Delegated {
 		return parent, nil
@@ -114,7 +121,7 @@ func checkParent(tx *store.Tx, task *taskdb.Row) error {
 	}
 	parent, err := taskdb.Get(tx, task.ParentID)
 	if err == nil && (parent.Status.Ended() || !parent.Git.MergeAt.IsZero() || parent.Git.Pull.Awaited) {
-		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.ID, parent.ID)
+		return fault.New(fault.Conflict, "%s was delegated by %s, which has finished; retry that one", task.Named(), parent.Named())
 	} else if err != nil {
 		return err
 	}
@@ -151,7 +158,7 @@ func noteIncompleteChildren(tx *store.Tx, task *taskdb.Row, status tasks.Status)
 	var incomplete []string
 	for _, child := range children {
 		if child.Status != tasks.Completed {
-			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", store.ShortID(child.ID), child.Status))
+			incomplete = append(incomplete, fmt.Sprintf("%q %s (%s)", child.MaskedLabel(), store.ShortID(child.ID), child.Status))
 		}
 	}
 	if len(incomplete) > 0 {

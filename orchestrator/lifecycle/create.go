@@ -111,7 +111,7 @@ func (l *Rules) insert(tx *store.Tx, spec tasks.Spec, origin Origin, runID strin
 		if err != nil {
 			return nil, nil, err
 		} else if parent != nil && dependency.ParentID != parent.ID { // any other may be waiting for the parent
-			return nil, nil, fault.New(fault.Invalid, "a child task can depend only on other children of its parent, and %s is not one", dependency.ID)
+			return nil, nil, fault.New(fault.Invalid, "a child task can depend only on other children of its parent, and %s is not one", dependency.Named())
 		}
 		task.Dependencies = append(task.Dependencies, dependency.ID)
 	}

@@ -60,8 +60,8 @@ func queueIfReady(tx *store.Tx, task *taskdb.Row) error {
 }
 
 func dependencyError(dependency *taskdb.Row) *tasks.Error {
-	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %q (%s), which is %s; retrying that revives it",
-		dependency.Label(), dependency.ID, dependency.Status)}
+	return &tasks.Error{Kind: tasks.KindDependency, Message: fmt.Sprintf("it depends on %s, which is %s; retrying that revives it",
+		dependency.Named(), dependency.Status)}
 }
 
 func cancelForDependency(tx *store.Tx, task, dependency *taskdb.Row) error {
@@ -127,7 +127,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 		if waiting {
 			err = cancelForDependency(tx, task, dependency)
 		}
-	case task.Status == tasks.Pending && task.NeedsApproval: // approval is asked for again once the dependency has a result
+	case task.Status == tasks.Pending && task.NeedsApproval && task.Question == nil: // approval is asked for again once the dependency has a result
 		task.Message = ""
 		if err := inbox.Withdraw(tx, task.ID, "", "a task that it depends on is being done again"); err != nil {
 			return nil, err

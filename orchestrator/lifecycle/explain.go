@@ -73,7 +73,7 @@ func explainDelivery(tx *store.Tx, row *taskdb.Row) (string, error) {
 	}
 	resolving, err := taskdb.ResolvingRows(tx)
 	if ahead := row.WaitsBehind(resolving); ahead != nil {
-		return fmt.Sprintf("it lands after %q (%s), which changes the same files and is being brought up to date with %s", ahead.Label(), ahead.ID, row.Git.Base), nil
+		return fmt.Sprintf("it lands after %s, which changes the same files and is being brought up to date with %s", ahead.Named(), row.Git.Base), nil
 	}
 	return "its work is being merged into " + row.Git.Base + " and checked there, in its turn", err
 }
@@ -122,11 +122,11 @@ func explainPending(tx *store.Tx, row *taskdb.Row) (string, error) {
 	case dependency == nil:
 		return "", err
 	case row.Judging.Behind:
-		return fmt.Sprintf("its work is done, and builds on that of %q (%s), which must be accepted first", dependency.Label(), dependency.ID), nil
+		return fmt.Sprintf("its work is done, and builds on that of %s, which must be accepted first", dependency.Named()), nil
 	case dependency.WaitsFor() != nil:
-		return fmt.Sprintf("it depends on %q (%s), and %s", dependency.Label(), dependency.ID, strings.Replace(describeHeld(dependency.WaitsFor()), "it", "that", 1)), nil
+		return fmt.Sprintf("it depends on %s, and %s", dependency.Named(), strings.Replace(describeHeld(dependency.WaitsFor()), "it", "that", 1)), nil
 	}
-	return fmt.Sprintf("it depends on %q (%s), which is %s; it is queued once its dependencies complete", dependency.Label(), dependency.ID, dependency.Status), nil
+	return fmt.Sprintf("it depends on %s, which is %s; it is queued once its dependencies complete", dependency.Named(), dependency.Status), nil
 }
 
 func (l *Rules) explainQueued(tx *store.Tx, row *taskdb.Row) (string, error) {

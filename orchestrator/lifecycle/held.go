@@ -193,7 +193,7 @@ func heldAhead(tx *store.Tx, task *taskdb.Row) (*tasks.Held, error) {
 	if len(task.Dependencies)+len(task.Tries) == 0 && task.RunID == "" {
 		return nil, nil
 	}
-	if waits, err := inbox.AnyPending(tx); !waits {
+	if waits, err := inbox.AnyPending(tx); err != nil || !waits && task.ParentID == "" { // a child's question is not in the inbox
 		return nil, err
 	}
 	for range maxHeldDistance {

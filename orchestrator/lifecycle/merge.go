@@ -21,29 +21,32 @@ import (
 func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	switch changes := task.Changes; {
 	case task.Held != nil:
-		return fault.New(fault.Conflict, "the work of %s cannot be merged yet: %s", task.ID, describeHeld(task.Held))
+		return fault.New(fault.Conflict, "the work of %s cannot be merged yet: %s", task.Named(), describeHeld(task.Held))
 	case task.IsReverted():
-		return fault.New(fault.Conflict, "%s was merged, and then reverted by the commit %.12s; to bring it back, revert that task or commit", task.ID, changes.Landed.RevertedBy)
+		return fault.New(fault.Conflict, "%s was merged, and then reverted by the commit %.12s; to bring it back, revert that task or commit", task.Named(), changes.Landed.RevertedBy)
 	case pr != nil && *pr && task.ParentID != "":
 		return errChildPullRequest
 	case pr != nil && *pr != task.Git.PR && task.Git.Merge && !task.Status.Ended():
 		return l.changeWay(tx, task, *pr)
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
-	case !task.Status.Ended() || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
-		return fault.New(fault.Conflict, "%s is %s; only completed work can be merged", task.ID, task.Status)
+	case !task.Status.Ended() || task.Status == tasks.Failed || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
+		return fault.New(fault.Conflict, "%s is %s; only completed work can be merged", task.Named(), task.Status)
 	case changes == nil || changes.Branch == "":
-		return fault.New(fault.Conflict, "%s left no work on a branch, so there is nothing to merge", task.ID)
+		return fault.New(fault.Conflict, "%s left no work on a branch, so there is nothing to merge", task.Named())
 	case !task.Git.IsBranch:
-		return fault.New(fault.Conflict, "%s started from a commit and not from a branch; merge %s yourself", task.ID, changes.Branch)
+		return fault.New(fault.Conflict, "%s started from a commit and not from a branch; merge %s yourself", task.Named(), changes.Branch)
 	}
 	if err := checkParent(tx, task); err != nil {
+		return err
+	}
+	if err := checkTryMayLand(tx, task); err != nil {
 		return err
 	}
 	if dependency, err := taskdb.UnsettledDependency(tx, task.ID); err != nil {
 		return err
 	} else if dependency != nil && task.Judging.BuiltOnHeld {
-		return fault.New(fault.Conflict, "%s builds on the work of %s, which has not been accepted; settle that one first", task.ID, dependency.ID)
+		return fault.New(fault.Conflict, "%s builds on the work of %s, which has not been accepted; settle that one first", task.Named(), dependency.Named())
 	}
 	l.landBy(task, *cmp.Or(pr, new(task.Git.PR || !task.Git.Merge && task.ParentID == "" && l.settings.Get().Orchestrator.PR)))
 	task.Git.ByHand = !task.Git.PR && (task.Git.ByHand || !task.Git.Merge && task.ParentID == "")
@@ -52,7 +55,7 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
 		return err
 	} else if lease != nil {
-		return fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.ID)
+		return fault.New(fault.Conflict, "the last merge of %s is still being stopped; try again in a few seconds", task.Named())
 	}
 	return resume(tx, task)
 }
@@ -67,7 +70,7 @@ func SetMessage(task *taskdb.Row, message string) error {
 	case strings.TrimSpace(message) == "":
 		return nil
 	case !task.Status.Ended() || task.Changes != nil && task.Changes.Merged:
-		return fault.New(fault.Conflict, "the message of %s can be changed only while it has ended, and is not merged", task.ID)
+		return fault.New(fault.Conflict, "the message of %s can be changed only while it has ended, and is not merged", task.Named())
 	}
 	task.Git.Message, task.Git.Passed = message, checkout.MergeCandidate{}
 	return nil
@@ -76,7 +79,7 @@ func SetMessage(task *taskdb.Row, message string) error {
 // changeWay has a task that is on its way to its base go by a pull request, or directly. A merge that is under way is stopped, and starts again.
 func (l *Rules) changeWay(tx *store.Tx, task *taskdb.Row, pr bool) error {
 	if task.HasOpenPullRequest() {
-		return fault.New(fault.Conflict, "%s has an open pull request; merge that on the forge, or cancel the task first", task.ID)
+		return fault.New(fault.Conflict, "%s has an open pull request; merge that on the forge, or cancel the task first", task.Named())
 	}
 	l.landBy(task, pr)
 	if task.Git.MergeAt.IsZero() {

@@ -20,17 +20,21 @@ func (l *Rules) Tell(tx *store.Tx, task *taskdb.Row, text, by string) error {
 	if err != nil {
 		return err
 	} else if why := whyNotListening(task); why != "" {
-		return fault.New(fault.Conflict, "%s can be told nothing now: %s", task.ID, why)
+		return fault.New(fault.Conflict, "%s can be told nothing now: %s", task.Named(), why)
 	} else if len(task.Messages) >= maxMessages {
-		return fault.New(fault.Conflict, "%s has had %d messages, which is the most; cancel it, and create a task that says it all", task.ID, maxMessages)
+		return fault.New(fault.Conflict, "%s has had %d messages, which is the most; cancel it, and create a task that says it all", task.Named(), maxMessages)
 	}
+	message.At = tx.Now
+	return tellWithTries(tx, task, message, "")
+}
+
+func tellWithTries(tx *store.Tx, task *taskdb.Row, message tasks.Message, exceptID string) error {
 	tries, err := taskdb.Tries(tx, task)
 	if err != nil {
 		return err
 	}
-	message.At = tx.Now
 	for _, row := range append(tries, task) {
-		if row.Status.Ended() {
+		if row.Status.Ended() || row.ID == exceptID {
 			continue
 		}
 		row.Secrets.Add(task.Secrets.Fingerprints)

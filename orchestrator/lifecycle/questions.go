@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -63,7 +64,7 @@ func (l *Rules) endWith(tx *store.Tx, lease *taskdb.Lease, say func(*taskdb.Row)
 	}
 	atWork := lease.Holder == taskdb.Client || lease.Holder == taskdb.Daemon && lease.Answer == nil && !lease.Reviewing && !task.Judging.Recheck
 	if !atWork || lease.AgentID == "" || task.Status != tasks.Running {
-		return fault.New(fault.Conflict, "only the agent that is working on %s can ask or give up, and not a command, a check or a reviewer", task.ID)
+		return fault.New(fault.Conflict, "only the agent that is working on %s can ask or give up, and not a command, a check or a reviewer", task.Named())
 	}
 	if err := say(task); err != nil {
 		return err
@@ -104,6 +105,8 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 		return false, nil
 	case !slices.Contains([]attempt.Kind{attempt.Succeeded, attempt.Held, attempt.SentBack, attempt.Failed, attempt.Asked}, outcome.Kind):
 		return false, nil
+	case outcome.Kind == attempt.Failed && outcome.Runtime == attempt.RuntimeNotCalled && !record.Recheck && record.Runtime != agents.External:
+		return false, nil // it failed before its agent could be told anything, and may do so again
 	case task.HasUnheard():
 		interrupt("a message came that its agent had not been given")
 		return true, scheduleRetry(tx, task, 0)
@@ -113,7 +116,7 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 		return false, err
 	}
 	interrupt("its agent left a child task's question unanswered")
-	task.Dialogue.ForChild = child.ID
+	task.Dialogue.ForChild, task.Dialogue.ApprovalID = child.ID, child.Dialogue.ApprovalID
 	return true, awaitAnswer(tx, task, tasks.Question{Text: fmt.Sprintf("For the child task %q: %s", child.MaskedLabel(), child.Question.Text), Options: child.Question.Options})
 }
 
@@ -121,22 +124,27 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 func awaitAnswer(tx *store.Tx, task *taskdb.Row, q tasks.Question) error {
 	task.Question, task.Dialogue.Asked, task.AssignedAgent = &q, nil, task.Lane.AgentID
 	task.Messages = append(task.Messages, tasks.Message{Kind: tasks.Asked, Text: withOptions(q), By: task.ID, At: tx.Now})
-	asked, err := askParent(tx, task)
-	if err != nil {
-		return err
-	}
-	if !asked {
-		arguments := jsonrpc.Raw(inbox.AgentQuestion{Name: task.MaskedLabel(), Question: q})
-		approval := &inbox.Row{Key: inbox.KeyOf(task.ID, string(inbox.Question), arguments), Approval: inbox.Approval{
-			Kind: inbox.Question, Subject: task.ID, Arguments: arguments, RequestedBy: "its agent", TaskID: task.ID,
-		}}
-		if err := insertApproval(tx, approval); err != nil {
+	if task.Dialogue.ApprovalID == "" { // or it is a child's question, which is in the inbox already
+		asked, err := askParent(tx, task)
+		if err == nil && !asked {
+			err = askPerson(tx, task)
+		}
+		if err != nil {
 			return err
 		}
-		task.Dialogue.ApprovalID = approval.ID
 	}
 	task.Message = text.Head(withOptions(q), 1000)
 	return taskdb.Move(tx, task, tasks.Pending)
+}
+
+func askPerson(tx *store.Tx, task *taskdb.Row) error {
+	arguments := jsonrpc.Raw(inbox.AgentQuestion{Name: task.MaskedLabel(), Question: *task.Question})
+	approval := &inbox.Row{Key: inbox.KeyOf(task.ID, string(inbox.Question), arguments), Approval: inbox.Approval{
+		Kind: inbox.Question, Subject: task.ID, Arguments: arguments, RequestedBy: "its agent", TaskID: task.ID,
+	}}
+	err := insertApproval(tx, approval)
+	task.Dialogue.ApprovalID = approval.ID
+	return err
 }
 
 // askParent gives a child's question to its parent's agent, and reports whether there is one.
@@ -163,12 +171,12 @@ func (l *Rules) AnswerQuestion(tx *store.Tx, task *taskdb.Row, answer, by string
 	case err != nil:
 		return err
 	case len(asking) > 1:
-		return fault.New(fault.Conflict, "several tries of %s have asked, such as %s and %s; answer each by its own id", task.ID, store.ShortID(asking[0].ID), store.ShortID(asking[1].ID))
+		return fault.New(fault.Conflict, "several tries of %s have asked, such as %s and %s; answer each by its own id", task.Named(), store.ShortID(asking[0].ID), store.ShortID(asking[1].ID))
 	case len(asking) == 1:
 		asking[0].Secrets.Add(task.Secrets.Fingerprints)
 		task = asking[0]
 	case task.Question == nil:
-		return fault.New(fault.Conflict, "%s waits for no answer; %s", task.ID, cmp.Or(whyNotListening(task), "to give its agent a message, run: claude-flow tasks tell "+store.ShortID(task.ID)+" TEXT"))
+		return fault.New(fault.Conflict, "%s waits for no answer; %s", task.Named(), cmp.Or(whyNotListening(task), "to give its agent a message, run: claude-flow tasks tell "+store.ShortID(task.ID)+" TEXT"))
 	}
 	for task.ParentID != "" { // begin with the first of the tasks that pass this question on
 		parent, err := taskdb.Get(tx, task.ParentID)
@@ -183,18 +191,35 @@ func (l *Rules) AnswerQuestion(tx *store.Tx, task *taskdb.Row, answer, by string
 	return resumeWith(tx, task, message)
 }
 
+// shareAnswer tells a try's task and its other tries, so that work which guessed otherwise does not land.
+func shareAnswer(tx *store.Tx, try *taskdb.Row, answer tasks.Message) error {
+	if try.TryOf == "" {
+		return nil
+	}
+	task, err := taskdb.Get(tx, try.TryOf)
+	if err != nil || !task.AwaitsTries() {
+		return err
+	}
+	task.Secrets.Add(try.Secrets.Fingerprints)
+	answer.Kind, answer.Text = tasks.Told, fmt.Sprintf("Another agent on this task asked: %s\nThe answer is: %s", withOptions(*try.Question), answer.Text)
+	return tellWithTries(tx, task, answer, try.ID)
+}
+
 // resumeWith gives an answer to a task that has asked, and to the child for which it did.
 func resumeWith(tx *store.Tx, task *taskdb.Row, answer tasks.Message) error {
 	answer.At = tx.Now
 	if id := task.Dialogue.ApprovalID; id != "" {
 		approval, err := inbox.Get(tx, id)
+		if err == nil && approval.Status == inbox.Pending {
+			approval.Key = ""
+			err = approval.Close(tx, inbox.Allowed, answer.By, "answered")
+		}
 		if err != nil {
 			return err
 		}
-		approval.Key = ""
-		if err := approval.Close(tx, inbox.Allowed, answer.By, "answered"); err != nil {
-			return err
-		}
+	}
+	if err := shareAnswer(tx, task, answer); err != nil {
+		return err
 	}
 	childID := task.Dialogue.ForChild
 	task.Question, task.Message, task.Dialogue.ApprovalID, task.Dialogue.ForChild = nil, "", "", ""

@@ -15,7 +15,7 @@ import (
 // Recheck has the gates judge a task's work again, with no agent, on its base and with its checks as they are now.
 func (l *Rules) Recheck(tx *store.Tx, task *taskdb.Row) error {
 	if (task.Status.Ended() || task.IsHeld()) && !workWasFinished(task) {
-		return fault.New(fault.Conflict, "%s did not finish its work, so there is nothing to check; run: claude-flow tasks retry %s", task.ID, store.ShortID(task.ID))
+		return fault.New(fault.Conflict, "%s did not finish its work, so there is nothing to check; run: claude-flow tasks retry %s", task.Named(), store.ShortID(task.ID))
 	}
 	return l.restart(tx, task, func() error {
 		if err := l.checkReopen(tx, task, "rechecked"); err != nil {

@@ -22,7 +22,7 @@ func (l *Rules) restart(tx *store.Tx, task *taskdb.Row, reopen func() error) err
 	if failed, err := taskdb.FailedDependency(tx, task.ID); err != nil {
 		return err
 	} else if failed != nil && task.Status.Ended() {
-		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.ID, failed.ID, failed.Status)
+		return fault.New(fault.Conflict, "%s depends on %s, which is %s; retry that one", task.Named(), failed.Named(), failed.Status)
 	}
 	if err := reopen(); err != nil {
 		return err
@@ -52,6 +52,9 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 	if err := l.makePending(tx, task, 0); err != nil {
 		return err
 	}
+	if len(task.Choice.Rivals) > 0 { // it ended before its reviewer had chosen
+		task.Choice = taskdb.Choice{}
+	}
 	if task.AwaitsTries() {
 		return l.reopenTries(tx, task)
 	}
@@ -63,13 +66,13 @@ func (l *Rules) reopen(tx *store.Tx, task *taskdb.Row, feedback string, limit ta
 func (l *Rules) checkReopen(tx *store.Tx, task *taskdb.Row, done string) error {
 	switch {
 	case task.Question != nil:
-		return fault.New(fault.Conflict, "%s cannot be %s, as %s", task.ID, done, describeHeld(task.WaitsFor()))
+		return fault.New(fault.Conflict, "%s cannot be %s, as %s", task.Named(), done, describeHeld(task.WaitsFor()))
 	case !task.Status.Ended() && !task.IsHeld() && !task.Git.Pull.Awaited:
-		return fault.New(fault.Conflict, "%s is %s; only a task that has ended, or whose work is held, can be %s", task.ID, task.Status, done)
+		return fault.New(fault.Conflict, "%s is %s; only a task that has ended, or whose work is held, can be %s", task.Named(), task.Status, done)
 	case task.Changes != nil && task.Changes.Merged:
-		return fault.New(fault.Conflict, "the work of %s has been merged; create a new task to change it", task.ID)
+		return fault.New(fault.Conflict, "the work of %s has been merged; create a new task to change it", task.Named())
 	case task.Status == tasks.Completed && task.Changes == nil:
-		return fault.New(fault.Conflict, "%s is completed, and only work on a branch can be reopened; create a new task", task.ID)
+		return fault.New(fault.Conflict, "%s is completed, and only work on a branch can be reopened; create a new task", task.Named())
 	}
 	if err := checkParent(tx, task); err != nil {
 		return err
@@ -77,7 +80,7 @@ func (l *Rules) checkReopen(tx *store.Tx, task *taskdb.Row, done string) error {
 	if lease, err := taskdb.LeaseOf(tx, task.ID); err != nil {
 		return err
 	} else if lease != nil {
-		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.ID)
+		return fault.New(fault.Conflict, "the last attempt at %s is still being stopped; retry in a few seconds", task.Named())
 	}
 	return l.checkQueueSize(tx, 1)
 }

@@ -43,13 +43,13 @@ func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, mess
 func checkRevertible(task *taskdb.Row) error {
 	switch c := task.Changes; {
 	case task.ParentID != "":
-		return fault.New(fault.Conflict, "%s is a child, whose work lands with its parent's; revert %s", task.ID, task.ParentID)
+		return fault.New(fault.Conflict, "%s is a child, whose work lands with its parent's; revert %s", task.Named(), task.ParentID)
 	case c == nil || !c.Merged:
-		return fault.New(fault.Conflict, "the work of %s has not landed, so there is nothing to revert; to drop it, run: claude-flow tasks cancel %s", task.ID, store.ShortID(task.ID))
+		return fault.New(fault.Conflict, "the work of %s has not landed, so there is nothing to revert; to drop it, run: claude-flow tasks cancel %s", task.Named(), store.ShortID(task.ID))
 	case c.Landed == nil:
-		return fault.New(fault.Conflict, "it is not known which commit landed %s; use `git revert`", task.ID)
+		return fault.New(fault.Conflict, "it is not known which commit landed %s; use `git revert`", task.Named())
 	case c.Landed.RevertedBy != "":
-		return fault.New(fault.Conflict, "%s has been reverted already, by the commit %.12s", task.ID, c.Landed.RevertedBy)
+		return fault.New(fault.Conflict, "%s has been reverted already, by the commit %.12s", task.Named(), c.Landed.RevertedBy)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ const allowedFeedback = "The user says that what was taken for a secret is none,
 // AllowSecrets records that the values for which a task's work was last rejected are no secrets. It retries the task if that has failed.
 func (l *Rules) AllowSecrets(tx *store.Tx, task *taskdb.Row) error {
 	if len(task.Secrets.Suspects) == 0 {
-		return fault.New(fault.Conflict, "the latest work of %s was not rejected for a secret; to see how it went, run: claude-flow tasks show %s", task.ID, store.ShortID(task.ID))
+		return fault.New(fault.Conflict, "the latest work of %s was not rejected for a secret; to see how it went, run: claude-flow tasks show %s", task.Named(), store.ShortID(task.ID))
 	}
 	if err := taskdb.Allow(tx, task.Secrets.Suspects); err != nil {
 		return err

@@ -41,10 +41,17 @@ func gradeOf(try *taskdb.Row) tryGrade {
 	return verifiedTry
 }
 
-// evidenceKey orders tries by what the gates found: the grade, then fewer findings, edited tests and flaky tests, then more tests fixed.
-func evidenceKey(try *taskdb.Row) []int {
+// missedMessages returns those that a task got after one of its tries had ended.
+func missedMessages(task, try *taskdb.Row) []tasks.Message {
+	return slices.DeleteFunc(slices.Clone(task.Messages), func(m tasks.Message) bool {
+		return slices.ContainsFunc(try.Messages, func(had tasks.Message) bool { return had.Kind != tasks.Asked && had.At.Equal(m.At) })
+	})
+}
+
+// evidenceKey orders a task's tries by the grade, then by fewer missed messages, findings, edited tests and flaky tests, then by more tests fixed.
+func evidenceKey(task, try *taskdb.Row) []int {
 	e := cmp.Or(try.Evidence, &tasks.Evidence{})
-	return []int{int(gradeOf(try)), len(e.Findings), len(e.Edited), len(e.Flaky), -cmp.Or(e.Tests, &tasks.TestCounts{}).Fixed}
+	return []int{int(gradeOf(try)), len(missedMessages(task, try)), len(e.Findings), len(e.Edited), len(e.Flaky), -cmp.Or(e.Tests, &tasks.TestCounts{}).Fixed}
 }
 
 // tieKey orders tries with the same evidence: one that adds a test which fails without its change, then fewer attempts, then fewer files.
@@ -56,7 +63,7 @@ func tieKey(try *taskdb.Row) []int {
 // chooseTry ranks tries that have all ended, and queues their task to go on with the best. If none is of use, the task fails.
 func chooseTry(tx *store.Tx, task *taskdb.Row, tries []*taskdb.Row) error {
 	slices.SortStableFunc(tries, func(a, b *taskdb.Row) int {
-		return cmp.Or(slices.Compare(evidenceKey(a), evidenceKey(b)), slices.Compare(tieKey(a), tieKey(b)))
+		return cmp.Or(slices.Compare(evidenceKey(task, a), evidenceKey(task, b)), slices.Compare(tieKey(a), tieKey(b)))
 	})
 	recordRanks(task, tries)
 	best := tries[0]
@@ -66,7 +73,7 @@ func chooseTry(tx *store.Tx, task *taskdb.Row, tries []*taskdb.Row) error {
 	var rivals []string
 	seen := map[string]bool{}
 	for _, try := range tries {
-		if slices.Equal(evidenceKey(try), evidenceKey(best)) && !seen[try.Changes.Commit] {
+		if slices.Equal(evidenceKey(task, try), evidenceKey(task, best)) && !seen[try.Changes.Commit] {
 			rivals, seen[try.Changes.Commit] = append(rivals, try.ID), true
 		}
 	}
@@ -141,9 +148,6 @@ func adoptTry(task, try *taskdb.Row) {
 	task.Judging, task.Judging.Recheck = try.Judging, true
 	task.Secrets.Add(try.Secrets.Fingerprints)
 
-	missed := slices.DeleteFunc(slices.Clone(task.Messages), func(m tasks.Message) bool {
-		return slices.ContainsFunc(try.Messages, func(had tasks.Message) bool { return had.Text == m.Text && had.At.Equal(m.At) })
-	})
-	task.Messages, task.Dialogue = slices.Concat(try.Messages, missed), taskdb.Dialogue{Heard: try.Dialogue.Heard, Recap: try.Dialogue.Recap}
+	task.Messages, task.Dialogue = slices.Concat(try.Messages, missedMessages(task, try)), taskdb.Dialogue{Heard: try.Dialogue.Heard, Recap: try.Dialogue.Recap}
 	task.Message = fmt.Sprintf("it goes on with the try %s, on %s", store.ShortID(try.ID), try.Runtime)
 }

@@ -2,12 +2,13 @@ package attempt
 
 import (
 	"fmt"
-	"github.com/kballard/go-shellquote"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"

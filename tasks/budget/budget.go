@@ -188,4 +188,4 @@ func EstimateCost(tx *store.Tx, runtime string, u tasks.Usage) (usd float64, err
 	return 2 * float64(tokens) * seen.USD / float64(seen.Tokens), err
 }
 
-func priceAccount(runtime string) string { return "rate:" + hex.EncodeToString([]byte(runtime)) }
+func priceAccount(runtime string) string { return "price:" + hex.EncodeToString([]byte(runtime)) }
