@@ -1,9 +1,9 @@
 package e2e_test
 
 import (
-	"path/filepath"
-	"os"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 

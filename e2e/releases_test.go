@@ -84,7 +84,8 @@ func openRelease(t *testing.T, fixture string) *upgrade {
 
 	u.must("tar", "-xzof", filepath.Join(fixture, "files.tar.gz"), "-C", filepath.Dir(u.dir))
 	u.placeWorktree(stateHome)
-	u.must(binary, "tasks", "list") // which starts the daemon
+	testkit.Has(t, u.must(plainBinary, "report", "--since", "2020-01-01"), "Needs you", "interrupted") // before any migration
+	u.must(binary, "tasks", "list")                                                                    // which starts the daemon
 	testkit.Eventually(t, "the interrupted task runs again", func() bool {
 		_, err := os.Stat(u.gate + ".waiting")
 		if task := u.task(u.ids["interrupted"]); task.Text("completedAt") != "" {

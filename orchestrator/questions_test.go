@@ -277,3 +277,17 @@ func TestAConversationThatIsTooLongIsReplacedByASummary(t *testing.T) {
 	task = d.wait(d.createShellTask("huge", `,"maxAttempts":2`))
 	testkit.Equal(t, task.Text("status")+task.Text("output.text")+task.Text("usage"), "failed")
 }
+
+func TestAnAgentThatGoesOnAfterItHasAskedIsStopped(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"orchestrator":{"stallTimeout":"200ms"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		testkit.OK(t, job.Question(ctx, tasks.Question{Text: "Which?"}))
+		testkit.OK(t, job.Question(ctx, tasks.Question{Text: "And why?", Options: []string{"a", " ", "b"}}))
+		for ctx.Err() == nil {
+			job.Report(agents.Progress{})
+			runtime.Gosched()
+		}
+		return agents.Result{}, ctx.Err()
+	}))
+	testkit.Equal(t, d.awaitQuestion(d.create(`"name":"n"`)).Text("question.text"), "Which?\nAnd why? (a / b)")
+}

@@ -1,12 +1,12 @@
 package store
 
 import (
-	"time"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 

@@ -64,11 +64,17 @@ func OpenReadOnly(ctx context.Context, path string) (*DB, error) {
 	})
 }
 
+// optionalForReaders begins a migration that changes nothing which is read without a daemon, as by `status` and `report`.
+const optionalForReaders = "-- Readers can do without this."
+
 func checkReadable(format int) error {
 	if format == 0 {
 		return fs.ErrNotExist
-	} else if format < len(migrations()) {
-		return ErrNeedsMigration
+	}
+	for _, migration := range migrations()[min(format, len(migrations())):] {
+		if !strings.HasPrefix(migration, optionalForReaders) {
+			return ErrNeedsMigration
+		}
 	}
 	return nil
 }

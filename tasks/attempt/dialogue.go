@@ -18,6 +18,7 @@ const (
 	// firstFetchDelay spares the store a query for an agent that ends at once. Its request had the messages until then.
 	firstFetchDelay = 50 * time.Millisecond
 	// timeToEndTurn is how long an agent that has asked or given up may take to end by itself, which gives its true cost.
+	// A shorter stall timeout takes its place.
 	timeToEndTurn = 20 * time.Second
 )
 
@@ -41,7 +42,7 @@ func (a *Attempt) relayMessages(ctx context.Context, listener *atomic.Pointer[de
 			continue
 		}
 		if news.Ending() {
-			if sleep(ctx, timeToEndTurn) {
+			if sleep(ctx, min(timeToEndTurn, a.Agent.StallTimeout)) {
 				stop(errDidNotEnd)
 			}
 			return
