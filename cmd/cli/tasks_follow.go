@@ -52,7 +52,7 @@ If the task needs you first, it exits with 3. Ctrl-C leaves the task running.`,
 			return exitError(t.Status)
 		},
 	}
-	bindFields(command, &q, "taskId", "cursor")
+	bindFields(command, &q, "taskId", "cursor", "bytes")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task ends")
 	return command
 }
@@ -68,6 +68,7 @@ type transcript struct {
 }
 
 func (t *transcript) print(ctx context.Context, source caller) error {
+	t.query.Bytes = tools.MaxLogPage
 	for more := true; more; {
 		var page tools.LogPage
 		if err := source.Call(ctx, "tasks/logs", t.query, &page); err != nil {

@@ -17,11 +17,15 @@ type LogsInput struct {
 	Attempt int    `json:"attempt,omitempty" min:"1" jsonschema:"Which attempt (default: the latest)"`
 	Cursor  string `json:"cursor,omitempty" jsonschema:"Go on from an earlier call, into later attempts too"`
 	Tail    int    `json:"tail,omitempty" min:"1" jsonschema:"Only the last N lines"`
+	Bytes   int    `json:"bytes,omitempty" min:"100" max:"2000000" jsonschema:"Page size"`
 }
+
+// MaxLogPage is the most that LogsInput.Bytes may be.
+const MaxLogPage = 2_000_000
 
 // LogPage is its result.
 type LogPage struct {
-	Text    string `json:"text" jsonschema:"About 10 KB of the log"`
+	Text    string `json:"text" jsonschema:"A page of the log, by default 10 KB"`
 	Cursor  string `json:"cursor" jsonschema:"Where to go on from"`
 	More    bool   `json:"more" jsonschema:"There is more to read already"`
 	Attempt int    `json:"attempt" jsonschema:"The attempt that the text is from"`
@@ -56,7 +60,7 @@ func (ts *TaskTools) readLogs(ctx context.Context, in LogsInput) (LogPage, error
 		if in.Tail != 0 {
 			return ts.Logs.Tail(tx, task.ID, attempt, in.Tail)
 		}
-		return ts.Logs.Read(tx, task.ID, attempt, offset)
+		return ts.Logs.Read(tx, task.ID, attempt, offset, int64(in.Bytes))
 	})
 	out := LogPage{page.Text, fmt.Sprintf("%d:%d", attempt, page.Next), page.More, attempt}
 	if !page.More && attempt < latest && in.Attempt == 0 {

@@ -19,7 +19,7 @@ func readAll(t *testing.T, folder logs.Folder) string {
 	var all strings.Builder
 	for page := (logs.Page{More: true}); page.More; {
 		var err error
-		page, err = folder.Read(nil, "task", 1, page.Next)
+		page, err = folder.Read(nil, "task", 1, page.Next, 0)
 		testkit.OK(t, err)
 		if !utf8.ValidString(page.Text) {
 			t.Fatalf("the page before offset %d splits a character", page.Next)
@@ -81,7 +81,7 @@ func TestALogInTheStoreKeepsBothEndsThoughItCouldNotBeSentInTime(t *testing.T) {
 
 		testkit.OK(t, db.Read(t.Context(), func(tx *store.Tx) error {
 			read := func(offset int64) logs.Page {
-				page, err := logs.Folder("").Read(tx, "task", 1, offset)
+				page, err := logs.Folder("").Read(tx, "task", 1, offset, 0)
 				testkit.OK(t, err)
 				return page
 			}

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,13 +42,13 @@ func (f Folder) open(tx *store.Tx, taskID string, attempt int) (source, int64, e
 	return log, log.segments[len(log.segments)-1].end, err
 }
 
-// Read returns the page of an attempt's log that begins at offset.
-func (f Folder) Read(tx *store.Tx, taskID string, attempt int, offset int64) (Page, error) {
+// Read returns the page of an attempt's log that begins at offset. size is its most bytes, or 0 for as many as a model should get.
+func (f Folder) Read(tx *store.Tx, taskID string, attempt int, offset, size int64) (Page, error) {
 	log, end, err := f.open(tx, taskID, attempt)
 	if err != nil {
 		return Page{}, err
 	}
-	return read(log, offset, pageSize, end)
+	return read(log, offset, cmp.Or(size, pageSize), end)
 }
 
 // Tail returns up to the given number of lines from the end of an attempt's log, and at most ten pages of them.
