@@ -54,7 +54,11 @@ func approvalHolds(tx *store.Tx) (holds []hold, err error) {
 		if err != nil {
 			return nil, err
 		}
-		h, err := newHold(tx, task, "approval", "it waits for your answer: claude-flow approvals allow "+store.ShortID(approval.ID))
+		command := "claude-flow approvals allow " + store.ShortID(approval.ID)
+		if approval.Kind == inbox.Question {
+			command = "claude-flow tasks answer " + store.ShortID(task.ID) + " TEXT"
+		}
+		h, err := newHold(tx, task, "approval", "it waits for your answer: "+command)
 		if err != nil {
 			return nil, err
 		}

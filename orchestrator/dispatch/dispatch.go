@@ -87,7 +87,7 @@ func (d *Dispatcher) Start(ctx context.Context) error {
 }
 
 func (d *Dispatcher) serve(ctx context.Context) {
-	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:", "system:")
+	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:", "system:", "approval:requested")
 	defer unwatch()
 	allowIdleExit := func() {}
 	for ctx.Err() == nil {

@@ -59,19 +59,39 @@ type idleness struct {
 
 // newsIfIdle returns taskdb.News, or 0 if work is under way or about to go on by itself.
 func (p *pass) newsIfIdle() (int64, error) {
-	if len(p.load.Leases)+len(p.granted) > 0 {
+	if len(p.granted) > 0 {
 		return 0, nil
 	}
 	news, err := taskdb.News(p.tx)
 	if news == 0 || err != nil {
 		return 0, err
 	}
+	if working, err := p.anyLeaseAtWork(); working || err != nil {
+		return 0, err
+	}
 	timed, err := taskdb.WithTimers(p.tx)
-	goesOn := func(task *taskdb.Row) bool { // unlike one that cannot start or land until something is mended
-		return task.Git.Blocked == "" && (task.Error != nil || task.ReadyAt.IsZero())
+	goesOn := func(task *taskdb.Row) bool {
+		if !task.ReadyAt.IsZero() { // with no error, it cannot start until something is mended
+			return task.Error != nil
+		}
+		return !task.Git.MergeAt.IsZero() && task.Git.Blocked == "" && task.WaitsBehind(timed) == nil
 	}
 	if err != nil || slices.ContainsFunc(timed, goesOn) {
 		return 0, err
 	}
 	return news, nil
+}
+
+// anyLeaseAtWork reports whether an attempt or a merge runs that does not wait for a person's yes.
+func (p *pass) anyLeaseAtWork() (bool, error) {
+	if len(p.load.Leases) == 0 {
+		return false, nil
+	}
+	waiting, err := inbox.PausedByPending(p.tx)
+	for id := range p.load.Leases {
+		if !slices.Contains(waiting, id) {
+			return true, err
+		}
+	}
+	return false, err
 }

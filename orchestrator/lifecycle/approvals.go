@@ -51,7 +51,10 @@ func (l *Rules) Ask(tx *store.Tx, q Question, wait time.Duration) (*inbox.Row, e
 		if q.Kind == inbox.Tool {
 			r.ExpiresAt = tx.Now.Add(l.settings.Get().Orchestrator.ApprovalTimeout.Std())
 		}
-		return r, insertApproval(tx, r)
+		if err := insertApproval(tx, r); err != nil || q.TaskID == "" {
+			return r, err
+		}
+		return r, taskdb.AddNews(tx)
 	case r.Status == inbox.Pending:
 		r.WaitedUntil = tx.Now.Add(wait)
 	case r.Status == inbox.Expired:

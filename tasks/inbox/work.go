@@ -33,3 +33,13 @@ func AnyPending(tx *store.Tx) (bool, error) {
 	found, err := store.Value[int](tx, "SELECT 1 FROM approvals WHERE status = 'pending' LIMIT 1")
 	return found == 1, err
 }
+
+// PausedByPending returns the ids of the tasks and runs that wait for an approval, themselves or through a child.
+// It looks only at those of running attempts.
+func PausedByPending(tx *store.Tx) (ids []string, err error) {
+	rows, err := store.Docs[Row](tx, "SELECT doc FROM approvals WHERE status = 'pending' AND task_id IN (SELECT task_id FROM leases)")
+	for _, r := range rows {
+		ids = append(ids, r.PausedIDs...)
+	}
+	return ids, fault.Wrap(err, "cannot list what waits for approvals")
+}

@@ -14,7 +14,7 @@ type Outcome string
 // The outcomes.
 const (
 	Merged      Outcome = "merged"
-	Unmerged    Outcome = "unmerged" // completed, with work on its branch
+	Unmerged    Outcome = "unmerged" // finished, with work on its branch
 	PullRequest Outcome = "pullRequest"
 	Completed   Outcome = "completed" // with nothing to land
 	Reverted    Outcome = "reverted"
@@ -47,7 +47,7 @@ func OutcomeOf(task *taskdb.Row) Outcome {
 		return Blocked
 	case task.Git.Pull.Awaited:
 		return PullRequest
-	case task.Status == tasks.Completed && c != nil && len(c.Files) > 0:
+	case task.HasUnmergedWork():
 		return Unmerged
 	case task.Status == tasks.Failed && task.Error != nil && task.Error.Kind == tasks.KindGaveUp:
 		return GaveUp

@@ -53,6 +53,13 @@ func tasksSince(tx *store.Tx, since time.Time) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	leases, err := taskdb.Leases(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, lease := range leases {
+		ids = append(ids, lease.TaskID)
+	}
 	for activity, err := range taskdb.RecentActivity(tx) {
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/inbox"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
@@ -56,6 +57,10 @@ type Totals struct {
 
 // Build reports on the tasks that were created or worked on at a time or later. waitingOn says why one that has not ended waits.
 func Build(tx *store.Tx, since time.Time, waitingOn func(*taskdb.Row) (string, error)) (Work, error) {
+	paused, err := inbox.PausedByPending(tx)
+	if err != nil {
+		return Work{}, err
+	}
 	work := Work{Since: since.UTC(), Until: since.UTC(), Items: []Item{}, Totals: Totals{Outcomes: map[Outcome]int{}}}
 	ids, err := tasksSince(tx, since)
 	if err != nil {
@@ -71,6 +76,9 @@ func Build(tx *store.Tx, since time.Time, waitingOn func(*taskdb.Row) (string, e
 		item, err := newItem(tx, task)
 		if err != nil {
 			return work, err
+		}
+		if item.Outcome == Running && slices.Contains(paused, id) {
+			item.Outcome, item.Reason = Waiting, "its agent waits for your yes: claude-flow approvals list"
 		}
 		work.Totals.add(item)
 		if ended := cmp.Or(task.CompletedAt, tx.Now); ended.After(work.Until) {

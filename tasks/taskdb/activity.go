@@ -20,6 +20,9 @@ func News(tx *store.Tx) (int64, error) {
 	return counters["count"], err
 }
 
+// AddNews counts something that has happened to a task.
+func AddNews(tx *store.Tx) error { return store.AddToCounter(tx, newsCounter, 1) }
+
 // ClearNews takes what News returned.
 func ClearNews(tx *store.Tx, count int64) error { return store.AddToCounter(tx, newsCounter, -count) }
 

@@ -29,14 +29,14 @@ func (r *Row) Attention() Attention {
 	case r.Dismissed || r.ParentID != "" || r.TryOf != "":
 	case r.Status == tasks.Failed && !r.AllowFailure:
 		return NeedsFix
-	case r.hasUnmergedWork():
+	case r.HasUnmergedWork():
 		return NeedsReview
 	}
 	return NeedsNothing
 }
 
-// hasUnmergedWork reports whether the task has ended with finished work on its branch, which its base lacks.
-func (r *Row) hasUnmergedWork() bool {
+// HasUnmergedWork reports whether the task has ended with finished work on its branch, which its base lacks.
+func (r *Row) HasUnmergedWork() bool {
 	finished := r.Status == tasks.Completed || r.Git.CancelledInQueue
 	return finished && r.Changes != nil && r.Changes.Branch != "" && len(r.Changes.Files) > 0 && !r.Changes.Merged
 }

@@ -98,7 +98,7 @@ func appendEvent(tx *store.Tx, r *Row, eventType string) error {
 		branch = r.Changes.Branch
 	}
 	if slices.Contains(newsEvents, eventType) {
-		if err := store.AddToCounter(tx, newsCounter, 1); err != nil {
+		if err := AddNews(tx); err != nil {
 			return err
 		}
 	}

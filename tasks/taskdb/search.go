@@ -89,7 +89,7 @@ func (r *Row) hasOutcome(outcome Outcome) bool {
 	case OutcomeMerged:
 		return r.Changes != nil && r.Changes.Merged && !r.IsReverted()
 	case OutcomeUnmerged:
-		return r.hasUnmergedWork()
+		return r.HasUnmergedWork()
 	case OutcomeReverted:
 		return r.IsReverted()
 	case OutcomeFailed:
