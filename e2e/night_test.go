@@ -123,6 +123,7 @@ func TestANightsBacklogAndTheMorningsReport(t *testing.T) {
 		notes, testkit.Runtimes(nightsModel(t).ClaudeWithKey()), plainBinary+" report --markdown > night.new && mv night.new night.md")))
 	report := func() testkit.Value { return testkit.Parse(p.must(plainBinary, "report", "--json")) }
 
+	testkit.Has(t, p.must(plainBinary, "report"), "No task since")
 	p.must(plainBinary, "tasks", "import", "TODO.md", "--merge", "--budget", "20")
 	for _, title := range []string{"Format prices", "Compute shipping", "Check out"} { // a night takes longer than one wait
 		testkit.Equal(t, p.wait(itemsOf(report())[title].Text("taskId")).Text("held.reason"), "")

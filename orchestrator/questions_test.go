@@ -131,7 +131,7 @@ func TestAChildAsksItsParentFirst(t *testing.T) {
 	d.awaitQuestion(second)
 	parent.finish <- nil // without having seen the question, so it runs again with that
 	parent = next()
-	testkit.Has(t, parent.job.Prompt, "Your child task "+second+" has asked")
+	testkit.Has(t, parent.job.Prompt, second+") asks: Which database?", "do not create them again", second+" (pending)")
 	parent.finish <- nil
 	testkit.Has(t, d.awaitQuestion(id).Text("question.text"), "ask two", "Which database?")
 	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "taskId"), []string{id})

@@ -141,3 +141,20 @@ func TestFeedbackForATaskThatWasCancelledAsItsReviewerChoseReachesTheTries(t *te
 	d.call("tasks/retry", `{"taskId":%s,"feedback":"Add docs."}`, id)
 	testkit.Equal(t, standing(d.wait(id))+" "+d.read("docs"), "completed true true d\n")
 }
+
+func TestAnotherTryLandsInItsTasksPlace(t *testing.T) {
+	d := withRivals(t, map[string]string{"plain": "echo yes > two", "tidy": "echo yes > two; echo why > notes"})
+	const list = "- [ ] Mend two\n"
+	testkit.Commit(t, d.dir, "TODO.md", list)
+	id := d.call("tasks/import", `{"checklist":%s,"path":"TODO.md","tries":["plain","tidy"]}`, list).Text("items.0.taskId")
+	other := d.wait(id).Text("tries.1.taskId")
+	d.call("tasks/merge", `{"taskId":%s}`, other)
+	d.wait(other)
+	report := d.call("system/report", `{}`)
+	testkit.Equal(t, report.Text("needsYou")+report.Text("items.0.outcome")+report.Text("items.0.verified")+report.Text("items.0.commit"), "[]mergedtrue"+d.git("rev-parse", "main"))
+	testkit.Equal(t, d.read("TODO.md")+d.read("notes")+d.git("log", "-1", "--format=%s"), "- [x] Mend two\nwhy\nMend two")
+	testkit.Has(t, d.mustFail("conflict", "tasks/merge", `{"taskId":%s}`, d.task(id).Text("tries.0.taskId")), "has landed another try")
+
+	testkit.Commit(t, d.dir, "tests/two.sh", "true\n")
+	testkit.Equal(t, d.wait(d.call("tasks/revert", `{"taskId":%s}`, id).Text("task.id")).Text("error")+d.read("TODO.md")+d.read("two"), list+"no\n")
+}

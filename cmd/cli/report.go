@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -39,25 +40,35 @@ It needs no running daemon, and starts none.`,
 				if err := source.Call(command.Context(), "system/report", in, &r); err != nil {
 					return err
 				}
-				switch {
-				case a.json:
-					return printJSON(r)
-				case markdown:
-					printMarkdownReport(r)
-				default:
-					printReport(r)
+				if err := a.printAnyReport(r, markdown); err != nil {
+					return err
 				}
 				if _, live := source.(*mcp.Client); !live && r.Totals.Outcomes[report.Running]+r.Totals.Outcomes[report.Waiting] > 0 {
-					note("\nNo daemon is running, so unfinished tasks wait. Any command above starts one, as does: claude-flow start --detach")
+					note("\nNo daemon is running, so unfinished tasks wait. To start one: claude-flow start --detach")
 				}
 				return nil
 			})
+			if errors.Is(err, errNoDaemon) { // nor has one ever run
+				return a.printAnyReport(tools.Report{NeedsYou: []tools.Attention{}, Work: report.Empty(cmp.Or(in.Since, time.Now()))}, markdown)
+			}
 			return err
 		},
 	}
 	command.Flags().StringVar(&since, "since", "", "when to begin: 12h or 7d ago, yesterday, 18:00, or a date such as 2026-01-31")
 	command.Flags().BoolVar(&markdown, "markdown", false, "print it as Markdown")
 	return command
+}
+
+func (a *app) printAnyReport(r tools.Report, markdown bool) error {
+	switch {
+	case a.json:
+		return printJSON(r)
+	case markdown:
+		printMarkdownReport(r)
+	default:
+		printReport(r)
+	}
+	return nil
 }
 
 func printReport(r tools.Report) {

@@ -101,6 +101,8 @@ func printMessages(messages []tasks.Message) {
 		from := "from " + m.By
 		if m.Kind == tasks.Asked {
 			from = "of its agent"
+		} else if m.Kind == tasks.ChildAsked {
+			from = "of a child"
 		}
 		say("  %s", faint.of(strings.Replace(string(m.Kind), string(tasks.ChildAsked), "question", 1)+" "+from+", "+relativeTime(m.At).text))
 		indented{os.Stdout, "    "}.question(tasks.Question{Text: text.Head(m.Text, 2000)})

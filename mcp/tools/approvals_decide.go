@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks/inbox"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // DecideInput is the input of approvals/decide.
@@ -34,7 +35,9 @@ func (ts *ApprovalTools) approvalsDecide() *pipeline.Tool {
 	}, func(ctx context.Context, in DecideInput) (DecideResult, error) {
 		return store.Update(ctx, ts.DB, func(tx *store.Tx) (DecideResult, error) {
 			r, err := inbox.Get(tx, in.ApprovalID)
-			if err != nil {
+			if task, _ := taskdb.Get(tx, in.ApprovalID); fault.Is(err, fault.NotFound) && task != nil && task.Held != nil {
+				return DecideResult{}, fault.New(fault.NotFound, "that is the id of the task %s; its approval is %s", task.Named(), store.ShortID(task.Held.ApprovalID))
+			} else if err != nil {
 				return DecideResult{}, err
 			}
 			err = ts.Rules.Decide(tx, r, in.Allow, auth.From(ctx).Name, in.Reason)

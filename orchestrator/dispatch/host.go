@@ -139,6 +139,13 @@ func (h host) Messages(ctx context.Context, query attempt.MessageQuery) (news at
 				Messages: task.Messages[min(max(query.After, 0), len(task.Messages)):], Fingerprints: task.Secrets.Fingerprints,
 				Asked: task.Dialogue.Asked, GaveUp: task.Dialogue.GaveUp, ChildAsks: child != nil,
 			}
+			if err != nil || query.Wait || !task.Delegated {
+				return err
+			}
+			children, err := taskdb.Children(tx, task.ID)
+			for _, child := range children {
+				news.Children = append(news.Children, describeChild(child))
+			}
 			return err
 		})
 		return !query.Wait || len(news.Messages) > 0 || news.Ending(), err

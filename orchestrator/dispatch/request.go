@@ -185,13 +185,17 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 	}
 	children, err := taskdb.Children(tx, task.ID)
 	for _, child := range children {
-		r.Children = append(r.Children, fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label()))
+		r.Children = append(r.Children, describeChild(child))
 		// The copy of the parent's branch that the child was merged into may have been lost with a machine.
 		if b := r.Branch; b != nil && b.SharedRemote != "" && child.Changes != nil && child.Changes.Merged {
 			b.Bring = append(b.Bring, child.Changes.Commit)
 		}
 	}
 	return err
+}
+
+func describeChild(child *taskdb.Row) string {
+	return fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label())
 }
 
 // addNotes searches the memory for an agent's prompt. It is apart from newRequest, so that no writer waits for the search.

@@ -31,8 +31,8 @@ func (l *Rules) Describe(tx *store.Tx, row *taskdb.Row) (task tasks.Task, err er
 	task = row.Task
 	task.Revision = row.CurrentRevision()
 	task.Title, task.Held = row.MaskedLabel(), row.WaitsFor()
-	for _, a := range row.Attempts {
-		task.Duration += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
+	if task.Duration, _, err = taskdb.TimeWorked(tx, row); err != nil {
+		return task, err
 	}
 	if c := row.Changes; c != nil && len(c.Files) > 0 && !c.Merged && row.ParentID == "" {
 		task.CommitMessage = l.commitMessage(row)

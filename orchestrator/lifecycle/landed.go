@@ -38,6 +38,9 @@ func (l *Rules) completeLanded(tx *store.Tx, task *taskdb.Row, changes *tasks.Ch
 	if err := completeAs(tx, task, asJudged && verify.Verified(task.Checks, task.Evidence)); err != nil {
 		return err
 	}
+	if err := completeWithTry(tx, task); err != nil {
+		return err
+	}
 	return l.recheckAfterMend(tx, task)
 }
 
@@ -59,6 +62,9 @@ func RecordLanding(tx *store.Tx, task *taskdb.Row, landing tasks.Landing) error 
 	landing.At = tx.Now
 	task.Changes.Merged, task.Changes.Landed = true, &landing
 	if err := taskdb.Save(tx, task, "task:merged"); err != nil {
+		return err
+	}
+	if err := completeWithTry(tx, task); err != nil {
 		return err
 	}
 	return storeSummary(tx, task)

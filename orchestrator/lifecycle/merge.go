@@ -40,7 +40,7 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	if err := checkParent(tx, task); err != nil {
 		return err
 	}
-	if err := checkTryMayLand(tx, task); err != nil {
+	if err := standInForTask(tx, task); err != nil {
 		return err
 	}
 	if dependency, err := taskdb.UnsettledDependency(tx, task.ID); err != nil {

@@ -156,7 +156,7 @@ func askParent(tx *store.Tx, child *taskdb.Row) (asked bool, err error) {
 	if err != nil || parent.Lane.Command {
 		return false, err
 	}
-	parent.Messages = append(parent.Messages, tasks.Message{Kind: tasks.ChildAsked, Text: withOptions(*child.Question), By: child.ID, At: tx.Now})
+	parent.Messages = append(parent.Messages, tasks.Message{Kind: tasks.ChildAsked, Text: child.Named() + " asks: " + withOptions(*child.Question), By: child.ID, At: tx.Now})
 	return true, taskdb.Save(tx, parent, "task:told")
 }
 

@@ -137,25 +137,6 @@ func cancelTries(tx *store.Tx, task *taskdb.Row) error {
 	return cancelAll(tx, ids, "the task that it is a try of ended")
 }
 
-// checkTryMayLand refuses to merge a try by itself while its task may land another, or if that has a reviewer, who has not approved this one.
-func checkTryMayLand(tx *store.Tx, try *taskdb.Row) error {
-	if try.TryOf == "" {
-		return nil
-	}
-	task, err := taskdb.Get(tx, try.TryOf)
-	switch {
-	case err != nil:
-		return err
-	case task.Review != "":
-		return fault.New(fault.Conflict, "%s has not been reviewed, which its task's work must be; to take it anyway, run: git merge %s", try.Named(), try.Changes.Branch)
-	case !task.Status.Ended():
-		return fault.New(fault.Conflict, "%s goes on with its best try; to land this one instead, first run: claude-flow tasks cancel %s", task.Named(), store.ShortID(task.ID))
-	case isMerged(task):
-		return fault.New(fault.Conflict, "%s has landed another try; to land this one instead, first run: claude-flow tasks revert %s", task.Named(), store.ShortID(task.ID))
-	}
-	return nil
-}
-
 // askingTries returns those of a task's tries that wait for an answer.
 func askingTries(tx *store.Tx, task *taskdb.Row) ([]*taskdb.Row, error) {
 	if !task.AwaitsTries() {

@@ -78,6 +78,9 @@ func (a *Attempt) finalNews(ctx context.Context, agentErr error) (news News) {
 		defer cancel()
 		news, _ = a.fetchMessages(ctx, false)
 	}
+	if news.Children != nil { // for the prompt, if it runs again
+		a.Children = news.Children
+	}
 	if a.messageSecrets != nil {
 		a.secrets, a.messageSecrets = a.messageSecrets, nil
 		if a.Branch != nil {
@@ -99,7 +102,7 @@ func (a *Attempt) markHeard() {
 	case tasks.Asked:
 		logMessage(a.log, "question", m.Text)
 	case tasks.ChildAsked:
-		logMessage(a.log, "question from "+m.By, m.Text)
+		logMessage(a.log, "question of a child", m.Text)
 	default:
 		logMessage(a.log, string(m.Kind)+" from "+m.By, m.Text)
 	}
@@ -121,7 +124,7 @@ func forAgent(m tasks.Message) string {
 	case tasks.Answered:
 		return "The answer, from " + from + ": " + m.Text
 	case tasks.ChildAsked:
-		return "Your child task " + m.By + " has asked this. If it still waits, answer with tasksAnswer; if only the user can say, ask them first: " + m.Text
+		return "A child task has asked a question. If it still waits, answer it with tasksAnswer; if only the user can say, ask them first. " + m.Text
 	}
 	return "A message from " + from + ": " + m.Text
 }

@@ -64,6 +64,8 @@ type News struct {
 	// Asked and GaveUp are what the agent has said in this attempt.
 	Asked  *tasks.Question
 	GaveUp string
+	// Children is as in a Request. It is left out of a reply that has waited.
+	Children []string
 	// ChildAsks says that a child task waits for the agent's answer.
 	ChildAsks bool
 }

@@ -55,13 +55,18 @@ type Totals struct {
 	Usage    tasks.Usage     `json:"usage" opaque:"true" jsonschema:"Tokens and cost"`
 }
 
+// Empty returns the report on a period with no tasks.
+func Empty(since time.Time) Work {
+	return Work{Since: since.UTC(), Until: since.UTC(), Items: []Item{}, Totals: Totals{Outcomes: map[Outcome]int{}}}
+}
+
 // Build reports on the tasks that were created or worked on at a time or later. waitingOn says why one that has not ended waits.
 func Build(tx *store.Tx, since time.Time, waitingOn func(*taskdb.Row) (string, error)) (Work, error) {
 	paused, err := inbox.PausedByPending(tx)
 	if err != nil {
 		return Work{}, err
 	}
-	work := Work{Since: since.UTC(), Until: since.UTC(), Items: []Item{}, Totals: Totals{Outcomes: map[Outcome]int{}}}
+	work := Empty(since)
 	ids, err := tasksSince(tx, since)
 	if err != nil {
 		return work, err
@@ -118,15 +123,9 @@ func newItem(tx *store.Tx, task *taskdb.Row) (Item, error) {
 	} else if c != nil && len(c.Files) > 0 {
 		item.Branch = c.Branch
 	}
-	tries, err := taskdb.Tries(tx, task)
-	if err != nil {
+	var err error
+	if item.Duration, item.Attempts, err = taskdb.TimeWorked(tx, task); err != nil {
 		return item, err
-	}
-	for _, row := range append(tries, task) {
-		for _, attempt := range row.Attempts {
-			item.Attempts += store.BoolToInt(!attempt.Recheck)
-			item.Duration += max(1, cmp.Or(attempt.EndedAt, tx.Now).Sub(attempt.StartedAt).Milliseconds())
-		}
 	}
 	running, err := taskdb.RunningUsage(tx, task.ID)
 	item.Usage = item.Usage.Plus(running)

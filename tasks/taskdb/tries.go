@@ -1,6 +1,10 @@
 package taskdb
 
-import "github.com/claudeflow/claude-flow/internal/store"
+import (
+	"cmp"
+
+	"github.com/claudeflow/claude-flow/internal/store"
+)
 
 // Choice says how far a task with tries has come in choosing among them.
 type Choice struct {
@@ -29,4 +33,16 @@ func Tries(tx *store.Tx, r *Row) (tries []*Row, err error) {
 		tries = append(tries, row)
 	}
 	return tries, nil
+}
+
+// TimeWorked returns how many milliseconds the attempts of a task and its tries have run, and how many of those were more than rechecks.
+func TimeWorked(tx *store.Tx, r *Row) (milliseconds int64, attempts int, err error) {
+	tries, err := Tries(tx, r)
+	for _, row := range append(tries, r) {
+		for _, a := range row.Attempts {
+			attempts += store.BoolToInt(!a.Recheck)
+			milliseconds += max(1, cmp.Or(a.EndedAt, tx.Now).Sub(a.StartedAt).Milliseconds())
+		}
+	}
+	return milliseconds, attempts, err
 }
