@@ -160,3 +160,14 @@ func TestATaskThatWasStoppedByAnEstimateGoesOnIfItCostLess(t *testing.T) {
 	}))
 	testkit.Equal(t, d.wait(d.create(`"budget":{"usd":0.5}`)).Column("attempts", "outcome"), []string{"interrupted", "completed"})
 }
+
+func TestABacklogsBudgetCanBeTakenAwayAndLeftoversAreNamed(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"runtimes":{"mute":{"command":"cat"}},"orchestrator":{"defaultRuntime":"mute","maxConcurrentAgents":1}}`)
+	first := d.call("tasks/import", `{"path":"TODO.md","checklist":"- [ ] One\n- [ ] Two\n- [ ] Three","budget":{"usd":20}}`)
+	testkit.Has(t, first.Text("warnings"), "reports no usage", "--budget none")
+	d.awaitWaiting(first.Text("items.2.taskId"), "its backlog has a budget of $20")
+	again := d.call("tasks/import", `{"path":"TODO.md","checklist":"- [ ] One\n- [x] Two\n- [ ] Three","noBudget":true}`)
+	testkit.Has(t, again.Text("warnings"), `Two\" is no longer an unticked item`, "tasks cancel")
+	testkit.Equal(t, d.wait(again.Text("items.1.taskId")).Text("status"), "completed")
+}

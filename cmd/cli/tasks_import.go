@@ -62,7 +62,7 @@ labelled them. Each commit and pull request closes its issue.`,
 	}
 	o.addPromptFlags(command)
 	flags := command.Flags()
-	flags.Lookup("budget").Usage = `the most that all the tasks may spend together: dollars such as 20, or "500000 tokens"`
+	flags.Lookup("budget").Usage = `the most that all the tasks may spend together: dollars such as 20, "500000 tokens", or none`
 	flags.StringVar(&o.runtime, "runtime", "", "the runtime for the agents, such as claude")
 	flags.StringVar(&in.Label, "issues", "", "take the forge's open issues with this label, in place of a checklist")
 	flags.BoolVar(&in.Watch, "watch", false, "go on taking such issues, until tasks unwatch")
@@ -105,6 +105,9 @@ func (a *app) readChecklist(ctx context.Context, arg string, in *tools.BacklogIn
 }
 
 func (a *app) importBacklog(ctx context.Context, in tools.BacklogInput, o runOptions) error {
+	if in.NoBudget = strings.EqualFold(o.budget, "none"); in.NoBudget {
+		o.budget = ""
+	}
 	spec, err := o.spec("")
 	if err != nil {
 		return err

@@ -28,6 +28,7 @@ type BacklogInput struct {
 	Tries        []string      `json:"tries,omitempty" max:"8" jsonschema:"Runtimes that each try each item. The best work is kept"`
 	Options      tasks.Options `json:"options,omitzero" jsonschema:"The options of each task, as for tasks/create"`
 	Budget       tasks.Budget  `json:"budget,omitzero" jsonschema:"The most that the backlog's tasks may spend together (default: as before)"`
+	NoBudget     bool          `json:"noBudget,omitempty" jsonschema:"Take away the budget that it has had"`
 	DryRun       bool          `json:"dryRun,omitempty" jsonschema:"Return the plan, and change nothing"`
 }
 
@@ -106,6 +107,8 @@ func (in BacklogInput) check() error {
 		return fault.New(fault.Invalid, "watch needs a label")
 	case strings.Contains(in.Label, ","):
 		return fault.New(fault.Invalid, "give one label, with no comma")
+	case in.NoBudget && in.Budget != (tasks.Budget{}):
+		return fault.New(fault.Invalid, "give budget or noBudget, and not both")
 	case in.Options.Name != "":
 		return fault.New(fault.Invalid, "each task is named for its item, so leave out options.name")
 	}
@@ -121,7 +124,7 @@ type backlogRequest struct {
 
 func (ts *TaskTools) readBacklog(ctx context.Context, in BacklogInput) (read backlogRequest, err error) {
 	read.Import = lifecycle.Import{
-		Label: in.Label, StartsWatch: in.Watch, Budget: in.Budget,
+		Label: in.Label, StartsWatch: in.Watch, Budget: in.Budget, NoBudget: in.NoBudget,
 		Spec: tasks.Spec{Type: cmp.Or(in.Type, "implement"), Description: in.Instructions, Tries: in.Tries, Options: in.Options},
 	}
 	if in.Label != "" {

@@ -24,6 +24,8 @@ type Import struct {
 	Spec tasks.Spec
 	// Budget, unless it is zero, becomes the backlog's total.
 	Budget tasks.Budget
+	// NoBudget takes away the total that the backlog has had.
+	NoBudget bool
 	// StartsWatch says that a watch will go on with it, and ByWatch that one is doing so. What a watch spends is never counted from nothing again.
 	StartsWatch, ByWatch bool
 }
@@ -65,6 +67,8 @@ func (l *Rules) Import(tx *store.Tx, in Import, origin Origin) (out Imported, er
 	if err := out.setBudget(tx, in, earlier); err != nil {
 		return out, err
 	}
+	out.warnOfLeftovers(in, earlier)
+	l.warnOfUnknownCosts(tx, in, &out)
 	if origin.omitUncommitted(in.File) && len(out.New) > 0 {
 		out.warn(in.File + " is not committed as it is now. Your edits stay as they are, and an item that no commit has is ticked only in your copy")
 	}
@@ -126,9 +130,12 @@ func (out *Imported) setBudget(tx *store.Tx, in Import, earlier []*taskdb.Row) e
 		return err
 	}
 	limit := cmp.Or(budget.Amount(in.Budget), before)
+	if in.NoBudget {
+		limit = budget.Amount{}
+	}
 	out.Budget, out.Spent = tasks.Budget(limit), tasks.Budget(spent)
 	if spent.Reaches(limit) && unfinished >= 0 {
-		out.warn(fmt.Sprintf("its tasks have spent %s of their budget of %s, so no more can start; import it again with a larger --budget", spent.Within(limit), limit))
+		out.warn(fmt.Sprintf("its tasks have spent %s of their budget of %s, so no more can start; import it again with a larger --budget, or --budget none", spent.Within(limit), limit))
 	}
 	if limit == before {
 		return nil
