@@ -53,7 +53,7 @@ func (p *project) openDashboard() *browser {
 	p.t.Helper()
 	b := newBrowser(p.t)
 	b.do(chromedp.Navigate(strings.TrimSpace(p.must(binary, "ui"))))
-	b.awaitText("Overview", "New task")
+	b.awaitText("Report", "New task")
 	return b
 }
 

@@ -42,7 +42,7 @@ func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
 	b.click("Retry")
 	b.awaitText("completed", "verified", "passed", "Attempt 2")
 
-	b.click("Overview")
+	b.click("Report")
 	b.awaitText("unmerged", "its checks passed; it changed notes.txt")
 	b.click("Review")
 	b.click("Merge")
@@ -100,7 +100,6 @@ func TestACallIsApprovedByKeyboardAndThePageOutlivesARestart(t *testing.T) {
 
 func TestWhatOthersWroteStaysText(t *testing.T) {
 	t.Parallel()
-	const markup = `<img src=x onerror="window.ran=1">`
 	p := projectWithScriptRuntime(t)
 	p.call("agents/spawn", `{"type":%[1]s,"name":%[1]s}`, markup)
 	p.call("memory/store", `{"content":%[1]s,"tags":[%[1]s]}`, markup)

@@ -67,7 +67,9 @@ func addModule(name string, needs ...string) string {
 // nightsModel plays the agent of each item.
 func nightsModel(t *testing.T) *testkit.Model {
 	model, bothLinks := testkit.NewModel(t), make(chan struct{})
-	does := func(command string) testkit.Script { return testkit.InOrder(reply{Shell: command}, done) }
+	does := func(command string) testkit.Script {
+		return testkit.InOrder(reply{Shell: command, InputTokens: 40_000, OutputTokens: 20 * len(command)}, done)
+	}
 	when := func(told string, then, otherwise testkit.Script) testkit.Script {
 		return func(turn testkit.Turn) reply {
 			if strings.Contains(turn.Last, told) {
@@ -130,6 +132,7 @@ func TestANightsBacklogAndTheMorningsReport(t *testing.T) {
 	}
 	testkit.Eventually(t, "the alert has sent the report", func() bool { return p.read("night.md") != "" })
 	testkit.Has(t, p.read("night.md"), "## Needs you (3)", "Postgres or SQLite?", "| Show the total `", "12 in all, 8 of them verified: 8 merged, 1 question, 1 held, 1 gave up, 1 waiting")
+	p.savePictureOfReport("Postgres or SQLite?", "8 merged", "1 held", "1 gave up")
 	p.must(plainBinary, "stop")
 
 	morning := report()

@@ -37,6 +37,12 @@ func TestThePageInUse(t *testing.T) {
 		{"a workflow is started and drawn", workflowIsStartedAndDrawn},
 		{"a failed check opens at the failure", failedCheckOpensAtTheFailure},
 		{"a search is kept in the address", searchIsKeptInTheAddress},
+		{"the report has each outcome", reportHasEachOutcome},
+		{"a question is answered where it appears", questionIsAnsweredWhereItAppears},
+		{"a given-up task is retried with feedback", givenUpTaskIsRetriedWithFeedback},
+		{"an agent is told something", agentIsToldSomething},
+		{"tries are compared", triesAreCompared},
+		{"a checklist is pasted", checklistIsPasted},
 		{"errors and waits are shown", errorsAndWaitsAreShown},
 		{"a failed sign-out says so", failedSignOutSaysSo},
 	} {

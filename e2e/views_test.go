@@ -41,7 +41,7 @@ func TestEveryViewWhenEmpty(t *testing.T) {
 		"": "Nothing has run yet", "tasks": "There is no task yet", "runs": "No workflow has run yet", "approvals": "Nothing waits for you",
 		"agents": "There is no agent yet", "memory": "Nothing is remembered yet", "tools": "init --gateway", "tasks/NOSUCH": "there is no task",
 	} {
-		b.checkView("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "overview"), path, advice)
+		b.checkView("empty-"+cmp.Or(strings.ReplaceAll(path, "/", "-"), "report"), path, advice)
 	}
 	testkit.Equal(t, b.console(), "") // before signing out, since Chromium logs the refusal of a call that is then under way
 	b.click("Sign out")
@@ -83,7 +83,7 @@ func TestEveryViewInTheMorning(t *testing.T) {
 	model.Await("Quote each field.", 2)
 
 	b := p.openDashboard()
-	b.checkView("overview", "", "unmerged", "failed", "approval", "Add CSV export", "In all: $")
+	b.checkView("report", "", "unmerged", "failed", "approval", "Add CSV export", "In all: $")
 	b.checkView("board", "tasks", "Document the export", "Upgrade the payment client")
 	b.checkView("task", "tasks/"+fixed, "passed", "+  echo $(($1 * $2 * (100 - $3) / 100))", "whole cents")
 	b.checkView("runs", "runs", "release")

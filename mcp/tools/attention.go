@@ -51,7 +51,7 @@ func (ts *SystemTools) attention(tx *store.Tx, limit int) (list []Attention, tot
 			if item.Name = task.MaskedLabel(); task.Held != nil {
 				item.Reason = task.Held.Reason
 			} else if q := task.Question; q != nil {
-				item.Kind, item.Reason, item.Options = "question", q.Text, q.Options
+				item.Kind, item.Reason, item.Options, item.Revision = "question", q.Text, q.Options, task.CurrentRevision()
 			}
 		}
 		list = append(list, item)

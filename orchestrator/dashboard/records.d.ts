@@ -3,7 +3,7 @@
 type Usage = { inputTokens?: number; outputTokens?: number; usd?: number; unknown?: boolean };
 type Failure = { kind: string; message: string };
 type Times = { setup?: number; work?: number; checks?: number };
-type Attempt = { number: number; recheck?: boolean; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times; warnings?: string[] };
+type Attempt = { number: number; runtime?: string; recheck?: boolean; startedAt: string; endedAt?: string; outcome?: string; error?: Failure; usage?: Usage; times?: Times; warnings?: string[] };
 type Check = { command: string; passed: boolean; result: { stdout: string; stderr: string; statusCode: number; duration: number } };
 type LeftOut = { name: string; reason: string; keptAt?: string };
 type Landing = { commit: string; branch: string; revertedBy?: string };
@@ -15,15 +15,21 @@ type Evidence = {
   noChange?: boolean;
   baseUnknown?: string; edited?: string[]; review?: { runtime: string; verdict: string; text: string };
 };
-type Held = { taskId: string; approvalId: string; reason: string };
+type Held = { taskId: string; approvalId: string; reason: string; question?: Question };
+type Question = { text: string; options?: string[] };
+type Message = { kind: string; text: string; by: string; at: string };
+type Try = { runtime: string; taskId?: string; rank?: number; summary?: string; chosen?: boolean };
+type PullRequest = { number?: number; url?: string; state: string };
+type Source = { file?: string; issue?: number; url?: string };
 type HeldWork = { name: string; reason: string; mergesInto?: string; byPullRequest?: boolean; evidence: Evidence; agentSays?: string };
 
 type Task = {
-  id: string; revision?: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
+  id: string; revision?: string; title?: string; name?: string; description: string; command?: string; status: string; dependencies: string[];
   assignedAgent?: string; waitingOn?: string; message?: string; progress: number; attempts: Attempt[];
   output?: { text: string }; error?: Failure; verify?: string[]; verified: boolean; checks: Check[]; changes?: Changes;
   usage?: Usage; parentId?: string; runId?: string; createdBy: string; createdAt: string; completedAt?: string; duration?: number; allowFailure?: boolean;
-  evidence?: Evidence; held?: Held; pullRequest?: { number?: number; url?: string; state: string }; reverts?: string;
+  evidence?: Evidence; held?: Held; pullRequest?: PullRequest; reverts?: string;
+  question?: Question; messages?: Message[]; tries?: Try[]; tryOf?: string; source?: Source;
 };
 type Step = { step: string; taskId: string; status: string };
 type Run = { id: string; name: string; status: string; error?: string; progress: number; usage?: Usage; tasks?: Step[]; createdAt: string; completedAt?: string };
@@ -43,14 +49,27 @@ type Tool = {
   name: string; server: string; description: string; level: string;
   inputSchema?: { required?: string[]; properties?: Record<string, { type?: string | string[]; description?: string }> };
 };
-type Need = { kind: string; name: string; reason: string; taskId?: string; revision?: string; approvalId?: string };
+type Need = { kind: string; name: string; reason: string; taskId?: string; revision?: string; approvalId?: string; options?: string[] };
 type Upstream = { id: string; state: string; tools: number; error?: string };
 type Status = { tasks: Record<string, number>; today: Usage; usage: Usage; attention: Need[]; attentionTotal: number; approvals: number; servers: Upstream[]; warnings: string[] };
+type ReportItem = {
+  taskId: string; title: string; outcome: string; verified: boolean; evidence?: string; reason?: string; commit?: string; branch?: string;
+  pullRequest?: PullRequest; source?: Source; attempts: number; duration: number; usage?: Usage;
+};
+type WorkReport = {
+  needsYou: Need[]; needsYouTotal: number; since: string; until: string; items: ReportItem[];
+  totals: { tasks: number; outcomes: Record<string, number>; verified: number; duration: number; usage: Usage };
+};
+type Backlog = {
+  items: { name: string; line: number; after?: number[]; new: boolean; status?: string }[];
+  created: number; ticked: number; budget?: { usd?: number }; spent?: { usd?: number }; warnings: string[];
+};
 type Day = { day: string; usage: Usage };
 
 /** The result of each method that the page calls. */
 type Results = {
-  "system/info": { root: string };
+  "system/info": { root: string; runtimes: string[]; defaultRuntime: string };
+  "system/report": WorkReport;
   "system/status": Status;
   "system/spending": { days: Day[] };
   "system/holds": { holds: Hold[] };
@@ -60,6 +79,9 @@ type Results = {
   "tasks/logs": { text: string; cursor: string; more: boolean };
   "tasks/create": { taskId: string; warnings: string[] };
   "tasks/cancel": { reason: string };
+  "tasks/import": Backlog;
+  "tasks/answer": unknown;
+  "tasks/tell": unknown;
   "tasks/undismiss": unknown;
   "tasks/assign": unknown;
   "tasks/retry": unknown;

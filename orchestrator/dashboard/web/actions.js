@@ -3,15 +3,16 @@
 import { call } from "./api.js";
 import { ask, attempt, field, loadAndAsk, notify } from "./dialog.js";
 import { h } from "./dom.js";
+import { quote } from "./evidence.js";
 import { label, visible } from "./format.js";
 
-/** @typedef {Pick<Task, "id" | "name" | "description" | "revision" | "changes">} Target A task as it was shown. */
+/** @typedef {Pick<Task, "id" | "title" | "revision" | "changes" | "error">} Target A task as it was shown. */
 
 /** @param {Target} task */
-const asShown = ({ id, revision }) => ({ taskId: id, ifRevision: revision });
+export const asShown = ({ id, revision }) => ({ taskId: id, ifRevision: revision });
 
 /** @param {Target} task */
-const quoted = (task) => `“${visible(label(task))}”`;
+export const quoted = (task) => `“${visible(label(task))}”`;
 
 /** @param {string} [name] */
 const branch = (name) => name && h("code", {}, visible(name));
@@ -19,10 +20,21 @@ const branch = (name) => name && h("code", {}, visible(name));
 /** With one, sending a form again after a lost answer starts nothing twice. */
 export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-const budgetField = (required = false) => h("input", { name: "usd", type: "number", required, min: 0.01, step: "any", inputmode: "decimal" });
+export const budgetField = (required = false, value = "") => h("input", { name: "usd", value, type: "number", required, min: 0.01, step: "any", inputmode: "decimal" });
 
 /** @param {string} usd */
-const budget = (usd) => (usd ? { usd: Number(usd) } : undefined);
+export const budget = (usd) => (usd ? { usd: Number(usd) } : undefined);
+
+export const checksField = (value = "") =>
+  field("Checks", h("textarea.mono", { name: "verify", rows: 2, spellcheck: "false" }, value), "One command a line. The daemon runs them itself. If empty, those in the settings.");
+
+export const noChecksChoice = (checked = false) => h("label.choice", {}, h("input", { name: "noVerify", type: "checkbox", checked }), "Run no checks, not even those in the settings");
+
+/** The checks that those two ask for, or undefined for those in the settings. @param {Record<string, string>} values */
+export function checks({ verify, noVerify }) {
+  if (verify && noVerify) throw new Error("It has checks, and is to run none. Take one of the two out.");
+  return verify ? verify.split(/\s*\n\s*/) : noVerify ? [] : undefined;
+}
 
 /** @param {string} [agentId] The agent to offer first. */
 export const newTask = (agentId) =>
@@ -34,8 +46,7 @@ export const newTask = (agentId) =>
       verb: "Start",
       body: [
         field("What should be done?", h("textarea", { name: "description", rows: 5, required: true, autofocus: true })),
-        field("Checks", h("textarea.mono", { name: "verify", rows: 2, spellcheck: "false" }),
-          "One command a line. The daemon runs them itself. If empty, those in the settings."),
+        checksField(),
         h("div.fields", {},
           field("Name", h("input", { name: "name", maxlength: 200 })),
           field("Agent", h("select", { name: "agent" },
@@ -45,13 +56,12 @@ export const newTask = (agentId) =>
         h("label.choice", {}, h("input", { name: "merge", type: "checkbox" }), "Merge it once the checks pass"),
         h("label.choice", {}, h("input", { name: "pr", type: "checkbox" }), "Land it by a pull request"),
         h("label.choice", {}, h("input", { name: "allowTestChanges", type: "checkbox" }), "It is meant to change or remove tests"),
-        h("label.choice", {}, h("input", { name: "noVerify", type: "checkbox" }), "Run no checks, not even those in the settings"),
+        noChecksChoice(),
       ],
       async submit({ description, verify, name, agent, usd, merge, pr, allowTestChanges, noVerify }) {
-        if (verify && noVerify) throw new Error("It has checks, and is to run none. Take one of the two out.");
         const { taskId, warnings } = await call("tasks/create", {
           type: "implement", description, idempotencyKey, name: name || undefined, assignToAgent: agent || undefined,
-          verify: verify ? verify.split(/\s*\n\s*/) : noVerify ? [] : undefined, budget: budget(usd),
+          verify: checks({ verify, noVerify }), budget: budget(usd),
           merge: merge ? true : undefined, pr: pr ? true : undefined, allowTestChanges: allowTestChanges ? true : undefined,
         });
         warnings.filter((warning) => !warning.startsWith("no agent could take")).forEach((warning) => notify(warning));
@@ -73,6 +83,7 @@ export const retryTask = (task, advice) =>
   ask({
     title: `Run ${quoted(task)} again`, verb: "Retry",
     body: [
+      task.error?.kind === "gaveUp" && quote(task.error.message),
       task.changes?.branch && h("p", {}, "It goes on from its work on ", branch(task.changes.branch), "."),
       field("Feedback", h("textarea", { name: "feedback", rows: 4, autofocus: true }, advice), "What its agent should do differently, if anything."),
       field("New budget in dollars", budgetField(), "For all its attempts. If empty, it stays as it is."),

@@ -8,17 +8,18 @@ import { approvals } from "./approvals.js";
 import { board } from "./board.js";
 import { closeDialog, reasonOf } from "./dialog.js";
 import { byId, h, paint } from "./dom.js";
+import { dropAllDrafts } from "./drafts.js";
 import { watchMoves } from "./guard.js";
 import { memory, note } from "./memory.js";
-import { overview } from "./overview.js";
 import { button, empty, loading } from "./parts.js";
+import { report } from "./report.js";
 import { run, runs } from "./runs.js";
 import { task } from "./task.js";
 import { tools } from "./tools.js";
 
 /** @type {{path: string, name: string, all: () => View, one?: (id: string) => View}[]} */
 const sections = [
-  { path: "", name: "Overview", all: overview },
+  { path: "", name: "Report", all: report },
   { path: "tasks", name: "Tasks", all: board, one: task },
   { path: "runs", name: "Runs", all: runs, one: run },
   { path: "approvals", name: "Approvals", all: approvals },
@@ -42,7 +43,7 @@ const patience = 4000;
  */
 
 /** @type {Showing} */
-let screen = { visit: 0, section: sections[0], view: overview(), outdated: true, drawn: false, problem: "" };
+let screen = { visit: 0, section: sections[0], view: report(), outdated: true, drawn: false, problem: "" };
 /** @type {Status | undefined} */
 let status;
 let project = "";
@@ -161,7 +162,7 @@ function drawPage() {
       "The daemon is not answering, so this may be out of date. It resumes when one is back: ", h("code", {}, "claude-flow restart")),
     h("main", { key: screen.visit }, drawn && status
       ? [problem && h("p.notice.bad", { role: "alert" }, problem), view.draw(status)]
-      : problem ? h("div.panel", {}, empty("This cannot be shown", problem, h("a.button", { href: "#/" }, "Go to the overview"))) : loading()),
+      : problem ? h("div.panel", {}, empty("This cannot be shown", problem, h("a.button", { href: "#/" }, "Go to the report"))) : loading()),
     signOutProblem && h("p.notice.bad.unsigned", { role: "alert" }, `Sign-out failed: ${signOutProblem}. This browser is still signed in, so try again.`),
     h("footer", {}, h("span.muted.grow.clipped", {}, project), button("Light or dark", switchTheme), button("Sign out", leave)),
   ]);
@@ -169,6 +170,7 @@ function drawPage() {
 
 async function leave() {
   signOutProblem = await signOut().then(() => "", (error) => (signedIn() ? reasonOf(error) : ""));
+  if (!signedIn()) dropAllDrafts();
   draw();
   changed();
 }

@@ -2,10 +2,12 @@
 
 import { newTask } from "./actions.js";
 import { call } from "./api.js";
+import { pasteChecklist } from "./checklist.js";
 import { h } from "./dom.js";
 import { drawFilters, taskFilter } from "./filters.js";
-import { brief, label } from "./format.js";
+import { label } from "./format.js";
 import { Pager, badge, button, empty, evidence, heading, shownStatus, taskFacts, taskRow, toneOf } from "./parts.js";
+import { brief } from "./titles.js";
 
 /** @returns {View} */
 export function board() {
@@ -31,7 +33,7 @@ export function board() {
       found = undefined;
     },
     draw: () => [
-      heading("Tasks"),
+      heading("Tasks", button("Paste a checklist", pasteChecklist)),
       drawFilters(() => results.turnTo(0), agent?.name),
       found ? drawFound(found, results) : columns.flat().every((group) => group.pager.total === 0)
         ? h("div.panel", {}, empty("There is no task yet", "Tasks from the command line, from workflows and from your editor all show here.",
@@ -50,7 +52,7 @@ export function board() {
 const drawFound = (found, pager) =>
   h("div.panel", { id: "found" }, found.length === 0
     ? empty("No task fits", "Try fewer words, another outcome or other days.")
-    : [h("ul", {}, found.map(taskRow)), pager.draw()]);
+    : [h("ul", {}, found.map((task) => taskRow(task))), pager.draw()]);
 
 /** @param {Task} task */
 const card = (task) =>

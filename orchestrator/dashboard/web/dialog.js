@@ -36,7 +36,7 @@ export function closeDialog() {
   uncover();
 }
 
-/** @typedef {{title: string, verb: string, danger?: boolean, body: Content, submit: (values: Record<string, string>) => Promise<unknown>}} Form */
+/** @typedef {{title: string, verb: string, danger?: boolean, body: Content, back?: () => void, submit: (values: Record<string, string>) => Promise<unknown>}} Form */
 
 /** Shows a form that must first be loaded, unless the person has gone elsewhere by then. @param {() => Promise<Form>} load */
 export function loadAndAsk(load) {
@@ -48,7 +48,7 @@ export function loadAndAsk(load) {
 }
 
 /** Shows a form. If submit fails, the form stays, with the reason and all that was typed. @param {Form} form */
-export function ask({ title, verb, danger, body, submit }) {
+export function ask({ title, verb, danger, body, back = closeDialog, submit }) {
   const own = ++turn;
   /** @param {boolean} busy @param {string} [problem] */
   const draw = (busy, problem) =>
@@ -57,7 +57,7 @@ export function ask({ title, verb, danger, body, submit }) {
       body,
       problem && h("p.notice.bad", { role: "alert" }, problem),
       h("div.actions", {},
-        h("button", { type: "button", onclick: closeDialog }, "Back"),
+        h("button", { type: "button", onclick: back }, "Back"),
         actionButton(verb, () => {}, danger ? "danger" : "primary", { type: "submit", disabled: busy }))));
 
   /** @param {Event} event */

@@ -14,7 +14,6 @@ const [smallFile, openFiles] = [400, 8];
 const statuses = { A: "new", D: "deleted", R: "renamed", T: "another type" };
 
 export class Diff {
-  pager = new Pager(100, "files");
   /** The commits and the page that files is of. */
   loaded = "";
   /** The branch that the task started from. */
@@ -25,15 +24,22 @@ export class Diff {
   /** @type {Map<string, Content>} What each opened file shows, kept since the page is drawn every second. */
   patches = new Map();
 
-  /** @param {string} taskId */
-  constructor(taskId) {
+  /** @param {string} taskId @param {string} pageName The parameter of the address that has its page of files. */
+  constructor(taskId, pageName = "files") {
     this.taskId = taskId;
+    this.pager = new Pager(100, pageName);
   }
+
+  /** @param {Changes} changes */
+  keyOf = ({ from, commit }) => `${from} ${commit} ${this.pager.offset}`;
+
+  /** @param {Changes} [changes] */
+  isLoaded = (changes) => !changes || this.keyOf(changes) === this.loaded;
 
   /** @param {Changes} [changes] */
   async load(changes) {
-    const wanted = changes && `${changes.from} ${changes.commit} ${this.pager.offset}`;
-    if (!wanted || wanted === this.loaded) return;
+    if (!changes || this.isLoaded(changes)) return;
+    const wanted = this.keyOf(changes);
     try {
       const { files, base } = await this.pager.load("tasks/diff", { taskId: this.taskId });
       Object.assign(this, { files, base, loaded: wanted, problem: "", patches: new Map() });

@@ -3,11 +3,8 @@
 /** @param {string} id */
 export const short = (id) => id.slice(-6);
 
-/** Words a sentence of the daemon's for the page. @param {string} [sentence] */
-export const brief = (sentence) => sentence?.replace(/: claude-flow approvals allow \w+$/, ", under Approvals").replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, short);
-
-/** @param {Pick<Task, "name" | "description">} task */
-export const label = (task) => task.name || task.description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
+/** @param {{title?: string, name?: string, description?: string}} task */
+export const label = ({ title, name, description = "" }) => title || name || description.trim().split("\n")[0].replace(/^(.{100}).+/, "$1…");
 
 /** @param {{status: string}} work */
 export const ended = ({ status }) => ["completed", "failed", "cancelled", "skipped"].includes(status);
@@ -16,17 +13,17 @@ export const ended = ({ status }) => ["completed", "failed", "cancelled", "skipp
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {string} from @param {string} [to] Now, if it is absent. */
-export const span = (from, to) => length((to ? Date.parse(to) : Date.now()) - Date.parse(from));
+export const span = (from, to) => duration((to ? Date.parse(to) : Date.now()) - Date.parse(from));
 
 /** How long a task's attempts have run. @param {Task} task */
-export const took = ({ duration }) => (duration ? length(duration) : "");
+export const took = (task) => (task.duration ? duration(task.duration) : "");
 
 /** Where an attempt's time went, if not all to its work. @param {Times} [times] */
 export const parts = ({ setup = 0, work = 0, checks = 0 } = {}) =>
-  setup + checks > 0 && `set-up ${length(setup)}, work ${length(work)}, checks ${length(checks)}`;
+  setup + checks > 0 && `set-up ${duration(setup)}, work ${duration(work)}, checks ${duration(checks)}`;
 
 /** @param {number} milliseconds */
-function length(milliseconds) {
+export function duration(milliseconds) {
   const seconds = Math.floor(milliseconds / 1000);
   if (seconds < 60) return seconds < 1 ? "<1s" : `${seconds}s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;

@@ -2,8 +2,9 @@
 
 import { assignTask, retryRun } from "./actions.js";
 import { h } from "./dom.js";
-import { brief, visible } from "./format.js";
+import { visible } from "./format.js";
 import { badge, button, taskLink } from "./parts.js";
+import { brief } from "./titles.js";
 
 /** @type {Record<string, string>} */
 const words = { approval: "needs your answer", budget: "out of budget" };

@@ -3,30 +3,36 @@
 import { parameter, setParameters } from "./address.js";
 import { call } from "./api.js";
 import { h, refresh } from "./dom.js";
-import { ago, brief, costOf, label, short, took } from "./format.js";
+import { ago, costOf, label, short, took } from "./format.js";
+import { brief, titleOf } from "./titles.js";
 
 /** @type {Record<string, string>} */
 const tones = Object.fromEntries(
   Object.entries({
     good: "completed verified passed merged allowed connected",
     busy: "running active unmerged pullRequest",
-    bad: "failed denied store sandbox file server schedule",
-    wary: "pending queued paused retrying connecting interrupted approval trust blocked stuck budget ask unverified",
+    bad: "failed gaveUp denied store sandbox file server schedule",
+    wary: "pending queued paused retrying connecting interrupted approval question held trust blocked stuck budget ask unverified",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
 
 /** @param {string} status */
 export const toneOf = (status) => tones[status] ?? "quiet";
 
-/** @param {string} status @param {string} [words] */
-export const badge = (status, words = status) => h("span.badge", { class: toneOf(status) }, words);
+/** @type {Record<string, string>} */
+const statusWords = { gaveUp: "gave up", pullRequest: "pull request" };
+
+/** @param {string} status @param {string} [words] @param {number} [howMany] */
+export const badge = (status, words = statusWords[status] ?? status, howMany) => h("span.badge", { class: toneOf(status) }, howMany !== undefined && [howMany, " "], words);
 
 /** A failure that was allowed is not shown as one that needs mending. @param {{status: string, allowFailure?: boolean}} task */
 export const shownStatus = ({ status, allowFailure }) => (status === "failed" && allowFailure ? "failed, as allowed" : status);
 
 /** Whether anything but the worker's own word stands behind a completed task. @param {Task} task */
 export function evidence(task) {
-  if (task.held) return badge("approval", "needs you");
+  if (task.question) return badge("question");
+  if (task.held) return badge("approval", task.held.question ? "waits for an answer" : "needs you");
+  if (task.error?.kind === "gaveUp" && task.status === "failed") return badge("gaveUp");
   if (task.status !== "completed") return task.status === "cancelled" && canMerge(task) && badge("unmerged");
   return [
     task.verified ? badge("verified") : (!task.command || whyNotVerified(task)) && badge("unverified", "not verified"),
@@ -74,18 +80,21 @@ export const facts = (list) => h("dl.facts", {}, list.filter(([, value]) => valu
 export const button = (words, onclick, kind) => h("button", { type: "button", key: words, class: kind, onclick }, words);
 
 /** @param {string} id @param {Content} [words] */
-export const taskLink = (id, words = short(id)) => h("a", { href: `#/tasks/${id}` }, words);
+export const taskLink = (id, words = titleOf(id)) => h("a", { href: `#/tasks/${id}` }, words);
+
+/** A link to another site, or only its words if the address is not of the web. @param {string} url @param {string} words */
+export const webLink = (url, words) => (/^https?:/.test(url) ? h("a", { href: url, rel: "noreferrer" }, words) : words);
 
 /** @param {Task} task */
 export const taskFacts = (task) =>
   meta(h("code", {}, short(task.id)), task.runId && `run ${short(task.runId)}`,
     took(task) || time(task.createdAt), costOf(task));
 
-/** @param {Task} task */
-export const taskRow = (task) =>
+/** @param {Task} task @param {Content} [action] */
+export const taskRow = (task, action) =>
   h("li.row", { key: task.id },
     h("div.grow", {}, taskLink(task.id, label(task)), h("p.muted.clamp", {}, brief(task.waitingOn ?? task.error?.message ?? task.message)), taskFacts(task)),
-    h("div.badges", {}, task.held || task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(shownStatus(task))));
+    h("div.badges", {}, task.held || task.status === "completed" && (task.verified || !task.command) ? evidence(task) : badge(shownStatus(task)), action));
 
 /** @param {string[]} columns @param {[string, ...Content[]][]} rows Each begins with its key. */
 export const table = (columns, rows) =>
