@@ -87,15 +87,15 @@ func nightsModel(t *testing.T) *testkit.Model {
 		"Save orders":          does(addModule("orders", "sqlite")),
 		"Retry payments":       does(`echo "// $CLAUDE_FLOW_TASK_ID" > src/retry.js`),
 		"Choose a database": when("The answer, from the user: SQLite", does(addModule("sqlite")),
-			testkit.InOrder(reply{DaemonTool: "tasksAsk", Input: testkit.JSON(`{"question":"Postgres or SQLite?","options":["Postgres","SQLite"]}`)}, done)),
+			testkit.InOrder(reply{DaemonTool: "tasksAsk", InputTokens: 25_000, Input: testkit.JSON(`{"question":"Postgres or SQLite?","options":["Postgres","SQLite"]}`)}, done)),
 		"Round discounts down": when("Keep the test", does(`git checkout main -- test; echo 'exports.discount = (cents) => Math.floor(cents * 0.9);' > src/discount.js`),
 			does(`echo 'exports.discount = () => 0;' > src/discount.js; echo 'require("node:test").skip("discount");' > test/discount.test.js`)),
-		"Accept cheques": testkit.InOrder(reply{DaemonTool: "tasksGiveUp", Input: testkit.JSON(`{"reason":"the bank's API takes no cheques"}`)}, done),
+		"Accept cheques": testkit.InOrder(reply{DaemonTool: "tasksGiveUp", InputTokens: 70_000, Input: testkit.JSON(`{"reason":"the bank's API takes no cheques"}`)}, done),
 	} {
 		model.On(title, script)
 	}
 	for _, page := range []string{"sale", "help"} {
-		model.On("Link to the "+page, when("left conflicts", does(`printf 'home\nhelp\nsale\n' > menu.txt`), testkit.InOrder(reply{Shell: "echo " + page + " >> menu.txt", Hold: bothLinks}, done)))
+		model.On("Link to the "+page, when("left conflicts", does(`printf 'home\nhelp\nsale\n' > menu.txt`), testkit.InOrder(reply{Shell: "echo " + page + " >> menu.txt", InputTokens: 30_000, Hold: bothLinks}, done)))
 	}
 	go func() {
 		defer close(bothLinks)

@@ -23,5 +23,6 @@ export function titleOf(taskId) {
 
 /** Words a sentence of the daemon's for the page. A task's id becomes its title, unless it is part of a command or follows a title. @param {string} [sentence] */
 export const brief = (sentence) =>
-  sentence?.replace(/: claude-flow approvals allow \w+$/, ", under Approvals").replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, (id, at, all) =>
-    !id.startsWith("task_") || /(claude-flow tasks [a-z-]+ |" \()$/.test(all.slice(0, at)) || titleOf(id) === short(id) ? short(id) : `“${titleOf(id)}”`);
+  sentence?.replace(/: claude-flow approvals allow \w+$/, ", under Approvals").replace(/ \(to answer: claude-flow tasks answer \w+ TEXT\)$/, "")
+    .replace(/(?<!\/)\b[a-z]+_[0-9A-Z]{26}\b/g, (id, at, all) =>
+      !id.startsWith("task_") || /(claude-flow tasks [a-z-]+ |" \()$/.test(all.slice(0, at)) || titleOf(id) === short(id) ? short(id) : `“${titleOf(id)}”`);
