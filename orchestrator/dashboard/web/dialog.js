@@ -55,7 +55,7 @@ export function ask({ title, verb, danger, body, back = closeDialog, submit }) {
     paint(dialog, h("form", { onsubmit },
       h("h2", { id: "dialog-title" }, title),
       body,
-      problem && h("p.notice.bad", { role: "alert" }, problem),
+      problem && h("p.notice.bad", { role: "alert", mounted: (notice) => notice.scrollIntoView({ block: "nearest" }) }, problem),
       h("div.actions", {},
         h("button", { type: "button", onclick: back }, "Back"),
         actionButton(verb, () => {}, danger ? "danger" : "primary", { type: "submit", disabled: busy }))));
