@@ -192,13 +192,12 @@ func (s *Set) Find() (list []Found) {
 func (s *Set) Prices(name string) config.Prices { return s.current.Load().settings[name].Prices }
 
 // Fallbacks returns the runtimes that may go on with another's tasks while its provider takes no requests: its fallback, that one's, and so on.
-// With onlyInstalled it leaves out those whose programs are not on this machine.
-func (s *Set) Fallbacks(name string, onlyInstalled bool) []string {
+func (s *Set) Fallbacks(name string) []string {
 	settings, chain := s.current.Load().settings, []string{name}
 	for next := settings[name].Fallback; next != "" && !slices.Contains(chain, next); next = settings[next].Fallback {
 		chain = append(chain, next)
 	}
-	return slices.DeleteFunc(chain[1:], func(next string) bool { return onlyInstalled && s.CheckInstalled(next) != nil })
+	return chain[1:]
 }
 
 // Silent reports whether a runtime has no way to report its usage.

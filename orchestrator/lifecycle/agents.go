@@ -181,9 +181,17 @@ func runByDaemon(agent *roster.Row) bool { return agent.Runtime != agents.Extern
 
 // DefaultRuntime returns the runtime of an agent that names none.
 func (l *Rules) DefaultRuntime(tx *store.Tx) string {
-	return l.runtimes.DefaultOf(func(name string) bool {
-		return l.topology.Fleet == nil && l.runtimes.CheckInstalled(name) == nil || l.installedElsewhere(tx, name)
-	})
+	return l.runtimes.DefaultOf(func(name string) bool { return l.isAvailable(tx, name) })
+}
+
+// isAvailable reports whether a machine that takes attempts has a runtime's program now.
+func (l *Rules) isAvailable(tx *store.Tx, runtime string) bool {
+	return l.topology.Fleet == nil && l.runtimes.CheckInstalled(runtime) == nil || l.installedElsewhere(tx, runtime)
+}
+
+// fallbacks returns those of a runtime that are available.
+func (l *Rules) fallbacks(tx *store.Tx, runtime string) []string {
+	return slices.DeleteFunc(l.runtimes.Fallbacks(runtime), func(name string) bool { return !l.isAvailable(tx, name) })
 }
 
 // checkInstalled returns an error for a runtime that nothing could run. Workers come and go, so a task may wait for one.

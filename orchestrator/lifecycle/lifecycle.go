@@ -37,7 +37,7 @@ func New(settings *config.Live, runtimes *runtimes.Set, repo *checkout.Repo, top
 func (l *Rules) ReadLoad(tx *store.Tx) (*placement.Load, error) {
 	load, err := placement.Read(tx, l.settings.Get(), l.runtimes, l.topology)
 	if err == nil {
-		load.DefaultRuntime = l.DefaultRuntime
+		load.DefaultRuntime, load.Fallbacks = l.DefaultRuntime, l.fallbacks
 	}
 	return load, err
 }

@@ -32,14 +32,14 @@ func (l *Rules) updateRuntimePause(tx *store.Tx, agent *roster.Row, runtime stri
 	switch {
 	case outcome.Kind == attempt.RateLimited && credibleReset:
 		p = roster.Pause{Runtime: runtime, Until: outcome.ResetAt, Fixed: true, Limited: true}
-		p.Reason = "its provider's usage limit was reached, and its tasks go on " + l.howTasksGoOn(runtime, "by themselves at the reset")
+		p.Reason = "its provider's usage limit was reached, and its tasks go on " + l.howTasksGoOn(tx, runtime, "by themselves at the reset")
 		if previous.Fixed && !p.Until.After(previous.Until) {
 			return nil
 		}
 	case previous.Active(tx):
 		return nil // the attempt began before the pause
 	case outcome.Kind == attempt.RateLimited:
-		p.Until, p.Limited, p.Reason = backOff(previous.Failures), true, describeLimit(outcome)+"; its tasks go on "+l.howTasksGoOn(runtime, "by themselves")
+		p.Until, p.Limited, p.Reason = backOff(previous.Failures), true, describeLimit(outcome)+"; its tasks go on "+l.howTasksGoOn(tx, runtime, "by themselves")
 	case outcome.Kind == attempt.LoginRefused:
 		p.Until, p.Login, p.Reason = tx.Now.Add(longestPause), true, "its login was refused; log in again, then retry a task or create one"
 	case outcome.Runtime == attempt.RuntimeFailed && p.Failures < threshold:
@@ -69,8 +69,8 @@ func describeLimit(outcome attempt.Outcome) string {
 	return "its provider's usage limit was reached, with no time given for the reset"
 }
 
-func (l *Rules) howTasksGoOn(runtime, otherwise string) string {
-	if fallbacks := l.runtimes.Fallbacks(runtime, !l.topology.Distributed()); len(fallbacks) > 0 {
+func (l *Rules) howTasksGoOn(tx *store.Tx, runtime, otherwise string) string {
+	if fallbacks := l.fallbacks(tx, runtime); len(fallbacks) > 0 {
 		return "with " + fallbacks[0] + " meanwhile"
 	}
 	return otherwise

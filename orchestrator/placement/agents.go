@@ -66,7 +66,7 @@ func (load *Load) RuntimeOf(tx *store.Tx, agent *roster.Row) string {
 	if p := load.Pauses[soonest]; !p.Active(tx) || !p.Limited && !p.Fixed {
 		return soonest
 	}
-	for _, next := range load.runtimes.Fallbacks(agent.Runtime, !load.topology.Distributed()) {
+	for _, next := range load.Fallbacks(tx, agent.Runtime) {
 		if p := load.Pauses[next]; !p.Active(tx) {
 			return next
 		} else if p.Until.Before(load.Pauses[soonest].Until) {

@@ -30,8 +30,10 @@ type Load struct {
 	byMachine map[string]int
 	// FleetHold holds up all work while the fleet has an error.
 	FleetHold Hold
-	// DefaultRuntime returns the runtime of a task that names none.
+	// DefaultRuntime returns the runtime of a task that names none, and Fallbacks those of a runtime.
+	// Read sets both from the settings. Package lifecycle replaces them, since it knows what other machines have.
 	DefaultRuntime func(*store.Tx) string
+	Fallbacks      func(tx *store.Tx, runtime string) []string
 
 	settings *config.Config
 	runtimes *runtimes.Set
@@ -43,6 +45,7 @@ func Read(tx *store.Tx, settings *config.Config, runtimes *runtimes.Set, topolog
 	load := &Load{
 		ByAgent: map[string]int{}, byRuntime: map[string]int{}, byRun: map[string]int{}, Leases: map[string]*taskdb.Lease{},
 		settings: settings, runtimes: runtimes, topology: topology, DefaultRuntime: func(*store.Tx) string { return runtimes.Default() },
+		Fallbacks: func(_ *store.Tx, runtime string) []string { return runtimes.Fallbacks(runtime) },
 	}
 	leases, err := taskdb.Leases(tx)
 	if err != nil {
