@@ -88,7 +88,7 @@ func nightsModel(t *testing.T) *testkit.Model {
 		"Retry payments":       does(`echo "// $CLAUDE_FLOW_TASK_ID" > src/retry.js`),
 		"Choose a database": when("The answer, from the user: SQLite", does(addModule("sqlite")),
 			testkit.InOrder(reply{DaemonTool: "tasksAsk", InputTokens: 25_000, Input: testkit.JSON(`{"question":"Postgres or SQLite?","options":["Postgres","SQLite"]}`)}, done)),
-		"Round discounts down": when("Keep the test", does(`git checkout main -- test; echo 'exports.discount = (cents) => Math.floor(cents * 0.9);' > src/discount.js`),
+		"Round discounts down": when("Keep the test", does(`git checkout main -- test/discount.test.js; echo 'exports.discount = (cents) => Math.floor(cents * 0.9);' > src/discount.js`),
 			does(`echo 'exports.discount = () => 0;' > src/discount.js; echo 'require("node:test").skip("discount");' > test/discount.test.js`)),
 		"Accept cheques": testkit.InOrder(reply{DaemonTool: "tasksGiveUp", InputTokens: 70_000, Input: testkit.JSON(`{"reason":"the bank's API takes no cheques"}`)}, done),
 	} {

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // maxFreeRaces stops a task whose base always moves faster than its agent from spending for ever.
@@ -129,6 +130,9 @@ func recordMerge(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) error 
 	}
 	if outcome.Evidence == nil && outcome.Kind != attempt.Failed { // it was not judged again
 		return nil
+	}
+	if outcome.Evidence != nil && task.Evidence != nil && len(task.Evidence.Flaky) > 0 {
+		outcome.Evidence = verify.WithFlaky(*outcome.Evidence, task.Evidence.Flaky, task.Checks)
 	}
 	return recordEvidence(tx, task, outcome)
 }

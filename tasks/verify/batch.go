@@ -28,14 +28,19 @@ func (batchGate) Judge(_ context.Context, c Candidate) (Verdict, error) {
 // AfterBatch returns the evidence of a task's own change, with what failed in the batch that it has passed in.
 func AfterBatch(own tasks.Evidence, batch *tasks.Evidence, checks []tasks.Check) *tasks.Evidence {
 	own.BaseFailures = batch.BaseFailures
-	own.Flaky = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.Flaky, batch.Flaky))))
 	if own.Tests != nil && batch.Tests != nil {
 		counts := *own.Tests
 		counts.Passed, counts.Failed, counts.Skipped = batch.Tests.Passed, batch.Tests.Failed, batch.Tests.Skipped
 		own.Tests = &counts
 	}
-	own.Summary = summarize(&own, checks)
-	return &own
+	return WithFlaky(own, batch.Flaky, checks)
+}
+
+// WithFlaky returns evidence with the tests that were flaky in another run on the same work.
+func WithFlaky(e tasks.Evidence, flaky []string, checks []tasks.Check) *tasks.Evidence {
+	e.Flaky = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Flaky, flaky))))
+	e.Summary = summarize(&e, checks)
+	return &e
 }
 
 // FitsBatch reports whether work with some evidence can be judged with other work. It may be nil.
