@@ -113,6 +113,8 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 		b.visit(path, "<img src=x onerror=")
 		testkit.Equal(t, path+b.eval(`document.querySelectorAll("main img").length + " " + window.ran`), path+"0 undefined")
 	}
+	b.visit("memory?search=onerr", "<img src=x onerror=") // an unfinished word finds the note, and is marked in it
+	b.awaitIn("mark", "onerror")
 	testkit.Equal(t, b.console(), "")
 
 	// The browser itself refuses markup, inline scripts and other hosts.

@@ -31,7 +31,9 @@ func TestAReleasedProjectOpensAndGoesOn(t *testing.T) {
 				u.finishRun()
 				u.mergeBranches()
 				u.checkSchedule()
+				u.searchMemory()
 				u.updateMemory()
+				u.deleteFromMemory()
 			})
 		}
 	}
@@ -229,6 +231,36 @@ func (u *upgrade) checkSchedule() {
 		list := u.call("workflow/list", `{}`)
 		return list.Time(u.t, "workflows.0.schedule.next.0").After(list.Time(u.t, "timestamp"))
 	})
+}
+
+// searchMemory searches the index that the release wrote, and then a block that both builds have written to.
+func (u *upgrade) searchMemory() {
+	const parser, prices, login = "The parser accepts tabs", "Prices are in €, and the café's sign says 東京", "Log in by OAuth2"
+	check := func(cases map[string][]string) {
+		for params, want := range cases {
+			found := u.call("memory/query", "%s", testkit.JSON(params))
+			testkit.Equal(u.t, append(found.Column("entries", "content"), params, found.Text("total")), append(want, params, fmt.Sprint(len(want))))
+		}
+	}
+	check(map[string][]string{
+		`{"search":"pars"}`: nil, `{"search":"pars","prefix":true}`: {parser}, `{"search":"accepti","prefix":true}`: {parser}, `{"search":"CAF","prefix":true}`: {prices},
+		`{"search":"rejec","prefix":true}`: nil, `{"search":"rejec","prefix":true,"history":true}`: {"The parser rejects tabs"},
+		`{"search":"parser2"}`: {parser}, `{"search":"\"parser accepts\""}`: {parser}, `{"search":"\"accepts parser\""}`: nil, `{"search":"\"says 東京\""}`: {prices},
+	})
+	u.call("memory/store", `{"content":%s}`, login)
+	u.call("memory/store", `{"content":"Parser2 is next"}`)
+	check(map[string][]string{
+		`{"search":"oauth"}`: {login}, `{"search":"parser"}`: {parser, "Parser2 is next"}, `{"search":"parser2"}`: {"Parser2 is next", parser},
+	})
+}
+
+// deleteFromMemory deletes an entry that the release indexed, and one that is too long to leave the index at once.
+func (u *upgrade) deleteFromMemory() {
+	u.call("memory/store", `{"content":%s}`, strings.Repeat("prices ", 2000))
+	for _, id := range u.call("memory/query", `{"search":"prices"}`).Column("entries", "id") {
+		u.call("memory/delete", `{"entryId":%s}`, id)
+	}
+	testkit.Equal(u.t, u.call("memory/query", `{"search":"prices 東京","history":true}`).Text("total"), "0")
 }
 
 func (u *upgrade) updateMemory() {

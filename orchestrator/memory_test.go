@@ -70,6 +70,18 @@ func TestAttemptsWriteAndAreGivenNotes(t *testing.T) {
 	testkit.Has(t, next().job.Prompt, "The task completed and verified", "Its agent said: Cents are kept as integers")
 }
 
+func TestAPromptHasThePartOfANoteThatMatched(t *testing.T) {
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, shellAgent)
+	token, filler := "ghp_"+strings.Repeat("aB3dE5fG7", 4), strings.Repeat("and so on ", 300)
+	// The excerpt begins 200 bytes before the match, which in the stored text is inside the token.
+	d.call("memory/store", `{"content":%s}`, "Opening words. "+filler+token+" "+filler[:180]+"invoices are rounded down. "+filler)
+	d.createShellTask("puppet: mend the invoice rounding", "")
+	prompt := next().job.Prompt
+	testkit.Has(t, prompt, "invoices are rounded down")
+	testkit.Lacks(t, prompt, "Opening words", "aB3dE5fG7")
+}
+
 func TestRetentionDeletesOldEntries(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)

@@ -11,7 +11,7 @@ import (
 func (ts *MemoryTools) memoryExport() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/export", Title: "Export the memory", Permission: "memory.read", Effect: pipeline.Reads,
-		Description: "Write out entries with their versions. Use it to copy them, not to search.",
+		Description: "Export entries with their versions. Use it to copy them, not to search.",
 		Returns:     "a page of about 500 KB.",
 		Errors:      "invalid for a cursor.",
 		Example:     `{"format":"csv"}`,

@@ -19,8 +19,8 @@ import (
 type ImportInput struct {
 	FilePath      string `json:"filePath,omitempty" jsonschema:"A file, from the project root"`
 	Data          string `json:"data,omitempty" jsonschema:"Or its text"`
-	Format        string `json:"format,omitempty" enum:"json,csv" jsonschema:"Default: as it looks. json covers JSON Lines"`
-	MergeStrategy string `json:"mergeStrategy,omitempty" enum:"skip,overwrite,version" jsonschema:"For a key or id that is taken (default skip)"`
+	Format        string `json:"format,omitempty" enum:"json,csv" jsonschema:"Default: as it looks"`
+	MergeStrategy string `json:"mergeStrategy,omitempty" enum:"skip,overwrite,version" jsonschema:"For a taken key or id (default skip)"`
 }
 
 // ImportResult is its result.

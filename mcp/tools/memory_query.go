@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"github.com/claudeflow/claude-flow/internal/fulltext"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/memory"
@@ -25,7 +26,7 @@ type EntryList struct {
 func (ts *MemoryTools) memoryQuery() *pipeline.Tool {
 	return pipeline.Define(pipeline.Tool{
 		Name: "memory/query", Title: "Search the memory", Permission: "memory.read", Effect: pipeline.Reads, Fast: true,
-		Description: "Search the shared memory by words, not meanings. Use it first, to learn what others found.",
+		Description: "Search the shared memory by words, not meanings. Use it first, for what others found.",
 		Returns:     "entries. Long ones are cut, except by entryId or key.",
 		Errors:      "not_found for an unknown entryId.",
 		Example:     `{"search":"parser tabs","limit":5}`,
@@ -38,11 +39,11 @@ func (ts *MemoryTools) findEntries(ctx context.Context, in memorydb.Query) (Entr
 			return EntryList{}, err
 		}
 		entries, total, err := memorydb.Find(tx, in)
-		size, shown, terms := 0, 0, memorydb.Terms(in.Search)
+		size, shown, search := 0, 0, fulltext.Parse(in.Search, in.Prefix)
 		for _, e := range entries {
 			size += len(e.Content) + len(e.Context)
 			if in.EntryID == "" && in.Key == "" || size > wholeEntries {
-				e.Content = memorydb.Excerpt(e.Content, terms, min(briefEntry, max(briefText, briefPage-shown)))
+				e.Content = search.Excerpt(e.Content, min(briefEntry, max(briefText, briefPage-shown)))
 				e.Context = briefJSON(e.Context)
 				shown += len(e.Content)
 			}

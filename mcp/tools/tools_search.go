@@ -9,6 +9,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/fulltext"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -16,7 +17,6 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/gateway"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
-	"github.com/claudeflow/claude-flow/memory/memorydb"
 )
 
 // ToolQuery is the input of tools/search.
@@ -77,7 +77,7 @@ func (ts *GatewayTools) toolsSearch() *pipeline.Tool {
 		attached, _ := ts.Pipeline.GatewayTools()
 		caller := auth.From(ctx)
 		all, scores := []ToolInfo{}, map[string]int{}
-		terms, matches := memorydb.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
+		terms, matches := fulltext.Terms(in.Query), policy.Matcher(cmp.Or(in.Pattern, "*"))
 		fits := func(wanted, has string) bool { return wanted == "" || strings.EqualFold(wanted, has) }
 		for _, tool := range slices.Concat(attached, ts.Pipeline.Tools) {
 			if tool.Unlisted || tool.Standin || !ts.Pipeline.Allows(caller, tool) {
@@ -104,7 +104,7 @@ func relevance(query string, wanted []string, o ToolInfo) (score int) {
 	if len(wanted) == 0 {
 		return store.BoolToInt(strings.TrimSpace(query) == "")
 	}
-	name, about := memorydb.Terms(o.Name), memorydb.Terms(o.Server+" "+o.Category+" "+o.Description)
+	name, about := fulltext.Terms(o.Name), fulltext.Terms(o.Server+" "+o.Category+" "+o.Description)
 	for _, term := range wanted {
 		score += 3*store.BoolToInt(slices.Contains(name, term)) + store.BoolToInt(slices.Contains(about, term))
 	}

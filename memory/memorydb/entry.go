@@ -2,7 +2,7 @@
 //
 // Each version is a row with a number of its own, seq. version_of has the entry's id, and id is set only on the current one.
 // The search index is written in the entry's own transaction, so the two never disagree.
-// Start at Store and Find. terms.go splits text into terms, index.go stores them, and search.go ranks by them.
+// Start at Store and Find. Package fulltext splits text into terms, index.go stores them, and rank.go scores by them.
 package memorydb
 
 import (
@@ -58,6 +58,8 @@ func Get(tx *store.Tx, ref string) (*memory.Entry, error) {
 func entryWhere(tx *store.Tx, condition string, args ...any) (*memory.Entry, error) {
 	return store.First(store.Docs[memory.Entry](tx, "SELECT doc FROM entries WHERE "+condition, args...))
 }
+
+func entryAt(tx *store.Tx, seq int) (*memory.Entry, error) { return entryWhere(tx, "seq = ?", seq) }
 
 var (
 	entryTypes = []string{"observation", "insight", "decision", "artifact", "error"}

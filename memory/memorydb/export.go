@@ -23,7 +23,7 @@ const pageBytes, pageEntries = 512 << 10, 2000
 
 // ExportRequest asks for a page of an export. It is the input of memory/export.
 type ExportRequest struct {
-	Format string `json:"format,omitempty" enum:"json,csv,markdown" jsonschema:"Default json. Markdown is only for reading"`
+	Format string `json:"format,omitempty" enum:"json,csv,markdown" jsonschema:"Default json. Markdown is one-way"`
 	Filter
 	Cursor string `json:"cursor,omitempty" jsonschema:"From the last page"`
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/fulltext"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -27,7 +28,7 @@ func FuzzSearch(f *testing.F) {
 		if !utf8.ValidString(content + " " + search) { // JSON has no such text
 			return
 		}
-		for _, term := range memorydb.Terms(search) {
+		for _, term := range fulltext.Terms(search) {
 			if term == "" || !utf8.ValidString(term) || strings.ContainsRune(term, 0) { // which PostgreSQL would refuse
 				t.Errorf("the search has the term %q", term)
 			}
@@ -42,12 +43,12 @@ func FuzzSearch(f *testing.F) {
 				return err
 			}
 			for _, s := range append(own, search) {
-				found, total, err := memorydb.Find(tx, memorydb.Query{Search: s})
+				found, total, err := memorydb.Find(tx, memorydb.Query{Search: s, Prefix: s == search})
 				if err != nil {
 					return errors.New(err.Error()) // so that it cannot pass for a refused entry
 				}
 				// A longer search is cut, perhaps within a word.
-				if len(found) != total || total != 1 && slices.Contains(own, s) && len(s) <= 10_000 && len(memorydb.Terms(s)) > 0 {
+				if len(found) != total || total != 1 && slices.Contains(own, s) && len(s) <= 10_000 && len(fulltext.Terms(s)) > 0 {
 					missed = append(missed, s)
 				}
 			}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/fulltext"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -53,6 +53,8 @@ type indexer struct {
 	cells    []byte
 	notes    int
 	postings map[string][]byte
+	// removed is how many bytes of text the transaction has deleted.
+	removed int
 }
 
 // add indexes an entry and returns its number. The caller inserts its row before it adds another, and calls flush at the end.
@@ -70,7 +72,7 @@ func (x *indexer) add(e *memory.Entry) (seq int, err error) {
 	if len(before) > 0 && seq-before[0] < 1<<24 {
 		back = seq - before[0]
 	}
-	counts, length := termFrequencies(indexedText(e))
+	counts, length := fulltext.Frequencies(indexedText(e))
 	for term, frequency := range counts {
 		x.postings[term] = appendNumber(appendNumber(x.postings[term], seq%blockSize, 2), frequency, 1)
 	}
@@ -87,18 +89,41 @@ func (x *indexer) flush() error {
 	block := (x.next - 1) / blockSize
 	err := x.tx.Exec(`INSERT INTO blocks (block, cells, notes) VALUES (?, ?, ?)
 		ON CONFLICT (block) DO UPDATE SET cells = blocks.cells || excluded.cells, notes = blocks.notes + excluded.notes`, block, string(x.cells), x.notes)
-	for terms := range slices.Chunk(slices.Sorted(maps.Keys(x.postings)), 64) {
-		var args []any
-		for _, term := range terms {
-			args = append(args, block, term, string(x.postings[term]))
-		}
-		if err == nil {
-			err = x.tx.Exec("INSERT INTO postings (block, term, list) VALUES (?, ?, ?)"+strings.Repeat(", (?, ?, ?)", len(terms)-1)+
-				" ON CONFLICT (block, term) DO UPDATE SET list = postings.list || excluded.list", args...)
-		}
+	if err == nil {
+		err = writePostings(x.tx, block, x.postings, "postings.list || excluded.list")
 	}
 	x.cells, x.notes, x.postings = nil, 0, map[string][]byte{}
 	return err
+}
+
+// rowsAtOnce is how many rows one statement names.
+const rowsAtOnce = 64
+
+// writePostings writes each term's list. onConflict is the SQL for the list of a term that the block has already.
+func writePostings(tx *store.Tx, block int, lists map[string][]byte, onConflict string) error {
+	for terms := range slices.Chunk(slices.Sorted(maps.Keys(lists)), rowsAtOnce) {
+		args := make([]any, 0, 3*len(terms))
+		for _, term := range terms {
+			args = append(args, block, term, string(lists[term]))
+		}
+		err := tx.Exec("INSERT INTO postings (block, term, list) VALUES (?, ?, ?)"+strings.Repeat(", (?, ?, ?)", len(terms)-1)+
+			" ON CONFLICT (block, term) DO UPDATE SET list = "+onConflict, args...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inList returns the SQL and the arguments of an IN list, after some other arguments.
+// It repeats the last value up to a multiple of eight, so that there are few statements to prepare.
+func inList[T string | int](values []T, before ...any) (sql string, args []any) {
+	size := (len(values) + 7) / 8 * 8
+	args = slices.Grow(before, size)
+	for i := range size {
+		args = append(args, values[min(i, len(values)-1)])
+	}
+	return "IN (?" + strings.Repeat(", ?", size-1) + ")", args
 }
 
 func (x *indexer) setState(seq int, state byte) error {
@@ -111,91 +136,6 @@ func (x *indexer) setState(seq int, state byte) error {
 		at, string(state), at+2, seq/blockSize)
 }
 
-// remove takes an entry's words out of the index. Its cell stays, to link its neighbours in the session.
-func (x *indexer) remove(seq int, e *memory.Entry) error {
-	if err := x.flush(); err != nil {
-		return err
-	}
-	if err := x.setState(seq, stateDeleted); err != nil {
-		return err
-	}
-	counts, _ := termFrequencies(indexedText(e))
-	const row = " WHERE block = ? AND term = ?"
-	for term := range counts {
-		list, err := store.Value[string](x.tx, "SELECT list FROM postings"+row, seq/blockSize, term)
-		i, found := sort.Find(len(list)/postingWidth, func(i int) int { return seq%blockSize - parseNumber(list[i*postingWidth:][:2]) })
-		if found && len(list) == postingWidth {
-			err = x.tx.Exec("DELETE FROM postings"+row, seq/blockSize, term)
-		} else if found {
-			err = x.tx.Exec("UPDATE postings SET list = ?"+row, list[:i*postingWidth]+list[(i+1)*postingWidth:], seq/blockSize, term)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// scope selects the blocks that a search reads.
-type scope string
-
-const (
-	allBlocks scope = "b.block >= 0"
-	// notesAndRecent leaves out the blocks that hold only summaries of old tasks, so that starting a task does not slow down as those grow.
-	notesAndRecent scope = "(b.notes > 0 OR b.block >= (SELECT MAX(block) - 1 FROM blocks))"
-)
-
-// cells are those of every block, and empty for one that is out of scope.
-type cells []string
-
-func readCells(tx *store.Tx, in scope) (all cells, err error) {
-	blocks, err := store.Rows(tx, func(b *blockText) []any { return []any{&b.block, &b.list} }, "SELECT block, cells FROM blocks b WHERE "+string(in))
-	for _, b := range blocks {
-		all = append(all, make(cells, max(0, b.block+1-len(all)))...)
-		all[b.block] = b.list
-	}
-	return all, err
-}
-
-func (c cells) of(seq int) string { return c[seq/blockSize][seq%blockSize*cellWidth:][:cellWidth] }
-
-func (c cells) length(seq int) int { return parseNumber(c.of(seq)[1:3]) }
-
-// previousInSession returns the current entry that comes before one in its session, or -1.
-func (c cells) previousInSession(seq int) int {
-	for range 100 { // beyond that many versions and deletions, entries are not neighbours
-		back := parseNumber(c.of(seq)[3:])
-		seq -= back
-		if back == 0 || c[seq/blockSize] == "" {
-			break
-		} else if c.of(seq)[0] == stateCurrent {
-			return seq
-		}
-	}
-	return -1
-}
-
-// postings are those of one term, by block.
-type postings []blockText
-
-// blockText is a block's cells, or its postings of one term.
-type blockText struct {
-	block int
-	list  string
-}
-
-func readPostings(tx *store.Tx, in scope, term string) (postings, error) {
-	return store.Rows(tx, func(p *blockText) []any { return []any{&p.block, &p.list} },
-		"SELECT p.block, p.list FROM blocks b CROSS JOIN postings p WHERE "+string(in)+" AND p.block = b.block AND p.term = ?", term)
-}
-
-// all yields each entry's number, and how often it has the term.
-func (p postings) all(yield func(seq, frequency int) bool) {
-	for _, b := range p {
-		for list := b.list; list != ""; list = list[postingWidth:] {
-			if !yield(b.block*blockSize+parseNumber(list[:2]), parseNumber(list[2:3])) {
-				return
-			}
-		}
-	}
+func indexedText(e *memory.Entry) string {
+	return e.Key + "\n" + strings.Join(e.Tags, "\n") + "\n" + e.Content
 }

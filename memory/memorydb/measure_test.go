@@ -81,8 +81,8 @@ func TestRecallAtTen(t *testing.T) {
 	}
 	without := recall(t, entries, 10)
 	t.Logf("recall at ten on %d model-labelled entries: %.3f, and %.3f without sessions; %.3f shares any word with its question", len(entries), with, without, reachable)
-	if with < 0.49 || with <= without {
-		t.Error("recall is below its floor of 0.49, or sessions no longer help")
+	if with < 0.52 || without < 0.44 || with <= without {
+		t.Error("recall is below its floor of 0.52, or 0.44 without sessions, or sessions no longer help")
 	}
 }
 

@@ -41,6 +41,12 @@ func (n notes) find(q memorydb.Query) (contents []string) {
 	return contents
 }
 
+func (n notes) delete(id string) {
+	n.t.Helper()
+	_, err := store.Update(n.t.Context(), n.db, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, id) })
+	testkit.OK(n.t, err)
+}
+
 func (n notes) exported() memorydb.ExportPage {
 	n.t.Helper()
 	page, err := store.View(n.t.Context(), n.db, func(tx *store.Tx) (memorydb.ExportPage, error) {
@@ -158,19 +164,36 @@ func TestNamesScriptsAndPhrases(t *testing.T) {
 	})
 }
 
-func TestNeighboursReorderAndAreNeverAdded(t *testing.T) {
+func TestSessionsReorderAndAddNothing(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		n := notes{t, db}
-		n.store(memory.Spec{SessionID: "a", Content: "checkout crashes"})
-		between := n.store(memory.Spec{SessionID: "a", Content: "lunch"})
-		n.store(memory.Spec{SessionID: "b", Content: "cause unknown"})
-		n.store(memory.Spec{SessionID: "a", Content: "the cause is a nil map"})
-		n.store(memory.Spec{SessionID: "a", Content: "dinner"})
+		add := func(session, content string) *memory.Entry {
+			return n.store(memory.Spec{SessionID: session, Content: content})
+		}
+		add("a", "cause two")
+		add("a", "lunch")
+		add("a", "checkout crashes")
+		add("a", "cause one")
+		for _, content := range []string{"tea", "dinner", "cause far"} {
+			add("a", content)
+		}
+		add("b", "cause elsewhere") // the newest, which would come first among equals
 		q := memorydb.Query{Search: "cause of the checkout crash"}
-		testkit.Equal(t, n.find(q), []string{"checkout crashes", "cause unknown", "the cause is a nil map"})
-		_, err := store.Update(t.Context(), db, func(tx *store.Tx) (*memory.Entry, error) { return memorydb.Delete(tx, between.ID) })
+		testkit.Equal(t, n.find(q), []string{"checkout crashes", "cause one", "cause two", "cause far", "cause elsewhere"})
+
+		relevant, err := store.View(t.Context(), db, func(tx *store.Tx) ([]*memory.Entry, error) { return memorydb.Relevant(tx, q.Search, nil) })
 		testkit.OK(t, err)
-		testkit.Equal(t, n.find(q), []string{"checkout crashes", "the cause is a nil map", "cause unknown"})
+		testkit.Equal(t, len(relevant), 3) // a session alone does not bring a weak match into a prompt
+
+		add("c", "leak first")
+		gone := add("c", "lunch")
+		add("c", "disk full")
+		add("c", "snack")
+		add("c", "leak last")
+		q.Search = "disk full leak"
+		testkit.Equal(t, n.find(q), []string{"disk full", "leak last", "leak first"})
+		n.delete(gone.ID)
+		testkit.Equal(t, n.find(q), []string{"disk full", "leak first", "leak last"})
 	})
 }
 
@@ -234,7 +257,7 @@ func TestTheIndexAgreesWithTheEntries(t *testing.T) {
 		blocks, err := store.View(t.Context(), db, func(tx *store.Tx) (int, error) { return store.Value[int](tx, "SELECT COUNT(*) FROM blocks") })
 		testkit.OK(t, err)
 		testkit.Equal(t, blocks, 3)
-		testkit.Equal(t, len(want) > 116, true) // or the last page below would not make topN discard candidates
+		testkit.Equal(t, len(want) > 116, true) // or the last page below would not make top discard candidates
 		for _, word := range []string{"w0", "w1", "w2", "w3", "w4"} {
 			holders := slices.DeleteFunc(slices.Sorted(maps.Values(want)), func(s string) bool { return !strings.HasPrefix(s, word) })
 			ranked := n.find(memorydb.Query{Search: word, Page: store.Page{Limit: 1000}})

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/fulltext"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/memory"
 )
@@ -37,6 +38,7 @@ const expiredSQL = `seq IN (SELECT x.seq FROM entries x WHERE x.expires_at <= ?
 // Query selects entries. It is the input of memory/query.
 type Query struct {
 	Search  string   `json:"search,omitempty" jsonschema:"Words; quotes make a phrase"`
+	Prefix  bool     `json:"prefix,omitempty" jsonschema:"Last word is a prefix"`
 	EntryID string   `json:"entryId,omitempty" jsonschema:"Only this entry, whole"`
 	Key     string   `json:"key,omitempty" jsonschema:"Only this key, whole"`
 	Type    string   `json:"type,omitempty" enum:"observation,insight,decision,artifact,error" jsonschema:"Only this type"`
@@ -48,9 +50,9 @@ type Query struct {
 
 // Find returns the matching entries, the best or else the newest first, and how many there are in all.
 func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
-	parsed, searching := parseSearch(q.Search), strings.TrimSpace(q.Search) != ""
+	namespace, searching := strings.TrimSpace(q.Namespace), strings.TrimSpace(q.Search) != ""
 	if searching {
-		parsed.namespace, q.Namespace = strings.TrimSpace(q.Namespace), ""
+		q.Namespace = "" // a search has a faster way than the condition
 	}
 	where := q.where()
 	if q.EntryID != "" {
@@ -66,7 +68,7 @@ func Find(tx *store.Tx, q Query) ([]*memory.Entry, int, error) {
 		where.And("seq IN (SELECT t.entry FROM tags t WHERE t.tag = ?)", strings.ToLower(tag))
 	}
 	if searching {
-		return search(tx, parsed, where, q.History, q.Page)
+		return search(tx, fulltext.Parse(q.Search, q.Prefix), namespace, where, q.History, q.Page)
 	}
 	where.And("NOT "+expiredSQL, tx.Now.UnixMilli(), tx.Now.UnixMilli())
 	if !q.History {

@@ -84,7 +84,7 @@ func (w writer) byKey(e *memory.Entry) (*memory.Entry, error) {
 func (w writer) erase(condition string, args ...any) error {
 	seqs, err := store.Column[int](w.tx, "SELECT seq FROM entries WHERE "+condition, args...)
 	for _, seq := range seqs {
-		e, err := entryAt(w.tx, seq)
+		e, err := store.First(store.Docs[memory.Entry](w.tx, "DELETE FROM entries WHERE seq = ? RETURNING doc", seq))
 		if err != nil {
 			return err
 		}
@@ -93,10 +93,7 @@ func (w writer) erase(condition string, args ...any) error {
 				return err
 			}
 		}
-		if err := w.index.remove(seq, e); err != nil {
-			return err
-		}
-		if err := w.tx.Exec("DELETE FROM entries WHERE seq = ?", seq); err != nil {
+		if err := w.index.remove(seq, indexedText(e)); err != nil {
 			return err
 		}
 	}
@@ -189,7 +186,7 @@ func Delete(tx *store.Tx, ref string) (*memory.Entry, error) {
 const sweepBatch = 50
 
 // Sweep deletes some of the versions that have expired, or were stored before a time. It reports whether there may be more.
-// Deleting a current version deletes the earlier ones too.
+// Deleting a current version deletes the earlier ones too. When none is due, it purges some words that deleted entries left in the index.
 func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 	var due []int
 	for column, limit := range map[string]time.Time{"expires_at <=": tx.Now, "at <": storedBefore} {
@@ -199,7 +196,11 @@ func Sweep(tx *store.Tx, storedBefore time.Time) (more bool, err error) {
 		}
 		due = append(due, seqs...)
 	}
-	return len(due) > 0, write(tx, Author{}, func(w writer) error {
+	if len(due) == 0 {
+		more, err = purge(tx)
+		return more, fault.Wrap(err, "cannot purge the memory's index")
+	}
+	return true, write(tx, Author{}, func(w writer) error {
 		for _, seq := range due {
 			e, err := entryWhere(tx, "seq = ? AND id IS NOT NULL", seq)
 			if e != nil {

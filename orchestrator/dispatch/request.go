@@ -205,7 +205,7 @@ func (d *Dispatcher) addNotes(ctx context.Context, r *attempt.Request) {
 	}
 	var err error
 	r.Notes, err = store.View(ctx, d.DB, func(tx *store.Tx) ([]*memory.Entry, error) {
-		return memorydb.Relevant(tx, r.Task.Name+" "+r.Task.Description, append([]string{r.Task.ID}, r.Task.Dependencies...))
+		return memorydb.Relevant(tx, r.NotesSearch(), append([]string{r.Task.ID}, r.Task.Dependencies...))
 	})
 	if err != nil && ctx.Err() == nil {
 		d.Log.Warn("cannot search the memory for an attempt", zap.String("task", r.Task.ID), zap.Error(err))

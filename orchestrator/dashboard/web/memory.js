@@ -17,7 +17,7 @@ export function memory() {
     follows: ["memory"],
     async load() {
       const asked = parameter("search");
-      [entries, search] = [(await pager.load("memory/query", { search: asked })).entries, asked];
+      [entries, search] = [(await pager.load("memory/query", { search: asked, prefix: true })).entries, asked];
     },
     draw: () => [
       heading("Memory", searchBox("Search the memory", () => pager.turnTo(0))),
@@ -30,11 +30,11 @@ export function memory() {
   };
 }
 
-/** Marks the words of a search in a text, with any ending, since the daemon matches their stems. @param {string} text @param {string} search */
+/** Marks the words of a search in a text, with any ending or number, since the daemon matches their stems. @param {string} text @param {string} search */
 function marked(text, search) {
-  const stems = search.match(/[\p{L}\p{N}]{3,}|[^\p{ASCII}\P{L}]+/gu)?.map((word) => word.replace(/(?<=.{4})(ing|ed|es|s|e|y)$/i, ""));
+  const stems = search.match(/[\p{L}\p{N}]{3,}|[\p{L}\p{N}]{2}$|[^\p{ASCII}\P{L}]+/gu)?.map((word) => word.replace(/(?<=.{4})(ing|ed|es|s|e|y)$/i, ""));
   if (!stems) return text;
-  return text.split(new RegExp(`((?:${stems.join("|")})[a-z]*)`, "iu")).map((part, i) => (i % 2 ? h("mark", {}, part) : part));
+  return text.split(new RegExp(`((?:${stems.join("|")})[a-z0-9]*)`, "iu")).map((part, i) => (i % 2 ? h("mark", {}, part) : part));
 }
 
 /** @param {Entry} e */
