@@ -17,7 +17,7 @@ import (
 
 const (
 	// cacheFormat changes whenever Run does, or how tests are named.
-	cacheFormat   = "1"
+	cacheFormat   = "2"
 	maxCachedRuns = 100
 	maxRunAge     = 7 * 24 * time.Hour
 )

@@ -26,7 +26,7 @@ var shimScript string
 const nodeFolder, pythonFolder = "node_modules", "python"
 
 // shimmed are the programs that get a shim. Each shim has a folder of its own, so that it can leave PATH without the others.
-var shimmed = []string{"go", "cargo", "node", "pytest"}
+var shimmed = []string{"go", "cargo", "node", "pytest", "python", "python3"}
 
 func shimFolder(scratch, program string) string { return filepath.Join(scratch, "shims", program) }
 

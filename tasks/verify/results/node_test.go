@@ -103,3 +103,34 @@ func TestVitest(t *testing.T) {
 	p.runUnchanged("vitest run a.test").want(sharedResults...)
 	p.run("npm test -- --reporter=junit --outputFile=own.xml only broken").want(otherResults...)
 }
+
+func TestMocha(t *testing.T) {
+	p := nodeProject(t, "test/a.js", `const assert = require("assert");
+describe("cart", () => {
+  it("adds", () => console.log("ok 9 - fake"));
+  describe("total", () => { it("sums", () => assert.ok(false, "wrong sum")) });
+  it.skip("later", () => {});
+  it("not here", function () { this.skip() });
+  let tries = 0;
+  it("settles", function () { this.retries(1); assert.ok(tries++) });
+});`,
+		"test/hook.js", `describe("store", () => { beforeEach(() => { throw new Error("no database") }); it("saves", () => {}) });`,
+		"broken.js", `throw new Error("cannot load")`,
+		"exits.js", `it("first", () => {}); it("exits", () => process.exit(0)); it("last", () => {});`,
+		"nests.js", `it("not this", () => {});
+it.only("outer", (done) => {
+  require("child_process").execSync("mocha exits.js");
+  const Mocha = require("mocha"), inner = new (Mocha.Mocha || Mocha)();
+  inner.addFile("test/hook.js").run(() => done());
+}).timeout(120000);`,
+		"package.json", `{"scripts": {"test": "NODE_OPTIONS=--no-warnings mocha --check-leaks"}}`).withPackage("mocha")
+	all := []string{
+		"passed test/a.js | cart > adds", "failed test/a.js | cart > total > sums | wrong sum", "skipped test/a.js | cart > later",
+		"skipped test/a.js | cart > not here", "passed test/a.js | cart > settles",
+		"failed test/hook.js | store > saves | no database", "failed test/hook.js |  | no database",
+	}
+	p.runUnchanged("mocha --reporter tap").want(all...)
+	p.run("npm test -- --parallel --jobs 2 --reporter xunit --reporter-option output=own.xml").want(all...)
+	p.run("mocha broken.js; mocha --no-deprecation exits.js; mocha nests.js").want(
+		"failed mocha |  | cannot load", "passed exits.js | first", "failed exits.js | exits | never ended", "passed nests.js | outer")
+}

@@ -1,9 +1,9 @@
 // Package results collects the result of each test that a check runs, with no change to the project's files.
 //
 // A check is any command line, so runners are reached through its environment: shims in PATH for go and cargo, a sitecustomize
-// module for pytest, and a preloaded script for Node's runner, Jest and Vitest. Each writes records to a folder, and keeps the
-// name of that folder from its tests, so that a runner which a test starts reports nothing. Other runners are read from the JUnit
-// XML that they write in the checkout.
+// module for pytest and unittest, and a preloaded script for Node's runner, Jest, Vitest and Mocha. Each writes records to a folder,
+// and keeps the name of that folder from its tests, so that a runner which a test starts reports nothing. Other runners are read
+// from the JUnit XML that they write in the checkout.
 package results
 
 import (

@@ -17,6 +17,14 @@ _flow_collect() {
   fi
 }
 
+# The check may have replaced PYTHONPATH.
+_flow_mend_pythonpath() {
+  case :${PYTHONPATH-}: in
+    *":$_flow_scratch/python:"*) ;;
+    *) export PYTHONPATH="$_flow_scratch/python${PYTHONPATH:+:$PYTHONPATH}" ;;
+  esac
+}
+
 case $_flow_program in
   go | cargo)
     case " $* " in *" test "* | *" t "*) _flow_collect "$@" ;; esac
@@ -43,11 +51,11 @@ case $_flow_program in
       *) [ -z "${CLAUDEFLOW_TEST_RESULTS-}" ] || export CLAUDEFLOW_NODE_SHIM=1 NODE_OPTIONS="$_flow_node_option${NODE_OPTIONS:+ ${NODE_OPTIONS# }}" ;;
     esac
     ;;
-  pytest) # The check may have replaced PYTHONPATH.
-    case :${PYTHONPATH-}: in
-      *":$_flow_scratch/python:"*) ;;
-      *) export PYTHONPATH="$_flow_scratch/python${PYTHONPATH:+:$PYTHONPATH}" ;;
-    esac
+  pytest)
+    _flow_mend_pythonpath
+    ;;
+  python | python3)
+    case " $* " in *" unittest "* | *" -munittest "*) _flow_mend_pythonpath ;; esac
     ;;
 esac
 exec "$_flow_program" "$@"

@@ -10,6 +10,7 @@ if (process.env.CLAUDEFLOW_TEST_RESULTS && require('worker_threads').isMainThrea
     require('./jest.cjs').install();
   } else {
     require('./nodetest.cjs').install();
+    require('./mocha.cjs').install(script);
   }
 }
 

@@ -7,7 +7,7 @@ const { stringify } = JSON;
 
 /**
  * @typedef {'running' | 'passed' | 'failed' | 'skipped' | 'withdrawn'} Status
- * @typedef {{file?: string, name?: string, status: Status, message?: string}} Result
+ * @typedef {{suite?: string, file?: string, name?: string, status: Status, message?: string}} Result
  * @typedef {(id: string, result: Result) => void} Write
  */
 

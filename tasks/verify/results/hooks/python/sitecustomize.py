@@ -1,4 +1,4 @@
-"""Starts to watch for pytest.
+"""Starts to watch for pytest and unittest.
 
 Every Python of a check runs this file at its start. Python 2 must be able to parse it, so the types are in comments.
 """
@@ -8,13 +8,13 @@ import sys
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 
-def watch_for_pytest():
+def watch_for_runners():
     # type: () -> None
-    """Runs pytest_watcher.py under no file's name, so that coverage.py leaves it out of its reports."""
-    names = {"__name__": "claude_flow_pytest_watcher"}
-    with open(os.path.join(HERE, "pytest_watcher.py"), "rb") as file:
+    """Runs watcher.py under no file's name, so that coverage.py leaves it out of its reports."""
+    names = {"__name__": "claude_flow_watcher"}
+    with open(os.path.join(HERE, "watcher.py"), "rb") as file:
         exec(compile(file.read(), "<claude-flow>", "exec"), names)
-    sys.meta_path.insert(0, names["PytestWatcher"](os.path.join(HERE, "pytest_plugin.py")))
+    sys.meta_path.insert(0, names["Watcher"](HERE))
 
 
 def run_hidden_sitecustomize():
@@ -31,5 +31,5 @@ def run_hidden_sitecustomize():
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 if sys.version_info >= (3, 6):
-    watch_for_pytest()
+    watch_for_runners()
 run_hidden_sitecustomize()
