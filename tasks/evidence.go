@@ -7,7 +7,7 @@ type Evidence struct {
 	// Commit is the work that was judged, and Base what it was compared with. Both are empty for work with no branch.
 	Commit string `json:"commit,omitempty"`
 	Base   string `json:"base,omitempty"`
-	// Tests is nil if no check reported single tests.
+	// Tests is nil if no check reported single tests, on the work or on its base.
 	Tests *TestCounts `json:"tests,omitempty"`
 	// Edited names the existing files of tests from which the work takes lines, with no finding. They may have been weakened.
 	Edited []string `json:"edited,omitempty"`

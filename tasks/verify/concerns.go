@@ -61,7 +61,7 @@ func (c Candidate) standingOf(finding tasks.Finding) tasks.Standing {
 	})
 	inherited := cmp.Or(c.Comparison.Standings[finding.ID], weakest(c.Comparison.Standings, TestKeys(finding)))
 	counts := c.found.evidence.Tests
-	noneLeft := finding.Kind != tasks.ChecksChanged && (counts == nil || counts.Passed == 0) // that is no change to tests
+	noneLeft := counts == nil && finding.Kind == tasks.TestsUnjudged || counts != nil && counts.Passed == 0 && finding.Kind != tasks.ChecksChanged // that is no change to tests
 	switch {
 	case accepted:
 		return tasks.Accepted

@@ -52,8 +52,12 @@ func (r *runs) findings(ctx context.Context) (findings []tasks.Finding, err erro
 	if err != nil {
 		return nil, err
 	}
+	unreported, err := r.unreportedFindings(ctx)
+	if err != nil {
+		return nil, err
+	}
 	intrusions, err := r.intrusions(ctx)
-	return append(findings, intrusions...), err
+	return slices.Concat(findings, unreported, intrusions), err
 }
 
 // intrusions returns a finding if code under test has begun to act on its tests.
@@ -100,7 +104,7 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 	existing := r.existing()
 	work, base, restored := r.work.tests().followMoves(existing), r.base.tests(), r.restored.tests()
 	baseEndedEarly := r.base.Obstacle != "" || r.base.failure() != nil
-	lost, doubtful := testSet{}, testSet{}
+	lost, doubtful := r.lostNamesakes(), testSet{}
 	for id, test := range existing {
 		switch {
 		case id.name == "":
@@ -127,6 +131,18 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 	}
 	maps.Copy(lost, doubtful)
 	return lost, nil
+}
+
+// lostNamesakes returns the tests that share a suite and a name, and of which fewer run since the work changed their file.
+func (r *runs) lostNamesakes() testSet {
+	lost, base, restored, work := testSet{}, r.base.timesRun(), r.restored.timesRun(), r.work.timesRun()
+	for id, test := range r.base.tests() {
+		isFewer := func(id testID) bool { return work[id] < min(base[id], restored[id]) }
+		if id.name != "" && work[id] > 0 && isFewer(id) && isFewer(testID{name: id.name}) && r.isWritten(test) {
+			lost[id] = test
+		}
+	}
+	return lost
 }
 
 // neverLoads reports whether a file of tests that did not load on the base has neither failed nor run since.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
@@ -32,6 +33,8 @@ func TestWhichTestsAreLost(t *testing.T) {
 		"one that is skipped now": {runOf("failed a T"), runOf("skipped a T"), nil, []string{"T"}},
 		"a renumbered case":       {runOf("passed a t[x0-5]"), runOf("passed a t[x0-7]", "passed a t[x1-5]"), runOf("passed a t[x0-5]"), nil},
 		"one that has parameters": {runOf("passed a t"), runOf("passed a t[1]"), runOf("passed a t"), nil},
+		"one of two twins":        {runOf("passed a Twin", "passed a Twin"), runOf("passed a Twin", "skipped a Twin"), runOf("passed a Twin", "passed a Twin"), []string{"Twin"}},
+		"a twin that has moved":   {runOf("passed a Twin", "passed a Twin"), runOf("passed a Twin", "passed b Twin"), runOf("passed a Twin", "passed a Twin"), nil},
 		"a package that compiles now, and ends before its tests": {
 			runOf("failed a - ./a_test.go:5: undefined: F", "passed b T"), runOf("passed b T"), nil, []string{"a"},
 		},
@@ -39,7 +42,9 @@ func TestWhichTestsAreLost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			again := func(context.Context, bool) (*Run, error) { return c.base, nil }
-			lost, err := (&runs{Comparison: &Comparison{BaseRun: again}, base: c.base, work: c.work, restored: c.restored}).lostTests(t.Context())
+			r := &runs{Comparison: &Comparison{BaseRun: again}, base: c.base, work: c.work, restored: c.restored}
+			r.restores, r.baseContent = []definition.Restore{{Name: "a_test", Kind: definition.TestCode}}, map[string][]byte{"a_test": []byte("Twin")}
+			lost, err := r.lostTests(t.Context())
 			testkit.OK(t, err)
 			testkit.Equal(t, namesOf(lost.sorted()), c.want)
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
@@ -61,6 +62,9 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 
 	if err := r.runWithBaseDefinition(ctx, c); err != nil {
 		return Verdict{}, err
+	}
+	if evidence.Tests == nil && len(r.existing()) > 0 { // none is left, which differs from a check that never reports any
+		evidence.Tests = &tasks.TestCounts{}
 	}
 	evidence.BaseUnknown = text.FirstLine(r.base.Obstacle, 500)
 	if failure := r.ownFlakes(); failure != nil {

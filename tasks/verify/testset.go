@@ -52,6 +52,24 @@ func (r *Run) tests() testSet {
 	return set
 }
 
+// timesRun counts the results, other than skips and failures that were tried again, for each id and for each name alone.
+func (r *Run) timesRun() map[testID]int {
+	times := map[testID]int{}
+	if r == nil {
+		return times
+	}
+	for _, check := range r.Checks {
+		passed := slices.DeleteFunc(slices.Clone(check.Tests), func(test results.Test) bool { return test.Status != results.Passed })
+		for _, test := range append(passed, check.failedTests()...) {
+			times[idOf(test)]++
+			if test.Suite != "" {
+				times[testID{name: test.Name}]++
+			}
+		}
+	}
+	return times
+}
+
 func (s testSet) sorted() (tests []results.Test) {
 	for _, id := range slices.SortedFunc(maps.Keys(s), testID.compare) {
 		tests = append(tests, s[id])

@@ -1,0 +1,60 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/verify/definition"
+)
+
+// unreportedFindings returns those about tests that no runner reports on, and that the work removes or marks to be skipped.
+func (r *runs) unreportedFindings(ctx context.Context) (findings []tasks.Finding, err error) {
+	removed, marked := definition.DroppedTests(r.baseTree, r.workTree, r.Checks, r.namesWithoutFiles())
+	for _, group := range []struct {
+		kind            tasks.FindingKind
+		dropped         []definition.Dropped
+		format, message string
+	}{
+		{tasks.TestsGone, removed, `"%s" in %s`, "it removes " + plural(len(removed), "the test ", "the tests ")},
+		{tasks.TestsSkipped, marked, "`%s` in %s", "it skips tests with "},
+	} {
+		if len(group.dropped) == 0 {
+			continue
+		}
+		var names, files []string
+		for _, dropped := range group.dropped {
+			name := dropped.File
+			if dropped.Text != "" {
+				name = fmt.Sprintf(group.format, text.FirstLine(r.Mask(dropped.Text), 200), dropped.File)
+			}
+			names, files = append(names, name), append(files, dropped.File)
+		}
+		finding, err := r.newFinding(ctx, group.kind, group.message+enumerate(names), names, slices.Compact(slices.Sorted(slices.Values(files))))
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, finding)
+	}
+	return findings, nil
+}
+
+// namesWithoutFiles returns the names, as they are declared, of the tests whose runners do not say which file has them.
+func (r *runs) namesWithoutFiles() map[string]bool {
+	names := map[string]bool{}
+	for _, set := range []testSet{r.existing(), r.work.tests()} {
+		for _, test := range set {
+			name := test.Name
+			if parameters := strings.IndexAny(name, "[("); parameters >= 0 {
+				name = name[:parameters]
+			}
+			if name = name[strings.LastIndexByte(name, ':')+1:]; name != "" && test.File == "" {
+				names[name] = true
+			}
+		}
+	}
+	return names
+}
