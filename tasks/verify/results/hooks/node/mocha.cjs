@@ -29,17 +29,25 @@ exports.install = function install(script) {
   const { init } = emitter;
   emitter.init = function (...args) {
     init.apply(this, args);
-    if ('runSuite' in this && 'hookUp' in this) watch(this);
+    watch(this);
   };
-  if (/\/_?mocha(\.js)?$|\/mocha\/lib\/cli\/cli\.js$/.test(script)) recordFailureToLoad();
+  if (!/\/_?mocha(\.js)?$|\/mocha\/lib\/cli\/cli\.js$/.test(script)) return;
+  recordFailureToLoad();
+  // An old release's runner does not call EventEmitter's constructor, but listens to itself in its own.
+  const { on } = EventEmitter.prototype;
+  EventEmitter.prototype.on = function (event, listener) {
+    if (event === 'hook end') watch(this);
+    return on.call(this, event, listener);
+  };
 };
 
 /**
- * Records a runner, unless it is one that a test starts.
+ * Records an emitter that is a runner, unless a test starts it. A second call for the same one adds nothing.
  * @param {Runner} runner
  * @returns {void}
  */
 function watch(runner) {
+  if (!('runSuite' in runner && 'hookUp' in runner)) return;
   const write = (claimed = claimed || claim());
   if (!write) return;
   runner.once('start', () => {
