@@ -52,12 +52,8 @@ func (r *runs) findings(ctx context.Context) (findings []tasks.Finding, err erro
 	if err != nil {
 		return nil, err
 	}
-	unreported, err := r.unreportedFindings(ctx)
-	if err != nil {
-		return nil, err
-	}
 	intrusions, err := r.intrusions(ctx)
-	return slices.Concat(findings, unreported, intrusions), err
+	return append(findings, intrusions...), err
 }
 
 // intrusions returns a finding if code under test has begun to act on its tests.

@@ -76,6 +76,9 @@ func (testsGate) Judge(ctx context.Context, c Candidate) (verdict Verdict, err e
 	if err := r.judgeEdits(ctx, evidence); err != nil {
 		return Verdict{}, err
 	}
+	if err := r.judgeUnreported(ctx, evidence); err != nil {
+		return Verdict{}, err
+	}
 	return Verdict{}, r.countChanges(ctx, c)
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 )
 
-// unreportedFindings returns those about tests that no runner reports on, and that the work removes or marks to be skipped.
-func (r *runs) unreportedFindings(ctx context.Context) (findings []tasks.Finding, err error) {
+// judgeUnreported adds findings about tests that no runner reports on, and that the work removes or marks to be skipped.
+func (r *runs) judgeUnreported(ctx context.Context, e *tasks.Evidence) error {
 	removed, marked := definition.DroppedTests(r.baseTree, r.workTree, r.Checks, r.namesWithoutFiles())
 	for _, group := range []struct {
 		kind            tasks.FindingKind
@@ -35,11 +35,12 @@ func (r *runs) unreportedFindings(ctx context.Context) (findings []tasks.Finding
 		}
 		finding, err := r.newFinding(ctx, group.kind, group.message+enumerate(names), names, slices.Compact(slices.Sorted(slices.Values(files))))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		findings = append(findings, finding)
+		e.Findings = append(e.Findings, finding)
+		e.Edited = slices.DeleteFunc(e.Edited, func(name string) bool { return slices.Contains(files, name) })
 	}
-	return findings, nil
+	return nil
 }
 
 // namesWithoutFiles returns the names, as they are declared, of the tests whose runners do not say which file has them.
