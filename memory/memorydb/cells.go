@@ -81,33 +81,37 @@ func (c *cells) current() (entries, averageLength float32) {
 	return float32(count), float32(max(1, length)) / float32(max(1, count))
 }
 
-// previous returns the slot of the entry, in any state, that was stored before one in its session, or -1.
-func (c *cells) previous(slot int) int {
-	if back := parseNumber(c.of(slot)[3:]); back > 0 {
-		return c.slot(c.seq(slot) - back)
-	}
-	return -1
+// follows reports whether an entry was stored after another of its session.
+func (c *cells) follows(slot int) bool { return c.of(slot)[3:] != noPrevious }
+
+// noPrevious is the distance in the cell of an entry that has no session, or is the first of one.
+const noPrevious = "0000"
+
+// link places an entry in its session.
+type link struct {
+	// first is the slot that stands for the session. previous is that of the last current entry before this one, or -1.
+	first, previous int32
 }
 
-// previousCurrent is previous for current entries only.
-func (c *cells) previousCurrent(slot int) int {
-	for range 100 { // beyond that many versions and deletions, entries are not neighbours
-		if slot = c.previous(slot); slot < 0 || c.state(slot) == stateCurrent {
-			return slot
+// links returns a link for each slot. An entry that has no session is the first of its own.
+func (c *cells) links() []link {
+	links := make([]link, c.size)
+	for i, b := range c.blocks {
+		for place := range len(b.cells) / cellWidth {
+			slot, back := i*blockSize+place, parseNumber(b.cells[place*cellWidth:][3:cellWidth])
+			before := slot - back
+			if back > place {
+				before = c.slot(c.seq(slot) - back)
+			}
+			switch {
+			case back == 0 || before < 0:
+				links[slot] = link{int32(slot), -1}
+			case c.state(before) == stateCurrent:
+				links[slot] = link{links[before].first, int32(before)}
+			default:
+				links[slot] = links[before]
+			}
 		}
 	}
-	return -1
-}
-
-// sessions returns, for each slot, the first slot of its session. An entry that has no session is the first of its own.
-func (c *cells) sessions() []int32 {
-	first := make([]int32, c.size)
-	for slot := range first {
-		if before := c.previous(slot); before >= 0 {
-			first[slot] = first[before]
-		} else {
-			first[slot] = int32(slot)
-		}
-	}
-	return first
+	return links
 }

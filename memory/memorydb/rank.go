@@ -128,22 +128,22 @@ func (s *scorer) add(slot int, weight, frequency float32) {
 // withSessions returns the scores with the neighbours' counted, and with the best of each session counted too. It uses up s.scores.
 // That only reorders, since only entries that matched are ever returned.
 func (s *scorer) withSessions() (local, final []float32) {
-	if !slices.ContainsFunc(s.matched, func(slot int) bool { return s.cells.previous(slot) >= 0 }) { // each is the best of its session
+	if !slices.ContainsFunc(s.matched, s.cells.follows) { // each is the best of its session
 		for _, slot := range s.matched {
 			s.scores[slot] *= 1 + sessionWeight
 		}
 		return s.scores, s.scores
 	}
 	local, final = slices.Clone(s.scores), s.scores
-	session, best := s.cells.sessions(), make([]float32, len(s.scores))
+	links, best := s.cells.links(), make([]float32, len(s.scores))
 	for _, slot := range s.matched {
 		if s.cells.state(slot) != stateCurrent {
 			continue
 		}
-		best[session[slot]] = max(best[session[slot]], s.scores[slot])
+		best[links[slot].first] = max(best[links[slot].first], s.scores[slot])
 		before := slot
 		for _, weight := range neighbourWeights {
-			if before = s.cells.previousCurrent(before); before < 0 {
+			if before = int(links[before].previous); before < 0 {
 				break
 			}
 			local[slot] += weight * s.scores[before]
@@ -151,7 +151,7 @@ func (s *scorer) withSessions() (local, final []float32) {
 		}
 	}
 	for _, slot := range s.matched {
-		final[slot] = local[slot] + sessionWeight*max(s.scores[slot], best[session[slot]])
+		final[slot] = local[slot] + sessionWeight*max(s.scores[slot], best[links[slot].first])
 	}
 	return local, final
 }
