@@ -7,6 +7,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/forge/forgetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 )
 
@@ -57,6 +58,30 @@ func TestAWatchTakesWhatAWriterHasLabelledAcrossRestarts(t *testing.T) {
 
 	testkit.Has(t, p.must(plainBinary, "tasks", "unwatch", "Agent"), "no longer watched")
 	testkit.Equal(t, strings.TrimSpace(p.must(plainBinary, "tasks", "watches", "--json")), "[]")
+}
+
+func TestReplacingAnothersWatchNeedsTheRightToStopIt(t *testing.T) {
+	t.Parallel()
+	p := newForgeProject(t, forgetest.GitHub(t))
+	testkit.Write(t, p.dir, "claude-flow.config.json", `{"mcp":{"auth":{"enabled":true,"tokens":[
+		{"token":"the-token-of-ann","name":"ann","permissions":["tasks.create"]},
+		{"token":"the-token-of-bob","name":"bob","permissions":["tasks.create"]},
+		{"token":"the-token-of-eve","name":"eve","permissions":["tasks.create","tasks.cancel"]}]}}}`)
+	p.must(plainBinary, "trust")
+	port := fmt.Sprint(testkit.LowPort(t))
+	p.must(plainBinary, "start", "--port", port, "--detach")
+	importAs := func(name, fields string) error {
+		client, err := mcp.NewClient("http://127.0.0.1:"+port, "the-token-of-"+name)
+		testkit.OK(t, err)
+		defer client.Close()
+		_, err = tryCall(t, client, "tasks/import", `{"label":"agent",`+fields+`}`)
+		return err
+	}
+	testkit.OK(t, importAs("ann", `"watch":true`))
+	testkit.OK(t, importAs("ann", `"watch":true`))
+	testkit.Fails(t, importAs("bob", `"watch":true`), "tasks.cancel")
+	testkit.Fails(t, importAs("bob", `"budget":{"usd":100}`), "tasks.cancel")
+	testkit.OK(t, importAs("eve", `"watch":true`))
 }
 
 func TestPullRequestsThatTickNeighbouringBoxesBothMerge(t *testing.T) {

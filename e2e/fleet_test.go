@@ -170,7 +170,7 @@ func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {
 	testkit.Equal(t, f.rpc("system/status", `{}`).Text("nodes"), "")
 }
 
-// delegator has two children write a file each, on its first attempt, and then waits to be told to go on.
+// delegator has two children write a file each, on its first attempt, and then waits to be told to go on. It ends by ticking another's box.
 const delegator = `#!/bin/sh
 task=$(grep -m1 -x -e child1 -e child2 -e parent)
 [ "$task" = parent ] || { echo "$WORKER" > "$task"; exit; }
@@ -183,17 +183,19 @@ if [ ! -e "$MARKS/delegated" ]; then
   sleep 600
 fi
 echo "$WORKER" > parent
+sed -i 's/. . other/[x] other/' TODO.md
 `
 
 func TestChildrenRunBesideTheirParentAndOutliveItsWorker(t *testing.T) {
 	t.Parallel()
+	const list = "- [ ] parent\n- [ ] other\n"
 	marks := t.TempDir()
-	f := newFleet(t, newBareRepo(t, "agent", delegator), `,"runtimes":{"r":{"kind":"command","command":"./agent"}},"orchestrator":{"defaultRuntime":"r"}`)
+	f := newFleet(t, newBareRepo(t, "agent", delegator, "TODO.md", list), `,"runtimes":{"r":{"kind":"command","command":"./agent"}},"orchestrator":{"defaultRuntime":"r"}`)
 	var workers []*machine
 	for i := range 2 {
 		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i), "MARKS="+marks, "CLAUDE_FLOW_SANDBOX_WRITE="+marks))
 	}
-	id := f.create("parent", `,"merge":true,"verify":["cat child1 child2 parent"]`)
+	id := f.rpc("tasks/import", `{"path":"TODO.md","checklist":"- [ ] parent","options":{"merge":true,"verify":["cat child1 child2 parent"]}}`).Text("items.0.taskId")
 	var where []string
 	testkit.Eventually(t, "both children have ended", func() bool {
 		where = strings.Fields(awaitFile(t, marks+"/delegated"))
@@ -204,6 +206,7 @@ func TestChildrenRunBesideTheirParentAndOutliveItsWorker(t *testing.T) {
 	testkit.Fails(t, workers[first].stopWith(syscall.SIGKILL), "killed")
 	testkit.Equal(t, f.wait(id).Text("changes.merged"), "true")
 	testkit.Equal(t, testkit.Git(t, f.origin, "show", "main:child1", "main:child2", "main:parent"), fmt.Sprintf("%d\n%[1]d\n%d", first, 1-first))
+	testkit.Equal(t, testkit.Git(t, f.origin, "show", "main:TODO.md"), "- [x] parent\n- [ ] other")
 	testkit.Equal(t, testkit.Git(t, f.origin, "for-each-ref", "refs/claude-flow"), "")
 	workers[first].launch() // which ends what it left
 	testkit.Equal(t, processesOf(id), nil)

@@ -126,3 +126,80 @@ func TestATrysTickIsNotWorkEither(t *testing.T) {
 	task := d.settled(d.importList(list, `,"options":{"merge":true},"tries":["own","own"]`).Text("items.0.taskId"))
 	testkit.Equal(t, task.Text("verified")+task.Text("changes.files")+boxes(d.read("TODO.md")), `true["b"]x`)
 }
+
+// resolveWith is a shell line that does some work, or else resolves the conflict in TODO.md by writing one line there.
+func resolveWith(work, line string) string {
+	return "if grep -q '^<<<<' TODO.md; then echo '" + line + "' > TODO.md; else " + work + "; fi"
+}
+
+func TestATickAndARewordingOfItsItemGoToTheAgent(t *testing.T) {
+	const ticked, reworded, both = "- [x] CSV", "- [ ] CSV export", "- [x] CSV export"
+	for work, base := range map[string]string{ticked: reworded, reworded: ticked} {
+		t.Run(work, func(t *testing.T) {
+			t.Parallel()
+			d := inRepository(t, `{"orchestrator":{"verify":["true"]}}`)
+			testkit.Commit(t, d.dir, "TODO.md", checklist("CSV"))
+			line := resolveWith("echo '"+work+"' > TODO.md", both)
+			var id string
+			if work == ticked {
+				id = d.createShellTask(line, "")
+			} else { // as an item of that file, whose own ticks are taken back
+				id = d.importList(checklist(line), "").Text("items.0.taskId")
+			}
+			d.wait(id)
+			testkit.Commit(t, d.dir, "TODO.md", base+"\n")
+			d.call("tasks/merge", `{"taskId":%s}`, id)
+			testkit.Equal(t, d.wait(id).Column("attempts", "outcome"), []string{"failed", "completed"})
+			d.call("tasks/merge", `{"taskId":%s}`, id)
+			d.wait(id)
+			testkit.Equal(t, d.read("TODO.md"), both+"\n")
+		})
+	}
+}
+
+func TestNoTickKeepsARevertFromLanding(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["true"]}}`)
+	list := checklist("echo '- [ ] added' >> TODO.md")
+	testkit.Commit(t, d.dir, "TODO.md", list)
+	id := d.wait(d.importToMerge(list)[0]).Text("id")
+	testkit.Commit(t, d.dir, "TODO.md", strings.Replace(list, "[ ]", "[x]", 1)+"- [x] added\n")
+	revert := d.settled(d.call("tasks/revert", `{"taskId":%s}`, id).Text("task.id"))
+	testkit.Has(t, revert.Text("attempts.0.warnings"), "takes back the item")
+	testkit.Equal(t, d.read("TODO.md"), list)
+
+	list = checklist("touch b")
+	testkit.Commit(t, d.dir, "TODO.md", list)
+	id = d.wait(d.importToMerge(list)[0]).Text("id")
+	testkit.Commit(t, d.dir, "TODO.md", "- [x] reworded\n")
+	testkit.Equal(t, d.settled(d.call("tasks/revert", `{"taskId":%s}`, id).Text("task.id")).Text("changes.merged"), "true")
+}
+
+func TestAnAgentsTickOnAnItemThatItRewordsDoesNotLand(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{"orchestrator":{"verify":["true"]}}`)
+	list := checklist("sed 's/^- . . Ship it$/- [x] Ship it (done)/' TODO.md > t; cat t > TODO.md; rm t")
+	testkit.Commit(t, d.dir, "TODO.md", list+checklist("Ship it"))
+	d.wait(d.importToMerge(list)[0])
+	testkit.Has(t, d.read("TODO.md"), "- [x] sed", "\n- [ ] Ship it (done)")
+}
+
+func TestEditsThatGitIsToldToIgnoreAreKept(t *testing.T) {
+	for flag, tag := range map[string]string{"skip-worktree": "S", "assume-unchanged": "h"} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			d := inRepository(t, `{"orchestrator":{"verify":["true"]}}`)
+			list := checklist("touch b", "touch c")
+			testkit.Commit(t, d.dir, "TODO.md", list)
+			d.git("update-index", "--"+flag, "TODO.md")
+			testkit.Write(t, d.dir, "TODO.md", checklist("touch b", "mine"))
+			ids := d.importToMerge(list)
+			d.wait(ids[0])
+			testkit.Has(t, d.wait(ids[1]).Text("attempts.0.warnings"), "reworded or deleted in your")
+			testkit.Equal(t, boxes(d.git("show", "HEAD:TODO.md")), "xx")
+
+			d.awaitWaiting(d.createShellTask("echo more >> TODO.md", `,"merge":true`), "git update-index --no-"+flag)
+			testkit.Equal(t, d.read("TODO.md")+d.git("ls-files", "-v", "TODO.md"), "- [x] touch b\n- [ ] mine\n"+tag+" TODO.md")
+		})
+	}
+}

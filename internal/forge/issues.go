@@ -14,6 +14,8 @@ type Issue struct {
 	URL, Title, Body string
 	// Doubt says why it cannot be shown that someone with write access has asked for this very text. The text is then not for an agent.
 	Doubt string
+	// ByOutsider says that an issue which is not in doubt has an author without write access. Like Doubt, it is not set for one that is known.
+	ByOutsider bool
 }
 
 // listedIssue is an issue with what decides whether it is trusted.
@@ -93,5 +95,6 @@ func (v vetter) vet(ctx context.Context, listed listedIssue) (Issue, error) {
 	if err != nil || now.updated.IsZero() || now.updated.After(labelled.at) {
 		return doubt("it has changed since %s labelled it, and its author, who has no write access, may have edited it", labelled.by), err
 	}
+	now.ByOutsider = true
 	return now.Issue, nil
 }

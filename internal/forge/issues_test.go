@@ -37,7 +37,8 @@ func (r *rig) testIssues(t *testing.T) {
 	testkit.Has(t, issues[0].URL, fmt.Sprint("/issues/", numbers[0]))
 	testkit.Has(t, issues[1].Doubt, "has changed since writer labelled it")
 	testkit.Equal(t, []string{issues[0].Doubt + issues[0].Body, issues[2].Doubt + issues[2].Body}, []string{"By its author.", "By its author."})
-	testkit.Equal(t, issues[3], forge.Issue{Number: numbers[3], URL: issues[3].URL, Title: "Issue 3", Body: "As it was read."})
+	testkit.Equal(t, issues[3], forge.Issue{Number: numbers[3], URL: issues[3].URL, Title: "Issue 3", Body: "As it was read.", ByOutsider: true})
+	testkit.Equal(t, issues[0].ByOutsider, false)
 
 	r.Revoke(forgetest.Writer)
 	defer r.Grant(forgetest.Writer)

@@ -15,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/backlog"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // BacklogInput is the input of tasks/import.
@@ -149,12 +150,8 @@ func (ts *TaskTools) importBacklog(ctx context.Context, read backlogRequest, ori
 		if err != nil {
 			return err
 		}
-		for _, task := range imported.Tasks {
-			if task.CreatedBy != origin.Caller {
-				if err := auth.From(ctx).Require("tasks.status", "a backlog that another caller has imported"); err != nil {
-					return err
-				}
-			}
+		if err := authorizeImport(auth.From(ctx), tx, read.Import, imported); err != nil {
+			return err
 		}
 		out = newBacklogResult(read.Items, imported, dryRun)
 		out.Skipped, out.warningList = read.skipped, newWarnings(slices.Concat(read.warnings, imported.Warnings)...)
@@ -172,6 +169,30 @@ func (ts *TaskTools) importBacklog(ctx context.Context, read backlogRequest, ori
 	return out, err
 }
 
+// authorizeImport checks what an import shows or changes of other callers' tasks and watches.
+func authorizeImport(caller *auth.Caller, tx *store.Tx, in lifecycle.Import, imported lifecycle.Imported) error {
+	for item, task := range imported.Tasks {
+		if task.CreatedBy == caller.Name {
+			continue
+		}
+		err := caller.Require("tasks.status", "a backlog that another caller has imported")
+		if err == nil && imported.Changed[item] {
+			err = caller.Require("tasks.cancel", "adding a dependency to another caller's task")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if in.Label == "" || !in.StartsWatch && in.Budget == (tasks.Budget{}) {
+		return nil
+	}
+	watch, err := taskdb.WatchOf(tx, in.Label)
+	if watch == nil || watch.CreatedBy == caller.Name {
+		return err
+	}
+	return caller.Require("tasks.cancel", "replacing another caller's watch or its budget")
+}
+
 func newBacklogResult(items []*backlog.Item, imported lifecycle.Imported, dryRun bool) BacklogResult {
 	out := BacklogResult{Items: []BacklogItem{}, Created: len(imported.New), Budget: imported.Budget, Spent: imported.Spent}
 	for _, item := range items {
@@ -182,7 +203,9 @@ func newBacklogResult(items []*backlog.Item, imported lifecycle.Imported, dryRun
 		task := imported.Tasks[item]
 		shown := BacklogItem{Name: item.Name(), Line: item.Line, Issue: item.Source.Issue, New: imported.New[item], TaskID: task.ID, Status: task.Status}
 		for _, other := range item.After {
-			shown.After = append(shown.After, other.Line)
+			if slices.Contains(task.Dependencies, imported.Tasks[other].ID) {
+				shown.After = append(shown.After, other.Line)
+			}
 		}
 		if shown.New && dryRun {
 			shown.TaskID, shown.Status, shown.Description = "", "", task.Description

@@ -44,15 +44,15 @@ func (in Import) account() string {
 
 // Imported is what an Import did.
 type Imported struct {
-	// Tasks has the task of each item that is not ticked, and New says which of those were just created.
-	Tasks map[*backlog.Item]*taskdb.Row
-	New   map[*backlog.Item]bool
+	// Tasks has the task of each item that is not ticked, and New says which of those were just created. Changed are the others that have a new dependency.
+	Tasks        map[*backlog.Item]*taskdb.Row
+	New, Changed map[*backlog.Item]bool
 	// Budget is the backlog's total, or zero, and Spent what counts against it.
 	Budget, Spent tasks.Budget
 	Warnings      []string
 }
 
-// Import creates the tasks of the items that have none yet.
+// Import creates the tasks of the items that have none yet, and gives the others their new dependencies.
 func (l *Rules) Import(tx *store.Tx, in Import, origin Origin) (out Imported, err error) {
 	earlier, err := taskdb.Imported(tx, in.list())
 	if err != nil {
@@ -73,10 +73,14 @@ func (l *Rules) Import(tx *store.Tx, in Import, origin Origin) (out Imported, er
 		out.warn(in.File + " is not committed as it is now. Your edits stay as they are, and an item that no commit has is ticked only in your copy")
 	}
 	for _, item := range in.Items {
-		if out.New[item] {
-			if err := l.createItem(tx, in, item, origin, &out); err != nil {
-				return out, fault.Wrap(err, "cannot create a task for %q", item.Name())
-			}
+		switch {
+		case out.New[item]:
+			err = fault.Wrap(l.createItem(tx, in, item, origin, &out), "cannot create a task for %q", item.Name())
+		case !item.Ticked:
+			err = fault.Wrap(out.addDependencies(tx, item), "cannot add a dependency to %q", item.Name())
+		}
+		if err != nil {
+			return out, err
 		}
 	}
 	return out, nil
@@ -95,15 +99,18 @@ func (o Origin) omitUncommitted(file string) (was bool) {
 func matchImported(items []*backlog.Item, earlier []*taskdb.Row) Imported {
 	known := make([]backlog.Imported, len(earlier))
 	for i, task := range earlier {
-		known[i] = backlog.Imported{Ref: task.Backlog.Item, Done: task.Status == tasks.Completed}
+		known[i] = backlog.Imported{Ref: task.Backlog.Item, Done: task.Status == tasks.Completed, Ended: task.Status.Ended()}
 	}
-	out := Imported{Tasks: map[*backlog.Item]*taskdb.Row{}, New: map[*backlog.Item]bool{}}
+	out := Imported{Tasks: map[*backlog.Item]*taskdb.Row{}, New: map[*backlog.Item]bool{}, Changed: map[*backlog.Item]bool{}}
 	matched := backlog.Match(items, known)
 	for _, item := range items {
 		switch i, found := matched[item]; {
 		case item.Ticked:
 		case found:
 			out.Tasks[item] = earlier[i]
+			if item.Ref.Detail != known[i].Detail {
+				out.warn(fmt.Sprintf("%q has a task already, which was given another detail; if this is new work, reword its title", item.Name()))
+			}
 		default:
 			out.New[item] = true
 		}

@@ -100,7 +100,7 @@ func (a *Attempt) bringInverse(ctx context.Context) error {
 		_ = a.repo.Fetch(ctx, a.Branch.SharedRemote, a.Revert.To) // if it stays missing, the next line says so
 	}
 	inverse, err := a.repo.Inverse(ctx, a.Revert.From, a.Revert.To, a.commitMessage(a.label()))
-	a.Branch.Bring = append(a.Branch.Bring, inverse)
+	a.Branch.Bring, a.Branch.Ticks = append(a.Branch.Bring, inverse), checkout.Ticks{Own: a.Boxes, Reverts: true}
 	a.Branch.Squashes = append(a.Branch.Squashes, checkout.Squash{Commit: a.Revert.Landed, Work: a.Revert.To})
 	return err
 }

@@ -58,7 +58,8 @@ func (a *Attempt) members(ctx context.Context) (members []*member, closeLogs fun
 		task := deliver.Masked(one.Task, one.secrets)
 		m.change = &deliver.Change{
 			Branch: one.Branch, Changes: *task.Changes, Message: deliver.Message(one.Message, task, one.Author),
-			Offered: one.Offered, Passed: one.Passed, Unlanded: one.Unlanded, Twin: one.Twin, Boxes: one.Boxes, RunHook: m.runHook, Log: warningLog{one},
+			Offered: one.Offered, Passed: one.Passed, Unlanded: one.Unlanded, Twin: one.Twin, Boxes: one.Boxes, Reverts: task.Reverts != "",
+			RunHook: m.runHook, Log: warningLog{one},
 		}
 		one.maskedLog = one.secrets.Writer(one.log)
 		one.transcript, one.log = one.log, one.maskedLog

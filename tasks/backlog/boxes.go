@@ -82,7 +82,7 @@ func (f *file) find(ref Ref) (found *Item) {
 	best := -1
 	for _, item := range f.items {
 		score := 2 * ref.likeness(item.Ref)
-		if item.Ref.Title != ref.Title || item.Ref.Others < ref.Others && (score == 0 || item.Ref.Detail != ref.Detail) {
+		if item.Ref.Title != ref.Title || ref.contradicts(item.Ref) || item.Ref.Others < ref.Others && (score == 0 || item.Ref.Detail != ref.Detail) {
 			continue
 		}
 		if item.Ref.Before == ref.Before {
@@ -93,19 +93,6 @@ func (f *file) find(ref Ref) (found *Item) {
 		}
 	}
 	return found
-}
-
-// counterparts returns, for each item of f, the same item in another version of the file.
-func (f *file) counterparts(other *file) map[*Item]*Item {
-	known := make([]Imported, len(other.items))
-	for i, item := range other.items {
-		known[i] = Imported{item.Ref, item.Ticked}
-	}
-	pairs := map[*Item]*Item{}
-	for item, i := range Match(f.items, known) {
-		pairs[item] = other.items[i]
-	}
-	return pairs
 }
 
 // IsIn reports whether a checklist has the box's item.
@@ -124,28 +111,4 @@ func (b Box) Apply(content []byte) []byte {
 		f.setBox(item, "[ ]")
 	}
 	return f.content()
-}
-
-// CopyTicks returns a version of a checklist, into, with the boxes changed that change between two other versions.
-func CopyTicks(before, after, into []byte) []byte {
-	from, to, target := readFile(before), readFile(after), readFile(into)
-	now, copies, changed := from.counterparts(to), from.counterparts(target), false
-	for _, item := range from.items {
-		if now[item] != nil && copies[item] != nil && to.box(now[item]) != from.box(item) {
-			target.setBox(copies[item], to.box(now[item]))
-			changed = true
-		}
-	}
-	if !changed {
-		return into
-	}
-	return target.content()
-}
-
-// WithTicksOf returns a checklist with its boxes as another version has them.
-func WithTicksOf(content, other []byte) []byte { return CopyTicks(content, other, content) }
-
-// OnlyTicks reports whether two versions of a file differ in their boxes, and in nothing else.
-func OnlyTicks(one, other []byte) bool {
-	return !bytes.Equal(one, other) && bytes.Equal(WithTicksOf(one, other), other)
 }

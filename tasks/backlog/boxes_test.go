@@ -48,9 +48,15 @@ func TestATickTellsApartItemsWithOneTitle(t *testing.T) {
 	}
 }
 
+func TestATickSkipsAnotherItemThatHasTakenItsTitle(t *testing.T) {
+	const now = "# Export\n- [ ] Add CSV tests\n  for CSV\n# Login\n- [ ] Add tests\n  for passwords\n"
+	testkit.Equal(t, string(boxOf(t, "# Export\n- [ ] Add tests\n  for CSV\n", 0).Apply([]byte(now))), now)
+}
+
 func FuzzAChecklistIsReadAndTickedWithoutHarm(f *testing.F) {
 	f.Add("---\na: b\n---\n# H\r- [ ] a (after: `b`, c) <!-- x\n-->\n\t1. [] b\n> - [x] c\n```\n- [ ] d")
 	f.Fuzz(func(t *testing.T, source string) {
+		visibleText(source)
 		items, _, _ := Parse("", source)
 		for _, item := range items {
 			if ticked := (Box{Item: item.Ref, Ticked: true}).Apply([]byte(source)); len(ticked) > len(source)+1 {

@@ -76,7 +76,7 @@ func TestADescriptionHasTheDetailAndTheContext(t *testing.T) {
 func TestItemsAreRecognisedAfterEdits(t *testing.T) {
 	before, _, err := Parse("", "# A\n- [ ] tests\n- [ ] it's one\n# B\n- [ ] tests\n")
 	testkit.OK(t, err)
-	earlier := []Imported{{before[0].Ref, true}, {before[1].Ref, false}, {before[2].Ref, false}}
+	earlier := []Imported{{Ref: before[0].Ref, Done: true, Ended: true}, {Ref: before[1].Ref}, {Ref: before[2].Ref}}
 	for source, want := range map[string]string{
 		"# B\n- [ ] tests\n# A\n- [ ] It’s **one** (after: new)\n  detail\n- [x] tests\n- [ ] new\n": "2 new 1 0",
 		"# C\n- [ ] tests\n# D\n- [x] tests\n":                                                       "2 0",
@@ -93,5 +93,28 @@ func TestItemsAreRecognisedAfterEdits(t *testing.T) {
 			}
 		}
 		testkit.Equal(t, strings.Join(got, " "), want)
+	}
+}
+
+func TestAnOldTitleAloneDoesNotMakeAnItemOld(t *testing.T) {
+	const csv, login = "- [ ] Add tests\n  for CSV\n", "- [ ] Add tests\n  for logins\n"
+	for _, c := range []struct {
+		before, now         string
+		ifUnderWay, ifEnded bool
+	}{
+		{"- [ ] Add tests\n", "- [ ] Add tests\n", true, true},
+		{"# A\n" + csv, "# B\n" + csv, true, true},
+		{"# A\n" + csv, "# A\n" + login, true, true},
+		{"# A\n- [ ] Add tests\n", "# B\n- [ ] Add tests\n", true, false},
+		{csv, login, true, false},
+		{"# A\n" + csv, "# B\n" + login, false, false},
+	} {
+		items, _, err := Parse("", c.now)
+		testkit.OK(t, err)
+		for ended, want := range map[bool]bool{false: c.ifUnderWay, true: c.ifEnded} {
+			if got := len(Match(items, []Imported{{Ref: boxOf(t, c.before, 0).Item, Ended: ended}})) == 1; got != want {
+				t.Errorf("%q is taken for %q: %v (ended: %v)", c.now, c.before, got, ended)
+			}
+		}
 	}
 }

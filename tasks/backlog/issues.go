@@ -17,21 +17,21 @@ type Skipped struct {
 	Reason string `json:"reason" jsonschema:"Why it is not taken, and what to do"`
 }
 
-// FromIssues returns an item for each issue that is not in doubt. HTML comments are left out, since whoever labelled it did not see them.
+// FromIssues returns an item for each issue that is not in doubt. What the forge's page hides is left out, since whoever labelled it did not see that.
 func FromIssues(issues []forge.Issue) (items []*Item, skipped []Skipped) {
 	for _, issue := range issues {
+		body, doubt := visibleText(issue.Body)
+		if issue.Doubt == "" && issue.ByOutsider && doubt != "" {
+			issue.Doubt = "its author has no write access, and it has " + doubt + ", which can hide text from whoever labelled it; to have it done, label an issue of your own that says what to do"
+		}
 		if issue.Doubt != "" {
 			skipped = append(skipped, Skipped{issue.Number, issue.URL, text.StripControls(issue.Doubt)})
 			continue
 		}
 		number := fmt.Sprint("#", issue.Number)
-		title := cmp.Or(strings.Join(strings.Fields(text.StripControls(issue.Title)), " "), number)
-		var body strings.Builder
-		for _, l := range withoutComments(normalize(issue.Body)) {
-			body.WriteString(l.text + "\n")
-		}
+		title := cmp.Or(strings.Join(strings.Fields(withoutInvisible(issue.Title)), " "), number)
 		items = append(items, &Item{
-			Title: title, Text: strings.TrimSpace(title + "\n\n" + strings.Trim(body.String(), "\n")),
+			Title: title, Text: strings.TrimSpace(title + "\n\n" + strings.Trim(body, "\n")),
 			Source: tasks.Source{Issue: issue.Number, URL: issue.URL}, Ref: Ref{Title: number},
 		})
 	}

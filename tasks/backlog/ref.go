@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Ref identifies an item. Its title alone does that, and the rest only tells apart items that have the same.
+// Ref identifies an item. Its title does that, and the rest tells apart items that have the same.
 type Ref struct {
 	Title string `json:"title"`
 	// Context and Detail are digests. Detail is empty for an item that has none.
@@ -57,11 +57,24 @@ func (r Ref) likeness(other Ref) (n int) {
 	return n
 }
 
+// contradicts reports whether two items with one title differ in both their context and their detail, and so are not the same.
+func (r Ref) contradicts(other Ref) bool {
+	return r.Context != other.Context && r.Detail != other.Detail
+}
+
+// agrees reports whether two items with one title have a context or a detail in common, or have neither at all.
+func (r Ref) agrees(other Ref) bool {
+	sameContext, sameDetail := r.Context == other.Context, r.Detail == other.Detail
+	return sameContext && sameDetail || sameContext && r.Context != "" || sameDetail && r.Detail != ""
+}
+
 // Imported is an item that has a task already.
 type Imported struct {
 	Ref
 	// Done says that its task has completed, so that its box may be ticked.
 	Done bool
+	// Ended says that its task will do no more. An unticked item that is taken for it is never done, so the title is not enough.
+	Ended bool
 }
 
 // Match returns, for each item that was imported before, its index in earlier. Among items with one title, the most alike are paired first.
@@ -77,6 +90,9 @@ func Match(items []*Item, earlier []Imported) map[*Item]int {
 	var pairs []pair
 	for _, item := range items {
 		for _, i := range byTitle[item.Ref.Title] {
+			if item.Ref.contradicts(earlier[i].Ref) || earlier[i].Ended && !item.Ticked && !item.Ref.agrees(earlier[i].Ref) {
+				continue
+			}
 			score := 4 * item.Ref.likeness(earlier[i].Ref)
 			if item.Ticked == earlier[i].Done {
 				score += 2

@@ -12,7 +12,7 @@ func (r *Repo) BuildMerge(ctx context.Context, name, message string, base Base, 
 	if err != nil {
 		return nil, nil, err
 	}
-	merged, conflicts, _, err := merger.Merge(ctx, t.Work, message)
+	merged, conflicts, _, err := merger.Merge(ctx, t.Work, message, Ticks{}, log)
 	if merged == "" {
 		return nil, conflicts, errors.Join(err, merger.Remove())
 	}

@@ -74,12 +74,13 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Write
 	w.filters = filters
 	move := func() error { return r.moveOrUndo(ctx, w, names, commit) }
 	if err = move(); err != nil {
-		if checklists := r.editedChecklists(ctx, w, names, commit); len(checklists) > 0 {
-			err = r.moveAroundEdits(ctx, w, checklists, move, log)
+		flags := r.indexFlags(ctx, w, names)
+		if checklists := r.editedChecklists(ctx, w, names, flags, commit); len(checklists) > 0 {
+			err = r.moveAroundEdits(ctx, w, checklists, flags, move, log)
 		}
-	}
-	if err != nil {
-		return err
+		if err != nil {
+			return explainHiddenEdits(err, flags)
+		}
 	}
 	if err := r.updateSubmodules(ctx, dir, w.head, commit, log); err != nil {
 		Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)

@@ -30,8 +30,10 @@ func (r *Repo) BeginMerges(ctx context.Context, name string, base Base, onto str
 
 // Merge adds a commit to those that have been merged, and returns a commit of the user's repository that has them all.
 // After conflicts or an error, the Merger is as it was before. broken says that it could not be put back.
-func (m *Merger) Merge(ctx context.Context, work, message string) (merged string, conflicts []string, broken bool, err error) {
+func (m *Merger) Merge(ctx context.Context, work, message string, ticks Ticks, log io.Writer) (merged string, conflicts []string, broken bool, err error) {
 	t := m.tree
+	defer func(first io.Writer) { t.log = first }(t.log)
+	t.ticks, t.log = ticks, log
 	conflicts, err = t.merge(ctx, work, message)
 	if err == nil && len(conflicts) == 0 {
 		if err = t.publish(ctx, ""); err == nil {

@@ -75,10 +75,14 @@ type editedChecklist struct {
 	staged, landed version
 }
 
-// editedChecklists returns those among the files that a fast-forward to a commit changes.
-func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []string, commit string) (found []editedChecklist) {
+// editedChecklists returns those among the files that a fast-forward to a commit changes. Any with a flag may be edited.
+func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []string, flags []indexFlag, commit string) (found []editedChecklist) {
 	edited, _ := r.paths(ctx, w.top, append(slices.Clip(w.filters), "diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", w.head, "--")...) // without them, the merge's own error stands
-	for _, name := range edited {
+	for _, flag := range flags {
+		edited = append(edited, flag.name)
+	}
+	slices.Sort(edited)
+	for _, name := range slices.Compact(edited) {
 		if !slices.Contains(changed, name) {
 			continue
 		}
@@ -102,7 +106,7 @@ func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []strin
 
 // moveAroundEdits runs a fast-forward, move, that git has refused for the sake of some checklists.
 // Git leaves alone a file whose index entry is the new one already. The ticks are then copied to the user's version, and to what was staged.
-func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []editedChecklist, move func() error, log io.Writer) error {
+func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []editedChecklist, flags []indexFlag, move func() error, log io.Writer) error {
 	stage := func(pick func(editedChecklist) version) error {
 		var entries strings.Builder
 		for _, c := range checklists {
@@ -110,7 +114,10 @@ func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []edi
 			fmt.Fprintf(&entries, "%s %s\t%s\x00", v.mode, v.id, c.name)
 		}
 		_, err := r.run(ctx, gitCall{dir: w.top, env: r.env, stdin: strings.NewReader(entries.String())}, append(slices.Clip(w.filters), "update-index", "-z", "--index-info")...)
-		return err
+		if err != nil {
+			return err
+		}
+		return r.setIndexFlags(ctx, w, flags) // which new entries lack
 	}
 	err := stage(func(c editedChecklist) version { return c.landed })
 	if err != nil {
@@ -120,14 +127,27 @@ func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []edi
 		return errors.Join(err, stage(func(c editedChecklist) version { return c.staged }))
 	}
 	for _, c := range checklists {
-		if err := editInPlace(w.top, c.name, func(content []byte) []byte { return backlog.CopyTicks(c.before, c.after, content) }); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			Warn(log, "the work has landed, but its box in your %s is not ticked: %v", filepath.Join(w.top, c.name), err)
-		}
+		c.copyTicksTo(w.top, log)
 	}
 	if err := stage(func(c editedChecklist) version { return r.stagedWithTicks(ctx, c) }); err != nil {
 		Warn(log, "the work has landed, but your edits of %s are no longer staged: %v", checklists[0].name, err)
 	}
 	return nil
+}
+
+// copyTicksTo changes the boxes in the user's version, and warns of those that it cannot.
+func (c editedChecklist) copyTicksTo(top string, log io.Writer) {
+	var lost []*backlog.Item
+	err := editInPlace(top, c.name, func(content []byte) []byte {
+		content, lost = backlog.CopyTicks(c.before, c.after, content)
+		return content
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		Warn(log, "the work has landed, but its box in your %s is not ticked: %v", filepath.Join(top, c.name), err)
+	}
+	for _, item := range lost {
+		Warn(log, "the commit changes the box of %q, which is reworded or deleted in your %s; change it there too, or your next commit undoes that", item.Name(), filepath.Join(top, c.name))
+	}
 }
 
 // stagedWithTicks returns the version that was staged, with the new ticks if they can be added.
@@ -136,7 +156,8 @@ func (r *Repo) stagedWithTicks(ctx context.Context, c editedChecklist) version {
 	if err != nil {
 		return c.staged
 	}
-	id, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: bytes.NewReader(backlog.CopyTicks(c.before, c.after, content))}, "hash-object", "-w", "--stdin")
+	content, _ = backlog.CopyTicks(c.before, c.after, content) // copyTicksTo warns of an item that the user has reworded
+	id, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: bytes.NewReader(content)}, "hash-object", "-w", "--stdin")
 	if err != nil {
 		return c.staged
 	}

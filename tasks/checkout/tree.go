@@ -46,6 +46,8 @@ type Tree struct {
 	// checklist is as in its Plan, and boxesAtStart that file as the work found it.
 	checklist    string
 	boxesAtStart []byte
+	// ticks are those of the work that is being merged.
+	ticks Ticks
 
 	baseline baseline
 	// setUpKey is as for ReuseSetUp. setUpFiles is nil until it is known.
@@ -123,7 +125,9 @@ type Plan struct {
 	Squashes []Squash
 	// Checklist is the file that the task is an item of, from the project's root. The work's ticks in it are taken back.
 	Checklist string
-	Limits    Limits
+	// Ticks is for the commits that are merged in.
+	Ticks  Ticks
+	Limits Limits
 }
 
 // Checkout makes a checkout of a task's branch, which starts from the base if it is new. It returns the
@@ -144,7 +148,7 @@ func (r *Repo) Checkout(ctx context.Context, p Plan, log io.Writer) (t *Tree, co
 	if t, err = r.add(ctx, filepath.Join(r.trees, p.Name), p.Branch, p.Base, base, log); err != nil {
 		return nil, nil, "", err
 	}
-	t.leftOut.limits, t.checklist = p.Limits, p.Checklist
+	t.leftOut.limits, t.checklist, t.ticks = p.Limits, p.Checklist, p.Ticks
 	if p.Refresh {
 		p.Bring = append(slices.Clip(p.Bring), base)
 	}

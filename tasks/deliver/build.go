@@ -31,10 +31,11 @@ func (b *Batch) build(ctx context.Context, onto string) (chain []*Change, tree *
 	committer, tip := repo.NewCommitter(ctx), onto
 	for _, c := range changes {
 		fmt.Fprintf(c.Log, "merge: %s into %s\n", c.Branch.Branch, c.Branch.Base.Name)
-		merged, conflicts, broken, err := merger.Merge(ctx, c.Candidate.Work, c.Message)
+		boxes := c.ownBoxes(ctx)
+		merged, conflicts, broken, err := merger.Merge(ctx, c.Candidate.Work, c.Message, checkout.Ticks{Own: boxes, Reverts: c.Reverts}, c.Log)
 		if merged != "" {
 			c.Candidate.Onto = tip
-			if boxes := c.ownBoxes(ctx); len(boxes) > 0 {
+			if len(boxes) > 0 {
 				merged, err = merger.SetBoxes(ctx, tip, boxes, c.Log)
 			}
 			if err == nil {

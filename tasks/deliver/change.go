@@ -63,6 +63,8 @@ type Change struct {
 	Twin *checkout.Base
 	// Boxes are changed in its commit.
 	Boxes []backlog.Box
+	// Reverts says that it undoes another change.
+	Reverts bool
 	// RunHook runs one of the user's hooks.
 	RunHook checkout.HookRunner
 	Log     io.Writer
