@@ -96,7 +96,7 @@ const (
 	NoCredit   LimitCause = "noCredit" // the account's balance is empty
 )
 
-// ErrConversationTooLong, wrapped in the error of Run, says that the model can no longer read the conversation.
+// ErrConversationTooLong is wrapped in the error of a Run whose model can no longer read the conversation.
 // Run is then called with no Conversation, and with a summary of that one in the Prompt.
 var ErrConversationTooLong = errors.New("the conversation is too long for the model")
 

@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	shared "github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
-	"github.com/claudeflow/claude-flow/agents"
 )
 
 func TestMain(m *testing.M) { runtimetest.Main(m) }

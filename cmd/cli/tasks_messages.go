@@ -98,13 +98,14 @@ func printMessages(messages []tasks.Message) {
 		say("\n%s", bold.of("Messages"))
 	}
 	for _, m := range messages {
-		from := "from " + m.By
-		if m.Kind == tasks.Asked {
-			from = "of its agent"
-		} else if m.Kind == tasks.ChildAsked {
-			from = "of a child"
+		what := string(m.Kind) + " from " + m.By
+		switch m.Kind {
+		case tasks.Asked:
+			what = "question of its agent"
+		case tasks.ChildAsked:
+			what = "question of a child"
 		}
-		say("  %s", faint.of(strings.Replace(string(m.Kind), string(tasks.ChildAsked), "question", 1)+" "+from+", "+relativeTime(m.At).text))
+		say("  %s", faint.of(what+", "+relativeTime(m.At).text))
 		indented{os.Stdout, "    "}.question(tasks.Question{Text: text.Head(m.Text, 2000)})
 	}
 }

@@ -138,9 +138,10 @@ func (p *prompt) recap(transcript string, changes *tasks.Changes) {
 
 func (p *prompt) messages(all []tasks.Message, heard int) {
 	for i, m := range all {
-		if i == heard {
+		switch i {
+		case heard:
 			p.paragraph("## New messages\n\nGo on with the task from where it stands. Where these differ from its description, they count.")
-		} else if i == 0 {
+		case 0:
 			p.paragraph("## Earlier messages\n\nWhere these differ from the task's description, they count.")
 		}
 		p.paragraph("%s", forAgent(m))
