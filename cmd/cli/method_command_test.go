@@ -42,8 +42,8 @@ func TestArgumentsAndFlagsBecomeParams(t *testing.T) {
 }
 
 func TestResultsGoToStdoutAndWarningsToStderr(t *testing.T) {
-	d := newFakeDaemon(t, map[string]string{"tasks/create": `{"task":{"id":"` + taskID + `"},"warnings":["no agent"]}`})
-	testkit.Equal(t, d.run("tasks", "create", "do it"), result{0, taskID + "\n", "warning: no agent\nTo follow it: claude-flow tasks logs -f 7QK2MD\n"})
+	d := newFakeDaemon(t, map[string]string{"tasks/create": `{"task":{"id":"` + taskID + `","title":"do it"},"warnings":["no agent"]}`})
+	testkit.Equal(t, d.run("tasks", "create", "do it"), result{0, taskID + "\n", "warning: no agent\nTo follow \"do it\": claude-flow tasks logs -f 7QK2MD\n"})
 
 	r := d.run("tasks", "create", "do it", "--json")
 	testkit.Equal(t, testkit.Parse(r.stdout).Text("id"), taskID)

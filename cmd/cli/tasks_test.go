@@ -52,7 +52,7 @@ func TestOnlyCompletedWorkIsOfferedForMerging(t *testing.T) {
 
 func TestSummaryOfATask(t *testing.T) {
 	task := tasks.Task{
-		ID: taskID, Status: tasks.Completed, Verified: true, Duration: 1500, Attempts: make([]tasks.Attempt, 2),
+		ID: taskID, Name: "Fix the lamp", Status: tasks.Completed, Verified: true, Duration: 1500, Attempts: make([]tasks.Attempt, 2),
 		Output:  &tasks.Output{Text: "Fixed it.\n"},
 		Checks:  []tasks.Check{{Command: "make test", Passed: true}},
 		Changes: &tasks.Changes{Branch: "b", Files: []string{"a.go"}},
@@ -62,6 +62,7 @@ func TestSummaryOfATask(t *testing.T) {
 	testkit.Equal(t, stdout, joinLines(
 		"Fixed it.",
 		"",
+		"Fix the lamp",
 		"Task 7QK2MD: completed, verified (1.5s, attempts: 2)",
 		"  passed: make test",
 		"  on the branch b: a.go",

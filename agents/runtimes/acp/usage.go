@@ -40,23 +40,21 @@ func (d Driver) countUsage(t turn) (usage tasks.Usage, metered bool) {
 		usage = driver.SanitizeUsage(tokenUsage(t.reply.Usage))
 	}
 	if t.record.found && t.record.usage.InputTokens >= usage.InputTokens {
-		usage, metered = t.record.usage, t.record.complete
-	} else {
-		metered = !t.output.emptyEnd && (hasTotals || !t.output.answered && t.output.cost == 0)
+		return t.record.usage, t.record.complete // the session's cost may have risen by a cancelled turn's, which was counted then
 	}
-	usage.USD = cmp.Or(usage.USD, t.output.cost)
-	return usage, metered
+	usage.USD = t.output.cost
+	return usage, !t.output.emptyEnd && (hasTotals || !t.output.answered && t.output.cost == 0)
 }
 
 // madeNoRequest reports whether the model is known to have had no part in a turn, as when an agent takes the prompt for a command.
 func (t turn) madeNoRequest() bool {
-	if t.reply.Usage != nil && tokenUsage(t.reply.Usage) != (tasks.Usage{}) || t.output.cost > 0 {
+	if t.reply.Usage != nil && tokenUsage(t.reply.Usage) != (tasks.Usage{}) {
 		return false
 	}
 	if t.record.found {
 		return t.record.requests == 0
 	}
-	return t.reply.Usage != nil
+	return t.reply.Usage != nil && t.output.cost == 0
 }
 
 func tokenUsage(u *acp.Usage) tasks.Usage {
