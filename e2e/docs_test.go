@@ -19,6 +19,9 @@ func projectForDocs(t *testing.T) *project {
 		if strings.Contains(turn.Last, "add a comment") {
 			return nextReply(turn, reply{Shell: "echo '// Double doubles.' >> demo.go"}, done)
 		}
+		if strings.Contains(turn.Last, "ask me how") && !strings.Contains(turn.Last, "round halves up") {
+			return nextReply(turn, reply{DaemonTool: "tasksAsk", Input: testkit.JSON(`{"question":"How should halves be rounded?"}`)}, done)
+		}
 		return nextReply(turn, reply{Shell: "sed -i 's/n + 2/n * 2/' demo.go"}, done)
 	})
 	claude, bin := model.ClaudeWithKey(), t.TempDir()
@@ -53,6 +56,9 @@ func TestTheGuide(t *testing.T) {
 		if id := regexp.MustCompile(`tasks merge (\w+)`).FindStringSubmatch(printed); id != nil {
 			block = strings.ReplaceAll(block, "7QK2MD", id[1])
 		}
+		if strings.Contains(block, "4HX9TB") {
+			block = strings.ReplaceAll(block, "4HX9TB", p.awaitQuestionInReport())
+		}
 		if printed += p.must("bash", "-ec", block); strings.Contains(block, "cd demo") {
 			p.dir = filepath.Join(p.dir, "demo")
 		}
@@ -62,14 +68,26 @@ func TestTheGuide(t *testing.T) {
 	testkit.Has(t, p.must(binary, "run", "example"), "1 completed, 1 skipped")
 }
 
+// awaitQuestionInReport returns the id in the report's command for answering a question.
+func (p *project) awaitQuestionInReport() string {
+	var id []string
+	testkit.Eventually(p.t, "the report has a question", func() bool {
+		id = regexp.MustCompile(`tasks answer (\w+)`).FindStringSubmatch(p.run(p.command(binary, "report")).stdout)
+		return id != nil
+	})
+	return id[1]
+}
+
 func TestTheReadme(t *testing.T) {
 	t.Parallel()
 	p := projectForDocs(t)
-	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
+	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "TODO.md", "- [ ] Fix Double\n", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
 		"demo_test.go", "package demo\nimport \"testing\"\nfunc TestDouble(t *testing.T) { if Double(5) != 10 { t.Fail() } }\n")
 	port := strconv.Itoa(testkit.FreePort(t))
 	p.env = append(p.env, "MCP_PORT="+port)
-	here := strings.NewReplacer("cd ~/my-project", "", ":3000", ":"+port, "\ngo test ./...", "\n")
+	const awaitWork = "claude-flow tasks logs -f $(claude-flow tasks list | grep 'Fix Double' | cut -f1)\n"
+	here := strings.NewReplacer("cd ~/my-project", "", "\nclaude-flow report", "\n"+awaitWork+"claude-flow report", ":3000", ":"+port, "\ngo test ./...", "\n")
 	printed := p.must("bash", "-ec", here.Replace(strings.Join(shellBlocks(t, "README.md"), "\nclaude-flow stop --now\n")))
-	testkit.Has(t, printed, "snapshot completed", "merged: demo.go", "Today:", "/#link=", `"healthy":true`, `"status": "spawned"`)
+	testkit.Has(t, p.read("TODO.md"), "- [x] Fix Double")
+	testkit.Has(t, printed, "snapshot completed", "merged     Fix Double", "Nothing needs you.", `"healthy":true`, `"status": "spawned"`)
 }

@@ -18,7 +18,8 @@ func TestClaudeCodeCallsARealServerOnceAPersonAllowsIt(t *testing.T) {
 	}
 	testkit.Write(t, p.dir, ".claude-flow/mcp-servers.json", string(testkit.JSON(`{"mcpServers":{"everything":{"command":%s,"args":[%s]},"files":{"command":%s,"args":[%s,"."],"sandbox":{"write":["tally"]}}}}`,
 		testkit.Tool(t, "bin/node"), server("everything"), testkit.Tool(t, "bin/node"), server("filesystem"))))
-	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", "permissions:\n  - {pattern: \"files:edit_*\", level: ask}\n")
+	// The denials leave few enough tools for an agent to be offered each by its name.
+	testkit.Write(t, p.dir, ".claude-flow/permissions.yaml", `permissions: [{pattern: "files:edit_*", level: ask}, {pattern: "files:list_*", level: deny}, {pattern: "everything:t*", level: deny}]`)
 	testkit.Write(t, p.dir, "tally/count", "end")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-sum", "--a", "2", "--b", "3"), "5")
 	testkit.Has(t, p.must(binary, "tools", "invoke", "get-tiny-image"), "[image image/png")

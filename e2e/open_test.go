@@ -15,7 +15,9 @@ func TestTasksOpenResumesGeminisConversation(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t).On("Trim the wick.", testkit.InOrder(testkit.Reply{Shell: "touch wick; " + commitAll + " trim"}, testkit.Reply{Text: "Trimmed."}))
 	model.On("Wind the clock.", testkit.InOrder(testkit.Reply{Text: "Wound."}))
-	p := projectWithAgents(t, `{}`, model.Gemini())
+	gemini := model.Gemini()
+	gemini.Env["GEMINI_CLI_TRUST_WORKSPACE"] = "true" // with no terminal, it refuses to run in a folder that it does not trust
+	p := projectWithAgents(t, `{}`, gemini)
 	id := p.create("Trim the wick.", `,"runtime":"gemini"`)
 	testkit.Equal(t, p.wait(id).Text("changes.files.0"), "wick")
 

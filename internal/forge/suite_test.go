@@ -257,7 +257,8 @@ func (r *rig) testMerges(t *testing.T) {
 	testkit.Git(t, r.clone, "push", "--quiet", r.PushURL, ":merge", "rebase")
 	testkit.Equal(t, r.find(t, "merge"), deleted)
 	testkit.Equal(t, r.find(t, "rebase"), pushed)
-	testkit.Equal(t, r.PullRequests()[pushed.Number-1], *pushed)
+	all := r.PullRequests()
+	testkit.Equal(t, all[len(all)-1], *pushed)
 	testkit.Equal(t, deleted.State, forge.Merged)
 	testkit.Equal(t, r.find(t, "flow/a+b#1").Number, 2) // by now on a later page
 }
