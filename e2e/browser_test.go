@@ -105,12 +105,22 @@ func (b *browser) click(words string) {
 	b.do(chromedp.MouseClickXY(b.locate(words)))
 }
 
-// locate scrolls to what click would press, and returns its middle.
+// locate scrolls to what click would press, and returns its middle once it has stopped moving.
 func (b *browser) locate(words string) (x, y float64) {
 	b.t.Helper()
 	const find = `[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, label, summary")].find((e) => (e.ariaLabel ?? e.textContent).startsWith(%s))`
 	b.awaitTrue("Boolean("+find+")", words)
-	_, err := fmt.Sscan(b.eval(`((e) => (e.scrollIntoView({block: "center"}), e = e.getBoundingClientRect(), e.x + e.width / 2 + " " + (e.y + e.height / 2)))(`+find+`)`, words), &x, &y)
+	_, err := fmt.Sscan(b.eval(`(async () => {
+		const frame = () => new Promise((done) => (requestAnimationFrame(done), document.hidden && done()));
+		for (let last; ; await frame(), await frame()) {
+			const e = `+find+`;
+			if (!e) continue;
+			e.scrollIntoView({block: "center"});
+			const box = e.getBoundingClientRect(), middle = box.x + box.width / 2 + " " + (box.y + box.height / 2);
+			if (middle === last) return middle;
+			last = middle;
+		}
+	})()`, words), &x, &y)
 	testkit.OK(b.t, err)
 	return x, y
 }
