@@ -117,7 +117,7 @@ async function readStatus() {
 
 /** @param {Showing} shown */
 async function load(shown) {
-  const first = !shown.drawn;
+  let first = false;
   loadedAt = new Date();
   try {
     status = await readStatus();
@@ -126,6 +126,7 @@ async function load(shown) {
     if (!shown.outdated) return;
     shown.outdated = false;
     await shown.view.load(status);
+    first = !shown.drawn; // of loads that overlap, only one may move the focus and scroll to the top
     Object.assign(shown, { drawn: true, problem: "" });
   } catch (error) {
     reachable = error instanceof Refusal;
