@@ -169,6 +169,24 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
 		}
 	}
+	blocked, err := ts.blockedLanes(tx, load)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range blocked {
+		list = append(list, Attention{TaskID: b.task.ID, Name: b.task.MaskedLabel(), Kind: b.kind, Reason: b.reason})
+	}
+	return list, nil
+}
+
+// blockedLane is a lane whose first task will not start unless someone acts.
+type blockedLane struct {
+	head         taskdb.Head
+	task         *taskdb.Row
+	kind, reason string
+}
+
+func (ts *SystemTools) blockedLanes(tx *store.Tx, load *placement.Load) (blocked []blockedLane, err error) {
 	heads, err := taskdb.Heads(tx)
 	if err != nil {
 		return nil, err
@@ -184,9 +202,9 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 		if err != nil {
 			return nil, err
 		}
-		list = append(list, Attention{TaskID: task.ID, Name: task.MaskedLabel(), Kind: kind, Reason: reason})
+		blocked = append(blocked, blockedLane{head, task, kind, reason})
 	}
-	return list, nil
+	return blocked, nil
 }
 
 // laneBlocker says why the first task of a lane will not start unless someone acts. reason is empty if it will.

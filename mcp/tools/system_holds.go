@@ -75,25 +75,15 @@ func (ts *SystemTools) queueHolds(tx *store.Tx) ([]hold, error) {
 	if err != nil {
 		return nil, err
 	}
-	heads, err := taskdb.Heads(tx)
+	blocked, err := ts.blockedLanes(tx, load)
 	holds := []hold{}
-	for _, head := range heads {
-		kind, reason, err := ts.laneBlocker(tx, head, load)
-		if err != nil {
-			return nil, err
-		} else if reason == "" {
-			continue
-		}
-		task, err := taskdb.Get(tx, head.TaskID)
+	for _, b := range blocked {
+		h, err := newHold(tx, b.task, b.kind, b.reason)
 		if err != nil {
 			return nil, err
 		}
-		h, err := newHold(tx, task, kind, reason)
-		if err != nil {
-			return nil, err
-		}
-		if !head.Lane.Command {
-			eligible, err := roster.Eligible(tx, head.Lane, ts.Rules.DefaultRuntime)
+		if !b.head.Lane.Command {
+			eligible, err := roster.Eligible(tx, b.head.Lane, ts.Rules.DefaultRuntime)
 			if err != nil {
 				return nil, err
 			}
