@@ -17,5 +17,5 @@ func (p Precondition) check(task *taskdb.Row) error {
 		return nil
 	}
 	return fault.New(fault.Conflict, "%q has changed since you saw it, and is %s now, so nothing was done; look at it again: claude-flow tasks show %s",
-		task.Label(), task.Status, store.ShortID(task.ID))
+		task.MaskedLabel(), task.Status, store.ShortID(task.ID))
 }

@@ -98,7 +98,7 @@ func (ts *SystemTools) queueHolds(tx *store.Tx) ([]hold, error) {
 
 // newHold gives a child's hold the run of its first ancestor.
 func newHold(tx *store.Tx, task *taskdb.Row, kind, reason string) (hold, error) {
-	h := hold{TaskID: task.ID, Name: task.Label(), Kind: kind, Reason: reason, RunID: task.RunID, AgentIDs: []string{}}
+	h := hold{TaskID: task.ID, Name: task.MaskedLabel(), Kind: kind, Reason: reason, RunID: task.RunID, AgentIDs: []string{}}
 	ancestors, err := taskdb.Ancestors(tx, task)
 	if len(ancestors) > 0 {
 		h.RunID = ancestors[len(ancestors)-1].RunID

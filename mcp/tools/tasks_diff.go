@@ -60,7 +60,7 @@ func (ts *TaskTools) tasksDiff() *pipeline.Tool {
 		if in.Path != "" {
 			i := slices.IndexFunc(out.Files, func(f checkout.FileDiff) bool { return shown(f.Path) == in.Path })
 			if i < 0 {
-				return out, fault.New(fault.NotFound, "%q did not change the file %q", task.Label(), in.Path)
+				return out, fault.New(fault.NotFound, "%q did not change the file %q", task.MaskedLabel(), in.Path)
 			}
 			patch, err := ts.Repo.FilePatch(ctx, task.Changes.From, out.Commit, out.Files[i])
 			if err != nil {

@@ -77,7 +77,7 @@ func (ts *TaskTools) tasksRevert() *pipeline.Tool {
 			}
 			out.BuiltOn, out.warningList = []LaterTask{}, newWarnings(warnings...)
 			for _, task := range later {
-				out.BuiltOn = append(out.BuiltOn, LaterTask{task.ID, task.Label(), task.Status, task.Changes != nil && task.Changes.Merged})
+				out.BuiltOn = append(out.BuiltOn, LaterTask{task.ID, task.MaskedLabel(), task.Status, task.Changes != nil && task.Changes.Merged})
 			}
 			out.Task, err = ts.Rules.Describe(tx, revert)
 			return out, err

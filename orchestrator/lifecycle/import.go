@@ -177,7 +177,7 @@ func (l *Rules) createItem(tx *store.Tx, in Import, item *backlog.Item, origin O
 		}
 	}
 	if task.Error != nil {
-		warnings = append(warnings, fmt.Sprintf("%q is already cancelled: %s", task.Label(), task.Error.Message))
+		warnings = append(warnings, fmt.Sprintf("%q is already cancelled: %s", task.MaskedLabel(), task.Error.Message))
 	}
 	out.Tasks[item] = task
 	out.warn(warnings...)

@@ -89,7 +89,7 @@ func (l *Rules) pruneTask(ctx context.Context, db *store.DB, seen *taskdb.Row, p
 		if err := l.repo.DeleteBranch(ctx, seen.Git.Branch, tip); err != nil {
 			return err
 		}
-		pruned.Branches = append(pruned.Branches, PrunedBranch{seen.ID, seen.Label(), seen.Git.Branch, tip, merged})
+		pruned.Branches = append(pruned.Branches, PrunedBranch{seen.ID, seen.MaskedLabel(), seen.Git.Branch, tip, merged})
 	}
 	if !withKept {
 		return nil
