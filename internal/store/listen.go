@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -19,7 +20,14 @@ const (
 
 // listen opens a connection that is notified of other daemons' events.
 func (s *pgServer) listen(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(ctx, s.config)
+	config := s.config.Copy()
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		if err := requireOwnSession(ctx, s.config.Config, conn); err != nil {
+			return err
+		}
+		return s.config.AfterConnect(ctx, conn)
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +102,10 @@ func (s *pgServer) awaitNotification(ctx context.Context, conn *pgx.Conn) error 
 func (s *pgServer) setReachability(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.reachable.Err() != nil { // the outage has ended, or may have another cause by now
+		s.reachable, s.setUnreachable = context.WithCancelCause(context.Background())
+	}
 	if err != nil {
 		s.setUnreachable(translatePostgres(err))
-	} else if s.reachable.Err() != nil {
-		s.reachable, s.setUnreachable = context.WithCancelCause(context.Background())
 	}
 }

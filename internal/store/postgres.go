@@ -57,6 +57,7 @@ func openPostgres(ctx context.Context, address string, ready func(db *DB, format
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = frozenTimeout
 	config.RuntimeParams["tcp_user_timeout"] = frozenTimeout
 	config.RuntimeParams["default_transaction_isolation"] = "read committed" // or a writer would not see what was committed while it waited
+	setParametersAfterConnecting(&config.Config)
 	s := &pgServer{config: config}
 	s.reachable, s.setUnreachable = context.WithCancelCause(context.Background())
 	listener, err := s.listen(ctx)

@@ -15,11 +15,14 @@ import (
 	"github.com/claudeflow/claude-flow/internal/fault"
 )
 
-const unreachable = "PostgreSQL cannot be reached"
+const (
+	unreachable       = "PostgreSQL cannot be reached"
+	connectionRefused = "PostgreSQL refused the connection"
+)
 
-// IsConnectionLost reports whether err was caused by a lost connection to PostgreSQL, rather than by the request.
+// IsConnectionLost reports whether err was caused by a lost or refused connection to PostgreSQL, rather than by the request.
 func IsConnectionLost(err error) bool {
-	return fault.Is(err, fault.Unavailable) && strings.Contains(err.Error(), unreachable)
+	return fault.Is(err, fault.Unavailable) && (strings.Contains(err.Error(), unreachable) || strings.Contains(err.Error(), connectionRefused))
 }
 
 // translate turns server and disk failures into Unavailable, so that they neither count as internal errors nor open a circuit breaker.
@@ -37,17 +40,24 @@ func (s *pgServer) translate(err error) error {
 
 func translatePostgres(err error) error {
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
-	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	reason, refused := errors.AsType[refusal](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, network := errors.AsType[net.Error](err)
-	lost := refused || network || pgconn.SafeToRetry(err)
+	lost := connecting || network || pgconn.SafeToRetry(err)
 	for _, cause := range []error{driver.ErrBadConn, sql.ErrConnDone, pgconn.ErrConnClosed, io.EOF, io.ErrUnexpectedEOF, context.Canceled} {
 		lost = lost || errors.Is(err, cause)
 	}
 	switch {
+	case refused:
+		return fault.New(fault.Unavailable, "%s (%s)", connectionRefused, reason)
+	case connecting && pgErr != nil:
+		return fault.New(fault.Unavailable, "%s (%s)", connectionRefused, pgErr.Message)
 	case lost, pgErr != nil && pgErr.SeverityUnlocalized == "FATAL":
 		return fault.New(fault.Unavailable, "%s (%s)", unreachable, strings.Join(strings.Fields(err.Error()), " "))
 	case pgErr == nil:
 		return err
+	case pgErr.Code == "26000", pgErr.Code == "42P05": // a prepared statement is missing, or is another client's
+		return translatePostgres(errSharedSessions)
 	case pgErr.Code == "54000":
 		return fault.New(fault.Invalid, "a name, key, type or tag is longer than PostgreSQL can index, which is about 2,000 bytes")
 	case strings.HasPrefix(pgErr.Code, "53"), strings.HasPrefix(pgErr.Code, "57"), pgErr.Code == "25006": // out of room, stopped, read-only
