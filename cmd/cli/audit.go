@@ -14,6 +14,11 @@ func (a *app) audit() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "Show who changed what, and who was refused",
+		Long: `Show who changed what, and who was refused.
+
+A record has the caller, the method and the id of what changed. It has no arguments, except the
+first word of a terminal command. A token with no name appears as token- and the start of its SHA-256.
+Refusals are counted and written once a second, so a crash can lose the last second of them.`,
 		Example: `  claude-flow audit
   claude-flow audit --refused --limit 200`,
 		Args: cobra.NoArgs,

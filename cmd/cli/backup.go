@@ -22,7 +22,8 @@ func (a *app) backup() *cobra.Command {
 		Use: "backup FILE", Short: "Copy the project's state to a file, while work goes on",
 		Long: `Copy the project's state to a file, while work goes on.
 It holds the tasks, agents, runs, schedules, approvals, memory, events and audit log as they were at one moment.
-It does not hold the logs that are kept as files, the tasks' git branches, or the settings.`,
+It does not hold the logs that are kept as files, the tasks' git branches, or the settings.
+It includes tasks' env values, so only you can read it. FILE is replaced only if it is an earlier backup.`,
 		Example: "  claude-flow backup ~/shop.db", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			p, err := a.localProject(command.Context(), "backup")
@@ -73,7 +74,7 @@ func (a *app) copyState(ctx context.Context, p project.Project, file string) err
 func (a *app) restore() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Put a backup in place of the project's state",
-		Long: `Put a backup in place of the project's state, which is set aside and not deleted.
+		Long: `Put a backup in place of the project's state, which is kept as state.db.replaced-TIME.
 It stops a daemon that has no attempts running, and starts none. Tasks that had not ended
 when the backup was made run under the next daemon, even if they have run since.
 With store.url it fills that database, which must be empty. This is how a project moves to PostgreSQL.`,

@@ -50,8 +50,8 @@ func (a *app) doctor() *cobra.Command {
 		Long: `Check the settings, the database, git, the sandbox, the agent CLIs, the servers and the port.
 If a daemon is running, it shows what that sees. The exit status is 1 if any check failed.
 
-It starts nothing, unless you pass --verify. Then it also makes a checkout of the base,
-and runs the set-up and the checks there in the sandbox, as an attempt would.`,
+It starts nothing, so it does not test logins. With --verify it also makes a checkout of the
+base, and runs the set-up and the checks there in the sandbox, as an attempt would.`,
 		Example: `  claude-flow doctor
   claude-flow doctor --verify`,
 		Args: cobra.NoArgs,

@@ -33,10 +33,18 @@ func (a *app) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init",
 		Short: "Set a project up: settings, an example workflow, and the tools for your editor",
-		Long: `Set a project up: settings, an example workflow, and the tools for your editor.
-It proposes checks from the project's language, and offers to put your MCP servers behind the gateway.
-On a terminal it offers to rehearse those checks, as doctor --verify does.
-It replaces nothing of yours, so it is safe to run again.`,
+		Long: `Set a project up. It replaces nothing of yours, so it is safe to run again.
+
+It writes claude-flow.config.json, with proposed checks and set-up commands for Go, Rust,
+Node, Python, Java, Ruby, Elixir or a Makefile, and then trusts the project. Read what it
+proposes. On a terminal it offers to rehearse those checks, as doctor --verify does.
+
+It saves an example workflow, and adds this program to your editor's MCP servers.
+If npm's claude-flow is already listed there, this one is added as claude-flow-go.
+
+It offers to copy your editors' MCP servers to .claude-flow/mcp-servers.yaml. Headers and
+values that look secret become variables, which you then set in .env. It can miss a
+secret, so read that file before you commit it.`,
 		Example: `  claude-flow init
   claude-flow init --editor cursor,codex --gateway`,
 		Args: cobra.NoArgs,

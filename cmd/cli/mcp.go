@@ -19,7 +19,9 @@ func (a *app) mcp() *cobra.Command {
 		Short: "Serve MCP on stdin and stdout, for an editor or an agent",
 		Long: `Serve MCP on stdin and stdout, for an editor or an agent.
 
-Any number can run at once. They share the project's daemon, and work outlives them.`,
+Any number can run at once. They share the project's daemon, and work outlives them.
+Running claude-flow with no command and piped input does the same, unless
+MCP_COMMUNICATION=Streamable_HTTP is set, which makes it act as claude-flow start.`,
 		Example: `  claude mcp add claude-flow -- claude-flow mcp
   claude-flow mcp --toolsets tasks,memory`,
 		Args: cobra.NoArgs,

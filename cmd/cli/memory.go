@@ -19,7 +19,7 @@ func (a *app) memory() *cobra.Command {
 
 func (a *app) queryMemory() *cobra.Command {
 	in := memorydb.Query{Page: store.Page{Limit: 10}}
-	return methodCommand[memorydb.Query, tools.EntryList]{
+	command := methodCommand[memorydb.Query, tools.EntryList]{
 		use: "query [QUESTION]", aliases: []string{"search", "list"}, short: "Search the memory, or list its newest entries", method: "memory/query", args: cobra.ArbitraryArgs,
 		example: `  claude-flow memory query "why does the parser reject tabs?"
   claude-flow memory query --entry-id 4HX9TB`,
@@ -42,6 +42,8 @@ func (a *app) queryMemory() *cobra.Command {
 			t.list("No entry was found.")
 		},
 	}.build(a)
+	command.Flag("limit").Usage = "how many" // the method's description names its own default, which is higher
+	return command
 }
 
 func printEntry(e *memory.Entry) {

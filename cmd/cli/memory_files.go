@@ -26,7 +26,13 @@ var formatByExtension = map[string]string{".json": "json", ".csv": "csv", ".md":
 func (a *app) exportMemory() *cobra.Command {
 	var s memorydb.ExportRequest
 	command := &cobra.Command{
-		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout", Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
+		Use: "export [FILE]", Short: "Write every entry and version to a file, or to stdout",
+		Long: `Write every entry and version to a file, or to stdout.
+
+JSON and CSV can be imported again without loss, except that secrets are masked.
+The export is read in pages, so it is not a snapshot if others write meanwhile.
+In CSV, a cell that looks like a formula gets a leading ', which an import removes.`,
+		Example: "  claude-flow memory export notes.csv", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			path := strings.Join(args, "")
 			ext := strings.ToLower(filepath.Ext(path))
@@ -93,7 +99,20 @@ func export(ctx context.Context, client caller, s memorydb.ExportRequest, out io
 func (a *app) importMemory() *cobra.Command {
 	var in tools.ImportInput
 	command := &cobra.Command{
-		Use: "import FILE | -", Short: "Add the entries in a JSON, JSON Lines or CSV file", Example: "  claude-flow memory import notes.csv --merge-strategy version", Args: cobra.ExactArgs(1),
+		Use: "import FILE | -", Short: "Add the entries in a JSON, JSON Lines or CSV file",
+		Long: `Add the entries in a JSON, JSON Lines or CSV file of up to 1 GiB, in UTF-8 or UTF-16.
+
+Only the field content (or value) is required. Unknown fields are kept in the entry's context.
+A time is a date, in UTC unless it has a zone, or milliseconds since 1970.
+If any row is invalid, its line is named and nothing is imported. If an import is interrupted,
+run it again: rows that have an id or a key are not duplicated.
+
+--merge-strategy decides what happens to a row whose key or id already exists:
+  skip       leave the row out
+  overwrite  delete the entry and its versions, and store the row
+  version    store the row as the entry's next version
+A row with an entry's own id and a later version is always added.`,
+		Example: "  claude-flow memory import notes.csv --merge-strategy version", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if !slices.Contains([]string{"skip", "overwrite", "version"}, in.MergeStrategy) || !slices.Contains([]string{"", "json", "csv"}, in.Format) {
 				return usagef("--merge-strategy must be skip, overwrite or version, and --format json or csv")

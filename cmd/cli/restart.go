@@ -18,9 +18,11 @@ func (a *app) restart() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restart",
 		Short: "Stop the daemon, and start another like it in the background",
-		Long: `Stop the daemon, and start another like it in the background.
-The new one is this program, with this environment and the old one's flags. It has a public port if that had.
-After a crash it starts one like the last. Otherwise, if none is running, it starts one with no public port.`,
+		Long: `Stop the daemon, and start another in the background.
+
+The new daemon has your current environment and the old one's flags, even after a crash.
+It has a public port only if the old one did. The restart is refused if it would turn
+authentication or TLS off.`,
 		Example: "  claude-flow restart --now",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

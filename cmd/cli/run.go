@@ -39,13 +39,15 @@ func (a *app) run() *cobra.Command {
 		Long: `Run a task for an agent, or a workflow, and follow it to its end.
 
 A prompt is several words, or @ and a file that holds one. A workflow is a JSON or
-YAML file, or the name of one in .claude-flow/workflows.
+YAML file, or the name of one in .claude-flow/workflows. A single word is never
+taken as a prompt, so a mistyped workflow name costs nothing.
 
-Ctrl-C cancels the work. The exit status is 0 only if it completed.
+Ctrl-C or SIGTERM cancels the work. Closing the terminal leaves it running.
+The exit status is 0 only if it completed.
 
-If an agent has a question, or its work removes a test, you are asked on a terminal.
-Elsewhere the work is left waiting, and the exit status is 3.
-It is 3 too once a pull request is open, which the daemon goes on following.`,
+If an agent has a question, or its work needs your decision, you are asked on a
+terminal. Without one, the work is left waiting and the exit status is 3.
+It is also 3 once a pull request is open, which the daemon goes on following.`,
 		Example: `  claude-flow run "fix the failing test" --verify "go test ./..."
   claude-flow run @ticket.md --team 3 --merge --budget 20 --detach
   claude-flow run "drop the v1 API" --merge --allow-test-changes --review codex

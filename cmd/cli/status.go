@@ -32,7 +32,13 @@ func (a *app) status() *cobra.Command {
 		Use:   "status",
 		Short: "Show what needs you, what runs, what waits and why, and today's spending",
 		Long: `Show what needs you, what runs, what waits and why, and today's spending.
-It starts no daemon. If none is running, it shows what the last one saved, and exits with 1.`,
+It starts no daemon. If none is running, it shows what the last one saved, and exits with 1.
+
+It lists the first 20 things that need you, each with the command that deals with it.
+A failed task, or work that is not merged, stays listed until you retry it, merge it,
+or dismiss it with tasks cancel.
+
+Spending is what the runtimes have reported. An attempt counts on the day that it ends.`,
 		Example: `  claude-flow status
   claude-flow status --json`,
 		Args: cobra.NoArgs,

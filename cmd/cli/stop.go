@@ -22,7 +22,8 @@ func (a *app) stop() *cobra.Command {
 		Short: "Stop the daemon",
 		Long: `Stop the daemon, and wait until it has gone.
 
-Running attempts get orchestrator.shutdownTimeout to end. The rest run again under the next daemon.`,
+Running attempts get orchestrator.shutdownTimeout to end. The rest run again under the next daemon.
+After a crash, this command ends the processes that were left behind.`,
 		Example: `  claude-flow stop
   claude-flow stop --now`,
 		Args: cobra.NoArgs,

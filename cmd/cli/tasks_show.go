@@ -170,7 +170,11 @@ func checkCell(check tasks.Check) cell {
 
 func (a *app) taskDiff() *cobra.Command {
 	return &cobra.Command{
-		Use: "diff ID", Short: "Show what a task changed, as a patch", Example: "  claude-flow tasks diff 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
+		Use: "diff ID", Short: "Show what a task changed, as a patch",
+		Long: `Show what a task changed, as a patch.
+The patch is exact, unless it is cut at 200 KB or has control characters, which are shown escaped.
+The command says so in both cases.`,
+		Example: "  claude-flow tasks diff 7QK2MD", Args: cobra.ExactArgs(1), ValidArgsFunction: byPosition(a.taskIDs()),
 		RunE: func(command *cobra.Command, args []string) error {
 			var out tools.TaskStatusResult
 			if err := a.call(command.Context(), true, "tasks/status", tools.TaskQuery{TaskRef: tools.TaskRef{TaskID: args[0]}, Diff: true}, &out); err != nil {

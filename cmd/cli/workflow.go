@@ -41,7 +41,10 @@ func (a *app) workflow() *cobra.Command {
 			return a.showRun(command.Context(), "workflow/cancel", args[0])
 		},
 	}, a.retryRun(), a.schedule(), &cobra.Command{
-		Use: "schema", Short: "Print the JSON Schema of workflow files, for editors", Example: "  claude-flow workflow schema > workflow.schema.json", Args: cobra.NoArgs,
+		Use: "schema", Short: "Print the JSON Schema of workflow files, for editors",
+		Long: `Print the JSON Schema of workflow files, for editors.
+Save it, and begin a YAML workflow with "# yaml-language-server: $schema=PATH", or give a JSON one the key "$schema".`,
+		Example: "  claude-flow workflow schema > workflow.schema.json", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return printJSON(plan.Schema()) },
 	})
 }

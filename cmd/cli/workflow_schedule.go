@@ -20,6 +20,13 @@ func (a *app) schedule() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "schedule NAME CRON",
 		Short: "Run a saved workflow at set times",
+		Long: `Run a saved workflow at set times. This replaces the workflow's schedule and all of its options.
+
+CRON is five cron fields, @hourly, @daily, @weekly, @monthly, @yearly, or an interval such as "@every 90m".
+The workflow's file is read again for each run. If a run cannot start, claude-flow status says why.
+
+No time fires twice. If daylight saving skips a time of day, the run starts when the clocks change.
+If it repeats one, the run starts at the first.`,
 		Example: `  claude-flow workflow schedule nightly "30 2 * * *" --timezone Europe/Berlin
   claude-flow workflow schedule nightly --remove`,
 		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: byPosition(a.workflowNames),
