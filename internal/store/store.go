@@ -40,6 +40,9 @@ type DB struct {
 	// commits is incremented before and after each commit that changes anything, so it is odd during one.
 	commits atomic.Uint64
 
+	// Observer, unless it is nil, gets the values of Tx.Observe that this daemon has committed. Set it before the first write. It must not block.
+	Observer func(any)
+
 	queue chan *writeRequest
 	// lifetime is cancelled by Close, which stops the loops.
 	lifetime context.Context

@@ -28,6 +28,9 @@ type Tx struct {
 	// appended holds Append's records. notify is set by Append, so that the commit notifies other daemons.
 	appended []any
 	notify   bool
+	// observer is the DB's, and observed has what Tx.Observe will give it after the commit.
+	observer func(any)
+	observed []any
 	// readLimit bounds the bytes of JSON that one query returns. 0 means no limit.
 	readLimit int
 }
@@ -75,6 +78,13 @@ func (tx *Tx) Append(record func(number int64) any, query string, args ...any) e
 		tx.appended = append(tx.appended, record(number))
 	}
 	return nil
+}
+
+// Observe gives DB.Observer a value if the write is committed. With no observer, value is not called.
+func (tx *Tx) Observe(value func() any) {
+	if tx.observer != nil {
+		tx.observed = append(tx.observed, value())
+	}
 }
 
 func (tx *Tx) prepare(query string) (*statement, error) {

@@ -91,6 +91,11 @@ func (db *DB) runGroup(group []*writeRequest) {
 		db.changed = make(chan struct{})
 		db.mu.Unlock()
 	}
+	if err == nil {
+		for _, value := range groupTx.observed {
+			db.Observer(value)
+		}
+	}
 	for _, w := range group {
 		w.err = cmp.Or(err, w.err)
 		close(w.done)
@@ -121,7 +126,7 @@ func (db *DB) commit(groupTx *Tx, group []*writeRequest) (err error) {
 		if err := s.run("SAVEPOINT one"); err != nil {
 			return err
 		}
-		tx := &Tx{Now: db.Now(), session: s, cache: db.cache, groupCounts: groupTx.groupCounts}
+		tx := &Tx{Now: db.Now(), session: s, cache: db.cache, groupCounts: groupTx.groupCounts, observer: db.Observer}
 		w.err = w.run(tx)
 		if w.err == nil {
 			groupTx.merge(tx)
@@ -158,6 +163,7 @@ func (tx *Tx) merge(write *Tx) {
 	tx.wrote = tx.wrote || write.wrote
 	tx.notify = tx.notify || write.notify
 	tx.appended = append(tx.appended, write.appended...)
+	tx.observed = append(tx.observed, write.observed...)
 	for _, c := range write.counts {
 		tx.groupCounts[c.name] += c.value
 	}

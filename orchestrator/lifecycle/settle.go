@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/roster"
@@ -16,6 +17,14 @@ import (
 
 // maxInterruptions stops a task that brings the daemon down from doing so for ever.
 const maxInterruptions = 5
+
+// Settled is what the store's observer gets when the work under a lease has ended: an attempt, a merge or a push.
+type Settled struct {
+	Task    taskdb.Row
+	Lease   taskdb.Lease
+	Outcome attempt.Outcome
+	At      time.Time
+}
 
 // Settle records the outcome of an attempt whose processes are gone, charges its cost, and decides what
 // happens to the task next. An outcome of any attempt but the one that holds the lease changes nothing.
@@ -33,6 +42,7 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 		return err
 	}
 	record := recordOutcome(tx, task, number, outcome)
+	tx.Observe(func() any { return Settled{*task, *lease, outcome, tx.Now} })
 	if err := recordEvidence(tx, task, outcome); err != nil {
 		return err
 	}

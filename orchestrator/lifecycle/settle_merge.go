@@ -77,6 +77,7 @@ func (l *Rules) settleMerge(tx *store.Tx, lease *taskdb.Lease, outcome attempt.O
 	if lease.Revoked != "" && outcome.Changes == nil && task.Status != tasks.Cancelled { // it may have to land another way now
 		outcome = attempt.InterruptedBy(lease.Revoked)
 	}
+	tx.Observe(func() any { return Settled{*task, *lease, outcome, tx.Now} })
 	if err := recordMerge(tx, task, outcome); err != nil {
 		return err
 	}

@@ -94,6 +94,8 @@ type Outcome struct {
 	Mended []string
 	Usage  tasks.Usage
 	Times  tasks.Times
+	// Stages are those that ran, in order. The phases Merge and Push count as one stage each.
+	Stages []StageTime
 	// Warnings are for the user, and fail nothing.
 	Warnings []string
 	// Changes is nil unless work on a branch was committed or, in the phase Merge, has landed.

@@ -102,9 +102,9 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
 	}
 	switch a.Phase {
 	case Push:
-		return a.push(ctx)
+		return a.timeDelivery(ctx, a.push)
 	case Merge:
-		outcome := a.merge(ctx)
+		outcome := a.timeDelivery(ctx, a.merge)
 		if outcome.Changes != nil {
 			log.Info("merged", zap.String("into", a.Branch.Base.Name))
 		}
@@ -115,7 +115,7 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
 	if len(a.Rivals) > 0 {
 		stages = choiceStages
 	}
-	outcome := a.run(ctx, stages)
+	outcome := a.runTimed(ctx, stages)
 	if outcome.Kind == Interrupted {
 		outcome.Checks, outcome.Evidence = nil, nil // a check that was cut off says nothing about the work
 	}

@@ -45,6 +45,9 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	if err := store.AddToCounter(tx, "tasks."+string(to), 1); err != nil {
 		return err
 	}
+	if r.Status.Ended() {
+		r.Reopened, r.ReopenedAt = r.Reopened+1, tx.Now
+	}
 	r.Status, r.CompletedAt = to, time.Time{}
 	if to != tasks.Pending {
 		r.ReadyAt, r.Held, r.Judging.Behind, r.Question = time.Time{}, nil, false, nil
@@ -67,6 +70,7 @@ func setStatus(tx *store.Tx, r *Row, to tasks.Status) error {
 	}
 	if to.Ended() {
 		r.CompletedAt = tx.Now
+		tx.Observe(func() any { return Ended{*r} })
 	}
 	if to == tasks.Completed {
 		r.Progress = 1

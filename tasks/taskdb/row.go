@@ -64,7 +64,13 @@ type Row struct {
 	LastChecks []tasks.Check `json:"lastChecks,omitempty"`
 	// Dismissed is set once a person has seen how the task ended, or another task has taken over its work.
 	Dismissed bool `json:"dismissed,omitempty"`
+	// Reopened counts the times that the task has gone on after it had ended. ReopenedAt is the last.
+	Reopened   int       `json:"reopened,omitempty"`
+	ReopenedAt time.Time `json:"reopenedAt,omitzero"`
 }
+
+// Ended is what the store's observer gets when a task reaches a final status.
+type Ended struct{ Row }
 
 // StepOptions holds the options that a workflow adds to a task.
 type StepOptions struct {
@@ -105,6 +111,7 @@ func InsertCopy(tx *store.Tx, r *Row) error {
 
 func insert(tx *store.Tx, r *Row, idempotencyKey string, ready bool) (err error) {
 	r.ID, r.Status, r.CreatedAt = store.NewID("task"), tasks.Pending, tx.Now
+	r.Reopened, r.ReopenedAt = 0, time.Time{}
 	r.Attempts, r.Checks = []tasks.Attempt{}, []tasks.Check{}
 	if r.EstimatedDuration, err = meanDuration(tx, r.Type); err != nil {
 		return err
