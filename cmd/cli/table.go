@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
+// table holds rows to print in columns. Lipgloss's table is not used, since it cuts cells differently and adds memory to an idle daemon.
 type table struct {
 	header []string
 	rows   [][]cell

@@ -26,6 +26,7 @@ const (
 )
 
 // keyCache fetches an issuer's keys on first use, so an issuer that is down cannot stop the daemon from starting.
+// The keyfunc library is not used, since it has no limit on a key set's size and trusts stale keys in an outage.
 type keyCache struct {
 	mu             sync.Mutex // guards the fields below
 	issuer         string

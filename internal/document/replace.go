@@ -32,6 +32,7 @@ func Rewrite(path string, data []byte) error {
 }
 
 // Replace atomically replaces path with what write produces, and leaves it alone if write fails.
+// The renameio library is not used, since it does not sync the folder.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is %w", path, ErrNotAFile)

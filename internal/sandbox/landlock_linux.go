@@ -57,6 +57,7 @@ const (
 var nameServices = []string{"/run/nscd/socket", "/var/lib/sss/pipes/nss", "/run/systemd/resolve/io.systemd.Resolve", "/run/systemd/userdb"}
 
 // rules builds a Landlock ruleset. Listing folders is not among the handled rights, so names stay visible everywhere.
+// The go-landlock library is not used, since it would build the rules in the launcher, after the whole program had been initialised.
 type rules struct {
 	fd      int
 	handled uint64

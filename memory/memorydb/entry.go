@@ -3,6 +3,8 @@
 // Each version is a row with a number of its own, seq. version_of has the entry's id, and id is set only on the current one.
 // The search index is written in the entry's own transaction, so the two never disagree.
 // Start at Store and Find. Package fulltext splits text into terms, index.go stores them, and rank.go scores by them.
+//
+// The index is an ordinary table of postings, because SQLite's FTS5 needs a build tag and PostgreSQL has no equivalent.
 package memorydb
 
 import (

@@ -3,6 +3,8 @@
 // The page is an ordinary client: it calls /rpc and listens to /ws. Its files in web/ are served as they
 // are written, and hold no data. It builds every element itself and never parses markup, which
 // contentPolicy has the browser enforce, so what users and agents wrote can only ever be text.
+//
+// An event only makes the page ask again, at a limited rate and for one page of each list, so its cost does not grow with the project.
 package dashboard
 
 import (

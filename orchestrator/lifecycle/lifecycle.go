@@ -5,6 +5,12 @@
 // Those that depend on the settings or the runtimes are methods of Rules. Describe only reads, and says why a task waits.
 //
 // Follow a task through Create, Start and Settle, and then through end and propagate to the tasks that depend on it.
+//
+// A question ends its attempt, because a waiting agent would occupy a place all night and could not survive a restart.
+// Every prompt has all of a task's messages, so one that a runtime lost in a crash still reaches the next attempt.
+// A recheck is an attempt that skips the work, so it needs no lease or recovery of its own.
+// A task with tries takes over the best one's commit, so its dependents need not know of the tries.
+// A budget's reservation is stored in the lease, and ends in the transaction that charges the attempt, so none can leak.
 package lifecycle
 
 import (

@@ -6,6 +6,10 @@
 //
 // An attempt calls Repo.Checkout, and then the Tree's SetUp, Begin, End, Clean and Release. A merge calls PlanOnto, BeginMerges and Land.
 // How work moves between machines is in share.go.
+//
+// A checkout is named for its task, because agent CLIs find a conversation by its folder.
+// It has two git folders. The agent may do anything to its .git, so the daemon commits through its own, and takes only commits from the agent's.
+// It is cleaned by inode and change time, because an agent can mislead git but cannot forge those.
 package checkout
 
 import (

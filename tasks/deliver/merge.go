@@ -1,6 +1,11 @@
 // Package deliver takes tasks' finished work to where it belongs: it lands it on its base, pushes it for a pull request, or pushes its branch.
 //
 // The dispatcher starts one Batch at a time, with a lease on each of its tasks. Start at Batch.Run.
+//
+// Merging has its own lease and needs no agent, so a crash repeats only the merge. A candidate is stored before the base moves:
+// a squash leaves no ancestry and an agent could write any trailer, so recovery looks for that exact commit.
+// A person accepts findings for one commit, so such work lands alone, and a batch that finds anything new is halved.
+// Boxes are ticked here, between the merge and the checks, so that no task's branch has a tick to conflict.
 package deliver
 
 import (

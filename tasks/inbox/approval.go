@@ -3,6 +3,8 @@
 // An approval's Key is a hash of the asker, the subject and the exact arguments. So asking again finds
 // the same row, and a yes covers nothing else. Using an answer clears the key, so each answer is used once.
 // This package only stores the rows; package lifecycle asks and decides. Start at Row.
+//
+// An approval is used up before its call runs. After a crash a call may need approval again, but it never runs twice.
 package inbox
 
 import (
