@@ -45,7 +45,7 @@ func manual(catalog pipeline.Catalog) string {
 		} else if tool.ForAttempts {
 			listed += ", listed for agents only"
 		}
-		p.line("| [`%s`](#%s) | %s | `%s` |", tool.Name, strings.ReplaceAll(tool.Name, "/", ""), listed, tool.Permission)
+		p.line("| [`%s`](#%s) | %s | `%s` |", tool.Name, strings.ToLower(strings.ReplaceAll(tool.Name, "/", "")), listed, tool.Permission)
 	}
 	for _, tool := range catalog.Tools {
 		p.tool(tool)
