@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/claudeflow/claude-flow/internal/otlp/otlptest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
@@ -69,8 +70,8 @@ tasks:
 
 func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 	t.Parallel()
-	model, marks := testkit.NewModel(t), t.TempDir()
-	f := newFleet(t, newBareRepo(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())))
+	model, marks, collector := testkit.NewModel(t), t.TempDir(), otlptest.New(t)
+	f := newFleet(t, newBareRepo(t, "README", "a bridge\n"), `,"runtimes":`+string(testkit.Runtimes(model.ClaudeWithKey(), model.Codex())), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	var workers []*machine
 	for i := range 3 {
 		workers = append(workers, f.startWorker(1, fmt.Sprint("WORKER=", i), "CLAUDE_FLOW_SANDBOX_WRITE="+marks))
@@ -121,6 +122,9 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 		testkit.NoCheckouts(t, w.checkouts())
 		testkit.Equal(t, testkit.Git(t, w.dir, "branch"), "* main")
 	}
+	traced := childSpans(t, collector, awaitSpan(collector, ids[1], "task")) // the left half, which outlived two daemons
+	testkit.Equal(t, spanNames(childSpans(t, collector, traced[0])), allStages)
+	testkit.Has(t, traced[0].Text("claude_flow.worker.id"), "worker_")
 	history := f.history()
 	testkit.Has(t, history, ids[0]+".1.", "maximumAttempts: 1")
 	testkit.Lacks(t, history, "a-task-secret", "foundation", "dummy-key", "cfa_", workersToken, "stone")

@@ -30,9 +30,14 @@ func hasWord(name string, words ...string) bool {
 // IsWithheldName reports whether a variable's name keeps it from child processes. Other secrets are passed on, and only masked.
 func IsWithheldName(name string) bool {
 	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") ||
+	return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") || isCollectorHeaders(name) ||
 		slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY"},
 			func(word string) bool { return strings.Contains(name, word) })
+}
+
+// isCollectorHeaders reports whether a variable has the headers, and so the key, for an OpenTelemetry collector.
+func isCollectorHeaders(name string) bool {
+	return strings.HasPrefix(name, "OTEL_") && strings.HasSuffix(name, "_HEADERS")
 }
 
 // IsSecretName reports whether a variable's or a flag's name says that its value is secret.

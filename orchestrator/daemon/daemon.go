@@ -89,6 +89,7 @@ func Open(ctx context.Context, options Options) (*Daemon, error) {
 	})
 	for _, step := range []func(context.Context) error{
 		d.loadSettings, d.lockProject, d.openLog, d.openStore, // open.go
+		d.startTracing,             // tracing.go
 		d.findTopology,             // cluster.go
 		d.wire,                     // wire.go
 		d.joinCluster, d.dialFleet, // cluster.go
