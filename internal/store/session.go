@@ -50,8 +50,8 @@ func (s *session) prepare(query string) (*statement, error) {
 }
 
 func (s *session) rebind(query string) string {
-	if s.server == nil {
-		return query
+	if s.server == nil { // given a bare parameter there, SQLite plans the statement again each time that it runs
+		return strings.ReplaceAll(query, "LIMIT ?", "LIMIT CAST(? AS INTEGER)")
 	}
 	parts := strings.Split(query, "?")
 	for i := 1; i < len(parts); i++ {

@@ -38,10 +38,11 @@ func DependentsOnWork(tx *store.Tx, id string) ([]*Row, error) {
 
 // UpdateDependents records in each dependency on r whether it is now met, and returns the ids of r's dependents.
 func UpdateDependents(tx *store.Tx, r *Row) ([]string, error) {
-	if err := tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.BoolToInt(r.Done()), store.BoolToInt(len(r.Work()) > 0), r.ID); err != nil {
-		return nil, err
+	dependents, err := store.Column[string](tx, "SELECT task_id FROM dependencies WHERE needs_id = ? ORDER BY task_id", r.ID)
+	if err != nil || len(dependents) == 0 {
+		return dependents, err
 	}
-	return store.Column[string](tx, "SELECT task_id FROM dependencies WHERE needs_id = ? ORDER BY task_id", r.ID)
+	return dependents, tx.Exec("UPDATE dependencies SET met = ?, has_work = ? WHERE needs_id = ?", store.BoolToInt(r.Done()), store.BoolToInt(len(r.Work()) > 0), r.ID)
 }
 
 // UnmetDependency returns the id of a dependency of the task that is not done, or "".
