@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/claudeflow/claude-flow/internal/endpoint"
 	"github.com/claudeflow/claude-flow/internal/fault"
@@ -96,7 +97,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		return fmt.Errorf("the answer from %s was cut off, and the call may have happened: %w", c.endpoint.Base, err)
 	}
 	var reply jsonrpc.Message
-	if json.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
+	if fastjson.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
 		return fmt.Errorf("%s answered %q, and not as a claude-flow daemon does; check the port, and whether it needs https", c.endpoint.Base, response.Status)
 	}
 	if e := reply.Error; e != nil {
@@ -110,7 +111,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	if result == nil {
 		return nil
 	}
-	return fault.Wrap(json.Unmarshal(reply.Result, result), "cannot decode the result of %s", method)
+	return fault.Wrap(fastjson.Unmarshal(reply.Result, result), "cannot decode the result of %s", method)
 }
 
 // Event is one change to one record.

@@ -9,6 +9,7 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -160,7 +161,9 @@ func (f fileLog) pieces(offset, limit int64) (list []Piece, err error) {
 			return nil, err
 		}
 		p := Piece{Start: max(offset, s.start)}
-		p.Data, err = io.ReadAll(io.NewSectionReader(file, p.Start-s.start, min(limit, s.end-p.Start)))
+		data := bytes.NewBuffer(make([]byte, 0, min(limit, s.end-p.Start)+bytes.MinRead))
+		_, err = data.ReadFrom(io.NewSectionReader(file, p.Start-s.start, min(limit, s.end-p.Start)))
+		p.Data = data.Bytes()
 		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
