@@ -92,18 +92,11 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 	copying.Go(func() { stdout.drain(c.Stdout) })
 	copying.Go(func() { stderr.drain(c.Stderr) })
 
-	exited := make(chan struct{})
-	var state *os.ProcessState
-	go func() {
-		defer close(exited)
-		state, err = process.Wait()
-	}()
-	select {
-	case <-exited:
-	case <-ctx.Done():
-	}
-	owner.terminate(process.Pid)
-	<-exited
+	terminate := sync.OnceFunc(func() { owner.terminate(process.Pid) })
+	stopWatching := context.AfterFunc(ctx, terminate)
+	state, err := process.Wait()
+	stopWatching()
+	terminate()
 	closeInput()
 	p.setDeadline(time.Now().Add(drainTime))
 	copying.Wait()

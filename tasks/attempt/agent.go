@@ -111,7 +111,7 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 	agentCtx, stop := context.WithCancelCause(ctx)
 	m := &monitor{attempt: a, agent: agent, spentBefore: a.outcome.Usage, stop: stop, lastActive: time.Now(), transcript: text.NewBuffer(3 * maxRecap)}
 	var watching sync.WaitGroup
-	watching.Go(func() { m.stopIfStalled(agentCtx) })
+	awaitMonitor := after(agentCtx, agent.StallTimeout, func() { m.stopIfStalled(agentCtx) })
 	if agent == a.Agent {
 		var listener atomic.Pointer[deliverFunc]
 		job.Listen = func(deliver deliverFunc) { listener.Store(&deliver) }
@@ -120,6 +120,7 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 	r.answer, r.err = a.callRuntime(agentCtx, m, job)
 	stopCause := context.Cause(agentCtx)
 	stop(nil)
+	awaitMonitor()
 	watching.Wait()
 
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -65,23 +65,23 @@ func (m *monitor) state() (lastActive time.Time, progress agents.Progress) {
 }
 
 // stopIfStalled stops an agent that has been idle for its StallTimeout, other than while it waited for a person or for its child tasks.
-// It returns then, or when ctx ends.
+// It is for when that time has first passed, and returns then, or when ctx ends.
 func (m *monitor) stopIfStalled(ctx context.Context) {
 	timeout := m.agent.StallTimeout
-	for left := timeout; left > 0; {
-		if !sleep(ctx, left) {
+	for left := m.timeToStall(ctx); left > 0; left = m.timeToStall(ctx) {
+		if !sleep(ctx, max(left, min(timeout, time.Second))) {
 			return
-		}
-		activity := m.attempt.activity()
-		if activity.HasUnfinishedChildren {
-			left = timeout
-			continue
-		}
-		lastActive, _ := m.state()
-		idle := min(time.Since(lastActive), activity.Idle)
-		if left = timeout + m.attempt.waitedForPerson(ctx, idle) - idle; left > 0 {
-			left = max(left, min(timeout, time.Second))
 		}
 	}
 	m.stop(&tasks.Error{Kind: tasks.KindStalled, Message: fmt.Sprintf("the agent showed no activity for %s (orchestrator.stallTimeout)", timeout)})
+}
+
+func (m *monitor) timeToStall(ctx context.Context) time.Duration {
+	activity := m.attempt.activity()
+	if activity.HasUnfinishedChildren {
+		return m.agent.StallTimeout
+	}
+	lastActive, _ := m.state()
+	idle := min(time.Since(lastActive), activity.Idle)
+	return m.agent.StallTimeout + m.attempt.waitedForPerson(ctx, idle) - idle
 }

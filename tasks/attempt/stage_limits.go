@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
@@ -62,19 +61,20 @@ func classify(ctx context.Context, err error) *tasks.Error {
 func (a *Attempt) withTimeLimit(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	began := time.Now()
-	var timer sync.WaitGroup
-	timer.Go(func() {
-		for left := a.Timeout; left > 0; {
+	wait := after(ctx, a.Timeout, func() {
+		for {
+			left := a.Timeout + a.waitedForTurn.total() + a.waitedForPerson(ctx, time.Since(began)) - time.Since(began)
+			if left <= 0 {
+				cancel(TimeoutError(a.Timeout))
+			}
 			if !sleep(ctx, max(left, min(a.Timeout, time.Second))) {
 				return
 			}
-			left = a.Timeout + a.waitedForTurn.total() + a.waitedForPerson(ctx, time.Since(began)) - time.Since(began)
 		}
-		cancel(TimeoutError(a.Timeout))
 	})
 	return timeLimitContext{ctx}, func() {
 		cancel(nil)
-		timer.Wait()
+		wait()
 	}
 }
 
@@ -86,19 +86,4 @@ func (c timeLimitContext) Err() error {
 		return context.DeadlineExceeded
 	}
 	return c.Context.Err()
-}
-
-// sleep reports whether d passed before ctx ended. If it wakes late, this process was frozen while its children ran on.
-// It then sleeps one more second, so that their output and exits are seen before a limit is judged.
-func sleep(ctx context.Context, d time.Duration) bool {
-	for due := time.Now().Add(d); ; due = time.Now().Add(time.Second) {
-		select {
-		case <-time.After(time.Until(due)):
-		case <-ctx.Done():
-			return false
-		}
-		if time.Since(due) < 250*time.Millisecond {
-			return true
-		}
-	}
 }
