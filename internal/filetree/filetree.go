@@ -19,24 +19,28 @@ type Stamp struct {
 	Mode    fs.FileMode
 	Inode   uint64
 	Changed int64
+	// Size shows a file that a power cut has emptied.
+	Size int64
 }
 
 // Entry describes a file. Its times are in nanoseconds.
 type Entry struct {
 	Stamp
 	Accessed, Modified int64
-	Size               int64
 	// Linked says that the file has another name too, through which it could be changed.
 	Linked bool
 }
 
 // Stat describes a file, and does not follow it if it is a symlink.
-func Stat(file string) (Entry, error) {
+func Stat(file string) (Entry, error) { return statAt(unix.AT_FDCWD, file) }
+
+// statAt is Stat for a path from an open folder.
+func statAt(folder int, file string) (Entry, error) {
 	var s unix.Stat_t
-	if err := unix.Lstat(file, &s); err != nil {
+	if err := unix.Fstatat(folder, file, &s, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return Entry{}, &fs.PathError{Op: "lstat", Path: file, Err: err}
 	}
-	e := Entry{Stamp: Stamp{Mode: fs.FileMode(s.Mode) & fs.ModePerm}, Accessed: s.Atim.Nano(), Modified: s.Mtim.Nano(), Size: s.Size}
+	e := Entry{Stamp: Stamp{Mode: fs.FileMode(s.Mode) & fs.ModePerm}, Accessed: s.Atim.Nano(), Modified: s.Mtim.Nano()}
 	switch s.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		e.Mode |= fs.ModeDir
@@ -47,7 +51,7 @@ func Stat(file string) (Entry, error) {
 	default:
 		e.Mode |= fs.ModeIrregular
 	}
-	e.Inode, e.Changed, e.Linked = s.Ino, s.Ctim.Nano(), s.Nlink > 1
+	e.Inode, e.Changed, e.Size, e.Linked = s.Ino, s.Ctim.Nano(), s.Size, s.Nlink > 1
 	return e, nil
 }
 
@@ -76,16 +80,16 @@ func Walk(top, name string, visit func(name string, e Entry) (enter bool, err er
 // Listing has the entries of a folder and of all that is below it, by their paths. The folder itself is ".".
 type Listing map[string]Entry
 
-// List leaves out what skip names, and all that is in that.
+// List leaves out what skip names, and all that is in that. skip is called from several goroutines.
 func List(top string, skip func(name string) bool) (Listing, error) {
-	all := Listing{}
-	return all, Walk(top, ".", func(name string, e Entry) (bool, error) {
-		if skip(name) {
-			return false, nil
+	files := Search{Wants: func(name string, _ bool) bool { return !skip(name) }}.In(top)
+	all := make(Listing, len(files))
+	for _, f := range files {
+		if all[f.Name] = f.Entry; f.Err != nil {
+			return all, f.Err
 		}
-		all[name] = e
-		return true, nil
-	})
+	}
+	return all, nil
 }
 
 // AwaitTick returns once a change to a file in dir's file system would get a later time than all changes so far.

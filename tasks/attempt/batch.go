@@ -30,9 +30,16 @@ func (m *member) judgeAlone(ctx context.Context, tree *checkout.Tree) error {
 	return nil
 }
 
-// judgeCandidate makes a checkout of the candidate, unless tree is one.
+// judgeCandidate makes a checkout of the candidate, unless tree is one, or the checks have been judged on its very files.
 func (a *Attempt) judgeCandidate(ctx context.Context, tree *checkout.Tree, candidate checkout.MergeCandidate) (err error) {
 	if tree == nil {
+		if treeID, err := a.repo.TreeID(ctx, candidate.Commit); err == nil && a.isCompared() && a.wasJudged(a.judgedKey(treeID, candidate.Onto)) {
+			if tree, err = a.repo.WithoutFiles(ctx, a.Branch.Name, candidate.Commit); err != nil {
+				return err
+			}
+			a.worktree = &worktree{Tree: tree, base: candidate.Onto, work: candidate.Work, withoutFiles: true}
+			return a.judge(ctx)
+		}
 		if tree, err = a.repo.CheckoutCommit(ctx, a.Branch.Name, a.Branch.Base, candidate.Onto, candidate.Commit, warningLog{a}); err != nil {
 			return err
 		}

@@ -62,11 +62,11 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 		return nil, "", err
 	}
 	dir, _ := filepath.Rel(w.Top(), a.commandDir())
-	judged = verify.Key(w.treeID, base+a.conditions())
+	judged = a.judgedKey(w.treeID, base)
 	c := &verify.Comparison{
 		Rules: a.Rules, Repo: a.repo, BaseName: a.baseName(), Commit: commit, Base: base, Work: cmp.Or(w.work, commit),
 		Checks:         definition.Checks{Dir: dir, Commands: a.Task.Verify, Env: a.checkVariables()},
-		AlreadyChecked: judged == a.Judged && a.Task.Evidence != nil,
+		AlreadyChecked: w.withoutFiles || a.wasJudged(judged),
 		Mask:           func(s string) string { return a.secrets.Mask(s) },
 		Review:         a.review,
 	}
@@ -94,6 +94,13 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 	}
 	return c, judged, nil
 }
+
+// judgedKey stands for a commit's files, the base that they are compared with, and how they are checked.
+func (a *Attempt) judgedKey(treeID, base string) string {
+	return verify.Key(treeID, base+a.conditions())
+}
+
+func (a *Attempt) wasJudged(key string) bool { return key == a.Judged && a.Task.Evidence != nil }
 
 // protection returns the request's, with its paths from the repository's top, and with the folder of the user's hooks.
 func (a *Attempt) protection(ctx context.Context) definition.Protection {

@@ -37,6 +37,8 @@ type worktree struct {
 	work, treeID string
 	// freeOf is the set of secrets that the commit is known to lack.
 	freeOf *secret.Set
+	// withoutFiles says that it is not on the disk, since the checks have been judged on the very same files.
+	withoutFiles bool
 	// keepBranch says that child tasks may still merge into the branch.
 	keepBranch bool
 }

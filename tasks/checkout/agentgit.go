@@ -135,13 +135,16 @@ func (s *agentState) objects() []string {
 // adoptAgentState gives the daemon's git folder the agent's commits, and its HEAD, index and unfinished merge.
 // It returns nil, and leaves the folder where it was, if the agent's repository is broken or has a history of its own.
 func (t *Tree) adoptAgentState(ctx context.Context) (*agentState, error) {
-	s := t.readAgentState(ctx)
-	if s == nil {
-		return nil, nil
-	}
 	head, err := t.head()
 	if err != nil {
 		return nil, err
+	}
+	if t.branch != "" && head == t.agentGitDir.head && t.agentLeftGitAlone() {
+		return &agentState{head: head, onBranch: true, branchTip: head}, nil
+	}
+	s := t.readAgentState(ctx)
+	if s == nil {
+		return nil, nil
 	}
 	staged, _ := t.git(ctx, "write-tree") // there is none while a merge has conflicts
 	if slices.ContainsFunc(s.objects(), func(id string) bool { return id != head && id != staged }) {

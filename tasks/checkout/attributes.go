@@ -23,8 +23,8 @@ type filterRule struct {
 // filterRules are in rising order of precedence.
 type filterRules []filterRule
 
-// rulesByCommit saves the tasks and merges that share a base from searching it again.
-var rulesByCommit = struct {
+// rulesByTree saves the tasks and merges that share a base from searching it again.
+var rulesByTree = struct {
 	sync.Mutex
 	known map[string]filterRules
 }{known: map[string]filterRules{}}
@@ -32,9 +32,13 @@ var rulesByCommit = struct {
 // filterRulesAt returns the rules in the files of a commit of the user's repository.
 func (r *Repo) filterRulesAt(ctx context.Context, commit string) (filterRules, error) {
 	const maxKnown = 64
-	rulesByCommit.Lock()
-	rules, known := rulesByCommit.known[commit]
-	rulesByCommit.Unlock()
+	tree, err := r.TreeID(ctx, commit)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the attributes of %.12s: %w", commit, err)
+	}
+	rulesByTree.Lock()
+	rules, known := rulesByTree.known[tree]
+	rulesByTree.Unlock()
 	if known {
 		return rules, nil
 	}
@@ -43,12 +47,12 @@ func (r *Repo) filterRulesAt(ctx context.Context, commit string) (filterRules, e
 		return nil, fmt.Errorf("cannot read the attributes of %.12s: %w", commit, err)
 	}
 	rules = parseFilterRules(files)
-	rulesByCommit.Lock()
-	defer rulesByCommit.Unlock()
-	if len(rulesByCommit.known) == maxKnown {
-		clear(rulesByCommit.known)
+	rulesByTree.Lock()
+	defer rulesByTree.Unlock()
+	if len(rulesByTree.known) == maxKnown {
+		clear(rulesByTree.known)
 	}
-	rulesByCommit.known[commit] = rules
+	rulesByTree.known[tree] = rules
 	return rules, nil
 }
 

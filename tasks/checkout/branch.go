@@ -89,17 +89,17 @@ func (b *TaskBranch) fetchFormerlyShared(ctx context.Context) {
 // ChangesAt describes a commit of the branch, compared with the commit at which it parted from base.
 func (b *TaskBranch) ChangesAt(ctx context.Context, commit, base string) (*tasks.Changes, error) {
 	r := b.Repo
-	from, err := r.git(ctx, r.root, "merge-base", base, commit)
+	from, err := r.mergeBase(ctx, base, commit)
 	if err != nil {
 		return nil, err
 	}
-	files, err := r.paths(ctx, r.root, "diff", "--name-only", "--no-renames", "-z", from, commit, "--")
+	changes, err := r.ChangedFiles(ctx, from, commit)
 	if err != nil {
 		return nil, err
 	}
-	files = files[:min(len(files), maxChangedFiles)]
-	for i, name := range files {
-		files[i] = b.Secrets.Known.Mask(name)
+	files := []string{}
+	for _, c := range changes[:min(len(changes), maxChangedFiles)] {
+		files = append(files, b.Secrets.Known.Mask(c.Name))
 	}
 	left := r.readKeptRecord(b.Name).LeftOut
 	for i, item := range left {

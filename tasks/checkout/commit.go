@@ -40,9 +40,8 @@ type workStart struct {
 
 // Begin says that work starts in the checkout. Until End, tasks whose base is its branch start from what is in it.
 func (t *Tree) Begin() error {
-	t.repo.moving.Lock()
-	defer t.repo.moving.Unlock()
-	t.repo.working[t.branch] = t
+	defer t.repo.lockBranch(t.branch)()
+	t.repo.working.Store(t.branch, t)
 	t.noteBoxes()
 	merging, _ := readIn(t.gitPath(""), "MERGE_HEAD") // there is seldom one
 	t.leftOut.known = slices.DeleteFunc(strings.Fields(t.baseCommit+" "+merging), func(id string) bool { return !objectID().MatchString(id) })
@@ -54,9 +53,8 @@ func (t *Tree) Begin() error {
 // End commits the work, whose processes must be gone, and puts it on the branch in the user's repository.
 // What cannot be part of that commit is named in log and in the branch's changes. If it is worth keeping, it is by then outside the checkout.
 func (t *Tree) End(ctx context.Context, message string, log io.Writer) error {
-	t.repo.moving.Lock()
-	defer t.repo.moving.Unlock()
-	delete(t.repo.working, t.branch)
+	defer t.repo.lockBranch(t.branch)()
+	t.repo.working.Delete(t.branch)
 	t.restoreBoxes()
 	files := t.listDisk()
 	wiped, err := t.restoreIfWiped(ctx)
@@ -99,7 +97,7 @@ func (t *Tree) finish(ctx context.Context, files []diskFile, message string, log
 	for _, item := range kept.LeftOut {
 		fmt.Fprintln(log, describeLeftOut(item))
 	}
-	if t.leftOut.gitDirReason != "" || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
+	if t.leftOut.gitDirReason != "" || t.agentLeftGitAlone() || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
 		if err := t.createAgentGitDir(t.commit); err != nil {
 			return err
 		}

@@ -19,15 +19,16 @@ import (
 const maxBlobBytes = 4 << 20
 
 // Entry is a file as a commit has it.
-type Entry struct{ Mode, ID string }
+type Entry = struct{ Mode, ID string }
 
 // Entries returns the files of a commit, by their paths from the repository's top.
 func (r *Repo) Entries(ctx context.Context, commit string) (map[string]Entry, error) {
-	lines, err := r.paths(ctx, r.root, "ls-tree", "-r", "-z", "--full-tree", commit)
-	entries := make(map[string]Entry, len(lines))
-	for _, line := range lines { // MODE TYPE ID\tNAME
-		about, name, _ := strings.Cut(line, "\t")
-		entries[name] = Entry{about[:strings.IndexByte(about, ' ')], about[strings.LastIndexByte(about, ' ')+1:]}
+	out, err := r.git(ctx, r.root, "ls-tree", "-r", "-z", "--full-tree", commit)
+	entries := make(map[string]Entry, strings.Count(out, "\x00"))
+	for line := range strings.SplitSeq(out, "\x00") { // MODE TYPE ID\tNAME
+		if about, name, found := strings.Cut(line, "\t"); found {
+			entries[name] = Entry{about[:strings.IndexByte(about, ' ')], about[strings.LastIndexByte(about, ' ')+1:]}
+		}
 	}
 	return entries, err
 }
@@ -48,24 +49,6 @@ func (r *Repo) readSmallBlob(ctx context.Context, call gitCall, id string) (data
 	return data, err
 }
 
-// TreeID returns what is the same for two commits with the same files.
-func (r *Repo) TreeID(ctx context.Context, commit string) (string, error) {
-	return r.git(ctx, r.root, "rev-parse", "--verify", commit+"^{tree}")
-}
-
-// SameFiles reports whether two commits have the same files.
-func (r *Repo) SameFiles(ctx context.Context, one, other string) (bool, error) {
-	trees, err := r.git(ctx, r.root, "rev-parse", one+"^{tree}", other+"^{tree}")
-	first, second, _ := strings.Cut(trees, "\n")
-	return err == nil && first == second, err
-}
-
-// MergeBase returns the newest commit that two others both have, or "" if there is none, or one of them is not here.
-func (r *Repo) MergeBase(ctx context.Context, one, other string) string {
-	shared, _ := r.git(ctx, r.root, "merge-base", "--end-of-options", one, other)
-	return shared
-}
-
 // Parents returns a commit's parents, or none if it is not here.
 func (r *Repo) Parents(ctx context.Context, commit string) []string {
 	parents, err := r.git(ctx, r.root, "rev-parse", commit+"^@")
@@ -80,7 +63,7 @@ func (r *Repo) ForkPoint(ctx context.Context, base, commit, since string) string
 	if commit == base || since == base {
 		return base
 	}
-	fork, err := r.git(ctx, r.root, "merge-base", base, commit)
+	fork, err := r.mergeBase(ctx, base, commit)
 	switch {
 	case err != nil:
 		return base
@@ -167,6 +150,15 @@ func (r *Repo) CheckoutCommit(ctx context.Context, name string, base Base, baseC
 		return nil, errors.Join(err, t.Remove())
 	}
 	return t, nil
+}
+
+// WithoutFiles returns a Tree for judging a commit again when nothing has to run. It is not on the disk, and needs no Release.
+func (r *Repo) WithoutFiles(ctx context.Context, name, commit string) (*Tree, error) {
+	t, err := r.newTree(ctx, filepath.Join(r.trees, name), "")
+	if err == nil {
+		t.commit = commit
+	}
+	return t, err
 }
 
 // Prefix returns the path from the repository's top to the project's root.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 )
 
 // BuildMerge makes one candidate's commit, in a checkout that the caller removes. With conflicts there is neither.
@@ -28,4 +29,10 @@ func (r *Repo) PlanMerge(ctx context.Context, branch, last, start string, base B
 		return MergeCandidate{}, err
 	}
 	return (&TaskBranch{Repo: r, Plan: Plan{Name: "none", Branch: branch, Base: base}, Start: start}).PlanOnto(ctx, onto, last)
+}
+
+// PoolSizeAfter returns how many entries the pool has once a time has passed.
+func (r *Repo) PoolSizeAfter(passed time.Duration) int {
+	r.trimPoolAt(time.Now().Add(passed))
+	return len(r.pooled())
 }

@@ -49,6 +49,8 @@ func (r *Repo) commonDir(ctx context.Context) (string, error) {
 //
 // git writes the three in that order, and takes nothing back if it fails on the way. So the files are backed up first.
 func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Writer) error {
+	r.editing.Lock()
+	defer r.editing.Unlock()
 	w, err := r.readWorkTree(ctx, dir)
 	if err != nil {
 		return err

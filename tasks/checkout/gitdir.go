@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/claudeflow/claude-flow/internal/filetree"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
 
@@ -119,7 +120,25 @@ func (t *Tree) createAgentGitDir(head string) error {
 	if t.branch != "" {
 		files["HEAD"], files["refs/heads/"+t.branch] = "ref: refs/heads/"+t.branch+"\n", head+"\n"
 	}
-	return writeGitDir(t.top, ".git", files)
+	t.agentGitDir = writtenGitDir{}
+	if err := writeGitDir(t.top, ".git", files); err != nil || files["MERGE_HEAD"] != "" {
+		return err
+	}
+	t.agentGitDir = writtenGitDir{head, filetree.Search{}.In(filepath.Join(t.top, ".git"))}
+	return filetree.AwaitTick(t.private)
+}
+
+// writtenGitDir is a git folder that is at a commit, with no merge open and nothing staged.
+type writtenGitDir struct {
+	head  string
+	files []filetree.File
+}
+
+// agentLeftGitAlone reports whether the agent's .git is as the daemon wrote it, so that there is nothing in it to read or to keep.
+func (t *Tree) agentLeftGitAlone() bool {
+	return t.agentGitDir.head != "" && slices.EqualFunc(t.agentGitDir.files, filetree.Search{}.In(filepath.Join(t.top, ".git")), func(then, now filetree.File) bool {
+		return then.Name == now.Name && then.Stamp == now.Stamp && now.Err == nil
+	})
 }
 
 // readIn reads a plain file in a folder that a sandboxed process may have written. It follows no symlink out of dir.
@@ -137,11 +156,14 @@ func readStartIn(dir, name string, limit int64) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a plain file", file.Name())
 	}
-	content, err := io.ReadAll(io.LimitReader(file, limit))
-	return string(content), err
+	var content strings.Builder
+	content.Grow(int(min(info.Size(), limit, 64<<20))) // an index takes megabytes
+	_, err = io.Copy(&content, io.LimitReader(file, limit))
+	return content.String(), err
 }
 
 // writeIn replaces a file in a folder that a sandboxed process may have written. It follows no symlink out of dir.

@@ -211,12 +211,19 @@ func (h *History) Diff(ctx context.Context, from, to string) ([]FileChange, erro
 	if files, known := h.diffs.values[[2]string{from, to}]; known {
 		return files, nil
 	}
-	fields, err := h.repo.paths(ctx, h.repo.root, slices.Concat([]string{"diff-tree", "-r"}, rawDiffOptions, []string{"--end-of-options", from, to, "--"})...)
+	files, err := h.repo.diffTrees(ctx, from, to)
+	if err == nil {
+		h.diffs.put([2]string{from, to}, files, len(files))
+	}
+	return files, err
+}
+
+func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]FileChange, error) {
+	fields, err := r.paths(ctx, r.root, slices.Concat([]string{"diff-tree", "-r"}, rawDiffOptions, []string{"--end-of-options", from, to, "--"})...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot compare %.12s with %.12s: %w", to, from, err)
 	}
 	files, _ := cutFileChanges(fields)
-	h.diffs.put([2]string{from, to}, files, len(files))
 	return files, nil
 }
 

@@ -51,8 +51,10 @@ func (r *Repo) Inspect(ctx context.Context, tree, base, remote string) (s State,
 	} else if slices.Contains(branches, "refs/heads/claude-flow") {
 		return s, fault.New(fault.Conflict, "%v", errPrefixTaken)
 	}
-	_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
-	s.IsBranch = malformed == nil && s.Base != "HEAD" && (remote != "" || slices.Contains(branches, "refs/heads/"+s.Base))
+	if s.IsBranch = s.Base != "HEAD" && slices.Contains(branches, "refs/heads/"+s.Base); !s.IsBranch && s.Base != "HEAD" && remote != "" {
+		_, malformed := r.git(ctx, r.root, "check-ref-format", "refs/heads/"+s.Base)
+		s.IsBranch = malformed == nil
+	}
 	if !s.IsBranch {
 		if s.Base = r.commit(ctx, tree, s.Base); s.Base == "" {
 			return s, fault.New(fault.Invalid, "base %q is no branch or commit of the repository", text.FirstLine(base, 80))

@@ -77,8 +77,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Wri
 		return err == nil && now != t.Onto
 	}
 	if base.Remote == "" {
-		r.moving.Lock()
-		defer r.moving.Unlock()
+		defer r.lockBranch(base.Name)()
 	}
 	dir, err := r.checkedOut(ctx, base.Name)
 	switch {
@@ -90,8 +89,8 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Wri
 		return ErrMoved
 	case base.Remote != "":
 		err = r.push(ctx, base.Remote, []refUpdate{{commit: t.Commit, ref: "refs/heads/" + base.Name}})
-	case r.working[base.Name] != nil:
-		err = r.working[base.Name].fastForward(context.WithoutCancel(ctx), t)
+	case r.workingOn(base.Name) != nil:
+		err = r.workingOn(base.Name).fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
 		// Moving only the ref would make the user's next commit undo the merge.
 		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit, log)

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -240,12 +239,6 @@ func (r *Repo) NotIn(ctx context.Context, revision string, values []string) []st
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return cache.held[value] })
-}
-
-// top returns the top of the work tree that the root is in.
-func (r *Repo) top(ctx context.Context) string {
-	top, _ := r.git(ctx, r.root, "rev-parse", "--show-toplevel")
-	return cmp.Or(top, r.root)
 }
 
 // Leaks is the error of work that adds secrets.

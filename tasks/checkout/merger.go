@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,28 @@ func (r *Repo) BeginMerges(ctx context.Context, name string, base Base, onto str
 		return nil, errors.Join(err, tree.Remove())
 	}
 	return &Merger{tree, ungraft}, nil
+}
+
+// NeedsNoMerger reports whether merging work into onto would give just work, and a Merger would have nothing to check in it.
+func (r *Repo) NeedsNoMerger(ctx context.Context, onto, work string) bool {
+	if !r.Contains(ctx, work, onto) {
+		return false
+	}
+	changes, err := r.ChangedFiles(ctx, onto, work)
+	if err != nil || slices.ContainsFunc(changes, func(c FileChange) bool {
+		return path.Base(c.Name) == ".gitattributes" || c.Name == ".gitmodules" || c.New.Mode == submoduleMode
+	}) {
+		return false
+	}
+	if rules, err := r.filterRulesAt(ctx, onto); err != nil || len(rules) > 0 {
+		return false
+	}
+	t, err := r.newTree(ctx, r.trees, "")
+	if err != nil {
+		return false
+	}
+	settings, err := t.readSettings(ctx)
+	return err == nil && len(settings.included) == 0 && !settings.partial && !(settings.lfs.Installed && r.usesLFS(ctx, t.source, onto))
 }
 
 // Merge adds a commit to those that have been merged, and returns a commit of the user's repository that has them all.

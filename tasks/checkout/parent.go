@@ -9,9 +9,8 @@ import (
 
 // snapshot commits what a parent task has done so far, if base is its branch, so that its children start from that and merge with it.
 func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
-	r.moving.Lock()
-	defer r.moving.Unlock()
-	if t := r.working[base.Name]; t != nil {
+	defer r.lockBranch(base.Name)()
+	if t := r.workingOn(base.Name); t != nil {
 		ctx = context.WithoutCancel(ctx) // or a child that is cancelled would leave its parent's checkout half changed
 		var agent *agentState
 		const message = "Keep the work so far, for child tasks"
@@ -25,7 +24,7 @@ func (r *Repo) snapshot(ctx context.Context, base Base) (err error) {
 	return cmp.Or(r.checkParent(base), err)
 }
 
-// fastForward lands a child's merge in its parent's checkout. It fails if that would overwrite the parent's edits. The caller holds r.moving.
+// fastForward lands a child's merge in its parent's checkout. It fails if that would overwrite the parent's edits. The caller has locked the branch.
 func (t *Tree) fastForward(ctx context.Context, merge MergeCandidate) error {
 	agent, err := t.adoptAgentState(ctx)
 	if err != nil {

@@ -20,9 +20,13 @@ import (
 // An entry is a folder, named for the time at which it was added. It comes and goes by a rename, so no lock is needed.
 
 const (
-	maxPooled = 8
+	// maxPooled entries are kept for days. The surplus of many tasks at once is kept only for the next that may be queued.
+	maxPooled     = 8
+	surplusMaxAge = 5 * time.Minute
+	// leavingFolder, in the pool, has the entries that are being deleted.
+	leavingFolder = "leaving"
 	// poolFormat changes whenever baseline does.
-	poolFormat = "1"
+	poolFormat = "2"
 
 	// The parts of an entry.
 	pooledFiles, pooledSpare, pooledBaseline = "files", "spare", "baseline-" + poolFormat
@@ -30,7 +34,7 @@ const (
 	pooledFolder = "pooled"
 )
 
-// Release gives up the checkout. Whatever in it has not been committed is deleted, and the rest goes to the pool.
+// Release gives up the checkout. What was added to it is deleted, and the rest goes to the pool. The next to take that deletes what was changed.
 func (t *Tree) Release(context.Context) error {
 	if err := os.RemoveAll(filepath.Join(t.private, workFile)); err != nil { // as in Remove
 		return err
@@ -43,7 +47,7 @@ func (t *Tree) Release(context.Context) error {
 
 func (t *Tree) addToPool() error {
 	entry := filepath.Join(t.private, pooledFolder)
-	if err := errors.Join(t.removeChanged(), os.MkdirAll(entry, 0o700), os.MkdirAll(t.baseline.Spare.Dir, 0o700), os.MkdirAll(t.repo.pool, 0o700)); err != nil {
+	if err := errors.Join(t.removeAdded(), os.MkdirAll(entry, 0o700), os.MkdirAll(t.baseline.Spare.Dir, 0o700), os.MkdirAll(t.repo.pool, 0o700)); err != nil {
 		return err
 	}
 	err := errors.Join(writeGob(filepath.Join(entry, pooledBaseline), t.baseline),
@@ -54,19 +58,38 @@ func (t *Tree) addToPool() error {
 	if err := os.Rename(entry, filepath.Join(t.repo.pool, strconv.FormatInt(time.Now().UnixNano(), 10))); err != nil {
 		return err
 	}
-	for i, name := range t.repo.pooled() {
-		if added, _ := strconv.ParseInt(name, 10, 64); i >= maxPooled || time.Since(time.Unix(0, added)) > setupcache.MaxAge {
-			_ = os.Rename(filepath.Join(t.repo.pool, name), filepath.Join(t.private, name)) // which goes with the private folder, unless another has taken it
+	t.repo.trimPoolAt(time.Now())
+	return nil
+}
+
+// trimPoolAt deletes the entries that are too old. If the rest are too many to keep for long, it runs again later.
+func (r *Repo) trimPoolAt(now time.Time) {
+	r.trimming.Lock()
+	defer r.trimming.Unlock()
+	names := r.pooled()
+	for i, name := range names {
+		added, _ := strconv.ParseInt(name, 10, 64)
+		if age := now.Sub(time.Unix(0, added)); age > setupcache.MaxAge || i >= maxPooled && age >= surplusMaxAge {
+			_ = os.MkdirAll(filepath.Join(r.pool, leavingFolder), 0o700)
+			_ = os.Rename(filepath.Join(r.pool, name), filepath.Join(r.pool, leavingFolder, name)) // unless a task has just taken it
 		}
 	}
-	return nil
+	_ = proc.RemoveAll(filepath.Join(r.pool, leavingFolder)) // or the next time does
+	if r.nextTrim != nil {
+		r.nextTrim.Stop()
+	}
+	if len(names) > maxPooled {
+		r.nextTrim = time.AfterFunc(surplusMaxAge, func() { r.trimPoolAt(time.Now()) })
+	}
 }
 
 // pooled returns the names of the entries, newest first.
 func (r *Repo) pooled() (names []string) {
 	entries, _ := os.ReadDir(r.pool) // it need not exist
 	for _, entry := range slices.Backward(entries) {
-		names = append(names, entry.Name())
+		if entry.Name() != leavingFolder {
+			names = append(names, entry.Name())
+		}
 	}
 	return names
 }

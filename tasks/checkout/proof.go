@@ -36,39 +36,32 @@ type diskFile struct {
 // listDisk returns all that is in the checkout but its .git, by name. The work's processes must be gone.
 // It also makes everything readable, or git would take a closed folder's files for deleted.
 func (t *Tree) listDisk() (files []diskFile) {
-	var visit func(name string)
-	visit = func(name string) {
-		file := filepath.Join(t.top, name)
-		entry, err := filetree.Stat(file)
-		if err != nil {
-			files = append(files, diskFile{name: name, unreadable: true})
-			return
-		}
-		// A failure of any of these shows when the file is read.
-		switch mode := entry.Mode; {
-		case mode.IsDir() && mode&0o700 != 0o700:
-			_ = os.Chmod(file, mode.Perm()|0o700)
-		case mode.IsRegular() && mode&0o400 == 0:
-			_ = os.Chmod(file, mode.Perm()|0o400)
-		case mode.Type() == fs.ModeIrregular && strings.HasPrefix(path.Base(name), ".git"): // git would wait for ever to read a pipe
-			_ = os.Remove(file)
-		}
-		if !entry.Mode.IsDir() {
-			files = append(files, diskFile{name: name, Entry: entry})
-			return
-		}
-		children, err := os.ReadDir(file)
-		if err != nil || len(children) == 0 {
-			files = append(files, diskFile{name: name + "/", Entry: entry, unreadable: err != nil})
-		}
-		for _, child := range children {
-			if name != "." || child.Name() != ".git" {
-				visit(path.Join(name, child.Name()))
+	// A failure to change a mode shows when the file is read.
+	found := filetree.Search{
+		Wants: func(name string, _ bool) bool { return name != ".git" },
+		Enters: func(name string, e filetree.Entry) bool {
+			if e.Mode&0o700 != 0o700 {
+				_ = os.Chmod(filepath.Join(t.top, name), e.Mode.Perm()|0o700)
 			}
+			return true
+		},
+	}.In(t.top)[1:]
+	files = make([]diskFile, 0, len(found))
+	for _, f := range found {
+		switch mode := f.Mode; {
+		case mode.IsDir() && !f.Empty && f.Err == nil:
+			continue
+		case mode.IsDir():
+			f.Name += "/"
+		case f.Err != nil:
+		case mode.IsRegular() && mode&0o400 == 0:
+			_ = os.Chmod(filepath.Join(t.top, f.Name), mode.Perm()|0o400)
+		case mode.Type() == fs.ModeIrregular && strings.HasPrefix(path.Base(f.Name), ".git"): // git would wait for ever to read a pipe
+			_ = os.Remove(filepath.Join(t.top, f.Name))
 		}
+		files = append(files, diskFile{f.Name, f.Entry, f.Err != nil})
 	}
-	visit(".")
-	return slices.DeleteFunc(files, func(f diskFile) bool { return f.name == "." || f.name == "./" })
+	return files
 }
 
 // leftovers sorts the files that a commit lacks by what becomes of them.

@@ -16,9 +16,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
@@ -45,9 +49,18 @@ type Repo struct {
 	running string
 
 	mu sync.Mutex // held to fetch and to delete a branch, which collide on git's own locks
-	// moving is held to commit in a checkout that others read, and to move a base. It guards working, the checkouts between Begin and End.
-	moving  sync.Mutex
-	working map[string]*Tree
+	// moving has the locks of lockBranch.
+	moving [64]sync.Mutex
+	// working has, by branch, the *Tree that is between Begin and End.
+	working sync.Map
+	// editing is held to write to one of the user's work trees.
+	editing sync.Mutex
+	facts   facts
+	// trimming is held by trimPoolAt, and guards nextTrim.
+	trimming sync.Mutex
+	nextTrim *time.Timer
+	// topLevel is nil until git has said it.
+	topLevel atomic.Pointer[string]
 	// hasIdentity reports whether the user has told git their name and address.
 	hasIdentity func() bool
 	heldValues  heldValues
@@ -61,12 +74,39 @@ type Repo struct {
 // sandbox is called for each checkout, so it may be nil if none will be made.
 func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *Repo {
 	r := &Repo{
-		root: p.Root, trees: p.Checkouts(), running: p.File("git.lock"), sandbox: sandbox, working: map[string]*Tree{},
+		root: p.Root, trees: p.Checkouts(), running: p.File("git.lock"), sandbox: sandbox,
 		pool: p.Outside("pool"), setUps: setupcache.Cache{Dir: filepath.Join(p.Outside("cache"), "setup")},
 		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
 	r.hasIdentity = sync.OnceValue(r.findIdentity)
 	return r
+}
+
+// lockBranch is held to move a branch, and to commit in its checkout, which child tasks read. Branches may share a lock, so take one at a time.
+func (r *Repo) lockBranch(branch string) (unlock func()) {
+	lock := &r.moving[crc32.ChecksumIEEE([]byte(branch))%uint32(len(r.moving))]
+	lock.Lock()
+	return lock.Unlock
+}
+
+// workingOn returns the checkout in which a branch is being worked on, or nil.
+func (r *Repo) workingOn(branch string) *Tree {
+	found, _ := r.working.Load(branch)
+	tree, _ := found.(*Tree)
+	return tree
+}
+
+// top returns the top of the work tree that the root is in.
+func (r *Repo) top(ctx context.Context) string {
+	if known := r.topLevel.Load(); known != nil && *known == project.GitTop(r.root) {
+		return *known
+	}
+	top, _ := r.git(ctx, r.root, "rev-parse", "--show-toplevel")
+	if top == "" {
+		return r.root
+	}
+	r.topLevel.Store(&top)
+	return top
 }
 
 func (r *Repo) findIdentity() bool {
@@ -76,6 +116,9 @@ func (r *Repo) findIdentity() bool {
 
 // commit returns the commit that a revision names, or "".
 func (r *Repo) commit(ctx context.Context, dir, revision string) string {
+	if dir == r.root && (IsCommitID(revision) || strings.HasPrefix(revision, "refs/")) {
+		return r.readCommit(ctx, revision)
+	}
 	id, _ := r.git(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
 	return id
 }
@@ -86,12 +129,6 @@ func IsCommitID(id string) bool { return id != "" && objectID().MatchString(id) 
 // Tip returns the commit of a local branch, or "".
 func (r *Repo) Tip(ctx context.Context, branch string) string {
 	return r.commit(ctx, r.root, "refs/heads/"+branch)
-}
-
-// Contains reports whether a commit has another among its ancestors, or is that one.
-func (r *Repo) Contains(ctx context.Context, descendant, ancestor string) bool {
-	_, err := r.git(ctx, r.root, "merge-base", "--is-ancestor", ancestor, descendant)
-	return err == nil
 }
 
 // Subdir returns the path from the root to a folder, or "" if that is outside the root.
@@ -157,7 +194,11 @@ func diffArgs(from, to string) []string {
 }
 
 func (r *Repo) commitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	return r.git(ctx, r.root, r.commitTreeArgs(tree, message, parents)...)
+	commit, err := r.git(ctx, r.root, r.commitTreeArgs(tree, message, parents)...)
+	if err == nil && !slices.ContainsFunc(append([]string{tree}, parents...), func(id string) bool { return !IsCommitID(id) }) {
+		r.facts.note(commit, commitFacts{tree, parents})
+	}
+	return commit, err
 }
 
 func (r *Repo) commitTreeArgs(tree, message string, parents []string) []string {

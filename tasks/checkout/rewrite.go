@@ -29,8 +29,7 @@ func (b *TaskBranch) RemoveLeaks(ctx context.Context, tip, base, message string,
 		commit, err = r.commitTree(ctx, tree, message, parents...)
 	}
 	if err == nil {
-		r.moving.Lock()
-		defer r.moving.Unlock()
+		defer r.lockBranch(b.Branch)()
 		err = r.moveBranch(ctx, b.Branch, tip, commit)
 	}
 	if err != nil {

@@ -22,9 +22,9 @@ const BranchPrefix = "claude-flow/"
 // ErrParentAbsent says that a child task came to a machine on which its parent is not at work.
 var ErrParentAbsent = errors.New("its parent is not at work where it was to run")
 
-// checkParent returns ErrParentAbsent unless a Live base is being worked on here. The caller holds r.moving.
+// checkParent returns ErrParentAbsent unless a Live base is being worked on here. The caller has locked the branch.
 func (r *Repo) checkParent(base Base) error {
-	if base.Live && r.working[base.Name] == nil {
+	if base.Live && r.workingOn(base.Name) == nil {
 		return ErrParentAbsent
 	}
 	return nil

@@ -37,12 +37,16 @@ func (r *Repo) NewCommitter(ctx context.Context) *Committer {
 
 // Commit returns a new commit with the files of another. It warns in log if that should be signed, and is not.
 func (c *Committer) Commit(ctx context.Context, files, message string, parents []string, log io.Writer) (commit string, err error) {
+	tree, err := c.repo.TreeID(ctx, files)
+	if err != nil {
+		return "", fmt.Errorf("cannot make its commit: %w", err)
+	}
 	if c.sign && c.failure == nil {
-		if commit, c.failure = c.repo.commitSigned(ctx, files+"^{tree}", message, parents); c.failure == nil {
+		if commit, c.failure = c.repo.commitSigned(ctx, tree, message, parents); c.failure == nil {
 			return commit, nil
 		}
 	}
-	if commit, err = c.repo.commitTree(ctx, files+"^{tree}", message, parents...); err != nil {
+	if commit, err = c.repo.commitTree(ctx, tree, message, parents...); err != nil {
 		return "", fmt.Errorf("cannot make its commit: %w", err)
 	}
 	if c.sign {

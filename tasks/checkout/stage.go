@@ -52,11 +52,38 @@ func (t *Tree) commitFiles(ctx context.Context, message string) (*staging, error
 	if err := t.stage(ctx, s, func(c *change) bool { return s.submodules.covers(c.name + "/") }); err != nil {
 		return nil, err
 	}
-	staged, err := t.git(ctx, "diff", "--cached", "--raw", "--no-renames", "--ignore-submodules=none")
-	if _, notMerging := os.Stat(t.gitPath("MERGE_HEAD")); err == nil && (staged != "" || notMerging == nil) {
-		_, err = t.git(ctx, "commit", "--quiet", "--cleanup=whitespace", "-m", message)
+	return s, t.commitIndex(ctx, message)
+}
+
+// commitIndex concludes an open merge, or commits what is staged, if anything is. For that it avoids `git commit`, which looks at every file again.
+func (t *Tree) commitIndex(ctx context.Context, message string) error {
+	if _, notMerging := os.Stat(t.gitPath("MERGE_HEAD")); notMerging == nil {
+		_, err := t.git(ctx, "commit", "--quiet", "--cleanup=whitespace", "-m", message)
+		return err
 	}
-	return s, err
+	head, err := t.head()
+	if err != nil {
+		return err
+	}
+	staged, err := t.git(ctx, "write-tree")
+	if err != nil {
+		return err
+	}
+	committed, known := t.repo.facts.of(head)
+	if !known {
+		committed.tree, err = t.git(ctx, "rev-parse", "--verify", head+"^{tree}")
+	}
+	if err != nil || staged == committed.tree {
+		return err
+	}
+	commit, err := t.git(ctx, "commit-tree", "-p", head, "-m", message, staged)
+	if err != nil {
+		return err
+	}
+	if err := writeIn(t.gitPath(""), "HEAD.new", commit+"\n"); err != nil {
+		return err
+	}
+	return os.Rename(t.gitPath("HEAD.new"), t.gitPath("HEAD")) // so that a crash leaves one commit or the other
 }
 
 func (t *Tree) untracked(ctx context.Context) ([]string, error) {

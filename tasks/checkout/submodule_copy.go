@@ -147,7 +147,7 @@ func (r *Repo) openCopy(c submoduleCopy) *Repo {
 	}
 	// The work tree is named too, since git stops if the one in a copy's settings is gone.
 	sub := &Repo{
-		Trust: r.Trust, root: root, trees: r.trees, running: r.running, sandbox: r.sandbox, working: map[string]*Tree{},
+		Trust: r.Trust, root: root, trees: r.trees, running: r.running, sandbox: r.sandbox,
 		env: append(WithoutRepoEnv(r.env), "GIT_WORK_TREE="+root, "GIT_DIR="+c.GitDir),
 	}
 	sub.hasIdentity = sync.OnceValue(sub.findIdentity)

@@ -231,10 +231,10 @@ func (s *submoduleStaging) commit(ctx context.Context, sub *Tree, message string
 	return head, s.keepOthers(ctx, sub, head, slices.Concat(visited, agent.others))
 }
 
-// workHasEnded is false while the task's agent may still be at work. The caller holds Repo.moving.
+// workHasEnded is false while the task's agent may still be at work. The caller has locked its branch.
 func (t *Tree) workHasEnded() bool {
 	top, _ := t.outermost()
-	return top.repo.working[top.branch] != top
+	return top.repo.workingOn(top.branch) != top
 }
 
 // canDeliver reports whether the user will be able to get a commit: their copy takes any, and without one the address must serve it.

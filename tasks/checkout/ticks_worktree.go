@@ -21,8 +21,8 @@ import (
 // TickUncommitted changes a box in the user's own copy of a checklist, if the item is not committed there, so that no commit could.
 // tree is a linked work tree, or empty for the root.
 func (r *Repo) TickUncommitted(ctx context.Context, tree string, box backlog.Box) error {
-	r.moving.Lock()
-	defer r.moving.Unlock()
+	r.editing.Lock()
+	defer r.editing.Unlock()
 	dir := cmp.Or(tree, r.root)
 	if committed, _ := r.readSmallBlob(ctx, gitCall{dir: dir, env: r.env}, "HEAD:./"+box.File); box.IsIn(committed) {
 		return nil

@@ -50,6 +50,8 @@ type Tree struct {
 	ticks Ticks
 
 	baseline baseline
+	// agentGitDir is the agent's .git as the daemon last wrote it.
+	agentGitDir writtenGitDir
 	// setUpKey is as for ReuseSetUp. setUpFiles is nil until it is known.
 	setUpKey   string
 	setUpFiles map[string]filetree.Stamp

@@ -18,19 +18,23 @@ func (b *Batch) build(ctx context.Context, onto string) (chain []*Change, tree *
 	if len(changes) == 0 {
 		return nil, nil, nil
 	}
+	first := changes[0]
+	repo := first.Branch.Repo
+	if len(changes) == 1 && len(first.Boxes) == 0 && repo.NeedsNoMerger(ctx, onto, first.Candidate.Work) {
+		chain, err = b.buildOnTop(ctx, first)
+		return chain, nil, err
+	}
 	var squashes []checkout.Squash
 	for _, c := range changes {
 		squashes = append(squashes, c.Branch.Squashes...)
 	}
-	first := changes[0]
-	repo := first.Branch.Repo
 	merger, err := repo.BeginMerges(ctx, first.Branch.Name, first.Branch.Base, onto, squashes, first.Log)
 	if err != nil {
 		return nil, nil, err
 	}
 	committer, tip := repo.NewCommitter(ctx), onto
 	for _, c := range changes {
-		fmt.Fprintf(c.Log, "merge: %s into %s\n", c.Branch.Branch, c.Branch.Base.Name)
+		c.logMerge()
 		boxes := c.ownBoxes(ctx)
 		merged, conflicts, broken, err := merger.Merge(ctx, c.Candidate.Work, c.Message, checkout.Ticks{Own: boxes, Reverts: c.Reverts}, c.Log)
 		if merged != "" {
@@ -63,6 +67,23 @@ func (b *Batch) build(ctx context.Context, onto string) (chain []*Change, tree *
 	}
 	tree, err = merger.Finish(ctx, tip)
 	return chain, tree, err
+}
+
+// buildOnTop is build for one change whose work has all of the base. It needs no checkout.
+func (b *Batch) buildOnTop(ctx context.Context, c *Change) (chain []*Change, err error) {
+	c.logMerge()
+	if c.Candidate.Commit, err = b.commit(ctx, c, c.Candidate.Work, c.Branch.Repo.NewCommitter(ctx)); err != nil {
+		return nil, fmt.Errorf("cannot merge %s: %w", c.Branch.Branch, err)
+	}
+	if c.Candidate.Commit == c.Candidate.Onto {
+		c.markLanded(ctx, c.Candidate, foundThere)
+		return nil, nil
+	}
+	return []*Change{c}, nil
+}
+
+func (c *Change) logMerge() {
+	fmt.Fprintf(c.Log, "merge: %s into %s\n", c.Branch.Branch, c.Branch.Base.Name)
 }
 
 // commit returns the commit by which a change lands, given one with the right files. If those are no different, it is the commit before.

@@ -3,9 +3,12 @@ package redirect
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/filetree"
 )
 
 // manifests say where a build finds its code.
@@ -23,23 +26,26 @@ func (c *Checkout) Scan() (problem string, err error) {
 			top = dir
 		}
 	}
-	var scan func(dir string, depth int)
-	scan = func(dir string, depth int) {
-		for _, entry := range list(filepath.Join(top, dir)) {
-			switch name := filepath.Join(dir, entry.Name()); {
-			case entry.Name() == "node_modules":
+	search := filetree.Search{
+		Wants: func(name string, isFolder bool) bool {
+			base := path.Base(name)
+			return base == "node_modules" || slices.Contains(manifests, base) || isFolder && strings.Count(name, "/") < scanDepth && base[0] != '.'
+		},
+		Enters: func(name string, _ filetree.Entry) bool { return path.Base(name) != "node_modules" },
+	}
+	scan := func(dir string) {
+		for _, f := range search.In(filepath.Join(top, dir) + "/")[1:] { // what cannot be listed leads nowhere
+			if name := filepath.Join(dir, f.Name); path.Base(name) == "node_modules" {
 				err = cmp.Or(err, c.relinkPackages(top, name))
-			case slices.Contains(manifests, entry.Name()):
+			} else if slices.Contains(manifests, path.Base(name)) {
 				problem = cmp.Or(problem, c.manifestProblem(top, name))
-			case entry.IsDir() && depth < scanDepth && entry.Name()[0] != '.':
-				scan(name, depth+1)
 			}
 		}
 	}
-	scan(".", 0)
+	scan(".")
 	for _, dir := range c.Projects {
 		if name, _ := filepath.Rel(top, dir); name != "." && filepath.IsLocal(name) && isReal(top, name) {
-			scan(name, 0)
+			scan(name)
 		}
 	}
 	return problem, err

@@ -60,49 +60,62 @@ type Comparison struct {
 
 // trees returns the files of Base and of Commit.
 func (c *Comparison) trees(ctx context.Context) (base, work definition.Tree, err error) {
-	if c.workTree.Files == nil {
-		if c.baseTree, err = c.readTree(ctx, c.Base); err == nil {
-			c.workTree, err = c.readTree(ctx, c.Commit)
-		}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(c.Checklists))) {
-			if before, after := c.baseTree.Files[name], c.workTree.Files[name]; err == nil && before != after && before.Mode == after.Mode && c.Repo.OnlyTicks(ctx, c.Base, c.Commit, name) {
-				c.workTree.Files[name] = before
-			}
+	if c.workTree.Files != nil {
+		return c.baseTree, c.workTree, nil
+	}
+	entries, err := c.Repo.Entries(ctx, c.Base)
+	if err != nil {
+		return base, work, fmt.Errorf("cannot list the files of %.12s: %w", c.Base, err)
+	}
+	changed, err := c.changedEntries(ctx)
+	if err != nil {
+		return base, work, err
+	}
+	c.baseTree, c.workTree = c.newTree(ctx, c.Base, entries), c.newTree(ctx, c.Commit, maps.Clone(entries))
+	names := slices.Sorted(maps.Keys(changed))
+	c.baseTree.Changed, c.workTree.Changed = names, names
+	for name, entry := range changed {
+		if c.workTree.Files[name] = entry; entry.ID == "" {
+			delete(c.workTree.Files, name)
 		}
 	}
-	return c.baseTree, c.workTree, err
+	return c.baseTree, c.workTree, nil
 }
 
-func (c *Comparison) readTree(ctx context.Context, commit string) (definition.Tree, error) {
-	entries, err := c.Repo.Entries(ctx, commit)
-	if err != nil {
-		return definition.Tree{}, fmt.Errorf("cannot list the files of %.12s: %w", commit, err)
+// changedEntries returns the files in which Commit differs from Base, less the checklists in which only boxes do.
+func (c *Comparison) changedEntries(ctx context.Context) (map[string]checkout.Entry, error) {
+	changes, err := c.Repo.ChangedFiles(ctx, c.Base, c.Commit)
+	entries := make(map[string]checkout.Entry, len(changes))
+	for _, change := range changes {
+		switch {
+		case !change.New.Exists():
+			entries[change.Name] = checkout.Entry{}
+		case !slices.Contains(c.Checklists, change.Name) || change.Old.Mode != change.New.Mode || !c.Repo.OnlyTicks(ctx, c.Base, c.Commit, change.Name):
+			entries[change.Name] = change.New
+		}
 	}
-	files := make(map[string]definition.File, len(entries))
-	for name, entry := range entries {
-		files[name] = definition.File(entry)
-	}
+	return entries, err
+}
+
+func (c *Comparison) newTree(ctx context.Context, commit string, files map[string]definition.File) definition.Tree {
 	return definition.Tree{Files: files, Read: func(name string) ([]byte, error) {
 		if files[name].ID == "" {
 			return nil, fmt.Errorf("%.12s has no file %s", commit, name)
 		}
 		return c.Repo.ReadBlob(ctx, files[name].ID)
-	}}, nil
+	}}
 }
 
 func (c *Comparison) changesNothing(ctx context.Context) (bool, error) {
-	if c.Commit == c.Base {
-		return true, nil
-	}
-	base, work, err := c.trees(ctx)
-	return maps.Equal(base.Files, work.Files), err
+	changed, err := c.changedEntries(ctx)
+	return len(changed) == 0, err
 }
 
 // runRestored runs the checks on a commit, which has the files in onto, after some restores from another tree.
 func (c *Comparison) runRestored(ctx context.Context, commit string, onto, from definition.Tree, restores []definition.Restore) (*Run, error) {
 	var edits []checkout.Edit
 	for _, restore := range restores {
-		edit := checkout.Edit{Name: restore.Name, Entry: checkout.Entry(from.Files[restore.Name]), Content: restore.Content}
+		edit := checkout.Edit{Name: restore.Name, Entry: from.Files[restore.Name], Content: restore.Content}
 		if edit.Mode == "" && edit.Content != nil {
 			edit.Mode = onto.Files[restore.Name].Mode
 		}

@@ -5,12 +5,14 @@
 package definition
 
 // File is git's mode (100644, 100755, 120000 or 160000) and object id for a path.
-type File struct{ Mode, ID string }
+type File = struct{ Mode, ID string }
 
 // Tree is one version of a repository.
 type Tree struct {
 	// Files are keyed by path from the repository's top.
 	Files map[string]File
+	// Changed, unless it is nil, has the sorted names in which it differs from the tree that it is compared with.
+	Changed []string
 	// Read returns a raw blob. It may fail for a large one.
 	Read func(name string) ([]byte, error)
 }

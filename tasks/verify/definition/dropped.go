@@ -97,7 +97,7 @@ func (s *dropSearch) isWholeTest(name string) bool {
 		return true
 	}
 	loads := regexp.MustCompile(`(?m)(\b(import|from|require\w*|include\w*|source|load|use)\b|^\s*\. ).*\b` + regexp.QuoteMeta(stem(name)) + `\b`)
-	return !slices.ContainsFunc(s.base.names, func(other string) bool {
+	return !slices.ContainsFunc(s.base.names(), func(other string) bool {
 		return other != name && isSource(other) && s.tests.kindOf(other) != "" && loads.MatchString(s.base.text(other))
 	})
 }

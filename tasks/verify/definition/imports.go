@@ -24,7 +24,7 @@ func isProduction(name string) bool {
 func usedByProduction(s *snapshot, target string, lang language) bool {
 	word := stem(target)
 	if s.production == nil {
-		s.production = slices.DeleteFunc(slices.Clone(s.names), func(file string) bool { return !isProduction(file) })
+		s.production = slices.DeleteFunc(slices.Clone(s.names()), func(file string) bool { return !isProduction(file) })
 	}
 	return slices.ContainsFunc(s.production, func(file string) bool {
 		if lang != "" && languageOf(file) != lang || within(target, file) {
@@ -38,7 +38,7 @@ func usedByProduction(s *snapshot, target string, lang language) bool {
 
 // usedByTests reports whether a test imports a file.
 func usedByTests(s *snapshot, target string) bool {
-	return slices.ContainsFunc(s.names, func(file string) bool {
+	return slices.ContainsFunc(s.names(), func(file string) bool {
 		return file != target && languageOf(file) == languageOf(target) && testName(file) != notTest && refersTo(s, file, s.text(file), target, false)
 	})
 }

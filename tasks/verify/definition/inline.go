@@ -34,7 +34,7 @@ func hasInlineTests(content string) bool {
 // runsDoctests reports whether a command, pytest's settings or a test asks for Python's doctests.
 func (u *usage) runsDoctests() bool {
 	if u.doctests == nil {
-		runs := u.tools["doctest"] || u.arguments["--doctest-modules"] || u.arguments["--xdoctest"] || u.runs(pythonTools) && slices.ContainsFunc(u.tree.names, func(name string) bool {
+		runs := u.tools["doctest"] || u.arguments["--doctest-modules"] || u.arguments["--xdoctest"] || u.runs(pythonTools) && slices.ContainsFunc(u.tree.names(), func(name string) bool {
 			if oneOf(path.Base(name), "pytest.ini .pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini") {
 				return strings.Contains(u.tree.text(name), "--doctest-modules")
 			}

@@ -142,7 +142,7 @@ func (c *comparison) isSetUpFile(name string) bool {
 	}
 	if c.setUpFiles == nil {
 		c.setUpFiles = map[string]bool{}
-		for _, file := range c.base.names {
+		for _, file := range c.base.names() {
 			if base := path.Base(file); !inFolder(file, "node_modules") && (base == "package.json" || c.usage.named[file] == Settings || oneOf(base, runnerSettings) || c.usage.isToolSettings(base)) {
 				c.findSetUpFiles(file)
 			}

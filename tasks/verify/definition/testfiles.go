@@ -222,7 +222,7 @@ func (t *testFinder) supportsTests(s *snapshot, use folderUse) bool {
 	case use.language == "" && !oneOf(name, "spec specs testing") && (path.Dir(use.dir) == "." || holds("*.snap *.golden")):
 		return true
 	}
-	return slices.ContainsFunc(s.names, func(file string) bool {
+	return slices.ContainsFunc(s.names(), func(file string) bool {
 		if !isSource(file) || testName(file) == notTest && !inFolder(file, "test tests __tests__") && !t.reported[file] {
 			return false
 		}
@@ -241,7 +241,7 @@ func isPublicPackage(s *snapshot, use folderUse) bool {
 		return !inFolder(use.dir, "internal") || !strings.Contains(path.Base(use.dir), "test")
 	}
 	// If there is no other code, this is what the tests are for.
-	return !slices.ContainsFunc(s.names, func(file string) bool { return isProduction(file) && !within(use.dir, file) })
+	return !slices.ContainsFunc(s.names(), func(file string) bool { return isProduction(file) && !within(use.dir, file) })
 }
 
 func hasManifest(s *snapshot, dir string) bool {
@@ -262,7 +262,7 @@ func (t *testFinder) report(name string) {
 
 // baseHasTests reports whether the base has any test that a runner could load.
 func (t *testFinder) baseHasTests() bool {
-	return slices.ContainsFunc(t.base.names, func(name string) bool {
+	return slices.ContainsFunc(t.base.names(), func(name string) bool {
 		return t.reported[name] || path.Base(name) != "__init__.py" && isSource(name) && t.kindOf(name) == TestCode
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -18,7 +19,8 @@ const (
 // A snapshot is a Tree with an index of its names and a cache of what was read.
 type snapshot struct {
 	Tree
-	names []string // sorted
+	// names returns them sorted.
+	names func() []string
 	links []string
 	texts map[string]string
 	// production and references are made on first use, for usedByProduction.
@@ -27,17 +29,22 @@ type snapshot struct {
 }
 
 func newSnapshot(tree Tree) *snapshot {
-	s := &snapshot{Tree: tree, names: slices.Sorted(maps.Keys(tree.Files)), texts: map[string]string{}, references: map[string][]string{}}
-	for _, name := range s.names {
-		if s.isLink(name) {
+	s := &snapshot{Tree: tree, texts: map[string]string{}, references: map[string][]string{}}
+	s.names = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(tree.Files)) })
+	for name, file := range tree.Files {
+		if file.Mode == symlinkMode {
 			s.links = append(s.links, name)
 		}
 	}
+	slices.Sort(s.links)
 	return s
 }
 
 // changedFiles returns, sorted, the names that were added, deleted, or changed in content or mode.
 func changedFiles(base, work Tree) []string {
+	if work.Changed != nil {
+		return slices.Clone(work.Changed)
+	}
 	var names []string
 	for name, file := range base.Files {
 		if work.Files[name] != file {
@@ -65,12 +72,13 @@ func (s *snapshot) isRegular(name string) bool { return strings.HasPrefix(s.File
 
 // under returns the files below a folder.
 func (s *snapshot) under(dir string) []string {
+	names := s.names()
 	if dir == "." {
-		return s.names
+		return names
 	}
-	from, _ := slices.BinarySearch(s.names, dir+"/")
-	to, _ := slices.BinarySearch(s.names, dir+"0") // '0' follows '/'
-	return s.names[from:to]
+	from, _ := slices.BinarySearch(names, dir+"/")
+	to, _ := slices.BinarySearch(names, dir+"0") // '0' follows '/'
+	return names[from:to]
 }
 
 func (s *snapshot) hasFolder(dir string) bool { return len(s.under(dir)) > 0 }

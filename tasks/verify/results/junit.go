@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"io"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -46,20 +45,19 @@ type xmlFile struct {
 // findXML returns the XML files that were written after started, and the others by their size.
 func findXML(top *untrusted, started int64) (fresh []xmlFile, stale map[int64][]string) {
 	stale = map[int64][]string{}
-	for dirs := []string{"."}; len(dirs) > 0; dirs = dirs[1:] {
-		for _, entry := range top.list(dirs[0]) {
-			switch base := entry.Name(); {
-			case entry.IsDir() && base != ".git" && base != "node_modules":
-				dirs = append(dirs, path.Join(dirs[0], base))
-			case entry.Type().IsRegular() && strings.EqualFold(path.Ext(base), ".xml"):
-				name := path.Join(dirs[0], base)
-				// A file that was only moved or linked has an old Modified. One that was dated ahead has an old Changed.
-				if e, err := filetree.Stat(filepath.Join(top.path, name)); err == nil && min(e.Modified, e.Changed) > started {
-					fresh = append(fresh, xmlFile{name, e.Size})
-				} else {
-					stale[e.Size] = append(stale[e.Size], name)
-				}
-			}
+	files := filetree.Search{Wants: func(name string, isFolder bool) bool {
+		if isFolder {
+			return path.Base(name) != ".git" && path.Base(name) != "node_modules"
+		}
+		return strings.EqualFold(path.Ext(name), ".xml")
+	}}.In(top.path + "/") // which may be a symlink
+	for _, f := range files {
+		switch {
+		case f.Err != nil || !f.Mode.IsRegular():
+		case min(f.Modified, f.Changed) > started: // a file that was only moved or linked has an old Modified. One that was dated ahead has an old Changed
+			fresh = append(fresh, xmlFile{f.Name, f.Size})
+		default:
+			stale[f.Size] = append(stale[f.Size], f.Name)
 		}
 	}
 	slices.SortFunc(fresh, func(a, b xmlFile) int { return strings.Compare(a.name, b.name) })
