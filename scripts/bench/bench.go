@@ -64,7 +64,7 @@ func (b *bench) build(ctx context.Context) error {
 	if err := os.Mkdir(filepath.Join(b.scratch, "bin"), 0o755); err != nil {
 		return err
 	}
-	for _, name := range []string{"git", "sh", "sleep"} {
+	for _, name := range []string{"git", "sh", "sleep", "cat"} {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			return err

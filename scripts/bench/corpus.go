@@ -48,6 +48,9 @@ type taskSpec struct {
 	Type        string `json:"type"`
 	Description string `json:"description"`
 	Agent       string `json:"assignToAgent,omitempty"`
+	Command     string `json:"command,omitempty"`
 }
 
-func (c corpus) task(i int, agent string) taskSpec { return taskSpec{"research", c.question(i), agent} }
+func (c corpus) task(i int, agent string) taskSpec {
+	return taskSpec{Type: "research", Description: c.question(i), Agent: agent}
+}

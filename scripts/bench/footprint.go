@@ -9,6 +9,9 @@ import (
 // settleTime lets a daemon finish the work that the last call started.
 const settleTime = 500 * time.Millisecond
 
+// startUpTime is when a daemon has done all that it puts off as it starts, such as returning memory.
+const startUpTime = 2 * time.Second
+
 func measureIdle(ctx context.Context, t *trial) (readings, error) {
 	s, err := startOurs(ctx, t)
 	if err != nil {
@@ -16,7 +19,7 @@ func measureIdle(ctx context.Context, t *trial) (readings, error) {
 	}
 	defer s.stop()
 	pid := s.cmd.Process.Pid
-	if err := sleep(ctx, settleTime); err != nil {
+	if err := sleep(ctx, startUpTime); err != nil {
 		return nil, err
 	}
 	began := time.Now()

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -30,11 +28,7 @@ func measureLanding(rivals bool) func(context.Context, *trial) (readings, error)
 		if rivals {
 			check += fmt.Sprintf("; [ ! -e %s ] || [ ! -e %s ]", rivalA, rivalB)
 		}
-		root, err := t.newRepository(ctx, fmt.Sprintf(landingSettings, readyChanges, check))
-		if err != nil {
-			return nil, err
-		}
-		s, err := t.startDaemon(ctx, root, false, t.profile)
+		s, err := t.inRepository(ctx, fmt.Sprintf(landingSettings, readyChanges, check), 0)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +47,7 @@ func measureLanding(rivals bool) func(context.Context, *trial) (readings, error)
 		}
 		took := time.Since(start)
 
-		files, err := t.git(ctx, root, "ls-tree", "--name-only", "main")
+		files, err := t.git(ctx, s.cmd.Dir, "ls-tree", "--name-only", "main")
 		if err != nil {
 			return nil, err
 		}
@@ -79,25 +73,4 @@ func (s *server) awaitEnded(ctx context.Context, n int, limit time.Duration) (co
 			return 0, err
 		}
 	}
-}
-
-// newRepository returns a project whose settings are the only commit of its branch main.
-func (t *trial) newRepository(ctx context.Context, settings string) (root string, err error) {
-	root = filepath.Join(t.dir, "project")
-	if err := os.MkdirAll(root, 0o755); err != nil {
-		return "", err
-	}
-	if err := os.WriteFile(filepath.Join(root, "claude-flow.config.json"), []byte(settings), 0o644); err != nil {
-		return "", err
-	}
-	for _, command := range []string{"init --initial-branch=main", "config user.name bench", "config user.email bench@example.com", "add .", "commit -m Begin"} {
-		if _, err := t.git(ctx, root, strings.Fields(command)...); err != nil {
-			return "", err
-		}
-	}
-	return root, nil
-}
-
-func (t *trial) git(ctx context.Context, root string, args ...string) (string, error) {
-	return output(t.command(ctx, root, append([]string{"git"}, args...)...))
 }

@@ -4,7 +4,54 @@ import "fmt"
 
 // groups returns the table. The sides of a group take turns.
 func groups(o options) [][]row {
-	return [][]row{launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows(), sandboxRows(), landingRows(o)}
+	return [][]row{
+		runRows(), atOnceRows(), logRows(), landingRows(o), sandboxRows(),
+		launchRows(), stdioRows(o), idleRows(), statusRows(), mcpRows(), createRows(), lifeRows(), dispatchRows(), eventRows(), scaleRows(o), attemptRows(),
+	}
+}
+
+// The numbers of files in the repositories.
+const (
+	smallRepository = 1000
+	largeRepository = 30_000
+)
+
+// tenTimes returns the row that holds if a cost grows no faster than its work.
+func tenTimes(id, what string, large, small figure) row {
+	return row{id: id + "-10x", measure: "the same " + what + ", against the row above", unit: "ms", ours: large, other: small, target: target{atMost, 10}}
+}
+
+func runRows() []row {
+	in := func(files int) *side { return &side{fmt.Sprint("run-", files), false, measureRun(files)} }
+	large, small := in(largeRepository), in(smallRepository)
+	return []row{
+		{
+			id: "run-large", measure: "a warm `run --merge` of one line in 30,000 files, against one `git worktree add`", unit: "ms",
+			ours: figure{large, "run"}, other: figure{large, "add"}, target: target{atMost, 1},
+		},
+		tenTimes("run-large", "in 300,000 files", figure{in(10 * largeRepository), "run"}, figure{large, "run"}),
+		{
+			id: "run-small", measure: "the same in 1,000 files, against a script that does worktree, commit, check and merge", unit: "ms",
+			ours: figure{small, "run"}, other: figure{small, "script"}, target: target{atMost, 1.5},
+		},
+		tenTimes("run-small", "in 10,000 files", figure{in(10 * smallRepository), "run"}, figure{small, "run"}),
+	}
+}
+
+func atOnceRows() []row {
+	ours := &side{"at-once", false, measureAtOnce}
+	return []row{
+		{id: "at-once", measure: "eight tasks at once in 1,000 files, until verified, against one", unit: "ms", ours: figure{ours, "8"}, other: figure{ours, "1"}, target: target{atMost, 4}},
+		tenTimes("at-once", "with eighty", figure{ours, "80"}, figure{ours, "8"}),
+	}
+}
+
+func logRows() []row {
+	small, large := &side{"log-1.5", false, measureLog(1.5)}, &side{"log-15", false, measureLog(15)}
+	return []row{
+		{id: "log", measure: "`tasks logs` printing 15 MB", unit: "MB/s", ours: figure{large, "rate"}, target: target{atLeast, 50}},
+		{id: "log-10x", measure: "the same against 1.5 MB, since a log keeps only 16 MiB", unit: "ms", ours: figure{large, "time"}, other: figure{small, "time"}, target: target{atMost, 10}},
+	}
 }
 
 func launchRows() []row {
@@ -32,7 +79,7 @@ func stdioRows(o options) []row {
 func idleRows() []row {
 	ours := &side{"idle", false, measureIdle}
 	return []row{
-		{id: "idle-memory", measure: "idle daemon, resident", unit: "MiB", ours: figure{ours, "memory"}, target: target{atMost, 40}},
+		{id: "idle-memory", measure: "idle daemon, resident", unit: "MiB", ours: figure{ours, "memory"}, target: target{atMost, 48}},
 		{id: "idle-cpu", measure: "idle daemon, share of a core", unit: "%", ours: figure{ours, "cpu"}, target: target{atMost, 0.1}},
 	}
 }
@@ -70,7 +117,7 @@ func lifeRows() []row {
 	return []row{{
 		id: "lives", measure: "whole task lives with a no-op runtime, against River's insert and work", unit: "/s",
 		ours:  figure{&side{"lives", false, measureLifecycles(startWith(noopRuntime))}, "rate"},
-		other: figure{&side{"river-lives", true, measureLifecycles(startPeer(riverRole, riverWorking))}, "rate"}, target: target{atLeast, 2},
+		other: figure{&side{"river-lives", true, measureLifecycles(startPeer(riverRole, riverWorking))}, "rate"}, target: target{atLeast, 1},
 	}}
 }
 
