@@ -13,7 +13,7 @@ settings:
 tasks:
   - id: test
     workspace: worktree # what is committed, which is what the agent will see
-    command: sh -c "$check" 2>&1
+    command: sh -ec "$check" 2>&1
     allowFailure: true
 
   - id: fix
@@ -21,6 +21,6 @@ tasks:
     condition: test.status == "failed"
     description: |
       `${check}` fails. Find the cause and mend it. Do not weaken or delete a test.
-    verify: ['sh -c "$check"']
+    verify: ['sh -ec "$check"']
     retries: 4
     merge: true

@@ -19,7 +19,7 @@ tasks:
     depends: [has-goal]
     runtime: claude
     description: ${goal}
-    verify: ['sh -c "$check"']
+    verify: ['sh -ec "$check"']
     review: ${reviewer}
     retries: 3
     merge: true

@@ -22,8 +22,8 @@ tasks:
   - id: test
     depends: [update]
     condition: update.changes.files.length > 0
-    command: sh -c "$check" 2>&1
-    verify: ['sh -c "$check"'] # so that merging it runs the check again
+    command: sh -ec "$check" 2>&1
+    verify: ['sh -ec "$check"'] # so that merging it runs the check again
     allowFailure: true
 
   - id: mend
@@ -31,4 +31,4 @@ tasks:
     condition: test.status == "failed"
     description: |
       The dependencies were just updated, and now `${check}` fails. Adapt the code to them. Do not go back to older versions.
-    verify: ['sh -c "$check"']
+    verify: ['sh -ec "$check"']

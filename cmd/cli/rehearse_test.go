@@ -70,15 +70,15 @@ func TestARehearsalSaysWhatWouldGoWrong(t *testing.T) {
 	outside := testkit.Write(t, t.TempDir(), "outside", "")
 	t.Setenv("DEPLOY_TOKEN", "hunter2-hunter2")
 	for orchestrator, want := range map[string][]string{
-		`{"worktreeSetup": ["echo no luck; exit 3"], "verify": ["true"]}`: {"failed | set-up", "ended with status 3", "correct orchestrator.worktreeSetup", "no luck"},
-		`{"verify": ["false", "true"]}`:                                   {"failed | check | `false` ended with status 1", "mend it on main", "If it needs your .env", "ok | check | `true`"},
-		`{"verify": ["no-such-tool --all"]}`:                              {"there is no program no-such-tool on PATH"},
-		`{"verify": ["jest"]}`:                                            {"installs the project's dependencies"},
-		`{"verify": ["true", "echo > ` + outside + `"]}`:                  {"refused " + outside, "sandbox.write"},
-		`{"verify": ["cat \"$PWD/config/local.json\""]}`:                  {`add ` + "`" + `cp -R "$CLAUDE_FLOW_ROOT/config/local.json" config` + "`"},
-		`{"verify": [". ./.env"]}`:                                        {"only your own folder has .env"},
-		`{"verify": [": ${DEPLOY_TOKEN:?}"]}`:                             {"do not get DEPLOY_TOKEN", "orchestrator.passEnv"},
-		`{"verify": ["sleep 600"], "taskTimeout": 900}`:                   {"failed | time", `"900s"`},
+		`{"worktreeSetup": ["echo no luck; (exit 3); true"], "verify": ["true"]}`: {"failed | set-up", "ended with status 3", "correct orchestrator.worktreeSetup", "no luck"},
+		`{"verify": ["false", "true"]}`:                                           {"failed | check | `false` ended with status 1", "mend it on main", "If it needs your .env", "ok | check | `true`"},
+		`{"verify": ["no-such-tool --all"]}`:                                      {"there is no program no-such-tool on PATH"},
+		`{"verify": ["jest"]}`:                                                    {"installs the project's dependencies"},
+		`{"verify": ["true", "echo > ` + outside + `"]}`:                          {"refused " + outside, "sandbox.write"},
+		`{"verify": ["cat \"$PWD/config/local.json\""]}`:                          {`add ` + "`" + `cp -R "$CLAUDE_FLOW_ROOT/config/local.json" config` + "`"},
+		`{"verify": [". ./.env"]}`:                                                {"only your own folder has .env"},
+		`{"verify": [": ${DEPLOY_TOKEN:?}"]}`:                                     {"do not get DEPLOY_TOKEN", "orchestrator.passEnv"},
+		`{"verify": ["sleep 600"], "taskTimeout": 900}`:                           {"failed | time", `"900s"`},
 
 		`{"worktreeSetup": ["cp \"$CLAUDE_FLOW_ROOT/.env\" ."], "verify": ["cat .env; false"]}`: {"API_KEY=***"},
 	} {

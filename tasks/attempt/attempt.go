@@ -141,6 +141,8 @@ func (a *Attempt) environ(variables map[string]string) []string {
 type shellCall struct {
 	line, stdin string
 	allowed     proc.Allowlist
+	// strict ends it at its first command that fails.
+	strict bool
 	// limit is how many bytes are kept of each stream.
 	limit int
 	// tests, unless it is nil, collects the results of the tests that it runs.
@@ -152,6 +154,9 @@ func (a *Attempt) runShell(ctx context.Context, call shellCall, log io.Writer) (
 	command, err := call.allowed.Line(call.line)
 	if err != nil {
 		return proc.Result{}, &tasks.Error{Kind: tasks.KindDenied, Message: err.Error()}
+	}
+	if call.strict && call.allowed == nil { // otherwise there is no shell
+		command = proc.StrictShell(call.line)
 	}
 	if err := a.prepareCommand(&command, call); err != nil {
 		return proc.Result{}, err

@@ -58,7 +58,7 @@ func (a *Attempt) emptyTempDir() error {
 
 func (a *Attempt) runCheck(ctx context.Context, line string, alone bool) (verify.CheckRun, error) {
 	defer timed(&a.outcome.Times.Checks)()
-	check := shellCall{line: line, allowed: a.AllowedCommands, limit: maxCheckOutput}
+	check := shellCall{line: line, allowed: a.AllowedCommands, strict: true, limit: maxCheckOutput}
 	if a.DefaultVerify {
 		check.allowed = nil
 	}

@@ -136,6 +136,8 @@ func TestTheOutcomeOfACommand(t *testing.T) {
 	}{
 		"passes":            {command("true", "true"), attempt.Succeeded, "", 1},
 		"fails its checks":  {command("true", "false", "true"), attempt.Failed, tasks.KindVerify, 2},
+		"fails a line":      {command("true", "false\ntrue"), attempt.Failed, tasks.KindVerify, 1},
+		"ends on success":   {command("false\ntrue", "true"), attempt.Succeeded, "", 1},
 		"exits with 1":      {command("false", "true"), attempt.Failed, tasks.KindExit, 0},
 		"writes bad output": {command(`echo no > "$CLAUDE_FLOW_OUTPUT"`, "true"), attempt.Failed, tasks.KindRuntime, 0},
 		"lacks a field":     {incomplete, attempt.Failed, tasks.KindVerify, 0},

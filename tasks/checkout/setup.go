@@ -149,7 +149,7 @@ func (t *Tree) readSetUp() (done setUp, err error) {
 }
 
 func (t *Tree) run(ctx context.Context, line string, env []string, log io.Writer) error {
-	c := proc.Shell(line)
+	c := proc.StrictShell(line)
 	c.Dir, c.Env = t.Dir, append(slices.Clip(env), "CLAUDE_FLOW_ROOT="+t.repo.root)
 	ran, err := proc.Capture(sandbox.With(ctx, sandbox.From(ctx).Reading(t.repo.root)), c, 8<<10, log)
 	if err == nil && ran.StatusCode != 0 {

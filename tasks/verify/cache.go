@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// cacheFormat changes whenever Run does, or how tests are named.
-	cacheFormat   = "2"
+	// cacheFormat changes whenever Run does, or how checks are run or tests are named.
+	cacheFormat   = "3"
 	maxCachedRuns = 100
 	maxRunAge     = 7 * 24 * time.Hour
 )
