@@ -13,7 +13,9 @@ type Landing struct {
 	At time.Time `json:"at"`
 	// ByHand says that a person merged it, in git or on the forge, and not the merge queue.
 	ByHand bool `json:"byHand,omitempty"`
-	// With is the task that built on this work, and whose commit brought it.
+	// AlreadyThere says that nobody merged it: Commit had made the same change, so the task landed nothing.
+	AlreadyThere bool `json:"alreadyThere,omitempty"`
+	// With is the other task whose commit brought it: one that built on this work or, with AlreadyThere, did the same.
 	With string `json:"with,omitempty"`
 	// RevertedBy is the commit of Branch that has undone it.
 	RevertedBy string `json:"revertedBy,omitempty"`

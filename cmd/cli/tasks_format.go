@@ -97,9 +97,15 @@ func formatLanding(landed *tasks.Landing) (lines string) {
 		return ""
 	}
 	lines = fmt.Sprintf("\nlanded on %s as %.12s", landed.Branch, landed.Commit)
-	if landed.With != "" {
+	switch {
+	case landed.AlreadyThere:
+		lines = fmt.Sprintf("\nit landed no commit: %s had its work already, as of %.12s", landed.Branch, landed.Commit)
+		if landed.With != "" {
+			lines += ", from the task " + store.ShortID(landed.With)
+		}
+	case landed.With != "":
 		lines += ", with the task " + store.ShortID(landed.With)
-	} else if landed.ByHand {
+	case landed.ByHand:
 		lines += ", merged by a person"
 	}
 	if landed.RevertedBy != "" {

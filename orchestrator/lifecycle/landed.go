@@ -20,7 +20,7 @@ func (l *Rules) completeLanded(tx *store.Tx, task *taskdb.Row, changes *tasks.Ch
 	if landing == nil {
 		return fault.New(fault.Invalid, "the report does not say where the work has landed")
 	}
-	if with := task.Git.LandedWith; with != nil && landing.ByHand && landing.Work == with.Work {
+	if with := task.Git.LandedWith; with != nil && (landing.ByHand || landing.AlreadyThere) && landing.Work == with.Work {
 		*landing = *with
 	}
 	landing.At = tx.Now

@@ -150,6 +150,9 @@ func (l *Rules) landByPullRequest(tx *store.Tx, task *taskdb.Row) error {
 	merged := *task.Git.Pull.Merged
 	task.Git.Pull = taskdb.Pull{}
 	if task.Status == tasks.Completed && task.Changes.Merged { // its base was found to have the work
+		if found, landed := task.Changes.Landed, merged.Changes.Landed; found != nil && found.AlreadyThere && found.Commit == landed.Commit {
+			found.AlreadyThere, found.ByHand, found.With = false, true, ""
+		}
 		return taskdb.Save(tx, task, "task:changed")
 	}
 	if task.Status != tasks.Running && task.Status != tasks.Pending {

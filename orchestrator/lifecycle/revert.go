@@ -22,14 +22,13 @@ func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, mess
 	if err := checkRevertible(original); err != nil {
 		return nil, nil, err
 	}
-	changes, landed := original.Changes, original.Changes.Landed
 	for n := 1; ; n++ { // an earlier revert that has ended is left as it is
 		key := fmt.Sprintf("revert\n%s\n%d", original.ID, n)
 		if task, err = taskdb.ByKey(tx, key); err != nil {
 			return nil, nil, err
 		} else if task == nil {
 			task = l.newRevert(original, message, origin)
-			task.Git.Revert = &deliver.Revert{From: changes.From, To: changes.Commit, Landed: landed.Commit}
+			task.Git.Revert = changeToUndo(original.Changes)
 			if warnings, err = l.setRevertChecks(task, original, checks); err != nil {
 				return nil, nil, err
 			}
@@ -38,6 +37,15 @@ func (l *Rules) Revert(tx *store.Tx, original *taskdb.Row, checks []string, mess
 			return task, []string{"it is being reverted already, so nothing was created"}, nil
 		}
 	}
+}
+
+// changeToUndo returns the merge queue's own commit if there is one. The task's branch may also have changes that the base had from another.
+func changeToUndo(changes *tasks.Changes) *deliver.Revert {
+	landed := changes.Landed
+	if !landed.ByHand && landed.With == "" && !landed.At.IsZero() { // an earlier release's may be the last of several commits
+		return &deliver.Revert{From: landed.Commit + "^", To: landed.Commit, Landed: landed.Commit}
+	}
+	return &deliver.Revert{From: changes.From, To: changes.Commit, Landed: landed.Commit}
 }
 
 func checkRevertible(task *taskdb.Row) error {
@@ -50,6 +58,10 @@ func checkRevertible(task *taskdb.Row) error {
 		return fault.New(fault.Conflict, "it is not known which commit landed %s; use `git revert`", task.Named())
 	case c.Landed.RevertedBy != "":
 		return fault.New(fault.Conflict, "%s has been reverted already, by the commit %.12s", task.Named(), c.Landed.RevertedBy)
+	case c.Landed.AlreadyThere && c.Landed.With != "":
+		return fault.New(fault.Conflict, "%s landed no commit, since %s; to undo the work of both, run: claude-flow tasks revert %s", task.Named(), task.AlreadyLanded(), store.ShortID(c.Landed.With))
+	case c.Landed.AlreadyThere:
+		return fault.New(fault.Conflict, "%s landed no commit, since %s; if that commit made the change, undo it with: git revert %.12s", task.Named(), task.AlreadyLanded(), c.Landed.Commit)
 	}
 	return nil
 }

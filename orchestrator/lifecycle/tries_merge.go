@@ -44,7 +44,9 @@ func completeWithTry(tx *store.Tx, try *taskdb.Row) error {
 	}
 	task.Changes, task.Choice = new(*try.Changes), taskdb.Choice{Commit: try.Changes.Commit, AgentID: lastWorker(try)}
 	task.Changes.Branch, task.Changes.Landed = "", new(*try.Changes.Landed)
-	task.Changes.Landed.With = try.ID
+	if !task.Changes.Landed.AlreadyThere {
+		task.Changes.Landed.With = try.ID
+	}
 	task.Output, task.Checks, task.Evidence, task.PullRequest = try.Output, try.Checks, try.Evidence, try.PullRequest
 	task.Error, task.Message, task.Dismissed = nil, "", false
 	if err := taskdb.Move(tx, task, tasks.Pending); err != nil {

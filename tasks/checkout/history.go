@@ -25,6 +25,16 @@ const (
 
 var revertNote = text.LazyRegexp(`(?i)\breverts\s+commit\s+([0-9a-f]{7,64})\b`)
 
+var taskTrailer = text.LazyRegexp(`(?s).*\nTask: (task_\w+)`)
+
+// taskIn returns the last task that a commit's message names in a trailer, or "".
+func taskIn(message string) string {
+	if match := taskTrailer().FindStringSubmatch(message); match != nil {
+		return strings.Clone(match[1])
+	}
+	return ""
+}
+
 // FileVersion is a file as a commit has it, or lacks it. The zero value is a version that is not known.
 type FileVersion struct{ Mode, ID string }
 
@@ -46,6 +56,8 @@ type LoggedCommit struct {
 	Files   []FileChange
 	// Reverts has the commits that its message claims to revert, which may be abbreviated.
 	Reverts []string
+	// Task is the id in its trailer, if it has one.
+	Task string
 }
 
 // History reads the commits of the user's repository, and remembers some of the answers. It is for one goroutine at a time.
@@ -162,7 +174,7 @@ func (h *History) log(ctx context.Context, limit int, revisions ...string) (comm
 		var files []FileChange
 		files, fields = cutFileChanges(fields[1:])
 		if ids := strings.Fields(strings.Clone(header)); len(ids) > 0 {
-			commits = append(commits, LoggedCommit{ID: ids[0], Parents: ids[1:], Files: files, Reverts: revertsIn(message)})
+			commits = append(commits, LoggedCommit{ID: ids[0], Parents: ids[1:], Files: files, Reverts: revertsIn(message), Task: taskIn(message)})
 		}
 	}
 	return commits, nil

@@ -139,6 +139,7 @@ const (
 // markLanded records that the base has the work of a candidate, and deletes the branch unless that has more.
 func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate, how arrival) {
 	ctx, b := context.WithoutCancel(ctx), c.Branch
+	landing := tasks.Landing{Commit: landed.Commit, Branch: b.Base.Name, Work: landed.Work}
 	if how == byQueue {
 		own := landed.Work
 		if !b.Repo.Contains(ctx, landed.Commit, landed.Work) {
@@ -150,12 +151,14 @@ func (c *Change) markLanded(ctx context.Context, landed checkout.MergeCandidate,
 		}
 	} else {
 		fmt.Fprintf(c.Log, "merge: %s has all of the work already\n", b.Base.Name)
+		c.omitTicked(ctx)
+		landing = c.foundLanding(ctx, landed)
 	}
 	c.Included = Included(ctx, b.Repo, landed.Onto, landed.Work, c.Unlanded)
 	if b.Repo.DeleteMergedBranch(ctx, b.Branch, landed.Work) || b.Repo.Tip(ctx, b.Branch) == "" {
 		c.Changes.Branch = ""
 	}
-	c.Changes.Merged, c.Changes.Landed = true, &tasks.Landing{Commit: landed.Commit, Branch: b.Base.Name, Work: landed.Work, ByHand: how == foundThere}
+	c.Changes.Merged, c.Changes.Landed = true, &landing
 	c.end(Landed, nil)
 }
 

@@ -74,7 +74,7 @@ func (n *Noticer) Look(ctx context.Context, watched []Watched) (found []Noticed,
 		if !slices.Contains(bases, w.Base) {
 			bases = append(bases, w.Base)
 		}
-		if landed := w.Changes.Landed; landed != nil && !landed.ByHand && landed.With == "" && !w.IsRevert {
+		if landed := w.Changes.Landed; landed != nil && !landed.ByHand && !landed.AlreadyThere && landed.With == "" && !w.IsRevert {
 			queued[landed.Commit] = true
 		}
 	}
@@ -162,6 +162,9 @@ func (s *search) run(ctx context.Context) tasks.Landing {
 			return tasks.Landing{}
 		}
 		landing.Branch, landing.ByHand, s.since = s.Base.Name, !s.Changes.Merged, ""
+		if other := s.otherTaskOf(ctx, landing.Commit); landing.ByHand && other != "" && s.arrival(ctx, s.Changes.Commit) == "" {
+			landing.ByHand, landing.AlreadyThere, landing.With = false, true, other
+		}
 	}
 	landing.RevertedBy = s.findRevert(ctx, landing)
 	return landing

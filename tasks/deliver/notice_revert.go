@@ -55,9 +55,9 @@ func (s *search) revertSearchStart(ctx context.Context, landing tasks.Landing) (
 // landedChange returns the task's own change. Once git has collected the commits of a squashed branch, that of the landed commit stands for it.
 func (s *search) landedChange(ctx context.Context, landing tasks.Landing) []checkout.FileChange {
 	if change, err := s.history.Diff(ctx, s.Changes.From, s.Changes.Commit); err == nil {
-		return change
+		return s.ownFiles(change)
 	}
-	return s.commit(ctx, landing.Commit).Files
+	return s.ownFiles(s.commit(ctx, landing.Commit).Files)
 }
 
 // undoesWork reports whether the commit i reverts the work, or is the last of several that do.

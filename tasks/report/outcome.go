@@ -80,6 +80,8 @@ func reasonOf(task *taskdb.Row) string {
 		return task.Held.Reason
 	case task.IsReverted():
 		return fmt.Sprintf("the commit %.12s has undone it", task.Changes.Landed.RevertedBy)
+	case task.AlreadyLanded() != "":
+		return task.AlreadyLanded()
 	case task.Dismissed && task.HasUnmergedWork():
 		return "you have dismissed it, or a later task builds on it"
 	case !task.Status.Ended():

@@ -1,9 +1,11 @@
 package taskdb
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
@@ -70,6 +72,18 @@ func (g *Git) InheritBase(other Git) {
 // IsReverted reports whether the task's work has landed, and has been undone since.
 func (r *Row) IsReverted() bool {
 	return r.Changes != nil && r.Changes.Landed != nil && r.Changes.Landed.RevertedBy != ""
+}
+
+// AlreadyLanded says where the base had the task's work from, if the task landed nothing itself. Otherwise it returns "".
+func (r *Row) AlreadyLanded() string {
+	if r.Changes == nil || r.Changes.Landed == nil || !r.Changes.Landed.AlreadyThere {
+		return ""
+	}
+	landed := r.Changes.Landed
+	if landed.With != "" {
+		return fmt.Sprintf("%s had its work already, from the task %s", landed.Branch, store.ShortID(landed.With))
+	}
+	return fmt.Sprintf("%s had its work already, as of the commit %.12s", landed.Branch, landed.Commit)
 }
 
 // Work returns the commits that the task's dependents start from.

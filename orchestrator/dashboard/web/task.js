@@ -93,14 +93,14 @@ function waiting(t, attention) {
 function whereWorkIs({ merged, landed, branch }) {
   const commit = (/** @type {string} */ id) => h("code", { title: id }, id.slice(0, 12));
   if (!landed) return meta(merged ? "Merged" : branch && h("code", {}, branch));
-  return meta(["Merged into ", h("code", {}, visible(landed.branch)), " as ", commit(landed.commit)], landed.revertedBy && ["reverted by ", commit(landed.revertedBy)]);
+  return meta([landed.alreadyThere ? "Already in " : "Merged into ", h("code", {}, visible(landed.branch)), " as ", commit(landed.commit)], landed.revertedBy && ["reverted by ", commit(landed.revertedBy)]);
 }
 
 /** @param {Task} t @param {string} base */
 function actions(t, base) {
   const landed = t.changes?.landed;
   if (!ended(t)) return button("Cancel", () => cancelTask(t), "danger");
-  if (landed) return !landed.revertedBy && !t.parentId && button("Revert", () => revertTask(t, landed));
+  if (landed) return !landed.revertedBy && !landed.alreadyThere && !t.parentId && button("Revert", () => revertTask(t, landed));
   if (canMerge(t)) return [button("Send back", () => retryTask(t)), button("Merge", () => mergeTask(t, base), "primary")];
   return t.status !== "skipped" && t.status !== "completed" && [
     t.status === "failed" && t.error?.kind === "verify" && actionButton("Check again", () => recheckTask(t)),
