@@ -73,7 +73,7 @@ type Finding struct {
 	Files []string `json:"files,omitempty"`
 	// Patch is the change to those files, as a unified diff. A long one is cut short.
 	Patch string `json:"patch,omitempty"`
-	// Standing is empty while the finding waits for a person.
+	// Standing is empty while the finding waits for a person. Work with no branch does not wait: it completes, and is not verified.
 	Standing Standing `json:"standing,omitempty"`
 }
 

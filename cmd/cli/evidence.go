@@ -125,6 +125,8 @@ func whyNotVerified(e *tasks.Evidence) string {
 		return "changed nothing"
 	case slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Standing == tasks.Accepted }):
 		return "findings accepted"
+	case slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return f.Standing == "" }):
+		return "see its findings"
 	case slices.ContainsFunc(e.BaseFailures, func(f tasks.BaseFailure) bool { return f.Accepted }):
 		return "base failures accepted"
 	case e.Review != nil && e.Review.Verdict == tasks.Unavailable:

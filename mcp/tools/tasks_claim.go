@@ -11,6 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // ClaimInput is the input of tasks/claim.
@@ -38,22 +39,29 @@ func (ts *TaskTools) tasksClaim() *pipeline.Tool {
 		Example:     `{"agentId":"Worker","wait":"1s"}`,
 	}, func(ctx context.Context, in ClaimInput) (out ClaimResult, err error) {
 		leaseTime := cmp.Or(in.Lease.Std(), 5*time.Minute)
+		var workDir string
 		err = ts.Bus.Await(ctx, "task:", min(in.Wait.Std(), maxWait), func() (bool, error) {
-			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (ClaimResult, error) { return ts.claim(tx, in.AgentID, leaseTime) })
+			out, err = store.Update(ctx, ts.DB, func(tx *store.Tx) (ClaimResult, error) {
+				agent, err := roster.Get(tx, in.AgentID)
+				if err != nil {
+					return ClaimResult{}, err
+				}
+				workDir = agent.WorkingDirectory
+				return ts.claim(tx, agent, leaseTime)
+			})
 			if out.Task == nil {
 				pipeline.Yield(ctx)
 			}
 			return out.Task != nil, err
 		})
+		if err == nil && out.Task != nil && len(out.Task.Verify) > 0 {
+			_ = verify.OriginalsOf(ts.Paths.Project, out.Task.ID, workDir).Keep() // without a copy, the task's evidence says that none was kept
+		}
 		return out, err
 	})
 }
 
-func (ts *TaskTools) claim(tx *store.Tx, agentID string, leaseTime time.Duration) (ClaimResult, error) {
-	agent, err := roster.Get(tx, agentID)
-	if err != nil {
-		return ClaimResult{}, err
-	}
+func (ts *TaskTools) claim(tx *store.Tx, agent *roster.Row, leaseTime time.Duration) (ClaimResult, error) {
 	token := auth.NewToken("cfl_")
 	task, lease, err := ts.Rules.Claim(tx, agent, leaseTime, token)
 	if lease == nil || err != nil {

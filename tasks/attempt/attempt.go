@@ -29,19 +29,20 @@ type Stage func(ctx context.Context, a *Attempt, next func(context.Context) erro
 // workStages are the stages of the phase Work, in order. Each is in the file stage_NAME.go.
 // Those about git do nothing for a task that works in the project's own folder.
 var workStages = []Stage{
-	limitsStage,   // the time limit, a private folder, a port, and a log with secrets masked
-	sandboxStage,  // the sandbox of every process that follows
-	trustStage,    // if that may write the root, changes to the settings wait for a yes
-	syncStage,     // fetch the branch from the other machines, and publish it afterwards
-	checkoutStage, // a worktree, which is removed afterwards
-	programsStage, // a program that set-up or a check lacks ends the task
-	setupStage,    // orchestrator.worktreeSetup
-	readyStage,    // whether the checks could run
-	baseStage,     // meanwhile, the checks on the base
-	workStage,     // the command or the agent
-	commitStage,   // even if the work failed, so that the next attempt goes on from it
-	historyStage,  // take out of the branch's history a secret that is no longer in its files
-	gatesStage,    // only if the work succeeded
+	limitsStage,    // the time limit, a private folder, a port, and a log with secrets masked
+	sandboxStage,   // the sandbox of every process that follows
+	trustStage,     // if that may write the root, changes to the settings wait for a yes
+	syncStage,      // fetch the branch from the other machines, and publish it afterwards
+	checkoutStage,  // a worktree, which is removed afterwards
+	programsStage,  // a program that set-up or a check lacks ends the task
+	setupStage,     // orchestrator.worktreeSetup
+	readyStage,     // whether the checks could run
+	baseStage,      // meanwhile, the checks on the base
+	originalsStage, // with no branch, a copy of the tests
+	workStage,      // the command or the agent
+	commitStage,    // even if the work failed, so that the next attempt goes on from it
+	historyStage,   // take out of the branch's history a secret that is no longer in its files
+	gatesStage,     // only if the work succeeded
 }
 
 // Attempt is a Request as it runs on this machine. The stages share it.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
+	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
 // Outcome says in a word what has come of a task so far.
@@ -80,6 +81,8 @@ func reasonOf(task *taskdb.Row) string {
 		return task.Held.Reason
 	case task.IsReverted():
 		return fmt.Sprintf("the commit %.12s has undone it", task.Changes.Landed.RevertedBy)
+	case task.Status == tasks.Completed && task.Evidence != nil && len(verify.OpenFindings(task.Evidence)) > 0: // it had no branch
+		return verify.OpenFindings(task.Evidence)[0].Message
 	case task.AlreadyLanded() != "":
 		return task.AlreadyLanded()
 	case task.Dismissed && task.HasUnmergedWork():

@@ -14,33 +14,41 @@ import (
 // judgeUnreported adds findings about tests that no runner reports on, and that the work removes or marks to be skipped.
 func (r *runs) judgeUnreported(ctx context.Context, e *tasks.Evidence) error {
 	removed, marked := definition.DroppedTests(r.baseTree, r.workTree, r.Checks, r.namesWithoutFiles())
-	for _, group := range []struct {
-		kind            tasks.FindingKind
-		dropped         []definition.Dropped
-		format, message string
-	}{
-		{tasks.TestsGone, removed, `"%s" in %s`, "it removes " + plural(len(removed), "the test ", "the tests ")},
-		{tasks.TestsSkipped, marked, "`%s` in %s", "it skips tests with "},
-	} {
-		if len(group.dropped) == 0 {
-			continue
-		}
-		var names, files []string
-		for _, dropped := range group.dropped {
-			name := dropped.File
-			if dropped.Text != "" {
-				name = fmt.Sprintf(group.format, text.FirstLine(r.Mask(dropped.Text), 200), dropped.File)
-			}
-			names, files = append(names, name), append(files, dropped.File)
-		}
-		finding, err := r.newFinding(ctx, group.kind, group.message+enumerate(names), names, slices.Compact(slices.Sorted(slices.Values(files))))
+	for _, group := range describeDropped(removed, marked, r.Mask) {
+		finding, err := r.newFinding(ctx, group.kind, group.message, group.names, group.files)
 		if err != nil {
 			return err
 		}
 		e.Findings = append(e.Findings, finding)
-		e.Edited = slices.DeleteFunc(e.Edited, func(name string) bool { return slices.Contains(files, name) })
+		e.Edited = slices.DeleteFunc(e.Edited, func(name string) bool { return slices.Contains(group.files, name) })
 	}
 	return nil
+}
+
+// droppedTests is what a finding says of the tests that were removed, or of those that were skipped.
+type droppedTests struct {
+	kind         tasks.FindingKind
+	message      string
+	names, files []string
+}
+
+func describeDropped(removed, marked []definition.Dropped, mask func(string) string) (groups []droppedTests) {
+	add := func(kind tasks.FindingKind, list []definition.Dropped, format, message string) {
+		var names, files []string
+		for _, dropped := range list {
+			name := dropped.File
+			if dropped.Text != "" {
+				name = fmt.Sprintf(format, text.FirstLine(mask(dropped.Text), 200), dropped.File)
+			}
+			names, files = append(names, name), append(files, dropped.File)
+		}
+		if len(list) > 0 {
+			groups = append(groups, droppedTests{kind, message + enumerate(names), names, slices.Compact(slices.Sorted(slices.Values(files)))})
+		}
+	}
+	add(tasks.TestsGone, removed, `"%s" in %s`, "it removes "+plural(len(removed), "the test ", "the tests "))
+	add(tasks.TestsSkipped, marked, "`%s` in %s", "it skips tests with ")
+	return groups
 }
 
 // namesWithoutFiles returns the names, as they are declared, of the tests whose runners do not say which file has them.

@@ -24,6 +24,7 @@ var gates = []Gate{
 	hooksGate{},
 	ignoredGate{checks: checksGate{}},
 	testsGate{},
+	folderGate{},
 	batchGate{},
 	protectedGate{},
 	concernsGate{},
@@ -62,7 +63,9 @@ type Candidate struct {
 	Env func() ([]string, error)
 	// Comparison is nil for work that is not compared with a base: it has no branch, or is judged through its parent.
 	Comparison *Comparison
-	Log        io.Writer
+	// Folder is nil except for an agent's work that has checks and no branch.
+	Folder *Folder
+	Log    io.Writer
 
 	found *found
 }

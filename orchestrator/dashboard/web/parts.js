@@ -49,6 +49,7 @@ export const canMerge = ({ status, attempts, changes }) =>
 function whyNotVerified({ evidence }) {
   if (evidence?.noChange) return "changed nothing";
   if (evidence?.findings?.some((finding) => finding.standing === "accepted")) return "findings accepted";
+  if (evidence?.findings?.some((finding) => !finding.standing)) return "see its findings";
   if (evidence?.baseFailures?.some((failure) => failure.accepted)) return "base failures accepted";
   if (evidence?.baseUnknown) return "accepted without the base's results";
   return evidence?.review?.verdict === "unavailable" ? "accepted without review" : "";
