@@ -94,6 +94,7 @@ func Run(ctx context.Context, c Command) (status int, err error) {
 
 	terminate := sync.OnceFunc(func() { owner.terminate(process.Pid) })
 	stopWatching := context.AfterFunc(ctx, terminate)
+	awaitExit(process)
 	state, err := process.Wait()
 	stopWatching()
 	terminate()

@@ -1,0 +1,6 @@
+package proc
+
+import "os"
+
+// awaitExit leaves the waiting to Wait.
+func awaitExit(*os.Process) {}
