@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,27 +70,33 @@ type transcript struct {
 
 func (t *transcript) print(ctx context.Context, source caller) error {
 	t.query.Bytes = tools.MaxLogPage
+	var printing sync.WaitGroup // of one page, while the next is read
+	defer printing.Wait()
 	for more := true; more; {
 		var page tools.LogPage
 		if err := source.Call(ctx, "tasks/logs", t.query, &page); err != nil {
 			return err
 		}
-		t.query.Cursor, t.query.Tail = page.Cursor, 0
-		more = page.More
-		switch {
-		case page.Text == "":
-			continue
-		case t.json:
-			fmt.Fprintf(t.out, "%s\n", escapeJSON(jsonrpc.Raw(page)))
-			continue
-		case t.attempt != 0 && page.Attempt != t.attempt:
-			t.endLine()
-			note("%s", faint.of(fmt.Sprintf("Attempt %d", page.Attempt)))
-		}
-		fmt.Fprint(t.out, text.StripControls(page.Text))
-		t.attempt, t.midLine = page.Attempt, !strings.HasSuffix(page.Text, "\n")
+		t.query.Cursor, t.query.Tail, more = page.Cursor, 0, page.More
+		printing.Wait()
+		printing.Go(func() { t.printPage(page) })
 	}
 	return nil
+}
+
+func (t *transcript) printPage(page tools.LogPage) {
+	switch {
+	case page.Text == "":
+		return
+	case t.json:
+		fmt.Fprintf(t.out, "%s\n", escapeJSON(jsonrpc.Raw(page)))
+		return
+	case t.attempt != 0 && page.Attempt != t.attempt:
+		t.endLine()
+		note("%s", faint.of(fmt.Sprintf("Attempt %d", page.Attempt)))
+	}
+	_, _ = t.out.WriteString(text.StripControls(page.Text)) // a closed pipe ends the program
+	t.attempt, t.midLine = page.Attempt, !strings.HasSuffix(page.Text, "\n")
 }
 
 func (t *transcript) endLine() {

@@ -75,7 +75,7 @@ func StripControls(s string) string {
 		s = escapeSequence.ReplaceAllString(s, "")
 	}
 	return strings.Map(func(r rune) rune {
-		if IsUnsafeControl(r) {
+		if (r < ' ' || r > '~') && IsUnsafeControl(r) { // the first test saves a call for most of a long log
 			return -1
 		}
 		return r
