@@ -84,7 +84,7 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			result := d.call(tool.Name, example)
 
 			// Another library judges, as a client's would.
-			for shape, data := range map[*schema.Schema]json.RawMessage{tool.Input: params(example), tool.Output: result.Raw} {
+			for shape, data := range map[*schema.Schema]json.RawMessage{tool.Input: params(example), tool.OutputSchema(): result.Raw} {
 				var instance any
 				testkit.OK(t, json.Unmarshal(data, &instance))
 				resolved, err := shape.CloneSchemas().Resolve(nil)

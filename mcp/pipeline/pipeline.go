@@ -233,7 +233,7 @@ func addTimestamp(object []byte) json.RawMessage {
 
 // conformToSchema makes an embedded tool's result fit its schema, which clients check. Go, for one, encodes an empty list as null.
 func conformToSchema(tool *Tool, result json.RawMessage) (json.RawMessage, error) {
-	result, err := schema.CheckParams(tool.Output, result)
+	result, err := schema.CheckParams(tool.OutputSchema(), result)
 	if err != nil {
 		return nil, fmt.Errorf("%s returned something other than it promises: %s", tool.Name, err.Error())
 	}

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/schema"
@@ -59,7 +60,9 @@ type Tool struct {
 	Origin  *Origin
 	Relayed bool
 
+	// Output is set only for a tool that Define did not make. Read it with OutputSchema.
 	Input, Output *schema.Schema
+	deriveOutput  func() (*schema.Schema, error)
 	aliases       []string
 	refusal       error
 	handle        func(context.Context, json.RawMessage) (any, error)
@@ -68,12 +71,10 @@ type Tool struct {
 
 // Define gives a tool its handler, from whose types its schemas are derived.
 func Define[In, Out any](t Tool, handler func(context.Context, In) (Out, error)) *Tool {
-	var inErr, outErr error
-	t.Input, inErr = schema.Input[In]()
-	t.Output, outErr = schema.Output[Out]()
-	t.err = cmp.Or(inErr, outErr)
-	if t.err == nil && t.Output.Properties != nil && t.Output.Properties["timestamp"] == nil {
-		t.Output.Properties["timestamp"] = &schema.Schema{Type: "string", Description: "When it was answered"}
+	t.Input, t.err = schema.Input[In]()
+	t.deriveOutput = sync.OnceValues(outputSchema[Out])
+	if t.err == nil && t.Embedded {
+		_, t.err = t.deriveOutput()
 	}
 	if t.Toolset == "" {
 		t.Toolset, _, _ = strings.Cut(t.Name, "/")
@@ -86,6 +87,22 @@ func Define[In, Out any](t Tool, handler func(context.Context, In) (Out, error))
 		return handler(ctx, in)
 	}
 	return &t
+}
+
+func outputSchema[Out any]() (*schema.Schema, error) {
+	s, err := schema.Output[Out]()
+	if err == nil && s.Properties != nil && s.Properties["timestamp"] == nil {
+		s.Properties["timestamp"] = &schema.Schema{Type: "string", Description: "When it was answered"}
+	}
+	return s, err
+}
+
+// OutputSchema returns the schema of the tool's result, or nil. It is derived at first use, since deriving them all would slow a daemon's start.
+func (t *Tool) OutputSchema() *schema.Schema {
+	if t.deriveOutput == nil {
+		return t.Output
+	}
+	return schema.Must(t.deriveOutput())
 }
 
 var toolName = regexp.MustCompile(`^[a-z][a-zA-Z0-9]*([/_][a-z][a-zA-Z0-9]*)*$`)

@@ -17,6 +17,7 @@ import (
 const errorKey = "claude-flow/error"
 
 // addTools gives the SDK our tools under the names that mcp.toolNaming asks for. The SDK then tells clients that the list has changed.
+// It gets only their names, since it would encode and decode every schema twice. filterTools fills in the rest.
 func (s *Server) addTools() {
 	style := s.Pipeline.Settings.Get().MCP.ToolNaming
 	stale := s.listed
@@ -25,22 +26,23 @@ func (s *Server) addTools() {
 		if tool.Unlisted {
 			continue
 		}
-		s.listed = append(s.listed, tool.StyledName(style))
-		s.sdk.AddTool(listEntry(tool, style), nil) // middleware takes the call before the SDK would look for a handler
+		name := tool.StyledName(style)
+		s.listed = append(s.listed, name)
+		s.sdk.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, nil) // middleware takes the call before the SDK would look for a handler
 	}
 	s.sdk.RemoveTools(slices.DeleteFunc(stale, func(name string) bool { return slices.Contains(s.listed, name) })...)
 }
 
 // listEntry describes a tool for tools/list. An upstream tool keeps its own entry, but for the name.
-func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
+func listEntry(tool *pipeline.Tool, name string) *sdk.Tool {
 	if tool.Origin != nil && tool.Origin.Listing != nil {
 		var entry sdk.Tool
 		_ = json.Unmarshal(tool.Origin.Listing, &entry) // it was encoded from an sdk.Tool
-		entry.Name = tool.Name
+		entry.Name = name
 		return &entry
 	}
 	listed := &sdk.Tool{
-		Name: tool.StyledName(style), Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
+		Name: name, Title: tool.Title, Description: tool.Help(), InputSchema: tool.Input,
 		Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint:    tool.Effect == pipeline.Reads,
 			IdempotentHint:  tool.Effect == pipeline.Reads || tool.Effect == pipeline.Removes,
@@ -49,7 +51,7 @@ func listEntry(tool *pipeline.Tool, style string) *sdk.Tool {
 		},
 	}
 	if !tool.Relayed {
-		listed.OutputSchema = tool.Output
+		listed.OutputSchema = tool.OutputSchema()
 	}
 	return listed
 }
@@ -73,20 +75,25 @@ func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
 		return !s.Pipeline.Allows(caller, tool) || !tool.InToolsets(toolsets) || tool.ForAttempts && caller.TaskID == ""
 	}
 	var standins []*sdk.Tool
-	list.Tools = slices.DeleteFunc(list.Tools, func(listed *sdk.Tool) bool {
-		tool := s.Pipeline.Resolve(listed.Name)
-		if tool != nil && tool.Standin {
-			standins = append(standins, listed)
+	named := list.Tools
+	list.Tools = make([]*sdk.Tool, 0, len(named))
+	for _, listed := range named {
+		switch tool := s.Pipeline.Resolve(listed.Name); {
+		case tool == nil: // it was added to the SDK directly
+			list.Tools = append(list.Tools, listed)
+		case tool.Standin:
+			standins = append(standins, listEntry(tool, listed.Name))
+		case !hidden(tool):
+			list.Tools = append(list.Tools, listEntry(tool, listed.Name))
 		}
-		return tool != nil && (tool.Standin || hidden(tool))
-	})
+	}
 	attached, _ := s.Pipeline.GatewayTools()
 	attached = slices.DeleteFunc(slices.Clone(attached), hidden)
 	if len(attached) > len(standins) && len(list.Tools)+len(attached) > maxListed {
 		list.Tools = append(list.Tools, standins...)
 	} else if list.NextCursor == "" {
 		for _, tool := range attached {
-			list.Tools = append(list.Tools, listEntry(tool, ""))
+			list.Tools = append(list.Tools, listEntry(tool, tool.Name))
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (p *page) tool(tool *pipeline.Tool) {
 		}
 		p.line("| %s | %s | %s |", shown, typeName(property), property.Description)
 	}
-	p.line("\nReturns `%s`.", strings.Join(tool.Output.PropertyOrder, "`, `"))
+	p.line("\nReturns `%s`.", strings.Join(tool.OutputSchema().PropertyOrder, "`, `"))
 	if tool.Errors != "" && !strings.HasPrefix(tool.Errors, "none") {
 		p.line("Errors: %s", tool.Errors)
 	}

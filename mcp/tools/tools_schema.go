@@ -35,6 +35,6 @@ func (ts *GatewayTools) toolsSchema() *pipeline.Tool {
 		if tool == nil || tool.Refusal() != nil || !ts.Pipeline.Allows(auth.From(ctx), tool) {
 			return schemaResult{}, fault.New(fault.NotFound, "there is no tool %q that you may use; tools/list names them", text.FirstLine(in.Name, 80))
 		}
-		return schemaResult{tool.Name, tool.Help(), tool.Permission, ts.describe(auth.From(ctx), tool).InputSchema, jsonrpc.Raw(cmp.Or(tool.Output, &schema.Schema{Type: "object"}))}, nil
+		return schemaResult{tool.Name, tool.Help(), tool.Permission, ts.describe(auth.From(ctx), tool).InputSchema, jsonrpc.Raw(cmp.Or(tool.OutputSchema(), &schema.Schema{Type: "object"}))}, nil
 	})
 }
