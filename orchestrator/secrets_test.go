@@ -1,12 +1,14 @@
 package orchestrator_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/tasks"
 )
 
 const (
@@ -134,4 +136,23 @@ func TestASecretThatAPersonCommitsNeitherLandsNorIsBuiltOn(t *testing.T) {
 	d.call("tasks/merge", `{"taskId":%s}`, id)
 	testkit.Has(t, d.wait(id).Text("error.message"), "a secret in b:1")
 	testkit.Lacks(t, d.git("log", "-p", "main"), dbPassword)
+}
+
+// The secret lies where a title is cut short, so masking the title afterwards would leave its beginning.
+func TestATasksTitleIsMaskedWhereverItIsShown(t *testing.T) {
+	skipGitIfShort(t)
+	t.Parallel()
+	d, next := withPuppets(t, `{}`, shellAgent)
+	testkit.Commit(t, d.dir, "a.txt", "")
+	start := "mkdir -p .github/workflows;touch .github/workflows/a;X="
+	held := d.land(start+dbPassword, `,"env":{"DB_PASS":%s},"verify":["true"],"maxAttempts":1`, dbPassword)
+	var task tasks.Task
+	testkit.OK(t, json.Unmarshal(held.Raw, &task))
+	inbox := d.call("approvals/list", `{}`).String()
+	d.judge(held, true)
+	d.createShellTask("puppet", `,"dependencies":[%s]`, d.wait(task.ID).Text("id"))
+	for _, shown := range []string{task.Label(), inbox, next().job.Prompt, d.call("events/list", `{}`).String()} {
+		testkit.Has(t, shown, start+"***")
+		testkit.Lacks(t, shown, dbPassword[:4])
+	}
 }

@@ -9,6 +9,7 @@
 package tasks
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -118,9 +119,10 @@ type Task struct {
 const maxTitle = 60
 
 // Label returns a short title: the task's name, or else the first words of its description.
+// For a task that came from a daemon it is the Title, in which secrets are masked.
 func (t Task) Label() string {
-	if t.Name != "" {
-		return t.Name
+	if title := cmp.Or(t.Title, t.Name); title != "" {
+		return title
 	}
 	line := text.FirstLine(t.Description, 2*maxTitle)
 	if heading := strings.TrimLeft(line, "#"); t.Command == "" && strings.HasPrefix(heading, " ") {

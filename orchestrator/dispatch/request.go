@@ -161,7 +161,9 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 		}
 		r.DependencyFingerprints = append(r.DependencyFingerprints, dependency.Secrets.Fingerprints...)
 		if r.Agent != nil {
-			r.Dependencies = append(r.Dependencies, dependency.Task)
+			earlier := dependency.Task
+			earlier.Title = dependency.MaskedLabel()
+			r.Dependencies = append(r.Dependencies, earlier)
 		}
 		if r.Branch != nil {
 			r.Branch.Bring = append(r.Branch.Bring, dependency.Work()...)
@@ -195,7 +197,7 @@ func addEarlierWork(tx *store.Tx, r *attempt.Request, task *taskdb.Row) error {
 }
 
 func describeChild(child *taskdb.Row) string {
-	return fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.Label())
+	return fmt.Sprintf("%s (%s): %s", child.ID, child.Status, child.MaskedLabel())
 }
 
 // addNotes searches the memory for an agent's prompt. It is apart from newRequest, so that no writer waits for the search.

@@ -18,7 +18,7 @@ import (
 
 // hold puts a running task's finished work in the inbox.
 func hold(tx *store.Tx, task *taskdb.Row, reason string) error {
-	shown := inbox.HeldWork{Name: task.WithSecrets(nil).Mask(task.Label()), Reason: reason, Evidence: *task.Evidence}
+	shown := inbox.HeldWork{Name: task.MaskedLabel(), Reason: reason, Evidence: *task.Evidence}
 	if task.Git.Merge {
 		shown.MergesInto, shown.ByPullRequest = task.Git.Base, task.Git.PR
 	}

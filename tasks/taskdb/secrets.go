@@ -44,8 +44,8 @@ func (r *Row) Named() string { return fmt.Sprintf("%q (%s)", r.MaskedLabel(), r.
 
 // MaskedLabel returns the task's title without its secrets. It masks before the label is cut short, which could split one.
 func (r *Row) MaskedLabel() string {
-	secrets := secret.NewSet(nil, r.Secrets.Fingerprints...)
-	return tasks.Task{Name: secrets.Mask(r.Name), Description: secrets.Mask(text.FirstLine(r.Description, 500)), Command: r.Command}.Label()
+	secrets := r.WithSecrets(nil)
+	return tasks.Task{Name: secrets.Mask(r.Name), Description: secrets.Mask(text.FirstLine(r.Description, 16<<10)), Command: r.Command}.Label()
 }
 
 // allowedPrefix begins the counter of each value that the user has said is no secret.
