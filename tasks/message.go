@@ -1,12 +1,23 @@
 package tasks
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Question is what an agent needs to know before it can go on.
 type Question struct {
 	Text string `json:"text"`
 	// Options are the answers that it suggests. Any other may be given.
 	Options []string `json:"options,omitempty"`
+}
+
+// String returns the question, followed by its options in parentheses.
+func (q Question) String() string {
+	if len(q.Options) == 0 {
+		return q.Text
+	}
+	return q.Text + " (" + strings.Join(q.Options, " / ") + ")"
 }
 
 // MessageKind says what a Message is.

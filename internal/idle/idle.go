@@ -55,3 +55,20 @@ func (t *Timer) Hold() (release func(), ok bool) {
 
 // Stop keeps the Timer from ever firing.
 func (t *Timer) Stop() { t.Hold() }
+
+// Holder has at most one hold on a Timer. It is for a loop that keeps the daemon up only while it has something to wait for.
+type Holder struct {
+	Timer   *Timer
+	release func()
+}
+
+// Set takes the hold or releases it, unless that has been done.
+func (h *Holder) Set(held bool) {
+	switch {
+	case held && h.release == nil:
+		h.release, _ = h.Timer.Hold()
+	case !held && h.release != nil:
+		h.release()
+		h.release = nil
+	}
+}

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -111,7 +110,7 @@ func (d *Dispatcher) addDelivery(tx *store.Tx, r *attempt.Request, task *taskdb.
 		}
 		r.Batch = append(r.Batch, request)
 		if r.Distributed { // a lease relays one log
-			line := fmt.Sprintf("merge: checked in a batch of %d tasks; for the output: claude-flow tasks logs %s\n", len(lease.Batch)+1, store.ShortID(task.ID))
+			line := attempt.CheckedInBatch(len(lease.Batch)+1, task.ID)
 			if err := logs.Append(tx, id, own.Attempt, logs.Piece{Start: request.LogStart, Data: []byte(line)}); err != nil {
 				return err
 			}

@@ -89,7 +89,7 @@ func (d *Dispatcher) Start(ctx context.Context) error {
 func (d *Dispatcher) serve(ctx context.Context) {
 	changed, unwatch := d.Bus.Watch("task:", "agent:", "workflow:", "system:", "approval:requested")
 	defer unwatch()
-	allowIdleExit := func() {}
+	hold := idle.Holder{Timer: d.Idle}
 	for ctx.Err() == nil {
 		settingsChanged := d.Settings.Changed()
 		next, err := d.dispatch(ctx)
@@ -97,15 +97,11 @@ func (d *Dispatcher) serve(ctx context.Context) {
 			d.Log.Error("cannot dispatch tasks", zap.Error(err))
 			next = d.DB.Now().Add(storeRetryDelay)
 		}
-		// A timer keeps the daemon from exiting as idle. The new hold is taken before the old is released, to leave no gap.
+		hold.Set(!next.IsZero())
 		var due <-chan time.Time
-		release := func() {}
 		if !next.IsZero() {
 			due = time.After(min(d.DB.Until(next), maxWait))
-			release, _ = d.Idle.Hold()
 		}
-		allowIdleExit()
-		allowIdleExit = release
 		select {
 		case <-changed:
 		case <-d.woken:

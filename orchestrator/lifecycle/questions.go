@@ -33,9 +33,9 @@ func (l *Rules) RecordQuestion(tx *store.Tx, lease *taskdb.Lease, q tasks.Questi
 	return l.endWith(tx, lease, func(task *taskdb.Row) error {
 		q.Options = q.Options[:min(len(q.Options), maxOptions)]
 		if earlier := task.Dialogue.Asked; earlier != nil && earlier.Text != q.Text {
-			q = tasks.Question{Text: withOptions(*earlier) + "\n" + withOptions(q)}
+			q = tasks.Question{Text: earlier.String() + "\n" + q.String()}
 		}
-		if len(withOptions(q)) > maxQuestion {
+		if len(q.String()) > maxQuestion {
 			return fault.New(fault.Invalid, "an attempt's questions may have %d bytes in all; ask more briefly", maxQuestion)
 		} else if len(task.Messages) >= maxMessages {
 			return fault.New(fault.Conflict, "the task has had %d messages, which is the most; finish it, or give up", maxMessages)
@@ -77,13 +77,6 @@ func (l *Rules) endWith(tx *store.Tx, lease *taskdb.Lease, say func(*taskdb.Row)
 	return l.Settle(tx, task.ID, lease.Attempt, outcome)
 }
 
-func withOptions(q tasks.Question) string {
-	if len(q.Options) == 0 {
-		return q.Text
-	}
-	return q.Text + " (" + strings.Join(q.Options, " / ") + ")"
-}
-
 // followDialogue decides what follows an attempt whose agent gave up or asked, missed a message, or left a child's question unanswered.
 // None of these uses up an attempt. It reports whether one of them applied.
 func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (applied bool, err error) {
@@ -123,7 +116,7 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 // awaitAnswer makes a running task wait, with no agent, and passes its question on.
 func awaitAnswer(tx *store.Tx, task *taskdb.Row, q tasks.Question) error {
 	task.Question, task.Dialogue.Asked, task.AssignedAgent = &q, nil, task.Lane.AgentID
-	task.Messages = append(task.Messages, tasks.Message{Kind: tasks.Asked, Text: withOptions(q), By: task.ID, At: tx.Now})
+	task.Messages = append(task.Messages, tasks.Message{Kind: tasks.Asked, Text: q.String(), By: task.ID, At: tx.Now})
 	if task.Dialogue.ApprovalID == "" { // or it is a child's question, which is in the inbox already
 		asked, err := askParent(tx, task)
 		if err == nil && !asked {
@@ -133,7 +126,7 @@ func awaitAnswer(tx *store.Tx, task *taskdb.Row, q tasks.Question) error {
 			return err
 		}
 	}
-	task.Message = text.Head(withOptions(q), 1000)
+	task.Message = text.Head(q.String(), 1000)
 	return taskdb.Move(tx, task, tasks.Pending)
 }
 
@@ -156,7 +149,7 @@ func askParent(tx *store.Tx, child *taskdb.Row) (asked bool, err error) {
 	if err != nil || parent.Lane.Command {
 		return false, err
 	}
-	parent.Messages = append(parent.Messages, tasks.Message{Kind: tasks.ChildAsked, Text: child.Named() + " asks: " + withOptions(*child.Question), By: child.ID, At: tx.Now})
+	parent.Messages = append(parent.Messages, tasks.Message{Kind: tasks.ChildAsked, Text: child.Named() + " asks: " + child.Question.String(), By: child.ID, At: tx.Now})
 	return true, taskdb.Save(tx, parent, "task:told")
 }
 
@@ -201,7 +194,7 @@ func shareAnswer(tx *store.Tx, try *taskdb.Row, answer tasks.Message) error {
 		return err
 	}
 	task.Secrets.Add(try.Secrets.Fingerprints)
-	answer.Kind, answer.Text = tasks.Told, fmt.Sprintf("Another agent on this task asked: %s\nThe answer is: %s", withOptions(*try.Question), answer.Text)
+	answer.Kind, answer.Text = tasks.Told, fmt.Sprintf("Another agent on this task asked: %s\nThe answer is: %s", try.Question.String(), answer.Text)
 	return tellWithTries(tx, task, answer, try.ID)
 }
 

@@ -32,19 +32,14 @@ type Issues struct {
 func (s Issues) Run(ctx context.Context) {
 	changed, unwatch := s.Bus.Watch(taskdb.WatchEvent)
 	defer unwatch()
-	allowIdleExit := func() {}
-	defer func() { allowIdleExit() }()
+	hold := idle.Holder{Timer: s.Idle}
+	defer hold.Set(false)
 	for next := time.Now(); ctx.Err() == nil; {
 		watches, err := store.View(ctx, s.DB, taskdb.Watches)
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot read which labels are watched", zap.Error(err))
 		}
-		release := func() {}
-		if len(watches) > 0 {
-			release, _ = s.Idle.Hold()
-		}
-		allowIdleExit()
-		allowIdleExit = release
+		hold.Set(len(watches) > 0)
 
 		if !time.Now().Before(next) {
 			for _, watch := range watches {

@@ -48,19 +48,14 @@ func (p *PullRequests) Run(ctx context.Context) {
 	changed, unwatch := p.Bus.Watch("task:pushed", "task:cancelled", "task:dismissed")
 	defer unwatch()
 	var polls map[string]poll
-	allowIdleExit := func() {}
-	defer func() { allowIdleExit() }()
+	hold := idle.Holder{Timer: p.Idle}
+	defer hold.Set(false)
 	for ctx.Err() == nil {
 		open, err := store.View(ctx, p.DB, taskdb.WithOpenPullRequests)
 		if err != nil && ctx.Err() == nil {
 			p.Log.Error("cannot read which pull requests are open", zap.Error(err))
 		}
-		release := func() {}
-		if slices.ContainsFunc(open, func(task *taskdb.Row) bool { return !task.Status.Ended() }) {
-			release, _ = p.Idle.Hold()
-		}
-		allowIdleExit()
-		allowIdleExit = release
+		hold.Set(slices.ContainsFunc(open, func(task *taskdb.Row) bool { return !task.Status.Ended() }))
 
 		var due <-chan time.Time
 		if polls = p.pollDue(ctx, open, polls); len(open) > 0 || err != nil {

@@ -41,21 +41,19 @@ type Scheduler struct {
 func (s *Scheduler) Run(ctx context.Context) {
 	changed, unwatch := s.Bus.Watch("workflow:")
 	defer unwatch()
-	release, _ := s.Idle.Hold()
+	hold := idle.Holder{Timer: s.Idle}
+	hold.Set(true)
 	for ctx.Err() == nil {
 		next, err := s.Tick(ctx, s.DB.Now())
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot fire schedules", zap.Error(err))
 			next = s.DB.Now().Add(time.Second)
 		}
+		hold.Set(!next.IsZero())
 		var due <-chan time.Time
-		releaseLast := release // called only after the next hold is taken, so that the idle timer cannot start in between
-		release = func() {}
 		if !next.IsZero() {
 			due = time.After(min(s.DB.Until(next), maxScheduleWait))
-			release, _ = s.Idle.Hold()
 		}
-		releaseLast()
 		select {
 		case <-changed:
 		case <-due:

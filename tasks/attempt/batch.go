@@ -68,7 +68,7 @@ func judgeTogether(ctx context.Context, tree *checkout.Tree, chain []*member) er
 			if m == first {
 				fmt.Fprintf(m.log, "merge: checked in a batch of %d tasks\n", len(chain))
 			} else if !m.Distributed { // or the daemon has said it
-				fmt.Fprintf(m.log, "merge: checked in a batch of %d tasks; for the output: claude-flow tasks logs %s\n", len(chain), store.ShortID(first.Task.ID))
+				fmt.Fprint(m.log, CheckedInBatch(len(chain), first.Task.ID))
 			}
 			if counts := m.Task.Evidence.Tests; counts != nil {
 				added += counts.Added
@@ -105,4 +105,9 @@ func groupByChecks(members []*member) (groups [][]*member) {
 		groups[i] = append(groups[i], m)
 	}
 	return groups
+}
+
+// CheckedInBatch returns the line for the log of a task whose checks printed to the log of another task in its batch.
+func CheckedInBatch(size int, otherID string) string {
+	return fmt.Sprintf("merge: checked in a batch of %d tasks; for the output: claude-flow tasks logs %s\n", size, store.ShortID(otherID))
 }

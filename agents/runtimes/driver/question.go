@@ -22,10 +22,7 @@ func PassOnQuestions(ctx context.Context, job agents.Job, questions ...tasks.Que
 	} else {
 		var lines []string
 		for _, q := range questions {
-			if len(q.Options) > 0 {
-				q.Text += " (" + strings.Join(q.Options, " / ") + ")"
-			}
-			lines = append(lines, q.Text)
+			lines = append(lines, q.String())
 		}
 		joined.Text = strings.Join(lines, "\n")
 	}

@@ -62,12 +62,6 @@ type guards struct {
 	paths    []guardedPath
 }
 
-// CheckPattern returns an error for an entry of orchestrator.protect that could be read two ways or never match.
-func CheckPattern(pattern string) error {
-	_, err := pathpattern.Parse(pattern)
-	return err
-}
-
 // Protected returns, sorted by name, the changes from base to work that a person must accept.
 func Protected(base, work Tree, p Protection) ([]ProtectedFile, error) {
 	before, after := newSnapshot(base), newSnapshot(work)
