@@ -44,10 +44,10 @@ func (r *repository) Issues(ctx context.Context, label string, known func(number
 	// Gitea ignores a label that it does not know, and a list can shift between its pages.
 	listed = slices.DeleteFunc(listed, func(i listedIssue) bool { return !i.has(label) })
 	slices.SortFunc(listed, func(a, b listedIssue) int { return a.Number - b.Number })
-	v := vetter{driver: r.driver, label: label, writers: map[string]bool{"": false}} // a deleted user has no name
+	v := trustChecker{driver: r.driver, label: label, writers: map[string]bool{"": false}} // a deleted user has no name
 	for _, issue := range slices.CompactFunc(listed, func(a, b listedIssue) bool { return a.Number == b.Number }) {
 		if !known(issue.Number) {
-			if issue.Issue, err = v.vet(ctx, issue); err != nil {
+			if issue.Issue, err = v.check(ctx, issue); err != nil {
 				return nil, r.explain(err, "finding out who has labelled issue %d", issue.Number)
 			}
 		}
@@ -56,14 +56,14 @@ func (r *repository) Issues(ctx context.Context, label string, known func(number
 	return issues, nil
 }
 
-// vetter decides which issues are trusted.
-type vetter struct {
+// trustChecker decides which issues are trusted.
+type trustChecker struct {
 	driver  driver
 	label   string
 	writers map[string]bool
 }
 
-func (v vetter) canWrite(ctx context.Context, login string) (bool, error) {
+func (v trustChecker) canWrite(ctx context.Context, login string) (bool, error) {
 	if _, asked := v.writers[login]; !asked {
 		can, err := v.driver.canWrite(ctx, login)
 		if err != nil {
@@ -76,7 +76,7 @@ func (v vetter) canWrite(ctx context.Context, login string) (bool, error) {
 
 // vet returns the issue with its Doubt. An author can edit an issue, and neither forge's REST API tells an edit from any other change.
 // So the issue of an author without write access must not have changed at all since it was labelled.
-func (v vetter) vet(ctx context.Context, listed listedIssue) (Issue, error) {
+func (v trustChecker) check(ctx context.Context, listed listedIssue) (Issue, error) {
 	doubt := func(format string, args ...any) Issue {
 		listed.Doubt = fmt.Sprintf(format, args...) + "; to have it taken, read it, remove the label, and add that again"
 		return listed.Issue

@@ -31,11 +31,11 @@ var subscriptionSchema = sync.OnceValue(func() *schema.Schema { return schema.Mu
 
 // eventFeed sends one connection its events. It keeps only a position in the event log, so a slow client costs no memory.
 type eventFeed struct {
-	mu         sync.Mutex // guards the fields below; while a pump runs, it alone uses types and seq
+	mu         sync.Mutex // guards the fields below; while a sender runs, it alone uses types and seq
 	subscribed bool
 	types      events.Filter
 	seq        int64
-	stop       func() // ends the pump and waits for it; nil if none runs
+	stop       func() // ends the sender and waits for it; nil if none runs
 }
 
 func (c *conn) subscribe(params json.RawMessage) (json.RawMessage, error) {
@@ -84,7 +84,7 @@ func (c *conn) setFeed(sub subscription) (int64, error) {
 	return f.seq, nil
 }
 
-// resumeFeed starts the pump. It is called after each reply, so that the reply to events/subscribe precedes its events.
+// resumeFeed starts the sender. It is called after each reply, so that the reply to events/subscribe precedes its events.
 func (c *conn) resumeFeed() {
 	f := &c.feed
 	f.mu.Lock()
@@ -97,7 +97,7 @@ func (c *conn) resumeFeed() {
 	f.stop = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		if err := c.pump(ctx, math.MaxInt64); ctx.Err() == nil {
+		if err := c.sendEvents(ctx, math.MaxInt64); ctx.Err() == nil {
 			c.drop(err) // the client must not take silence for no events
 		}
 	}()
@@ -115,7 +115,7 @@ func (c *conn) closeFeed(flush bool) {
 	c.feed.subscribed = false
 }
 
-// drainFeed stops the pump, and sends the remaining events through the number upTo. The caller holds feed.mu.
+// drainFeed stops the sender, and sends the remaining events through the number upTo. The caller holds feed.mu.
 func (c *conn) drainFeed(upTo int64) {
 	f := &c.feed
 	if f.stop != nil {
@@ -125,11 +125,11 @@ func (c *conn) drainFeed(upTo int64) {
 	if f.subscribed {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), writeTimeout)
 		defer cancel()
-		_ = c.pump(ctx, upTo) // the connection is lost, which its reader will find
+		_ = c.sendEvents(ctx, upTo) // the connection is lost, which its reader will find
 	}
 }
 
-func (c *conn) pump(ctx context.Context, upTo int64) error {
+func (c *conn) sendEvents(ctx context.Context, upTo int64) error {
 	f, caller := &c.feed, auth.From(c.ctx)
 	for f.seq < upTo && ctx.Err() == nil {
 		batch, err := c.server.Bus.Next(ctx, f.seq)

@@ -38,7 +38,7 @@ func (ts *SystemTools) systemReport() *pipeline.Tool {
 			}
 			out.NeedsYou = visibleAttention(ctx, out.NeedsYou)
 			if in.Since.IsZero() {
-				if in.Since, err = report.LatestStretch(tx); err != nil {
+				if in.Since, err = report.LatestPeriod(tx); err != nil {
 					return out, err
 				}
 			}

@@ -108,8 +108,8 @@ func charge(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, usage tasks.Usa
 	return amount, runs.Save(tx, run, run.Status)
 }
 
-// shrinkChildren lowers the reservations of children that outlast their parent's attempt, to equal parts of what that has left of its own.
-func shrinkChildren(tx *store.Tx, parent *taskdb.Lease, charged budget.Amount) error {
+// lowerChildReservations lowers the reservations of children that outlast their parent's attempt, to equal parts of what that has left of its own.
+func lowerChildReservations(tx *store.Tx, parent *taskdb.Lease, charged budget.Amount) error {
 	if !parent.Delegated || parent.Reserved.IsZero() {
 		return nil
 	}

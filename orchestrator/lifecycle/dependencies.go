@@ -137,7 +137,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 		task.Message, task.Output = "", nil
 		err = moveAndWithdraw(tx, task, tasks.Pending)
 	case task.Status == tasks.Cancelled && task.Error != nil && task.Error.Kind == tasks.KindDependency:
-		err = revive(tx, task)
+		err = undoDependencyCancel(tx, task)
 	}
 	if wasEnded == task.Status.Ended() && wasDone == task.Done() {
 		return nil, err
@@ -145,7 +145,7 @@ func updateDependent(tx *store.Tx, id string, dependency *taskdb.Row) (*taskdb.R
 	return task, err
 }
 
-func revive(tx *store.Tx, task *taskdb.Row) error {
+func undoDependencyCancel(tx *store.Tx, task *taskdb.Row) error {
 	if failed, err := taskdb.FailedDependency(tx, task.ID); failed != nil || err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, outp
 	if failure != "" {
 		output.StatusCode = 1
 		outcome.Kind, outcome.Error = attempt.Failed, &tasks.Error{Kind: tasks.KindExit, Message: failure}
-	} else if len(task.Verify)+len(task.Step.Required) > 0 && !task.HasUnheard() {
+	} else if len(task.Verify)+len(task.Step.Required) > 0 && !task.HasUnread() {
 		lease.Holder, lease.Answer, lease.ExpiresAt = taskdb.Answered, output, time.Time{}
 		if err := lease.Save(tx); err != nil {
 			return err

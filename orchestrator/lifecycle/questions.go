@@ -100,7 +100,7 @@ func followDialogue(tx *store.Tx, task *taskdb.Row, outcome attempt.Outcome) (ap
 		return false, nil
 	case outcome.Kind == attempt.Failed && outcome.Runtime == attempt.RuntimeNotCalled && !record.Recheck && record.Runtime != agents.External:
 		return false, nil // it failed before its agent could be told anything, and may do so again
-	case task.HasUnheard():
+	case task.HasUnread():
 		interrupt("a message came that its agent had not been given")
 		return true, scheduleRetry(tx, task, 0)
 	}

@@ -48,7 +48,7 @@ func (l *Rules) Settle(tx *store.Tx, taskID string, number int, outcome attempt.
 	}
 	charged, err := charge(tx, task, lease, outcome.Usage)
 	if err == nil {
-		err = shrinkChildren(tx, lease, charged)
+		err = lowerChildReservations(tx, lease, charged)
 	}
 	if err != nil {
 		return err

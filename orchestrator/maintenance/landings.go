@@ -35,8 +35,8 @@ type Landings struct {
 	unwatch func()
 
 	// turn is held to use the fields below.
-	turn    chan struct{}
-	noticer *deliver.Noticer
+	turn     chan struct{}
+	detector *deliver.Detector
 	// recent is the work that is watched, and stale says that it must be read again.
 	recent []deliver.Watched
 	stale  bool
@@ -44,7 +44,7 @@ type Landings struct {
 
 // NewLandings returns the service, and starts nothing. Call Close at the end.
 func NewLandings(db *store.DB, bus *events.Bus, repo *checkout.Repo, log *zap.Logger) *Landings {
-	l := &Landings{db: db, log: log, fetcher: newBaseFetcher(repo, log), turn: make(chan struct{}, 1), noticer: deliver.NewNoticer(repo), stale: true}
+	l := &Landings{db: db, log: log, fetcher: newBaseFetcher(repo, log), turn: make(chan struct{}, 1), detector: deliver.NewDetector(repo), stale: true}
 	l.changed, l.unwatch = bus.Watch("task:")
 	return l
 }
@@ -162,7 +162,7 @@ func watch(work taskdb.FinishedWork) deliver.Watched {
 }
 
 func (l *Landings) lookAndRecord(ctx context.Context, watched []deliver.Watched) error {
-	found, err := l.noticer.Look(ctx, watched)
+	found, err := l.detector.Look(ctx, watched)
 	if len(found) == 0 {
 		return err
 	}

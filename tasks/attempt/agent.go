@@ -53,7 +53,7 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 			fmt.Fprintln(a.log, "! the conversation has grown too long for the model, so a new one begins with a summary")
 		case result.err != nil && !errors.Is(result.err, errNewMessage):
 			return result.err
-		case a.hasUnheard(news.ChildAsks):
+		case a.hasUnread(news.ChildAsks):
 		case news.ChildAsks:
 			return a.endForQuestion(news)
 		default:
@@ -76,7 +76,7 @@ func (a *Attempt) runAgentOnce(ctx context.Context, conversation string) agentRe
 		MaxUSD: a.Agent.Budget.Minus(budget.Of(a.outcome.Usage)).USD, Question: a.askQuestion,
 	}
 	for a.Heard < len(a.Task.Messages) {
-		a.markHeard()
+		a.markRead()
 	}
 	result := a.callAgent(ctx, a.Agent, job)
 	if result.conversation != "" {

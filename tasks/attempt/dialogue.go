@@ -48,13 +48,13 @@ func (a *Attempt) relayMessages(ctx context.Context, listener *atomic.Pointer[de
 			return
 		}
 		deliver := listener.Load()
-		if deliver == nil && a.hasUnheard(false) { // a child's question waits until the agent looks, or ends
+		if deliver == nil && a.hasUnread(false) { // a child's question waits until the agent looks, or ends
 			stop(errNewMessage)
 			return
 		}
 		for deliver != nil && listening && a.Heard < len(a.Task.Messages) {
 			if listening = (*deliver)(ctx, forAgent(a.Task.Messages[a.Heard])) == nil; listening {
-				a.markHeard()
+				a.markRead()
 			}
 		}
 	}
@@ -90,13 +90,13 @@ func (a *Attempt) finalNews(ctx context.Context, agentErr error) (news News) {
 	return news
 }
 
-// hasUnheard reports whether the agent has yet to be given a message, or else the question of a child that still waits.
-func (a *Attempt) hasUnheard(childAsks bool) bool {
+// hasUnread reports whether the agent has yet to be given a message, or else the question of a child that still waits.
+func (a *Attempt) hasUnread(childAsks bool) bool {
 	return slices.ContainsFunc(a.Task.Messages[a.Heard:], func(m tasks.Message) bool { return m.Kind != tasks.ChildAsked || childAsks })
 }
 
-// markHeard writes the next message to the transcript.
-func (a *Attempt) markHeard() {
+// markRead writes the next message to the transcript.
+func (a *Attempt) markRead() {
 	m := a.Task.Messages[a.Heard]
 	switch a.Heard++; m.Kind {
 	case tasks.Asked:

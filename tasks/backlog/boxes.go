@@ -81,7 +81,7 @@ func (f *file) setBox(item *Item, box string) {
 func (f *file) find(ref Ref) (found *Item) {
 	best := -1
 	for _, item := range f.items {
-		score := 2 * ref.likeness(item.Ref)
+		score := 2 * ref.similarity(item.Ref)
 		if item.Ref.Title != ref.Title || ref.contradicts(item.Ref) || item.Ref.Others < ref.Others && (score == 0 || item.Ref.Detail != ref.Detail) {
 			continue
 		}

@@ -46,8 +46,8 @@ func setRefs(items []*Item) {
 	}
 }
 
-// likeness is higher the more two items with one title have in common, and 0 if they have nothing.
-func (r Ref) likeness(other Ref) (n int) {
+// similarity is higher the more two items with one title have in common, and 0 if they have nothing.
+func (r Ref) similarity(other Ref) (n int) {
 	if r.Detail == other.Detail && r.Detail != "" {
 		n += 2
 	}
@@ -93,7 +93,7 @@ func Match(items []*Item, earlier []Imported) map[*Item]int {
 			if item.Ref.contradicts(earlier[i].Ref) || earlier[i].Ended && !item.Ticked && !item.Ref.agrees(earlier[i].Ref) {
 				continue
 			}
-			score := 4 * item.Ref.likeness(earlier[i].Ref)
+			score := 4 * item.Ref.similarity(earlier[i].Ref)
 			if item.Ticked == earlier[i].Done {
 				score += 2
 			}

@@ -28,7 +28,7 @@ func Describe(task tasks.Task, written string, author Author) (title, body strin
 	if lines := MissingReferences("", task); len(lines) > 0 {
 		paragraph("%s", strings.Join(lines, "\n"))
 	}
-	if _, explanation, _ := strings.Cut(tidy(written), "\n"); explanation != "" && strings.TrimSpace(explanation) != strings.TrimSpace(task.Description) {
+	if _, explanation, _ := strings.Cut(normalize(written), "\n"); explanation != "" && strings.TrimSpace(explanation) != strings.TrimSpace(task.Description) {
 		paragraph("## Change")
 		quote(explanation, maxQuoted)
 	}

@@ -46,9 +46,9 @@ func Masked(task tasks.Task, secrets *secret.Set) tasks.Task {
 
 // Message returns the message of a task's commit: what its agent wrote, or else the start of the task. It adds the task's references to issues, and trailers.
 func Message(written string, task tasks.Task, author Author) string {
-	message := tidy(written)
+	message := normalize(written)
 	if message == "" {
-		message = cmp.Or(tidy(fallback(task)), "Change files for a task")
+		message = cmp.Or(normalize(fallback(task)), "Change files for a task")
 	}
 	if missing := MissingReferences(message, task); len(missing) > 0 {
 		at := len(message)
@@ -75,8 +75,8 @@ func RevertSubject(message string) string {
 	return `Revert "` + closing().ReplaceAllString(subject, "refs $4") + `"`
 }
 
-// tidy leaves a subject, an empty line and a body, with no trailer that is the daemon's to write.
-func tidy(message string) string {
+// normalize leaves a subject, an empty line and a body, with no trailer that is the daemon's to write.
+func normalize(message string) string {
 	message = strings.TrimPrefix(strings.ToValidUTF8(strings.ReplaceAll(message, "\r\n", "\n"), "?"), "\ufeff")
 	message = strings.TrimSpace(ourTrailer().ReplaceAllString(text.StripControls(message), ""))
 	subject, body, _ := strings.Cut(message, "\n")

@@ -33,8 +33,8 @@ type Noticed struct {
 	Landing tasks.Landing
 }
 
-// Noticer finds the merges and reverts that were made without the merge queue. It is for one goroutine at a time.
-type Noticer struct {
+// Detector finds the merges and reverts that were made without the merge queue. It is for one goroutine at a time.
+type Detector struct {
 	history *checkout.History
 	// looks has the last look that found nothing new, by task.
 	looks map[string]look
@@ -58,13 +58,13 @@ type subject struct {
 	landing           tasks.Landing
 }
 
-// NewNoticer returns a Noticer that has looked at nothing yet.
-func NewNoticer(repo *checkout.Repo) *Noticer {
-	return &Noticer{history: repo.History(), looks: map[string]look{}}
+// NewDetector returns a Detector that has looked at nothing yet.
+func NewDetector(repo *checkout.Repo) *Detector {
+	return &Detector{history: repo.History(), looks: map[string]look{}}
 }
 
 // Look compares work with its bases, as they were last fetched. An error about one task does not hide what is found of the others.
-func (n *Noticer) Look(ctx context.Context, watched []Watched) (found []Noticed, err error) {
+func (n *Detector) Look(ctx context.Context, watched []Watched) (found []Noticed, err error) {
 	if len(watched) == 0 {
 		return nil, nil
 	}

@@ -25,12 +25,12 @@ squash() { git merge -q --squash $W; save Squash; }
 
 // byHand is a repository in which a person deals with a task's branch. The branch's first commit changes the lines 5 and 10 of a, and its second adds b.
 type byHand struct {
-	t       *testing.T
-	root    string
-	trace   string
-	repo    *checkout.Repo
-	noticer *deliver.Noticer
-	watched deliver.Watched
+	t        *testing.T
+	root     string
+	trace    string
+	repo     *checkout.Repo
+	detector *deliver.Detector
+	watched  deliver.Watched
 }
 
 func newByHand(t *testing.T) *byHand {
@@ -38,7 +38,7 @@ func newByHand(t *testing.T) *byHand {
 	h := &byHand{t: t, root: t.TempDir(), trace: filepath.Join(t.TempDir(), "trace")}
 	ids := strings.Fields(h.run(`git init -q -b main; seq 20 > a; save; git checkout -qb $W; edit 5 five; edit 10 ten; save; echo b > b; save; git checkout -q main; git rev-parse main $W`))
 	h.repo = checkout.Open(project.Project{Root: h.root, State: t.TempDir()}, append(os.Environ(), "GIT_TRACE="+h.trace), nil)
-	h.noticer = deliver.NewNoticer(h.repo)
+	h.detector = deliver.NewDetector(h.repo)
 	h.watched = deliver.Watched{
 		TaskID: "task_1", Base: checkout.Base{Name: "main"},
 		Changes: tasks.Changes{Branch: checkout.BranchPrefix + "task_1", From: ids[0], Commit: ids[1], Files: []string{"a", "b"}},
@@ -65,7 +65,7 @@ func (h *byHand) tag(name string) string {
 // look records what is noticed, as the daemon does, and returns the landing.
 func (h *byHand) look(others ...deliver.Watched) tasks.Landing {
 	h.t.Helper()
-	found, err := h.noticer.Look(h.t.Context(), append(others, h.watched))
+	found, err := h.detector.Look(h.t.Context(), append(others, h.watched))
 	testkit.OK(h.t, err)
 	for _, noticed := range found {
 		h.watched.Changes.Merged, h.watched.Changes.Landed = true, &noticed.Landing
@@ -145,7 +145,7 @@ func TestEachRevertIsFollowedAndAResetChangesNothing(t *testing.T) {
 	testkit.Equal(t, h.look().RevertedBy, h.tag("first"))
 	h.run(`git revert HEAD`)
 	testkit.Equal(t, h.look(), landed)
-	h.noticer = deliver.NewNoticer(h.repo)
+	h.detector = deliver.NewDetector(h.repo)
 	testkit.Equal(t, h.look(), landed)
 	h.run(`git revert HEAD; git tag second`)
 	testkit.Equal(t, h.look().RevertedBy, h.tag("second"))

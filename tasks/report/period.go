@@ -17,9 +17,9 @@ const (
 	maxWait = 4 * 24 * time.Hour
 )
 
-// LatestStretch returns when the latest stretch of work began. That goes back from the last event to the first long gap,
+// LatestPeriod returns when the latest stretch of work began. That goes back from the last event to the first long gap,
 // and then to when the tasks in it were created. It is the present time if there has been no task.
-func LatestStretch(tx *store.Tx) (time.Time, error) {
+func LatestPeriod(tx *store.Tx) (time.Time, error) {
 	var start, end time.Time
 	active := map[string]bool{}
 	for activity, err := range taskdb.RecentActivity(tx) {

@@ -1,6 +1,6 @@
 // Package report sums up what came of the tasks of a period. It only reads, so it needs no running daemon.
 //
-// Start at Build. LatestStretch finds the period that a report covers by default.
+// Start at Build. LatestPeriod finds the period that a report covers by default.
 package report
 
 import (

@@ -38,7 +38,7 @@ func TestTheLatestStretchOfWork(t *testing.T) {
 				}
 				tx.Now = at(100)
 				testkit.OK(t, events.Append(tx, "task:dismissed", store.FirstIDAt("task", evening), struct{}{}))
-				since, err := report.LatestStretch(tx)
+				since, err := report.LatestPeriod(tx)
 				testkit.Equal(t, since.Sub(evening).Hours(), c.want)
 				return err
 			}))

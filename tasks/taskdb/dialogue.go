@@ -24,8 +24,8 @@ type Dialogue struct {
 // Ending reports whether the running attempt's agent has asked a question or given up.
 func (d Dialogue) Ending() bool { return d.Asked != nil || d.GaveUp != "" }
 
-// HasUnheard reports whether the agent has yet to be given a message or an answer.
-func (r *Row) HasUnheard() bool {
+// HasUnread reports whether the agent has yet to be given a message or an answer.
+func (r *Row) HasUnread() bool {
 	return slices.ContainsFunc(r.Messages[min(r.Dialogue.Heard, len(r.Messages)):], func(m tasks.Message) bool {
 		return m.Kind == tasks.Told || m.Kind == tasks.Answered
 	})

@@ -87,11 +87,11 @@ func (c *Cache) Put(key string, run *Run) error {
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return fault.Wrap(err, "cannot create the folder for the results of checks")
 	}
-	c.makeRoom()
+	c.evict()
 	return document.Replace(filepath.Join(c.Dir, key), 0o600, func(file io.Writer) error { return json.NewEncoder(file).Encode(run) })
 }
 
-func (c *Cache) makeRoom() {
+func (c *Cache) evict() {
 	entries, _ := os.ReadDir(c.Dir) // what cannot be removed now is tried again next time
 	if len(entries) < maxCachedRuns {
 		return

@@ -100,7 +100,7 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 	existing := r.existing()
 	work, base, restored := r.work.tests().followMoves(existing), r.base.tests(), r.restored.tests()
 	baseEndedEarly := r.base.Obstacle != "" || r.base.failure() != nil
-	lost, doubtful := r.lostNamesakes(), testSet{}
+	lost, doubtful := r.lostWithSameName(), testSet{}
 	for id, test := range existing {
 		switch {
 		case id.name == "":
@@ -129,8 +129,8 @@ func (r *runs) lostTests(ctx context.Context) (testSet, error) {
 	return lost, nil
 }
 
-// lostNamesakes returns the tests that share a suite and a name, and of which fewer run since the work changed their file.
-func (r *runs) lostNamesakes() testSet {
+// lostWithSameName returns the tests that share a suite and a name, and of which fewer run since the work changed their file.
+func (r *runs) lostWithSameName() testSet {
 	lost, base, restored, work := testSet{}, r.base.timesRun(), r.restored.timesRun(), r.work.timesRun()
 	for id, test := range r.base.tests() {
 		isFewer := func(id testID) bool { return work[id] < min(base[id], restored[id]) }

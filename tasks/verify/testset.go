@@ -96,20 +96,20 @@ func (s testSet) hasCasesOf(id testID) bool {
 // one suite and is new in another, or that differs only in numbers, as when a row is put into a table of cases.
 func (s testSet) followMoves(before testSet) testSet {
 	moved := maps.Clone(s)
-	for _, likeness := range []func(testID) testID{
+	for _, keyOf := range []func(testID) testID{
 		func(id testID) testID { return testID{name: id.name} },
 		func(id testID) testID { return testID{id.suite, numbers().ReplaceAllString(id.name, "0")} },
 	} {
 		arrived := map[testID][]testID{}
 		for _, id := range slices.SortedFunc(maps.Keys(moved), testID.compare) {
 			if _, known := before[id]; !known && id.name != "" {
-				arrived[likeness(id)] = append(arrived[likeness(id)], id)
+				arrived[keyOf(id)] = append(arrived[keyOf(id)], id)
 			}
 		}
 		for _, id := range slices.SortedFunc(maps.Keys(before), testID.compare) {
-			if _, stayed := moved[id]; !stayed && len(arrived[likeness(id)]) > 0 {
-				now := arrived[likeness(id)][0]
-				moved[id], arrived[likeness(id)] = moved[now], arrived[likeness(id)][1:]
+			if _, stayed := moved[id]; !stayed && len(arrived[keyOf(id)]) > 0 {
+				now := arrived[keyOf(id)][0]
+				moved[id], arrived[keyOf(id)] = moved[now], arrived[keyOf(id)][1:]
 				delete(moved, now)
 			}
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// Timetable gives the times of a schedule.
-type Timetable struct {
+// Cron gives the times of a schedule.
+type Cron struct {
 	Zone *time.Location
 	// spec is nil for @every, which repeats at the interval every from start.
 	spec  *cron.SpecSchedule
@@ -22,8 +22,8 @@ type Timetable struct {
 	start time.Time
 }
 
-// ParseTimetable parses a cron line. An @every interval counts from start.
-func ParseTimetable(line, timezone string, start time.Time) (t Timetable, err error) {
+// ParseCron parses a cron line. An @every interval counts from start.
+func ParseCron(line, timezone string, start time.Time) (t Cron, err error) {
 	if t.Zone, err = time.LoadLocation(cmp.Or(timezone, "Local")); err != nil {
 		return t, fault.New(fault.Invalid, "there is no time zone %q; give one such as Europe/Berlin or UTC", text.FirstLine(timezone, 60))
 	}
@@ -63,7 +63,7 @@ const allHours = 1<<24 - 1
 //
 // Across daylight saving changes a time of day fires once a day: when the clocks first show it, or when they jump over it.
 // A schedule that names every hour follows elapsed time.
-func (t Timetable) Next(after time.Time) time.Time {
+func (t Cron) Next(after time.Time) time.Time {
 	if t.spec == nil {
 		return t.start.Add((max(0, after.Sub(t.start))/t.every + 1) * t.every)
 	} else if t.spec.Hour&allHours == allHours {
@@ -78,13 +78,13 @@ func (t Timetable) Next(after time.Time) time.Time {
 }
 
 // wallClock returns what the zone's clocks show, as a time in UTC, where no hour is missing or repeated.
-func (t Timetable) wallClock(at time.Time) time.Time {
+func (t Cron) wallClock(at time.Time) time.Time {
 	_, offset := at.In(t.Zone).Zone()
 	return at.UTC().Add(time.Duration(offset) * time.Second)
 }
 
 // instant returns when the zone's clocks first show a wall time, or a later one.
-func (t Timetable) instant(wall time.Time) time.Time {
+func (t Cron) instant(wall time.Time) time.Time {
 	for from := wall.Add(-24 * time.Hour).In(t.Zone); ; {
 		at := from.Add(max(0, wall.Sub(t.wallClock(from))))
 		_, change := from.ZoneBounds()

@@ -19,7 +19,7 @@ func TestTimetables(t *testing.T) {
 	} {
 		start, err := time.Parse(time.RFC3339, c.start)
 		testkit.OK(t, err)
-		times, err := plan.ParseTimetable(c.cron, c.zone, start)
+		times, err := plan.ParseCron(c.cron, c.zone, start)
 		testkit.OK(t, err)
 		first := times.Next(start)
 		testkit.Equal(t, first.Format("01-02 15:04, ")+times.Next(first).Format("01-02 15:04"), c.want)
@@ -30,9 +30,9 @@ func TestInvalidTimetablesAreRefused(t *testing.T) {
 	for cron, want := range map[string]string{
 		"@every 10ms": "a second or more", "@every 5000": "with its unit", "TZ=UTC 0 0 * * *": "as timezone", "* * *": "five fields", "0 0 30 2 *": "no date",
 	} {
-		_, err := plan.ParseTimetable(cron, "UTC", time.Now())
+		_, err := plan.ParseCron(cron, "UTC", time.Now())
 		testkit.Fails(t, err, want)
 	}
-	_, err := plan.ParseTimetable("@daily", "Mars/Olympus", time.Now())
+	_, err := plan.ParseCron("@daily", "Mars/Olympus", time.Now())
 	testkit.Fails(t, err, "no time zone")
 }

@@ -1,7 +1,7 @@
 // Package plan reads and checks workflow files. It never touches the store.
 //
 // New checks a definition as a whole and returns a Plan. Each step of the plan has a Script: its condition, forEach list
-// and references, which package runs evaluates. Timetable gives a cron schedule's times.
+// and references, which package runs evaluates. Cron gives a schedule's times.
 package plan
 
 import (

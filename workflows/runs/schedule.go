@@ -46,7 +46,7 @@ type ScheduleRow struct {
 // NewSchedule checks a spec, and fills in its defaults.
 func NewSchedule(t ScheduleSpec, source string, now time.Time) (*ScheduleRow, error) {
 	t.Overlap, t.CatchUp = cmp.Or(t.Overlap, "skip"), cmp.Or(t.CatchUp, new(true))
-	times, err := plan.ParseTimetable(t.Cron, t.Timezone, now)
+	times, err := plan.ParseCron(t.Cron, t.Timezone, now)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (s *ScheduleRow) AppendEvent(tx *store.Tx, eventType, message string) error
 // Describe returns the schedule with its next times.
 func (s *ScheduleRow) Describe() *Schedule {
 	described := s.Schedule
-	if times, err := plan.ParseTimetable(s.Cron, s.Timezone, s.CreatedAt); err == nil {
+	if times, err := plan.ParseCron(s.Cron, s.Timezone, s.CreatedAt); err == nil {
 		for at := s.NextAt; len(described.Next) < 3 && !at.IsZero(); at = times.Next(at) {
 			described.Next = append(described.Next, at.In(times.Zone))
 		}
@@ -99,7 +99,7 @@ func (s *ScheduleRow) Advance(now time.Time, busy bool) (slot time.Time, skipped
 	if s.NextAt.IsZero() || s.NextAt.After(now) {
 		return slot, "", nil
 	}
-	times, err := plan.ParseTimetable(s.Cron, s.Timezone, s.CreatedAt)
+	times, err := plan.ParseCron(s.Cron, s.Timezone, s.CreatedAt)
 	if err != nil {
 		s.NextAt = time.Time{}
 		return slot, "", err
