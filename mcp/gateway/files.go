@@ -57,8 +57,8 @@ func (g *Gateway) folder() string { return folderOf(g.Project.Root) }
 
 func folderOf(root string) string { return filepath.Join(root, ".claude-flow") }
 
-// find returns the file that has one of the names, or "".
-func (g *Gateway) find(view trust.View, names []string) (path string, err error) {
+// findFile returns the file that has one of the names, or "".
+func (g *Gateway) findFile(view trust.View, names []string) (path string, err error) {
 	for _, name := range names {
 		if _, err := os.Lstat(view.Path(filepath.Join(g.folder(), name))); errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -75,7 +75,7 @@ func (g *Gateway) find(view trust.View, names []string) (path string, err error)
 func loadFile[T any](g *Gateway, view trust.View, next *files, names []string, into *T, load func(file, path string) (T, []string, error)) error {
 	var value T
 	var warnings []string
-	file, err := g.find(view, names)
+	file, err := g.findFile(view, names)
 	if file != "" {
 		value, warnings, err = load(file, view.Path(file))
 	}
@@ -137,7 +137,7 @@ func (f files) allWarnings() (all []string) {
 
 // Load reads the files for the first time. It fails if the policy is broken, since there is no last good one to keep.
 func (g *Gateway) Load() error {
-	g.ready = make(chan struct{})
+	g.ready, g.contentChanged = make(chan struct{}), make(chan struct{}, 1)
 	g.warnings = map[string][]string{}
 	if err := g.load(); err != nil {
 		return fmt.Errorf("the daemon does not start with a policy that it cannot read: %w", err)
@@ -167,7 +167,7 @@ func (g *Gateway) Reload(retryDown bool) {
 	defer g.loading.Unlock()
 	if g.lifetime.Err() == nil {
 		_ = g.load() // BrokenFiles reports the error
-		g.reconcile(retryDown)
+		g.reconcile(func(u *upstream) bool { return retryDown && u.retryNow() })
 		if g.Reloaded != nil {
 			g.Reloaded()
 		}
@@ -188,7 +188,9 @@ func (g *Gateway) Warnings() []string {
 	g.mu.Unlock()
 	if g.ready != nil && !slices.ContainsFunc(g.States(), func(s State) bool { return s.State != connected }) {
 		for _, rule := range g.Pipeline.UnmatchedRules() {
-			warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
+			if !g.coversContent(rule) {
+				warnings = append(warnings, fmt.Sprintf("%s matches no tool; `claude-flow tools list` names them", rule))
+			}
 		}
 	}
 	return warnings

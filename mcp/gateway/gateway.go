@@ -2,7 +2,8 @@
 //
 // Changes flow one way. load reads the files, and keeps the last good version of a broken one. reconcile starts
 // and stops an upstream for each server, which reconnects by itself. publish then gives the pipeline all the tools
-// and rules at once. Start at Gateway; relay.go has the path of one call, and sandboxed.go that of an attempt's.
+// and rules at once. Start at Gateway; relay.go has the path of one call, sandboxed.go that of an attempt's,
+// and remote.go that of an HTTP request. Resources and prompts take the same path as calls; see content.go.
 package gateway
 
 import (
@@ -17,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/idle"
 	"github.com/claudeflow/claude-flow/internal/metrics"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/secret"
@@ -36,6 +38,8 @@ type Gateway struct {
 	Pipeline *pipeline.Pipeline
 	Environ  []string
 	Log      *zap.Logger
+	// Idle, if set, is held while a sign-in waits for a person.
+	Idle *idle.Timer
 	// Reloaded, if set, is called each time the files have been read again.
 	Reloaded func()
 
@@ -43,6 +47,9 @@ type Gateway struct {
 	stop     context.CancelFunc
 	work     sync.WaitGroup
 	ready    chan struct{} // closed once the servers have been started
+
+	contentChanged chan struct{}
+	flows          sync.Map // a server's id → the *oauth.Flow that waits for a person
 
 	loading sync.Mutex // held for the whole of a load
 	mu      sync.Mutex // guards the fields below
@@ -55,7 +62,7 @@ type Gateway struct {
 func (g *Gateway) Start(ctx context.Context) {
 	g.loading.Lock()
 	g.lifetime, g.stop = context.WithCancel(context.WithoutCancel(ctx))
-	g.reconcile(false)
+	g.reconcile(nil) // no server runs yet
 	g.loading.Unlock()
 	close(g.ready)
 	g.work.Go(g.watch)
@@ -69,22 +76,33 @@ func (g *Gateway) Close() {
 	g.work.Wait()
 }
 
-// reconcile starts the servers that are new or changed, and stops the ones they replace once their calls have ended.
-// With retryDown, servers that are down are restarted too. The caller holds g.loading.
-func (g *Gateway) reconcile(retryDown bool) {
+// restart replaces a server's connection, once its calls have ended.
+func (g *Gateway) restart(id string) {
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	if g.lifetime.Err() == nil {
+		g.reconcile(func(u *upstream) bool { return u.ID == id })
+	}
+}
+
+// reconcile starts the servers that are new or changed, and those for which restart is true.
+// It stops the ones they replace once their calls have ended. The caller holds g.loading.
+func (g *Gateway) reconcile(restart func(*upstream) bool) {
 	g.mu.Lock()
 	old := g.upstreams
 	g.upstreams = nil
+	for _, u := range old {
+		if s, _ := u.snapshot(); !s.content.isEmpty() { // it may be about to go, or the rules on it may have changed
+			defer signal(g.contentChanged)
+		}
+	}
 	for _, s := range g.servers {
 		var last connState
 		i := slices.IndexFunc(old, func(u *upstream) bool { return u.ID == s.ID })
 		if i >= 0 {
 			last, _ = old[i].snapshot()
 		}
-		if i >= 0 && reflect.DeepEqual(old[i].serverConfig, s) && (!retryDown || last.state == connected || last.state == connecting) {
-			if retryDown {
-				old[i].sandboxed.dropIfDown()
-			}
+		if i >= 0 && reflect.DeepEqual(old[i].serverConfig, s) && !restart(old[i]) {
 			g.upstreams = append(g.upstreams, old[i])
 			old = slices.Delete(slices.Clone(old), i, i+1)
 			continue
@@ -111,6 +129,7 @@ func (g *Gateway) launch(s serverConfig, tools []*pipeline.Tool) *upstream {
 	u.sandboxed = &sandboxed{lifetime: ctx, log: file}
 	g.work.Go(func() {
 		u.stayConnected(ctx)
+		u.account.Close()
 		err := u.log.Flush()
 		u.sandboxed.wait()
 		if err := errors.Join(err, file.Close()); err != nil {
@@ -122,7 +141,8 @@ func (g *Gateway) launch(s serverConfig, tools []*pipeline.Tool) *upstream {
 
 // newUpstream returns an instance of a server, and the context to run it in.
 func (g *Gateway) newUpstream(lifetime context.Context, s serverConfig) (u *upstream, ctx context.Context) {
-	u = &upstream{serverConfig: s, gateway: g, relist: make(chan struct{}, 1), changed: make(chan struct{})}
+	u = &upstream{serverConfig: s, gateway: g, account: g.account(s), changed: make(chan struct{})}
+	u.relist, u.relistContent = make(chan struct{}, 1), make(chan struct{}, 1)
 	u.state = connecting
 	u.breaker = pipeline.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
 	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
@@ -140,10 +160,8 @@ func (g *Gateway) all() []*upstream {
 
 // current returns the upstream that has replaced u, or else u.
 func (g *Gateway) current(u *upstream) *upstream {
-	for _, other := range g.all() {
-		if other.ID == u.ID {
-			return other
-		}
+	if other, err := g.find(u.ID); err == nil {
+		return other
 	}
 	return u
 }

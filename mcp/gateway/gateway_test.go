@@ -23,6 +23,8 @@ import (
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // newGateway returns a Gateway, not yet loaded, for a project with the given files in .claude-flow.
 func newGateway(t *testing.T, files map[string]string) *Gateway {
 	p, err := project.Find(t.Context(), t.TempDir(), t.TempDir())
@@ -37,7 +39,10 @@ func newGateway(t *testing.T, files map[string]string) *Gateway {
 }
 
 func startGateway(t *testing.T, files map[string]string) *Gateway {
-	g := newGateway(t, files)
+	return start(t, newGateway(t, files))
+}
+
+func start(t *testing.T, g *Gateway) *Gateway {
 	g.Environ = []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}
 	g.Pipeline.Audit = audit.New(storetest.SQLite(t), zap.NewNop())
 	t.Cleanup(g.Pipeline.Audit.Flush)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -36,14 +37,55 @@ func (u *upstream) newTool(listed *sdk.Tool) *pipeline.Tool {
 			DescribeSandbox: func() string { return u.gateway.current(u).describeSandbox(u.gateway.Settings.Get().Sandbox) },
 		},
 	}, func(ctx context.Context, arguments json.RawMessage) (any, error) {
-		return u.gateway.current(u).relay(ctx, listed.Name, arguments, (hints.ReadOnlyHint || hints.IdempotentHint) && !pipeline.Approved(ctx))
+		result, err := u.gateway.current(u).relay(ctx, callTool(listed.Name, arguments), (hints.ReadOnlyHint || hints.IdempotentHint) && !pipeline.Approved(ctx))
+		if said, ok := errors.AsType[*serverError](err); ok && said.code == sdkrpc.CodeInvalidParams {
+			return nil, said.fault()
+		} else if ok { // a model sees results, and can then correct its call
+			return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: said.message}}}, nil
+		}
+		return result, err
 	})
 }
 
-var errLost = errors.New("the connection was lost")
+// request asks a session for one thing: a tool's call, a resource or a prompt.
+type request func(ctx context.Context, session *sdk.ClientSession, progressToken string) (sdk.Result, error)
 
-// relay calls a tool, on the instance that is for the caller.
-func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (result *sdk.CallToolResult, err error) {
+func callTool(name string, arguments json.RawMessage) request {
+	return func(ctx context.Context, session *sdk.ClientSession, progressToken string) (sdk.Result, error) {
+		params := &sdk.CallToolParams{Name: name, Arguments: arguments}
+		params.SetProgressToken(progressToken)
+		return session.CallTool(ctx, params)
+	}
+}
+
+// serverError is a server's error response.
+type serverError struct {
+	code    int64
+	message string
+}
+
+func (e *serverError) Error() string { return e.message }
+
+// fault returns the error as a caller gets it.
+func (e *serverError) fault() error {
+	const resourceNotFound = -32002 // until the revision of 2026-07-28
+	switch e.code {
+	case sdkrpc.CodeInvalidParams:
+		return fault.New(fault.Invalid, "%s", e.message)
+	case resourceNotFound:
+		return fault.New(fault.NotFound, "%s", e.message)
+	}
+	return fault.New(fault.Unavailable, "%s", e.message)
+}
+
+var (
+	errLost = errors.New("the connection was lost")
+	// errNotSent is the error of a request that never reached a live session, and so may be sent again.
+	errNotSent = errors.New("the request was not sent")
+)
+
+// relay makes a request, on the instance that is for the caller.
+func (u *upstream) relay(ctx context.Context, r request, repeatable bool) (result sdk.Result, err error) {
 	pipeline.Yield(ctx)
 	u.calls.RLock()
 	defer u.calls.RUnlock()
@@ -61,19 +103,23 @@ func (u *upstream) relay(ctx context.Context, name string, arguments json.RawMes
 	}
 	startedAt := time.Now()
 	defer func() {
-		u.recordCall(time.Since(startedAt), err != nil || result.IsError)
+		called, _ := result.(*sdk.CallToolResult)
+		u.recordCall(time.Since(startedAt), err != nil || called != nil && called.IsError)
 		done(err, ctx.Err() != nil || !fault.Is(err, fault.Unavailable))
 	}()
-	result, err = instance.call(ctx, name, arguments, repeatable)
-	instance.explainRefusal(result)
+	result, err = instance.call(ctx, r, repeatable)
+	instance.explainRefusal(result, err)
 	return result, err
 }
 
-// call makes a call. If the connection is lost during it, it retries once, but only if the call is repeatable.
-func (u *upstream) call(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (*sdk.CallToolResult, error) {
-	var lost *sdk.ClientSession
-	for {
-		s, err := u.awaitSession(ctx, lost)
+// maxResends is how often a request that did not run is sent to a new session.
+const maxResends = 2
+
+// call makes a request. One that may have run when its connection was lost is made once more, but only if it is repeatable.
+func (u *upstream) call(ctx context.Context, r request, repeatable bool) (sdk.Result, error) {
+	var last, lost *sdk.ClientSession
+	for resends := 0; ; {
+		s, err := u.awaitSession(ctx, last)
 		if err != nil && lost != nil && ctx.Err() == nil {
 			return nil, u.lostError(ctx, lost)
 		}
@@ -83,14 +129,20 @@ func (u *upstream) call(ctx context.Context, name string, arguments json.RawMess
 		if err := u.checkLocal(ctx); err != nil {
 			return nil, err
 		}
-		result, err := u.send(ctx, s, name, arguments)
-		if !errors.Is(err, errLost) {
+		result, err := u.send(ctx, s, r)
+		last = s.session
+		switch {
+		case errors.Is(err, errLost) && repeatable && lost == nil:
+			lost = s.session
+		case errors.Is(err, errNotSent) && resends < maxResends:
+			resends++
+		case errors.Is(err, errLost), errors.Is(err, errNotSent) && lost != nil:
+			return nil, u.lostError(ctx, s.session)
+		case errors.Is(err, errNotSent):
+			return nil, fault.New(fault.Unavailable, "the call did not run on the server %s, which ends each new session. %s", u.ID, u.logHint())
+		default:
 			return result, err
 		}
-		if !repeatable || lost != nil {
-			return nil, u.lostError(ctx, s.session)
-		}
-		lost = s.session
 	}
 }
 
@@ -121,7 +173,7 @@ func (u *upstream) awaitSession(ctx context.Context, lost *sdk.ClientSession) (c
 	if u.box != nil { // which starts only now, and may have to download itself
 		limit = u.timeout()
 	}
-	s := u.await(ctx, limit, func(s connState) bool { return usable(s) || s.state == failed })
+	s := u.await(ctx, limit, func(s connState) bool { return usable(s) || s.state == failed || s.needsLogin })
 	if usable(s) {
 		return s, nil
 	}
@@ -129,6 +181,9 @@ func (u *upstream) awaitSession(ctx context.Context, lost *sdk.ClientSession) (c
 }
 
 func (u *upstream) notConnectedError(s connState) error {
+	if s.needsLogin {
+		return fault.New(fault.Unavailable, "the server %s is not connected: %s", u.ID, s.problem)
+	}
 	return fault.New(fault.Unavailable, "the server %s is not connected: %s. %s", u.ID, cmp.Or(s.problem, "it is still starting"), u.logHint())
 }
 
@@ -149,7 +204,7 @@ func (u *upstream) checkAvailable(ctx context.Context) error {
 			return err
 		}
 	}
-	if s, _ := instance.snapshot(); s.state == failed {
+	if s, _ := instance.snapshot(); s.state == failed || s.needsLogin {
 		return u.notConnectedError(s)
 	}
 	if instance.breaker.IsOpen() {
@@ -165,15 +220,15 @@ func (u *upstream) lostError(ctx context.Context, lost *sdk.ClientSession) error
 }
 
 // send makes one call, and passes on progress and cancellation. Each progress notification restarts the timeout.
-func (u *upstream) send(caller context.Context, s connState, name string, arguments json.RawMessage) (*sdk.CallToolResult, error) {
+func (u *upstream) send(caller context.Context, s connState, r request) (sdk.Result, error) {
 	ctx, cancel := context.WithCancelCause(caller)
 	defer cancel(nil)
 	timeout := time.AfterFunc(u.timeout(), func() {
 		cancel(fault.New(fault.Unavailable, "the server %s did not answer within %s (timeout_ms), and the call may or may not have run", u.ID, u.timeout()))
 	})
 	defer timeout.Stop()
-	params, token := &sdk.CallToolParams{Name: name, Arguments: arguments}, fmt.Sprint("p", u.tokens.Add(1))
-	params.SetProgressToken(token)
+	token := fmt.Sprint("p", u.tokens.Add(1))
+	d := &delivery{sent: u.URL == "", waitUntil: time.Now().Add(u.timeout()), onWait: func(pause time.Duration) { timeout.Reset(pause + u.timeout()) }}
 	steps := make(chan pipeline.ProgressUpdate, 64)
 	u.progress.Store(token, func(p pipeline.ProgressUpdate) {
 		timeout.Reset(u.timeout())
@@ -184,11 +239,11 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 	})
 	defer u.progress.Delete(token)
 
-	var result *sdk.CallToolResult
+	var result sdk.Result
 	answered := make(chan error, 1)
 	go func() {
 		var err error
-		result, err = s.session.CallTool(ctx, params)
+		result, err = r(context.WithValue(ctx, deliveryKey{}, d), s.session, token)
 		answered <- err
 	}()
 	for {
@@ -209,29 +264,47 @@ func (u *upstream) send(caller context.Context, s connState, name string, argume
 			if _, fromServer := errors.AsType[*sdkrpc.Error](err); !fromServer && ctx.Err() != nil {
 				return nil, cmp.Or(caller.Err(), context.Cause(ctx))
 			}
-			return u.classifyError(ctx, s, err)
+			if sent, refused := d.outcome(); !sent {
+				return nil, u.classifyRefusal(s, cmp.Or(refused, err), refused == nil)
+			}
+			return nil, u.classifyError(ctx, s, err)
 		}
 	}
 }
 
+// classifyRefusal returns the error for a request that did not run, and ends a session that is of no more use.
+// closed says that the SDK never sent it, since the session was closing.
+func (u *upstream) classifyRefusal(s connState, cause error, closed bool) error {
+	_, unreachable := errors.AsType[*net.OpError](cause)
+	_, needsLogin := errors.AsType[loginError](cause)
+	switch {
+	case closed || unreachable || errors.Is(cause, errSessionEnded):
+		s.disconnect(cause)
+		return errNotSent
+	case needsLogin && !errors.Is(cause, errNotSignedIn): // a server that let a stranger connect may have other tools for one
+		s.disconnect(cause)
+	}
+	failure := &fault.Error{Kind: fault.Unavailable, Message: fmt.Sprintf("the call did not run on the server %s: %s", u.ID, u.mask(cause.Error()))}
+	if limit, ok := errors.AsType[rateLimitError](cause); ok {
+		failure.Kind, failure.RetryAfter = fault.RateLimited, time.Until(limit.until)
+	}
+	return failure
+}
+
 // classifyError tells an error response, which the caller may be able to correct, from the loss of the server.
-func (u *upstream) classifyError(ctx context.Context, s connState, err error) (*sdk.CallToolResult, error) {
+func (u *upstream) classifyError(ctx context.Context, s connState, err error) error {
 	e, answered := errors.AsType[*sdkrpc.Error](err)
 	alive := !answered && s.session.Ping(ctx, nil) == nil
 	switch {
-	case alive && errors.Is(err, sdk.ErrConnectionClosed): // the SDK mistakes the code -32004 for its own, and drops the message
+	case alive && errors.Is(err, sdk.ErrConnectionClosed): // renumberError misses a message that is spread over lines
 		e = &sdkrpc.Error{Message: "error -32004"}
 	case alive:
-		return nil, fault.New(fault.Unavailable, "the server %s gave no answer that can be read, and the call may have run: %s", u.ID, text.Head(u.mask(err.Error()), 300))
+		return fault.New(fault.Unavailable, "the server %s gave no answer that can be read, and the call may have run: %s", u.ID, text.Head(u.mask(err.Error()), 300))
 	case !answered || errors.Is(err, sdk.ErrConnectionClosed) || e.Message == "rejected by transport":
 		if u.URL != "" { // connect notices a program's exit by itself
 			s.disconnect(err)
 		}
-		return nil, errLost
+		return errLost
 	}
-	message := fmt.Sprintf("the server %s says: %s", u.ID, text.Head(u.mask(e.Message), 2000))
-	if e.Code == sdkrpc.CodeInvalidParams {
-		return nil, fault.New(fault.Invalid, "%s", message)
-	}
-	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: message}}}, nil
+	return &serverError{e.Code, fmt.Sprintf("the server %s says: %s", u.ID, text.Head(u.mask(e.Message), 2000))}
 }

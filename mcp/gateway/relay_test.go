@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,10 +13,11 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/mcp/gateway/oauth"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
-// sendTo calls a server whose one tool is handle, and returns the result as JSON.
+// sendTo calls a server whose one tool is handle, and returns the result as JSON, or the server's error.
 func sendTo(ctx context.Context, t *testing.T, handle sdk.ToolHandler) string {
 	t.Helper()
 	remote := sdk.NewServer(&sdk.Implementation{Name: "remote", Version: "1"}, nil)
@@ -23,11 +25,14 @@ func sendTo(ctx context.Context, t *testing.T, handle sdk.ToolHandler) string {
 	theirs, ours := sdk.NewInMemoryTransports()
 	_, err := remote.Connect(ctx, theirs, nil)
 	testkit.OK(t, err)
-	u := &upstream{serverConfig: serverConfig{ID: "remote"}}
+	u := &upstream{serverConfig: serverConfig{ID: "remote"}, account: &oauth.Account{}}
 	session, err := u.client().Connect(ctx, ours, &sdk.ClientSessionOptions{ProtocolVersion: sessionVersion})
 	testkit.OK(t, err)
 	defer session.Close()
-	result, err := u.send(ctx, connState{session: session}, "tool", json.RawMessage(`{}`))
+	result, err := u.send(ctx, connState{session: session}, callTool("tool", json.RawMessage(`{}`)))
+	if said, ok := errors.AsType[*serverError](err); ok {
+		return said.message
+	}
 	testkit.OK(t, err)
 	return string(jsonrpc.Raw(result))
 }
@@ -56,5 +61,5 @@ func TestAnAnswerInTimeCountsHoweverSlowTheCaller(t *testing.T) {
 func TestAnErrorWithTheSDKsCodeForClosingIsStillTheServers(t *testing.T) {
 	testkit.Has(t, sendTo(t.Context(), t, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		return nil, &sdkrpc.Error{Code: -32004, Message: "no such row"}
-	}), `"isError":true`, "the server remote says: error -32004")
+	}), "the server remote says: error -32004")
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"sync"
 
@@ -120,8 +121,15 @@ func (u *upstream) describeSandbox(settings sandbox.Settings) string {
 }
 
 // explainRefusal adds a hint to a failure that the sandbox may have caused.
-func (u *upstream) explainRefusal(result *sdk.CallToolResult) {
-	if u.box == nil || result == nil || !result.IsError {
+func (u *upstream) explainRefusal(answer sdk.Result, err error) {
+	if u.box == nil {
+		return
+	}
+	if said, ok := errors.AsType[*serverError](err); ok && sandbox.LooksRefused(said.message) {
+		said.message += "\n" + u.box.Hint()
+	}
+	result, _ := answer.(*sdk.CallToolResult)
+	if result == nil || !result.IsError {
 		return
 	}
 	for _, content := range result.Content {

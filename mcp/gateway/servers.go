@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/schema"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
+	"github.com/claudeflow/claude-flow/mcp/gateway/oauth"
 )
 
 // serverConfig is an entry of mcp-servers.yaml.
@@ -38,12 +39,16 @@ type serverConfig struct {
 	Category    string            `json:"category,omitempty"`
 	Enabled     *bool             `json:"enabled,omitempty"`
 	Disabled    bool              `json:"disabled,omitempty"`
+	OAuth       oauth.Settings    `json:"oauth,omitzero"`
 	Sandbox     sandbox.Settings  `json:"sandbox,omitzero"`
 
 	// Unusable, if set, says why the server is not started. Secrets are the values to mask in its output.
 	Unusable string   `json:"-"`
 	Secrets  []string `json:"-"`
 }
+
+// sseType is the type of a server on the transport that came before Streamable HTTP.
+const sseType = "sse"
 
 type serversFile struct {
 	Servers []serverConfig `json:"servers,omitempty" max:"200"`
@@ -151,6 +156,10 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 		})
 	}
 	s.Command, s.Cwd, s.URL = expand(s.Command), expand(s.Cwd), expand(s.URL)
+	s.OAuth.ClientID, s.OAuth.ClientSecret = expand(s.OAuth.ClientID), expand(s.OAuth.ClientSecret)
+	if s.OAuth.ClientSecret != "" {
+		s.Secrets = append(s.Secrets, s.OAuth.ClientSecret)
+	}
 	for i := range s.Args {
 		s.Args[i] = expand(s.Args[i])
 	}
@@ -175,11 +184,24 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 	switch {
 	case len(missing) > 0:
 		s.Unusable = "it needs " + strings.Join(slices.Compact(missing), " and ") + ", which neither the daemon's environment nor .env has"
-	case s.Type == "sse":
-		s.Unusable = "the type sse is not supported; use the server's Streamable HTTP address"
+	case s.Type == sseType && s.URL == "":
+		s.Unusable = "the type sse needs a url"
+	case s.OAuth.ClientSecret != "" && s.OAuth.ClientID == "":
+		s.Unusable = "oauth.client_secret needs oauth.client_id"
 	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, namesAnotherDaemon):
 		s.Unusable = "it is this daemon itself; take it out of the file"
 	}
+}
+
+// signsIn reports whether the server's requests carry the token of `claude-flow tools login`, if there is one.
+func (s serverConfig) signsIn() bool {
+	for name := range s.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return false
+		}
+	}
+	address, err := url.Parse(s.URL)
+	return s.URL != "" && err == nil && address.User == nil
 }
 
 func (s serverConfig) reconnects() bool { return s.Reconnect == nil || *s.Reconnect }

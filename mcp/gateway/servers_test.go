@@ -52,7 +52,8 @@ func TestVariablesAreExpandedAndSecretsCollected(t *testing.T) {
 func TestAnUnusableServerDoesNotBreakTheFile(t *testing.T) {
 	for fields, want := range map[string]string{
 		`command: "${B}${A}${B}"`:           "it needs A and B,",
-		`command: x, type: sse`:             "sse is not supported",
+		`command: x, type: sse`:             "sse needs a url",
+		`url: x, oauth: {client_secret: s}`: "needs oauth.client_id",
 		`command: claude-flow, args: [mcp]`: "this daemon itself",
 	} {
 		servers, err := loadText(t, "servers: [{id: a, "+fields+"}]")

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/gateway/custom"
 )
 
@@ -54,6 +51,9 @@ func (u *upstream) status() State {
 	if open && state.Error == "" {
 		state.Error = "its calls keep failing, so its circuit breaker is open"
 	}
+	if err := u.account.SaveError(); err != nil && state.Error == "" {
+		state.Error = "its sign-in will be lost when the daemon stops: " + err.Error()
+	}
 	return state
 }
 
@@ -76,8 +76,8 @@ func (g *Gateway) Loosened() []string {
 
 // Tail returns the last lines of a server's log.
 func (g *Gateway) Tail(id string, lines int) (string, error) {
-	if !slices.ContainsFunc(g.all(), func(u *upstream) bool { return u.ID == id }) {
-		return "", fault.New(fault.NotFound, "there is no server %q in mcp-servers.yaml", text.FirstLine(id, 80))
+	if _, err := g.find(id); err != nil {
+		return "", err
 	}
 	page, err := g.logs().Tail(nil, id, 1, lines)
 	return page.Text, err
@@ -125,6 +125,9 @@ func (g *Gateway) Statuses(ctx context.Context) []Status {
 		o := Status{ID: s.ID, Problem: s.Unusable}
 		if _, err := exec.LookPath(s.Command); err != nil && o.Problem == "" && s.Command != "" && !strings.Contains(s.Command, "/") && s.Env["PATH"] == "" {
 			o.Problem = fmt.Sprintf("its program %q is not on PATH", s.Command)
+		}
+		if err := g.checkLogin(s); err != nil && o.Problem == "" {
+			o.Problem = err.Error()
 		}
 		list = append(list, o)
 	}

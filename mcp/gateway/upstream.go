@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/version"
 	"github.com/claudeflow/claude-flow/mcp/gateway/confine"
+	"github.com/claudeflow/claude-flow/mcp/gateway/oauth"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -41,11 +43,14 @@ type upstream struct {
 	gateway *Gateway
 	secrets []string
 	log     *secret.Writer
+	account *oauth.Account
 	breaker *pipeline.Breaker
 	stop    context.CancelFunc
 	// calls is read-locked for each call in flight.
-	calls    sync.RWMutex
-	relist   chan struct{}
+	calls sync.RWMutex
+	// relist asks for the tools to be listed again, and relistContent for the resources and prompts.
+	relist, relistContent chan struct{}
+
 	progress sync.Map // a call's progress token → func(pipeline.ProgressUpdate)
 	tokens   atomic.Int64
 	// sandboxed is set for a server's first instance, and box for its second.
@@ -58,6 +63,8 @@ type upstream struct {
 	connState
 	changed chan struct{}
 	stats   CallStats
+	// limitedUntil is the end of the pause that the server has asked for with a 429.
+	limitedUntil time.Time
 }
 
 type connState struct {
@@ -68,9 +75,16 @@ type connState struct {
 	disconnect context.CancelCauseFunc
 	// tools are kept while the server is down, so that a call to one is told why it fails.
 	tools []*pipeline.Tool
+	// content is kept too. listedAt is zero until this session has listed it.
+	content  content
+	listedAt time.Time
+	// needsLogin is set if a sign-in would mend the problem.
+	needsLogin bool
 }
 
-func (u *upstream) mask(s string) string { return secret.Mask(s, u.secrets) }
+func (u *upstream) mask(s string) string {
+	return secret.Mask(s, slices.Concat(u.secrets, u.account.Secrets()))
+}
 
 func (u *upstream) snapshot() (connState, <-chan struct{}) {
 	u.mu.Lock()
@@ -81,6 +95,17 @@ func (u *upstream) snapshot() (connState, <-chan struct{}) {
 func (u *upstream) hasFailed() bool {
 	s, _ := u.snapshot()
 	return s.state == failed
+}
+
+// retryNow lifts what holds back a server that is up, and reports whether it is down and so must be restarted.
+func (u *upstream) retryNow() (down bool) {
+	u.mu.Lock()
+	down, u.limitedUntil = u.state == retrying || u.state == failed, time.Time{}
+	u.mu.Unlock()
+	if !down {
+		u.sandboxed.dropIfDown()
+	}
+	return down
 }
 
 func (u *upstream) stopAfterCalls() {
@@ -112,8 +137,18 @@ func (u *upstream) stayConnected(ctx context.Context) {
 		if last.session != nil && time.Since(startedAt) > maxBackoff {
 			failures = 0
 		}
+		if last.session != nil && (errors.Is(err, errSessionEnded) || errors.Is(err, sdk.ErrSessionMissing)) { // which is no failure
+			u.update(func(s *connState) { s.state, s.session = connecting, nil })
+			failures = -1
+			pause(ctx, minBackoff-time.Since(startedAt))
+			continue
+		}
+		login, needsLogin := errors.AsType[loginError](err)
+		if needsLogin { // without the SDK's account of the request
+			err = login
+		}
 		state := retrying
-		if u.Unusable != "" || !u.reconnects() || u.MaxRetries != nil && failures >= *u.MaxRetries {
+		if u.Unusable != "" || errors.Is(err, oauth.ErrLapsed) || !u.reconnects() || u.MaxRetries != nil && failures >= *u.MaxRetries {
 			state = failed
 		}
 		if u.box != nil && last.session == nil { // the next call tries again
@@ -126,15 +161,20 @@ func (u *upstream) stayConnected(ctx context.Context) {
 		u.update(func(s *connState) {
 			s.state, s.problem = state, err.Error()
 			s.tried = true
+			s.needsLogin = needsLogin
 			s.session = nil
 		})
 		if state == failed {
 			return
 		}
-		select {
-		case <-time.After(min(minBackoff<<min(failures, 10), maxBackoff)):
-		case <-ctx.Done():
-		}
+		pause(ctx, max(min(minBackoff<<min(failures, 10), maxBackoff), time.Until(u.rateLimitEnd())))
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }
 
@@ -146,8 +186,8 @@ func (u *upstream) connect(lifetime context.Context) (err error) {
 	ctx, disconnect := context.WithCancelCause(lifetime)
 	defer disconnect(nil)
 	var transport sdk.Transport
+	var closeIdle func()
 	if u.URL != "" {
-		var closeIdle func()
 		transport, closeIdle = u.dial()
 		defer closeIdle()
 	} else {
@@ -180,22 +220,49 @@ func (u *upstream) connect(lifetime context.Context) (err error) {
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	closed := make(chan error, 1)
-	go func() { closed <- session.Wait() }()
-	defer session.Close()
-	for {
-		tools, err := u.listTools(ctx, session)
-		if err != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("it could not list its tools: %w", err))
-		}
-		hung.Stop()
-		u.update(func(s *connState) {
-			*s = connState{state: connected, tried: true, session: session, disconnect: disconnect, tools: tools}
+	if u.URL == "" {
+		defer session.Close()
+	} else { // Close waits for the calls in flight, which must not hold up the next session
+		defer u.gateway.work.Go(func() {
+			session.Close()
+			closeIdle()
 		})
+	}
+	tools, err := u.listTools(ctx, session)
+	if err != nil {
+		return err
+	}
+	hung.Stop()
+	u.update(func(s *connState) {
+		*s = connState{state: connected, tried: true, session: session, disconnect: disconnect, tools: tools, content: s.content}
+	})
+	return u.follow(ctx, session)
+}
+
+// follow keeps a session's lists and its token current. It returns why the session ended.
+func (u *upstream) follow(ctx context.Context, session *sdk.ClientSession) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { cancel(cmp.Or(session.Wait(), errors.New("it closed the connection"))) }()
+	signal(u.relistContent)
+	for {
 		select {
 		case <-u.relist:
-		case err := <-closed:
-			return cmp.Or(err, errors.New("it closed the connection"))
+			tools, err := u.listTools(ctx, session)
+			if err != nil {
+				return err
+			}
+			u.update(func(s *connState) { s.tools = tools })
+		case <-u.relistContent:
+			u.listContent(ctx, session)
+		case <-u.account.Renewed(): // by a request, so the next renewal is due at another time, or the login has lapsed
+			if _, err := u.token(""); err != nil {
+				return err
+			}
+		case <-u.renewalDue():
+			if _, err := u.token(""); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -204,13 +271,10 @@ func (u *upstream) connect(lifetime context.Context) (err error) {
 
 func (u *upstream) client() *sdk.Client {
 	return sdk.NewClient(&sdk.Implementation{Name: "claude-flow", Version: version.String()}, &sdk.ClientOptions{
-		Capabilities: &sdk.ClientCapabilities{}, // with no roots, which would replace the folders that a server was given
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
-			select {
-			case u.relist <- struct{}{}:
-			default:
-			}
-		},
+		Capabilities:               &sdk.ClientCapabilities{}, // with no roots, which would replace the folders that a server was given
+		ToolListChangedHandler:     func(context.Context, *sdk.ToolListChangedRequest) { signal(u.relist) },
+		ResourceListChangedHandler: func(context.Context, *sdk.ResourceListChangedRequest) { signal(u.relistContent) },
+		PromptListChangedHandler:   func(context.Context, *sdk.PromptListChangedRequest) { signal(u.relistContent) },
 		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) {
 			if pass, ok := u.progress.Load(fmt.Sprint(r.Params.ProgressToken)); ok {
 				pass.(func(pipeline.ProgressUpdate))(pipeline.ProgressUpdate{Progress: r.Params.Progress, Total: r.Params.Total, Message: r.Params.Message})
@@ -225,6 +289,11 @@ func (u *upstream) listTools(ctx context.Context, session *sdk.ClientSession) (t
 	if c := session.InitializeResult().Capabilities; c == nil || c.Tools == nil {
 		return nil, nil
 	}
+	defer func(connection context.Context) {
+		if err != nil {
+			err = cmp.Or(context.Cause(connection), fmt.Errorf("it could not list its tools: %w", err))
+		}
+	}(ctx)
 	ctx, cancel := context.WithTimeout(ctx, max(startTimeout, u.timeout()))
 	defer cancel()
 	seen, count := map[string]bool{}, 0

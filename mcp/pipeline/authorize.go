@@ -13,6 +13,9 @@ func (p *Pipeline) Rule(caller *auth.Caller, tool *Tool) policy.Rule {
 	if tool.Exempt {
 		return policy.Rule{Level: policy.Allow}
 	}
+	if tool.content {
+		return decideContent(p.Rules(), caller, tool)
+	}
 	return p.gatewayTools.Load().rules.Decide(tool.aliases, caller.Agents)
 }
 
@@ -33,7 +36,7 @@ func (p *Pipeline) UnmatchedRules() (unmatched []policy.Rule) {
 
 func (p *Pipeline) authorize(caller *auth.Caller, tool *Tool) (policy.Rule, error) {
 	rule := p.Rule(caller, tool)
-	policyOnly := caller.TaskID != "" && tool.Toolset == gatewayToolset // an attempt needs no permission for gateway tools
+	policyOnly := caller.TaskID != "" && tool.Toolset == GatewayToolset // an attempt needs no permission for gateway tools
 	switch {
 	case !policyOnly && !caller.Can(tool.Permission):
 		return rule, caller.Require(tool.Permission, tool.Name)

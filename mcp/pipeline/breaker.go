@@ -60,7 +60,7 @@ func (b *Breaker) IsOpen() bool { return b.circuit.State() == gobreaker.StateOpe
 func (p *Pipeline) withBreaker(ctx context.Context, tool *Tool, run func() (json.RawMessage, error)) (json.RawMessage, error) {
 	settings := p.Settings.Get().MCP.LoadBalancer
 	// The system tools are needed to diagnose failures, and each upstream server has a breaker of its own.
-	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == gatewayToolset {
+	if !settings.Enabled || tool.Toolset == "system" || tool.Toolset == GatewayToolset {
 		return run()
 	}
 	done, ok := p.breaker(tool, settings.HealthCheckInterval.Std()).Allow()

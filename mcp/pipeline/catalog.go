@@ -50,7 +50,7 @@ type Catalog struct {
 
 // CheckToolsets returns an error for a name that is no toolset's.
 func (c Catalog) CheckToolsets(names []string) error {
-	known := []string{gatewayToolset}
+	known := []string{GatewayToolset}
 	for _, tool := range c.Tools {
 		if !tool.Unlisted && !slices.Contains(known, tool.Toolset) {
 			known = append(known, tool.Toolset)

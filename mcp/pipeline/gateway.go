@@ -41,14 +41,14 @@ func (o *Origin) names() (preferred, withServer string) {
 // NewGatewayTool returns a gateway tool. With no Input, its arguments are passed on unchecked.
 func NewGatewayTool(t Tool, handle func(context.Context, json.RawMessage) (any, error)) *Tool {
 	t.Permission = "tools.invoke"
-	t.Toolset = gatewayToolset
+	t.Toolset = GatewayToolset
 	t.handle = handle
 	t.Name, _ = t.Origin.names()
 	return &t
 }
 
-// gatewayToolset is that of upstream and custom tools.
-const gatewayToolset = "tools"
+// GatewayToolset is that of upstream and custom tools.
+const GatewayToolset = "tools"
 
 // Gateway is what the pipeline needs of the gateway.
 type Gateway interface {
@@ -112,7 +112,7 @@ func ambiguous(name string, origins []*Origin) *Tool {
 
 // RefusingTool returns a placeholder whose every call fails with the error why.
 func RefusingTool(name string, why error) *Tool {
-	return &Tool{Name: name, Permission: "tools.invoke", Toolset: gatewayToolset, Origin: &Origin{}, Unlisted: true, refusal: why, aliases: []string{name}}
+	return &Tool{Name: name, Permission: "tools.invoke", Toolset: GatewayToolset, Origin: &Origin{}, Unlisted: true, refusal: why, aliases: []string{name}}
 }
 
 // GatewayTools returns the gateway's tools, and a channel that closes when they or the policy change.

@@ -65,6 +65,7 @@ type Tool struct {
 	deriveOutput  func() (*schema.Schema, error)
 	aliases       []string
 	refusal       error
+	content       bool // it is an upstream's resource or prompt
 	handle        func(context.Context, json.RawMessage) (any, error)
 	err           error
 }

@@ -38,11 +38,19 @@ func (s *Server) announceRecords(since int64) {
 	}
 }
 
-// announceSettings notifies clients when the settings or the gateway's tools change.
+// announceSettings notifies clients when the settings or what the gateway offers change.
 func (s *Server) announceSettings(before *config.Config, changed <-chan struct{}) {
 	_, toolsChanged := s.Pipeline.GatewayTools()
+	var contentChanged <-chan struct{}
+	if s.Upstreams != nil {
+		contentChanged = s.Upstreams.ContentChanged()
+	}
 	for {
 		select {
+		case <-contentChanged: // adding ours again makes the SDK tell clients that the lists have changed
+			s.addResources()
+			s.addPrompts()
+			continue
 		case <-toolsChanged:
 			_, toolsChanged = s.Pipeline.GatewayTools()
 			s.addTools()

@@ -58,10 +58,13 @@ func (s *Server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 		}()
 		if r, ok := request.(*sdk.CallToolRequest); ok && r.Params != nil {
-			ctx := pipeline.WithHooks(ctx, sdkHooks(ctx, r))
+			ctx := pipeline.WithHooks(ctx, sdkHooks(ctx, r, r.Params.GetProgressToken()))
 			if tool := s.Pipeline.Find(ctx, r.Params.Name); tool != nil {
 				return s.callTool(ctx, tool, r), nil
 			}
+		}
+		if result, err = s.relayContent(ctx, request); result != nil || err != nil {
+			return result, err
 		}
 		if result, err = next(ctx, method, request); err != nil {
 			return nil, s.normalizeSDKError(method, err)
@@ -88,8 +91,10 @@ func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sd
 		s.filterTools(ctx, r)
 	case *sdk.ListResourcesResult, *sdk.ListResourceTemplatesResult:
 		s.filterResources(ctx, r)
+		s.addUpstreamContent(ctx, request, r)
 	case *sdk.ListPromptsResult:
 		s.filterPrompts(ctx, r)
+		s.addUpstreamContent(ctx, request, r)
 	case *sdk.InitializeResult:
 		if session, ok := request.GetSession().(*sdk.ServerSession); ok {
 			s.bindSession(ctx, session)
@@ -105,8 +110,7 @@ func (s *Server) postProcess(ctx context.Context, request sdk.Request, result sd
 }
 
 func (s *Server) toSDKError(ctx context.Context, action string, err error) error {
-	e := jsonrpc.ErrorOf(s.Pipeline.HandleError(ctx, action, err))
-	return &sdkrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
+	return wireError(s.Pipeline.HandleError(ctx, action, err))
 }
 
 // normalizeSDKError gives an error of the SDK's handlers a data.kind and a next step, and masks secrets in it.
@@ -126,14 +130,14 @@ func errorData(code int, message string) json.RawMessage {
 	return jsonrpc.ErrorOf(fault.New(fault.OfCode(code), "%s", message)).Data
 }
 
-func sdkHooks(ctx context.Context, r *sdk.CallToolRequest) pipeline.Hooks {
+func sdkHooks(ctx context.Context, r sdk.Request, token any) pipeline.Hooks {
 	var h pipeline.Hooks
-	if r.Extra != nil && r.Extra.TokenInfo != nil {
-		h.Yield, _ = r.Extra.TokenInfo.Extra[yieldKey].(func())
+	if extra := r.GetExtra(); extra != nil && extra.TokenInfo != nil {
+		h.Yield, _ = extra.TokenInfo.Extra[yieldKey].(func())
 	}
-	if token := r.Params.GetProgressToken(); token != nil {
+	if session, ok := r.GetSession().(*sdk.ServerSession); ok && token != nil {
 		h.Progress = autoIncrement(func(step pipeline.ProgressUpdate) {
-			_ = r.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // the caller may have gone
+			_ = session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // the caller may have gone
 				ProgressToken: token, Progress: step.Progress, Total: step.Total, Message: step.Message,
 			})
 		})

@@ -35,10 +35,12 @@ var (
 // Server serves one daemon. Set its exported fields, then call Start.
 type Server struct {
 	Pipeline *pipeline.Pipeline
-	Gate     *auth.Authenticator
-	Bus      *events.Bus
-	Idle     *idle.Timer
-	Version  string
+	// Upstreams is nil if there is no gateway.
+	Upstreams Upstreams
+	Gate      *auth.Authenticator
+	Bus       *events.Bus
+	Idle      *idle.Timer
+	Version   string
 	// Ready reports whether the daemon can do its work.
 	Ready func() bool
 	// OnRequest, if it is set, is called as each request begins.

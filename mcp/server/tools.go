@@ -59,17 +59,22 @@ func listEntry(tool *pipeline.Tool, name string) *sdk.Tool {
 // maxListed is the most tools that some clients accept.
 const maxListed = 40
 
+// toolsetsFor returns the toolsets that are listed for the caller in ctx, or nil for the usual ones.
+func (s *Server) toolsetsFor(ctx context.Context) []string {
+	if auth.From(ctx).TaskID != "" { // mcp.toolsets is for people's clients, and must not hide the memory tools from an agent
+		return nil
+	}
+	if sess, ok := ctx.Value(sessionKey{}).(*session); ok && sess.toolsets != nil {
+		return sess.toolsets
+	}
+	return s.Pipeline.Settings.Get().MCP.Toolsets
+}
+
 // filterTools keeps the allowed tools of enabled toolsets, and adds the gateway's, or their stand-ins if they are too many.
 func (s *Server) filterTools(ctx context.Context, list *sdk.ListToolsResult) {
-	caller, toolsets := auth.From(ctx), s.Pipeline.Settings.Get().MCP.Toolsets
-	if sess, ok := ctx.Value(sessionKey{}).(*session); ok && sess.toolsets != nil {
-		toolsets = sess.toolsets
-	}
-	if caller.TaskID != "" {
-		toolsets = nil                 // mcp.toolsets is for people's clients, and must not hide the memory tools from an agent
-		if s.Pipeline.Gateway != nil { // some agents read the list only once
-			s.Pipeline.Gateway.AwaitServers(ctx, func() bool { return false })
-		}
+	caller, toolsets := auth.From(ctx), s.toolsetsFor(ctx)
+	if caller.TaskID != "" && s.Pipeline.Gateway != nil { // some agents read the list only once
+		s.Pipeline.Gateway.AwaitServers(ctx, func() bool { return false })
 	}
 	hidden := func(tool *pipeline.Tool) bool {
 		return !s.Pipeline.Allows(caller, tool) || !tool.InToolsets(toolsets) || tool.ForAttempts && caller.TaskID == ""

@@ -9,12 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
-	"net/url"
 	"path/filepath"
 	"slices"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -47,7 +43,7 @@ func (u *upstream) start(ctx context.Context) *program {
 		for lines.Scan() { // pass on only JSON-RPC, since the SDK would fail at a banner or a JSON log line
 			var message struct{ JSONRPC string }
 			if line := bytes.TrimSpace(lines.Bytes()); json.Unmarshal(line, &message) == nil && message.JSONRPC != "" {
-				_, _ = toClient.Write(append(slices.Clip(line), '\n')) // the client may have gone
+				_, _ = toClient.Write(append(slices.Clip(renumberError(line)), '\n')) // the client may have gone
 			} else if len(line) > 0 {
 				fmt.Fprintf(u.log, "stdout: %s\n", line)
 			}
@@ -92,57 +88,4 @@ func (u *upstream) run(ctx context.Context, c proc.Command) (status int, err err
 	}
 	c.Env = proc.AppendEnv(c.Env, u.Env)
 	return proc.Run(owner.Context(ctx), c)
-}
-
-type headerTransport struct {
-	*http.Transport
-	headers map[string]string
-}
-
-func (t headerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	for name, value := range t.headers {
-		r.Header.Set(name, value)
-	}
-	return t.Transport.RoundTrip(r)
-}
-
-func usesProxy(address string) bool {
-	target, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: target}) // the request reports the error
-	return proxy != nil
-}
-
-// onThisMachine reports whether a connection leads to loopback, or to another of this machine's addresses.
-func onThisMachine(conn net.Conn) bool {
-	remote := conn.RemoteAddr().(*net.TCPAddr).IP
-	own, _ := net.InterfaceAddrs()
-	return remote.IsLoopback() || remote.Equal(conn.LocalAddr().(*net.TCPAddr).IP) || slices.ContainsFunc(own, func(address net.Addr) bool {
-		network, ok := address.(*net.IPNet)
-		return ok && network.IP.Equal(remote)
-	})
-}
-
-func (u *upstream) dial() (_ sdk.Transport, closeIdle func()) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second}
-	if !usesProxy(u.URL) {
-		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err == nil && onThisMachine(conn) {
-				u.local.Store(true)
-			}
-			return conn, err
-		}
-	}
-	client := &http.Client{Transport: headerTransport{transport, u.Headers}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		// The server's headers may hold secrets, which must not go to another host.
-		if next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme || len(via) > 5 {
-			return fmt.Errorf("it redirects to %s; give that as its url", next.URL.Redacted())
-		}
-		return nil
-	}}
-	return &sdk.StreamableClientTransport{Endpoint: u.URL, HTTPClient: client, MaxEventSize: maxMessage}, transport.CloseIdleConnections
 }
