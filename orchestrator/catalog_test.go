@@ -40,6 +40,9 @@ func TestEveryExampleRunsAndFitsItsSchemas(t *testing.T) {
 			case "fleet/join", "fleet/take", "fleet/report": // only a real worker can have an attempt, and the fleet's own tests have those
 				testkit.Has(t, d.mustFail("invalid", tool.Name, example), "set fleet.temporal.address")
 				return
+			case "tools/login", "tools/finishLogin", "tools/logout": // the gateway's own tests have a server to sign in to
+				testkit.Has(t, d.mustFail("not_found", tool.Name, example), "tracker")
+				return
 			case "workflow/schedule", "workflow/list":
 				d.call("workflow/create", `{"name":"greet","tasks":[{"id":"a","command":"echo hello"}]}`)
 			case "system/logs":

@@ -210,6 +210,8 @@ func remedy(item tools.Attention) (command, hint string) {
 		return "claude-flow doctor", "no work is saved until this is mended"
 	case "server":
 		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
+	case "login":
+		return "claude-flow tools login " + item.Name, "signs in, in a browser"
 	case "schedule":
 		return "claude-flow run --dry-run " + shellquote.Join(item.Name), "checks the workflow"
 	}

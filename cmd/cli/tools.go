@@ -14,7 +14,7 @@ func (a *app) tools() *cobra.Command {
 	return group("tools", "Find, call and check MCP tools",
 		a.findTools("list", "List the tools that you may call", "  claude-flow tools list --server db", cobra.NoArgs),
 		a.findTools("search [WORDS]", "Find tools by what they do", "  claude-flow tools search read a file", cobra.ArbitraryArgs),
-		a.toolInfo(), a.invokeTool(), a.lint())
+		a.toolInfo(), a.invokeTool(), a.loginToServer(), a.logoutOfServer(), a.lint())
 }
 
 func (a *app) lint() *cobra.Command {

@@ -26,7 +26,7 @@ type Attention struct {
 	Revision   string    `json:"revision,omitempty" jsonschema:"That task's"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; question; store; sandbox; trust; file; server; failed; gaveUp; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Kind       string    `json:"kind" jsonschema:"approval; question; store; sandbox; trust; file; server; login; failed; gaveUp; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
 	Options    []string  `json:"options,omitempty" jsonschema:"A question's"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
@@ -144,8 +144,15 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 	for _, reason := range ts.Gateway.BrokenFiles() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
 	}
+	needsLogin := map[string]bool{}
+	for _, problem := range ts.Gateway.LoginProblems() {
+		needsLogin[problem.ID] = true
+		list = append(list, Attention{Name: problem.ID, Kind: "login", Reason: problem.Reason})
+	}
 	for _, s := range ts.Gateway.States() {
-		if s.Error != "" {
+		if needsLogin[s.ID] {
+			continue
+		} else if s.Error != "" {
 			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Error})
 		} else if s.Sandboxed != nil && s.Sandboxed.Error != "" {
 			list = append(list, Attention{Name: s.ID, Kind: "server", Reason: s.Sandboxed.Error})

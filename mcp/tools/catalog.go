@@ -62,6 +62,7 @@ func (s *Toolsets) Catalog() pipeline.Catalog {
 			t.tasksImport(), t.tasksWatches(), t.tasksUnwatch(), t.tasksOpen(), t.tasksAllow(), t.tasksRecheck(), t.tasksRevert(), t.tasksPrune(), w.workflowRetry(), sys.systemReport(), sys.systemInfo(), s.Gateway.toolsSchema(), sys.eventsList(), sys.auditList(),
 			s.Config.configReload(), sys.systemStop(), sys.systemSpending(), sys.systemEnvironment(), sys.systemPath(), sys.dashboardLink(),
 			t.tasksDiff(), t.tasksUndismiss(), sys.systemHolds(),
+			s.Gateway.toolsLogin(), s.Gateway.toolsFinishLogin(), s.Gateway.toolsLogout(),
 			s.Fleet.fleetJoin(), s.Fleet.fleetTake(), s.Fleet.fleetReport(),
 		},
 		Resources: slices.Concat(t.resources(), a.resources(), m.resources(), w.resources(), s.Config.resources()),

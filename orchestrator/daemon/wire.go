@@ -70,7 +70,7 @@ func (p *parts) build(ownRuntimes map[string]agents.Runtime) {
 	p.rules = lifecycle.New(p.settings, p.runtimes, p.repo, p.topology)
 	p.pipeline = &pipeline.Pipeline{Settings: p.settings, Audit: p.audit, Metrics: metrics.New(), Log: p.log}
 	p.gateway = &gateway.Gateway{Project: p.project, Settings: p.settings, Trust: p.sources.Trust, Pipeline: p.pipeline, Environ: environ, Log: p.log}
-	p.server = &server.Server{Pipeline: p.pipeline, Bus: p.bus, Version: version.String()}
+	p.server = &server.Server{Pipeline: p.pipeline, Upstreams: p.gateway, Bus: p.bus, Version: version.String()}
 	p.tools = p.newToolsets()
 }
 
@@ -133,7 +133,7 @@ func (d *Daemon) wire(context.Context) error {
 		return err
 	}
 	apply()
-	d.gateway.Reloaded = d.publishHeld
+	d.gateway.Reloaded, d.gateway.Idle = d.publishHeld, d.idleTimer
 	return d.gateway.Load()
 }
 

@@ -71,12 +71,13 @@ func (c Candidates) add(name string, entry json.RawMessage, root string) (why st
 		return ""
 	case s.Disabled || s.Enabled != nil && !*s.Enabled:
 		return "it is disabled"
-	case s.Type == "sse":
-		return "the gateway does not speak sse"
 	case err != nil || id == "" || (s.Command == "") == (s.URL == ""):
 		return "its entry is of a form that is not known"
 	}
-	s.Type, s.Server.Env = "", map[string]string{}
+	if s.Type != "sse" { // the gateway tells the other types by the entry
+		s.Type = ""
+	}
+	s.Server.Env = map[string]string{}
 	for name, value := range s.Env {
 		s.Server.Env[name] = fmt.Sprint(value)
 	}

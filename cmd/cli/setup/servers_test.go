@@ -17,11 +17,11 @@ func TestNoFormOfSecretIsCopied(t *testing.T) {
 		"b":{"url":"https://example.com/hush/0a1b2c3d-1111-2222-3333-444455556666/mcp"},
 		"c":{"type":"sse","url":"https://example.com/sse"}}}}}`, root)))
 	found := setup.FindServers(root, home)
-	testkit.Equal(t, found.Skipped, []string{"c (the gateway does not speak sse)"})
+	testkit.Equal(t, found.Skipped, nil)
 	outcome, err := found.WriteGateway(root)
 	testkit.OK(t, err)
 	written, err := os.ReadFile(filepath.Join(root, outcome.File))
 	testkit.OK(t, err)
 	testkit.Lacks(t, string(written), "hush")
-	testkit.Has(t, string(written), "8080", "debug", "${OWN}", "@scope/server-github", "/some/folder", "${A_DB_PASS}", "${B_URL}")
+	testkit.Has(t, string(written), "8080", "debug", "${OWN}", "@scope/server-github", "/some/folder", "${A_DB_PASS}", "${B_URL}", "type: sse")
 }
