@@ -97,12 +97,20 @@ func (t *Tree) finish(ctx context.Context, files []diskFile, message string, log
 	for _, item := range kept.LeftOut {
 		fmt.Fprintln(log, describeLeftOut(item))
 	}
-	if t.leftOut.gitDirReason != "" || t.agentLeftGitAlone() || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
+	if t.leftOut.gitDirReason != "" || t.agentLeftGitAlone() && !t.hasStaleTimes(files, staged) || t.resetAgent(ctx, agent, t.commit) != nil { // the checks may use git
 		if err := t.createAgentGitDir(t.commit); err != nil {
 			return err
 		}
 	}
 	return os.Remove(filepath.Join(t.private, workFile))
+}
+
+// hasStaleTimes reports whether the work touched a file without changing it. By the daemon's index, `git diff-index` would call that changed.
+func (t *Tree) hasStaleTimes(files []diskFile, staged *staging) bool {
+	return slices.ContainsFunc(files, func(f diskFile) bool {
+		stamp, known := t.baseline.Files[f.name]
+		return known && stamp != f.Stamp && staged.changes[f.name] == nil
+	})
 }
 
 // keepAgentGitDir completes the record, and keeps the agent's .git if that has history which the user's repository did not get.

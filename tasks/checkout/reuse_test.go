@@ -104,3 +104,13 @@ func TestWhatIsRememberedOfCommitsIsWhatGitSays(t *testing.T) {
 	unknown := strings.Repeat("1", len(commits[0]))
 	testkit.Equal(t, repo.Contains(t.Context(), unknown, unknown), false)
 }
+
+// A check may ask `git diff-index`, which goes by the times in the index.
+func TestAfterTheWorkGitSeesNoChangeInAFileThatWasOnlyWrittenAgain(t *testing.T) {
+	slow(t)
+	tree := begin(t, open(t), "claude-flow/task")
+	shell(t, tree, "touch -t 200001010000 a.txt; echo new > b.txt")
+	testkit.OK(t, tree.End(t.Context(), "Work", io.Discard))
+	testkit.Equal(t, shell(t, tree, "git diff-index --name-only HEAD"), "")
+	testkit.OK(t, tree.Remove())
+}
