@@ -128,7 +128,7 @@ One daemon serves a project. A command that needs it starts it in the background
 	}{
 		{"Work:", []*cobra.Command{a.run(), a.status(), a.report(), a.ui(), a.tasks(), a.workflow(), a.approvals(), a.agents(), a.memory(), a.tools()}},
 		{"Look back:", []*cobra.Command{a.events(), a.logs(), a.metrics(), a.audit()}},
-		{"Set-up and upkeep:", []*cobra.Command{a.initCommand(), a.trust(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.prune(), a.backup(), a.restore(), a.worker()}},
+		{"Set-up and upkeep:", []*cobra.Command{a.initCommand(), a.trust(), a.doctor(), a.config(), a.start(), a.stop(), a.restart(), a.service(), a.prune(), a.backup(), a.restore(), a.worker()}},
 		{"For programs:", []*cobra.Command{a.mcp(), a.mcpCall()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/claudeflow/claude-flow/cmd/cli/launch"
 	"github.com/claudeflow/claude-flow/internal/endpoint"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -102,7 +101,7 @@ func (a *app) withEndpoint(ctx context.Context, start bool, use func(url, token 
 			if err := a.guard(p).CheckState(); err != nil {
 				return err
 			}
-			d, err = launch.Ensure(ctx, p, append(a.configArgs(), "--"+backgroundFlag)...)
+			d, err = a.startOnDemand(ctx, p)
 			if d != nil {
 				warn(d.Warnings...)
 			}

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/claudeflow/claude-flow/cmd/cli/service"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp/tools"
@@ -22,7 +24,8 @@ func (a *app) restart() *cobra.Command {
 
 The new daemon has your current environment and the old one's flags, even after a crash.
 It has a public port only if the old one did. The restart is refused if it would turn
-authentication or TLS off.`,
+authentication or TLS off.
+In a project with a service, it restarts that, and saves this environment for it.`,
 		Example: "  claude-flow restart --now",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -43,6 +46,10 @@ authentication or TLS off.`,
 			if err != nil {
 				return err
 			}
+			if service.For(p).Installed() {
+				release()
+				return a.restartAsService(ctx, p, old, input)
+			}
 			args, err := a.restartArgs(p, cmp.Or(old, p.CrashedDaemon(), &project.Daemon{Background: true}))
 			if err == nil && old != nil {
 				err = a.stopAndWait(ctx, p, old, input)
@@ -57,9 +64,32 @@ authentication or TLS off.`,
 	return command
 }
 
-// restartArgs returns the arguments for a daemon like old. It validates the settings, so that a mistake in them
-// is found before a working daemon is stopped.
+func (a *app) restartAsService(ctx context.Context, p project.Project, old *project.Daemon, input tools.StopInput) error {
+	_, err := a.saveService(ctx, p, old, nil)
+	if err == nil && old != nil {
+		err = a.stopAndWait(ctx, p, old, input)
+	}
+	if err != nil {
+		return err
+	}
+	return restartService(ctx, p)
+}
+
+// restartArgs returns the arguments for a daemon like old.
 func (a *app) restartArgs(p project.Project, old *project.Daemon) ([]string, error) {
+	if _, err := a.checkReplacement(p, old); err != nil {
+		return nil, err
+	}
+	args := a.startArgs(old.Flags)
+	if old.Background || old.Service && old.Public == "" {
+		args = append(args, "--"+backgroundFlag)
+	}
+	return args, nil
+}
+
+// checkReplacement returns the settings of a daemon like old. It validates them, so that a mistake in them
+// is found before a working daemon is stopped.
+func (a *app) checkReplacement(p project.Project, old *project.Daemon) (*config.Config, error) {
 	a.useDaemonSettings(p, old)
 	sources := a.sources(p)
 	sources.Flags = old.Flags
@@ -84,9 +114,5 @@ func (a *app) restartArgs(p project.Project, old *project.Daemon) ([]string, err
 	if old.Public != "" && (old.AuthEnabled && !settings.MCP.Auth.Enabled || strings.HasPrefix(old.Public, "https") && !settings.MCP.TLSEnabled) {
 		return nil, errors.New("the daemon has mcp.auth or TLS on, and one started from here would not; set the variables that it was started with, or use `claude-flow stop` and `start`")
 	}
-	args := a.startArgs(old.Flags)
-	if old.Background {
-		args = append(args, "--"+backgroundFlag)
-	}
-	return args, nil
+	return settings, nil
 }

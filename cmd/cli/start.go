@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/cmd/cli/launch"
+	"github.com/claudeflow/claude-flow/cmd/cli/service"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp"
@@ -37,10 +38,13 @@ var settingFlags = []struct{ flag, key, help string }{
 type startOptions struct {
 	settings                     map[string]string
 	detach, launched, background bool
+	// service says that a unit runs it, and private that this has no public port.
+	service, private bool
 }
 
 func (a *app) start() *cobra.Command {
 	var o startOptions
+	var recordFile string
 	command := &cobra.Command{
 		Use:   "start",
 		Short: "Run the daemon, with a port that other programs can call",
@@ -51,15 +55,12 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 		Example: `  claude-flow start
   claude-flow start --port 4000 --detach`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			o.settings = map[string]string{}
-			for _, f := range settingFlags {
-				if given := command.Flag(f.flag); given.Changed {
-					o.settings[f.key] = given.Value.String()
-				}
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if recordFile != "" {
+				return a.serveAsService(command.Context(), recordFile)
 			}
-			if problems := config.CheckFlags(o.settings); len(problems) > 0 {
-				return usagef("%s", problems[0])
+			if o.settings, err = settingsFromFlags(command); err != nil {
+				return err
 			}
 			p, err := a.project(command.Context())
 			if err != nil {
@@ -75,8 +76,23 @@ SIGTERM it waits for running attempts; a second signal interrupts them.`,
 	flags.BoolVar(&o.detach, "detach", false, "return once it is ready, and leave it running")
 	flags.BoolVar(&o.launched, launch.Flag, false, "")
 	flags.BoolVar(&o.background, backgroundFlag, false, "")
-	flags.Lookup(launch.Flag).Hidden, flags.Lookup(backgroundFlag).Hidden = true, true
+	flags.StringVar(&recordFile, service.Flag, "", "")
+	flags.Lookup(launch.Flag).Hidden, flags.Lookup(backgroundFlag).Hidden, flags.Lookup(service.Flag).Hidden = true, true, true
 	return command
+}
+
+// settingsFromFlags returns, by key, those of settingFlags that a command was given.
+func settingsFromFlags(command *cobra.Command) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, f := range settingFlags {
+		if given := command.Flag(f.flag); given != nil && given.Changed {
+			settings[f.key] = given.Value.String()
+		}
+	}
+	if problems := config.CheckFlags(settings); len(problems) > 0 {
+		return nil, usagef("%s", problems[0])
+	}
+	return settings, nil
 }
 
 func (a *app) serve(ctx context.Context, p project.Project, o startOptions) error {
@@ -89,8 +105,9 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	sources := a.sources(p)
 	sources.Flags = o.settings
 	settings, err := config.Load(sources)
+	isBridge := err == nil && settings.MCP.Transport == "stdio" && !o.launched && !o.detach && !o.service
 	// A daemon with workers needs Temporal's SDK, which only claude-flow-fleet links. The stdio bridge does not.
-	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && (o.launched || settings.MCP.Transport != "stdio" || o.detach) {
+	if err == nil && settings.Fleet.Temporal.Address != "" && a.fleet == nil && !isBridge {
 		err = execFleet()
 	}
 	if err != nil {
@@ -102,10 +119,10 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 	if o.launched {
 		return a.runDaemon(ctx, p, o, launch.Reporter())
 	}
-	if settings.MCP.Transport == "stdio" && !o.detach {
+	if isBridge {
 		return a.bridge(ctx, nil)
 	}
-	if err := settings.Held.ErrForPublicPort(); err != nil {
+	if err := settings.Held.ErrForPublicPort(); err != nil && !o.private {
 		return err
 	}
 	release, err := p.LockStart(ctx)
@@ -113,7 +130,7 @@ func (a *app) serve(ctx context.Context, p project.Project, o startOptions) erro
 		return err
 	}
 	defer release()
-	if err := takeOver(ctx, p, settings.MCP); err != nil {
+	if err := takeOver(ctx, p, settings.MCP, o.private); err != nil {
 		return err
 	}
 	if !o.detach {
@@ -145,7 +162,7 @@ func startDetached(ctx context.Context, p project.Project, args []string) error 
 }
 
 // takeOver stops an idle background daemon, to make way for a new one. Any other running daemon is an error.
-func takeOver(ctx context.Context, p project.Project, settings config.MCP) error {
+func takeOver(ctx context.Context, p project.Project, settings config.MCP, private bool) error {
 	d, err := p.Daemon(ctx)
 	if d == nil {
 		return err
@@ -153,14 +170,24 @@ func takeOver(ctx context.Context, p project.Project, settings config.MCP) error
 	if !d.Background {
 		return fmt.Errorf("a daemon already runs for %s (pid %d); use it, or end it with `claude-flow stop`", p.Root, d.PID)
 	}
-	// Try the port first, so that a start that must fail does not stop a working daemon.
-	if errors.Is(tryPort(ctx, settings), syscall.EADDRINUSE) && !strings.HasSuffix(d.URL, ":"+strconv.Itoa(settings.Port)) {
-		return settings.PortInUse()
+	if !private {
+		if err := checkPort(ctx, settings, d); err != nil {
+			return err
+		}
 	}
 	return stopIfIdle(ctx, p, d)
 }
 
-// stopIfIdle stops a background daemon that has no attempts running, and waits until it has gone.
+// checkPort fails if the public port is taken by anything but old, so that a start that must fail does not stop a working daemon.
+func checkPort(ctx context.Context, settings config.MCP, old *project.Daemon) error {
+	port := ":" + strconv.Itoa(settings.Port)
+	if errors.Is(tryPort(ctx, settings), syscall.EADDRINUSE) && !strings.HasSuffix(old.URL, port) && !strings.HasSuffix(old.Public, port) {
+		return settings.PortInUse()
+	}
+	return nil
+}
+
+// stopIfIdle stops a daemon that has no attempts running, and waits until it has gone.
 func stopIfIdle(ctx context.Context, p project.Project, d *project.Daemon) error {
 	client, err := mcp.NewClient(d.URL, d.Token)
 	if err != nil {
@@ -168,7 +195,7 @@ func stopIfIdle(ctx context.Context, p project.Project, d *project.Daemon) error
 	}
 	defer client.Close()
 	if err := client.Call(ctx, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !refusedUnprocessed(err) {
-		return fmt.Errorf("cannot take over from the background daemon: %s", err.Error())
+		return fmt.Errorf("cannot take over from the running daemon: %s", err.Error())
 	}
 	return launch.WaitForExit(ctx, p, d)
 }
@@ -189,7 +216,7 @@ func (a *app) runDaemon(ctx context.Context, p project.Project, o startOptions, 
 	defer stop()
 	options := daemon.Options{
 		Dir: p.Root, DataDir: p.State, ConfigFile: a.configFile, Settings: o.settings,
-		Listen: !o.background, Background: o.background,
+		Listen: !o.background && !o.private, Background: o.background, Service: o.service,
 	}
 	if a.fleet != nil {
 		options.DialFleet = a.fleet.Dial

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/cmd/cli/service"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -259,7 +260,11 @@ func printUnfinished(ctx context.Context, source caller, status tools.Status, li
 // printLocalDaemon shows the daemon's project, pid and port, which are known only on its own machine.
 func (a *app) printLocalDaemon(ctx context.Context) {
 	if p, d := a.localDaemon(ctx); d != nil {
-		printField("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, cmp.Or(d.Public, "no public port")))
+		how := cmp.Or(d.Public, "no public port")
+		if d.Service {
+			how += ", as the service " + service.For(p).Name
+		}
+		printField("Serves", fmt.Sprintf("%s (pid %d, %s)", p.Root, d.PID, how))
 		warn(d.Warnings...)
 	}
 }

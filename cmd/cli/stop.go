@@ -10,6 +10,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/cmd/cli/launch"
+	"github.com/claudeflow/claude-flow/cmd/cli/service"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/mcp/tools"
@@ -23,7 +24,8 @@ func (a *app) stop() *cobra.Command {
 		Long: `Stop the daemon, and wait until it has gone.
 
 Running attempts get orchestrator.shutdownTimeout to end. The rest run again under the next daemon.
-After a crash, this command ends the processes that were left behind.`,
+After a crash, this command ends the processes that were left behind.
+A service stays stopped until a command needs the daemon, or the machine starts again.`,
 		Example: `  claude-flow stop
   claude-flow stop --now`,
 		Args: cobra.NoArgs,
@@ -49,6 +51,12 @@ func (a *app) stopDaemon(ctx context.Context, input tools.StopInput) error {
 		return err
 	}
 	d, err := p.Daemon(ctx)
+	if s := service.For(p); err == nil && (d == nil || !d.Service) && s.Installed() { // it may be waiting to try again
+		if err := s.Stop(ctx); err != nil {
+			warn("the project's service cannot be stopped: " + err.Error())
+		}
+		d, err = p.Daemon(ctx)
+	}
 	if d == nil && err == nil && p.HasLeftoverWork() {
 		if err := a.guard(p).CheckState(); err != nil {
 			return err

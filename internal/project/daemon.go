@@ -41,6 +41,7 @@ type Daemon struct {
 	Flags       map[string]string `json:"flags,omitempty"`   // the settings that it was started with, by key
 	AuthEnabled bool              `json:"guarded,omitempty"` // mcp.auth is on
 	Background  bool              `json:"background,omitempty"`
+	Service     bool              `json:"service,omitempty"` // systemd or launchd runs it, by `claude-flow service install`
 }
 
 // SettingsStamp changes when the settings file or .env does. file is empty for the default one.

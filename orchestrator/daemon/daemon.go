@@ -39,6 +39,8 @@ type Options struct {
 	// Background marks a daemon that a command started on demand. It asks to be closed after
 	// orchestrator.idleExit, and `claude-flow start` may take over from it.
 	Background bool
+	// Service marks a daemon that the project's systemd unit or launchd agent runs.
+	Service bool
 }
 
 // Daemon is a running daemon.

@@ -103,7 +103,7 @@ func (d *Daemon) publish() error {
 		PID: os.Getpid(), URL: d.privateURL, Token: d.server.Gate.OwnerToken, Version: d.server.Version,
 		Config: settings.File, Stamp: d.project.SettingsStamp(settings.File),
 		Warnings: slices.Concat(settings.Warnings, d.startWarnings), Background: d.options.Background, Flags: d.options.Settings,
-		AuthEnabled: settings.MCP.Auth.Enabled, Held: d.held(), Sandbox: true,
+		AuthEnabled: settings.MCP.Auth.Enabled, Held: d.held(), Sandbox: true, Service: d.options.Service,
 	}
 	if d.public != nil {
 		info.Public = d.public.url
