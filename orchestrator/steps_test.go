@@ -77,6 +77,45 @@ tasks:
 	testkit.Equal(t, d.step(run, "read").Text("output.text"), "x\ny\n")
 }
 
+func TestAConditionOnAStepThatGaveNoDataIsUndecided(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{}`)
+	cases := []struct{ condition, status string }{
+		{`!review.data.rejected`, "failed"},
+		{`review.data.approved`, "failed"},
+		{`review.data.verdict != "no"`, "failed"},
+		{`"${review.data.verdict}" != "no"`, "failed"},
+		{`"rejected" not in review.data`, "failed"},
+		{`!each.data.results.0.data.rejected`, "failed"},
+		{`!broken.data.rejected`, "failed"},
+		{`broken.status == "completed" && !broken.data.rejected`, "skipped"},
+		{`review.data.n != nil && review.data.n > 1`, "skipped"},
+		{`review.data == nil && null === review.data.n`, "completed"},
+		{`review.data.a ?? review.data.b ?? true`, "completed"},
+		{`!review.data?.rejected`, "completed"},
+		{`!other.data.rejected && !off.data.rejected`, "completed"},
+	}
+	source := `
+tasks:
+  - {id: review, command: echo I reject this}
+  - {id: broken, command: "false", allowFailure: true}
+  - {id: other, command: "echo {}"}
+  - {id: "off", command: "true", condition: "false"}
+  - {id: each, command: "true", forEach: [1]}
+  - {id: items, depends: each, command: "true", forEach: each.data.results, condition: "!item.data.rejected"}
+  - {id: all, depends: [review, broken, other, "off", each], command: "true"}`
+	for i, c := range cases {
+		source += fmt.Sprintf("\n  - {id: c%d, depends: all, command: 'true', condition: %q}", i, c.condition)
+	}
+	run, _ := d.execute(source)
+	for i, c := range cases {
+		testkit.Equal(t, c.condition+": "+d.step(run, fmt.Sprint("c", i)).Text("status"), c.condition+": "+c.status)
+	}
+	testkit.Equal(t, run.Text("status"), "failed")
+	testkit.Has(t, statuses(run), "items[0]:failed")
+	testkit.Has(t, d.step(run, "c0").Text("error.message"), "cannot be decided", "the step behind review.data.rejected gave no data")
+}
+
 func TestARetryDecidesConditionsAgain(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{}`)
@@ -174,10 +213,10 @@ execution: {mode: sequential, maxConcurrency: 3, timeout: 300000, saveProgress: 
 		"assignedTasks and a map": {`
 parallel: true
 agents: [{id: ann, type: tester, assignedTasks: [a, c]}, {id: bob, type: builder, assignedTasks: [b]}]
-tasks: [{id: a, name: a, tools: [Bash]}, {id: b, name: b, mode: quick}, {id: c, name: c, skipPermissions: true}]
+tasks: [{id: a, name: a}, {id: b, name: b, mode: quick}, {id: c, name: c, skipPermissions: true}]
 dependencies: {a: [b], b: [c]}
 execution: {mode: smart, parallelism: {max: 2, strategy: any}}`,
-			"c by tester; b by builder; a by tester; ", []string{"tools", "tasks[1].mode", "skipPermissions", `"smart"`, "strategy"}},
+			"c by tester; b by builder; a by tester; ", []string{"tasks[1].mode", "skipPermissions", `"smart"`, "strategy"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			order := text.NewBuffer(1 << 20)

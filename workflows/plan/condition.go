@@ -32,7 +32,7 @@ func (p *planner) compileCondition(s *PlannedStep, path string) {
 	c := &Condition{Written: s.Condition}
 	before := len(p.problems)
 	c.Expression = p.rewriteCondition(s, path, c, s.Condition, true)
-	if _, err := c.compile(); err != nil && len(p.problems) == before {
+	if _, err := c.compile(nil); err != nil && len(p.problems) == before {
 		p.problem(path, `the condition of step %s cannot be read: %s; write one such as a.data.count > 0 && b.status == "completed"`, s.ID, explain(err))
 	}
 	p.checkStatuses(s, path, c)

@@ -38,14 +38,14 @@ type Release struct {
 	script   plan.Script
 	run      func() (*Row, error)
 	// cache holds the values of references, except those to the item. All items of a step share it.
-	cache map[string]json.RawMessage
+	cache map[string]found
 	// handed has the fingerprints of the secrets in the results that were read. All items of a step share it.
 	handed *taskdb.Secrets
 }
 
 // NewRelease loads the stored step of a run's task.
 func NewRelease(tx *store.Tx, task *taskdb.Row) (*Release, error) {
-	r := &Release{tx: tx, task: task, cache: map[string]json.RawMessage{}, handed: &taskdb.Secrets{}}
+	r := &Release{tx: tx, task: task, cache: map[string]found{}, handed: &taskdb.Secrets{}}
 	r.run = sync.OnceValues(func() (*Row, error) { return Get(tx, task.RunID) })
 	var doc []byte
 	_, err := store.Rows(tx, func(*struct{}) []any { return []any{&r.step, &r.position, &doc} }, "SELECT step, position, doc FROM steps WHERE task_id = ?", task.ID)
@@ -96,41 +96,71 @@ func (r *Release) Mask(message string) string {
 	return secrets.Mask(message)
 }
 
-// lookup returns the value of a reference: nil if it is absent, and JSON null if its step was skipped.
-func (r *Release) lookup(name string) (value json.RawMessage, err error) {
-	value, known := r.cache[name]
-	if from := r.script.Sources[name]; from.IsItem() {
-		value = plan.ValueAt(r.script.Item, from.Path)
-	} else if !known {
-		value, err = r.read(from)
-		r.cache[name] = value
-	}
-	return value, err
+// found is what a reference leads to.
+type found struct {
+	// value is nil if it is absent, and JSON null if its step was skipped.
+	value json.RawMessage
+	// noData says that it is absent because a step or an item ran and gave no data at all.
+	noData bool
 }
 
-func (r *Release) read(from plan.Source) (json.RawMessage, error) {
+func find(in json.RawMessage, path []string) found {
+	if value := plan.ValueAt(in, path); value != nil {
+		return found{value: value}
+	}
+	for i, key := range path {
+		var step results
+		if key == "data" && json.Unmarshal(plan.ValueAt(in, path[:i]), &step) == nil && step.Data == nil &&
+			(step.Status == tasks.Completed || step.Status == tasks.Failed || step.Status == tasks.Cancelled) {
+			return found{noData: true}
+		}
+	}
+	return found{}
+}
+
+func (r *Release) lookup(name string) (f found, err error) {
+	f, known := r.cache[name]
+	if from := r.script.Sources[name]; from.IsItem() {
+		f = find(r.script.Item, from.Path)
+	} else if !known {
+		f, err = r.read(from)
+		r.cache[name] = f
+	}
+	return f, err
+}
+
+func (r *Release) read(from plan.Source) (found, error) {
 	if from.Variable != "" {
 		run, err := r.run()
 		if err != nil {
-			return nil, err
+			return found{}, err
 		}
-		return plan.ValueAt(run.Variables[from.Variable], from.Path), nil
+		return found{value: plan.ValueAt(run.Variables[from.Variable], from.Path)}, nil
 	}
 	earlier, err := taskdb.StepTask(r.tx, r.task.RunID, from.Step)
 	if err != nil {
-		return nil, err
+		return found{}, err
 	}
 	all, err := schema.Encode(r.resultsOf(earlier))
-	if value := plan.ValueAt(all, from.Path); value != nil || earlier.Status != tasks.Skipped {
-		return value, err
+	if f := find(all, from.Path); f.value != nil || earlier.Status != tasks.Skipped {
+		return f, err
 	}
-	return json.RawMessage("null"), err
+	return found{value: json.RawMessage("null")}, err
 }
 
-// require is like lookup, but fails the step if the value is absent.
+// operand returns the value of a reference in the condition.
+func (r *Release) operand(name string) (json.RawMessage, error) {
+	f, err := r.lookup(name)
+	if err == nil && f.noData {
+		return nil, plan.ErrNoData
+	}
+	return f.value, err
+}
+
+// require returns the value of a reference, and fails the step if it is absent.
 func (r *Release) require(name string) (json.RawMessage, error) {
-	if value, err := r.lookup(name); value != nil || err != nil {
-		return value, err
+	if f, err := r.lookup(name); f.value != nil || err != nil {
+		return f.value, err
 	}
 	from := r.script.Sources[name]
 	if from.IsItem() {
@@ -148,7 +178,7 @@ func (r *Release) SkipReason() (reason string, err error) {
 	if c == nil || r.script.Expanded || r.FansOut() && r.usesItem() {
 		return "", nil
 	}
-	if holds, err := c.Evaluate(r.lookup); holds || err != nil {
+	if holds, err := c.Evaluate(r.operand); holds || err != nil {
 		return "", err
 	}
 	return "its condition `" + text.FirstLine(c.Written, 200) + "` is false", nil
