@@ -23,6 +23,7 @@ type Report struct {
 	Paths       []string   // the path of each problem. A field whose own value is wrong is removed from the value
 	Unknown     []string   // paths of fields that the schema does not have; they are removed too
 	ValidFields [][]string // for each unknown field, the valid fields of its object
+	Values      []any      // for each unknown field, its value
 
 	changed bool
 	fields  []string // the valid fields of the first object that has an unknown one
@@ -153,7 +154,7 @@ func (r *Report) checkObject(s *Schema, object map[string]any, path string) {
 		case property == nil || property.Type == "" && property.Not == nil: // anything goes
 		case property.Not != nil: // additionalProperties: false
 			r.Unknown = append(r.Unknown, join(path, name))
-			r.ValidFields = append(r.ValidFields, s.PropertyOrder)
+			r.ValidFields, r.Values = append(r.ValidFields, s.PropertyOrder), append(r.Values, object[name])
 			if r.fields == nil && name != "_meta" {
 				r.fields = append([]string{}, s.PropertyOrder...)
 			}

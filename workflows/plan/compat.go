@@ -38,7 +38,10 @@ var misplacedKeys = map[string]string{
 }
 
 // ignoredKeys are known to have no effect here, so they are not reported as typos of valid keys.
-var ignoredKeys = []string{"mode", "type", "tags", "tools", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
+var ignoredKeys = []string{"mode", "type", "tags", "version", "metadata", "config", "parallel", "retries", "timeout", "resources", "notes"}
+
+// restriction matches a folded key that limits what an agent may do or spend.
+var restriction = text.LazyRegexp(`tools$|permission|allowed|(allow|block|white|black)list|^(deny|denied|blocked|forbid|restrict|readonly|sandbox|security|max(cost|spend|budget))`)
 
 var listIndex = text.LazyRegexp(`\[\d+\]`)
 
@@ -102,6 +105,20 @@ func (p *planner) normalize(tree map[string]any) {
 	}
 }
 
+// restricts reports whether an unknown folded key, or a key inside its value, is meant to limit an agent.
+func restricts(key string, value any) bool {
+	if strings.HasSuffix(key, "skippermissions") {
+		return value != true
+	}
+	inner, _ := value.(map[string]any)
+	for name, v := range inner {
+		if restricts(schema.Fold(name), v) {
+			return true
+		}
+	}
+	return restriction().MatchString(key)
+}
+
 // checkUnknownKeys warns once of each key that has no effect, and refuses keys that were probably meant to have one.
 func (p *planner) checkUnknownKeys(report schema.Report) {
 	places := map[string]int{}
@@ -119,6 +136,8 @@ func (p *planner) checkUnknownKeys(report schema.Report) {
 			p.problem(path, "%s", p.lines().SpelledTwice(path))
 		case misplacedKeys[key] != "" && !strings.Contains(path, "["):
 			p.problem(path, "%s belongs %s", path, misplacedKeys[key])
+		case key != "metadata" && restricts(key, report.Values[i]):
+			p.problem(path, "%s would restrict nothing here, so take it out; agents are limited by the sandbox, .claude-flow/permissions.yaml, approval and budget", path)
 		case meant != "" && !slices.Contains(ignoredKeys, key):
 			p.problem(path, "%s is not a key; did you mean %s?", path, meant)
 		case places[general] == 1:

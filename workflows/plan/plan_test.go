@@ -100,6 +100,22 @@ func TestATimeoutThatSeemsToLackItsUnitIsNamed(t *testing.T) {
 	testkit.Has(t, strings.Join(p.Warnings, "\n"), "execution.timeout is only 1m26.4s", "tasks[0].timeout is only 18s", `"3000s"`)
 }
 
+func TestARestrictionThatIsNotObeyedIsRefused(t *testing.T) {
+	for keys, path := range map[string]string{
+		"tasks: [{id: a, name: A, tools: [View]}]":                                  "tasks[0].tools",
+		"tasks: [{id: a, name: A, skipPermissions: false}]":                         "tasks[0].skipPermissions",
+		"tasks: [{id: a, name: A, options: {read_only: true}}]":                     "tasks[0].options",
+		"tasks: [{id: a, name: A}]\nagents: [{id: b, config: {allowedTools: [a]}}]": "agents[0].config.allowedTools",
+		"tasks: [{id: a, name: A}]\nsettings: {permissions: {deny: [Bash]}}":        "settings.permissions",
+	} {
+		_, err := planOf(t, "name: x\n"+keys, nil)
+		testkit.Fails(t, err, path+" would restrict nothing here")
+	}
+	p, err := planOf(t, "name: x\nmetadata: {tools: [a]}\ntasks: [{id: a, name: A, skipPermissions: true}]", nil)
+	testkit.OK(t, err)
+	testkit.Equal(t, len(p.Warnings), 2)
+}
+
 func TestAStepKeepsHowItsWorkIsJudged(t *testing.T) {
 	planned := func(r plan.Request) (*plan.Plan, error) {
 		value, err := document.Read(testkit.Write(t, t.TempDir(), "workflow.yaml", `
