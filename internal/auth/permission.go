@@ -38,6 +38,17 @@ func (c *Caller) Can(permission string) bool {
 	return permission == Anyone || covers(c.allow, permission) && !covers(c.deny, permission)
 }
 
+// DashboardPermissions returns the permissions that c passes on to a dashboard, or an error if c may not make a link to one.
+// Every kind of caller that is denied something lacks one of those that it requires, so the patterns say all that c may do.
+func (c *Caller) DashboardPermissions() ([]string, error) {
+	for _, permission := range []string{"admin.system", Exec, "approvals.decide"} {
+		if err := c.Require(permission, "a link to the dashboard"); err != nil {
+			return nil, err
+		}
+	}
+	return slices.Clone(c.allow), nil
+}
+
 func covers(patterns []string, permission string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		switch pattern {
@@ -67,7 +78,7 @@ func (c *Caller) Require(permission, what string) error {
 	case permission == "approvals.decide" && (c.Name == "anonymous" || c.Name == "stdio"):
 		remedy = "a person decides, with `claude-flow approvals`"
 	case strings.HasPrefix(c.credential.bearer, DashboardPrefix):
-		remedy = "the dashboard does not have it; use the claude-flow command"
+		remedy = "the dashboard does not have it, or the token that made its link does not; use the claude-flow command"
 	case c.Name == "anonymous":
 		remedy = "use the claude-flow command without --url, or `claude-flow mcp`, or turn on mcp.auth and send a token that has it"
 	}

@@ -15,11 +15,10 @@ func (ts *SystemTools) dashboardLink() *pipeline.Tool {
 		Description: "Return the code of a link that signs one browser in, once.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (dashboard.Pass, error) {
-		for _, permission := range []string{auth.Exec, "approvals.decide"} { // or the link would give its maker more than they have
-			if err := auth.From(ctx).Require(permission, "a link to the dashboard"); err != nil {
-				return dashboard.Pass{}, err
-			}
+		permissions, err := auth.From(ctx).DashboardPermissions()
+		if err != nil {
+			return dashboard.Pass{}, err
 		}
-		return store.Update(ctx, ts.DB, dashboard.NewLink)
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, permissions) })
 	})
 }

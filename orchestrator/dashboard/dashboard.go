@@ -65,7 +65,9 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 }
 
 func (d Dashboard) signIn(r *http.Request) (Pass, error) {
-	return d.redeem(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) { return issue(tx, auth.DashboardPrefix, tokenLifetime) })
+	return d.redeem(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) {
+		return issue(tx, auth.DashboardPrefix, permissionsOf(auth.Bearer(r)), tokenLifetime)
+	})
 }
 
 // redeem revokes the pass that a request bears, which must have the prefix, and calls then in the same transaction.

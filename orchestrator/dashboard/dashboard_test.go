@@ -3,6 +3,7 @@ package dashboard_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -26,7 +27,7 @@ func request(t *testing.T, d dashboard.Dashboard, method, path, secret string) *
 
 func newLink(t *testing.T, d dashboard.Dashboard) string {
 	t.Helper()
-	pass, err := store.Update(t.Context(), d.DB, dashboard.NewLink)
+	pass, err := store.Update(t.Context(), d.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, []string{"*"}) })
 	testkit.OK(t, err)
 	return pass.Secret
 }
@@ -57,6 +58,26 @@ func TestALinkSignsInOnceAndItsTokenLastsUntilSignOut(t *testing.T) {
 
 		testkit.Equal(t, request(t, d, "DELETE", "/ui/session", token).Code, http.StatusNoContent)
 		testkit.Equal(t, signedIn(t, d, token), false)
+	})
+}
+
+func TestAPageGetsNoMoreThanTheMakerOfItsLink(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		d := dashboard.Dashboard{DB: db}
+		link, err := store.Update(t.Context(), db, func(tx *store.Tx) (dashboard.Pass, error) {
+			return dashboard.NewLink(tx, []string{"admin.system", "exec", "tools:read"})
+		})
+		testkit.OK(t, err)
+		shortened, _, _ := strings.Cut(link.Secret, "_may_")
+		testkit.Equal(t, request(t, d, "POST", "/ui/session", shortened).Code, http.StatusUnauthorized)
+		token := signIn(t, d, link.Secret)
+		page, err := d.Caller(t.Context(), token)
+		testkit.OK(t, err)
+		for permission, has := range map[string]bool{"tasks.list": true, "exec": true, "tasks.merge": false, "memory.delete": false, "admin.system": false} {
+			testkit.Equal(t, page.Can(permission), has)
+		}
+		shortened, _, _ = strings.Cut(token, "_may_")
+		testkit.Equal(t, signedIn(t, d, shortened), false)
 	})
 }
 
