@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -123,7 +125,8 @@ func (f fieldFlag) Set(s string) (err error) {
 			return errors.New("it is not JSON, or @ and a file that holds JSON")
 		}
 	case *schema.Duration:
-		return into.UnmarshalJSON([]byte(s))
+		name, _, _ := strings.Cut(f.tag.Get("json"), ",")
+		return cmp.Or(into.UnmarshalJSON([]byte(s)), checkUnit(name, s))
 	case *time.Time:
 		if *into, err = time.Parse(time.RFC3339, s); err != nil {
 			*into, err = time.ParseInLocation(time.DateOnly, s, time.Local)
@@ -146,6 +149,18 @@ func (f fieldFlag) Set(s string) (err error) {
 		f.value.SetString(s)
 	}
 	return err
+}
+
+// checkUnit refuses a duration that is a bare number, and so milliseconds, where a person may have meant seconds.
+func checkUnit(name, typed string) error {
+	shortestLikely := 30 * time.Second
+	if name == "ttl" { // its end deletes the entry, so no number is long enough to guess at
+		shortestLikely = math.MaxInt64
+	}
+	if message := schema.MissingUnit("--"+name, typed, shortestLikely); message != "" {
+		return errors.New(message)
+	}
+	return nil
 }
 
 // setNumber checks the range itself, since a zero would be omitted from the request and never reach the daemon.

@@ -22,6 +22,7 @@ type sampleInput struct {
 	Env      map[string]string `json:"env" jsonschema:"Variables"`
 	Input    json.RawMessage   `json:"input" jsonschema:"Data"`
 	Timeout  schema.Duration   `json:"timeout" jsonschema:"How long"`
+	TTL      schema.Duration   `json:"ttl" jsonschema:"How long to keep it"`
 	Since    time.Time         `json:"since" jsonschema:"From when"`
 	Budget   tasks.Budget      `json:"budget" jsonschema:"The limit"`
 }
@@ -45,6 +46,7 @@ func TestFlagsSetFields(t *testing.T) {
 		{[]string{"--input=@" + testkit.Write(t, t.TempDir(), "in.json", "[1]")}, sampleInput{Input: json.RawMessage("[1]")}},
 		{[]string{"--timeout=90s", "--budget=$2.50"}, sampleInput{Timeout: schema.Duration(90 * time.Second), Budget: tasks.Budget{USD: 2.5}}},
 		{[]string{"--since=2026-01-31T09:00:00Z"}, sampleInput{Since: time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC)}},
+		{[]string{"--timeout=60000", "--ttl=0"}, sampleInput{Timeout: schema.Duration(time.Minute)}},
 		{[]string{"--since=2026-01-31"}, sampleInput{Since: time.Date(2026, 1, 31, 0, 0, 0, 0, time.Local)}},
 	} {
 		var got sampleInput
@@ -65,6 +67,9 @@ func TestWrongFlagValuesAreExplained(t *testing.T) {
 		"--env=A":         "name=value",
 		"--input={":       "not JSON",
 		"--since=Monday":  "2026-01-31",
+		"--timeout=600":   `a bare number is milliseconds; give 600 a unit, as in "600s"`,
+		"--ttl=30":        "--ttl is only 30ms",
+		"--ttl=31536000":  "--ttl is only 8h45m36s",
 		"--budget=lots":   "must be dollars",
 	} {
 		testkit.Fails(t, commandFor(&sampleInput{}).ParseFlags([]string{arg}), message)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -66,8 +67,14 @@ func (a *app) storeEntry() *cobra.Command {
 	return methodCommand[memory.Spec, entryResult]{
 		use: `store "CONTENT" | @FILE | -`, short: "Remember something for every agent, and print its id", method: "memory/store", args: cobra.MinimumNArgs(1),
 		example: `  claude-flow memory store "the parser rejects tabs in keys" --type insight --tags parser`, positional: []string{"content"}, jsonValue: entryOf,
-		parseArgs: func(in *memory.Spec, args []string) (err error) { in.Content, err = readText(args); return err },
-		print:     func(out entryResult) { say("%s", out.Entry.ID) },
+		parseArgs: func(in *memory.Spec, args []string) (err error) {
+			if len(args) > 1 && in.Key == "" { // other programs take KEY TEXT
+				return errors.New(`give the content as one argument in quotes, and a key with --key, as in: memory store "TEXT" --key KEY`)
+			}
+			in.Content, err = readText(args)
+			return err
+		},
+		print: func(out entryResult) { say("%s", out.Entry.ID) },
 	}.build(a)
 }
 

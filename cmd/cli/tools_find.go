@@ -46,6 +46,7 @@ type inputSchema struct {
 	Properties map[string]struct {
 		Type, Default json.RawMessage
 		Description   string
+		Comment       string `json:"$comment"`
 	}
 	Required []string
 }

@@ -124,6 +124,11 @@ func (s inputSchema) set(arguments map[string]any, f toolFlag) error {
 		return fmt.Errorf("--%s is given twice", f.name)
 	}
 	typed := *cmp.Or(f.value, new("true"))
+	if schema.IsDuration(&schema.Schema{Comment: p.Comment}) {
+		if err := checkUnit(f.name, typed); err != nil {
+			return err
+		}
+	}
 	var value any = typed
 	if !strings.Contains(kind, "string") && json.Valid([]byte(typed)) {
 		value, _ = schema.Parse([]byte(typed))

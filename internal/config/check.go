@@ -52,6 +52,8 @@ func (c *Config) check() []string {
 		problems.addIf(d == 0, "%s must be more than zero", key)
 	}
 	problems.addIf(c.Orchestrator.Retention.Std() < time.Hour, `orchestrator.retention must be an hour or more; a bare number is milliseconds, so write days as "30d"`)
+	unitless := c.MissingUnits["orchestrator.retention"] // a warning would come too late for the records
+	problems.addIf(unitless != "" && c.Orchestrator.Retention.Std() >= time.Hour, "%s", unitless)
 	problems.addIf(c.Orchestrator.IdleExit.Std() < 100*time.Millisecond, `orchestrator.idleExit is too short for a client to connect; a bare number is milliseconds, so write minutes as "5m"`)
 	for _, origin := range c.MCP.CORSOrigins {
 		u, err := url.Parse(origin)

@@ -160,6 +160,8 @@ func TestADurationThatSeemsToLackItsUnitIsNamed(t *testing.T) {
 		testkit.OK(t, err)
 		testkit.Equal(t, len(c.Warnings) == 1, named)
 	}
+	_, err := load(t, `{"orchestrator": {"retention": 7776000}}`, "", nil, nil) // 90 days in seconds
+	testkit.Fails(t, err, "orchestrator.retention is only 2h9m36s, since a bare number is milliseconds")
 	for _, key := range config.Keys() {
 		shape := schema.Must(schema.Input[config.Config]())
 		for name := range strings.SplitSeq(key, ".") {

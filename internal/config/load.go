@@ -124,8 +124,8 @@ func merge(sources Sources, tree map[string]any) (c *Config, problems []string, 
 	}
 	if len(problems) == 0 {
 		err = schema.Convert(coerced, c)
-		problems = c.check()
 		c.warnOfMissingUnits(coerced)
+		problems = c.check()
 	}
 	for i, problem := range problems {
 		problems[i] = c.MaskProblem(problem)
