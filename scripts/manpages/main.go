@@ -77,7 +77,7 @@ func writePage(out io.Writer, command *cobra.Command) error {
 	for _, child := range children(command) {
 		command.Long += "\n- **" + child.Name() + "**: " + escapeMarkdown(child.Short)
 	}
-	command.Long += "\n\n# EXIT STATUS\n0 for success, 1 if the work or the call failed, and 2 for wrong usage."
+	command.Long += "\n\n# EXIT STATUS\n0 for success, 1 if the work or the call failed, 2 for wrong usage, and 3 if work is left waiting for a person."
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage = escapeMarkdown(flag.Usage) })
 	var page strings.Builder
 	if err := doc.GenMan(command, &doc.GenManHeader{Source: "claude-flow", Manual: "claude-flow manual"}, &page); err != nil {

@@ -20,7 +20,7 @@ func TestAPageShowsHelpAsItIs(t *testing.T) {
 	var page strings.Builder
 	testkit.OK(t, writePage(&page, command))
 	got := page.String()
-	testkit.Has(t, got, "\\&.env is read\n", `C:\\new *x*`, `\(aq\(ti/a\(aq \-n 2`, `\fB\-n\fP, \fB\-\-number\fP=3`, "how many", ".SH EXIT STATUS")
+	testkit.Has(t, got, "\\&.env is read\n", `C:\\new *x*`, `\(aq\(ti/a\(aq \-n 2`, `\fB\-n\fP, \fB\-\-number\fP=3`, "how many", ".SH EXIT STATUS", "3 if work is left waiting")
 	testkit.Lacks(t, got, "inner")
 }
 
