@@ -220,6 +220,8 @@ func (c *findings) upstreams(env tools.Environment) {
 	}
 	for _, s := range env.Servers {
 		switch {
+		case strings.Contains(s.Problem, "claude-flow tools login"):
+			c.failFromError("upstreams", s.ID+": "+s.Problem, "")
 		case s.Problem != "":
 			c.fail("upstreams", s.ID+": "+s.Problem, "correct it in mcp-servers.yaml or .env; `claude-flow logs --service "+s.ID+"` shows what it printed")
 		case s.State == "":

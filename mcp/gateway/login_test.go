@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
@@ -126,6 +127,10 @@ func TestSigningInAndOut(t *testing.T) {
 		p := serveProtected(t)
 		g := startGateway(t, map[string]string{"mcp-servers.yaml": "servers: [{id: a, url: " + p.URL + transport + "}]"})
 		awaitLoginProblem(t, g, "asks for a sign-in")
+		for range 2 * g.Settings.Get().MCP.LoadBalancer.CircuitBreakerThreshold {
+			_, err := g.all()[0].relay(auth.With(t.Context(), auth.Owner()), callTool("pay", nil), false)
+			testkit.Fails(t, err, "claude-flow tools login a")
+		}
 		query := p.signIn(t, g)
 		testkit.Equal(t, []string{query.Get("client_id"), query.Get("scope"), query.Get("redirect_uri")}, []string{"registered", "read", "http://localhost:1234/callback"})
 		p.change(func() { p.expired = true })

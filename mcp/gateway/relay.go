@@ -188,6 +188,9 @@ func (u *upstream) notConnectedError(s connState) error {
 }
 
 func (u *upstream) breakerOpenError() error {
+	if s, _ := u.snapshot(); s.needsLogin { // which is the cause, and has a remedy
+		return u.notConnectedError(s)
+	}
 	return fault.New(fault.Unavailable, "the server %s keeps failing, so its circuit breaker is open; it is tried again within %s. %s",
 		u.ID, u.gateway.Settings.Get().MCP.LoadBalancer.HealthCheckInterval, u.logHint())
 }
