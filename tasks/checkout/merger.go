@@ -48,7 +48,7 @@ func (r *Repo) NeedsNoMerger(ctx context.Context, onto, work string) bool {
 		return false
 	}
 	settings, err := t.readSettings(ctx)
-	return err == nil && len(settings.included) == 0 && !settings.partial && !(settings.lfs.Installed && r.usesLFS(ctx, t.source, onto))
+	return err == nil && len(settings.included) == 0 && !settings.partial && (!settings.lfs.Installed || !r.usesLFS(ctx, t.source, onto))
 }
 
 // Merge adds a commit to those that have been merged, and returns a commit of the user's repository that has them all.
