@@ -38,6 +38,7 @@ linters:
             - "!**/storetest/*.go"
             - "!**/runtimetest/*.go"
             - "!**/forgetest/*.go"
+            - "!**/otlptest/*.go"
           deny:
             - pkg: github.com/claudeflow/claude-flow/internal/testkit
 
