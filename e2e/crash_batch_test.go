@@ -143,7 +143,7 @@ exec %[2]s "$@"`, pauseFunction, git))
 
 	start()
 	for _, point := range []string{"checks", "before", "after"} { // the last two are of the base's move
-		check := fmt.Sprintf(`%s [ ! -e %s1 -o ! -e %[2]s2 ] || pause checks; %s "$SIGNALS/passed"`, pauseFunction, point, noteTree)
+		check := fmt.Sprintf(`%s [ ! -e %s1 -o ! -e %[2]s2 ] || pause checks || true; %s "$SIGNALS/passed"`, pauseFunction, point, noteTree)
 		create := func(n int) string {
 			return p.create("Add a file", `,"command":%s,"merge":true,"verify":[%s]`, fmt.Sprint("touch ", point, n), check)
 		}
