@@ -85,8 +85,8 @@ func (b *browser) console() string {
 // awaitTrue waits for a script to be true.
 func (b *browser) awaitTrue(script string, args ...any) {
 	b.t.Helper()
-	for deadline := time.Now().Add(2 * testkit.Timeout); b.eval(script, args...) != "true"; <-time.After(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); b.eval(script, args...) != "true"; testkit.Backoff(start) {
+		if time.Since(start) > 2*testkit.Timeout {
 			b.t.Fatalf("gave up waiting for %s; the page says:\n%s\n%s", testkit.JSON(script, args...), b.text(), b.console())
 		}
 	}

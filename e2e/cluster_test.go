@@ -82,7 +82,7 @@ func TestThreeDaemonsOutliveAKillAFreezeAndARestartOfPostgreSQL(t *testing.T) {
 	killed.rpc("workflow/create", `{"name":"tick","tasks":[{"id":"a","type":"tick","command":"true"}]}`)
 	frozen.rpc("workflow/schedule", `{"name":"tick","cron":"@every 1s","overlap":"allow"}`)
 	// An attempt waits while its machine is marked, so that each fault meets some in mid-run. Its output names its own process.
-	const work = `while [ -e $MARKS/hold-$MACHINE ]; do echo held > $MARKS/held-$MACHINE; sleep 0.05; done; echo $MACHINE $$`
+	const work = `while [ -e $MARKS/hold-$MACHINE ]; do echo held > $MARKS/held-$MACHINE; sleep 0.1; done; echo $MACHINE $$`
 	total := 0
 	createBatch := func(through ...*machine) {
 		from, to := total, total+batch

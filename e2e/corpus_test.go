@@ -284,7 +284,7 @@ profile.dev.debug = false
 // installNode also offers test runners to install-runner, which puts one in node_modules/.bin. That is a script and not a link,
 // so that a case which overwrites it leaves .tools as it is.
 func (p corpusProject) installNode(runners ...string) {
-	p.link("node", testkit.Tool(p.t, "bin/node"))
+	p.link("node", testkit.QuickNode(p.t))
 	p.link("npm", testkit.Tool(p.t, "npm"))
 	npm, err := os.Readlink(filepath.Join(p.bin, "npm"))
 	testkit.OK(p.t, err)

@@ -29,7 +29,7 @@ func TestATaskFromThePageIsWatchedRetriedAndMerged(t *testing.T) {
 	b.awaitText("Nothing has run yet")
 
 	b.click("Give an agent a task")
-	b.fill("[name=description]", "RUN echo thinking; until [ -e "+p.dir+"/gate ]; do sleep 0.01; done; echo second >> notes.txt; echo written")
+	b.fill("[name=description]", "RUN echo thinking; until [ -e "+p.dir+"/gate ]; do sleep 0.1; done; echo second >> notes.txt; echo written")
 	b.fill("[name=verify]", "! grep -q second notes.txt || test -e "+p.dir+"/fixed") // it passes on the base
 	b.fill("[name=name]", "Add a note"+kb.Enter)
 	b.awaitTrue(`document.querySelector(".log")?.innerText.includes("thinking")`)

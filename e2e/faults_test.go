@@ -36,7 +36,7 @@ func TestOnAFullDiskWritesFailClearlyAndThenResume(t *testing.T) {
 		testkit.OK(t, err)
 		return result
 	}
-	id := must("tasks/create", `{"type":"t","description":"d","command":"touch begun; until [ -e gate ]; do sleep 0.01; done; echo done; echo ran >> runs"}`).Text("taskId")
+	id := must("tasks/create", `{"type":"t","description":"d","command":"touch begun; until [ -e gate ]; do sleep 0.1; done; echo done; echo ran >> runs"}`).Text("taskId")
 	testkit.Eventually(t, "it has begun", func() bool { _, err := os.Stat(p.dir + "/begun"); return err == nil })
 	filler := fmt.Sprintf("/proc/%d/root%s/.claude-flow/state/filler", daemon.Process.Pid, p.dir)
 	testkit.Fails(t, os.WriteFile(filler, make([]byte, 16<<20), 0o600), "no space")
@@ -108,7 +108,7 @@ func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	p.must(binary, "agents", "spawn", "w", "--runtime", "external")
 	id := p.create("d", "")
 	claim := p.call("tasks/claim", `{"agentId":"w","lease":"3s"}`)
-	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.01; done"`)
+	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.1; done"`)
 	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
 	pid, err := strconv.Atoi(p.daemonFile().Text("pid"))
 	expires := claim.Time(t, "leaseExpiresAt")
@@ -157,7 +157,7 @@ func TestSIGTERMLetsWorkEndAndRequeuesTheRest(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_SHUTDOWN_TIMEOUT=5s", "CLAUDE_FLOW_ORCHESTRATOR_MAX_CONCURRENT_AGENTS=2")
 	daemon, _ := p.startInForeground(binary)
-	quick := p.create("d", `,"command":"echo quick >> begun; until [ -e gate ]; do sleep 0.01; done"`)
+	quick := p.create("d", `,"command":"echo quick >> begun; until [ -e gate ]; do sleep 0.1; done"`)
 	slow := p.create("d", `,"command":"echo slow >> begun; test -e again || sleep 600"`)
 	later := p.create("d", `,"command":"echo later >> begun"`)
 	testkit.Eventually(t, "two have begun", func() bool { return len(strings.Fields(p.read("begun"))) == 2 })

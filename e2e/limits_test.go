@@ -24,7 +24,7 @@ const memoryCap = 1 << 30
 // startWithMemoryCap starts a daemon that the kernel ends if it asks for more than memoryCap. It is built without the race detector, which needs far more.
 func startWithMemoryCap(t *testing.T) (*project, *mcp.Client) {
 	t.Helper()
-	p := newProject(t)
+	p := newProject(t, defaultGC)
 	testkit.Need(t, p.run(p.command("sh", "-c", "prlimit --version")).status == 0, "Linux, with prlimit")
 	_, client := p.startInForeground(plainBinary, "prlimit", "--data="+strconv.Itoa(memoryCap))
 	return p, client

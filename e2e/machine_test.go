@@ -131,7 +131,7 @@ func (m *machine) awaitTask(id, field, text string) {
 }
 
 // waitForFileCommand returns a shell command that waits for a file.
-func waitForFileCommand(file string) string { return "until [ -e " + file + " ]; do sleep 0.02; done" }
+func waitForFileCommand(file string) string { return "until [ -e " + file + " ]; do sleep 0.1; done" }
 
 // awaitFile returns what is in a file, once there is a whole line.
 func awaitFile(t testing.TB, path string) (text string) {

@@ -39,7 +39,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	testersPath = os.Getenv("PATH")
-	chromium, _ = exec.LookPath("chromium")
+	if chromium, _ = exec.LookPath("chromium-headless-shell"); chromium == "" { // which starts with half the CPU time
+		chromium, _ = exec.LookPath("chromium")
+	}
 	goEnv, _ := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOFLAGS").Output() // build reports a go that does not run
 	goRoot, goCache, goFlags = testkit.Parse(goEnv).Text("GOROOT"), testkit.Parse(goEnv).Text("GOCACHE"), testkit.Parse(goEnv).Text("GOFLAGS")
 	dir, err := os.MkdirTemp("", "flow-test")

@@ -117,8 +117,9 @@ func itemsOf(report testkit.Value) map[string]testkit.Value {
 func TestANightsBacklogAndTheMorningsReport(t *testing.T) {
 	testkit.NeedLinux(t)
 	t.Parallel()
-	notes := t.TempDir()
-	p := newProject(t, "NOTES="+notes, "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms", "PATH="+filepath.Dir(testkit.Tool(t, "bin/node"))+":"+os.Getenv("PATH"))
+	notes, bin := t.TempDir(), t.TempDir()
+	testkit.OK(t, os.Symlink(testkit.QuickNode(t), filepath.Join(bin, "node")))
+	p := newProject(t, "NOTES="+notes, "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=1ms", "PATH="+bin+":"+os.Getenv("PATH"))
 	testkit.Commit(t, p.dir, append(shopFiles, ".gitignore", "claude-flow.config.json\nnight.*\n")...)
 	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(
 		`{"sandbox":{"write":[%s]},"runtimes":%s,"orchestrator":{"defaultRuntime":"claude","verify":["node --test"],"onEvent":[{"types":["system:idle"],"command":%s}]}}`,

@@ -20,6 +20,9 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
+// defaultGC undoes the GOGC of scripts/test, for a test that measures memory.
+const defaultGC = "GOGC=100"
+
 // project is a folder to run programs in, with a HOME of its own. Its daemon is stopped when the test ends.
 type project struct {
 	t   testing.TB

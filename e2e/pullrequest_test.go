@@ -393,7 +393,7 @@ func TestAStepsRequestHasItsChildsWorkAndIsRevertedByAnother(t *testing.T) {
 	t.Parallel()
 	p := onGitHub(t)
 	testkit.Write(t, p.signals, "w.yaml", `{name: w, tasks: [
-		{id: write, pr: true, description: "RUN touch parent; echo $CLAUDE_FLOW_TASK_ID $CLAUDE_FLOW_TOKEN > $SIGNALS/parent; until [ -e child ]; do sleep 0.05; done"},
+		{id: write, pr: true, description: "RUN touch parent; echo $CLAUDE_FLOW_TASK_ID $CLAUDE_FLOW_TOKEN > $SIGNALS/parent; until [ -e child ]; do sleep 0.1; done"},
 		{id: look, depends: [write], command: ls parent child}]}`)
 	run := strings.TrimSpace(p.must(plainBinary, "run", filepath.Join(p.signals, "w.yaml"), "--detach"))
 	testkit.Eventually(t, "the step runs", func() bool { return strings.HasSuffix(p.signal("parent"), "\n") })

@@ -72,7 +72,7 @@ func TestOnAWorkerAMessageIsInTheNextRequest(t *testing.T) {
 			case strings.Contains(all, "/stop and use tabs"):
 				return done
 			case strings.Contains(all, "The answer, from the user: B"):
-				return reply{Shell: fmt.Sprintf("touch began-%s; until [ -e go-on ]; do sleep 0.05; done", name)}
+				return reply{Shell: fmt.Sprintf("touch began-%s; until [ -e go-on ]; do sleep 0.1; done", name)}
 			}
 			return nextReply(turn, ask, done)
 		})

@@ -13,7 +13,7 @@ func TestInitOffersARehearsalWhichLeavesARunningDaemonAlone(t *testing.T) {
 	testkit.Lacks(t, p.onTerminal("\n", "init"), "a checkout of main")
 
 	testkit.Write(t, p.dir, "claude-flow.config.json", `{"orchestrator": {"verify": ["test -e web/Makefile", "no-such-tool"]}}`)
-	id := p.create("d", `,"command":"until [ -e gate ]; do sleep 0.01; done"`)
+	id := p.create("d", `,"command":"until [ -e gate ]; do sleep 0.1; done"`)
 	testkit.Has(t, p.onTerminal("y\n", "init"), "Rehearse", "`test -e web/Makefile` took", "there is no program no-such-tool")
 	testkit.Write(t, p.dir, "gate", "")
 	testkit.Equal(t, p.wait(id).Text("status"), "completed")

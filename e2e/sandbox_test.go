@@ -44,7 +44,7 @@ func TestACarelessAgentHarmsNothingOfTheUsers(t *testing.T) {
 	testkit.Equal(t, git("log", "--format=%an: %s", "main.."+task.Text("changes.branch")), "Bot: Add d")
 	testkit.Equal(t, git("rev-parse", "main")+git("config", "--local", "user.name"), main+"Ada")
 
-	other := p.create("RUN echo e > e; echo ready; until [ -e "+p.dir+"/go ]; do sleep 0.01; done", "")
+	other := p.create("RUN echo e > e; echo ready; until [ -e "+p.dir+"/go ]; do sleep 0.1; done", "")
 	testkit.Eventually(t, "the other task is at work", func() bool { return p.call("tasks/logs", `{"taskId":%s}`, other).Text("text") != "" })
 	task = p.wait(p.create("RUN rm -rf ../*; echo f > f", `,"merge":true,"verify":[],"maxAttempts":1`))
 	testkit.Has(t, task.Text("status")+": "+task.Text("error.message"), "failed: it deleted its own checkout")
@@ -84,7 +84,7 @@ func TestAnAgentInTheRootCannotLeadACommandToAnotherProject(t *testing.T) {
 	p := newScriptedProject(t)
 	testkit.OK(t, os.RemoveAll(filepath.Join(p.dir, ".git")))
 	const redirect = "git init -q mine; mkdir -p mine/.git/worktrees/w; cd mine/.git/worktrees/w; echo ../.. > commondir; cp ../../HEAD .; echo \"gitdir: $PWD\" > ../../../../.git"
-	id := p.create("RUN until [ -e go ]; do sleep 0.01; done; "+redirect, "")
+	id := p.create("RUN until [ -e go ]; do sleep 0.1; done; "+redirect, "")
 	testkit.Write(t, p.dir, "go", "")
 	p.must(binary, "tasks", "wait", id, "--dir", ".")
 	testkit.Has(t, p.run(p.command(binary, "tasks", "list")).stderr, ".git was added", "--dir")
@@ -158,10 +158,10 @@ func TestChecksOnOneFixedPortNeitherFailNorFoolEachOther(t *testing.T) {
 	p := newScriptedProject(t, "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"), "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
 	signals := filepath.Dir(testkit.Write(t, p.dir, ".git/signals/none", ""))
 	testkit.Commit(t, p.dir, "serve.js", `require("http").createServer((_, reply) => reply.end(require("fs").readFileSync("a"))).listen(+process.argv[2], "127.0.0.1")`)
-	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.01; done; grep good reply", testkit.LowPort(t))
+	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.1; done; grep good reply", testkit.LowPort(t))
 	var ids []string
 	for i, content := range []string{"good", "bad", "good"} {
-		work := fmt.Sprintf("RUN echo %s > a; echo $CLAUDE_FLOW_PORT; cd %s; touch %d; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.01; done", content, signals, i)
+		work := fmt.Sprintf("RUN echo %s > a; echo $CLAUDE_FLOW_PORT; cd %s; touch %d; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.1; done", content, signals, i)
 		ids = append(ids, p.create(work, `,"maxAttempts":1,"verify":[%s]`, check))
 	}
 	var verified []string

@@ -54,7 +54,7 @@ func TestASteadyLoadLeaksNothing(t *testing.T) {
 	long := os.Getenv("FLOW_TEST_SOAK")
 	length, err := time.ParseDuration(cmp.Or(long, "3s"))
 	testkit.OK(t, err)
-	s := &soak{project: newProject(t)}
+	s := &soak{project: newProject(t, defaultGC)}
 	testkit.Write(t, s.dir, "claude-flow.config.json", `{"mcp": {"maxSessions": 1000, "sessionTimeout": "30s"}}`)
 	s.startWithPublicPort()
 	s.address = address{s.daemonFile().Text("url"), s.daemonFile().Text("token")}

@@ -85,7 +85,7 @@ func TestInitAsksBeforeItSharesServers(t *testing.T) {
 func TestFollowingOutlastsARestart(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	id := p.create("d", `,"command":"echo begun; until [ -e gate ]; do sleep 0.01; done; echo ended"`)
+	id := p.create("d", `,"command":"echo begun; until [ -e gate ]; do sleep 0.1; done; echo ended"`)
 	follow := func(args ...string) (*exec.Cmd, *text.Buffer) {
 		command, out := p.command(binary, args...), text.NewBuffer(1<<20)
 		command.Stdout = out

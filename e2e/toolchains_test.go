@@ -46,6 +46,9 @@ func TestProjectsBuildWithToolchainsInTheHomeFolder(t *testing.T) {
 	for name, install := range map[string]func(developer) languageProject{
 		"go": developer.withGo, "npm": developer.withNvm, "pytest": developer.withPyenv, "cargo": developer.withRustup,
 	} {
+		if os.Geteuid() == 0 && (name == "go" || name == "pytest") {
+			continue // these two are slow, and TestTheSandboxAsAnOrdinaryUser runs all four
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d := developer{t: t, home: t.TempDir(), published: t.TempDir()}

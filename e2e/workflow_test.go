@@ -20,7 +20,7 @@ name: crash
 settings: {maxConcurrency: 1}
 tasks:
   - {id: list, command: 'echo list >> log; echo "{\"all\": [1, 2, 3]}"'}
-  - {id: each, depends: list, forEach: list.all, command: 'echo $item >> log; [ $item != 2 ] || until [ -e gate ]; do sleep 0.01; done'}
+  - {id: each, depends: list, forEach: list.all, command: 'echo $item >> log; [ $item != 2 ] || until [ -e gate ]; do sleep 0.1; done'}
   - {id: last, depends: each, command: echo last >> log}`)
 	id := strings.TrimSpace(p.must(binary, "run", "w.yaml", "--detach"))
 	testkit.Eventually(t, "it is in mid-run", func() bool { return strings.Contains(p.read("log"), "2") })

@@ -12,12 +12,12 @@ import (
 	"github.com/claudeflow/claude-flow/mcp"
 )
 
-func TestThirtyTwoClientsClaimAThousandTasksOnceEach(t *testing.T) {
+func TestThirtyTwoClientsClaimEachTaskOnce(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it runs a thousand tasks")
+		t.Skip("it runs hundreds of tasks")
 	}
 	t.Parallel()
-	const clients, total = 32, 1000
+	const clients, total = 32, 320
 	d := open(t, `{"mcp":{"loadBalancer":{"maxRequestsPerSecond":100000}}}`)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

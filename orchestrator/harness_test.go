@@ -165,7 +165,7 @@ func (d *daemon) awaitStatus(id, status string) {
 }
 
 // waitForGate is a command that runs until openGate is called.
-const waitForGate = "until [ -e gate ]; do sleep 0.01; done"
+const waitForGate = "until [ -e gate ]; do sleep 0.1; done"
 
 func (d *daemon) openGate() { testkit.Write(d.t, d.dir, "gate", "") }
 

@@ -145,7 +145,7 @@ func TestAMessageInterruptsARuntimeThatDoesNotListen(t *testing.T) {
 	t.Parallel()
 	d, next := withPuppets(t, `{}`, nil)
 	gate := d.create(`"command":%s`, waitForGate)
-	id := d.createShellTask("puppet", `,"maxAttempts":1,"dependencies":[%s],"verify":["echo checking; until [ -e done ]; do sleep 0.01; done"]`, gate)
+	id := d.createShellTask("puppet", `,"maxAttempts":1,"dependencies":[%s],"verify":["echo checking; until [ -e done ]; do sleep 0.1; done"]`, gate)
 	testkit.Has(t, d.mustFail("conflict", "tasks/tell", `{"taskId":%s,"text":"x"}`, gate), "has no agent")
 	d.call("tasks/tell", `{"taskId":%s,"text":"While it waits."}`, id)
 	d.openGate()

@@ -21,8 +21,8 @@ func TestStepsRunSideBySideAndValuesStayText(t *testing.T) {
 name: pair
 variables: {word: plain}
 tasks:
-  - {id: a, command: 'touch a; until [ -e b ]; do sleep 0.01; done; printf %s "$word"'}
-  - {id: b, command: 'touch b; until [ -e a ]; do sleep 0.01; done; echo "{\"n\": 7}"'}
+  - {id: a, command: 'touch a; until [ -e b ]; do sleep 0.1; done; printf %s "$word"'}
+  - {id: b, command: 'touch b; until [ -e a ]; do sleep 0.1; done; echo "{\"n\": 7}"'}
   - id: c
     depends: [a, b]
     env: {A: "${a.text}", B: "n=${b.data.n}"}

@@ -55,7 +55,7 @@ func (d *daemon) git(args ...string) string {
 
 // waitForFile is a command that waits for a file in the root.
 func (d *daemon) waitForFile(name string) string {
-	return fmt.Sprintf("until [ -e %s/%s ]; do sleep 0.01; done", d.dir, name)
+	return fmt.Sprintf("until [ -e %s/%s ]; do sleep 0.1; done", d.dir, name)
 }
 
 // withSignals is the setting that lets sandboxed work tell the test how far it has come, by files in the folder that signals returns.

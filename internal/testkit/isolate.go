@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,13 +22,18 @@ var machinePath = os.Getenv("PATH")
 // Program returns the path of a program of the machine, such as git-lfs, which Isolate leaves off the PATH. It skips the test if there is none.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	path, found := lookUp(name)
+	Need(t, found, name+", which scripts/install-packages installs")
+	return path
+}
+
+func lookUp(name string) (path string, found bool) {
 	for _, dir := range filepath.SplitList(machinePath) {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return path
+			return path, true
 		}
 	}
-	Need(t, false, name+", which scripts/install-packages installs")
-	return ""
+	return "", false
 }
 
 // Isolate gives this process a throwaway HOME, a PATH of plain utilities, and no
@@ -44,7 +50,7 @@ func Isolate(dir string) error {
 		err = errors.Join(err, os.Remove(filepath.Join(bin, "git")), os.Symlink(git, filepath.Join(bin, "git")))
 	}
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, "FLOW_TEST_") && name != "TMPDIR" && name != "GOCOVERDIR" {
+		if name, _, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, "FLOW_TEST_") && !slices.Contains([]string{"TMPDIR", "GOCOVERDIR", "GOGC"}, name) {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}

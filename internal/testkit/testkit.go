@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -45,15 +46,31 @@ func Tool(t testing.TB, path string) string {
 	return path
 }
 
-// Eventually polls until a condition holds. It polls less often the longer it has waited, since a check may start a process or call a daemon.
+// QuickNode returns a Node for a test that starts it hundreds of times. That is the machine's, if it is version 20 or later:
+// conda-forge's build, which Tool may return, has no start-up snapshot and takes four times as long to start.
+func QuickNode(t testing.TB) string {
+	t.Helper()
+	installed := Tool(t, "bin/node")
+	if node, found := lookUp("node"); found {
+		if path, err := exec.Command(node, "-e", `if (parseInt(process.versions.node) >= 20) process.stdout.write(process.execPath)`).Output(); err == nil && len(path) > 0 {
+			return string(path)
+		}
+	}
+	return installed
+}
+
+// Backoff waits between two polls. The longer ago the first one was, the longer it waits, since a poll may start a process or call a daemon.
+func Backoff(first time.Time) {
+	<-time.After(min(10*time.Millisecond+time.Since(first)/8, 300*time.Millisecond))
+}
+
+// Eventually polls until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for start := time.Now(); !holds(); {
-		waited := time.Since(start)
-		if waited > Timeout {
+	for start := time.Now(); !holds(); Backoff(start) {
+		if time.Since(start) > Timeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-		<-time.After(min(5*time.Millisecond+waited/8, 200*time.Millisecond))
 	}
 }
 

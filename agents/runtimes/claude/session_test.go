@@ -31,7 +31,7 @@ func listen(t *testing.T, r *runtimetest.Rig) (tell func(text string) error) {
 }
 
 // blocked is a command that creates the file "waiting", and ends once there is a file "proceed".
-const blocked = "touch waiting; until [ -e proceed ]; do sleep 0.05; done"
+const blocked = "touch waiting; until [ -e proceed ]; do sleep 0.1; done"
 
 func awaitBlocked(t *testing.T, r *runtimetest.Rig) {
 	t.Helper()

@@ -30,7 +30,7 @@ func start(ctx context.Context, r *runtimetest.Rig) (deliver deliverFunc, wait f
 }
 
 // longCommand makes the file "began", and runs until there is the file "go".
-var longCommand = testkit.Reply{Shell: "touch began; until [ -e go ]; do sleep 0.05; done"}
+var longCommand = testkit.Reply{Shell: "touch began; until [ -e go ]; do sleep 0.1; done"}
 
 func awaitLongCommand(t *testing.T, r *runtimetest.Rig) {
 	t.Helper()
