@@ -70,6 +70,16 @@ func diffHasEveryFile(t *testing.T, p *project, b *browser) {
 	b.click("a.lock")
 	b.awaitIn(".file .patch", "+9000 sha512")
 	testkit.Lacks(t, b.text(), "Only the beginning")
+
+	// Of two loads that overlap, the later must keep the patch that was asked for in between.
+	testkit.Equal(t, b.eval(`(async () => {
+		const { Diff } = await import(new URL("diff.js", document.querySelector("script[type=module]").src));
+		const diff = new Diff(location.hash.split("/")[2]), changes = {from: "a", commit: "b"};
+		const loads = [diff.load(changes), diff.load(changes)];
+		await Promise.race(loads);
+		await Promise.all([diff.open("main.go", changes), ...loads]);
+		return diff.patches.has("main.go");
+	})()`), "true")
 }
 
 func secondClickHitsNothing(t *testing.T, p *project, b *browser) {

@@ -42,7 +42,8 @@ export class Diff {
     const wanted = this.keyOf(changes);
     try {
       const { files, base } = await this.pager.load("tasks/diff", { taskId: this.taskId });
-      Object.assign(this, { files, base, loaded: wanted, problem: "", patches: new Map() });
+      // Loads can overlap. Files that are open already do not ask for their patches again, so those must be kept.
+      Object.assign(this, { files, base, loaded: wanted, problem: "", patches: wanted === this.loaded ? this.patches : new Map() });
     } catch (error) {
       this.problem = reasonOf(error);
     }
