@@ -198,3 +198,26 @@ func TestTheSandboxAsAnOrdinaryUser(t *testing.T) {
 	}
 	testkit.Has(t, string(out), "--- PASS: TestNoEscapeChangesOrRevealsAnything")
 }
+
+func TestWithoutNamespacesAnAgentWaitsToWorkInTheRoot(t *testing.T) {
+	p := newScriptedProject(t)
+	forbid := []string{"unshare", "-Urpf", "--mount-proc", "sh", "-c", `echo 0 > /proc/sys/user/max_mnt_namespaces && exec "$@"`, "sh"} // only for its own processes
+	testkit.Need(t, p.run(p.command(forbid[0], append(forbid[1:], "true")...)).status == 0, "Linux, with unshare and user namespaces")
+	_, client := p.startInForeground(plainBinary, forbid...)
+	call := func(method, format string, args ...any) testkit.Value {
+		t.Helper()
+		result, err := tryCall(t, client, method, format, args...)
+		testkit.OK(t, err)
+		return result
+	}
+	id := call("tasks/create", `{"type":"t","description":"RUN touch ran","workspace":"shared"}`).Text("taskId")
+	testkit.Eventually(t, "status says why it waits", func() bool {
+		return strings.Contains(call("system/status", `{}`).Text("attention"), "sandbox.allowUnprotectedRoot")
+	})
+	_, err := os.Stat(filepath.Join(p.dir, "ran"))
+	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
+
+	testkit.Write(t, p.dir, "claude-flow.config.json", `{"sandbox":{"allowUnprotectedRoot":true},`+p.read("claude-flow.config.json")[1:])
+	call("config/reload", `{}`)
+	testkit.Eventually(t, "it has run", func() bool { return call("tasks/status", `{"taskId":%s}`, id).Text("task.status") == "completed" })
+}

@@ -40,9 +40,13 @@ func (c *findings) sandbox(config sandbox.Config) {
 	if !support.Ports {
 		c.warn("sandbox", "checks cannot be kept to their own ports here, so they run one at a time", "")
 	}
-	if !sandbox.CanCover() {
-		c.warn("sandbox", "you may not make namespaces here, so an agent that works in the root itself can reach the state folder and git's hooks",
-			"keep the project in git, and do not use the workspace shared")
+	switch {
+	case sandbox.CanCover():
+	case settings.AllowUnprotectedRoot:
+		c.warn("sandbox", "sandbox.allowUnprotectedRoot lets an agent that works in the root write the state folder and git's hooks, and so leave the sandbox", "remove it, and give tasks branches")
+	default:
+		c.warn("sandbox", "you may not make namespaces here, so a task waits if its agent would work in the root, beside the state folder or git's hooks",
+			"keep the project in git, and do not use the workspace shared; or set sandbox.allowUnprotectedRoot")
 	}
 	c.exceptions(config, "sandbox.read", settings.Read)
 	c.exceptions(config, "sandbox.write", settings.Write)

@@ -75,6 +75,9 @@ func (a *app) openSession(ctx context.Context, id string) error {
 	repo.Trust = a.guard(p)
 	if o.Branch == "" {
 		s.policy = repo.SandboxInRoot(ctx, s.policy, o.Dir)
+		if err := settings.SandboxFor(p, os.Environ()).CheckRoot(s.policy); err != nil && len(o.Command) > 0 {
+			return fmt.Errorf("cannot resume its agent: %w", err)
+		}
 	}
 	endGuard, err := s.guardSettings(repo.Trust)
 	if err != nil {

@@ -16,6 +16,8 @@ type Settings struct {
 	Read    []string `json:"read,omitempty"`
 	Write   []string `json:"write,omitempty"`
 	Sockets []string `json:"sockets,omitempty"`
+	// AllowUnprotectedRoot lets a process write the root on a machine where the state folder and git's hooks cannot be kept from it.
+	AllowUnprotectedRoot bool `json:"allowUnprotectedRoot,omitempty"`
 }
 
 // Off reports whether the user has turned the sandbox off.
@@ -77,6 +79,24 @@ func (c Config) Check() error {
 		}
 	}
 	return Probe()
+}
+
+// UnprotectedRootSetting is named by the error of CheckRoot.
+const UnprotectedRootSetting = "sandbox.allowUnprotectedRoot"
+
+// CheckRoot returns an error if p writes a folder of the user's, and this machine cannot keep from it what p covers or protects there.
+func (c Config) CheckRoot(p *Policy) error {
+	if p == nil || c.Settings.AllowUnprotectedRoot {
+		return nil
+	}
+	r := p.resolved()
+	for _, path := range slices.Concat(r.Cover, r.Protect) {
+		if _, err := os.Lstat(path); err == nil && longestMatch(r.Write, path) >= 0 && !CanCover() {
+			return fmt.Errorf("this machine forbids namespaces, so work in the root could write %s and leave the sandbox; "+
+				"put the project in git so that tasks get branches, or set %s to true", strings.TrimPrefix(path, c.Project.Root+"/"), UnprotectedRootSetting)
+		}
+	}
+	return nil
 }
 
 func (c Config) exceptions(written []string) []string {

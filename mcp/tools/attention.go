@@ -140,6 +140,11 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 	if err := sandbox.LastFailure(); err != nil && !ts.Settings.Get().Sandbox.Off() {
 		list = append(list, Attention{Name: "the sandbox", Kind: "sandbox", Reason: "agents' tasks wait, since " + err.Error()})
 	}
+	if task, err := waitingForRoot(tx); err != nil {
+		return nil, err
+	} else if task != nil {
+		list = append(list, Attention{TaskID: task.ID, Name: task.MaskedLabel(), Kind: "waiting", Reason: task.Message})
+	}
 	list = append(list, awaitingTrust(ts.Settings.Get(), ts.Gateway, ts.Trust)...)
 	for _, reason := range ts.Gateway.BrokenFiles() {
 		list = append(list, Attention{Name: strings.Fields(reason)[0], Kind: "file", Reason: text.Head(reason, 1000)})
@@ -184,6 +189,17 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 		list = append(list, Attention{TaskID: b.task.ID, Name: b.task.MaskedLabel(), Kind: b.kind, Reason: b.reason})
 	}
 	return list, nil
+}
+
+// waitingForRoot returns one of the newest pending tasks whose agent may not work in the root on this machine, or nil.
+func waitingForRoot(tx *store.Tx) (*taskdb.Row, error) {
+	ids, _, err := taskdb.List(tx, taskdb.Filter{Status: tasks.Pending, Page: store.Page{Limit: maxAttention}})
+	for _, id := range ids {
+		if task, err := taskdb.Get(tx, id); err != nil || strings.Contains(task.Message, sandbox.UnprotectedRootSetting) {
+			return task, err
+		}
+	}
+	return nil, err
 }
 
 // blockedLane is a lane whose first task will not start unless someone acts.

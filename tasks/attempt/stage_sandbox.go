@@ -63,6 +63,13 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 	}
 	if a.Branch == nil {
 		a.policy = a.repo.SandboxInRoot(ctx, a.policy, a.WorkDir)
+		// An external agent, or one that was added in Go, is in no sandbox to begin with.
+		if a.Agent != nil && !a.Agent.InProcess {
+			if err := a.sandbox.CheckRoot(a.policy); err != nil {
+				a.outcome.Kind = NotStarted
+				return err
+			}
+		}
 	}
 	if len(a.Task.Verify) > 0 && !a.isSecond {
 		a.ports.withChecks.Add(1)

@@ -117,6 +117,9 @@ func (s *Sandbox) Enter(ctx context.Context, folder, dir string, words []string)
 	})
 	if policy.CanWrite(root) {
 		policy = policy.WritingIn(root)
+		if err := s.config.CheckRoot(policy); err != nil && !s.Exceptions.AllowUnprotectedRoot {
+			return nil, nil, fault.New(fault.Unavailable, "an attempt cannot call %s: %v", s.Entry, err)
+		}
 	}
 	return sandbox.With(ctx, s.protectSettings(policy)), env, nil
 }
