@@ -166,3 +166,15 @@ func TestACancelThatComesTooLateSaysSo(t *testing.T) {
 	testkit.Equal(t, (<-answer).Text("reason"), "its work had already landed")
 	testkit.Equal(t, d.wait(next).Text("output.text"), "1\n")
 }
+
+func TestAMissingRemoteIsNotBlamedOnAToken(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	for _, message := range []string{
+		d.mustFail("invalid", "tasks/create", `{"type":"t","description":"d","pr":true,"verify":[]}`),
+		d.mustFail("invalid", "tasks/import", `{"label":"agent"}`),
+	} {
+		testkit.Has(t, message, "git remote add")
+		testkit.Lacks(t, message, "token")
+	}
+}

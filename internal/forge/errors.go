@@ -26,6 +26,17 @@ func refuse(format string, args ...any) error {
 	return &wordedError{fmt.Sprintf(format, args...), ErrRefused}
 }
 
+// tokenError is a failure to find a usable token.
+type tokenError struct{ error }
+
+func (e tokenError) Unwrap() error { return e.error }
+
+// NeedsToken reports whether another token might mend an error.
+func NeedsToken(err error) bool {
+	_, noToken := errors.AsType[tokenError](err)
+	return noToken || statusOf(err) == http.StatusUnauthorized || withheld(err)
+}
+
 // explain says what was being done when an error came, if one did.
 func (r *repository) explain(err error, format string, args ...any) error {
 	if err == nil {

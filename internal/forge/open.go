@@ -33,7 +33,7 @@ func open(ctx context.Context, o Options, network http.RoundTripper) (Forge, err
 	}
 	t, err := findToken(ctx, o.Environ, k, at.web)
 	if err != nil {
-		return nil, err
+		return nil, tokenError{err}
 	}
 	api, openDriver := at.web, openGitea
 	switch k {

@@ -34,7 +34,7 @@ func (l *Rules) ReadIssues(ctx context.Context, db *store.DB, label string) (ite
 	}
 	if errors.Is(err, forge.ErrRefused) {
 		l.Forges.Forget()
-		return nil, nil, false, fault.New(fault.Invalid, "cannot read the forge's issues: %v. The daemon reads a token as it starts, so after setting one, run: claude-flow restart", err)
+		return nil, nil, false, fault.New(fault.Invalid, "cannot read the forge's issues: %s", explainRefusal(err))
 	} else if err != nil {
 		return nil, nil, false, fault.New(fault.Unavailable, "cannot read the forge's issues: %v", err)
 	}

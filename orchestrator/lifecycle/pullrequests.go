@@ -37,9 +37,17 @@ func (l *Rules) CheckForge(ctx context.Context) error {
 		return nil
 	}
 	if _, err := l.Forges.Get(ctx, ""); errors.Is(err, forge.ErrRefused) {
-		return fault.New(fault.Invalid, "no pull request can be opened: %v. The daemon reads a token as it starts, so after setting one, run: claude-flow restart", err)
+		return fault.New(fault.Invalid, "no pull request can be opened: %s", explainRefusal(err))
 	}
 	return nil
+}
+
+// explainRefusal words a forge.ErrRefused for the user.
+func explainRefusal(err error) string {
+	if forge.NeedsToken(err) {
+		return err.Error() + ". The daemon reads a token as it starts, so after setting one, run: claude-flow restart"
+	}
+	return err.Error()
 }
 
 // awaitPullRequest follows a push to the branch of a task's pull request.
