@@ -192,7 +192,9 @@ func (s *taskSession) run(ctx context.Context, dir string) error {
 		return err
 	}
 	apply()
-	job := agents.Job{TaskID: s.Task.ID, Conversation: s.Conversation, Dir: dir, TempDir: s.tempDir, Env: s.env, Log: os.Stderr}
+	hidden := proc.HiddenFromAgents(os.Environ(), s.settings.Orchestrator.PassEnv)
+	env := proc.AppendEnv(slices.DeleteFunc(slices.Clone(s.env), func(variable string) bool { return slices.Contains(hidden, variable) }), s.Env, s.DelegatedEnv)
+	job := agents.Job{TaskID: s.Task.ID, Conversation: s.Conversation, Dir: dir, TempDir: s.tempDir, Env: env, Log: os.Stderr}
 	ctx, done, err := set.Confine(s.context(ctx), s.Runtime, &job)
 	if err != nil {
 		return err

@@ -23,6 +23,18 @@ func FilterEnv(environ, pass, secrets []string) []string {
 	})
 }
 
+// networkVariables may hold a login, and are still given to agents: without them nothing is reached, or packages come from a public index instead.
+const networkVariables = "*PROXY *INDEX *INDEX_URL *REGISTRY *MIRROR"
+
+// HiddenFromAgents returns the variables of environ that FilterEnv leaves to the user's commands and checks, and that hold a secret, such as DB_PASS.
+func HiddenFromAgents(environ, pass []string) []string {
+	return slices.DeleteFunc(FilterEnv(environ, nil, nil), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		isSecret := secret.IsSecretName(name) || len(secret.FromEnv([]string{variable})) > 0
+		return !isSecret || NameMatches(name, pass) || NameMatches(strings.ToUpper(name), strings.Fields(networkVariables))
+	})
+}
+
 // NameMatches reports whether a variable's name matches any of the patterns, in which * stands for any text.
 func NameMatches(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

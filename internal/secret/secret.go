@@ -27,7 +27,7 @@ func hasWord(name string, words ...string) bool {
 	return slices.ContainsFunc(nameWords(name), func(word string) bool { return slices.Contains(words, word) })
 }
 
-// IsWithheldName reports whether a variable's name keeps it from child processes. Other secrets are passed on, and only masked.
+// IsWithheldName reports whether a variable's name keeps it from child processes. Other secrets are kept only from agents.
 func IsWithheldName(name string) bool {
 	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 	return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") || isCollectorHeaders(name) ||

@@ -152,7 +152,7 @@ func (a *Attempt) callRuntime(ctx context.Context, m *monitor, job agents.Job) (
 			err = fmt.Errorf("the runtime panicked: %v", r)
 		}
 	}()
-	job.Attempt, job.Dir, job.TempDir, job.Env = a.Number, a.dir, a.tempDir, a.environ(nil)
+	job.Attempt, job.Dir, job.TempDir, job.Env = a.Number, a.dir, a.tempDir, a.agentEnviron()
 	job.URL, job.Token, job.Log, job.Report = a.daemonURL, a.Token, m, m.report
 	if m.agent.NeedsApproval {
 		job.Ask = a.askPerson

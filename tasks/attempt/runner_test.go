@@ -87,6 +87,7 @@ type machine struct {
 	root    string
 	runtime agents.RuntimeFunc
 	host    *host
+	environ []string
 }
 
 func newMachine(t *testing.T) *machine {
@@ -96,7 +97,7 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) run(ctx context.Context, request attempt.Request) attempt.Outcome {
 	m.t.Helper()
-	p, environ := project.Project{Root: m.root, State: m.t.TempDir()}, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.root}
+	p, environ := project.Project{Root: m.root, State: m.t.TempDir()}, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.root}, m.environ...)
 	runner := attempt.Runner{
 		Project: p, Repo: checkout.Open(p, environ, config.NewLive(config.Default()).Sandbox(p, environ)), Settings: config.NewLive(config.Default()), Environ: environ,
 		Driver: func(string, ...map[string]string) agents.Runtime { return m.runtime },

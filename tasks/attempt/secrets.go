@@ -34,6 +34,15 @@ func (r *Runner) findSecrets(ctx context.Context, a *Attempt) {
 	}
 }
 
+// agentEnviron returns an agent's environment. Of the daemon's secrets it has only those that the settings, the agent or the task name.
+func (a *Attempt) agentEnviron() []string {
+	hidden := proc.HiddenFromAgents(a.runner.Environ, a.runner.Settings.Get().Orchestrator.PassEnv)
+	given := proc.AppendEnv(nil, a.AgentEnv, a.TaskEnv)
+	return slices.DeleteFunc(a.environ(nil), func(variable string) bool {
+		return slices.Contains(hidden, variable) && !slices.Contains(given, variable)
+	})
+}
+
 func (a *Attempt) addSecrets(values []string) {
 	a.secrets = a.secrets.With(values)
 	if a.maskedLog != nil {

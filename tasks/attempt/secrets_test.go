@@ -1,8 +1,12 @@
 package attempt_test
 
 import (
+	"context"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -29,6 +33,25 @@ func TestOneStreamDoesNotSplitASecretInTheOther(t *testing.T) {
 	outcome := m.run(t.Context(), withPassword(command(`printf tr0u; head -c 200000 /dev/zero >&2; echo b4dor`)))
 	testkit.Equal(t, outcome.Output.Text, "***\n")
 	testkit.Lacks(t, m.host.log.String(), "tr0u", "b4dor")
+}
+
+func TestOnlyChecksGetTheDaemonsOtherSecrets(t *testing.T) {
+	m := newMachine(t)
+	m.environ = append(m.environ, "DB_PASS=swordfish", "DATABASE_URL=postgres://app:"+password+"@db/app", "GIVEN_PASS=marlin-22",
+		"CACHE_URL=redis://cache", "PIP_INDEX_URL=https://ann:haddock7@index.test", "https_proxy=http://ann:halibut9@proxy.test")
+	var env string
+	m.runtime = func(_ context.Context, job agents.Job) (agents.Result, error) {
+		env = strings.Join(job.Env, " ")
+		return agents.Result{}, nil
+	}
+	outcome := m.run(t.Context(), attempt.Request{
+		Agent: &attempt.Agent{StallTimeout: time.Hour}, TaskEnv: map[string]string{"GIVEN_PASS": "marlin-22"},
+		Task: tasks.Task{Verify: []string{"echo $DB_PASS $DATABASE_URL"}},
+	})
+	testkit.Lacks(t, env, "swordfish", password)
+	testkit.Has(t, env, "marlin-22", "redis://cache", "haddock7", "halibut9")
+	testkit.Equal(t, outcome.Checks[0].Result.Stdout, "*** postgres://app:***@db/app\n")
+	testkit.Lacks(t, m.host.log.String(), "swordfish", password)
 }
 
 func TestFailedWorkIsSharedWithoutItsSecret(t *testing.T) {
