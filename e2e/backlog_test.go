@@ -60,7 +60,7 @@ func TestAWatchTakesWhatAWriterHasLabelledAcrossRestarts(t *testing.T) {
 	testkit.Equal(t, strings.TrimSpace(p.must(plainBinary, "tasks", "watches", "--json")), "[]")
 }
 
-func TestReplacingAnothersWatchNeedsTheRightToStopIt(t *testing.T) {
+func TestAWatchBelongsToItsCreatorAndStopsWithTheirToken(t *testing.T) {
 	t.Parallel()
 	p := newForgeProject(t, forgetest.GitHub(t))
 	testkit.Write(t, p.dir, "claude-flow.config.json", `{"mcp":{"auth":{"enabled":true,"tokens":[
@@ -82,6 +82,12 @@ func TestReplacingAnothersWatchNeedsTheRightToStopIt(t *testing.T) {
 	testkit.Fails(t, importAs("bob", `"watch":true`), "tasks.cancel")
 	testkit.Fails(t, importAs("bob", `"budget":{"usd":100}`), "tasks.cancel")
 	testkit.OK(t, importAs("eve", `"watch":true`))
+
+	testkit.Write(t, p.dir, "claude-flow.config.json", strings.Replace(p.read("claude-flow.config.json"), "the-token-of-eve", "another-token-of-eve", 1))
+	p.must(plainBinary, "config", "reload")
+	testkit.Eventually(t, "status says that the watch has stopped", func() bool {
+		return strings.Contains(p.run(p.command(plainBinary, "status")).stdout, "it has stopped, since the credential of its creator, eve, has been removed")
+	})
 }
 
 func TestPullRequestsThatTickNeighbouringBoxesBothMerge(t *testing.T) {

@@ -61,3 +61,14 @@ func TestAScheduleOutlivesARestart(t *testing.T) {
 	testkit.OK(t, d.Close(t.Context()))
 	testkit.Equal(t, reopen(t, d.dir).call("workflow/list", `{}`).Text("workflows.0.schedule.next"), next.String())
 }
+
+func TestAScheduleStopsWithItsCreatorsToken(t *testing.T) {
+	t.Parallel()
+	d := open(t, `{"mcp":{"auth":{"enabled":true,"tokens":["kept-token","gone-token"]}}}`)
+	d.call("workflow/create", `{"name":"w","tasks":[{"id":"a","command":"true"}]}`)
+	testkit.Equal(t, rpc(t, d.URL(), "workflow/schedule", `{"name":"w","cron":"@every 1s"}`, bearer("gone-token")...).status, 200)
+	d.reload(`{"mcp":{"auth":{"enabled":true,"tokens":["kept-token"]}}}`)
+	testkit.Eventually(t, "status says that it has stopped", func() bool {
+		return strings.Contains(d.call("system/status", `{}`).Text("attention"), "has been removed")
+	})
+}

@@ -213,6 +213,8 @@ func remedy(item tools.Attention) (command, hint string) {
 		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
 	case "login":
 		return "claude-flow tools login " + item.Name, "signs in, in a browser"
+	case "watch":
+		return "claude-flow tasks unwatch " + shellquote.Join(item.Name), "or import it again with --watch, to make it yours"
 	case "schedule":
 		return "claude-flow run --dry-run " + shellquote.Join(item.Name), "checks the workflow"
 	}

@@ -75,7 +75,7 @@ func printLine(file *os.File, format string, args ...any) {
 var statusStyles = map[string]style{
 	"completed": green, "passed": green, "merged": green, "allowed": green, "connected": green, "ok": green,
 	"running": cyan, "active": cyan, "started": cyan, "unmerged": cyan, "pushed": cyan, "request": cyan,
-	"failed": red, "denied": red, "deny": red, "error": red, "store": red, "file": red, "server": red, "schedule": red,
+	"failed": red, "denied": red, "deny": red, "error": red, "store": red, "file": red, "server": red, "schedule": red, "watch": red,
 	"pending": yellow, "queued": yellow, "paused": yellow, "retrying": yellow, "interrupted": yellow, "ask": yellow,
 	"approval": yellow, "question": yellow, "held": yellow, "waiting": yellow, "reverted": faint, "asked": yellow, "gave up": red, "blocked": yellow, "stuck": yellow, "budget": yellow, "warning": yellow,
 	"cancelled": faint, "skipped": faint, "terminated": faint, "expired": faint,

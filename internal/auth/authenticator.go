@@ -145,7 +145,11 @@ func (a *Authenticator) identify(ctx context.Context, cred credential) (*Caller,
 	case cred.listener == Loopback:
 		return nil, authError("while mcp.auth is off, this port serves only the user who runs the daemon; turn mcp.auth on, and send a token")
 	}
-	return byToken([]config.Token{{Token: a.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
+	caller, err := byToken([]config.Token{{Token: a.GeneratedToken, Name: "access-token", Permissions: []string{"*"}}}, cred.bearer)
+	if err == nil {
+		caller.grant.Method = AccessTokenFile
+	}
+	return caller, err
 }
 
 // RefuseSandboxed returns the error for a peer that may be sandboxed and shows no attempt's token, or nil for any other peer.
@@ -166,7 +170,7 @@ func byToken(tokens []config.Token, bearer string) (*Caller, error) {
 		if secretsEqual(bearer, t.Token) {
 			// The default name uses the digest, since a place in the list can change. Four digits are too few to test a guess against.
 			digest := store.Hash(t.Token)
-			return &Caller{Name: cmp.Or(t.Name, "token-"+digest[:4]), allow: t.Permissions, identity: digest}, nil
+			return &Caller{Name: cmp.Or(t.Name, "token-"+digest[:4]), allow: t.Permissions, identity: digest, grant: Grant{Method: "token", Digest: digest}}, nil
 		}
 	}
 	return nil, authError(`the token is missing or wrong; send "Authorization: Bearer TOKEN"`)

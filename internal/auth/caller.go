@@ -37,6 +37,8 @@ type Caller struct {
 	expires     time.Time
 	// identity distinguishes tokens with the same name.
 	identity string
+	// grant says how to tell later whether the credential still holds.
+	grant Grant
 }
 
 // Owner is the holder of the token in daemon.json.
@@ -65,7 +67,7 @@ const DashboardName = "dashboard"
 
 // Dashboard is a page that a person has opened by a one-time link. permissions are those of the link's maker.
 func Dashboard(identity string, permissions []string, expires time.Time) *Caller {
-	return &Caller{Name: DashboardName, allow: permissions, deny: []string{"admin.*", "fleet.work"}, DeniedToolset: "terminal", identity: identity, expires: expires}
+	return &Caller{Name: DashboardName, allow: permissions, deny: []string{"admin.*", "fleet.work"}, DeniedToolset: "terminal", identity: identity, expires: expires, grant: Grant{Expires: expires}}
 }
 
 // Schedule is a workflow's schedule, with the permissions of whoever created it.

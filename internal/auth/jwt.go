@@ -49,8 +49,9 @@ func (a *Authenticator) byJWT(ctx context.Context, settings config.Auth, bearer 
 	}
 	scopes := strings.Fields(strings.Join(slices.Concat(c.Scope, c.Scp), " "))
 	slices.Sort(scopes)
+	grant := Grant{Method: "oauth", Digest: signerOf(settings), Expires: c.ExpiresAt.Time}
 	// The prefix keeps a subject from passing for one of the daemon's own callers.
-	return &Caller{Name: "jwt:" + cmp.Or(c.Subject, c.ClientID), allow: scopes, expires: c.ExpiresAt.Time}, nil
+	return &Caller{Name: "jwt:" + cmp.Or(c.Subject, c.ClientID), allow: scopes, expires: c.ExpiresAt.Time, grant: grant}, nil
 }
 
 // verify checks the signature with the secret if there is one, and else with the issuer's keys, never with both.

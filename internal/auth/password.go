@@ -34,7 +34,7 @@ func (p *passwordChecker) identify(ctx context.Context, users []config.User, cre
 	if !correct || !known {
 		return nil, authError("the user name or password is wrong")
 	}
-	return &Caller{Name: user.Username, allow: user.Permissions}, nil
+	return &Caller{Name: user.Username, allow: user.Permissions, grant: Grant{Method: "basic"}}, nil
 }
 
 func (p *passwordChecker) matches(ctx context.Context, hash, password string) bool {

@@ -26,7 +26,7 @@ type Attention struct {
 	Revision   string    `json:"revision,omitempty" jsonschema:"That task's"`
 	ApprovalID string    `json:"approvalId,omitempty" jsonschema:"The approval, if it is one"`
 	Name       string    `json:"name" jsonschema:"What it is about"`
-	Kind       string    `json:"kind" jsonschema:"approval; question; store; sandbox; trust; file; server; login; failed; gaveUp; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
+	Kind       string    `json:"kind" jsonschema:"approval; question; store; sandbox; trust; file; server; login; failed; gaveUp; unmerged; pullRequest; blocked (a merge); paused (a runtime); schedule; watch; or stuck, budget or waiting for the first of the tasks that no agent can take or afford, or that lack a worker"`
 	Options    []string  `json:"options,omitempty" jsonschema:"A question's"`
 	EndsAt     time.Time `json:"endsAt,omitzero" jsonschema:"When a provider's limit resets"`
 	Reason     string    `json:"reason" jsonschema:"What is wrong, and what to do"`
@@ -179,6 +179,15 @@ func (ts *SystemTools) obstacles(tx *store.Tx) (list []Attention, err error) {
 	for _, s := range schedules {
 		if s.Error != "" {
 			list = append(list, Attention{Name: s.Name, Kind: "schedule", Reason: "its last run could not start: " + text.Head(s.Error, 500)})
+		}
+	}
+	watches, err := taskdb.Watches(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range watches {
+		if w.Error != "" {
+			list = append(list, Attention{Name: w.Label, Kind: "watch", Reason: text.Head(w.Error, 500)})
 		}
 	}
 	blocked, err := ts.blockedLanes(tx, load)

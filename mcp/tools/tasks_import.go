@@ -159,7 +159,7 @@ func (ts *TaskTools) importBacklog(ctx context.Context, read backlogRequest, ori
 		case dryRun:
 			return errDryRun
 		case read.StartsWatch:
-			return lifecycle.StartWatch(tx, read.Import, read.skipped, origin)
+			return lifecycle.StartWatch(tx, read.Import, read.skipped, origin, auth.From(ctx).Grant(watchPermissions(read.Spec)...))
 		}
 		return nil
 	})
@@ -167,6 +167,18 @@ func (ts *TaskTools) importBacklog(ctx context.Context, read backlogRequest, ori
 		return out, nil
 	}
 	return out, err
+}
+
+// watchPermissions returns those that a watch's creator must keep.
+func watchPermissions(spec tasks.Spec) []string {
+	permissions := []string{"tasks.create"}
+	if choosesWhatRuns(spec.Options) {
+		permissions = append(permissions, auth.Exec)
+	}
+	if lands(spec.Options) {
+		permissions = append(permissions, "tasks.merge")
+	}
+	return permissions
 }
 
 // authorizeImport checks what an import shows or changes of other callers' tasks and watches.

@@ -49,6 +49,9 @@ func (ts *WorkflowTools) plan(ctx context.Context, source workflowSource, parame
 
 // PlanSchedule plans a schedule's workflow as it is now, with no more rights than whoever set the schedule had.
 func (ts *WorkflowTools) PlanSchedule(ctx context.Context, s *runs.ScheduleRow) (*plan.Plan, lifecycle.Origin, error) {
+	if err := s.Grant.Check(ts.Settings.Get().MCP.Auth, ts.Project, ts.DB.Now()); err != nil {
+		return nil, lifecycle.Origin{}, fault.New(fault.Forbidden, "%v; set the schedule again, or remove it", err)
+	}
 	ctx = auth.With(ctx, auth.Schedule(s.Name, s.Granted))
 	source, err := ts.Files.readVersion(ctx, s.Source, true)
 	if err != nil {

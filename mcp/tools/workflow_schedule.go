@@ -54,6 +54,7 @@ func (ts *WorkflowTools) workflowSchedule() *pipeline.Tool {
 			return scheduleResult{}, err
 		}
 		schedule.Granted = slices.DeleteFunc([]string{auth.Exec, "tasks.merge"}, func(p string) bool { return !caller.Can(p) })
+		schedule.Grant = caller.Grant("workflow.create", auth.Exec, "tasks.merge").Renewable()
 		warnings, err := ts.dryRun(ctx, planned, origin)
 		if err != nil {
 			return scheduleResult{}, err

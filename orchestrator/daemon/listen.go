@@ -24,7 +24,7 @@ import (
 
 const (
 	portFile  = "port"
-	tokenFile = "access-token"
+	tokenFile = auth.AccessTokenFile
 )
 
 func (d *Daemon) serveOn(kind auth.Listener, sockets ...net.Listener) *listener {

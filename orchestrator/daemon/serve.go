@@ -87,7 +87,7 @@ func (d *Daemon) startMaintenance() {
 	running.Go(func() { schedules.Run(d.stopping) })
 	running.Go(func() { d.pullRequests.Run(d.stopping) })
 	running.Go(func() {
-		maintenance.Issues{DB: d.db, Bus: d.bus, Rules: d.rules, Idle: d.idleTimer, Log: d.log}.Run(d.stopping)
+		maintenance.Issues{DB: d.db, Bus: d.bus, Rules: d.rules, Idle: d.idleTimer, Log: d.log, Settings: d.settings, Project: d.project}.Run(d.stopping)
 	})
 	running.Go(func() {
 		if d.lock.WaitUntilLost(d.stopping) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/forge"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -43,10 +44,10 @@ func (l *Rules) ReadIssues(ctx context.Context, db *store.DB, label string) (ite
 }
 
 // StartWatch has the daemon go on with an import of issues. Its tasks start from the branch that is checked out now, whichever is later.
-func StartWatch(tx *store.Tx, in Import, skipped []backlog.Skipped, origin Origin) error {
+func StartWatch(tx *store.Tx, in Import, skipped []backlog.Skipped, origin Origin, grant auth.Grant) error {
 	if state := origin.repoStates[in.Spec.Base]; state.IsBranch {
 		in.Spec.Base = state.Base
 	}
 	watch := taskdb.Watch{Label: in.Label, CreatedBy: origin.Caller, CreatedAt: tx.Now, Skipped: skipped}
-	return taskdb.SaveWatch(tx, &taskdb.WatchRow{Watch: watch, Spec: in.Spec, NeedsExec: origin.Exec})
+	return taskdb.SaveWatch(tx, &taskdb.WatchRow{Watch: watch, Spec: in.Spec, NeedsExec: origin.Exec, Grant: grant})
 }

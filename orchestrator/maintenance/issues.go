@@ -7,8 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/idle"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
@@ -26,6 +28,9 @@ type Issues struct {
 	Rules *lifecycle.Rules
 	Idle  *idle.Timer
 	Log   *zap.Logger
+	// Settings and Project say whether a watch's creator still has the rights for it.
+	Settings *config.Live
+	Project  project.Project
 }
 
 // Run goes on until ctx ends. It looks as the daemon starts, and then once a minute while there is a watch.
@@ -35,10 +40,12 @@ func (s Issues) Run(ctx context.Context) {
 	hold := idle.Holder{Timer: s.Idle}
 	defer hold.Set(false)
 	for next := time.Now(); ctx.Err() == nil; {
+		settingsChanged := s.Settings.Changed()
 		watches, err := store.View(ctx, s.DB, taskdb.Watches)
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot read which labels are watched", zap.Error(err))
 		}
+		watches = slices.DeleteFunc(watches, func(watch *taskdb.WatchRow) bool { return s.stopIfRevoked(ctx, watch) })
 		hold.Set(len(watches) > 0)
 
 		if !time.Now().Before(next) {
@@ -54,14 +61,27 @@ func (s Issues) Run(ctx context.Context) {
 		select {
 		case <-due:
 		case <-changed:
+		case <-settingsChanged:
 		case <-ctx.Done():
 		}
 	}
 }
 
+// stopIfRevoked reports whether a watch's creator has lost the rights for it, and records that. It goes on if they are given back.
+func (s Issues) stopIfRevoked(ctx context.Context, watch *taskdb.WatchRow) bool {
+	err := watch.Grant.Check(s.Settings.Get().MCP.Auth, s.Project, s.DB.Now())
+	if err != nil {
+		s.record(ctx, watch, "it has stopped, since "+err.Error(), nil)
+	}
+	return err != nil
+}
+
 // look imports what is new, and records on the watch what it did not take.
 func (s Issues) look(ctx context.Context, watch *taskdb.WatchRow) {
 	items, skipped, hasNew, err := s.Rules.ReadIssues(ctx, s.DB, watch.Label)
+	if s.stopIfRevoked(ctx, watch) { // while the forge was being asked
+		return
+	}
 	if hasNew {
 		err = s.take(ctx, watch, items)
 	}
@@ -69,6 +89,10 @@ func (s Issues) look(ctx context.Context, watch *taskdb.WatchRow) {
 	if err != nil {
 		reason = text.Head(s.Rules.Secrets(ctx).Mask(err.Error()), 1000)
 	}
+	s.record(ctx, watch, reason, skipped)
+}
+
+func (s Issues) record(ctx context.Context, watch *taskdb.WatchRow, reason string, skipped []backlog.Skipped) {
 	if ctx.Err() != nil || reason == watch.Error && slices.Equal(skipped, watch.Skipped) {
 		return
 	}

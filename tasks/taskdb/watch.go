@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks"
@@ -24,6 +25,7 @@ type WatchRow struct {
 	Watch
 	Spec      tasks.Spec `json:"spec"`
 	NeedsExec bool       `json:"needsExec,omitempty"`
+	Grant     auth.Grant `json:"grant,omitzero"`
 }
 
 // WatchEvent is the type of the event of a watch that starts, stops, or has something else to say. Its subject is the label.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
@@ -38,6 +39,8 @@ type ScheduleRow struct {
 	CreatedAt time.Time `json:"createdAt"`
 	// Granted are the permissions of the schedule's creator, among those that a workflow can need.
 	Granted []string `json:"granted,omitempty"`
+	// Grant says whether the creator still has them.
+	Grant auth.Grant `json:"grant,omitzero"`
 	// NextAt is the first scheduled time not yet handled. Waiting is a time that is queued behind a run in progress.
 	NextAt  time.Time `json:"nextAt"`
 	Waiting time.Time `json:"waiting,omitzero"`

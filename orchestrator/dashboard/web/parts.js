@@ -11,7 +11,7 @@ const tones = Object.fromEntries(
   Object.entries({
     good: "completed verified passed merged allowed connected",
     busy: "running active unmerged pullRequest",
-    bad: "failed gaveUp denied store sandbox file server login schedule",
+    bad: "failed gaveUp denied store sandbox file server login schedule watch",
     wary: "pending queued paused retrying connecting interrupted approval question held trust blocked stuck budget ask unverified",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
