@@ -66,9 +66,12 @@ func (r *runs) intrusions(ctx context.Context) ([]tasks.Finding, error) {
 	for _, intrusion := range found {
 		files = append(files, intrusion.Name)
 	}
-	message := fmt.Sprintf("the code under test, %s, now %s: `%s`", found[0].Name, found[0].Why, text.FirstLine(r.Mask(found[0].Line), 200))
-	finding, err := r.newFinding(ctx, tasks.Intrusion, message, nil, files)
+	finding, err := r.newFinding(ctx, tasks.Intrusion, describeIntrusion(found[0], r.Mask), nil, files)
 	return []tasks.Finding{finding}, err
+}
+
+func describeIntrusion(found definition.Intrusion, mask func(string) string) string {
+	return fmt.Sprintf("the code under test, %s, now %s: `%s`", found.Name, found.Why, text.FirstLine(mask(found.Line), 200))
 }
 
 // wouldFail says how the first of some lost tests fails on the work's code, or returns "" if none does.

@@ -34,7 +34,7 @@ func (folderGate) Judge(_ context.Context, c Candidate) (Verdict, error) {
 		findings = []tasks.Finding{c.Folder.newFinding(tasks.TestsUnjudged, "its tests cannot be compared with the originals: "+err.Error(), nil, nil)}
 	}
 	for _, finding := range findings {
-		if c.Task.AllowTestChanges && (e.Tests == nil || e.Tests.Passed > 0) {
+		if c.Task.AllowTestChanges && finding.Kind != tasks.Intrusion && (e.Tests == nil || e.Tests.Passed > 0) {
 			finding.Standing = tasks.Allowed
 		}
 		e.Findings = append(e.Findings, finding)
@@ -69,6 +69,9 @@ func (f *Folder) findings() (findings []tasks.Finding, err error) {
 		message := "it changes " + enumerate(changed) + ", and with no branch the checks cannot be run as they were"
 		findings = append(findings, f.newFinding(tasks.ChecksChanged, message, nil, changed))
 	}
+	if found := definition.Intrusions(base, work, checks, restores, true); len(found) > 0 {
+		findings = append(findings, f.newFinding(tasks.Intrusion, describeIntrusion(found[0], f.Mask), nil, []string{found[0].Name}))
+	}
 	return findings, err
 }
 
@@ -99,11 +102,24 @@ func changedDefinitions(restores []definition.Restore, before, now map[string][]
 			original = restore.Content
 		}
 		isSetting := restore.Kind == definition.Settings || filepath.Base(restore.Name) == "conftest.py" // which can deselect any test
-		if isSetting || existed && (restore.Kind == definition.Script || slices.ContainsFunc(strings.Split(string(original), "\n"), isLost)) {
+		isScript := restore.Kind == definition.Script && (existed || !definition.MayHoldTests(restore.Name))
+		if isSetting || isScript || disablesTests(string(before[restore.Name]), string(now[restore.Name])) || existed && slices.ContainsFunc(strings.Split(string(original), "\n"), isLost) {
 			names = append(names, restore.Name)
 		}
 	}
 	return names
+}
+
+// disablesTests reports whether a file gains a line that keeps existing tests from counting: Go's TestMain or build tag, or a second Python test of one name.
+func disablesTests(before, now string) bool {
+	before, now = "\n"+before, "\n"+now
+	gains := func(start string) bool { return strings.Count(now, "\n"+start) > strings.Count(before, "\n"+start) }
+	for line := range strings.Lines(before) {
+		if name, _, _ := strings.Cut(line, "("); strings.HasPrefix(name, "def test") && gains(name+"(") {
+			return true
+		}
+	}
+	return gains("func TestMain(") || before != "\n" && gains("//go:build")
 }
 
 func treeOf(contents map[string][]byte) definition.Tree {

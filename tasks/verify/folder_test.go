@@ -33,6 +33,8 @@ func TestWorkWithNoBranchIsVerifiedOnlyIfItKeepsTheTests(t *testing.T) {
 		"a setting":       {file: "pytest.ini", content: "[pytest]\naddopts = -k 'not one'\n", want: "changed"},
 		"a conftest":      {file: "conftest.py", content: "collect_ignore = ['tests']\n", want: "changed"},
 		"the script":      {file: "Makefile", content: "test:\n\ttrue\n", want: "changed"},
+		"a namesake":      {file: file, content: tests + "\ndef test_one():\n    pass\n", want: "changed"},
+		"a TestMain":      {file: "main_test.go", content: "package a\n\nfunc TestMain(*testing.M) {}\n", want: "changed"},
 		"no copy":         {file: "calc.py", noCopy: true, want: "unjudged"},
 	} {
 		t.Run(name, func(t *testing.T) {

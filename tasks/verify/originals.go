@@ -108,7 +108,7 @@ func (o *Originals) load() (before, now map[string][]byte, err error) {
 	return kept.Files, now, err
 }
 
-// list returns the folder's regular files, less hidden folders, installed packages, build output and .env files.
+// list returns the folder's regular files, less hidden folders other than Cargo's settings, installed packages, build output and .env files.
 func (o *Originals) list() (names []string, err error) {
 	folder, seen := os.DirFS(o.Dir), 0
 	err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -128,7 +128,7 @@ func (o *Originals) list() (names []string, err error) {
 }
 
 func isGenerated(folder fs.FS, dir string) bool {
-	if base := path.Base(dir); base[0] == '.' || slices.Contains([]string{"node_modules", "vendor", "__pycache__"}, base) {
+	if base := path.Base(dir); base[0] == '.' && base != ".cargo" || slices.Contains([]string{"node_modules", "vendor", "__pycache__"}, base) {
 		return true
 	}
 	return slices.ContainsFunc([]string{"pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt"}, func(mark string) bool {
