@@ -33,6 +33,10 @@ const WatchEvent = "system:watch"
 
 // Watches returns them all, by label.
 func Watches(tx *store.Tx) ([]*WatchRow, error) {
+	// Without a daemon, a store is read as it is, and one of the first format has no such table.
+	if format, err := store.Value[int](tx, "SELECT MAX(format) FROM formats"); format < 2 || err != nil {
+		return nil, err
+	}
 	return store.Docs[WatchRow](tx, "SELECT doc FROM watches ORDER BY label")
 }
 
