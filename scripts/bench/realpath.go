@@ -74,7 +74,7 @@ func measureRun(files int) measurer {
 		}
 		read = readings{}
 		if _, err = t.git(ctx, root, "status"); err == nil {
-			_, err = run(0)
+			read["first"], err = medianOf(1, run)
 		}
 		if err == nil {
 			read["run"], err = medianOf(timedRuns, run)

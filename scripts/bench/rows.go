@@ -30,8 +30,9 @@ func runRows() []row {
 			ours: figure{large, "run"}, other: figure{large, "add"}, target: target{atMost, 1},
 		},
 		tenTimes("run-large", "in 300,000 files", figure{in(10 * largeRepository), "run"}, figure{large, "run"}),
+		{id: "run-first", measure: "the first run in 30,000 files, which makes two clones, against one `git worktree add`", unit: "ms", ours: figure{large, "first"}, other: figure{large, "add"}},
 		{
-			id: "run-small", measure: "the same in 1,000 files, against a script that does worktree, commit, check and merge", unit: "ms",
+			id: "run-small", measure: "a warm run in 1,000 files, against a script that does worktree, commit, check and merge", unit: "ms",
 			ours: figure{small, "run"}, other: figure{small, "script"}, target: target{atMost, 1.5},
 		},
 		tenTimes("run-small", "in 10,000 files", figure{in(10 * smallRepository), "run"}, figure{small, "run"}),

@@ -126,7 +126,7 @@ func (s *setUp) dependencies(line string, c change, seesReads bool) record {
 	}
 	r.Folders = s.foldersThatMatter(read, listed, c)
 	for name, e := range c.before { // tar and others copy an empty file without reading it
-		if e.Size == 0 && r.Folders[path.Dir(name)] != "" && s.version(name) != "" {
+		if e.Size == 0 && !e.Mode.IsDir() && r.Folders[path.Dir(name)] != "" && s.version(name) != "" {
 			r.Files[name] = s.version(name)
 		}
 	}
