@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -67,6 +68,28 @@ func TestWhatAnEntryReaches(t *testing.T) {
 		testkit.Write(t, config.Project.Root, ".git/config", "url = https://"+login+"@example.com/shop")
 		testkit.Equal(t, succeeds(t, config, exceptions, "cat .git/config"), readable)
 	}
+}
+
+func TestEnvFilesAreHiddenAtAnyDepth(t *testing.T) {
+	config := newConfig(t, "shop/a/b/c/d/.env", "shop/a/b/c/d/main.js", "shop/a/.env.d/production", "shop/py/.env/pyvenv.cfg", "shop/e/f/g/main.js")
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat a/b/c/d/main.js py/.env/pyvenv.cfg"), true)
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat a/b/c/d/.env || cat a/.env.d/production"), false)
+	testkit.Write(t, config.Project.Root, "e/f/g/.env.local", "text")
+	testkit.Equal(t, succeeds(t, config, sandbox.Settings{}, "cat e/f/g/.env.local"), false)
+}
+
+func TestARememberedFolderIsListedAgainOnceItChanges(t *testing.T) {
+	p := newConfig(t, "shop/a/b/c/main.js").Project
+	root := folder{path: p.Root}
+	testkit.Equal(t, root.search(p, time.Now().Add(time.Hour)), nil) // as if nothing had changed for an hour
+	dir := filepath.Join(p.Root, "a/b/c")
+	listed := stampOf(dir)
+	testkit.Eventually(t, "the file system's clock has moved", func() bool {
+		testkit.OK(t, os.RemoveAll(filepath.Join(dir, ".env")))
+		testkit.Write(t, dir, ".env", "text")
+		return stampOf(dir) != listed
+	})
+	testkit.Equal(t, root.search(p, time.Now()), []string{filepath.Join(dir, ".env")})
 }
 
 func TestWritingTheRootLeavesOutWhatTheDaemonAndGitRun(t *testing.T) {

@@ -13,12 +13,9 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-// searchDepth is how many folders below the root private files are looked for, as in apps/web/.env. Each call pays for the search.
-const searchDepth = 2
-
 // rootView is what a sandbox's rules depend on in the root.
 type rootView struct {
-	// private are the files to hide.
+	// private are the files and folders to hide.
 	private []string
 	// entries are those of each folder that has something hidden below it. Landlock can allow these only one by one,
 	// so a running process cannot read one that is added or replaced later.
@@ -32,7 +29,7 @@ type fileID struct {
 
 func viewRoot(config sandbox.Config, writable *sandbox.Policy) rootView {
 	p := config.Project
-	view := rootView{private: privateFiles(config, p.Root, searchDepth), entries: map[fileID]bool{}}
+	view := rootView{private: privatePaths(p), entries: map[fileID]bool{}}
 	if gitConfig := filepath.Join(p.Root, ".git", "config"); holdsLogin(gitConfig) {
 		view.private = append(view.private, gitConfig)
 	}
@@ -55,23 +52,6 @@ func (v rootView) list(dir string) {
 			v.entries[fileID{filepath.Join(dir, entry.Name()), info.Sys().(*syscall.Stat_t).Ino}] = true
 		}
 	}
-}
-
-// privateFiles returns the files below dir that a caller needs exec to name: .env files, the settings and the list of servers.
-func privateFiles(config sandbox.Config, dir string, depth int) (files []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		switch path := filepath.Join(dir, entry.Name()); {
-		case entry.Name() == ".git" || entry.Name() == "node_modules" || path == config.Project.State:
-		case entry.IsDir():
-			if depth > 0 && config.Project.IsAccessible(path) {
-				files = append(files, privateFiles(config, path, depth-1)...)
-			}
-		case !config.Project.IsAccessible(path) && isFile(path):
-			files = append(files, path)
-		}
-	}
-	return files
 }
 
 func isFile(path string) bool {
