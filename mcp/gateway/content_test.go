@@ -96,7 +96,7 @@ func TestADeniedResourceIsGoneUnderEverySpelling(t *testing.T) {
 	for _, uri := range []string{"file:///private/key", serversURI + "a/file:///private/key", "file:///%70rivate/key", "file:////private//key", `file:///private\key`, "file:///private/key?pay"} {
 		testkit.Has(t, readText(ctx, g, uri), "is denied by")
 	}
-	for _, uri := range []string{"file:///a/../private/key", "file:///a/%2e%2e/private/key"} {
+	for _, uri := range []string{"file:///a/../private/key", "file:///a/%2e%2e/private/key", "file:///a?/../private/key", "file:///a#%2F..%2Fprivate/key", "file:///a/..?b"} {
 		testkit.Has(t, readText(ctx, g, uri), "may not have . or ..")
 	}
 	_, err := g.GetPrompt(ctx, "a-greet", nil)
@@ -123,6 +123,14 @@ func TestAnAskRuleShowsAPersonWhatIsRead(t *testing.T) {
 	testkit.Has(t, readText(ctx, g, "file:///x"), `a:resource:file:///x {"uri":"file:///x"}`)
 	_, err := g.GetPrompt(ctx, "a-greet", map[string]string{"who": "Ann"})
 	testkit.Fails(t, err, `a:prompt:greet {"arguments":{"who":"Ann"}}`)
+}
+
+func TestWhatNeedsApprovalDoesNotComeWithAnotherResource(t *testing.T) {
+	t.Parallel()
+	g, ctx := startWithContent(t, `{pattern: "a:resource:file:///private/*", level: ask}`, entryOf("a", serveContent(t, "a"), ""))
+	g.Pipeline.Approve = func(context.Context, *pipeline.Tool, json.RawMessage) error { return nil }
+	testkit.Equal(t, readText(ctx, g, "file:///readme"), "a file:///readme")
+	testkit.Equal(t, readText(ctx, g, "file:///private/"), "a file:///private/, hush")
 }
 
 func TestAChangedListIsAnnounced(t *testing.T) {

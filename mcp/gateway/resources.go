@@ -9,7 +9,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/fault"
+	"github.com/claudeflow/claude-flow/internal/policy"
 	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
@@ -157,7 +159,7 @@ func (g *Gateway) ReadResource(ctx context.Context, asked string) (*sdk.ReadReso
 	}
 	contents := append([]*sdk.ResourceContents{}, result.Contents...)
 	contents = slices.DeleteFunc(contents, func(part *sdk.ResourceContents) bool { // a folder may come with the files in it
-		return part == nil || part.URI != uri && !u.allows(ctx, u.resource(part.URI))
+		return part == nil || part.URI != uri && !u.mayComeWith(ctx, part.URI, uri)
 	})
 	for _, part := range contents {
 		if asked != uri {
@@ -165,6 +167,14 @@ func (g *Gateway) ReadResource(ctx context.Context, asked string) (*sdk.ReadReso
 		}
 	}
 	return &sdk.ReadResourceResult{Contents: contents}, nil
+}
+
+// mayComeWith reports whether the caller in ctx may have a resource as a part of one that it has read.
+// One that needs approval may come only with another that was approved under the same rule.
+func (u *upstream) mayComeWith(ctx context.Context, part, read string) bool {
+	ruleFor := func(uri string) policy.Rule { return u.gateway.Pipeline.Rule(auth.From(ctx), u.resource(uri)) }
+	rule := ruleFor(part)
+	return rule.Level == policy.Allow || rule.Level == policy.Ask && rule == ruleFor(read)
 }
 
 // findResource returns the server that a URI belongs to, if any, and the URI as that server knows it.
@@ -192,6 +202,9 @@ func (g *Gateway) findResource(ctx context.Context, asked string) (u *upstream, 
 }
 
 // hasDotSegment reports whether a server could resolve a URI to another than the one that the rules saw.
+// The query and the fragment count too, since a server that fills in a template takes them for more of the path.
 func hasDotSegment(uri string) bool {
-	return slices.ContainsFunc(strings.Split(pipeline.PlainURI(uri), "/"), func(part string) bool { return part == "." || part == ".." })
+	allPath := strings.NewReplacer("?", "/", "#", "/").Replace(uri)
+	parts := strings.Split(pipeline.PlainURI(uri)+"/"+pipeline.PlainURI(allPath), "/")
+	return slices.Contains(parts, ".") || slices.Contains(parts, "..")
 }
