@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -25,6 +26,7 @@ type protected struct {
 	// tokenStatus, if set, is how the token endpoint fails.
 	tokenStatus    int
 	noRefreshToken bool
+	tokenRedirect  string
 	challenge      string
 	lastForm       url.Values
 	seenTokens     []string
@@ -71,6 +73,10 @@ func serveProtected(t *testing.T) *protected {
 func (p *protected) serveToken(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.tokenRedirect != "" {
+		http.Redirect(w, r, p.tokenRedirect, http.StatusTemporaryRedirect)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	granted := r.FormValue("refresh_token") == fmt.Sprint("refresh-token-", p.issued) || oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == p.challenge
 	p.lastForm = r.Form
@@ -254,6 +260,20 @@ func TestATokenIsNotSentToAnotherURL(t *testing.T) {
 	g.Reload(false)
 	awaitLoginProblem(t, g, "asks for a sign-in")
 	p.change(func() { testkit.Lacks(t, fmt.Sprint(p.seenTokens), "tenant=b Bearer") })
+}
+
+func TestNoCodeOrSecretFollowsARedirectToAnotherOrigin(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Error("it was sent", r.FormValue("client_secret")) }))
+	t.Cleanup(other.Close)
+	p := serveProtected(t)
+	g := p.startGateway(t, ", oauth: {client_id: mine, client_secret: first-secret}")
+	p.signIn(t, g)
+	p.change(func() { p.expired, p.tokenRedirect = true, other.URL })
+	_, err := pay(t, g)
+	testkit.Fails(t, err, "it redirects to")
+	_, err = g.FinishLogin(t.Context(), "a", "/callback?code=c&state="+p.begin(t, g).Get("state"))
+	testkit.Fails(t, err, "redirect not followed")
 }
 
 func TestAMissingScopeIsNamed(t *testing.T) {
