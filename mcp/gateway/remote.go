@@ -183,6 +183,15 @@ func saysNoSession(response *http.Response) bool {
 		func(phrase string) bool { return bytes.Contains(head, []byte(phrase)) })
 }
 
+// suggestSSE adds the next step to the error that a server on the older transport gives a first request. The SDK keeps only the status's text.
+func (u *upstream) suggestSSE(err error) error {
+	endsIn := func(status int) bool { return strings.HasSuffix(err.Error(), ": "+http.StatusText(status)) }
+	if u.URL != "" && u.Type != sseType && (endsIn(http.StatusNotFound) || endsIn(http.StatusMethodNotAllowed)) {
+		return fmt.Errorf("%w; check its url, or put `type: sse` in its entry if it uses the older transport", err)
+	}
+	return err
+}
+
 type readCloser struct {
 	io.Reader
 	io.Closer

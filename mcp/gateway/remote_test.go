@@ -95,6 +95,16 @@ func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 	})
 }
 
+func TestAServerThatTakesNoPostMayNeedTheTypeSSE(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusNotFound, http.StatusMethodNotAllowed} {
+		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "Cannot POST", status) }))
+		t.Cleanup(web.Close)
+		g := startGateway(t, map[string]string{"mcp-servers.yaml": fmt.Sprintf("servers: [{id: a, url: %q, max_retries: 0}]", web.URL)})
+		testkit.Has(t, g.Statuses(t.Context())[0].Problem, "type: sse")
+	}
+}
+
 func TestAnSSEServerCannotHaveItsHeadersSentElsewhere(t *testing.T) {
 	var reached atomic.Bool
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))

@@ -218,7 +218,7 @@ func (u *upstream) connect(lifetime context.Context) (err error) {
 	defer hung.Stop()
 	session, err := u.client().Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: sessionVersion})
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return cmp.Or(context.Cause(ctx), u.suggestSSE(err))
 	}
 	if u.URL == "" {
 		defer session.Close()
