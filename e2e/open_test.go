@@ -57,7 +57,7 @@ func TestTasksOpenGivesTheAgentTheTerminalAndNothingElse(t *testing.T) {
 	testkit.Write(t, p.dir, "cli", fakeClaude(escape+
 		`cat "$CLAUDE_CONFIG_DIR/projects/p/s.jsonl"; stty size < /dev/tty; echo "$1 $ANTHROPIC_API_KEY"; read -r name; touch "$name"`))
 	testkit.Write(t, p.dir, "claude-flow.config.json", string(testkit.JSON(
-		`{"runtimes":{"claude":{"command":"./cli"}},"orchestrator":{"worktreeSetup":[%s]}}`, escape+"echo set up $((1+1))")))
+		`{"runtimes":{"claude":{"command":"./cli"}},"orchestrator":{"worktreeSetup":[%s]}}`, "set +e; "+escape+"echo set up $((1+1))")))
 	p.must("sh", "-ec", "git init -q; "+commitAll+" first")
 	id := p.create("d", "")
 	testkit.Equal(t, p.wait(id).Text("status"), "completed")
