@@ -9,7 +9,7 @@ type Evidence struct {
 	Base   string `json:"base,omitempty"`
 	// Tests is nil if no check reported single tests, on the work or on its base.
 	Tests *TestCounts `json:"tests,omitempty"`
-	// Edited names the existing files of tests from which the work takes lines, with no finding. They may have been weakened.
+	// Edited names the existing files of tests from which the work takes lines, or to which it adds a return, with no finding. They may have been weakened.
 	Edited []string `json:"edited,omitempty"`
 	// Flaky names the tests and checks that both failed and passed on the work.
 	Flaky []string `json:"flaky,omitempty"`

@@ -186,7 +186,7 @@ func (c *findings) runtimes(env tools.Environment, settings *config.Config) {
 		}
 	}
 	if env.DefaultRuntime == agents.External && settings.Orchestrator.DefaultRuntime == "" && settings.Held == nil {
-		c.warn("runtimes", "there is no agent CLI on PATH, so only commands and external agents can work", runtimes.InstallHint(slices.Collect(maps.Keys(settings.Runtimes))))
+		c.warn("runtimes", "there is no agent CLI on PATH, so a task that names no runtime waits for an external agent", runtimes.InstallHint(slices.Collect(maps.Keys(settings.Runtimes))))
 	}
 }
 

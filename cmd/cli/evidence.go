@@ -82,7 +82,7 @@ func verdictCell(verdict tasks.ReviewVerdict) cell {
 func standingText(standing tasks.Standing) string {
 	switch standing {
 	case tasks.Allowed:
-		return "allowed by --allow-test-changes"
+		return "allowed, as the task may change tests"
 	case tasks.Accepted:
 		return "accepted by a person"
 	case tasks.Inherited:

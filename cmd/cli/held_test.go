@@ -61,7 +61,7 @@ func TestEvidenceOfEveryKind(t *testing.T) {
 	})
 	testkit.Equal(t, stdout, joinLines("2 tests pass", "flaky: TestB forged both failed and passed",
 		"also fails on the base, accepted by a person: TestC", "  | got 1", "review by codex: approved", "  | Fine.",
-		"finding, allowed by --allow-test-changes: meant", "finding, not accepted: open", "  files: ci.yml",
+		"finding, allowed, as the task may change tests: meant", "finding, not accepted: open", "  files: ci.yml",
 	))
 }
 

@@ -54,6 +54,11 @@ func (l *Rules) Create(tx *store.Tx, spec tasks.Spec, origin Origin) (task *task
 			return nil, nil, err
 		}
 	}
+	if task.Budget != (tasks.Budget{}) && !task.Lane.Command {
+		if runtime := cmp.Or(spec.Runtime, l.DefaultRuntime(tx)); l.runtimes.Silent(runtime) && task.Lane.AgentID == "" {
+			warnings = append(warnings, "the runtime "+runtime+" reports no usage, so its first attempt is charged the whole budget; leave the budget out to allow more")
+		}
+	}
 	if task.Error != nil {
 		warnings = append(warnings, "the task is already cancelled: "+task.Error.Message)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/verify/results"
 )
 
-// judgeEdits looks at the base's tests, data and scripts from which the work takes lines, and that no finding names.
+// judgeEdits looks at the base's tests, data and scripts from which the work takes lines or that it may end early, and that no finding names.
 // If they passed as they were, they are only noted. A failure that the base has too may have kept them from running, and that is a finding.
 func (r *runs) judgeEdits(ctx context.Context, e *tasks.Evidence) error {
 	restores := r.restores[:min(len(r.restores), maxSearched)]
@@ -33,7 +33,7 @@ func (r *runs) judgeEdits(ctx context.Context, e *tasks.Evidence) error {
 	for _, restore := range restores {
 		named := slices.ContainsFunc(e.Findings, func(f tasks.Finding) bool { return slices.Contains(f.Files, restore.Name) })
 		switch {
-		case named || !r.losesLines(restore, moved):
+		case named || !r.losesLines(restore, moved) && !r.addsExit(restore.Name):
 		case len(e.BaseFailures) > 0 && !slices.Contains(ran, restore.Name):
 			unjudged = append(unjudged, restore.Name)
 		case len(e.Edited) < maxNames:
@@ -61,6 +61,11 @@ func (r *runs) losesLines(restore definition.Restore, moved map[string]bool) boo
 		}
 	}
 	return false
+}
+
+func (r *runs) addsExit(name string) bool {
+	content, _ := r.workTree.Read(name) // the work may have deleted it
+	return definition.AddsExit(name, string(r.readBase(name)), string(content))
 }
 
 // workLines returns the lines of a file in the work, without their indentation.

@@ -30,6 +30,7 @@ type dropSearch struct {
 
 // DroppedTests returns the tests that work removes and adds nowhere else, and the markers to skip or focus tests that it adds.
 // It leaves out the files that a runner reports on: those in checks.TestFiles, and those that declare one of the reported names.
+// An early return is a marker that no runner reports, so it counts in those too.
 func DroppedTests(base, work Tree, checks Checks, reported map[string]bool) (removed, marked []Dropped) {
 	changed := slices.DeleteFunc(changedFiles(base, work), func(name string) bool { return !isSource(name) })
 	if len(changed) == 0 {
@@ -47,7 +48,15 @@ func DroppedTests(base, work Tree, checks Checks, reported map[string]bool) (rem
 		}
 	}
 	isKnown := func(d Dropped) bool { return known[d.File] }
-	return slices.DeleteFunc(s.removedTests(), isKnown), slices.DeleteFunc(s.newMarkers(), isKnown)
+	marked = slices.DeleteFunc(s.newMarkers(), isKnown)
+	for _, file := range s.files {
+		for _, e := range newExits(file.name, s.base.text(file.name), s.work.text(file.name)) {
+			if e.always {
+				marked = append(marked, Dropped{file.name, e.line})
+			}
+		}
+	}
+	return slices.DeleteFunc(s.removedTests(), isKnown), marked
 }
 
 func (s *dropSearch) mayHoldTests(name string) bool {

@@ -129,17 +129,25 @@ type marker struct {
 	focus            bool
 }
 
-func outlineOf(name, content string) (o outline) {
+func syntaxOf(name string) (_ testSyntax, known bool) {
 	i := slices.IndexFunc(testSyntaxes, func(s testSyntax) bool { return oneOf(path.Ext(name), s.extensions) })
-	if i < 0 {
+	return testSyntaxes[max(i, 0)], i >= 0
+}
+
+// testName returns the name in a match of the declaration.
+func (s testSyntax) testName(content string, match []int) string {
+	return plainName(string(s.declaration().ExpandString(nil, "$1$2$3", content, match)))
+}
+
+func outlineOf(name, content string) (o outline) {
+	syntax, known := syntaxOf(name)
+	if !known {
 		return o
 	}
-	syntax := testSyntaxes[i]
 	content = syntax.ignored().ReplaceAllString(content, "")
 	var ends []int
 	for _, match := range syntax.declaration().FindAllStringSubmatchIndex(content, -1) {
-		name := string(syntax.declaration().ExpandString(nil, "$1$2$3", content, match))
-		if name = plainName(name); name != "TestMain" {
+		if name := syntax.testName(content, match); name != "TestMain" {
 			o.tests, ends = append(o.tests, name), append(ends, match[1])
 		}
 	}
