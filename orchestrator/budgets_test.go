@@ -68,7 +68,9 @@ func TestUsageThatIsNotReportedIsUnknownAndCostsItsReservation(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"runtimes":{"mute":{"kind":"command","command":"cat"}},"orchestrator":{"dailyBudget":{"usd":2}}}`)
 	for range 2 {
-		testkit.Equal(t, d.wait(d.create(`"runtime":"mute","budget":{"usd":1}`)).Text("usage"), `{"unknown":true}`)
+		created := d.call("tasks/create", `{"type":"work","description":"Work","runtime":"mute","budget":{"usd":1}}`)
+		testkit.Has(t, created.Text("warnings"), "mute reports no usage")
+		testkit.Equal(t, d.wait(created.Text("taskId")).Text("usage"), `{"unknown":true}`)
 	}
 	d.awaitWaiting(d.create(`"runtime":"mute"`), "with $2 charged")
 	testkit.Equal(t, d.call("system/status", `{}`).Text("usage"), `{"unknown":true}`)
