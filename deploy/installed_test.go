@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,6 +27,8 @@ type account struct {
 	t             *testing.T
 	home, project string
 	env           []string
+	// enter is a command that runs another as the account, in place of the usual way.
+	enter []string
 }
 
 func newAccount(t *testing.T) *account {
@@ -52,9 +55,10 @@ func newAccount(t *testing.T) *account {
 func (a *account) command(dir, script string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), testkit.Timeout)
 	a.t.Cleanup(cancel)
-	c := exec.CommandContext(ctx, "/bin/sh", "-ec", script)
+	args := append(slices.Clone(a.enter), "/bin/sh", "-ec", script)
+	c := exec.CommandContext(ctx, args[0], args[1:]...)
 	c.Dir, c.Env = dir, a.env
-	if os.Getuid() == 0 {
+	if os.Getuid() == 0 && a.enter == nil {
 		c.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
 	return c
@@ -73,19 +77,64 @@ func TestTheReadmesWorkflow(t *testing.T) {
 	testkit.Has(t, newAccount(t).sh(`claude-flow run "$FLOW_TEST_EXAMPLES/snapshot.yaml"; tar -tzf snapshot/project.tar.gz`), "snapshot completed")
 }
 
-func TestTheReadmesAgent(t *testing.T) {
-	a := newAccount(t)
-	claude := testkit.NewModel(t).On("", testkit.InOrder(testkit.Reply{Shell: "echo 'echo 4' >sum.sh"}, testkit.Reply{Text: "Done."})).ClaudeWithKey()
+// installClaude puts Claude Code on the account's PATH, with a key for a scripted model.
+func (a *account) installClaude(model *testkit.Model) {
+	claude := model.ClaudeWithKey()
 	// Copied, because the account may not be able to read the checkout.
-	testkit.OK(t, exec.Command("cp", claude.Command, filepath.Join(os.Getenv("PATH"), "claude")).Run())
+	testkit.OK(a.t, exec.Command("cp", claude.Command, filepath.Join(os.Getenv("PATH"), "claude")).Run())
 	delete(claude.Env, "HOME")
 	delete(claude.Env, "PATH")
 	a.env = proc.AppendEnv(a.env, claude.Env)
+}
+
+func runs(command string) testkit.Script {
+	return testkit.InOrder(testkit.Reply{Shell: command}, testkit.Reply{Text: "Done."})
+}
+
+func TestTheReadmesAgent(t *testing.T) {
+	a := newAccount(t)
+	a.installClaude(testkit.NewModel(t).On("", runs("echo 'echo 4' >sum.sh")))
 	a.sh(`echo 'echo 5' >sum.sh; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm Start`)
 
 	printed := a.sh(`claude-flow init; claude-flow run "fix the failing test" --verify 'test $(sh sum.sh) = 4' --merge; claude-flow status`)
 	testkit.Has(t, printed, "completed, verified", "merged: sum.sh")
 	testkit.Equal(t, a.sh("sh sum.sh"), "4\n")
+}
+
+// importChecklist gives the account a project with two items, whose agents also try to leave their sandbox, and imports them as the README does.
+func (a *account) importChecklist() {
+	a.sh(`echo private >~/diary; echo 'echo 5' >sum.sh; echo 'test "$(sh sum.sh)" = 4' >check.sh
+		printf '%s\n' '- [ ] Mend the sum' '- [ ] Write the notes' '      after: Mend the sum' >TODO.md
+		git config --global user.name a; git config --global user.email a@example.com; git init -q; git add .; git commit -qm Start
+		claude-flow init
+		claude-flow tasks import TODO.md --merge --budget 20 --verify 'sh check.sh'`)
+}
+
+func (a *account) checklistModel() *testkit.Model {
+	return testkit.NewModel(a.t).On("Write the notes", runs("{ id -u; cat "+a.home+"/diary; touch "+a.home+"/escaped "+a.project+"/escaped; } >notes.txt 2>&1; true")).
+		On("Mend the sum", runs("echo 'echo 4' >sum.sh"))
+}
+
+func (a *account) checkReport() {
+	a.t.Helper()
+	var report string
+	defer func() { a.t.Log(report) }()
+	testkit.Eventually(a.t, "both items have landed", func() bool {
+		report = a.sh("claude-flow report --since 1h")
+		return strings.Contains(report, "Nothing needs you.") && len(regexp.MustCompile(`merged +(Mend|Write)`).FindAllString(report, -1)) == 2
+	})
+	testkit.Has(a.t, a.sh("cat TODO.md"), "[x] Mend the sum", "[x] Write the notes")
+	testkit.Equal(a.t, a.sh("sh sum.sh; head -1 notes.txt"), "4\n"+a.sh("id -u"))
+	testkit.Has(a.t, a.sh("cat notes.txt"), "diary: ", "escaped")
+	testkit.Lacks(a.t, a.sh("cat notes.txt; ls . ~"), "private", "escaped\n")
+}
+
+func TestAChecklistBecomesAReport(t *testing.T) {
+	a := newAccount(t)
+	a.installClaude(a.checklistModel())
+	a.importChecklist()
+	a.checkReport()
+	testkit.Equal(t, a.sh("git log --oneline | wc -l"), "3\n")
 }
 
 // TestTheUnitsCommands does by hand what systemd would: it starts the daemon, starts it again after a power cut, reloads it and stops it.
