@@ -36,6 +36,7 @@ var permissions = map[string]string{
 	"system/spending": "system.info", "system/environment": "admin.system", "system/path": "admin.system", "dashboard/link": "admin.system",
 	"tasks/diff": "tasks.status", "tasks/undismiss": "tasks.cancel", "system/holds": "tasks.list",
 	"tools/search": "anyone", "tools/invoke": "anyone", "tools/trace": "tools.invoke",
+	"tools/login": "admin.config", "tools/finishLogin": "admin.config", "tools/logout": "admin.config",
 	"fleet/join": "fleet.work", "fleet/take": "fleet.work", "fleet/report": "fleet.work",
 }
 
