@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -19,6 +20,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(testkit.Root(), "examples"))
+			env.Setenv("GOGC", os.Getenv("GOGC"))
 			env.Setenv("PORT", strconv.Itoa(testkit.FreePort(t)))
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Defer(func() {
