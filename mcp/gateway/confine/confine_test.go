@@ -65,8 +65,10 @@ func TestWhatAnEntryReaches(t *testing.T) {
 	testkit.Equal(t, succeeds(t, config, sandbox.Settings{Read: []string{".", "~"}}, "cat .claude-flow/state/daemon.json"), false)
 
 	for login, readable := range map[string]bool{"me": true, "me:token": false, "9f86d081884c7d659a2feaa0c55ad015": false} {
-		testkit.Write(t, config.Project.Root, ".git/config", "url = https://"+login+"@example.com/shop")
-		testkit.Equal(t, succeeds(t, config, exceptions, "cat .git/config"), readable)
+		for _, name := range []string{".git/config", ".git/modules/lib/a/config", ".git/modules/lib/a/modules/b/config", "apps/clone/.git/config"} {
+			testkit.Write(t, config.Project.Root, name, "url = https://"+login+"@example.com/shop")
+			testkit.Equal(t, succeeds(t, config, exceptions, "cat "+name), readable)
+		}
 	}
 }
 

@@ -30,9 +30,6 @@ type fileID struct {
 func viewRoot(config sandbox.Config, writable *sandbox.Policy) rootView {
 	p := config.Project
 	view := rootView{private: privatePaths(p), entries: map[fileID]bool{}}
-	if gitConfig := filepath.Join(p.Root, ".git", "config"); holdsLogin(gitConfig) {
-		view.private = append(view.private, gitConfig)
-	}
 	listed := map[string]bool{}
 	for _, hidden := range slices.Concat(view.private, config.Private, []string{p.State}) {
 		for dir := filepath.Dir(hidden); project.Within(p.Root, dir) && !listed[dir]; dir = filepath.Dir(dir) {

@@ -23,6 +23,7 @@ var lastSearch struct {
 }
 
 // privatePaths returns what a caller needs exec to name below the root: .env files, the settings and the list of servers.
+// It adds the settings of git that hold a login.
 func privatePaths(p project.Project) []string {
 	lastSearch.Lock()
 	defer lastSearch.Unlock()
@@ -38,6 +39,7 @@ type folder struct {
 	// listed is its stamp when it was listed, or zero if it must be listed again.
 	listed  stamp
 	private []string
+	hasGit  bool
 	below   []*folder
 }
 
@@ -69,6 +71,9 @@ func (f *folder) search(p project.Project, now time.Time) (paths []string) {
 			paths = append(paths, path)
 		}
 	}
+	if f.hasGit {
+		paths = append(paths, settingsWithLogins(filepath.Join(f.path, ".git"))...)
+	}
 	for _, below := range f.below {
 		paths = append(paths, below.search(p, now)...)
 	}
@@ -80,11 +85,13 @@ func (f *folder) list(p project.Project) error {
 	for _, below := range f.below {
 		known[below.path] = below
 	}
-	f.private, f.below = nil, nil
+	f.private, f.below, f.hasGit = nil, nil, false
 	entries, err := os.ReadDir(f.path)
 	for _, entry := range entries {
 		switch path := filepath.Join(f.path, entry.Name()); {
-		case entry.Name() == ".git" || entry.Name() == "node_modules" || path == p.State:
+		case entry.Name() == ".git":
+			f.hasGit = true
+		case entry.Name() == "node_modules" || path == p.State:
 		case !p.IsAccessible(path):
 			f.private = append(f.private, path)
 		case entry.IsDir():
@@ -92,6 +99,22 @@ func (f *folder) list(p project.Project) error {
 		}
 	}
 	return err
+}
+
+// settingsWithLogins returns the settings of a git folder, and of its submodules, that hold a login. A submodule's name may have slashes.
+func settingsWithLogins(dir string) (files []string) {
+	if config := filepath.Join(dir, "config"); isFile(config) {
+		if dir = filepath.Join(dir, "modules"); holdsLogin(config) {
+			files = append(files, config)
+		}
+	}
+	entries, _ := os.ReadDir(dir) // most have no submodules
+	for _, entry := range entries {
+		if entry.IsDir() {
+			files = append(files, settingsWithLogins(filepath.Join(dir, entry.Name()))...)
+		}
+	}
+	return files
 }
 
 // isPrivateFolder is false for a symlink, which could lead to what a server needs, and for a Python environment, which is often called .env.
