@@ -128,7 +128,7 @@ func TestABatchThatIsKilledLandsOnceAndOnlyChecked(t *testing.T) {
 	testkit.Write(t, bin, "git", fmt.Sprintf(`#!/bin/sh
 %s
 case "$*" in
-	*commit-tree*'Task: '*) pause commit ;;
+	*'UTF-8 commit-tree'*'Task: '*) pause commit ;; # only the queue names an encoding
 	*'merge --quiet --ff-only'*) pause before && exit 1; %s "$@" || exit; pause after; exit 0 ;;
 esac
 exec %[2]s "$@"`, pauseFunction, git))
