@@ -33,7 +33,7 @@ type ban struct {
 
 var bans = []ban{
 	{[]string{"cmd/claude-flow", "orchestrator"}, "go.temporal.io/sdk/client", "Temporal's SDK adds 13 MiB to an idle daemon, so only claude-flow-fleet links it"},
-	{[]string{"cmd/claude-flow", "orchestrator"}, "google.golang.org/grpc", "gRPC, which OpenTelemetry's exporters link, adds several MiB to an idle daemon"},
+	{[]string{"cmd/claude-flow", "orchestrator"}, "google.golang.org/grpc", "gRPC, which OpenTelemetry's exporters link, adds over 2 MiB to an idle daemon"},
 	{[]string{"cmd/*", "orchestrator"}, "internal/testkit", "the product must not link test helpers"},
 	{[]string{"tasks", "agents", "memory", "workflows", "mcp"}, "internal/store", "a client program must build without cgo or a database driver"},
 	{[]string{"tasks/attempt", "tasks/verify"}, "tasks/taskdb", "attempts also run on workers, which have no store: they reach the daemon through attempt.Host"},
