@@ -127,14 +127,14 @@ func (t *Tree) agentCommitsAreSound(ctx context.Context, from, to string) (bool,
 		return false, fmt.Errorf("cannot read the agent's commits: %w", err)
 	}
 	for _, file := range files {
-		if !t.isSound(ctx, record, file) || t.originalOf(ctx, encrypted, file.size, file.start) != "" {
+		if !t.isValidlyFiltered(ctx, record, file) || t.originalOf(ctx, encrypted, file.size, file.start) != "" {
 			return false, ctx.Err()
 		}
 	}
 	return true, nil
 }
 
-func (t *Tree) isSound(ctx context.Context, record filterRecord, file newFile) bool {
+func (t *Tree) isValidlyFiltered(ctx context.Context, record filterRecord, file newFile) bool {
 	if id := lfsPointerID(file.start); id != "" && file.filter == lfsFilter {
 		content, _ := readStartIn(record.LFS.store(t.source), lfsObjectName(id), startLength) // it may be only on a remote
 		return !isGitCryptKey(content) && !t.isDeadPointer(ctx, record.LFS, file.start)

@@ -41,8 +41,8 @@ func (s *cloneSettings) add(key, value string) {
 	s.agent, s.daemon = append(s.agent, sandbox.GitSetting{Key: key, Value: value}), append(s.daemon, sandbox.GitSetting{Key: key, Value: value})
 }
 
-// overrule gives a setting to the daemon's git alone.
-func (s *cloneSettings) overrule(key, value string) {
+// addForDaemon gives a setting to the daemon's git alone.
+func (s *cloneSettings) addForDaemon(key, value string) {
 	s.daemon = append(s.daemon, sandbox.GitSetting{Key: key, Value: value})
 }
 
@@ -110,7 +110,7 @@ func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
 		s.lfs.Installed, s.lfs.Skip = t.repo.hasProgram("git-lfs"), skipAll || strings.Contains(cmp.Or(lfs.process, lfs.smudge), "--skip")
 		s.add("lfs.skipdownloaderrors", "true")
 		for _, setting := range withoutLFSDownloads {
-			s.overrule(setting[0], setting[1])
+			s.addForDaemon(setting[0], setting[1])
 		}
 	}
 	if t.source.objectFormat == "sha1" {
@@ -131,9 +131,9 @@ func (t *Tree) readSettings(ctx context.Context) (s cloneSettings, err error) {
 	s.add("core.excludesFile", t.gitPath("info/user-ignore"))
 	s.add("core.attributesFile", t.gitPath("info/user-attributes"))
 	// Nobody is there to mend a file's line endings, and the work must be kept. They are converted all the same.
-	s.overrule("core.safecrlf", "false")
-	s.overrule("i18n.commitEncoding", "UTF-8")
-	s.overrule("i18n.logOutputEncoding", "UTF-8")
+	s.addForDaemon("core.safecrlf", "false")
+	s.addForDaemon("i18n.commitEncoding", "UTF-8")
+	s.addForDaemon("i18n.logOutputEncoding", "UTF-8")
 	return s, nil
 }
 

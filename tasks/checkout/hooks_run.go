@@ -99,7 +99,7 @@ func (t *Tree) runHook(ctx context.Context, h *Hook, call hookCall, env []string
 	if err := t.placeHook(ctx, h); err != nil {
 		return fmt.Errorf("cannot put the %s hook in place: %w", h.Name, err)
 	}
-	putBack, err := t.lendGitDir(call.branch, call.head)
+	putBack, err := t.swapGitDir(call.branch, call.head)
 	if err != nil {
 		return fmt.Errorf("cannot make a .git for the %s hook: %w", h.Name, err)
 	}
@@ -166,8 +166,8 @@ func (t *Tree) placeHook(ctx context.Context, h *Hook) error {
 	return err
 }
 
-// lendGitDir gives the checkout a new .git, with the daemon's index and a branch at head. The agent's settings in its own could mislead a hook.
-func (t *Tree) lendGitDir(branch, head string) (putBack func() error, err error) {
+// swapGitDir gives the checkout a new .git, with the daemon's index and a branch at head. The agent's settings in its own could mislead a hook.
+func (t *Tree) swapGitDir(branch, head string) (putBack func() error, err error) {
 	gitDir, aside := filepath.Join(t.top, ".git"), filepath.Join(t.private, "agent-git")
 	if err := os.Rename(gitDir, aside); err != nil {
 		return nil, err

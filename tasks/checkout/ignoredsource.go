@@ -46,7 +46,7 @@ type sourceFinder struct {
 
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
-func (s *sourceFinder) hasNamesake(name string) bool {
+func (s *sourceFinder) hasTrackedStem(name string) bool {
 	if s.stems == nil {
 		s.stems = nameSet{}
 		for tracked := range s.tracked {
@@ -85,7 +85,7 @@ func (s *sourceFinder) looksLikeSource(f diskFile) bool {
 			return false
 		case mixedFolders[base] && s.besideManifest(folder):
 			// A build compiles files to there, or copies them as setuptools does.
-			if built && (base != "lib" || s.hasNamesake(f.name)) || extension == ".py" && base == "build" && s.hasNamesake(f.name) {
+			if built && (base != "lib" || s.hasTrackedStem(f.name)) || extension == ".py" && base == "build" && s.hasTrackedStem(f.name) {
 				return false
 			}
 		}
