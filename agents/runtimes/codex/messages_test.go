@@ -131,7 +131,7 @@ func TestItsOwnQuestionsAreRecorded(t *testing.T) {
 	)}, runtimetest.Done))
 	asked := recordQuestions(r)
 	testkit.Equal(t, r.MustRun().Text, runtimetest.Done.Text)
-	testkit.Equal(t, asked(), "{Which database? [Postgres SQLite]}")
+	testkit.Equal(t, asked(), "Which database? (Postgres / SQLite)")
 	testkit.Has(t, r.LastRequest().Results[0], driver.QuestionRecorded)
 }
 
@@ -144,7 +144,7 @@ func TestANewerModelsQuestionsAreRecordedToo(t *testing.T) {
 	r.Job.Model = "gpt-6.2-sol"
 	asked := recordQuestions(r)
 	testkit.Equal(t, r.MustRun().Text, runtimetest.Done.Text)
-	testkit.Equal(t, asked(), "{Which database? [Postgres SQLite]}")
+	testkit.Equal(t, asked(), "Which database? (Postgres / SQLite)")
 }
 
 func TestAsksBeforeEachCommandAndEdit(t *testing.T) {
