@@ -150,7 +150,7 @@ func TestAServiceWaitsForABusyDaemonAndSaysWhyItCannotStart(t *testing.T) {
 	testkit.Equal(t, m.sh("cat ended"), "once\n")
 
 	m.sh(`claude-flow stop; echo '{"mcp":' >claude-flow.config.json`)
-	testkit.Has(t, m.sh("! claude-flow memory store a b"), "claude-flow.config.json")
+	testkit.Has(t, m.sh("! claude-flow memory store a"), "claude-flow.config.json")
 	m.sh("claude-flow stop; rm claude-flow.config.json")
 	testkit.Equal(t, m.show("ActiveState") == "activating", false)
 

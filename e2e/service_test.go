@@ -15,7 +15,7 @@ func TestAServiceWithNoManager(t *testing.T) {
 	t.Parallel()
 	testkit.NeedLinux(t)
 	m := newMachine(t, "")
-	m.must(binary, "memory", "store", "a", "b")
+	m.must(binary, "memory", "store", "a")
 	pid := m.daemonFile().Text("pid")
 	testkit.Has(t, m.run(m.command(binary, "service", "install")).stderr, "your systemd does not answer")
 	testkit.Has(t, m.run(m.command(binary, "service", "install", "--port", "x")).stderr, "mcp.port")
@@ -35,7 +35,7 @@ func TestAServiceWithNoManager(t *testing.T) {
 	testkit.OK(t, m.process.Wait()) // or the manager would start it again
 	m.process = nil
 
-	testkit.Has(t, m.run(m.command(binary, "memory", "store", "c", "d")).stderr, "its daemon runs in the background for now")
+	testkit.Has(t, m.run(m.command(binary, "memory", "store", "c")).stderr, "its daemon runs in the background for now")
 	m.must(binary, "service", "uninstall")
 	_, err := os.Stat(record)
 	testkit.Equal(t, os.IsNotExist(err), true)

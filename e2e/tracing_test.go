@@ -11,7 +11,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/testkit"
 )
 
-const allStages = "limits sandbox trust sync checkout programs setup ready base work commit history gates cleanup"
+const allStages = "limits sandbox trust sync checkout programs setup ready base originals work commit history gates cleanup"
 
 func awaitSpan(collector *otlptest.Collector, taskID, name string) otlptest.Span {
 	return collector.Await(name, func(s otlptest.Span) bool { return s.Name() == name && s.Text("claude_flow.task.id") == taskID })
@@ -62,12 +62,12 @@ func TestATasksTraceHasItsStagesInOrder(t *testing.T) {
 	testkit.Equal(t, spanNames(work), "attempt merge")
 	stages := childSpans(t, collector, work[0])
 	testkit.Equal(t, spanNames(stages), allStages)
-	for _, span := range []otlptest.Span{root, work[0], stages[9]} {
+	for _, span := range []otlptest.Span{root, work[0], stages[10]} {
 		testkit.Equal(t, span.Text("claude_flow.tokens.input"), "200")
 		testkit.Equal(t, span.Text("claude_flow.tokens.output"), task.Text("usage.outputTokens"))
 		testkit.Equal(t, span.Text("claude_flow.cost.usd"), task.Text("usage.usd"))
 	}
-	testkit.Equal(t, stages[12].Attributes().Len(), 0)
+	testkit.Equal(t, stages[13].Attributes().Len(), 0)
 	testkit.Lacks(t, collector.Bodies(), "fence", "printed-by-it", "dummy-key", "collectors-key", m.dir)
 	testkit.Has(t, m.read("seen"), "CLAUDE_FLOW_TASK_ID")
 	testkit.Lacks(t, m.read("seen"), "OTEL_EXPORTER_OTLP_HEADERS")

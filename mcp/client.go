@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -92,12 +91,12 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		return fmt.Errorf("no answer from the daemon at %s: %w", c.endpoint.Base, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), jsonrpc.MaxSize)+bytes.MinRead))
+	if _, err := body.ReadFrom(response.Body); err != nil {
 		return fmt.Errorf("the answer from %s was cut off, and the call may have happened: %w", c.endpoint.Base, err)
 	}
 	var reply jsonrpc.Message
-	if fastjson.Unmarshal(body, &reply) != nil || reply.Result == nil && reply.Error == nil {
+	if fastjson.Unmarshal(body.Bytes(), &reply) != nil || reply.Result == nil && reply.Error == nil {
 		return fmt.Errorf("%s answered %q, and not as a claude-flow daemon does; check the port, and whether it needs https", c.endpoint.Base, response.Status)
 	}
 	if e := reply.Error; e != nil {

@@ -72,7 +72,7 @@ func TestNoHotStatementReadsAWholeTableThatGrows(t *testing.T) {
 	db := storetest.SQLite(t)
 	work(t, db)
 	// These are as large as the work in hand, but for blocks, which has a row for a thousand entries.
-	small := regexp.MustCompile(`^SCAN (leases|nodes|pauses|schedules|blocks|b|CONSTANT ROW|others|\d+-ROW VALUES CLAUSE)\b`)
+	small := regexp.MustCompile(`^SCAN (leases|nodes|pauses|schedules|watches|blocks|b|CONSTANT ROW|others|\d+-ROW VALUES CLAUSE)\b`)
 	statements := db.Prepared()
 	if len(statements) < 50 {
 		t.Fatalf("only %d statements were run", len(statements))

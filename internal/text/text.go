@@ -74,10 +74,14 @@ func StripControls(s string) string {
 	if strings.Contains(s, "\x1b") {
 		s = escapeSequence.ReplaceAllString(s, "")
 	}
-	return strings.Map(func(r rune) rune {
-		if (r < ' ' || r > '~') && IsUnsafeControl(r) { // the first test saves a call for most of a long log
+	plain := 0 // which is often all of a long log
+	for plain < len(s) && (s[plain] >= ' ' && s[plain] <= '~' || s[plain] == '\n') {
+		plain++
+	}
+	return s[:plain] + strings.Map(func(r rune) rune {
+		if IsUnsafeControl(r) {
 			return -1
 		}
 		return r
-	}, s)
+	}, s[plain:])
 }

@@ -154,6 +154,7 @@ func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if len(body) > 4<<10 { // a client that stops reading must not pin the body in memory
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(frameTimeout))
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(append(body, '\n')) // the client may have gone

@@ -38,10 +38,20 @@ func authorizeMerge(ctx context.Context, merge *bool) error {
 // readableTask returns a task. A running attempt may read only its own task and that task's children.
 func readableTask(ctx context.Context, tx *store.Tx, ref string) (*taskdb.Row, error) {
 	task, err := taskdb.Get(tx, ref)
-	if own := auth.From(ctx).TaskID; err == nil && own != "" && own != task.ID && own != task.ParentID {
-		return nil, fault.New(fault.Forbidden, "a running task's token reaches only the task and its children, and %s is neither", task.ID)
+	if err == nil {
+		err = checkReach(ctx, task.ID, task.ParentID)
 	}
-	return task, err
+	if err != nil {
+		return nil, err
+	}
+	return task, nil
+}
+
+func checkReach(ctx context.Context, taskID, parentID string) error {
+	if own := auth.From(ctx).TaskID; own != "" && own != taskID && own != parentID {
+		return fault.New(fault.Forbidden, "a running task's token reaches only the task and its children, and %s is neither", taskID)
+	}
+	return nil
 }
 
 // titleFor returns a task's title, or "" if the caller may not read tasks.

@@ -9,6 +9,7 @@ import (
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 	"github.com/claudeflow/claude-flow/tasks/logs"
+	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
 // LogsInput is the input of tasks/logs.
@@ -42,7 +43,10 @@ func (ts *TaskTools) tasksLogs() *pipeline.Tool {
 }
 
 func (ts *TaskTools) readLogs(ctx context.Context, in LogsInput) (LogPage, error) {
-	task, err := ts.getTask(ctx, in.TaskID)
+	task, err := store.View(ctx, ts.DB, func(tx *store.Tx) (*taskdb.Outline, error) { return taskdb.GetOutline(tx, in.TaskID) })
+	if err == nil {
+		err = checkReach(ctx, task.ID, task.ParentID)
+	}
 	if err != nil {
 		return LogPage{}, err
 	}

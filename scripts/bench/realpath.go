@@ -151,8 +151,9 @@ func measureLog(megabytes float64) measurer {
 			return nil, err
 		}
 		took, err := medianOf(timedRuns, func(int) (time.Duration, error) {
-			printed, took, err := t.timeCommand(ctx, s.cmd.Dir, t.binary, "tasks", "logs", task.TaskID)
-			if err == nil && !strings.Contains(printed, strings.TrimSpace(content)) {
+			file := filepath.Join(t.dir, "printed")
+			_, took, err := t.timeCommand(ctx, s.cmd.Dir, "sh", "-c", `exec "$1" tasks logs "$2" > "$3"`, "sh", t.binary, task.TaskID, file)
+			if printed, _ := os.ReadFile(file); err == nil && !strings.Contains(string(printed), content) {
 				err = fmt.Errorf("it printed %d bytes of %d", len(printed), len(content))
 			}
 			return took, err

@@ -17,5 +17,5 @@ func TestARehearsalHasEveryStageButThoseOfTheWork(t *testing.T) {
 		}
 		return list
 	}
-	testkit.Equal(t, names(rehearsalStages(newRecorder())), names(workStages, "sync", "base", "work", "commit", "history"))
+	testkit.Equal(t, names(rehearsalStages(newRecorder())), names(workStages, "sync", "base", "originals", "work", "commit", "history"))
 }

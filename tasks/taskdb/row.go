@@ -86,6 +86,18 @@ type StepOptions struct {
 // Get returns the task with the given id, or unique ending of one.
 func Get(tx *store.Tx, ref string) (*Row, error) { return store.Find[Row](tx, "tasks", "task", ref) }
 
+// Outline is the little of a task that reading its log needs. It is much quicker to decode than a task with a long output.
+type Outline struct {
+	ID       string     `json:"id"`
+	ParentID string     `json:"parentId"`
+	Attempts []struct{} `json:"attempts"`
+}
+
+// GetOutline is Get for an Outline.
+func GetOutline(tx *store.Tx, ref string) (*Outline, error) {
+	return store.Find[Outline](tx, "tasks", "task", ref)
+}
+
 // ByKey returns the task created with an idempotency key, or nil.
 func ByKey(tx *store.Tx, key string) (*Row, error) {
 	return store.First(store.Docs[Row](tx, "SELECT doc FROM tasks WHERE idempotency_key = ?", key))
