@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -40,7 +39,7 @@ func newAuthenticator(a config.Auth) *auth.Authenticator {
 	return &auth.Authenticator{
 		Settings: config.NewLive(settingsWith(a)), OwnerToken: ownerToken, GeneratedToken: "generated",
 		Attempt:   holder("cfa_live", func() *auth.Caller { return auth.Attempt("task_1", "agent_1", "") }),
-		Dashboard: holder("cfd_live", func() *auth.Caller { return auth.Dashboard("page", []string{"*"}, time.Time{}) }),
+		Dashboard: holder("cfd_live", func() *auth.Caller { return ownersPage() }),
 		Watch:     func(...string) (<-chan struct{}, func()) { return nil, func() {} },
 	}
 }

@@ -62,14 +62,6 @@ func Attempt(taskID, agentID, sessionID string) *Caller {
 	}
 }
 
-// DashboardName is the name of every dashboard as a caller, and the subject of events about them.
-const DashboardName = "dashboard"
-
-// Dashboard is a page that a person has opened by a one-time link. permissions are those of the link's maker.
-func Dashboard(identity string, permissions []string, expires time.Time) *Caller {
-	return &Caller{Name: DashboardName, allow: permissions, deny: []string{"admin.*", "fleet.work"}, DeniedToolset: "terminal", identity: identity, expires: expires, grant: Grant{Expires: expires}}
-}
-
 // Schedule is a workflow's schedule, with the permissions of whoever created it.
 func Schedule(name string, permissions []string) *Caller {
 	return &Caller{Name: "schedule " + name, allow: permissions}

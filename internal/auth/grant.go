@@ -20,7 +20,7 @@ const AccessTokenFile = "access-token"
 // The zero value never ends, and is for the daemon's own user.
 type Grant struct {
 	Caller string `json:"caller,omitempty"`
-	// Method is that of mcp.auth, or AccessTokenFile. Digest stands for the token, or for who signs a JWT.
+	// Method is that of mcp.auth, or AccessTokenFile. Digest stands for the token or password, or for who signs a JWT.
 	Method  string    `json:"method,omitempty"`
 	Digest  string    `json:"digest,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
@@ -31,7 +31,7 @@ type Grant struct {
 // Grant returns one for those of some permissions that c has.
 func (c *Caller) Grant(permissions ...string) Grant {
 	g := c.grant
-	g.Caller, g.Needs = c.Name, slices.DeleteFunc(slices.Clone(permissions), func(p string) bool { return !c.Can(p) })
+	g.Caller, g.Needs = cmp.Or(g.Caller, c.Name), slices.DeleteFunc(slices.Clone(permissions), func(p string) bool { return !c.Can(p) })
 	return g
 }
 
@@ -46,11 +46,11 @@ func (g Grant) Renewable() Grant {
 // Check returns an error if the caller's credential has expired, is no longer accepted, or has lost a permission.
 func (g Grant) Check(settings config.Auth, p project.Project, now time.Time) error {
 	if !g.Expires.IsZero() && now.After(g.Expires) {
-		return fmt.Errorf("the token of its creator, %s, has expired", g.Caller)
+		return fmt.Errorf("the sign-in of its creator, %s, has expired", g.Caller)
 	}
 	allow, accepted := g.permissions(settings, p)
 	if !accepted {
-		return fmt.Errorf("the credential of its creator, %s, has been removed", g.Caller)
+		return fmt.Errorf("the credential of its creator, %s, has been removed or changed", g.Caller)
 	}
 	for _, need := range g.Needs {
 		if !(&Caller{allow: allow}).Can(need) {
@@ -74,7 +74,7 @@ func (g Grant) permissions(settings config.Auth, p project.Project) (allow []str
 		return g.Needs, signerOf(settings) == g.Digest
 	}
 	for _, user := range settings.Users {
-		if g.Method == "basic" && user.Username == g.Caller {
+		if g.Method == "basic" && user.Username == g.Caller && passwordDigest(user) == g.Digest {
 			return user.Permissions, true
 		}
 	}

@@ -36,6 +36,9 @@ func TestAGrantEndsWithItsCredential(t *testing.T) {
 	login := withBearer("")
 	login.SetBasicAuth("ann", "pw")
 	testkit.Fails(t, grantOf(withUser("ann"), login).Check(withUser("bob"), p, now), "removed")
+	newPassword := withUser("ann")
+	newPassword.Users[0].Password = "another"
+	testkit.Fails(t, grantOf(withUser("ann"), login).Check(newPassword, p, now), "changed")
 
 	signed, rotated := grantOf(secretAuth, withJWT(t, jwt.SigningMethodHS256, []byte(jwtSecret), nil)), secretAuth
 	rotated.JWTSecret += "2"

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/claudeflow/claude-flow/internal/config"
+	"github.com/claudeflow/claude-flow/internal/store"
 )
 
 // passwordChecker checks basic authentication. bcrypt is slow on purpose and a client
@@ -34,7 +35,12 @@ func (p *passwordChecker) identify(ctx context.Context, users []config.User, cre
 	if !correct || !known {
 		return nil, authError("the user name or password is wrong")
 	}
-	return &Caller{Name: user.Username, allow: user.Permissions, grant: Grant{Method: "basic"}}, nil
+	return &Caller{Name: user.Username, allow: user.Permissions, grant: Grant{Method: "basic", Digest: passwordDigest(user)}}, nil
+}
+
+// passwordDigest changes with a user's password. It is stored, so it has too few digits to confirm a guess.
+func passwordDigest(user config.User) string {
+	return store.Hash(user.Password + user.PasswordHash)[:4]
 }
 
 func (p *passwordChecker) matches(ctx context.Context, hash, password string) bool {

@@ -38,17 +38,6 @@ func (c *Caller) Can(permission string) bool {
 	return permission == Anyone || covers(c.allow, permission) && !covers(c.deny, permission)
 }
 
-// DashboardPermissions returns the permissions that c passes on to a dashboard, or an error if c may not make a link to one.
-// Every kind of caller that is denied something lacks one of those that it requires, so the patterns say all that c may do.
-func (c *Caller) DashboardPermissions() ([]string, error) {
-	for _, permission := range []string{"admin.system", Exec, "approvals.decide"} {
-		if err := c.Require(permission, "a link to the dashboard"); err != nil {
-			return nil, err
-		}
-	}
-	return slices.Clone(c.allow), nil
-}
-
 func covers(patterns []string, permission string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		switch pattern {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/claudeflow/claude-flow/internal/auth"
 	"github.com/claudeflow/claude-flow/internal/config"
@@ -18,17 +17,17 @@ func TestWhatEachCallerMayDo(t *testing.T) {
 	granted := func(permissions ...string) *auth.Caller { return auth.Schedule("s", permissions) }
 	const unprivileged = "tasks.list tasks.create tasks.progress memory.read"
 	for caller, want := range map[*auth.Caller]string{
-		auth.Owner():             strings.Join(all, " "),
-		auth.Owner().OverStdio(): unprivileged + " exec admin.config fleet.work",
-		auth.Dashboard("", []string{"*"}, time.Now()): unprivileged + " exec approvals.decide",
-		auth.Attempt("t", "a", ""):                    "tasks.create tasks.progress memory.read",
-		auth.From(t.Context()):                        "",
-		granted("tools:read"):                         "tasks.list memory.read",
-		granted("tools:execute"):                      "tasks.create tasks.progress",
-		granted("tasks.*"):                            "tasks.list tasks.create tasks.progress",
-		granted("tasks"):                              "",
-		granted("tasks.work"):                         "tasks.progress",
-		granted("memory.query"):                       "memory.read",
+		auth.Owner():               strings.Join(all, " "),
+		auth.Owner().OverStdio():   unprivileged + " exec admin.config fleet.work",
+		ownersPage():               unprivileged + " exec approvals.decide",
+		auth.Attempt("t", "a", ""): "tasks.create tasks.progress memory.read",
+		auth.From(t.Context()):     "",
+		granted("tools:read"):      "tasks.list memory.read",
+		granted("tools:execute"):   "tasks.create tasks.progress",
+		granted("tasks.*"):         "tasks.list tasks.create tasks.progress",
+		granted("tasks"):           "",
+		granted("tasks.work"):      "tasks.progress",
+		granted("memory.query"):    "memory.read",
 		expectCaller(t, newAuthenticator(config.Auth{}), withBearer(""), auth.Loopback, "anonymous"): unprivileged,
 	} {
 		got := slices.DeleteFunc(slices.Clone(all), func(permission string) bool { return !caller.Can(permission) })

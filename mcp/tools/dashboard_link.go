@@ -15,10 +15,10 @@ func (ts *SystemTools) dashboardLink() *pipeline.Tool {
 		Description: "Return the code of a link that signs one browser in, once.",
 		Example:     `{}`,
 	}, func(ctx context.Context, _ struct{}) (dashboard.Pass, error) {
-		permissions, err := auth.From(ctx).DashboardPermissions()
+		maker, err := auth.From(ctx).DashboardGrant()
 		if err != nil {
 			return dashboard.Pass{}, err
 		}
-		return store.Update(ctx, ts.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, permissions) })
+		return store.Update(ctx, ts.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, maker) })
 	})
 }

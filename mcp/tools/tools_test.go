@@ -94,7 +94,7 @@ func TestADashboardLinkGivesItsMakerNoMoreThanTheyHave(t *testing.T) {
 	h := newHarness(t, storetest.SQLite(t))
 	h.with("admin.system", auth.Exec).refused(fault.Forbidden, "dashboard/link", `{}`)
 	h.with("admin.system", "approvals.decide").refused(fault.Forbidden, "dashboard/link", `{}`)
-	testkit.Has(t, h.with("admin.system", "approvals.decide", auth.Exec).call("dashboard/link", `{}`).Text("secret"), "cfo_", "_may_")
+	testkit.Has(t, h.with("admin.system", "approvals.decide", auth.Exec).call("dashboard/link", `{}`).Text("secret"), "cfo_")
 }
 
 func TestCountLines(t *testing.T) {

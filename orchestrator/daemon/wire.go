@@ -141,7 +141,7 @@ func (d *Daemon) wire(context.Context) error {
 const firstRequestGrace = 30 * time.Second
 
 func (d *Daemon) wireServer() {
-	page := dashboard.Dashboard{DB: d.db}
+	page := dashboard.Dashboard{DB: d.db, Settings: d.settings, Project: d.project}
 	d.server.Pages = page.Route
 	d.server.Idle = d.idleTimer
 	if d.idleTimer != nil {

@@ -16,9 +16,11 @@ import (
 
 	"github.com/claudeflow/claude-flow/internal/audit"
 	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/events"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/peer"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/store"
 )
 
@@ -29,7 +31,12 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Dashboard serves the page, and keeps its passes in DB.
-type Dashboard struct{ DB *store.DB }
+type Dashboard struct {
+	DB *store.DB
+	// Settings and Project say whose credentials are still accepted.
+	Settings *config.Live
+	Project  project.Project
+}
 
 // Route adds the page to a listener's routes. refuse answers a request that is turned away.
 func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *http.Request, error)) {
@@ -54,7 +61,7 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 		_ = json.NewEncoder(w).Encode(pass) // the browser may have gone
 	})
 	mux.HandleFunc("DELETE /ui/session", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := d.redeem(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx) (Pass, error) {
+		if _, err := d.redeem(r, "dashboard/signOut", auth.DashboardPrefix, func(tx *store.Tx, _ auth.Grant) (Pass, error) {
 			return Pass{}, events.Append(tx, "system:signout", auth.DashboardName, struct{}{}) // the event ends the page's connections
 		}); err != nil {
 			refuse(w, r, err)
@@ -65,34 +72,35 @@ func (d Dashboard) Route(mux *http.ServeMux, refuse func(http.ResponseWriter, *h
 }
 
 func (d Dashboard) signIn(r *http.Request) (Pass, error) {
-	return d.redeem(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx) (Pass, error) {
-		return issue(tx, auth.DashboardPrefix, permissionsOf(auth.Bearer(r)), tokenLifetime)
+	return d.redeem(r, "dashboard/signIn", linkPrefix, func(tx *store.Tx, maker auth.Grant) (Pass, error) {
+		return issue(tx, auth.DashboardPrefix, maker, tokenLifetime)
 	})
 }
 
 // redeem revokes the pass that a request bears, which must have the prefix, and calls then in the same transaction.
-func (d Dashboard) redeem(r *http.Request, action, prefix string, then func(*store.Tx) (Pass, error)) (Pass, error) {
+func (d Dashboard) redeem(r *http.Request, action, prefix string, then func(tx *store.Tx, maker auth.Grant) (Pass, error)) (Pass, error) {
 	if err := auth.RefuseSandboxed(peer.Of(r)); err != nil {
 		return Pass{}, err
 	}
 	secret := auth.Bearer(r)
-	check := func(tx *store.Tx) error {
-		until, err := expiry(tx, secret)
-		if err == nil && (until.IsZero() || !strings.HasPrefix(secret, prefix)) {
-			return fault.New(fault.Unauthenticated, "this link has been used or has lapsed; `claude-flow ui` makes another")
+	check := func(tx *store.Tx) (auth.Grant, error) {
+		page, maker, err := d.holder(tx, secret)
+		if err == nil && (page == nil || !strings.HasPrefix(secret, prefix)) {
+			err = fault.New(fault.Unauthenticated, "this link has been used or has lapsed; `claude-flow ui` makes another")
 		}
-		return err
+		return maker, err
 	}
-	if err := d.DB.Read(r.Context(), check); err != nil { // first as a read, so that invalid requests cannot keep the writer busy
+	if _, err := store.View(r.Context(), d.DB, check); err != nil { // first as a read, so that invalid requests cannot keep the writer busy
 		return Pass{}, err
 	}
 	return store.Update(audit.WithCall(r.Context(), auth.From(r.Context()).Name, action), d.DB, func(tx *store.Tx) (Pass, error) {
-		if err := check(tx); err != nil {
+		maker, err := check(tx)
+		if err != nil {
 			return Pass{}, err
 		}
 		if err := revoke(tx, secret); err != nil {
 			return Pass{}, err
 		}
-		return then(tx)
+		return then(tx, maker)
 	})
 }

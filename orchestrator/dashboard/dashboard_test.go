@@ -3,9 +3,11 @@ package dashboard_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
+	"time"
 
+	"github.com/claudeflow/claude-flow/internal/auth"
+	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -25,9 +27,15 @@ func request(t *testing.T, d dashboard.Dashboard, method, path, secret string) *
 	return w
 }
 
-func newLink(t *testing.T, d dashboard.Dashboard) string {
+var owner = auth.Grant{Needs: []string{"*"}}
+
+func newDashboard(db *store.DB) dashboard.Dashboard {
+	return dashboard.Dashboard{DB: db, Settings: config.NewLive(&config.Config{})}
+}
+
+func newLink(t *testing.T, d dashboard.Dashboard, maker auth.Grant) string {
 	t.Helper()
-	pass, err := store.Update(t.Context(), d.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, []string{"*"}) })
+	pass, err := store.Update(t.Context(), d.DB, func(tx *store.Tx) (dashboard.Pass, error) { return dashboard.NewLink(tx, maker) })
 	testkit.OK(t, err)
 	return pass.Secret
 }
@@ -48,8 +56,8 @@ func signedIn(t *testing.T, d dashboard.Dashboard, token string) bool {
 
 func TestALinkSignsInOnceAndItsTokenLastsUntilSignOut(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		d := dashboard.Dashboard{DB: db}
-		link := newLink(t, d)
+		d := newDashboard(db)
+		link := newLink(t, d, owner)
 		testkit.Equal(t, request(t, d, "DELETE", "/ui/session", link).Code, http.StatusUnauthorized)
 		token := signIn(t, d, link)
 		testkit.Has(t, request(t, d, "POST", "/ui/session", link).Body.String(), "has been used")
@@ -61,35 +69,52 @@ func TestALinkSignsInOnceAndItsTokenLastsUntilSignOut(t *testing.T) {
 	})
 }
 
-func TestAPageGetsNoMoreThanTheMakerOfItsLink(t *testing.T) {
+func TestAPageCanDoWhatTheMakerOfItsLinkCanDoNow(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		d := dashboard.Dashboard{DB: db}
-		link, err := store.Update(t.Context(), db, func(tx *store.Tx) (dashboard.Pass, error) {
-			return dashboard.NewLink(tx, []string{"admin.system", "exec", "tools:read"})
-		})
-		testkit.OK(t, err)
-		shortened, _, _ := strings.Cut(link.Secret, "_may_")
-		testkit.Equal(t, request(t, d, "POST", "/ui/session", shortened).Code, http.StatusUnauthorized)
-		token := signIn(t, d, link.Secret)
-		page, err := d.Caller(t.Context(), token)
-		testkit.OK(t, err)
-		for permission, has := range map[string]bool{"tasks.list": true, "exec": true, "tasks.merge": false, "memory.delete": false, "admin.system": false} {
-			testkit.Equal(t, page.Can(permission), has)
+		d := newDashboard(db)
+		setToken := func(token string, permissions ...string) {
+			var settings config.Config
+			settings.MCP.Auth = config.Auth{Enabled: true, Tokens: []config.Token{{Token: token, Permissions: permissions}}}
+			d.Settings.Set(&settings)
 		}
-		shortened, _, _ = strings.Cut(token, "_may_")
-		testkit.Equal(t, signedIn(t, d, shortened), false)
+		setToken("first", "admin.system", "exec", "approvals.decide", "tools:read")
+		maker := auth.Grant{Method: "token", Digest: store.Hash("first")}
+		unused, token := newLink(t, d, maker), signIn(t, d, newLink(t, d, maker))
+		can := func(permission string) bool {
+			page, err := d.Caller(t.Context(), token)
+			testkit.OK(t, err)
+			return page.Can(permission)
+		}
+		for permission, has := range map[string]bool{"tasks.list": true, "exec": true, "tasks.merge": false, "memory.delete": false, "admin.system": false} {
+			testkit.Equal(t, can(permission), has)
+		}
+
+		setToken("first", "admin.system", "exec", "approvals.decide")
+		testkit.Equal(t, can("tasks.list"), false)
+		setToken("first", "tools:read")
+		testkit.Equal(t, signedIn(t, d, token), false)
+		setToken("second", "*")
+		testkit.Equal(t, signedIn(t, d, token), false)
+		testkit.Equal(t, request(t, d, "POST", "/ui/session", unused).Code, http.StatusUnauthorized)
 	})
+}
+
+func TestAPagesTokenExpiresNoLaterThanItsMakers(t *testing.T) {
+	d, maker := newDashboard(storetest.SQLite(t)), owner
+	maker.Expires = time.Now().Add(time.Hour).UTC().Truncate(time.Second)
+	answer := request(t, d, "POST", "/ui/session", newLink(t, d, maker))
+	testkit.Equal(t, testkit.Parse(answer.Body.String()).Text("expiresAt"), maker.Expires.Format(time.RFC3339))
 }
 
 func TestExpiredPassesAreRefusedAndThenDeleted(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		d := dashboard.Dashboard{DB: db}
-		link, token := newLink(t, d), signIn(t, d, newLink(t, d))
+		d := newDashboard(db)
+		link, token := newLink(t, d, owner), signIn(t, d, newLink(t, d, owner))
 		testkit.OK(t, db.Write(t.Context(), func(tx *store.Tx) error { return tx.Exec("UPDATE passes SET expires_at = 1") }))
 		testkit.Equal(t, request(t, d, "POST", "/ui/session", link).Code, http.StatusUnauthorized)
 		testkit.Equal(t, signedIn(t, d, token), false)
 
-		fresh := newLink(t, d)
+		fresh := newLink(t, d, owner)
 		kept, err := store.View(t.Context(), db, func(tx *store.Tx) ([]string, error) { return store.Column[string](tx, "SELECT hash FROM passes") })
 		testkit.OK(t, err)
 		testkit.Equal(t, kept, []string{store.Hash(fresh)})
