@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -72,4 +73,29 @@ func TestADeletedDatabaseIsRescuedAndNotMistakenForANewOne(t *testing.T) {
 	testkit.Equal(t, counterAt(t, rescued), 1)
 	_, err = store.OpenSQLite(t.Context(), path)
 	testkit.Fails(t, err, "deleted or emptied")
+}
+
+func TestAPostgresStoreIsBackedUpInItsOwnFormat(t *testing.T) {
+	address, file := storetest.PostgresURL(t), filepath.Join(t.TempDir(), "backup.db")
+	storetest.Exec(t, address, store.FirstPostgresMigration()+"; INSERT INTO formats (format) VALUES (1); INSERT INTO passes VALUES ('kept', 1)")
+	old, err := store.OpenPostgresReadOnly(t.Context(), address)
+	testkit.OK(t, err)
+	testkit.OK(t, errors.Join(old.Backup(t.Context(), file), old.Close()))
+
+	backup, err := store.OpenReadOnly(t.Context(), file)
+	testkit.OK(t, err)
+	defer backup.Close()
+	got, err := store.View(t.Context(), backup, func(tx *store.Tx) (string, error) {
+		return store.Value[string](tx, "SELECT (SELECT MAX(format) FROM formats) || ' ' || hash FROM passes")
+	})
+	testkit.OK(t, err)
+	testkit.Equal(t, got, "1 kept")
+	testkit.OK(t, storetest.Open(t, storetest.PostgresURL(t)).Import(t.Context(), file))
+}
+
+func TestAStoreWithOnlyAWatchIsNotEmpty(t *testing.T) {
+	storetest.EachTx(t, func(t *testing.T, tx *store.Tx) {
+		testkit.OK(t, tx.Exec("INSERT INTO watches (label, doc) VALUES ('agent', '{}')"))
+		testkit.Fails(t, store.CheckEmpty(tx), "already holds watches")
+	})
 }

@@ -16,9 +16,9 @@ import (
 
 var createTable = regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`)
 
-// tables returns the tables that hold a project's state, each after the tables it references.
-func tables() (names []string) {
-	for _, match := range createTable.FindAllStringSubmatch(strings.Join(migrations(), "\n"), -1) {
+// tables returns the tables that hold a project's state in a format, each after the tables it references.
+func tables(format int) (names []string) {
+	for _, match := range createTable.FindAllStringSubmatch(strings.Join(migrations()[:format], "\n"), -1) {
 		if match[1] != "formats" && match[1] != "nodes" {
 			names = append(names, match[1])
 		}
@@ -37,13 +37,13 @@ func (db *DB) Import(ctx context.Context, file string) error {
 			return err
 		}
 		defer source.Close()
-		return copyTables(ctx, source, db, clearIfUnused)
+		return copyTables(ctx, source, db, len(migrations()), clearIfUnused)
 	})
 }
 
 // FirstUsedTable returns the name of a table that holds a user's records, or "" if there is none.
 func FirstUsedTable(tx *Tx) (string, error) {
-	for _, table := range []string{"tasks", "agents", "entries", "runs", "schedules", "approvals", "workflows"} {
+	for _, table := range []string{"tasks", "agents", "entries", "runs", "schedules", "watches", "approvals", "workflows"} {
 		if held, err := Value[int](tx, "SELECT 1 FROM "+table+" LIMIT 1"); err != nil || held > 0 {
 			return table, err
 		}
@@ -69,7 +69,7 @@ func clearIfUnused(tx *Tx) error {
 	} else if live > 0 {
 		return errors.New("a daemon or a worker is using the database; stop it, and try again")
 	}
-	for _, table := range slices.Backward(tables()) {
+	for _, table := range slices.Backward(tables(len(migrations()))) {
 		if err := tx.Exec("DELETE FROM " + table); err != nil {
 			return err
 		}
@@ -78,17 +78,23 @@ func clearIfUnused(tx *Tx) error {
 }
 
 // Backup writes a PostgreSQL store to a SQLite file, which either kind of store can restore.
+// The file has the store's own format, so that the release which wrote the store can restore it too.
 func (db *DB) Backup(ctx context.Context, file string) error {
 	file, err := backupTarget(ctx, file)
 	if err != nil {
 		return err
 	}
+	format, err := db.readFormat(ctx, db.readers)
+	if err != nil {
+		return fault.Wrap(err, "cannot read the store's format")
+	}
 	return withTempDatabase(filepath.Dir(file), func(draft string) error {
-		target, err := OpenSQLite(ctx, draft)
+		writerDSN, readerDSN := sqliteDSN(draft, "&_journal_mode=WAL"), sqliteDSN(draft, "&_query_only=on")
+		target, err := openSQLite(ctx, writerDSN, readerDSN, func(target *DB, _ int) error { return target.migrate(ctx, format) })
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(copyTables(ctx, db, target, func(*Tx) error { return nil }), target.Close()); err != nil {
+		if err := errors.Join(copyTables(ctx, db, target, format, func(*Tx) error { return nil }), target.Close()); err != nil {
 			return err
 		}
 		return copyDatabase(ctx, draft, file)
@@ -105,14 +111,14 @@ func withTempDatabase(parent string, use func(path string) error) error {
 	return use(filepath.Join(dir, "draft.db"))
 }
 
-// copyTables copies a snapshot of one store into another, after running prepare on the target.
-func copyTables(ctx context.Context, from, to *DB, prepare func(*Tx) error) error {
+// copyTables copies a snapshot of one store into another of the same format, after running prepare on the target.
+func copyTables(ctx context.Context, from, to *DB, format int, prepare func(*Tx) error) error {
 	return from.Read(ctx, func(source *Tx) error {
 		return to.Write(ctx, func(target *Tx) error {
 			if err := prepare(target); err != nil {
 				return err
 			}
-			for _, table := range tables() {
+			for _, table := range tables(format) {
 				if err := copyTable(ctx, source, target, table); err != nil {
 					return fault.Wrap(err, "cannot copy the table %s", table)
 				}

@@ -15,3 +15,6 @@ func (db *DB) Prepared() []string {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(queries)))
 }
+
+// FirstPostgresMigration returns the statements that make a store of format 1.
+func FirstPostgresMigration() string { return toPostgres.Replace(migrations()[0]) }

@@ -50,8 +50,8 @@ func (db *DB) readFormat(ctx context.Context, q querier) (format int, err error)
 	return format, err
 }
 
-// migrate brings a database to the newest format, in one transaction.
-func (db *DB) migrate(ctx context.Context) error {
+// migrate brings a database to a format, in one transaction.
+func (db *DB) migrate(ctx context.Context, target int) error {
 	tx, err := db.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -63,11 +63,11 @@ func (db *DB) migrate(ctx context.Context) error {
 		}
 	}
 	format, err := db.readFormat(ctx, tx)
-	if err != nil || format == len(migrations()) {
+	if err != nil || format == target {
 		return err
 	}
 	var script string
-	for i, statements := range migrations()[format:] {
+	for i, statements := range migrations()[format:target] {
 		script += fmt.Sprintf("%s;\nINSERT INTO formats (format) VALUES (%d);\n", statements, format+i+1)
 	}
 	if db.Shared() {

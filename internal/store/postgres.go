@@ -38,7 +38,7 @@ type pgServer struct {
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed. Other daemons may have it open too.
 func OpenPostgres(ctx context.Context, address string) (*DB, error) {
-	return openPostgres(ctx, address, func(db *DB, _ int) error { return db.migrate(ctx) })
+	return openPostgres(ctx, address, func(db *DB, _ int) error { return db.migrate(ctx, len(migrations())) })
 }
 
 // OpenPostgresReadOnly is OpenReadOnly for PostgreSQL.

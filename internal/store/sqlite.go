@@ -38,7 +38,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 			}
 		}
 		db.guard = &fileGuard{path: path}
-		return db.migrate(ctx)
+		return db.migrate(ctx, len(migrations()))
 	})
 	if err == nil && !existed {
 		if err = os.WriteFile(markerPath(path), nil, 0o600); err != nil {
