@@ -32,7 +32,7 @@ func Rewrite(path string, data []byte) error {
 }
 
 // Replace atomically replaces path with what write produces, and leaves it alone if write fails.
-// The renameio library is not used, since it does not sync the folder.
+// After a power cut, path has the old content or the new.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is %w", path, ErrNotAFile)
@@ -56,4 +56,17 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
+}
+
+// ReplaceDurably is Replace for content that must survive a power cut once it has returned.
+func ReplaceDurably(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	if err := Replace(path, mode, write); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
 }

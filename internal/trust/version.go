@@ -106,7 +106,7 @@ func (g *Guard) keep(path string) (version, error) {
 }
 
 func replace(path string, data []byte) error {
-	return document.Replace(path, 0o600, func(out io.Writer) error {
+	return document.ReplaceDurably(path, 0o600, func(out io.Writer) error {
 		_, err := out.Write(data)
 		return err
 	})

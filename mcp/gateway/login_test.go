@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -27,6 +28,7 @@ type protected struct {
 	tokenStatus    int
 	noRefreshToken bool
 	tokenRedirect  string
+	tokenSuffix    string // moves the token endpoint
 	challenge      string
 	lastForm       url.Values
 	seenTokens     []string
@@ -48,14 +50,15 @@ func serveProtected(t *testing.T) *protected {
 	answer := func(pattern, body string) {
 		p.mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, body, p.URL)
+			p.change(func() { fmt.Fprintf(w, strings.ReplaceAll(body, "SUFFIX", p.tokenSuffix), p.URL) })
 		})
 	}
 	answer("/resource", `{"resource":"%s/","authorization_servers":["%[1]s/as"],"scopes_supported":["read"]}`)
-	answer("/.well-known/oauth-authorization-server/as", `{"issuer":"%s/as","authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",
+	answer("/.well-known/oauth-authorization-server/as", `{"issuer":"%s/as","authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/tokenSUFFIX",
 		"registration_endpoint":"%[1]s/register","code_challenge_methods_supported":["S256"],"token_endpoint_auth_methods_supported":["client_secret_post"]}`)
 	answer("/register", `{"client_id":"registered","token_endpoint_auth_method":"none","client_uri":%q}`)
 	p.mux.HandleFunc("/token", p.serveToken)
+	p.mux.HandleFunc("/token-moved", p.serveToken)
 	p.change(func() {
 		p.intercept = func(w http.ResponseWriter, r *http.Request, _ bool) bool {
 			p.seenTokens = append(p.seenTokens, r.URL.RawQuery+" "+r.Header.Get("Authorization"))
@@ -274,6 +277,26 @@ func TestNoCodeOrSecretFollowsARedirectToAnotherOrigin(t *testing.T) {
 	testkit.Fails(t, err, "it redirects to")
 	_, err = g.FinishLogin(t.Context(), "a", "/callback?code=c&state="+p.begin(t, g).Get("state"))
 	testkit.Fails(t, err, "redirect not followed")
+}
+
+func TestAConfiguredClientsSecretGoesToOneTokenEndpointUntilLogout(t *testing.T) {
+	t.Parallel()
+	p := serveProtected(t)
+	g := p.startGateway(t, ", oauth: {client_id: mine, client_secret: first-secret}")
+	p.signIn(t, g)
+	p.signIn(t, g)
+	p.change(func() { p.expired, p.tokenStatus = true, http.StatusBadRequest })
+	_, err := pay(t, g)
+	testkit.Fails(t, err, "has lapsed")
+
+	p.change(func() { p.tokenStatus, p.tokenSuffix, p.lastForm = 0, "-moved", nil })
+	_, err = g.FinishLogin(t.Context(), "a", "/callback?code=c&state="+p.begin(t, g).Get("state"))
+	testkit.Fails(t, err, "/token-moved", "has changed", "claude-flow tools logout a")
+	p.change(func() { testkit.Equal(t, len(p.lastForm), 0) })
+
+	_, err = g.Logout("a")
+	testkit.OK(t, err)
+	p.signIn(t, g)
 }
 
 func TestAMissingScopeIsNamed(t *testing.T) {

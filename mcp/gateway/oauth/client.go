@@ -79,6 +79,20 @@ func (t guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(r)
 }
 
+// pinnedTransport keeps a configured client's secret and codes from any token endpoint but that of its earlier sign-in.
+// The server names the endpoint anew each time, and could name its own.
+type pinnedTransport struct {
+	next               http.RoundTripper
+	tokenURL, serverID string
+}
+
+func (t pinnedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method == http.MethodPost && r.Response == nil && r.URL.String() != t.tokenURL { // the SDK follows redirects only within the origin
+		return nil, fmt.Errorf("its token endpoint has changed from %s. If you expected that, run `claude-flow tools logout %s` and sign in again", t.tokenURL, t.serverID)
+	}
+	return t.next.RoundTrip(r)
+}
+
 func isProxied(r *http.Request) bool {
 	proxy, _ := http.ProxyFromEnvironment(r) // the request reports the error
 	return proxy != nil

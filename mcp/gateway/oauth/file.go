@@ -50,7 +50,10 @@ func (l login) with(token *oauth2.Token) login {
 	return l
 }
 
-func (l login) lapsed(why string) login { return login{URL: l.URL, Lapsed: why} }
+// lapsed keeps no secret, only where the client signed in.
+func (l login) lapsed(why string) login {
+	return login{URL: l.URL, TokenURL: l.TokenURL, ClientID: l.ClientID, Lapsed: why}
+}
 
 func (l login) expired() bool { return !l.ExpiresAt.IsZero() && !time.Now().Before(l.ExpiresAt) }
 
@@ -121,23 +124,11 @@ func (a *Account) lock() (unlock func(), err error) {
 
 // write saves a login so that it survives a power cut. The caller holds the lock.
 func (a *Account) write(l login) error {
-	err := document.Replace(a.path(), 0o600, func(out io.Writer) error { return json.NewEncoder(out).Encode(l) })
-	if err == nil {
-		err = syncFolder(a.Dir)
-	}
+	err := document.ReplaceDurably(a.path(), 0o600, func(out io.Writer) error { return json.NewEncoder(out).Encode(l) })
 	if err != nil {
 		return fmt.Errorf("cannot save its tokens: %w", err)
 	}
 	return nil
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
 }
 
 // Delete removes the saved login, whatever URL it is for, and reports whether there was one.

@@ -44,13 +44,17 @@ func (a *Account) Begin(probe *http.Request, port int) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
+	earlier, err := a.read()
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(probe.Context(), FlowTimeout)
 	f := &Flow{
 		RedirectURL: fmt.Sprintf("http://localhost:%d/callback", cmp.Or(a.Settings.CallbackPort, port)),
 		answer:      make(chan url.Values, 1), cancel: cancel, done: make(chan struct{}),
 	}
 	ready := make(chan struct{})
-	config := a.handlerConfig(f.RedirectURL, server)
+	config := a.handlerConfig(f.RedirectURL, server, earlier)
 	config.AuthorizationCodeFetcher = func(ctx context.Context, args *sdkauth.AuthorizationArgs) (*sdkauth.AuthorizationResult, error) {
 		if err := f.setURL(args.URL); err != nil {
 			return nil, err
@@ -109,7 +113,7 @@ func askServer(probe *http.Request) (challenge []string, server network, err err
 	return response.Header.Values("WWW-Authenticate"), server, nil
 }
 
-func (a *Account) handlerConfig(redirectURL string, server network) *sdkauth.AuthorizationCodeHandlerConfig {
+func (a *Account) handlerConfig(redirectURL string, server network, earlier login) *sdkauth.AuthorizationCodeHandlerConfig {
 	config := &sdkauth.AuthorizationCodeHandlerConfig{RedirectURL: redirectURL, Client: newClient(server), RequestRefreshToken: true, AcceptUnadvertisedIss: true}
 	s := a.Settings
 	if len(s.Scopes) > 0 {
@@ -123,6 +127,9 @@ func (a *Account) handlerConfig(redirectURL string, server network) *sdkauth.Aut
 		return config
 	}
 	config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: s.ClientID}
+	if earlier.ClientID == s.ClientID {
+		config.Client.Transport = pinnedTransport{next: config.Client.Transport, tokenURL: earlier.TokenURL, serverID: a.ID}
+	}
 	if s.ClientSecret != "" {
 		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: s.ClientSecret}
 	}
