@@ -56,6 +56,7 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 		if file, tree, err = readFile(sources); err != nil {
 			return err
 		}
+		u.keepBareBudget(tree)
 		edited, problems, err = build(sources, document.Set(tree, u.leaves))
 		return err
 	})
@@ -83,6 +84,17 @@ func NewUpdate(sources Sources, current *Config, section string, values map[stri
 	}
 	u.Config = &next
 	return u, nil
+}
+
+// keepBareBudget keeps the dollars of a file's `dailyBudget: 5`, when the update turns that into an object.
+func (u *Update) keepBareBudget(tree map[string]any) {
+	const budget = "orchestrator.dailyBudget"
+	saved := map[string]any{}
+	flatten(schema.Coerce(configSchema(), cloneTree(tree)), "", saved)
+	_, setsDollars := u.leaves[budget+".usd"]
+	if saved[budget] != nil && !setsDollars && slices.ContainsFunc(u.Keys, func(key string) bool { return strings.HasPrefix(key, budget+".") }) {
+		u.leaves[budget+".usd"] = saved[budget]
+	}
 }
 
 // copyKey copies one tunable setting.

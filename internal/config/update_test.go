@@ -54,3 +54,18 @@ func TestAnUpdateTakesOnlyItsOwnKeys(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, config.ChangedKeys(config.Default(), saved), []string{"mcp.maxSessions", "mcp.port", "orchestrator.verify"})
 }
+
+func TestAnUpdateOfTheTokenBudgetKeepsABareDollarBudget(t *testing.T) {
+	for _, file := range []string{`{"orchestrator":{"dailyBudget":5}}`, `{"orchestrator":{"daily_budget":"5"}}`} {
+		sources := config.Sources{Root: t.TempDir()}
+		testkit.Write(t, sources.Root, project.SettingsFile, file)
+		current, err := config.Load(sources)
+		testkit.OK(t, err)
+		update, err := newUpdate(t, sources, current, "orchestrator.dailyBudget", `{"tokens":1000}`)
+		testkit.OK(t, err)
+		testkit.OK(t, update.Save())
+		saved, err := config.Load(sources)
+		testkit.OK(t, err)
+		testkit.Equal(t, config.ChangedKeys(current, saved), []string{"orchestrator.dailyBudget.tokens"})
+	}
+}
