@@ -51,3 +51,26 @@ func TestASecretInANameThatIsLeftOutIsMasked(t *testing.T) {
 	testkit.Has(t, task.Text("changes.leftOut"), ".log")
 	testkit.Lacks(t, task.Text("changes")+d.call("tasks/logs", `{"taskId":%s}`, task.Text("id")).Text("text"), secret)
 }
+
+func TestARecheckKeepsWhatTheWorkLeftOut(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	testkit.Commit(t, d.dir, ".gitignore", "lib/\n", "src/app.ts", "")
+	const work = `case $PROMPT in *Add" "it*) git add -f src/lib/x.ts ;; *) mkdir -p src/lib; echo mine > src/lib/x.ts; touch b ;; esac`
+	task := d.wait(d.createShellTask(work, `,"verify":["true"]`))
+	id, left := task.Text("id"), task.Text("changes.leftOut")
+	testkit.Has(t, left, "src/lib/x.ts")
+
+	d.call("tasks/recheck", `{"taskId":%s}`, id)
+	testkit.Equal(t, d.wait(id).Text("changes.leftOut"), left)
+	d.call("tasks/retry", `{"taskId":%s,"feedback":"Add it"}`, id)
+	testkit.Equal(t, d.git("show", d.wait(id).Text("changes.branch")+":src/lib/x.ts"), "mine")
+}
+
+func TestAnAgentIsToldOnceOfIgnoredSourceHoweverLongItsNames(t *testing.T) {
+	t.Parallel()
+	d := inRepository(t, `{}`)
+	testkit.Commit(t, d.dir, ".gitignore", "*.go\n")
+	task := d.wait(d.createShellTask(`touch b; for i in $(seq 15); do echo 'package a' > $(printf a%0200d $i).go; done`, `,"verify":["true"]`))
+	testkit.Equal(t, task.Column("attempts", "outcome"), []string{"failed", "completed"})
+}

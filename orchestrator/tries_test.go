@@ -158,3 +158,17 @@ func TestAnotherTryLandsInItsTasksPlace(t *testing.T) {
 	testkit.Commit(t, d.dir, "tests/two.sh", "true\n")
 	testkit.Equal(t, d.wait(d.call("tasks/revert", `{"taskId":%s}`, id).Text("task.id")).Text("error")+d.read("TODO.md")+d.read("two"), list+"no\n")
 }
+
+func TestATaskThatIsMergedByHandKeepsWhatItAddedToItsTry(t *testing.T) {
+	const mend = `echo yes > two; case $PROMPT in *"Say why"*) echo why > notes ;; esac`
+	d := withRivals(t, map[string]string{"right": mend, "wrong": "exit 1"})
+	id := d.createShellTask("mend two", `,"maxAttempts":1,"tries":["right","wrong"]`)
+	d.wait(id)
+	d.call("tasks/retry", `{"taskId":%s,"feedback":"Say why."}`, id)
+	done := d.wait(id)
+	testkit.Equal(t, done.Text("changes.files"), `["notes","two"]`)
+	d.git("merge", "--quiet", done.Text("changes.branch"))
+	d.call("tasks/list", `{}`)
+	task := d.task(id)
+	testkit.Equal(t, task.Text("changes.merged")+task.Text("changes.commit"), "true"+done.Text("changes.commit"))
+}

@@ -46,7 +46,7 @@ type Changes struct {
 	// Files is empty if nothing was changed. It names the first 1000.
 	Files  []string `json:"files"`
 	Merged bool     `json:"merged"`
-	// Landed says where merged work is. Work that was merged by an earlier release has none.
+	// Landed says where merged work is. It is missing if only the merge was recorded, as when a merged branch is pruned.
 	Landed *Landing `json:"landed,omitempty"`
 	// LeftOut is what the latest attempt made that is not in Commit.
 	LeftOut []LeftOut `json:"leftOut,omitempty"`

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/claudeflow/claude-flow/agents"
-	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // stateful is a driver whose CLI keeps settings, a login and conversations in the user's home folder.
@@ -34,14 +34,14 @@ func (s *Set) Confine(ctx context.Context, name string, job *agents.Job) (_ cont
 	}
 	// The job's own variables open nothing, since an agent chooses those of its child tasks.
 	env := proc.AppendEnv(s.environ, r.Env)
-	g := newGrants(policy, s.project.Root, driver.Getenv(s.environ, "HOME"), driver.Getenv(env, "HOME"))
-	g.addProgram(r.Command, driver.Getenv(env, "PATH"))
-	g.addArguments(r.Args, job.Dir, driver.Getenv(env, "PATH"))
+	g := newGrants(policy, s.project.Root, text.Getenv(s.environ, "HOME"), text.Getenv(env, "HOME"))
+	g.addProgram(r.Command, text.Getenv(env, "PATH"))
+	g.addArguments(r.Args, job.Dir, text.Getenv(env, "PATH"))
 	if programs := slices.DeleteFunc(slices.Clone(g.paths), func(path string) bool { return g.agentsWrite(path) || policy.CanRead(path) }); len(programs) > 0 {
 		g.add(sandbox.Config{Project: s.project, Environ: s.environ}.Installations(programs...)...)
 	}
 	g.addFiles(slices.Collect(maps.Values(r.Env))...)
-	g.addFiles(driver.Getenv(env, "NODE_EXTRA_CA_CERTS"), driver.Getenv(env, "SSL_CERT_FILE"))
+	g.addFiles(text.Getenv(env, "NODE_EXTRA_CA_CERTS"), text.Getenv(env, "SSL_CERT_FILE"))
 
 	var layout home.Layout
 	if cli, ok := t.drivers[name].(stateful); ok {

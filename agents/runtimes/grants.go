@@ -54,10 +54,7 @@ func resolveAll(paths []string) (resolved []string) {
 }
 
 func within(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		rest, err := filepath.Rel(dir, path)
-		return err == nil && filepath.IsLocal(rest)
-	})
+	return slices.ContainsFunc(dirs, func(dir string) bool { return project.Within(dir, path) })
 }
 
 // agentsWrite reports whether an agent could have changed a path. Any agent may be given the root.

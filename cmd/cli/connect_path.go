@@ -21,7 +21,7 @@ import (
 )
 
 // startsWork has the methods after which the daemon runs programs for the caller.
-var startsWork = []string{"tasks/create", "tasks/retry", "tasks/merge", "tasks/revert", "workflow/execute", "workflow/retry"}
+var startsWork = []string{"tasks/create", "tasks/retry", "tasks/recheck", "tasks/allow", "tasks/merge", "tasks/revert", "workflow/execute", "workflow/retry"}
 
 // matchPath sees to it that the work of a call finds the programs that this shell does. It replaces an idle background daemon that
 // would not. With any other it fails if the work names such a program, and otherwise warns. Only the daemon's owner gets this far.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/claudeflow/claude-flow/agents/runtimes"
+	"github.com/claudeflow/claude-flow/cmd/cli/launch"
 	"github.com/claudeflow/claude-flow/cmd/cli/setup"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/project"
@@ -164,7 +164,7 @@ func (o initOptions) gatewayServers(ctx context.Context, p project.Project, offe
 
 func offerGateway(ctx context.Context, found setup.Candidates) bool {
 	names := strings.Join(slices.Sorted(maps.Keys(found.Servers)), ", ")
-	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+	if !canAsk() {
 		note("Your editors have these MCP servers: %s. `claude-flow init --gateway` lets every agent use them.", names)
 		return false
 	}
@@ -174,14 +174,9 @@ func offerGateway(ctx context.Context, found setup.Candidates) bool {
 
 // registerEditor lists the program by its absolute path, since an editor's PATH may lack it, or find npm's claude-flow first.
 func (a *app) registerEditor(p project.Project, editor string) (setup.Outcome, error) {
-	self, err := os.Executable()
+	self, err := launch.Program()
 	if err != nil {
 		return setup.Outcome{}, err
-	} else if strings.Contains(self, "/go-build") {
-		return setup.Outcome{}, errors.New("no editor was told of this program, since `go run` keeps it only for now; install it with `go install`, and run init again")
-	}
-	if onPath, err := exec.LookPath("claude-flow"); err == nil && sameFile(onPath, self) { // a symlink on PATH survives an upgrade
-		self = onPath
 	}
 	args := append([]string{"mcp"}, a.configArgs()...)
 	if editor != "claude" || a.dir != "" { // only Claude Code is sure to launch it in the project

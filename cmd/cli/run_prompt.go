@@ -51,9 +51,11 @@ func (a *app) runPrompt(ctx context.Context, prompt string, o runOptions) error 
 		return err
 	}
 	return a.withClient(ctx, true, func(client *mcp.Client) error {
-		if spec.Runtime, err = a.chooseRuntime(ctx, client, spec); err != nil {
+		runtime, err := a.chooseRuntime(ctx, client, spec)
+		if err != nil { // this may be called again, for the next daemon
 			return err
 		}
+		spec.Runtime = runtime
 		r := &promptRun{client: client, began: time.Now(), ctx: a.forceCtx, spec: spec}
 		return a.runJob(ctx, client, r, o.detach)
 	})

@@ -26,7 +26,7 @@ type workflowRun struct {
 
 func (a *app) runWorkflow(ctx context.Context, request tools.RunRequest, o runOptions) error {
 	if o.hasPromptFlags() {
-		return usagef("--verify, --no-verify, --allow-test-changes, --review, --workspace, --base, --merge, --pr, --budget and --team are for a prompt, " +
+		return usagef("--verify, --no-verify, --allow-test-changes, --review, --tries, --workspace, --base, --merge, --pr, --budget and --team are for a prompt, " +
 			"which is several words; a workflow sets such things in its file")
 	}
 	var err error

@@ -20,7 +20,6 @@ import (
 	"github.com/claudeflow/claude-flow/cmd/cli/service"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/project"
-	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 	"github.com/claudeflow/claude-flow/orchestrator/daemon"
 )
@@ -189,12 +188,7 @@ func checkPort(ctx context.Context, settings config.MCP, old *project.Daemon) er
 
 // stopIfIdle stops a daemon that has no attempts running, and waits until it has gone.
 func stopIfIdle(ctx context.Context, p project.Project, d *project.Daemon) error {
-	client, err := mcp.NewClient(d.URL, d.Token)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err := client.Call(ctx, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !refusedUnprocessed(err) {
+	if err := callDaemon(ctx, d, "system/stop", tools.StopInput{IfIdle: true}, nil); err != nil && !refusedUnprocessed(err) {
 		return fmt.Errorf("cannot take over from the running daemon: %s", err.Error())
 	}
 	return launch.WaitForExit(ctx, p, d)

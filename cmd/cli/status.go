@@ -209,6 +209,8 @@ func remedy(item tools.Attention) (command, hint string) {
 		return "claude-flow trust", "--dry-run shows what that allows"
 	case "store":
 		return "claude-flow doctor", "no work is saved until this is mended"
+	case "sandbox":
+		return "claude-flow doctor", "says what the sandbox needs"
 	case "server":
 		return "claude-flow logs --service " + shellquote.Join(item.Name), "`config reload` tries it again"
 	case "login":

@@ -45,6 +45,7 @@ func (a *app) findTools(use, short, example string, args cobra.PositionalArgs) *
 type inputSchema struct {
 	Properties map[string]struct {
 		Type, Default json.RawMessage
+		Items         struct{ Type json.RawMessage }
 		Description   string
 		Comment       string `json:"$comment"`
 	}

@@ -135,9 +135,12 @@ func (s inputSchema) set(arguments map[string]any, f toolFlag) error {
 	}
 	if strings.Contains(kind, "array") {
 		items, isList := value.([]any)
-		if earlier, _ := arguments[f.name].([]any); isList {
+		switch earlier, _ := arguments[f.name].([]any); {
+		case isList:
 			value = append(append([]any{}, earlier...), items...)
-		} else {
+		case strings.Contains(string(p.Items.Type), "string"):
+			value = append(earlier, typed)
+		default:
 			value = append(earlier, value)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 func daemonWithTool(t *testing.T, level, toolResult string) *fakeDaemon {
 	return newFakeDaemon(t, map[string]string{"tools/trace": `{"rule":{"level":"` + level + `"},"result":` + toolResult + `,"tool":{"name":"db","inputSchema":{"properties":{
-		"sql":{"type":"string"}, "maxRows":{"type":"integer"}, "force":{"type":"boolean"}, "tables":{"type":"array"}, "timing":{"type":"string"}}}}}`})
+		"sql":{"type":"string"}, "maxRows":{"type":"integer"}, "force":{"type":"boolean"}, "tables":{"type":"array","items":{"type":"string"}}, "timing":{"type":"string"}}}}}`})
 }
 
 func TestFlagsBecomeArgumentsOfTheToolsTypes(t *testing.T) {
@@ -18,6 +18,7 @@ func TestFlagsBecomeArgumentsOfTheToolsTypes(t *testing.T) {
 		"--sql 1 --max-rows 1":          `{"maxRows":1,"sql":"1"}`,
 		"--force --sql=--comment":       `{"force":true,"sql":"--comment"}`,
 		`--tables a --tables ["b","c"]`: `{"tables":["a","b","c"]}`,
+		"--tables 2024 --tables true":   `{"tables":["2024","true"]}`,
 		"--timing late":                 `{"timing":"late"}`, // the tool's parameter hides the command's flag
 	} {
 		testkit.Equal(t, d.run(strings.Fields("tools invoke db "+flags)...), result{0, "rows\n", ""})

@@ -150,13 +150,8 @@ func (a *app) applyTrust(ctx context.Context, p project.Project) error {
 	if d == nil {
 		return err
 	}
-	client, err := mcp.NewClient(d.URL, d.Token)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
 	var result tools.ReconfigureResult
-	err = client.Call(ctx, "config/reload", nil, &result)
+	err = callDaemon(ctx, d, "config/reload", nil, &result)
 	if e, is := errors.AsType[*mcp.Error](err); is && e.Kind == "conflict" && d.Background {
 		return stopIfIdle(ctx, p, d)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/text"
+	"github.com/claudeflow/claude-flow/mcp"
 	"github.com/claudeflow/claude-flow/mcp/tools"
 )
 
@@ -16,7 +17,8 @@ func (a *app) dryRun(ctx context.Context, request tools.RunRequest) (*tools.Outl
 		Warnings []string       `json:"warnings"`
 	}
 	request.DryRun = true
-	err := a.call(ctx, true, "workflow/execute", request, &result)
+	// It runs nothing, so unlike a.call this leaves alone a daemon that has another PATH.
+	err := a.withClient(ctx, true, func(client *mcp.Client) error { return client.Call(ctx, "workflow/execute", request, &result) })
 	warn(result.Warnings...)
 	return result.Plan, err
 }

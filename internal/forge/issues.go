@@ -44,7 +44,7 @@ func (r *repository) Issues(ctx context.Context, label string, known func(number
 	// Gitea ignores a label that it does not know, and a list can shift between its pages.
 	listed = slices.DeleteFunc(listed, func(i listedIssue) bool { return !i.has(label) })
 	slices.SortFunc(listed, func(a, b listedIssue) int { return a.Number - b.Number })
-	v := trustChecker{driver: r.driver, label: label, writers: map[string]bool{"": false}} // a deleted user has no name
+	v := trustChecker{driver: r.driver, label: label, writers: newWriters(r.driver)}
 	for _, issue := range slices.CompactFunc(listed, func(a, b listedIssue) bool { return a.Number == b.Number }) {
 		if !known(issue.Number) {
 			if issue.Issue, err = v.check(ctx, issue); err != nil {
@@ -60,21 +60,10 @@ func (r *repository) Issues(ctx context.Context, label string, known func(number
 type trustChecker struct {
 	driver  driver
 	label   string
-	writers map[string]bool
+	writers writers
 }
 
-func (v trustChecker) canWrite(ctx context.Context, login string) (bool, error) {
-	if _, asked := v.writers[login]; !asked {
-		can, err := v.driver.canWrite(ctx, login)
-		if err != nil {
-			return false, err
-		}
-		v.writers[login] = can
-	}
-	return v.writers[login], nil
-}
-
-// vet returns the issue with its Doubt. An author can edit an issue, and neither forge's REST API tells an edit from any other change.
+// check returns the issue with its Doubt. An author can edit an issue, and neither forge's REST API tells an edit from any other change.
 // So the issue of an author without write access must not have changed at all since it was labelled.
 func (v trustChecker) check(ctx context.Context, listed listedIssue) (Issue, error) {
 	doubt := func(format string, args ...any) Issue {
@@ -85,10 +74,10 @@ func (v trustChecker) check(ctx context.Context, listed listedIssue) (Issue, err
 	if err != nil || labelled.by == "" {
 		return doubt("the forge does not say who labelled it"), err
 	}
-	if can, err := v.canWrite(ctx, labelled.by); !can {
+	if can, err := v.writers.has(ctx, labelled.by); !can {
 		return doubt("it was labelled by %s, who is not known to have write access", labelled.by), err
 	}
-	if can, err := v.canWrite(ctx, listed.author); can || err != nil {
+	if can, err := v.writers.has(ctx, listed.author); can || err != nil {
 		return listed.Issue, err
 	}
 	now, err := v.driver.issue(ctx, listed.Number) // the list may be from before the label

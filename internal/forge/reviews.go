@@ -36,14 +36,11 @@ func changeRequests(ctx context.Context, d driver, number int) (reviews []Review
 	if err != nil {
 		return nil, err
 	}
-	writers := map[string]bool{"": false} // a deleted user has no name
+	writers := newWriters(d)
 	for _, v := range standing(verdicts) {
-		if _, asked := writers[v.author]; !asked {
-			if writers[v.author], err = d.canWrite(ctx, v.author); err != nil {
-				return nil, fmt.Errorf("asking whether %s has write access: %w", v.author, err)
-			}
-		}
-		if !writers[v.author] {
+		if can, err := writers.has(ctx, v.author); err != nil {
+			return nil, fmt.Errorf("asking whether %s has write access: %w", v.author, err)
+		} else if !can {
 			continue
 		}
 		comments, err := d.comments(ctx, number, v)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // TokenVariables lists every variable that Open may take a token from.
@@ -22,14 +24,7 @@ type token struct{ secret, source string }
 // environ is a list of NAME=value. The last of a name counts.
 type environ []string
 
-func (e environ) get(name string) string {
-	for _, variable := range slices.Backward(e) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
-}
+func (e environ) get(name string) string { return strings.TrimSpace(text.Getenv(e, name)) }
 
 // host returns the host[:port] in a variable that has a host or a URL.
 func (e environ) host(name string) string {

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // BypassProxy returns env with a URL's host among those that are reached with no proxy.
@@ -14,13 +16,8 @@ func BypassProxy(env []string, rawURL string) []string {
 		return env
 	}
 	var hosts []string
-	for _, name := range []string{"NO_PROXY=", "no_proxy="} { // programs differ in which they read first
-		for _, variable := range slices.Backward(env) {
-			if value, found := strings.CutPrefix(variable, name); found {
-				hosts = append(hosts, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })...)
-				break
-			}
-		}
+	for _, name := range []string{"NO_PROXY", "no_proxy"} { // programs differ in which they read first
+		hosts = append(hosts, strings.FieldsFunc(text.Getenv(env, name), func(r rune) bool { return r == ',' || r == ' ' })...)
 	}
 	list := "*" // which many programs honour only by itself
 	if !slices.Contains(hosts, "*") {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Settings are a user's exceptions. A path may begin with ~, or be relative to the project's root.
@@ -63,7 +64,7 @@ func (c Config) Policy() *Policy {
 	self, _ := os.Executable() // an agent may run the claude-flow command
 	return &Policy{
 		Hide:         slices.Concat(c.hidden(), c.Private),
-		Cover:        []string{c.Project.State, filepath.Join(c.Project.Root, ".claude-flow", "state")}, // which differ for a worker
+		Cover:        []string{c.Project.State, c.Project.DefaultState()}, // which differ for a worker
 		Read:         c.exceptions(c.Settings.Read),
 		ReadResolved: append(slices.Clip(c.toolchains()), self),
 		Write:        slices.Concat(devices, c.exceptions(c.Settings.Write)),
@@ -140,11 +141,4 @@ func (p *Policy) WritingIn(dir string) *Policy {
 
 func (c Config) home() string { return c.getenv("HOME") }
 
-func (c Config) getenv(name string) string {
-	for _, variable := range slices.Backward(c.Environ) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (c Config) getenv(name string) string { return text.Getenv(c.Environ, name) }

@@ -22,9 +22,9 @@ type Policy struct {
 	ReadResolved []string
 	// Write may be read and written, with all that is below it, hidden or not.
 	Write []string
-	// Cover is hidden and Protect is read-only, even below a path in Write, if Support.Mounts.
+	// Cover is hidden and Protect is read-only, even below a path in Write, if CanCover.
 	Cover, Protect []string
-	// Blank are hidden files that look empty rather than unreadable, if Support.Mounts. Their symlinks were followed already.
+	// Blank are hidden files that look empty rather than unreadable, if CanCover. Their symlinks were followed already.
 	Blank []string
 	// Sockets are the Unix sockets of outside processes that may be reached.
 	Sockets []string

@@ -45,7 +45,7 @@ func work(t *testing.T, db *store.DB) {
 		_, _, err = rules.Create(tx, tasks.Spec{Type: "t", Description: "second", Dependencies: []string{first.ID}}, lifecycle.Origin{})
 		task, lease, claimErr := rules.Claim(tx, agent, time.Minute, "token")
 		_, heldErr := lifecycle.ClientLease(tx, task, "token")
-		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.Answer(tx, task, lease, &tasks.Output{}, ""), lifecycle.ReleaseDue(tx)))
+		testkit.OK(t, errors.Join(err, claimErr, heldErr, rules.ReportResult(tx, task, lease, &tasks.Output{}, ""), lifecycle.ReleaseDue(tx)))
 		_, runsErr := lifecycle.ExpireRuns(tx)
 		_, dueErr := taskdb.NextDue(tx)
 		_, mergeErr := taskdb.MergeQueueRows(tx)

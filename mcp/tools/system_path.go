@@ -2,8 +2,8 @@ package tools
 
 import (
 	"context"
-	"strings"
 
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/mcp/pipeline"
 )
 
@@ -20,12 +20,6 @@ func (ts *SystemTools) systemPath() *pipeline.Tool {
 		Description: "Say what the daemon's PATH is. The command line compares it with its own before it starts work.",
 		Example:     `{}`,
 	}, func(context.Context, struct{}) (SearchPath, error) {
-		out := SearchPath{Runtimes: ts.Runtimes.Names(), DefaultRuntime: ts.Runtimes.Default()}
-		for _, variable := range ts.Environ {
-			if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-				out.Path = path
-			}
-		}
-		return out, nil
+		return SearchPath{Path: text.Getenv(ts.Environ, "PATH"), Runtimes: ts.Runtimes.Names(), DefaultRuntime: ts.Runtimes.Default()}, nil
 	})
 }

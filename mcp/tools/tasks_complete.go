@@ -40,7 +40,7 @@ func (ts *TaskTools) tasksComplete() *pipeline.Tool {
 			}
 			lease, err := lifecycle.ClientLease(tx, row, in.LeaseToken)
 			if err == nil {
-				err = ts.Rules.Answer(tx, row, lease, output, in.Error)
+				err = ts.Rules.ReportResult(tx, row, lease, output, in.Error)
 			}
 			if err != nil {
 				return taskResult{}, err

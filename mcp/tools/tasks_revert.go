@@ -54,7 +54,7 @@ func (ts *TaskTools) tasksRevert() *pipeline.Tool {
 		if err := ts.checkStillLanded(ctx, seen); err != nil {
 			return RevertResult{}, err
 		}
-		message := ts.Rules.Secrets(ctx).Mask(in.Message)
+		message := seen.WithSecrets(ts.Rules.Secrets(ctx)).Mask(in.Message)
 		var sameFiles []string
 		if c := seen.Changes; c != nil && c.Landed != nil {
 			sameFiles = ts.Repo.LaterTasks(ctx, checkout.Base{Name: c.Landed.Branch, Remote: seen.Git.Remote}, c.Landed.Commit, c.Files)

@@ -122,8 +122,8 @@ func (h RemoteHost) Activity(ctx context.Context, window time.Duration) (attempt
 }
 
 // Ask implements attempt.Host.
-func (h RemoteHost) Ask(ctx context.Context, question attempt.Question) (attempt.Answer, error) {
-	return send[attempt.Answer](ctx, h, "Ask", question)
+func (h RemoteHost) Ask(ctx context.Context, question attempt.PermissionRequest) (attempt.PermissionReply, error) {
+	return send[attempt.PermissionReply](ctx, h, "Ask", question)
 }
 
 // Question implements attempt.Host.

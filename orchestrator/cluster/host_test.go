@@ -48,8 +48,8 @@ func (r *recorder) Activity(_ context.Context, window time.Duration) (attempt.Ac
 	return attempt.Activity{WaitedForPerson: window / 2, HasUnfinishedChildren: true}, nil
 }
 
-func (r *recorder) Ask(_ context.Context, q attempt.Question) (attempt.Answer, error) {
-	return attempt.Answer{Refusal: "no"}, r.record(q)
+func (r *recorder) Ask(_ context.Context, q attempt.PermissionRequest) (attempt.PermissionReply, error) {
+	return attempt.PermissionReply{Refusal: "no"}, r.record(q)
 }
 
 func (r *recorder) Question(_ context.Context, q tasks.Question) error { return r.record(q) }
@@ -80,7 +80,7 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	})
 	progress := agents.Progress{Conversation: "c", Usage: tasks.Usage{USD: 0.5}}
 	piece := logs.Piece{Start: 7, Data: []byte("\xff\x00")}
-	question := attempt.Question{Tool: "Bash", Input: json.RawMessage(`{"command":"ls"}`)}
+	question := attempt.PermissionRequest{Tool: "Bash", Input: json.RawMessage(`{"command":"ls"}`)}
 	outcome := attempt.InterruptedBy("stopped")
 	outcome.Runtime, outcome.Changes = attempt.RuntimeFailed, &tasks.Changes{Files: []string{"a"}}
 
@@ -90,7 +90,7 @@ func TestEveryHostCallReachesTheDaemonWhole(t *testing.T) {
 	testkit.OK(t, host.AppendLog(ctx, piece))
 	answer, err := host.Ask(ctx, question)
 	testkit.OK(t, err)
-	testkit.Equal(t, answer, attempt.Answer{Refusal: "no"})
+	testkit.Equal(t, answer, attempt.PermissionReply{Refusal: "no"})
 	activity, err := host.Activity(ctx, time.Minute)
 	testkit.OK(t, err)
 	testkit.Equal(t, activity, attempt.Activity{WaitedForPerson: 30 * time.Second, HasUnfinishedChildren: true})

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/agents/roster"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
+	"github.com/claudeflow/claude-flow/orchestrator/lifecycle"
 	"github.com/claudeflow/claude-flow/orchestrator/maintenance"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
@@ -68,7 +68,7 @@ func (d *Daemon) checkWorkers(ctx context.Context, _ bool) error {
 func (d *Daemon) addGauges() {
 	counts := d.pipeline.Metrics
 	counts.RegisterGauge("tasks", "status", "Tasks by status.", countByStatus(d.db, taskdb.Counts))
-	counts.RegisterGauge("agents", "status", "Agents by status.", countByStatus(d.db, roster.Counts))
+	counts.RegisterGauge("agents", "status", "Agents by status.", countByStatus(d.db, lifecycle.CountAgents))
 	counts.RegisterGauge("sessions", "transport", "Connected clients.", func() map[string]int64 {
 		sessions := map[string]int64{"stdio": 0, "ws": 0, "http": 0}
 		for _, s := range d.server.Sessions() {

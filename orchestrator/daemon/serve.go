@@ -48,6 +48,12 @@ func (d *Daemon) serve(ctx context.Context) (err error) {
 			d.log.Error("cannot announce the stop", zap.Error(err))
 		}
 	})
+	// It outlasts the dispatcher, which lands work as it recovers and as it stops.
+	stopChecklists, err := maintenance.Checklists{DB: d.db, Bus: d.bus, Repo: d.repo, Log: d.log}.Start(ctx)
+	if err != nil {
+		return err
+	}
+	d.onClose(stopChecklists)
 	if err := d.dispatcher.Start(ctx); err != nil {
 		return err
 	}
@@ -80,7 +86,6 @@ func (d *Daemon) startMaintenance() {
 	running.Go(func() { maintenance.Sweeper{DB: d.db, Logs: d.logs, Settings: d.settings, Log: d.log}.Run(d.stopping) })
 	running.Go(func() { maintenance.ApprovalExpirer{DB: d.db, Bus: d.bus, Log: d.log}.Run(d.stopping) })
 	running.Go(func() { d.landings.Run(d.stopping) })
-	running.Go(func() { maintenance.Checklists{DB: d.db, Bus: d.bus, Repo: d.repo, Log: d.log}.Run(d.stopping) })
 	schedules := &maintenance.Scheduler{
 		DB: d.db, Bus: d.bus, Rules: d.rules, Idle: d.idleTimer, Log: d.log, Plan: d.tools.Workflows.PlanSchedule,
 	}

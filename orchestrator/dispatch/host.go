@@ -100,7 +100,7 @@ func (h host) Activity(ctx context.Context, window time.Duration) (activity atte
 	return activity, err
 }
 
-func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, error) {
+func (h host) Ask(ctx context.Context, q attempt.PermissionRequest) (attempt.PermissionReply, error) {
 	question := lifecycle.Question{Kind: inbox.Permission, About: q.Tool, Subject: text.FirstLine(q.Tool, 200), Arguments: q.Input, Shown: q.Input}
 	err := h.withLease(ctx, h.d.DB.Read, func(tx *store.Tx, lease *taskdb.Lease) error {
 		agent, err := roster.Get(tx, lease.AgentID)
@@ -111,16 +111,16 @@ func (h host) Ask(ctx context.Context, q attempt.Question) (attempt.Answer, erro
 		return nil
 	})
 	if err != nil {
-		return attempt.Answer{}, err
+		return attempt.PermissionReply{}, err
 	}
 	approval, err := h.d.Rules.AwaitAnswer(ctx, h.d.DB, h.d.Bus, question, askTimeout, func(*inbox.Row) {})
 	switch {
 	case err != nil || approval.Status == inbox.Allowed:
-		return attempt.Answer{}, h.logged(ctx, err)
+		return attempt.PermissionReply{}, h.logged(ctx, err)
 	case approval.Status == inbox.Pending:
-		return attempt.Answer{Pending: true}, nil
+		return attempt.PermissionReply{Pending: true}, nil
 	}
-	return attempt.Answer{Refusal: approval.Refusal()}, nil
+	return attempt.PermissionReply{Refusal: approval.Refusal()}, nil
 }
 
 func (h host) Question(ctx context.Context, question tasks.Question) error {

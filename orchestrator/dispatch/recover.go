@@ -82,7 +82,7 @@ func (d *Dispatcher) recoverFromCrash(ctx context.Context) error {
 				return err
 			}
 		}
-		return d.Rules.Restart(tx, recovered)
+		return d.Rules.RecoverAfterRestart(tx, recovered)
 	})
 }
 

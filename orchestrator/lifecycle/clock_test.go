@@ -32,7 +32,7 @@ func TestAJumpOfTheClockEndsNothingAndDelaysNothing(t *testing.T) {
 			}
 			held, _ := claim("held")
 			failed, lease := claim("failed")
-			testkit.OK(t, w.Answer(tx, failed, lease, &tasks.Output{}, "it did not work"))
+			testkit.OK(t, w.ReportResult(tx, failed, lease, &tasks.Output{}, "it did not work"))
 			_, err = runs.Insert(tx, &plan.Plan{Name: "r", Policy: plan.Policy{Timeout: time.Minute}}, "")
 			testkit.OK(t, err)
 

@@ -78,8 +78,8 @@ func Renew(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease) error {
 	return lease.Save(tx)
 }
 
-// Answer takes an external agent's report. Unless that is of a failure, the daemon goes on to run the task's checks.
-func (l *Rules) Answer(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, output *tasks.Output, failure string) error {
+// ReportResult takes an external agent's report. Unless that is of a failure, the daemon goes on to run the task's checks.
+func (l *Rules) ReportResult(tx *store.Tx, task *taskdb.Row, lease *taskdb.Lease, output *tasks.Output, failure string) error {
 	outcome := attempt.Outcome{Kind: attempt.Succeeded, Output: output, Usage: tasks.Usage{Unknown: true}}
 	if failure != "" {
 		output.StatusCode = 1

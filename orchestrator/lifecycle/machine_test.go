@@ -211,7 +211,7 @@ func answer(w *world, id, token string, how ending) func(*store.Tx) error {
 		if err != nil {
 			return err
 		}
-		return w.Answer(tx, task, lease, &tasks.Output{}, map[ending]string{fails: "it failed"}[how])
+		return w.ReportResult(tx, task, lease, &tasks.Output{}, map[ending]string{fails: "it failed"}[how])
 	})
 }
 
@@ -254,7 +254,7 @@ func (m *machine) lapseAll(t *rapid.T) {
 func (m *machine) restartAll(t *rapid.T) {
 	m.pick(t, func(task *modelTask) bool { return task.leased })
 	m.restart()
-	m.must(t, func(tx *store.Tx) error { return m.w.Restart(tx, nil) })
+	m.must(t, func(tx *store.Tx) error { return m.w.RecoverAfterRestart(tx, nil) })
 }
 
 // crashLoop reaches the limit on interruptions, which chance alone hardly would.
@@ -265,7 +265,7 @@ func (m *machine) crashLoop(t *rapid.T) {
 		m.restart()
 		m.wake()
 		m.must(t, withTask(task.id, func(tx *store.Tx, row *taskdb.Row) error {
-			return errors.Join(m.w.start(tx, row), m.w.Restart(tx, nil), lifecycle.ReleaseDue(tx))
+			return errors.Join(m.w.start(tx, row), m.w.RecoverAfterRestart(tx, nil), lifecycle.ReleaseDue(tx))
 		}))
 	}
 }

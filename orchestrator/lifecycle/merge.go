@@ -27,7 +27,7 @@ func (l *Rules) QueueMerge(tx *store.Tx, task *taskdb.Row, pr *bool) error {
 	case pr != nil && *pr && task.ParentID != "":
 		return errChildPullRequest
 	case pr != nil && *pr != task.Git.PR && task.Git.Merge && !task.Status.Ended():
-		return l.changeWay(tx, task, *pr)
+		return l.switchDelivery(tx, task, *pr)
 	case changes != nil && changes.Merged, task.Git.Merge && !task.Status.Ended():
 		return nil
 	case !task.Status.Ended() || task.Status == tasks.Failed || len(task.Attempts) == 0 || task.Attempts[len(task.Attempts)-1].Outcome != "completed": // work that was cancelled in the merge queue may be merged
@@ -76,8 +76,8 @@ func SetMessage(task *taskdb.Row, message string) error {
 	return nil
 }
 
-// changeWay has a task that is on its way to its base go by a pull request, or directly. A merge that is under way is stopped, and starts again.
-func (l *Rules) changeWay(tx *store.Tx, task *taskdb.Row, pr bool) error {
+// switchDelivery has a task that is on its way to its base go by a pull request, or directly. A merge that is under way is stopped, and starts again.
+func (l *Rules) switchDelivery(tx *store.Tx, task *taskdb.Row, pr bool) error {
 	if task.HasOpenPullRequest() {
 		return fault.New(fault.Conflict, "%s has an open pull request; merge that on the forge, or cancel the task first", task.Named())
 	}

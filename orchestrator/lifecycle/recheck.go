@@ -17,7 +17,7 @@ func (l *Rules) Recheck(tx *store.Tx, task *taskdb.Row) error {
 	if (task.Status.Ended() || task.IsHeld()) && !workWasFinished(task) {
 		return fault.New(fault.Conflict, "%s did not finish its work, so there is nothing to check; run: claude-flow tasks retry %s", task.Named(), store.ShortID(task.ID))
 	}
-	return l.restart(tx, task, func() error {
+	return l.reopenAndQueue(tx, task, func() error {
 		if err := l.checkReopen(tx, task, "rechecked"); err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (l *Rules) recheckAfterMend(tx *store.Tx, landed *taskdb.Row) error {
 			continue
 		}
 		task.Judging.Recheck, task.Judging.Failed, task.Git.Refresh = true, verify.FailedOn{}, true
-		if err := l.restart(tx, task, func() error { return l.makePending(tx, task, task.Failures) }); err != nil {
+		if err := l.reopenAndQueue(tx, task, func() error { return l.makePending(tx, task, task.Failures) }); err != nil {
 			return err
 		}
 	}

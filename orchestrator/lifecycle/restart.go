@@ -15,9 +15,9 @@ func (l *Rules) RanHere(lease *taskdb.Lease) bool {
 	return lease.HeldByDaemon() && lease.Node == l.topology.NodeID && lease.Queue == ""
 }
 
-// Restart deals with the leases and pauses that an earlier daemon left, once its processes are gone.
+// RecoverAfterRestart deals with the leases and pauses that an earlier daemon left, once its processes are gone.
 // recovered has, by task, the changes that were found in its worktrees.
-func (l *Rules) Restart(tx *store.Tx, recovered map[string]*tasks.Changes) error {
+func (l *Rules) RecoverAfterRestart(tx *store.Tx, recovered map[string]*tasks.Changes) error {
 	leases, err := taskdb.Leases(tx)
 	if err != nil {
 		return err

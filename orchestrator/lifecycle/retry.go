@@ -14,11 +14,11 @@ import (
 // Retry gives a task that has ended, or is held, a fresh set of attempts, and revives the tasks that were cancelled for it.
 // limit, unless it is zero, replaces the task's budget.
 func (l *Rules) Retry(tx *store.Tx, task *taskdb.Row, feedback string, limit tasks.Budget) error {
-	return l.restart(tx, task, func() error { return l.reopen(tx, task, feedback, limit) })
+	return l.reopenAndQueue(tx, task, func() error { return l.reopen(tx, task, feedback, limit) })
 }
 
-// restart has reopen make a task Pending. It then updates the task's dependents, and queues it.
-func (l *Rules) restart(tx *store.Tx, task *taskdb.Row, reopen func() error) error {
+// reopenAndQueue has reopen make a task Pending. It then updates the task's dependents, and queues it.
+func (l *Rules) reopenAndQueue(tx *store.Tx, task *taskdb.Row, reopen func() error) error {
 	if failed, err := taskdb.FailedDependency(tx, task.ID); err != nil {
 		return err
 	} else if failed != nil && task.Status.Ended() {

@@ -2,17 +2,20 @@ package maintenance
 
 import (
 	"context"
+	"math"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/claudeflow/claude-flow/internal/events"
+	"github.com/claudeflow/claude-flow/internal/fault"
 	"github.com/claudeflow/claude-flow/internal/store"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/taskdb"
 )
 
-// Checklists ticks the items that no commit can, since they are only in the user's own copy of a file. Set its fields, then call Run.
+// Checklists ticks the items that no commit can, since they are only in the user's own copy of a file. Set its fields, then call Start.
 type Checklists struct {
 	DB   *store.DB
 	Bus  *events.Bus
@@ -20,29 +23,49 @@ type Checklists struct {
 	Log  *zap.Logger
 }
 
-// Run goes on until ctx ends.
-func (c Checklists) Run(ctx context.Context) {
+// Start follows the merges and reverts from now on. stop first handles those that have come by then.
+func (c Checklists) Start(ctx context.Context) (stop func(), err error) {
 	seq, err := c.Bus.LastSeq(ctx)
 	if err != nil {
-		return // the store has failed, which the health check reports
+		return nil, fault.Wrap(err, "cannot find the newest event")
 	}
-	for ctx.Err() == nil {
-		list, err := c.Bus.Next(ctx, seq)
+	running, kill := context.WithCancel(context.WithoutCancel(ctx))
+	waiting, stopWaiting := context.WithCancel(running)
+	var loop sync.WaitGroup
+	loop.Go(func() {
+		seq := c.follow(waiting, running, seq, math.MaxInt64)
+		if last, err := c.Bus.LastSeq(running); err == nil {
+			c.follow(running, running, seq, last)
+		}
+	})
+	return func() {
+		defer kill()
+		defer time.AfterFunc(drainTimeout, kill).Stop()
+		stopWaiting()
+		loop.Wait()
+	}, nil
+}
+
+// follow handles the events after seq until waiting ends, and returns the last of them.
+func (c Checklists) follow(waiting, running context.Context, seq, upTo int64) int64 {
+	for seq < upTo && waiting.Err() == nil {
+		list, err := c.Bus.Next(waiting, seq)
 		if err != nil {
 			select {
 			case <-time.After(time.Second):
-			case <-ctx.Done():
+			case <-waiting.Done():
 			}
 		}
 		for _, e := range list {
 			if seq = e.Seq; e.Type != "task:merged" && e.Type != "task:reverted" {
 				continue
 			}
-			if err := c.tick(ctx, e.Subject); err != nil && ctx.Err() == nil {
+			if err := c.tick(running, e.Subject); err != nil {
 				c.Log.Warn("cannot tick a task's box in the work tree", zap.String("task", e.Subject), zap.Error(err))
 			}
 		}
 	}
+	return seq
 }
 
 func (c Checklists) tick(ctx context.Context, taskID string) error {

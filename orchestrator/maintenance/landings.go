@@ -144,7 +144,7 @@ func namedWork(tx *store.Tx, taskIDs []string) (watched []deliver.Watched, err e
 	return watched, nil
 }
 
-// recentWork leaves out what an earlier release merged, which is looked for only when it is named, and what was dismissed and pruned.
+// recentWork leaves out merged work with no record of where, which is looked for only when it is named, and what was dismissed and pruned.
 func recentWork(tx *store.Tx) (watched []deliver.Watched, err error) {
 	list, err := taskdb.RecentFinishedWork(tx, maxWatched)
 	for _, work := range list {
@@ -157,7 +157,8 @@ func recentWork(tx *store.Tx) (watched []deliver.Watched, err error) {
 
 func watch(work taskdb.FinishedWork) deliver.Watched {
 	return deliver.Watched{
-		TaskID: work.TaskID, Base: checkout.Base{Name: work.Git.Base, Remote: work.Git.Remote}, Changes: *work.Changes, IsRevert: work.Reverts != "",
+		TaskID: work.TaskID, Base: checkout.Base{Name: work.Git.Base, Remote: work.Git.Remote}, Changes: *work.Changes,
+		IsRevert: work.Reverts != "", IsTry: work.TryOf != "",
 	}
 }
 
@@ -167,6 +168,8 @@ func (l *Landings) lookAndRecord(ctx context.Context, watched []deliver.Watched)
 		return err
 	}
 	l.stale = true
+	// Tries come last, since one that lands takes the place of its task, unless that has landed too.
+	slices.SortStableFunc(found, func(a, b deliver.Noticed) int { return store.BoolToInt(a.IsTry) - store.BoolToInt(b.IsTry) })
 	for _, noticed := range found {
 		if err := l.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error { return recordNoticed(tx, noticed) }); err != nil {
 			l.log.Error("cannot record a merge or revert that was made by hand", zap.String("task", noticed.TaskID), zap.Error(err))
@@ -191,7 +194,7 @@ func recordNoticed(tx *store.Tx, noticed deliver.Noticed) error {
 	switch {
 	case !task.Changes.Merged:
 		err = lifecycle.RecordLanding(tx, task, landing)
-	case task.Changes.Landed == nil: // an earlier release merged it, and announced that
+	case task.Changes.Landed == nil: // the merge was recorded, but not its commit
 		task.Changes.Landed = &landing
 		err = taskdb.Save(tx, task, "")
 	}

@@ -122,6 +122,7 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 	stop(nil)
 	awaitMonitor()
 	watching.Wait()
+	a.learnMessageSecrets()
 
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		r.answer.StatusCode = proc.TimeoutStatus

@@ -51,8 +51,8 @@ type Attempt struct {
 	host   Host
 	repo   *checkout.Repo
 	runner *Runner
-	// isSecond says that it only runs another attempt's checks on another commit.
-	isSecond bool
+	// isComparison says that it only runs another attempt's checks on another commit.
+	isComparison bool
 	// daemonURL is where the attempt's processes call the daemon's tools.
 	daemonURL string
 
@@ -80,8 +80,8 @@ type Attempt struct {
 	secrets    *secret.Set
 	maskedLog  *secret.Writer
 	unreported []string
-	// messageSecrets takes the place of secrets once the agent has ended, if a message has come meanwhile.
-	messageSecrets *secret.Set
+	// messageSecrets came with messages while the agent ran. They are added to secrets once it has ended.
+	messageSecrets []secret.Fingerprint
 
 	// root is the project's root, in the worktree once there is one.
 	root string

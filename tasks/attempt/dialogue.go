@@ -64,8 +64,8 @@ func (a *Attempt) relayMessages(ctx context.Context, listener *atomic.Pointer[de
 func (a *Attempt) fetchMessages(ctx context.Context, wait bool) (News, error) {
 	news, err := a.host.Messages(ctx, MessageQuery{After: len(a.Task.Messages), Wait: wait})
 	if err == nil && len(news.Messages) > 0 {
-		a.Task.Messages, a.messageSecrets = slices.Concat(a.Task.Messages, news.Messages), a.secrets.With(nil, news.Fingerprints...)
-		a.maskedLog.Use(a.messageSecrets)
+		a.Task.Messages, a.messageSecrets = slices.Concat(a.Task.Messages, news.Messages), news.Fingerprints
+		a.maskedLog.Use(a.secrets.With(nil, a.messageSecrets...))
 	}
 	return news, err
 }
@@ -81,13 +81,21 @@ func (a *Attempt) finalNews(ctx context.Context, agentErr error) (news News) {
 	if news.Children != nil { // for the prompt, if it runs again
 		a.Children = news.Children
 	}
-	if a.messageSecrets != nil {
-		a.secrets, a.messageSecrets = a.messageSecrets, nil
-		if a.Branch != nil {
-			a.Branch.Secrets.Known = a.Branch.Secrets.Known.With(nil, news.Fingerprints...)
-		}
-	}
+	a.learnMessageSecrets()
 	return news
+}
+
+// learnMessageSecrets keeps the secrets of new messages out of the outcome and the branch, as they already are out of the log.
+// No agent may be running, since its monitor reads a.secrets.
+func (a *Attempt) learnMessageSecrets() {
+	if len(a.messageSecrets) == 0 {
+		return
+	}
+	a.secrets = a.secrets.With(nil, a.messageSecrets...)
+	if a.Branch != nil {
+		a.Branch.Secrets.Known = a.Branch.Secrets.Known.With(nil, a.messageSecrets...)
+	}
+	a.messageSecrets = nil
 }
 
 // hasUnread reports whether the agent has yet to be given a message, or else the question of a child that still waits.

@@ -32,7 +32,7 @@ type Host interface {
 	// Activity says what the daemon has seen of the task in the last window of time.
 	Activity(ctx context.Context, window time.Duration) (Activity, error)
 	// Ask asks a person to allow an action. It returns after a while even if nobody has answered.
-	Ask(ctx context.Context, question Question) (Answer, error)
+	Ask(ctx context.Context, request PermissionRequest) (PermissionReply, error)
 	// Question stores what the agent asks with its own tool. The task waits for the answer once the attempt has ended.
 	Question(ctx context.Context, question tasks.Question) error
 	// Messages returns what has been said to the task, and by its agent.
@@ -73,14 +73,14 @@ type News struct {
 // Ending reports whether the agent has asked a question or given up.
 func (n News) Ending() bool { return n.Asked != nil || n.GaveUp != "" }
 
-// Question asks a person to allow an action.
-type Question struct {
+// PermissionRequest asks a person to allow an action.
+type PermissionRequest struct {
 	Tool  string
 	Input json.RawMessage `json:",omitempty"`
 }
 
-// Answer is the reply to a Question. The zero value is a yes.
-type Answer struct {
+// PermissionReply is the answer to a PermissionRequest. The zero value is a yes.
+type PermissionReply struct {
 	// Pending says that nobody has answered yet, so the question must be asked again.
 	Pending bool
 	// Refusal is why the answer was no.
@@ -139,7 +139,7 @@ func (a *Attempt) waitedForPerson(ctx context.Context, window time.Duration) tim
 // askPerson waits for as long as a person takes, and returns an error for a no.
 func (a *Attempt) askPerson(ctx context.Context, tool string, input json.RawMessage) error {
 	for {
-		answer, err := a.host.Ask(ctx, Question{Tool: a.secrets.Mask(tool), Input: a.secrets.MaskJSON(input)})
+		answer, err := a.host.Ask(ctx, PermissionRequest{Tool: a.secrets.Mask(tool), Input: a.secrets.MaskJSON(input)})
 		switch {
 		case err != nil:
 			if !fault.Is(err, fault.Unavailable) || !sleep(ctx, retryDelay) {

@@ -11,7 +11,6 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/fault"
-	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/deliver"
@@ -180,8 +179,6 @@ func asTaskError(err error) *tasks.Error {
 	return &tasks.Error{Kind: kind, Message: fmt.Sprint(err)} // Sprint survives an embedder's nil pointer in err
 }
 
-var commitID = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
-
 // Validate refuses an outcome that no Runner would report. It may come from another machine, and its commits become arguments of git.
 func (o Outcome) Validate() error {
 	changes := cmp.Or(o.Changes, &tasks.Changes{})
@@ -203,7 +200,7 @@ func (o Outcome) Validate() error {
 
 // ValidateCommits refuses anything but the ids of commits, and "".
 func ValidateCommits(ids ...string) error {
-	if slices.ContainsFunc(ids, func(id string) bool { return !commitID().MatchString(id) }) {
+	if slices.ContainsFunc(ids, func(id string) bool { return id != "" && !checkout.IsCommitID(id) }) {
 		return fault.New(fault.Invalid, "the report has something other than a commit's id where one belongs")
 	}
 	return nil

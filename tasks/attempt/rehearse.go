@@ -95,6 +95,6 @@ func (noDaemon) Question(context.Context, tasks.Question) error { return nil }
 
 func (noDaemon) Messages(context.Context, MessageQuery) (News, error) { return News{}, nil }
 
-func (noDaemon) Ask(context.Context, Question) (Answer, error) {
-	return Answer{Refusal: "a rehearsal asks nobody"}, nil
+func (noDaemon) Ask(context.Context, PermissionRequest) (PermissionReply, error) {
+	return PermissionReply{Refusal: "a rehearsal asks nobody"}, nil
 }

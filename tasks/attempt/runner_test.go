@@ -34,6 +34,8 @@ type host struct {
 	// finishErrors are returned by the first calls of Finish.
 	finishErrors []error
 	finishCalls  int
+	// news is given to an attempt that has no messages yet.
+	news attempt.News
 }
 
 func (*host) Progress(context.Context, agents.Progress) (bool, error)         { return false, nil }
@@ -47,13 +49,16 @@ func (*host) Activity(context.Context, time.Duration) (attempt.Activity, error) 
 	return attempt.Activity{Idle: time.Hour}, nil
 }
 
-func (*host) Ask(context.Context, attempt.Question) (attempt.Answer, error) {
-	return attempt.Answer{Refusal: "not today"}, nil
+func (*host) Ask(context.Context, attempt.PermissionRequest) (attempt.PermissionReply, error) {
+	return attempt.PermissionReply{Refusal: "not today"}, nil
 }
 
 func (*host) Question(context.Context, tasks.Question) error { return nil }
 
-func (*host) Messages(ctx context.Context, query attempt.MessageQuery) (attempt.News, error) {
+func (h *host) Messages(ctx context.Context, query attempt.MessageQuery) (attempt.News, error) {
+	if query.After < len(h.news.Messages) {
+		return h.news, nil
+	}
 	if query.Wait {
 		<-ctx.Done()
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/attempt"
@@ -76,4 +77,25 @@ func TestABranchWithASecretIsNotPushedButGoesBack(t *testing.T) {
 	expect(t, outcome, attempt.Failed, tasks.KindVerify)
 	testkit.Equal(t, len(outcome.Suspects), 1)
 	testkit.Lacks(t, testkit.Git(t, hub, "branch"), request.Branch.Branch)
+}
+
+func TestASecretFromAMessageIsNotSharedThoughTheAttemptIsStopped(t *testing.T) {
+	m, hub := newMachineWithRemote(t)
+	m.host.news = attempt.News{Messages: []tasks.Message{{Text: "use " + password}}, Fingerprints: secret.Fingerprints([]string{password})}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	m.runtime = func(ctx context.Context, job agents.Job) (agents.Result, error) {
+		job.Listen(func(_ context.Context, message string) error {
+			testkit.Write(t, job.Dir, "conf", message)
+			stop()
+			return nil
+		})
+		<-ctx.Done()
+		return agents.Result{}, ctx.Err()
+	}
+	request := onBranch(attempt.Request{Agent: &attempt.Agent{StallTimeout: time.Hour}})
+	request.Branch.SharedRemote, request.Branch.Base.Remote = "origin", "origin"
+	outcome := m.run(ctx, request)
+	testkit.Has(t, testkit.Git(t, hub, "show", outcome.Changes.Commit+":conf"), "use ***")
+	testkit.Lacks(t, testkit.Git(t, hub, "cat-file", "--batch", "--batch-all-objects"), password)
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/tasks/checkout"
 	"github.com/claudeflow/claude-flow/tasks/verify"
 	"github.com/claudeflow/claude-flow/tasks/verify/definition"
 )
@@ -39,8 +40,8 @@ func baseStage(ctx context.Context, a *Attempt, next func(context.Context) error
 		return next(ctx)
 	}
 	baseCtx, stop := context.WithCancel(ctx)
-	second := a.newSecond()
-	a.base.running.Go(func() { a.base.run, a.base.err = second.cachedRun(baseCtx, a.base.commit) })
+	onBase := a.newComparisonAttempt()
+	a.base.running.Go(func() { a.base.run, a.base.err = onBase.cachedRun(baseCtx, a.base.commit) })
 	defer a.base.running.Wait()
 	defer stop()
 	return next(ctx)
@@ -83,7 +84,7 @@ func (a *Attempt) compare(ctx context.Context) (_ *verify.Comparison, judged str
 	c.RunOn = func(ctx context.Context, commit string) (*verify.Run, error) {
 		defer a.waitedForTurn.start()() // each such run has a time limit of its own
 		defer timed(&a.outcome.Times.Checks)()
-		return a.newSecond().runChecksOn(ctx, base, commit)
+		return a.newComparisonAttempt().runChecksOn(ctx, base, commit)
 	}
 	c.BaseRun = func(ctx context.Context, fresh bool) (*verify.Run, error) { return a.runOnBase(ctx, base, fresh) }
 
@@ -118,14 +119,14 @@ func (a *Attempt) protection(ctx context.Context) definition.Protection {
 func (a *Attempt) runOnBase(ctx context.Context, base string, fresh bool) (run *verify.Run, err error) {
 	defer a.waitedForTurn.start()()
 	defer timed(&a.outcome.Times.Checks)()
-	switch second := a.newSecond(); {
+	switch onBase := a.newComparisonAttempt(); {
 	case fresh:
 		fmt.Fprintf(a.log, "verify: once more on %s\n", a.baseName())
-		run, err = second.freshRun(ctx, base)
+		run, err = onBase.freshRun(ctx, base)
 	case a.base.commit == base && (a.base.run != nil || a.base.err != nil):
 		run, err = a.base.run, a.base.err
 	default:
-		run, err = second.cachedRun(ctx, base)
+		run, err = onBase.cachedRun(ctx, base)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot run the checks on %s: %w", a.baseName(), err)
@@ -159,7 +160,7 @@ func (a *Attempt) checkVariables() map[string]string {
 }
 
 func (a *Attempt) baseName() string {
-	if name := a.Branch.Base.Name; !commitID().MatchString(name) {
+	if name := a.Branch.Base.Name; name != "" && !checkout.IsCommitID(name) {
 		return name
 	}
 	return "the base"

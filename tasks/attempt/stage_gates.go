@@ -29,7 +29,7 @@ func gatesStage(ctx context.Context, a *Attempt, next func(context.Context) erro
 
 // judge runs the gates on what is in the attempt's folder, and puts what they find in the outcome.
 func (a *Attempt) judge(ctx context.Context) (err error) {
-	candidate := verify.Candidate{Task: a.Task, Dir: a.dir, Landing: a.Phase == Merge, Env: a.hookEnv, Folder: a.judgedFolder(), Log: warningLog{a}}
+	candidate := verify.Candidate{Task: a.Task, Landing: a.Phase == Merge, Env: a.hookEnv, Folder: a.judgedFolder(), Log: warningLog{a}}
 	w, clean, conditions := a.worktree, false, ""
 	if w != nil {
 		candidate.Worktree, candidate.Base, candidate.Conflicts = w.Tree, w.base, w.conflicts

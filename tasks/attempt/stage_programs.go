@@ -93,14 +93,7 @@ func (a *Attempt) checkFirstProgram(ctx context.Context) error {
 }
 
 // searchPath returns the folders in an environment's PATH.
-func searchPath(env []string) []string {
-	for _, variable := range slices.Backward(env) {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-			return filepath.SplitList(path)
-		}
-	}
-	return nil
-}
+func searchPath(env []string) []string { return filepath.SplitList(text.Getenv(env, "PATH")) }
 
 // findProgram returns the file that the command and the checks would run for a name, or "".
 func (a *Attempt) findProgram(name string) string {

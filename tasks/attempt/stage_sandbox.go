@@ -71,7 +71,7 @@ func sandboxStage(ctx context.Context, a *Attempt, next func(context.Context) er
 			}
 		}
 	}
-	if len(a.Task.Verify) > 0 && !a.isSecond {
+	if len(a.Task.Verify) > 0 && !a.isComparison {
 		a.ports.withChecks.Add(1)
 		defer a.ports.withChecks.Add(-1)
 	}

@@ -9,6 +9,9 @@ import (
 
 // workStage runs the command or the agent. The later stages run however that ends, and their error outranks the work's.
 func workStage(ctx context.Context, a *Attempt, next func(context.Context) error) error {
+	if err := a.beginWork(ctx); err != nil {
+		return err
+	}
 	a.workErr = a.explainRefusal(a.work(ctx))
 	if err := next(ctx); err != nil {
 		return err
@@ -16,18 +19,21 @@ func workStage(ctx context.Context, a *Attempt, next func(context.Context) error
 	return a.workErr
 }
 
-func (a *Attempt) work(ctx context.Context) (err error) {
-	if err := a.reportSecrets(ctx); err != nil {
+func (a *Attempt) beginWork(ctx context.Context) error {
+	if err := a.reportSecrets(ctx); err != nil || a.worktree == nil {
 		return err
 	}
-	if a.worktree != nil {
-		if err := a.worktree.Begin(); err != nil {
-			return err
-		}
-		if a.Agent != nil {
-			a.worktree.PutBack(a.log)
-		}
+	if a.Recheck {
+		return a.worktree.BeginRecheck()
 	}
+	err := a.worktree.Begin()
+	if err == nil && a.Agent != nil {
+		a.worktree.PutBack(a.log)
+	}
+	return err
+}
+
+func (a *Attempt) work(ctx context.Context) (err error) {
 	switch {
 	case a.Recheck: // an earlier attempt has done the work
 		a.outcome.Output = cmp.Or(a.Task.Output, &tasks.Output{})

@@ -19,7 +19,7 @@ import (
 func shell(t *testing.T, tree *checkout.Tree, script string) string {
 	t.Helper()
 	command := exec.Command("sh", "-ec", script)
-	command.Dir, command.Env = tree.Dir, []string{"PATH=" + os.Getenv("PATH"), "ROOT=" + tree.Repo().Root()}
+	command.Dir, command.Env = tree.Dir, []string{"PATH=" + os.Getenv("PATH"), "ROOT=" + tree.RepoRoot()}
 	out, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v: %s", script, err, out)
@@ -213,4 +213,16 @@ func TestAChildLandsInAParentThatHasStartedANewHistory(t *testing.T) {
 	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard)))
 	testkit.Equal(t, shell(t, parent, "cat b.txt"), "b")
 	finish(t, parent, "c.txt", "c")
+}
+
+func TestANameThatIsSetLaterIsUsed(t *testing.T) {
+	slow(t)
+	repo := open(t)
+	author := func(file string) string {
+		return testkit.Git(t, repo.Root(), "log", "-1", "--format=%an", finish(t, begin(t, repo, taskBranch), file, "text"))
+	}
+	testkit.Equal(t, author("b.txt"), "claude-flow")
+	testkit.Git(t, repo.Root(), "config", "user.name", "Ann")
+	testkit.Git(t, repo.Root(), "config", "user.email", "ann@example.com")
+	testkit.Equal(t, author("c.txt"), "Ann")
 }

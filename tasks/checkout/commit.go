@@ -39,13 +39,21 @@ type workStart struct {
 }
 
 // Begin says that work starts in the checkout. Until End, tasks whose base is its branch start from what is in it.
-func (t *Tree) Begin() error {
+func (t *Tree) Begin() error { return t.begin("") }
+
+// BeginRecheck is Begin for work that an earlier checkout has done. What that one left out is still what the work left out.
+func (t *Tree) BeginRecheck() error {
+	return t.begin(t.repo.readKeptRecord(filepath.Base(t.top)).Folder)
+}
+
+// begin goes on with a folder of kept files, or else names a new one.
+func (t *Tree) begin(keptFolder string) error {
 	defer t.repo.lockBranch(t.branch)()
 	t.repo.working.Store(t.branch, t)
 	t.noteBoxes()
 	merging, _ := readIn(t.gitPath(""), "MERGE_HEAD") // there is seldom one
 	t.leftOut.known = slices.DeleteFunc(strings.Fields(t.baseCommit+" "+merging), func(id string) bool { return !objectID().MatchString(id) })
-	t.leftOut.folder = time.Now().Format(keptFolderLayout)
+	t.leftOut.folder = cmp.Or(keptFolder, time.Now().Format(keptFolderLayout))
 	start, _ := json.Marshal(workStart{t.leftOut.limits, t.leftOut.known, t.leftOut.folder})
 	return os.WriteFile(filepath.Join(t.private, workFile), start, 0o600)
 }

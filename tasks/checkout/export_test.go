@@ -36,3 +36,6 @@ func (r *Repo) PoolSizeAfter(passed time.Duration) int {
 	r.trimPoolAt(time.Now().Add(passed))
 	return len(r.pooled())
 }
+
+// RepoRoot returns the root of the user's repository.
+func (t *Tree) RepoRoot() string { return t.repo.root }

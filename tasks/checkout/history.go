@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -314,23 +312,6 @@ func (h *History) mergeGives(ctx context.Context, blobs [4]string) (bool, error)
 	if err != nil || !isText {
 		return false, err
 	}
-	dir, err := os.MkdirTemp("", "claude-flow-merge")
-	if err != nil {
-		return false, err
-	}
-	defer os.RemoveAll(dir)
-	args := []string{"merge-file", "--stdout", "--quiet"}
-	for i, content := range contents[:3] {
-		path := filepath.Join(dir, strconv.Itoa(i))
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			return false, err
-		}
-		args = append(args, path)
-	}
-	var merged bytes.Buffer
-	_, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdout: &merged}, args...)
-	if err != nil && merged.Len() > 0 { // it has printed a conflict
-		return false, ctx.Err()
-	}
-	return err == nil && bytes.Equal(merged.Bytes(), contents[3]), err
+	merged, clean, err := r.mergeText(ctx, contents[0], contents[1], contents[2])
+	return clean && bytes.Equal(merged, contents[3]), err
 }

@@ -50,7 +50,7 @@ func (r *Repo) readKeptRecord(name string) (record keptRecord) {
 	return record
 }
 
-// openKept goes on from the record of an End that a crash cut off.
+// openKept goes on from the record of an End that a crash cut off, or of the work that is being rechecked.
 func (t *Tree) openKept() *keptFiles {
 	name := filepath.Base(t.top)
 	k := &keptFiles{t.repo.readKeptRecord(name), t.top, t.repo.keptFolder(name)}

@@ -100,14 +100,9 @@ func (r *Repo) findOwnLeaks(ctx context.Context, s Secrets, commit string, bases
 	if len(leaks) == 0 {
 		return nil, nil
 	}
-	entries, err := r.paths(ctx, r.root, "ls-tree", "-r", "-z", "--full-tree", commit)
-	blobs := map[string]string{}
-	for _, entry := range entries {
-		about, path, _ := strings.Cut(entry, "\t")
-		blobs[path] = about[strings.LastIndexByte(about, ' ')+1:]
-	}
+	entries, err := r.Entries(ctx, commit)
 	for i, l := range leaks {
-		leaks[i].Remains = l.file.path != "" && blobs[l.file.path] == l.file.blob
+		leaks[i].Remains = l.file.path != "" && entries[l.file.path].ID == l.file.blob
 	}
 	return leaks, err
 }
@@ -170,7 +165,7 @@ func (r *Repo) scan(ctx context.Context, known *secret.Set, commits []string) (l
 	return leaks, err
 }
 
-const submoduleMode, absentMode = "160000", "000000"
+const submoduleMode = "160000"
 
 // addedFiles returns the files that each of the commits adds or changes.
 func (r *Repo) addedFiles(ctx context.Context, commits []string) (map[string][]addedFile, error) {
@@ -186,7 +181,7 @@ func (r *Repo) addedFiles(ctx context.Context, commits []string) (map[string][]a
 			continue
 		}
 		i++
-		if columns := strings.Fields(about); columns[parents] != absentMode {
+		if columns := strings.Fields(about); columns[parents] != noMode {
 			added[commit] = append(added[commit], addedFile{path: fields[i], mode: columns[parents], blob: columns[2*parents+1]})
 		}
 	}

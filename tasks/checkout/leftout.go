@@ -13,7 +13,7 @@ import (
 )
 
 // All that the work made ends up on its branch, or is named in a tasks.LeftOut. limits.go says what may not be committed,
-// proof.go finds all that was not, and kept.go has the folder where that goes.
+// leftovers.go finds all that was not, and kept.go has the folder where that goes.
 
 // Why something is not on the branch. Those for the limits are in limits.go.
 const (

@@ -85,14 +85,7 @@ func (r *Repo) hasProgram(name string) bool {
 	})
 }
 
-func (r *Repo) getenv(name string) string {
-	for _, variable := range slices.Backward(r.env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (r *Repo) getenv(name string) string { return text.Getenv(r.env, name) }
 
 func (r *Repo) usesLFS(ctx context.Context, s source, commit string) bool {
 	if _, err := os.Stat(filepath.Join(s.commonDir, lfsObjects)); err == nil {

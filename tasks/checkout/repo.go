@@ -61,9 +61,9 @@ type Repo struct {
 	nextTrim *time.Timer
 	// topLevel is nil until git has said it.
 	topLevel atomic.Pointer[string]
-	// hasIdentity reports whether the user has told git their name and address.
-	hasIdentity func() bool
-	heldValues  heldValues
+	// identityFound says that the user has told git their name and address.
+	identityFound atomic.Bool
+	heldValues    heldValues
 	// hookAnswers has a hookAnswer for each task's branch whose push waits.
 	hookAnswers sync.Map
 	// versionChecked says that git has been found new enough.
@@ -78,7 +78,6 @@ func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *R
 		pool: p.Outside("pool"), setUps: setupcache.Cache{Dir: filepath.Join(p.Outside("cache"), "setup")},
 		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
-	r.hasIdentity = sync.OnceValue(r.findIdentity)
 	return r
 }
 
@@ -109,9 +108,13 @@ func (r *Repo) top(ctx context.Context) string {
 	return top
 }
 
-func (r *Repo) findIdentity() bool {
-	_, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-	return err == nil
+// hasIdentity asks again until the answer is yes, since the user may set their name while the daemon runs.
+func (r *Repo) hasIdentity() bool {
+	if !r.identityFound.Load() {
+		_, err := r.git(context.Background(), r.root, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+		r.identityFound.Store(err == nil)
+	}
+	return r.identityFound.Load()
 }
 
 // commit returns the commit that a revision names, or "".

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/claudeflow/claude-flow/internal/project"
 )
@@ -150,7 +149,6 @@ func (r *Repo) openCopy(c submoduleCopy) *Repo {
 		Trust: r.Trust, root: root, trees: r.trees, running: r.running, sandbox: r.sandbox,
 		env: append(WithoutRepoEnv(r.env), "GIT_WORK_TREE="+root, "GIT_DIR="+c.GitDir),
 	}
-	sub.hasIdentity = sync.OnceValue(sub.findIdentity)
 	return sub
 }
 

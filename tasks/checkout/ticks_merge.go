@@ -3,7 +3,6 @@ package checkout
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -52,22 +51,32 @@ func (t *Tree) mergeTicks(ctx context.Context, conflicts []string) []string {
 // textMerge returns git's merge of three texts.
 func (r *Repo) textMerge(ctx context.Context) backlog.TextMerge {
 	return func(base, ours, theirs []byte) ([]byte, bool) {
-		dir, err := os.MkdirTemp("", "claude-flow-merge")
-		if err != nil {
-			return nil, false
-		}
-		defer os.RemoveAll(dir)
-		args := []string{"merge-file", "--stdout", "--quiet"}
-		for i, content := range [][]byte{ours, base, theirs} {
-			args = append(args, filepath.Join(dir, fmt.Sprint(i)))
-			err = errors.Join(err, os.WriteFile(args[len(args)-1], content, 0o600))
-		}
-		var out bytes.Buffer
-		if err == nil {
-			_, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdout: &out}, args...)
-		}
-		return out.Bytes(), err == nil
+		merged, clean, _ := r.mergeText(ctx, ours, base, theirs) // what cannot be merged is a conflict
+		return merged, clean
 	}
+}
+
+// mergeText runs `git merge-file`. Unless the merge is clean, its result has conflict markers.
+func (r *Repo) mergeText(ctx context.Context, ours, base, theirs []byte) (merged []byte, clean bool, err error) {
+	dir, err := os.MkdirTemp("", "claude-flow-merge")
+	if err != nil {
+		return nil, false, err
+	}
+	defer os.RemoveAll(dir)
+	args := []string{"merge-file", "--stdout", "--quiet"}
+	for i, content := range [][]byte{ours, base, theirs} {
+		path := filepath.Join(dir, fmt.Sprint(i))
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return nil, false, err
+		}
+		args = append(args, path)
+	}
+	var out bytes.Buffer
+	_, err = r.run(ctx, gitCall{dir: r.root, env: r.env, stdout: &out}, args...)
+	if err != nil && out.Len() > 0 { // it has printed a conflict
+		return out.Bytes(), false, ctx.Err()
+	}
+	return out.Bytes(), err == nil, err
 }
 
 // TicksConflict reports whether git would find a conflict between a candidate and a newer commit of its base that is only of the ticks in a checklist.

@@ -72,9 +72,6 @@ func (r *Repo) newTree(ctx context.Context, top, branch string) (*Tree, error) {
 	return t, nil
 }
 
-// Repo returns the user's repository.
-func (t *Tree) Repo() *Repo { return t.repo }
-
 // Top returns the top of the checkout.
 func (t *Tree) Top() string { return t.top }
 

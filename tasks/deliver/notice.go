@@ -25,6 +25,8 @@ type Watched struct {
 	Changes tasks.Changes
 	// IsRevert says that the task undoes another.
 	IsRevert bool
+	// IsTry says that the task competes to do another.
+	IsTry bool
 }
 
 // Noticed says that a task's record is out of date, and what its landing is now.
@@ -173,7 +175,7 @@ func (s *search) run(ctx context.Context) tasks.Landing {
 // findLanding returns the commit that brought the work to the base, and the commit whose change that was.
 func (s *search) findLanding(ctx context.Context) (commit, work string) {
 	own, branchTip := s.Changes.Commit, s.subject.branchTip
-	if s.Changes.Merged { // by an earlier release, which never squashed
+	if s.Changes.Merged { // with no record of where, so its own commit is in the base
 		return s.arrival(ctx, own), own
 	}
 	start, onLine := s.line.after(s.since)

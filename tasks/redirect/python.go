@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // pythonHook runs at the start of every Python that has hookFolder in its path, and redirects the imports.
@@ -21,7 +23,7 @@ const hookFolder = "python"
 func (c *Checkout) writePythonHook(out *folder, env []string) {
 	// What the hook leaves alone: our own folders, and the untracked ones that the variables still name.
 	kept := append([]string{}, c.Own...)
-	for _, dir := range slices.Concat(c.searchPath(env), filepath.SplitList(c.rewrite(lookup(env, "PYTHONPATH")))) {
+	for _, dir := range slices.Concat(c.searchPath(env), filepath.SplitList(c.rewrite(text.Getenv(env, "PYTHONPATH")))) {
 		if p, ok := c.locate(dir); ok && len(c.trackedAt(p)) == 0 {
 			kept = append(kept, p.users())
 		}
@@ -35,9 +37,9 @@ func (c *Checkout) writePythonHook(out *folder, env []string) {
 }
 
 func (c *Checkout) pythonVariables(env []string) []string {
-	path := append([]string{c.generated(hookFolder)}, filepath.SplitList(c.rewrite(lookup(env, "PYTHONPATH")))...)
+	path := append([]string{c.generated(hookFolder)}, filepath.SplitList(c.rewrite(text.Getenv(env, "PYTHONPATH")))...)
 	variables := []string{"PYTHONPATH=" + joinList(path)}
-	switch active := lookup(env, "VIRTUAL_ENV"); {
+	switch active := text.Getenv(env, "VIRTUAL_ENV"); {
 	case c.venv != "":
 		return append(variables, "VIRTUAL_ENV="+c.venv)
 	case c.isSetUp && active != "": // set-up is not told, or uv and Poetry would install into the user's

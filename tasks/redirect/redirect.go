@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Checkout is a task's checkout, beside the user's. Set its exported fields first, and call BeforeSetUp.
@@ -49,7 +51,7 @@ func (c *Checkout) BeforeSetUp(env []string) error {
 // AfterSetUp prepares for the work or a check. Call it before each, since the one before may have changed the checkout and the temporary folder.
 func (c *Checkout) AfterSetUp(env []string) error {
 	c.isSetUp, c.standIns = true, map[string]string{}
-	c.venv = c.ownVenv(lookup(env, "VIRTUAL_ENV"))
+	c.venv = c.ownVenv(text.Getenv(env, "VIRTUAL_ENV"))
 	return c.generate(func(out *folder) {
 		c.writePythonHook(out, env)
 		for i, dir := range c.searchPath(env) {
@@ -59,7 +61,7 @@ func (c *Checkout) AfterSetUp(env []string) error {
 				c.standIns[dir] = c.generated(standIn)
 			}
 		}
-		for i, dir := range filepath.SplitList(c.rewrite(lookup(env, "NODE_PATH"))) {
+		for i, dir := range filepath.SplitList(c.rewrite(text.Getenv(env, "NODE_PATH"))) {
 			if standIn := filepath.Join(strconv.Itoa(i), "node_modules"); c.standInForLinkedPackages(out, dir, standIn) {
 				c.standIns[dir] = c.generated(standIn)
 			}

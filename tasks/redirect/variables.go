@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // unchanged variables stay as they are, although a work tree may hold what they name.
@@ -45,7 +47,7 @@ func (c *Checkout) Env(env []string) (redirected []string) {
 
 // searchPath returns the folders for PATH, without their stand-ins.
 func (c *Checkout) searchPath(env []string) (dirs []string) {
-	for _, dir := range filepath.SplitList(lookup(env, "PATH")) {
+	for _, dir := range filepath.SplitList(text.Getenv(env, "PATH")) {
 		p, ok := c.locate(dir)
 		if ok {
 			dirs = append(dirs, p.tasks())
@@ -55,7 +57,7 @@ func (c *Checkout) searchPath(env []string) (dirs []string) {
 		}
 	}
 	venv := c.venv
-	if !c.isSetUp && lookup(env, "VIRTUAL_ENV") != "" { // so that a pip after `python -m venv .venv` is not the user's
+	if !c.isSetUp && text.Getenv(env, "VIRTUAL_ENV") != "" { // so that a pip after `python -m venv .venv` is not the user's
 		venv = filepath.Join(c.Root, ".venv")
 	}
 	if bin := filepath.Join(venv, "bin"); venv != "" && len(dirs) > 0 && dirs[0] != bin {
@@ -72,16 +74,6 @@ func (c *Checkout) hasOwnPrograms(p place) bool {
 		!slices.ContainsFunc(c.trackedAt(p), func(name string) bool {
 			return filepath.Dir(name) == p.name && lacks(p.counterpart, name) || name == p.name
 		})
-}
-
-// lookup returns a variable's last value.
-func lookup(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 func joinList(dirs []string) string { return strings.Join(dirs, string(filepath.ListSeparator)) }

@@ -12,6 +12,7 @@ import (
 type FinishedWork struct {
 	TaskID  string         `json:"id"`
 	Reverts string         `json:"reverts"`
+	TryOf   string         `json:"tryOf"`
 	Changes *tasks.Changes `json:"changes"`
 	Git     Git            `json:"git"`
 }
@@ -22,7 +23,7 @@ func (w FinishedWork) hasNothingToLand() bool {
 
 // FinishedWork returns the task's work, if it is completed and has changed files for a branch of the user's.
 func (r *Row) FinishedWork() (work FinishedWork, ok bool) {
-	work = FinishedWork{TaskID: r.ID, Reverts: r.Reverts, Changes: r.Changes, Git: r.Git}
+	work = FinishedWork{TaskID: r.ID, Reverts: r.Reverts, TryOf: r.TryOf, Changes: r.Changes, Git: r.Git}
 	return work, r.Status == tasks.Completed && r.ParentID == "" && !work.hasNothingToLand()
 }
 

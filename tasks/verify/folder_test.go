@@ -53,7 +53,7 @@ func TestWorkWithNoBranchIsVerifiedOnlyIfItKeepsTheTests(t *testing.T) {
 
 			checks := []string{"make test"}
 			verdict, err := verify.Judge(t.Context(), verify.Candidate{
-				Task: tasks.Task{Verify: checks, AllowTestChanges: c.allow}, Dir: root, Log: io.Discard,
+				Task: tasks.Task{Verify: checks, AllowTestChanges: c.allow}, Log: io.Discard,
 				Folder: &verify.Folder{Originals: originals, Checks: definition.Checks{Dir: root, Commands: checks}, Mask: strings.Clone},
 				Checker: verify.Checker{
 					Checkpoint: func(context.Context) (func() error, error) { return nil, nil },

@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/checkout"
 )
 
-// ignoredAdvice ends the message of ignoredGate, and shows in a task's record that its agent has been told.
+// ignoredAdvice shows in a task's record that its agent has been told. It comes before the names, since a long message is cut.
 const ignoredAdvice = "For each, `git add -f` it, change the ignore rule, or leave it if it is not meant to be kept"
 
 // ignoredGate rejects, once, an agent's work that has new source where git ignores it.
@@ -33,7 +32,7 @@ func (g ignoredGate) Judge(ctx context.Context, c Candidate) (Verdict, error) {
 	for i, name := range names {
 		names[i] = checkout.QuoteName(name)
 	}
-	finding := "git ignores these new files, which look like source, so they were not committed: " + text.Head(strings.Join(names, ", "), 2000) + ". " + ignoredAdvice
+	finding := "git ignores some new files that look like source, so they were not committed. " + ignoredAdvice + ": " + strings.Join(names, ", ")
 	told := slices.ContainsFunc(c.Task.Attempts, func(a tasks.Attempt) bool {
 		return a.Error != nil && strings.Contains(a.Error.Message, ignoredAdvice)
 	})

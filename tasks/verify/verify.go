@@ -42,8 +42,6 @@ type Gate interface {
 // Candidate is the work to be judged.
 type Candidate struct {
 	Task tasks.Task
-	// Dir is the folder that the work was done in.
-	Dir string
 	// Worktree has the work as its HEAD, and Base is the commit to compare that with. Both are empty for work in the project's own folder.
 	Worktree *checkout.Tree
 	Base     string

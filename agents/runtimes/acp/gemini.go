@@ -21,6 +21,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const (
@@ -65,7 +66,7 @@ func hasGeminiSettings(dir, userHome string) bool {
 // geminiHasKey reports whether the user has an API key in a variable, or in one of their own .env files.
 func geminiHasKey(env []string) bool {
 	const variable = "GEMINI_API_KEY"
-	return driver.Getenv(env, variable) != "" || slices.ContainsFunc([]string{".gemini/.env", ".env"}, func(name string) bool {
+	return text.Getenv(env, variable) != "" || slices.ContainsFunc([]string{".gemini/.env", ".env"}, func(name string) bool {
 		content, _ := readFile(filepath.Join(geminiHome(env), name)) // there may be none
 		return strings.Contains(string(content), variable)
 	})
@@ -78,7 +79,7 @@ func geminiHasAuthType(env []string) bool {
 	}
 	_ = readSettings(filepath.Join(geminiHome(env), ".gemini", "settings.json"), &settings) // there may be none
 	variables := []string{"GEMINI_CLI_AUTH_OVERRIDE", "GOOGLE_GEMINI_BASE_URL", "CLOUD_SHELL", "GEMINI_CLI_USE_COMPUTE_ADC"}
-	return settings.Security.Auth.SelectedType != "" || slices.ContainsFunc(variables, func(name string) bool { return driver.Getenv(env, name) != "" })
+	return settings.Security.Auth.SelectedType != "" || slices.ContainsFunc(variables, func(name string) bool { return text.Getenv(env, name) != "" })
 }
 
 // openGeminiState opens the user's .gemini. Only without a sandbox may that be a symlink to elsewhere.

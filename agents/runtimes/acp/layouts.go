@@ -6,6 +6,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // Layout says where the agent keeps what, for a user with some variables. It is empty for an agent that the driver does not know.
@@ -17,7 +18,7 @@ func (d Driver) Layout(env []string, _ string) home.Layout {
 }
 
 func geminiHome(env []string) string {
-	return cmp.Or(driver.Getenv(env, "GEMINI_CLI_HOME"), driver.Getenv(env, "HOME"))
+	return cmp.Or(text.Getenv(env, "GEMINI_CLI_HOME"), text.Getenv(env, "HOME"))
 }
 
 func geminiSessionPattern(id string) string {
@@ -36,7 +37,7 @@ func geminiLayout(env []string) home.Layout {
 			}},
 			{From: filepath.Join(userHome, ".agents"), To: ".agents", Names: []string{"skills"}},
 		},
-		Read: []string{driver.Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), driver.Getenv(env, "GEMINI_SYSTEM_MD")},
+		Read: []string{text.Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), text.Getenv(env, "GEMINI_SYSTEM_MD")},
 		Login: home.Login{
 			File: filepath.Join(dir, "oauth_creds.json"), Copy: ".gemini/oauth_creds.json",
 			Tokens: []string{"access_token", "refresh_token", "id_token"}, Expiries: []string{"expiry_date"},
@@ -46,7 +47,7 @@ func geminiLayout(env []string) home.Layout {
 		DirMarker:     ".gemini/tmp/*/" + geminiMarker,
 		Earlier:       home.Earlier{From: userHome, To: ".", Mark: driver.BriefingMark, Pattern: geminiSessionPattern},
 	}
-	if driver.Getenv(env, "GOOGLE_GENAI_USE_VERTEXAI") != "" || driver.Getenv(env, "GOOGLE_CLOUD_LOCATION") != "" {
+	if text.Getenv(env, "GOOGLE_GENAI_USE_VERTEXAI") != "" || text.Getenv(env, "GOOGLE_CLOUD_LOCATION") != "" {
 		layout.Read = append(layout.Read, driver.GoogleCredentials(env))
 	}
 	return layout
@@ -54,10 +55,10 @@ func geminiLayout(env []string) home.Layout {
 
 // openCodeLayout has no Earlier: OpenCode keeps all conversations in one database.
 func openCodeLayout(env []string) home.Layout {
-	userHome := driver.Getenv(env, "HOME")
+	userHome := text.Getenv(env, "HOME")
 	usual := map[string]string{"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
 	own := func(variable string) string {
-		return filepath.Join(cmp.Or(driver.Getenv(env, variable), filepath.Join(userHome, usual[variable])), "opencode")
+		return filepath.Join(cmp.Or(text.Getenv(env, variable), filepath.Join(userHome, usual[variable])), "opencode")
 	}
 	return home.Layout{
 		Places:   map[string]string{"XDG_CONFIG_HOME": "config", "XDG_DATA_HOME": "data", "XDG_STATE_HOME": "state"},
@@ -71,7 +72,7 @@ func openCodeLayout(env []string) home.Layout {
 		Read: []string{
 			filepath.Join(userHome, ".opencode"), filepath.Join(userHome, ".agents"),
 			filepath.Join(userHome, ".claude", "CLAUDE.md"), filepath.Join(userHome, ".claude", "skills"),
-			driver.Getenv(env, "OPENCODE_CONFIG"), driver.Getenv(env, "OPENCODE_CONFIG_DIR"), driver.Getenv(env, "OPENCODE_TUI_CONFIG"),
+			text.Getenv(env, "OPENCODE_CONFIG"), text.Getenv(env, "OPENCODE_CONFIG_DIR"), text.Getenv(env, "OPENCODE_TUI_CONFIG"),
 		},
 		Login: home.Login{
 			File: filepath.Join(own("XDG_DATA_HOME"), "auth.json"), Copy: "data/opencode/auth.json",

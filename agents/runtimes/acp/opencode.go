@@ -23,6 +23,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -36,18 +37,18 @@ const (
 // prepareOpenCode keeps OpenCode from running the repository's code, and gives the daemon a way to its server.
 func prepareOpenCode(_ context.Context, job agents.Job, l *launch) error {
 	env := l.program.Env
-	if value := strings.ToLower(driver.Getenv(env, openCodeIgnoresProject)); value == "1" || value == "true" {
-		if plugin := findOpenCodePlugin(job.Dir, driver.Getenv(env, "HOME")); plugin != "" {
+	if value := strings.ToLower(text.Getenv(env, openCodeIgnoresProject)); value == "1" || value == "true" {
+		if plugin := findOpenCodePlugin(job.Dir, text.Getenv(env, "HOME")); plugin != "" {
 			return &tasks.Error{Kind: tasks.KindDenied, Message: "OpenCode would run the repository's plugins unasked (" + plugin + "), and cannot be told not to; " +
 				"use another runtime, or trust the repository by setting " + openCodeIgnoresProject + " to 0 in the runtime's env"}
 		}
-		settings, err := withoutRepositoryPrograms(driver.Getenv(env, "OPENCODE_CONFIG_CONTENT"))
+		settings, err := withoutRepositoryPrograms(text.Getenv(env, "OPENCODE_CONFIG_CONTENT"))
 		if err != nil {
 			return err
 		}
 		env = append(env, "OPENCODE_CONFIG_CONTENT="+settings)
 	}
-	user, password := cmp.Or(driver.Getenv(env, "OPENCODE_SERVER_USERNAME"), "opencode"), rand.Text()
+	user, password := cmp.Or(text.Getenv(env, "OPENCODE_SERVER_USERNAME"), "opencode"), rand.Text()
 	// Its question tool would wait for ever, since nothing passes the question on over ACP.
 	env = append(env, "OPENCODE_ENABLE_QUESTION_TOOL=false", "OPENCODE_SERVER_PASSWORD="+password)
 	l.program.Env = proc.BypassProxy(env, "http://"+openCodeHost) // it sends the daemon's token to its own server

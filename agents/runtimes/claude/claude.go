@@ -3,23 +3,25 @@ package claude
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 var (
 	credentials = []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN"}
-	// cloudCredentials are passed on only if their key is set, which tells Claude Code to use that cloud.
+	// cloudCredentials are passed on only if their key is on, which tells Claude Code to use that cloud.
 	cloudCredentials = map[string][]string{
 		"CLAUDE_CODE_USE_BEDROCK": {"AWS_*"},
 		"CLAUDE_CODE_USE_VERTEX":  {"GOOGLE_APPLICATION_CREDENTIALS"},
@@ -117,23 +119,21 @@ func (d Driver) arguments(job agents.Job, roleFile, serversFile string) []string
 	if job.Conversation != "" {
 		return append(args, "--resume="+job.Conversation)
 	}
-	return append(args, "--session-id="+newUUID())
-}
-
-// newUUID returns a random UUID.
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+	return append(args, "--session-id="+uuid.NewString())
 }
 
 // Environment returns the job's variables, and those of the vendor.
 func (d Driver) Environment(job agents.Job) []string {
 	patterns := slices.Clone(credentials)
-	for _, variable := range slices.Concat(d.Environ, job.Env) {
-		name, _, _ := strings.Cut(variable, "=")
-		patterns = append(patterns, cloudCredentials[name]...)
+	for name, cloud := range cloudCredentials {
+		if isOn(slices.Concat(d.Environ, job.Env), name) {
+			patterns = append(patterns, cloud...)
+		}
 	}
 	return driver.VendorEnv(job, d.Environ, patterns, parentSession)
+}
+
+// isOn reads a variable that is a switch.
+func isOn(env []string, name string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(text.Getenv(env, name))))
 }

@@ -144,6 +144,11 @@ func TestCloudCredentialsArePassedOnlyForTheCloudInUse(t *testing.T) {
 	r.MustRun()
 	testkit.Has(t, r.Shell("cat env"), "ANTHROPIC_API_KEY=a", "AWS_REGION=b")
 	testkit.Lacks(t, r.Shell("cat env"), "GOOGLE_APPLICATION_CREDENTIALS=", "OPENAI_API_KEY=", "CLAUDECODE=")
+	for _, off := range []string{"", "0", "False"} {
+		r.Settings.Env["CLAUDE_CODE_USE_BEDROCK"] = off
+		r.MustRun()
+		testkit.Lacks(t, r.Shell("cat env"), "AWS_REGION=")
+	}
 }
 
 func TestTheCloudsCredentialFilesAreReadableOnlyWhileItIsInUse(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 )
 
@@ -46,14 +48,14 @@ func (in *input) close() { in.enqueue(func() { in.pipe.Close() }) }
 
 // sendMessage sends a user's message, and returns its id.
 func (in *input) sendMessage(text string, verbatim bool) (id string) {
-	id = newUUID()
+	id = uuid.NewString()
 	in.send(inputLine{Type: "user", UUID: id, Message: userMessage{Role: "user", Content: text}, Verbatim: verbatim})
 	return id
 }
 
 // sendRequest sends a control request, and returns its id.
 func (in *input) sendRequest(request controlRequest) (id string) {
-	id = newUUID()
+	id = uuid.NewString()
 	in.send(inputLine{Type: "control_request", RequestID: id, Request: request})
 	return id
 }

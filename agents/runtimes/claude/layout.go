@@ -11,13 +11,14 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 const maxSettings = 64 << 20
 
 // Layout says where Claude Code keeps what, for a user with some variables.
 func (Driver) Layout(env []string, tempDir string) home.Layout {
-	userHome, custom := driver.Getenv(env, "HOME"), driver.Getenv(env, "CLAUDE_CONFIG_DIR")
+	userHome, custom := text.Getenv(env, "HOME"), text.Getenv(env, "CLAUDE_CONFIG_DIR")
 	dir := cmp.Or(custom, filepath.Join(userHome, ".claude"))
 	layout := home.Layout{
 		Places: map[string]string{"CLAUDE_CONFIG_DIR": "."},
@@ -41,7 +42,7 @@ func (Driver) Layout(env []string, tempDir string) home.Layout {
 			Pattern: func(id string) string { return "projects/*/" + id + ".jsonl" },
 		},
 	}
-	if store := driver.Getenv(env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"); store != "" {
+	if store := text.Getenv(env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"); store != "" {
 		layout.Places["CLAUDE_SECURESTORAGE_CONFIG_DIR"], layout.Login.File = ".", filepath.Join(store, ".credentials.json")
 	}
 	return layout
@@ -50,13 +51,13 @@ func (Driver) Layout(env []string, tempDir string) home.Layout {
 // cloudLogins returns the credentials of the cloud that the variables, or those in the user's settings, tell Claude Code to use.
 func cloudLogins(env []string, dir string) (paths []string) {
 	env = proc.AppendEnv(env, settingsEnv(os.DirFS(dir), "settings.json"))
-	if driver.Getenv(env, "CLAUDE_CODE_USE_BEDROCK") != "" {
-		paths = append(paths, filepath.Join(driver.Getenv(env, "HOME"), ".aws"))
+	if isOn(env, "CLAUDE_CODE_USE_BEDROCK") {
+		paths = append(paths, filepath.Join(text.Getenv(env, "HOME"), ".aws"))
 		for _, name := range []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"} {
-			paths = append(paths, driver.Getenv(env, name))
+			paths = append(paths, text.Getenv(env, name))
 		}
 	}
-	if driver.Getenv(env, "CLAUDE_CODE_USE_VERTEX") != "" {
+	if isOn(env, "CLAUDE_CODE_USE_VERTEX") {
 		paths = append(paths, driver.GoogleCredentials(env))
 	}
 	return paths

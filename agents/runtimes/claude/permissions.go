@@ -11,6 +11,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -71,8 +72,7 @@ func isInside(dir, path string) bool {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return false
 	}
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return project.Within(dir, path)
 }
 
 func parseQuestions(input json.RawMessage) (questions []tasks.Question) {

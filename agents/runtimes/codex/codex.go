@@ -15,6 +15,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/config"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 var (
@@ -91,7 +92,7 @@ func (d Driver) Environment(job agents.Job) []string {
 
 func timeZone(env []string) *time.Location {
 	if slices.ContainsFunc(env, func(v string) bool { return strings.HasPrefix(v, "TZ=") }) {
-		if zone, err := time.LoadLocation(strings.TrimPrefix(driver.Getenv(env, "TZ"), ":")); err == nil {
+		if zone, err := time.LoadLocation(strings.TrimPrefix(text.Getenv(env, "TZ"), ":")); err == nil {
 			return zone
 		}
 	}

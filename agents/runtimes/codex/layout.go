@@ -6,10 +6,11 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/agents/runtimes/home"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 func codexHome(env []string) string {
-	return cmp.Or(driver.Getenv(env, "CODEX_HOME"), filepath.Join(driver.Getenv(env, "HOME"), ".codex"))
+	return cmp.Or(text.Getenv(env, "CODEX_HOME"), filepath.Join(text.Getenv(env, "HOME"), ".codex"))
 }
 
 // Layout says where Codex keeps what, for a user with some variables.
@@ -21,7 +22,7 @@ func (Driver) Layout(env []string, _ string) home.Layout {
 			{From: dir, To: ".", Names: []string{"*.toml", "*.md", "*.sh", "*.py", ".env", "hooks.json", "hooks", "agents", "prompts", "rules", "plugins"}},
 			{From: filepath.Join(dir, "skills"), To: "skills", Names: []string{"[^.]*"}}, // Codex unpacks its own into .system
 		},
-		Read: []string{filepath.Join(dir, "packages"), filepath.Join(driver.Getenv(env, "HOME"), ".agents")}, // its installer's, and more skills
+		Read: []string{filepath.Join(dir, "packages"), filepath.Join(text.Getenv(env, "HOME"), ".agents")}, // its installer's, and more skills
 		Login: home.Login{
 			File: filepath.Join(dir, "auth.json"), Copy: "auth.json",
 			Section: "tokens", Tokens: []string{"access_token", "refresh_token", "id_token"}, Account: "account_id", RenewedAt: "last_refresh",

@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // inMemory is the store of credentials that writes no file.
@@ -16,10 +16,10 @@ const inMemory = "ephemeral"
 // apiKey returns the key to use in place of a login, or "". codex is the program with the user's arguments.
 // CODEX_API_KEY comes before a login. OPENAI_API_KEY may be meant for other programs, so it is used only if Codex has no login.
 func apiKey(ctx context.Context, codex proc.Command) string {
-	if key := driver.Getenv(codex.Env, "CODEX_API_KEY"); key != "" {
+	if key := text.Getenv(codex.Env, "CODEX_API_KEY"); key != "" {
 		return key
 	}
-	key := driver.Getenv(codex.Env, "OPENAI_API_KEY")
+	key := text.Getenv(codex.Env, "OPENAI_API_KEY")
 	if key == "" {
 		return ""
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // bypassProxy returns the variables with which Codex reaches the daemon with no proxy, since one would see the token.
@@ -28,12 +29,12 @@ func bypassProxy(ctx context.Context, daemon string, env []string) ([]string, er
 		return nil, fmt.Errorf("cannot read the daemon's address: %w", err)
 	}
 	host, home := address.Hostname(), codexHome(env)
-	if list := driver.Getenv(env, "NO_PROXY"); !covers(list, host) {
+	if list := text.Getenv(env, "NO_PROXY"); !covers(list, host) {
 		env = append(slices.Clip(env), "NO_PROXY="+list+","+host)
 	}
 	content, _ := driver.ReadHead(driver.StateFolder(ctx, home), ".env", maxSettingsFile) // what cannot be read, Codex does not load
 	loaded := proc.AppendEnv(env, parseDotenv(string(content), env))
-	list := driver.Getenv(loaded, "NO_PROXY")
+	list := text.Getenv(loaded, "NO_PROXY")
 	switch {
 	case covers(list, host) || !hasProxy(loaded, address.Scheme):
 		return env, nil
@@ -59,7 +60,7 @@ func replaceDotenv(home string, content []byte) error {
 func parseDotenv(content string, env []string) map[string]string {
 	variables := map[string]string{}
 	for line := range strings.Lines(content) {
-		line = os.Expand(line, func(name string) string { return cmp.Or(variables[name], driver.Getenv(env, name)) })
+		line = os.Expand(line, func(name string) string { return cmp.Or(variables[name], text.Getenv(env, name)) })
 		parsed, _ := godotenv.Unmarshal(line)
 		maps.Copy(variables, parsed)
 	}
@@ -68,7 +69,7 @@ func parseDotenv(content string, env []string) map[string]string {
 
 func hasProxy(env []string, scheme string) bool {
 	names := []string{scheme + "_proxy", strings.ToUpper(scheme) + "_PROXY", "all_proxy", "ALL_PROXY"}
-	return slices.ContainsFunc(names, func(name string) bool { return driver.Getenv(env, name) != "" })
+	return slices.ContainsFunc(names, func(name string) bool { return text.Getenv(env, name) != "" })
 }
 
 // covers reports whether Codex takes a NO_PROXY list to include a host. For Codex, * stands for every name but for no IP address.

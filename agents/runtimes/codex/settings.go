@@ -8,6 +8,7 @@ import (
 
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // tokenVariable passes Codex the token for the daemon's tools, since any local user can read a process's arguments.
@@ -35,11 +36,11 @@ func jobSettings(job agents.Job, withKey bool) []string {
 		server + `.default_tools_approval_mode="approve"`,
 		server + `.required=true`,
 		server + `.tool_timeout_sec=120`,
-		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(driver.Getenv(job.Env, "CLAUDE_FLOW_OUTPUT")),
+		shell + `CLAUDE_FLOW_OUTPUT=` + tomlString(text.Getenv(job.Env, "CLAUDE_FLOW_OUTPUT")),
 	}
 	// Commands get only the secrets that the task has. Each is blanked, since a list of exclusions would replace the user's own.
 	for _, name := range []string{tokenVariable, "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"} {
-		if driver.Getenv(job.Env, name) == "" {
+		if text.Getenv(job.Env, name) == "" {
 			settings = append(settings, shell+name+`=""`)
 		}
 	}

@@ -28,20 +28,10 @@ func VendorEnv(job agents.Job, environ, vendor, drop []string) []string {
 	return slices.DeleteFunc(append(env, job.Env...), func(v string) bool { return matches(v, drop) })
 }
 
-// Getenv returns the value that a process with the environment env has for a variable.
-func Getenv(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 // GoogleCredentials returns the file from which Google's libraries take their login.
 func GoogleCredentials(env []string) string {
-	gcloud := cmp.Or(Getenv(env, "CLOUDSDK_CONFIG"), filepath.Join(Getenv(env, "HOME"), ".config", "gcloud"))
-	return cmp.Or(Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), filepath.Join(gcloud, "application_default_credentials.json"))
+	gcloud := cmp.Or(text.Getenv(env, "CLOUDSDK_CONFIG"), filepath.Join(text.Getenv(env, "HOME"), ".config", "gcloud"))
+	return cmp.Or(text.Getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), filepath.Join(gcloud, "application_default_credentials.json"))
 }
 
 // Resume says how a person takes up a conversation on a terminal.

@@ -14,6 +14,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents"
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/internal/text"
 	"github.com/claudeflow/claude-flow/tasks"
 )
 
@@ -35,7 +36,7 @@ func TestAJobsVariablesOverrideTheVendors(t *testing.T) {
 	job := agents.Job{Env: []string{"V_KEY=job", "PARENT=1"}}
 	env := VendorEnv(job, []string{"V_KEY=daemon", "V_URL=u", "OTHER=secret"}, []string{"V_*"}, []string{"PARENT"})
 	for name, want := range map[string]string{"V_KEY": "job", "V_URL": "u", "OTHER": "", "PARENT": ""} {
-		testkit.Equal(t, Getenv(env, name), want)
+		testkit.Equal(t, text.Getenv(env, name), want)
 	}
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/claudeflow/claude-flow/agents/runtimes/driver"
 	"github.com/claudeflow/claude-flow/internal/proc"
 	"github.com/claudeflow/claude-flow/internal/project"
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // A task's folder has these. The sandbox may write only the first.
@@ -130,7 +131,7 @@ func (h *Home) fill(layout Layout, job agents.Job, locate Locator) error {
 		h.Read, err = append(h.Read, read...), errors.Join(err, root.MkdirAll(settings.To, 0o700), copyErr)
 	}
 	for name, usual := range layout.Shadowed {
-		from := cmp.Or(driver.Getenv(job.Env, name), filepath.Join(driver.Getenv(job.Env, "HOME"), usual))
+		from := cmp.Or(text.Getenv(job.Env, name), filepath.Join(text.Getenv(job.Env, "HOME"), usual))
 		err = errors.Join(err, shadow(root, from, layout.Places[name]))
 	}
 	return errors.Join(err, layout.Earlier.copyInto(root, job.Conversation, locate), markDir(root, layout.DirMarker, job.Dir))

@@ -15,11 +15,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/claudeflow/claude-flow/cmd/cli/launch"
 	"github.com/claudeflow/claude-flow/internal/document"
 	"github.com/claudeflow/claude-flow/internal/project"
 	"github.com/claudeflow/claude-flow/internal/text"
@@ -82,7 +82,7 @@ func For(p project.Project) *Service {
 
 // Unit returns the unit that runs this program, and gives its attempts shutdownTimeout to end.
 func (s *Service) Unit(shutdownTimeout time.Duration) ([]byte, error) {
-	self, err := program()
+	self, err := launch.Program()
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +93,6 @@ func (s *Service) Unit(shutdownTimeout time.Duration) ([]byte, error) {
 		}
 	}
 	return s.manager.unit(job{root: s.project.Root, command: command, stopTimeout: shutdownTimeout + 15*time.Second}), nil
-}
-
-// program prefers a link on PATH to the file itself, whose folder an upgrade may replace.
-func program() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("cannot find this program: %w", err)
-	}
-	if slices.ContainsFunc(strings.Split(self, "/"), func(folder string) bool { return strings.HasPrefix(folder, "go-build") }) {
-		return "", errors.New("`go run` does not keep this program, so a service cannot run it; install it with `go install ./cmd/...`")
-	}
-	if link, err := exec.LookPath(filepath.Base(os.Args[0])); err == nil && filepath.IsAbs(link) {
-		if target, _ := filepath.EvalSymlinks(link); target == self {
-			return link, nil
-		}
-	}
-	return self, nil
 }
 
 // Install writes the service's files and enables it, or replaces those that it has. It starts nothing.

@@ -106,11 +106,11 @@ var runnerSetting = text.LazyRegexp(`\b(runner|rustdoc)["']?\s*=`)
 
 // hasOwnRunner reports whether Cargo may be told of a runner or a rustdoc already, which the shims would replace.
 func hasOwnRunner(args, env []string) bool {
-	if slices.ContainsFunc(append(runnerVariables(), "RUSTDOC", "CARGO_BUILD_RUSTDOC"), func(name string) bool { return lookup(env, name) != "" }) ||
+	if slices.ContainsFunc(append(runnerVariables(), "RUSTDOC", "CARGO_BUILD_RUSTDOC"), func(name string) bool { return text.Getenv(env, name) != "" }) ||
 		slices.ContainsFunc(args, func(arg string) bool { return hasAnyPrefix(arg, "--config", "-C") }) {
 		return true
 	}
-	dirs := []string{cmp.Or(lookup(env, "CARGO_HOME"), filepath.Join(lookup(env, "HOME"), ".cargo")), "/.cargo"}
+	dirs := []string{cmp.Or(text.Getenv(env, "CARGO_HOME"), filepath.Join(text.Getenv(env, "HOME"), ".cargo")), "/.cargo"}
 	for dir, _ := os.Getwd(); len(dir) > 1; dir = filepath.Dir(dir) {
 		dirs = append(dirs, filepath.Join(dir, ".cargo"))
 	}

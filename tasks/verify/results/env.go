@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // scratchVariable names the scratch folder. The runner that reports removes it, so that runners which its tests start do not.
@@ -82,7 +84,7 @@ func install(scratch string) error {
 func (c *Collector) Env(env []string) []string {
 	scratch := c.scratch.path
 	env = slices.Clone(env)
-	path := filepath.SplitList(lookup(env, "PATH"))
+	path := filepath.SplitList(text.Getenv(env, "PATH"))
 	for _, program := range shimmed {
 		if c.isInPath(program, path) {
 			env = prepend(env, "PATH", shimFolder(scratch, program), ":")
@@ -113,23 +115,13 @@ func isExecutable(path string) bool {
 // withoutHooks undoes Env, for a runner's tests. Go's test cache also needs that: it keys on the variables that a test reads.
 func withoutHooks(env []string, scratch string) []string {
 	for _, name := range []string{"PATH", "PYTHONPATH"} {
-		dirs := slices.DeleteFunc(filepath.SplitList(lookup(env, name)), func(dir string) bool { return strings.HasPrefix(dir, scratch+"/") })
+		dirs := slices.DeleteFunc(filepath.SplitList(text.Getenv(env, name)), func(dir string) bool { return strings.HasPrefix(dir, scratch+"/") })
 		env = set(env, name, strings.Join(dirs, ":"))
 	}
 	for name, option := range map[string]string{"NODE_OPTIONS": nodeOption(scratch), "PYTEST_ADDOPTS": pytestOption(scratch)} {
-		env = set(env, name, strings.TrimSpace(strings.ReplaceAll(lookup(env, name), option, "")))
+		env = set(env, name, strings.TrimSpace(strings.ReplaceAll(text.Getenv(env, name), option, "")))
 	}
 	return set(env, scratchVariable, "")
-}
-
-// lookup returns a variable's last value.
-func lookup(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 // set changes env so that it has one value for a variable, or none if the value is empty.
@@ -142,7 +134,7 @@ func set(env []string, name, value string) []string {
 }
 
 func prepend(env []string, name, value, separator string) []string {
-	if old := lookup(env, name); old != "" {
+	if old := text.Getenv(env, name); old != "" {
 		value += separator + old
 	}
 	return set(env, name, value)

@@ -11,25 +11,25 @@ import (
 	"github.com/claudeflow/claude-flow/tasks/verify"
 )
 
-// A second is an attempt with no work, which runs another attempt's checks on another commit, in a checkout of its own.
-type second struct{ *Attempt }
+// A comparisonAttempt is an attempt with no work, which runs another attempt's checks on another commit, in a checkout of its own.
+type comparisonAttempt struct{ *Attempt }
 
-// newSecond returns one that shares nothing with a, so it may run beside it.
-func (a *Attempt) newSecond() second {
+// newComparisonAttempt returns one that shares nothing with a, so it may run beside it.
+func (a *Attempt) newComparisonAttempt() comparisonAttempt {
 	request, name := a.Request, checkout.ComparisonName(a.Task.ID)
 	request.Branch = &checkout.TaskBranch{Plan: checkout.Plan{Name: name, Base: a.Branch.Base}}
 	request.Task.ID, request.Folder, request.Token, request.Agent, request.Reviewer = name, a.Folder+".base", "", nil, nil
 	s := a.runner.newAttempt(request, noDaemon{}, io.Discard)
-	s.secrets, s.isSecond = a.secrets, true
-	return second{s}
+	s.secrets, s.isComparison = a.secrets, true
+	return comparisonAttempt{s}
 }
 
-func (s second) key(ctx context.Context, commit string) (string, error) {
+func (s comparisonAttempt) key(ctx context.Context, commit string) (string, error) {
 	tree, err := s.repo.TreeID(ctx, commit)
 	return verify.Key(tree, s.conditions()), err
 }
 
-func (s second) cachedRun(ctx context.Context, commit string) (*verify.Run, error) {
+func (s comparisonAttempt) cachedRun(ctx context.Context, commit string) (*verify.Run, error) {
 	key, err := s.key(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (s second) cachedRun(ctx context.Context, commit string) (*verify.Run, erro
 	return s.runner.runs.Get(ctx, key, func() (*verify.Run, error) { return s.runChecksOn(ctx, commit, commit) })
 }
 
-func (s second) freshRun(ctx context.Context, commit string) (*verify.Run, error) {
+func (s comparisonAttempt) freshRun(ctx context.Context, commit string) (*verify.Run, error) {
 	key, err := s.key(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (s second) freshRun(ctx context.Context, commit string) (*verify.Run, error
 }
 
 // runChecksOn returns an error only if no checkout could be made, or ctx has ended.
-func (s second) runChecksOn(ctx context.Context, base, commit string) (run *verify.Run, err error) {
+func (s comparisonAttempt) runChecksOn(ctx context.Context, base, commit string) (run *verify.Run, err error) {
 	checks := func(ctx context.Context, a *Attempt, _ func(context.Context) error) error {
 		tree, err := a.repo.CheckoutCommit(ctx, a.Branch.Name, a.Branch.Base, base, commit, a.log)
 		if err != nil {
@@ -79,7 +79,7 @@ func (s second) runChecksOn(ctx context.Context, base, commit string) (run *veri
 }
 
 // runCheck counts a check as failed if the commit lacks its folder or its program, since the work may have made those.
-func (s second) runCheck(ctx context.Context, line string, alone bool) (verify.CheckRun, error) {
+func (s comparisonAttempt) runCheck(ctx context.Context, line string, alone bool) (verify.CheckRun, error) {
 	run, err := s.Attempt.runCheck(ctx, line, alone)
 	if failure, ok := errors.AsType[*tasks.Error](err); ok && failure.Kind == tasks.KindVerify {
 		return verify.NewCheckRun(line, proc.Result{StatusCode: 127, Stderr: failure.Message}, nil), nil

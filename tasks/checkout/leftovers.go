@@ -261,7 +261,7 @@ func (t *Tree) copyLeftovers(l *leftovers, kept *keptFiles) {
 			}
 		}
 		if reason == reasonSource {
-			t.leftOut.sources, kept.Sources = l.copy[reason], copied
+			t.leftOut.sources, kept.Sources = l.copy[reason], slices.Compact(slices.Sorted(slices.Values(append(kept.Sources, copied...))))
 		}
 		for _, name := range fold(copied, l.tracked) {
 			kept.name(tasks.LeftOut{Name: name, Reason: reason, KeptAt: kept.path(name)})
