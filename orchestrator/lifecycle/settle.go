@@ -99,6 +99,9 @@ func recordOutcome(tx *store.Tx, task *taskdb.Row, number int, outcome attempt.O
 		task.Judging.FailOnBase = outcome.FailOnBase
 	}
 	if outcome.Changes != nil {
+		if task.Changes != nil && task.Attempts[number-1].Recheck { // which may have run on another machine than the work
+			outcome.Changes.LeftOut = task.Changes.LeftOut
+		}
 		task.Changes, task.Git.Passed = outcome.Changes, checkout.MergeCandidate{}
 		if task.Git.Start == "" || task.Git.Refresh {
 			task.Git.Start = outcome.Changes.From

@@ -163,13 +163,13 @@ func watch(work taskdb.FinishedWork) deliver.Watched {
 }
 
 func (l *Landings) lookAndRecord(ctx context.Context, watched []deliver.Watched) error {
+	// Tries come last, since one that lands takes the place of its task, unless that has landed too.
+	watched = slices.SortedStableFunc(slices.Values(watched), func(a, b deliver.Watched) int { return store.BoolToInt(a.IsTry) - store.BoolToInt(b.IsTry) })
 	found, err := l.detector.Look(ctx, watched)
 	if len(found) == 0 {
 		return err
 	}
 	l.stale = true
-	// Tries come last, since one that lands takes the place of its task, unless that has landed too.
-	slices.SortStableFunc(found, func(a, b deliver.Noticed) int { return store.BoolToInt(a.IsTry) - store.BoolToInt(b.IsTry) })
 	for _, noticed := range found {
 		if err := l.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error { return recordNoticed(tx, noticed) }); err != nil {
 			l.log.Error("cannot record a merge or revert that was made by hand", zap.String("task", noticed.TaskID), zap.Error(err))

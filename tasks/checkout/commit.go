@@ -49,13 +49,16 @@ func (t *Tree) BeginRecheck() error {
 // begin goes on with a folder of kept files, or else names a new one.
 func (t *Tree) begin(keptFolder string) error {
 	defer t.repo.lockBranch(t.branch)()
-	t.repo.working.Store(t.branch, t)
 	t.noteBoxes()
 	merging, _ := readIn(t.gitPath(""), "MERGE_HEAD") // there is seldom one
 	t.leftOut.known = slices.DeleteFunc(strings.Fields(t.baseCommit+" "+merging), func(id string) bool { return !objectID().MatchString(id) })
 	t.leftOut.folder = cmp.Or(keptFolder, time.Now().Format(keptFolderLayout))
 	start, _ := json.Marshal(workStart{t.leftOut.limits, t.leftOut.known, t.leftOut.folder})
-	return os.WriteFile(filepath.Join(t.private, workFile), start, 0o600)
+	if err := os.WriteFile(filepath.Join(t.private, workFile), start, 0o600); err != nil {
+		return err
+	}
+	t.repo.working.Store(t.branch, t)
+	return nil
 }
 
 // End commits the work, whose processes must be gone, and puts it on the branch in the user's repository.
