@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,11 +22,7 @@ import (
 	"github.com/claudeflow/claude-flow/orchestrator/cluster"
 )
 
-const (
-	hookTimeout = time.Minute
-	// drainTimeout is how long a stop waits for the hooks that are due. The rest run under the next daemon.
-	drainTimeout = 2 * time.Second
-)
+const hookTimeout = time.Minute
 
 // Alerts runs the hooks in orchestrator.onEvent, one at a time and in the order of their events. Set its fields, then call Start.
 //
@@ -49,23 +44,13 @@ type Alerts struct {
 	saved int64 // the stored position: the seq of the next event to run hooks for, or 0 while there are no hooks
 }
 
-// Start begins with the events that the last daemon's hooks did not get to.
+// Start begins with the events that the last daemon's hooks did not get to, as when its stop ran out of time.
 func (a *Alerts) Start(ctx context.Context) (stop func(), err error) {
 	seq, err := a.loadPosition(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// The end of waiting stops the wait for more events, and the end of running kills the hook that runs.
-	running, kill := context.WithCancel(context.WithoutCancel(ctx))
-	waiting, stopWaiting := context.WithCancel(running)
-	var loop sync.WaitGroup
-	loop.Go(func() { a.run(waiting, running, seq) })
-	return func() {
-		defer kill()
-		defer time.AfterFunc(drainTimeout, kill).Stop()
-		stopWaiting()
-		loop.Wait()
-	}, nil
+	return startDraining(ctx, func(waiting, running context.Context) { a.run(waiting, running, seq) }), nil
 }
 
 // run serves each period in which this daemon is the leader.

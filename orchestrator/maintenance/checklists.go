@@ -3,7 +3,6 @@ package maintenance
 import (
 	"context"
 	"math"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,21 +28,12 @@ func (c Checklists) Start(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, fault.Wrap(err, "cannot find the newest event")
 	}
-	running, kill := context.WithCancel(context.WithoutCancel(ctx))
-	waiting, stopWaiting := context.WithCancel(running)
-	var loop sync.WaitGroup
-	loop.Go(func() {
+	return startDraining(ctx, func(waiting, running context.Context) {
 		seq := c.follow(waiting, running, seq, math.MaxInt64)
 		if last, err := c.Bus.LastSeq(running); err == nil {
 			c.follow(running, running, seq, last)
 		}
-	})
-	return func() {
-		defer kill()
-		defer time.AfterFunc(drainTimeout, kill).Stop()
-		stopWaiting()
-		loop.Wait()
-	}, nil
+	}), nil
 }
 
 // follow handles the events after seq until waiting ends, and returns the last of them.
