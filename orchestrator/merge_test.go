@@ -45,10 +45,9 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Equal(t, d.git("status", "--short")+d.read("b.txt"), before+"b\n")
 
 	edit := d.createShellTask("echo theirs > a.txt", `,"merge":true,"verify":[%s]`, "echo ran >> "+d.signals()+"/checks")
+	d.awaitWaiting(edit, "a.txt") // blocked work joins no batch, whose check would be one more
 	overwrite := d.createShellTask("echo theirs > ignored; git add -f ignored", `,"merge":true,"verify":[]`)
-	for id, file := range map[string]string{edit: "a.txt", overwrite: "ignored"} {
-		testkit.Eventually(t, "the merge is blocked", func() bool { return strings.Contains(d.task(id).Text("waitingOn"), file) })
-	}
+	d.awaitWaiting(overwrite, "ignored")
 	testkit.Equal(t, d.call("system/status", `{}`).Column("attention", "kind"), []string{"blocked", "blocked"})
 	testkit.Equal(t, d.git("status", "--short")+d.read("a.txt")+d.read("ignored"), before+"mine\nprecious")
 
