@@ -35,7 +35,7 @@ It includes tasks' env values, so only you can read it. FILE is replaced only if
 				return err
 			} else if strings.HasSuffix(args[0], "/") {
 				return usagef("name a file, such as %sbackup.db", args[0])
-			} else if sameFile(filepath.Dir(file), p.State) {
+			} else if project.SameFile(filepath.Dir(file), p.State) {
 				return usagef("a backup cannot go in the state folder; name a file elsewhere")
 			}
 			if err := a.copyState(command.Context(), p, file); err != nil {

@@ -265,7 +265,7 @@ func (c *findings) path() {
 	switch {
 	case err != nil:
 		c.warn("PATH", "claude-flow is not on it", remedy)
-	case sameFile(first, self):
+	case project.SameFile(first, self):
 		c.ok("PATH", "claude-flow is this program")
 	case strings.Contains(target, "/node_modules/"):
 		c.fail("PATH", first+" is npm's claude-flow, another program, and comes before this one", "run `npm uninstall -g claude-flow`, or "+remedy)

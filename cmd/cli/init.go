@@ -188,12 +188,6 @@ func (a *app) registerEditor(p project.Project, editor string) (setup.Outcome, e
 	return setup.Register(p.Root, editor, setup.Server{Command: self, Args: args})
 }
 
-func sameFile(a, b string) bool {
-	x, errX := os.Stat(a)
-	y, errY := os.Stat(b)
-	return errX == nil && errY == nil && os.SameFile(x, y)
-}
-
 func printInit(report initReport, preferred string) {
 	for _, found := range report.Agents {
 		say("%-8s %s  %s", green.of("found"), found.Name, faint.of(found.Program+defaultMark(found.Name == preferred)))

@@ -39,7 +39,7 @@ func newAuthenticator(a config.Auth) *auth.Authenticator {
 	return &auth.Authenticator{
 		Settings: config.NewLive(settingsWith(a)), OwnerToken: ownerToken, GeneratedToken: "generated",
 		Attempt:   holder("cfa_live", func() *auth.Caller { return auth.Attempt("task_1", "agent_1", "") }),
-		Dashboard: holder("cfd_live", func() *auth.Caller { return ownersPage() }),
+		Dashboard: holder("cfd_live", ownersPage),
 		Watch:     func(...string) (<-chan struct{}, func()) { return nil, func() {} },
 	}
 }

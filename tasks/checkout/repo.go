@@ -73,12 +73,11 @@ type Repo struct {
 // Open returns a project's Repo. It runs nothing, and the root need not be in a repository.
 // sandbox is called for each checkout, so it may be nil if none will be made.
 func Open(p project.Project, environ []string, sandbox func() sandbox.Config) *Repo {
-	r := &Repo{
+	return &Repo{
 		root: p.Root, trees: p.Checkouts(), running: p.File("git.lock"), sandbox: sandbox,
 		pool: p.Outside("pool"), setUps: setupcache.Cache{Dir: filepath.Join(p.Outside("cache"), "setup")},
 		env: append(WithoutRepoEnv(environ), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"),
 	}
-	return r
 }
 
 // lockBranch is held to move a branch, and to commit in its checkout, which child tasks read. Branches may share a lock, so take one at a time.

@@ -32,7 +32,7 @@ func (c submoduleCopy) exists() bool {
 
 // checkedOut reports whether the user has the copy's files in its work tree.
 func (c submoduleCopy) checkedOut() bool {
-	return c.WorkTree != "" && sameFile(gitDirOf(c.WorkTree), c.GitDir)
+	return c.WorkTree != "" && project.SameFile(gitDirOf(c.WorkTree), c.GitDir)
 }
 
 // settingsFiles are those that say what git does in the copy.
@@ -41,12 +41,6 @@ func (c submoduleCopy) settingsFiles() (files []string) {
 		files = append(files, filepath.Join(c.GitDir, name))
 	}
 	return files
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, otherErr := os.Stat(b)
-	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
 // pathIn returns the path that one of git's files in a folder holds, after a prefix, or "".
@@ -145,11 +139,10 @@ func (r *Repo) openCopy(c submoduleCopy) *Repo {
 		root = c.WorkTree
 	}
 	// The work tree is named too, since git stops if the one in a copy's settings is gone.
-	sub := &Repo{
+	return &Repo{
 		Trust: r.Trust, root: root, trees: r.trees, running: r.running, sandbox: r.sandbox,
 		env: append(WithoutRepoEnv(r.env), "GIT_WORK_TREE="+root, "GIT_DIR="+c.GitDir),
 	}
-	return sub
 }
 
 // findCopy returns a copy of a submodule that has a commit, which it fetches if need be.

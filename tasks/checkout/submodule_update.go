@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/project"
 )
 
 // updateSubmodules has the submodules of one of the user's work trees follow its move from one commit to another.
@@ -21,7 +23,7 @@ func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string, log i
 	before := r.submodulesAt(ctx, from)
 	for path, e := range r.submodulesAt(ctx, to) {
 		i := slices.IndexFunc(places[e.name], func(c submoduleCopy) bool {
-			return c.exists() && c.checkedOut() && sameFile(c.WorkTree, filepath.Join(enclosingRepository(dir).WorkTree, path))
+			return c.exists() && c.checkedOut() && project.SameFile(c.WorkTree, filepath.Join(enclosingRepository(dir).WorkTree, path))
 		})
 		if i < 0 || before[path].name != e.name {
 			continue
@@ -43,7 +45,7 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 		return err
 	}
 	sub := r.openCopy(c)
-	if !slices.ContainsFunc(copies, func(known submoduleCopy) bool { return sameFile(known.GitDir, c.GitDir) }) || sub.commit(ctx, sub.root, "HEAD") != from {
+	if !slices.ContainsFunc(copies, func(known submoduleCopy) bool { return project.SameFile(known.GitDir, c.GitDir) }) || sub.commit(ctx, sub.root, "HEAD") != from {
 		return nil
 	}
 	if err := r.fillCopy(ctx, c, copies, to); err != nil {

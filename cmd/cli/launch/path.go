@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/claudeflow/claude-flow/internal/project"
 )
 
 // Unmatched returns, by name, the programs that a caller's PATH finds, and for which a daemon's finds none or another.
@@ -52,7 +54,5 @@ func isSameProgram(own, other string) bool {
 	if _, err := os.Stat(filepath.Join(own, "../../pyvenv.cfg")); err == nil {
 		return own == other
 	}
-	ownFile, err := os.Stat(own)
-	otherFile, otherErr := os.Stat(other)
-	return err == nil && otherErr == nil && os.SameFile(ownFile, otherFile)
+	return project.SameFile(own, other)
 }

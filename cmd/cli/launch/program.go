@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/claudeflow/claude-flow/internal/project"
 )
 
 // Program returns the path by which an editor or a service should run this program.
@@ -20,12 +22,9 @@ func Program() (string, error) {
 	if slices.ContainsFunc(strings.Split(self, "/"), func(folder string) bool { return strings.HasPrefix(folder, "go-build") }) {
 		return "", errors.New("`go run` does not keep this program, so nothing can run it later; install it with `go install ./cmd/...`, and try again")
 	}
-	own, _ := os.Stat(self) // without it, no link matches
 	for _, name := range []string{filepath.Base(os.Args[0]), "claude-flow"} {
-		if link, err := exec.LookPath(name); err == nil && filepath.IsAbs(link) {
-			if target, err := os.Stat(link); err == nil && os.SameFile(target, own) {
-				return link, nil
-			}
+		if link, err := exec.LookPath(name); err == nil && filepath.IsAbs(link) && project.SameFile(link, self) {
+			return link, nil
 		}
 	}
 	return self, nil
