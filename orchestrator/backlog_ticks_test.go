@@ -193,8 +193,8 @@ func TestEditsThatGitIsToldToIgnoreAreKept(t *testing.T) {
 			testkit.Commit(t, d.dir, "TODO.md", list)
 			d.git("update-index", "--"+flag, "TODO.md")
 			testkit.Write(t, d.dir, "TODO.md", checklist("touch b", "mine"))
-			d.wait(d.importToMerge(checklist("touch b"))[0]) // by itself, since a batch's warnings go to its first task
 			ids := d.importToMerge(list)
+			testkit.Equal(t, d.wait(ids[0]).Text("attempts.0.warnings"), "")
 			testkit.Has(t, d.wait(ids[1]).Text("attempts.0.warnings"), "reworded or deleted in your")
 			testkit.Equal(t, boxes(d.git("show", "HEAD:TODO.md")), "xx")
 

@@ -108,11 +108,11 @@ func TestAMergeLandsOnlyOnTheCommitThatItWasBuiltOn(t *testing.T) {
 	finish(t, begin(t, repo, "rival"), "a.txt", "three\n")
 	stale, _ := merge(t, repo, "task")
 	testkit.Commit(t, repo.Root(), "b.txt", "b")
-	testkit.Equal(t, repo.Land(ctx, base, stale, io.Discard), checkout.ErrMoved)
+	testkit.Equal(t, repo.Land(ctx, base, alone(stale)), checkout.ErrMoved)
 	testkit.Equal(t, repo.DeleteMergedBranch(ctx, "task", "main"), false)
 
 	fresh, _ := merge(t, repo, "task")
-	testkit.OK(t, repo.Land(ctx, base, fresh, io.Discard))
+	testkit.OK(t, repo.Land(ctx, base, alone(fresh)))
 	testkit.Equal(t, repo.Tip(ctx, "main"), fresh.Commit)
 	testkit.Equal(t, testkit.Git(t, repo.Root(), "status", "--porcelain"), "")
 	testkit.Equal(t, repo.DeleteMergedBranch(ctx, "task", "main"), true)

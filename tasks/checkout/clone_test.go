@@ -210,7 +210,7 @@ func TestAChildLandsInAParentThatHasStartedANewHistory(t *testing.T) {
 	testkit.OK(t, err)
 	tree, _, err := repo.BuildMerge(ctx, "child", "Merge", onto, &candidate, io.Discard)
 	testkit.OK(t, err)
-	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard)))
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, alone(candidate))))
 	testkit.Equal(t, shell(t, parent, "cat b.txt"), "b")
 	finish(t, parent, "c.txt", "c")
 }

@@ -242,7 +242,7 @@ func (r *Repo) moveBranch(ctx context.Context, branch, old, commit string) error
 	}
 	if dir == "" {
 		_, err = r.git(ctx, r.root, "update-ref", "--create-reflog", "-m", "claude-flow", "refs/heads/"+branch, commit, old)
-	} else if failed := r.fastForward(ctx, dir, commit, io.Discard); failed != nil {
+	} else if failed := r.fastForward(ctx, dir, Landings{{MergeCandidate{Onto: old, Commit: commit}, io.Discard}}); failed != nil {
 		err = fmt.Errorf("%w (%w)", inUse(branch, dir), failed)
 	}
 	return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -48,7 +47,8 @@ func (r *Repo) commonDir(ctx context.Context) (string, error) {
 // fastForward moves the branch that one of the user's work trees has checked out. Its files, its index and the ref all move, or none does.
 //
 // git writes the three in that order, and takes nothing back if it fails on the way. So the files are backed up first.
-func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Writer) error {
+func (r *Repo) fastForward(ctx context.Context, dir string, landings Landings) error {
+	commit := landings.Whole().Commit
 	r.editing.Lock()
 	defer r.editing.Unlock()
 	w, err := r.readWorkTree(ctx, dir)
@@ -78,14 +78,17 @@ func (r *Repo) fastForward(ctx context.Context, dir, commit string, log io.Write
 	if err = move(); err != nil {
 		flags := r.indexFlags(ctx, w, names)
 		if checklists := r.editedChecklists(ctx, w, names, flags, commit); len(checklists) > 0 {
-			err = r.moveAroundEdits(ctx, w, checklists, flags, move, log)
+			err = r.moveAroundEdits(ctx, w, checklists, flags, move, landings)
 		}
 		if err != nil {
 			return explainHiddenEdits(err, flags)
 		}
 	}
-	if err := r.updateSubmodules(ctx, dir, w.head, commit, log); err != nil {
-		Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)
+	for _, moved := range r.movedSubmodules(ctx, dir, w.head, commit) {
+		log := r.logFor(ctx, landings, moved.path)
+		if err := r.updateSubmodule(ctx, moved, log); err != nil {
+			Warn(log, "the work has landed, but %v; run `git submodule update` in %s, or your next `git commit -a` undoes it there", err, dir)
+		}
 	}
 	return nil
 }

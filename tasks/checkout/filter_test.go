@@ -127,7 +127,7 @@ func (m *machine) land(repo *checkout.Repo, branch string, onto checkout.Base) e
 	} else if len(conflicts) > 0 {
 		return checkout.ConflictError("conflicts in", conflicts)
 	}
-	return errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard))
+	return errors.Join(tree.Remove(), repo.Land(ctx, onto, alone(candidate)))
 }
 
 func refused(t *testing.T, err error, words ...string) {

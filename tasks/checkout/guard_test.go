@@ -2,7 +2,6 @@ package checkout_test
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -68,7 +67,7 @@ func TestAMergeRunsNoGitInAnotherRepositoryThatPosesAsAWorkTree(t *testing.T) {
 	for name, content := range map[string]string{"gitdir": other + "/.git\n", "HEAD": "ref: refs/heads/main\n", "commondir": "../..\n"} {
 		testkit.Write(t, repo.Root(), ".git/worktrees/other/"+name, content)
 	}
-	err := repo.Land(t.Context(), base, candidate, io.Discard)
+	err := repo.Land(t.Context(), base, alone(candidate))
 	testkit.Equal(t, testkit.Git(t, other, "rev-parse", "HEAD"), candidate.Onto)
 	testkit.Has(t, err.Error(), "another repository")
 }

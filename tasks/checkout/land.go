@@ -70,8 +70,9 @@ func (r *Repo) checkNoWorkLeft(name string) error {
 	return nil
 }
 
-// Land moves a base to a candidate's commit, and only from the commit that the candidate was made on.
-func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Writer) error {
+// Land moves a base to the last landing's commit, and only from the commit that the first was made on.
+func (r *Repo) Land(ctx context.Context, base Base, landings Landings) error {
+	t := landings.Whole()
 	moved := func() bool {
 		now, err := r.resolve(ctx, base)
 		return err == nil && now != t.Onto
@@ -93,7 +94,7 @@ func (r *Repo) Land(ctx context.Context, base Base, t MergeCandidate, log io.Wri
 		err = r.workingOn(base.Name).fastForward(context.WithoutCancel(ctx), t)
 	case dir != "":
 		// Moving only the ref would make the user's next commit undo the merge.
-		err = r.fastForward(context.WithoutCancel(ctx), dir, t.Commit, log)
+		err = r.fastForward(context.WithoutCancel(ctx), dir, landings)
 	default:
 		err = r.moveIdleBranch(context.WithoutCancel(ctx), base.Name, t)
 	}

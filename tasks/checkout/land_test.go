@@ -39,7 +39,11 @@ func newLanding(t *testing.T) landing {
 
 func (l landing) git(args ...string) string { l.Helper(); return testkit.Git(l, l.root, args...) }
 
-func (l landing) land() error { return l.repo.Land(l.Context(), base, l.candidate, io.Discard) }
+func alone(candidate checkout.MergeCandidate) checkout.Landings {
+	return checkout.Landings{{MergeCandidate: candidate, Log: io.Discard}}
+}
+
+func (l landing) land() error { return l.repo.Land(l.Context(), base, alone(l.candidate)) }
 
 // state is the ref, the index and the files.
 func (l landing) state() string {
@@ -167,7 +171,7 @@ func workAndLand(t *testing.T, repo *checkout.Repo, base checkout.Base) string {
 	testkit.OK(t, err)
 	tree, _, err = repo.BuildMerge(t.Context(), "task", "Merge", base, &candidate, io.Discard)
 	testkit.OK(t, err)
-	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, candidate, io.Discard)))
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, alone(candidate))))
 	return candidate.Commit
 }
 

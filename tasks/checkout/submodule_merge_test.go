@@ -64,7 +64,7 @@ func TestAChildsWorkInASubmoduleJoinsItsParents(t *testing.T) {
 	testkit.OK(t, err)
 	tree, _, err := repo.BuildMerge(ctx, "child", "Merge", onto, &candidate, io.Discard)
 	testkit.OK(t, err)
-	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, candidate, io.Discard)))
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(ctx, onto, alone(candidate))))
 	testkit.Equal(t, shell(t, parent, "git status --porcelain; ls lib/child"), "lib/child")
 	finish(t, parent, "lib/last", "")
 	testkit.Equal(t, filesOf(t, lib, gitlink(t, repo, taskBranch)), "child early last late lib.txt")

@@ -111,7 +111,7 @@ func landBranch(t *testing.T, repo *checkout.Repo, branch string) {
 	if len(conflicts) > 0 {
 		t.Fatalf("conflicts in %q", conflicts)
 	}
-	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, candidate, io.Discard)))
+	testkit.OK(t, errors.Join(tree.Remove(), repo.Land(t.Context(), base, alone(candidate))))
 }
 
 func gitlink(t *testing.T, repo *checkout.Repo, revision string) string {
@@ -181,6 +181,22 @@ func TestLandingLeavesTheUsersEditInASubmodule(t *testing.T) {
 	content, err := os.ReadFile(file)
 	testkit.OK(t, err)
 	testkit.Equal(t, string(content), "the user's")
+}
+
+func TestWarningsOfASubmoduleGoToTheLandingThatMovesIt(t *testing.T) {
+	repo, _, lib := withSubmodule(t)
+	var landings checkout.Landings
+	var logs [3]strings.Builder
+	onto := repo.Tip(t.Context(), "main")
+	for i, script := range []string{"touch before", "echo agent > lib/lib.txt", "touch after"} {
+		runIn(t, repo, taskBranch, script)
+		commit := repo.Tip(t.Context(), taskBranch)
+		landings, onto = append(landings, checkout.Landing{MergeCandidate: checkout.MergeCandidate{Onto: onto, Commit: commit}, Log: &logs[i]}), commit
+	}
+	testkit.Write(t, lib, "lib.txt", "the user's")
+	testkit.OK(t, repo.Land(t.Context(), base, landings))
+	testkit.Has(t, logs[1].String(), "which only you have", "cannot update the submodule lib", "git submodule update")
+	testkit.Equal(t, logs[0].String()+logs[2].String(), "")
 }
 
 func TestAnEmbeddedCopyAndALinkedWorkTreesAreUsed(t *testing.T) {

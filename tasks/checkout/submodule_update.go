@@ -13,9 +13,15 @@ import (
 	"github.com/claudeflow/claude-flow/internal/project"
 )
 
-// updateSubmodules has the submodules of one of the user's work trees follow its move from one commit to another.
-// One that the user has put on another commit stays there, and so does one in which moving would touch an edit.
-func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string, log io.Writer) (err error) {
+// movedSubmodule is a submodule that the user has checked out, and whose commit a landing changes.
+type movedSubmodule struct {
+	name, path string
+	copy       submoduleCopy
+	from, to   string
+}
+
+// movedSubmodules returns the submodules that must follow the move of one of the user's work trees from one commit to another.
+func (r *Repo) movedSubmodules(ctx context.Context, dir, from, to string) (moved []movedSubmodule) {
 	places := enclosingRepository(dir).places()
 	if len(places) == 0 {
 		return nil
@@ -30,16 +36,21 @@ func (r *Repo) updateSubmodules(ctx context.Context, dir, from, to string, log i
 		}
 		out, failed := r.git(ctx, r.root, "rev-parse", from+":"+path, to+":"+path)
 		if old, now, _ := strings.Cut(out, "\n"); failed == nil && old != now {
-			if failed := r.updateSubmodule(ctx, e.name, places[e.name][i], old, now, log); failed != nil {
-				err = errors.Join(err, fmt.Errorf("cannot update the submodule %s: %w", path, failed))
-			}
+			moved = append(moved, movedSubmodule{name: e.name, path: path, copy: places[e.name][i], from: old, to: now})
 		}
 	}
-	return err
+	return moved
 }
 
 // updateSubmodule detaches HEAD as `git submodule update` does, so that no branch of the user's moves.
-func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy, from, to string, log io.Writer) error {
+// A submodule that the user has put on another commit stays there, and so does one in which moving would touch an edit.
+func (r *Repo) updateSubmodule(ctx context.Context, moved movedSubmodule, log io.Writer) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot update the submodule %s: %w", moved.path, err)
+		}
+	}()
+	name, c, from, to := moved.name, moved.copy, moved.from, moved.to
 	copies, err := r.userCopies(name)
 	if err != nil {
 		return err
@@ -67,7 +78,10 @@ func (r *Repo) updateSubmodule(ctx context.Context, name string, c submoduleCopy
 	if _, err := sub.git(ctx, sub.root, append(filters, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", to)...); err != nil {
 		return err
 	}
-	return sub.updateSubmodules(ctx, sub.root, from, to, log)
+	for _, inner := range sub.movedSubmodules(ctx, sub.root, from, to) {
+		err = errors.Join(err, sub.updateSubmodule(ctx, inner, log))
+	}
+	return err
 }
 
 // checkIncluded refuses changes to the files of a copy's that its git settings include, since those can name commands.

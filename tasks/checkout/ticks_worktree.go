@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -106,7 +105,7 @@ func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []strin
 
 // moveAroundEdits runs a fast-forward, move, that git has refused for the sake of some checklists.
 // Git leaves alone a file whose index entry is the new one already. The ticks are then copied to the user's version, and to what was staged.
-func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []editedChecklist, flags []indexFlag, move func() error, log io.Writer) error {
+func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []editedChecklist, flags []indexFlag, move func() error, landings Landings) error {
 	stage := func(pick func(editedChecklist) version) error {
 		var entries strings.Builder
 		for _, c := range checklists {
@@ -127,26 +126,34 @@ func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []edi
 		return errors.Join(err, stage(func(c editedChecklist) version { return c.staged }))
 	}
 	for _, c := range checklists {
-		c.copyTicksTo(w.top, log)
+		for _, l := range landings {
+			r.copyTicks(ctx, l, w.top, c.name)
+		}
 	}
 	if err := stage(func(c editedChecklist) version { return r.stagedWithTicks(ctx, c) }); err != nil {
-		Warn(log, "the work has landed, but your edits of %s are no longer staged: %v", checklists[0].name, err)
+		for _, c := range checklists {
+			Warn(r.logFor(ctx, landings, c.name), "the work has landed, but your edits of %s are no longer staged: %v", c.name, err)
+		}
 	}
 	return nil
 }
 
-// copyTicksTo changes the boxes in the user's version, and warns of those that it cannot.
-func (c editedChecklist) copyTicksTo(top string, log io.Writer) {
+// copyTicks changes in the user's version of a checklist the boxes that a landing changes, and warns of those that it cannot.
+func (r *Repo) copyTicks(ctx context.Context, l Landing, top, name string) {
+	before, after := r.readFile(ctx, l.Onto, name), r.readFile(ctx, l.Commit, name)
+	if bytes.Equal(before, after) {
+		return
+	}
 	var lost []*backlog.Item
-	err := editInPlace(top, c.name, func(content []byte) []byte {
-		content, lost = backlog.CopyTicks(c.before, c.after, content)
+	err := editInPlace(top, name, func(content []byte) []byte {
+		content, lost = backlog.CopyTicks(before, after, content)
 		return content
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		Warn(log, "the work has landed, but its box in your %s is not ticked: %v", filepath.Join(top, c.name), err)
+		Warn(l.Log, "the work has landed, but its box in your %s is not ticked: %v", filepath.Join(top, name), err)
 	}
 	for _, item := range lost {
-		Warn(log, "the commit changes the box of %q, which is reworded or deleted in your %s; change it there too, or your next commit undoes that", item.Name(), filepath.Join(top, c.name))
+		Warn(l.Log, "the commit changes the box of %q, which is reworded or deleted in your %s; change it there too, or your next commit undoes that", item.Name(), filepath.Join(top, name))
 	}
 }
 
@@ -156,7 +163,7 @@ func (r *Repo) stagedWithTicks(ctx context.Context, c editedChecklist) version {
 	if err != nil {
 		return c.staged
 	}
-	content, _ = backlog.CopyTicks(c.before, c.after, content) // copyTicksTo warns of an item that the user has reworded
+	content, _ = backlog.CopyTicks(c.before, c.after, content) // copyTicks warns of an item that the user has reworded
 	id, err := r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: bytes.NewReader(content)}, "hash-object", "-w", "--stdin")
 	if err != nil {
 		return c.staged

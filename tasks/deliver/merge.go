@@ -186,8 +186,12 @@ func (b *Batch) offer(ctx context.Context, chain []*Change) error {
 
 // land moves the base to the last candidate.
 func (b *Batch) land(ctx context.Context, chain []*Change) error {
+	var landings checkout.Landings
+	for _, c := range chain {
+		landings = append(landings, checkout.Landing{MergeCandidate: c.Candidate, Log: c.Log})
+	}
 	first := chain[0]
-	branch, all := first.Branch, checkout.MergeCandidate{Onto: first.Candidate.Onto, Commit: chain[len(chain)-1].Candidate.Commit}
+	branch, all := first.Branch, landings.Whole()
 	err := first.askPrePush(ctx, branch.Base.Name, all)
 	if err == nil {
 		err = b.offer(ctx, chain)
@@ -196,7 +200,7 @@ func (b *Batch) land(ctx context.Context, chain []*Change) error {
 		err = ctx.Err()
 	}
 	if err == nil {
-		err = branch.Repo.Land(ctx, branch.Base, all, first.Log)
+		err = branch.Repo.Land(ctx, branch.Base, landings)
 	}
 	if err != nil {
 		if !errors.Is(err, checkout.ErrMoved) {

@@ -110,6 +110,24 @@ func TestABatchIsJudgedOnceAndLandsACommitForEachChange(t *testing.T) {
 	testkit.Equal(t, q.git("branch", "--format=%(refname:short)"), rival.Branch.Branch+"\nmain")
 }
 
+func TestAWarningGoesToTheChangeOfABatchThatCausedIt(t *testing.T) {
+	q := newQueue(t)
+	const list = "- [%s] one\n\n- [%s] two\n\n- [%s] three\n"
+	testkit.Commit(t, q.root, "TODO.md", fmt.Sprintf(list, " ", " ", " "))
+	var logs [3]strings.Builder
+	q.add("one", "main", "TODO.md", fmt.Sprintf(list, "x", " ", " ")).Log = &logs[0]
+	q.add("two", "main", "TODO.md", fmt.Sprintf(list, " ", "x", " ")).Log = &logs[1]
+	q.add("three", "main", "TODO.md", fmt.Sprintf(list, " ", " ", "x")).Log = &logs[2]
+	testkit.Write(t, q.root, "TODO.md", "- [ ] one\n- [ ] reworded\n- [ ] three\n")
+
+	testkit.Equal(t, q.run(), results{deliver.Landed, deliver.Landed, deliver.Landed})
+	testkit.Has(t, logs[1].String(), `warning: the commit changes the box of "two"`)
+	testkit.Lacks(t, logs[0].String()+logs[2].String(), "warning")
+	content, err := os.ReadFile(filepath.Join(q.root, "TODO.md"))
+	testkit.OK(t, err)
+	testkit.Equal(t, string(content), "- [x] one\n- [ ] reworded\n- [x] three\n")
+}
+
 func TestNothingOfABatchThatFailsLands(t *testing.T) {
 	q := newQueue(t)
 	one, _, two := q.add("one", "main", "a", "one"), q.add("rival", "main", "a", "rival"), q.add("two", "main", "b", "two")
