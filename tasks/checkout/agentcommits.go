@@ -22,11 +22,16 @@ func (t *Tree) objection(ctx context.Context, tips ...string) (string, error) {
 	if err != nil || len(fields) == 0 {
 		return "", err
 	}
-	changes := slices.DeleteFunc(parseRaw(fields), func(c *change) bool { return c.staged.mode == submoduleMode })
+	var changes []*change
+	for _, f := range parseRawFiles(fields) {
+		if f.New.Mode != submoduleMode {
+			changes = append(changes, committedChange(f))
+		}
+	}
 	var blobs []string
 	for _, c := range changes {
 		if !c.gone && t.leftOut.limits.FileBytes > 0 {
-			blobs = append(blobs, c.staged.id)
+			blobs = append(blobs, c.staged.ID)
 		}
 	}
 	sizes, err := t.objectSizes(ctx, blobs)
@@ -34,7 +39,7 @@ func (t *Tree) objection(ctx context.Context, tips ...string) (string, error) {
 		return "", err
 	}
 	for _, c := range changes {
-		c.size = sizes[c.staged.id]
+		c.size = sizes[c.staged.ID]
 	}
 	excluded, err := t.applyLimits(ctx, changes)
 	if err != nil {

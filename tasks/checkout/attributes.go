@@ -64,9 +64,9 @@ func (r *Repo) readAttributes(ctx context.Context, commit string) (map[string][]
 	call := gitCall{dir: r.root, env: append(slices.Clip(r.env), "GIT_LITERAL_PATHSPECS=0")}
 	fields, err := splitNames(r.run(ctx, call, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", emptyTrees[len(commit)], commit, "--", ":(top,glob)**/.gitattributes"))
 	var dirs, blobs []string
-	for _, c := range parseRaw(fields) {
-		if strings.HasPrefix(c.staged.mode, "100") {
-			dirs, blobs = append(dirs, strings.TrimSuffix(c.name, ".gitattributes")), append(blobs, c.staged.id)
+	for _, f := range parseRawFiles(fields) {
+		if f.New.isRegular() {
+			dirs, blobs = append(dirs, strings.TrimSuffix(f.Name, ".gitattributes")), append(blobs, f.New.ID)
 		}
 	}
 	if err != nil || len(blobs) == 0 {

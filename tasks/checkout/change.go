@@ -7,35 +7,24 @@ import (
 	"strings"
 )
 
-// version is a file as a commit or the index has it.
-type version struct{ mode, id string }
-
-// noMode is the mode of a file that is not there.
-const noMode = "000000"
-
 // change is a file that the work added, changed or deleted.
 type change struct {
 	name string
 	// committed is the file in HEAD, and staged in the index.
-	committed, staged version
+	committed, staged FileVersion
 	// dirty says that the disk differs from the index, and gone that the file is not there.
 	dirty, gone bool
 	size        int64
 }
 
-func (c *change) inIndex() bool { return c.staged.mode != noMode }
+func (c *change) inIndex() bool { return c.staged.Mode != noMode }
 
 // absent is the version with which `git update-index --index-info` removes a file.
-func (t *Tree) absent() version { return version{noMode, strings.Repeat("0", len(t.commit))} }
+func (t *Tree) absent() FileVersion { return FileVersion{noMode, strings.Repeat("0", len(t.commit))} }
 
-// parseRaw reads what `git diff-tree --raw -z` prints. A merge's line has a column for each parent.
-func parseRaw(fields []string) (changes []*change) {
-	for i := 0; i+1 < len(fields); i += 2 {
-		parents, columns := strings.Count(fields[i], ":"), strings.Fields(strings.TrimLeft(fields[i], "\n:"))
-		now := version{columns[parents], columns[2*parents+1]}
-		changes = append(changes, &change{name: fields[i+1], committed: now, staged: now, gone: now.mode == noMode})
-	}
-	return changes
+// committedChange returns a commit's change to a file that has not been touched since.
+func committedChange(f FileChange) *change {
+	return &change{name: f.Name, committed: f.New, staged: f.New, gone: !f.New.Exists()}
 }
 
 // listChanges returns all that HEAD, the index and the disk have changed since t.commit, by name. A repository that is not tracked is one name, with a slash.
@@ -50,8 +39,8 @@ func (t *Tree) listChanges(ctx context.Context) ([]*change, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range parseRaw(fields) {
-			byName[c.name] = c
+		for _, f := range parseRawFiles(fields) {
+			byName[f.Name] = committedChange(f)
 		}
 	}
 	// It does not look into submodules, where git would obey settings of the agent's.
@@ -60,10 +49,10 @@ func (t *Tree) listChanges(ctx context.Context) ([]*change, error) {
 		switch line[0] {
 		case '1': // 1 XY SUB HEAD-MODE INDEX-MODE DISK-MODE HEAD-ID INDEX-ID NAME
 			f := strings.SplitN(line, " ", 9)
-			byName[f[8]] = &change{name: f[8], committed: version{f[3], f[6]}, staged: version{f[4], f[7]}, dirty: f[1][1] != '.', gone: f[5] == noMode}
+			byName[f[8]] = &change{name: f[8], committed: FileVersion{f[3], f[6]}, staged: FileVersion{f[4], f[7]}, dirty: f[1][1] != '.', gone: f[5] == noMode}
 		case 'u': // u XY SUB MODE1 MODE2 MODE3 DISK-MODE ID1 ID2 ID3 NAME
 			f := strings.SplitN(line, " ", 11)
-			byName[f[10]] = &change{name: f[10], committed: version{f[4], f[8]}, staged: version{f[4], f[8]}, dirty: true, gone: f[6] == noMode}
+			byName[f[10]] = &change{name: f[10], committed: FileVersion{f[4], f[8]}, staged: FileVersion{f[4], f[8]}, dirty: true, gone: f[6] == noMode}
 		case '?': // these come last
 			name := line[len("? "):]
 			if byName[name] == nil {

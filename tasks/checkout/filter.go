@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/claudeflow/claude-flow/internal/sandbox"
 )
@@ -167,9 +166,9 @@ func (t *Tree) newFiles(ctx context.Context, tips []string, known string) (files
 		return nil, err
 	}
 	var paths, blobs []string
-	for _, c := range parseRaw(fields) {
-		if strings.HasPrefix(c.staged.mode, "100") {
-			paths, blobs = append(paths, c.name), append(blobs, c.staged.id)
+	for _, f := range parseRawFiles(fields) {
+		if f.New.isRegular() {
+			paths, blobs = append(paths, f.Name), append(blobs, f.New.ID)
 		}
 	}
 	filters, err := t.attributeOf(ctx, "filter", paths)

@@ -33,20 +33,6 @@ func taskIn(message string) string {
 	return ""
 }
 
-// FileVersion is a file as a commit has it, or lacks it. The zero value is a version that is not known.
-type FileVersion struct{ Mode, ID string }
-
-func (v FileVersion) isRegular() bool { return strings.HasPrefix(v.Mode, "100") }
-
-// Exists reports whether there is such a file.
-func (v FileVersion) Exists() bool { return v.Mode != "" && v.Mode != noMode }
-
-// FileChange is how one file differs between two commits.
-type FileChange struct {
-	Name     string
-	Old, New FileVersion
-}
-
 // LoggedCommit is a commit, with what it changes in its first parent.
 type LoggedCommit struct {
 	ID      string
@@ -155,9 +141,6 @@ func (h *History) Commit(ctx context.Context, id string) (LoggedCommit, error) {
 	return found[0], nil
 }
 
-// rawDiffOptions make git print each changed file's modes and ids, whatever the user's settings.
-var rawDiffOptions = []string{"--raw", "-z", "--no-abbrev", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
-
 func (h *History) log(ctx context.Context, limit int, revisions ...string) (commits []LoggedCommit, err error) {
 	args := []string{
 		"-c", "log.showRoot=false", "log", "--first-parent", "--diff-merges=first-parent", "--reverse", "--max-count=" + strconv.Itoa(limit),
@@ -167,28 +150,13 @@ func (h *History) log(ctx context.Context, limit int, revisions ...string) (comm
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the history of %.12s: %w", revisions[0], err)
 	}
-	for len(fields) > 0 {
-		header, message, _ := strings.Cut(strings.TrimLeft(fields[0], "\n"), "\n")
-		var files []FileChange
-		files, fields = cutFileChanges(fields[1:])
+	for _, diff := range parseRawDiffs(fields) {
+		header, message, _ := strings.Cut(diff.header, "\n")
 		if ids := strings.Fields(strings.Clone(header)); len(ids) > 0 {
-			commits = append(commits, LoggedCommit{ID: ids[0], Parents: ids[1:], Files: files, Reverts: revertsIn(message), Task: taskIn(message)})
+			commits = append(commits, LoggedCommit{ID: ids[0], Parents: ids[1:], Files: diff.files, Reverts: revertsIn(message), Task: taskIn(message)})
 		}
 	}
 	return commits, nil
-}
-
-// cutFileChanges reads the files at the start of a raw diff. It copies what it keeps, so that git's whole output can be freed.
-func cutFileChanges(fields []string) (files []FileChange, rest []string) {
-	for ; len(fields) >= 2; fields = fields[2:] {
-		line, isFile := strings.CutPrefix(strings.TrimLeft(fields[0], "\n"), ":")
-		columns := strings.Fields(strings.Clone(line)) // OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS
-		if !isFile || len(columns) < 4 {
-			break
-		}
-		files = append(files, FileChange{strings.Clone(fields[1]), FileVersion{columns[0], columns[2]}, FileVersion{columns[1], columns[3]}})
-	}
-	return files, fields
 }
 
 func revertsIn(message string) (commits []string) {
@@ -233,8 +201,7 @@ func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]FileChange, er
 	if err != nil {
 		return nil, fmt.Errorf("cannot compare %.12s with %.12s: %w", to, from, err)
 	}
-	files, _ := cutFileChanges(fields)
-	return files, nil
+	return parseRawFiles(fields), nil
 }
 
 // Has reports whether the repository has a commit.

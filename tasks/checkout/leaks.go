@@ -165,27 +165,23 @@ func (r *Repo) scan(ctx context.Context, known *secret.Set, commits []string) (l
 	return leaks, err
 }
 
-const submoduleMode = "160000"
-
 // addedFiles returns the files that each of the commits adds or changes.
 func (r *Repo) addedFiles(ctx context.Context, commits []string) (map[string][]addedFile, error) {
 	fields, err := splitNames(r.run(ctx, gitCall{dir: r.root, env: r.env, stdin: linesOf(commits)},
 		"diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none"))
-	added, commit := map[string][]addedFile{}, ""
-	for i := 0; err == nil && i < len(fields); i++ {
-		// A file has a colon for each parent, then their modes and its own, their blobs and its own, and a status. Its path follows.
-		about := strings.TrimLeft(fields[i], ":")
-		parents := len(fields[i]) - len(about)
-		if parents == 0 {
-			commit = strings.TrimSpace(about)
-			continue
-		}
-		i++
-		if columns := strings.Fields(about); columns[parents] != noMode {
-			added[commit] = append(added[commit], addedFile{path: fields[i], mode: columns[parents], blob: columns[2*parents+1]})
+	if err != nil {
+		return nil, err
+	}
+	added := map[string][]addedFile{}
+	for _, diff := range parseRawDiffs(fields) {
+		commit := strings.TrimSpace(diff.header)
+		for _, f := range diff.files {
+			if f.New.Exists() {
+				added[commit] = append(added[commit], addedFile{path: f.Name, mode: f.New.Mode, blob: f.New.ID})
+			}
 		}
 	}
-	return added, err
+	return added, nil
 }
 
 func linesOf(lines []string) io.Reader { return strings.NewReader(strings.Join(lines, "\n") + "\n") }

@@ -199,7 +199,7 @@ func (t *Tree) newlyLarge(ctx context.Context, large []*change, known knownFiles
 
 // storedSmall reports whether the blob of a file that has a filter is within the limit, as a Git LFS pointer is.
 func (t *Tree) storedSmall(ctx context.Context, c *change) bool {
-	blob := c.staged.id
+	blob := c.staged.ID
 	if c.dirty {
 		blob, _ = t.git(ctx, "hash-object", "-w", "--", c.name) // if the filter fails, so does the next command
 	}

@@ -105,11 +105,11 @@ func (t *Tree) stage(ctx context.Context, s *staging, leaveAlone func(*change) b
 	if err != nil {
 		return err
 	}
-	entries := map[string]version{}
+	entries := map[string]FileVersion{}
 	s.changes = map[string]*change{}
 	changes = slices.DeleteFunc(changes, func(c *change) bool {
 		// The second is for a file that git ignored until the work changed the rules.
-		bySetUp := nameSet(done.Made).covers(c.name) || !c.inIndex() && c.committed.mode == noMode && t.asSetUpLeftIt(c.name)
+		bySetUp := nameSet(done.Made).covers(c.name) || !c.inIndex() && c.committed.Mode == noMode && t.asSetUpLeftIt(c.name)
 		if bySetUp && c.inIndex() {
 			entries[c.name] = t.absent()
 		}
@@ -124,7 +124,7 @@ func (t *Tree) stage(ctx context.Context, s *staging, leaveAlone func(*change) b
 	var add []string
 	for _, c := range changes {
 		s.changes[c.name] = c
-		if c.dirty && c.inIndex() && c.staged != c.committed && c.staged.mode != submoduleMode && filepath.Base(c.name) != placeholder {
+		if c.dirty && c.inIndex() && c.staged != c.committed && c.staged.Mode != submoduleMode && filepath.Base(c.name) != placeholder {
 			s.onlyStaged = append(s.onlyStaged, c.name)
 		}
 		switch why, excluded := s.excluded[c.name]; {
@@ -161,17 +161,17 @@ func (t *Tree) listFiles(ctx context.Context, s *staging, done setUp, leaveAlone
 			return nil, err
 		}
 		var changes []*change
-		entries := map[string]version{}
+		entries := map[string]FileVersion{}
 		for _, c := range listed {
 			if at, changed := done.Changed[c.name]; changed && at == t.written(c.name) || leaveAlone(c) {
 				continue
 			}
-			if c.staged.mode == submoduleMode && !c.dirty {
+			if c.staged.Mode == submoduleMode && !c.dirty {
 				files, err := known()
 				if err != nil {
 					return nil, err
 				}
-				if slices.Contains(files.objects[c.name], c.staged.id) { // a merge brought it
+				if slices.Contains(files.objects[c.name], c.staged.ID) { // a merge brought it
 					continue
 				}
 			}
@@ -184,7 +184,7 @@ func (t *Tree) listFiles(ctx context.Context, s *staging, done setUp, leaveAlone
 				c.name, c.gone, c.dirty = name, true, true
 			default:
 				s.repositories[name+"/"] = true
-				entries[name], entries[name+"/"+placeholder] = t.absent(), version{"100644", t.commit}
+				entries[name], entries[name+"/"+placeholder] = t.absent(), FileVersion{"100644", t.commit}
 			}
 			if c.size = file.Size; !c.gone && (err != nil || !file.Mode.IsRegular() && file.Mode.Type() != os.ModeSymlink) {
 				c.gone, c.dirty = true, true
@@ -228,13 +228,13 @@ func (t *Tree) asSetUpLeftIt(name string) bool {
 }
 
 // setEntries writes entries of the index without a look at the disk.
-func (t *Tree) setEntries(ctx context.Context, entries map[string]version) error {
+func (t *Tree) setEntries(ctx context.Context, entries map[string]FileVersion) error {
 	if len(entries) == 0 {
 		return nil
 	}
 	var list strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		fmt.Fprintf(&list, "%s %s\t%s\x00", entries[name].mode, entries[name].id, name)
+		fmt.Fprintf(&list, "%s %s\t%s\x00", entries[name].Mode, entries[name].ID, name)
 	}
 	_, err := t.gitWithInput(ctx, list.String(), "update-index", "-z", "--index-info")
 	return err
@@ -269,7 +269,7 @@ func (t *Tree) addFiles(ctx context.Context, names []string, unaddable map[strin
 // Checkpoint notes the files that git does not ignore, and returns a function that puts them back as they are now. It is for after End.
 func (t *Tree) Checkpoint(ctx context.Context) (restore func() error, err error) {
 	files := func() (string, error) {
-		isRepository := func(c *change) bool { return c.staged.mode == submoduleMode || strings.HasSuffix(c.name, "/") }
+		isRepository := func(c *change) bool { return c.staged.Mode == submoduleMode || strings.HasSuffix(c.name, "/") }
 		if err := t.stage(ctx, &staging{}, isRepository); err != nil {
 			return "", err
 		}

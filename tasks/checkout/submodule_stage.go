@@ -86,9 +86,9 @@ func (t *Tree) mayHoldWork() bool {
 
 // setGitlinks puts commits in the daemon's index, by path. That also ends a conflict there.
 func (t *Tree) setGitlinks(ctx context.Context, links map[string]string) error {
-	entries := map[string]version{}
+	entries := map[string]FileVersion{}
 	for path, commit := range links {
-		entries[path] = version{submoduleMode, commit}
+		entries[path] = FileVersion{submoduleMode, commit}
 	}
 	return t.setEntries(ctx, entries)
 }

@@ -71,7 +71,7 @@ type editedChecklist struct {
 	name          string
 	before, after []byte
 	// staged is the file in the user's index, and landed in the new commit.
-	staged, landed version
+	staged, landed FileVersion
 }
 
 // editedChecklists returns those among the files that a fast-forward to a commit changes. Any with a flag may be edited.
@@ -85,7 +85,7 @@ func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []strin
 		if !slices.Contains(changed, name) {
 			continue
 		}
-		c := editedChecklist{name: name, before: r.readFile(ctx, w.head, name), after: r.readFile(ctx, commit, name), staged: version{noMode, strings.Repeat("0", len(commit))}}
+		c := editedChecklist{name: name, before: r.readFile(ctx, w.head, name), after: r.readFile(ctx, commit, name), staged: FileVersion{noMode, strings.Repeat("0", len(commit))}}
 		if !backlog.OnlyTicks(c.before, c.after) {
 			continue
 		}
@@ -95,9 +95,9 @@ func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []strin
 			continue
 		}
 		if len(staged) == 1 {
-			c.staged = version{strings.Fields(staged[0])[0], strings.Fields(staged[0])[1]}
+			c.staged = FileVersion{strings.Fields(staged[0])[0], strings.Fields(staged[0])[1]}
 		}
-		c.landed = version{strings.Fields(landed[0])[0], strings.Fields(landed[0])[2]}
+		c.landed = FileVersion{strings.Fields(landed[0])[0], strings.Fields(landed[0])[2]}
 		found = append(found, c)
 	}
 	return found
@@ -106,11 +106,11 @@ func (r *Repo) editedChecklists(ctx context.Context, w workTree, changed []strin
 // moveAroundEdits runs a fast-forward, move, that git has refused for the sake of some checklists.
 // Git leaves alone a file whose index entry is the new one already. The ticks are then copied to the user's version, and to what was staged.
 func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []editedChecklist, flags []indexFlag, move func() error, landings Landings) error {
-	stage := func(pick func(editedChecklist) version) error {
+	stage := func(pick func(editedChecklist) FileVersion) error {
 		var entries strings.Builder
 		for _, c := range checklists {
 			v := pick(c)
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", v.mode, v.id, c.name)
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", v.Mode, v.ID, c.name)
 		}
 		_, err := r.run(ctx, gitCall{dir: w.top, env: r.env, stdin: strings.NewReader(entries.String())}, append(slices.Clip(w.filters), "update-index", "-z", "--index-info")...)
 		if err != nil {
@@ -118,19 +118,19 @@ func (r *Repo) moveAroundEdits(ctx context.Context, w workTree, checklists []edi
 		}
 		return r.setIndexFlags(ctx, w, flags) // which new entries lack
 	}
-	err := stage(func(c editedChecklist) version { return c.landed })
+	err := stage(func(c editedChecklist) FileVersion { return c.landed })
 	if err != nil {
 		return err
 	}
 	if err := move(); err != nil {
-		return errors.Join(err, stage(func(c editedChecklist) version { return c.staged }))
+		return errors.Join(err, stage(func(c editedChecklist) FileVersion { return c.staged }))
 	}
 	for _, c := range checklists {
 		for _, l := range landings {
 			r.copyTicks(ctx, l, w.top, c.name)
 		}
 	}
-	if err := stage(func(c editedChecklist) version { return r.stagedWithTicks(ctx, c) }); err != nil {
+	if err := stage(func(c editedChecklist) FileVersion { return r.stagedWithTicks(ctx, c) }); err != nil {
 		for _, c := range checklists {
 			Warn(r.logFor(ctx, landings, c.name), "the work has landed, but your edits of %s are no longer staged: %v", c.name, err)
 		}
@@ -158,8 +158,8 @@ func (r *Repo) copyTicks(ctx context.Context, l Landing, top, name string) {
 }
 
 // stagedWithTicks returns the version that was staged, with the new ticks if they can be added.
-func (r *Repo) stagedWithTicks(ctx context.Context, c editedChecklist) version {
-	content, err := r.ReadBlob(ctx, c.staged.id)
+func (r *Repo) stagedWithTicks(ctx context.Context, c editedChecklist) FileVersion {
+	content, err := r.ReadBlob(ctx, c.staged.ID)
 	if err != nil {
 		return c.staged
 	}
@@ -168,5 +168,5 @@ func (r *Repo) stagedWithTicks(ctx context.Context, c editedChecklist) version {
 	if err != nil {
 		return c.staged
 	}
-	return version{c.staged.mode, id}
+	return FileVersion{c.staged.Mode, id}
 }
