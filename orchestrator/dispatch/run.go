@@ -36,7 +36,7 @@ func (d *Dispatcher) runHere(leaseCtx context.Context, g *grant) {
 		defer interrupt(nil)
 		log := d.Log.With(zap.String("task", g.lease.TaskID), zap.Int("attempt", g.lease.Attempt))
 		d.addNotes(ctx, &g.request)
-		d.Runner.RunAndReport(ctx, d.ctx, g.request, localHost{host{d: d, leaseID: g.lease.ID, log: log}, work}, log)
+		d.Runner.RunAndReport(ctx, d.ctx, &g.request, localHost{host{d: d, leaseID: g.lease.ID, log: log}, work}, log)
 	})
 }
 

@@ -99,13 +99,13 @@ type Attempt struct {
 	outcome Outcome
 }
 
-func (a *Attempt) run(ctx context.Context, stages []Stage) Outcome {
+func (a *Attempt) run(ctx context.Context, stages []Stage) *Outcome {
 	a.outcome.Error = asTaskError(a.runStages(ctx, stages))
 	if a.outcome.Error != nil && a.outcome.Error.Kind != tasks.KindVerify && (a.outcome.Kind == Held || a.outcome.Kind == SentBack) { // it failed afterwards
 		a.outcome.Kind = ""
 	}
 	a.outcome.Kind = cmp.Or(a.outcome.Kind, kindOf(a.outcome.Error))
-	return a.outcome
+	return &a.outcome
 }
 
 func (a *Attempt) runStages(ctx context.Context, stages []Stage) error {

@@ -19,7 +19,7 @@ func (a *Attempt) newComparisonAttempt() comparisonAttempt {
 	request, name := a.Request, checkout.ComparisonName(a.Task.ID)
 	request.Branch = &checkout.TaskBranch{Plan: checkout.Plan{Name: name, Base: a.Branch.Base}}
 	request.Task.ID, request.Folder, request.Token, request.Agent, request.Reviewer = name, a.Folder+".base", "", nil, nil
-	s := a.runner.newAttempt(request, noDaemon{}, io.Discard)
+	s := a.runner.newAttempt(&request, noDaemon{}, io.Discard)
 	s.secrets, s.isComparison = a.secrets, true
 	return comparisonAttempt{s}
 }

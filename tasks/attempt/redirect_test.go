@@ -103,7 +103,7 @@ func (s *shell) attempt(request attempt.Request) attempt.Outcome {
 	}
 	request.Task.ID, request.Folder, request.Number, request.Distributed = "task_1", "task_1.1", 1, true
 	request.Phase, request.Timeout = cmp.Or(request.Phase, attempt.Work), testkit.Timeout
-	runner.RunAndReport(s.t.Context(), s.t.Context(), request, h, zap.NewNop())
+	runner.RunAndReport(s.t.Context(), s.t.Context(), &request, h, zap.NewNop())
 	s.log = h.logged()
 	return h.outcome
 }

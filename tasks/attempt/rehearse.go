@@ -41,14 +41,14 @@ func (r *Runner) Rehearse(ctx context.Context, base checkout.Base) (*Rehearsal, 
 
 	id := "task_" + rand.Text()
 	record := newRecorder()
-	a := r.newAttempt(Request{
+	a := r.newAttempt(&Request{
 		Phase: Work, Number: 1, Task: tasks.Task{ID: id, Verify: settings.Orchestrator.Verify}, DefaultVerify: true,
 		Timeout: settings.Orchestrator.TaskTimeout.Std(), Setup: settings.Orchestrator.WorktreeSetup,
 		Branch: &checkout.TaskBranch{Plan: checkout.Plan{Name: id, Base: base}},
 	}, noDaemon{}, record)
 	a.folder, a.tempDir = filepath.Join(dir, id), filepath.Join(dir, id)
 	r.findSecrets(ctx, a)
-	outcome := a.run(ctx, rehearsalStages(record))
+	outcome := *a.run(ctx, rehearsalStages(record))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -47,16 +47,21 @@ func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.Wor
 
 // RunAndReport runs a request, and gives host its outcome once none of its processes is left.
 // If ctx ends, the attempt is interrupted with ctx's cause as the reason. Its log and outcome are sent again until reporting ends.
-func (r *Runner) RunAndReport(ctx, reporting context.Context, request Request, host Host, log *zap.Logger) {
+func (r *Runner) RunAndReport(ctx, reporting context.Context, request *Request, host Host, log *zap.Logger) {
 	transcript := r.openTranscript(reporting, request, host)
 	a := r.newAttempt(request, host, transcript)
 	r.findSecrets(ctx, a)
-	outcome := a.maskOutcome(r.run(ctx, a, log))
+	r.run(ctx, a, log)
 	if err := transcript.Close(); err != nil {
 		log.Warn("the attempt's log is incomplete", zap.Error(err))
 	}
+	a.report(reporting, log)
+}
+
+func (a *Attempt) report(reporting context.Context, log *zap.Logger) {
+	outcome := a.maskOutcome(a.outcome)
 	// If the outcome never arrives, the lease stays until it is found to be lost, and the task runs again.
-	err := retry(reporting, func(ctx context.Context) error { return host.Finish(ctx, outcome) })
+	err := retry(reporting, func(ctx context.Context) error { return a.host.Finish(ctx, outcome) })
 	if fault.Is(err, fault.Conflict) {
 		log.Warn("the attempt had lost its lease, so its result does not count")
 	} else if err != nil {
@@ -64,7 +69,7 @@ func (r *Runner) RunAndReport(ctx, reporting context.Context, request Request, h
 	}
 }
 
-func (r *Runner) openTranscript(reporting context.Context, request Request, host Host) io.WriteCloser {
+func (r *Runner) openTranscript(reporting context.Context, request *Request, host Host) io.WriteCloser {
 	if !request.Distributed {
 		return r.Logs.Writer(request.Task.ID, request.Number)
 	}
@@ -73,13 +78,13 @@ func (r *Runner) openTranscript(reporting context.Context, request Request, host
 	})
 }
 
-func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *Attempt {
+func (r *Runner) newAttempt(request *Request, host Host, transcript io.Writer) *Attempt {
 	settings := r.Settings.Get()
 	r.prepare.Do(func() {
 		r.ports.places, r.runs.Dir = semaphore.NewWeighted(allPlaces), filepath.Join(r.Project.Outside("cache"), "runs")
 	})
 	a := &Attempt{
-		Request: request, host: host, runner: r, repo: r.Repo, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
+		Request: *request, host: host, runner: r, repo: r.Repo, trust: r.Trust, ports: &r.ports, daemonURL: r.URL, log: transcript, sandbox: settings.SandboxFor(r.Project, r.Environ),
 		folder: r.Folder(request.Folder), root: r.Project.Root, dir: request.WorkDir, tempDir: r.Folder(request.Folder),
 		env: proc.AppendEnv(settings.ChildEnv(r.Environ), request.AgentEnv, request.TaskEnv),
 	}
@@ -92,7 +97,8 @@ func (r *Runner) newAttempt(request Request, host Host, transcript io.Writer) *A
 	return a
 }
 
-func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
+// run fills in a.outcome.
+func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) {
 	ids := []string{a.Task.ID}
 	for _, other := range a.Batch {
 		ids = append(ids, other.Task.ID)
@@ -100,34 +106,38 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log *zap.Logger) Outcome {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
 		defer r.lockTask(id)()
 	}
-	switch a.Phase {
-	case Push:
-		return a.timeDelivery(ctx, a.push)
-	case Merge:
-		outcome := a.timeDelivery(ctx, a.merge)
-		if outcome.Changes != nil {
-			log.Info("merged", zap.String("into", a.Branch.Base.Name))
-		}
-		return outcome
+	if a.Phase == Push || a.Phase == Merge {
+		a.deliver(ctx, log)
+		return
 	}
 	log.Info("attempt started")
 	stages := workStages
 	if len(a.Rivals) > 0 {
 		stages = choiceStages
 	}
-	outcome := a.runTimed(ctx, stages)
-	if outcome.Kind == Interrupted {
-		outcome.Checks, outcome.Evidence = nil, nil // a check that was cut off says nothing about the work
+	a.runTimed(ctx, stages)
+	if a.outcome.Kind == Interrupted {
+		a.outcome.Checks, a.outcome.Evidence = nil, nil // a check that was cut off says nothing about the work
 	}
-	switch outcome.Kind {
+	switch a.outcome.Kind {
 	case Succeeded:
 		log.Info("attempt succeeded")
 	case Held, Asked:
 		log.Info("attempt needs a person")
 	default:
-		log.Info("attempt failed", zap.String("kind", string(outcome.Error.Kind)))
+		log.Info("attempt failed", zap.String("kind", string(a.outcome.Error.Kind)))
 	}
-	return outcome
+}
+
+// deliver runs the phase Push or Merge.
+func (a *Attempt) deliver(ctx context.Context, log *zap.Logger) {
+	if a.Phase == Push {
+		a.outcome = a.timeDelivery(ctx, a.push)
+		return
+	}
+	if a.outcome = a.timeDelivery(ctx, a.merge); a.outcome.Changes != nil {
+		log.Info("merged", zap.String("into", a.Branch.Base.Name))
+	}
 }
 
 // lockTask waits for an earlier attempt at the task that has lost its lease and is still ending, since both would use one worktree.

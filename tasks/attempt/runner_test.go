@@ -109,7 +109,7 @@ func (m *machine) run(ctx context.Context, request attempt.Request) attempt.Outc
 	}
 	request.Task.ID, request.Folder, request.Number, request.Distributed = "task_1", "task_1.1", 1, true
 	request.Phase, request.Timeout = cmp.Or(request.Phase, attempt.Work), cmp.Or(request.Timeout, testkit.Timeout)
-	runner.RunAndReport(ctx, m.t.Context(), request, m.host, zap.NewNop())
+	runner.RunAndReport(ctx, m.t.Context(), &request, m.host, zap.NewNop())
 	testkit.NoCheckouts(m.t, p.Checkouts())
 	return m.host.outcome
 }

@@ -49,7 +49,7 @@ func (a *Attempt) members(ctx context.Context) (members []*member, closeLogs fun
 			own := a.runner.Logs.Writer(request.Task.ID, request.Number)
 			log, logs = own, append(logs, own)
 		}
-		other := a.runner.newAttempt(request, a.host, log)
+		other := a.runner.newAttempt(&request, a.host, log)
 		a.runner.findSecrets(ctx, other)
 		attempts = append(attempts, other)
 	}
@@ -77,7 +77,7 @@ func (a *Attempt) members(ctx context.Context) (members []*member, closeLogs fun
 
 // fork returns a new Attempt at the same request, which has run no stage yet.
 func (a *Attempt) fork(log io.Writer) *Attempt {
-	forked := a.runner.newAttempt(a.Request, a.host, log)
+	forked := a.runner.newAttempt(&a.Request, a.host, log)
 	forked.secrets = a.secrets
 	return forked
 }
@@ -119,7 +119,7 @@ func (m *member) inStages(ctx context.Context, do func(context.Context, *Attempt
 	for _, warning := range outcome.Warnings {
 		warningLog{m.Attempt}.Warn(warning)
 	}
-	return outcome
+	return *outcome
 }
 
 // runHook is a checkout.HookRunner. Whatever goes wrong in it, the work waits.

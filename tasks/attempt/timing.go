@@ -28,7 +28,7 @@ func stageName(stage Stage) string {
 }
 
 // runTimed is run that also fills in the outcome's Stages.
-func (a *Attempt) runTimed(ctx context.Context, stages []Stage) Outcome {
+func (a *Attempt) runTimed(ctx context.Context, stages []Stage) {
 	times, start := make([]StageTime, 0, len(stages)+1), time.Now()
 	var used tasks.Usage
 	end := func(name string, failed bool) {
@@ -50,10 +50,9 @@ func (a *Attempt) runTimed(ctx context.Context, stages []Stage) Outcome {
 			return err
 		}
 	}
-	outcome := a.run(ctx, timed)
+	a.run(ctx, timed)
 	end(cleanupStage, false)
-	outcome.Stages = times
-	return outcome
+	a.outcome.Stages = times
 }
 
 func usageSince(before, now tasks.Usage) tasks.Usage {

@@ -93,7 +93,7 @@ func (w *worker) activity(task context.Context, id string) error {
 		}
 		return result, err
 	})
-	w.runner.RunAndReport(ctx, graceCtx, request, host, log)
+	w.runner.RunAndReport(ctx, graceCtx, &request, host, log)
 	return nil
 }
 
