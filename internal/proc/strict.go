@@ -12,8 +12,7 @@ import (
 // StrictShell is like Shell, but the script ends at its first command that fails. It is for checks and set-up.
 //
 // That is `sh -e`, plus two failures that it overlooks: a line such as `a && b` or `! a` that is not the last,
-// and a command whose output is piped to tee, cat or tail. `set -o pipefail` is not used: dash may lack it,
-// `a | grep -q x` would fail at random, and `! a | grep x` would pass whenever a failed.
+// and a command whose output is piped to another.
 func StrictShell(script string) Command {
 	return Command{Path: "/bin/sh", Args: []string{"-ec", exposeFailures(script)}}
 }
@@ -23,10 +22,6 @@ const (
 	strictFunctions = `_cf_return() { return "$1"; }; _cf_first_failure() { while read -r s; do [ "$s" = 0 ] || return "$s"; done; }; `
 	// repeatStatus fails as the command before it did, and does nothing after `set +e`.
 	repeatStatus = `_cf_return $?; `
-	// These three surround the sides of a pipe. Their statuses go to descriptor 8, and the pipe's output to 9.
-	beforePipe = `{ ( trap 'echo $? >&8' EXIT; ( trap 'echo $? >&8' EXIT; ( `
-	beforeBar  = ` ) 8>&- 9>&- ) `
-	afterPipe  = ` ) 8>&1 >&9 | _cf_first_failure; } 9>&1`
 )
 
 // An insertion is text to add at an offset in a script.
@@ -49,8 +44,8 @@ func exposeFailures(script string) string {
 		if i > 0 && failsUnseen(file.Stmts[i-1]) {
 			insertions = append(insertions, insertion{statement.Pos(), repeatStatus})
 		}
-		insertions = append(insertions, pipeInsertions(statement)...)
 	}
+	insertions = append(insertions, pipeInsertions(script, file)...)
 	if len(insertions) == 0 {
 		return script
 	}
@@ -70,7 +65,7 @@ func failsUnseen(statement *syntax.Stmt) bool {
 	switch command := statement.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		if command.Op == syntax.AndStmt {
-			return !exits(command.Y)
+			return finalExit(command.Y) == nil
 		}
 		return statement.Negated || failsUnseen(command.Y)
 	case *syntax.Block:
@@ -79,36 +74,16 @@ func failsUnseen(statement *syntax.Stmt) bool {
 	return statement.Negated
 }
 
-// exits reports whether a statement is exit, or a block that ends with it.
-func exits(statement *syntax.Stmt) bool {
+// finalExit returns the exit that a statement is, or that ends its block. It is nil if there is none.
+func finalExit(statement *syntax.Stmt) *syntax.CallExpr {
 	if block, ok := statement.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
-		return exits(block.Stmts[len(block.Stmts)-1])
+		return finalExit(block.Stmts[len(block.Stmts)-1])
 	}
-	return programOf(statement) == "exit"
-}
-
-// pipeInsertions makes each pipe in a statement that only shows or saves its input fail if either side does.
-func pipeInsertions(statement *syntax.Stmt) (insertions []insertion) {
-	syntax.Walk(statement, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Word: // what $(…) gives is its output
-			return false
-		case *syntax.Stmt: // a failure there would be a success
-			return !node.Negated
-		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe && passesOn(node.Y) {
-				insertions = append(insertions, insertion{node.Pos(), beforePipe}, insertion{node.OpPos, beforeBar}, insertion{node.End(), afterPipe})
-			}
-		}
-		return true
-	})
-	return insertions
-}
-
-// passesOn reports whether a statement reads all of its input, and succeeds whatever that is.
-func passesOn(statement *syntax.Stmt) bool {
-	hasDocument := slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc })
-	return !hasDocument && slices.Contains([]string{"tee", "cat", "tail"}, programOf(statement))
+	if programOf(statement) != "exit" {
+		return nil
+	}
+	call, _ := statement.Cmd.(*syntax.CallExpr)
+	return call
 }
 
 // programOf returns the name of the program that a simple command runs, or "".

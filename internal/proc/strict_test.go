@@ -1,6 +1,7 @@
 package proc_test
 
 import (
+	"os"
 	"os/exec"
 	"testing"
 
@@ -13,6 +14,8 @@ func TestAStrictScriptEndsAtItsFirstFailure(t *testing.T) {
 		status int
 		output string
 	}
+	programs := t.TempDir() // for dash, time is a program, which not every machine has
+	testkit.OK(t, os.Chmod(testkit.Write(t, programs, "time", "#!/bin/sh\nshift; exec \"$@\"\n"), 0o755))
 	shells := [][]string{{"/bin/sh"}}
 	if bash, err := exec.LookPath("bash"); err == nil { // which is sh on macOS and Fedora
 		shells = append(shells, []string{bash, "--posix"})
@@ -46,13 +49,52 @@ func TestAStrictScriptEndsAtItsFirstFailure(t *testing.T) {
 		"for i in 1 2; do [ $i = 2 ] | cat; done":  {1, ""},
 		"false | tee log || echo caught":           {0, "caught\n"},
 		"! false | tee log":                        {1, ""},
-		"(echo a; false) | grep a":                 {0, "a\n"},
 		"a=$(false | tail -1); echo 'b | tee'":     {0, "b | tee\n"},
 		"echo ( | tee":                             {2, ""},
+		"(exit 141) | tee log":                     {141, ""},
+
+		"(echo a; exit 3) | grep a":                                  {3, "a\n"},
+		"(echo a; exit 3) 2>&1 | grep -v quiet | sort":               {3, "a\n"},
+		"(exit 3) | sed s/a/b/ > report; echo on":                    {3, ""},
+		"(exit 3) | while read l; do echo $l; done":                  {3, ""},
+		"true && (exit 3) | sort && echo on":                         {3, ""},
+		"(cd . && (exit 3) | sort && echo on)":                       {3, ""},
+		"false || (exit 3) | sort":                                   {3, ""},
+		"(exit 3) | sort || { echo no; exit 4; }":                    {4, "no\n"},
+		"for i in 1 2; do [ $i = 2 ] | sort; done":                   {1, ""},
+		"if false; then :; else (exit 3) | sort; fi":                 {3, ""},
+		"true && false\n(exit 3) | sort":                             {1, ""},
+		"(seq 100000; exit 3) | head -1":                             {3, "1\n"},
+		"sh <<E | head -1\necho a; echo b; exit 3\nE\n:":             {3, "a\n"},
+		"(echo a; exit 3)|tee log|tail -1":                           {3, "a\n"},
+		"(echo a; exit 3) 2>&1|sort|head -1|sort":                    {3, "a\n"},
+		"time -p sh -c 'echo a; exit 3' | tee log":                   {3, "a\n"},
+		"time -p sh -c 'echo a; exit 3' | sort":                      {3, "a\n"},
+		"mkfifo f; echo | sh -c 'cat f >/dev/null 2>&1 &'; echo > f": {0, ""},
+		"seq 100000 | head -1 # x":                                   {0, "1\n"},
+		"yes | head -1; yes | sed 1q":                                {0, "y\ny\n"},
+		"echo a | (exit 141)":                                        {141, ""},
+		"echo b | sort | sh -c 'cat; cat'":                           {0, "b\n"},
+		"(exit 3) | sort || true":                                    {0, ""},
+		"{ (exit 3) || true; } | sort":                               {0, ""},
+
+		// These look for a text, so a command that fails must not hide that it printed that.
+		"(echo usage; false) | grep -q usage":                           {0, ""},
+		"(echo usage; false) | sort | grep -iq USAGE":                   {0, ""},
+		"(echo usage; false) | egrep --quiet usage":                     {0, ""},
+		"! (echo bad; false) | grep bad":                                {1, "bad\n"},
+		"(echo bad; false) | grep bad && exit 4; :":                     {4, "bad\n"},
+		"(echo bad; false) | grep bad || exit 0; exit 4":                {4, "bad\n"},
+		"if (echo bad; false) | grep bad; then exit 4; fi":              {4, "bad\n"},
+		"f() { (echo bad; false) | grep bad; }; ! f":                    {1, "bad\n"},
+		"for i in 1; do (echo a; false) | grep a && r=4; done; exit $r": {4, "a\n"},
+		"set +e; (echo bad; false) | grep bad; [ $? = 1 ]":              {1, "bad\n"},
+		"set +o errexit; (echo a; false) | grep a && r=4; exit ${r:-0}": {4, "a\n"},
 	} {
 		for _, shell := range shells {
 			command := exec.CommandContext(t.Context(), shell[0], append(shell[1:], proc.StrictShell(script).Args...)...)
 			command.Dir = t.TempDir()
+			command.Env = []string{"PATH=" + os.Getenv("PATH") + ":" + programs}
 			output, _ := command.Output()
 			testkit.Equal(t, command.ProcessState != nil, true)
 			if got := (result{command.ProcessState.ExitCode(), string(output)}); got != want {
