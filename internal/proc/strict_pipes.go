@@ -17,12 +17,12 @@ import (
 const (
 	beforePipe = `{ ( trap 'echo $? >&8' EXIT; ( `
 	reportLeft = `trap 'echo $? >&8' EXIT; ( `
-	// reportLeftUnlessCutOff ignores SIGPIPE, for a right side that may stop reading.
+	// reportLeftUnlessCutOff ignores SIGPIPE, which follows the limit of readOn.
 	reportLeftUnlessCutOff = `trap '_cf_status=$?; [ $_cf_status = 141 ] || echo $_cf_status >&8' EXIT; ( `
 	beforeBar              = ` ) 8>&- 9>&- ) `
 	beforeRight            = ` ( `
-	// afterHead reads on, which lets tests run to their end. The limit ends the likes of yes.
-	afterHead = ` && head -c 10000000 >/dev/null`
+	// readOn follows a right side that may stop reading, such as head, so that tests on the left run to their end. Its limit ends the likes of yes.
+	readOn    = `; _cf_status=$?; head -c 10000000 >/dev/null; exit $_cf_status`
 	afterPipe = ` ) 8>&- 9>&- ) 8>&1 >&9 | _cf_first_failure; } 9>&1`
 )
 
@@ -59,11 +59,9 @@ func pipeInsertions(script string, file *syntax.File) (insertions []insertion) {
 
 // surroundPipe adds the insertions for a pipe to those for the pipes around it. Where two are at one offset, the inner pipe starts later and ends sooner.
 func surroundPipe(pipe *syntax.BinaryCmd, start syntax.Pos, outer []insertion) []insertion {
-	before, after := beforePipe+reportLeftUnlessCutOff, afterPipe
+	before, after := beforePipe+reportLeftUnlessCutOff, readOn+afterPipe
 	if passesOn(pipe.Y) {
-		before = beforePipe + reportLeft
-	} else if programOf(pipe.Y) == "head" {
-		after = afterHead + afterPipe
+		before, after = beforePipe+reportLeft, afterPipe
 	}
 	return slices.Concat([]insertion{{pipe.End(), after}}, outer, []insertion{{start, before}, {pipe.OpPos, beforeBar}, {pipe.Y.Pos(), beforeRight}})
 }

@@ -15,7 +15,7 @@ func randomScript(random *rand.Rand, depth int) string {
 	if depth == 0 {
 		script := pick("echo a", "(echo a; exit 3)", "true", "false")
 		for range random.IntN(3) {
-			script += pick("|", " | ", " |\n") + pick("grep a", "grep -q a", "grep -v a", "sort", "head -1")
+			script += pick("|", " | ", " |\n") + pick("grep a", "grep -q a", "grep -v a", "sort", "head -1", "sed 1q", "while read -r l; do [ $l = b ]; echo on; done")
 		}
 		return script
 	}
