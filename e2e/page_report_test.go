@@ -44,10 +44,10 @@ func reportHasEachOutcome(t *testing.T, p *project, b *browser) {
 	commit := p.wait(id).Text("changes.landed.commit")
 	b.changeResults("system/report", `window.reports = (window.reports ?? 0) + 1;
 		for (const item of result.items) if (item.title === "Greet the user") Object.assign(item, {
-			source: {issue: 7, url: "https://forge.example/issues/7"}, pullRequest: {number: 8, url: "javascript:void 0"}, usage: {usd: 1.5}})`)
+			source: {issue: 7, url: "https://forge.example/issues/7"}, pullRequest: {number: 8, url: "javascript:void 0"}, usage: {usd: 1.5}, warnings: ["its commit is unsigned"]})`)
 	b.visit("tasks")
 	b.visit("")
-	b.awaitIn(".outcome:last-child", "Greet the user", "merged", "verified", commit[:10]+" on main", "issue #7", "pull request #8", "$1.50")
+	b.awaitIn(".outcome:last-child", "Greet the user", "merged", "verified", commit[:10]+" on main", "issue #7", "pull request #8", "$1.50", "its commit is unsigned")
 	testkit.Equal(t, b.eval(`[...document.querySelectorAll(".outcome:last-child .meta a")].map((a) => a.href)`), "https://forge.example/issues/7")
 	b.awaitIn(".totals", "verified", "merged", "of work")
 

@@ -196,6 +196,7 @@ func TestEditsThatGitIsToldToIgnoreAreKept(t *testing.T) {
 			ids := d.importToMerge(list)
 			testkit.Equal(t, d.wait(ids[0]).Text("attempts.0.warnings"), "")
 			testkit.Has(t, d.wait(ids[1]).Text("attempts.0.warnings"), "reworded or deleted in your")
+			testkit.Equal(t, d.call("system/report", `{}`).Column("items", "warnings"), []string{"", d.task(ids[1]).Text("attempts.0.warnings")})
 			testkit.Equal(t, boxes(d.git("show", "HEAD:TODO.md")), "xx")
 
 			d.awaitWaiting(d.createShellTask("echo more >> TODO.md", `,"merge":true`), "git update-index --no-"+flag)

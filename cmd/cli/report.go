@@ -73,7 +73,7 @@ func (a *app) printAnyReport(r tools.Report, markdown bool) error {
 
 func printReport(r tools.Report) {
 	if r.NeedsYouTotal == 0 {
-		say("%s", green.of("Nothing needs you."))
+		say("%s", green.of(nothingNeedsYou(r.Work)))
 	} else {
 		say("%s", bold.of(fmt.Sprintf("Needs you (%d)", r.NeedsYouTotal)))
 	}
@@ -93,6 +93,9 @@ func printReport(r tools.Report) {
 				say("             %s", line)
 			}
 		}
+		for _, warning := range item.Warnings {
+			say("             %s %s", yellow.of("warning:"), briefWarning(warning))
+		}
 	}
 	if r.Totals.Tasks > 0 {
 		say("")
@@ -101,6 +104,20 @@ func printReport(r tools.Report) {
 		printField("Cost", formatSpent(r.Totals.Usage))
 	}
 }
+
+// nothingNeedsYou points to the warnings, since some leave the user a step to take.
+func nothingNeedsYou(w report.Work) string {
+	warnings := 0
+	for _, item := range w.Items {
+		warnings += len(item.Warnings)
+	}
+	if warnings > 0 {
+		return "No task waits for you, but see " + plural(warnings, "warning") + " below."
+	}
+	return "Nothing needs you."
+}
+
+func briefWarning(warning string) string { return text.FirstLine(oneLine(warning), 500) }
 
 func describePeriod(w report.Work) string {
 	const day, clock = "Mon 2 Jan ", "15:04"

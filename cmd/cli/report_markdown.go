@@ -12,7 +12,7 @@ import (
 func printMarkdownReport(r tools.Report) {
 	say("# %s\n", describePeriod(r.Work))
 	if r.NeedsYouTotal == 0 {
-		say("Nothing needs you.")
+		say("%s", nothingNeedsYou(r.Work))
 	} else {
 		say("## Needs you (%d)\n", r.NeedsYouTotal)
 	}
@@ -40,6 +40,9 @@ func printMarkdownReport(r tools.Report) {
 			place = markdownLink(fmt.Sprint("pull request ", pr.Number), pr.URL)
 		}
 		seen := strings.Trim(describeEvidence(item)+"; "+describeReason(item), "; ")
+		for _, warning := range item.Warnings {
+			seen = strings.TrimPrefix(seen+"; warning: "+briefWarning(warning), "; ")
+		}
 		say("| %s `%s` | %s | %s | %s | %s | %s |", title, shortID(item.TaskID).text, outcomeWord(item.Outcome), markdownText(seen), place, workTime(item.Duration), strings.TrimPrefix(markdownText(formatCost(item.Usage)), `\-`))
 	}
 	say("\n## Totals\n\n- Tasks: %s\n- Time: %s of work\n- Cost: %s", describeOutcomes(r.Totals), workTime(r.Totals.Duration), markdownText(formatSpent(r.Totals.Usage)))

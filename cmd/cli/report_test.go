@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
+	"github.com/claudeflow/claude-flow/mcp/tools"
+	"github.com/claudeflow/claude-flow/tasks/report"
 )
 
 func TestSinceIsReadAsPeopleTypeIt(t *testing.T) {
@@ -29,6 +31,16 @@ func TestSinceIsReadAsPeopleTypeIt(t *testing.T) {
 	for spelling, want := range map[string]string{"12": "such as", "03/04/2026": "such as", "-2h": "such as", "2027-01-01": "future", "today 9:00": "future"} {
 		_, err := parseSince(spelling, now)
 		testkit.Fails(t, err, want)
+	}
+}
+
+func TestTheReportShowsWarnings(t *testing.T) {
+	r := tools.Report{Work: report.Work{Totals: report.Totals{Tasks: 1}, Items: []report.Item{
+		{TaskID: "task_1", Title: "a", Outcome: report.Merged, Verified: true, Evidence: "1 test passes", Warnings: []string{"its commit\nis unsigned"}},
+	}}}
+	for _, show := range []func(tools.Report){printReport, printMarkdownReport} {
+		stdout, _ := capture(t, func() { show(r) })
+		testkit.Has(t, stdout, "see 1 warning below", "warning: its commit is unsigned")
 	}
 }
 

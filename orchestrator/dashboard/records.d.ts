@@ -53,7 +53,7 @@ type Need = { kind: string; name: string; reason: string; taskId?: string; revis
 type Upstream = { id: string; state: string; tools: number; error?: string };
 type Status = { tasks: Record<string, number>; today: Usage; usage: Usage; attention: Need[]; attentionTotal: number; approvals: number; servers: Upstream[]; warnings: string[] };
 type ReportItem = {
-  taskId: string; title: string; outcome: string; verified: boolean; evidence?: string; reason?: string; commit?: string; branch?: string;
+  taskId: string; title: string; outcome: string; verified: boolean; evidence?: string; reason?: string; warnings?: string[]; commit?: string; branch?: string;
   pullRequest?: PullRequest; source?: Source; attempts: number; duration: number; usage?: Usage;
 };
 type WorkReport = {

@@ -153,7 +153,11 @@ func (r *Repo) copyTicks(ctx context.Context, l Landing, top, name string) {
 		Warn(l.Log, "the work has landed, but its box in your %s is not ticked: %v", filepath.Join(top, name), err)
 	}
 	for _, item := range lost {
-		Warn(l.Log, "the commit changes the box of %q, which is reworded or deleted in your %s; change it there too, or your next commit undoes that", item.Name(), filepath.Join(top, name))
+		verb := "tick"
+		if item.Ticked {
+			verb = "untick"
+		}
+		Warn(l.Log, "the commit %ss %q, which is reworded or deleted in your %s; %[1]s it there too, or your next commit undoes that", verb, item.Name(), filepath.Join(top, name))
 	}
 }
 

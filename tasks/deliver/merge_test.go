@@ -121,7 +121,7 @@ func TestAWarningGoesToTheChangeOfABatchThatCausedIt(t *testing.T) {
 	testkit.Write(t, q.root, "TODO.md", "- [ ] one\n- [ ] reworded\n- [ ] three\n")
 
 	testkit.Equal(t, q.run(), results{deliver.Landed, deliver.Landed, deliver.Landed})
-	testkit.Has(t, logs[1].String(), `warning: the commit changes the box of "two"`)
+	testkit.Has(t, logs[1].String(), `warning: the commit ticks "two"`, "tick it there too")
 	testkit.Lacks(t, logs[0].String()+logs[2].String(), "warning")
 	content, err := os.ReadFile(filepath.Join(q.root, "TODO.md"))
 	testkit.OK(t, err)

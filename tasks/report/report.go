@@ -36,6 +36,7 @@ type Item struct {
 	// Evidence is empty if its checks have not run on its latest work.
 	Evidence    string             `json:"evidence,omitempty" jsonschema:"What the daemon saw, in a line"`
 	Reason      string             `json:"reason,omitempty" jsonschema:"Why it failed, or what it waits for"`
+	Warnings    []string           `json:"warnings,omitempty" jsonschema:"What limits its result, or is left for you to do"`
 	Commit      string             `json:"commit,omitempty" jsonschema:"The commit by which it landed"`
 	Branch      string             `json:"branch,omitempty" jsonschema:"Where it landed, or else the branch that has its work"`
 	PullRequest *tasks.PullRequest `json:"pullRequest,omitempty" opaque:"true" jsonschema:"Its pull request"`
@@ -122,6 +123,9 @@ func newItem(tx *store.Tx, task *taskdb.Row) (Item, error) {
 		item.Commit, item.Branch = landed.Commit, landed.Branch
 	} else if c != nil && len(c.Files) > 0 {
 		item.Branch = c.Branch
+	}
+	if len(task.Attempts) > 0 {
+		item.Warnings = task.Attempts[len(task.Attempts)-1].Warnings
 	}
 	var err error
 	if item.Duration, item.Attempts, err = taskdb.TimeWorked(tx, task); err != nil {

@@ -28,7 +28,8 @@ export function outcomeRow(item) {
     taskLink(taskId, visible(title)),
     h("div.badges", {}, badge(outcome), verdict(item)),
     h("p.muted.clamp", {}, visible([evidence, !evidence.includes(reason) && brief(reason)].filter(Boolean).join(". "))),
-    meta(...place(item), attempts > 1 && count(attempts, "attempt"), item.duration > 0 && duration(item.duration), cost(item.usage)));
+    meta(...place(item), attempts > 1 && count(attempts, "attempt"), item.duration > 0 && duration(item.duration), cost(item.usage)),
+    item.warnings?.map((warning) => h("p.notice.wary", {}, visible(warning))));
 }
 
 /** @param {WorkReport["totals"]} totals */
