@@ -19,7 +19,7 @@ func StrictShell(script string) Command {
 
 // The text that is added to a script. None has a line break, so the shell's messages keep their line numbers.
 const (
-	strictFunctions = `_cf_return() { return "$1"; }; _cf_first_failure() { while read -r s; do [ "$s" = 0 ] || return "$s"; done; }; `
+	strictFunctions = `_cf_return() { return "$1"; }; _cf_first_failure() { while read -r _cf_status; do [ "$_cf_status" = 0 ] || return "$_cf_status"; done; }; `
 	// repeatStatus fails as the command before it did, and does nothing after `set +e`.
 	repeatStatus = `_cf_return $?; `
 )
@@ -45,7 +45,7 @@ func exposeFailures(script string) string {
 			insertions = append(insertions, insertion{statement.Pos(), repeatStatus})
 		}
 	}
-	insertions = append(insertions, pipeInsertions(script, file)...)
+	insertions = append(insertions, pipeInsertions(file)...)
 	if len(insertions) == 0 {
 		return script
 	}
@@ -65,7 +65,7 @@ func failsUnseen(statement *syntax.Stmt) bool {
 	switch command := statement.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		if command.Op == syntax.AndStmt {
-			return finalExit(command.Y) == nil
+			return !exits(command.Y)
 		}
 		return statement.Negated || failsUnseen(command.Y)
 	case *syntax.Block:
@@ -74,16 +74,12 @@ func failsUnseen(statement *syntax.Stmt) bool {
 	return statement.Negated
 }
 
-// finalExit returns the exit that a statement is, or that ends its block. It is nil if there is none.
-func finalExit(statement *syntax.Stmt) *syntax.CallExpr {
+// exits reports whether a statement is exit, or a block that ends with it.
+func exits(statement *syntax.Stmt) bool {
 	if block, ok := statement.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
-		return finalExit(block.Stmts[len(block.Stmts)-1])
+		return exits(block.Stmts[len(block.Stmts)-1])
 	}
-	if programOf(statement) != "exit" {
-		return nil
-	}
-	call, _ := statement.Cmd.(*syntax.CallExpr)
-	return call
+	return programOf(statement) == "exit"
 }
 
 // programOf returns the name of the program that a simple command runs, or "".
