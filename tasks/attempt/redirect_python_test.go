@@ -45,7 +45,7 @@ func (s *shell) importsTheWork(folder string, setUp []string, more ...string) {
 	s.t.Helper()
 	request := inWorktree("echo 'PRICE = 22' > "+folder+"/shop/price.py; rm "+folder+"/shop/old.py", append([]string{
 		`cd tests; test "$(shop)" = 22`,
-		`cd tests; python3 -c 'import shop.old' 2>&1 | grep ModuleNotFoundError`,
+		`cd tests; python3 -c 'import shop.old' 2>&1 | grep -q ModuleNotFoundError`,
 		`cd tests; python3 -c 'import importlib.metadata as m; assert m.version("shop") == "1.0"'`,
 	}, more...)...)
 	request.Setup = setUp
@@ -61,7 +61,7 @@ func TestBrokenWorkFailsInAnActiveVenvWithAnEditableInstall(t *testing.T) {
 	s.eachMode(func(s *shell) {
 		s.fails(byAgent(inWorktree("echo 'PRICE = 22' > src/shop/price.py", "pytest -q")), tasks.KindVerify, "test_price failed")
 		s.importsTheWork("src", nil, withoutOurVariable, `test "$("$VIRTUAL_ENV/bin/shop")" = 22`)
-		s.passes(inWorktree("rm -r src", "python3 -c 'import shop' 2>&1 | grep ModuleNotFoundError"))
+		s.passes(inWorktree("rm -r src", "python3 -c 'import shop' 2>&1 | grep -q ModuleNotFoundError"))
 		for _, bring := range []string{"cp -R", "ln -s"} {
 			s.importsTheWork("src", []string{bring + ` "$CLAUDE_FLOW_ROOT/.venv" .`}, withoutOurVariable, `test "$(.venv/bin/shop)" = 22`)
 		}
