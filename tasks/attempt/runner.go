@@ -47,6 +47,7 @@ func (r *Runner) Folder(name string) string { return filepath.Join(r.Project.Wor
 
 // RunAndReport runs a request, and gives host its outcome once none of its processes is left.
 // If ctx ends, the attempt is interrupted with ctx's cause as the reason. Its log and outcome are sent again until reporting ends.
+// The request and the outcome are large, so copies of them here would grow the stack of each running attempt.
 func (r *Runner) RunAndReport(ctx, reporting context.Context, request *Request, host Host, log *zap.Logger) {
 	transcript := r.openTranscript(reporting, request, host)
 	a := r.newAttempt(request, host, transcript)

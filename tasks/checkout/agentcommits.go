@@ -18,7 +18,7 @@ func (t *Tree) ownCommits(tips ...string) []string {
 
 // objection returns why the agent's commits behind some tips may not go to the user's repository, or "".
 func (t *Tree) objection(ctx context.Context, tips ...string) (string, error) {
-	fields, err := t.paths(ctx, append([]string{"log", "--format=", "--no-show-signature", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev"}, t.ownCommits(tips...)...)...)
+	fields, err := t.paths(ctx, slices.Concat(rawLogArgs, t.ownCommits(tips...))...)
 	if err != nil || len(fields) == 0 {
 		return "", err
 	}

@@ -160,8 +160,7 @@ const startLength = 1024
 
 // newFiles returns the files of the commits that lead to tips, less those that the commit known or the user's refs have.
 func (t *Tree) newFiles(ctx context.Context, tips []string, known string) (files []newFile, err error) {
-	fields, err := t.paths(ctx, slices.Concat([]string{"log", "--format=", "--no-show-signature", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev"},
-		tips, []string{"--not", known, "--branches", "--tags", "--remotes", "--"})...)
+	fields, err := t.paths(ctx, slices.Concat(rawLogArgs, tips, []string{"--not", known, "--branches", "--tags", "--remotes", "--"})...)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,8 @@ func (l Landings) Whole() MergeCandidate {
 // logFor returns the log of the last landing that changes a path, which is from the repository's top.
 func (r *Repo) logFor(ctx context.Context, landings Landings, path string) io.Writer {
 	for _, l := range slices.Backward(landings[1:]) {
-		if changed, _ := r.paths(ctx, r.top(ctx), "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", l.Onto, l.Commit, "--", path); len(changed) > 0 {
+		changed, _ := r.ChangedFiles(ctx, l.Onto, l.Commit) // without them, an earlier landing gets the warning
+		if slices.ContainsFunc(changed, func(f FileChange) bool { return f.Name == path }) {
 			return l.Log
 		}
 	}

@@ -25,6 +25,9 @@ type FileChange struct {
 // rawDiffOptions make git print each changed file's modes and ids, whatever the user's settings.
 var rawDiffOptions = []string{"--raw", "-z", "--no-abbrev", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
 
+// rawLogArgs make git print only the files that commits change. Of a merge, those that differ from all its parents.
+var rawLogArgs = []string{"log", "--format=", "--no-show-signature", "-c", "--root", "--raw", "-z", "--no-renames", "--no-abbrev"}
+
 // rawDiff is one commit's changes, with what git printed about the commit before them.
 type rawDiff struct {
 	header string
