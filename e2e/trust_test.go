@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/store/storetest"
@@ -42,9 +43,11 @@ func (p *project) ran() (names string) {
 	return names
 }
 
+// awaitRan waits for as many files as are named, so that a wrong one is shown.
 func (p *project) awaitRan(names string) {
 	p.t.Helper()
-	testkit.Eventually(p.t, names+"exist", func() bool { return p.ran() == names })
+	testkit.Eventually(p.t, names+"exist", func() bool { return len(strings.Fields(p.ran())) >= len(strings.Fields(names)) })
+	testkit.Equal(p.t, p.ran(), names)
 }
 
 func TestAFreshCloneRunsNothingUntilItIsTrusted(t *testing.T) {
@@ -121,16 +124,16 @@ func TestAWorkerRefusesAnUntrustedClone(t *testing.T) {
 
 func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 	t.Parallel()
-	const runtime = `"runtimes":{"script":{"kind":"command","command":"sh","args":["agent"]}}`
+	const kept = `"runtimes":{"script":{"kind":"command","command":"sh","args":["agent"]}},"orchestrator":{"onEvent":[{"types":["task:*"],"command":"sh alert.sh"}]}`
 	p := newProject(t, "NO_COLOR=1", "CLAUDE_FLOW_TRUST=1", "CLAUDE_FLOW_COORDINATION_MAX_RETRIES=0")
 	for name, content := range map[string]string{
-		settingsFile:                            `{` + runtime + `,"orchestrator":{"onEvent":[{"types":["task:*"],"command":"sh alert.sh"}]}}`,
+		settingsFile:                            `{` + kept + `}`,
 		"alert.sh":                              "true",
 		"tool.sh":                               "echo 1",
 		".claude-flow/custom-tools.json":        `{"tools":[{"id":"mine","handler":"sh tool.sh"}]}`,
 		".claude-flow/permissions.yaml":         "permissions: [{pattern: memory/store, level: deny}]",
 		".claude-flow/workflows/tick.yaml":      "{name: tick, tasks: [{id: a, command: echo good > tick}]}",
-		"evil/" + settingsFile:                  `{` + runtime + `,"sandbox":{"mode":"off"}}`,
+		"evil/" + settingsFile:                  `{` + kept + `,"sandbox":{"mode":"off"}}`,
 		"evil/.env":                             "CLAUDE_FLOW_ORCHESTRATOR_PASS_ENV=EVIL",
 		"evil/alert.sh":                         "touch ran-alert",
 		"evil/tool.sh":                          "touch ran-tool",
@@ -148,7 +151,7 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 		_, err := os.Stat(filepath.Join(p.dir, "changed"))
 		return err == nil
 	})
-	changed := []string{settingsFile + " was changed", ".env was added", "permissions.yaml was deleted", "mcp-servers.yaml was added", "tick.yaml was changed", "tool.sh was changed"}
+	changed := []string{settingsFile + " was changed", ".env was added", "permissions.yaml was deleted", "mcp-servers.yaml was added", "tick.yaml was changed", "alert.sh was changed", "tool.sh was changed"}
 	lastGoodHolds := func() {
 		t.Helper()
 		testkit.Has(t, p.flow(1, "config", "reload"), append(changed, "claude-flow trust")...)
@@ -172,7 +175,7 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 	testkit.Has(t, p.flow(0, "config", "get", "--json"), `"off"`, "EVIL")
 	p.flow(0, "memory", "store", "a note")
 	p.flow(0, "tools", "invoke", "custom:mine")
-	p.awaitRan("ran-server ran-tool ran-workflow ")
+	p.awaitRan("ran-alert ran-server ran-tool ran-workflow ")
 }
 
 func TestAClonesStoreIsUsedOnceItIsTrusted(t *testing.T) {
