@@ -43,7 +43,7 @@ func (u *upstream) start(ctx context.Context) *program {
 		for lines.Scan() { // pass on only JSON-RPC, since the SDK would fail at a banner or a JSON log line
 			var message struct{ JSONRPC string }
 			if line := bytes.TrimSpace(lines.Bytes()); json.Unmarshal(line, &message) == nil && message.JSONRPC != "" {
-				_, _ = toClient.Write(append(slices.Clip(renumberError(line)), '\n')) // the client may have gone
+				_, _ = toClient.Write(append(slices.Clip(u.rewrite(line)), '\n')) // the client may have gone
 			} else if len(line) > 0 {
 				fmt.Fprintf(u.log, "stdout: %s\n", line)
 			}

@@ -74,7 +74,7 @@ func (t remoteTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		d.set(false, refused.error)
 	} else if err == nil {
-		response.Body = rewriteLines(response.Body, func(line []byte) []byte { return renumberError(maskTokens(line, t.account.Secrets())) })
+		response.Body = rewriteLines(response.Body, t.rewrite)
 		response.ContentLength = -1
 	}
 	return response, err

@@ -42,9 +42,12 @@ type serverConfig struct {
 	OAuth       oauth.Settings    `json:"oauth,omitzero"`
 	Sandbox     sandbox.Settings  `json:"sandbox,omitzero"`
 
-	// Unusable, if set, says why the server is not started. Secrets are the values to mask in its output.
-	Unusable string   `json:"-"`
-	Secrets  []string `json:"-"`
+	// Unusable, if set, says why the server is not started.
+	Unusable string `json:"-"`
+	// Secrets are the values to mask in its log and errors. Credentials are masked in its answers too,
+	// so they leave out what only has a secret's name, such as the path of a key file.
+	Secrets     []string `json:"-"`
+	Credentials []string `json:"-"`
 }
 
 // sseType is the type of a server on the transport that came before Streamable HTTP.
@@ -138,7 +141,7 @@ func normalizeServers(tree map[string]any, remarks *document.Diagnostics) (found
 
 // expandVariables substitutes ${NAME} and collects the secrets. A problem here makes only this server unusable.
 func (s *serverConfig) expandVariables(getenv func(string) string) {
-	var missing []string
+	var missing, variables []string
 	expand := func(value string) string {
 		return variablePattern.ReplaceAllStringFunc(value, func(match string) string {
 			if match[1] == '$' {
@@ -146,6 +149,7 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 			}
 			parts := variablePattern.FindStringSubmatch(match)
 			value := getenv(parts[1])
+			variables = append(variables, parts[1]+"="+value)
 			if secret.IsSecretName(parts[1]) || secret.URLHasPassword(value) {
 				s.Secrets = append(s.Secrets, value)
 			}
@@ -179,6 +183,7 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 		}
 	}
 	slices.Sort(s.Secrets)
+	s.Credentials = s.findCredentials(variables)
 	slices.Sort(missing)
 	namesAnotherDaemon := func(arg string) bool { return strings.HasPrefix(arg, "--dir") || strings.HasPrefix(arg, "--url") }
 	switch {
@@ -191,6 +196,36 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 	case filepath.Base(s.Command) == "claude-flow" && !slices.ContainsFunc(s.Args, namesAnotherDaemon):
 		s.Unusable = "it is this daemon itself; take it out of the file"
 	}
+}
+
+// findCredentials returns the keys and passwords that an expanded entry gives its server. variables are those that it used, as NAME=value.
+func (s serverConfig) findCredentials(variables []string) []string {
+	for _, values := range []map[string]string{s.Env, s.Headers} {
+		for name, value := range values {
+			if strings.EqualFold(name, "Authorization") { // whose value follows a scheme, such as Bearer
+				name, value = "TOKEN", value[strings.LastIndex(value, " ")+1:]
+			}
+			variables = append(variables, name+"="+value)
+		}
+	}
+	if address, err := url.Parse(s.URL); err == nil {
+		for name, values := range address.Query() {
+			variables = append(variables, "_"+name+"="+values[0])
+		}
+	}
+	previous := ""
+	for _, arg := range append([]string{s.URL}, s.Args...) { // any may be a URL with a password
+		switch {
+		case strings.HasPrefix(arg, "--") && strings.Contains(arg, "="):
+			variables = append(variables, arg)
+		case strings.HasPrefix(previous, "--") && !strings.Contains(previous, "=") && !strings.HasPrefix(arg, "-"):
+			variables = append(variables, previous+"="+arg)
+		default:
+			variables = append(variables, "="+arg)
+		}
+		previous = arg
+	}
+	return slices.Compact(slices.Sorted(slices.Values(secret.FromEnv(variables))))
 }
 
 // signsIn reports whether the server's requests carry the token of `claude-flow tools login`, if there is one.
