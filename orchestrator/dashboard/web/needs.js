@@ -2,7 +2,7 @@
 
 import { dismissTask, retryTask } from "./actions.js";
 import { h } from "./dom.js";
-import { visible } from "./format.js";
+import { count, visible } from "./format.js";
 import { actionButton } from "./guard.js";
 import { drawQuestion } from "./messages.js";
 import { badge, button, taskLink } from "./parts.js";
@@ -10,7 +10,8 @@ import { brief, titleOf } from "./titles.js";
 
 /** @param {Need[]} needs @param {number} total @param {ReportItem[]} items Those of the report, which tell held work from other approvals. */
 export function drawNeeds(needs, total, items) {
-  if (total === 0) return h("p.muted", {}, "Nothing needs you.");
+  const warnings = items.flatMap((item) => item.warnings ?? []).length;
+  if (total === 0) return h("p.muted", {}, warnings ? `No task waits for you, but see ${count(warnings, "warning")} below.` : "Nothing needs you.");
   const held = new Set(items.filter((item) => item.outcome === "held").map((item) => item.taskId));
   return [
     h("ul", { id: "needs" }, needs.map((need) => needRow(need.kind === "approval" && held.has(need.taskId ?? "") ? { ...need, kind: "held" } : need))),
