@@ -91,6 +91,7 @@ func (d *Dispatcher) serve(ctx context.Context) {
 	defer unwatch()
 	hold := idle.Holder{Timer: d.Idle}
 	for ctx.Err() == nil {
+		hold.Set(true) // until the pass has found whether there is work
 		settingsChanged := d.Settings.Changed()
 		next, err := d.dispatch(ctx)
 		if err != nil && ctx.Err() == nil {

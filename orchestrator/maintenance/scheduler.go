@@ -42,8 +42,8 @@ func (s *Scheduler) Run(ctx context.Context) {
 	changed, unwatch := s.Bus.Watch("workflow:")
 	defer unwatch()
 	hold := idle.Holder{Timer: s.Idle}
-	hold.Set(true)
 	for ctx.Err() == nil {
+		hold.Set(true) // until the schedules have been read
 		next, err := s.Tick(ctx, s.DB.Now())
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot fire schedules", zap.Error(err))
