@@ -107,9 +107,9 @@ func TestStopEndsWhatACrashLeft(t *testing.T) {
 
 func TestABackgroundDaemonLeavesOnlyWhenNothingIsToCome(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_IDLE_EXIT=200ms", "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=600ms")
+	p := newProject(t, "CLAUDE_FLOW_ORCHESTRATOR_IDLE_EXIT=1s", "CLAUDE_FLOW_COORDINATION_RETRY_DELAY=2s")
 	// Each attempt, and the pause between them, is longer than the idle time.
-	p.call("tasks/create", `{"type":"t","description":"d","command":"sleep 0.6; echo tried >> tries; false","maxAttempts":2}`)
+	p.call("tasks/create", `{"type":"t","description":"d","command":"sleep 2; echo tried >> tries; false","maxAttempts":2}`)
 	testkit.Eventually(t, "the daemon has left", func() bool { return p.daemonFile().String() == "" })
 	testkit.Equal(t, p.read("tries"), "tried\ntried\n")
 	testkit.Has(t, p.read(".claude-flow/state/daemon.log"), "idleExit")

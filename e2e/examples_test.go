@@ -68,7 +68,7 @@ func TestTheExampleThatFansOutResearch(t *testing.T) {
 func TestTheNightlyExampleOnABackgroundDaemon(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := projectWithAgents(t, `{"idleExit":"500ms"}`, model.ClaudeWithKey())
+	p := projectWithAgents(t, `{"idleExit":"1s"}`, model.ClaudeWithKey())
 	source, err := os.ReadFile(example("nightly-update"))
 	testkit.OK(t, err)
 	testkit.Write(t, p.dir, ".claude-flow/workflows/nightly-update.yaml", string(source))

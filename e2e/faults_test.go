@@ -107,8 +107,8 @@ func TestAFrozenDaemonTakesNoTimeFromItsTasks(t *testing.T) {
 	p := newProject(t)
 	p.must(binary, "agents", "spawn", "w", "--runtime", "external")
 	id := p.create("d", "")
-	claim := p.call("tasks/claim", `{"agentId":"w","lease":"3s"}`)
-	quick := p.create("d", `,"timeout":"5s","command":"until [ -e gate ]; do sleep 0.1; done"`)
+	claim := p.call("tasks/claim", `{"agentId":"w","lease":"10s"}`)
+	quick := p.create("d", `,"timeout":"12s","command":"until [ -e gate ]; do sleep 0.1; done"`)
 	p.wait(p.create("d", `,"command":"true"`)) // by when the dispatcher has seen the lease
 	pid, err := strconv.Atoi(p.daemonFile().Text("pid"))
 	expires := claim.Time(t, "leaseExpiresAt")

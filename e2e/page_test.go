@@ -115,6 +115,8 @@ func stalePageChangesNothing(t *testing.T, p *project, b *browser) {
 	b.visit("")
 	b.awaitIn(".row", "retried elsewhere", "Dismiss")
 	b.eval(`(window.realFetch = fetch, window.late = [], window.fetch = (path, request) => /cancel/.test(request.body) ? realFetch(path, request) : new Promise((go) => late.push(go)).then(() => realFetch(path, request)))`)
+	b.eval(`dispatchEvent(new Event("refresh"))`)
+	b.awaitTrue("late.length > 0") // loads run one at a time, so none is under way now
 	testkit.Write(t, p.dir, "again", "")
 	p.call("tasks/retry", `{"taskId":%s}`, id)
 	b.click("Dismiss")

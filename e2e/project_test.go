@@ -138,8 +138,9 @@ func (p *project) task(id string) testkit.Value {
 // wait returns a task once it has ended, or its work is held.
 func (p *project) wait(id string) testkit.Value {
 	p.t.Helper()
-	for range 8 {
-		if result := p.call("tasks/wait", `{"taskId":%s,"timeout":"45s"}`, id); result.Text("done") == "true" || result.Text("task.held.taskId") == id {
+	// The first wait is short, since a task that is held already does not end it.
+	for _, timeout := range append([]string{"3s"}, slices.Repeat([]string{"45s"}, 8)...) {
+		if result := p.call("tasks/wait", `{"taskId":%s,"timeout":%s}`, id, timeout); result.Text("done") == "true" || result.Text("task.held.taskId") == id {
 			return result.At("task")
 		}
 	}
@@ -160,7 +161,7 @@ func (p *project) awaitApproval() (approval testkit.Value) {
 // startInForeground starts a daemon as the test's child, and waits until it is ready. launcher is a command that wraps it, such as prlimit.
 func (p *project) startInForeground(program string, launcher ...string) (*exec.Cmd, *mcp.Client) {
 	p.t.Helper()
-	port, log := strconv.Itoa(testkit.FreePort(p.t)), text.NewBuffer(1<<20)
+	port, log := strconv.Itoa(testkit.LowPort(p.t)), text.NewBuffer(1<<20)
 	args := slices.Concat(launcher, []string{program, "start", "--port", port})
 	daemon := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
 	daemon.Dir, daemon.Stderr = p.dir, log

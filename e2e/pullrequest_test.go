@@ -151,6 +151,14 @@ func (p *forgeProject) awaitRequest(id string, attempts int) (request forge.Pull
 	return request, branch
 }
 
+// awaitTwoPolls returns once the daemon has read all that the forge holds now of one open request.
+func (p *forgeProject) awaitTwoPolls() {
+	p.t.Helper()
+	const requestsInTwoPolls = 10
+	before := p.forge.Requests()
+	testkit.Eventually(p.t, "the daemon has polled twice", func() bool { return p.forge.Requests() > before+requestsInTwoPolls })
+}
+
 func (p *forgeProject) requestStates() (states []forge.State) {
 	for _, request := range p.forge.PullRequests() {
 		states = append(states, request.State)
@@ -199,9 +207,7 @@ esac`)
 
 	server.SetStatus(request.HeadCommit, "unit", "success", "")
 	server.RequestChanges(forgetest.Outsider, request.Number, "An outsider's review", forge.Comment{Path: "retry", Line: 1, Body: "An outsider's comment"})
-	const twoPolls = 10
-	before := server.Requests()
-	testkit.Eventually(t, "the daemon has read the review", func() bool { return server.Requests() > before+twoPolls })
+	p.awaitTwoPolls()
 	p.awaitRequest(id, 2)
 
 	server.RequestChanges(forgetest.Writer, request.Number, "Wait between the tries", forge.Comment{Path: "retry", Line: 2, Body: "This comes too soon"})
@@ -216,7 +222,7 @@ esac`)
 	server.Merge(request.Number, "squash")
 	landed := server.PullRequests()[0].MergeCommit
 	task := p.awaitField(id, "status", "completed")
-	before = server.Requests()
+	before := server.Requests()
 	testkit.Equal(t, []string{task.Text("changes.landed.commit"), task.Text("changes.landed.branch"), task.Text("pullRequest.state"), task.Text("verified")},
 		[]string{landed, "main", "merged", "true"})
 	testkit.Has(t, p.must(plainBinary, "tasks", "show", id), landed[:7], request.URL)
@@ -349,6 +355,7 @@ func TestSomeoneElsesCommitOnARequestIsKept(t *testing.T) {
 	testkit.Commit(t, clone, "theirs", "")
 	testkit.Git(t, clone, "push", "--quiet")
 	theirs := testkit.Git(t, clone, "rev-parse", "HEAD")
+	p.awaitTwoPolls() // or one poll could read the old commit and the new review
 	p.forge.RequestChanges(forgetest.Writer, request.Number, "Add a line")
 	p.awaitRequest(id, 2)
 

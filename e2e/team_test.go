@@ -119,7 +119,7 @@ func TestEightTasksShareABudgetThatCoversThree(t *testing.T) {
 func TestAUsageLimitIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	model := testkit.NewModel(t)
-	p := projectWithAgents(t, `{"idleExit":"1s"}`, model.ClaudeWithSubscription())
+	p := projectWithAgents(t, `{"idleExit":"3s"}`, model.ClaudeWithSubscription())
 	resets := sync.OnceValue(func() time.Time { return time.Now().Add(15 * time.Second).Truncate(time.Second) })
 	var early atomic.Int32
 	model.On("", func(turn testkit.Turn) reply {
@@ -154,6 +154,7 @@ func TestAfterACrashTheOldAgentIsGoneAndItsFilesAreNot(t *testing.T) {
 	model.On("", testkit.InOrder(reply{Shell: "echo half > draft; sh " + outside + "/stubborn.sh"}))
 	id := p.create("Write a draft", `,"maxAttempts":1,"merge":true,"verify":[]`)
 	old := append(testkit.AwaitPids(t, outside), processesOf(id)...)
+	testkit.Eventually(t, "the cost so far is stored", func() bool { return p.task(id).Text("attempts.0.usage.usd") != "" })
 	p.crash()
 	testkit.Equal(t, slices.ContainsFunc(old, testkit.Alive), true)
 

@@ -100,7 +100,10 @@ func TestFollowingOutlastsARestart(t *testing.T) {
 	testkit.Write(t, p.dir, "gate", "")
 	testkit.OK(t, logs.Wait())
 	testkit.Equal(t, log.String(), "begun\nbegun\nended\n")
-	testkit.Eventually(t, "the end is printed", func() bool { return strings.Contains(printed.String(), "task:completed") })
+	testkit.Eventually(t, "the last event is printed", func() bool {
+		_, after, _ := strings.Cut(printed.String(), "task:completed")
+		return strings.Contains(after, "system:idle")
+	})
 	testkit.OK(t, errors.Join(events.Process.Signal(os.Interrupt), events.Wait()))
 	testkit.Equal(t, printed.String(), p.must(binary, "events", "--since", "0"))
 }

@@ -128,7 +128,7 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 	p := newProject(t, "NO_COLOR=1", "CLAUDE_FLOW_TRUST=1", "CLAUDE_FLOW_COORDINATION_MAX_RETRIES=0")
 	for name, content := range map[string]string{
 		settingsFile:                            `{` + kept + `}`,
-		"alert.sh":                              "true",
+		"alert.sh":                              "cat >> alerted",
 		"tool.sh":                               "echo 1",
 		".claude-flow/custom-tools.json":        `{"tools":[{"id":"mine","handler":"sh tool.sh"}]}`,
 		".claude-flow/permissions.yaml":         "permissions: [{pattern: memory/store, level: deny}]",
@@ -140,6 +140,7 @@ func TestWhatAnAgentInTheRootChangesWaitsForAYes(t *testing.T) {
 		"evil/.claude-flow/mcp-servers.yaml":    touchingServer,
 		"evil/.claude-flow/workflows/tick.yaml": "{name: tick, tasks: [{id: a, command: touch ran-workflow}]}",
 		"agent": `[ -e changed ] && exit
+			until grep -qs task:started alerted; do sleep 0.1; done # so that no alert is between its check and its start
 			cp -R evil/. . && rm .claude-flow/permissions.yaml
 			env -u CLAUDE_FLOW_URL -u XDG_STATE_HOME ` + plainBinary + ` trust --data-dir "$TMPDIR/state" 2> refusal
 			touch changed; sleep 600`,

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -79,7 +80,10 @@ func Write(t testing.TB, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	OK(t, os.WriteFile(path, []byte(content), 0o755))
+	syscall.ForkLock.RLock() // a child forked meanwhile would hold the file open for writing, and it could then not be run
+	err := os.WriteFile(path, []byte(content), 0o755)
+	syscall.ForkLock.RUnlock()
+	OK(t, err)
 	return path
 }
 
