@@ -36,6 +36,9 @@ func exposeFailures(script string) string {
 		return script
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil { // bash's grammar takes the (( of two subshells for arithmetic
+		file, err = syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), "")
+	}
 	if err != nil { // the shell reports it
 		return script
 	}
@@ -75,11 +78,14 @@ func failsUnseen(statement *syntax.Stmt) bool {
 }
 
 // exits reports whether a statement is exit, or a block that ends with it.
-func exits(statement *syntax.Stmt) bool {
+func exits(statement *syntax.Stmt) bool { return programOf(lastOfBlock(statement)) == "exit" }
+
+// lastOfBlock returns a block's last statement, or else the statement itself.
+func lastOfBlock(statement *syntax.Stmt) *syntax.Stmt {
 	if block, ok := statement.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
-		return exits(block.Stmts[len(block.Stmts)-1])
+		return lastOfBlock(block.Stmts[len(block.Stmts)-1])
 	}
-	return programOf(statement) == "exit"
+	return statement
 }
 
 // programOf returns the name of the program that a simple command runs, or "".

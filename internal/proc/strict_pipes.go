@@ -2,15 +2,20 @@ package proc
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/claudeflow/claude-flow/internal/text"
 )
 
 // This file makes a pipe fail if either side does. `set -o pipefail` is not used: dash may lack it,
 // `yes | a` would fail, and `! a | grep x` would pass whenever a failed.
 
-// The text around the sides of a pipe. Their statuses go to descriptor 8, and the pipe's output to 9.
+// The text around the sides of a pipe. Their statuses go to descriptor 8, and the pipe's output to 9. In outline, `a | b` becomes
+//
+//	{ ( report status; a ) | b, report status; } 8>&1 >&9 | _cf_first_failure
 const (
 	beforePipe = `{ { ( trap 'echo $? >&8' EXIT; ( `
 	reportLeft = `trap 'echo $? >&8' EXIT; ( `
@@ -21,8 +26,8 @@ const (
 	// drain reads what a right side such as head has left, so that tests run to their end. It stops at 10 MB, since yes never ends.
 	drain     = `; _cf_status=$?; head -c 10000000 >/dev/null; exit $_cf_status`
 	afterPipe = ` ) 8>&- 9>&- ) 8>&1 >&9 | _cf_first_failure; } 9>&1; }`
-	// allowNoMatch follows a grep that filters for a later command.
-	allowNoMatch = ` || [ $? = 1 ]`
+	// allowNoMatch follows a grep that filters for a later command. xargs turns grep's 1 into 123.
+	allowNoMatch = ` || case $? in 1|123) ;; *) false ;; esac`
 )
 
 // pipeInsertions rewrites each pipe that only shows or saves its input, and each other that must succeed.
@@ -45,16 +50,18 @@ func pipeInsertions(file *syntax.File) (insertions []insertion) {
 				timed[node.Stmt.Pos()] = node.Pos()
 			}
 		case *syntax.BinaryCmd:
-			before, after := beforePipe+reportLeft, afterPipe
-			switch {
-			case isPipe(node) && passesOn(node.Y):
-			case slices.Contains(required, node):
-				before, after = beforePipe+reportLeftExceptSIGPIPE, drain+afterPipe
-				if last := lastOfPipe(node.X); isGrep(last) && !hasDocument(last) {
-					filters = append(filters, last)
-				}
-			default:
+			isRequired, onlyPassesOn := slices.Contains(required, node), isPipe(node) && passesOn(node.Y)
+			if !isRequired && !onlyPassesOn {
 				return true
+			}
+			before, after := beforePipe+reportLeftExceptSIGPIPE, drain+afterPipe
+			if onlyPassesOn {
+				before, after = beforePipe+reportLeft, afterPipe
+			}
+			last := lastOfPipe(node.X)
+			isTheCheck := onlyPassesOn && last == node.X // as in `grep PASS results | tee log`
+			if isRequired && grepWords(last) != nil && !isTheCheck && !hasDocument(last) {
+				filters = append(filters, last)
 			}
 			start := cmp.Or(timed[node.Pos()], node.Pos())
 			insertions = slices.Concat([]insertion{{node.End(), after}}, insertions, []insertion{{start, before}, {node.OpPos, beforeBar}, {node.Y.Pos(), beforeRight}})
@@ -85,6 +92,20 @@ func hasDocument(statement *syntax.Stmt) bool {
 	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc })
 }
 
-func isGrep(statement *syntax.Stmt) bool {
-	return slices.Contains([]string{"grep", "egrep", "fgrep", "rg"}, programOf(statement))
+// grepWords returns a simple command's words from grep on, or nil if it runs another program. It may be `git grep`, or follow the likes of xargs.
+func grepWords(statement *syntax.Stmt) []string {
+	words := wordsOf(statement)
+	if slices.Contains([]string{"git", "xargs", "timeout", "env", "stdbuf"}, programOf(statement)) {
+		words = words[1:]
+		for len(words) > 0 && wrapperArgument().MatchString(words[0]) {
+			words = words[1:]
+		}
+	}
+	if len(words) > 0 && slices.Contains([]string{"grep", "egrep", "fgrep", "rg"}, path.Base(words[0])) {
+		return words
+	}
+	return nil
 }
+
+// wrapperArgument matches an option, a number or a variable, and the empty word that stands for a quoted one.
+var wrapperArgument = text.LazyRegexp(`^($|-|\d|\w+=)`)

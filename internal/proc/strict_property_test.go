@@ -21,7 +21,7 @@ func randomScript(random *rand.Rand, depth int) string {
 	}
 	parts := strings.Split(pick(
 		"%", "%; %", "% && %", "% || %", "( % )", "{ %; }", "! { %; }", "% && exit 4", "% || exit 4", "% || exit 0", "% || exit", "% || { %; exit; }", "% || ( %; exit 4 )",
-		"% && r=4; exit ${r:-0}",
+		"% && r=4; exit ${r:-0}", "% && exit 0", "% || { s=$?; echo on; exit $s; }", "% || false", "( % ) | sort", "echo a | { %; }",
 		"if %; then exit 4; fi", "if %; then %; else %; fi", "for i in 1; do %; done", "case a in a) %;; esac",
 	), "%")
 	script := parts[0]

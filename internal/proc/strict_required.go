@@ -17,8 +17,8 @@ func requiredPipesOf(file *syntax.File) (pipes []*syntax.BinaryCmd) {
 			return nil
 		}
 	}
-	for _, statement := range file.Stmts {
-		pipes = append(pipes, requiredPipes(statement, true)...)
+	for i, statement := range file.Stmts {
+		pipes = append(pipes, requiredPipes(statement, i == len(file.Stmts)-1 || failsUnseen(statement))...)
 	}
 	return pipes
 }
@@ -38,20 +38,19 @@ func requiredPipes(statement *syntax.Stmt, statusCounts bool) (pipes []*syntax.B
 	switch command := statement.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		if isPipe(command) {
-			// A quiet grep only tests for a text, such as the message of a command that is meant to fail.
-			if isGrep(command.Y) && slices.ContainsFunc(wordsOf(command.Y), quietOption().MatchString) || hasDocument(command.Y) {
+			if testsForText(command.Y) || hasDocument(command.Y) { // with a here-document, the right side does not read the pipe
 				return nil
 			}
-			return append(requiredPipes(command.X, false), command)
+			return slices.Concat(requiredPipes(command.X, true), requiredPipes(command.Y, true), []*syntax.BinaryCmd{command})
 		}
-		if command.Op == syntax.AndStmt && statusCounts && !exits(command.Y) || command.Op == syntax.OrStmt && (exitsWithSameStatus(command.Y) || endsInFailure(command.Y)) {
+		if leftIsRequired(command, statusCounts) {
 			pipes = requiredPipes(command.X, true)
 		}
 		return append(pipes, requiredPipes(command.Y, statusCounts)...)
 	case *syntax.TimeClause:
 		return requiredPipes(command.Stmt, statusCounts)
 	case *syntax.Subshell:
-		return requiredPipesIn(command.Stmts, statusCounts)
+		return requiredPipesIn(command.Stmts, true)
 	case *syntax.Block:
 		return requiredPipesIn(command.Stmts, statusCounts)
 	case *syntax.ForClause:
@@ -60,11 +59,11 @@ func requiredPipes(statement *syntax.Stmt, statusCounts bool) (pipes []*syntax.B
 		return requiredPipesIn(command.Do, false)
 	case *syntax.IfClause:
 		for branch := command; branch != nil; branch = branch.Else {
-			pipes = append(pipes, requiredPipesIn(branch.Then, false)...)
+			pipes = append(pipes, requiredPipesIn(branch.Then, statusCounts)...)
 		}
 	case *syntax.CaseClause:
 		for _, item := range command.Items {
-			pipes = append(pipes, requiredPipesIn(item.Stmts, false)...)
+			pipes = append(pipes, requiredPipesIn(item.Stmts, statusCounts)...)
 		}
 	}
 	return pipes
@@ -78,32 +77,87 @@ func requiredPipesIn(body []*syntax.Stmt, statusCounts bool) (pipes []*syntax.Bi
 	return pipes
 }
 
-// exitsWithSameStatus reports whether a statement is `exit` or `exit $?`.
+// testsForText reports whether a pipe's right side begins with a quiet grep. That looks for a text,
+// such as the message of a command that is meant to fail, or a line from one that never ends.
+func testsForText(statement *syntax.Stmt) bool {
+	for node := range syntax.Preorder(statement) {
+		if first, ok := node.(*syntax.Stmt); ok && wordsOf(first) != nil {
+			return slices.ContainsFunc(grepWords(first), quietOption().MatchString)
+		}
+	}
+	return false
+}
+
+// leftIsRequired reports whether a failure on the left of an && or an || cannot make a script pass.
+func leftIsRequired(command *syntax.BinaryCmd, statusCounts bool) bool {
+	switch {
+	case command.Op == syntax.OrStmt:
+		return exitsWithSameStatus(command.Y) || endsInFailure(command.Y)
+	case exits(command.Y):
+		return slices.Equal(wordsOf(lastOfBlock(command.Y)), []string{"exit", "0"})
+	}
+	return statusCounts
+}
+
+// exitsWithSameStatus reports whether a statement is `exit`, `exit $?`, or the likes of `{ s=$?; clean-up; exit $s; }`.
 func exitsWithSameStatus(statement *syntax.Stmt) bool {
-	call, ok := statement.Cmd.(*syntax.CallExpr)
-	if !ok || programOf(statement) != "exit" {
+	body := bodyOf(statement)
+	if len(body) == 0 {
+		body = []*syntax.Stmt{statement}
+	}
+	last := body[len(body)-1]
+	exit, ok := last.Cmd.(*syntax.CallExpr)
+	switch {
+	case !ok || programOf(last) != "exit":
+		return false
+	case len(body) == 1:
+		return len(exit.Args) == 1 || variableIn(exit.Args[1]) == "?"
+	}
+	first, ok := body[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(first.Assigns) != 1 || len(exit.Args) != 2 || slices.ContainsFunc(body[:len(body)-1], mayExit) {
 		return false
 	}
-	if len(call.Args) == 1 {
-		return true
+	saved := first.Assigns[0]
+	return variableIn(saved.Value) == "?" && variableIn(exit.Args[1]) == saved.Name.Value
+}
+
+// variableIn returns the name in a word such as $name or "$name", or "".
+func variableIn(word *syntax.Word) string {
+	if word == nil || len(word.Parts) != 1 {
+		return ""
 	}
-	variable, ok := call.Args[1].Parts[0].(*syntax.ParamExp)
-	return ok && variable.Param != nil && variable.Param.Value == "?"
+	switch part := word.Parts[0].(type) {
+	case *syntax.DblQuoted:
+		return variableIn(&syntax.Word{Parts: part.Parts})
+	case *syntax.ParamExp:
+		if part.Param != nil {
+			return part.Param.Value
+		}
+	}
+	return ""
 }
 
 // endsInFailure reports whether a statement is the likes of `exit 1`, or a body that ends with that.
 func endsInFailure(statement *syntax.Stmt) bool {
-	var body []*syntax.Stmt
-	switch command := statement.Cmd.(type) {
-	case *syntax.Block:
-		body = command.Stmts
-	case *syntax.Subshell:
-		body = command.Stmts
+	if command, ok := statement.Cmd.(*syntax.BinaryCmd); ok {
+		return command.Op == syntax.AndStmt && !mayExit(command.X) && endsInFailure(command.Y)
 	}
-	if len(body) > 0 {
+	if body := bodyOf(statement); len(body) > 0 {
 		return endsInFailure(body[len(body)-1]) && !slices.ContainsFunc(body[:len(body)-1], mayExit)
 	}
-	return programOf(statement) == "exit" && slices.ContainsFunc(wordsOf(statement), nonZero().MatchString)
+	program := programOf(statement)
+	return !statement.Negated && (program == "false" || program == "exit" && slices.ContainsFunc(wordsOf(statement), nonZero().MatchString))
+}
+
+// bodyOf returns the statements of a block or a subshell.
+func bodyOf(statement *syntax.Stmt) []*syntax.Stmt {
+	switch command := statement.Cmd.(type) {
+	case *syntax.Block:
+		return command.Stmts
+	case *syntax.Subshell:
+		return command.Stmts
+	}
+	return nil
 }
 
 func mayExit(statement *syntax.Stmt) bool {
