@@ -34,7 +34,7 @@ type fleet struct {
 func newFleet(t testing.TB, origin, settings string, env ...string) *fleet {
 	testkit.NeedLinux(t)
 	f := &fleet{temporal: testkit.Temporal(t), origin: origin}
-	port := strconv.Itoa(testkit.LowPort(t))
+	port := strconv.Itoa(testkit.FreePort(t))
 	f.url, f.machine = "http://127.0.0.1:"+port, newMachine(t, origin, append([]string{useOriginRemote, "CLAUDE_FLOW_FLEET_TEMPORAL_ADDRESS=" + f.temporal.Address}, env...)...)
 	testkit.Write(t, f.dir, "claude-flow.config.json", `{"coordination":{"leaseTime":"6s","retryDelay":"1ms"},
 		"mcp":{"auth":{"enabled":true,"tokens":[{"token":"`+workersToken+`","name":"workers","permissions":["fleet.work"]}]}}`+settings+`}`)
@@ -128,6 +128,39 @@ func TestThreeWorkersLandAWorkflowThroughAKillAndARestart(t *testing.T) {
 	history := f.history()
 	testkit.Has(t, history, ids[0]+".1.", "maximumAttempts: 1")
 	testkit.Lacks(t, history, "a-task-secret", "foundation", "dummy-key", "cfa_", workersToken, "stone")
+}
+
+func TestAWorkerChecksABatchAndLeavesOutItsFaultyTask(t *testing.T) {
+	t.Parallel()
+	f, marks := newFleet(t, newBareRepo(t, "README", ""), ""), t.TempDir()
+	workers := []*machine{f.startWorker(1, "CLAUDE_FLOW_SANDBOX_WRITE="+marks), f.startWorker(1, "CLAUDE_FLOW_SANDBOX_WRITE="+marks)}
+	create := func(name, check string, merge bool) string {
+		return f.create(name, `,"command":%s,"workspace":"worktree","verify":[%s],"merge":%s,"maxAttempts":1`, "touch "+name, check, merge)
+	}
+	// The first task's check occupies the queue and one worker, once it has the other's work.
+	first := create("first", "[ ! -e first -o ! -e other ] || { echo > "+marks+"/holding; "+waitForFileCommand(marks+"/go")+"; }", false)
+	f.wait(first)
+	f.wait(create("other", "true", true))
+	f.rpc("tasks/merge", `{"taskId":%s}`, first)
+	awaitFile(t, marks+"/holding")
+	var ids []string
+	for _, task := range [][2]string{{"a", "true"}, {"b", "ls"}, {"faulty", "[ ! -e faulty -o ! -e a ]"}, {"c", "true"}} {
+		ids = append(ids, create(task[0], task[1], true))
+		f.awaitTask(ids[len(ids)-1], "waitingOn", "in its turn")
+	}
+	testkit.Write(t, marks, "go", "")
+
+	var statuses []string
+	for _, id := range ids {
+		task := f.wait(id)
+		statuses = append(statuses, task.Text("status")+" "+task.Text("verified"))
+	}
+	testkit.Equal(t, statuses, []string{"completed true", "completed true", "failed false", "completed true"})
+	testkit.Equal(t, strings.Fields(testkit.Git(t, f.origin, "ls-tree", "--name-only", "main")), []string{"README", "a", "b", "c", "first", "other"})
+	testkit.Has(t, f.must(binary, "tasks", "logs", ids[0]), "a batch of 4 tasks", "a batch of 2 tasks")
+	for _, w := range workers {
+		testkit.NoCheckouts(t, w.checkouts())
+	}
 }
 
 func TestCancellingEndsProcessesOnAWorkerAndAnOutageIsShown(t *testing.T) {

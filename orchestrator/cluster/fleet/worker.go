@@ -155,7 +155,8 @@ func (w *worker) join(ctx context.Context, state string) error {
 		return err
 	}
 	settings := *w.runner.Settings.Get()
-	settings.Runtimes, settings.Orchestrator = daemonSettings.Runtimes, config.Orchestrator{PassEnv: daemonSettings.PassEnv}
+	settings.Runtimes = daemonSettings.Runtimes
+	settings.Orchestrator = config.Orchestrator{PassEnv: daemonSettings.PassEnv, MaxConcurrentAgents: w.self.Places} // all that an attempt reads of it
 	settings.AddSecrets(daemonSettings.Secrets)
 	apply, err := w.runtimes.Prepare(&settings)
 	if err != nil {
