@@ -120,6 +120,7 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 	r.answer, r.err = a.callRuntime(agentCtx, m, job)
 	stopCause := context.Cause(agentCtx)
 	stop(nil)
+	proc.End(ctx) // an embedder's runtime may start processes without package proc
 	awaitMonitor()
 	watching.Wait()
 	a.learnMessageSecrets()
@@ -147,7 +148,6 @@ func (a *Attempt) callAgent(ctx context.Context, agent *Agent, job agents.Job) (
 }
 
 func (a *Attempt) callRuntime(ctx context.Context, m *monitor, job agents.Job) (answer agents.Result, err error) {
-	defer proc.End(ctx) // an embedder's runtime may start processes without package proc
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the runtime panicked: %v", r)
