@@ -11,6 +11,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,9 +25,22 @@ const maxMessage = 64 << 20
 // program is an upstream's process, whose standard streams carry MCP.
 type program struct {
 	transport sdk.Transport
+	// exited is closed when the process has exited, which may be well before ended.
+	exited chan struct{}
 	// ended is closed when the process and its descendants are gone. exitErr then says how it ended.
 	ended   chan struct{}
 	exitErr error
+}
+
+// programInput reports its closing, which package proc does as soon as the process has exited.
+type programInput struct {
+	io.ReadCloser
+	closed func()
+}
+
+func (in programInput) Close() error {
+	in.closed()
+	return in.ReadCloser.Close()
 }
 
 // start runs the server's command until ctx ends.
@@ -34,7 +48,7 @@ func (u *upstream) start(ctx context.Context) *program {
 	stdin, toServer := io.Pipe()
 	printed, stdout := io.Pipe()
 	messages, toClient := io.Pipe()
-	p := &program{transport: &sdk.IOTransport{Reader: messages, Writer: toServer}, ended: make(chan struct{})}
+	p := &program{transport: &sdk.IOTransport{Reader: messages, Writer: toServer}, exited: make(chan struct{}), ended: make(chan struct{})}
 	stderr, filterDone := text.NewBuffer(8<<10), make(chan struct{})
 	go func() {
 		defer close(filterDone)
@@ -53,9 +67,10 @@ func (u *upstream) start(ctx context.Context) *program {
 	}()
 	go func() {
 		defer close(p.ended)
-		status, err := u.run(ctx, proc.Command{Input: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, u.log)})
+		input := programInput{stdin, sync.OnceFunc(func() { close(p.exited) })}
+		status, err := u.run(ctx, proc.Command{Input: input, Stdout: stdout, Stderr: io.MultiWriter(stderr, u.log)})
 		p.exitErr = cmp.Or(err, errors.New("its program "+proc.Result{StatusCode: status, Stderr: stderr.String()}.ExitSummary()))
-		stdin.Close()
+		input.Close()
 		stdout.Close()
 		<-filterDone
 	}()

@@ -195,7 +195,8 @@ func (u *upstream) connect(lifetime context.Context) (err error) {
 		transport = p.transport
 		defer func() {
 			select {
-			case <-p.ended:
+			case <-p.exited:
+				<-p.ended
 				err = p.exitErr
 			case <-time.After(200 * time.Millisecond): // the program is still running, so its exit is not the cause
 			case <-lifetime.Done():
