@@ -128,9 +128,10 @@ func (t *Terminal) interrupt(e *execution) {
 			_ = term.Restore(fd, t.mode) // it fails only on a terminal that is closed
 		}
 	})
-	begin, poll := time.Now(), time.NewTicker(50*time.Millisecond)
+	const polls = 40 // which are counted, so that a stall of the daemon takes no time from the shell
+	poll := time.NewTicker(interruptTimeout / polls)
 	defer poll.Stop()
-	for time.Since(begin) < interruptTimeout {
+	for i := range polls {
 		select {
 		case <-e.status:
 			return
@@ -138,7 +139,7 @@ func (t *Terminal) interrupt(e *execution) {
 		}
 		if group := t.foregroundGroup(); group == t.group {
 			t.sendLine(`printf '\n%%s 0\n' %s`, e.marker)
-		} else if group > 1 && time.Since(begin) > interruptTimeout/4 {
+		} else if group > 1 && i >= polls/4 {
 			_ = unix.Kill(-group, unix.SIGKILL) // only a process of this terminal's session can be in its foreground
 		}
 	}
