@@ -112,7 +112,7 @@ func TestAServiceOutlivesACrashAndAReboot(t *testing.T) {
 		m.sh("claude-flow restart")
 	}
 	awaitTick()
-	testkit.Equal(t, m.sh("grep -rl a-Secret-4f9x2 ~ | while read -r file; do ls -l \"$file\" | cut -c1-10; done"), "-rw-------\n")
+	testkit.Equal(t, m.sh("grep -rls a-Secret-4f9x2 ~ | while read -r file; do ls -l \"$file\" | cut -c1-10; done"), "-rw-------\n")
 	testkit.Equal(t, m.sh("claude-flow service print"), m.sh("cat ~/.config/systemd/user/"+unit))
 	testkit.Has(t, m.sh("claude-flow logs"), "ready")
 
@@ -139,7 +139,7 @@ func TestAServiceOutlivesACrashAndAReboot(t *testing.T) {
 
 func TestAServiceWaitsForABusyDaemonAndSaysWhyItCannotStart(t *testing.T) {
 	m := newUserManager(t)
-	port := strconv.Itoa(testkit.LowPort(t))
+	port := strconv.Itoa(testkit.FreePort(t))
 	m.sh(`claude-flow mcp-call tasks/create '{"type":"t","description":"d","command":"touch began; until [ -e gate ]; do sleep 0.1; done; echo once >>ended"}'`)
 	m.await("test -e began")
 	testkit.Has(t, m.sh("claude-flow service install --port "+port), "attempts running", "after `claude-flow restart`")

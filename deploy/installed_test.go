@@ -142,7 +142,7 @@ func TestTheUnitsCommands(t *testing.T) {
 	for _, scope := range []string{"system", "user"} {
 		t.Run(scope, func(t *testing.T) {
 			a := newAccount(t)
-			a.env = append(a.env, "CLAUDE_FLOW_MCP_PORT="+strconv.Itoa(testkit.LowPort(t)))
+			a.env = append(a.env, "CLAUDE_FLOW_MCP_PORT="+strconv.Itoa(testkit.FreePort(t)))
 			unit, err := os.ReadFile(filepath.Join("systemd", scope, "claude-flow@.service"))
 			testkit.OK(t, err)
 			setting := func(key string) string {

@@ -68,7 +68,7 @@ func TestAWatchBelongsToItsCreatorAndStopsWithTheirToken(t *testing.T) {
 		{"token":"the-token-of-bob","name":"bob","permissions":["tasks.create"]},
 		{"token":"the-token-of-eve","name":"eve","permissions":["tasks.create","tasks.cancel"]}]}}}`)
 	p.must(plainBinary, "trust")
-	port := fmt.Sprint(testkit.LowPort(t))
+	port := fmt.Sprint(testkit.FreePort(t))
 	p.must(plainBinary, "start", "--port", port, "--detach")
 	importAs := func(name, fields string) error {
 		client, err := mcp.NewClient("http://127.0.0.1:"+port, "the-token-of-"+name)

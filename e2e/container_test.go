@@ -30,7 +30,7 @@ func TestTheContainersCommands(t *testing.T) {
 		_, err := exec.LookPath(program)
 		testkit.Need(t, err == nil, program)
 	}
-	p, port := newProject(t, dockerfileInstruction(t, "ENV")), strconv.Itoa(testkit.LowPort(t))
+	p, port := newProject(t, dockerfileInstruction(t, "ENV")), strconv.Itoa(testkit.FreePort(t))
 	var entrypoint, arguments []string
 	testkit.OK(t, json.Unmarshal([]byte(dockerfileInstruction(t, "ENTRYPOINT")), &entrypoint))
 	testkit.OK(t, json.Unmarshal([]byte(strings.ReplaceAll(dockerfileInstruction(t, "CMD"), "3000", port)), &arguments))

@@ -117,7 +117,7 @@ func TestABackgroundDaemonLeavesOnlyWhenNothingIsToCome(t *testing.T) {
 
 func TestARestartAfterACrashOpensThePortAgain(t *testing.T) {
 	t.Parallel()
-	port := strconv.Itoa(testkit.LowPort(t))
+	port := strconv.Itoa(testkit.FreePort(t))
 	m := newMachine(t, "").launch("start", "--port", port)
 	testkit.Fails(t, m.stopWith(syscall.SIGKILL), "killed")
 	m.must(binary, "restart")

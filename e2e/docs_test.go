@@ -83,7 +83,7 @@ func TestTheReadme(t *testing.T) {
 	p := projectForDocs(t)
 	testkit.Commit(t, p.dir, "go.mod", "module demo\n", "feature.md", "Add a feature.", "TODO.md", "- [ ] Fix Double\n", "demo.go", "package demo\nfunc Double(n int) int { return n + 2 }\n",
 		"demo_test.go", "package demo\nimport \"testing\"\nfunc TestDouble(t *testing.T) { if Double(5) != 10 { t.Fail() } }\n")
-	port := strconv.Itoa(testkit.LowPort(t))
+	port := strconv.Itoa(testkit.FreePort(t))
 	p.env = append(p.env, "MCP_PORT="+port)
 	const awaitWork = "claude-flow tasks logs -f $(claude-flow tasks list | grep 'Fix Double' | cut -f1)\n"
 	here := strings.NewReplacer("cd ~/my-project", "", "\nclaude-flow report", "\n"+awaitWork+"claude-flow report", ":3000", ":"+port, "\ngo test ./...", "\n")

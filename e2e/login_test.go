@@ -44,7 +44,7 @@ func visit(t *testing.T, link string) int {
 
 func TestATypeScriptServerWithOAuthIsSignedInToAndOutlivesItsTokens(t *testing.T) {
 	t.Parallel()
-	node, p, port := testkit.Tool(t, "bin/node"), newProject(t), testkit.LowPort(t)
+	node, p, port := testkit.Tool(t, "bin/node"), newProject(t), testkit.FreePort(t)
 	origin, serverDir := fmt.Sprint("http://127.0.0.1:", port), t.TempDir()
 	source, err := os.ReadFile("testdata/oauth-server.mts")
 	testkit.OK(t, err)

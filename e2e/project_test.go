@@ -161,7 +161,7 @@ func (p *project) awaitApproval() (approval testkit.Value) {
 // startInForeground starts a daemon as the test's child, and waits until it is ready. launcher is a command that wraps it, such as prlimit.
 func (p *project) startInForeground(program string, launcher ...string) (*exec.Cmd, *mcp.Client) {
 	p.t.Helper()
-	port, log := strconv.Itoa(testkit.LowPort(p.t)), text.NewBuffer(1<<20)
+	port, log := strconv.Itoa(testkit.FreePort(p.t)), text.NewBuffer(1<<20)
 	args := slices.Concat(launcher, []string{program, "start", "--port", port})
 	daemon := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
 	daemon.Dir, daemon.Stderr = p.dir, log

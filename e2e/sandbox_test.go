@@ -158,7 +158,7 @@ func TestChecksOnOneFixedPortNeitherFailNorFoolEachOther(t *testing.T) {
 	p := newScriptedProject(t, "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"), "CLAUDE_FLOW_SANDBOX_WRITE=.git/signals")
 	signals := filepath.Dir(testkit.Write(t, p.dir, ".git/signals/none", ""))
 	testkit.Commit(t, p.dir, "serve.js", `require("http").createServer((_, reply) => reply.end(require("fs").readFileSync("a"))).listen(+process.argv[2], "127.0.0.1")`)
-	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.1; done; grep good reply", testkit.LowPort(t))
+	check := fmt.Sprintf("node serve.js %d & until curl -so reply 127.0.0.1:%[1]d; do sleep 0.1; done; grep good reply", testkit.FreePort(t))
 	var ids []string
 	for i, content := range []string{"good", "bad", "good"} {
 		work := fmt.Sprintf("RUN echo %s > a; echo $CLAUDE_FLOW_PORT; cd %s; touch %d; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.1; done", content, signals, i)

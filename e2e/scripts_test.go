@@ -21,7 +21,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(testkit.Root(), "examples"))
 			env.Setenv("GOGC", os.Getenv("GOGC"))
-			env.Setenv("PORT", strconv.Itoa(testkit.LowPort(t)))
+			env.Setenv("PORT", strconv.Itoa(testkit.FreePort(t)))
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Defer(func() {
 				if err := shutDown(env.WorkDir); err != nil {

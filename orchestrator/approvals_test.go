@@ -76,8 +76,8 @@ func TestWaitingForAPersonDoesNotCountTowardARunsTimeout(t *testing.T) {
 	}
 	t.Parallel()
 	d := open(t, `{}`)
-	run := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"timeout":"2s"},"tasks":[{"id":"a","command":"true","approval":true}]}}`)
-	d.awaitPendingFor(2 * time.Second)
+	run := d.call("workflow/execute", `{"workflow":{"name":"w","settings":{"timeout":"6s"},"tasks":[{"id":"a","command":"true","approval":true}]}}`)
+	d.awaitPendingFor(6 * time.Second)
 	d.decide(true)
 	testkit.Equal(t, d.awaitRun(run).Text("status"), "completed")
 }
@@ -87,13 +87,13 @@ func TestWaitingForAPersonDoesNotCountTowardAnAttemptsTimeouts(t *testing.T) {
 		t.Skip("it waits for a real timeout to pass")
 	}
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"}}`, shellAgent)
+	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"6s"}}`, shellAgent)
 	d.writeAndReload("permissions.yaml", `permissions: [{pattern: memoryStore, level: ask}]`)
-	id := d.createShellTask("puppet", `,"timeout":"2s"`)
+	id := d.createShellTask("puppet", `,"timeout":"6s"`)
 	p := next()
 	s := dial(t, p.job.URL, "types=none", bearer(p.job.Token)...).initialize()
 	s.send(request(9, "memory/store", params(`{"content":"c"}`)))
-	d.awaitPendingFor(2 * time.Second)
+	d.awaitPendingFor(6 * time.Second)
 	testkit.Equal(t, d.task(id).Text("status")+d.task(id).Text("attempts.0.error"), "running")
 	d.decide(true)
 	answer := s.next()

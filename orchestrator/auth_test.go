@@ -149,7 +149,7 @@ func TestConnectionsEndWithTheirCredential(t *testing.T) {
 	testkit.Equal(t, rpc(t, url, "memory/store", `{"content":"c"}`, bearer(token)...).status, 401)
 
 	d.reload(`{"mcp":{"auth":{"enabled":true,"sessionTimeout":"50ms","tokens":["kept-token"]}}}`)
-	testkit.Fails(t, dial(t, d.URL(), "", bearer("kept-token")...).closed(), "policy violation", "expired")
+	testkit.Fails(t, dial(t, d.URL(), "stdio=1", bearer("kept-token")...).closed(), "policy violation", "expired")
 }
 
 // writeCertificate writes cert.pem and key.pem, and returns a client that trusts them.

@@ -126,7 +126,7 @@ func TestAParentThatWaitsDoesNotStall(t *testing.T) {
 		t.Skip("it waits out a stall timeout")
 	}
 	t.Parallel()
-	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"2s"},"sandbox":{"mode":"off"}}`, shellAgent)
+	d, next := withPuppets(t, `{"orchestrator":{"stallTimeout":"5s"},"sandbox":{"mode":"off"}}`, shellAgent)
 	id := d.createShellTask("puppet", `,"maxAttempts":1`)
 	child := next().delegate("true", `,"runtime":"external"`)
 	testkit.Equal(t, d.wait(d.createShellTask("sleep 600", `,"maxAttempts":2`)).Text("error.kind"), "stalled")

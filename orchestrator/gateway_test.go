@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -110,7 +111,10 @@ func TestACallToAServerThatHasStoppedReadingTimesOut(t *testing.T) {
 	}
 	t.Parallel()
 	d := withServers(t, `{}`, upstream("a", ", timeout_ms: 300"))
-	testkit.Eventually(t, "it has frozen", func() bool { return strings.Contains(d.toolText("a:freeze"), "did not answer") })
+	testkit.Eventually(t, "it answers", func() bool { return d.toolText("a:echo") == "a echo" })
+	pid, err := strconv.Atoi(strings.TrimSpace(d.read("a.pids")))
+	testkit.OK(t, err)
+	testkit.OK(t, syscall.Kill(pid, syscall.SIGSTOP))
 	testkit.Has(t, d.callTool("a:echo", `{"s":"`+strings.Repeat("x", 256<<10)+`"}`).String(), "did not answer")
 }
 

@@ -52,7 +52,7 @@ func TestAMergeWaitsForTheUsersEdits(t *testing.T) {
 	testkit.Equal(t, d.git("status", "--short")+d.read("a.txt")+d.read("ignored"), before+"mine\nprecious")
 
 	d.call("tasks/cancel", `{"taskId":%s}`, overwrite)
-	d.git("checkout", "--", "a.txt")
+	testkit.Write(t, d.dir, "a.txt", "one\n") // git checkout could find the index locked by the next try to merge
 	testkit.Equal(t, d.wait(edit).Column("attempts", "outcome"), []string{"completed"})
 	testkit.Equal(t, d.read("a.txt")+d.read("staged.txt")+d.read(".claude-flow/signals/checks"), "theirs\nnew\nran\nran\n") // on the base and on the work
 }

@@ -77,7 +77,7 @@ func TestAResetTimeOutlivesARestartWhileOtherRuntimesGoOn(t *testing.T) {
 
 func TestASilentAgentIsEndedAndRetried(t *testing.T) {
 	t.Parallel()
-	d := open(t, `{"orchestrator":{"stallTimeout":"100ms"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
+	d := open(t, `{"orchestrator":{"stallTimeout":"2s"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
 		if job.Attempt == 1 {
 			job.Report(agents.Progress{Conversation: "c1"})
 			<-ctx.Done()

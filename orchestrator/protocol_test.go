@@ -142,19 +142,27 @@ func TestEventsReplayWithNoGapOrRepeat(t *testing.T) {
 	testkit.Equal(t, quiet.buffered, nil)
 	d.call("memory/store", `{"content":"c"}`)
 	want := []string{"task:created", "task:queued", "task:assigned", "task:started", "task:completed", "memory:created"}
-	for _, s := range []*socket{all, late, quiet} {
-		for _, eventType := range want {
-			testkit.Equal(t, s.await("notifications/event").Text("type"), eventType)
+	isIdle := func(eventType string) bool { return eventType == "system:idle" } // which comes by a timer
+	nextType := func(s *socket) string {
+		for {
+			if eventType := s.await("notifications/event").Text("type"); s != all || !isIdle(eventType) {
+				return eventType
+			}
 		}
 	}
-	testkit.Equal(t, d.call("events/list", `{"since":%s}`, spawned.At("seq").Raw).Column("events", "type"), want)
+	for _, s := range []*socket{all, late, quiet} {
+		for _, eventType := range want {
+			testkit.Equal(t, nextType(s), eventType)
+		}
+	}
+	testkit.Equal(t, slices.DeleteFunc(d.call("events/list", `{"since":%s}`, spawned.At("seq").Raw).Column("events", "type"), isIdle), want)
 	for _, query := range []string{"since=soon", "since=9999", "types=tasks"} {
 		_, status := tryDial(t, d.URL(), query)
 		testkit.Equal(t, status, 400)
 	}
 
 	testkit.OK(t, d.Close(t.Context()))
-	testkit.Equal(t, all.await("notifications/event").Text("type"), "system:shutdown")
+	testkit.Equal(t, nextType(all), "system:shutdown")
 	testkit.Fails(t, all.closed(), "going away")
 }
 

@@ -282,8 +282,8 @@ func TestAConversationThatIsTooLongIsReplacedByASummary(t *testing.T) {
 func TestAnAgentThatGoesOnAfterItHasAskedIsStopped(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"orchestrator":{"stallTimeout":"200ms"}}`, withRuntime(func(ctx context.Context, job agents.Job) (agents.Result, error) {
-		testkit.OK(t, job.Question(ctx, tasks.Question{Text: "Which?"}))
-		testkit.OK(t, job.Question(ctx, tasks.Question{Text: "And why?", Options: []string{"a", " ", "b"}}))
+		testkit.OK(t, job.Question(t.Context(), tasks.Question{Text: "Which?"}))
+		testkit.OK(t, job.Question(t.Context(), tasks.Question{Text: "And why?", Options: []string{"a", " ", "b"}}))
 		for ctx.Err() == nil {
 			job.Report(agents.Progress{})
 			runtime.Gosched()

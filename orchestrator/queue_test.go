@@ -124,11 +124,13 @@ func TestEightTasksThatAddToOneChangelogAllLand(t *testing.T) {
 		ids = append(ids, d.createShellTask(fmt.Sprintf(resolve, i, d.signals(), strings.Join(all, "; ")), `,"merge":true,"maxAttempts":1,"name":"Add a line"`))
 	}
 	runs := 0
-	for i, id := range ids {
+	for _, id := range ids {
 		task := d.wait(id)
 		testkit.Equal(t, task.Text("verified")+task.Text("changes.merged"), "truetrue")
-		testkit.Equal(t, strings.Count(d.read("log"), fmt.Sprint("line", i)), 1)
 		runs += len(task.Column("attempts", "outcome"))
+	}
+	for i := range ids {
+		testkit.Equal(t, strings.Count(d.read("log"), fmt.Sprint("line", i)), 1)
 	}
 	testkit.Equal(t, runs, 15)
 	testkit.Equal(t, len(d.subjects()), 10)

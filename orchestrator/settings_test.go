@@ -37,7 +37,7 @@ func TestARefusedUpdateLeavesTheFileAlone(t *testing.T) {
 func TestANewPortWaitsForARestartUnlessAskedFor(t *testing.T) {
 	t.Parallel()
 	d := open(t, `{"mcp":{"port":0}}`, func(o *orchestrator.Options) { delete(o.Settings, "mcp.port") })
-	port := testkit.LowPort(t)
+	port := testkit.FreePort(t)
 	testkit.Equal(t, d.call("config/update", `{"section":"mcp","config":{"port":%s}}`, port).Text("restartRequired"), "true")
 	testkit.Equal(t, d.call("config/update", `{"section":"mcp","config":{"port":%s},"restart":true}`, port).Text("restartRequired"), "false")
 	testkit.Equal(t, fetch(t, "GET", fmt.Sprintf("http://127.0.0.1:%d/healthz", port), "").status, 200)

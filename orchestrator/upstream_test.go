@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -65,7 +64,7 @@ func newUpstream(id string) *sdk.Server {
 	add("tasksList", true, nothing)
 	add("crash", false, crashOnce)
 	add("peek", true, crashOnce)
-	add("freeze", false, func(context.Context, *sdk.CallToolRequest) { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) })
+
 	add("pay", false, func(_ context.Context, r *sdk.CallToolRequest) { record("paid", string(r.Params.Arguments)) })
 	add("grow", false, func(context.Context, *sdk.CallToolRequest) {
 		for i := range 30 {

@@ -269,7 +269,7 @@ func cancels(t *testing.T, d driver) {
 		if strings.Contains(turn.Last, "Go on.") {
 			return runtimetest.Done
 		}
-		return testkit.Reply{Shell: "sh stubborn.sh"}
+		return testkit.InOrder(testkit.Reply{Shell: "sh stubborn.sh"}, testkit.Reply{Hold: make(chan struct{})})(turn)
 	})
 	testkit.Write(t, r.Job.Dir, "stubborn.sh", testkit.HardToKill)
 	ctx, cancel := context.WithCancel(t.Context())

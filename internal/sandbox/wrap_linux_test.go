@@ -112,9 +112,9 @@ func TestWhatEachKernelStops(t *testing.T) {
 		datagrams, err := net.ListenPacket("unixgram", dir+"/datagrams")
 		testkit.OK(t, err)
 
-		port := testkit.LowPort(t)
+		port := testkit.FreePort(t)
 		command := exec.Command(os.Args[0], "-test.run=^TestInside$")
-		command.Dir, command.Env = dir, []string{"OWN_PORT=" + strconv.Itoa(port), "OTHER_PORT=" + strconv.Itoa(testkit.LowPort(t)), "GORACE=atexit_sleep_ms=0"}
+		command.Dir, command.Env = dir, []string{"OWN_PORT=" + strconv.Itoa(port), "OTHER_PORT=" + strconv.Itoa(testkit.FreePort(t)), "GORACE=atexit_sleep_ms=0"}
 		out := run(t, &Policy{Write: append([]string{work}, devices...), OnlyPort: port}, command)
 		for name, call := range calls {
 			if want := fmt.Sprintf("\n%s refused: %t\n", name, call.refused(abi)); !strings.Contains("\n"+out, want) {

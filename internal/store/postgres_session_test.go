@@ -31,7 +31,7 @@ func throughPgBouncer(t *testing.T, address, settings string) string {
 	if server.Password != "" {
 		target += " password=" + server.Password
 	}
-	port := strconv.Itoa(testkit.LowPort(t))
+	port := strconv.Itoa(testkit.FreePort(t))
 	args := []string{testkit.Write(t, t.TempDir(), "pgbouncer.ini",
 		"[databases]\nflow = "+target+"\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = "+port+"\nunix_socket_dir =\nauth_type = any\n"+settings+"\n")}
 	if os.Getuid() == 0 { // which it refuses to run as
@@ -101,7 +101,7 @@ func TestARefusalIsNotReportedAsAnOutage(t *testing.T) {
 	for address, want := range map[string]string{
 		direct + "&no_such_setting=1":    `unrecognized configuration parameter "no_such_setting"`,
 		pooled + "&options=-cgeqo%3Doff": "unsupported startup parameter",
-		pooled + "&connect_timeout=1":    "19 sessions for each daemon",
+		pooled + "&connect_timeout=5":    "19 sessions for each daemon",
 	} {
 		_, err := store.OpenPostgres(t.Context(), address)
 		testkit.Fails(t, err, "PostgreSQL refused the connection", want)

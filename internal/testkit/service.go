@@ -51,7 +51,7 @@ func Temporal(t testing.TB) *Service {
 func newService(t testing.TB, script string, ready func(dir string) bool) *Service {
 	dir, err := os.MkdirTemp("", "flow-"+script) //nolint:usetesting // not in the test's own folder, which a server that is not root could not reach
 	OK(t, err)
-	port := strconv.Itoa(LowPort(t))
+	port := strconv.Itoa(FreePort(t))
 	s := &Service{t: t, HostPort: "127.0.0.1:" + port, args: []string{filepath.Join(Root(), "scripts", script), dir, port}, ready: func() bool { return ready(dir) }}
 	t.Cleanup(func() { s.Stop(); os.RemoveAll(dir) })
 	s.Start()
@@ -81,16 +81,6 @@ func (s *Service) Stop() {
 		_ = s.running.Process.Signal(syscall.SIGQUIT) // it may have ended
 		_ = s.running.Wait()                          // its error only reports the signal
 		s.running = nil
-	}
-}
-
-// LowPort returns a free port below the ephemeral range, so that no connection takes it while a server restarts.
-func LowPort(t testing.TB) int {
-	for {
-		port := 10_000 + FreePort(t)%10_000
-		if socket, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && socket.Close() == nil {
-			return port
-		}
 	}
 }
 

@@ -2,12 +2,14 @@
 package testkit
 
 import (
+	"math/rand/v2"
 	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -87,11 +89,22 @@ func Write(t testing.TB, dir, name, content string) string {
 	return path
 }
 
-// FreePort returns a loopback port that nothing listens on.
+// givenPorts has the ports that FreePort has returned.
+var givenPorts sync.Map
+
+// FreePort returns a loopback port that nothing listens on, and another each time.
+// It is below the ephemeral range, so that no connection takes it meanwhile, nor a server on port 0.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	socket, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	OK(t, err)
-	defer socket.Close()
-	return int(netip.MustParseAddrPort(socket.Addr().String()).Port())
+	for range 1000 {
+		port := 10_000 + rand.IntN(10_000)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if socket, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && socket.Close() == nil {
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -62,7 +63,8 @@ func serveProtected(t *testing.T) *protected {
 	p.change(func() {
 		p.intercept = func(w http.ResponseWriter, r *http.Request, _ bool) bool {
 			p.seenTokens = append(p.seenTokens, r.URL.RawQuery+" "+r.Header.Get("Authorization"))
-			if !p.expired && r.Header.Get("Authorization") == fmt.Sprint("Bearer access-token-", p.issued) {
+			number, _ := strconv.Atoi(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer access-token-"))
+			if !p.expired && number > 0 && (number == p.issued || p.lifetime == 1) { // a token that short may be renewed while a request is on its way
 				return false
 			}
 			w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+p.URL+`/resource"`)

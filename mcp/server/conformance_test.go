@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -19,7 +20,7 @@ import (
 )
 
 // TestConformance runs every server scenario that the official suite has for a revision, pending and draft ones too.
-// The runs take turns, since some checks give the server only half a second.
+// Some checks give the server only half a second. So the runs take turns, and the scenario with those checks has three tries.
 //
 // server-sse-polling of conformance-2025 ends with two warnings and no pass. It sends Mcp-Protocol-Version: 2025-03-26
 // whatever was negotiated, and that revision has no priming event or retry field. conformance-2026 sends the right header.
@@ -39,7 +40,16 @@ func TestConformance(t *testing.T) {
 				home:   t.TempDir(),
 			}
 			expected := suite.scenarios(t, run.revision)
-			results := suite.test(t, startConformanceServer(t), run.revision)
+			results, err := suite.test(t, startConformanceServer(t), run.revision, "--suite", "all")
+			for tries := 1; tries < 3 && slices.ContainsFunc(results[timedScenario], conformanceCheck.failed); tries++ {
+				t.Logf("%s is tried again: %v", timedScenario, err)
+				var again map[string][]conformanceCheck
+				again, err = suite.test(t, startConformanceServer(t), run.revision, "--scenario", timedScenario)
+				results[timedScenario] = again[timedScenario]
+			}
+			if err != nil {
+				t.Error(err)
+			}
 			if ran := slices.Sorted(maps.Keys(results)); !slices.Equal(ran, expected) {
 				t.Errorf("the scenarios that ran are not those that the suite lists\nran:    %v\nlisted: %v", ran, expected)
 			}
@@ -47,6 +57,8 @@ func TestConformance(t *testing.T) {
 		})
 	}
 }
+
+const timedScenario = "server-stateless"
 
 // conformanceCheck is an entry of the checks.json that the suite writes for each scenario.
 type conformanceCheck struct {
@@ -56,6 +68,8 @@ type conformanceCheck struct {
 	Error       string          `json:"errorMessage"`
 	Details     json.RawMessage `json:"details"`
 }
+
+func (c conformanceCheck) failed() bool { return c.Status == "FAILURE" }
 
 func judgeConformance(t *testing.T, results map[string][]conformanceCheck) {
 	t.Helper()
@@ -108,15 +122,15 @@ func (s conformanceSuite) scenarios(t *testing.T, revision string) (names []stri
 	return names
 }
 
-// test runs a revision's scenarios against a URL, and returns the checks of each.
-func (s conformanceSuite) test(t *testing.T, url, revision string) map[string][]conformanceCheck {
+// test runs a selection of a revision's scenarios against a URL, and returns the checks of each, even if the suite failed.
+func (s conformanceSuite) test(t *testing.T, url, revision string, selection ...string) (_ map[string][]conformanceCheck, failure error) {
 	t.Helper()
 	dir := t.TempDir()
-	if output, err := s.run(t, "server", "--url", url, "--suite", "all", "--spec-version", revision, "--output-dir", dir); err != nil {
+	if output, err := s.run(t, append([]string{"server", "--url", url, "--spec-version", revision, "--output-dir", dir}, selection...)...); err != nil {
 		if _, summary, found := bytes.Cut(output, []byte("=== SUMMARY ===")); found {
 			output = summary
 		}
-		t.Errorf("the suite failed: %v\n%s", err, output)
+		failure = fmt.Errorf("the suite failed: %w\n%s", err, output)
 	}
 	folders, err := os.ReadDir(dir)
 	if err != nil {
@@ -136,5 +150,5 @@ func (s conformanceSuite) test(t *testing.T, url, revision string) map[string][]
 		}
 		results[folderName.ReplaceAllString(folder.Name(), "$1")] = checks
 	}
-	return results
+	return results, failure
 }

@@ -61,7 +61,11 @@ func TestTheOldestDaemonLeadsAndAnIncompatibleOneIsRefused(t *testing.T) {
 	defer db.Close()
 	presence := func(self cluster.Node) *cluster.Presence {
 		self.Kind = cluster.Daemon
-		return &cluster.Presence{DB: db, Log: zap.NewNop(), Changed: func() {}, Describe: func() (cluster.Node, time.Duration) { return self, 3 * time.Second }}
+		leaseTime := time.Hour
+		if self.ID == "b" { // Only one renews, since they share a store's connection for that.
+			leaseTime = 3 * time.Second
+		}
+		return &cluster.Presence{DB: db, Log: zap.NewNop(), Changed: func() {}, Describe: func() (cluster.Node, time.Duration) { return self, leaseTime }}
 	}
 	first, second := presence(cluster.Node{ID: "a"}), presence(cluster.Node{ID: "b"})
 	leaveFirst, err := first.Start(t.Context())

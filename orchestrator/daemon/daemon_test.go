@@ -132,7 +132,7 @@ func TestAReloadAppliesWhatItCanAndSaysWhatNeedsARestart(t *testing.T) {
 
 func TestTheNextDaemonTakesTheSamePrivatePort(t *testing.T) {
 	options := newOptions(t, `{}`)
-	port := strconv.Itoa(testkit.LowPort(t)) // which no other test is given meanwhile
+	port := strconv.Itoa(testkit.FreePort(t)) // which no other test is given meanwhile
 	testkit.OK(t, open(t, options).Close(t.Context()))
 	testkit.Write(t, options.Dir, ".claude-flow/state/port", port)
 	testkit.Equal(t, open(t, options).URL(), "")

@@ -124,7 +124,7 @@ func (s *lfsServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(&batch)
 		var answers []string
 		for _, o := range batch.Objects {
-			answers = append(answers, fmt.Sprintf(`{"oid":%q,"size":%d,"actions":{%q:{"href":%q}}}`, o.Oid, o.Size, batch.Operation, s.url+"/"+o.Oid))
+			answers = append(answers, fmt.Sprintf(`{"oid":%q,"size":%d,"actions":{%q:{"href":%q}}}`, o.Oid, o.Size, batch.Operation, "http://"+r.Host+"/"+o.Oid))
 		}
 		w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
 		fmt.Fprintf(w, `{"objects":[%s]}`, strings.Join(answers, ","))

@@ -7,15 +7,20 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/claudeflow/claude-flow/agents"
+	"github.com/claudeflow/claude-flow/agents/runtimes/claude"
 	"github.com/claudeflow/claude-flow/agents/runtimes/runtimetest"
 	"github.com/claudeflow/claude-flow/internal/testkit"
 	"github.com/claudeflow/claude-flow/tasks"
 	"github.com/claudeflow/claude-flow/tasks/budget"
 )
 
-func TestMain(m *testing.M) { runtimetest.Main(m) }
+func TestMain(m *testing.M) {
+	claude.SetStopTimeout(20 * time.Second) // since many CLIs start at once here
+	runtimetest.Main(m)
+}
 
 func TestStopsAtItsCapAndCountsTheRequestThatPassedIt(t *testing.T) {
 	t.Parallel()

@@ -16,12 +16,11 @@ import (
 	"github.com/claudeflow/claude-flow/internal/text"
 )
 
-const (
-	// stopTimeout is how long a stopped run has to say what it cost.
-	stopTimeout = 2 * time.Second
-	// exitTimeout is how long Claude Code has to exit once its work is done.
-	exitTimeout = 30 * time.Second
-)
+// stopTimeout is how long a stopped run has to say what it cost. Tests raise it.
+var stopTimeout = 2 * time.Second
+
+// exitTimeout is how long Claude Code has to exit once its work is done.
+const exitTimeout = 30 * time.Second
 
 // backgroundReminder is sent once, since only the model knows whether a command is a server or work that it waits for.
 const backgroundReminder = `These commands still run in the background: %s.

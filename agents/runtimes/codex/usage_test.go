@@ -33,7 +33,8 @@ func runWithBudget(t *testing.T, r *runtimetest.Rig, tokens int64) runtimetest.A
 
 func TestStopsAtItsBudgetButKeepsALastAnswer(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, testkit.InOrder(testkit.Reply{Shell: "true", CachedTokens: 60}))
+	shell := testkit.Reply{Shell: "true", CachedTokens: 60}
+	r := newRig(t, testkit.InOrder(shell, shell, shell, testkit.Reply{Hold: make(chan struct{})}))
 	a := runWithBudget(t, r, 250)
 	testkit.Fails(t, a.Err, "over budget")
 	requests, counted := int64(len(r.Model.Requests(""))), a.Usage.InputTokens/100
