@@ -58,9 +58,7 @@ func pipeInsertions(file *syntax.File) (insertions []insertion) {
 			if onlyPassesOn {
 				before, after = beforePipe+reportLeft, afterPipe
 			}
-			last := lastOfPipe(node.X)
-			isTheCheck := onlyPassesOn && last == node.X // as in `grep PASS results | tee log`
-			if isRequired && grepWords(last) != nil && !isTheCheck && !hasDocument(last) {
+			if last := lastOfPipe(node.X); isRequired && isFilter(last, onlyPassesOn) {
 				filters = append(filters, last)
 			}
 			start := cmp.Or(timed[node.Pos()], node.Pos())
@@ -92,6 +90,16 @@ func hasDocument(statement *syntax.Stmt) bool {
 	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc })
 }
 
+// isFilter reports whether a statement is a grep that may find nothing for the next command.
+// If that only passes it on, the grep may be the check itself, as in `tests | grep PASS | tee log`, unless it drops lines with -v.
+func isFilter(statement *syntax.Stmt, nextPassesOn bool) bool {
+	words := grepWords(statement)
+	if words == nil || hasDocument(statement) || slices.ContainsFunc(words, quietOption().MatchString) {
+		return false
+	}
+	return !nextPassesOn || slices.ContainsFunc(words, invertOption().MatchString)
+}
+
 // grepWords returns a simple command's words from grep on, or nil if it runs another program. It may be `git grep`, or follow the likes of xargs.
 func grepWords(statement *syntax.Stmt) []string {
 	words := wordsOf(statement)
@@ -107,5 +115,9 @@ func grepWords(statement *syntax.Stmt) []string {
 	return nil
 }
 
-// wrapperArgument matches an option, a number or a variable, and the empty word that stands for a quoted one.
-var wrapperArgument = text.LazyRegexp(`^($|-|\d|\w+=)`)
+var (
+	// wrapperArgument matches an option, a number or a variable, and the empty word that stands for a quoted one.
+	wrapperArgument = text.LazyRegexp(`^($|-|\d|\w+=)`)
+	quietOption     = text.LazyRegexp(`^(-[a-zA-Z]*q\w*|--quiet|--silent)$`)
+	invertOption    = text.LazyRegexp(`^(-[a-zA-Z]*v\w*|--invert-match)$`)
+)

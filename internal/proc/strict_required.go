@@ -24,9 +24,8 @@ func requiredPipesOf(file *syntax.File) (pipes []*syntax.BinaryCmd) {
 }
 
 var (
-	errexitOff  = text.LazyRegexp(`^set .*\+(\w*e|o errexit)`)
-	quietOption = text.LazyRegexp(`^(-[a-zA-Z]*q\w*|--quiet|--silent)$`)
-	nonZero     = text.LazyRegexp(`^[1-9]\d?\d?$`)
+	errexitOff = text.LazyRegexp(`^set .*\+(\w*e|o errexit)`)
+	nonZero    = text.LazyRegexp(`^[1-9]\d?\d?$`)
 )
 
 // requiredPipes returns those of a statement. statusCounts says that the script fails if the statement's status is not 0.
@@ -80,12 +79,16 @@ func requiredPipesIn(body []*syntax.Stmt, statusCounts bool) (pipes []*syntax.Bi
 // testsForText reports whether a pipe's right side begins with a quiet grep. That looks for a text,
 // such as the message of a command that is meant to fail, or a line from one that never ends.
 func testsForText(statement *syntax.Stmt) bool {
-	for node := range syntax.Preorder(statement) {
-		if first, ok := node.(*syntax.Stmt); ok && wordsOf(first) != nil {
-			return slices.ContainsFunc(grepWords(first), quietOption().MatchString)
-		}
+	if statement.Negated { // which tests that a text is missing, as it is after a crash
+		return false
 	}
-	return false
+	if body := bodyOf(statement); len(body) > 0 {
+		return testsForText(body[0])
+	}
+	if command, ok := statement.Cmd.(*syntax.BinaryCmd); ok {
+		return command.Op == syntax.AndStmt && !endsInFailure(command.Y) && testsForText(command.X)
+	}
+	return programOf(statement) != "xargs" && slices.ContainsFunc(grepWords(statement), quietOption().MatchString)
 }
 
 // leftIsRequired reports whether a failure on the left of an && or an || cannot make a script pass.
