@@ -45,7 +45,7 @@ func describesSecret(name, value string) bool {
 	switch {
 	case strings.HasPrefix(value, "${"), isPath(value), keyFile().MatchString(value):
 		return true
-	case slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), looksRandom), isRandomBase64(value), uuid().MatchString(value):
+	case LooksRandom(value):
 		return false
 	case aboutSecret().MatchString(name), strings.HasPrefix(value, "http") && hasWord(name, "URL", "URI", "ENDPOINT"):
 		return true

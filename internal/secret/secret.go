@@ -76,9 +76,8 @@ func FromDotenv(variables []string) []string {
 		}
 		if _, address, isURL := strings.Cut(value, "://"); isURL { // a webhook's key is in its path
 			_, path, _ := strings.Cut(address, "/")
-			secrets = append(secrets, slices.DeleteFunc(strings.FieldsFunc(path, isSeparator), func(part string) bool { return !looksRandom(part) })...)
-		} else if !strings.Contains(value, " ") && !hostName().MatchString(value) &&
-			(uuid().MatchString(value) || slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), looksRandom) || isRandomBase64(value)) {
+			secrets = append(secrets, slices.DeleteFunc(strings.FieldsFunc(path, isSeparator), func(part string) bool { return !isRandomWord(part) })...)
+		} else if !strings.Contains(value, " ") && !hostName().MatchString(value) && LooksRandom(value) {
 			secrets = append(secrets, value)
 		}
 	}
@@ -98,11 +97,16 @@ func isSeparator(r rune) bool { return strings.ContainsRune("-_./:,;?&=", r) }
 func isPath(value string) bool { return filePath().MatchString(value) && !isRandomBase64(value) }
 
 func isRandomBase64(value string) bool {
-	return base64().MatchString(value) && strings.ContainsFunc(value, unicode.IsUpper) && looksRandom(value)
+	return base64().MatchString(value) && strings.ContainsFunc(value, unicode.IsUpper) && isRandomWord(value)
 }
 
-// looksRandom reports whether a text goes between digits, capitals and small letters more often than names do.
-func looksRandom(s string) bool {
+// LooksRandom reports whether a value, or a part of it, looks like a generated key.
+func LooksRandom(value string) bool {
+	return uuid().MatchString(value) || slices.ContainsFunc(strings.FieldsFunc(value, isSeparator), isRandomWord) || isRandomBase64(value)
+}
+
+// isRandomWord reports whether a text goes between digits, capitals and small letters more often than names do.
+func isRandomWord(s string) bool {
 	changes := 0
 	for i := 1; i < len(s); i++ {
 		a, b := rune(s[i-1]), rune(s[i])
@@ -131,7 +135,7 @@ func passwordsIn(value string) (passwords []string) {
 		case portAndPath().MatchString(password), strings.HasPrefix(password, "${"): // as in http://host:4873/@scope
 		case len(password) >= minLength && password != user:
 			passwords = append(passwords, password)
-		case looksRandom(user): // a token in place of a name
+		case isRandomWord(user): // a token in place of a name
 			passwords = append(passwords, user)
 		case password != "" && password != user && !slices.Contains([]string{"pass", "root", "test", "admin", "dev"}, password):
 			passwords = append(passwords, user+":"+password+"@") // too short to be told from other text by itself

@@ -145,7 +145,7 @@ func (g *Gateway) newUpstream(lifetime context.Context, s serverConfig) (u *upst
 	u.relist, u.relistContent = make(chan struct{}, 1), make(chan struct{}, 1)
 	u.state = connecting
 	u.breaker = pipeline.NewBreaker(g.Settings, func() { g.Pipeline.Metrics.Count(metrics.BreakerTrip, s.ID+":*") })
-	u.secrets = slices.Concat(s.Secrets, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
+	u.secrets = slices.Concat(s.Secrets, s.Credentials, g.Settings.Get().MaskedValues(), secret.FromEnv(g.Environ))
 	ctx, u.stop = context.WithCancel(lifetime)
 	return u, ctx
 }

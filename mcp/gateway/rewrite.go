@@ -8,45 +8,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/claudeflow/claude-flow/internal/jsonrpc"
-	"github.com/claudeflow/claude-flow/internal/secret"
 )
-
-// minTokenPart is the shortest part of a token that is masked. A shorter one could match the protocol's own words.
-const minTokenPart = 12
 
 // rewrite returns a line of a server's answer as the SDK is to read it.
 func (u *upstream) rewrite(line []byte) []byte {
-	return renumberError(maskTokens(line, slices.Concat(u.Credentials, u.account.Secrets())))
-}
-
-// maskTokens masks credentials in a line of JSON, since a server may quote its variables or its request's headers in a result or an error.
-// It changes nothing else, whereas package secret would also mask what only looks like a key.
-func maskTokens(line []byte, tokens []string) []byte {
-	for _, token := range tokens {
-		for _, form := range tokenForms(token) {
-			if len(form) >= minTokenPart && bytes.Contains(line, []byte(form)) {
-				line = bytes.ReplaceAll(line, []byte(form), []byte(secret.Placeholder))
-			}
-		}
-	}
-	return line
-}
-
-// tokenForms returns the texts by which a token can be found in JSON, the longest first.
-func tokenForms(token string) []string {
-	escape := func(s string) string {
-		quoted := jsonrpc.Raw(s)
-		return string(quoted[1 : len(quoted)-1])
-	}
-	if escaped := escape(token); escaped != token { // as a key file's content is, whose parts may be ordinary words
-		return []string{escape(escaped), escaped} // a result's text is often JSON itself
-	}
-	return append([]string{token}, strings.FieldsFunc(token, func(r rune) bool { return strings.ContainsRune("/+=<>&", r) })...) // which some encoders escape
+	return renumberError(maskCredentials(line, slices.Concat(u.Credentials, u.account.Secrets())))
 }
 
 // renumberError gives an error response with the code -32004 another code. The SDK takes that one for its own, and drops the message.

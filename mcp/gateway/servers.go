@@ -198,36 +198,6 @@ func (s *serverConfig) expandVariables(getenv func(string) string) {
 	}
 }
 
-// findCredentials returns the keys and passwords that an expanded entry gives its server. variables are those that it used, as NAME=value.
-func (s serverConfig) findCredentials(variables []string) []string {
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for name, value := range values {
-			if strings.EqualFold(name, "Authorization") { // whose value follows a scheme, such as Bearer
-				name, value = "TOKEN", value[strings.LastIndex(value, " ")+1:]
-			}
-			variables = append(variables, name+"="+value)
-		}
-	}
-	if address, err := url.Parse(s.URL); err == nil {
-		for name, values := range address.Query() {
-			variables = append(variables, "_"+name+"="+values[0])
-		}
-	}
-	previous := ""
-	for _, arg := range append([]string{s.URL}, s.Args...) { // any may be a URL with a password
-		switch {
-		case strings.HasPrefix(arg, "--") && strings.Contains(arg, "="):
-			variables = append(variables, arg)
-		case strings.HasPrefix(previous, "--") && !strings.Contains(previous, "=") && !strings.HasPrefix(arg, "-"):
-			variables = append(variables, previous+"="+arg)
-		default:
-			variables = append(variables, "="+arg)
-		}
-		previous = arg
-	}
-	return slices.Compact(slices.Sorted(slices.Values(secret.FromEnv(variables))))
-}
-
 // signsIn reports whether the server's requests carry the token of `claude-flow tools login`, if there is one.
 func (s serverConfig) signsIn() bool {
 	for name := range s.Headers {

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/claudeflow/claude-flow/internal/testkit"
@@ -48,21 +47,6 @@ func TestVariablesAreExpandedAndSecretsCollected(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, servers[0].Args, []string{"localhost", "hunter2", "default", "${HOST}"})
 	testkit.Equal(t, servers[0].Secrets, []string{"hunter2", "literal"})
-}
-
-func TestAnEntrysCredentials(t *testing.T) {
-	for entry, want := range map[string]string{
-		`command: x, args: ["${API_TOKEN}", "${HOST}"]`:                                                                 "hunter2",
-		`command: x, args: [--api-key, first-one, --token=second-one, --verbose, a-folder]`:                             "first-one second-one",
-		`command: x, args: [--use-token, --read-only, "postgres://me:first-one@db/accounts"]`:                           "first-one",
-		`command: x, env: {DB_PASS: first-one, TOKEN_FILE: /etc/token, PROJECT_KEY: billing}`:                           "first-one",
-		`url: "https://me:first-one@example.com/mcp?key=second-one&region=us-west"`:                                     "first-one second-one",
-		`url: "https://example.com", headers: {authorization: Basic first-one, X-Api-Key: second-one, X-Team: billing}`: "first-one second-one",
-	} {
-		servers, err := loadText(t, "servers: [{id: a, "+entry+"}]")
-		testkit.OK(t, err)
-		testkit.Equal(t, strings.Join(servers[0].Credentials, " "), want)
-	}
 }
 
 func TestAnUnusableServerDoesNotBreakTheFile(t *testing.T) {
