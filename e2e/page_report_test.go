@@ -50,7 +50,7 @@ func reportHasEachOutcome(t *testing.T, p *project, b *browser) {
 	b.awaitIn(".outcome:last-child", "Greet the user", "merged", "verified", commit[:10]+" on main", "issue #7", "pull request #8", "$1.50", "its commit is unsigned")
 	testkit.Equal(t, b.eval(`[...document.querySelectorAll(".outcome:last-child .meta a")].map((a) => a.href)`), "https://forge.example/issues/7")
 	b.awaitIn(".totals", "verified", "merged", "of work")
-	testkit.Equal(t, b.eval(`import("/ui/needs.js").then(({ drawNeeds }) => drawNeeds([], 0, [{}, { warnings: ["unsigned"] }]).textContent)`), "No task waits for you, but see 1 warning below.")
+	testkit.Equal(t, b.eval(`import("/ui/needs.js").then(({ drawNeeds }) => drawNeeds([], 0, [{}, { warnings: ["unsigned"] }]).children.join(""))`), "No task waits for you, but see 1 warning below.")
 
 	// While the page's clock stands still, no number of loads asks for another report.
 	b.eval(`(window.realNow = Date.now, window.stoppedAt = Date.now() - 60_000, Date.now = () => stoppedAt)`)

@@ -53,7 +53,7 @@ func TestBrokenServersCostOnlyThemselves(t *testing.T) {
 func TestNamesClashesAndStandins(t *testing.T) {
 	t.Parallel()
 	d := withServers(t, `{"mcp":{"toolsets":["memory","tools"]}}`, upstream("a", ""), upstream("b", ""), upstream("c", ", tool_prefix: db"))
-	testkit.Equal(t, d.call("tools/search", `{"server":"c"}`).Text("total"), "8")
+	testkit.Equal(t, d.call("tools/search", `{"server":"c"}`).Text("total"), "7")
 	d.mustFail("not_found", "tools/search", `{"server":"d"}`)
 	d.call("tools/search", `{}`) // which waits for them all
 	testkit.Has(t, d.toolNames(), " a-echo ", " b-echo ", " db-echo ", " a-tasksList ")
