@@ -292,8 +292,13 @@ func TestAWorkerReachesTemporalByTLSAndSaysWhatItLacks(t *testing.T) {
 	testkit.Git(t, w.dir, "remote", "set-url", "origin", newBareRepo(t, "another", "project"))
 	testkit.Has(t, refusal("--token", workersToken), "another repository than the daemon's")
 	testkit.Git(t, w.dir, "remote", "set-url", "origin", f.origin)
+	testkit.Write(t, f.dir, ".git/hooks/pre-commit", "#!/bin/sh\n")
+	testkit.Has(t, refusal("--token", workersToken), "lacks (pre-commit)")
+	testkit.Write(t, w.dir, ".git/hooks/pre-commit", "#!/bin/sh\n")
+	testkit.Git(t, f.dir, "config", "commit.gpgSign", "true") // and the worker has no key
 	w.launch("worker", "--token", workersToken)
 	testkit.Has(t, refusal("--token", workersToken), "a worker already runs")
+	testkit.Has(t, f.wait(f.create("d", `,"command":"touch b","merge":true,"verify":[]`)).Text("attempts.0.warnings"), "its commit is unsigned")
 	testkit.Equal(t, f.wait(f.create("d", `,"command":"pwd"`)).Text("output.text"), w.dir+"\n")
 }
 

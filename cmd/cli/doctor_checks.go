@@ -159,7 +159,7 @@ func (c *findings) git(ctx context.Context, p project.Project, guard *trust.Guar
 
 // hooks says nothing to a user who has none.
 func (c *findings) hooks(ctx context.Context, repo *checkout.Repo, base checkout.Base) {
-	run, skipped, err := repo.Hooks(ctx, base)
+	run, skipped, err := repo.Hooks(ctx, base.Ref())
 	if err != nil {
 		c.failFromError("hooks", err.Error(), "")
 	}

@@ -77,5 +77,7 @@ func (ts *FleetTools) workerSettings(ctx context.Context, worker *cluster.Node, 
 	if out.Tips, err = ts.Repo.Tips(ctx, out.Remote); err != nil {
 		return cluster.WorkerSettings{}, fault.New(fault.Unavailable, "the daemon cannot reach the remote %s: %s", out.Remote, settings.Mask(err.Error()))
 	}
+	out.Hooks, _, _ = ts.Repo.Hooks(ctx, "HEAD") // a clone with no commit runs none
+	out.Signs = ts.Repo.Signs(ctx)
 	return out, nil
 }

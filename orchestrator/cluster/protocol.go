@@ -46,6 +46,9 @@ type WorkerSettings struct {
 	Remote string
 	// Tips are the commits of that remote's branches. A starting worker compares them with its own remote's, to be sure that it has the same repository.
 	Tips []string
+	// Hooks and Signs are the git hooks of the daemon's clone, and its commit.gpgSign. Like Tips, they are only for a starting worker.
+	Hooks []string
+	Signs bool
 }
 
 // AttemptRef is the input of fleet/take.

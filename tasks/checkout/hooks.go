@@ -67,14 +67,14 @@ func (r *Repo) Hook(ctx context.Context, name, base string) (*Hook, error) {
 	return r.findHook(ctx, s, name, base)
 }
 
-// Hooks names the hooks that the user has: those that are run, and those that are not.
-func (r *Repo) Hooks(ctx context.Context, base Base) (run, skipped []string, err error) {
+// Hooks names the hooks that the user has at a revision: those that are run, and those that are not.
+func (r *Repo) Hooks(ctx context.Context, revision string) (run, skipped []string, err error) {
 	s, err := r.readSource(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, name := range append([]string{PreCommit, CommitMsg, PrePush}, skippedHooks...) {
-		switch hook, err := r.findHook(ctx, s, name, base.Ref()); {
+		switch hook, err := r.findHook(ctx, s, name, revision); {
 		case err != nil:
 			return nil, nil, err
 		case hook == nil:

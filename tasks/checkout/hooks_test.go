@@ -20,7 +20,7 @@ func TestOnlyHooksThatDoSomethingAreNamed(t *testing.T) {
 	slow(t)
 	repo := open(t)
 	hooks := func() [][]string {
-		run, skipped, err := repo.Hooks(t.Context(), base)
+		run, skipped, err := repo.Hooks(t.Context(), base.Ref())
 		testkit.OK(t, err)
 		return [][]string{run, skipped}
 	}

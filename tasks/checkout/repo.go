@@ -36,6 +36,8 @@ type Repo struct {
 	Trust *trust.Guard
 	// Login, if set, is for a remote that asks git for a password which it does not have.
 	Login func(context.Context) (Login, error)
+	// AlwaysSign stands for commit.gpgSign, on a worker whose daemon has that set.
+	AlwaysSign bool
 
 	root string
 	// trees holds the checkouts.

@@ -30,9 +30,14 @@ type Committer struct {
 
 // NewCommitter reads the user's settings.
 func (r *Repo) NewCommitter(ctx context.Context) *Committer {
+	return &Committer{repo: r, sign: r.AlwaysSign || r.Signs(ctx)}
+}
+
+// Signs reports whether the user has set commit.gpgSign.
+func (r *Repo) Signs(ctx context.Context) bool {
 	// Every command is given commit.gpgSign=false, which is listed last.
 	values, _ := r.git(ctx, r.root, "config", "--type=bool", "--get-all", "commit.gpgSign")
-	return &Committer{repo: r, sign: strings.HasSuffix(values, "true\nfalse")}
+	return strings.HasSuffix(values, "true\nfalse")
 }
 
 // Commit returns a new commit with the files of another. It warns in log if that should be signed, and is not.

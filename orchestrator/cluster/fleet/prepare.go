@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -56,12 +57,31 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := w.checkSameRemote(ctx, remote); err != nil {
 		return err
 	}
+	if err := w.checkSameHooks(ctx); err != nil {
+		return err
+	}
+	w.runner.Repo.AlwaysSign = w.daemonSettings.Load().Signs
 	certain, likely := w.runner.Settings.Get().KnownSecrets(root, w.runner.Environ)
 	secrets := checkout.Secrets{Known: secret.NewSet(append(certain, likely...))}
 	if err := w.runner.Repo.RecoverAndPublish(ctx, secrets, remote); err != nil {
 		w.log.Warn("cannot close the worktrees of earlier attempts", zap.Error(err))
 	}
 	return nil
+}
+
+// checkSameHooks returns an error if the clone lacks a git hook that the daemon's has. Work would otherwise land without passing it.
+func (w *worker) checkSameHooks(ctx context.Context) error {
+	wanted := w.daemonSettings.Load().Hooks
+	if len(wanted) == 0 {
+		return nil
+	}
+	own, _, err := w.runner.Repo.Hooks(ctx, "HEAD")
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(own, name) })
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return fmt.Errorf("the daemon's clone has git hooks that %s lacks (%s); install them there too, since a worker runs those of its own clone",
+		w.runner.Project.Root, strings.Join(missing, ", "))
 }
 
 // checkSameRemote returns an error if the clone's remote is another repository than the daemon's: no branch of the two is at the same commit.
