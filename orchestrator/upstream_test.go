@@ -64,7 +64,6 @@ func newUpstream(id string) *sdk.Server {
 	add("tasksList", true, nothing)
 	add("crash", false, crashOnce)
 	add("peek", true, crashOnce)
-
 	add("pay", false, func(_ context.Context, r *sdk.CallToolRequest) { record("paid", string(r.Params.Arguments)) })
 	add("grow", false, func(context.Context, *sdk.CallToolRequest) {
 		for i := range 30 {

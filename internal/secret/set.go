@@ -265,7 +265,10 @@ func (s *Set) Mask(text string) string {
 func Mask(text string, secrets []string) string { return NewSet(secrets).Mask(text) }
 
 // MaskJSON masks each string in a JSON value, however it is escaped, and leaves the rest as it is written.
-func (s *Set) MaskJSON(value json.RawMessage) json.RawMessage {
+func (s *Set) MaskJSON(value json.RawMessage) json.RawMessage { return MaskStrings(value, s.Mask) }
+
+// MaskStrings passes each JSON string in a text through mask. All that mask does not change stays as it is written.
+func MaskStrings(value []byte, mask func(string) string) []byte {
 	var masked json.RawMessage
 	copied := 0
 	for i := 0; i < len(value); i++ {
@@ -282,7 +285,7 @@ func (s *Set) MaskJSON(value json.RawMessage) json.RawMessage {
 		if i >= len(value) || json.Unmarshal(value[start:i+1], &text) != nil {
 			continue
 		}
-		if hidden := s.Mask(text); hidden != text {
+		if hidden := mask(text); hidden != text {
 			masked, copied = append(append(masked, value[copied:start]...), quote(hidden)...), i+1
 		}
 	}

@@ -1,14 +1,11 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/claudeflow/claude-flow/internal/jsonrpc"
 	"github.com/claudeflow/claude-flow/internal/secret"
 	"github.com/claudeflow/claude-flow/internal/text"
 )
@@ -58,10 +55,12 @@ func (s serverConfig) findCredentials(variables []string) []string {
 			flag = arg
 		}
 	}
-	isName := func(value string) bool {
-		return !strings.ContainsAny(value, "0123456789") && !secret.LooksRandom(value)
-	} // as of a database, which answers are full of
-	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(secret.FromEnv(variables), isName))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(secret.FromEnv(variables), isPlainWord))))
+}
+
+// isPlainWord reports whether a password could as well be a name, such as its database's, which answers are full of.
+func isPlainWord(value string) bool {
+	return !strings.ContainsAny(value, "0123456789") && !secret.LooksRandom(value)
 }
 
 // maskCredentials masks some values in the JSON strings of a line, however those are escaped.
@@ -78,37 +77,12 @@ func maskCredentials(line []byte, credentials []string) []byte {
 	return replaceInStrings(line, strings.NewReplacer(pairs...))
 }
 
-// replaceInStrings leaves the rest of the text as it is, and each string in which nothing is replaced.
-func replaceInStrings(rest []byte, replacer *strings.Replacer) (done []byte) {
-	for {
-		before, literal, after := cutString(rest)
-		if literal == nil {
-			return append(done, rest...)
+// replaceInStrings also looks at the strings within a string, since a result's text is often JSON itself.
+func replaceInStrings(data []byte, replacer *strings.Replacer) []byte {
+	return secret.MaskStrings(data, func(value string) string {
+		if value = replacer.Replace(value); strings.Contains(value, `\`) {
+			return string(replaceInStrings([]byte(value), replacer))
 		}
-		var value string
-		if json.Unmarshal(literal, &value) == nil {
-			replaced := replacer.Replace(value)
-			if strings.Contains(replaced, `\`) { // a result's text is often JSON itself
-				replaced = string(replaceInStrings([]byte(replaced), replacer))
-			}
-			if replaced != value {
-				literal = jsonrpc.Raw(replaced)
-			}
-		}
-		done, rest = append(append(done, before...), literal...), after
-	}
-}
-
-// cutString finds the first JSON string of a text, with its quotes. It is nil if there is none.
-func cutString(data []byte) (before, literal, after []byte) {
-	start := bytes.IndexByte(data, '"')
-	for end := start + 1; start >= 0 && end < len(data); end++ {
-		switch data[end] {
-		case '\\':
-			end++
-		case '"':
-			return data[:start], data[start : end+1], data[end+1:]
-		}
-	}
-	return data, nil, nil
+		return value
+	})
 }
